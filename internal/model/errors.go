@@ -1,0 +1,43 @@
+package model
+
+import (
+	"fmt"
+	"time"
+)
+
+// Kind sorts failures by what the caller can do about them.
+type Kind string
+
+// The kinds of failure.
+const (
+	// KeyRefused means that the key is missing, wrong, or not allowed to use the model.
+	KeyRefused Kind = "KeyRefused"
+	// QuotaSpent means that the account is out of credit; waiting a few minutes will not help.
+	QuotaSpent Kind = "QuotaSpent"
+	// ContextOverflow means that the conversation is too long for the model.
+	ContextOverflow Kind = "ContextOverflow"
+	// GarbledCall means that the server could not parse a call of the model's, which may try again.
+	GarbledCall Kind = "GarbledCall"
+	// BadRequest means that the same request would fail again, as for an unknown model.
+	BadRequest Kind = "BadRequest"
+	// Unavailable means that the server was unreachable, overloaded or broke off, retries included.
+	Unavailable Kind = "Unavailable"
+)
+
+// Error is a failed request. It never holds the API key.
+type Error struct {
+	Kind Kind
+	// Status is the HTTP status of the response, or zero if there was none.
+	Status int
+	// Message is the cause, in the server's words where it gave any, on one bounded line.
+	Message string
+
+	retryAfter time.Duration
+}
+
+func (e *Error) Error() string {
+	if e.Status == 0 {
+		return fmt.Sprintf("%s: %s", e.Kind, e.Message)
+	}
+	return fmt.Sprintf("%s (HTTP %d): %s", e.Kind, e.Status, e.Message)
+}

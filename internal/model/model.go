@@ -1,0 +1,99 @@
+// Package model asks a language model for its next turn. It hides the two wire protocols, and the
+// many ways in which servers depart from them, behind one conversation type and one set of errors.
+package model
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Config says which model to ask and how.
+type Config struct {
+	// Name is provider:model.
+	Name string
+	// BaseURL replaces the provider's own.
+	BaseURL string
+	// APIKey is read for each request, so that a key can be rotated. Nil, or an empty key, sends none.
+	APIKey func() string
+	// Temperature is left to the server when nil.
+	Temperature *float64
+	// MaxOutputTokens is left to the server when zero, where the protocol allows that.
+	MaxOutputTokens int64
+	// ParallelToolCalls lets the model make several calls in a turn. Some servers do so regardless.
+	ParallelToolCalls bool
+	// OnRetry, if set, is told of each failure that will be retried, and of the wait before that.
+	OnRetry func(err error, wait time.Duration)
+}
+
+// Request is a conversation so far.
+type Request struct {
+	System   string
+	Tools    []Tool
+	Messages []Message
+}
+
+// Tool describes a tool to the model.
+type Tool struct {
+	Name        string
+	Description string
+	// Parameters is the JSON Schema of the arguments.
+	Parameters json.RawMessage
+}
+
+// Role says whose a message is.
+type Role string
+
+// The roles in a conversation.
+const (
+	User       Role = "user"
+	Assistant  Role = "assistant"
+	ToolResult Role = "tool"
+)
+
+// Message is one step of a conversation.
+type Message struct {
+	Role Role   `json:"role"`
+	Text string `json:"text,omitempty"`
+
+	// Calls and Reasoning belong to an Assistant message, and come from a Reply.
+	Calls     []Call          `json:"calls,omitempty"`
+	Reasoning json.RawMessage `json:"reasoning,omitempty"`
+
+	// CallID and IsError belong to a ToolResult message.
+	CallID  string `json:"callID,omitempty"`
+	IsError bool   `json:"isError,omitempty"`
+}
+
+// Call is the model's request to run a tool.
+type Call struct {
+	// ID is the server's in a Reply, where it may be empty or repeated. In a Request it is the
+	// caller's own: any text that the call's result repeats as its CallID.
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Arguments is what the model wrote, which need not be valid JSON. No arguments at all are
+	// "{}", unless the reply was truncated before they began.
+	Arguments string `json:"arguments"`
+	// Extra is opaque: store it and give it back.
+	Extra json.RawMessage `json:"extra,omitempty"`
+}
+
+// Reply is one whole turn of the model.
+type Reply struct {
+	Text  string
+	Calls []Call
+	// Reasoning is opaque: store it and give it back.
+	Reasoning json.RawMessage
+	// Truncated says that the reply was cut at the token limit, perhaps inside its last call.
+	Truncated bool
+	// Refused says that the model declined, or that the provider's filter stopped it.
+	Refused bool
+	Usage   Usage
+}
+
+// Usage counts the tokens of one request. It is zero where the server reports none.
+type Usage struct {
+	// InputTokens includes CachedInputTokens.
+	InputTokens       int64 `json:"inputTokens"`
+	CachedInputTokens int64 `json:"cachedInputTokens"`
+	OutputTokens      int64 `json:"outputTokens"`
+}
