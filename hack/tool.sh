@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# Runs a pinned tool, and installs it into the cache on first use.
+#
+#   hack/tool.sh NAME [ARG...]   run the tool
+#   hack/tool.sh --path NAME     print its path
+#   hack/tool.sh --envtest       print a directory for KUBEBUILDER_ASSETS
+
+# shellcheck source=hack/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+KUBERNETES=1.34.3
+MICROMAMBA=2.9.0-0
+MICROMAMBA_RELEASES=${MICROMAMBA_RELEASES:-https://github.com/mamba-org/micromamba-releases/releases/download}
+
+# directory_of NAME prints the directory that holds a tool. Go tools are pinned in their go.mod.
+directory_of() {
+  case $1 in
+    controller-gen) from_go hack/tools ;;
+    containerd | ctr) from_go hack/cluster/containerd -tags no_btrfs,no_devmapper,no_zfs ;;
+    golangci-lint) from_conda golangci-lint=2.12.2 ;;
+    shellcheck) from_conda shellcheck=0.11.0 ;;
+    helm) from_conda kubernetes-helm=4.2.0 ;;
+    etcd | kubectl | kubelet | kube-apiserver | kube-controller-manager | kube-scheduler | kube-proxy | runc | coredns)
+      from_conda kubernetes-{server,node,client}=$KUBERNETES etcd=3.4.16 runc=1.4.1 cni-plugins=1.3.0 coredns=1.8.4
+      ;;
+    *) die "unknown tool \"$1\"; directory_of in $0 lists the tools" ;;
+  esac
+}
+
+# from_go MODULE [FLAG...] builds the tools that a module's go.mod names.
+from_go() {
+  cached "${1##*/}-$(cat "$ROOT/$1"/go.{mod,sum} | digest)" go_build "$@"
+}
+
+go_build() {
+  command -v go >/dev/null || die "Go is missing; install it from https://go.dev/dl/"
+  say "Building the tools of $1 (once; this can take a few minutes)"
+  CGO_ENABLED=0 go -C "$ROOT/$1" build "${@:2:$#-2}" -o "${!#}/" tool
+}
+
+# from_conda PACKAGE=VERSION... installs packages from conda-forge.
+from_conda() {
+  local prefix
+  prefix=$(cached "${1%=*}-$(digest <<<"$*")" conda_create "$@")
+  echo "$prefix/bin"
+}
+
+conda_create() {
+  local packages=("${@:1:$#-1}") micromamba
+  micromamba=$(command -v micromamba) || micromamba=$(cached "micromamba-$MICROMAMBA" fetch_micromamba)/micromamba
+  say "Installing ${packages[*]} from conda-forge"
+  # The lock keeps two installations out of micromamba's own package cache.
+  flock "$CACHE/mamba.lock" "$micromamba" create --quiet --yes --root-prefix "$CACHE/mamba" --prefix "${!#}" \
+    --override-channels --channel conda-forge "${packages[@]}"
+}
+
+fetch_micromamba() {
+  local dir=$1 url sum
+  local advice="install micromamba (https://mamba.readthedocs.io), put it on the PATH and try again"
+  url=$MICROMAMBA_RELEASES/$MICROMAMBA/micromamba-linux-$(uname -m | sed s/x86_64/64/)
+  need curl
+  say "Fetching micromamba $MICROMAMBA"
+  curl -fsSL --connect-timeout 20 --create-dirs -o "$dir/micromamba" "$url" || die "could not fetch $url; $advice"
+  sum=$(curl -fsSL --connect-timeout 20 "$url.sha256") || die "could not fetch $url.sha256; $advice"
+  sha256sum --check --status <<<"${sum:0:64}  $dir/micromamba" || die "$url does not match its published sum; $advice"
+  chmod +x "$dir/micromamba"
+}
+
+case ${1-} in
+  --envtest) directory_of kube-apiserver ;;
+  --path)
+    dir=$(directory_of "${2-}")
+    echo "$dir/$2"
+    ;;
+  "" | -*) die "usage: $0 NAME [ARG...] | --path NAME | --envtest" ;;
+  *)
+    dir=$(directory_of "$1")
+    exec "$dir/$1" "${@:2}"
+    ;;
+esac
