@@ -1,0 +1,89 @@
+package toolbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox/wire"
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+// MaxResult is the most bytes that the text of a Result has.
+const MaxResult = 64 << 10
+
+const (
+	maxListingLines = 1000
+	maxListingBytes = 32 << 10
+)
+
+// Call is one use of a tool that the gate has let through.
+type Call struct {
+	Tool string
+	// Args are valid, and have their defaults filled in.
+	Args tool.Args
+	// Path is, for a file tool, the resolved path that was judged. The path in Args is not used.
+	Path string
+	// Regions say, for a process tool, where the workspace is not just read-only.
+	Regions []workspace.Region
+}
+
+// Result is what the model reads.
+type Result struct {
+	// Text is valid UTF-8 and not empty.
+	Text    string
+	IsError bool
+	// WriteRefused is set when a process failed and its output suggests a read-only file system.
+	WriteRefused bool
+}
+
+// Call runs a tool. Listings and searches leave out the paths for which visible is false; nil shows all.
+// A tool's own failure is a Result. The error is that of ctx, whose end kills the call, or wraps ErrLost.
+func (c *Client) Call(ctx context.Context, call Call, visible func(path string) bool) (Result, error) {
+	req := wire.Request{Op: wire.Call, Tool: call.Tool, Args: call.Args, Path: []byte(call.Path), Regions: call.Regions}
+	found := listing{visible: visible}
+	reply, err := c.request(ctx, req, found.add)
+	switch {
+	case errors.Is(err, errListingFull):
+		return Result{Text: found.text.String() + fmt.Sprintf(
+			"[Cut after %d lines. For the rest, use find_files or search_files with a narrower path or pattern.]", found.lines)}, nil
+	case err != nil:
+		return Result{}, fmt.Errorf("calling %s: %w", call.Tool, err)
+	case found.lines > 0 && !reply.IsError:
+		return Result{Text: found.text.String()}, nil
+	}
+	return Result{Text: bounded(reply.Text), IsError: reply.IsError, WriteRefused: reply.WriteRefused}, nil
+}
+
+var errListingFull = errors.New("the listing is full")
+
+// listing gathers the lines of a tool that walks a tree. It filters before it counts, so that
+// neither the text nor the place where it is cut depends on what must not be seen.
+type listing struct {
+	visible func(path string) bool
+	text    strings.Builder
+	lines   int
+}
+
+func (l *listing) add(reply wire.Reply) error {
+	if name := string(reply.Path); !isLocal(name) || l.visible != nil && !l.visible(name) {
+		return nil
+	}
+	if l.lines == maxListingLines || l.text.Len()+len(reply.Text) >= maxListingBytes {
+		return errListingFull
+	}
+	l.text.WriteString(reply.Text + "\n")
+	l.lines++
+	return nil
+}
+
+// bounded holds a text from the toolbox to MaxResult, which the tools' own bounds stay below.
+func bounded(text string) string {
+	const notice = "\n[Cut: the result was too long.]"
+	if len(text) <= MaxResult {
+		return text
+	}
+	return strings.ToValidUTF8(text[:MaxResult-len(notice)], "") + notice
+}

@@ -1,0 +1,136 @@
+package toolbox
+
+import (
+	"archive/tar"
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"gatehouse.dev/gatehouse/internal/toolbox/wire"
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+// These bound the memory that a manifest takes in the agent.
+const (
+	maxEntries   = 100_000
+	maxNameBytes = 16 << 20
+)
+
+// Entry is a regular file, a directory or a symlink among a run's outputs.
+type Entry struct {
+	// Path is clean and relative to the workspace.
+	Path string
+	// Mode holds the type and the permissions, and never a set-id or sticky bit.
+	Mode fs.FileMode
+	// Size is 0 for all but regular files.
+	Size    int64
+	ModTime time.Time
+	// Target is what a symlink holds. It may point anywhere.
+	Target string
+}
+
+// Manifest lists what is at and below paths, each entry once and a directory before its content.
+// It follows no symlink, and leaves out special files, missing paths and what visible (if not nil) refuses.
+func (c *Client) Manifest(ctx context.Context, paths []string, visible func(path string) bool) ([]Entry, error) {
+	var entries []Entry
+	nameBytes := 0
+	for _, root := range paths {
+		root = path.Clean(root)
+		_, err := c.request(ctx, wire.Request{Op: wire.Manifest, Path: []byte(root)}, func(reply wire.Reply) error {
+			entry, err := entryBelow(root, reply)
+			if err != nil || entry.Path == "." || visible != nil && !visible(entry.Path) {
+				return err
+			}
+			if reply.IsError {
+				return fmt.Errorf("%s; make it readable or remove it", bounded(reply.Text))
+			}
+			nameBytes += len(entry.Path) + len(entry.Target)
+			if len(entries) == maxEntries || nameBytes > maxNameBytes {
+				return fmt.Errorf("there are more than %d entries; pack them into an archive", len(entries))
+			}
+			entries = append(entries, entry)
+			return nil
+		})
+		if err != nil {
+			return nil, fmt.Errorf("listing the outputs in %q: %w", root, err)
+		}
+	}
+	return asTree(entries)
+}
+
+// entryBelow checks an entry that the toolbox sent for root.
+func entryBelow(root string, reply wire.Reply) (Entry, error) {
+	entry := Entry{Path: string(reply.Path), Mode: reply.Mode & (fs.ModeType | fs.ModePerm), ModTime: reply.ModTime}
+	valid := isLocal(entry.Path) && workspace.Within(entry.Path, root)
+	switch entry.Mode.Type() {
+	case 0:
+		entry.Size = reply.Size
+	case fs.ModeSymlink:
+		entry.Target = string(reply.Data)
+	case fs.ModeDir:
+	default:
+		valid = false
+	}
+	if !valid || entry.Size < 0 || strings.ContainsRune(entry.Path+entry.Target, 0) {
+		return Entry{}, fmt.Errorf("the toolbox sent an invalid entry %.200q", entry.Path)
+	}
+	return entry, nil
+}
+
+// asTree sorts entries and drops repeats. It refuses an entry below a link, which would lead
+// whoever unpacks the archive to write wherever that link points.
+func asTree(entries []Entry) ([]Entry, error) {
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path+"/", b.Path+"/") })
+	entries = slices.CompactFunc(entries, func(a, b Entry) bool { return a.Path == b.Path })
+	for i := 1; i < len(entries); i++ {
+		if before := entries[i-1]; !before.Mode.IsDir() && workspace.Within(entries[i].Path, before.Path) {
+			return nil, fmt.Errorf("the toolbox sent an invalid entry %.200q: it is not in a directory", entries[i].Path)
+		}
+	}
+	return entries, nil
+}
+
+// Archive writes the entries of the Manifest to w, named by their workspace-relative paths.
+// It does not close w. An error of w stops it, and is wrapped.
+func (c *Client) Archive(ctx context.Context, paths []string, visible func(path string) bool, w *tar.Writer) error {
+	entries, err := c.Manifest(ctx, paths, visible)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := c.ArchiveEntry(ctx, entry, entry.Path, w); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ArchiveEntry writes one entry of a Manifest to w under name.
+func (c *Client) ArchiveEntry(ctx context.Context, entry Entry, name string, w *tar.Writer) error {
+	header := tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: int64(entry.Mode.Perm()), Size: entry.Size, ModTime: entry.ModTime}
+	switch entry.Mode.Type() {
+	case fs.ModeDir:
+		header.Typeflag, header.Name = tar.TypeDir, name+"/"
+	case fs.ModeSymlink:
+		header.Typeflag, header.Linkname = tar.TypeSymlink, entry.Target
+	}
+	err := w.WriteHeader(&header)
+	if err == nil && entry.Size > 0 {
+		_, err = c.request(ctx, wire.Request{Op: wire.Fetch, Path: []byte(entry.Path)}, func(reply wire.Reply) error {
+			_, err := w.Write(reply.Data)
+			return err
+		})
+	}
+	if err == nil {
+		// The writer refuses more bytes than the header announced, and here fewer.
+		err = w.Flush()
+	}
+	if err != nil {
+		return fmt.Errorf("archiving %q: %w", entry.Path, err)
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+// Package wire is the protocol between the agent and the toolbox.
+//
+// A connection carries one Request and then Replies, each a line of JSON, up to
+// one that is marked Last. The agent cancels a request by closing its side.
+// Paths travel as bytes, since a file name need not be the UTF-8 that JSON demands.
+package wire
+
+import (
+	"io/fs"
+	"time"
+
+	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+// Op names what a request asks for.
+type Op string
+
+// The operations.
+const (
+	// Session is answered once and then stays open for as long as both sides live.
+	Session  Op = "session"
+	Probe    Op = "probe"
+	Seed     Op = "seed"
+	Resolve  Op = "resolve"
+	Call     Op = "call"
+	Manifest Op = "manifest"
+	Fetch    Op = "fetch"
+)
+
+// MaxReply is the longest line that the agent accepts.
+const MaxReply = 1 << 20
+
+// Request is what the agent sends.
+type Request struct {
+	Op      Op                 `json:"op"`
+	Path    []byte             `json:"path,omitempty"`
+	Files   map[string]string  `json:"files,omitempty"`
+	Tool    string             `json:"tool,omitempty"`
+	Args    tool.Args          `json:"args,omitempty"`
+	Regions []workspace.Region `json:"regions,omitempty"`
+}
+
+// Reply is one part of the toolbox's answer.
+type Reply struct {
+	Last bool `json:"last,omitempty"`
+	// Error says why the request failed. It is set only on the last reply.
+	Error string `json:"error,omitempty"`
+
+	// Path is what a line of a listing or an entry of a manifest is about, or where a path leads.
+	Path []byte `json:"path,omitempty"`
+
+	Text         string `json:"text,omitempty"`
+	IsError      bool   `json:"isError,omitempty"`
+	WriteRefused bool   `json:"writeRefused,omitempty"`
+
+	Mode    fs.FileMode `json:"mode,omitempty"`
+	Size    int64       `json:"size,omitempty"`
+	ModTime time.Time   `json:"modTime,omitzero"`
+	// Data is a piece of a fetched file, or the target of a link in a manifest.
+	Data []byte `json:"data,omitempty"`
+}
