@@ -90,7 +90,7 @@ type Resolved struct {
 }
 
 // Resolve follows the ".." and symlinks of name, which need not exist. No name is an error: one
-// that cannot be followed to its end, such as a loop of links, gives a Path that no tool can open.
+// that cannot be followed to its end, such as a loop of links, gives a Path that no tool opens.
 func (c *Client) Resolve(ctx context.Context, name string) (Resolved, error) {
 	reply, err := c.request(ctx, wire.Request{Op: wire.Resolve, Path: []byte(name)}, nil)
 	if err != nil {

@@ -64,7 +64,7 @@ func (c *Client) Manifest(ctx context.Context, paths []string, visible func(path
 
 // entryBelow checks an entry that the toolbox sent for root.
 func entryBelow(root string, reply wire.Reply) (Entry, error) {
-	entry := Entry{Path: string(reply.Path), Mode: reply.Mode & (fs.ModeType | fs.ModePerm), ModTime: reply.ModTime}
+	entry := Entry{Path: string(reply.Path), Mode: reply.Mode & (fs.ModeType | fs.ModePerm), ModTime: time.Unix(reply.ModTime, 0)}
 	valid := isLocal(entry.Path) && workspace.Within(entry.Path, root)
 	switch entry.Mode.Type() {
 	case 0:

@@ -7,7 +7,6 @@ package wire
 
 import (
 	"io/fs"
-	"time"
 
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/workspace"
@@ -54,9 +53,10 @@ type Reply struct {
 	IsError      bool   `json:"isError,omitempty"`
 	WriteRefused bool   `json:"writeRefused,omitempty"`
 
-	Mode    fs.FileMode `json:"mode,omitempty"`
-	Size    int64       `json:"size,omitempty"`
-	ModTime time.Time   `json:"modTime,omitzero"`
+	Mode fs.FileMode `json:"mode,omitempty"`
+	Size int64       `json:"size,omitempty"`
+	// ModTime is in Unix seconds, as a time.Time past the year 9999 has no JSON form.
+	ModTime int64 `json:"modTime,omitempty"`
 	// Data is a piece of a fetched file, or the target of a link in a manifest.
 	Data []byte `json:"data,omitempty"`
 }

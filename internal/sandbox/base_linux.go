@@ -1,0 +1,145 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/moby/sys/mountinfo"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+const home = "/home/agent"
+
+// systemDirs are all that a sandbox sees of the image.
+var systemDirs = []string{"/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
+
+// inherited are the variables that a sandbox takes from the toolbox, where they are set.
+var inherited = []string{"PATH", "LANG", "TZ"}
+
+// scratchFiles are put into the scratch directory once.
+var scratchFiles = map[string]string{
+	"empty": "",
+	"hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+	// The workspace's top directory belongs to the kubelet, which git would call dubious.
+	"home/.gitconfig": "[user]\n\tname = Gatehouse agent\n\temail = agent@gatehouse.invalid\n[safe]\n\tdirectory = *\n",
+}
+
+// prepare fills scratch and returns the options that do not depend on the command.
+func prepare(scratch string) ([]string, error) {
+	scratch, err := filepath.Abs(scratch)
+	if err == nil {
+		err = fillScratch(scratch)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("preparing the scratch directory, which must be writable: %w", err)
+	}
+	system, err := systemMounts(scratch)
+	if err != nil {
+		return nil, fmt.Errorf("finding the system directories: %w", err)
+	}
+	return slices.Concat([]string{
+		// --unshare-all merely tries the user namespace.
+		"--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session",
+		"--hostname", "sandbox", "--chdir", workspace.Root,
+		// The kernel refuses a new procfs where the runtime has masked parts of the container's.
+		"--ro-bind", "/proc", "/proc",
+		"--dev", "/dev", "--size", "67108864", "--tmpfs", "/dev/shm", "--remount-ro", "/dev",
+		"--bind", filepath.Join(scratch, "tmp"), "/tmp",
+		"--bind", filepath.Join(scratch, "home"), home,
+	}, system, environment()), nil
+}
+
+func fillScratch(scratch string) error {
+	for _, dir := range []string{"tmp", "home"} {
+		if err := os.MkdirAll(filepath.Join(scratch, dir), 0o700); err != nil {
+			return err
+		}
+	}
+	for name, content := range scratchFiles {
+		// O_EXCL also refuses a link that an earlier process has left in its home.
+		file, err := os.OpenFile(filepath.Join(scratch, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err == nil {
+			_, err = file.WriteString(content)
+			err = errors.Join(err, file.Close())
+		}
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func systemMounts(scratch string) ([]string, error) {
+	var options []string
+	for _, dir := range systemDirs {
+		if target, err := os.Readlink(dir); err == nil {
+			options = append(options, "--symlink", target, dir)
+		} else if _, err := os.Stat(dir); err == nil {
+			options = append(options, "--ro-bind", dir, dir)
+		}
+	}
+	covers, err := coverInjected(scratch)
+	return append(options, covers...), err
+}
+
+// coverInjected hides what is mounted inside the system directories. That is no part of the
+// image: the kubelet put it there, or a webhook that injects credentials.
+func coverInjected(scratch string) ([]string, error) {
+	mounts, err := mountinfo.GetMounts(nil)
+	if err != nil {
+		return nil, err
+	}
+	points := map[string]bool{}
+	for _, mount := range mounts {
+		points[mount.Mountpoint] = true
+	}
+	var options, covered []string
+	for _, point := range slices.Sorted(maps.Keys(points)) {
+		holdsPoint := func(dir string) bool { return strings.HasPrefix(point, dir+"/") }
+		if !slices.ContainsFunc(systemDirs, holdsPoint) || slices.ContainsFunc(covered, holdsPoint) {
+			continue
+		}
+		switch info, err := os.Stat(point); {
+		case err != nil:
+			// What the toolbox cannot reach, a process with the same user and no capabilities cannot either.
+		case info.IsDir():
+			options = append(options, "--tmpfs", point, "--remount-ro", point)
+		case point == "/etc/hosts":
+			options = append(options, "--ro-bind", filepath.Join(scratch, "hosts"), point)
+		default:
+			options = append(options, "--ro-bind", filepath.Join(scratch, "empty"), point)
+		}
+		covered = append(covered, point)
+	}
+	return options, nil
+}
+
+func environment() []string {
+	env := map[string]string{
+		"PATH":   "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+		"LANG":   "C.UTF-8",
+		"HOME":   home,
+		"USER":   "agent",
+		"TMPDIR": "/tmp",
+		// What Python printed before a timeout is not lost, and no __pycache__ lands among the outputs.
+		"PYTHONUNBUFFERED":        "1",
+		"PYTHONDONTWRITEBYTECODE": "1",
+	}
+	for _, name := range inherited {
+		if value := os.Getenv(name); value != "" {
+			env[name] = value
+		}
+	}
+	var options []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		options = append(options, "--setenv", name, env[name])
+	}
+	return options
+}

@@ -1,0 +1,46 @@
+// Package sandbox runs each process in a fresh bubblewrap sandbox: no network, a clean environment,
+// the image's system directories, and as much of the workspace as its regions grant.
+package sandbox
+
+import (
+	"io"
+	"os"
+	"sync"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+// ScriptPath is where a process finds the Script of its Command.
+const ScriptPath = "/gatehouse/script"
+
+// Sandbox starts confined processes on one workspace. It is safe for concurrent use.
+type Sandbox struct {
+	root         *os.Root
+	placeholders *placeholders
+	// base returns the options that all of its processes share.
+	base func() ([]string, error)
+}
+
+// New returns a Sandbox for the workspace at root. Its processes share a /tmp and a home, kept in scratch.
+func New(root *os.Root, scratch string) *Sandbox {
+	return &Sandbox{
+		root:         root,
+		placeholders: newPlaceholders(root),
+		base:         sync.OnceValues(func() ([]string, error) { return prepare(scratch) }),
+	}
+}
+
+// Command is a process to run. Its standard input is empty.
+type Command struct {
+	Argv []string
+	// Script, of any size, can be read at ScriptPath.
+	Script string
+	// Regions say where the workspace is other than read-only. The deepest one decides.
+	Regions []workspace.Region
+	// Output receives standard output and standard error.
+	Output io.Writer
+}
+
+// Keep says that the directory dir of the workspace is wanted for its own sake, so that neither it
+// nor a parent is removed should a running process have it as a placeholder.
+func (s *Sandbox) Keep(dir string) { s.placeholders.keep(dir) }

@@ -1,0 +1,24 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"context"
+	"errors"
+)
+
+func prepare(string) ([]string, error) {
+	return nil, errors.New("the sandbox needs Linux; run this in a Linux machine or container")
+}
+
+// Run fails, as there is no bubblewrap on this system.
+func (s *Sandbox) Run(context.Context, Command) (int, error) {
+	_, err := s.base()
+	return 0, err
+}
+
+// Probe fails, as there is no bubblewrap on this system.
+func (s *Sandbox) Probe(context.Context) error {
+	_, err := s.base()
+	return err
+}

@@ -1,0 +1,46 @@
+// Package files implements the file tools. Each takes a resolved, workspace-relative path, opens
+// only that, and returns a bounded text.
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Workspace is the tree that the tools work on. It is safe for concurrent use.
+type Workspace struct {
+	root *os.Root
+	// writing keeps concurrent edits of a file from undoing each other.
+	writing sync.Mutex
+}
+
+// New returns the workspace at root.
+func New(root *os.Root) *Workspace { return &Workspace{root: root} }
+
+// Emit receives a line of a listing with the path that it tells of. An error ends the listing.
+type Emit func(path, line string) error
+
+// failure names the path as the model knows it, in place of the system call and the component that failed.
+func failure(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("%s: %w", display(name), err)
+}
+
+// display quotes a name that could pass for several lines, or is not text.
+func display(name string) string {
+	if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return strconv.Quote(name)
+	}
+	return name
+}
+
+func toText(data []byte) string { return strings.ToValidUTF8(string(data), "\uFFFD") }

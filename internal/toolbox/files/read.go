@@ -1,0 +1,108 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+)
+
+const (
+	defaultReadLines = 2000
+	maxReadBytes     = 48 << 10
+)
+
+// Read returns up to limit lines of a text file, from line offset on. Zero stands for the default of either.
+func (w *Workspace) Read(ctx context.Context, name string, offset, limit int) (string, error) {
+	file, err := nofollow.OpenFile(w.root, name, os.O_RDONLY)
+	if err != nil {
+		return "", failure(name, err)
+	}
+	defer func() { _ = file.Close() }()
+
+	page := page{first: max(offset, 1), limit: limit}
+	if limit == 0 {
+		page.limit = defaultReadLines
+	}
+	switch err := eachLine(ctx, file, maxReadBytes, page.add); {
+	case err != nil:
+		return "", failure(name, err)
+	case page.seen == 0:
+		return "[The file is empty.]", nil
+	case page.seen < page.first:
+		return "", failure(name, fmt.Errorf("offset %d is past the last line, which is %d", offset, page.seen))
+	}
+	return page.text.String(), nil
+}
+
+// page gathers the lines that one read returns, and the notices about those that it does not.
+type page struct {
+	first, limit int
+	seen         int
+	text         strings.Builder
+}
+
+func (p *page) add(l line) (more bool) {
+	p.seen = l.number
+	if l.number < p.first {
+		return true
+	}
+	text := toText(l.text)
+	tooLong := l.cut || p.text.Len()+len(text) > maxReadBytes
+	switch {
+	case l.number-p.first == p.limit || tooLong && l.number > p.first:
+		fmt.Fprintf(&p.text, "[Cut after line %d. Read on with offset=%d.]", l.number-1, l.number)
+		return false
+	case tooLong:
+		p.text.WriteString(strings.ToValidUTF8(text[:min(len(text), maxReadBytes)], ""))
+		fmt.Fprintf(&p.text, "\n[Line %d is too long and was cut. Use search_files or a program to see into the rest of it.]\n", l.number)
+	default:
+		p.text.WriteString(text)
+	}
+	return true
+}
+
+// Info describes a file or directory.
+func (w *Workspace) Info(name string) (string, error) {
+	info, err := nofollow.InParent(w.root, name, (*os.Root).Lstat)
+	if err != nil {
+		return "", failure(name, err)
+	}
+	text := fmt.Sprintf("path: %s\ntype: %s\n", display(name), kind(info.Mode()))
+	// The size of a directory would tell of entries that the caller may not see.
+	if info.Mode().IsRegular() {
+		text += fmt.Sprintf("size: %d bytes\n", info.Size())
+	}
+	return text + fmt.Sprintf("mode: %04o\nmodified: %s\n", info.Mode().Perm(), info.ModTime().UTC().Format(time.RFC3339)), nil
+}
+
+func kind(mode fs.FileMode) string {
+	switch mode.Type() {
+	case 0:
+		return "file"
+	case fs.ModeDir:
+		return "directory"
+	case fs.ModeSymlink:
+		return "symbolic link"
+	default:
+		return "special file"
+	}
+}
+
+// Copy writes the content of a regular file to dst.
+func (w *Workspace) Copy(dst io.Writer, name string) error {
+	file, err := nofollow.OpenFile(w.root, name, os.O_RDONLY)
+	if err != nil {
+		return failure(name, err)
+	}
+	defer func() { _ = file.Close() }()
+	if _, err := io.Copy(dst, file); err != nil {
+		return failure(name, err)
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"strings"
+
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+)
+
+const maxEditBytes = 16 << 20
+
+var errTooLarge = fmt.Errorf("edit_file handles files of up to %d MiB; change this one with a program", maxEditBytes>>20)
+
+// Mkdir creates a directory and its missing parents.
+func (w *Workspace) Mkdir(name string) (string, error) {
+	if err := nofollow.MkdirAll(w.root, name); err != nil {
+		return "", failure(name, err)
+	}
+	return fmt.Sprintf("The directory %s exists now.", display(name)), nil
+}
+
+// Write creates or replaces a file, and creates its missing parents.
+func (w *Workspace) Write(name, content string) (string, error) {
+	err := nofollow.MkdirAll(w.root, path.Dir(name))
+	if err == nil {
+		err = w.change(name, os.O_WRONLY|os.O_CREATE, func(*os.File) (string, error) { return content, nil })
+	}
+	if err != nil {
+		return "", failure(name, err)
+	}
+	return fmt.Sprintf("Wrote %d bytes to %s.", len(content), display(name)), nil
+}
+
+// Edit replaces the one occurrence of oldText in a file, or all of them.
+func (w *Workspace) Edit(name, oldText, newText string, all bool) (string, error) {
+	var count int
+	err := w.change(name, os.O_RDWR, func(file *os.File) (edited string, err error) {
+		content, err := io.ReadAll(io.LimitReader(file, maxEditBytes+1))
+		switch {
+		case err != nil:
+			return "", err
+		case isBinary(content):
+			return "", errBinary
+		case len(content) > maxEditBytes:
+			return "", errTooLarge
+		}
+		edited, count, err = replace(string(content), oldText, newText, all)
+		return edited, err
+	})
+	switch {
+	case err != nil:
+		return "", failure(name, err)
+	case count == 1:
+		return fmt.Sprintf("Replaced 1 occurrence in %s.", display(name)), nil
+	}
+	return fmt.Sprintf("Replaced %d occurrences in %s.", count, display(name)), nil
+}
+
+func replace(content, oldText, newText string, all bool) (edited string, count int, err error) {
+	// Models write \n whatever the file has.
+	mostlyCRLF := 2*strings.Count(content, "\r\n") > strings.Count(content, "\n")
+	if (mostlyCRLF || !strings.Contains(content, oldText)) && strings.Contains(content, toCRLF(oldText)) {
+		oldText, newText = toCRLF(oldText), toCRLF(newText)
+	}
+	count = strings.Count(content, oldText)
+	switch {
+	case count == 0:
+		return "", 0, errors.New("old_text was not found; read the file and copy the text exactly, with its white space")
+	case !all && strings.Index(content, oldText) != strings.LastIndex(content, oldText):
+		// Count misses occurrences that overlap.
+		return "", 0, fmt.Errorf("old_text occurs %d times; include more of the text around it, or set replace_all", max(count, 2))
+	case len(content)+count*(len(newText)-len(oldText)) > maxEditBytes:
+		return "", 0, errTooLarge
+	}
+	return strings.ReplaceAll(content, oldText, newText), count, nil
+}
+
+func toCRLF(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\n", "\r\n")
+}
+
+// change gives a file the content that produce returns. It writes in place: that keeps the mode,
+// and renaming a new file over this one would lift the mount that guards it in a running sandbox.
+func (w *Workspace) change(name string, flag int, produce func(*os.File) (string, error)) error {
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	file, err := nofollow.OpenFile(w.root, name, flag)
+	if err != nil {
+		return err
+	}
+	content, err := produce(file)
+	if err == nil {
+		err = overwrite(file, []byte(content))
+	}
+	return errors.Join(err, file.Close())
+}
+
+// overwrite grows the file before it touches what is there, so that a full disk leaves the old content.
+func overwrite(file *os.File, content []byte) error {
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	shared := min(info.Size(), int64(len(content)))
+	if _, err := file.WriteAt(content[shared:], shared); err != nil {
+		return errors.Join(err, file.Truncate(info.Size()))
+	}
+	if _, err := file.WriteAt(content[:shared], 0); err != nil {
+		return err
+	}
+	return file.Truncate(int64(len(content)))
+}

@@ -1,0 +1,157 @@
+package toolbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"net"
+	"os"
+	"path"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"gatehouse.dev/gatehouse/internal/sandbox"
+	"gatehouse.dev/gatehouse/internal/toolbox/files"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/wire"
+)
+
+// Server serves one session on one workspace.
+type Server struct {
+	root    *os.Root
+	files   *files.Workspace
+	sandbox *sandbox.Sandbox
+
+	inSession atomic.Bool
+}
+
+// NewServer returns a server for the workspace directory. Processes keep their /tmp and home in scratch.
+func NewServer(workspace, scratch string) (*Server, error) {
+	root, err := os.OpenRoot(workspace)
+	if err != nil {
+		return nil, fmt.Errorf("opening the workspace: %w", err)
+	}
+	return &Server{root: root, files: files.New(root), sandbox: sandbox.New(root, scratch)}, nil
+}
+
+// Close releases the workspace.
+func (s *Server) Close() error { return s.root.Close() }
+
+// InSession reports whether an agent has opened the session.
+func (s *Server) InSession() bool { return s.inSession.Load() }
+
+// Serve answers requests until the session or ctx ends. Then it closes listener, kills the calls
+// that still run, and returns nil once they are gone.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	var requests sync.WaitGroup
+	defer requests.Wait()
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			if ctx.Err() != nil {
+				return nil
+			}
+			return fmt.Errorf("accepting a request: %w", err)
+		}
+		requests.Go(func() { s.serveConn(ctx, conn, end) })
+	}
+}
+
+// replier sends one reply of a stream.
+type replier func(wire.Reply) error
+
+func (s *Server) serveConn(ctx context.Context, conn net.Conn, endSession func()) {
+	defer func() { _ = conn.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	var req wire.Request
+	if err := json.NewDecoder(conn).Decode(&req); err != nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		_, _ = io.Copy(io.Discard, conn)
+		cancel()
+	}()
+
+	encoder := json.NewEncoder(conn)
+	send := func(reply wire.Reply) error { return encoder.Encode(reply) }
+	if req.Op == wire.Session && !s.inSession.Swap(true) {
+		_ = send(wire.Reply{Last: true})
+		<-ctx.Done()
+		endSession()
+		return
+	}
+	reply, err := s.answer(ctx, req, send)
+	if err != nil {
+		reply = wire.Reply{Error: err.Error()}
+	}
+	reply.Last, reply.Text, reply.Error = true, bounded(reply.Text), bounded(reply.Error)
+	// If this fails the agent is gone, and there is nobody else to tell.
+	_ = send(reply)
+}
+
+func (s *Server) answer(ctx context.Context, req wire.Request, send replier) (wire.Reply, error) {
+	name := string(req.Path)
+	switch req.Op {
+	case wire.Session:
+		return wire.Reply{}, errors.New("the toolbox already has a session")
+	case wire.Probe:
+		return wire.Reply{}, s.sandbox.Probe(ctx)
+	case wire.Seed:
+		return wire.Reply{}, s.seed(req.Files)
+	case wire.Resolve:
+		return wire.Reply{Path: []byte(nofollow.Resolve(s.root, name))}, nil
+	case wire.Call:
+		return s.call(ctx, req, send)
+	case wire.Manifest:
+		return wire.Reply{}, s.manifest(ctx, name, send)
+	case wire.Fetch:
+		return wire.Reply{}, s.files.Copy(send, name)
+	}
+	return wire.Reply{}, fmt.Errorf("the toolbox does not know the operation %q; use an agent and a toolbox of one version", req.Op)
+}
+
+func (s *Server) seed(contents map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(contents)) {
+		if _, err := s.files.Write(path.Clean(name), contents[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Server) manifest(ctx context.Context, name string, send replier) error {
+	err := s.files.Walk(ctx, name, func(e files.Entry) error {
+		reply := wire.Reply{Path: []byte(e.Path), Mode: e.Info.Mode(), Size: e.Info.Size(), ModTime: e.Info.ModTime().Unix(), Data: []byte(e.Target)}
+		if reply.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
+			return nil
+		}
+		if e.Err != nil {
+			reply.IsError, reply.Text = true, e.Err.Error()
+		}
+		return send(reply)
+	})
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, nofollow.ErrNotDir) || errors.Is(err, nofollow.ErrSymlink) {
+		return nil
+	}
+	return err
+}
+
+// Write sends a piece of a file.
+func (send replier) Write(data []byte) (int, error) {
+	for piece := range slices.Chunk(data, wire.MaxReply/2) {
+		if err := send(wire.Reply{Data: piece}); err != nil {
+			return 0, err
+		}
+	}
+	return len(data), nil
+}

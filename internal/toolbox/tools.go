@@ -1,0 +1,79 @@
+package toolbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox/process"
+	"gatehouse.dev/gatehouse/internal/toolbox/wire"
+)
+
+const fileToolTimeout = time.Minute
+
+var errFileToolTimeout = errors.New("gave up after a minute; use a narrower path")
+
+// call runs a tool. What goes wrong in the tool is part of the reply, for the model to read.
+func (s *Server) call(ctx context.Context, req wire.Request, send replier) (wire.Reply, error) {
+	var reply wire.Reply
+	var err error
+	switch req.Tool {
+	case tool.RunPython:
+		reply, err = s.runProcess(ctx, req, process.Python(arg[string](req, "code")))
+	case tool.RunCommand:
+		reply, err = s.runProcess(ctx, req, process.Bash(arg[string](req, "command")))
+	default:
+		reply.Text, err = s.runFileTool(ctx, req, send)
+	}
+	switch {
+	case err == nil:
+		return reply, nil
+	case ctx.Err() != nil:
+		return wire.Reply{}, ctx.Err()
+	}
+	return wire.Reply{Text: err.Error(), IsError: true}, nil
+}
+
+func (s *Server) runProcess(ctx context.Context, req wire.Request, program process.Program) (wire.Reply, error) {
+	timeout := time.Duration(arg[float64](req, "timeout_seconds")) * time.Second
+	outcome, err := program.Run(ctx, s.sandbox, req.Regions, timeout)
+	return wire.Reply{Text: outcome.Text, IsError: outcome.Failed, WriteRefused: outcome.WriteRefused}, err
+}
+
+// runFileTool returns the result of a file tool. For one that lists, that is the text to show if no line is visible.
+func (s *Server) runFileTool(ctx context.Context, req wire.Request, send replier) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, fileToolTimeout, errFileToolTimeout)
+	defer cancel()
+	emit := func(name, line string) error { return send(wire.Reply{Path: []byte(name), Text: line}) }
+	name := string(req.Path)
+	switch req.Tool {
+	case tool.ReadFile:
+		return s.files.Read(ctx, name, int(arg[float64](req, "offset")), int(arg[float64](req, "limit")))
+	case tool.FileInfo:
+		return s.files.Info(name)
+	case tool.ListDirectory:
+		return "The directory is empty.", s.files.List(ctx, name, emit)
+	case tool.FindFiles:
+		return "No file matches.", s.files.Find(ctx, name, arg[string](req, "pattern"), emit)
+	case tool.SearchFiles:
+		return "No line matches.", s.files.Search(ctx, name, arg[string](req, "pattern"), arg[string](req, "include_glob"), emit)
+	case tool.WriteFile:
+		s.sandbox.Keep(path.Dir(name))
+		return s.files.Write(name, arg[string](req, "content"))
+	case tool.EditFile:
+		return s.files.Edit(name, arg[string](req, "old_text"), arg[string](req, "new_text"), arg[bool](req, "replace_all"))
+	case tool.CreateDirectory:
+		s.sandbox.Keep(name)
+		return s.files.Mkdir(name)
+	}
+	return "", fmt.Errorf("the toolbox has no tool %q", req.Tool)
+}
+
+// arg returns an argument, which was validated by the agent, or the zero value if it is absent.
+func arg[T any](req wire.Request, name string) T {
+	value, _ := req.Args[name].(T)
+	return value
+}
