@@ -45,14 +45,16 @@ need() {
   for want; do
     command -v "${want#*:}" >/dev/null || missing+=("${want%:*}")
   done
-  ((${#missing[@]})) || return 0
+  ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
+}
+
+install_packages() {
   if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
-    die "please install these packages (Debian's names) and try again: ${missing[*]}"
+    die "please install these packages (Debian's names) and try again: $*"
   fi
-  say "Installing ${missing[*]}"
+  say "Installing $*"
   # One broken third-party source fails the update, though the lists that matter have arrived.
   apt-get -qq update >&2 || say "apt-get update failed; going on with the lists at hand"
   DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
-    install --no-install-recommends "${missing[@]}" >/dev/null ||
-    die "could not install these packages: ${missing[*]}"
+    install --no-install-recommends "$@" >/dev/null || die "could not install these packages: $*"
 }

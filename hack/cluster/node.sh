@@ -1,0 +1,119 @@
+#!/usr/bin/env bash
+# The node: sets up the fresh namespaces that supervise.sh gives it, and runs Kubernetes in them.
+
+set -euo pipefail
+
+node=${1:?usage: $0 NODE}
+[[ $PPID == 1 && ! /proc/self/ns/mnt -ef /proc/1/ns/mnt ]] || {
+  echo "error: on the host this would hide /run and /var/lib; run up.sh instead" >&2
+  exit 1
+}
+ADDRESS=10.244.0.1
+PKI=/run/node/pki
+CONFIG=/run/node/config
+
+bind() { mount --bind -o X-mount.mkdir "$@"; }
+
+mount_directories() {
+  mkdir "$node/lib"
+  mount -t tmpfs -o mode=755 tmpfs /run
+  bind "$node" /run/node
+  bind "$node/kubernetes" /run/tools/kubernetes
+  bind "$node/containerd" /run/tools/containerd
+  bind "$node/checkout/logs" /var/log
+  bind "$node/lib" /var/lib
+  PATH=/run/tools/kubernetes/bin:/run/tools/containerd:$PATH
+  cd /
+}
+
+mount_cgroups() {
+  local controllers
+  if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then
+    mount -t sysfs sysfs /sys
+    mount -t cgroup2 cgroup2 /sys/fs/cgroup
+    # Only a cgroup without processes can hand its controllers down.
+    mkdir /sys/fs/cgroup/daemons
+    echo $$ >/sys/fs/cgroup/daemons/cgroup.procs
+    controllers=$(</sys/fs/cgroup/cgroup.controllers)
+    echo "+${controllers// / +}" >/sys/fs/cgroup/cgroup.subtree_control
+    return
+  fi
+  mount -t sysfs sysfs /sys
+  mount -t tmpfs -o mode=755 tmpfs /sys/fs/cgroup
+  while IFS=: read -r _ controllers _; do
+    [[ -z $controllers ]] || mount -t cgroup -o "X-mount.mkdir,$controllers" cgroup "/sys/fs/cgroup/${controllers#name=}"
+  done </proc/self/cgroup
+}
+
+# The kubelet would set these for the whole host. It finds plain files with its values instead.
+shield_host_settings() {
+  local setting file
+  for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
+    kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
+    file=$(mktemp -p /run)
+    echo "${setting#*=}" >"$file"
+    mount --bind "$file" "/proc/sys/${setting%=*}"
+  done
+  # A pod with its own user namespace can mount a procfs only while an uncovered one exists.
+  mount -t proc -o X-mount.mkdir proc /run/uncovered-proc
+}
+
+create_network() {
+  echo gatehouse >/proc/sys/kernel/hostname
+  ip link set lo up
+  # A fixed address: otherwise the bridge takes a pod's, and changes it when that pod ends.
+  ip link add cni0 address 02:00:0a:f4:00:01 up type bridge nf_call_iptables 1
+  ip address add "$ADDRESS/16" dev cni0
+  echo 1 >/proc/sys/net/ipv4/ip_forward
+  if [[ $OUTBOUND == 1 ]]; then
+    iptables -t nat -A POSTROUTING -o tap0 -j MASQUERADE
+    printf '. {\n  forward . 10.0.2.3\n}\n' >>"$CONFIG/Corefile"
+  else
+    # This leads nowhere, but a Service's address needs a route before it is translated.
+    ip route add default dev cni0
+  fi
+}
+
+daemon() {
+  { "$@" &>"/var/log/$1.log" || echo "$1 ended with status $?"; } &
+}
+
+start_storage_and_api() {
+  daemon etcd --data-dir /var/lib/etcd --unsafe-no-fsync --logger zap --listen-peer-urls http://127.0.0.1:2380 \
+    --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379
+  daemon kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address "$ADDRESS" \
+    --service-cluster-ip-range 10.96.0.0/16 --allow-privileged \
+    --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction \
+    --client-ca-file "$PKI/ca.crt" --tls-cert-file "$PKI/apiserver.crt" --tls-private-key-file "$PKI/apiserver.key" \
+    --service-account-issuer https://kubernetes.default.svc.cluster.local \
+    --service-account-key-file "$PKI/service-accounts.crt" \
+    --service-account-signing-key-file "$PKI/service-accounts.key" \
+    --kubelet-preferred-address-types InternalIP --kubelet-certificate-authority "$PKI/ca.crt" \
+    --kubelet-client-certificate "$PKI/admin.crt" --kubelet-client-key "$PKI/admin.key"
+  daemon socat UNIX-LISTEN:/run/node/api.sock,backlog=128,fork TCP4:127.0.0.1:6443,nodelay
+}
+
+start_api_clients() {
+  local admin=(--kubeconfig "$PKI/admin.kubeconfig")
+  until kubectl "${admin[@]}" get --raw /readyz &>/dev/null; do sleep 0.5; done
+  daemon kube-controller-manager "${admin[@]}" --leader-elect=false --secure-port 0 \
+    --root-ca-file "$PKI/ca.crt" --service-account-private-key-file "$PKI/service-accounts.key" \
+    --flex-volume-plugin-dir /var/lib/volume-plugins --kube-api-qps 100 --kube-api-burst 200
+  daemon kube-scheduler "${admin[@]}" --leader-elect=false --secure-port 0
+  daemon kubelet --config "$CONFIG/kubelet.yaml" --kubeconfig "$PKI/kubelet.kubeconfig" --node-ip "$ADDRESS"
+  # The zeros keep kube-proxy from changing the host's settings.
+  daemon kube-proxy "${admin[@]}" --proxy-mode iptables --cluster-cidr 10.244.0.0/16 --iptables-min-sync-period 0 \
+    --conntrack-max-per-core 0 --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0 \
+    --oom-score-adj 0
+  daemon coredns -conf "$CONFIG/Corefile"
+}
+
+mount_directories
+mount_cgroups
+shield_host_settings
+mount --make-rshared /
+create_network
+daemon containerd --config "$CONFIG/containerd.toml"
+start_storage_and_api
+start_api_clients
+wait -n

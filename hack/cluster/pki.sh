@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Writes a cluster's keys, certificates and kubeconfigs into DIRECTORY.
+# host.kubeconfig reaches the API server through the relay on PORT; the others work inside the node.
+
+set -euo pipefail
+
+dir=${1:?usage: $0 DIRECTORY PORT} port=${2:?usage: $0 DIRECTORY PORT}
+umask 077
+mkdir "$dir"
+cd "$dir"
+
+# certificate NAME SUBJECT [OPTION...]
+certificate() {
+  openssl ecparam -name prime256v1 -genkey -noout -out "$1.key"
+  openssl req -config /dev/null -x509 -days 365 -key "$1.key" -subj "$2" -out "$1.crt" "${@:3}"
+}
+
+signed() { certificate "$@" -CA ca.crt -CAkey ca.key -addext extendedKeyUsage=serverAuth,clientAuth; }
+
+# kubeconfig NAME CERTIFICATE PORT
+kubeconfig() {
+  cat >"$1.kubeconfig" <<END
+apiVersion: v1
+kind: Config
+current-context: gatehouse
+contexts:
+- name: gatehouse
+  context: {cluster: gatehouse, user: $2}
+clusters:
+- name: gatehouse
+  cluster:
+    server: https://127.0.0.1:$3
+    certificate-authority-data: $(base64 -w0 ca.crt)
+users:
+- name: $2
+  user:
+    client-certificate-data: $(base64 -w0 "$2.crt")
+    client-key-data: $(base64 -w0 "$2.key")
+END
+}
+
+certificate ca /CN=gatehouse-ca -addext basicConstraints=critical,CA:TRUE -addext keyUsage=keyCertSign
+certificate service-accounts /CN=service-accounts
+signed admin /O=system:masters/CN=admin
+signed kubelet /O=system:nodes/CN=system:node:gatehouse -addext subjectAltName=IP:10.244.0.1
+signed apiserver /CN=kube-apiserver \
+  -addext subjectAltName=IP:127.0.0.1,IP:10.96.0.1,DNS:kubernetes.default.svc,DNS:kubernetes.default.svc.cluster.local
+
+kubeconfig admin admin 6443
+kubeconfig kubelet kubelet 6443
+kubeconfig host admin "$port"

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Builds images as gatehouse.local/NAME:dev and loads them into the local cluster.
+# Prints each image's name and ID. The archives stay in bin/images.
+#
+#   hack/images.sh [manager] [agent] [scripted-model]   (default: all three)
+
+# shellcheck source=hack/cluster/state.sh
+source "$(dirname "$0")/cluster/state.sh"
+
+OUT=bin/images
+
+# compile PACKAGE... leaves the commit out of the programs, so that only a change of code changes an image.
+compile() { CGO_ENABLED=0 go build -buildvcs=false -o "$OUT/" "$@"; }
+
+# assemble NAME ARG... passes the arguments to imagebuild.
+assemble() {
+  local id
+  id=$("$OUT/imagebuild" -tag "gatehouse.local/$1:dev" -out "$OUT/$1.tar" "${@:2}")
+  hack/cluster/load.sh "$OUT/$1.tar"
+  echo "gatehouse.local/$1:dev $id"
+}
+
+# program_image NAME PACKAGE makes an image that holds one program and nothing else.
+program_image() {
+  local program=${2##*/}
+  compile "$2"
+  assemble "$1" -entrypoint "/$program" "/$program=$OUT/$program"
+}
+
+agent_image() {
+  local base
+  base=$(cached "rootfs-$(cat agentimage/packages.txt hack/imagebuild/rootfs.sh | digest)" hack/imagebuild/rootfs.sh)
+  compile ./agentimage/agent ./agentimage/toolbox
+  assemble agent -base "$base/rootfs.tar" \
+    -env PATH=/usr/local/bin:/usr/bin:/bin -env HOME=/home/agent -env LANG=C.UTF-8 \
+    "/usr/local/bin/gatehouse-agent=$OUT/agent" "/usr/local/bin/gatehouse-toolbox=$OUT/toolbox"
+}
+
+require_root
+[[ -S $CLUSTER/node/containerd.sock ]] || die "the cluster is down; start it with: make cluster-up"
+(($#)) || set -- manager agent scripted-model
+cd "$ROOT"
+mkdir -p "$OUT"
+exec 7<"$OUT"
+flock 7
+
+compile ./hack/imagebuild
+for name; do
+  say "Building the $name image"
+  case $name in
+    manager) program_image manager ./cmd/manager ;;
+    agent) agent_image ;;
+    scripted-model) program_image scripted-model ./hack/scriptedmodel ;;
+    pause) program_image pause ./hack/cluster/pause ;;
+    *) die "unknown image \"$name\"; choose from manager, agent and scripted-model" ;;
+  esac
+done

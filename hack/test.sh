@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Runs every test: unit tests and envtest first, then the suites in test/ on the local cluster.
+# A cluster that this script starts is taken down again, however the script ends.
+
+# shellcheck source=hack/cluster/state.sh
+source "$(dirname "$0")/cluster/state.sh"
+
+require_root
+cd "$ROOT"
+need bubblewrap:bwrap python3 git curl
+KUBEBUILDER_ASSETS=$(hack/tool.sh --envtest)
+HELM=$(hack/tool.sh --path helm)
+export KUBEBUILDER_ASSETS HELM
+# The images are built this way too, so everything is compiled only once.
+export CGO_ENABLED=0
+
+say "Running the unit tests and envtest"
+packages=$(go list ./... | grep -v "^$(go list -m)/test/")
+xargs go test <<<"$packages"
+
+cluster_is_up || trap hack/cluster/down.sh EXIT
+CLUSTER_OUTBOUND=0 hack/cluster/up.sh
+hack/deploy.sh
+
+say "Running the tests on the cluster"
+KUBECONFIG=$CLUSTER/kubeconfig go test -count=1 -timeout 30m ./test/...
