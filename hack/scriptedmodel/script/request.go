@@ -27,6 +27,8 @@ type Request struct {
 	toolBytes int
 	// wantsUsage says that a stream of chat completions should end with the usage.
 	wantsUsage bool
+	// cacheable says that a real server would cache the request.
+	cacheable bool
 }
 
 // The roles of messages.

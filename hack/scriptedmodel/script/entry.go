@@ -1,0 +1,59 @@
+package script
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"sync"
+)
+
+// maxRecordedTokens bounds a script's log, about 64 MiB, as every request repeats the whole history.
+const maxRecordedTokens = 16 << 20
+
+// entry is a stored script, and what has been asked of it.
+type entry struct {
+	play
+
+	mu       sync.Mutex
+	requests []Request
+	tokens   int
+	// failures counts how often each request has failed since it was last answered.
+	failures map[[sha256.Size]byte]int
+}
+
+func newEntry(p play) *entry {
+	return &entry{play: p, failures: map[[sha256.Size]byte]int{}}
+}
+
+func (e *entry) record(req Request) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.requests = append(e.requests, req)
+	e.tokens += estimate(req, Message{}).input
+	for e.tokens > maxRecordedTokens {
+		e.tokens -= estimate(e.requests[0], Message{}).input
+		e.requests = slices.Delete(e.requests, 0, 1)
+	}
+}
+
+func (e *entry) recorded() []Request {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return append([]Request{}, e.requests...)
+}
+
+// fails says whether a request is still due to fail. An answer resets the count for the next run.
+func (e *entry) fails(req Request, times int) bool {
+	if times == 0 {
+		return true
+	}
+	key := sha256.Sum256(fmt.Append(nil, req.Protocol, req.System, req.Messages))
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.failures[key] == times {
+		delete(e.failures, key)
+		return false
+	}
+	e.failures[key]++
+	return true
+}
