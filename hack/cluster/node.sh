@@ -16,7 +16,7 @@ bind() { mount --bind -o X-mount.mkdir "$@"; }
 
 mount_directories() {
   mkdir "$node/lib"
-  mount -t tmpfs -o mode=755 tmpfs /run
+  mount --no-mtab -t tmpfs -o mode=755 tmpfs /run
   bind "$node" /run/node
   bind "$node/kubernetes" /run/tools/kubernetes
   bind "$node/containerd" /run/tools/containerd

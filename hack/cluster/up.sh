@@ -39,6 +39,13 @@ free_port() {
   echo "$port"
 }
 
+# record_host_settings notes what Kubernetes usually changes; test/cluster checks that it has not.
+record_host_settings() {
+  grep -sH . /proc/sys/{vm/{overcommit_memory,panic_on_oom},kernel/{hostname,panic,panic_on_oops,keys/root_*}} \
+    /proc/sys/net/{ipv4/{ip_forward,conf/all/route_localnet},netfilter/nf_conntrack_max} \
+    >"$CLUSTER/logs/host-settings" || true
+}
+
 prepare_node() {
   node=$(mktemp -d "$NODES/XXXXXXXX")
   rm -rf "$CLUSTER/logs"
@@ -53,10 +60,13 @@ prepare_node() {
   "$ROOT/hack/cluster/pki.sh" "$node/pki" "$(<"$node/port")"
   echo "${CLUSTER_OUTBOUND:-0}" >"$CLUSTER/outbound"
   set_deadline $((ttl + 600))
+  record_host_settings
   create_cgroups "$node"
 }
 
-kubectl() { "$CLUSTER/bin/kubectl" --kubeconfig "$node/pki/host.kubeconfig" --cache-dir "$node/cache" --request-timeout 10s "$@"; }
+kubectl() {
+  "$CLUSTER/bin/kubectl" --kubeconfig "$node/pki/host.kubeconfig" --cache-dir "$node/cache" --request-timeout 10s "$@"
+}
 
 # await WHAT COMMAND... repeats a command until it succeeds.
 await() {

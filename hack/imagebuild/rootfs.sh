@@ -24,7 +24,7 @@ mkdir -p "$dir"
 # The mount namespace leaves no mount behind if the build is killed.
 # shellcheck disable=SC2016 # mmdebstrap expands the hook.
 FINISH=$finish SOURCE_DATE_EPOCH=0 TMPDIR=$dir unshare --mount mmdebstrap \
-  --variant=essential --include="$packages" --skip=output/dev \
+  --variant=essential --include="$packages" --skip=output/dev --dpkgopt=force-unsafe-io \
   --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
   --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-include=/usr/share/doc/*/copyright' \
   --customize-hook='chroot "$1" sh -ec "$FINISH"' \
