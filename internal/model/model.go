@@ -23,6 +23,8 @@ type Config struct {
 	ParallelToolCalls bool
 	// OnRetry, if set, is told of each failure that will be retried, and of the wait before that.
 	OnRetry func(err error, wait time.Duration)
+	// Patience bounds retries and waiting. Its zero value suits real servers.
+	Patience Patience
 }
 
 // Request is a conversation so far.
@@ -59,7 +61,8 @@ type Message struct {
 	Calls     []Call          `json:"calls,omitempty"`
 	Reasoning json.RawMessage `json:"reasoning,omitempty"`
 
-	// CallID and IsError belong to a ToolResult message.
+	// CallID and IsError belong to a ToolResult message. Chat completions cannot carry IsError, so
+	// the text should tell of the failure too.
 	CallID  string `json:"callID,omitempty"`
 	IsError bool   `json:"isError,omitempty"`
 }

@@ -1,0 +1,82 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// chatReasoning gathers reasoning under the names that the server gave it, as the protocol has none.
+type chatReasoning struct {
+	texts   map[string]*strings.Builder
+	details []map[string]any
+	extra   any
+}
+
+func (r *chatReasoning) add(message gjson.Result, streamed bool) {
+	for _, name := range []string{"reasoning_content", "reasoning"} {
+		if text := message.Get(name); text.Type == gjson.String {
+			r.text(name).WriteString(text.Str)
+		}
+	}
+	for _, piece := range message.Get("reasoning_details").Array() {
+		if detail, ok := piece.Value().(map[string]any); ok && (!streamed || !r.extendLast(detail)) {
+			r.details = append(r.details, detail)
+		}
+	}
+	if extra := message.Get("extra_content"); extra.IsObject() {
+		r.extra = extra.Value()
+	}
+}
+
+func (r *chatReasoning) text(name string) *strings.Builder {
+	if r.texts == nil {
+		r.texts = map[string]*strings.Builder{}
+	}
+	if r.texts[name] == nil {
+		r.texts[name] = &strings.Builder{}
+	}
+	return r.texts[name]
+}
+
+// extendLast joins a streamed piece to the detail that it continues, since a signature covers the whole.
+func (r *chatReasoning) extendLast(piece map[string]any) bool {
+	kind, _ := piece["type"].(string)
+	if len(r.details) == 0 || (kind != "reasoning.text" && kind != "reasoning.summary") {
+		return false
+	}
+	last := r.details[len(r.details)-1]
+	lastIndex, _ := last["index"].(float64)
+	if index, _ := piece["index"].(float64); last["type"] != kind || index != lastIndex {
+		return false
+	}
+	for name, value := range piece {
+		more, _ := value.(string)
+		sofar, _ := last[name].(string)
+		if name == "text" || name == "summary" {
+			last[name] = sofar + more
+		} else if more != "" {
+			last[name] = more
+		}
+	}
+	return true
+}
+
+func (r *chatReasoning) refersTo(callID string) bool {
+	return slices.ContainsFunc(r.details, func(detail map[string]any) bool { return detail["id"] == callID })
+}
+
+func (r *chatReasoning) fields() map[string]any {
+	fields := map[string]any{}
+	for name, text := range r.texts {
+		fields[name] = text.String()
+	}
+	if len(r.details) > 0 {
+		fields["reasoning_details"] = r.details
+	}
+	if r.extra != nil {
+		fields["extra_content"] = r.extra
+	}
+	return fields
+}

@@ -1,0 +1,154 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// chatAssembler puts a chat completion together.
+type chatAssembler struct {
+	target
+	text      strings.Builder
+	calls     []*chatCall
+	reasoning chatReasoning
+	refused   bool
+	finish    string
+	usage     Usage
+	// sawChoice tells an empty turn from an answer that is no chat completion at all.
+	sawChoice bool
+}
+
+type chatCall struct {
+	index     int64
+	id, name  string
+	arguments strings.Builder
+	// extra holds the call's thought signature.
+	extra any
+}
+
+func (p *chatProtocol) newAssembler() assembler { return &chatAssembler{target: p.target} }
+
+func (a *chatAssembler) add(event gjson.Result) bool {
+	for _, usage := range []gjson.Result{event.Get("x_groq.usage"), event.Get("usage")} {
+		if usage.Get("prompt_tokens").Int() > 0 {
+			a.usage = Usage{
+				InputTokens:       usage.Get("prompt_tokens").Int(),
+				CachedInputTokens: max(usage.Get("prompt_tokens_details.cached_tokens").Int(), usage.Get("prompt_cache_hit_tokens").Int(), 0),
+				OutputTokens:      max(usage.Get("completion_tokens").Int(), 0),
+			}
+		}
+	}
+	choice := event.Get("choices.0")
+	a.sawChoice = a.sawChoice || choice.IsObject()
+	a.finish = cmp.Or(choice.Get("finish_reason").Str, a.finish)
+	if delta := choice.Get("delta"); delta.IsObject() {
+		a.addMessage(delta, true)
+	} else {
+		a.addMessage(choice.Get("message"), false)
+	}
+	return false // The usage comes after the finish reason.
+}
+
+func (a *chatAssembler) addMessage(message gjson.Result, streamed bool) {
+	content := message.Get("content")
+	a.text.WriteString(content.Str)
+	for _, part := range content.Get(`#(type=="text")#.text`).Array() {
+		a.text.WriteString(part.Str)
+	}
+	if refusal := message.Get("refusal").Str; refusal != "" {
+		a.text.WriteString(refusal)
+		a.refused = true
+	}
+	a.reasoning.add(message, streamed)
+	for _, piece := range message.Get("tool_calls").Array() {
+		a.addCall(piece, streamed)
+	}
+}
+
+func (a *chatAssembler) addCall(piece gjson.Result, streamed bool) {
+	index, id, name := piece.Get("index").Int(), piece.Get("id").String(), piece.Get("function.name").Str
+	// String gives the text of a string, and the JSON of arguments that came as an object.
+	arguments := piece.Get("function.arguments").String()
+
+	call := a.latestCall(index)
+	if call == nil || !streamed || call.endsBefore(id, name, arguments) {
+		call = &chatCall{index: index}
+		a.calls = append(a.calls, call)
+	}
+	call.id, call.name = cmp.Or(call.id, id), cmp.Or(call.name, name)
+	call.arguments.WriteString(arguments)
+	if extra := piece.Get("extra_content"); extra.IsObject() {
+		call.extra = extra.Value()
+	}
+}
+
+func (a *chatAssembler) latestCall(index int64) *chatCall {
+	for _, call := range slices.Backward(a.calls) {
+		if call.index == index {
+			return call
+		}
+	}
+	return nil
+}
+
+// endsBefore says whether a piece with the same index begins another call. Some servers give every
+// call the same index, and others repeat the name in every piece of one call.
+func (c *chatCall) endsBefore(id, name, arguments string) bool {
+	switch {
+	case name == "" || c.name == "":
+		return false
+	case name != c.name || (id != "" && c.id != "" && id != c.id):
+		return true
+	case strings.HasPrefix(arguments, "{") || c.id == "":
+		return json.Valid([]byte(c.arguments.String()))
+	default:
+		return false
+	}
+}
+
+func (a *chatAssembler) reply(ended bool) (Reply, error) {
+	if slices.Contains([]string{"error", "abort", "network_error", "insufficient_system_resource"}, a.finish) {
+		return Reply{}, fmt.Errorf("the server gave up on the reply, with the finish reason %s", a.finish)
+	}
+	if ended && !a.sawChoice {
+		return Reply{}, errNoTurn
+	}
+	reply := Reply{
+		Text:      a.text.String(),
+		Calls:     a.finishedCalls(),
+		Reasoning: a.keep(memo{Fields: a.reasoning.fields()}),
+		Truncated: a.finish == "length" || a.finish == "model_length",
+		Refused:   a.refused || a.finish == "content_filter",
+		Usage:     a.usage,
+	}
+	fillEmptyArguments(reply.Calls, reply.Truncated)
+	// Some servers give no finish reason, but proxies also mark the end of a stream that broke.
+	broken := func(call Call) bool { return !json.Valid([]byte(call.Arguments)) }
+	if a.finish == "" && (!ended || slices.ContainsFunc(reply.Calls, broken)) {
+		return Reply{}, errStoppedEarly
+	}
+	return reply, nil
+}
+
+func (a *chatAssembler) finishedCalls() []Call {
+	var calls []Call
+	for _, call := range a.calls {
+		if call.name == "" && call.arguments.Len() == 0 {
+			continue
+		}
+		var extra memo
+		if call.extra != nil {
+			extra.Fields = map[string]any{"extra_content": call.extra}
+		}
+		if a.reasoning.refersTo(call.id) {
+			extra.CallID = call.id
+		}
+		calls = append(calls, Call{ID: call.id, Name: call.name, Arguments: call.arguments.String(), Extra: a.keep(extra)})
+	}
+	return calls
+}

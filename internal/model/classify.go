@@ -1,0 +1,105 @@
+package model
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+)
+
+// Servers disagree on statuses, so what they say counts for more. Each pattern is matched against
+// an error's code, type and message.
+var (
+	garbledCall = anyOf(`tool_use_failed`, `output_parse_failed`, `(error parsing|failed to parse) tool call`)
+	// "Quota" and "billing" alone will not do: limits that lift within a minute mention both.
+	quotaSpent = anyOf(`insufficient[_ ](quota|balance|credits)`, `credit balance is too low`, `billing_error`,
+		`billing_hard_limit`, `spend_limit_reached`, `reached your specified (workspace )?API usage limits`)
+	contextOverflow = anyOf(`context_length_exceeded`, `(prompt|input) is too long`, `maximum (context|prompt) length`,
+		`exceeds? (the )?(available |model's )?context (window|size|limit|length)`, `input token count.*exceeds`,
+		`reduce the length of the messages`, `longer than the (maximum model|model's context) length`,
+		`greater than the context length`, `context length of only`, `exceeded model token limit`)
+	keyRefused = anyOf(`invalid_api_key`, `authentication_error`, `permission_error`, `API key not valid`, `incorrect API key`)
+	badRequest = anyOf(`invalid_request_error`, `not_found_error`)
+)
+
+func anyOf(patterns ...string) *regexp.Regexp {
+	return regexp.MustCompile(`(?is)` + strings.Join(patterns, "|"))
+}
+
+// classify reads an error body. The status is 200 for an error that came in place of a reply.
+func classify(status int, body string) *Error {
+	detail := errorDetail(body)
+	message := cmp.Or(detail.Str, detail.Get("message").String(), detail.Get("detail").String(),
+		strings.TrimSpace(body), http.StatusText(status))
+	// A router's own message says only that the provider behind it failed.
+	if upstream := detail.Get("metadata.raw").String(); upstream != "" {
+		message += ": " + upstream
+	}
+	if status == http.StatusOK {
+		status = statusWithin(detail)
+	}
+	words := strings.Join([]string{
+		detail.Get("code").String(), detail.Get("details.error_code").String(), detail.Get("type").String(), message,
+	}, " ")
+	return &Error{Kind: kindOf(status, words), Message: message}
+}
+
+// errorDetail finds the error, which may be wrapped in a list, an "error" field, both or neither.
+func errorDetail(body string) gjson.Result {
+	if !gjson.Valid(body) {
+		return gjson.Result{}
+	}
+	detail := gjson.Parse(body)
+	if detail.IsArray() {
+		detail = detail.Get("0")
+	}
+	if inner := detail.Get("error"); inner.Type != gjson.Null {
+		return inner
+	}
+	return detail
+}
+
+// statusWithin is the status that an error would have had, or zero if it does not say.
+func statusWithin(detail gjson.Result) int {
+	for _, field := range []string{"status_code", "code"} {
+		if status := detail.Get(field).Int(); status >= 400 && status < 600 {
+			return int(status)
+		}
+	}
+	return 0
+}
+
+func kindOf(status int, words string) Kind {
+	switch {
+	case garbledCall.MatchString(words):
+		return GarbledCall
+	case status == http.StatusPaymentRequired || quotaSpent.MatchString(words):
+		return QuotaSpent
+	case status == http.StatusTooManyRequests:
+		return Unavailable
+	case status == http.StatusRequestEntityTooLarge || contextOverflow.MatchString(words):
+		return ContextOverflow
+	case status == http.StatusUnauthorized || status == http.StatusForbidden || keyRefused.MatchString(words):
+		return KeyRefused
+	case status == 0 && badRequest.MatchString(words):
+		return BadRequest
+	case status == 0 || status == http.StatusRequestTimeout || status == http.StatusConflict || status >= 500:
+		return Unavailable
+	default:
+		return BadRequest
+	}
+}
+
+// oneLine makes a server's words fit for a log or a status.
+func oneLine(text string) string {
+	const limit = 500
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })
+	line := []rune(strings.Join(words, " "))
+	if len(line) > limit {
+		return string(line[:limit]) + "…"
+	}
+	return string(line)
+}

@@ -1,0 +1,149 @@
+package model
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	maxErrorBytes = 64 << 10
+	// maxReplyBytes leaves room for the longest replies, at a few hundred bytes of framing a token.
+	maxReplyBytes = 64 << 20
+	maxRedirects  = 3
+)
+
+var errIdle = errors.New("the server sent nothing")
+
+func newHTTPClient() *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+			TLSHandshakeTimeout: 30 * time.Second,
+			IdleConnTimeout:     90 * time.Second,
+			ForceAttemptHTTP2:   true,
+			// Without pings, every retry would go down the same dead connection.
+			HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		},
+		CheckRedirect: stayOnOrigin,
+	}
+}
+
+// stayOnOrigin keeps the key and the conversation at the server that they were meant for.
+func stayOnOrigin(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host ||
+		next.Method != first.Method || len(via) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// exchange is the HTTP client of one attempt. It watches for silence, and classifies refusals
+// before an SDK sees them, as each SDK understands only its maker's error bodies.
+type exchange struct {
+	client  *http.Client
+	key     string
+	timeout time.Duration
+	silence *time.Timer
+	cancel  context.CancelCauseFunc
+	status  int
+}
+
+// newExchange also returns a context that ends once the server has been silent for the timeout.
+func newExchange(ctx context.Context, client *http.Client, key string, timeout time.Duration) (context.Context, *exchange) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	silence := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("%w for %s", errIdle, timeout)) })
+	return ctx, &exchange{client: client, key: key, timeout: timeout, silence: silence, cancel: cancel}
+}
+
+func (x *exchange) close() {
+	x.silence.Stop()
+	x.cancel(nil)
+}
+
+// Do returns a successful response, or an error.
+func (x *exchange) Do(req *http.Request) (*http.Response, error) {
+	resp, err := x.client.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	x.status = resp.StatusCode
+	x.silence.Reset(x.timeout)
+	if resp.StatusCode < http.StatusMultipleChoices {
+		resp.Body = watchedBody{ReadCloser: http.MaxBytesReader(nil, resp.Body, maxReplyBytes), exchange: x}
+		return resp, nil
+	}
+	defer func() { _ = resp.Body.Close() }()
+	return nil, refusal(resp)
+}
+
+func refusal(resp *http.Response) *Error {
+	if resp.StatusCode < http.StatusBadRequest {
+		return &Error{Kind: BadRequest, Message: fmt.Sprintf(
+			"the server redirects to %s, which is not followed; if you trust that address, correct baseURL",
+			resp.Header.Get("Location"))}
+	}
+	// The status is enough to go by if the body breaks off.
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes))
+	failure := classify(resp.StatusCode, string(body))
+	failure.retryAfter = retryAfter(resp.Header, time.Now())
+	if resp.StatusCode == http.StatusNotFound {
+		failure.Message += fmt.Sprintf(" (at %s; check the model's name and baseURL)", resp.Request.URL)
+	}
+	return failure
+}
+
+// explain turns whatever ended the attempt into an Error that is safe to show.
+func (x *exchange) explain(ctx context.Context, err error) *Error {
+	failure, classified := errors.AsType[*Error](err)
+	if !classified {
+		failure = &Error{Kind: Unavailable, Message: err.Error()}
+		if cause := context.Cause(ctx); errors.Is(cause, errIdle) {
+			failure.Message = cause.Error()
+		}
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+			failure.Kind = BadRequest
+		}
+	}
+	failure.Status = x.status
+	failure.Message = oneLine(redact(failure.Message, x.key))
+	return failure
+}
+
+// redact removes the key, which some servers repeat, in the spellings that it may come back in.
+func redact(text, key string) string {
+	if key == "" {
+		return text
+	}
+	const mark = "[key]"
+	quoted := strconv.Quote(key)
+	return strings.NewReplacer(
+		key, mark, url.QueryEscape(key), mark, quoted[1:len(quoted)-1], mark, strings.ReplaceAll(key, "/", `\/`), mark,
+	).Replace(text)
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	exchange *exchange
+}
+
+func (b watchedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if n > 0 {
+		b.exchange.silence.Reset(b.exchange.timeout)
+	}
+	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+		err = &Error{Kind: BadRequest, Message: fmt.Sprintf("the reply is over %d MiB; set maxOutputTokens", maxReplyBytes>>20)}
+	}
+	return n, err
+}

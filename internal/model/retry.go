@@ -1,0 +1,92 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+// Patience says how long to bear with a server. A field that is not positive takes its default.
+type Patience struct {
+	// Attempts is the most that one request is tried. The default is 8.
+	Attempts int
+	// FirstWait comes before the second attempt and doubles after each. The default is a second.
+	FirstWait time.Duration
+	// IdleTimeout ends an attempt during which the server is silent for so long. The default is
+	// five minutes, because a model may think, or read a long prompt, without sending anything.
+	IdleTimeout time.Duration
+}
+
+const (
+	longestBackoff    = time.Minute
+	longestRetryAfter = 5 * time.Minute
+)
+
+func (p Patience) withDefaults() Patience {
+	if p.Attempts <= 0 {
+		p.Attempts = 8
+	}
+	if p.FirstWait <= 0 {
+		p.FirstWait = time.Second
+	}
+	if p.IdleTimeout <= 0 {
+		p.IdleTimeout = 5 * time.Minute
+	}
+	return p
+}
+
+func (p Patience) retry(ctx context.Context, onRetry func(error, time.Duration), attempt func() (Reply, *Error)) (Reply, error) {
+	waits := backoff.ExponentialBackOff{
+		InitialInterval: p.FirstWait, Multiplier: 2, RandomizationFactor: 0.25, MaxInterval: longestBackoff,
+	}
+	for n := 1; ; n++ {
+		reply, failure := attempt()
+		switch {
+		case failure == nil:
+			return reply, nil
+		case ctx.Err() != nil:
+			return Reply{}, ctx.Err()
+		case failure.Kind != Unavailable || n >= p.Attempts:
+			return Reply{}, failure
+		case failure.retryAfter > longestRetryAfter:
+			return Reply{}, tooLongToWait(failure)
+		}
+		wait := max(waits.NextBackOff(), failure.retryAfter)
+		if onRetry != nil {
+			onRetry(failure, wait)
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return Reply{}, ctx.Err()
+		}
+	}
+}
+
+func tooLongToWait(failure *Error) *Error {
+	if failure.Status == http.StatusTooManyRequests {
+		failure.Kind = QuotaSpent
+	}
+	failure.Message += fmt.Sprintf(" (the server asks for a wait of %s)", failure.retryAfter.Round(time.Second))
+	return failure
+}
+
+// retryAfter is the wait that a response asks for, or zero.
+func retryAfter(header http.Header, now time.Time) time.Duration {
+	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil && ms > 0 {
+		return time.Duration(min(ms, math.MaxInt32) * float64(time.Millisecond))
+	}
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, math.MaxInt32) * float64(time.Second))
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return max(date.Sub(now), 0)
+	}
+	return 0
+}
