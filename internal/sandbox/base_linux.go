@@ -8,9 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
 
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
@@ -39,6 +41,9 @@ func prepare(scratch string) ([]string, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("preparing the scratch directory, which must be writable: %w", err)
+	}
+	if err := withholdDescriptors(); err != nil {
+		return nil, fmt.Errorf("listing the open descriptors: %w", err)
 	}
 	system, err := systemMounts(scratch)
 	if err != nil {
@@ -74,6 +79,18 @@ func fillScratch(scratch string) error {
 		}
 	}
 	return nil
+}
+
+// withholdDescriptors keeps from sandboxes what this process has itself inherited, which both Go
+// and bubblewrap would pass on.
+func withholdDescriptors() error {
+	entries, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > unix.Stderr {
+			unix.CloseOnExec(fd)
+		}
+	}
+	return err
 }
 
 func systemMounts(scratch string) ([]string, error) {

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,6 +18,9 @@ import (
 // Run runs cmd and returns its exit status, which is 128 plus the signal if one ended it. When Run
 // returns, every process that cmd started is gone. An error is that of ctx, or says why cmd did not start.
 func (s *Sandbox) Run(ctx context.Context, cmd Command) (int, error) {
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
 	var l launch
 	defer func() {
 		l.closeFiles()
@@ -84,6 +88,8 @@ func (l *launch) run(ctx context.Context, cmd Command) (int, error) {
 	bwrap.Env, bwrap.ExtraFiles = []string{}, l.passed
 	bwrap.Stdout = io.MultiWriter(&complaint, cmd.Output)
 	bwrap.Stderr = bwrap.Stdout
+	// The output could be held open by another sandbox, to which this one has sent the descriptor.
+	bwrap.WaitDelay = 3 * time.Second
 
 	// --die-with-parent watches the thread that started bubblewrap, so that thread must stay ours.
 	runtime.LockOSThread()

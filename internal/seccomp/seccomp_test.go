@@ -1,0 +1,84 @@
+//go:build linux
+
+package seccomp_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"gatehouse.dev/gatehouse/internal/seccomp"
+)
+
+func TestSeccomp(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Seccomp")
+}
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).To(Succeed())
+	return value
+}
+
+var _ = DescribeTable("The profile",
+	func(want specs.LinuxSeccompAction, calls ...string) {
+		var profile specs.LinuxSeccomp
+		decoder := json.NewDecoder(bytes.NewReader(must(seccomp.Profile())))
+		// A runtime would ignore the conditions of Docker's format, and so allow what they guard.
+		decoder.DisallowUnknownFields()
+		Expect(decoder.Decode(&profile)).To(Succeed())
+		for _, call := range calls {
+			action := profile.DefaultAction
+			for _, rule := range profile.Syscalls {
+				if slices.Contains(rule.Names, call) {
+					Expect(rule.Args).To(BeEmpty(), call)
+					action = rule.Action
+				}
+			}
+			Expect(action).To(Equal(want), call)
+		}
+	},
+	Entry("allows what bubblewrap needs", specs.ActAllow, "clone", "unshare", "mount", "umount2", "pivot_root"),
+	Entry("allows what the toolbox needs", specs.ActAllow, "openat2", "memfd_create", "pidfd_open", "pidfd_send_signal", "waitid", "seccomp", "prctl"),
+	Entry("refuses what takes a capability", specs.ActErrno, "setns", "clone3", "bpf", "chroot", "fsopen", "open_by_handle_at", "init_module", "reboot"),
+	Entry("refuses what no container gets", specs.ActErrno, "keyctl", "io_uring_setup", "userfaultfd", "kexec_load"),
+)
+
+var _ = Describe("Install", func() {
+	var dir, name string
+	BeforeEach(func() {
+		dir = GinkgoT().TempDir()
+		name = filepath.Join(dir, seccomp.ProfilePath)
+		Expect(seccomp.Install(dir)).To(Succeed())
+	})
+
+	It("writes the profile and nothing else", func() {
+		Expect(os.ReadFile(name)).To(Equal(must(seccomp.Profile())))
+		Expect(must(os.Stat(name)).Mode()).To(BeEquivalentTo(0o644))
+		Expect(os.ReadDir(filepath.Dir(name))).To(HaveLen(1))
+	})
+
+	It("leaves a current profile alone", func() {
+		before := must(os.Stat(name))
+		Expect(seccomp.Install(dir)).To(Succeed())
+		Expect(os.SameFile(before, must(os.Stat(name)))).To(BeTrue())
+	})
+
+	It("replaces a damaged one", func() {
+		Expect(os.WriteFile(name, []byte("{"), 0o644)).To(Succeed())
+		Expect(seccomp.Install(dir)).To(Succeed())
+		Expect(os.ReadFile(name)).To(Equal(must(seccomp.Profile())))
+	})
+
+	It("names a directory that it cannot use", func() {
+		Expect(seccomp.Install(name)).To(MatchError(ContainSubstring("installing the seccomp profile in " + name)))
+	})
+})

@@ -1,0 +1,129 @@
+//go:build linux
+
+package toolbox_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"golang.org/x/sys/unix"
+
+	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/toolbox/wire"
+)
+
+func archive(ctx context.Context, client *toolbox.Client, paths ...string) (tree, error) {
+	var buffer bytes.Buffer
+	if err := client.Archive(ctx, paths, visible, tar.NewWriter(&buffer)); err != nil {
+		return nil, err
+	}
+	content := tree{}
+	reader := tar.NewReader(&buffer)
+	for header, err := reader.Next(); err == nil; header, err = reader.Next() {
+		Expect(content).NotTo(HaveKey(header.Name))
+		content[header.Name] = string(must(io.ReadAll(reader)))
+		if header.Typeflag == tar.TypeSymlink {
+			content[header.Name] = "-> " + header.Linkname
+		}
+	}
+	return content, nil
+}
+
+var _ = Describe("Outputs", func() {
+	files := tree{"out/a": "a", "out/empty/": "", "out/link": "-> ../secrets", "out/\xff": "", "out.txt": "b", "secrets/key": "SECRET"}
+	out := tree{"out/": "", "out/a": "a", "out/empty/": "", "out/link": "-> ../secrets", "out/\xff": ""}
+
+	DescribeTable("are archived",
+		func(ctx context.Context, paths []string, want tree) {
+			s := newSession(files)
+			Expect(unix.Mkfifo(s.dir+"/out/pipe", 0o644)).To(Succeed())
+			Expect(archive(ctx, s.Client, paths...)).To(Equal(want))
+		},
+		Entry("with links as links and without special files", []string{"out"}, out),
+		Entry("once, however often they are named", []string{"out/a", "./out/", "out"}, out),
+		Entry("from a path that is a file", []string{"out.txt"}, tree{"out.txt": "b"}),
+		Entry("from a path that is a link", []string{"out/link"}, tree{"out/link": "-> ../secrets"}),
+		Entry("not from behind a link", []string{"out/link/key"}, tree{}),
+		Entry("not from missing paths", []string{"nope", "out.txt/x"}, tree{}),
+		Entry("not from hidden paths", []string{"secrets"}, tree{}),
+	)
+
+	It("cross the socket whole when they are large", func(ctx context.Context) {
+		content := strings.Repeat("\x00\xff\n", 1<<20)
+		Expect(must(archive(ctx, newSession(tree{"big": content}).Client, "."))["big"] == content).To(BeTrue())
+	})
+
+	It("are listed with size and mode, but no set-id bit", func(ctx context.Context) {
+		s := newSession(tree{"out/run": "12345"})
+		Expect(os.Chmod(s.dir+"/out/run", 0o755|fs.ModeSetuid)).To(Succeed())
+		Expect(s.Manifest(ctx, []string{"."}, nil)).To(HaveExactElements(
+			And(HaveField("Path", "out"), HaveField("Size", int64(0))),
+			And(HaveField("Path", "out/run"), HaveField("Size", int64(5)), HaveField("Mode", fs.FileMode(0o755))),
+		))
+	})
+
+	DescribeTable("are named when they cannot be read",
+		func(ctx context.Context, name string) {
+			s := newSession(files)
+			Expect(os.Chmod(s.dir+"/"+name, 0)).To(Succeed())
+			Expect(archive(ctx, s.Client, "out")).Error().To(MatchError(ContainSubstring(name + ": permission denied")))
+		},
+		Entry(nil, "out/a"), Entry(nil, "out/empty"),
+	)
+})
+
+// lyingToolbox returns a client of a server that gives fixed replies to each operation.
+func lyingToolbox(ctx context.Context, replies map[wire.Op][]wire.Reply) *toolbox.Client {
+	listener := must(net.Listen("unix", tree{}.Create()+"/socket"))
+	DeferCleanup(listener.Close)
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			var req wire.Request
+			_ = json.NewDecoder(conn).Decode(&req)
+			for _, reply := range append(replies[req.Op], wire.Reply{Last: true}) {
+				_ = json.NewEncoder(conn).Encode(reply)
+			}
+			_ = conn.Close()
+		}
+	}()
+	return must(toolbox.Connect(ctx, listener.Addr().String()))
+}
+
+var _ = Describe("A toolbox that lies", func() {
+	entry := func(path string, mode fs.FileMode, size int64) wire.Reply {
+		return wire.Reply{Path: []byte(path), Mode: mode, Size: size}
+	}
+	DescribeTable("gets nothing into an archive with",
+		func(ctx context.Context, want string, entries ...wire.Reply) {
+			client := lyingToolbox(ctx, map[wire.Op][]wire.Reply{wire.Manifest: entries, wire.Fetch: {{Data: []byte("12345")}}})
+			Expect(archive(ctx, client, "out")).Error().To(MatchError(ContainSubstring(want)))
+		},
+		Entry("a path that climbs", "invalid entry", entry("out/../../x", 0, 0)),
+		Entry("an absolute path", "invalid entry", entry("/out/x", 0, 0)),
+		Entry("a path that was not asked for", "invalid entry", entry("journal.jsonl", 0, 0)),
+		Entry("a device", "invalid entry", entry("out/x", fs.ModeDevice, 0)),
+		Entry("a negative size", "invalid entry", entry("out/x", 0, -1)),
+		Entry("a file behind a link", "not in a directory", entry("out/l/x", 0, 0), entry("out/l.txt", 0, 0), entry("out/l", fs.ModeSymlink, 0)),
+		Entry("more bytes than announced", "too long", entry("out/x", 0, 4)),
+		Entry("fewer bytes than announced", "missed writing", entry("out/x", 0, 6)),
+	)
+
+	It("cannot exceed the bound of a result", func(ctx context.Context) {
+		reply := func(size int) (toolbox.Result, error) {
+			client := lyingToolbox(ctx, map[wire.Op][]wire.Reply{wire.Call: {{Last: true, Text: strings.Repeat("x", size)}}})
+			return client.Call(ctx, toolbox.Call{Tool: tool.ReadFile}, nil)
+		}
+		Expect(must(reply(2 * toolbox.MaxResult)).Text).To(HaveLen(toolbox.MaxResult))
+		Expect(reply(2 * wire.MaxReply)).Error().To(MatchError(toolbox.ErrLost))
+	})
+})
