@@ -28,21 +28,22 @@ func (p *chatProtocol) send(ctx context.Context, via *exchange, req Request) (*h
 	}
 	for {
 		var resp *http.Response
-		err := sdk.Post(ctx, "chat/completions", p.params(req), &resp, option.WithJSONSet("stream", true))
-		if !p.dropRefusedField(err) {
+		params := p.params(req)
+		err := sdk.Post(ctx, "chat/completions", params, &resp, option.WithJSONSet("stream", true))
+		switch {
+		case params.ParallelToolCalls.Valid() && refuses(err, "parallel_tool_calls"):
+			p.noParallelFlag.Store(true)
+		case params.StreamOptions.IncludeUsage.Valid() && refuses(err, "stream_options"):
+			p.noStreamOptions.Store(true)
+		default:
 			return resp, err
 		}
 	}
 }
 
-// dropRefusedField says whether the error names a field that will be left out from now on.
-func (p *chatProtocol) dropRefusedField(err error) bool {
+func refuses(err error, field string) bool {
 	failure, ok := errors.AsType[*Error](err)
-	if !ok || failure.Kind != BadRequest {
-		return false
-	}
-	return strings.Contains(failure.Message, "parallel_tool_calls") && !p.noParallelFlag.Swap(true) ||
-		strings.Contains(failure.Message, "stream_options") && !p.noStreamOptions.Swap(true)
+	return ok && failure.Kind == BadRequest && strings.Contains(failure.Message, field)
 }
 
 func (p *chatProtocol) params(req Request) openai.ChatCompletionNewParams {

@@ -131,6 +131,17 @@ var _ = Describe("Reasoning", func() {
 		Expect(server.sent("messages.3.tool_call_id")).To(Equal(`"tool_7"`))
 	})
 
+	It("goes back as the same bytes each time", func() {
+		server := serve(chatThinks)
+		req := after(server.ask(chat, hello))
+		bodies := map[string]bool{}
+		for range 30 {
+			server.ask(chat, req)
+			bodies[server.sent("@this")] = true
+		}
+		Expect(bodies).To(HaveLen(1))
+	})
+
 	It("goes back as thinking blocks, ahead of the calls", func() {
 		server := serve(messagesThinks)
 		server.ask(messages, after(server.ask(messages, hello)))
