@@ -153,9 +153,10 @@ var _ = Describe("A failure", func() {
 
 	It("is followed by longer and longer waits", func() {
 		var waits []time.Duration
-		serve(respond(503, "")).failure(chat, hello, func(c *model.Config) {
+		failure := serve(respond(503, "")).failure(chat, hello, func(c *model.Config) {
 			c.OnRetry = func(_ error, wait time.Duration) { waits = append(waits, wait) }
 		})
+		Expect(failure.Kind).To(Equal(model.Unavailable))
 		Expect(waits).To(HaveLen(attempts - 1))
 		Expect(waits[1]).To(BeNumerically(">", waits[0]))
 	})
