@@ -4,6 +4,7 @@
 # shellcheck source=hack/cluster/state.sh
 source "$(dirname "$0")/state.sh"
 
+[[ -r $CLUSTER/kubeconfig || ! -e $CLUSTER/kubeconfig ]] || die "$CLUSTER/kubeconfig is another user's; run this again with sudo"
 if ! cluster_is_up; then
   echo "The cluster is down. Start it with: make cluster-up"
   exit 1
