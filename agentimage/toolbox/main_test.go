@@ -37,7 +37,8 @@ func TestToolbox(t *testing.T) {
 	RunSpecs(t, "Toolbox command")
 }
 
-// container is the toolbox as PID 1 on a read-only root, with credentials injected as a cloud would.
+// container is the toolbox as PID 1 on a read-only root, under the node's seccomp profile, with a
+// masked /proc and with credentials injected as a cloud would.
 type container struct {
 	*gexec.Session
 	socket string
@@ -54,9 +55,9 @@ func startContainer(flags ...string) container {
 		--bind DIR/workspace /workspace --bind DIR/scratch /scratch --bind DIR/run /run/gatehouse
 		--ro-bind DIR/injected /var/run/secrets --ro-bind DIR/injected /etc/ssl
 		--ro-bind DIR/injected/token /etc/hosts --ro-bind DIR/injected/token /etc/group --setenv TOKEN SECRET
-		--remount-ro / /toolbox`, "DIR", dir))
+		--ro-bind /dev/null /proc/version --seccomp 4 --remount-ro / /toolbox`, "DIR", dir))
 	cmd := exec.Command("bwrap", append(options, flags...)...)
-	cmd.ExtraFiles = []*os.File{binary}
+	cmd.ExtraFiles = []*os.File{binary, profileFilter()}
 	session, err := gexec.Start(cmd, GinkgoWriter, GinkgoWriter)
 	Expect(err).To(Succeed())
 	DeferCleanup(func() { session.Kill().Wait() })
@@ -116,6 +117,12 @@ var _ = Describe("The toolbox in its container", func() {
 		c := startContainer("-workspace", "/nope")
 		Eventually(c.Session).Should(gexec.Exit(1))
 		Expect(c.Err.Contents()).To(ContainSubstring("opening the workspace: open /nope"))
+	})
+
+	It("runs everyday programs", func() {
+		Expect(runCommand(startContainer().connect(), `set -e; cd /tmp; git init -q -b main; git commit -q --allow-empty -m first
+			python3 -m venv --without-pip v; v/bin/python -c 'import socket as s; print(s.gethostbyname(s.gethostname()))'
+			cat <(echo x) >/dev/stderr`)).To(Equal("127.0.0.1\nx\n[Exit status 0.]"))
 	})
 
 	It("leaves no zombies", func() {

@@ -25,13 +25,8 @@ var systemDirs = []string{"/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/l
 // inherited are the variables that a sandbox takes from the toolbox, where they are set.
 var inherited = []string{"PATH", "LANG", "TZ"}
 
-// scratchFiles are put into the scratch directory once.
-var scratchFiles = map[string]string{
-	"empty": "",
-	"hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
-	// The workspace's top directory belongs to the kubelet, which git would call dubious.
-	"home/.gitconfig": "[user]\n\tname = Gatehouse agent\n\temail = agent@gatehouse.invalid\n[safe]\n\tdirectory = *\n",
-}
+// gitConfig lets git commit. The workspace's top directory belongs to the kubelet, which git would call dubious.
+const gitConfig = "[user]\n\tname = Gatehouse agent\n\temail = agent@gatehouse.invalid\n[safe]\n\tdirectory = *\n"
 
 // prepare fills scratch and returns the options that do not depend on the command.
 func prepare(scratch string) ([]string, error) {
@@ -52,7 +47,7 @@ func prepare(scratch string) ([]string, error) {
 	return slices.Concat([]string{
 		// --unshare-all merely tries the user namespace.
 		"--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session",
-		"--hostname", "sandbox", "--chdir", workspace.Root,
+		"--chdir", workspace.Root,
 		// The kernel refuses a new procfs where the runtime has masked parts of the container's.
 		"--ro-bind", "/proc", "/proc",
 		"--dev", "/dev", "--size", "67108864", "--tmpfs", "/dev/shm", "--remount-ro", "/dev",
@@ -67,7 +62,12 @@ func fillScratch(scratch string) error {
 			return err
 		}
 	}
-	for name, content := range scratchFiles {
+	hostname, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	hosts := "127.0.0.1 localhost " + hostname + "\n::1 localhost\n"
+	for name, content := range map[string]string{"empty": "", "hosts": hosts, "home/.gitconfig": gitConfig} {
 		// O_EXCL also refuses a link that an earlier process has left in its home.
 		file, err := os.OpenFile(filepath.Join(scratch, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err == nil {
