@@ -3,8 +3,11 @@
 package tool
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -54,4 +57,28 @@ func (t Tool) Validate(args Args) error {
 		return fmt.Errorf("invalid arguments for %s: %w", t.Name, err)
 	}
 	return nil
+}
+
+// Find returns the tool with a name.
+func Find(tools []Tool, name string) (Tool, bool) {
+	i := slices.IndexFunc(tools, func(t Tool) bool { return t.Name == name })
+	if i < 0 {
+		return Tool{}, false
+	}
+	return tools[i], true
+}
+
+// Names returns the names of the tools.
+func Names(tools []Tool) []string {
+	names := make([]string, len(tools))
+	for i, t := range tools {
+		names[i] = t.Name
+	}
+	return names
+}
+
+// Digest returns a checksum of args that does not depend on how their JSON was written.
+func Digest(args Args) string {
+	canonical, _ := json.Marshal(args) // Args come from JSON
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(canonical))
 }

@@ -1,0 +1,28 @@
+# One set of build flags, so that every target shares one build cache.
+export CGO_ENABLED := 0
+
+.PHONY: help demo test generate verify cluster-up deploy cluster-down
+
+help: ## List the targets.
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: ## Run the example on a local cluster. Set MODEL and API_KEY to use a real model.
+	@hack/demo.sh
+
+test: ## Run all tests: unit, envtest, and end to end on a local cluster.
+	@hack/test.sh
+
+generate: ## Rewrite the generated files.
+	@hack/generate.sh
+
+verify: ## Check the generated files, and run go vet, golangci-lint and shellcheck.
+	@hack/verify.sh
+
+cluster-up: ## Start the local cluster.
+	@hack/cluster/up.sh
+
+deploy: ## Build the images and install the chart in the local cluster.
+	@hack/deploy.sh
+
+cluster-down: ## Stop the local cluster.
+	@hack/cluster/down.sh

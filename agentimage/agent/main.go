@@ -1,0 +1,63 @@
+// The agent is the program of a run pod's first container. It prints the run's journal to its
+// standard output, and its own troubles to its standard error.
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"gatehouse.dev/gatehouse/internal/agent"
+	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/podlayout"
+	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/toolbox"
+)
+
+const patience = 15 * time.Minute
+
+func main() {
+	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
+	if err := run(); err != nil {
+		slog.Error("The agent stopped", "error", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+
+	tools, err := toolbox.Connect(ctx, podlayout.Socket)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tools.Close() }()
+	record, err := journal.Create(podlayout.JournalFile, os.Stdout)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = record.Close() }()
+
+	return agent.Run(ctx, agent.Config{
+		Gateway:  protocol.NewClient(os.Getenv(podlayout.GatewayEnv), podlayout.TokenFile, podlayout.CAFile),
+		Toolbox:  tools,
+		Journal:  record,
+		APIKey:   apiKey,
+		Patience: patience,
+	})
+}
+
+// apiKey prefers the file, which follows the Secret. The variable covers a Secret that appeared after
+// the volume was filled.
+func apiKey() string {
+	key := os.Getenv(podlayout.APIKeyEnv)
+	if current, err := os.ReadFile(podlayout.APIKeyFile); err == nil {
+		key = string(current)
+	}
+	return strings.TrimSpace(key)
+}

@@ -1,0 +1,244 @@
+package v1alpha1
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// AgentRun is one task given to a model, which works on it with tools in a pod. A ToolPolicy decides
+// for each tool call whether it runs, waits for an Approval or is refused. A run runs once: to run
+// it again, create another.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=arun,categories=gatehouse
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Succeeded")].reason`
+// +kubebuilder:printcolumn:name="Turns",type=integer,JSONPath=`.status.usage.turns`
+// +kubebuilder:printcolumn:name="Approval",type=string,JSONPath=`.status.pendingApproval`
+// +kubebuilder:printcolumn:name="Model",type=string,JSONPath=`.spec.model.name`,priority=1
+// +kubebuilder:printcolumn:name="Pod",type=string,JSONPath=`.status.podName`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Succeeded")].message`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="metadata.name becomes a label value: shorten it to 63 characters"
+type AgentRun struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec is the task. Only cancel and limits can change once the run exists.
+	// +required
+	Spec AgentRunSpec `json:"spec"`
+
+	// status is how far the run has come, and its result.
+	// +optional
+	// +kubebuilder:default={}
+	Status AgentRunStatus `json:"status,omitzero"`
+}
+
+// AgentRunList is a list of AgentRuns.
+//
+// +kubebuilder:object:root=true
+type AgentRunList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []AgentRun `json:"items"`
+}
+
+// AgentRunSpec is a task, the model that does it and the bounds that it is held to.
+//
+// +kubebuilder:validation:XValidation:rule="self.prompt == oldSelf.prompt",fieldPath=".prompt",message="is immutable: create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule=`self.?instructions.orValue("") == oldSelf.?instructions.orValue("")`,fieldPath=".instructions",message="is immutable: create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule="self.model == oldSelf.model",fieldPath=".model",message="is immutable: create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule="self.?policyRef == oldSelf.?policyRef",fieldPath=".policyRef",message="is immutable: edit the policy, or create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule="self.?unattended.orValue(false) == oldSelf.?unattended.orValue(false)",fieldPath=".unattended",message="is immutable: create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule="self.?parallelToolCalls.orValue(false) == oldSelf.?parallelToolCalls.orValue(false)",fieldPath=".parallelToolCalls",message="is immutable: create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule="self.?workspace == oldSelf.?workspace",fieldPath=".workspace",message="is immutable: create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule="self.?outputs == oldSelf.?outputs",fieldPath=".outputs",message="is immutable: create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule="self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)",fieldPath=".cancel",message="cannot be taken back: create a new AgentRun"
+type AgentRunSpec struct {
+	// prompt is the task, as the model's first user message. It is passed on verbatim. Immutable.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=524288
+	Prompt string `json:"prompt"`
+
+	// instructions is the system prompt. Gatehouse adds a paragraph on the workspace and the
+	// sandbox after it. Immutable.
+	// +optional
+	// +kubebuilder:validation:MaxLength=262144
+	Instructions string `json:"instructions,omitempty"`
+
+	// model is the model that does the work. Immutable.
+	// +required
+	Model Model `json:"model"`
+
+	// policyRef names the ToolPolicy, in this namespace, that judges each tool call. The run waits
+	// while that policy is missing or invalid. Unset, the run is held to an empty policy: it reads
+	// freely, and asks before it writes or executes. Immutable, though the policy itself may change.
+	// +optional
+	PolicyRef *PolicyReference `json:"policyRef,omitempty"`
+
+	// unattended refuses the calls that would wait for a person, and tells the model so.
+	// Defaults to false. Immutable.
+	// +optional
+	Unattended bool `json:"unattended,omitempty"`
+
+	// parallelToolCalls runs the calls of one turn at the same time, once each has its verdict and
+	// any approval. Defaults to false: they run one after another. Immutable.
+	// +optional
+	ParallelToolCalls bool `json:"parallelToolCalls,omitempty"`
+
+	// workspace is what /workspace holds when the run starts. Unset, it is empty. Immutable.
+	// +optional
+	Workspace *Workspace `json:"workspace,omitempty"`
+
+	// outputs selects the files that are kept when the run ends. Immutable.
+	// +optional
+	Outputs *Outputs `json:"outputs,omitempty"`
+
+	// limits bounds the run. Reaching one fails the run and keeps its outputs. They can be changed
+	// while it runs.
+	// +optional
+	Limits Limits `json:"limits,omitzero"`
+
+	// cancel ends the run as Cancelled, together with its pending Approval. Outputs made so far are
+	// kept. It cannot be taken back.
+	// +optional
+	Cancel bool `json:"cancel,omitempty"`
+}
+
+// Model says which model to ask, where and how.
+type Model struct {
+	// name is provider:model, split at the first colon, such as openai:gpt-4o-mini. The providers
+	// are openai, anthropic, and custom for any server that speaks OpenAI chat completions.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=512
+	Name string `json:"name"`
+
+	// baseURL is the address of the server, such as http://vllm.models:8000/v1. Defaults to the
+	// provider's own; custom has none.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=2048
+	BaseURL string `json:"baseURL,omitempty"`
+
+	// apiKeySecretRef selects the API key from a Secret in this namespace. Only the pod's agent
+	// container receives it; tools never do. The run waits while the Secret or its key is missing.
+	// Leave it unset for a server that needs no key.
+	// +optional
+	APIKeySecretRef *SecretKeyReference `json:"apiKeySecretRef,omitempty"`
+
+	// temperature is the sampling temperature, from 0 to 2. Defaults to the server's.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2
+	Temperature *float64 `json:"temperature,omitempty"`
+
+	// maxOutputTokens bounds each reply. Defaults to the server's bound, where it has one.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	MaxOutputTokens int64 `json:"maxOutputTokens,omitempty"`
+}
+
+// SecretKeyReference selects one key of a Secret in the same namespace.
+type SecretKeyReference struct {
+	// name is the name of the Secret.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// key is the key within the Secret.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Key string `json:"key"`
+}
+
+// PolicyReference names a ToolPolicy in the same namespace.
+type PolicyReference struct {
+	// name is the name of the ToolPolicy.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+}
+
+// Workspace is the initial content of /workspace.
+type Workspace struct {
+	// files maps paths, relative to the workspace, to their text. Parent directories are created.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=1024
+	Files map[string]string `json:"files,omitzero"`
+}
+
+// Outputs selects what is kept of the workspace.
+type Outputs struct {
+	// paths are files and directories, relative to the workspace; "." is all of it. One that does
+	// not exist when the run ends is passed over. Defaults to [out]; an empty list keeps only the
+	// journal. Outputs of more than 7 MB, compressed, fail the run.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=1024
+	Paths []string `json:"paths,omitzero"`
+}
+
+// Limits bounds the work of a run.
+type Limits struct {
+	// turns is how many replies the model may give. Defaults to 50.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	Turns int32 `json:"turns,omitempty"`
+
+	// tokens bounds input and output tokens, summed over all turns as the server reports them. It
+	// is checked before each turn, so the last turn may pass it. Defaults to 2000000.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	Tokens int64 `json:"tokens,omitempty"`
+
+	// activeTime bounds the time spent on the model and on tools. Waiting for a node, a person, a
+	// policy or the manager does not count. Defaults to 30m.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 90s, 30m or 2h"
+	ActiveTime *metav1.Duration `json:"activeTime,omitempty"`
+}
+
+// The limits of a run that sets none.
+const (
+	DefaultTurns      = 50
+	DefaultTokens     = 2_000_000
+	DefaultActiveTime = 30 * time.Minute
+)
+
+// WithDefaults returns the limits with every unset one filled in.
+func (l Limits) WithDefaults() Limits {
+	if l.Turns == 0 {
+		l.Turns = DefaultTurns
+	}
+	if l.Tokens == 0 {
+		l.Tokens = DefaultTokens
+	}
+	if l.ActiveTime == nil {
+		l.ActiveTime = &metav1.Duration{Duration: DefaultActiveTime}
+	}
+	return l
+}
+
+// OutputPaths returns the paths that are kept when the run ends.
+func (s *AgentRunSpec) OutputPaths() []string {
+	if s.Outputs == nil || s.Outputs.Paths == nil {
+		return []string{"out"}
+	}
+	return s.Outputs.Paths
+}
+
+// Stopping reports whether the run has ended or is about to, so that it must start no more calls.
+func (r *AgentRun) Stopping() bool {
+	return r.Spec.Cancel || r.Status.Phase.Final() || r.DeletionTimestamp != nil
+}

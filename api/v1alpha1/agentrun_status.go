@@ -1,0 +1,141 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// AgentRunStatus is how far a run has come, and its result.
+type AgentRunStatus struct {
+	// observedGeneration is the generation of the spec that this status describes; -1 until the
+	// manager has seen the run.
+	// +optional
+	// +kubebuilder:default=-1
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// phase sums up the conditions. Succeeded, Failed and Cancelled are final.
+	// +optional
+	Phase RunPhase `json:"phase,omitempty"`
+
+	// conditions say what the run is doing, or why it is stuck or ended. Finished and Succeeded suit
+	// `kubectl wait`; Reconciling and Stalled follow kstatus. All four carry the same reason.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// output is the model's final answer, cut at 32 KiB. The journal holds all of it.
+	// +optional
+	Output string `json:"output,omitempty"`
+
+	// outputs says where the output files and the journal are stored.
+	// +optional
+	Outputs *StoredOutputs `json:"outputs,omitempty"`
+
+	// usage counts the work done. While the run goes on it may lag by a few seconds.
+	// +optional
+	Usage Usage `json:"usage,omitzero"`
+
+	// pendingApproval names the Approval that the run is waiting for.
+	// +optional
+	PendingApproval string `json:"pendingApproval,omitempty"`
+
+	// sandbox is what confines the run's processes. It is set once the pod has proved that it works.
+	// +optional
+	Sandbox Sandbox `json:"sandbox,omitempty"`
+
+	// attempts counts the pods made for the run. A pod is replaced only if its agent never started.
+	// +optional
+	Attempts int32 `json:"attempts,omitempty"`
+
+	// podName is the name of the run's latest pod.
+	// +optional
+	PodName string `json:"podName,omitempty"`
+
+	// podUID is the UID of that pod. The gateway serves the run to no other.
+	// +optional
+	PodUID types.UID `json:"podUID,omitempty"`
+
+	// agentID identifies the process in that pod that made first contact. The gateway serves the run
+	// to no other.
+	// +optional
+	AgentID string `json:"agentID,omitempty"`
+
+	// startTime is when the agent made first contact.
+	// +optional
+	StartTime *metav1.Time `json:"startTime,omitempty"`
+
+	// completionTime is when the run reached its final phase.
+	// +optional
+	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
+}
+
+// StoredOutputs locates the archive of a run: a gzipped tar that holds journal.jsonl, and the output
+// files under workspace/.
+type StoredOutputs struct {
+	// configMaps hold the archive in order, each a piece of it under the binaryData key "part".
+	// They are owned by the run.
+	// +required
+	// +listType=atomic
+	ConfigMaps []string `json:"configMaps"`
+
+	// bytes is the size of the archive.
+	// +required
+	Bytes int64 `json:"bytes"`
+
+	// digest is the archive's checksum, as sha256:HEX.
+	// +required
+	Digest string `json:"digest"`
+}
+
+// OutputPartKey is the binaryData key under which a ConfigMap holds its piece of a run's archive.
+const OutputPartKey = "part"
+
+// Usage counts the work of a run.
+type Usage struct {
+	// turns counts the model's replies.
+	// +optional
+	Turns int32 `json:"turns"`
+
+	// toolCalls counts the calls that the model made, refused ones included.
+	// +optional
+	ToolCalls int32 `json:"toolCalls"`
+
+	// inputTokens counts the tokens sent to the model, cached ones included.
+	// +optional
+	InputTokens int64 `json:"inputTokens"`
+
+	// cachedInputTokens counts the input tokens that the provider read from its cache.
+	// +optional
+	CachedInputTokens int64 `json:"cachedInputTokens"`
+
+	// outputTokens counts the tokens that the model wrote.
+	// +optional
+	OutputTokens int64 `json:"outputTokens"`
+}
+
+// Sandbox is a way to confine processes.
+// +kubebuilder:validation:Enum=Bubblewrap
+type Sandbox string
+
+// SandboxBubblewrap gives each process fresh namespaces and its own view of the file system.
+const SandboxBubblewrap Sandbox = "Bubblewrap"
+
+// RunPhase sums up the state of a run.
+// +kubebuilder:validation:Enum=Pending;Running;AwaitingApproval;Succeeded;Failed;Cancelled
+type RunPhase string
+
+// The phases of a run.
+const (
+	RunPending          RunPhase = "Pending"
+	RunRunning          RunPhase = "Running"
+	RunAwaitingApproval RunPhase = "AwaitingApproval"
+	RunSucceeded        RunPhase = "Succeeded"
+	RunFailed           RunPhase = "Failed"
+	RunCancelled        RunPhase = "Cancelled"
+)
+
+// Final reports whether a run in this phase has ended.
+func (p RunPhase) Final() bool {
+	return p == RunSucceeded || p == RunFailed || p == RunCancelled
+}

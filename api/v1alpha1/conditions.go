@@ -1,0 +1,78 @@
+package v1alpha1
+
+// Condition types.
+const (
+	// ConditionFinished is True once a run has ended, in whatever way.
+	ConditionFinished = "Finished"
+	// ConditionSucceeded is Unknown until a run has ended.
+	ConditionSucceeded = "Succeeded"
+	// ConditionReconciling is True while a run or an Approval is on its way to an end.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled is True for a run that is stuck or has failed, and for an invalid policy.
+	ConditionStalled = "Stalled"
+	// ConditionAgentWaiting is present while a run's agent reports that something holds it up.
+	ConditionAgentWaiting = "AgentWaiting"
+	// ConditionCancelRequested records when the manager first saw spec.cancel on a started run.
+	ConditionCancelRequested = "CancelRequested"
+	// ConditionReady is True for a policy that is valid.
+	ConditionReady = "Ready"
+	// ConditionDecided is True once an Approval is no longer pending. Its reason is the phase.
+	ConditionDecided = "Decided"
+)
+
+// Reasons of a run that is on its way.
+const (
+	ReasonPodStarting      = "PodStarting"
+	ReasonWorking          = "Working"
+	ReasonAwaitingApproval = "AwaitingApproval"
+	ReasonCancelling       = "Cancelling"
+	ReasonSchedulingGated  = "SchedulingGated"
+)
+
+// Reasons of a run that is stuck, and goes on once the cause is mended.
+const (
+	ReasonPolicyNotFound     = "PolicyNotFound"
+	ReasonPolicyInvalid      = "PolicyInvalid"
+	ReasonSecretNotFound     = "SecretNotFound"
+	ReasonSecretKeyNotFound  = "SecretKeyNotFound"
+	ReasonImagePullFailed    = "ImagePullFailed"
+	ReasonQuotaExceeded      = "QuotaExceeded"
+	ReasonPodRefused         = "PodRefused"
+	ReasonUnschedulable      = "Unschedulable"
+	ReasonContainerError     = "ContainerError"
+	ReasonGatewayUnreachable = "GatewayUnreachable"
+)
+
+// Reasons of a run that is stuck, or has failed because the cause could not be or was not mended.
+const (
+	ReasonAPIKeyRefused      = "APIKeyRefused"
+	ReasonModelUnavailable   = "ModelUnavailable"
+	ReasonSandboxUnavailable = "SandboxUnavailable"
+	ReasonOutputsNotStored   = "OutputsNotStored"
+)
+
+// Reasons of a run that has ended.
+const (
+	ReasonCompleted       = "Completed"
+	ReasonCancelled       = "Cancelled"
+	ReasonTurnLimit       = "TurnLimitReached"
+	ReasonTokenLimit      = "TokenLimitReached"
+	ReasonActiveTimeLimit = "ActiveTimeLimitReached"
+	ReasonModelError      = "ModelError"
+	ReasonModelRefused    = "ModelRefused"
+	ReasonModelQuotaSpent = "ModelQuotaSpent"
+	ReasonContextOverflow = "ContextOverflow"
+	ReasonAnswerTruncated = "AnswerTruncated"
+	ReasonOutputsTooLarge = "OutputsTooLarge"
+	ReasonWorkspaceFailed = "WorkspaceFailed"
+	ReasonAgentError      = "AgentError"
+	ReasonOutOfMemory     = "OutOfMemory"
+	ReasonPodFailed       = "PodFailed"
+	ReasonPodLost         = "PodLost"
+)
+
+// Reasons of a policy.
+const (
+	ReasonValid   = "Valid"
+	ReasonInvalid = "Invalid"
+)

@@ -1,0 +1,36 @@
+// Package v1alpha1 holds the kinds of the gatehouse.dev API group. It depends on apimachinery alone,
+// so that other modules can import it cheaply.
+//
+// +kubebuilder:object:generate=true
+// +groupName=gatehouse.dev
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// The kinds in this group.
+const (
+	AgentRunKind   = "AgentRun"
+	ApprovalKind   = "Approval"
+	ToolPolicyKind = "ToolPolicy"
+)
+
+// RunLabel holds the name of the AgentRun on everything that the run owns.
+const RunLabel = "gatehouse.dev/run"
+
+// GroupVersion identifies this API.
+var GroupVersion = schema.GroupVersion{Group: "gatehouse.dev", Version: "v1alpha1"}
+
+// AddToScheme registers the kinds with a scheme.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion,
+		&AgentRun{}, &AgentRunList{},
+		&Approval{}, &ApprovalList{},
+		&ToolPolicy{}, &ToolPolicyList{},
+	)
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}

@@ -1,0 +1,446 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  name: agentruns.gatehouse.dev
+spec:
+  group: gatehouse.dev
+  names:
+    categories:
+    - gatehouse
+    kind: AgentRun
+    listKind: AgentRunList
+    plural: agentruns
+    shortNames:
+    - arun
+    singular: agentrun
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Succeeded")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.usage.turns
+      name: Turns
+      type: integer
+    - jsonPath: .status.pendingApproval
+      name: Approval
+      type: string
+    - jsonPath: .spec.model.name
+      name: Model
+      priority: 1
+      type: string
+    - jsonPath: .status.podName
+      name: Pod
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Succeeded")].message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          AgentRun is one task given to a model, which works on it with tools in a pod. A ToolPolicy decides
+          for each tool call whether it runs, waits for an Approval or is refused. A run runs once: to run
+          it again, create another.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec is the task. Only cancel and limits can change once
+              the run exists.
+            properties:
+              cancel:
+                description: |-
+                  cancel ends the run as Cancelled, together with its pending Approval. Outputs made so far are
+                  kept. It cannot be taken back.
+                type: boolean
+              instructions:
+                description: |-
+                  instructions is the system prompt. Gatehouse adds a paragraph on the workspace and the
+                  sandbox after it. Immutable.
+                maxLength: 262144
+                type: string
+              limits:
+                description: |-
+                  limits bounds the run. Reaching one fails the run and keeps its outputs. They can be changed
+                  while it runs.
+                properties:
+                  activeTime:
+                    description: |-
+                      activeTime bounds the time spent on the model and on tools. Waiting for a node, a person, a
+                      policy or the manager does not count. Defaults to 30m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1s, such as 90s, 30m
+                        or 2h
+                      rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+                        && duration(self) >= duration('1s')
+                  tokens:
+                    description: |-
+                      tokens bounds input and output tokens, summed over all turns as the server reports them. It
+                      is checked before each turn, so the last turn may pass it. Defaults to 2000000.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  turns:
+                    description: turns is how many replies the model may give. Defaults
+                      to 50.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                type: object
+              model:
+                description: model is the model that does the work. Immutable.
+                properties:
+                  apiKeySecretRef:
+                    description: |-
+                      apiKeySecretRef selects the API key from a Secret in this namespace. Only the pod's agent
+                      container receives it; tools never do. The run waits while the Secret or its key is missing.
+                      Leave it unset for a server that needs no key.
+                    properties:
+                      key:
+                        description: key is the key within the Secret.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: name is the name of the Secret.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  baseURL:
+                    description: |-
+                      baseURL is the address of the server, such as http://vllm.models:8000/v1. Defaults to the
+                      provider's own; custom has none.
+                    maxLength: 2048
+                    minLength: 1
+                    type: string
+                  maxOutputTokens:
+                    description: maxOutputTokens bounds each reply. Defaults to the
+                      server's bound, where it has one.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  name:
+                    description: |-
+                      name is provider:model, split at the first colon, such as openai:gpt-4o-mini. The providers
+                      are openai, anthropic, and custom for any server that speaks OpenAI chat completions.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  temperature:
+                    description: temperature is the sampling temperature, from 0 to
+                      2. Defaults to the server's.
+                    maximum: 2
+                    minimum: 0
+                    type: number
+                required:
+                - name
+                type: object
+              outputs:
+                description: outputs selects the files that are kept when the run
+                  ends. Immutable.
+                properties:
+                  paths:
+                    description: |-
+                      paths are files and directories, relative to the workspace; "." is all of it. One that does
+                      not exist when the run ends is passed over. Defaults to [out]; an empty list keeps only the
+                      journal. Outputs of more than 7 MB, compressed, fail the run.
+                    items:
+                      maxLength: 1024
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              parallelToolCalls:
+                description: |-
+                  parallelToolCalls runs the calls of one turn at the same time, once each has its verdict and
+                  any approval. Defaults to false: they run one after another. Immutable.
+                type: boolean
+              policyRef:
+                description: |-
+                  policyRef names the ToolPolicy, in this namespace, that judges each tool call. The run waits
+                  while that policy is missing or invalid. Unset, the run is held to an empty policy: it reads
+                  freely, and asks before it writes or executes. Immutable, though the policy itself may change.
+                properties:
+                  name:
+                    description: name is the name of the ToolPolicy.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              prompt:
+                description: prompt is the task, as the model's first user message.
+                  It is passed on verbatim. Immutable.
+                maxLength: 524288
+                minLength: 1
+                type: string
+              unattended:
+                description: |-
+                  unattended refuses the calls that would wait for a person, and tells the model so.
+                  Defaults to false. Immutable.
+                type: boolean
+              workspace:
+                description: workspace is what /workspace holds when the run starts.
+                  Unset, it is empty. Immutable.
+                properties:
+                  files:
+                    additionalProperties:
+                      type: string
+                    description: files maps paths, relative to the workspace, to their
+                      text. Parent directories are created.
+                    maxProperties: 1024
+                    type: object
+                type: object
+            required:
+            - model
+            - prompt
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .prompt
+              message: 'is immutable: create a new AgentRun'
+              rule: self.prompt == oldSelf.prompt
+            - fieldPath: .instructions
+              message: 'is immutable: create a new AgentRun'
+              rule: self.?instructions.orValue("") == oldSelf.?instructions.orValue("")
+            - fieldPath: .model
+              message: 'is immutable: create a new AgentRun'
+              rule: self.model == oldSelf.model
+            - fieldPath: .policyRef
+              message: 'is immutable: edit the policy, or create a new AgentRun'
+              rule: self.?policyRef == oldSelf.?policyRef
+            - fieldPath: .unattended
+              message: 'is immutable: create a new AgentRun'
+              rule: self.?unattended.orValue(false) == oldSelf.?unattended.orValue(false)
+            - fieldPath: .parallelToolCalls
+              message: 'is immutable: create a new AgentRun'
+              rule: self.?parallelToolCalls.orValue(false) == oldSelf.?parallelToolCalls.orValue(false)
+            - fieldPath: .workspace
+              message: 'is immutable: create a new AgentRun'
+              rule: self.?workspace == oldSelf.?workspace
+            - fieldPath: .outputs
+              message: 'is immutable: create a new AgentRun'
+              rule: self.?outputs == oldSelf.?outputs
+            - fieldPath: .cancel
+              message: 'cannot be taken back: create a new AgentRun'
+              rule: self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)
+          status:
+            default: {}
+            description: status is how far the run has come, and its result.
+            properties:
+              agentID:
+                description: |-
+                  agentID identifies the process in that pod that made first contact. The gateway serves the run
+                  to no other.
+                type: string
+              attempts:
+                description: attempts counts the pods made for the run. A pod is replaced
+                  only if its agent never started.
+                format: int32
+                type: integer
+              completionTime:
+                description: completionTime is when the run reached its final phase.
+                format: date-time
+                type: string
+              conditions:
+                description: |-
+                  conditions say what the run is doing, or why it is stuck or ended. Finished and Succeeded suit
+                  `kubectl wait`; Reconciling and Stalled follow kstatus. All four carry the same reason.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                default: -1
+                description: |-
+                  observedGeneration is the generation of the spec that this status describes; -1 until the
+                  manager has seen the run.
+                format: int64
+                type: integer
+              output:
+                description: output is the model's final answer, cut at 32 KiB. The
+                  journal holds all of it.
+                type: string
+              outputs:
+                description: outputs says where the output files and the journal are
+                  stored.
+                properties:
+                  bytes:
+                    description: bytes is the size of the archive.
+                    format: int64
+                    type: integer
+                  configMaps:
+                    description: |-
+                      configMaps hold the archive in order, each a piece of it under the binaryData key "part".
+                      They are owned by the run.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  digest:
+                    description: digest is the archive's checksum, as sha256:HEX.
+                    type: string
+                required:
+                - bytes
+                - configMaps
+                - digest
+                type: object
+              pendingApproval:
+                description: pendingApproval names the Approval that the run is waiting
+                  for.
+                type: string
+              phase:
+                description: phase sums up the conditions. Succeeded, Failed and Cancelled
+                  are final.
+                enum:
+                - Pending
+                - Running
+                - AwaitingApproval
+                - Succeeded
+                - Failed
+                - Cancelled
+                type: string
+              podName:
+                description: podName is the name of the run's latest pod.
+                type: string
+              podUID:
+                description: podUID is the UID of that pod. The gateway serves the
+                  run to no other.
+                type: string
+              sandbox:
+                description: sandbox is what confines the run's processes. It is set
+                  once the pod has proved that it works.
+                enum:
+                - Bubblewrap
+                type: string
+              startTime:
+                description: startTime is when the agent made first contact.
+                format: date-time
+                type: string
+              usage:
+                description: usage counts the work done. While the run goes on it
+                  may lag by a few seconds.
+                properties:
+                  cachedInputTokens:
+                    description: cachedInputTokens counts the input tokens that the
+                      provider read from its cache.
+                    format: int64
+                    type: integer
+                  inputTokens:
+                    description: inputTokens counts the tokens sent to the model,
+                      cached ones included.
+                    format: int64
+                    type: integer
+                  outputTokens:
+                    description: outputTokens counts the tokens that the model wrote.
+                    format: int64
+                    type: integer
+                  toolCalls:
+                    description: toolCalls counts the calls that the model made, refused
+                      ones included.
+                    format: int32
+                    type: integer
+                  turns:
+                    description: turns counts the model's replies.
+                    format: int32
+                    type: integer
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: 'metadata.name becomes a label value: shorten it to 63 characters'
+          rule: self.metadata.name.size() <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,4 @@
+{{- /* Helm never upgrades what is in crds/, so these are templates. They are annotated to outlive the release. */ -}}
+{{- range $path, $_ := .Files.Glob "generated/crd/*.yaml" }}
+{{ $.Files.Get $path }}
+{{- end }}

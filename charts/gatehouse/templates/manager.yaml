@@ -1,0 +1,80 @@
+{{- $name := include "gatehouse.name" . -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "gatehouse.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.manager.replicas }}
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 100%}
+  selector:
+    matchLabels:
+      {{- include "gatehouse.selector" . | nindent 6 }}
+      app.kubernetes.io/component: manager
+  template:
+    metadata:
+      labels:
+        {{- include "gatehouse.labels" . | nindent 8 }}
+        app.kubernetes.io/component: manager
+      annotations: {{ toJson .Values.podAnnotations }}
+    spec:
+      serviceAccountName: {{ $name }}
+      enableServiceLinks: false
+      imagePullSecrets: {{ toJson .Values.manager.imagePullSecrets }}
+      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") .Values.manager.nodeSelector | toJson }}
+      tolerations: {{ toJson .Values.manager.tolerations }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "gatehouse.selector" . | nindent 14 }}
+              app.kubernetes.io/component: manager
+      securityContext: {runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532}
+      containers:
+        - name: manager
+          image: {{ .Values.manager.image | quote }}
+          imagePullPolicy: {{ .Values.manager.imagePullPolicy }}
+          args:
+            - -namespace={{ .Release.Namespace }}
+            - -name={{ $name }}
+            - {{ print "-agent-image=" .Values.agent.image | quote }}
+            - -agent-image-pull-policy={{ .Values.agent.imagePullPolicy }}
+            - {{ print "-agent-resources=" (toJson .Values.agent.resources) | quote }}
+            - {{ print "-toolbox-resources=" (toJson .Values.toolbox.resources) | quote }}
+            - {{ print "-seccomp-profile=" .Values.toolbox.seccompProfile | quote }}
+          ports:
+            - {name: webhooks, containerPort: 9443}
+            - {name: gateway, containerPort: 8443}
+            - {name: metrics, containerPort: 8080}
+            - {name: health, containerPort: 8081}
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          lifecycle:
+            # Keeps the webhooks answering until the Service has stopped sending requests here.
+            preStop:
+              sleep: {seconds: 2}
+          resources: {{ toJson .Values.manager.resources }}
+          securityContext: {{- include "gatehouse.containerSecurity" . | nindent 12 }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "gatehouse.labels" . | nindent 4 }}
+spec:
+  selector:
+    {{- include "gatehouse.selector" . | nindent 4 }}
+    app.kubernetes.io/component: manager
+  ports:
+    - {name: webhooks, port: 443, targetPort: webhooks}
+    - {name: gateway, port: 8443, targetPort: gateway}

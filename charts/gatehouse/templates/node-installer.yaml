@@ -1,0 +1,44 @@
+{{- if .Values.nodeInstaller.enabled -}}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: {{ include "gatehouse.name" . }}-node-installer
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "gatehouse.labels" . | nindent 4 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "gatehouse.selector" . | nindent 6 }}
+      app.kubernetes.io/component: node-installer
+  template:
+    metadata:
+      labels:
+        {{- include "gatehouse.labels" . | nindent 8 }}
+        app.kubernetes.io/component: node-installer
+      annotations: {{ toJson .Values.podAnnotations }}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      imagePullSecrets: {{ toJson .Values.manager.imagePullSecrets }}
+      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") .Values.nodeInstaller.nodeSelector | toJson }}
+      tolerations: {{ toJson .Values.nodeInstaller.tolerations }}
+      # Root owns the directory. That is all that root is for: the container has no capabilities.
+      securityContext: {runAsUser: 0, runAsGroup: 0}
+      containers:
+        - name: installer
+          image: {{ .Values.manager.image | quote }}
+          imagePullPolicy: {{ .Values.manager.imagePullPolicy }}
+          args: [install-node]
+          resources:
+            requests: {cpu: 1m, memory: 16Mi}
+            limits: {memory: 64Mi}
+          securityContext: {{- include "gatehouse.containerSecurity" . | nindent 12 }}
+          volumeMounts:
+            - {name: profiles, mountPath: /host/seccomp/gatehouse}
+      volumes:
+        # Only our own subdirectory, so that the installer cannot touch anyone else's profiles.
+        - name: profiles
+          hostPath:
+            path: {{ print .Values.nodeInstaller.kubeletDir "/seccomp/gatehouse" | quote }}
+            type: DirectoryOrCreate
+{{- end }}

@@ -1,0 +1,24 @@
+{{- $runs := dict "root" . "path" "check-agentrun" "resources" "agentruns" "operations" "CREATE" -}}
+{{- $policies := dict "root" . "path" "check-policy" "resources" "toolpolicies" "operations" "CREATE, UPDATE" -}}
+{{- $stamp := dict "root" . "path" "stamp-approval" "resources" "approvals" "operations" "UPDATE" -}}
+{{- $approvals := dict "root" . "path" "check-approval" "resources" "approvals" "operations" "UPDATE" -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: {{ include "gatehouse.name" . }}
+  labels: {{- include "gatehouse.labels" . | nindent 4 }}
+# The checks change nothing here. They run in this phase too so as to speak before the CRD's schema.
+webhooks:
+  {{- range list $runs $policies $stamp }}
+  {{- include "gatehouse.webhook" . | nindent 2 }}
+  {{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: {{ include "gatehouse.name" . }}
+  labels: {{- include "gatehouse.labels" . | nindent 4 }}
+webhooks:
+  {{- range list $runs $policies $approvals }}
+  {{- include "gatehouse.webhook" . | nindent 2 }}
+  {{- end }}

@@ -1,0 +1,68 @@
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gatehouse-manager
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - gatehouse.dev
+  resources:
+  - agentruns
+  - toolpolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - gatehouse.dev
+  resources:
+  - agentruns/finalizers
+  - toolpolicies/status
+  verbs:
+  - update
+- apiGroups:
+  - gatehouse.dev
+  resources:
+  - agentruns/status
+  - approvals/status
+  verbs:
+  - patch
+- apiGroups:
+  - gatehouse.dev
+  resources:
+  - approvals
+  verbs:
+  - create
+  - get
+  - list
+  - watch

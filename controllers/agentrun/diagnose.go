@@ -1,0 +1,126 @@
+package agentrun
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/podspec"
+)
+
+// obstacleOf says what keeps a pod from starting, or returns nil.
+func obstacleOf(pod *corev1.Pod) *trouble {
+	if c := podCondition(pod, corev1.PodScheduled); c.Reason == corev1.PodReasonUnschedulable {
+		return &trouble{v1alpha1.ReasonUnschedulable, "No node can take the pod: " + c.Message}
+	}
+	for _, container := range pod.Status.ContainerStatuses {
+		waiting := container.State.Waiting
+		if waiting == nil {
+			continue
+		}
+		switch message := waiting.Message; {
+		case slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason):
+		case strings.Contains(waiting.Reason, "Image"), waiting.Reason == "RegistryUnavailable":
+			return &trouble{v1alpha1.ReasonImagePullFailed, fmt.Sprintf("The image %s cannot be pulled: %s", container.Image, message)}
+		case strings.HasPrefix(message, "secret ") && strings.HasSuffix(message, " not found"):
+			return &trouble{v1alpha1.ReasonSecretNotFound, fmt.Sprintf("The API key is missing: %s. Create it, and the run goes on.", message)}
+		case strings.HasPrefix(message, "couldn't find key "):
+			return &trouble{v1alpha1.ReasonSecretKeyNotFound, fmt.Sprintf("The API key is missing: %s. Add it, and the run goes on.", message)}
+		case strings.Contains(message, "seccomp"):
+			return &trouble{v1alpha1.ReasonSandboxUnavailable, fmt.Sprintf(
+				"Node %s lacks the sandbox's seccomp profile; check that the Gatehouse node installer runs there. The kubelet says: %s",
+				pod.Spec.NodeName, message)}
+		default:
+			return &trouble{v1alpha1.ReasonContainerError, fmt.Sprintf("The %s container cannot start: %s: %s", container.Name, waiting.Reason, message)}
+		}
+	}
+	return nil
+}
+
+// deathOf says why a pod is of no more use to its run, or returns nil.
+func deathOf(pod *corev1.Pod) *trouble {
+	if pod == nil {
+		return &trouble{v1alpha1.ReasonPodLost, "The pod was deleted before the run had ended."}
+	}
+	if c := podCondition(pod, corev1.DisruptionTarget); c.Status == corev1.ConditionTrue && (podEnded(pod) || pod.DeletionTimestamp != nil) {
+		return &trouble{v1alpha1.ReasonPodLost, fmt.Sprintf("The pod was evicted (%s): %s", c.Reason, c.Message)}
+	}
+	switch {
+	case pod.DeletionTimestamp != nil:
+		return deathOf(nil)
+	case podEnded(pod) && pod.Status.Reason != "":
+		return &trouble{v1alpha1.ReasonPodLost, fmt.Sprintf("The node ended the pod (%s): %s", pod.Status.Reason, pod.Status.Message)}
+	}
+
+	name, exit := firstCause(pod)
+	switch {
+	case exit == nil && podEnded(pod):
+		return &trouble{v1alpha1.ReasonPodLost, "The pod ended without a word from its containers."}
+	case exit == nil:
+		return nil
+	case exit.Reason == "OOMKilled":
+		return &trouble{v1alpha1.ReasonOutOfMemory, fmt.Sprintf(
+			"The %s container ran out of memory; raise its limit in the chart's %s.resources.", name, name)}
+	default:
+		return &trouble{v1alpha1.ReasonPodFailed, fmt.Sprintf("The %s container exited with code %d (%s) before the run had ended. %s",
+			name, exit.ExitCode, exit.Reason, lastLine(exit.Message))}
+	}
+}
+
+// firstCause returns the exit that best explains a pod's end. When one container dies the other
+// exits too, but cleanly, or with the agent's own code 1.
+func firstCause(pod *corev1.Pod) (container string, exit *corev1.ContainerStateTerminated) {
+	blame := func(exit *corev1.ContainerStateTerminated) int32 {
+		if exit.Reason == "OOMKilled" {
+			return 1 << 16
+		}
+		return exit.ExitCode
+	}
+	for _, c := range pod.Status.ContainerStatuses {
+		if t := c.State.Terminated; t != nil && (exit == nil || blame(t) > blame(exit)) {
+			container, exit = c.Name, t
+		}
+	}
+	return container, exit
+}
+
+func lastLine(log string) string {
+	log = strings.TrimSpace(log)
+	return log[strings.LastIndexByte(log, '\n')+1:]
+}
+
+func podEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func agentAlive(pod *corev1.Pod) bool {
+	return pod != nil && !podEnded(pod) && !slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
+		return c.Name == podspec.AgentContainer && c.State.Terminated != nil
+	})
+}
+
+// runningSince returns when the last of the pod's containers started, if all are running.
+func runningSince(pod *corev1.Pod) (since time.Time, running bool) {
+	for _, c := range pod.Status.ContainerStatuses {
+		if c.State.Running == nil {
+			return time.Time{}, false
+		}
+		if started := c.State.Running.StartedAt.Time; started.After(since) {
+			since = started
+		}
+	}
+	return since, !since.IsZero()
+}
+
+func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}

@@ -1,0 +1,81 @@
+package agentrun
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/index"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/policystore"
+)
+
+// observed is what the cluster holds for a run.
+type observed struct {
+	// pod is the pod that the run's status names; nil if it names none, or that pod is gone.
+	pod *corev1.Pod
+	// approval is the Approval that is pending, if any.
+	approval *v1alpha1.Approval
+	// policyTrouble is why the run's policy cannot be used, if it cannot.
+	policyTrouble *trouble
+}
+
+// trouble is a reason and its message.
+type trouble struct{ reason, message string }
+
+func (r *Reconciler) observe(ctx context.Context, run *v1alpha1.AgentRun) (seen observed, err error) {
+	if seen.pod, err = podOf(ctx, r.Client, run); err != nil || run.Status.Phase.Final() {
+		return seen, err
+	}
+	if seen.pod == nil {
+		// The cache may not have the pod yet, and only the API server can say that it is lost.
+		if seen.pod, err = podOf(ctx, r.Live, run); err != nil {
+			return seen, err
+		}
+	}
+	if seen.approval, err = r.pendingApproval(ctx, run); err != nil {
+		return seen, err
+	}
+	seen.policyTrouble, err = r.checkPolicy(ctx, run)
+	return seen, err
+}
+
+func podOf(ctx context.Context, reader client.Reader, run *v1alpha1.AgentRun) (*corev1.Pod, error) {
+	if run.Status.PodName == "" {
+		return nil, nil
+	}
+	pod := &corev1.Pod{}
+	switch err := reader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: run.Status.PodName}, pod); {
+	case apierrors.IsNotFound(err), err == nil && pod.UID != run.Status.PodUID:
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("reading the pod: %w", err)
+	}
+	return pod, nil
+}
+
+func (r *Reconciler) pendingApproval(ctx context.Context, run *v1alpha1.AgentRun) (*v1alpha1.Approval, error) {
+	approvals, err := index.PendingApprovals(ctx, r.Client, run)
+	if err != nil || len(approvals) == 0 {
+		return nil, err
+	}
+	return &approvals[0], nil
+}
+
+func (r *Reconciler) checkPolicy(ctx context.Context, run *v1alpha1.AgentRun) (*trouble, error) {
+	policies, err := policystore.For(ctx, r.Client, run)
+	if err != nil {
+		return nil, err
+	}
+	if policies.Missing != "" {
+		return &trouble{v1alpha1.ReasonPolicyNotFound, policies.Missing}, nil
+	}
+	if _, invalid := policy.LoadGate(policies.Objects, run.Spec.Unattended); invalid != nil {
+		return &trouble{v1alpha1.ReasonPolicyInvalid, fmt.Sprintf("The policy is invalid; mend it, and the run goes on. %v", invalid)}, nil
+	}
+	return nil, nil
+}

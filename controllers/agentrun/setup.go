@@ -1,0 +1,50 @@
+package agentrun
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/index"
+	"gatehouse.dev/gatehouse/internal/policystore"
+)
+
+const workers = 16
+
+// SetupWithManager makes the reconciler follow all that a run depends on.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&v1alpha1.AgentRun{}).
+		Owns(&corev1.Pod{}).
+		Owns(&v1alpha1.Approval{}).
+		Watches(policystore.ToolPolicy(), enqueue(func(ctx context.Context, policy client.Object) ([]v1alpha1.AgentRun, error) {
+			return index.RunsUnderPolicy(ctx, r.Client, policy)
+		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		// The only Secret in the cache is the one with the gateway's certificates.
+		Watches(&corev1.Secret{}, enqueue(func(ctx context.Context, _ client.Object) ([]v1alpha1.AgentRun, error) {
+			return index.UnfinishedRuns(ctx, r.Client, "")
+		})).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
+		Complete(r)
+}
+
+func enqueue(affected func(context.Context, client.Object) ([]v1alpha1.AgentRun, error)) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []ctrl.Request {
+		runs, err := affected(ctx, changed)
+		if err != nil {
+			ctrl.LoggerFrom(ctx).Error(err, "Could not find the runs that a change affects")
+		}
+		requests := make([]ctrl.Request, len(runs))
+		for i := range runs {
+			requests[i].NamespacedName = client.ObjectKeyFromObject(&runs[i])
+		}
+		return requests
+	})
+}

@@ -1,0 +1,57 @@
+package approval
+
+import (
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/text"
+)
+
+// decide sets an Approval's status, and returns the time left if it is still pending.
+func decide(approval *v1alpha1.Approval, wanted bool, now time.Time) (left time.Duration) {
+	phase := approval.Phase()
+	if phase == v1alpha1.ApprovalPending {
+		switch expiry := approval.Spec.Request.ExpiresAt.Time; {
+		case !wanted:
+			phase = v1alpha1.ApprovalCancelled
+		case !now.Before(expiry):
+			phase = v1alpha1.ApprovalExpired
+		default:
+			left = expiry.Sub(now)
+		}
+	}
+
+	status := &approval.Status
+	status.ObservedGeneration, status.Phase = approval.Generation, phase
+	decided, reconciling := metav1.ConditionTrue, metav1.ConditionFalse
+	if phase == v1alpha1.ApprovalPending {
+		decided, reconciling = reconciling, decided
+	}
+	for _, c := range []metav1.Condition{
+		{Type: v1alpha1.ConditionDecided, Status: decided},
+		{Type: v1alpha1.ConditionReconciling, Status: reconciling},
+	} {
+		c.Reason, c.Message = string(phase), describe(approval)
+		c.ObservedGeneration, c.LastTransitionTime = approval.Generation, metav1.Time{Time: now}
+		meta.SetStatusCondition(&status.Conditions, c)
+	}
+	return left
+}
+
+func describe(approval *v1alpha1.Approval) string {
+	switch phase := approval.Status.Phase; phase {
+	case v1alpha1.ApprovalPending:
+		return fmt.Sprintf(`To approve: kubectl -n %s patch approval %s --type merge -p '{"spec":{"decision":"approve"}}'`,
+			approval.Namespace, approval.Name)
+	case v1alpha1.ApprovalExpired:
+		return "Nobody decided in time, so the call is rejected."
+	case v1alpha1.ApprovalCancelled:
+		return "The run was cancelled or has ended."
+	default:
+		return fmt.Sprintf("%s by %s.", phase, text.Line(approval.Spec.DecidedBy, 256))
+	}
+}

@@ -1,0 +1,98 @@
+// Package approval reconciles Approvals: it shows a decision in the status, and expires or cancels
+// an Approval that gets none.
+package approval
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/index"
+)
+
+// Reconciler reconciles Approvals.
+type Reconciler struct {
+	Client client.Client
+	// Live reads past the cache.
+	Live   client.Reader
+	Events events.EventRecorder
+}
+
+// SetupWithManager makes the reconciler follow Approvals and their runs.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&v1alpha1.Approval{}).
+		Watches(&v1alpha1.AgentRun{}, handler.EnqueueRequestsFromMapFunc(r.pendingFor)).
+		Complete(r)
+}
+
+// Reconcile brings one Approval's status up to date.
+func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	before := &v1alpha1.Approval{}
+	if err := r.Client.Get(ctx, req.NamespacedName, before); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	wanted, err := r.stillWanted(ctx, before)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+
+	approval := before.DeepCopy()
+	result := ctrl.Result{RequeueAfter: decide(approval, wanted, time.Now())}
+	if equality.Semantic.DeepEqual(before.Status, approval.Status) {
+		return result, nil
+	}
+	// The lock settles a race between a decision and expiry: only one of the two writes succeeds.
+	switch err := r.Client.Status().Patch(ctx, approval, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); {
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		return ctrl.Result{}, nil // the change that won is on its way to the queue
+	case err != nil:
+		return ctrl.Result{}, fmt.Errorf("writing the approval's status: %w", err)
+	}
+	if before.Status.Phase != approval.Status.Phase || len(before.Status.Conditions) == 0 {
+		decided := meta.FindStatusCondition(approval.Status.Conditions, v1alpha1.ConditionDecided)
+		r.Events.Eventf(approval, nil, corev1.EventTypeNormal, decided.Reason, "Decide", "%s", decided.Message)
+	}
+	return result, nil
+}
+
+// stillWanted reports whether a pending Approval's run can still use an answer.
+func (r *Reconciler) stillWanted(ctx context.Context, approval *v1alpha1.Approval) (bool, error) {
+	if approval.Phase() != v1alpha1.ApprovalPending {
+		return false, nil
+	}
+	// Cancelling is final, so the API server has the last word on a run that the cache lacks.
+	for _, reader := range []client.Reader{r.Client, r.Live} {
+		run := &v1alpha1.AgentRun{}
+		err := reader.Get(ctx, client.ObjectKey{Namespace: approval.Namespace, Name: approval.Spec.Request.Run}, run)
+		if client.IgnoreNotFound(err) != nil {
+			return false, fmt.Errorf("reading the run: %w", err)
+		}
+		if run.UID == approval.Spec.Request.RunUID {
+			return !run.Stopping(), nil
+		}
+	}
+	return false, nil
+}
+
+func (r *Reconciler) pendingFor(ctx context.Context, run client.Object) []ctrl.Request {
+	approvals, err := index.PendingApprovals(ctx, r.Client, run)
+	if err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Could not find the run's approvals")
+	}
+	requests := make([]ctrl.Request, len(approvals))
+	for i := range approvals {
+		requests[i].NamespacedName = client.ObjectKeyFromObject(&approvals[i])
+	}
+	return requests
+}

@@ -1,0 +1,94 @@
+// Package toolpolicy reconciles policies: it says in a policy's status whether it is valid. Admission
+// refuses invalid ones, but one can be stored while the webhook is absent, or outlive its release.
+package toolpolicy
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/policystore"
+	"gatehouse.dev/gatehouse/internal/text"
+)
+
+const maxMessage = 960
+
+// Reconciler reconciles the policies of one kind.
+type Reconciler struct {
+	Client client.Client
+	Events events.EventRecorder
+	// Kind returns an empty policy.
+	Kind func() *unstructured.Unstructured
+}
+
+// SetupWithManager makes the reconciler follow its kind.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	return ctrl.NewControllerManagedBy(mgr).For(r.Kind()).Complete(r)
+}
+
+// Reconcile brings one policy's status up to date.
+func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	object := r.Kind()
+	if err := r.Client.Get(ctx, req.NamespacedName, object); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	raw, err := policystore.Encode(object)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	var before v1alpha1.PolicyStatus
+	stored, _ := object.Object["status"].(map[string]any)
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(stored, &before); err != nil {
+		return ctrl.Result{}, fmt.Errorf("reading the policy's status: %w", err)
+	}
+
+	status := decide(before, raw, object.GetGeneration())
+	if equality.Semantic.DeepEqual(before, *status) {
+		return ctrl.Result{}, nil
+	}
+	if object.Object["status"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(status); err != nil {
+		return ctrl.Result{}, fmt.Errorf("encoding the policy's status: %w", err)
+	}
+	switch err := r.Client.Status().Update(ctx, object); {
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		return ctrl.Result{}, nil // the change that won is on its way to the queue
+	case err != nil:
+		return ctrl.Result{}, fmt.Errorf("writing the policy's status: %w", err)
+	}
+	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready.Status != metav1.ConditionTrue {
+		r.Events.Eventf(object, nil, corev1.EventTypeWarning, ready.Reason, "Load", "%s", ready.Message)
+	}
+	return ctrl.Result{}, nil
+}
+
+// decide returns the status of a policy.
+func decide(before v1alpha1.PolicyStatus, raw []byte, generation int64) *v1alpha1.PolicyStatus {
+	status := before.DeepCopy()
+	status.ObservedGeneration, status.Warnings = generation, nil
+
+	ready, stalled := metav1.ConditionTrue, metav1.ConditionFalse
+	reason, message := v1alpha1.ReasonValid, "The policy is valid."
+	if p, errs := policy.Load(raw); len(errs) > 0 {
+		ready, stalled = stalled, ready
+		reason, message = v1alpha1.ReasonInvalid, text.Line(errs.ToAggregate().Error(), maxMessage)
+	} else if status.Warnings = p.Warnings; len(p.Warnings) > 0 {
+		message = "The policy is valid, but see status.warnings."
+	}
+	for _, c := range []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: ready}, {Type: v1alpha1.ConditionStalled, Status: stalled}} {
+		c.Reason, c.Message, c.ObservedGeneration = reason, message, generation
+		meta.SetStatusCondition(&status.Conditions, c)
+	}
+	return status
+}

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Checks all that can be checked without running the product.
+
+# shellcheck source=hack/lib.sh
+source "$(dirname "$0")/lib.sh"
+cd "$ROOT"
+
+generated() { find api config charts -type f -exec sha256sum {} + | sort; }
+
+say "Checking the generated files"
+before=$(generated)
+hack/generate.sh
+diff <(echo "$before") <(generated) || die "generated files were out of date and have been rewritten; commit them"
+go mod tidy -diff || die "go.mod is not tidy; run go mod tidy"
+
+say "Running go vet"
+go vet ./...
+say "Running golangci-lint"
+hack/tool.sh golangci-lint run
+say "Running shellcheck"
+hack/tool.sh shellcheck -x .ci/run hack/*.sh hack/*/*.sh
+say "Running helm lint"
+hack/tool.sh helm lint --quiet --strict --kube-version 1.34.0 charts/gatehouse

@@ -1,0 +1,140 @@
+// Package agent is the program that holds a run's credentials. It talks to the model, puts every
+// tool call through the gate, keeps the journal, and reports to the gateway. It runs no tool itself,
+// and never touches the workspace.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/toolbox"
+)
+
+// Gateway is the agent's link to the cluster. protocol.Client documents the methods.
+type Gateway interface {
+	Start(context.Context, protocol.Start) error
+	Sync(context.Context, protocol.Sync) (protocol.Assignment, time.Time, error)
+	Progress(context.Context, protocol.Progress) error
+	Ask(context.Context, protocol.Ask) (protocol.Answer, error)
+	Await(context.Context, protocol.ApprovalRef) (protocol.Answer, error)
+	Claim(context.Context, protocol.ApprovalRef) (protocol.Answer, error)
+	Finish(context.Context, protocol.Finish) error
+}
+
+// Config is what an agent works with.
+type Config struct {
+	Gateway Gateway
+	Toolbox *toolbox.Client
+	Journal *journal.Journal
+	// APIKey returns the model's key as it now is, or "".
+	APIKey func() string
+	// Patience is how long the agent waits for something to be mended before it fails the run.
+	Patience time.Duration
+}
+
+// stopGrace is how long the agent goes on storing its work after it was told to stop. It is a little
+// less than the pod's termination grace period.
+const stopGrace = 25 * time.Second
+
+type agent struct {
+	Config
+	// spec is the run's spec as it first arrived. The lease has the fields that can change.
+	spec *v1alpha1.AgentRunSpec
+
+	lease        *lease
+	clock        activeClock
+	conversation conversation
+	progress     progress
+
+	// asking keeps the run to one Approval at a time, and guards asked.
+	asking sync.Mutex
+	asked  int
+}
+
+// Run does the run's work and reports its end. When ctx ends, it stores what it has and returns.
+func Run(ctx context.Context, config Config) error {
+	a := &agent{Config: config, lease: newLease()}
+
+	sandbox, sandboxErr := v1alpha1.SandboxBubblewrap, a.Toolbox.Probe(ctx)
+	if sandboxErr != nil {
+		sandbox = ""
+	}
+	if err := a.Gateway.Start(ctx, protocol.Start{Sandbox: sandbox}); err != nil {
+		return fmt.Errorf("making contact with the gateway: %w", err)
+	}
+	assignment, err := a.sync(ctx)
+	if err != nil {
+		return fmt.Errorf("fetching the run: %w", err)
+	}
+	a.spec = assignment.Spec
+
+	// What follows outlives ctx by a little, so that the work is not lost with the pod.
+	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, end) })()
+	go a.reportProgress(lasting)
+
+	err = a.record(journal.Entry{
+		Type: journal.Start, Run: assignment.Run, Model: a.spec.Model.Name, Sandbox: string(sandbox),
+		Instructions: a.spec.Instructions, Text: a.spec.Prompt,
+	})
+	var answer string
+	switch {
+	case sandboxErr != nil && !errors.Is(sandboxErr, toolbox.ErrLost):
+		err = failure(v1alpha1.ReasonSandboxUnavailable, "%v", sandboxErr)
+	case err == nil:
+		answer, err = a.supervisedWork(ctx)
+	}
+	if protocol.HasStatus(err, protocol.StatusDismissed) {
+		return err
+	}
+	return a.finish(lasting, answer, err)
+}
+
+// supervisedWork does the work while the things that may end it early are watched.
+func (a *agent) supervisedWork(pod context.Context) (string, error) {
+	ctx, stop := context.WithCancelCause(context.WithoutCancel(pod))
+	defer stop(nil)
+	go func() { stop(a.keepLease(ctx)) }()
+	go func() { stop(a.watchActiveTime(ctx)) }()
+	go func() {
+		select {
+		case <-pod.Done():
+			stop(errPodStopping)
+		case <-a.Toolbox.Done():
+			stop(toolbox.ErrLost)
+		case <-ctx.Done():
+		}
+	}()
+
+	answer, err := a.work(ctx)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return answer, err
+}
+
+// record appends an entry to the journal, and lets the conversation follow it.
+func (a *agent) record(e journal.Entry) error {
+	if err := a.Journal.Append(e); err != nil {
+		return err
+	}
+	a.conversation.apply(e)
+	return nil
+}
+
+// sleep waits for d, unless ctx ends first.
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}

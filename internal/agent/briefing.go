@@ -1,0 +1,58 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/model"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+// systemPrompt is the run's instructions, followed by what the model must know of its surroundings.
+// It changes only with the policy, so that providers can cache it.
+func systemPrompt(spec *v1alpha1.AgentRunSpec, gate *policy.Gate) string {
+	facts := []string{
+		"You work in the directory " + workspace.Root + ", with tools. Give paths relative to it.",
+		"A policy judges each call. If a call is refused or rejected, do not try to get the same effect another way.",
+	}
+	if slices.ContainsFunc(gate.Tools(), func(t tool.Tool) bool { return t.Category == tool.Execute }) {
+		facts = append(facts, "Processes run in a sandbox with no network.", writeAdvice(spec, gate))
+	}
+	if paths := spec.OutputPaths(); len(paths) > 0 {
+		facts = append(facts, fmt.Sprintf("Of your files, only these are kept when you finish: %s.", strings.Join(paths, ", ")))
+	}
+	facts = append(facts, "A reply without tool calls ends the run, and is your answer.")
+	return strings.TrimSpace(spec.Instructions + "\n\n" + strings.Join(facts, " "))
+}
+
+// writeAdvice says where a process may write, and how to ask for more.
+func writeAdvice(spec *v1alpha1.AgentRunSpec, gate *policy.Gate) string {
+	places := []string{"/tmp", "its home"}
+	for _, region := range gate.Regions(false) {
+		if region.Access == workspace.Writable {
+			places = append(places, strings.TrimSuffix(workspace.Root+"/"+region.Path, "/."))
+		}
+	}
+	advice := fmt.Sprintf("Without approval a process may write only to %s, less any part that the policy protects.", strings.Join(places, ", "))
+	if !spec.Unattended && !slices.Equal(gate.Regions(false), gate.Regions(true)) {
+		advice += " To write elsewhere in the workspace, make the call with escalate: true, and a person will be asked."
+	}
+	return advice
+}
+
+func describeTools(gate *policy.Gate) ([]model.Tool, error) {
+	var tools []model.Tool
+	for _, t := range gate.Tools() {
+		parameters, err := json.Marshal(t.Parameters())
+		if err != nil {
+			return nil, fmt.Errorf("describing the tool %s: %w", t.Name, err)
+		}
+		tools = append(tools, model.Tool{Name: t.Name, Description: t.Description, Parameters: parameters})
+	}
+	return tools, nil
+}

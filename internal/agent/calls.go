@@ -1,0 +1,170 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/text"
+	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox"
+)
+
+// maxParallel bounds the calls that run at once, as they share the toolbox's memory.
+const maxParallel = 8
+
+// call is a tool call on its way through the gate.
+type call struct {
+	journal.Call
+	// cutOff is set on the last call of a reply that hit the token limit.
+	cutOff bool
+
+	args    tool.Args
+	verdict policy.Verdict
+	// approval names the Approval that was granted and claimed for the call, if any.
+	approval string
+	// approved is the verdict that the person was shown.
+	approved policy.Verdict
+	// comment is what the person said with their approval.
+	comment string
+}
+
+// refusal is why a call does not run. The model reads it as the call's result.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+// runCalls gives each call of a turn its result.
+func (a *agent) runCalls(ctx context.Context, turn journal.Entry) error {
+	var cleared []*call
+	for i, made := range turn.Calls {
+		c := &call{Call: made, cutOff: turn.Truncated && i == len(turn.Calls)-1}
+		var err error
+		if !a.spec.ParallelToolCalls {
+			err = a.run(ctx, c)
+		} else if _, err = a.clear(ctx, c); err == nil {
+			cleared = append(cleared, c)
+		}
+		if err := a.recordRefusal(c, err); err != nil {
+			return err
+		}
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(maxParallel)
+	for _, c := range cleared {
+		group.Go(func() error { return a.recordRefusal(c, a.run(ctx, c)) })
+	}
+	return group.Wait()
+}
+
+// recordRefusal turns a refusal into the call's result, and passes any other error on.
+func (a *agent) recordRefusal(c *call, err error) error {
+	if why, refused := errors.AsType[refusal](err); refused {
+		return a.record(journal.Entry{Type: journal.Result, Call: c.ID, Text: string(why), IsError: true})
+	}
+	return err
+}
+
+// run is the only way to a tool. It judges the call, even if it was cleared before, and runs it at once.
+func (a *agent) run(ctx context.Context, c *call) error {
+	gate, err := a.clear(ctx, c)
+	if err != nil {
+		return err
+	}
+	err = a.record(journal.Entry{Type: journal.Intent, Call: c.ID, Tool: c.Name, Digest: tool.Digest(c.args), Approval: c.approval})
+	if err != nil {
+		return err
+	}
+	result, err := a.execute(ctx, gate, c)
+	if err != nil {
+		result = toolbox.Result{Text: "The call was interrupted. It may have had some or all of its effect.", IsError: true}
+	}
+	result.Text += quoteComment(c.comment)
+	return errors.Join(err, a.record(journal.Entry{Type: journal.Result, Call: c.ID, Text: result.Text, IsError: result.IsError}))
+}
+
+// clear returns the gate under which the call may run now, after asking a person if need be.
+func (a *agent) clear(ctx context.Context, c *call) (*policy.Gate, error) {
+	for {
+		gate, err := a.judge(ctx, c)
+		switch {
+		case err != nil:
+			return nil, err
+		case c.verdict.Action == v1alpha1.ActionBlock:
+			return nil, refusal(c.verdict.Message)
+		}
+		if c.approved.Path != c.verdict.Path {
+			c.approval = "" // the person approved a call on another file
+		}
+		if c.verdict.Action == v1alpha1.ActionAllow || c.approval != "" {
+			return gate, nil
+		}
+		// An answer may take days, so the call is judged again after it.
+		if err := a.ask(ctx, c, gate.ApprovalTimeout()); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// judge gives the call its verdict under the current lease, and journals that if it is new.
+func (a *agent) judge(ctx context.Context, c *call) (*policy.Gate, error) {
+	t, err := a.awaitLease(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if known, exists := t.gate.Tool(c.Name); exists {
+		if c.args, err = c.parse(known); err != nil {
+			return nil, err
+		}
+	}
+	verdict := t.gate.Judge(c.Name, c.args, func(path string) (string, bool, error) {
+		resolved, err := a.Toolbox.Resolve(ctx, path)
+		return resolved.Path, resolved.Inside, err
+	})
+	if verdict != c.verdict {
+		c.verdict = verdict
+		err = a.record(journal.Entry{
+			Type: journal.Verdict, Call: c.ID, Tool: c.Name, Action: string(verdict.Action), Reason: verdict.Reason, Path: verdict.Path,
+		})
+	}
+	return t.gate, err
+}
+
+// parse returns the call's arguments with their defaults, or refuses a call that cannot run.
+func (c *call) parse(t tool.Tool) (tool.Args, error) {
+	var args tool.Args
+	err := json.Unmarshal([]byte(c.Arguments), &args)
+	switch {
+	case err != nil && c.cutOff:
+		return nil, refusal("This call was cut off at the output token limit, and did not run. Do the work in smaller calls.")
+	case err != nil:
+		return nil, refusal("The arguments are not a JSON object, so the call did not run: " + err.Error())
+	}
+	args = t.WithDefaults(args)
+	if err := t.Validate(args); err != nil {
+		return nil, refusal(text.Cut(err.Error(), 2000))
+	}
+	return args, nil
+}
+
+func (a *agent) execute(ctx context.Context, gate *policy.Gate, c *call) (toolbox.Result, error) {
+	switch c.Name {
+	case tool.SearchHistory:
+		return a.conversation.search(c.args), nil
+	case tool.ReadTurn:
+		return a.conversation.read(c.args), nil
+	}
+	approved := c.approval != ""
+	result, err := a.Toolbox.Call(ctx,
+		toolbox.Call{Tool: c.Name, Args: c.args, Path: c.verdict.Path, Regions: gate.Regions(approved)}, gate.Visible(c.Name))
+	if result.WriteRefused && !approved {
+		result.Text += "\n" + writeAdvice(a.spec, gate)
+	}
+	return result, err
+}

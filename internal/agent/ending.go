@@ -1,0 +1,58 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/toolbox"
+)
+
+// ending is how a run ends. As an error, it carries that up from wherever it was decided.
+type ending struct {
+	phase v1alpha1.RunPhase
+	protocol.Cause
+}
+
+func (e *ending) Error() string { return e.Message }
+
+func newEnding(phase v1alpha1.RunPhase, reason, message string) *ending {
+	return &ending{phase: phase, Cause: protocol.Cause{Reason: reason, Message: message}}
+}
+
+func failure(reason, format string, args ...any) *ending {
+	return newEnding(v1alpha1.RunFailed, reason, fmt.Sprintf(format, args...))
+}
+
+var (
+	errCancelled   = newEnding(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled, "The run was cancelled.")
+	errPodStopping = newEnding("", v1alpha1.ReasonPodLost, "The pod was told to stop.")
+)
+
+// endingOf returns the ending of work that returned err.
+func endingOf(err error) *ending {
+	if e, ok := errors.AsType[*ending](err); ok {
+		return e
+	}
+	switch {
+	case err == nil:
+		return newEnding(v1alpha1.RunSucceeded, v1alpha1.ReasonCompleted, "The model gave its answer.")
+	case errors.Is(err, toolbox.ErrLost):
+		return newEnding("", v1alpha1.ReasonPodFailed, "The toolbox container stopped.")
+	default:
+		return failure(v1alpha1.ReasonAgentError, "%v", err)
+	}
+}
+
+// and adds a later trouble to an ending. It spoils a success, but does not hide an earlier failure.
+func (e *ending) and(later *ending) *ending {
+	switch {
+	case e.phase == v1alpha1.RunSucceeded:
+		return later
+	case e.Reason == later.Reason:
+		return e
+	default:
+		return newEnding(e.phase, e.Reason, e.Message+" "+later.Message)
+	}
+}

@@ -1,0 +1,103 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/protocol"
+)
+
+// terms are what the gateway last said, and how long that may be acted on.
+type terms struct {
+	revision string
+	// gate is nil while a policy is missing or invalid.
+	gate      *policy.Gate
+	limits    v1alpha1.Limits
+	cancelled bool
+	until     time.Time
+	// replaced is closed when newer terms arrive.
+	replaced chan struct{}
+}
+
+// lease holds the latest terms.
+type lease struct {
+	mu     sync.Mutex
+	latest terms
+}
+
+func newLease() *lease { return &lease{latest: terms{replaced: make(chan struct{})}} }
+
+func (l *lease) terms() terms {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.latest
+}
+
+func (l *lease) replace(t terms) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	close(l.latest.replaced)
+	t.replaced = make(chan struct{})
+	l.latest = t
+}
+
+// keepLease renews the lease until ctx ends or the run is cancelled.
+func (a *agent) keepLease(ctx context.Context) error {
+	for !a.lease.terms().cancelled {
+		if _, err := a.sync(ctx); err != nil {
+			return err
+		}
+	}
+	return errCancelled
+}
+
+// sync renews the lease once.
+func (a *agent) sync(ctx context.Context) (protocol.Assignment, error) {
+	t := a.lease.terms()
+	assignment, until, err := a.Gateway.Sync(ctx, protocol.Sync{Revision: t.revision})
+	if err != nil {
+		return assignment, err
+	}
+	if spec := assignment.Spec; spec != nil {
+		t = terms{revision: assignment.Revision, limits: spec.Limits.WithDefaults(), cancelled: spec.Cancel}
+		if t.gate, err = gateOf(assignment); err != nil {
+			slog.Warn("Pausing until the policy is mended", "cause", err)
+		}
+	}
+	t.until = until
+	a.lease.replace(t)
+	return assignment, nil
+}
+
+func gateOf(assignment protocol.Assignment) (*policy.Gate, error) {
+	if assignment.Hold != "" {
+		return nil, fmt.Errorf("the gateway says: %s", assignment.Hold)
+	}
+	return policy.LoadGate(assignment.Policies, assignment.Spec.Unattended)
+}
+
+// awaitLease returns terms that may be acted on now. While there are none, it pauses.
+func (a *agent) awaitLease(ctx context.Context) (terms, error) {
+	for {
+		t := a.lease.terms()
+		switch {
+		case ctx.Err() != nil:
+			return t, context.Cause(ctx)
+		case t.cancelled:
+			return t, errCancelled
+		case t.gate != nil && time.Now().Before(t.until):
+			return t, nil
+		}
+		resume := a.clock.pause()
+		select {
+		case <-t.replaced:
+		case <-ctx.Done():
+		}
+		resume()
+	}
+}

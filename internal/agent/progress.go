@@ -1,0 +1,72 @@
+package agent
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"gatehouse.dev/gatehouse/internal/protocol"
+)
+
+// Each report is a write to the API server, so reports are coalesced: a short run makes none.
+const (
+	waitingReportDelay = time.Second
+	usageReportDelay   = 5 * time.Second
+)
+
+// progress holds what the agent is waiting for, if anything.
+type progress struct {
+	mu      sync.Mutex
+	waiting protocol.Cause
+	since   time.Time
+}
+
+// waitFor notes that something holds the agent up, and stops the active clock until stopWaiting.
+// It returns how long the agent has been held up.
+func (a *agent) waitFor(reason, message string) time.Duration {
+	a.progress.mu.Lock()
+	defer a.progress.mu.Unlock()
+	if a.progress.waiting.Reason == "" {
+		a.progress.since = time.Now()
+		a.clock.advance(+1)
+	}
+	a.progress.waiting = protocol.Cause{Reason: reason, Message: message}
+	return time.Since(a.progress.since)
+}
+
+func (a *agent) stopWaiting() {
+	a.progress.mu.Lock()
+	defer a.progress.mu.Unlock()
+	if a.progress.waiting.Reason != "" {
+		a.clock.advance(-1)
+	}
+	a.progress.waiting = protocol.Cause{}
+}
+
+func (a *agent) currentProgress() protocol.Progress {
+	a.progress.mu.Lock()
+	defer a.progress.mu.Unlock()
+	p := protocol.Progress{Usage: a.conversation.total()}
+	if time.Since(a.progress.since) >= waitingReportDelay {
+		p.Waiting = a.progress.waiting
+	}
+	return p
+}
+
+// reportProgress keeps the run's status roughly current until ctx ends.
+func (a *agent) reportProgress(ctx context.Context) {
+	var reported protocol.Progress
+	last := time.Now()
+	for sleep(ctx, waitingReportDelay) == nil {
+		p := a.currentProgress()
+		urgent := p.Waiting.Reason != reported.Waiting.Reason
+		if p == reported || !urgent && time.Since(last) < usageReportDelay {
+			continue
+		}
+		if err := a.Gateway.Progress(ctx, p); err != nil && ctx.Err() == nil {
+			slog.Warn("Could not report progress", "error", err)
+		}
+		reported, last = p, time.Now()
+	}
+}

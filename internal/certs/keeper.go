@@ -1,0 +1,142 @@
+package certs
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+)
+
+const renewalCheck = time.Hour
+
+// Keeper keeps the Secret renewed, the webhook configurations trusting it, and this replica serving
+// from it. It runs on every replica; guarded writes settle their races.
+type Keeper struct {
+	Client client.Client
+	Secret client.ObjectKey
+	// Host is the name under which clients reach the manager.
+	Host string
+	// Webhooks is the name of the mutating and of the validating webhook configuration.
+	Webhooks string
+
+	serving  atomic.Pointer[tls.Certificate]
+	injected atomic.Bool
+}
+
+// SetupWithManager makes the keeper follow the Secret and the webhook configurations.
+func (k *Keeper) SetupWithManager(mgr ctrl.Manager) error {
+	single := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request {
+		return []ctrl.Request{{NamespacedName: k.Secret}}
+	})
+	return ctrl.NewControllerManagedBy(mgr).Named("certificates").
+		Watches(&corev1.Secret{}, single).
+		Watches(&admissionv1.MutatingWebhookConfiguration{}, single).
+		Watches(&admissionv1.ValidatingWebhookConfiguration{}, single).
+		WithOptions(controller.Options{NeedLeaderElection: new(false)}).
+		Complete(k)
+}
+
+// Reconcile renews, serves and injects the certificates.
+func (k *Keeper) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
+	ring, err := k.renew(ctx)
+	if err == nil {
+		k.serving.Store(ring.serving(time.Now()))
+		err = k.inject(ctx, ring.bundle())
+	}
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
+		return ctrl.Result{}, nil // another replica was first, and its write is on its way to the queue
+	case err != nil:
+		return ctrl.Result{}, err
+	}
+	k.injected.Store(true)
+	return ctrl.Result{RequeueAfter: renewalCheck}, nil
+}
+
+func (k *Keeper) renew(ctx context.Context) (keyring, error) {
+	secret := &corev1.Secret{}
+	if err := k.Client.Get(ctx, k.Secret, secret); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("reading the certificates: %w", err)
+	}
+	ring, err := keyring(secret.Data).renewed(k.Host, time.Now())
+	if err != nil || maps.EqualFunc(ring, secret.Data, bytes.Equal) {
+		return ring, err
+	}
+	secret.Namespace, secret.Name, secret.Data = k.Secret.Namespace, k.Secret.Name, ring
+	if secret.ResourceVersion == "" {
+		err = k.Client.Create(ctx, secret)
+	} else {
+		err = k.Client.Update(ctx, secret)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("storing the certificates: %w", err)
+	}
+	return ring, nil
+}
+
+func (k *Keeper) inject(ctx context.Context, bundle []byte) error {
+	mutating, validating := &admissionv1.MutatingWebhookConfiguration{}, &admissionv1.ValidatingWebhookConfiguration{}
+	for _, config := range []client.Object{mutating, validating} {
+		if err := k.Client.Get(ctx, client.ObjectKey{Name: k.Webhooks}, config); err != nil {
+			return fmt.Errorf("reading the webhook configuration: %w", err)
+		}
+	}
+	stale := map[client.Object]bool{}
+	trust := func(config client.Object, webhook *admissionv1.WebhookClientConfig) {
+		if !bytes.Equal(webhook.CABundle, bundle) {
+			webhook.CABundle, stale[config] = bundle, true
+		}
+	}
+	for i := range mutating.Webhooks {
+		trust(mutating, &mutating.Webhooks[i].ClientConfig)
+	}
+	for i := range validating.Webhooks {
+		trust(validating, &validating.Webhooks[i].ClientConfig)
+	}
+	for config := range stale {
+		if err := k.Client.Update(ctx, config); err != nil {
+			return fmt.Errorf("putting the certificates into the webhook configuration: %w", err)
+		}
+	}
+	return nil
+}
+
+// Bundle returns the certificates that clients must trust, as PEM.
+func (k *Keeper) Bundle(ctx context.Context) ([]byte, error) {
+	secret := &corev1.Secret{}
+	if err := k.Client.Get(ctx, k.Secret, secret); err != nil {
+		return nil, fmt.Errorf("reading the certificates: %w", err)
+	}
+	return keyring(secret.Data).bundle(), nil
+}
+
+// Serve makes a TLS server use the keeper's current certificate.
+func (k *Keeper) Serve(config *tls.Config) {
+	config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		if cert := k.serving.Load(); cert != nil {
+			return cert, nil
+		}
+		return nil, errors.New("there is no certificate yet")
+	}
+}
+
+// Ready fails until the API server trusts this replica's certificate.
+func (k *Keeper) Ready(*http.Request) error {
+	if !k.injected.Load() {
+		return errors.New("the webhook configurations do not hold the certificates yet")
+	}
+	return nil
+}

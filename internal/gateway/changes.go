@@ -1,0 +1,120 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/policystore"
+)
+
+// topic is something that a request can wait on.
+type topic struct{ kind, namespace, name string }
+
+// podTopic is about the run whose status names a pod.
+func podTopic(uid types.UID) topic { return topic{kind: "Pod", name: string(uid)} }
+
+func approvalTopic(namespace, name string) topic {
+	return topic{v1alpha1.ApprovalKind, namespace, name}
+}
+
+func policyTopic(namespace, name string) topic {
+	return topic{v1alpha1.ToolPolicyKind, namespace, name}
+}
+
+// changes wakes the requests that wait on an object when the cache sees it change. A change costs
+// nothing for the requests that wait on others.
+type changes struct {
+	mu      sync.Mutex
+	waiting map[topic]map[chan struct{}]struct{}
+}
+
+func watchChanges(ctx context.Context, informers cache.Informers) (*changes, error) {
+	c := &changes{waiting: map[topic]map[chan struct{}]struct{}{}}
+	sources := map[client.Object]func(client.Object) topic{
+		&v1alpha1.AgentRun{}:     func(o client.Object) topic { return podTopic(o.(*v1alpha1.AgentRun).Status.PodUID) },
+		&v1alpha1.Approval{}:     func(o client.Object) topic { return approvalTopic(o.GetNamespace(), o.GetName()) },
+		policystore.ToolPolicy(): func(o client.Object) topic { return policyTopic(o.GetNamespace(), o.GetName()) },
+	}
+	for kind, topicOf := range sources {
+		informer, err := informers.GetInformer(ctx, kind)
+		if err == nil {
+			_, err = informer.AddEventHandler(c.announcer(topicOf))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("watching for the gateway: %w", err)
+		}
+	}
+	return c, nil
+}
+
+func (c *changes) announcer(topicOf func(client.Object) topic) toolscache.ResourceEventHandler {
+	announce := func(changed any) {
+		if tombstone, ok := changed.(toolscache.DeletedFinalStateUnknown); ok {
+			changed = tombstone.Obj
+		}
+		object, ok := changed.(client.Object)
+		if !ok {
+			return
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for wake := range c.waiting[topicOf(object)] {
+			select {
+			case wake <- struct{}{}:
+			default: // it is already awake
+			}
+		}
+	}
+	return toolscache.ResourceEventHandlerFuncs{
+		AddFunc:    announce,
+		UpdateFunc: func(_, changed any) { announce(changed) },
+		DeleteFunc: announce,
+	}
+}
+
+// await calls check now and after each change to one of the topics, until it is satisfied, fails, or
+// the time is up.
+func (c *changes) await(ctx context.Context, timeout time.Duration, topics []topic, check func(context.Context) (bool, error)) (bool, error) {
+	wake := make(chan struct{}, 1)
+	defer c.subscribe(wake, topics)()
+	for timeUp := time.After(timeout); ; {
+		if satisfied, err := check(ctx); satisfied || err != nil {
+			return satisfied, err
+		}
+		select {
+		case <-wake:
+		case <-timeUp:
+			return false, nil
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
+	}
+}
+
+func (c *changes) subscribe(wake chan struct{}, topics []topic) (unsubscribe func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, t := range topics {
+		if c.waiting[t] == nil {
+			c.waiting[t] = map[chan struct{}]struct{}{}
+		}
+		c.waiting[t][wake] = struct{}{}
+	}
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for _, t := range topics {
+			if delete(c.waiting[t], wake); len(c.waiting[t]) == 0 {
+				delete(c.waiting, t)
+			}
+		}
+	}
+}

@@ -1,0 +1,122 @@
+// Package gateway is the manager's side of the agent protocol. It serves each agent the one run that
+// owns its pod, and nothing else. All its state is in the Kubernetes API, so it runs on every replica.
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"k8s.io/client-go/util/retry"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/runstatus"
+)
+
+// maxRequest leaves room for the largest archive in base64.
+const maxRequest = protocol.MaxArchive * 3 / 2
+
+// Config is what a gateway works with.
+type Config struct {
+	Client client.Client
+	// Live reads past the cache.
+	Live client.Reader
+	// Informers tell of changes to what Client reads.
+	Informers cache.Informers
+	Status    runstatus.Writer
+	// Ping fails if the API server cannot be reached, and so the cache may be stale.
+	Ping func(context.Context) error
+}
+
+type gateway struct {
+	Config
+	tokens  *tokenCache
+	changes *changes
+	contact contact
+}
+
+// New returns the handler of the agent protocol.
+func New(ctx context.Context, config Config) (http.Handler, error) {
+	changes, err := watchChanges(ctx, config.Informers)
+	if err != nil {
+		return nil, err
+	}
+	g := &gateway{Config: config, tokens: newTokenCache(config.Client), changes: changes}
+
+	mux := http.NewServeMux()
+	route(mux, g, protocol.RouteStart, g.start)
+	route(mux, g, protocol.RouteSync, g.sync)
+	route(mux, g, protocol.RouteProgress, g.progress)
+	route(mux, g, protocol.RouteAsk, g.ask)
+	route(mux, g, protocol.RouteAwait, g.await)
+	route(mux, g, protocol.RouteClaim, g.claim)
+	route(mux, g, protocol.RouteFinish, g.finish)
+	return mux, nil
+}
+
+// route serves one route. Its handler is given the caller, and the caller's run as the cache has it.
+func route[Request, Response any](mux *http.ServeMux, g *gateway, path string, handle func(context.Context, caller, Request) (Response, error)) {
+	serve := func(w http.ResponseWriter, r *http.Request) error {
+		who, err := g.identify(r)
+		if err != nil {
+			return err
+		}
+		var request Request
+		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest)).Decode(&request); err != nil {
+			return undecodable(err)
+		}
+		response, err := handle(r.Context(), who, request)
+		if err != nil {
+			return err
+		}
+		w.Header().Set("Content-Type", "application/json")
+		return json.NewEncoder(w).Encode(response)
+	}
+	mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
+		err := serve(w, r)
+		if known, ok := errors.AsType[*protocol.Error](err); ok {
+			http.Error(w, known.Message, known.Status)
+		} else if err != nil {
+			if r.Context().Err() == nil {
+				ctrl.Log.WithName("gateway").Error(err, "Could not serve an agent", "route", path)
+			}
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		}
+	})
+}
+
+// undecodable refuses a body that is wrong, and leaves one that merely broke off to be sent again.
+func undecodable(err error) error {
+	status := http.StatusBadRequest
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	_, wrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	if tooLarge || wrongType {
+		status = protocol.StatusRefused
+	}
+	return protocol.Errorf(status, "reading the request: %v", err)
+}
+
+// updateRun changes the status of the caller's run, unless by then the run is no longer the caller's.
+func (g *gateway) updateRun(ctx context.Context, who caller, change func(*v1alpha1.AgentRun)) error {
+	before := who.run
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if before == nil {
+			before = &v1alpha1.AgentRun{}
+			if err := g.Live.Get(ctx, client.ObjectKeyFromObject(who.run), before); err != nil {
+				return err
+			}
+		}
+		defer func() { before = nil }()
+		if err := who.mayServe(before); err != nil {
+			return err
+		}
+		after := before.DeepCopy()
+		change(after)
+		return g.Status.Write(ctx, before, after)
+	})
+}

@@ -1,0 +1,82 @@
+package gateway
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"sync"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/policystore"
+	"gatehouse.dev/gatehouse/internal/protocol"
+)
+
+// sync answers with the run's assignment once it differs from the caller's, or the poll is over.
+func (g *gateway) sync(ctx context.Context, who caller, request protocol.Sync) (protocol.Assignment, error) {
+	topics := []topic{podTopic(who.pod.uid)}
+	if ref := who.run.Spec.PolicyRef; ref != nil {
+		topics = append(topics, policyTopic(who.run.Namespace, ref.Name))
+	}
+	var assignment protocol.Assignment
+	changed, err := g.changes.await(ctx, protocol.LongPoll, topics, func(ctx context.Context) (bool, error) {
+		var err error
+		assignment, err = g.assignment(ctx, who)
+		return assignment.Revision != request.Revision, err
+	})
+	if err != nil {
+		return protocol.Assignment{}, err
+	}
+	if !changed {
+		assignment = protocol.Assignment{Revision: assignment.Revision}
+	}
+	// An answer is a lease, and a cache that is cut off from the API server must grant none.
+	return assignment, g.contact.confirm(ctx, g.Ping)
+}
+
+func (g *gateway) assignment(ctx context.Context, who caller) (protocol.Assignment, error) {
+	run := &v1alpha1.AgentRun{}
+	if err := g.Client.Get(ctx, client.ObjectKeyFromObject(who.run), run); client.IgnoreNotFound(err) != nil {
+		return protocol.Assignment{}, fmt.Errorf("reading the run: %w", err)
+	}
+	if err := who.mayServe(run); err != nil {
+		return protocol.Assignment{}, err
+	}
+	policies, err := policystore.For(ctx, g.Client, run)
+	if err != nil {
+		return protocol.Assignment{}, err
+	}
+	run.Spec.Cancel = run.Stopping()
+	revision := sha256.Sum256(fmt.Appendf(nil, "%d %s %s", run.Generation, policies.Missing, policies.Objects))
+	return protocol.Assignment{
+		Revision: fmt.Sprintf("%x", revision[:12]),
+		Run:      run.Name, Spec: &run.Spec, Policies: policies.Objects, Hold: policies.Missing,
+	}, nil
+}
+
+// contactTTL is how long one answer from the API server vouches for the cache.
+const contactTTL = 2 * time.Second
+
+// contact remembers the last ping of the API server, so that all agents share one.
+type contact struct {
+	mu   sync.Mutex
+	when time.Time
+	err  error
+}
+
+func (c *contact) confirm(ctx context.Context, ping func(context.Context) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.when) > contactTTL {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+		defer cancel()
+		c.err = ping(ctx)
+		c.when = time.Now()
+	}
+	if c.err != nil {
+		return fmt.Errorf("reaching the API server: %w", c.err)
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+// Package index holds the lookups that the manager makes in its cache by something other than name.
+package index
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+)
+
+const (
+	runByPod        = "pod"
+	runByPolicy     = "policy"
+	approvalByRun   = "run"
+	runByUnfinished = "unfinished"
+)
+
+// Register adds the indexes to a cache.
+func Register(ctx context.Context, cache client.FieldIndexer) error {
+	return errors.Join(
+		add(ctx, cache, &v1alpha1.AgentRun{}, runByPod, func(run *v1alpha1.AgentRun) (string, bool) {
+			return string(run.Status.PodUID), run.Status.PodUID != ""
+		}),
+		add(ctx, cache, &v1alpha1.AgentRun{}, runByPolicy, func(run *v1alpha1.AgentRun) (string, bool) {
+			if run.Spec.PolicyRef == nil || run.Status.Phase.Final() {
+				return "", false
+			}
+			return run.Spec.PolicyRef.Name, true
+		}),
+		add(ctx, cache, &v1alpha1.AgentRun{}, runByUnfinished, func(run *v1alpha1.AgentRun) (string, bool) {
+			return "true", !run.Status.Phase.Final()
+		}),
+		add(ctx, cache, &v1alpha1.Approval{}, approvalByRun, func(a *v1alpha1.Approval) (string, bool) {
+			return string(a.Spec.Request.RunUID), a.Phase() == v1alpha1.ApprovalPending
+		}),
+	)
+}
+
+func add[T client.Object](ctx context.Context, cache client.FieldIndexer, kind T, name string, key func(T) (string, bool)) error {
+	return cache.IndexField(ctx, kind, name, func(object client.Object) []string {
+		if value, indexed := key(object.(T)); indexed {
+			return []string{value}
+		}
+		return nil
+	})
+}
+
+// RunOfPod returns the run whose status names a pod, or nil.
+func RunOfPod(ctx context.Context, cache client.Reader, namespace string, pod types.UID) (*v1alpha1.AgentRun, error) {
+	found, err := runs(ctx, cache, namespace, runByPod, string(pod))
+	if len(found) != 1 {
+		return nil, err
+	}
+	return &found[0], nil
+}
+
+// RunsUnderPolicy returns the unfinished runs that refer to a ToolPolicy.
+func RunsUnderPolicy(ctx context.Context, cache client.Reader, policy client.Object) ([]v1alpha1.AgentRun, error) {
+	return runs(ctx, cache, policy.GetNamespace(), runByPolicy, policy.GetName())
+}
+
+// UnfinishedRuns returns the unfinished runs in a namespace, or in all if that is "".
+func UnfinishedRuns(ctx context.Context, cache client.Reader, namespace string) ([]v1alpha1.AgentRun, error) {
+	return runs(ctx, cache, namespace, runByUnfinished, "true")
+}
+
+// PendingApprovals returns a run's pending Approvals, of which there is at most one while it runs.
+func PendingApprovals(ctx context.Context, cache client.Reader, run client.Object) ([]v1alpha1.Approval, error) {
+	var list v1alpha1.ApprovalList
+	if err := cache.List(ctx, &list, client.InNamespace(run.GetNamespace()), client.MatchingFields{approvalByRun: string(run.GetUID())}); err != nil {
+		return nil, fmt.Errorf("listing pending approvals: %w", err)
+	}
+	return list.Items, nil
+}
+
+func runs(ctx context.Context, cache client.Reader, namespace, index, value string) ([]v1alpha1.AgentRun, error) {
+	var list v1alpha1.AgentRunList
+	if err := cache.List(ctx, &list, client.InNamespace(namespace), client.MatchingFields{index: value}); err != nil {
+		return nil, fmt.Errorf("listing runs by %s: %w", index, err)
+	}
+	return list.Items, nil
+}

@@ -1,0 +1,85 @@
+// Package journal is the append-only record of a run, in JSON Lines. It is the state of the
+// conversation, the audit trail and the agent's log.
+package journal
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Version is the format's version. Within a version, types and fields are only added.
+const Version = 1
+
+// Type says what an entry records, and so which of its fields are set.
+type Type string
+
+// The types of entry.
+const (
+	// Start opens a journal: Run, Model, Sandbox, Instructions, and the prompt as Text.
+	Start Type = "start"
+	// Turn is a reply of the model: Turn, Text, Calls, Reasoning, Truncated, Usage.
+	Turn Type = "turn"
+	// Notice is something that Gatehouse told the model between turns: Text.
+	Notice Type = "notice"
+	// Verdict is the policy's decision: Call, Tool, Action, Reason, Path.
+	Verdict Type = "verdict"
+	// Approval is a question or its answer: Call, Approval, Phase, DecidedBy, and the comment as Text.
+	Approval Type = "approval"
+	// Intent is on disk before a call runs: Call, Tool, Digest, and the Approval if it has one.
+	Intent Type = "intent"
+	// Result is what the model is told of a call, whether it ran or not: Call, Text, IsError.
+	Result Type = "result"
+	// End closes a journal: Phase, Reason, Text. With no Phase, the pod failed under the agent.
+	End Type = "end"
+	// Cut, in a stored journal, says in Text what was left out to make it fit.
+	Cut Type = "cut"
+)
+
+// Entry is one line of a journal.
+type Entry struct {
+	Version int       `json:"v"`
+	Time    time.Time `json:"time"`
+	Type    Type      `json:"type"`
+
+	Run          string `json:"run,omitempty"`
+	Model        string `json:"model,omitempty"`
+	Sandbox      string `json:"sandbox,omitempty"`
+	Instructions string `json:"instructions,omitempty"`
+
+	Turn int `json:"turn,omitempty"`
+	// Call is the id of the call that the entry is about.
+	Call      string `json:"call,omitempty"`
+	Tool      string `json:"tool,omitempty"`
+	Action    string `json:"action,omitempty"`
+	Approval  string `json:"approval,omitempty"`
+	Phase     string `json:"phase,omitempty"`
+	DecidedBy string `json:"decidedBy,omitempty"`
+	Reason    string `json:"reason,omitempty"`
+	Path      string `json:"path,omitempty"`
+	Digest    string `json:"digest,omitempty"`
+	IsError   bool   `json:"isError,omitempty"`
+	Text      string `json:"text,omitempty"`
+
+	Calls     []Call          `json:"calls,omitempty"`
+	Reasoning json.RawMessage `json:"reasoning,omitempty"`
+	Truncated bool            `json:"truncated,omitempty"`
+	Usage     Usage           `json:"usage,omitzero"`
+}
+
+// Call is the model's request to run a tool.
+type Call struct {
+	// ID is TURN.N, where N counts the turn's calls from 1.
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Arguments is what the model wrote, which need not be valid JSON.
+	Arguments string `json:"arguments"`
+	// Extra is what the provider wants to be given back with the call.
+	Extra json.RawMessage `json:"extra,omitempty"`
+}
+
+// Usage counts the tokens of one turn.
+type Usage struct {
+	InputTokens       int64 `json:"inputTokens"`
+	CachedInputTokens int64 `json:"cachedInputTokens"`
+	OutputTokens      int64 `json:"outputTokens"`
+}

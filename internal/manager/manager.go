@@ -1,0 +1,106 @@
+// Package manager puts the parts of the manager together: reconcilers, which run on the leader, and
+// webhooks, gateway and certificates, which run on every replica.
+package manager
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	webhookserver "sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/controllers/agentrun"
+	"gatehouse.dev/gatehouse/controllers/approval"
+	"gatehouse.dev/gatehouse/controllers/toolpolicy"
+	"gatehouse.dev/gatehouse/internal/certs"
+	"gatehouse.dev/gatehouse/internal/index"
+	"gatehouse.dev/gatehouse/internal/policystore"
+	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/webhook"
+)
+
+// Run runs a manager until ctx ends.
+func Run(ctx context.Context, cluster *rest.Config, o Options) error {
+	if err := o.complete(); err != nil {
+		return err
+	}
+	keeper := &certs.Keeper{Secret: client.ObjectKey{Namespace: o.Namespace, Name: o.Name}, Host: o.Host, Webhooks: o.Name}
+	mgr, err := newManager(cluster, o, keeper)
+	if err != nil {
+		return fmt.Errorf("creating the manager: %w", err)
+	}
+	cached, live, events := mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("gatehouse")
+	status := runstatus.Writer{Client: cached, Events: events}
+	keeper.Client = cached
+	webhook.Register(mgr.GetWebhookServer(), live)
+
+	err = errors.Join(
+		index.Register(ctx, mgr.GetFieldIndexer()),
+		keeper.SetupWithManager(mgr),
+		(&agentrun.Reconciler{Client: cached, Live: live, Status: status, Pods: o.Pods, CABundle: keeper.Bundle}).SetupWithManager(mgr),
+		(&approval.Reconciler{Client: cached, Live: live, Events: events}).SetupWithManager(mgr),
+		(&toolpolicy.Reconciler{Client: cached, Events: events, Kind: policystore.ToolPolicy}).SetupWithManager(mgr),
+		addGateway(ctx, mgr, o, status, keeper),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("certificates", keeper.Ready),
+	)
+	if err != nil {
+		return fmt.Errorf("setting up the manager: %w", err)
+	}
+	return mgr.Start(ctx)
+}
+
+func newManager(cluster *rest.Config, o Options, keeper *certs.Keeper) (ctrl.Manager, error) {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, admissionv1.AddToScheme, authenticationv1.AddToScheme, v1alpha1.AddToScheme)
+	if err := kinds.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	runPods, err := labels.Parse(v1alpha1.RunLabel)
+	if err != nil {
+		return nil, err
+	}
+	ours := fields.OneTermEqualSelector("metadata.name", o.Name)
+
+	return ctrl.NewManager(cluster, ctrl.Options{
+		Scheme: scheme,
+		Cache: cache.Options{
+			DefaultTransform: cache.TransformStripManagedFields(),
+			ByObject: map[client.Object]cache.ByObject{
+				&corev1.Pod{}:    {Label: runPods},
+				&corev1.Secret{}: {Field: ours, Namespaces: map[string]cache.Config{o.Namespace: {}}},
+				&admissionv1.MutatingWebhookConfiguration{}:   {Field: ours},
+				&admissionv1.ValidatingWebhookConfiguration{}: {Field: ours},
+			},
+		},
+		Client: client.Options{Cache: &client.CacheOptions{Unstructured: true}, FieldOwner: "gatehouse"},
+		// Names are checked for the whole process, which tests run more than one manager in.
+		Controller: config.Controller{SkipNameValidation: new(true)},
+
+		LeaderElection:                true,
+		LeaderElectionID:              o.Name,
+		LeaderElectionNamespace:       o.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+
+		HealthProbeBindAddress: o.HealthAddress,
+		Metrics:                metrics.Options{BindAddress: o.MetricsAddress},
+		WebhookServer: webhookserver.NewServer(webhookserver.Options{
+			Host: o.ListenHost, Port: o.WebhookPort, TLSOpts: []func(*tls.Config){keeper.Serve},
+		}),
+	})
+}

@@ -1,0 +1,62 @@
+package manager
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"gatehouse.dev/gatehouse/internal/podspec"
+	"gatehouse.dev/gatehouse/internal/seccomp"
+)
+
+// Options configure a manager.
+type Options struct {
+	// Namespace is the manager's own.
+	Namespace string
+	// Name is that of the manager's Service, Secret, Lease and webhook configurations.
+	Name string
+	// Host is where the API server and agents reach the manager. Defaults to the Service's name in DNS.
+	Host string
+
+	WebhookPort, GatewayPort      int
+	HealthAddress, MetricsAddress string
+	// ListenHost is the address that the webhooks and the gateway listen on; "" is all.
+	ListenHost string
+
+	Pods podspec.Config
+}
+
+// Bind declares the options as flags.
+func (o *Options) Bind(flags *flag.FlagSet) {
+	flags.StringVar(&o.Namespace, "namespace", "gatehouse-system", "the manager's own namespace")
+	flags.StringVar(&o.Name, "name", "gatehouse", "the name of the manager's Service, Secret, Lease and webhook configurations")
+	flags.IntVar(&o.WebhookPort, "webhook-port", 9443, "the port of the admission webhooks")
+	flags.IntVar(&o.GatewayPort, "gateway-port", 8443, "the port of the gateway, on the manager and on its Service")
+	flags.StringVar(&o.HealthAddress, "health-address", ":8081", "the address of /healthz and /readyz")
+	flags.StringVar(&o.MetricsAddress, "metrics-address", ":8080", `the address of /metrics, or "0" for none`)
+
+	flags.StringVar(&o.Pods.Image, "agent-image", "", "the image of run pods (required)")
+	flags.StringVar((*string)(&o.Pods.PullPolicy), "agent-image-pull-policy", string(corev1.PullIfNotPresent), "the pull policy of run pods")
+	flags.StringVar(&o.Pods.SeccompProfile, "seccomp-profile", seccomp.ProfilePath, "the Localhost seccomp profile of toolbox containers")
+	flags.Func("agent-resources", "the resources of agent containers, as JSON", resourcesInto(&o.Pods.AgentResources))
+	flags.Func("toolbox-resources", "the resources of toolbox containers, as JSON", resourcesInto(&o.Pods.ToolboxResources))
+}
+
+func resourcesInto(resources *corev1.ResourceRequirements) func(string) error {
+	return func(value string) error { return yaml.UnmarshalStrict([]byte(value), resources) }
+}
+
+// complete checks the options, and fills in those that follow from others.
+func (o *Options) complete() error {
+	if o.Pods.Image == "" {
+		return errors.New("-agent-image is required: name the image of run pods")
+	}
+	if o.Host == "" {
+		o.Host = fmt.Sprintf("%s.%s.svc", o.Name, o.Namespace)
+	}
+	o.Pods.GatewayURL = fmt.Sprintf("https://%s:%d", o.Host, o.GatewayPort)
+	return nil
+}

@@ -1,0 +1,117 @@
+// Package protocol is the contract between a run's agent and the manager's gateway: JSON over TLS,
+// authenticated by the pod's projected token. Every request may be repeated safely. Within a version
+// fields are only added, as a manager also serves the agents of the release before it.
+package protocol
+
+import (
+	"encoding/json"
+	"time"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/tool"
+)
+
+// The routes. All take POST, and act on the run that owns the caller's pod.
+const (
+	RouteStart    = "/v1/start"
+	RouteSync     = "/v1/sync"
+	RouteProgress = "/v1/progress"
+	RouteAsk      = "/v1/approvals/ask"
+	RouteAwait    = "/v1/approvals/await"
+	RouteClaim    = "/v1/approvals/claim"
+	RouteFinish   = "/v1/finish"
+)
+
+const (
+	// Audience is the audience of the pod's token. The API server does not accept it.
+	Audience = "gatehouse.dev/gateway"
+	// AgentHeader carries the id that an agent process makes for itself when it starts.
+	AgentHeader = "Gatehouse-Agent"
+
+	// LongPoll is the longest that the gateway holds a request while nothing changes.
+	LongPoll = 10 * time.Second
+	// Lease is how long after sending an answered Sync the agent may start calls.
+	Lease = 30 * time.Second
+
+	// MaxArchive is the size of the largest archive that the gateway stores.
+	MaxArchive = 8_000_000
+	// MaxArguments is the size, as JSON, of the largest arguments that an Approval shows.
+	MaxArguments = 512 << 10
+)
+
+// Start is an agent's first contact. It pins the process to the run.
+type Start struct {
+	// Sandbox is empty if none could be started.
+	Sandbox v1alpha1.Sandbox `json:"sandbox,omitempty"`
+}
+
+// Sync asks for the run's Assignment. It is held until that differs from the revision given.
+type Sync struct {
+	Revision string `json:"revision,omitempty"`
+}
+
+// Assignment is what the agent is to do, and under which policies. Its arrival renews the lease.
+// If the agent has this revision already, only Revision is set.
+type Assignment struct {
+	Revision string                 `json:"revision"`
+	Run      string                 `json:"run,omitempty"`
+	Spec     *v1alpha1.AgentRunSpec `json:"spec,omitempty"`
+	// Policies are whole objects as they are stored, so that the agent can decode them strictly.
+	Policies []json.RawMessage `json:"policies,omitempty"`
+	// Hold, if set, is why the agent must pause.
+	Hold string `json:"hold,omitempty"`
+}
+
+// Progress is the agent's report on work under way.
+type Progress struct {
+	Usage v1alpha1.Usage `json:"usage"`
+	// Waiting is what holds the agent up, if anything does.
+	Waiting Cause `json:"waiting,omitzero"`
+}
+
+// Cause is a condition's reason and message.
+type Cause struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// ApprovalRef identifies one of a run's Approvals.
+type ApprovalRef struct {
+	// Number counts the run's Approvals from 1.
+	Number int `json:"number"`
+	// Digest is that of the call's arguments. An Approval that shows others is no answer.
+	Digest string `json:"digest"`
+}
+
+// Ask has an Approval created.
+type Ask struct {
+	Number       int           `json:"number"`
+	CallID       string        `json:"callID"`
+	Tool         string        `json:"tool"`
+	Args         tool.Args     `json:"args"`
+	ResolvedPath string        `json:"resolvedPath,omitempty"`
+	Reason       string        `json:"reason"`
+	Timeout      time.Duration `json:"timeout"`
+}
+
+// Answer is the state of an Approval.
+type Answer struct {
+	Name      string                 `json:"name"`
+	Phase     v1alpha1.ApprovalPhase `json:"phase"`
+	DecidedBy string                 `json:"decidedBy,omitempty"`
+	Comment   string                 `json:"comment,omitempty"`
+}
+
+// ApprovalDeleted is the phase in an Answer about an Approval that no longer exists.
+const ApprovalDeleted v1alpha1.ApprovalPhase = "Deleted"
+
+// Finish stores what the run made, and ends it.
+type Finish struct {
+	// Phase is empty when the pod is failing under the agent. Only the kubelet knows why, so the
+	// run is left for its reconciler to end.
+	Phase v1alpha1.RunPhase `json:"phase,omitempty"`
+	Cause
+	Output  string         `json:"output,omitempty"`
+	Usage   v1alpha1.Usage `json:"usage"`
+	Archive []byte         `json:"archive,omitempty"`
+}

@@ -1,0 +1,115 @@
+// Package strict decodes JSON into a struct and refuses whatever a lenient decoder would quietly
+// drop: unknown keys, keys in the wrong letter case, nulls and empty strings. Each error names its
+// field and the fix.
+package strict
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"gatehouse.dev/gatehouse/internal/text"
+)
+
+// Decode fills the struct that into points to from raw, which lies at path in its document.
+func Decode(raw []byte, into any, path *field.Path) field.ErrorList {
+	var value any
+	if err := json.Unmarshal(raw, &value); err != nil {
+		return field.ErrorList{Problem(path, "%v", err)}
+	}
+	if errs := check(value, reflect.TypeOf(into), path); len(errs) > 0 {
+		return errs
+	}
+	if err := json.Unmarshal(raw, into); err != nil {
+		return field.ErrorList{Problem(path, "%v", err)}
+	}
+	return nil
+}
+
+// Problem is an error about a field whose value is not worth repeating.
+func Problem(path *field.Path, format string, args ...any) *field.Error {
+	return field.Invalid(path, field.OmitValueType{}, fmt.Sprintf(format, args...))
+}
+
+// UnknownKey is the error for a key that is not among the valid ones.
+func UnknownKey(parent *field.Path, key string, valid []string) *field.Error {
+	return Problem(parent.Child(text.Line(key, 64)), "unknown key; %s", text.Suggest(key, valid))
+}
+
+func check(value any, t reflect.Type, path *field.Path) field.ErrorList {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if value == nil {
+		return field.ErrorList{Problem(path, "has no value; give it one, or remove it")}
+	}
+	if decoder, ok := reflect.New(t).Interface().(json.Unmarshaler); ok {
+		raw, _ := json.Marshal(value) // it was JSON a moment ago
+		if err := decoder.UnmarshalJSON(raw); err != nil {
+			return field.ErrorList{field.Invalid(path, value, err.Error())}
+		}
+		return nil
+	}
+	if want, got := shape(t.Kind()), shape(reflect.TypeOf(value).Kind()); want != got {
+		return field.ErrorList{Problem(path, "must be %s, not %s", want, got)}
+	}
+
+	var errs field.ErrorList
+	switch value := value.(type) {
+	case string:
+		if value == "" && !strings.HasSuffix(path.String(), "]") {
+			errs = append(errs, Problem(path, "is empty; give it a value, or remove it"))
+		}
+	case []any:
+		for i, item := range value {
+			errs = append(errs, check(item, t.Elem(), path.Index(i))...)
+		}
+	case map[string]any:
+		errs = checkKeys(value, t, path)
+	}
+	return errs
+}
+
+func checkKeys(object map[string]any, t reflect.Type, path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	fields := fieldsOf(t)
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		if fieldType, known := fields[key]; known {
+			errs = append(errs, check(object[key], fieldType, path.Child(key))...)
+		} else {
+			errs = append(errs, UnknownKey(path, key, slices.Sorted(maps.Keys(fields))))
+		}
+	}
+	return errs
+}
+
+// fieldsOf maps the JSON keys of a struct to their types, those of inlined structs included.
+func fieldsOf(t reflect.Type) map[string]reflect.Type {
+	fields := map[string]reflect.Type{}
+	for _, f := range reflect.VisibleFields(t) {
+		if key, _, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" {
+			fields[key] = f.Type
+		}
+	}
+	return fields
+}
+
+func shape(kind reflect.Kind) string {
+	switch kind {
+	case reflect.Struct, reflect.Map:
+		return "a mapping"
+	case reflect.Slice:
+		return "a list"
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	default:
+		return "a number"
+	}
+}

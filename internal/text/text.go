@@ -1,0 +1,54 @@
+// Package text keeps the words of users and models inert and bounded wherever they are shown.
+package text
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Cut shortens s to at most limit bytes and a note that says so. It splits no character.
+func Cut(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	end := limit
+	for end > 0 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return fmt.Sprintf("%s[cut: %d more bytes]", s[:end], len(s)-end)
+}
+
+// Line makes s one line of at most about limit bytes, on which every character shows as itself.
+func Line(s string, limit int) string {
+	return Cut(Escape(strings.Join(strings.Fields(s), " ")), limit)
+}
+
+// Escape writes as \uXXXX each character that a terminal would obey or hide, other than newline and
+// tab. The escapes are JSON's, so escaping encoded JSON leaves its meaning as it was.
+func Escape(s string) string {
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, deceptive) {
+		return s
+	}
+	var b strings.Builder
+	for _, r := range s {
+		switch {
+		case !deceptive(r):
+			b.WriteRune(r)
+		case r > 0xffff:
+			r -= 0x10000
+			fmt.Fprintf(&b, `\u%04x\u%04x`, 0xd800+r>>10, 0xdc00+r&0x3ff)
+		default:
+			fmt.Fprintf(&b, `\u%04x`, r)
+		}
+	}
+	return b.String()
+}
+
+func deceptive(r rune) bool {
+	if r < 0x7f {
+		return r < ' ' && r != '\n' && r != '\t'
+	}
+	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
+}

@@ -1,0 +1,90 @@
+package webhook
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"gomodules.xyz/jsonpatch/v2"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/text"
+)
+
+var (
+	decisionPath = field.NewPath("spec", "decision")
+	decisions    = []v1alpha1.Decision{v1alpha1.DecisionApprove, v1alpha1.DecisionReject}
+)
+
+// stampApproval writes the authenticated user beside a new decision.
+func stampApproval(_ context.Context, req admission.Request) admission.Response {
+	old, updated, err := decodeApprovals(req)
+	if err != nil {
+		return admission.Allowed("") // the schema refuses a value of the wrong type, and names its field
+	}
+	user, decision := req.UserInfo.Username, updated.Spec.Decision
+	var refusal *field.Error
+	switch {
+	case old.Spec.Decision != "":
+		refusal = secondDecision(old, updated, user)
+	case updated.Spec.DecidedBy != "" && updated.Spec.DecidedBy != user:
+		refusal = field.Forbidden(field.NewPath("spec", "decidedBy"), "is stamped from the authenticated user; leave it out")
+	case decision == v1alpha1.DecisionApprove, decision == v1alpha1.DecisionReject:
+		return admission.Patched("", jsonpatch.NewOperation("add", "/spec/decidedBy", user))
+	case decision != "":
+		refusal = field.Invalid(decisionPath, string(decision), text.Suggest(decision, decisions))
+	}
+	if refusal != nil {
+		return findings{errs: field.ErrorList{refusal}}.response(req)
+	}
+	return admission.Allowed("")
+}
+
+// secondDecision tells someone who decides a decided Approval that it was too late, even if they
+// agree with the first and so change nothing.
+func secondDecision(old, updated *v1alpha1.Approval, user string) *field.Error {
+	old.ManagedFields, updated.ManagedFields = nil, nil
+	sameSpec := equality.Semantic.DeepEqual(old.Spec, updated.Spec)
+	if sameSpec && (user == old.Spec.DecidedBy || !equality.Semantic.DeepEqual(old.ObjectMeta, updated.ObjectMeta)) {
+		return nil
+	}
+	return field.Forbidden(decisionPath, fmt.Sprintf("%s has already decided to %s, and a decision is final", old.Spec.DecidedBy, old.Spec.Decision))
+}
+
+type approvals struct{ live client.Reader }
+
+// check refuses a decision that comes too late, even if the Approval's status does not show that yet.
+func (a approvals) check(ctx context.Context, req admission.Request) (findings, error) {
+	old, updated, err := decodeApprovals(req)
+	if err != nil || old.Spec.Decision != "" || updated.Spec.Decision == "" {
+		return findings{}, err
+	}
+	request, run := old.Spec.Request, &v1alpha1.AgentRun{}
+	if err := a.live.Get(ctx, client.ObjectKey{Namespace: req.Namespace, Name: request.Run}, run); client.IgnoreNotFound(err) != nil {
+		return findings{}, fmt.Errorf("reading the run: %w", err)
+	}
+	var late string
+	switch {
+	case !time.Now().Before(request.ExpiresAt.Time):
+		late = "the Approval expired at " + request.ExpiresAt.UTC().Format(time.RFC3339)
+	case run.UID != request.RunUID, run.Stopping():
+		late = "the run was cancelled or has ended"
+	default:
+		return findings{}, nil
+	}
+	return findings{errs: field.ErrorList{field.Forbidden(decisionPath, "comes too late: "+late)}}, nil
+}
+
+func decodeApprovals(req admission.Request) (old, updated *v1alpha1.Approval, err error) {
+	old, updated = &v1alpha1.Approval{}, &v1alpha1.Approval{}
+	if err := cmp.Or(json.Unmarshal(req.OldObject.Raw, old), json.Unmarshal(req.Object.Raw, updated)); err != nil {
+		return nil, nil, fmt.Errorf("decoding the Approval: %w", err)
+	}
+	return old, updated, nil
+}
