@@ -49,13 +49,13 @@ type AgentRunList struct {
 // AgentRunSpec is a task, the model that does it and the bounds that it is held to.
 //
 // +kubebuilder:validation:XValidation:rule="self.prompt == oldSelf.prompt",fieldPath=".prompt",message="is immutable: create a new AgentRun"
-// +kubebuilder:validation:XValidation:rule=`self.?instructions.orValue("") == oldSelf.?instructions.orValue("")`,fieldPath=".instructions",message="is immutable: create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule=`(has(self.instructions) ? self.instructions : "") == (has(oldSelf.instructions) ? oldSelf.instructions : "")`,fieldPath=".instructions",message="is immutable: create a new AgentRun"
 // +kubebuilder:validation:XValidation:rule="self.model == oldSelf.model",fieldPath=".model",message="is immutable: create a new AgentRun"
-// +kubebuilder:validation:XValidation:rule="self.?policyRef == oldSelf.?policyRef",fieldPath=".policyRef",message="is immutable: edit the policy, or create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule="has(self.policyRef) ? has(oldSelf.policyRef) && self.policyRef == oldSelf.policyRef : !has(oldSelf.policyRef)",fieldPath=".policyRef",message="is immutable: edit the policy, or create a new AgentRun"
 // +kubebuilder:validation:XValidation:rule="self.?unattended.orValue(false) == oldSelf.?unattended.orValue(false)",fieldPath=".unattended",message="is immutable: create a new AgentRun"
 // +kubebuilder:validation:XValidation:rule="self.?parallelToolCalls.orValue(false) == oldSelf.?parallelToolCalls.orValue(false)",fieldPath=".parallelToolCalls",message="is immutable: create a new AgentRun"
-// +kubebuilder:validation:XValidation:rule="self.?workspace == oldSelf.?workspace",fieldPath=".workspace",message="is immutable: create a new AgentRun"
-// +kubebuilder:validation:XValidation:rule="self.?outputs == oldSelf.?outputs",fieldPath=".outputs",message="is immutable: create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule="has(self.workspace) ? has(oldSelf.workspace) && self.workspace == oldSelf.workspace : !has(oldSelf.workspace)",fieldPath=".workspace",message="is immutable: create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule="has(self.outputs) ? has(oldSelf.outputs) && self.outputs == oldSelf.outputs : !has(oldSelf.outputs)",fieldPath=".outputs",message="is immutable: create a new AgentRun"
 // +kubebuilder:validation:XValidation:rule="self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)",fieldPath=".cancel",message="cannot be taken back: create a new AgentRun"
 type AgentRunSpec struct {
 	// prompt is the task, as the model's first user message. It is passed on verbatim. Immutable.

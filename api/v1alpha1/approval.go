@@ -50,7 +50,7 @@ type ApprovalList struct {
 
 // ApprovalSpec is a question and its answer.
 //
-// +kubebuilder:validation:XValidation:rule=`!has(oldSelf.decision) || (self.?decision == oldSelf.?decision && self.?decidedBy == oldSelf.?decidedBy && self.?comment.orValue("") == oldSelf.?comment.orValue(""))`,message="is already decided, and a decision is final"
+// +kubebuilder:validation:XValidation:rule=`!has(oldSelf.decision) || (has(self.decision) && has(self.decidedBy) && self.decision == oldSelf.decision && self.decidedBy == oldSelf.decidedBy && (has(self.comment) ? self.comment : "") == (has(oldSelf.comment) ? oldSelf.comment : ""))`,message="is already decided, and a decision is final"
 // +kubebuilder:validation:XValidation:rule="has(self.decision) == has(self.decidedBy)",fieldPath=".decidedBy",message="is stamped by the Gatehouse webhook together with the decision"
 type ApprovalSpec struct {
 	// request is the call that waits. The manager writes it. Immutable.

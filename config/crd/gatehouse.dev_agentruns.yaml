@@ -236,13 +236,15 @@ spec:
               rule: self.prompt == oldSelf.prompt
             - fieldPath: .instructions
               message: 'is immutable: create a new AgentRun'
-              rule: self.?instructions.orValue("") == oldSelf.?instructions.orValue("")
+              rule: '(has(self.instructions) ? self.instructions : "") == (has(oldSelf.instructions)
+                ? oldSelf.instructions : "")'
             - fieldPath: .model
               message: 'is immutable: create a new AgentRun'
               rule: self.model == oldSelf.model
             - fieldPath: .policyRef
               message: 'is immutable: edit the policy, or create a new AgentRun'
-              rule: self.?policyRef == oldSelf.?policyRef
+              rule: 'has(self.policyRef) ? has(oldSelf.policyRef) && self.policyRef
+                == oldSelf.policyRef : !has(oldSelf.policyRef)'
             - fieldPath: .unattended
               message: 'is immutable: create a new AgentRun'
               rule: self.?unattended.orValue(false) == oldSelf.?unattended.orValue(false)
@@ -251,10 +253,12 @@ spec:
               rule: self.?parallelToolCalls.orValue(false) == oldSelf.?parallelToolCalls.orValue(false)
             - fieldPath: .workspace
               message: 'is immutable: create a new AgentRun'
-              rule: self.?workspace == oldSelf.?workspace
+              rule: 'has(self.workspace) ? has(oldSelf.workspace) && self.workspace
+                == oldSelf.workspace : !has(oldSelf.workspace)'
             - fieldPath: .outputs
               message: 'is immutable: create a new AgentRun'
-              rule: self.?outputs == oldSelf.?outputs
+              rule: 'has(self.outputs) ? has(oldSelf.outputs) && self.outputs == oldSelf.outputs
+                : !has(oldSelf.outputs)'
             - fieldPath: .cancel
               message: 'cannot be taken back: create a new AgentRun'
               rule: self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)

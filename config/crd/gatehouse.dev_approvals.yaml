@@ -146,9 +146,10 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: is already decided, and a decision is final
-              rule: '!has(oldSelf.decision) || (self.?decision == oldSelf.?decision
-                && self.?decidedBy == oldSelf.?decidedBy && self.?comment.orValue("")
-                == oldSelf.?comment.orValue(""))'
+              rule: '!has(oldSelf.decision) || (has(self.decision) && has(self.decidedBy)
+                && self.decision == oldSelf.decision && self.decidedBy == oldSelf.decidedBy
+                && (has(self.comment) ? self.comment : "") == (has(oldSelf.comment)
+                ? oldSelf.comment : ""))'
             - fieldPath: .decidedBy
               message: is stamped by the Gatehouse webhook together with the decision
               rule: has(self.decision) == has(self.decidedBy)
