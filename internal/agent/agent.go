@@ -76,9 +76,11 @@ func Run(ctx context.Context, config Config) error {
 
 	// What follows outlives ctx by a little, so that the work is not lost with the pod.
 	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
+	var reporter sync.WaitGroup
+	defer reporter.Wait()
 	defer end()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, end) })()
-	go a.reportProgress(lasting)
+	reporter.Go(func() { a.reportProgress(lasting) })
 
 	err = a.record(journal.Entry{
 		Type: journal.Start, Run: assignment.Run, Model: a.spec.Model.Name, Sandbox: string(sandbox),
@@ -86,7 +88,9 @@ func Run(ctx context.Context, config Config) error {
 	})
 	var answer string
 	switch {
-	case sandboxErr != nil && !errors.Is(sandboxErr, toolbox.ErrLost):
+	case errors.Is(sandboxErr, toolbox.ErrLost):
+		err = sandboxErr
+	case sandboxErr != nil:
 		err = failure(v1alpha1.ReasonSandboxUnavailable, "%v", sandboxErr)
 	case err == nil:
 		answer, err = a.supervisedWork(ctx)
@@ -100,10 +104,12 @@ func Run(ctx context.Context, config Config) error {
 // supervisedWork does the work while the things that may end it early are watched.
 func (a *agent) supervisedWork(pod context.Context) (string, error) {
 	ctx, stop := context.WithCancelCause(context.WithoutCancel(pod))
+	var watchers sync.WaitGroup
+	defer watchers.Wait()
 	defer stop(nil)
-	go func() { stop(a.keepLease(ctx)) }()
-	go func() { stop(a.watchActiveTime(ctx)) }()
-	go func() {
+	watchers.Go(func() { stop(a.keepLease(ctx)) })
+	watchers.Go(func() { stop(a.watchActiveTime(ctx)) })
+	watchers.Go(func() {
 		select {
 		case <-pod.Done():
 			stop(errPodStopping)
@@ -111,7 +117,7 @@ func (a *agent) supervisedWork(pod context.Context) (string, error) {
 			stop(toolbox.ErrLost)
 		case <-ctx.Done():
 		}
-	}()
+	})
 
 	answer, err := a.work(ctx)
 	if err != nil && ctx.Err() != nil {

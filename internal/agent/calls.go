@@ -18,6 +18,9 @@ import (
 // maxParallel bounds the calls that run at once, as they share the toolbox's memory.
 const maxParallel = 8
 
+// errorPrefix marks a failure in a result's text, as chat completions have no other way to.
+const errorPrefix = "Error: "
+
 // call is a tool call on its way through the gate.
 type call struct {
 	journal.Call
@@ -66,7 +69,7 @@ func (a *agent) runCalls(ctx context.Context, turn journal.Entry) error {
 // recordRefusal turns a refusal into the call's result, and passes any other error on.
 func (a *agent) recordRefusal(c *call, err error) error {
 	if why, refused := errors.AsType[refusal](err); refused {
-		return a.record(journal.Entry{Type: journal.Result, Call: c.ID, Text: string(why), IsError: true})
+		return a.record(journal.Entry{Type: journal.Result, Call: c.ID, Text: errorPrefix + string(why), IsError: true})
 	}
 	return err
 }
@@ -82,8 +85,11 @@ func (a *agent) run(ctx context.Context, c *call) error {
 		return err
 	}
 	result, err := a.execute(ctx, gate, c)
-	if err != nil {
-		result = toolbox.Result{Text: "The call was interrupted. It may have had some or all of its effect.", IsError: true}
+	switch t, _ := gate.Tool(c.Name); {
+	case err != nil:
+		result = toolbox.Result{Text: errorPrefix + "The call was interrupted. It may have had some or all of its effect.", IsError: true}
+	case result.IsError && t.Category != tool.Execute: // a process's result ends with its exit status
+		result.Text = errorPrefix + result.Text
 	}
 	result.Text += quoteComment(c.comment)
 	return errors.Join(err, a.record(journal.Entry{Type: journal.Result, Call: c.ID, Text: result.Text, IsError: result.IsError}))
@@ -100,14 +106,15 @@ func (a *agent) clear(ctx context.Context, c *call) (*policy.Gate, error) {
 			return nil, refusal(c.verdict.Message)
 		}
 		if c.approved.Path != c.verdict.Path {
-			c.approval = "" // the person approved a call on another file
+			c.approval, c.comment = "", "" // the person approved a call on another file
 		}
-		if c.verdict.Action == v1alpha1.ActionAllow || c.approval != "" {
+		if c.verdict.Action != v1alpha1.ActionAllow && c.approval == "" {
+			// An answer may take days, so the call is judged again after it.
+			if err := a.ask(ctx, c, gate.ApprovalTimeout()); err != nil {
+				return nil, err
+			}
+		} else if now := a.lease.terms(); now.gate == gate && now.inForce() { // judging waits on the toolbox
 			return gate, nil
-		}
-		// An answer may take days, so the call is judged again after it.
-		if err := a.ask(ctx, c, gate.ApprovalTimeout()); err != nil {
-			return nil, err
 		}
 	}
 }
@@ -124,9 +131,13 @@ func (a *agent) judge(ctx context.Context, c *call) (*policy.Gate, error) {
 		}
 	}
 	verdict := t.gate.Judge(c.Name, c.args, func(path string) (string, bool, error) {
-		resolved, err := a.Toolbox.Resolve(ctx, path)
-		return resolved.Path, resolved.Inside, err
+		resolved, resolveErr := a.Toolbox.Resolve(ctx, path)
+		err = errors.Join(err, resolveErr)
+		return resolved.Path, resolved.Inside, resolveErr
 	})
+	if err != nil {
+		return nil, err // the toolbox is gone or the run is stopping, which says nothing about the call
+	}
 	if verdict != c.verdict {
 		c.verdict = verdict
 		err = a.record(journal.Entry{

@@ -26,9 +26,7 @@ func (a *agent) finish(ctx context.Context, answer string, workErr error) error 
 	if err != nil {
 		end = end.and(endingOf(err))
 	}
-	if err := a.record(journal.Entry{Type: journal.End, Phase: string(end.phase), Reason: end.Reason, Text: end.Message}); err != nil {
-		slog.Warn("The journal has no end", "error", err)
-	}
+	a.recordEnd(end)
 
 	request := protocol.Finish{Output: text.Cut(answer, maxOutput), Usage: a.conversation.total()}
 	if request.Archive, err = a.addJournal(outputs); err == nil {
@@ -37,7 +35,15 @@ func (a *agent) finish(ctx context.Context, answer string, workErr error) error 
 		}
 	}
 	request.Archive = nil
-	return a.store(ctx, request, end.and(failure(v1alpha1.ReasonOutputsNotStored, "The outputs and the journal were not stored: %v", err)))
+	end = end.and(failure(v1alpha1.ReasonOutputsNotStored, "The outputs and the journal were not stored: %v", err))
+	a.recordEnd(end) // the log is now the only record, and must not close on a success
+	return a.store(ctx, request, end)
+}
+
+func (a *agent) recordEnd(end *ending) {
+	if err := a.record(journal.Entry{Type: journal.End, Phase: string(end.phase), Reason: end.Reason, Text: end.Message}); err != nil {
+		slog.Warn("The journal has no end", "error", err)
+	}
 }
 
 func (a *agent) addJournal(outputs []byte) ([]byte, error) {

@@ -24,6 +24,8 @@ type terms struct {
 	replaced chan struct{}
 }
 
+func (t terms) inForce() bool { return t.gate != nil && time.Now().Before(t.until) }
+
 // lease holds the latest terms.
 type lease struct {
 	mu     sync.Mutex
@@ -90,7 +92,7 @@ func (a *agent) awaitLease(ctx context.Context) (terms, error) {
 			return t, context.Cause(ctx)
 		case t.cancelled:
 			return t, errCancelled
-		case t.gate != nil && time.Now().Before(t.until):
+		case t.inForce():
 			return t, nil
 		}
 		resume := a.clock.pause()

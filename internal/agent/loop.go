@@ -8,6 +8,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/model"
+	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
@@ -73,7 +74,8 @@ func (a *agent) takeTurn(ctx context.Context, client *model.Client) (journal.Ent
 		return turn, err
 	}
 	if reply.Refused {
-		return turn, failure(v1alpha1.ReasonModelRefused, "The model declined, or its provider's filter stopped it. %s", reply.Text)
+		return turn, failure(v1alpha1.ReasonModelRefused, "The model declined, or its provider's filter stopped it. %s",
+			text.Line(reply.Text, 500))
 	}
 	return turn, nil
 }

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"archive/tar"
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ func Read(r io.Reader, visit func(header *tar.Header, content io.Reader) error) 
 		case err != nil:
 			return nil, fmt.Errorf("reading the archive: %w", err)
 		case header.Name == JournalName:
-			return journal.Read(files)
+			return readJournal(files)
 		}
 		if name, isOutput := strings.CutPrefix(header.Name, WorkspacePrefix); isOutput {
 			header.Name = name
@@ -35,4 +36,13 @@ func Read(r io.Reader, visit func(header *tar.Header, content io.Reader) error) 
 			}
 		}
 	}
+}
+
+// readJournal reads to the end first, as journal.Read would take a broken archive for a torn last line.
+func readJournal(r io.Reader) ([]journal.Entry, error) {
+	lines, err := io.ReadAll(r)
+	if err != nil {
+		return nil, fmt.Errorf("reading the archive: %w", err)
+	}
+	return journal.Read(bytes.NewReader(lines))
 }

@@ -30,6 +30,7 @@ const (
 	// Result is what the model is told of a call, whether it ran or not: Call, Text, IsError.
 	Result Type = "result"
 	// End closes a journal: Phase, Reason, Text. With no Phase, the pod failed under the agent.
+	// In the log, a second End corrects the first if the journal could not be stored.
 	End Type = "end"
 	// Cut, in a stored journal, says in Text what was left out to make it fit.
 	Cut Type = "cut"

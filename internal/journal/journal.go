@@ -18,6 +18,8 @@ type Journal struct {
 	mu   sync.Mutex
 	file *os.File
 	echo io.Writer
+	// broken is the first failure to write. It may have torn a line, which must then stay the last.
+	broken error
 }
 
 // Create starts a journal in a new file. Each line is also written to echo.
@@ -39,13 +41,16 @@ func (j *Journal) Append(e Entry) error {
 		return err
 	}
 	_, _ = j.echo.Write(line) // the log is a copy; the run does not depend on it
+	if j.broken != nil {
+		return j.broken
+	}
 	if _, err = j.file.Write(line); err == nil && e.Type == Intent {
 		err = j.file.Sync()
 	}
 	if err != nil {
-		return fmt.Errorf("writing the journal: %w", err)
+		j.broken = fmt.Errorf("writing the journal: %w", err)
 	}
-	return nil
+	return j.broken
 }
 
 // Entries reads back all that was appended.

@@ -54,8 +54,10 @@ func cutTexts(entries []Entry, limit int) []Entry {
 	short := slices.Clone(entries)
 	for i := range short {
 		e := &short[i]
-		e.Text, e.Instructions, e.Path, e.Reasoning = text.Cut(e.Text, limit), text.Cut(e.Instructions, limit), text.Cut(e.Path, limit), nil
-		e.Calls = slices.Clone(e.Calls)
+		for _, field := range []*string{&e.Text, &e.Instructions, &e.Tool, &e.Path} {
+			*field = text.Cut(*field, limit)
+		}
+		e.Reasoning, e.Calls = nil, slices.Clone(e.Calls)
 		for j, c := range e.Calls {
 			e.Calls[j] = Call{ID: c.ID, Name: text.Cut(c.Name, limit), Arguments: text.Cut(c.Arguments, limit)}
 		}

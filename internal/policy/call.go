@@ -42,6 +42,17 @@ func (c *call) spelled(arg string) string {
 	return clean
 }
 
+// located is the view of paths as they would lead without symbolic links. It holds a rule about a
+// directory that is itself a link to every spelling of that directory.
+func (c *call) located(arg string) string {
+	path, isString := c.args[arg].(string)
+	rel, inside := workspace.Locate(path)
+	if !isString || !inside {
+		return ambiguous
+	}
+	return rel
+}
+
 // real is the view of paths as they really lead.
 func (c *call) real(arg string) string {
 	path, isString := c.args[arg].(string)

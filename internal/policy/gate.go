@@ -13,6 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 // Gate judges the calls of one run. It does not change, and is safe for concurrent use.
@@ -60,9 +61,9 @@ func (g *Gate) Judge(name string, args tool.Args, resolve Resolver) Verdict {
 	}
 	c := &call{tool: t, args: t.WithDefaults(args), resolve: resolve}
 
-	real := g.policy.judge(c, c.real)
-	v := stricter(real, g.policy.judge(c, c.spelled))
-	spellingCost := v.stricterThan(real)
+	byPlace := stricter(g.policy.judge(c, c.real), g.policy.judge(c, c.located))
+	v := stricter(byPlace, g.policy.judge(c, c.spelled))
+	spellingCost := v.stricterThan(byPlace)
 	if t.OnPath {
 		v.Path = c.real(tool.PathArg)
 	}
@@ -71,7 +72,7 @@ func (g *Gate) Judge(name string, args tool.Args, resolve Resolver) Verdict {
 	}
 
 	v = g.finish(v)
-	if spellingCost && v.Path != ambiguous {
+	if _, unclear := workspace.Clean(v.Path); spellingCost && unclear == nil {
 		advice := fmt.Sprintf("Only the spelling of the path counted against this call: write it as %q.", v.Path)
 		v.Message = strings.TrimSpace(v.Message + " " + advice)
 	}

@@ -55,11 +55,14 @@ func (g *Gate) access(path string, approved bool) workspace.Access {
 // hides reports whether read_file is blocked at a path by a rule that names the place. A block on the
 // tool as such says nothing about what processes may read.
 func (p *Policy) hides(path string) bool {
-	if p.gating == nil {
+	if p.gating == nil || p.judge(&call{tool: tool.Tool{Name: tool.ReadFile}}, at(path)).Action != v1alpha1.ActionBlock {
 		return false
 	}
-	r := p.gating.match(&call{tool: tool.Tool{Name: tool.ReadFile}}, at(path))
-	return r != nil && r.action == v1alpha1.ActionBlock && len(r.inside) > 0
+	// The rule need not be the one that decides: a wider block before it must not undo it.
+	return slices.ContainsFunc(p.gating.rules, func(r gatingRule) bool {
+		return r.action == v1alpha1.ActionBlock && slices.Contains(r.tools, tool.ReadFile) &&
+			len(r.inside) > 0 && r.matchesPath(at(path)(r.pathArg))
+	})
 }
 
 // actionAt is the action for a file tool on a clean, resolved path, if a person can be asked.

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/tls"
@@ -47,7 +48,9 @@ func NewClient(url, tokenFile, caFile string) *Client {
 				return nil, fmt.Errorf("reading the gateway's certificates: %w", err)
 			}
 			roots := x509.NewCertPool()
-			roots.AppendCertsFromPEM(bundle)
+			if !roots.AppendCertsFromPEM(bundle) {
+				return nil, fmt.Errorf("reading the gateway's certificates: %s holds none", caFile)
+			}
 			dialer := tls.Dialer{
 				NetDialer: &net.Dialer{Timeout: dialTimeout},
 				Config:    &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS13},
@@ -152,7 +155,7 @@ func (c *Client) postOnce(ctx context.Context, route string, body []byte, respon
 	case err != nil:
 		return err
 	case resp.StatusCode != http.StatusOK:
-		return &Error{Status: resp.StatusCode, Message: strings.TrimSpace(string(answer))}
+		return &Error{Status: resp.StatusCode, Message: cmp.Or(strings.TrimSpace(string(answer)), resp.Status)}
 	case response == nil:
 		return nil
 	}

@@ -77,8 +77,15 @@ func check(value any, t reflect.Type, path *field.Path) field.ErrorList {
 
 func checkKeys(object map[string]any, t reflect.Type, path *field.Path) field.ErrorList {
 	var errs field.ErrorList
+	keys := slices.Sorted(maps.Keys(object))
+	if t.Kind() == reflect.Map {
+		for _, key := range keys {
+			errs = append(errs, check(object[key], t.Elem(), path.Key(text.Line(key, 64)))...)
+		}
+		return errs
+	}
 	fields := fieldsOf(t)
-	for _, key := range slices.Sorted(maps.Keys(object)) {
+	for _, key := range keys {
 		if fieldType, known := fields[key]; known {
 			errs = append(errs, check(object[key], fieldType, path.Child(key))...)
 		} else {

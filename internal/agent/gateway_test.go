@@ -1,0 +1,149 @@
+//go:build linux
+
+package agent_test
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+	"sync"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/yaml"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/protocol"
+)
+
+// gateway is an agent.Gateway in memory, with the test in place of the cluster and its people.
+type gateway struct {
+	mu sync.Mutex
+	// changed is closed, and replaced, on each change of the state.
+	changed chan struct{}
+	state   gatewayState
+}
+
+type gatewayState struct {
+	spec     v1alpha1.AgentRunSpec
+	policies []json.RawMessage
+	hold     string
+	// lease is how long an answer to Sync may be acted on.
+	lease time.Duration
+	// revision counts the changes to the fields above, and held is the one that the agent has.
+	revision, held int
+
+	// refuse holds the errors that routes answer with. RouteFinish fails only with an archive.
+	refuse  map[string]error
+	answers map[int]protocol.Answer
+
+	starts   []protocol.Start
+	asks     []protocol.Ask
+	claims   []int
+	reports  []protocol.Progress
+	finishes []protocol.Finish
+}
+
+func newGateway() *gateway {
+	return &gateway{changed: make(chan struct{}), state: gatewayState{
+		lease: time.Hour, revision: 1, refuse: map[string]error{}, answers: map[int]protocol.Answer{},
+	}}
+}
+
+func policyOf(spec string) []json.RawMessage {
+	GinkgoHelper()
+	raw, err := yaml.YAMLToJSON([]byte("metadata: {name: p}\nspec: " + spec))
+	Expect(err).To(Succeed())
+	return []json.RawMessage{raw}
+}
+
+func (g *gateway) update(change func(*gatewayState)) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	change(&g.state)
+	close(g.changed)
+	g.changed = make(chan struct{})
+}
+
+// seen returns a copy of the state, whose maps must not be read.
+func (g *gateway) seen() gatewayState {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.state
+}
+
+// await returns once ready, which may read the state, holds.
+func (g *gateway) await(ctx context.Context, ready func(*gatewayState) bool) error {
+	for {
+		g.mu.Lock()
+		done, changed := ready(&g.state), g.changed
+		g.mu.Unlock()
+		if done {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (g *gateway) Start(_ context.Context, start protocol.Start) (err error) {
+	g.update(func(s *gatewayState) { s.starts, err = append(s.starts, start), s.refuse[protocol.RouteStart] })
+	return err
+}
+
+func (g *gateway) Sync(ctx context.Context, sync protocol.Sync) (a protocol.Assignment, leaseEnd time.Time, err error) {
+	held, _ := strconv.Atoi(sync.Revision)
+	g.update(func(s *gatewayState) { s.held = held })
+	ended := g.await(ctx, func(s *gatewayState) bool {
+		a = protocol.Assignment{Revision: strconv.Itoa(s.revision), Run: "run", Spec: s.spec.DeepCopy(), Policies: s.policies, Hold: s.hold}
+		leaseEnd, err = time.Now().Add(s.lease), s.refuse[protocol.RouteSync]
+		return s.revision != held || err != nil
+	})
+	if ended != nil {
+		err = ended
+	}
+	return a, leaseEnd, err
+}
+
+func (g *gateway) Progress(_ context.Context, progress protocol.Progress) error {
+	g.update(func(s *gatewayState) { s.reports = append(s.reports, progress) })
+	return nil
+}
+
+func approvalName(number int) string { return "run-" + strconv.Itoa(number) }
+
+func (g *gateway) Ask(_ context.Context, ask protocol.Ask) (answer protocol.Answer, err error) {
+	g.update(func(s *gatewayState) { s.asks, err = append(s.asks, ask), s.refuse[protocol.RouteAsk] })
+	return protocol.Answer{Name: approvalName(ask.Number), Phase: v1alpha1.ApprovalPending}, err
+}
+
+func (g *gateway) Await(ctx context.Context, ref protocol.ApprovalRef) (answer protocol.Answer, err error) {
+	err = g.await(ctx, func(s *gatewayState) (decided bool) {
+		answer, decided = s.answers[ref.Number]
+		return decided
+	})
+	return answer, err
+}
+
+func (g *gateway) Claim(_ context.Context, ref protocol.ApprovalRef) (answer protocol.Answer, err error) {
+	g.update(func(s *gatewayState) {
+		answer, err = s.answers[ref.Number], s.refuse[protocol.RouteClaim]
+		if err == nil {
+			s.claims = append(s.claims, ref.Number)
+		}
+	})
+	return answer, err
+}
+
+func (g *gateway) Finish(_ context.Context, finish protocol.Finish) (err error) {
+	g.update(func(s *gatewayState) {
+		if err = s.refuse[protocol.RouteFinish]; err == nil || finish.Archive == nil {
+			s.finishes, err = append(s.finishes, finish), nil
+		}
+	})
+	return err
+}

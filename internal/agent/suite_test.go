@@ -1,0 +1,239 @@
+//go:build linux
+
+package agent_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"io"
+	"log/slog"
+	"net"
+	"net/http/httptest"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
+	"gatehouse.dev/gatehouse/internal/agent"
+	"gatehouse.dev/gatehouse/internal/archive"
+	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
+	"gatehouse.dev/gatehouse/internal/toolbox"
+)
+
+func TestAgent(t *testing.T) {
+	sandboxtest.DropRoot(t)
+	slog.SetDefault(slog.New(slog.NewTextHandler(GinkgoWriter, nil)))
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(time.Minute)
+	SetDefaultConsistentlyDuration(300 * time.Millisecond)
+	RunSpecs(t, "Agent")
+}
+
+const (
+	rightKey = "sk-right-0123456789abcdef"
+
+	usualPolicy = `{profile: coding, approvals: {timeout: 5m}, gating: {default: allow, rules: [
+  {tools: [read_file, write_file], action: block, inside: [secrets], message: Keep out.},
+  {tools: [write_file], action: approve, outside: [out]}]}}`
+)
+
+type (
+	tree = sandboxtest.Tree
+	args = map[string]any
+)
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).To(Succeed())
+	return value
+}
+
+func write(path string) script.Call {
+	return script.Call{Tool: "write_file", Args: args{"path": path, "content": "x"}}
+}
+
+func bash(command string) script.Call {
+	return script.Call{Tool: "run_command", Args: args{"command": command}}
+}
+
+// waitUntil is a command that ends once a file exists.
+func waitUntil(path string) string { return "until [ -e " + path + " ]; do sleep 0.02; done" }
+
+func calls(made ...script.Call) script.Turn { return script.Turn{Calls: made} }
+
+var done = script.Turn{Say: "Done."}
+
+// run is an agent with a real toolbox and a scripted model. Its settings may be changed before start.
+type run struct {
+	spec     v1alpha1.AgentRunSpec
+	patience time.Duration
+	key      atomic.Value
+	gateway  *gateway
+
+	dir         string
+	model       *script.Server
+	toolbox     *toolbox.Client
+	journal     *journal.Journal
+	log         io.Writer
+	killToolbox func()
+	terminate   func()
+	returned    chan error
+}
+
+func newRun(files tree, turns ...script.Turn) *run {
+	GinkgoHelper()
+	r := &run{patience: time.Hour, gateway: newGateway(), dir: files.Create(), model: script.NewServer(rightKey), log: GinkgoWriter}
+	r.key.Store(rightKey)
+	r.gateway.state.policies = policyOf(usualPolicy)
+	Expect(r.model.Put("m", script.Script{Turns: turns})).To(Succeed())
+	server := httptest.NewServer(r.model)
+	DeferCleanup(server.Close)
+	r.spec = v1alpha1.AgentRunSpec{Prompt: "Do the work.", Model: v1alpha1.Model{
+		Name: "openai:m", BaseURL: server.URL, APIKeySecretRef: &v1alpha1.SecretKeyReference{Name: "llm", Key: "apiKey"},
+	}}
+	r.startToolbox()
+	return r
+}
+
+func (r *run) startToolbox() {
+	scratch := tree{}.Create()
+	server := must(toolbox.NewServer(r.dir, scratch))
+	listener := must(net.Listen("unix", scratch+"/socket"))
+	ctx, cancel := context.WithCancel(context.Background())
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(ctx, listener) }()
+	DeferCleanup(func() {
+		cancel()
+		Expect(<-served).To(Succeed())
+		Expect(server.Close()).To(Succeed())
+	})
+	r.toolbox, r.killToolbox = must(toolbox.Connect(ctx, scratch+"/socket")), cancel
+	DeferCleanup(r.toolbox.Close)
+}
+
+func (r *run) start() *run {
+	r.gateway.state.spec = r.spec
+	r.journal = must(journal.Create(tree{}.Create()+"/journal", r.log))
+	DeferCleanup(func() { _ = r.journal.Close() }) // a test may have closed it
+	ctx, cancel := context.WithCancel(context.Background())
+	r.terminate, r.returned = cancel, make(chan error, 1)
+	go func() {
+		defer close(r.returned)
+		r.returned <- agent.Run(ctx, agent.Config{
+			Gateway: r.gateway, Toolbox: r.toolbox, Journal: r.journal, Patience: r.patience,
+			APIKey: func() string { return r.key.Load().(string) },
+		})
+	}()
+	DeferCleanup(func() {
+		cancel()
+		Eventually(r.returned).Should(BeClosed())
+	})
+	return r
+}
+
+// assign changes the assignment, and returns once the agent has taken it in.
+func (r *run) assign(change func(*gatewayState)) {
+	GinkgoHelper()
+	r.gateway.update(func(s *gatewayState) { change(s); s.revision++ })
+	Eventually(func() bool { s := r.gateway.seen(); return s.held == s.revision || len(s.finishes) > 0 }).Should(BeTrue())
+}
+
+// refuse makes a route fail for good, or with a status of 0 work again.
+func (r *run) refuse(route string, status int) {
+	r.gateway.update(func(s *gatewayState) {
+		if delete(s.refuse, route); status != 0 {
+			s.refuse[route] = protocol.Errorf(status, "the gateway's cause")
+		}
+	})
+}
+
+func (r *run) asks() []protocol.Ask { return r.gateway.seen().asks }
+
+// asked waits for an Approval, which must be the latest.
+func (r *run) asked(number int) protocol.Ask {
+	GinkgoHelper()
+	Eventually(r.asks).Should(HaveLen(number))
+	return r.asks()[number-1]
+}
+
+func (r *run) decide(number int, phase v1alpha1.ApprovalPhase, comment string) {
+	GinkgoHelper()
+	r.asked(number)
+	r.gateway.update(func(s *gatewayState) {
+		s.answers[number] = protocol.Answer{Name: approvalName(number), Phase: phase, DecidedBy: "alice", Comment: comment}
+	})
+}
+
+func (r *run) approve(number int) { GinkgoHelper(); r.decide(number, v1alpha1.ApprovalApproved, "") }
+
+func (r *run) reports() []protocol.Progress { return r.gateway.seen().reports }
+
+// ends waits for the run's one report of its end.
+func (r *run) ends(phase v1alpha1.RunPhase, reason string) protocol.Finish {
+	GinkgoHelper()
+	Eventually(r.returned).Should(Receive(Succeed()))
+	finishes := r.gateway.seen().finishes
+	Expect(len(finishes)).To(Equal(1))
+	Expect([]any{finishes[0].Phase, finishes[0].Reason}).To(HaveExactElements(phase, reason), finishes[0].Message)
+	return finishes[0]
+}
+
+// succeeds waits for that, and checks that each call had exactly one result before the next turn.
+func (r *run) succeeds() protocol.Finish {
+	GinkgoHelper()
+	finish := r.ends(v1alpha1.RunSucceeded, v1alpha1.ReasonCompleted)
+	var made, answered []string
+	for _, e := range r.entries(journal.Turn, journal.Result) {
+		if e.Type == journal.Result {
+			answered = append(answered, e.Call)
+			continue
+		}
+		Expect(answered).To(ConsistOf(made))
+		for _, call := range e.Calls {
+			made = append(made, call.ID)
+		}
+	}
+	return finish
+}
+
+func (r *run) entries(types ...journal.Type) []journal.Entry {
+	GinkgoHelper()
+	return slices.DeleteFunc(must(r.journal.Entries()), func(e journal.Entry) bool { return !slices.Contains(types, e.Type) })
+}
+
+func (r *run) intents() []journal.Entry { return r.entries(journal.Intent) }
+
+func (r *run) requests() []script.Request { return r.model.Requests("m") }
+
+// results returns the tool results that the model was last sent.
+func (r *run) results() (texts []string) {
+	requests := r.requests()
+	for _, m := range requests[len(requests)-1].Messages {
+		if m.Role == script.RoleTool {
+			texts = append(texts, m.Text)
+		}
+	}
+	return texts
+}
+
+func (r *run) files() tree { return sandboxtest.Read(r.dir) }
+
+// stored returns the regular files and the journal of a report's archive.
+func stored(finish protocol.Finish) (tree, []journal.Entry) {
+	GinkgoHelper()
+	files := tree{}
+	return files, must(archive.Read(bytes.NewReader(finish.Archive), func(header *tar.Header, content io.Reader) error {
+		if header.Typeflag == tar.TypeReg {
+			files[header.Name] = string(must(io.ReadAll(content)))
+		}
+		return nil
+	}))
+}

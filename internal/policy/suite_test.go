@@ -1,0 +1,59 @@
+package policy_test
+
+import (
+	"encoding/json"
+	"flag"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/yaml"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/tool"
+)
+
+func TestPolicy(t *testing.T) {
+	RegisterFailHandler(Fail)
+	// The properties see the same cases on every run, unless -rapid.seed asks for others.
+	if flag.Lookup("rapid.seed").Value.String() == "0" {
+		if err := flag.Set("rapid.seed", "1"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	RunSpecs(t, "Policy")
+}
+
+const (
+	allow   = v1alpha1.ActionAllow
+	approve = v1alpha1.ActionApprove
+	block   = v1alpha1.ActionBlock
+)
+
+type args = tool.Args
+
+func path(p any) args { return args{"path": p} }
+
+// object returns the policy named p with a spec that is given as YAML.
+func object(spec string) json.RawMessage {
+	GinkgoHelper()
+	raw, err := yaml.YAMLToJSON([]byte("metadata: {name: p}\nspec: " + spec))
+	Expect(err).To(Succeed())
+	return raw
+}
+
+func load(spec string) *policy.Policy {
+	GinkgoHelper()
+	p, errs := policy.Load(object(spec))
+	Expect(errs).To(BeEmpty())
+	return p
+}
+
+func gate(spec string) *policy.Gate {
+	GinkgoHelper()
+	return policy.NewGate(load(spec), false)
+}
+
+// rules returns a spec with these gating rules, which allows all else.
+func rules(list string) string { return "{gating: {default: allow, rules: [" + list + "]}}" }
