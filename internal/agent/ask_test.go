@@ -112,7 +112,7 @@ var _ = Describe("A call that needs approval", func() {
 			Expect(r.files()).To(Equal(tree{"a": "x"}))
 		},
 		Entry("the policy has vanished", func(s *gatewayState) { s.policies, s.hold = nil, "there is no ToolPolicy p" }),
-		Entry("the policy is invalid", func(s *gatewayState) { s.policies = policyOf("{gating: {defualt: block}}") }),
+		Entry("the policy is invalid", func(s *gatewayState) { s.policies = policyOf("{gating: {fallback: block}}") }),
 		Entry("the lease has run out", func(s *gatewayState) { s.lease = 0 }),
 	)
 })
@@ -127,7 +127,7 @@ var _ = It("starts no allowed call, and asks no model, without a lease", func() 
 	Expect(os.WriteFile(r.dir+"/out/go", nil, 0o644)).To(Succeed())
 	Eventually(r.entries).WithArguments(journal.Result).Should(HaveLen(1))
 	Consistently(r.intents).Should(HaveLen(1))
-	r.assign(func(s *gatewayState) { s.lease = time.Hour })
+	r.gateway.update(func(s *gatewayState) { s.lease, s.pollOver = time.Hour, true })
 	r.succeeds()
 	Expect(r.files()).To(HaveKey("out/a"))
 })

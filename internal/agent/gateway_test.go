@@ -33,6 +33,8 @@ type gatewayState struct {
 	lease time.Duration
 	// revision counts the changes to the fields above, and held is the one that the agent has.
 	revision, held int
+	// pollOver makes the next Sync return, though the revision is the same.
+	pollOver bool
 
 	// refuse holds the errors that routes answer with. RouteFinish fails only with an archive.
 	refuse  map[string]error
@@ -73,7 +75,7 @@ func (g *gateway) seen() gatewayState {
 	return g.state
 }
 
-// await returns once ready, which may read the state, holds.
+// await returns once ready, which may use the state, holds.
 func (g *gateway) await(ctx context.Context, ready func(*gatewayState) bool) error {
 	for {
 		g.mu.Lock()
@@ -101,6 +103,10 @@ func (g *gateway) Sync(ctx context.Context, sync protocol.Sync) (a protocol.Assi
 	ended := g.await(ctx, func(s *gatewayState) bool {
 		a = protocol.Assignment{Revision: strconv.Itoa(s.revision), Run: "run", Spec: s.spec.DeepCopy(), Policies: s.policies, Hold: s.hold}
 		leaseEnd, err = time.Now().Add(s.lease), s.refuse[protocol.RouteSync]
+		if s.pollOver && s.revision == held {
+			a, s.pollOver = protocol.Assignment{Revision: a.Revision}, false
+			return true
+		}
 		return s.revision != held || err != nil
 	})
 	if ended != nil {

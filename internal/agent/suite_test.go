@@ -181,7 +181,7 @@ func (r *run) ends(phase v1alpha1.RunPhase, reason string) protocol.Finish {
 	GinkgoHelper()
 	Eventually(r.returned).Should(Receive(Succeed()))
 	finishes := r.gateway.seen().finishes
-	Expect(len(finishes)).To(Equal(1))
+	Expect(finishes).To(HaveLen(1))
 	Expect([]any{finishes[0].Phase, finishes[0].Reason}).To(HaveExactElements(phase, reason), finishes[0].Message)
 	return finishes[0]
 }

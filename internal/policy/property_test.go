@@ -77,8 +77,10 @@ var _ = Describe("Under any rules", func() {
 				for approved, mayWrite := range map[bool]bool{false: write == allow, true: write != block} {
 					if access := accessAt(g.Regions(approved), place); access == workspace.Hidden {
 						expect(g.Judge(tool.ReadFile, path(place), policy.Lexical).Action).To(Equal(block), place)
+					} else if mayWrite {
+						expect(access).To(Equal(workspace.Writable), place)
 					} else {
-						expect(access == workspace.Writable).To(Equal(mayWrite), place)
+						expect(access).To(Equal(workspace.ReadOnly), place)
 					}
 				}
 			}
