@@ -187,11 +187,15 @@ type Outputs struct {
 	Paths []string `json:"paths,omitzero"`
 }
 
+// The API server does not hold an int32 to its range, and one stored run that cannot be decoded
+// stops the manager from listing any. So each int32 that users write needs a maximum.
+
 // Limits bounds the work of a run.
 type Limits struct {
-	// turns is how many replies the model may give. Defaults to 50.
+	// turns is how many replies the model may give, up to 1000000. Defaults to 50.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000
 	Turns int32 `json:"turns,omitempty"`
 
 	// tokens bounds input and output tokens, summed over all turns as the server reports them. It

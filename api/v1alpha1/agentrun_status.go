@@ -26,6 +26,7 @@ type AgentRunStatus struct {
 
 	// output is the model's final answer, cut at 32 KiB. The journal holds all of it.
 	// +optional
+	// +kubebuilder:validation:MaxLength=65536
 	Output string `json:"output,omitempty"`
 
 	// outputs says where the output files and the journal are stored.

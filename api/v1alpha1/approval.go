@@ -134,8 +134,8 @@ type ApprovalStatus struct {
 	// +kubebuilder:default=-1
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// phase is Pending until the Approval is Approved, Rejected, Expired, or Cancelled by the end
-	// of its run.
+	// phase is Pending until the Approval is Approved, Rejected, Expired, or Cancelled by its
+	// deletion or the end of its run.
 	// +optional
 	// +kubebuilder:default=Pending
 	Phase ApprovalPhase `json:"phase,omitempty"`

@@ -50,7 +50,7 @@ func describe(approval *v1alpha1.Approval) string {
 	case v1alpha1.ApprovalExpired:
 		return "Nobody decided in time, so the call is rejected."
 	case v1alpha1.ApprovalCancelled:
-		return "The run was cancelled or has ended."
+		return "The run no longer waits for an answer."
 	default:
 		return fmt.Sprintf("%s by %s.", phase, text.Line(approval.Spec.DecidedBy, 256))
 	}

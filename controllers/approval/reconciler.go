@@ -68,7 +68,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 
 // stillWanted reports whether a pending Approval's run can still use an answer.
 func (r *Reconciler) stillWanted(ctx context.Context, approval *v1alpha1.Approval) (bool, error) {
-	if approval.Phase() != v1alpha1.ApprovalPending {
+	// A finalizer may keep a deleted Approval around, but its run has stopped waiting for it.
+	if approval.Phase() != v1alpha1.ApprovalPending || approval.DeletionTimestamp != nil {
 		return false, nil
 	}
 	// Cancelling is final, so the API server has the last word on a run that the cache lacks.

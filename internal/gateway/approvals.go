@@ -25,6 +25,10 @@ func (g *gateway) ask(ctx context.Context, who caller, request protocol.Ask) (pr
 	if err != nil {
 		return protocol.Answer{}, fmt.Errorf("encoding the arguments: %w", err)
 	}
+	if len(arguments) > protocol.MaxArguments {
+		return protocol.Answer{}, protocol.Errorf(protocol.StatusRefused,
+			"the arguments have %d bytes; an Approval shows at most %d", len(arguments), protocol.MaxArguments)
+	}
 	ref := protocol.ApprovalRef{Number: request.Number, Digest: tool.Digest(request.Args)}
 	approval := &v1alpha1.Approval{
 		ObjectMeta: owned.Meta(who.run, ref.Number),
@@ -36,6 +40,7 @@ func (g *gateway) ask(ctx context.Context, who caller, request protocol.Ask) (pr
 			ExpiresAt: metav1.NewTime(time.Now().Add(request.Timeout + time.Second).Truncate(time.Second)),
 		}},
 	}
+	asked := approval.Spec.Request
 	err = g.Client.Create(ctx, approval)
 	if apierrors.IsAlreadyExists(err) {
 		approval, err = g.approval(ctx, g.Live, who, ref)
@@ -43,7 +48,19 @@ func (g *gateway) ask(ctx context.Context, who caller, request protocol.Ask) (pr
 	if err != nil {
 		return protocol.Answer{}, refuseInvalid(err)
 	}
+	if approval != nil && !sameCall(approval.Spec.Request, asked) {
+		return protocol.Answer{}, aboutAnotherCall(approval)
+	}
 	return answerOf(who, ref, approval), nil
+}
+
+// sameCall compares what the digest of the arguments does not cover.
+func sameCall(a, b v1alpha1.ApprovalRequest) bool {
+	return a.CallID == b.CallID && a.Tool == b.Tool && a.ResolvedPath == b.ResolvedPath
+}
+
+func aboutAnotherCall(approval *v1alpha1.Approval) error {
+	return protocol.Errorf(protocol.StatusRefused, "the Approval %s is about another call", approval.Name)
 }
 
 // await answers once the Approval is no longer pending, or the poll is over.
@@ -62,7 +79,18 @@ func (g *gateway) await(ctx context.Context, who caller, ref protocol.ApprovalRe
 }
 
 // claim gives an approval to the caller. The write is guarded, so no other process can have it too.
+// A run that was cancelled since the decision gets none.
 func (g *gateway) claim(ctx context.Context, who caller, ref protocol.ApprovalRef) (answer protocol.Answer, err error) {
+	run, err := g.liveRun(ctx, who)
+	if err != nil {
+		return answer, err
+	}
+	if err := who.mayServe(run); err != nil {
+		return answer, err
+	}
+	if run.Stopping() {
+		return protocol.Answer{Name: owned.Name(run, ref.Number), Phase: v1alpha1.ApprovalCancelled}, nil
+	}
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		approval, err := g.approval(ctx, g.Live, who, ref)
 		if answer = answerOf(who, ref, approval); err != nil || answer.Phase != v1alpha1.ApprovalApproved {
@@ -92,7 +120,7 @@ func (g *gateway) approval(ctx context.Context, reader client.Reader, who caller
 	request := approval.Spec.Request
 	var shown tool.Args
 	if json.Unmarshal(request.Arguments.Raw, &shown) != nil || tool.Digest(shown) != ref.Digest || request.RunUID != who.run.UID {
-		return nil, protocol.Errorf(protocol.StatusRefused, "the Approval %s is about another call", approval.Name)
+		return nil, aboutAnotherCall(approval)
 	}
 	return approval, nil
 }

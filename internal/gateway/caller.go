@@ -48,20 +48,22 @@ func (g *gateway) identify(r *http.Request) (caller, error) {
 	if !known {
 		return caller{}, protocol.Errorf(http.StatusForbidden, "no run has started in this pod")
 	}
-	if r.URL.Path == protocol.RouteFinish && who.hasFinished() {
+	if r.URL.Path == protocol.RouteFinish && who.hasFinished(who.run) {
 		return who, nil // the answer to its first request was lost
 	}
 	return who, who.mayServe(who.run)
 }
 
-func (c caller) hasFinished() bool {
-	return c.run.Status.AgentID == c.agentID && c.run.Status.Phase.Final()
+func (c caller) hasFinished(run *v1alpha1.AgentRun) bool {
+	return run.Status.AgentID == c.agentID && run.Status.Phase.Final()
 }
 
 // mayServe reports why a run, in this state, is not the caller's to work on.
 func (c caller) mayServe(run *v1alpha1.AgentRun) error {
 	switch status := run.Status; {
-	case run.UID != c.run.UID, status.PodUID != c.pod.uid:
+	case run.UID != c.run.UID:
+		return protocol.Errorf(protocol.StatusDismissed, "the run was deleted")
+	case status.PodUID != c.pod.uid:
 		return protocol.Errorf(protocol.StatusDismissed, "the run has another pod")
 	case status.AgentID != "" && status.AgentID != c.agentID:
 		return protocol.Errorf(protocol.StatusDismissed, "the run was started by another process")

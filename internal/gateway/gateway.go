@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 
 	"k8s.io/client-go/util/retry"
@@ -101,17 +102,23 @@ func undecodable(err error) error {
 	return protocol.Errorf(status, "reading the request: %v", err)
 }
 
+// liveRun reads the caller's run past the cache, which may not show the caller's own last request.
+// A run that is gone comes back empty, and so is nobody's.
+func (g *gateway) liveRun(ctx context.Context, who caller) (*v1alpha1.AgentRun, error) {
+	run := &v1alpha1.AgentRun{}
+	if err := g.Live.Get(ctx, client.ObjectKeyFromObject(who.run), run); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("reading the run: %w", err)
+	}
+	return run, nil
+}
+
 // updateRun changes the status of the caller's run, unless by then the run is no longer the caller's.
 func (g *gateway) updateRun(ctx context.Context, who caller, change func(*v1alpha1.AgentRun)) error {
-	before := who.run
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		if before == nil {
-			before = &v1alpha1.AgentRun{}
-			if err := g.Live.Get(ctx, client.ObjectKeyFromObject(who.run), before); err != nil {
-				return err
-			}
+		before, err := g.liveRun(ctx, who)
+		if err != nil {
+			return err
 		}
-		defer func() { before = nil }()
 		if err := who.mayServe(before); err != nil {
 			return err
 		}

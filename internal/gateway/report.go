@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -48,8 +49,8 @@ func (g *gateway) progress(ctx context.Context, who caller, request protocol.Pro
 
 // finish stores the archive first, so that a run which shows as finished always has its outputs.
 func (g *gateway) finish(ctx context.Context, who caller, request protocol.Finish) (none, error) {
-	if who.hasFinished() {
-		return none{}, nil
+	if run, err := g.liveRun(ctx, who); err != nil || who.hasFinished(run) {
+		return none{}, err
 	}
 	if request.Phase != "" && !request.Phase.Final() {
 		return none{}, protocol.Errorf(protocol.StatusRefused, "a run cannot end as %q", request.Phase)
@@ -67,7 +68,7 @@ func (g *gateway) finish(ctx context.Context, who caller, request protocol.Finis
 }
 
 // storeArchive puts an archive into ConfigMaps that the run owns. They are named from their content,
-// so one that exists already is right, and the manager needs no right to read or change ConfigMaps.
+// so a request that is repeated meets the parts that it has stored already.
 func (g *gateway) storeArchive(ctx context.Context, run *v1alpha1.AgentRun, archive []byte) (*v1alpha1.StoredOutputs, error) {
 	switch {
 	case len(archive) == 0:
@@ -83,12 +84,27 @@ func (g *gateway) storeArchive(ctx context.Context, run *v1alpha1.AgentRun, arch
 			Immutable:  new(true),
 			BinaryData: map[string][]byte{v1alpha1.OutputPartKey: part},
 		}
-		if err := g.Client.Create(ctx, configMap); client.IgnoreAlreadyExists(err) != nil {
+		if err := g.storePart(ctx, configMap); err != nil {
 			return nil, refuseInvalid(fmt.Errorf("storing the outputs: %w", err))
 		}
 		stored.ConfigMaps = append(stored.ConfigMaps, configMap.Name)
 	}
 	return stored, nil
+}
+
+// storePart looks before it creates, because a quota also counts, and refuses, the attempt to create
+// what exists.
+func (g *gateway) storePart(ctx context.Context, part *corev1.ConfigMap) error {
+	existing := &corev1.ConfigMap{}
+	switch err := g.Live.Get(ctx, client.ObjectKeyFromObject(part), existing); {
+	case apierrors.IsNotFound(err):
+		return g.Client.Create(ctx, part)
+	case err != nil:
+		return err
+	case !bytes.Equal(existing.BinaryData[v1alpha1.OutputPartKey], part.BinaryData[v1alpha1.OutputPartKey]):
+		return protocol.Errorf(protocol.StatusRefused, "the ConfigMap %s is in the way of the outputs; delete it", part.Name)
+	}
+	return nil
 }
 
 // refuseInvalid passes on the API server's refusals as such, so that the agent does not retry blindly.

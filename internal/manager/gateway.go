@@ -25,7 +25,8 @@ func addGateway(ctx context.Context, mgr ctrl.Manager, o Options, status runstat
 	}
 	handler, err := gateway.New(ctx, gateway.Config{
 		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Informers: mgr.GetCache(), Status: status,
-		Ping: func(ctx context.Context) error { return api.RESTClient().Get().AbsPath("/livez/ping").Do(ctx).Error() },
+		// Every account may read /livez, but none of the paths below it.
+		Ping: func(ctx context.Context) error { return api.RESTClient().Get().AbsPath("/livez").Do(ctx).Error() },
 	})
 	if err != nil {
 		return err

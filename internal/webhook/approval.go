@@ -73,6 +73,8 @@ func (a approvals) check(ctx context.Context, req admission.Request) (findings, 
 	switch {
 	case !time.Now().Before(request.ExpiresAt.Time):
 		late = "the Approval expired at " + request.ExpiresAt.UTC().Format(time.RFC3339)
+	case old.DeletionTimestamp != nil:
+		late = "the Approval was deleted, which rejects its call"
 	case run.UID != request.RunUID, run.Stopping():
 		late = "the run was cancelled or has ended"
 	default:

@@ -110,9 +110,10 @@ spec:
                     minimum: 1
                     type: integer
                   turns:
-                    description: turns is how many replies the model may give. Defaults
-                      to 50.
+                    description: turns is how many replies the model may give, up
+                      to 1000000. Defaults to 50.
                     format: int32
+                    maximum: 1000000
                     minimum: 1
                     type: integer
                 type: object
@@ -352,6 +353,7 @@ spec:
               output:
                 description: output is the model's final answer, cut at 32 KiB. The
                   journal holds all of it.
+                maxLength: 65536
                 type: string
               outputs:
                 description: outputs says where the output files and the journal are

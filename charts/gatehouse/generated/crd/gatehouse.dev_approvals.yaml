@@ -233,8 +233,8 @@ spec:
               phase:
                 default: Pending
                 description: |-
-                  phase is Pending until the Approval is Approved, Rejected, Expired, or Cancelled by the end
-                  of its run.
+                  phase is Pending until the Approval is Approved, Rejected, Expired, or Cancelled by its
+                  deletion or the end of its run.
                 enum:
                 - Pending
                 - Approved
