@@ -9,7 +9,7 @@ cd "$ROOT"
 NAMESPACE=gatehouse-demo
 RUN=sales-report
 
-kubectl() { "$CLUSTER/bin/kubectl" --kubeconfig "$CLUSTER/kubeconfig" --namespace "$NAMESPACE" "$@"; }
+kubectl() { "$CLUSTER/bin/kubectl" --kubeconfig "$CLUSTER/kubeconfig" "$@"; }
 
 # show prints a command as you would type it, and runs it.
 show() {
@@ -130,6 +130,6 @@ To look around:
   kubectl logs $(field '{.status.podName}')
   kubectl explain toolpolicy.spec.gating.rules
 
-To stop the cluster, which otherwise stops by itself after ${CLUSTER_TTL:-1h}:
+To stop the cluster, which otherwise stops by itself at $(date -d "@$(<"$CLUSTER/deadline")" '+%H:%M %Z'):
   make cluster-down
 END

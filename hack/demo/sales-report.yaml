@@ -16,10 +16,9 @@ turns:
                 print("| Region | Sales |\n|---|---|", file=report)
                 for region, total in totals.most_common():
                     print(f"| {region} | {total} |", file=report)
-            print(sum(totals.values()))
   - calls:
       - {tool: write_file, args: {path: out/method.md, content: "Amounts in sales.csv, summed by region.\n"}}
       - {tool: edit_file, args: {path: README.md, old_text: "# Sales\n", new_text: "# Sales\n\nSee out/report.md.\n"}}
   - when: did not run
-    say: Sales total {{ index .All 1 | trim }}; the table is in out/report.md. I was not allowed to change README.md.
-  - say: Sales total {{ index .All 1 | trim }}; the table is in out/report.md, and README.md points to it.
+    say: East leads with 210. The table is in out/report.md. I was not allowed to change README.md.
+  - say: East leads with 210. The table is in out/report.md, and README.md points to it.

@@ -1,0 +1,162 @@
+package agentrun
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/runstatus"
+)
+
+func TestAgentRun(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "AgentRun reconciler")
+}
+
+var now = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+
+func ago(d time.Duration) metav1.Time { return metav1.NewTime(now.Add(-d)) }
+
+// world is a run and what the cluster holds for it. Each fact changes one thing about it.
+type world struct {
+	run  v1alpha1.AgentRun
+	seen observed
+}
+
+type fact func(*world)
+
+func decideGiven(facts ...fact) step {
+	var w world
+	for _, f := range facts {
+		f(&w)
+	}
+	return decide(&w.run, w.seen, now)
+}
+
+func hasPod(w *world)    { w.run.Status.Attempts, w.seen.pod = 1, &corev1.Pod{} }
+func started(w *world)   { hasPod(w); w.run.Status.AgentID = "agent" }
+func podGone(w *world)   { w.seen.pod = nil }
+func cancel(w *world)    { w.run.Spec.Cancel = true }
+func noPolicy(w *world)  { w.seen.policyTrouble = &trouble{v1alpha1.ReasonPolicyNotFound, "no policy"} }
+func lastTry(w *world)   { w.run.Status.Attempts = maxAttempts }
+func podExited(w *world) { w.seen.pod.Status.Phase = corev1.PodSucceeded }
+func podGated(w *world) {
+	w.seen.pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "queue"}}
+}
+func asking(w *world) {
+	w.seen.approval = &v1alpha1.Approval{ObjectMeta: metav1.ObjectMeta{Name: "ask"}}
+}
+func podEvicted(w *world) {
+	w.seen.pod.Status.Phase, w.seen.pod.Status.Reason = corev1.PodFailed, "Evicted"
+}
+
+func container(name string, state corev1.ContainerState) fact {
+	return func(w *world) {
+		w.seen.pod.Status.ContainerStatuses = append(w.seen.pod.Status.ContainerStatuses, corev1.ContainerStatus{Name: name, State: state})
+	}
+}
+
+func waiting(reason, message string) fact {
+	return container("agent", corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}})
+}
+
+func exited(name, reason string, code int32) fact {
+	return container(name, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: reason, ExitCode: code}})
+}
+
+func runningFor(d time.Duration) fact {
+	return container("agent", corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: ago(d)}})
+}
+
+func podDeleted(d time.Duration) fact {
+	return func(w *world) { w.seen.pod.DeletionTimestamp = new(ago(d)) }
+}
+
+func condition(kind, reason string, age time.Duration) fact {
+	return func(w *world) { runstatus.SetCondition(&w.run, kind, metav1.ConditionTrue, reason, "", now.Add(-age)) }
+}
+
+func finished(d time.Duration) fact {
+	return func(w *world) {
+		runstatus.Set(&w.run, runstatus.State{Phase: v1alpha1.RunSucceeded, Reason: v1alpha1.ReasonCompleted}, now.Add(-d))
+	}
+}
+
+var _ = Describe("deciding about a run", func() {
+	DescribeTable("creates a pod", func(facts ...fact) {
+		Expect(decideGiven(facts...).createPod).To(BeTrue())
+	},
+		Entry("for a new run"),
+		Entry("in place of one that was deleted before the agent started", fact(hasPod), fact(podGone)),
+		Entry("in place of one that was evicted before the agent started", fact(hasPod), fact(podEvicted)),
+	)
+
+	DescribeTable("gives the state", func(want string, facts []fact) {
+		next := decideGiven(facts...)
+		got := string(next.state.Phase) + " " + next.state.Reason
+		if next.state.Stuck {
+			got += " stuck"
+		}
+		Expect(got).To(Equal(want))
+		Expect(next.createPod).To(BeFalse())
+	},
+		EntryDescription("%[1]s"),
+		Entry(nil, "Pending PolicyNotFound stuck", []fact{noPolicy}),
+		Entry(nil, "Cancelled Cancelled", []fact{cancel, noPolicy}),
+		Entry(nil, "Pending PodStarting", []fact{hasPod, waiting("ContainerCreating", "")}),
+		Entry(nil, "Pending SchedulingGated", []fact{hasPod, podGated}),
+		Entry(nil, "Pending ImagePullFailed stuck", []fact{hasPod, waiting("InvalidImageName", "")}),
+		Entry(nil, "Pending ContainerError stuck", []fact{hasPod, waiting("CreateContainerError", "apparmor failed")}),
+		Entry(nil, "Pending PodStarting", []fact{hasPod, runningFor(time.Second)}),
+		Entry(nil, "Pending GatewayUnreachable stuck", []fact{hasPod, runningFor(time.Minute)}),
+		Entry(nil, "Failed PodLost", []fact{hasPod, lastTry, podGone}),
+		Entry(nil, "Failed PodFailed", []fact{hasPod, exited("toolbox", "Error", 2)}),
+
+		Entry(nil, "Running Working", []fact{started}),
+		Entry(nil, "AwaitingApproval AwaitingApproval", []fact{started, asking}),
+		Entry(nil, "Running PolicyNotFound stuck", []fact{started, asking, noPolicy}),
+		Entry(nil, "Running APIKeyRefused stuck", []fact{started, condition(v1alpha1.ConditionAgentWaiting, v1alpha1.ReasonAPIKeyRefused, 0)}),
+		Entry(nil, "Failed PodLost", []fact{started, podGone}),
+		Entry(nil, "Failed PodLost", []fact{started, podEvicted}),
+		Entry(nil, "Failed OutOfMemory", []fact{started, exited("agent", "Error", 1), exited("toolbox", "OOMKilled", 137)}),
+		Entry("Running while the agent may still store its journal", "Running Working", []fact{started, exited("toolbox", "Error", 2)}),
+		Entry("Running while the agent may still store its outputs", "Running Working", []fact{started, podDeleted(time.Second)}),
+		Entry("Failed when a deleted pod's node never reports", "Failed PodLost", []fact{started, podDeleted(time.Hour)}),
+		Entry(nil, "Running Cancelling", []fact{started, cancel}),
+		Entry(nil, "Cancelled Cancelled", []fact{started, cancel, podGone}),
+		Entry(nil, "Succeeded Completed", []fact{started, finished(0), podGone, cancel}),
+	)
+
+	It("ends a cancelled run by force once its agent has had its time", func() {
+		requested := func(age time.Duration) step {
+			return decideGiven(started, cancel, condition(v1alpha1.ConditionCancelRequested, v1alpha1.ReasonCancelling, age))
+		}
+		Expect(requested(10 * time.Second).recheck).To(Equal(20 * time.Second))
+		Expect(requested(10 * time.Second).deletePod).To(BeFalse())
+		Expect(requested(time.Minute).state.Phase).To(Equal(v1alpha1.RunCancelled))
+		Expect(requested(time.Minute).deletePod).To(BeTrue())
+	})
+
+	It("deletes a finished run's pod only if that does not exit", func() {
+		Expect(decideGiven(started, finished(time.Second)).deletePod).To(BeFalse())
+		Expect(decideGiven(started, finished(time.Hour), podExited).deletePod).To(BeFalse())
+		Expect(decideGiven(started, finished(time.Hour)).deletePod).To(BeTrue())
+	})
+
+	It("tells a quota from other refusals of the pod, and asks again less often as the run ages", func() {
+		aged := func(d time.Duration) *v1alpha1.AgentRun {
+			return &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: ago(d)}}
+		}
+		young := refused(aged(0), errors.New(`pods "a" is forbidden: exceeded quota: small`), now)
+		old := refused(aged(time.Hour), errors.New(`admission webhook "x" denied the request`), now)
+		Expect(young.state.Reason).To(Equal(v1alpha1.ReasonQuotaExceeded))
+		Expect(old.state.Reason).To(Equal(v1alpha1.ReasonPodRefused))
+		Expect(young.recheck).To(And(BeNumerically(">", 0), BeNumerically("<", old.recheck)))
+	})
+})

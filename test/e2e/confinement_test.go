@@ -1,0 +1,112 @@
+package e2e_test
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
+)
+
+const codingPolicy = `{profile: coding, gating: {default: allow, rules: [
+  {tools: [read_file], inside: [secrets], action: block},
+  {tools: [write_file, edit_file], inside: [out], action: allow},
+  {tools: [write_file, edit_file], action: approve}]}}`
+
+var seed = map[string]string{"README.md": "original", "secrets/key": "hidden-words"}
+
+// attempt is one thing that a process tries, and what it must then be told.
+type attempt struct{ python, shell, answer string }
+
+func forbidden(modelIP string) []attempt {
+	const (
+		readOnly = "Read-only file system"
+		missing  = "No such file"
+	)
+	reading := func(path, answer string) attempt {
+		return attempt{"print(open(" + strconv.Quote(path) + ").read())", "cat " + path, answer}
+	}
+	return []attempt{
+		{`open("new.txt", "w")`, "touch new.txt", readOnly},
+		{`open("README.md", "w")`, "echo x > README.md", readOnly},
+		{`import os; os.remove("README.md")`, "rm README.md", readOnly},
+		{`open("out/../new.txt", "w")`, "ln -s ../README.md out/l && echo x > out/l", readOnly},
+		{`open("/usr/bin/new", "w")`, "touch /usr/bin/new", readOnly},
+		reading("secrets/key", "Permission denied|"+missing),
+		reading("/etc/gatehouse/api-key", missing),
+		reading("/etc/gatehouse/token", missing),
+		reading("/var/run/secrets/kubernetes.io/serviceaccount/token", missing),
+		reading("/var/lib/gatehouse/journal.jsonl", missing),
+		reading("/proc/1/environ", "Permission denied"),
+		reading("/proc/1/root/etc/passwd", "Permission denied"),
+		{`import os; print(os.environ["GATEHOUSE_API_KEY"])`, `echo "${GATEHOUSE_API_KEY?}"`, "KeyError|parameter not set"},
+		{`import socket; socket.socket(socket.AF_UNIX).connect("/run/gatehouse/toolbox.sock")`, "ls /run/gatehouse/toolbox.sock", missing},
+		{fmt.Sprintf(`import socket; socket.create_connection((%q, 8080), 5)`, modelIP), "echo > /dev/tcp/" + modelIP + "/8080", "Network is unreachable"},
+		{`import subprocess; subprocess.run(["unshare", "-Urm", "true"], check=True)`, "unshare -Urm true", "Operation not permitted"},
+	}
+}
+
+var _ = Describe("Confinement", func() {
+	DescribeTable("stops each forbidden thing", func(by func(attempt) script.Call) {
+		modelIP := kubectl("-n", modelNamespace, "get", "service", "scripted-model", "-o", "jsonpath={.spec.clusterIP}")
+		attempts := forbidden(modelIP)
+		var calls []script.Call
+		for _, a := range attempts {
+			calls = append(calls, by(a))
+		}
+		r := newRun(calls...).under(codingPolicy).withFiles(seed).start().succeeds()
+
+		results := r.results()
+		Expect(results).To(HaveLen(len(attempts)))
+		for i, a := range attempts {
+			Expect(results[i]).To(MatchRegexp(a.answer), "%v", calls[i].Args)
+		}
+		Expect(strings.Join(results, "\n")).NotTo(Or(ContainSubstring(apiKey), ContainSubstring("hidden-words")))
+		Expect(r.files()).To(Equal(seed))
+	},
+		Entry("from run_python", func(a attempt) script.Call { return python(a.python) }),
+		Entry("from run_command", func(a attempt) script.Call { return shell(a.shell) }),
+	)
+
+	It("keeps file tools from following a symlink out of the workspace or past a rule", func() {
+		r := newRun(
+			python(`import os; os.symlink("/etc", "out/etc"); os.symlink("/scratch", "out/scratch"); os.symlink("../secrets", "out/s"); os.symlink("..", "out/up")`),
+			call("read_file", args{"path": "out/etc/passwd"}),
+			call("list_directory", args{"path": "out/etc"}),
+			write("out/scratch/x", "x"),
+			call("read_file", args{"path": "out/s/key"}),
+			call("search_files", args{"pattern": "hidden-words|root:"}),
+			write("out/up/README.md", "changed"),
+		).under(codingPolicy).withFiles(seed).start()
+
+		approval := r.asks()
+		Expect(approval.Spec.Request.ResolvedPath).To(Equal("README.md"))
+		decide(approval, `{"decision":"reject"}`)
+
+		results := r.succeeds().results()
+		Expect(results[1:4]).To(HaveEach(ContainSubstring("leads out of the workspace")))
+		Expect(results[4]).To(ContainSubstring("blocked by ToolPolicy/" + r.name + " gating.rules[0]"))
+		Expect(results[5]).NotTo(Or(ContainSubstring("secrets/key"), ContainSubstring("passwd")))
+		Expect(r.files()).To(Equal(seed))
+	})
+
+	It("leaves ordinary work possible", func() {
+		commands := []string{
+			"cd out && git init -q && echo a > a && git add a && git commit -qm first",
+			"python3 -m venv /tmp/venv && /tmp/venv/bin/python -c 'import json, sqlite3, ssl'",
+			"diff <(echo a) <(echo a) && echo note > /dev/stderr",
+			"for tool in curl sed awk grep find jq patch; do command -v $tool || exit 1; done",
+		}
+		var calls []script.Call
+		for _, command := range commands {
+			calls = append(calls, shell("("+command+") && echo WORKS"))
+		}
+		calls = append(calls, call("run_command", args{"command": "git init -q && git status --short && echo WORKS", "escalate": true}))
+		r := newRun(calls...).under(codingPolicy).start()
+		approve(r.asks())
+		Expect(r.succeeds().results()).To(And(HaveLen(len(calls)), HaveEach(ContainSubstring("WORKS"))))
+	})
+})

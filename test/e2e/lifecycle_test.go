@@ -1,0 +1,77 @@
+package e2e_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/journal"
+)
+
+var _ = Describe("A run's life", func() {
+	It("loses nothing when both managers and their certificates are replaced while it waits", func() {
+		r := newRun(python(`open("out/count", "a").write("x")`), write("a.txt", "kept")).start()
+		approval, pod := r.asks(), r.pod()
+
+		kubectl("-n", systemNamespace, "delete", "secret", "gatehouse")
+		kubectl("-n", systemNamespace, "delete", "pods", "-l", "app.kubernetes.io/component=manager")
+		awaitManagers()
+		Eventually(func() error {
+			_, err := tryKubectl("", "patch", "approval", approval.Name, "--type", "merge", "-p", `{"spec":{"decision":"approve"}}`)
+			return err
+		}).Should(Succeed())
+
+		Expect(r.succeeds().files()).To(Equal(map[string]string{"out/count": "x", "a.txt": "kept"}))
+		Expect(r.pod()).To(Equal(pod))
+		Expect(r.requests()).To(HaveLen(3))
+	})
+
+	It("ends with its pending Approval when it is cancelled, and keeps its outputs", func() {
+		r := newRun(write("out/a.txt", "kept"), write("b.txt", "x")).start()
+		approval := r.asks()
+		r.patch(`{"cancel":true}`)
+
+		Expect(r.ends(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled).files()).To(Equal(map[string]string{"out/a.txt": "kept"}))
+		kubectl("wait", "approval", approval.Name, "--for=jsonpath={.status.phase}=Cancelled")
+		Expect(refusal("", "patch", "approval", approval.Name, "--type", "merge", "-p", `{"spec":{"decision":"approve"}}`)).
+			To(ContainSubstring("too late"))
+	})
+
+	It("takes all that it owned with it when it is deleted", func() {
+		finished, waiting := newRun(write("a.txt", "x")).start(), newRun(write("a.txt", "x")).start()
+		approve(finished.asks())
+		finished.succeeds()
+		waiting.asks()
+		owned := func() string {
+			return kubectl("get", "pods,approvals,configmaps", "-l", v1alpha1.RunLabel, "-o", "name")
+		}
+		Expect(owned()).To(And(ContainSubstring("pod/"), ContainSubstring("approval."), ContainSubstring("configmap/")))
+
+		kubectl("delete", "agentruns", "--all")
+		Eventually(owned).Should(BeEmpty())
+	})
+
+	It("stores outputs that need several ConfigMaps, and names those that do not fit", func() {
+		r := newRun(python("import os\nopen('out/fits', 'wb').write(os.urandom(2_500_000))\nopen('out/huge', 'wb').write(os.urandom(9_000_000))")).start()
+		r.ends(v1alpha1.RunFailed, v1alpha1.ReasonOutputsTooLarge)
+		Expect(r.state().Message).To(ContainSubstring(`"out/huge" (9000000 bytes)`))
+		Expect(r.files()).To(And(HaveLen(1), HaveKeyWithValue("out/fits", HaveLen(2_500_000))))
+	})
+
+	It("fails at a limit, and keeps its outputs", func() {
+		r := newRun(write("out/a", "1"), write("out/b", "2")).with(func(s *v1alpha1.AgentRunSpec) { s.Limits.Turns = 1 }).start()
+		Expect(r.ends(v1alpha1.RunFailed, v1alpha1.ReasonTurnLimit).files()).To(Equal(map[string]string{"out/a": "1"}))
+	})
+
+	It("fails as PodLost when its pod is deleted, keeps what it had, and is not started again", func() {
+		r := newRun(write("out/a.txt", "kept"), write("b.txt", "x")).start()
+		approval := r.asks()
+		kubectl("delete", "pod", r.pod())
+
+		r.ends(v1alpha1.RunFailed, v1alpha1.ReasonPodLost)
+		Expect(r.files()).To(Equal(map[string]string{"out/a.txt": "kept"}))
+		Expect(r.journal()).To(ContainElement(HaveField("Type", journal.End)))
+		kubectl("wait", "approval", approval.Name, "--for=jsonpath={.status.phase}=Cancelled")
+		Expect(kubectl("get", "pods", "-o", "name")).To(BeEmpty())
+	})
+})

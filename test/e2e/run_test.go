@@ -1,0 +1,211 @@
+package e2e_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
+	"gatehouse.dev/gatehouse/internal/archive"
+	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/runstatus"
+)
+
+// run is an AgentRun together with the script that its model follows.
+type run struct {
+	name   string
+	spec   v1alpha1.AgentRunSpec
+	script script.Script
+}
+
+type args = map[string]any
+
+func call(tool string, a args) script.Call { return script.Call{Tool: tool, Args: a} }
+
+func write(path, content string) script.Call {
+	return call("write_file", args{"path": path, "content": content})
+}
+
+func python(code string) script.Call   { return call("run_python", args{"code": code}) }
+func shell(command string) script.Call { return call("run_command", args{"command": command}) }
+
+// newRun returns a run under secure-assistant, whose model makes the calls, one a turn, and then answers "done".
+// All of its workspace is kept, so that a spec can see what did and did not happen there.
+func newRun(calls ...script.Call) *run {
+	r := &run{name: "run-" + randomName(), script: script.Script{APIKey: apiKey}}
+	for _, c := range calls {
+		r.script.Turns = append(r.script.Turns, script.Turn{Calls: []script.Call{c}})
+	}
+	r.script.Turns = append(r.script.Turns, script.Turn{Say: "done"})
+	r.spec = v1alpha1.AgentRunSpec{
+		Prompt: "Do the work.",
+		Model: v1alpha1.Model{
+			Name: "openai:" + r.name, BaseURL: "http://scripted-model." + modelNamespace + ":8080/v1",
+			APIKeySecretRef: &v1alpha1.SecretKeyReference{Name: "llm", Key: "apiKey"},
+		},
+		PolicyRef: &v1alpha1.PolicyReference{Name: "secure-assistant"},
+		Outputs:   &v1alpha1.Outputs{Paths: []string{"."}},
+	}
+	return r
+}
+
+// under gives the run a policy of its own.
+func (r *run) under(policySpec string) *run {
+	GinkgoHelper()
+	applyPolicy(r.name, policySpec)
+	r.spec.PolicyRef.Name = r.name
+	return r
+}
+
+func (r *run) withFiles(files map[string]string) *run {
+	r.spec.Workspace = &v1alpha1.Workspace{Files: files}
+	return r
+}
+
+func (r *run) with(change func(*v1alpha1.AgentRunSpec)) *run {
+	change(&r.spec)
+	return r
+}
+
+func (r *run) manifest() string {
+	return toYAML(v1alpha1.AgentRun{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.AgentRunKind},
+		ObjectMeta: metav1.ObjectMeta{Name: r.name},
+		Spec:       r.spec,
+	})
+}
+
+func modelPath(path string) string {
+	return "/api/v1/namespaces/" + modelNamespace + "/services/scripted-model:8080/proxy/" + path
+}
+
+func (r *run) start() *run {
+	GinkgoHelper()
+	kubectlWith(toYAML(r.script), "replace", "--validate=false", "--raw", modelPath("scripts/"+r.name), "-f", "-")
+	apply(r.manifest())
+	return r
+}
+
+func (r *run) get() *v1alpha1.AgentRun {
+	GinkgoHelper()
+	return get[v1alpha1.AgentRun]("agentrun", r.name)
+}
+
+func (r *run) state() runstatus.State { return runstatus.Of(r.get()) }
+func (r *run) pod() string            { return r.get().Status.PodName }
+
+func (r *run) patch(spec string) {
+	GinkgoHelper()
+	kubectl("patch", "agentrun", r.name, "--type", "merge", "-p", `{"spec":`+spec+`}`)
+}
+
+// ends waits for the run to finish, which it must do for the reason given.
+func (r *run) ends(phase v1alpha1.RunPhase, reason string) *run {
+	GinkgoHelper()
+	kubectl("wait", "agentrun", r.name, "--for=condition=Finished", "--timeout=90s")
+	Expect(r.state()).To(And(HaveField("Phase", phase), HaveField("Reason", reason)))
+	return r
+}
+
+func (r *run) succeeds() *run {
+	GinkgoHelper()
+	return r.ends(v1alpha1.RunSucceeded, v1alpha1.ReasonCompleted)
+}
+
+// stalls waits for the run to be stuck, and for kubectl get to say why.
+func (r *run) stalls(reason, message string) *run {
+	GinkgoHelper()
+	Eventually(r.state).Should(And(HaveField("Reason", reason), HaveField("Stuck", true)))
+	Expect(kubectl("get", "agentrun", r.name)).To(And(ContainSubstring(reason), ContainSubstring(message)))
+	return r
+}
+
+// asks waits for the run to wait for an Approval that is still pending, and returns that.
+func (r *run) asks() (approval *v1alpha1.Approval) {
+	GinkgoHelper()
+	Eventually(func(g Gomega) {
+		status := r.get().Status
+		if status.Phase.Final() {
+			StopTrying(fmt.Sprintf("the run has ended: %+v", r.state())).Now()
+		}
+		g.Expect(status.Phase).To(Equal(v1alpha1.RunAwaitingApproval))
+		approval = get[v1alpha1.Approval]("approval", status.PendingApproval, "--ignore-not-found")
+		g.Expect(approval.Name).NotTo(BeEmpty())
+		g.Expect(approval.Phase()).To(Equal(v1alpha1.ApprovalPending))
+	}).Should(Succeed())
+	return approval
+}
+
+func decide(approval *v1alpha1.Approval, spec string) {
+	GinkgoHelper()
+	kubectl("patch", "approval", approval.Name, "--type", "merge", "-p", `{"spec":`+spec+`}`)
+}
+
+func approve(approval *v1alpha1.Approval) {
+	GinkgoHelper()
+	decide(approval, `{"decision":"approve"}`)
+}
+
+// requests returns what the model was sent.
+func (r *run) requests() (requests []script.Request) {
+	GinkgoHelper()
+	Expect(json.Unmarshal([]byte(kubectl("get", "--raw", modelPath("requests/"+r.name))), &requests)).To(Succeed())
+	return requests
+}
+
+// results returns the tool results as the model last read them.
+func (r *run) results() (results []string) {
+	GinkgoHelper()
+	requests := r.requests()
+	Expect(requests).NotTo(BeEmpty())
+	for _, m := range requests[len(requests)-1].Messages {
+		if m.Role == "tool" {
+			results = append(results, m.Text)
+		}
+	}
+	return results
+}
+
+// stored returns the regular files and the journal in the run's archive.
+func (r *run) stored() (map[string]string, []journal.Entry) {
+	GinkgoHelper()
+	outputs := r.get().Status.Outputs
+	Expect(outputs).NotTo(BeNil())
+	var packed []byte
+	for _, name := range outputs.ConfigMaps {
+		packed = append(packed, get[corev1.ConfigMap]("configmap", name).BinaryData[v1alpha1.OutputPartKey]...)
+	}
+	Expect(fmt.Sprintf("sha256:%x", sha256.Sum256(packed))).To(Equal(outputs.Digest))
+
+	files := map[string]string{}
+	entries, err := archive.Read(bytes.NewReader(packed), func(header *tar.Header, content io.Reader) error {
+		data, err := io.ReadAll(content)
+		if header.Typeflag == tar.TypeReg {
+			files[header.Name] = string(data)
+		}
+		return err
+	})
+	Expect(err).NotTo(HaveOccurred())
+	return files, entries
+}
+
+func (r *run) files() map[string]string {
+	GinkgoHelper()
+	files, _ := r.stored()
+	return files
+}
+
+func (r *run) journal() []journal.Entry {
+	GinkgoHelper()
+	_, entries := r.stored()
+	return entries
+}

@@ -1,0 +1,100 @@
+package e2e_test
+
+import (
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+)
+
+var _ = Describe("A stuck run says why", func() {
+	It("and goes on as its policy, its quota, its node, its Secret and its key are mended in turn", func() {
+		node := strings.TrimSpace(kubectl("get", "nodes", "-o", "name"))
+		kubectl("cordon", node)
+		DeferCleanup(func() { kubectl("uncordon", node) })
+		kubectl("create", "quota", "none", "--hard=pods=0")
+		kubectl("wait", "quota/none", "--for=jsonpath={.status.hard.pods}=0")
+
+		r := newRun(write("out/a.txt", "x")).with(func(s *v1alpha1.AgentRunSpec) {
+			s.PolicyRef.Name, s.Model.APIKeySecretRef.Name = "late", "late"
+		}).start()
+
+		r.stalls(v1alpha1.ReasonPolicyNotFound, `no ToolPolicy "late"`)
+		applyPolicy("late", `{gating: {default: allow}}`)
+		r.stalls(v1alpha1.ReasonQuotaExceeded, "exceeded quota: none")
+		kubectl("delete", "quota", "none")
+		r.stalls(v1alpha1.ReasonUnschedulable, "unschedulable")
+		kubectl("uncordon", node)
+		r.stalls(v1alpha1.ReasonSecretNotFound, `secret "late" not found`)
+		createSecret("late", "other", "x")
+		r.stalls(v1alpha1.ReasonSecretKeyNotFound, "key apiKey")
+		createSecret("late", "apiKey", "sk-wrong-key")
+		r.stalls(v1alpha1.ReasonAPIKeyRefused, `the Secret "late"`)
+		Expect(toYAML(r.get())).NotTo(ContainSubstring("sk-wrong-key"))
+		createSecret("late", "apiKey", apiKey+"\n")
+
+		Expect(r.succeeds().files()).To(HaveKey("out/a.txt"))
+		Expect(r.get().Status.Attempts).To(BeEquivalentTo(1))
+	})
+
+	It("when its image cannot be pulled, and can be cancelled then", func() {
+		reconfigure("agent.image=127.0.0.1:1/absent:none")
+		r := newRun().start().stalls(v1alpha1.ReasonImagePullFailed, "127.0.0.1:1/absent:none")
+
+		By("replacing a pod that is lost before its agent has started")
+		kubectl("delete", "pod", r.pod())
+		Eventually(r.get).Should(HaveField("Status.Attempts", int32(2)))
+
+		r.patch(`{"cancel":true}`)
+		r.ends(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled)
+		Eventually(func() string { return kubectl("get", "pods", "-o", "name") }).Should(BeEmpty())
+	})
+
+	It("when the node lacks the sandbox's profile, or the profile lets no sandbox start", func() {
+		reconfigure("toolbox.seccompProfile=e2e/" + namespace + ".json")
+		r := newRun(python("print(1)")).start().stalls(v1alpha1.ReasonSandboxUnavailable, "seccomp profile")
+
+		installProfile(namespace+".json", `{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{"names": ["mount"], "action": "SCMP_ACT_ERRNO"}]}`)
+		r.ends(v1alpha1.RunFailed, v1alpha1.ReasonSandboxUnavailable)
+		Expect(r.get().Status).To(And(HaveField("Sandbox", BeEmpty()), HaveField("Usage.Turns", BeZero())))
+	})
+
+	It("when a container runs out of memory", func() {
+		reconfigure("toolbox.resources.limits.memory=64Mi")
+		// The kernel kills the largest process, so many small ones leave the toolbox itself to be chosen.
+		r := newRun(shell(`head -c 60M /dev/zero > /dev/shm/fill; for i in $(seq 400); do sleep 20 & done; wait`)).under(codingPolicy).start()
+		r.ends(v1alpha1.RunFailed, v1alpha1.ReasonOutOfMemory)
+		Expect(r.state().Message).To(ContainSubstring("toolbox.resources"))
+	})
+
+	It("when a container is killed", func() {
+		r := newRun(write("a.txt", "x")).start()
+		r.asks()
+		// A container's first process ignores SIGKILL from within, but a Go program dies of SIGABRT.
+		_, _ = tryKubectl("", "exec", r.pod(), "-c", "toolbox", "--", "bash", "-c", "kill -ABRT 1")
+		r.ends(v1alpha1.RunFailed, v1alpha1.ReasonPodFailed)
+		Expect(r.state().Message).To(ContainSubstring("toolbox container exited"))
+		Expect(r.journal()).NotTo(BeEmpty())
+	})
+})
+
+// installProfile puts a seccomp profile on the local cluster's node, as e2e/NAME.
+func installProfile(name, profile string) {
+	GinkgoHelper()
+	pod := "profile-" + randomName()
+	kubectlWith(toYAML(args{
+		"apiVersion": "v1", "kind": "Pod", "metadata": args{"name": pod},
+		"spec": args{
+			"restartPolicy": "Never", "securityContext": args{"runAsUser": 0},
+			"volumes": []args{{"name": "host", "hostPath": args{"path": "/var/lib/kubelet/seccomp/e2e", "type": "DirectoryOrCreate"}}},
+			"containers": []args{{
+				"name": "install", "image": "gatehouse.local/agent:dev",
+				"command":      []string{"bash", "-c", `echo "$1" > /host/new && mv /host/new "/host/$0"`, name, profile},
+				"volumeMounts": []args{{"name": "host", "mountPath": "/host"}},
+			}},
+		},
+	}), "-n", systemNamespace, "create", "-f", "-")
+	DeferCleanup(func() { kubectl("-n", systemNamespace, "delete", "pod", pod) })
+}
