@@ -54,9 +54,10 @@ var _ = Describe("Admission of a policy", func() {
 		Entry("a test that fails", narrow+", tests: [{tool: write_file, args: {path: a}, expect: allow}]", "spec.tests[0]", "change the rules or the test"),
 	)
 
-	It("refuses a bare key in a patch", func() {
-		policy := createPolicy("rules", narrow)
-		Expect(patch(admin, policy, withRule("action: allow, inside: null"))).To(failWith("spec.gating.rules[0].inside"))
+	// The API server takes a null in a merge patch as a removal, before any webhook sees it.
+	It("refuses a patch that drops a key when the policy's own tests notice", func() {
+		policy := createPolicy("rules", narrow+", tests: [{tool: write_file, args: {path: a}, expect: block}]")
+		Expect(patch(admin, policy, withRule("action: allow, inside: null"))).To(failWith("spec.tests[0]", "the verdict is allow"))
 	})
 
 	It("warns of what is valid but probably not meant, at once and in the status", func() {

@@ -29,7 +29,7 @@ var _ = Describe("The manager's account", func() {
 		a := startRun("guarded")
 		Expect(patch(account, a.ask().approval, "spec: {decision: approve}")).To(forbidden)
 		Expect(patch(account, a.run, "spec: {limits: {turns: 999}}")).To(forbidden)
-		Expect(patch(account, createPolicy("rules", ""), "spec: {profile: full}")).To(forbidden)
+		Expect(patch(account, createPolicy("empty", ""), "spec: {profile: full}")).To(forbidden)
 	})
 
 	It("changes no webhook configuration but its own", func() {
