@@ -86,12 +86,12 @@ var _ = Describe("A reply of the messages protocol", func() {
 		func(answer http.HandlerFunc, want model.Reply) {
 			Expect(serve(answer).ask(messages, hello)).To(Equal(want))
 		},
-		Entry("with a call in pieces", stream(messageStart, call, blockDelta("0", `"partial_json":"{\"p\":"`), `{"type":"ping"}`,
-			blockDelta("0", `"partial_json":"1}"`), stop("tool_use"), messageStop),
+		Entry("with a call in pieces", stream(messageStart, call, blockDelta(`"partial_json":"{\"p\":"`), `{"type":"ping"}`,
+			blockDelta(`"partial_json":"1}"`), stop("tool_use"), messageStop),
 			model.Reply{Calls: []model.Call{read("a", `{"p":1}`)}, Usage: usage}),
 		Entry("with a call that has no arguments, and the stop reason end_turn", stream(messageStart, call, stop("end_turn"), messageStop),
 			model.Reply{Calls: []model.Call{read("a", "{}")}, Usage: usage}),
-		Entry("when cut inside the arguments", stream(messageStart, call, blockDelta("0", `"partial_json":"{\"p"`), stop("max_tokens"), messageStop),
+		Entry("when cut inside the arguments", stream(messageStart, call, blockDelta(`"partial_json":"{\"p"`), stop("max_tokens"), messageStop),
 			model.Reply{Calls: []model.Call{read("a", `{"p`)}, Truncated: true, Usage: usage}),
 		Entry("when cut before the arguments", stream(messageStart, call, stop("max_tokens"), messageStop),
 			model.Reply{Calls: []model.Call{read("a", "")}, Truncated: true, Usage: usage}),
@@ -116,7 +116,7 @@ var _ = Describe("Reasoning", func() {
 		finish("tool_calls"), done)
 	messagesThinks := stream(messageStart,
 		blockStart("0", `{"type":"thinking","thinking":"","signature":""}`),
-		blockDelta("0", `"thinking":"Let me "`), blockDelta("0", `"thinking":"see."`), blockDelta("0", `"signature":"S"`),
+		blockDelta(`"thinking":"Let me "`), blockDelta(`"thinking":"see."`), blockDelta(`"signature":"S"`),
 		blockStart("1", `{"type":"redacted_thinking","data":"D"}`),
 		blockStart("2", `{"type":"tool_use","id":"a","name":"read","input":{}}`), stop("tool_use"), messageStop)
 

@@ -160,8 +160,8 @@ func blockStart(index, block string) string {
 	return `{"type":"content_block_start","index":` + index + `,"content_block":` + block + `}`
 }
 
-func blockDelta(index, fields string) string {
-	return `{"type":"content_block_delta","index":` + index + `,"delta":{` + fields + `}}`
+func blockDelta(fields string) string {
+	return `{"type":"content_block_delta","index":0,"delta":{` + fields + `}}`
 }
 
 func stop(reason string) string {
@@ -174,7 +174,7 @@ func sayHi(w http.ResponseWriter, r *http.Request) {
 		stream(delta(`"content":"Hi"`), finish("stop"), done)(w, r)
 		return
 	}
-	stream(messageStart, blockStart("0", `{"type":"text","text":""}`), blockDelta("0", `"type":"text_delta","text":"Hi"`),
+	stream(messageStart, blockStart("0", `{"type":"text","text":""}`), blockDelta(`"type":"text_delta","text":"Hi"`),
 		stop("end_turn"), messageStop)(w, r)
 }
 

@@ -42,7 +42,7 @@ var _ = Describe("read_file", func() {
 				read += page
 				_, _ = fmt.Sscanf(notice, " line %d. Read on with offset=%d.]", new(int), &offset)
 			}
-			Expect(read == content).To(BeTrue())
+			Expect(read).To(Equal(content))
 			Expect(pages).To(BeNumerically(">", 1))
 		},
 		Entry("of short lines", "x\n", 5000),
@@ -168,7 +168,7 @@ var _ = Describe("The tools that write", func() {
 			content := strings.Repeat(unit, repeat)
 			s := newSession(tree{"f": content})
 			Expect(s.failure(tool.EditFile, "f", given)).To(ContainSubstring(want))
-			Expect(string(must(os.ReadFile(s.dir+"/f"))) == content).To(BeTrue())
+			Expect(string(must(os.ReadFile(s.dir+"/f")))).To(Equal(content))
 		},
 		Entry("no match", "a", 1, args{"old_text": "b"}, "not found"),
 		Entry("several matches", "a", 3, args{"old_text": "a"}, "occurs 3 times"),

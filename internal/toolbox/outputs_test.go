@@ -60,7 +60,7 @@ var _ = Describe("Outputs", func() {
 
 	It("cross the socket whole when they are large", func(ctx context.Context) {
 		content := strings.Repeat("\x00\xff\n", 1<<20)
-		Expect(must(archive(ctx, newSession(tree{"big": content}).Client, "."))["big"] == content).To(BeTrue())
+		Expect(must(archive(ctx, newSession(tree{"big": content}).Client, "."))["big"]).To(Equal(content))
 	})
 
 	It("are listed with size and mode, but no set-id bit", func(ctx context.Context) {
