@@ -4,6 +4,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // AgentRun is one task given to a model, which works on it with tools in a pod. A ToolPolicy decides
@@ -54,6 +55,7 @@ type AgentRunList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.policyRef) ? has(oldSelf.policyRef) && self.policyRef == oldSelf.policyRef : !has(oldSelf.policyRef)",fieldPath=".policyRef",message="is immutable: edit the policy, or create a new AgentRun"
 // +kubebuilder:validation:XValidation:rule="self.?unattended.orValue(false) == oldSelf.?unattended.orValue(false)",fieldPath=".unattended",message="is immutable: create a new AgentRun"
 // +kubebuilder:validation:XValidation:rule="self.?parallelToolCalls.orValue(false) == oldSelf.?parallelToolCalls.orValue(false)",fieldPath=".parallelToolCalls",message="is immutable: create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule="has(self.deps) ? has(oldSelf.deps) && self.deps == oldSelf.deps : !has(oldSelf.deps)",fieldPath=".deps",message="is immutable: create a new AgentRun"
 // +kubebuilder:validation:XValidation:rule="has(self.workspace) ? has(oldSelf.workspace) && self.workspace == oldSelf.workspace : !has(oldSelf.workspace)",fieldPath=".workspace",message="is immutable: create a new AgentRun"
 // +kubebuilder:validation:XValidation:rule="has(self.outputs) ? has(oldSelf.outputs) && self.outputs == oldSelf.outputs : !has(oldSelf.outputs)",fieldPath=".outputs",message="is immutable: create a new AgentRun"
 // +kubebuilder:validation:XValidation:rule="self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)",fieldPath=".cancel",message="cannot be taken back: create a new AgentRun"
@@ -89,6 +91,12 @@ type AgentRunSpec struct {
 	// any approval. Defaults to false: they run one after another. Immutable.
 	// +optional
 	ParallelToolCalls bool `json:"parallelToolCalls,omitempty"`
+
+	// deps is a JSON object for custom tools and for the conditions of policies. The model never
+	// sees it. Custom tools may change the run's own copy. Immutable.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Deps *runtime.RawExtension `json:"deps,omitempty"`
 
 	// workspace is what /workspace holds when the run starts. Unset, it is empty. Immutable.
 	// +optional

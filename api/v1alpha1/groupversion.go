@@ -13,9 +13,10 @@ import (
 
 // The kinds in this group.
 const (
-	AgentRunKind   = "AgentRun"
-	ApprovalKind   = "Approval"
-	ToolPolicyKind = "ToolPolicy"
+	AgentRunKind          = "AgentRun"
+	ApprovalKind          = "Approval"
+	ToolPolicyKind        = "ToolPolicy"
+	ClusterToolPolicyKind = "ClusterToolPolicy"
 )
 
 // RunLabel holds the name of the AgentRun on everything that the run owns.
@@ -30,6 +31,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&AgentRun{}, &AgentRunList{},
 		&Approval{}, &ApprovalList{},
 		&ToolPolicy{}, &ToolPolicyList{},
+		&ClusterToolPolicy{}, &ClusterToolPolicyList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -5,10 +5,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Every level of a policy preserves unknown fields, and every optional field is nullable. Otherwise
-// the API server would drop a misspelt or bare `inside:` before admission could refuse it, and a
-// narrow allow would silently become a wide one.
-
 // ToolPolicy decides, for each tool call of the runs that refer to it, whether the call runs (allow),
 // waits for a person (approve) or is refused (block). The sandbox of each process is built from the
 // same rules. A change reaches running agents.
@@ -50,151 +46,56 @@ type ToolPolicyList struct {
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type ToolPolicySpec struct {
-	// profile selects the tools that exist; the model is shown no others. readonly has the tools
-	// that read; secure adds those that write, and run_python; coding adds run_command; full has
-	// every built-in tool. Defaults to secure.
-	// +optional
-	// +nullable
-	Profile Profile `json:"profile,omitempty"`
+	PolicyRules `json:",inline"`
 
-	// gating judges each call by its tool and its path. Unset, reading is allowed and every other
-	// call waits for a person.
-	// +optional
-	// +nullable
-	Gating *Gating `json:"gating,omitempty"`
-
-	// approvals governs the Approvals that this policy asks for.
-	// +optional
-	// +nullable
-	Approvals *ApprovalRules `json:"approvals,omitempty"`
-
-	// tests are example calls with the verdicts that they must get. A policy that fails one is refused.
+	// customTools are programs in the toolbox that the model can call as tools. They run in the sandbox.
 	// +optional
 	// +nullable
 	// +listType=atomic
-	Tests []PolicyTest `json:"tests,omitempty"`
+	CustomTools []CustomTool `json:"customTools,omitempty"`
 }
 
-// Profile is a set of built-in tools.
-// +kubebuilder:validation:Enum=readonly;secure;coding;full
-type Profile string
-
-// The profiles. Each holds the ones before it.
-const (
-	ProfileReadOnly Profile = "readonly"
-	ProfileSecure   Profile = "secure"
-	ProfileCoding   Profile = "coding"
-	ProfileFull     Profile = "full"
-)
-
-// Action is what happens to a call.
-// +kubebuilder:validation:Enum=allow;approve;block
-type Action string
-
-// The actions, in rising strictness.
-const (
-	ActionAllow   Action = "allow"
-	ActionApprove Action = "approve"
-	ActionBlock   Action = "block"
-)
-
-// Gating judges calls by their tool and their path.
+// CustomTool is a program that the model can call. It reads {"args": ..., "deps": ...} on its standard
+// input and prints its result. To change deps for later calls, it writes a JSON merge patch to the file
+// that $GATEHOUSE_DEPS_PATCH names, and exits with 0.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
-type Gating struct {
-	// default is the action for a call that no rule matches. Unset, such a call is allowed.
-	// +optional
-	// +nullable
-	Default Action `json:"default,omitempty"`
-
-	// rules are tried in order; the first that matches gives the action.
-	// +optional
-	// +nullable
-	// +listType=atomic
-	Rules []GatingRule `json:"rules,omitempty"`
-}
-
-// GatingRule gives an action to the calls that meet all of its conditions.
-//
-// +kubebuilder:pruning:PreserveUnknownFields
-type GatingRule struct {
-	// tools are the exact names of the tools that the rule covers.
-	// +optional
-	// +nullable
-	// +listType=atomic
-	Tools []string `json:"tools,omitzero"`
-
-	// action is allow (run the call), approve (ask a person) or block (refuse).
+type CustomTool struct {
+	// name is what the model and the rules call the tool: up to 64 letters, digits, "_" and "-".
 	// +required
-	Action Action `json:"action"`
+	Name string `json:"name"`
 
-	// inside matches only a path that is, or lies in, one of these. They are relative to the
-	// workspace and compared by whole components; "." is all of it. A path that is missing, absolute
-	// or holds ".." is inside none. A path is judged again where it really leads, and the stricter
-	// verdict wins.
-	// +optional
-	// +nullable
-	// +listType=atomic
-	Inside []string `json:"inside,omitzero"`
-
-	// outside matches only a path that lies in none of these. A path that is missing, absolute or
-	// holds ".." is outside all of them, but never matches a rule that allows.
-	// +optional
-	// +nullable
-	// +listType=atomic
-	Outside []string `json:"outside,omitzero"`
-
-	// pathArg is the argument that inside and outside look at. Defaults to path.
-	// +optional
-	// +nullable
-	PathArg string `json:"pathArg,omitempty"`
-
-	// path_arg is another spelling of pathArg. Give only one of them.
-	// +optional
-	// +nullable
-	PathArgAlias string `json:"path_arg,omitempty"`
-
-	// message is what the model is told, in place of the standard text, when the call is refused.
-	// +optional
-	// +nullable
-	Message string `json:"message,omitempty"`
-}
-
-// ApprovalRules governs the Approvals of a policy.
-//
-// +kubebuilder:pruning:PreserveUnknownFields
-type ApprovalRules struct {
-	// timeout is how long an Approval waits before it expires and its call is rejected, such as 90s,
-	// 30m or 72h. At least 1s. Defaults to 1h.
-	// +optional
-	// +nullable
-	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$`
-	Timeout *metav1.Duration `json:"timeout,omitempty"`
-}
-
-// PolicyTest is an example call and the verdict that it must get.
-//
-// +kubebuilder:pruning:PreserveUnknownFields
-type PolicyTest struct {
-	// tool is the name of the tool, which need not exist.
+	// description tells the model what the tool does.
 	// +required
-	Tool string `json:"tool"`
+	Description string `json:"description"`
 
-	// args are the call's arguments. They are not validated, so give only those that matter.
+	// parameters is the JSON Schema of the arguments, of type object. Unset, any object will do.
 	// +optional
 	// +nullable
 	// +kubebuilder:pruning:PreserveUnknownFields
-	Args *runtime.RawExtension `json:"args,omitempty"`
+	Parameters *runtime.RawExtension `json:"parameters,omitempty"`
 
-	// unattended judges the call as in an unattended run.
+	// command is the program and its arguments. No shell reads it, and the model cannot change it.
+	// It starts in the workspace.
+	// +required
+	// +listType=atomic
+	Command []string `json:"command"`
+
+	// category is what the tool does, for the mode and for rules: read, write, execute or network.
+	// The tool is in the category custom too. Defaults to execute.
 	// +optional
 	// +nullable
-	Unattended bool `json:"unattended,omitempty"`
+	Category Category `json:"category,omitempty"`
 
-	// expect is the verdict that the call must get.
-	// +required
-	Expect Action `json:"expect"`
+	// requiresApproval makes every call that is not blocked wait for a person.
+	// +optional
+	// +nullable
+	RequiresApproval bool `json:"requiresApproval,omitempty"`
+
+	// timeoutSeconds bounds each call, from 1 to 3600. Defaults to 120.
+	// +optional
+	// +nullable
+	TimeoutSeconds *int64 `json:"timeoutSeconds,omitempty"`
 }
 
 // PolicyStatus says whether a policy is valid.

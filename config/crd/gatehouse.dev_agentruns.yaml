@@ -80,6 +80,12 @@ spec:
                   cancel ends the run as Cancelled, together with its pending Approval. Outputs made so far are
                   kept. It cannot be taken back.
                 type: boolean
+              deps:
+                description: |-
+                  deps is a JSON object for custom tools and for the conditions of policies. The model never
+                  sees it. Custom tools may change the run's own copy. Immutable.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               instructions:
                 description: |-
                   instructions is the system prompt. Gatehouse adds a paragraph on the workspace and the
@@ -252,6 +258,10 @@ spec:
             - fieldPath: .parallelToolCalls
               message: 'is immutable: create a new AgentRun'
               rule: self.?parallelToolCalls.orValue(false) == oldSelf.?parallelToolCalls.orValue(false)
+            - fieldPath: .deps
+              message: 'is immutable: create a new AgentRun'
+              rule: 'has(self.deps) ? has(oldSelf.deps) && self.deps == oldSelf.deps
+                : !has(oldSelf.deps)'
             - fieldPath: .workspace
               message: 'is immutable: create a new AgentRun'
               rule: 'has(self.workspace) ? has(oldSelf.workspace) && self.workspace

@@ -72,21 +72,191 @@ spec:
                   timeout:
                     description: |-
                       timeout is how long an Approval waits before it expires and its call is rejected, such as 90s,
-                      30m or 72h. At least 1s. Defaults to 1h.
+                      30m or 72h. At least 1s. Defaults to 1h. Of several policies, the shortest holds.
                     nullable: true
                     pattern: ^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
-              gating:
+              commands:
                 description: |-
-                  gating judges each call by its tool and its path. Unset, reading is allowed and every other
-                  call waits for a person.
+                  commands judges every program that a call of run_command may start, and its redirects. Where
+                  gating applies too, the stricter verdict wins.
                 nullable: true
                 properties:
                   default:
-                    description: default is the action for a call that no rule matches.
-                      Unset, such a call is allowed.
+                    description: default is the action for a command that no rule
+                      matches.
+                    enum:
+                    - allow
+                    - approve
+                    - block
+                    type: string
+                  rules:
+                    description: rules are tried in order for each simple command.
+                    items:
+                      description: CommandRule gives an action to the simple commands
+                        that meet all of its conditions.
+                      properties:
+                        action:
+                          description: action is allow (run the call), approve (ask
+                            a person) or block (refuse).
+                          enum:
+                          - allow
+                          - approve
+                          - block
+                          type: string
+                        commands:
+                          description: commands are names of programs, or globs of
+                            names such as mkfs.*.
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        effectsAny:
+                          description: effectsAny matches a command with any of these
+                            effects. A dry run has none.
+                          items:
+                            description: |-
+                              Effect is something that a command does: delete (files), discard (uncommitted work), forcePush,
+                              overwrite (mv, cp, tee, sed -i), permissions, privileged, disk, network, or script (it runs code that
+                              the policy cannot see, which implies no other effect).
+                            enum:
+                            - delete
+                            - discard
+                            - forcePush
+                            - overwrite
+                            - permissions
+                            - privileged
+                            - disk
+                            - network
+                            - script
+                            type: string
+                          nullable: true
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        flagsAny:
+                          description: flagsAny matches a command with any of these
+                            flags. -rf holds -r and -f, and --x=y holds --x.
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        message:
+                          description: message is what the model is told, in place
+                            of the standard text, when the call is refused.
+                          nullable: true
+                          type: string
+                        readOnly:
+                          description: |-
+                            readOnly, which can only be true, matches a known program used in a way that only reads, such as
+                            sed -n or git log.
+                          nullable: true
+                          type: boolean
+                        subcommands:
+                          description: |-
+                            subcommands match the first operands, past global options. An entry may be several words, such
+                            as "pr view".
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - action
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  unparseable:
+                    description: |-
+                      unparseable is the action for what cannot be known, such as a syntax error, eval or a computed
+                      program name, unless default is stricter. Defaults to approve; required in a ClusterToolPolicy.
+                    enum:
+                    - allow
+                    - approve
+                    - block
+                    nullable: true
+                    type: string
+                required:
+                - default
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              customTools:
+                description: customTools are programs in the toolbox that the model
+                  can call as tools. They run in the sandbox.
+                items:
+                  description: |-
+                    CustomTool is a program that the model can call. It reads {"args": ..., "deps": ...} on its standard
+                    input and prints its result. To change deps for later calls, it writes a JSON merge patch to the file
+                    that $GATEHOUSE_DEPS_PATCH names, and exits with 0.
+                  properties:
+                    category:
+                      description: |-
+                        category is what the tool does, for the mode and for rules: read, write, execute or network.
+                        The tool is in the category custom too. Defaults to execute.
+                      enum:
+                      - read
+                      - write
+                      - execute
+                      - network
+                      - mcp
+                      - custom
+                      nullable: true
+                      type: string
+                    command:
+                      description: |-
+                        command is the program and its arguments. No shell reads it, and the model cannot change it.
+                        It starts in the workspace.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    description:
+                      description: description tells the model what the tool does.
+                      type: string
+                    name:
+                      description: 'name is what the model and the rules call the
+                        tool: up to 64 letters, digits, "_" and "-".'
+                      type: string
+                    parameters:
+                      description: parameters is the JSON Schema of the arguments,
+                        of type object. Unset, any object will do.
+                      nullable: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    requiresApproval:
+                      description: requiresApproval makes every call that is not blocked
+                        wait for a person.
+                      nullable: true
+                      type: boolean
+                    timeoutSeconds:
+                      description: timeoutSeconds bounds each call, from 1 to 3600.
+                        Defaults to 120.
+                      format: int64
+                      nullable: true
+                      type: integer
+                  required:
+                  - command
+                  - description
+                  - name
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                nullable: true
+                type: array
+                x-kubernetes-list-type: atomic
+              gating:
+                description: gating judges each call by its tool, its path and its
+                  arguments. Unset, the mode decides.
+                nullable: true
+                properties:
+                  default:
+                    description: |-
+                      default is the action for a call that no rule matches. Unset, such a call is allowed, unless
+                      permissions.mode is given: then the mode decides.
                     enum:
                     - allow
                     - approve
@@ -108,6 +278,23 @@ spec:
                           - approve
                           - block
                           type: string
+                        categories:
+                          description: categories covers the tools of any of these
+                            kinds. With tools, a call must meet both.
+                          items:
+                            description: Category is the kind of thing that a tool
+                              does.
+                            enum:
+                            - read
+                            - write
+                            - execute
+                            - network
+                            - mcp
+                            - custom
+                            type: string
+                          nullable: true
+                          type: array
+                          x-kubernetes-list-type: atomic
                         inside:
                           description: |-
                             inside matches only a path that is, or lies in, one of these. They are relative to the
@@ -145,12 +332,18 @@ spec:
                           type: string
                         tools:
                           description: tools are the exact names of the tools that
-                            the rule covers.
+                            the rule covers. Required, unless categories is given.
                           items:
                             type: string
                           nullable: true
                           type: array
                           x-kubernetes-list-type: atomic
+                        when:
+                          description: |-
+                            when is a CEL condition over tool, args and deps, such as has(args.rows) && args.rows > 1000.
+                            If it fails to evaluate, or costs too much, the call is blocked.
+                          nullable: true
+                          type: string
                       required:
                       - action
                       type: object
@@ -160,11 +353,69 @@ spec:
                     x-kubernetes-list-type: atomic
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              permissions:
+                description: permissions judges tools by their names, and holds the
+                  mode.
+                nullable: true
+                properties:
+                  allow:
+                    description: allow, with allowPrefixes, lists the only tools that
+                      exist. It gives no verdict on their calls.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  allowPrefixes:
+                    description: allowPrefixes is like allow, for the tools whose
+                      names start with one of these.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  approvalRequired:
+                    description: approvalRequired lists tools whose calls wait for
+                      a person even where a rule allows them.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  deny:
+                    description: deny lists tools that do not exist, whatever allow
+                      says.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  denyPrefixes:
+                    description: denyPrefixes is like deny, for the tools whose names
+                      start with one of these.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  mode:
+                    description: |-
+                      mode decides where no gating or commands block applies: default allows reading and asks for the
+                      rest, and permissive allows all. strict asks for every call that is not blocked, whatever the
+                      rules allow. Defaults to default; in a ClusterToolPolicy, to permissive.
+                    enum:
+                    - default
+                    - permissive
+                    - strict
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               profile:
                 description: |-
-                  profile selects the tools that exist; the model is shown no others. readonly has the tools
-                  that read; secure adds those that write, and run_python; coding adds run_command; full has
-                  every built-in tool. Defaults to secure.
+                  profile selects the built-in tools that exist; the model is shown no others. readonly has the
+                  tools that read; secure adds those that write, and run_python; coding adds run_command; full
+                  has them all. Defaults to secure; in a ClusterToolPolicy, to full.
                 enum:
                 - readonly
                 - secure
@@ -172,6 +423,32 @@ spec:
                 - full
                 nullable: true
                 type: string
+              sandbox:
+                description: sandbox says what processes may write and cannot read.
+                nullable: true
+                properties:
+                  hidden:
+                    description: |-
+                      hidden lists globs, relative to the workspace, of what neither a process nor a file tool can
+                      read, such as **/.env. A directory is hidden with all that it holds.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  writable:
+                    description: |-
+                      writable lists the directories that a process may write without approval, beside /tmp and its
+                      home. Unset, they are where write_file is allowed without asking. The inside directories of
+                      rules that block write_file stay read-only. In a ClusterToolPolicy it grants nothing, and only
+                      bounds what a ToolPolicy grants.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               tests:
                 description: tests are example calls with the verdicts that they must
                   get. A policy that fails one is refused.
@@ -182,6 +459,11 @@ spec:
                     args:
                       description: args are the call's arguments. They are not validated,
                         so give only those that matter.
+                      nullable: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    deps:
+                      description: deps stands for the run's deps.
                       nullable: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
