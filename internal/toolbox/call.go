@@ -2,9 +2,11 @@ package toolbox
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/toolbox/wire"
@@ -28,6 +30,19 @@ type Call struct {
 	Path string
 	// Regions say, for a process tool, where the workspace is not just read-only.
 	Regions []workspace.Region
+	// Hidden holds globs, relative to the workspace. A process cannot read what they match when it
+	// starts, nor anything below it, whatever Regions say.
+	Hidden []string
+	// Program is set for a custom tool, and runs in place of a built-in one.
+	Program *Program
+}
+
+// Program is a custom tool. It runs in the sandbox, with no shell.
+type Program struct {
+	Command []string
+	// Input is its standard input.
+	Input   []byte
+	Timeout time.Duration
 }
 
 // Result is what the model reads.
@@ -37,6 +52,8 @@ type Result struct {
 	IsError bool
 	// WriteRefused is set when a process failed and its output suggests a read-only file system.
 	WriteRefused bool
+	// DepsPatch is the JSON object, if any, that a Program wrote to $GATEHOUSE_DEPS_PATCH before it exited with 0.
+	DepsPatch json.RawMessage
 }
 
 // Call runs a tool. Listings and searches leave out the paths for which visible is false; nil shows all.
