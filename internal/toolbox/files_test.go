@@ -168,7 +168,7 @@ var _ = Describe("The tools that write", func() {
 			content := strings.Repeat(unit, repeat)
 			s := newSession(tree{"f": content})
 			Expect(s.failure(tool.EditFile, "f", given)).To(ContainSubstring(want))
-			Expect(string(must(os.ReadFile(s.dir+"/f")))).To(Equal(content))
+			Expect(string(must(os.ReadFile(s.dir + "/f")))).To(Equal(content))
 		},
 		Entry("no match", "a", 1, args{"old_text": "b"}, "not found"),
 		Entry("several matches", "a", 3, args{"old_text": "a"}, "occurs 3 times"),
