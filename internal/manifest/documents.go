@@ -1,0 +1,75 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// document is a decoded value that is not null, with the line on which its text begins.
+type document struct {
+	value any
+	line  int
+}
+
+// section is the text between two "---" lines, with the number of its first line.
+type section struct {
+	text []byte
+	line int
+}
+
+func parse(data []byte) ([]document, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
+	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		return nil, errors.New("is not text; save it as UTF-8, or as UTF-16 with a byte-order mark")
+	}
+	sections, err := split(data)
+	if err != nil {
+		return nil, err
+	}
+	var documents []document
+	for _, s := range sections {
+		decode := s.decodeYAML
+		if s.isJSON() {
+			decode = s.decodeJSON
+		}
+		found, err := decode()
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, found...)
+	}
+	return documents, nil
+}
+
+// split cuts data where kubectl does. It drops the byte-order marks of files that were joined.
+func split(data []byte) ([]section, error) {
+	sections := []section{{line: 1}}
+	number := 0
+	for line := range bytes.Lines(data) {
+		number++
+		last := &sections[len(sections)-1]
+		if len(last.text) == 0 || bytes.HasPrefix(line, []byte("\uFEFF---")) {
+			line = bytes.TrimPrefix(line, []byte("\uFEFF"))
+		}
+		rest, isSeparator := bytes.CutPrefix(line, []byte("---"))
+		switch rest = bytes.TrimSpace(rest); {
+		case !isSeparator:
+			last.text = append(last.text, line...)
+		case len(rest) > 0 && rest[0] != '#':
+			return nil, fmt.Errorf(`line %d: kubectl takes nothing but a comment after "---"; start the document on the next line`, number)
+		default:
+			sections = append(sections, section{line: number + 1})
+		}
+	}
+	return sections, nil
+}
+
+func duplicateKey(key string, line, first int) error {
+	return fmt.Errorf(`line %d: duplicate key %.100q, first given on line %d; remove one, or put "---" between two objects`, line, key, first)
+}

@@ -1,0 +1,123 @@
+package manifest_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"golang.org/x/text/encoding/unicode"
+
+	"gatehouse.dev/gatehouse/internal/manifest"
+)
+
+func TestManifest(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Manifest")
+}
+
+const (
+	head   = "apiVersion: gatehouse.dev/v1alpha1\nkind: ToolPolicy\nmetadata: {name: p}\n"
+	clean  = head + "spec:\n  note: |\n    é\n    a/b\n"
+	body   = `"metadata": {"name": "p"}, "spec": {"note": "é\na\/b\n"}`
+	asJSON = `{"apiVersion": "gatehouse.dev/v1alpha1", "kind": "ToolPolicy", ` + body + `}`
+	other  = "apiVersion: v1\nkind: ConfigMap\n"
+)
+
+func read(content string) ([]manifest.Policy, error) {
+	return manifest.Read([]string{"-"}, strings.NewReader(content))
+}
+
+func utf16(order unicode.Endianness, s string) string {
+	encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(s)
+	return encoded
+}
+
+func crlf(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") }
+
+func bomb() string {
+	text := "a0: &a0 [x, x]\n"
+	for i := range 80 {
+		text += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+	}
+	return text
+}
+
+var _ = Describe("Reading policies", func() {
+	DescribeTable("gives the same policy for",
+		func(content string) {
+			Expect(read(content)).To(HaveExactElements(And(
+				HaveField("JSON", MatchJSON(asJSON)), HaveField("Kind", "ToolPolicy"), HaveField("Name", "p"), HaveField("File", "standard input"))))
+		},
+		Entry("a clean file", clean),
+		Entry("CRLF", crlf("---\n"+clean+"---\n")),
+		Entry("a UTF-8 mark", "\uFEFF---\n"+clean),
+		Entry("joined files with marks", "\uFEFF"+other+"---\n\uFEFF"+clean),
+		Entry("UTF-16LE", utf16(unicode.LittleEndian, crlf(clean))),
+		Entry("UTF-16BE JSON", utf16(unicode.BigEndian, asJSON)),
+		Entry("comments and empty documents", "# a\n---\n--- # b\nnull\n---\n"+clean+"...\n---\n# c"),
+		Entry("other kinds", other+"---\napiVersion: gatehouse.dev/v1alpha1\nkind: AgentRun\n---\n"+clean+
+			"---\napiVersion: example.com/v1\nkind: PoolPolicy\n---\n- op: add\n---\nregion: eu\n---\nkind: List\nitems: []"),
+		Entry("JSON with tabs", "\t"+strings.ReplaceAll(asJSON, ", ", ",\n\t")),
+		Entry("a series of JSON objects", `{"kind": "Pod"}`+"\n"+asJSON+"\n"),
+		Entry("JSON among YAML", other+"---\n"+asJSON),
+		Entry("a List", `{"apiVersion": "v1", "kind": "List", "items": [{"kind": "Pod"}, `+asJSON+`]}`),
+		Entry("a ToolPolicyList", `{"apiVersion": "gatehouse.dev/v1alpha1", "kind": "ToolPolicyList", "items": [{`+body+`}]}`),
+	)
+
+	DescribeTable("means what kubectl means by",
+		func(spec, want string) {
+			Expect(read(head + "spec: " + spec)).To(HaveExactElements(HaveField("JSON", WithTransform(
+				func(raw []byte) string { return string(raw) }, ContainSubstring(`"spec":`+want)))))
+		},
+		Entry("scalars", "[yes, off, 'no', 010, 1.0, 2026-01-02, ~, 9007199254740993]", `[true,false,"no",8,1,"2026-01-02",null,9007199254740993]`),
+		Entry("a bare key", "\n  inside:\n", `{"inside":null}`),
+		Entry("anchors and merges", "[&r {a: 1, b: 2}, *r, {c: 4, <<: *r, b: 3}]", `[{"a":1,"b":2},{"a":1,"b":2},{"a":1,"b":3,"c":4}]`),
+	)
+
+	DescribeTable("refuses",
+		func(content, message string) {
+			Expect(read(content)).Error().To(MatchError(And(HavePrefix("standard input: "), ContainSubstring(message))))
+		},
+		Entry("a duplicate key", other+"---\n"+head+"spec:\n  a: 1\n  'a': 2", `line 9: duplicate key "a", first given on line 8`),
+		Entry("one in JSON", "{\"a\": [{\n\"b\": 1,\n\"\\u0062\": 2}]}", `line 3: duplicate key "b", first given on line 2`),
+		Entry("a missing separator", clean+other, `duplicate key "apiVersion"`),
+		Entry("a document after an end marker", other+"...\n"+clean, "line"),
+		Entry("text after a separator", "--- {a: 1}", "line 1: kubectl takes nothing"),
+		Entry("bad syntax", other+"---\na: 1\nb: c: d", "line 5: mapping values"),
+		Entry("JSON that is cut off", asJSON[:60], "line 1"),
+		Entry("a merge that would replace a key", "- &r {a: 1}\n- a: 2\n  <<: [*r]", `line 3: kubectl would let this merge replace the key "a"`),
+		Entry("an alias bomb", bomb(), "aliases add more than"),
+		Entry("many aliases of a long text", "- &a "+strings.Repeat("x", 1<<20)+strings.Repeat("\n- *a", 20), "aliases add more than"),
+		Entry("an alias of itself", "&a [*a]", "inside its own anchor"),
+		Entry("bytes that are not text", "a: \xff", "is not text"),
+		Entry("a misspelt kind", strings.Replace(clean, "ToolPolicy", "ToolPolcy", 1), `did you mean "ToolPolicy"?`),
+		Entry("a near kind with no apiVersion", "kind: ClusterToolPolicies", `did you mean "ClusterToolPolicy"?`),
+		Entry("a missing kind", "apiVersion: gatehouse.dev/v1alpha1", "use one of ToolPolicy"),
+		Entry("a wrong version", strings.Replace(clean, "v1alpha1", "v1", 1), "use gatehouse.dev/v1alpha1"),
+		Entry("a wrong group in a list", "kind: List\nitems: [{kind: ToolPolicy, apiVersion: example.com/v1}]", "items[0]: apiVersion"),
+		Entry("a list without items", "kind: List\nitem: []", "items: a List must have"),
+		Entry("a bare array", "- {apiVersion: gatehouse.dev/v1alpha1, kind: ToolPolicy}", "no bare list"),
+	)
+
+	It("reads a directory's manifests once each, and not its subdirectories", func() {
+		dir := GinkgoT().TempDir()
+		Expect(os.Mkdir(filepath.Join(dir, "sub"), 0o755)).To(Succeed())
+		for _, name := range []string{"a.yaml", "b.json", "c.yml", "README.md", "sub/d.yaml"} {
+			Expect(os.WriteFile(filepath.Join(dir, name), []byte(asJSON), 0o644)).To(Succeed())
+		}
+		from := func(name string) OmegaMatcher { return HaveField("File", filepath.Join(dir, name)) }
+		Expect(manifest.Read([]string{filepath.Join(dir, "c.yml"), dir}, nil)).To(HaveExactElements(from("c.yml"), from("a.yaml"), from("b.json")))
+		Expect(manifest.Read([]string{filepath.Join(dir, "none")}, nil)).Error().To(MatchError(os.ErrNotExist))
+	})
+
+	It("reads a single object", func() {
+		Expect(manifest.ReadObject("-", strings.NewReader("a: [1]"))).To(MatchJSON(`{"a": [1]}`))
+		for _, content := range []string{"", "[1]", "a: 1\n---\nb: 2"} {
+			Expect(manifest.ReadObject("-", strings.NewReader(content))).Error().To(MatchError(ContainSubstring("exactly one")))
+		}
+	})
+})

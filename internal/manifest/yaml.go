@@ -1,0 +1,145 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	kyaml "sigs.k8s.io/yaml"
+)
+
+// maxAliasGrowth is how many bytes aliases may add to a document.
+const maxAliasGrowth = 4 << 20
+
+// decodeYAML parses twice: into nodes, which keep duplicates and lines, and then with kubectl's own
+// library, for which yes is true and 010 is 8. That one's strict mode refuses to override a merged key.
+func (s section) decodeYAML() ([]document, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(s.text))
+	var root yaml.Node
+	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err != nil {
+		return nil, s.locate(err)
+	}
+	if err := decoder.Decode(&yaml.Node{}); err == nil {
+		return nil, fmt.Errorf(`the document at line %d: more follows its end; put "---" between two objects`, s.line)
+	} else if !errors.Is(err, io.EOF) {
+		return nil, s.locate(err)
+	}
+	check := nodeChecker{offset: s.line - 1, limit: 2*len(s.text) + maxAliasGrowth, sizes: map[*yaml.Node]int{}}
+	if _, err := check.node(&root); err != nil {
+		return nil, err
+	}
+	doc := document{line: s.line}
+	raw, err := kyaml.YAMLToJSON(s.text)
+	if err == nil {
+		err = kjson.Unmarshal(raw, &doc.value)
+	}
+	if err != nil {
+		return nil, s.locate(err)
+	}
+	if doc.value == nil {
+		return nil, nil
+	}
+	return []document{doc}, nil
+}
+
+var linePrefix = regexp.MustCompile(`^yaml: line (\d+): `)
+
+// locate turns a parser's line in the section into the line in the file.
+func (s section) locate(err error) error {
+	match := linePrefix.FindStringSubmatch(err.Error())
+	if match == nil {
+		return fmt.Errorf("the document at line %d: %w", s.line, err)
+	}
+	line, _ := strconv.Atoi(match[1]) // The expression took only digits.
+	return fmt.Errorf("line %d: %s", s.line-1+line, strings.TrimPrefix(err.Error(), match[0]))
+}
+
+// nodeChecker refuses duplicate keys, and aliases that expand without bounds.
+type nodeChecker struct {
+	offset, limit int
+	// sizes holds the expanded size of each anchored node that has been checked.
+	sizes map[*yaml.Node]int
+}
+
+// node checks n and returns about how many bytes it expands to.
+func (c nodeChecker) node(n *yaml.Node) (int, error) {
+	if n.Kind == yaml.AliasNode {
+		size, complete := c.sizes[n.Alias]
+		if !complete {
+			return 0, fmt.Errorf("line %d: the alias *%s is inside its own anchor; write the value out", c.offset+n.Line, n.Value)
+		}
+		return size, nil
+	}
+	size := 1 + len(n.Value)
+	for _, child := range n.Content {
+		childSize, err := c.node(child)
+		if err != nil {
+			return 0, err
+		}
+		if size += childSize; size > c.limit {
+			return 0, fmt.Errorf("line %d: aliases add more than %d MiB to the document; use fewer", c.offset+child.Line, maxAliasGrowth>>20)
+		}
+	}
+	if n.Anchor != "" {
+		c.sizes[n] = size
+	}
+	if n.Kind == yaml.MappingNode {
+		return size, c.keys(n)
+	}
+	return size, nil
+}
+
+func (c nodeChecker) keys(mapping *yaml.Node) error {
+	lines := map[string]int{}
+	for i := 0; i < len(mapping.Content); i += 2 {
+		key, line := unalias(mapping.Content[i]), c.offset+mapping.Content[i].Line
+		if first, given := lines[key.Value]; given {
+			return duplicateKey(key.Value, line, first)
+		}
+		// YAML lets a mapping's own key win over a merged one, and kubectl lets the later one win.
+		if isMerge(key) && i > 0 {
+			for _, merged := range keysOf(mapping.Content[i+1]) {
+				if first, given := lines[merged]; given {
+					return fmt.Errorf(`line %d: kubectl would let this merge replace the key %.100q of line %d; put "<<" first`, line, merged, first)
+				}
+			}
+		}
+		lines[key.Value] = line
+	}
+	return nil
+}
+
+// keysOf returns the keys that a merge of n brings.
+func keysOf(n *yaml.Node) []string {
+	var keys []string
+	n = unalias(n)
+	for i, child := range n.Content {
+		switch {
+		case n.Kind == yaml.SequenceNode:
+			keys = append(keys, keysOf(child)...)
+		case i%2 == 1:
+		case isMerge(child):
+			keys = append(keys, keysOf(n.Content[i+1])...)
+		default:
+			keys = append(keys, unalias(child).Value)
+		}
+	}
+	return keys
+}
+
+func isMerge(key *yaml.Node) bool { return key.ShortTag() == "!!merge" }
+
+func unalias(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
