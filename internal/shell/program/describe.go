@@ -1,10 +1,172 @@
 package program
 
-// Describe says what the program with this base name does with args.
-func Describe(name string, args []Arg) Use { return Use{} }
+import "strings"
 
-// HasSubcommand says whether the first operands, past global options, are words.
-func HasSubcommand(name string, args []Arg, words []string) Match { return Maybe }
+// row is what is known about a program, or about one of its subcommands. Its lists are separated by
+// spaces. A contributor adds a row to one of the tables; its example is run as a test.
+type row struct {
+	names string
 
-// HasFlag says whether args hold flag.
-func HasFlag(name string, args []Arg, flag string) Match { return Maybe }
+	// How the arguments are read.
+	values   string            // options that take a value; so do those in outputs
+	attached string            // short options whose value, if any, is the rest of their word: sed -i.bak
+	switches string            // options before a subcommand that are known to take no value
+	ordered  bool              // options end at the first operand; a subcommand comes first
+	words    bool              // -name is one option, not four
+	prelude  func(string) bool // operands that come before a subcommand: cargo +nightly
+	parse    func([]Arg) call  // for a grammar of its own
+
+	// What it does.
+	use     Use             // when nothing below says more
+	judge   func(call) Use  // in place of use, where operands matter
+	lists   string          // with one of these options, use or judge gives way to only reading
+	flags   with            // what options add
+	outputs string          // options that name a file to write
+	dry     string          // options that make it a dry run
+	asks    string          // as the only argument, these only print something
+	subs    []row           // subcommands; use stands for the others
+	bare    bool            // with no subcommand it only reads
+	whole   func([]Arg) Use // in place of all of the above
+
+	example string // "ARGUMENTS => OUTCOME": reads, writes, or effects, with ? after a possible one
+
+	subByName map[string]*row
+}
+
+// with lists what options add to a use.
+type with []struct {
+	options string
+	use     Use
+}
+
+var programs map[string]*row
+
+// The tables refer to functions that look programs up, so the index cannot be an initialiser.
+func init() { programs = index(tables()...) }
+
+func tables() [][]row {
+	return [][]row{readers, builtins, fileTools, systemTools, networkTools, developerTools, {git}}
+}
+
+func index(tables ...[]row) map[string]*row {
+	byName := map[string]*row{}
+	for _, table := range tables {
+		for i := range table {
+			r := &table[i]
+			if r.subs != nil {
+				r.subByName = index(r.subs)
+			}
+			for name := range strings.FieldsSeq(r.names) {
+				byName[name] = r
+			}
+		}
+	}
+	return byName
+}
+
+var unknownProgram = &row{}
+
+// lookup finds a program, also under a name with a version or a variant: python3.12, mkfs.ext4.
+func lookup(name string) *row {
+	if r, ok := programs[name]; ok {
+		return r
+	}
+	family := strings.TrimRight(name, "0123456789.-")
+	if before, _, ok := strings.Cut(family, "."); ok {
+		family = before
+	}
+	if r, ok := programs[family+"*"]; ok {
+		return r
+	}
+	if r, ok := programs[name+"*"]; ok {
+		return r
+	}
+	return unknownProgram
+}
+
+// Describe says what the program with this base name does with args. An unknown program is not
+// read-only and has no effects. What a wrapper or find -exec runs is not looked at.
+func Describe(name string, args []Arg) Use { return lookup(name).describe(args) }
+
+func (r *row) describe(args []Arg) Use {
+	switch {
+	case len(args) == 1 && !args[0].Computed && listed(r.asks, args[0].Text):
+		return reads
+	case r.whole != nil:
+		return r.whole(args)
+	case r.subs != nil:
+		return r.describeSubcommand(args)
+	case r.judge == nil && r.flags == nil && r.lists == "" && r.outputs == "" && r.dry == "":
+		return r.use
+	}
+	c := r.read(args)
+	use := r.use
+	if r.judge != nil {
+		use = r.judge(c)
+	}
+	use = use.when(c.keeps(r.lists).not()).and(r.added(c))
+	if c.dashesMayBeValue {
+		after := r.read(args[len(args)-c.paths:])
+		after.open = false // git diff --stat -- "$file" is how a careful script passes a name
+		use = use.and(r.added(after).when(Maybe))
+	}
+	if dry := c.keeps(r.dry); dry != No {
+		return use.when(dry.not()).and(writes)
+	}
+	return use
+}
+
+// added is what the options of c add to the program's use.
+func (r *row) added(c call) Use {
+	use := reads
+	for _, f := range r.flags {
+		use = use.and(f.use.when(c.has(f.options)))
+	}
+	if r.outputs == "" {
+		return use
+	}
+	if c.open {
+		use = use.and(may(Overwrite))
+	}
+	for _, o := range c.options {
+		use = use.and(writing(o.value).when(o.among(r.outputs)))
+	}
+	return use
+}
+
+func (r *row) describeSubcommand(args []Arg) Use {
+	globals, rest, sure := r.splitAtSubcommand(args)
+	use := r.added(r.read(globals))
+	switch {
+	case !sure:
+		return use.and(r.anySubcommand(rest))
+	case len(rest) == 0 && r.bare:
+		return use
+	case len(rest) == 0, r.ordered && len(globals) > 0: // git stash -u list stashes the file "list"
+		return use.and(r.use)
+	}
+	if sub, ok := r.subByName[rest[0].Text]; ok {
+		return use.and(sub.describe(rest[1:]))
+	}
+	return use.and(r.use)
+}
+
+// anySubcommand is what r may do when it is not known which word of args is the subcommand.
+func (r *row) anySubcommand(args []Arg) Use {
+	anything := []Arg{{Computed: true, Splits: true}}
+	possible := r.use.Possible
+	for i := range r.subs {
+		sub := &r.subs[i]
+		for j, a := range args {
+			if a.Computed {
+				possible |= sub.describe(anything).Possible
+				break
+			}
+			if listed(sub.names, a.Text) {
+				possible |= sub.describe(args[j+1:]).Possible
+				break
+			}
+		}
+	}
+	return may(possible)
+}

@@ -1,0 +1,88 @@
+package program
+
+import "strings"
+
+// HasFlag says whether args hold flag, as it is spelt: -f is not another name for --force.
+func HasFlag(name string, args []Arg, flag string) Match { return lookup(name).hasFlag(args, flag) }
+
+func (r *row) hasFlag(args []Arg, flag string) Match {
+	if r.subs != nil {
+		if globals, rest, sure := r.splitAtSubcommand(args); sure && len(rest) > 0 {
+			sub := r.subByName[rest[0].Text]
+			if sub == nil || sub.values == "" && sub.subs == nil {
+				// What -C means before the subcommand says nothing about -C after it.
+				plain := row{}
+				if sub != nil {
+					plain = *sub
+				}
+				plain.words = r.words
+				sub = &plain
+			}
+			return max(r.holds(r.read(globals), flag), sub.hasFlag(rest[1:], flag))
+		}
+		r = &row{words: r.words}
+	}
+	if r.ordered && !r.use.ReadOnly {
+		// Later words go to a script or another command, and a rule may well mean those.
+		anywhere := *r
+		anywhere.ordered = false
+		return max(r.holds(r.read(args), flag), min(Maybe, r.holds(anywhere.read(args), flag)))
+	}
+	return r.holds(r.read(args), flag)
+}
+
+func (r *row) holds(c call, flag string) Match {
+	m := No
+	if c.open || c.patterns {
+		m = Maybe
+	}
+	name, value, valued := strings.Cut(flag, "=")
+	for _, o := range c.options {
+		found := r.spells(o, name)
+		if valued && !o.value.is(value) {
+			// An option that the table does not list may have its value in the next word.
+			possible := o.value.Text == "" || o.value.Computed && strings.HasPrefix(value, o.value.Text)
+			found = min(found, Maybe, yesIf(possible))
+		}
+		if o.doubtful {
+			found = min(found, Maybe)
+		}
+		m = max(m, found)
+	}
+	if m == Yes || r.words || len(flag) <= len("-x") ||
+		span(flag[1:], isLetter) < len(flag)-1 {
+		return m
+	}
+	// A rule's -rf may be meant as a cluster, which -fr and -r -f hold too.
+	cluster := Maybe
+	for i := 1; i < len(flag); i++ {
+		cluster = min(cluster, c.given(shortNames[flag[i]]))
+	}
+	return max(m, cluster)
+}
+
+// spells says whether o is the option called name.
+func (r *row) spells(o option, name string) Match {
+	word, _, _ := strings.Cut(o.word, "=")
+	switch {
+	case o.name == name, word == name:
+		return Yes
+	case r.words:
+		return yesIf(strings.TrimLeft(o.name, "-") == strings.TrimLeft(name, "-"))
+	case len(word) > len("-x") && "-"+word == name: // many programs take -force for --force
+		return Maybe
+	case abbreviates(o.name, name) && !r.knows(o.name):
+		return Maybe
+	}
+	return No
+}
+
+// knows says that name is an option in its own right, and so abbreviates no other.
+func (r *row) knows(name string) bool {
+	for _, f := range r.flags {
+		if listed(f.options, name) {
+			return true
+		}
+	}
+	return r.takesValue(name) || listed(r.switches, name) || listed(r.lists, name) || listed(r.dry, name)
+}

@@ -1,0 +1,87 @@
+package program
+
+import "strings"
+
+// scanner steps through a sed or awk program.
+type scanner struct {
+	text string
+	at   int
+}
+
+func (s *scanner) done() bool   { return s.at >= len(s.text) }
+func (s *scanner) rest() string { return s.text[s.at:] }
+
+// next takes a byte, which is zero at the end.
+func (s *scanner) next() byte {
+	if s.done() {
+		return 0
+	}
+	s.at++
+	return s.text[s.at-1]
+}
+
+// take takes the next byte if it is b.
+func (s *scanner) take(b byte) bool {
+	if s.done() || s.text[s.at] != b {
+		return false
+	}
+	s.at++
+	return true
+}
+
+func (s *scanner) while(ok func(byte) bool) string {
+	start := s.at
+	s.at += span(s.rest(), ok)
+	return s.text[start:s.at]
+}
+
+func (s *scanner) skip(set string) string {
+	return s.while(func(b byte) bool { return strings.IndexByte(set, b) >= 0 })
+}
+
+func (s *scanner) until(set string) string {
+	return s.while(func(b byte) bool { return strings.IndexByte(set, b) < 0 })
+}
+
+// past moves beyond the next end that no backslash escapes, and says whether there is one.
+func (s *scanner) past(end byte) bool {
+	for !s.done() {
+		switch s.next() {
+		case end:
+			return true
+		case '\\':
+			s.next()
+		}
+	}
+	return false
+}
+
+// pastRegexp is past for a regular expression, in whose brackets end does not count.
+func (s *scanner) pastRegexp(end byte) bool {
+	for !s.done() {
+		switch s.next() {
+		case end:
+			return true
+		case '\\':
+			s.next()
+		case '[':
+			s.pastBrackets()
+		}
+	}
+	return false
+}
+
+func (s *scanner) pastBrackets() {
+	s.take('^')
+	s.take(']')
+	for !s.done() && !s.take(']') {
+		if s.next() != '[' || s.done() || strings.IndexByte(":.=", s.text[s.at]) < 0 {
+			continue
+		}
+		for kind := s.next(); !s.done(); { // [:alpha:] and its like
+			if s.next() == kind && s.take(']') {
+				break
+			}
+		}
+	}
+}
