@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,8 +29,8 @@ type source struct {
 	kind fs.FileMode
 }
 
-func (s *Sandbox) mountWorkspace(l *launch, regions []workspace.Region) error {
-	tree, err := regionTree(s.root, regions)
+func (s *Sandbox) mountWorkspace(ctx context.Context, l *launch, cmd Command) error {
+	tree, err := regionTree(s.root, cmd.Regions)
 	if err != nil {
 		return err
 	}
@@ -38,6 +39,9 @@ func (s *Sandbox) mountWorkspace(l *launch, regions []workspace.Region) error {
 		return fmt.Errorf("opening the workspace: %w", err)
 	}
 	l.own(root)
+	if err := hideMatches(ctx, s.root, root, tree, cmd.Hidden); err != nil {
+		return fmt.Errorf("applying sandbox.hidden: %w", err)
+	}
 	m := mounter{launch: l, root: root, placeholders: s.placeholders}
 	return m.mount(tree, source{root, fs.ModeDir}, tree.own, "")
 }
@@ -86,7 +90,7 @@ func (m mounter) openChildren(r *region, dir source, access workspace.Access) (m
 	unguarded := false
 	for _, child := range r.sortedChildren() {
 		guard := access == workspace.Writable && child.restricts()
-		src, err := m.open(child.path, guard || child.has(workspace.Writable))
+		src, err := m.open(child.path, guard || child.grants())
 		switch {
 		case err == nil:
 			found[child] = src
@@ -122,20 +126,28 @@ func (m mounter) freeze(r *region) (map[*region]source, workspace.Access, error)
 func (m mounter) open(name string, create bool) (source, error) {
 	m.placeholders.hold(name)
 	m.held = append(m.held, name)
-	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS}
-	fd, err := unix.Openat2(int(m.root.Fd()), name, how)
+	file, err := openBeneath(m.root, name, unix.O_PATH)
 	if create && errors.Is(err, unix.ENOENT) {
 		// If this fails the name is still missing, or another call has just made it.
 		_ = m.placeholders.create(name)
-		fd, err = unix.Openat2(int(m.root.Fd()), name, how)
+		file, err = openBeneath(m.root, name, unix.O_PATH)
 	}
 	if err != nil {
 		return source{}, err
 	}
-	file := m.own(os.NewFile(uintptr(fd), name))
-	info, err := file.Stat()
+	info, err := m.own(file).Stat()
 	if err != nil {
 		return source{}, err
 	}
 	return source{file, info.Mode().Type()}, nil
+}
+
+// openBeneath opens name below dir, following no symlink.
+func openBeneath(dir *os.File, name string, flags uint64) (*os.File, error) {
+	how := &unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS}
+	fd, err := unix.Openat2(int(dir.Fd()), name, how)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path.Join(dir.Name(), name)), nil
 }

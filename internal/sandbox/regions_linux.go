@@ -27,7 +27,9 @@ func stricter(a, b workspace.Access) workspace.Access {
 type region struct {
 	path string
 	// own is empty for a directory that only leads to regions.
-	own      workspace.Access
+	own workspace.Access
+	// pinned keeps it from being renamed or replaced, as a restriction is found by way of it.
+	pinned   bool
 	children map[string]*region
 }
 
@@ -49,7 +51,7 @@ func regionTree(root *os.Root, regions []workspace.Region) (*region, error) {
 		if r.Access == workspace.Writable {
 			continue
 		}
-		if target := nofollow.Resolve(root, r.Path); target != r.Path && !workspace.Within(target, "..") {
+		if target := nofollow.Trace(root, r.Path, tree.pin); target != r.Path && !workspace.Within(target, "..") {
 			node, access := tree.reach(target)
 			node.own = stricter(access, r.Access)
 		}
@@ -68,6 +70,17 @@ func (r *region) reach(name string) (*region, workspace.Access) {
 		access = r.access(access)
 	}
 	return r, access
+}
+
+func (r *region) pin(name string) {
+	node, _ := r.reach(name)
+	node.pinned = true
+}
+
+// hide hides name, and overrules the regions below it.
+func (r *region) hide(name string) {
+	node, _ := r.reach(name)
+	node.own, node.children = workspace.Hidden, nil
 }
 
 func (r *region) child(name string) *region {
@@ -92,14 +105,20 @@ func (r *region) access(inherited workspace.Access) workspace.Access {
 	return r.own
 }
 
-// has reports whether r or a region below it gives one of the kinds of access.
-func (r *region) has(kinds ...workspace.Access) bool {
+// has reports whether r or a region below it passes the test.
+func (r *region) has(test func(*region) bool) bool {
 	for _, child := range r.children {
-		if child.has(kinds...) {
+		if child.has(test) {
 			return true
 		}
 	}
-	return slices.Contains(kinds, r.own)
+	return test(r)
 }
 
-func (r *region) restricts() bool { return r.has(workspace.ReadOnly, workspace.Hidden) }
+func (r *region) grants() bool {
+	return r.has(func(r *region) bool { return r.own == workspace.Writable })
+}
+
+func (r *region) restricts() bool {
+	return r.has(func(r *region) bool { return r.pinned || r.own == workspace.ReadOnly || r.own == workspace.Hidden })
+}

@@ -22,7 +22,8 @@ var _ = Describe("Regions", func() {
 	)
 	files := tree{
 		"README.md": "read me", "out/old": "old", "a/b/keep/file": "kept", ".env": "SECRET",
-		"secrets/key": "SECRET", "secrets/public/note": "note", "out/to-key": "-> ../secrets/key", "link": "-> a/b",
+		"secrets/key": "SECRET", "secrets/public/note": "note", "out/to-key": "-> ../secrets/key", "out/to-link": "-> ../link",
+		"link": "-> a/b",
 	}
 	var f fixture
 	BeforeEach(func() { f = newFixture(files) })
@@ -58,6 +59,7 @@ var _ = Describe("Regions", func() {
 		Entry("a write through a read-only region that is a link", "w:. r:link", "touch link/new", readOnly),
 		Entry("replacing that link", "w:. r:link", "rm link", readOnly),
 		Entry("replacing a link on the way to a region", "w:. r:link/keep", "rm link", readOnly),
+		Entry("replacing the second link on the way", "w:. r:out/to-link", "rm link", readOnly),
 		Entry("reading a hidden file", "h:.env", "cat .env", denied),
 		Entry("opening up a hidden file", "w:. h:.env", "chmod 644 .env", readOnly),
 		Entry("renaming a hidden file", "w:. h:.env", "mv .env open", busy),

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,10 +27,10 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command) (int, error) {
 		l.closeFiles()
 		s.placeholders.release(l.held)
 	}()
-	if err := s.configure(&l, cmd); err != nil {
-		return 0, fmt.Errorf("the sandbox cannot start: %w", err)
+	status, err := 0, s.configure(ctx, &l, cmd)
+	if err == nil {
+		status, err = l.run(ctx, cmd)
 	}
-	status, err := l.run(ctx, cmd)
 	if err != nil && ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
@@ -39,14 +40,20 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command) (int, error) {
 	return status, nil
 }
 
-func (s *Sandbox) configure(l *launch, cmd Command) error {
+func (s *Sandbox) configure(ctx context.Context, l *launch, cmd Command) error {
 	base, err := s.base()
 	if err != nil {
 		return err
 	}
 	l.add(base...)
-	if err := s.mountWorkspace(l, cmd.Regions); err != nil {
+	if err := s.mountWorkspace(ctx, l, cmd); err != nil {
 		return err
+	}
+	for name, value := range cmd.Env {
+		l.add("--setenv", name, value)
+	}
+	if cmd.Outbox != nil {
+		l.add("--bind", cmd.Outbox.dir.Name(), OutboxPath)
 	}
 	program, err := filter()
 	if err != nil {
@@ -88,6 +95,12 @@ func (l *launch) run(ctx context.Context, cmd Command) (int, error) {
 	bwrap.Env, bwrap.ExtraFiles = []string{}, l.passed
 	bwrap.Stdout = io.MultiWriter(&complaint, cmd.Output)
 	bwrap.Stderr = bwrap.Stdout
+	if cmd.Errors != nil {
+		bwrap.Stdout, bwrap.Stderr = cmd.Output, io.MultiWriter(&complaint, cmd.Errors)
+	}
+	if len(cmd.Input) > 0 {
+		bwrap.Stdin = bytes.NewReader(cmd.Input)
+	}
 	// The output could be held open by another sandbox, to which this one has sent the descriptor.
 	bwrap.WaitDelay = 3 * time.Second
 

@@ -16,6 +16,7 @@ const ScriptPath = "/gatehouse/script"
 // Sandbox starts confined processes on one workspace. It is safe for concurrent use.
 type Sandbox struct {
 	root         *os.Root
+	scratch      string
 	placeholders *placeholders
 	// base returns the options that all of its processes share.
 	base func() ([]string, error)
@@ -25,20 +26,29 @@ type Sandbox struct {
 func New(root *os.Root, scratch string) *Sandbox {
 	return &Sandbox{
 		root:         root,
+		scratch:      scratch,
 		placeholders: newPlaceholders(root),
 		base:         sync.OnceValues(func() ([]string, error) { return prepare(scratch) }),
 	}
 }
 
-// Command is a process to run. Its standard input is empty.
+// Command is a process to run.
 type Command struct {
 	Argv []string
 	// Script, of any size, can be read at ScriptPath.
 	Script string
 	// Regions say where the workspace is other than read-only. The deepest one decides.
 	Regions []workspace.Region
-	// Output receives standard output and standard error.
-	Output io.Writer
+	// Hidden holds globs. What they match when the process starts cannot be read, whatever Regions say.
+	Hidden []string
+	// Env adds to the environment.
+	Env map[string]string
+	// Outbox, if set, is mounted at OutboxPath.
+	Outbox *Outbox
+	// Input is the standard input.
+	Input []byte
+	// Output receives standard output, and standard error unless Errors is set.
+	Output, Errors io.Writer
 }
 
 // Keep says that the directory dir of the workspace is wanted for its own sake, so that neither it

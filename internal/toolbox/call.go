@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox/process"
 	"gatehouse.dev/gatehouse/internal/toolbox/wire"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
@@ -59,7 +60,10 @@ type Result struct {
 // Call runs a tool. Listings and searches leave out the paths for which visible is false; nil shows all.
 // A tool's own failure is a Result. The error is that of ctx, whose end kills the call, or wraps ErrLost.
 func (c *Client) Call(ctx context.Context, call Call, visible func(path string) bool) (Result, error) {
-	req := wire.Request{Op: wire.Call, Tool: call.Tool, Args: call.Args, Path: []byte(call.Path), Regions: call.Regions}
+	req := wire.Request{
+		Op: wire.Call, Tool: call.Tool, Args: call.Args, Path: []byte(call.Path), Regions: call.Regions,
+		Hidden: call.Hidden, Program: (*wire.Program)(call.Program),
+	}
 	found := listing{visible: visible}
 	reply, err := c.request(ctx, req, found.add)
 	switch {
@@ -71,7 +75,14 @@ func (c *Client) Call(ctx context.Context, call Call, visible func(path string) 
 	case found.lines > 0 && !reply.IsError:
 		return Result{Text: found.text.String()}, nil
 	}
-	return Result{Text: bounded(reply.Text), IsError: reply.IsError, WriteRefused: reply.WriteRefused}, nil
+	result := Result{Text: bounded(reply.Text), IsError: reply.IsError, WriteRefused: reply.WriteRefused}
+	if call.Program != nil && !reply.IsError && reply.DepsPatch != nil {
+		if err := process.CheckDepsPatch(reply.DepsPatch); err != nil {
+			return Result{}, fmt.Errorf("calling %s: %w: it sent a patch of deps that %w", call.Tool, ErrLost, err)
+		}
+		result.DepsPatch = reply.DepsPatch
+	}
+	return result, nil
 }
 
 var errListingFull = errors.New("the listing is full")

@@ -20,10 +20,13 @@ var errFileToolTimeout = errors.New("gave up after a minute; use a narrower path
 func (s *Server) call(ctx context.Context, req wire.Request, send replier) (wire.Reply, error) {
 	var reply wire.Reply
 	var err error
-	switch req.Tool {
-	case tool.RunPython:
+	switch {
+	case req.Program != nil:
+		custom := process.Custom{Command: req.Program.Command, Input: req.Program.Input}
+		reply, err = asReply(custom.Run(ctx, s.sandbox, limits(req, req.Program.Timeout)))
+	case req.Tool == tool.RunPython:
 		reply, err = s.runProcess(ctx, req, process.Python(arg[string](req, "code")))
-	case tool.RunCommand:
+	case req.Tool == tool.RunCommand:
 		reply, err = s.runProcess(ctx, req, process.Bash(arg[string](req, "command")))
 	default:
 		reply.Text, err = s.runFileTool(ctx, req, send)
@@ -39,8 +42,15 @@ func (s *Server) call(ctx context.Context, req wire.Request, send replier) (wire
 
 func (s *Server) runProcess(ctx context.Context, req wire.Request, program process.Program) (wire.Reply, error) {
 	timeout := time.Duration(arg[float64](req, "timeout_seconds")) * time.Second
-	outcome, err := program.Run(ctx, s.sandbox, req.Regions, timeout)
-	return wire.Reply{Text: outcome.Text, IsError: outcome.Failed, WriteRefused: outcome.WriteRefused}, err
+	return asReply(program.Run(ctx, s.sandbox, limits(req, timeout)))
+}
+
+func limits(req wire.Request, timeout time.Duration) process.Limits {
+	return process.Limits{Regions: req.Regions, Hidden: req.Hidden, Timeout: timeout}
+}
+
+func asReply(outcome process.Outcome, err error) (wire.Reply, error) {
+	return wire.Reply{Text: outcome.Text, IsError: outcome.Failed, WriteRefused: outcome.WriteRefused, DepsPatch: outcome.DepsPatch}, err
 }
 
 // runFileTool returns the result of a file tool. For one that lists, that is the text to show if no line is visible.

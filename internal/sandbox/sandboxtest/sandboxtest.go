@@ -13,6 +13,8 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
+
+	"gatehouse.dev/gatehouse/internal/sandbox"
 )
 
 const podUser = 65532
@@ -41,7 +43,7 @@ func (t Tree) Create() string {
 	ginkgo.GinkgoHelper()
 	dir, err := os.MkdirTemp("", "tree")
 	gomega.Expect(err).To(gomega.Succeed())
-	ginkgo.DeferCleanup(remove, dir)
+	ginkgo.DeferCleanup(sandbox.RemoveAll, dir)
 	for name, content := range t {
 		gomega.Expect(create(dir+"/"+name, content)).To(gomega.Succeed())
 	}
@@ -56,17 +58,6 @@ func create(name, content string) error {
 		return os.Symlink(target, name)
 	}
 	return os.WriteFile(name, []byte(content), 0o644)
-}
-
-// remove deletes a tree, whatever modes a test has left in it.
-func remove(dir string) error {
-	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(name, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }
 
 // Read returns what is in dir. Of the directories it names only the empty ones.

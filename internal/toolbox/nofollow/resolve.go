@@ -22,7 +22,10 @@ const (
 //
 // What is missing or unreadable is taken as it is written, and so is a link past the limit: either
 // way the result is safe to judge, as opening it follows no link.
-func Resolve(root *os.Root, name string) string {
+func Resolve(root *os.Root, name string) string { return Trace(root, name, func(string) {}) }
+
+// Trace is Resolve, and calls step with each path in root on which the result depends.
+func Trace(root *os.Root, name string, step func(path string)) string {
 	at, rest, links := workspace.Root, name, 0
 	if path.IsAbs(name) {
 		at = "/"
@@ -35,6 +38,7 @@ func Resolve(root *os.Root, name string) string {
 		if !inside || links == maxLinks {
 			continue
 		}
+		step(local)
 		target, err := root.Readlink(local)
 		if err != nil {
 			continue

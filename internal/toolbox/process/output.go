@@ -5,20 +5,22 @@ import (
 	"strings"
 )
 
-// keptBytes is how much of the output is kept at each of its ends.
-const keptBytes = 15 << 10
-
 // headAndTail keeps the beginning and the end of what is written to it.
 type headAndTail struct {
+	// keep is how many bytes are kept at each end.
+	keep int
+	// advice follows the notice of a cut.
+	advice string
+
 	head, tail []byte
 	dropped    int64
 }
 
 func (o *headAndTail) Write(data []byte) (int, error) {
-	room := min(len(data), keptBytes-len(o.head))
+	room := min(len(data), o.keep-len(o.head))
 	o.head = append(o.head, data[:room]...)
 	o.tail = append(o.tail, data[room:]...)
-	if excess := len(o.tail) - keptBytes; excess > 0 {
+	if excess := len(o.tail) - o.keep; excess > 0 {
 		o.tail = append(o.tail[:0], o.tail[excess:]...)
 		o.dropped += int64(excess)
 	}
@@ -29,7 +31,16 @@ func (o *headAndTail) Write(data []byte) (int, error) {
 func (o *headAndTail) String() string {
 	var notice string
 	if o.dropped > 0 {
-		notice = fmt.Sprintf("\n[Cut %d bytes here. To see them, send the output to a file in /tmp and print parts of that.]\n", o.dropped)
+		notice = fmt.Sprintf("\n[Cut %d bytes here.%s]\n", o.dropped, o.advice)
 	}
 	return strings.ToValidUTF8(string(o.head)+notice+string(o.tail), "\uFFFD")
+}
+
+// lines is String, with the last line ended.
+func (o *headAndTail) lines() string {
+	text := o.String()
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return text
 }

@@ -33,36 +33,63 @@ func Python(code string) Program {
 
 // Outcome is how a program ended.
 type Outcome struct {
-	// Text is its bounded output, followed by its exit status.
+	// Text is what the model reads.
 	Text   string
 	Failed bool
 	// WriteRefused is set when it failed and seems to have met a read-only file system.
 	WriteRefused bool
+	// DepsPatch is the JSON object, if any, that a custom tool left.
+	DepsPatch []byte
+}
+
+// Limits confine a process.
+type Limits struct {
+	Regions []workspace.Region
+	Hidden  []string
+	Timeout time.Duration
 }
 
 var readOnlyMessage = regexp.MustCompile(`(?i)read-only file ?system|\bEROFS\b|readonly database`)
 
 // Run runs the program until it exits or the timeout passes. An error means that it did not start, or that ctx ended.
-func (p Program) Run(ctx context.Context, box *sandbox.Sandbox, regions []workspace.Region, timeout time.Duration) (Outcome, error) {
+func (p Program) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (Outcome, error) {
 	if strings.ContainsRune(p.script, 0) {
 		// Bash would drop it, and so run other words than those that were judged.
 		return Outcome{}, errors.New("the script holds a NUL character; write it as an escape such as \\0")
 	}
-	limited, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	var output headAndTail
-	status, err := box.Run(limited, sandbox.Command{Argv: p.argv, Script: p.script, Regions: regions, Output: &output})
-	ending := fmt.Sprintf("[Exit status %d.]", status)
-	switch {
-	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
-		ending = fmt.Sprintf("[Killed after its timeout of %s. Raise timeout_seconds if it needs longer.]", timeout)
-	case err != nil:
+	output := headAndTail{keep: 15 << 10, advice: " To see them, send the output to a file in /tmp and print parts of that."}
+	end, err := limits.run(ctx, box, sandbox.Command{Argv: p.argv, Script: p.script, Output: &output})
+	if err != nil {
 		return Outcome{}, err
 	}
-	text := output.String()
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += "\n"
+	return end.outcome(output.lines(), " Raise timeout_seconds if it needs longer."), nil
+}
+
+// ending is how a process ended: with a status, or killed after a timeout.
+type ending struct {
+	status   int
+	timedOut bool
+	timeout  time.Duration
+}
+
+func (l Limits) run(ctx context.Context, box *sandbox.Sandbox, cmd sandbox.Command) (ending, error) {
+	limited, cancel := context.WithTimeout(ctx, l.Timeout)
+	defer cancel()
+	cmd.Regions, cmd.Hidden = l.Regions, l.Hidden
+	status, err := box.Run(limited, cmd)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return ending{timedOut: true, timeout: l.Timeout}, nil
 	}
-	failed := err != nil || status != 0
-	return Outcome{Text: text + ending, Failed: failed, WriteRefused: failed && readOnlyMessage.MatchString(text)}, nil
+	return ending{status: status}, err
+}
+
+func (e ending) failed() bool { return e.timedOut || e.status != 0 }
+
+// outcome follows the output with a note on the ending.
+func (e ending) outcome(output, timeoutAdvice string) Outcome {
+	note := fmt.Sprintf("[Exit status %d.]", e.status)
+	if e.timedOut {
+		note = fmt.Sprintf("[Killed after its timeout of %s.%s]", e.timeout, timeoutAdvice)
+	}
+	return Outcome{Text: output + note, Failed: e.failed(), WriteRefused: e.failed() && readOnlyMessage.MatchString(output)}
 }

@@ -7,6 +7,7 @@ package wire
 
 import (
 	"io/fs"
+	"time"
 
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/workspace"
@@ -38,6 +39,15 @@ type Request struct {
 	Tool    string             `json:"tool,omitempty"`
 	Args    tool.Args          `json:"args,omitempty"`
 	Regions []workspace.Region `json:"regions,omitempty"`
+	Hidden  []string           `json:"hidden,omitempty"`
+	Program *Program           `json:"program,omitempty"`
+}
+
+// Program is a custom tool.
+type Program struct {
+	Command []string      `json:"command"`
+	Input   []byte        `json:"input,omitempty"`
+	Timeout time.Duration `json:"timeout"`
 }
 
 // Reply is one part of the toolbox's answer.
@@ -52,6 +62,7 @@ type Reply struct {
 	Text         string `json:"text,omitempty"`
 	IsError      bool   `json:"isError,omitempty"`
 	WriteRefused bool   `json:"writeRefused,omitempty"`
+	DepsPatch    []byte `json:"depsPatch,omitempty"`
 
 	Mode fs.FileMode `json:"mode,omitempty"`
 	Size int64       `json:"size,omitempty"`

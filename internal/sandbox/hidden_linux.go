@@ -1,0 +1,158 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+// maxHidden bounds the matches of one call. Each takes a mount, and bubblewrap accepts only so many.
+const maxHidden = 1000
+
+// hider searches the workspace for what globs match, under any name that leads to it.
+type hider struct {
+	root *os.Root
+	top  *os.File
+	tree *region
+
+	hidden map[string]bool
+	seen   map[visit]bool
+	// links wait until the real directories are done, so that only those that add a match get pinned.
+	links []place
+}
+
+type visit struct {
+	dir  string
+	step *step
+}
+
+// place is a path to which the search has come, with what is left of the globs.
+type place struct {
+	path  string
+	steps []*step
+	// route holds the paths on which the links that led here depend.
+	route []string
+}
+
+func (p place) matches() bool { return slices.Contains(p.steps, nil) }
+
+// hideMatches hides in tree what globs match in the workspace, which is open as both root and top.
+func hideMatches(ctx context.Context, root *os.Root, top *os.File, tree *region, globs []string) error {
+	steps, err := parseGlobs(globs)
+	if err != nil {
+		return err
+	}
+	h := hider{root: root, top: top, tree: tree, hidden: map[string]bool{}, seen: map[visit]bool{}}
+	err = h.search(ctx, place{path: ".", steps: reachable(steps)})
+	for ; err == nil && len(h.links) > 0; h.links = h.links[1:] {
+		err = h.follow(ctx, h.links[0])
+	}
+	return err
+}
+
+// search hides a place that matches, and looks into one that does not.
+func (h *hider) search(ctx context.Context, at place) error {
+	if at.matches() {
+		return h.hide(at)
+	}
+	steps := slices.DeleteFunc(slices.Clone(at.steps), func(s *step) bool { return h.seen[visit{at.path, s}] })
+	if len(steps) == 0 || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	for _, s := range steps {
+		h.seen[visit{at.path, s}] = true
+	}
+	entries, err := h.candidates(at.path, steps)
+	switch {
+	case errors.Is(err, unix.EACCES):
+		// It may hold a match, and a process could change the mode that keeps us out.
+		return h.hide(at)
+	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.ELOOP):
+		return nil
+	case err != nil:
+		return fmt.Errorf("searching %.200q: %w; remove that directory, or narrow the globs", at.path, err)
+	}
+	for _, entry := range entries {
+		next := place{path: path.Join(at.path, entry.Name()), steps: advance(steps, entry.Name()), route: at.route}
+		switch {
+		case len(next.steps) == 0:
+		case entry.Type() == fs.ModeSymlink:
+			h.links = append(h.links, next)
+		case entry.IsDir() || next.matches():
+			if err := h.search(ctx, next); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// candidates returns the entries of dir that steps could match. It lists dir only for a wildcard.
+func (h *hider) candidates(dir string, steps []*step) ([]fs.DirEntry, error) {
+	if slices.ContainsFunc(steps, func(s *step) bool { return !s.isLiteral() }) {
+		file, err := openBeneath(h.top, dir, unix.O_RDONLY|unix.O_DIRECTORY)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
+		return file.ReadDir(-1)
+	}
+	var entries []fs.DirEntry
+	for _, s := range steps {
+		info, err := h.root.Lstat(path.Join(dir, s.pattern))
+		if err == nil {
+			entries = append(entries, fs.FileInfoToDirEntry(info))
+		} else if !errors.Is(err, unix.ENOENT) {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+// follow goes on where a link leads.
+func (h *hider) follow(ctx context.Context, link place) error {
+	target := place{steps: link.steps, route: slices.Clone(link.route)}
+	target.path = nofollow.Trace(h.root, link.path, func(name string) { target.route = append(target.route, name) })
+	switch {
+	case !workspace.Within(target.path, ".."):
+		return h.search(ctx, target)
+	case link.matches() && readableOutside(strings.TrimPrefix(target.path, "..")):
+		return fmt.Errorf("%q is a link that leads out of the workspace, where its target cannot be hidden; remove the link, or narrow the globs", link.path)
+	}
+	return nil
+}
+
+// readableOutside reports whether a sandbox may have something to read at name, which is absolute, or empty for the root.
+func readableOutside(name string) bool {
+	holds := func(dir string) bool { return workspace.Within(name, dir) }
+	others := []string{"/proc", "/dev", "/tmp", path.Dir(home), path.Dir(ScriptPath)}
+	return name == "" || name != os.DevNull && slices.ContainsFunc(slices.Concat(systemDirs, others), holds)
+}
+
+// hide also pins the route, or else a process could take a link away and the next would find no match.
+func (h *hider) hide(at place) error {
+	for name := at.path; name != "."; name = path.Dir(name) {
+		if h.hidden[name] {
+			return nil
+		}
+	}
+	if len(h.hidden) == maxHidden {
+		return fmt.Errorf("more than %d paths match, such as %q; hide their directories instead, or narrow the globs", maxHidden, at.path)
+	}
+	h.hidden[at.path] = true
+	for _, name := range at.route {
+		h.tree.pin(name)
+	}
+	h.tree.hide(at.path)
+	return nil
+}

@@ -1,0 +1,118 @@
+//go:build linux
+
+package toolbox_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+var _ = Describe("A custom tool", func() {
+	var s session
+	BeforeEach(func() { s = newSession(tree{"a/.env": "SECRET"}) })
+	custom := func(input string, command ...string) toolbox.Call {
+		return toolbox.Call{
+			Tool: "custom", Hidden: []string{"**/.env"}, Regions: []workspace.Region{{Path: "out", Access: workspace.Writable}},
+			Program: &toolbox.Program{Command: command, Input: []byte(input), Timeout: time.Minute},
+		}
+	}
+	run := func(call toolbox.Call) toolbox.Result { return must(s.Call(context.Background(), call, nil)) }
+	script := func(script string) toolbox.Result {
+		return run(custom("input", "bash", "-c", "P=$GATEHOUSE_DEPS_PATCH; "+script))
+	}
+
+	DescribeTable("returns",
+		func(text string, want toolbox.Result) { Expect(script(text)).To(Equal(want)) },
+		Entry("its output alone", "cat; echo noise >&2", toolbox.Result{Text: "input"}),
+		Entry("a note for no output", "true", toolbox.Result{Text: "[No output.]"}),
+		Entry("its errors and status on a failure", "echo why >&2; cat; exit 3", toolbox.Result{Text: "input\nwhy\n[Exit status 3.]", IsError: true}),
+		Entry("its patch", `printf '{"a":1}' >$P; cat`, toolbox.Result{Text: "input", DepsPatch: []byte(`{"a":1}`)}),
+		Entry("a patch that was moved into place", `printf {} >/tmp/p; mv /tmp/p $P; cat`, toolbox.Result{Text: "input", DepsPatch: []byte(`{}`)}),
+		Entry("no patch on a failure", `echo {} >$P; false`, toolbox.Result{Text: "[Exit status 1.]", IsError: true}),
+	)
+
+	It("runs with no shell", func() {
+		Expect(run(custom("", "echo", "$HOME", "a;b", "*")).Text).To(Equal("$HOME a;b *\n"))
+	})
+
+	It("takes a large input, read or not", func() {
+		input := strings.Repeat("x", 4<<20)
+		Expect(run(custom(input, "wc", "-c")).Text).To(Equal("4194304\n"))
+		Expect(run(custom(input, "true")).IsError).To(BeFalse())
+	})
+
+	It("takes a patch of exactly 256 KiB", func() {
+		Expect(script(`printf '%262144s' {} >$P`).DepsPatch).To(HaveLen(256 << 10))
+	})
+
+	It("bounds both streams and keeps the status", func() {
+		Expect(script(`yes $'\xff' | head -c 1000000; yes $'\xff' | head -c 1000000 >&2; exit 4`).Text).
+			To(And(ContainSubstring("bytes here.]"), HaveSuffix("[Exit status 4.]")))
+	})
+
+	failure := func(message string) OmegaMatcher {
+		return And(HaveField("IsError", true), HaveField("DepsPatch", BeNil()), HaveField("Text", ContainSubstring(message)))
+	}
+
+	DescribeTable("fails",
+		func(text, message string) { Expect(script(text)).To(failure(message)) },
+		Entry("on a patch that is too large", `printf '%262145s' {} >$P`, "larger than 256 KiB"),
+		Entry("on one that is not an object", `echo [] >$P`, "not one JSON object"),
+		Entry("on one that is not JSON", `echo {} {} >$P`, "not one JSON object"),
+		Entry("on an empty one", `: >$P`, "not one JSON object"),
+		Entry("on a link", `echo {} >/tmp/p; ln -s ../tmp/p $P`, "symbolic link"),
+		Entry("on a FIFO", `mkfifo $P`, "not a regular file"),
+		Entry("to read what is hidden", "cat a/.env", "Permission denied"),
+		Entry("to write outside its regions", "touch new", "Read-only file system"),
+	)
+
+	It("fails without a program", func() {
+		Expect(run(custom("", "no-such-program"))).To(failure("no-such-program"))
+		Expect(run(custom(""))).To(failure("has no command"))
+	})
+
+	It("is killed at its timeout", func() {
+		call := custom("", "bash", "-c", "echo {} >$GATEHOUSE_DEPS_PATCH; sleep 600")
+		call.Program.Timeout = time.Second
+		Expect(run(call)).To(failure("timeout of 1s"))
+	})
+
+	It("leaves nothing for a later call", func() {
+		Expect(script(`echo {} >$P; mkdir -p $P.d/e; chmod 0 $P.d`).DepsPatch).NotTo(BeNil())
+		Expect(script(`ls -A "$(dirname $P)"`)).To(Equal(toolbox.Result{Text: "[No output.]"}))
+		Expect(filepath.Glob(filepath.Dir(s.socket) + "/outbox*")).To(BeEmpty())
+	})
+
+	It("keeps its input and its patch from a call that runs beside it", func() {
+		ended := make(chan toolbox.Result, 1)
+		go func() {
+			defer GinkgoRecover()
+			ended <- run(custom("SECRET", "bash", "-c", `printf '{"SECRET":1}' >$GATEHOUSE_DEPS_PATCH
+				read -r pid _ </proc/self/stat; echo "$pid $GATEHOUSE_DEPS_PATCH" >out/where; touch out/ready
+				until [ -e out/go ]; do sleep 0.01; done; cat`))
+		}()
+		Eventually(s.dir + "/out/ready").Should(BeAnExistingFile())
+		seen := script(`read -r pid patch <out/where
+			cat $patch /proc/$pid/{fd/0,root$patch}; echo {} >/proc/$pid/root$patch`)
+		Expect(os.WriteFile(s.dir+"/out/go", nil, 0o644)).To(Succeed())
+		Expect(seen.Text).To(MatchRegexp(`fd/0: Permission denied`))
+		Expect(strings.Count(seen.Text, "Permission denied")).To(Equal(3))
+		Eventually(ended).Should(Receive(Equal(toolbox.Result{Text: "SECRET", DepsPatch: []byte(`{"SECRET":1}`)})))
+	})
+
+	It("shares the hidden globs with the built-in processes, which get no patch file", func() {
+		call := newCall(tool.RunCommand, "", args{"command": `echo "[$GATEHOUSE_DEPS_PATCH]"; cat a/.env`})
+		call.Hidden = []string{"**/.env"}
+		Expect(run(call)).To(failure("[]\ncat: a/.env: Permission denied"))
+	})
+})
