@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"sigs.k8s.io/yaml"
+
+	"gatehouse.dev/gatehouse/internal/text"
+)
+
+// maxField bounds a text that is shown as part of a line.
+const maxField = 2000
+
+// console is the only way to the streams, so that no policy, model or tool can steer a terminal.
+type console struct{ genericiooptions.IOStreams }
+
+// notef writes to standard error.
+func (c console) notef(format string, args ...any) {
+	// There is nowhere left to report a failure.
+	_, _ = io.WriteString(c.ErrOut, text.Escape(fmt.Sprintf(format, args...)))
+}
+
+// print writes a text for people to standard output.
+func (c console) print(s string) error { return c.printData(text.Escape(s)) }
+
+// printData writes to standard output: exactly, unless that is a terminal.
+func (c console) printData(s string) error {
+	if file, ok := c.Out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		s = text.Escape(s)
+	}
+	if _, err := io.WriteString(c.Out, s); err != nil {
+		return failure{fmt.Errorf("writing the output: %w", err)}
+	}
+	return nil
+}
+
+// printAs writes value as a line of JSON or a document of YAML, or else prints plain.
+func (c console) printAs(as format, value any, plain string) error {
+	switch as {
+	case formatJSON:
+		return c.print(jsonLine(value))
+	case formatYAML:
+		encoded, err := yaml.Marshal(value)
+		if err != nil {
+			return failure{fmt.Errorf("encoding the output: %w", err)}
+		}
+		return c.printData("---\n" + string(encoded))
+	}
+	return c.print(plain)
+}
+
+func jsonLine(value any) string {
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // Only plain structs and decoded JSON come here.
+	return line.String()
+}
+
+// oneLine keeps a text from passing for further lines of output.
+func oneLine(s string) string {
+	return text.Cut(strings.ReplaceAll(strings.TrimSpace(s), "\n", `\n`), maxField)
+}
+
+// format is the value of --output. It is empty for text.
+type format string
+
+const (
+	formatJSON format = "json"
+	formatYAML format = "yaml"
+)
+
+func (f *format) addFlag(cmd *cobra.Command) {
+	cmd.Flags().VarP(f, "output", "o", "print json or yaml instead of text")
+	choices := cobra.FixedCompletions([]string{string(formatJSON), string(formatYAML)}, cobra.ShellCompDirectiveNoFileComp)
+	_ = cmd.RegisterFlagCompletionFunc("output", choices) // The flag exists.
+}
+
+func (f *format) String() string { return string(*f) }
+
+func (*format) Type() string { return "format" }
+
+func (f *format) Set(value string) error {
+	if *f = format(value); *f != formatJSON && *f != formatYAML {
+		return errors.New("use json or yaml")
+	}
+	return nil
+}

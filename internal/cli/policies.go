@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"gatehouse.dev/gatehouse/internal/manifest"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/tool"
+)
+
+// policyFiles is the value of --filename.
+type policyFiles []string
+
+func (f *policyFiles) addFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP((*[]string)(f), "filename", "f", nil, "a file or directory of policies, or - for standard input; may be repeated")
+}
+
+// filedPolicy is a valid policy, and the file that it came from.
+type filedPolicy struct {
+	*policy.Policy
+	file string
+}
+
+// load reads each policy with compile and prints its warnings. Its error names all faults of all policies.
+func (f policyFiles) load(term console, compile func([]byte) (*policy.Policy, field.ErrorList)) ([]filedPolicy, error) {
+	if len(f) == 0 {
+		return nil, errors.New("name the policies with -f FILE")
+	}
+	found, err := manifest.Read(f, term.In)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("there is no ToolPolicy or ClusterToolPolicy in %s; name a file with one, or the directory that holds it", strings.Join(f, ", "))
+	}
+	var policies []filedPolicy
+	var faults []error
+	for _, source := range found {
+		origin := oneLine(fmt.Sprintf("%s: %s/%s", source.File, source.Kind, source.Name))
+		p, errs := compile(source.JSON)
+		for _, err := range errs {
+			faults = append(faults, fmt.Errorf("%s: %s", origin, oneLine(err.Error())))
+		}
+		if len(errs) > 0 {
+			continue
+		}
+		for _, warning := range p.Warnings {
+			term.notef("warning: %s: %s\n", origin, oneLine(warning))
+		}
+		policies = append(policies, filedPolicy{p, source.File})
+	}
+	return policies, errors.Join(faults...)
+}
+
+// runFlags describe the run in which check and call take a call to be made.
+type runFlags struct {
+	files      policyFiles
+	unattended bool
+	workspace  string
+	deps       string
+}
+
+func (f *runFlags) addFlags(cmd *cobra.Command, workspaceUsage string) {
+	f.files.addFlag(cmd)
+	cmd.Flags().BoolVar(&f.unattended, "unattended", false, "judge as in an unattended run, where approve becomes block")
+	cmd.Flags().StringVar(&f.workspace, "workspace", "", workspaceUsage)
+	cmd.Flags().StringVar(&f.deps, "deps", "", "a JSON or YAML file with the run's deps")
+}
+
+// stdinUses counts the flags that read standard input.
+func (f *runFlags) stdinUses() int {
+	uses := 0
+	for _, reads := range []bool{slices.Contains(f.files, manifest.Stdin), f.deps == manifest.Stdin} {
+		if reads {
+			uses++
+		}
+	}
+	return uses
+}
+
+// load returns the run's gate and its deps.
+func (f *runFlags) load(term console) (*policy.Gate, map[string]any, error) {
+	if f.stdinUses() > 1 {
+		return nil, nil, errors.New("standard input cannot hold both the policies and the deps; name a file for one")
+	}
+	filed, err := f.files.load(term, policy.Load)
+	if err != nil {
+		return nil, nil, err
+	}
+	var policies []*policy.Policy
+	var own []string
+	for _, p := range filed {
+		policies = append(policies, p.Policy)
+		if !p.Cluster {
+			own = append(own, oneLine(p.file+": "+p.Name))
+		}
+	}
+	if len(own) > 1 {
+		return nil, nil, fmt.Errorf("a run has one ToolPolicy; give only one of these:\n%s", strings.Join(own, "\n"))
+	}
+	gate, err := policy.NewGate(policies, f.unattended)
+	if err != nil || f.deps == "" {
+		return gate, nil, err
+	}
+	var deps map[string]any
+	raw, err := manifest.ReadObject(f.deps, term.In)
+	if err == nil {
+		deps, err = tool.ParseArgs(raw)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading --deps: %w", err)
+	}
+	return gate, deps, nil
+}
