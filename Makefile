@@ -1,7 +1,7 @@
 # One set of build flags, so that every target shares one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: help demo test generate verify cluster-up deploy cluster-down
+.PHONY: help demo test cli corpus generate verify cluster-up deploy cluster-down
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -11,6 +11,13 @@ demo: ## Run the example on a local cluster. Set MODEL and API_KEY to use a real
 
 test: ## Run all tests: unit, envtest, and end to end on a local cluster.
 	@hack/test.sh
+
+cli: ## Build bin/kubectl-gatehouse.
+	go build -o bin/ ./cmd/kubectl-gatehouse
+
+CORPUS ?= ../shared/data
+corpus: ## Judge the outside data sets in CORPUS, and print the shares.
+	go run ./hack/corpus -data $(CORPUS)
 
 generate: ## Rewrite the generated files.
 	@hack/generate.sh

@@ -10,7 +10,6 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/index"
-	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policystore"
 )
 
@@ -74,8 +73,8 @@ func (r *Reconciler) checkPolicy(ctx context.Context, run *v1alpha1.AgentRun) (*
 	if policies.Missing != "" {
 		return &trouble{v1alpha1.ReasonPolicyNotFound, policies.Missing}, nil
 	}
-	if _, invalid := policy.LoadGate(policies.Objects, run.Spec.Unattended); invalid != nil {
-		return &trouble{v1alpha1.ReasonPolicyInvalid, fmt.Sprintf("The policy is invalid; mend it, and the run goes on. %v", invalid)}, nil
+	if _, invalid := policies.Gate(); invalid != nil {
+		return &trouble{v1alpha1.ReasonPolicyInvalid, fmt.Sprintf("A policy is invalid; mend it, and the run goes on. %v", invalid)}, nil
 	}
 	return nil, nil
 }

@@ -20,6 +20,9 @@ const workers = 16
 
 // SetupWithManager makes the reconciler follow all that a run depends on.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	everyRun := enqueue(func(ctx context.Context, _ client.Object) ([]v1alpha1.AgentRun, error) {
+		return index.UnfinishedRuns(ctx, r.Client, "")
+	})
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.AgentRun{}).
 		Owns(&corev1.Pod{}).
@@ -27,10 +30,12 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(policystore.ToolPolicy(), enqueue(func(ctx context.Context, policy client.Object) ([]v1alpha1.AgentRun, error) {
 			return index.RunsUnderPolicy(ctx, r.Client, policy)
 		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(policystore.ClusterToolPolicy(), everyRun, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(policystore.Namespace(), enqueue(func(ctx context.Context, namespace client.Object) ([]v1alpha1.AgentRun, error) {
+			return index.UnfinishedRuns(ctx, r.Client, namespace.GetName())
+		}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		// The only Secret in the cache is the one with the gateway's certificates.
-		Watches(&corev1.Secret{}, enqueue(func(ctx context.Context, _ client.Object) ([]v1alpha1.AgentRun, error) {
-			return index.UnfinishedRuns(ctx, r.Client, "")
-		})).
+		Watches(&corev1.Secret{}, everyRun).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
 		Complete(r)
 }

@@ -13,6 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
@@ -47,6 +48,9 @@ type agent struct {
 	// spec is the run's spec as it first arrived. The lease has the fields that can change.
 	spec *v1alpha1.AgentRunSpec
 
+	// deps are the spec's, as custom tools have left them.
+	deps map[string]any
+
 	lease        *lease
 	clock        activeClock
 	conversation conversation
@@ -73,6 +77,11 @@ func Run(ctx context.Context, config Config) error {
 		return fmt.Errorf("fetching the run: %w", err)
 	}
 	a.spec = assignment.Spec
+	if a.spec.Deps != nil {
+		if a.deps, err = tool.ParseArgs(a.spec.Deps.Raw); err != nil {
+			return fmt.Errorf("reading spec.deps: %w", err)
+		}
+	}
 
 	// What follows outlives ctx by a little, so that the work is not lost with the pod.
 	lasting, end := context.WithCancel(context.WithoutCancel(ctx))

@@ -45,7 +45,7 @@ func (a *agent) obtainAnswer(ctx context.Context, c *call, timeout time.Duration
 	ref := protocol.ApprovalRef{Number: a.asked, Digest: tool.Digest(c.args)}
 	answer, err := a.Gateway.Ask(ctx, protocol.Ask{
 		Number: ref.Number, CallID: c.ID, Tool: c.Name, Args: c.args,
-		ResolvedPath: c.verdict.Path, Reason: c.verdict.Reason, Timeout: timeout,
+		ResolvedPath: c.verdict.Path, Reason: c.verdict.Explain(), Timeout: timeout,
 	})
 	if err == nil && answer.Phase == v1alpha1.ApprovalPending {
 		err = a.recordAnswer(c, answer)

@@ -20,7 +20,7 @@ func systemPrompt(spec *v1alpha1.AgentRunSpec, gate *policy.Gate) string {
 		"You work in the directory " + workspace.Root + ", with tools. Give paths relative to it.",
 		"A policy judges each call. If a call is refused or rejected, do not try to get the same effect another way.",
 	}
-	if slices.ContainsFunc(gate.Tools(), func(t tool.Tool) bool { return t.Category == tool.Execute }) {
+	if slices.ContainsFunc(gate.Tools(), func(t tool.Tool) bool { return t.Category == tool.Execute && t.Program == nil }) {
 		facts = append(facts, "Processes run in a sandbox with no network.", writeAdvice(spec, gate))
 	}
 	if paths := spec.OutputPaths(); len(paths) > 0 {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"reflect"
 
 	"golang.org/x/sync/errgroup"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/invoke"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/text"
@@ -35,6 +37,8 @@ type call struct {
 	approved policy.Verdict
 	// comment is what the person said with their approval.
 	comment string
+	// depsPatch is how a custom tool wants deps changed.
+	depsPatch json.RawMessage
 }
 
 // refusal is why a call does not run. The model reads it as the call's result.
@@ -53,7 +57,7 @@ func (a *agent) runCalls(ctx context.Context, turn journal.Entry) error {
 		} else if _, err = a.clear(ctx, c); err == nil {
 			cleared = append(cleared, c)
 		}
-		if err := a.recordRefusal(c, err); err != nil {
+		if err := errors.Join(a.recordRefusal(c, err), a.updateDeps(c)); err != nil {
 			return err
 		}
 	}
@@ -63,7 +67,25 @@ func (a *agent) runCalls(ctx context.Context, turn journal.Entry) error {
 	for _, c := range cleared {
 		group.Go(func() error { return a.recordRefusal(c, a.run(ctx, c)) })
 	}
-	return group.Wait()
+	err := group.Wait()
+	// Parallel calls all saw the same deps. Their updates apply in call order, however they finished.
+	for _, c := range cleared {
+		err = errors.Join(err, a.updateDeps(c))
+	}
+	return err
+}
+
+// updateDeps applies what a call made of deps, if anything. No call may be running.
+func (a *agent) updateDeps(c *call) error {
+	if c.depsPatch == nil {
+		return nil
+	}
+	deps, err := invoke.PatchDeps(a.deps, c.depsPatch)
+	if err != nil {
+		return failure(v1alpha1.ReasonAgentError, "After the call of %s: %v.", c.Name, err)
+	}
+	a.deps = deps
+	return a.record(journal.Entry{Type: journal.Deps, Call: c.ID, Patch: c.depsPatch})
 }
 
 // recordRefusal turns a refusal into the call's result, and passes any other error on.
@@ -88,7 +110,7 @@ func (a *agent) run(ctx context.Context, c *call) error {
 	switch t, _ := gate.Tool(c.Name); {
 	case err != nil:
 		result = toolbox.Result{Text: errorPrefix + "The call was interrupted. It may have had some or all of its effect.", IsError: true}
-	case result.IsError && t.Category != tool.Execute: // a process's result ends with its exit status
+	case result.IsError && !t.StartsProcess(): // a process's result ends with its exit status
 		result.Text = errorPrefix + result.Text
 	}
 	result.Text += quoteComment(c.comment)
@@ -130,35 +152,31 @@ func (a *agent) judge(ctx context.Context, c *call) (*policy.Gate, error) {
 			return nil, err
 		}
 	}
-	verdict := t.gate.Judge(c.Name, c.args, func(path string) (string, bool, error) {
-		resolved, resolveErr := a.Toolbox.Resolve(ctx, path)
-		err = errors.Join(err, resolveErr)
-		return resolved.Path, resolved.Inside, resolveErr
-	})
-	if err != nil {
-		return nil, err // the toolbox is gone or the run is stopping, which says nothing about the call
-	}
-	if verdict != c.verdict {
+	verdict, err := invoke.Judge(ctx, a.Toolbox, t.gate, a.withDeps(c))
+	if err == nil && !reflect.DeepEqual(verdict, c.verdict) {
 		c.verdict = verdict
 		err = a.record(journal.Entry{
-			Type: journal.Verdict, Call: c.ID, Tool: c.Name, Action: string(verdict.Action), Reason: verdict.Reason, Path: verdict.Path,
+			Type: journal.Verdict, Call: c.ID, Tool: c.Name,
+			Action: string(verdict.Action), Reason: verdict.Explain(), Path: verdict.Path, Audit: verdict.Audit,
 		})
 	}
 	return t.gate, err
 }
 
+func (a *agent) withDeps(c *call) policy.Call {
+	return policy.Call{Tool: c.Name, Args: c.args, Deps: a.deps}
+}
+
 // parse returns the call's arguments with their defaults, or refuses a call that cannot run.
 func (c *call) parse(t tool.Tool) (tool.Args, error) {
-	var args tool.Args
-	err := json.Unmarshal([]byte(c.Arguments), &args)
+	args, err := tool.ParseArgs([]byte(c.Arguments))
 	switch {
 	case err != nil && c.cutOff:
 		return nil, refusal("This call was cut off at the output token limit, and did not run. Do the work in smaller calls.")
 	case err != nil:
 		return nil, refusal("The arguments are not a JSON object, so the call did not run: " + err.Error())
 	}
-	args = t.WithDefaults(args)
-	if err := t.Validate(args); err != nil {
+	if args, err = t.Prepare(args); err != nil {
 		return nil, refusal(text.Cut(err.Error(), 2000))
 	}
 	return args, nil
@@ -172,9 +190,9 @@ func (a *agent) execute(ctx context.Context, gate *policy.Gate, c *call) (toolbo
 		return a.conversation.read(c.args), nil
 	}
 	approved := c.approval != ""
-	result, err := a.Toolbox.Call(ctx,
-		toolbox.Call{Tool: c.Name, Args: c.args, Path: c.verdict.Path, Regions: gate.Regions(approved)}, gate.Visible(c.Name))
-	if result.WriteRefused && !approved {
+	result, err := invoke.Run(ctx, a.Toolbox, gate, a.withDeps(c), c.verdict, approved)
+	c.depsPatch = result.DepsPatch
+	if t, _ := gate.Tool(c.Name); result.WriteRefused && !approved && t.Program == nil {
 		result.Text += "\n" + writeAdvice(a.spec, gate)
 	}
 	return result, err

@@ -69,6 +69,8 @@ func (a *agent) sync(ctx context.Context) (protocol.Assignment, error) {
 		t = terms{revision: assignment.Revision, limits: spec.Limits.WithDefaults(), cancelled: spec.Cancel}
 		if t.gate, err = gateOf(assignment); err != nil {
 			slog.Warn("Pausing until the policy is mended", "cause", err)
+		} else {
+			t.limits = t.gate.Limits(spec.Limits)
 		}
 	}
 	t.until = until

@@ -118,8 +118,7 @@ func (g *gateway) approval(ctx context.Context, reader client.Reader, who caller
 		return nil, client.IgnoreNotFound(err)
 	}
 	request := approval.Spec.Request
-	var shown tool.Args
-	if json.Unmarshal(request.Arguments.Raw, &shown) != nil || tool.Digest(shown) != ref.Digest || request.RunUID != who.run.UID {
+	if shown, err := tool.ParseArgs(request.Arguments.Raw); err != nil || tool.Digest(shown) != ref.Digest || request.RunUID != who.run.UID {
 		return nil, aboutAnotherCall(approval)
 	}
 	return approval, nil

@@ -29,6 +29,11 @@ func policyTopic(namespace, name string) topic {
 	return topic{v1alpha1.ToolPolicyKind, namespace, name}
 }
 
+func namespaceTopic(name string) topic { return topic{kind: "Namespace", name: name} }
+
+// guardrailsTopic is about every ClusterToolPolicy.
+var guardrailsTopic = topic{kind: v1alpha1.ClusterToolPolicyKind}
+
 // changes wakes the requests that wait on an object when the cache sees it change. A change costs
 // nothing for the requests that wait on others.
 type changes struct {
@@ -39,9 +44,11 @@ type changes struct {
 func watchChanges(ctx context.Context, informers cache.Informers) (*changes, error) {
 	c := &changes{waiting: map[topic]map[chan struct{}]struct{}{}}
 	sources := map[client.Object]func(client.Object) topic{
-		&v1alpha1.AgentRun{}:     func(o client.Object) topic { return podTopic(o.(*v1alpha1.AgentRun).Status.PodUID) },
-		&v1alpha1.Approval{}:     func(o client.Object) topic { return approvalTopic(o.GetNamespace(), o.GetName()) },
-		policystore.ToolPolicy(): func(o client.Object) topic { return policyTopic(o.GetNamespace(), o.GetName()) },
+		&v1alpha1.AgentRun{}:            func(o client.Object) topic { return podTopic(o.(*v1alpha1.AgentRun).Status.PodUID) },
+		&v1alpha1.Approval{}:            func(o client.Object) topic { return approvalTopic(o.GetNamespace(), o.GetName()) },
+		policystore.ToolPolicy():        func(o client.Object) topic { return policyTopic(o.GetNamespace(), o.GetName()) },
+		policystore.ClusterToolPolicy(): func(client.Object) topic { return guardrailsTopic },
+		policystore.Namespace():         func(o client.Object) topic { return namespaceTopic(o.GetName()) },
 	}
 	for kind, topicOf := range sources {
 		informer, err := informers.GetInformer(ctx, kind)

@@ -16,7 +16,7 @@ import (
 
 // sync answers with the run's assignment once it differs from the caller's, or the poll is over.
 func (g *gateway) sync(ctx context.Context, who caller, request protocol.Sync) (protocol.Assignment, error) {
-	topics := []topic{podTopic(who.pod.uid)}
+	topics := []topic{podTopic(who.pod.uid), namespaceTopic(who.run.Namespace), guardrailsTopic}
 	if ref := who.run.Spec.PolicyRef; ref != nil {
 		topics = append(topics, policyTopic(who.run.Namespace, ref.Name))
 	}

@@ -21,7 +21,7 @@ const (
 	Turn Type = "turn"
 	// Notice is something that Gatehouse told the model between turns: Text.
 	Notice Type = "notice"
-	// Verdict is the policy's decision: Call, Tool, Action, Reason, Path.
+	// Verdict is the policy's decision: Call, Tool, Action, Reason, Path, Audit.
 	Verdict Type = "verdict"
 	// Approval is a question or its answer: Call, Approval, Phase, DecidedBy, and the comment as Text.
 	Approval Type = "approval"
@@ -29,6 +29,8 @@ const (
 	Intent Type = "intent"
 	// Result is what the model is told of a call, whether it ran or not: Call, Text, IsError.
 	Result Type = "result"
+	// Deps is a custom tool's change to the run's deps: Call, and a JSON merge patch as Patch.
+	Deps Type = "deps"
 	// End closes a journal: Phase, Reason, Text. With no Phase, the pod failed under the agent.
 	// In the log, a second End corrects the first if the journal could not be stored.
 	End Type = "end"
@@ -60,6 +62,9 @@ type Entry struct {
 	Digest    string `json:"digest,omitempty"`
 	IsError   bool   `json:"isError,omitempty"`
 	Text      string `json:"text,omitempty"`
+
+	Audit []string        `json:"audit,omitempty"`
+	Patch json.RawMessage `json:"patch,omitempty"`
 
 	Calls     []Call          `json:"calls,omitempty"`
 	Reasoning json.RawMessage `json:"reasoning,omitempty"`

@@ -54,10 +54,10 @@ func cutTexts(entries []Entry, limit int) []Entry {
 	short := slices.Clone(entries)
 	for i := range short {
 		e := &short[i]
-		for _, field := range []*string{&e.Text, &e.Instructions, &e.Tool, &e.Path} {
+		for _, field := range []*string{&e.Text, &e.Instructions, &e.Tool, &e.Path, &e.Reason} {
 			*field = text.Cut(*field, limit)
 		}
-		e.Reasoning, e.Calls = nil, slices.Clone(e.Calls)
+		e.Reasoning, e.Patch, e.Calls = nil, nil, slices.Clone(e.Calls)
 		for j, c := range e.Calls {
 			e.Calls[j] = Call{ID: c.ID, Name: text.Cut(c.Name, limit), Arguments: text.Cut(c.Arguments, limit)}
 		}

@@ -52,6 +52,16 @@ var _ = Describe("A started agent", func() {
 		Expect(a.sync(held.Revision)).To(Equal(first))
 	})
 
+	It("is woken by a guardrail that selects its namespace, and by its namespace's labels", func() {
+		Expect(after(func() error { createGuardrail("profile: readonly"); return nil }).Policies).To(ConsistOf(ContainSubstring("ClusterToolPolicy"), ContainSubstring("coding")))
+
+		first = a.sync("")
+		Expect(after(func() error {
+			_, err := kubectl("", "label", "namespace", namespace, "exempt=true")
+			return err
+		}).Policies).To(ConsistOf(ContainSubstring("coding")))
+	})
+
 	It("is woken by new limits", func() {
 		Expect(after(func() error { return patch(admin, a.run, "spec: {limits: {turns: 7}}") })).To(HaveField("Spec.Limits.Turns", int32(7)))
 	})

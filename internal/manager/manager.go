@@ -55,6 +55,7 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 		(&agentrun.Reconciler{Client: cached, Live: live, Status: status, Pods: o.Pods, CABundle: keeper.Bundle}).SetupWithManager(mgr),
 		(&approval.Reconciler{Client: cached, Live: live, Events: events}).SetupWithManager(mgr),
 		(&toolpolicy.Reconciler{Client: cached, Events: events, Kind: policystore.ToolPolicy}).SetupWithManager(mgr),
+		(&toolpolicy.Reconciler{Client: cached, Events: events, Kind: policystore.ClusterToolPolicy}).SetupWithManager(mgr),
 		addGateway(ctx, mgr, o, status, keeper),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("certificates", keeper.Ready),

@@ -1,35 +1,63 @@
 package policy
 
 import (
+	"gatehouse.dev/gatehouse/internal/shell"
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
+// Call is a call to be judged, and its circumstances.
+type Call struct {
+	Tool string
+	Args tool.Args
+	// Deps are the run's deps as they now are.
+	Deps map[string]any
+	// Resolve follows paths in the workspace. Nil stands for one without symbolic links.
+	Resolve Resolver
+}
+
 // Resolver says where a path really leads, relative to the workspace, and whether that is inside it.
 type Resolver func(path string) (rel string, inside bool, err error)
 
-// Lexical is the Resolver of a workspace that has no symbolic links.
-func Lexical(path string) (rel string, inside bool, err error) {
-	rel, inside = workspace.Locate(path)
-	return rel, inside, nil
-}
-
 // A view reads the path in an argument as a clean path in the workspace, or as ambiguous.
-type view func(arg string) string
+type view func(c *call, arg string) string
 
 // ambiguous stands for a path that is missing, unclear or not in the workspace.
 const ambiguous = ""
 
 // call is a call while it is being judged.
 type call struct {
-	tool    tool.Tool
-	args    tool.Args
-	resolve Resolver
+	tool tool.Tool
+	args tool.Args
+	*judging
 
+	// pathMattered is set once a rule has looked at a path, and so other views of it may differ.
+	pathMattered bool
+	// script is the analysed command, once a policy has needed it.
+	script *shell.Script
+}
+
+// judging is what a call shares with the calls that it is also judged as, such as its redirects.
+type judging struct {
+	deps    map[string]any
+	resolve Resolver
 	// resolved keeps each answer of the resolver, so that the path that is opened is the one judged.
 	resolved map[string]string
 	// err is the first failure of the resolver.
 	err error
+
+	// redirects says that the run's own policy looks into commands, so guardrails judge redirects too.
+	redirects bool
+	// unconditional passes over the rules that have a condition.
+	unconditional bool
+	// cost is what conditions have cost so far.
+	cost uint64
+}
+
+// path returns the path in an argument under a view.
+func (c *call) path(paths view, arg string) string {
+	c.pathMattered = true
+	return paths(c, arg)
 }
 
 // spelled is the view of paths as the model wrote them.
@@ -56,8 +84,8 @@ func (c *call) located(arg string) string {
 // real is the view of paths as they really lead.
 func (c *call) real(arg string) string {
 	path, isString := c.args[arg].(string)
-	if !isString {
-		return ambiguous
+	if !isString || c.resolve == nil {
+		return c.located(arg)
 	}
 	if rel, known := c.resolved[path]; known {
 		return rel
@@ -78,7 +106,7 @@ func (c *call) real(arg string) string {
 
 // at is the view of a file tool's call on a path that is already clean and resolved.
 func at(path string) view {
-	return func(arg string) string {
+	return func(_ *call, arg string) string {
 		if arg != tool.PathArg {
 			return ambiguous
 		}

@@ -2,47 +2,56 @@ package policy
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
-	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
-// Gate judges the calls of one run. It does not change, and is safe for concurrent use.
+const defaultApprovalTimeout = time.Hour
+
+// Gate judges the calls of one run by all of its policies. It does not change, and is safe for
+// concurrent use.
 type Gate struct {
-	policy     *Policy
-	unattended bool
-	tools      []tool.Tool
+	// enforced holds the run's own policy, and then the guardrails.
+	enforced, audited []*Policy
+	unattended        bool
+	// declared are all tools that the own policy knows, and tools those that exist for the run.
+	declared, tools []tool.Tool
+	regions         map[bool]func() []workspace.Region
 }
 
-// NewGate returns the gate of a run under a policy. In an unattended run nobody can be asked.
-func NewGate(p *Policy, unattended bool) *Gate {
-	tools := slices.DeleteFunc(tool.Builtin(), func(t tool.Tool) bool { return p.omits(t) != "" })
-	return &Gate{policy: p, unattended: unattended, tools: tools}
-}
-
-// LoadGate returns the gate of a run under the policy objects that apply to it.
-func LoadGate(objects []json.RawMessage, unattended bool) (*Gate, error) {
-	p := Empty()
-	if len(objects) > 1 {
-		return nil, fmt.Errorf("a run has one policy, not %d", len(objects))
-	}
-	for _, raw := range objects {
-		var errs field.ErrorList
-		if p, errs = Load(raw); len(errs) > 0 {
-			return nil, errs.ToAggregate()
+// NewGate returns the gate of a run under any number of ClusterToolPolicies and at most one
+// ToolPolicy. In an unattended run nobody can be asked.
+func NewGate(policies []*Policy, unattended bool) (*Gate, error) {
+	g := &Gate{enforced: []*Policy{empty}, unattended: unattended}
+	for _, p := range policies {
+		switch {
+		case p.Audit:
+			g.audited = append(g.audited, p)
+		case p.Cluster:
+			g.enforced = append(g.enforced, p)
+		case g.own() == empty:
+			g.enforced[0] = p
+		default:
+			return nil, fmt.Errorf("a run has one policy of its own, not both %s and %s", g.own().Name, p.Name)
 		}
 	}
-	return NewGate(p, unattended), nil
+	g.declared = append(tool.Builtin(), g.own().customTools...)
+	g.tools = slices.DeleteFunc(slices.Clone(g.declared), func(t tool.Tool) bool { return g.omission(t).Action == block })
+	g.regions = map[bool]func() []workspace.Region{
+		false: sync.OnceValue(func() []workspace.Region { return g.deriveRegions(false) }),
+		true:  sync.OnceValue(func() []workspace.Region { return g.deriveRegions(true) }),
+	}
+	return g, nil
 }
+
+func (g *Gate) own() *Policy { return g.enforced[0] }
 
 // Tools returns the tools that exist for the run.
 func (g *Gate) Tools() []tool.Tool { return g.tools }
@@ -50,31 +59,46 @@ func (g *Gate) Tools() []tool.Tool { return g.tools }
 // Tool finds a tool among those that exist for the run.
 func (g *Gate) Tool(name string) (tool.Tool, bool) { return tool.Find(g.tools, name) }
 
-// ApprovalTimeout is how long an Approval waits for its decision.
-func (g *Gate) ApprovalTimeout() time.Duration { return g.policy.approvalTimeout }
-
-// Judge gives the verdict on a call. It fills in the defaults of args, but does not validate them.
-func (g *Gate) Judge(name string, args tool.Args, resolve Resolver) Verdict {
-	t, exists := g.Tool(name)
-	if !exists {
-		return g.missingTool(name)
+// ApprovalTimeout is how long an Approval waits for its decision: the shortest that a policy sets.
+func (g *Gate) ApprovalTimeout() time.Duration {
+	timeout := cmp.Or(g.own().approvalTimeout, defaultApprovalTimeout)
+	for _, p := range g.enforced {
+		timeout = min(timeout, cmp.Or(p.approvalTimeout, timeout))
 	}
-	c := &call{tool: t, args: t.WithDefaults(args), resolve: resolve}
+	return timeout
+}
 
-	byPlace := stricter(g.policy.judge(c, c.real), g.policy.judge(c, c.located))
-	v := stricter(byPlace, g.policy.judge(c, c.spelled))
-	spellingCost := v.stricterThan(byPlace)
+// Judge gives the verdict on a call. It fills in the defaults of its arguments, but does not validate them.
+func (g *Gate) Judge(given Call) Verdict {
+	return g.judge(given, &judging{})
+}
+
+func (g *Gate) judge(given Call, shared *judging) Verdict {
+	t, exists := g.Tool(given.Tool)
+	if !exists {
+		return g.missingTool(given.Tool)
+	}
+	shared.deps, shared.resolve, shared.redirects = given.Deps, given.Resolve, g.own().commands != nil
+	c := &call{tool: t, args: t.WithDefaults(given.Args), judging: shared}
+
+	v, spellingCost := judgeByAll(g.enforced, c)
 	if t.OnPath {
 		v.Path = c.real(tool.PathArg)
 	}
 	if refusal, refused := pathRefusal(c); refused {
 		return refusal
 	}
-
 	v = g.finish(v)
 	if _, unclear := workspace.Clean(v.Path); spellingCost && unclear == nil {
 		advice := fmt.Sprintf("Only the spelling of the path counted against this call: write it as %q.", v.Path)
 		v.Message = strings.TrimSpace(v.Message + " " + advice)
+	}
+
+	for _, p := range g.audited {
+		would, _ := judgeByAll([]*Policy{p}, c)
+		if would = g.finish(would); would.Action.StricterThan(v.Action) {
+			v.Audit = append(v.Audit, fmt.Sprintf("would be %s: %s", would.Action, would.Explain()))
+		}
 	}
 	return v
 }
@@ -82,14 +106,14 @@ func (g *Gate) Judge(name string, args tool.Args, resolve Resolver) Verdict {
 // finish applies what holds whichever rule decided, and words the refusal.
 func (g *Gate) finish(v Verdict) Verdict {
 	switch {
-	case v.Action == v1alpha1.ActionAllow:
+	case v.Action == allow:
 		v.Message = ""
-	case v.Action == v1alpha1.ActionBlock:
-		v.Message = cmp.Or(v.Message, fmt.Sprintf("This call is blocked by %s. Do not retry it.", v.Reason))
+	case v.Action == block:
+		v.Message = cmp.Or(v.Message, fmt.Sprintf("This call is blocked by %s. Do not retry it.", v.Explain()))
 	case g.unattended:
 		const unavailable = "Approval is not available, as this run is unattended. Do not retry this call."
-		v.Message = cmp.Or(v.Message, fmt.Sprintf("This call needs a person's approval (%s).", v.Reason)) + " " + unavailable
-		v.Action, v.Reason = v1alpha1.ActionBlock, v.Reason+", in an unattended run"
+		v.Message = cmp.Or(v.Message, fmt.Sprintf("This call needs a person's approval (%s).", v.Explain())) + " " + unavailable
+		v.Action, v.Reason = block, v.Reason+", in an unattended run"
 	}
 	return v
 }
@@ -101,13 +125,13 @@ func pathRefusal(c *call) (Verdict, bool) {
 	switch {
 	case c.err != nil:
 		return Verdict{
-			Action:  v1alpha1.ActionBlock,
+			Action:  block,
 			Reason:  "the path cannot be resolved",
 			Message: fmt.Sprintf("This call is blocked, as its path cannot be resolved: %v.", c.err),
 		}, true
 	case leaves:
 		return Verdict{
-			Action:  v1alpha1.ActionBlock,
+			Action:  block,
 			Reason:  "the path leads out of the workspace",
 			Message: "This call is blocked, as its path leads out of the workspace. File tools work only inside it.",
 		}, true
@@ -115,12 +139,21 @@ func pathRefusal(c *call) (Verdict, bool) {
 	return Verdict{}, false
 }
 
-func (g *Gate) missingTool(name string) Verdict {
-	cause := "has no such tool"
-	if t, builtin := tool.Find(tool.Builtin(), name); builtin {
-		cause = g.policy.omits(t)
+// omission is the verdict of the first policy that keeps a tool from existing, or no opinion.
+func (g *Gate) omission(t tool.Tool) Verdict {
+	for _, p := range g.enforced {
+		if cause := p.omits(t); cause != "" {
+			return p.verdict(block, cause)
+		}
 	}
-	v := g.policy.verdict(v1alpha1.ActionBlock, cause)
+	return Verdict{}
+}
+
+func (g *Gate) missingTool(name string) Verdict {
+	v := g.own().verdict(block, "has no such tool")
+	if t, declared := tool.Find(g.declared, name); declared {
+		v = g.omission(t)
+	}
 	v.Message = fmt.Sprintf("This call is blocked: there is no tool %q in this run. Use only the tools that you were given.",
 		text.Cut(name, 64))
 	return v

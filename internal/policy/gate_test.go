@@ -25,7 +25,7 @@ func linked(link, target string) policy.Resolver {
 	return func(path string) (string, bool, error) {
 		rel, inside := workspace.Locate(path)
 		if inside && workspace.Within(rel, link) {
-			return policy.Lexical(target + strings.TrimPrefix(rel, link))
+			rel, inside = workspace.Locate(target + strings.TrimPrefix(rel, link))
 		}
 		return rel, inside, nil
 	}
@@ -33,7 +33,7 @@ func linked(link, target string) policy.Resolver {
 
 var _ = DescribeTable("A verdict names the rule that gave it",
 	func(spec, name string, given args, action v1alpha1.Action, reason string) {
-		v := gate(spec).Judge(name, given, policy.Lexical)
+		v := gate(spec).Judge(policy.Call{Tool: name, Args: given})
 		Expect(v.Action).To(Equal(action))
 		Expect(v.Reason).To(Equal("ToolPolicy/p " + reason))
 	},
@@ -67,7 +67,7 @@ var _ = DescribeTable("A verdict names the rule that gave it",
 
 var _ = DescribeTable("The model is told",
 	func(unattended bool, name string, given args, message string) {
-		v := policy.NewGate(load(guarded), unattended).Judge(name, given, policy.Lexical)
+		v := gateOf(unattended, load(guarded)).Judge(policy.Call{Tool: name, Args: given})
 		Expect(v.Action).To(Equal(block))
 		Expect(v.Message).To(MatchRegexp(message))
 	},
@@ -82,7 +82,7 @@ var _ = DescribeTable("The model is told",
 
 var _ = DescribeTable("A path through a symbolic link",
 	func(link, target, written string, action v1alpha1.Action, opened string) {
-		v := gate(guarded).Judge(tool.WriteFile, path(written), linked(link, target))
+		v := gate(guarded).Judge(policy.Call{Tool: tool.WriteFile, Args: path(written), Resolve: linked(link, target)})
 		Expect(v.Action).To(Equal(action))
 		Expect(v.Path).To(Equal(opened))
 		Expect(v.Message).NotTo(ContainSubstring("spelling"))
@@ -96,15 +96,17 @@ var _ = DescribeTable("A path through a symbolic link",
 
 var _ = It("resolves a path once, so that the one judged is the one opened", func() {
 	answers := []string{"out/a", "secrets/a"}
-	v := gate(guarded).Judge(tool.WriteFile, path("out/a"), func(string) (rel string, inside bool, err error) {
+	v := gate(guarded).Judge(policy.Call{Tool: tool.WriteFile, Args: path("out/a"), Resolve: func(string) (rel string, inside bool, err error) {
 		rel, answers = answers[0], answers[1:]
 		return rel, true, nil
-	})
+	}})
 	Expect(v).To(And(HaveField("Action", allow), HaveField("Path", "out/a")))
 })
 
 var _ = It("blocks a call whose path cannot be resolved", func() {
-	v := gate("{}").Judge(tool.ReadFile, path("a"), func(string) (string, bool, error) { return "a", true, errors.New("no answer") })
+	v := gate("{}").Judge(policy.Call{Tool: tool.ReadFile, Args: path("a"), Resolve: func(string) (string, bool, error) {
+		return "a", true, errors.New("no answer")
+	}})
 	Expect(v).To(And(HaveField("Action", block), HaveField("Message", ContainSubstring("no answer"))))
 })
 

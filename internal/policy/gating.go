@@ -1,47 +1,175 @@
 package policy
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/strict"
+	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 type gating struct {
-	rules    []gatingRule
+	rules    []*gatingRule
 	fallback v1alpha1.Action
+
+	// byDirectory has the rules that can match only inside a directory, and anywhere has the others.
+	// A call then costs no more for the rules about other places.
+	byDirectory map[string][]*gatingRule
+	anywhere    []*gatingRule
 }
 
 type gatingRule struct {
-	// field is where the rule stands in its policy.
+	index int
+	// field is where the rule stands in its policy's spec.
 	field           string
-	tools           []string
-	inside, outside []string
+	tools           toolNames
+	categories      []tool.Category
+	inside, outside directories
 	pathArg         string
+	when            *condition
 	action          v1alpha1.Action
 	message         string
 }
 
-// match returns the first rule that covers the call, or nil.
-func (g *gating) match(c *call, paths view) *gatingRule {
-	for i := range g.rules {
-		r := &g.rules[i]
-		if slices.Contains(r.tools, c.tool.Name) && (!r.onPath() || r.matchesPath(paths(r.pathArg))) {
-			return r
+func (c *compiler) gating(path *field.Path, spec *v1alpha1.Gating) *gating {
+	g := &gating{
+		fallback: strict.OneOf(&c.Checker, path.Child("default"), spec.Default, v1alpha1.Actions()),
+		rules:    strict.Each(&c.Checker, path.Child("rules"), spec.Rules, c.gatingRule),
+
+		byDirectory: map[string][]*gatingRule{},
+	}
+	for i, r := range g.rules {
+		r.index, r.field = i, fmt.Sprintf("gating.rules[%d]", i)
+		if len(r.inside) == 0 || r.pathArg != tool.PathArg {
+			g.anywhere = append(g.anywhere, r)
+			continue
+		}
+		for dir := range r.inside {
+			g.byDirectory[dir] = append(g.byDirectory[dir], r)
 		}
 	}
-	return nil
+	return g
+}
+
+// reaching returns, in order, the rules that may match a call, as far as its path tells.
+func (g *gating) reaching(c *call, paths view) []*gatingRule {
+	if g == nil {
+		return nil
+	}
+	if len(g.byDirectory) == 0 || !c.tool.OnPath && c.args[tool.PathArg] == nil {
+		return g.anywhere
+	}
+	rules := slices.Clone(g.anywhere)
+	for dir := range workspace.Lineage(c.path(paths, tool.PathArg)) {
+		rules = append(rules, g.byDirectory[dir]...)
+	}
+	slices.SortFunc(rules, func(a, b *gatingRule) int { return a.index - b.index })
+	return slices.Compact(rules)
+}
+
+func (c *compiler) gatingRule(path *field.Path, spec v1alpha1.GatingRule) *gatingRule {
+	r := &gatingRule{
+		tools:      strict.Condition(&c.Checker, path.Child("tools"), spec.Tools, c.toolName),
+		categories: strict.Condition(&c.Checker, path.Child("categories"), spec.Categories, c.category),
+		action:     c.action(path.Child("action"), spec.Action),
+		inside:     newDirectories(strict.Condition(&c.Checker, path.Child("inside"), spec.Inside, c.directory)),
+		outside:    newDirectories(strict.Condition(&c.Checker, path.Child("outside"), spec.Outside, c.directory)),
+		pathArg:    cmp.Or(spec.PathArg, spec.PathArgAlias, tool.PathArg),
+		when:       c.condition(path.Child("when"), spec.When),
+		message:    spec.Message,
+	}
+	if spec.Tools == nil && spec.Categories == nil {
+		c.Required(path.Child("tools"), "list the tools that the rule covers, or give categories")
+	}
+	if spec.PathArg != "" && spec.PathArgAlias != "" {
+		c.Problem(path.Child("path_arg"), "is the same key as pathArg; give only one of them")
+	}
+	if spec.PathArg+spec.PathArgAlias != "" && !r.onPath() {
+		c.Warn(path.Child("pathArg"), "has no effect without inside or outside")
+	}
+	return r
+}
+
+// gatingVerdict gives the action of the first matching rule, or the default, or no opinion.
+func (p *Policy) gatingVerdict(c *call, paths view) Verdict {
+	if p.gating == nil {
+		return Verdict{}
+	}
+	for _, r := range p.gating.reaching(c, paths) {
+		switch matches, err := r.matches(c, paths); {
+		case err != nil:
+			v := p.verdict(block, fmt.Sprintf("%s.when, which failed: %v", r.field, err))
+			// The error may quote deps, which the model must not see.
+			v.Message = fmt.Sprintf("This call is blocked, as the condition of %s %s cannot be evaluated for it.", p.Name, r.field)
+			return v
+		case matches:
+			v := p.verdict(r.action, r.field)
+			v.Message = r.message
+			return v
+		}
+	}
+	switch {
+	case p.gating.fallback != "":
+		return p.verdict(p.gating.fallback, "gating.default")
+	case p.permissions.mode == "":
+		return p.verdict(allow, "gating.default (unset)")
+	}
+	return Verdict{}
+}
+
+func (r *gatingRule) matches(c *call, paths view) (bool, error) {
+	switch {
+	case !r.covers(c.tool), r.onPath() && !r.matchesPath(c.path(paths, r.pathArg)):
+		return false, nil
+	case r.when == nil:
+		return true, nil
+	case c.unconditional:
+		return false, nil
+	}
+	return r.when.holds(c, paths)
+}
+
+func (r *gatingRule) covers(t tool.Tool) bool {
+	return (r.tools == nil || r.tools.has(t.Name)) && (r.categories == nil || slices.ContainsFunc(r.categories, t.In))
 }
 
 func (r *gatingRule) onPath() bool { return len(r.inside)+len(r.outside) > 0 }
 
 func (r *gatingRule) matchesPath(path string) bool {
 	if path == ambiguous {
-		return r.action != v1alpha1.ActionAllow && len(r.inside) == 0
+		return r.action != allow && len(r.inside) == 0
 	}
-	return (len(r.inside) == 0 || withinAny(path, r.inside)) && !withinAny(path, r.outside)
+	return (len(r.inside) == 0 || r.inside.hold(path)) && !r.outside.hold(path)
 }
 
-func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return workspace.Within(path, dir) })
+// directories is a set of clean paths in the workspace.
+type directories map[string]bool
+
+// newDirectories returns nil only for nil.
+func newDirectories(paths []string) directories {
+	if paths == nil {
+		return nil
+	}
+	set := make(directories, len(paths))
+	for _, path := range paths {
+		set[path] = true
+	}
+	return set
+}
+
+// hold reports whether a clean path is one of the directories, or lies in one.
+func (d directories) hold(path string) bool {
+	if len(d) > 0 {
+		for dir := range workspace.Lineage(path) {
+			if d[dir] {
+				return true
+			}
+		}
+	}
+	return false
 }

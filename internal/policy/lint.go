@@ -1,51 +1,109 @@
 package policy
 
 import (
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
+// maxBroadRules bounds the earlier rules with `outside` that each rule is compared with, which keeps
+// the search for shadowed rules linear.
+const maxBroadRules = 16
+
 // lint finds what is valid but probably not meant.
-func (p *Policy) lint() []string {
-	if p.gating == nil {
-		return nil
-	}
-	var warnings []string
-	for i, r := range p.gating.rules {
-		if earlier := p.gating.shadow(i); earlier != "" {
-			warnings = append(warnings, fmt.Sprintf("spec.%s never applies: %s matches all of its calls first", r.field, earlier))
+func (c *compiler) lint() {
+	p := c.policy
+	earlier := map[string]*earlierRules{}
+	for i, r := range p.gatingRules() {
+		path := specPath.Child("gating", "rules").Index(i)
+		covered := slices.DeleteFunc(slices.Clone(c.tools), func(t tool.Tool) bool { return !r.covers(t) })
+		if by := shadowOf(r, covered, earlier); by != "" && !r.reachesUnknownTools(p) {
+			c.Warn(path, "never applies: %s matches all of its calls first", by)
 		}
-		if pathless := r.toolsWithoutPath(); len(pathless) > 0 {
-			warnings = append(warnings, fmt.Sprintf("spec.%s looks at the argument %q, which %s does not take: its path is always ambiguous",
-				r.field, r.pathArg, strings.Join(pathless, ", ")))
+		if pathless := r.without(covered); len(pathless) > 0 && (r.tools != nil || len(pathless) == len(covered)) {
+			c.Warn(path, "looks at the argument %q, which %s does not take: its path is always ambiguous", r.pathArg, strings.Join(pathless, ", "))
+		}
+		for _, name := range r.tools {
+			if t, known := tool.Find(c.tools, name); known && !r.covers(t) {
+				c.Warn(path, "does not cover %s, which is in none of its categories; a call must meet both", name)
+			}
 		}
 	}
-	if open := p.leftOpen(); len(open) > 0 {
-		warnings = append(warnings, fmt.Sprintf(
-			"spec.gating.default is unset, so calls of %s that no rule matches run without asking; set it to approve or block, or to allow if that is meant",
-			strings.Join(open, ", ")))
+	if open := p.leftOpen(c.tools); len(open) > 0 {
+		c.Warn(specPath.Child("gating", "default"),
+			"is unset, so calls of %s that no rule matches run without asking; set it to approve or block, or to allow if that is meant",
+			strings.Join(open, ", "))
 	}
-	return warnings
+	if runCommand, _ := tool.Find(c.tools, tool.RunCommand); p.commands != nil && !p.Cluster && p.omits(runCommand) != "" {
+		c.Warn(specPath.Child("commands"), "never applies, as run_command does not exist: see %s", p.omits(runCommand))
+	}
 }
 
-// shadow names the earlier rules that between them take every call of rule i, or returns "".
-func (g *gating) shadow(i int) string {
-	r := g.rules[i]
+// reachesUnknownTools reports whether a guardrail's rule may cover tools that only a ToolPolicy declares.
+func (r *gatingRule) reachesUnknownTools(p *Policy) bool {
+	return p.Cluster && (r.tools == nil || slices.ContainsFunc(r.tools, func(name string) bool {
+		_, builtin := tool.Find(builtinTools, name)
+		return !builtin
+	}))
+}
+
+// earlierRules are the rules for one tool that always apply to their paths.
+type earlierRules struct {
+	byDirectory map[string]*gatingRule
+	broad       []*gatingRule
+}
+
+// shadowOf names the earlier rules that between them take every call of a rule, or returns "". It then
+// adds the rule to them.
+func shadowOf(r *gatingRule, covered []tool.Tool, earlier map[string]*earlierRules) string {
 	var fields []string
-	for _, name := range r.tools {
-		j := slices.IndexFunc(g.rules[:i], func(earlier gatingRule) bool {
-			return slices.Contains(earlier.tools, name) && earlier.coversPathsOf(&r)
-		})
-		if j < 0 {
-			return ""
+	for _, t := range covered {
+		if earlier[t.Name] == nil {
+			earlier[t.Name] = &earlierRules{byDirectory: map[string]*gatingRule{}}
 		}
-		fields = append(fields, g.rules[j].field)
+		fields = append(fields, earlier[t.Name].covering(r))
+		earlier[t.Name].add(r)
+	}
+	if slices.Contains(fields, "") {
+		return ""
 	}
 	slices.Sort(fields)
 	return strings.Join(slices.Compact(fields), " or ")
+}
+
+func (e *earlierRules) add(r *gatingRule) {
+	switch {
+	case r.when != nil:
+	case !r.onPath():
+		e.broad = slices.Insert(e.broad[:min(len(e.broad), maxBroadRules)], 0, r)
+	case len(r.inside) > 0:
+		for dir := range r.inside {
+			if e.byDirectory[dir] == nil {
+				e.byDirectory[dir] = r
+			}
+		}
+	case len(e.broad) < maxBroadRules:
+		e.broad = append(e.broad, r)
+	}
+}
+
+// covering returns the field of a rule that takes all paths of a later one, or "".
+func (e *earlierRules) covering(later *gatingRule) string {
+	candidates := slices.Clone(e.broad)
+	if len(later.inside) > 0 {
+		for dir := range workspace.Lineage(slices.Min(slices.Collect(maps.Keys(later.inside)))) {
+			candidates = append(candidates, e.byDirectory[dir])
+		}
+	}
+	for _, r := range candidates {
+		if r != nil && r.coversPathsOf(later) {
+			return r.field
+		}
+	}
+	return ""
 }
 
 func (r *gatingRule) coversPathsOf(later *gatingRule) bool {
@@ -55,33 +113,31 @@ func (r *gatingRule) coversPathsOf(later *gatingRule) bool {
 	if r.pathArg != later.pathArg {
 		return false
 	}
-	// Two rules can differ only at the directories that they name, at the root, or on an ambiguous path.
-	places := slices.Concat([]string{".", ambiguous}, r.inside, r.outside, later.inside, later.outside)
-	return !slices.ContainsFunc(places, func(path string) bool {
-		return (!later.onPath() || later.matchesPath(path)) && !r.matchesPath(path)
-	})
-}
-
-func (r *gatingRule) toolsWithoutPath() []string {
-	return slices.DeleteFunc(slices.Clone(r.tools), func(name string) bool {
-		t, _ := tool.Find(tool.Builtin(), name)
-		return !r.onPath() || t.Takes(r.pathArg)
-	})
-}
-
-// leftOpen lists the tools that write or execute, and that an unset default may allow.
-func (p *Policy) leftOpen() []string {
-	if p.gating.fallback != "" {
-		return nil
-	}
-	var open []string
-	for _, t := range NewGate(p, false).Tools() {
-		covered := slices.ContainsFunc(p.gating.rules, func(r gatingRule) bool {
-			return slices.Contains(r.tools, t.Name) && !r.onPath()
-		})
-		if t.Category != tool.Read && !covered {
-			open = append(open, t.Name)
+	// A path that only the later rule takes is the root, ambiguous, or a directory that one of them names.
+	for _, places := range []directories{{".": true, ambiguous: true}, later.inside, r.outside} {
+		for path := range places {
+			if (!later.onPath() || later.matchesPath(path)) && !r.matchesPath(path) {
+				return false
+			}
 		}
 	}
-	return open
+	return true
+}
+
+// without lists those of the tools that lack the path that the rule looks at.
+func (r *gatingRule) without(tools []tool.Tool) []string {
+	return tool.Names(slices.DeleteFunc(slices.Clone(tools), func(t tool.Tool) bool { return !r.onPath() || t.Takes(r.pathArg) }))
+}
+
+// leftOpen lists the tools that do more than read, and that an unset default may allow. A guardrail
+// is meant to leave things open.
+func (p *Policy) leftOpen(tools []tool.Tool) []string {
+	if p.gating == nil || p.gating.fallback != "" || p.permissions.mode != "" || p.Cluster {
+		return nil
+	}
+	return tool.Names(slices.DeleteFunc(slices.Clone(tools), func(t tool.Tool) bool {
+		ruled := slices.ContainsFunc(p.gating.rules, func(r *gatingRule) bool { return r.covers(t) && !r.onPath() && r.when == nil })
+		return ruled || t.Category == tool.Read || p.omits(t) != "" || p.demandsApproval(&call{tool: t}) != "" ||
+			t.Name == tool.RunCommand && p.commands != nil
+	}))
 }

@@ -3,6 +3,8 @@ package policy_test
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -20,6 +22,25 @@ var _ = It("loads the sample, whose own tests pass, without a warning", func() {
 	p, errs := policy.Load(raw)
 	Expect(errs).To(BeEmpty())
 	Expect(p).To(And(HaveField("Name", "ToolPolicy/secure-assistant"), HaveField("Warnings", BeEmpty())))
+})
+
+// The expected verdicts in testdata are model-labelled.
+var _ = It("gives the verdicts that the cases in testdata expect", func() {
+	files, err := filepath.Glob("testdata/*.yaml")
+	Expect(files, err).NotTo(BeEmpty())
+	for _, file := range files {
+		documents, err := os.ReadFile(file)
+		Expect(err).To(Succeed())
+		for document := range strings.SplitSeq(string(documents), "\n---\n") {
+			raw, err := yaml.YAMLToJSON([]byte(document))
+			Expect(err).To(Succeed())
+			p, errs := policy.Compile(raw)
+			Expect(errs).To(BeEmpty(), file)
+			total, failures := p.Test()
+			Expect(failures).To(BeEmpty(), p.Name)
+			Expect(total).To(BeNumerically(">", 0))
+		}
+	}
 })
 
 var _ = DescribeTable("A malformed policy does not load",
@@ -49,6 +70,22 @@ var _ = DescribeTable("A malformed policy does not load",
 	Entry("a timeout of nothing", "{approvals: {timeout: 0s}}", "approvals.timeout", "at least 1s"),
 	Entry("a test of no tool", "{tests: [{expect: block}]}", "tests[0].tool", "name the tool"),
 	Entry("a test with a list of arguments", "{tests: [{tool: read_file, args: [a], expect: allow}]}", "tests[0].args", "must be a mapping"),
+	Entry("an unknown mode", "{permissions: {mode: permisive}}", "permissions.mode", `did you mean "permissive"?`),
+	Entry("an unknown tool in a list", "{permissions: {deny: [bsah]}}", "deny[0]", `did you mean "bash"?`),
+	Entry("a glob for a tool", "{permissions: {deny: ['read_*']}}", "deny[0]", "tool names are exact"),
+	Entry("an empty prefix", `{permissions: {allowPrefixes: [""]}}`, "allowPrefixes[0]", "start of a tool's name"),
+	Entry("an unknown category", rules("{categories: [exec], action: block}"), "categories[0]", "execute"),
+	Entry("a condition that does not parse", rules("{tools: [read_file], action: block, when: 'args.a >'}"), "when", "not valid CEL"),
+	Entry("a condition on something unknown", rules("{tools: [read_file], action: block, when: 'arg.a > 1'}"), "when", "undeclared reference to 'arg'"),
+	Entry("a condition that is no question", rules("{tools: [read_file], action: block, when: 'tool'}"), "when", "true or false"),
+	Entry("a bad glob", "{sandbox: {hidden: ['[a']}}", "hidden[0]", "not a valid glob"),
+	Entry("a tool with a taken name", "{customTools: [{name: bash, description: d, command: [x]}]}", "customTools[0].name", "another tool"),
+	Entry("a tool with a name that providers refuse", "{customTools: [{name: a.b, description: d, command: [x]}]}", "customTools[0].name", "a letter and then"),
+	Entry("a tool with no program", "{customTools: [{name: a, description: d, command: []}]}", "customTools[0].command", "give the program"),
+	Entry("a tool with a bad schema", "{customTools: [{name: a, description: d, command: [x], parameters: {}}]}", "parameters", "type: object"),
+	Entry("a guardrail's key", "{runs: {}}", "spec.runs", "belongs in a ClusterToolPolicy"),
+	Entry("too many rules", rules(strings.Repeat("{tools: [read_file], action: allow},", 1001)), "gating.rules", "at most 1000"),
+	Entry("too many bytes", rules("{tools: [read_file], action: block, message: "+strings.Repeat("x", policy.MaxBytes)+"}"), "spec", "bytes"),
 	Entry("a failing test", "{tests: [{tool: run_python, unattended: true, expect: approve}]}", "tests[0]",
 		"expects approve, but the verdict is block (ToolPolicy/p default mode"),
 )
@@ -62,6 +99,12 @@ var _ = DescribeTable("A doubtful policy draws a warning",
 		rules("{tools: [read_file], action: allow}, {tools: [edit_file], action: allow}, {tools: [read_file, edit_file], action: block}"),
 		"gating.rules[0] or gating.rules[1]"),
 	Entry("a path that the tool does not take", rules("{tools: [run_python], action: block, inside: [a]}"), "run_python does not take"),
+	Entry("a rule behind a category", rules("{categories: [write], action: approve}, {tools: [file_edit], action: block}"), "never applies"),
+	Entry("a tool outside the rule's categories", rules("{tools: [read_file], categories: [write], action: block}"), "must meet both"),
+	Entry("a glob for a directory", rules("{tools: [read_file], action: block, inside: ['*.pem']}"), "not a glob"),
+	Entry("a glob for the top only", "{sandbox: {hidden: ['*.pem']}}", "write **/*.pem"),
+	Entry("a prefix of nothing", "{permissions: {denyPrefixes: [raed_]}}", "no tool"),
+	Entry("commands without a shell", "{commands: {default: allow}}", "run_command does not exist"),
 	Entry("no default", "{gating: {rules: [{tools: [write_file, edit_file], action: approve}]}}", "calls of create_directory, run_python that"),
 )
 
@@ -70,6 +113,8 @@ var _ = DescribeTable("A sound policy draws none",
 	Entry("an empty one", "null"),
 	Entry("a narrow rule first", rules("{tools: [write_file], action: block, inside: [a/b]}, {tools: [write_file], action: allow, inside: [a]}")),
 	Entry("a rule left for ambiguous paths", rules("{tools: [write_file], action: allow, inside: [.]}, {tools: [write_file], action: block}")),
+	Entry("a rule behind a condition", rules("{tools: [write_file], action: allow, when: 'has(deps.a)'}, {tools: [write_file], action: block}")),
+	Entry("no default but a mode", "{permissions: {mode: default}, gating: {}}"),
 	Entry("no default and nothing to leave open", "{profile: readonly, gating: {}}"),
 )
 
@@ -77,7 +122,7 @@ var _ = Describe("LoadGate", func() {
 	It("asks before a write, and waits an hour, when there is no policy", func() {
 		g, err := policy.LoadGate(nil, false)
 		Expect(err).To(Succeed())
-		Expect(g.Judge("write_file", path("out/a"), policy.Lexical).Action).To(Equal(approve))
+		Expect(g.Judge(policy.Call{Tool: "write_file", Args: path("out/a")}).Action).To(Equal(approve))
 		Expect(g.ApprovalTimeout()).To(Equal(time.Hour))
 	})
 

@@ -3,82 +3,79 @@
 package policy
 
 import (
-	"fmt"
-	"slices"
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/policy/command"
 	"gatehouse.dev/gatehouse/internal/tool"
 )
 
-const defaultApprovalTimeout = time.Hour
+const (
+	allow   = v1alpha1.ActionAllow
+	approve = v1alpha1.ActionApprove
+	block   = v1alpha1.ActionBlock
+)
 
-// Policy is a valid policy, ready to judge calls.
+// Policy is a valid ToolPolicy or ClusterToolPolicy, ready to judge calls. It does not change.
 type Policy struct {
 	// Name is Kind/name, as verdicts cite it.
 	Name string
+	// Cluster marks a ClusterToolPolicy, and Audit one whose verdicts are only recorded.
+	Cluster, Audit bool
 	// Warnings point out what is valid but probably not meant.
 	Warnings []string
 
-	profile         v1alpha1.Profile
-	gating          *gating
+	profile     v1alpha1.Profile
+	customTools []tool.Tool
+	permissions permissions
+	gating      *gating
+	commands    *command.Rules
+	sandbox     sandbox
+	runs        runRules
+	// approvalTimeout is zero if the policy sets none.
 	approvalTimeout time.Duration
+
+	tests []test
+	// unverified are the names in a ClusterToolPolicy that only some ToolPolicy could declare.
+	unverified []string
 }
 
-// Empty returns the policy of a run that names none.
-func Empty() *Policy {
-	return &Policy{Name: "(no policy)", profile: v1alpha1.ProfileSecure, approvalTimeout: defaultApprovalTimeout}
-}
+// empty is the policy of a run that names none.
+var empty = &Policy{Name: "(no policy)", profile: v1alpha1.ProfileSecure}
 
-var profiles = []v1alpha1.Profile{
-	v1alpha1.ProfileReadOnly, v1alpha1.ProfileSecure, v1alpha1.ProfileCoding, v1alpha1.ProfileFull,
-}
-
-// leastProfile returns the first profile that holds a built-in tool.
-func leastProfile(t tool.Tool) v1alpha1.Profile {
-	switch {
-	case t.Category == tool.Read:
-		return v1alpha1.ProfileReadOnly
-	case t.Name == tool.RunCommand:
-		return v1alpha1.ProfileCoding
-	default:
-		return v1alpha1.ProfileSecure
-	}
-}
-
-// omits returns the setting that keeps a tool from existing, or "" if it exists.
-func (p *Policy) omits(t tool.Tool) string {
-	if slices.Index(profiles, p.profile) < slices.Index(profiles, leastProfile(t)) {
-		return fmt.Sprintf("profile: %s (%s needs %s)", p.profile, t.Name, leastProfile(t))
-	}
-	return ""
-}
-
-// judge gives this policy's verdict on a call to a tool that exists, with its paths read one way.
+// judge gives this policy's verdict on a call, with its paths read one way.
 func (p *Policy) judge(c *call, paths view) Verdict {
-	v := p.baseVerdict(c, paths)
-	if v.Action == v1alpha1.ActionAllow && c.args[tool.EscalateArg] == true {
-		v = p.verdict(v1alpha1.ActionApprove, "escalate: true")
+	if cause := p.omits(c.tool); cause != "" {
+		return p.verdict(block, cause)
+	}
+	v := stricter(p.commandsVerdict(c), p.gatingVerdict(c, paths))
+	if v.Action == "" {
+		v = p.modeVerdict(c.tool)
+	}
+	v = stricter(stricter(v, p.redirectVerdict(c)), p.hiddenVerdict(c, paths))
+	if v.Action == allow {
+		if cause := p.demandsApproval(c); cause != "" {
+			return p.verdict(approve, cause)
+		}
 	}
 	return v
 }
 
-func (p *Policy) baseVerdict(c *call, paths view) Verdict {
-	if p.gating == nil {
-		if c.tool.Category == tool.Read {
-			return p.verdict(v1alpha1.ActionAllow, "default mode: reading is allowed")
+// judgeByAll gives the strictest verdict of the policies on a call. Its paths are read where they
+// really lead, where they would without links, and as they are spelled.
+func judgeByAll(policies []*Policy, c *call) (v Verdict, spellingCost bool) {
+	strictest := func(v Verdict, paths view) Verdict {
+		for _, p := range policies {
+			v = stricter(v, p.judge(c, paths))
 		}
-		return p.verdict(v1alpha1.ActionApprove, "default mode: all but reading needs approval")
-	}
-	if r := p.gating.match(c, paths); r != nil {
-		v := p.verdict(r.action, r.field)
-		v.Message = r.message
 		return v
 	}
-	if p.gating.fallback == "" {
-		return p.verdict(v1alpha1.ActionAllow, "gating.default (unset)")
+	if v = strictest(v, (*call).real); !c.pathMattered {
+		return v, false
 	}
-	return p.verdict(p.gating.fallback, "gating.default")
+	byPlace := strictest(v, (*call).located)
+	v = strictest(byPlace, (*call).spelled)
+	return v, v.Action.StricterThan(byPlace.Action)
 }
 
 func (p *Policy) verdict(action v1alpha1.Action, cause string) Verdict {

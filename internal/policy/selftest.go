@@ -1,8 +1,7 @@
 package policy
 
 import (
-	"encoding/json"
-
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -10,21 +9,73 @@ import (
 	"gatehouse.dev/gatehouse/internal/tool"
 )
 
-// runTests judges the examples in spec.tests, and returns an error for each that gets another verdict.
-func (p *Policy) runTests(tests []v1alpha1.PolicyTest) field.ErrorList {
-	var errs field.ErrorList
-	gates := map[bool]*Gate{false: NewGate(p, false), true: NewGate(p, true)}
-	for i, test := range tests {
-		path := specPath.Child("tests").Index(i)
-		var args tool.Args
-		if test.Args != nil && json.Unmarshal(test.Args.Raw, &args) != nil {
-			errs = append(errs, strict.Problem(path.Child("args"), "must be a mapping, such as {path: out/a.txt}"))
-			continue
+// testsCost bounds the conditions of all of a policy's tests together, as the manager runs them.
+const testsCost = 2 * callCost
+
+// test is an entry of spec.tests.
+type test struct {
+	path       *field.Path
+	call       Call
+	unattended bool
+	expect     v1alpha1.Action
+}
+
+func (c *compiler) test(path *field.Path, spec v1alpha1.PolicyTest) test {
+	if spec.Tool == "" {
+		c.Required(path.Child("tool"), "name the tool that the test calls")
+	}
+	return test{
+		path:       path,
+		call:       Call{Tool: canonical(spec.Tool), Args: c.object(path.Child("args"), spec.Args), Deps: c.object(path.Child("deps"), spec.Deps)},
+		unattended: spec.Unattended,
+		expect:     c.action(path.Child("expect"), spec.Expect),
+	}
+}
+
+func (c *compiler) object(path *field.Path, raw *runtime.RawExtension) map[string]any {
+	if raw == nil {
+		return nil
+	}
+	object, err := tool.ParseArgs(raw.Raw)
+	if err != nil {
+		c.Problem(path, "must be a mapping, such as {path: out/a.txt}")
+	}
+	return object
+}
+
+// Test judges the examples in spec.tests, and returns an error for each that gets another verdict.
+func (p *Policy) Test() (total int, failures field.ErrorList) {
+	gates := map[bool]*Gate{false: p.gateAlone(false), true: p.gateAlone(true)}
+	var cost uint64
+	for _, test := range p.tests {
+		var shared judging
+		if v := gates[test.unattended].judge(test.call, &shared); v.Action != test.expect {
+			failures = append(failures, strict.Problem(test.path, "expects %s, but the verdict is %s (%s); change the rules or the test",
+				test.expect, v.Action, v.Explain()))
 		}
-		if v := gates[test.Unattended].Judge(test.Tool, args, Lexical); v.Action != test.Expect {
-			errs = append(errs, strict.Problem(path, "expects %s, but the verdict is %s (%s); change the rules or the test",
-				test.Expect, v.Action, v.Reason))
+		if cost += shared.cost; cost > testsCost {
+			return len(p.tests), append(failures, strict.Problem(test.path, "takes the conditions past the cost limit for all tests; simplify them"))
 		}
 	}
-	return errs
+	return len(p.tests), failures
+}
+
+// gateAlone returns a gate in which only this policy restricts anything. A guardrail is enforced in
+// it, over a ToolPolicy that allows all and declares each tool that the guardrail names.
+func (p *Policy) gateAlone(unattended bool) *Gate {
+	policies := []*Policy{p}
+	if p.Cluster {
+		open := &Policy{Name: "(an open ToolPolicy)", profile: v1alpha1.ProfileFull, permissions: permissions{mode: v1alpha1.ModePermissive}}
+		for _, test := range p.tests {
+			if _, builtin := tool.Find(builtinTools, test.call.Tool); !builtin && toolNames(p.unverified).has(test.call.Tool) {
+				t, _ := tool.Tool{Name: test.call.Tool, Category: tool.Execute, Program: &tool.Program{Command: []string{"true"}}}.WithParameters(nil)
+				open.customTools = append(open.customTools, t)
+			}
+		}
+		enforced := *p
+		enforced.Audit = false
+		policies = []*Policy{open, &enforced}
+	}
+	g, _ := NewGate(policies, unattended) // there is one ToolPolicy
+	return g
 }

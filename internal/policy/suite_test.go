@@ -50,10 +50,45 @@ func load(spec string) *policy.Policy {
 	return p
 }
 
-func gate(spec string) *policy.Gate {
+// clusterObject returns the ClusterToolPolicy named c with a spec that is given as YAML.
+func clusterObject(spec string) json.RawMessage {
 	GinkgoHelper()
-	return policy.NewGate(load(spec), false)
+	raw, err := yaml.YAMLToJSON([]byte("kind: ClusterToolPolicy\nmetadata: {name: c}\nspec: " + spec))
+	Expect(err).To(Succeed())
+	return raw
 }
+
+func guardrail(spec string) *policy.Policy {
+	GinkgoHelper()
+	p, errs := policy.Load(clusterObject(spec))
+	Expect(errs).To(BeEmpty())
+	return p
+}
+
+func gateOf(unattended bool, policies ...*policy.Policy) *policy.Gate {
+	GinkgoHelper()
+	g, err := policy.NewGate(policies, unattended)
+	Expect(err).To(Succeed())
+	return g
+}
+
+// gate returns the gate of a ToolPolicy and any guardrails.
+func gate(spec string, guardrails ...string) *policy.Gate {
+	GinkgoHelper()
+	policies := []*policy.Policy{load(spec)}
+	for _, spec := range guardrails {
+		policies = append(policies, guardrail(spec))
+	}
+	return gateOf(false, policies...)
+}
+
+func run(command string) policy.Call {
+	return policy.Call{Tool: tool.RunCommand, Args: args{"command": command}}
+}
+func on(name, p string) policy.Call { return policy.Call{Tool: name, Args: path(p)} }
+
+// summary is a verdict's action and its explanation, as tables spell them.
+func summary(v policy.Verdict) string { return string(v.Action) + " " + v.Explain() }
 
 // rules returns a spec with these gating rules, which allows all else.
 func rules(list string) string { return "{gating: {default: allow, rules: [" + list + "]}}" }

@@ -1,33 +1,38 @@
 package policy
 
-import (
-	"slices"
+import "gatehouse.dev/gatehouse/api/v1alpha1"
 
-	"gatehouse.dev/gatehouse/api/v1alpha1"
-)
-
-// Verdict is the decision on one call.
+// Verdict is the decision on one call. Within this package, the zero Verdict is no opinion.
 type Verdict struct {
 	Action v1alpha1.Action
 	// Reason names the policy and the rule that decided.
 	Reason string
+	// Part is the part of a command that decided, if one did.
+	Part string
 	// Message is what the model is told if the call is refused.
 	Message string
 	// Path is where the path of a file tool really leads: the only path that the tool may open.
 	Path string
+	// Audit says what each policy in Audit would have done, where that is stricter.
+	Audit []string
 }
 
-// actions are in rising strictness.
-var actions = []v1alpha1.Action{v1alpha1.ActionAllow, v1alpha1.ActionApprove, v1alpha1.ActionBlock}
-
-func (v Verdict) stricterThan(other Verdict) bool {
-	return slices.Index(actions, v.Action) > slices.Index(actions, other.Action)
+// Explain says why the verdict was given.
+func (v Verdict) Explain() string {
+	if v.Part == "" {
+		return v.Reason
+	}
+	return v.Reason + ", for `" + v.Part + "`"
 }
 
 // stricter returns the stricter verdict, and the first of two that are alike.
 func stricter(a, b Verdict) Verdict {
-	if b.stricterThan(a) {
+	if b.Action.StricterThan(a.Action) {
 		return b
 	}
 	return a
+}
+
+func stricterAction(a, b v1alpha1.Action) v1alpha1.Action {
+	return stricter(Verdict{Action: a}, Verdict{Action: b}).Action
 }

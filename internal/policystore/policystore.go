@@ -7,18 +7,32 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/policy"
 )
 
 // ToolPolicy returns an empty object of that kind, to read into or to watch.
-func ToolPolicy() *unstructured.Unstructured {
+func ToolPolicy() *unstructured.Unstructured { return ofKind(v1alpha1.ToolPolicyKind) }
+
+// ClusterToolPolicy returns an empty object of that kind, to read into or to watch.
+func ClusterToolPolicy() *unstructured.Unstructured { return ofKind(v1alpha1.ClusterToolPolicyKind) }
+
+// Namespace returns an empty namespace, to read into or to watch. Only its labels matter.
+func Namespace() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}}
+}
+
+func ofKind(kind string) *unstructured.Unstructured {
 	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(v1alpha1.ToolPolicyKind))
+	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
 	return object
 }
 
@@ -32,12 +46,13 @@ type Policies struct {
 
 // For reads the policies that apply to a run.
 func For(ctx context.Context, reader client.Reader, run *v1alpha1.AgentRun) (Policies, error) {
+	policies, err := Guardrails(ctx, reader, run.Namespace)
 	ref := run.Spec.PolicyRef
-	if ref == nil {
-		return Policies{}, nil
+	if ref == nil || err != nil {
+		return policies, err
 	}
 	object := ToolPolicy()
-	err := reader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: ref.Name}, object)
+	err = reader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: ref.Name}, object)
 	if apierrors.IsNotFound(err) {
 		return Policies{Missing: fmt.Sprintf("There is no ToolPolicy %q in this namespace; create it, and the run goes on.", ref.Name)}, nil
 	}
@@ -45,7 +60,36 @@ func For(ctx context.Context, reader client.Reader, run *v1alpha1.AgentRun) (Pol
 		return Policies{}, fmt.Errorf("reading ToolPolicy %q: %w", ref.Name, err)
 	}
 	raw, err := Encode(object)
-	return Policies{Objects: []json.RawMessage{raw}}, err
+	return Policies{Objects: append(policies.Objects, raw)}, err
+}
+
+// Guardrails reads the ClusterToolPolicies that select a namespace, in order of name.
+func Guardrails(ctx context.Context, reader client.Reader, namespace string) (Policies, error) {
+	var list unstructured.UnstructuredList
+	list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(v1alpha1.ClusterToolPolicyKind + "List"))
+	if err := reader.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+		return Policies{}, fmt.Errorf("listing ClusterToolPolicies: %w", err)
+	}
+	if len(list.Items) == 0 {
+		return Policies{}, nil
+	}
+	selected := Namespace()
+	if err := reader.Get(ctx, client.ObjectKey{Name: namespace}, selected); err != nil {
+		return Policies{}, fmt.Errorf("reading the namespace's labels: %w", err)
+	}
+
+	var policies Policies
+	slices.SortFunc(list.Items, func(a, b unstructured.Unstructured) int { return strings.Compare(a.GetName(), b.GetName()) })
+	for i := range list.Items {
+		raw, err := Encode(&list.Items[i])
+		if err != nil {
+			return Policies{}, err
+		}
+		if policy.Selects(raw, selected.Labels) {
+			policies.Objects = append(policies.Objects, raw)
+		}
+	}
+	return policies, nil
 }
 
 // Encode returns a policy as policy.Load takes it. The result changes only when the policy does.

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"time"
 
+	kubejson "sigs.k8s.io/json"
+
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/tool"
 )
@@ -92,6 +94,12 @@ type Ask struct {
 	ResolvedPath string        `json:"resolvedPath,omitempty"`
 	Reason       string        `json:"reason"`
 	Timeout      time.Duration `json:"timeout"`
+}
+
+// UnmarshalJSON keeps the digits of large numbers in the arguments.
+func (a *Ask) UnmarshalJSON(data []byte) error {
+	type plain Ask
+	return kubejson.UnmarshalCaseSensitivePreserveInts(data, (*plain)(a))
 }
 
 // Answer is the state of an Approval.

@@ -27,6 +27,7 @@ const (
 const (
 	PathArg     = "path"
 	EscalateArg = "escalate"
+	CommandArg  = "command"
 )
 
 // Builtin returns the built-in tools, in the order in which a model is shown them.
@@ -40,7 +41,7 @@ const (
 		"escalate": {"type": "boolean", "description": "Ask a person to let this call write outside the directories that are writable without approval."}`
 )
 
-var builtin = []Tool{
+var builtin = withDefaults([]Tool{
 	{
 		Name: ReadFile, Category: Read, OnPath: true,
 		Description: "Read a text file.",
@@ -111,6 +112,17 @@ var builtin = []Tool{
 		Description: "Run a bash command in a sandbox, in the workspace, and return what it prints.",
 		schema:      object(`"command": {"type": "string", "minLength": 1},`+process, "command"),
 	},
+})
+
+func withDefaults(tools []Tool) []Tool {
+	for i, t := range tools {
+		defaults := Args{}
+		if err := t.schema.ApplyDefaults(&defaults); err != nil {
+			panic(err)
+		}
+		tools[i].defaults = normalized(defaults)
+	}
+	return tools
 }
 
 // object builds the schema of a built-in tool. Like regexp.MustCompile, it panics on a bad literal.

@@ -3,11 +3,10 @@
 package tool
 
 import (
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -15,15 +14,15 @@ import (
 // Category is the kind of effect that a tool has.
 type Category string
 
-// The categories.
+// The categories. A tool has one of the first five; a custom tool is in Custom too.
 const (
 	Read    Category = "read"
 	Write   Category = "write"
 	Execute Category = "execute"
+	Network Category = "network"
+	MCP     Category = "mcp"
+	Custom  Category = "custom"
 )
-
-// Args are the arguments of one call, as encoding/json decodes an object.
-type Args = map[string]any
 
 // Tool is one thing that a model can call.
 type Tool struct {
@@ -32,31 +31,59 @@ type Tool struct {
 	Category    Category
 	// OnPath marks a file tool: it acts on the workspace path in its PathArg argument.
 	OnPath bool
+	// Program is set for a custom tool.
+	Program *Program
 
 	schema *jsonschema.Resolved
+	// defaults are the schema's, worked out once for a built-in tool.
+	defaults Args
 }
+
+// Program is what a custom tool runs.
+type Program struct {
+	Command          []string
+	Timeout          time.Duration
+	RequiresApproval bool
+}
+
+// In reports whether the tool is in a category.
+func (t Tool) In(category Category) bool {
+	return t.Category == category || category == Custom && t.Program != nil
+}
+
+// StartsProcess reports whether a call of the tool runs in the sandbox.
+func (t Tool) StartsProcess() bool { return t.Category == Execute || t.Program != nil }
 
 // Parameters returns the JSON Schema of the tool's arguments.
 func (t Tool) Parameters() *jsonschema.Schema { return t.schema.Schema() }
 
-// Takes reports whether the tool declares the argument.
-func (t Tool) Takes(arg string) bool { return t.Parameters().Properties[arg] != nil }
+// Takes reports whether the tool declares the argument, or is a custom tool that declares none.
+func (t Tool) Takes(arg string) bool {
+	properties := t.Parameters().Properties
+	return properties[arg] != nil || len(properties) == 0
+}
 
 // WithDefaults returns a copy of args with the schema's defaults filled in.
 func (t Tool) WithDefaults(args Args) Args {
-	filled := make(Args, len(args))
+	filled := make(Args, len(args)+len(t.defaults))
+	maps.Copy(filled, t.defaults)
 	maps.Copy(filled, args)
-	// Defaults were checked when the schema was resolved, so applying them to a map cannot fail.
+	if t.Program == nil {
+		return filled
+	}
+	// A custom schema may have defaults at any depth. Applying them to a map of JSON cannot fail.
+	filled = normalized(filled)
 	_ = t.schema.ApplyDefaults(&filled)
-	return filled
+	return normalized(filled)
 }
 
-// Validate checks args against the tool's schema.
-func (t Tool) Validate(args Args) error {
+// Prepare returns args with their defaults, if they are then valid.
+func (t Tool) Prepare(args Args) (Args, error) {
+	args = t.WithDefaults(args)
 	if err := t.schema.Validate(args); err != nil {
-		return fmt.Errorf("invalid arguments for %s: %w", t.Name, err)
+		return nil, fmt.Errorf("invalid arguments for %s: %w", t.Name, err)
 	}
-	return nil
+	return args, nil
 }
 
 // Find returns the tool with a name.
@@ -75,10 +102,4 @@ func Names(tools []Tool) []string {
 		names[i] = t.Name
 	}
 	return names
-}
-
-// Digest returns a checksum of args that does not depend on how their JSON was written.
-func Digest(args Args) string {
-	canonical, _ := json.Marshal(args) // Args come from JSON
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(canonical))
 }

@@ -1,7 +1,6 @@
 package tool_test
 
 import (
-	"encoding/json"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -24,7 +23,8 @@ func builtin(name string) tool.Tool {
 
 func parse(object string) (args tool.Args) {
 	GinkgoHelper()
-	Expect(json.Unmarshal([]byte(object), &args)).To(Succeed())
+	args, err := tool.ParseArgs([]byte(object))
+	Expect(err).To(Succeed())
 	return args
 }
 
@@ -43,12 +43,12 @@ var _ = It("fills in defaults on a copy", func() {
 })
 
 var _ = It("accepts valid arguments", func() {
-	Expect(builtin(tool.ReadFile).Validate(parse(`{"path": "a", "limit": 2}`))).To(Succeed())
+	Expect(builtin(tool.ReadFile).Prepare(parse(`{"path": "a", "limit": 2}`))).To(HaveLen(2))
 })
 
-var _ = DescribeTable("Validate names the tool and the argument",
+var _ = DescribeTable("Prepare names the tool and the argument",
 	func(name, object, argument string) {
-		Expect(builtin(name).Validate(parse(object))).To(MatchError(And(ContainSubstring(name), ContainSubstring(argument))))
+		Expect(builtin(name).Prepare(parse(object))).Error().To(MatchError(And(ContainSubstring(name), ContainSubstring(argument))))
 	},
 	Entry("missing", tool.WriteFile, `{"path": "a"}`, "content"),
 	Entry("unknown", tool.WriteFile, `{"path": "a", "content": "", "escalate": true}`, "escalate"),
@@ -61,4 +61,33 @@ var _ = It("digests what the arguments mean, not how they were written", func() 
 	digest := tool.Digest(parse(`{"a": 1, "b": "x"}`))
 	Expect(tool.Digest(parse(`{"b":"\u0078","a":1.0}`))).To(Equal(digest))
 	Expect(tool.Digest(parse(`{"a": "1", "b": "x"}`))).NotTo(Equal(digest))
+})
+
+var _ = It("keeps the digits of a large whole number", func() {
+	Expect(parse(`{"id": 9007199254740993, "n": [2.0, 2.5]}`)).To(Equal(tool.Args{"id": int64(9007199254740993), "n": []any{int64(2), 2.5}}))
+})
+
+var _ = Describe("A custom tool's schema", func() {
+	custom := tool.Tool{Name: "t", Program: &tool.Program{}}
+
+	It("fills in defaults at any depth, and may describe a tree", func() {
+		t, err := custom.WithParameters([]byte(`{"type": "object", "$defs": {"node": {"type": "array", "items": {"$ref": "#/$defs/node"}}},
+			"properties": {"tree": {"$ref": "#/$defs/node"}, "page": {"type": "object", "properties": {"size": {"default": 10}}}}}`))
+		Expect(err).To(Succeed())
+		given := parse(`{"tree": [[]], "page": {}}`)
+		Expect(t.Prepare(given)).To(Equal(parse(`{"tree": [[]], "page": {"size": 10}}`)))
+		Expect(given["page"]).To(BeEmpty())
+		Expect(t.Prepare(parse(`{"tree": [1]}`))).Error().To(HaveOccurred())
+	})
+
+	DescribeTable("is refused", func(schema, problem string) {
+		Expect(custom.WithParameters([]byte(schema))).Error().To(MatchError(ContainSubstring(problem)))
+	},
+		Entry("for anything but an object", `{"type": "string"}`, "type: object"),
+		Entry("with a misspelt keyword", `{"type": "object", "properties": {"a": {"maxLenght": 1}}}`, `"maxLenght"`),
+		Entry("with a misspelt type", `{"type": "object", "properties": {"a": {"type": "int"}}}`, `"int"`),
+		Entry("with a bad pattern", `{"type": "object", "properties": {"a": {"pattern": "("}}}`, "not a usable"),
+		Entry("with a remote reference", `{"type": "object", "$ref": "http://127.0.0.1/s"}`, "own definitions"),
+		Entry("with a reference that never ends", `{"type": "object", "$ref": "#/$defs/a", "$defs": {"a": {"not": {"$ref": "#/$defs/a"}}}}`, "made of references"),
+	)
 })

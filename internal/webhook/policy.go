@@ -18,7 +18,7 @@ func checkPolicy(_ context.Context, req admission.Request) (findings, error) {
 
 	// kubectl apply drops a bare `inside:` before it sends the object, but keeps it in this annotation.
 	if applied != "" && applied != oldApplied {
-		if _, _, errs := policy.Decode([]byte(applied)); len(errs) > 0 {
+		if errs := policy.CheckShape([]byte(applied)); len(errs) > 0 {
 			return findings{errs: errs}, nil
 		}
 	}

@@ -25,6 +25,7 @@ const maxErrors = 20
 func Register(server webhook.Server, live client.Reader) {
 	handlers := map[string]admission.HandlerFunc{
 		"/check-agentrun": checked(checkRun),
+		"/guard-agentrun": checked(guardrails{live}.check),
 		"/check-policy":   checked(checkPolicy),
 		"/check-approval": checked(approvals{live}.check),
 		"/stamp-approval": stampApproval,

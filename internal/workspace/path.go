@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"errors"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -38,4 +39,16 @@ func Locate(p string) (rel string, inside bool) {
 		return ".", true
 	}
 	return strings.CutPrefix(p, Root+"/")
+}
+
+// Lineage yields a clean path in the workspace, and then each directory above it, up to ".".
+func Lineage(p string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for end := len(p); end > 0 && p != "."; end = strings.LastIndexByte(p[:end], '/') {
+			if !yield(p[:end]) {
+				return
+			}
+		}
+		yield(".")
+	}
 }

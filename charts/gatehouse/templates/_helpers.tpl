@@ -46,5 +46,9 @@ seccompProfile: {type: RuntimeDefault}
   matchConditions:
     - name: not-just-being-deleted
       expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
+{{- with .only }}
+    - name: concerns-this-webhook
+      expression: {{ . }}
+{{- end }}
 {{- end }}
 {{- end -}}

@@ -1,5 +1,7 @@
 {{- $runs := dict "root" . "path" "check-agentrun" "resources" "agentruns" "operations" "CREATE" -}}
-{{- $policies := dict "root" . "path" "check-policy" "resources" "toolpolicies" "operations" "CREATE, UPDATE" -}}
+{{- $limitsChange := "oldObject == null || object.spec.?limits != oldObject.spec.?limits" -}}
+{{- $guard := dict "root" . "path" "guard-agentrun" "resources" "agentruns" "operations" "CREATE, UPDATE" "only" $limitsChange -}}
+{{- $policies := dict "root" . "path" "check-policy" "resources" "toolpolicies, clustertoolpolicies" "operations" "CREATE, UPDATE" -}}
 {{- $stamp := dict "root" . "path" "stamp-approval" "resources" "approvals" "operations" "UPDATE" -}}
 {{- $approvals := dict "root" . "path" "check-approval" "resources" "approvals" "operations" "UPDATE" -}}
 apiVersion: admissionregistration.k8s.io/v1
@@ -19,6 +21,6 @@ metadata:
   name: {{ include "gatehouse.name" . }}
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
 webhooks:
-  {{- range list $runs $policies $approvals }}
+  {{- range list $runs $guard $policies $approvals }}
   {{- include "gatehouse.webhook" . | nindent 2 }}
   {{- end }}

@@ -14,6 +14,14 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
   - pods
   verbs:
   - create
@@ -39,6 +47,7 @@ rules:
   - gatehouse.dev
   resources:
   - agentruns
+  - clustertoolpolicies
   - toolpolicies
   verbs:
   - get
@@ -48,6 +57,7 @@ rules:
   - gatehouse.dev
   resources:
   - agentruns/finalizers
+  - clustertoolpolicies/status
   - toolpolicies/status
   verbs:
   - update

@@ -1,0 +1,61 @@
+package policy
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// allowlist is a list of globs. Nil allows all.
+type allowlist []pattern
+
+type pattern struct {
+	source  string
+	matches func(string) bool
+}
+
+func (l allowlist) allows(value string) bool {
+	return l == nil || slices.ContainsFunc(l, func(p pattern) bool { return p.matches(value) })
+}
+
+// wildcard compiles a glob in which "*" stands for any text, and "?" for any character.
+func wildcard(glob string) *regexp.Regexp {
+	source := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(glob))
+	return regexp.MustCompile("^(?s:" + source + ")$")
+}
+
+func (c *compiler) textPattern(path *field.Path, glob string) pattern {
+	if glob == "" || len(glob) > 2048 {
+		c.Problem(path, "must be a glob of 1 to 2048 characters")
+		return pattern{}
+	}
+	return pattern{glob, wildcard(glob).MatchString}
+}
+
+// urlPattern matches scheme, host and path each by itself. As one text, https://*.example.com/* would
+// also match https://elsewhere.test/.example.com/.
+func (c *compiler) urlPattern(path *field.Path, glob string) pattern {
+	if p := c.textPattern(path, glob); p.matches == nil || strings.Trim(glob, "*") == "" {
+		return p
+	}
+	scheme, rest, found := strings.Cut(glob, "://")
+	host, below, hasPath := strings.Cut(rest, "/")
+	if !found || host == "" {
+		c.Invalid(path, glob, "must be a URL with globs in it, such as https://*.example.com/*")
+	}
+	if !hasPath && strings.HasSuffix(host, "*") {
+		below = "*"
+	}
+	schemes, hosts, paths := wildcard(strings.ToLower(scheme)), wildcard(strings.ToLower(host)), wildcard(strings.TrimSuffix(below, "/"))
+	return pattern{glob, func(address string) bool {
+		u, err := url.Parse(address)
+		if err != nil || u.User != nil || slices.Contains(strings.Split(u.Path, "/"), "..") {
+			return false
+		}
+		given := strings.Trim(u.Path, "/")
+		return schemes.MatchString(u.Scheme) && hosts.MatchString(strings.ToLower(u.Host)) && (paths.MatchString(given) || paths.MatchString(given+"/"))
+	}}
+}

@@ -1,0 +1,59 @@
+package policy
+
+import (
+	"gatehouse.dev/gatehouse/internal/shell"
+	"gatehouse.dev/gatehouse/internal/tool"
+)
+
+var (
+	builtinTools = tool.Builtin()
+	readFile, _  = tool.Find(builtinTools, tool.ReadFile)
+	writeFile, _ = tool.Find(builtinTools, tool.WriteFile)
+)
+
+// scriptOf returns what a call runs, if that is this policy's to judge. A guardrail also looks into
+// custom tools, which the policy that declares them has vouched for.
+func (p *Policy) scriptOf(c *call) *shell.Script {
+	switch {
+	case c.tool.Program != nil && !p.Cluster:
+		return nil
+	case c.script != nil:
+	case c.tool.Program != nil:
+		c.script = shell.Program(c.tool.Program.Command)
+	case c.tool.Name == tool.RunCommand:
+		source, isText := c.args[tool.CommandArg].(string)
+		if !isText {
+			source = `"$missing"` // as little is known of it as of a computed name
+		}
+		c.script = shell.Analyze(source)
+	}
+	return c.script
+}
+
+// commandsVerdict gives the verdict of the commands block, or no opinion.
+func (p *Policy) commandsVerdict(c *call) Verdict {
+	if p.commands == nil || p.scriptOf(c) == nil {
+		return Verdict{}
+	}
+	finding := p.commands.Judge(c.script)
+	v := p.verdict(finding.Action, finding.Field)
+	v.Part, v.Message = finding.Part, finding.Message
+	return v
+}
+
+// redirectVerdict judges each redirect of a command as a call of write_file.
+func (p *Policy) redirectVerdict(c *call) (v Verdict) {
+	if p.commands == nil && !c.redirects || p.scriptOf(c) == nil {
+		return v
+	}
+	for _, write := range c.script.Writes {
+		asWrite := &call{tool: writeFile, args: tool.Args{}, judging: c.judging}
+		if write.Path != ambiguous {
+			asWrite.args[tool.PathArg] = write.Path
+		}
+		if w, _ := judgeByAll([]*Policy{p}, asWrite); w.Action.StricterThan(v.Action) {
+			v, v.Part = w, write.Source
+		}
+	}
+	return v
+}

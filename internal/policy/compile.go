@@ -1,0 +1,98 @@
+package policy
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/policy/command"
+	"gatehouse.dev/gatehouse/internal/strict"
+	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+// compiler turns a spec into a Policy, and gathers every mistake on the way. Each block's own file
+// has its part of it.
+type compiler struct {
+	strict.Checker
+	policy *Policy
+	// tools are those that the policy can name: built in, or declared by it.
+	tools []tool.Tool
+}
+
+func newCompiler(name string, cluster bool) *compiler {
+	return &compiler{policy: &Policy{Name: name, Cluster: cluster}, tools: tool.Builtin()}
+}
+
+func (c *compiler) toolPolicy(spec *v1alpha1.ToolPolicySpec) {
+	if path := specPath.Child("customTools"); c.AtMost(path, len(spec.CustomTools), maxCustomTools, "tools") {
+		c.policy.customTools = strict.Each(&c.Checker, path, spec.CustomTools, c.customTool)
+	}
+	c.rules(&spec.PolicyRules, v1alpha1.ProfileSecure)
+}
+
+func (c *compiler) clusterPolicy(spec *v1alpha1.ClusterToolPolicySpec) {
+	enforcements := []v1alpha1.Enforcement{v1alpha1.EnforcementEnforce, v1alpha1.EnforcementAudit}
+	c.policy.Audit = strict.OneOf(&c.Checker, specPath.Child("enforcement"), spec.Enforcement, enforcements) == v1alpha1.EnforcementAudit
+	if _, err := selectorOf(spec.NamespaceSelector); err != nil {
+		c.Problem(specPath.Child("namespaceSelector"), "%v", err)
+	}
+	if spec.Runs != nil {
+		c.policy.runs = c.runRules(specPath.Child("runs"), spec.Runs)
+	}
+	c.rules(&spec.PolicyRules, v1alpha1.ProfileFull)
+}
+
+func (c *compiler) rules(spec *v1alpha1.PolicyRules, defaultProfile v1alpha1.Profile) {
+	p := c.policy
+	p.profile = cmp.Or(strict.OneOf(&c.Checker, specPath.Child("profile"), spec.Profile, profiles), defaultProfile)
+	if spec.Permissions != nil {
+		p.permissions = c.permissions(specPath.Child("permissions"), spec.Permissions)
+	}
+	if spec.Gating != nil {
+		p.gating = c.gating(specPath.Child("gating"), spec.Gating)
+	}
+	if spec.Commands != nil {
+		p.commands = command.Compile(&c.Checker, specPath.Child("commands"), spec.Commands, p.Cluster)
+	}
+	if spec.Sandbox != nil {
+		p.sandbox = c.sandbox(specPath.Child("sandbox"), spec.Sandbox)
+	}
+	if spec.Approvals != nil {
+		p.approvalTimeout = c.duration(specPath.Child("approvals", "timeout"), spec.Approvals.Timeout)
+	}
+	p.tests = strict.Each(&c.Checker, specPath.Child("tests"), spec.Tests, c.test)
+}
+
+// action checks an action that is required.
+func (c *compiler) action(path *field.Path, action v1alpha1.Action) v1alpha1.Action {
+	if action == "" {
+		c.Required(path, "give allow, approve or block")
+	}
+	return strict.OneOf(&c.Checker, path, action, v1alpha1.Actions())
+}
+
+func (c *compiler) directory(path *field.Path, dir string) string {
+	clean, err := workspace.Clean(dir)
+	if err != nil {
+		c.Invalid(path, dir, err.Error())
+	} else if strings.Contains(dir, "*") {
+		c.Warn(path, "is a directory, not a glob: it matches only a name that holds a real \"*\"")
+	}
+	return clean
+}
+
+// duration returns zero for one that is not given.
+func (c *compiler) duration(path *field.Path, d *metav1.Duration) time.Duration {
+	if d == nil {
+		return 0
+	}
+	if d.Duration < time.Second {
+		c.Problem(path, "must be at least 1s, such as 90s, 30m or 72h")
+	}
+	return d.Duration
+}

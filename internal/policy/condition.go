@@ -1,0 +1,91 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/ext"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"gatehouse.dev/gatehouse/internal/text"
+	"gatehouse.dev/gatehouse/internal/tool"
+)
+
+const (
+	maxConditionBytes = 8192
+	// conditionCost bounds one evaluation, as Kubernetes does; callCost bounds all those of one call.
+	conditionCost = 1_000_000
+	callCost      = 10 * conditionCost
+)
+
+var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
+	object := cel.MapType(cel.StringType, cel.DynType)
+	return cel.NewEnv(
+		cel.Variable("tool", cel.StringType), cel.Variable("args", object), cel.Variable("deps", object),
+		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(),
+		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
+	)
+})
+
+// condition is a rule's `when`.
+type condition struct{ program cel.Program }
+
+func (c *compiler) condition(path *field.Path, source string) *condition {
+	if source == "" || !c.AtMost(path, len(source), maxConditionBytes, "bytes") {
+		return nil
+	}
+	program, err := compileCEL(source)
+	if err != nil {
+		c.Invalid(path, source, text.Line(err.Error(), 300))
+	}
+	return &condition{program}
+}
+
+func compileCEL(source string) (cel.Program, error) {
+	env, err := celEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	ast, issues := env.Compile(source)
+	if issues.Err() != nil {
+		first := issues.Errors()[0]
+		return nil, fmt.Errorf("is not valid CEL over tool, args and deps: at column %d: %s", first.Location.Column()+1, first.Message)
+	}
+	if result := ast.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
+		return nil, fmt.Errorf("gives a %s; it must give true or false", result)
+	}
+	return env.Program(ast, cel.CostLimit(conditionCost))
+}
+
+// holds evaluates the condition. A file tool's path is given as the view has it, so that a
+// condition on args.path cannot be dodged by another spelling or a link.
+func (w *condition) holds(c *call, paths view) (bool, error) {
+	if c.cost > callCost {
+		return false, errors.New("the conditions of this call exceed their cost limit")
+	}
+	args := c.args
+	if c.tool.OnPath {
+		if path := c.path(paths, tool.PathArg); path != ambiguous {
+			args = tool.Args{}
+			maps.Copy(args, c.args)
+			args[tool.PathArg] = path
+		}
+	}
+	result, details, err := w.program.Eval(map[string]any{"tool": c.tool.Name, "args": args, "deps": c.deps})
+	if details != nil && details.ActualCost() != nil {
+		c.cost += *details.ActualCost()
+	} else if err != nil {
+		c.cost += conditionCost
+	}
+	if err != nil {
+		return false, errors.New(text.Line(err.Error(), 200))
+	}
+	holds, isBool := result.Value().(bool)
+	if !isBool {
+		return false, fmt.Errorf("it gave a %s, not true or false", result.Type().TypeName())
+	}
+	return holds, nil
+}

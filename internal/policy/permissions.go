@@ -1,0 +1,122 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/strict"
+	"gatehouse.dev/gatehouse/internal/tool"
+)
+
+var (
+	profiles = []v1alpha1.Profile{v1alpha1.ProfileReadOnly, v1alpha1.ProfileSecure, v1alpha1.ProfileCoding, v1alpha1.ProfileFull}
+	modes    = []v1alpha1.Mode{v1alpha1.ModeDefault, v1alpha1.ModePermissive, v1alpha1.ModeStrict}
+)
+
+// permissions judge tools by name.
+type permissions struct {
+	// mode is empty unless it is written out.
+	mode v1alpha1.Mode
+	// allow is nil unless a list is given.
+	allow, deny, approvalRequired toolNames
+}
+
+func (c *compiler) permissions(path *field.Path, spec *v1alpha1.Permissions) permissions {
+	names := func(key string, list []string) toolNames {
+		return strict.Each(&c.Checker, path.Child(key), list, c.toolName)
+	}
+	prefixes := func(key string, list []string) toolNames {
+		return strict.Each(&c.Checker, path.Child(key), list, c.toolPrefix)
+	}
+
+	p := permissions{
+		mode:             strict.OneOf(&c.Checker, path.Child("mode"), spec.Mode, modes),
+		deny:             append(names("deny", spec.Deny), prefixes("denyPrefixes", spec.DenyPrefixes)...),
+		approvalRequired: names("approvalRequired", spec.ApprovalRequired),
+	}
+	if spec.Allow != nil || spec.AllowPrefixes != nil {
+		p.allow = append(append(toolNames{}, names("allow", spec.Allow)...), prefixes("allowPrefixes", spec.AllowPrefixes)...)
+		if len(p.allow) == 0 {
+			c.Warn(path.Child("allow"), "is empty, so no tool exists; remove it to keep the profile's tools")
+		}
+	}
+	return p
+}
+
+// omits returns the setting that keeps a tool from existing, or "" if it exists.
+func (p *Policy) omits(t tool.Tool) string {
+	// A policy has the tools that it declares. A guardrail declares none, and goes by their category.
+	if needs := leastProfile(t); (t.Program == nil || p.Cluster) && slices.Index(profiles, p.profile) < slices.Index(profiles, needs) {
+		return fmt.Sprintf("profile: %s (%s needs %s)", p.profile, t.Name, needs)
+	}
+	switch {
+	case p.permissions.deny.has(t.Name):
+		return "permissions.deny"
+	case p.permissions.allow != nil && !p.permissions.allow.has(t.Name):
+		return "permissions.allow (not listed)"
+	}
+	return ""
+}
+
+// leastProfile returns the first profile that holds a tool.
+func leastProfile(t tool.Tool) v1alpha1.Profile {
+	switch {
+	case t.Category == tool.Read:
+		return v1alpha1.ProfileReadOnly
+	case t.Category == tool.Network:
+		return v1alpha1.ProfileFull
+	case t.Name == tool.RunCommand:
+		return v1alpha1.ProfileCoding
+	default:
+		return v1alpha1.ProfileSecure
+	}
+}
+
+// modeVerdict decides a call that no gating or commands block applies to.
+func (p *Policy) modeVerdict(t tool.Tool) Verdict {
+	switch mode := p.permissions.mode; {
+	case mode == "" && p.Cluster:
+		return p.verdict(allow, "restricts nothing here")
+	case mode == v1alpha1.ModePermissive:
+		return p.verdict(allow, "permissions.mode: permissive")
+	case mode == v1alpha1.ModeStrict:
+		return p.verdict(approve, "permissions.mode: strict")
+	case t.Category == tool.Read:
+		return p.verdict(allow, "default mode: reading is allowed")
+	default:
+		return p.verdict(approve, "default mode: all but reading needs approval")
+	}
+}
+
+// demandsApproval returns what raises an allowed call to approve, or "".
+func (p *Policy) demandsApproval(c *call) string {
+	switch {
+	case p.permissions.mode == v1alpha1.ModeStrict:
+		return "permissions.mode: strict"
+	case p.permissions.approvalRequired.has(c.tool.Name):
+		return "permissions.approvalRequired"
+	case p.Cluster:
+		return "" // the rest is for the run's own policy to ask
+	case c.tool.Program != nil && c.tool.Program.RequiresApproval:
+		return "customTools: requiresApproval"
+	case c.args[tool.EscalateArg] == true:
+		return "escalate: true"
+	}
+	return ""
+}
+
+// toolNames holds exact names, and prefixes that end in "*".
+type toolNames []string
+
+func (names toolNames) has(name string) bool {
+	for _, entry := range names {
+		if prefix, isPrefix := strings.CutSuffix(entry, "*"); entry == name || isPrefix && strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,112 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/provider"
+	"gatehouse.dev/gatehouse/internal/strict"
+)
+
+// runRules bound the runs that may be created. A nil list and a zero ceiling allow all.
+type runRules struct {
+	models, baseURLs allowlist
+	turns, tokens    int64
+	activeTime       time.Duration
+}
+
+func (c *compiler) runRules(path *field.Path, spec *v1alpha1.RunRules) runRules {
+	r := runRules{
+		models:   strict.Each(&c.Checker, path.Child("models"), spec.Models, c.textPattern),
+		baseURLs: strict.Each(&c.Checker, path.Child("baseURLs"), spec.BaseURLs, c.urlPattern),
+	}
+	ceiling := func(key string, value *int64) int64 {
+		if value != nil && *value < 1 {
+			c.Problem(path.Child("limits", key), "must be at least 1")
+		}
+		return *cmp.Or(value, new(int64))
+	}
+	if limits := spec.Limits; limits != nil {
+		r.turns, r.tokens = ceiling("turns", limits.Turns), ceiling("tokens", limits.Tokens)
+		r.activeTime = c.duration(path.Child("limits", "activeTime"), limits.ActiveTime)
+	}
+	return r
+}
+
+// CheckRun returns what the guardrails refuse about a new run, and what those in Audit would.
+func (g *Gate) CheckRun(spec *v1alpha1.AgentRunSpec, at *field.Path) (refused field.ErrorList, audited []string) {
+	return g.check(func(p *Policy) field.ErrorList {
+		return append(p.checkModel(spec.Model, at.Child("model")), p.checkLimits(spec.Limits, at.Child("limits"))...)
+	})
+}
+
+// CheckLimits is CheckRun for limits that change.
+func (g *Gate) CheckLimits(limits v1alpha1.Limits, at *field.Path) (refused field.ErrorList, audited []string) {
+	return g.check(func(p *Policy) field.ErrorList { return p.checkLimits(limits, at) })
+}
+
+func (g *Gate) check(objections func(*Policy) field.ErrorList) (refused field.ErrorList, audited []string) {
+	for _, p := range g.enforced {
+		refused = append(refused, objections(p)...)
+	}
+	for _, p := range g.audited {
+		for _, err := range objections(p) {
+			audited = append(audited, "in Audit, so not enforced: "+err.Error())
+		}
+	}
+	return refused, audited
+}
+
+func (p *Policy) checkModel(model v1alpha1.Model, at *field.Path) (errs field.ErrorList) {
+	if !p.runs.models.allows(model.Name) {
+		errs = append(errs, p.notListed(at.Child("name"), model.Name, "models", p.runs.models))
+	}
+	host, _, _ := provider.Parse(model.Name)
+	if address := cmp.Or(model.BaseURL, host.BaseURL); !p.runs.baseURLs.allows(address) {
+		errs = append(errs, p.notListed(at.Child("baseURL"), address, "baseURLs", p.runs.baseURLs))
+	}
+	return errs
+}
+
+func (p *Policy) notListed(at *field.Path, value, key string, list allowlist) *field.Error {
+	var sources []string
+	for _, entry := range list {
+		sources = append(sources, entry.source)
+	}
+	return field.Forbidden(at, fmt.Sprintf("%q is not allowed by %s runs.%s; use one of [%.500s]", value, p.Name, key, strings.Join(sources, ", ")))
+}
+
+func (p *Policy) checkLimits(limits v1alpha1.Limits, at *field.Path) field.ErrorList {
+	return slices.Concat(
+		checkCeiling(p, at, "turns", int64(limits.Turns), p.runs.turns),
+		checkCeiling(p, at, "tokens", limits.Tokens, p.runs.tokens),
+		checkCeiling(p, at, "activeTime", cmp.Or(limits.ActiveTime, &metav1.Duration{}).Duration, p.runs.activeTime),
+	)
+}
+
+func checkCeiling[N ~int64](p *Policy, at *field.Path, key string, value, ceiling N) field.ErrorList {
+	if ceiling == 0 || value <= ceiling {
+		return nil
+	}
+	return field.ErrorList{field.Forbidden(at.Child(key), fmt.Sprintf("is above the ceiling in %s runs.limits; lower it to %v", p.Name, ceiling))}
+}
+
+// Limits returns the limits that a run is held to: its own or the defaults, within every ceiling.
+func (g *Gate) Limits(limits v1alpha1.Limits) v1alpha1.Limits {
+	limits = limits.WithDefaults()
+	for _, p := range g.enforced {
+		limits.Turns = int32(within(int64(limits.Turns), p.runs.turns))
+		limits.Tokens = within(limits.Tokens, p.runs.tokens)
+		limits.ActiveTime = &metav1.Duration{Duration: within(limits.ActiveTime.Duration, p.runs.activeTime)}
+	}
+	return limits
+}
+
+func within[N ~int64](value, ceiling N) N { return min(value, cmp.Or(ceiling, value)) }

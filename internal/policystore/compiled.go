@@ -1,0 +1,33 @@
+package policystore
+
+import (
+	"crypto/sha256"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/lru"
+
+	"gatehouse.dev/gatehouse/internal/policy"
+)
+
+// compiled remembers what policy.Load made of recent policies, by their content. Many runs share a
+// policy, and loading it compiles its conditions and runs its tests.
+var compiled = lru.New(256)
+
+type loaded struct {
+	policy *policy.Policy
+	errs   field.ErrorList
+}
+
+// Gate returns the gate that the policies make, or why they make none.
+func (p Policies) Gate() (*policy.Gate, error) {
+	return policy.LoadGateWith(func(raw []byte) (*policy.Policy, field.ErrorList) {
+		key := sha256.Sum256(raw)
+		result, known := compiled.Get(key)
+		if !known {
+			p, errs := policy.Load(raw)
+			result = loaded{p, errs}
+			compiled.Add(key, result)
+		}
+		return result.(loaded).policy, result.(loaded).errs
+	}, p.Objects, false)
+}
