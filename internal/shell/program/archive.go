@@ -60,10 +60,16 @@ func unzip(c call) Use {
 
 // compressing judges gzip and its like, which replace the files that they are given.
 func compressing(c call) Use {
-	if !c.open && (len(c.operands) == 0 || len(c.operands) == 1 && c.operands[0].is("-")) {
+	switch {
+	case c.given("-c --stdout --to-stdout") == Yes:
 		return reads
+	case c.given("-l -t --list --test") == Yes && c.has("-d -z --compress --decompress --uncompress") == No:
+		return reads
+	case c.has("-S --suffix --files --files0") != No:
+		return does(Overwrite)
 	}
-	return does(Overwrite).when(yesIf(c.has("-S --suffix") != No || !allScratch(c.operands)))
+	piped := len(c.operands) == 0 || len(c.operands) == 1 && c.operands[0].is("-")
+	return does(Overwrite).when(yesIf(!piped && !allScratch(c.operands)))
 }
 
 // remote says whether a names a file on another host: HOST:PATH.

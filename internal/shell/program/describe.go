@@ -8,9 +8,9 @@ type row struct {
 	names string
 
 	// How the arguments are read.
-	values   string            // options that take a value; so do those in outputs
+	values   string            // options that take a value, besides outputs; list all the short ones
 	attached string            // short options whose value, if any, is the rest of their word: sed -i.bak
-	switches string            // options before a subcommand that are known to take no value
+	switches string            // options known to take none; it matters before a subcommand or "--"
 	ordered  bool              // options end at the first operand; a subcommand comes first
 	words    bool              // -name is one option, not four
 	prelude  func(string) bool // operands that come before a subcommand: cargo +nightly
@@ -106,9 +106,7 @@ func (r *row) describe(args []Arg) Use {
 	}
 	use = use.when(c.keeps(r.lists).not()).and(r.added(c))
 	if c.dashesMayBeValue {
-		after := r.read(args[len(args)-c.paths:])
-		after.open = false // git diff --stat -- "$file" is how a careful script passes a name
-		use = use.and(r.added(after).when(Maybe))
+		use = use.and(r.added(r.read(args[len(args)-c.paths:])).when(Maybe))
 	}
 	if dry := c.keeps(r.dry); dry != No {
 		return use.when(dry.not()).and(writes)

@@ -7,20 +7,7 @@ func HasFlag(name string, args []Arg, flag string) Match { return lookup(name).h
 
 func (r *row) hasFlag(args []Arg, flag string) Match {
 	if r.subs != nil {
-		if globals, rest, sure := r.splitAtSubcommand(args); sure && len(rest) > 0 {
-			sub := r.subByName[rest[0].Text]
-			if sub == nil || sub.values == "" && sub.subs == nil {
-				// What -C means before the subcommand says nothing about -C after it.
-				plain := row{}
-				if sub != nil {
-					plain = *sub
-				}
-				plain.words = r.words
-				sub = &plain
-			}
-			return max(r.holds(r.read(globals), flag), sub.hasFlag(rest[1:], flag))
-		}
-		r = &row{words: r.words}
+		return r.subcommandHasFlag(args, flag)
 	}
 	if r.ordered && !r.use.ReadOnly {
 		// Later words go to a script or another command, and a rule may well mean those.
@@ -29,6 +16,24 @@ func (r *row) hasFlag(args []Arg, flag string) Match {
 		return max(r.holds(r.read(args), flag), min(Maybe, r.holds(anywhere.read(args), flag)))
 	}
 	return r.holds(r.read(args), flag)
+}
+
+// subcommandHasFlag reads each side of the subcommand by its own row: -C may take a value on one only.
+func (r *row) subcommandHasFlag(args []Arg, flag string) Match {
+	globals, rest, sure := r.splitAtSubcommand(args)
+	m := r.holds(r.read(globals), flag)
+	if len(rest) == 0 {
+		return m
+	}
+	var sub row
+	if sure {
+		if known, ok := r.subByName[rest[0].Text]; ok {
+			sub = *known
+		}
+		rest = rest[1:]
+	}
+	sub.words = r.words
+	return max(m, sub.hasFlag(rest, flag))
 }
 
 func (r *row) holds(c call, flag string) Match {

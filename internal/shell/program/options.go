@@ -36,6 +36,13 @@ func isOption(a Arg) bool { return strings.HasPrefix(a.Text, "-") && (a.Computed
 
 func (r *row) takesValue(name string) bool { return listed(r.values, name) || listed(r.outputs, name) }
 
+// mayTakeValue says that a is an option about which r is silent. A row that lists values lists all
+// the short options that take one.
+func (r *row) mayTakeValue(a Arg) bool {
+	long := r.words || strings.HasPrefix(a.Text, "--")
+	return isOption(a) && !a.is("--") && !strings.Contains(a.Text, "=") && !r.knows(a.Text) && (long || r.values == "")
+}
+
 // abbreviates says whether name is the start of a long option in list.
 func abbreviates(name, list string) bool {
 	return len(name) > len("--") && name[1] == '-' && strings.Contains(list, name)
@@ -56,10 +63,15 @@ func (r *row) getopt(args []Arg) call {
 		case a.is("--"):
 			c.operands = append(c.operands, args[i+1:]...)
 			c.paths = len(args) - i - 1
-			c.dashesMayBeValue = i > 0 && isOption(args[i-1]) && !strings.Contains(args[i-1].Text, "=")
+			c.dashesMayBeValue = i > 0 && r.mayTakeValue(args[i-1])
 			return c
 		case isOption(a):
+			// An earlier computed word may be "--", or an option that takes this word as its value.
+			first, doubtful := len(c.options), c.open
 			i += r.readOption(&c, a, args[i+1:])
+			for j := first; j < len(c.options); j++ {
+				c.options[j].doubtful = doubtful
+			}
 			continue
 		case a.Glob:
 			c.patterns = c.patterns || a.Text == ""
@@ -91,10 +103,11 @@ func (r *row) readOption(c *call, a Arg, following []Arg) int {
 		return 0
 	}
 	last, next := &c.options[len(c.options)-1], following[0]
-	if wantsValue == Maybe && (next.Computed || isOption(next)) {
-		// The word is read on its own too, as it would be if the option takes none.
+	if wantsValue == Maybe && (a.Computed || next.Computed || isOption(next)) {
+		// The word is read on its own. If it is a value instead, the words after it may change roles.
 		last.value = Arg{Computed: true}
-		c.open = c.open || next.is("--")
+		c.open = c.open || r.judge != nil || next.is("--") ||
+			r.takesValue(next.Text) && len(following) > 1 && following[1].startsWith("-") != No
 		return 0
 	}
 	last.value = next
@@ -215,6 +228,9 @@ func (c call) only(list string) bool {
 func (c call) moreThan(n int) Match {
 	if len(c.operands) > n {
 		return Yes
+	}
+	if last := len(c.options) - 1; last >= 0 && c.options[last].doubtful { // it may be an operand
+		return Maybe
 	}
 	for _, a := range c.operands {
 		if a.Splits {

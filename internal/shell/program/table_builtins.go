@@ -18,7 +18,7 @@ var builtins = []row{
 	{names: "umask ulimit", judge: listsWithoutOperands, example: " => reads"},
 	{names: "jobs", use: reads, flags: with{{"-x", may(Script)}}, example: "-l => reads"},
 	{names: "history", use: reads, flags: with{{"-a -w", does(Overwrite)}, {"-c -d -n -r -s -p", writes}}, example: "10 => reads"},
-	{names: "command", use: writes, ordered: true, lists: "-v -V", example: "-v git => reads"},
+	{names: "command", judge: func(c call) Use { return writes.when(c.given("-v -V").not()) }, ordered: true, example: "-v git => reads"},
 	{names: "kill", words: true, values: "-s -n", whole: kill, example: "-9 12 => writes"},
 	{names: "source . eval fc enable", use: does(Script), example: "env.sh => script"},
 	{names: "trap", judge: func(c call) Use { return may(Script).when(c.moreThan(1)) }, example: "cleanup EXIT => script?"},
@@ -27,7 +27,10 @@ var builtins = []row{
 // test runs the substitutions in a subscript that follows -v.
 func test(args []Arg) Use {
 	for i, a := range args {
-		if a.is("-v") && i+1 < len(args) && (args[i+1].Computed || strings.Contains(args[i+1].Text, "[")) {
+		if i+1 == len(args) || !a.is("-v") && !a.Computed {
+			continue
+		}
+		if next := args[i+1]; strings.Contains(next.Text, "[") || next.Computed && !a.Computed {
 			return may(Script)
 		}
 	}
@@ -61,7 +64,7 @@ func ordinaryVariable(a Arg) bool {
 		return false
 	}
 	if name == strings.ToUpper(name) {
-		return len(name) == 1 || strings.HasPrefix(name, "LC_") ||
+		return len(name) <= 1 || strings.HasPrefix(name, "LC_") ||
 			listed("LANG TZ NO_COLOR REPLY LINE FILE DIR NAME KEY VALUE COUNT", name)
 	}
 	lower := strings.ToLower(name)

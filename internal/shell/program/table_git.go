@@ -13,6 +13,9 @@ var git = row{
 }
 
 const (
+	logValues   = "-S -G -L -O -I --max-count --skip --author --committer --grep --since --until --after --before"
+	logSwitches = "--stat --numstat --shortstat --oneline --cached --staged --name-only --name-status --follow --all " +
+		"--patch --graph --quiet --exit-code --no-color --no-index --no-ext-diff"
 	refValues    = "--contains --no-contains --merged --no-merged --points-at --sort --format"
 	commitValues = "-m -F -C -c -t --message --file --author --date --fixup --squash --trailer"
 )
@@ -24,7 +27,7 @@ var (
 
 var gitSubcommands = []row{
 	// Reading.
-	{names: "log show diff whatchanged shortlog rev-list diff-tree diff-index diff-files range-diff blame annotate", use: reads, values: "--max-count --skip --author --committer --grep --since --until --after --before -S -G -L -O -I", outputs: "--output", flags: externalDiff, example: "--output=x HEAD => overwrite"},
+	{names: "log show diff whatchanged shortlog rev-list diff-tree diff-index diff-files range-diff blame annotate", use: reads, values: logValues, switches: logSwitches, outputs: "--output", flags: externalDiff, example: "--output=x HEAD => overwrite"},
 	{names: "status ls-files ls-tree rev-parse describe name-rev merge-base show-ref show-branch for-each-ref cherry", use: reads, example: "$X => reads"},
 	{names: "count-objects check-ignore check-attr check-mailmap check-ref-format var version verify-pack patch-id stripspace", use: reads, example: " => reads"},
 	{names: "cat-file", use: reads, flags: with{{"--textconv --filters", does(Script)}}, example: "-p HEAD => reads"},
@@ -72,16 +75,16 @@ var gitSubcommands = []row{
 	// Changing.
 	{names: "add stage", use: writes, lists: "-n --dry-run", values: "--chmod --pathspec-from-file", flags: with{{"-e -i -p --edit --interactive --patch", writes}}, example: ". => writes"},
 	{names: "commit", use: writes, values: commitValues, attached: "-S -u", example: "-m x => writes"},
-	{names: "merge cherry-pick revert am", use: writes, values: "-m -X --message", example: "main => writes"},
+	{names: "merge cherry-pick revert am", use: writes, values: "-m -X --message", flags: with{{"--abort --skip", may(Discard)}}, example: "main => writes"},
 	{names: "init gc repack prune pack-refs update-ref update-index write-tree commit-tree merge-tree format-patch bundle replace rerere maintenance sparse-checkout", use: writes, example: "x => writes"},
-	{names: "rebase", use: writes, values: "-x -s -X --exec --onto", flags: with{{"-x --exec", does(Script)}}, example: "-x make main => script"},
+	{names: "rebase", use: writes, values: "-x -s -X --exec --onto", flags: with{{"-x --exec", does(Script)}, {"--abort --skip", may(Discard)}}, example: "-x make main => script"},
 	{names: "filter-branch difftool mergetool hook for-each-repo", use: does(Script), example: "x => script"},
 	{names: "mv", use: does(Overwrite), lists: "-n --dry-run", example: "a b => overwrite"},
 
 	// Losing work.
 	{names: "rm", judge: gitRemove, values: "--pathspec-from-file", lists: "-n --dry-run", example: "-f a => delete discard"},
 	{names: "clean", use: does(Delete | Discard), values: "-e --exclude", lists: "-n --dry-run", example: "-fdx => delete discard"},
-	{names: "reset", use: writes, flags: with{{"--hard", does(Discard)}}, example: "--hard HEAD~1 => discard"},
+	{names: "reset", use: writes, flags: with{{"--hard", does(Discard)}, {"--merge", may(Discard)}}, example: "--hard HEAD~1 => discard"},
 	{names: "checkout", judge: gitCheckout, values: "-b -B --orphan --conflict", flags: with{{"-f -p --force --patch --ours --theirs --pathspec-from-file", does(Discard)}}, example: "-- a.py => discard"},
 	{names: "switch", use: writes, values: "-c -C --create --force-create --orphan", flags: with{{"-f --force --discard-changes", does(Discard)}}, example: "-c topic => writes"},
 	{names: "restore", judge: gitRestore, values: "-s --source --pathspec-from-file", example: "--staged a => writes"},
@@ -89,7 +92,7 @@ var gitSubcommands = []row{
 	{names: "read-tree", use: writes, flags: with{{"--reset", does(Discard)}}, example: "--reset -u HEAD => discard"},
 
 	// Talking to a remote.
-	{names: "push send-pack", judge: gitPush, values: "-o --push-option --repo --receive-pack --exec --recurse-submodules", dry: "-n --dry-run", flags: append(with{{"-f --force --force-with-lease --mirror", does(ForcePush)}}, remoteHelper...), example: "origin +main => forcePush network"},
+	{names: "push send-pack", judge: gitPush, values: "-o --push-option --repo --receive-pack --exec --recurse-submodules", dry: "-n --dry-run", flags: append(with{{"-f --force --force-with-lease --force-if-includes --mirror", does(ForcePush)}}, remoteHelper...), example: "origin +main => forcePush network"},
 	{names: "fetch", use: does(Network), values: "-j -o --depth --upload-pack", dry: "--dry-run", flags: remoteHelper, example: "origin => network"},
 	{names: "pull clone ls-remote fetch-pack", use: does(Network), flags: remoteHelper, example: "origin => network"},
 	{names: "lfs subtree svn send-email request-pull", use: may(Network), example: "pull => network?"},

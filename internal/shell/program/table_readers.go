@@ -9,8 +9,8 @@ var readers = []row{
 	{names: "cmp comm join paste tr tsort look numfmt base32 basenc", use: reads, example: "a b => reads"},
 	{names: "dir vdir stat du df realpath readlink basename dirname pathchk namei lsattr getfacl findmnt mountpoint", use: reads, example: "$DIR => reads"},
 	{names: "cksum sum b2sum md5 md5sum shasum sha1sum sha224sum sha256sum sha384sum sha512sum", use: reads, example: "*.tgz => reads"},
-	{names: "seq expr factor yes sleep bc cal ncal", use: reads, example: "12 => reads"},
-	{names: "id whoami groups logname users who w pinky last tty uname arch nproc hostid uptime printenv locale getconf", use: reads, example: " => reads"},
+	{names: "seq expr factor yes sleep bc cal ncal clear tput", use: reads, example: "12 => reads"},
+	{names: "id whoami groups logname users who w pinky last tty uname arch nproc hostid uptime printenv locale getconf getent", use: reads, example: " => reads"},
 	{names: "ps pgrep pidof pstree free vmstat top lsof lscpu lsblk lsmod lspci lsusb lsb_release ipcs netstat", use: reads, example: " => reads"},
 	{names: "which whereis whatis apropos locate dpkg-query", use: reads, example: "git => reads"},
 	{names: "zcat bzcat xzcat zipinfo zgrep zegrep zfgrep bzgrep xzgrep zdiff zcmp", use: reads, example: "a.gz => reads"},
@@ -40,9 +40,11 @@ var readers = []row{
 	{names: "tree", judge: tree, outputs: "-o", values: "--charset --filelimit --timefmt --sort", example: "-L 2 -o out => overwrite"},
 	{names: "file", use: reads, values: "-e -f -F -m -P --exclude --exclude-quiet --files-from --separator --magic-file --parameter", flags: with{{"-C --compile", writes}}, example: "-b a.bin => reads"},
 	{names: "less", judge: less, example: "-N a => reads"},
+	{names: "man", judge: func(c call) Use { return may(Script).when(yesIf(!c.only("-a -f -k -w"))) }, example: "-P ./x ls => script?"},
+	{names: "xmllint", use: reads, words: true, values: "--xpath", outputs: "-o -output --output", flags: with{{"-shell --shell", unseenCode}}, example: "--noout a.xml => reads"},
 	{names: "bat batcat", use: reads, flags: with{{"--pager", does(Script)}, {"--generate-config-file --build --clear", writes}}, example: "-n a => reads"},
 	{names: "nm objdump", use: reads, flags: with{{"--plugin", does(Script)}}, example: "-t a.o => reads"},
-	{names: "yq", use: reads, values: "-o -p -I", flags: with{{"-i --inplace --in-place -s --split-exp --split-exp-file", does(Overwrite)}, {"--security-enable-system-operator", does(Script)}}, example: "-i .a=1 a.yaml => overwrite"},
+	{names: "yq", use: reads, values: "-o -p -I -w", flags: with{{"-i --inplace --in-place -s --split-exp --split-exp-file", does(Overwrite)}, {"--security-enable-system-operator", does(Script)}}, example: "-i .a=1 a.yaml => overwrite"},
 	{names: "date", judge: date, values: "-d -f -r -s --date --file --reference --set --rfc-3339", attached: "-I", flags: with{{"-s --set", writes}}, example: "-d yesterday +%F => reads"},
 	{names: "hostname", judge: listsWithoutOperands, flags: with{{"-F -b --file --boot", writes}}, example: "other => writes"},
 	{names: "dmesg", use: reads, flags: with{{"-c -C -D -E -n --clear --read-clear --console-off --console-on --console-level", writes}}, example: "-T => reads"},
@@ -83,7 +85,7 @@ func tree(c call) Use {
 // less runs what follows a plus sign as its own commands, which may start a shell.
 func less(c call) Use {
 	for _, a := range c.operands {
-		if strings.HasPrefix(a.Text, "+") && (a.Computed || strings.Trim(a.Text, "+0123456789FGg") != "") {
+		if a.startsWith("+") != No && !a.Glob && (a.Computed || strings.Trim(a.Text, "+0123456789FGg") != "") {
 			return may(Script)
 		}
 	}

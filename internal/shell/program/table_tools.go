@@ -29,7 +29,7 @@ var fileTools = []row{
 	{names: "tar", judge: tar, parse: parseTar, values: tarValues, flags: with{{"--remove-files --recursive-unlink", does(Delete)}, {"-I -F --use-compress-program --to-command --checkpoint-action --info-script --new-volume-script --rsh-command --rmt-command", does(Script)}}, example: "tzf a.tgz => reads"},
 	{names: "unzip", judge: unzip, ordered: true, values: "-d -P", example: "-l a.zip => reads"},
 	{names: "zip", use: does(Overwrite), flags: with{{"-m --move", does(Delete)}}, example: "-rm a.zip src => delete overwrite"},
-	{names: "gzip gunzip bzip2 bunzip2 xz unxz", judge: compressing, values: "-S --suffix", lists: "-c -l -t --stdout --to-stdout --list --test", flags: with{{"--files --files0", does(Overwrite)}}, example: "-dc a.gz => reads"},
+	{names: "gzip gunzip bzip2 bunzip2 xz unxz", judge: compressing, values: "-S --suffix", example: "-dc a.gz => reads"},
 	{names: "zstd unzstd lz4 compress uncompress 7z 7za unrar", use: does(Overwrite), flags: with{{"--rm", does(Delete)}}, example: "a => overwrite"},
 	{names: "rsync", judge: rsync, values: rsyncValues, dry: "-n --dry-run --list-only", flags: with{{rsyncDeletes, does(Delete)}, {"-e --rsh --rsync-path", may(Script)}}, example: "-a --delete a/ b/ => delete overwrite"},
 }

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"os"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+func TestCorpus(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Corpus")
+}
+
+func corpusOf(lines string) string {
+	GinkgoHelper()
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	Expect(w.Write([]byte(lines))).To(Equal(len(lines)))
+	Expect(w.Close()).To(Succeed())
+	path := filepath.Join(GinkgoT().TempDir(), "commands.jsonl.gz")
+	Expect(os.WriteFile(path, packed.Bytes(), 0o600)).To(Succeed())
+	return path
+}
+
+func line(command string) string {
+	return `{"tool": "run_command", "args": {"command": "` + command + `"}}` + "\n"
+}
+
+var _ = It("counts each command under one outcome", func() {
+	calls, err := readCalls(corpusOf(line("ls") + line("rm a") + line("ls > a") + line("ls (")))
+	Expect(err).To(Succeed())
+	gate, err := readOnlyGate()
+	Expect(err).To(Succeed())
+
+	all := judge(gate, calls)
+	Expect(all.shares()).To(MatchRegexp(`allowed +1 +25.00%\s+asked +2 +50.00%\s+blocked +0 +0.00%\s+unparseable +1 +25.00%`))
+	Expect(all.sample(2, 1)).To(ContainSubstring("asked\t\"rm a\"\t\"rm a\"\n"))
+})
+
+var _ = DescribeTable("A faulty corpus is refused",
+	func(lines, message string) {
+		Expect(readCalls(corpusOf(lines))).Error().To(MatchError(ContainSubstring(message)))
+	},
+	Entry("empty", "", "holds no commands"),
+	Entry("cut short", line("ls")+"{", "line 2"),
+	Entry("another tool", `{"tool": "read_file"}`, "want a call of run_command"),
+)

@@ -1,0 +1,43 @@
+// Command corpus judges recorded shell commands under "allow what only reads, ask for the rest", and
+// prints the share of each verdict and what judging costs. It never runs a command.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+func main() {
+	data := flag.String("data", "", "the directory that holds commands-agent.jsonl.gz and commands-people.jsonl.gz")
+	sample := flag.Int("sample", 0, "print this many commands of each verdict")
+	seed := flag.Uint64("seed", 1, "which sample to print")
+	flag.Parse()
+	if err := run(*data, *sample, *seed); err != nil {
+		fmt.Fprintln(os.Stderr, "corpus:", err)
+		os.Exit(1)
+	}
+}
+
+func run(data string, sample int, seed uint64) error {
+	if data == "" || sample < 0 || flag.NArg() > 0 {
+		return errors.New("usage: corpus -data DIRECTORY [-sample COUNT] [-seed NUMBER]")
+	}
+	gate, err := readOnlyGate()
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{"commands-agent.jsonl.gz", "commands-people.jsonl.gz"} {
+		calls, err := readCalls(filepath.Join(data, name))
+		if err != nil {
+			return err
+		}
+		judged := judge(gate, calls)
+		fmt.Printf("%s: %d commands\n%s", name, len(calls), judged.shares())
+		fmt.Println(measure(gate, calls))
+		fmt.Println(judged.sample(sample, seed))
+	}
+	return nil
+}
