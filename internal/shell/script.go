@@ -2,12 +2,80 @@
 // the files that it redirects into, and the parts of it that cannot be known.
 package shell
 
+import (
+	"fmt"
+	"strings"
+
+	"gatehouse.dev/gatehouse/internal/shell/program"
+)
+
+// What exceeds a limit is unknown. Below the limits, cost grows in proportion to size.
+const (
+	// MaxBytes is the size of the longest command, here-documents included.
+	MaxBytes = 2 << 20
+	// MaxDepth is how deep groups, substitutions, expressions and wrappers may lie within each other.
+	MaxDepth = 100
+)
+
+var (
+	tooLong = fmt.Sprintf("it is longer than %d bytes; split it up", MaxBytes)
+	tooDeep = fmt.Sprintf("it is nested more than %d levels deep; flatten it", MaxDepth)
+)
+
 // Script is what a command holds.
 type Script struct {
+	// Commands are the simple commands that may run. A wrapper comes before what it wraps.
+	Commands []Command
 	// Writes are the redirects that write a file, other than the free ones such as /dev/null.
 	Writes []Write
 	// Unknowns are the parts whose meaning shows only when they run.
 	Unknowns []Unknown
+}
+
+// Command is a simple command, or a redirect that has an effect of its own.
+type Command struct {
+	// Name is the base name of the program. A redirect has none.
+	Name string
+	Args []program.Arg
+	// Source is the text of the simple command, with its wrappers.
+	Source string
+	// Doubt says why it may be other than the program that it names. It is empty if that is certain.
+	Doubt string
+	// Exempt says that it needs no rule: it is a wrapper, or it only steers the shell, as cd does.
+	Exempt bool
+
+	// wrapped counts the last Args, which belong to the command that this one runs.
+	wrapped int
+	// certain and possible are the effects that come from how it is called, whatever its name.
+	certain, possible program.Effects
+	// byShell says that the shell looks its name up, so that a function can stand in for it.
+	byShell bool
+	// defined says that a function of its name has certainly been defined by the time it runs.
+	defined bool
+}
+
+// OwnArgs are its arguments, without the command that it wraps.
+func (c *Command) OwnArgs() []program.Arg { return c.Args[:len(c.Args)-c.wrapped] }
+
+// Use says what it does.
+func (c *Command) Use() program.Use {
+	var use program.Use
+	if c.Name != "" {
+		use = program.Describe(c.Name, c.Args)
+	}
+	if c.Doubt != "" {
+		// Whatever runs in the program's place is code that the policy cannot see.
+		use = program.Use{Certain: use.Certain & program.Script, Possible: use.Possible | program.Script}
+	}
+	use.Certain |= c.certain
+	use.Possible |= c.certain | c.possible
+	return use
+}
+
+func (c *Command) distrust(why string) {
+	if c.Doubt == "" && why != "" {
+		c.Doubt, c.Exempt = why, false
+	}
 }
 
 // Write is a redirect into a file.
@@ -27,10 +95,32 @@ type Unknown struct {
 
 // Analyze reads command as bash.
 func Analyze(command string) *Script {
-	return &Script{Unknowns: []Unknown{{Source: command, Reason: "it was not analyzed"}}}
+	if len(command) > MaxBytes {
+		return &Script{Unknowns: []Unknown{{command, tooLong}}}
+	}
+	w := newWalker(command)
+	w.script(command, false)
+	return w.finish()
 }
 
 // Program reads a literal argument vector, which no shell expands.
 func Program(argv []string) *Script {
-	return &Script{Unknowns: make([]Unknown, len(argv))}
+	source := strings.Join(argv, " ")
+	switch {
+	case len(argv) == 0:
+		return &Script{Unknowns: []Unknown{{source, "it names no program"}}}
+	case len(source) > MaxBytes:
+		return &Script{Unknowns: []Unknown{{source, tooLong}}}
+	}
+	w := newWalker(source)
+	w.invoke(literals(argv), byProgram)
+	return w.finish()
+}
+
+func literals(words []string) []program.Arg {
+	args := make([]program.Arg, len(words))
+	for i, word := range words {
+		args[i].Text = word
+	}
+	return args
 }

@@ -1,16 +1,11 @@
-// Package command judges the simple commands of a script by the commands block of a policy.
 package command
 
 import (
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/shell"
-	"gatehouse.dev/gatehouse/internal/strict"
+	"gatehouse.dev/gatehouse/internal/shell/program"
+	"gatehouse.dev/gatehouse/internal/text"
 )
-
-// Rules is a compiled commands block. It is safe for concurrent use.
-type Rules struct{}
 
 // Finding is the verdict on a script.
 type Finding struct {
@@ -26,15 +21,72 @@ type Finding struct {
 	Reason string
 }
 
-// Compile checks a commands block, which lies at path. It returns nil if there is none.
-func Compile(_ *strict.Checker, _ *field.Path, spec *v1alpha1.Commands, _ bool) *Rules {
-	if spec == nil {
-		return nil
+// maxPart is about how many bytes of a command a finding repeats.
+const maxPart = 300
+
+const computedWord = "a computed word leaves open whether a rule covers it"
+
+// Judge returns the strictest finding on the parts of a script, and the first of several such.
+func (r *Rules) Judge(script *shell.Script) Finding {
+	var result Finding
+	for i := range script.Commands {
+		result.tighten(r.judge(&script.Commands[i]))
+		if result.Action == v1alpha1.ActionBlock {
+			break
+		}
 	}
-	return &Rules{}
+	if len(script.Unknowns) > 0 {
+		unknown := r.unknown
+		unknown.Part, unknown.Reason = script.Unknowns[0].Source, script.Unknowns[0].Reason
+		// Of equal findings, a rule's says the most, and the default's the least.
+		if result.Field == r.fallback.Field && result.Action == unknown.Action {
+			result = unknown
+		}
+		result.tighten(unknown)
+	}
+	if result.Action == "" {
+		return Finding{Action: v1alpha1.ActionAllow, Field: "commands"}
+	}
+	result.Part, result.Reason = text.Cut(result.Part, maxPart), text.Cut(result.Reason, maxPart)
+	return result
 }
 
-// Judge returns the strictest finding on the parts of a script.
-func (r *Rules) Judge(*shell.Script) Finding {
-	return Finding{Action: v1alpha1.ActionBlock, Field: "commands.unparseable"}
+// tighten replaces f with a stricter finding. The zero Finding is no finding.
+func (f *Finding) tighten(other Finding) {
+	if f.Action == "" || other.Action != "" && other.Action.StricterThan(f.Action) {
+		*f = other
+	}
+}
+
+// judge returns the strictest action that a command may get. A rule that only may match counts if it
+// asks or blocks, and so does whatever would apply if it did not match.
+func (r *Rules) judge(c *shell.Command) Finding {
+	s := subject{Command: c}
+	var result Finding
+	reason := c.Doubt
+	for i := range r.rules {
+		rule := &r.rules[i]
+		if c.Exempt && !rule.namesProgram(c.Name) {
+			continue
+		}
+		finding := Finding{Action: rule.action, Field: rule.field, Message: rule.message, Part: c.Source}
+		switch rule.match(&s) {
+		case program.No:
+		case program.Yes:
+			result.tighten(finding)
+			return result
+		case program.Maybe:
+			if reason == "" {
+				reason = computedWord
+			}
+			if rule.action != v1alpha1.ActionAllow {
+				finding.Reason = reason
+				result.tighten(finding)
+			}
+		}
+	}
+	if !c.Exempt {
+		result.tighten(Finding{Action: r.fallback.Action, Field: r.fallback.Field, Part: c.Source, Reason: reason})
+	}
+	return result
 }

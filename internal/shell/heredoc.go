@@ -1,0 +1,71 @@
+package shell
+
+import (
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// hereDocument finds the expansions in a here-document, and makes sure that it ends where bash ends it:
+// at the first line that is the delimiter, whatever is open there.
+func (w *walker) hereDocument(r *syntax.Redirect) {
+	spelling := w.sourceOf(r.Word)
+	delimiter := w.value(r.Word)
+	if delimiter.Computed || strings.Contains(spelling, "$") || strings.Contains(spelling, `\`) && strings.ContainsAny(spelling, "\"\n") {
+		w.unknown(readDifferently)
+	}
+	if r.Hdoc == nil {
+		return
+	}
+	doc := document{
+		delimiter: delimiter.Text, quoted: strings.ContainsAny(spelling, `'"\`),
+		indented: r.Op == syntax.DashHdoc, substituted: w.substituted,
+	}
+	if !doc.quoted {
+		w.expand(r.Hdoc, inDocument)
+	}
+	begin := min(int(r.Hdoc.Pos().Offset()), len(w.source))
+	from, to := doc.lastLine(w.source[begin:])
+	if end := int(r.Hdoc.End().Offset()) - begin; end < from || end > to {
+		w.unknown(readDifferently)
+	}
+}
+
+// document is what decides where a here-document ends.
+type document struct {
+	delimiter                     string
+	quoted, indented, substituted bool
+}
+
+// lastLine returns the bounds of the line that ends the document at the beginning of body, or -1.
+func (d document) lastLine(body string) (from, to int) {
+	for ; from <= len(body); from = to + 1 {
+		to = lineEnd(body, from)
+		line := body[from:to]
+		if !d.quoted && isContinued(line) {
+			for to < len(body) && isContinued(line) {
+				next := to + 1
+				to = lineEnd(body, next)
+				line = body[next:to]
+			}
+			line = unescape(body[from:to], "")
+		}
+		if d.indented {
+			line = strings.TrimLeft(line, "\t")
+		}
+		rest, found := strings.CutPrefix(line, d.delimiter)
+		if found && (rest == "" || d.substituted && strings.Contains(rest, ")")) {
+			return from, to
+		}
+	}
+	return -1, -1
+}
+
+func lineEnd(s string, from int) int {
+	if length := strings.IndexByte(s[from:], '\n'); length >= 0 {
+		return from + length
+	}
+	return len(s)
+}
+
+func isContinued(line string) bool { return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 }

@@ -1,0 +1,138 @@
+package shell
+
+import (
+	"errors"
+	"runtime"
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// parser is kept between uses, as making one costs as much as parsing a short command.
+type parser struct {
+	*syntax.Parser
+	input shallowReader
+}
+
+var parsers = sync.Pool{New: func() any {
+	return &parser{Parser: syntax.NewParser(syntax.Variant(syntax.LangBash), syntax.KeepComments(true))}
+}}
+
+// maxFrames is more stack than the parser needs for MaxDepth levels of any construct.
+const maxFrames = 60 * MaxDepth
+
+var errTooDeep = errors.New(tooDeep)
+
+// shallowReader fails once its caller's stack is too deep. The parser recurses without a limit of its
+// own, but it comes back for more input every kilobyte. Counting brackets beforehand would not do: it
+// takes a parser to tell them from data.
+type shallowReader struct {
+	strings.Reader
+}
+
+func (r *shallowReader) Read(p []byte) (int, error) {
+	if midway := r.Len() > 0 && int64(r.Len()) < r.Size(); midway {
+		var frame [1]uintptr
+		if runtime.Callers(maxFrames, frame[:]) > 0 {
+			return 0, errTooDeep
+		}
+	}
+	return r.Reader.Read(p)
+}
+
+func parseFile(source string) (*syntax.File, error) {
+	p := parsers.Get().(*parser)
+	defer parsers.Put(p)
+	p.input.Reset(source)
+	return p.Parse(&p.input, "")
+}
+
+// parseDocument reads text in which only expansions count, as in a here-document.
+func parseDocument(source string) (*syntax.Word, error) {
+	p := parsers.Get().(*parser)
+	defer parsers.Put(p)
+	p.input.Reset(source)
+	return p.Document(&p.input)
+}
+
+// hiddenReturn stands in for a carriage return, which is a letter to bash but a space to the parser.
+const hiddenReturn = "\x1e"
+
+// maxReadings is how often a source is parsed in the search for comments that end in a backslash.
+const maxReadings = 3
+
+const readDifferently = "bash may read it differently from how it looks; write it more plainly"
+
+// parse returns the statements of the current text, as far as the first syntax error. Where the parser
+// is known to differ from bash, it gets a source that is mended without moving any byte.
+func (w *walker) parse() []*syntax.Stmt {
+	source := w.source
+	if strings.Contains(source, "\x00") || w.hasReturns && strings.Contains(source, hiddenReturn) {
+		w.unknown("it holds a control character; remove it")
+	}
+	if w.hasReturns {
+		source = strings.ReplaceAll(source, "\r", hiddenReturn)
+	}
+	for reading := 1; ; reading++ {
+		file, err := parseFile(source)
+		switch {
+		case errors.Is(err, errTooDeep):
+			w.unknown(tooDeep)
+			return file.Stmts
+		case err != nil:
+			w.unknown("it has a syntax error: " + err.Error())
+			return file.Stmts
+		}
+		mended := endComments(file, source)
+		if mended == source {
+			return file.Stmts
+		}
+		if reading == maxReadings {
+			w.unknown(readDifferently)
+			return file.Stmts
+		}
+		source = mended
+	}
+}
+
+// endComments blanks the backslash that ends a comment. The parser would continue the command on the
+// next line, where bash starts a new one.
+func endComments(file *syntax.File, source string) string {
+	if !strings.Contains(source, "\\\n") || !strings.Contains(source, "#") {
+		return source
+	}
+	mended := []byte(source)
+	blank := func(comments ...syntax.Comment) {
+		for _, comment := range comments {
+			from := min(int(comment.Hash.Offset()), len(source))
+			if !strings.HasSuffix(comment.Text, "\\\n") {
+				continue
+			}
+			if length := strings.Index(source[from:], "\\\n"); length >= 0 {
+				mended[from+length] = ' '
+			}
+		}
+	}
+	// Walk visits only the first comment that follows a node, so the nodes are asked for theirs.
+	for node := range syntax.Preorder(file) {
+		switch node := node.(type) {
+		case *syntax.Comment:
+			blank(*node)
+		case *syntax.Stmt:
+			blank(node.Comments...)
+		case *syntax.CaseItem:
+			blank(node.Comments...)
+		case *syntax.ArrayElem:
+			blank(node.Comments...)
+		}
+	}
+	return string(mended)
+}
+
+// bashOnly notes syntax that hides commands from bash, but not from another sh.
+func (w *walker) bashOnly() {
+	if w.posix {
+		w.unknown("sh may read it differently from bash; use bash -c")
+	}
+}
