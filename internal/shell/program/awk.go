@@ -28,7 +28,7 @@ func awkProgram(source Arg) Use {
 		return unseenCode
 	}
 	s := awkScanner{scanner: scanner{text: source.Text}, use: reads}
-	if strings.Contains(source.Text, "/inet") { // gawk opens a socket for such a file name
+	if strings.Contains(source.Text, `"/inet`) { // gawk opens a socket for such a file name
 		s.use = may(Network)
 	}
 	for s.skip(" \t\r"); !s.done(); s.skip(" \t\r") {

@@ -6,7 +6,7 @@ import "strings"
 const findValues = "-name -iname -path -ipath -wholename -iwholename -lname -ilname -regex -iregex -regextype " +
 	"-type -xtype -size -perm -user -group -uid -gid -inum -links -samefile -fstype -context -used " +
 	"-amin -cmin -mmin -atime -ctime -mtime -anewer -cnewer -maxdepth -mindepth -files0-from -D " +
-	"-printf -fprint -fprint0 -fprintf -fls"
+	"-printf -fprint -fprint0 -fprintf -fls -cpio"
 
 // parseFind reads find's expression, which "--" does not end, and passes over the commands in it.
 func parseFind(args []Arg) call {

@@ -95,7 +95,9 @@ func (s *scanner) sedCommand() Use {
 		s.until("\n")
 		return does(Script)
 	case 'y':
-		if end := s.next(); !s.past(end) || !s.past(end) {
+		end := s.next()
+		s.past(end)
+		if !s.past(end) {
 			return unseenCode
 		}
 	case 's':

@@ -2,14 +2,15 @@ package program
 
 import "strings"
 
-// builtins are the shell's own commands. To set an ordinary variable or option counts as reading.
+// builtins are the shell's own commands. To set a variable counts as reading: what that does to later
+// commands is for the caller to follow.
 var builtins = []row{
 	{names: ": true false echo pwd cd pushd popd dirs type help times caller exit return break continue shift", use: reads, example: "$X => reads"},
 	{names: "test [", whole: test, example: `-f "$FILE" => reads`},
-	{names: "printf", judge: assigning("-v", false), ordered: true, values: "-v", example: "-v PATH . => writes"},
+	{names: "printf", judge: assigning("-v", false), ordered: true, values: "-v", example: "-v name x => reads"},
 	{names: "read", judge: assigning("-a", true), ordered: true, values: "-a -d -i -n -N -p -t -u", example: "-r line => reads"},
 	{names: "mapfile readarray", judge: assigning("", true), ordered: true, values: "-d -n -O -s -u -C -c", flags: with{{"-C", does(Script)}}, example: "-t lines => reads"},
-	{names: "export declare typeset local readonly unset", judge: assigning("", true), ordered: true, flags: with{{"-n -i", writes}}, example: "PATH=. => writes"},
+	{names: "export declare typeset local readonly unset", judge: assigning("", true), ordered: true, flags: with{{"-n -i", writes}}, example: "$NAME => writes"},
 	{names: "wait", judge: assigning("-p", false), ordered: true, values: "-p", example: "12 => reads"},
 	{names: "set", whole: set, example: "-euo pipefail => reads"},
 	{names: "shopt", judge: shopt, example: "-s globstar => reads"},
@@ -56,19 +57,10 @@ func assigning(option string, operands bool) func(call) Use {
 	}
 }
 
-// ordinaryVariable says that a is NAME or NAME=VALUE, for a name that steers no program. Those that
-// do are in capitals, apart from the proxy and npm settings.
+// ordinaryVariable says that a is NAME or NAME=VALUE, with no subscript that could run a command.
 func ordinaryVariable(a Arg) bool {
 	name, _, assigns := strings.Cut(a.Text, "=")
-	if a.Computed && !assigns || a.unbounded() || span(name, isName) < len(name) {
-		return false
-	}
-	if name == strings.ToUpper(name) {
-		return len(name) <= 1 || strings.HasPrefix(name, "LC_") ||
-			listed("LANG TZ NO_COLOR REPLY LINE FILE DIR NAME KEY VALUE COUNT", name)
-	}
-	lower := strings.ToLower(name)
-	return !strings.HasSuffix(lower, "_proxy") && !strings.HasPrefix(lower, "npm_config_")
+	return (assigns || !a.Computed) && !a.unbounded() && span(name, isName) == len(name)
 }
 
 // set is harmless but for the options that change how later commands are read or what they inherit.

@@ -25,7 +25,7 @@ var readers = []row{
 	// These read, unless an option or an operand says otherwise.
 	{names: "sed gsed", judge: sed, values: "-e -f -l --expression --file --line-length", attached: "-i -I", example: "-n 1,5p *.py => reads"},
 	{names: "awk gawk mawk nawk", judge: awk, ordered: true, values: "-F -v -f -e -i -l -E -W --field-separator --assign --file --source --include --load --exec", example: "'$1>2{print}' $FILE => reads"},
-	{names: "find", use: reads, parse: parseFind, words: true, outputs: "-fprint -fprint0 -fprintf -fls", flags: with{{"-delete", does(Delete)}}, example: ". -name *.o -delete => delete"},
+	{names: "find", use: reads, parse: parseFind, words: true, outputs: "-fprint -fprint0 -fprintf -fls -cpio", flags: with{{"-delete", does(Delete)}}, example: ". -name *.o -delete => delete"},
 	{names: "rg", use: reads, values: rgValues, flags: with{{"--pre --hostname-bin", does(Script)}}, example: "--pre ./x TODO => script"},
 	{names: "ag ack", use: reads, flags: with{{"--pager --ackrc --output", does(Script)}}, example: "TODO src => reads"},
 	{names: "fd fdfind", use: reads, values: "-e -t -d -E -S -c -j -o", flags: with{{"-x -X --exec --exec-batch", may(Script | Delete | Overwrite)}}, example: "-e go => reads"},
