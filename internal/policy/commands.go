@@ -37,7 +37,7 @@ func (p *Policy) commandsVerdict(c *call) Verdict {
 	}
 	finding := p.commands.Judge(c.script)
 	v := p.verdict(finding.Action, finding.Field)
-	v.Part, v.Message = finding.Part, finding.Message
+	v.Part, v.Doubt, v.Message = finding.Part, finding.Reason, finding.Message
 	return v
 }
 

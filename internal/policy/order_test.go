@@ -19,7 +19,7 @@ func call(name string) policy.Call { return policy.Call{Tool: name} }
 
 var _ = DescribeTable("The blocks of a policy combine",
 	func(spec string, c policy.Call, want string) {
-		Expect(strings.Replace(summary(gate(spec).Judge(c)), "ToolPolicy/p ", "", 1)).To(Equal(want))
+		Expect(strings.Replace(summary(gate(spec).Judge(c)), "ToolPolicy/p ", "", 1)).To(HavePrefix(want))
 	},
 	EntryDescription("%[3]s"),
 	Entry(nil, "{permissions: {deny: [file_read]}, gating: {default: allow}}", call("read_file"), "block permissions.deny"),

@@ -99,9 +99,7 @@ func (p *Policy) demandsApproval(c *call) string {
 		return "permissions.mode: strict"
 	case p.permissions.approvalRequired.has(c.tool.Name):
 		return "permissions.approvalRequired"
-	case p.Cluster:
-		return "" // the rest is for the run's own policy to ask
-	case c.tool.Program != nil && c.tool.Program.RequiresApproval:
+	case !p.Cluster && c.tool.Program != nil && c.tool.Program.RequiresApproval:
 		return "customTools: requiresApproval"
 	case c.args[tool.EscalateArg] == true:
 		return "escalate: true"

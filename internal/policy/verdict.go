@@ -9,6 +9,8 @@ type Verdict struct {
 	Reason string
 	// Part is the part of a command that decided, if one did.
 	Part string
+	// Doubt, if there is any, is why that part cannot be known for certain.
+	Doubt string
 	// Message is what the model is told if the call is refused.
 	Message string
 	// Path is where the path of a file tool really leads: the only path that the tool may open.
@@ -19,10 +21,14 @@ type Verdict struct {
 
 // Explain says why the verdict was given.
 func (v Verdict) Explain() string {
-	if v.Part == "" {
-		return v.Reason
+	why := v.Reason
+	if v.Part != "" {
+		why += ", for `" + v.Part + "`"
 	}
-	return v.Reason + ", for `" + v.Part + "`"
+	if v.Doubt != "" {
+		why += " (" + v.Doubt + ")"
+	}
+	return why
 }
 
 // stricter returns the stricter verdict, and the first of two that are alike.
