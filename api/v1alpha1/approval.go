@@ -3,7 +3,6 @@ package v1alpha1
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // Approval asks a person whether one tool call may run. The manager creates it; a person decides it:
@@ -23,7 +22,8 @@ import (
 // +kubebuilder:printcolumn:name="Decided by",type=string,JSONPath=`.spec.decidedBy`
 // +kubebuilder:printcolumn:name="Expires",type=string,JSONPath=`.spec.request.expiresAt`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
-// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.spec.request.reason`
+// +kubebuilder:printcolumn:name="Call",type=string,JSONPath=`.spec.request.summary`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.spec.request.reason`,priority=1
 // +kubebuilder:validation:XValidation:rule=`!has(self.spec.decision) || has(oldSelf.spec.decision) || !(oldSelf.?status.?phase.orValue("") in ["Expired", "Cancelled"])`,fieldPath=".spec.decision",message="comes too late: the Approval has expired or was cancelled"
 type Approval struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -52,6 +52,9 @@ type ApprovalList struct {
 //
 // +kubebuilder:validation:XValidation:rule=`!has(oldSelf.decision) || (has(self.decision) && has(self.decidedBy) && self.decision == oldSelf.decision && self.decidedBy == oldSelf.decidedBy && (has(self.comment) ? self.comment : "") == (has(oldSelf.comment) ? oldSelf.comment : ""))`,message="is already decided, and a decision is final"
 // +kubebuilder:validation:XValidation:rule="has(self.decision) == has(self.decidedBy)",fieldPath=".decidedBy",message="is stamped by the Gatehouse webhook together with the decision"
+// +kubebuilder:validation:XValidation:rule=`!has(oldSelf.decision) || ((has(self.scope) ? self.scope : "once") == (has(oldSelf.scope) ? oldSelf.scope : "once") && (has(self.editedArguments) ? has(oldSelf.editedArguments) && self.editedArguments == oldSelf.editedArguments : !has(oldSelf.editedArguments)))`,message="is already decided, and a decision is final"
+// +kubebuilder:validation:XValidation:rule=`!has(self.editedArguments) || (has(self.decision) && self.decision == "approve")`,fieldPath=".editedArguments",message="must be written together with decision: approve, so that nobody approves another's edit unseen"
+// +kubebuilder:validation:XValidation:rule=`!has(self.scope) || self.scope == "once" || (has(self.decision) && self.decision == "approve")`,fieldPath=".scope",message="run must be written together with decision: approve"
 type ApprovalSpec struct {
 	// request is the call that waits. The manager writes it. Immutable.
 	// +required
@@ -61,6 +64,18 @@ type ApprovalSpec struct {
 	// decision is approve or reject. It is written once, before the Approval expires.
 	// +optional
 	Decision Decision `json:"decision,omitempty"`
+
+	// editedArguments replace the call's arguments whole. Write them in the same patch as the approval.
+	// They are validated and judged like any call: a block still wins, and the approvers of other
+	// policies are still asked. The model is told of the edit.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	EditedArguments *runtime.RawExtension `json:"editedArguments,omitempty"`
+
+	// scope is once, or run to approve also the later calls that request.runScope describes. Write it
+	// in the same patch as the approval. Defaults to once.
+	// +optional
+	Scope Scope `json:"scope,omitempty"`
 
 	// comment is passed to the model with the decision. Write it in the same patch, or before.
 	// +optional
@@ -74,47 +89,15 @@ type ApprovalSpec struct {
 	DecidedBy string `json:"decidedBy,omitempty"`
 }
 
-// ApprovalRequest is a tool call that waits for a person.
-type ApprovalRequest struct {
-	// run is the name of the AgentRun that made the call.
-	// +required
-	Run string `json:"run"`
+// Scope is how far an approval reaches.
+// +kubebuilder:validation:Enum=once;run
+type Scope string
 
-	// runUID is the UID of that run.
-	// +required
-	RunUID types.UID `json:"runUID"`
-
-	// callID is the call's id in the run's journal: its turn, and its place in the turn.
-	// +required
-	CallID string `json:"callID"`
-
-	// tool is the name of the tool.
-	// +required
-	Tool string `json:"tool"`
-
-	// arguments are exactly what the tool will be given, defaults included.
-	// +required
-	// +kubebuilder:pruning:PreserveUnknownFields
-	Arguments runtime.RawExtension `json:"arguments"`
-
-	// argumentsDigest is the checksum of the arguments, as sha256:HEX. The call runs only if its
-	// arguments still have it.
-	// +required
-	ArgumentsDigest string `json:"argumentsDigest"`
-
-	// resolvedPath is where the path of a file tool really leads, relative to the workspace, with
-	// ".." and symbolic links resolved. If that changes before the call runs, the run asks again.
-	// +optional
-	ResolvedPath string `json:"resolvedPath,omitempty"`
-
-	// reason names the policy and the rule that asked.
-	// +required
-	Reason string `json:"reason"`
-
-	// expiresAt is when the Approval expires, and the call is rejected, unless it is decided.
-	// +required
-	ExpiresAt metav1.Time `json:"expiresAt"`
-}
+// The scopes.
+const (
+	ScopeOnce Scope = "once"
+	ScopeRun  Scope = "run"
+)
 
 // Decision is a person's answer.
 // +kubebuilder:validation:Enum=approve;reject
@@ -150,6 +133,10 @@ type ApprovalStatus struct {
 	// other can take it after that, so the call runs at most once.
 	// +optional
 	ClaimedBy string `json:"claimedBy,omitempty"`
+
+	// notifiedAt is when the chart's notification webhook took the news of this Approval.
+	// +optional
+	NotifiedAt *metav1.Time `json:"notifiedAt,omitempty"`
 }
 
 // ApprovalPhase sums up the state of an Approval.

@@ -22,6 +22,10 @@ const (
 // RunLabel holds the name of the AgentRun on everything that the run owns.
 const RunLabel = "gatehouse.dev/run"
 
+// CreatorAnnotation holds the authenticated user who created a run. It is stamped at admission, and
+// cannot be supplied or changed.
+const CreatorAnnotation = "gatehouse.dev/creator"
+
 // GroupVersion identifies this API.
 var GroupVersion = schema.GroupVersion{Group: "gatehouse.dev", Version: "v1alpha1"}
 

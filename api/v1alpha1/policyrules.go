@@ -250,6 +250,42 @@ type ApprovalRules struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$`
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
+
+	// approvers are the only people who can decide the calls that this policy asks about. Each policy
+	// that asks and names approvers gets an Approval of its own. Unset, anyone who may patch the
+	// Approval can decide.
+	// +optional
+	// +nullable
+	Approvers *Approvers `json:"approvers,omitempty"`
+
+	// allowSelfApproval, if false, keeps the creator of a run from approving any of its calls,
+	// whichever policy asks. Defaults to true.
+	// +optional
+	// +nullable
+	AllowSelfApproval *bool `json:"allowSelfApproval,omitempty"`
+
+	// rehearse runs a process that needs approval on a throw-away copy of the workspace first, and
+	// lists on the Approval the files that it would create, change and delete. Defaults to false.
+	// +optional
+	// +nullable
+	Rehearse bool `json:"rehearse,omitempty"`
+}
+
+// Approvers names people as the API server authenticates them. Being in either list is enough.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type Approvers struct {
+	// users are exact user names, such as alice@example.com or system:serviceaccount:ci:bot.
+	// +optional
+	// +nullable
+	// +listType=atomic
+	Users []string `json:"users,omitzero"`
+
+	// groups are exact group names.
+	// +optional
+	// +nullable
+	// +listType=atomic
+	Groups []string `json:"groups,omitzero"`
 }
 
 // PolicyTest is an example call and the verdict that it must get.

@@ -69,6 +69,42 @@ spec:
                   for.
                 nullable: true
                 properties:
+                  allowSelfApproval:
+                    description: |-
+                      allowSelfApproval, if false, keeps the creator of a run from approving any of its calls,
+                      whichever policy asks. Defaults to true.
+                    nullable: true
+                    type: boolean
+                  approvers:
+                    description: |-
+                      approvers are the only people who can decide the calls that this policy asks about. Each policy
+                      that asks and names approvers gets an Approval of its own. Unset, anyone who may patch the
+                      Approval can decide.
+                    nullable: true
+                    properties:
+                      groups:
+                        description: groups are exact group names.
+                        items:
+                          type: string
+                        nullable: true
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      users:
+                        description: users are exact user names, such as alice@example.com
+                          or system:serviceaccount:ci:bot.
+                        items:
+                          type: string
+                        nullable: true
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  rehearse:
+                    description: |-
+                      rehearse runs a process that needs approval on a throw-away copy of the workspace first, and
+                      lists on the Approval the files that it would create, change and delete. Defaults to false.
+                    nullable: true
+                    type: boolean
                   timeout:
                     description: |-
                       timeout is how long an Approval waits before it expires and its call is rejected, such as 90s,

@@ -23,8 +23,11 @@ const (
 	Notice Type = "notice"
 	// Verdict is the policy's decision: Call, Tool, Action, Reason, Path, Audit.
 	Verdict Type = "verdict"
-	// Approval is a question or its answer: Call, Approval, Phase, DecidedBy, and the comment as Text.
+	// Approval is a question or its answer: Call, Approval, Phase, DecidedBy, Scope, the comment as
+	// Text, and edited arguments as Arguments. With Reason set, an earlier approval's scope covered the call.
 	Approval Type = "approval"
+	// Rehearsal is on disk before a call runs on a throw-away copy of the workspace: Call, Tool, Digest.
+	Rehearsal Type = "rehearsal"
 	// Intent is on disk before a call runs: Call, Tool, Digest, and the Approval if it has one.
 	Intent Type = "intent"
 	// Result is what the model is told of a call, whether it ran or not: Call, Text, IsError.
@@ -63,8 +66,10 @@ type Entry struct {
 	IsError   bool   `json:"isError,omitempty"`
 	Text      string `json:"text,omitempty"`
 
-	Audit []string        `json:"audit,omitempty"`
-	Patch json.RawMessage `json:"patch,omitempty"`
+	Scope     string          `json:"scope,omitempty"`
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Audit     []string        `json:"audit,omitempty"`
+	Patch     json.RawMessage `json:"patch,omitempty"`
 
 	Calls     []Call          `json:"calls,omitempty"`
 	Reasoning json.RawMessage `json:"reasoning,omitempty"`

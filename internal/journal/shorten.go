@@ -57,7 +57,7 @@ func cutTexts(entries []Entry, limit int) []Entry {
 		for _, field := range []*string{&e.Text, &e.Instructions, &e.Tool, &e.Path, &e.Reason} {
 			*field = text.Cut(*field, limit)
 		}
-		e.Reasoning, e.Patch, e.Calls = nil, nil, slices.Clone(e.Calls)
+		e.Reasoning, e.Patch, e.Arguments, e.Calls = nil, nil, nil, slices.Clone(e.Calls)
 		for j, c := range e.Calls {
 			e.Calls[j] = Call{ID: c.ID, Name: text.Cut(c.Name, limit), Arguments: text.Cut(c.Arguments, limit)}
 		}

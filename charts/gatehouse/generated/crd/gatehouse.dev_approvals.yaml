@@ -39,8 +39,12 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.request.summary
+      name: Call
+      type: string
     - jsonPath: .spec.request.reason
       name: Reason
+      priority: 1
       type: string
     name: v1alpha1
     schema:
@@ -88,32 +92,124 @@ spec:
                 - approve
                 - reject
                 type: string
+              editedArguments:
+                description: |-
+                  editedArguments replace the call's arguments whole. Write them in the same patch as the approval.
+                  They are validated and judged like any call: a block still wins, and the approvers of other
+                  policies are still asked. The model is told of the edit.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               request:
                 description: request is the call that waits. The manager writes it.
                   Immutable.
                 properties:
+                  approvers:
+                    description: approvers are the only people who can decide. Unset,
+                      anyone who may patch the Approval can.
+                    properties:
+                      groups:
+                        description: groups are exact group names.
+                        items:
+                          type: string
+                        nullable: true
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      users:
+                        description: users are exact user names, such as alice@example.com
+                          or system:serviceaccount:ci:bot.
+                        items:
+                          type: string
+                        nullable: true
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   arguments:
                     description: arguments are exactly what the tool will be given,
-                      defaults included.
+                      defaults included, unless exactArguments is set.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   argumentsDigest:
                     description: |-
-                      argumentsDigest is the checksum of the arguments, as sha256:HEX. The call runs only if its
+                      argumentsDigest is the checksum of the exact arguments, as sha256:HEX. The call runs only if its
                       arguments still have it.
                     type: string
                   callID:
                     description: 'callID is the call''s id in the run''s journal:
                       its turn, and its place in the turn.'
                     type: string
+                  exactArguments:
+                    description: |-
+                      exactArguments is set if arguments is only a rendering, as the real ones are too large or hold
+                      characters that would mislead a reader. It says what differs, and where to read all of them.
+                    properties:
+                      configMaps:
+                        description: configMaps hold the arguments as JSON, in order,
+                          each a piece under the binaryData key "part".
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      message:
+                        description: message says what differs in request.arguments,
+                          and how to read the exact ones.
+                        type: string
+                    required:
+                    - configMaps
+                    - message
+                    type: object
+                  excludedApprover:
+                    description: excludedApprover is the run's creator, if a policy
+                      forbids self-approval. They can still reject.
+                    type: string
                   expiresAt:
                     description: expiresAt is when the Approval expires, and the call
                       is rejected, unless it is decided.
                     format: date-time
                     type: string
+                  preview:
+                    description: |-
+                      preview shows what will happen: a unified diff for a write or an edit, and for a command the parts
+                      that caused the question. If the file changes before the call runs, the run asks again.
+                    type: string
                   reason:
                     description: reason names the policy and the rule that asked.
                     type: string
+                  rehearsal:
+                    description: rehearsal is what the process did to a throw-away
+                      copy of the workspace, if a policy asks for that.
+                    properties:
+                      changed:
+                        description: changed lists the paths whose content or mode
+                          it changed.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      completed:
+                        description: completed is false if the rehearsal could not
+                          be done or did not get to its end.
+                        type: boolean
+                      created:
+                        description: created lists the paths that it made.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      deleted:
+                        description: deleted lists the paths that it removed.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      message:
+                        description: message says that this is a rehearsal, and how
+                          it went.
+                        type: string
+                    required:
+                    - completed
+                    - message
+                    type: object
                   resolvedPath:
                     description: |-
                       resolvedPath is where the path of a file tool really leads, relative to the workspace, with
@@ -122,8 +218,17 @@ spec:
                   run:
                     description: run is the name of the AgentRun that made the call.
                     type: string
+                  runScope:
+                    description: |-
+                      runScope describes the later calls that scope: run would approve too. If it is empty, this call
+                      can be approved only once.
+                    type: string
                   runUID:
                     description: runUID is the UID of that run.
+                    type: string
+                  summary:
+                    description: 'summary is the gist of the call on one line: its
+                      path, or the start of its command or code.'
                     type: string
                   tool:
                     description: tool is the name of the tool.
@@ -141,6 +246,14 @@ spec:
                 x-kubernetes-validations:
                 - message: is immutable
                   rule: self == oldSelf
+              scope:
+                description: |-
+                  scope is once, or run to approve also the later calls that request.runScope describes. Write it
+                  in the same patch as the approval. Defaults to once.
+                enum:
+                - once
+                - run
+                type: string
             required:
             - request
             type: object
@@ -153,6 +266,20 @@ spec:
             - fieldPath: .decidedBy
               message: is stamped by the Gatehouse webhook together with the decision
               rule: has(self.decision) == has(self.decidedBy)
+            - message: is already decided, and a decision is final
+              rule: '!has(oldSelf.decision) || ((has(self.scope) ? self.scope : "once")
+                == (has(oldSelf.scope) ? oldSelf.scope : "once") && (has(self.editedArguments)
+                ? has(oldSelf.editedArguments) && self.editedArguments == oldSelf.editedArguments
+                : !has(oldSelf.editedArguments)))'
+            - fieldPath: .editedArguments
+              message: 'must be written together with decision: approve, so that nobody
+                approves another''s edit unseen'
+              rule: '!has(self.editedArguments) || (has(self.decision) && self.decision
+                == "approve")'
+            - fieldPath: .scope
+              message: 'run must be written together with decision: approve'
+              rule: '!has(self.scope) || self.scope == "once" || (has(self.decision)
+                && self.decision == "approve")'
           status:
             default: {}
             description: status is what became of the question.
@@ -223,6 +350,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              notifiedAt:
+                description: notifiedAt is when the chart's notification webhook took
+                  the news of this Approval.
+                format: date-time
+                type: string
               observedGeneration:
                 default: -1
                 description: |-
