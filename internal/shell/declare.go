@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -105,10 +106,8 @@ func fills(valued, naming string, operands bool) func(*walker, *Command) {
 		for ; len(args) > 0 && strings.HasPrefix(args[0].Text, "-") && !args[0].Computed; args = args[1:] {
 			option := args[0].Text
 			if option == "--" {
-				if !operands {
-					return
-				}
-				continue
+				args = args[1:]
+				break
 			}
 			if name != "read" && operands && strings.Contains(option, "C") {
 				w.unknown(name + " -C runs a command")
@@ -131,8 +130,23 @@ func fills(valued, naming string, operands bool) func(*walker, *Command) {
 			for _, arg := range args {
 				w.setNamed(arg)
 			}
-		case name == "printf" && len(args) > 0 && mayBeOption(args[0]) && (args[0].Splits || len(args) > 1):
-			w.unknown("the format is computed, and may be -v, which sets a variable; give printf a literal format")
+		case name == "printf" && len(args) > 0:
+			w.format(args[0], args[1:])
+		}
+	}
+}
+
+// counts matches %n, with which printf sets the variable that an argument names.
+var counts = regexp.MustCompile(`%[-+ #'0-9.*hjlLtz]*n`)
+
+func (w *walker) format(format program.Arg, args []program.Arg) {
+	if mayBeOption(format) && (format.Splits || len(args) > 0) {
+		w.unknown("the format is computed, and may be -v, which sets a variable; give printf a literal format")
+	}
+	stores := counts.MatchString(format.Text)
+	for _, arg := range args {
+		if stores || format.Computed && !arg.Computed && syntax.ValidName(arg.Text) {
+			w.setNamed(arg)
 		}
 	}
 }

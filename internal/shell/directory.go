@@ -16,8 +16,8 @@ type places []string
 const (
 	// maxPlaces is how many directories are told apart. Any more are unknown.
 	maxPlaces = 16
-	// maxPath is the length of the longest path that Linux takes.
-	maxPath = 4096
+	// maxPath is the length of the longest directory that is followed.
+	maxPath = 512
 	scratch = "/tmp"
 )
 
@@ -44,6 +44,13 @@ func (p places) union(other places) places {
 	return p
 }
 
+func (p places) bytes() (n int) {
+	for _, dir := range p {
+		n += len(dir)
+	}
+	return n
+}
+
 // outcome is where the shell may be after a command, by whether that succeeded.
 type outcome struct{ ok, failed places }
 
@@ -63,9 +70,12 @@ func (w *walker) enter(dir program.Arg) places {
 		result = anywhere
 	case path.IsAbs(to):
 		result = places{path.Clean(to)}
+	case len(w.dirs) == 0:
+		// It seems out of reach, but is judged all the same.
+		result = anywhere
 	default:
 		for _, from := range w.dirs {
-			if from == "" || len(from) > maxPath {
+			if from == "" || len(from) > maxPath || !w.spendSpare(len(from)+len(to)) {
 				result = result.union(anywhere)
 			} else {
 				result = result.union(places{path.Join(from, to)})

@@ -3,6 +3,7 @@ package shell
 import (
 	"errors"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -59,7 +60,7 @@ func parseDocument(source string) (*syntax.Word, error) {
 // hiddenReturn stands in for a carriage return, which is a letter to bash but a space to the parser.
 const hiddenReturn = "\x1e"
 
-// maxReadings is how often a source is parsed in the search for comments that end in a backslash.
+// maxReadings is how often a source is parsed while it is being mended.
 const maxReadings = 3
 
 const readDifferently = "bash may read it differently from how it looks; write it more plainly"
@@ -82,6 +83,11 @@ func (w *walker) parse() []*syntax.Stmt {
 			return file.Stmts
 		case err != nil:
 			w.unknown("it has a syntax error: " + err.Error())
+			// Bash only warns of a here-document that lacks its end, and runs the command.
+			if delimiter, ok := missingDelimiter(err); ok && reading < maxReadings {
+				source += "\n" + delimiter
+				continue
+			}
 			return file.Stmts
 		}
 		mended := endComments(file, source)
@@ -94,6 +100,16 @@ func (w *walker) parse() []*syntax.Stmt {
 		}
 		source = mended
 	}
+}
+
+func missingDelimiter(err error) (string, bool) {
+	var parseError syntax.ParseError
+	if !errors.As(err, &parseError) {
+		return "", false
+	}
+	quoted, found := strings.CutPrefix(parseError.Text, "unclosed here-document ")
+	delimiter, err := strconv.Unquote(quoted)
+	return delimiter, found && err == nil
 }
 
 // endComments blanks the backslash that ends a comment. The parser would continue the command on the

@@ -89,6 +89,10 @@ func (w *walker) settleWrites() {
 			// It seems out of reach, but is judged all the same.
 			dirs = w.visited
 		}
+		if len(dirs) > 1 && !w.spend(len(dirs)*len(t.source)+dirs.bytes()) {
+			w.part, dirs = t.source, anywhere
+			w.unknown("it writes after too many changes of directory that may fail; join them with &&")
+		}
 		from := len(w.found.Writes)
 		for _, dir := range dirs {
 			w.noteDevice(t, dir)

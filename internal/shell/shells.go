@@ -66,7 +66,7 @@ func (w *walker) shell(c *Command, d dialect) {
 	case len(args) == 0 || strings.Contains(letters, "s") || isStream(args[0].Text):
 		c.exempt()
 		w.unknown(readsInput)
-	case mayBeOption(args[0]) && !args[0].Glob:
+	case mayBeOption(args[0]) && !args[0].Glob && (args[0].Splits || len(args) > 1):
 		w.unknown("an argument of the shell is computed, and may be -c")
 	}
 }

@@ -154,8 +154,9 @@ func (w *walker) cases(clause *syntax.CaseClause) {
 
 // loop reads a body whose changes reach its own beginning.
 func (w *walker) loop(body func()) {
-	from, doubt := w.mark(), w.doubt
+	from, doubt, before := w.mark(), w.doubt, w.dirs
 	body()
+	w.dirs = before
 	if w.doubt != doubt {
 		w.distrustBetween(from, w.mark(), w.doubt)
 	}
@@ -167,7 +168,6 @@ func (w *walker) loop(body func()) {
 
 func (w *walker) forLoop(clause *syntax.ForClause) {
 	w.part = w.between(clause.ForPos, clause.DoPos)
-	before := w.dirs
 	switch loop := clause.Loop.(type) {
 	case *syntax.WordIter:
 		for _, item := range loop.Items {
@@ -184,11 +184,9 @@ func (w *walker) forLoop(clause *syntax.ForClause) {
 		w.arithmetic(loop.Post)
 	}
 	w.loop(func() { w.list(clause.Do) })
-	w.dirs = w.dirs.union(before)
 }
 
 func (w *walker) timed(clause *syntax.TimeClause) outcome {
-	timer := []program.Arg{{Text: "time"}}
 	if clause.Stmt == nil {
 		return w.stay()
 	}
@@ -199,7 +197,10 @@ func (w *walker) timed(clause *syntax.TimeClause) outcome {
 	}
 	if call, ok := first.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 && strings.HasPrefix(call.Args[0].Lit(), "-") {
 		first.Cmd = nil
-		w.call(call, timer)
+		w.call(call, []program.Arg{{Text: "time"}})
+		if call.Args[0].Lit() == "--" {
+			w.unknown(readDifferently)
+		}
 	} else {
 		w.found.Commands = append(w.found.Commands, Command{Name: "time", Source: w.sourceOf(clause), Exempt: true})
 	}

@@ -16,7 +16,7 @@ type walker struct {
 	depth int
 	// budget is how many more bytes may be read a second time, as nested scripts and brace expansions are.
 	budget int
-	// reserve is the part of the budget that brace expansions leave alone.
+	// reserve is the part of the budget that spendSpare leaves alone.
 	reserve int
 
 	variables variables
@@ -100,6 +100,9 @@ func (w *walker) spend(bytes int) bool {
 	w.budget -= bytes
 	return w.budget >= 0
 }
+
+// spendSpare is spend for work that has a safe substitute, and so must not starve the rest.
+func (w *walker) spendSpare(bytes int) bool { return w.budget >= w.reserve && w.spend(bytes) }
 
 func (w *walker) sourceOf(node syntax.Node) string {
 	return w.between(node.Pos(), node.End())

@@ -79,7 +79,7 @@ func (w *walker) braces(word *syntax.Word) ([]*syntax.Word, bool) {
 	}
 	var words []*syntax.Word
 	for expanded, err := range expand.BracesSeq(nil, &split) {
-		if err != nil || len(words) == maxBraceWords || w.budget < w.reserve || !w.spend(len(source)) {
+		if err != nil || len(words) == maxBraceWords || !w.spendSpare(len(source)) {
 			if strings.ContainsAny(source, "$'\"\\") {
 				w.unknown("its braces make too many words; write them out or use a loop")
 			}

@@ -1,0 +1,98 @@
+package shell_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"gatehouse.dev/gatehouse/internal/shell"
+)
+
+var _ = DescribeTable("bears ordinary nesting, and refuses any that is too deep",
+	func(before, open, core, shut, after string) {
+		nest := func(levels int) *shell.Script {
+			return shell.Analyze(before + strings.Repeat(open, levels) + core + strings.Repeat(shut, levels) + after)
+		}
+		Expect(nest(shell.MaxDepth - 2).Unknowns).To(BeEmpty())
+		for _, levels := range []int{shell.MaxDepth + 2, (shell.MaxBytes - 100) / len(open+shut)} {
+			var reasons []string
+			for _, unknown := range nest(levels).Unknowns {
+				reasons = append(reasons, unknown.Reason)
+			}
+			Expect(reasons).To(ContainElement(ContainSubstring("more than 100 levels")))
+		}
+	},
+	Entry("subshells", "", "( ", "a", " )", ""),
+	Entry("groups", "", "{ ", "a", "; }", ""),
+	Entry("conditions", "", "if a; then ", "a", "; fi", ""),
+	Entry("substitutions", "", `a "padding to pass a kilobyte $(`, "a", `)"`, ""),
+	Entry("parameters", "a ", "${x:-", "a", "}", ""),
+	Entry("arithmetic", "a $((", "(          ", "1", ")", "))"),
+	Entry("arithmetic expansions", "a ", "$((        ", "1", "))", ""),
+	Entry("negations", "a $((", "!", "1", "", "))"),
+	Entry("tests", "[[ ", "( ", "a", " )", " ]]"),
+	Entry("wrappers", "", "env ", "a", "", ""),
+)
+
+var _ = It("refuses a command that is too long", func() {
+	Expect(shell.Analyze(strings.Repeat("a", shell.MaxBytes+1)).Unknowns).To(ConsistOf(HaveField("Reason", ContainSubstring("longer than"))))
+})
+
+var _ = It("gives up on paths that multiply", func() {
+	script := shell.Analyze(strings.Repeat("cd a; ls >b; ", 10_000))
+	Expect(script.Unknowns).To(ContainElement(HaveField("Reason", ContainSubstring("too many changes of directory"))))
+	Expect(len(script.Writes)).To(BeNumerically("<", 50_000))
+})
+
+// shapes are ways for a command to be long, each as the text before, the piece to repeat, and the text after.
+var shapes = map[string][3]string{
+	"list":            {"", "ls -l a; ", ""},
+	"and":             {"", "cd a && ", "ls"},
+	"pipeline":        {"", "cat a | ", "ls"},
+	"arguments":       {"ls", " 'a'$b", ""},
+	"word":            {"ls ", `a"b"\c`, ""},
+	"quoted document": {"cat <<'E'\n", "((([[{{ $(\n", "E"},
+	"document":        {"cat <<E\n", "a $b $(c)\n", "E"},
+	"documents":       {"", "cat <<E\na\nE\n", ""},
+	"redirects":       {"", "(cd a; ls >b); ", ""},
+	"branches":        {"if a; then a; ", "elif a; then a; ", "fi"},
+	"sum":             {"ls $((", "a+", "1))"},
+	"braces":          {"ls", " {a,b}{c,d}{1..9}", ""},
+	"functions":       {"", "f() { ls; }; f; ", ""},
+	"shells":          {"", "sh -c 'ls a'; ", ""},
+	"comments":        {"", "ls # a \\\n", ""},
+	"find":            {"find .", ` -exec ls {} \;`, ""},
+}
+
+func stretch(shape [3]string, bytes int) string {
+	return shape[0] + strings.Repeat(shape[1], bytes/len(shape[1])) + shape[2]
+}
+
+var _ = It("knows long commands, with memory in proportion", func() {
+	for name, shape := range shapes {
+		allocations := func(bytes int) float64 {
+			command := stretch(shape, bytes)
+			return testing.AllocsPerRun(1, func() { Expect(len(shell.Analyze(command).Unknowns)).To(BeZero(), name) })
+		}
+		Expect(allocations(50_000)).To(BeNumerically("<", 15*allocations(5_000)), name)
+	}
+	Expect(shell.Analyze(stretch(shapes["quoted document"], 1<<20)).Unknowns).To(BeEmpty())
+})
+
+func BenchmarkAnalyze(b *testing.B) {
+	for name, shape := range shapes {
+		for _, times := range []int{1, 10} {
+			command := stretch(shape, times*50_000)
+			b.Run(fmt.Sprintf("%s/%dx", name, times), func(b *testing.B) {
+				b.SetBytes(int64(len(command)))
+				b.ReportAllocs()
+				for b.Loop() {
+					shell.Analyze(command)
+				}
+			})
+		}
+	}
+}
