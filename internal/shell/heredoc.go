@@ -24,9 +24,9 @@ func (w *walker) hereDocument(r *syntax.Redirect) {
 	if !doc.quoted {
 		w.expand(r.Hdoc, inDocument)
 	}
-	begin := min(int(r.Hdoc.Pos().Offset()), len(w.source))
-	from, to := doc.lastLine(w.source[begin:])
-	if end := int(r.Hdoc.End().Offset()) - begin; end < from || end > to {
+	end := min(int(r.Hdoc.End().Offset()), len(w.source))
+	begin := min(int(r.Hdoc.Pos().Offset()), end)
+	if body := w.source[begin:lineEnd(w.source, end)]; doc.length(body) != len(body) {
 		w.unknown(readDifferently)
 	}
 }
@@ -37,9 +37,9 @@ type document struct {
 	quoted, indented, substituted bool
 }
 
-// lastLine returns the bounds of the line that ends the document at the beginning of body, or -1.
-func (d document) lastLine(body string) (from, to int) {
-	for ; from <= len(body); from = to + 1 {
+// length returns how much of body is the document, with the line that ends it, or -1 if none does.
+func (d document) length(body string) int {
+	for from, to := 0, 0; from <= len(body); from = to + 1 {
 		to = lineEnd(body, from)
 		line := body[from:to]
 		if !d.quoted && isContinued(line) {
@@ -55,10 +55,10 @@ func (d document) lastLine(body string) (from, to int) {
 		}
 		rest, found := strings.CutPrefix(line, d.delimiter)
 		if found && (rest == "" || d.substituted && strings.Contains(rest, ")")) {
-			return from, to
+			return to
 		}
 	}
-	return -1, -1
+	return -1
 }
 
 func lineEnd(s string, from int) int {

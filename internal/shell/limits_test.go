@@ -75,7 +75,7 @@ var _ = It("knows long commands, with memory in proportion", func() {
 	for name, shape := range shapes {
 		allocations := func(bytes int) float64 {
 			command := stretch(shape, bytes)
-			return testing.AllocsPerRun(1, func() { Expect(len(shell.Analyze(command).Unknowns)).To(BeZero(), name) })
+			return testing.AllocsPerRun(1, func() { Expect(shell.Analyze(command).Unknowns).To(BeEmpty(), name) })
 		}
 		Expect(allocations(50_000)).To(BeNumerically("<", 15*allocations(5_000)), name)
 	}

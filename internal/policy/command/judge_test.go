@@ -42,14 +42,14 @@ func judge(policy, text string) command.Finding {
 
 type verdicts = map[v1alpha1.Action][]string
 
-func describePolicy(name, policy string, cases verdicts) bool {
-	return Describe(name, func() {
+func gives(policy string, cases verdicts) func() {
+	return func() {
 		for _, want := range v1alpha1.Actions() {
 			for _, text := range cases[want] {
 				It(string(want)+": "+text, func() { Expect(judge(policy, text)).To(HaveField("Action", want)) })
 			}
 		}
-	})
+	}
 }
 
 const coding = `
@@ -62,7 +62,7 @@ rules:
   - {commands: [make, pytest, yarn], action: allow}
   - {readOnly: true, action: allow}`
 
-var _ = describePolicy("a policy that asks by default", coding, verdicts{
+var _ = Describe("a policy that asks by default", gives(coding, verdicts{
 	allow: {
 		"", "# git push", "X=1", "ls -la | grep test | wc -l", "sed -n '10,20p' a.py", "find . -name '*.go' | xargs grep -n TODO",
 		`grep -rn 'say "hi"; rm -rf x' src`, "echo $HOME", "ls *.go ~/x", "cd src && git status", "git -C sub add .",
@@ -82,9 +82,9 @@ var _ = describePolicy("a policy that asks by default", coding, verdicts{
 		"X=$(git push)", "cat <<EOF\n$(git push)\nEOF", "env -u X timeout 5 git push", "sh -c 'git push'", `eval "$X"; git push`,
 		"kill -9 12", "kill $X", "echo push | xargs git", "git pu*", "sudo git push", "PATH=. git push", "git() { :; }; git push",
 	},
-})
+}))
 
-var _ = describePolicy("a policy of effects", `
+var _ = Describe("a policy of effects", gives(`
 default: allow
 rules:
   - {effectsAny: [privileged, disk, forcePush], action: block}
@@ -98,9 +98,9 @@ rules:
 		"git push -f", "git push origin +main", "sudo ls", "su -c ls", "mkfs.ext4 /dev/sdb", "cat a > /dev/sda", "cd /dev && cat a > sda",
 		"cat a > /dev/$D", "cat a > //dev/./nvme0n1",
 	},
-})
+}))
 
-var _ = describePolicy("a policy that blocks by default", `
+var _ = Describe("a policy that blocks by default", gives(`
 default: block
 unparseable: allow
 rules:
@@ -112,9 +112,9 @@ rules:
 	allow:   {"cd a; true; [ -f a ]; X=1", "timeout 5 ls", "env grep -i a", "python3.12", "./x.sh"},
 	approve: {"git push", "git push $X", "nohup ls", "env -i ls"},
 	block:   {"git $X", "eval ls", "sudo ls", "PATH=. ls", "nohup rm a"},
-})
+}))
 
-var _ = describePolicy("a policy that allows by default", `
+var _ = Describe("a policy that allows by default", gives(`
 default: allow
 unparseable: allow
 rules:
@@ -126,7 +126,7 @@ rules:
 	allow:   {"git status", "$X", "sed -i s/a/b/ a", "bash -c ls", "PYTHONPATH=. ls"},
 	approve: {"git commit", "sed -n p a", "sed $X a", "./x", "PATH=. ls"},
 	block:   {"git $X", "./git status", "ls | sh", "sh -c ls"},
-})
+}))
 
 var _ = DescribeTable("a finding explains itself",
 	func(text string, want command.Finding) { Expect(judge(coding, text)).To(Equal(want)) },
