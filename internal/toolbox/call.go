@@ -36,6 +36,18 @@ type Call struct {
 	Hidden []string
 	// Program is set for a custom tool, and runs in place of a built-in one.
 	Program *Program
+	// Expect, if set, is the Fingerprint of a Preview. write_file and edit_file then change nothing
+	// unless the file still has it.
+	Expect string
+	// Approved gives a process the home of approved calls, which no other call can reach.
+	Approved bool
+}
+
+func (c Call) request(op wire.Op) wire.Request {
+	return wire.Request{
+		Op: op, Tool: c.Tool, Args: c.Args, Path: []byte(c.Path), Regions: c.Regions, Hidden: c.Hidden,
+		Program: (*wire.Program)(c.Program), Expect: c.Expect, Approved: c.Approved,
+	}
 }
 
 // Program is a custom tool. It runs in the sandbox, with no shell.
@@ -53,6 +65,8 @@ type Result struct {
 	IsError bool
 	// WriteRefused is set when a process failed and its output suggests a read-only file system.
 	WriteRefused bool
+	// Stale is set, with IsError, when nothing was written because the file is not as Call.Expect says.
+	Stale bool
 	// DepsPatch is the JSON object, if any, that a Program wrote to $GATEHOUSE_DEPS_PATCH before it exited with 0.
 	DepsPatch json.RawMessage
 }
@@ -60,12 +74,8 @@ type Result struct {
 // Call runs a tool. Listings and searches leave out the paths for which visible is false; nil shows all.
 // A tool's own failure is a Result. The error is that of ctx, whose end kills the call, or wraps ErrLost.
 func (c *Client) Call(ctx context.Context, call Call, visible func(path string) bool) (Result, error) {
-	req := wire.Request{
-		Op: wire.Call, Tool: call.Tool, Args: call.Args, Path: []byte(call.Path), Regions: call.Regions,
-		Hidden: call.Hidden, Program: (*wire.Program)(call.Program),
-	}
 	found := listing{visible: visible}
-	reply, err := c.request(ctx, req, found.add)
+	reply, err := c.request(ctx, call.request(wire.Call), found.add)
 	switch {
 	case errors.Is(err, errListingFull):
 		return Result{Text: found.text.String() + fmt.Sprintf(
@@ -75,7 +85,7 @@ func (c *Client) Call(ctx context.Context, call Call, visible func(path string) 
 	case found.lines > 0 && !reply.IsError:
 		return Result{Text: found.text.String()}, nil
 	}
-	result := Result{Text: bounded(reply.Text), IsError: reply.IsError, WriteRefused: reply.WriteRefused}
+	result := Result{Text: bounded(reply.Text), IsError: reply.IsError, WriteRefused: reply.WriteRefused, Stale: reply.Stale}
 	if call.Program != nil && !reply.IsError && reply.DepsPatch != nil {
 		if err := process.CheckDepsPatch(reply.DepsPatch); err != nil {
 			return Result{}, fmt.Errorf("calling %s: %w: it sent a patch of deps that %w", call.Tool, ErrLost, err)

@@ -24,6 +24,8 @@ const (
 	Seed     Op = "seed"
 	Resolve  Op = "resolve"
 	Call     Op = "call"
+	Preview  Op = "preview"
+	Rehearse Op = "rehearse"
 	Manifest Op = "manifest"
 	Fetch    Op = "fetch"
 )
@@ -33,14 +35,17 @@ const MaxReply = 1 << 20
 
 // Request is what the agent sends.
 type Request struct {
-	Op      Op                 `json:"op"`
-	Path    []byte             `json:"path,omitempty"`
-	Files   map[string]string  `json:"files,omitempty"`
-	Tool    string             `json:"tool,omitempty"`
-	Args    tool.Args          `json:"args,omitempty"`
-	Regions []workspace.Region `json:"regions,omitempty"`
-	Hidden  []string           `json:"hidden,omitempty"`
-	Program *Program           `json:"program,omitempty"`
+	Op       Op                 `json:"op"`
+	Path     []byte             `json:"path,omitempty"`
+	Files    map[string]string  `json:"files,omitempty"`
+	Tool     string             `json:"tool,omitempty"`
+	Args     tool.Args          `json:"args,omitempty"`
+	Regions  []workspace.Region `json:"regions,omitempty"`
+	Hidden   []string           `json:"hidden,omitempty"`
+	Program  *Program           `json:"program,omitempty"`
+	Expect   string             `json:"expect,omitempty"`
+	Approved bool               `json:"approved,omitempty"`
+	Blind    bool               `json:"blind,omitempty"`
 }
 
 // Program is a custom tool.
@@ -63,6 +68,14 @@ type Reply struct {
 	IsError      bool   `json:"isError,omitempty"`
 	WriteRefused bool   `json:"writeRefused,omitempty"`
 	DepsPatch    []byte `json:"depsPatch,omitempty"`
+	Stale        bool   `json:"stale,omitempty"`
+
+	// Fingerprint is that of a previewed file. Text is then the diff or, with IsError, the problem.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Created, Changed and Deleted are what a rehearsal found. Text is then its message, and IsError says that it was not completed.
+	Created []string `json:"created,omitempty"`
+	Changed []string `json:"changed,omitempty"`
+	Deleted []string `json:"deleted,omitempty"`
 
 	Mode fs.FileMode `json:"mode,omitempty"`
 	Size int64       `json:"size,omitempty"`

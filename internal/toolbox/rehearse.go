@@ -1,0 +1,33 @@
+package toolbox
+
+import (
+	"context"
+	"fmt"
+
+	"gatehouse.dev/gatehouse/internal/toolbox/wire"
+)
+
+// Rehearsal is what a process did to a throw-away copy of the workspace.
+type Rehearsal struct {
+	// Completed is set if the process ran to its end, with any status, and the lists hold what it did.
+	// After a timeout it is not, and they hold what it had done until then.
+	Completed bool
+	// Message says that this was a rehearsal, and how it ended or why it could not be done.
+	Message string
+	// Created, Changed and Deleted are sorted, and have at most 100 entries each. An entry is a
+	// path, or a whole directory such as "build/ (12 entries)".
+	Created, Changed, Deleted []string
+}
+
+// Rehearse runs a process tool with no lasting effect, and lists what it did to the workspace.
+// The error is that of ctx, or wraps ErrLost.
+func (c *Client) Rehearse(ctx context.Context, call Call) (Rehearsal, error) {
+	reply, err := c.request(ctx, call.request(wire.Rehearse), nil)
+	if err != nil {
+		return Rehearsal{}, fmt.Errorf("rehearsing %s: %w", call.Tool, err)
+	}
+	return Rehearsal{
+		Completed: !reply.IsError, Message: bounded(reply.Text),
+		Created: reply.Created, Changed: reply.Changed, Deleted: reply.Deleted,
+	}, nil
+}
