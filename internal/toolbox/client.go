@@ -130,6 +130,15 @@ func (c *Client) request(ctx context.Context, req wire.Request, each func(wire.R
 	return reply, nil
 }
 
+// ask is request for an operation whose own failures are part of its one reply.
+func (c *Client) ask(ctx context.Context, req wire.Request) (wire.Reply, error) {
+	reply, err := c.request(ctx, req, nil)
+	if err != nil && !errors.Is(err, ErrLost) {
+		return wire.Reply{}, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrLost, err))
+	}
+	return reply, err
+}
+
 func converse(conn net.Conn, req wire.Request, each func(wire.Reply) error) (wire.Reply, error) {
 	if err := json.NewEncoder(conn).Encode(req); err != nil {
 		return wire.Reply{}, fmt.Errorf("%w: %w", ErrLost, err)

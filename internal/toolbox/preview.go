@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox/files"
 	"gatehouse.dev/gatehouse/internal/toolbox/wire"
 )
 
@@ -15,7 +17,8 @@ type Preview struct {
 	// Fingerprint identifies the file's present content or its absence, for Call.Expect. It tells
 	// nothing of the content, and holds for this session only. It is set even if there is a Problem.
 	Fingerprint string
-	// Problem is set when the call cannot run, to the text that the tool would give.
+	// Problem is set when the call cannot run, to the text that the tool would give. Even in a
+	// blind preview, that tells whether old_text is in the file.
 	Problem string
 }
 
@@ -24,7 +27,7 @@ type Preview struct {
 func (c *Client) Preview(ctx context.Context, call Call, blind bool) (Preview, error) {
 	req := call.request(wire.Preview)
 	req.Blind = blind
-	reply, err := c.request(ctx, req, nil)
+	reply, err := c.ask(ctx, req)
 	if err != nil {
 		return Preview{}, fmt.Errorf("previewing %s: %w", call.Tool, err)
 	}
@@ -32,4 +35,20 @@ func (c *Client) Preview(ctx context.Context, call Call, blind bool) (Preview, e
 		return Preview{Fingerprint: reply.Fingerprint, Problem: bounded(reply.Text)}, nil
 	}
 	return Preview{Fingerprint: reply.Fingerprint, Diff: bounded(reply.Text)}, nil
+}
+
+func (s *Server) preview(req wire.Request) wire.Reply {
+	var preview files.Preview
+	switch name := string(req.Path); {
+	case req.Program == nil && req.Tool == tool.WriteFile:
+		preview = s.files.PreviewWrite(name, arg[string](req, "content"), req.Blind)
+	case req.Program == nil && req.Tool == tool.EditFile:
+		preview = s.files.PreviewEdit(name, replacement(req), req.Blind)
+	default:
+		preview.Problem = fmt.Errorf("%q has no preview; only write_file and edit_file do", req.Tool)
+	}
+	if preview.Problem != nil {
+		return wire.Reply{Fingerprint: preview.Fingerprint, Text: preview.Problem.Error(), IsError: true}
+	}
+	return wire.Reply{Fingerprint: preview.Fingerprint, Text: preview.Diff}
 }

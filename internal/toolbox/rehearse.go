@@ -22,7 +22,7 @@ type Rehearsal struct {
 // Rehearse runs a process tool with no lasting effect, and lists what it did to the workspace.
 // The error is that of ctx, or wraps ErrLost.
 func (c *Client) Rehearse(ctx context.Context, call Call) (Rehearsal, error) {
-	reply, err := c.request(ctx, call.request(wire.Rehearse), nil)
+	reply, err := c.ask(ctx, call.request(wire.Rehearse))
 	if err != nil {
 		return Rehearsal{}, fmt.Errorf("rehearsing %s: %w", call.Tool, err)
 	}

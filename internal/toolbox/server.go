@@ -112,6 +112,8 @@ func (s *Server) answer(ctx context.Context, req wire.Request, send replier) (wi
 		return wire.Reply{Path: []byte(nofollow.Resolve(s.root, name))}, nil
 	case wire.Call:
 		return s.call(ctx, req, send)
+	case wire.Preview:
+		return s.preview(req), nil
 	case wire.Manifest:
 		return wire.Reply{}, s.manifest(ctx, name, send)
 	case wire.Fetch:
@@ -122,7 +124,7 @@ func (s *Server) answer(ctx context.Context, req wire.Request, send replier) (wi
 
 func (s *Server) seed(contents map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(contents)) {
-		if _, err := s.files.Write(path.Clean(name), contents[name]); err != nil {
+		if _, err := s.files.Write(path.Clean(name), contents[name], ""); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox/files"
 	"gatehouse.dev/gatehouse/internal/toolbox/process"
 	"gatehouse.dev/gatehouse/internal/toolbox/wire"
 )
@@ -37,7 +38,7 @@ func (s *Server) call(ctx context.Context, req wire.Request, send replier) (wire
 	case ctx.Err() != nil:
 		return wire.Reply{}, ctx.Err()
 	}
-	return wire.Reply{Text: err.Error(), IsError: true}, nil
+	return wire.Reply{Text: err.Error(), IsError: true, Stale: errors.Is(err, files.ErrStale)}, nil
 }
 
 func (s *Server) runProcess(ctx context.Context, req wire.Request, program process.Program) (wire.Reply, error) {
@@ -72,14 +73,18 @@ func (s *Server) runFileTool(ctx context.Context, req wire.Request, send replier
 		return "No line matches.", s.files.Search(ctx, name, arg[string](req, "pattern"), arg[string](req, "include_glob"), emit)
 	case tool.WriteFile:
 		s.sandbox.Keep(path.Dir(name))
-		return s.files.Write(name, arg[string](req, "content"))
+		return s.files.Write(name, arg[string](req, "content"), req.Expect)
 	case tool.EditFile:
-		return s.files.Edit(name, arg[string](req, "old_text"), arg[string](req, "new_text"), arg[bool](req, "replace_all"))
+		return s.files.Edit(name, replacement(req), req.Expect)
 	case tool.CreateDirectory:
 		s.sandbox.Keep(name)
 		return s.files.Mkdir(name)
 	}
 	return "", fmt.Errorf("the toolbox has no tool %q", req.Tool)
+}
+
+func replacement(req wire.Request) files.Replacement {
+	return files.Replacement{Old: arg[string](req, "old_text"), New: arg[string](req, "new_text"), All: arg[bool](req, "replace_all")}
 }
 
 // arg returns an argument, which was validated by the agent, or the zero value if it is absent.

@@ -3,6 +3,7 @@
 package files
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,12 +18,14 @@ import (
 // Workspace is the tree that the tools work on. It is safe for concurrent use.
 type Workspace struct {
 	root *os.Root
-	// writing keeps concurrent edits of a file from undoing each other.
+	// writing keeps concurrent edits of a file from undoing each other, and previews from seeing half of one.
 	writing sync.Mutex
+	// key makes fingerprints useless for guessing at a file's content.
+	key []byte
 }
 
 // New returns the workspace at root.
-func New(root *os.Root) *Workspace { return &Workspace{root: root} }
+func New(root *os.Root) *Workspace { return &Workspace{root: root, key: []byte(rand.Text())} }
 
 // Emit receives a line of a listing with the path that it tells of. An error ends the listing.
 type Emit func(path, line string) error

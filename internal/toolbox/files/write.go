@@ -23,32 +23,30 @@ func (w *Workspace) Mkdir(name string) (string, error) {
 	return fmt.Sprintf("The directory %s exists now.", display(name)), nil
 }
 
-// Write creates or replaces a file, and creates its missing parents.
-func (w *Workspace) Write(name, content string) (string, error) {
-	err := nofollow.MkdirAll(w.root, path.Dir(name))
-	if err == nil {
-		err = w.change(name, os.O_WRONLY|os.O_CREATE, func(*os.File) (string, error) { return content, nil })
-	}
+// Write creates or replaces a file, and creates its missing parents. If expect is set and is not the
+// file's fingerprint, it fails with ErrStale.
+func (w *Workspace) Write(name, content, expect string) (string, error) {
+	err := w.change(name, expect, os.O_WRONLY|os.O_CREATE, func(*os.File) (string, error) { return content, nil })
 	if err != nil {
 		return "", failure(name, err)
 	}
 	return fmt.Sprintf("Wrote %d bytes to %s.", len(content), display(name)), nil
 }
 
-// Edit replaces the one occurrence of oldText in a file, or all of them.
-func (w *Workspace) Edit(name, oldText, newText string, all bool) (string, error) {
+// Replacement replaces the one occurrence of Old, or all of them.
+type Replacement struct {
+	Old, New string
+	All      bool
+}
+
+// Edit makes a replacement in a file. expect is as for Write.
+func (w *Workspace) Edit(name string, r Replacement, expect string) (string, error) {
 	var count int
-	err := w.change(name, os.O_RDWR, func(file *os.File) (edited string, err error) {
-		content, err := io.ReadAll(io.LimitReader(file, maxEditBytes+1))
-		switch {
-		case err != nil:
-			return "", err
-		case isBinary(content):
-			return "", errBinary
-		case len(content) > maxEditBytes:
-			return "", errTooLarge
+	err := w.change(name, expect, os.O_RDWR, func(file *os.File) (edited string, err error) {
+		content, err := readEditable(file)
+		if err == nil {
+			edited, count, err = r.apply(content)
 		}
-		edited, count, err = replace(string(content), oldText, newText, all)
 		return edited, err
 	})
 	switch {
@@ -58,6 +56,21 @@ func (w *Workspace) Edit(name, oldText, newText string, all bool) (string, error
 		return fmt.Sprintf("Replaced 1 occurrence in %s.", display(name)), nil
 	}
 	return fmt.Sprintf("Replaced %d occurrences in %s.", count, display(name)), nil
+}
+
+// readEditable reads enough of a file to edit it, or to tell that it is too large for that.
+func readEditable(file io.Reader) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(file, maxEditBytes+1))
+}
+
+func (r Replacement) apply(content []byte) (edited string, count int, err error) {
+	switch {
+	case isBinary(content):
+		return "", 0, errBinary
+	case len(content) > maxEditBytes:
+		return "", 0, errTooLarge
+	}
+	return replace(string(content), r.Old, r.New, r.All)
 }
 
 func replace(content, oldText, newText string, all bool) (edited string, count int, err error) {
@@ -85,9 +98,17 @@ func toCRLF(text string) string {
 
 // change gives a file the content that produce returns. It writes in place: that keeps the mode,
 // and renaming a new file over this one would lift the mount that guards it in a running sandbox.
-func (w *Workspace) change(name string, flag int, produce func(*os.File) (string, error)) error {
+func (w *Workspace) change(name, expect string, flag int, produce func(*os.File) (string, error)) error {
 	w.writing.Lock()
 	defer w.writing.Unlock()
+	if expect != "" && w.observe(name).fingerprint != expect {
+		return ErrStale
+	}
+	if flag&os.O_CREATE != 0 {
+		if err := nofollow.MkdirAll(w.root, path.Dir(name)); err != nil {
+			return err
+		}
+	}
 	file, err := nofollow.OpenFile(w.root, name, flag)
 	if err != nil {
 		return err
