@@ -25,6 +25,9 @@ func (s *sheet) diff(unified string) (whole bool) {
 			style, hunks, before, after = Cyan, hunks+1, lineCount(header[1]), lineCount(header[2])
 		case hunks == 0 && (strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ")):
 			style = Faint
+		case hunks == 0 && strings.HasPrefix(line, "["):
+			// A remark before the diff is about the present file. One after it says what is missing.
+			style = Yellow
 		case strings.HasPrefix(line, "-"):
 			style, before = Red, before-1
 		case strings.HasPrefix(line, "+"):

@@ -3,9 +3,8 @@ package approvalview
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -50,7 +49,7 @@ func Lines(a *v1alpha1.Approval, exact []byte, o Options) []string {
 	}
 	if o.Edited != nil {
 		s.heading("Your edit, which runs instead of the call above")
-		s.quote(Yellow, string(readable(o.Edited)))
+		s.quote(Yellow, readable(o.Edited))
 	}
 	return s.lines
 }
@@ -72,10 +71,7 @@ func (s *sheet) facts(a *v1alpha1.Approval) {
 		approvers += "; " + request.ExcludedApprover + " created the run, and can only reject"
 	}
 	s.field("Deciders", Plain, approvers)
-	s.field("Run scope", Plain, request.RunScope)
-	if request.RunScope == "" {
-		s.field("Run scope", Plain, "none: this call can be approved only once")
-	}
+	s.field("Run scope", Plain, cmp.Or(request.RunScope, "none: this call can be approved only once"))
 }
 
 // quoteIfOdd shows where a name with spaces or hidden characters starts and ends.
@@ -115,8 +111,11 @@ func (s *sheet) call(request *v1alpha1.ApprovalRequest, raw []byte) {
 	case request.Tool == tool.WriteFile || request.Tool == tool.EditFile:
 		s.heading("Change")
 		if whole := s.diff(request.Preview); whole && request.ExactArguments == nil {
-			for _, name := range []string{"content", "old_text", "new_text"} {
-				delete(arguments, name)
+			delete(arguments, "content")
+			delete(arguments, "new_text")
+			// The diff of a file that the run may not read starts with a remark, and lacks what is replaced.
+			if !strings.HasPrefix(request.Preview, "[") {
+				delete(arguments, "old_text")
 			}
 		}
 	default:
@@ -162,12 +161,10 @@ func decodeArguments(raw []byte) (arguments map[string]any, err error) {
 	return arguments, err
 }
 
-func readable(raw []byte) []byte {
+func readable(raw []byte) string {
 	arguments, err := decodeArguments(raw)
 	if err != nil {
-		return raw
+		return string(raw)
 	}
-	return []byte(toYAML(arguments))
+	return toYAML(arguments)
 }
-
-func sortedKeys(m map[string]any) []string { return slices.Sorted(maps.Keys(m)) }

@@ -83,12 +83,18 @@ var _ = Describe("Render", func() {
 	},
 		Entry("whole", diff, false),
 		Entry("whole, without a last newline", diff+"\\ No newline at end of file\n", false),
+		Entry("whole, after a remark", "[A new file.]\n"+diff, false),
 		Entry("absent", "", true),
 		Entry("not a diff", "The file is binary.", true),
-		Entry("followed by a note", diff+"(2 more hunks)\n", true),
+		Entry("followed by a note", diff+"[Cut: it goes on.]\n", true),
 		Entry("short of a line", strings.TrimSuffix(diff, "+++ new\n"), true),
 		Entry("cut in its last line", text.Cut(diff, len(diff)-3), true),
 	)
+
+	It("shows what an edit replaces, if the file is hidden from the diff", func() {
+		a := approval("edit_file", `{"old_text": "before", "new_text": "after"}`, "[Hidden.]\n--- a/a\n+++ b/a\n@@ -0,0 +1 @@\n+after\n")
+		Expect(approvalview.Render(a, nil, false)).To(ContainSubstring(`old_text: "before"`))
+	})
 
 	It("shows the exact arguments, or says that it does not", func() {
 		a := approval("write_file", `{"content": "the start"}`, diff)

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,7 +34,7 @@ func toYAML(arguments map[string]any) string {
 }
 
 func writeMapping(b *strings.Builder, mapping map[string]any, indent string) {
-	for _, key := range sortedKeys(mapping) {
+	for _, key := range slices.Sorted(maps.Keys(mapping)) {
 		name := key
 		if !plainKey.MatchString(key) {
 			name = strconv.Quote(key)

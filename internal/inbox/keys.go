@@ -126,6 +126,7 @@ func (m *model) typeComment(key tea.KeyPressMsg) tea.Cmd {
 }
 
 func (m *model) paste(content string) {
+	m.notice = ""
 	m.unsettle()
 	if m.mode == commenting {
 		m.shown.comment = append(m.shown.comment, []rune(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content))...)

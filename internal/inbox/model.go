@@ -93,7 +93,7 @@ type model struct {
 
 	mode      mode
 	settlesAt time.Time
-	// notice tells what the last key did.
+	// notice tells what the last key did, until keys can decide again.
 	notice string
 	err    error
 
@@ -166,6 +166,9 @@ func (m *model) list(msg listed) tea.Cmd {
 		m.items = append(m.items, it)
 	}
 	if m.shown == nil {
+		if len(m.items) > 0 {
+			m.notice = ""
+		}
 		return m.show(0)
 	}
 	gone := m.place() < 0

@@ -57,8 +57,8 @@ func (m *model) title() []string {
 	if m.where == "" {
 		title = "Gatehouse: connecting"
 	}
-	rows := approvalview.Wrap(title, m.width)
-	return m.block(approvalview.Bold, title, min(len(rows), 3))
+	const mostRows = 3
+	return m.block(approvalview.Bold, title, min(len(approvalview.Wrap(title, m.width)), mostRows))
 }
 
 // block is a paragraph in exactly so many rows.
@@ -147,7 +147,7 @@ func (m *model) status() (approvalview.Style, string) {
 		return approvalview.Plain, "Sending your decision."
 	case it != nil && it.gone:
 		return approvalview.Red, "No longer pending: it was decided elsewhere, expired or was withdrawn."
-	case m.notice != "", it == nil:
+	case it == nil, m.notice != "" && !m.settled():
 		return approvalview.Cyan, m.notice
 	case m.mode == checking, !m.settled():
 		return approvalview.Faint, "Keys decide after a second without typing."
