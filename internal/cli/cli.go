@@ -15,21 +15,33 @@ import (
 const (
 	exitFailed   = 1
 	exitBadInput = 2
+	exitDetached = 130
 )
 
 // failure is the error of a command that was given what it needs, and yet did not succeed.
 // Any other error is one of usage or of a policy.
 type failure struct{ error }
 
+func (f failure) Unwrap() error { return f.error }
+
+// errDetached ends a command that a person interrupted, and that has said so.
+var errDetached = errors.New("detached")
+
 // Run runs the command in args, and returns its exit status.
 func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
 	term := console{streams}
 	root := newRoot(term)
+	if calledToComplete() {
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	}
 	// Given nil, cobra would read the process's own arguments.
 	root.SetArgs(append([]string{}, args...))
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0
+	}
+	if errors.Is(err, errDetached) {
+		return exitDetached
 	}
 	term.notef("error: %v\n", err)
 	if errors.As(err, &failure{}) {
@@ -52,6 +64,11 @@ func newRoot(term console) *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
+	cluster := newCluster()
+	addGroup(root, "Run commands:", cluster.addFlags(
+		newRun(term, cluster), newLogs(term, cluster), newCp(term, cluster), newCancel(term, cluster))...)
+	addGroup(root, "Approval commands:", cluster.addFlags(
+		newApprovals(term, cluster), newReview(term, cluster), newApprove(term, cluster), newReject(term, cluster))...)
 	addGroup(root, "Policy commands, which need no cluster:", newCheck(term), newTest(term), newCall(term))
 	return root
 }

@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
+	"go.yaml.in/yaml/v2"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"sigs.k8s.io/yaml"
+	kubejson "sigs.k8s.io/json"
 
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -33,7 +32,7 @@ func (c console) print(s string) error { return c.printData(text.Escape(s)) }
 
 // printData writes to standard output: exactly, unless that is a terminal.
 func (c console) printData(s string) error {
-	if file, ok := c.Out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if _, isTerminal := terminalOf(c.Out); isTerminal {
 		s = text.Escape(s)
 	}
 	if _, err := io.WriteString(c.Out, s); err != nil {
@@ -48,13 +47,22 @@ func (c console) printAs(as format, value any, plain string) error {
 	case formatJSON:
 		return c.print(jsonLine(value))
 	case formatYAML:
-		encoded, err := yaml.Marshal(value)
+		encoded, err := toYAML(value)
 		if err != nil {
 			return failure{fmt.Errorf("encoding the output: %w", err)}
 		}
 		return c.printData("---\n" + string(encoded))
 	}
 	return c.print(plain)
+}
+
+// toYAML decodes the JSON as JSON: read as YAML, as kubectl's library does, some characters are lost or refused.
+func toYAML(value any) ([]byte, error) {
+	var plain any
+	if err := kubejson.UnmarshalCaseSensitivePreserveInts([]byte(jsonLine(value)), &plain); err != nil {
+		return nil, err
+	}
+	return yaml.Marshal(plain)
 }
 
 func jsonLine(value any) string {
@@ -80,8 +88,7 @@ const (
 
 func (f *format) addFlag(cmd *cobra.Command) {
 	cmd.Flags().VarP(f, "output", "o", "print json or yaml instead of text")
-	choices := cobra.FixedCompletions([]string{string(formatJSON), string(formatYAML)}, cobra.ShellCompDirectiveNoFileComp)
-	_ = cmd.RegisterFlagCompletionFunc("output", choices) // The flag exists.
+	completeChoices(cmd, "output", string(formatJSON), string(formatYAML))
 }
 
 func (f *format) String() string { return string(*f) }

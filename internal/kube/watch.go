@@ -18,7 +18,7 @@ import (
 )
 
 // retryPause is the wait before a broken stream is opened again.
-const retryPause = time.Second
+const retryPause = 500 * time.Millisecond
 
 // selection is some of the objects of one of Gatehouse's kinds.
 type selection struct{ resource, namespace, fields string }

@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/kube"
+	"gatehouse.dev/gatehouse/internal/runstatus"
+)
+
+type logsCommand struct {
+	console
+	cluster *cluster
+	follow  bool
+	output  format
+
+	name string
+	// last is the latest entry that was shown.
+	last journal.Entry
+}
+
+func newLogs(term console, cluster *cluster) *cobra.Command {
+	c := &logsCommand{console: term, cluster: cluster}
+	cmd := &cobra.Command{
+		Use:   "logs RUN",
+		Short: "Print a run's journal as a transcript",
+		Long: `Print a run's journal as a transcript: from its pod while it runs, and from its archive afterwards.
+
+With -o json it prints the audit record, an entry a line.`,
+		Example:           "  kubectl gatehouse logs -f release-notes",
+		Args:              takes(1, 1),
+		ValidArgsFunction: cluster.completeName(runNames),
+		RunE: func(cmd *cobra.Command, words []string) error {
+			c.name = runResource.name(words[0])
+			return cluster.use(cmd.Context(), c.run)
+		},
+	}
+	cmd.Flags().BoolVarP(&c.follow, "follow", "f", false, "go on until the run ends")
+	c.output.addFlag(cmd)
+	return cmd
+}
+
+func (c *logsCommand) run(ctx context.Context, client *kube.Client) error {
+	run, err := client.Run(ctx, c.name)
+	if err != nil {
+		return err
+	}
+	if c.follow {
+		run, err = c.printUntilEnd(ctx, client, run)
+	} else {
+		err = c.printSoFar(ctx, client, run)
+	}
+	if err != nil {
+		return err
+	}
+	if state := runstatus.Of(run); state.Phase != "" && string(state.Phase) != c.last.Phase {
+		c.notef("The run is %s (%s): %s\n", state.Phase, state.Reason, oneLine(state.Message))
+	}
+	return nil
+}
+
+func (c *logsCommand) printSoFar(ctx context.Context, client *kube.Client, run *v1alpha1.AgentRun) error {
+	entries, err := client.Journal(ctx, run)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		if err := c.show(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *logsCommand) printUntilEnd(ctx context.Context, client *kube.Client, run *v1alpha1.AgentRun) (*v1alpha1.AgentRun, error) {
+	asker := &asker{console: c.console, cluster: c.cluster, client: client}
+	f := follower{
+		client: client, status: screenOf(c.ErrOut), show: c.show, attend: asker.attend,
+		noJournal: func(err error) error { return err },
+	}
+	return f.follow(ctx, run)
+}
+
+func (c *logsCommand) show(e journal.Entry) error {
+	if c.last.Type == "" && e.Type != journal.Start {
+		c.notef("warning: the pod's log has lost the start of the journal; the archive will hold it once the run ends\n")
+	}
+	c.last = e
+	if c.output != "" {
+		return c.printAs(c.output, e, "")
+	}
+	t := transcript{screen: screenOf(c.Out)}
+	return t.write(t.render(e))
+}

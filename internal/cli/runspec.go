@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manifest"
+	"gatehouse.dev/gatehouse/internal/provider"
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+const (
+	// maxPrompt is the API's bound on spec.prompt.
+	maxPrompt        = 512 << 10
+	defaultSecretKey = "apiKey"
+)
+
+// specFlags are the flags that describe a new run.
+type specFlags struct {
+	name, secret, policy, deps string
+	files, outputPaths         []string
+	activeTime                 time.Duration
+	// spec holds the flags that are a field as they stand.
+	spec v1alpha1.AgentRunSpec
+}
+
+func (f *specFlags) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.name, "name", "", "the name of the run (default: a random one)")
+	flags.StringVar(&f.spec.Model.Name, "model", "", "provider:model, such as openai:gpt-4o-mini (required)")
+	flags.StringVar(&f.spec.Model.BaseURL, "base-url", "", "the model's server, as the run's pod reaches it")
+	flags.StringVar(&f.secret, "api-key-secret", "", "the Secret with the API key, as `NAME[:KEY]`; KEY defaults to "+defaultSecretKey)
+	flags.StringVar(&f.policy, "policy", "", "the name of a ToolPolicy (default: read freely, and ask for the rest)")
+	flags.StringVar(&f.spec.Instructions, "instructions", "", "the system prompt")
+	flags.BoolVar(&f.spec.Unattended, "unattended", false, "refuse the calls that would wait for a person")
+	flags.StringVar(&f.deps, "deps", "", "a JSON or YAML file with the run's deps")
+	flags.StringArrayVar(&f.files, "file", nil, "a text file or a directory for the workspace, as `[DEST=]PATH`; may be repeated")
+	flags.StringArrayVar(&f.outputPaths, "output-path", nil, "a path of the workspace to keep; may be repeated (default out)")
+	flags.Int32Var(&f.spec.Limits.Turns, "max-turns", 0, fmt.Sprintf("the most replies of the model (default %d)", v1alpha1.DefaultTurns))
+	flags.Int64Var(&f.spec.Limits.Tokens, "max-tokens", 0, fmt.Sprintf("the most tokens, over all turns (default %d)", v1alpha1.DefaultTokens))
+	flags.DurationVar(&f.activeTime, "max-active-time", 0, fmt.Sprintf("the most time on the model and tools (default %s)", v1alpha1.DefaultActiveTime))
+}
+
+// build returns the run that the flags describe. It needs no cluster.
+func (f *specFlags) build(cmd *cobra.Command, term console, prompt string) (*v1alpha1.AgentRun, error) {
+	run := &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(f.name, "run-"+rand.String(5))}, Spec: f.spec}
+	spec := &run.Spec
+	if len(validation.IsDNS1123Subdomain(run.Name)) > 0 || len(run.Name) > validation.LabelValueMaxLength {
+		return nil, fmt.Errorf(`--name is %q; use up to 63 lower-case letters, digits, "-" and "."`, run.Name)
+	}
+	if prompt == manifest.Stdin && f.deps == manifest.Stdin {
+		return nil, errors.New("standard input cannot hold both the prompt and the deps; name a file for the deps")
+	}
+	if f.policy != "" {
+		if len(validation.IsDNS1123Subdomain(f.policy)) > 0 {
+			return nil, fmt.Errorf("--policy is %q; give the name of a ToolPolicy in the cluster", f.policy)
+		}
+		spec.PolicyRef = &v1alpha1.PolicyReference{Name: f.policy}
+	}
+	err := errors.Join(f.setModel(&spec.Model), f.setLimits(cmd, &spec.Limits), f.setOutputs(spec), f.setDeps(spec, term.In))
+	if err != nil {
+		return nil, err
+	}
+	if spec.Workspace, err = readWorkspace(term, f.files); err != nil {
+		return nil, err
+	}
+	if spec.Prompt, err = readPrompt(prompt, term.In); err != nil {
+		return nil, err
+	}
+	return run, nil
+}
+
+func (f *specFlags) setModel(model *v1alpha1.Model) error {
+	if model.Name == "" {
+		return errors.New("name the model with --model, as in --model openai:gpt-4o-mini")
+	}
+	p, _, err := provider.Parse(model.Name)
+	if err != nil {
+		return fmt.Errorf("--model: %w", err)
+	}
+	if _, err := p.Endpoint(model.BaseURL); err != nil {
+		return fmt.Errorf("--base-url: %w", err)
+	}
+	if f.secret == "" {
+		if p.NeedsKey && model.BaseURL == "" {
+			return fmt.Errorf("%s needs an API key; name the Secret that holds it with --api-key-secret NAME[:KEY]", p.Name)
+		}
+		return nil
+	}
+	name, key, _ := strings.Cut(f.secret, ":")
+	key = cmp.Or(key, defaultSecretKey)
+	if len(validation.IsDNS1123Subdomain(name))+len(validation.IsConfigMapKey(key)) > 0 {
+		// The value is not repeated, as it may be the key itself.
+		return errors.New("--api-key-secret takes NAME[:KEY] of a Secret in the run's namespace, and not the API key itself")
+	}
+	model.APIKeySecretRef = &v1alpha1.SecretKeyReference{Name: name, Key: key}
+	return nil
+}
+
+func (f *specFlags) setLimits(cmd *cobra.Command, limits *v1alpha1.Limits) error {
+	switch given := cmd.Flags().Changed; {
+	case given("max-turns") && limits.Turns < 1:
+		return errors.New("--max-turns must be at least 1")
+	case given("max-tokens") && limits.Tokens < 1:
+		return errors.New("--max-tokens must be at least 1")
+	case given("max-active-time") && f.activeTime < time.Second:
+		return errors.New("--max-active-time must be at least 1s")
+	case given("max-active-time"):
+		limits.ActiveTime = &metav1.Duration{Duration: f.activeTime}
+	}
+	return nil
+}
+
+func (f *specFlags) setOutputs(spec *v1alpha1.AgentRunSpec) error {
+	for _, path := range f.outputPaths {
+		if _, err := workspace.Clean(path); err != nil {
+			return fmt.Errorf("--output-path %q %w", path, err)
+		}
+		spec.Outputs = &v1alpha1.Outputs{Paths: f.outputPaths}
+	}
+	return nil
+}
+
+func (f *specFlags) setDeps(spec *v1alpha1.AgentRunSpec, stdin io.Reader) error {
+	if f.deps == "" {
+		return nil
+	}
+	raw, err := manifest.ReadObject(f.deps, stdin)
+	if err != nil {
+		return fmt.Errorf("reading --deps: %w", err)
+	}
+	spec.Deps = &runtime.RawExtension{Raw: raw}
+	return nil
+}
+
+func readPrompt(prompt string, stdin io.Reader) (string, error) {
+	if prompt == manifest.Stdin {
+		read, err := io.ReadAll(io.LimitReader(stdin, maxPrompt+1))
+		if err != nil {
+			return "", fmt.Errorf("reading the prompt: %w", err)
+		}
+		prompt = string(read)
+	}
+	switch {
+	case len(prompt) > maxPrompt:
+		return "", fmt.Errorf("the prompt is over %d KiB; give the bulk of it with --file", maxPrompt>>10)
+	case !utf8.ValidString(prompt):
+		return "", errors.New("the prompt is not UTF-8 text; convert it")
+	case strings.TrimSpace(prompt) == "":
+		return "", errors.New("the prompt is empty; write the task that the agent is to do")
+	}
+	return prompt, nil
+}

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/text"
+	"gatehouse.dev/gatehouse/internal/tool"
+)
+
+// maxName bounds the name of a tool or an argument, which a model may have made up.
+const maxName = 64
+
+// transcript words a journal for people.
+type transcript struct {
+	screen
+	// most is how many lines of a prompt, an argument or a result are shown, or 0 for all.
+	most int
+}
+
+// render returns the lines for an entry. Those that matter only to an audit have none.
+func (t transcript) render(e journal.Entry) string {
+	switch e.Type {
+	case journal.Start:
+		return t.line(tintPlain, "start", fmt.Sprintf("%s with %s", e.Run, e.Model)) + t.labelled(tintPlain, "prompt", e.Text, t.most)
+	case journal.Turn:
+		lines := t.labelled(tintCyan, "model", e.Text, 0)
+		for _, call := range e.Calls {
+			lines += t.call(call)
+		}
+		return lines
+	case journal.Verdict:
+		return t.verdict(e)
+	case journal.Approval:
+		return t.approval(e)
+	case journal.Rehearsal:
+		return t.line(tintFaint, "rehearse", e.Call+" on a throw-away copy of the workspace")
+	case journal.Result:
+		if e.IsError {
+			return t.line(tintRed, "error", e.Call) + t.quote(e.Text, t.most)
+		}
+		return t.line(tintFaint, "result", e.Call) + t.quote(e.Text, t.most)
+	case journal.Deps:
+		return t.line(tintFaint, "deps", e.Call+" "+string(e.Patch))
+	case journal.Notice, journal.Cut:
+		return t.labelled(tintYellow, string(e.Type), e.Text, 0)
+	case journal.End:
+		return t.end(v1alpha1.RunPhase(e.Phase), e.Reason, e.Text)
+	}
+	return ""
+}
+
+func (t transcript) labelled(color tint, label, body string, most int) string {
+	if strings.TrimSpace(body) == "" {
+		return ""
+	}
+	return t.line(color, label, "") + t.quote(body, most)
+}
+
+func (t transcript) call(c journal.Call) string {
+	return t.line(tintCyan, "call", c.ID+" "+text.Line(c.Name, maxName)) + t.arguments([]byte(c.Arguments))
+}
+
+// arguments shows each argument as key: value, and a text of several lines as those lines.
+func (t transcript) arguments(raw []byte) string {
+	args, err := tool.ParseArgs(raw)
+	if err != nil {
+		return t.quote(string(raw), t.most)
+	}
+	var b strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(args)) {
+		value, isText := args[key].(string)
+		switch {
+		case !isText:
+			value = " " + jsonLine(args[key])
+		case strings.Contains(value, "\n"):
+			value = "\n  " + strings.ReplaceAll(strings.TrimSuffix(value, "\n"), "\n", "\n  ")
+		default:
+			value = " " + value
+		}
+		b.WriteString(t.quote(text.Line(key, maxName)+":"+value, t.most))
+	}
+	return b.String()
+}
+
+func (t transcript) verdict(e journal.Entry) string {
+	color, label := tintRed, "block"
+	switch v1alpha1.Action(e.Action) {
+	case v1alpha1.ActionAllow:
+		color, label = tintGreen, "allow"
+	case v1alpha1.ActionApprove:
+		color, label = tintYellow, "ask"
+	}
+	lines := t.line(color, label, e.Call+" "+e.Reason)
+	for _, audit := range e.Audit {
+		lines += t.line(tintFaint, "audit", e.Call+" "+audit)
+	}
+	return lines
+}
+
+func (t transcript) approval(e journal.Entry) string {
+	color, what := tintRed, fmt.Sprintf("%s %s: %s", e.Call, e.Approval, e.Phase)
+	switch v1alpha1.ApprovalPhase(e.Phase) {
+	case v1alpha1.ApprovalPending:
+		color = tintYellow
+	case v1alpha1.ApprovalApproved:
+		color = tintGreen
+	}
+	if e.DecidedBy != "" {
+		what += " by " + e.DecidedBy
+	}
+	if v1alpha1.Scope(e.Scope) == v1alpha1.ScopeRun {
+		what += ", for the run"
+	}
+	if e.Reason != "" {
+		what += " (" + e.Reason + ")"
+	}
+	lines := t.line(color, "approval", what) + t.quote(e.Text, 0)
+	if e.Arguments != nil {
+		lines += t.line(color, "edited", e.Call) + t.arguments(e.Arguments)
+	}
+	return lines
+}
+
+func (t transcript) end(phase v1alpha1.RunPhase, reason, message string) string {
+	switch phase {
+	case v1alpha1.RunSucceeded:
+		return t.line(tintGreen, "end", string(phase))
+	case "":
+		phase = v1alpha1.RunFailed
+	}
+	return t.line(tintRed, "end", fmt.Sprintf("%s (%s): %s", phase, reason, message))
+}

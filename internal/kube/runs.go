@@ -1,0 +1,101 @@
+package kube
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+)
+
+// ErrDeleted ends the watch of a run that is gone.
+var ErrDeleted = errors.New("the run was deleted")
+
+// CreateRun creates a run in the client's namespace, or with dryRun only has it admitted.
+func (c *Client) CreateRun(ctx context.Context, run *v1alpha1.AgentRun, dryRun bool) (*v1alpha1.AgentRun, error) {
+	// Strictly, or an older Gatehouse would drop a field that it does not know.
+	request := in(c.gatehouse.Post(), c.Namespace, agentRuns).Param("fieldValidation", metav1.FieldValidationStrict)
+	if dryRun {
+		request.Param("dryRun", metav1.DryRunAll)
+	}
+	created := &v1alpha1.AgentRun{}
+	if err := request.Body(run).Do(ctx).Into(created); err != nil {
+		return nil, access{"create", agentRuns, c.Namespace}.explain(err)
+	}
+	return created, nil
+}
+
+// Run returns a run of the client's namespace.
+func (c *Client) Run(ctx context.Context, name string) (*v1alpha1.AgentRun, error) {
+	run := &v1alpha1.AgentRun{}
+	if err := in(c.gatehouse.Get(), c.Namespace, agentRuns).Name(name).Do(ctx).Into(run); err != nil {
+		return nil, access{"get", agentRuns, c.Namespace}.explain(err)
+	}
+	return run, nil
+}
+
+// Runs returns the runs of the client's namespace.
+func (c *Client) Runs(ctx context.Context) ([]*v1alpha1.AgentRun, error) {
+	runs, _, err := list[*v1alpha1.AgentRun](ctx, c, selection{agentRuns, c.Namespace, ""})
+	return runs, err
+}
+
+// WatchRun gives changed a run at once and after each change, until ctx ends or the run is deleted.
+func (c *Client) WatchRun(ctx context.Context, run *v1alpha1.AgentRun, changed func(*v1alpha1.AgentRun)) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	err := follow(ctx, c, selection{agentRuns, run.Namespace, "metadata.name=" + run.Name}, func(found []*v1alpha1.AgentRun) {
+		if len(found) == 0 || found[0].UID != run.UID {
+			stop(ErrDeleted)
+			return
+		}
+		changed(found[0])
+	})
+	if errors.Is(err, context.Canceled) {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// Cancel asks for a run of the client's namespace to end.
+func (c *Client) Cancel(ctx context.Context, name string) error {
+	request := in(c.gatehouse.Patch(types.MergePatchType), c.Namespace, agentRuns).Name(name)
+	return access{"patch", agentRuns, c.Namespace}.explain(request.Body([]byte(`{"spec":{"cancel":true}}`)).Do(ctx).Error())
+}
+
+// Archive returns the stored outputs and journal of a run, checked against their digest.
+func (c *Client) Archive(ctx context.Context, run *v1alpha1.AgentRun) ([]byte, error) {
+	stored := run.Status.Outputs
+	switch {
+	case stored == nil && run.Status.Phase.Final():
+		return nil, fmt.Errorf("the run %s ended as %s and stored nothing", run.Name, run.Status.Phase)
+	case stored == nil:
+		return nil, fmt.Errorf("the run %s has not ended, so it has stored nothing yet; follow it with: kubectl gatehouse logs -f %[1]s", run.Name)
+	}
+	packed, err := c.join(ctx, run.Namespace, stored.ConfigMaps)
+	if err != nil {
+		return nil, fmt.Errorf("reading the archive of %s: %w", run.Name, err)
+	}
+	if fmt.Sprintf("sha256:%x", sha256.Sum256(packed)) != stored.Digest {
+		return nil, fmt.Errorf("the archive of %s does not have the digest in its status: its ConfigMaps were changed", run.Name)
+	}
+	return packed, nil
+}
+
+// Namespaces returns the names of the cluster's namespaces.
+func (c *Client) Namespaces(ctx context.Context) ([]string, error) {
+	var found corev1.NamespaceList
+	if err := c.core.Get().Resource(namespaces).Do(ctx).Into(&found); err != nil {
+		return nil, fmt.Errorf("listing the namespaces: %w", err)
+	}
+	names := make([]string, len(found.Items))
+	for i, namespace := range found.Items {
+		names[i] = namespace.Name
+	}
+	return names, nil
+}
