@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,7 +18,18 @@ import (
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
-const home = "/home/agent"
+const (
+	home = "/home/agent"
+	// approvedTemp, in the home of approved commands, is their TMPDIR.
+	approvedTemp = ".tmp"
+)
+
+// The directories in scratch that outlast a command.
+const (
+	tmpDir          = "tmp"
+	homeDir         = "home"
+	approvedHomeDir = "approved-home"
+)
 
 // systemDirs are all that a sandbox sees of the image.
 var systemDirs = []string{"/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
@@ -51,13 +63,36 @@ func prepare(scratch string) ([]string, error) {
 		// The kernel refuses a new procfs where the runtime has masked parts of the container's.
 		"--ro-bind", "/proc", "/proc",
 		"--dev", "/dev", "--size", "67108864", "--tmpfs", "/dev/shm", "--remount-ro", "/dev",
-		"--bind", filepath.Join(scratch, "tmp"), "/tmp",
-		"--bind", filepath.Join(scratch, "home"), home,
 	}, system, environment()), nil
 }
 
+// mountScratch gives a command /tmp and its home.
+func (s *Sandbox) mountScratch(l *launch, cmd Command) error {
+	scratch, err := filepath.Abs(s.scratch)
+	if err != nil {
+		return err
+	}
+	own := homeDir
+	if cmd.Approved {
+		own = approvedHomeDir
+	}
+	for dir, dest := range map[string]string{tmpDir: "/tmp", own: home} {
+		if l.stage == nil {
+			l.add("--bind", filepath.Join(scratch, dir), dest)
+		} else if _, err := l.stage.overlay(l, filepath.Join(scratch, dir), dest); err != nil {
+			return err
+		}
+	}
+	if cmd.Approved {
+		// Programs load what they have put in TMPDIR, and git the repository of any parent directory.
+		temp := path.Join(home, approvedTemp)
+		l.add("--dir", temp, "--setenv", "TMPDIR", temp, "--setenv", "GIT_CEILING_DIRECTORIES", "/tmp")
+	}
+	return nil
+}
+
 func fillScratch(scratch string) error {
-	for _, dir := range []string{"tmp", "home"} {
+	for _, dir := range []string{tmpDir, homeDir, approvedHomeDir} {
 		if err := os.MkdirAll(filepath.Join(scratch, dir), 0o700); err != nil {
 			return err
 		}
@@ -67,7 +102,8 @@ func fillScratch(scratch string) error {
 		return err
 	}
 	hosts := "127.0.0.1 localhost " + hostname + "\n::1 localhost\n"
-	for name, content := range map[string]string{"empty": "", "hosts": hosts, "home/.gitconfig": gitConfig} {
+	files := map[string]string{"empty": "", "hosts": hosts, homeDir + "/.gitconfig": gitConfig, approvedHomeDir + "/.gitconfig": gitConfig}
+	for name, content := range files {
 		// O_EXCL also refuses a link that an earlier process has left in its home.
 		file, err := os.OpenFile(filepath.Join(scratch, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err == nil {
@@ -154,6 +190,10 @@ func environment() []string {
 			env[name] = value
 		}
 	}
+	// In these, one command could leave a program that another runs in place of the image's.
+	env["PATH"] = strings.Join(slices.DeleteFunc(filepath.SplitList(env["PATH"]), func(dir string) bool {
+		return !path.IsAbs(dir) || workspace.Within(path.Clean(dir), "/tmp")
+	}), ":")
 	var options []string
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		options = append(options, "--setenv", name, env[name])

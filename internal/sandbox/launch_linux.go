@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,6 +17,8 @@ type launch struct {
 	// owned are the files to close, and held the placeholder paths to release, when it is over.
 	owned []*os.File
 	held  []string
+	// stage is set for a rehearsal, and takes the place of every writable mount.
+	stage *stage
 }
 
 func (l *launch) add(options ...string) { l.options = append(l.options, options...) }
@@ -43,6 +46,12 @@ func (l *launch) data(content string) (string, error) {
 		return "", fmt.Errorf("filling a file in memory: %w", err)
 	}
 	return l.pass(file), nil
+}
+
+// arguments returns a descriptor for --args. On the command line, the options would show the names
+// of hidden files to anyone who reads /proc.
+func (l *launch) arguments(options []string) (string, error) {
+	return l.data(strings.Join(options, "\x00") + "\x00")
 }
 
 func (l *launch) closeFiles() {

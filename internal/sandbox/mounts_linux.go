@@ -55,6 +55,10 @@ func (m mounter) mount(r *region, src source, access, outer workspace.Access) er
 	dest := path.Join(workspace.Root, r.path)
 	switch pinned := outer == workspace.Writable && r.restricts(); {
 	case access == outer && !pinned:
+	case access == workspace.Writable && m.stage != nil:
+		if err := m.stage.cover(m.launch, src, r.path); err != nil {
+			return fmt.Errorf("putting %q on a throw-away layer: %w", r.path, err)
+		}
 	case access == workspace.Writable:
 		m.add("--bind-fd", m.pass(src.File), dest)
 	case access == workspace.ReadOnly:

@@ -3,9 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
@@ -18,19 +16,13 @@ type Outbox struct{ dir *os.Root }
 
 // NewOutbox returns an empty Outbox, which the caller must discard.
 func (s *Sandbox) NewOutbox() (*Outbox, error) {
-	if _, err := s.base(); err != nil {
-		return nil, fmt.Errorf("the sandbox cannot start: %w", err)
-	}
-	name, err := os.MkdirTemp(s.scratch, "outbox")
-	if err == nil {
-		name, err = filepath.Abs(name)
-	}
-	var dir *os.Root
-	if err == nil {
-		dir, err = os.OpenRoot(name)
-	}
+	name, err := s.newScratchDir("outbox")
 	if err != nil {
-		return nil, fmt.Errorf("making a directory for the call in the scratch directory: %w", err)
+		return nil, err
+	}
+	dir, err := os.OpenRoot(name)
+	if err != nil {
+		return nil, fmt.Errorf("opening the call's outbox: %w", err)
 	}
 	return &Outbox{dir}, nil
 }
@@ -49,15 +41,4 @@ func (o *Outbox) Read(name string, limit int64) ([]byte, error) {
 func (o *Outbox) Discard() {
 	_ = o.dir.Close()
 	_ = RemoveAll(o.dir.Name())
-}
-
-// RemoveAll removes a tree in which processes have worked, whatever modes they left in it.
-func RemoveAll(dir string) error {
-	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(name, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

@@ -19,10 +19,14 @@ import (
 // Run runs cmd and returns its exit status, which is 128 plus the signal if one ended it. When Run
 // returns, every process that cmd started is gone. An error is that of ctx, or says why cmd did not start.
 func (s *Sandbox) Run(ctx context.Context, cmd Command) (int, error) {
+	return s.run(ctx, cmd, nil)
+}
+
+func (s *Sandbox) run(ctx context.Context, cmd Command, stage *stage) (int, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	var l launch
+	l := launch{stage: stage}
 	defer func() {
 		l.closeFiles()
 		s.placeholders.release(l.held)
@@ -46,6 +50,9 @@ func (s *Sandbox) configure(ctx context.Context, l *launch, cmd Command) error {
 		return err
 	}
 	l.add(base...)
+	if err := s.mountScratch(l, cmd); err != nil {
+		return err
+	}
 	if err := s.mountWorkspace(ctx, l, cmd); err != nil {
 		return err
 	}
@@ -85,13 +92,18 @@ func (l *launch) run(ctx context.Context, cmd Command) (int, error) {
 	}
 	defer func() { _ = statusPipe.Close() }()
 	l.add("--json-status-fd", l.pass(l.own(statusEnd)))
-	// On the command line, the options would show the names of hidden files to anyone who reads /proc.
-	optionsFD, err := l.data(strings.Join(l.options, "\x00") + "\x00")
+	optionsFD, err := l.arguments(l.options)
 	if err != nil {
 		return 0, err
 	}
+	args := append([]string{"--args", optionsFD, "--"}, cmd.Argv...)
+	if l.stage != nil {
+		if args, err = l.stage.wrap(l, args); err != nil {
+			return 0, err
+		}
+	}
 	var complaint beginning
-	bwrap := exec.Command("bwrap", append([]string{"--args", optionsFD, "--"}, cmd.Argv...)...)
+	bwrap := exec.Command("bwrap", args...)
 	bwrap.Env, bwrap.ExtraFiles = []string{}, l.passed
 	bwrap.Stdout = io.MultiWriter(&complaint, cmd.Output)
 	bwrap.Stderr = bwrap.Stdout
@@ -120,7 +132,8 @@ func (l *launch) run(ctx context.Context, cmd Command) (int, error) {
 	switch {
 	case err != nil:
 		return 0, err
-	case status == nil && len(complaint) > 0:
+	case status == nil && len(complaint) > 0 && bwrap.ProcessState.ExitCode() == 1:
+		// With another code bubblewrap was killed, and the output may be the command's.
 		return 0, errors.New(strings.TrimSpace(string(complaint)))
 	case status == nil:
 		return 0, fmt.Errorf("bwrap gave no reason: %w", waitErr)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 
+	"gatehouse.dev/gatehouse/internal/sandbox/changes"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
@@ -22,7 +23,7 @@ type Sandbox struct {
 	base func() ([]string, error)
 }
 
-// New returns a Sandbox for the workspace at root. Its processes share a /tmp and a home, kept in scratch.
+// New returns a Sandbox for the workspace at root. Its processes keep /tmp and their homes in scratch.
 func New(root *os.Root, scratch string) *Sandbox {
 	return &Sandbox{
 		root:         root,
@@ -41,6 +42,8 @@ type Command struct {
 	Regions []workspace.Region
 	// Hidden holds globs. What they match when the process starts cannot be read, whatever Regions say.
 	Hidden []string
+	// Approved selects the home of approved commands, which no other sandbox mounts.
+	Approved bool
 	// Env adds to the environment.
 	Env map[string]string
 	// Outbox, if set, is mounted at OutboxPath.
@@ -49,6 +52,14 @@ type Command struct {
 	Input []byte
 	// Output receives standard output, and standard error unless Errors is set.
 	Output, Errors io.Writer
+}
+
+// Rehearsal is how a rehearsed command ended, and what it had done to the workspace by then.
+type Rehearsal struct {
+	Status int
+	// Stopped is set, and Status is not, if the command was killed because its time was up.
+	Stopped bool
+	changes.Summary
 }
 
 // Keep says that the directory dir of the workspace is wanted for its own sake, so that neither it

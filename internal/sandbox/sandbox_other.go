@@ -5,6 +5,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 func prepare(string) ([]string, error) {
@@ -15,6 +16,12 @@ func prepare(string) ([]string, error) {
 func (s *Sandbox) Run(context.Context, Command) (int, error) {
 	_, err := s.base()
 	return 0, err
+}
+
+// Rehearse fails, as there is no bubblewrap on this system.
+func (s *Sandbox) Rehearse(context.Context, Command, time.Duration) (Rehearsal, error) {
+	_, err := s.base()
+	return Rehearsal{}, err
 }
 
 // Probe fails, as there is no bubblewrap on this system.

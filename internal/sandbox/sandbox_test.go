@@ -160,3 +160,24 @@ var _ = Describe("The probe", func() {
 			echo "{\"child-pid\": $$} {\"exit-code\": 0}" >&"$status"`, "could write to the workspace and reach the pod's network"),
 	)
 })
+
+var _ = Describe("The home of approved commands", func() {
+	It("is out of another command's reach, even while it is in use", func() {
+		f := newFixture(tree{})
+		ctx, cancel := context.WithCancel(context.Background())
+		cmd := command("", "cd; read -r pid _ </proc/self/stat; echo $pid >/tmp/pid; mv /tmp/pid /tmp/ready; sleep 600")
+		cmd.Approved = true
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			_, _ = f.Run(ctx, cmd)
+		}()
+		DeferCleanup(func() { cancel(); <-done })
+		Eventually(f.scratch + "/tmp/ready").Should(BeARegularFile())
+		f.succeed("", `other=/proc/$(cat /tmp/ready); test -d $other
+			for way in $other/cwd $other/root$HOME {/tmp,~}/../approved-home `+f.scratch+`/approved-home; do
+				if touch $way/planted; then exit 1; fi
+			done`)
+		Expect(f.scratch + "/approved-home/planted").NotTo(BeAnExistingFile())
+	})
+})

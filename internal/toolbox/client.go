@@ -134,9 +134,9 @@ func (c *Client) request(ctx context.Context, req wire.Request, each func(wire.R
 func (c *Client) ask(ctx context.Context, req wire.Request) (wire.Reply, error) {
 	reply, err := c.request(ctx, req, nil)
 	if err != nil && !errors.Is(err, ErrLost) {
-		return wire.Reply{}, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrLost, err))
+		err = fmt.Errorf("%w: %w", ErrLost, err)
 	}
-	return reply, err
+	return reply, cmp.Or(ctx.Err(), err)
 }
 
 func converse(conn net.Conn, req wire.Request, each func(wire.Reply) error) (wire.Reply, error) {

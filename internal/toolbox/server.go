@@ -30,7 +30,7 @@ type Server struct {
 	inSession atomic.Bool
 }
 
-// NewServer returns a server for the workspace directory. Processes keep their /tmp and home in scratch.
+// NewServer returns a server for the workspace directory. Processes keep their /tmp and homes in scratch.
 func NewServer(workspace, scratch string) (*Server, error) {
 	root, err := os.OpenRoot(workspace)
 	if err != nil {
@@ -114,6 +114,8 @@ func (s *Server) answer(ctx context.Context, req wire.Request, send replier) (wi
 		return s.call(ctx, req, send)
 	case wire.Preview:
 		return s.preview(req), nil
+	case wire.Rehearse:
+		return s.rehearse(ctx, req), nil
 	case wire.Manifest:
 		return wire.Reply{}, s.manifest(ctx, name, send)
 	case wire.Fetch:

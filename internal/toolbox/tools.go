@@ -7,6 +7,7 @@ import (
 	"path"
 	"time"
 
+	"gatehouse.dev/gatehouse/internal/sandbox"
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/toolbox/files"
 	"gatehouse.dev/gatehouse/internal/toolbox/process"
@@ -21,15 +22,9 @@ var errFileToolTimeout = errors.New("gave up after a minute; use a narrower path
 func (s *Server) call(ctx context.Context, req wire.Request, send replier) (wire.Reply, error) {
 	var reply wire.Reply
 	var err error
-	switch {
-	case req.Program != nil:
-		custom := process.Custom{Command: req.Program.Command, Input: req.Program.Input}
-		reply, err = asReply(custom.Run(ctx, s.sandbox, limits(req, req.Program.Timeout)))
-	case req.Tool == tool.RunPython:
-		reply, err = s.runProcess(ctx, req, process.Python(arg[string](req, "code")))
-	case req.Tool == tool.RunCommand:
-		reply, err = s.runProcess(ctx, req, process.Bash(arg[string](req, "command")))
-	default:
+	if program, limits := processOf(req); program != nil {
+		reply, err = asReply(program.Run(ctx, s.sandbox, limits))
+	} else {
 		reply.Text, err = s.runFileTool(ctx, req, send)
 	}
 	switch {
@@ -41,13 +36,26 @@ func (s *Server) call(ctx context.Context, req wire.Request, send replier) (wire
 	return wire.Reply{Text: err.Error(), IsError: true, Stale: errors.Is(err, files.ErrStale)}, nil
 }
 
-func (s *Server) runProcess(ctx context.Context, req wire.Request, program process.Program) (wire.Reply, error) {
-	timeout := time.Duration(arg[float64](req, "timeout_seconds")) * time.Second
-	return asReply(program.Run(ctx, s.sandbox, limits(req, timeout)))
+// processTool is a tool that runs in a sandbox.
+type processTool interface {
+	Run(context.Context, *sandbox.Sandbox, process.Limits) (process.Outcome, error)
+	Rehearse(context.Context, *sandbox.Sandbox, process.Limits) (sandbox.Rehearsal, error)
 }
 
-func limits(req wire.Request, timeout time.Duration) process.Limits {
-	return process.Limits{Regions: req.Regions, Hidden: req.Hidden, Timeout: timeout}
+// processOf returns the process that a call asks for, or nil if it is of a file tool.
+func processOf(req wire.Request) (processTool, process.Limits) {
+	timeout := time.Duration(arg[float64](req, "timeout_seconds")) * time.Second
+	limits := process.Limits{Regions: req.Regions, Hidden: req.Hidden, Timeout: timeout, Approved: req.Approved}
+	switch {
+	case req.Program != nil:
+		limits.Timeout = req.Program.Timeout
+		return process.Custom{Command: req.Program.Command, Input: req.Program.Input}, limits
+	case req.Tool == tool.RunPython:
+		return process.Python(arg[string](req, "code")), limits
+	case req.Tool == tool.RunCommand:
+		return process.Bash(arg[string](req, "command")), limits
+	}
+	return nil, limits
 }
 
 func asReply(outcome process.Outcome, err error) (wire.Reply, error) {

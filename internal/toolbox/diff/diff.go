@@ -93,7 +93,7 @@ func replaced(before, after string, skipped int) string {
 		}
 		span = fmt.Sprintf("%s%d,%d", sign, skipped+min(count, 1), count)
 		var shown strings.Builder
-		// A sign at most doubles a line, so both sides fit.
+		// This leaves room for the signs, and for the other side.
 		const share = maxBytes / 5
 		for line := range strings.Lines(strings.ToValidUTF8(text[:min(len(text), share)], "\uFFFD")) {
 			shown.WriteString(sign + strings.TrimSuffix(line, "\n") + "\n")

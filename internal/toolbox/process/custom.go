@@ -28,26 +28,21 @@ type Custom struct {
 // Run runs the program until it exits or the timeout passes. An error means that it did not start,
 // that it left a bad patch, or that ctx ended.
 func (c Custom) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (Outcome, error) {
-	if len(c.Command) == 0 {
-		return Outcome{}, errors.New("the tool has no command; give it one in the policy")
-	}
-	outbox, err := box.NewOutbox()
+	cmd, err := c.command(box)
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer outbox.Discard()
+	defer cmd.Outbox.Discard()
 	stdout, stderr := headAndTail{keep: 12 << 10}, headAndTail{keep: 3 << 10}
-	end, err := limits.run(ctx, box, sandbox.Command{
-		Argv: c.Command, Input: c.Input, Output: &stdout, Errors: &stderr,
-		Outbox: outbox, Env: map[string]string{depsPatchVariable: sandbox.OutboxPath + "/" + depsPatchFile},
-	})
+	cmd.Output, cmd.Errors = &stdout, &stderr
+	end, err := limits.run(ctx, box, cmd)
 	if err != nil {
 		return Outcome{}, err
 	}
 	if end.failed() {
 		return end.outcome(stdout.lines()+stderr.lines(), ""), nil
 	}
-	patch, err := outbox.Read(depsPatchFile, maxDepsPatch+1)
+	patch, err := cmd.Outbox.Read(depsPatchFile, maxDepsPatch+1)
 	if err == nil {
 		err = CheckDepsPatch(patch)
 	}
@@ -55,6 +50,16 @@ func (c Custom) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (O
 		return Outcome{}, fmt.Errorf("%s[The tool ran, but deps are unchanged. $%s: %w.]", stdout.lines(), depsPatchVariable, err)
 	}
 	return Outcome{Text: cmp.Or(stdout.String(), "[No output.]"), DepsPatch: patch}, nil
+}
+
+// command comes with an Outbox, which the caller must discard.
+func (c Custom) command(box *sandbox.Sandbox) (sandbox.Command, error) {
+	if len(c.Command) == 0 {
+		return sandbox.Command{}, errors.New("the tool has no command; give it one in the policy")
+	}
+	outbox, err := box.NewOutbox()
+	env := map[string]string{depsPatchVariable: sandbox.OutboxPath + "/" + depsPatchFile}
+	return sandbox.Command{Argv: c.Command, Input: c.Input, Outbox: outbox, Env: env}, err
 }
 
 // CheckDepsPatch returns what is wrong with a patch of deps, if anything.

@@ -47,22 +47,38 @@ type Limits struct {
 	Regions []workspace.Region
 	Hidden  []string
 	Timeout time.Duration
+	// Approved selects the home of approved calls.
+	Approved bool
 }
 
 var readOnlyMessage = regexp.MustCompile(`(?i)read-only file ?system|\bEROFS\b|readonly database`)
 
 // Run runs the program until it exits or the timeout passes. An error means that it did not start, or that ctx ended.
 func (p Program) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (Outcome, error) {
-	if strings.ContainsRune(p.script, 0) {
-		// Bash would drop it, and so run other words than those that were judged.
-		return Outcome{}, errors.New("the script holds a NUL character; write it as an escape such as \\0")
+	cmd, err := p.command()
+	if err != nil {
+		return Outcome{}, err
 	}
 	output := headAndTail{keep: 15 << 10, advice: " To see them, send the output to a file in /tmp and print parts of that."}
-	end, err := limits.run(ctx, box, sandbox.Command{Argv: p.argv, Script: p.script, Output: &output})
+	cmd.Output = &output
+	end, err := limits.run(ctx, box, cmd)
 	if err != nil {
 		return Outcome{}, err
 	}
 	return end.outcome(output.lines(), " Raise timeout_seconds if it needs longer."), nil
+}
+
+func (p Program) command() (sandbox.Command, error) {
+	if strings.ContainsRune(p.script, 0) {
+		// Bash would drop it, and so run other words than those that were judged.
+		return sandbox.Command{}, errors.New("the script holds a NUL character; write it as an escape such as \\0")
+	}
+	return sandbox.Command{Argv: p.argv, Script: p.script}, nil
+}
+
+func (l Limits) confine(cmd sandbox.Command) sandbox.Command {
+	cmd.Regions, cmd.Hidden, cmd.Approved = l.Regions, l.Hidden, l.Approved
+	return cmd
 }
 
 // ending is how a process ended: with a status, or killed after a timeout.
@@ -75,8 +91,7 @@ type ending struct {
 func (l Limits) run(ctx context.Context, box *sandbox.Sandbox, cmd sandbox.Command) (ending, error) {
 	limited, cancel := context.WithTimeout(ctx, l.Timeout)
 	defer cancel()
-	cmd.Regions, cmd.Hidden = l.Regions, l.Hidden
-	status, err := box.Run(limited, cmd)
+	status, err := box.Run(limited, l.confine(cmd))
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		return ending{timedOut: true, timeout: l.Timeout}, nil
 	}

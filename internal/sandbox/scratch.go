@@ -1,0 +1,51 @@
+package sandbox
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// newScratchDir returns the absolute name of a new directory for one command.
+func (s *Sandbox) newScratchDir(purpose string) (string, error) {
+	if _, err := s.base(); err != nil {
+		return "", fmt.Errorf("the sandbox cannot start: %w", err)
+	}
+	name, err := os.MkdirTemp(s.scratch, purpose)
+	if err == nil {
+		name, err = filepath.Abs(name)
+	}
+	if err != nil {
+		return "", fmt.Errorf("making a directory for the call in the scratch directory: %w", err)
+	}
+	return name, nil
+}
+
+// RemoveAll removes a tree in which processes have worked, whatever modes and depth they left in it.
+func RemoveAll(dir string) error {
+	// What lies deeper is moved to the top, so that neither paths nor open directories pass the system's limits.
+	const maxDepthBytes = 512
+	var pending []string
+	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+		pending = append(pending, dir)
+	}
+	// Whatever fails here makes the removal fail, which reports it.
+	for len(pending) > 0 {
+		name := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		_ = os.Chmod(name, 0o700)
+		if len(name) > len(dir)+maxDepthBytes {
+			if moved := filepath.Join(dir, rand.Text()); os.Rename(name, moved) == nil {
+				name = moved
+			}
+		}
+		entries, _ := os.ReadDir(name)
+		for _, entry := range entries {
+			if entry.IsDir() {
+				pending = append(pending, filepath.Join(name, entry.Name()))
+			}
+		}
+	}
+	return os.RemoveAll(dir)
+}
