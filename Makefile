@@ -1,7 +1,7 @@
 # One set of build flags, so that every target shares one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: help demo test cli corpus generate verify cluster-up deploy cluster-down
+.PHONY: help demo test cli bench corpus generate verify cluster-up deploy cluster-down
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -14,6 +14,9 @@ test: ## Run all tests: unit, envtest, and end to end on a local cluster.
 
 cli: ## Build bin/kubectl-gatehouse.
 	go build -o bin/ ./cmd/kubectl-gatehouse
+
+bench: ## Measure speed on the local cluster, against baselines.
+	@hack/bench.sh
 
 CORPUS ?= ../shared/data
 corpus: ## Judge the outside data sets in CORPUS, and print the shares.

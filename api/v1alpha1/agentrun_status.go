@@ -24,7 +24,8 @@ type AgentRunStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// output is the model's final answer, cut at 32 KiB. The journal holds all of it.
+	// output is the model's final answer, cut at 32 KiB, with control characters escaped. The journal
+	// holds it exactly.
 	// +optional
 	// +kubebuilder:validation:MaxLength=65536
 	Output string `json:"output,omitempty"`

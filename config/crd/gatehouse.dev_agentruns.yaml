@@ -361,8 +361,9 @@ spec:
                 format: int64
                 type: integer
               output:
-                description: output is the model's final answer, cut at 32 KiB. The
-                  journal holds all of it.
+                description: |-
+                  output is the model's final answer, cut at 32 KiB, with control characters escaped. The journal
+                  holds it exactly.
                 maxLength: 65536
                 type: string
               outputs:

@@ -56,9 +56,10 @@ type agent struct {
 	conversation conversation
 	progress     progress
 
-	// asking keeps the run to one Approval at a time, and guards asked.
-	asking sync.Mutex
-	asked  int
+	// asking keeps the run to one Approval at a time, and guards asked and standing.
+	asking   sync.Mutex
+	asked    int
+	standing standingApprovals
 }
 
 // Run does the run's work and reports its end. When ctx ends, it stores what it has and returns.

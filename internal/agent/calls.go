@@ -31,12 +31,9 @@ type call struct {
 
 	args    tool.Args
 	verdict policy.Verdict
-	// approval names the Approval that was granted and claimed for the call, if any.
-	approval string
-	// approved is the verdict that the person was shown.
-	approved policy.Verdict
-	// comment is what the person said with their approval.
-	comment string
+	consent consent
+	// notes are added to the result: what people said of the call, and made of it.
+	notes string
 	// depsPatch is how a custom tool wants deps changed.
 	depsPatch json.RawMessage
 }
@@ -91,65 +88,72 @@ func (a *agent) updateDeps(c *call) error {
 // recordRefusal turns a refusal into the call's result, and passes any other error on.
 func (a *agent) recordRefusal(c *call, err error) error {
 	if why, refused := errors.AsType[refusal](err); refused {
-		return a.record(journal.Entry{Type: journal.Result, Call: c.ID, Text: errorPrefix + string(why), IsError: true})
+		return a.record(journal.Entry{Type: journal.Result, Call: c.ID, Text: errorPrefix + string(why) + c.notes, IsError: true})
 	}
 	return err
 }
 
 // run is the only way to a tool. It judges the call, even if it was cleared before, and runs it at once.
 func (a *agent) run(ctx context.Context, c *call) error {
-	gate, err := a.clear(ctx, c)
-	if err != nil {
-		return err
+	for {
+		gate, err := a.clear(ctx, c)
+		if err != nil {
+			return err
+		}
+		err = a.record(journal.Entry{Type: journal.Intent, Call: c.ID, Tool: c.Name, Digest: tool.Digest(c.args), Approval: c.consent.approvals()})
+		if err != nil {
+			return err
+		}
+		result, err := a.execute(ctx, gate, c)
+		switch t, _ := gate.Tool(c.Name); {
+		case err != nil:
+			result = toolbox.Result{Text: errorPrefix + "The call was interrupted. It may have had some or all of its effect.", IsError: true}
+		case result.Stale:
+			if err := a.void(c, "the file has changed"); err != nil {
+				return err
+			}
+			continue // nothing was written
+		case result.IsError && !t.StartsProcess(): // a process's result ends with its exit status
+			result.Text = errorPrefix + result.Text
+		}
+		return errors.Join(err, a.record(journal.Entry{Type: journal.Result, Call: c.ID, Text: result.Text + c.notes, IsError: result.IsError}))
 	}
-	err = a.record(journal.Entry{Type: journal.Intent, Call: c.ID, Tool: c.Name, Digest: tool.Digest(c.args), Approval: c.approval})
-	if err != nil {
-		return err
-	}
-	result, err := a.execute(ctx, gate, c)
-	switch t, _ := gate.Tool(c.Name); {
-	case err != nil:
-		result = toolbox.Result{Text: errorPrefix + "The call was interrupted. It may have had some or all of its effect.", IsError: true}
-	case result.IsError && !t.StartsProcess(): // a process's result ends with its exit status
-		result.Text = errorPrefix + result.Text
-	}
-	result.Text += quoteComment(c.comment)
-	return errors.Join(err, a.record(journal.Entry{Type: journal.Result, Call: c.ID, Text: result.Text, IsError: result.IsError}))
 }
 
-// clear returns the gate under which the call may run now, after asking a person if need be.
+// clear returns the gate under which the call may run now, after asking people if need be.
 func (a *agent) clear(ctx context.Context, c *call) (*policy.Gate, error) {
 	for {
-		gate, err := a.judge(ctx, c)
+		t, err := a.judge(ctx, c)
 		switch {
 		case err != nil:
 			return nil, err
 		case c.verdict.Action == v1alpha1.ActionBlock:
 			return nil, refusal(c.verdict.Message)
-		}
-		if c.approved.Path != c.verdict.Path {
-			c.approval, c.comment = "", "" // the person approved a call on another file
-		}
-		if c.verdict.Action != v1alpha1.ActionAllow && c.approval == "" {
-			// An answer may take days, so the call is judged again after it.
-			if err := a.ask(ctx, c, gate.ApprovalTimeout()); err != nil {
+		case c.consent.path != c.verdict.Path:
+			if err := a.void(c, "the path leads to another file"); err != nil {
 				return nil, err
 			}
-		} else if now := a.lease.terms(); now.gate == gate && now.inForce() { // judging waits on the toolbox
-			return gate, nil
+		}
+		if question, open := c.openQuestion(); open {
+			// An answer may take days, so the call is judged again after it.
+			if err := a.settle(ctx, t, c, question); err != nil {
+				return nil, err
+			}
+		} else if now := a.lease.terms(); now.gate == t.gate && now.inForce() { // judging waits on the toolbox
+			return t.gate, nil
 		}
 	}
 }
 
 // judge gives the call its verdict under the current lease, and journals that if it is new.
-func (a *agent) judge(ctx context.Context, c *call) (*policy.Gate, error) {
+func (a *agent) judge(ctx context.Context, c *call) (terms, error) {
 	t, err := a.awaitLease(ctx)
 	if err != nil {
-		return nil, err
+		return t, err
 	}
 	if known, exists := t.gate.Tool(c.Name); exists {
 		if c.args, err = c.parse(known); err != nil {
-			return nil, err
+			return t, err
 		}
 	}
 	verdict, err := invoke.Judge(ctx, a.Toolbox, t.gate, a.withDeps(c))
@@ -160,7 +164,7 @@ func (a *agent) judge(ctx context.Context, c *call) (*policy.Gate, error) {
 			Action: string(verdict.Action), Reason: verdict.Explain(), Path: verdict.Path, Audit: verdict.Audit,
 		})
 	}
-	return t.gate, err
+	return t, err
 }
 
 func (a *agent) withDeps(c *call) policy.Call {
@@ -189,10 +193,14 @@ func (a *agent) execute(ctx context.Context, gate *policy.Gate, c *call) (toolbo
 	case tool.ReadTurn:
 		return a.conversation.read(c.args), nil
 	}
-	approved := c.approval != ""
-	result, err := invoke.Run(ctx, a.Toolbox, gate, a.withDeps(c), c.verdict, approved)
+	request, err := invoke.Request(gate, a.withDeps(c), c.verdict)
+	if err != nil {
+		return toolbox.Result{}, err
+	}
+	request.Expect = c.consent.fingerprint
+	result, err := a.Toolbox.Call(ctx, request, gate.Visible(a.withDeps(c), c.verdict.Path))
 	c.depsPatch = result.DepsPatch
-	if t, _ := gate.Tool(c.Name); result.WriteRefused && !approved && t.Program == nil {
+	if result.WriteRefused && !request.Approved && request.Program == nil {
 		result.Text += "\n" + writeAdvice(a.spec, gate)
 	}
 	return result, err

@@ -28,7 +28,7 @@ func (a *agent) finish(ctx context.Context, answer string, workErr error) error 
 	}
 	a.recordEnd(end)
 
-	request := protocol.Finish{Output: text.Cut(answer, maxOutput), Usage: a.conversation.total()}
+	request := protocol.Finish{Output: text.Cut(text.EscapeProse(answer), maxOutput), Usage: a.conversation.total()}
 	if request.Archive, err = a.addJournal(outputs); err == nil {
 		if err = a.store(ctx, request, end); !protocol.HasStatus(err, protocol.StatusRefused) {
 			return err

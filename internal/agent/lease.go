@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -16,7 +17,9 @@ import (
 type terms struct {
 	revision string
 	// gate is nil while a policy is missing or invalid.
-	gate      *policy.Gate
+	gate *policy.Gate
+	// policies changes whenever one of the policies does.
+	policies  [sha256.Size]byte
 	limits    v1alpha1.Limits
 	cancelled bool
 	until     time.Time
@@ -67,6 +70,7 @@ func (a *agent) sync(ctx context.Context) (protocol.Assignment, error) {
 	}
 	if spec := assignment.Spec; spec != nil {
 		t = terms{revision: assignment.Revision, limits: spec.Limits.WithDefaults(), cancelled: spec.Cancel}
+		t.policies = sha256.Sum256(fmt.Appendf(nil, "%s", assignment.Policies))
 		if t.gate, err = gateOf(assignment); err != nil {
 			slog.Warn("Pausing until the policy is mended", "cause", err)
 		} else {

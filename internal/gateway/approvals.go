@@ -4,59 +4,47 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/util/retry"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/owned"
 	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/text"
-	"gatehouse.dev/gatehouse/internal/tool"
 )
 
+// nonceAnnotation holds the nonce of the request that an Approval was made for.
+const nonceAnnotation = "gatehouse.dev/nonce"
+
 // ask creates an Approval. Nothing in the protocol can carry a decision.
-func (g *gateway) ask(ctx context.Context, who caller, request protocol.Ask) (protocol.Answer, error) {
-	arguments, err := json.Marshal(request.Args)
-	if err != nil {
-		return protocol.Answer{}, fmt.Errorf("encoding the arguments: %w", err)
+func (g *gateway) ask(ctx context.Context, who caller, ask protocol.Ask) (protocol.Answer, error) {
+	if ask.Nonce == "" {
+		return protocol.Answer{}, protocol.Errorf(protocol.StatusRefused, "the request has no nonce")
 	}
-	if len(arguments) > protocol.MaxArguments {
-		return protocol.Answer{}, protocol.Errorf(protocol.StatusRefused,
-			"the arguments have %d bytes; an Approval shows at most %d", len(arguments), protocol.MaxArguments)
-	}
-	ref := protocol.ApprovalRef{Number: request.Number, Digest: tool.Digest(request.Args)}
-	approval := &v1alpha1.Approval{
-		ObjectMeta: owned.Meta(who.run, ref.Number),
-		Spec: v1alpha1.ApprovalSpec{Request: v1alpha1.ApprovalRequest{
-			Run: who.run.Name, RunUID: who.run.UID, CallID: request.CallID, Tool: request.Tool,
-			Arguments: runtime.RawExtension{Raw: arguments}, ArgumentsDigest: ref.Digest,
-			ResolvedPath: text.Escape(request.ResolvedPath), Reason: text.Escape(request.Reason),
-			// A stored time has whole seconds, and the wait must not be shorter than the policy says.
-			ExpiresAt: metav1.NewTime(time.Now().Add(request.Timeout + time.Second).Truncate(time.Second)),
-		}},
-	}
-	asked := approval.Spec.Request
-	err = g.Client.Create(ctx, approval)
-	if apierrors.IsAlreadyExists(err) {
-		approval, err = g.approval(ctx, g.Live, who, ref)
-	}
+	request, err := g.newRequest(ctx, who.run, ask)
 	if err != nil {
 		return protocol.Answer{}, refuseInvalid(err)
 	}
-	if approval != nil && !sameCall(approval.Spec.Request, asked) {
+	approval := &v1alpha1.Approval{ObjectMeta: owned.Meta(who.run, ask.Number), Spec: v1alpha1.ApprovalSpec{Request: request}}
+	approval.Annotations = map[string]string{nonceAnnotation: ask.Nonce}
+
+	if err = g.Client.Create(ctx, approval); apierrors.IsAlreadyExists(err) {
+		key := client.ObjectKeyFromObject(approval)
+		approval = &v1alpha1.Approval{}
+		err = g.Live.Get(ctx, key, approval)
+	}
+	switch {
+	case err != nil:
+		return protocol.Answer{}, refuseInvalid(err)
+	case approval.Annotations[nonceAnnotation] != ask.Nonce || !sameCall(approval.Spec.Request, request):
 		return protocol.Answer{}, aboutAnotherCall(approval)
 	}
-	return answerOf(who, ref, approval), nil
+	return answerOf(approval.Name, approval), nil
 }
 
-// sameCall compares what the digest of the arguments does not cover.
 func sameCall(a, b v1alpha1.ApprovalRequest) bool {
-	return a.CallID == b.CallID && a.Tool == b.Tool && a.ResolvedPath == b.ResolvedPath
+	return a.CallID == b.CallID && a.Tool == b.Tool && a.ResolvedPath == b.ResolvedPath && a.ArgumentsDigest == b.ArgumentsDigest
 }
 
 func aboutAnotherCall(approval *v1alpha1.Approval) error {
@@ -65,74 +53,89 @@ func aboutAnotherCall(approval *v1alpha1.Approval) error {
 
 // await answers once the Approval is no longer pending, or the poll is over.
 func (g *gateway) await(ctx context.Context, who caller, ref protocol.ApprovalRef) (answer protocol.Answer, err error) {
-	topics := []topic{approvalTopic(who.run.Namespace, owned.Name(who.run, ref.Number))}
-	_, err = g.changes.await(ctx, protocol.LongPoll, topics, func(ctx context.Context) (bool, error) {
-		approval, err := g.approval(ctx, g.Client, who, ref)
+	name := owned.Name(who.run, ref.Number)
+	_, err = g.changes.await(ctx, protocol.LongPoll, []topic{approvalTopic(who.run.Namespace, name)}, func(ctx context.Context) (bool, error) {
+		approval, err := readApproval(ctx, g.Client, who, ref)
 		if approval == nil && err == nil {
 			// The cache may not have it yet, and only the API server can say that it was deleted.
-			approval, err = g.approval(ctx, g.Live, who, ref)
+			approval, err = readApproval(ctx, g.Live, who, ref)
 		}
-		answer = answerOf(who, ref, approval)
+		answer = answerOf(name, approval)
 		return answer.Phase != v1alpha1.ApprovalPending, err
 	})
 	return answer, err
 }
 
-// claim gives an approval to the caller. The write is guarded, so no other process can have it too.
-// A run that was cancelled since the decision gets none.
-func (g *gateway) claim(ctx context.Context, who caller, ref protocol.ApprovalRef) (answer protocol.Answer, err error) {
+// claim gives an approval to the caller. A run that was cancelled since the decision gets none.
+func (g *gateway) claim(ctx context.Context, who caller, ref protocol.ApprovalRef) (protocol.Answer, error) {
+	name := owned.Name(who.run, ref.Number)
 	run, err := g.liveRun(ctx, who)
-	if err != nil {
-		return answer, err
+	if err == nil {
+		err = who.mayServe(run)
 	}
-	if err := who.mayServe(run); err != nil {
-		return answer, err
+	if err != nil || run.Stopping() {
+		return protocol.Answer{Name: name, Phase: v1alpha1.ApprovalCancelled}, err
 	}
-	if run.Stopping() {
-		return protocol.Answer{Name: owned.Name(run, ref.Number), Phase: v1alpha1.ApprovalCancelled}, nil
-	}
-	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		approval, err := g.approval(ctx, g.Live, who, ref)
-		if answer = answerOf(who, ref, approval); err != nil || answer.Phase != v1alpha1.ApprovalApproved {
-			return err
+
+	// A decision is final, so the cache is enough to try the write. If that fails, the API server says why.
+	for _, reader := range []client.Reader{g.Client, g.Live} {
+		var approval *v1alpha1.Approval
+		if approval, err = readApproval(ctx, reader, who, ref); err != nil {
+			return protocol.Answer{}, err
 		}
-		switch approval.Status.ClaimedBy {
-		case who.agentID:
-			return nil
-		case "":
-			patch := client.MergeFromWithOptions(approval.DeepCopy(), client.MergeFromWithOptimisticLock{})
-			approval.Status.ClaimedBy = who.agentID
-			return g.Client.Status().Patch(ctx, approval, patch)
+		switch answer := answerOf(name, approval); {
+		case answer.Phase == v1alpha1.ApprovalApproved && approval.Status.ClaimedBy == "":
+			if err = g.Client.Status().Patch(ctx, approval, claimPatch(ref.UID, who.agentID)); err == nil {
+				return answerOf(name, approval), nil
+			}
+		case reader != g.Live:
+		case answer.Phase == v1alpha1.ApprovalApproved && approval.Status.ClaimedBy != who.agentID:
+			return protocol.Answer{}, protocol.Errorf(protocol.StatusRefused, "the Approval %s has been used already", name)
 		default:
-			return protocol.Errorf(protocol.StatusRefused, "the Approval %s has been used already", approval.Name)
+			return answer, nil
 		}
-	})
-	return answer, err
+	}
+	return protocol.Answer{}, fmt.Errorf("claiming the approval: %w", err)
 }
 
-// approval reads one of the caller's Approvals, or returns nil if it does not exist. It refuses one
-// that is not about the call that the caller has in mind.
-func (g *gateway) approval(ctx context.Context, reader client.Reader, who caller, ref protocol.ApprovalRef) (*v1alpha1.Approval, error) {
+// claimPatch succeeds only on this very Approval, and only while nobody has claimed it. Unlike a lock on
+// the whole object, it does not lose to the reconciler, which writes the status at the same moment.
+func claimPatch(uid types.UID, agentID string) client.Patch {
+	patch, _ := json.Marshal([]map[string]any{ // strings always encode
+		{"op": "test", "path": "/metadata/uid", "value": uid},
+		{"op": "test", "path": "/status/claimedBy", "value": nil},
+		{"op": "add", "path": "/status/claimedBy", "value": agentID},
+	})
+	return client.RawPatch(types.JSONPatchType, patch)
+}
+
+// readApproval returns the Approval that the caller was given, or nil if that no longer exists. It
+// refuses one that is not about the call that the caller has in mind.
+func readApproval(ctx context.Context, reader client.Reader, who caller, ref protocol.ApprovalRef) (*v1alpha1.Approval, error) {
 	approval := &v1alpha1.Approval{}
-	if err := reader.Get(ctx, client.ObjectKey{Namespace: who.run.Namespace, Name: owned.Name(who.run, ref.Number)}, approval); err != nil {
+	err := reader.Get(ctx, client.ObjectKey{Namespace: who.run.Namespace, Name: owned.Name(who.run, ref.Number)}, approval)
+	switch request := approval.Spec.Request; {
+	case err != nil:
 		return nil, client.IgnoreNotFound(err)
-	}
-	request := approval.Spec.Request
-	if shown, err := tool.ParseArgs(request.Arguments.Raw); err != nil || tool.Digest(shown) != ref.Digest || request.RunUID != who.run.UID {
+	case request.ArgumentsDigest != ref.Digest || request.RunUID != who.run.UID:
 		return nil, aboutAnotherCall(approval)
+	case approval.UID != ref.UID:
+		return nil, nil
 	}
 	return approval, nil
 }
 
-func answerOf(who caller, ref protocol.ApprovalRef, approval *v1alpha1.Approval) protocol.Answer {
-	answer := protocol.Answer{Name: owned.Name(who.run, ref.Number), Phase: protocol.ApprovalDeleted}
+func answerOf(name string, approval *v1alpha1.Approval) protocol.Answer {
 	// A finalizer may keep a deleted Approval around; it rejects its call all the same.
 	if approval == nil || approval.DeletionTimestamp != nil {
-		return answer
+		return protocol.Answer{Name: name, Phase: protocol.ApprovalDeleted}
 	}
-	answer.Phase = approval.Phase()
-	if approval.Spec.Decision != "" {
-		answer.DecidedBy, answer.Comment = approval.Spec.DecidedBy, approval.Spec.Comment
+	answer := protocol.Answer{Name: name, UID: approval.UID, Phase: approval.Phase()}
+	if spec := approval.Spec; spec.Decision != "" {
+		answer.DecidedBy, answer.Comment, answer.Scope = spec.DecidedBy, spec.Comment, spec.Scope
+		if spec.EditedArguments != nil {
+			answer.EditedArguments = spec.EditedArguments.Raw
+		}
 	}
 	return answer
 }

@@ -24,7 +24,8 @@ const (
 	// Verdict is the policy's decision: Call, Tool, Action, Reason, Path, Audit.
 	Verdict Type = "verdict"
 	// Approval is a question or its answer: Call, Approval, Phase, DecidedBy, Scope, the comment as
-	// Text, and edited arguments as Arguments. With Reason set, an earlier approval's scope covered the call.
+	// Text, and edited arguments as Arguments. A Reason says that an earlier approval covers the call,
+	// or why an approval is Void.
 	Approval Type = "approval"
 	// Rehearsal is on disk before a call runs on a throw-away copy of the workspace: Call, Tool, Digest.
 	Rehearsal Type = "rehearsal"
@@ -40,6 +41,9 @@ const (
 	// Cut, in a stored journal, says in Text what was left out to make it fit.
 	Cut Type = "cut"
 )
+
+// Void is the Phase of an approval that no longer counts, as what the person was shown has changed.
+const Void = "Void"
 
 // Entry is one line of a journal.
 type Entry struct {

@@ -80,7 +80,7 @@ func (a *agent) ask(changes ...func(*protocol.Ask)) question {
 	GinkgoHelper()
 	a.asked++
 	request := protocol.Ask{
-		Number: a.asked, CallID: fmt.Sprintf("%d.1", a.asked), Tool: "write_file", Args: tool.Args{"path": "notes.txt", "content": "hello"},
+		Number: a.asked, Nonce: "nonce", CallID: fmt.Sprintf("%d.1", a.asked), Tool: "write_file", Args: tool.Args{"path": "notes.txt", "content": "hello"},
 		ResolvedPath: "notes.txt", Reason: "ToolPolicy/test gating.default", Timeout: time.Hour,
 	}
 	for _, change := range changes {
@@ -90,7 +90,7 @@ func (a *agent) ask(changes ...func(*protocol.Ask)) question {
 	Expect(err).NotTo(HaveOccurred())
 	Expect(answer.Phase).To(Equal(v1alpha1.ApprovalPending))
 	return question{
-		Ask: request, ref: protocol.ApprovalRef{Number: request.Number, Digest: tool.Digest(request.Args)},
+		Ask: request, ref: protocol.ApprovalRef{Number: request.Number, UID: answer.UID, Digest: tool.Digest(request.Args)},
 		approval: fetch(&v1alpha1.Approval{ObjectMeta: named(answer.Name)}),
 	}
 }

@@ -50,6 +50,8 @@ type judging struct {
 	redirects bool
 	// unconditional passes over the rules that have a condition.
 	unconditional bool
+	// questions asks for the Approvals that the call needs.
+	questions bool
 	// cost is what conditions have cost so far.
 	cost uint64
 }

@@ -1,9 +1,16 @@
 package policy
 
 import (
+	"iter"
+
+	"gatehouse.dev/gatehouse/internal/policy/command"
 	"gatehouse.dev/gatehouse/internal/shell"
+	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
 )
+
+// maxRedirect is about how many bytes of a redirect a verdict repeats.
+const maxRedirect = 300
 
 var (
 	builtinTools = tool.Builtin()
@@ -35,25 +42,30 @@ func (p *Policy) commandsVerdict(c *call) Verdict {
 	if p.commands == nil || p.scriptOf(c) == nil {
 		return Verdict{}
 	}
-	finding := p.commands.Judge(c.script)
+	return p.findingVerdict(p.commands.Judge(c.script))
+}
+
+func (p *Policy) findingVerdict(finding command.Finding) Verdict {
 	v := p.verdict(finding.Action, finding.Field)
 	v.Part, v.Doubt, v.Message = finding.Part, finding.Reason, finding.Message
 	return v
 }
 
-// redirectVerdict judges each redirect of a command as a call of write_file.
-func (p *Policy) redirectVerdict(c *call) (v Verdict) {
-	if p.commands == nil && !c.redirects || p.scriptOf(c) == nil {
-		return v
-	}
-	for _, write := range c.script.Writes {
-		asWrite := &call{tool: writeFile, args: tool.Args{}, judging: c.judging}
-		if write.Path != ambiguous {
-			asWrite.args[tool.PathArg] = write.Path
+// redirectVerdicts judges each redirect of a command as a call of write_file.
+func (p *Policy) redirectVerdicts(c *call) iter.Seq[Verdict] {
+	return func(yield func(Verdict) bool) {
+		if p.commands == nil && !c.redirects || p.scriptOf(c) == nil {
+			return
 		}
-		if w, _ := judgeByAll([]*Policy{p}, asWrite); w.Action.StricterThan(v.Action) {
-			v, v.Part = w, write.Source
+		for _, write := range c.script.Writes {
+			asWrite := &call{tool: writeFile, args: tool.Args{}, judging: c.judging}
+			if write.Path != ambiguous {
+				asWrite.args[tool.PathArg] = write.Path
+			}
+			v, _ := judgeByAll([]*Policy{p}, asWrite)
+			if v.Part = text.Cut(write.Source, maxRedirect); !yield(v) {
+				return
+			}
 		}
 	}
-	return v
 }

@@ -63,7 +63,7 @@ func (c *compiler) rules(spec *v1alpha1.PolicyRules, defaultProfile v1alpha1.Pro
 		p.sandbox = c.sandbox(specPath.Child("sandbox"), spec.Sandbox)
 	}
 	if spec.Approvals != nil {
-		p.approvalTimeout = c.duration(specPath.Child("approvals", "timeout"), spec.Approvals.Timeout)
+		p.approvals = c.approvalRules(specPath.Child("approvals"), spec.Approvals)
 	}
 	p.tests = strict.Each(&c.Checker, specPath.Child("tests"), spec.Tests, c.test)
 }

@@ -6,14 +6,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
-
-const defaultApprovalTimeout = time.Hour
 
 // Gate judges the calls of one run by all of its policies. It does not change, and is safe for
 // concurrent use.
@@ -45,8 +42,8 @@ func NewGate(policies []*Policy, unattended bool) (*Gate, error) {
 	g.declared = append(tool.Builtin(), g.own().customTools...)
 	g.tools = slices.DeleteFunc(slices.Clone(g.declared), func(t tool.Tool) bool { return g.omission(t).Action == block })
 	g.regions = map[bool]func() []workspace.Region{
-		false: sync.OnceValue(func() []workspace.Region { return g.deriveRegions(false) }),
-		true:  sync.OnceValue(func() []workspace.Region { return g.deriveRegions(true) }),
+		false: sync.OnceValue(func() []workspace.Region { return g.deriveRegions(nil) }),
+		true:  sync.OnceValue(func() []workspace.Region { return g.deriveRegions(g.enforced) }),
 	}
 	return g, nil
 }
@@ -59,18 +56,14 @@ func (g *Gate) Tools() []tool.Tool { return g.tools }
 // Tool finds a tool among those that exist for the run.
 func (g *Gate) Tool(name string) (tool.Tool, bool) { return tool.Find(g.tools, name) }
 
-// ApprovalTimeout is how long an Approval waits for its decision: the shortest that a policy sets.
-func (g *Gate) ApprovalTimeout() time.Duration {
-	timeout := cmp.Or(g.own().approvalTimeout, defaultApprovalTimeout)
-	for _, p := range g.enforced {
-		timeout = min(timeout, cmp.Or(p.approvalTimeout, timeout))
-	}
-	return timeout
-}
-
 // Judge gives the verdict on a call. It fills in the defaults of its arguments, but does not validate them.
 func (g *Gate) Judge(given Call) Verdict {
 	return g.judge(given, &judging{})
+}
+
+// JudgeForRun is Judge for a caller that will act on the verdict: it adds the Questions.
+func (g *Gate) JudgeForRun(given Call) Verdict {
+	return g.judge(given, &judging{questions: true})
 }
 
 func (g *Gate) judge(given Call, shared *judging) Verdict {
@@ -78,9 +71,7 @@ func (g *Gate) judge(given Call, shared *judging) Verdict {
 	if !exists {
 		return g.missingTool(given.Tool)
 	}
-	shared.deps, shared.resolve, shared.redirects = given.Deps, given.Resolve, g.own().commands != nil
-	c := &call{tool: t, args: t.WithDefaults(given.Args), judging: shared}
-
+	c := g.newCall(t, given, shared)
 	v, spellingCost := judgeByAll(g.enforced, c)
 	if t.OnPath {
 		v.Path = c.real(tool.PathArg)
@@ -88,7 +79,9 @@ func (g *Gate) judge(given Call, shared *judging) Verdict {
 	if refusal, refused := pathRefusal(c); refused {
 		return refusal
 	}
-	v = g.finish(v)
+	if v = g.finish(v); v.Action == approve && shared.questions {
+		v.Questions = g.questions(c)
+	}
 	if _, unclear := workspace.Clean(v.Path); spellingCost && unclear == nil {
 		advice := fmt.Sprintf("Only the spelling of the path counted against this call: write it as %q.", v.Path)
 		v.Message = strings.TrimSpace(v.Message + " " + advice)
@@ -101,6 +94,11 @@ func (g *Gate) judge(given Call, shared *judging) Verdict {
 		}
 	}
 	return v
+}
+
+func (g *Gate) newCall(t tool.Tool, given Call, shared *judging) *call {
+	shared.deps, shared.resolve, shared.redirects = given.Deps, given.Resolve, g.own().commands != nil
+	return &call{tool: t, args: t.WithDefaults(given.Args), judging: shared}
 }
 
 // finish applies what holds whichever rule decided, and words the refusal.

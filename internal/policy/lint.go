@@ -137,7 +137,7 @@ func (p *Policy) leftOpen(tools []tool.Tool) []string {
 	}
 	return tool.Names(slices.DeleteFunc(slices.Clone(tools), func(t tool.Tool) bool {
 		ruled := slices.ContainsFunc(p.gating.rules, func(r *gatingRule) bool { return r.covers(t) && !r.onPath() && r.when == nil })
-		return ruled || t.Category == tool.Read || p.omits(t) != "" || p.demandsApproval(&call{tool: t}) != "" ||
+		return ruled || t.Category == tool.Read || p.omits(t) != "" || p.demandsForApproval(&call{tool: t}) != nil ||
 			t.Name == tool.RunCommand && p.commands != nil
 	}))
 }

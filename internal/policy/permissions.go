@@ -92,19 +92,21 @@ func (p *Policy) modeVerdict(t tool.Tool) Verdict {
 	}
 }
 
-// demandsApproval returns what raises an allowed call to approve, or "".
-func (p *Policy) demandsApproval(c *call) string {
-	switch {
-	case p.permissions.mode == v1alpha1.ModeStrict:
-		return "permissions.mode: strict"
-	case p.permissions.approvalRequired.has(c.tool.Name):
-		return "permissions.approvalRequired"
-	case !p.Cluster && c.tool.Program != nil && c.tool.Program.RequiresApproval:
-		return "customTools: requiresApproval"
-	case c.args[tool.EscalateArg] == true:
-		return "escalate: true"
+// demandsForApproval lists all that raises an allowed call to approve.
+func (p *Policy) demandsForApproval(c *call) (causes []string) {
+	if p.permissions.mode == v1alpha1.ModeStrict {
+		causes = append(causes, "permissions.mode: strict")
 	}
-	return ""
+	if p.permissions.approvalRequired.has(c.tool.Name) {
+		causes = append(causes, "permissions.approvalRequired")
+	}
+	if !p.Cluster && c.tool.Program != nil && c.tool.Program.RequiresApproval {
+		causes = append(causes, "customTools: requiresApproval")
+	}
+	if c.args[tool.EscalateArg] == true {
+		causes = append(causes, "escalate: true")
+	}
+	return causes
 }
 
 // toolNames holds exact names, and prefixes that end in "*".

@@ -3,8 +3,6 @@
 package policy
 
 import (
-	"time"
-
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/policy/command"
 	"gatehouse.dev/gatehouse/internal/tool"
@@ -32,8 +30,7 @@ type Policy struct {
 	commands    *command.Rules
 	sandbox     sandbox
 	runs        runRules
-	// approvalTimeout is zero if the policy sets none.
-	approvalTimeout time.Duration
+	approvals   approvalRules
 
 	tests []test
 	// unverified are the names in a ClusterToolPolicy that only some ToolPolicy could declare.
@@ -52,13 +49,13 @@ func (p *Policy) judge(c *call, paths view) Verdict {
 	if v.Action == "" {
 		v = p.modeVerdict(c.tool)
 	}
-	v = stricter(stricter(v, p.redirectVerdict(c)), p.hiddenVerdict(c, paths))
-	if v.Action == allow {
-		if cause := p.demandsApproval(c); cause != "" {
-			return p.verdict(approve, cause)
-		}
+	for redirect := range p.redirectVerdicts(c) {
+		v = stricter(v, redirect)
 	}
-	return v
+	for _, cause := range p.demandsForApproval(c) {
+		v = stricter(v, p.verdict(approve, cause))
+	}
+	return stricter(v, p.hiddenVerdict(c, paths))
 }
 
 // judgeByAll gives the strictest verdict of the policies on a call. Its paths are read where they

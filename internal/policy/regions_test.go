@@ -62,6 +62,13 @@ var _ = DescribeTable("A guardrail bounds a ToolPolicy that makes all writable",
 	Entry("not in Audit", "{enforcement: Audit, sandbox: {writable: []}}", false, writable(".")),
 )
 
+var _ = It("leaves out of a walk what is blocked under the name that the walk came by", func() {
+	g := gate(rules("{tools: [read_file], action: block, inside: [link/keys]}"))
+	visible := g.Visible(on(tool.SearchFiles, "link"), "vault")
+	Expect(visible("vault/keys/a")).To(BeFalse())
+	Expect(visible("vault/other")).To(BeTrue())
+})
+
 var _ = It("keeps file tools from what the sandbox hides", func() {
 	g := gate(`{permissions: {mode: permissive}, sandbox: {hidden: ["**/.env"]}}`, "{sandbox: {hidden: [keys]}}")
 	Expect(g.Hidden()).To(Equal([]string{"**/.env", "keys"}))
@@ -69,14 +76,14 @@ var _ = It("keeps file tools from what the sandbox hides", func() {
 		Expect(g.Judge(c)).To(And(HaveField("Action", block), HaveField("Reason", HaveSuffix("sandbox.hidden"))))
 	}
 	Expect(g.Judge(policy.Call{Tool: tool.ReadFile, Args: path("l/a"), Resolve: linked("l", "keys")}).Action).To(Equal(block))
-	Expect(g.Visible(on(tool.SearchFiles, "."))("a/.env")).To(BeFalse())
-	Expect(g.Visible(on(tool.SearchFiles, "."))("a/.envrc")).To(BeTrue())
+	Expect(g.Visible(on(tool.SearchFiles, "."), ".")("a/.env")).To(BeFalse())
+	Expect(g.Visible(on(tool.SearchFiles, "."), ".")("a/.envrc")).To(BeTrue())
 })
 
 var _ = DescribeTable("A tool that walks a tree",
 	func(walker, path string, want bool) {
 		g := gate(rules(`{tools: [read_file], action: block, inside: [secrets]}, {tools: [search_files], action: block, inside: [logs]}`))
-		Expect(g.Visible(policy.Call{Tool: walker})(path)).To(Equal(want))
+		Expect(g.Visible(policy.Call{Tool: walker}, ".")(path)).To(Equal(want))
 	},
 	Entry("shows what no rule blocks", tool.SearchFiles, "a", true),
 	Entry("leaves out what read_file is blocked from", tool.FindFiles, "secrets/key", false),

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -63,16 +64,22 @@ func (g *Gate) Hidden() []string {
 	return globs
 }
 
-// Visible returns the test for the paths that a call may show while it walks a tree: those that
-// neither read_file nor the walking tool is blocked from.
-func (g *Gate) Visible(walk Call) func(path string) bool {
+// Visible returns the test for the paths that a call may show while it walks the tree at root: those that
+// neither read_file nor the walking tool is blocked from. If the call reached root through a link,
+// each path is also judged by the name that it has there.
+func (g *Gate) Visible(walk Call, root string) func(path string) bool {
 	walker, exists := g.Tool(walk.Tool)
-	return func(path string) bool {
+	named := (&call{args: walk.Args}).located(tool.PathArg)
+	blocked := func(name string) bool {
 		shared := &judging{deps: walk.Deps}
-		return exists && !slices.ContainsFunc(g.enforced, func(p *Policy) bool {
-			return p.judge(&call{tool: readFile, judging: shared}, at(path)).Action == block ||
-				p.judge(&call{tool: walker, args: walk.Args, judging: shared}, at(path)).Action == block
+		return slices.ContainsFunc(g.enforced, func(p *Policy) bool {
+			return p.judge(&call{tool: readFile, judging: shared}, at(name)).Action == block ||
+				p.judge(&call{tool: walker, args: walk.Args, judging: shared}, at(name)).Action == block
 		})
+	}
+	return func(name string) bool {
+		linked := named != ambiguous && named != root
+		return exists && !blocked(name) && (!linked || !blocked(path.Join(named, strings.TrimPrefix(name+"/", root+"/"))))
 	}
 }
 
@@ -80,7 +87,20 @@ func (g *Gate) Visible(walk Call) func(path string) bool {
 // person approved may do more.
 func (g *Gate) Regions(approved bool) []workspace.Region { return g.regions[approved]() }
 
-func (g *Gate) deriveRegions(approved bool) []workspace.Region {
+// RegionsAfter is Regions for a process whose questions were approved. Where a policy names approvers
+// who were not asked, it is held as if it had no approval.
+func (g *Gate) RegionsAfter(approved []Question) []workspace.Region {
+	consenting := slices.DeleteFunc(slices.Clone(g.enforced), func(p *Policy) bool {
+		return p.approvals.approvers != nil && !slices.ContainsFunc(approved, func(q Question) bool { return q.policy == p.Name })
+	})
+	if len(approved) == 0 || len(consenting) == len(g.enforced) {
+		return g.Regions(len(approved) > 0)
+	}
+	return g.deriveRegions(consenting)
+}
+
+// deriveRegions takes the policies for which the process counts as approved.
+func (g *Gate) deriveRegions(consenting []*Policy) []workspace.Region {
 	var regions []workspace.Region
 	set := map[string]workspace.Access{}
 	for _, dir := range g.boundaries() {
@@ -90,7 +110,7 @@ func (g *Gate) deriveRegions(approved bool) []workspace.Region {
 				break
 			}
 		}
-		if set[dir] = g.access(dir, approved); set[dir] != inherited {
+		if set[dir] = g.access(dir, consenting); set[dir] != inherited {
 			regions = append(regions, workspace.Region{Path: dir, Access: set[dir]})
 		}
 	}
@@ -111,22 +131,25 @@ func (g *Gate) boundaries() []string {
 	return append([]string{"."}, slices.Sorted(maps.Keys(all))...)
 }
 
-func (g *Gate) access(path string, approved bool) workspace.Access {
-	allowed, unblocked, withinBounds, protected := true, true, true, false
+func (g *Gate) access(path string, consenting []*Policy) workspace.Access {
+	// A process may write where that is free for all policies, or where each one at least consents.
+	free, consented := true, len(consenting) > 0
 	for _, p := range g.enforced {
 		if p.outlook(readFile, path).placed == block {
 			return workspace.Hidden
 		}
-		write := p.outlook(writeFile, path)
-		allowed = allowed && write.worst == allow
-		unblocked = unblocked && write.usual != block
-		withinBounds = withinBounds && (p.sandbox.writable == nil || p.sandbox.writable.hold(path))
-		// A ToolPolicy's own writable list must not get round a guardrail.
-		guarded := p.Cluster && (write.usual == block || write.placed == approve && !approved)
-		protected = protected || write.placed == block || guarded
 	}
-	granted := withinBounds && (allowed || g.own().sandbox.writable != nil)
-	if !protected && (granted || approved && unblocked) {
+	for _, p := range g.enforced {
+		write, consents := p.outlook(writeFile, path), slices.Contains(consenting, p)
+		// A ToolPolicy's own writable list must not get round a guardrail.
+		if write.placed == block || p.Cluster && (write.usual == block || write.placed == approve && !consents) {
+			return workspace.ReadOnly
+		}
+		freeHere := (write.worst == allow || g.own().sandbox.writable != nil) && (p.sandbox.writable == nil || p.sandbox.writable.hold(path))
+		free = free && freeHere
+		consented = consented && (consents && write.usual != block || !consents && freeHere)
+	}
+	if free || consented {
 		return workspace.Writable
 	}
 	return workspace.ReadOnly

@@ -6,6 +6,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/strict"
+	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
 )
 
@@ -23,6 +24,11 @@ type test struct {
 func (c *compiler) test(path *field.Path, spec v1alpha1.PolicyTest) test {
 	if spec.Tool == "" {
 		c.Required(path.Child("tool"), "name the tool that the test calls")
+	} else if _, known := tool.Find(c.tools, canonical(spec.Tool)); !known {
+		// A test may show that there is no such tool, but one that is misspelt passes for the wrong reason.
+		if meant, near := text.Nearest(spec.Tool, tool.Names(c.tools)); near {
+			c.Warn(path.Child("tool"), "%q is no tool, so any policy blocks it; did you mean %q?", spec.Tool, meant)
+		}
 	}
 	return test{
 		path:       path,

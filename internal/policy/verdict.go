@@ -1,6 +1,10 @@
 package policy
 
-import "gatehouse.dev/gatehouse/api/v1alpha1"
+import (
+	"strings"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+)
 
 // Verdict is the decision on one call. Within this package, the zero Verdict is no opinion.
 type Verdict struct {
@@ -15,6 +19,8 @@ type Verdict struct {
 	Message string
 	// Path is where the path of a file tool really leads: the only path that the tool may open.
 	Path string
+	// Questions are the Approvals that a call needs, in turn. Only JudgeForRun sets them.
+	Questions []Question
 	// Audit says what each policy in Audit would have done, where that is stricter.
 	Audit []string
 }
@@ -29,6 +35,11 @@ func (v Verdict) Explain() string {
 		why += " (" + v.Doubt + ")"
 	}
 	return why
+}
+
+// explainPart is Explain with the part in front, for a list of parts.
+func (v Verdict) explainPart() string {
+	return strings.Join(strings.Fields(v.Part), " ") + "    # " + Verdict{Reason: v.Reason, Doubt: v.Doubt}.Explain()
 }
 
 // stricter returns the stricter verdict, and the first of two that are alike.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	kubejson "sigs.k8s.io/json"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -37,8 +38,8 @@ const (
 
 	// MaxArchive is the size of the largest archive that the gateway stores.
 	MaxArchive = 8_000_000
-	// MaxArguments is the size, as JSON, of the largest arguments that an Approval shows.
-	MaxArguments = 512 << 10
+	// MaxArguments is the size, as JSON, of the largest arguments that can be put before a person.
+	MaxArguments = 4 << 20
 )
 
 // Start is an agent's first contact. It pins the process to the run.
@@ -81,19 +82,30 @@ type Cause struct {
 type ApprovalRef struct {
 	// Number counts the run's Approvals from 1.
 	Number int `json:"number"`
+	// UID is that of the Approval that Ask gave. Another of the same name is no answer.
+	UID types.UID `json:"uid"`
 	// Digest is that of the call's arguments. An Approval that shows others is no answer.
 	Digest string `json:"digest"`
 }
 
 // Ask has an Approval created.
 type Ask struct {
-	Number       int           `json:"number"`
+	Number int `json:"number"`
+	// Nonce is random. It tells the Approval of a repeated request from one that someone else has
+	// put in its place beforehand.
+	Nonce        string        `json:"nonce"`
 	CallID       string        `json:"callID"`
 	Tool         string        `json:"tool"`
 	Args         tool.Args     `json:"args"`
 	ResolvedPath string        `json:"resolvedPath,omitempty"`
 	Reason       string        `json:"reason"`
 	Timeout      time.Duration `json:"timeout"`
+
+	Preview        string              `json:"preview,omitempty"`
+	Rehearsal      *v1alpha1.Rehearsal `json:"rehearsal,omitempty"`
+	RunScope       string              `json:"runScope,omitempty"`
+	Approvers      *v1alpha1.Approvers `json:"approvers,omitempty"`
+	NoSelfApproval bool                `json:"noSelfApproval,omitempty"`
 }
 
 // UnmarshalJSON keeps the digits of large numbers in the arguments.
@@ -104,10 +116,13 @@ func (a *Ask) UnmarshalJSON(data []byte) error {
 
 // Answer is the state of an Approval.
 type Answer struct {
-	Name      string                 `json:"name"`
-	Phase     v1alpha1.ApprovalPhase `json:"phase"`
-	DecidedBy string                 `json:"decidedBy,omitempty"`
-	Comment   string                 `json:"comment,omitempty"`
+	Name            string                 `json:"name"`
+	UID             types.UID              `json:"uid,omitempty"`
+	Phase           v1alpha1.ApprovalPhase `json:"phase"`
+	DecidedBy       string                 `json:"decidedBy,omitempty"`
+	Comment         string                 `json:"comment,omitempty"`
+	Scope           v1alpha1.Scope         `json:"scope,omitempty"`
+	EditedArguments json.RawMessage        `json:"editedArguments,omitempty"`
 }
 
 // ApprovalDeleted is the phase in an Answer about an Approval that no longer exists.

@@ -13,17 +13,24 @@ const longestTypo = 128
 // Suggest helps with a word that is not among the valid ones: it names the nearest if one is near,
 // and lists them all otherwise.
 func Suggest[S ~string](word S, valid []S) string {
-	typed := strings.ToLower(string(word[:min(len(word), longestTypo)]))
-	nearest, distance := "", max(2, len(typed)/3)+1
+	if nearest, near := Nearest(word, valid); near {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
 	all := make([]string, len(valid))
 	for i, v := range valid {
 		all[i] = string(v)
-		if d := levenshtein.ComputeDistance(typed, strings.ToLower(all[i])); d < distance {
-			nearest, distance = all[i], d
-		}
-	}
-	if nearest != "" {
-		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return "use one of " + strings.Join(all, ", ")
+}
+
+// Nearest returns the valid word that a word is most likely a misspelling of, if there is one.
+func Nearest[S ~string](word S, valid []S) (nearest S, near bool) {
+	typed := strings.ToLower(string(word[:min(len(word), longestTypo)]))
+	distance := max(2, len(typed)/3) + 1
+	for _, v := range valid {
+		if d := levenshtein.ComputeDistance(typed, strings.ToLower(string(v))); d < distance {
+			nearest, near, distance = v, true, d
+		}
+	}
+	return nearest, near
 }

@@ -27,7 +27,23 @@ func Line(s string, limit int) string {
 
 // Escape writes as \uXXXX each character that a terminal would obey or hide, other than newline and
 // tab. The escapes are JSON's, so escaping encoded JSON leaves its meaning as it was.
-func Escape(s string) string {
+func Escape(s string) string { return escape(s, deceptive) }
+
+// Name is Escape for a path or a command that is shown on one line: it also escapes newline and tab.
+func Name(s string) string { return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(Escape(s)) }
+
+// EscapeForJSON is Escape for a text that will be shown as JSON or YAML. It leaves alone the ASCII
+// control characters, which those escape themselves.
+func EscapeForJSON(s string) string {
+	return escape(s, func(r rune) bool { return r >= ' ' && deceptive(r) })
+}
+
+// EscapeProse is Escape for an answer. It leaves alone the joiners that some scripts and emoji need.
+func EscapeProse(s string) string {
+	return escape(s, func(r rune) bool { return !unicode.Is(unicode.Join_Control, r) && deceptive(r) })
+}
+
+func escape(s string, deceptive func(rune) bool) string {
 	if utf8.ValidString(s) && !strings.ContainsFunc(s, deceptive) {
 		return s
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -14,7 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/policystore"
+	"gatehouse.dev/gatehouse/internal/strict"
 	"gatehouse.dev/gatehouse/internal/text"
+	"gatehouse.dev/gatehouse/internal/tool"
 )
 
 var (
@@ -29,12 +34,16 @@ func stampApproval(_ context.Context, req admission.Request) admission.Response 
 		return admission.Allowed("") // the schema refuses a value of the wrong type, and names its field
 	}
 	user, decision := req.UserInfo.Username, updated.Spec.Decision
+	outsider := old.Spec.Request.MayDecide(decision, user, req.UserInfo.Groups)
 	var refusal *field.Error
 	switch {
 	case old.Spec.Decision != "":
 		refusal = secondDecision(old, updated, user)
 	case updated.Spec.DecidedBy != "" && updated.Spec.DecidedBy != user:
 		refusal = field.Forbidden(field.NewPath("spec", "decidedBy"), "is stamped from the authenticated user; leave it out")
+	case outsider != nil && !equality.Semantic.DeepEqual(old.Spec, updated.Spec):
+		// The chart's admission policy enforces this after all mutators. Here it gets a better message.
+		refusal = field.Forbidden(decisionPath, outsider.Error())
 	case decision == v1alpha1.DecisionApprove, decision == v1alpha1.DecisionReject:
 		return admission.Patched("", jsonpatch.NewOperation("add", "/spec/decidedBy", user))
 	case decision != "":
@@ -78,9 +87,60 @@ func (a approvals) check(ctx context.Context, req admission.Request) (findings, 
 	case run.UID != request.RunUID, run.Stopping():
 		late = "the run was cancelled or has ended"
 	default:
-		return findings{}, nil
+		errs, err := a.checkEdit(ctx, run, updated)
+		return findings{errs: errs, warnings: decisionWarnings(updated.Spec)}, err
 	}
 	return findings{errs: field.ErrorList{field.Forbidden(decisionPath, "comes too late: "+late)}}, nil
+}
+
+// checkEdit refuses edited arguments that could not run, while the person can still correct them. The
+// agent judges them again, with the workspace's links and the deps as they are by then.
+func (a approvals) checkEdit(ctx context.Context, run *v1alpha1.AgentRun, approval *v1alpha1.Approval) (field.ErrorList, error) {
+	edit := approval.Spec.EditedArguments
+	if edit == nil {
+		return nil, nil
+	}
+	policies, err := policystore.For(ctx, a.live, run)
+	if err != nil {
+		return nil, err
+	}
+	if problem := editProblem(policies, run, approval.Spec.Request.Tool, edit.Raw); problem != nil {
+		return field.ErrorList{strict.Problem(field.NewPath("spec", "editedArguments"),
+			"%s. They replace the arguments whole; the Approval is still pending", text.Line(problem.Error(), 1000))}, nil
+	}
+	return nil, nil
+}
+
+func editProblem(policies policystore.Policies, run *v1alpha1.AgentRun, toolName string, edit []byte) error {
+	gate, err := policies.Gate()
+	if err != nil || policies.Missing != "" {
+		return errors.New("they cannot be judged while the run's policy is missing or invalid")
+	}
+	call := policy.Call{Tool: toolName}
+	if call.Args, err = tool.ParseArgs(edit); err != nil {
+		return err
+	}
+	if t, exists := gate.Tool(toolName); exists {
+		if call.Args, err = t.Prepare(call.Args); err != nil {
+			return err
+		}
+	}
+	if run.Spec.Deps != nil {
+		if call.Deps, err = tool.ParseArgs(run.Spec.Deps.Raw); err != nil {
+			return err
+		}
+	}
+	if v := gate.Judge(call); v.Action == v1alpha1.ActionBlock {
+		return fmt.Errorf("the edited call is blocked: %s", v.Explain())
+	}
+	return nil
+}
+
+func decisionWarnings(spec v1alpha1.ApprovalSpec) (warnings []string) {
+	if spec.Scope == v1alpha1.ScopeRun && spec.Request.RunScope == "" {
+		warnings = append(warnings, "this call is approved once only: scope run never covers a shell, an interpreter or what cannot be known")
+	}
+	return warnings
 }
 
 func decodeApprovals(req admission.Request) (old, updated *v1alpha1.Approval, err error) {

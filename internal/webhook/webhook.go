@@ -28,6 +28,7 @@ func Register(server webhook.Server, live client.Reader) {
 		"/guard-agentrun": checked(guardrails{live}.check),
 		"/check-policy":   checked(checkPolicy),
 		"/check-approval": checked(approvals{live}.check),
+		"/stamp-creator":  stampCreator,
 		"/stamp-approval": stampApproval,
 	}
 	for path, handler := range handlers {

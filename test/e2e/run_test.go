@@ -90,8 +90,13 @@ func modelPath(path string) string {
 
 func (r *run) start() *run {
 	GinkgoHelper()
+	return r.startAs(nil)
+}
+
+func (r *run) startAs(creator person) *run {
+	GinkgoHelper()
 	kubectlWith(toYAML(r.script), "replace", "--validate=false", "--raw", modelPath("scripts/"+r.name), "-f", "-")
-	apply(r.manifest())
+	kubectlWith(r.manifest(), append([]string{"create", "-f", "-"}, creator...)...)
 	return r
 }
 

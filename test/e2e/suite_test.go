@@ -3,7 +3,9 @@
 package e2e_test
 
 import (
+	"cmp"
 	"crypto/rand"
+	"encoding/json"
 	"os/exec"
 	"strings"
 	"testing"
@@ -113,8 +115,14 @@ func toYAML(value any) string {
 
 func get[T any](args ...string) *T {
 	GinkgoHelper()
+	return decode[T](kubectl(append([]string{"get", "-o", "json"}, args...)...))
+}
+
+// decode takes JSON, or nothing for an object that was not found.
+func decode[T any](printed string) *T {
+	GinkgoHelper()
 	object := new(T)
-	Expect(yaml.Unmarshal([]byte(kubectl(append([]string{"get", "-o", "json"}, args...)...)), object)).To(Succeed())
+	Expect(json.Unmarshal([]byte(cmp.Or(printed, "{}")), object)).To(Succeed())
 	return object
 }
 

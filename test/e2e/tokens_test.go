@@ -32,7 +32,7 @@ var _ = Describe("A run's token", func() {
 		myApproval, theirApproval := mine.asks(), theirs.asks()
 		myID, theirID := mine.get().Status.AgentID, theirs.get().Status.AgentID
 		ref := func(a *v1alpha1.Approval) string {
-			return fmt.Sprintf(`{"number": 1, "digest": %q, "run": %q, "decision": "approve"}`, a.Spec.Request.ArgumentsDigest, a.Spec.Request.Run)
+			return fmt.Sprintf(`{"number": 1, "uid": %q, "digest": %q, "run": %q, "decision": "approve"}`, a.UID, a.Spec.Request.ArgumentsDigest, a.Spec.Request.Run)
 		}
 
 		By("asking the gateway for the other run")

@@ -48,7 +48,7 @@ seccompProfile: {type: RuntimeDefault}
       expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
 {{- with .only }}
     - name: concerns-this-webhook
-      expression: {{ . }}
+      expression: {{ quote . }}
 {{- end }}
 {{- end }}
 {{- end -}}

@@ -1,5 +1,5 @@
 {{- $name := include "gatehouse.name" . -}}
-# The API server itself enforces these two rules, so they hold even if the webhooks are removed.
+# The API server itself enforces these rules, after every mutating webhook, and even if ours are removed.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -13,23 +13,65 @@ spec:
         apiVersions: ["*"]
         resources: [approvals]
         operations: [CREATE, UPDATE]
+  variables:
+    - name: user
+      expression: request.userInfo.username
+    - name: deciding
+      expression: oldObject != null && !has(oldObject.spec.decision) && has(object.spec.decision)
+    - name: asked
+      expression: object.spec.request
   validations:
     - expression: >-
         oldObject != null ||
-        (request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}' && !has(object.spec.decision))
+        (variables.user == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}' && !has(object.spec.decision))
       message: only the Gatehouse manager creates Approvals; to decide one, patch its spec.decision
       reason: Forbidden
-    - expression: >-
-        oldObject == null || has(oldObject.spec.decidedBy) ||
-        !has(object.spec.decidedBy) || object.spec.decidedBy == request.userInfo.username
+    - expression: "!variables.deciding || object.spec.?decidedBy.orValue('') == variables.user"
       message: spec.decidedBy must be the user who decides; leave it out
       reason: Forbidden
+    - expression: >-
+        !variables.deciding || !has(variables.asked.approvers) ||
+        variables.user in variables.asked.approvers.?users.orValue([]) ||
+        variables.asked.approvers.?groups.orValue([]).exists(g, g in request.userInfo.groups)
+      message: you are not an approver of this call; see spec.request.approvers
+      reason: Forbidden
+    - expression: >-
+        !variables.deciding || object.spec.decision != 'approve' ||
+        variables.asked.?excludedApprover.orValue('') != variables.user
+      message: you created the run, and a policy forbids self-approval
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}-creator
+  labels: {{- include "gatehouse.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [gatehouse.dev]
+        apiVersions: ["*"]
+        resources: [agentruns]
+        operations: [CREATE, UPDATE]
+  variables:
+    - name: creator
+      expression: object.metadata.?annotations[?'gatehouse.dev/creator'].orValue('')
+  validations:
+    # A run with no creator can get no approval where self-approval is forbidden.
+    - expression: >-
+        oldObject == null ? variables.creator in ['', request.userInfo.username] :
+        variables.creator == oldObject.metadata.?annotations[?'gatehouse.dev/creator'].orValue('')
+      message: the annotation gatehouse.dev/creator is stamped at admission, and cannot be supplied or changed
+      reason: Forbidden
+{{- range list "approvals" "creator" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: {{ $name }}-approvals
-  labels: {{- include "gatehouse.labels" . | nindent 4 }}
+  name: {{ $name }}-{{ . }}
+  labels: {{- include "gatehouse.labels" $ | nindent 4 }}
 spec:
-  policyName: {{ $name }}-approvals
+  policyName: {{ $name }}-{{ . }}
   validationActions: [Deny]
+{{- end }}

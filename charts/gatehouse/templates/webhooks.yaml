@@ -1,6 +1,8 @@
 {{- $runs := dict "root" . "path" "check-agentrun" "resources" "agentruns" "operations" "CREATE" -}}
 {{- $limitsChange := "oldObject == null || object.spec.?limits != oldObject.spec.?limits" -}}
 {{- $guard := dict "root" . "path" "guard-agentrun" "resources" "agentruns" "operations" "CREATE, UPDATE" "only" $limitsChange -}}
+{{- $creatorChange := "oldObject == null || object.metadata.?annotations[?'gatehouse.dev/creator'] != oldObject.metadata.?annotations[?'gatehouse.dev/creator']" -}}
+{{- $creator := dict "root" . "path" "stamp-creator" "resources" "agentruns" "operations" "CREATE, UPDATE" "only" $creatorChange -}}
 {{- $policies := dict "root" . "path" "check-policy" "resources" "toolpolicies, clustertoolpolicies" "operations" "CREATE, UPDATE" -}}
 {{- $stamp := dict "root" . "path" "stamp-approval" "resources" "approvals" "operations" "UPDATE" -}}
 {{- $approvals := dict "root" . "path" "check-approval" "resources" "approvals" "operations" "UPDATE" -}}
@@ -11,7 +13,7 @@ metadata:
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
 # The checks change nothing here. They run in this phase too so as to speak before the CRD's schema.
 webhooks:
-  {{- range list $runs $policies $stamp }}
+  {{- range list $runs $creator $policies $stamp }}
   {{- include "gatehouse.webhook" . | nindent 2 }}
   {{- end }}
 ---

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Runs the benchmarks on the local cluster. A cluster that this script starts is taken down again.
+
+# shellcheck source=hack/cluster/state.sh
+source "$(dirname "$0")/cluster/state.sh"
+cd "$ROOT"
+
+kubectl() { "$CLUSTER/bin/kubectl" --kubeconfig "$CLUSTER/kubeconfig" --namespace gatehouse-bench "$@" >/dev/null; }
+
+require_root
+cluster_is_up || trap hack/cluster/down.sh EXIT
+hack/cluster/up.sh
+hack/deploy.sh >/dev/null
+
+say "Starting the scripted model"
+kubectl delete namespace gatehouse-bench --ignore-not-found
+kubectl create namespace gatehouse-bench
+kubectl create configmap scripts --from-file=hack/bench/scripts
+kubectl apply -f hack/scriptedmodel/deployment.yaml
+kubectl rollout status deployment/scripted-model --timeout=2m
+
+say "Measuring"
+go run ./hack/bench

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/journal"
+)
+
+const (
+	approvals = 40
+	// thinking is how long the person takes, so that each write meets an idle cluster.
+	thinking = 200 * time.Millisecond
+)
+
+// approvalLatency times an approval from sending the patch to the tool's start, which is the journal's
+// intent: the node shares our clock. The baseline is a patch of a ConfigMap, made between approvals.
+func (c cluster) approvalLatency(ctx context.Context) (row, error) {
+	named := metav1.ObjectMeta{Namespace: namespace, Name: "approvals"}
+	plain, run := &corev1.ConfigMap{ObjectMeta: named}, &v1alpha1.AgentRun{ObjectMeta: named, Spec: v1alpha1.AgentRunSpec{
+		Prompt: "Ask.", Model: v1alpha1.Model{Name: "custom:approvals", BaseURL: "http://scripted-model:8080/v1"},
+		Limits: v1alpha1.Limits{Turns: approvals},
+	}}
+	runs, err := c.Watch(ctx, &v1alpha1.AgentRunList{}, client.InNamespace(namespace))
+	if err != nil {
+		return row{}, err
+	}
+	defer runs.Stop()
+	for _, object := range []client.Object{plain, run} {
+		if err := c.Create(ctx, object); err != nil {
+			return row{}, err
+		}
+	}
+
+	var baselines, values []time.Duration
+	sent := map[string]time.Time{}
+	for {
+		run, err = next(runs, func(r *v1alpha1.AgentRun) bool {
+			return r.Status.Phase.Final() || r.Status.PendingApproval != "" && sent[r.Status.PendingApproval].IsZero()
+		})
+		if err != nil {
+			return row{}, err
+		}
+		if run.Status.Phase.Final() {
+			break
+		}
+		start, err := c.patchWhenIdle(ctx, plain, fmt.Sprintf(`{"data":{"n":"%d"}}`, len(sent)))
+		if baselines = append(baselines, time.Since(start)); err != nil {
+			return row{}, err
+		}
+		approval := &v1alpha1.Approval{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: run.Status.PendingApproval}}
+		if sent[approval.Name], err = c.patchWhenIdle(ctx, approval, `{"spec":{"decision":"approve"}}`); err != nil {
+			return row{}, err
+		}
+	}
+
+	entries, err := c.journalOf(ctx, run)
+	for _, e := range entries {
+		if e.Type == journal.Intent {
+			values = append(values, e.Time.Sub(sent[e.Approval]))
+		}
+	}
+	if err != nil || len(values) != approvals {
+		return row{}, fmt.Errorf("%d of %d calls ran: %w", len(values), approvals, err)
+	}
+	return newRow("an approval's patch to the tool starting, in API writes", values, baselines, 6), nil
+}
+
+// patchWhenIdle returns when it sent the patch.
+func (c cluster) patchWhenIdle(ctx context.Context, object client.Object, patch string) (time.Time, error) {
+	time.Sleep(thinking)
+	start := time.Now()
+	return start, c.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(patch)))
+}

@@ -1,0 +1,138 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gatehouse.dev/gatehouse/internal/shell"
+	"gatehouse.dev/gatehouse/internal/tool"
+)
+
+// Scope is all that makes a call need approval. An approval for the run covers the later calls whose
+// scope holds nothing else.
+type Scope struct {
+	// Parts are the parts of a command that are asked about, each with its rule.
+	Parts []string
+
+	tool   string
+	causes []cause
+	// once is set if the call can only be approved by itself.
+	once bool
+}
+
+// cause is a rule that asks, and for run_command a program that it asks about. A program that is
+// allowed has no rule, but counts all the same, as it shares the approved call's wider sandbox.
+type cause struct{ rule, program string }
+
+func (s Scope) with(other Scope) Scope {
+	return Scope{
+		Parts: slices.Concat(s.Parts, other.Parts),
+		tool:  cmp.Or(s.tool, other.tool), causes: slices.Concat(s.causes, other.causes), once: s.once || other.once,
+	}
+}
+
+// CoveredBy reports whether approvals for the run, of calls with these scopes, leave nothing to ask.
+func (s Scope) CoveredBy(approved []Scope) bool {
+	granted := map[cause]bool{}
+	for _, earlier := range approved {
+		for _, c := range earlier.causes {
+			if earlier.tool == s.tool && !earlier.once {
+				granted[c], granted[cause{program: c.program}] = true, true
+			}
+		}
+	}
+	return !s.once && len(s.causes) > 0 && !slices.ContainsFunc(s.causes, func(c cause) bool { return !granted[c] })
+}
+
+// Describe says which later calls an approval for the run would cover, or returns "" for none.
+func (s Scope) Describe() string {
+	if s.once {
+		return ""
+	}
+	var rules, programs []string
+	for _, c := range s.causes {
+		rules, programs = append(rules, c.rule), append(programs, c.program)
+	}
+	description := fmt.Sprintf("later calls of %s that %s asks about", s.tool, joinDistinct(rules, " or "))
+	if s.tool == tool.RunCommand {
+		description += ", with any arguments, as far as they run only: " + joinDistinct(programs, ", ")
+	}
+	return description
+}
+
+func joinDistinct(words []string, separator string) string {
+	slices.Sort(words)
+	return strings.Join(slices.DeleteFunc(slices.Compact(words), func(word string) bool { return word == "" }), separator)
+}
+
+// scope returns all that makes this policy ask about a call.
+func (p *Policy) scope(c *call) Scope {
+	s := Scope{tool: c.tool.Name}
+	rules := p.rulesAskingAboutAll(c, &s)
+	if c.tool.Name != tool.RunCommand {
+		for _, rule := range rules {
+			s.causes = append(s.causes, cause{rule: rule})
+		}
+		return s
+	}
+
+	script := p.scriptOf(c)
+	asked := map[*shell.Command]string{}
+	if p.commands != nil {
+		for _, a := range p.commands.Asking(script) {
+			v := p.findingVerdict(a.Finding)
+			asked[a.Command], s.Parts = v.Reason, append(s.Parts, v.explainPart())
+		}
+	}
+	s.once = len(script.Unknowns) > 0 || len(script.Commands) == 0
+	for i := range script.Commands {
+		command := &script.Commands[i]
+		program, nameable := command.Signature()
+		s.once = s.once || !nameable
+		if command.Exempt && asked[command] == "" {
+			continue
+		}
+		for _, rule := range rules {
+			s.causes = append(s.causes, cause{rule, program})
+		}
+		if asked[command] != "" || !command.Use().ReadOnly {
+			s.causes = append(s.causes, cause{asked[command], program})
+		}
+	}
+	s.once = s.once || len(s.causes) == 0
+	return s
+}
+
+// rulesAskingAboutAll lists what asks about a call as a whole, and notes its redirects among the parts.
+func (p *Policy) rulesAskingAboutAll(c *call, s *Scope) []string {
+	var verdicts []Verdict
+	commands := p.commandsVerdict(c)
+	for _, paths := range []view{(*call).real, (*call).located, (*call).spelled} {
+		v := p.gatingVerdict(c, paths)
+		if v.Action == "" && commands.Action == "" {
+			v = p.modeVerdict(c.tool)
+		}
+		verdicts = append(verdicts, v)
+	}
+	for _, cause := range p.demandsForApproval(c) {
+		verdicts = append(verdicts, p.verdict(approve, cause))
+	}
+	if c.tool.Program != nil {
+		verdicts = append(verdicts, commands) // its program is fixed
+	}
+	for v := range p.redirectVerdicts(c) {
+		if verdicts = append(verdicts, v); v.Action == approve {
+			s.Parts = append(s.Parts, v.explainPart())
+		}
+	}
+
+	var rules []string
+	for _, v := range verdicts {
+		if v.Action == approve && !slices.Contains(rules, v.Reason) {
+			rules = append(rules, v.Reason)
+		}
+	}
+	return rules
+}
