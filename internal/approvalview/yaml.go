@@ -72,8 +72,7 @@ func writeValue(b *strings.Builder, value any, indent string) {
 // writeString writes a block if the text has lines or quotes, and nothing that only an escape can show.
 func writeString(b *strings.Builder, s, indent string) {
 	if !strings.ContainsAny(s, "\n\"\\") || strings.TrimSpace(s) == "" || text.Escape(s) != s || strings.ContainsAny(s, "\ufffe\uffff") {
-		// Go's escapes are all YAML's too.
-		b.WriteString(" " + strconv.Quote(s) + "\n")
+		writeQuoted(b, s, indent)
 		return
 	}
 	b.WriteString(" |")
@@ -94,6 +93,21 @@ func writeString(b *strings.Builder, s, indent string) {
 		}
 		b.WriteString("\n")
 	}
+}
+
+// writeQuoted writes a text in quotes, with Go's escapes, which are all YAML's too. Each of its lines
+// gets a row: a backslash joins the rows, and another keeps a leading space from passing for indentation.
+func writeQuoted(b *strings.Builder, s, indent string) {
+	var rows []string
+	for line := range strings.Lines(s) {
+		quoted := strconv.Quote(line)
+		row := quoted[1 : len(quoted)-1]
+		if rows != nil && row[0] == ' ' {
+			row = `\` + row
+		}
+		rows = append(rows, row)
+	}
+	b.WriteString(` "` + strings.Join(rows, "\\\n"+indent) + "\"\n")
 }
 
 // fromYAML reads one mapping as decoded JSON. It returns ErrEmptied if there is none.
