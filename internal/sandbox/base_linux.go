@@ -20,8 +20,8 @@ import (
 
 const (
 	home = "/home/agent"
-	// approvedTemp, in the home of approved commands, is their TMPDIR.
-	approvedTemp = ".tmp"
+	// approvedTmp is the TMPDIR of approved commands.
+	approvedTmp = "/gatehouse/tmp"
 )
 
 // The directories in scratch that outlast a command.
@@ -29,6 +29,7 @@ const (
 	tmpDir          = "tmp"
 	homeDir         = "home"
 	approvedHomeDir = "approved-home"
+	approvedTmpDir  = "approved-tmp"
 )
 
 // systemDirs are all that a sandbox sees of the image.
@@ -72,27 +73,24 @@ func (s *Sandbox) mountScratch(l *launch, cmd Command) error {
 	if err != nil {
 		return err
 	}
-	own := homeDir
+	mounts := map[string]string{"/tmp": tmpDir, home: homeDir}
 	if cmd.Approved {
-		own = approvedHomeDir
+		mounts[home], mounts[approvedTmp] = approvedHomeDir, approvedTmpDir
+		// Programs load what they have put in TMPDIR, and git the repository of any parent directory.
+		l.add("--setenv", "TMPDIR", approvedTmp, "--setenv", "GIT_CEILING_DIRECTORIES", "/tmp")
 	}
-	for dir, dest := range map[string]string{tmpDir: "/tmp", own: home} {
+	for dest, dir := range mounts {
 		if l.stage == nil {
 			l.add("--bind", filepath.Join(scratch, dir), dest)
 		} else if _, err := l.stage.overlay(l, filepath.Join(scratch, dir), dest); err != nil {
 			return err
 		}
 	}
-	if cmd.Approved {
-		// Programs load what they have put in TMPDIR, and git the repository of any parent directory.
-		temp := path.Join(home, approvedTemp)
-		l.add("--dir", temp, "--setenv", "TMPDIR", temp, "--setenv", "GIT_CEILING_DIRECTORIES", "/tmp")
-	}
 	return nil
 }
 
 func fillScratch(scratch string) error {
-	for _, dir := range []string{tmpDir, homeDir, approvedHomeDir} {
+	for _, dir := range []string{tmpDir, homeDir, approvedHomeDir, approvedTmpDir} {
 		if err := os.MkdirAll(filepath.Join(scratch, dir), 0o700); err != nil {
 			return err
 		}

@@ -42,7 +42,7 @@ type Command struct {
 	Regions []workspace.Region
 	// Hidden holds globs. What they match when the process starts cannot be read, whatever Regions say.
 	Hidden []string
-	// Approved selects the home of approved commands, which no other sandbox mounts.
+	// Approved selects the home and TMPDIR of approved commands, which no other sandbox mounts.
 	Approved bool
 	// Env adds to the environment.
 	Env map[string]string
