@@ -155,7 +155,7 @@ func (k *asker) edit(ctx context.Context, exact, edited []byte) []byte {
 		return edited
 	}
 	t := transcript{screen: screenOf(k.ErrOut)}
-	if t.write(t.line(tintYellow, "edited", "")+t.arguments(changed)) != nil {
+	if t.write(t.line(approvalview.Yellow, "edited", "")+t.arguments(changed)) != nil {
 		return edited
 	}
 	return changed

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/approvalview"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/kube"
 	"gatehouse.dev/gatehouse/internal/runstatus"
@@ -157,9 +158,9 @@ func (f *follower) showState(run *v1alpha1.AgentRun) error {
 	case now == before:
 		return nil
 	case now.Stuck:
-		return f.status.write(f.status.line(tintRed, "stuck", now.Reason+": "+now.Message))
+		return f.status.write(f.status.line(approvalview.Red, "stuck", now.Reason+": "+now.Message))
 	case now.Phase == v1alpha1.RunPending, now.Reason == v1alpha1.ReasonCancelling, before.Stuck && !now.Phase.Final():
-		return f.status.write(f.status.line(tintFaint, "status", now.Message))
+		return f.status.write(f.status.line(approvalview.Faint, "status", now.Message))
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/approvalview"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/kube"
 	"gatehouse.dev/gatehouse/internal/runstatus"
@@ -140,7 +141,7 @@ func (c *runCommand) finish(t transcript, run *v1alpha1.AgentRun, logged string)
 	var unsuccessful error
 	if state.Phase == v1alpha1.RunSucceeded {
 		used := run.Status.Usage
-		_ = t.write(t.line(tintGreen, "end", fmt.Sprintf("%s (turns: %d, calls: %d, tokens: %d)", // The answer matters more.
+		_ = t.write(t.line(approvalview.Green, "end", fmt.Sprintf("%s (turns: %d, calls: %d, tokens: %d)", // The answer matters more.
 			state.Phase, used.Turns, used.ToolCalls, used.InputTokens+used.OutputTokens)))
 	} else {
 		unsuccessful = fmt.Errorf("the run %s ended as %s (%s): %s", run.Name, state.Phase, state.Reason, oneLine(state.Message))

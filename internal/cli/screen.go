@@ -6,21 +6,11 @@ import (
 	"os"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
+	"gatehouse.dev/gatehouse/internal/approvalview"
 	"gatehouse.dev/gatehouse/internal/text"
-)
-
-// tint is the parameter of a terminal's colour sequence.
-type tint string
-
-const (
-	tintPlain  tint = "1"
-	tintFaint  tint = "2"
-	tintRed    tint = "1;31"
-	tintGreen  tint = "1;32"
-	tintYellow tint = "1;33"
-	tintCyan   tint = "1;36"
 )
 
 const (
@@ -63,11 +53,11 @@ func (s screen) write(laidOut string) error {
 }
 
 // line returns a label, and a text that stays on its line.
-func (s screen) line(t tint, label, rest string) string {
+func (s screen) line(style approvalview.Style, label, rest string) string {
 	if rest == "" {
-		return s.paint(t, label) + "\n"
+		return style.Paint(label, s.color) + "\n"
 	}
-	return s.paint(t, fmt.Sprintf("%-*s", labelWidth, label)) + s.wrap(oneLine(rest))
+	return style.Paint(fmt.Sprintf("%-*s", labelWidth, label), s.color) + s.wrap(oneLine(rest))
 }
 
 // quote returns a text with a mark before each line. If most is not 0, it keeps that many lines.
@@ -79,42 +69,24 @@ func (s screen) quote(body string, most int) string {
 	lines := strings.Split(body, "\n")
 	for i, line := range lines {
 		if most > 0 && i == most {
-			b.WriteString(s.line(tintFaint, "", fmt.Sprintf("(%d more lines)", len(lines)-i)))
+			b.WriteString(s.line(approvalview.Faint, "", fmt.Sprintf("(%d more lines)", len(lines)-i)))
 			break
 		}
 		if most > 0 {
 			line = text.Cut(line, maxField)
 		}
-		b.WriteString(s.paint(tintFaint, quoteMark) + s.wrap(line))
+		b.WriteString(approvalview.Faint.Paint(quoteMark, s.color) + s.wrap(line))
 	}
 	return b.String()
 }
 
 // wrap escapes a line and breaks it before the terminal would, which would go on in the first column.
 func (s screen) wrap(line string) string {
-	line = text.Escape(line)
-	if s.width <= markWidth {
-		return line + "\n"
+	if s.width <= markWidth+1 {
+		return text.Escape(line) + "\n"
 	}
-	var b strings.Builder
-	column := markWidth
-	for _, r := range strings.ReplaceAll(line, "\t", "    ") {
-		cells := 1
-		if r >= 0x1100 { // From here on a character may be wide. Breaking early does no harm.
-			cells = 2
-		}
-		if column += cells; column > s.width {
-			b.WriteString("\n" + s.paint(tintFaint, wrapMark))
-			column = markWidth + cells
-		}
-		b.WriteRune(r)
-	}
-	return b.String() + "\n"
-}
-
-func (s screen) paint(t tint, words string) string {
-	if !s.color {
-		return words
-	}
-	return "\x1b[" + string(t) + "m" + words + "\x1b[0m"
+	// Wrap breaks at spaces, and Hardwrap is sure to keep to the width.
+	room := s.width - markWidth
+	wrapped := ansi.Hardwrap(ansi.Wrap(approvalview.Inert(line), room, ""), room, true)
+	return strings.ReplaceAll(wrapped, "\n", "\n"+approvalview.Faint.Paint(wrapMark, s.color)) + "\n"
 }

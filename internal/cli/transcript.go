@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/approvalview"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
@@ -26,9 +27,9 @@ type transcript struct {
 func (t transcript) render(e journal.Entry) string {
 	switch e.Type {
 	case journal.Start:
-		return t.line(tintPlain, "start", fmt.Sprintf("%s with %s", e.Run, e.Model)) + t.labelled(tintPlain, "prompt", e.Text, t.most)
+		return t.line(approvalview.Bold, "start", fmt.Sprintf("%s with %s", e.Run, e.Model)) + t.labelled(approvalview.Bold, "prompt", e.Text, t.most)
 	case journal.Turn:
-		lines := t.labelled(tintCyan, "model", e.Text, 0)
+		lines := t.labelled(approvalview.Cyan, "model", e.Text, 0)
 		for _, call := range e.Calls {
 			lines += t.call(call)
 		}
@@ -38,23 +39,23 @@ func (t transcript) render(e journal.Entry) string {
 	case journal.Approval:
 		return t.approval(e)
 	case journal.Rehearsal:
-		return t.line(tintFaint, "rehearse", e.Call+" on a throw-away copy of the workspace")
+		return t.line(approvalview.Faint, "rehearse", e.Call+" on a throw-away copy of the workspace")
 	case journal.Result:
 		if e.IsError {
-			return t.line(tintRed, "error", e.Call) + t.quote(e.Text, t.most)
+			return t.line(approvalview.Red, "error", e.Call) + t.quote(e.Text, t.most)
 		}
-		return t.line(tintFaint, "result", e.Call) + t.quote(e.Text, t.most)
+		return t.line(approvalview.Faint, "result", e.Call) + t.quote(e.Text, t.most)
 	case journal.Deps:
-		return t.line(tintFaint, "deps", e.Call+" "+string(e.Patch))
+		return t.line(approvalview.Faint, "deps", e.Call+" "+string(e.Patch))
 	case journal.Notice, journal.Cut:
-		return t.labelled(tintYellow, string(e.Type), e.Text, 0)
+		return t.labelled(approvalview.Yellow, string(e.Type), e.Text, 0)
 	case journal.End:
 		return t.end(v1alpha1.RunPhase(e.Phase), e.Reason, e.Text)
 	}
 	return ""
 }
 
-func (t transcript) labelled(color tint, label, body string, most int) string {
+func (t transcript) labelled(color approvalview.Style, label, body string, most int) string {
 	if strings.TrimSpace(body) == "" {
 		return ""
 	}
@@ -62,7 +63,7 @@ func (t transcript) labelled(color tint, label, body string, most int) string {
 }
 
 func (t transcript) call(c journal.Call) string {
-	return t.line(tintCyan, "call", c.ID+" "+text.Line(c.Name, maxName)) + t.arguments([]byte(c.Arguments))
+	return t.line(approvalview.Cyan, "call", c.ID+" "+text.Line(c.Name, maxName)) + t.arguments([]byte(c.Arguments))
 }
 
 // arguments shows each argument as key: value, and a text of several lines as those lines.
@@ -88,27 +89,27 @@ func (t transcript) arguments(raw []byte) string {
 }
 
 func (t transcript) verdict(e journal.Entry) string {
-	color, label := tintRed, "block"
+	color, label := approvalview.Red, "block"
 	switch v1alpha1.Action(e.Action) {
 	case v1alpha1.ActionAllow:
-		color, label = tintGreen, "allow"
+		color, label = approvalview.Green, "allow"
 	case v1alpha1.ActionApprove:
-		color, label = tintYellow, "ask"
+		color, label = approvalview.Yellow, "ask"
 	}
 	lines := t.line(color, label, e.Call+" "+e.Reason)
 	for _, audit := range e.Audit {
-		lines += t.line(tintFaint, "audit", e.Call+" "+audit)
+		lines += t.line(approvalview.Faint, "audit", e.Call+" "+audit)
 	}
 	return lines
 }
 
 func (t transcript) approval(e journal.Entry) string {
-	color, what := tintRed, fmt.Sprintf("%s %s: %s", e.Call, e.Approval, e.Phase)
+	color, what := approvalview.Red, fmt.Sprintf("%s %s: %s", e.Call, e.Approval, e.Phase)
 	switch v1alpha1.ApprovalPhase(e.Phase) {
 	case v1alpha1.ApprovalPending:
-		color = tintYellow
+		color = approvalview.Yellow
 	case v1alpha1.ApprovalApproved:
-		color = tintGreen
+		color = approvalview.Green
 	}
 	if e.DecidedBy != "" {
 		what += " by " + e.DecidedBy
@@ -129,9 +130,9 @@ func (t transcript) approval(e journal.Entry) string {
 func (t transcript) end(phase v1alpha1.RunPhase, reason, message string) string {
 	switch phase {
 	case v1alpha1.RunSucceeded:
-		return t.line(tintGreen, "end", string(phase))
+		return t.line(approvalview.Green, "end", string(phase))
 	case "":
 		phase = v1alpha1.RunFailed
 	}
-	return t.line(tintRed, "end", fmt.Sprintf("%s (%s): %s", phase, reason, message))
+	return t.line(approvalview.Red, "end", fmt.Sprintf("%s (%s): %s", phase, reason, message))
 }

@@ -3,6 +3,7 @@
 package kube
 
 import (
+	"errors"
 	"fmt"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -29,10 +30,13 @@ type Client struct {
 // New returns a client for the cluster that the flags select. It sends no request.
 func New(flags *genericclioptions.ConfigFlags) (*Client, error) {
 	config, err := flags.ToRESTConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, fmt.Errorf("no cluster is configured; set KUBECONFIG or give --kubeconfig: %w", err)
-	} else if err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	// With nothing to go by, the flags fall back on a server at localhost.
+	loaded, _ := flags.ToRawKubeConfigLoader().RawConfig() // It was read just now.
+	if config.Host == clientcmd.ClusterDefaults.Server && loaded.CurrentContext == "" && *flags.APIServer+*flags.Context+*flags.ClusterName == "" {
+		return nil, errors.New("no cluster is chosen; set KUBECONFIG, or give --kubeconfig or --context")
 	}
 	c := &Client{}
 	if c.Namespace, _, err = flags.ToRawKubeConfigLoader().Namespace(); err != nil {
