@@ -12,6 +12,13 @@ manager:
   nodeSelector: {}
   tolerations: []
 
+# A webhook that is told of each pending Approval. See docs/notifications.md.
+notifications:
+  # A Secret in the release's namespace with the key url, and for json also signingKey. Empty sends nothing.
+  secretName: ""
+  # json (signed) or slack (for an incoming webhook).
+  format: json
+
 # Annotations of the manager's and the node installer's pods.
 podAnnotations: {}
 

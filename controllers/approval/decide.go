@@ -2,12 +2,14 @@ package approval
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/notify"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
@@ -42,11 +44,17 @@ func decide(approval *v1alpha1.Approval, wanted bool, now time.Time) (left time.
 	return left
 }
 
+// maxMessage keeps a message, with the notes on what was cut, within the 1024 bytes of an Event.
+const maxMessage = 960
+
 func describe(approval *v1alpha1.Approval) string {
 	switch phase := approval.Status.Phase; phase {
 	case v1alpha1.ApprovalPending:
-		return fmt.Sprintf(`To approve: kubectl -n %s patch approval %s --type merge -p '{"spec":{"decision":"approve"}}'`,
-			approval.Namespace, approval.Name)
+		// The command comes first, so that nothing that a model wrote can pass for it.
+		request := &approval.Spec.Request
+		how := "To approve: " + notify.PatchCommand(approval, v1alpha1.DecisionApprove)
+		call := text.Name(strings.TrimSpace(request.Tool + " " + request.Summary))
+		return how + " The call: " + text.Cut(call, maxMessage-len(how))
 	case v1alpha1.ApprovalExpired:
 		return "Nobody decided in time, so the call is rejected."
 	case v1alpha1.ApprovalCancelled:

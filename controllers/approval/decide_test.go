@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -53,4 +54,13 @@ var _ = Describe("Deciding an Approval's status", func() {
 		Entry("expired by a clock that is ahead", given{phase: v1alpha1.ApprovalExpired, left: time.Minute}, v1alpha1.ApprovalExpired),
 		Entry("approved in the status alone", given{phase: v1alpha1.ApprovalApproved, left: time.Minute}, v1alpha1.ApprovalPending),
 	)
+})
+
+var _ = It("describes a pending call inertly, in what an Event can hold", func() {
+	approval := &v1alpha1.Approval{Status: v1alpha1.ApprovalStatus{Phase: v1alpha1.ApprovalPending}}
+	approval.Namespace, approval.Name = strings.Repeat("n", 63), strings.Repeat("a", 253)
+	approval.Spec.Request = v1alpha1.ApprovalRequest{Tool: "run_command", Summary: "rm\x1b\n" + strings.Repeat("é", 2000)}
+	message := describe(approval)
+	Expect(message).To(And(ContainSubstring(`{"decision":"approve"}`), ContainSubstring(`run_command rm\u001b\né`)))
+	Expect(len(message)).To(BeNumerically("<=", 1024))
 })

@@ -1,5 +1,5 @@
 // Package approval reconciles Approvals: it shows a decision in the status, and expires or cancels
-// an Approval that gets none.
+// an Approval that gets none. It also sends the notifications.
 package approval
 
 import (

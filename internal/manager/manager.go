@@ -60,6 +60,9 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("certificates", keeper.Ready),
 	)
+	if o.Notifications.Dir != "" {
+		err = errors.Join(err, (&approval.Notifier{Client: cached, Events: events, Webhook: o.Notifications}).SetupWithManager(mgr))
+	}
 	if err != nil {
 		return fmt.Errorf("setting up the manager: %w", err)
 	}

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"gatehouse.dev/gatehouse/internal/notify"
 	"gatehouse.dev/gatehouse/internal/podspec"
 	"gatehouse.dev/gatehouse/internal/seccomp"
 )
@@ -27,6 +28,8 @@ type Options struct {
 	ListenHost string
 
 	Pods podspec.Config
+	// Notifications are sent only if their Dir is set.
+	Notifications notify.Webhook
 }
 
 // Bind declares the options as flags.
@@ -37,6 +40,8 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 	flags.IntVar(&o.GatewayPort, "gateway-port", 8443, "the port of the gateway, on the manager and on its Service")
 	flags.StringVar(&o.HealthAddress, "health-address", ":8081", "the address of /healthz and /readyz")
 	flags.StringVar(&o.MetricsAddress, "metrics-address", ":8080", `the address of /metrics, or "0" for none`)
+	flags.StringVar(&o.Notifications.Dir, "notification-dir", "", "the directory with the files url and signingKey of a webhook to tell of pending Approvals")
+	flags.StringVar((*string)(&o.Notifications.Format), "notification-format", string(notify.JSON), "the format of notifications: json or slack")
 
 	flags.StringVar(&o.Pods.Image, "agent-image", "", "the image of run pods (required)")
 	flags.StringVar((*string)(&o.Pods.PullPolicy), "agent-image-pull-policy", string(corev1.PullIfNotPresent), "the pull policy of run pods")
@@ -53,6 +58,9 @@ func resourcesInto(resources *corev1.ResourceRequirements) func(string) error {
 func (o *Options) complete() error {
 	if o.Pods.Image == "" {
 		return errors.New("-agent-image is required: name the image of run pods")
+	}
+	if n := o.Notifications; n.Dir != "" && n.Format != notify.JSON && n.Format != notify.Slack {
+		return fmt.Errorf("-notification-format is %q: write json or slack", n.Format)
 	}
 	if o.Host == "" {
 		o.Host = fmt.Sprintf("%s.%s.svc", o.Name, o.Namespace)

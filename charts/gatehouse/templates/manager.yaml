@@ -1,4 +1,11 @@
 {{- $name := include "gatehouse.name" . -}}
+{{- $notifications := .Values.notifications -}}
+{{- if not (has $notifications.format (list "json" "slack")) -}}
+{{- fail (printf "notifications.format is %q: write json or slack" (toString $notifications.format)) -}}
+{{- end -}}
+{{- if eq (toString $notifications.secretName) $name -}}
+{{- fail (printf "notifications.secretName is %q, where the manager keeps its certificates: choose another name" $name) -}}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -46,6 +53,10 @@ spec:
             - {{ print "-agent-resources=" (toJson .Values.agent.resources) | quote }}
             - {{ print "-toolbox-resources=" (toJson .Values.toolbox.resources) | quote }}
             - {{ print "-seccomp-profile=" .Values.toolbox.seccompProfile | quote }}
+            {{- if $notifications.secretName }}
+            - -notification-dir=/etc/gatehouse/notifications
+            - -notification-format={{ $notifications.format }}
+            {{- end }}
           ports:
             - {name: webhooks, containerPort: 9443}
             - {name: gateway, containerPort: 8443}
@@ -64,6 +75,14 @@ spec:
               sleep: {seconds: 2}
           resources: {{ toJson .Values.manager.resources }}
           securityContext: {{- include "gatehouse.containerSecurity" . | nindent 12 }}
+      {{- with $notifications.secretName }}
+          volumeMounts:
+            - {name: notifications, mountPath: /etc/gatehouse/notifications, readOnly: true}
+      volumes:
+        # Optional, as a missing Secret must not keep the manager, and so every run, from starting.
+        - name: notifications
+          secret: {secretName: {{ quote . }}, optional: true}
+      {{- end }}
 ---
 apiVersion: v1
 kind: Service

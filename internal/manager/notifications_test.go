@@ -1,0 +1,136 @@
+package manager_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	eventsv1 "k8s.io/api/events/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/notify"
+)
+
+// receiver is a notification webhook. It takes what other specs have left pending without a word.
+type receiver struct {
+	sync.Mutex
+	namespace string
+	answer    func(w http.ResponseWriter, r *http.Request, attempt int)
+	attempts  map[string][]time.Time
+}
+
+func (rc *receiver) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var event struct {
+		Data struct{ Namespace, Approval string }
+	}
+	if json.NewDecoder(r.Body).Decode(&event) != nil || event.Data.Namespace != rc.namespace {
+		return
+	}
+	rc.Lock()
+	rc.attempts[event.Data.Approval] = append(rc.attempts[event.Data.Approval], time.Now())
+	rc.Unlock()
+	rc.answer(w, r, len(rc.attemptsAt(event.Data.Approval)))
+}
+
+func (rc *receiver) attemptsAt(approval string) []time.Time {
+	rc.Lock()
+	defer rc.Unlock()
+	return rc.attempts[approval]
+}
+
+var _ = Describe("Notifications", func() {
+	restart := func(hook notify.Webhook) {
+		primary.stop()
+		primary.options.Notifications = hook
+		primary.start()
+		awaitWebhooks()
+	}
+	listen := func(answer func(http.ResponseWriter, *http.Request, int)) *receiver {
+		rc := &receiver{namespace: namespace, answer: answer, attempts: map[string][]time.Time{}}
+		server, dir := httptest.NewServer(rc), GinkgoT().TempDir()
+		DeferCleanup(server.Close)
+		Expect(os.WriteFile(filepath.Join(dir, "url"), []byte(server.URL+"/credential"), 0o600)).To(Succeed())
+		Expect(os.WriteFile(filepath.Join(dir, "signingKey"), []byte(strings.Repeat("a", 32)), 0o600)).To(Succeed())
+		DeferCleanup(restart, notify.Webhook{})
+		restart(notify.Webhook{Dir: dir, Format: notify.JSON})
+		return rc
+	}
+	events := func() ([]eventsv1.Event, error) {
+		var list eventsv1.EventList
+		err := admin.List(ctx, &list, client.InNamespace(namespace))
+		return list.Items, err
+	}
+	notified := HaveField("Status.NotifiedAt", Not(BeNil()))
+
+	It("include an Event that names the call and the command", func() {
+		q := startRun("writer").ask()
+		Eventually(events).Should(ContainElement(HaveField("Note",
+			And(ContainSubstring("write_file notes.txt"), ContainSubstring("patch approval "+q.approval.Name)))))
+	})
+
+	It("are retried as the receiver asks while pending, and not repeated after a restart", func() {
+		rc := listen(func(w http.ResponseWriter, _ *http.Request, attempt int) {
+			if attempt == 1 {
+				w.Header().Set("Retry-After", "3")
+				w.WriteHeader(http.StatusTooManyRequests)
+			}
+		})
+		a := startRun("writer")
+		decided := a.ask()
+		Eventually(rc.attemptsAt).WithArguments(decided.approval.Name).Should(HaveLen(1))
+		Expect(decided.decide("alice", v1alpha1.DecisionReject)).To(Succeed())
+
+		waiting := a.ask().approval
+		Eventually(events).Should(ContainElement(And(HaveField("Type", "Warning"), HaveField("Regarding.Name", waiting.Name),
+			HaveField("Note", And(ContainSubstring("429"), Not(ContainSubstring("credential")))))))
+		Expect(patch(admin, waiting, "metadata: {labels: {seen: by-me}}")).To(Succeed())
+		Eventually(current(waiting)).Should(notified)
+		attempts := rc.attemptsAt(waiting.Name)
+		Expect(attempts[1]).To(BeTemporally(">=", attempts[0].Add(3*time.Second)))
+
+		restart(primary.options.Notifications)
+		Eventually(current(startRun("later").ask().approval)).Should(notified)
+		Expect(rc.attemptsAt(waiting.Name)).To(HaveLen(2))
+		Expect(rc.attemptsAt(decided.approval.Name)).To(HaveLen(1))
+	})
+
+	It("hold up nothing while the receiver hangs", func() {
+		released := make(chan struct{})
+		defer close(released)
+		rc := listen(func(http.ResponseWriter, *http.Request, int) { <-released })
+		a := startRun("writer")
+		q := a.ask()
+		Eventually(rc.attemptsAt).WithArguments(q.approval.Name).Should(HaveLen(1))
+		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(Succeed())
+		Expect(a.Claim(ctx, q.ref)).To(HaveField("Phase", v1alpha1.ApprovalApproved))
+		Eventually(current(q.approval)).Should(And(havePhase(v1alpha1.ApprovalApproved), Not(notified)))
+	})
+
+	It("are set in the chart, which refuses what cannot work", func() {
+		render := func(values string) (string, error) {
+			printed, err := exec.CommandContext(ctx, locate("HELM", "--path", "helm"), "template", release, root+"/charts/gatehouse",
+				"--namespace", namespace, "--show-only", "templates/manager.yaml", "--set", values).CombinedOutput()
+			return string(printed), err
+		}
+		rendered, err := render("notifications.secretName=hook,notifications.format=slack")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(kubectl(rendered, "create", "--dry-run=server", "-f", "-", "-o", "yaml")).To(And(
+			ContainSubstring("-notification-format=slack"), ContainSubstring("-notification-dir=/etc/gatehouse/notifications"),
+			ContainSubstring("mountPath: /etc/gatehouse/notifications"), MatchRegexp(`optional: true\s+secretName: hook`)))
+
+		for values, want := range map[string]string{"notifications.format=xml": "write json or slack", "notifications.secretName=gatehouse": "choose another name"} {
+			printed, err := render(values)
+			Expect(err).To(HaveOccurred())
+			Expect(printed).To(ContainSubstring(want))
+		}
+	})
+})

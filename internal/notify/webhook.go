@@ -1,0 +1,129 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+)
+
+// Format is the shape of a notification.
+type Format string
+
+// The formats.
+const (
+	JSON  Format = "json"
+	Slack Format = "slack"
+)
+
+// The keys of the Secret.
+const (
+	urlKey     = "url"
+	signingKey = "signingKey"
+)
+
+// minKeyBytes is the least that Standard Webhooks allows.
+const minKeyBytes = 24
+
+// A redirect would take the notification to where nobody chose to send it.
+var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+// Webhook sends notifications to one receiver.
+type Webhook struct {
+	// Dir is where the Secret is mounted. It is read at each use, so a change needs no restart.
+	Dir    string
+	Format Format
+}
+
+// Send makes one attempt to deliver the news of an Approval. Its error holds no part of the URL,
+// which may be a credential.
+func (w Webhook) Send(ctx context.Context, a *v1alpha1.Approval) error {
+	request, err := w.request(ctx, newEvent(a))
+	if err != nil {
+		return err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return unreachable(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode/100 != 2 {
+		return refusal(response)
+	}
+	return nil
+}
+
+func (w Webhook) request(ctx context.Context, e event) (*http.Request, error) {
+	address, err := w.read(urlKey)
+	if err != nil {
+		return nil, err
+	}
+	var message any = e
+	if w.Format == Slack {
+		message = slackMessage(e.Data)
+	}
+	body, err := json.Marshal(message)
+	if err != nil {
+		return nil, fmt.Errorf("encoding the notification: %w", err)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	if err != nil || !isWeb(request.URL) {
+		return nil, errors.New("the Secret's url is not valid; write one that starts with https:// or http://")
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "gatehouse")
+	if w.Format == Slack {
+		return request, nil
+	}
+	return request, w.sign(request.Header, e.ID, body)
+}
+
+func isWeb(u *url.URL) bool { return (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "" }
+
+func (w Webhook) sign(header http.Header, id string, body []byte) error {
+	encoded, err := w.read(signingKey)
+	if err != nil {
+		return err
+	}
+	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(encoded, "whsec_"))
+	if err != nil || len(key) < minKeyBytes {
+		return fmt.Errorf("the Secret's signingKey is not base64 of at least %d bytes; make one with: openssl rand -base64 32", minKeyBytes)
+	}
+	signer, err := standardwebhooks.NewWebhookRaw(key)
+	if err != nil {
+		return fmt.Errorf("preparing to sign: %w", err)
+	}
+	now := time.Now()
+	signature, err := signer.Sign(id, now, body)
+	if err != nil {
+		return fmt.Errorf("signing the notification: %w", err)
+	}
+	header.Set(standardwebhooks.HeaderWebhookID, id)
+	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	header.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	return nil
+}
+
+func (w Webhook) read(key string) (string, error) {
+	value, err := os.ReadFile(filepath.Join(w.Dir, key))
+	if errors.Is(err, os.ErrNotExist) {
+		return "", fmt.Errorf("the Secret that notifications.secretName names is missing, or has no key %s; create it in the manager's namespace", key)
+	}
+	if err != nil {
+		return "", fmt.Errorf("reading the Secret's %s: %w", key, err)
+	}
+	return strings.TrimSpace(string(value)), nil
+}
