@@ -1,0 +1,103 @@
+package manager_test
+
+import (
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+)
+
+var _ = Describe("The chart's roles", func() {
+	const (
+		read  = "get list watch"
+		write = read + " create update patch delete"
+	)
+	// rights lists the verbs that are allowed on each resource.
+	type rights map[string]string
+	groups := map[string]string{
+		v1alpha1.GroupVersion.Group: "agentruns agentruns/status approvals approvals/status toolpolicies toolpolicies/status clustertoolpolicies",
+		"":                          "pods pods/log pods/exec configmaps secrets events",
+	}
+	viewing := func(runs string) rights {
+		return rights{"agentruns": runs, "approvals": read, "toolpolicies": read, "clustertoolpolicies": read,
+			"pods": "get", "pods/log": "get", "configmaps": "get", "events": "list"}
+	}
+
+	rightsOf := func(user client.Client) rights {
+		found := rights{}
+		for group, resources := range groups {
+			for name := range strings.FieldsSeq(resources) {
+				resource, subresource, _ := strings.Cut(name, "/")
+				for verb := range strings.FieldsSeq(write + " deletecollection") {
+					review := &authorizationv1.SelfSubjectAccessReview{}
+					review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+						Namespace: namespace, Group: group, Resource: resource, Subresource: subresource, Verb: verb,
+					}
+					Expect(user.Create(ctx, review)).To(Succeed())
+					if review.Status.Allowed {
+						found[name] = strings.TrimSpace(found[name] + " " + verb)
+					}
+				}
+			}
+		}
+		return found
+	}
+
+	// holder returns a user who has only this role, in the spec's namespace.
+	holder := func(role string) client.Client {
+		Expect(admin.Create(ctx, &rbacv1.RoleBinding{
+			ObjectMeta: named(role),
+			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: release + "-" + role},
+			Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: role}},
+		})).To(Succeed())
+		config := rest.CopyConfig(adminConfig)
+		config.Impersonate = rest.ImpersonationConfig{UserName: role}
+		user := clientFor(config)
+		Eventually(rightsOf).WithArguments(user).ShouldNot(BeEmpty())
+		return user
+	}
+
+	DescribeTable("allow their job and nothing else", func(role string, want rights, job string) {
+		user, q := holder(role), startRun("asker").ask()
+		Expect(rightsOf(user)).To(Equal(want))
+		for attempt, err := range map[string]error{
+			"run":     user.Create(ctx, parse(runYAML("mine", task))),
+			"approve": patch(user, q.approval, "spec: {decision: approve}"),
+			"author":  user.Create(ctx, parse(policyYAML("mine", ""))),
+		} {
+			if attempt == job {
+				Expect(err).NotTo(HaveOccurred())
+			} else {
+				Expect(err).To(MatchError(apierrors.IsForbidden, "IsForbidden"), attempt)
+			}
+		}
+	},
+		Entry("viewer", "viewer", viewing(read), ""),
+		Entry("runner", "runner", viewing(write), "run"),
+		Entry("approver", "approver", rights{"agentruns": read, "approvals": read + " update patch", "configmaps": "get"}, "approve"),
+		Entry("policy author", "policy-author", rights{"toolpolicies": write}, "author"),
+	)
+
+	DescribeTable("add no right to approve or to write policies to", func(builtin string, want ...string) {
+		var roles rbacv1.ClusterRoleList
+		Expect(admin.List(ctx, &roles, client.MatchingLabels{
+			"app.kubernetes.io/name": "gatehouse", "rbac.authorization.k8s.io/aggregate-to-" + builtin: "true",
+		})).To(Succeed())
+		var names []string
+		for _, role := range roles.Items {
+			names = append(names, role.Name)
+		}
+		Expect(names).To(ConsistOf(want))
+	},
+		Entry("view", "view", "gatehouse-viewer"),
+		Entry("edit", "edit", "gatehouse-runner"),
+		Entry("admin", "admin"),
+	)
+})
