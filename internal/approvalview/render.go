@@ -136,16 +136,17 @@ func (s *sheet) rehearsal(r *v1alpha1.Rehearsal) {
 	if r == nil {
 		return
 	}
-	if r.Completed {
-		s.heading("Rehearsal")
-		s.quote(Plain, r.Message)
-	} else {
-		s.heading("Rehearsal, not completed")
-		s.quote(Yellow, r.Message)
+	title, style := "Rehearsal", Plain
+	if !r.Completed {
+		title, style = "Rehearsal, not completed", Yellow
+	}
+	s.heading(title)
+	for paragraph := range strings.SplitSeq(r.Message, "\n") {
+		s.quote(style, strings.Join(Wrap(paragraph, s.width-gutterWidth), "\n"))
 	}
 	list := func(verb string, style Style, paths []string) {
 		for _, path := range paths {
-			s.quote(style, verb+" "+quoteIfOdd(path))
+			s.quote(style, verb+" "+Inert(path))
 		}
 	}
 	list("deleted", Red, r.Deleted)

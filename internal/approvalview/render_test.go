@@ -66,7 +66,7 @@ var _ = Describe("Render", func() {
 		for _, part := range []string{
 			"team/notes-1", "ToolPolicy/p gating.default", "alice, group sre; bob created the run", "later calls of rm",
 			"Command\n│ make && rm -r build\n", "What needs approval\n│ rm -r build\n", "│ escalate: true\n",
-			"Rehearsal, not completed\n│ It timed out.\n" + `│ deleted "build/a\ncreated b"`,
+			"Rehearsal, not completed\n│ It timed out.\n" + `│ deleted build/a\ncreated b`,
 		} {
 			Expect(view).To(ContainSubstring(part))
 		}
