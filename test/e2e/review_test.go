@@ -2,9 +2,6 @@ package e2e_test
 
 import (
 	"io"
-	"os"
-	"os/exec"
-	"path/filepath"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
@@ -48,12 +45,8 @@ type inboxTerminal struct {
 func openInbox(env ...string) *inboxTerminal {
 	GinkgoHelper()
 	const width, height = 100, 40
-	binary := filepath.Join(GinkgoT().TempDir(), "kubectl-gatehouse")
-	out, err := try("", "go", "build", "-o", binary, root+"cmd/kubectl-gatehouse")
-	Expect(err).NotTo(HaveOccurred(), out)
-
-	cmd := exec.Command(binary, "review", "--kubeconfig", root+".cluster/kubeconfig", "-n", namespace)
-	cmd.Env = append(append(os.Environ(), "TERM=xterm-256color"), env...)
+	cmd := pluginCommand("review")
+	cmd.Env = append(append(cmd.Env, "TERM=xterm-256color"), env...)
 	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: width, Rows: height})
 	Expect(err).NotTo(HaveOccurred())
 	t := &inboxTerminal{keyboard: terminal, emulator: vt.NewSafeEmulator(width, height), exit: make(chan error, 1)}
