@@ -81,6 +81,7 @@ func (w *walker) unset(c *Command) {
 	for _, arg := range c.Args {
 		name := w.lookUp(arg)
 		w.functions.unset.add(name)
+		w.loops.changed.add(name)
 		if name == "PATH" {
 			// Bash then looks in the current directory.
 			w.distrust("PATH is unset")

@@ -44,6 +44,11 @@ func (p places) union(other places) places {
 	return p
 }
 
+// inScratch reports whether all the places are /tmp or below.
+func (p places) inScratch() bool {
+	return len(p) > 0 && !slices.ContainsFunc(p, func(dir string) bool { return dir != scratch && !strings.HasPrefix(dir, scratch+"/") })
+}
+
 func (p places) bytes() (n int) {
 	for _, dir := range p {
 		n += len(dir)

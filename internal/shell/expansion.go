@@ -119,6 +119,10 @@ func (w *walker) document(source string) {
 		w.unknown(readDifferently)
 		return
 	}
+	tokens, _ := countTokens(source, MaxTokens)
+	if !w.spendWords(tokens) {
+		return
+	}
 	word, err := parseDocument(source)
 	if err != nil {
 		w.unknown(readDifferently)

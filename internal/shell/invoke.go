@@ -99,6 +99,10 @@ func (w *walker) invoke(args []program.Arg, by caller) outcome {
 		w.shell(c, shells[name])
 	case name == "find":
 		w.find(args)
+	case name == "fd" || name == "fdfind":
+		w.fd(args)
+	case runners[name] != nil:
+		w.runner(name, args)
 	case name == "true" || name == "false" || name == "test" || name == "[":
 		c.exempt()
 	}
@@ -109,6 +113,7 @@ func (w *walker) invoke(args []program.Arg, by caller) outcome {
 func (w *walker) record(name string, args []program.Arg, by caller) *Command {
 	w.found.Commands = append(w.found.Commands, Command{
 		Name: name, Args: args, Source: w.part, Doubt: w.doubt, byShell: by == byShell, defined: w.defined[name],
+		Indirect: w.indirect, inScratch: w.dirs.inScratch(),
 	})
 	return &w.found.Commands[len(w.found.Commands)-1]
 }
@@ -118,7 +123,7 @@ func (c *Command) exempt() { c.Exempt = c.Doubt == "" }
 
 // run reads a command that another one starts.
 func (w *walker) run(args []program.Arg, by caller) outcome {
-	if !w.descend() {
+	if !w.spendWords(len(args)) || !w.descend() {
 		return w.stay()
 	}
 	defer w.ascend()

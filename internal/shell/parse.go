@@ -131,7 +131,7 @@ func endComments(file *syntax.File, source string) string {
 		}
 	}
 	// Walk visits only the first comment that follows a node, so the nodes are asked for theirs.
-	for node := range syntax.Preorder(file) {
+	for _, node := range nodesOf(file) {
 		switch node := node.(type) {
 		case *syntax.Comment:
 			blank(*node)
@@ -144,6 +144,29 @@ func endComments(file *syntax.File, source string) string {
 		}
 	}
 	return string(mended)
+}
+
+// nodesOf returns the nodes of a file, other than its binary operators, in no set order.
+// A long pipeline or sum is a deep tree, on which syntax.Walk alone would take
+// hundreds of megabytes of stack.
+func nodesOf(file *syntax.File) []syntax.Node {
+	var nodes []syntax.Node
+	for queue := []syntax.Node{file}; len(queue) > 0; queue = queue[1:] {
+		syntax.Walk(queue[0], func(node syntax.Node) bool {
+			switch node := node.(type) {
+			case nil:
+			case *syntax.BinaryCmd:
+				queue = append(queue, node.X, node.Y)
+			case *syntax.BinaryArithm:
+				queue = append(queue, node.X, node.Y)
+			default:
+				nodes = append(nodes, node)
+				return true
+			}
+			return false
+		})
+	}
+	return nodes
 }
 
 // bashOnly notes syntax that hides commands from bash, but not from another sh.

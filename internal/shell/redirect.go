@@ -77,7 +77,11 @@ func (w *walker) write(file program.Arg) {
 	}
 }
 
+// maxName is the longest path that Linux takes. A longer one counts as ambiguous.
+const maxName = 4096
+
 func (w *walker) settleWrites() {
+	var seen set
 	for _, t := range w.targets {
 		dirs := t.dirs
 		switch {
@@ -93,12 +97,23 @@ func (w *walker) settleWrites() {
 			w.part, dirs = t.source, anywhere
 			w.unknown("it writes after too many changes of directory that may fail; join them with &&")
 		}
-		from := len(w.found.Writes)
+		device := false
 		for _, dir := range dirs {
-			w.noteDevice(t, dir)
+			device = device || w.noteDevice(t, dir)
 			name, free := locate(t.file, dir)
-			if write := (Write{name, t.source}); !free && !slices.Contains(w.found.Writes[from:], write) {
-				w.found.Writes = append(w.found.Writes, write)
+			if free || seen[name] {
+				continue
+			}
+			if len(seen) >= MaxWrites || len(name) > maxName {
+				name = ""
+			}
+			if len(seen) == MaxWrites {
+				w.part = t.source
+				w.unknown(tooManyWrites)
+			}
+			if !seen[name] {
+				seen.add(name)
+				w.found.Writes = append(w.found.Writes, Write{name, t.source})
 			}
 		}
 	}
@@ -142,10 +157,11 @@ func isFree(file string) bool {
 // disks holds the beginnings of the names of disk devices.
 var disks = strings.Fields("sd hd vd xvd nvme mmcblk loop md dm- nbd sr disk mapper/ block/ root")
 
-func (w *walker) noteDevice(t target, dir string) {
+// noteDevice reports whether the target is certainly a disk.
+func (w *walker) noteDevice(t target, dir string) bool {
 	full := absolute(t.file.Text, dir)
 	if !strings.Contains(full, "/dev/") {
-		return
+		return false
 	}
 	// The x keeps the last slash of a computed word's prefix.
 	device, found := strings.CutPrefix(strings.TrimSuffix(path.Clean(full+"x"), "x"), "/dev/")
@@ -153,7 +169,9 @@ func (w *walker) noteDevice(t target, dir string) {
 	case !found:
 	case slices.ContainsFunc(disks, func(disk string) bool { return strings.HasPrefix(device, disk) }):
 		w.found.Commands = append(w.found.Commands, Command{Source: t.source, certain: program.Disk})
+		return true
 	case t.file.Computed && !strings.Contains(device, "/"):
 		w.found.Commands = append(w.found.Commands, Command{Source: t.source, possible: program.Disk | program.Network})
 	}
+	return false
 }

@@ -9,17 +9,26 @@ import (
 	"gatehouse.dev/gatehouse/internal/shell/program"
 )
 
-// What exceeds a limit is unknown. Below the limits, cost grows in proportion to size.
+// What exceeds a limit is unknown, and what comes before it is still read. Below
+// the limits, cost grows in proportion to size.
 const (
 	// MaxBytes is the size of the longest command, here-documents included.
 	MaxBytes = 2 << 20
 	// MaxDepth is how deep groups, substitutions, expressions and wrappers may lie within each other.
 	MaxDepth = 100
+	// MaxTokens is how many words and punctuation marks a command may have, outside plain here-documents.
+	// What is read again, behind a wrapper or as a nested script, may add as many.
+	MaxTokens = 100_000
+	// MaxWrites is how many different paths the redirects of a command may write.
+	MaxWrites = 1000
 )
 
 var (
 	tooLong = fmt.Sprintf("it is longer than %d bytes; split it up", MaxBytes)
 	tooDeep = fmt.Sprintf("it is nested more than %d levels deep; flatten it", MaxDepth)
+
+	tooManyTokens = fmt.Sprintf("it has more than %d words and punctuation marks; split it up", MaxTokens)
+	tooManyWrites = fmt.Sprintf("its redirects may write more than %d files; split it up", MaxWrites)
 )
 
 // Script is what a command holds.
@@ -27,6 +36,7 @@ type Script struct {
 	// Commands are the simple commands that may run. A wrapper comes before what it wraps.
 	Commands []Command
 	// Writes are the redirects that write a file, other than the free ones such as /dev/null.
+	// Each path comes once.
 	Writes []Write
 	// Unknowns are the parts whose meaning shows only when they run.
 	Unknowns []Unknown
@@ -43,6 +53,9 @@ type Command struct {
 	Doubt string
 	// Exempt says that it needs no rule: it is a wrapper, or it only steers the shell, as cd does.
 	Exempt bool
+	// Indirect says that a runner such as uv run starts it. The runner needs a rule and has the script
+	// effect, so this command has neither.
+	Indirect bool
 
 	// wrapped counts the last Args, which belong to the command that this one runs.
 	wrapped int
@@ -52,6 +65,8 @@ type Command struct {
 	byShell bool
 	// defined says that a function of its name has certainly been defined by the time it runs.
 	defined bool
+	// inScratch says that it certainly runs in /tmp or below.
+	inScratch bool
 }
 
 // OwnArgs are its arguments, without the command that it wraps.
@@ -60,7 +75,9 @@ func (c *Command) OwnArgs() []program.Arg { return c.Args[:len(c.Args)-c.wrapped
 // Use says what it does.
 func (c *Command) Use() program.Use {
 	var use program.Use
-	if c.Name != "" {
+	if c.inScratch {
+		use = program.DescribeInScratch(c.Name, c.Args)
+	} else if c.Name != "" {
 		use = program.Describe(c.Name, c.Args)
 	}
 	if c.Doubt != "" {
@@ -69,6 +86,10 @@ func (c *Command) Use() program.Use {
 	}
 	use.Certain |= c.certain
 	use.Possible |= c.certain | c.possible
+	if c.Indirect {
+		use.Certain &^= program.Script
+		use.Possible &^= program.Script
+	}
 	return use
 }
 
@@ -95,12 +116,22 @@ type Unknown struct {
 
 // Analyze reads command as bash.
 func Analyze(command string) *Script {
-	if len(command) > MaxBytes {
-		return &Script{Unknowns: []Unknown{{command, tooLong}}}
+	w := read(command, fileLoops{})
+	if w.trustedWrongly() {
+		w = read(command, fileLoops{off: true})
 	}
-	w := newWalker(command)
-	w.script(command, false)
 	return w.finish()
+}
+
+func read(command string, loops fileLoops) *walker {
+	source := command[:min(len(command), MaxBytes)]
+	w := newWalker(source)
+	w.loops = loops
+	if len(source) < len(command) {
+		w.unknown(tooLong)
+	}
+	w.script(source, false)
+	return w
 }
 
 // Program reads a literal argument vector, which no shell expands.

@@ -170,14 +170,24 @@ func (w *walker) forLoop(clause *syntax.ForClause) {
 	w.part = w.between(clause.ForPos, clause.DoPos)
 	switch loop := clause.Loop.(type) {
 	case *syntax.WordIter:
+		name := loop.Name.Value
+		overFiles := !w.loops.off && !clause.Select && len(loop.Items) > 0 && !holdsShellText(name) && powerOf(name, computed) == harmless
 		for _, item := range loop.Items {
-			w.fields(nil, item)
-			w.variables.hold(loop.Name.Value, contentOf(item))
+			for _, arg := range w.fields(nil, item) {
+				overFiles = overFiles && isFilePattern(arg)
+			}
+			w.variables.hold(name, contentOf(item))
 		}
 		if !loop.InPos.IsValid() {
-			w.variables.hold(loop.Name.Value, anyText)
+			w.variables.hold(name, anyText)
 		}
-		w.set(loop.Name.Value, computed)
+		if overFiles {
+			outer := w.fileVariables
+			w.fileVariables = append(w.fileVariables, name)
+			defer func() { w.fileVariables = outer }()
+		} else {
+			w.set(name, computed)
+		}
 	case *syntax.CStyleLoop:
 		w.arithmetic(loop.Init)
 		w.arithmetic(loop.Cond)

@@ -169,7 +169,7 @@ func (u *unwrapping) apply(o option, value program.Arg) {
 
 // splitString reads the value of env -S, whose quotes, escapes and variables are not bash's.
 func (u *unwrapping) splitString(value program.Arg) {
-	if u.splits++; u.splits > MaxDepth || !u.w.spend(len(value.Text)+len(u.args)) {
+	if u.splits++; u.splits > MaxDepth || !u.w.spend(len(value.Text)) || !u.w.spendWords(len(u.args)) {
 		u.w.unknown(tooDeep)
 		return
 	}
@@ -228,6 +228,12 @@ func (u *unwrapping) runCommand() {
 	switch {
 	case u.has(joins) && u.has(supplies):
 		w.runString(template(args), true)
+		if len(args) > 0 && args[0] == (program.Arg{Text: ":::"}) {
+			// Without a template, each input is a command.
+			for _, input := range args[1:] {
+				w.runString(input, true)
+			}
+		}
 	case u.has(supplies):
 		w.run(u.supplied(), byProgram)
 	case len(args) == 0:

@@ -129,6 +129,7 @@ func (w *walker) setNamed(arg program.Arg) {
 
 // set notes what giving a value to a variable does to later commands.
 func (w *walker) set(name string, value program.Arg) {
+	w.loops.changed.add(name)
 	switch powerOf(name, value) {
 	case harmless:
 	case redefines:

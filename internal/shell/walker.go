@@ -18,9 +18,12 @@ type walker struct {
 	budget int
 	// reserve is the part of the budget that spendSpare leaves alone.
 	reserve int
+	// tokens is how many more may be parsed or handed on, and braceWords how many words braces have made.
+	tokens, braceWords int
 
 	variables variables
 	functions functions
+	loops     fileLoops
 	targets   []target
 	// visited holds every directory that the script may be in at some time.
 	visited places
@@ -41,6 +44,8 @@ type text struct {
 	hasReturns bool
 	// defined holds the functions that it has defined for certain so far.
 	defined set
+	// fileVariables are those of the enclosing loops over patterns.
+	fileVariables []string
 }
 
 // scope is the state that a subshell inherits and cannot hand back.
@@ -52,11 +57,13 @@ type scope struct {
 	doubt string
 	// substituted says that this is inside a command or process substitution.
 	substituted bool
+	// indirect says that a runner starts this.
+	indirect bool
 }
 
 func newWalker(source string) *walker {
 	reserve := 4*len(source) + 128<<10
-	return &walker{scope: scope{dirs: start}, visited: start, part: source, budget: 2 * reserve, reserve: reserve}
+	return &walker{scope: scope{dirs: start}, visited: start, part: source, budget: 2 * reserve, reserve: reserve, tokens: 2 * MaxTokens}
 }
 
 // finish settles what depends on the whole script.
@@ -64,6 +71,9 @@ func (w *walker) finish() *Script {
 	w.settleFunctions()
 	w.settleVariables()
 	w.settleWrites()
+	if w.adrift {
+		w.unmoorBetween(mark{}, w.mark())
+	}
 	return &w.found
 }
 
@@ -104,6 +114,14 @@ func (w *walker) spend(bytes int) bool {
 // spendSpare is spend for work that has a safe substitute, and so must not starve the rest.
 func (w *walker) spendSpare(bytes int) bool { return w.budget >= w.reserve && w.spend(bytes) }
 
+// spendWords accounts for arguments that are read again.
+func (w *walker) spendWords(n int) bool {
+	if w.tokens -= n; w.tokens < 0 {
+		w.unknown(tooManyTokens)
+	}
+	return w.tokens >= 0
+}
+
 func (w *walker) sourceOf(node syntax.Node) string {
 	return w.between(node.Pos(), node.End())
 }
@@ -122,6 +140,7 @@ func (w *walker) script(source string, posix bool) {
 	outer, part := w.text, w.part
 	w.text = text{source: source, posix: posix, hasReturns: strings.Contains(source, "\r")}
 	w.part = source
+	w.source = w.admit(source)
 	for _, stmt := range w.parse() {
 		w.dirs = w.stmt(stmt).either()
 		w.noteDefinition(stmt)
@@ -152,5 +171,8 @@ func (w *walker) distrustBetween(from, to mark, why string) {
 func (w *walker) unmoorBetween(from, to mark) {
 	for i := from.targets; i < to.targets; i++ {
 		w.targets[i].adrift = true
+	}
+	for i := from.commands; i < to.commands; i++ {
+		w.found.Commands[i].inScratch = false
 	}
 }

@@ -43,6 +43,9 @@ func (w *walker) word(word *syntax.Word) program.Arg {
 	if lit, ok := word.Parts[0].(*syntax.Lit); ok && len(word.Parts) == 1 && !w.hasReturns && isPlain(lit.Value) {
 		return program.Arg{Text: lit.Value}
 	}
+	if w.isFileVariable(word) {
+		return program.Arg{Computed: true, Glob: true}
+	}
 	w.expand(word, unquoted)
 	return w.value(word)
 }
@@ -79,7 +82,7 @@ func (w *walker) braces(word *syntax.Word) ([]*syntax.Word, bool) {
 	}
 	var words []*syntax.Word
 	for expanded, err := range expand.BracesSeq(nil, &split) {
-		if err != nil || len(words) == maxBraceWords || !w.spendSpare(len(source)) {
+		if w.braceWords++; err != nil || len(words) == maxBraceWords || w.braceWords > MaxTokens/2 || !w.spendSpare(len(source)) {
 			if strings.ContainsAny(source, "$'\"\\") {
 				w.unknown("its braces make too many words; write them out or use a loop")
 			}

@@ -59,14 +59,15 @@ func (f *Finding) tighten(other Finding) {
 }
 
 // judge returns the strictest action that a command may get. A rule that only may match counts if it
-// asks or blocks, and so does whatever would apply if it did not match.
+// asks or blocks, and so does whatever would apply if it did not match. Neither the default nor a rule
+// that stands in for it applies to what a runner starts.
 func (r *Rules) judge(c *shell.Command) Finding {
 	s := subject{Command: c}
 	var result Finding
 	reason := c.Doubt
 	for i := range r.rules {
 		rule := &r.rules[i]
-		if c.Exempt && !rule.namesProgram(c.Name) {
+		if c.Exempt && !rule.namesProgram(c.Name) || c.Indirect && rule.matchesAll() {
 			continue
 		}
 		finding := Finding{Action: rule.action, Field: rule.field, Message: rule.message, Part: c.Source}
@@ -85,7 +86,7 @@ func (r *Rules) judge(c *shell.Command) Finding {
 			}
 		}
 	}
-	if !c.Exempt {
+	if !c.Exempt && !c.Indirect {
 		result.tighten(Finding{Action: r.fallback.Action, Field: r.fallback.Field, Part: c.Source, Reason: reason})
 	}
 	return result

@@ -128,6 +128,61 @@ rules:
 	block:   {"git $X", "./git status", "ls | sh", "sh -c ls"},
 }))
 
+var _ = Describe("what a runner starts", gives(`
+default: approve
+rules:
+  - {effectsAny: [privileged, forcePush, discard], action: block}
+  - {commands: [rm], flagsAny: [-r], action: block}
+  - {commands: [git, uv, uvx, poetry, pipenv, bundle, conda, npx, npm, pnpm, fd, parallel], action: allow}
+  - {effectsAny: [script, delete], action: approve}
+  - {commands: ["*"], action: approve}`, verdicts{
+	allow: {
+		"uv run pytest", "uv run --new-option x pytest -k 'git push -f'", `uv run --with "$X" python a.py`, "uv run ./a.sh", "uv add sudo",
+		"uv run echo run sudo", "npx -y jest", "git rebase -x 'make test' main", "git submodule foreach git status", "git bisect run make",
+		"git commit -m rebase -m '-x sudo'", "fd -e go -x wc -l", "fd -tx sudo", "git push --force-if-includes",
+	},
+	approve: {"uv run rm a", "uv run $X", `git rebase -x "$X" main`, "fd -x unlink", "pdm run ls", "uv run ls; ls"},
+	block: {
+		"git submodule foreach git reset --hard", "git submodule foreach 'git push -f'", "git -C a submodule -q foreach --recursive sudo a",
+		"git submodule foreach 'git push' -f", "git rebase -x 'sudo rm -rf a' main", "git rebase main -ix'sudo a'", "git rebase --exe='sudo a'",
+		"git bisect run git push -f", "git difftool -x 'sudo a'", "git filter-branch --tree-filter 'rm -r a'",
+		"uv run sudo a", "uv run --new x sudo a", "uv run --new sudo a", "uv --directory run run sudo a", "uv run -- sudo a", "uvx sudo@1 a",
+		"uv tool run sudo", "poetry run env sh -c 'sudo a'", "pipenv run uv run sudo a", "bundle exec 'sudo a'", "conda run -n a sudo a",
+		"npx -p a sudo a", "npx -c 'sudo a'", "npm exec -- sudo a", "npm exec rm -- -r a", "pnpm dlx sudo",
+		"fd -x rm -r", "fd -HX sudo a {}", `fd -x ls \; --exec sudo a`, "fd --exec=sudo", "parallel sudo ::: a", "parallel ::: ls 'sudo a'",
+		"git push --force-with-lease --force-if-includes",
+	},
+}))
+
+var _ = Describe("operands after cd /tmp", gives(coding, verdicts{
+	allow: {
+		"cd /tmp && touch x", "cd /tmp; rm -r ./x y/", "cd /tmp && ls | tee x", "cd /tmp/a && cp /workspace/b .", "env -C /tmp sed -i 1d x",
+	},
+	approve: {
+		"cd /tmp/a; rm x", "cd /tmp && rm ../x", "cd /tmp && rm -r .", "cd /tmp && rm ~/x", "cd /tmp && rm *", "cd /tmp && rm x /workspace/y",
+		"(cd /tmp); rm x", "cd /tmpx && rm x", "cd /tmp && cd - && rm x", "cd /tmp && git -C /workspace diff --output=x",
+		"cd /tmp; while true; do rm x; cd /workspace; done", "cd /tmp; f() { rm x; }; cd /workspace; f",
+		"f() { cd /workspace; }; cd /tmp; f; rm x", `cd /tmp && find /workspace -execdir rm x \;`, "cd /tmp && cp -t /workspace x",
+	},
+}))
+
+var _ = Describe("the variable of a loop", gives(coding, verdicts{
+	allow: {`for f in *.py; do sed -n 1p "$f"; done`, `for f in a/* b/*; do sort "${f}"; done; for f in *; do sort "$f"; done`},
+	approve: {
+		`for f in *.py -i; do sed -n 1p "$f"; done`, `for f in -i*; do sed -n 1p "$f"; done`, `for f in $X; do sort "$f"; done`,
+		`for f in *; do sort $f; done`, `for f in *; do f=-oa; sort "$f"; done`, `for f in *; do sort "${f#a}"; done`,
+		`for f in *; do while true; do sort "$f"; read f; done; done`, `g() { f=-oa; }; for f in *; do g; sort "$f"; done`,
+		`for f in *; do for f in -oa; do :; done; sort "$f"; done`, `for _ in *; do : -oa; sort "$_"; done`,
+	},
+}))
+
+var _ = It("blocks what it sees of a command that is over a limit", func() {
+	for _, padding := range []string{strings.Repeat("a;", shell.MaxTokens), strings.Repeat("a", shell.MaxBytes)} {
+		Expect(judge(coding, "git push; "+padding).Action).To(Equal(block))
+		Expect(judge("{default: allow, unparseable: block}", padding+"; git push").Action).To(Equal(block))
+	}
+})
+
 var _ = DescribeTable("a finding explains itself",
 	func(text string, want command.Finding) { Expect(judge(coding, text)).To(Equal(want)) },
 	Entry(nil, "ls; rm a; env git push", command.Finding{Action: block, Field: "commands.rules[0]", Message: "Leave pushing to CI.", Part: "env git push"}),

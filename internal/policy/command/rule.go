@@ -68,6 +68,10 @@ func (r *rule) namesProgram(name string) bool {
 
 func (r *rule) takesAnyName() bool { return len(r.names) == 0 || slices.Contains(r.names, anyName) }
 
+func (r *rule) matchesAll() bool {
+	return r.takesAnyName() && len(r.subcommands)+len(r.flags) == 0 && r.effects == 0 && !r.readOnly
+}
+
 // match says whether all the conditions hold.
 func (r *rule) match(s *subject) program.Match {
 	anyProgram := r.takesAnyName()

@@ -15,7 +15,7 @@ func parseTar(args []Arg) call {
 	if len(args) == 0 || isOption(args[0]) {
 		return r.getopt(args)
 	}
-	if args[0].Computed {
+	if args[0].Computed || len(args[0].Text) > maxOptions {
 		return call{open: true}
 	}
 	var dashed []Arg

@@ -24,6 +24,9 @@ type option struct {
 	doubtful bool
 }
 
+// maxOptions is how many options are told apart in clusters of letters. Any more may be any option.
+const maxOptions = 1024
+
 // shortNames saves building "-x" for each letter of a cluster.
 var shortNames = func() (names [256]string) {
 	for i := range names {
@@ -137,6 +140,10 @@ func (r *row) readLong(c *call, a Arg) (wantsValue Match) {
 func (r *row) readCluster(c *call, a Arg) (wantsValue Match) {
 	word := a.Text
 	for i := 1; i < len(word); i++ {
+		if len(c.options) >= maxOptions {
+			c.open = true
+			return No
+		}
 		o := option{name: shortNames[word[i]]}
 		if i == 1 {
 			o.word = word

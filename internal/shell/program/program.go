@@ -14,6 +14,9 @@ type Arg struct {
 	Splits bool
 	// Glob says that it is computed only in that it is a pattern, or a file name that find supplies.
 	Glob bool
+
+	// inScratch says that as a relative path it starts in /tmp or below.
+	inScratch bool
 }
 
 // Use is what a program does with some arguments.

@@ -2,18 +2,38 @@ package program
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
+
+// staysPut lists programs that write their operands, and have no option to start from another directory.
+const staysPut = "rm unlink rmdir shred mkdir mkfifo touch mktemp tee sponge truncate cp mv dd split sed sort shuf uniq " +
+	"iconv gzip gunzip bzip2 bunzip2 xz unxz"
+
+// DescribeInScratch is Describe for a program that certainly runs in /tmp or below.
+func DescribeInScratch(name string, args []Arg) Use {
+	if listed(staysPut, name) {
+		args = slices.Clone(args)
+		for i := range args {
+			args[i].inScratch = true
+		}
+	}
+	return Describe(name, args)
+}
 
 // scratch says that a is a clean, literal path under /tmp.
 func scratch(a Arg) bool {
 	p := strings.TrimSuffix(a.Text, "/")
+	if a.inScratch && p != "" && p != "-" && p[0] != '/' && p[0] != '~' {
+		p = "/tmp/" + strings.TrimPrefix(p, "./")
+	}
 	return !a.Computed && strings.HasPrefix(p, "/tmp/") && path.Clean(p) == p
 }
 
 // sink says that writing to a, or into it, is free.
 func sink(a Arg) bool {
-	return scratch(a) || !a.Computed && listed("/tmp /tmp/ /dev/null /dev/stdout /dev/stderr", a.Text)
+	return scratch(a) || a.inScratch && (a.is(".") || a.is("./")) ||
+		!a.Computed && listed("/tmp /tmp/ /dev/null /dev/stdout /dev/stderr", a.Text)
 }
 
 // writing is the use that writes the file a.

@@ -92,7 +92,7 @@ var gitSubcommands = []row{
 	{names: "read-tree", use: writes, flags: with{{"--reset", does(Discard)}}, example: "--reset -u HEAD => discard"},
 
 	// Talking to a remote.
-	{names: "push send-pack", judge: gitPush, values: "-o --push-option --repo --receive-pack --exec --recurse-submodules", dry: "-n --dry-run", flags: append(with{{"-f --force --force-with-lease --force-if-includes --mirror", does(ForcePush)}}, remoteHelper...), example: "origin +main => forcePush network"},
+	{names: "push send-pack", judge: gitPush, values: "-o --push-option --repo --receive-pack --exec --recurse-submodules", dry: "-n --dry-run", flags: append(with{{"-f --force --force-with-lease --mirror", does(ForcePush)}}, remoteHelper...), example: "origin +main => forcePush network"},
 	{names: "fetch", use: does(Network), values: "-j -o --depth --upload-pack", dry: "--dry-run", flags: remoteHelper, example: "origin => network"},
 	{names: "pull clone ls-remote fetch-pack", use: does(Network), flags: remoteHelper, example: "origin => network"},
 	{names: "lfs subtree svn send-email request-pull", use: may(Network), example: "pull => network?"},
