@@ -57,9 +57,12 @@ func (n *Notifier) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	err := n.deliver(ctx, approval)
-	if err == nil || ctx.Err() != nil {
+	if err == nil {
 		n.backoff.Forget(req)
 		return ctrl.Result{}, nil
+	}
+	if ctx.Err() != nil {
+		return ctrl.Result{}, ctx.Err() // the manager is stopping, and the next leader tries again
 	}
 	wait := n.backoff.When(req)
 	if refused := (*notify.RefusedError)(nil); errors.As(err, &refused) {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+	_ "golang.org/x/crypto/x509roots/fallback" // the manager's image holds no certificate authorities
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
