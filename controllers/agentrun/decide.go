@@ -118,7 +118,7 @@ func decideStarted(run *v1alpha1.AgentRun, seen observed, now time.Time) step {
 		request := seen.approval.Spec.Request
 		next.state = runstatus.State{
 			Phase: v1alpha1.RunAwaitingApproval, Reason: v1alpha1.ReasonAwaitingApproval,
-			Message: strings.TrimSpace(request.Tool+" "+request.ResolvedPath) + " waits for a person.",
+			Message: fmt.Sprintf("A person must decide on %s: %s", request.Tool, request.Summary),
 		}
 	default:
 		next.state = runstatus.Working

@@ -33,7 +33,7 @@ var _ = Describe("An Approval", func() {
 
 		Expect(kubectl("", "--as=alice", "--as-group=system:masters",
 			"patch", "approval", q.approval.Name, "--type", "merge", "-p", `{"spec":{"decision":"approve"}}`)).To(ContainSubstring("patched"))
-		approved := protocol.Answer{Name: q.approval.Name, Phase: v1alpha1.ApprovalApproved, DecidedBy: "alice"}
+		approved := protocol.Answer{Name: q.approval.Name, UID: q.approval.UID, Phase: v1alpha1.ApprovalApproved, DecidedBy: "alice"}
 		Expect(a.Await(ctx, q.ref)).To(Equal(approved))
 		Expect(a.Claim(ctx, q.ref)).To(Equal(approved))
 		Eventually(current(q.approval)).Should(haveCondition(v1alpha1.ConditionDecided, metav1.ConditionTrue, "Approved"))
@@ -47,7 +47,7 @@ var _ = Describe("An Approval", func() {
 
 	It("passes on a rejection with its comment", func() {
 		Expect(patch(as("bob"), q.approval, "spec: {decision: reject, comment: Not there.}")).To(Succeed())
-		rejected := protocol.Answer{Name: q.approval.Name, Phase: v1alpha1.ApprovalRejected, DecidedBy: "bob", Comment: "Not there."}
+		rejected := protocol.Answer{Name: q.approval.Name, UID: q.approval.UID, Phase: v1alpha1.ApprovalRejected, DecidedBy: "bob", Comment: "Not there."}
 		Expect(a.Await(ctx, q.ref)).To(Equal(rejected))
 		Expect(a.Claim(ctx, q.ref)).To(Equal(rejected))
 		Expect(fetch(q.approval).Status.ClaimedBy).To(BeEmpty())

@@ -92,7 +92,7 @@ var _ = Describe("Access to the gateway", func() {
 	})
 
 	It("lets no agent approve its own call", func() {
-		Expect(a.wire().post(protocol.RouteAsk, `{"number": 1, "callID": "1.1", "tool": "write_file", "args": {}, "reason": "r",
+		Expect(a.wire().post(protocol.RouteAsk, `{"number": 1, "nonce": "n", "callID": "1.1", "tool": "write_file", "args": {}, "reason": "r",
 			"timeout": 3600000000000, "decision": "approve", "phase": "Approved"}`)).To(ContainSubstring(`"phase":"Pending"`))
 
 		a.asked = 1
@@ -109,7 +109,7 @@ var _ = Describe("Access to the gateway", func() {
 
 	It("refuses for good a request that cannot be served", func() {
 		Expect(a.wire().post(protocol.RouteAsk, `{"number": "one"}`)).Error().To(beTurnedAway(protocol.StatusRefused, "reading the request"))
-		huge := protocol.Ask{Number: 1, Args: map[string]any{"content": strings.Repeat("x", protocol.MaxArguments)}}
+		huge := protocol.Ask{Number: 1, Nonce: "n", Args: map[string]any{"content": strings.Repeat("x", protocol.MaxArguments)}}
 		Expect(a.Ask(ctx, huge)).Error().To(beTurnedAway(protocol.StatusRefused, "at most"))
 	})
 })

@@ -18,6 +18,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/archive"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
 // run is an AgentRun together with the script that its model follows.
@@ -95,7 +96,9 @@ func (r *run) start() *run {
 
 func (r *run) startAs(creator person) *run {
 	GinkgoHelper()
-	kubectlWith(toYAML(r.script), "replace", "--validate=false", "--raw", modelPath("scripts/"+r.name), "-f", "-")
+	turns, err := json.Marshal(r.script)
+	Expect(err).NotTo(HaveOccurred())
+	kubectlWith(text.Escape(string(turns)), "replace", "--validate=false", "--raw", modelPath("scripts/"+r.name), "-f", "-")
 	kubectlWith(r.manifest(), append([]string{"create", "-f", "-"}, creator...)...)
 	return r
 }
