@@ -14,6 +14,7 @@ test: ## Run all tests: unit, envtest, and end to end on a local cluster.
 
 cli: ## Build bin/kubectl-gatehouse.
 	go build -o bin/ ./cmd/kubectl-gatehouse
+	ln -sf kubectl-gatehouse bin/kubectl_complete-gatehouse
 
 bench: ## Measure speed on the local cluster, against baselines.
 	@hack/bench.sh

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/enqueue"
 	"gatehouse.dev/gatehouse/internal/index"
 	"gatehouse.dev/gatehouse/internal/policystore"
 )
@@ -20,18 +21,19 @@ const workers = 16
 
 // SetupWithManager makes the reconciler follow all that a run depends on.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
-	everyRun := enqueue(func(ctx context.Context, _ client.Object) ([]v1alpha1.AgentRun, error) {
+	everyRun := enqueueRuns(func(ctx context.Context, _ client.Object) ([]v1alpha1.AgentRun, error) {
 		return index.UnfinishedRuns(ctx, r.Client, "")
 	})
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.AgentRun{}).
 		Owns(&corev1.Pod{}).
-		Owns(&v1alpha1.Approval{}).
-		Watches(policystore.ToolPolicy(), enqueue(func(ctx context.Context, policy client.Object) ([]v1alpha1.AgentRun, error) {
+		Watches(&v1alpha1.Approval{}, enqueue.UpdatesLater(
+			handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &v1alpha1.AgentRun{}, handler.OnlyControllerOwner()))).
+		Watches(policystore.ToolPolicy(), enqueueRuns(func(ctx context.Context, policy client.Object) ([]v1alpha1.AgentRun, error) {
 			return index.RunsUnderPolicy(ctx, r.Client, policy)
 		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(policystore.ClusterToolPolicy(), everyRun, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(policystore.Namespace(), enqueue(func(ctx context.Context, namespace client.Object) ([]v1alpha1.AgentRun, error) {
+		Watches(policystore.Namespace(), enqueueRuns(func(ctx context.Context, namespace client.Object) ([]v1alpha1.AgentRun, error) {
 			return index.UnfinishedRuns(ctx, r.Client, namespace.GetName())
 		}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		// The only Secret in the cache is the one with the gateway's certificates.
@@ -40,7 +42,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Complete(r)
 }
 
-func enqueue(affected func(context.Context, client.Object) ([]v1alpha1.AgentRun, error)) handler.EventHandler {
+func enqueueRuns(affected func(context.Context, client.Object) ([]v1alpha1.AgentRun, error)) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []ctrl.Request {
 		runs, err := affected(ctx, changed)
 		if err != nil {

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/enqueue"
 	"gatehouse.dev/gatehouse/internal/index"
 )
 
@@ -30,8 +31,8 @@ type Reconciler struct {
 
 // SetupWithManager makes the reconciler follow Approvals and their runs.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
-	return ctrl.NewControllerManagedBy(mgr).
-		For(&v1alpha1.Approval{}).
+	return ctrl.NewControllerManagedBy(mgr).Named("approval").
+		Watches(&v1alpha1.Approval{}, enqueue.UpdatesLater(&handler.EnqueueRequestForObject{})).
 		Watches(&v1alpha1.AgentRun{}, handler.EnqueueRequestsFromMapFunc(r.pendingFor)).
 		Complete(r)
 }

@@ -28,7 +28,7 @@ func (c cluster) approvalLatency(ctx context.Context) (row, error) {
 		Prompt: "Ask.", Model: v1alpha1.Model{Name: "custom:approvals", BaseURL: "http://scripted-model:8080/v1"},
 		Limits: v1alpha1.Limits{Turns: approvals},
 	}}
-	runs, err := c.Watch(ctx, &v1alpha1.AgentRunList{}, client.InNamespace(namespace))
+	runs, err := c.Watch(ctx, &v1alpha1.AgentRunList{}, &client.ListOptions{Namespace: namespace, Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	if err != nil {
 		return row{}, err
 	}

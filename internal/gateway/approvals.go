@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -66,17 +67,27 @@ func (g *gateway) await(ctx context.Context, who caller, ref protocol.ApprovalRe
 	return answer, err
 }
 
-// claim gives an approval to the caller. A run that was cancelled since the decision gets none.
+// claim gives an approval to the caller. A run that was cancelled since the decision gets none, even
+// if the approval is thereby used up: a person is waiting, so the two are looked into at once.
 func (g *gateway) claim(ctx context.Context, who caller, ref protocol.ApprovalRef) (protocol.Answer, error) {
-	name := owned.Name(who.run, ref.Number)
+	var answer protocol.Answer
+	var claiming errgroup.Group
+	claiming.Go(func() (err error) {
+		answer, err = g.writeClaim(ctx, who, ref)
+		return err
+	})
 	run, err := g.liveRun(ctx, who)
 	if err == nil {
 		err = who.mayServe(run)
 	}
-	if err != nil || run.Stopping() {
-		return protocol.Answer{Name: name, Phase: v1alpha1.ApprovalCancelled}, err
+	if claimErr := claiming.Wait(); err == nil && !run.Stopping() {
+		return answer, claimErr
 	}
+	return protocol.Answer{Name: owned.Name(who.run, ref.Number), Phase: v1alpha1.ApprovalCancelled}, err
+}
 
+func (g *gateway) writeClaim(ctx context.Context, who caller, ref protocol.ApprovalRef) (_ protocol.Answer, err error) {
+	name := owned.Name(who.run, ref.Number)
 	// A decision is final, so the cache is enough to try the write. If that fails, the API server says why.
 	for _, reader := range []client.Reader{g.Client, g.Live} {
 		var approval *v1alpha1.Approval

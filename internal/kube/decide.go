@@ -8,6 +8,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -36,7 +37,9 @@ func (c *Client) Decide(ctx context.Context, seen *v1alpha1.Approval, d Decision
 		if err != nil {
 			return err
 		}
-		refusal := in(c.gatehouse.Patch(types.JSONPatchType), seen.Namespace, approvals).Name(seen.Name).Body(patch).Do(ctx).Error()
+		// An older CRD would otherwise drop an edit, and the original call would run.
+		refusal := in(c.gatehouse.Patch(types.JSONPatchType), seen.Namespace, approvals).Name(seen.Name).
+			Param("fieldValidation", metav1.FieldValidationStrict).Body(patch).Do(ctx).Error()
 		if refusal == nil {
 			return nil
 		}

@@ -24,7 +24,9 @@ var _ = Describe("Even without the webhooks", func() {
 			ask.Approvers, ask.NoSelfApproval = &v1alpha1.Approvers{Users: []string{"carl", "dana"}}, true
 		})
 		removeWebhooks()
-		approveAs := func(user string) error { return patch(as(user), q.approval, "spec: {decision: approve, decidedBy: "+user+"}") }
+		approveAs := func(user string) error {
+			return patch(as(user), q.approval, "spec: {decision: approve, decidedBy: "+user+"}")
+		}
 		Expect(approveAs("eve")).To(failWith("not an approver"))
 		Expect(approveAs("carl")).To(failWith("self-approval"))
 		Expect(approveAs("dana")).To(Succeed())
@@ -60,7 +62,7 @@ var _ = Describe("An approved copy of an Approval, which the gateway did not mak
 		GinkgoHelper()
 		planted := &v1alpha1.Approval{ObjectMeta: owned.Meta(a.run, number), Spec: v1alpha1.ApprovalSpec{Request: q.approval.Spec.Request}}
 		planted.Annotations = annotations
-		Expect(as("system:serviceaccount:" + systemNamespace + ":" + release).Create(ctx, planted)).To(Succeed())
+		Expect(as("system:serviceaccount:"+systemNamespace+":"+release).Create(ctx, planted)).To(Succeed())
 		Expect(patch(admin, planted, "spec: {decision: approve}")).To(Succeed())
 	}
 
