@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"gomodules.xyz/jsonpatch/v2"
@@ -27,8 +28,10 @@ var (
 	decisions    = []v1alpha1.Decision{v1alpha1.DecisionApprove, v1alpha1.DecisionReject}
 )
 
-// stampApproval writes the authenticated user beside a new decision.
-func stampApproval(_ context.Context, req admission.Request) admission.Response {
+type approvals struct{ live client.Reader }
+
+// stamp writes the authenticated user beside a new decision, if it comes in time.
+func (a approvals) stamp(ctx context.Context, req admission.Request) admission.Response {
 	old, updated, err := decodeApprovals(req)
 	if err != nil {
 		return admission.Allowed("") // the schema refuses a value of the wrong type, and names its field
@@ -45,7 +48,15 @@ func stampApproval(_ context.Context, req admission.Request) admission.Response 
 		// The chart's admission policy enforces this after all mutators. Here it gets a better message.
 		refusal = field.Forbidden(decisionPath, outsider.Error())
 	case decision == v1alpha1.DecisionApprove, decision == v1alpha1.DecisionReject:
-		return admission.Patched("", jsonpatch.NewOperation("add", "/spec/decidedBy", user))
+		run, err := a.runOf(ctx, old)
+		if err != nil {
+			return admission.Errored(http.StatusInternalServerError, err)
+		}
+		late := lateness(old, run)
+		if late == "" {
+			return admission.Patched("", jsonpatch.NewOperation("add", "/spec/decidedBy", user))
+		}
+		refusal = field.Forbidden(decisionPath, "comes too late: "+late)
 	case decision != "":
 		refusal = field.Invalid(decisionPath, string(decision), text.Suggest(decision, decisions))
 	}
@@ -66,39 +77,48 @@ func secondDecision(old, updated *v1alpha1.Approval, user string) *field.Error {
 	return field.Forbidden(decisionPath, fmt.Sprintf("%s has already decided to %s, and a decision is final", old.Spec.DecidedBy, old.Spec.Decision))
 }
 
-type approvals struct{ live client.Reader }
+// lateness says why a decision comes too late, even if the Approval's status does not show that yet.
+func lateness(approval *v1alpha1.Approval, run *v1alpha1.AgentRun) string {
+	switch request := approval.Spec.Request; {
+	case !time.Now().Before(request.ExpiresAt.Time):
+		return "the Approval expired at " + request.ExpiresAt.UTC().Format(time.RFC3339)
+	case approval.DeletionTimestamp != nil:
+		return "the Approval was deleted, which rejects its call"
+	case run.UID != request.RunUID, run.Stopping():
+		return "the run was cancelled or has ended"
+	}
+	return ""
+}
 
-// check refuses a decision that comes too late, even if the Approval's status does not show that yet.
+// runOf returns an empty run for one that is gone.
+func (a approvals) runOf(ctx context.Context, approval *v1alpha1.Approval) (*v1alpha1.AgentRun, error) {
+	run := &v1alpha1.AgentRun{}
+	if err := a.live.Get(ctx, client.ObjectKey{Namespace: approval.Namespace, Name: approval.Spec.Request.Run}, run); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("reading the run: %w", err)
+	}
+	return run, nil
+}
+
+// check looks at the edit and the scope that come with a decision. The chart spares other decisions the trip.
 func (a approvals) check(ctx context.Context, req admission.Request) (findings, error) {
 	old, updated, err := decodeApprovals(req)
-	if err != nil || old.Spec.Decision != "" || updated.Spec.Decision == "" {
+	if err != nil || old.Spec.Decision != "" {
 		return findings{}, err
 	}
-	request, run := old.Spec.Request, &v1alpha1.AgentRun{}
-	if err := a.live.Get(ctx, client.ObjectKey{Namespace: req.Namespace, Name: request.Run}, run); client.IgnoreNotFound(err) != nil {
-		return findings{}, fmt.Errorf("reading the run: %w", err)
-	}
-	var late string
-	switch {
-	case !time.Now().Before(request.ExpiresAt.Time):
-		late = "the Approval expired at " + request.ExpiresAt.UTC().Format(time.RFC3339)
-	case old.DeletionTimestamp != nil:
-		late = "the Approval was deleted, which rejects its call"
-	case run.UID != request.RunUID, run.Stopping():
-		late = "the run was cancelled or has ended"
-	default:
-		errs, err := a.checkEdit(ctx, run, updated)
-		return findings{errs: errs, warnings: decisionWarnings(updated.Spec)}, err
-	}
-	return findings{errs: field.ErrorList{field.Forbidden(decisionPath, "comes too late: "+late)}}, nil
+	errs, err := a.checkEdit(ctx, updated)
+	return findings{errs: errs, warnings: decisionWarnings(updated.Spec)}, err
 }
 
 // checkEdit refuses edited arguments that could not run, while the person can still correct them. The
 // agent judges them again, with the workspace's links and the deps as they are by then.
-func (a approvals) checkEdit(ctx context.Context, run *v1alpha1.AgentRun, approval *v1alpha1.Approval) (field.ErrorList, error) {
+func (a approvals) checkEdit(ctx context.Context, approval *v1alpha1.Approval) (field.ErrorList, error) {
 	edit := approval.Spec.EditedArguments
 	if edit == nil {
 		return nil, nil
+	}
+	run, err := a.runOf(ctx, approval)
+	if err != nil {
+		return nil, err
 	}
 	policies, err := policystore.For(ctx, a.live, run)
 	if err != nil {

@@ -29,7 +29,7 @@ func Register(server webhook.Server, live client.Reader) {
 		"/check-policy":   checked(checkPolicy),
 		"/check-approval": checked(approvals{live}.check),
 		"/stamp-creator":  stampCreator,
-		"/stamp-approval": stampApproval,
+		"/stamp-approval": approvals{live}.stamp,
 	}
 	for path, handler := range handlers {
 		server.Register(path, &admission.Webhook{Handler: handler})

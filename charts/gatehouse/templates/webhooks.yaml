@@ -5,7 +5,7 @@
 {{- $creator := dict "root" . "path" "stamp-creator" "resources" "agentruns" "operations" "CREATE, UPDATE" "only" $creatorChange -}}
 {{- $policies := dict "root" . "path" "check-policy" "resources" "toolpolicies, clustertoolpolicies" "operations" "CREATE, UPDATE" -}}
 {{- $stamp := dict "root" . "path" "stamp-approval" "resources" "approvals" "operations" "UPDATE" -}}
-{{- $approvals := dict "root" . "path" "check-approval" "resources" "approvals" "operations" "UPDATE" -}}
+{{- $approvals := dict "root" . "path" "check-approval" "resources" "approvals" "operations" "UPDATE" "only" "has(object.spec.editedArguments) || has(object.spec.scope)" -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
