@@ -1,9 +1,13 @@
-// Package sandbox runs each process in a fresh bubblewrap sandbox: no network, a clean environment,
-// the image's system directories, and as much of the workspace as its regions grant.
+// Package sandbox runs each process in a fresh sandbox, made by bubblewrap or by Landlock: no
+// network but a proxy, a clean environment, the image's system directories, and as much of the
+// workspace as its regions grant.
+//
+// A program that imports it is also the helper that it starts inside sandboxes, and so must be static.
 package sandbox
 
 import (
 	"io"
+	"net"
 	"os"
 	"sync"
 
@@ -14,20 +18,45 @@ import (
 // ScriptPath is where a process finds the Script of its Command.
 const ScriptPath = "/gatehouse/script"
 
+// The backends.
+const (
+	Bubblewrap = "Bubblewrap"
+	Landlock   = "Landlock"
+)
+
+// Config says how processes are confined.
+type Config struct {
+	// Backend is Bubblewrap, which is the default, or Landlock.
+	Backend string
+	// Bwrap is the command that starts bubblewrap, such as a loader with arguments. The default is "bwrap".
+	Bwrap []string
+	// Tmp is the directory that all processes share under Landlock. The default is /tmp if that
+	// is a writable mount of its own, and else a directory in scratch.
+	Tmp string
+}
+
 // Sandbox starts confined processes on one workspace. It is safe for concurrent use.
 type Sandbox struct {
 	root         *os.Root
 	scratch      string
+	config       Config
 	placeholders *placeholders
 	// base returns the options that all of its processes share.
 	base func() ([]string, error)
 }
 
 // New returns a Sandbox for the workspace at root. Its processes keep /tmp and their homes in scratch.
-func New(root *os.Root, scratch string) *Sandbox {
+func New(root *os.Root, scratch string, config Config) *Sandbox {
+	if config.Backend == "" {
+		config.Backend = Bubblewrap
+	}
+	if len(config.Bwrap) == 0 {
+		config.Bwrap = []string{"bwrap"}
+	}
 	return &Sandbox{
 		root:         root,
 		scratch:      scratch,
+		config:       config,
 		placeholders: newPlaceholders(root),
 		base:         sync.OnceValues(func() ([]string, error) { return prepare(scratch) }),
 	}
@@ -44,8 +73,15 @@ type Command struct {
 	Hidden []string
 	// Approved selects the home and TMPDIR of approved commands, which no other sandbox mounts.
 	Approved bool
-	// Env adds to the environment.
+	// Env overrides the image's environment, though not HOME, TMPDIR or the variables of the proxy.
 	Env map[string]string
+	// Proxy, if set, gives the process an HTTP proxy. It is called with each connection to that, in a
+	// goroutine of its own, and closes it.
+	Proxy func(net.Conn)
+	// CABundle is PEM that a process with a Proxy trusts beside the image's own authorities.
+	CABundle string
+	// Note, if set, is told before the process starts where it gets less than Regions and Hidden grant.
+	Note func(string)
 	// Outbox, if set, is mounted at OutboxPath.
 	Outbox *Outbox
 	// Input is the standard input.

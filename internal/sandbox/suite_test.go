@@ -38,7 +38,7 @@ func newFixture(files tree) fixture {
 	root, err := os.OpenRoot(dir)
 	Expect(err).To(Succeed())
 	DeferCleanup(root.Close)
-	return fixture{sandbox.New(root, scratch), dir, scratch}
+	return fixture{sandbox.New(root, scratch, sandbox.Config{}), dir, scratch}
 }
 
 // command reads regions such as "w:out r:out/keep h:secrets".
