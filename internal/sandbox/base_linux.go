@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -18,11 +17,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
-const (
-	home = "/home/agent"
-	// approvedTmp is the TMPDIR of approved commands.
-	approvedTmp = "/gatehouse/tmp"
-)
+// approvedTmp is the TMPDIR of approved commands.
+const approvedTmp = "/gatehouse/tmp"
 
 // The directories in scratch that outlast a command.
 const (
@@ -31,12 +27,6 @@ const (
 	approvedHomeDir = "approved-home"
 	approvedTmpDir  = "approved-tmp"
 )
-
-// systemDirs are all that a sandbox sees of the image.
-var systemDirs = []string{"/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
-
-// inherited are the variables that a sandbox takes from the toolbox, where they are set.
-var inherited = []string{"PATH", "LANG", "TZ"}
 
 // gitConfig lets git commit. The workspace's top directory belongs to the kubelet, which git would call dubious.
 const gitConfig = "[user]\n\tname = Gatehouse agent\n\temail = agent@gatehouse.invalid\n[safe]\n\tdirectory = *\n"
@@ -173,25 +163,7 @@ func coverInjected(scratch string) ([]string, error) {
 }
 
 func environment() []string {
-	env := map[string]string{
-		"PATH":   "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-		"LANG":   "C.UTF-8",
-		"HOME":   home,
-		"USER":   "agent",
-		"TMPDIR": "/tmp",
-		// What Python printed before a timeout is not lost, and no __pycache__ lands among the outputs.
-		"PYTHONUNBUFFERED":        "1",
-		"PYTHONDONTWRITEBYTECODE": "1",
-	}
-	for _, name := range inherited {
-		if value := os.Getenv(name); value != "" {
-			env[name] = value
-		}
-	}
-	// In these, one command could leave a program that another runs in place of the image's.
-	env["PATH"] = strings.Join(slices.DeleteFunc(filepath.SplitList(env["PATH"]), func(dir string) bool {
-		return !path.IsAbs(dir) || workspace.Within(path.Clean(dir), "/tmp")
-	}), ":")
+	env := baseEnvironment()
 	var options []string
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		options = append(options, "--setenv", name, env[name])

@@ -41,12 +41,14 @@ type Call struct {
 	Expect string
 	// Approved gives a process the home of approved calls, which no other call can reach.
 	Approved bool
+	// Proxy, if set, is the unix socket to which a process's connections to its proxy are relayed.
+	Proxy string
 }
 
 func (c Call) request(op wire.Op) wire.Request {
 	return wire.Request{
 		Op: op, Tool: c.Tool, Args: c.Args, Path: []byte(c.Path), Regions: c.Regions, Hidden: c.Hidden,
-		Program: (*wire.Program)(c.Program), Expect: c.Expect, Approved: c.Approved,
+		Program: (*wire.Program)(c.Program), Expect: c.Expect, Approved: c.Approved, Proxy: c.Proxy,
 	}
 }
 

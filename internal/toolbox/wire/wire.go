@@ -19,15 +19,16 @@ type Op string
 // The operations.
 const (
 	// Session is answered once and then stays open for as long as both sides live.
-	Session  Op = "session"
-	Probe    Op = "probe"
-	Seed     Op = "seed"
-	Resolve  Op = "resolve"
-	Call     Op = "call"
-	Preview  Op = "preview"
-	Rehearse Op = "rehearse"
-	Manifest Op = "manifest"
-	Fetch    Op = "fetch"
+	Session   Op = "session"
+	Probe     Op = "probe"
+	Configure Op = "configure"
+	Seed      Op = "seed"
+	Resolve   Op = "resolve"
+	Call      Op = "call"
+	Preview   Op = "preview"
+	Rehearse  Op = "rehearse"
+	Manifest  Op = "manifest"
+	Fetch     Op = "fetch"
 )
 
 // MaxReply is the longest line that the agent accepts.
@@ -46,6 +47,23 @@ type Request struct {
 	Expect   string             `json:"expect,omitempty"`
 	Approved bool               `json:"approved,omitempty"`
 	Blind    bool               `json:"blind,omitempty"`
+	Proxy    string             `json:"proxy,omitempty"`
+	Setup    Setup              `json:"setup,omitzero"`
+}
+
+// Setup is what all of a session's processes get.
+type Setup struct {
+	Env      map[string]string `json:"env,omitempty"`
+	Inherit  bool              `json:"inherit,omitempty"`
+	Withheld []string          `json:"withheld,omitempty"`
+	CABundle string            `json:"caBundle,omitempty"`
+}
+
+// Abilities are what the toolbox can serve.
+type Abilities struct {
+	Python  bool `json:"python,omitempty"`
+	Shell   bool `json:"shell,omitempty"`
+	Network bool `json:"network,omitempty"`
 }
 
 // Program is a custom tool.
@@ -76,6 +94,8 @@ type Reply struct {
 	Created []string `json:"created,omitempty"`
 	Changed []string `json:"changed,omitempty"`
 	Deleted []string `json:"deleted,omitempty"`
+
+	Abilities Abilities `json:"abilities,omitzero"`
 
 	Mode fs.FileMode `json:"mode,omitempty"`
 	Size int64       `json:"size,omitempty"`
