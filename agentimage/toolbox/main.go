@@ -13,39 +13,98 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"strings"
 	"time"
 
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
+	"gatehouse.dev/gatehouse/internal/inject"
+	"gatehouse.dev/gatehouse/internal/sandbox"
 	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
 )
 
 // lateAgentGrace is how long a terminated toolbox waits for an agent that has not connected yet.
 const lateAgentGrace = 2 * time.Second
 
+type flags struct {
+	workspace, scratch, socket, backend, inject string
+	storageLimit                                int64
+	probe                                       bool
+}
+
 func main() {
-	workspace := flag.String("workspace", "/workspace", "the directory that the tools work on")
-	scratch := flag.String("scratch", "/scratch", "the directory that holds the sandboxes' /tmp and home")
-	socket := flag.String("socket", "/run/gatehouse/toolbox.sock", "the unix socket on which to wait for the agent")
+	var f flags
+	flag.StringVar(&f.workspace, "workspace", "/workspace", "the directory that the tools work on")
+	flag.StringVar(&f.scratch, "scratch", "/scratch", "the directory that holds the sandboxes' /tmp and home")
+	flag.StringVar(&f.socket, "socket", "/run/gatehouse/toolbox.sock", "the unix socket on which to wait for the agent")
+	flag.StringVar(&f.backend, "backend", sandbox.Bubblewrap, "what confines processes: Bubblewrap or Landlock")
+	flag.Int64Var(&f.storageLimit, "storage-limit", 0, "the bytes that workspace and scratch may hold together; 0 for no limit")
+	flag.BoolVar(&f.probe, "probe", false, "prove that the sandbox confines, and exit")
+	flag.StringVar(&f.inject, "inject", "", "copy this program and bubblewrap into a directory, and exit")
 	flag.Parse()
-	if err := run(*workspace, *scratch, *socket); err != nil {
-		fmt.Fprintln(os.Stderr, "toolbox:", err)
+	if err := run(f); err != nil {
+		// Those who report a failure take the last line.
+		fmt.Fprintln(os.Stderr, "toolbox:", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "; "))
 		os.Exit(1)
 	}
 }
 
-func run(workspace, scratch, socket string) error {
+func run(f flags) error {
 	terminated, stop := signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT)
 	defer stop()
+	if f.inject != "" {
+		if err := inject.Into(terminated, f.inject); err != nil {
+			return fmt.Errorf("injecting the toolbox: %w", err)
+		}
+		return nil
+	}
 	// Sandboxes see the container's /proc. This closes our environment, root and descriptors to them.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return fmt.Errorf("becoming non-dumpable: %w", err)
 	}
-	server, err := toolbox.NewServer(workspace, scratch)
+	options, err := f.options()
+	if err != nil {
+		return err
+	}
+	server, err := toolbox.NewServer(f.workspace, f.scratch, options)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = server.Close() }()
+	if f.probe {
+		return server.Probe(terminated)
+	}
+	return serve(terminated, server, f.socket)
+}
+
+func (f flags) options() (toolbox.Options, error) {
+	if f.backend != sandbox.Bubblewrap && f.backend != sandbox.Landlock {
+		return toolbox.Options{}, fmt.Errorf("there is no backend %q; give -backend=Bubblewrap or -backend=Landlock", f.backend)
+	}
+	if f.storageLimit < 0 {
+		return toolbox.Options{}, errors.New("-storage-limit is negative; give a number of bytes, or 0 for no limit")
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return toolbox.Options{}, fmt.Errorf("finding this program: %w", err)
+	}
+	options := toolbox.Options{
+		Sandbox: sandbox.Config{Backend: f.backend, Bwrap: inject.Bwrap(program)},
+		Watch:   runaway.Watch{Memory: runaway.FindMemory("/sys/fs/cgroup")},
+	}
+	if f.storageLimit > 0 {
+		temporary := []string{f.scratch}
+		if mounted, _ := mountinfo.Mounted("/tmp"); mounted {
+			temporary = append(temporary, "/tmp") // Landlock's processes use it.
+		}
+		options.Watch.Storage = runaway.NewStorage(f.storageLimit, f.workspace, temporary...)
+	}
+	return options, nil
+}
+
+func serve(terminated context.Context, server *toolbox.Server, socket string) error {
 	listener, err := listen(socket)
 	if err != nil {
 		return fmt.Errorf("listening for the agent: %w", err)

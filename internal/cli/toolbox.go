@@ -18,7 +18,7 @@ func startToolbox(ctx context.Context, workspace string) (client *toolbox.Client
 	if err != nil {
 		return nil, nil, failure{fmt.Errorf("making a scratch directory: %w", err)}
 	}
-	server, err := toolbox.NewServer(workspace, scratch)
+	server, err := toolbox.NewServer(workspace, scratch, toolbox.Options{})
 	if err != nil {
 		_ = os.Remove(scratch)
 		return nil, nil, err

@@ -44,7 +44,7 @@ func (c *Client) Rehearse(ctx context.Context, call Call) (Rehearsal, error) {
 
 func (s *Server) rehearse(ctx context.Context, req wire.Request) wire.Reply {
 	const notDone = "The rehearsal could not be done, so it does not show what the real call would do: %.1000s."
-	program, limits := processOf(req)
+	program, limits := s.processOf(req)
 	if program == nil {
 		return wire.Reply{IsError: true, Text: fmt.Sprintf(notDone, req.Tool+" runs no process")}
 	}

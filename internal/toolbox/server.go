@@ -18,6 +18,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/sandbox"
 	"gatehouse.dev/gatehouse/internal/toolbox/files"
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/process"
+	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
 	"gatehouse.dev/gatehouse/internal/toolbox/wire"
 )
 
@@ -26,21 +28,34 @@ type Server struct {
 	root    *os.Root
 	files   *files.Workspace
 	sandbox *sandbox.Sandbox
+	watch   runaway.Watch
 
+	settings  atomic.Pointer[settings]
 	inSession atomic.Bool
 }
 
+// Options say how a server's processes are confined and limited. The zero value is bubblewrap with no limits.
+type Options struct {
+	Sandbox sandbox.Config
+	Watch   runaway.Watch
+}
+
 // NewServer returns a server for the workspace directory. Processes keep their /tmp and homes in scratch.
-func NewServer(workspace, scratch string) (*Server, error) {
+func NewServer(workspace, scratch string, options Options) (*Server, error) {
 	root, err := os.OpenRoot(workspace)
 	if err != nil {
 		return nil, fmt.Errorf("opening the workspace: %w", err)
 	}
-	return &Server{root: root, files: files.New(root), sandbox: sandbox.New(root, scratch)}, nil
+	s := &Server{root: root, files: files.New(root), sandbox: sandbox.New(root, scratch, options.Sandbox), watch: options.Watch}
+	s.settings.Store(&settings{Interpreters: process.Interpreters{Shell: "bash", Python: "python3"}})
+	return s, nil
 }
 
 // Close releases the workspace.
 func (s *Server) Close() error { return s.root.Close() }
+
+// Probe proves the sandbox, as Client.Probe does.
+func (s *Server) Probe(ctx context.Context) error { return s.sandbox.Probe(ctx) }
 
 // InSession reports whether an agent has opened the session.
 func (s *Server) InSession() bool { return s.inSession.Load() }
@@ -105,7 +120,9 @@ func (s *Server) answer(ctx context.Context, req wire.Request, send replier) (wi
 	case wire.Session:
 		return wire.Reply{}, errors.New("the toolbox already has a session")
 	case wire.Probe:
-		return wire.Reply{}, s.sandbox.Probe(ctx)
+		return wire.Reply{}, s.Probe(ctx)
+	case wire.Configure:
+		return s.configure(ctx, req.Setup)
 	case wire.Seed:
 		return wire.Reply{}, s.seed(req.Files)
 	case wire.Resolve:

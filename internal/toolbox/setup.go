@@ -3,13 +3,16 @@ package toolbox
 import (
 	"context"
 	"fmt"
+	"maps"
+	"strings"
 
+	"gatehouse.dev/gatehouse/internal/toolbox/process"
 	"gatehouse.dev/gatehouse/internal/toolbox/wire"
 )
 
 // Setup is what all of a session's processes get.
 type Setup struct {
-	// Env wins over every other variable.
+	// Env wins over the image's variables.
 	Env map[string]string
 	// Inherit passes on the container's environment, less what Kubernetes adds and the names in Withheld.
 	Inherit  bool
@@ -31,4 +34,28 @@ func (c *Client) Configure(ctx context.Context, setup Setup) (Abilities, error) 
 		return Abilities{}, fmt.Errorf("configuring the toolbox: %w", err)
 	}
 	return Abilities(reply.Abilities), nil
+}
+
+// settings are what a Setup comes to in this image.
+type settings struct {
+	process.Interpreters
+	env      map[string]string
+	caBundle string
+}
+
+func (s *Server) configure(ctx context.Context, setup wire.Setup) (wire.Reply, error) {
+	env := map[string]string{}
+	if setup.Inherit {
+		env = process.Inherited(setup.Withheld)
+	}
+	for name, value := range setup.Env {
+		// A NUL would end the value, and begin another of bubblewrap's options.
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(value, 0) {
+			return wire.Reply{}, fmt.Errorf("the variable %q cannot be set; give toolbox.env names without = and values without NUL", name)
+		}
+	}
+	maps.Copy(env, setup.Env)
+	found := process.FindInterpreters(ctx, s.sandbox, env)
+	s.settings.Store(&settings{Interpreters: found, env: env, caBundle: setup.CABundle})
+	return wire.Reply{Abilities: wire.Abilities{Python: found.Python != "", Shell: found.Shell != "", Network: true}}, nil
 }

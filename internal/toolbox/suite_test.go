@@ -50,7 +50,7 @@ func newSession(files tree) session {
 	ctx, cancel := context.WithCancel(context.Background())
 	scratch := tree{}.Create()
 	s := session{dir: files.Create(), socket: scratch + "/socket", stopServer: cancel, served: make(chan struct{})}
-	server := must(toolbox.NewServer(s.dir, scratch))
+	server := must(toolbox.NewServer(s.dir, scratch, toolbox.Options{}))
 	listener := must(net.Listen("unix", s.socket))
 	go func() {
 		defer GinkgoRecover()

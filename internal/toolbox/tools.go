@@ -20,9 +20,12 @@ var errFileToolTimeout = errors.New("gave up after a minute; use a narrower path
 
 // call runs a tool. What goes wrong in the tool is part of the reply, for the model to read.
 func (s *Server) call(ctx context.Context, req wire.Request, send replier) (wire.Reply, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	var reply wire.Reply
 	var err error
-	if program, limits := processOf(req); program != nil {
+	if program, limits := s.processOf(req); program != nil {
+		limits.Proxy = relayTo(ctx, req.Proxy)
 		reply, err = asReply(program.Run(ctx, s.sandbox, limits))
 	} else {
 		reply.Text, err = s.runFileTool(ctx, req, send)
@@ -43,17 +46,21 @@ type processTool interface {
 }
 
 // processOf returns the process that a call asks for, or nil if it is of a file tool.
-func processOf(req wire.Request) (processTool, process.Limits) {
+func (s *Server) processOf(req wire.Request) (processTool, process.Limits) {
 	timeout := time.Duration(arg[float64](req, "timeout_seconds")) * time.Second
-	limits := process.Limits{Regions: req.Regions, Hidden: req.Hidden, Timeout: timeout, Approved: req.Approved}
+	settings := s.settings.Load()
+	limits := process.Limits{
+		Regions: req.Regions, Hidden: req.Hidden, Timeout: timeout, Approved: req.Approved,
+		Env: settings.env, CABundle: settings.caBundle, Watch: s.watch,
+	}
 	switch {
 	case req.Program != nil:
 		limits.Timeout = req.Program.Timeout
 		return process.Custom{Command: req.Program.Command, Input: req.Program.Input}, limits
 	case req.Tool == tool.RunPython:
-		return process.Python(arg[string](req, "code")), limits
+		return settings.Code(arg[string](req, "code")), limits
 	case req.Tool == tool.RunCommand:
-		return process.Bash(arg[string](req, "command")), limits
+		return settings.Command(arg[string](req, "command")), limits
 	}
 	return nil, limits
 }

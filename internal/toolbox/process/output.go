@@ -2,8 +2,30 @@ package process
 
 import (
 	"fmt"
+	"io"
 	"strings"
+
+	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
 )
+
+const (
+	maxOutput                     = 256 << 20
+	errTooMuchOutput runaway.Stop = "Killed after 256 MiB of output. Print less."
+)
+
+// meter ends a call whose output seems to have no end.
+type meter struct {
+	io.Writer
+	written int64
+	abort   func(cause error)
+}
+
+func (m *meter) Write(data []byte) (int, error) {
+	if m.written += int64(len(data)); m.written > maxOutput {
+		m.abort(errTooMuchOutput)
+	}
+	return m.Writer.Write(data)
+}
 
 // headAndTail keeps the beginning and the end of what is written to it.
 type headAndTail struct {

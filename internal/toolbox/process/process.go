@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"net"
 	"regexp"
 	"strings"
 	"time"
 
 	"gatehouse.dev/gatehouse/internal/sandbox"
+	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
@@ -19,16 +22,16 @@ type Program struct {
 	script string
 }
 
-// Bash returns the program that runs command.
-func Bash(command string) Program {
-	return Program{argv: []string{"bash", sandbox.ScriptPath}, script: command}
+// Command returns the program that runs command in the shell.
+func (i Interpreters) Command(command string) Program {
+	return Program{argv: []string{i.Shell, sandbox.ScriptPath}, script: command}
 }
 
-// Python returns the program that runs code. It goes through -c so that imports start at the
+// Code returns the program that runs code in Python. It goes through -c so that imports start at the
 // working directory, not at the script's.
-func Python(code string) Program {
-	const launcher = `__file__ = "` + sandbox.ScriptPath + `"; exec(compile(open(__file__, "rb").read(), __file__, "exec"))`
-	return Program{argv: []string{"python3", "-c", launcher}, script: code}
+func (i Interpreters) Code(code string) Program {
+	const launcher = `__file__ = __import__("sys").argv.pop(); exec(compile(open(__file__, "rb").read(), __file__, "exec"))`
+	return Program{argv: []string{i.Python, "-c", launcher, sandbox.ScriptPath}, script: code}
 }
 
 // Outcome is how a program ended.
@@ -49,6 +52,11 @@ type Limits struct {
 	Timeout time.Duration
 	// Approved selects the home of approved calls.
 	Approved bool
+	// Env, Proxy and CABundle are those of sandbox.Command.
+	Env      map[string]string
+	Proxy    func(net.Conn)
+	CABundle string
+	Watch    runaway.Watch
 }
 
 var readOnlyMessage = regexp.MustCompile(`(?i)read-only file ?system|\bEROFS\b|readonly database`)
@@ -69,6 +77,9 @@ func (p Program) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (
 }
 
 func (p Program) command() (sandbox.Command, error) {
+	if p.argv[0] == "" {
+		return sandbox.Command{}, errors.New("the toolbox image has no interpreter for this tool")
+	}
 	if strings.ContainsRune(p.script, 0) {
 		// Bash would drop it, and so run other words than those that were judged.
 		return sandbox.Command{}, errors.New("the script holds a NUL character; write it as an escape such as \\0")
@@ -78,33 +89,64 @@ func (p Program) command() (sandbox.Command, error) {
 
 func (l Limits) confine(cmd sandbox.Command) sandbox.Command {
 	cmd.Regions, cmd.Hidden, cmd.Approved = l.Regions, l.Hidden, l.Approved
+	env := map[string]string{}
+	maps.Copy(env, l.Env)
+	maps.Copy(env, cmd.Env)
+	cmd.Env = env
 	return cmd
 }
 
-// ending is how a process ended: with a status, or killed after a timeout.
+// ending is how a process ended: with a status, killed after a timeout, or stopped as a runaway.
 type ending struct {
 	status   int
 	timedOut bool
 	timeout  time.Duration
+	stop     runaway.Stop
+	// notes say where the sandbox granted less than the policy.
+	notes string
 }
 
 func (l Limits) run(ctx context.Context, box *sandbox.Sandbox, cmd sandbox.Command) (ending, error) {
 	limited, cancel := context.WithTimeout(ctx, l.Timeout)
 	defer cancel()
-	status, err := box.Run(limited, l.confine(cmd))
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		return ending{timedOut: true, timeout: l.Timeout}, nil
+	limited, abort := context.WithCancelCause(limited)
+	defer abort(nil)
+
+	var end ending
+	var err error
+	cmd = l.confine(cmd)
+	cmd.Proxy, cmd.CABundle = l.Proxy, l.CABundle
+	cmd.Note = func(note string) { end.notes += "[" + note + "]\n" }
+	cmd.Output = &meter{Writer: cmd.Output, abort: abort}
+	if cmd.Errors != nil {
+		cmd.Errors = &meter{Writer: cmd.Errors, abort: abort}
 	}
-	return ending{status: status}, err
+	end.stop = l.Watch.Run(limited, func(ctx context.Context) { end.status, err = box.Run(ctx, cmd) })
+	switch {
+	case ctx.Err() != nil:
+		return ending{}, ctx.Err()
+	case end.stop != "":
+		return end, nil
+	case errors.Is(err, context.DeadlineExceeded):
+		end.timedOut, end.timeout = true, l.Timeout
+		return end, nil
+	}
+	return end, err
 }
 
-func (e ending) failed() bool { return e.timedOut || e.status != 0 }
+func (e ending) failed() bool { return e.timedOut || e.stop != "" || e.status != 0 }
 
 // outcome follows the output with a note on the ending.
 func (e ending) outcome(output, timeoutAdvice string) Outcome {
 	note := fmt.Sprintf("[Exit status %d.]", e.status)
-	if e.timedOut {
+	switch {
+	case e.stop != "":
+		note = "[" + string(e.stop) + "]"
+	case e.timedOut:
 		note = fmt.Sprintf("[Killed after its timeout of %s.%s]", e.timeout, timeoutAdvice)
 	}
-	return Outcome{Text: output + note, Failed: e.failed(), WriteRefused: e.failed() && readOnlyMessage.MatchString(output)}
+	if !e.failed() {
+		return Outcome{Text: output + note}
+	}
+	return Outcome{Text: output + e.notes + note, Failed: true, WriteRefused: readOnlyMessage.MatchString(output)}
 }

@@ -1,0 +1,69 @@
+package process
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"gatehouse.dev/gatehouse/internal/sandbox"
+)
+
+// notInherited are set by the runtime or describe the toolbox's own process. The sandbox has its own PATH from the image.
+var notInherited = []string{"HOSTNAME", "HOME", "TMPDIR", "PWD", "PATH"}
+
+// Inherited returns the container's variables, less those of Kubernetes and those named in withheld.
+func Inherited(withheld []string) map[string]string {
+	env := map[string]string{}
+	for _, variable := range os.Environ() {
+		if name, value, ok := strings.Cut(variable, "="); ok && name != "" {
+			env[name] = value
+		}
+	}
+	maps.DeleteFunc(env, func(name, _ string) bool {
+		return strings.HasPrefix(name, "KUBERNETES_") || slices.Contains(notInherited, name) || slices.Contains(withheld, name)
+	})
+	return env
+}
+
+// Interpreters name the programs that run scripts. A name is empty if the image has no such program.
+type Interpreters struct{ Shell, Python string }
+
+// FindInterpreters looks on the PATH that processes with env get.
+func FindInterpreters(ctx context.Context, box *sandbox.Sandbox, env map[string]string) Interpreters {
+	dirs := filepath.SplitList(cmp.Or(env["PATH"], sandbox.ImagePath()))
+	has := func(name string) bool {
+		return slices.ContainsFunc(dirs, func(dir string) bool {
+			_, err := exec.LookPath(filepath.Join(dir, name))
+			return filepath.IsAbs(dir) && err == nil
+		})
+	}
+	var found Interpreters
+	switch {
+	case has("bash"):
+		found.Shell = "bash"
+	case has("sh"):
+		found.Shell = "sh"
+	}
+	switch {
+	case has("python3"):
+		found.Python = "python3"
+	case has("python") && isPython3(ctx, box, env):
+		found.Python = "python"
+	}
+	return found
+}
+
+func isPython3(ctx context.Context, box *sandbox.Sandbox, env map[string]string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	argv := []string{"python", "-I", "-c", "import sys; sys.exit(sys.version_info[0] != 3)"}
+	status, err := box.Run(ctx, sandbox.Command{Argv: argv, Env: env, Output: io.Discard})
+	return err == nil && status == 0
+}

@@ -1,0 +1,82 @@
+package runaway
+
+import (
+	"context"
+	"os"
+	"path"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func freeBytes(dir string) int64 {
+	var stat unix.Statfs_t
+	if unix.Statfs(dir, &stat) != nil {
+		return 0
+	}
+	return int64(stat.Bfree) * stat.Bsize
+}
+
+// walk visits once each entry below dirs that it can reach. Processes change the trees meanwhile, so no error ends it.
+func walk(ctx context.Context, dirs []string, visit func(file)) {
+	const wanted = unix.STATX_BASIC_STATS | unix.STATX_BTIME
+	seen := map[[3]uint64]bool{}
+	for _, top := range dirs {
+		for pending := []string{"."}; len(pending) > 0 && ctx.Err() == nil; {
+			parent := pending[len(pending)-1]
+			pending = pending[:len(pending)-1]
+			dir, err := openDir(top, parent)
+			if err != nil {
+				continue
+			}
+			names, _ := dir.Readdirnames(0)
+			for _, name := range names {
+				var stat unix.Statx_t
+				if unix.Statx(int(dir.Fd()), name, unix.AT_SYMLINK_NOFOLLOW, wanted, &stat) != nil {
+					continue
+				}
+				id := [3]uint64{uint64(stat.Dev_major), uint64(stat.Dev_minor), stat.Ino}
+				if seen[id] {
+					continue
+				}
+				if stat.Nlink > 1 {
+					seen[id] = true
+				}
+				f := file{
+					dir: top, path: path.Join(parent, name), size: int64(stat.Blocks) * 512, regular: stat.Mode&unix.S_IFMT == unix.S_IFREG,
+					born: time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)), written: time.Unix(stat.Mtime.Sec, int64(stat.Mtime.Nsec)),
+				}
+				if stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+					pending = append(pending, f.path)
+				}
+				visit(f)
+			}
+			_ = dir.Close()
+		}
+	}
+}
+
+func remove(f file) error {
+	dir, err := openDir(f.dir, path.Dir(f.path))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = dir.Close() }()
+	return unix.Unlinkat(int(dir.Fd()), path.Base(f.path), 0)
+}
+
+// openDir follows no link below top, by which a process could have another file removed in place of its own.
+func openDir(top, name string) (*os.File, error) {
+	root, err := os.Open(top)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }()
+	fd, err := unix.Openat2(int(root.Fd()), name, &unix.OpenHow{
+		Flags: unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), name), nil
+}

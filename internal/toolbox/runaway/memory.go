@@ -1,0 +1,70 @@
+package runaway
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// fastestGrowth is, in bytes a millisecond, more than processes are expected to take.
+const fastestGrowth = 16 << 20
+
+// Memory is the memory controller of a container's cgroup.
+type Memory struct {
+	dir, limitFile, usageFile string
+	// pinned returns the part of usage that the kernel cannot free.
+	pinned func(usage int64, stat map[string]int64) int64
+}
+
+// FindMemory returns the controller, of version 2 or 1, that the runtime has mounted at or in dir, or else nil.
+func FindMemory(dir string) *Memory {
+	for _, m := range []*Memory{
+		{dir, "memory.max", "memory.current", func(usage int64, stat map[string]int64) int64 {
+			return usage - stat["active_file"] - stat["inactive_file"] - stat["slab_reclaimable"]
+		}},
+		// Version 1 does not say how much of the kernel's own memory is cache.
+		{filepath.Join(dir, "memory"), "memory.limit_in_bytes", "memory.usage_in_bytes", func(_ int64, stat map[string]int64) int64 {
+			return stat["total_rss"] + stat["total_shmem"]
+		}},
+	} {
+		if m.read(m.limitFile) != "" {
+			return m
+		}
+	}
+	return nil
+}
+
+// check says how long the next check can wait, or why the call must stop.
+func (m *Memory) check() (time.Duration, Stop) {
+	const shortestWait, longestWait = time.Millisecond, 250 * time.Millisecond
+	// The limit is read anew, since a pod can be resized. Where there is none it is "max".
+	limit, err := strconv.ParseInt(m.read(m.limitFile), 10, 64)
+	if err != nil {
+		return longestWait, ""
+	}
+	usage, _ := strconv.ParseInt(m.read(m.usageFile), 10, 64)
+	reserve := min(max(limit/8, 32<<20), 512<<20, limit/4)
+	room := limit - reserve - m.pinned(usage, m.stat())
+	if room < 0 {
+		return longestWait, Stop("Killed, because the processes that were running were about to use up the " + mebibytes(limit) +
+			" of memory that they share. Use less at a time.")
+	}
+	return max(shortestWait, time.Duration(min(room/fastestGrowth, longestWait.Milliseconds()))*time.Millisecond), ""
+}
+
+func (m *Memory) stat() map[string]int64 {
+	stat := map[string]int64{}
+	for line := range strings.SplitSeq(m.read("memory.stat"), "\n") {
+		name, value, _ := strings.Cut(line, " ")
+		stat[name], _ = strconv.ParseInt(value, 10, 64)
+	}
+	return stat
+}
+
+// read returns nothing if the file cannot be read, and the kernel's own limit then still holds.
+func (m *Memory) read(name string) string {
+	content, _ := os.ReadFile(filepath.Join(m.dir, name))
+	return strings.TrimSpace(string(content))
+}

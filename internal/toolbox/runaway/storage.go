@@ -1,0 +1,154 @@
+package runaway
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	storageInterval = 25 * time.Millisecond
+	// recountInterval bounds how long space that others free on the node can hide what a call writes.
+	recountInterval = 10 * time.Second
+	// cleanupRoom is what a call may add to directories that are too full already.
+	cleanupRoom = 64 << 10
+	// clockSlack covers the coarse clock by which files are stamped.
+	clockSlack = 10 * time.Millisecond
+)
+
+// Storage is a limit on what some directories of one file system hold together.
+type Storage struct {
+	limit int64
+	// dirs begins with the workspace.
+	dirs []string
+
+	mu   sync.Mutex
+	last count
+}
+
+// count is what the directories held at one time, and what the file system had free then.
+type count struct {
+	used, free int64
+	at         time.Time
+}
+
+// NewStorage returns a limit, in bytes, on the workspace and the directories of temporary files.
+func NewStorage(limit int64, workspace string, temporary ...string) *Storage {
+	s := &Storage{limit: limit, dirs: append([]string{workspace}, temporary...)}
+	s.recount(context.Background(), nil)
+	return s
+}
+
+// mark is where calls are stopped. The rest is for what they write until that is noticed, and for logs.
+func (s *Storage) mark() int64 { return s.limit - s.limit/10 }
+
+func (s *Storage) lastCount() count {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.last
+}
+
+// estimate takes all that the file system has lost since a count to be ours, which spares most checks a walk.
+func (s *Storage) estimate(c count) int64 { return c.used + max(0, c.free-freeBytes(s.dirs[0])) }
+
+func (s *Storage) recount(ctx context.Context, each func(file)) int64 {
+	c := count{free: freeBytes(s.dirs[0]), at: time.Now()}
+	walk(ctx, s.dirs, func(f file) {
+		c.used += f.size
+		if each != nil {
+			each(f)
+		}
+	})
+	if ctx.Err() == nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.last = c
+	}
+	return c.used
+}
+
+// file is an entry of one of the directories.
+type file struct {
+	dir, path string
+	// size is what it takes on disk.
+	size          int64
+	regular       bool
+	born, written time.Time
+}
+
+// account follows one call.
+type account struct {
+	*Storage
+	start   time.Time
+	ceiling int64
+}
+
+func (s *Storage) open() *account {
+	return &account{Storage: s, start: time.Now().Add(-clockSlack), ceiling: max(s.mark(), s.lastCount().used+cleanupRoom)}
+}
+
+func (a *account) check(ctx context.Context) Stop {
+	last := a.lastCount()
+	due := time.Since(last.at) > recountInterval && time.Since(a.start) > time.Second
+	if (due || a.estimate(last) > a.ceiling) && a.recount(ctx, nil) > a.ceiling {
+		return a.stop(nil)
+	}
+	return ""
+}
+
+// settle brings the directories back below the mark if the call, which has ended, took them past it.
+func (a *account) settle() Stop {
+	if a.estimate(a.lastCount()) <= a.mark() {
+		return ""
+	}
+	var written []file
+	used := a.recount(context.Background(), func(f file) {
+		if f.regular && (f.born.After(a.start) || f.written.After(a.start)) {
+			written = append(written, f)
+		}
+	})
+	if used <= a.ceiling {
+		return ""
+	}
+	defer a.recount(context.Background(), nil)
+	slices.SortFunc(written, func(a, b file) int { return cmp.Compare(b.size, a.size) })
+	var removed []string
+	for _, f := range written {
+		if used <= a.mark() {
+			break
+		}
+		// Earlier work is given up only where the pod would be evicted with all of it.
+		precious := f.dir == a.dirs[0] && !f.born.After(a.start) && used < a.limit
+		if precious || remove(f) == nil {
+			used -= f.size
+			if !precious {
+				removed = append(removed, a.describe(f))
+			}
+		}
+	}
+	return a.stop(removed)
+}
+
+func (a *account) describe(f file) string {
+	if f.dir == a.dirs[0] {
+		return fmt.Sprintf("%.200q", f.path)
+	}
+	return fmt.Sprintf("the temporary file %.200q", filepath.Base(f.path))
+}
+
+func (a *account) stop(removed []string) Stop {
+	const named = 5
+	text := "Stopped, because the workspace, /tmp and the home were about to use up the " + mebibytes(a.limit) + " of storage that they share."
+	if len(removed) > named {
+		removed = append(removed[:named], fmt.Sprintf("%d more", len(removed)-named))
+	}
+	if len(removed) > 0 {
+		text += " The largest files that the call wrote were removed: " + strings.Join(removed, ", ") + "."
+	}
+	return Stop(text + " Delete what is not needed before writing more.")
+}
