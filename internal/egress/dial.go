@@ -1,0 +1,117 @@
+package egress
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+)
+
+// link is an open connection towards a target, and its record in the making.
+type link struct {
+	*wire
+	record Connection
+}
+
+// finish closes the link and returns its record.
+func (l *link) finish(err error) Connection {
+	_ = l.Close()
+	record := l.record
+	record.Sent, record.Received = l.written.Load(), l.read.Load()
+	if err != nil {
+		record.Refused = err.Error()
+	}
+	return record
+}
+
+func (r route) link(conn net.Conn, address string) *link {
+	return &link{wire: &wire{Conn: conn}, record: Connection{Host: r.host, Port: r.port, Address: address}}
+}
+
+// open connects to the first of a route's addresses that answers.
+func (c *call) open(ctx context.Context, r route) (*link, error) {
+	ctx, cancel := context.WithTimeout(ctx, greetTimeout)
+	defer cancel()
+	if r.byName {
+		conn, err := c.dialThrough(ctx, r.upstream, r.target)
+		if err != nil {
+			return nil, fmt.Errorf("connecting to %s: %w", r.target, err)
+		}
+		return r.link(conn, ""), nil
+	}
+	var first error
+	for _, addr := range r.addrs {
+		conn, err := c.dialThrough(ctx, r.upstream, target{addr.String(), r.port})
+		if err == nil {
+			return r.link(conn, addr.String()), nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return nil, fmt.Errorf("connecting to %s: %w", r.target, first)
+}
+
+// dialThrough dials t, by way of the upstream proxy if there is one.
+func (c *call) dialThrough(ctx context.Context, upstream *url.URL, t target) (net.Conn, error) {
+	if upstream == nil {
+		return c.dial(ctx, t.String())
+	}
+	conn, err := c.dialUpstream(ctx, upstream)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	tunnel, err := askForTunnel(conn, upstream.User, t)
+	if err != nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("asking the cluster's outbound proxy: %w", err)
+	}
+	return tunnel, nil
+}
+
+func (c *call) dial(ctx context.Context, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	return c.config.Dial(ctx, "tcp", address)
+}
+
+func (c *call) dialUpstream(ctx context.Context, upstream *url.URL) (net.Conn, error) {
+	port, known := defaultPorts[upstream.Scheme]
+	if !known {
+		return nil, errors.New("the cluster's outbound proxy must be an http or https URL")
+	}
+	conn, err := c.dial(ctx, net.JoinHostPort(upstream.Hostname(), cmp.Or(upstream.Port(), port)))
+	if err != nil {
+		return nil, fmt.Errorf("reaching the cluster's outbound proxy: %w", err)
+	}
+	if upstream.Scheme == "https" {
+		return tls.Client(conn, &tls.Config{ServerName: upstream.Hostname(), RootCAs: c.config.RootCAs}), nil
+	}
+	return conn, nil
+}
+
+func askForTunnel(conn net.Conn, user *url.Userinfo, t target) (net.Conn, error) {
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Host: t.String()}, Header: http.Header{}}
+	if user != nil {
+		password, _ := user.Password()
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+	}
+	if err := request.Write(conn); err != nil {
+		return nil, err
+	}
+	head := bufio.NewReader(io.LimitReader(conn, maxHeaderBytes))
+	response, err := http.ReadResponse(head, request) //nolint:bodyclose // Its body is the tunnel.
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	}
+	return unread(conn, head), nil
+}

@@ -1,0 +1,144 @@
+package egress
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"gatehouse.dev/gatehouse/internal/egress/host"
+)
+
+// refusal is an error that the proxy chose, as opposed to one of the network.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+func refuse(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
+
+// target is where a client wants to go.
+type target struct {
+	host string
+	port int
+}
+
+func (t target) String() string { return net.JoinHostPort(t.host, strconv.Itoa(t.port)) }
+
+// failed is the record of a connection that was not made.
+func (t target) failed(err error) Connection {
+	return Connection{Host: t.host, Port: t.port, Refused: err.Error()}
+}
+
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
+func targetOf(u *url.URL) (target, error) {
+	name, err := host.Normalize(u.Hostname())
+	if err != nil {
+		return target{host: u.Hostname()}, refusal(err.Error())
+	}
+	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPorts[u.Scheme]), 10, 16)
+	if err != nil || port == 0 {
+		return target{host: name}, refuse("%s needs a port from 1 to 65535", name)
+	}
+	return target{name, int(port)}, nil
+}
+
+// permit asks the policy. It comes before any lookup, because a lookup carries data out.
+func (c *call) permit(t target) (Decision, error) {
+	if host.IsMetadata(t.host) {
+		return Decision{}, refuse("%s is a cloud metadata service, which no policy can allow", t.host)
+	}
+	decision := c.decide(t.host, t.port)
+	switch {
+	case decision.Allowed:
+		return decision, nil
+	case decision.Reason != "":
+		return Decision{}, refuse("%s is refused: %s", t, decision.Reason)
+	}
+	return Decision{}, refuse("%s is not allowed: add it to network.allow in the run's policy", t)
+}
+
+// route is a checked way to a target.
+type route struct {
+	target
+	// addrs passed the checks. There are none if only the upstream proxy can resolve the name.
+	addrs    []netip.Addr
+	upstream *url.URL
+	// byName lets the upstream proxy see the name, which its own rules need. It then resolves the
+	// name again, unchecked, so this is only for hosts that the policy names exactly.
+	byName bool
+}
+
+func (r route) mayBePublic() bool {
+	return len(r.addrs) == 0 || slices.ContainsFunc(r.addrs, func(a netip.Addr) bool { return scopeOf(a) == public })
+}
+
+// plan resolves a permitted target, once, and keeps the addresses that it may reach.
+func (c *call) plan(ctx context.Context, scheme string, t target, exact bool) (route, error) {
+	upstream, err := c.config.Upstream(&url.URL{Scheme: scheme, Host: t.String()})
+	if err != nil { // Its text may hold the proxy's password.
+		return route{}, errors.New("the cluster's outbound proxy is not a valid URL")
+	}
+	r := route{target: t, upstream: upstream, byName: upstream != nil && exact}
+	addrs, err := c.resolve(ctx, t.host)
+	switch {
+	case err == nil:
+		r.addrs, err = c.reachable(t, exact, addrs)
+		return r, err
+	case r.byName:
+		return r, nil
+	case upstream != nil:
+		return route{}, refuse("%s cannot be resolved here, so its address cannot be checked: add its exact name to network.allow", t.host)
+	}
+	return route{}, err
+}
+
+func (c *call) resolve(ctx context.Context, name string) ([]netip.Addr, error) {
+	if addr, err := netip.ParseAddr(name); err == nil {
+		return []netip.Addr{addr}, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, greetTimeout)
+	defer cancel()
+	addrs, err := c.config.Resolver.LookupNetIP(ctx, "ip", name)
+	if err != nil {
+		return nil, fmt.Errorf("resolving %s: %w", name, err)
+	}
+	if len(addrs) == 0 {
+		return nil, fmt.Errorf("resolving %s: it has no address", name)
+	}
+	return addrs, nil
+}
+
+// reachable does not name the address in a refusal, or a wildcard would let tools map the cluster.
+func (c *call) reachable(t target, exact bool, addrs []netip.Addr) ([]netip.Addr, error) {
+	var kept []netip.Addr
+	var refused error
+	for _, addr := range addrs {
+		addr = addr.WithZone("").Unmap()
+		if host.IsMetadata(addr.String()) {
+			return nil, refuse("%s leads to a cloud metadata service, which no policy can allow", t.host)
+		}
+		switch scope := scopeOf(addr); {
+		case scope == public, exact && scope == private, exact && t.host == "localhost" && addr.IsLoopback(), c.named(addr, t.port):
+			kept = append(kept, addr)
+		case scope == private:
+			refused = refuse("%s has a private address, which a wildcard does not reach: add its exact name to network.allow", t)
+		default:
+			refused = refuse("%s has a loopback or link-local address: add the address itself to network.allow", t)
+		}
+	}
+	if len(kept) == 0 {
+		return nil, refused
+	}
+	return kept, nil
+}
+
+func (c *call) named(addr netip.Addr, port int) bool {
+	decision := c.decide(addr.String(), port)
+	return decision.Allowed && decision.Exact
+}

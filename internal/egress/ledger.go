@@ -1,0 +1,56 @@
+package egress
+
+import (
+	"strings"
+	"sync"
+	"unicode"
+)
+
+const (
+	maxRecords = 200
+	// Past maxRecords, so many more are kept if they tell something new, so that a busy download
+	// does not hide a refusal or another host.
+	maxNovelRecords = 100
+	maxText         = 512
+)
+
+// ledger bounds the records of one session.
+type ledger struct {
+	record func(Connection)
+
+	mu            sync.Mutex
+	seen          map[Connection]bool
+	kept, omitted int
+}
+
+func (l *ledger) add(c Connection) {
+	c.Host, c.Refused = oneLine(c.Host), oneLine(c.Refused)
+	kind := Connection{Host: c.Host, Port: c.Port, Refused: c.Refused, Credential: c.Credential}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.kept >= maxRecords+maxNovelRecords || l.kept >= maxRecords && l.seen[kind] {
+		l.omitted++
+		return
+	}
+	l.kept++
+	l.seen[kind] = true
+	l.record(c)
+}
+
+func (l *ledger) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.omitted > 0 {
+		l.record(Connection{Omitted: l.omitted})
+	}
+}
+
+// oneLine makes text that a tool had a say in fit for a status line or a record.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, strings.ToValidUTF8(text[:min(len(text), maxText)], ""))
+}

@@ -1,0 +1,124 @@
+package egress
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// conceal masks a credential wherever a response repeats it.
+func conceal(response *http.Response, credential *Credential) error {
+	if err := decompress(response); err != nil {
+		return err
+	}
+	m := newMask(credential)
+	response.Status = m.text(response.Status)
+	for name, values := range response.Header {
+		for i, value := range values {
+			values[i] = m.text(value)
+		}
+		// A header's name has lost its letter case.
+		if slices.ContainsFunc(m, func(s []byte) bool { return bytes.Contains(bytes.ToLower([]byte(name)), bytes.ToLower(s)) }) {
+			delete(response.Header, name)
+		}
+	}
+	response.Body = io.NopCloser(&maskedReader{mask: m, from: response.Body})
+	return nil
+}
+
+// decompress is for servers that compress though they were asked not to.
+func decompress(response *http.Response) error {
+	encoding := strings.ToLower(strings.Join(response.Header.Values("Content-Encoding"), ","))
+	if encoding == "" || encoding == "identity" || response.Body == http.NoBody {
+		return nil
+	}
+	plain, err := gzip.NewReader(response.Body)
+	if encoding != "gzip" || err != nil {
+		return refuse("%s sent an encoding in which its credential cannot be masked", response.Request.URL.Hostname())
+	}
+	response.Body, response.ContentLength = plain, -1
+	response.Header.Del("Content-Encoding")
+	response.Header.Del("Content-Length")
+	return nil
+}
+
+// mask holds the spellings of a secret. It overwrites them, so that lengths stay true.
+type mask [][]byte
+
+func newMask(credential *Credential) mask {
+	// What follows the scheme is the secret as it was sent, such as in base64.
+	sent := credential.Value[strings.LastIndexByte(credential.Value, ' ')+1:]
+	var spellings []string
+	for _, secret := range []string{credential.Secret, sent} {
+		if secret == "" {
+			continue
+		}
+		quoted, _ := json.Marshal(secret)
+		spellings = append(spellings, secret, url.QueryEscape(secret), string(quoted[1:len(quoted)-1]), strings.ReplaceAll(secret, "/", `\/`))
+	}
+	slices.Sort(spellings)
+	var m mask
+	for _, spelling := range slices.Compact(spellings) {
+		m = append(m, []byte(spelling))
+	}
+	// The longest first, as one may hold another.
+	slices.SortStableFunc(m, func(a, b []byte) int { return len(b) - len(a) })
+	return m
+}
+
+func (m mask) text(text string) string { return string(m.apply([]byte(text))) }
+
+func (m mask) apply(data []byte) []byte {
+	for _, secret := range m {
+		data = bytes.ReplaceAll(data, secret, bytes.Repeat([]byte("*"), len(secret)))
+	}
+	return data
+}
+
+// undecided is the length of the longest end of data that may be the start of a secret.
+func (m mask) undecided(data []byte) int {
+	longest := 0
+	for _, secret := range m {
+		for n := min(len(secret)-1, len(data)); n > longest; n-- {
+			if bytes.HasSuffix(data, secret[:n]) {
+				longest = n
+			}
+		}
+	}
+	return longest
+}
+
+// maskedReader holds back only what may turn out to be a secret, so that streams keep flowing.
+type maskedReader struct {
+	mask        mask
+	from        io.Reader
+	ready, held []byte
+	err         error
+}
+
+func (r *maskedReader) Read(p []byte) (int, error) {
+	for len(r.ready) == 0 && len(p) > 0 {
+		if r.err != nil {
+			return 0, r.err
+		}
+		n, err := r.from.Read(p)
+		data := r.mask.apply(slices.Concat(r.held, p[:n]))
+		cut := len(data)
+		if !errors.Is(err, io.EOF) {
+			cut -= r.mask.undecided(data)
+			if err != nil { // It may quote what the server sent.
+				err = io.ErrUnexpectedEOF
+			}
+		}
+		r.ready, r.held, r.err = data[:cut], data[cut:], err
+	}
+	n := copy(p, r.ready)
+	r.ready = r.ready[n:]
+	return n, nil
+}

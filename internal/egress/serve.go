@@ -1,0 +1,153 @@
+package egress
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const established = "HTTP/1.1 200 Connection established\r\n\r\n"
+
+// serve answers a client's one request. No connection is used twice, so each request gets a
+// decision and a record of its own, and none can be smuggled behind another.
+func (c *call) serve(ctx context.Context, raw net.Conn) {
+	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
+	defer hangUp(raw)
+	client := &wire{Conn: raw}
+	request, buffer := c.readRequest(client, target{})
+	switch {
+	case request == nil:
+	case request.Method == http.MethodConnect:
+		c.connect(ctx, unread(client, buffer), request.URL)
+	default:
+		c.forward(ctx, client, request)
+	}
+}
+
+// hangUp reads on for a moment, as closing on unread data would reset the connection and lose the answer.
+func hangUp(conn net.Conn) {
+	defer closeAfter(conn, time.Second)()
+	_ = closeWrite(conn)
+	_, _ = io.Copy(io.Discard, conn)
+	_ = conn.Close()
+}
+
+// readRequest returns nil if the client sent none, or has been told what was wrong with it.
+func (c *call) readRequest(client net.Conn, t target) (*http.Request, *bufio.Reader) {
+	defer closeAfter(client, greetTimeout)()
+	limited := &io.LimitedReader{R: client, N: maxHeaderBytes}
+	buffer := bufio.NewReader(limited)
+	request, err := http.ReadRequest(buffer)
+	if err != nil {
+		if limited.N < maxHeaderBytes {
+			c.reject(client, t, refuse("the proxy needs an HTTP/1 request with at most %d KiB of headers", maxHeaderBytes>>10))
+		}
+		return nil, nil
+	}
+	limited.N = math.MaxInt64
+	return request, buffer
+}
+
+func (c *call) connect(ctx context.Context, client net.Conn, u *url.URL) {
+	t, err := targetOf(u)
+	if err != nil {
+		c.reject(client, t, err)
+		return
+	}
+	decision, err := c.permit(t)
+	switch {
+	case err != nil:
+		c.reject(client, t, err)
+	case decision.Credential != nil:
+		c.intercept(ctx, client, t)
+	case t.port == 80: // Plain HTTP chooses its site by the Host header, so that must be read.
+		_, _ = io.WriteString(client, established)
+		c.forwardWithin(ctx, client, "http", t)
+	default:
+		c.tunnel(ctx, client, t, decision.Exact)
+	}
+}
+
+// intercept stands in for a host that has a credential.
+func (c *call) intercept(ctx context.Context, client net.Conn, t target) {
+	_, _ = io.WriteString(client, established)
+	stop := closeAfter(client, greetTimeout)
+	defer stop()
+	client, isTLS := sniff(client)
+	scheme := "http"
+	if isTLS {
+		server := tls.Server(client, &tls.Config{
+			GetCertificate:         func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.authority.issue(t.host) },
+			SessionTicketsDisabled: true,
+		})
+		if err := server.HandshakeContext(ctx); err != nil {
+			c.ledger.add(t.failed(fmt.Errorf("the client broke off TLS, perhaps because it does not trust the run's CA: %w", err)))
+			return
+		}
+		defer func() { _ = server.CloseWrite() }()
+		client, scheme = server, "https"
+	}
+	stop()
+	c.forwardWithin(ctx, client, scheme, t)
+}
+
+// forwardWithin forwards a request that comes through a tunnel to t.
+func (c *call) forwardWithin(ctx context.Context, client net.Conn, scheme string, t target) {
+	request, _ := c.readRequest(client, t)
+	if request == nil {
+		return
+	}
+	u := &url.URL{Scheme: scheme, Host: request.Host}
+	if asked, err := targetOf(u); err != nil || asked.host != t.host || u.Port() != "" && asked.port != t.port {
+		c.reject(client, t, refuse("a request through a tunnel to %s must name that host in its Host header", t))
+		return
+	}
+	request.URL.Scheme, request.URL.Host = scheme, t.String()
+	c.forward(ctx, client, request)
+}
+
+func (c *call) forward(ctx context.Context, client net.Conn, request *http.Request) {
+	if request.Header.Get("Expect") != "" {
+		request.Header.Del("Expect")
+		_, _ = io.WriteString(client, "HTTP/1.1 100 Continue\r\n\r\n")
+	}
+	if request.Body != http.NoBody {
+		request.Body = io.NopCloser(request.Body) // Its own Close waits for the rest of it.
+	}
+	response, err := c.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		explain(client, err)
+		return
+	}
+	defer func() { _ = response.Body.Close() }()
+	response.Close = true
+	response.ProtoMajor, response.ProtoMinor = 1, min(request.ProtoMinor, 1)
+	if response.ContentLength < 0 { // Chunks let the client tell a broken body from a whole one.
+		response.TransferEncoding = []string{"chunked"}
+	}
+	_ = response.Write(client)
+}
+
+func (c *call) reject(client net.Conn, t target, err error) {
+	c.ledger.add(t.failed(err))
+	explain(client, err)
+}
+
+// explain puts the cause in the status line too, which is all that most clients show.
+func explain(client io.Writer, err error) {
+	status := http.StatusBadGateway
+	if _, refused := errors.AsType[refusal](err); refused {
+		status = http.StatusForbidden
+	}
+	text := "Gatehouse: " + oneLine(err.Error())
+	_, _ = fmt.Fprintf(client, "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n",
+		status, text, len(text)+1, text)
+}
