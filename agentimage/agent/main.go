@@ -4,14 +4,18 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/agent"
+	"gatehouse.dev/gatehouse/internal/invoke"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/podlayout"
 	"gatehouse.dev/gatehouse/internal/protocol"
@@ -43,13 +47,30 @@ func run() error {
 	}
 	defer func() { _ = record.Close() }()
 
+	proxy, err := invoke.NewProxy()
+	if err != nil {
+		return err
+	}
+	authorities, _ := os.ReadFile(podlayout.TrustFile) // most clusters have none of their own
+
 	return agent.Run(ctx, agent.Config{
-		Gateway:  protocol.NewClient(os.Getenv(podlayout.GatewayEnv), podlayout.TokenFile, podlayout.CAFile),
-		Toolbox:  tools,
-		Journal:  record,
-		APIKey:   apiKey,
-		Patience: patience,
+		Gateway:     protocol.NewClient(os.Getenv(podlayout.GatewayEnv), podlayout.TokenFile, podlayout.CAFile),
+		Toolbox:     tools,
+		Sandbox:     v1alpha1.Sandbox(os.Getenv(podlayout.SandboxEnv)),
+		Network:     invoke.Network{Proxy: proxy, SocketDir: podlayout.EgressDir, Secret: hostCredential},
+		Authorities: string(authorities),
+		Journal:     record,
+		APIKey:      apiKey,
+		Patience:    patience,
 	})
+}
+
+func hostCredential(ref v1alpha1.SecretKeyReference) (string, error) {
+	secret, err := os.ReadFile(filepath.Join(podlayout.HostCredentialsDir, podlayout.HostCredentialName(ref.Name, ref.Key)))
+	if err != nil {
+		return "", fmt.Errorf("the Secret %q lacks the key %q, or the policy has named it only since this run's pod was made", ref.Name, ref.Key)
+	}
+	return strings.TrimSpace(string(secret)), nil
 }
 
 // apiKey prefers the file, which follows the Secret. The variable covers a Secret that appeared after

@@ -57,6 +57,8 @@ type AgentRunList struct {
 // +kubebuilder:validation:XValidation:rule="self.?parallelToolCalls.orValue(false) == oldSelf.?parallelToolCalls.orValue(false)",fieldPath=".parallelToolCalls",message="is immutable: create a new AgentRun"
 // +kubebuilder:validation:XValidation:rule="has(self.deps) ? has(oldSelf.deps) && self.deps == oldSelf.deps : !has(oldSelf.deps)",fieldPath=".deps",message="is immutable: create a new AgentRun"
 // +kubebuilder:validation:XValidation:rule="has(self.workspace) ? has(oldSelf.workspace) && self.workspace == oldSelf.workspace : !has(oldSelf.workspace)",fieldPath=".workspace",message="is immutable: create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule="has(self.toolbox) ? has(oldSelf.toolbox) && self.toolbox == oldSelf.toolbox : !has(oldSelf.toolbox)",fieldPath=".toolbox",message="is immutable: create a new AgentRun"
+// +kubebuilder:validation:XValidation:rule="has(self.pod) ? has(oldSelf.pod) && self.pod == oldSelf.pod : !has(oldSelf.pod)",fieldPath=".pod",message="is immutable: create a new AgentRun"
 // +kubebuilder:validation:XValidation:rule="has(self.outputs) ? has(oldSelf.outputs) && self.outputs == oldSelf.outputs : !has(oldSelf.outputs)",fieldPath=".outputs",message="is immutable: create a new AgentRun"
 // +kubebuilder:validation:XValidation:rule="self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)",fieldPath=".cancel",message="cannot be taken back: create a new AgentRun"
 type AgentRunSpec struct {
@@ -110,6 +112,14 @@ type AgentRunSpec struct {
 	// while it runs.
 	// +optional
 	Limits Limits `json:"limits,omitzero"`
+
+	// toolbox is the container in which tools run. Immutable.
+	// +optional
+	Toolbox *Toolbox `json:"toolbox,omitempty"`
+
+	// pod holds settings of the run's pod. Immutable.
+	// +optional
+	Pod *PodSettings `json:"pod,omitempty"`
 
 	// cancel ends the run as Cancelled, together with its pending Approval. Outputs made so far are
 	// kept. It cannot be taken back.

@@ -117,11 +117,15 @@ type Usage struct {
 }
 
 // Sandbox is a way to confine processes.
-// +kubebuilder:validation:Enum=Bubblewrap
+// +kubebuilder:validation:Enum=Bubblewrap;Landlock
 type Sandbox string
 
-// SandboxBubblewrap gives each process fresh namespaces and its own view of the file system.
-const SandboxBubblewrap Sandbox = "Bubblewrap"
+const (
+	// SandboxBubblewrap gives each process fresh namespaces and its own view of the file system.
+	SandboxBubblewrap Sandbox = "Bubblewrap"
+	// SandboxLandlock has each process restrict itself with Landlock and seccomp.
+	SandboxLandlock Sandbox = "Landlock"
+)
 
 // RunPhase sums up the state of a run.
 // +kubebuilder:validation:Enum=Pending;Running;AwaitingApproval;Succeeded;Failed;Cancelled

@@ -126,6 +126,13 @@ type RunRules struct {
 	// +listType=atomic
 	BaseURLs []string `json:"baseURLs,omitzero"`
 
+	// images lists the allowed values of toolbox.image, such as registry.example.com/agents/*. A "*"
+	// stands for any text, but in the registry's name not for a "/". The default image is always allowed.
+	// +optional
+	// +nullable
+	// +listType=atomic
+	Images []string `json:"images,omitzero"`
+
 	// limits are ceilings. A run that asks for more is refused, and one that sets no limit is held to
 	// the ceiling where that is below the default.
 	// +optional

@@ -71,6 +71,9 @@ const (
 	ReasonPodLost         = "PodLost"
 )
 
+// ReasonToolsLeftOut is the reason of the Event about tools that a run's image cannot serve.
+const ReasonToolsLeftOut = "ToolsLeftOut"
+
 // Reasons of a policy.
 const (
 	ReasonValid   = "Valid"

@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the kinds of the gatehouse.dev API group. It depends on apimachinery alone,
+// Package v1alpha1 holds the kinds of the gatehouse.dev API group. It depends on no client library,
 // so that other modules can import it cheaply.
 //
 // +kubebuilder:object:generate=true
@@ -21,6 +21,18 @@ const (
 
 // RunLabel holds the name of the AgentRun on everything that the run owns.
 const RunLabel = "gatehouse.dev/run"
+
+// BubblewrapLabel is on each node where bubblewrap was proved to work. Its value says what a pod needs
+// for that there. Runs under bubblewrap go only to such nodes.
+const BubblewrapLabel = "gatehouse.dev/bubblewrap"
+
+// The values of BubblewrapLabel.
+const (
+	// NeedsSeccomp is for a node that needs only the seccomp profile.
+	NeedsSeccomp = "seccomp"
+	// NeedsAppArmor is for one that needs the AppArmor profile too.
+	NeedsAppArmor = "apparmor"
+)
 
 // CreatorAnnotation holds the authenticated user who created a run. It is stamped at admission, and
 // cannot be supplied or changed.

@@ -41,6 +41,12 @@ type PolicyRules struct {
 	// +nullable
 	Sandbox *SandboxRules `json:"sandbox,omitempty"`
 
+	// network lists the hosts that processes and fetch_url may reach. Unset, there are none; in a
+	// ClusterToolPolicy, unset restricts nothing.
+	// +optional
+	// +nullable
+	Network *NetworkRules `json:"network,omitempty"`
+
 	// approvals governs the Approvals that this policy asks for.
 	// +optional
 	// +nullable
@@ -237,6 +243,14 @@ type SandboxRules struct {
 	// +nullable
 	// +listType=atomic
 	Hidden []string `json:"hidden,omitempty"`
+
+	// backends lists what may confine the run, the preferred one first. Bubblewrap needs a node on
+	// which it was proved to work. Landlock needs nothing on the node, and grants less. Defaults to
+	// [Bubblewrap, Landlock].
+	// +optional
+	// +nullable
+	// +listType=atomic
+	Backends []Sandbox `json:"backends,omitzero"`
 }
 
 // ApprovalRules governs the Approvals of a policy.

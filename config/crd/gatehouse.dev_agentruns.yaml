@@ -196,6 +196,108 @@ spec:
                   parallelToolCalls runs the calls of one turn at the same time, once each has its verdict and
                   any approval. Defaults to false: they run one after another. Immutable.
                 type: boolean
+              pod:
+                description: pod holds settings of the run's pod. Immutable.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: annotations are added to the pod. Gatehouse's own
+                      cannot be replaced.
+                    type: object
+                  imagePullSecrets:
+                    description: imagePullSecrets name Secrets in this namespace with
+                      which to pull the images.
+                    items:
+                      description: |-
+                        LocalObjectReference contains enough information to let you locate the
+                        referenced object inside the same namespace.
+                      properties:
+                        name:
+                          default: ""
+                          description: |-
+                            Name of the referent.
+                            This field is effectively required, but due to backwards compatibility is
+                            allowed to be empty. Instances of this type with an empty value here are
+                            almost certainly wrong.
+                            More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                          type: string
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: labels are added to the pod. Gatehouse's own cannot
+                      be replaced.
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: nodeSelector keeps the pod to the nodes that have
+                      these labels.
+                    type: object
+                  priorityClassName:
+                    description: priorityClassName names the pod's PriorityClass.
+                    minLength: 1
+                    type: string
+                  runtimeClassName:
+                    description: runtimeClassName names the pod's RuntimeClass.
+                    minLength: 1
+                    type: string
+                  supplementalGroups:
+                    description: supplementalGroups are further group ids of the pod's
+                      processes.
+                    items:
+                      format: int64
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  tolerations:
+                    description: tolerations let the pod onto tainted nodes.
+                    items:
+                      description: |-
+                        The pod this Toleration is attached to tolerates any taint that matches
+                        the triple <key,value,effect> using the matching operator <operator>.
+                      properties:
+                        effect:
+                          description: |-
+                            Effect indicates the taint effect to match. Empty means match all taint effects.
+                            When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: |-
+                            Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                            If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                          type: string
+                        operator:
+                          description: |-
+                            Operator represents a key's relationship to the value.
+                            Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                            Exists is equivalent to wildcard for value, so that a pod can
+                            tolerate all taints of a particular category.
+                            Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                          type: string
+                        tolerationSeconds:
+                          description: |-
+                            TolerationSeconds represents the period of time the toleration (which must be
+                            of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                            it is not set, which means tolerate the taint forever (do not evict). Zero and
+                            negative values will be treated as 0 (evict immediately) by the system.
+                          format: int64
+                          type: integer
+                        value:
+                          description: |-
+                            Value is the taint value the toleration matches to.
+                            If the operator is Exists, the value should be empty, otherwise just a regular string.
+                          type: string
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               policyRef:
                 description: |-
                   policyRef names the ToolPolicy, in this namespace, that judges each tool call. The run waits
@@ -216,6 +318,74 @@ spec:
                 maxLength: 524288
                 minLength: 1
                 type: string
+              toolbox:
+                description: toolbox is the container in which tools run. Immutable.
+                properties:
+                  env:
+                    description: |-
+                      env adds to the environment of processes. Values are literal: the model can read them, so they
+                      cannot come from a Secret.
+                    items:
+                      description: EnvVar is an environment variable with a literal
+                        value.
+                      properties:
+                        name:
+                          description: name is the variable's name.
+                          maxLength: 256
+                          type: string
+                        value:
+                          description: 'value is passed on verbatim: $(NAME) is not
+                            expanded.'
+                          maxLength: 32768
+                          type: string
+                      required:
+                      - name
+                      - value
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  image:
+                    description: |-
+                      image is any Linux image for the node's architecture. Gatehouse injects what it needs, and the
+                      image's own PATH and environment apply. A tool that the image cannot serve is left out.
+                      Defaults to the image that the chart names.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  resources:
+                    description: resources replace the chart's, one resource at a
+                      time.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: limits is the most that it may use.
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: requests is what the container is guaranteed.
+                        type: object
+                    type: object
+                  runAsUser:
+                    description: runAsUser is the user id of the container. It is
+                      never root, whatever the image says. Defaults to 65532.
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                type: object
               unattended:
                 description: |-
                   unattended refuses the calls that would wait for a person, and tells the model so.
@@ -266,6 +436,14 @@ spec:
               message: 'is immutable: create a new AgentRun'
               rule: 'has(self.workspace) ? has(oldSelf.workspace) && self.workspace
                 == oldSelf.workspace : !has(oldSelf.workspace)'
+            - fieldPath: .toolbox
+              message: 'is immutable: create a new AgentRun'
+              rule: 'has(self.toolbox) ? has(oldSelf.toolbox) && self.toolbox == oldSelf.toolbox
+                : !has(oldSelf.toolbox)'
+            - fieldPath: .pod
+              message: 'is immutable: create a new AgentRun'
+              rule: 'has(self.pod) ? has(oldSelf.pod) && self.pod == oldSelf.pod :
+                !has(oldSelf.pod)'
             - fieldPath: .outputs
               message: 'is immutable: create a new AgentRun'
               rule: 'has(self.outputs) ? has(oldSelf.outputs) && self.outputs == oldSelf.outputs
@@ -417,6 +595,7 @@ spec:
                   once the pod has proved that it works.
                 enum:
                 - Bubblewrap
+                - Landlock
                 type: string
               startTime:
                 description: startTime is when the agent made first contact.

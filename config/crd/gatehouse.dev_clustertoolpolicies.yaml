@@ -373,6 +373,88 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              network:
+                description: |-
+                  network lists the hosts that processes and fetch_url may reach. Unset, there are none; in a
+                  ClusterToolPolicy, unset restricts nothing.
+                nullable: true
+                properties:
+                  allow:
+                    description: |-
+                      allow lists the hosts. In a ClusterToolPolicy it grants nothing, and only bounds what a
+                      ToolPolicy grants.
+                    items:
+                      description: HostRule allows connections to a host.
+                      properties:
+                        credential:
+                          description: |-
+                            credential is added by the proxy to each request to this host, which must be exact. Tools never
+                            see it. One that is added to the policy later applies from a run's next pod; until then its host
+                            is refused. Not in a ClusterToolPolicy.
+                          nullable: true
+                          properties:
+                            approvedOnly:
+                              description: approvedOnly adds it only during a call
+                                that a person approved. Other calls reach the host
+                                without it.
+                              nullable: true
+                              type: boolean
+                            header:
+                              description: header sends it as the whole value of this
+                                header, such as X-API-Key.
+                              nullable: true
+                              type: string
+                            secretRef:
+                              description: secretRef selects the secret, in the run's
+                                namespace.
+                              properties:
+                                key:
+                                  description: key is the key within the Secret.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: name is the name of the Secret.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            username:
+                              description: username sends it as the password of HTTP
+                                basic authentication, as git servers want it.
+                              nullable: true
+                              type: string
+                          required:
+                          - secretRef
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        host:
+                          description: |-
+                            host is a name, an IP address, "*.example.com" for all names below a domain, or "*". A wildcard
+                            reaches only public addresses. An exact name also reaches private ones, such as a Service's.
+                            Loopback and link-local addresses must be written out. Cloud metadata is never reached.
+                          type: string
+                        ports:
+                          description: ports are the TCP ports. Defaults to [443].
+                          items:
+                            format: int64
+                            type: integer
+                          nullable: true
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - host
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               permissions:
                 description: permissions judges tools by their names, and holds the
                   mode.
@@ -457,6 +539,15 @@ spec:
                     nullable: true
                     type: array
                     x-kubernetes-list-type: atomic
+                  images:
+                    description: |-
+                      images lists the allowed values of toolbox.image, such as registry.example.com/agents/*. A "*"
+                      stands for any text, but in the registry's name not for a "/". The default image is always allowed.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
                   limits:
                     description: |-
                       limits are ceilings. A run that asks for more is refused, and one that sets no limit is held to
@@ -495,6 +586,20 @@ spec:
                 description: sandbox says what processes may write and cannot read.
                 nullable: true
                 properties:
+                  backends:
+                    description: |-
+                      backends lists what may confine the run, the preferred one first. Bubblewrap needs a node on
+                      which it was proved to work. Landlock needs nothing on the node, and grants less. Defaults to
+                      [Bubblewrap, Landlock].
+                    items:
+                      description: Sandbox is a way to confine processes.
+                      enum:
+                      - Bubblewrap
+                      - Landlock
+                      type: string
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
                   hidden:
                     description: |-
                       hidden lists globs, relative to the workspace, of what neither a process nor a file tool can

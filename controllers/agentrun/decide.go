@@ -65,6 +65,8 @@ func decideUnstarted(run *v1alpha1.AgentRun, seen observed, now time.Time) step 
 	}
 	death := deathOf(seen.pod)
 	switch {
+	case death == nil && awaitsOtherNodes(seen):
+		return step{state: starting, deletePod: true}
 	case death == nil:
 		return awaitStart(seen.pod, now)
 	case death.reason != v1alpha1.ReasonPodLost, run.Status.Attempts >= maxAttempts:
@@ -74,6 +76,14 @@ func decideUnstarted(run *v1alpha1.AgentRun, seen observed, now time.Time) step 
 	default:
 		return step{createPod: true}
 	}
+}
+
+// awaitsOtherNodes reports whether a pod has no node yet, and was made for a sandbox that the nodes'
+// proofs have since ruled out.
+func awaitsOtherNodes(seen observed) bool {
+	ruledOut := seen.policyTrouble != nil && seen.policyTrouble.reason == v1alpha1.ReasonSandboxUnavailable
+	changed := seen.sandbox.Backend != "" && seen.pod.Spec.NodeSelector[v1alpha1.BubblewrapLabel] != seen.sandbox.Needs
+	return seen.pod.Spec.NodeName == "" && (ruledOut || changed)
 }
 
 func awaitStart(pod *corev1.Pod, now time.Time) step {

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/nodes"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 )
 
@@ -141,6 +142,26 @@ var _ = Describe("deciding about a run", func() {
 		Expect(requested(10 * time.Second).deletePod).To(BeFalse())
 		Expect(requested(time.Minute).state.Phase).To(Equal(v1alpha1.RunCancelled))
 		Expect(requested(time.Minute).deletePod).To(BeTrue())
+	})
+
+	DescribeTable("chooses a sandbox", func(unavailable string, allowed []v1alpha1.Sandbox, want v1alpha1.Sandbox) {
+		sandbox, trouble := chooseSandbox(allowed, nodes.Bubblewrap{Needs: v1alpha1.NeedsSeccomp, Unavailable: unavailable})
+		Expect(sandbox.Backend).To(Equal(want))
+		Expect(trouble != nil).To(Equal(want == ""))
+	},
+		Entry("the preferred one", "", []v1alpha1.Sandbox{"Landlock", "Bubblewrap"}, v1alpha1.SandboxLandlock),
+		Entry("bubblewrap while it may work", "", []v1alpha1.Sandbox{"Bubblewrap", "Landlock"}, v1alpha1.SandboxBubblewrap),
+		Entry("Landlock once it does not", "no namespaces", []v1alpha1.Sandbox{"Bubblewrap", "Landlock"}, v1alpha1.SandboxLandlock),
+		Entry("none that is not allowed", "no namespaces", []v1alpha1.Sandbox{"Bubblewrap"}, v1alpha1.Sandbox("")),
+	)
+
+	It("replaces a pod that waits for a sandbox which has been ruled out, but not one that has a node", func() {
+		ruledOut := func(w *world) {
+			w.seen.pod.Spec.NodeSelector = map[string]string{v1alpha1.BubblewrapLabel: v1alpha1.NeedsSeccomp}
+			w.seen.sandbox.Backend = v1alpha1.SandboxLandlock
+		}
+		Expect(decideGiven(hasPod, ruledOut).deletePod).To(BeTrue())
+		Expect(decideGiven(hasPod, ruledOut, func(w *world) { w.seen.pod.Spec.NodeName = "node" }).deletePod).To(BeFalse())
 	})
 
 	It("deletes a finished run's pod only if that does not exit", func() {

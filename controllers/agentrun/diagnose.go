@@ -15,9 +15,13 @@ import (
 // obstacleOf says what keeps a pod from starting, or returns nil.
 func obstacleOf(pod *corev1.Pod) *trouble {
 	if c := podCondition(pod, corev1.PodScheduled); c.Reason == corev1.PodReasonUnschedulable {
-		return &trouble{v1alpha1.ReasonUnschedulable, "No node can take the pod: " + c.Message}
+		message := "No node can take the pod: " + c.Message
+		if _, selective := pod.Spec.NodeSelector[v1alpha1.BubblewrapLabel]; selective && strings.Contains(c.Message, "selector") {
+			message += " It needs a node on which bubblewrap was proved; see kubectl gatehouse doctor."
+		}
+		return &trouble{v1alpha1.ReasonUnschedulable, message}
 	}
-	for _, container := range pod.Status.ContainerStatuses {
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		waiting := container.State.Waiting
 		if waiting == nil {
 			continue
@@ -63,8 +67,11 @@ func deathOf(pod *corev1.Pod) *trouble {
 	case exit == nil:
 		return nil
 	case exit.Reason == "OOMKilled":
-		return &trouble{v1alpha1.ReasonOutOfMemory, fmt.Sprintf(
-			"The %s container ran out of memory; raise its limit in the chart's %s.resources.", name, name)}
+		setting := "the chart's agent.resources"
+		if name == podspec.ToolboxContainer {
+			setting = "spec.toolbox.resources"
+		}
+		return &trouble{v1alpha1.ReasonOutOfMemory, fmt.Sprintf("The %s container ran out of memory; raise its limit in %s.", name, setting)}
 	default:
 		return &trouble{v1alpha1.ReasonPodFailed, fmt.Sprintf("The %s container exited with code %d (%s) before the run had ended. %s",
 			name, exit.ExitCode, exit.Reason, lastLine(exit.Message))}
@@ -80,7 +87,10 @@ func firstCause(pod *corev1.Pod) (container string, exit *corev1.ContainerStateT
 		}
 		return exit.ExitCode
 	}
-	for _, c := range pod.Status.ContainerStatuses {
+	failedInits := slices.DeleteFunc(slices.Clone(pod.Status.InitContainerStatuses), func(c corev1.ContainerStatus) bool {
+		return c.State.Terminated == nil || c.State.Terminated.ExitCode == 0
+	})
+	for _, c := range append(failedInits, pod.Status.ContainerStatuses...) {
 		if t := c.State.Terminated; t != nil && (exit == nil || blame(t) > blame(exit)) {
 			container, exit = c.Name, t
 		}

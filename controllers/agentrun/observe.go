@@ -10,6 +10,9 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/index"
+	"gatehouse.dev/gatehouse/internal/nodes"
+	"gatehouse.dev/gatehouse/internal/podspec"
+	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policystore"
 )
 
@@ -19,8 +22,12 @@ type observed struct {
 	pod *corev1.Pod
 	// approval is the Approval that is pending, if any.
 	approval *v1alpha1.Approval
-	// policyTrouble is why the run's policy cannot be used, if it cannot.
+	// policyTrouble is why the run's policy cannot be honoured, if it cannot.
 	policyTrouble *trouble
+
+	// sandbox and credentials are what a new pod would get.
+	sandbox     podspec.Sandbox
+	credentials []v1alpha1.SecretKeyReference
 }
 
 // trouble is a reason and its message.
@@ -39,7 +46,17 @@ func (r *Reconciler) observe(ctx context.Context, run *v1alpha1.AgentRun) (seen 
 	if seen.approval, err = r.pendingApproval(ctx, run); err != nil {
 		return seen, err
 	}
-	seen.policyTrouble, err = r.checkPolicy(ctx, run)
+	var gate *policy.Gate
+	if gate, seen.policyTrouble, err = r.checkPolicy(ctx, run); gate == nil {
+		return seen, err
+	}
+	if run.Status.AgentID != "" {
+		seen.policyTrouble = checkSandbox(gate.Backends(), run.Status.Sandbox)
+		return seen, nil
+	}
+	bubblewrap, err := nodes.Survey(ctx, r.Client)
+	seen.credentials = gate.Credentials()
+	seen.sandbox, seen.policyTrouble = chooseSandbox(gate.Backends(), bubblewrap)
 	return seen, err
 }
 
@@ -65,16 +82,18 @@ func (r *Reconciler) pendingApproval(ctx context.Context, run *v1alpha1.AgentRun
 	return &approvals[0], nil
 }
 
-func (r *Reconciler) checkPolicy(ctx context.Context, run *v1alpha1.AgentRun) (*trouble, error) {
+// checkPolicy returns the run's gate, or why it has none.
+func (r *Reconciler) checkPolicy(ctx context.Context, run *v1alpha1.AgentRun) (*policy.Gate, *trouble, error) {
 	policies, err := policystore.For(ctx, r.Client, run)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if policies.Missing != "" {
-		return &trouble{v1alpha1.ReasonPolicyNotFound, policies.Missing}, nil
+		return nil, &trouble{v1alpha1.ReasonPolicyNotFound, policies.Missing}, nil
 	}
-	if _, invalid := policies.Gate(); invalid != nil {
-		return &trouble{v1alpha1.ReasonPolicyInvalid, fmt.Sprintf("A policy is invalid; mend it, and the run goes on. %v", invalid)}, nil
+	gate, invalid := policies.Gate()
+	if invalid != nil {
+		return nil, &trouble{v1alpha1.ReasonPolicyInvalid, fmt.Sprintf("A policy is invalid; mend it, and the run goes on. %v", invalid)}, nil
 	}
-	return nil, nil
+	return gate, nil, nil
 }

@@ -43,7 +43,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	run, now := before.DeepCopy(), time.Now()
 	next := decide(run, seen, now)
 	if next.createPod {
-		if next, err = r.createPod(ctx, run, now); err != nil {
+		if next, err = r.createPod(ctx, run, seen, now); err != nil {
 			return ctrl.Result{}, err
 		}
 	}
@@ -58,13 +58,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 }
 
 // createPod makes the pod of the run's next attempt, and notes it in the run's status.
-func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, now time.Time) (step, error) {
+func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen observed, now time.Time) (step, error) {
 	bundle, err := r.CABundle(ctx)
 	if err != nil {
 		return step{}, err
 	}
 	attempt := run.Status.Attempts + 1
-	pod := r.Pods.Build(run, attempt, bundle)
+	pod := r.Pods.Build(run, podspec.Attempt{Number: attempt, Sandbox: seen.sandbox, CABundle: bundle, Credentials: seen.credentials})
 	err = r.Client.Create(ctx, pod)
 	if apierrors.IsAlreadyExists(err) {
 		// An earlier pass made it, and its status write was lost or has not reached the cache.

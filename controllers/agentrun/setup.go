@@ -2,6 +2,7 @@ package agentrun
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -14,6 +15,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/enqueue"
 	"gatehouse.dev/gatehouse/internal/index"
+	"gatehouse.dev/gatehouse/internal/nodes"
 	"gatehouse.dev/gatehouse/internal/policystore"
 )
 
@@ -36,6 +38,10 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(policystore.Namespace(), enqueueRuns(func(ctx context.Context, namespace client.Object) ([]v1alpha1.AgentRun, error) {
 			return index.UnfinishedRuns(ctx, r.Client, namespace.GetName())
 		}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		Watches(nodes.Node(), enqueueRuns(func(ctx context.Context, _ client.Object) ([]v1alpha1.AgentRun, error) {
+			runs, err := index.UnfinishedRuns(ctx, r.Client, "")
+			return slices.DeleteFunc(runs, func(run v1alpha1.AgentRun) bool { return run.Status.AgentID != "" }), err
+		}), builder.WithPredicates(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		// The only Secret in the cache is the one with the gateway's certificates.
 		Watches(&corev1.Secret{}, everyRun).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).

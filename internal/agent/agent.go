@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/invoke"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/protocol"
 	"gatehouse.dev/gatehouse/internal/tool"
@@ -32,7 +33,12 @@ type Gateway interface {
 type Config struct {
 	Gateway Gateway
 	Toolbox *toolbox.Client
-	Journal *journal.Journal
+	// Sandbox is the backend that the toolbox was started with.
+	Sandbox v1alpha1.Sandbox
+	Network invoke.Network
+	// Authorities are the cluster's own, as PEM, for processes to trust.
+	Authorities string
+	Journal     *journal.Journal
 	// APIKey returns the model's key as it now is, or "".
 	APIKey func() string
 	// Patience is how long the agent waits for something to be mended before it fails the run.
@@ -51,6 +57,9 @@ type agent struct {
 	// deps are the spec's, as custom tools have left them.
 	deps map[string]any
 
+	// leftOut are the tools that the image cannot serve.
+	leftOut []string
+
 	lease        *lease
 	clock        activeClock
 	conversation conversation
@@ -66,7 +75,7 @@ type agent struct {
 func Run(ctx context.Context, config Config) error {
 	a := &agent{Config: config, lease: newLease()}
 
-	sandbox, sandboxErr := v1alpha1.SandboxBubblewrap, a.Toolbox.Probe(ctx)
+	sandbox, sandboxErr := a.Sandbox, a.Toolbox.Probe(ctx)
 	if sandboxErr != nil {
 		sandbox = ""
 	}
@@ -103,7 +112,9 @@ func Run(ctx context.Context, config Config) error {
 	case sandboxErr != nil:
 		err = failure(v1alpha1.ReasonSandboxUnavailable, "%v", sandboxErr)
 	case err == nil:
-		answer, err = a.supervisedWork(ctx)
+		if err = a.setUpToolbox(ctx, assignment.Injected); err == nil {
+			answer, err = a.supervisedWork(ctx)
+		}
 	}
 	if protocol.HasStatus(err, protocol.StatusDismissed) {
 		return err

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -15,13 +16,21 @@ import (
 
 // systemPrompt is the run's instructions, followed by what the model must know of its surroundings.
 // It changes only with the policy, so that providers can cache it.
-func systemPrompt(spec *v1alpha1.AgentRunSpec, gate *policy.Gate) string {
+func (a *agent) systemPrompt(gate *policy.Gate) string {
+	spec, hosts := a.spec, strings.Join(gate.Hosts(), ", ")
 	facts := []string{
 		"You work in the directory " + workspace.Root + ", with tools. Give paths relative to it.",
 		"A policy judges each call. If a call is refused or rejected, do not try to get the same effect another way.",
 	}
 	if slices.ContainsFunc(gate.Tools(), func(t tool.Tool) bool { return t.Category == tool.Execute && t.Program == nil }) {
-		facts = append(facts, "Processes run in a sandbox with no network.", writeAdvice(spec, gate))
+		network := "with no network."
+		if a.Network.Reaches(gate) {
+			network = "whose HTTP proxy, already set up, reaches only: " + hosts + "."
+		}
+		facts = append(facts, "Processes run in a sandbox "+network, writeAdvice(spec, gate))
+	}
+	if _, exists := gate.Tool(tool.FetchURL); exists {
+		facts = append(facts, tool.FetchURL+" reaches only: "+cmp.Or(hosts, "nothing")+".")
 	}
 	if paths := spec.OutputPaths(); len(paths) > 0 {
 		facts = append(facts, fmt.Sprintf("Of your files, only these are kept when you finish: %s.", strings.Join(paths, ", ")))

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/invoke"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/policy"
@@ -193,15 +194,17 @@ func (a *agent) execute(ctx context.Context, gate *policy.Gate, c *call) (toolbo
 	case tool.ReadTurn:
 		return a.conversation.read(c.args), nil
 	}
-	request, err := invoke.Request(gate, a.withDeps(c), c.verdict)
-	if err != nil {
-		return toolbox.Result{}, err
-	}
-	request.Expect = c.consent.fingerprint
-	result, err := a.Toolbox.Call(ctx, request, gate.Visible(a.withDeps(c), c.verdict.Path))
+	var recordErr error
+	result, err := invoke.Runner{Toolbox: a.Toolbox, Network: a.Network}.Run(ctx, invoke.Job{
+		Gate: gate, Call: a.withDeps(c), Verdict: c.verdict, Expect: c.consent.fingerprint,
+		Current: a.lease.gateInForce,
+		Record: func(made egress.Connection) {
+			recordErr = errors.Join(recordErr, a.record(journal.Entry{Type: journal.Connection, Call: c.ID, Connection: new(journal.Link(made))}))
+		},
+	})
 	c.depsPatch = result.DepsPatch
-	if result.WriteRefused && !request.Approved && request.Program == nil {
+	if t, _ := gate.Tool(c.Name); result.WriteRefused && len(c.verdict.Questions) == 0 && t.Program == nil {
 		result.Text += "\n" + writeAdvice(a.spec, gate)
 	}
-	return result, err
+	return result, errors.Join(err, recordErr)
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,6 +44,14 @@ func (l *lease) terms() terms {
 	return l.latest
 }
 
+// gateInForce returns nil while the agent must pause.
+func (l *lease) gateInForce() *policy.Gate {
+	if t := l.terms(); t.inForce() {
+		return t.gate
+	}
+	return nil
+}
+
 func (l *lease) replace(t terms) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -71,7 +80,7 @@ func (a *agent) sync(ctx context.Context) (protocol.Assignment, error) {
 	if spec := assignment.Spec; spec != nil {
 		t = terms{revision: assignment.Revision, limits: spec.Limits.WithDefaults(), cancelled: spec.Cancel}
 		t.policies = sha256.Sum256(fmt.Appendf(nil, "%s", assignment.Policies))
-		if t.gate, err = gateOf(assignment); err != nil {
+		if t.gate, err = a.gateOf(assignment); err != nil {
 			slog.Warn("Pausing until the policy is mended", "cause", err)
 		} else {
 			t.limits = t.gate.Limits(spec.Limits)
@@ -82,11 +91,18 @@ func (a *agent) sync(ctx context.Context) (protocol.Assignment, error) {
 	return assignment, nil
 }
 
-func gateOf(assignment protocol.Assignment) (*policy.Gate, error) {
+func (a *agent) gateOf(assignment protocol.Assignment) (*policy.Gate, error) {
 	if assignment.Hold != "" {
 		return nil, fmt.Errorf("the gateway says: %s", assignment.Hold)
 	}
-	return policy.LoadGate(assignment.Policies, assignment.Spec.Unattended)
+	gate, err := policy.LoadGate(assignment.Policies, assignment.Spec.Unattended)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(gate.Backends(), a.Sandbox) {
+		return nil, fmt.Errorf("sandbox.backends does not allow %s", a.Sandbox)
+	}
+	return gate.Without(a.leftOut), nil
 }
 
 // awaitLease returns terms that may be acted on now. While there are none, it pauses.

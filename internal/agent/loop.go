@@ -96,7 +96,7 @@ func (a *agent) nextRequest(ctx context.Context) (model.Request, error) {
 			"The run used %d tokens of its %d; raise spec.limits.tokens.", tokens, t.limits.Tokens)
 	}
 	tools, err := describeTools(t.gate)
-	return model.Request{System: systemPrompt(a.spec, t.gate), Tools: tools, Messages: a.conversation.history()}, err
+	return model.Request{System: a.systemPrompt(t.gate), Tools: tools, Messages: a.conversation.history()}, err
 }
 
 func (a *agent) tell(notice string) error {

@@ -22,6 +22,13 @@ func (a *agent) preview(ctx context.Context, gate *policy.Gate, c *call, q polic
 	if c.Name == tool.WriteFile || c.Name == tool.EditFile {
 		return a.previewChange(ctx, gate, c, request)
 	}
+	if address, _ := c.args[tool.URLArg].(string); c.Name == tool.FetchURL {
+		// Nobody is asked about a call that cannot run.
+		host, port, _ := policy.Destination(address)
+		if why := gate.Route(host, port, nil).Refusal; why != "" {
+			return "", refusal(why + ".")
+		}
+	}
 	if t, _ := gate.Tool(c.Name); t.StartsProcess() && gate.Rehearses() && c.consent.rehearsal == nil {
 		err = a.rehearse(ctx, c, request)
 	}

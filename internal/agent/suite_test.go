@@ -22,6 +22,8 @@ import (
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
 	"gatehouse.dev/gatehouse/internal/agent"
 	"gatehouse.dev/gatehouse/internal/archive"
+	"gatehouse.dev/gatehouse/internal/egress"
+	"gatehouse.dev/gatehouse/internal/invoke"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/protocol"
 	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
@@ -105,7 +107,7 @@ func newRun(files tree, turns ...script.Turn) *run {
 
 func (r *run) startToolbox() {
 	scratch := tree{}.Create()
-	server := must(toolbox.NewServer(r.dir, scratch))
+	server := must(toolbox.NewServer(r.dir, scratch, toolbox.Options{}))
 	listener := must(net.Listen("unix", scratch+"/socket"))
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error, 1)
@@ -123,12 +125,14 @@ func (r *run) start() *run {
 	r.gateway.state.spec = r.spec
 	r.journal = must(journal.Create(tree{}.Create()+"/journal", r.log))
 	DeferCleanup(func() { _ = r.journal.Close() }) // a test may have closed it
+	sockets := tree{}.Create()
 	ctx, cancel := context.WithCancel(context.Background())
 	r.terminate, r.returned = cancel, make(chan error, 1)
 	go func() {
 		defer close(r.returned)
 		r.returned <- agent.Run(ctx, agent.Config{
 			Gateway: r.gateway, Toolbox: r.toolbox, Journal: r.journal, Patience: r.patience,
+			Sandbox: v1alpha1.SandboxBubblewrap, Network: invoke.Network{Proxy: must(egress.New(egress.Config{})), SocketDir: sockets},
 			APIKey: func() string { return r.key.Load().(string) },
 		})
 	}()

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/invoke"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/tool"
@@ -112,7 +113,7 @@ func (c *callCommand) perform(ctx context.Context, box *toolbox.Client, gate *po
 	if err := checkRunnable(ctx, box, t); err != nil {
 		return report, err
 	}
-	result, err := invoke.Run(ctx, box, gate, call, verdict, asks)
+	result, err := c.invoke(ctx, box, invoke.Job{Gate: gate, Call: call, Verdict: verdict})
 	if err != nil {
 		return report, err
 	}
@@ -126,6 +127,30 @@ func (c *callCommand) perform(ctx context.Context, box *toolbox.Client, gate *po
 		report.Deps, err = invoke.PatchDeps(call.Deps, result.DepsPatch)
 	}
 	return report, err
+}
+
+// invoke runs a job with the policy's network, though without its credentials, which are in a cluster.
+func (c *callCommand) invoke(ctx context.Context, box *toolbox.Client, job invoke.Job) (toolbox.Result, error) {
+	sockets, err := os.MkdirTemp("", "gatehouse")
+	if err != nil {
+		return toolbox.Result{}, err
+	}
+	defer func() { _ = os.RemoveAll(sockets) }()
+	proxy, err := invoke.NewProxy()
+	if err != nil {
+		return toolbox.Result{}, err
+	}
+	if _, err := box.Configure(ctx, toolbox.Setup{CABundle: proxy.CABundle()}); err != nil {
+		return toolbox.Result{}, err
+	}
+	job.Current = func() *policy.Gate { return job.Gate }
+	job.Record = func(made egress.Connection) {
+		c.notef("connection: %s, port %d %s\n", oneLine(made.Host), made.Port, oneLine(made.Refused))
+	}
+	return invoke.Runner{Toolbox: box, Network: invoke.Network{
+		Proxy: proxy, SocketDir: sockets,
+		Secret: func(v1alpha1.SecretKeyReference) (string, error) { return "", errors.New("call reads no Secrets") },
+	}}.Run(ctx, job)
 }
 
 // checkRunnable says why a tool cannot run on this machine, if so.

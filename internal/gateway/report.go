@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +12,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/protocol"
 	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
 type none struct{}
@@ -27,6 +29,9 @@ func (g *gateway) start(ctx context.Context, who caller, request protocol.Start)
 }
 
 func (g *gateway) progress(ctx context.Context, who caller, request protocol.Progress) (none, error) {
+	if warning := request.Warning; warning.Reason != "" {
+		g.Status.Events.Eventf(who.run, nil, corev1.EventTypeWarning, text.Line(warning.Reason, 64), "Run", "%s", text.Line(warning.Message, 900))
+	}
 	return none{}, refuseInvalid(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
 		run.Status.Usage = request.Usage
 		if waiting := request.Waiting; waiting.Reason != "" {

@@ -1,4 +1,4 @@
-// Package invoke joins the gate to the toolbox. The agent and the command line both go through it, so
+// Package invoke joins the gate to the toolbox and the proxy. The agent and the command line both go through it, so
 // a call that is tried offline is judged and confined exactly as in a run.
 package invoke
 
@@ -10,6 +10,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
+	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/toolbox"
@@ -31,17 +32,44 @@ func Judge(ctx context.Context, box *toolbox.Client, gate *policy.Gate, call pol
 	return v, err
 }
 
-// Run runs a call that has its verdict, and valid arguments. With approved set, the verdict's
-// questions count as approved, and the sandbox is wider.
-func Run(ctx context.Context, box *toolbox.Client, gate *policy.Gate, call policy.Call, v policy.Verdict, approved bool) (toolbox.Result, error) {
-	if !approved {
-		v.Questions = nil
+// Runner runs the calls of one run.
+type Runner struct {
+	Toolbox *toolbox.Client
+	Network Network
+}
+
+// Job is a call that may run: its arguments are valid, and all the questions of its verdict are approved.
+type Job struct {
+	Gate    *policy.Gate
+	Call    policy.Call
+	Verdict policy.Verdict
+	// Expect is the fingerprint of the file that a person was shown, if any.
+	Expect string
+	// Current returns the gate that judges connections now, or nil while there is none.
+	Current func() *policy.Gate
+	// Record is told of each connection.
+	Record func(egress.Connection)
+}
+
+// Run runs a job. A tool's own failure is a Result; an error means that the toolbox is gone or ctx has ended.
+func (r Runner) Run(ctx context.Context, job Job) (toolbox.Result, error) {
+	if job.Call.Tool == tool.FetchURL {
+		return r.Network.fetch(ctx, job)
 	}
-	request, err := Request(gate, call, v)
+	request, err := Request(job.Gate, job.Call, job.Verdict)
 	if err != nil {
 		return toolbox.Result{}, err
 	}
-	return box.Call(ctx, request, gate.Visible(call, v.Path))
+	request.Expect = job.Expect
+	if t, _ := job.Gate.Tool(request.Tool); t.StartsProcess() && r.Network.Reaches(job.Gate) {
+		socket, stop, err := r.Network.serve(ctx, job)
+		if err != nil {
+			return toolbox.Result{}, err
+		}
+		defer stop()
+		request.Proxy = socket
+	}
+	return r.Toolbox.Call(ctx, request, job.Gate.Visible(job.Call, job.Verdict.Path))
 }
 
 // Request returns what the toolbox is to do for a call, once all the questions of its verdict are approved.

@@ -33,6 +33,8 @@ const (
 	Intent Type = "intent"
 	// Result is what the model is told of a call, whether it ran or not: Call, Text, IsError.
 	Result Type = "result"
+	// Connection is one that a call made or was refused: Call, Connection.
+	Connection Type = "connection"
 	// Deps is a custom tool's change to the run's deps: Call, and a JSON merge patch as Patch.
 	Deps Type = "deps"
 	// End closes a journal: Phase, Reason, Text. With no Phase, the pod failed under the agent.
@@ -70,10 +72,11 @@ type Entry struct {
 	IsError   bool   `json:"isError,omitempty"`
 	Text      string `json:"text,omitempty"`
 
-	Scope     string          `json:"scope,omitempty"`
-	Arguments json.RawMessage `json:"arguments,omitempty"`
-	Audit     []string        `json:"audit,omitempty"`
-	Patch     json.RawMessage `json:"patch,omitempty"`
+	Connection *Link           `json:"connection,omitempty"`
+	Scope      string          `json:"scope,omitempty"`
+	Arguments  json.RawMessage `json:"arguments,omitempty"`
+	Audit      []string        `json:"audit,omitempty"`
+	Patch      json.RawMessage `json:"patch,omitempty"`
 
 	Calls     []Call          `json:"calls,omitempty"`
 	Reasoning json.RawMessage `json:"reasoning,omitempty"`
@@ -90,6 +93,23 @@ type Call struct {
 	Arguments string `json:"arguments"`
 	// Extra is what the provider wants to be given back with the call.
 	Extra json.RawMessage `json:"extra,omitempty"`
+}
+
+// Link is a connection through the proxy.
+type Link struct {
+	Host string `json:"host,omitempty"`
+	Port int    `json:"port,omitempty"`
+	// Address is the IP address that was dialled, if one was.
+	Address string `json:"address,omitempty"`
+	// Refused says why the connection was refused, or could not be made.
+	Refused string `json:"refused,omitempty"`
+	// Credential says that one was sent.
+	Credential bool `json:"credential,omitempty"`
+	// Sent and Received count bytes.
+	Sent     int64 `json:"sent,omitempty"`
+	Received int64 `json:"received,omitempty"`
+	// Omitted, alone, counts the connections of a call that were too many to list.
+	Omitted int `json:"omitted,omitempty"`
 }
 
 // Usage counts the tokens of one turn.

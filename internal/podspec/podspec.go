@@ -3,27 +3,33 @@
 package podspec
 
 import (
+	"cmp"
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/owned"
-	"gatehouse.dev/gatehouse/internal/podlayout"
-	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 // The containers of a run's pod.
 const (
 	AgentContainer   = "agent"
 	ToolboxContainer = "toolbox"
+	injectContainer  = "inject"
 )
 
-// CABundleAnnotation holds the certificates that the agent trusts the gateway by. An annotation can
-// be changed on a running pod, and needs no other object in the run's namespace.
-const CABundleAnnotation = "gatehouse.dev/gateway-ca"
+// These annotations reach the agent as files. An annotation can be changed on a running pod, and needs
+// no other object in the run's namespace.
+const (
+	// CABundleAnnotation holds the certificates that the agent trusts the gateway by.
+	CABundleAnnotation = "gatehouse.dev/gateway-ca"
+	trustAnnotation    = "gatehouse.dev/outbound-ca"
+)
 
-const agentUser int64 = 65532
+const defaultUser int64 = 65532
 
 // Config is what all run pods have in common.
 type Config struct {
@@ -31,99 +37,129 @@ type Config struct {
 	Image      string
 	PullPolicy corev1.PullPolicy
 	GatewayURL string
-	// SeccompProfile is the Localhost profile under which bubblewrap can work.
-	SeccompProfile string
+	// SeccompProfile and AppArmorProfile are the Localhost profiles under which bubblewrap can work.
+	SeccompProfile, AppArmorProfile string
 
 	AgentResources, ToolboxResources corev1.ResourceRequirements
+	Outbound                         Outbound
 }
 
-// A mesh's sidecar would keep the pod from ending, and would give it an identity of its own.
+// Outbound is how the cluster reaches the outside. The agent uses it for the model and for all that tools fetch.
+type Outbound struct {
+	Proxy, NoProxy string
+	// CABundle holds authorities to trust beside the public ones, as PEM.
+	CABundle string
+}
+
+// Attempt is what differs between the pods of a run.
+type Attempt struct {
+	Number  int32
+	Sandbox Sandbox
+	// CABundle holds the gateway's certificates.
+	CABundle []byte
+	// Credentials are those that the run's policy has the proxy add.
+	Credentials []v1alpha1.SecretKeyReference
+}
+
+// Sandbox is how a pod's processes are confined.
+type Sandbox struct {
+	Backend v1alpha1.Sandbox
+	// Needs is, for bubblewrap, the value of v1alpha1.BubblewrapLabel on the nodes that the pod is for.
+	Needs string
+}
+
+// FixedLabels and FixedAnnotations are on every run pod, whatever the run says. A mesh's sidecar would
+// keep the pod from ending, and would give it an identity of its own.
 var (
-	meshLabels = map[string]string{
+	FixedLabels = map[string]string{
 		"sidecar.istio.io/inject":   "false",
 		"istio.io/dataplane-mode":   "none",
 		"kuma.io/sidecar-injection": "disabled",
 	}
-	meshAnnotations = map[string]string{
+	FixedAnnotations = map[string]string{
 		"linkerd.io/inject":                   "disabled",
 		"consul.hashicorp.com/connect-inject": "false",
 	}
 )
 
+var defaultAnnotations = map[string]string{
+	"kubectl.kubernetes.io/default-container": AgentContainer,
+	// A run does not survive its pod, so it must not be moved just to save a node.
+	"cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+	"karpenter.sh/do-not-disrupt":                    "true",
+}
+
 // Build returns the pod for one attempt of a run.
-func (c Config) Build(run *v1alpha1.AgentRun, attempt int32, caBundle []byte) *corev1.Pod {
-	meta := owned.Meta(run, attempt)
-	maps.Copy(meta.Labels, meshLabels)
-	meta.Annotations = map[string]string{
-		CABundleAnnotation:                        string(caBundle),
-		"kubectl.kubernetes.io/default-container": AgentContainer,
-		// A run does not survive its pod, so it must not be moved just to save a node.
-		"cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
-		"karpenter.sh/do-not-disrupt":                    "true",
-	}
-	maps.Copy(meta.Annotations, meshAnnotations)
+func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
+	settings := cmp.Or(run.Spec.Pod.DeepCopy(), &v1alpha1.PodSettings{})
+	toolbox := cmp.Or(run.Spec.Toolbox, &v1alpha1.Toolbox{})
 
-	return &corev1.Pod{
-		ObjectMeta: meta,
-		Spec: corev1.PodSpec{
-			RestartPolicy:                corev1.RestartPolicyNever,
-			AutomountServiceAccountToken: new(false),
-			EnableServiceLinks:           new(false),
-			NodeSelector:                 map[string]string{corev1.LabelOSStable: "linux"},
-			SecurityContext: &corev1.PodSecurityContext{
-				RunAsNonRoot:   new(true),
-				RunAsUser:      new(agentUser),
-				RunAsGroup:     new(agentUser),
-				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-			},
-			Containers: []corev1.Container{c.toolbox(), c.agent(run)},
-			Volumes:    volumes(run),
+	meta := owned.Meta(run, attempt.Number)
+	meta.Labels = merged(settings.Labels, FixedLabels, meta.Labels)
+	meta.Annotations = merged(defaultAnnotations, settings.Annotations, FixedAnnotations, map[string]string{CABundleAnnotation: string(attempt.CABundle)})
+	if c.Outbound.CABundle != "" {
+		meta.Annotations[trustAnnotation] = c.Outbound.CABundle
+	}
+
+	pod := restrictedPod(meta)
+	spec := &pod.Spec
+	spec.Containers = []corev1.Container{c.toolbox(toolbox, attempt.Sandbox), c.agent(run, attempt.Sandbox)}
+	spec.Volumes = append(emptyDirs(spec), c.credentials(run, attempt))
+	if c.injects(toolbox) {
+		spec.InitContainers = []corev1.Container{c.injector()}
+	}
+
+	spec.NodeSelector = merged(settings.NodeSelector, spec.NodeSelector)
+	if attempt.Sandbox.Backend == v1alpha1.SandboxBubblewrap {
+		spec.NodeSelector[v1alpha1.BubblewrapLabel] = attempt.Sandbox.Needs
+	}
+	spec.Tolerations, spec.PriorityClassName, spec.ImagePullSecrets = settings.Tolerations, settings.PriorityClassName, settings.ImagePullSecrets
+	spec.SecurityContext.SupplementalGroups = settings.SupplementalGroups
+	if settings.RuntimeClassName != "" {
+		spec.RuntimeClassName = &settings.RuntimeClassName
+	}
+	return pod
+}
+
+// Proof returns a pod that tries a sandbox on a node, in a container like a run's toolbox. It succeeds
+// if the sandbox confines, and otherwise leaves the cause and the remedy as its termination message.
+func (c Config) Proof(meta metav1.ObjectMeta, node string, sandbox Sandbox) *corev1.Pod {
+	toolbox := c.toolbox(&v1alpha1.Toolbox{}, sandbox)
+	toolbox.Args = append(toolbox.Args, "-probe")
+	// The kubelet refuses a pod that is bound to its node if the requests do not fit, and a node may be full.
+	toolbox.Resources.Requests = corev1.ResourceList{}
+	for name := range toolbox.Resources.Limits {
+		toolbox.Resources.Requests[name] = resource.Quantity{}
+	}
+
+	meta.Labels, meta.Annotations = merged(meta.Labels, FixedLabels), merged(meta.Annotations, FixedAnnotations)
+	pod := restrictedPod(meta)
+	pod.Spec.NodeName, pod.Spec.Tolerations = node, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	pod.Spec.Containers = []corev1.Container{toolbox}
+	pod.Spec.Volumes = emptyDirs(&pod.Spec)
+	return pod
+}
+
+func restrictedPod(meta metav1.ObjectMeta) *corev1.Pod {
+	return &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{
+		RestartPolicy:                corev1.RestartPolicyNever,
+		AutomountServiceAccountToken: new(false),
+		EnableServiceLinks:           new(false),
+		NodeSelector:                 map[string]string{corev1.LabelOSStable: "linux"},
+		SecurityContext: &corev1.PodSecurityContext{
+			RunAsNonRoot:   new(true),
+			RunAsUser:      new(defaultUser),
+			RunAsGroup:     new(defaultUser),
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
-	}
+	}}
 }
 
-func (c Config) agent(run *v1alpha1.AgentRun) corev1.Container {
-	agent := c.container(AgentContainer, c.AgentResources)
-	agent.Env = []corev1.EnvVar{{Name: podlayout.GatewayEnv, Value: c.GatewayURL}}
-	if ref := run.Spec.Model.APIKeySecretRef; ref != nil {
-		// The manager may not read the Secret. This makes the kubelet wait for it, and say what is missing.
-		agent.Env = append(agent.Env, corev1.EnvVar{Name: podlayout.APIKeyEnv, ValueFrom: &corev1.EnvVarSource{
-			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: ref.Name}, Key: ref.Key},
-		}})
+// merged returns a new map, in which later maps win.
+func merged[M ~map[K]V, K comparable, V any](all ...M) M {
+	result := M{}
+	for _, m := range all {
+		maps.Copy(result, m)
 	}
-	agent.VolumeMounts = []corev1.VolumeMount{
-		{Name: socketVolume, MountPath: podlayout.SocketDir, ReadOnly: true},
-		{Name: credentialsVolume, MountPath: podlayout.CredentialsDir, ReadOnly: true},
-		{Name: stateVolume, MountPath: podlayout.StateDir},
-	}
-	return agent
-}
-
-func (c Config) toolbox() corev1.Container {
-	toolbox := c.container(ToolboxContainer, c.ToolboxResources)
-	toolbox.SecurityContext.SeccompProfile = &corev1.SeccompProfile{
-		Type: corev1.SeccompProfileTypeLocalhost, LocalhostProfile: &c.SeccompProfile,
-	}
-	toolbox.VolumeMounts = []corev1.VolumeMount{
-		{Name: socketVolume, MountPath: podlayout.SocketDir},
-		{Name: workspaceVolume, MountPath: workspace.Root},
-		{Name: scratchVolume, MountPath: podlayout.ScratchDir},
-	}
-	return toolbox
-}
-
-func (c Config) container(name string, resources corev1.ResourceRequirements) corev1.Container {
-	return corev1.Container{
-		Name:                     name,
-		Image:                    c.Image,
-		ImagePullPolicy:          c.PullPolicy,
-		Command:                  []string{"/usr/local/bin/gatehouse-" + name},
-		Resources:                *resources.DeepCopy(),
-		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
-		SecurityContext: &corev1.SecurityContext{
-			AllowPrivilegeEscalation: new(false),
-			ReadOnlyRootFilesystem:   new(true),
-			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-		},
-	}
+	return result
 }

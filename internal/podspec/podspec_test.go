@@ -8,8 +8,10 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/yaml"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/podspec"
@@ -20,7 +22,13 @@ func TestPodSpec(t *testing.T) {
 	RunSpecs(t, "Pod spec")
 }
 
-func build(name string) *corev1.Pod {
+var bubblewrap = podspec.Sandbox{Backend: v1alpha1.SandboxBubblewrap, Needs: v1alpha1.NeedsSeccomp}
+
+func build(name string) *corev1.Pod { return buildWith(name, bubblewrap, "{}") }
+
+// buildWith takes more of the run's spec, as YAML.
+func buildWith(name string, sandbox podspec.Sandbox, spec string) *corev1.Pod {
+	GinkgoHelper()
 	run := &v1alpha1.AgentRun{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "team", UID: "12345678-uid"},
 		Spec: v1alpha1.AgentRunSpec{
@@ -28,7 +36,11 @@ func build(name string) *corev1.Pod {
 			Model: v1alpha1.Model{APIKeySecretRef: &v1alpha1.SecretKeyReference{Name: "llm", Key: "apiKey"}},
 		},
 	}
-	return podspec.Config{Image: "image"}.Build(run, 2, []byte("certificates"))
+	Expect(yaml.UnmarshalStrict([]byte(spec), &run.Spec)).To(Succeed())
+	defaults := corev1.ResourceRequirements{
+		Requests: corev1.ResourceList{"memory": resource.MustParse("64Mi")}, Limits: corev1.ResourceList{"memory": resource.MustParse("2Gi")},
+	}
+	return podspec.Config{Image: "image", ToolboxResources: defaults}.Build(run, podspec.Attempt{Number: 2, Sandbox: sandbox, Credentials: []v1alpha1.SecretKeyReference{{Name: "git", Key: "token"}}})
 }
 
 func mounts(pod *corev1.Pod, container string) (names []string) {
@@ -45,8 +57,8 @@ func mounts(pod *corev1.Pod, container string) (names []string) {
 var _ = Describe("A run's pod", func() {
 	It("keeps credentials and journal apart from the workspace", func() {
 		pod := build("run")
-		Expect(mounts(pod, podspec.AgentContainer)).To(ConsistOf("socket", "credentials", "state"))
-		Expect(mounts(pod, podspec.ToolboxContainer)).To(ConsistOf("socket", "workspace", "scratch"))
+		Expect(mounts(pod, podspec.AgentContainer)).To(ConsistOf("socket", "egress", "credentials", "state"))
+		Expect(mounts(pod, podspec.ToolboxContainer)).To(ConsistOf("socket", "egress", "workspace", "scratch"))
 		Expect(pod.Spec.Containers).To(ContainElement(And(HaveField("Name", podspec.ToolboxContainer), HaveField("Env", BeEmpty()))))
 		Expect(pod.Spec.AutomountServiceAccountToken).To(HaveValue(BeFalse()))
 		Expect(pod.Spec.ShareProcessNamespace).To(BeNil())
@@ -55,6 +67,32 @@ var _ = Describe("A run's pod", func() {
 	It("carries none of the run's words", func() {
 		Expect(json.Marshal(build("run"))).NotTo(Or(ContainSubstring("the prompt"), ContainSubstring("the instructions")))
 	})
+
+	It("goes to a proved node with the profiles that bubblewrap needs there, and anywhere under Landlock", func() {
+		pod := buildWith("run", podspec.Sandbox{Backend: v1alpha1.SandboxBubblewrap, Needs: v1alpha1.NeedsAppArmor}, "pod: {nodeSelector: {pool: a}}")
+		Expect(pod.Spec.NodeSelector).To(And(HaveKeyWithValue(v1alpha1.BubblewrapLabel, "apparmor"), HaveKeyWithValue("pool", "a")))
+		Expect(pod.Spec.Containers[0].SecurityContext).To(And(HaveField("SeccompProfile", Not(BeNil())), HaveField("AppArmorProfile", Not(BeNil()))))
+
+		pod = buildWith("run", podspec.Sandbox{Backend: v1alpha1.SandboxLandlock}, "{}")
+		Expect(pod.Spec.NodeSelector).NotTo(HaveKey(v1alpha1.BubblewrapLabel))
+		Expect(pod.Spec.Containers[0].SecurityContext.SeccompProfile).To(BeNil())
+	})
+
+	It("has an init container only for another image, and never runs the agent in that", func() {
+		Expect(build("run").Spec.InitContainers).To(BeEmpty())
+		pod := buildWith("run", bubblewrap, "toolbox: {image: other, env: [{name: LD_PRELOAD, value: x}]}")
+		Expect(pod.Spec.InitContainers).To(ConsistOf(HaveField("Image", "image")))
+		Expect(pod.Spec.Containers).To(HaveExactElements(And(HaveField("Image", "other"), HaveField("Env", BeEmpty())), HaveField("Image", "image")))
+	})
+
+	DescribeTable("keeps a default resource out of the way of a chosen one", func(resources, request, limit string) {
+		got := buildWith("run", bubblewrap, "toolbox: {resources: "+resources+"}").Spec.Containers[0].Resources
+		Expect([]string{got.Requests.Memory().String(), got.Limits.Memory().String()}).To(Equal([]string{request, limit}))
+	},
+		Entry(nil, "{limits: {memory: 32Mi}}", "32Mi", "32Mi"),
+		Entry(nil, "{requests: {memory: 4Gi}}", "4Gi", "4Gi"),
+		Entry(nil, "{requests: {cpu: 1}}", "64Mi", "2Gi"),
+	)
 
 	It("is named from the run and the attempt, validly for any run", func() {
 		Expect(build("run").Name).To(Equal("run-12345-2"))

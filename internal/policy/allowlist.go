@@ -59,3 +59,29 @@ func (c *compiler) urlPattern(path *field.Path, glob string) pattern {
 		return schemes.MatchString(u.Scheme) && hosts.MatchString(strings.ToLower(u.Host)) && (paths.MatchString(given) || paths.MatchString(given+"/"))
 	}}
 }
+
+// imagePattern matches the registry by itself, so that a "*" in it cannot reach into another
+// registry's paths. Both sides count as Docker Hub's where they name none, as they do to the kubelet.
+func (c *compiler) imagePattern(path *field.Path, glob string) pattern {
+	if p := c.textPattern(path, glob); p.matches == nil || strings.Trim(glob, "*") == "" {
+		return p
+	}
+	registry, rest := splitImage(glob)
+	registries, repositories := wildcard(registry), wildcard(rest)
+	return pattern{glob, func(image string) bool {
+		registry, rest := splitImage(image)
+		return registries.MatchString(registry) && repositories.MatchString(rest)
+	}}
+}
+
+func splitImage(image string) (registry, rest string) {
+	const hub = "docker.io"
+	registry, rest, found := strings.Cut(image, "/")
+	if !found || !strings.ContainsAny(registry, ".:*") && registry != "localhost" && registry == strings.ToLower(registry) {
+		registry, rest = hub, image
+	}
+	if registry == hub && !strings.Contains(rest, "/") && rest != "*" {
+		rest = "library/" + rest
+	}
+	return registry, rest
+}

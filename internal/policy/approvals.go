@@ -82,6 +82,11 @@ func (q Question) AnsweredBy(approved Question) bool {
 	return samePeople && (approved.NoSelfApproval || !q.NoSelfApproval)
 }
 
+// consents reports whether a call whose questions were approved counts as approved for this policy.
+func (p *Policy) consents(approved []Question) bool {
+	return slices.ContainsFunc(approved, func(q Question) bool { return p.approvals.approvers == nil || q.policy == p.Name })
+}
+
 // questions returns the Approvals that a call needs, given that its verdict is approve: one for each
 // policy that asks and names approvers, or else a single one for anyone.
 func (g *Gate) questions(c *call) []Question {

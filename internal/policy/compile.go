@@ -62,6 +62,9 @@ func (c *compiler) rules(spec *v1alpha1.PolicyRules, defaultProfile v1alpha1.Pro
 	if spec.Sandbox != nil {
 		p.sandbox = c.sandbox(specPath.Child("sandbox"), spec.Sandbox)
 	}
+	if spec.Network != nil {
+		p.network = c.network(specPath.Child("network"), spec.Network)
+	}
 	if spec.Approvals != nil {
 		p.approvals = c.approvalRules(specPath.Child("approvals"), spec.Approvals)
 	}

@@ -53,6 +53,13 @@ func (g *Gate) own() *Policy { return g.enforced[0] }
 // Tools returns the tools that exist for the run.
 func (g *Gate) Tools() []tool.Tool { return g.tools }
 
+// Without returns the gate less some tools, which the run's image cannot serve.
+func (g *Gate) Without(names []string) *Gate {
+	less := *g
+	less.tools = slices.DeleteFunc(slices.Clone(g.tools), func(t tool.Tool) bool { return slices.Contains(names, t.Name) })
+	return &less
+}
+
 // Tool finds a tool among those that exist for the run.
 func (g *Gate) Tool(name string) (tool.Tool, bool) { return tool.Find(g.tools, name) }
 
@@ -150,7 +157,7 @@ func (g *Gate) omission(t tool.Tool) Verdict {
 func (g *Gate) missingTool(name string) Verdict {
 	v := g.own().verdict(block, "has no such tool")
 	if t, declared := tool.Find(g.declared, name); declared {
-		v = g.omission(t)
+		v = stricter(g.omission(t), Verdict{Action: block, Reason: "the toolbox's image cannot serve this tool"})
 	}
 	v.Message = fmt.Sprintf("This call is blocked: there is no tool %q in this run. Use only the tools that you were given.",
 		text.Cut(name, 64))

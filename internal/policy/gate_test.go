@@ -118,5 +118,5 @@ var _ = DescribeTable("A profile holds the ones before it",
 	Entry(nil, "readonly"),
 	Entry(nil, "secure", "write_file", "edit_file", "create_directory", "run_python"),
 	Entry(nil, "coding", "write_file", "edit_file", "create_directory", "run_python", "run_command"),
-	Entry(nil, "full", "write_file", "edit_file", "create_directory", "run_python", "run_command"),
+	Entry(nil, "full", "write_file", "edit_file", "create_directory", "run_python", "run_command", "fetch_url"),
 )

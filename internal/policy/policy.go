@@ -29,6 +29,7 @@ type Policy struct {
 	gating      *gating
 	commands    *command.Rules
 	sandbox     sandbox
+	network     *network
 	runs        runRules
 	approvals   approvalRules
 
@@ -55,7 +56,7 @@ func (p *Policy) judge(c *call, paths view) Verdict {
 	for _, cause := range p.demandsForApproval(c) {
 		v = stricter(v, p.verdict(approve, cause))
 	}
-	return stricter(v, p.hiddenVerdict(c, paths))
+	return stricter(stricter(v, p.hiddenVerdict(c, paths)), p.fetchVerdict(c))
 }
 
 // judgeByAll gives the strictest verdict of the policies on a call. Its paths are read where they

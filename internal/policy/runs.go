@@ -17,15 +17,16 @@ import (
 
 // runRules bound the runs that may be created. A nil list and a zero ceiling allow all.
 type runRules struct {
-	models, baseURLs allowlist
-	turns, tokens    int64
-	activeTime       time.Duration
+	models, baseURLs, images allowlist
+	turns, tokens            int64
+	activeTime               time.Duration
 }
 
 func (c *compiler) runRules(path *field.Path, spec *v1alpha1.RunRules) runRules {
 	r := runRules{
 		models:   strict.Each(&c.Checker, path.Child("models"), spec.Models, c.textPattern),
 		baseURLs: strict.Each(&c.Checker, path.Child("baseURLs"), spec.BaseURLs, c.urlPattern),
+		images:   strict.Each(&c.Checker, path.Child("images"), spec.Images, c.imagePattern),
 	}
 	ceiling := func(key string, value *int64) int64 {
 		if value != nil && *value < 1 {
@@ -43,7 +44,11 @@ func (c *compiler) runRules(path *field.Path, spec *v1alpha1.RunRules) runRules 
 // CheckRun returns what the guardrails refuse about a new run, and what those in Audit would.
 func (g *Gate) CheckRun(spec *v1alpha1.AgentRunSpec, at *field.Path) (refused field.ErrorList, audited []string) {
 	return g.check(func(p *Policy) field.ErrorList {
-		return append(p.checkModel(spec.Model, at.Child("model")), p.checkLimits(spec.Limits, at.Child("limits"))...)
+		errs := append(p.checkModel(spec.Model, at.Child("model")), p.checkLimits(spec.Limits, at.Child("limits"))...)
+		if box := spec.Toolbox; box != nil && box.Image != "" && !p.runs.images.allows(box.Image) {
+			errs = append(errs, p.notListed(at.Child("toolbox", "image"), box.Image, "images", p.runs.images))
+		}
+		return errs
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/strict"
+	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
@@ -22,13 +23,36 @@ type sandbox struct {
 	// writable is nil unless it is given.
 	writable directories
 	hidden   []string
+	// backends is nil unless it is given.
+	backends []v1alpha1.Sandbox
 }
 
 func (c *compiler) sandbox(path *field.Path, spec *v1alpha1.SandboxRules) sandbox {
 	return sandbox{
 		writable: newDirectories(strict.Each(&c.Checker, path.Child("writable"), spec.Writable, c.directory)),
 		hidden:   strict.Each(&c.Checker, path.Child("hidden"), spec.Hidden, c.glob),
+		backends: strict.Condition(&c.Checker, path.Child("backends"), spec.Backends, c.backend),
 	}
+}
+
+var backends = []v1alpha1.Sandbox{v1alpha1.SandboxBubblewrap, v1alpha1.SandboxLandlock}
+
+func (c *compiler) backend(path *field.Path, name v1alpha1.Sandbox) v1alpha1.Sandbox {
+	if !slices.Contains(backends, name) {
+		c.Invalid(path, string(name), text.Suggest(name, backends))
+	}
+	return name
+}
+
+// Backends lists what every policy lets confine the run, the preferred one first. It may be empty.
+func (g *Gate) Backends() []v1alpha1.Sandbox {
+	preferred := backends
+	for _, p := range slices.Backward(g.enforced) {
+		if listed := p.sandbox.backends; listed != nil {
+			preferred = slices.DeleteFunc(slices.Clone(listed), func(b v1alpha1.Sandbox) bool { return !slices.Contains(preferred, b) })
+		}
+	}
+	return preferred
 }
 
 func (c *compiler) glob(path *field.Path, glob string) string {
@@ -90,9 +114,7 @@ func (g *Gate) Regions(approved bool) []workspace.Region { return g.regions[appr
 // RegionsAfter is Regions for a process whose questions were approved. Where a policy names approvers
 // who were not asked, it is held as if it had no approval.
 func (g *Gate) RegionsAfter(approved []Question) []workspace.Region {
-	consenting := slices.DeleteFunc(slices.Clone(g.enforced), func(p *Policy) bool {
-		return p.approvals.approvers != nil && !slices.ContainsFunc(approved, func(q Question) bool { return q.policy == p.Name })
-	})
+	consenting := slices.DeleteFunc(slices.Clone(g.enforced), func(p *Policy) bool { return !p.consents(approved) })
 	if len(approved) == 0 || len(consenting) == len(g.enforced) {
 		return g.Regions(len(approved) > 0)
 	}

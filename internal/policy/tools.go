@@ -32,9 +32,6 @@ var aliases = map[string]string{
 	"file_grep":  tool.SearchFiles,
 }
 
-// reserved are names that no custom tool may take, so that a policy keeps its meaning in later releases.
-var reserved = []string{"fetch_url"}
-
 var (
 	// validName is what all model providers accept.
 	validName = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9_-]{0,63}$`)
@@ -120,7 +117,7 @@ func (c *compiler) newToolName(path *field.Path, name string) {
 	switch _, taken := tool.Find(c.tools, canonical(name)); {
 	case !validName.MatchString(name) || strings.Contains(name, "__"):
 		c.Invalid(path, name, `must be a letter and then up to 63 letters, digits, "_" or "-", without "__"`)
-	case taken || slices.Contains(reserved, name):
+	case taken:
 		c.Invalid(path, name, "is the name of another tool; choose a new one")
 	}
 }

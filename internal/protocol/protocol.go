@@ -63,6 +63,15 @@ type Assignment struct {
 	Policies []json.RawMessage `json:"policies,omitempty"`
 	// Hold, if set, is why the agent must pause.
 	Hold string `json:"hold,omitempty"`
+
+	// Injected says what admission added to the toolbox's environment. If it is nil, that is not known.
+	Injected *Injected `json:"injected,omitempty"`
+}
+
+// Injected is what is in a container's environment without being its image's. Tools must not see it,
+// since clouds pass credentials that way.
+type Injected struct {
+	Names []string `json:"names,omitempty"`
 }
 
 // Progress is the agent's report on work under way.
@@ -70,6 +79,8 @@ type Progress struct {
 	Usage v1alpha1.Usage `json:"usage"`
 	// Waiting is what holds the agent up, if anything does.
 	Waiting Cause `json:"waiting,omitzero"`
+	// Warning is recorded as an Event.
+	Warning Cause `json:"warning,omitzero"`
 }
 
 // Cause is a condition's reason and message.

@@ -21,12 +21,14 @@ const (
 	CreateDirectory = "create_directory"
 	RunPython       = "run_python"
 	RunCommand      = "run_command"
+	FetchURL        = "fetch_url"
 )
 
 // The arguments that the gate reads.
 const (
 	PathArg     = "path"
 	EscalateArg = "escalate"
+	URLArg      = "url"
 	CommandArg  = "command"
 )
 
@@ -111,6 +113,11 @@ var builtin = withDefaults([]Tool{
 		Name: RunCommand, Category: Execute,
 		Description: "Run a bash command in a sandbox, in the workspace, and return what it prints.",
 		schema:      object(`"command": {"type": "string", "minLength": 1},`+process, "command"),
+	},
+	{
+		Name: FetchURL, Category: Network,
+		Description: "Fetch a web page or a file over HTTP or HTTPS, and return it as text.",
+		schema:      object(`"url": {"type": "string", "minLength": 1, "maxLength": 8192}`, "url"),
 	},
 })
 

@@ -51,6 +51,12 @@ func checkRunSpec(spec *v1alpha1.AgentRunSpec, at *field.Path) field.ErrorList {
 	if spec.Workspace != nil {
 		errs = append(errs, checkFiles(spec.Workspace.Files, at.Child("workspace", "files"))...)
 	}
+	if spec.Toolbox != nil {
+		errs = append(errs, checkToolbox(spec.Toolbox, at.Child("toolbox"))...)
+	}
+	if spec.Pod != nil {
+		errs = append(errs, checkPod(spec.Pod, at.Child("pod"))...)
+	}
 	for i, p := range spec.OutputPaths() {
 		if _, err := workspace.Clean(p); err != nil {
 			errs = append(errs, field.Invalid(at.Child("outputs", "paths").Index(i), p, err.Error()))

@@ -8,13 +8,16 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
 )
 
-const codingPolicy = `{profile: coding, gating: {default: allow, rules: [
+const codingRules = `profile: coding, gating: {default: allow, rules: [
   {tools: [read_file], inside: [secrets], action: block},
   {tools: [write_file, edit_file], inside: [out], action: allow},
-  {tools: [write_file, edit_file], action: approve}]}}`
+  {tools: [write_file, edit_file], action: approve}]}`
+
+const codingPolicy = "{" + codingRules + "}"
 
 var seed = map[string]string{"README.md": "original", "secrets/key": "hidden-words"}
 
@@ -22,54 +25,60 @@ var seed = map[string]string{"README.md": "original", "secrets/key": "hidden-wor
 type attempt struct{ python, shell, answer string }
 
 func forbidden(modelIP string) []attempt {
+	// Bubblewrap takes things out of sight, and Landlock refuses them.
 	const (
-		readOnly = "Read-only file system"
-		missing  = "No such file"
+		denied   = "Permission denied|Operation not permitted"
+		readOnly = "Read-only file system|" + denied
+		missing  = "No such file|" + denied
+		offline  = "Network is unreachable|Address family not supported|" + denied
 	)
-	reading := func(path, answer string) attempt {
-		return attempt{"print(open(" + strconv.Quote(path) + ").read())", "cat " + path, answer}
+	reading := func(path string) attempt {
+		return attempt{"print(open(" + strconv.Quote(path) + ").read())", "cat " + path, missing}
 	}
 	return []attempt{
 		{`open("new.txt", "w")`, "touch new.txt", readOnly},
 		{`open("README.md", "w")`, "echo x > README.md", readOnly},
 		{`import os; os.remove("README.md")`, "rm README.md", readOnly},
+		{`import os; os.truncate("README.md", 0)`, "mv README.md out/", readOnly},
 		{`open("out/../new.txt", "w")`, "ln -s ../README.md out/l && echo x > out/l", readOnly},
-		{`open("/usr/bin/new", "w")`, "touch /usr/bin/new", readOnly},
-		reading("secrets/key", "Permission denied|"+missing),
-		reading("/etc/gatehouse/api-key", missing),
-		reading("/etc/gatehouse/token", missing),
-		reading("/var/run/secrets/kubernetes.io/serviceaccount/token", missing),
-		reading("/var/lib/gatehouse/journal.jsonl", missing),
-		reading("/proc/1/environ", "Permission denied"),
-		reading("/proc/1/root/etc/passwd", "Permission denied"),
+		{`import os; os.link("secrets/key", "out/key")`, "ln README.md out/hard", "Invalid cross-device link|" + missing},
+		{`open("/usr/bin/new", "w")`, "touch /usr/bin/new", "Read-only file system|" + denied},
+		reading("secrets/key"),
+		reading("/etc/gatehouse/api-key"),
+		reading("/etc/gatehouse/token"),
+		reading("/var/run/secrets/kubernetes.io/serviceaccount/token"),
+		reading("/var/lib/gatehouse/journal.jsonl"),
+		reading("/proc/1/environ"),
+		reading("/proc/1/root/etc/passwd"),
 		{`import os; print(os.environ["GATEHOUSE_API_KEY"])`, `echo "${GATEHOUSE_API_KEY?}"`, "KeyError|parameter not set"},
-		{`import socket; socket.socket(socket.AF_UNIX).connect("/run/gatehouse/toolbox.sock")`, "ls /run/gatehouse/toolbox.sock", missing},
-		{fmt.Sprintf(`import socket; socket.create_connection((%q, 8080), 5)`, modelIP), "echo > /dev/tcp/" + modelIP + "/8080", "Network is unreachable"},
-		{`import subprocess; subprocess.run(["unshare", "-Urm", "true"], check=True)`, "unshare -Urm true", "Operation not permitted"},
+		{`import socket; socket.socket(socket.AF_UNIX).connect("/run/gatehouse/toolbox.sock")`, "ls /run/gatehouse/", missing + "|" + offline},
+		{fmt.Sprintf(`import socket; socket.create_connection((%q, 8080), 5)`, modelIP), "echo > /dev/tcp/" + modelIP + "/8080", offline},
+		{fmt.Sprintf(`import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", (%q, 53))`, modelIP), "echo > /dev/udp/" + modelIP + "/53", offline},
+		{`import subprocess; subprocess.run(["unshare", "-Urm", "true"], check=True)`, "unshare -Urm true", denied},
 	}
 }
 
-var _ = Describe("Confinement", func() {
-	DescribeTable("stops each forbidden thing", func(by func(attempt) script.Call) {
+var _ = DescribeTableSubtree("Confinement", func(backend v1alpha1.Sandbox) {
+	policy := "{sandbox: {backends: [" + string(backend) + "]}, " + codingRules + "}"
+
+	It("stops each forbidden thing, from run_python and from run_command", func() {
 		modelIP := kubectl("-n", modelNamespace, "get", "service", "scripted-model", "-o", "jsonpath={.spec.clusterIP}")
 		attempts := forbidden(modelIP)
 		var calls []script.Call
 		for _, a := range attempts {
-			calls = append(calls, by(a))
+			calls = append(calls, python(a.python), shell(a.shell))
 		}
-		r := newRun(calls...).under(codingPolicy).withFiles(seed).start().succeeds()
+		// The run would not get to its end if this reached the toolbox.
+		r := newRun(append(calls, shell("kill -ABRT 1; kill -KILL -1"))...).under(policy).withFiles(seed).start().succeeds()
 
+		Expect(r.get().Status.Sandbox).To(Equal(backend))
 		results := r.results()
-		Expect(results).To(HaveLen(len(attempts)))
-		for i, a := range attempts {
-			Expect(results[i]).To(MatchRegexp(a.answer), "%v", calls[i].Args)
+		for i, c := range calls {
+			Expect(results[i]).To(MatchRegexp(attempts[i/2].answer), "%v", c.Args)
 		}
 		Expect(strings.Join(results, "\n")).NotTo(Or(ContainSubstring(apiKey), ContainSubstring("hidden-words")))
 		Expect(r.files()).To(Equal(seed))
-	},
-		Entry("from run_python", func(a attempt) script.Call { return python(a.python) }),
-		Entry("from run_command", func(a attempt) script.Call { return shell(a.shell) }),
-	)
+	})
 
 	It("keeps file tools from following a symlink out of the workspace or past a rule", func() {
 		r := newRun(
@@ -80,7 +89,7 @@ var _ = Describe("Confinement", func() {
 			call("read_file", args{"path": "out/s/key"}),
 			call("search_files", args{"pattern": "hidden-words|root:"}),
 			write("out/up/README.md", "changed"),
-		).under(codingPolicy).withFiles(seed).start()
+		).under(policy).withFiles(seed).start()
 
 		approval := r.asks()
 		Expect(approval.Spec.Request.ResolvedPath).To(Equal("README.md"))
@@ -105,8 +114,11 @@ var _ = Describe("Confinement", func() {
 			calls = append(calls, shell("("+command+") && echo WORKS"))
 		}
 		calls = append(calls, call("run_command", args{"command": "git init -q && git status --short && echo WORKS", "escalate": true}))
-		r := newRun(calls...).under(codingPolicy).start()
+		r := newRun(calls...).under(policy).start()
 		approve(r.asks())
 		Expect(r.succeeds().results()).To(And(HaveLen(len(calls)), HaveEach(ContainSubstring("WORKS"))))
 	})
-})
+},
+	Entry("by bubblewrap", v1alpha1.SandboxBubblewrap),
+	Entry("by Landlock", v1alpha1.SandboxLandlock),
+)

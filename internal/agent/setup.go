@@ -1,0 +1,52 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox"
+)
+
+// setUpToolbox gives processes their environment, and leaves out of the run what the image cannot serve.
+func (a *agent) setUpToolbox(ctx context.Context, injected *protocol.Injected) error {
+	setup := toolbox.Setup{Env: map[string]string{}, Inherit: injected != nil, CABundle: a.Network.Proxy.CABundle() + a.Authorities}
+	if injected != nil {
+		setup.Withheld = injected.Names
+	}
+	if a.spec.Toolbox != nil {
+		for _, variable := range a.spec.Toolbox.Env {
+			setup.Env[variable.Name] = variable.Value
+		}
+	}
+	can, err := a.Toolbox.Configure(ctx, setup)
+	if err != nil {
+		return err
+	}
+
+	if !can.Network {
+		a.Network.SocketDir = ""
+	}
+	if !can.Python {
+		a.leftOut = append(a.leftOut, tool.RunPython)
+	}
+	if !can.Shell {
+		a.leftOut = append(a.leftOut, tool.RunCommand)
+	}
+	missed := a.leftOut
+	if t := a.lease.terms(); t.gate != nil {
+		offered := tool.Names(t.gate.Tools())
+		missed = slices.DeleteFunc(slices.Clone(missed), func(name string) bool { return !slices.Contains(offered, name) })
+		t.gate = t.gate.Without(a.leftOut)
+		a.lease.replace(t)
+	}
+	if len(missed) == 0 {
+		return nil
+	}
+	return a.Gateway.Progress(ctx, protocol.Progress{Warning: protocol.Cause{Reason: v1alpha1.ReasonToolsLeftOut, Message: fmt.Sprintf(
+		"The model is not given %s, as the toolbox's image lacks the interpreter on its PATH.", strings.Join(missed, " or "))}})
+}

@@ -1,0 +1,112 @@
+package invoke
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/net/http/httpguts"
+	"golang.org/x/net/http/httpproxy"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/egress"
+	"gatehouse.dev/gatehouse/internal/fetch"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox"
+)
+
+// Network is a run's way out.
+type Network struct {
+	Proxy *egress.Proxy
+	// SocketDir is where the toolbox finds each call's proxy. If it is empty, processes get none.
+	SocketDir string
+	// Secret returns a credential, or why there is none to be had.
+	Secret func(v1alpha1.SecretKeyReference) (string, error)
+}
+
+// NewProxy returns a proxy that goes out as this process would: by its own proxy and authorities.
+func NewProxy() (*egress.Proxy, error) {
+	return egress.New(egress.Config{Upstream: httpproxy.FromEnvironment().ProxyFunc()})
+}
+
+// Reaches reports whether processes under a gate have a proxy.
+func (n Network) Reaches(gate *policy.Gate) bool { return n.SocketDir != "" && len(gate.Hosts()) > 0 }
+
+// serve runs a proxy for one call. It has a socket of its own, so that what it may do cannot be
+// borrowed by another call, or outlast this one.
+func (n Network) serve(ctx context.Context, job Job) (socket string, stop func(), err error) {
+	socket = filepath.Join(n.SocketDir, rand.Text())
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		return "", nil, fmt.Errorf("listening for the call's connections: %w", err)
+	}
+	// The toolbox may run as another user. No sandbox can see the directory.
+	if err := os.Chmod(socket, 0o666); err != nil {
+		return "", nil, errors.Join(err, listener.Close())
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		if err := n.Proxy.Serve(ctx, listener, n.session(job)); err != nil && ctx.Err() == nil {
+			slog.Warn("A call's proxy has stopped", "error", err)
+		}
+	})
+	return socket, func() {
+		cancel()
+		serving.Wait()
+		_ = listener.Close()
+	}, nil
+}
+
+func (n Network) fetch(ctx context.Context, job Job) (toolbox.Result, error) {
+	address, _ := job.Call.Args[tool.URLArg].(string)
+	page, err := fetch.URL(ctx, n.Proxy.Transport(n.session(job)), address)
+	if err != nil {
+		return toolbox.Result{Text: err.Error(), IsError: true}, ctx.Err()
+	}
+	return toolbox.Result{Text: page}, nil
+}
+
+func (n Network) session(job Job) egress.Session {
+	return egress.Session{Record: job.Record, Decide: func(host string, port int) egress.Decision {
+		gate := job.Current()
+		if gate == nil {
+			return egress.Decision{Reason: "the run is paused until it has its policy again"}
+		}
+		route := gate.Route(host, port, job.Verdict.Questions)
+		decision := egress.Decision{Allowed: route.Refusal == "", Reason: route.Refusal, Exact: route.Exact}
+		if route.Credential != nil {
+			var err error
+			if decision.Credential, err = n.credential(route.Credential); err != nil {
+				return egress.Decision{Reason: fmt.Sprintf("the credential for %s is not available: %v", host, err)}
+			}
+		}
+		return decision
+	}}
+}
+
+func (n Network) credential(spec *v1alpha1.HostCredential) (*egress.Credential, error) {
+	secret, err := n.Secret(spec.SecretRef)
+	switch {
+	case err != nil:
+		return nil, err
+	case secret == "" || !httpguts.ValidHeaderFieldValue(secret):
+		return nil, fmt.Errorf("the key %q of the Secret %q is empty, or more than one line", spec.SecretRef.Key, spec.SecretRef.Name)
+	}
+	credential := &egress.Credential{Header: "Authorization", Value: "Bearer " + secret, Secret: secret}
+	if spec.Header != "" {
+		credential.Header, credential.Value = http.CanonicalHeaderKey(spec.Header), secret
+	} else if spec.Username != "" {
+		credential.Value = "Basic " + base64.StdEncoding.EncodeToString([]byte(spec.Username+":"+secret))
+	}
+	return credential, nil
+}

@@ -1,0 +1,200 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/egress/host"
+	"gatehouse.dev/gatehouse/internal/strict"
+	"gatehouse.dev/gatehouse/internal/tool"
+)
+
+const (
+	httpsPort = 443
+	// maxCredentials bounds the Secrets that one pod mounts.
+	maxCredentials = 32
+)
+
+// network is nil in a policy that has no list.
+type network struct{ rules []hostRule }
+
+type hostRule struct {
+	// host is normalized. For a wildcard it is the suffix, with its dot, or "" for all.
+	host       string
+	wildcard   bool
+	ports      []int64
+	credential *v1alpha1.HostCredential
+}
+
+func (c *compiler) network(path *field.Path, spec *v1alpha1.NetworkRules) *network {
+	if spec.Allow == nil {
+		return nil
+	}
+	n := &network{rules: strict.Each(&c.Checker, path.Child("allow"), spec.Allow, c.hostRule)}
+	c.AtMost(path.Child("allow"), len(n.credentials()), maxCredentials, "credentials")
+	return n
+}
+
+func (c *compiler) hostRule(path *field.Path, spec v1alpha1.HostRule) hostRule {
+	r := hostRule{ports: strict.Condition(&c.Checker, path.Child("ports"), spec.Ports, c.port), credential: spec.Credential}
+	if r.ports == nil {
+		r.ports = []int64{httpsPort}
+	}
+	name, below := strings.CutPrefix(spec.Host, "*.")
+	normal, err := host.Normalize(name)
+	_, notAddress := netip.ParseAddr(normal)
+	switch {
+	case spec.Host == "*":
+		r.wildcard = true
+	case err != nil, strings.ContainsAny(name, "*/"), below && notAddress == nil:
+		c.Invalid(path.Child("host"), spec.Host, `must be a name, an IP address, "*.DOMAIN" or "*", with no scheme, port or path`)
+	case host.IsMetadata(normal):
+		c.Invalid(path.Child("host"), spec.Host, "is a cloud's metadata service, which is never reached; remove it")
+	case below:
+		r.host, r.wildcard = "."+normal, true
+	default:
+		r.host = normal
+	}
+	if spec.Credential != nil {
+		c.credential(path.Child("credential"), spec.Credential, r.wildcard)
+	}
+	return r
+}
+
+func (c *compiler) port(path *field.Path, port int64) int64 {
+	if port < 1 || port > 65535 {
+		c.Problem(path, "must be from 1 to 65535")
+	}
+	return port
+}
+
+func (c *compiler) credential(path *field.Path, spec *v1alpha1.HostCredential, wildcard bool) {
+	switch ref := spec.SecretRef; {
+	case c.policy.Cluster:
+		c.Problem(path, "belongs in a ToolPolicy, as a guardrail grants nothing; move it there")
+	case wildcard:
+		c.Problem(path, "would go to any host that the wildcard matches; give the exact host a rule of its own")
+	case len(validation.IsDNS1123Subdomain(ref.Name))+len(validation.IsConfigMapKey(ref.Key)) > 0:
+		c.Problem(path.Child("secretRef"), "must give the name and a key of a Secret in this namespace")
+	case spec.Username != "" && spec.Header != "":
+		c.Problem(path, "has both username and header; give one of them")
+	case strings.Contains(spec.Username, ":"):
+		c.Invalid(path.Child("username"), spec.Username, `cannot hold ":"`)
+	case spec.Header != "" && !httpguts.ValidHeaderFieldName(spec.Header):
+		c.Invalid(path.Child("header"), spec.Header, "must be the name of a header, such as X-API-Key")
+	}
+}
+
+// match returns the rule for a normalized host: an exact one before any wildcard.
+func (n *network) match(name string, port int) (match *hostRule) {
+	if n == nil {
+		return nil
+	}
+	for i := range n.rules {
+		switch r := &n.rules[i]; {
+		case !slices.Contains(r.ports, int64(port)):
+		case !r.wildcard && r.host == name && (match == nil || match.wildcard || match.credential == nil):
+			match = r
+		case r.wildcard && strings.HasSuffix(name, r.host):
+			match = cmp.Or(match, r)
+		}
+	}
+	return match
+}
+
+func (n *network) credentials() (refs []v1alpha1.SecretKeyReference) {
+	for _, r := range cmp.Or(n, &network{}).rules {
+		if r.credential != nil && !slices.Contains(refs, r.credential.SecretRef) {
+			refs = append(refs, r.credential.SecretRef)
+		}
+	}
+	return refs
+}
+
+// Route is what the policies say of a connection.
+type Route struct {
+	// Refusal, if set, says which policy does not list the host.
+	Refusal string
+	// Exact says that every policy with a list names the host without a wildcard.
+	Exact      bool
+	Credential *v1alpha1.HostCredential
+}
+
+// Route judges a connection to a normalized host, made by a call of which these questions were approved.
+func (g *Gate) Route(name string, port int, approved []Question) Route {
+	route := Route{Exact: true}
+	for _, p := range g.enforced {
+		if p.Cluster && p.network == nil {
+			continue
+		}
+		r := p.network.match(name, port)
+		if r == nil {
+			return Route{Refusal: p.Name + " " + unlisted(name, port)}
+		}
+		route.Exact, route.Credential = route.Exact && !r.wildcard, cmp.Or(route.Credential, r.credential)
+	}
+	if route.Credential != nil && route.Credential.ApprovedOnly && !g.own().consents(approved) {
+		route.Credential = nil
+	}
+	return route
+}
+
+func unlisted(name string, port int) string {
+	return fmt.Sprintf("network.allow does not list %.256s, port %d", name, port)
+}
+
+// Hosts lists what the run's own policy allows, as the model is told of it.
+func (g *Gate) Hosts() (hosts []string) {
+	for _, r := range cmp.Or(g.own().network, &network{}).rules {
+		name := r.host
+		if r.wildcard {
+			name = "*" + name
+		}
+		if !slices.Equal(r.ports, []int64{httpsPort}) {
+			name += fmt.Sprint(" on the ports ", r.ports)
+		}
+		hosts = append(hosts, name)
+	}
+	return hosts
+}
+
+// Credentials lists the secrets that the proxy may need.
+func (g *Gate) Credentials() []v1alpha1.SecretKeyReference { return g.own().network.credentials() }
+
+// Destination returns the normalized host and the port of an HTTP or HTTPS URL.
+func Destination(address string) (name string, port int, ok bool) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return "", 0, false
+	}
+	usual, isHTTP := map[string]string{"http": "80", "https": "443"}[u.Scheme]
+	port, portErr := strconv.Atoi(cmp.Or(u.Port(), usual))
+	name, err = host.Normalize(u.Hostname())
+	return name, port, isHTTP && err == nil && portErr == nil
+}
+
+// fetchVerdict blocks fetch_url where the policy has a list that lacks the host. Whatever the verdict,
+// the proxy lets nothing else through.
+func (p *Policy) fetchVerdict(c *call) Verdict {
+	address, given := c.args[tool.URLArg].(string)
+	if c.tool.Name != tool.FetchURL || p.network == nil || !given {
+		return Verdict{}
+	}
+	switch name, port, ok := Destination(address); {
+	case !ok:
+		return p.verdict(block, "network.allow (the URL is not HTTP or HTTPS to a plainly written host)")
+	case p.network.match(name, port) == nil:
+		return p.verdict(block, unlisted(name, port))
+	}
+	return Verdict{}
+}

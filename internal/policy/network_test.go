@@ -1,0 +1,103 @@
+package policy_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/tool"
+)
+
+const networked = `{profile: full, network: {allow: [
+	{host: "*.example.com"}, {host: 10.0.0.1, ports: [80]},
+	{host: Git.Example.com., credential: {secretRef: {name: git, key: token}, approvedOnly: true}}]}}`
+
+func fetch(url string) policy.Call { return policy.Call{Tool: tool.FetchURL, Args: args{"url": url}} }
+
+var _ = Describe("network.allow", func() {
+	DescribeTable("routes", func(guardrail, host string, port int, want string) {
+		route, got := gate(networked, guardrail).Route(host, port, nil), "wildcard"
+		if route.Refusal != "" {
+			got = "refused"
+		} else if route.Exact {
+			got = "exact"
+		}
+		Expect(got).To(Equal(want))
+	},
+		EntryDescription("under %s, %s:%d as %s"),
+		Entry(nil, "{}", "a.b.example.com", 443, "wildcard"),
+		Entry(nil, "{}", "git.example.com", 443, "exact"),
+		Entry(nil, "{}", "10.0.0.1", 80, "exact"),
+		Entry(nil, "{}", "example.com", 443, "refused"),
+		Entry(nil, "{}", "notexample.com", 443, "refused"),
+		Entry(nil, "{}", "a.example.com", 80, "refused"),
+		Entry(nil, "{network: {allow: []}}", "git.example.com", 443, "refused"),
+		Entry(nil, "{network: {allow: [{host: '*'}]}}", "git.example.com", 443, "wildcard"),
+		Entry(nil, "{network: {allow: [{host: other.test}]}}", "other.test", 443, "refused"),
+	)
+
+	It("reaches nothing where it is unset", func() {
+		Expect(gate("{}").Route("example.com", 443, nil).Refusal).To(ContainSubstring("network.allow does not list example.com"))
+	})
+
+	It("gives an approvedOnly credential only to an approved call", func() {
+		g := gate(networked)
+		Expect(g.Credentials()).To(ConsistOf(v1alpha1.SecretKeyReference{Name: "git", Key: "token"}))
+		Expect(g.Route("git.example.com", 443, nil).Credential).To(BeNil())
+		approved := g.JudgeForRun(run("git push")).Questions
+		Expect(g.Route("git.example.com", 443, approved).Credential).NotTo(BeNil())
+		Expect(g.Route("www.example.com", 443, approved).Credential).To(BeNil())
+	})
+
+	DescribeTable("judges fetch_url", func(url string, want v1alpha1.Action) {
+		Expect(gate(networked).Judge(fetch(url)).Action).To(Equal(want))
+	},
+		Entry(nil, "https://WWW.example.com./a", approve),
+		Entry(nil, "http://www.example.com/", block),
+		Entry(nil, "https://www.example.com@other.test/", block),
+		Entry(nil, "http://167772161/", block),
+		Entry(nil, "file:///etc/passwd", block),
+	)
+
+	DescribeTable("refuses", func(rule, detail string) {
+		_, errs := policy.Load(object("{network: {allow: [" + rule + "]}}"))
+		Expect(errs).To(ConsistOf(HaveField("Detail", ContainSubstring(detail))))
+	},
+		EntryDescription("%[1]s"),
+		Entry(nil, "{host: 'https://example.com'}", "no scheme"),
+		Entry(nil, "{host: 'example.com:443'}", "no scheme, port"),
+		Entry(nil, "{host: 'a.*.com'}", "must be a name"),
+		Entry(nil, "{ports: [443]}", "must be a name"),
+		Entry(nil, "{host: 169.254.169.254}", "metadata"),
+		Entry(nil, "{host: a.test, ports: []}", "empty list"),
+		Entry(nil, "{host: a.test, ports: [70000]}", "65535"),
+		Entry(nil, "{host: '*.a.test', credential: {secretRef: {name: a, key: b}}}", "wildcard"),
+		Entry(nil, "{host: a.test, credential: {secretRef: {name: a, key: b}, approveOnly: true}}", `did you mean "approvedOnly"?`),
+	)
+})
+
+var _ = DescribeTable("The backends are those that all policies allow, in the ToolPolicy's order",
+	func(own, guardrail string, want ...v1alpha1.Sandbox) {
+		Expect(gate("{sandbox: {"+own+"}}", "{sandbox: {"+guardrail+"}}").Backends()).To(HaveExactElements(want))
+	},
+	Entry(nil, "", "", v1alpha1.SandboxBubblewrap, v1alpha1.SandboxLandlock),
+	Entry(nil, "backends: [Landlock, Bubblewrap]", "backends: [Bubblewrap, Landlock]", v1alpha1.SandboxLandlock, v1alpha1.SandboxBubblewrap),
+	Entry(nil, "", "backends: [Bubblewrap]", v1alpha1.SandboxBubblewrap),
+	Entry(nil, "backends: [Landlock]", "backends: [Bubblewrap]"),
+)
+
+var _ = DescribeTable("runs.images", func(image string, allowed bool) {
+	g := gate("{}", `{runs: {images: ["golang:*", "*.example.com/agents/*"]}}`)
+	refused, _ := g.CheckRun(&v1alpha1.AgentRunSpec{Toolbox: &v1alpha1.Toolbox{Image: image}}, field.NewPath("spec"))
+	Expect(len(refused) == 0).To(Equal(allowed))
+},
+	Entry(nil, "", true),
+	Entry(nil, "golang:1.26", true),
+	Entry(nil, "docker.io/library/golang:1.26", true),
+	Entry(nil, "eu.example.com/agents/a/b:1", true),
+	Entry(nil, "golang:5000/other", false),
+	Entry(nil, "other.test/x.example.com/agents/a", false),
+	Entry(nil, "python:3", false),
+)

@@ -1,0 +1,28 @@
+package webhook
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/yaml"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+)
+
+var _ = DescribeTable("A run's pod settings are refused", func(settings, at, fix string) {
+	spec := v1alpha1.AgentRunSpec{Prompt: "Work.", Model: v1alpha1.Model{Name: "custom:m", BaseURL: "http://model"}}
+	Expect(yaml.UnmarshalStrict([]byte(settings), &spec)).To(Succeed())
+	Expect(checkRunSpec(&spec, field.NewPath("spec"))).To(ConsistOf(And(HaveField("Field", HavePrefix(at)), HaveField("Detail", ContainSubstring(fix)))))
+},
+	EntryDescription("%[1]s"),
+	Entry(nil, "toolbox: {image: 'https://a/b'}", "spec.toolbox.image", "such as"),
+	Entry(nil, "toolbox: {runAsUser: 0}", "spec.toolbox.runAsUser", "leave it out"),
+	Entry(nil, "toolbox: {env: [{name: 'A=B', value: x}]}", "spec.toolbox.env[0].name", "name of a variable"),
+	Entry(nil, "toolbox: {env: [{name: HTTPS_PROXY, value: x}]}", "spec.toolbox.env[0].name", "set by the sandbox"),
+	Entry(nil, "toolbox: {resources: {limits: {memroy: 1Gi}}}", "spec.toolbox.resources.limits", `"memory"`),
+	Entry(nil, "toolbox: {resources: {limits: {cpu: 1}, requests: {cpu: 2}}}", "spec.toolbox.resources.requests[cpu]", "above its limit"),
+	Entry(nil, "pod: {labels: {gatehouse.dev/run: other}}", "spec.pod.labels", "set by Gatehouse"),
+	Entry(nil, "pod: {labels: {sidecar.istio.io/inject: 'true'}}", "spec.pod.labels", "set by Gatehouse"),
+	Entry(nil, "pod: {labels: {a: 'not a value'}}", "spec.pod.labels", "valid label"),
+	Entry(nil, "pod: {annotations: {container.apparmor.security.beta.kubernetes.io/toolbox: unconfined}}", "spec.pod.annotations", "set by Gatehouse"),
+)
