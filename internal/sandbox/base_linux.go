@@ -118,21 +118,26 @@ func withholdDescriptors() error {
 }
 
 func systemMounts(scratch string) ([]string, error) {
+	dirs := imageDirs()
+	accounts, err := accountMounts(scratch)
+	if err != nil {
+		return nil, err
+	}
 	var options []string
-	for _, dir := range systemDirs {
+	for _, dir := range withRoomForAccounts(dirs) {
 		if target, err := os.Readlink(dir); err == nil {
 			options = append(options, "--symlink", target, dir)
-		} else if _, err := os.Stat(dir); err == nil {
+		} else {
 			options = append(options, "--ro-bind", dir, dir)
 		}
 	}
-	covers, err := coverInjected(scratch)
-	return append(options, covers...), err
+	covers, err := coverInjected(scratch, dirs)
+	return slices.Concat(options, covers, accounts), err
 }
 
-// coverInjected hides what is mounted inside the system directories. That is no part of the
+// coverInjected hides what is mounted inside dirs. That is no part of the
 // image: the kubelet put it there, or a webhook that injects credentials.
-func coverInjected(scratch string) ([]string, error) {
+func coverInjected(scratch string, dirs []string) ([]string, error) {
 	mounts, err := mountinfo.GetMounts(nil)
 	if err != nil {
 		return nil, err
@@ -144,7 +149,7 @@ func coverInjected(scratch string) ([]string, error) {
 	var options, covered []string
 	for _, point := range slices.Sorted(maps.Keys(points)) {
 		holdsPoint := func(dir string) bool { return strings.HasPrefix(point, dir+"/") }
-		if !slices.ContainsFunc(systemDirs, holdsPoint) || slices.ContainsFunc(covered, holdsPoint) {
+		if !slices.ContainsFunc(dirs, holdsPoint) || slices.ContainsFunc(covered, holdsPoint) {
 			continue
 		}
 		switch info, err := os.Stat(point); {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
 
 	"gatehouse.dev/gatehouse/internal/podlayout"
 	"gatehouse.dev/gatehouse/internal/workspace"
@@ -16,34 +17,56 @@ var systemDirs = []string{"/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/l
 
 // foreignDirs are never the image's: the runtime, the pod or the sandbox fills them.
 var foreignDirs = []string{
-	"/run", "/proc", "/sys", "/dev", "/tmp", "/gatehouse", workspace.Root, podlayout.ScratchDir, podlayout.InjectDir,
+	"/run", "/var/run", "/proc", "/sys", "/dev", "/tmp", "/gatehouse", home, workspace.Root, podlayout.ScratchDir, podlayout.InjectDir,
 }
 
-// imageDirs returns the top-level directories of the image that processes may read, and the links
-// that stand beside them. It leaves out mount points, but there may be mounts further down, as in /etc.
+// imageDirs returns the directories of the image that processes may read, and links to them. They
+// are the top-level ones, or the children of one that holds a foreign directory, as /home does.
+// Mount points are left out, but there may be mounts further down, as in /etc.
 func imageDirs() []string {
-	entries, err := os.ReadDir("/")
-	if err != nil || !inPod() {
-		return slices.DeleteFunc(slices.Clone(systemDirs), func(dir string) bool {
-			_, err := os.Lstat(dir)
-			return err != nil
-		})
+	if inPod() {
+		return imageDirsIn("/")
 	}
-	var dirs []string
+	return slices.DeleteFunc(slices.Clone(systemDirs), func(dir string) bool {
+		_, err := os.Lstat(dir)
+		return err != nil
+	})
+}
+
+func imageDirsIn(parent string) (dirs []string) {
+	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
-		dir := "/" + entry.Name()
-		if info, err := os.Stat(dir); err != nil || !info.IsDir() || slices.Contains(foreignDirs, dir) {
-			continue
+		dir := filepath.Join(parent, entry.Name())
+		target, err := filepath.EvalSymlinks(dir)
+		switch {
+		case err != nil || isForeign(target) || slices.Contains(foreignDirs, dir) || !hasEntries(dir):
+		case isMountPoint(target) && !slices.Contains(systemDirs, target):
+		case !holdsForeign(target) && !holdsForeign(dir):
+			dirs = append(dirs, dir)
+		case entry.IsDir():
+			dirs = append(dirs, imageDirsIn(dir)...)
 		}
-		if entry.IsDir() && isMountPoint(dir) && !slices.Contains(systemDirs, dir) {
-			continue
-		}
-		if target, err := filepath.EvalSymlinks(dir); err != nil || isForeign(target) {
-			continue
-		}
-		dirs = append(dirs, dir)
 	}
 	return dirs
+}
+
+// hasEntries spares each sandbox the mounts of the empty directories that most images have.
+func hasEntries(name string) bool {
+	dir, err := os.OpenFile(name, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return unix.Access(name+"/.", unix.X_OK) == nil
+	}
+	defer func() { _ = dir.Close() }()
+	names, _ := dir.Readdirnames(1)
+	return len(names) > 0
+}
+
+// holdsForeign does not count a link, such as the usual /var/run, since that leads out of dir.
+func holdsForeign(dir string) bool {
+	return slices.ContainsFunc(foreignDirs, func(foreign string) bool {
+		info, err := os.Lstat(foreign)
+		return workspace.Within(foreign, dir) && (foreign == home || err == nil && info.IsDir())
+	})
 }
 
 // inPod tells a run's container from someone's own machine, whose /home and /var are no image.
