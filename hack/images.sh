@@ -2,7 +2,7 @@
 # Builds images as gatehouse.local/NAME:dev and loads them into the local cluster.
 # Prints each image's name and ID. The archives stay in bin/images.
 #
-#   hack/images.sh [manager] [agent] [scripted-model]   (default: all three)
+#   hack/images.sh [manager] [agent] [scripted-model]   [test-toolchain] [test-busybox]   (default: the first three)
 
 # shellcheck source=hack/cluster/state.sh
 source "$(dirname "$0")/cluster/state.sh"
@@ -36,6 +36,13 @@ agent_image() {
     "/usr/local/bin/gatehouse-agent=$OUT/agent" "/usr/local/bin/gatehouse-toolbox=$OUT/toolbox"
 }
 
+# test_image KIND ARG... makes an image such as a user might bring. Its default user is root.
+test_image() {
+  local base
+  base=$(cached "rootfs-$1-$(digest <hack/imagebuild/testrootfs.sh)" hack/imagebuild/testrootfs.sh "$1")
+  assemble "test-$1" -base "$base/rootfs.tar" -user "" "${@:2}"
+}
+
 require_root
 [[ -S $CLUSTER/node/containerd.sock ]] || die "the cluster is down; start it with: make cluster-up"
 (($#)) || set -- manager agent scripted-model
@@ -51,7 +58,9 @@ for name; do
     manager) program_image manager ./cmd/manager ;;
     agent) agent_image ;;
     scripted-model) program_image scripted-model ./hack/scriptedmodel ;;
+    test-toolchain) test_image toolchain -env PATH=/opt/toolchain/bin:/usr/bin:/bin -env CC=toolchain-cc ;;
+    test-busybox) test_image busybox -env PATH=/bin ;;
     pause) program_image pause ./hack/cluster/pause ;;
-    *) die "unknown image \"$name\"; choose from manager, agent and scripted-model" ;;
+    *) die "unknown image \"$name\"; choose from manager, agent, scripted-model, test-toolchain and test-busybox" ;;
   esac
 done

@@ -21,6 +21,7 @@ xargs go test <<<"$packages"
 cluster_is_up || trap hack/cluster/down.sh EXIT
 CLUSTER_OUTBOUND=0 hack/cluster/up.sh
 hack/deploy.sh
+hack/images.sh test-toolchain test-busybox
 
 say "Running the tests on the cluster"
 KUBECONFIG=$CLUSTER/kubeconfig go test -count=1 -timeout 30m ./test/...

@@ -1,7 +1,7 @@
 // Imagebuild assembles a container image without a container engine, and prints its ID.
 // The same inputs give the same image.
 //
-//	imagebuild -tag NAME -out FILE [-base ROOTFS.tar] [-entrypoint PATH] [-env K=V]... PATH=PROGRAM...
+//	imagebuild -tag NAME -out FILE [-base ROOTFS.tar] [-entrypoint PATH] [-user UID:GID] [-env K=V]... PATH=PROGRAM...
 package main
 
 import (
@@ -20,6 +20,7 @@ func main() {
 	out := flag.String("out", "", "the archive to write")
 	flag.StringVar(&r.base, "base", "", "an uncompressed tar archive to use as the first layer")
 	flag.StringVar(&r.entrypoint, "entrypoint", "", "the path of the program that the image runs")
+	flag.StringVar(&r.user, "user", defaultUser, "the image's default user; empty for root")
 	flag.Func("env", "an environment variable, as NAME=VALUE (repeatable)", func(v string) error {
 		r.env = append(r.env, v)
 		return nil

@@ -17,19 +17,20 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-// user is numeric so that the kubelet can verify runAsNonRoot.
-const user = "65532:65532"
+// defaultUser is numeric so that the kubelet can verify runAsNonRoot.
+const defaultUser = "65532:65532"
 
 // A recipe says what goes into an image.
 type recipe struct {
 	base       string   // a tar archive of a root file system, or empty
 	programs   []string // each is PATH=PROGRAM: a path in the image and the file to put there
 	entrypoint string
+	user       string // empty for root
 	env        []string
 }
 
 func (r recipe) build() (v1.Image, error) {
-	config := v1.Config{User: user, Env: r.env}
+	config := v1.Config{User: r.user, Env: r.env}
 	if r.entrypoint != "" {
 		config.Entrypoint = []string{r.entrypoint}
 	}
