@@ -3,6 +3,7 @@ manager:
   # cluster; for any other cluster, push it to your own registry.
   image: gatehouse.local/manager:dev
   imagePullPolicy: IfNotPresent
+  # Also for the pods that prove each node, which pull agent.image.
   imagePullSecrets: []
   # Every replica serves the webhooks and the gateway. One of them reconciles.
   replicas: 2
@@ -38,9 +39,21 @@ toolbox:
     limits: {memory: 2Gi, ephemeral-storage: 8Gi}
   # The Localhost seccomp profile under which bubblewrap works. The node installer provides this one.
   seccompProfile: gatehouse/bubblewrap-v1.json
+  # The Localhost AppArmor profile, for nodes where the seccomp profile is not enough.
+  appArmorProfile: gatehouse-bubblewrap-v1
+
+# How the cluster reaches the outside: for models, for what tools fetch, and for notifications.
+outbound:
+  # As http://HOST:PORT. It cannot hold a password, as every run's pod would show it.
+  proxy: ""
+  # What is reached without the proxy, as in NO_PROXY.
+  noProxy: ""
+  # Authorities to trust beside the public ones: PEM, at most 128 KiB.
+  caBundle: ""
 
 # The DaemonSet that puts the seccomp profile on the nodes. It mounts one host directory, so the
-# release's namespace must allow Pod Security "privileged".
+# release's namespace must allow Pod Security "privileged". Without it, put the files in
+# config/profiles on the nodes yourself. Nodes are proved either way. See docs/nodes.md.
 nodeInstaller:
   enabled: true
   # The kubelet's --root-dir.
@@ -48,3 +61,44 @@ nodeInstaller:
   nodeSelector: {}
   tolerations:
     - operator: Exists
+  # A second DaemonSet, which loads the AppArmor profile. It needs CAP_MAC_ADMIN, so it is off until
+  # you ask for it. Nodes with AppArmor, as on GKE, AKS and Ubuntu, need the profile for bubblewrap.
+  appArmor:
+    enabled: false
+
+# A second layer around the manager and run pods, for clusters that enforce NetworkPolicies.
+networkPolicy:
+  enabled: false
+  # Where the cluster's DNS is, as NetworkPolicy peers. Add the address of a node-local cache.
+  dns:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: kube-system}
+  # Who may read the manager's metrics, as peers. Empty is anyone.
+  metricsFrom: []
+  # Where the manager may connect besides DNS: the API server, and the receiver of notifications or
+  # the proxy. The API server's address differs in each cluster, so the default names only its ports.
+  managerEgress:
+    - ports: [{port: 443}, {port: 6443}, {port: 8443}]
+  # The namespaces whose run pods get a policy. They must exist.
+  runNamespaces: []
+  # Where run pods may connect besides DNS and the gateway. The default is the public internet, so
+  # add a model server or a proxy that has a private address.
+  runEgress:
+    - to:
+        - ipBlock:
+            cidr: 0.0.0.0/0
+            except:
+              - 0.0.0.0/8
+              - 10.0.0.0/8
+              - 100.64.0.0/10
+              - 127.0.0.0/8
+              - 168.63.129.16/32 # Azure's host services
+              - 169.254.0.0/16
+              - 172.16.0.0/12
+              - 192.0.0.0/24
+              - 192.168.0.0/16
+              - 198.18.0.0/15
+              - 224.0.0.0/3
+        - ipBlock:
+            cidr: 2000::/3
+            except: ["2001::/32", "2002::/16"] # tunnels to IPv4 addresses

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"gatehouse.dev/gatehouse/internal/apparmor"
 	"gatehouse.dev/gatehouse/internal/manager"
 	"gatehouse.dev/gatehouse/internal/podspec"
 	"gatehouse.dev/gatehouse/internal/seccomp"
@@ -39,7 +40,7 @@ func newReplica() *replica {
 	return &replica{options: manager.Options{
 		Namespace: systemNamespace, Name: release, Host: loopback, ListenHost: loopback,
 		WebhookPort: ports[0], GatewayPort: ports[1], HealthAddress: fmt.Sprintf("%s:%d", loopback, ports[2]), MetricsAddress: "0",
-		Pods: podspec.Config{Image: "agent:test", SeccompProfile: seccomp.ProfilePath},
+		Pods: podspec.Config{Image: "agent:test", SeccompProfile: seccomp.ProfilePath, AppArmorProfile: apparmor.ProfileName},
 	}}
 }
 

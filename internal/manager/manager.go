@@ -26,9 +26,11 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/controllers/agentrun"
 	"gatehouse.dev/gatehouse/controllers/approval"
+	"gatehouse.dev/gatehouse/controllers/node"
 	"gatehouse.dev/gatehouse/controllers/toolpolicy"
 	"gatehouse.dev/gatehouse/internal/certs"
 	"gatehouse.dev/gatehouse/internal/index"
+	"gatehouse.dev/gatehouse/internal/nodes"
 	"gatehouse.dev/gatehouse/internal/policystore"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 	"gatehouse.dev/gatehouse/internal/webhook"
@@ -37,6 +39,9 @@ import (
 // Run runs a manager until ctx ends.
 func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 	if err := o.complete(); err != nil {
+		return err
+	}
+	if err := useOutbound(o.Pods.Outbound); err != nil {
 		return err
 	}
 	keeper := &certs.Keeper{Secret: client.ObjectKey{Namespace: o.Namespace, Name: o.Name}, Host: o.Host, Webhooks: o.Name}
@@ -56,6 +61,7 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 		(&approval.Reconciler{Client: cached, Live: live, Events: events}).SetupWithManager(mgr),
 		(&toolpolicy.Reconciler{Client: cached, Events: events, Kind: policystore.ToolPolicy}).SetupWithManager(mgr),
 		(&toolpolicy.Reconciler{Client: cached, Events: events, Kind: policystore.ClusterToolPolicy}).SetupWithManager(mgr),
+		(&node.Reconciler{Config: o.Proofs, Client: cached, Pods: o.Pods}).SetupWithManager(ctx, mgr),
 		addGateway(ctx, mgr, o, status, keeper),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("certificates", keeper.Ready),
@@ -86,6 +92,7 @@ func newManager(cluster *rest.Config, o Options, keeper *certs.Keeper) (ctrl.Man
 		Cache: cache.Options{
 			DefaultTransform: cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
+				nodes.Node():     {Transform: nodes.Trim},
 				&corev1.Pod{}:    {Label: runPods},
 				&corev1.Secret{}: {Field: ours, Namespaces: map[string]cache.Config{o.Namespace: {}}},
 				&admissionv1.MutatingWebhookConfiguration{}:   {Field: ours},

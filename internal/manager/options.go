@@ -4,10 +4,13 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"gatehouse.dev/gatehouse/controllers/node"
+	"gatehouse.dev/gatehouse/internal/apparmor"
 	"gatehouse.dev/gatehouse/internal/notify"
 	"gatehouse.dev/gatehouse/internal/podspec"
 	"gatehouse.dev/gatehouse/internal/seccomp"
@@ -27,7 +30,8 @@ type Options struct {
 	// ListenHost is the address that the webhooks and the gateway listen on; "" is all.
 	ListenHost string
 
-	Pods podspec.Config
+	Pods   podspec.Config
+	Proofs node.Config
 	// Notifications are sent only if their Dir is set.
 	Notifications notify.Webhook
 }
@@ -46,8 +50,24 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 	flags.StringVar(&o.Pods.Image, "agent-image", "", "the image of run pods (required)")
 	flags.StringVar((*string)(&o.Pods.PullPolicy), "agent-image-pull-policy", string(corev1.PullIfNotPresent), "the pull policy of run pods")
 	flags.StringVar(&o.Pods.SeccompProfile, "seccomp-profile", seccomp.ProfilePath, "the Localhost seccomp profile of toolbox containers")
+	flags.StringVar(&o.Pods.AppArmorProfile, "apparmor-profile", apparmor.ProfileName, "the Localhost AppArmor profile of toolbox containers, on nodes that need one")
 	flags.Func("agent-resources", "the resources of agent containers, as JSON", resourcesInto(&o.Pods.AgentResources))
 	flags.Func("toolbox-resources", "the resources of toolbox containers, as JSON", resourcesInto(&o.Pods.ToolboxResources))
+
+	flags.StringVar(&o.Pods.Outbound.Proxy, "outbound-proxy", "", "the URL of the proxy by which the cluster reaches the outside")
+	flags.StringVar(&o.Pods.Outbound.NoProxy, "outbound-no-proxy", "", "what is reached without that proxy, as in NO_PROXY")
+	flags.Func("outbound-ca-file", "a PEM file of authorities to trust beside the public ones", func(name string) error {
+		bundle, err := os.ReadFile(name)
+		o.Pods.Outbound.CABundle = string(bundle)
+		return err
+	})
+
+	flags.BoolVar(&o.Proofs.InstallsSeccomp, "installs-seccomp", false, "the node installer provides the default seccomp profile")
+	flags.BoolVar(&o.Proofs.InstallsAppArmor, "installs-apparmor", false, "the node installer provides the default AppArmor profile")
+	flags.Func("proof-pull-secret", "a Secret with which the pods that prove nodes pull the agent image; may be repeated", func(name string) error {
+		o.Proofs.PullSecrets = append(o.Proofs.PullSecrets, corev1.LocalObjectReference{Name: name})
+		return nil
+	})
 }
 
 func resourcesInto(resources *corev1.ResourceRequirements) func(string) error {
@@ -62,6 +82,16 @@ func (o *Options) complete() error {
 	if n := o.Notifications; n.Dir != "" && n.Format != notify.JSON && n.Format != notify.Slack {
 		return fmt.Errorf("-notification-format is %q: write json or slack", n.Format)
 	}
+	if o.Pods.SeccompProfile == "" || o.Pods.AppArmorProfile == "" {
+		return errors.New("toolbox.seccompProfile or toolbox.appArmorProfile is empty: name a Localhost profile, or keep the default")
+	}
+	if err := checkOutbound(o.Pods.Outbound); err != nil {
+		return err
+	}
+	o.Proofs.Namespace = o.Namespace
+	// There is no use in waiting for the installer to provide a profile of the user's own.
+	o.Proofs.InstallsSeccomp = o.Proofs.InstallsSeccomp && o.Pods.SeccompProfile == seccomp.ProfilePath
+	o.Proofs.InstallsAppArmor = o.Proofs.InstallsAppArmor && o.Pods.AppArmorProfile == apparmor.ProfileName
 	if o.Host == "" {
 		o.Host = fmt.Sprintf("%s.%s.svc", o.Name, o.Namespace)
 	}

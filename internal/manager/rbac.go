@@ -13,6 +13,10 @@ package manager
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 
+// The chart's admission policy narrows the patch to one label and one annotation.
+//
+// +kubebuilder:rbac:groups="",resources=nodes,verbs=get;list;watch;patch
+
 // Clusters that enforce OwnerReferencesPermissionEnforcement ask for this of whoever sets an owner.
 //
 // +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns/finalizers,verbs=update

@@ -23,3 +23,28 @@ func List(ctx context.Context, reader client.Reader) ([]corev1.Node, error) {
 	slices.SortFunc(list.Items, func(a, b corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 	return list.Items, nil
 }
+
+// Ready reports whether a node's kubelet can start pods.
+func Ready(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// Trim is a cache's transform. It keeps the little of a node that Gatehouse reads.
+func Trim(object any) (any, error) {
+	node, ok := object.(*corev1.Node)
+	if !ok {
+		return object, nil
+	}
+	kept := &corev1.Node{}
+	kept.Name, kept.UID, kept.ResourceVersion, kept.Labels = node.Name, node.UID, node.ResourceVersion, node.Labels
+	if record, has := node.Annotations[Annotation]; has {
+		kept.Annotations = map[string]string{Annotation: record}
+	}
+	kept.Status.NodeInfo.BootID = node.Status.NodeInfo.BootID
+	if Ready(node) {
+		kept.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+	}
+	return kept, nil
+}

@@ -29,7 +29,7 @@ func Survey(ctx context.Context, reader client.Reader) (Bubblewrap, error) {
 		node := &all[i]
 		if need, proved := node.Labels[v1alpha1.BubblewrapLabel]; proved {
 			needs[need]++
-		} else if proof := Read(node).Bubblewrap; proof.Outcome == Failed {
+		} else if proof := Read(node).Bubblewrap(); proof.Outcome == Failed {
 			failed = append(failed, fmt.Sprintf("on node %s: %s", node.Name, proof.Message))
 		}
 	}

@@ -64,7 +64,39 @@ spec:
         variables.creator == oldObject.metadata.?annotations[?'gatehouse.dev/creator'].orValue('')
       message: the annotation gatehouse.dev/creator is stamped at admission, and cannot be supplied or changed
       reason: Forbidden
-{{- range list "approvals" "creator" }}
+---
+# RBAC cannot limit a patch to some fields.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}-nodes
+  labels: {{- include "gatehouse.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [nodes]
+        operations: [UPDATE]
+  matchConditions:
+    - name: by-the-manager
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
+  validations:
+    {{- range $field, $key := dict "labels" "gatehouse.dev/bubblewrap" "annotations" "gatehouse.dev/sandboxes" }}
+    - expression: >-
+        [object, oldObject].all(node, node.metadata.?{{ $field }}.orValue({}).all(key,
+        key == '{{ $key }}' || object.metadata.?{{ $field }}[?key] == oldObject.metadata.?{{ $field }}[?key]))
+      message: of a node's {{ $field }}, the Gatehouse manager may change only {{ $key }}
+      reason: Forbidden
+    {{- end }}
+    - expression: >-
+        object.?spec == oldObject.?spec &&
+        object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
+      message: the Gatehouse manager may change only its own label and annotation of a node
+      reason: Forbidden
+{{- range list "approvals" "creator" "nodes" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

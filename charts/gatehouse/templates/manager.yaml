@@ -6,6 +6,27 @@
 {{- if eq (toString $notifications.secretName) $name -}}
 {{- fail (printf "notifications.secretName is %q, where the manager keeps its certificates: choose another name" $name) -}}
 {{- end -}}
+{{- $outbound := .Values.outbound -}}
+{{- if contains "@" $outbound.proxy -}}
+{{- fail "outbound.proxy holds a user or a password, which every run's pod would show: use a proxy that needs none" -}}
+{{- end -}}
+{{- if contains "PRIVATE KEY" $outbound.caBundle -}}
+{{- fail "outbound.caBundle holds a private key, which every run's pod would show: give only certificates" -}}
+{{- end -}}
+{{- $annotations := deepCopy (.Values.podAnnotations | default dict) -}}
+{{- with $outbound.caBundle -}}
+{{- /* The manager reads the bundle at its start. */ -}}
+{{- $_ := set $annotations "gatehouse.dev/outbound-ca-digest" (sha256sum .) -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $name }}-outbound
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "gatehouse.labels" $ | nindent 4 }}
+data:
+  ca.crt: {{ toJson . }}
+---
+{{ end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -25,7 +46,7 @@ spec:
       labels:
         {{- include "gatehouse.labels" . | nindent 8 }}
         app.kubernetes.io/component: manager
-      annotations: {{ toJson .Values.podAnnotations }}
+      annotations: {{ toJson $annotations }}
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
@@ -53,6 +74,25 @@ spec:
             - {{ print "-agent-resources=" (toJson .Values.agent.resources) | quote }}
             - {{ print "-toolbox-resources=" (toJson .Values.toolbox.resources) | quote }}
             - {{ print "-seccomp-profile=" .Values.toolbox.seccompProfile | quote }}
+            - {{ print "-apparmor-profile=" .Values.toolbox.appArmorProfile | quote }}
+            {{- if .Values.nodeInstaller.enabled }}
+            - -installs-seccomp
+            {{- if .Values.nodeInstaller.appArmor.enabled }}
+            - -installs-apparmor
+            {{- end }}
+            {{- end }}
+            {{- range .Values.manager.imagePullSecrets }}
+            - {{ print "-proof-pull-secret=" .name | quote }}
+            {{- end }}
+            {{- with $outbound.proxy }}
+            - {{ print "-outbound-proxy=" . | quote }}
+            {{- end }}
+            {{- with $outbound.noProxy }}
+            - {{ print "-outbound-no-proxy=" (join "," .) | quote }}
+            {{- end }}
+            {{- if $outbound.caBundle }}
+            - -outbound-ca-file=/etc/gatehouse/outbound/ca.crt
+            {{- end }}
             {{- if $notifications.secretName }}
             - -notification-dir=/etc/gatehouse/notifications
             - -notification-format={{ $notifications.format }}
@@ -75,14 +115,23 @@ spec:
               sleep: {seconds: 2}
           resources: {{ toJson .Values.manager.resources }}
           securityContext: {{- include "gatehouse.containerSecurity" . | nindent 12 }}
-      {{- with $notifications.secretName }}
           volumeMounts:
+            {{- if $outbound.caBundle }}
+            - {name: outbound, mountPath: /etc/gatehouse/outbound, readOnly: true}
+            {{- end }}
+            {{- if $notifications.secretName }}
             - {name: notifications, mountPath: /etc/gatehouse/notifications, readOnly: true}
+            {{- end }}
       volumes:
+        {{- if $outbound.caBundle }}
+        - name: outbound
+          configMap: {name: {{ $name }}-outbound}
+        {{- end }}
+        {{- with $notifications.secretName }}
         # Optional, as a missing Secret must not keep the manager, and so every run, from starting.
         - name: notifications
           secret: {secretName: {{ quote . }}, optional: true}
-      {{- end }}
+        {{- end }}
 ---
 apiVersion: v1
 kind: Service

@@ -1,0 +1,169 @@
+// Package node proves on each Linux node which sandboxes work there, with pods that have no more
+// privilege than a run's, and records the result on the Node.
+package node
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/nodes"
+	"gatehouse.dev/gatehouse/internal/podspec"
+)
+
+const (
+	// maxBusy is how many nodes are proved at a time.
+	maxBusy = 8
+	// turnInterval is how often the others ask for their turn.
+	turnInterval = 2 * time.Second
+)
+
+// Config says where proofs run, and what they can expect of the node installer.
+type Config struct {
+	// Namespace holds the proofs' pods, and PullSecrets for their image.
+	Namespace   string
+	PullSecrets []corev1.LocalObjectReference
+	// InstallsSeccomp and InstallsAppArmor say whether the installer provides the profiles that pods name.
+	InstallsSeccomp, InstallsAppArmor bool
+}
+
+// Reconciler keeps each node's label and record true.
+type Reconciler struct {
+	Config
+	Client client.Client
+	Pods   podspec.Config
+
+	proofs client.Reader
+	// busy holds the nodes that have a proof under way. There is one worker, so it needs no lock.
+	busy sets.Set[string]
+}
+
+// Reconcile takes a node's proofs one step further.
+func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	r.busy.Delete(request.Name)
+	pods, err := r.podsOn(ctx, request.Name)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	node := &corev1.Node{}
+	if err := r.Client.Get(ctx, request.NamespacedName, node); client.IgnoreNotFound(err) != nil {
+		return ctrl.Result{}, fmt.Errorf("reading the node: %w", err)
+	}
+	if node.Labels[corev1.LabelOSStable] != "linux" {
+		return ctrl.Result{}, r.remove(ctx, pods)
+	}
+
+	now := time.Now().UTC().Truncate(time.Second)
+	record := nodes.Read(node)
+	if basis := r.basis(node); record.With != basis {
+		// Pods are named after the record, so it is stored before any is made.
+		pending := nodes.Proof{Outcome: nodes.Pending}
+		return ctrl.Result{}, r.store(ctx, node, nodes.Record{With: basis, Since: now, Seccomp: pending, Landlock: pending})
+	}
+	var result ctrl.Result
+	for _, t := range openTrials(&record) {
+		name := t.podName(node.Name, &record)
+		if wait := r.advance(ctx, node, &record, t, pods[name], now); wait > 0 && (result.IsZero() || wait < result.RequeueAfter) {
+			result.RequeueAfter = wait
+		}
+		// A pod goes only once the cache shows its result on the node, or it would be made again.
+		delete(pods, name)
+	}
+	if err := errors.Join(r.store(ctx, node, record), r.remove(ctx, pods)); err != nil {
+		return ctrl.Result{}, err
+	}
+	return result, nil
+}
+
+// advance starts or ends a try if it is time to. It returns how soon to look again if nothing happens.
+func (r *Reconciler) advance(ctx context.Context, node *corev1.Node, record *nodes.Record, t trial, pod *corev1.Pod, now time.Time) time.Duration {
+	switch {
+	case pod != nil:
+		if result, ended := judge(pod, record, now); ended {
+			t.end(result, now)
+			return 0
+		}
+		r.busy.Insert(node.Name)
+		return pod.CreationTimestamp.Add(podTime).Sub(now)
+	case !nodes.Ready(node):
+		return 0
+	case now.Before(t.due()):
+		return t.due().Sub(now)
+	case !r.busy.Has(node.Name) && r.busy.Len() >= maxBusy:
+		return turnInterval
+	}
+	meta := metav1.ObjectMeta{Namespace: r.Namespace, Name: t.podName(node.Name, record), Labels: proofLabels}
+	pod = r.Pods.Proof(meta, node.Name, t.sandbox)
+	pod.Spec.ImagePullSecrets = r.PullSecrets
+	if err := r.Client.Create(ctx, pod); client.IgnoreAlreadyExists(err) != nil {
+		t.end(notTried("The proof's pod cannot be created in the namespace %s: %v", r.Namespace, err), now)
+	} else {
+		r.busy.Insert(node.Name)
+	}
+	return turnInterval
+}
+
+func (r *Reconciler) basis(node *corev1.Node) nodes.Basis {
+	return nodes.Basis{
+		BootID: node.Status.NodeInfo.BootID, Image: r.Pods.Image,
+		SeccompProfile: r.Pods.SeccompProfile, AppArmorProfile: r.Pods.AppArmorProfile,
+		InstallsSeccomp: r.InstallsSeccomp, InstallsAppArmor: r.InstallsAppArmor,
+	}
+}
+
+// store writes the record, and the label that follows from it, if either has changed.
+func (r *Reconciler) store(ctx context.Context, node *corev1.Node, record nodes.Record) error {
+	encoded, err := json.Marshal(record)
+	if err != nil {
+		return fmt.Errorf("encoding the node's record: %w", err)
+	}
+	changed := node.DeepCopy()
+	metav1.SetMetaDataAnnotation(&changed.ObjectMeta, nodes.Annotation, string(encoded))
+	delete(changed.Labels, v1alpha1.BubblewrapLabel)
+	if needs := label(record, node.Labels[v1alpha1.BubblewrapLabel]); needs != "" {
+		changed.Labels[v1alpha1.BubblewrapLabel] = needs
+	}
+	if maps.Equal(changed.Labels, node.Labels) && maps.Equal(changed.Annotations, node.Annotations) {
+		return nil
+	}
+	// After a conflict, the newer node brings us here again.
+	err = r.Client.Patch(ctx, changed, client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{}))
+	if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+		return fmt.Errorf("recording the node's proofs: %w", err)
+	}
+	return nil
+}
+
+// podsOn returns a node's proof pods by name.
+func (r *Reconciler) podsOn(ctx context.Context, node string) (map[string]*corev1.Pod, error) {
+	var list corev1.PodList
+	if err := r.proofs.List(ctx, &list, client.MatchingFields{nodeIndex: node}); err != nil {
+		return nil, fmt.Errorf("listing the proofs' pods: %w", err)
+	}
+	pods := map[string]*corev1.Pod{}
+	for i := range list.Items {
+		pods[list.Items[i].Name] = &list.Items[i]
+	}
+	return pods, nil
+}
+
+func (r *Reconciler) remove(ctx context.Context, pods map[string]*corev1.Pod) error {
+	for _, pod := range pods {
+		// A proof has nothing to save, and the kubelet of a dead node would never confirm.
+		if err := r.Client.Delete(ctx, pod, client.GracePeriodSeconds(0)); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("removing the pod %s: %w", pod.Name, err)
+		}
+	}
+	return nil
+}

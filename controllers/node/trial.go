@@ -1,0 +1,74 @@
+package node
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/nodes"
+	"gatehouse.dev/gatehouse/internal/podspec"
+)
+
+// trial is a sandbox to try on a node, and the place in the node's record for the result.
+type trial struct {
+	sandbox podspec.Sandbox
+	proof   *nodes.Proof
+}
+
+// openTrials returns what is still to be proved.
+func openTrials(record *nodes.Record) (open []trial) {
+	if record.Bubblewrap().Outcome != nodes.Passed {
+		open = append(open, trial{podspec.Sandbox{Backend: v1alpha1.SandboxBubblewrap, Needs: v1alpha1.NeedsSeccomp}, &record.Seccomp})
+		if record.Seccomp.Outcome == nodes.Failed && record.AppArmor.Cause != nodes.NoAppArmor {
+			open = append(open, trial{podspec.Sandbox{Backend: v1alpha1.SandboxBubblewrap, Needs: v1alpha1.NeedsAppArmor}, &record.AppArmor})
+		}
+	}
+	if record.Landlock.Outcome != nodes.Passed {
+		open = append(open, trial{podspec.Sandbox{Backend: v1alpha1.SandboxLandlock}, &record.Landlock})
+	}
+	return open
+}
+
+// podName differs for each try, so that no pod's result is counted twice, or for another basis.
+func (t trial) podName(node string, record *nodes.Record) string {
+	sum := sha256.Sum256(fmt.Append(nil, node, record.With, record.Since.Unix(), t.sandbox, t.proof.Tries))
+	return fmt.Sprintf("gatehouse-proof-%x", sum[:8])
+}
+
+// due returns when the next try may start.
+func (t trial) due() time.Time {
+	if t.proof.Tries == 0 {
+		return time.Time{}
+	}
+	first, longest := 2*time.Second, 2*time.Minute
+	if t.proof.Outcome == nodes.Failed {
+		first, longest = 10*time.Second, 30*time.Minute
+	}
+	return t.proof.Time.Add(min(first<<min(t.proof.Tries-1, 10), longest))
+}
+
+// end counts a try. One that says nothing about the node leaves an earlier failure standing.
+func (t trial) end(result nodes.Proof, now time.Time) {
+	if result.Outcome == nodes.Pending && t.proof.Outcome == nodes.Failed {
+		result = *t.proof
+	}
+	result.Tries, result.Time = t.proof.Tries+1, now
+	*t.proof = result
+}
+
+// label returns the value of v1alpha1.BubblewrapLabel, or "" for none. The present one stands until a
+// proof speaks against it: an upgrade must not stop all runs, and each pod proves its own confinement.
+func label(record nodes.Record, present string) string {
+	switch {
+	case record.Seccomp.Outcome == nodes.Passed:
+		return v1alpha1.NeedsSeccomp
+	case record.AppArmor.Outcome == nodes.Passed:
+		return v1alpha1.NeedsAppArmor
+	case present == v1alpha1.NeedsSeccomp && record.Seccomp.Outcome != nodes.Failed,
+		present == v1alpha1.NeedsAppArmor && record.AppArmor.Outcome != nodes.Failed:
+		return present
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,79 @@
+// Package apparmor provides the node's AppArmor profile for the toolbox container. A runtime's default
+// profile forbids mounting, without which bubblewrap cannot build a sandbox.
+package apparmor
+
+import (
+	"bytes"
+	"context"
+	_ "embed" // for the profile
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"text/template"
+)
+
+// ProfileName is what a pod names as its localhostProfile. A profile that allows something else gets
+// another version.
+const ProfileName = "gatehouse-bubblewrap-v1"
+
+// ABI is a major version of AppArmor's policy language.
+type ABI int
+
+// The versions that there is a profile for. Only the later has a rule for user namespaces.
+const (
+	ABI3 ABI = 3
+	ABI4 ABI = 4
+)
+
+//go:embed profile.tmpl
+var source string
+
+// Profile returns the text of the profile.
+func Profile(abi ABI) ([]byte, error) {
+	var text bytes.Buffer
+	profile, err := template.New("profile").Parse(source)
+	if err == nil {
+		err = profile.Execute(&text, map[string]any{"Name": ProfileName, "ABI": abi})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("writing the AppArmor profile: %w", err)
+	}
+	return text.Bytes(), nil
+}
+
+// ErrDisabled says that a node does not use AppArmor, and so needs no profile.
+var ErrDisabled = errors.New("the node has no AppArmor")
+
+// Load loads the profile into the kernel, unless it is there already. It uses the node's own parser,
+// which suits its kernel, and which the container runtime needs too. root is where the node's files are.
+func Load(ctx context.Context, root string) error {
+	if enabled, _ := os.ReadFile(filepath.Join(root, "sys/module/apparmor/parameters/enabled")); !bytes.HasPrefix(enabled, []byte("Y")) {
+		return ErrDisabled
+	}
+	kernel := filepath.Join(root, "sys/kernel/security/apparmor")
+	loaded, err := os.ReadFile(filepath.Join(kernel, "profiles"))
+	if err != nil {
+		return fmt.Errorf("listing the node's AppArmor profiles: %w", err)
+	}
+	if strings.Contains("\n"+string(loaded), "\n"+ProfileName+" (enforce)\n") {
+		return nil
+	}
+
+	abi, base := ABI3, filepath.Join(root, "etc/apparmor.d")
+	if _, err := os.Stat(filepath.Join(base, "abi/4.0")); err == nil {
+		abi = ABI4
+	}
+	profile, err := Profile(abi)
+	if err != nil {
+		return err
+	}
+	parser := exec.CommandContext(ctx, filepath.Join(root, "sbin/apparmor_parser"), "--replace", "--skip-cache", "--base", base, "--subdomainfs", kernel)
+	parser.Stdin = bytes.NewReader(profile)
+	if said, err := parser.CombinedOutput(); err != nil {
+		return fmt.Errorf("loading the AppArmor profile, which takes AppArmor 3 or later on the node: %w: %s", err, bytes.TrimSpace(said))
+	}
+	return nil
+}
