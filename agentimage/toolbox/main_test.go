@@ -113,10 +113,23 @@ var _ = Describe("The toolbox in its container", func() {
 		Eventually(c.Session).Should(gexec.Exit(0))
 	})
 
-	It("fails with the cause when it has no workspace", func() {
-		c := startContainer("-workspace", "/nope")
+	DescribeTable("fails with the cause",
+		func(flag, want string) {
+			c := startContainer(flag)
+			Eventually(c.Session).Should(gexec.Exit(1))
+			Expect(c.Err.Contents()).To(ContainSubstring(want))
+		},
+		Entry("with no workspace", "-workspace=/nope", "opening the workspace: open /nope"),
+		Entry("with an unknown backend", "-backend=None", "-backend=Bubblewrap"),
+		Entry("with a negative limit", "-storage-limit=-1", "number of bytes"),
+		Entry("with nowhere to inject", "-inject=/nope", "writable"),
+	)
+
+	It("proves its sandbox and exits, or says why it cannot", func() {
+		Eventually(startContainer("-probe").Session).Should(gexec.Exit(0))
+		c := startContainer("-probe", "-scratch=/nope")
 		Eventually(c.Session).Should(gexec.Exit(1))
-		Expect(c.Err.Contents()).To(ContainSubstring("opening the workspace: open /nope"))
+		Expect(c.Err.Contents()).To(MatchRegexp(`^toolbox: .*scratch.*\n$`))
 	})
 
 	It("runs everyday programs", func() {

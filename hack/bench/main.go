@@ -35,15 +35,23 @@ func newRow(name string, values, baselines []time.Duration, target float64) row 
 
 func main() {
 	out := flag.String("out", "bin/bench.json", "where to write the rows")
+	local := flag.Bool("local", false, "measure only what needs no cluster")
 	flag.Parse()
-	if err := run(*out); err != nil {
+	if err := run(*out, *local); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(out string) error {
+func run(out string, local bool) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	defer cancel()
+	command, err := commandLatency(ctx)
+	if err != nil {
+		return fmt.Errorf("measuring run_command: %w", err)
+	}
+	if local {
+		return report([]row{command}, out)
+	}
 	c, err := connect()
 	if err != nil {
 		return err
@@ -52,7 +60,7 @@ func run(out string) error {
 	if err != nil {
 		return fmt.Errorf("measuring approvals: %w", err)
 	}
-	return report([]row{approval}, out)
+	return report([]row{command, approval}, out)
 }
 
 func report(rows []row, out string) error {

@@ -50,6 +50,10 @@ var _ = Describe("A process tool", func() {
 		Expect(run(tool.RunCommand, `yes $'\xff' | head -c 1000000`).Text).To(HaveSuffix("[Exit status 0.]"))
 	})
 
+	It("kills a process whose output has no end", func() {
+		Expect(run(tool.RunCommand, "yes").Text).To(HaveSuffix("[Killed after 256 MiB of output. Print less.]"))
+	})
+
 	It("kills a process at its timeout", func() {
 		Expect(s.failure(tool.RunCommand, "", args{"command": "trap '' TERM; sleep 600", "timeout_seconds": 1})).To(ContainSubstring("timeout of 1s"))
 	})

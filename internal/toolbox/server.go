@@ -28,6 +28,7 @@ type Server struct {
 	root    *os.Root
 	files   *files.Workspace
 	sandbox *sandbox.Sandbox
+	backend string
 	watch   runaway.Watch
 
 	settings  atomic.Pointer[settings]
@@ -46,7 +47,10 @@ func NewServer(workspace, scratch string, options Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening the workspace: %w", err)
 	}
-	s := &Server{root: root, files: files.New(root), sandbox: sandbox.New(root, scratch, options.Sandbox), watch: options.Watch}
+	s := &Server{
+		root: root, files: files.New(root), watch: options.Watch,
+		sandbox: sandbox.New(root, scratch, options.Sandbox), backend: options.Sandbox.Backend,
+	}
 	s.settings.Store(&settings{Interpreters: process.Interpreters{Shell: "bash", Python: "python3"}})
 	return s, nil
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"strings"
 
+	"gatehouse.dev/gatehouse/internal/sandbox"
 	"gatehouse.dev/gatehouse/internal/toolbox/process"
 	"gatehouse.dev/gatehouse/internal/toolbox/wire"
 )
@@ -56,6 +57,10 @@ func (s *Server) configure(ctx context.Context, setup wire.Setup) (wire.Reply, e
 	}
 	maps.Copy(env, setup.Env)
 	found := process.FindInterpreters(ctx, s.sandbox, env)
+	if s.backend == sandbox.Landlock {
+		found.NameUser()
+	}
 	s.settings.Store(&settings{Interpreters: found, env: env, caBundle: setup.CABundle})
+	// Either backend can give a proxy wherever it works at all.
 	return wire.Reply{Abilities: wire.Abilities{Python: found.Python != "", Shell: found.Shell != "", Network: true}}, nil
 }

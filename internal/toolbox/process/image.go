@@ -7,8 +7,10 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -33,7 +35,18 @@ func Inherited(withheld []string) map[string]string {
 }
 
 // Interpreters name the programs that run scripts. A name is empty if the image has no such program.
-type Interpreters struct{ Shell, Python string }
+type Interpreters struct {
+	Shell, Python string
+	// preamble goes before a command, on its first line.
+	preamble string
+}
+
+// NameUser is for a sandbox that cannot add to /etc/passwd. It makes whoami answer for a user who is not there.
+func (i *Interpreters) NameUser() {
+	if _, err := user.LookupId(strconv.Itoa(os.Getuid())); err != nil {
+		i.preamble = "whoami() { echo agent; }; "
+	}
+}
 
 // FindInterpreters looks on the PATH that processes with env get.
 func FindInterpreters(ctx context.Context, box *sandbox.Sandbox, env map[string]string) Interpreters {

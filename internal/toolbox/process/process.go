@@ -24,7 +24,7 @@ type Program struct {
 
 // Command returns the program that runs command in the shell.
 func (i Interpreters) Command(command string) Program {
-	return Program{argv: []string{i.Shell, sandbox.ScriptPath}, script: command}
+	return Program{argv: []string{i.Shell, sandbox.ScriptPath}, script: i.preamble + command}
 }
 
 // Code returns the program that runs code in Python. It goes through -c so that imports start at the

@@ -31,10 +31,12 @@ type Storage struct {
 	last count
 }
 
-// count is what the directories held at one time, and what the file system had free then.
+// count is what the directories held at one time.
 type count struct {
-	used, free int64
-	at         time.Time
+	used int64
+	at   time.Time
+	// free is what the file system had at the latest look, and lost the sum of its drops since the count.
+	free, lost int64
 }
 
 // NewStorage returns a limit, in bytes, on the workspace and the directories of temporary files.
@@ -53,8 +55,15 @@ func (s *Storage) lastCount() count {
 	return s.last
 }
 
-// estimate takes all that the file system has lost since a count to be ours, which spares most checks a walk.
-func (s *Storage) estimate(c count) int64 { return c.used + max(0, c.free-freeBytes(s.dirs[0])) }
+// estimate takes all that the file system has lost since the count to be ours, which spares most checks a walk.
+func (s *Storage) estimate() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	free := freeBytes(s.dirs[0])
+	s.last.lost += max(0, s.last.free-free)
+	s.last.free = free
+	return s.last.used + s.last.lost
+}
 
 func (s *Storage) recount(ctx context.Context, each func(file)) int64 {
 	c := count{free: freeBytes(s.dirs[0]), at: time.Now()}
@@ -89,13 +98,13 @@ type account struct {
 }
 
 func (s *Storage) open() *account {
+	s.estimate() // What was freed before the call must not hide what it writes.
 	return &account{Storage: s, start: time.Now().Add(-clockSlack), ceiling: max(s.mark(), s.lastCount().used+cleanupRoom)}
 }
 
 func (a *account) check(ctx context.Context) Stop {
-	last := a.lastCount()
-	due := time.Since(last.at) > recountInterval && time.Since(a.start) > time.Second
-	if (due || a.estimate(last) > a.ceiling) && a.recount(ctx, nil) > a.ceiling {
+	due := time.Since(a.lastCount().at) > recountInterval && time.Since(a.start) > time.Second
+	if (due || a.estimate() > a.ceiling) && a.recount(ctx, nil) > a.ceiling {
 		return a.stop(nil)
 	}
 	return ""
@@ -103,7 +112,7 @@ func (a *account) check(ctx context.Context) Stop {
 
 // settle brings the directories back below the mark if the call, which has ended, took them past it.
 func (a *account) settle() Stop {
-	if a.estimate(a.lastCount()) <= a.mark() {
+	if a.estimate() <= a.mark() {
 		return ""
 	}
 	var written []file
