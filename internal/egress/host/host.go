@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 )
@@ -28,6 +29,9 @@ func Normalize(host string) (string, error) {
 	}
 	if strings.Contains(host, ":") {
 		return normalizeIPv6(host)
+	}
+	if !utf8.ValidString(host) {
+		return "", fmt.Errorf("%q is not a host name: it is not UTF-8", host)
 	}
 	name, err := names.ToASCII(host)
 	if err != nil {
