@@ -69,6 +69,7 @@ func newRoot(term console) *cobra.Command {
 		newRun(term, cluster), newLogs(term, cluster), newCp(term, cluster), newCancel(term, cluster))...)
 	addGroup(root, "Approval commands:", cluster.addFlags(
 		newApprovals(term, cluster), newReview(term, cluster), newApprove(term, cluster), newReject(term, cluster))...)
+	addGroup(root, "Cluster commands:", cluster.addFlags(newDoctor(term, cluster))...)
 	addGroup(root, "Policy commands, which need no cluster:", newCheck(term), newTest(term), newCall(term))
 	return root
 }

@@ -1,8 +1,10 @@
 package seccomp
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"runtime"
 	"slices"
 
 	moby "github.com/moby/profiles/seccomp"
@@ -13,11 +15,13 @@ import (
 var bubblewrapCalls = []string{"clone", "unshare", "mount", "umount2", "pivot_root"}
 
 // Profile returns the profile for this machine's architecture, in the OCI format that containerd loads.
-func Profile() ([]byte, error) {
-	noCapabilities := &specs.Spec{Process: &specs.Process{Capabilities: &specs.LinuxCapabilities{}}}
-	profile, err := moby.GetDefaultProfile(noCapabilities)
+func Profile() ([]byte, error) { return ProfileFor(runtime.GOARCH) }
+
+// ProfileFor returns the profile for an architecture, by Go's name for it.
+func ProfileFor(arch string) ([]byte, error) {
+	profile, err := runtimeDefault(arch)
 	if err != nil {
-		return nil, fmt.Errorf("building the default seccomp profile: %w", err)
+		return nil, err
 	}
 	// The default allows clone only without namespace flags. Drop that rule rather than rely on how
 	// a runtime merges two rules for one call.
@@ -26,4 +30,27 @@ func Profile() ([]byte, error) {
 	})
 	profile.Syscalls = append(profile.Syscalls, specs.LinuxSyscall{Names: bubblewrapCalls, Action: specs.ActAllow})
 	return json.MarshalIndent(profile, "", "  ")
+}
+
+// runtimeDefault is what a container with no capabilities gets. The library itself resolves its rules
+// only for the machine that it runs on.
+func runtimeDefault(arch string) (*specs.LinuxSeccomp, error) {
+	native, known := map[string]specs.Arch{"amd64": specs.ArchX86_64, "arm64": specs.ArchAARCH64}[arch]
+	if !known {
+		return nil, fmt.Errorf("there is no seccomp profile for %s: use nodes with amd64 or arm64", arch)
+	}
+	all := moby.DefaultProfile()
+	profile := &specs.LinuxSeccomp{DefaultAction: all.DefaultAction, DefaultErrnoRet: all.DefaultErrnoRet}
+	for _, family := range all.ArchMap {
+		if family.Arch == native {
+			profile.Architectures = append([]specs.Arch{native}, family.SubArches...)
+		}
+	}
+	for _, rule := range all.Syscalls {
+		only, except := cmp.Or(rule.Includes, &moby.Filter{}), cmp.Or(rule.Excludes, &moby.Filter{})
+		if len(only.Caps) == 0 && (len(only.Arches) == 0 || slices.Contains(only.Arches, arch)) && !slices.Contains(except.Arches, arch) {
+			profile.Syscalls = append(profile.Syscalls, rule.LinuxSyscall)
+		}
+	}
+	return profile, nil
 }

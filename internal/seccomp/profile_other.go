@@ -4,7 +4,7 @@ package seccomp
 
 import "errors"
 
-// Profile fails: the profile depends on the architecture and kernel of the node that it is built on.
+// Profile fails: the runtime's default profile is known only on Linux.
 func Profile() ([]byte, error) {
 	return nil, errors.New("the seccomp profile can only be built on Linux")
 }

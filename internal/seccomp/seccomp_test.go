@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 
+	moby "github.com/moby/profiles/seccomp"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -51,6 +52,15 @@ var _ = DescribeTable("The profile",
 	Entry("refuses what takes a capability", specs.ActErrno, "setns", "clone3", "bpf", "chroot", "fsopen", "open_by_handle_at", "init_module", "reboot"),
 	Entry("refuses what no container gets", specs.ActErrno, "keyctl", "io_uring_setup", "userfaultfd", "kexec_load"),
 )
+
+var _ = It("The profile differs from the library's own default only by bubblewrap's calls", func() {
+	var ours specs.LinuxSeccomp
+	Expect(json.Unmarshal(must(seccomp.Profile()), &ours)).To(Succeed())
+	ours.Syscalls = ours.Syscalls[:len(ours.Syscalls)-1]
+	theirs := must(moby.GetDefaultProfile(&specs.Spec{Process: &specs.Process{Capabilities: &specs.LinuxCapabilities{}}}))
+	theirs.Syscalls = slices.DeleteFunc(theirs.Syscalls, func(rule specs.LinuxSyscall) bool { return slices.Equal(rule.Names, []string{"clone"}) })
+	Expect(json.Marshal(ours)).To(MatchJSON(must(json.Marshal(theirs))))
+})
 
 var _ = Describe("Install", func() {
 	var dir, name string
