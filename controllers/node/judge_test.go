@@ -1,0 +1,78 @@
+package node
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gatehouse.dev/gatehouse/internal/nodes"
+)
+
+func TestNode(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Node")
+}
+
+var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func waiting(reason, message string) corev1.PodStatus {
+	return inState(corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}})
+}
+
+func exited(code int32, reason, message string) corev1.PodStatus {
+	return inState(corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Reason: reason, Message: message}})
+}
+
+func inState(state corev1.ContainerState) corev1.PodStatus {
+	return corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{State: state}}}
+}
+
+var noProfile = waiting("CreateContainerError", "cannot load seccomp profile: no such file or directory")
+
+var _ = DescribeTable("A proof's pod, where the installer provides only the seccomp profile",
+	func(status corev1.PodStatus, after time.Duration, want nodes.Outcome, words string) {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(start)}, Status: status}
+		result, ended := judge(pod, &nodes.Record{Since: start, With: nodes.Basis{InstallsSeccomp: true}}, start.Add(after))
+		Expect(ended).To(Equal(want != ""))
+		Expect(result).To(And(HaveField("Outcome", want), HaveField("Message", ContainSubstring(words))))
+	},
+	Entry("is given time to start", waiting("ContainerCreating", ""), time.Minute, nodes.Outcome(""), ""),
+	Entry("but not for ever", waiting("ContainerCreating", ""), podTime, nodes.Pending, "did not end"),
+	Entry("passes", exited(0, "Completed", ""), time.Second, nodes.Passed, ""),
+	Entry("fails in the toolbox's words", exited(1, "Error", "cause;\nremedy\n"), time.Second, nodes.Failed, "cause; remedy"),
+	Entry("waits for the installer", noProfile, time.Minute, nodes.Pending, "node installer"),
+	Entry("until that has had its time", noProfile, installerTime, nodes.Failed, "node installer"),
+	Entry("does not wait for what nobody installs", waiting("CreateContainerError", "apparmor profile not found x"), time.Second, nodes.Failed, "appArmor.enabled"),
+	Entry("finds a runtime without AppArmor", waiting("CreateContainerError", "apparmor is not supported"), time.Second, nodes.Failed, "no AppArmor"),
+	Entry("does not blame the node for an image", waiting("ErrImagePull", "no image seccomp:1"), installerTime, nodes.Pending, "cannot be pulled"),
+	Entry("nor for a memory limit", exited(137, "OOMKilled", ""), time.Second, nodes.Pending, "toolbox.resources"),
+	Entry("nor for being full", corev1.PodStatus{Phase: corev1.PodFailed, Reason: "OutOfpods"}, time.Second, nodes.Pending, "OutOfpods"),
+)
+
+var _ = It("A failure stands through tries that say nothing, and the waits grow to a limit", func() {
+	t := trial{proof: &nodes.Proof{}}
+	t.end(nodes.Proof{Outcome: nodes.Failed, Message: "cause"}, start)
+	Expect(t.due()).To(Equal(start.Add(10 * time.Second)))
+	t.end(notTried("quota"), start)
+	Expect(t.due()).To(Equal(start.Add(20 * time.Second)))
+	for range 100 {
+		t.end(notTried("quota"), start)
+	}
+	Expect(t.due()).To(Equal(start.Add(30 * time.Minute)))
+	Expect(t.proof).To(And(HaveField("Outcome", nodes.Failed), HaveField("Message", "cause")))
+})
+
+var _ = DescribeTable("The label", func(present string, seccomp, appArmor nodes.Outcome, want string) {
+	Expect(label(nodes.Record{Seccomp: nodes.Proof{Outcome: seccomp}, AppArmor: nodes.Proof{Outcome: appArmor}}, present)).To(Equal(want))
+},
+	Entry("is not given before a proof", "", nodes.Pending, nodes.Pending, ""),
+	Entry("stands while a node is proved again", "seccomp", nodes.Pending, nodes.Pending, "seccomp"),
+	Entry("goes when its own proof fails", "seccomp", nodes.Failed, nodes.Pending, ""),
+	Entry("outlasts the failure of the other", "apparmor", nodes.Failed, nodes.Pending, "apparmor"),
+	Entry("goes when both fail", "apparmor", nodes.Failed, nodes.Failed, ""),
+	Entry("names the least that works", "apparmor", nodes.Passed, nodes.Pending, "seccomp"),
+)
