@@ -25,9 +25,16 @@ const (
 	bwrap  = "bwrap"
 )
 
-// The loader heeds this file of whatever image it runs in, and has no switch against that. So its
-// copy is given a name, of the same length, that cannot exist.
-const preloadFile, noPreloadFile = "/etc/ld.so.preload\x00", "/dev/null/.preload\x00"
+// rename changes a path that is compiled into a program for another of the same length.
+type rename struct{ from, to string }
+
+// Neither program has a switch for these.
+var (
+	// The loader would heed this file of whatever image it runs in.
+	noPreload = rename{"/etc/ld.so.preload", "/dev/null/.preload"}
+	// Bubblewrap needs some directory to build its root on, and an image need not have /tmp.
+	noTmp = rename{"/tmp", "/dev"}
+)
 
 // Into copies the running program, and the bubblewrap on its PATH, into dir.
 func Into(ctx context.Context, dir string) error {
@@ -46,8 +53,8 @@ func Into(ctx context.Context, dir string) error {
 	errs := []error{
 		os.Chmod(lib, 0o755),
 		copyFile("/proc/self/exe", filepath.Join(dir, Toolbox)),
-		copyFile(program, filepath.Join(lib, bwrap)),
-		copyLoader(interpreter, filepath.Join(lib, loader)),
+		copyRenaming(program, filepath.Join(lib, bwrap), noTmp),
+		copyRenaming(interpreter, filepath.Join(lib, loader), noPreload),
 	}
 	for name, source := range libraries {
 		errs = append(errs, copyFile(source, filepath.Join(lib, name)))
@@ -95,12 +102,12 @@ func dependencies(ctx context.Context, program string) (interpreter string, libr
 	return interpreter, libraries, nil
 }
 
-func copyLoader(source, target string) error {
+func copyRenaming(source, target string, r rename) error {
 	content, err := os.ReadFile(source)
 	if err != nil {
 		return err
 	}
-	return write(target, bytes.NewReader(bytes.ReplaceAll(content, []byte(preloadFile), []byte(noPreloadFile))))
+	return write(target, bytes.NewReader(bytes.ReplaceAll(content, []byte(r.from+"\x00"), []byte(r.to+"\x00"))))
 }
 
 func copyFile(source, target string) error {
