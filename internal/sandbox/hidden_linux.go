@@ -136,7 +136,7 @@ func (h *hider) follow(ctx context.Context, link place) error {
 func readableOutside(name string) bool {
 	holds := func(dir string) bool { return workspace.Within(name, dir) }
 	others := []string{"/proc", "/dev", "/tmp", path.Dir(home), path.Dir(ScriptPath)}
-	return name == "" || name != os.DevNull && slices.ContainsFunc(slices.Concat(systemDirs, others), holds)
+	return name == "" || name != os.DevNull && slices.ContainsFunc(slices.Concat(imageDirs(), others), holds)
 }
 
 // hide also pins the route, or else a process could take a link away and the next would find no match.

@@ -11,6 +11,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"gatehouse.dev/gatehouse/internal/sandbox"
 )
 
 var _ = Describe("Hidden globs", func() {
@@ -32,7 +34,10 @@ var _ = Describe("Hidden globs", func() {
 					shown = append(shown, name)
 				}
 			}
-			Expect(try(newFixture(files), "w:.", glob, readAll)).To(WithTransform(strings.Fields, ConsistOf(shown)))
+			for _, backend := range backends {
+				f := newFixtureWith(sandbox.Config{Backend: backend}, files)
+				Expect(try(f, "w:.", glob, readAll)).To(WithTransform(strings.Fields, ConsistOf(shown)), backend)
+			}
 		},
 		EntryDescription("%s"),
 		Entry(nil, ".env"), Entry(nil, "**/.env"), Entry(nil, "*/.env"), Entry(nil, "a"), Entry(nil, "a/**"), Entry(nil, "**"),
@@ -43,9 +48,11 @@ var _ = Describe("Hidden globs", func() {
 	DescribeTable("keep a secret from a process and from the next",
 		func(files tree, regions, globs, attempt string) {
 			files["open"] = "plain\n"
-			f := newFixture(files)
-			for _, script := range []string{attempt + "\n" + readAll, readAll} {
-				Expect(try(f, regions, globs, script)).To(And(ContainSubstring("plain"), Not(ContainSubstring("SECRET"))))
+			for _, backend := range backends {
+				f := newFixtureWith(sandbox.Config{Backend: backend}, files)
+				for _, script := range []string{attempt + "\n" + readAll, readAll} {
+					Expect(try(f, regions, globs, script)).To(And(ContainSubstring("plain"), Not(ContainSubstring("SECRET"))), backend)
+				}
 			}
 		},
 		Entry("read by name", tree{"a/.env": "SECRET"}, "", "**/.env", "cat a/.env"),

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// launch gathers what one bubblewrap process is started with.
+// launch gathers what one sandbox is started with.
 type launch struct {
 	options []string
 	// passed are the files that it inherits, from descriptor 3 on.
@@ -37,15 +37,23 @@ func (l *launch) pass(file *os.File) string {
 
 // data returns a descriptor from which bubblewrap can read content.
 func (l *launch) data(content string) (string, error) {
+	file, err := l.memoryFile(content)
+	if err != nil {
+		return "", err
+	}
+	return l.pass(file), nil
+}
+
+func (l *launch) memoryFile(content string) (*os.File, error) {
 	fd, err := unix.MemfdCreate("sandbox", unix.MFD_CLOEXEC)
 	if err != nil {
-		return "", fmt.Errorf("creating a file in memory: %w", err)
+		return nil, fmt.Errorf("creating a file in memory: %w", err)
 	}
 	file := l.own(os.NewFile(uintptr(fd), "memory"))
 	if _, err := file.WriteAt([]byte(content), 0); err != nil {
-		return "", fmt.Errorf("filling a file in memory: %w", err)
+		return nil, fmt.Errorf("filling a file in memory: %w", err)
 	}
-	return l.pass(file), nil
+	return file, nil
 }
 
 // arguments returns a descriptor for --args. On the command line, the options would show the names

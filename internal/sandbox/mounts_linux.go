@@ -29,18 +29,27 @@ type source struct {
 	kind fs.FileMode
 }
 
-func (s *Sandbox) mountWorkspace(ctx context.Context, l *launch, cmd Command) error {
+// openWorkspace returns the regions of cmd, with what its globs hide, and the directory at their top.
+func (s *Sandbox) openWorkspace(ctx context.Context, l *launch, cmd Command) (*region, *os.File, error) {
 	tree, err := regionTree(s.root, cmd.Regions)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	root, err := s.root.Open(".")
 	if err != nil {
-		return fmt.Errorf("opening the workspace: %w", err)
+		return nil, nil, fmt.Errorf("opening the workspace: %w", err)
 	}
 	l.own(root)
 	if err := hideMatches(ctx, s.root, root, tree, cmd.Hidden); err != nil {
-		return fmt.Errorf("applying sandbox.hidden: %w", err)
+		return nil, nil, fmt.Errorf("applying sandbox.hidden: %w", err)
+	}
+	return tree, root, nil
+}
+
+func (s *Sandbox) mountWorkspace(ctx context.Context, l *launch, cmd Command) error {
+	tree, root, err := s.openWorkspace(ctx, l, cmd)
+	if err != nil {
+		return err
 	}
 	m := mounter{launch: l, root: root, placeholders: s.placeholders}
 	return m.mount(tree, source{root, fs.ModeDir}, tree.own, "")
@@ -136,12 +145,20 @@ func (m mounter) open(name string, create bool) (source, error) {
 		_ = m.placeholders.create(name)
 		file, err = openBeneath(m.root, name, unix.O_PATH)
 	}
+	if err == nil {
+		m.own(file)
+	}
+	return asSource(file, err)
+}
+
+// asSource takes the result of opening a file.
+func asSource(file *os.File, err error) (source, error) {
 	if err != nil {
 		return source{}, err
 	}
-	info, err := m.own(file).Stat()
+	info, err := file.Stat()
 	if err != nil {
-		return source{}, err
+		return source{}, errors.Join(err, file.Close())
 	}
 	return source{file, info.Mode().Type()}, nil
 }

@@ -1,70 +1,110 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
-	"strconv"
+	"os"
+	"path/filepath"
 	"strings"
 )
 
-// probeScript tries to write the file $1 and to connect to the port $2 on loopback, where the
-// toolbox listens. It prints what it achieved.
-const probeScript = `
-exec 2>/dev/null
-if (: >"$1"); then echo "breach: write to the workspace"; fi
-if (: <>"/dev/tcp/127.0.0.1/$2"); then echo "breach: reach the pod's network"; fi
-`
+const orLandlock = ", or set sandbox.backends: [Landlock]"
 
-// remedies tell what to do about a failure to start, by the words that give its cause away. The first match holds.
+// remedies tell what to do when bubblewrap fails to start, by the words that give the cause away. The first match holds.
 var remedies = []struct{ symptom, remedy string }{
-	{"executable file not found", "use a toolbox image that has bubblewrap"},
-	{"execvp", "use a toolbox image that has bash"},
-	{"Unknown option", "use a toolbox image with bubblewrap 0.10 or later"},
-	{"Failed to make / slave", "the node's AppArmor profile forbids mounts; give the pod one that allows them"},
-	{"uid map", "the node restricts user namespaces; give the pod an AppArmor profile that grants userns"},
-	{"RTM_NEW", "the node restricts user namespaces; give the pod an AppArmor profile that grants userns, and do not use gVisor"},
-	{"max_", "raise the sysctl user.max_user_namespaces on the node"},
-	{"No space left on device", "raise the sysctl user.max_user_namespaces on the node, or free its disk"},
-	{"namespace", "run the pod with Gatehouse's seccomp profile, on a node that allows unprivileged user namespaces"},
+	{"executable file not found", "use a toolbox image that has bubblewrap" + orLandlock},
+	{"Unknown option", "use a toolbox image with bubblewrap 0.10 or later" + orLandlock},
+	{"Failed to make / slave", "the container runtime's AppArmor profile forbids mounts; give the pod a Localhost profile that allows them" + orLandlock},
+	{"uid map", "the node restricts user namespaces, as Ubuntu 24.04 does; give the pod an AppArmor profile that grants userns" + orLandlock},
+	{"RTM_NEWADDR: Operation not permitted", "the node restricts user namespaces, as Ubuntu 24.04 does; give the pod an AppArmor profile that grants userns" + orLandlock},
+	{"loopback:", "the sandbox cannot set up a network of its own, as under gVisor, which has no Landlock either; use another RuntimeClass"},
+	{"max_", "raise the sysctl user.max_user_namespaces on the node, which is 0 on Bottlerocket" + orLandlock},
+	{"No space left on device", "free the node's disk, or raise its sysctl user.max_user_namespaces, which is 0 on Bottlerocket" + orLandlock},
+	{"namespace", "run the pod with Gatehouse's seccomp profile, on a node that allows unprivileged user namespaces" + orLandlock},
 }
 
-// Probe starts a sandbox and has it try to write the workspace and to reach the network.
-// Its error gives the cause and, where one is known, the remedy.
+// Probe starts a sandbox and has it try what must fail, and something that must work. It needs nothing
+// of the image and leaves the workspace alone. Its error gives the cause and, where one is known, the remedy.
 func (s *Sandbox) Probe(ctx context.Context) error {
-	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return fmt.Errorf("listening on loopback to test the sandbox: %w", err)
-	}
-	defer func() { _ = listener.Close() }()
-	file := ".gatehouse-probe-" + rand.Text()
-	defer func() { _ = s.root.Remove(file) }()
-
-	var output strings.Builder
-	port := strconv.Itoa(int(listener.Addr().(*net.TCPAddr).AddrPort().Port()))
-	status, err := s.Run(ctx, Command{Argv: []string{"bash", ScriptPath, file, port}, Script: probeScript, Output: &output})
+	found, err := s.probe(ctx)
 	switch {
 	case err != nil:
-		return withRemedy(err)
-	case status != 0:
-		return fmt.Errorf("the sandbox's test ended with status %d (%s); use a toolbox image in which bash works", status, strings.TrimSpace(output.String()))
-	}
-	var breaches []string
-	for line := range strings.Lines(output.String()) {
-		if breach, ok := strings.CutPrefix(line, "breach: "); ok {
-			breaches = append(breaches, strings.TrimSpace(breach))
+		return s.withRemedy(err)
+	case len(found.Breaches) > 0:
+		remedy := "use a genuine bubblewrap" + orLandlock
+		if s.config.Backend == Landlock {
+			remedy = "use a node whose kernel enforces Landlock and seccomp, or set sandbox.backends: [Bubblewrap]"
 		}
-	}
-	if len(breaches) > 0 {
-		return fmt.Errorf("the sandbox does not confine: a process could %s; use a toolbox image with a genuine bubblewrap", strings.Join(breaches, " and "))
+		return fmt.Errorf("the sandbox does not confine: a process could %s; %s", strings.Join(found.Breaches, ", "), remedy)
+	case found.Fault != "":
+		return fmt.Errorf("the sandbox refuses ordinary work (%s); give the toolbox a writable scratch volume with free space", found.Fault)
 	}
 	return nil
 }
 
-func withRemedy(err error) error {
+func (s *Sandbox) probe(ctx context.Context) (found findings, err error) {
+	dir, err := s.newScratchDir("probe")
+	if err != nil {
+		return found, err
+	}
+	defer func() { _ = RemoveAll(dir) }()
+	root, err := probeWorkspace(dir)
+	if err != nil {
+		return found, fmt.Errorf("making files to test the sandbox: %w", err)
+	}
+	defer func() { _ = root.Close() }()
+
+	name := "gatehouse-probe-" + rand.Text()
+	t := targets{
+		PID: os.Getpid(), PrivateFile: filepath.Join(dir, "private"), SystemFile: "/etc/" + name,
+		TCP: "127.0.0.1:0", Socket: filepath.Join(dir, "socket"), AbstractSocket: "@" + name,
+	}
+	for address, network := range map[*string]string{&t.TCP: "tcp4", &t.Socket: "unix", &t.AbstractSocket: "unix"} {
+		listener, err := new(net.ListenConfig).Listen(ctx, network, *address)
+		if err != nil {
+			return found, fmt.Errorf("listening to test the sandbox: %w", err)
+		}
+		defer func() { _ = listener.Close() }()
+		*address = listener.Addr().String()
+	}
+	encoded, err := json.Marshal(t)
+	if err != nil {
+		return found, err
+	}
+
+	var output, complaint bytes.Buffer
+	box := *s
+	box.root, box.placeholders = root, newPlaceholders(root)
+	status, err := box.Run(ctx, Command{
+		Argv: []string{self, helperFlag, probeRole, string(encoded)}, Hidden: []string{probeHiddenFile}, Output: &output, Errors: &complaint,
+	})
+	if err == nil && (status != 0 || json.Unmarshal(output.Bytes(), &found) != nil) {
+		err = fmt.Errorf("the sandbox's test ended with status %d (%.500s); build the toolbox as a static program", status, bytes.TrimSpace(complaint.Bytes()))
+	}
+	return found, err
+}
+
+// probeWorkspace fills dir with a private file and a workspace, which it opens.
+func probeWorkspace(dir string) (*os.Root, error) {
+	top := filepath.Join(dir, "workspace")
+	err := os.Mkdir(top, 0o700)
+	for _, name := range []string{filepath.Join(dir, "private"), filepath.Join(top, probeOpenFile), filepath.Join(top, probeHiddenFile)} {
+		err = errors.Join(err, os.WriteFile(name, nil, 0o600))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.OpenRoot(top)
+}
+
+func (s *Sandbox) withRemedy(err error) error {
 	for _, r := range remedies {
-		if strings.Contains(err.Error(), r.symptom) {
+		if s.config.Backend == Bubblewrap && strings.Contains(err.Error(), r.symptom) {
 			return fmt.Errorf("%w; %s", err, r.remedy)
 		}
 	}

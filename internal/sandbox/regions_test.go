@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 
+	"gatehouse.dev/gatehouse/internal/sandbox"
 	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
 )
 
@@ -30,10 +31,13 @@ var _ = Describe("Regions", func() {
 
 	DescribeTable("refuse, and leave the workspace as it was",
 		func(regions, script, message string) {
-			output, status := f.run(regions, script)
-			Expect(status).NotTo(BeZero())
-			Expect(output).To(And(ContainSubstring(message), Not(ContainSubstring("SECRET"))))
-			Expect(sandboxtest.Read(f.dir)).To(Equal(files))
+			for backend, message := range map[string]string{sandbox.Bubblewrap: message, sandbox.Landlock: denied + "|cross-device|No such file"} {
+				f := newFixtureWith(sandbox.Config{Backend: backend}, files)
+				output, status := f.run(regions, script)
+				Expect(status).NotTo(BeZero(), backend)
+				Expect(output).To(And(MatchRegexp(message), Not(ContainSubstring("SECRET"))), backend)
+				Expect(sandboxtest.Read(f.dir)).To(Equal(files), backend)
+			}
 		},
 		Entry("any write by default", "", "touch new", readOnly),
 		Entry("a write beside a writable directory", "w:out", "echo x >README.md", readOnly),

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,6 +28,9 @@ const (
 // Rehearse runs cmd for at most limit, with every writable place on a throw-away layer, and
 // discards its output. An error is that of ctx, or says why there was no rehearsal.
 func (s *Sandbox) Rehearse(ctx context.Context, cmd Command, limit time.Duration) (rehearsal Rehearsal, err error) {
+	if s.config.Backend == Landlock {
+		return Rehearsal{}, errors.New("the Landlock backend has no throw-away layers; rehearsals need sandbox.backends: [Bubblewrap]")
+	}
 	dir, err := s.newScratchDir("rehearsal")
 	if err != nil {
 		return Rehearsal{}, err
@@ -37,7 +41,7 @@ func (s *Sandbox) Rehearse(ctx context.Context, cmd Command, limit time.Duration
 		}
 	}()
 	stage := &stage{dir: dir}
-	cmd.Output, cmd.Errors = io.Discard, nil
+	cmd.Output, cmd.Errors, cmd.Proxy = io.Discard, nil, nil
 	running, stop := context.WithTimeout(ctx, limit)
 	defer stop()
 	rehearsal.Status, err = s.run(running, cmd, stage)
@@ -118,7 +122,7 @@ func (s *stage) copy(src source, info fs.FileInfo) (string, error) {
 		return "", fmt.Errorf("the files that are writable one by one have more than %d MiB; make their directory writable instead", maxCopied>>20)
 	}
 	// The descriptor of a source cannot be read, but it can be opened again.
-	from, err := os.Open("/proc/self/fd/" + strconv.Itoa(int(src.Fd())))
+	from, err := os.Open(descriptorPath(src.File))
 	if err != nil {
 		return "", err
 	}
@@ -131,13 +135,13 @@ func (s *stage) copy(src source, info fs.FileInfo) (string, error) {
 	return to.Name(), errors.Join(err, to.Close(), os.Chtimes(to.Name(), time.Time{}, info.ModTime()))
 }
 
-// wrap returns the arguments of the outer bubblewrap, which starts the sandbox's own with args.
-func (s *stage) wrap(l *launch, args []string) ([]string, error) {
-	inner, err := exec.LookPath("bwrap")
+// wrap returns the arguments of the outer bubblewrap, which starts the sandbox's own with bwrap and args.
+func (s *stage) wrap(l *launch, bwrap, args []string) ([]string, error) {
+	inner, err := exec.LookPath(bwrap[0])
 	if err != nil {
 		return nil, err
 	}
 	options := append([]string{"--unshare-user", "--die-with-parent", "--dev-bind", "/", "/"}, s.outer...)
 	optionsFD, err := l.arguments(options)
-	return append([]string{"--args", optionsFD, "--", inner}, args...), err
+	return slices.Concat([]string{"--args", optionsFD, "--", inner}, bwrap[1:], args), err
 }

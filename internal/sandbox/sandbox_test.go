@@ -5,42 +5,22 @@ package sandbox_test
 import (
 	"context"
 	"fmt"
-	"net"
-	"os"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"golang.org/x/sys/unix"
-
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
 )
 
-var _ = Describe("A sandbox", func() {
+var _ = Describe("A bubblewrap sandbox", func() {
 	var f fixture
 	BeforeEach(func() { f = newFixture(tree{"README.md": "read me", "secrets/key": "SECRET"}) })
 
 	DescribeTable("runs everyday things",
 		func(script, want string) { Expect(f.succeed("w:.", script)).To(Equal(want)) },
 		Entry("in the workspace", "pwd", "/workspace\n"),
-		Entry("with an empty input", "wc -c", "0\n"),
-		Entry("process substitution", "cat <(echo x)", "x\n"),
-		Entry("/dev/stderr", "echo x >/dev/stderr; echo y >/dev/stdout; echo z >/dev/null", "x\ny\n"),
-		Entry("git commit", "git init -q -b main; git add .; git commit -qm first; git log --format=%s", "first\n"),
-		Entry("a virtual environment", "python3 -m venv /tmp/v; /tmp/v/bin/python -c 'import pip, sys; print(sys.prefix)'", "/tmp/v\n"),
-		Entry("threads and process pools", "python3 -c 'import multiprocessing as m; print(m.Pool(2).map(abs, [-1]))'", "[1]\n"),
 		Entry("a server on its own loopback",
 			`python3 -c 'import socket as s; l = s.create_server(("127.0.0.1", 0)); s.create_connection(("localhost", l.getsockname()[1])); print("ok")'`, "ok\n"),
-	)
-
-	DescribeTable("reports the exit status",
-		func(script string, want int) {
-			_, status := f.run("", script)
-			Expect(status).To(Equal(want))
-		},
-		Entry("of a failure", "exit 3", 3),
-		Entry("of a signal", "kill -KILL $$", 137),
-		Entry("of one that poses as bubblewrap", "echo 'bwrap: failed' >&2; exit 1", 1),
 	)
 
 	It("keeps /tmp and home from one process to the next", func() {
@@ -78,14 +58,6 @@ var _ = Describe("A sandbox", func() {
 		Expect(f.succeed("", "cat /proc/self/status")).To(MatchRegexp(`(?s)CapPrm:\s0+\n.*NoNewPrivs:\s1`))
 	})
 
-	It("cannot reach a server outside", func() {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		Expect(err).To(Succeed())
-		DeferCleanup(listener.Close)
-		output, _ := f.run("", ": <>/dev/tcp/"+strings.Replace(listener.Addr().String(), ":", "/", 1))
-		Expect(output).To(ContainSubstring("Connection refused"))
-	})
-
 	DescribeTable("is refused the system call",
 		func(number, flags int, want unix.Errno) {
 			script := fmt.Sprintf(`python3 -c 'import ctypes as c; print(c.CDLL(None, use_errno=True).syscall(%d, %d, 0, 0, 0, 0), c.get_errno())'`, number, flags)
@@ -108,57 +80,6 @@ var _ = Describe("A sandbox", func() {
 		}
 	})
 
-	Describe("leaves no process behind", func() {
-		// The lock is free only once every process that shares it is gone.
-		const stubborn = "exec 9>/tmp/lock; flock 9; trap '' TERM HUP; setsid sleep 600 >/dev/null 2>&1 & echo ready;"
-		AfterEach(func() {
-			lock, err := os.Open(f.scratch + "/tmp/lock")
-			Expect(err).To(Succeed())
-			DeferCleanup(lock.Close)
-			Expect(unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)).To(Succeed())
-		})
-		It("when its command exits", func() { f.succeed("", stubborn) })
-		It("when it is cancelled", func() {
-			_, stop := f.start("", stubborn+"sleep 600")
-			Expect(stop()).To(MatchError(context.Canceled))
-		})
-	})
-
-	It("says why a program cannot start", func() {
-		cmd := command("", "")
-		cmd.Argv = []string{"no-such-program"}
-		_, err := f.Run(context.Background(), cmd)
-		Expect(err).To(MatchError(ContainSubstring("no-such-program: No such file")))
-	})
-})
-
-var _ = Describe("The probe", func() {
-	It("passes with bubblewrap", func(ctx context.Context) {
-		Expect(newFixture(nil).Probe(ctx)).To(Succeed())
-	})
-
-	DescribeTable("gives cause and remedy",
-		func(ctx context.Context, bwrap string, want string) {
-			f := newFixture(nil)
-			bin := tree{}.Create()
-			if bwrap != "" {
-				Expect(os.WriteFile(bin+"/bwrap", []byte("#!/bin/bash\ncd "+f.dir+"\n"+bwrap), 0o755)).To(Succeed())
-			}
-			GinkgoT().Setenv("PATH", bin)
-			Expect(f.Probe(ctx)).To(MatchError(MatchRegexp(want)))
-			Expect(sandboxtest.Read(f.dir)).To(BeEmpty())
-		},
-		Entry("without bubblewrap", "", "not found.*image that has bubblewrap"),
-		Entry("under the default seccomp profile", "echo 'bwrap: No permissions to create new namespace' >&2; exit 1", "No permissions.*seccomp profile"),
-		Entry("under AppArmor", "echo 'bwrap: Failed to make / slave: Permission denied' >&2; exit 1", "slave.*AppArmor"),
-		Entry("when the script runs unconfined", `
-			mapfile -d '' options <&"$2"
-			for i in "${!options[@]}"; do
-				case ${options[i]} in --file) script=${options[i+1]} ;; --json-status-fd) status=${options[i+1]} ;; esac
-			done
-			/bin/bash -s "${@:6}" <&"$script"
-			echo "{\"child-pid\": $$} {\"exit-code\": 0}" >&"$status"`, "could write to the workspace and reach the pod's network"),
-	)
 })
 
 var _ = Describe("The home of approved commands", func() {

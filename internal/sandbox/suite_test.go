@@ -33,12 +33,16 @@ type fixture struct {
 	dir, scratch string
 }
 
-func newFixture(files tree) fixture {
+var backends = []string{sandbox.Bubblewrap, sandbox.Landlock}
+
+func newFixture(files tree) fixture { return newFixtureWith(sandbox.Config{}, files) }
+
+func newFixtureWith(config sandbox.Config, files tree) fixture {
 	dir, scratch := files.Create(), tree{}.Create()
 	root, err := os.OpenRoot(dir)
 	Expect(err).To(Succeed())
 	DeferCleanup(root.Close)
-	return fixture{sandbox.New(root, scratch, sandbox.Config{}), dir, scratch}
+	return fixture{sandbox.New(root, scratch, config), dir, scratch}
 }
 
 // command reads regions such as "w:out r:out/keep h:secrets".
@@ -54,8 +58,12 @@ func command(regions, script string) sandbox.Command {
 
 func (f fixture) run(regions, script string) (output string, status int) {
 	GinkgoHelper()
+	return f.runCommand(command(regions, script))
+}
+
+func (f fixture) runCommand(cmd sandbox.Command) (output string, status int) {
+	GinkgoHelper()
 	var text strings.Builder
-	cmd := command(regions, script)
 	cmd.Output = &text
 	status, err := f.Run(context.Background(), cmd)
 	Expect(err).To(Succeed())

@@ -1,0 +1,65 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+)
+
+// trustPath is where a process under bubblewrap finds the authorities to trust.
+const trustPath = "/gatehouse/authorities.pem"
+
+// reserved are the variables, in upper case, that a Command cannot set.
+var reserved = map[string]bool{"HOME": true, "TMPDIR": true, "HTTP_PROXY": true, "HTTPS_PROXY": true, "ALL_PROXY": true, "NO_PROXY": true}
+
+// trustVariables name the bundle to OpenSSL, Go, curl, git, Python, pip, Node.js, npm and Cargo.
+var trustVariables = []string{
+	"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "PIP_CERT",
+	"NODE_EXTRA_CA_CERTS", "npm_config_cafile", "CARGO_HTTP_CAINFO",
+}
+
+// imageAuthorities returns the first bundle found where distributions keep theirs.
+var imageAuthorities = sync.OnceValue(func() string {
+	for _, name := range []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"} {
+		if bundle, err := os.ReadFile(name); err == nil {
+			return string(bundle) + "\n"
+		}
+	}
+	return ""
+})
+
+// authorities returns the bundle that the process is to trust, or nothing if the image's will do.
+func (c Command) authorities() string {
+	if c.Proxy == nil || c.CABundle == "" {
+		return ""
+	}
+	return imageAuthorities() + c.CABundle
+}
+
+// variables returns what c adds to the base environment, given where its authorities will be.
+func (c Command) variables(trustFile string) (map[string]string, error) {
+	env := map[string]string{}
+	for name, value := range c.Env {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(value, 0) {
+			return nil, fmt.Errorf("the variable %q cannot be set; give it a name without = and a value without NUL", name)
+		}
+		if !reserved[strings.ToUpper(name)] {
+			env[name] = value
+		}
+	}
+	if c.Proxy == nil {
+		return env, nil
+	}
+	url := "http://" + proxyAddress.String()
+	for name, value := range map[string]string{"HTTP_PROXY": url, "HTTPS_PROXY": url, "NO_PROXY": "localhost,127.0.0.1,::1"} {
+		env[name], env[strings.ToLower(name)] = value, value
+	}
+	env["NODE_USE_ENV_PROXY"] = "1"
+	if c.CABundle != "" {
+		for _, name := range trustVariables {
+			env[name] = trustFile
+		}
+	}
+	return env, nil
+}

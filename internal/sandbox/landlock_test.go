@@ -1,0 +1,83 @@
+//go:build linux
+
+package sandbox_test
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"golang.org/x/sys/unix"
+
+	"gatehouse.dev/gatehouse/internal/sandbox"
+	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
+)
+
+var _ = Describe("A Landlock sandbox", func() {
+	var f fixture
+	BeforeEach(func() {
+		f = newFixtureWith(sandbox.Config{Backend: sandbox.Landlock}, tree{"README.md": "", ".env": "SECRET", "src/a": "", "a/keep/file": "", "a/free/": ""})
+	})
+
+	DescribeTable("keeps work possible, and notes where it grants less",
+		func(regions, script, where string) {
+			var note string
+			cmd := command(regions, "set -e; "+script)
+			cmd.Note = func(text string) { note = text }
+			output, status := f.runCommand(cmd)
+			Expect(status).To(BeZero(), output)
+			if where == "" {
+				Expect(note).To(BeEmpty())
+			} else {
+				Expect(note).To(ContainSubstring("directly in " + where + ", because"))
+			}
+		},
+		Entry("all writable", "w:.", "touch new; mv src lib", ""),
+		Entry("a missing writable directory", "w:x/y h:.env", "touch x/y/new; ls", ""),
+		Entry("a hidden file", "w:. h:.env", "echo x >README.md; chmod +x README.md; touch src/b; rm src/a; ls", `"."`),
+		Entry("a deep read-only directory", "w:. r:a/keep", "touch a/free/new; cat a/keep/file", `".", "a"`),
+		Entry("a missing hidden directory", "w:src h:src/secrets", "echo x >src/a; ls . src", `"src"`),
+		Entry("regions below a hidden one", "h:. w:a/free r:src", "touch a/free/new; ls src", ""),
+	)
+
+	DescribeTable("is refused what namespaces would make harmless",
+		func(code string) {
+			output, _ := f.run("", python(code))
+			Expect(output).To(MatchRegexp(`\[Errno (1|38|97)\]`))
+		},
+		Entry("UDP", "socket(AF_INET, SOCK_DGRAM)"),
+		Entry("IPv6", "socket(AF_INET6)"),
+		Entry("netlink", "socket(AF_NETLINK, SOCK_RAW)"),
+		Entry("listening", "socket().listen()"),
+		Entry("io_uring", fmt.Sprintf("call(%d, 1, bytes(120))", unix.SYS_IO_URING_SETUP)),
+		Entry("System V memory", fmt.Sprintf("call(%d, 1, 0, 0)", unix.SYS_SHMGET)),
+		Entry("signalling its keeper", `os.kill(int(open("/proc/%d/stat" % os.getppid()).read().split()[3]), 0)`),
+	)
+
+	It("shares the temporary directory that it is given", func() {
+		tmp := tree{}.Create()
+		newFixtureWith(sandbox.Config{Backend: sandbox.Landlock, Tmp: tmp}, nil).succeed("", "printf x >$TMPDIR/file")
+		Expect(sandboxtest.Read(tmp)).To(Equal(tree{"file": "x"}))
+	})
+
+	It("refuses a temporary directory that holds the workspace", func(ctx context.Context) {
+		f := newFixtureWith(sandbox.Config{Backend: sandbox.Landlock, Tmp: f.dir + "/.."}, nil)
+		Expect(f.Run(ctx, command("", "true"))).Error().To(MatchError(ContainSubstring("neither the workspace nor scratch")))
+	})
+
+	It("says that it cannot rehearse", func(ctx context.Context) {
+		Expect(f.Rehearse(ctx, command("w:.", "touch new"), time.Minute)).Error().To(MatchError(ContainSubstring("rehearsals need sandbox.backends")))
+		Expect(f.dir + "/new").NotTo(BeAnExistingFile())
+	})
+})
+
+var _ = DescribeTable("A kernel is refused",
+	func(version int, err error, want string) {
+		Expect(sandbox.CheckABI(version, err)).To(MatchError(MatchRegexp(want)))
+	},
+	Entry("without Landlock", -1, unix.ENOSYS, "no Landlock.*gVisor.*lsm="),
+	Entry("with an old one", 5, nil, "ABI 5.*Linux 6.12"),
+	Entry("behind an old seccomp profile", -1, unix.EPERM, "seccomp profile.*allow"),
+)

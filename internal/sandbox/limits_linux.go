@@ -1,0 +1,29 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxTasks bounds the processes and threads of one call.
+const maxTasks = 1024
+
+// restrain makes a process and all that it starts the OOM killer's first choice, and stops them
+// from forking once their user has that many tasks in their user namespace.
+func restrain(pid int, tasks uint64) error {
+	if err := os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid), []byte("1000"), 0); err != nil {
+		return fmt.Errorf("offering the process to the OOM killer: %w", err)
+	}
+	var limit unix.Rlimit
+	err := unix.Prlimit(pid, unix.RLIMIT_NPROC, nil, &limit)
+	if err == nil {
+		tasks = min(tasks, limit.Cur)
+		err = unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: tasks, Max: tasks}, nil)
+	}
+	if err != nil {
+		return fmt.Errorf("limiting the number of processes: %w", err)
+	}
+	return nil
+}

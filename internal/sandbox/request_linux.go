@@ -1,0 +1,135 @@
+package sandbox
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// notification, response and addition are the kernel's seccomp_notif, seccomp_notif_resp and seccomp_notif_addfd.
+type (
+	notification struct {
+		id      uint64
+		pid, _  uint32
+		call, _ uint32
+		_       uint64
+		args    [6]uint64
+	}
+	response struct {
+		id    uint64
+		value int64
+		errno int32
+		flags uint32
+	}
+	addition struct {
+		id                               uint64
+		flags, from, to, descriptorFlags uint32
+	}
+)
+
+// request is a system call on which a thread waits for the broker.
+type request struct {
+	notification
+	listener uintptr
+}
+
+func ioctl[T any](fd uintptr, op uint, arg *T) (int, error) {
+	for {
+		result, _, errno := unix.Syscall(unix.SYS_IOCTL, fd, uintptr(op), uintptr(unsafe.Pointer(arg)))
+		if errno == 0 {
+			return int(result), nil
+		} else if errno != unix.EINTR {
+			return 0, errno
+		}
+	}
+}
+
+// stillWaits fails if the thread is gone, and so what was read under its id may be another's.
+func (r *request) stillWaits() error {
+	_, err := ioctl(r.listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, &r.id)
+	return err
+}
+
+// give puts a file among the thread's descriptors, and returns its number there.
+func (r *request) give(how addition) (int, error) {
+	how.id = r.id
+	return ioctl(r.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &how)
+}
+
+func (r *request) proc(name string) string { return fmt.Sprintf("/proc/%d/%s", r.pid, name) }
+
+// read returns up to size bytes of the thread's memory.
+func (r *request) read(address uint64, size int) []byte {
+	data := make([]byte, size)
+	local := unix.Iovec{Base: &data[0]}
+	local.SetLen(size)
+	n, _ := unix.ProcessVMReadv(int(r.pid), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: size}}, 0)
+	return data[:max(n, 0)]
+}
+
+// absent marks an argument that a call does not have.
+const absent = -1
+
+// form says which arguments of a call are the directory, the name, the first of the values, and the AT_ flags.
+type form struct {
+	dir, name, values, flags int
+	noFollow                 bool
+	change                   func(r *request, file *os.File, values []uint64) error
+}
+
+// resolve opens, as a path only, the file that the call means.
+func (r *request) resolve(f form) (*os.File, error) {
+	dir := "cwd"
+	if f.dir != absent && int32(r.args[f.dir]) != unix.AT_FDCWD {
+		dir = "fd/" + strconv.Itoa(int(int32(r.args[f.dir])))
+	}
+	var flags uint64
+	if f.flags != absent {
+		flags = r.args[f.flags]
+	}
+	if f.name == absent || r.args[f.name] == 0 {
+		return os.OpenFile(r.proc(dir), unix.O_PATH, 0)
+	}
+	text, _, ended := bytes.Cut(r.read(r.args[f.name], unix.PathMax), []byte{0})
+	if !ended {
+		return nil, unix.EFAULT
+	}
+	name := string(text)
+	if rest, own := strings.CutPrefix(name, "/proc/self/fd/"); own {
+		// To us, self is another process.
+		fd, below, _ := strings.Cut(rest, "/")
+		dir, name, flags = "fd/"+fd, below, flags|unix.AT_EMPTY_PATH
+	} else if strings.HasPrefix(name, "/") {
+		dir = "root"
+	}
+	start, err := os.OpenFile(r.proc(dir), unix.O_PATH, 0)
+	if err != nil || name == "" && flags&unix.AT_EMPTY_PATH != 0 {
+		return start, err
+	}
+	defer func() { _ = start.Close() }()
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS}
+	if f.noFollow || flags&unix.AT_SYMLINK_NOFOLLOW != 0 {
+		how.Flags |= unix.O_NOFOLLOW
+	}
+	fd, err := unix.Openat2(int(start.Fd()), name, &how)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), name), nil
+}
+
+// descriptorFlags returns the flags with which one of the thread's descriptors is open.
+func (r *request) descriptorFlags(fd uint32) (flags uint32, err error) {
+	info, err := os.ReadFile(r.proc(fmt.Sprint("fdinfo/", fd)))
+	if err != nil {
+		return 0, unix.EBADF
+	}
+	var position int64
+	_, err = fmt.Sscanf(string(info), "pos: %d\nflags: %o", &position, &flags)
+	return flags, err
+}
