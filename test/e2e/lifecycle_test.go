@@ -3,6 +3,7 @@ package e2e_test
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/journal"
@@ -56,6 +57,27 @@ var _ = Describe("A run's life", func() {
 		r.ends(v1alpha1.RunFailed, v1alpha1.ReasonOutputsTooLarge)
 		Expect(r.state().Message).To(ContainSubstring(`"out/huge" (9000000 bytes)`))
 		Expect(r.files()).To(And(HaveLen(1), HaveKeyWithValue("out/fits", HaveLen(2_500_000))))
+	})
+
+	It("has the pod settings that it asks for", func() {
+		apply(`{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: ` + namespace + `}, value: -5}`)
+		apply(`{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: ` + namespace + `}, handler: runc}`)
+		DeferCleanup(kubectl, "delete", "priorityclass,runtimeclass", namespace)
+		settings := &v1alpha1.PodSettings{
+			Labels: map[string]string{"team": "a"}, Annotations: map[string]string{"note": "b"},
+			NodeSelector: map[string]string{corev1.LabelHostname: "gatehouse"}, Tolerations: []corev1.Toleration{{Key: "spot", Operator: "Exists"}},
+			PriorityClassName: namespace, RuntimeClassName: namespace,
+			ImagePullSecrets: []corev1.LocalObjectReference{{Name: "registry"}}, SupplementalGroups: []int64{4242},
+		}
+		r := newRun(python("print('ran')")).with(func(s *v1alpha1.AgentRunSpec) { s.Pod = settings }).start().succeeds()
+
+		Expect(r.results()).To(ConsistOf(HavePrefix("ran")))
+		pod := get[corev1.Pod]("pod", r.pod())
+		Expect(pod.ObjectMeta).To(And(HaveField("Labels", HaveKey("team")), HaveField("Annotations", HaveKey("note"))))
+		Expect(pod.Spec).To(And(
+			HaveField("NodeSelector", HaveKey(corev1.LabelHostname)), HaveField("Tolerations", ContainElements(settings.Tolerations)),
+			HaveField("Priority", HaveValue(BeEquivalentTo(-5))), HaveField("RuntimeClassName", HaveValue(Equal(namespace))),
+			HaveField("ImagePullSecrets", settings.ImagePullSecrets), HaveField("SecurityContext.SupplementalGroups", settings.SupplementalGroups)))
 	})
 
 	It("fails at a limit, and keeps its outputs", func() {
