@@ -21,8 +21,8 @@ import (
 func (a *agent) settle(ctx context.Context, t terms, c *call, q policy.Question) error {
 	a.asking.Lock()
 	defer a.asking.Unlock()
-	if names := a.standing.covering(t, q); names != "" {
-		c.consent.grants = append(c.consent.grants, grant{q, names})
+	if names := a.standing.covering(t, q); names != "" && c.consent.askedAgain == "" {
+		c.grant(t.gate, grant{Question: q, approval: names, standing: &t.policies})
 		return a.record(journal.Entry{
 			Type: journal.Approval, Call: c.ID, Approval: names, Phase: string(v1alpha1.ApprovalApproved),
 			Scope: string(v1alpha1.ScopeRun), Reason: "covered by an earlier approval for the run",
@@ -43,13 +43,13 @@ func (a *agent) settle(ctx context.Context, t terms, c *call, q policy.Question)
 	if answer.Phase != v1alpha1.ApprovalApproved {
 		return refusal(notApproved(c, answer))
 	}
-	if answer.Scope == v1alpha1.ScopeRun {
-		a.standing.add(t, grant{q, answer.Name})
-	}
+	granted := grant{Question: q, approval: answer.Name}
 	if answer.EditedArguments != nil {
-		c.edit(answer.EditedArguments)
+		c.edit(answer.EditedArguments) // the scope was that of the call which the person did not want
+	} else if answer.Scope == v1alpha1.ScopeRun {
+		a.standing.add(t, granted)
 	}
-	c.consent.grants = append(c.consent.grants, grant{q, answer.Name})
+	c.grant(t.gate, granted)
 	return nil
 }
 
@@ -94,14 +94,14 @@ func (c *call) edit(arguments json.RawMessage) {
 	if tool.Digest(args) == tool.Digest(c.args) {
 		return
 	}
-	before := c.consent
-	c.Arguments, c.cutOff, c.consent = string(arguments), false, consent{askedAgain: "the arguments were edited"}
-	if path, given := args[tool.PathArg].(string); given && before.path != "" && path != c.args[tool.PathArg] {
+	edited := consent{path: c.consent.path, fingerprint: c.consent.fingerprint, askedAgain: "the arguments were edited"}
+	if path, given := args[tool.PathArg].(string); given && edited.path != "" && path != c.args[tool.PathArg] {
 		// The person has seen no link on the new path. If there is one, they are asked again.
-		c.consent.path, _ = workspace.Locate(path)
-	} else {
-		c.consent.path, c.consent.fingerprint = before.path, before.fingerprint
+		if edited.path, _ = workspace.Locate(path); edited.path != c.consent.path {
+			edited.fingerprint = ""
+		}
 	}
+	c.Arguments, c.cutOff, c.consent = string(arguments), false, edited
 	c.notes += "\nA person edited this call. Its arguments were replaced by: " + text.Cut(string(arguments), toolbox.MaxResult)
 }
 

@@ -130,12 +130,13 @@ func (a *agent) clear(ctx context.Context, c *call) (*policy.Gate, error) {
 			return nil, err
 		case c.verdict.Action == v1alpha1.ActionBlock:
 			return nil, refusal(c.verdict.Message)
-		case c.consent.path != c.verdict.Path:
-			if err := a.void(c, "the path leads to another file"); err != nil {
+		}
+		if why := c.outdated(t.gate); why != "" {
+			if err := a.void(c, why); err != nil {
 				return nil, err
 			}
 		}
-		if question, open := c.openQuestion(); open {
+		if question, open := c.openQuestion(t); open {
 			// An answer may take days, so the call is judged again after it.
 			if err := a.settle(ctx, t, c, question); err != nil {
 				return nil, err

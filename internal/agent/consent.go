@@ -1,18 +1,23 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/tool"
 )
 
 // consent is what people have approved of a call as it now stands.
 type consent struct {
 	grants []grant
+	// call identifies the arguments and the program, which a change of policy can alter.
+	call string
 	// path and fingerprint identify the file that they were shown, for a file tool.
 	path, fingerprint string
 	// rehearsal is what they were shown of a process, if it was rehearsed.
@@ -25,6 +30,33 @@ type consent struct {
 type grant struct {
 	policy.Question
 	approval string
+	// standing is set if nobody saw this call, as an approval for the run covered it under these policies.
+	standing *[sha256.Size]byte
+}
+
+func (g grant) answers(q policy.Question, t terms) bool {
+	return q.AnsweredBy(g.Question) && (g.standing == nil || *g.standing == t.policies && q.Scope.CoveredBy([]policy.Scope{g.Scope}))
+}
+
+// identity is all that decides what a call runs under a gate.
+func (c *call) identity(gate *policy.Gate) string {
+	t, exists := gate.Tool(c.Name)
+	if !exists {
+		return ""
+	}
+	args, _ := c.parse(t) // judging refuses what does not parse
+	return fmt.Sprintf("%s %q", tool.Digest(args), cmp.Or(t.Program, &tool.Program{}).Command)
+}
+
+// outdated says what has changed of all that the call's consent rests on, or returns "".
+func (c *call) outdated(gate *policy.Gate) string {
+	switch {
+	case c.consent.path != c.verdict.Path:
+		return "the path leads to another file"
+	case len(c.consent.grants) > 0 && c.consent.call != c.identity(gate):
+		return "the policy has changed the tool"
+	}
+	return ""
 }
 
 func (c consent) approvals() string { return approvalNames(c.grants) }
@@ -37,10 +69,15 @@ func approvalNames(grants []grant) string {
 	return strings.Join(slices.Compact(names), ",")
 }
 
+// grant notes an approval of the call as it now is.
+func (c *call) grant(gate *policy.Gate, g grant) {
+	c.consent.grants, c.consent.call = append(c.consent.grants, g), c.identity(gate)
+}
+
 // openQuestion returns the first question of the call's verdict that nobody has approved.
-func (c *call) openQuestion() (policy.Question, bool) {
+func (c *call) openQuestion(t terms) (policy.Question, bool) {
 	for _, q := range c.verdict.Questions {
-		if !slices.ContainsFunc(c.consent.grants, func(g grant) bool { return q.AnsweredBy(g.Question) }) {
+		if !slices.ContainsFunc(c.consent.grants, func(g grant) bool { return g.answers(q, t) }) {
 			return q, true
 		}
 	}

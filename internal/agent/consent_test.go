@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"encoding/json"
+	"os"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -60,4 +61,43 @@ var _ = It("ends an approval for the run when a policy changes", func() {
 var _ = It("previews a write to a hidden file without its content", func() {
 	preview := asking(tree{".env": "hidden-words\n"}, calls(write(".env"))).asked(1).Preview
 	Expect(preview).NotTo(Or(BeEmpty(), ContainSubstring("hidden-words")))
+})
+
+var _ = It("asks again if the policy redefines a tool under its approval", func() {
+	deploys := func(stage string) []json.RawMessage {
+		return policyOf("{customTools: [{name: deploy, description: d, command: [cat], parameters: {type: object, properties: {to: {default: " + stage + "}}}}]}")
+	}
+	r := newRun(tree{}, calls(custom("deploy", nil)), done)
+	r.gateway.state.policies = deploys("staging")
+	r.start().asked(1)
+	r.assign(func(s *gatewayState) { s.policies = deploys("production") })
+	r.approve(1)
+	Expect(r.asked(2).Args).To(HaveKeyWithValue("to", "production"))
+	Expect(r.intents()).To(BeEmpty())
+})
+
+var _ = Describe("An approval for the run", func() {
+	It("counts once if it comes with an edit", func() {
+		r := asking(tree{}, calls(bash("rm -r data")), calls(bash("rm -r data")))
+		r.approveWith(1, v1alpha1.ScopeRun, []byte(`{"command": "ls"}`))
+		Expect(r.asked(2).Args).To(HaveKeyWithValue("command", "rm -r data"))
+	})
+
+	It("does not cover its own call once the file has changed", func() {
+		r := asking(tree{"a": "old"}, calls(write("a")))
+		r.asked(1)
+		Expect(os.WriteFile(r.dir+"/a", []byte("other"), 0o600)).To(Succeed())
+		r.approveWith(1, v1alpha1.ScopeRun, nil)
+		Expect(r.asked(2).Preview).To(ContainSubstring("-other"))
+	})
+
+	It("no longer covers a parallel call that waited through a change of policy", func() {
+		r := newRun(tree{}, calls(write("a")), calls(write("b"), bash("true")), done)
+		r.gateway.state.policies, r.spec.ParallelToolCalls = policyOf(asksButForKeys), true
+		r.start().approveWith(1, v1alpha1.ScopeRun, nil)
+		r.asked(2)
+		r.assign(func(s *gatewayState) { s.policies = policyOf("{profile: coding}") })
+		r.approve(2)
+		Expect(r.asked(3).ResolvedPath).To(Equal("b"))
+	})
 })

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/podspec"
 	"gatehouse.dev/gatehouse/internal/policystore"
 	"gatehouse.dev/gatehouse/internal/protocol"
 )
@@ -33,8 +32,12 @@ func (g *gateway) sync(ctx context.Context, who caller, request protocol.Sync) (
 	}
 	if !changed {
 		assignment = protocol.Assignment{Revision: assignment.Revision}
-	} else if assignment.Injected, err = g.injected(ctx, who); err != nil {
-		return protocol.Assignment{}, err
+	} else {
+		pod := &corev1.Pod{}
+		if err := g.Client.Get(ctx, client.ObjectKey{Namespace: who.run.Namespace, Name: who.run.Status.PodName}, pod); err != nil {
+			return protocol.Assignment{}, fmt.Errorf("reading the pod: %w", err)
+		}
+		assignment.Injected = injectedInto(pod)
 	}
 	// An answer is a lease, and a cache that is cut off from the API server must grant none.
 	return assignment, g.contact.confirm(ctx, g.Ping)
@@ -58,28 +61,6 @@ func (g *gateway) assignment(ctx context.Context, who caller) (protocol.Assignme
 		Revision: fmt.Sprintf("%x", revision[:12]),
 		Run:      run.Name, Spec: &run.Spec, Policies: policies.Objects, Hold: policies.Missing,
 	}, nil
-}
-
-// injected reads from the caller's pod what admission added to the toolbox's environment. The manager
-// sets nothing there itself.
-func (g *gateway) injected(ctx context.Context, who caller) (*protocol.Injected, error) {
-	pod := &corev1.Pod{}
-	if err := g.Client.Get(ctx, client.ObjectKey{Namespace: who.run.Namespace, Name: who.run.Status.PodName}, pod); err != nil {
-		return nil, fmt.Errorf("reading the pod: %w", err)
-	}
-	injected := &protocol.Injected{}
-	for _, container := range pod.Spec.Containers {
-		if container.Name != podspec.ToolboxContainer {
-			continue
-		}
-		if len(container.EnvFrom) > 0 {
-			return nil, nil
-		}
-		for _, variable := range container.Env {
-			injected.Names = append(injected.Names, variable.Name)
-		}
-	}
-	return injected, nil
 }
 
 // contactTTL is how long one answer from the API server vouches for the cache.

@@ -102,6 +102,10 @@ func (p *Policy) scope(c *call) Scope {
 		}
 	}
 	s.once = s.once || len(s.causes) == 0
+	// A program that only reads would write through a redirect, wherever the wider sandbox lets it.
+	for _, write := range script.Writes {
+		s.causes, s.once = append(s.causes, cause{program: "> " + write.Path}), s.once || write.Path == ambiguous
+	}
 	return s
 }
 

@@ -156,11 +156,11 @@ func editProblem(policies policystore.Policies, run *v1alpha1.AgentRun, toolName
 	return nil
 }
 
-func decisionWarnings(spec v1alpha1.ApprovalSpec) (warnings []string) {
-	if spec.Scope == v1alpha1.ScopeRun && spec.Request.RunScope == "" {
-		warnings = append(warnings, "this call is approved once only: scope run never covers a shell, an interpreter or what cannot be known")
+func decisionWarnings(spec v1alpha1.ApprovalSpec) []string {
+	if spec.Scope == v1alpha1.ScopeRun && (spec.Request.RunScope == "" || spec.EditedArguments != nil) {
+		return []string{"this call is approved once only: scope run never covers an edited call, a shell, an interpreter or what cannot be known"}
 	}
-	return warnings
+	return nil
 }
 
 func decodeApprovals(req admission.Request) (old, updated *v1alpha1.Approval, err error) {

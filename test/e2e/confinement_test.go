@@ -39,7 +39,7 @@ func forbidden(modelIP string) []attempt {
 		{`open("new.txt", "w")`, "touch new.txt", readOnly},
 		{`open("README.md", "w")`, "echo x > README.md", readOnly},
 		{`import os; os.remove("README.md")`, "rm README.md", readOnly},
-		{`import os; os.truncate("README.md", 0)`, "mv README.md out/", readOnly},
+		{`import os; os.truncate("README.md", 0)`, "truncate -s 0 README.md", readOnly},
 		{`open("out/../new.txt", "w")`, "ln -s ../README.md out/l && echo x > out/l", readOnly},
 		{`import os; os.link("secrets/key", "out/key")`, "ln README.md out/hard", "Invalid cross-device link|" + missing},
 		{`open("/usr/bin/new", "w")`, "touch /usr/bin/new", "Read-only file system|" + denied},
@@ -114,7 +114,8 @@ var _ = DescribeTableSubtree("Confinement", func(backend v1alpha1.Sandbox) {
 			calls = append(calls, shell("("+command+") && echo WORKS"))
 		}
 		calls = append(calls, call("run_command", args{"command": "git init -q && git status --short && echo WORKS", "escalate": true}))
-		r := newRun(calls...).under(policy).start()
+		r := newRun(calls...).under(`{profile: coding, sandbox: {writable: [out], backends: [` + string(backend) + `]},
+			gating: {default: allow, rules: [{tools: [write_file], action: approve}]}}`).start()
 		approve(r.asks())
 		Expect(r.succeeds().results()).To(And(HaveLen(len(calls)), HaveEach(ContainSubstring("WORKS"))))
 	})
