@@ -5,8 +5,11 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/seccomp"
 )
 
 var _ = Describe("A stuck run says why", func() {
@@ -52,19 +55,34 @@ var _ = Describe("A stuck run says why", func() {
 		Eventually(func() string { return kubectl("get", "pods", "-o", "name") }).Should(BeEmpty())
 	})
 
-	It("when the node lacks the sandbox's profile, or the profile lets no sandbox start", func() {
-		reconfigure("toolbox.seccompProfile=e2e/" + namespace + ".json")
-		r := newRun(python("print(1)")).start().stalls(v1alpha1.ReasonSandboxUnavailable, "seccomp profile")
+	It("when its pod cannot prove its sandbox, and once no node can, takes Landlock if it may", func() {
+		profile := namespace + ".json"
+		installProfile(profile, `{"defaultAction": "SCMP_ACT_ALLOW"}`)
+		DeferCleanup(awaitProof, seccomp.ProfilePath)
+		reconfigure("nodeInstaller.enabled=false", "toolbox.seccompProfile=e2e/"+profile)
+		awaitProof(profile)
 
-		installProfile(namespace+".json", `{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{"names": ["mount"], "action": "SCMP_ACT_ERRNO"}]}`)
-		r.ends(v1alpha1.RunFailed, v1alpha1.ReasonSandboxUnavailable)
+		By("breaking the profile behind the back of the node's proof")
+		installProfile(profile, `{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{"names": ["mount"], "action": "SCMP_ACT_ERRNO"}]}`)
+		r := newRun(python("print(1)")).start().ends(v1alpha1.RunFailed, v1alpha1.ReasonSandboxUnavailable)
 		Expect(r.get().Status).To(And(HaveField("Sandbox", BeEmpty()), HaveField("Usage.Turns", BeZero())))
+
+		By("having the node proved again")
+		kubectl("annotate", "nodes", "--all", "gatehouse.dev/sandboxes-")
+		Eventually(func() string { return kubectl("get", "nodes", "-l", v1alpha1.BubblewrapLabel, "-o", "name") }).Should(BeEmpty())
+		newRun().under(`{sandbox: {backends: [Bubblewrap]}}`).start().stalls(v1alpha1.ReasonSandboxUnavailable, "works on no node")
+		Expect(newRun(python("print(1)")).start().succeeds().get().Status.Sandbox).To(Equal(v1alpha1.SandboxLandlock))
 	})
 
 	It("when a container runs out of memory", func() {
-		reconfigure("toolbox.resources.limits.memory=64Mi")
-		// The kernel kills the largest process, so many small ones leave the toolbox itself to be chosen.
-		r := newRun(shell(`head -c 60M /dev/zero > /dev/shm/fill; for i in $(seq 400); do sleep 20 & done; wait`)).under(codingPolicy).start()
+		r := newRun(write("a.txt", "x")).with(func(s *v1alpha1.AgentRunSpec) {
+			s.Toolbox = &v1alpha1.Toolbox{Resources: &v1alpha1.Resources{Limits: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("64Mi")}}}
+		}).start()
+		r.asks()
+		// The toolbox stops a call in time, so this comes from outside. The kernel kills the largest
+		// process, and many small ones leave the toolbox itself to be chosen.
+		_, _ = tryKubectl("", "exec", r.pod(), "-c", "toolbox", "--", "bash", "-c",
+			`head -c 45M /dev/zero > /dev/shm/fill; for i in $(seq 400); do sleep 20 & done; wait`)
 		r.ends(v1alpha1.RunFailed, v1alpha1.ReasonOutOfMemory)
 		Expect(r.state().Message).To(ContainSubstring("toolbox.resources"))
 	})
@@ -79,6 +97,14 @@ var _ = Describe("A stuck run says why", func() {
 		Expect(r.journal()).NotTo(BeEmpty())
 	})
 })
+
+// awaitProof returns once bubblewrap has been proved on the node under a seccomp profile.
+func awaitProof(profile string) {
+	GinkgoHelper()
+	Eventually(func() string {
+		return kubectl("get", "nodes", "-o", `jsonpath={.items[0].metadata.annotations.gatehouse\.dev/sandboxes}`)
+	}).Should(And(ContainSubstring(profile), ContainSubstring(`"bubblewrap":{"outcome":"Passed"`)))
+}
 
 // installProfile puts a seccomp profile on the local cluster's node, as e2e/NAME.
 func installProfile(name, profile string) {
@@ -96,5 +122,6 @@ func installProfile(name, profile string) {
 			}},
 		},
 	}), "-n", systemNamespace, "create", "-f", "-")
-	DeferCleanup(func() { kubectl("-n", systemNamespace, "delete", "pod", pod) })
+	kubectl("-n", systemNamespace, "wait", "pod", pod, "--for=jsonpath={.status.phase}=Succeeded")
+	kubectl("-n", systemNamespace, "delete", "pod", pod)
 }

@@ -3,6 +3,7 @@ package runaway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -20,7 +21,7 @@ type Watch struct {
 }
 
 // Run calls run with a context that ends when a limit is near. run must leave no process behind.
-// The Stop is empty unless the call met a limit.
+// The Stop is empty unless the call met a limit, or ctx was ended with one.
 func (w Watch) Run(ctx context.Context, run func(context.Context)) Stop {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var watchers sync.WaitGroup
@@ -46,13 +47,13 @@ func (w Watch) Run(ctx context.Context, run func(context.Context)) Stop {
 	cancel(nil)
 	watchers.Wait()
 
-	stop, _ := context.Cause(ctx).(Stop)
 	if account != nil {
 		// A call can fill the disk and end between two checks.
 		if settled := account.settle(); settled != "" {
 			return settled
 		}
 	}
+	stop, _ := errors.AsType[Stop](context.Cause(ctx))
 	return stop
 }
 
