@@ -22,7 +22,7 @@ var foreignDirs = []string{
 
 // imageDirs returns the directories of the image that processes may read, and links to them. They
 // are the top-level ones, or the children of one that holds a foreign directory, as /home does.
-// Mount points are left out, but a top-level directory may have some further down, as /etc does.
+// Mount points are left out, but there may be mounts further down, as in /etc.
 func imageDirs() []string {
 	if inPod() {
 		return imageDirsIn("/")
@@ -41,7 +41,7 @@ func imageDirsIn(parent string) (dirs []string) {
 		switch {
 		case err != nil || isForeign(target) || slices.Contains(foreignDirs, dir) || !hasEntries(dir):
 		case isMountPoint(target) && !slices.Contains(systemDirs, target):
-		case !holdsForeign(target) && !holdsForeign(dir) && (parent == "/" || !holdsMount(dir)):
+		case !holdsForeign(target) && !holdsForeign(dir):
 			dirs = append(dirs, dir)
 		case entry.IsDir():
 			dirs = append(dirs, imageDirsIn(dir)...)
@@ -67,11 +67,6 @@ func holdsForeign(dir string) bool {
 		info, err := os.Lstat(foreign)
 		return workspace.Within(foreign, dir) && (foreign == home || err == nil && info.IsDir())
 	})
-}
-
-func holdsMount(dir string) bool {
-	mounts, err := mountinfo.GetMounts(mountinfo.PrefixFilter(dir))
-	return err != nil || len(mounts) > 0
 }
 
 // inPod tells a run's container from someone's own machine, whose /home and /var are no image.
