@@ -34,7 +34,7 @@ var _ = Describe("A credential", func() {
 	BeforeEach(func() { w.policy[site], w.dns[other] = withCredential, []string{publicIP} })
 
 	It("replaces the client's header, and is recorded", func() {
-		send(w.secure("example.com:443", site),
+		send(w.secure(),
 			"GET / HTTP/1.1\r\nHost: example.com\r\nAuthorization: mine\r\nConnection: Authorization\r\nAccept-Encoding: br\r\nRange: bytes=0-3")
 		Expect(authorizations()).To(Equal([]string{bearer}))
 		Expect(w.requests.all()[0].Header).To(And(HaveKeyWithValue("Accept-Encoding", []string{"identity"}), Not(HaveKey("Range"))))
@@ -42,7 +42,7 @@ var _ = Describe("A credential", func() {
 	})
 
 	It("is decided on when the request comes", func() {
-		conn := w.secure("example.com:443", site)
+		conn := w.secure()
 		Expect(conn.Handshake()).To(Succeed())
 		delete(w.policy, site)
 		Expect(send(conn, "GET / HTTP/1.1\r\nHost: example.com").status).To(HavePrefix("403"))
@@ -50,7 +50,7 @@ var _ = Describe("A credential", func() {
 
 	DescribeTable("does not go with", func(head string) {
 		w.policy[other] = withCredential
-		Expect(send(w.secure("example.com:443", site), head).status).To(HavePrefix("403"))
+		Expect(send(w.secure(), head).status).To(HavePrefix("403"))
 		Expect(w.dials.all()).To(BeEmpty())
 	},
 		Entry("another Host", "GET / HTTP/1.1\r\nHost: "+other),
@@ -117,7 +117,7 @@ var _ = Describe("A credential", func() {
 		Expect(got.body).To(Equal("s3" + stars + " ****" + stars + " s3c"))
 		Expect(got.header.Get("Echo")).To(Equal("Bearer " + stars))
 
-		conn := w.secure("example.com:443", site)
+		conn := w.secure()
 		Expect(io.WriteString(conn, "GET / HTTP/1.1\r\nHost: example.com\r\n\r\n")).Error().NotTo(HaveOccurred())
 		Expect(io.ReadAll(conn)).To(And(HavePrefix("HTTP/1.1 200"), Not(ContainSubstring(secret))))
 	})

@@ -227,7 +227,7 @@ func (w *world) tunnel(authority string) net.Conn {
 	return conn
 }
 
-func (w *world) secure(authority, serverName string) *tls.Conn {
+func (w *world) secure() *tls.Conn {
 	GinkgoHelper()
-	return tls.Client(w.tunnel(authority), &tls.Config{ServerName: serverName, RootCAs: w.bothCAs()})
+	return tls.Client(w.tunnel(site+":443"), &tls.Config{ServerName: site, RootCAs: w.bothCAs()})
 }

@@ -32,7 +32,7 @@ var _ = Describe("A tunnel", func() {
 	BeforeEach(func() { w.policy[site] = exact })
 
 	It("leaves TLS alone where there is no credential", func() {
-		conn := w.secure("example.com:443", site)
+		conn := w.secure()
 		Expect(send(conn, "GET / HTTP/1.1\r\nHost: example.com").body).To(Equal("hello"))
 		Expect(conn.ConnectionState().PeerCertificates[0].Equal(w.origin.Certificate())).To(BeTrue())
 	})
