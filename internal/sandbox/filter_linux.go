@@ -81,7 +81,7 @@ func assemble(rules []rule) ([]bpf.RawInstruction, error) {
 		body := []bpf.Instruction{give(r.verdict)}
 		for _, c := range r.when {
 			masked := []bpf.Instruction{load(firstArgOffset + argSize*c.arg), bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: c.mask}}
-			body = append(masked, require(bpf.JumpEqual, c.value, body...)...)
+			body = slices.Concat(masked, require(bpf.JumpEqual, c.value, body...))
 		}
 		if len(r.when) > 0 {
 			body = append(body, load(numberOffset))

@@ -103,12 +103,14 @@ func watch(command int, ended, stopped <-chan os.Signal) int {
 		for range maxTasks {
 			var status unix.WaitStatus
 			pid, _ := unix.Wait4(-1, &status, unix.WNOHANG|unix.WALL, nil)
+			if pid <= 0 {
+				break
+			}
 			if pid == command && status.Signaled() {
 				return signalled + int(status.Signal())
-			} else if pid == command {
+			}
+			if pid == command {
 				return status.ExitStatus()
-			} else if pid <= 0 {
-				break
 			}
 		}
 	}

@@ -5,11 +5,14 @@ package sandbox_test
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"golang.org/x/sys/unix"
+	"pgregory.net/rapid"
 
 	"gatehouse.dev/gatehouse/internal/sandbox"
 	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
@@ -55,6 +58,30 @@ var _ = Describe("A Landlock sandbox", func() {
 		Entry("System V memory", fmt.Sprintf("call(%d, 1, 0, 0)", unix.SYS_SHMGET)),
 		Entry("signalling its keeper", `os.kill(int(open("/proc/%d/stat" % os.getppid()).read().split()[3]), 0)`),
 	)
+
+	It("grants no more than bubblewrap, and as much to files that exist", func() {
+		const attempts = `exec 2>/dev/null
+			for f in f a/f a/b/f c/f; do true <$f && echo read:$f; true >>$f && echo write:$f; done
+			for d in . a a/b c; do ls $d >/dev/null && echo list:$d; done
+			for n in new a/new a/b/new c/new; do mkdir -p $n/x && echo make:$n; done
+			for f in f a/f a/b/f c/f; do rm $f && echo remove:$f; done`
+		regions := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) string {
+			return rapid.SampledFrom([]string{"w:", "r:", "h:"}).Draw(t, "access") +
+				rapid.SampledFrom([]string{".", "a", "a/b", "c", "f", "a/f", "a/b/f", "new", "a/new"}).Draw(t, "path")
+		}), 2, 5)
+		for seed := range 40 {
+			drawn := strings.Join(regions.Example(seed), " ")
+			achieved := func(backend string) []string {
+				output, _ := newFixtureWith(sandbox.Config{Backend: backend}, tree{"f": "", "a/f": "", "a/b/f": "", "c/f": ""}).run(drawn, attempts)
+				return strings.Fields(output)
+			}
+			most, got := achieved(sandbox.Bubblewrap), achieved(sandbox.Landlock)
+			Expect(most).To(ContainElements(got), drawn)
+			Expect(got).To(ContainElements(slices.DeleteFunc(most, func(deed string) bool {
+				return !strings.HasPrefix(deed, "read:") && !strings.HasPrefix(deed, "write:")
+			})), drawn)
+		}
+	})
 
 	It("shares the temporary directory that it is given", func() {
 		tmp := tree{}.Create()
