@@ -13,6 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/invoke"
 	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/protocol"
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/toolbox"
@@ -57,8 +58,7 @@ type agent struct {
 	// deps are the spec's, as custom tools have left them.
 	deps map[string]any
 
-	// leftOut are the tools that the image cannot serve.
-	leftOut []string
+	image policy.Image
 
 	lease        *lease
 	clock        activeClock

@@ -102,7 +102,7 @@ func (a *agent) gateOf(assignment protocol.Assignment) (*policy.Gate, error) {
 	if !slices.Contains(gate.Backends(), a.Sandbox) {
 		return nil, fmt.Errorf("sandbox.backends does not allow %s", a.Sandbox)
 	}
-	return gate.Without(a.leftOut), nil
+	return gate.For(a.image), nil
 }
 
 // awaitLease returns terms that may be acted on now. While there are none, it pauses.

@@ -31,17 +31,18 @@ func (a *agent) setUpToolbox(ctx context.Context, injected *protocol.Injected) e
 	if !can.Network {
 		a.Network.SocketDir = ""
 	}
+	a.image.PlainShell = can.PlainShell
 	if !can.Python {
-		a.leftOut = append(a.leftOut, tool.RunPython)
+		a.image.Unserved = append(a.image.Unserved, tool.RunPython)
 	}
 	if !can.Shell {
-		a.leftOut = append(a.leftOut, tool.RunCommand)
+		a.image.Unserved = append(a.image.Unserved, tool.RunCommand)
 	}
-	missed := a.leftOut
+	missed := a.image.Unserved
 	if t := a.lease.terms(); t.gate != nil {
 		offered := tool.Names(t.gate.Tools())
 		missed = slices.DeleteFunc(slices.Clone(missed), func(name string) bool { return !slices.Contains(offered, name) })
-		t.gate = t.gate.Without(a.leftOut)
+		t.gate = t.gate.For(a.image)
 		a.lease.replace(t)
 	}
 	if len(missed) == 0 {

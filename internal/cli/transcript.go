@@ -45,6 +45,8 @@ func (t transcript) render(e journal.Entry) string {
 			return t.line(approvalview.Red, "error", e.Call) + t.quote(e.Text, t.most)
 		}
 		return t.line(approvalview.Faint, "result", e.Call) + t.quote(e.Text, t.most)
+	case journal.Connection:
+		return t.connection(e.Call, e.Connection)
 	case journal.Deps:
 		return t.line(approvalview.Faint, "deps", e.Call+" "+string(e.Patch))
 	case journal.Notice, journal.Cut:
@@ -53,6 +55,18 @@ func (t transcript) render(e journal.Entry) string {
 		return t.end(v1alpha1.RunPhase(e.Phase), e.Reason, e.Text)
 	}
 	return ""
+}
+
+func (t transcript) connection(call string, link *journal.Link) string {
+	switch {
+	case link == nil:
+		return ""
+	case link.Omitted > 0:
+		return t.line(approvalview.Faint, "connect", fmt.Sprintf("%s %d more times", call, link.Omitted))
+	case link.Refused != "":
+		return t.line(approvalview.Red, "connect", fmt.Sprintf("%s failed: %s", call, link.Refused))
+	}
+	return t.line(approvalview.Faint, "connect", fmt.Sprintf("%s %s:%d, %d bytes out and %d in", call, link.Host, link.Port, link.Sent, link.Received))
 }
 
 func (t transcript) labelled(color approvalview.Style, label, body string, most int) string {

@@ -25,15 +25,11 @@ const (
 	bwrap  = "bwrap"
 )
 
-// rename changes a path that is compiled into a program for another of the same length.
-type rename struct{ from, to string }
-
-// Neither program has a switch for these.
-var (
-	// The loader would heed this file of whatever image it runs in.
-	noPreload = rename{"/etc/ld.so.preload", "/dev/null/.preload"}
-	// Bubblewrap needs some directory to build its root on, and an image need not have /tmp.
-	noTmp = rename{"/tmp", "/dev"}
+// The loader would heed this file of whatever image it runs in, and has no switch for that. So its copy
+// gets another path of the same length, which cannot exist.
+const (
+	preloadFile   = "/etc/ld.so.preload\x00"
+	noPreloadFile = "/dev/null/.preload\x00"
 )
 
 // Into copies the running program, and the bubblewrap on its PATH, into dir.
@@ -53,8 +49,8 @@ func Into(ctx context.Context, dir string) error {
 	errs := []error{
 		os.Chmod(lib, 0o755),
 		copyFile("/proc/self/exe", filepath.Join(dir, Toolbox)),
-		copyRenaming(program, filepath.Join(lib, bwrap), noTmp),
-		copyRenaming(interpreter, filepath.Join(lib, loader), noPreload),
+		copyFile(program, filepath.Join(lib, bwrap)),
+		copyLoader(interpreter, filepath.Join(lib, loader)),
 	}
 	for name, source := range libraries {
 		errs = append(errs, copyFile(source, filepath.Join(lib, name)))
@@ -102,12 +98,12 @@ func dependencies(ctx context.Context, program string) (interpreter string, libr
 	return interpreter, libraries, nil
 }
 
-func copyRenaming(source, target string, r rename) error {
+func copyLoader(source, target string) error {
 	content, err := os.ReadFile(source)
 	if err != nil {
 		return err
 	}
-	return write(target, bytes.NewReader(bytes.ReplaceAll(content, []byte(r.from+"\x00"), []byte(r.to+"\x00"))))
+	return write(target, bytes.NewReader(bytes.ReplaceAll(content, []byte(preloadFile), []byte(noPreloadFile))))
 }
 
 func copyFile(source, target string) error {

@@ -23,12 +23,12 @@ func TestInject(t *testing.T) {
 }
 
 var _ = Describe("Injection", func() {
-	It("gives a bubblewrap that runs in an image with no libraries and no /tmp, and heeds no preload file there", func(ctx context.Context) {
+	It("gives a bubblewrap that runs in an image with no libraries, and heeds no preload file there", func(ctx context.Context) {
 		dir, etc := sandboxtest.Tree{}.Create(), sandboxtest.Tree{"ld.so.preload": "/absent.so\n"}.Create()
 		Expect(inject.Into(ctx, dir)).To(Succeed())
 		Expect(dir + "/" + inject.Toolbox).To(BeARegularFile())
 
-		image := []string{"--unshare-all", "--proc", "/proc", "--dev", "/dev", "--ro-bind", dir, "/injected", "--ro-bind", etc, "/etc"}
+		image := []string{"--unshare-all", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--ro-bind", dir, "/injected", "--ro-bind", etc, "/etc"}
 		injected := strings.Fields(strings.ReplaceAll(strings.Join(inject.Bwrap(dir+"/"+inject.Toolbox), " "), dir, "/injected"))
 		sandbox := []string{"--unshare-all", "--dev", "/dev", "--ro-bind", "/injected", "/injected"}
 		out, err := exec.CommandContext(ctx, "bwrap", slices.Concat(image, injected, sandbox, injected, []string{"--version"})...).CombinedOutput()

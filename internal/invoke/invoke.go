@@ -7,17 +7,24 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
 	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
-// maxDeps bounds what custom tools can make of a run's deps, as JSON.
-const maxDeps = 4 << 20
+const (
+	// maxDeps bounds what custom tools can make of a run's deps, as JSON.
+	maxDeps = 4 << 20
+	// maxRefusals bounds the refused connections that a result mentions.
+	maxRefusals = 5
+)
 
 // Judge gives the verdict on a call, with its paths followed in the toolbox's workspace, and the
 // questions that it needs. An error means that the toolbox is gone or ctx has ended, which says
@@ -61,15 +68,27 @@ func (r Runner) Run(ctx context.Context, job Job) (toolbox.Result, error) {
 		return toolbox.Result{}, err
 	}
 	request.Expect = job.Expect
-	if t, _ := job.Gate.Tool(request.Tool); t.StartsProcess() && r.Network.Reaches(job.Gate) {
-		socket, stop, err := r.Network.serve(ctx, job)
-		if err != nil {
-			return toolbox.Result{}, err
-		}
-		defer stop()
-		request.Proxy = socket
+	if t, _ := job.Gate.Tool(request.Tool); !t.StartsProcess() || !r.Network.Reaches(job.Gate) {
+		return r.Toolbox.Call(ctx, request, job.Gate.Visible(job.Call, job.Verdict.Path))
 	}
-	return r.Toolbox.Call(ctx, request, job.Gate.Visible(job.Call, job.Verdict.Path))
+
+	// Of a refused tunnel, curl and git show only the status code.
+	var refusals []string
+	record := job.Record
+	job.Record = func(made egress.Connection) {
+		note := "\n[The proxy made no connection: " + text.Line(made.Refused, 400) + "]"
+		if record(made); made.Refused != "" && len(refusals) < maxRefusals && !slices.Contains(refusals, note) {
+			refusals = append(refusals, note)
+		}
+	}
+	var stop func()
+	if request.Proxy, stop, err = r.Network.serve(ctx, job); err != nil {
+		return toolbox.Result{}, err
+	}
+	result, err := r.Toolbox.Call(ctx, request, nil)
+	stop()
+	result.Text += strings.Join(refusals, "")
+	return result, err
 }
 
 // Request returns what the toolbox is to do for a call, once all the questions of its verdict are approved.

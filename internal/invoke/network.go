@@ -83,7 +83,10 @@ func (n Network) session(job Job) egress.Session {
 			return egress.Decision{Reason: "the run is paused until it has its policy again"}
 		}
 		route := gate.Route(host, port, job.Verdict.Questions)
-		decision := egress.Decision{Allowed: route.Refusal == "", Reason: route.Refusal, Exact: route.Exact}
+		if route.Refusal != "" {
+			return egress.Decision{Reason: route.Refusal + "; only an edit of that policy can allow it"}
+		}
+		decision := egress.Decision{Allowed: true, Exact: route.Exact}
 		if route.Credential != nil {
 			var err error
 			if decision.Credential, err = n.credential(route.Credential); err != nil {

@@ -41,7 +41,8 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 	if err := o.complete(); err != nil {
 		return err
 	}
-	if err := useOutbound(o.Pods.Outbound); err != nil {
+	var err error
+	if o.Notifications.Transport, err = outboundTransport(o.Pods.Outbound); err != nil {
 		return err
 	}
 	keeper := &certs.Keeper{Secret: client.ObjectKey{Namespace: o.Namespace, Name: o.Name}, Host: o.Host, Webhooks: o.Name}

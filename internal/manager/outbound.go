@@ -60,15 +60,11 @@ func checkCABundle(bundle string) error {
 	return nil
 }
 
-// useOutbound sends the process's own requests, which are the notifications, by way of the cluster's
-// proxy and authorities. The client of the API server has a transport of its own.
-func useOutbound(o podspec.Outbound) error {
-	if o == (podspec.Outbound{}) {
-		return nil
-	}
+// outboundTransport goes by way of the cluster's proxy, and trusts its authorities.
+func outboundTransport(o podspec.Outbound) (http.RoundTripper, error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
-		return fmt.Errorf("reading the public certificate authorities: %w", err)
+		return nil, fmt.Errorf("reading the public certificate authorities: %w", err)
 	}
 	roots.AppendCertsFromPEM([]byte(o.CABundle))
 	proxy := (&httpproxy.Config{HTTPProxy: o.Proxy, HTTPSProxy: o.Proxy, NoProxy: o.NoProxy}).ProxyFunc()
@@ -76,6 +72,5 @@ func useOutbound(o podspec.Outbound) error {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	transport.Proxy = func(request *http.Request) (*url.URL, error) { return proxy(request.URL) }
-	http.DefaultTransport = transport
-	return nil
+	return transport, nil
 }

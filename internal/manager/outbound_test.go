@@ -2,8 +2,6 @@ package manager_test
 
 import (
 	"encoding/pem"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,24 +25,6 @@ var _ = DescribeTable("The manager refuses to start", func(outbound podspec.Outb
 	Entry("with a key in the bundle", podspec.Outbound{CABundle: string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY"}))}, "only certificates"),
 	Entry("with too large a bundle", podspec.Outbound{CABundle: strings.Repeat("x", 128<<10+1)}, "may have 131072"),
 )
-
-var _ = It("The manager's own requests use the cluster's proxy and authorities", func() {
-	teapot := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })
-	proxy, private := httptest.NewServer(teapot), httptest.NewTLSServer(teapot)
-	DeferCleanup(proxy.Close)
-	DeferCleanup(private.Close)
-	DeferCleanup(func(before http.RoundTripper) { http.DefaultTransport = before }, http.DefaultTransport)
-	second := newReplica()
-	second.options.Pods.Outbound = podspec.Outbound{
-		Proxy: proxy.URL, CABundle: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: private.Certificate().Raw})),
-	}
-	second.start()
-	DeferCleanup(second.stop)
-
-	Expect(http.Get(private.URL)).To(HaveHTTPStatus(http.StatusTeapot))
-	Expect(http.DefaultTransport.(*http.Transport).Proxy(httptest.NewRequest(http.MethodPost, "https://receiver.invalid", nil))).To(
-		HaveField("Host", proxy.Listener.Addr().String()))
-})
 
 var _ = Describe("The chart's options", func() {
 	render := func(values string) (string, error) {

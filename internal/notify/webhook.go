@@ -39,14 +39,16 @@ const (
 // minKeyBytes is the least that Standard Webhooks allows.
 const minKeyBytes = 24
 
-// A redirect would take the notification to where nobody chose to send it.
-var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+// stay follows no redirect, which would take the notification to where nobody chose to send it.
+func stay(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // Webhook sends notifications to one receiver.
 type Webhook struct {
 	// Dir is where the Secret is mounted. It is read at each use, so a change needs no restart.
 	Dir    string
 	Format Format
+	// Transport is the way out. Nil is the default one.
+	Transport http.RoundTripper
 }
 
 // Send makes one attempt to deliver the news of an Approval. Its error holds no part of the URL,
@@ -56,7 +58,7 @@ func (w Webhook) Send(ctx context.Context, a *v1alpha1.Approval) error {
 	if err != nil {
 		return err
 	}
-	response, err := client.Do(request)
+	response, err := (&http.Client{Transport: w.Transport, CheckRedirect: stay}).Do(request)
 	if err != nil {
 		return unreachable(err)
 	}

@@ -60,8 +60,8 @@ func (c Config) toolbox(spec *v1alpha1.Toolbox, sandbox Sandbox) corev1.Containe
 	if limit, limited := toolbox.Resources.Limits[corev1.ResourceEphemeralStorage]; limited {
 		toolbox.Args = append(toolbox.Args, fmt.Sprintf("-storage-limit=%d", limit.Value()))
 	}
-	if sandbox.Backend == v1alpha1.SandboxLandlock {
-		// Landlock cannot mount a /tmp for its processes.
+	if sandbox.Backend == v1alpha1.SandboxLandlock || c.injects(spec) {
+		// Landlock cannot mount a /tmp for its processes. Bubblewrap needs one to start, and an image may have none.
 		toolbox.VolumeMounts = append(toolbox.VolumeMounts, corev1.VolumeMount{Name: tmpVolume, MountPath: "/tmp"})
 	}
 	if c.injects(spec) {

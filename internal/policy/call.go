@@ -48,6 +48,8 @@ type judging struct {
 
 	// redirects says that the run's own policy looks into commands, so guardrails judge redirects too.
 	redirects bool
+	// plainShell says that sh runs the command.
+	plainShell bool
 	// unconditional passes over the rules that have a condition.
 	unconditional bool
 	// questions asks for the Approvals that the call needs.

@@ -32,7 +32,11 @@ func (p *Policy) scriptOf(c *call) *shell.Script {
 		if !isText {
 			source = `"$missing"` // as little is known of it as of a computed name
 		}
-		c.script = shell.Analyze(source)
+		if c.plainShell {
+			c.script = shell.Program([]string{"sh", "-c", source})
+		} else {
+			c.script = shell.Analyze(source)
+		}
 	}
 	return c.script
 }

@@ -16,8 +16,8 @@ import (
 // concurrent use.
 type Gate struct {
 	// enforced holds the run's own policy, and then the guardrails.
-	enforced, audited []*Policy
-	unattended        bool
+	enforced, audited      []*Policy
+	unattended, plainShell bool
 	// declared are all tools that the own policy knows, and tools those that exist for the run.
 	declared, tools []tool.Tool
 	regions         map[bool]func() []workspace.Region
@@ -53,11 +53,20 @@ func (g *Gate) own() *Policy { return g.enforced[0] }
 // Tools returns the tools that exist for the run.
 func (g *Gate) Tools() []tool.Tool { return g.tools }
 
-// Without returns the gate less some tools, which the run's image cannot serve.
-func (g *Gate) Without(names []string) *Gate {
-	less := *g
-	less.tools = slices.DeleteFunc(slices.Clone(g.tools), func(t tool.Tool) bool { return slices.Contains(names, t.Name) })
-	return &less
+// Image is how a toolbox's image falls short of the default one.
+type Image struct {
+	// Unserved are the tools that it has no interpreter for.
+	Unserved []string
+	// PlainShell says that commands are run by sh, which reads some of them otherwise than bash.
+	PlainShell bool
+}
+
+// For returns the gate of a run in an image.
+func (g *Gate) For(image Image) *Gate {
+	adapted := *g
+	adapted.tools = slices.DeleteFunc(slices.Clone(g.tools), func(t tool.Tool) bool { return slices.Contains(image.Unserved, t.Name) })
+	adapted.plainShell = image.PlainShell
+	return &adapted
 }
 
 // Tool finds a tool among those that exist for the run.
@@ -105,6 +114,7 @@ func (g *Gate) judge(given Call, shared *judging) Verdict {
 
 func (g *Gate) newCall(t tool.Tool, given Call, shared *judging) *call {
 	shared.deps, shared.resolve, shared.redirects = given.Deps, given.Resolve, g.own().commands != nil
+	shared.plainShell = g.plainShell
 	return &call{tool: t, args: t.WithDefaults(given.Args), judging: shared}
 }
 

@@ -84,3 +84,14 @@ var _ = Describe("A condition", func() {
 		Expect(v.Message).NotTo(ContainSubstring("eu"))
 	})
 })
+
+var _ = DescribeTable("In an image whose shell is sh, a command is read as sh may read it", func(command, want string) {
+	g := gate(`{profile: coding, commands: {default: approve, rules: [{readOnly: true, action: allow}]}}`)
+	Expect(g.Judge(run(command)).Action).To(Equal(allow))
+	Expect(string(g.For(policy.Image{PlainShell: true}).Judge(run(command)).Action)).To(Equal(want))
+},
+	Entry(nil, "ls | wc -l", "allow"),
+	Entry(nil, `echo $'\'; rm a #'`, "approve"),
+	Entry(nil, "ls &> /dev/null rm a", "approve"),
+	Entry(nil, "((rm))", "approve"),
+)

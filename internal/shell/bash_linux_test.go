@@ -122,7 +122,7 @@ var _ = It("has found every program that bash runs, and every file that it write
 	root, err := os.OpenRoot(dir)
 	Expect(err).To(Succeed())
 	DeferCleanup(root.Close)
-	box := sandbox.New(root, sandboxtest.Tree{}.Create())
+	box := sandbox.New(root, sandboxtest.Tree{}.Create(), sandbox.Config{})
 
 	var unknown, ran, written int
 	for seed := range examples {

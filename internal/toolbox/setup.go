@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"strings"
 
 	"gatehouse.dev/gatehouse/internal/sandbox"
@@ -26,6 +27,8 @@ type Setup struct {
 type Abilities struct {
 	// Python stands for run_python, Shell for run_command, and Network for Call.Proxy.
 	Python, Shell, Network bool
+	// PlainShell says that the shell is sh, not bash.
+	PlainShell bool
 }
 
 // Configure applies setup to the calls that follow. It is called once, after Probe.
@@ -62,5 +65,7 @@ func (s *Server) configure(ctx context.Context, setup wire.Setup) (wire.Reply, e
 	}
 	s.settings.Store(&settings{Interpreters: found, env: env, caBundle: setup.CABundle})
 	// Either backend can give a proxy wherever it works at all.
-	return wire.Reply{Abilities: wire.Abilities{Python: found.Python != "", Shell: found.Shell != "", Network: true}}, nil
+	return wire.Reply{Abilities: wire.Abilities{
+		Python: found.Python != "", Shell: found.Shell != "", Network: true, PlainShell: path.Base(found.Shell) == "sh",
+	}}, nil
 }

@@ -50,7 +50,7 @@ var _ = Describe("A session's setup", func() {
 		Expect(s.Configure(ctx, setup)).To(Equal(toolbox.Abilities{Network: true}))
 		Expect(s.failure(tool.RunPython, "", args{"code": "1"})).To(ContainSubstring("no interpreter"))
 		Expect(os.Symlink("/bin/sh", dir+"/sh")).To(Succeed())
-		Expect(s.Configure(ctx, setup)).To(Equal(toolbox.Abilities{Shell: true, Network: true}))
+		Expect(s.Configure(ctx, setup)).To(Equal(toolbox.Abilities{Shell: true, Network: true, PlainShell: true}))
 	})
 })
 

@@ -76,6 +76,7 @@ var _ = DescribeTableSubtree("Confinement", func(backend v1alpha1.Sandbox) {
 		for i, c := range calls {
 			Expect(results[i]).To(MatchRegexp(attempts[i/2].answer), "%v", c.Args)
 		}
+		Expect(results[0]).To(ContainSubstring("escalate: true"))
 		Expect(strings.Join(results, "\n")).NotTo(Or(ContainSubstring(apiKey), ContainSubstring("hidden-words")))
 		Expect(r.files()).To(Equal(seed))
 	})

@@ -59,8 +59,6 @@ type Limits struct {
 	Watch    runaway.Watch
 }
 
-var readOnlyMessage = regexp.MustCompile(`(?i)read-only file ?system|\bEROFS\b|readonly database`)
-
 // Run runs the program until it exits or the timeout passes. An error means that it did not start, or that ctx ended.
 func (p Program) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (Outcome, error) {
 	cmd, err := p.command()
@@ -104,6 +102,8 @@ type ending struct {
 	stop     runaway.Stop
 	// notes say where the sandbox granted less than the policy.
 	notes string
+	// writeRefusal matches what programs print when the sandbox refuses a write.
+	writeRefusal *regexp.Regexp
 }
 
 func (l Limits) run(ctx context.Context, box *sandbox.Sandbox, cmd sandbox.Command) (ending, error) {
@@ -112,7 +112,7 @@ func (l Limits) run(ctx context.Context, box *sandbox.Sandbox, cmd sandbox.Comma
 	limited, abort := context.WithCancelCause(limited)
 	defer abort(nil)
 
-	var end ending
+	end := ending{writeRefusal: box.WriteRefusal()}
 	var err error
 	cmd = l.confine(cmd)
 	cmd.Proxy, cmd.CABundle = l.Proxy, l.CABundle
@@ -148,5 +148,5 @@ func (e ending) outcome(output, timeoutAdvice string) Outcome {
 	if !e.failed() {
 		return Outcome{Text: output + note}
 	}
-	return Outcome{Text: output + e.notes + note, Failed: true, WriteRefused: readOnlyMessage.MatchString(output)}
+	return Outcome{Text: output + e.notes + note, Failed: true, WriteRefused: e.writeRefusal.MatchString(output)}
 }

@@ -61,9 +61,10 @@ type Setup struct {
 
 // Abilities are what the toolbox can serve.
 type Abilities struct {
-	Python  bool `json:"python,omitempty"`
-	Shell   bool `json:"shell,omitempty"`
-	Network bool `json:"network,omitempty"`
+	Python     bool `json:"python,omitempty"`
+	Shell      bool `json:"shell,omitempty"`
+	Network    bool `json:"network,omitempty"`
+	PlainShell bool `json:"plainShell,omitempty"`
 }
 
 // Program is a custom tool.
