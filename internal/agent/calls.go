@@ -60,17 +60,34 @@ func (a *agent) runCalls(ctx context.Context, turn journal.Entry) error {
 		}
 	}
 
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(maxParallel)
+	// An approved process can replace a directory, which lifts the mount that protects it in any other
+	// sandbox. So the calls that needed no approval go first.
+	var free, approved []*call
 	for _, c := range cleared {
-		group.Go(func() error { return a.recordRefusal(c, a.run(ctx, c)) })
+		if len(c.verdict.Questions) == 0 {
+			free = append(free, c)
+		} else {
+			approved = append(approved, c)
+		}
 	}
-	err := group.Wait()
+	err := a.runTogether(ctx, free)
+	if err == nil {
+		err = a.runTogether(ctx, approved)
+	}
 	// Parallel calls all saw the same deps. Their updates apply in call order, however they finished.
 	for _, c := range cleared {
 		err = errors.Join(err, a.updateDeps(c))
 	}
 	return err
+}
+
+func (a *agent) runTogether(ctx context.Context, calls []*call) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(maxParallel)
+	for _, c := range calls {
+		group.Go(func() error { return a.recordRefusal(c, a.run(ctx, c)) })
+	}
+	return group.Wait()
 }
 
 // updateDeps applies what a call made of deps, if anything. No call may be running.

@@ -105,6 +105,7 @@ var _ = Describe("The address guard", func() {
 	},
 		Entry("not HTTP", "hello", "HTTP/1 request"),
 		Entry("endless headers", "GET http://example.com/ HTTP/1.1\r\nX: "+strings.Repeat("x", 70<<10), "64 KiB"),
+		Entry("countless headers", "GET http://example.com/ HTTP/1.1"+headers(201), "at most 200 headers"),
 		Entry("no URL", "GET / HTTP/1.1\r\nHost: example.com", "whole http or https URL"),
 		Entry("another scheme", "GET ftp://example.com/ HTTP/1.1", "whole http or https URL"),
 		Entry("no port", "CONNECT example.com HTTP/1.1", "needs a port"),
@@ -125,3 +126,10 @@ var _ = Describe("The address guard", func() {
 		Expect(records[300]).To(Equal(egress.Connection{Omitted: 15}))
 	})
 })
+
+func headers(count int) (lines string) {
+	for i := range count {
+		lines += fmt.Sprintf("\r\nX%d: x", i)
+	}
+	return lines
+}

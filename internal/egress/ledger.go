@@ -28,7 +28,9 @@ func (l *ledger) add(c Connection) {
 	kind := Connection{Host: c.Host, Port: c.Port, Refused: c.Refused, Credential: c.Credential}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.kept >= maxRecords+maxNovelRecords || l.kept >= maxRecords && l.seen[kind] {
+	// The policy bounds the hosts that have a credential, so there is always room for the first use of each.
+	firstUse := c.Credential && c.Refused == "" && !l.seen[kind]
+	if l.kept >= maxRecords+maxNovelRecords && !firstUse || l.kept >= maxRecords && l.seen[kind] {
 		l.omitted++
 		return
 	}

@@ -27,7 +27,7 @@ type Proxy struct {
 // New makes a Proxy with a certificate authority of its own, whose key never leaves memory.
 func New(config Config) (*Proxy, error) {
 	if config.Resolver == nil {
-		config.Resolver = net.DefaultResolver
+		config.Resolver = absoluteFirst{net.DefaultResolver}
 	}
 	if config.Dial == nil {
 		config.Dial = new(net.Dialer).DialContext

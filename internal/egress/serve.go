@@ -40,6 +40,9 @@ func hangUp(conn net.Conn) {
 	_ = conn.Close()
 }
 
+// maxHeaderFields bounds memory: once parsed, many tiny headers take far more than their bytes.
+const maxHeaderFields = 200
+
 // readRequest returns nil if the client sent none, or has been told what was wrong with it.
 func (c *call) readRequest(client net.Conn, t target) (*http.Request, *bufio.Reader) {
 	defer closeAfter(client, greetTimeout)()
@@ -50,6 +53,10 @@ func (c *call) readRequest(client net.Conn, t target) (*http.Request, *bufio.Rea
 		if limited.N < maxHeaderBytes {
 			c.reject(client, t, refuse("the proxy needs an HTTP/1 request with at most %d KiB of headers", maxHeaderBytes>>10))
 		}
+		return nil, nil
+	}
+	if len(request.Header) > maxHeaderFields {
+		c.reject(client, t, refuse("the proxy takes at most %d headers", maxHeaderFields))
 		return nil, nil
 	}
 	limited.N = math.MaxInt64

@@ -44,7 +44,10 @@ func URL(ctx context.Context, transport http.RoundTripper, rawURL string) (strin
 	}
 	final := response.Request.URL
 	text := fmt.Sprintf("Status: %d %s\nURL: %s\n\n%s", response.StatusCode, http.StatusText(response.StatusCode), final,
-		content(data, cut, response.Header.Get("Content-Type"), final))
+		content(ctx, data, cut, response.Header.Get("Content-Type"), final))
+	if ctx.Err() != nil {
+		return "", fmt.Errorf("reading the page: %w", cause(ctx, ctx.Err()))
+	}
 	text = strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\uFFFD")
 	if len(text) > maxText {
 		text = strings.ToValidUTF8(text[:maxText-len(cutNote)], "") + cutNote
@@ -120,7 +123,7 @@ func download(response *http.Response) (data []byte, cut bool, err error) {
 	return data, false, err
 }
 
-func content(data []byte, cut bool, contentType string, base *url.URL) string {
+func content(ctx context.Context, data []byte, cut bool, contentType string, base *url.URL) string {
 	sniffed := http.DetectContentType(data)
 	mediaType, _, _ := mime.ParseMediaType(contentType)
 	if mediaType == "" {
@@ -135,7 +138,7 @@ func content(data []byte, cut bool, contentType string, base *url.URL) string {
 	}
 	text := decode(data, contentType)
 	if mediaType == "text/html" || mediaType == "application/xhtml+xml" {
-		text = readable(text, base)
+		text = readable(ctx, text, base)
 	}
 	if cut {
 		text += cutNote

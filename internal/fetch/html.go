@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"context"
 	"fmt"
 	"net/url"
 	"slices"
@@ -19,7 +20,7 @@ var (
 const maxIndent = 8
 
 // page turns HTML into text in the manner of Markdown. It reads tokens and builds no tree, so a
-// hostile page costs no more than its size.
+// hostile page takes no more memory than its size.
 type page struct {
 	base *url.URL
 	out  strings.Builder
@@ -37,10 +38,10 @@ type page struct {
 	cells       int    // in this row
 }
 
-func readable(source string, base *url.URL) string {
+func readable(ctx context.Context, source string, base *url.URL) string {
 	p := &page{base: base}
 	tokens := html.NewTokenizer(strings.NewReader(source))
-	for p.out.Len() <= maxText && tokens.Next() != html.ErrorToken {
+	for ctx.Err() == nil && p.out.Len() <= maxText && tokens.Next() != html.ErrorToken {
 		switch token := tokens.Token(); {
 		case p.hiddenBy != "":
 			p.skip(token)

@@ -20,6 +20,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/fetch"
 	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/toolbox"
 )
@@ -71,7 +72,7 @@ func (n Network) fetch(ctx context.Context, job Job) (toolbox.Result, error) {
 	address, _ := job.Call.Args[tool.URLArg].(string)
 	page, err := fetch.URL(ctx, n.Proxy.Transport(n.session(job)), address)
 	if err != nil {
-		return toolbox.Result{Text: err.Error(), IsError: true}, ctx.Err()
+		return toolbox.Result{Text: text.Cut(err.Error(), 2000), IsError: true}, ctx.Err()
 	}
 	return toolbox.Result{Text: page}, nil
 }

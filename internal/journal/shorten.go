@@ -27,8 +27,9 @@ func Shortenings(entries []Entry) iter.Seq[[]Entry] {
 			}
 		}
 		const limit = 128
-		short := cutTexts(entries, limit)
-		if !yield(noted(slices.Clone(short), "has all texts and arguments cut to %d bytes.", limit)) {
+		// A tool can make any number of these, and must not push the verdicts out with them.
+		short := slices.DeleteFunc(cutTexts(entries, limit), func(e Entry) bool { return e.Connection != nil && !e.Connection.Credential })
+		if !yield(noted(slices.Clone(short), "has all texts and arguments cut to %d bytes, and only the connections that sent a credential.", limit)) {
 			return
 		}
 		for keep := len(short) / 4; keep > 0; keep /= 2 {

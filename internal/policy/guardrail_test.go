@@ -92,7 +92,8 @@ var _ = Describe("A ClusterToolPolicy", func() {
 		g := gate("{}", `{runs: {models: ["openai:gpt-4*", "custom:*", "anthropic:*"],
 			baseURLs: ["https://*.example.com/*", "http://llm:8000/v1", "https://api.anthropic.com*"]}}`)
 		refused, _ := g.CheckRun(&v1alpha1.AgentRunSpec{Model: v1alpha1.Model{Name: name, BaseURL: baseURL}}, field.NewPath("spec"))
-		Expect(len(refused) == 0).To(Equal(allowed), "%v", refused)
+		admitted := len(refused) == 0
+		Expect(admitted).To(Equal(allowed), "%v", refused)
 	},
 		EntryDescription("%s at %s: %v"),
 		Entry(nil, "custom:meta/llama", "https://a.b.EXAMPLE.com/v1", true),

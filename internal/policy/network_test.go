@@ -91,7 +91,8 @@ var _ = DescribeTable("The backends are those that all policies allow, in the To
 var _ = DescribeTable("runs.images", func(image string, allowed bool) {
 	g := gate("{}", `{runs: {images: ["golang:*", "*.example.com/agents/*"]}}`)
 	refused, _ := g.CheckRun(&v1alpha1.AgentRunSpec{Toolbox: &v1alpha1.Toolbox{Image: image}}, field.NewPath("spec"))
-	Expect(len(refused) == 0).To(Equal(allowed))
+	admitted := len(refused) == 0
+	Expect(admitted).To(Equal(allowed))
 },
 	Entry(nil, "", true),
 	Entry(nil, "golang:1.26", true),

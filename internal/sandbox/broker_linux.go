@@ -50,7 +50,8 @@ func (b *broker) serve(ctx context.Context, listener *os.File) {
 	context.AfterFunc(ctx, func() { _ = end.Close() })
 	for ctx.Err() == nil {
 		ready := []unix.PollFd{{Fd: int32(listener.Fd()), Events: unix.POLLIN}, {Fd: int32(done.Fd()), Events: unix.POLLIN}}
-		if _, err := unix.Poll(ready, -1); errors.Is(err, unix.EINTR) {
+		// The listener gives a bare POLLERR when a signal interrupts its lock.
+		if _, err := unix.Poll(ready, -1); errors.Is(err, unix.EINTR) || ready[0].Revents == unix.POLLERR {
 			continue
 		} else if ready[0].Revents&unix.POLLIN == 0 {
 			return

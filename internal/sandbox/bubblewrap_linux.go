@@ -161,7 +161,8 @@ func supervise(ctx context.Context, reports *json.Decoder, gate io.Closer) (*int
 	}
 	process, err := findInit(first.ChildPID)
 	if err != nil {
-		return nil, nil, err
+		// It still waits at the gate, so the id is still its own. It must not be let through unwatched.
+		return nil, nil, errors.Join(err, unix.Kill(first.ChildPID, unix.SIGKILL))
 	}
 	defer process.kill()
 	if process != nil {

@@ -55,6 +55,8 @@ var _ = Describe("A Landlock sandbox", func() {
 		Entry("netlink", "socket(AF_NETLINK, SOCK_RAW)"),
 		Entry("listening", "socket().listen()"),
 		Entry("io_uring", fmt.Sprintf("call(%d, 1, bytes(120))", unix.SYS_IO_URING_SETUP)),
+		Entry("a listener of its own for system calls", fmt.Sprintf("call(%d, %d, %d, 0)",
+			unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)),
 		Entry("System V memory", fmt.Sprintf("call(%d, 1, 0, 0)", unix.SYS_SHMGET)),
 		Entry("signalling its keeper", `os.kill(int(open("/proc/%d/stat" % os.getppid()).read().split()[3]), 0)`),
 	)

@@ -30,7 +30,9 @@ func namespaceRules() []rule {
 
 // landlockRules close what namespaces and read-only mounts would, and Landlock does not.
 func landlockRules(listings bool) []rule {
-	rules := slices.Concat(namespaceRules(), networkRules(), neighbourRules(), attributeRules())
+	rules := slices.Concat(namespaceRules(), networkRules(), neighbourRules(), attributeRules(),
+		// Once the broker's listener is closed, a process with one of its own could answer in the broker's place.
+		on(unix.SYS_SECCOMP, fail(unix.EPERM), has(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)))
 	if listings {
 		for call, form := range openCalls {
 			// To ask about every open would slow all work. GNU's grep and tar open what may be a directory with O_NOCTTY.

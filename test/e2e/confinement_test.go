@@ -17,8 +17,6 @@ const codingRules = `profile: coding, gating: {default: allow, rules: [
   {tools: [write_file, edit_file], inside: [out], action: allow},
   {tools: [write_file, edit_file], action: approve}]}`
 
-const codingPolicy = "{" + codingRules + "}"
-
 var seed = map[string]string{"README.md": "original", "secrets/key": "hidden-words"}
 
 // attempt is one thing that a process tries, and what it must then be told.

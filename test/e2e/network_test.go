@@ -78,7 +78,8 @@ var _ = Describe("The network", func() {
 		}
 		for i, step := range steps {
 			made := links[fmt.Sprintf("%d.1", i+1)]
-			Expect(len(made) == 0).To(Equal(strings.Contains(fmt.Sprint(step.call.Args), "--noproxy")), "%v", step.call.Args)
+			unrecorded := len(made) == 0
+			Expect(unrecorded).To(Equal(strings.Contains(fmt.Sprint(step.call.Args), "--noproxy")), "%v", step.call.Args)
 		}
 		Expect(links["2.1"]).To(HaveEach(And(HaveField("Host", named("open.DOMAIN")), HaveField("Address", serviceIP), HaveField("Received", Not(BeZero())))))
 		Expect(links["3.1"]).To(ConsistOf(HaveField("Refused", ContainSubstring("network.allow"))))

@@ -19,7 +19,7 @@ func freeBytes(dir string) int64 {
 
 // walk visits once each entry below dirs that it can reach. Processes change the trees meanwhile, so no error ends it.
 func walk(ctx context.Context, dirs []string, visit func(file)) {
-	const wanted = unix.STATX_BASIC_STATS | unix.STATX_BTIME
+	const wanted = unix.STATX_BASIC_STATS | unix.STATX_BTIME | unix.STATX_CTIME
 	seen := map[[3]uint64]bool{}
 	for _, top := range dirs {
 		for pending := []string{"."}; len(pending) > 0 && ctx.Err() == nil; {
@@ -45,6 +45,7 @@ func walk(ctx context.Context, dirs []string, visit func(file)) {
 				f := file{
 					dir: top, path: path.Join(parent, name), size: int64(stat.Blocks) * 512, regular: stat.Mode&unix.S_IFMT == unix.S_IFREG,
 					born: time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)), written: time.Unix(stat.Mtime.Sec, int64(stat.Mtime.Nsec)),
+					changed: time.Unix(stat.Ctime.Sec, int64(stat.Ctime.Nsec)),
 				}
 				if stat.Mode&unix.S_IFMT == unix.S_IFDIR {
 					pending = append(pending, f.path)

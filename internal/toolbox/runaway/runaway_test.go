@@ -96,6 +96,15 @@ var _ = Describe("The watch on storage", func() {
 		})).To(BeEmpty())
 	})
 
+	It("keeps a new file that has replaced an old one", func() {
+		Expect(during(func(ctx context.Context) {
+			Expect(os.Remove(workspace + "/earlier")).To(Succeed())
+			fill(workspace+"/earlier", 9.5)
+			untilStopped(ctx)
+		})).NotTo(ContainSubstring("removed"))
+		Expect(workspace + "/earlier").To(BeARegularFile())
+	})
+
 	It("counts hard links once, and nothing behind a symlink", func() {
 		outside := sandboxtest.Tree{}.Create()
 		Expect(during(func(context.Context) {

@@ -85,9 +85,10 @@ func (s *Storage) recount(ctx context.Context, each func(file)) int64 {
 type file struct {
 	dir, path string
 	// size is what it takes on disk.
-	size          int64
-	regular       bool
-	born, written time.Time
+	size    int64
+	regular bool
+	// written can be set to any time. changed cannot, but follows a mere rename too.
+	born, written, changed time.Time
 }
 
 // account follows one call.
@@ -117,7 +118,7 @@ func (a *account) settle() Stop {
 	}
 	var written []file
 	used := a.recount(context.Background(), func(f file) {
-		if f.regular && (f.born.After(a.start) || f.written.After(a.start)) {
+		if f.regular && f.changed.After(a.start) && (f.born.After(a.start) || f.written.After(a.start)) {
 			written = append(written, f)
 		}
 	})
@@ -131,8 +132,9 @@ func (a *account) settle() Stop {
 		if used <= a.mark() {
 			break
 		}
-		// Earlier work is given up only where the pod would be evicted with all of it.
-		precious := f.dir == a.dirs[0] && !f.born.After(a.start) && used < a.limit
+		// Even a new file of the workspace may have replaced the only copy of an old one, as with sed -i. It
+		// is given up only where the pod would be evicted with all of it.
+		precious := f.dir == a.dirs[0] && used < a.limit
 		if precious || remove(f) == nil {
 			used -= f.size
 			if !precious {

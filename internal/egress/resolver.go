@@ -1,0 +1,26 @@
+package egress
+
+import (
+	"context"
+	"net/netip"
+	"strings"
+	"time"
+)
+
+// absoluteTimeout leaves time for the search list where the cluster's DNS cannot reach the outside.
+const absoluteTimeout = 3 * time.Second
+
+// absoluteFirst tries a name as it is written before the search list. A pod's list comes first
+// otherwise, and example.com would lead to the Service "example" of whoever has a namespace "com".
+type absoluteFirst struct{ Resolver }
+
+func (r absoluteFirst) LookupNetIP(ctx context.Context, network, name string) ([]netip.Addr, error) {
+	if strings.Contains(name, ".") && !strings.HasSuffix(name, ".svc") {
+		limited, cancel := context.WithTimeout(ctx, absoluteTimeout)
+		defer cancel()
+		if addrs, err := r.Resolver.LookupNetIP(limited, network, name+"."); err == nil {
+			return addrs, nil
+		}
+	}
+	return r.Resolver.LookupNetIP(ctx, network, name)
+}
