@@ -163,6 +163,9 @@ func (g *Gate) Hosts() (hosts []string) {
 		if !slices.Equal(r.ports, []int64{httpsPort}) {
 			name += fmt.Sprint(" on the ports ", r.ports)
 		}
+		if r.credential != nil && r.credential.ApprovedOnly {
+			name += " (authenticated only in a call that a person approves, which escalate: true asks for)"
+		}
 		hosts = append(hosts, name)
 	}
 	return hosts
