@@ -15,7 +15,8 @@ import (
 // It returns the body and then the status.
 func curlAsAgent(r *run, arguments ...string) string {
 	GinkgoHelper()
-	const curl = `curl -sS -w ' %{http_code}' -H "Authorization: Bearer $(cat ` + podlayout.TokenFile + `)" "$@"`
+	// The API server drops the HTTP/2 connection of a client that it cannot authenticate, at times in mid-answer.
+	const curl = `curl --http1.1 -sS -w ' %{http_code}' -H "Authorization: Bearer $(cat ` + podlayout.TokenFile + `)" "$@"`
 	return kubectl(append([]string{"exec", r.pod(), "-c", "agent", "--", "bash", "-c", curl, "curl"}, arguments...)...)
 }
 
