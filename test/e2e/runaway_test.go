@@ -24,7 +24,7 @@ var _ = DescribeTable("Runaway work costs the call and not the run", func(backen
 		{shell(`setsid sleep 600 & echo started`), `^started\n\[Exit status 0`},
 		{briefly(`trap '' TERM; sleep 600`), "timeout of 1s"},
 		{python(forkLoop), "temporarily unavailable|Killed"},
-		{python("held = []\nwhile True: held.append(b'x' * 2**20)"), "256 MiB of memory"},
+		{python("held = []\nwhile True: held.append(b'x' * 2**20)"), "512 MiB of memory"},
 		{shell(`head -c 1G /dev/zero > /tmp/fill`), `128 MiB of storage.*removed.*"fill"`},
 		{shell(`fallocate -l 1G ~/fill`), `128 MiB of storage.*removed.*"fill"`},
 		{shell(`echo kept > kept.txt; head -c 1G /dev/zero > fill`), `128 MiB of storage`},
@@ -36,8 +36,9 @@ var _ = DescribeTable("Runaway work costs the call and not the run", func(backen
 	for _, step := range steps {
 		calls, answers = append(calls, step.call), append(answers, MatchRegexp(step.answer))
 	}
+	// There is memory for all the tasks that a call may have, so that the fork loop meets their limit first.
 	r := newRun(calls...).inToolbox(backend, v1alpha1.Toolbox{Resources: &v1alpha1.Resources{Limits: corev1.ResourceList{
-		corev1.ResourceMemory: resource.MustParse("256Mi"), corev1.ResourceEphemeralStorage: resource.MustParse("128Mi"),
+		corev1.ResourceMemory: resource.MustParse("512Mi"), corev1.ResourceEphemeralStorage: resource.MustParse("128Mi"),
 	}}}).start().succeeds()
 
 	Expect(r.results()).To(HaveExactElements(answers...))

@@ -11,22 +11,26 @@ import (
 // fastestGrowth is, in bytes a millisecond, more than processes are expected to take.
 const fastestGrowth = 16 << 20
 
+// kernelPerTask is more than a small process takes in stack, page tables and the like.
+const kernelPerTask = 256 << 10
+
 // Memory is the memory controller of a container's cgroup.
 type Memory struct {
 	dir, limitFile, usageFile string
 	// pinned returns the part of usage that the kernel cannot free.
-	pinned func(usage int64, stat map[string]int64) int64
+	pinned func(m *Memory, usage int64, stat map[string]int64) int64
 }
 
 // FindMemory returns the controller, of version 2 or 1, that the runtime has mounted at or in dir, or else nil.
 func FindMemory(dir string) *Memory {
 	for _, m := range []*Memory{
-		{dir, "memory.max", "memory.current", func(usage int64, stat map[string]int64) int64 {
+		{dir, "memory.max", "memory.current", func(_ *Memory, usage int64, stat map[string]int64) int64 {
 			return usage - stat["active_file"] - stat["inactive_file"] - stat["slab_reclaimable"]
 		}},
-		// Version 1 does not say how much of the kernel's own memory is cache.
-		{filepath.Join(dir, "memory"), "memory.limit_in_bytes", "memory.usage_in_bytes", func(_ int64, stat map[string]int64) int64 {
-			return stat["total_rss"] + stat["total_shmem"]
+		// Version 1 does not say how much of the kernel's own memory is cache, so what tasks can account for counts.
+		{filepath.Join(dir, "memory"), "memory.limit_in_bytes", "memory.usage_in_bytes", func(m *Memory, _ int64, stat map[string]int64) int64 {
+			kernel, _ := strconv.ParseInt(m.read("memory.kmem.usage_in_bytes"), 10, 64)
+			return stat["total_rss"] + stat["total_shmem"] + min(kernel, int64(len(strings.Fields(m.read("tasks"))))*kernelPerTask)
 		}},
 	} {
 		if m.read(m.limitFile) != "" {
@@ -46,7 +50,7 @@ func (m *Memory) check() (time.Duration, Stop) {
 	}
 	usage, _ := strconv.ParseInt(m.read(m.usageFile), 10, 64)
 	reserve := min(max(limit/8, 32<<20), 512<<20, limit/4)
-	room := limit - reserve - m.pinned(usage, m.stat())
+	room := limit - reserve - m.pinned(m, usage, m.stat())
 	if room < 0 {
 		return longestWait, Stop("Killed, because the processes that were running were about to use up the " + mebibytes(limit) +
 			" of memory that they share. Use less at a time.")
