@@ -47,7 +47,7 @@ var _ = Describe("The watch on memory", func() {
 		Entry("near the limit of version 2", v2("1073741824", 950, 10)),
 		Entry("near the limit of version 1", v1("1073741824", 900, 50)),
 		Entry("whose many tasks fill it through the kernel, in version 1", sandboxtest.Tree{
-			"memory/memory.limit_in_bytes": "268435456", "memory/memory.stat": "total_rss 104857600\n",
+			"memory/memory.limit_in_bytes": "1073741824", "memory/memory.stat": "total_rss 838860800\n",
 			"memory/memory.kmem.usage_in_bytes": "157286400", "memory/tasks": strings.Repeat("7\n", 900),
 		}),
 	)
