@@ -23,6 +23,22 @@ type Model struct {
 	// +optional
 	APIKeySecretRef *SecretKeyReference `json:"apiKeySecretRef,omitempty"`
 
+	// identity signs in to bedrock, vertex or azure as a ServiceAccount, in place of an API key.
+	// +optional
+	Identity *ModelIdentity `json:"identity,omitempty"`
+
+	// headers are added to each request, as a gateway may need. Only the pod's agent container
+	// receives them. A header that carries the key, or that HTTP itself sets, is refused.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Headers []ModelHeader `json:"headers,omitzero"`
+
+	// price is what the model's tokens cost. Defaults to the installation's price for this name, or
+	// else to the cost that the provider reports.
+	// +optional
+	Price *Price `json:"price,omitempty"`
+
 	// temperature is the sampling temperature, from 0 to 2. Defaults to the server's.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
@@ -39,6 +55,40 @@ type Model struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=4096
 	ContextWindow int64 `json:"contextWindow,omitempty"`
+}
+
+// ModelHeader is an HTTP header. It has either a value or a secretKeyRef.
+type ModelHeader struct {
+	// name is the header's name, such as X-Team.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	Name string `json:"name"`
+
+	// value is the header's value, on one line. Whoever can read the run can read it.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=4096
+	Value string `json:"value,omitempty"`
+
+	// secretKeyRef selects the value from a Secret in this namespace. The run waits while the Secret
+	// or its key is missing.
+	// +optional
+	SecretKeyRef *SecretKeyReference `json:"secretKeyRef,omitempty"`
+}
+
+// SecretKeys returns the keys of Secrets that requests to the model need.
+func (m *Model) SecretKeys() []SecretKeyReference {
+	var refs []SecretKeyReference
+	if m.APIKeySecretRef != nil {
+		refs = append(refs, *m.APIKeySecretRef)
+	}
+	for _, header := range m.Headers {
+		if header.SecretKeyRef != nil {
+			refs = append(refs, *header.SecretKeyRef)
+		}
+	}
+	return refs
 }
 
 // DefaultContextWindow is that of a model that gives none.

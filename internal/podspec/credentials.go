@@ -24,7 +24,7 @@ func (c Config) credentials(run *v1alpha1.AgentRun, attempt Attempt) corev1.Volu
 	if c.Outbound.CABundle != "" {
 		sources = append(sources, annotationAt(podlayout.TrustFile, trustAnnotation))
 	}
-	for _, ref := range unique(slices.Concat(apiKeys(&run.Spec), optionalKeys(&run.Spec), attempt.Credentials)) {
+	for _, ref := range unique(slices.Concat(modelKeys(&run.Spec), optionalKeys(&run.Spec), attempt.Credentials)) {
 		sources = append(sources, secretFile(ref))
 	}
 	return corev1.Volume{Name: credentialsVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: sources}}}
@@ -33,7 +33,7 @@ func (c Config) credentials(run *v1alpha1.AgentRun, attempt Attempt) corev1.Volu
 // demandSecrets makes the kubelet wait for the Secrets that a run names, and say what is missing. The
 // manager may not look for itself.
 func demandSecrets(agent *corev1.Container, spec *v1alpha1.AgentRunSpec) {
-	for _, ref := range unique(apiKeys(spec)) {
+	for _, ref := range unique(modelKeys(spec)) {
 		agent.Env = append(agent.Env, corev1.EnvVar{Name: podlayout.SecretEnv(ref.Name) + ref.Key, ValueFrom: &corev1.EnvVarSource{
 			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: ref.Name}, Key: ref.Key},
 		}})
@@ -49,11 +49,9 @@ func demandSecrets(agent *corev1.Container, spec *v1alpha1.AgentRunSpec) {
 	}
 }
 
-func apiKeys(spec *v1alpha1.AgentRunSpec) (refs []v1alpha1.SecretKeyReference) {
+func modelKeys(spec *v1alpha1.AgentRunSpec) (refs []v1alpha1.SecretKeyReference) {
 	for _, model := range spec.Models() {
-		if model.APIKeySecretRef != nil {
-			refs = append(refs, *model.APIKeySecretRef)
-		}
+		refs = append(refs, model.SecretKeys()...)
 	}
 	return refs
 }
