@@ -49,6 +49,10 @@ func (a *agent) newSpeakers() ([]speaker, error) {
 		if len(a.spec.FallbackModels) > 0 {
 			config.Patience.Attempts, config.Patience.LongestWait = attemptsBeforeFallback, waitBeforeFallback
 		}
+		var err error
+		if config.Signer, err = a.signerFor(spec); err != nil {
+			return nil, failure(v1alpha1.ReasonModelError, "%s.identity: %v", m.field, err)
+		}
 		client, err := model.New(config)
 		if err != nil {
 			return nil, failure(v1alpha1.ReasonModelError, "%s: %v", m.field, err)

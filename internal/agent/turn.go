@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/conversation"
@@ -31,7 +30,7 @@ func (l loop) takeTurn(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			return l.record(turnEntry(s.Turn+1, m.Name, reply))
+			return l.record(turnEntry(s.Turn+1, m.Model, reply))
 		})
 		failed, isModelError := errors.AsType[*model.Error](err)
 		if !isModelError || ctx.Err() != nil {
@@ -59,18 +58,6 @@ func (l loop) takeTurn(ctx context.Context) error {
 	}
 }
 
-func turnEntry(number int, name string, reply model.Reply) journal.Entry {
-	turn := journal.Entry{
-		Type: journal.Turn, Turn: number, Model: name, Text: reply.Text, Reasoning: reply.Reasoning,
-		Truncated: reply.Truncated, Refused: reply.Refused, Usage: journal.Usage(reply.Usage),
-	}
-	for i, call := range reply.Calls {
-		call.ID = fmt.Sprintf("%d.%d", number, i+1) // providers repeat or omit their own ids
-		turn.Calls = append(turn.Calls, journal.Call(call))
-	}
-	return turn
-}
-
 // prepareRequest waits for a lease, checks that the limits leave room, and makes the conversation fit the model.
 func (l loop) prepareRequest(ctx context.Context, m speaker) (conversation.Frame, error) {
 	t, err := l.awaitLease(ctx)
@@ -88,16 +75,6 @@ func (l loop) prepareRequest(ctx context.Context, m speaker) (conversation.Frame
 		err = l.record(compaction)
 	}
 	return frame, err
-}
-
-func withinLimits(used v1alpha1.Usage, limits v1alpha1.Limits) error {
-	if used.Turns >= limits.Turns {
-		return failure(v1alpha1.ReasonTurnLimit, "The model gave no answer in %d turns; raise spec.limits.turns.", used.Turns)
-	}
-	if tokens := used.InputTokens + used.OutputTokens; tokens >= limits.Tokens {
-		return failure(v1alpha1.ReasonTokenLimit, "The run used %d tokens of its %d; raise spec.limits.tokens.", tokens, limits.Tokens)
-	}
-	return nil
 }
 
 func (l loop) frame(t terms, m speaker) (conversation.Frame, error) {

@@ -83,17 +83,13 @@ func asJournalled(s string) string {
 
 func (c *Conversation) applyTurn(e journal.Entry) {
 	c.verdicts = map[string]v1alpha1.Action{}
-	c.usage.Turns++
-	c.usage.InputTokens += e.Usage.InputTokens
-	c.usage.CachedInputTokens += e.Usage.CachedInputTokens
-	c.usage.OutputTokens += e.Usage.OutputTokens
+	c.countTurn(e)
 	if e.Usage.InputTokens > 0 {
 		c.gauge = gauge{reported: e.Usage.InputTokens, estimated: c.window.tokens()}
 	}
 
 	reply := model.Message{Role: model.Assistant, Text: e.Text, Reasoning: e.Reasoning}
 	for _, call := range e.Calls {
-		c.usage.ToolCalls++
 		c.verdicts[call.ID] = ""
 		call.Arguments = asJournalled(call.Arguments)
 		reply.Calls = append(reply.Calls, model.Call(call))

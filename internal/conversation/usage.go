@@ -12,6 +12,16 @@ func (c *Conversation) Usage() v1alpha1.Usage {
 	return c.usage
 }
 
+func (c *Conversation) countTurn(e journal.Entry) {
+	c.usage.Turns++
+	c.usage.InputTokens += e.Usage.InputTokens
+	c.usage.CachedInputTokens += e.Usage.CachedInputTokens
+	c.usage.OutputTokens += e.Usage.OutputTokens
+	for range e.Calls {
+		c.usage.ToolCalls++
+	}
+}
+
 // applyVerdict counts the verdict on a call of the model's, unless it repeats the last, as in a new pod.
 func (c *Conversation) applyVerdict(e journal.Entry) {
 	action := v1alpha1.Action(e.Action)

@@ -19,7 +19,7 @@ const (
 	Start Type = "start"
 	// Workspace says that the workspace has been filled: Commit, for a git workspace.
 	Workspace Type = "workspace"
-	// Turn is a reply of the model: Turn, Model, Text, Calls, Reasoning, Truncated, Refused, Usage.
+	// Turn is a reply of the model: Turn, Model, Text, Calls, Reasoning, Truncated, Refused, Usage, Cost.
 	Turn Type = "turn"
 	// Notice is something that Gatehouse told the model between turns: Text, and a Reason if it counts towards a bound.
 	Notice Type = "notice"
@@ -113,6 +113,8 @@ type Entry struct {
 	Truncated bool            `json:"truncated,omitempty"`
 	Refused   bool            `json:"refused,omitempty"`
 	Usage     Usage           `json:"usage,omitzero"`
+	// Cost is in US dollars. It is empty if it is unknown.
+	Cost string `json:"cost,omitempty"`
 
 	// ModelIndex is 0 for the run's model, and counts its fallbacks from 1.
 	ModelIndex int    `json:"modelIndex,omitempty"`
@@ -167,7 +169,8 @@ type Link struct {
 
 // Usage counts the tokens of one turn.
 type Usage struct {
-	InputTokens       int64 `json:"inputTokens"`
-	CachedInputTokens int64 `json:"cachedInputTokens"`
-	OutputTokens      int64 `json:"outputTokens"`
+	InputTokens           int64 `json:"inputTokens"`
+	CachedInputTokens     int64 `json:"cachedInputTokens"`
+	CacheWriteInputTokens int64 `json:"cacheWriteInputTokens,omitempty"`
+	OutputTokens          int64 `json:"outputTokens"`
 }

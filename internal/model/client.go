@@ -64,7 +64,7 @@ func New(config Config) (*Client, error) {
 	}
 	config.Patience = config.Patience.withDefaults()
 
-	c := &Client{target: target{Config: config, provider: p, model: model, endpoint: endpoint}, http: newHTTPClient()}
+	c := &Client{target: target{Config: config, provider: p, model: model, endpoint: endpoint}, http: NewHTTPClient()}
 	switch p.Protocol {
 	case provider.ChatCompletions:
 		c.protocol = &chatProtocol{target: c.target}

@@ -23,7 +23,8 @@ const (
 
 var errIdle = errors.New("the server sent nothing")
 
-func newHTTPClient() *http.Client {
+// NewHTTPClient returns a client that follows no redirect to another server.
+func NewHTTPClient() *http.Client {
 	return &http.Client{
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,

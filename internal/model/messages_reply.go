@@ -91,7 +91,10 @@ func (a *messagesAssembler) reply(ended bool) (Reply, error) {
 	reply := Reply{
 		Truncated: a.stop == "max_tokens" || a.stop == "model_context_window_exceeded",
 		Refused:   a.stop == "refusal",
-		Usage:     Usage{InputTokens: a.fresh + a.cacheWritten + a.cacheRead, CachedInputTokens: a.cacheRead, OutputTokens: a.output},
+		Usage: Usage{
+			InputTokens: a.fresh + a.cacheWritten + a.cacheRead, CachedInputTokens: a.cacheRead, CacheWriteInputTokens: a.cacheWritten,
+			OutputTokens: a.output,
+		},
 	}
 	var thoughts []thought
 	var lastKind string

@@ -4,6 +4,7 @@ package model
 
 import (
 	"encoding/json"
+	"net/http"
 	"time"
 )
 
@@ -15,6 +16,8 @@ type Config struct {
 	BaseURL string
 	// APIKey is read for each request, so that a key can be rotated. Nil, or an empty key, sends none.
 	APIKey func() string
+	// Signer, if set, takes the place of APIKey.
+	Signer Signer
 	// Temperature is left to the server when nil.
 	Temperature *float64
 	// MaxOutputTokens is left to the server when zero, where the protocol allows that.
@@ -25,6 +28,13 @@ type Config struct {
 	OnRetry func(err error, wait time.Duration)
 	// Patience bounds retries and waiting. Its zero value suits real servers.
 	Patience Patience
+}
+
+// Signer authenticates requests in place of an API key.
+type Signer interface {
+	// Sign is the last to change the request, whose body is given. It returns the secrets that it used, to be redacted.
+	// An error that is an *Error keeps its Kind. Any other is retried as Unavailable.
+	Sign(req *http.Request, body []byte) (secrets []string, err error)
 }
 
 // Request is a conversation so far.
@@ -91,12 +101,16 @@ type Reply struct {
 	// Refused says that the model declined, or that the provider's filter stopped it.
 	Refused bool
 	Usage   Usage
+	// Cost is the US dollars that the provider says it charged, as a JSON number, or is empty.
+	Cost string
 }
 
 // Usage counts the tokens of one request. It is zero where the server reports none.
 type Usage struct {
-	// InputTokens includes CachedInputTokens.
-	InputTokens       int64 `json:"inputTokens"`
-	CachedInputTokens int64 `json:"cachedInputTokens"`
-	OutputTokens      int64 `json:"outputTokens"`
+	// InputTokens includes those that were read from a cache, and those that were written to one.
+	InputTokens           int64 `json:"inputTokens"`
+	CachedInputTokens     int64 `json:"cachedInputTokens"`
+	CacheWriteInputTokens int64 `json:"cacheWriteInputTokens,omitempty"`
+	// OutputTokens includes reasoning.
+	OutputTokens int64 `json:"outputTokens"`
 }

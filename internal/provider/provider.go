@@ -28,6 +28,8 @@ type Provider struct {
 	Example string
 	// NeedsKey says that the server at BaseURL refuses requests without a key.
 	NeedsKey bool
+	// ReportsCost says that each reply of the server at BaseURL says what it cost.
+	ReportsCost bool
 
 	Dialect
 }

@@ -16,6 +16,14 @@ var providers = []Provider{
 		Dialect: Dialect{MaxCompletionTokens: true},
 	},
 	{
+		Name: "bedrock", Protocol: Messages, Example: "https://bedrock-mantle.REGION.api.aws",
+		Dialect: Dialect{ReplaysReasoning: true},
+	},
+	{
+		Name: "vertex", Protocol: Messages, Example: "https://LOCATION-aiplatform.googleapis.com/v1/projects/PROJECT/locations/LOCATION",
+		Dialect: Dialect{ReplaysReasoning: true},
+	},
+	{
 		Name: "deepseek", Protocol: ChatCompletions, BaseURL: "https://api.deepseek.com", NeedsKey: true,
 		Dialect: Dialect{ReplaysReasoning: true, NeedsReasoning: true},
 	},
@@ -36,7 +44,7 @@ var providers = []Provider{
 		Dialect: Dialect{MaxCompletionTokens: true},
 	},
 	{
-		Name: "openrouter", Protocol: ChatCompletions, BaseURL: "https://openrouter.ai/api/v1", NeedsKey: true,
+		Name: "openrouter", Protocol: ChatCompletions, BaseURL: "https://openrouter.ai/api/v1", NeedsKey: true, ReportsCost: true,
 		Dialect: Dialect{
 			ReplaysReasoning: true, CacheMarksFor: "anthropic/", SignedDetailsFor: "google/gemini",
 			RefusedKeywords: refusedByXAI, RefusedOnlyFor: "x-ai/",

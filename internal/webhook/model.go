@@ -12,7 +12,7 @@ import (
 )
 
 func checkModel(model v1alpha1.Model, at *field.Path) field.ErrorList {
-	var errs field.ErrorList
+	errs := checkIdentity(model, at)
 	switch p, _, err := provider.Parse(model.Name); {
 	case model.Name == "":
 		errs = append(errs, field.Required(at.Child("name"), "give provider:model, such as openai:gpt-4o-mini"))
