@@ -24,6 +24,16 @@ type Workspace struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
 	Volumes []VolumeSource `json:"volumes,omitzero"`
+
+	// loadInstructions gives the model the workspace's AGENTS.md, or else its CLAUDE.md, before the
+	// prompt: at most 32 KiB, and only if the policy allows read_file on it. Defaults to true.
+	// +optional
+	LoadInstructions *bool `json:"loadInstructions,omitempty"`
+}
+
+// LoadsInstructions says whether the model is given the workspace's AGENTS.md or CLAUDE.md.
+func (s *AgentRunSpec) LoadsInstructions() bool {
+	return s.Workspace != nil && (s.Workspace.LoadInstructions == nil || *s.Workspace.LoadInstructions)
 }
 
 // GitSource is a revision of a git repository.

@@ -92,9 +92,10 @@ const (
 
 // Reasons of Events about a run that goes on.
 const (
-	ReasonToolsLeftOut    = "ToolsLeftOut"
-	ReasonHistoryReadable = "HistoryReadable"
-	ReasonModelFallback   = "ModelFallback"
+	ReasonToolsLeftOut     = "ToolsLeftOut"
+	ReasonHistoryReadable  = "HistoryReadable"
+	ReasonModelFallback    = "ModelFallback"
+	ReasonReasoningDropped = "ReasoningDropped"
 )
 
 // Reasons of a batch or a schedule, beside those that they share with runs.

@@ -36,7 +36,7 @@ metadata:
 spec:
   prompt: One test fails under make test. Find the cause, and fix it.
   model:
-    name: anthropic:claude-sonnet-4-5
+    name: anthropic:claude-sonnet-5-5
     apiKeySecretRef: {name: llm, key: apiKey}
   policyRef: {name: fix-failing-test}
   toolbox: {image: "gcc:15"}

@@ -24,7 +24,7 @@ spec:
         spec:
           prompt: Audit {{ item.name }} for credentials in the code.
           model:
-            name: openai:gpt-4o-mini
+            name: openai:gpt-5.4-mini
             apiKeySecretRef: {name: llm, key: apiKey}
           workspace:
             git: {url: "{{ item.url }}", depth: 1, secretRef: {name: git}}

@@ -9,7 +9,7 @@ spec:
     Total the sales in sales.csv by region and write the table to out/report.md.
     Then add a line to README.md that points to the report.
   model:
-    name: openai:gpt-4o-mini
+    name: openai:gpt-5.4-mini
     apiKeySecretRef: {name: llm, key: apiKey}
   policyRef: {name: secure-assistant}
   workspace:

@@ -13,7 +13,7 @@ import (
 )
 
 func main() {
-	data := flag.String("data", "", "the directory that holds commands-agent.jsonl.gz, commands-people.jsonl.gz and replies.jsonl.gz")
+	data := flag.String("data", "", "the directory that holds commands-agent.jsonl.gz, commands-people.jsonl.gz, replies.jsonl.gz and responses.jsonl.gz")
 	sample := flag.Int("sample", 0, "print this many commands of each verdict")
 	seed := flag.Uint64("seed", 1, "which sample to print")
 	flag.Parse()
@@ -41,11 +41,14 @@ func run(data string, sample int, seed uint64) error {
 		fmt.Println(measure(gate, calls))
 		fmt.Println(judged.sample(sample, seed))
 	}
-	const name = "replies.jsonl.gz"
-	recordings, err := readRecordings(filepath.Join(data, name))
-	if err != nil {
-		return err
+	var mismatches error
+	for _, name := range []string{"replies.jsonl.gz", "responses.jsonl.gz"} {
+		recordings, err := readRecordings(filepath.Join(data, name))
+		if err != nil {
+			return err
+		}
+		fmt.Printf("%s: %d replies\n", name, len(recordings))
+		mismatches = errors.Join(mismatches, replayAll(context.Background(), os.Stdout, recordings))
 	}
-	fmt.Printf("%s: %d replies\n", name, len(recordings))
-	return replayAll(context.Background(), os.Stdout, recordings)
+	return mismatches
 }

@@ -14,16 +14,17 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/internal/model"
+	"gatehouse.dev/gatehouse/internal/provider"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
 // recording is what a model's server once answered.
 type recording struct {
-	Source   string `json:"source"`
-	API      string `json:"api"`
-	Streamed bool   `json:"streamed"`
-	Status   int    `json:"status"`
-	Body     string `json:"body"`
+	Source   string       `json:"source"`
+	API      provider.API `json:"api"`
+	Streamed bool         `json:"streamed"`
+	Status   int          `json:"status"`
+	Body     string       `json:"body"`
 	// Calls is nil for an error.
 	Calls []recordedCall `json:"calls"`
 }
@@ -33,12 +34,10 @@ type recordedCall struct {
 	Arguments any    `json:"arguments"`
 }
 
-var modelForAPI = map[string]string{"chat": "custom:recorded", "messages": "anthropic:recorded"}
-
 func readRecordings(path string) ([]recording, error) {
 	return readLines(path, "replies", func(r recording) error {
-		if modelForAPI[r.API] == "" || r.Status < http.StatusOK || r.Status > 599 {
-			return errors.New("want the api chat or messages, and an HTTP status")
+		if !slices.Contains(provider.APIs, r.API) || r.Status < http.StatusOK || r.Status > 599 {
+			return errors.New("want the api chat, responses or messages, and an HTTP status")
 		}
 		return nil
 	})
@@ -68,7 +67,7 @@ func replayAll(ctx context.Context, out io.Writer, recordings []recording) error
 func (r recording) replay(ctx context.Context) (outcome string, mismatch error) {
 	server := httptest.NewServer(r)
 	defer server.Close()
-	client, err := model.New(model.Config{Name: modelForAPI[r.API], BaseURL: server.URL, Patience: model.Patience{Attempts: 1}})
+	client, err := model.New(model.Config{Name: "custom:recorded", API: r.API, BaseURL: server.URL, Patience: model.Patience{Attempts: 1}})
 	if err != nil {
 		return "", err
 	}

@@ -182,6 +182,9 @@ func (a *agent) supervisedWork(pod context.Context) (answer, error) {
 		err = a.fillWorkspace(ctx)
 	}
 	if err == nil {
+		err = a.loadInstructions(ctx)
+	}
+	if err == nil {
 		defer a.useServers(ctx)()
 		answer, err = a.work(ctx)
 	}

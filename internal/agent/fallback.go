@@ -91,7 +91,9 @@ func (r *round) awaitNewKey(ctx context.Context) error {
 
 func (l loop) apiKeys() (keys []string) {
 	for _, m := range l.models {
-		keys = append(keys, l.apiKey(m.Model))
+		for _, ref := range m.SecretKeys() {
+			keys = append(keys, l.secretValue(&ref))
+		}
 	}
 	return keys
 }

@@ -1,12 +1,15 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/model"
+	"gatehouse.dev/gatehouse/internal/provider"
 )
 
 // These are enough to ride out a blip, and little enough that a fallback is soon of use.
@@ -39,8 +42,10 @@ func (a *agent) newSpeakers() ([]speaker, error) {
 			m.field = fmt.Sprintf("spec.fallbackModels[%d]", i-1)
 		}
 		config := model.Config{
-			Name: m.Name, BaseURL: m.BaseURL, APIKey: func() string { return a.apiKey(spec) },
-			Temperature: m.Temperature, MaxOutputTokens: m.MaxOutputTokens, ParallelToolCalls: a.spec.ParallelToolCalls,
+			Name: m.Name, API: provider.API(m.API), BaseURL: m.BaseURL, Headers: a.headers(spec),
+			APIKey:      func() string { return a.secretValue(spec.APIKeySecretRef) },
+			Temperature: m.Temperature, ReasoningEffort: string(m.ReasoningEffort),
+			ContextWindow: m.ContextWindow, MaxOutputTokens: m.MaxOutputTokens, ParallelToolCalls: a.spec.ParallelToolCalls,
 			OnRetry: func(err error, _ time.Duration) {
 				a.progress.countModelError(model.Unavailable)
 				a.waitFor(v1alpha1.ReasonModelUnavailable, m.explain(err))
@@ -63,31 +68,46 @@ func (a *agent) newSpeakers() ([]speaker, error) {
 	return all, nil
 }
 
-func (a *agent) apiKey(m v1alpha1.Model) (key string) {
-	if ref := m.APIKeySecretRef; ref != nil {
-		key, _ = a.Network.Secret(*ref) // the server says what it makes of a missing key
+func (a *agent) headers(m v1alpha1.Model) (headers []model.Header) {
+	for _, h := range m.Headers {
+		value := func() string { return cmp.Or(h.Value, a.secretValue(h.SecretKeyRef)) }
+		headers = append(headers, model.Header{Name: h.Name, Value: value, Secret: h.SecretKeyRef != nil})
 	}
-	return key
+	return headers
 }
 
-// mendable says whether waiting may help: a server can come back, and a key can be replaced.
+// secretValue is empty for a key that is missing. The request then says what that means.
+func (a *agent) secretValue(ref *v1alpha1.SecretKeyReference) (value string) {
+	if ref != nil {
+		value, _ = a.Network.Secret(*ref)
+	}
+	return value
+}
+
+// mendable says whether waiting may help: a server can come back, a key can be replaced, and a role granted.
 func (m speaker) mendable(failed *model.Error) bool {
-	return failed.Kind == model.Unavailable || failed.Kind == model.KeyRefused && m.APIKeySecretRef != nil
+	return failed.Kind == model.Unavailable || failed.Kind == model.KeyRefused && (len(m.SecretKeys()) > 0 || m.Identity != nil)
 }
 
 // explain words a model's error for the run's status, with the fix where there is one.
 func (m speaker) explain(err error) string {
 	failed, ok := errors.AsType[*model.Error](err)
-	switch ref := m.APIKeySecretRef; {
+	switch {
 	case ok && failed.Kind == model.ContextOverflow:
 		return fmt.Sprintf("The request is too long for %s, and compaction can free no more; shorten the prompt, offer fewer tools, "+
 			"lower %s.maxOutputTokens, or use a model with a larger window. It said: %v", m.Name, m.field, err)
 	case !ok || failed.Kind != model.KeyRefused:
 		return fmt.Sprintf("The request to %s failed: %v", m.Name, err)
-	case ref == nil:
+	case m.Identity != nil:
+		return fmt.Sprintf("The ServiceAccount %q may not use %s; check %s.identity and its rights in the cloud. The cause: %s",
+			m.Identity.ServiceAccountName, m.Name, m.field, failed.Message)
+	case len(m.SecretKeys()) == 0:
 		return fmt.Sprintf("The server of %s wants an API key; set %s.apiKeySecretRef. It said: %s", m.Name, m.field, failed.Message)
 	default:
-		return fmt.Sprintf("The server of %s refused the API key; correct the key %q of the Secret %q. It said: %s",
-			m.Name, ref.Key, ref.Name, failed.Message)
+		var keys []string
+		for _, ref := range m.SecretKeys() {
+			keys = append(keys, fmt.Sprintf("the key %q of the Secret %q", ref.Key, ref.Name))
+		}
+		return fmt.Sprintf("The server of %s refused the API key; correct %s. It said: %s", m.Name, strings.Join(keys, ", or "), failed.Message)
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 // past is what the journal says of a run's earlier pods, beside the conversation.
 type past struct {
-	started, filled bool
+	started, filled, instructed bool
 	// calls has the last checkpoint of each call of the latest turn.
 	calls map[string]checkpoint
 	// unpatched are the calls whose change to deps has not been made yet.
@@ -115,6 +115,8 @@ func (a *agent) relive(e journal.Entry) (err error) {
 	case journal.Workspace:
 		a.past.filled = true
 		a.commit.Store(e.Commit)
+	case journal.Instructions:
+		a.past.instructed = e.Text != ""
 	case journal.Turn:
 		clear(a.past.calls)
 	case journal.Checkpoint:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/conversation"
@@ -22,27 +23,22 @@ func (l loop) takeTurn(ctx context.Context) error {
 		s := l.conversation.State()
 		m := l.models[s.Model]
 		frame, err := l.prepareRequest(ctx, m)
-		if err != nil {
-			return err
+		if err == nil {
+			err = l.departure.after(ctx, func() error { return l.request(ctx, m, frame, s.Turn+1) })
 		}
-		err = l.departure.after(ctx, func() error {
-			reply, err := m.client.Complete(ctx, model.Request{System: frame.System, Tools: frame.Tools, Messages: l.conversation.Messages()})
-			if err != nil {
-				return err
-			}
-			return l.record(turnEntry(s.Turn+1, m.Model, reply))
-		})
 		failed, isModelError := errors.AsType[*model.Error](err)
 		if !isModelError || ctx.Err() != nil {
 			return err
 		}
+		if failed.StaleReasoning && l.conversation.ReasoningTurns() > 0 {
+			if err := l.dropReasoning(ctx, m, failed); err != nil {
+				return err
+			}
+			continue
+		}
 		l.progress.countModelError(failed.Kind)
 
-		var lower int64
-		if failed.Kind == model.ContextOverflow {
-			lower = l.conversation.Lower(frame, failed.Window)
-		}
-		switch {
+		switch lower := l.lowerWindow(m, frame, failed); {
 		case lower > 0:
 			err = l.record(journal.Entry{Type: journal.Overflow, Model: m.Name, Window: lower, Text: failed.Message})
 		case failed.Kind != model.GarbledCall:
@@ -58,11 +54,48 @@ func (l loop) takeTurn(ctx context.Context) error {
 	}
 }
 
+func (l loop) request(ctx context.Context, m speaker, frame conversation.Frame, turn int) error {
+	reply, err := m.client.Complete(ctx, model.Request{System: frame.System, Tools: frame.Tools, Messages: l.conversation.Messages(), Window: frame.Window})
+	if err != nil {
+		return err
+	}
+	return l.record(turnEntry(turn, m.Model, reply))
+}
+
+// dropReasoning goes on without the reasoning that a server has refused. Claude refuses it once anything before
+// it has changed: the turns by a compaction, or the tools or the system prompt by an edit of the policy.
+func (l loop) dropReasoning(ctx context.Context, m speaker, refusal *model.Error) error {
+	turns := l.conversation.ReasoningTurns()
+	if err := l.record(journal.Entry{Type: journal.DropReasoning, Model: m.Name, Text: refusal.Message}); err != nil {
+		return err
+	}
+	err := l.warn(ctx, v1alpha1.ReasonReasoningDropped,
+		"%s goes on without its reasoning of %d earlier turns, which its server refuses. It keeps that of later turns. The server said: %s", m.Name, turns, refusal.Message)
+	if err != nil {
+		slog.Warn("Could not report the dropped reasoning", "error", err)
+	}
+	return nil
+}
+
+// lowerWindow returns a window under which a request that was too long would be shorter, or else 0.
+func (l loop) lowerWindow(m speaker, frame conversation.Frame, failed *model.Error) int64 {
+	if failed.Kind != model.ContextOverflow {
+		return 0
+	}
+	if stated := failed.Window; stated > 0 && m.client.ReservedOutput(stated) < frame.Reply {
+		return stated // the default output limit shrinks with the window
+	}
+	return l.conversation.Lower(frame, failed.Window)
+}
+
 // prepareRequest waits for a lease, checks that the limits leave room, and makes the conversation fit the model.
 func (l loop) prepareRequest(ctx context.Context, m speaker) (conversation.Frame, error) {
 	t, err := l.awaitLease(ctx)
 	if err == nil {
 		err = withinLimits(l.conversation.Usage(), t.limits)
+	}
+	if err == nil {
+		err = l.departure.after(ctx, func() error { return l.learnWindow(ctx, m) })
 	}
 	if err != nil {
 		return conversation.Frame{}, err
@@ -77,10 +110,16 @@ func (l loop) prepareRequest(ctx context.Context, m speaker) (conversation.Frame
 	return frame, err
 }
 
+func (l loop) learnWindow(ctx context.Context, m speaker) error {
+	source, err := m.client.LearnWindow(ctx)
+	if source == "" {
+		return err
+	}
+	return l.record(journal.Entry{Type: journal.Window, Model: m.Name, Window: m.client.Window(), Text: source})
+}
+
 func (l loop) frame(t terms, m speaker) (conversation.Frame, error) {
 	tools, err := describeTools(t.gate)
-	return conversation.Frame{
-		System: l.systemPrompt(t.gate), Tools: tools,
-		Window: cmp.Or(m.ContextWindow, v1alpha1.DefaultContextWindow), Reply: m.client.ReservedOutput(),
-	}, err
+	window := l.conversation.Window(cmp.Or(m.client.Window(), v1alpha1.DefaultContextWindow))
+	return conversation.Frame{System: l.systemPrompt(t.gate), Tools: tools, Window: window, Reply: m.client.ReservedOutput(window)}, err
 }

@@ -15,6 +15,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/approvalview"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/kube"
+	"gatehouse.dev/gatehouse/internal/provider"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -57,7 +58,7 @@ asked about each Approval that you may decide. Ctrl-C detaches, and the run goes
 
 The exit status is 0 if the run succeeded, 1 if it did not, and 130 if you detached.`,
 		Example: `  kubectl gatehouse run "Summarise changes.txt into out/NOTES.md" --file changes.txt \
-    --model openai:gpt-4o-mini --api-key-secret llm --policy secure-assistant`,
+    --model ` + provider.ExampleOpenAI + ` --api-key-secret llm --policy secure-assistant`,
 		Args:              takes(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, words []string) error { return c.run(cmd, words[0]) },

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,11 +31,11 @@ type modelFlags struct {
 
 // modelChoice is one model as it was typed. An empty option was not given.
 type modelChoice struct {
-	name, baseURL, secret, window, maxOutput, temperature string
+	name, baseURL, api, secret, effort, window, maxOutput, temperature string
 }
 
 func (f *modelFlags) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&f.first.name, "model", "", "provider:model, such as openai:gpt-4o-mini (required)")
+	flags.StringVar(&f.first.name, "model", "", "provider:model, such as "+provider.ExampleOpenAI+" (required)")
 	f.first.addOptions(flags)
 	flags.StringArrayVar(&f.fallbacks, "fallback-model", nil,
 		"a model that takes over, as `MODEL[,FLAG=VALUE]`, such as ollama:qwen3,base-url=http://ollama.models:11434; may be repeated")
@@ -42,15 +43,17 @@ func (f *modelFlags) addFlags(flags *pflag.FlagSet) {
 
 func (c *modelChoice) addOptions(flags *pflag.FlagSet) {
 	flags.StringVar(&c.baseURL, "base-url", "", "the model's server, as the run's pod reaches it")
+	flags.StringVar(&c.api, "api", "", "chat, responses or messages (default: the provider's best)")
+	flags.StringVar(&c.effort, "reasoning-effort", "", fmt.Sprintf("how hard the model thinks: a `LEVEL` of %v (default: the server's)", v1alpha1.ReasoningEfforts()))
 	flags.StringVar(&c.secret, "api-key-secret", "", "the Secret with the API key, as `NAME[:KEY]`; KEY defaults to "+defaultSecretKey)
-	flags.StringVar(&c.window, "context-window", "", fmt.Sprintf("how many `TOKENS` the model can take (default %d)", v1alpha1.DefaultContextWindow))
+	flags.StringVar(&c.window, "context-window", "", fmt.Sprintf("how many `TOKENS` the model can take (default: the server's, or %d)", v1alpha1.DefaultContextWindow))
 	flags.StringVar(&c.maxOutput, "max-output-tokens", "", "the most `TOKENS` in one reply (default: the server's)")
 	flags.StringVar(&c.temperature, "temperature", "", "a `NUMBER` from 0 to 2 (default: the server's)")
 }
 
 func (f *modelFlags) set(spec *v1alpha1.AgentRunSpec) (err error) {
 	if f.first.name == "" {
-		return errors.New("name the model with --model, as in --model openai:gpt-4o-mini")
+		return errors.New("name the model with --model, as in --model " + provider.ExampleOpenAI)
 	}
 	if spec.Model, err = f.first.model(); err != nil {
 		return err
@@ -84,10 +87,16 @@ func parseFallback(typed string) (v1alpha1.Model, error) {
 }
 
 func (c *modelChoice) model() (v1alpha1.Model, error) {
-	model := v1alpha1.Model{Name: c.name, BaseURL: c.baseURL}
-	p, _, err := provider.Parse(c.name)
+	model := v1alpha1.Model{Name: c.name, BaseURL: c.baseURL, API: v1alpha1.ModelAPI(c.api), ReasoningEffort: v1alpha1.ReasoningEffort(c.effort)}
+	p, name, err := provider.Parse(c.name)
 	if err != nil {
 		return model, fmt.Errorf("--model: %w", err)
+	}
+	if p, err = p.For(name, provider.API(c.api), c.baseURL); err != nil {
+		return model, fmt.Errorf("--api: %w", err)
+	}
+	if levels := v1alpha1.ReasoningEfforts(); c.effort != "" && !slices.Contains(levels, model.ReasoningEffort) {
+		return model, fmt.Errorf("--reasoning-effort is %q; use one of %v", c.effort, levels)
 	}
 	if _, err := p.Endpoint(c.baseURL); err != nil {
 		return model, fmt.Errorf("--base-url: %w", err)

@@ -29,6 +29,7 @@ type specFlags struct {
 	name, policy, deps string
 	files, outputPaths []string
 	activeTime         time.Duration
+	loadInstructions   bool
 	models             modelFlags
 	lifetime           lifetimeFlags
 	// spec holds the flags that are a field as they stand.
@@ -49,6 +50,7 @@ func (f *specFlags) addFlags(cmd *cobra.Command) {
 	})
 	flags.StringVar(&f.deps, "deps", "", "a JSON or YAML file with the run's deps")
 	flags.StringArrayVar(&f.files, "file", nil, "a text file or a directory for the workspace, as `[DEST=]PATH`; may be repeated")
+	flags.BoolVar(&f.loadInstructions, "load-instructions", true, "give the model the workspace's AGENTS.md or CLAUDE.md")
 	flags.StringArrayVar(&f.outputPaths, "output-path", nil, "a path of the workspace to keep; may be repeated (default out)")
 	flags.Int32Var(&f.spec.Limits.Turns, "max-turns", 0, fmt.Sprintf("the most replies of the model (default %d)", v1alpha1.DefaultTurns))
 	flags.Int64Var(&f.spec.Limits.Tokens, "max-tokens", 0, fmt.Sprintf("the most tokens, over all turns (default %d)", v1alpha1.DefaultTokens))
@@ -78,6 +80,9 @@ func (f *specFlags) build(cmd *cobra.Command, term console, prompt string) (*v1a
 	}
 	if spec.Workspace, err = readWorkspace(term, f.files); err != nil {
 		return nil, err
+	}
+	if spec.Workspace != nil && !f.loadInstructions {
+		spec.Workspace.LoadInstructions = new(false)
 	}
 	if spec.Prompt, err = readPrompt(prompt, term.In); err != nil {
 		return nil, err

@@ -36,7 +36,16 @@ func (t transcript) render(e journal.Entry) string {
 	case journal.Verify:
 		return t.line(approvalview.Cyan, "verify", e.Call) + t.quote(e.Text, t.most)
 	case journal.Compaction:
-		return t.line(approvalview.Faint, "compact", fmt.Sprintf("from about %d tokens to %d", e.Compaction.Before, e.Compaction.After))
+		return t.compaction(e.Compaction)
+	case journal.Instructions:
+		if e.Text == "" {
+			return t.line(approvalview.Yellow, "file", e.Path+" is not given to the model: "+e.Reason)
+		}
+		return t.line(approvalview.Faint, "file", e.Path+" is given to the model") + t.quote(e.Text, t.most)
+	case journal.Window:
+		return t.line(approvalview.Faint, "window", fmt.Sprintf("%s holds %d tokens", e.Model, e.Window)) + t.quote(e.Text, t.most)
+	case journal.DropReasoning:
+		return t.line(approvalview.Yellow, "drop", e.Model+" goes on without its earlier reasoning") + t.quote(e.Text, t.most)
 	case journal.Overflow:
 		return t.line(approvalview.Yellow, "overflow", fmt.Sprintf("%s is now taken to hold %d tokens", e.Model, e.Window)) + t.quote(e.Text, t.most)
 	case journal.Fallback:
@@ -72,6 +81,14 @@ func (t transcript) render(e journal.Entry) string {
 		return t.end(v1alpha1.RunPhase(e.Phase), e.Reason, e.Text)
 	}
 	return ""
+}
+
+func (t transcript) compaction(how journal.Shrink) string {
+	summary := fmt.Sprintf("from about %d tokens to %d", how.Before, how.After)
+	if how.Reasoning > 0 {
+		summary += fmt.Sprintf(", without the reasoning of %d turns", how.Reasoning)
+	}
+	return t.line(approvalview.Faint, "compact", summary)
 }
 
 func (t transcript) connection(call string, link *journal.Link) string {

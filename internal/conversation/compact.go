@@ -45,20 +45,37 @@ func (c *Conversation) PageBytes(f Frame) int {
 	return min(max(share-150, stubBytes), maxPage)
 }
 
+// Window is the current model's context window, which its server may have forced below the one given.
+func (c *Conversation) Window(given int64) int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.believed(Frame{Window: given}).Window
+}
+
 func (c *Conversation) believed(f Frame) Frame {
-	f.Window = cmp.Or(c.lowered[c.state.Model], f.Window)
+	f.Window = min(f.Window, cmp.Or(c.lowered[c.state.Model], f.Window))
 	return f
 }
 
 // plan frees about half the room at once, since each compaction costs the server's cache of the prefix.
 func (c *Conversation) plan(f Frame) (journal.Entry, bool) {
 	w := c.window
-	before, room := c.gauge.size(f, w), c.gauge.room(f, w)
-	if before <= f.limit() || estimate(len(w.digest))+tokens(w.messages) <= room/2 {
+	before := c.gauge.size(f, w)
+	if before <= f.limit() {
 		return journal.Entry{}, false
 	}
-	how, digest := w.fit(room)
-	how.Before, how.After = before, c.gauge.size(f, w.shrunk(how, digest))
+	// A repository's instructions must not crowd out the work.
+	var instructionBytes int
+	if share := max(1, int(f.limit())*bytesPerToken/8); w.instructions.size() > share {
+		instructionBytes, w.instructions.limit = share, share
+	}
+	how, digest := journal.Shrink{Dropped: w.dropped}, w.digest
+	if room := c.gauge.room(f, w); estimate(len(w.digest))+tokens(w.messages) > room/2 {
+		how, digest = w.fit(room)
+	}
+	short := w.shrunk(how, digest)
+	how.Instructions, how.Reasoning = instructionBytes, w.reasoningTurns()-short.reasoningTurns()
+	how.Before, how.After = before, c.gauge.size(f, short)
 	return journal.Entry{Type: journal.Compaction, Compaction: how, Text: digest}, how.After < before
 }
 

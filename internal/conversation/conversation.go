@@ -44,6 +44,10 @@ func (c *Conversation) Apply(e journal.Entry) {
 		if !c.started {
 			c.started, c.window.prompt = true, e.Text
 		}
+	case journal.Instructions:
+		c.window.instructions = instructions{file: e.Path, text: e.Text, limit: maxInstructions}
+	case journal.DropReasoning:
+		c.window.dropReasoning()
 	case journal.Turn:
 		c.applyTurn(e)
 	case journal.Verdict:

@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -15,7 +16,8 @@ const stubBytes = 200
 
 // window is the part of the conversation that the model is sent.
 type window struct {
-	prompt string
+	instructions instructions
+	prompt       string
 	// digest stands for the turns up to dropped.
 	digest   string
 	dropped  int
@@ -31,7 +33,10 @@ type message struct {
 }
 
 func (w window) render() []model.Message {
-	all := make([]model.Message, 0, len(w.messages)+2)
+	all := make([]model.Message, 0, len(w.messages)+3)
+	if quoted := w.instructions.message(); quoted != "" {
+		all = append(all, model.Message{Role: model.User, Text: quoted})
+	}
 	all = append(all, model.Message{Role: model.User, Text: w.prompt})
 	if w.digest != "" {
 		all = append(all, model.Message{Role: model.User, Text: w.digest})
@@ -44,7 +49,8 @@ func (w window) render() []model.Message {
 
 // shrunk returns the window after a compaction. A turn goes whole, so that no call is parted from its result.
 func (w window) shrunk(how journal.Shrink, digest string) window {
-	short := window{prompt: w.prompt, digest: digest, dropped: how.Dropped}
+	short := window{instructions: w.instructions, prompt: w.prompt, digest: digest, dropped: how.Dropped}
+	short.instructions.limit = cmp.Or(how.Instructions, w.instructions.limit)
 	for _, m := range w.messages {
 		switch unheard := m.Role == model.User && m.turn == w.latest(); {
 		case how.Dropped > 0 && m.turn <= how.Dropped && !unheard:

@@ -19,6 +19,13 @@ const (
 	Start Type = "start"
 	// Workspace says that the workspace has been filled: Commit, for a git workspace.
 	Workspace Type = "workspace"
+	// Instructions is the workspace's AGENTS.md or CLAUDE.md: Path, the verdict on reading it as Action, Rule, Reason
+	// and Audit, and its content as Text. Without Text it was left out; with IsError, Reason says why it could not be read.
+	Instructions Type = "instructions"
+	// Window is the context window that a model's server states: Model, Window, and its source as Text.
+	Window Type = "window"
+	// DropReasoning takes the reasoning from the turns so far, as the server refuses it: Model, and its words as Text.
+	DropReasoning Type = "dropReasoning"
 	// Turn is a reply of the model: Turn, Model, Text, Calls, Reasoning, Truncated, Refused, Usage, Cost.
 	Turn Type = "turn"
 	// Notice is something that Gatehouse told the model between turns: Text, and a Reason if it counts towards a bound.
@@ -134,6 +141,10 @@ type Shrink struct {
 	Stubbed int `json:"stubbed,omitempty"`
 	// Limit, if set, is the bytes to which the texts of the later turns are cut.
 	Limit int `json:"limit,omitempty"`
+	// Instructions, if set, is the bytes to which the workspace's instructions are cut.
+	Instructions int `json:"instructions,omitempty"`
+	// Reasoning counts the turns whose reasoning is no longer sent.
+	Reasoning int `json:"reasoning,omitempty"`
 	// Before and After are estimates of the request's tokens.
 	Before int64 `json:"before"`
 	After  int64 `json:"after"`

@@ -12,7 +12,7 @@ import (
 
 // chatAssembler puts a chat completion together.
 type chatAssembler struct {
-	target
+	*chatProtocol
 	text      strings.Builder
 	calls     []*chatCall
 	reasoning chatReasoning
@@ -20,6 +20,7 @@ type chatAssembler struct {
 	garbled   bool
 	finish    string
 	usage     Usage
+	cost      string
 	// sawChoice tells an empty turn from an answer that is no chat completion at all.
 	sawChoice bool
 }
@@ -32,12 +33,14 @@ type chatCall struct {
 	extra any
 }
 
-func (p *chatProtocol) newAssembler() assembler { return &chatAssembler{target: p.target} }
+func (p *chatProtocol) newAssembler() assembler { return &chatAssembler{chatProtocol: p} }
 
 func (a *chatAssembler) add(event gjson.Result) bool {
 	for _, usage := range []gjson.Result{event.Get("x_groq.usage"), event.Get("usage")} {
 		if usage.Get("prompt_tokens").Int() > 0 {
-			a.usage = chatUsage(usage, event.Get("timings.cache_n").Int())
+			a.usage, a.cost = openAIUsage(usage, "prompt_tokens", "completion_tokens"), reportedCost(usage)
+			// llama.cpp reports its cached tokens outside the usage.
+			a.usage.CachedInputTokens = max(a.usage.CachedInputTokens, min(event.Get("timings.cache_n").Int(), a.usage.InputTokens))
 		}
 	}
 	choice := event.Get("choices.0")
@@ -50,17 +53,6 @@ func (a *chatAssembler) add(event gjson.Result) bool {
 		a.addMessage(choice.Get("message"), false)
 	}
 	return false // The usage comes after the finish reason.
-}
-
-// chatUsage takes the cached tokens that llama.cpp reports outside the usage.
-func chatUsage(usage gjson.Result, cached int64) Usage {
-	for _, name := range []string{"prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens"} {
-		cached = max(cached, usage.Get(name).Int())
-	}
-	input := usage.Get("prompt_tokens").Int()
-	// xAI and Gemini count reasoning in the total alone.
-	output := max(usage.Get("completion_tokens").Int(), max(usage.Get("total_tokens").Int(), 0)-input, 0)
-	return Usage{InputTokens: input, CachedInputTokens: min(max(cached, 0), input), OutputTokens: output}
 }
 
 func (a *chatAssembler) addMessage(message gjson.Result, streamed bool) {
@@ -140,6 +132,7 @@ func (a *chatAssembler) reply(ended bool) (Reply, error) {
 		Truncated: a.truncated(),
 		Refused:   a.refused || strings.HasPrefix(a.finish, "content_filter"),
 		Usage:     a.usage,
+		Cost:      a.cost,
 	}
 	fillEmptyArguments(reply.Calls, reply.Truncated)
 	// Some servers give no finish reason, but proxies also mark the end of a stream that broke.
@@ -152,7 +145,7 @@ func (a *chatAssembler) reply(ended bool) (Reply, error) {
 
 // truncated also goes by the usage, as some servers give tool_calls as the reason for a call that they cut.
 func (a *chatAssembler) truncated() bool {
-	atLimit := a.MaxOutputTokens > 0 && a.usage.OutputTokens == a.MaxOutputTokens
+	atLimit := a.limit > 0 && a.usage.OutputTokens == a.limit
 	return a.finish == "length" || a.finish == "model_length" || a.finish == "tool_calls" && atLimit
 }
 

@@ -1,18 +1,16 @@
 package model
 
 import (
-	"context"
 	"encoding/json"
-	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 )
 
 // chatProtocol speaks OpenAI chat completions.
-type chatProtocol struct{ target }
+type chatProtocol struct {
+	target
+	limit int64
+}
 
 type chatRequest struct {
 	Model               string          `json:"model"`
@@ -21,10 +19,10 @@ type chatRequest struct {
 	Temperature         *float64        `json:"temperature,omitempty"`
 	MaxTokens           int64           `json:"max_tokens,omitempty"`
 	MaxCompletionTokens int64           `json:"max_completion_tokens,omitempty"`
-	ReasoningEffort     string          `json:"reasoning_effort,omitempty"`
-	ParallelToolCalls   *bool           `json:"parallel_tool_calls,omitempty"`
-	Tools               []chatTool      `json:"tools,omitempty"`
-	Messages            []chatMessage   `json:"messages"`
+	effortFields
+	ParallelToolCalls *bool         `json:"parallel_tool_calls,omitempty"`
+	Tools             []chatTool    `json:"tools,omitempty"`
+	Messages          []chatMessage `json:"messages"`
 }
 
 type chatMessage struct {
@@ -54,40 +52,31 @@ type chatFunction struct {
 // unsigned is the signature that Google documents for calls that another model made.
 const unsigned = "skip_thought_signature_validator"
 
-func (p *chatProtocol) post(ctx context.Context, via *exchange, body json.RawMessage) (*http.Response, error) {
-	// Not NewClient, which would take a key, an organisation and headers from the environment.
-	sdk := openai.Client{Options: []option.RequestOption{
-		option.WithBaseURL(p.endpoint), option.WithHTTPClient(via), option.WithMaxRetries(0),
-	}}
-	if via.key != "" {
-		sdk.Options = append(sdk.Options, option.WithAPIKey(via.key))
-	}
-	var resp *http.Response
-	err := sdk.Post(ctx, "chat/completions", body, &resp)
-	return resp, err
-}
-
 func (p *chatProtocol) body(req Request, made concessions) any {
-	body := chatRequest{Model: p.model, Stream: true, Temperature: p.Temperature, Messages: p.messages(req, made)}
+	body := chatRequest{
+		Model: p.wireName(), Stream: true, Temperature: p.Temperature, effortFields: p.effort(p.limit, made),
+		Tools: chatTools(req.Tools), Messages: p.messages(req, made),
+	}
 	if !p.provider.NoStreamOptions && !made.has(noStreamOptions) {
 		body.StreamOptions = json.RawMessage(`{"include_usage":true}`)
 	}
 	if p.provider.MaxCompletionTokens != made.has(otherLimitName) {
-		body.MaxCompletionTokens = p.MaxOutputTokens
+		body.MaxCompletionTokens = p.limit
 	} else {
-		body.MaxTokens = p.MaxOutputTokens
-	}
-	if made.has(noEffort) {
-		body.ReasoningEffort = "none"
+		body.MaxTokens = p.limit
 	}
 	if len(req.Tools) > 0 && !p.provider.NoParallelFlag && !made.has(noParallelFlag) {
 		body.ParallelToolCalls = &p.ParallelToolCalls
 	}
-	for _, tool := range req.Tools {
-		function := chatFunction{Name: tool.Name, Description: tool.Description, Parameters: tool.Parameters}
-		body.Tools = append(body.Tools, chatTool{Type: "function", Function: function})
-	}
 	return body
+}
+
+func chatTools(tools []Tool) (wire []chatTool) {
+	for _, tool := range tools {
+		function := chatFunction{Name: tool.Name, Description: tool.Description, Parameters: tool.Parameters}
+		wire = append(wire, chatTool{Type: "function", Function: function})
+	}
+	return wire
 }
 
 func (p *chatProtocol) messages(req Request, made concessions) []chatMessage {

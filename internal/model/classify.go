@@ -21,7 +21,10 @@ var (
 		`used all available credits`, `monthly spending limit`, `key limit exceeded`, `PerDay`)
 	keyRefused = anyOf(`invalid_api_key`, `authentication_error`, `permission_error`, `API key not valid`, `incorrect API key`)
 	flagged    = anyOf(`requires moderation`)
-	badRequest = anyOf(`invalid_request_error`, `not_found_error`)
+	badRequest = anyOf(`invalid_request_error`, `not_found_error`, `invalid_prompt`, `\w_policy\b`, `policy_violation`, `data_residency`)
+	// staleReasoning is how Anthropic, Google and OpenAI refuse reasoning that is sent back.
+	staleReasoning = anyOf(`signature`, `thinking.? blocks?`, `invalid_encrypted_content`, `encrypted content .*could not be`,
+		`without its required`, `item with id .* not found`)
 )
 
 func anyOf(patterns ...string) *regexp.Regexp {
@@ -31,7 +34,7 @@ func anyOf(patterns ...string) *regexp.Regexp {
 // classify reads an error body. The status is 200 for an error that came in place of a reply.
 func classify(status int, body string) *Error {
 	detail := errorDetail(body)
-	message := cmp.Or(detail.Str, detail.Get("message").String(), detail.Get("detail").String(),
+	message := cmp.Or(detail.Str, detail.Get("message").String(), detail.Get("detail").String(), detail.Get("Message").Str,
 		strings.TrimSpace(body), http.StatusText(status))
 	// A router's own message says only that the provider behind it failed.
 	if upstream := detail.Get("metadata.raw").String(); upstream != "" {
@@ -45,6 +48,7 @@ func classify(status int, body string) *Error {
 		detail.Get("details.#.violations.#.quotaId").Raw,
 	}, " ")
 	failure := &Error{Kind: kindOf(status, words), Message: message}
+	failure.StaleReasoning = failure.Kind == BadRequest && staleReasoning.MatchString(words)
 	// Gemini asks for a wait here, and not in a header.
 	failure.retryAfter, _ = time.ParseDuration(detail.Get("details.#(retryDelay).retryDelay").Str)
 	if failure.Kind == ContextOverflow {

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-	"unicode"
 
 	"gatehouse.dev/gatehouse/internal/provider"
 	"gatehouse.dev/gatehouse/internal/text"
@@ -18,12 +17,13 @@ import (
 
 // Client asks one model. It is safe for concurrent use.
 type Client struct {
-	target   target
-	protocol protocol
-	http     *http.Client
+	target target
+	http   *http.Client
 	// conceded holds the concessions that the server has asked for.
 	conceded atomic.Uint32
 	pause    atomic.Pointer[pause]
+	// server is nil until the server has been asked what it is.
+	server atomic.Pointer[serverFacts]
 }
 
 // target is a Config resolved against the table of providers.
@@ -34,18 +34,20 @@ type target struct {
 	endpoint string
 }
 
-// protocol is one of the ways to talk to a server. The SDKs only send requests: their types encode
-// a long conversation many times over, and their accumulators expect their makers' own servers.
+// protocol is one of the APIs. The makers' SDKs are not used: their types encode a long conversation
+// many times over, and their accumulators expect their makers' own servers.
 type protocol interface {
 	// body is the wire form of a request that prepare has made acceptable.
-	body(req Request, without concessions) any
-	post(ctx context.Context, via *exchange, body json.RawMessage) (*http.Response, error)
+	body(req Request, made concessions) any
 	newAssembler() assembler
 }
 
-// New checks the configuration. It sends nothing, and takes no setting of the SDKs from the environment.
+// New checks the configuration. It sends nothing, and takes no key or address from the environment.
 func New(config Config) (*Client, error) {
 	p, model, err := provider.Parse(config.Name)
+	if err == nil {
+		p, err = p.For(model, config.API, config.BaseURL)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("choosing the model: %w", err)
 	}
@@ -56,22 +58,20 @@ func New(config Config) (*Client, error) {
 	if config.MaxOutputTokens < 0 {
 		return nil, fmt.Errorf("maxOutputTokens is %d; make it positive or leave it out", config.MaxOutputTokens)
 	}
-	if config.MaxOutputTokens == 0 && p.Protocol == provider.Messages {
-		config.MaxOutputTokens = defaultMaxTokens
-	}
-	if !strings.Contains(model, p.RefusedOnlyFor) {
-		p.RefusedKeywords = nil
-	}
 	config.Patience = config.Patience.withDefaults()
+	return &Client{target: target{Config: config, provider: p, model: model, endpoint: endpoint}, http: NewHTTPClient()}, nil
+}
 
-	c := &Client{target: target{Config: config, provider: p, model: model, endpoint: endpoint}, http: NewHTTPClient()}
-	switch p.Protocol {
-	case provider.ChatCompletions:
-		c.protocol = &chatProtocol{target: c.target}
+// protocol speaks the target's API, with an output limit that is zero for none.
+func (t target) protocol(limit int64) protocol {
+	switch t.provider.API {
+	case provider.Responses:
+		return &responsesProtocol{target: t, limit: limit}
 	case provider.Messages:
-		c.protocol = &messagesProtocol{target: c.target}
+		return &messagesProtocol{target: t, limit: limit}
+	default:
+		return &chatProtocol{target: t, limit: limit}
 	}
-	return c, nil
 }
 
 // Complete asks for the model's next turn, and retries while the server is unavailable. The error
@@ -81,62 +81,95 @@ func (c *Client) Complete(ctx context.Context, req Request) (Reply, error) {
 	if err != nil {
 		return Reply{}, &Error{Kind: BadRequest, Message: text.Line(err.Error(), maxMessageBytes)}
 	}
-	if p := c.pause.Load(); p != nil && time.Now().Before(p.until) {
-		return Reply{}, p.cause
-	}
-	reply, err := c.target.Patience.retry(ctx, c.target.OnRetry, func() (Reply, *Error) { return c.attempt(ctx, req) })
-	c.pause.Store(c.target.Patience.pauseAfter(err))
+	var reply Reply
+	err = c.withRetries(ctx, func(ctx context.Context, via *exchange) (err error) {
+		reply, err = c.complete(ctx, via, req)
+		return err
+	})
 	return reply, err
 }
 
-// ReservedOutput is the output limit that each request carries, or zero if it carries none. Most
-// servers count it against the context window.
-func (c *Client) ReservedOutput() int64 { return c.target.MaxOutputTokens }
-
-func (c *Client) attempt(ctx context.Context, req Request) (Reply, *Error) {
-	key := c.key()
-	if strings.ContainsFunc(key, unicode.IsControl) {
-		return Reply{}, &Error{Kind: KeyRefused, Message: "the API key holds a line break or another control character; store the key alone"}
+// withRetries gives each attempt an exchange of its own, with the credentials as they are then.
+func (c *Client) withRetries(ctx context.Context, attempt func(context.Context, *exchange) error) error {
+	if p := c.pause.Load(); p != nil && time.Now().Before(p.until) {
+		return p.cause
 	}
-	ctx, via := newExchange(ctx, c.http, key, c.target.Patience.IdleTimeout)
-	defer via.close()
+	err := c.target.Patience.retry(ctx, c.target.OnRetry, func() *Error {
+		credentials, failure := c.target.credentials()
+		if failure != nil {
+			return failure
+		}
+		ctx, via := newExchange(ctx, c.http, credentials, c.target.Patience.IdleTimeout)
+		defer via.close()
+		if err := attempt(ctx, via); err != nil {
+			return via.explain(ctx, err)
+		}
+		return nil
+	})
+	c.pause.Store(c.target.Patience.pauseAfter(err))
+	return err
+}
 
-	resp, err := c.send(ctx, via, req)
+func (c *Client) complete(ctx context.Context, via *exchange, req Request) (Reply, error) {
+	limit := c.ReservedOutput(req.Window)
+	server := c.facts()
+	if server.cutsSilently {
+		var err error
+		if limit, err = c.roomInOllama(ctx, via, req, limit); err != nil {
+			return Reply{}, err
+		}
+	}
+	resp, wire, err := c.send(ctx, via, req, limit)
 	if err != nil {
-		return Reply{}, via.explain(ctx, err)
+		return Reply{}, err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	reply, err := readReply(resp, c.protocol.newAssembler())
+	reply, err := readReply(resp, wire.newAssembler())
 	if err != nil {
-		return Reply{}, via.explain(ctx, err)
+		return Reply{}, err
 	}
-	if len(key) >= shortestSecret {
-		reply.Text = strings.ReplaceAll(reply.Text, key, keyMark)
-	}
-	return reply, nil
+	reply.Text = via.credentials.hideIn(reply.Text)
+	return server.check(reply)
 }
 
 // send posts the request, and again at once for each concession that the server asks for. They are
 // kept for later requests only if they helped.
-func (c *Client) send(ctx context.Context, via *exchange, req Request) (*http.Response, error) {
+func (c *Client) send(ctx context.Context, via *exchange, req Request, limit int64) (*http.Response, protocol, error) {
 	made := concessions(c.conceded.Load())
+	var keyRefusal error
 	for {
-		body, err := encode(c.protocol.body(req, made))
+		wire := c.target.protocol(c.target.concededLimit(limit, made))
+		body, err := encode(wire.body(req, made))
 		if err != nil {
-			return nil, &Error{Kind: BadRequest, Message: err.Error()}
+			return nil, nil, &Error{Kind: BadRequest, Message: err.Error()}
 		}
-		resp, err := c.protocol.post(ctx, via, body)
+		resp, err := via.do(ctx, http.MethodPost, c.target.endpoint+c.target.provider.RequestPath(c.target.model), c.target.header(via.credentials, made), body)
 		if err == nil {
-			if before := concessions(c.conceded.Or(uint32(made))); (made &^ before).has(noEffort) {
-				slog.Warn("The model works without reasoning, as its server takes tools no other way", "model", c.target.Name)
-			}
-			return resp, nil
+			c.keep(made)
+			return resp, wire, nil
 		}
-		more := askedFor(err, body) &^ made
+		if isKind(err, KeyRefused) && keyRefusal != nil {
+			return nil, nil, keyRefusal // the likelier header has the more telling answer
+		}
+		more := c.target.askedFor(err, body, via.credentials) &^ made
 		if more == 0 {
-			return nil, err
+			return nil, nil, err
+		}
+		if more.has(otherKeyHeader) {
+			keyRefusal = err
 		}
 		made |= more
+	}
+}
+
+// keep remembers concessions that helped, and logs the new ones that make the model worse.
+func (c *Client) keep(made concessions) {
+	added := made &^ concessions(c.conceded.Or(uint32(made)))
+	if added.has(noEffort) {
+		slog.Warn("The model works without reasoning, as its server takes tools no other way; set api: responses", "model", c.target.Name)
+	}
+	if added.has(noReasoning) {
+		slog.Warn("The model is not given its earlier reasoning, as its server does not take it", "model", c.target.Name)
 	}
 }
 
@@ -151,10 +184,10 @@ func encode(value any) (json.RawMessage, error) {
 	return encoded.Bytes(), nil
 }
 
-// key drops the newline that ends most keys stored from a file.
-func (c *Client) key() string {
-	if c.target.APIKey == nil {
-		return ""
+// wireName is the model's name as its server wants it.
+func (t target) wireName() string {
+	if t.provider.Name == provider.Vertex && !strings.Contains(t.model, "/") {
+		return "google/" + t.model
 	}
-	return strings.TrimSpace(c.target.APIKey())
+	return t.model
 }

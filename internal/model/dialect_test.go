@@ -24,12 +24,12 @@ var _ = Describe("A provider", func() {
 			server.ask(provider+":m", hello, withKey("k"), withLimit)
 			got := server.requests()[0]
 			Expect(got.path).To(Equal(path))
-			Expect(got.header.Get("Authorization")).To(Equal("Bearer k"))
+			Expect(got.key()).To(Equal("k"))
 			Expect(got.header.Get("Content-Type")).To(Equal("application/json"))
 			Expect(got.body.Get("@keys").Value()).To(ConsistOf(strings.Fields("model stream tools messages " + fields)))
 		},
 		Entry(nil, "anthropic", "/v1/messages", "max_tokens system tool_choice"),
-		Entry(nil, "azure", "/openai/v1/chat/completions", "max_completion_tokens"+optional),
+		Entry(nil, "bedrock", "/openai/v1/chat/completions", "max_completion_tokens"+optional),
 		Entry(nil, "custom", "/chat/completions", "max_tokens"+optional),
 		Entry(nil, "deepseek", "/chat/completions", "max_tokens"+optional),
 		Entry(nil, "gemini", "/chat/completions", "max_tokens stream_options"),
@@ -47,9 +47,9 @@ var _ = Describe("A provider", func() {
 
 	It("reserves the output limit that it is sent", func() {
 		url := serve(sayHi).url
-		Expect(newClient(chat, url).ReservedOutput()).To(BeZero())
-		Expect(newClient(chat, url, withLimit).ReservedOutput()).To(BeEquivalentTo(9))
-		Expect(newClient(messages, url).ReservedOutput()).To(BeEquivalentTo(8192))
+		Expect(newClient(chat, url).ReservedOutput(128000)).To(BeZero())
+		Expect(newClient(chat, url, withLimit).ReservedOutput(128000)).To(BeEquivalentTo(9))
+		Expect(newClient(messages, url).ReservedOutput(128000)).To(BeEquivalentTo(32000))
 	})
 
 	It("gets cache marks for Anthropic's models behind a router, and for no others", func() {
@@ -142,10 +142,18 @@ var _ = Describe("A provider", func() {
 		Expect(server.requests()).To(HaveLen(4))
 	},
 		Entry(nil, chat, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'.", "max_tokens", `"max_completion_tokens":9`),
-		Entry(nil, "azure:m", "extra_forbidden: max_completion_tokens", "max_completion_tokens", `"max_tokens":9`),
+		Entry(nil, "openai:m", "extra_forbidden: max_completion_tokens", "max_completion_tokens", `"max_tokens":9`),
 		Entry(nil, chat, "property 'reasoning_content' is unsupported", "reasoning", "tool_calls"),
-		Entry(nil, messages, "Invalid `signature` in `thinking` block", "thinking", "tool_use"),
-		Entry(nil, "gemini:m", "Corrupted thought signature.", "signed by", "skip_thought_signature_validator"),
+	)
+
+	DescribeTable("has its refusal of earlier reasoning told from other bad requests", func(complaint string, stale bool) {
+		Expect(serve(respond(400, says(complaint))).failure(chat, hello)).To(And(HaveField("Kind", model.BadRequest), HaveField("StaleReasoning", stale)))
+	},
+		Entry(nil, "Invalid `signature` in `thinking` block", true),
+		Entry(nil, "Corrupted thought signature.", true),
+		Entry(nil, "The encrypted content for item rs_1 could not be verified.", true),
+		Entry(nil, "Item 'rs_1' of type 'reasoning' was provided without its required following item.", true),
+		Entry(nil, "Invalid 'temperature'", false),
 	)
 
 	It("is sent it again if leaving it out did not help", func(ctx context.Context) {
@@ -166,7 +174,7 @@ var _ = Describe("A tool's schema", func() {
 		return server.sent("tools.0.function.parameters") + server.sent("tools.0.input_schema")
 	}
 
-	forBothProtocols(func(name string) {
+	forChatAndMessages(func(name string) {
 		DescribeTable("is a plain object at the top", func(schema, want string) { Expect(sent(name, schema)).To(MatchJSON(want)) },
 			Entry(nil, ``, `{"type":"object","properties":{}}`),
 			Entry(nil, `{"oneOf":[{"properties":{"a":{}},"required":["a"]},{"$ref":"#/$defs/B"}],"$defs":{"B":{"properties":{"b":true}}}}`,

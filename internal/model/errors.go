@@ -1,6 +1,7 @@
 package model
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
@@ -33,6 +34,9 @@ type Error struct {
 	Message string
 	// Window is the model's limit in tokens, where a ContextOverflow states it, and otherwise zero.
 	Window int64
+	// StaleReasoning marks a BadRequest that is about the model's earlier reasoning. A signature may hold only for
+	// the conversation or the account that it was made in, so the request may succeed without that reasoning.
+	StaleReasoning bool
 
 	retryAfter time.Duration
 }
@@ -42,4 +46,9 @@ func (e *Error) Error() string {
 		return fmt.Sprintf("%s: %s", e.Kind, e.Message)
 	}
 	return fmt.Sprintf("%s (HTTP %d): %s", e.Kind, e.Status, e.Message)
+}
+
+func isKind(err error, kind Kind) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Kind == kind
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -49,22 +50,22 @@ func stayOnOrigin(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// exchange is the HTTP client of one attempt. It watches for silence, and classifies refusals
-// before an SDK sees them, as each SDK understands only its maker's error bodies.
+// exchange is the HTTP client of one attempt. It watches for silence, and classifies refusals.
 type exchange struct {
-	client  *http.Client
-	key     string
-	timeout time.Duration
-	silence *time.Timer
-	cancel  context.CancelCauseFunc
-	status  int
+	client      *http.Client
+	credentials *credentials
+	timeout     time.Duration
+	silence     *time.Timer
+	cancel      context.CancelCauseFunc
+	// status is that of the latest request, or zero if it got no response.
+	status int
 }
 
 // newExchange also returns a context that ends once the server has been silent for the timeout.
-func newExchange(ctx context.Context, client *http.Client, key string, timeout time.Duration) (context.Context, *exchange) {
+func newExchange(ctx context.Context, client *http.Client, sender *credentials, timeout time.Duration) (context.Context, *exchange) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	silence := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("%w for %s", errIdle, timeout)) })
-	return ctx, &exchange{client: client, key: key, timeout: timeout, silence: silence, cancel: cancel}
+	return ctx, &exchange{client: client, credentials: sender, timeout: timeout, silence: silence, cancel: cancel}
 }
 
 func (x *exchange) close() {
@@ -72,8 +73,20 @@ func (x *exchange) close() {
 	x.cancel(nil)
 }
 
-// Do returns a successful response, or an error.
-func (x *exchange) Do(req *http.Request) (*http.Response, error) {
+// do returns a successful response, or an error. A body is JSON.
+func (x *exchange) do(ctx context.Context, method, address string, header http.Header, body []byte) (*http.Response, error) {
+	x.status = 0
+	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	if err != nil {
+		return nil, &Error{Kind: BadRequest, Message: err.Error()}
+	}
+	req.Header = header
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	if err := x.credentials.sign(req, body); err != nil {
+		return nil, err
+	}
 	resp, err := x.client.Do(req)
 	if err != nil {
 		return nil, err
@@ -99,7 +112,7 @@ func refusal(resp *http.Response) *Error {
 	failure := classify(resp.StatusCode, string(body))
 	failure.retryAfter = max(failure.retryAfter, retryAfter(resp.Header, time.Now()))
 	if resp.StatusCode == http.StatusNotFound {
-		failure.Message += fmt.Sprintf(" (at %s; check the model's name and baseURL)", resp.Request.URL)
+		failure.Message += fmt.Sprintf(" (at %s; check the model's name, baseURL and api)", resp.Request.URL)
 	}
 	return failure
 }
@@ -117,7 +130,7 @@ func (x *exchange) explain(ctx context.Context, err error) *Error {
 		}
 	}
 	failure.Status = x.status
-	failure.Message = text.Line(redact(failure.Message, x.key), maxMessageBytes)
+	failure.Message = text.Line(x.credentials.redact(failure.Message), maxMessageBytes)
 	return failure
 }
 

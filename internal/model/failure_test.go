@@ -33,7 +33,7 @@ func thenHangUp(first http.HandlerFunc) http.HandlerFunc {
 func nothing(http.ResponseWriter, *http.Request) {}
 
 var _ = Describe("A failure", func() {
-	forBothProtocols(func(name string) {
+	forChatAndMessages(func(name string) {
 		DescribeTable("is classified, and retried only if the server is unavailable",
 			func(status int, body string, want model.Kind) {
 				server := serve(respond(status, body))

@@ -56,7 +56,7 @@ var _ = Describe("A conversation that changes models", func() {
 			for _, to := range everyModel() {
 				By(from + " to " + to)
 				sent := send(Default, to, append(hello.Messages[:1:1], turns[from][2]...))
-				replays := !regexp.MustCompile("^(openai|azure|groq|mistral|xai):").MatchString(to)
+				replays := !regexp.MustCompile("^(openai|bedrock|groq|mistral|xai):").MatchString(to)
 				Expect(strings.Contains(sent, "signed by")).To(Equal(from == to && replays))
 			}
 		}
@@ -86,7 +86,7 @@ var _ = Describe("A conversation that changes models", func() {
 })
 
 var _ = Describe("A client", func() {
-	forBothProtocols(func(name string) {
+	forEachAPI(func(name string) {
 		It("keeps nothing of a conversation", func(ctx context.Context) {
 			server := serve(thinksAs(name, 1))
 			client, req := newClient(name, server.url), after(server.ask(name, hello))

@@ -17,14 +17,14 @@ import (
 var _ = Describe("The key", func() {
 	const key = "sk-SECRET/1+1"
 
-	forBothProtocols(func(name string) {
+	forEachAPI(func(name string) {
 		It("is read for each request, without the newline of its file", func(ctx context.Context) {
 			server, current := serve(sayHi), ""
 			client := newClient(name, server.url, func(c *model.Config) { c.APIKey = func() string { return current + "\n" } })
 			for i, next := range []string{"old", "new"} {
 				current = next
 				Expect(client.Complete(ctx, hello)).To(HaveField("Text", "Hi"))
-				Expect(server.requests()[i].header.Get("Authorization")).To(Equal("Bearer " + next))
+				Expect(server.requests()[i].key()).To(Equal(next))
 			}
 		})
 
@@ -94,11 +94,5 @@ var _ = Describe("The key", func() {
 	It("is in no reply's text", func() {
 		const long = "sk-proj-0123456789abcdef"
 		Expect(serve(stream(delta(`"content":"Bad: `+long+`"`), finish("stop"))).ask(chat, hello, withKey(long)).Text).To(Equal("Bad: [key]"))
-	})
-
-	It("also goes in X-Api-Key to other servers of the messages protocol", func() {
-		server := serve(sayHi)
-		server.ask(messages, hello, withKey(key))
-		Expect(server.requests()[0].header.Get("X-Api-Key")).To(Equal(key))
 	})
 })

@@ -16,6 +16,8 @@ type memo struct {
 	CallID string `json:"callID,omitempty"`
 	// Thoughts go back as content blocks.
 	Thoughts []thought `json:"thoughts,omitempty"`
+	// Items are those of a response, without their text and calls.
+	Items []item `json:"items,omitempty"`
 }
 
 // reasoningFields are the names that servers of chat completions give to reasoning.

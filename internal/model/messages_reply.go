@@ -16,6 +16,7 @@ type messagesAssembler struct {
 	// The protocol counts these three kinds of input apart.
 	fresh, cacheWritten, cacheRead int64
 	output                         int64
+	cost                           string
 }
 
 type block struct {
@@ -79,6 +80,7 @@ func (a *messagesAssembler) addUsage(usage gjson.Result) {
 	update(&a.cacheWritten, "cache_creation_input_tokens")
 	update(&a.cacheRead, "cache_read_input_tokens")
 	update(&a.output, "output_tokens")
+	a.cost = cmp.Or(reportedCost(usage), a.cost)
 }
 
 func (a *messagesAssembler) reply(ended bool) (Reply, error) {
@@ -91,6 +93,7 @@ func (a *messagesAssembler) reply(ended bool) (Reply, error) {
 	reply := Reply{
 		Truncated: a.stop == "max_tokens" || a.stop == "model_context_window_exceeded",
 		Refused:   a.stop == "refusal",
+		Cost:      a.cost,
 		Usage: Usage{
 			InputTokens: a.fresh + a.cacheWritten + a.cacheRead, CachedInputTokens: a.cacheRead, CacheWriteInputTokens: a.cacheWritten,
 			OutputTokens: a.output,

@@ -1,35 +1,37 @@
 package model
 
 import (
-	"context"
 	"encoding/json"
-	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"gatehouse.dev/gatehouse/internal/provider"
 )
 
-// defaultMaxTokens is sent when no limit is set, because this protocol demands one.
-const defaultMaxTokens = 8192
-
-// messagesVersion is the version of the API that this package writes and reads, whichever the SDK would ask
-// for. From 2026-10-21 on, any request with a temperature is refused.
-const messagesVersion = "2023-06-01"
+// These are the version of the API that this package writes and reads, and Vertex's name for it. From the
+// version 2026-10-21 on, any request with a temperature is refused.
+const (
+	messagesVersion = "2023-06-01"
+	vertexVersion   = "vertex-2023-10-16"
+)
 
 // messagesProtocol speaks Anthropic messages.
-type messagesProtocol struct{ target }
+type messagesProtocol struct {
+	target
+	limit int64
+}
 
 type messagesRequest struct {
-	Model       string          `json:"model"`
-	Stream      bool            `json:"stream"`
-	MaxTokens   int64           `json:"max_tokens"`
-	Temperature *float64        `json:"temperature,omitempty"`
-	ToolChoice  json.RawMessage `json:"tool_choice,omitempty"`
-	Tools       []messagesTool  `json:"tools,omitempty"`
-	System      []textBlock     `json:"system,omitempty"`
-	Messages    []messagesTurn  `json:"messages"`
+	Model       string   `json:"model,omitempty"`
+	Version     string   `json:"anthropic_version,omitempty"`
+	Stream      bool     `json:"stream"`
+	MaxTokens   int64    `json:"max_tokens"`
+	Temperature *float64 `json:"temperature,omitempty"`
+	effortFields
+	ToolChoice json.RawMessage `json:"tool_choice,omitempty"`
+	Tools      []messagesTool  `json:"tools,omitempty"`
+	System     []textBlock     `json:"system,omitempty"`
+	Messages   []messagesTurn  `json:"messages"`
 }
 
 type messagesTool struct {
@@ -65,27 +67,13 @@ type contentBlock struct {
 	Cache *cacheMark `json:"cache_control,omitempty"`
 }
 
-func (p *messagesProtocol) post(ctx context.Context, via *exchange, body json.RawMessage) (*http.Response, error) {
-	// Not NewClient, which would take credentials and headers from the environment and from files.
-	sdk := anthropic.Client{Options: []option.RequestOption{
-		option.WithBaseURL(p.endpoint), option.WithHTTPClient(via), option.WithMaxRetries(0), option.WithoutOpenTelemetry(),
-		option.WithHeader("Anthropic-Version", messagesVersion),
-	}}
-	if via.key != "" {
-		sdk.Options = append(sdk.Options, option.WithHeader("X-Api-Key", via.key))
-	}
-	if via.key != "" && p.endpoint != p.provider.BaseURL {
-		// Other servers of this protocol may know only a bearer token.
-		sdk.Options = append(sdk.Options, option.WithAuthToken(via.key))
-	}
-	var resp *http.Response
-	err := sdk.Post(ctx, "v1/messages", body, &resp)
-	return resp, err
-}
-
 func (p *messagesProtocol) body(req Request, made concessions) any {
 	body := messagesRequest{
-		Model: p.model, Stream: true, MaxTokens: p.MaxOutputTokens, Temperature: p.Temperature, Messages: p.turns(req.Messages, made),
+		Model: p.model, Stream: true, MaxTokens: p.limit, Temperature: p.Temperature, effortFields: p.effort(p.limit, made),
+		Messages: p.turns(req.Messages, made),
+	}
+	if p.provider.Name == provider.Vertex { // the address names the model
+		body.Model, body.Version = "", vertexVersion
 	}
 	for _, tool := range req.Tools {
 		body.Tools = append(body.Tools, messagesTool{Name: tool.Name, Description: tool.Description, InputSchema: tool.Parameters})

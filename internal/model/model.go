@@ -1,4 +1,4 @@
-// Package model asks a language model for its next turn. It hides the two wire protocols, and the
+// Package model asks a language model for its next turn. It hides the three APIs, and the
 // many ways in which servers depart from them, behind one conversation type and one set of errors.
 package model
 
@@ -6,21 +6,31 @@ import (
 	"encoding/json"
 	"net/http"
 	"time"
+
+	"gatehouse.dev/gatehouse/internal/provider"
 )
 
 // Config says which model to ask and how.
 type Config struct {
 	// Name is provider:model.
 	Name string
+	// API, if set, replaces the provider's choice.
+	API provider.API
 	// BaseURL replaces the provider's own.
 	BaseURL string
 	// APIKey is read for each request, so that a key can be rotated. Nil, or an empty key, sends none.
 	APIKey func() string
 	// Signer, if set, takes the place of APIKey.
 	Signer Signer
+	// Headers go with each request.
+	Headers []Header
+	// ReasoningEffort is left to the server when empty.
+	ReasoningEffort string
+	// ContextWindow is zero if it is not known.
+	ContextWindow int64
 	// Temperature is left to the server when nil.
 	Temperature *float64
-	// MaxOutputTokens is left to the server when zero, where the protocol allows that.
+	// MaxOutputTokens is left to the server when zero, where the API allows that.
 	MaxOutputTokens int64
 	// ParallelToolCalls lets the model make several calls in a turn. Some servers do so regardless.
 	ParallelToolCalls bool
@@ -28,6 +38,15 @@ type Config struct {
 	OnRetry func(err error, wait time.Duration)
 	// Patience bounds retries and waiting. Its zero value suits real servers.
 	Patience Patience
+}
+
+// Header is one of the user's.
+type Header struct {
+	Name string
+	// Value is read for each request.
+	Value func() string
+	// Secret keeps the value out of errors and replies, as the key is kept.
+	Secret bool
 }
 
 // Signer authenticates requests in place of an API key.
@@ -42,6 +61,8 @@ type Request struct {
 	System   string
 	Tools    []Tool
 	Messages []Message
+	// Window is the context window that the request was made to fit, or zero.
+	Window int64
 }
 
 // Tool describes a tool to the model.

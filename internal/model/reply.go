@@ -15,7 +15,7 @@ import (
 
 var (
 	errStoppedEarly = errors.New("the reply stopped before its end")
-	errNoTurn       = errors.New("the answer holds no turn of the model; check that the provider fits the server")
+	errNoTurn       = errors.New("the answer holds no turn of the model; check that the provider and api fit the server")
 )
 
 // assembler puts one reply together.
@@ -98,13 +98,13 @@ func readStream(body io.Reader, into assembler) (Reply, error) {
 // parseEvent fails for an event that is not JSON, or that reports an error.
 func parseEvent(name string, data []byte) (gjson.Result, error) {
 	event := gjson.ParseBytes(data)
-	if name == "error" {
+	if name == "error" || event.Get("type").Str == "error" {
 		return event, classify(http.StatusOK, string(data))
 	}
 	if !gjson.ValidBytes(data) {
 		return event, errors.New("the reply is cut short or is not JSON")
 	}
-	for _, holder := range []gjson.Result{event, event.Get("0"), event.Get("choices.0")} {
+	for _, holder := range []gjson.Result{event, event.Get("0"), event.Get("choices.0"), event.Get("response")} {
 		if failure := holder.Get("error"); failure.IsObject() || failure.Str != "" || holder.Get("object").Str == "error" {
 			return event, classify(http.StatusOK, holder.Raw)
 		}

@@ -106,7 +106,7 @@ var _ = Describe("A reply of the messages protocol", func() {
 		Entry("when it is not streamed, counting cached tokens as input", respond(200, `{"type":"message","stop_reason":"tool_use",
 			"content":[{"type":"text","text":"Hi"},{"type":"tool_use","id":"a","name":"read","input":{"p":1}}],
 			"usage":{"input_tokens":1,"cache_creation_input_tokens":20,"cache_read_input_tokens":300,"output_tokens":4}}`),
-			model.Reply{Text: "Hi", Calls: []model.Call{read("a", `{"p":1}`)}, Usage: model.Usage{InputTokens: 321, CachedInputTokens: 300, OutputTokens: 4}}),
+			model.Reply{Text: "Hi", Calls: []model.Call{read("a", `{"p":1}`)}, Usage: model.Usage{InputTokens: 321, CachedInputTokens: 300, CacheWriteInputTokens: 20, OutputTokens: 4}}),
 	)
 })
 

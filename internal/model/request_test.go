@@ -25,7 +25,7 @@ func conversation(turns int) model.Request {
 }
 
 var _ = Describe("A request", func() {
-	forBothProtocols(func(name string) {
+	forChatAndMessages(func(name string) {
 		DescribeTable("carries the temperature", func(temperature *float64, want string) {
 			server := serve(sayHi)
 			server.ask(name, hello, func(c *model.Config) { c.Temperature = temperature })
@@ -101,7 +101,7 @@ var _ = Describe("A request", func() {
 		Entry("custom's limit", chat, model.Config{MaxOutputTokens: 9}, "max_tokens,max_completion_tokens", `{"max_tokens":9}`),
 		Entry("no limit", chat, model.Config{}, "max_tokens,max_completion_tokens", `{}`),
 		Entry("anthropic's limit", messages, model.Config{MaxOutputTokens: 64000}, "max_tokens", `{"max_tokens":64000}`),
-		Entry("anthropic's default limit", messages, model.Config{}, "max_tokens", `{"max_tokens":8192}`),
+		Entry("anthropic's default limit", messages, model.Config{}, "max_tokens", `{"max_tokens":32000}`),
 		Entry("one call at a time", chat, model.Config{}, "parallel_tool_calls", `{"parallel_tool_calls":false}`),
 		Entry("parallel calls", chat, model.Config{ParallelToolCalls: true}, "parallel_tool_calls", `{"parallel_tool_calls":true}`),
 		Entry("anthropic's one call at a time", messages, model.Config{}, "tool_choice", `{"tool_choice":{"type":"auto","disable_parallel_tool_use":true}}`),

@@ -47,21 +47,21 @@ func (p Patience) withDefaults() Patience {
 	return p
 }
 
-func (p Patience) retry(ctx context.Context, onRetry func(error, time.Duration), attempt func() (Reply, *Error)) (Reply, error) {
+func (p Patience) retry(ctx context.Context, onRetry func(error, time.Duration), attempt func() *Error) error {
 	waits := backoff.ExponentialBackOff{
 		InitialInterval: p.FirstWait, Multiplier: 2, RandomizationFactor: 0.25, MaxInterval: longestBackoff,
 	}
 	for n := 1; ; n++ {
-		reply, failure := attempt()
+		failure := attempt()
 		switch {
 		case failure == nil:
-			return reply, nil
+			return nil
 		case ctx.Err() != nil:
-			return Reply{}, ctx.Err()
+			return ctx.Err()
 		case failure.Kind == Unavailable && failure.retryAfter > p.LongestWait:
-			return Reply{}, tooLongToWait(failure)
+			return tooLongToWait(failure)
 		case failure.Kind != Unavailable || n >= p.Attempts:
-			return Reply{}, failure
+			return failure
 		}
 		wait := max(waits.NextBackOff(), failure.retryAfter)
 		if onRetry != nil {
@@ -70,7 +70,7 @@ func (p Patience) retry(ctx context.Context, onRetry func(error, time.Duration),
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
-			return Reply{}, ctx.Err()
+			return ctx.Err()
 		}
 	}
 }

@@ -22,8 +22,15 @@ func thinksAs(name string, calls int) http.HandlerFunc {
 		return stream(append(events, stop("end_turn"), messageStop)...)
 	}
 	var events []string
+	if provider == "azure" {
+		events = append(events, itemDone(`{"type":"reasoning","id":"rs_1","encrypted_content":`+signature+`}`))
+		for range calls {
+			events = append(events, itemDone(`{"type":"function_call","id":"fc_1","call_id":"call_1","name":"read","arguments":"{}"}`))
+		}
+		return stream(append(events, ended("completed", `"output":[]`))...)
+	}
 	switch provider {
-	case "gemini":
+	case "gemini", "vertex":
 	case "openrouter":
 		events = append(events, delta(`"reasoning_details":[{"type":"reasoning.encrypted","id":"functions.read:0","data":`+signature+`}]`))
 	case "groq", "ollama", "together":
@@ -33,7 +40,7 @@ func thinksAs(name string, calls int) http.HandlerFunc {
 	}
 	for i := range calls {
 		piece := fmt.Sprintf(`"index":%d,"id":"functions.read:0","function":{"name":"read","arguments":"{\"z\":1,\"a\":2}"}`, i)
-		if provider == "gemini" && i == 0 {
+		if isGoogle(provider) && i == 0 {
 			piece += `,"extra_content":{"google":{"thought_signature":` + signature + `}}`
 		}
 		events = append(events, callPiece(piece))
@@ -47,14 +54,38 @@ func expectAcceptable(g Gomega, name string, body gjson.Result) {
 	provider, _, _ := strings.Cut(name, ":")
 	g.Expect(strings.ReplaceAll(body.Raw, `"signed by `+name+`"`, "")).NotTo(ContainSubstring("signed by"))
 	g.Expect(strings.Count(body.Raw, "cache_control")).To(BeNumerically("<=", 4))
-	if slices.Contains([]string{"openai", "azure", "groq", "mistral", "xai"}, provider) {
+	if slices.Contains([]string{"openai", "bedrock", "groq", "mistral", "xai"}, provider) {
 		g.Expect(body.Raw).NotTo(MatchRegexp("reasoning|extra_content|cache_control"))
 	}
-	if provider == "anthropic" {
+	switch provider {
+	case "anthropic":
 		expectAcceptableTurns(g, body.Get("messages").Array())
-	} else {
+	case "azure":
+		expectAcceptableItems(g, body.Get("input").Array())
+	default:
 		expectAcceptableChat(g, provider, body.Get(`messages.#(role!="system")#`).Array())
 	}
+}
+
+func isGoogle(provider string) bool { return provider == "gemini" || provider == "vertex" }
+
+func expectAcceptableItems(g Gomega, items []gjson.Result) {
+	answered := map[string]bool{}
+	for i, item := range items {
+		switch id := item.Get("call_id").Str; item.Get("type").Str {
+		case "reasoning":
+			g.Expect(items[i+1].Get("id").Str).NotTo(BeEmpty())
+		case "function_call":
+			g.Expect(answered).NotTo(HaveKey(id))
+			answered[id] = false
+		case "function_call_output":
+			g.Expect(answered).To(HaveKeyWithValue(id, false))
+			answered[id] = true
+		default:
+			g.Expect(item.Get("content").String()).NotTo(BeEmpty())
+		}
+	}
+	g.Expect(answered).NotTo(ContainElement(false))
 }
 
 func expectAcceptableTurns(g Gomega, turns []gjson.Result) {
@@ -94,7 +125,7 @@ func expectAcceptableChat(g Gomega, provider string, history []gjson.Result) {
 		if provider == "deepseek" && role == "assistant" {
 			g.Expect(m.Get("reasoning_content").Str).NotTo(BeEmpty())
 		}
-		if provider == "gemini" && m.Get("tool_calls").Exists() {
+		if isGoogle(provider) && m.Get("tool_calls").Exists() {
 			g.Expect(m.Get("tool_calls.0.extra_content.google.thought_signature").Str).To(MatchRegexp("^signed by|^skip_thought_signature_validator$"))
 		}
 		for _, id := range m.Get("tool_calls.#.id").Array() {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -24,9 +25,10 @@ func TestModel(t *testing.T) {
 }
 
 const (
-	chat     = "custom:m"
-	messages = "anthropic:m"
-	attempts = 3
+	chat      = "custom:m"
+	messages  = "anthropic:m"
+	responses = "azure:m"
+	attempts  = 3
 )
 
 var hello = model.Request{
@@ -47,6 +49,10 @@ type received struct {
 	path   string
 	header http.Header
 	body   gjson.Result
+}
+
+func (r received) key() string {
+	return strings.TrimPrefix(r.header.Get("Authorization"), "Bearer ") + r.header.Get("X-Api-Key")
 }
 
 func serve(answers ...http.HandlerFunc) *mock {
@@ -170,7 +176,11 @@ func stop(reason string) string {
 
 // sayHi answers in the protocol that it is asked in.
 func sayHi(w http.ResponseWriter, r *http.Request) {
-	if r.Header.Get("Anthropic-Version") == "" {
+	if strings.HasSuffix(r.URL.Path, "/responses") {
+		stream(itemDone(`{"type":"message","content":[{"type":"output_text","text":"Hi"}]}`), ended("completed", `"output":[]`))(w, r)
+		return
+	}
+	if r.Header.Get("Anthropic-Version") == "" && !strings.HasSuffix(r.URL.Path, ":streamRawPredict") {
 		stream(delta(`"content":"Hi"`), finish("stop"), done)(w, r)
 		return
 	}
@@ -178,7 +188,12 @@ func sayHi(w http.ResponseWriter, r *http.Request) {
 		stop("end_turn"), messageStop)(w, r)
 }
 
-func forBothProtocols(specs func(name string)) {
+func forChatAndMessages(specs func(name string)) {
 	Context("over chat completions", func() { specs(chat) })
 	Context("over messages", func() { specs(messages) })
+}
+
+func forEachAPI(specs func(name string)) {
+	forChatAndMessages(specs)
+	Context("over responses", func() { specs(responses) })
 }

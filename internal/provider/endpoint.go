@@ -5,14 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 )
+
+const vertexChat = "/endpoints/openapi"
+
+var vertexLocation = regexp.MustCompile(`^/v1\w*/projects/[^/]+/locations/[^/]+$`)
 
 // Endpoint is the base URL that requests go to: baseURL if it is given, or else the provider's own.
 // Its errors do not repeat the URL, which may hold a secret.
 func (p Provider) Endpoint(baseURL string) (string, error) {
 	baseURL = cmp.Or(baseURL, p.BaseURL)
-	example := cmp.Or(p.Example, p.BaseURL)
+	usual := p.usualAddress()
+	example := usual.String()
 	if baseURL == "" {
 		return "", fmt.Errorf("the provider %s needs a baseURL that the run's pod can reach, such as %s", p.Name, example)
 	}
@@ -22,31 +28,58 @@ func (p Provider) Endpoint(baseURL string) (string, error) {
 		return "", fmt.Errorf("baseURL is not an HTTP or HTTPS URL; write it like %s", example)
 	case u.User != nil:
 		return "", errors.New("baseURL holds a user name or password; remove it, and give the credential as the API key")
-	case p.Name == "azure" && strings.Contains(u.Path, "/openai/deployments"):
+	case p.Name == Azure && strings.Contains(u.Path, "/openai/deployments"):
 		// Not rewritten, as a policy that allows one deployment's URL would then allow them all.
 		return "", fmt.Errorf("baseURL names a deployment; write it like %s, and the model like azure:DEPLOYMENT", example)
 	case strings.ContainsAny(baseURL, "?#"):
 		return "", errors.New("baseURL has a query or a fragment, which would not be sent; remove it")
+	case p.Name == Vertex && strings.HasSuffix(u.Hostname(), ".googleapis.com") && !vertexLocation.MatchString(p.basePath(u.Path)):
+		return "", fmt.Errorf("baseURL does not end in a project and a location; write it like %s", example)
 	}
 	u.Path, u.RawPath = p.basePath(u.Path), p.basePath(u.RawPath)
-	if usual, err := url.Parse(example); err == nil && p.stopsShort(u, usual) {
+	if p.stopsShort(u, usual) {
 		u.Path = usual.Path
 	}
 	return u.String(), nil
 }
 
-// basePath drops what the protocol adds to a path, which people often write as well.
-func (p Provider) basePath(path string) string {
-	path = strings.TrimRight(path, "/")
-	if p.Protocol == Messages {
-		return strings.TrimSuffix(strings.TrimSuffix(path, "/v1/messages"), "/v1")
+// RequestPath is what a request for the model adds to the Endpoint.
+func (p Provider) RequestPath(model string) string {
+	switch {
+	case p.Name != Vertex:
+		return p.API.Path()
+	case p.API == Messages:
+		return "/publishers/anthropic/models/" + url.PathEscape(model) + ":streamRawPredict"
+	default:
+		return vertexChat + p.API.Path()
 	}
-	return strings.TrimSuffix(path, "/chat/completions")
+}
+
+// basePath drops what RequestPath adds, which people often write as well.
+func (p Provider) basePath(path string) string {
+	path = strings.TrimSuffix(strings.TrimRight(path, "/"), p.API.Path())
+	switch {
+	case p.Name == Vertex:
+		return strings.TrimSuffix(path, vertexChat)
+	case p.API == Messages:
+		return strings.TrimSuffix(path, "/v1")
+	default:
+		return path
+	}
+}
+
+// usualAddress is where the provider has its API.
+func (p Provider) usualAddress() *url.URL {
+	usual, _ := url.Parse(cmp.Or(p.Example, p.BaseURL)) // a test parses each
+	if p.API == Messages {
+		usual.Path = cmp.Or(p.MessagesPath, p.basePath(usual.Path))
+	}
+	return usual
 }
 
 // stopsShort says that an address lacks the end of the provider's usual path. Nothing is assumed of
-// a custom server, or of a gateway in front of a hosted one.
+// a custom server, of a gateway in front of a hosted one, or of a path that names a project.
 func (p Provider) stopsShort(given, usual *url.URL) bool {
-	known := p.Name != custom && (p.BaseURL == "" || given.Host == usual.Host)
+	known := p.Name != custom && p.Name != Vertex && (p.BaseURL == "" || given.Host == usual.Host)
 	return known && strings.HasPrefix(usual.Path, given.Path+"/")
 }

@@ -1,5 +1,5 @@
-// Package provider is the table of model providers: where each is served, which protocol it
-// speaks and how it departs from that protocol. It imports no SDK, so that admission can check a
+// Package provider is the table of model providers: where each is served, which APIs it
+// speaks and how it departs from them. It imports no SDK, so that admission can check a
 // model name cheaply.
 package provider
 
@@ -9,23 +9,26 @@ import (
 	"strings"
 )
 
-// Protocol is a wire protocol of model servers.
-type Protocol string
-
-// The protocols that Gatehouse speaks.
-const (
-	ChatCompletions Protocol = "chat-completions"
-	Messages        Protocol = "messages"
-)
-
 // Provider is what the part of a model name before the colon stands for.
 type Provider struct {
-	Name     string
-	Protocol Protocol
+	Name string
+	// API is the one that the provider's own server is asked in, but for the models of its Families.
+	API      API
+	Families []Family
+	// Speaks, if set, lists all the APIs that the provider's own server has.
+	Speaks []API
 	// BaseURL is where the provider is served. Where it is empty, the user must give one.
 	BaseURL string
 	// Example is the usual address of a provider that has no BaseURL.
 	Example string
+	// MessagesPath is where the messages API is, if it is not beside the others.
+	MessagesPath string
+	// KeyHeader, if set, carries the key in every API.
+	KeyHeader string
+	// Server is the program behind a provider that people run themselves.
+	Server Server
+	// Imitated says that people give this name to servers of other makers, so any Server may be behind a baseURL.
+	Imitated bool
 	// NeedsKey says that the server at BaseURL refuses requests without a key.
 	NeedsKey bool
 	// ReportsCost says that each reply of the server at BaseURL says what it cost.
@@ -34,7 +37,7 @@ type Provider struct {
 	Dialect
 }
 
-// Dialect is how a provider departs from its protocol.
+// Dialect is how a provider departs from its API.
 type Dialect struct {
 	// MaxCompletionTokens says that the output limit is called max_completion_tokens, not max_tokens.
 	MaxCompletionTokens bool
@@ -58,6 +61,35 @@ type Dialect struct {
 	RefusedKeywords []string
 	// RefusedOnlyFor, if set, is part of the name of each model that RefusedKeywords holds for.
 	RefusedOnlyFor string
+	// Effort says where a chat request has the reasoning effort.
+	Effort EffortField
+}
+
+// EffortField is a way to set the reasoning effort in chat completions.
+type EffortField int
+
+// The ways to set the effort.
+const (
+	// EffortPlain is reasoning_effort.
+	EffortPlain EffortField = iota
+	// EffortWithSwitch is reasoning_effort, but thinking.type for none.
+	EffortWithSwitch
+	// EffortInObject is reasoning.effort.
+	EffortInObject
+	// EffortInTemplate is chat_template_kwargs, in every API.
+	EffortInTemplate
+)
+
+// ServersAt returns the programs that may be behind an address.
+func (p Provider) ServersAt(baseURL string) []Server {
+	switch {
+	case p.Server != "":
+		return []Server{p.Server}
+	case p.Imitated && (p.BaseURL == "" || !p.IsOwnAddress(baseURL)):
+		return []Server{Ollama, LlamaCpp, VLLM, LMStudio}
+	default:
+		return nil
+	}
 }
 
 // Names lists the providers in alphabetical order.
@@ -83,12 +115,12 @@ func Lookup(name string) (Provider, bool) {
 func Parse(name string) (p Provider, model string, err error) {
 	prefix, model, _ := strings.Cut(name, ":")
 	if prefix == "" || strings.TrimSpace(model) == "" {
-		return Provider{}, "", fmt.Errorf("%q is not provider:model; write it like openai:gpt-4o-mini", name)
+		return Provider{}, "", fmt.Errorf("%q is not provider:model; write it like %s", name, ExampleOpenAI)
 	}
 	p, ok := Lookup(prefix)
 	if !ok {
 		return Provider{}, "", fmt.Errorf(
-			"unknown provider %q; use one of %s (custom, with a baseURL, is any server that speaks OpenAI chat completions)",
+			"unknown provider %q; use one of %s (custom, with a baseURL, is any other server)",
 			prefix, strings.Join(Names(), ", "))
 	}
 	if model != strings.TrimSpace(model) {

@@ -27,7 +27,7 @@ var _ = Describe("A model's name", func() {
 		Entry(nil, "gpt-4o", "write it like"),
 		Entry(nil, "openai:", "write it like"),
 		Entry(nil, ":gpt-4o", "write it like"),
-		Entry(nil, "opnai:gpt-4o", "use one of anthropic, azure, custom, deepseek, gemini, groq, llamacpp, lmstudio, mistral, ollama, openai, openrouter, together, vllm, xai"),
+		Entry(nil, "opnai:gpt-4o", "use one of anthropic, azure, bedrock, custom, deepseek, gemini, groq, llamacpp, lmstudio, mistral, ollama, openai, openrouter, together, vertex, vllm, xai"),
 		Entry(nil, "openai: gpt-4o", "remove them"),
 	)
 })

@@ -1,71 +1,99 @@
 package provider
 
-// local suits servers that run a model's own chat template, some of which insist on taking turns.
-var local = Dialect{ReplaysReasoning: true, StrictTurns: true}
+// The providers that code elsewhere tells apart.
+const (
+	Azure   = "azure"
+	Bedrock = "bedrock"
+	Vertex  = "vertex"
+	// custom is any server, at any path.
+	custom = "custom"
+)
 
-var refusedByXAI = []string{"minLength", "maxLength", "minItems", "maxItems", "minContains", "maxContains"}
+// Server is a program that serves models, and can say how many tokens each takes.
+type Server string
+
+// The servers that are asked.
+const (
+	LlamaCpp Server = "llamacpp"
+	LMStudio Server = "lmstudio"
+	Ollama   Server = "ollama"
+	VLLM     Server = "vllm"
+)
+
+var (
+	// local suits servers that run a model's own chat template, some of which insist on taking turns.
+	local  = Dialect{ReplaysReasoning: true, StrictTurns: true}
+	gemini = Dialect{NoParallelFlag: true, ReplaysReasoning: true, NeedsSignatures: true, OpenAPISchemas: true}
+
+	refusedByXAI = []string{"minLength", "maxLength", "minItems", "maxItems", "minContains", "maxContains"}
+
+	claude = Family{Name: "claude", API: Messages}
+)
 
 // Local servers have no BaseURL because their usual one, localhost, would be the run's own pod.
 var providers = []Provider{
 	{
-		Name: "anthropic", Protocol: Messages, BaseURL: "https://api.anthropic.com", NeedsKey: true,
-		Dialect: Dialect{ReplaysReasoning: true},
+		Name: "anthropic", API: Messages, Speaks: []API{Messages}, BaseURL: "https://api.anthropic.com", NeedsKey: true, Imitated: true,
 	},
 	{
-		Name: "azure", Protocol: ChatCompletions, Example: "https://RESOURCE.openai.azure.com/openai/v1",
+		Name: "deepseek", API: Chat, BaseURL: "https://api.deepseek.com", MessagesPath: "/anthropic", NeedsKey: true,
+		Dialect: Dialect{ReplaysReasoning: true, NeedsReasoning: true, Effort: EffortWithSwitch},
+	},
+	{
+		Name: "gemini", API: Chat, Speaks: []API{Chat}, BaseURL: "https://generativelanguage.googleapis.com/v1beta/openai", NeedsKey: true,
+		Dialect: gemini,
+	},
+	{
+		Name: "groq", API: Chat, BaseURL: "https://api.groq.com/openai/v1", NeedsKey: true,
 		Dialect: Dialect{MaxCompletionTokens: true},
 	},
 	{
-		Name: "bedrock", Protocol: Messages, Example: "https://bedrock-mantle.REGION.api.aws",
-		Dialect: Dialect{ReplaysReasoning: true},
-	},
-	{
-		Name: "vertex", Protocol: Messages, Example: "https://LOCATION-aiplatform.googleapis.com/v1/projects/PROJECT/locations/LOCATION",
-		Dialect: Dialect{ReplaysReasoning: true},
-	},
-	{
-		Name: "deepseek", Protocol: ChatCompletions, BaseURL: "https://api.deepseek.com", NeedsKey: true,
-		Dialect: Dialect{ReplaysReasoning: true, NeedsReasoning: true},
-	},
-	{
-		Name: "gemini", Protocol: ChatCompletions, BaseURL: "https://generativelanguage.googleapis.com/v1beta/openai", NeedsKey: true,
-		Dialect: Dialect{NoParallelFlag: true, ReplaysReasoning: true, NeedsSignatures: true, OpenAPISchemas: true},
-	},
-	{
-		Name: "groq", Protocol: ChatCompletions, BaseURL: "https://api.groq.com/openai/v1", NeedsKey: true,
-		Dialect: Dialect{MaxCompletionTokens: true},
-	},
-	{
-		Name: "mistral", Protocol: ChatCompletions, BaseURL: "https://api.mistral.ai/v1", NeedsKey: true,
+		Name: "mistral", API: Chat, BaseURL: "https://api.mistral.ai/v1", NeedsKey: true,
 		Dialect: Dialect{NoStreamOptions: true, StrictTurns: true},
 	},
 	{
-		Name: "openai", Protocol: ChatCompletions, BaseURL: "https://api.openai.com/v1", NeedsKey: true,
+		Name: "openai", API: Responses, Speaks: []API{Responses, Chat}, BaseURL: "https://api.openai.com/v1", NeedsKey: true, Imitated: true,
 		Dialect: Dialect{MaxCompletionTokens: true},
 	},
 	{
-		Name: "openrouter", Protocol: ChatCompletions, BaseURL: "https://openrouter.ai/api/v1", NeedsKey: true, ReportsCost: true,
+		Name: "openrouter", API: Chat, BaseURL: "https://openrouter.ai/api/v1", NeedsKey: true, ReportsCost: true,
 		Dialect: Dialect{
 			ReplaysReasoning: true, CacheMarksFor: "anthropic/", SignedDetailsFor: "google/gemini",
-			RefusedKeywords: refusedByXAI, RefusedOnlyFor: "x-ai/",
+			RefusedKeywords: refusedByXAI, RefusedOnlyFor: "x-ai/", Effort: EffortInObject,
 		},
 	},
 	{
-		Name: "together", Protocol: ChatCompletions, BaseURL: "https://api.together.xyz/v1", NeedsKey: true,
+		Name: "together", API: Chat, BaseURL: "https://api.together.xyz/v1", NeedsKey: true,
 		Dialect: Dialect{ReplaysReasoning: true},
 	},
 	{
-		Name: "xai", Protocol: ChatCompletions, BaseURL: "https://api.x.ai/v1", NeedsKey: true,
+		Name: "xai", API: Chat, BaseURL: "https://api.x.ai/v1", NeedsKey: true,
 		Dialect: Dialect{RefusedKeywords: refusedByXAI},
 	},
 
-	{Name: "llamacpp", Protocol: ChatCompletions, Example: "http://llamacpp.NAMESPACE:8080/v1", Dialect: local},
-	{Name: "lmstudio", Protocol: ChatCompletions, Example: "http://lmstudio.NAMESPACE:1234/v1", Dialect: local},
-	{Name: "ollama", Protocol: ChatCompletions, Example: "http://ollama.NAMESPACE:11434/v1", Dialect: Dialect{ReplaysReasoning: true}},
-	{Name: "vllm", Protocol: ChatCompletions, Example: "http://vllm.NAMESPACE:8000/v1", Dialect: local},
+	{
+		Name: Azure, API: Responses, Families: []Family{claude},
+		Example: "https://RESOURCE.openai.azure.com/openai/v1", MessagesPath: "/anthropic",
+		Dialect: Dialect{MaxCompletionTokens: true},
+	},
+	{
+		Name: Bedrock, API: Chat, Families: []Family{claude, {Name: "openai.gpt-oss", API: Chat}, {Name: "openai.", API: Responses}},
+		Example: "https://bedrock-mantle.REGION.api.aws/openai/v1", MessagesPath: "/anthropic",
+		Dialect: Dialect{MaxCompletionTokens: true},
+	},
+	{
+		Name: Vertex, API: Chat, Speaks: []API{Chat, Messages}, Families: []Family{claude}, KeyHeader: GoogleHeader,
+		Example: "https://LOCATION-aiplatform.googleapis.com/v1/projects/PROJECT/locations/LOCATION",
+		Dialect: gemini,
+	},
 
-	{Name: custom, Protocol: ChatCompletions, Example: "http://SERVICE.NAMESPACE:8000/v1", Dialect: Dialect{ReplaysReasoning: true}},
+	{
+		Name: "llamacpp", API: Chat, Server: LlamaCpp, Example: "http://llamacpp.NAMESPACE:8080/v1",
+		Dialect: Dialect{ReplaysReasoning: true, StrictTurns: true, Effort: EffortInTemplate},
+	},
+	{Name: "lmstudio", API: Chat, Server: LMStudio, Example: "http://lmstudio.NAMESPACE:1234/v1", Dialect: local},
+	{Name: "ollama", API: Chat, Server: Ollama, Example: "http://ollama.NAMESPACE:11434/v1", Dialect: Dialect{ReplaysReasoning: true}},
+	{Name: "vllm", API: Chat, Server: VLLM, Example: "http://vllm.NAMESPACE:8000/v1", Dialect: local},
+
+	{Name: custom, API: Chat, Imitated: true, Example: "http://SERVICE.NAMESPACE:8000/v1", Dialect: Dialect{ReplaysReasoning: true}},
 }
-
-// custom is any server of chat completions, at any path.
-const custom = "custom"

@@ -20,6 +20,8 @@ import (
 // providerNames has the providers that the conventions call otherwise than we do.
 var providerNames = map[string]attribute.KeyValue{
 	"azure":   semconv.GenAIProviderNameAzureAIOpenAI,
+	"bedrock": semconv.GenAIProviderNameAWSBedrock,
+	"vertex":  semconv.GenAIProviderNameGCPVertexAI,
 	"gemini":  semconv.GenAIProviderNameGCPGemini,
 	"mistral": semconv.GenAIProviderNameMistralAI,
 	"xai":     semconv.GenAIProviderNameXAI,

@@ -55,5 +55,32 @@ var _ = Describe("Checking a run", func() {
 		Entry("an address without a scheme", v1alpha1.Model{Name: "custom:x", BaseURL: "vllm:8000"}, "baseURL"),
 		Entry("a Secret that cannot exist", v1alpha1.Model{Name: "openai:x", APIKeySecretRef: &v1alpha1.SecretKeyReference{Name: "A", Key: "a/b"}},
 			"apiKeySecretRef.name", "apiKeySecretRef.key"),
+		Entry("an API that the provider lacks", v1alpha1.Model{Name: "anthropic:x", API: v1alpha1.ModelAPIResponses}, "api"),
+	)
+
+	key := &v1alpha1.SecretKeyReference{Name: "llm", Key: "apiKey"}
+	headers := func(key *v1alpha1.SecretKeyReference, all ...v1alpha1.ModelHeader) error {
+		return checkModel(v1alpha1.Model{Name: "custom:x", BaseURL: "http://llm", APIKeySecretRef: key, Headers: all}, nil).ToAggregate()
+	}
+
+	It("accepts a gateway's headers, and its own Authorization where the model has no key", func() {
+		Expect(headers(key, v1alpha1.ModelHeader{Name: "X-Team", Value: "é, b"}, v1alpha1.ModelHeader{Name: "X-Gateway-Key", SecretKeyRef: key})).To(Succeed())
+		Expect(headers(nil, v1alpha1.ModelHeader{Name: "Authorization", SecretKeyRef: key})).To(Succeed())
+	})
+
+	DescribeTable("refuses a header with the fix, and without its value",
+		func(key *v1alpha1.SecretKeyReference, header v1alpha1.ModelHeader, says string) {
+			Expect(headers(key, v1alpha1.ModelHeader{Name: "X-Team", Value: "a"}, header)).To(MatchError(And(
+				MatchRegexp(`^headers\[1\]\.`+says), Not(ContainSubstring("hunter2")))))
+		},
+		Entry(nil, key, v1alpha1.ModelHeader{Name: "authorization", SecretKeyRef: key}, "name.*would replace the model's key"),
+		Entry(nil, key, v1alpha1.ModelHeader{Name: "X_API_KEY", Value: "hunter2"}, "name.*would replace the model's key"),
+		Entry(nil, nil, v1alpha1.ModelHeader{Name: "api-key", Value: "hunter2"}, "name.*put the key in a Secret"),
+		Entry(nil, key, v1alpha1.ModelHeader{Name: "Host", Value: "hunter2"}, "name.*sets itself"),
+		Entry(nil, key, v1alpha1.ModelHeader{Name: "X-A: hunter2", Value: "a"}, "name.*no colon"),
+		Entry(nil, key, v1alpha1.ModelHeader{Name: "x-team", Value: "hunter2"}, "name.*repeats"),
+		Entry(nil, key, v1alpha1.ModelHeader{Name: "X-A", Value: "hunter2\n"}, "value.*newline"),
+		Entry(nil, key, v1alpha1.ModelHeader{Name: "X-A"}, "value.*missing"),
+		Entry(nil, key, v1alpha1.ModelHeader{Name: "X-A", Value: "hunter2", SecretKeyRef: key}, "value.*keep one"),
 	)
 })

@@ -9,11 +9,11 @@ import (
 	"time"
 )
 
-// Request is what a client asked, in the same form for both protocols.
+// Request is what a client asked, in the same form for every protocol.
 type Request struct {
 	// Time is when it arrived.
 	Time time.Time `json:"time,omitzero"`
-	// Protocol is "chat-completions" or "messages".
+	// Protocol is "chat-completions", "responses" or "messages".
 	Protocol string `json:"protocol"`
 	Model    string `json:"model"`
 	System   string `json:"system,omitempty"`
@@ -49,6 +49,8 @@ type Message struct {
 	CallID string     `json:"callID,omitempty"`
 	// IsError marks a failed call's result. Only the messages protocol carries it.
 	IsError bool `json:"isError,omitempty"`
+	// Reasoned marks a turn that came back with its reasoning. Only the responses protocol gives any.
+	Reasoned bool `json:"reasoned,omitempty"`
 }
 
 // MadeCall is a call as it travels on the wire.

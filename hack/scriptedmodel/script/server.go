@@ -36,6 +36,8 @@ func NewServer(apiKey string) *Server {
 	s := &Server{apiKey: apiKey, mux: http.NewServeMux(), scripts: map[string]*entry{}}
 	s.mux.HandleFunc("POST /v1/chat/completions", s.serveModel(chatWire{}))
 	s.mux.HandleFunc("POST /chat/completions", s.serveModel(chatWire{}))
+	s.mux.HandleFunc("POST /v1/responses", s.serveModel(responsesWire{}))
+	s.mux.HandleFunc("POST /responses", s.serveModel(responsesWire{}))
 	s.mux.HandleFunc("POST /v1/messages", s.serveModel(messagesWire{}))
 	s.mux.HandleFunc("PUT /scripts/{id...}", s.servePut)
 	s.mux.HandleFunc("GET /requests/{id...}", s.serveRequests)

@@ -8,7 +8,7 @@ spec:
     spec:
       prompt: Correct the spelling in docs/.
       model:
-        name: openai:gpt-4o-mini
+        name: openai:gpt-5.4-mini
         apiKeySecretRef: {name: llm, key: apiKey}
       policyRef: {name: proofreader}
       workspace:

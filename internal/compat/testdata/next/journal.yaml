@@ -1,6 +1,8 @@
 # Every type of entry and every field. The real journal stamps and seals them.
 - {type: start, run: notes, model: "openai:big", sandbox: Bubblewrap, instructions: Be brief., text: "Sum up <é> & \e[2J"}
 - {type: workspace, commit: 0123456789abcdef0123456789abcdef01234567}
+- {type: instructions, path: AGENTS.md, action: allow, reason: ToolPolicy/p gating.default, text: Use tabs.}
+- {type: window, model: "openai:big", window: 16000, text: The server takes 16000 tokens.}
 - type: turn
   turn: 1
   model: openai:big
@@ -22,7 +24,8 @@
 - {type: result, call: "1.1", text: It fai, whole: It failed., isError: true, patch: {count: 7}}
 - {type: deps, call: "1.1", patch: {count: 7}}
 - {type: overflow, model: "openai:big", window: 8000, text: The request is too long.}
-- {type: compaction, compaction: {dropped: 1, stubbed: 1, limit: 2000, before: 9000, after: 4000}, text: One turn is left out.}
+- {type: compaction, compaction: {dropped: 1, stubbed: 1, limit: 2000, instructions: 3000, reasoning: 1, before: 9000, after: 4000}, text: One turn is left out.}
+- {type: dropReasoning, model: "openai:big", text: The signature is invalid.}
 - {type: fallback, model: "anthropic:spare", modelIndex: 1, reason: ModelUnavailable, text: The server is down.}
 - {type: turn, turn: 2, model: "anthropic:spare", text: I canno, truncated: true, refused: true}
 - {type: notice, reason: AnswerCut, text: Your answer was cut.}

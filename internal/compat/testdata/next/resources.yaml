@@ -12,6 +12,9 @@
           name: openai:big
           baseURL: https://models.example.com/v1
           apiKeySecretRef: {name: llm, key: apiKey}
+          api: responses
+          reasoningEffort: high
+          headers: [{name: X-Team, value: search}, {name: X-Gateway-Key, secretKeyRef: {name: llm, key: gateway}}]
           temperature: 0.2
           maxOutputTokens: 8192
           contextWindow: 64000
@@ -25,6 +28,7 @@
           git: {url: "https://git.example.com/app.git", ref: main, depth: 5, secretRef: {name: git}}
           configMaps: [{name: fixtures, path: fixtures}]
           volumes: [{claimName: sales, path: data, subPath: q1, readOnly: true}]
+          loadInstructions: false
         persistence: {size: 2Gi, storageClassName: fast, parkAfter: 5m0s, maxRestarts: 0}
         outputSchema: {type: object, required: [count]}
         verify: {command: make test, retries: 0, timeoutSeconds: 60}

@@ -1,0 +1,129 @@
+package model
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// responsesAssembler puts a response together from its finished items. It reads no deltas, as only a
+// finished item has all of its encrypted reasoning.
+type responsesAssembler struct {
+	*responsesProtocol
+	done []gjson.Result
+	// final is the response as it ended.
+	final gjson.Result
+}
+
+func (p *responsesProtocol) newAssembler() assembler {
+	return &responsesAssembler{responsesProtocol: p}
+}
+
+func (a *responsesAssembler) add(event gjson.Result) bool {
+	switch event.Get("type").Str {
+	case "response.output_item.done":
+		a.done = append(a.done, event.Get("item"))
+	case "response.completed", "response.incomplete", "response.failed":
+		a.final = event.Get("response")
+	case "":
+		if event.Get("output").IsArray() {
+			a.final = event
+		}
+	}
+	return a.final.Exists()
+}
+
+func (a *responsesAssembler) reply(ended bool) (Reply, error) {
+	status := a.final.Get("status").Str
+	switch {
+	case !a.final.Exists() && ended && len(a.done) == 0:
+		return Reply{}, errNoTurn
+	case !a.final.Exists():
+		return Reply{}, errStoppedEarly
+	case !slices.Contains([]string{"completed", "incomplete", ""}, status):
+		return Reply{}, fmt.Errorf("the server gave up on the reply, with the status %s", status)
+	}
+	// Servers differ in which of the two lists they leave items out of.
+	output := a.final.Get("output").Array()
+	if len(a.done) >= len(output) {
+		output = a.done
+	}
+
+	usage := a.final.Get("usage")
+	reply := Reply{Usage: openAIUsage(usage, "input_tokens", "output_tokens"), Cost: reportedCost(usage)}
+	reply.Refused = a.final.Get("incomplete_details.reason").Str == "content_filter"
+	// Some servers call a reply that they cut complete.
+	reply.Truncated = status == "incomplete" && !reply.Refused || a.limit > 0 && reply.Usage.OutputTokens == a.limit
+	outline := a.readOutput(output, &reply)
+	a.keepOutline(outline, &reply)
+	fillEmptyArguments(reply.Calls, reply.Truncated)
+	return reply, nil
+}
+
+// readOutput gives the reply its text and calls, and returns the items without them.
+func (a *responsesAssembler) readOutput(output []gjson.Result, reply *Reply) (outline []item) {
+	var texts []string
+	for _, out := range output {
+		it := item{Type: out.Get("type").Str, ID: out.Get("id").Str}
+		switch it.Type {
+		case messageItem:
+			said := strings.Join(stringsOf(out.Get("content.#.text")), "")
+			refusal := strings.Join(stringsOf(out.Get("content.#.refusal")), "")
+			reply.Refused = reply.Refused || refusal != ""
+			if strings.TrimSpace(said+refusal) == "" {
+				continue
+			}
+			texts, it.Phase = append(texts, said+refusal), out.Get("phase").Str
+		case callItem:
+			reply.Calls = append(reply.Calls, Call{ID: out.Get("call_id").Str, Name: out.Get("name").Str, Arguments: out.Get("arguments").String()})
+		case reasoningItem:
+			it.Encrypted, it.Summary = out.Get("encrypted_content").Str, json.RawMessage("[]")
+			if summary := out.Get("summary"); summary.IsArray() {
+				it.Summary = json.RawMessage(summary.Raw)
+			}
+			if content := out.Get("content"); len(content.Array()) > 0 {
+				it.Content = json.RawMessage(content.Raw)
+			}
+			if it.Encrypted == "" && it.Content == nil {
+				continue // The server would look for it among what it has stored.
+			}
+		default:
+			continue
+		}
+		outline = append(outline, it)
+	}
+	reply.Text = strings.Join(texts, "\n\n")
+	return outline
+}
+
+// keepOutline keeps what must go back with the turn: its reasoning, the ids that the reasoning is
+// tied to, and the phases of its messages.
+func (a *responsesAssembler) keepOutline(outline []item, reply *Reply) {
+	for len(outline) > 0 && outline[len(outline)-1].Type == reasoningItem { // nothing follows it, so it would be refused
+		outline = outline[:len(outline)-1]
+	}
+	if slices.ContainsFunc(outline, func(it item) bool { return it.Type == reasoningItem }) {
+		for i, call := range reply.Calls {
+			reply.Calls[i].Extra = a.keep(memo{CallID: call.ID})
+		}
+		reply.Reasoning = a.keep(memo{Items: outline})
+		return
+	}
+	// An id without its reasoning would be refused too.
+	for i := range outline {
+		outline[i].ID = ""
+	}
+	if slices.ContainsFunc(outline, func(it item) bool { return it.Phase != "" }) {
+		reply.Reasoning = a.keep(memo{Items: outline})
+	}
+}
+
+func stringsOf(list gjson.Result) (all []string) {
+	for _, value := range list.Array() {
+		all = append(all, value.Str)
+	}
+	return all
+}

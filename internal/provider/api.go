@@ -1,0 +1,110 @@
+package provider
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// API is a wire protocol of model servers.
+type API string
+
+// The APIs that Gatehouse speaks: OpenAI's two, and Anthropic's.
+const (
+	Chat      API = "chat"
+	Responses API = "responses"
+	Messages  API = "messages"
+)
+
+// APIs lists them.
+var APIs = []API{Chat, Responses, Messages}
+
+// Path is what a request adds to the base URL.
+func (a API) Path() string {
+	switch a {
+	case Responses:
+		return "/responses"
+	case Messages:
+		return "/v1/messages"
+	default:
+		return "/chat/completions"
+	}
+}
+
+// Family gives the API of the models whose names contain Name.
+type Family struct {
+	Name string
+	API  API
+}
+
+// For returns the provider as it serves one model, with its API chosen. api and baseURL may be empty.
+func (p Provider) For(model string, api API, baseURL string) (Provider, error) {
+	named := apiAtEnd(baseURL)
+	switch {
+	case api != "" && !slices.Contains(APIs, api):
+		return p, fmt.Errorf("%q is no API; use one of %s, or leave it out", api, join(APIs))
+	case api != "" && named != "" && api != named:
+		return p, fmt.Errorf("the API is %s, but baseURL ends in %s; remove one of them", api, named.Path())
+	case api != "":
+		p.API = api
+	case named != "":
+		p.API = named
+	default:
+		p.API = p.defaultAPI(model, baseURL)
+	}
+	if p.Speaks != nil && !slices.Contains(p.Speaks, p.API) && p.IsOwnAddress(baseURL) {
+		return p, fmt.Errorf("%s does not serve the API %s; use one of %s", p.Name, p.API, join(p.Speaks))
+	}
+	if !strings.Contains(model, p.RefusedOnlyFor) {
+		p.RefusedKeywords = nil
+	}
+	if p.API != Chat {
+		p.ReplaysReasoning = true
+	}
+	if p.API == Messages {
+		p.OpenAPISchemas = false
+	}
+	return p, nil
+}
+
+func (p Provider) defaultAPI(model, baseURL string) API {
+	for _, family := range p.Families {
+		if strings.Contains(strings.ToLower(model), family.Name) {
+			return family.API
+		}
+	}
+	// Many gateways and other servers imitate only chat completions.
+	if p.API == Responses && !p.IsOwnAddress(baseURL) {
+		return Chat
+	}
+	return p.API
+}
+
+// IsOwnAddress is false of a gateway or another server that stands in for a provider with a BaseURL.
+func (p Provider) IsOwnAddress(baseURL string) bool {
+	if baseURL == "" || p.BaseURL == "" {
+		return true
+	}
+	given, err := url.Parse(baseURL)
+	own, _ := url.Parse(p.BaseURL)
+	// Regional addresses, such as eu.api.openai.com, are subdomains.
+	return err == nil && strings.HasSuffix("."+strings.ToLower(given.Hostname()), "."+own.Hostname())
+}
+
+func apiAtEnd(baseURL string) API {
+	for _, api := range APIs {
+		if strings.HasSuffix(strings.TrimRight(baseURL, "/"), api.Path()) {
+			return api
+		}
+	}
+	return ""
+}
+
+func join(apis []API) string {
+	names := make([]string, len(apis))
+	for i, api := range apis {
+		names[i] = string(api)
+	}
+	return strings.Join(names, ", ")
+}

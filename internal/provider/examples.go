@@ -1,0 +1,8 @@
+package provider
+
+// These are the hosted models that messages, samples and the manual name. After a change here, a test
+// in hack/manual lists the places that still have another.
+const (
+	ExampleOpenAI    = "openai:gpt-5.4-mini"
+	ExampleAnthropic = "anthropic:claude-sonnet-5-5"
+)

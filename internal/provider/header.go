@@ -1,0 +1,52 @@
+package provider
+
+import (
+	"slices"
+	"strings"
+)
+
+// The headers that carry a key.
+const (
+	BearerHeader    = "Authorization"
+	AnthropicHeader = "X-Api-Key"
+	GoogleHeader    = "X-Goog-Api-Key"
+)
+
+var (
+	keyHeaders = []string{BearerHeader, AnthropicHeader, GoogleHeader, "Api-Key"}
+	// reservedHeaders are set by HTTP, by an API, or by a signature.
+	reservedHeaders = []string{
+		"Accept-Encoding", "Anthropic-Version", "Connection", "Content-Encoding", "Content-Length", "Content-Type", "Expect", "Host",
+		"Keep-Alive", "Proxy-Authorization", "Proxy-Connection", "TE", "Trailer", "Transfer-Encoding", "Upgrade",
+		"X-Amz-Content-Sha256", "X-Amz-Date", "X-Amz-Security-Token",
+	}
+)
+
+// CarriesKey says whether a server may read its key from the header.
+func CarriesKey(header string) bool { return containsHeader(keyHeaders, header) }
+
+// IsReserved says whether a request would break if a user set the header.
+func IsReserved(header string) bool { return containsHeader(reservedHeaders, header) }
+
+// containsHeader takes "_" for "-", as some servers do.
+func containsHeader(names []string, header string) bool {
+	header = strings.ReplaceAll(header, "_", "-")
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, header) })
+}
+
+// KeyHeaders returns the headers that the key may go in, the likeliest first. A request has only one
+// of them, as Bedrock refuses one that has two.
+func (p Provider) KeyHeaders(baseURL string) []string {
+	switch {
+	case p.KeyHeader != "":
+		return []string{p.KeyHeader}
+	case p.API != Messages:
+		return []string{BearerHeader}
+	case p.Name == "anthropic" && p.IsOwnAddress(baseURL), p.Name == Azure:
+		return []string{AnthropicHeader}
+	case p.Name == "anthropic":
+		return []string{AnthropicHeader, BearerHeader}
+	default:
+		return []string{BearerHeader, AnthropicHeader}
+	}
+}
