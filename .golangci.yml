@@ -34,12 +34,13 @@ linters:
             - {pkg: gatehouse.dev/gatehouse/hack/, desc: it is not part of the product}
         # The list is closed: none of these may import a package of ours that is not on it.
         policy-does-no-io:
-          files: ["${config-path}/internal/{policy,shell,egress/host,provider,strict,text,tool,workspace}/**", "!$test"]
+          files: ["${config-path}/internal/{policy,shell,egress/host,money,provider,strict,text,tool,workspace}/**", "!$test"]
           list-mode: lax
           allow:
             - net/netip
             - net/url
             - gatehouse.dev/gatehouse/internal/egress/host
+            - gatehouse.dev/gatehouse/internal/money
             - gatehouse.dev/gatehouse/internal/policy/
             - gatehouse.dev/gatehouse/internal/provider
             - gatehouse.dev/gatehouse/internal/shell

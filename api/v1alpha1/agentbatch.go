@@ -14,6 +14,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Asking",type=integer,JSONPath=`.status.awaitingApproval`
 // +kubebuilder:printcolumn:name="Succeeded",type=integer,JSONPath=`.status.succeeded`
 // +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.failed`
+// +kubebuilder:printcolumn:name="Cost",type=string,JSONPath=`.status.usage.cost`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Succeeded")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="metadata.name becomes a label value: shorten it to 63 characters"
@@ -165,4 +166,12 @@ type BatchLimits struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	Tokens int64 `json:"tokens,omitempty"`
+
+	// cost bounds what all runs and tries cost, in US dollars, such as "25". Once it is reached, no further run
+	// starts and those under way are cancelled. Each model needs a price, or a provider that reports costs.
+	// Unset, there is no bound.
+	// +optional
+	// +kubebuilder:validation:MaxLength=22
+	// +kubebuilder:validation:Pattern=`^[0-9]{1,9}([.][0-9]{1,12})?$`
+	Cost string `json:"cost,omitempty"`
 }

@@ -95,7 +95,7 @@ type BatchRun struct {
 	Usage BatchUsage `json:"usage,omitzero"`
 }
 
-// BatchUsage counts tokens.
+// BatchUsage counts tokens, and what they cost.
 type BatchUsage struct {
 	// inputTokens counts the tokens sent to models, cached ones included.
 	// +optional
@@ -105,9 +105,15 @@ type BatchUsage struct {
 	// +optional
 	CachedInputTokens int64 `json:"cachedInputTokens,omitempty"`
 
+	// cacheWriteInputTokens counts the input tokens that providers wrote to their caches.
+	// +optional
+	CacheWriteInputTokens int64 `json:"cacheWriteInputTokens,omitempty"`
+
 	// outputTokens counts the tokens that models wrote.
 	// +optional
 	OutputTokens int64 `json:"outputTokens,omitempty"`
+
+	Spending `json:",inline"`
 }
 
 // The marks of a batch's runs.

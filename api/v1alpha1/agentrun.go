@@ -21,6 +21,7 @@ import (
 // +kubebuilder:printcolumn:name="Turns",type=integer,JSONPath=`.status.usage.turns`
 // +kubebuilder:printcolumn:name="Approval",type=string,JSONPath=`.status.pendingApproval`
 // +kubebuilder:printcolumn:name="Model",type=string,JSONPath=`.spec.model.name`,priority=1
+// +kubebuilder:printcolumn:name="Cost",type=string,JSONPath=`.status.usage.cost`,priority=1
 // +kubebuilder:printcolumn:name="Pod",type=string,JSONPath=`.status.podName`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Succeeded")].message`
@@ -248,6 +249,14 @@ type Limits struct {
 	// +kubebuilder:validation:Minimum=1
 	Tokens int64 `json:"tokens,omitempty"`
 
+	// cost bounds what the models' replies cost, in US dollars, such as "2.50". It is checked before each
+	// turn, so the last turn may pass it. Each model needs a price, or a provider that reports costs.
+	// Unset, there is no bound but a guardrail's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=22
+	// +kubebuilder:validation:Pattern=`^[0-9]{1,9}([.][0-9]{1,12})?$`
+	Cost string `json:"cost,omitempty"`
+
 	// activeTime bounds the time spent on the model and on tools. Waiting for a node, a person, a
 	// policy or the manager does not count. Defaults to 30m.
 	// +optional
@@ -264,7 +273,7 @@ const (
 	DefaultActiveTime = 30 * time.Minute
 )
 
-// WithDefaults returns the limits with every unset one filled in.
+// WithDefaults returns the limits with every unset one filled in, but cost, which has no default.
 func (l Limits) WithDefaults() Limits {
 	if l.Turns == 0 {
 		l.Turns = DefaultTurns

@@ -118,9 +118,15 @@ type Usage struct {
 	// +optional
 	CachedInputTokens int64 `json:"cachedInputTokens"`
 
-	// outputTokens counts the tokens that the model wrote.
+	// cacheWriteInputTokens counts the input tokens that the provider wrote to its cache.
+	// +optional
+	CacheWriteInputTokens int64 `json:"cacheWriteInputTokens,omitempty"`
+
+	// outputTokens counts the tokens that the model wrote, its reasoning included.
 	// +optional
 	OutputTokens int64 `json:"outputTokens"`
+
+	Spending `json:",inline"`
 
 	// verdicts counts what the policies said of the model's calls.
 	// +optional

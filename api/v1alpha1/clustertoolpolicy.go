@@ -174,6 +174,14 @@ type LimitCeilings struct {
 	// +nullable
 	Tokens *int64 `json:"tokens,omitempty"`
 
+	// cost is the ceiling on limits.cost, in US dollars, such as "5". A run whose cost cannot be counted
+	// is refused, and so is one whose own price is below the installation's.
+	// +optional
+	// +nullable
+	// +kubebuilder:validation:MaxLength=22
+	// +kubebuilder:validation:Pattern=`^[0-9]{1,9}([.][0-9]{1,12})?$`
+	Cost *string `json:"cost,omitempty"`
+
 	// activeTime is the ceiling on limits.activeTime, such as 2h.
 	// +optional
 	// +nullable

@@ -70,6 +70,8 @@ const (
 	ReasonCancelled       = "Cancelled"
 	ReasonTurnLimit       = "TurnLimitReached"
 	ReasonTokenLimit      = "TokenLimitReached"
+	ReasonCostLimit       = "CostLimitReached"
+	ReasonCostUnknown     = "CostUnknown"
 	ReasonActiveTimeLimit = "ActiveTimeLimitReached"
 	ReasonModelError      = "ModelError"
 	ReasonModelRefused    = "ModelRefused"

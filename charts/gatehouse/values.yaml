@@ -37,6 +37,10 @@ activeRuns:
   # Limits that replace perNamespace, such as {nightly: 50}.
   namespaces: {}
 
+# What models charge, by model name, in US dollars for a million tokens. A run's own price comes first. For example,
+# {"custom:large": {input: "3", cachedInput: "0.30", cacheWrite: "3.75", output: "15"}}. See docs/cost.md.
+prices: {}
+
 # A webhook that is told of each pending Approval. See docs/notifications.md.
 notifications:
   # A Secret in the release's namespace with the key url, and for json also signingKey. Empty sends nothing.

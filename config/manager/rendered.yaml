@@ -737,7 +737,7 @@ metadata:
     app.kubernetes.io/instance: "gatehouse"
     app.kubernetes.io/version: "0.1.0"
     app.kubernetes.io/managed-by: kustomize
-# The checks of runs and policies are made in this phase too, so as to speak before the CRD's schema.
+# The checks of runs, policies and amounts of money are made in this phase too, so as to speak before the CRD's schema.
 webhooks:
   - name: check-agentrun.gatehouse.dev
     admissionReviewVersions: [v1]
@@ -759,7 +759,7 @@ webhooks:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
       - name: concerns-this-webhook
-        expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])"
+        expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) || object.spec.?limits.?cost != oldObject.spec.?limits.?cost"
   - name: stamp-creator.gatehouse.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -780,7 +780,7 @@ webhooks:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
       - name: concerns-this-webhook
-        expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) || ['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])"
+        expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) || ['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key]) || object.spec.?limits.?cost != oldObject.spec.?limits.?cost"
   - name: check-policy.gatehouse.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -865,8 +865,14 @@ webhooks:
       - apiGroups: [gatehouse.dev]
         apiVersions: [v1alpha1]
         resources: [agentbatches]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         scope: "*"
+    # What is being deleted must be able to lose its finalizers while the manager is away.
+    matchConditions:
+      - name: not-just-being-deleted
+        expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
+      - name: concerns-this-webhook
+        expression: "oldObject == null || object.spec.?limits.?cost != oldObject.spec.?limits.?cost"
   - name: check-schedule.gatehouse.dev
     admissionReviewVersions: [v1]
     sideEffects: None

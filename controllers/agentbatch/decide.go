@@ -9,6 +9,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/batch"
+	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 )
 
@@ -34,7 +35,9 @@ func (l ledger) account(runs map[types.UID]*v1alpha1.AgentRun) {
 	for _, entry := range l.Runs {
 		run := runs[entry.UID]
 		if run != nil {
-			l.count(&entry, tokensOf(run.Status.Usage))
+			l.count(&entry, usageOf(run.Status.Usage))
+		} else if entry.UID != "" {
+			l.Usage.Spending = money.OfBatch(l.Usage).AtLeast().Spending()
 		}
 		switch {
 		case entry.UID == "":
@@ -54,12 +57,19 @@ func (l ledger) account(runs map[types.UID]*v1alpha1.AgentRun) {
 	l.Runs = active
 }
 
-func tokensOf(used v1alpha1.Usage) v1alpha1.BatchUsage {
-	return v1alpha1.BatchUsage{InputTokens: used.InputTokens, CachedInputTokens: used.CachedInputTokens, OutputTokens: used.OutputTokens}
+func usageOf(used v1alpha1.Usage) v1alpha1.BatchUsage {
+	return v1alpha1.BatchUsage{
+		InputTokens: used.InputTokens, CachedInputTokens: used.CachedInputTokens, CacheWriteInputTokens: used.CacheWriteInputTokens,
+		OutputTokens: used.OutputTokens, Spending: money.OfRun(used).Spending(),
+	}
 }
 
 // count adds what a run has used since it was last counted. An older view of the run takes nothing back.
 func (l ledger) count(entry *v1alpha1.BatchRun, used v1alpha1.BatchUsage) {
+	counted := money.OfBatch(entry.Usage)
+	gained := money.OfBatch(used).Since(counted)
+	l.Usage.Spending, entry.Usage.Spending = money.OfBatch(l.Usage).Add(gained).Spending(), counted.Add(gained).Spending()
+
 	raise := func(sum, counted *int64, used int64) {
 		if used > *counted {
 			*sum, *counted = *sum+used-*counted, used
@@ -67,6 +77,7 @@ func (l ledger) count(entry *v1alpha1.BatchRun, used v1alpha1.BatchUsage) {
 	}
 	raise(&l.Usage.InputTokens, &entry.Usage.InputTokens, used.InputTokens)
 	raise(&l.Usage.CachedInputTokens, &entry.Usage.CachedInputTokens, used.CachedInputTokens)
+	raise(&l.Usage.CacheWriteInputTokens, &entry.Usage.CacheWriteInputTokens, used.CacheWriteInputTokens)
 	raise(&l.Usage.OutputTokens, &entry.Usage.OutputTokens, used.OutputTokens)
 }
 
@@ -78,11 +89,17 @@ type halt struct {
 }
 
 func (l ledger) halted() *halt {
+	spent, cost := money.OfBatch(l.Usage), l.spec.Limits.Cost
 	switch tokens, budget := l.Usage.InputTokens+l.Usage.OutputTokens, l.spec.Limits.Tokens; {
 	case l.spec.Cancel:
 		return &halt{runstatus.State{Phase: v1alpha1.RunCancelled, Reason: v1alpha1.ReasonCancelled, Message: "The batch was cancelled."}, true}
 	case budget > 0 && tokens >= budget:
 		return &halt{failure(v1alpha1.ReasonTokenLimit, "The batch used up its %d spec.limits.tokens.", budget), true}
+	case cost != "" && spent.Known.GreaterThanOrEqual(money.Limit(cost)):
+		return &halt{failure(v1alpha1.ReasonCostLimit, "The batch used up its %s of spec.limits.cost.", money.Format(money.Limit(cost))), true}
+	case cost != "" && spent.Unpriced > 0:
+		return &halt{failure(v1alpha1.ReasonCostUnknown, "The batch cannot be held to spec.limits.cost, as the cost of a turn is unknown; "+
+			"give each model a whole price, and use a server that reports its usage."), true}
 	case l.spec.MaxFailed != nil && len(l.failed) > int(*l.spec.MaxFailed):
 		return &halt{failure(v1alpha1.ReasonTooManyFailed, "More items failed than the %d of spec.maxFailed.", *l.spec.MaxFailed), false}
 	}

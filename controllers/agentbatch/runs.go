@@ -12,6 +12,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/index"
+	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/owned"
 )
 
@@ -49,6 +50,9 @@ func (p *pass) findRun(ctx context.Context, entry v1alpha1.BatchRun) (*v1alpha1.
 		run := *last.(*v1alpha1.AgentRun)
 		if !run.Status.Phase.Final() {
 			run.Status.Phase = v1alpha1.RunFailed
+			if run.Status.StartTime != nil {
+				run.Status.Usage.Spending = money.OfRun(run.Status.Usage).AtLeast().Spending()
+			}
 		}
 		return &run, nil
 	}

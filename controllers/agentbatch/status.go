@@ -16,7 +16,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/runstatus"
 )
 
-// usageEvery spaces the writes that have only tokens to tell.
+// usageEvery spaces the writes that have only usage to tell.
 const usageEvery = 5 * time.Second
 
 // write stores the batch's status, or fails with a conflict if the batch has changed since it was read.

@@ -53,7 +53,7 @@ func runChanged(_ context.Context, e event.UpdateEvent, q queue) {
 	case run.Status.Phase.Final() != before.Status.Phase.Final(), run.UID != before.UID:
 		q.Add(batch)
 	case run.Generation != before.Generation, run.Status.PendingApproval != before.Status.PendingApproval,
-		tokensOf(run.Status.Usage) != tokensOf(before.Status.Usage):
+		usageOf(run.Status.Usage) != usageOf(before.Status.Usage):
 		q.AddAfter(batch, gather)
 	}
 }

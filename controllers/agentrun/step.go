@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 )
 
@@ -35,6 +36,9 @@ type release struct {
 func (s step) apply(run *v1alpha1.AgentRun, now time.Time) {
 	status := &run.Status
 	status.PendingApproval = s.pendingApproval
+	if s.state.Phase.Final() && !status.Phase.Final() && mayHaveUnreportedTurns(status) {
+		status.Usage.Spending = money.OfRun(status.Usage).AtLeast().Spending()
+	}
 	if s.release != nil {
 		status.AgentID, status.NextAttemptTime = "", &metav1.Time{Time: now.Add(s.release.pause)}
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionAgentWaiting)
@@ -47,6 +51,11 @@ func (s step) apply(run *v1alpha1.AgentRun, now time.Time) {
 	if s.cancelRequested {
 		runstatus.SetCondition(run, v1alpha1.ConditionCancelRequested, metav1.ConditionTrue, v1alpha1.ReasonCancelling, "spec.cancel is set.", now)
 	}
+}
+
+// mayHaveUnreportedTurns reports whether an agent of the run may have gone without its last report.
+func mayHaveUnreportedTurns(status *v1alpha1.AgentRunStatus) bool {
+	return (status.AgentID != "" || status.Restarts > 0) && !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionAgentLeft)
 }
 
 // within makes the step look again after d at the latest.

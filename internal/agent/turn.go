@@ -92,7 +92,7 @@ func (l loop) lowerWindow(m speaker, frame conversation.Frame, failed *model.Err
 func (l loop) prepareRequest(ctx context.Context, m speaker) (conversation.Frame, error) {
 	t, err := l.awaitLease(ctx)
 	if err == nil {
-		err = withinLimits(l.conversation.Usage(), t.limits)
+		err = withinLimits(l.conversation.Usage(), t.limits, m.Model)
 	}
 	if err == nil {
 		err = l.departure.after(ctx, func() error { return l.learnWindow(ctx, m) })

@@ -65,6 +65,19 @@ var _ = DescribeTable("An item's phase, reason, tries and tokens", func(s status
 	Entry("when the batch ended first", status{Phase: failed}, "NotRun/ 0 0 0", "ended", try(1, "")),
 )
 
+var _ = DescribeTable("An item's cost, and that of all its tries", func(first, second v1alpha1.Spending, cost, total *string) {
+	runs := []*v1alpha1.AgentRun{try(1, failed), try(2, failed)}
+	for i, spent := range []v1alpha1.Spending{first, second} {
+		runs[i].Status.Usage.Turns, runs[i].Status.Usage.Spending = 1, spent
+	}
+	Expect(batchresult.Of(&v1alpha1.AgentBatch{Status: status{FailedItems: "0"}}, make([]v1alpha1.BatchItem, 1), runs)).To(ConsistOf(
+		And(HaveField("Cost", Equal(cost)), HaveField("TotalCost", Equal(total)))))
+},
+	Entry("are exact", v1alpha1.Spending{Cost: "0.1"}, v1alpha1.Spending{Cost: "0.2"}, new("0.2"), new("0.3")),
+	Entry("have no total after a try of unknown cost", v1alpha1.Spending{}, v1alpha1.Spending{Cost: "0.2"}, new("0.2"), nil),
+	Entry("are never a part", v1alpha1.Spending{Cost: "0.1"}, v1alpha1.Spending{PartialCost: "0.2"}, nil, nil),
+)
+
 var _ = It("Each item has a directory that no name can move or share", func() {
 	var items []v1alpha1.BatchItem
 	var want []any

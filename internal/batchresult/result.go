@@ -12,6 +12,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/batch"
+	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 )
 
@@ -35,13 +36,16 @@ type Result struct {
 	Message string            `json:"message"`
 	Tries   *int64            `json:"tries"`
 	// Tokens counts those of the last try, and TotalTokens those of all.
-	Tokens      *int64             `json:"tokens"`
-	TotalTokens *int64             `json:"totalTokens"`
-	RunName     string             `json:"run"`
-	Directory   string             `json:"directory"`
-	Output      string             `json:"output"`
-	Result      json.RawMessage    `json:"result"`
-	Item        v1alpha1.BatchItem `json:"item"`
+	Tokens      *int64 `json:"tokens"`
+	TotalTokens *int64 `json:"totalTokens"`
+	// Cost and TotalCost are the same in US dollars. They are also nil where a part is unknown.
+	Cost      *string            `json:"cost"`
+	TotalCost *string            `json:"totalCost"`
+	RunName   string             `json:"run"`
+	Directory string             `json:"directory"`
+	Output    string             `json:"output"`
+	Result    json.RawMessage    `json:"result"`
+	Item      v1alpha1.BatchItem `json:"item"`
 
 	// Run is that of the last try, if it exists.
 	Run *v1alpha1.AgentRun `json:"-"`
@@ -95,7 +99,7 @@ func (r record) result(index int32, tries []*v1alpha1.AgentRun) Result {
 	case r.Status.Phase.Final():
 		return Result{
 			Phase: PhaseNotRun, Reason: runstatus.Shown(r.Status.Phase, r.Status.Conditions).Reason, Message: "The batch ended before this item started.",
-			Tries: new(int64(0)), Tokens: new(int64(0)), TotalTokens: new(int64(0)),
+			Tries: new(int64(0)), Tokens: new(int64(0)), TotalTokens: new(int64(0)), Cost: new("0"), TotalCost: new("0"),
 		}
 	case len(tries) > 0 && tryOf(tries[len(tries)-1]) >= try:
 		return lastOf(tries)
@@ -105,7 +109,7 @@ func (r record) result(index int32, tries []*v1alpha1.AgentRun) Result {
 		made := max(try-1, 0)
 		return Result{
 			Phase: v1alpha1.RunPending, Reason: ReasonNotCreated, Message: fmt.Sprintf("The run of try %d has not been created yet.", made+1),
-			Tries: &made, Tokens: new(int64(0)), TotalTokens: total(tries, made),
+			Tries: &made, Tokens: new(int64(0)), TotalTokens: total(tries, made), Cost: new("0"), TotalCost: totalCost(tries, made),
 		}
 	}
 }
@@ -134,6 +138,7 @@ func lastOf(tries []*v1alpha1.AgentRun) Result {
 	result := Result{
 		Phase: cmp.Or(state.Phase, v1alpha1.RunPending), Reason: state.Reason, Message: state.Message,
 		Tries: new(tryOf(run)), Tokens: new(tokens(run)), TotalTokens: total(tries, tryOf(run)),
+		Cost: money.OfRun(run.Status.Usage).Exact(), TotalCost: totalCost(tries, tryOf(run)),
 		RunName: run.Name, Output: run.Status.Output, Run: run,
 	}
 	if run.Status.Result != nil {
@@ -152,6 +157,18 @@ func total(tries []*v1alpha1.AgentRun, made int64) *int64 {
 		sum += tokens(run)
 	}
 	return &sum
+}
+
+// totalCost is total for their cost.
+func totalCost(tries []*v1alpha1.AgentRun, made int64) *string {
+	if int64(len(tries)) != made {
+		return nil
+	}
+	var sum money.Total
+	for _, run := range tries {
+		sum = sum.Add(money.OfRun(run.Status.Usage))
+	}
+	return sum.Exact()
 }
 
 func tokens(run *v1alpha1.AgentRun) int64 {

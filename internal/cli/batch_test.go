@@ -130,9 +130,9 @@ var _ = Describe("A batch", func() {
 				Phase: v1alpha1.RunFailed, StartTime: new(metav1.Now()), Total: 4, Succeeded: 2, SucceededItems: "0-1", Failed: 1, FailedItems: "2",
 			},
 		}}
-		s.addRun(0, v1alpha1.AgentRunStatus{Phase: v1alpha1.RunSucceeded, Result: &runtime.RawExtension{Raw: []byte(`{"a":1}`)}, Usage: v1alpha1.Usage{InputTokens: 7}}, "workspace/out/a", "0")
+		s.addRun(0, v1alpha1.AgentRunStatus{Phase: v1alpha1.RunSucceeded, Result: &runtime.RawExtension{Raw: []byte(`{"a":1}`)}, Usage: v1alpha1.Usage{InputTokens: 7, Spending: v1alpha1.Spending{Cost: "0.07"}}}, "workspace/out/a", "0")
 		s.addRun(1, v1alpha1.AgentRunStatus{Phase: v1alpha1.RunSucceeded, Output: "=é\x1b[2J\nb"}, "workspace/out/a", "1")
-		s.addRun(2, v1alpha1.AgentRunStatus{Phase: v1alpha1.RunFailed}, []string{}...)
+		s.addRun(2, v1alpha1.AgentRunStatus{Phase: v1alpha1.RunFailed, Usage: v1alpha1.Usage{Turns: 1}}, []string{}...)
 		api = httptest.NewServer(s)
 		DeferCleanup(api.Close)
 	})
@@ -151,10 +151,20 @@ var _ = Describe("A batch", func() {
 			Expect(plugin("batch", "progress", "audit").Out).To(HaveSuffix(", " + shown + " tokens\n"))
 		}, Entry(nil, int64(9_999), "9999"), Entry(nil, int64(999_949), "999.9k"), Entry(nil, int64(999_950), "1.00M"))
 
+		DescribeTable("with its cost", func(spent v1alpha1.Spending, limit, shown, data string) {
+			s.batch.Status.Usage, s.batch.Spec.Limits.Cost = v1alpha1.BatchUsage{InputTokens: 9, Spending: spent}, limit
+			Expect(plugin("batch", "progress", "audit").Out).To(HaveSuffix("9 tokens" + shown + "\n"))
+			Expect(plugin("batch", "progress", "audit", "-o", "json").Out).To(HaveSuffix(`"tokens":9,` + data + "}\n"))
+		},
+			Entry(nil, v1alpha1.Spending{Cost: "1.5"}, "25", ", $1.50/$25.00", `"cost":"1.5","costLimit":"25"`),
+			Entry(nil, v1alpha1.Spending{PartialCost: "0.0312", UnpricedTurns: 2}, "", ", at least $0.0312", `"partialCost":"0.0312","unpricedTurns":2`),
+			Entry(nil, v1alpha1.Spending{UnpricedTurns: 2}, "1", ", unknown/$1.00", `"unpricedTurns":2,"costLimit":"1"`),
+		)
+
 		It("with an exit status for how it ends", func() {
 			Expect(plugin("batch", "progress", "batch/audit")).To(ends(1, `^\[#{10}x{5}-{5}\] 3/4`, "ended as Failed"))
 			s.batch.Status = running(0)
-			Expect(plugin("batch", "progress", "audit", "--watch=false", "-o", "json")).To(ends(0, `"tokens":12300}\n$`, nothing))
+			Expect(plugin("batch", "progress", "audit", "--watch=false", "-o", "json")).To(ends(0, `"tokens":12300,"unpricedTurns":1}\n$`, nothing))
 			s.batch.Status.Conditions = []metav1.Condition{
 				{Type: v1alpha1.ConditionSucceeded, Reason: "RunRefused", Message: "No\x1b quota."}, {Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue},
 			}
@@ -178,18 +188,18 @@ var _ = Describe("A batch", func() {
 		It("as a table, JSON Lines and CSV", func() {
 			s.addRun(0, v1alpha1.AgentRunStatus{Phase: v1alpha1.RunSucceeded, Output: "of an earlier batch of that name"})
 			s.runs[3].OwnerReferences[0].UID = "earlier"
-			Expect(plugin("batch", "results", "audit")).To(Equal(outcome{Out: `INDEX   NAME     PHASE       REASON   TRIES   TOKENS   OUTPUT
-0       api      Succeeded   -        1       7        {"a":1}
-1       ../API   Succeeded   -        1       0        =é\u001b[2J b
-2       =web     Failed      -        1       0        -
-3       late     NotRun      -        0       0        -
+			Expect(plugin("batch", "results", "audit")).To(Equal(outcome{Out: `INDEX   NAME     PHASE       REASON   TRIES   TOKENS   COST   OUTPUT
+0       api      Succeeded   -        1       7        0.07   {"a":1}
+1       ../API   Succeeded   -        1       0        0      =é\u001b[2J b
+2       =web     Failed      -        1       0        -      -
+3       late     NotRun      -        0       0        0      -
 `}))
 			Expect(strings.Split(plugin("batch", "results", "audit", "-o", "jsonl").Out, "\n")).To(HaveExactElements(
 				ContainSubstring(`"result":{"a":1},"item":{"name":"api"}`), ContainSubstring(`"output":"=é\u001b[2J\nb"`), ContainSubstring(`"=web"`), ContainSubstring("NotRun"), ""))
 			file, marked := strings.CutPrefix(plugin("batch", "results", "audit", "-o", "csv").Out, "\ufeff")
 			Expect(marked).To(BeTrue())
 			Expect(csv.NewReader(strings.NewReader(file)).ReadAll()).To(HaveExactElements(
-				ContainElement("output"), ContainElements("7", `{"a":1}`), ContainElement("'=é\\u001b[2J\nb"), ContainElement("'=web"), ContainElement("NotRun")))
+				ContainElement("output"), ContainElements("7", "0.07", `{"a":1}`), ContainElement("'=é\\u001b[2J\nb"), ContainElement("'=web"), ContainElement("NotRun")))
 		})
 
 		It("for 10,000 items of a file, read in pages", func() {

@@ -16,6 +16,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/approvalview"
 	"gatehouse.dev/gatehouse/internal/kube"
+	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -47,6 +48,8 @@ type progress struct {
 	AwaitingApproval int32             `json:"awaitingApproval"`
 	Tokens           int64             `json:"tokens"`
 	TokenLimit       int64             `json:"tokenLimit,omitempty"`
+	v1alpha1.Spending
+	CostLimit string `json:"costLimit,omitempty"`
 }
 
 func newProgress(term console, cluster *cluster) *cobra.Command {
@@ -54,8 +57,8 @@ func newProgress(term console, cluster *cluster) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "progress BATCH",
 		Aliases: []string{"status"},
-		Short:   "Show a batch's counts and tokens until it ends",
-		Long: `Show a batch's counts and tokens until it ends. Ctrl-C detaches, and the batch goes on.
+		Short:   "Show a batch's counts, tokens and cost until it ends",
+		Long: `Show a batch's counts, tokens and cost until it ends. Ctrl-C detaches, and the batch goes on.
 
 The exit status is 0 if the batch succeeded, 1 if it did not, and 130 if you detached.`,
 		Example:           "  kubectl gatehouse batch progress audit",
@@ -133,6 +136,7 @@ func progressOf(b *v1alpha1.AgentBatch) progress {
 		Total: cmp.Or(status.Total, int32(len(b.Spec.Items))), Succeeded: status.Succeeded, Failed: status.Failed,
 		Active: status.Active, AwaitingApproval: status.AwaitingApproval,
 		Tokens: status.Usage.InputTokens + status.Usage.OutputTokens, TokenLimit: b.Spec.Limits.Tokens,
+		Spending: money.OfBatch(status.Usage).Spending(), CostLimit: b.Spec.Limits.Cost,
 	}
 }
 
@@ -156,7 +160,7 @@ func (p progress) line(width int) string {
 	if counts += ", " + abbreviated(p.Tokens); p.TokenLimit > 0 {
 		counts += "/" + abbreviated(p.TokenLimit)
 	}
-	counts += " tokens"
+	counts += " tokens" + p.cost()
 	if width == 0 {
 		return p.bar(widestBar) + counts
 	}
@@ -164,6 +168,17 @@ func (p progress) line(width int) string {
 		return p.bar(min(room, widestBar)) + counts
 	}
 	return ansi.Truncate(counts, width-1, "")
+}
+
+// cost ends the line. It is empty for a batch that has neither a known cost nor a limit.
+func (p progress) cost() string {
+	switch spent := money.Of(p.Spending); {
+	case p.CostLimit != "":
+		return fmt.Sprintf(", %s/%s", spent, money.Format(money.Limit(p.CostLimit)))
+	case p.Cost != "" || spent.Known.IsPositive():
+		return ", " + spent.String()
+	}
+	return ""
 }
 
 // bar has a # for what has succeeded and an x for what has failed. It is full only at the end.

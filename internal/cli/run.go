@@ -15,6 +15,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/approvalview"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/kube"
+	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/provider"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 	"gatehouse.dev/gatehouse/internal/text"
@@ -151,8 +152,8 @@ func (c *runCommand) finish(t transcript, run *v1alpha1.AgentRun, logged string)
 	var unsuccessful error
 	if state.Phase == v1alpha1.RunSucceeded {
 		used := run.Status.Usage
-		_ = t.write(t.line(approvalview.Green, "end", fmt.Sprintf("%s (turns: %d, calls: %d, tokens: %d)", // The answer matters more.
-			state.Phase, used.Turns, used.ToolCalls, used.InputTokens+used.OutputTokens)))
+		_ = t.write(t.line(approvalview.Green, "end", fmt.Sprintf("%s (turns: %d, calls: %d, tokens: %d, cost: %s)", // The answer matters more.
+			state.Phase, used.Turns, used.ToolCalls, used.InputTokens+used.OutputTokens, money.OfRun(used))))
 	} else {
 		unsuccessful = fmt.Errorf("the run %s ended as %s (%s): %s", run.Name, state.Phase, state.Reason, text.Line(state.Message, maxField))
 	}

@@ -62,6 +62,12 @@ spec:
   limits: {turns: 3, tokens: 5000000, activeTime: 1m30s}`))
 	})
 
+	It("has a price and a limit on cost, exactly as they were typed", func() {
+		spec := specOf(dryRun("", "p", "--max-cost", "2.50", "--price", "input=3,cachedInput=0.30,cacheWrite=3.75,output=15"))
+		Expect(spec.Limits.Cost).To(Equal("2.50"))
+		Expect(spec.Model.Price).To(Equal(&v1alpha1.Price{Input: "3", CachedInput: "0.30", CacheWrite: "3.75", Output: "15"}))
+	})
+
 	DescribeTable("keeps a prompt from standard input as it is", func(prompt string) {
 		Expect(specOf(dryRun(prompt, "-")).Prompt).To(Equal(prompt))
 	}, Entry(nil, "yes"), Entry(nil, "\n\t$(X) $$\r\n  ---\n\n"), Entry(nil, "\x1b[2J\x7f\u0085\u009b\u2028\u202e😀"))
@@ -92,6 +98,13 @@ spec:
 		Entry(nil, "not the API key itself\n$", "p", "--api-key-secret", "sk-Secret"),
 		Entry(nil, "--name is", "p", "--name", "Job"),
 		Entry(nil, "--max-turns must", "p", "--max-turns", "0"),
+		Entry(nil, "--max-cost must be US dollars", "p", "--max-cost", "$3"),
+		Entry(nil, "--max-cost must be US dollars", "p", "--max-cost", ""),
+		Entry(nil, "--max-cost must be above 0", "p", "--max-cost", "0.00"),
+		Entry(nil, "--price: output is missing", "p", "--price", "input=3"),
+		Entry(nil, "--price: input must be US dollars", "p", "--price", "input=-1,output=1"),
+		Entry(nil, "write it like input=3", "p", "--price", "input=1,5,output=1"),
+		Entry(nil, "each amount once", "p", "--price", "input=1,input=2,output=1"),
 		Entry(nil, "is absolute", "p", "--output-path", "/etc"),
 		Entry(nil, "use client, server or none", "p", "--dry-run=yes"),
 	)

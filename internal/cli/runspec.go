@@ -32,6 +32,7 @@ type specFlags struct {
 	loadInstructions   bool
 	models             modelFlags
 	lifetime           lifetimeFlags
+	cost               costFlags
 	// spec holds the flags that are a field as they stand.
 	spec v1alpha1.AgentRunSpec
 }
@@ -41,6 +42,7 @@ func (f *specFlags) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&f.name, "name", "", "the name of the run (default: a random one)")
 	f.models.addFlags(flags)
 	f.lifetime.addFlags(flags)
+	f.cost.addFlags(flags)
 	flags.StringVar(&f.policy, "policy", "", "the name of a ToolPolicy (default: read freely, and ask for the rest)")
 	flags.StringVar(&f.spec.Instructions, "instructions", "", "the system prompt")
 	flags.BoolFunc("unattended", "refuse the calls that would wait for a person", func(value string) error {
@@ -74,7 +76,7 @@ func (f *specFlags) build(cmd *cobra.Command, term console, prompt string) (*v1a
 		spec.PolicyRef = &v1alpha1.PolicyReference{Name: f.policy}
 	}
 	err := errors.Join(f.models.set(spec), f.setLimits(cmd, &spec.Limits), f.setOutputs(spec), f.setDeps(spec, term.In),
-		f.lifetime.set(cmd.Flags().Changed, spec))
+		f.lifetime.set(cmd.Flags().Changed, spec), f.cost.set(cmd.Flags().Changed, spec))
 	if err != nil {
 		return nil, err
 	}

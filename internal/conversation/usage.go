@@ -3,6 +3,7 @@ package conversation
 import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/money"
 )
 
 // Usage returns the totals so far.
@@ -16,7 +17,9 @@ func (c *Conversation) countTurn(e journal.Entry) {
 	c.usage.Turns++
 	c.usage.InputTokens += e.Usage.InputTokens
 	c.usage.CachedInputTokens += e.Usage.CachedInputTokens
+	c.usage.CacheWriteInputTokens += e.Usage.CacheWriteInputTokens
 	c.usage.OutputTokens += e.Usage.OutputTokens
+	c.usage.Spending = money.Of(c.usage.Spending).Add(money.OfTurn(e.Cost)).Spending()
 	for range e.Calls {
 		c.usage.ToolCalls++
 	}

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/protocol"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 )
@@ -30,6 +31,8 @@ type Config struct {
 	// Informers tell of changes to what Client reads. They must come from NewInformer.
 	Informers cache.Informers
 	Status    runstatus.Writer
+	// Prices are given to the models that have none of their own.
+	Prices money.Prices
 	// Ping fails if the API server cannot be reached, and so the cache may be stale.
 	Ping func(context.Context) error
 }

@@ -61,6 +61,11 @@ func (g *gateway) assignment(ctx context.Context, who caller) (protocol.Assignme
 		return protocol.Assignment{}, err
 	}
 	run.Spec.Cancel = run.Stopping()
+	// An agent keeps the models that it first got, so new prices hold from a run's next pod.
+	run.Spec.Model = g.Prices.Apply(run.Spec.Model)
+	for i, fallback := range run.Spec.FallbackModels {
+		run.Spec.FallbackModels[i] = g.Prices.Apply(fallback)
+	}
 	revision := sha256.Sum256(fmt.Appendf(nil, "%d %s %s", run.Generation, policies.Missing, policies.Objects))
 	return protocol.Assignment{
 		Revision: fmt.Sprintf("%x", revision[:12]),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/money"
 )
 
 // maxCount is beyond any real run, and keeps the sums of a batch and of the metrics from overflowing.
@@ -19,7 +20,11 @@ func noteWork(status *v1alpha1.AgentRunStatus, reported v1alpha1.Usage, commit s
 	raise(&used.ToolCalls, reported.ToolCalls)
 	raise(&used.InputTokens, reported.InputTokens)
 	raise(&used.CachedInputTokens, reported.CachedInputTokens)
+	raise(&used.CacheWriteInputTokens, reported.CacheWriteInputTokens)
 	raise(&used.OutputTokens, reported.OutputTokens)
+
+	reported.UnpricedTurns = min(reported.UnpricedTurns, maxCount)
+	used.Spending = money.Of(used.Spending).Raise(money.Of(reported.Spending)).Spending()
 
 	raise(&used.Verdicts.Allow, reported.Verdicts.Allow)
 	raise(&used.Verdicts.Approve, reported.Verdicts.Approve)

@@ -84,7 +84,8 @@ var _ = It("Compatibility: the gateway records an exchange with today's client, 
 	}
 	const commit = "0123456789abcdef0123456789abcdef01234567"
 	usage := v1alpha1.Usage{
-		Turns: 2, ToolCalls: 3, InputTokens: 100, CachedInputTokens: 40, OutputTokens: 20,
+		Turns: 2, ToolCalls: 3, InputTokens: 100, CachedInputTokens: 40, CacheWriteInputTokens: 10, OutputTokens: 20,
+		Spending: v1alpha1.Spending{PartialCost: "0.0005", UnpricedTurns: 1},
 		Verdicts: v1alpha1.Verdicts{Allow: 1, Approve: 1, Block: 1}, ModelErrors: v1alpha1.ModelErrors{Unavailable: 1},
 	}
 

@@ -43,7 +43,8 @@ func newReplica() *replica {
 	return &replica{options: manager.Options{
 		Namespace: systemNamespace, Name: release, Host: loopback, ListenHost: loopback,
 		WebhookPort: ports[0], GatewayPort: ports[1], HealthAddress: fmt.Sprintf("%s:%d", loopback, ports[2]), MetricsAddress: "0",
-		Pods: podspec.Config{Image: "agent:test", SeccompProfile: seccomp.ProfilePath, AppArmorProfile: apparmor.ProfileName},
+		Prices: installedPrices,
+		Pods:   podspec.Config{Image: "agent:test", SeccompProfile: seccomp.ProfilePath, AppArmorProfile: apparmor.ProfileName},
 	}}
 }
 

@@ -75,13 +75,13 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 	cached, live, events := mgr.GetClient(), liveReader{mgr.GetAPIReader()}, mgr.GetEventRecorder("gatehouse")
 	status := runstatus.Writer{Client: cached, Events: events, Count: metrics.RunChanged}
 	keeper.Client = cached
-	webhook.Register(mgr.GetWebhookServer(), live, fmt.Sprintf("system:serviceaccount:%s:%s", o.Namespace, o.Name))
+	webhook.Register(mgr.GetWebhookServer(), live, o.Prices, fmt.Sprintf("system:serviceaccount:%s:%s", o.Namespace, o.Name))
 
 	err = errors.Join(
 		index.Register(ctx, mgr.GetFieldIndexer()),
 		keeper.SetupWithManager(mgr),
 		(&agentrun.Reconciler{Client: cached, Live: live, Logs: core, Status: status, Pods: o.Pods, CABundle: keeper.Bundle, Limits: o.ActiveRuns}).SetupWithManager(mgr),
-		(&agentbatch.Reconciler{Client: cached, Live: live, Events: events, CheckItems: webhook.Templates{Live: live}.CheckItems}).SetupWithManager(mgr),
+		(&agentbatch.Reconciler{Client: cached, Live: live, Events: events, CheckItems: webhook.Templates{Live: live, Prices: o.Prices}.CheckItems}).SetupWithManager(mgr),
 		(&agentschedule.Reconciler{Client: cached, Live: live, Events: events}).SetupWithManager(mgr),
 		(&approval.Reconciler{Client: cached, Live: live, Events: events}).SetupWithManager(mgr),
 		(&toolpolicy.Reconciler{Client: cached, Events: events, Kind: policystore.ToolPolicy}).SetupWithManager(mgr),

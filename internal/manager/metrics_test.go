@@ -57,9 +57,9 @@ var _ = It("Metrics add up in Prometheus over two replicas and a change of leade
 	})
 
 	By("taking reports that are repeated, late and false")
-	early := v1alpha1.Usage{Turns: 1, InputTokens: 100, Verdicts: v1alpha1.Verdicts{Allow: 1}}
+	early := v1alpha1.Usage{Turns: 1, InputTokens: 100, Spending: v1alpha1.Spending{Cost: "0.25"}, Verdicts: v1alpha1.Verdicts{Allow: 1}}
 	late := v1alpha1.Usage{
-		Turns: 3, InputTokens: 500, CachedInputTokens: 200, OutputTokens: 50,
+		Turns: 3, InputTokens: 500, CachedInputTokens: 200, OutputTokens: 50, Spending: v1alpha1.Spending{PartialCost: "0.75", UnpricedTurns: 1},
 		Verdicts: v1alpha1.Verdicts{Allow: 3, Approve: 2, Block: 1}, ModelErrors: v1alpha1.ModelErrors{Unavailable: 4},
 	}
 	for _, usage := range []v1alpha1.Usage{early, late, early, late} {
@@ -71,6 +71,7 @@ var _ = It("Metrics add up in Prometheus over two replicas and a change of leade
 	Eventually(current(answered.approval)).Should(havePhase(v1alpha1.ApprovalApproved))
 	post(lying, second, protocol.RouteProgress, protocol.Progress{Usage: v1alpha1.Usage{
 		Turns: -1, InputTokens: -7, OutputTokens: math.MaxInt64, Verdicts: v1alpha1.Verdicts{Block: -1},
+		Spending: v1alpha1.Spending{Cost: "-1e400", UnpricedTurns: -1},
 	}})
 	Expect(fetch(lying.run).Status.Usage).To(Equal(v1alpha1.Usage{OutputTokens: 1e12}))
 
@@ -96,6 +97,7 @@ var _ = It("Metrics add up in Prometheus over two replicas and a change of leade
 		`sum(gatehouse_runs{})`: 4, `sum(gatehouse_runs_finished_total{})`: 4,
 		`gatehouse_runs_finished_total{phase="Succeeded",reason="Completed"}`: 2, `gatehouse_runs_finished_total{phase="Failed",reason="Other"}`: 1,
 		`gatehouse_turns_total{}`: 6, `gatehouse_tokens_total{type="input"}`: 300, `gatehouse_tokens_total{type="cached_input"}`: 200,
+		`gatehouse_cost_dollars_total{}`: 0.75, `gatehouse_unpriced_turns_total{}`: 3,
 		`gatehouse_tokens_total{type="output"}`: 1e12 + 50, `gatehouse_model_errors_total{cause="Unavailable"}`: 4,
 		`gatehouse_verdicts_total{verdict="allow"}`: 3, `gatehouse_verdicts_total{verdict="approve"}`: 2, `gatehouse_verdicts_total{verdict="block"}`: 1,
 		`gatehouse_approvals_decided_total{phase="Approved"}`: 1, `gatehouse_approvals_decided_total{phase="Cancelled"}`: 1,

@@ -16,6 +16,7 @@ import (
 
 	"gatehouse.dev/gatehouse/controllers/node"
 	"gatehouse.dev/gatehouse/internal/apparmor"
+	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/notify"
 	"gatehouse.dev/gatehouse/internal/podspec"
 	"gatehouse.dev/gatehouse/internal/queue"
@@ -44,6 +45,7 @@ type Options struct {
 	Pods       podspec.Config
 	Proofs     node.Config
 	ActiveRuns queue.Limits
+	Prices     money.Prices
 	// Notifications are sent only if their Dir is set.
 	Notifications notify.Webhook
 }
@@ -74,6 +76,9 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 		o.ActiveRuns.Namespaces[namespace], err = strconv.Atoi(limit)
 		return err
 	})
+
+	o.Prices = money.Prices{}
+	flags.Func("price", `a model's US dollars for a million tokens, as MODEL={"input":"3","output":"15"}; may be repeated`, priceInto(o.Prices))
 
 	flags.StringVar(&o.Pods.Image, "agent-image", "", "the image of run pods (required)")
 	flags.StringVar((*string)(&o.Pods.PullPolicy), "agent-image-pull-policy", string(corev1.PullIfNotPresent), "the pull policy of run pods")

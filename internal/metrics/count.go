@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/money"
 )
 
 // RunChanged counts a change to a run's status. The one replica that has stored the change calls it.
@@ -29,6 +30,10 @@ func countUsage(namespace string, before, after v1alpha1.Usage) {
 	add(tokens, before.InputTokens-before.CachedInputTokens, after.InputTokens-after.CachedInputTokens, namespace, "input")
 	add(tokens, before.CachedInputTokens, after.CachedInputTokens, namespace, "cached_input")
 	add(tokens, before.OutputTokens, after.OutputTokens, namespace, "output")
+
+	spent := money.OfRun(after).Since(money.OfRun(before))
+	cost.WithLabelValues(namespace).Add(spent.Known.InexactFloat64())
+	add(unpricedTurns, 0, spent.Unpriced, namespace)
 
 	add(verdicts, before.Verdicts.Allow, after.Verdicts.Allow, namespace, string(v1alpha1.ActionAllow))
 	add(verdicts, before.Verdicts.Approve, after.Verdicts.Approve, namespace, string(v1alpha1.ActionApprove))

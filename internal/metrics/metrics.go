@@ -17,10 +17,12 @@ var (
 	approvalsDecided = counter("approvals_decided_total", "Approvals that are no longer pending.", "phase")
 	turns            = counter("turns_total", "Replies of models.")
 	tokens           = counter("tokens_total", "Tokens, as the models' servers report them. The types do not overlap.", "type")
+	cost             = counter("cost_dollars_total", "US dollars that the replies of models cost. It leaves out unpriced turns.")
+	unpricedTurns    = counter("unpriced_turns_total", "Replies of models whose cost is unknown.")
 	verdicts         = counter("verdicts_total", "Verdicts on the calls of models.", "verdict")
 	modelErrors      = counter("model_errors_total", "Failed attempts to get a reply from a model.", "cause")
 
-	counters = []*prometheus.CounterVec{runsFinished, batchesFinished, approvalsDecided, turns, tokens, verdicts, modelErrors}
+	counters = []*prometheus.CounterVec{runsFinished, batchesFinished, approvalsDecided, turns, tokens, cost, unpricedTurns, verdicts, modelErrors}
 )
 
 // The histograms have no namespace, which would multiply their buckets.

@@ -108,6 +108,19 @@ var _ = Describe("A ClusterToolPolicy", func() {
 		Entry(nil, "custom:m", "http://llm:8000/v1/admin", false),
 	)
 
+	DescribeTable("bounds cost by the lowest ceiling", func(asked, held string, refusals int) {
+		g := gate("{}", `{runs: {limits: {cost: "10"}}}`, `{runs: {limits: {cost: "9.50"}}}`, `{enforcement: Audit, runs: {limits: {cost: "1"}}}`)
+		refused, _ := g.CheckLimits(v1alpha1.Limits{Cost: asked}, field.NewPath("limits"))
+		Expect(refused).To(HaveLen(refusals))
+		Expect(g.Limits(v1alpha1.Limits{Cost: asked}).Cost).To(Equal(held))
+	},
+		Entry("when it is unset", "", "9.50", 0),
+		Entry("when it is lower", "2", "2", 0),
+		Entry("when it is the same", "9.5", "9.5", 0),
+		Entry("when it is just above", "9.500000000001", "9.50", 1),
+		Entry("when it is far above", "100", "9.50", 2),
+	)
+
 	It("refuses limits above its ceilings, and lowers the defaults to them", func() {
 		const ceilings = "runs: {limits: {turns: 10, tokens: 9000000, activeTime: 1m}}"
 		asked := v1alpha1.Limits{Turns: 11, ActiveTime: &metav1.Duration{Duration: time.Hour}}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/provider"
 	"gatehouse.dev/gatehouse/internal/strict"
 )
@@ -21,6 +22,7 @@ type runRules struct {
 	mcpURLs, gitURLs, outputEndpoints allowlist
 	turns, tokens                     int64
 	activeTime                        time.Duration
+	cost                              string
 }
 
 func (c *compiler) runRules(path *field.Path, spec *v1alpha1.RunRules) runRules {
@@ -42,6 +44,12 @@ func (c *compiler) runRules(path *field.Path, spec *v1alpha1.RunRules) runRules 
 	if limits := spec.Limits; limits != nil {
 		r.turns, r.tokens = ceiling("turns", limits.Turns), ceiling("tokens", limits.Tokens)
 		r.activeTime = c.duration(path.Child("limits", "activeTime"), limits.ActiveTime)
+		if limits.Cost != nil {
+			r.cost = *limits.Cost
+			if _, err := money.ParseLimit(r.cost); err != nil {
+				c.Invalid(path.Child("limits", "cost"), r.cost, err.Error())
+			}
+		}
 	}
 	return r
 }
@@ -119,6 +127,7 @@ func (p *Policy) checkLimits(limits v1alpha1.Limits, at *field.Path) field.Error
 	return slices.Concat(
 		checkCeiling(p, at, "turns", int64(limits.Turns), p.runs.turns),
 		checkCeiling(p, at, "tokens", limits.Tokens, p.runs.tokens),
+		p.checkCostCeiling(limits.Cost, at.Child("cost")),
 		checkCeiling(p, at, "activeTime", cmp.Or(limits.ActiveTime, &metav1.Duration{}).Duration, p.runs.activeTime),
 	)
 }
@@ -127,7 +136,11 @@ func checkCeiling[N ~int64](p *Policy, at *field.Path, key string, value, ceilin
 	if ceiling == 0 || value <= ceiling {
 		return nil
 	}
-	return field.ErrorList{field.Forbidden(at.Child(key), fmt.Sprintf("is above the ceiling in %s runs.limits; lower it to %v", p.Name, ceiling))}
+	return aboveCeiling(p, at.Child(key), ceiling)
+}
+
+func aboveCeiling(p *Policy, at *field.Path, ceiling any) field.ErrorList {
+	return field.ErrorList{field.Forbidden(at, fmt.Sprintf("is above the ceiling in %s runs.limits; lower it to %v", p.Name, ceiling))}
 }
 
 // Limits returns the limits that a run is held to: its own or the defaults, within every ceiling.
@@ -136,6 +149,7 @@ func (g *Gate) Limits(limits v1alpha1.Limits) v1alpha1.Limits {
 	for _, p := range g.enforced {
 		limits.Turns = int32(within(int64(limits.Turns), p.runs.turns))
 		limits.Tokens = within(limits.Tokens, p.runs.tokens)
+		limits.Cost = costWithin(limits.Cost, p.runs.cost)
 		limits.ActiveTime = &metav1.Duration{Duration: within(limits.ActiveTime.Duration, p.runs.activeTime)}
 	}
 	return limits

@@ -56,6 +56,9 @@ func check(value any, t reflect.Type, path *field.Path) field.ErrorList {
 		return nil
 	}
 	if want, got := shape(t.Kind()), shape(reflect.TypeOf(value).Kind()); want != got {
+		if want == "a string" && got == "a number" {
+			got += "; put it in quotes"
+		}
 		return field.ErrorList{Problem(path, "must be %s, not %s", want, got)}
 	}
 

@@ -124,6 +124,9 @@ func (t *Tracer) End(finish protocol.Finish) {
 	)
 	span.SetAttributes(modelAttributes(t.run.Spec.Model)...)
 	span.SetAttributes(usageAttributes(finish.Usage.InputTokens, finish.Usage.CachedInputTokens, finish.Usage.OutputTokens)...)
+	if cost := finish.Usage.Cost; cost != "" {
+		span.SetAttributes(attribute.String("gatehouse.run.cost", cost))
+	}
 	if t.content {
 		span.SetAttributes(runContent(t.run.Spec, finish)...)
 	}

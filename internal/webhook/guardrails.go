@@ -12,14 +12,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policystore"
 )
 
 // guardrails reads past the cache, so that a ClusterToolPolicy holds from the moment it is stored.
-type guardrails struct{ live client.Reader }
+type guardrails struct {
+	live   client.Reader
+	prices money.Prices
+}
 
-// check holds a new run, or a run's new limits, to the ClusterToolPolicies of its namespace.
+// check holds a new run, or a run's new limits, to the ClusterToolPolicies of its namespace, and checks that
+// its cost can be counted.
 func (g guardrails) check(ctx context.Context, req admission.Request) (found findings, err error) {
 	var run v1alpha1.AgentRun
 	if err := json.Unmarshal(req.Object.Raw, &run); err != nil {
@@ -30,8 +35,12 @@ func (g guardrails) check(ctx context.Context, req admission.Request) (found fin
 	case gate == nil:
 	case req.Operation == admissionv1.Create:
 		found.errs, found.warnings = gate.CheckRun(&run.Spec, spec)
+		found.add(checkPrices(gate, g.prices, &run.Spec, spec, ""))
 	default:
 		found.errs, found.warnings = gate.CheckLimits(run.Spec.Limits, spec.Child("limits"))
+		if addsCostLimit(req) {
+			found.errs = append(found.errs, checkAddedCostLimit(g.prices, &run.Spec, money.OfRun(run.Status.Usage))...)
+		}
 	}
 	return found, err
 }

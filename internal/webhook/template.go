@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
-	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -18,6 +18,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/batch"
 	"gatehouse.dev/gatehouse/internal/calendar"
+	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/strict"
 )
@@ -25,10 +26,14 @@ import (
 // manyItems is where the items, which the API server stores again with each status, begin to weigh.
 const manyItems = 1000
 
+// byModelName matches the fields of a model whose defaults follow from its name.
+var byModelName = regexp.MustCompile(`^(.*)\.(baseURL|price(\.\w+)?)$`)
+
 // Templates checks the runs that batches and schedules would create, as each of them will be checked.
 type Templates struct {
 	// Live reads past the cache.
-	Live client.Reader
+	Live   client.Reader
+	Prices money.Prices
 }
 
 func (t Templates) checkBatch(ctx context.Context, req admission.Request) (found findings, err error) {
@@ -36,7 +41,13 @@ func (t Templates) checkBatch(ctx context.Context, req admission.Request) (found
 	if err := json.Unmarshal(req.Object.Raw, &b); err != nil {
 		return found, fmt.Errorf("decoding the batch: %w", err)
 	}
-	return t.batch(ctx, req.Namespace, &b.Spec, field.NewPath("spec"))
+	if req.Operation == admissionv1.Create {
+		return t.batch(ctx, req.Namespace, &b.Spec, field.NewPath("spec"))
+	}
+	if addsCostLimit(req) {
+		found.errs = checkAddedCostLimit(t.Prices, &b.Spec.Template.Spec, money.OfBatch(b.Status.Usage))
+	}
+	return found, nil
 }
 
 func (t Templates) checkSchedule(ctx context.Context, req admission.Request) (found findings, err error) {
@@ -58,8 +69,8 @@ func (t Templates) checkSchedule(ctx context.Context, req admission.Request) (fo
 	case reflect.DeepEqual(s.Spec.RunTemplate, old.Spec.RunTemplate) && reflect.DeepEqual(s.Spec.BatchTemplate, old.Spec.BatchTemplate):
 	case run != nil:
 		var gate *policy.Gate
-		if gate, found, err = (guardrails{t.Live}).gateFor(ctx, req.Namespace, &run.Spec); gate != nil {
-			found = checkTemplate(gate, run, at.Child("runTemplate"))
+		if gate, found, err = (guardrails{live: t.Live}).gateFor(ctx, req.Namespace, &run.Spec); gate != nil {
+			found = t.checkTemplate(gate, run, at.Child("runTemplate"), "")
 		}
 	case batch != nil:
 		found, err = t.batch(ctx, req.Namespace, &batch.Spec, at.Child("batchTemplate", "spec"))
@@ -88,16 +99,15 @@ func (t Templates) batch(ctx context.Context, namespace string, spec *v1alpha1.A
 	if len(faults) > 0 {
 		return findings{errs: faults}, nil
 	}
-	gate, found, err := guardrails{t.Live}.gateFor(ctx, namespace, &spec.Template.Spec)
+	gate, found, err := guardrails{live: t.Live}.gateFor(ctx, namespace, &spec.Template.Spec)
 	if gate == nil {
 		return found, err
 	}
 	// What no item changes is judged once, and also where the items are not known yet.
-	found = checkTemplate(gate, &spec.Template, at.Child("template"))
+	found = t.checkTemplate(gate, &spec.Template, at.Child("template"), spec.Limits.Cost)
 	found.errs = slices.DeleteFunc(found.errs, func(fault *field.Error) bool {
-		// A model's address defaults to that of the provider in its name.
-		model, isAddress := strings.CutSuffix(fault.Field, ".baseURL")
-		return template.Depends(fault.Field) || isAddress && template.Depends(model+".name")
+		model := byModelName.FindStringSubmatch(fault.Field)
+		return template.Depends(fault.Field) || model != nil && template.Depends(model[1]+".name")
 	})
 	if from := spec.ItemsFrom; from != nil {
 		found.errs = append(found.errs, checkName(from.ConfigMapKeyRef.Name, at.Child("itemsFrom", "configMapKeyRef", "name"), "ConfigMap")...)
@@ -109,14 +119,16 @@ func (t Templates) batch(ctx context.Context, namespace string, spec *v1alpha1.A
 		found.errs = append(found.errs, strict.Problem(at.Child("items"), "%v", fault))
 	}
 	if len(found.errs) == 0 {
-		found.errs, err = checkItems(ctx, gate, varying(spec.Template, template, at.Child("template")), spec.Items, at)
+		found.errs, err = t.checkItems(ctx, gate, varying(spec.Template, template, at.Child("template")), spec, at)
 	}
 	return found, err
 }
 
-func checkTemplate(gate *policy.Gate, run *v1alpha1.RunTemplate, at *field.Path) (found findings) {
+// checkTemplate checks one run. budget is the limit on the cost of its batch, if it has one.
+func (t Templates) checkTemplate(gate *policy.Gate, run *v1alpha1.RunTemplate, at *field.Path, budget string) (found findings) {
 	spec := at.Child("spec")
 	found.errs, found.warnings = gate.CheckRun(&run.Spec, spec)
+	found.add(checkPrices(gate, t.Prices, &run.Spec, spec, budget))
 	c := strict.Checker{Errors: slices.Concat(checkMetadata(run.Metadata, at.Child("metadata")), checkRunSpec(&run.Spec, spec), found.errs)}
 	if run.Spec.TTLSecondsAfterFinished != nil {
 		c.Problem(spec.Child("ttlSecondsAfterFinished"), "could delete a run before it is counted; remove it, as runs go with their batch or by their schedule's history limits")

@@ -40,14 +40,14 @@ func varying(run v1alpha1.RunTemplate, template *batch.Template, at *field.Path)
 }
 
 // checkItems returns the faults of the first item whose run would be refused. at is the batch's spec.
-func checkItems(ctx context.Context, gate *policy.Gate, source v1alpha1.RunTemplate, items []v1alpha1.BatchItem, at *field.Path) (field.ErrorList, error) {
+func (t Templates) checkItems(ctx context.Context, gate *policy.Gate, source v1alpha1.RunTemplate, spec *v1alpha1.AgentBatchSpec, at *field.Path) (field.ErrorList, error) {
 	template, errs := batch.Compile(source, at.Child("template"))
-	for i := 0; i < len(items) && len(errs) == 0 && ctx.Err() == nil; i++ {
-		run, err := template.Render(items[i])
+	for i := 0; i < len(spec.Items) && len(errs) == 0 && ctx.Err() == nil; i++ {
+		run, err := template.Render(spec.Items[i])
 		if err != nil {
 			return nil, fmt.Errorf("making the run of item %d: %w", i, err)
 		}
-		for _, fault := range checkTemplate(gate, &run, at.Child("template")).errs {
+		for _, fault := range t.checkTemplate(gate, &run, at.Child("template"), spec.Limits.Cost).errs {
 			errs = append(errs, strict.Problem(at.Child("items").Index(i), "gives %v", fault))
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"gatehouse.dev/gatehouse/internal/money"
 )
 
 // maxErrors keeps the refusal of a very wrong object readable.
@@ -22,15 +24,16 @@ const maxErrors = 20
 //
 // The chart calls the checks of runs and policies twice. In the validating phase they see what will
 // be stored. In the mutating phase they come before the CRD's schema, whose errors name no fix.
-func Register(server webhook.Server, live client.Reader, manager string) {
+func Register(server webhook.Server, live client.Reader, prices money.Prices, manager string) {
+	templates := Templates{Live: live, Prices: prices}
 	handlers := map[string]admission.HandlerFunc{
-		"/check-agentrun": both(checked(checkRun), creators{manager}.stamp),
-		"/guard-agentrun": both(checked(checkRun), checked(guardrails{live}.check)),
+		"/check-agentrun": both(checked(checkAmounts), both(checked(checkRun), creators{manager}.stamp)),
+		"/guard-agentrun": both(checked(checkRun), checked(guardrails{live, prices}.check)),
 		"/check-policy":   checked(checkPolicy),
 		"/check-approval": checked(approvals{live}.check),
-		"/stamp-creator":  creators{manager}.stamp,
-		"/check-batch":    checked(Templates{live}.checkBatch),
-		"/check-schedule": checked(Templates{live}.checkSchedule),
+		"/stamp-creator":  both(checked(checkAmounts), creators{manager}.stamp),
+		"/check-batch":    checked(templates.checkBatch),
+		"/check-schedule": checked(templates.checkSchedule),
 		"/stamp-approval": approvals{live}.stamp,
 	}
 	for path, handler := range handlers {
@@ -52,6 +55,10 @@ func both(first, second admission.HandlerFunc) admission.HandlerFunc {
 type findings struct {
 	errs     field.ErrorList
 	warnings []string
+}
+
+func (f *findings) add(more findings) {
+	f.errs, f.warnings = append(f.errs, more.errs...), append(f.warnings, more.warnings...)
 }
 
 func checked(check func(context.Context, admission.Request) (findings, error)) admission.HandlerFunc {

@@ -83,3 +83,20 @@ objectSelector: {}
 {{- end }}
 {{- end }}
 {{- end -}}
+
+{{- /* A model's price as JSON, given the model's name and the price. Each amount becomes a string. */ -}}
+{{- define "gatehouse.price" -}}
+{{- $model := first . -}}
+{{- if not (regexMatch "^[a-z]+:[^ ]" $model) -}}
+{{- fail (printf "prices has the key %q: write a model's name as a run does, as provider:model" $model) -}}
+{{- end -}}
+{{- $amounts := dict -}}
+{{- range $key, $value := last . -}}
+{{- $amount := ternary $value (toJson $value) (kindIs "string" $value) -}}
+{{- if not (regexMatch "^[0-9]{1,9}([.][0-9]{1,12})?$" $amount) -}}
+{{- fail (printf "prices.%s.%s is %q: write US dollars as a plain decimal number in quotes, such as \"0.75\"" $model $key $amount) -}}
+{{- end -}}
+{{- $_ := set $amounts $key $amount -}}
+{{- end -}}
+{{- toJson $amounts -}}
+{{- end -}}

@@ -89,6 +89,9 @@ spec:
             {{- range $namespace, $limit := .Values.activeRuns.namespaces }}
             - {{ printf "-max-active-runs-in=%s=%d" $namespace (int $limit) | quote }}
             {{- end }}
+            {{- range $model, $price := .Values.prices }}
+            - {{ printf "-price=%s=%s" $model (include "gatehouse.price" (list $model $price)) | quote }}
+            {{- end }}
             {{- if and .Values.primary .Values.nodeInstaller.enabled }}
             - -installs-seccomp
             {{- if .Values.nodeInstaller.appArmor.enabled }}

@@ -1,10 +1,11 @@
 {{- $limitsChange := "oldObject == null || object.spec.?limits != oldObject.spec.?limits" -}}
 {{- $guard := dict "root" . "path" "guard-agentrun" "resources" "agentruns" "operations" "CREATE, UPDATE" "only" $limitsChange -}}
 {{- $creatorChange := "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])" -}}
-{{- $runs := dict "root" . "path" "check-agentrun" "resources" "agentruns" "operations" "CREATE, UPDATE" "only" $creatorChange -}}
+{{- $costChange := "object.spec.?limits.?cost != oldObject.spec.?limits.?cost" -}}
+{{- $runs := dict "root" . "path" "check-agentrun" "resources" "agentruns" "operations" "CREATE, UPDATE" "only" (print $creatorChange " || " $costChange) -}}
 {{- $templateChange := "['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}
-{{- $creator := dict "root" . "path" "stamp-creator" "resources" "agentbatches, agentschedules" "operations" "CREATE, UPDATE" "only" (print $creatorChange " || " $templateChange) -}}
-{{- $batches := dict "root" . "path" "check-batch" "resources" "agentbatches" "operations" "CREATE" -}}
+{{- $creator := dict "root" . "path" "stamp-creator" "resources" "agentbatches, agentschedules" "operations" "CREATE, UPDATE" "only" (print $creatorChange " || " $templateChange " || " $costChange) -}}
+{{- $batches := dict "root" . "path" "check-batch" "resources" "agentbatches" "operations" "CREATE, UPDATE" "only" (print "oldObject == null || " $costChange) -}}
 {{- $planChange := "oldObject == null || ['schedule', 'timeZone', 'runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}
 {{- $schedules := dict "root" . "path" "check-schedule" "resources" "agentschedules" "operations" "CREATE, UPDATE" "only" $planChange -}}
 {{- $policies := dict "root" . "path" "check-policy" "resources" (ternary "toolpolicies" "toolpolicies, clustertoolpolicies" (not .Values.primary)) "operations" "CREATE, UPDATE" -}}
@@ -15,7 +16,7 @@ kind: MutatingWebhookConfiguration
 metadata:
   name: {{ include "gatehouse.clusterName" . }}
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
-# The checks of runs and policies are made in this phase too, so as to speak before the CRD's schema.
+# The checks of runs, policies and amounts of money are made in this phase too, so as to speak before the CRD's schema.
 webhooks:
   {{- range list $runs $creator $policies $stamp }}
   {{- include "gatehouse.webhook" . | nindent 2 }}

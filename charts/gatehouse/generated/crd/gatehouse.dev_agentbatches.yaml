@@ -38,6 +38,10 @@ spec:
     - jsonPath: .status.failed
       name: Failed
       type: integer
+    - jsonPath: .status.usage.cost
+      name: Cost
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -123,6 +127,14 @@ spec:
               limits:
                 description: limits bounds all runs together.
                 properties:
+                  cost:
+                    description: |-
+                      cost bounds what all runs and tries cost, in US dollars, such as "25". Once it is reached, no further run
+                      starts and those under way are cancelled. Each model needs a price, or a provider that reports costs.
+                      Unset, there is no bound.
+                    maxLength: 22
+                    pattern: ^[0-9]{1,9}([.][0-9]{1,12})?$
+                    type: string
                   tokens:
                     description: tokens bounds input and output tokens, summed over
                       all runs and tries. Unset, there is no bound.
@@ -196,6 +208,15 @@ spec:
                         items:
                           description: Model says which model to ask, where and how.
                           properties:
+                            api:
+                              description: |-
+                                api is the protocol that the server is asked in. Defaults to responses for azure and for openai at
+                                its own address, to messages for anthropic and for Claude in a cloud, and otherwise to chat.
+                              enum:
+                              - chat
+                              - responses
+                              - messages
+                              type: string
                             apiKeySecretRef:
                               description: |-
                                 apiKeySecretRef selects the API key from a Secret in this namespace. Only the pod's agent
@@ -219,30 +240,137 @@ spec:
                             baseURL:
                               description: |-
                                 baseURL is the address of the server, such as http://vllm.models:8000/v1. Defaults to the
-                                provider's own; azure, custom and the servers that you run yourself have none.
+                                provider's own; the clouds, custom and the servers that you run yourself have none.
                               maxLength: 2048
                               minLength: 1
                               type: string
                             contextWindow:
                               description: |-
                                 contextWindow is how many tokens the model can take, its reply included. The conversation is
-                                compacted before it fills. At least 4096. Defaults to 128000; a server that refuses less lowers it.
+                                compacted before it fills. At least 4096. Defaults to what Ollama, llama.cpp, vLLM or LM Studio
+                                says, or else to 128000. A server that takes less lowers it.
                               format: int64
                               minimum: 4096
                               type: integer
+                            headers:
+                              description: |-
+                                headers are added to each request, as a gateway may need. Only the pod's agent container
+                                receives them. A header that would replace the key, or that HTTP itself sets, is refused.
+                              items:
+                                description: ModelHeader is an HTTP header. It has
+                                  either a value or a secretKeyRef.
+                                properties:
+                                  name:
+                                    description: name is the header's name, such as
+                                      X-Team.
+                                    maxLength: 256
+                                    minLength: 1
+                                    type: string
+                                  secretKeyRef:
+                                    description: |-
+                                      secretKeyRef selects the value from a Secret in this namespace. The run waits while the Secret
+                                      or its key is missing.
+                                    properties:
+                                      key:
+                                        description: key is the key within the Secret.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      name:
+                                        description: name is the name of the Secret.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - key
+                                    - name
+                                    type: object
+                                  value:
+                                    description: value is the header's value, on one
+                                      line. Whoever can read the run can read it.
+                                    maxLength: 4096
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            identity:
+                              description: identity signs in to bedrock, vertex or
+                                azure as a ServiceAccount, in place of an API key.
+                              properties:
+                                serviceAccountName:
+                                  description: serviceAccountName names a ServiceAccount
+                                    in this namespace.
+                                  type: string
+                              required:
+                              - serviceAccountName
+                              type: object
                             maxOutputTokens:
-                              description: maxOutputTokens bounds each reply. Defaults
-                                to the server's bound, where it has one.
+                              description: |-
+                                maxOutputTokens bounds each reply, with its reasoning. Defaults to the server's bound or, as the
+                                messages API demands one, to 32000 or a quarter of the window if that is less.
                               format: int64
                               minimum: 1
                               type: integer
                             name:
                               description: |-
-                                name is provider:model, split at the first colon, such as openai:gpt-4o-mini. The providers
-                                are anthropic, azure, deepseek, gemini, groq, llamacpp, lmstudio, mistral, ollama, openai,
-                                openrouter, together, vllm, xai, and custom for any server that speaks OpenAI chat completions.
+                                name is provider:model, split at the first colon, such as openai:gpt-5.4-mini. The providers are
+                                anthropic, azure, bedrock, deepseek, gemini, groq, llamacpp, lmstudio, mistral, ollama, openai,
+                                openrouter, together, vertex, vllm, xai, and custom for any other server.
                               maxLength: 512
                               minLength: 1
+                              type: string
+                            price:
+                              description: |-
+                                price is what the model's tokens cost. Defaults to the installation's price for this name, or
+                                else to the cost that the provider reports.
+                              properties:
+                                cacheWrite:
+                                  description: |-
+                                    cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
+                                    it may be above input: unset, this price cannot count a turn that writes to the cache.
+                                  maxLength: 22
+                                  pattern: ^[0-9]{1,9}([.][0-9]{1,12})?$
+                                  type: string
+                                cachedInput:
+                                  description: cachedInput is the price of input tokens
+                                    that are read from the provider's cache. Defaults
+                                    to input.
+                                  maxLength: 22
+                                  pattern: ^[0-9]{1,9}([.][0-9]{1,12})?$
+                                  type: string
+                                input:
+                                  description: input is the price of input tokens
+                                    that are neither read from a cache nor written
+                                    to one.
+                                  maxLength: 22
+                                  pattern: ^[0-9]{1,9}([.][0-9]{1,12})?$
+                                  type: string
+                                output:
+                                  description: output is the price of the tokens that
+                                    the model writes, its reasoning included.
+                                  maxLength: 22
+                                  pattern: ^[0-9]{1,9}([.][0-9]{1,12})?$
+                                  type: string
+                              required:
+                              - input
+                              - output
+                              type: object
+                            reasoningEffort:
+                              description: |-
+                                reasoningEffort is how hard the model thinks before it replies. Not every model has every level.
+                                Defaults to the server's.
+                              enum:
+                              - none
+                              - minimal
+                              - low
+                              - medium
+                              - high
+                              - xhigh
+                              - max
                               type: string
                             temperature:
                               description: temperature is the sampling temperature,
@@ -278,6 +406,14 @@ spec:
                                 90s, 30m or 2h
                               rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
                                 && duration(self) >= duration('1s')
+                          cost:
+                            description: |-
+                              cost bounds what the models' replies cost, in US dollars, such as "2.50". It is checked before each
+                              turn, so the last turn may pass it. Each model needs a price, or a provider that reports costs.
+                              Unset, there is no bound but a guardrail's.
+                            maxLength: 22
+                            pattern: ^[0-9]{1,9}([.][0-9]{1,12})?$
+                            type: string
                           tokens:
                             description: |-
                               tokens bounds input and output tokens, summed over all turns as the server reports them. It
@@ -296,6 +432,15 @@ spec:
                       model:
                         description: model is the model that does the work. Immutable.
                         properties:
+                          api:
+                            description: |-
+                              api is the protocol that the server is asked in. Defaults to responses for azure and for openai at
+                              its own address, to messages for anthropic and for Claude in a cloud, and otherwise to chat.
+                            enum:
+                            - chat
+                            - responses
+                            - messages
+                            type: string
                           apiKeySecretRef:
                             description: |-
                               apiKeySecretRef selects the API key from a Secret in this namespace. Only the pod's agent
@@ -319,30 +464,136 @@ spec:
                           baseURL:
                             description: |-
                               baseURL is the address of the server, such as http://vllm.models:8000/v1. Defaults to the
-                              provider's own; azure, custom and the servers that you run yourself have none.
+                              provider's own; the clouds, custom and the servers that you run yourself have none.
                             maxLength: 2048
                             minLength: 1
                             type: string
                           contextWindow:
                             description: |-
                               contextWindow is how many tokens the model can take, its reply included. The conversation is
-                              compacted before it fills. At least 4096. Defaults to 128000; a server that refuses less lowers it.
+                              compacted before it fills. At least 4096. Defaults to what Ollama, llama.cpp, vLLM or LM Studio
+                              says, or else to 128000. A server that takes less lowers it.
                             format: int64
                             minimum: 4096
                             type: integer
+                          headers:
+                            description: |-
+                              headers are added to each request, as a gateway may need. Only the pod's agent container
+                              receives them. A header that would replace the key, or that HTTP itself sets, is refused.
+                            items:
+                              description: ModelHeader is an HTTP header. It has either
+                                a value or a secretKeyRef.
+                              properties:
+                                name:
+                                  description: name is the header's name, such as
+                                    X-Team.
+                                  maxLength: 256
+                                  minLength: 1
+                                  type: string
+                                secretKeyRef:
+                                  description: |-
+                                    secretKeyRef selects the value from a Secret in this namespace. The run waits while the Secret
+                                    or its key is missing.
+                                  properties:
+                                    key:
+                                      description: key is the key within the Secret.
+                                      maxLength: 253
+                                      minLength: 1
+                                      type: string
+                                    name:
+                                      description: name is the name of the Secret.
+                                      maxLength: 253
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                value:
+                                  description: value is the header's value, on one
+                                    line. Whoever can read the run can read it.
+                                  maxLength: 4096
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          identity:
+                            description: identity signs in to bedrock, vertex or azure
+                              as a ServiceAccount, in place of an API key.
+                            properties:
+                              serviceAccountName:
+                                description: serviceAccountName names a ServiceAccount
+                                  in this namespace.
+                                type: string
+                            required:
+                            - serviceAccountName
+                            type: object
                           maxOutputTokens:
-                            description: maxOutputTokens bounds each reply. Defaults
-                              to the server's bound, where it has one.
+                            description: |-
+                              maxOutputTokens bounds each reply, with its reasoning. Defaults to the server's bound or, as the
+                              messages API demands one, to 32000 or a quarter of the window if that is less.
                             format: int64
                             minimum: 1
                             type: integer
                           name:
                             description: |-
-                              name is provider:model, split at the first colon, such as openai:gpt-4o-mini. The providers
-                              are anthropic, azure, deepseek, gemini, groq, llamacpp, lmstudio, mistral, ollama, openai,
-                              openrouter, together, vllm, xai, and custom for any server that speaks OpenAI chat completions.
+                              name is provider:model, split at the first colon, such as openai:gpt-5.4-mini. The providers are
+                              anthropic, azure, bedrock, deepseek, gemini, groq, llamacpp, lmstudio, mistral, ollama, openai,
+                              openrouter, together, vertex, vllm, xai, and custom for any other server.
                             maxLength: 512
                             minLength: 1
+                            type: string
+                          price:
+                            description: |-
+                              price is what the model's tokens cost. Defaults to the installation's price for this name, or
+                              else to the cost that the provider reports.
+                            properties:
+                              cacheWrite:
+                                description: |-
+                                  cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
+                                  it may be above input: unset, this price cannot count a turn that writes to the cache.
+                                maxLength: 22
+                                pattern: ^[0-9]{1,9}([.][0-9]{1,12})?$
+                                type: string
+                              cachedInput:
+                                description: cachedInput is the price of input tokens
+                                  that are read from the provider's cache. Defaults
+                                  to input.
+                                maxLength: 22
+                                pattern: ^[0-9]{1,9}([.][0-9]{1,12})?$
+                                type: string
+                              input:
+                                description: input is the price of input tokens that
+                                  are neither read from a cache nor written to one.
+                                maxLength: 22
+                                pattern: ^[0-9]{1,9}([.][0-9]{1,12})?$
+                                type: string
+                              output:
+                                description: output is the price of the tokens that
+                                  the model writes, its reasoning included.
+                                maxLength: 22
+                                pattern: ^[0-9]{1,9}([.][0-9]{1,12})?$
+                                type: string
+                            required:
+                            - input
+                            - output
+                            type: object
+                          reasoningEffort:
+                            description: |-
+                              reasoningEffort is how hard the model thinks before it replies. Not every model has every level.
+                              Defaults to the server's.
+                            enum:
+                            - none
+                            - minimal
+                            - low
+                            - medium
+                            - high
+                            - xhigh
+                            - max
                             type: string
                           temperature:
                             description: temperature is the sampling temperature,
@@ -793,6 +1044,11 @@ spec:
                             required:
                             - url
                             type: object
+                          loadInstructions:
+                            description: |-
+                              loadInstructions gives the model the workspace's AGENTS.md, or else its CLAUDE.md, before the
+                              prompt: at most 32 KiB, and only if the policy allows read_file on it. Defaults to true.
+                            type: boolean
                           volumes:
                             description: volumes are mounted in the workspace. The
                               policy judges their files like any others.
@@ -988,11 +1244,22 @@ spec:
                       description: usage is what the batch has counted of this run
                         so far.
                       properties:
+                        cacheWriteInputTokens:
+                          description: cacheWriteInputTokens counts the input tokens
+                            that providers wrote to their caches.
+                          format: int64
+                          type: integer
                         cachedInputTokens:
                           description: cachedInputTokens counts the input tokens that
                             providers read from their caches.
                           format: int64
                           type: integer
+                        cost:
+                          description: |-
+                            cost is the exact total in US dollars, such as "0.0312". It is absent before the first turn, and
+                            whenever a part of it is unknown.
+                          maxLength: 64
+                          type: string
                         inputTokens:
                           description: inputTokens counts the tokens sent to models,
                             cached ones included.
@@ -1001,6 +1268,18 @@ spec:
                         outputTokens:
                           description: outputTokens counts the tokens that models
                             wrote.
+                          format: int64
+                          type: integer
+                        partialCost:
+                          description: |-
+                            partialCost takes the place of cost when only a part is known: some turns are unpriced, or a pod
+                            was lost before it reported its last ones. The total is at least this.
+                          maxLength: 64
+                          type: string
+                        unpricedTurns:
+                          description: |-
+                            unpricedTurns counts the turns whose cost is unknown: the model had no price for their tokens, or
+                            its server reported no usage.
                           format: int64
                           type: integer
                       type: object
@@ -1030,11 +1309,22 @@ spec:
                 description: usage sums up all runs and tries. While they go on it
                   may lag by a few seconds.
                 properties:
+                  cacheWriteInputTokens:
+                    description: cacheWriteInputTokens counts the input tokens that
+                      providers wrote to their caches.
+                    format: int64
+                    type: integer
                   cachedInputTokens:
                     description: cachedInputTokens counts the input tokens that providers
                       read from their caches.
                     format: int64
                     type: integer
+                  cost:
+                    description: |-
+                      cost is the exact total in US dollars, such as "0.0312". It is absent before the first turn, and
+                      whenever a part of it is unknown.
+                    maxLength: 64
+                    type: string
                   inputTokens:
                     description: inputTokens counts the tokens sent to models, cached
                       ones included.
@@ -1042,6 +1332,18 @@ spec:
                     type: integer
                   outputTokens:
                     description: outputTokens counts the tokens that models wrote.
+                    format: int64
+                    type: integer
+                  partialCost:
+                    description: |-
+                      partialCost takes the place of cost when only a part is known: some turns are unpriced, or a pod
+                      was lost before it reported its last ones. The total is at least this.
+                    maxLength: 64
+                    type: string
+                  unpricedTurns:
+                    description: |-
+                      unpricedTurns counts the turns whose cost is unknown: the model had no price for their tokens, or
+                      its server reported no usage.
                     format: int64
                     type: integer
                 type: object

@@ -569,6 +569,14 @@ spec:
                         nullable: true
                         pattern: ^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$
                         type: string
+                      cost:
+                        description: |-
+                          cost is the ceiling on limits.cost, in US dollars, such as "5". A run whose cost cannot be counted
+                          is refused, and so is one whose own price is below the installation's.
+                        maxLength: 22
+                        nullable: true
+                        pattern: ^[0-9]{1,9}([.][0-9]{1,12})?$
+                        type: string
                       tokens:
                         description: tokens is the ceiling on limits.tokens.
                         format: int64

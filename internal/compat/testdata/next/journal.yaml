@@ -9,7 +9,8 @@
   text: I will look.
   calls: [{id: "1.1", name: run_command, arguments: '{"command":"make"}', extra: {signature: abc}}]
   reasoning: [{type: thinking, thinking: Hm., signature: abc}]
-  usage: {inputTokens: 100, cachedInputTokens: 40, outputTokens: 20}
+  usage: {inputTokens: 100, cachedInputTokens: 40, cacheWriteInputTokens: 10, outputTokens: 20}
+  cost: "0.0005"
   activeMillis: 1200
 - {type: verdict, call: "1.1", tool: run_command, action: approve, rule: gating.default, reason: ToolPolicy/p gating.default, path: out, audit: [would block]}
 - {type: rehearsal, call: "1.1", tool: run_command, digest: "sha256:01"}

@@ -15,6 +15,7 @@
           api: responses
           reasoningEffort: high
           headers: [{name: X-Team, value: search}, {name: X-Gateway-Key, secretKeyRef: {name: llm, key: gateway}}]
+          price: {input: "3", cachedInput: "0.30", cacheWrite: "3.75", output: "15"}
           temperature: 0.2
           maxOutputTokens: 8192
           contextWindow: 64000
@@ -35,7 +36,7 @@
         outputs:
           paths: [out, reports]
           s3: {endpoint: "https://s3.example.com", bucket: outputs, prefix: runs/, region: eu-west-1, secretRef: {name: s3}}
-        limits: {turns: 20, tokens: 100000, activeTime: 10m0s}
+        limits: {turns: 20, tokens: 100000, cost: "2.50", activeTime: 10m0s}
         toolbox:
           image: example.com/tools:1
           env: [{name: LANG, value: C.UTF-8}]
@@ -56,7 +57,7 @@
     parallelism: 2
     retries: 1
     maxFailed: 0
-    limits: {tokens: 500000}
+    limits: {tokens: 500000, cost: "25"}
     suspend: true
   status:
     observedGeneration: 1
@@ -70,7 +71,11 @@
     failed: 1
     succeededItems: "0"
     failedItems: "1"
-    runs: [{item: 2, try: 1, uid: &uid 11111111-2222-3333-4444-555555555555, usage: &tokens {inputTokens: 100, cachedInputTokens: 40, outputTokens: 20}}]
+    runs:
+      - item: 2
+        try: 1
+        uid: &uid 11111111-2222-3333-4444-555555555555
+        usage: &tokens {inputTokens: 100, cachedInputTokens: 40, cacheWriteInputTokens: 10, outputTokens: 20, cost: "0.0005", partialCost: "0.0004", unpricedTurns: 1}
     usage: *tokens
     itemsConfigMap: listed-11111-items
     startTime: *time
@@ -172,7 +177,7 @@
       mcpURLs: ["https://tracker.example.com/*"]
       gitURLs: ["https://git.example.com/*"]
       outputEndpoints: ["https://s3.example.com"]
-      limits: {turns: 100, tokens: 5000000, activeTime: 2h0m0s}
+      limits: {turns: 100, tokens: 5000000, cost: "100", activeTime: 2h0m0s}
   status: &policyStatus {observedGeneration: 1, conditions: *conditions, warnings: [A rule is never reached.]}
 - apiVersion: gatehouse.dev/v1alpha1
   kind: ToolPolicy
