@@ -70,17 +70,18 @@ func run() error {
 	authorities, _ := os.ReadFile(podlayout.TrustFile) // most clusters have none of their own
 
 	return agent.Run(ctx, agent.Config{
-		Gateway:     protocol.NewClient(os.Getenv(podlayout.GatewayEnv), podlayout.TokenFile, podlayout.CAFile),
-		Toolbox:     tools,
-		Git:         git,
-		ConfigMaps:  os.DirFS(podlayout.ConfigMapsDir),
-		Sandbox:     v1alpha1.Sandbox(os.Getenv(podlayout.SandboxEnv)),
-		Network:     invoke.Network{Proxy: proxy, SocketDir: podlayout.EgressDir, Secret: secret},
-		Authorities: string(authorities),
-		Journal:     record,
-		Tracer:      tracer,
-		Patience:    patience,
-		Drain:       drain,
+		Gateway:        protocol.NewClient(os.Getenv(podlayout.GatewayEnv), podlayout.TokenFile, podlayout.CAFile),
+		Toolbox:        tools,
+		Git:            git,
+		ConfigMaps:     os.DirFS(podlayout.ConfigMapsDir),
+		IdentityTokens: os.DirFS(podlayout.IdentityDir),
+		Sandbox:        v1alpha1.Sandbox(os.Getenv(podlayout.SandboxEnv)),
+		Network:        invoke.Network{Proxy: proxy, SocketDir: podlayout.EgressDir, Secret: secret},
+		Authorities:    string(authorities),
+		Journal:        record,
+		Tracer:         tracer,
+		Patience:       patience,
+		Drain:          drain,
 	})
 }
 

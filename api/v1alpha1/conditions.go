@@ -52,6 +52,9 @@ const (
 	ReasonRestored           = "Restored"
 	ReasonContainerError     = "ContainerError"
 	ReasonGatewayUnreachable = "GatewayUnreachable"
+
+	ReasonServiceAccountNotFound   = "ServiceAccountNotFound"
+	ReasonServiceAccountNotAllowed = "ServiceAccountNotAllowed"
 )
 
 // Reasons of a run that is stuck, or has failed because the cause could not be or was not mended.

@@ -301,9 +301,69 @@ spec:
                               description: identity signs in to bedrock, vertex or
                                 azure as a ServiceAccount, in place of an API key.
                               properties:
+                                aws:
+                                  description: aws is for the provider bedrock.
+                                  properties:
+                                    roleARN:
+                                      description: roleARN is the role to assume,
+                                        such as arn:aws:iam::123456789012:role/agents.
+                                      maxLength: 2048
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - roleARN
+                                  type: object
+                                azure:
+                                  description: azure is for the provider azure.
+                                  properties:
+                                    clientID:
+                                      description: clientID is the client ID of the
+                                        managed identity or the application, a UUID.
+                                      maxLength: 36
+                                      minLength: 1
+                                      type: string
+                                    tenantID:
+                                      description: tenantID is the ID of the Microsoft
+                                        Entra tenant, a UUID.
+                                      maxLength: 36
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - clientID
+                                  - tenantID
+                                  type: object
+                                google:
+                                  description: google is for the provider vertex.
+                                  properties:
+                                    gkeCluster:
+                                      description: |-
+                                        gkeCluster is this cluster, as projects/PROJECT_ID/locations/LOCATION/clusters/NAME. It selects the
+                                        pool that GKE keeps for the project.
+                                      maxLength: 256
+                                      minLength: 1
+                                      type: string
+                                    serviceAccountEmail:
+                                      description: |-
+                                        serviceAccountEmail is an IAM service account to impersonate. Leave it unset if the Kubernetes
+                                        ServiceAccount has been granted the role itself.
+                                      maxLength: 256
+                                      minLength: 1
+                                      type: string
+                                    workloadIdentityProvider:
+                                      description: |-
+                                        workloadIdentityProvider is a provider in a pool of your own, as
+                                        projects/PROJECT_NUMBER/locations/global/workloadIdentityPools/POOL/providers/PROVIDER.
+                                      maxLength: 256
+                                      minLength: 1
+                                      type: string
+                                  type: object
                                 serviceAccountName:
-                                  description: serviceAccountName names a ServiceAccount
-                                    in this namespace.
+                                  description: |-
+                                    serviceAccountName names a ServiceAccount in this namespace, which the run's pod then runs as. All
+                                    of a run's models must name the same one. The run waits until it exists, and its annotation
+                                    gatehouse.dev/model-hosts lists the host of baseURL.
+                                  maxLength: 253
+                                  minLength: 1
                                   type: string
                               required:
                               - serviceAccountName
@@ -525,9 +585,69 @@ spec:
                             description: identity signs in to bedrock, vertex or azure
                               as a ServiceAccount, in place of an API key.
                             properties:
+                              aws:
+                                description: aws is for the provider bedrock.
+                                properties:
+                                  roleARN:
+                                    description: roleARN is the role to assume, such
+                                      as arn:aws:iam::123456789012:role/agents.
+                                    maxLength: 2048
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - roleARN
+                                type: object
+                              azure:
+                                description: azure is for the provider azure.
+                                properties:
+                                  clientID:
+                                    description: clientID is the client ID of the
+                                      managed identity or the application, a UUID.
+                                    maxLength: 36
+                                    minLength: 1
+                                    type: string
+                                  tenantID:
+                                    description: tenantID is the ID of the Microsoft
+                                      Entra tenant, a UUID.
+                                    maxLength: 36
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - clientID
+                                - tenantID
+                                type: object
+                              google:
+                                description: google is for the provider vertex.
+                                properties:
+                                  gkeCluster:
+                                    description: |-
+                                      gkeCluster is this cluster, as projects/PROJECT_ID/locations/LOCATION/clusters/NAME. It selects the
+                                      pool that GKE keeps for the project.
+                                    maxLength: 256
+                                    minLength: 1
+                                    type: string
+                                  serviceAccountEmail:
+                                    description: |-
+                                      serviceAccountEmail is an IAM service account to impersonate. Leave it unset if the Kubernetes
+                                      ServiceAccount has been granted the role itself.
+                                    maxLength: 256
+                                    minLength: 1
+                                    type: string
+                                  workloadIdentityProvider:
+                                    description: |-
+                                      workloadIdentityProvider is a provider in a pool of your own, as
+                                      projects/PROJECT_NUMBER/locations/global/workloadIdentityPools/POOL/providers/PROVIDER.
+                                    maxLength: 256
+                                    minLength: 1
+                                    type: string
+                                type: object
                               serviceAccountName:
-                                description: serviceAccountName names a ServiceAccount
-                                  in this namespace.
+                                description: |-
+                                  serviceAccountName names a ServiceAccount in this namespace, which the run's pod then runs as. All
+                                  of a run's models must name the same one. The run waits until it exists, and its annotation
+                                  gatehouse.dev/model-hosts lists the host of baseURL.
+                                maxLength: 253
+                                minLength: 1
                                 type: string
                             required:
                             - serviceAccountName

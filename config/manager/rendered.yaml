@@ -483,6 +483,7 @@ rules:
     - ""
     resources:
     - pods/log
+    - serviceaccounts
     verbs:
     - get
   - apiGroups:

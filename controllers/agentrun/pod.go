@@ -25,6 +25,12 @@ func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen
 	case missing != nil:
 		return askAgain(run, missing, now), nil
 	}
+	switch denied, err := r.checkServiceAccount(ctx, run); {
+	case err != nil:
+		return step{}, err
+	case denied != nil:
+		return askAgain(run, denied, now), nil
+	}
 	if obstacle, err := r.provideClaim(ctx, run, now); obstacle != nil || err != nil {
 		return *cmp.Or(obstacle, &step{}), err
 	}

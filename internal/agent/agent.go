@@ -46,6 +46,8 @@ type Config struct {
 	Git *toolbox.Client
 	// ConfigMaps has a directory for each of the workspace's, named by its index.
 	ConfigMaps fs.FS
+	// IdentityTokens has the tokens for the models that have an identity.
+	IdentityTokens fs.FS
 	// Sandbox is the backend that the toolbox was started with.
 	Sandbox v1alpha1.Sandbox
 	Network invoke.Network

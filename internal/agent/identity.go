@@ -2,7 +2,20 @@ package agent
 
 import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/identity"
 	"gatehouse.dev/gatehouse/internal/model"
 )
 
-func (a *agent) signerFor(m v1alpha1.Model) (model.Signer, error) { return nil, nil }
+// signerFor returns what signs a model's requests, or nil if the model has no identity.
+func (a *agent) signerFor(m v1alpha1.Model) (model.Signer, error) {
+	if m.Identity == nil {
+		return nil, nil
+	}
+	signer, err := identity.New(identity.Config{
+		Model: m, Namespace: a.self.Namespace, Run: a.self.Name, Tokens: a.IdentityTokens, Transport: model.NewHTTPClient().Transport,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return signer, nil
+}

@@ -21,6 +21,8 @@ import (
 var (
 	placeholder = regexp.MustCompile(`\{\{\s*(.*?)\s*\}\}`)
 	unclosed    = regexp.MustCompile(`\{\{\s*item\.`)
+	// identityField is matched against the part of a path that follows the run's spec.
+	identityField = regexp.MustCompile(`^\.(model|fallbackModels\[\d+\])\.identity\.`)
 )
 
 const (
@@ -84,11 +86,18 @@ func (t *Template) note(c *strict.Checker, at *field.Path, name string, isKey bo
 		c.Problem(at, `has the unknown placeholder {{ %s }}; write {{ item.KEY }}, or {{ "{{" }} for the braces themselves`, text.Line(name, 64))
 	case at.String() == t.at.Child("spec", "verify", "command").String():
 		c.Problem(at, `would have the shell read an item's text; put it in toolbox.env, and write "$NAME" here`)
+	case t.inIdentity(at):
+		c.Problem(at, "would let an item choose whom the run signs in as; write it out, and use one batch for each identity")
 	default:
 		if t.open = append(t.open, at.String()); t.uses[key] == nil {
 			t.uses[key] = at
 		}
 	}
+}
+
+// inIdentity reports whether a field is part of a model's identity.
+func (t *Template) inIdentity(at *field.Path) bool {
+	return identityField.MatchString(strings.TrimPrefix(at.String(), t.at.Child("spec").String()))
 }
 
 // rewrite returns a copy of a JSON value, with each text as change makes it. It shows change the keys too.

@@ -41,6 +41,8 @@ const (
 	TrustDir    = CredentialsDir + "/trust"
 	TrustFile   = TrustDir + "/ca.crt"
 	JournalFile = StateDir + "/journal.jsonl"
+	// IdentityDir holds the ServiceAccount's tokens for clouds, named by IdentityToken.
+	IdentityDir = CredentialsDir + "/identity"
 )
 
 // The agent's environment.
@@ -53,6 +55,12 @@ const (
 	TracingEndpointEnv = "GATEHOUSE_TRACING_ENDPOINT"
 	TracingContentEnv  = "GATEHOUSE_TRACING_CONTENT"
 )
+
+// IdentityToken is the name of the file that holds the token for an audience. The kubelet keeps it current.
+func IdentityToken(audience string) string {
+	sum := sha256.Sum256([]byte(audience))
+	return fmt.Sprintf("%x", sum[:8])
+}
 
 // SecretFile is where the agent finds one key of a Secret. The kubelet keeps it current.
 func SecretFile(secret, key string) string {

@@ -15,12 +15,8 @@ const tokenSeconds int64 = 3600
 
 // credentials holds all that only the agent may read. The kubelet keeps each file current.
 func (c Config) credentials(run *v1alpha1.AgentRun, attempt Attempt) corev1.Volume {
-	sources := []corev1.VolumeProjection{
-		{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{
-			Path: credentialPath(podlayout.TokenFile), Audience: protocol.Audience, ExpirationSeconds: new(tokenSeconds),
-		}},
-		annotationAt(podlayout.CAFile, CABundleAnnotation),
-	}
+	sources := []corev1.VolumeProjection{tokenAt(podlayout.TokenFile, protocol.Audience), annotationAt(podlayout.CAFile, CABundleAnnotation)}
+	sources = append(sources, identityTokens(&run.Spec)...)
 	if c.Outbound.CABundle != "" {
 		sources = append(sources, annotationAt(podlayout.TrustFile, trustAnnotation))
 	}
@@ -79,6 +75,12 @@ func unique[T comparable](all []T) (kept []T) {
 		}
 	}
 	return kept
+}
+
+func tokenAt(file, audience string) corev1.VolumeProjection {
+	return corev1.VolumeProjection{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{
+		Path: credentialPath(file), Audience: audience, ExpirationSeconds: new(tokenSeconds),
+	}}
 }
 
 func annotationAt(file, annotation string) corev1.VolumeProjection {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -22,6 +23,8 @@ const (
 	GitContainer     = "git"
 	injectContainer  = "inject"
 )
+
+var containerNames = []string{AgentContainer, ToolboxContainer, GitContainer, injectContainer}
 
 // These annotations reach the agent as files. An annotation can be changed on a running pod, and needs
 // no other object in the run's namespace.
@@ -72,16 +75,20 @@ type Sandbox struct {
 }
 
 // FixedLabels and FixedAnnotations are on every run pod, whatever the run says. A mesh's sidecar would
-// keep the pod from ending, and would give it an identity of its own.
+// keep the pod from ending, and would give it an identity of its own. The webhooks of EKS and Azure would
+// put a token for the ServiceAccount's cloud role in every container.
 var (
 	FixedLabels = map[string]string{
-		"sidecar.istio.io/inject":   "false",
-		"istio.io/dataplane-mode":   "none",
-		"kuma.io/sidecar-injection": "disabled",
+		"sidecar.istio.io/inject":     "false",
+		"istio.io/dataplane-mode":     "none",
+		"kuma.io/sidecar-injection":   "disabled",
+		"azure.workload.identity/use": "false",
 	}
 	FixedAnnotations = map[string]string{
-		"linkerd.io/inject":                   "disabled",
-		"consul.hashicorp.com/connect-inject": "false",
+		"linkerd.io/inject":                       "disabled",
+		"consul.hashicorp.com/connect-inject":     "false",
+		"eks.amazonaws.com/skip-containers":       strings.Join(containerNames, ","),
+		"azure.workload.identity/skip-containers": strings.Join(containerNames, ";"),
 	}
 )
 
@@ -109,6 +116,7 @@ func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
 	pod := restrictedPod(meta)
 	spec := &pod.Spec
 	spec.SecurityContext.SupplementalGroups, spec.SecurityContext.FSGroup = settings.SupplementalGroups, settings.FSGroup
+	spec.ServiceAccountName = run.Spec.ServiceAccountName()
 	spec.Volumes = []corev1.Volume{c.credentials(run, attempt)}
 	tools, agent := c.toolbox(toolbox, attempt.Sandbox), c.agent(run, attempt.Sandbox)
 	// The kubelet evicts a pod that passes this limit. A claim has a size instead, and refuses the write.

@@ -37,6 +37,7 @@ func checkRunSpec(spec *v1alpha1.AgentRunSpec, at *field.Path) field.ErrorList {
 	for i, fallback := range spec.FallbackModels {
 		errs = append(errs, checkModel(fallback, at.Child("fallbackModels").Index(i))...)
 	}
+	errs = append(errs, checkServiceAccount(spec, at)...)
 	if v := spec.Verify; v != nil && (strings.TrimSpace(v.Command) == "" || strings.Contains(v.Command, "\x00")) {
 		errs = append(errs, strict.Problem(at.Child("verify", "command"), "must be a shell command with no NUL character, such as go test ./..."))
 	}

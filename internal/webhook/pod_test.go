@@ -17,6 +17,8 @@ var _ = DescribeTable("A run's pod settings are refused", func(settings, at, fix
 	Entry(nil, "toolbox: {resources: {limits: {cpu: 1}, requests: {cpu: 2}}}", "spec.toolbox.resources.requests[cpu]", "above its limit"),
 	Entry(nil, "pod: {labels: {gatehouse.dev/run: other}}", "spec.pod.labels", "set by Gatehouse"),
 	Entry(nil, "pod: {labels: {sidecar.istio.io/inject: 'true'}}", "spec.pod.labels", "set by Gatehouse"),
+	Entry(nil, "pod: {labels: {azure.workload.identity/use: 'true'}}", "spec.pod.labels", "set by Gatehouse"),
+	Entry(nil, "pod: {annotations: {eks.amazonaws.com/skip-containers: agent}}", "spec.pod.annotations", "set by Gatehouse"),
 	Entry(nil, "pod: {labels: {a: 'not a value'}}", "spec.pod.labels", "valid label"),
 	Entry(nil, "pod: {annotations: {container.apparmor.security.beta.kubernetes.io/toolbox: unconfined}}", "spec.pod.annotations", "set by Gatehouse"),
 )

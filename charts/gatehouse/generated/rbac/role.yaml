@@ -44,6 +44,7 @@ rules:
   - ""
   resources:
   - pods/log
+  - serviceaccounts
   verbs:
   - get
 - apiGroups:
