@@ -228,3 +228,64 @@
     comment: Put it in out.
     decidedBy: alice
   status: {observedGeneration: 2, phase: Approved, conditions: *conditions, claimedBy: AGENT, notifiedAt: *time}
+# A model has one cloud's identity, so each needs objects of its own.
+- apiVersion: gatehouse.dev/v1alpha1
+  kind: AgentRun
+  metadata: {name: aws}
+  spec: &aws
+    prompt: Sign in.
+    model: &aws-model
+      name: bedrock:big
+      baseURL: https://bedrock-mantle.us-east-1.api.aws
+      identity:
+        serviceAccountName: models
+        aws: {roleARN: "arn:aws:iam::123456789012:role/agents"}
+    fallbackModels: [*aws-model]
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentBatch, metadata: {name: aws}, spec: &aws-batch {template: {spec: *aws}, items: [{name: api}], suspend: true}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentSchedule, metadata: {name: aws-runs}, spec: {schedule: "@daily", suspend: true, runTemplate: {spec: *aws}}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentSchedule, metadata: {name: aws-batches}, spec: {schedule: "@daily", suspend: true, batchTemplate: {spec: *aws-batch}}}
+- apiVersion: gatehouse.dev/v1alpha1
+  kind: AgentRun
+  metadata: {name: gke}
+  spec: &gke
+    prompt: Sign in.
+    model: &gke-model
+      name: vertex:big
+      baseURL: https://aiplatform.googleapis.com/v1/projects/my-project/locations/global
+      identity:
+        serviceAccountName: models
+        google: {gkeCluster: projects/my-project/locations/us-east5/clusters/prod, serviceAccountEmail: agents@my-project.iam.gserviceaccount.com}
+    fallbackModels: [*gke-model]
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentBatch, metadata: {name: gke}, spec: &gke-batch {template: {spec: *gke}, items: [{name: api}], suspend: true}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentSchedule, metadata: {name: gke-runs}, spec: {schedule: "@daily", suspend: true, runTemplate: {spec: *gke}}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentSchedule, metadata: {name: gke-batches}, spec: {schedule: "@daily", suspend: true, batchTemplate: {spec: *gke-batch}}}
+- apiVersion: gatehouse.dev/v1alpha1
+  kind: AgentRun
+  metadata: {name: pool}
+  spec: &pool
+    prompt: Sign in.
+    model: &pool-model
+      name: vertex:big
+      baseURL: https://aiplatform.googleapis.com/v1/projects/my-project/locations/global
+      identity:
+        serviceAccountName: models
+        google: {workloadIdentityProvider: projects/123/locations/global/workloadIdentityPools/clusters/providers/prod}
+    fallbackModels: [*pool-model]
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentBatch, metadata: {name: pool}, spec: &pool-batch {template: {spec: *pool}, items: [{name: api}], suspend: true}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentSchedule, metadata: {name: pool-runs}, spec: {schedule: "@daily", suspend: true, runTemplate: {spec: *pool}}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentSchedule, metadata: {name: pool-batches}, spec: {schedule: "@daily", suspend: true, batchTemplate: {spec: *pool-batch}}}
+- apiVersion: gatehouse.dev/v1alpha1
+  kind: AgentRun
+  metadata: {name: azure}
+  spec: &azure
+    prompt: Sign in.
+    model: &azure-model
+      name: azure:big
+      baseURL: https://my-resource.openai.azure.com/openai/v1
+      identity:
+        serviceAccountName: models
+        azure: {tenantID: *uid, clientID: *uid}
+    fallbackModels: [*azure-model]
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentBatch, metadata: {name: azure}, spec: &azure-batch {template: {spec: *azure}, items: [{name: api}], suspend: true}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentSchedule, metadata: {name: azure-runs}, spec: {schedule: "@daily", suspend: true, runTemplate: {spec: *azure}}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentSchedule, metadata: {name: azure-batches}, spec: {schedule: "@daily", suspend: true, batchTemplate: {spec: *azure-batch}}}
