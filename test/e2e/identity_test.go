@@ -35,7 +35,7 @@ var _ = Describe("A workload identity", Serial, func() {
 		r := newRun(
 			shell("cat "+tokenFile),
 			call("read_file", args{"path": tokenFile}),
-			shell("env; cat /proc/*/environ /proc/*/root"+tokenFile+"; grep -rs eyJ /etc/gatehouse /run /var/run /tmp; echo SEARCHED"),
+			shell("env; cat /proc/*/environ /proc/*/root"+tokenFile+" | tr -d '\\0'; grep -rs eyJ /etc/gatehouse /run /var/run /tmp; echo SEARCHED"),
 			write("a.txt", "x"),
 		).under("{" + codingRules + "}").with(func(s *v1alpha1.AgentRunSpec) {
 			s.Model, s.FallbackModels = v1alpha1.Model{}, []v1alpha1.Model{s.Model}

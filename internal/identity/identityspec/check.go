@@ -31,7 +31,7 @@ func Check(model v1alpha1.Model, at *field.Path) field.ErrorList {
 	id := model.Identity
 	p, _, err := provider.Parse(model.Name)
 	if id == nil || err != nil {
-		return nil //nolint:nilerr // whoever checks the name reports it
+		return nil // whoever checks the name reports it
 	}
 	var c strict.Checker
 	idPath := at.Child("identity")
