@@ -99,11 +99,12 @@ var _ = Describe("Compatibility: the agent", func() {
 		compat.RecordYAML("parked.yaml", parked)
 	})
 
-	compat.EachRelease("repeats nothing and asks nothing again as it resumes a run parked by", func(release compat.Release) {
+	resume := func(release compat.Release, api v1alpha1.ModelAPI) {
 		var parked parkedRun
 		release.Decode("parked.yaml", &parked)
 		written := release.Read("parked.jsonl")
 		r := newRun(parked.Files, parked.Turns...).persistent(0)
+		r.spec.Model.API = api
 		r.killToolbox()
 		r.scratch = parked.Scratch.Create()
 		r.startToolbox()
@@ -116,6 +117,12 @@ var _ = Describe("Compatibility: the agent", func() {
 		Expect(r.files()).To(Equal(parked.FilesAtEnd))
 		Expect(r.asks()).To(HaveLen(len(parked.Asks)))
 		Expect(r.requests()).To(HaveLen(parked.TurnsLeft))
+	}
+	compat.EachRelease("repeats nothing and asks nothing again as it resumes a run parked by", func(release compat.Release) {
+		resume(release, "")
+	})
+	compat.EachRelease("goes on over the Responses API with a run that was begun over chat by", func(release compat.Release) {
+		resume(release, v1alpha1.ModelAPIResponses)
 	})
 
 	It("records an archive with a patch, files and a journal", func(ctx context.Context) {

@@ -320,6 +320,7 @@ spec:
                                         or azure as a ServiceAccount, in place of
                                         an API key.
                                       properties:
+<<<<<<< HEAD
                                         aws:
                                           description: aws is for the provider bedrock.
                                           properties:
@@ -385,6 +386,11 @@ spec:
                                             gatehouse.dev/model-hosts lists the host of baseURL.
                                           maxLength: 253
                                           minLength: 1
+=======
+                                        serviceAccountName:
+                                          description: serviceAccountName names a
+                                            ServiceAccount in this namespace.
+>>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                                           type: string
                                       required:
                                       - serviceAccountName
@@ -409,6 +415,7 @@ spec:
                                         price is what the model's tokens cost. Defaults to the installation's price for this name, or
                                         else to the cost that the provider reports.
                                       properties:
+<<<<<<< HEAD
                                         cacheWrite:
                                           description: |-
                                             cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
@@ -440,6 +447,14 @@ spec:
                                       required:
                                       - input
                                       - output
+=======
+                                        input:
+                                          description: input is the price of input
+                                            tokens.
+                                          type: string
+                                      required:
+                                      - input
+>>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                                       type: object
                                     reasoningEffort:
                                       description: |-
@@ -612,6 +627,7 @@ spec:
                                       or azure as a ServiceAccount, in place of an
                                       API key.
                                     properties:
+<<<<<<< HEAD
                                       aws:
                                         description: aws is for the provider bedrock.
                                         properties:
@@ -676,6 +692,11 @@ spec:
                                           gatehouse.dev/model-hosts lists the host of baseURL.
                                         maxLength: 253
                                         minLength: 1
+=======
+                                      serviceAccountName:
+                                        description: serviceAccountName names a ServiceAccount
+                                          in this namespace.
+>>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                                         type: string
                                     required:
                                     - serviceAccountName
@@ -700,6 +721,7 @@ spec:
                                       price is what the model's tokens cost. Defaults to the installation's price for this name, or
                                       else to the cost that the provider reports.
                                     properties:
+<<<<<<< HEAD
                                       cacheWrite:
                                         description: |-
                                           cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
@@ -730,6 +752,13 @@ spec:
                                     required:
                                     - input
                                     - output
+=======
+                                      input:
+                                        description: input is the price of input tokens.
+                                        type: string
+                                    required:
+                                    - input
+>>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                                     type: object
                                   reasoningEffort:
                                     description: |-
@@ -1416,6 +1445,7 @@ spec:
                               description: identity signs in to bedrock, vertex or
                                 azure as a ServiceAccount, in place of an API key.
                               properties:
+<<<<<<< HEAD
                                 aws:
                                   description: aws is for the provider bedrock.
                                   properties:
@@ -1479,6 +1509,11 @@ spec:
                                     gatehouse.dev/model-hosts lists the host of baseURL.
                                   maxLength: 253
                                   minLength: 1
+=======
+                                serviceAccountName:
+                                  description: serviceAccountName names a ServiceAccount
+                                    in this namespace.
+>>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                                   type: string
                               required:
                               - serviceAccountName
@@ -1503,6 +1538,7 @@ spec:
                                 price is what the model's tokens cost. Defaults to the installation's price for this name, or
                                 else to the cost that the provider reports.
                               properties:
+<<<<<<< HEAD
                                 cacheWrite:
                                   description: |-
                                     cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
@@ -1533,6 +1569,13 @@ spec:
                               required:
                               - input
                               - output
+=======
+                                input:
+                                  description: input is the price of input tokens.
+                                  type: string
+                              required:
+                              - input
+>>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                               type: object
                             reasoningEffort:
                               description: |-
@@ -1700,6 +1743,7 @@ spec:
                             description: identity signs in to bedrock, vertex or azure
                               as a ServiceAccount, in place of an API key.
                             properties:
+<<<<<<< HEAD
                               aws:
                                 description: aws is for the provider bedrock.
                                 properties:
@@ -1763,6 +1807,11 @@ spec:
                                   gatehouse.dev/model-hosts lists the host of baseURL.
                                 maxLength: 253
                                 minLength: 1
+=======
+                              serviceAccountName:
+                                description: serviceAccountName names a ServiceAccount
+                                  in this namespace.
+>>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                                 type: string
                             required:
                             - serviceAccountName
@@ -1787,6 +1836,7 @@ spec:
                               price is what the model's tokens cost. Defaults to the installation's price for this name, or
                               else to the cost that the provider reports.
                             properties:
+<<<<<<< HEAD
                               cacheWrite:
                                 description: |-
                                   cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
@@ -1816,6 +1866,13 @@ spec:
                             required:
                             - input
                             - output
+=======
+                              input:
+                                description: input is the price of input tokens.
+                                type: string
+                            required:
+                            - input
+>>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                             type: object
                           reasoningEffort:
                             description: |-
