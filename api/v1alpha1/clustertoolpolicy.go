@@ -112,7 +112,7 @@ type LabelRequirement struct {
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type RunRules struct {
-	// models lists the allowed model names, such as openai:gpt-4o*. A "*" stands for any text.
+	// models lists the allowed model names, such as openai:gpt-*. A "*" stands for any text.
 	// It and baseURLs hold for fallbackModels too.
 	// +optional
 	// +nullable

@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"time"
 
+	"gatehouse.dev/gatehouse/internal/egress"
+	"gatehouse.dev/gatehouse/internal/egress/host"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
@@ -24,12 +26,14 @@ const (
 
 var errIdle = errors.New("the server sent nothing")
 
-// NewHTTPClient returns a client that follows no redirect to another server.
-func NewHTTPClient() *http.Client {
+// NewHTTPClient returns a client that follows no redirect to another server, and reaches no metadata service.
+func NewHTTPClient() *http.Client { return newHTTPClient(host.IsMetadata) }
+
+func newHTTPClient(isMetadata func(string) bool) *http.Client {
 	return &http.Client{
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+			DialContext:         (&net.Dialer{Timeout: 30 * time.Second, Control: egress.MetadataGuard(isMetadata)}).DialContext,
 			TLSHandshakeTimeout: 30 * time.Second,
 			IdleConnTimeout:     90 * time.Second,
 			ForceAttemptHTTP2:   true,
@@ -125,7 +129,7 @@ func (x *exchange) explain(ctx context.Context, err error) *Error {
 		if cause := context.Cause(ctx); errors.Is(cause, errIdle) {
 			failure.Message = cause.Error()
 		}
-		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, egress.ErrMetadata) {
 			failure.Kind = BadRequest
 		}
 	}

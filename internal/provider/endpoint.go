@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"gatehouse.dev/gatehouse/internal/egress/host"
 )
 
 const vertexChat = "/endpoints/openapi"
@@ -26,6 +28,8 @@ func (p Provider) Endpoint(baseURL string) (string, error) {
 	switch {
 	case err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "":
 		return "", fmt.Errorf("baseURL is not an HTTP or HTTPS URL; write it like %s", example)
+	case host.IsMetadata(u.Hostname()):
+		return "", errors.New("baseURL is a cloud's metadata service, which is never contacted; give the address of a model's server")
 	case u.User != nil:
 		return "", errors.New("baseURL holds a user name or password; remove it, and give the credential as the API key")
 	case p.Name == Azure && strings.Contains(u.Path, "/openai/deployments"):

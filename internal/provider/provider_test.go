@@ -82,6 +82,7 @@ var _ = Describe("An endpoint", func() {
 		Entry(nil, "http:///hidden", "not an HTTP or HTTPS URL"),
 		Entry(nil, "http://me:hidden%@vllm", "not an HTTP or HTTPS URL"),
 		Entry(nil, "http://me:hidden@vllm", "user name or password"),
+		Entry(nil, "http://169.254.169.254/hidden", "metadata service"),
 		Entry(nil, "http://vllm/v1?key=hidden", "query"),
 	)
 })

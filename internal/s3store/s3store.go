@@ -15,6 +15,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/egress/host"
 	"gatehouse.dev/gatehouse/internal/s3store/s3spec"
 	"gatehouse.dev/gatehouse/internal/text"
@@ -138,8 +139,8 @@ func (s *session) explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, errMetadata):
-		return errMetadata
+	case errors.Is(err, egress.ErrMetadata):
+		return egress.ErrMetadata
 	}
 	message, code := err.Error(), minio.ToErrorResponse(err).Code
 	if code != "" {

@@ -2,15 +2,13 @@ package s3store
 
 import (
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"strings"
-	"syscall"
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/trust"
 )
 
@@ -18,8 +16,6 @@ const (
 	connectTimeout = 10 * time.Second
 	answerTimeout  = time.Minute
 )
-
-var errMetadata = errors.New("the S3 endpoint leads to a cloud's metadata service, which is never contacted")
 
 func (o *Object) transport(authority string) (*http.Transport, error) {
 	roots, err := trust.Pool(authority)
@@ -29,7 +25,7 @@ func (o *Object) transport(authority string) (*http.Transport, error) {
 	roots.AppendCertsFromPEM([]byte(o.config.Authorities))
 	return &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
-		DialContext:           (&net.Dialer{Timeout: connectTimeout, Control: o.refuseMetadata}).DialContext,
+		DialContext:           (&net.Dialer{Timeout: connectTimeout, Control: egress.MetadataGuard(o.isMetadata)}).DialContext,
 		TLSClientConfig:       &tls.Config{RootCAs: roots, ServerName: o.config.ServerName},
 		TLSHandshakeTimeout:   connectTimeout,
 		ResponseHeaderTimeout: answerTimeout,
@@ -37,13 +33,4 @@ func (o *Object) transport(authority string) (*http.Transport, error) {
 		// The digest is that of the bytes as they are stored.
 		DisableCompression: true,
 	}, nil
-}
-
-// refuseMetadata sees each address after the name is resolved and before it is dialled.
-func (o *Object) refuseMetadata(_, address string, _ syscall.RawConn) error {
-	ip, _, err := net.SplitHostPort(address)
-	if ip, _, _ = strings.Cut(ip, "%"); o.isMetadata(ip) {
-		return errMetadata
-	}
-	return err
 }
