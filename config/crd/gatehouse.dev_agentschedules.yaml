@@ -320,7 +320,6 @@ spec:
                                         or azure as a ServiceAccount, in place of
                                         an API key.
                                       properties:
-<<<<<<< HEAD
                                         aws:
                                           description: aws is for the provider bedrock.
                                           properties:
@@ -386,11 +385,6 @@ spec:
                                             gatehouse.dev/model-hosts lists the host of baseURL.
                                           maxLength: 253
                                           minLength: 1
-=======
-                                        serviceAccountName:
-                                          description: serviceAccountName names a
-                                            ServiceAccount in this namespace.
->>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                                           type: string
                                       required:
                                       - serviceAccountName
@@ -415,7 +409,6 @@ spec:
                                         price is what the model's tokens cost. Defaults to the installation's price for this name, or
                                         else to the cost that the provider reports.
                                       properties:
-<<<<<<< HEAD
                                         cacheWrite:
                                           description: |-
                                             cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
@@ -447,14 +440,6 @@ spec:
                                       required:
                                       - input
                                       - output
-=======
-                                        input:
-                                          description: input is the price of input
-                                            tokens.
-                                          type: string
-                                      required:
-                                      - input
->>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                                       type: object
                                     reasoningEffort:
                                       description: |-
@@ -627,7 +612,6 @@ spec:
                                       or azure as a ServiceAccount, in place of an
                                       API key.
                                     properties:
-<<<<<<< HEAD
                                       aws:
                                         description: aws is for the provider bedrock.
                                         properties:
@@ -692,11 +676,6 @@ spec:
                                           gatehouse.dev/model-hosts lists the host of baseURL.
                                         maxLength: 253
                                         minLength: 1
-=======
-                                      serviceAccountName:
-                                        description: serviceAccountName names a ServiceAccount
-                                          in this namespace.
->>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                                         type: string
                                     required:
                                     - serviceAccountName
@@ -721,7 +700,6 @@ spec:
                                       price is what the model's tokens cost. Defaults to the installation's price for this name, or
                                       else to the cost that the provider reports.
                                     properties:
-<<<<<<< HEAD
                                       cacheWrite:
                                         description: |-
                                           cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
@@ -752,13 +730,6 @@ spec:
                                     required:
                                     - input
                                     - output
-=======
-                                      input:
-                                        description: input is the price of input tokens.
-                                        type: string
-                                    required:
-                                    - input
->>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                                     type: object
                                   reasoningEffort:
                                     description: |-
@@ -1445,7 +1416,6 @@ spec:
                               description: identity signs in to bedrock, vertex or
                                 azure as a ServiceAccount, in place of an API key.
                               properties:
-<<<<<<< HEAD
                                 aws:
                                   description: aws is for the provider bedrock.
                                   properties:
@@ -1509,11 +1479,6 @@ spec:
                                     gatehouse.dev/model-hosts lists the host of baseURL.
                                   maxLength: 253
                                   minLength: 1
-=======
-                                serviceAccountName:
-                                  description: serviceAccountName names a ServiceAccount
-                                    in this namespace.
->>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                                   type: string
                               required:
                               - serviceAccountName
@@ -1538,7 +1503,6 @@ spec:
                                 price is what the model's tokens cost. Defaults to the installation's price for this name, or
                                 else to the cost that the provider reports.
                               properties:
-<<<<<<< HEAD
                                 cacheWrite:
                                   description: |-
                                     cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
@@ -1569,13 +1533,6 @@ spec:
                               required:
                               - input
                               - output
-=======
-                                input:
-                                  description: input is the price of input tokens.
-                                  type: string
-                              required:
-                              - input
->>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                               type: object
                             reasoningEffort:
                               description: |-
@@ -1743,7 +1700,6 @@ spec:
                             description: identity signs in to bedrock, vertex or azure
                               as a ServiceAccount, in place of an API key.
                             properties:
-<<<<<<< HEAD
                               aws:
                                 description: aws is for the provider bedrock.
                                 properties:
@@ -1807,11 +1763,6 @@ spec:
                                   gatehouse.dev/model-hosts lists the host of baseURL.
                                 maxLength: 253
                                 minLength: 1
-=======
-                              serviceAccountName:
-                                description: serviceAccountName names a ServiceAccount
-                                  in this namespace.
->>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                                 type: string
                             required:
                             - serviceAccountName
@@ -1836,7 +1787,6 @@ spec:
                               price is what the model's tokens cost. Defaults to the installation's price for this name, or
                               else to the cost that the provider reports.
                             properties:
-<<<<<<< HEAD
                               cacheWrite:
                                 description: |-
                                   cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
@@ -1866,13 +1816,6 @@ spec:
                             required:
                             - input
                             - output
-=======
-                              input:
-                                description: input is the price of input tokens.
-                                type: string
-                            required:
-                            - input
->>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                             type: object
                           reasoningEffort:
                             description: |-

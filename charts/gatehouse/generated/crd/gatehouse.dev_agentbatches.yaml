@@ -301,7 +301,6 @@ spec:
                               description: identity signs in to bedrock, vertex or
                                 azure as a ServiceAccount, in place of an API key.
                               properties:
-<<<<<<< HEAD
                                 aws:
                                   description: aws is for the provider bedrock.
                                   properties:
@@ -365,11 +364,6 @@ spec:
                                     gatehouse.dev/model-hosts lists the host of baseURL.
                                   maxLength: 253
                                   minLength: 1
-=======
-                                serviceAccountName:
-                                  description: serviceAccountName names a ServiceAccount
-                                    in this namespace.
->>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                                   type: string
                               required:
                               - serviceAccountName
@@ -394,7 +388,6 @@ spec:
                                 price is what the model's tokens cost. Defaults to the installation's price for this name, or
                                 else to the cost that the provider reports.
                               properties:
-<<<<<<< HEAD
                                 cacheWrite:
                                   description: |-
                                     cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
@@ -425,13 +418,6 @@ spec:
                               required:
                               - input
                               - output
-=======
-                                input:
-                                  description: input is the price of input tokens.
-                                  type: string
-                              required:
-                              - input
->>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                               type: object
                             reasoningEffort:
                               description: |-
@@ -599,7 +585,6 @@ spec:
                             description: identity signs in to bedrock, vertex or azure
                               as a ServiceAccount, in place of an API key.
                             properties:
-<<<<<<< HEAD
                               aws:
                                 description: aws is for the provider bedrock.
                                 properties:
@@ -663,11 +648,6 @@ spec:
                                   gatehouse.dev/model-hosts lists the host of baseURL.
                                 maxLength: 253
                                 minLength: 1
-=======
-                              serviceAccountName:
-                                description: serviceAccountName names a ServiceAccount
-                                  in this namespace.
->>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                                 type: string
                             required:
                             - serviceAccountName
@@ -692,7 +672,6 @@ spec:
                               price is what the model's tokens cost. Defaults to the installation's price for this name, or
                               else to the cost that the provider reports.
                             properties:
-<<<<<<< HEAD
                               cacheWrite:
                                 description: |-
                                   cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
@@ -722,13 +701,6 @@ spec:
                             required:
                             - input
                             - output
-=======
-                              input:
-                                description: input is the price of input tokens.
-                                type: string
-                            required:
-                            - input
->>>>>>> 5c09d1e (Describe the APIs, reasoning, windows and gateways)
                             type: object
                           reasoningEffort:
                             description: |-

@@ -600,7 +600,7 @@ spec:
                     x-kubernetes-list-type: atomic
                   models:
                     description: |-
-                      models lists the allowed model names, such as openai:gpt-4o*. A "*" stands for any text.
+                      models lists the allowed model names, such as openai:gpt-*. A "*" stands for any text.
                       It and baseURLs hold for fallbackModels too.
                     items:
                       type: string
