@@ -3,7 +3,6 @@
 package agent_test
 
 import (
-	"bytes"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -55,7 +54,7 @@ var _ = Describe("A run's cost", func() {
 	})
 
 	It("ends it at exactly its limit", func() {
-		r := newRun(nil)
+		r := newRun(nil, done)
 		requests := r.endless(tenCents)
 		r.spec.Model.Price, r.spec.Limits.Cost = price, "0.80" // in floating point, eight times 0.1 is less
 		finish := r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonCostLimit)
@@ -66,25 +65,34 @@ var _ = Describe("A run's cost", func() {
 	})
 
 	It("is held to a guardrail's ceiling though it has no limit", func() {
-		r := newRun(nil)
+		r := newRun(nil, done)
 		r.endless(tenCents)
 		r.spec.Model.Price = price
-		guardrail := policyOf(`{runs: {limits: {cost: "0.15"}}}`)[0]
-		r.gateway.state.policies = append(r.gateway.state.policies, bytes.Replace(guardrail, []byte("{"), []byte(`{"kind":"ClusterToolPolicy",`), 1))
+		guardrail := `{"kind": "ClusterToolPolicy", "metadata": {"name": "c"}, "spec": {"runs": {"limits": {"cost": "0.15"}}}}`
+		r.gateway.state.policies = append(r.gateway.state.policies, []byte(guardrail))
 		Expect(r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonCostLimit).Usage.Cost).To(Equal("0.2"))
 	})
 
 	DescribeTable("ends a run with a limit as soon as it cannot be counted", func(price *v1alpha1.Price, usage string, paid int) {
-		r := newRun(nil)
+		r := newRun(nil, done)
 		requests := r.endless(usage)
 		r.spec.Model.Price, r.spec.Limits.Cost = price, "100"
 		Expect(r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonCostUnknown).Usage.Spending).To(Equal(v1alpha1.Spending{UnpricedTurns: int64(paid)}))
 		Expect(requests.Load()).To(BeEquivalentTo(paid))
 	},
 		Entry("with no price", nil, tenCents, 0),
+		Entry("with cache writes that have no price", price,
+			`{"prompt_tokens": 10, "prompt_tokens_details": {"cache_write_tokens": 8}, "completion_tokens": 5}`, 1),
 		Entry("with no usage", price, "null", 1),
 		Entry("with no count of the reply", price, `{"prompt_tokens": 30000}`, 1),
 	)
+
+	It("is what the provider reports where there is no price", func() {
+		r := newRun(nil, done)
+		r.endless(`{"prompt_tokens": 10, "completion_tokens": 5, "cost": 2.5e-3}`)
+		r.spec.Model.Name, r.spec.Limits.Cost = "openrouter:a/b", "0.007"
+		Expect(r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonCostLimit).Usage.Cost).To(Equal("0.0075"))
+	})
 
 	Describe("with a fallback", func() {
 		withSpare := func(price *v1alpha1.Price) *run {

@@ -172,7 +172,10 @@ var _ = Describe("The chart's prices", func() {
 		flags := flag.NewFlagSet("manager", flag.ContinueOnError)
 		flags.SetOutput(io.Discard)
 		options.Bind(flags)
-		return options.Prices, flags.Parse(args)
+		if err := flags.Parse(args); err != nil {
+			return nil, err
+		}
+		return options.Prices, nil
 	}
 
 	It("reach the manager, with or without quotes", func() {

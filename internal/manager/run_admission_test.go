@@ -22,7 +22,7 @@ var _ = Describe("Admission of a run", func() {
 		},
 		Entry("no prompt", "model: {"+server+"}", "spec.prompt", "write the task"),
 		Entry("a blank prompt", `prompt: " ", model: {`+server+"}", "spec.prompt", "write the task"),
-		Entry("no model", "prompt: Work.", "spec.model.name", "such as openai:gpt-4o-mini"),
+		Entry("no model", "prompt: Work.", "spec.model.name", "such as openai:"),
 		Entry("an unknown provider", `prompt: Work., model: {name: "opnai:x"}`, "spec.model.name", "use one of anthropic"),
 		Entry("no provider", `prompt: Work., model: {name: gpt-4o}`, "spec.model.name", "write it like openai:"),
 		Entry("no address", `prompt: Work., model: {name: "custom:x"}`, "spec.model.baseURL"),

@@ -12,14 +12,15 @@ import (
 var (
 	// written is an amount as a person writes it. The CRDs and the chart have the same pattern.
 	written = regexp.MustCompile(`^[0-9]{1,9}([.][0-9]{1,12})?$`)
-	// number is an amount as a program writes it. The bounds keep arithmetic on it cheap.
-	number = regexp.MustCompile(`^[0-9]{1,32}([.][0-9]{1,64})?([eE][-+]?[0-9]{1,2})?$`)
+	// number is an amount as a program writes it. The short exponent, and maxNumber, keep arithmetic on it cheap.
+	number = regexp.MustCompile(`^[0-9]+([.][0-9]+)?([eE][-+]?[0-9]{1,2})?$`)
 
 	// most is beyond any real cost, and keeps a total within its field.
 	most = decimal.New(1, 12)
 )
 
 const (
+	maxNumber = 64
 	// writtenPlaces are the decimal places of a price or a limit, and countedPlaces those of a price for one token.
 	writtenPlaces = 12
 	countedPlaces = writtenPlaces + 6
@@ -53,7 +54,7 @@ func Limit(amount string) decimal.Decimal {
 
 // parseCost reads a cost that a provider, a journal or a status gives.
 func parseCost(cost string) (value decimal.Decimal, ok bool) {
-	if !number.MatchString(cost) {
+	if len(cost) > maxNumber || !number.MatchString(cost) {
 		return decimal.Zero, false
 	}
 	value, err := decimal.NewFromString(cost)
