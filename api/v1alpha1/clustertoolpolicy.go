@@ -127,6 +127,14 @@ type RunRules struct {
 	// +listType=atomic
 	BaseURLs []string `json:"baseURLs,omitzero"`
 
+	// headers lists the allowed names in model.headers, in any letter case. A "*" stands for any text.
+	// Some gateways take another server or model from a header, so where models or baseURLs is set, an
+	// unset list allows none.
+	// +optional
+	// +nullable
+	// +listType=atomic
+	Headers []string `json:"headers,omitzero"`
+
 	// images lists the allowed values of toolbox.image, such as registry.example.com/agents/*. A "*"
 	// stands for any text, but in the registry's name not for a "/". The default image is always allowed.
 	// +optional

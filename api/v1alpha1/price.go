@@ -16,8 +16,8 @@ type Price struct {
 	// +kubebuilder:validation:Pattern=`^[0-9]{1,9}([.][0-9]{1,12})?$`
 	CachedInput string `json:"cachedInput,omitempty"`
 
-	// cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
-	// it may be above input: unset, this price cannot count a turn that writes to the cache.
+	// cacheWrite is the whole price of input tokens that are written to that cache. Defaults to
+	// 1.25 times input, as Anthropic and OpenAI charge.
 	// +optional
 	// +kubebuilder:validation:MaxLength=22
 	// +kubebuilder:validation:Pattern=`^[0-9]{1,9}([.][0-9]{1,12})?$`

@@ -390,8 +390,8 @@ spec:
                               properties:
                                 cacheWrite:
                                   description: |-
-                                    cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
-                                    it may be above input: unset, this price cannot count a turn that writes to the cache.
+                                    cacheWrite is the whole price of input tokens that are written to that cache. Defaults to
+                                    1.25 times input, as Anthropic and OpenAI charge.
                                   maxLength: 22
                                   pattern: ^[0-9]{1,9}([.][0-9]{1,12})?$
                                   type: string
@@ -674,8 +674,8 @@ spec:
                             properties:
                               cacheWrite:
                                 description: |-
-                                  cacheWrite is the whole price of input tokens that are written to that cache. It has no default, as
-                                  it may be above input: unset, this price cannot count a turn that writes to the cache.
+                                  cacheWrite is the whole price of input tokens that are written to that cache. Defaults to
+                                  1.25 times input, as Anthropic and OpenAI charge.
                                 maxLength: 22
                                 pattern: ^[0-9]{1,9}([.][0-9]{1,12})?$
                                 type: string

@@ -548,6 +548,16 @@ spec:
                     nullable: true
                     type: array
                     x-kubernetes-list-type: atomic
+                  headers:
+                    description: |-
+                      headers lists the allowed names in model.headers, in any letter case. A "*" stands for any text.
+                      Some gateways take another server or model from a header, so where models or baseURLs is set, an
+                      unset list allows none.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
                   images:
                     description: |-
                       images lists the allowed values of toolbox.image, such as registry.example.com/agents/*. A "*"

@@ -57,7 +57,7 @@ func withinCost(spent money.Total, limit decimal.Decimal, next v1alpha1.Model) e
 	}
 	if spent.Unpriced > 0 {
 		return failure(v1alpha1.ReasonCostUnknown, "The run cannot be held to its %s, as the cost of a turn is unknown. "+
-			"Give each model a price, with cacheWrite if status.usage has cacheWriteInputTokens, and use a server that reports its usage.", money.Format(limit))
+			"Give each model a price, and use a server that reports its usage.", money.Format(limit))
 	}
 	return nil
 }

@@ -58,11 +58,8 @@ func tokens(messages []message) (sum int64) {
 }
 
 func (w window) tokens() int64 {
-	return w.opening() + estimate(len(w.digest)) + tokens(w.messages)
+	return estimate(len(w.opening())) + estimate(len(w.digest)) + tokens(w.messages)
 }
-
-// opening is the tokens that come before the digest and the turns.
-func (w window) opening() int64 { return estimate(len(w.instructions.message()) + len(w.prompt)) }
 
 // gauge corrects estimates by the latest request whose tokens the server reported.
 type gauge struct {
@@ -88,5 +85,5 @@ func (g gauge) size(f Frame, w window) int64 {
 
 // room is the estimated tokens that the digest and the turns may have.
 func (g gauge) room(f Frame, w window) int64 {
-	return max(leastRoom, int64(float64(f.limit())/g.scale(f))-f.tokens()-w.opening())
+	return max(leastRoom, int64(float64(f.limit())/g.scale(f))-f.tokens()-estimate(len(w.opening())))
 }

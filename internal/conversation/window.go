@@ -33,11 +33,8 @@ type message struct {
 }
 
 func (w window) render() []model.Message {
-	all := make([]model.Message, 0, len(w.messages)+3)
-	if quoted := w.instructions.message(); quoted != "" {
-		all = append(all, model.Message{Role: model.User, Text: quoted})
-	}
-	all = append(all, model.Message{Role: model.User, Text: w.prompt})
+	all := make([]model.Message, 0, len(w.messages)+2)
+	all = append(all, model.Message{Role: model.User, Text: w.opening()})
 	if w.digest != "" {
 		all = append(all, model.Message{Role: model.User, Text: w.digest})
 	}
@@ -46,6 +43,9 @@ func (w window) render() []model.Message {
 	}
 	return all
 }
+
+// opening is one message, as some servers refuse two of the user's in a row.
+func (w window) opening() string { return w.instructions.preface() + w.prompt }
 
 // shrunk returns the window after a compaction. A turn goes whole, so that no call is parted from its result.
 func (w window) shrunk(how journal.Shrink, digest string) window {

@@ -176,7 +176,8 @@ func (c client) ask() (string, error) {
 	if _, err := c.Sign(req, []byte(body)); err != nil {
 		return "", err
 	}
-	resp := must(c.transport.RoundTrip(req))
+	resp, err := c.transport.RoundTrip(req)
+	Expect(err).NotTo(HaveOccurred())
 	defer func() { _ = resp.Body.Close() }()
 	Expect(resp).To(HaveHTTPStatus(http.StatusOK))
 	return string(must(io.ReadAll(resp.Body))), nil

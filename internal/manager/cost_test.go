@@ -65,7 +65,6 @@ var _ = Describe("Money", func() {
 		Entry("as a limit of nothing", task+`, limits: {cost: "0"}`, "limits.cost", "above 0"),
 		Entry("as a limit with no price", task+limit, "model.price", "the chart's prices"),
 		Entry("as a limit with a fallback that has none", taskOn("custom:listed")+", fallbackModels: ["+modelYAML("custom:m")+"]"+limit, "fallbackModels[0].price", "has no price"),
-		Entry("as a limit with no price for cache writes", taskOn("anthropic:m", ownPrice)+limit, "model.price", "no cacheWrite"),
 	)
 
 	DescribeTable("may be limited", func(spec string) {
@@ -75,12 +74,9 @@ var _ = Describe("Money", func() {
 	},
 		Entry("with the run's price", taskOn("custom:m", ownPrice)),
 		Entry("with the installation's", taskOn("custom:listed")),
-		Entry("with a provider that reports costs", taskOn("openrouter:a/b")),
+		Entry("with a provider that reports costs", "prompt: Work., model: {name: 'openrouter:a/b', apiKeySecretRef: {name: llm, key: apiKey}}"),
+		Entry("with no price for cache writes", taskOn("anthropic:m", ownPrice)),
 	)
-
-	It("gets a warning for a price that will not count cache writes", func() {
-		Expect(kubectl(runYAML("a", taskOn("anthropic:m", ownPrice)), "create", dryRun, "-f", "-")).To(MatchRegexp("Warning: spec.model.price: .*cacheWrite"))
-	})
 
 	It("is held to its form without the webhooks", func() {
 		removeWebhooks()
@@ -116,6 +112,8 @@ var _ = Describe("Money", func() {
 			Expect(apply(object, dryRun)).To(failWith(prefix+"model.price", "ClusterToolPolicy/"+namespace, "has no price"))
 		}
 		Expect(apply(runYAML("a", taskOn("custom:listed", ownPrice)), dryRun)).To(failWith("spec.model.price.input", "below the installation's price of 3"))
+		Expect(apply(runYAML("a", taskOn("custom:listed", `price: {input: "3", cacheWrite: "0", output: "15"}`)), dryRun)).To(failWith("spec.model.price.cacheWrite", "of 3.75"))
+		Expect(apply(runYAML("a", taskOn("custom:listed-2026", ownPrice)), dryRun)).To(failWith("spec.model.price", "could evade"))
 		Expect(apply(runYAML("a", taskOn("custom:listed")), dryRun)).To(Succeed())
 	})
 

@@ -24,6 +24,8 @@ type Client struct {
 	pause    atomic.Pointer[pause]
 	// server is nil until the server has been asked what it is.
 	server atomic.Pointer[serverFacts]
+	// announced is the source that LearnWindow last returned.
+	announced atomic.Value
 }
 
 // target is a Config resolved against the table of providers.
@@ -111,6 +113,11 @@ func (c *Client) withRetries(ctx context.Context, attempt func(context.Context, 
 }
 
 func (c *Client) complete(ctx context.Context, via *exchange, req Request) (Reply, error) {
+	if c.facts().provisional {
+		if err := c.askServers(ctx, via); err != nil {
+			return Reply{}, err
+		}
+	}
 	limit := c.ReservedOutput(req.Window)
 	server := c.facts()
 	if server.cutsSilently {
@@ -128,7 +135,14 @@ func (c *Client) complete(ctx context.Context, via *exchange, req Request) (Repl
 	if err != nil {
 		return Reply{}, err
 	}
+	if server.provisional { // It works, so it has just said all that it will.
+		server.provisional = false
+		c.server.Store(&server)
+	}
 	reply.Text = via.credentials.hideIn(reply.Text)
+	if reply.Reasoning != nil {
+		reply.Reasoning = json.RawMessage(via.credentials.hideIn(string(reply.Reasoning)))
+	}
 	return server.check(reply)
 }
 
@@ -167,6 +181,9 @@ func (c *Client) keep(made concessions) {
 	added := made &^ concessions(c.conceded.Or(uint32(made)))
 	if added.has(noEffort) {
 		slog.Warn("The model works without reasoning, as its server takes tools no other way; set api: responses", "model", c.target.Name)
+	}
+	if added.has(thinkingBudget) {
+		slog.Info("The reasoning effort is sent as a budget of tokens, as the model knows no efforts", "model", c.target.Name)
 	}
 	if added.has(noReasoning) {
 		slog.Warn("The model is not given its earlier reasoning, as its server does not take it", "model", c.target.Name)

@@ -41,7 +41,7 @@ var complaints = []struct {
 	{noEffort, []string{"tools"}, []*regexp.Regexp{anyOf(`set reasoning_effort to .none`)}},
 	// Models that do not reason have nothing to encrypt, and other servers do not know the field.
 	{noInclude, []string{"include"}, []*regexp.Regexp{anyOf(`encrypted.content`, `\binclude\b`), unknownField}},
-	{thinkingBudget, []string{"output_config"}, []*regexp.Regexp{anyOf(`adaptive`, `output_config`, `effort parameter`)}},
+	{thinkingBudget, []string{"output_config"}, []*regexp.Regexp{anyOf(`adaptive`, `output_config\W+extra`, `not support the effort parameter`)}},
 	{smallerLimit, []string{"max_tokens"}, []*regexp.Regexp{anyOf(`max_tokens`, `output tokens`)}},
 }
 

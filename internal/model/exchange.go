@@ -63,6 +63,8 @@ type exchange struct {
 	cancel      context.CancelCauseFunc
 	// status is that of the latest request, or zero if it got no response.
 	status int
+	// troubled says that the server has answered that it is unavailable, or has refused the key.
+	troubled bool
 }
 
 // newExchange also returns a context that ends once the server has been silent for the timeout.
@@ -102,7 +104,9 @@ func (x *exchange) do(ctx context.Context, method, address string, header http.H
 		return resp, nil
 	}
 	defer func() { _ = resp.Body.Close() }()
-	return nil, refusal(resp)
+	failure := refusal(resp)
+	x.troubled = x.troubled || failure.Kind == Unavailable || failure.Kind == KeyRefused
+	return nil, failure
 }
 
 func refusal(resp *http.Response) *Error {

@@ -90,7 +90,7 @@ func (c *Client) roomInOllama(ctx context.Context, via *exchange, req Request, l
 	if isKind(err, ContextOverflow) {
 		return 0, ollamaOverflow(window)
 	}
-	if err != nil && via.status == 0 {
+	if isKind(err, Unavailable) || err != nil && via.status == 0 {
 		return 0, err
 	}
 	counted := answer.Get("prompt_eval_count").Int()

@@ -63,9 +63,10 @@ func (a *responsesAssembler) reply(ended bool) (Reply, error) {
 	return reply, nil
 }
 
-// readOutput gives the reply its text and calls, and returns the items without them.
+// readOutput gives the reply its text and calls, and returns the items without them. Of several
+// messages each keeps its own text.
 func (a *responsesAssembler) readOutput(output []gjson.Result, reply *Reply) (outline []item) {
-	var texts []string
+	var texts, answers []string
 	for _, out := range output {
 		it := item{Type: out.Get("type").Str, ID: out.Get("id").Str}
 		switch it.Type {
@@ -76,7 +77,11 @@ func (a *responsesAssembler) readOutput(output []gjson.Result, reply *Reply) (ou
 			if strings.TrimSpace(said+refusal) == "" {
 				continue
 			}
-			texts, it.Phase = append(texts, said+refusal), out.Get("phase").Str
+			it.Content, it.Phase = said+refusal, out.Get("phase").Str
+			texts = append(texts, said+refusal)
+			if it.Phase == "final_answer" {
+				answers = append(answers, said+refusal)
+			}
 		case callItem:
 			reply.Calls = append(reply.Calls, Call{ID: out.Get("call_id").Str, Name: out.Get("name").Str, Arguments: out.Get("arguments").String()})
 		case reasoningItem:
@@ -94,6 +99,12 @@ func (a *responsesAssembler) readOutput(output []gjson.Result, reply *Reply) (ou
 			continue
 		}
 		outline = append(outline, it)
+	}
+	if len(texts) == 1 { // The turn's text serves.
+		outline[slices.IndexFunc(outline, func(it item) bool { return it.Type == messageItem })].Content = nil
+	}
+	if len(reply.Calls) == 0 && len(answers) > 0 {
+		texts = answers
 	}
 	reply.Text = strings.Join(texts, "\n\n")
 	return outline

@@ -102,7 +102,9 @@ func turnItems(m Message, outline []item) []item {
 	text, calls := m.Text, m.Calls
 	var items []item
 	for _, it := range outline {
-		switch {
+		switch own, hasOwn := it.Content.(string); {
+		case it.Type == messageItem && hasOwn:
+			items, text = append(items, it.withText(own)), ""
 		case it.Type == reasoningItem:
 			items = append(items, it)
 		case it.Type == messageItem && text != "":

@@ -56,6 +56,16 @@ var _ = Describe("The Responses API", func() {
 		Entry("without what the server itself ran", whole(thought, `{"type":"web_search_call","id":"ws_1"}`, said, called)),
 	)
 
+	It("takes only the final message as the answer, and gives each message back by itself", func() {
+		final := strings.NewReplacer("msg_1", "msg_2", "commentary", "final_answer", "I will look.", "42").Replace(said)
+		turn := []string{thought, said, strings.Replace(thought, "rs_1", "rs_2", 1), final}
+		server := serve(whole(turn...), sayHi)
+		reply := server.ask(responses, hello)
+		Expect(reply.Text).To(Equal("42"))
+		server.ask(responses, after(reply))
+		Expect(server.sent("[input.1,input.2,input.3,input.4]")).To(MatchJSON("[" + strings.Join(turn, ",") + "]"))
+	})
+
 	DescribeTable("gives no id that the server would look up", func(change func(*model.Reply), items ...string) {
 		server := serve(whole(items...), sayHi)
 		reply := server.ask(responses, hello)

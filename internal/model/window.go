@@ -22,6 +22,8 @@ type serverFacts struct {
 	source string
 	// cutsSilently says that the server drops a part of a request that is too long, and answers the rest.
 	cutsSilently bool
+	// provisional says that the server was failing, or refused the key, when it was asked.
+	provisional bool
 }
 
 func (c *Client) facts() serverFacts {
@@ -35,27 +37,33 @@ func (c *Client) Window() int64 {
 	return min(cmp.Or(served, configured), cmp.Or(configured, served))
 }
 
-// LearnWindow asks a server that people run themselves for its window. It says where Window is from, the
-// first time and only if the server had a say. Its errors and retries are those of Complete.
+// LearnWindow asks a server that people run themselves for its window. It says where Window is from, if
+// the server had a say and that is news. Its errors and retries are those of Complete.
 func (c *Client) LearnWindow(ctx context.Context) (source string, err error) {
-	servers := c.target.provider.ServersAt(c.target.BaseURL)
-	if c.server.Load() != nil || len(servers) == 0 {
+	if c.server.Load() == nil && len(c.target.provider.ServersAt(c.target.BaseURL)) > 0 {
+		if err := c.withRetries(ctx, c.askServers); err != nil {
+			return "", err
+		}
+	}
+	if source = c.facts().source; c.announced.Swap(source) == source {
 		return "", nil
 	}
+	return source, nil
+}
+
+func (c *Client) askServers(ctx context.Context, via *exchange) (err error) {
 	var facts serverFacts
-	err = c.withRetries(ctx, func(ctx context.Context, via *exchange) (err error) {
-		for _, server := range servers {
-			if facts, err = c.askServer(ctx, via, server); err != nil || facts.window > 0 {
-				break
-			}
+	for _, server := range c.target.provider.ServersAt(c.target.BaseURL) {
+		if facts, err = c.askServer(ctx, via, server); err != nil {
+			return err
 		}
-		return err
-	})
-	if err != nil {
-		return "", err
+		if facts.window > 0 {
+			break
+		}
 	}
+	facts.provisional = via.troubled
 	c.server.Store(&facts)
-	return facts.source, nil
+	return nil
 }
 
 func (c *Client) askServer(ctx context.Context, via *exchange, server provider.Server) (serverFacts, error) {

@@ -77,6 +77,17 @@ var _ = Describe("A model's window", func() {
 		Expect(learned(chat, serve(answer)).Window()).To(BeZero())
 	}, Entry(nil, respond(500, "")), Entry(nil, respond(401, "")), Entry(nil, respond(200, "<html>")))
 
+	DescribeTable("is asked for again if the server was not well", func(ctx context.Context, name string, status int) {
+		all := ollama()
+		healthy := all["/api/ps"]
+		all["/api/ps"] = respond(status, "")
+		client := learned(name, all.serve())
+		all["/api/ps"] = healthy
+		Expect(client.Complete(ctx, hello)).To(HaveField("Text", "Hi"))
+		Expect(client.Window()).To(BeEquivalentTo(8192))
+		Expect(client.LearnWindow(ctx)).To(ContainSubstring("8192"))
+	}, Entry(nil, chat, 503), Entry(nil, chat, 401))
+
 	It("is taken to be small where Ollama cannot be asked, unless the user says", func() {
 		Expect(learned("ollama:m", routes{}.serve()).Window()).To(BeEquivalentTo(4096))
 		Expect(learned("ollama:m", routes{}.serve(), withWindow(32768)).Window()).To(BeEquivalentTo(32768))
@@ -114,6 +125,12 @@ var _ = Describe("A model's window", func() {
 			Entry("that is too long", respond(400, `{"error":"the input length exceeds the context length"}`)),
 			Entry("that leaves no room for a reply", counts(8000)),
 		)
+
+		It("sends no request that a busy server has not checked", func() {
+			server, _, err := complete(routes{"/api/chat": respond(503, `{"error":"server busy, please try again"}`)})
+			Expect(err).To(HaveField("Kind", model.Unavailable))
+			Expect(server.requests()[len(server.requests())-1].path).To(Equal("/api/chat"))
+		})
 
 		It("discards a reply that outgrew it, where the guard cannot be reached", func() {
 			_, _, err := complete(routes{"/v1/chat/completions": stream(finish("stop"), `{"usage":{"prompt_tokens":8192,"completion_tokens":5}}`, done)})

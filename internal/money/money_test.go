@@ -48,8 +48,7 @@ var _ = DescribeTable("A turn's cost", func(used tokens, price *v1alpha1.Price, 
 	// 1000 × 3 + 7000 × 0.30 + 2000 × 3.75 + 500 × 15 = 20100
 	Entry("prices each token once", tokens{Input: 10_000, Cached: 7000, CacheWrite: 2000, Output: 500}, whole, "", "0.0201"),
 	Entry("takes cached tokens at the input price if there is no other", tokens{Input: 1000, Cached: 900}, plain, "", "0.003"),
-	Entry("is unknown with cache writes that have no price", tokens{Input: 1000, CacheWrite: 1}, plain, "", ""),
-	Entry("is then the provider's, if it gives one", tokens{Input: 1000, CacheWrite: 1}, plain, "0.5", "0.5"),
+	Entry("takes cache writes at a quarter more if there is no other price", tokens{Input: 1000, CacheWrite: 1000}, plain, "", "0.00375"),
 	Entry("goes by the price before the provider", tokens{Input: 1000}, plain, "0.5", "0.003"),
 	Entry("loses no digit", tokens{Input: 1}, &v1alpha1.Price{Input: "0.000000000001", Output: "0"}, "", "0.000000000000000001"),
 	Entry("is 0 for a free model", tokens{Input: 5, Output: 5}, &v1alpha1.Price{Input: "0", Output: "0"}, "", "0"),
@@ -73,10 +72,11 @@ var _ = DescribeTable("A model can be counted", func(name string, price *v1alpha
 	Entry("by the installation's", "openai:listed", nil, nil),
 	Entry("by its provider's reports", "openrouter:m", nil, nil),
 	Entry("not with none of them", "openai:listed-mini", nil, money.ErrNoPrice),
-	Entry("not without the price of the cache writes that it is asked for", "anthropic:m", plain, money.ErrNoCacheWritePrice),
-	Entry("nor where that follows from the model's name", "bedrock:anthropic.claude-m", plain, money.ErrNoCacheWritePrice),
-	Entry("with that", "anthropic:m", whole, nil),
 )
+
+var _ = It("A gateway is not taken to report costs as the provider behind it does", func() {
+	Expect(money.Countable(v1alpha1.Model{Name: "openrouter:m", BaseURL: "http://gateway/v1"})).To(MatchError(money.ErrNoPrice))
+})
 
 var _ = DescribeTable("A total of turns", func(costs []string, want spending, shown string) {
 	var stored spending

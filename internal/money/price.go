@@ -37,9 +37,19 @@ func Rates(price v1alpha1.Price) []Rate {
 	return []Rate{
 		{"input", price.Input, true},
 		{"cachedInput", cmp.Or(price.CachedInput, price.Input), false},
-		{"cacheWrite", price.CacheWrite, false},
+		{"cacheWrite", cmp.Or(price.CacheWrite, usualCacheWrite(price.Input)), false},
 		{"output", price.Output, true},
 	}
+}
+
+// usualCacheWrite is what Anthropic and OpenAI charge for a write to the caches that Gatehouse uses: a
+// quarter more than for other input.
+func usualCacheWrite(input string) string {
+	amount, err := Parse(input)
+	if err != nil {
+		return ""
+	}
+	return amount.Mul(decimal.New(125, -2)).RoundCeil(writtenPlaces).String()
 }
 
 // CheckPrice returns the first fault of a price, which starts with the name of its field.
@@ -55,27 +65,21 @@ func CheckPrice(price v1alpha1.Price) error {
 	return nil
 }
 
-// Why the cost of a model cannot be counted.
-var (
-	ErrNoPrice           = errors.New("has no price, and its provider reports no cost")
-	ErrNoCacheWritePrice = errors.New("is charged for writing to its cache, and its price has no cacheWrite")
-)
+// ErrNoPrice is why the cost of a model cannot be counted.
+var ErrNoPrice = errors.New("has no price, and its provider reports no cost")
 
 // Countable returns nil unless it is plain beforehand that a model's turns will have no known cost.
 func Countable(m v1alpha1.Model) error {
-	// Admission refuses a provider or an API that is not known.
-	p, name, _ := provider.Parse(m.Name)
-	p, _ = p.For(name, provider.API(m.API), m.BaseURL)
-	switch {
-	case p.ReportsCost:
-		return nil
-	case m.Price == nil:
+	if m.Price == nil && !IsReported(m) {
 		return ErrNoPrice
-	case m.Price.CacheWrite == "" && p.API == provider.Messages && p.Server == "":
-		// Each request over this API asks for a cache write, which only a server of one's own does not charge for.
-		return ErrNoCacheWritePrice
 	}
 	return nil
+}
+
+// IsReported says whether the model's server gives the cost with each reply.
+func IsReported(m v1alpha1.Model) bool {
+	p, _, _ := provider.Parse(m.Name) // admission refuses a provider that is not known
+	return p.ReportsCost && p.IsOwnAddress(m.BaseURL)
 }
 
 // Tokens are those of one turn. Input includes Cached and CacheWrite, and Output includes reasoning.

@@ -35,6 +35,14 @@ func (c *compiler) textPattern(path *field.Path, glob string) pattern {
 	return pattern{glob, wildcard(glob).MatchString}
 }
 
+func (c *compiler) headerPattern(path *field.Path, glob string) pattern {
+	lower := c.textPattern(path, strings.ToLower(glob))
+	if lower.matches == nil {
+		return lower
+	}
+	return pattern{glob, func(name string) bool { return lower.matches(strings.ToLower(name)) }}
+}
+
 // urlPattern matches scheme, host and path each by itself. As one text, https://*.example.com/* would
 // also match https://elsewhere.test/.example.com/.
 func (c *compiler) urlPattern(path *field.Path, glob string) pattern {

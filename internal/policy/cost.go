@@ -10,7 +10,7 @@ import (
 )
 
 // CheckPrice returns what keeps the guardrails' ceilings on cost from holding for a model, and the same for
-// those in Audit: its cost cannot be counted, or its own price undercuts the installation's.
+// those in Audit: its cost cannot be counted, or its own price may undercut the true one.
 func (g *Gate) CheckPrice(model v1alpha1.Model, prices money.Prices, at *field.Path) (refused field.ErrorList, audited []string) {
 	return g.check(func(p *Policy) field.ErrorList {
 		if p.runs.cost == "" {
@@ -18,10 +18,16 @@ func (g *Gate) CheckPrice(model v1alpha1.Model, prices money.Prices, at *field.P
 		}
 		if err := money.Countable(prices.Apply(model)); err != nil {
 			return field.ErrorList{field.Required(at.Child("price"), fmt.Sprintf(
-				"%s runs.limits has a ceiling on cost, which cannot be counted: %.200q %v; give the price here or in the chart's prices", p.Name, model.Name, err))}
+				"%s runs.limits has a ceiling on cost, which cannot be counted: %.200q %v; add it to the chart's prices", p.Name, model.Name, err))}
 		}
 		listed, isListed := prices[model.Name]
-		if !isListed || model.Price == nil {
+		switch {
+		case model.Price == nil:
+			return nil
+		case !isListed && (len(prices) > 0 || money.IsReported(model)):
+			return field.ErrorList{field.Forbidden(at.Child("price"), fmt.Sprintf(
+				"cannot be checked, and so could evade the ceiling on cost in %s runs.limits; remove it, or have %.200q added to the chart's prices", p.Name, model.Name))}
+		case !isListed: // the installation leaves prices to the runs' authors
 			return nil
 		}
 		own := money.Rates(*model.Price)

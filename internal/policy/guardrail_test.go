@@ -108,6 +108,19 @@ var _ = Describe("A ClusterToolPolicy", func() {
 		Entry(nil, "custom:m", "http://llm:8000/v1/admin", false),
 	)
 
+	DescribeTable("lists the headers that runs may send to a model", func(rules string, allowed bool) {
+		model := v1alpha1.Model{Name: "custom:m", BaseURL: "http://llm", Headers: []v1alpha1.ModelHeader{{Name: "x-TEAM"}}}
+		refused, _ := gate("{}", "{runs: {"+rules+"}}").CheckRun(&v1alpha1.AgentRunSpec{Model: model}, field.NewPath("spec"))
+		admitted := len(refused) == 0
+		Expect(admitted).To(Equal(allowed), "%v", refused)
+	},
+		Entry(nil, "limits: {turns: 5}", true),
+		Entry(nil, `baseURLs: ["http://llm"]`, false),
+		Entry(nil, `models: ["custom:m"]`, false),
+		Entry(nil, `models: ["custom:m"], headers: [X-T*]`, true),
+		Entry(nil, "headers: [X-Other]", false),
+	)
+
 	DescribeTable("bounds cost by the lowest ceiling", func(asked, held string, refusals int) {
 		g := gate("{}", `{runs: {limits: {cost: "10"}}}`, `{runs: {limits: {cost: "9.50"}}}`, `{enforcement: Audit, runs: {limits: {cost: "1"}}}`)
 		refused, _ := g.CheckLimits(v1alpha1.Limits{Cost: asked}, field.NewPath("limits"))

@@ -18,7 +18,7 @@ import (
 
 // runRules bound the runs that may be created. A nil list and a zero ceiling allow all.
 type runRules struct {
-	models, baseURLs, images          allowlist
+	models, baseURLs, headers, images allowlist
 	mcpURLs, gitURLs, outputEndpoints allowlist
 	turns, tokens                     int64
 	activeTime                        time.Duration
@@ -29,11 +29,15 @@ func (c *compiler) runRules(path *field.Path, spec *v1alpha1.RunRules) runRules 
 	r := runRules{
 		models:   strict.Each(&c.Checker, path.Child("models"), spec.Models, c.textPattern),
 		baseURLs: strict.Each(&c.Checker, path.Child("baseURLs"), spec.BaseURLs, c.urlPattern),
+		headers:  strict.Each(&c.Checker, path.Child("headers"), spec.Headers, c.headerPattern),
 		images:   strict.Each(&c.Checker, path.Child("images"), spec.Images, c.imagePattern),
 
 		mcpURLs:         strict.Each(&c.Checker, path.Child("mcpURLs"), spec.MCPURLs, c.urlPattern),
 		gitURLs:         strict.Each(&c.Checker, path.Child("gitURLs"), spec.GitURLs, c.urlPattern),
 		outputEndpoints: strict.Each(&c.Checker, path.Child("outputEndpoints"), spec.OutputEndpoints, c.urlPattern),
+	}
+	if r.headers == nil && (r.models != nil || r.baseURLs != nil) {
+		r.headers = allowlist{}
 	}
 	ceiling := func(key string, value *int64) int64 {
 		if value != nil && *value < 1 {
@@ -111,6 +115,11 @@ func (p *Policy) checkModel(model v1alpha1.Model, at *field.Path) (errs field.Er
 	host, _, _ := provider.Parse(model.Name)
 	if address := cmp.Or(model.BaseURL, host.BaseURL); !p.runs.baseURLs.allows(address) {
 		errs = append(errs, p.notListed(at.Child("baseURL"), address, "baseURLs", p.runs.baseURLs))
+	}
+	for i, header := range model.Headers {
+		if !p.runs.headers.allows(header.Name) {
+			errs = append(errs, p.notListed(at.Child("headers").Index(i).Child("name"), header.Name, "headers", p.runs.headers))
+		}
 	}
 	return errs
 }

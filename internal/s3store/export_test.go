@@ -9,4 +9,6 @@ func (o *Object) TakeForMetadata(address string) {
 }
 
 // MayDial asks the guard about an address, and dials nothing.
-func (o *Object) MayDial(address string) error { return egress.MetadataGuard(o.isMetadata)("tcp", address, nil) }
+func (o *Object) MayDial(address string) error {
+	return egress.MetadataGuard(o.isMetadata)("tcp", address, nil)
+}

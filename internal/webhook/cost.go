@@ -23,13 +23,10 @@ func checkPrices(gate *policy.Gate, prices money.Prices, spec *v1alpha1.AgentRun
 		if _, _, err := provider.Parse(model.Name); err != nil {
 			continue // checkModel refuses it
 		}
-		switch err := money.Countable(prices.Apply(model)); {
-		case err != nil && (spec.Limits.Cost != "" || budget != ""):
+		if err := money.Countable(prices.Apply(model)); err != nil && (spec.Limits.Cost != "" || budget != "") {
 			found.errs = append(found.errs, field.Required(at.Child("price"), fmt.Sprintf(
 				"limits.cost cannot be counted: %.200q %v; give the price here or in the chart's prices, or remove the limit", model.Name, err)))
 			continue
-		case errors.Is(err, money.ErrNoCacheWritePrice):
-			found.warnings = append(found.warnings, fmt.Sprintf("%s: the cost will be unknown, as %.200q %v; add it", at.Child("price"), model.Name, err))
 		}
 		refused, audited := gate.CheckPrice(model, prices, at)
 		found.add(findings{refused, audited})

@@ -21,7 +21,7 @@ var _ = Describe("A model behind a gateway", func() {
 		last := r.requests()[1]
 		Expect(last.Protocol).To(Equal("responses"))
 		Expect(last.Messages).To(HaveExactElements(
-			HaveField("Text", ContainSubstring("Use tabs.")), HaveField("Text", "Do the work."), HaveField("Reasoned", true), HaveField("Role", "tool")))
+			HaveField("Text", ContainSubstring("Use tabs.")), HaveField("Reasoned", true), HaveField("Role", "tool")))
 		Expect(pluginPrints("logs", r.name)).To(ContainSubstring("AGENTS.md is given to the model"))
 	})
 

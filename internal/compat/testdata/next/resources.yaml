@@ -173,6 +173,7 @@
     runs:
       models: ["openai:*"]
       baseURLs: ["https://models.example.com/*"]
+      headers: ["X-*"]
       images: ["example.com/*"]
       mcpURLs: ["https://tracker.example.com/*"]
       gitURLs: ["https://git.example.com/*"]
