@@ -74,10 +74,11 @@ func (r *pacedRun) next() error {
 
 func (r *pacedRun) model() http.HandlerFunc {
 	const reply = `data: {"choices":[{"index":0,"finish_reason":"tool_calls","delta":{"content":"I will read it again.","tool_calls":[` +
-		`{"index":0,"id":"c","type":"function","function":{"name":"read_file","arguments":"{\"path\":\"notes\"}"}}]}}],` +
+		`{"index":0,"id":"c","type":"function","function":{"name":"read_file","arguments":"{\"path\":\"notes\",\"limit\":%d}"}}]}}],` +
 		`"usage":{"prompt_tokens":%d,"completion_tokens":20}}` + "\n\ndata: [DONE]\n\n"
 	var mu sync.Mutex
 	var replied time.Time
+	limit := 1000 // differs in each call, as a run that repeats a call is stopped
 	return func(w http.ResponseWriter, req *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -94,7 +95,8 @@ func (r *pacedRun) model() http.HandlerFunc {
 		}
 		replied = time.Now()
 		w.Header().Set("Content-Type", "text/event-stream")
-		_, _ = fmt.Fprintf(w, reply, size/4)
+		limit++
+		_, _ = fmt.Fprintf(w, reply, limit, size/4)
 	}
 }
 

@@ -78,6 +78,15 @@ var _ = Describe("A long conversation", func() {
 		Expect(finish.Usage.Turns).To(BeEquivalentTo(5))
 		Expect(r.requests()[3].Messages).To(ContainElement(HaveField("Text", ContainSubstring("same call of read_file 3 times"))))
 	})
+
+	It("tells a model that repeats a call that succeeds, and then stops it and keeps its work", func() {
+		r := newRun(nil, slices.Repeat([]script.Turn{calls(write("out/a"))}, 9)...)
+		finish := r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonRepeatedFailure)
+		Expect(finish.Message).To(ContainSubstring("5 times with the same result"))
+		Expect(r.requests()[3].Messages).To(ContainElement(HaveField("Text", ContainSubstring("write_file 3 times, and it succeeded"))))
+		outputs, _ := stored(finish)
+		Expect(outputs).To(HaveKey("out/a"))
+	})
 })
 
 var _ = Describe("An answer", func() {
@@ -99,6 +108,26 @@ var _ = Describe("An answer", func() {
 	It("fails the run when it never does", func() {
 		finish := withSchema(wrong, wrong, wrong, wrong, right).start().ends(v1alpha1.RunFailed, v1alpha1.ReasonAnswerInvalid)
 		Expect(finish).To(And(HaveField("Output", "{}"), HaveField("Result", BeEmpty()), HaveField("Message", ContainSubstring("count"))))
+	})
+
+	callAsText := script.Turn{Say: `{"name": "write_file", "arguments": {"path": "out/a", "content": "x"}, "count": 1}`}
+
+	It("goes back if it is a call written as text", func() {
+		call := calls(write("out/b"))
+		call.When = "written as text, so nothing ran"
+		r := newRun(nil, callAsText, call, done).start()
+		Expect(r.succeeds().Output).To(Equal("Done."))
+		Expect(r.files()).To(Equal(tree{"out/b": "x"}))
+	})
+
+	It("fails the run, and runs nothing, when every call comes as text", func() {
+		r := newRun(nil, slices.Repeat([]script.Turn{callAsText}, 4)...).start()
+		Expect(r.ends(v1alpha1.RunFailed, v1alpha1.ReasonAnswerInvalid).Message).To(ContainSubstring("chat template"))
+		Expect(r.intents()).To(BeEmpty())
+	})
+
+	It("may look like a call if it fits the schema", func() {
+		Expect(withSchema(callAsText).start().succeeds().Result).To(MatchJSON(callAsText.Say))
 	})
 
 	It("counts once the work has been mended and verified", func() {

@@ -12,12 +12,13 @@ import (
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/outputschema"
 	"gatehouse.dev/gatehouse/internal/text"
+	"gatehouse.dev/gatehouse/internal/tool"
 )
 
 const (
 	// maxCutAnswers is how many answers in a row may be cut at the token limit before the run fails.
 	maxCutAnswers = 3
-	// maxCorrections is how many answers go back to the model for being empty or not fitting the schema.
+	// maxCorrections is how many answers go back to the model for being empty, being a call written as text, or not fitting the schema.
 	maxCorrections = 3
 	// quoted bounds what a message repeats of a complaint or an output.
 	quoted = 1500
@@ -81,15 +82,29 @@ func (l loop) step(ctx context.Context, s conversation.State) (*answer, error) {
 	case s.FailedVerifications > l.verifyRetries():
 		return &answer{text: s.Text}, failure(v1alpha1.ReasonVerifyFailed, "spec.verify.command failed after each of %d answers. Its last output ends: %s",
 			s.FailedVerifications, text.Escape(strings.ToValidUTF8(s.VerifyOutput[max(0, len(s.VerifyOutput)-quoted):], "")))
-	case s.Repeat.Hopeless:
-		return nil, failure(v1alpha1.ReasonRepeatedFailure, "The model made the same failing call %d times, though it was told; see call %s in the log: %s",
-			s.Repeat.Times, s.Repeat.Call.ID, text.Line(s.Repeat.Call.Name+" "+s.Repeat.Call.Arguments, 300))
 	case s.Repeat.Times > 0:
-		return nil, l.correct(journal.CallRepeated, "You have made the same call of %s %d times, and it failed in the same way each time. "+
-			"Change something first, try another way, or answer with what stands in your way. If you keep repeating it, the run will be stopped.",
-			text.Line(s.Repeat.Call.Name, 64), s.Repeat.Times)
+		return nil, l.handleRepeat(s.Repeat)
 	default:
 		return nil, l.takeTurn(ctx)
+	}
+}
+
+// handleRepeat tells the model that it is repeating a call, or fails the run if telling has not helped.
+func (l loop) handleRepeat(r conversation.Repeat) error {
+	name, call := text.Line(r.Call.Name, 64), text.Line(r.Call.Name+" "+r.Call.Arguments, 300)
+	switch {
+	case r.Hopeless && r.Failed:
+		return failure(v1alpha1.ReasonRepeatedFailure, "The model made the same failing call %d times, though it was told; see call %s in the log: %s",
+			r.Times, r.Call.ID, call)
+	case r.Hopeless:
+		return failure(v1alpha1.ReasonRepeatedFailure, "The model made the same call %d times with the same result, though it was told; see call %s in the log: %s",
+			r.Times, r.Call.ID, call)
+	case r.Failed:
+		return l.correct(journal.CallRepeated, "You have made the same call of %s %d times, and it failed in the same way each time. "+
+			"Change something first, try another way, or answer with what stands in your way. If you keep repeating it, the run will be stopped.", name, r.Times)
+	default:
+		return l.correct(journal.CallRepeated, "You have made the same call of %s %d times, and it succeeded with the same result each time. "+
+			"Go on to the next step. If the work is done, give your answer, without a tool call.", name, r.Times)
 	}
 }
 
@@ -113,11 +128,19 @@ func (l loop) check(ctx context.Context, s conversation.State) (*answer, error) 
 	if l.schema != nil {
 		given.result, wrong = l.schema.Extract(s.Text)
 	}
+	// What fits the schema is the answer that was asked for, even if it looks like a call.
+	isCall := given.result == nil && tool.IsCallAsText(s.Text, l.toolNames())
 	switch blank := strings.TrimSpace(s.Text) == ""; {
 	case blank && s.InvalidAnswers >= maxCorrections:
 		return given, failure(v1alpha1.ReasonAnswerInvalid, "The model gave no answer in %d tries; its last reply was empty.", s.InvalidAnswers+1)
 	case blank:
 		return nil, l.correct(journal.AnswerInvalid, "Your reply was empty. Go on with the work, or give your answer.")
+	case isCall && s.InvalidAnswers >= maxCorrections:
+		return given, failure(v1alpha1.ReasonAnswerInvalid, "The model gave no answer in %d tries; its last reply was a tool call written as text, which did not run. "+
+			"Use a model that can call tools, and check that its server has a chat template and a parser for them.", s.InvalidAnswers+1)
+	case isCall:
+		return nil, l.correct(journal.AnswerInvalid, "Your reply has a tool call written as text, so nothing ran. "+
+			"Make the call in the format that you were given for tools. If you meant it as your answer, put a sentence before it and after it.")
 	case wrong != nil && s.InvalidAnswers >= maxCorrections:
 		return given, failure(v1alpha1.ReasonAnswerInvalid, "None of %d answers fitted spec.outputSchema. Of the last: %s",
 			s.InvalidAnswers+1, text.Line(wrong.Error(), quoted))
@@ -131,6 +154,14 @@ func (l loop) check(ctx context.Context, s conversation.State) (*answer, error) 
 	default:
 		return given, nil
 	}
+}
+
+// toolNames returns the names of the run's tools, or of the built-in ones while no policy is loaded.
+func (l loop) toolNames() []string {
+	if gate := l.lease.terms().gate; gate != nil {
+		return tool.Names(gate.Tools())
+	}
+	return tool.Names(tool.Builtin())
 }
 
 func (l loop) verifyRetries() int {

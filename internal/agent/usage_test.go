@@ -26,7 +26,7 @@ func perToken(dollars int) *v1alpha1.Price {
 
 func tokensOf(turn journal.Entry) int64 { return turn.Usage.InputTokens + turn.Usage.OutputTokens }
 
-// endless makes the run's model one that lists a directory for ever, and reports this usage. It returns the count of requests.
+// endless makes the run's model one that lists another directory for ever, and reports this usage. It returns the count of requests.
 func (r *run) endless(usage string) *atomic.Int64 {
 	var requests atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
@@ -34,10 +34,10 @@ func (r *run) endless(usage string) *atomic.Int64 {
 			http.NotFound(w, req)
 			return
 		}
-		requests.Add(1)
+		number := requests.Add(1)
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = fmt.Fprintf(w, `{"choices": [{"finish_reason": "tool_calls", "message": {"tool_calls": [
-			{"id": "c", "type": "function", "function": {"name": %q, "arguments": "{}"}}]}}], "usage": %s}`, tool.ListDirectory, usage)
+			{"id": "c", "type": "function", "function": {"name": %q, "arguments": "{\"path\": \"%d\"}"}}]}}], "usage": %s}`, tool.ListDirectory, number, usage)
 	}))
 	DeferCleanup(server.Close)
 	r.spec.Model.Name, r.spec.Model.BaseURL = "custom:m", server.URL

@@ -3,6 +3,7 @@ package conversation
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 )
 
 const (
-	// A failure is pointed out from the warnAt-th turn that has it, and ends the run at the stopAt-th.
+	// A repeat is pointed out from the warnAt-th turn that has it, and ends the run at the stopAt-th.
 	warnAt, stopAt = 3, 5
 	// pollFactor multiplies both for a call that sleeps, as it waits for the world to change.
 	pollFactor = 10
@@ -26,25 +27,31 @@ var (
 	sleeps     = regexp.MustCompile(`(\b|\\n)sleep\b`)
 )
 
-// Repeat is a call that keeps failing in the same way. It is zero while that is not worth a word.
+// Repeat is a call that keeps getting the same result. It is zero while that is not worth a word.
 type Repeat struct {
-	Call  journal.Call
-	Times int
+	Call   journal.Call
+	Times  int
+	Failed bool
 	// Hopeless says that the model has been told, to no avail.
 	Hopeless bool
 }
 
-// repeats counts the failures that recur with no progress between them. Progress is an outcome that
-// is new, or a success of anything that could have changed something.
+// repeats counts the outcomes that recur with no progress between them. Progress is an outcome that
+// is new, or a success of a call that could have changed something.
 type repeats struct {
 	// failures has each outcome seen, and for how many turns it has failed since the last progress.
-	failures map[[sha256.Size]byte]int
-	turn     []outcome
+	failures map[outcomeKey]int
+	// successes has for how many turns an outcome has recurred since the last failure or other progress.
+	successes map[outcomeKey]int
+	turn      []outcome
 }
+
+// outcomeKey is a digest of a call and its result.
+type outcomeKey [sha256.Size]byte
 
 type outcome struct {
 	call   journal.Call
-	key    [sha256.Size]byte
+	key    outcomeKey
 	failed bool
 }
 
@@ -65,36 +72,68 @@ func (r *repeats) endTurn() (worst Repeat) {
 	turn := r.turn
 	r.turn = nil
 	if r.failures == nil || len(r.failures) > maxOutcomes {
-		r.failures = map[[sha256.Size]byte]int{}
+		r.failures, r.successes = map[outcomeKey]int{}, map[outcomeKey]int{}
 	}
-	if slices.ContainsFunc(turn, r.isProgress) {
-		for key := range r.failures {
-			r.failures[key] = 0
-		}
-	}
+	r.restartCounts(turn)
 	slices.SortFunc(turn, func(a, b outcome) int { return strings.Compare(a.call.ID, b.call.ID) })
-	counted := map[[sha256.Size]byte]bool{}
+	counted := map[outcomeKey]bool{}
 	for _, o := range turn {
-		times := r.failures[o.key]
-		if o.failed && !counted[o.key] {
-			counted[o.key] = true
-			times++
+		if counted[o.key] {
+			continue
 		}
-		r.failures[o.key] = times
-		factor := 1
-		if sleeps.MatchString(o.call.Arguments) && !o.isBuiltin(tool.Read, tool.Write) {
-			factor = pollFactor
-		}
-		if hopeless := times >= stopAt*factor; times >= warnAt*factor && (hopeless || worst.Times == 0) {
-			worst = Repeat{Call: o.call, Times: times, Hopeless: hopeless}
+		counted[o.key] = true
+		if repeat := r.count(o); repeat.Hopeless || worst.Times == 0 {
+			worst = repeat
 		}
 	}
 	return worst
 }
 
-func (r *repeats) isProgress(o outcome) bool {
-	_, seen := r.failures[o.key]
-	return !seen || !o.failed && !o.isBuiltin(tool.Read)
+// restartCounts forgets the repeats that a turn interrupts.
+func (r *repeats) restartCounts(turn []outcome) {
+	hasNew := slices.ContainsFunc(turn, func(o outcome) bool {
+		_, seen := r.failures[o.key]
+		return !seen
+	})
+	hasEffect := slices.ContainsFunc(turn, outcome.mayHaveEffect)
+	if hasNew || hasEffect {
+		for key := range r.failures {
+			r.failures[key] = 0
+		}
+	}
+	switch {
+	case hasNew || slices.ContainsFunc(turn, func(o outcome) bool { return o.failed }):
+		clear(r.successes)
+	case hasEffect: // a call does not interrupt its own repeats
+		maps.DeleteFunc(r.successes, func(key outcomeKey, _ int) bool {
+			return !slices.ContainsFunc(turn, func(o outcome) bool { return o.key == key && o.mayHaveEffect() })
+		})
+	}
+}
+
+// count adds a turn to an outcome's count, and returns the repeat if the model is to hear of it.
+func (r *repeats) count(o outcome) Repeat {
+	counts := r.failures
+	if !o.failed {
+		r.failures[o.key] = 0
+		counts = r.successes
+	}
+	counts[o.key]++
+	times, factor := counts[o.key], 1
+	if sleeps.MatchString(o.call.Arguments) && !o.isBuiltin(tool.Read, tool.Write) {
+		factor = pollFactor
+	}
+	// A call that may have an effect each time is pointed out once, and never ends the run.
+	if times < warnAt*factor || times > warnAt*factor && o.mayHaveEffect() {
+		return Repeat{}
+	}
+	return Repeat{Call: o.call, Times: times, Failed: o.failed, Hopeless: times >= stopAt*factor}
+}
+
+// mayHaveEffect reports whether the call succeeded, and could change something more each time that it is made.
+func (o outcome) mayHaveEffect() bool {
+	idempotent := o.isBuiltin(tool.Read) || o.call.Name == tool.WriteFile || o.call.Name == tool.CreateDirectory
+	return !o.failed && !idempotent
 }
 
 func (o outcome) isBuiltin(categories ...tool.Category) bool {

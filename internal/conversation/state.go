@@ -43,7 +43,7 @@ type State struct {
 	CutCall string
 	// Begun are the ids of the open calls, or of the verification, that may have had an effect.
 	Begun []string
-	// Repeat is a failure that the latest turn repeated, until the model has been told.
+	// Repeat is a call that the latest turn repeated, until the model has been told.
 	Repeat Repeat
 
 	// CutAnswers and GarbledCalls count those in a row, and InvalidAnswers those sent back since one fitted.

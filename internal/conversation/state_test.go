@@ -47,13 +47,15 @@ var _ = Describe("The state", func() {
 	)
 })
 
-var _ = Describe("A failing call", func() {
+var _ = Describe("A repeated call", func() {
 	type turns = [][]exchange
 	test := func(result string) exchange { return exchange{"run_command", `{"command":"go test"}`, result, true} }
 	var (
 		fails = test("FAIL")
 		edit  = exchange{"edit_file", `{"path":"a"}`, "Edited.", false}
 		other = exchange{"run_command", `{"command":"make"}`, "No rule", true}
+		write = exchange{"write_file", `{"path":"a","content":"x"}`, "Wrote 1 bytes to a.", false}
+		step  = exchange{"run_command", `{"command":"./step"}`, "[Exit status 0.]", false}
 	)
 
 	DescribeTable("ends the run", func(toldAt, stoppedAt int, cycle func(i int) turns) {
@@ -81,5 +83,14 @@ var _ = Describe("A failing call", func() {
 		Entry("never, with edits beside it", 0, 0, func(int) turns { return turns{{edit, fails}} }),
 		Entry("never, with pauses in between", 0, 0, func(int) turns { return turns{{fails}, {{"run_command", `{"command":"sleep 5"}`, "", false}}} }),
 		Entry("never, while its output changes", 0, 0, func(i int) turns { return turns{{test(fmt.Sprint(99-i, " tests failed"))}} }),
+		Entry("if the same file is written in between", 4, 6, func(int) turns { return turns{{fails}, {write}} }),
+
+		Entry("if it reads the same again and again", 3, 5, func(int) turns { return turns{{reading(9)}} }),
+		Entry("if it writes the same again and again", 3, 5, func(int) turns { return turns{{write}} }),
+		Entry("if it reads and writes the same by turns", 3, 5, func(int) turns { return turns{{reading(9)}, {write}} }),
+		Entry("never, while what it reads changes", 0, 0, func(i int) turns { return turns{{reading(i)}} }),
+		Entry("never, if it reads the same between new calls", 0, 0, func(i int) turns { return turns{{write}, {reading(i)}} }),
+		Entry("never, if it reads the same between processes", 0, 0, func(int) turns { return turns{{reading(9)}, {step}, {edit}} }),
+		Entry("never, if a process succeeds, though the model is told", 3, 0, func(int) turns { return turns{{step, reading(9)}} }),
 	)
 })

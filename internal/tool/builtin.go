@@ -35,11 +35,12 @@ const (
 // Builtin returns the built-in tools, in the order in which a model is shown them.
 func Builtin() []Tool { return slices.Clone(builtin) }
 
+// Ollama shows a model only the type and the description of an argument, so a bound that matters is in words too.
 const (
 	filePath = `"path": {"type": "string", "minLength": 1, "description": "Relative to the workspace."}`
 	treePath = `"path": {"type": "string", "minLength": 1, "default": ".", "description": "Relative to the workspace."}`
 	process  = `
-		"timeout_seconds": {"type": "integer", "minimum": 1, "maximum": 3600, "default": 120},
+		"timeout_seconds": {"type": "integer", "minimum": 1, "maximum": 3600, "default": 120, "description": "From 1 to 3600. The default is 120."},
 		"escalate": {"type": "boolean", "description": "Ask a person to let this call write outside the directories that are writable without approval."}`
 )
 
@@ -51,7 +52,7 @@ var builtin = withDefaults([]Tool{
 		Description: "Read a text file.",
 		schema: object(filePath+`,
 			"offset": {"type": "integer", "minimum": 0, "maximum": 1000000000, "description": "The first line to read, counted from 1."},
-			"limit": {"type": "integer", "minimum": 1, "maximum": 1000000000, "description": "How many lines to read."}`, "path"),
+			"limit": {"type": "integer", "minimum": 0, "maximum": 1000000000, "description": "How many lines to read."}`, "path"),
 	},
 	{
 		Name: ListDirectory, Category: Read, OnPath: true,

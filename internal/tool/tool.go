@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -60,12 +61,22 @@ func (t Tool) In(category Category) bool {
 // StartsProcess reports whether a call of the tool runs in the sandbox.
 func (t Tool) StartsProcess() bool { return t.Category == Execute || t.Program != nil }
 
-// Parameters returns the JSON Schema of the tool's arguments.
-func (t Tool) Parameters() *jsonschema.Schema { return cmp.Or(t.shown, t.schema.Schema()) }
+// Parameters returns the JSON Schema of the tool's arguments. The required ones come first, in their order:
+// models write arguments in the order shown, and one that begins with a file's content tends to forget its path.
+func (t Tool) Parameters() *jsonschema.Schema {
+	schema := *cmp.Or(t.shown, t.schema.Schema())
+	schema.PropertyOrder = nil
+	for _, name := range slices.Concat(schema.Required, slices.Sorted(maps.Keys(schema.Properties))) {
+		if schema.Properties[name] != nil && !slices.Contains(schema.PropertyOrder, name) {
+			schema.PropertyOrder = append(schema.PropertyOrder, name)
+		}
+	}
+	return &schema
+}
 
 // Takes reports whether the tool declares the argument, or is a custom tool that declares none.
 func (t Tool) Takes(arg string) bool {
-	properties := t.Parameters().Properties
+	properties := cmp.Or(t.shown, t.schema.Schema()).Properties
 	return properties[arg] != nil || len(properties) == 0
 }
 
@@ -75,6 +86,7 @@ func (t Tool) WithDefaults(args Args) Args {
 	maps.Copy(filled, t.defaults)
 	maps.Copy(filled, args)
 	if t.Program == nil && t.Server == nil {
+		t.omitNulls(filled)
 		return filled
 	}
 	// A custom schema may have defaults at any depth. Applying them to a map of JSON cannot fail.
@@ -83,13 +95,48 @@ func (t Tool) WithDefaults(args Args) Args {
 	return normalized(filled)
 }
 
+// omitNulls takes null for an optional argument of a built-in tool as leaving it out. Models often fill in every argument.
+func (t Tool) omitNulls(args Args) {
+	for name, value := range args {
+		if value != nil || !t.Takes(name) || slices.Contains(t.Parameters().Required, name) {
+			continue
+		}
+		delete(args, name)
+		if fallback, exists := t.defaults[name]; exists {
+			args[name] = fallback
+		}
+	}
+}
+
 // Prepare returns args with their defaults, if they are then valid.
 func (t Tool) Prepare(args Args) (Args, error) {
 	args = t.WithDefaults(args)
 	if err := t.schema.Validate(args); err != nil {
-		return nil, fmt.Errorf("invalid arguments for %s: %w", t.Name, err)
+		return nil, fmt.Errorf("invalid arguments for %s: %w%s", t.Name, err, t.usage())
 	}
 	return args, nil
+}
+
+// usage lists the tool's arguments. The validator names only the first fault, and not what would be right.
+func (t Tool) usage() string {
+	schema := t.Parameters()
+	var described []string
+	for _, name := range schema.PropertyOrder {
+		var facts []string
+		if kind := schema.Properties[name].Type; kind != "" {
+			facts = append(facts, kind)
+		}
+		if slices.Contains(schema.Required, name) {
+			facts = append(facts, "required")
+		} else {
+			facts = append(facts, "optional")
+		}
+		described = append(described, fmt.Sprintf("%s (%s)", name, strings.Join(facts, ", ")))
+	}
+	if len(described) == 0 {
+		return ""
+	}
+	return "; it takes " + strings.Join(described, ", ")
 }
 
 // Find returns the tool with a name.

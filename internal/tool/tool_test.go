@@ -1,6 +1,7 @@
 package tool_test
 
 import (
+	"encoding/json"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -46,11 +47,28 @@ var _ = It("accepts valid arguments", func() {
 	Expect(builtin(tool.ReadFile).Prepare(parse(`{"path": "a", "limit": 2}`))).To(HaveLen(2))
 })
 
+var _ = DescribeTable("accepts what models give for an argument that they do not need", func(name, given, prepared string) {
+	Expect(builtin(name).Prepare(parse(given))).To(Equal(parse(prepared)))
+},
+	Entry("zero", tool.ReadFile, `{"path": "a", "offset": 0, "limit": 0}`, `{"path": "a", "offset": 0, "limit": 0}`),
+	Entry("null", tool.RunPython, `{"code": "1", "escalate": null, "timeout_seconds": null}`, `{"code": "1", "timeout_seconds": 120}`),
+)
+
+var _ = It("shows a model the required arguments first, in their order", func() {
+	Expect(json.Marshal(builtin(tool.EditFile).Parameters())).To(MatchRegexp(`"path":.*"old_text":.*"new_text":.*"replace_all":`))
+})
+
+var _ = It("says which arguments a tool takes when it refuses others", func() {
+	Expect(builtin(tool.ReadFile).Prepare(parse(`{"file": "a"}`))).Error().To(MatchError(
+		HaveSuffix("it takes path (string, required), limit (integer, optional), offset (integer, optional)")))
+})
+
 var _ = DescribeTable("Prepare names the tool and the argument",
 	func(name, object, argument string) {
-		Expect(builtin(name).Prepare(parse(object))).Error().To(MatchError(And(ContainSubstring(name), ContainSubstring(argument))))
+		Expect(builtin(name).Prepare(parse(object))).Error().To(MatchError(MatchRegexp(name + ".*" + argument + ".*; it takes")))
 	},
 	Entry("missing", tool.WriteFile, `{"path": "a"}`, "content"),
+	Entry("null", tool.WriteFile, `{"path": "a", "content": null}`, "content"),
 	Entry("unknown", tool.WriteFile, `{"path": "a", "content": "", "escalate": true}`, "escalate"),
 	Entry("of the wrong type", tool.RunPython, `{"code": "1", "escalate": "true"}`, "escalate"),
 	Entry("out of range", tool.RunCommand, `{"command": "ls", "timeout_seconds": 0}`, "timeout_seconds"),
