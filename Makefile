@@ -1,16 +1,19 @@
 # One set of build flags, so that every target shares one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: help demo test cli dist install bench chaos corpus generate verify cluster-up deploy cluster-down
+.PHONY: help demo test test-model cli dist install bench chaos corpus generate verify cluster-up deploy cluster-down
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-demo: ## Run the example on a local cluster. Set MODEL and API_KEY to use a real model.
+demo: ## Run the example on a local cluster. For a real model, set MODEL=local, or MODEL and API_KEY.
 	@hack/demo.sh
 
-test: ## Run all tests: unit, envtest, and end to end on a local cluster.
+test: ## Run the tests: unit, envtest, and end to end on a local cluster.
 	@hack/test.sh
+
+test-model: ## Have a small real model do runs on a local cluster. Slow. RUNS=10 repeats the job.
+	@hack/test-model.sh
 
 cli: ## Build bin/kubectl-gatehouse.
 	go build -o bin/ ./cmd/kubectl-gatehouse

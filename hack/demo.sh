@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
-# Goes from nothing to a finished run on the local cluster. The model is scripted, unless MODEL names
-# a real one: MODEL=openai:gpt-4o-mini API_KEY=... make demo. BASE_URL names a server of your own.
+# Goes from nothing to a finished run on the local cluster. The model is scripted, unless MODEL names a real one:
+#
+#   MODEL=local make demo                              a small open model on this machine, which needs no key
+#   MODEL=openai:gpt-5.4-mini API_KEY=... make demo    BASE_URL names a server of your own
 
 # shellcheck source=hack/cluster/state.sh
 source "$(dirname "$0")/cluster/state.sh"
@@ -8,6 +10,9 @@ cd "$ROOT"
 
 NAMESPACE=gatehouse-demo
 RUN=sales-report
+POLICY_FILE=config/samples/secure-assistant.yaml
+RUN_FILE=config/samples/sales-report.yaml
+RESULT=out/report.md
 
 kubectl() { "$CLUSTER/bin/kubectl" --kubeconfig "$CLUSTER/kubeconfig" "$@"; }
 
@@ -32,6 +37,15 @@ choose_model() {
     MODEL=custom:$RUN BASE_URL=http://scripted-model:8080/v1 API_KEY=unused scripted=1
     return
   fi
+  if [[ $MODEL == local ]]; then
+    [[ -z ${BASE_URL-} ]] || die "MODEL=local starts a server of its own; unset BASE_URL, or name your server's model, such as MODEL=ollama:qwen3:8b"
+    # The sales report is beyond so small a model.
+    RUN=copy-city POLICY_FILE=hack/model/policy.yaml RUN_FILE=hack/model/run.yaml RESULT=answer.txt
+    MODEL=ollama:smollm2 API_KEY='' local_server=ollama
+    hack/model/weights.sh >/dev/null
+    return
+  fi
+  [[ $MODEL == *:* ]] || die "MODEL is \"$MODEL\"; give local, or provider:model such as openai:gpt-5.4-mini"
   # A provider's usual key is for its own server only.
   case ${BASE_URL-}$MODEL in
     openai:*) API_KEY=${API_KEY:-${OPENAI_API_KEY-}} ;;
@@ -59,9 +73,9 @@ start_run() {
   local model
   need jq
   model=$(jq -n --arg name "$MODEL" --arg url "${BASE_URL-}" '{spec: {model: {name: $name, baseURL: (if $url == "" then null else $url end)}}}')
-  show kubectl apply -f config/samples/secure-assistant.yaml
-  printf '\n$ kubectl apply -f config/samples/%s.yaml    # with the model %s\n' "$RUN" "$MODEL"
-  kubectl patch --local -f "config/samples/$RUN.yaml" --type merge -p "$model" -o yaml | kubectl apply -f -
+  show kubectl apply -f "$POLICY_FILE"
+  printf '\n$ kubectl apply -f %s    # with the model %s\n' "$RUN_FILE" "$MODEL"
+  kubectl patch --local -f "$RUN_FILE" --type merge -p "$model" -o yaml | kubectl apply -f -
 }
 
 # decide shows an Approval. The demo approves its own script; a real model's call is put to you.
@@ -109,14 +123,15 @@ show_result() {
   archive | tar -xzO journal.jsonl | jq -r 'select(.type == "verdict") | "  \(.action)\t\(.tool) \(.path // "")\t(\(.reason))"' | inert
   printf '\nThe answer:\n'
   field '{.status.output}{"\n"}' | inert
-  printf '\nout/report.md:\n'
-  archive | tar -xzO workspace/out/report.md | inert || echo "(the model wrote no such file)"
+  printf '\n%s:\n' "$RESULT"
+  archive | tar -xzO "workspace/$RESULT" | inert || echo "(the model wrote no such file)"
 }
 
 require_root
 choose_model
 hack/cluster/up.sh
 hack/deploy.sh >/dev/null
+[[ -z ${local_server-} ]] || BASE_URL=$(hack/model/server.sh "$local_server")
 prepare_namespace
 start_run
 follow_run

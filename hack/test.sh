@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every test: unit tests and envtest first, then the suites in test/ on the local cluster.
+# Runs the unit tests and envtest, then the suites in test/ on the local cluster, except the slow test/model.
 # A cluster that this script starts is taken down again, however the script ends.
 
 # shellcheck source=hack/cluster/state.sh

@@ -20,6 +20,8 @@ directory_of() {
     golangci-lint) from_conda golangci-lint=2.12.2 ;;
     shellcheck) from_conda shellcheck=0.11.0 ;;
     helm) from_conda kubernetes-helm=4.2.0 ;;
+    llama-server | llama-quantize) from_conda 'llama.cpp=9222=cpu*' ;;
+    ollama) from_conda 'ollama=0.24.0=cpu*' ;;
     weed) from_conda seaweedfs=4.18 ;;
     prometheus | promtool) from_debian prometheus promtool ;;
     docker-registry) from_debian docker-registry ;;
@@ -44,7 +46,7 @@ go_build() {
 # from_conda PACKAGE=VERSION... installs packages from conda-forge.
 from_conda() {
   local prefix
-  prefix=$(cached "${1%=*}-$(digest <<<"$*")" conda_create "$@")
+  prefix=$(cached "${1%%=*}-$(digest <<<"$*")" conda_create "$@")
   echo "$prefix/bin"
 }
 

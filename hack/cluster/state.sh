@@ -56,6 +56,15 @@ create_cgroups() {
   done </proc/self/cgroup
 }
 
+# join_cgroups moves this shell in among the running node's daemons, which end with the cluster.
+join_cgroups() {
+  local cgroup
+  while read -r cgroup; do
+    [[ ! -d $cgroup/daemons ]] || cgroup+=/daemons
+    echo "$BASHPID" >"$cgroup/cgroup.procs"
+  done <"$CLUSTER/node/cgroups"
+}
+
 # find_in_cgroups NODE EXPRESSION... runs find on a node's cgroups, which may vanish meanwhile.
 find_in_cgroups() {
   local cgroup
