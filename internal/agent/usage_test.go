@@ -81,8 +81,6 @@ var _ = Describe("A run's cost", func() {
 		Expect(requests.Load()).To(BeEquivalentTo(paid))
 	},
 		Entry("with no price", nil, tenCents, 0),
-		Entry("with cache writes that have no price", price,
-			`{"prompt_tokens": 10, "prompt_tokens_details": {"cache_write_tokens": 8}, "completion_tokens": 5}`, 1),
 		Entry("with no usage", price, "null", 1),
 		Entry("with no count of the reply", price, `{"prompt_tokens": 30000}`, 1),
 	)

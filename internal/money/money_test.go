@@ -74,10 +74,6 @@ var _ = DescribeTable("A model can be counted", func(name string, price *v1alpha
 	Entry("not with none of them", "openai:listed-mini", nil, money.ErrNoPrice),
 )
 
-var _ = It("A gateway is not taken to report costs as the provider behind it does", func() {
-	Expect(money.Countable(v1alpha1.Model{Name: "openrouter:m", BaseURL: "http://gateway/v1"})).To(MatchError(money.ErrNoPrice))
-})
-
 var _ = DescribeTable("A total of turns", func(costs []string, want spending, shown string) {
 	var stored spending
 	for _, cost := range costs {

@@ -76,10 +76,11 @@ func Countable(m v1alpha1.Model) error {
 	return nil
 }
 
-// IsReported says whether the model's server gives the cost with each reply.
+// IsReported says whether the model's server gives the cost with each reply. If a gateway drops it, a
+// run with a limit fails after its first turn.
 func IsReported(m v1alpha1.Model) bool {
 	p, _, _ := provider.Parse(m.Name) // admission refuses a provider that is not known
-	return p.ReportsCost && p.IsOwnAddress(m.BaseURL)
+	return p.ReportsCost
 }
 
 // Tokens are those of one turn. Input includes Cached and CacheWrite, and Output includes reasoning.

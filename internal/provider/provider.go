@@ -31,7 +31,7 @@ type Provider struct {
 	Imitated bool
 	// NeedsKey says that the server at BaseURL refuses requests without a key.
 	NeedsKey bool
-	// ReportsCost says that each reply of the server at BaseURL says what it cost.
+	// ReportsCost says that each reply says what it cost.
 	ReportsCost bool
 
 	Dialect
