@@ -14,19 +14,14 @@ HOST=10.244.0.1
 PORT=8000
 STATE=$CLUSTER/node/model
 
-# in_node runs a command in the node's network, without the caller's keys and proxy settings.
-in_node() {
-  nsenter --target "$etcd" --net env -i PATH=/usr/bin:/bin HOME="$STATE" OLLAMA_HOST="$HOST:$PORT" OLLAMA_NO_CLOUD=1 "$@"
-}
-
 # daemon HEALTH_PATH COMMAND... starts the server, and waits until it answers.
 daemon() {
   local give_up=$((SECONDS + 180)) pid
   say "Starting $server"
   mkdir "$STATE"
-  (join_cgroups && in_node setsid "${@:2}") </dev/null &>"$log" &
+  (join_cgroups && exec "${in_node[@]}" setsid "${@:2}") </dev/null &>"$log" &
   pid=$!
-  until in_node curl -fs --max-time 5 "http://$HOST:$PORT$1" >/dev/null; do
+  until "${in_node[@]}" curl -fs --max-time 5 "http://$HOST:$PORT$1" >/dev/null; do
     if ! kill -0 "$pid" 2>/dev/null || ((SECONDS > give_up)); then
       tail -n 5 "$log" >&2
       die "$server did not start; see $log"
@@ -38,7 +33,8 @@ daemon() {
 start_llamacpp() {
   local program
   program=$("$ROOT/hack/tool.sh" --path llama-server)
-  # One slot has the whole window, and keeps the last prompt for the next request.
+  # One slot has the whole window, and keeps the last prompt for the next request. The window is small, so that a test
+  # fills it soon, and is nobody's default, so that it cannot be guessed.
   daemon /health "$program" --host "$HOST" --port "$PORT" --offline --no-ui --model "$weights" --alias "$MODEL_NAME" \
     --jinja --chat-template-file "$ROOT/hack/model/template.jinja" --ctx-size 4608 --parallel 1 --cache-ram 0
 }
@@ -49,7 +45,7 @@ start_ollama() {
   program=$("$ROOT/hack/tool.sh" --path ollama)
   daemon /api/version "$program" serve
   { echo "FROM \"$weights\"" && cat "$ROOT/hack/model/Modelfile"; } >"$STATE/Modelfile"
-  in_node "$program" create "$MODEL_NAME" --file "$STATE/Modelfile" &>"$STATE/create.log" ||
+  "${in_node[@]}" "$program" create "$MODEL_NAME" --file "$STATE/Modelfile" &>"$STATE/create.log" ||
     die "Ollama did not take the model; see $STATE/create.log"
 }
 
@@ -75,5 +71,7 @@ need curl
 log=$CLUSTER/logs/$server.log
 weights=$("$ROOT/hack/model/weights.sh")
 etcd=$(daemon_id etcd) || die "etcd is not running; see $CLUSTER/logs"
+# This runs a command in the node's network, without the caller's keys and proxy settings.
+in_node=(nsenter --target "$etcd" --net env -i PATH=/usr/bin:/bin HOME="$STATE" OLLAMA_HOST="$HOST:$PORT" OLLAMA_NO_CLOUD=1)
 "start_$server"
 echo "http://$HOST:$PORT/v1"
