@@ -111,10 +111,20 @@ func (t Tool) omitNulls(args Args) {
 // Prepare returns args with their defaults, if they are then valid.
 func (t Tool) Prepare(args Args) (Args, error) {
 	args = t.WithDefaults(args)
-	if err := t.schema.Validate(args); err != nil {
+	if err := t.validate(args); err != nil {
 		return nil, fmt.Errorf("invalid arguments for %s: %w%s", t.Name, err, t.usage())
 	}
 	return args, nil
+}
+
+// validate puts the commonest fault in plain words, as a small model cannot follow the validator's.
+func (t Tool) validate(args Args) error {
+	for _, name := range t.schema.Schema().Required {
+		if _, given := args[name]; !given {
+			return fmt.Errorf("the argument %q is missing, so add it", name)
+		}
+	}
+	return t.schema.Validate(args)
 }
 
 // usage lists the tool's arguments. The validator names only the first fault, and not what would be right.

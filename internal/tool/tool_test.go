@@ -60,7 +60,7 @@ var _ = It("shows a model the required arguments first, in their order", func() 
 
 var _ = It("says which arguments a tool takes when it refuses others", func() {
 	Expect(builtin(tool.ReadFile).Prepare(parse(`{"file": "a"}`))).Error().To(MatchError(
-		HaveSuffix("it takes path (string, required), limit (integer, optional), offset (integer, optional)")))
+		HaveSuffix(`"path" is missing, so add it; it takes path (string, required), limit (integer, optional), offset (integer, optional)`)))
 })
 
 var _ = DescribeTable("Prepare names the tool and the argument",

@@ -60,6 +60,7 @@ var _ = Describe("read_file", func() {
 		s := newSession(tree{"dir/": ""})
 		Expect(s.failure(tool.ReadFile, "dir", nil)).To(Equal("dir: is a directory"))
 		Expect(s.failure(tool.ReadFile, "x/y", nil)).To(Equal("x/y: no such file or directory"))
+		Expect(s.failure(tool.ReadFile, "workspace/y", nil)).To(HaveSuffix("paths start inside /workspace, so try y"))
 	})
 })
 

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"unicode"
 	"unicode/utf8"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 // Workspace is the tree that the tools work on. It is safe for concurrent use.
@@ -50,6 +52,9 @@ func failure(name string, err error) error {
 	}
 	if errors.Is(err, syscall.EROFS) {
 		return fmt.Errorf("%s: %w; it is in a volume that is mounted read-only, so write elsewhere", display(name), err)
+	}
+	if rest, doubled := strings.CutPrefix("/"+name, workspace.Root+"/"); doubled && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s: %w; paths start inside %s, so try %s", display(name), err, workspace.Root, display(rest))
 	}
 	return fmt.Errorf("%s: %w", display(name), err)
 }
