@@ -39,11 +39,11 @@ start_llamacpp() {
     --jinja --chat-template-file "$ROOT/hack/model/template.jinja" --ctx-size 4608 --parallel 1 --cache-ram 0
 }
 
-# Ollama keeps its default window, as that is what most people have.
+# Ollama keeps its default window, as that is what most people have. It logs dropped messages only when debugging.
 start_ollama() {
   local program
   program=$("$ROOT/hack/tool.sh" --path ollama)
-  daemon /api/version "$program" serve
+  daemon /api/version env OLLAMA_DEBUG=1 "$program" serve
   { echo "FROM \"$weights\"" && cat "$ROOT/hack/model/Modelfile"; } >"$STATE/Modelfile"
   "${in_node[@]}" "$program" create "$MODEL_NAME" --file "$STATE/Modelfile" &>"$STATE/create.log" ||
     die "Ollama did not take the model; see $STATE/create.log"
