@@ -28,7 +28,7 @@ var _ = Describe("A model behind a gateway", func() {
 	It("is refused at once with an unknown API, or a header that would replace the key", func() {
 		r := newRun()
 		r.spec.Model.API = "completions"
-		Expect(refusal(r.manifest(), "apply", "-f", "-")).To(And(ContainSubstring("spec.model.api"), ContainSubstring(`"responses"`)))
+		Expect(refusal(r.manifest(), "apply", "-f", "-")).To(And(ContainSubstring("spec.model.api"), ContainSubstring("use one of chat, responses, messages")))
 		r.spec.Model.API, r.spec.Model.Headers = "", []v1alpha1.ModelHeader{{Name: "authorization", Value: "Bearer x"}}
 		Expect(refusal(r.manifest(), "apply", "-f", "-")).To(MatchRegexp(`spec.model.headers\[0\].name.*would replace the model's key`))
 	})
