@@ -2,6 +2,7 @@ package repository
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"regexp"
@@ -16,6 +17,9 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
+
+//go:embed clone.sh
+var cloneScript string
 
 // ErrUnavailable is wrapped by the error of a clone that may succeed later, as the server can return
 // and a Secret can be corrected.
@@ -69,7 +73,7 @@ func (r Repository) Clone(ctx context.Context, remote Remote) (commit string, er
 	}
 	call := toolbox.Call{Proxy: socket, Regions: []workspace.Region{{Path: podlayout.GitTree, Access: workspace.Writable}}}
 	args := append([]string{remote.URL, remote.Ref, strconv.Itoa(int(remote.Depth))}, r.Mounts...)
-	commit, err = r.git(ctx, call, cloneTimeout, "clone", args...)
+	commit, err = r.run(ctx, cloneScript, call, cloneTimeout, "clone", args...)
 	stop()
 	switch {
 	case ctx.Err() != nil, errors.Is(err, toolbox.ErrLost):

@@ -59,6 +59,11 @@ func (r Repository) Patch(ctx context.Context, outputs []string) (toolbox.Entry,
 
 // git runs a function of the script, which may write to GitBase and wherever call says.
 func (r Repository) git(ctx context.Context, call toolbox.Call, timeout time.Duration, function string, args ...string) (string, error) {
+	return r.run(ctx, script, call, timeout, function, args...)
+}
+
+// run is git for any script.
+func (r Repository) run(ctx context.Context, script string, call toolbox.Call, timeout time.Duration, function string, args ...string) (string, error) {
 	call.Tool = "git"
 	call.Regions = append([]workspace.Region{{Path: podlayout.GitBase, Access: workspace.Writable}}, call.Regions...)
 	call.Program = &toolbox.Program{Command: append([]string{"bash", "-c", script, "git.sh", function}, args...), Timeout: timeout}
