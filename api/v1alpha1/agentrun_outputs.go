@@ -3,8 +3,9 @@ package v1alpha1
 // Outputs selects what is kept of the workspace, and where.
 type Outputs struct {
 	// paths are files and directories, relative to the workspace; "." is all of it. One that does
-	// not exist when the run ends is passed over. Defaults to [out]; an empty list keeps only the
-	// journal. Without s3, outputs of more than 7 MB, compressed, fail the run.
+	// not exist when the run ends is passed over. Defaults to [out]. Whatever else the run has changed
+	// is kept too, except with an empty list, which keeps only the journal and a repository's patch.
+	// Without s3, what does not fit in 7 MB, compressed, is named in status.changes and fails the run.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64

@@ -46,6 +46,10 @@ type AgentRunStatus struct {
 	// +optional
 	Outputs *StoredOutputs `json:"outputs,omitempty"`
 
+	// changes counts the files that the run changed, and names what was not kept. It is set with outputs.
+	// +optional
+	Changes *Changes `json:"changes,omitempty"`
+
 	// usage counts the work done. While the run goes on it may lag by a few seconds.
 	// +optional
 	Usage Usage `json:"usage,omitzero"`

@@ -620,8 +620,9 @@ spec:
                   paths:
                     description: |-
                       paths are files and directories, relative to the workspace; "." is all of it. One that does
-                      not exist when the run ends is passed over. Defaults to [out]; an empty list keeps only the
-                      journal. Without s3, outputs of more than 7 MB, compressed, fail the run.
+                      not exist when the run ends is passed over. Defaults to [out]. Whatever else the run has changed
+                      is kept too, except with an empty list, which keeps only the journal and a repository's patch.
+                      Without s3, what does not fit in 7 MB, compressed, is named in status.changes and fails the run.
                     items:
                       maxLength: 1024
                       type: string
@@ -1157,6 +1158,60 @@ spec:
                 description: attempts counts the pods made for the run.
                 format: int32
                 type: integer
+              changes:
+                description: changes counts the files that the run changed, and names
+                  what was not kept. It is set with outputs.
+                properties:
+                  deleted:
+                    description: deleted names the first 20 files that the run deleted,
+                      where no patch says so.
+                    items:
+                      maxLength: 512
+                      type: string
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  files:
+                    description: |-
+                      files counts the files that the run created, changed or deleted, whether they were kept or not.
+                      Environments, caches and new files that .gitignore names do not count.
+                    format: int32
+                    type: integer
+                  notKept:
+                    description: notKept names the first 20 paths that are missing
+                      from the archive or from the patch, lost work first.
+                    items:
+                      description: NotKept is a file or a directory that is missing
+                        from a run's archive, or from its patch.
+                      properties:
+                        message:
+                          description: message gives the details.
+                          maxLength: 512
+                          type: string
+                        path:
+                          description: path is relative to the workspace, with control
+                            characters escaped.
+                          maxLength: 512
+                          type: string
+                        reason:
+                          description: |-
+                            reason is TooLarge, Unreadable or OutOfTime for work that was lost; NotInPatch for work that is kept
+                            as a file; and Hidden, NotSelected, Ignored or Cache for what is left out on purpose.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - path
+                      - reason
+                      type: object
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  notKeptCount:
+                    description: notKeptCount is how many such paths there are in
+                      all.
+                    format: int32
+                    type: integer
+                type: object
               claimName:
                 description: claimName names the PersistentVolumeClaim of a run that
                   has persistence.

@@ -63,6 +63,7 @@ func (g *gateway) finish(ctx context.Context, who caller, request protocol.Finis
 		status := &run.Status
 		noteWork(status, request.Usage, request.Commit, request.JournalBytes)
 		status.Output, status.Outputs = request.Output, cmp.Or(outputs, request.Stored)
+		status.Changes = cmp.Or(request.Changes, status.Changes)
 		if request.Result != nil {
 			status.Result = &runtime.RawExtension{Raw: request.Result}
 		}

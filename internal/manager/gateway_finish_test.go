@@ -59,6 +59,13 @@ var _ = Describe("Finishing a run", func() {
 		expectStored(noise(10), 1)
 	})
 
+	It("stores what the run changed", func() {
+		finish := succeeded(noise(10))
+		finish.Changes = &v1alpha1.Changes{Files: 3, NotKeptCount: 1, NotKept: []v1alpha1.NotKept{{Path: "venv", Reason: v1alpha1.NotKeptCache}}}
+		Expect(a.Finish(ctx, finish)).To(Succeed())
+		Expect(fetch(a.run).Status.Changes).To(Equal(finish.Changes))
+	})
+
 	It("splits the largest archive, and refuses a larger one", func() {
 		Expect(a.Finish(ctx, succeeded(noise(protocol.MaxArchive+1)))).To(beTurnedAway(protocol.StatusRefused, "at most"))
 		Expect(a.Finish(ctx, succeeded(noise(protocol.MaxArchive)))).To(Succeed())

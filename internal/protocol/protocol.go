@@ -168,4 +168,6 @@ type Finish struct {
 	// Archive is for the gateway to store. Stored is one that the agent has stored itself.
 	Archive []byte                  `json:"archive,omitempty"`
 	Stored  *v1alpha1.StoredOutputs `json:"stored,omitempty"`
+	// Changes says what the run changed, and what of that the archive lacks.
+	Changes *v1alpha1.Changes `json:"changes,omitempty"`
 }

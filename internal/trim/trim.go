@@ -26,6 +26,9 @@ func Run(object any) (any, error) {
 			Cancel: spec.Cancel, Suspend: spec.Suspend, Persistence: spec.Persistence, TTLSecondsAfterFinished: spec.TTLSecondsAfterFinished,
 		}
 		run.Status.Output, run.Status.Result = "", nil
+		if changes := run.Status.Changes; changes != nil {
+			changes.Deleted, changes.NotKept = nil, nil
+		}
 	}
 	for i := range run.Status.Conditions {
 		c := &run.Status.Conditions[i]

@@ -766,8 +766,9 @@ spec:
                                   paths:
                                     description: |-
                                       paths are files and directories, relative to the workspace; "." is all of it. One that does
-                                      not exist when the run ends is passed over. Defaults to [out]; an empty list keeps only the
-                                      journal. Without s3, outputs of more than 7 MB, compressed, fail the run.
+                                      not exist when the run ends is passed over. Defaults to [out]. Whatever else the run has changed
+                                      is kept too, except with an empty list, which keeps only the journal and a repository's patch.
+                                      Without s3, what does not fit in 7 MB, compressed, is named in status.changes and fails the run.
                                     items:
                                       maxLength: 1024
                                       type: string
@@ -1852,8 +1853,9 @@ spec:
                           paths:
                             description: |-
                               paths are files and directories, relative to the workspace; "." is all of it. One that does
-                              not exist when the run ends is passed over. Defaults to [out]; an empty list keeps only the
-                              journal. Without s3, outputs of more than 7 MB, compressed, fail the run.
+                              not exist when the run ends is passed over. Defaults to [out]. Whatever else the run has changed
+                              is kept too, except with an empty list, which keeps only the journal and a repository's patch.
+                              Without s3, what does not fit in 7 MB, compressed, is named in status.changes and fails the run.
                             items:
                               maxLength: 1024
                               type: string
