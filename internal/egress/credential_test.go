@@ -67,12 +67,13 @@ var _ = Describe("A credential", func() {
 		Expect(w.journal()).To(ConsistOf(HaveField("Credential", false)))
 	})
 
-	It("goes in the clear only to port 80 or a private address", func() {
+	It("goes in the clear only to a private address", func() {
 		Expect(w.get("http://example.com:443").status).To(ContainSubstring("not sent in the clear"))
 		Expect(send(w.tunnel("example.com:8080"), "GET / HTTP/1.1\r\nHost: example.com").status).To(ContainSubstring("not sent in the clear"))
+		Expect(w.get("http://example.com").status).To(ContainSubstring("not sent in the clear"))
 		Expect(w.dials.all()).To(BeEmpty())
-		w.get("http://example.com")
 		w.dns[site] = []string{"10.0.0.1"}
+		w.get("http://example.com")
 		w.get("http://example.com:8080")
 		Expect(authorizations()).To(Equal([]string{bearer, bearer}))
 	})

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strconv"
 
 	"gatehouse.dev/gatehouse/internal/egress/host"
@@ -75,7 +74,7 @@ type route struct {
 }
 
 func (r route) mayBePublic() bool {
-	return len(r.addrs) == 0 || slices.ContainsFunc(r.addrs, func(a netip.Addr) bool { return scopeOf(a) == public })
+	return !isService(r.host) && (len(r.addrs) == 0 || anyPublic(r.addrs))
 }
 
 // plan resolves a permitted target, once, and keeps the addresses that it may reach.

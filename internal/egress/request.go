@@ -98,7 +98,7 @@ func (c *call) admit(request *http.Request) (route, *Credential, error) {
 		return none, nil, err
 	case decision.Credential == nil || redirectedFromElsewhere(request, t):
 		return r, nil, nil
-	case scheme == "http" && t.port != 80 && r.mayBePublic():
+	case scheme == "http" && r.mayBePublic():
 		return none, nil, refuse("the credential for %s is not sent in the clear: use https", t)
 	}
 	return r, decision.Credential, nil

@@ -6,19 +6,22 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/provider"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
 // Client asks one model. It is safe for concurrent use.
 type Client struct {
-	target target
-	http   *http.Client
+	target   target
+	http     *http.Client
+	resolver egress.Resolver
 	// conceded holds the concessions that the server has asked for.
 	conceded atomic.Uint32
 	pause    atomic.Pointer[pause]
@@ -61,7 +64,7 @@ func New(config Config) (*Client, error) {
 		return nil, fmt.Errorf("maxOutputTokens is %d; make it positive or leave it out", config.MaxOutputTokens)
 	}
 	config.Patience = config.Patience.withDefaults()
-	return &Client{target: target{Config: config, provider: p, model: model, endpoint: endpoint}, http: NewHTTPClient()}, nil
+	return &Client{target: target{Config: config, provider: p, model: model, endpoint: endpoint}, http: NewHTTPClient(), resolver: net.DefaultResolver}, nil
 }
 
 // protocol speaks the target's API, with an output limit that is zero for none.
@@ -101,7 +104,7 @@ func (c *Client) withRetries(ctx context.Context, attempt func(context.Context, 
 		if failure != nil {
 			return failure
 		}
-		ctx, via := newExchange(ctx, c.http, credentials, c.target.Patience.IdleTimeout)
+		ctx, via := c.newExchange(ctx, credentials)
 		defer via.close()
 		if err := attempt(ctx, via); err != nil {
 			return via.explain(ctx, err)

@@ -57,6 +57,7 @@ func stayOnOrigin(next *http.Request, via []*http.Request) error {
 // exchange is the HTTP client of one attempt. It watches for silence, and classifies refusals.
 type exchange struct {
 	client      *http.Client
+	resolver    egress.Resolver
 	credentials *credentials
 	timeout     time.Duration
 	silence     *time.Timer
@@ -68,10 +69,11 @@ type exchange struct {
 }
 
 // newExchange also returns a context that ends once the server has been silent for the timeout.
-func newExchange(ctx context.Context, client *http.Client, sender *credentials, timeout time.Duration) (context.Context, *exchange) {
+func (c *Client) newExchange(ctx context.Context, sender *credentials) (context.Context, *exchange) {
+	timeout := c.target.Patience.IdleTimeout
 	ctx, cancel := context.WithCancelCause(ctx)
 	silence := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("%w for %s", errIdle, timeout)) })
-	return ctx, &exchange{client: client, credentials: sender, timeout: timeout, silence: silence, cancel: cancel}
+	return ctx, &exchange{client: c.http, resolver: c.resolver, credentials: sender, timeout: timeout, silence: silence, cancel: cancel}
 }
 
 func (x *exchange) close() {
@@ -91,6 +93,9 @@ func (x *exchange) do(ctx context.Context, method, address string, header http.H
 		req.Header.Set("Content-Type", "application/json")
 	}
 	if err := x.credentials.sign(req, body); err != nil {
+		return nil, err
+	}
+	if err := x.refuseCleartext(req); err != nil {
 		return nil, err
 	}
 	resp, err := x.client.Do(req)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -36,3 +37,26 @@ var _ = It("does not connect to a name that resolves to a metadata service", fun
 	Expect(client.LearnWindow(ctx)).Error().To(MatchError(MatchRegexp("^BadRequest: .*metadata service")))
 	Expect(client.Complete(ctx, Request{Messages: []Message{{Role: User, Text: "Hello"}}})).Error().To(MatchError(MatchRegexp("^BadRequest: .*metadata service")))
 })
+
+// resolvesTo gives every name one address.
+type resolvesTo string
+
+func (r resolvesTo) LookupNetIP(context.Context, string, string) ([]netip.Addr, error) {
+	return []netip.Addr{netip.MustParseAddr(string(r))}, nil
+}
+
+var _ = DescribeTable("A key goes over plain HTTP only to a host that is not public", func(ctx context.Context, baseURL, address, key, outcome string) {
+	client, err := New(Config{Name: "custom:m", BaseURL: baseURL, APIKey: func() string { return key }, Patience: Patience{Attempts: 1}})
+	Expect(err).NotTo(HaveOccurred())
+	request := &unsent{}
+	client.http.Transport, client.resolver = request, resolvesTo(address)
+	Expect(client.Complete(ctx, Request{Messages: []Message{{Role: User, Text: "Hello"}}})).Error().To(MatchError(HavePrefix(outcome)))
+	reached := request.header != nil
+	Expect(reached).To(Equal(outcome == "Unavailable"))
+},
+	Entry(nil, "http://llm.example.com", "93.184.216.34", "secret", "BadRequest: the key is not sent over plain HTTP"),
+	Entry(nil, "https://llm.example.com", "93.184.216.34", "secret", "Unavailable"),
+	Entry(nil, "http://llm.example.com", "93.184.216.34", "", "Unavailable"),
+	Entry(nil, "http://llm.models", "10.96.0.7", "secret", "Unavailable"),
+	Entry(nil, "http://llm.models.svc", "93.184.216.34", "secret", "Unavailable"),
+)
