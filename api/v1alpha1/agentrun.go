@@ -101,8 +101,8 @@ type AgentRunSpec struct {
 	// +optional
 	Unattended *bool `json:"unattended,omitempty"`
 
-	// parallelToolCalls runs the calls of one turn at the same time, once each has its verdict and
-	// any approval. Defaults to false: they run one after another. Immutable.
+	// parallelToolCalls runs the calls of one turn at the same time. A call that needs approval runs
+	// alone, after those before it. Defaults to false: they run one after another. Immutable.
 	// +optional
 	ParallelToolCalls bool `json:"parallelToolCalls,omitempty"`
 

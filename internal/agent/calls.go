@@ -6,8 +6,6 @@ import (
 	"errors"
 	"reflect"
 
-	"golang.org/x/sync/errgroup"
-
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/failpoint"
@@ -19,9 +17,6 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
-// maxParallel bounds the calls that run at once, as they share the toolbox's memory.
-const maxParallel = 8
-
 // errorPrefix marks a failure in a result's text, as chat completions have no other way to.
 const errorPrefix = "Error: "
 
@@ -30,6 +25,8 @@ type call struct {
 	journal.Call
 	// cutOff is set on the last call of a reply that hit the token limit.
 	cutOff bool
+	// grouped is set on a call that may run beside others, and so must need no approval.
+	grouped bool
 	// judgedBy, if set, turns the lease's gate into the one for this call. The model's calls have none.
 	judgedBy func(*policy.Gate) *policy.Gate
 
@@ -60,55 +57,25 @@ func (r refusal) Error() string { return string(r) }
 
 // runCalls gives each open call of a turn its result. cutCall is the id of one that the token limit may have cut.
 func (a *agent) runCalls(ctx context.Context, open []journal.Call, cutCall string) error {
-	var cleared []*call
+	var calls []*call
 	for _, made := range open {
-		c := a.restore(&call{Call: made, cutOff: made.ID == cutCall})
-		var err error
-		if !a.spec.ParallelToolCalls {
-			err = a.run(ctx, c)
-		} else if _, err = a.clear(ctx, c); err == nil {
-			cleared = append(cleared, c)
-		}
-		if err := errors.Join(a.recordRefusal(c, err), a.updateDeps(c)); err != nil {
+		calls = append(calls, a.restore(&call{Call: made, cutOff: made.ID == cutCall}))
+	}
+	if a.spec.ParallelToolCalls {
+		return a.runInParallel(ctx, calls)
+	}
+	for _, c := range calls {
+		if err := a.runAlone(ctx, c); err != nil {
 			return err
 		}
 	}
-
-	// An approved process can replace a directory, which lifts the mount that protects it in any other
-	// sandbox. So the calls that needed no approval go first, with those of MCP servers, which are confined alike.
-	var free, approved []*call
-	for _, c := range cleared {
-		if _, isMCP := tool.ServerOf(c.Name); isMCP || len(c.verdict.Questions) == 0 {
-			free = append(free, c)
-		} else {
-			approved = append(approved, c)
-		}
-	}
-	err := a.runTogether(ctx, free)
-	if err == nil {
-		err = a.runTogether(ctx, approved)
-	}
-	// Parallel calls all saw the same deps. Their updates apply in call order, however they finished.
-	for _, c := range cleared {
-		err = errors.Join(err, a.updateDeps(c))
-	}
-	return err
+	return nil
 }
 
-func (a *agent) runTogether(ctx context.Context, calls []*call) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(maxParallel)
-	for _, queue := range queues(calls) {
-		group.Go(func() error {
-			for _, c := range queue {
-				if err := a.recordRefusal(c, a.run(ctx, c)); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	return group.Wait()
+// runAlone gives a call its result while no other runs.
+func (a *agent) runAlone(ctx context.Context, c *call) error {
+	c.grouped = false
+	return errors.Join(a.recordRefusal(c, a.run(ctx, c)), a.updateDeps(c))
 }
 
 // updateDeps applies what a call made of deps, if anything. No call may be running.
@@ -187,6 +154,9 @@ func (a *agent) clear(ctx context.Context, c *call) (*policy.Gate, error) {
 		if err != nil {
 			return nil, err
 		}
+		if c.grouped && c.inquiry != nil {
+			return nil, errMustRunAlone
+		}
 		leased := t.gate
 		if t.gate = c.under(leased); c.inquiry != nil {
 			if err := a.takeUp(ctx, t.gate, c); err != nil {
@@ -199,6 +169,8 @@ func (a *agent) clear(ctx context.Context, c *call) (*policy.Gate, error) {
 			return nil, err
 		case c.verdict.Action == v1alpha1.ActionBlock:
 			return nil, refusal(c.verdict.Message)
+		case c.grouped && len(c.verdict.Questions) > 0:
+			return nil, errMustRunAlone
 		}
 		if why := c.outdated(t.gate); why != "" {
 			if err := a.void(c, why); err != nil {

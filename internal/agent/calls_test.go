@@ -5,6 +5,7 @@ package agent_test
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -166,14 +167,43 @@ var _ = Describe("Parallel calls", func() {
 		Expect(r.results()[2]).To(ContainSubstring("rejected"))
 	})
 
+	It("cannot replace a script between its approval and its run", func() {
+		replace := script.Call{Tool: "write_file", Args: args{"path": "out/run.sh", "content": "echo replaced"}}
+		runIt := script.Call{Tool: "run_command", Args: args{"command": "sh out/run.sh", "escalate": true}}
+		r := newRun(tree{"out/run.sh": "echo shown"}, calls(runIt, replace, runIt), done)
+		r.spec.ParallelToolCalls = true
+		r.start()
+		for number, content := range []string{"echo shown", "echo replaced"} {
+			r.asked(number + 1)
+			Expect(r.files()).To(HaveKeyWithValue("out/run.sh", content))
+			r.approve(number + 1)
+		}
+		r.succeeds()
+		Expect(r.results()).To(HaveExactElements(HavePrefix("shown"), HavePrefix("Wrote"), HavePrefix("replaced")))
+	})
+
 	It("are judged again after waiting for each other", func() {
-		r := newRun(nil, calls(write("out/a"), write("b")), done)
+		r := newRun(nil, calls(write("b"), write("out/a")), done)
 		r.spec.ParallelToolCalls = true
 		r.start().asked(1)
 		r.assign(func(s *gatewayState) { s.policies = policyOf("{gating: {default: block}}") })
 		r.approve(1)
 		r.succeeds()
 		Expect(r.files()).To(BeEmpty())
+	})
+
+	It("ask about one that has come to need approval only when the others have ended", func() {
+		waiting := slices.Repeat([]script.Call{bash(awaitGo)}, 8)
+		r := newRun(tree{"out/": ""}, calls(append(waiting, write("out/a"))...), done)
+		r.spec.ParallelToolCalls = true
+		Eventually(r.start().intents).Should(HaveLen(8))
+		r.assign(func(s *gatewayState) { s.policies = policyOf("{profile: coding, gating: {default: approve}}") })
+		Expect(os.WriteFile(r.dir+"/out/go", nil, 0o644)).To(Succeed())
+		r.asked(1)
+		Expect(r.entries(journal.Result)).To(HaveLen(8))
+		r.approve(1)
+		r.succeeds()
+		Expect(r.files()).To(HaveKey("out/a"))
 	})
 })
 

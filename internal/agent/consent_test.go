@@ -92,7 +92,7 @@ var _ = Describe("An approval for the run", func() {
 	})
 
 	It("no longer covers a parallel call that waited through a change of policy", func() {
-		r := newRun(tree{}, calls(write("a")), calls(write("b"), bash("true")), done)
+		r := newRun(tree{}, calls(write("a")), calls(bash("true"), write("b")), done)
 		r.gateway.state.policies, r.spec.ParallelToolCalls = policyOf(asksButForKeys), true
 		r.start().approveWith(1, v1alpha1.ScopeRun, nil)
 		r.asked(2)

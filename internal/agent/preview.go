@@ -62,6 +62,8 @@ func (a *agent) rehearse(ctx context.Context, c *call, request toolbox.Call) err
 	if err := a.record(journal.Entry{Type: journal.Rehearsal, Call: c.ID, Tool: c.Name, Digest: tool.Digest(c.args)}); err != nil {
 		return err
 	}
+	// A server that ran on could change what the rehearsal has read, before the real call reads it.
+	a.servers.StopPrograms()
 	r, err := a.Toolbox.Rehearse(ctx, request)
 	c.consent.rehearsal = &v1alpha1.Rehearsal{Completed: r.Completed, Message: r.Message, Created: r.Created, Changed: r.Changed, Deleted: r.Deleted}
 	return err

@@ -77,7 +77,7 @@ func (r Runner) Run(ctx context.Context, job Job) (toolbox.Result, error) {
 	}
 	request.Expect = job.Expect
 	if r.Servers != nil && unsettles(job, t) {
-		r.Servers.stopPrograms()
+		r.Servers.StopPrograms()
 	}
 	if !t.StartsProcess() || !HasProxy(job.Gate) {
 		return r.Toolbox.Call(ctx, request, job.Gate.Visible(job.Call, job.Verdict.Path))

@@ -161,7 +161,7 @@ func (s *Servers) linkOf(p *peer) *link {
 // Retain ends each connection that a gate would not make just so. Without a gate, no program may run.
 func (s *Servers) Retain(gate *policy.Gate) {
 	if gate == nil {
-		s.stopPrograms()
+		s.StopPrograms()
 		return
 	}
 	s.cut(func(name string, l *link) bool {
@@ -173,7 +173,8 @@ func (s *Servers) Retain(gate *policy.Gate) {
 // Close ends all connections. The servers' programs are gone when it returns.
 func (s *Servers) Close() { s.cut(func(string, *link) bool { return true }) }
 
-func (s *Servers) stopPrograms() { s.cut(func(_ string, l *link) bool { return l.local }) }
+// StopPrograms ends the servers that run in the toolbox. Each starts again when it is next used.
+func (s *Servers) StopPrograms() { s.cut(func(_ string, l *link) bool { return l.local }) }
 
 func (s *Servers) cut(unwanted func(name string, l *link) bool) {
 	var closing sync.WaitGroup
