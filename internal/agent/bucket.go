@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -45,10 +44,10 @@ func (a *agent) checkStore(ctx context.Context) error {
 }
 
 // storeInS3 streams the archive from the toolbox to the bucket, from its start at each attempt.
-func (f *finisher) storeInS3(ctx context.Context, left outputs) (stored *v1alpha1.StoredOutputs, err error) {
+func (f *finisher) storeInS3(ctx context.Context, left outputs) (stored *v1alpha1.StoredOutputs, changes *v1alpha1.Changes, err error) {
 	object, err := f.s3Object()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -56,9 +55,9 @@ func (f *finisher) storeInS3(ctx context.Context, left outputs) (stored *v1alpha
 
 	var end *ending
 	addFiles := func(w *tar.Writer) error {
-		faults, err := archiveAll(ctx, w, slices.Concat(left.patch, left.files))
+		kept, err := left.writeAll(ctx, w)
 		if err == nil {
-			end = f.end.and(notKept(faults))
+			end, changes = f.end.and(kept.trouble()), kept.status()
 			f.recordEnd(end)
 		}
 		return err
@@ -73,5 +72,5 @@ func (f *finisher) storeInS3(ctx context.Context, left outputs) (stored *v1alpha
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	}
-	return stored, err
+	return stored, changes, err
 }

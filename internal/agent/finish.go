@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/archive"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/protocol"
 	"gatehouse.dev/gatehouse/internal/text"
@@ -44,11 +45,10 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 	}
 	// A store that has failed its check has been waited for already.
 	useS3 := a.spec.S3() != nil && f.end.Reason != v1alpha1.ReasonOutputsNotStored
-	left, trouble := a.listOutputs(ctx)
-	f.end = f.end.and(trouble)
+	left := a.listOutputs(ctx)
 	if useS3 {
 		var err error
-		if request.Stored, err = f.storeInS3(ctx, left); err == nil {
+		if request.Stored, request.Changes, err = f.storeInS3(ctx, left); err == nil {
 			return f.report(ctx, request)
 		}
 		f.giveUp("The archive was not stored in S3, so what fits goes to ConfigMaps: %v.", err)
@@ -59,8 +59,12 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 // storeInConfigMaps sends the archive with the report. While it is refused, as by a quota, it waits for that to be mended.
 func (f *finisher) storeInConfigMaps(ctx context.Context, left outputs, request protocol.Finish) error {
 	isRefused := func(err error) bool { return protocol.HasStatus(err, protocol.StatusRefused) }
-	var err error
-	if request.Archive, err = f.packToFit(ctx, left); err == nil {
+	packed, kept := f.packToFit(ctx, left)
+	f.end, request.Changes = f.end.and(kept.trouble()), kept.status()
+	f.recordEnd(f.end)
+	record, err := archive.Journal(protocol.MaxArchive-len(packed), f.Journal.All())
+	if err == nil {
+		request.Archive = append(packed, record...)
 		if err = f.keepTrying(f.patient, storeOutage, isRefused, func() error { return f.report(ctx, request) }); !isRefused(err) {
 			return err
 		}

@@ -33,10 +33,36 @@ type output struct {
 }
 
 // outputs are what a run leaves: at most one patch, and the files of spec.outputs.paths.
-type outputs struct{ patch, files []output }
+type outputs struct {
+	patch, files []output
+	// missing is the ending, if any, that follows from what is not among them.
+	missing error
+}
 
-// listOutputs returns what it can list, also with an error.
-func (a *agent) listOutputs(ctx context.Context) (left outputs, err error) {
+// trouble returns the ending, if any, of a run that leaves these outputs.
+func (o outputs) trouble() error { return o.missing }
+
+// status returns what the run's status says of these outputs.
+func (o outputs) status() *v1alpha1.Changes {
+	return &v1alpha1.Changes{Files: int32(len(o.patch) + len(o.files))}
+}
+
+func (o outputs) with(trouble error) outputs {
+	if trouble != nil {
+		o.missing = endingOf(o.missing).and(trouble)
+	}
+	return o
+}
+
+// writeAll writes all outputs to w, and returns them with what could not be read. It fails only if the archive does.
+func (o outputs) writeAll(ctx context.Context, w *tar.Writer) (outputs, error) {
+	faults, err := archiveAll(ctx, w, slices.Concat(o.patch, o.files))
+	return o.with(notKept(faults)), err
+}
+
+// listOutputs returns what the run would leave now. It changes nothing, but makes the patch anew, so
+// only the latest listing may be packed.
+func (a *agent) listOutputs(ctx context.Context) (left outputs) {
 	var faults []error
 	if from, entry, err := a.patch(ctx); err != nil {
 		faults = append(faults, errors.New("making "+archive.PatchName+": "+err.Error()))
@@ -52,7 +78,7 @@ func (a *agent) listOutputs(ctx context.Context) (left outputs, err error) {
 	for _, entry := range entries {
 		left.files = append(left.files, output{entry, a.Toolbox, archive.WorkspacePrefix + entry.Path})
 	}
-	return left, notKept(faults)
+	return left.with(notKept(faults))
 }
 
 // archiveAll writes outputs to w. It goes on after the fault of a file, and fails only if the archive cannot.
@@ -80,10 +106,9 @@ func notKept(faults []error) error {
 		nameFirst(faults, func(fault error) string { return text.Line(fault.Error(), maxFault) }))
 }
 
-// packToFit returns an archive that fits in ConfigMaps, and adds to the ending what it lacks. The patch
-// has first call on the room, and the journal gets what is left.
-func (f *finisher) packToFit(ctx context.Context, left outputs) ([]byte, error) {
-	var packed []byte
+// packToFit returns the start of an archive, in at most maxOutputs bytes, and the outputs with what it lacks.
+// archive.Journal makes the rest. When ctx ends, it returns what it has packed so far.
+func (a *agent) packToFit(ctx context.Context, left outputs) (packed []byte, kept outputs) {
 	var tooLarge []output
 	for _, group := range [][]output{left.patch, left.files} {
 		room := maxOutputs - len(packed)
@@ -94,17 +119,11 @@ func (f *finisher) packToFit(ctx context.Context, left outputs) ([]byte, error) 
 			member, faults, err = pack(ctx, room, kept)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("packing the outputs: %w", err)
+			faults = []error{err}
 		}
-		packed, f.end = append(packed, member...), f.end.and(notKept(faults))
+		packed, left = append(packed, member...), left.with(notKept(faults))
 	}
-	f.end = f.end.and(f.leftOut(tooLarge))
-	f.recordEnd(f.end)
-	record, err := archive.Journal(protocol.MaxArchive-len(packed), f.Journal.All())
-	if err != nil {
-		return nil, fmt.Errorf("packing the journal: %w", err)
-	}
-	return append(packed, record...), nil
+	return packed, left.with(a.leftOut(tooLarge))
 }
 
 func pack(ctx context.Context, room int, all []output) (member []byte, faults []error, err error) {
