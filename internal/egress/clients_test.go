@@ -38,7 +38,9 @@ var _ = DescribeTableSubtree("Real clients", func(decision egress.Decision, auth
 	AfterEach(func() { Expect(authorizations()).To(HaveEach(authorization)) })
 
 	It("curl gets, uploads and is refused", func() {
-		w.dns[site] = []string{"10.0.0.1"} // a credential goes over plain HTTP only to a private address
+		if decision.Credential != nil { // it goes over plain HTTP only to a private address
+			w.dns[site] = []string{"10.0.0.1"}
+		}
 		Expect(shell(dir, `curl -fsS https://example.com http://example.com; curl -fsSI https://example.com >/dev/null
 			echo x | curl -fsS -T - https://example.com/up; curl -fsS0 --no-alpn https://example.com`)).To(Equal("hellohellohellohello"))
 		Expect(shell(dir, `curl -sS http://example.org; ! curl -sS https://example.org`)).To(MatchRegexp(`(?s)add it to network.allow.*403`))
