@@ -233,8 +233,8 @@ spec:
                 properties:
                   default:
                     description: |-
-                      default is the action for a call that no rule matches. Unset, such a call is allowed, unless
-                      permissions.mode is given: then the mode decides.
+                      default is the action for a call that no rule matches. Unset, permissions.mode decides, as it
+                      does without gating. For run_command, a commands block decides in place of the mode.
                     enum:
                     - allow
                     - approve
@@ -503,7 +503,7 @@ spec:
                     x-kubernetes-list-type: atomic
                   mode:
                     description: |-
-                      mode decides where no gating or commands block applies: default allows reading and asks for the
+                      mode decides where neither gating nor commands gives a verdict: default allows reading and asks for the
                       rest, and permissive allows all. strict asks for every call that is not blocked, whatever the
                       rules allow. Defaults to default; in a ClusterToolPolicy, to permissive.
                     enum:

@@ -63,7 +63,7 @@ var _ = Describe("check", func() {
 	)
 
 	It("warns on standard error", func() {
-		Expect(run("check", "-f", policyFile("{gating: {}}"), "read_file", "path=a")).To(ends(0, "^allow", "^warning: .*file.yaml: ToolPolicy/p: spec.gating.default"))
+		Expect(run("check", "-f", policyFile("{commands: {default: approve}}"), "read_file", "path=a")).To(ends(0, "^allow", "^warning: .*file.yaml: ToolPolicy/p: spec.commands"))
 		Expect(run("check", "-f", policy, "read_file", "pth=a")).To(ends(0, ".", `did you mean "path"`))
 		Expect(run("check", "-f", policy, "red_file")).To(ends(0, "^block", `did you mean "read_file"`))
 	})

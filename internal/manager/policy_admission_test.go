@@ -61,11 +61,11 @@ var _ = Describe("Admission of a policy", func() {
 	})
 
 	It("warns of what is valid but probably not meant, at once and in the status", func() {
-		Expect(kubectl(policyYAML("open", "gating: {rules: [{tools: [read_file], action: allow}]}"), "apply", "-f", "-")).
-			To(ContainSubstring("Warning: spec.gating.default is unset"))
+		Expect(kubectl(policyYAML("open", "commands: {default: approve}"), "apply", "-f", "-")).
+			To(ContainSubstring("Warning: spec.commands never applies"))
 		Eventually(current(&v1alpha1.ToolPolicy{ObjectMeta: named("open")})).Should(And(
 			haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonValid),
-			HaveField("Status.Warnings", ConsistOf(ContainSubstring("spec.gating.default is unset"))),
+			HaveField("Status.Warnings", ConsistOf(ContainSubstring("spec.commands never applies"))),
 		))
 	})
 

@@ -43,7 +43,7 @@ var _ = DescribeTable("A verdict names the rule that gave it",
 	Entry("a tool beyond the profile", rules("{tools: [run_command], action: allow}"), "run_command", nil,
 		block, "profile: secure (run_command needs coding)"),
 	Entry("an unknown tool", "{gating: {default: allow}}", "teleport", nil, block, "has no such tool"),
-	Entry("no default", "{gating: {}}", "write_file", path("a"), allow, "gating.default (unset)"),
+	Entry("no default", "{gating: {}}", "write_file", path("a"), approve, "default mode: all but reading needs approval"),
 	Entry("no rule", guarded, "run_command", nil, block, "gating.default"),
 	Entry("the first rule", guarded, "read_file", path("secrets/key"), block, "gating.rules[0]"),
 	Entry("an absolute path into a block", guarded, "read_file", path("/workspace/secrets/key"), block, "gating.rules[0]"),
@@ -120,3 +120,32 @@ var _ = DescribeTable("A profile holds the ones before it",
 	Entry(nil, "coding", "write_file", "edit_file", "create_directory", "run_python", "run_command"),
 	Entry(nil, "full", "write_file", "edit_file", "create_directory", "run_python", "run_command", "fetch_url"),
 )
+
+var _ = Describe("A policy with one block rule and no default", func() {
+	const blocksCI = "gating: {rules: [{categories: [write], inside: [ci], action: block}]}"
+
+	It("judges all other calls as an empty policy does", func() {
+		with, without := gate("{profile: coding, "+blocksCI+"}"), gate("{profile: coding}")
+		for _, t := range without.Tools() {
+			Expect(with.Judge(on(t.Name, "a"))).To(Equal(without.Judge(on(t.Name, "a"))))
+		}
+		Expect(with.Regions(false)).To(Equal(without.Regions(false)))
+	})
+
+	It("leaves a command to the commands block, and its redirect to the mode", func() {
+		g := gate("{profile: coding, commands: {default: allow}, " + blocksCI + "}")
+		Expect(g.Judge(run("make")).Action).To(Equal(allow))
+		Expect(g.Judge(run("make > log")).Action).To(Equal(approve))
+	})
+
+	It("restricts nothing else as a guardrail", func() {
+		g := gate("{gating: {default: allow}}", "{"+blocksCI+"}")
+		Expect(g.Judge(on(tool.WriteFile, "a")).Action).To(Equal(allow))
+		Expect(g.Regions(false)).To(HaveExactElements(writable("."), readOnly("ci")))
+	})
+
+	It("is told how to pass a test that expects the rest to be allowed", func() {
+		_, errs := policy.Load(object("{tests: [{tool: write_file, args: {path: a}, expect: allow}], " + blocksCI + "}"))
+		Expect(errs.ToAggregate()).To(MatchError(ContainSubstring("set gating.default: allow")))
+	})
+})

@@ -113,11 +113,8 @@ func (p *Policy) gatingVerdict(c *call, paths view) Verdict {
 			return v
 		}
 	}
-	switch {
-	case p.gating.fallback != "":
+	if p.gating.fallback != "" {
 		return p.verdict(p.gating.fallback, "gating.default")
-	case p.permissions.mode == "":
-		return p.verdict(allow, "gating.default (unset)")
 	}
 	return Verdict{}
 }

@@ -33,11 +33,6 @@ func (c *compiler) lint() {
 			}
 		}
 	}
-	if open := p.leftOpen(c.tools); len(open) > 0 {
-		c.Warn(specPath.Child("gating", "default"),
-			"is unset, so calls of %s that no rule matches run without asking; set it to approve or block, or to allow if that is meant",
-			strings.Join(open, ", "))
-	}
 	if p.commands != nil && !p.Cluster && p.omits(runCommand) != "" {
 		c.Warn(specPath.Child("commands"), "never applies, as run_command does not exist: see %s", p.omits(runCommand))
 	}
@@ -144,17 +139,4 @@ func (r *gatingRule) coversPathsOf(later *gatingRule) bool {
 // without lists those of the tools that lack the path that the rule looks at.
 func (r *gatingRule) without(tools []tool.Tool) []string {
 	return tool.Names(slices.DeleteFunc(slices.Clone(tools), func(t tool.Tool) bool { return !r.onPath() || t.Takes(r.pathArg) }))
-}
-
-// leftOpen lists the tools that do more than read, and that an unset default may allow. A guardrail
-// is meant to leave things open.
-func (p *Policy) leftOpen(tools []tool.Tool) []string {
-	if p.gating == nil || p.gating.fallback != "" || p.permissions.mode != "" || p.Cluster {
-		return nil
-	}
-	return tool.Names(slices.DeleteFunc(slices.Clone(tools), func(t tool.Tool) bool {
-		ruled := slices.ContainsFunc(p.gating.rules, func(r *gatingRule) bool { return r.covers(t) && !r.onPath() && r.when == nil })
-		return ruled || t.Category == tool.Read || p.omits(t) != "" || p.demandsForApproval(&call{tool: t}) != nil ||
-			t.Name == tool.RunCommand && p.commands != nil
-	}))
 }

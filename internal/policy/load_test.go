@@ -107,7 +107,6 @@ var _ = DescribeTable("A doubtful policy draws a warning",
 	Entry("a misspelt tool in a test", "{tests: [{tool: wirte_file, expect: block}]}", `did you mean "write_file"?`),
 	Entry("a prefix of nothing", "{permissions: {denyPrefixes: [raed_]}}", "no tool"),
 	Entry("commands without a shell", "{commands: {default: allow}}", "run_command does not exist"),
-	Entry("no default", "{gating: {rules: [{tools: [write_file, edit_file], action: approve}]}}", "calls of create_directory, run_python that"),
 )
 
 var _ = DescribeTable("A sound policy draws none",

@@ -85,7 +85,7 @@ var _ = Describe("MCP servers", func() {
 	It("can be named in tests, and are linted", func() {
 		guardrail("{gating: {rules: [{categories: [mcp], action: approve}]}, tests: [{tool: any__tool, expect: approve}]}")
 		Expect(load(withServers("gating: {rules: [{tools: ['web__*'], action: allow}, {tools: [web__put], action: block}]}")).Warnings).
-			To(ConsistOf(ContainSubstring("never applies"), ContainSubstring("fs__*")))
+			To(ConsistOf(ContainSubstring("never applies")))
 	})
 
 	DescribeTable("are refused when malformed", func(spec, want string) {

@@ -76,7 +76,10 @@ func leastProfile(t tool.Tool) v1alpha1.Profile {
 	}
 }
 
-// modeVerdict decides a call that no gating or commands block applies to.
+// askingByDefault names the default mode where it asks.
+const askingByDefault = "default mode: all but reading needs approval"
+
+// modeVerdict decides a call on which neither gating nor commands has a verdict.
 func (p *Policy) modeVerdict(t tool.Tool) Verdict {
 	switch mode := p.permissions.mode; {
 	case mode == "" && p.Cluster:
@@ -88,7 +91,7 @@ func (p *Policy) modeVerdict(t tool.Tool) Verdict {
 	case t.Category == tool.Read:
 		return p.verdict(allow, "default mode: reading is allowed")
 	default:
-		return p.verdict(approve, "default mode: all but reading needs approval")
+		return p.verdict(approve, askingByDefault)
 	}
 }
 

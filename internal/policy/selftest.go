@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -58,14 +59,22 @@ func (p *Policy) Test() (total int, failures field.ErrorList) {
 	for _, test := range p.tests {
 		var shared judging
 		if v := gates[test.unattended].judge(test.call, &shared); v.Action != test.expect {
-			failures = append(failures, strict.Problem(test.path, "expects %s, but the verdict is %s (%s); change the rules or the test",
-				test.expect, v.Action, v.Explain()))
+			failures = append(failures, strict.Problem(test.path, "expects %s, but the verdict is %s (%s); %s",
+				test.expect, v.Action, v.Explain(), test.remedy(v)))
 		}
 		if cost += shared.cost; cost > testsCost {
 			return len(p.tests), append(failures, strict.Problem(test.path, "takes the conditions past the cost limit for all tests; simplify them"))
 		}
 	}
 	return len(p.tests), failures
+}
+
+// remedy says how to mend a test that got another verdict.
+func (t test) remedy(got Verdict) string {
+	if t.expect == allow && strings.Contains(got.Rule, askingByDefault) {
+		return "add a rule that allows the call, or set gating.default: allow to allow all that no rule matches"
+	}
+	return "change the rules or the test"
 }
 
 // gateAlone returns a gate in which only this policy restricts anything. A guardrail is enforced in

@@ -52,7 +52,7 @@ var _ = Describe("A run with persistence", func() {
 			shell("echo 1 > /tmp/t; echo 2 > ~/h; echo 3 > w; cat "+podlayout.JournalFile+" ../state/* /scratch/fingerprint-key"),
 			call("edit_file", args{"path": "src/leap.c", "old_text": "4", "new_text": "5"}),
 			shell("cat /tmp/t ~/h w"),
-		).under(`{profile: coding, gating: {rules: [{tools: [edit_file], action: approve}]}, sandbox: {backends: [` + string(backend) + `]}}`).persistent(0)
+		).under(`{profile: coding, gating: {default: allow, rules: [{tools: [edit_file], action: approve}]}, sandbox: {backends: [` + string(backend) + `]}}`).persistent(0)
 		r.spec.Workspace = &v1alpha1.Workspace{Git: &v1alpha1.GitSource{URL: url, SecretRef: &v1alpha1.SecretReference{Name: "git"}}}
 		approval := r.start().asks()
 		r.rests(v1alpha1.ReasonParked)
