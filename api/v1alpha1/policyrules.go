@@ -7,6 +7,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
+// WidenAnnotation, on a policy of either kind, says why an update drops a key that narrowed it. Admission
+// accepts such an update only if it also gives this annotation a new value.
+const WidenAnnotation = "gatehouse.dev/widen"
+
 // Every level of a policy preserves unknown fields, and every optional field is nullable. Otherwise
 // the API server would drop a misspelt or bare `inside:` before admission could refuse it, and a
 // narrow allow would silently become a wide one.

@@ -1,6 +1,8 @@
 package manager_test
 
 import (
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -55,10 +57,27 @@ var _ = Describe("Admission of a policy", func() {
 	)
 
 	// The API server takes a null in a merge patch as a removal, before any webhook sees it.
-	It("refuses a patch that drops a key when the policy's own tests notice", func() {
-		policy := createPolicy("rules", narrow+", tests: [{tool: write_file, args: {path: a}, expect: block}]")
-		Expect(patch(admin, policy, withRule("action: allow, inside: null"))).To(failWith("spec.tests[0]", "the verdict is allow"))
-	})
+	DescribeTable("refuses a patch that drops a narrowing key, unless it says why", func(kind string) {
+		spec := "spec: {sandbox: {hidden: [.env]}, " + narrow + "}"
+		policy := parse(manifest(kind, "widened", spec))
+		if kind == v1alpha1.ClusterToolPolicyKind {
+			policy = parse(manifest(kind, "widened", strings.Replace(spec, "{", "{namespaceSelector: {matchLabels: {no-such: label}}, ", 1)))
+		}
+		Expect(admin.Create(ctx, policy)).To(Succeed())
+		DeferCleanup(func() { Expect(admin.Delete(ctx, policy)).To(Succeed()) })
+		because := func(why string) string {
+			return "metadata: {annotations: {" + v1alpha1.WidenAnnotation + ": " + why + "}}\n"
+		}
+		const unhide = "spec: {sandbox: {hidden: null}}"
+
+		Expect(patch(admin, policy, withRule("action: allow, inside: null"))).To(failWith("spec.gating.rules[0].inside", v1alpha1.WidenAnnotation))
+		Expect(patch(admin, policy, unhide)).To(failWith("spec.sandbox.hidden", v1alpha1.WidenAnnotation))
+		Expect(patch(admin, policy, because("first")+withRule("action: allow"))).To(Succeed())
+
+		By("not taking an old reason for a new one")
+		Expect(patch(admin, policy, because("first")+unhide)).To(failWith("spec.sandbox.hidden"))
+		Expect(patch(admin, policy, because("second")+unhide)).To(Succeed())
+	}, Entry(nil, v1alpha1.ToolPolicyKind), Entry(nil, v1alpha1.ClusterToolPolicyKind))
 
 	It("warns of what is valid but probably not meant, at once and in the status", func() {
 		Expect(kubectl(policyYAML("open", "commands: {default: approve}"), "apply", "-f", "-")).

@@ -6,9 +6,12 @@ import (
 	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/policy"
 )
 
@@ -30,7 +33,26 @@ func checkPolicy(_ context.Context, req admission.Request) (findings, error) {
 	if len(errs) > 0 {
 		return findings{errs: errs}, nil
 	}
-	return findings{warnings: p.Warnings}, nil
+	return findings{errs: checkWidening(req), warnings: p.Warnings}, nil
+}
+
+// checkWidening refuses an update that drops a narrowing key without saying so. An annotation that
+// stays in a manifest excuses only the update that brought it.
+func checkWidening(req admission.Request) (errs field.ErrorList) {
+	if why := annotationOf(req.Object.Raw, v1alpha1.WidenAnnotation); why != "" && why != annotationOf(req.OldObject.Raw, v1alpha1.WidenAnnotation) {
+		return nil
+	}
+	for _, path := range policy.DroppedKeys(req.OldObject.Raw, req.Object.Raw) {
+		errs = append(errs, field.Forbidden(path, "this update drops the key, which lifts the limit that it set; keep it, "+
+			"or widen on purpose: in the same update, set the annotation "+v1alpha1.WidenAnnotation+" to a new text that says why"))
+	}
+	return errs
+}
+
+func annotationOf(raw []byte, name string) string {
+	var object metav1.PartialObjectMetadata
+	_ = json.Unmarshal(raw, &object) // on creation there is no old object
+	return object.Annotations[name]
 }
 
 // splitPolicy returns what a policy says, and the manifest that kubectl last applied to it.
