@@ -1,5 +1,5 @@
 # What the chart installs with its default values, in the namespace gatehouse-system. See docs/gitops.md.
-# To uninstall, delete config/manager and not this.
+# To uninstall, delete config/manager. Deleting this does the same, but reports errors for what is kept.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

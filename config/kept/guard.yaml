@@ -1,8 +1,10 @@
 # Helm, Flux and Argo CD can be told to keep an object, but "kubectl delete -k" cannot.
+# Admission cannot protect its own policies, so a finalizer keeps these two in force once they are deleted.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: gatehouse-keep
+  finalizers: [gatehouse.dev/keep]
 spec:
   matchConstraints:
     matchPolicy: Equivalent
@@ -17,13 +19,13 @@ spec:
       reason: Forbidden
       message: >-
         this would delete all resources in it, and so it is kept. To uninstall Gatehouse, delete config/manager.
-        If you have just deleted config/default, this guard went with it: a second try DELETES YOUR RUNS AND POLICIES.
         To delete it on purpose, remove its label gatehouse.dev/keep
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: gatehouse-keep
+  finalizers: [gatehouse.dev/keep]
 spec:
   policyName: gatehouse-keep
   validationActions: [Deny]

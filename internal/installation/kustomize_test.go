@@ -99,10 +99,25 @@ var _ = Describe("config/default", func() {
 		Expect(do("get", webhooks, "-o", "name")).To(BeEmpty())
 		Eventually(attempt).WithArguments("apply", "-n", "gatehouse-system", "-f", root+"config/samples/sales-report.yaml").Should(ContainSubstring("created"))
 
-		By("deleting the wrong directory")
-		_, err := attempt("delete", "--ignore-not-found", "--wait=false", "-k", root+"config/default")
-		Expect(err).To(MatchError(ContainSubstring("delete config/manager")))
+		By("deleting the wrong directory, again and again")
+		deleteAll := []string{"delete", "--ignore-not-found", "--wait=false", "-k", root + "config/default"}
+		fail := func(args ...string) error { _, err := attempt(args...); return err }
+		refused := MatchError(ContainSubstring("delete config/manager"))
+		Eventually(func() error { return fail(append(deleteAll, "--dry-run=server")...) }, time.Minute).Should(refused)
+		// The API server notices within a second that a policy is gone.
+		Consistently(func() error { return fail(deleteAll...) }, 4*time.Second).Should(refused)
+		Expect(fail("delete", "--ignore-not-found", "-k", root+"config/default")).To(refused)
+
+		By("installing again, and deleting again")
+		do("apply", "-k", root+"config/default")
+		Expect(fail(deleteAll...)).To(refused)
 		Expect(do("get", "crds,namespaces", "-o", "jsonpath={..deletionTimestamp}")).To(BeEmpty())
 		Expect(do("get", "agentruns", "-A")).To(ContainSubstring("sales-report"))
+
+		By("deleting everything on purpose")
+		guard := []string{"validatingadmissionpolicy/gatehouse-keep", "validatingadmissionpolicybinding/gatehouse-keep"}
+		do(append([]string{"patch", "--type=merge", "-p", `{"metadata": {"finalizers": null}}`}, guard...)...)
+		do(append([]string{"delete", "--ignore-not-found"}, guard...)...)
+		Eventually(func() error { return fail(deleteAll...) }, time.Minute).Should(Succeed())
 	})
 })
