@@ -12,7 +12,8 @@ require_root
 need ripgrep:rg
 cluster_is_up || trap hack/cluster/down.sh EXIT
 hack/cluster/up.sh
-hack/deploy.sh >/dev/null
+# The simulated runs store next to nothing, and more of them are active than the default budget allows.
+hack/deploy.sh --set archives.budget=0 >/dev/null
 
 say "Starting the scripted model"
 kubectl delete namespace gatehouse-bench --ignore-not-found

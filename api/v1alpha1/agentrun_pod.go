@@ -89,8 +89,8 @@ type PodSettings struct {
 	// +listType=atomic
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitzero"`
 
-	// fsGroup is the group to which the kubelet gives the pod's writable volumes. Defaults to 65532 for
-	// a run that has such a volume.
+	// fsGroup has the kubelet give every file of the pod's writable volumes to this group, and let the
+	// group read and write it, for good. Unset, no volume of workspace.volumes is changed.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=2147483647

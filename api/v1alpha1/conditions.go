@@ -55,6 +55,7 @@ const (
 
 	ReasonServiceAccountNotFound   = "ServiceAccountNotFound"
 	ReasonServiceAccountNotAllowed = "ServiceAccountNotAllowed"
+	ReasonArchiveBudgetSpent       = "ArchiveBudgetSpent"
 )
 
 // Reasons of a run that is stuck, or has failed because the cause could not be or was not mended.
@@ -97,10 +98,11 @@ const (
 
 // Reasons of Events about a run that goes on.
 const (
-	ReasonToolsLeftOut     = "ToolsLeftOut"
-	ReasonHistoryReadable  = "HistoryReadable"
-	ReasonModelFallback    = "ModelFallback"
-	ReasonReasoningDropped = "ReasoningDropped"
+	ReasonToolsLeftOut      = "ToolsLeftOut"
+	ReasonHistoryReadable   = "HistoryReadable"
+	ReasonModelFallback     = "ModelFallback"
+	ReasonReasoningDropped  = "ReasoningDropped"
+	ReasonVolumeNotWritable = "VolumeNotWritable"
 )
 
 // Reasons of a batch or a schedule, beside those that they share with runs.

@@ -37,6 +37,12 @@ activeRuns:
   # Limits that replace perNamespace, such as {nightly: 50}.
   namespaces: {}
 
+# Where the archives of runs go, unless a run names a store. See docs/outputs.md.
+archives:
+  # What the archives in ConfigMaps, and so in etcd, may take in all; 0 is no limit. Each active run that stores
+  # there reserves 8 MB of it. At the budget new runs wait, and nothing is deleted.
+  budget: 768Mi
+
 # What models charge, by model name, in US dollars for a million tokens. A run's own price comes first. For example,
 # {"custom:large": {input: "3", cachedInput: "0.30", cacheWrite: "3.75", output: "15"}}. See docs/cost.md.
 prices: {}

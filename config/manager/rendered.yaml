@@ -327,6 +327,7 @@ spec:
             - "-apparmor-profile=gatehouse-bubblewrap-v1"
             - -max-active-runs=0
             - -max-active-runs-per-namespace=0
+            - -archive-budget=768Mi
             - -installs-seccomp
           env:
             # The heap is mostly the cache, and the manager has CPU to spare for keeping it small.

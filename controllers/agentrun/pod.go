@@ -34,6 +34,9 @@ func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen
 	if obstacle, err := r.provideClaim(ctx, run, now); obstacle != nil || err != nil {
 		return *cmp.Or(obstacle, &step{}), err
 	}
+	if wait, err := r.prepareClaim(ctx, run, seen, now); wait != nil || err != nil {
+		return *cmp.Or(wait, &step{}), err
+	}
 	bundle, err := r.CABundle(ctx)
 	if err != nil {
 		return step{}, err

@@ -4,6 +4,7 @@ package agentrun
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -31,6 +32,8 @@ type Reconciler struct {
 	// CABundle returns the certificates that agents must trust the gateway by.
 	CABundle func(context.Context) ([]byte, error)
 	Limits   queue.Limits
+	// DefaultStore says that runs which name no S3 store use the installation's.
+	DefaultStore bool
 
 	slots        *queue.Queue
 	outdated     outdated
@@ -47,6 +50,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 	if err != nil || before.DeletionTimestamp != nil {
 		r.slots.Release(req.NamespacedName)
+		r.slots.Count(req.NamespacedName, queue.Archive{})
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	if waits, err := r.unlisted(ctx, before); waits || err != nil {
@@ -63,7 +67,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	case next.deleteRun:
 		return ctrl.Result{}, r.expire(ctx, run)
 	case next.createPod && !r.mayStart(run):
-		next = queued
+		next = r.waitInLine(run)
 	case next.createPod:
 		if next, err = r.createPod(ctx, run, seen, now); err != nil {
 			return ctrl.Result{}, err
@@ -80,7 +84,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, err
 	}
 	r.outdated.note(before, run)
-	if err := r.tendPod(ctx, seen.pod, next); err != nil {
+	if err := errors.Join(r.tendPod(ctx, seen.pod, next), r.removePreparer(ctx, run, next)); err != nil {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: next.recheck}, nil

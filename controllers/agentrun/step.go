@@ -15,6 +15,8 @@ import (
 type step struct {
 	state                           runstatus.State
 	createPod, deletePod, deleteRun bool
+	// preparing keeps the run's slot while a pod prepares its claim. replacePreparer deletes that pod.
+	preparing, replacePreparer bool
 	// release takes the run from its pod.
 	release *release
 	// recheck is when to look again if nothing changes before.

@@ -17,17 +17,21 @@ import (
 	"gatehouse.dev/gatehouse/internal/runstatus"
 )
 
-var queued = showing(v1alpha1.RunPending, v1alpha1.ReasonQueued, "The run waits for a slot: the cluster or the namespace has as many active runs as the chart allows.")
+var queued = showing(v1alpha1.RunPending, v1alpha1.ReasonQueued,
+	"The run waits for a slot: as many runs are active as the chart's activeRuns allows, or as its archives.budget has room for.")
 
 // startQueue is a source of the controller, and so runs on a new leader before any run is reconciled.
 func (r *Reconciler) startQueue(ctx context.Context, work workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 	r.slots = queue.New(r.Limits, func(run client.ObjectKey) { work.Add(ctrl.Request{NamespacedName: run}) })
+	if err := r.countArchives(ctx); err != nil {
+		return err
+	}
 	runs, err := index.UnfinishedRuns(ctx, r.Client, "")
 	waiting := map[client.ObjectKey]time.Time{}
 	for i := range runs {
 		if run := &runs[i]; active(run) {
 			r.slots.Hold(client.ObjectKeyFromObject(run))
-		} else if runstatus.Of(run).Reason == v1alpha1.ReasonQueued {
+		} else if inLine(runstatus.Of(run)) {
 			waiting[client.ObjectKeyFromObject(run)] = run.CreationTimestamp.Time
 		}
 	}
@@ -42,14 +46,16 @@ func active(run *v1alpha1.AgentRun) bool {
 
 // mayStart asks for a slot. A cancelled run needs its pod only to store its outputs, and does not wait.
 func (r *Reconciler) mayStart(run *v1alpha1.AgentRun) bool {
+	r.countArchive(run)
 	return run.Spec.Cancel || r.slots.Ask(client.ObjectKeyFromObject(run), run.CreationTimestamp.Time)
 }
 
 // settleSlot lets only a run that has a pod keep its slot, and only one that waits for nothing else its place in line.
 func (r *Reconciler) settleSlot(run *v1alpha1.AgentRun, next step) {
-	if key := client.ObjectKeyFromObject(run); active(run) {
+	r.countArchive(run)
+	if key := client.ObjectKeyFromObject(run); active(run) || next.preparing {
 		r.slots.Hold(key)
-	} else if next.state != queued.state {
+	} else if !inLine(next.state) {
 		r.slots.Release(key)
 	}
 }

@@ -79,6 +79,8 @@ type agent struct {
 	deps map[string]any
 
 	image policy.Image
+	// unwritable are the paths of the volumes that tools should be able to write to, and are not.
+	unwritable []string
 
 	past         past
 	departure    *departure

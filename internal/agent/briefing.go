@@ -36,6 +36,9 @@ func (a *agent) systemPrompt(gate *policy.Gate) string {
 	if paths := spec.OutputPaths(); len(paths) > 0 {
 		facts = append(facts, fmt.Sprintf("Of your files, only these are kept when you finish: %s.", strings.Join(paths, ", ")))
 	}
+	if note := a.unwritableNote(); note != "" {
+		facts = append(facts, note)
+	}
 	facts = append(facts, "A reply without tool calls ends the run, and is your answer.")
 	if spec.Verify != nil {
 		facts = append(facts, "The answer counts only if this command then passes in the workspace: `"+spec.Verify.Command+"`.")

@@ -22,7 +22,11 @@ func (a *agent) setUpToolbox(ctx context.Context, injected *protocol.Injected) e
 			setup.Env[variable.Name] = variable.Value
 		}
 	}
+	setup.Volumes = a.writableVolumes()
 	can, err := a.Toolbox.Configure(ctx, setup)
+	if err == nil {
+		err = a.reportUnwritable(ctx, can.Unwritable)
+	}
 	if err != nil {
 		return err
 	}

@@ -61,6 +61,8 @@ var _ = Describe("The chart", func() {
 		Entry(nil, "networkPolicy.runEgress[0].too=x", "too"),
 		Entry(nil, "nodeInstaller.enabled=no", "enabled"),
 		Entry(nil, "activeRuns.total=-1", "total"),
+		Entry(nil, "archives.budget=768", "budget"),
+		Entry(nil, "archives.budget=1GB", "budget"),
 		Entry(nil, "agent.image=null", "image"),
 	)
 

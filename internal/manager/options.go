@@ -77,6 +77,9 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 		return err
 	})
 
+	o.ActiveRuns.ArchiveBytes = defaultArchiveBudget
+	flags.Func("archive-budget", "how much the archives in ConfigMaps may take in all, or 0 for any amount (default 768Mi)", budgetInto(&o.ActiveRuns.ArchiveBytes))
+
 	o.Prices = money.Prices{}
 	flags.Func("price", `a model's US dollars for a million tokens, as MODEL={"input":"3","output":"15"}; may be repeated`, priceInto(o.Prices))
 

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/queue"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 )
 
@@ -30,6 +31,7 @@ func (w *Watcher) Describe(descriptions chan<- *prometheus.Desc) {
 // Collect implements prometheus.Collector.
 func (w *Watcher) Collect(out chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstMetric(leader, prometheus.GaugeValue, 1)
+	out <- prometheus.MustNewConstMetric(archiveBudget, prometheus.GaugeValue, float64(w.archives.Budget))
 	for s, value := range w.read() {
 		labels := []string{s.namespace}
 		if s.label != "" {
@@ -45,14 +47,14 @@ func (w *Watcher) read() readings {
 		for _, phase := range phases {
 			r[series{runs, namespace, string(phase)}] = 0
 		}
-		for _, g := range []*prometheus.Desc{queueActive, queueWaiting, queueOldest, approvalsPending, approvalsOldest} {
+		for _, g := range []*prometheus.Desc{queueActive, queueWaiting, queueOldest, approvalsPending, approvalsOldest, archiveStored, archiveReserved} {
 			r[series{g, namespace, ""}] = 0
 		}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, run := range w.runs {
-		r.addRun(run)
+		r.addRun(run, queue.ArchiveOf(run, w.archives.DefaultStore))
 	}
 	for uid, since := range w.queuedSince {
 		r.addWait(queueWaiting, queueOldest, w.runs[uid].Namespace, since)
@@ -68,14 +70,16 @@ func (w *Watcher) read() readings {
 	return r
 }
 
-func (r readings) addRun(run *v1alpha1.AgentRun) {
+func (r readings) addRun(run *v1alpha1.AgentRun, archive queue.Archive) {
 	namespace, status := namespaces.label(run.Namespace), &run.Status
 	r[series{runs, namespace, string(cmp.Or(status.Phase, v1alpha1.RunPending))}]++
+	r[series{archiveStored, namespace, ""}] += float64(archive.Stored)
 	if status.Phase.Final() {
 		return
 	}
 	if !runstatus.BetweenPods(run) {
 		r[series{queueActive, namespace, ""}]++
+		r[series{archiveReserved, namespace, ""}] += float64(archive.MayStore)
 	}
 	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled) {
 		r[series{runsStuck, namespace, reasonOf(run, stuckReasons...)}]++

@@ -132,6 +132,15 @@ var _ = Describe("The queue", func() {
 		Expect(w.read()).To(And(HaveKeyWithValue(series{queueWaiting, "team", ""}, 0.0), HaveKeyWithValue(series{queueActive, "team", ""}, 1.0)))
 	})
 
+	It("shows what archives take of the budget", func() {
+		working, ended := runShowing("a", v1alpha1.RunRunning, v1alpha1.ReasonWorking), runShowing("b", v1alpha1.RunSucceeded, v1alpha1.ReasonCompleted)
+		working.Status.PodName, working.Status.PodUID, working.Status.Attempts = "pod", "pod", 1
+		ended.Status.Outputs = &v1alpha1.StoredOutputs{ConfigMaps: []string{"part"}, Bytes: 5}
+		runEvents.OnAdd(working, true)
+		runEvents.OnAdd(ended, true)
+		Expect(w.read()).To(And(HaveKeyWithValue(series{archiveStored, "team", ""}, 5.0), HaveKeyWithValue(series{archiveReserved, "team", ""}, 8e6)))
+	})
+
 	It("does not count the time that a run was parked", func() {
 		parked := runShowing("a", v1alpha1.RunAwaitingApproval, v1alpha1.ReasonParked)
 		runEvents.OnAdd(parked, true)

@@ -22,6 +22,8 @@ import (
 // Watcher follows the cache on every replica. While it leads, it shows the gauges, and counts the changes
 // that only a leader writes: a run leaves the queue, an Approval is settled, a batch ends.
 type Watcher struct {
+	archives Archives
+
 	mu      sync.Mutex
 	leading bool
 	// The objects are the cache's own, and are only read.
@@ -32,6 +34,13 @@ type Watcher struct {
 	queuedSince map[types.UID]time.Time
 }
 
+// Archives is how the installation stores archives.
+type Archives struct {
+	// Budget is in bytes; 0 is none.
+	Budget       int64
+	DefaultStore bool
+}
+
 func newWatcher() *Watcher {
 	return &Watcher{
 		runs: map[types.UID]*v1alpha1.AgentRun{}, batches: map[types.UID]*v1alpha1.AgentBatch{},
@@ -40,8 +49,9 @@ func newWatcher() *Watcher {
 }
 
 // Watch returns a Watcher, which is to be started on the leader.
-func Watch(ctx context.Context, informers cache.Informers) (*Watcher, error) {
+func Watch(ctx context.Context, informers cache.Informers, archives Archives) (*Watcher, error) {
 	w := newWatcher()
+	w.archives = archives
 	follow := func(kind client.Object, handler toolscache.ResourceEventHandler) error {
 		informer, err := informers.GetInformer(ctx, kind)
 		if err == nil {

@@ -31,7 +31,6 @@ func persist(spec *corev1.PodSpec, claim string) {
 	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: persistentVolume, VolumeSource: corev1.VolumeSource{
 		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
 	}})
-	ownVolumes(spec)
 	for _, container := range spec.Containers {
 		for i, mount := range container.VolumeMounts {
 			if slices.Contains(lasting, mount.Name) {

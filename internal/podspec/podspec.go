@@ -115,7 +115,8 @@ func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
 
 	pod := restrictedPod(meta)
 	spec := &pod.Spec
-	spec.SecurityContext.SupplementalGroups, spec.SecurityContext.FSGroup = settings.SupplementalGroups, settings.FSGroup
+	spec.SecurityContext.SupplementalGroups = settings.SupplementalGroups
+	setFSGroup(spec, fsGroup(&run.Spec))
 	spec.ServiceAccountName = run.Spec.ServiceAccountName()
 	spec.Volumes = []corev1.Volume{c.credentials(run, attempt)}
 	tools, agent := c.toolbox(toolbox, attempt.Sandbox), c.agent(run, attempt.Sandbox)

@@ -72,12 +72,8 @@ var _ = Describe("A run's pod", func() {
 		Expect(pod.Spec.Containers[2]).To(And(HaveField("Image", "image"), HaveField("Env", BeEmpty()), HaveField("EnvFrom", BeEmpty())))
 	})
 
-	It("names each claim once, and changes the owner only of those that it writes", func() {
-		readOnly := "{claimName: c, path: a, readOnly: true}"
-		Expect(buildWith("run", bubblewrap, "workspace: {volumes: ["+readOnly+"]}").Spec.SecurityContext.FSGroup).To(BeNil())
-
-		pod := buildWith("run", bubblewrap, "workspace: {volumes: ["+readOnly+", {claimName: c, path: b}]}")
-		Expect(pod.Spec.SecurityContext.FSGroup).To(HaveValue(BeEquivalentTo(65532)))
+	It("names each claim once", func() {
+		pod := buildWith("run", bubblewrap, "workspace: {volumes: [{claimName: c, path: a, readOnly: true}, {claimName: c, path: b}]}")
 		claims := slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil })
 		Expect(claims).To(ConsistOf(HaveField("PersistentVolumeClaim.ReadOnly", false)))
 	})

@@ -1,7 +1,6 @@
 package podspec
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -43,7 +42,6 @@ func addClaims(spec *corev1.PodSpec, toolbox *corev1.Container, sources []v1alph
 		}
 		if !source.ReadOnly {
 			claims[name].ReadOnly = false
-			ownVolumes(spec)
 		}
 		mount := corev1.VolumeMount{Name: name, MountPath: path.Join(workspace.Root, source.Path), ReadOnly: source.ReadOnly}
 		if source.SubPath != "" {
@@ -69,12 +67,6 @@ func makeParents(toolbox *corev1.Container, sources []v1alpha1.VolumeSource) {
 			Name: workspaceVolume, SubPath: dir, MountPath: path.Join(parentsDir, strconv.Itoa(i)), ReadOnly: true,
 		})
 	}
-}
-
-// ownVolumes lets the pod write to claims, which start out as root's.
-func ownVolumes(spec *corev1.PodSpec) {
-	security := spec.SecurityContext
-	security.FSGroup, security.FSGroupChangePolicy = cmp.Or(security.FSGroup, new(defaultUser)), new(corev1.FSGroupChangeOnRootMismatch)
 }
 
 // git is a second toolbox, always of our own image, in which the agent clones and later makes the patch.

@@ -1,5 +1,6 @@
-// Package queue shares a cluster's slots for active runs fairly between namespaces. It keeps no state that
-// the runs do not have: a new leader tells it who holds a slot and who waits.
+// Package queue shares a cluster's slots for active runs fairly between namespaces, and gives out no more than
+// the budget for archives has room for. It keeps no state that the runs do not have: a new leader tells it who
+// holds a slot, who waits, and what each has stored.
 package queue
 
 import (
@@ -17,6 +18,8 @@ type Limits struct {
 	Total, PerNamespace int
 	// Namespaces replace PerNamespace for some.
 	Namespaces map[string]int
+	// ArchiveBytes bounds what runs have stored in ConfigMaps, plus what those with a slot may still store.
+	ArchiveBytes int64
 }
 
 func (l Limits) of(namespace string) int {
@@ -36,6 +39,11 @@ type Queue struct {
 	// turns counts the times that a lane has gone to the back.
 	turns int
 	lanes map[string]*lane
+
+	archives map[types.NamespacedName]Archive
+	// stored is the sum over all archives, and reserved that of MayStore over the runs that hold a slot.
+	stored, reserved int64
+	spent            bool
 }
 
 // lane has the runs of one namespace, by name.
@@ -60,7 +68,7 @@ func (w waiter) compare(other waiter) int {
 
 // New returns an empty queue, which calls wake for a run that has waited and now has a slot. wake must not block.
 func New(limits Limits, wake func(types.NamespacedName)) *Queue {
-	return &Queue{limits: limits, wake: wake, lanes: map[string]*lane{}}
+	return &Queue{limits: limits, wake: wake, lanes: map[string]*lane{}, archives: map[types.NamespacedName]Archive{}}
 }
 
 // Ask reports whether a run has a slot, and otherwise puts it in line.
@@ -104,6 +112,7 @@ func (q *Queue) Hold(run types.NamespacedName) {
 		l.leaveLine(run.Name)
 		l.holders[run.Name] = true
 		q.active++
+		q.reserved += q.archives[run].MayStore
 	}
 }
 
@@ -115,6 +124,7 @@ func (q *Queue) Release(run types.NamespacedName) {
 	if l.holders[run.Name] {
 		delete(l.holders, run.Name)
 		q.active--
+		q.reserved -= q.archives[run].MayStore
 		q.toBack(l)
 		q.serve(run)
 	} else {
@@ -148,24 +158,28 @@ func (l *lane) leaveLine(name string) {
 }
 
 // serve gives each free slot to the namespace that has the fewest, or else has waited longest for one, and
-// there to the oldest run. It wakes all but the caller.
+// there to the oldest run whose archive has room. It wakes all but the caller.
 func (q *Queue) serve(caller types.NamespacedName) {
 	for q.limits.Total == 0 || q.active < q.limits.Total {
 		var next *lane
+		var run types.NamespacedName
 		for _, l := range q.lanes {
 			if limit := q.limits.of(l.namespace); len(l.waiting) == 0 || limit > 0 && len(l.holders) >= limit {
 				continue
 			}
-			if next == nil || cmp.Or(len(l.holders)-len(next.holders), l.turn-next.turn) < 0 {
-				next = l
+			if next != nil && cmp.Or(len(l.holders)-len(next.holders), l.turn-next.turn) >= 0 {
+				continue
+			}
+			if first, found := q.firstWithRoom(l); found {
+				next, run = l, first
 			}
 		}
 		if next == nil {
 			return
 		}
-		run := types.NamespacedName{Namespace: next.namespace, Name: next.waiting[0].name}
-		next.waiting, next.holders[run.Name] = next.waiting[1:], true
-		delete(next.inLine, run.Name)
+		next.leaveLine(run.Name)
+		next.holders[run.Name] = true
+		q.reserved += q.archives[run].MayStore
 		q.toBack(next)
 		if q.active++; run != caller {
 			q.wake(run)

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/types"
 
+	"gatehouse.dev/gatehouse/internal/protocol"
 	"gatehouse.dev/gatehouse/internal/queue"
 )
 
@@ -33,6 +34,48 @@ var _ = Describe("The queue", func() {
 	limit := func(limits queue.Limits) {
 		woken, q = nil, queue.New(limits, func(run types.NamespacedName) { woken = append(woken, run.Name) })
 	}
+
+	Context("with a budget for three archives", func() {
+		const full = protocol.MaxArchive
+		// end has a run store so many bytes, and give up its slot.
+		end := func(run string, stored int64) {
+			q.Count(key(run), queue.Archive{Stored: stored})
+			q.Release(key(run))
+		}
+		BeforeEach(func() {
+			limit(queue.Limits{ArchiveBytes: 3 * full})
+			for run := range strings.FieldsSeq("a1 a2 a3 a4 a5 b1") {
+				q.Count(key(run), queue.Archive{MayStore: full})
+			}
+			Expect(ask("a1 a2 a3 a4 a5 b1")).To(HaveExactElements("a1", "a2", "a3"))
+		})
+
+		It("shares the room that a run did not use between namespaces", func() {
+			Expect(q.BudgetSpent(key("a4"))).To(BeFalse())
+			end("a1", 1)
+			Expect(woken).To(BeEmpty())
+			end("a2", 1)
+			Expect(woken).To(HaveExactElements("b1"))
+		})
+
+		It("lets a run that stores elsewhere pass those that wait", func() {
+			Expect(ask("a6")).To(HaveExactElements("a6"))
+		})
+
+		It("tells those that wait when it is spent, and goes on when an archive is deleted", func() {
+			end("a1", full)
+			end("a2", full)
+			end("a3", 1)
+			Expect(woken).To(ConsistOf("a4", "a5", "b1"))
+			Expect(ask("a4 a5 b1")).To(BeEmpty())
+			Expect(q.BudgetSpent(key("a4"))).To(BeTrue())
+			Expect(q.BudgetSpent(key("a6"))).To(BeFalse())
+
+			q.Count(key("a1"), queue.Archive{})
+			Expect(ask("a4 a5 b1")).To(HaveExactElements("b1"))
+			Expect(q.BudgetSpent(key("a4"))).To(BeFalse())
+		})
+	})
 
 	It("serves all without limits", func() {
 		limit(queue.Limits{})

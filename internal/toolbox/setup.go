@@ -20,6 +20,8 @@ type Setup struct {
 	Withheld []string
 	// CABundle holds, as PEM, the authorities that a process with a proxy trusts beside the image's.
 	CABundle string
+	// Volumes are the workspace's paths at which writable volumes are mounted.
+	Volumes []string
 }
 
 // Abilities are what the toolbox's image can serve.
@@ -28,6 +30,8 @@ type Abilities struct {
 	Python, Shell bool
 	// PlainShell says that the shell is sh, not bash.
 	PlainShell bool
+	// Unwritable has the owner, group and mode of each of Setup.Volumes that tools may not write to.
+	Unwritable map[string]string
 }
 
 // Configure applies setup to the calls that follow. It is called once, after Probe.
@@ -64,5 +68,6 @@ func (s *Server) configure(ctx context.Context, setup wire.Setup) (wire.Reply, e
 	s.settings.Store(&settings{Interpreters: found, env: env, caBundle: setup.CABundle})
 	return wire.Reply{Abilities: wire.Abilities{
 		Python: found.Python != "", Shell: found.Shell != "", PlainShell: path.Base(found.Shell) == "sh",
+		Unwritable: s.unwritable(setup.Volumes),
 	}}, nil
 }

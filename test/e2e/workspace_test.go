@@ -24,6 +24,7 @@ var _ = Describe("A workspace", func() {
 		url, _ := serveCalendar()
 		writer := newRun(shell("mkdir data/2026 && echo 42 > data/2026/total")).inToolbox(backend, v1alpha1.Toolbox{})
 		writer.spec.Workspace = &v1alpha1.Workspace{Volumes: []v1alpha1.VolumeSource{{ClaimName: "sales", Path: "data"}}}
+		writer.spec.Pod = &v1alpha1.PodSettings{FSGroup: new(int64(65532))}
 		Expect(writer.start().succeeds().results()).To(ConsistOf("[Exit status 0.]"))
 
 		// It is mounted below a directory of the repository's.

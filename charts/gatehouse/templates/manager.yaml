@@ -89,6 +89,7 @@ spec:
             {{- range $namespace, $limit := .Values.activeRuns.namespaces }}
             - {{ printf "-max-active-runs-in=%s=%d" $namespace (int $limit) | quote }}
             {{- end }}
+            - -archive-budget={{ .Values.archives.budget }}
             {{- range $model, $price := .Values.prices }}
             - {{ printf "-price=%s=%s" $model (include "gatehouse.price" (list $model $price)) | quote }}
             {{- end }}

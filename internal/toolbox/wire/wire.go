@@ -61,6 +61,7 @@ type Setup struct {
 	Inherit  bool              `json:"inherit,omitempty"`
 	Withheld []string          `json:"withheld,omitempty"`
 	CABundle string            `json:"caBundle,omitempty"`
+	Volumes  []string          `json:"volumes,omitempty"`
 }
 
 // Abilities are what the toolbox can serve.
@@ -68,6 +69,8 @@ type Abilities struct {
 	Python     bool `json:"python,omitempty"`
 	Shell      bool `json:"shell,omitempty"`
 	PlainShell bool `json:"plainShell,omitempty"`
+
+	Unwritable map[string]string `json:"unwritable,omitempty"`
 }
 
 // Program is a custom tool.

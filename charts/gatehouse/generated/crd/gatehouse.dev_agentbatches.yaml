@@ -793,8 +793,8 @@ spec:
                         type: object
                       parallelToolCalls:
                         description: |-
-                          parallelToolCalls runs the calls of one turn at the same time, once each has its verdict and
-                          any approval. Defaults to false: they run one after another. Immutable.
+                          parallelToolCalls runs the calls of one turn at the same time. A call that needs approval runs
+                          alone, after those before it. Defaults to false: they run one after another. Immutable.
                         type: boolean
                       persistence:
                         description: |-
@@ -851,8 +851,8 @@ spec:
                             type: object
                           fsGroup:
                             description: |-
-                              fsGroup is the group to which the kubelet gives the pod's writable volumes. Defaults to 65532 for
-                              a run that has such a volume.
+                              fsGroup has the kubelet give every file of the pod's writable volumes to this group, and let the
+                              group read and write it, for good. Unset, no volume of workspace.volumes is changed.
                             format: int64
                             maximum: 2147483647
                             minimum: 1

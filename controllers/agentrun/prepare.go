@@ -1,0 +1,73 @@
+package agentrun
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/adopt"
+	"gatehouse.dev/gatehouse/internal/podspec"
+)
+
+// prepareClaim runs the pod that makes a run's own claim writable, if the run needs one. Until that pod has
+// succeeded, it returns the run's step.
+func (r *Reconciler) prepareClaim(ctx context.Context, run *v1alpha1.AgentRun, seen observed, now time.Time) (*step, error) {
+	if !podspec.NeedsPreparer(run) || run.Status.Attempts > 0 {
+		return nil, nil
+	}
+	pod, err := readPod(ctx, r.Client, run, podspec.PreparerName(run))
+	if err != nil {
+		return nil, err
+	}
+	if pod == nil {
+		pod = r.Pods.Preparer(run, seen.sandbox)
+		if err := adopt.OrCreate(ctx, r.Client, r.Live, run, pod); isRefusal(err) {
+			return new(refused(run, v1alpha1.ReasonPodRefused, "pod", err, now)), nil
+		} else if err != nil {
+			return nil, fmt.Errorf("creating the pod that prepares the claim: %w", err)
+		}
+	}
+	if pod.Status.Phase == corev1.PodSucceeded {
+		return nil, nil
+	}
+	seen.pod = pod
+	next := awaitPreparer(seen)
+	return &next, nil
+}
+
+// awaitPreparer is the step of a run whose claim is being prepared by seen.pod.
+func awaitPreparer(seen observed) step {
+	pod := seen.pod
+	if pod.Status.Phase == corev1.PodFailed {
+		return stuck(v1alpha1.RunPending, &trouble{v1alpha1.ReasonVolumeRefused, fmt.Sprintf(
+			"The pod %s could not make the run's claim writable. Delete that pod to try again, or use a storage class that applies fsGroup.", pod.Name)})
+	}
+	next := showing(v1alpha1.RunPending, v1alpha1.ReasonPodStarting, fmt.Sprintf("The pod %s prepares the run's claim.", pod.Name))
+	if t := obstacleOf(pod); t != nil {
+		next = stuck(v1alpha1.RunPending, t)
+	}
+	next.preparing = !awaitsOtherNodes(seen)
+	next.replacePreparer = !next.preparing
+	return next
+}
+
+// removePreparer deletes the pod that prepares a run's claim, once it is of no more use. It would keep the
+// claim from being deleted.
+func (r *Reconciler) removePreparer(ctx context.Context, run *v1alpha1.AgentRun, next step) error {
+	done := run.Status.Attempts > 0 || run.Status.Phase.Final() || suspended(run) || next.replacePreparer
+	if run.Spec.Persistence == nil || !done {
+		return nil
+	}
+	pod, err := readPod(ctx, r.Client, run, podspec.PreparerName(run))
+	if pod == nil || pod.DeletionTimestamp != nil {
+		return err
+	}
+	if err := r.Client.Delete(ctx, pod, client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("deleting the pod that prepared the claim: %w", err)
+	}
+	return nil
+}

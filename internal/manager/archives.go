@@ -1,0 +1,26 @@
+package manager
+
+import (
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"gatehouse.dev/gatehouse/internal/protocol"
+)
+
+// defaultArchiveBudget leaves most of etcd's default 2 GiB to the cluster, and has room for 100 active runs.
+const defaultArchiveBudget = 768 << 20
+
+func budgetInto(bytes *int64) func(string) error {
+	return func(value string) error {
+		budget, err := resource.ParseQuantity(value)
+		if err != nil {
+			return errors.New("archives.budget is no amount: write one such as 768Mi, or 0 for no limit")
+		}
+		if *bytes = budget.Value(); *bytes != 0 && *bytes < protocol.MaxArchive {
+			return fmt.Errorf("archives.budget would let no run start: give at least %dM, or 0 for no limit", protocol.MaxArchive/1_000_000)
+		}
+		return nil
+	}
+}

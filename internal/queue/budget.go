@@ -1,0 +1,85 @@
+package queue
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/protocol"
+)
+
+// Archive is a run's share of the budget, in bytes.
+type Archive struct {
+	// Stored is in ConfigMaps now. MayStore is reserved beside it while the run holds a slot.
+	Stored, MayStore int64
+}
+
+// ArchiveOf returns a run's share of the budget. A run that stores in S3 reserves nothing, and so never waits
+// for room. If it falls back on ConfigMaps, that counts once it is stored.
+func ArchiveOf(run *v1alpha1.AgentRun, defaultStore bool) (archive Archive) {
+	if stored := run.Status.Outputs; stored != nil && len(stored.ConfigMaps) > 0 {
+		archive.Stored = stored.Bytes
+	}
+	if !run.Status.Phase.Final() && run.Spec.S3() == nil && !defaultStore {
+		archive.MayStore = protocol.MaxArchive
+	}
+	return archive
+}
+
+// Count sets a run's share of the budget. The zero Archive forgets the run.
+func (q *Queue) Count(run types.NamespacedName, archive Archive) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	before := q.archives[run]
+	if before == archive {
+		return
+	}
+	q.archives[run] = archive
+	if archive == (Archive{}) {
+		delete(q.archives, run)
+	}
+	q.stored += archive.Stored - before.Stored
+	if l := q.lanes[run.Namespace]; l != nil && l.holders[run.Name] {
+		q.reserved += archive.MayStore - before.MayStore
+	}
+	if archive.Stored < before.Stored || archive.MayStore < before.MayStore {
+		q.serve(types.NamespacedName{})
+	}
+	if spent := q.isSpent(); spent != q.spent {
+		q.spent = spent
+		q.wakeWaiting() // their statuses give the wrong reason
+	}
+}
+
+// BudgetSpent reports whether a run needs room for its archive, and stored archives have taken it.
+func (q *Queue) BudgetSpent(run types.NamespacedName) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.archives[run].MayStore > 0 && q.spent
+}
+
+// isSpent stays true until a tenth of the budget is free. At its edge, each archive that came or went would
+// otherwise rewrite the status of every waiting run.
+func (q *Queue) isSpent() bool {
+	budget := q.limits.ArchiveBytes
+	free := budget - q.stored
+	return budget > 0 && (free < protocol.MaxArchive || q.spent && free < budget/10)
+}
+
+// firstWithRoom returns the oldest of a lane's waiting runs whose archive the budget has room for.
+func (q *Queue) firstWithRoom(l *lane) (run types.NamespacedName, found bool) {
+	for _, w := range l.waiting {
+		run = types.NamespacedName{Namespace: l.namespace, Name: w.name}
+		if needs := q.archives[run].MayStore; needs == 0 || q.limits.ArchiveBytes == 0 || q.stored+q.reserved+needs <= q.limits.ArchiveBytes {
+			return run, true
+		}
+	}
+	return run, false
+}
+
+func (q *Queue) wakeWaiting() {
+	for _, l := range q.lanes {
+		for _, w := range l.waiting {
+			q.wake(types.NamespacedName{Namespace: l.namespace, Name: w.name})
+		}
+	}
+}
