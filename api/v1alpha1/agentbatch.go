@@ -14,10 +14,15 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Asking",type=integer,JSONPath=`.status.awaitingApproval`
 // +kubebuilder:printcolumn:name="Succeeded",type=integer,JSONPath=`.status.succeeded`
 // +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.failed`
+// +kubebuilder:printcolumn:name="Changed",type=integer,JSONPath=`.status.filesChanged`
+// +kubebuilder:printcolumn:name="Unanswered",type=integer,JSONPath=`.status.unanswered`
 // +kubebuilder:printcolumn:name="Cost",type=string,JSONPath=`.status.usage.cost`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Succeeded")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="metadata.name becomes a label value: shorten it to 63 characters"
+// +kubebuilder:validation:XValidation:rule=`!(oldSelf.?status.?phase.orValue("") in ["Succeeded", "Failed", "Cancelled"]) || (self.spec.?limits.?tokens.orValue(0) == oldSelf.spec.?limits.?tokens.orValue(0) && (self.spec.?limits.?cost.hasValue() ? oldSelf.spec.?limits.?cost.hasValue() && self.spec.limits.cost == oldSelf.spec.limits.cost : !oldSelf.spec.?limits.?cost.hasValue()))`,fieldPath=".spec.limits",message="cannot change, as the batch has ended and does not start again: print a new one with kubectl gatehouse batch rerun NAME --items failed,unstarted --dry-run=client -o yaml, set it there, and apply that"
+// +kubebuilder:validation:XValidation:rule=`!(oldSelf.?status.?phase.orValue("") in ["Succeeded", "Failed", "Cancelled"]) || (self.spec.?retries.orValue(0) == oldSelf.spec.?retries.orValue(0))`,fieldPath=".spec.retries",message="cannot change, as the batch has ended and does not start again: print a new one with kubectl gatehouse batch rerun NAME --items failed,unstarted --dry-run=client -o yaml, set it there, and apply that"
+// +kubebuilder:validation:XValidation:rule=`!(oldSelf.?status.?phase.orValue("") in ["Succeeded", "Failed", "Cancelled"]) || (self.spec.?maxFailed.orValue(-1) == oldSelf.spec.?maxFailed.orValue(-1))`,fieldPath=".spec.maxFailed",message="cannot change, as the batch has ended and does not start again: print a new one with kubectl gatehouse batch rerun NAME --items failed,unstarted --dry-run=client -o yaml, set it there, and apply that"
 type AgentBatch struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -69,7 +74,8 @@ type AgentBatchSpec struct {
 	// +kubebuilder:validation:Maximum=1000
 	Parallelism int32 `json:"parallelism,omitempty"`
 
-	// retries is how often an item whose run fails is run again, up to 100. That may repeat its effects. Defaults to 0.
+	// retries is how often an item whose run fails is run again, up to 100. That may repeat its effects. A run
+	// that ended as NotDone or Unanswered is not retried, as the next would meet the same refusals. Defaults to 0.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100

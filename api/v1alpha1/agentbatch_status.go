@@ -54,6 +54,18 @@ type AgentBatchStatus struct {
 	// +optional
 	FailedItems string `json:"failedItems,omitempty"`
 
+	// notDone counts those of the failed items whose run ended as NotDone or Unanswered.
+	// +optional
+	NotDone int32 `json:"notDone,omitempty"`
+
+	// filesChanged sums up status.changes.files over the last tries of the items that have ended.
+	// +optional
+	FilesChanged int64 `json:"filesChanged"`
+
+	// unanswered sums up status.usage.unanswered over the same runs.
+	// +optional
+	Unanswered int64 `json:"unanswered"`
+
 	// runs are those of the active items. A run of the batch starts only once it is listed here.
 	// +optional
 	// +listType=atomic

@@ -19,6 +19,8 @@ import (
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Succeeded")].reason`
 // +kubebuilder:printcolumn:name="Turns",type=integer,JSONPath=`.status.usage.turns`
+// +kubebuilder:printcolumn:name="Changed",type=integer,JSONPath=`.status.changes.files`
+// +kubebuilder:printcolumn:name="Unanswered",type=integer,JSONPath=`.status.usage.unanswered`
 // +kubebuilder:printcolumn:name="Approval",type=string,JSONPath=`.status.pendingApproval`
 // +kubebuilder:printcolumn:name="Model",type=string,JSONPath=`.spec.model.name`,priority=1
 // +kubebuilder:printcolumn:name="Cost",type=string,JSONPath=`.status.usage.cost`,priority=1
@@ -26,6 +28,7 @@ import (
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Succeeded")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="metadata.name becomes a label value: shorten it to 63 characters"
+// +kubebuilder:validation:XValidation:rule=`!(oldSelf.?status.?phase.orValue("") in ["Succeeded", "Failed", "Cancelled"]) || (self.spec.?limits.?turns.orValue(0) == oldSelf.spec.?limits.?turns.orValue(0) && self.spec.?limits.?tokens.orValue(0) == oldSelf.spec.?limits.?tokens.orValue(0) && (self.spec.?limits.?cost.hasValue() ? oldSelf.spec.?limits.?cost.hasValue() && self.spec.limits.cost == oldSelf.spec.limits.cost : !oldSelf.spec.?limits.?cost.hasValue()) && (self.spec.?limits.?activeTime.hasValue() ? oldSelf.spec.?limits.?activeTime.hasValue() && duration(self.spec.limits.activeTime) == duration(oldSelf.spec.limits.activeTime) : !oldSelf.spec.?limits.?activeTime.hasValue()))`,fieldPath=".spec.limits",message="cannot change, as the run has ended and does not start again: create a new AgentRun with these limits"
 type AgentRun struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -136,7 +139,7 @@ type AgentRunSpec struct {
 	Outputs *Outputs `json:"outputs,omitempty"`
 
 	// limits bounds the run. Reaching one fails the run and keeps its outputs. They can be changed
-	// while it runs.
+	// until it has ended.
 	// +optional
 	Limits Limits `json:"limits,omitzero"`
 

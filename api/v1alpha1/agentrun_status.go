@@ -25,8 +25,8 @@ type AgentRunStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// output is the model's final answer, cut at 32 KiB, with control characters escaped. The journal
-	// holds it exactly.
+	// output is the model's final answer, or its reason for ending the run as NotDone. It is cut at 32 KiB,
+	// with control characters escaped. The journal holds it exactly.
 	// +optional
 	// +kubebuilder:validation:MaxLength=65536
 	Output string `json:"output,omitempty"`
@@ -113,6 +113,11 @@ type Usage struct {
 	// toolCalls counts the calls that the model made, refused ones included.
 	// +optional
 	ToolCalls int32 `json:"toolCalls"`
+
+	// unanswered counts the calls that did not run because nobody answered: they needed approval in an
+	// unattended run, or their Approval expired or could not be created.
+	// +optional
+	Unanswered int32 `json:"unanswered"`
 
 	// inputTokens counts the tokens sent to the model, cached ones included.
 	// +optional

@@ -20,6 +20,7 @@ import (
 // +kubebuilder:printcolumn:name="Tool",type=string,JSONPath=`.spec.request.tool`
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Decided by",type=string,JSONPath=`.spec.decidedBy`
+// +kubebuilder:printcolumn:name="Grant",type=string,JSONPath=`.status.grant`
 // +kubebuilder:printcolumn:name="Expires",type=string,JSONPath=`.spec.request.expiresAt`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Call",type=string,JSONPath=`.spec.request.summary`
@@ -123,6 +124,11 @@ type ApprovalStatus struct {
 	// +kubebuilder:default=Pending
 	Phase ApprovalPhase `json:"phase,omitempty"`
 
+	// grant says what an approval counts for: Once, Run, or Edited for a call that runs once with the
+	// person's arguments in place of those in the request.
+	// +optional
+	Grant Grant `json:"grant,omitempty"`
+
 	// conditions hold Decided for `kubectl wait`, and Reconciling for kstatus.
 	// +optional
 	// +listType=map
@@ -164,5 +170,30 @@ func (a *Approval) Phase() ApprovalPhase {
 		return a.Status.Phase
 	default:
 		return ApprovalPending
+	}
+}
+
+// Grant is what an approval counts for.
+// +kubebuilder:validation:Enum=Once;Run;Edited
+type Grant string
+
+// The grants.
+const (
+	GrantOnce   Grant = "Once"
+	GrantRun    Grant = "Run"
+	GrantEdited Grant = "Edited"
+)
+
+// Grant returns what the Approval counts for, which may be less than spec.scope asks. It is empty unless it is approved.
+func (a *Approval) Grant() Grant {
+	switch spec := &a.Spec; {
+	case spec.Decision != DecisionApprove:
+		return ""
+	case spec.EditedArguments != nil:
+		return GrantEdited
+	case spec.Scope == ScopeRun && spec.Request.RunScope != "":
+		return GrantRun
+	default:
+		return GrantOnce
 	}
 }

@@ -72,6 +72,8 @@ const (
 const (
 	ReasonCompleted       = "Completed"
 	ReasonCancelled       = "Cancelled"
+	ReasonNotDone         = "NotDone"
+	ReasonUnanswered      = "Unanswered"
 	ReasonTurnLimit       = "TurnLimitReached"
 	ReasonTokenLimit      = "TokenLimitReached"
 	ReasonCostLimit       = "CostLimitReached"

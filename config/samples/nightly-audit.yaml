@@ -5,6 +5,16 @@
 #   kubectl create configmap repositories --from-file=all.csv    # with the columns name and url
 #   kubectl apply -f nightly-audit.yaml
 apiVersion: gatehouse.dev/v1alpha1
+kind: ToolPolicy
+metadata:
+  name: nightly-audit
+spec:
+  profile: readonly   # nobody can be asked at night, so the model gets no tool that would ask
+  tests:
+    - {tool: read_file, args: {path: README.md}, unattended: true, expect: allow}
+    - {tool: write_file, args: {path: README.md}, expect: block}
+---
+apiVersion: gatehouse.dev/v1alpha1
 kind: AgentSchedule
 metadata:
   name: nightly-audit
@@ -20,12 +30,12 @@ spec:
       retries: 1
       limits: {tokens: 50000000}
       template:
-        # With no policy, and nobody to ask, a run can only read.
         spec:
           prompt: Audit {{ item.name }} for credentials in the code.
           model:
             name: openai:gpt-5.4-mini
             apiKeySecretRef: {name: llm, key: apiKey}
+          policyRef: {name: nightly-audit}
           workspace:
             git: {url: "{{ item.url }}", depth: 1, secretRef: {name: git}}
           outputSchema:

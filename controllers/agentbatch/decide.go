@@ -48,13 +48,29 @@ func (l ledger) account(runs map[types.UID]*v1alpha1.AgentRun) {
 			}
 		case run != nil && run.Status.Phase == v1alpha1.RunSucceeded:
 			l.succeeded[entry.Item] = true
-		case entry.Try <= l.spec.Retries && (run == nil || !run.Spec.Cancel):
+			l.countLastTry(run)
+		case entry.Try <= l.spec.Retries && (run == nil || runstatus.Retriable(run)):
 			active = append(active, v1alpha1.BatchRun{Item: entry.Item, Try: entry.Try + 1})
 		default:
 			l.failed[entry.Item] = true
+			l.countLastTry(run)
 		}
 	}
 	l.Runs = active
+}
+
+// countLastTry adds what came of an item to the totals. run is nil if it was deleted unseen.
+func (l ledger) countLastTry(run *v1alpha1.AgentRun) {
+	if run == nil {
+		return
+	}
+	l.Unanswered += int64(run.Status.Usage.Unanswered)
+	if changes := run.Status.Changes; changes != nil {
+		l.FilesChanged += int64(changes.Files)
+	}
+	if runstatus.NotDone(run) {
+		l.NotDone++
+	}
 }
 
 func usageOf(used v1alpha1.Usage) v1alpha1.BatchUsage {
@@ -99,7 +115,7 @@ func (l ledger) halted() *halt {
 		return &halt{failure(v1alpha1.ReasonCostLimit, "The batch used up its %s of spec.limits.cost.", money.Format(money.Limit(cost))), true}
 	case cost != "" && spent.Unpriced > 0:
 		return &halt{failure(v1alpha1.ReasonCostUnknown, "The batch cannot be held to spec.limits.cost, as the cost of a turn is unknown; "+
-			"give each model a whole price, and use a server that reports its usage."), true}
+			"create a new batch with a whole price for each model, and a server that reports its usage."), true}
 	case l.spec.MaxFailed != nil && len(l.failed) > int(*l.spec.MaxFailed):
 		return &halt{failure(v1alpha1.ReasonTooManyFailed, "More items failed than the %d of spec.maxFailed.", *l.spec.MaxFailed), false}
 	}
@@ -137,14 +153,14 @@ func (l ledger) close() runstatus.State {
 	l.SucceededItems, l.FailedItems = l.succeeded.String(), l.failed.String()
 	switch stop := l.halted(); {
 	case l.Succeeded == l.Total:
-		return runstatus.State{Phase: v1alpha1.RunSucceeded, Reason: v1alpha1.ReasonCompleted, Message: counted(l.Total, "There were no items.", "The one item succeeded.", "All %d items succeeded.")}
+		return runstatus.State{Phase: v1alpha1.RunSucceeded, Reason: v1alpha1.ReasonCompleted, Message: counted(l.Total, "There were no items.", "The one item succeeded.", "All %d items succeeded.") + l.shortfall()}
 	case stop != nil && l.Active == 0:
-		stop.Message += counted(l.Total-l.Succeeded-l.Failed, "", " 1 item was not run.", " %d items were not run.")
+		stop.Message += counted(l.Total-l.Succeeded-l.Failed, "", " 1 item was not run.", " %d items were not run.") + l.shortfall()
 		return stop.State
 	case stop != nil:
 		return runstatus.State{Phase: v1alpha1.RunRunning, Reason: v1alpha1.ReasonCancelling, Message: stop.Message + " It ends when its last runs have."}
 	case l.Succeeded+l.Failed == l.Total:
-		return failure(v1alpha1.ReasonItemsFailed, "%d of %d items failed; see status.failedItems.", l.Failed, l.Total)
+		return failure(v1alpha1.ReasonItemsFailed, "%d of %d items failed; see status.failedItems.%s", l.Failed, l.Total, l.shortfall())
 	case l.spec.Suspend:
 		return runstatus.State{Phase: v1alpha1.RunSuspended, Reason: v1alpha1.ReasonSuspended, Message: "The batch is suspended."}
 	default:
@@ -152,8 +168,14 @@ func (l ledger) close() runstatus.State {
 	}
 }
 
+// shortfall returns the sentences, if any, on what was left undone.
+func (l ledger) shortfall() string {
+	return counted(l.NotDone, "", " 1 item was not done.", " %d items were not done.") +
+		counted(l.Unanswered, "", " 1 call did not run, as nobody answered.", " %d calls did not run, as nobody answered.")
+}
+
 // counted returns the words for none, for one, or for n.
-func counted(n int32, none, one, many string) string {
+func counted[N int32 | int64](n N, none, one, many string) string {
 	switch n {
 	case 0:
 		return none

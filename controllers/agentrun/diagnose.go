@@ -71,7 +71,7 @@ func deathOf(pod *corev1.Pod) *trouble {
 		if name == podspec.ToolboxContainer || name == podspec.GitContainer {
 			setting = "spec.toolbox.resources"
 		}
-		return &trouble{v1alpha1.ReasonOutOfMemory, fmt.Sprintf("The %s container ran out of memory; raise its limit in %s.", name, setting)}
+		return &trouble{v1alpha1.ReasonOutOfMemory, fmt.Sprintf("The %s container ran out of memory; create a new run with a higher limit in %s.", name, setting)}
 	default:
 		return &trouble{v1alpha1.ReasonPodFailed, fmt.Sprintf("The %s container exited with code %d (%s) before the run had ended. %s",
 			name, exit.ExitCode, exit.Reason, lastLine(exit.Message))}

@@ -29,7 +29,7 @@ func decide(approval *v1alpha1.Approval, wanted bool, now time.Time) (left time.
 	}
 
 	status := &approval.Status
-	status.ObservedGeneration, status.Phase = approval.Generation, phase
+	status.ObservedGeneration, status.Phase, status.Grant = approval.Generation, phase, approval.Grant()
 	pending := phase == v1alpha1.ApprovalPending
 	for _, c := range []metav1.Condition{
 		{Type: v1alpha1.ConditionDecided, Status: runstatus.Truth(!pending)},

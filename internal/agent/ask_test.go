@@ -21,12 +21,16 @@ var _ = Describe("A call that needs approval", func() {
 		func(phase v1alpha1.ApprovalPhase, comment, why string) {
 			r := newRun(nil, calls(write("a")), done).start()
 			r.decide(1, phase, comment)
-			r.succeeds()
+			if phase == v1alpha1.ApprovalExpired {
+				r.goesUnanswered()
+			} else {
+				r.succeeds()
+			}
 			Expect(r.results()).To(ConsistOf(MatchRegexp(why)))
 			Expect(r.gateway.seen().claims).To(BeEmpty())
 			Expect(r.files()).To(BeEmpty())
 		},
-		Entry("rejected", v1alpha1.ApprovalRejected, "Use out/.", `rejected this call.*\nThe person's comment: Use out/.$`),
+		Entry("rejected", v1alpha1.ApprovalRejected, "Use out/.", `rejected this call.*\nThe person's comment: Use out/.\n`),
 		Entry("expired", v1alpha1.ApprovalExpired, "", "expired"),
 		Entry("deleted", protocol.ApprovalDeleted, "", "deleted"),
 		Entry("cancelled", v1alpha1.ApprovalCancelled, "", "cancelled"),
@@ -35,7 +39,7 @@ var _ = Describe("A call that needs approval", func() {
 	It("is blocked in an unattended run", func() {
 		r := newRun(nil, calls(write("a")), done)
 		r.spec.Unattended = new(true)
-		r.start().succeeds()
+		r.start().goesUnanswered()
 		Expect(r.results()).To(ConsistOf(ContainSubstring("Approval is not available")))
 		Expect(r.requests()[0].System).NotTo(ContainSubstring("escalate"))
 		Expect(r.asks()).To(BeEmpty())
@@ -57,8 +61,8 @@ var _ = Describe("A call that needs approval", func() {
 			r := newRun(nil, calls(write("a")), done)
 			r.refuse(route, protocol.StatusRefused)
 			r.start().approve(1)
-			r.succeeds()
-			Expect(r.results()).To(ConsistOf(HaveSuffix("did not run: the gateway's cause")))
+			r.goesUnanswered()
+			Expect(r.results()).To(ConsistOf(ContainSubstring("did not run: the gateway's cause\n")))
 			Expect(r.files()).To(BeEmpty())
 		},
 		Entry("to ask", protocol.RouteAsk),

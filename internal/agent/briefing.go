@@ -40,6 +40,9 @@ func (a *agent) systemPrompt(gate *policy.Gate) string {
 		facts = append(facts, note)
 	}
 	facts = append(facts, "A reply without tool calls ends the run, and is your answer.")
+	if offersNotDone(gate) {
+		facts = append(facts, notDoneBriefing)
+	}
 	if spec.Verify != nil {
 		facts = append(facts, "The answer counts only if this command then passes in the workspace: `"+spec.Verify.Command+"`.")
 	}
@@ -66,7 +69,7 @@ func writeAdvice(spec *v1alpha1.AgentRunSpec, gate *policy.Gate) string {
 
 func describeTools(gate *policy.Gate) ([]model.Tool, error) {
 	var tools []model.Tool
-	for _, t := range gate.Tools() {
+	for _, t := range offeredTools(gate) {
 		parameters, err := json.Marshal(t.Parameters())
 		if err != nil {
 			return nil, fmt.Errorf("describing the tool %s: %w", t.Name, err)

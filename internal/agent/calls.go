@@ -34,6 +34,8 @@ type call struct {
 	verdict policy.Verdict
 	consent consent
 	inquiry *inquiry
+	// answer is the phase of the call's latest Approval.
+	answer v1alpha1.ApprovalPhase
 	// edited says that Arguments are a person's.
 	edited bool
 	// notes are added to the result: what people said of the call, and made of it.
@@ -94,7 +96,7 @@ func (a *agent) updateDeps(c *call) error {
 // recordRefusal turns a refusal into the call's result, and passes any other error on.
 func (a *agent) recordRefusal(c *call, err error) error {
 	if why, refused := errors.AsType[refusal](err); refused {
-		return a.record(journal.Entry{Type: journal.Result, Call: c.ID, Text: errorPrefix + string(why) + c.notes, IsError: true})
+		return a.record(a.refusedResult(c, why))
 	}
 	return err
 }

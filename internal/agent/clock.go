@@ -48,7 +48,7 @@ func (c *activeClock) pause() (resume func()) {
 func (a *agent) watchActiveTime(ctx context.Context) error {
 	for {
 		if limit := a.lease.terms().limits.ActiveTime.Duration; a.clock.advance(0) >= limit {
-			return failure(v1alpha1.ReasonActiveTimeLimit, "The run used its %s of active time; raise spec.limits.activeTime.", limit)
+			return failure(v1alpha1.ReasonActiveTimeLimit, "The run used its %s of active time; create a new run with a higher spec.limits.activeTime.", limit)
 		}
 		if err := sleep(ctx, activeTimeCheck); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/protocol"
 	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
@@ -30,10 +31,26 @@ func (c *call) edit(arguments json.RawMessage) {
 }
 
 func (a *agent) recordAnswer(c *call, answer protocol.Answer) error {
+	c.answer = answer.Phase
+	scope, why := grantedScope(c.inquiry.Question, answer)
 	return a.record(journal.Entry{
 		Type: journal.Approval, Call: c.ID, Approval: answer.Name, Phase: string(answer.Phase),
-		DecidedBy: answer.DecidedBy, Text: answer.Comment, Scope: string(answer.Scope), Arguments: answer.EditedArguments,
+		DecidedBy: answer.DecidedBy, Text: answer.Comment, Scope: string(scope), Reason: why, Arguments: answer.EditedArguments,
 	})
+}
+
+// grantedScope returns how far an answer reaches, and why if that is less than the person asked for.
+func grantedScope(q policy.Question, answer protocol.Answer) (scope v1alpha1.Scope, why string) {
+	switch {
+	case answer.Scope != v1alpha1.ScopeRun:
+		return answer.Scope, ""
+	case answer.EditedArguments != nil:
+		return v1alpha1.ScopeOnce, "counts once, as scope run never covers an edited call"
+	case q.Scope.Describe() == "":
+		return v1alpha1.ScopeOnce, "counts once, as scope run never covers a shell, an interpreter or what cannot be known"
+	default:
+		return v1alpha1.ScopeRun, ""
+	}
 }
 
 // notApproved tells the model why its call did not run.

@@ -45,7 +45,7 @@ func endingOf(err error) *ending {
 	case errors.Is(err, toolbox.ErrLost):
 		return newEnding("", v1alpha1.ReasonPodFailed, "The toolbox container stopped.")
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return failure(v1alpha1.ReasonVolumeFull, "There is no room left for the journal; give the run a larger spec.persistence.size. While %v.", err)
+		return failure(v1alpha1.ReasonVolumeFull, "There is no room left for the journal; create a new run with a larger spec.persistence.size. While %v.", err)
 	default:
 		return failure(v1alpha1.ReasonAgentError, "%v", err)
 	}

@@ -46,6 +46,7 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 	// A store that has failed its check has been waited for already.
 	useS3 := a.spec.S3() != nil && f.end.Reason != v1alpha1.ReasonOutputsNotStored
 	left := a.listOutputs(ctx)
+	f.end = a.weighUnanswered(f.end, left.status())
 	if useS3 {
 		var err error
 		if request.Stored, request.Changes, err = f.storeInS3(ctx, left); err == nil {

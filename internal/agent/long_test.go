@@ -67,7 +67,7 @@ var _ = Describe("A long conversation", func() {
 	It("fails when the prompt alone is too long", func() {
 		r := longRun("openai", 4096)
 		r.spec.Prompt = strings.Repeat("word ", 5000)
-		Expect(r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonContextOverflow).Message).To(ContainSubstring("shorten the prompt"))
+		Expect(r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonContextOverflow).Message).To(ContainSubstring("a new run with a shorter prompt"))
 		Expect(r.requests()).To(HaveLen(1))
 	})
 

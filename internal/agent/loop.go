@@ -70,11 +70,13 @@ func (l loop) step(ctx context.Context, s conversation.State) (*answer, error) {
 		return nil, l.record(result)
 	case s.Step == conversation.Calling:
 		return nil, l.runOpenCalls(ctx, s)
+	case s.Step == conversation.NotDone:
+		return &answer{text: s.WhyNotDone}, notDone(s.WhyNotDone)
 	case s.Step == conversation.Refused:
 		return nil, failure(v1alpha1.ReasonModelRefused, "The model declined, or its provider's filter stopped it. %s", text.Line(s.Text, 500))
 	case s.Step == conversation.AnswerCut && s.CutAnswers >= maxCutAnswers:
 		return &answer{text: s.Text}, failure(v1alpha1.ReasonAnswerTruncated,
-			"The answer was cut at the token limit %d times; raise %s.maxOutputTokens.", s.CutAnswers, l.models[s.Model].field)
+			"The answer was cut at the token limit %d times; create a new run with a higher %s.maxOutputTokens.", s.CutAnswers, l.models[s.Model].field)
 	case s.Step == conversation.AnswerCut:
 		return nil, l.correct(journal.AnswerCut, "Your reply was cut at the output token limit. Give your whole answer again, more briefly.")
 	case s.Step == conversation.Answered, s.Step == conversation.Verifying, s.Step == conversation.Verified:
@@ -118,7 +120,7 @@ func (l loop) runOpenCalls(ctx context.Context, s conversation.State) error {
 		return err
 	}
 	l.conversation.recall = conversation.Recall{Journal: l.Journal, PageBytes: l.conversation.PageBytes(frame)}
-	return l.runCalls(ctx, s.Open, s.CutCall)
+	return l.runOrReport(ctx, t.gate, s)
 }
 
 // check holds an answer to the schema, and then the work to the verification.
@@ -159,7 +161,7 @@ func (l loop) check(ctx context.Context, s conversation.State) (*answer, error) 
 // toolNames returns the names of the run's tools, or of the built-in ones while no policy is loaded.
 func (l loop) toolNames() []string {
 	if gate := l.lease.terms().gate; gate != nil {
-		return tool.Names(gate.Tools())
+		return tool.Names(offeredTools(gate))
 	}
 	return tool.Names(tool.Builtin())
 }

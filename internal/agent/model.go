@@ -94,15 +94,15 @@ func (m speaker) explain(err error) string {
 	failed, ok := errors.AsType[*model.Error](err)
 	switch {
 	case ok && failed.Kind == model.ContextOverflow:
-		return fmt.Sprintf("The request is too long for %s, and compaction can free no more; shorten the prompt, offer fewer tools, "+
-			"lower %s.maxOutputTokens, or use a model with a larger window. It said: %v", m.Name, m.field, err)
+		return fmt.Sprintf("The request is too long for %s, and compaction can free no more; create a new run with a shorter prompt, fewer tools, "+
+			"a lower %s.maxOutputTokens, or a model with a larger window. It said: %v", m.Name, m.field, err)
 	case !ok || failed.Kind != model.KeyRefused:
 		return fmt.Sprintf("The request to %s failed: %v", m.Name, err)
 	case m.Identity != nil:
 		return fmt.Sprintf("The ServiceAccount %q may not use %s; check %s.identity and its rights in the cloud. The cause: %s",
 			m.Identity.ServiceAccountName, m.Name, m.field, failed.Message)
 	case len(m.SecretKeys()) == 0:
-		return fmt.Sprintf("The server of %s wants an API key; set %s.apiKeySecretRef. It said: %s", m.Name, m.field, failed.Message)
+		return fmt.Sprintf("The server of %s wants an API key; create a new run with %s.apiKeySecretRef. It said: %s", m.Name, m.field, failed.Message)
 	default:
 		var keys []string
 		for _, ref := range m.SecretKeys() {

@@ -34,7 +34,7 @@ func (a *agent) trace() (end func()) {
 func (a *agent) hasTool(name string) bool {
 	known := tool.Builtin()
 	if gate := a.lease.terms().gate; gate != nil {
-		known = append(known, gate.Tools()...)
+		known = append(known, offeredTools(gate)...)
 	}
 	_, found := tool.Find(known, name)
 	return found

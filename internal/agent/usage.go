@@ -36,10 +36,10 @@ func costOf(reply model.Reply, price *v1alpha1.Price) string {
 // withinLimits returns nil if the limits leave room for a turn of the next model.
 func withinLimits(used v1alpha1.Usage, limits v1alpha1.Limits, next v1alpha1.Model) error {
 	if used.Turns >= limits.Turns {
-		return failure(v1alpha1.ReasonTurnLimit, "The model gave no answer in %d turns; raise spec.limits.turns.", used.Turns)
+		return failure(v1alpha1.ReasonTurnLimit, "The model gave no answer in %d turns; create a new run with a higher spec.limits.turns.", used.Turns)
 	}
 	if tokens := used.InputTokens + used.OutputTokens; tokens >= limits.Tokens {
-		return failure(v1alpha1.ReasonTokenLimit, "The run used %d tokens of its %d; raise spec.limits.tokens.", tokens, limits.Tokens)
+		return failure(v1alpha1.ReasonTokenLimit, "The run used %d tokens of its %d; create a new run with a higher spec.limits.tokens.", tokens, limits.Tokens)
 	}
 	if limits.Cost == "" {
 		return nil
@@ -49,15 +49,15 @@ func withinLimits(used v1alpha1.Usage, limits v1alpha1.Limits, next v1alpha1.Mod
 
 func withinCost(spent money.Total, limit decimal.Decimal, next v1alpha1.Model) error {
 	if spent.Known.GreaterThanOrEqual(limit) {
-		return failure(v1alpha1.ReasonCostLimit, "The run spent %s of its %s; raise spec.limits.cost.", spent, money.Format(limit))
+		return failure(v1alpha1.ReasonCostLimit, "The run spent %s of its %s; create a new run with a higher spec.limits.cost.", spent, money.Format(limit))
 	}
 	if err := money.Countable(next); err != nil {
-		return failure(v1alpha1.ReasonCostUnknown, "The run cannot be held to its %s: %s %v. Give the price in the run or in the chart's prices.",
+		return failure(v1alpha1.ReasonCostUnknown, "The run cannot be held to its %s: %s %v. Create a new run, with the price in it or in the chart's prices.",
 			money.Format(limit), next.Name, err)
 	}
 	if spent.Unpriced > 0 {
 		return failure(v1alpha1.ReasonCostUnknown, "The run cannot be held to its %s, as the cost of a turn is unknown. "+
-			"Give each model a price, and use a server that reports its usage.", money.Format(limit))
+			"Create a new run with a price for each model, and a server that reports its usage.", money.Format(limit))
 	}
 	return nil
 }

@@ -51,12 +51,16 @@ func Lines(a *v1alpha1.Approval, exact []byte, o Options) []string {
 		s.heading("Your edit, which runs instead of the call above")
 		s.quote(Yellow, readable(o.Edited))
 	}
+	s.decision(a)
 	return s.lines
 }
 
 func (s *sheet) facts(a *v1alpha1.Approval) {
 	request := &a.Spec.Request
 	s.field("Approval", Plain, a.Namespace+"/"+a.Name)
+	if a.Phase() != v1alpha1.ApprovalPending {
+		s.field("Outcome", Bold, Outcome(a))
+	}
 	s.field("Run", Plain, request.Run)
 	s.field("Tool", Bold, request.Tool)
 	s.field("Path", Bold, quoteIfOdd(request.ResolvedPath))

@@ -35,6 +35,9 @@ type Result struct {
 	Reason  string            `json:"reason"`
 	Message string            `json:"message"`
 	Tries   *int64            `json:"tries"`
+	// FilesChanged and Unanswered are those of the last try. The first is also nil until the run has stored its work.
+	FilesChanged *int32 `json:"filesChanged"`
+	Unanswered   *int32 `json:"unanswered"`
 	// Tokens counts those of the last try, and TotalTokens those of all.
 	Tokens      *int64 `json:"tokens"`
 	TotalTokens *int64 `json:"totalTokens"`
@@ -99,6 +102,7 @@ func (r record) result(index int32, tries []*v1alpha1.AgentRun) Result {
 	case r.Status.Phase.Final():
 		return Result{
 			Phase: PhaseNotRun, Reason: runstatus.Shown(r.Status.Phase, r.Status.Conditions).Reason, Message: "The batch ended before this item started.",
+			FilesChanged: new(int32(0)), Unanswered: new(int32(0)),
 			Tries: new(int64(0)), Tokens: new(int64(0)), TotalTokens: new(int64(0)), Cost: new("0"), TotalCost: new("0"),
 		}
 	case len(tries) > 0 && tryOf(tries[len(tries)-1]) >= try:
@@ -109,6 +113,7 @@ func (r record) result(index int32, tries []*v1alpha1.AgentRun) Result {
 		made := max(try-1, 0)
 		return Result{
 			Phase: v1alpha1.RunPending, Reason: ReasonNotCreated, Message: fmt.Sprintf("The run of try %d has not been created yet.", made+1),
+			FilesChanged: new(int32(0)), Unanswered: new(int32(0)),
 			Tries: &made, Tokens: new(int64(0)), TotalTokens: total(tries, made), Cost: new("0"), TotalCost: totalCost(tries, made),
 		}
 	}
@@ -126,7 +131,7 @@ func (r record) counted(succeeded bool, tries []*v1alpha1.AgentRun) Result {
 		return gone
 	}
 	result := lastOf(tries)
-	if !succeeded && !result.Run.Spec.Cancel && *result.Tries <= int64(r.Spec.Retries) {
+	if !succeeded && runstatus.Retriable(result.Run) && *result.Tries <= int64(r.Spec.Retries) {
 		result.Message += " Any later try was deleted or never started."
 	}
 	return result
@@ -139,7 +144,10 @@ func lastOf(tries []*v1alpha1.AgentRun) Result {
 		Phase: cmp.Or(state.Phase, v1alpha1.RunPending), Reason: state.Reason, Message: state.Message,
 		Tries: new(tryOf(run)), Tokens: new(tokens(run)), TotalTokens: total(tries, tryOf(run)),
 		Cost: money.OfRun(run.Status.Usage).Exact(), TotalCost: totalCost(tries, tryOf(run)),
-		RunName: run.Name, Output: run.Status.Output, Run: run,
+		RunName: run.Name, Output: run.Status.Output, Run: run, Unanswered: new(run.Status.Usage.Unanswered),
+	}
+	if changes := run.Status.Changes; changes != nil {
+		result.FilesChanged = new(changes.Files)
 	}
 	if run.Status.Result != nil {
 		result.Result = run.Status.Result.Raw

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/approvalview"
 	"gatehouse.dev/gatehouse/internal/kube"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -138,14 +139,14 @@ func (c *approvalsCommand) table(approvals []v1alpha1.Approval, now time.Time) s
 		c.widths = make([]int, len(rows[0]))
 	}
 	for _, a := range approvals {
-		request, phase, expires := a.Spec.Request, string(a.Phase()), "-"
+		request, expires := a.Spec.Request, "-"
 		if a.Phase() == v1alpha1.ApprovalPending {
 			expires = duration.HumanDuration(max(0, request.ExpiresAt.Sub(now)))
-		} else if a.Spec.DecidedBy != "" {
-			phase += " by " + text.Line(a.Spec.DecidedBy, maxCell)
 		}
 		age := duration.HumanDuration(max(0, now.Sub(a.CreationTimestamp.Time)))
-		rows = append(rows, []string{a.Namespace, a.Name, phase, age, expires, text.Line(request.Tool, maxCell), text.Line(request.Summary, maxCell)})
+		rows = append(rows, []string{
+			a.Namespace, a.Name, approvalview.Outcome(&a), age, expires, text.Line(request.Tool, maxCell), text.Line(approvalview.Summary(&a), maxCell),
+		})
 	}
 	for _, row := range rows {
 		for i, cell := range row {

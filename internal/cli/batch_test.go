@@ -139,11 +139,11 @@ var _ = Describe("A batch", func() {
 
 	Describe("is followed", func() {
 		It("across a dropped watch, to its end", func() {
-			s.batch.Status, s.changes = running(0), []v1alpha1.AgentBatchStatus{running(1), {Phase: v1alpha1.RunSucceeded, Total: 4, Succeeded: 4}}
+			s.batch.Status, s.changes = running(0), []v1alpha1.AgentBatchStatus{running(1), {Phase: v1alpha1.RunSucceeded, Total: 4, Succeeded: 4, FilesChanged: 1, Unanswered: 3}}
 			Expect(plugin("batch", "progress", "audit")).To(Equal(outcome{Out: "" +
-				"[--------------------] 0/4: 0 succeeded, 0 failed, 1 active, 12.3k tokens\n" +
-				"[#####---------------] 1/4: 1 succeeded, 0 failed, 1 active, 12.3k tokens\n" +
-				"[####################] 4/4: 4 succeeded, 0 failed, 0 active, 0 tokens\n"}))
+				"[--------------------] 0/4: 0 succeeded, 0 failed, 1 active, 0 files changed, 12.3k tokens\n" +
+				"[#####---------------] 1/4: 1 succeeded, 0 failed, 1 active, 0 files changed, 12.3k tokens\n" +
+				"[####################] 4/4: 4 succeeded, 0 failed, 0 active, 1 file changed, 3 unanswered, 0 tokens\n"}))
 		})
 
 		DescribeTable("with its tokens rounded", func(tokens int64, shown string) {
@@ -188,18 +188,21 @@ var _ = Describe("A batch", func() {
 		It("as a table, JSON Lines and CSV", func() {
 			s.addRun(0, v1alpha1.AgentRunStatus{Phase: v1alpha1.RunSucceeded, Output: "of an earlier batch of that name"})
 			s.runs[3].OwnerReferences[0].UID = "earlier"
-			Expect(plugin("batch", "results", "audit")).To(Equal(outcome{Out: `INDEX   NAME     PHASE       REASON   TRIES   TOKENS   COST   OUTPUT
-0       api      Succeeded   -        1       7        0.07   {"a":1}
-1       ../API   Succeeded   -        1       0        0      =é\u001b[2J b
-2       =web     Failed      -        1       0        -      -
-3       late     NotRun      -        0       0        0      -
+			s.runs[0].Status.Changes, s.runs[0].Status.Usage.Unanswered = &v1alpha1.Changes{Files: 12}, 34
+			Expect(plugin("batch", "results", "audit")).To(Equal(outcome{Out: `INDEX   NAME     PHASE       REASON   CHANGED   UNANSWERED   TRIES   TOKENS   COST   OUTPUT
+0       api      Succeeded   -        12        34           1       7        0.07   {"a":1}
+1       ../API   Succeeded   -        -         0            1       0        0      =é\u001b[2J b
+2       =web     Failed      -        -         0            1       0        -      -
+3       late     NotRun      -        0         0            0       0        0      -
 `}))
 			Expect(strings.Split(plugin("batch", "results", "audit", "-o", "jsonl").Out, "\n")).To(HaveExactElements(
-				ContainSubstring(`"result":{"a":1},"item":{"name":"api"}`), ContainSubstring(`"output":"=é\u001b[2J\nb"`), ContainSubstring(`"=web"`), ContainSubstring("NotRun"), ""))
+				MatchRegexp(`"filesChanged":12,"unanswered":34,.*"result":{"a":1},"item":{"name":"api"}`),
+				ContainSubstring(`"output":"=é\u001b[2J\nb"`), ContainSubstring(`"=web"`), ContainSubstring("NotRun"), ""))
 			file, marked := strings.CutPrefix(plugin("batch", "results", "audit", "-o", "csv").Out, "\ufeff")
 			Expect(marked).To(BeTrue())
 			Expect(csv.NewReader(strings.NewReader(file)).ReadAll()).To(HaveExactElements(
-				ContainElement("output"), ContainElements("7", "0.07", `{"a":1}`), ContainElement("'=é\\u001b[2J\nb"), ContainElement("'=web"), ContainElement("NotRun")))
+				ContainElements("output", "filesChanged", "unanswered"), ContainElements("7", "0.07", `{"a":1}`, "12", "34"),
+				ContainElement("'=é\\u001b[2J\nb"), ContainElement("'=web"), ContainElement("NotRun")))
 		})
 
 		It("for 10,000 items of a file, read in pages", func() {

@@ -44,6 +44,9 @@ type progress struct {
 	Total            int32             `json:"total"`
 	Succeeded        int32             `json:"succeeded"`
 	Failed           int32             `json:"failed"`
+	NotDone          int32             `json:"notDone"`
+	FilesChanged     int64             `json:"filesChanged"`
+	Unanswered       int64             `json:"unanswered"`
 	Active           int32             `json:"active"`
 	AwaitingApproval int32             `json:"awaitingApproval"`
 	Tokens           int64             `json:"tokens"`
@@ -134,6 +137,7 @@ func progressOf(b *v1alpha1.AgentBatch) progress {
 	return progress{
 		Phase: cmp.Or(state.Phase, v1alpha1.RunPending), Reason: state.Reason, Message: state.Message, Stuck: state.Stuck,
 		Total: cmp.Or(status.Total, int32(len(b.Spec.Items))), Succeeded: status.Succeeded, Failed: status.Failed,
+		NotDone: status.NotDone, FilesChanged: status.FilesChanged, Unanswered: status.Unanswered,
 		Active: status.Active, AwaitingApproval: status.AwaitingApproval,
 		Tokens: status.Usage.InputTokens + status.Usage.OutputTokens, TokenLimit: b.Spec.Limits.Tokens,
 		Spending: money.OfBatch(status.Usage).Spending(), CostLimit: b.Spec.Limits.Cost,
@@ -156,6 +160,10 @@ func (p progress) line(width int) string {
 	counts := fmt.Sprintf("%d/%d: %d succeeded, %d failed, %d active", p.Succeeded+p.Failed, p.Total, p.Succeeded, p.Failed, p.Active)
 	if p.AwaitingApproval > 0 {
 		counts += fmt.Sprintf(" (%d asking)", p.AwaitingApproval)
+	}
+	counts += fmt.Sprintf(", %s changed", plural(p.FilesChanged, "file"))
+	if p.Unanswered > 0 {
+		counts += fmt.Sprintf(", %d unanswered", p.Unanswered)
 	}
 	if counts += ", " + abbreviated(p.Tokens); p.TokenLimit > 0 {
 		counts += "/" + abbreviated(p.TokenLimit)
@@ -190,6 +198,13 @@ func (p progress) bar(width int) string {
 		failed = max(failed, 1)
 	}
 	return "[" + strings.Repeat("#", done-failed) + strings.Repeat("x", failed) + strings.Repeat("-", width-done) + "] "
+}
+
+func plural(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func abbreviated(n int64) string {

@@ -87,9 +87,12 @@ func (c *resultsCommand) run(ctx context.Context, client *kube.Client, b *v1alph
 func resultsTable(results []batchresult.Result) string {
 	var b strings.Builder
 	table := tabwriter.NewWriter(&b, 0, 0, 3, ' ', 0)
-	_, _ = fmt.Fprintln(table, "INDEX\tNAME\tPHASE\tREASON\tTRIES\tTOKENS\tCOST\tOUTPUT") // A Builder does not fail.
+	_, _ = fmt.Fprintln(table, "INDEX\tNAME\tPHASE\tREASON\tCHANGED\tUNANSWERED\tTRIES\tTOKENS\tCOST\tOUTPUT") // A Builder does not fail.
 	for _, r := range results {
-		row := []string{fmt.Sprint(r.Index), r.Name, string(r.Phase), r.Reason, ifKnown(r.Tries), ifKnown(r.Tokens), ifKnown(r.Cost), cmp.Or(string(r.Result), r.Output)}
+		row := []string{
+			fmt.Sprint(r.Index), r.Name, string(r.Phase), r.Reason, ifKnown(r.FilesChanged), ifKnown(r.Unanswered),
+			ifKnown(r.Tries), ifKnown(r.Tokens), ifKnown(r.Cost), cmp.Or(string(r.Result), r.Output),
+		}
 		for i, cell := range row {
 			row[i] = cmp.Or(text.Line(cell, maxCell), "-")
 		}
@@ -100,13 +103,17 @@ func resultsTable(results []batchresult.Result) string {
 }
 
 func resultsCSV(results []batchresult.Result) string {
-	rows := [][]string{{"index", "name", "phase", "reason", "message", "tries", "tokens", "totalTokens", "run", "directory", "output", "result", "item", "cost", "totalCost"}}
+	rows := [][]string{{
+		"index", "name", "phase", "reason", "message", "tries", "tokens", "totalTokens", "run", "directory", "output", "result", "item",
+		"cost", "totalCost", "filesChanged", "unanswered",
+	}}
 	cell := spreadsheet.Text
 	for _, r := range results {
 		rows = append(rows, []string{
 			fmt.Sprint(r.Index), cell(r.Name), cell(string(r.Phase)), cell(r.Reason), cell(r.Message),
 			ifKnown(r.Tries), ifKnown(r.Tokens), ifKnown(r.TotalTokens), cell(r.RunName), cell(r.Directory),
 			cell(r.Output), cell(string(r.Result)), cell(strings.TrimSpace(jsonLine(r.Item))), ifKnown(r.Cost), ifKnown(r.TotalCost),
+			ifKnown(r.FilesChanged), ifKnown(r.Unanswered),
 		})
 	}
 	var b strings.Builder

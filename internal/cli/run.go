@@ -12,10 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/approvalview"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/kube"
-	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/provider"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 	"gatehouse.dev/gatehouse/internal/text"
@@ -123,6 +121,9 @@ func (c *runCommand) follow(ctx context.Context, client *kube.Client, run *v1alp
 			case e.Type == journal.Turn && len(e.Calls) == 0 && !e.Truncated:
 				answer = e.Text
 				return nil
+			case e.Type == journal.Result && e.Reason == journal.NotDone: // An earlier answer did not count.
+				answer = e.Text
+				return nil
 			}
 			return t.write(t.render(e))
 		},
@@ -149,12 +150,9 @@ func (c *runCommand) follow(ctx context.Context, client *kube.Client, run *v1alp
 // finish prints the result of a run that has ended. logged is its answer as the journal had it.
 func (c *runCommand) finish(t transcript, run *v1alpha1.AgentRun, logged string) error {
 	state := runstatus.Of(run)
+	_ = t.write(t.totals(run)) // The answer matters more.
 	var unsuccessful error
-	if state.Phase == v1alpha1.RunSucceeded {
-		used := run.Status.Usage
-		_ = t.write(t.line(approvalview.Green, "end", fmt.Sprintf("%s (turns: %d, calls: %d, tokens: %d, cost: %s)", // The answer matters more.
-			state.Phase, used.Turns, used.ToolCalls, used.InputTokens+used.OutputTokens, money.OfRun(used))))
-	} else {
+	if state.Phase != v1alpha1.RunSucceeded {
 		unsuccessful = fmt.Errorf("the run %s ended as %s (%s): %s", run.Name, state.Phase, state.Reason, text.Line(state.Message, maxField))
 	}
 	if c.output.format != "" {

@@ -9,6 +9,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/approvalview"
 	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
 )
@@ -63,6 +64,9 @@ func (t transcript) render(e journal.Entry) string {
 	case journal.Rehearsal:
 		return t.line(approvalview.Faint, "rehearse", e.Call+" on a throw-away copy of the workspace")
 	case journal.Result:
+		if e.Reason == journal.NotDone {
+			return t.line(approvalview.Red, "not done", e.Call) + t.quote(e.Text, t.most)
+		}
 		if e.IsError {
 			return t.line(approvalview.Red, "error", e.Call) + t.quote(e.Text, t.most)
 		}
@@ -178,9 +182,24 @@ func (t transcript) approval(e journal.Entry) string {
 func (t transcript) end(phase v1alpha1.RunPhase, reason, message string) string {
 	switch phase {
 	case v1alpha1.RunSucceeded:
-		return t.line(approvalview.Green, "end", string(phase))
+		return t.line(approvalview.Green, "end", strings.TrimSuffix(fmt.Sprintf("%s: %s", phase, message), ": "))
 	case "":
 		phase = v1alpha1.RunFailed
 	}
 	return t.line(approvalview.Red, "end", fmt.Sprintf("%s (%s): %s", phase, reason, message))
+}
+
+// totals is the last line about a run that has ended.
+func (t transcript) totals(run *v1alpha1.AgentRun) string {
+	used, color, changed := run.Status.Usage, approvalview.Green, "unknown"
+	if run.Status.Phase != v1alpha1.RunSucceeded {
+		color = approvalview.Red
+	} else if used.Unanswered > 0 {
+		color = approvalview.Yellow
+	}
+	if changes := run.Status.Changes; changes != nil {
+		changed = fmt.Sprint(changes.Files)
+	}
+	return t.line(color, "end", fmt.Sprintf("%s (files changed: %s, unanswered: %d, turns: %d, calls: %d, tokens: %d, cost: %s)",
+		run.Status.Phase, changed, used.Unanswered, used.Turns, used.ToolCalls, used.InputTokens+used.OutputTokens, money.OfRun(used)))
 }

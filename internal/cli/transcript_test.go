@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/journal"
 )
 
@@ -25,12 +26,21 @@ var _ = Describe("a transcript", func() {
 		Entry("a long error", journal.Entry{Type: journal.Result, Call: "1.1", IsError: true, Text: "1\n2\n3\n4\n5\n"},
 			"error    1.1", "         │ 1", "         │ 2", "         │ 3", "         (2 more lines)"),
 		Entry("a failure", journal.Entry{Type: journal.End, Phase: "Failed", Reason: "ModelError", Text: "No."}, "end      Failed (ModelError): No."),
+		Entry("a report that the task is not done", journal.Entry{Type: journal.Result, Call: "2.1", Reason: journal.NotDone, Text: "No."}, "not done 2.1", "         │ No."),
+		Entry("a success that says more", journal.Entry{Type: journal.End, Phase: "Succeeded", Text: "1 call did not run."}, "end      Succeeded: 1 call did not run."),
 		Entry("a checkout", journal.Entry{Type: journal.Workspace, Commit: "abc"}, "checkout abc"),
 		Entry("a verification", journal.Entry{Type: journal.Verify, Call: "2.verify", Text: "make"}, "verify   2.verify", "         │ make"),
 		Entry("a compaction", journal.Entry{Type: journal.Compaction, Compaction: journal.Shrink{Before: 9, After: 4}}, "compact  from about 9 tokens to 4"),
 		Entry("a fallback", journal.Entry{Type: journal.Fallback, Model: "xai:m", Text: "Away."}, "fallback to xai:m", "         │ Away."),
 		Entry("of a later release", journal.Entry{Type: "new"}),
 	)
+
+	It("ends with the files changed and the calls unanswered, also for a run that failed", func() {
+		run := &v1alpha1.AgentRun{Status: v1alpha1.AgentRunStatus{Phase: v1alpha1.RunFailed, Usage: v1alpha1.Usage{Unanswered: 2}}}
+		Expect(transcript{}.totals(run)).To(HavePrefix("end      Failed (files changed: unknown, unanswered: 2, "))
+		run.Status.Changes = &v1alpha1.Changes{Files: 3}
+		Expect(transcript{}.totals(run)).To(ContainSubstring("files changed: 3,"))
+	})
 
 	DescribeTable("lets no text pass for a line of its own, or steer the terminal", func(width int) {
 		forged := "x\nFORGED\rFORGED\u2028FORGED\x1b[2J\u202e\t" + strings.Repeat("漢", 30) + strings.Repeat("FORGED", 30)

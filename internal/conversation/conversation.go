@@ -132,6 +132,10 @@ func (c *Conversation) applyResult(e journal.Entry) {
 		return
 	}
 	c.repeats.note(c.state.Open[open], e)
+	c.countResult(c.state.Open[open], e)
+	if e.Reason == journal.NotDone {
+		c.state.WhyNotDone = e.Text
+	}
 	c.state.Open = slices.Delete(c.state.Open, open, open+1)
 	for i, m := range slices.Backward(c.window.messages) {
 		if m.ref == e.Call {
@@ -139,7 +143,11 @@ func (c *Conversation) applyResult(e journal.Entry) {
 			break
 		}
 	}
-	if len(c.state.Open) == 0 {
+	switch {
+	case len(c.state.Open) > 0:
+	case c.state.WhyNotDone != "":
+		c.state.Step = NotDone
+	default:
 		c.state.Step, c.state.Repeat = Asking, c.repeats.endTurn()
 	}
 }

@@ -26,6 +26,8 @@ const (
 	Verifying
 	// Verified means that the answer passed its verification.
 	Verified
+	// NotDone means that the model has reported that it cannot do the task.
+	NotDone
 )
 
 // State is all that a run's next move depends on.
@@ -45,6 +47,11 @@ type State struct {
 	Begun []string
 	// Repeat is a call that the latest turn repeated, until the model has been told.
 	Repeat Repeat
+
+	// WhyNotDone is the model's reason, once it has reported that it cannot do the task.
+	WhyNotDone string
+	// Wrote says that a file tool has written a file.
+	Wrote bool
 
 	// CutAnswers and GarbledCalls count those in a row, and InvalidAnswers those sent back since one fitted.
 	CutAnswers, GarbledCalls, InvalidAnswers int

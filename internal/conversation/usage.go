@@ -4,6 +4,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/money"
+	"gatehouse.dev/gatehouse/internal/tool"
 )
 
 // Usage returns the totals so far.
@@ -22,6 +23,15 @@ func (c *Conversation) countTurn(e journal.Entry) {
 	c.usage.Spending = money.Of(c.usage.Spending).Add(money.OfTurn(e.Cost)).Spending()
 	for range e.Calls {
 		c.usage.ToolCalls++
+	}
+}
+
+func (c *Conversation) countResult(call journal.Call, result journal.Entry) {
+	if result.Reason == journal.Unanswered {
+		c.usage.Unanswered++
+	}
+	if !result.IsError && (call.Name == tool.WriteFile || call.Name == tool.EditFile) {
+		c.state.Wrote = true
 	}
 }
 

@@ -18,6 +18,7 @@ func noteWork(status *v1alpha1.AgentRunStatus, reported v1alpha1.Usage, commit s
 	used := &status.Usage
 	raise(&used.Turns, reported.Turns)
 	raise(&used.ToolCalls, reported.ToolCalls)
+	raise(&used.Unanswered, reported.Unanswered)
 	raise(&used.InputTokens, reported.InputTokens)
 	raise(&used.CachedInputTokens, reported.CachedInputTokens)
 	raise(&used.CacheWriteInputTokens, reported.CacheWriteInputTokens)

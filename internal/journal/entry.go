@@ -40,7 +40,7 @@ const (
 	Verdict Type = "verdict"
 	// Approval is a question or its answer: Call, Approval, Phase, DecidedBy, Scope, the comment as
 	// Text, and edited arguments as Arguments. A Reason says that an earlier approval covers the call,
-	// or why an approval is Void.
+	// why one for the run counts once, or why one is Void.
 	Approval Type = "approval"
 	// Rehearsal is on disk before a call runs on a throw-away copy of the workspace: Call, Tool, Digest.
 	Rehearsal Type = "rehearsal"
@@ -79,6 +79,14 @@ const (
 
 // Interrupted is the Reason of a Result that stands in for one that was lost with its process.
 const Interrupted = "Interrupted"
+
+// The other Reasons of a Result.
+const (
+	// Unanswered marks a call that needed approval, and that nobody decided.
+	Unanswered = "Unanswered"
+	// NotDone marks the call by which the model ended the run. Text is then the model's reason.
+	NotDone = "NotDone"
+)
 
 // Entry is one line of a journal.
 type Entry struct {

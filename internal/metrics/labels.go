@@ -37,7 +37,7 @@ var (
 			v1alpha1.ReasonAnswerInvalid, v1alpha1.ReasonRepeatedFailure, v1alpha1.ReasonVerifyFailed, v1alpha1.ReasonOutputsTooLarge,
 			v1alpha1.ReasonWorkspaceFailed, v1alpha1.ReasonAgentError, v1alpha1.ReasonOutOfMemory, v1alpha1.ReasonPodFailed,
 			v1alpha1.ReasonVolumeLost, v1alpha1.ReasonVolumeFull, v1alpha1.ReasonJournalDamaged, v1alpha1.ReasonPodLost,
-			v1alpha1.ReasonCostLimit, v1alpha1.ReasonCostUnknown,
+			v1alpha1.ReasonCostLimit, v1alpha1.ReasonCostUnknown, v1alpha1.ReasonNotDone, v1alpha1.ReasonUnanswered,
 		}, mendable...),
 	}
 )

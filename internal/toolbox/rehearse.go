@@ -53,11 +53,14 @@ func (s *Server) rehearse(ctx context.Context, req wire.Request) wire.Reply {
 	if err != nil {
 		return wire.Reply{IsError: true, Text: fmt.Sprintf(notDone, err)}
 	}
-	message := "This was a rehearsal on a throw-away copy, and the real call may differ. "
+	message := "This was a rehearsal on a throw-away copy with no network, and the real call may differ. "
 	if found.Stopped {
 		message += fmt.Sprintf("The process was killed at its timeout of %s, so the lists hold only what it had done by then.", limits.Timeout)
 	} else {
 		message += fmt.Sprintf("The process ended with exit status %d.", found.Status)
+	}
+	if found.Stopped || found.Status != 0 {
+		message += " If it needs the network, that may be why, and the real call may do more than is listed."
 	}
 	message += unlisted(found.Created, "created") + unlisted(found.Changed, "changed") + unlisted(found.Deleted, "deleted")
 	return wire.Reply{

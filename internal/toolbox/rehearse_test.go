@@ -110,7 +110,7 @@ for _ in range(60): os.mkdir("n"*99); os.chdir("n"*99); os.chmod("..", 0o100)' ;
 	It("gives the status of Python, and none of its output", func() {
 		r := s.rehearse(newCall(tool.RunPython, "", args{"code": "open('out/x', 'w'); print('said'); exit(3)"}))
 		Expect(r).To(And(HaveField("Completed", true), HaveField("Created", []string{"out/ (1 entry)"})))
-		Expect(r.Message).To(And(HaveSuffix("exit status 3."), Not(ContainSubstring("said"))))
+		Expect(r.Message).To(And(ContainSubstring("with no network"), ContainSubstring("exit status 3. If it needs the network"), Not(ContainSubstring("said"))))
 	})
 
 	It("gives a custom tool its input, and drops its patch", func() {

@@ -23,7 +23,9 @@ var _ = It("The sample that audits repositories every night runs a batch of them
 	kubectl("create", "configmap", "repositories", "--from-literal", "all.csv=name;url\r\napi;"+url+"\r\n{{ item.url }};"+url+"\r\ngone;"+url+"/gone\r\n")
 
 	var sample v1alpha1.AgentSchedule
-	Expect(yaml.UnmarshalStrict(must(os.ReadFile(root+"config/samples/nightly-audit.yaml")), &sample)).To(Succeed())
+	policy, schedule, _ := strings.Cut(string(must(os.ReadFile(root+"config/samples/nightly-audit.yaml"))), "\n---\n")
+	apply(policy)
+	Expect(yaml.UnmarshalStrict([]byte(schedule), &sample)).To(Succeed())
 	batch := &sample.Spec.BatchTemplate.Spec
 	batch.Template.Spec.Model, batch.Parallelism = r.spec.Model, 2
 	apply(toYAML(sample))
@@ -36,6 +38,6 @@ var _ = It("The sample that audits repositories every night runs a batch of them
 		HaveField("Status.FailedItems", "2"), HaveField("Status.Usage.InputTokens", BeNumerically(">", 0)))))
 	Expect(strings.Split(kubectl("get", "agentruns", "-o", `jsonpath={range .items[*]}{.status.phase} {.status.result.findings[0]}{"\n"}{end}`), "\n")).To(HaveExactElements(
 		HavePrefix("Succeeded Audit api "), HavePrefix("Succeeded Audit {{ item.url }} "), "Failed ", "Failed ", ""))
-	Expect(r.results()).To(HaveExactElements(ContainSubstring("is_leap"), ContainSubstring("unattended")))
+	Expect(r.results()).To(HaveExactElements(ContainSubstring("is_leap"), ContainSubstring("there is no tool")))
 	Eventually(pods).Should(BeEmpty())
 })

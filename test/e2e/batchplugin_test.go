@@ -41,7 +41,7 @@ var _ = It("The plugin steers a batch, follows it, gathers its results, and reru
 	create("audit")
 	pluginPrints("resume", "agentbatch/audit")
 	bars, _ := pluginExits(1, "batch", "progress", "audit")
-	Expect(bars).To(MatchRegexp(`3/3: 2 succeeded, 1 failed, 0 active, [1-9].* tokens\n$`))
+	Expect(bars).To(MatchRegexp(`3/3: 2 succeeded, 1 failed, 0 active, \d+ files? changed, [1-9].* tokens\n$`))
 	Expect(strings.Split(pluginPrints("batch", "results", "audit", "-o", "csv"), "\n")).To(HaveExactElements(
 		HavePrefix("index,"), MatchRegexp(`^0,api,Succeeded,.*,'=1\+1,`), HavePrefix("1,../web,Succeeded,"), HavePrefix("2,flaky,Failed,"), ""))
 

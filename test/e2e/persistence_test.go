@@ -73,7 +73,7 @@ var _ = Describe("A run with persistence", func() {
 	It("lets an Approval expire on time with no pod, and uses no active time meanwhile", func() {
 		r := newRun(write("a", "x")).under(`{approvals: {timeout: 12s}}`).persistent(0)
 		r.spec.Limits.ActiveTime = &metav1.Duration{Duration: 8 * time.Second}
-		Expect(r.start().succeeds().results()).To(ConsistOf(ContainSubstring("expired")))
+		Expect(r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonUnanswered).results()).To(ConsistOf(ContainSubstring("expired")))
 		Expect(r.journal()).To(ContainElement(And(HaveField("Type", journal.Leave), HaveField("Reason", v1alpha1.ReasonParked))))
 	})
 

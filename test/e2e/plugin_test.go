@@ -157,7 +157,7 @@ var _ = Describe("the kubectl plugin", Label("plugin"), func() {
 		Expect(string(running.Out.Contents())).To(Equal(answer))
 
 		Eventually(pods).Should(BeEmpty())
-		Expect(pluginPrints("logs", r.name, viewer)).To(MatchRegexp(`(?s)Approved by the-approver.*Moved\..*end +Succeeded\n$`))
+		Expect(pluginPrints("logs", r.name, viewer)).To(MatchRegexp(`(?s)Approved by the-approver.*Moved\..*end +Succeeded: The model gave its answer\.\n$`))
 		Expect(journal.Read(strings.NewReader(pluginPrints("logs", r.name, "-o", "json")))).To(Equal(r.journal()))
 		target := GinkgoT().TempDir()
 		pluginPrints("cp", r.name, target, runner)

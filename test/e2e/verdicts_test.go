@@ -60,7 +60,7 @@ var _ = Describe("A run under the secure-assistant policy", func() {
 	})
 
 	It("does not run a call whose Approval expires", func() {
-		r := newRun(write("a.txt", "x")).under(`{approvals: {timeout: 1s}}`).start().succeeds()
+		r := newRun(write("a.txt", "x")).under(`{approvals: {timeout: 1s}}`).start().ends(v1alpha1.RunFailed, v1alpha1.ReasonUnanswered)
 		Expect(r.files()).To(BeEmpty())
 		Expect(r.results()).To(ConsistOf(ContainSubstring("expired")))
 		Expect(kubectl("get", "approvals")).To(ContainSubstring("Expired"))

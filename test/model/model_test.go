@@ -102,7 +102,7 @@ var _ = DescribeTableSubtree("A real server", Ordered, ContinueOnFailure, func(s
 func expectCleanEnd(o outcome) {
 	GinkgoHelper()
 	Expect(o.Reason).To(BeElementOf(v1alpha1.ReasonCompleted, v1alpha1.ReasonTurnLimit, v1alpha1.ReasonRepeatedFailure,
-		v1alpha1.ReasonAnswerInvalid, v1alpha1.ReasonAnswerTruncated), o.Message)
+		v1alpha1.ReasonAnswerInvalid, v1alpha1.ReasonAnswerTruncated, v1alpha1.ReasonNotDone, v1alpha1.ReasonUnanswered), o.Message)
 	Expect(o.journal[len(o.journal)-1]).To(And(HaveField("Type", journal.End), HaveField("Reason", o.Reason)))
 	Expect(o.usage.ModelErrors).To(Equal(v1alpha1.ModelErrors{GarbledCall: o.usage.ModelErrors.GarbledCall}))
 }

@@ -2,7 +2,9 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -124,7 +126,9 @@ func (c *checker) end() {
 	case v1alpha1.RunFailed:
 		lostPod := !c.Persistent && c.hitBy(schedule.Kind.EndsPod) && (c.Reason == v1alpha1.ReasonPodLost || c.Reason == v1alpha1.ReasonPodFailed)
 		full := c.Reason == v1alpha1.ReasonVolumeFull && c.hitBy(func(k schedule.Kind) bool { return k == schedule.FillVolume })
-		if !lostPod && !full {
+		unanswered := c.Reason == v1alpha1.ReasonUnanswered &&
+			slices.ContainsFunc(slices.Collect(maps.Values(c.Results())), func(result string) bool { return strings.Contains(result, Expired) })
+		if !lostPod && !full && !unanswered {
 			c.fail("it failed as %s, which no fault explains", c.Reason)
 		}
 	default:

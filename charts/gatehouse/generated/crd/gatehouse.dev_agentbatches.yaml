@@ -38,6 +38,12 @@ spec:
     - jsonPath: .status.failed
       name: Failed
       type: integer
+    - jsonPath: .status.filesChanged
+      name: Changed
+      type: integer
+    - jsonPath: .status.unanswered
+      name: Unanswered
+      type: integer
     - jsonPath: .status.usage.cost
       name: Cost
       priority: 1
@@ -157,8 +163,9 @@ spec:
                 minimum: 1
                 type: integer
               retries:
-                description: retries is how often an item whose run fails is run again,
-                  up to 100. That may repeat its effects. Defaults to 0.
+                description: |-
+                  retries is how often an item whose run fails is run again, up to 100. That may repeat its effects. A run
+                  that ended as NotDone or Unanswered is not retried, as the next would meet the same refusals. Defaults to 0.
                 format: int32
                 maximum: 100
                 minimum: 0
@@ -453,7 +460,7 @@ spec:
                       limits:
                         description: |-
                           limits bounds the run. Reaching one fails the run and keeps its outputs. They can be changed
-                          while it runs.
+                          until it has ended.
                         properties:
                           activeTime:
                             description: |-
@@ -1320,10 +1327,20 @@ spec:
               failedItems:
                 description: failedItems are the indexes of the latter.
                 type: string
+              filesChanged:
+                description: filesChanged sums up status.changes.files over the last
+                  tries of the items that have ended.
+                format: int64
+                type: integer
               itemsConfigMap:
                 description: itemsConfigMap names the batch's own copy of the items
                   that itemsFrom gave.
                 type: string
+              notDone:
+                description: notDone counts those of the failed items whose run ended
+                  as NotDone or Unanswered.
+                format: int32
+                type: integer
               observedGeneration:
                 default: -1
                 description: |-
@@ -1426,6 +1443,11 @@ spec:
                 description: total counts the items.
                 format: int32
                 type: integer
+              unanswered:
+                description: unanswered sums up status.usage.unanswered over the same
+                  runs.
+                format: int64
+                type: integer
               usage:
                 description: usage sums up all runs and tries. While they go on it
                   may lag by a few seconds.
@@ -1475,6 +1497,26 @@ spec:
         x-kubernetes-validations:
         - message: 'metadata.name becomes a label value: shorten it to 63 characters'
           rule: self.metadata.name.size() <= 63
+        - fieldPath: .spec.limits
+          message: 'cannot change, as the batch has ended and does not start again:
+            print a new one with kubectl gatehouse batch rerun NAME --items failed,unstarted
+            --dry-run=client -o yaml, set it there, and apply that'
+          rule: '!(oldSelf.?status.?phase.orValue("") in ["Succeeded", "Failed", "Cancelled"])
+            || (self.spec.?limits.?tokens.orValue(0) == oldSelf.spec.?limits.?tokens.orValue(0)
+            && (self.spec.?limits.?cost.hasValue() ? oldSelf.spec.?limits.?cost.hasValue()
+            && self.spec.limits.cost == oldSelf.spec.limits.cost : !oldSelf.spec.?limits.?cost.hasValue()))'
+        - fieldPath: .spec.retries
+          message: 'cannot change, as the batch has ended and does not start again:
+            print a new one with kubectl gatehouse batch rerun NAME --items failed,unstarted
+            --dry-run=client -o yaml, set it there, and apply that'
+          rule: '!(oldSelf.?status.?phase.orValue("") in ["Succeeded", "Failed", "Cancelled"])
+            || (self.spec.?retries.orValue(0) == oldSelf.spec.?retries.orValue(0))'
+        - fieldPath: .spec.maxFailed
+          message: 'cannot change, as the batch has ended and does not start again:
+            print a new one with kubectl gatehouse batch rerun NAME --items failed,unstarted
+            --dry-run=client -o yaml, set it there, and apply that'
+          rule: '!(oldSelf.?status.?phase.orValue("") in ["Succeeded", "Failed", "Cancelled"])
+            || (self.spec.?maxFailed.orValue(-1) == oldSelf.spec.?maxFailed.orValue(-1))'
     served: true
     storage: true
     subresources:

@@ -29,6 +29,12 @@ spec:
     - jsonPath: .status.usage.turns
       name: Turns
       type: integer
+    - jsonPath: .status.changes.files
+      name: Changed
+      type: integer
+    - jsonPath: .status.usage.unanswered
+      name: Unanswered
+      type: integer
     - jsonPath: .status.pendingApproval
       name: Approval
       type: string
@@ -339,7 +345,7 @@ spec:
               limits:
                 description: |-
                   limits bounds the run. Reaching one fails the run and keeps its outputs. They can be changed
-                  while it runs.
+                  until it has ended.
                 properties:
                   activeTime:
                     description: |-
@@ -1306,8 +1312,8 @@ spec:
                 type: integer
               output:
                 description: |-
-                  output is the model's final answer, cut at 32 KiB, with control characters escaped. The journal
-                  holds it exactly.
+                  output is the model's final answer, or its reason for ending the run as NotDone. It is cut at 32 KiB,
+                  with control characters escaped. The journal holds it exactly.
                 maxLength: 65536
                 type: string
               outputs:
@@ -1469,6 +1475,12 @@ spec:
                     description: turns counts the model's replies.
                     format: int32
                     type: integer
+                  unanswered:
+                    description: |-
+                      unanswered counts the calls that did not run because nobody answered: they needed approval in an
+                      unattended run, or their Approval expired or could not be created.
+                    format: int32
+                    type: integer
                   unpricedTurns:
                     description: |-
                       unpricedTurns counts the turns whose cost is unknown: the model had no price for their tokens, or
@@ -1501,6 +1513,17 @@ spec:
         x-kubernetes-validations:
         - message: 'metadata.name becomes a label value: shorten it to 63 characters'
           rule: self.metadata.name.size() <= 63
+        - fieldPath: .spec.limits
+          message: 'cannot change, as the run has ended and does not start again:
+            create a new AgentRun with these limits'
+          rule: '!(oldSelf.?status.?phase.orValue("") in ["Succeeded", "Failed", "Cancelled"])
+            || (self.spec.?limits.?turns.orValue(0) == oldSelf.spec.?limits.?turns.orValue(0)
+            && self.spec.?limits.?tokens.orValue(0) == oldSelf.spec.?limits.?tokens.orValue(0)
+            && (self.spec.?limits.?cost.hasValue() ? oldSelf.spec.?limits.?cost.hasValue()
+            && self.spec.limits.cost == oldSelf.spec.limits.cost : !oldSelf.spec.?limits.?cost.hasValue())
+            && (self.spec.?limits.?activeTime.hasValue() ? oldSelf.spec.?limits.?activeTime.hasValue()
+            && duration(self.spec.limits.activeTime) == duration(oldSelf.spec.limits.activeTime)
+            : !oldSelf.spec.?limits.?activeTime.hasValue()))'
     selectableFields:
     - jsonPath: .status.phase
     served: true

@@ -170,9 +170,9 @@ spec:
                         minimum: 1
                         type: integer
                       retries:
-                        description: retries is how often an item whose run fails
-                          is run again, up to 100. That may repeat its effects. Defaults
-                          to 0.
+                        description: |-
+                          retries is how often an item whose run fails is run again, up to 100. That may repeat its effects. A run
+                          that ended as NotDone or Unanswered is not retried, as the next would meet the same refusals. Defaults to 0.
                         format: int32
                         maximum: 100
                         minimum: 0
@@ -475,7 +475,7 @@ spec:
                               limits:
                                 description: |-
                                   limits bounds the run. Reaching one fails the run and keeps its outputs. They can be changed
-                                  while it runs.
+                                  until it has ended.
                                 properties:
                                   activeTime:
                                     description: |-
@@ -1569,7 +1569,7 @@ spec:
                       limits:
                         description: |-
                           limits bounds the run. Reaching one fails the run and keeps its outputs. They can be changed
-                          while it runs.
+                          until it has ended.
                         properties:
                           activeTime:
                             description: |-

@@ -32,6 +32,9 @@ spec:
     - jsonPath: .spec.decidedBy
       name: Decided by
       type: string
+    - jsonPath: .status.grant
+      name: Grant
+      type: string
     - jsonPath: .spec.request.expiresAt
       name: Expires
       priority: 1
@@ -350,6 +353,15 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              grant:
+                description: |-
+                  grant says what an approval counts for: Once, Run, or Edited for a call that runs once with the
+                  person's arguments in place of those in the request.
+                enum:
+                - Once
+                - Run
+                - Edited
+                type: string
               notifiedAt:
                 description: notifiedAt is when the chart's notification webhook took
                   the news of this Approval.

@@ -71,6 +71,9 @@
     failed: 1
     succeededItems: "0"
     failedItems: "1"
+    notDone: 1
+    filesChanged: 4
+    unanswered: 2
     runs:
       - item: 2
         try: 1
@@ -103,6 +106,7 @@
       <<: *tokens
       turns: 4
       toolCalls: 6
+      unanswered: 1
       verdicts: {allow: 3, approve: 2, block: 1}
       modelErrors: {unavailable: 1, keyRefused: 2, quotaSpent: 3, contextOverflow: 4, garbledCall: 5, badRequest: 6}
     pendingApproval: full-11111-1
@@ -228,7 +232,7 @@
     scope: run
     comment: Put it in out.
     decidedBy: alice
-  status: {observedGeneration: 2, phase: Approved, conditions: *conditions, claimedBy: AGENT, notifiedAt: *time}
+  status: {observedGeneration: 2, phase: Approved, grant: Edited, conditions: *conditions, claimedBy: AGENT, notifiedAt: *time}
 # A model has one cloud's identity, so each needs objects of its own.
 - apiVersion: gatehouse.dev/v1alpha1
   kind: AgentRun

@@ -1,0 +1,106 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/conversation"
+	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/text"
+	"gatehouse.dev/gatehouse/internal/tool"
+)
+
+const (
+	notDoneBriefing = "An answer reports success. If refusals or anything else keep you from doing the task, do what you can, " +
+		"and then call " + tool.ReportNotDone + " instead of answering."
+	notDoneAdvice = "\nIf the task cannot be done without this call, do the rest, and then call " + tool.ReportNotDone + " instead of answering."
+
+	// maxWhyNotDone bounds the model's words in the run's message. Its output has the rest.
+	maxWhyNotDone = 600
+)
+
+// offersNotDone reports whether the model is given report_not_done. A run with no tools may have a model
+// that takes none, and a custom tool keeps its name.
+func offersNotDone(gate *policy.Gate) bool {
+	_, taken := gate.Tool(tool.ReportNotDone)
+	return len(gate.Tools()) > 0 && !taken
+}
+
+// offeredTools returns the tools that the model is shown.
+func offeredTools(gate *policy.Gate) []tool.Tool {
+	if !offersNotDone(gate) {
+		return gate.Tools()
+	}
+	return append(slices.Clip(gate.Tools()), tool.NotDone())
+}
+
+// runOrReport runs the open calls. Those of report_not_done wait for the next step, until no other is left.
+func (a *agent) runOrReport(ctx context.Context, gate *policy.Gate, s conversation.State) error {
+	others := slices.DeleteFunc(slices.Clone(s.Open), func(c journal.Call) bool { return c.Name == tool.ReportNotDone && offersNotDone(gate) })
+	if len(others) > 0 {
+		return a.runCalls(ctx, others, s.CutCall)
+	}
+	c := &call{Call: s.Open[0], cutOff: s.Open[0].ID == s.CutCall}
+	args, err := c.parse(tool.NotDone())
+	if err != nil {
+		return a.recordRefusal(c, err)
+	}
+	why, _ := args[tool.ReasonArg].(string)
+	return a.record(journal.Entry{Type: journal.Result, Call: c.ID, Reason: journal.NotDone, Text: cmp.Or(strings.TrimSpace(why), "No reason was given.")})
+}
+
+func notDone(why string) *ending {
+	return failure(v1alpha1.ReasonNotDone, "The model reports that the task is not done: %s", text.Line(why, maxWhyNotDone))
+}
+
+// refusedResult is the result of a call that did not run. If a policy or a person stood in the way,
+// rather than a fault in the call, the model is told how to end the run.
+func (a *agent) refusedResult(c *call, why refusal) journal.Entry {
+	result := journal.Entry{Type: journal.Result, Call: c.ID, Text: errorPrefix + string(why) + c.notes, IsError: true}
+	// An inquiry is still open if the gateway could not create its Approval.
+	unanswered := c.verdict.NeedsPerson() || c.answer == v1alpha1.ApprovalExpired || c.inquiry != nil
+	if unanswered {
+		result.Reason = journal.Unanswered
+	}
+	denied := c.verdict.Action == v1alpha1.ActionBlock || c.answer != "" && c.answer != v1alpha1.ApprovalApproved
+	if gate := a.lease.terms().gate; (unanswered || denied) && c.judgedBy == nil && gate != nil && offersNotDone(gate) {
+		result.Text += notDoneAdvice
+	}
+	return result
+}
+
+// weighUnanswered returns how a run ends, given the calls that nobody answered. A model may answer as if
+// all were well, so a run that had such calls and changed no file does not succeed. changes may be nil.
+func (a *agent) weighUnanswered(end *ending, changes *v1alpha1.Changes) *ending {
+	count := a.conversation.Usage().Unanswered
+	if end.phase != v1alpha1.RunSucceeded || count == 0 {
+		return end
+	}
+	calls := fmt.Sprintf("%d calls", count)
+	if count == 1 {
+		calls = "1 call"
+	}
+	if a.changedFiles(changes) {
+		return newEnding(end.phase, end.Reason, fmt.Sprintf("%s %s did not run, as nobody answered.", end.Message, calls))
+	}
+	remedy := "decide its Approvals in time, or raise the policy's approvals.timeout"
+	if a.spec.IsUnattended() {
+		remedy = "set unattended: false so that a person is asked"
+	}
+	return failure(v1alpha1.ReasonUnanswered, "The model gave an answer, but the run changed no file, and %s did not run, as nobody answered. "+
+		"For a new run, let the policy allow or block such calls, or %s.", calls, remedy)
+}
+
+// changedFiles goes by the file tools where changes cannot tell, as they do not cover volumes.
+func (a *agent) changedFiles(changes *v1alpha1.Changes) bool {
+	if changes != nil && changes.Files > 0 {
+		return true
+	}
+	hasVolumes := a.spec.Workspace != nil && len(a.spec.Workspace.Volumes) > 0
+	return (changes == nil || hasVolumes) && a.conversation.State().Wrote
+}

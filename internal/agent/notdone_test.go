@@ -1,0 +1,144 @@
+//go:build linux
+
+package agent_test
+
+import (
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
+	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/tool"
+)
+
+func reportNotDone(reason string) script.Call {
+	return script.Call{Tool: tool.ReportNotDone, Args: args{"reason": reason}}
+}
+
+func (r *run) isNotDone() protocol.Finish {
+	GinkgoHelper()
+	return r.ends(v1alpha1.RunFailed, v1alpha1.ReasonNotDone)
+}
+
+func (r *run) goesUnanswered() protocol.Finish {
+	GinkgoHelper()
+	return r.ends(v1alpha1.RunFailed, v1alpha1.ReasonUnanswered)
+}
+
+func (r *run) unattended() *run {
+	r.spec.Unattended = new(true)
+	return r
+}
+
+var _ = Describe("A task that is not done", func() {
+	It("fails the run in the model's words, after the turn's other calls, and keeps the outputs", func() {
+		why := "No \x1b[2Jway.\n" + strings.Repeat("long ", 500) + "End."
+		r := newRun(nil, calls(write("a")), calls(reportNotDone(why), write("out/half"))).unattended().start()
+		finish := r.isNotDone()
+		Expect(finish.Message).To(And(ContainSubstring(`not done: No \u001b[2Jway.`), Not(ContainSubstring("\n")), Not(ContainSubstring("End."))))
+		Expect(finish.Output).To(And(HaveSuffix("End."), Not(ContainSubstring("\x1b"))))
+		Expect(finish.Usage.Unanswered).To(BeEquivalentTo(1))
+		files, _ := stored(finish)
+		Expect(files).To(HaveKey(HaveSuffix("out/half")))
+		Expect(r.requests()).To(HaveLen(2))
+		Expect(r.requests()[0].System).To(ContainSubstring(tool.ReportNotDone))
+	})
+
+	DescribeTable("can be reported under any policy, and asks nobody", func(spec string) {
+		r := newRun(nil, calls(reportNotDone("No.")))
+		r.gateway.state.policies = policyOf(spec)
+		r.start().isNotDone()
+		Expect(r.requests()[0].Tools).To(ContainElement(tool.ReportNotDone))
+		Expect(r.asks()).To(BeEmpty())
+	},
+		Entry(nil, "{}"),
+		Entry(nil, "{profile: readonly}"),
+		Entry(nil, "{profile: coding, gating: {default: block}}"),
+		Entry(nil, "{gating: {default: approve}}"),
+		Entry(nil, "{permissions: {allow: [read_file]}}"),
+	)
+
+	It("leaves a run without tools as it is, and a custom tool its name", func() {
+		bare := newRun(nil, done)
+		bare.gateway.state.policies = policyOf("{permissions: {allow: []}}")
+		bare.start().succeeds()
+		Expect(bare.requests()[0].Tools).To(BeEmpty())
+		Expect(bare.requests()[0].System).NotTo(ContainSubstring(tool.ReportNotDone))
+
+		custom := newRun(nil, calls(reportNotDone("No.")), done)
+		custom.gateway.state.policies = policyOf("{gating: {default: allow}, customTools: [{name: report_not_done, description: d, command: [echo, mine]}]}")
+		custom.start().succeeds()
+		Expect(custom.results()).To(ConsistOf(ContainSubstring("mine")))
+	})
+
+	It("is held to neither the schema nor the verification", func() {
+		r := newRun(nil, calls(reportNotDone("No.")))
+		r.spec.OutputSchema, r.spec.Verify = &runtime.RawExtension{Raw: []byte(`{"type": "object"}`)}, &v1alpha1.Verify{Command: "true"}
+		Expect(r.start().isNotDone().Result).To(BeNil())
+		Expect(r.entries(journal.Verify)).To(BeEmpty())
+	})
+
+	It("needs a reason, and is sent back if written as text", func() {
+		asText := script.Turn{Say: `{"name": "report_not_done", "arguments": {"reason": "No."}}`}
+		r := newRun(nil, asText, calls(script.Call{Tool: tool.ReportNotDone}), calls(reportNotDone(" "))).start()
+		Expect(r.isNotDone().Output).To(Equal("No reason was given."))
+		Expect(r.results()).To(ConsistOf(ContainSubstring(`"reason" is missing`)))
+	})
+
+	It("ends in the same way, with the same count, wherever the agent dies", func() {
+		for n := 2; ; n++ {
+			r := newRun(nil, calls(write("a")), calls(reportNotDone("No."))).unattended().persistent(time.Hour)
+			crash := &crasher{r: r, n: n}
+			r.log = crash
+			Eventually(r.start().returned).Should(BeClosed())
+			if crash.n > 0 {
+				Expect(n).To(BeNumerically(">", 6))
+				return
+			}
+			finish := r.again().isNotDone()
+			Expect([]any{finish.Output, int(finish.Usage.Unanswered), int(finish.Usage.Turns)}).To(HaveExactElements("No.", 1, 2))
+		}
+	})
+
+	It("is the advice of each refusal, but not of a faulty call, and only silence counts as unanswered", func() {
+		r := newRun(nil, calls(write("secrets/a"), write("a"), write("b"), script.Call{Tool: "write_file"}, write("out/c")), done).start()
+		r.decide(1, v1alpha1.ApprovalRejected, "")
+		r.decide(2, v1alpha1.ApprovalExpired, "")
+		finish, advice := r.succeeds(), ContainSubstring(tool.ReportNotDone)
+		Expect(r.results()).To(HaveExactElements(advice, advice, advice, Not(advice), Not(advice)))
+		Expect(finish.Usage.Unanswered).To(BeEquivalentTo(1))
+		Expect(finish.Message).To(HaveSuffix("1 call did not run, as nobody answered."))
+	})
+
+	It("fails a run whose model answers all the same, even if the verification passes, and keeps the answer", func() {
+		r := newRun(nil, calls(write("a"), write("b")), done).unattended()
+		r.spec.Verify = &v1alpha1.Verify{Command: "true"}
+		finish := r.start().goesUnanswered()
+		Expect(finish.Message).To(And(ContainSubstring("2 calls did not run"), ContainSubstring("unattended: false")))
+		Expect(finish.Output).To(Equal("Done."))
+		_, entries := stored(finish)
+		Expect(entries[len(entries)-1]).To(And(HaveField("Type", journal.End), HaveField("Reason", v1alpha1.ReasonUnanswered)))
+	})
+})
+
+var _ = DescribeTable("The journal has the scope that an approval counted for", func(command, edit string, scope v1alpha1.Scope, why string) {
+	r := asking(tree{}, calls(bash(command)))
+	var edited []byte
+	if edit != "" {
+		edited = []byte(edit)
+	}
+	r.approveWith(1, v1alpha1.ScopeRun, edited)
+	r.succeeds()
+	Expect(r.entries(journal.Approval)).To(ContainElement(And(
+		HaveField("Phase", "Approved"), HaveField("Scope", string(scope)), HaveField("Reason", MatchRegexp(why)))))
+},
+	Entry("the run", "mkdir a", "", v1alpha1.ScopeRun, "^$"),
+	Entry("once for an edit", "mkdir a", `{"command": "mkdir b"}`, v1alpha1.ScopeOnce, "edited call"),
+	Entry("once for an interpreter", "python3 -c 1", "", v1alpha1.ScopeOnce, "an interpreter"),
+)
