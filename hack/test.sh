@@ -7,7 +7,7 @@ source "$(dirname "$0")/cluster/state.sh"
 
 require_root
 cd "$ROOT"
-need bubblewrap:bwrap python3 git curl
+need bubblewrap:bwrap python3 git git-lfs curl
 [[ $(bwrap --help) == *--overlay-src* ]] || install_packages bubblewrap # rehearsals need 0.11
 hack/mcp-server.sh >/dev/null
 KUBEBUILDER_ASSETS=$(hack/tool.sh --envtest)

@@ -100,11 +100,14 @@ const (
 
 // Reasons of Events about a run that goes on.
 const (
-	ReasonToolsLeftOut      = "ToolsLeftOut"
-	ReasonHistoryReadable   = "HistoryReadable"
-	ReasonModelFallback     = "ModelFallback"
-	ReasonReasoningDropped  = "ReasoningDropped"
-	ReasonVolumeNotWritable = "VolumeNotWritable"
+	ReasonToolsLeftOut       = "ToolsLeftOut"
+	ReasonCheckoutIncomplete = "CheckoutIncomplete"
+	ReasonModelFallback      = "ModelFallback"
+	ReasonReasoningDropped   = "ReasoningDropped"
+	ReasonVolumeNotWritable  = "VolumeNotWritable"
+
+	// ReasonHistoryReadable is no longer reported, as hidden files are taken out of git's history.
+	ReasonHistoryReadable = "HistoryReadable"
 )
 
 // Reasons of a batch or a schedule, beside those that they share with runs.

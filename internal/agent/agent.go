@@ -74,6 +74,7 @@ type agent struct {
 	self metav1.ObjectMeta
 	// commit is the one that a git workspace was checked out at.
 	commit atomic.Value
+	hiding gitHiding
 
 	// deps are the spec's, as custom tools have left them.
 	deps map[string]any

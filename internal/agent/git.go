@@ -20,14 +20,19 @@ func (a *agent) repository() repository.Repository {
 }
 
 // clone checks the run's repository out. It waits out what can be mended.
-func (a *agent) clone(ctx context.Context) (commit string, err error) {
+func (a *agent) clone(ctx context.Context) (checkout repository.Checkout, err error) {
+	t, err := a.awaitTerms(ctx)
+	if err != nil {
+		return checkout, err
+	}
 	var recordErr error
-	remote := repository.Remote{GitSource: *a.spec.Git(), Network: a.Network, Authorities: a.Authorities, Record: func(made egress.Connection) {
-		recordErr = errors.Join(recordErr, a.recordConnection("", made))
-	}}
+	remote := repository.Remote{
+		GitSource: *a.spec.Git(), Network: a.Network, Authorities: a.Authorities, Allows: t.gate.AllowsGitURL,
+		Record: func(made egress.Connection) { recordErr = errors.Join(recordErr, a.recordConnection("", made)) },
+	}
 	isOutage := func(err error) bool { return endingOf(err).Reason == gitOutage.reason }
 	err = a.keepTrying(ctx, gitOutage, isOutage, func() (err error) {
-		switch commit, err = a.repository().Clone(ctx, remote); {
+		switch checkout, err = a.repository().Clone(ctx, remote); {
 		case errors.Is(err, repository.ErrUnavailable):
 			return failure(gitOutage.reason, "While cloning %s: %v.", remote.URL, err) // should it last
 		case err != nil:
@@ -35,7 +40,7 @@ func (a *agent) clone(ctx context.Context) (commit string, err error) {
 		}
 		return nil
 	})
-	return commit, errors.Join(err, recordErr)
+	return checkout, errors.Join(err, recordErr)
 }
 
 // patch makes the patch of a git workspace, and says where it is. With no checkout, from is nil.

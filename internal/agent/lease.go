@@ -140,7 +140,8 @@ func (a *agent) awaitTerms(ctx context.Context) (terms, error) {
 		case t.cancelled:
 			return t, errCancelled
 		case t.inForce() && !t.suspended:
-			return t, nil
+			// Every use of a policy starts here, so no tool runs under one whose hidden files are still in git.
+			return t, a.hideFromGit(ctx, t)
 		}
 		resume := a.clock.pause()
 		select {

@@ -99,6 +99,10 @@ type run struct {
 	killToolbox func()
 	terminate   func()
 	returned    chan error
+
+	// git and authorities are set for a run that has a repository.
+	git         *toolbox.Client
+	authorities string
 }
 
 func newRun(files tree, turns ...script.Turn) *run {
@@ -147,7 +151,8 @@ func (r *run) start() *run {
 		defer close(returned)
 		tracer := tracing.New(r.traceTo, r.traceContent)
 		err := agent.Run(ctx, agent.Config{
-			Gateway: r.gateway, Toolbox: r.toolbox, Journal: r.journal, Patience: r.patience, Drain: r.drain, Tracer: tracer,
+			Gateway: r.gateway, Toolbox: r.toolbox, Git: r.git, Authorities: r.authorities,
+			Journal: r.journal, Patience: r.patience, Drain: r.drain, Tracer: tracer,
 			Sandbox: v1alpha1.SandboxBubblewrap, Network: invoke.Network{Proxy: must(egress.New(egress.Config{})), SocketDir: sockets, Secret: r.secret},
 		})
 		tracer.Close()

@@ -11,44 +11,64 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/repository"
 	"gatehouse.dev/gatehouse/internal/toolbox"
 )
+
+// maxLeftOut bounds the gaps of a checkout that are named.
+const maxLeftOut = 30
 
 // fillWorkspace puts in what the run's spec gives, and journals that.
 func (a *agent) fillWorkspace(ctx context.Context) error {
 	if a.spec.Workspace == nil || a.past.filled {
 		return nil
 	}
-	commit, err := a.putSources(ctx)
+	checkout, err := a.putSources(ctx)
 	switch _, ended := errors.AsType[*ending](err); {
 	case ended, errors.Is(err, toolbox.ErrLost):
 		return err
 	case err != nil:
 		return failure(v1alpha1.ReasonWorkspaceFailed, "While %v", err)
 	}
-	a.commit.Store(commit)
-	if gate := a.lease.terms().gate; commit != "" && gate != nil && gate.HidesFilesButNotHistory() {
-		err = a.warn(ctx, v1alpha1.ReasonHistoryReadable, "The policy hides files, but processes can read those that were committed from .git; hide .git too.")
+	a.commit.Store(checkout.Commit)
+	lacks := describeLeftOut(checkout.LeftOut)
+	if lacks != "" {
+		err = a.warn(ctx, v1alpha1.ReasonCheckoutIncomplete, "%s", lacks)
 	}
-	return errors.Join(err, a.record(journal.Entry{Type: journal.Workspace, Commit: commit}))
+	return errors.Join(err, a.record(journal.Entry{Type: journal.Workspace, Commit: checkout.Commit, Text: lacks}))
 }
 
-func (a *agent) putSources(ctx context.Context) (commit string, err error) {
+// describeLeftOut tells people and the model what a checkout lacks. It returns "" for a whole one.
+func describeLeftOut(leftOut []string) string {
+	if len(leftOut) == 0 {
+		return ""
+	}
+	description := "The checkout is incomplete."
+	for i, item := range leftOut {
+		if i == maxLeftOut {
+			return fmt.Sprintf("%s And %d more.", description, len(leftOut)-i)
+		}
+		description += " " + strings.TrimSuffix(item, ".") + "."
+	}
+	return description
+}
+
+func (a *agent) putSources(ctx context.Context) (checkout repository.Checkout, err error) {
 	sources := a.spec.Workspace
 	if sources.Git != nil {
-		if commit, err = a.clone(ctx); err != nil {
-			return "", err
+		if checkout, err = a.clone(ctx); err != nil {
+			return checkout, err
 		}
 	}
 	for i, source := range sources.ConfigMaps {
 		if err := a.copyConfigMap(ctx, strconv.Itoa(i), source.Path); err != nil {
-			return "", fmt.Errorf("copying the ConfigMap %s: %w", source.Name, err)
+			return checkout, fmt.Errorf("copying the ConfigMap %s: %w", source.Name, err)
 		}
 	}
 	if err := a.Toolbox.Seed(ctx, sources.Files); err != nil || sources.Git == nil {
-		return "", err
+		return checkout, err
 	}
-	return commit, a.repository().Mark(ctx)
+	return checkout, a.repository().Mark(ctx)
 }
 
 // copyConfigMap leaves plain files where a mount would leave read-only links.

@@ -15,6 +15,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/invoke"
 	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/repository"
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/toolbox"
 )
@@ -126,7 +127,9 @@ func (c *callCommand) perform(ctx context.Context, runner invoke.Runner, gate *p
 		return report, err
 	}
 	if t.StartsProcess() {
-		if err := configure(ctx, runner); err != nil {
+		env, restoreGit := repository.PassOver(ctx, runner.Toolbox, repository.Restrictions{Hidden: gate.Hidden(), Regions: gate.Regions(true)})
+		defer func() { err = errors.Join(err, restoreGit()) }()
+		if err := configure(ctx, runner, env); err != nil {
 			return report, err
 		}
 	}

@@ -69,8 +69,8 @@ func (c *callCommand) startRunner(ctx context.Context, gate *policy.Gate, secret
 }
 
 // configure readies the toolbox for processes.
-func configure(ctx context.Context, runner invoke.Runner) error {
-	_, err := runner.Toolbox.Configure(ctx, toolbox.Setup{CABundle: runner.Network.Proxy.CABundle()})
+func configure(ctx context.Context, runner invoke.Runner, env map[string]string) error {
+	_, err := runner.Toolbox.Configure(ctx, toolbox.Setup{Env: env, CABundle: runner.Network.Proxy.CABundle()})
 	return err
 }
 
@@ -84,7 +84,7 @@ func withServerOf(ctx context.Context, runner invoke.Runner, gate *policy.Gate, 
 		if err := checkRunnable(ctx, runner.Toolbox, tool.Tool{Name: name, Category: tool.Execute}); err != nil {
 			return nil, err
 		}
-		if err := configure(ctx, runner); err != nil {
+		if err := configure(ctx, runner, nil); err != nil {
 			return nil, err
 		}
 	}

@@ -33,7 +33,7 @@ func (t transcript) render(e journal.Entry) string {
 		if e.Commit == "" {
 			return ""
 		}
-		return t.line(approvalview.Faint, "checkout", e.Commit)
+		return t.line(approvalview.Faint, "checkout", e.Commit) + t.quote(e.Text, t.most)
 	case journal.Verify:
 		return t.line(approvalview.Cyan, "verify", e.Call) + t.quote(e.Text, t.most)
 	case journal.Compaction:

@@ -44,6 +44,8 @@ func (c *Conversation) Apply(e journal.Entry) {
 		if !c.started {
 			c.started, c.window.prompt = true, e.Text
 		}
+	case journal.Workspace:
+		c.window.checkout = e.Text
 	case journal.Instructions:
 		c.window.instructions = instructions{file: e.Path, text: e.Text, limit: maxInstructions}
 	case journal.DropReasoning:

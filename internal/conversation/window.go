@@ -18,6 +18,8 @@ const stubBytes = 200
 type window struct {
 	instructions instructions
 	prompt       string
+	// checkout says what the repository's checkout lacks, if anything.
+	checkout string
 	// digest stands for the turns up to dropped.
 	digest   string
 	dropped  int
@@ -45,11 +47,17 @@ func (w window) render() []model.Message {
 }
 
 // opening is one message, as some servers refuse two of the user's in a row.
-func (w window) opening() string { return w.instructions.preface() + w.prompt }
+func (w window) opening() string {
+	opening := w.instructions.preface() + w.prompt
+	if w.checkout != "" {
+		opening += "\n\n[" + w.checkout + "]"
+	}
+	return opening
+}
 
 // shrunk returns the window after a compaction. A turn goes whole, so that no call is parted from its result.
 func (w window) shrunk(how journal.Shrink, digest string) window {
-	short := window{instructions: w.instructions, prompt: w.prompt, digest: digest, dropped: how.Dropped}
+	short := window{instructions: w.instructions, prompt: w.prompt, checkout: w.checkout, digest: digest, dropped: how.Dropped}
 	short.instructions.limit = cmp.Or(how.Instructions, w.instructions.limit)
 	for _, m := range w.messages {
 		switch unheard := m.Role == model.User && m.turn == w.latest(); {

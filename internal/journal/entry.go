@@ -17,7 +17,7 @@ type Type string
 const (
 	// Start opens a journal: Run, Model, Sandbox, Instructions, and the prompt as Text.
 	Start Type = "start"
-	// Workspace says that the workspace has been filled: Commit, for a git workspace.
+	// Workspace says that the workspace has been filled: Commit, for a git workspace, and as Text what its checkout lacks.
 	Workspace Type = "workspace"
 	// Instructions is the workspace's AGENTS.md or CLAUDE.md: Path, the verdict on reading it as Action, Rule, Reason
 	// and Audit, and its content as Text. Without Text it was left out; with IsError, Reason says why it could not be read.

@@ -91,6 +91,11 @@ func (g *Gate) CheckRun(spec *v1alpha1.AgentRunSpec, at *field.Path) (refused fi
 	})
 }
 
+// AllowsGitURL reports whether every guardrail's runs.gitURLs allows an address.
+func (g *Gate) AllowsGitURL(address string) bool {
+	return !slices.ContainsFunc(g.enforced, func(p *Policy) bool { return !p.runs.gitURLs.allows(address) })
+}
+
 // CheckLimits is CheckRun for limits that change.
 func (g *Gate) CheckLimits(limits v1alpha1.Limits, at *field.Path) (refused field.ErrorList, audited []string) {
 	return g.check(func(p *Policy) field.ErrorList { return p.checkLimits(limits, at) })

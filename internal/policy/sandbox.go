@@ -88,14 +88,6 @@ func (g *Gate) Hidden() []string {
 	return globs
 }
 
-// HidesFilesButNotHistory reports whether something is hidden from processes, though a repository's .git is not.
-func (g *Gate) HidesFilesButNotHistory() bool {
-	hidden := slices.DeleteFunc(slices.Clone(g.Regions(true)), func(r workspace.Region) bool { return r.Access != workspace.Hidden })
-	covered := workspace.MatchesAny(g.Hidden(), ".git/objects") ||
-		slices.ContainsFunc(hidden, func(r workspace.Region) bool { return workspace.Within(".git/objects", r.Path) })
-	return len(hidden)+len(g.Hidden()) > 0 && !covered
-}
-
 // Visible returns the test for the paths that a call may show while it walks the tree at root: those that
 // neither read_file nor the walking tool is blocked from. If the call reached root through a link,
 // each path is also judged by the name that it has there.

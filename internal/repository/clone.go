@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/invoke"
 	"gatehouse.dev/gatehouse/internal/podlayout"
 	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/toolbox"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
@@ -31,6 +33,7 @@ const redirected = "the server redirects to"
 var (
 	refusedCredential = regexp.MustCompile(`could not read Username|Authentication failed|returned error: 40[13]`)
 	unreachable       = regexp.MustCompile(`unable to access|RPC failed|early EOF|hung up unexpectedly|unexpected disconnect`)
+	serverFault       = regexp.MustCompile(`returned error: (429|5)|Server error|RPC failed|early EOF|unexpected disconnect`)
 	missingRef        = regexp.MustCompile(`couldn't find remote ref|not our ref|unadvertised object`)
 	commitID          = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 )
@@ -42,48 +45,121 @@ type Remote struct {
 	Network invoke.Network
 	// Authorities are the cluster's own, as PEM.
 	Authorities string
+	// Allows reports whether the guardrails allow a submodule's address.
+	Allows func(address string) bool
 	// Record is told of each connection.
 	Record func(egress.Connection)
 }
 
-// Clone checks the repository out, and returns the commit. Git reaches only the repository's host,
-// through a proxy that adds the credential and ends with the clone.
-func (r Repository) Clone(ctx context.Context, remote Remote) (commit string, err error) {
+// Checkout is the result of a clone.
+type Checkout struct {
+	Commit string
+	// LeftOut names the submodules and LFS files that were not fetched, each with its cause.
+	LeftOut []string
+}
+
+// cloner holds the state of one clone.
+type cloner struct {
+	Repository
+	remote     Remote
+	credential *egress.Credential
+	// submodules counts those that were tried.
+	submodules int
+	leftOut    []string
+}
+
+// fetchError is the failure of a step that uses the network.
+type fetchError struct {
+	error
+	// refusal is why the proxy last refused a connection, if it did. Git shows only the status code.
+	refusal string
+}
+
+// Clone checks the repository out, with its submodules and LFS files. Git reaches only the repository's
+// host, through a proxy that adds the credential and ends with the clone.
+func (r Repository) Clone(ctx context.Context, remote Remote) (Checkout, error) {
 	credential, err := remote.credential()
 	if err != nil {
-		return "", fmt.Errorf("%w: %w", ErrUnavailable, err)
+		return Checkout{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	network := remote.Network
-	if network.Proxy, err = invoke.NewProxy(remote.key(v1alpha1.AuthorityKey)); err != nil {
-		return "", fmt.Errorf("%w: the key %s of its Secret: %w", ErrUnavailable, v1alpha1.AuthorityKey, err)
+	if remote.Network.Proxy, err = invoke.NewProxy(remote.key(v1alpha1.AuthorityKey)); err != nil {
+		return Checkout{}, fmt.Errorf("%w: the key %s of its Secret: %w", ErrUnavailable, v1alpha1.AuthorityKey, err)
 	}
-	trusted := network.Proxy.CABundle() + remote.Authorities + "\n" + remote.key(v1alpha1.AuthorityKey) + "\n"
+	trusted := remote.Network.Proxy.CABundle() + remote.Authorities + "\n" + remote.key(v1alpha1.AuthorityKey) + "\n"
 	if _, err := r.Toolbox.Configure(ctx, toolbox.Setup{CABundle: trusted}); err != nil {
-		return "", err
+		return Checkout{}, err
 	}
 
+	c := &cloner{Repository: r, remote: remote, credential: credential}
+	commit, err := c.fetch(ctx, "clone", append([]string{remote.URL, remote.Ref, c.depth()}, r.Mounts...)...)
+	switch failed, isFetch := errors.AsType[fetchError](err); {
+	case isFetch:
+		return Checkout{}, remote.explain(failed.error, failed.refusal)
+	case err != nil:
+		return Checkout{}, err
+	case !commitID.MatchString(commit):
+		return Checkout{}, fmt.Errorf("git printed %.100q in place of a commit", commit)
+	}
+	if err := c.complete(ctx, ".", remote.URL); err != nil {
+		return Checkout{}, err
+	}
+	return Checkout{Commit: commit, LeftOut: c.leftOut}, nil
+}
+
+// complete fetches the LFS files and submodules of the repository that was cloned from address into dir.
+func (c *cloner) complete(ctx context.Context, dir, address string) error {
+	if err := c.fetchLFS(ctx, dir, address); err != nil {
+		return err
+	}
+	return c.fetchSubmodules(ctx, dir, address)
+}
+
+func (c *cloner) depth() string { return strconv.Itoa(int(c.remote.Depth)) }
+
+// fetch runs a function of the script behind the proxy. The function's own failure is a fetchError.
+func (c *cloner) fetch(ctx context.Context, function string, args ...string) (string, error) {
 	var refusal string
-	socket, stop, err := network.Serve(ctx, egress.Session{Decide: remote.decider(credential), Record: func(made egress.Connection) {
-		if remote.Record(made); made.Refused != "" {
-			refusal = made.Refused
-		}
+	socket, stop, err := c.remote.Network.Serve(ctx, egress.Session{Decide: c.remote.decider(c.credential), Record: func(made egress.Connection) {
+		c.remote.Record(made)
+		refusal = cmp.Or(made.Refused, refusal)
 	}})
 	if err != nil {
 		return "", err
 	}
 	call := toolbox.Call{Proxy: socket, Regions: []workspace.Region{{Path: podlayout.GitTree, Access: workspace.Writable}}}
-	args := append([]string{remote.URL, remote.Ref, strconv.Itoa(int(remote.Depth))}, r.Mounts...)
-	commit, err = r.run(ctx, cloneScript, call, cloneTimeout, "clone", args...)
+	printed, err := c.run(ctx, cloneScript, call, cloneTimeout, function, args...)
 	stop()
 	switch {
 	case ctx.Err() != nil, errors.Is(err, toolbox.ErrLost):
 		return "", errors.Join(ctx.Err(), err)
 	case err != nil:
-		return "", remote.explain(err, refusal)
-	case !commitID.MatchString(commit):
-		return "", fmt.Errorf("git printed %.100q in place of a commit", commit)
+		return "", fetchError{err, refusal}
 	}
-	return commit, nil
+	return printed, nil
+}
+
+// causeOf says why a submodule or an LFS file is left out, given the error of fetch. It returns
+// an error instead if the clone cannot go on, or should be tried again.
+func causeOf(err error) (string, error) {
+	failed, isFetch := errors.AsType[fetchError](err)
+	if !isFetch {
+		return "", err
+	}
+	switch said := failed.Error(); {
+	case strings.Contains(failed.refusal, redirected):
+		elsewhere, _, _ := strings.Cut(failed.refusal, ";")
+		return elsewhere + ", which is not the repository's host", nil
+	case failed.refusal != "":
+		return "", fmt.Errorf("%w: %s", ErrUnavailable, failed.refusal)
+	case refusedCredential.MatchString(said):
+		return "the server refused access", nil
+	case missingRef.MatchString(said):
+		return "the server does not have its commit", nil
+	case serverFault.MatchString(said):
+		return "", fmt.Errorf("%w: %w", ErrUnavailable, failed.error)
+	default:
+		return text.Line(said, 160), nil
+	}
 }
 
 func (remote Remote) decider(credential *egress.Credential) func(string, int) egress.Decision {
@@ -96,7 +172,7 @@ func (remote Remote) decider(credential *egress.Credential) func(string, int) eg
 	}
 }
 
-// explain adds the fix to what git said. Git shows only the status code of what the proxy refused.
+// explain adds the fix to what git said.
 func (remote Remote) explain(said error, refusal string) error {
 	switch {
 	case strings.Contains(refusal, redirected):

@@ -2,14 +2,32 @@
 # Clones a run's repository. It starts in a directory with two others: tree, which is the run's
 # workspace, and base, which no tool can reach.
 #
-#   clone.sh clone URL REF DEPTH [MOUNT...]   prints the commit
+#   clone.sh clone URL REF DEPTH [MOUNT...]      prints the commit
+#   clone.sh submodules DIR                      writes base/clone/gitlinks and base/clone/gitmodules
+#   clone.sh submodule DIR PATH NAME URL DEPTH   checks one out, and adds it to base/clone/repositories
+#   clone.sh lfs DIR ENDPOINT                    fetches LFS files; base/clone/pointers names those that it could not
+#
+# DIR is the working tree of the repository, or of a submodule. The files hold fields that end in NUL.
 
 set -euo pipefail
 shopt -s inherit_errexit
 export GIT_TERMINAL_PROMPT=0 GIT_HTTP_LOW_SPEED_LIMIT=1 GIT_HTTP_LOW_SPEED_TIME=120 LC_ALL=C
 unset NO_PROXY no_proxy # nothing listens inside the sandbox
-BASE=$PWD/base
+export GIT_ALLOW_PROTOCOL=http:https:file
+BASE=$PWD/base TREE=$PWD/tree NOTES=$PWD/base/clone
 cd tree
+
+# configure KEY=VALUE... sets options for every git that follows.
+configure() {
+  local pair
+  for pair; do
+    export "GIT_CONFIG_KEY_${GIT_CONFIG_COUNT:=0}=${pair%%=*}" "GIT_CONFIG_VALUE_$GIT_CONFIG_COUNT=${pair#*=}"
+    export GIT_CONFIG_COUNT=$((GIT_CONFIG_COUNT + 1))
+  done
+}
+
+# A checkout leaves LFS pointers. Git LFS must install no hooks, as they fail in an image that lacks it.
+configure filter.lfs.{process,clean,smudge}= filter.lfs.required=false core.hooksPath=/dev/null
 
 die() {
   echo "$*" >&2
@@ -23,7 +41,8 @@ clone() {
   [[ -z $named ]] || branch=(--branch "${ref#refs/heads/}")
 
   # The workspace may hold mount points already, and git clones only into an empty directory.
-  rm -rf .git .gatehouse-clone
+  rm -rf .git .gatehouse-clone "$NOTES"
+  mkdir "$NOTES"
   git clone --quiet --no-checkout "${depth[@]}" "${branch[@]}" -- "$url" .gatehouse-clone
   mv .gatehouse-clone/.git .
   rmdir .gatehouse-clone
@@ -67,6 +86,64 @@ keep_base() {
   mkdir -p "$BASE/git/info"
   echo '* !diff' >"$BASE/git/info/attributes"
   cp -p .git/index "$BASE/git/" # it spares reading the files that have not changed
+}
+
+submodules() {
+  cd "./$1"
+  git ls-files --stage -z | sed -zn 's/^160000 [^\t]*\t//p' >"$NOTES/gitlinks"
+  git config --blob HEAD:.gitmodules --list -z >"$NOTES/gitmodules" 2>/dev/null || true
+}
+
+submodule() {
+  local path=$2 name=$3 depth=() git_dir
+  (($5 == 0)) || depth=(--depth "$5")
+  cd "./$1"
+  export GIT_LITERAL_PATHSPECS=1 GIT_ALLOW_PROTOCOL=http:https
+  find "./$path" -mindepth 1 -delete # what an earlier attempt has left
+  git config "submodule.$name.url" "$4"
+  git config "submodule.$name.active" true
+  if ! git submodule --quiet update --checkout "${depth[@]}" -- "$path"; then
+    # Half a submodule would show as a change, and its history would be on no list.
+    [[ ! -f $path/.git ]] || rm -rf "$(git -C "./$path" rev-parse --absolute-git-dir)"
+    find "./$path" -mindepth 1 -delete
+    git config --remove-section "submodule.$name"
+    return 1
+  fi
+  cd "./$path"
+  git_dir=$(git rev-parse --absolute-git-dir)
+  printf '%s\0' "${PWD#"$TREE/"}" "${git_dir#"$TREE/"}" >>"$NOTES/repositories"
+}
+
+lfs() {
+  local files file status=0 fetched=()
+  cd "./$1"
+  : >"$NOTES/pointers"
+  mapfile -d '' files < <(git ls-files -z ':(attr:filter=lfs)')
+  ((${#files[@]} > 0)) || return 0
+
+  # This lfs.url overrules a .lfsconfig, which could name a repository that the guardrails do not allow.
+  configure "lfs.url=$2" lfs.transfer.maxretries=2 'filter.lfs.process=git-lfs filter-process' 'filter.lfs.clean=git-lfs clean -- %f'
+  git lfs pull >/dev/null || status=$?
+  for file in "${files[@]}"; do
+    if is_pointer "$file"; then
+      printf '%s\0' "$file" >>"$NOTES/pointers"
+    else
+      fetched+=("./$file")
+    fi
+  done
+  # Git reads a file again unless it is older than the index. Without Git LFS, it would then see a change.
+  if ((${#fetched[@]} > 0)); then
+    printf '%s\0' "${fetched[@]}" | xargs -0 touch --no-create --no-dereference --date='2 seconds ago'
+    git update-index -q --refresh || true
+  fi
+  return "$status"
+}
+
+is_pointer() {
+  local start=''
+  [[ -f $1 && ! -L $1 ]] || return 1
+  read -rd '' -n 40 start <"$1" || true
+  [[ $start == 'version https://git-lfs.github.com/spec/' ]]
 }
 
 "$@"

@@ -58,9 +58,11 @@ type checkout struct {
 	dir string
 }
 
-func newCheckout(origin Origin) *checkout {
+func newCheckout(origin Origin) *checkout { return newCheckoutWith(origin, toolbox.Options{}) }
+
+func newCheckoutWith(origin Origin, options toolbox.Options) *checkout {
 	root, scratch := tree{"tree/": "", "base/": ""}.Create(), tree{}.Create()
-	server := must(toolbox.NewServer(root, scratch, toolbox.Options{}))
+	server := must(toolbox.NewServer(root, scratch, options))
 	listener := must(net.Listen("unix", scratch+"/socket"))
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(context.Background(), listener) }()
@@ -72,6 +74,7 @@ func newCheckout(origin Origin) *checkout {
 	})
 	c.remote = repository.Remote{
 		GitSource: v1alpha1.GitSource{URL: origin.URL, SecretRef: &v1alpha1.SecretReference{Name: "git"}},
+		Allows:    func(string) bool { return true },
 		Record:    func(egress.Connection) {},
 		Network: invoke.Network{SocketDir: tree{}.Create(), Secret: func(ref v1alpha1.SecretKeyReference) (string, error) {
 			if value, exists := c.secret[ref.Key]; exists {
@@ -85,7 +88,10 @@ func newCheckout(origin Origin) *checkout {
 
 func private(files tree) *checkout { return newCheckout(Serve(files, Demand(basic("ci")))) }
 
-func (c *checkout) clone() (string, error) { return c.Clone(context.Background(), c.remote) }
+func (c *checkout) clone() (string, error) {
+	made, err := c.Clone(context.Background(), c.remote)
+	return made.Commit, err
+}
 
 // ready clones, seeds the workspace by a command, and marks it.
 func (c *checkout) ready(seed string) *checkout {

@@ -4,6 +4,12 @@
 package gittest
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/pem"
 	"io"
 	"log"
@@ -12,7 +18,9 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
@@ -20,10 +28,14 @@ import (
 	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
 )
 
-// Git runs git in dir, with no configuration but an identity, and returns what it prints.
+// Host is the name of every server. Git LFS would skip the proxy for 127.0.0.1, or for localhost in lower case.
+const Host = "Localhost"
+
+// Git runs git in dir, with no configuration but an identity and Git LFS, and returns what it prints.
 func Git(dir string, args ...string) string {
 	ginkgo.GinkgoHelper()
-	cmd := exec.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+	options := []string{"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "filter.lfs.process=git-lfs filter-process"}
+	cmd := exec.Command("git", append(options, args...)...)
 	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=/nonexistent", "GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.CombinedOutput()
 	gomega.Expect(err).To(gomega.Succeed(), "git %s: %s", args, out)
@@ -37,30 +49,78 @@ type Origin struct {
 	URL string
 	// Authority is the server's certificate, as PEM.
 	Authority string
+
+	server string
+	routes *http.ServeMux
 }
 
 // Serve commits files on the branch main, and serves them. guard sees each request first, and may answer it.
 func Serve(files sandboxtest.Tree, guard func(http.ResponseWriter, *http.Request) (pass bool)) Origin {
 	ginkgo.GinkgoHelper()
-	dir := files.Create()
-	Git(dir, "init", "--initial-branch=main")
-	Git(dir, "add", "--force", ".")
-	Git(dir, "commit", "--message=first")
-
-	backend := &cgi.Handler{
-		Path: Git(dir, "--exec-path") + "/git-http-backend", Root: "/app", Stderr: ginkgo.GinkgoWriter,
-		Env: []string{"GIT_PROJECT_ROOT=" + dir + "/.git", "GIT_HTTP_EXPORT_ALL=1"},
-	}
+	routes := http.NewServeMux()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if guard(w, r) {
-			backend.ServeHTTP(w, r)
+			routes.ServeHTTP(w, r)
 		}
 	}))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate()}}
 	server.StartTLS()
 	ginkgo.DeferCleanup(server.Close)
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	return Origin{Dir: dir, URL: server.URL + "/app", Authority: string(authority)}
+	address := strings.Replace(server.URL, "127.0.0.1", Host, 1)
+	return Origin{Authority: string(authority), server: address, routes: routes}.Beside("app", files)
+}
+
+// certificate returns a self-signed certificate for Host.
+func certificate() tls.Certificate {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	gomega.Expect(err).To(gomega.Succeed())
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: Host}, DNSNames: []string{Host}, IsCA: true, BasicConstraintsValid: true,
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
+	}
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	gomega.Expect(err).To(gomega.Succeed())
+	return tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: key}
+}
+
+// Beside commits files in another repository of the same server.
+func (o Origin) Beside(name string, files sandboxtest.Tree) Origin {
+	ginkgo.GinkgoHelper()
+	o.Dir, o.URL = files.Create(), o.server+"/"+name
+	Git(o.Dir, "init", "--initial-branch=main")
+	o.Commit(nil)
+	for _, root := range []string{"/" + name, "/" + name + ".git"} {
+		o.routes.Handle(root+"/", &cgi.Handler{
+			Path: Git(o.Dir, "--exec-path") + "/git-http-backend", Root: root, Stderr: ginkgo.GinkgoWriter,
+			Env: []string{"GIT_PROJECT_ROOT=" + o.Dir + "/.git", "GIT_HTTP_EXPORT_ALL=1"},
+		})
+	}
+	o.serveLFS("/" + name + ".git/info/lfs")
+	return o
+}
+
+// Commit writes files, and commits all that the working tree has.
+func (o Origin) Commit(files sandboxtest.Tree) {
+	ginkgo.GinkgoHelper()
+	for name, content := range files {
+		name = filepath.Join(o.Dir, name)
+		gomega.Expect(os.MkdirAll(filepath.Dir(name), 0o755)).To(gomega.Succeed())
+		gomega.Expect(os.WriteFile(name, []byte(content), 0o644)).To(gomega.Succeed())
+	}
+	Git(o.Dir, "add", "--force", ".")
+	Git(o.Dir, "commit", "--message=change")
+}
+
+// AddSubmodule commits the HEAD of module at path, and gives it this address in .gitmodules.
+func (o Origin) AddSubmodule(path, address string, module Origin) {
+	ginkgo.GinkgoHelper()
+	gomega.Expect(os.MkdirAll(filepath.Join(o.Dir, path), 0o755)).To(gomega.Succeed())
+	Git(o.Dir, "update-index", "--add", "--cacheinfo", "160000", Git(module.Dir, "rev-parse", "HEAD"), path)
+	Git(o.Dir, "config", "--file=.gitmodules", "submodule."+path+".path", path)
+	Git(o.Dir, "config", "--file=.gitmodules", "submodule."+path+".url", address)
+	o.Commit(nil)
 }
 
 // Demand is a guard that lets through only the requests with this Authorization header.

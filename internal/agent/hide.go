@@ -1,0 +1,39 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/repository"
+	"gatehouse.dev/gatehouse/internal/toolbox"
+)
+
+// gitHiding remembers the policies whose hidden files were last taken out of git.
+type gitHiding struct {
+	sync.Mutex
+	policies string
+}
+
+// hideFromGit takes the files that the policies hide out of the workspace's repository, once for each
+// change of the policies. If it cannot, the run fails, as tools could read them.
+func (a *agent) hideFromGit(ctx context.Context, t terms) error {
+	a.hiding.Lock()
+	defer a.hiding.Unlock()
+	commit := a.checkedOut()
+	if commit == "" || a.hiding.policies == t.policies {
+		return nil
+	}
+	err := a.repository().Hide(ctx, commit, repository.Restrictions{Hidden: t.gate.Hidden(), Regions: t.gate.Regions(true)})
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, toolbox.ErrLost):
+		return err
+	case err != nil:
+		return failure(v1alpha1.ReasonWorkspaceFailed, "The run cannot go on, as git could show files that the policy hides. While %v", err)
+	}
+	a.hiding.policies = t.policies
+	return nil
+}

@@ -1,0 +1,124 @@
+package repository
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"gatehouse.dev/gatehouse/internal/podlayout"
+	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+//go:embed hide.sh
+var hideScript string
+
+// gitDir is the repository or one of its submodules. All paths are relative to the workspace.
+type gitDir struct {
+	tree, dir string
+	// paths are all that its index or any of its commits has.
+	paths []string
+}
+
+// Hide takes every version of the hidden files out of the workspace's repository and its submodules, and
+// has git pass over them. commit is the one that was cloned. Content that was taken out does not come back.
+func (r Repository) Hide(ctx context.Context, commit string, rules Restrictions) error {
+	// The note of what is done spares a resumed run the work.
+	wanted := rules.key()
+	done, err := r.readNote(ctx, "restrictions")
+	if err != nil || wanted == strings.Join(done, "") {
+		return err
+	}
+	dirs, err := r.gitDirs(ctx)
+	if err != nil {
+		return err
+	}
+	format := "sha1"
+	if len(commit) == 64 {
+		format = "sha256"
+	}
+
+	// A link in one repository can hide files of another, so all are listed first.
+	links := map[string]string{}
+	for _, d := range dirs {
+		if err := r.listPaths(ctx, format, d, links); err != nil {
+			return fmt.Errorf("listing the files in %s: %w", d.dir, err)
+		}
+	}
+	for _, d := range dirs {
+		if err := r.hideIn(ctx, format, d, rules, links); err != nil {
+			return fmt.Errorf("taking hidden files out of %s: %w", d.dir, err)
+		}
+	}
+	return r.Toolbox.Seed(ctx, map[string]string{notesDir + "/restrictions": wanted + "\x00"})
+}
+
+func (r Repository) gitDirs(ctx context.Context) ([]*gitDir, error) {
+	fields, err := r.readNote(ctx, "repositories")
+	dirs := []*gitDir{{tree: ".", dir: ".git"}}
+	for pair := range slices.Chunk(fields, 2) {
+		dirs = append(dirs, &gitDir{tree: pair[0], dir: pair[len(pair)-1]})
+	}
+	return dirs, err
+}
+
+// listPaths fills in d.paths, and adds the targets of its links to links.
+func (r Repository) listPaths(ctx context.Context, format string, d *gitDir, links map[string]string) error {
+	if err := r.runHide(ctx, "list", format, d); err != nil {
+		return err
+	}
+	names, err := r.readNote(ctx, "paths")
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		d.paths = append(d.paths, path.Join(d.tree, name))
+	}
+	fields, err := r.readNote(ctx, "links")
+	for pair := range slices.Chunk(fields, 2) {
+		links[path.Join(d.tree, pair[0])] = pair[len(pair)-1]
+	}
+	return err
+}
+
+func (r Repository) hideIn(ctx context.Context, format string, d *gitDir, rules Restrictions, links map[string]string) error {
+	linksTo := map[string][]string{}
+	for link, target := range links {
+		linksTo[target] = append(linksTo[target], link)
+	}
+	roots := map[string]bool{}
+	for _, name := range d.paths {
+		if root := rules.hiddenRoot(name, linksTo); root != "" {
+			roots[relativeTo(d.tree, root)] = true
+		}
+	}
+	var hidden, sparse strings.Builder
+	for _, root := range slices.Sorted(maps.Keys(roots)) {
+		fmt.Fprintln(&sparse, literalPattern(root))
+		fmt.Fprintln(&hidden, "/"+strings.TrimSuffix(path.Join("/", strings.ReplaceAll(root, "\n", "?")), "/")+"/")
+	}
+	err := r.Toolbox.Seed(ctx, map[string]string{
+		notesDir + "/hidden":  hidden.String(),
+		notesDir + "/sparse":  sparse.String(),
+		notesDir + "/ignored": sparse.String() + rules.ignorePatterns(d.tree),
+	})
+	if err != nil {
+		return err
+	}
+	return r.runHide(ctx, "hide", format, d)
+}
+
+// runHide keeps the real commit out of the script's reach, as a tool may have pointed the repository at it.
+func (r Repository) runHide(ctx context.Context, function, format string, d *gitDir) error {
+	call := toolbox.Call{Regions: []workspace.Region{
+		{Path: podlayout.GitBase, Access: workspace.Hidden},
+		{Path: notesDir, Access: workspace.Writable},
+		{Path: podlayout.GitTree + "/.git", Access: workspace.Writable},
+	}}
+	_, err := r.run(ctx, hideScript, call, cloneTimeout, function, format, d.tree, d.dir)
+	return err
+}

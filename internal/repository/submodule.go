@@ -1,0 +1,146 @@
+package repository
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+// maxSubmodules bounds a clone, as a few nested repositories can name each other without end.
+const maxSubmodules = 500
+
+var (
+	// scpAddress is ssh's short form, such as git@example.com:team/lib.git.
+	scpAddress = regexp.MustCompile(`^(?:[^@/]+@)?([^@/:]+):(.*)$`)
+	// ambiguousPath has a character that a server may read otherwise than a guardrail does.
+	ambiguousPath = regexp.MustCompile(`[\\;%[:cntrl:]]`)
+)
+
+// submodule is an entry of .gitmodules.
+type submodule struct{ name, path, url, update string }
+
+// fetchSubmodules checks out the submodules of the repository in dir, and names those that it cannot.
+func (c *cloner) fetchSubmodules(ctx context.Context, dir, address string) error {
+	modules, err := c.listSubmodules(ctx, dir)
+	if err != nil {
+		return err
+	}
+	for _, module := range modules {
+		cause, err := c.fetchSubmodule(ctx, dir, address, module)
+		if err != nil {
+			return err
+		}
+		if cause != "" {
+			c.leftOut = append(c.leftOut, fmt.Sprintf("The submodule %.200q is empty: %s", path.Join(dir, module.path), cause))
+		}
+	}
+	return nil
+}
+
+// fetchSubmodule returns the cause if it leaves the submodule out.
+func (c *cloner) fetchSubmodule(ctx context.Context, dir, parent string, module submodule) (cause string, err error) {
+	place := path.Join(dir, module.path)
+	address, unusable := resolveSubmodule(parent, module.url)
+	switch {
+	case module.update == "none":
+		return ".gitmodules says update = none", nil
+	case slices.ContainsFunc(c.Mounts, func(mount string) bool { return workspace.Within(mount, place) }):
+		return "a volume is mounted there", nil
+	case unusable != nil:
+		return unusable.Error(), nil //nolint:nilerr // the clone goes on without it
+	case !c.remote.Allows(address):
+		return fmt.Sprintf("a guardrail's runs.gitURLs does not allow %.200s", address), nil
+	case c.submodules == maxSubmodules:
+		return fmt.Sprintf("there are more than %d", maxSubmodules), nil
+	}
+	c.submodules++
+	if _, err := c.fetch(ctx, "submodule", dir, module.path, module.name, address, c.depth()); err != nil {
+		return causeOf(err)
+	}
+	return "", c.complete(ctx, place, address)
+}
+
+// listSubmodules returns the submodules of the commit in dir. One that .gitmodules lacks has only a path.
+func (c *cloner) listSubmodules(ctx context.Context, dir string) ([]submodule, error) {
+	if _, err := c.run(ctx, cloneScript, toolbox.Call{}, cloneTimeout, "submodules", dir); err != nil {
+		return nil, fmt.Errorf("listing the submodules: %w", err)
+	}
+	paths, err := c.readNote(ctx, "gitlinks")
+	if err != nil || len(paths) == 0 {
+		return nil, err
+	}
+	lines, err := c.readNote(ctx, "gitmodules")
+	if err != nil {
+		return nil, err
+	}
+	settings, names := map[string]string{}, map[string]string{}
+	for _, line := range lines {
+		key, value, _ := strings.Cut(line, "\n")
+		key, isSubmodule := strings.CutPrefix(key, "submodule.")
+		if !isSubmodule {
+			continue
+		}
+		settings[key] = value
+		if name, isPath := strings.CutSuffix(key, ".path"); isPath {
+			names[value] = name
+		}
+	}
+	var modules []submodule
+	for _, place := range paths {
+		name := names[place]
+		modules = append(modules, submodule{name: name, path: place, url: settings[name+".url"], update: settings[name+".update"]})
+	}
+	return modules, nil
+}
+
+// resolveSubmodule returns a submodule's address on the server of its parent. It may be given relative
+// to the parent's, or with another protocol of that host.
+func resolveSubmodule(parent, given string) (string, error) {
+	own, err := url.Parse(parent)
+	if err != nil {
+		return "", err
+	}
+	var place string
+	if strings.HasPrefix(given, "./") || strings.HasPrefix(given, "../") {
+		place = path.Join("/", own.Path, given)
+	} else if place, err = pathOnServer(own, given); err != nil {
+		return "", err
+	}
+	if ambiguousPath.MatchString(place) {
+		return "", errors.New("its address has a backslash, a semicolon, a percent sign or a control character")
+	}
+	return (&url.URL{Scheme: own.Scheme, Host: own.Host, Path: place}).String(), nil
+}
+
+// pathOnServer returns the clean path of an absolute address, if that is on the server of own.
+func pathOnServer(own *url.URL, given string) (string, error) {
+	if short := scpAddress.FindStringSubmatch(given); short != nil && !strings.Contains(given, "://") {
+		given = "ssh://" + short[1] + "/" + short[2]
+	}
+	other, err := url.Parse(given)
+	if err != nil || other.Host == "" {
+		return "", errors.New(".gitmodules gives it no address on a server")
+	}
+	// The port of SSH says nothing about the web server, but another port of HTTP is another server.
+	otherPort := strings.HasPrefix(other.Scheme, "http") && portOf(other) != portOf(own)
+	if !strings.EqualFold(other.Hostname(), own.Hostname()) || otherPort {
+		return "", fmt.Errorf("it is on %.200q, which is not the repository's host", other.Host)
+	}
+	return path.Join("/", other.Path), nil
+}
+
+// portOf returns "" for the usual port of an address.
+func portOf(address *url.URL) string {
+	if port := address.Port(); port != map[string]string{"http": "80", "https": "443"}[address.Scheme] {
+		return port
+	}
+	return ""
+}
