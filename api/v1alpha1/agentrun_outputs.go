@@ -1,5 +1,7 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // Outputs selects what is kept of the workspace, and where.
 type Outputs struct {
 	// paths are files and directories, relative to the workspace; "." is all of it. One that does
@@ -74,7 +76,45 @@ type StoredOutputs struct {
 	// digest is the archive's checksum, as sha256:HEX.
 	// +required
 	Digest string `json:"digest"`
+
+	// snapshot is set if the archive holds the work so far, and not the work at the run's end. A run that
+	// ends without storing another, as when its node dies, keeps it.
+	// +optional
+	Snapshot *Snapshot `json:"snapshot,omitempty"`
 }
+
+// Snapshot describes an archive that was stored while its run went on.
+type Snapshot struct {
+	// time is when it was stored.
+	// +required
+	Time metav1.Time `json:"time"`
+
+	// steps counts the turns, calls and approval entries in its journal. A later pod tells by it whether work has been done since.
+	// +optional
+	Steps int32 `json:"steps,omitempty"`
+
+	// next is the archive that is about to replace this one in S3, under the same key. The object is one of the two.
+	// +optional
+	Next *Checksum `json:"next,omitempty"`
+}
+
+// Checksum identifies the content of an archive.
+type Checksum struct {
+	// bytes is the size of the archive.
+	// +required
+	Bytes int64 `json:"bytes"`
+
+	// digest is the archive's checksum, as sha256:HEX.
+	// +required
+	// +kubebuilder:validation:MaxLength=71
+	Digest string `json:"digest"`
+}
+
+// IsSnapshot reports whether there is an archive, and it is from before the run's end.
+func (s *StoredOutputs) IsSnapshot() bool { return s != nil && s.Snapshot != nil }
+
+// IsFinal reports whether there is an archive, and it is from the run's end.
+func (s *StoredOutputs) IsFinal() bool { return s != nil && s.Snapshot == nil }
 
 // S3Object is an object on the server that spec.outputs.s3 names.
 type S3Object struct {

@@ -46,6 +46,16 @@ type AgentRunStatus struct {
 	// +optional
 	Outputs *StoredOutputs `json:"outputs,omitempty"`
 
+	// recoveredJournal is an archive of the journal alone, saved from the log of a pod whose agent died.
+	// It is set only beside a snapshot in outputs, and may go on further than that.
+	// +optional
+	RecoveredJournal *StoredOutputs `json:"recoveredJournal,omitempty"`
+
+	// staleConfigMaps held an archive that has been replaced. The manager deletes them, and empties the list.
+	// +optional
+	// +listType=atomic
+	StaleConfigMaps []string `json:"staleConfigMaps,omitempty"`
+
 	// changes counts the files that the run changed, and names what was not kept. It is set with outputs.
 	// +optional
 	Changes *Changes `json:"changes,omitempty"`

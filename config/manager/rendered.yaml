@@ -165,6 +165,39 @@ spec:
       reason: Forbidden
 ---
 # Source: gatehouse/templates/admission-policy.yaml
+# RBAC cannot limit a right to the objects that have some owner.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: gatehouse-archives
+  labels:
+    app.kubernetes.io/name: gatehouse
+    app.kubernetes.io/instance: "gatehouse"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kustomize
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [configmaps]
+        operations: [DELETE]
+        scope: "*"
+  matchConditions:
+    - name: by-the-manager
+      expression: request.userInfo.username == 'system:serviceaccount:gatehouse-system:gatehouse'
+  validations:
+    - expression: >-
+        oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+        owner.kind == 'AgentRun' && owner.apiVersion.startsWith('gatehouse.dev/'))
+      message: the Gatehouse manager may delete only the ConfigMaps that a run owns
+      reason: Forbidden
+---
+# Source: gatehouse/templates/admission-policy.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
@@ -176,6 +209,20 @@ metadata:
     app.kubernetes.io/managed-by: kustomize
 spec:
   policyName: gatehouse-approvals
+  validationActions: [Deny]
+---
+# Source: gatehouse/templates/admission-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: gatehouse-archives
+  labels:
+    app.kubernetes.io/name: gatehouse
+    app.kubernetes.io/instance: "gatehouse"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kustomize
+spec:
+  policyName: gatehouse-archives
   validationActions: [Deny]
 ---
 # Source: gatehouse/templates/admission-policy.yaml
@@ -448,9 +495,9 @@ rules:
     - ""
     resources:
     - configmaps
-    - persistentvolumeclaims
     verbs:
     - create
+    - delete
     - get
   - apiGroups:
     - ""
@@ -469,6 +516,13 @@ rules:
     - list
     - patch
     - watch
+  - apiGroups:
+    - ""
+    resources:
+    - persistentvolumeclaims
+    verbs:
+    - create
+    - get
   - apiGroups:
     - ""
     resources:

@@ -55,7 +55,7 @@ func decideFinished(run *v1alpha1.AgentRun, seen observed, now time.Time) step {
 	case seen.pod == nil:
 	case podEnded(seen.pod):
 		// If even the journal was refused, the log is the only record of what the agent did.
-		next.deletePod = run.Status.Outputs != nil || run.Spec.Persistence != nil || next.state.Reason != v1alpha1.ReasonOutputsNotStored
+		next.deletePod = run.Status.Outputs.IsFinal() || run.Spec.Persistence != nil || next.state.Reason != v1alpha1.ReasonOutputsNotStored
 	default:
 		next.recheck, next.deletePod = until(ended.Add(exitGrace), now)
 	}
@@ -145,6 +145,8 @@ func awaitCancel(run *v1alpha1.AgentRun, next step, leadingSince, now time.Time)
 	switch {
 	case next.state.Phase.Final():
 		return cancelled("The run was cancelled. " + next.state.Message)
+	case over && run.Status.Outputs.IsSnapshot():
+		return cancelled("The run was cancelled. No agent answered in time.")
 	case over:
 		return cancelled("The run was cancelled. No agent answered in time, so its outputs were not stored.")
 	}

@@ -25,10 +25,11 @@ func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen
 	case missing != nil:
 		return askAgain(run, missing, now), nil
 	}
-	switch denied, err := r.checkServiceAccount(ctx, run); {
+	denied, err := r.checkServiceAccount(ctx, run)
+	switch {
 	case err != nil:
 		return step{}, err
-	case denied != nil:
+	case denied != nil && !run.Spec.Cancel:
 		return askAgain(run, denied, now), nil
 	}
 	if obstacle, err := r.provideClaim(ctx, run, now); obstacle != nil || err != nil {
@@ -43,6 +44,9 @@ func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen
 	}
 	status := &run.Status
 	pod := r.Pods.Build(run, podspec.Attempt{Number: status.Attempts + 1, Sandbox: seen.sandbox, CABundle: bundle, Credentials: seen.credentials})
+	if denied != nil {
+		pod.Spec.ServiceAccountName = "" // a cancelled run wants it only for its imagePullSecrets
+	}
 	if err := adopt.OrCreate(ctx, r.Client, r.Live, run, pod); isRefusal(err) {
 		return refused(run, v1alpha1.ReasonPodRefused, "pod", err, now), nil
 	} else if err != nil {
@@ -86,6 +90,9 @@ func (r *Reconciler) provideClaim(ctx context.Context, run *v1alpha1.AgentRun, n
 
 // checkConfigMaps looks ahead, since the kubelet tells of a missing ConfigMap only in Events.
 func (r *Reconciler) checkConfigMaps(ctx context.Context, run *v1alpha1.AgentRun) (*trouble, error) {
+	if run.Spec.Cancel {
+		return nil, nil // its pod mounts none
+	}
 	for _, source := range cmp.Or(run.Spec.Workspace, &v1alpha1.Workspace{}).ConfigMaps {
 		configMap := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}}
 		switch err := r.Live.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: source.Name}, configMap); {

@@ -75,6 +75,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	case next.state.Phase.Final() && !run.Status.Phase.Final():
 		r.salvageJournal(ctx, run, seen.pod, next.state)
 	}
+	next = r.deleteStaleParts(ctx, run, next)
 	next.apply(run, now)
 	r.settleSlot(run, next)
 	switch err := r.Status.Write(ctx, before, run); {

@@ -11,7 +11,6 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/archive"
 	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/parts"
 	"gatehouse.dev/gatehouse/internal/podspec"
 	"gatehouse.dev/gatehouse/internal/protocol"
 	"gatehouse.dev/gatehouse/internal/runstatus"
@@ -23,17 +22,21 @@ const (
 	salvageTimeout = 10 * time.Second
 )
 
-// salvageJournal stores what the pod's log has of the journal of a run whose agent stored none, since
+// salvageJournal stores what the pod's log has of the journal of a run whose agent stored none at its end, since
 // that pod is about to be deleted. The run ends whether or not this works.
 func (r *Reconciler) salvageJournal(ctx context.Context, run *v1alpha1.AgentRun, pod *corev1.Pod, end runstatus.State) {
-	if pod == nil || run.Status.StartTime == nil || run.Status.Outputs != nil {
+	if pod == nil || run.Status.StartTime == nil || run.Status.Outputs.IsFinal() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, salvageTimeout)
 	defer cancel()
+	target := &run.Status.Outputs
+	if run.Status.Outputs.IsSnapshot() {
+		target = &run.Status.RecoveredJournal // the snapshot has files, and stays
+	}
 	packed, err := r.packLog(ctx, pod, end)
 	if err == nil {
-		run.Status.Outputs, err = parts.Store{Client: r.Client, Live: r.Live}.Put(ctx, run, "out", packed)
+		*target, err = r.parts().Put(ctx, run, "out", packed)
 	}
 	if err != nil {
 		ctrl.LoggerFrom(ctx).Info("Could not save the journal from the pod's log", "cause", err)

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/podspec"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 )
 
@@ -19,7 +20,7 @@ var starting = runstatus.State{Phase: v1alpha1.RunPending, Reason: v1alpha1.Reas
 // can safely be given up or replaced.
 func decideStarting(run *v1alpha1.AgentRun, seen observed, now time.Time) step {
 	switch death := deathOf(seen.pod); {
-	case suspended(run), death == nil && awaitsOtherNodes(seen):
+	case suspended(run), death == nil && (awaitsOtherNodes(seen) || needsTooMuch(run, seen.pod)):
 		return giveUpPod(run, seen)
 	case death == nil:
 		return awaitStart(seen.pod, now)
@@ -36,6 +37,13 @@ func awaitsOtherNodes(seen observed) bool {
 	ruledOut := seen.policyTrouble != nil && seen.policyTrouble.reason == v1alpha1.ReasonSandboxUnavailable
 	changed := seen.sandbox.Backend != "" && seen.pod.Spec.NodeSelector[v1alpha1.BubblewrapLabel] != seen.sandbox.Needs
 	return seen.pod.Spec.NodeName == "" && (ruledOut || changed)
+}
+
+// needsTooMuch reports whether a cancelled run's pod was made to do work, and has not started. It may be
+// waiting for a Secret or a ConfigMap that storing the outputs does not need.
+func needsTooMuch(run *v1alpha1.AgentRun, pod *corev1.Pod) bool {
+	_, running := runningSince(pod)
+	return run.Spec.Cancel && !running && pod.Annotations[podspec.StoreOnlyAnnotation] == ""
 }
 
 func awaitStart(pod *corev1.Pod, now time.Time) step {

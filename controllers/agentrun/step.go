@@ -41,6 +41,9 @@ func (s step) apply(run *v1alpha1.AgentRun, now time.Time) {
 	if s.state.Phase.Final() && !status.Phase.Final() && mayHaveUnreportedTurns(status) {
 		status.Usage.Spending = money.OfRun(status.Usage).AtLeast().Spending()
 	}
+	if s.state.Phase.Final() && !status.Phase.Final() {
+		s.state.Message += snapshotNote(status.Outputs)
+	}
 	if s.release != nil {
 		status.AgentID, status.NextAttemptTime = "", &metav1.Time{Time: now.Add(s.release.pause)}
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionAgentWaiting)

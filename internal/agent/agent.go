@@ -35,6 +35,8 @@ type Gateway interface {
 	Ask(context.Context, protocol.Ask) (protocol.Answer, error)
 	Await(context.Context, protocol.ApprovalRef) (protocol.Answer, error)
 	Claim(context.Context, protocol.ApprovalRef) (protocol.Answer, error)
+	Snapshot(context.Context, protocol.Snapshot) error
+	Replace(context.Context, v1alpha1.Checksum) error
 	Finish(context.Context, protocol.Finish) error
 }
 
@@ -60,11 +62,11 @@ type Config struct {
 	Patience time.Duration
 	// Drain is how long a call or a model's turn has to end once the pod is told to stop.
 	Drain time.Duration
+	// StopGrace is how long the agent goes on storing its work after it was told to stop. It defaults to 25 seconds.
+	StopGrace time.Duration
+	// SnapshotAfter is how long a run waits for a person before its work so far is stored. It defaults to 30 seconds.
+	SnapshotAfter time.Duration
 }
-
-// stopGrace is how long the agent goes on storing its work after it was told to stop. It is a little
-// less than the pod's termination grace period.
-const stopGrace = 25 * time.Second
 
 type agent struct {
 	Config
@@ -85,6 +87,8 @@ type agent struct {
 
 	past         past
 	departure    *departure
+	deadlines    deadlines
+	snapshots    snapshots
 	lease        *lease
 	clock        activeClock
 	conversation history
@@ -100,6 +104,7 @@ type agent struct {
 // Run does the run's work and reports its end. When ctx ends, it stores what it has and returns.
 func Run(ctx context.Context, config Config) error {
 	a := &agent{Config: config, lease: newLease(), departure: newDeparture()}
+	a.StopGrace, a.SnapshotAfter = cmp.Or(a.StopGrace, defaultStopGrace), cmp.Or(a.SnapshotAfter, defaultSnapshotAfter)
 	a.standing.Store(&standingApprovals{})
 
 	sandbox, sandboxErr := a.Sandbox, a.Toolbox.Probe(ctx)
@@ -127,7 +132,11 @@ func Run(ctx context.Context, config Config) error {
 	var reporter sync.WaitGroup
 	defer reporter.Wait()
 	defer end()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, end) })()
+	a.deadlines = newDeadlines(lasting, a.StopGrace)
+	defer context.AfterFunc(ctx, func() {
+		a.deadlines.set(a.StopGrace)
+		time.AfterFunc(a.StopGrace, end)
+	})()
 
 	err = a.begin(ctx, assignment)
 	reporter.Go(func() { a.reportProgress(lasting) })
@@ -168,7 +177,11 @@ func (a *agent) supervisedWork(pod context.Context) (answer, error) {
 	var watchers sync.WaitGroup
 	defer watchers.Wait()
 	defer stop(nil)
+	if a.lease.terms().cancelled {
+		stop(errCancelled) // before any step misses the credentials that such a pod is not given
+	}
 	watchers.Go(func() { stop(a.keepLease(ctx)) })
+	watchers.Go(func() { a.snapshotWhenPaused(ctx) })
 	watchers.Go(func() { stop(a.watchActiveTime(ctx)) })
 	watchers.Go(func() { stop(a.awaitDeparture(ctx, pod)) })
 	watchers.Go(func() {

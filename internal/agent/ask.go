@@ -157,9 +157,13 @@ func (a *agent) obtain(ctx context.Context, c *call, answer protocol.Answer) (_ 
 	return answer, err
 }
 
-// awaitDecision returns once an Approval is no longer pending. If that takes long, the run is parked.
+// awaitDecision returns once an Approval is no longer pending. If that takes long, the work so far is stored,
+// and a run with persistence is parked.
 func (a *agent) awaitDecision(ctx context.Context, ref protocol.ApprovalRef) (answer protocol.Answer, err error) {
 	defer a.clock.pause()()
+	waiting, decided := context.WithCancel(ctx)
+	defer decided()
+	go a.snapshotAfterWait(waiting)
 	if a.persistent() {
 		defer time.AfterFunc(a.spec.Persistence.WithDefaults().ParkAfter.Duration, func() { a.departure.request(errParked) }).Stop()
 	}

@@ -3,20 +3,16 @@ package agent
 import (
 	"archive/tar"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
-	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/archive"
 	"gatehouse.dev/gatehouse/internal/s3store"
 	"gatehouse.dev/gatehouse/internal/s3store/s3spec"
 )
-
-// uploadGrace is the share of stopGrace that an upload may take. The rest is for ConfigMaps, should it fail.
-const uploadGrace = stopGrace / 2
-
-var errUploadCutShort = errors.New("the pod was told to stop before the upload was complete")
 
 func isUnavailable(err error) bool { return errors.Is(err, s3store.ErrUnavailable) }
 
@@ -43,16 +39,34 @@ func (a *agent) checkStore(ctx context.Context) error {
 	return nil
 }
 
+// upload stores an archive under the run's one key. If that may overwrite a snapshot, the status is given
+// the new digest first, so that it fits the object whenever the node dies. The caller holds snapshots.mu.
+func (a *agent) upload(ctx context.Context, object *s3store.Object, addFiles func(*tar.Writer) error) (*v1alpha1.StoredOutputs, error) {
+	return object.Upload(ctx, func(w io.Writer) error {
+		if !a.snapshots.stored {
+			return archive.Write(w, addFiles, a.Journal.All)
+		}
+		digest, size := sha256.New(), new(byteCounter)
+		if err := archive.Write(io.MultiWriter(w, digest, size), addFiles, a.Journal.All); err != nil {
+			return err
+		}
+		return a.Gateway.Replace(ctx, v1alpha1.Checksum{Bytes: int64(*size), Digest: fmt.Sprintf("sha256:%x", digest.Sum(nil))})
+	})
+}
+
+type byteCounter int64
+
+func (c *byteCounter) Write(p []byte) (int, error) {
+	*c += byteCounter(len(p))
+	return len(p), nil
+}
+
 // storeInS3 streams the archive from the toolbox to the bucket, from its start at each attempt.
 func (f *finisher) storeInS3(ctx context.Context, left outputs) (stored *v1alpha1.StoredOutputs, changes *v1alpha1.Changes, err error) {
 	object, err := f.s3Object()
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	defer context.AfterFunc(f.pod, func() { time.AfterFunc(uploadGrace, func() { stop(errUploadCutShort) }) })()
-
 	var end *ending
 	addFiles := func(w *tar.Writer) error {
 		kept, err := left.writeAll(ctx, w)
@@ -63,7 +77,7 @@ func (f *finisher) storeInS3(ctx context.Context, left outputs) (stored *v1alpha
 		return err
 	}
 	err = f.keepTrying(f.patient, storeOutage, isUnavailable, func() (err error) {
-		stored, err = object.Upload(ctx, func(w io.Writer) error { return archive.Write(w, addFiles, f.Journal.All) })
+		stored, err = f.upload(ctx, object, addFiles)
 		return err
 	})
 	switch {

@@ -30,13 +30,24 @@ type finisher struct {
 // pod ends when the pod is told to stop, and ctx a little later.
 func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) error {
 	if end := endingOf(workErr); a.persistent() && end.phase == "" {
+		if end.Reason == v1alpha1.ReasonParked || end.Reason == v1alpha1.ReasonSuspended {
+			a.snapshot(pod)
+		}
 		return a.leave(ctx, end.Cause)
 	}
 	patient, stop := context.WithCancelCause(pod)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
 	defer stop(nil)
-	watcher.Go(func() { stop(a.keepLease(patient)) })
+	watcher.Go(func() {
+		err := a.keepLease(patient)
+		if errors.Is(err, errCancelled) {
+			a.deadlines.set(a.cancelGrace())
+		}
+		stop(err)
+	})
+	a.snapshots.mu.Lock()
+	defer a.snapshots.mu.Unlock()
 
 	f := &finisher{agent: a, pod: pod, patient: patient, end: endingOf(workErr)}
 	request := protocol.Finish{
@@ -45,12 +56,24 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 	}
 	// A store that has failed its check has been waited for already.
 	useS3 := a.spec.S3() != nil && f.end.Reason != v1alpha1.ReasonOutputsNotStored
-	left := a.listOutputs(ctx)
+	if a.lease.terms().gate == nil && a.snapshotIsCurrent() {
+		return f.keepSnapshot(ctx, request) // it was made under a policy that said which files are hidden
+	}
+	if stopped := pod.Err() != nil || a.lease.terms().cancelled; stopped && !a.snapshots.stored {
+		defer f.storeSmallThingsFirst(ctx)()
+	}
+	left := a.listOutputs(a.deadlines.listing.ctx)
+	if a.deadlines.listing.ctx.Err() != nil && a.snapshotIsCurrent() {
+		return f.keepSnapshot(ctx, request)
+	}
 	f.end = a.weighUnanswered(f.end, left.status())
 	if useS3 {
 		var err error
-		if request.Stored, request.Changes, err = f.storeInS3(ctx, left); err == nil {
+		if request.Stored, request.Changes, err = f.storeInS3(a.deadlines.upload.ctx, left); err == nil {
 			return f.report(ctx, request)
+		}
+		if a.deadlines.upload.ctx.Err() != nil && a.snapshotIsCurrent() {
+			return f.keepSnapshot(ctx, request)
 		}
 		f.giveUp("The archive was not stored in S3, so what fits goes to ConfigMaps: %v.", err)
 	}
@@ -60,7 +83,10 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 // storeInConfigMaps sends the archive with the report. While it is refused, as by a quota, it waits for that to be mended.
 func (f *finisher) storeInConfigMaps(ctx context.Context, left outputs, request protocol.Finish) error {
 	isRefused := func(err error) bool { return protocol.HasStatus(err, protocol.StatusRefused) }
-	packed, kept := f.packToFit(ctx, left)
+	packed, kept := f.packToFit(f.deadlines.packing.ctx, left)
+	if f.deadlines.packing.ctx.Err() != nil && f.snapshotIsCurrent() {
+		return f.keepSnapshot(ctx, request)
+	}
 	f.end, request.Changes = f.end.and(kept.trouble()), kept.status()
 	f.recordEnd(f.end)
 	record, err := archive.Journal(protocol.MaxArchive-len(packed), f.Journal.All())
@@ -71,8 +97,19 @@ func (f *finisher) storeInConfigMaps(ctx context.Context, left outputs, request 
 		}
 	}
 	request.Archive = nil
+	if f.snapshots.stored {
+		request.Changes = nil // those of the snapshot stand
+	}
 	f.giveUp("The outputs and the journal were not stored: %v", err)
 	f.recordEnd(f.end) // the log is now the only record, and must not close on a success
+	return f.report(ctx, request)
+}
+
+// keepSnapshot ends the run with its snapshot, which holds more of the same work than could be packed now.
+func (f *finisher) keepSnapshot(ctx context.Context, request protocol.Finish) error {
+	request.Changes = nil
+	f.end = f.end.and(failure(v1alpha1.ReasonOutputsNotStored, "Its archive is its last snapshot, and it did no work after that."))
+	f.recordEnd(f.end)
 	return f.report(ctx, request)
 }
 

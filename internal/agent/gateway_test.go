@@ -50,6 +50,8 @@ type gatewayState struct {
 	journalBytes int64
 	modelErrors  v1alpha1.ModelErrors
 	reports      []protocol.Progress
+	snapshots    []protocol.Snapshot
+	announced    []v1alpha1.Checksum
 	finishes     []protocol.Finish
 }
 
@@ -108,6 +110,9 @@ func (g *gateway) Sync(ctx context.Context, sync protocol.Sync) (a protocol.Assi
 	g.update(func(s *gatewayState) { s.held = held })
 	ended := g.await(ctx, func(s *gatewayState) bool {
 		a = protocol.Assignment{Revision: strconv.Itoa(s.revision), Run: "run", Namespace: "team", UID: "12345678-uid", Spec: s.spec.DeepCopy(), Policies: s.policies, Hold: s.hold, JournalBytes: s.journalBytes, ModelErrors: s.modelErrors}
+		if len(s.snapshots) > 0 {
+			a.Snapshot = &v1alpha1.Snapshot{Steps: s.snapshots[len(s.snapshots)-1].Steps}
+		}
 		leaseEnd, err = time.Now().Add(s.lease), s.refuse[protocol.RouteSync]
 		if s.pollOver && s.revision == held {
 			a, s.pollOver = protocol.Assignment{Revision: a.Revision}, false
@@ -162,6 +167,20 @@ func (g *gateway) Claim(_ context.Context, ref protocol.ApprovalRef) (answer pro
 		}
 	})
 	return answer, err
+}
+
+func (g *gateway) Snapshot(_ context.Context, snapshot protocol.Snapshot) (err error) {
+	g.update(func(s *gatewayState) {
+		if err = s.refuse[protocol.RouteSnapshot]; err == nil {
+			s.snapshots = append(s.snapshots, snapshot)
+		}
+	})
+	return err
+}
+
+func (g *gateway) Replace(_ context.Context, next v1alpha1.Checksum) error {
+	g.update(func(s *gatewayState) { s.announced = append(s.announced, next) })
+	return nil
 }
 
 func (g *gateway) Finish(_ context.Context, finish protocol.Finish) (err error) {

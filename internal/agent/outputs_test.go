@@ -113,6 +113,32 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 		Entry("terminated", func(r *run) { r.terminate() }, v1alpha1.RunPhase(""), v1alpha1.ReasonPodLost),
 	)
 
+	It("are stored while a person decides, and then overwritten with the digest announced first", func() {
+		r := toS3(newRun(tree{"out/a": "a"}, calls(write("asked")), calls(write("out/b")), done))
+		r.snapshotAfter = time.Millisecond
+		Eventually(r.start().snapshots).Should(HaveLen(1))
+		first := r.snapshots()[0].Stored
+		outputs, _ := fetched(protocol.Finish{Stored: first})
+		Expect(outputs).To(Equal(tree{"out/a": "a"}))
+		Expect(r.gateway.seen().announced).To(BeEmpty())
+
+		r.approve(1)
+		finish := r.succeeds()
+		outputs, _ = fetched(finish)
+		Expect(outputs).To(HaveKey("out/b"))
+		Expect(finish.Stored.S3).To(Equal(first.S3))
+		Expect(r.gateway.seen().announced).To(HaveExactElements(v1alpha1.Checksum{Bytes: finish.Stored.Bytes, Digest: finish.Stored.Digest}))
+	})
+
+	It("go to ConfigMaps while a person decides, if the server is away", func() {
+		r := toS3(newRun(tree{"out/a": "a"}, calls(write("asked")), done))
+		r.snapshotAfter = time.Millisecond
+		server.Drop(func(*http.Request) bool { return len(r.requests()) > 0 })
+		Eventually(r.start().snapshots).Should(HaveLen(1))
+		outputs, _ := r.snapshot(0)
+		Expect(outputs).To(Equal(tree{"out/a": "a"}))
+	})
+
 	It("hold the model back until a wrong key is mended", func() {
 		r := toS3(newRun(tree{"out/a": "a"}, done))
 		r.secrets.Store("s3/"+v1alpha1.S3SecretAccessKeyKey, "wrong")

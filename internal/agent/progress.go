@@ -80,7 +80,7 @@ func (a *agent) currentProgress() protocol.Progress {
 	if a.persistent() {
 		p.JournalBytes = a.Journal.Synced()
 	}
-	if a.lease.terms().suspended && !a.persistent() && a.departure.idle() {
+	if a.lease.terms().suspended && a.snapshots.paused.Load() && a.departure.idle() {
 		p.Waiting = errSuspended.Cause
 	} else if time.Since(a.progress.since) >= waitingReportDelay {
 		p.Waiting = a.progress.waiting

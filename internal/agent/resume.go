@@ -67,6 +67,9 @@ func (a *agent) restore(c *call) *call {
 // begin opens the journal, or goes on from what is in it.
 func (a *agent) begin(ctx context.Context, assignment protocol.Assignment) error {
 	a.progress.modelErrors = assignment.ModelErrors
+	if snapshot := assignment.Snapshot; snapshot != nil {
+		a.snapshots.stored, a.snapshots.steps = true, snapshot.Steps
+	}
 	if err := a.replay(assignment.JournalBytes); err != nil {
 		return failure(v1alpha1.ReasonJournalDamaged, "The run cannot go on safely, and no call was repeated: %v.", err)
 	}

@@ -25,7 +25,7 @@ func (r *run) persistent(parkAfter time.Duration) *run {
 	return r
 }
 
-// leaves waits for the agent to give up its pod, which stores nothing.
+// leaves waits for the agent to give up its pod, which stores no final archive.
 func (r *run) leaves(reason string) *run {
 	GinkgoHelper()
 	Expect(r.ends("", reason).Archive).To(BeNil())

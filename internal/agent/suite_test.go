@@ -81,7 +81,9 @@ var done = script.Turn{Say: "Done."}
 type run struct {
 	spec            v1alpha1.AgentRunSpec
 	patience, drain time.Duration
-	key             atomic.Value
+	// stopGrace and snapshotAfter have the agent's defaults unless they are set.
+	stopGrace, snapshotAfter time.Duration
+	key                      atomic.Value
 	// secrets maps NAME/KEY to a string.
 	secrets sync.Map
 	gateway *gateway
@@ -95,6 +97,8 @@ type run struct {
 	journal     *journal.Journal
 	journalFile string
 	scratch     string
+	// relay, if set, returns a socket that leads to the toolbox's.
+	relay       func(socket string) string
 	log         io.Writer
 	killToolbox func()
 	terminate   func()
@@ -133,6 +137,9 @@ func (r *run) startToolbox() {
 		Expect(<-served).To(Succeed())
 		Expect(server.Close()).To(Succeed())
 	})
+	if r.relay != nil {
+		socket = r.relay(socket)
+	}
 	r.toolbox, r.killToolbox = must(toolbox.Connect(ctx, socket)), cancel
 	DeferCleanup(r.toolbox.Close)
 }
@@ -153,6 +160,7 @@ func (r *run) start() *run {
 		err := agent.Run(ctx, agent.Config{
 			Gateway: r.gateway, Toolbox: r.toolbox, Git: r.git, Authorities: r.authorities,
 			Journal: r.journal, Patience: r.patience, Drain: r.drain, Tracer: tracer,
+			StopGrace: r.stopGrace, SnapshotAfter: r.snapshotAfter,
 			Sandbox: v1alpha1.SandboxBubblewrap, Network: invoke.Network{Proxy: must(egress.New(egress.Config{})), SocketDir: sockets, Secret: r.secret},
 		})
 		tracer.Close()

@@ -32,8 +32,9 @@ func newCp(term console, cluster *cluster) *cobra.Command {
 	c := &cpCommand{console: term}
 	cmd := &cobra.Command{
 		Use:   "cp (RUN[:PATH] DEST | RUN --patch | batch/NAME[:PATH] DIR)",
-		Short: "Copy the outputs of a run that has ended, or of a batch",
-		Long: `Copy the outputs of a run that has ended. PATH is relative to the workspace, and defaults to all of it.
+		Short: "Copy the outputs of a run, or of a batch",
+		Long: `Copy the outputs of a run that has ended, or the work so far of one that has waited for a person.
+PATH is relative to the workspace, and defaults to all of it.
 
 A directory's content goes into the directory DEST. A file goes to DEST, into it if that is a directory,
 or to standard output for -. Nothing is written outside DEST, and no link is made.
@@ -117,6 +118,7 @@ func (c *cpCommand) fetch(ctx context.Context, client *kube.Client, run *v1alpha
 		return err
 	}
 	defer func() { _ = packed.Close() }()
+	c.notef("%s", snapshotNotice(run))
 	switch {
 	case c.patch:
 		return c.printPatch(run, packed)

@@ -54,6 +54,7 @@ func (c *cpCommand) copyBatch(ctx context.Context, client *kube.Client, b *v1alp
 				c.notef("error: %s: %s\n", result.Directory, oneLine(err.Error()))
 			default:
 				files, copied = files+done.Files, copied+1
+				c.notef("%s", snapshotNotice(result.Run))
 				c.warnOf(done, result.Directory+": ")
 			}
 			return nil
@@ -79,6 +80,10 @@ func (c *cpCommand) copyItem(ctx context.Context, client *kube.Client, result ba
 		return done, errors.New("its run was deleted")
 	case run == nil:
 		return done, errors.New("its run has not been created yet")
+	}
+	if run.Status.Outputs.IsSnapshot() && !run.Status.Phase.Final() {
+		// A script must not take a batch's directories for finished work.
+		return done, fmt.Errorf("the run %s has not ended; for its work so far: kubectl gatehouse cp %[1]s DIR", run.Name)
 	}
 	packed, err := client.Archive(ctx, run)
 	if err != nil && run.Status.Outputs == nil && run.Status.Phase.Final() {

@@ -53,6 +53,12 @@ type update struct {
 // follow returns the run once it has ended and all of its journal was shown.
 func (f *follower) follow(ctx context.Context, run *v1alpha1.AgentRun) (*v1alpha1.AgentRun, error) {
 	f.shown, f.logged = map[entryKey]bool{}, map[string]bool{}
+	if run.Status.Outputs.IsSnapshot() && kube.BetweenPods(run) && !run.Status.Phase.Final() {
+		// The next pod's log has the same entries, so a snapshot that cannot be read loses none.
+		if err := f.client.StoredJournal(ctx, run, f.showOnce); err != nil {
+			_ = f.status.write(f.status.line(approvalview.Faint, "status", "The journal so far cannot be read: "+err.Error()))
+		}
+	}
 	run, err := f.untilEnd(ctx, run)
 	if err != nil {
 		return nil, err

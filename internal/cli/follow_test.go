@@ -3,7 +3,9 @@
 package cli_test
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -18,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/archive"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 )
@@ -50,6 +53,20 @@ var _ = Describe("A run with several pods", func() {
 	succeeded.Status.Outputs = &v1alpha1.StoredOutputs{ConfigMaps: []string{"deleted"}}
 
 	var patches chan string
+	parts := map[string][]byte{}
+	// store returns an archive of a journal, which the server has in a ConfigMap.
+	store := func(name string, entries ...journal.Entry) *v1alpha1.StoredOutputs {
+		packed, err := archive.Journal(1<<20, journal.Of(entries...))
+		Expect(err).To(Succeed())
+		parts[name] = packed
+		return &v1alpha1.StoredOutputs{ConfigMaps: []string{name}, Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(packed))}
+	}
+	withSnapshot := func(r *v1alpha1.AgentRun) *v1alpha1.AgentRun {
+		r = r.DeepCopy()
+		r.Status.Outputs = store("snapshot", entries[:3]...)
+		r.Status.Outputs.Snapshot = &v1alpha1.Snapshot{Time: metav1.Unix(60, 0)}
+		return r
+	}
 	// through runs the plugin on a run that goes through states, and is then deleted.
 	through := func(logs map[string][]journal.Entry, states []*v1alpha1.AgentRun, args ...string) outcome {
 		GinkgoT().Setenv("KUBECONFIG", os.DevNull)
@@ -62,6 +79,8 @@ var _ = Describe("A run with several pods", func() {
 			case log != nil:
 				lines, _ := journal.Encode(log)
 				_, _ = w.Write(lines)
+			case parts[path.Base(r.URL.Path)] != nil:
+				_ = reply(map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "binaryData": map[string][]byte{v1alpha1.OutputPartKey: parts[path.Base(r.URL.Path)]}})
 			case r.Method == http.MethodPatch:
 				body, _ := io.ReadAll(r.Body)
 				patches <- string(body)
@@ -92,6 +111,21 @@ var _ = Describe("A run with several pods", func() {
 		o := through(logs, states{first, parked, parked, suspended, suspended, second, succeeded}, "logs", "-f", "r")
 		Expect(o).To(ends(0, `^start .*\nprompt\n.*Work.\nleave +Parked\nresume .*\nmodel\n.*Done.\nend +Succeeded\n$`,
 			`^status +The run is parked.*\nstatus +It is Suspended.\n$`))
+	})
+
+	It("shows its snapshot while it is parked, and says that it is the work so far", func() {
+		const soFar = "has not ended. This is its work so far, as stored at 1970-01-01T00:01:00Z"
+		Expect(through(nil, states{withSnapshot(parked)}, "logs", "r")).To(ends(0, "Work.", soFar))
+		Expect(through(nil, states{withSnapshot(parked)}, "cp", "r", tree{}.Create())).Should(HaveField("Err", ContainSubstring(soFar)))
+		Expect(through(logs, states{withSnapshot(parked), second, succeeded}, "logs", "-f", "r")).To(
+			ends(0, `^start .*\nprompt\n.*Work.\nleave +Parked\nresume .*\nmodel\n.*Done.\nend +Succeeded\n$`, ""))
+	})
+
+	It("shows the journal from its pod's log after that of the snapshot that it ended with", func() {
+		failed := withSnapshot(state(v1alpha1.RunFailed, "PodLost", "two", false))
+		failed.Status.RecoveredJournal = store("recovered", entries[1:5]...)
+		Expect(through(nil, states{failed}, "logs", "r")).To(
+			ends(0, `^start .*\nprompt\n.*Work.\nleave +Parked\nresume .*\nmodel\n.*Done.\n$`, "stored nothing at its end"))
 	})
 
 	It("succeeds though its TTL has deleted it", func() {

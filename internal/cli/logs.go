@@ -33,7 +33,7 @@ func newLogs(term console, cluster *cluster) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs RUN",
 		Short: "Print a run's journal as a transcript",
-		Long: `Print a run's journal as a transcript: from its pod while it runs, and from its archive afterwards.
+		Long: `Print a run's journal as a transcript: from its pod while it has one, and otherwise from its archive.
 
 With -o json it prints the audit record, an entry a line.`,
 		Example:           "  kubectl gatehouse logs -f release-notes",
@@ -66,6 +66,9 @@ func (c *logsCommand) run(ctx context.Context, client *kube.Client) error {
 	if err != nil {
 		return err
 	}
+	if run.Status.Phase.Final() {
+		c.notef("%s", snapshotNotice(run))
+	}
 	if state := runstatus.Of(run); state.Phase != "" && string(state.Phase) != c.last.Phase {
 		c.notef("The run is %s (%s): %s\n", state.Phase, state.Reason, text.Line(state.Message, maxField))
 	}
@@ -81,7 +84,13 @@ func (c *logsCommand) printSoFar(ctx context.Context, client *kube.Client, run *
 		}
 		err = client.Journal(ctx, run, c.show)
 	}
-	if errors.Is(err, kube.ErrNoPod) && run.Spec.Persistence != nil {
+	switch noPod := errors.Is(err, kube.ErrNoPod); {
+	case run.Status.Outputs.IsSnapshot() && !run.Status.Phase.Final() && err != nil && c.last.Type == "":
+		// It has no pod, or the pod's node does not answer.
+		if err = client.StoredJournal(ctx, run, c.show); err == nil {
+			c.notef("%s", snapshotNotice(run))
+		}
+	case noPod && run.Spec.Persistence != nil:
 		c.notef(onVolume)
 		return run, nil
 	}
@@ -89,7 +98,7 @@ func (c *logsCommand) printSoFar(ctx context.Context, client *kube.Client, run *
 }
 
 func (c *logsCommand) printUntilEnd(ctx context.Context, client *kube.Client, run *v1alpha1.AgentRun) (*v1alpha1.AgentRun, error) {
-	if run.Status.StartTime != nil && kube.BetweenPods(run) && !run.Status.Phase.Final() {
+	if run.Status.StartTime != nil && kube.BetweenPods(run) && !run.Status.Phase.Final() && run.Status.Outputs == nil {
 		c.notef(onVolume)
 	}
 	asker := &asker{console: c.console, cluster: c.cluster, client: client}

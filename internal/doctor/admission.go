@@ -85,7 +85,7 @@ func checkPolicies(ctx context.Context, cluster *kube.Client, r release) Check {
 	if err != nil {
 		return admissionPolicies.unknown(err)
 	}
-	wanted := []string{"approvals", "creator", "nodes", "steering"}
+	wanted := []string{"approvals", "archives", "creator", "nodes", "steering"}
 	if len(r.namespaces) > 0 && !r.secondary {
 		wanted = append(wanted, "unserved")
 	}

@@ -59,6 +59,8 @@ func New(ctx context.Context, config Config) (http.Handler, error) {
 	route(mux, g, protocol.RouteAsk, g.ask)
 	route(mux, g, protocol.RouteAwait, g.await)
 	route(mux, g, protocol.RouteClaim, g.claim)
+	route(mux, g, protocol.RouteSnapshot, g.snapshot)
+	route(mux, g, protocol.RouteReplace, g.replace)
 	route(mux, g, protocol.RouteFinish, g.finish)
 	return mux, nil
 }

@@ -62,8 +62,10 @@ func (g *gateway) finish(ctx context.Context, who caller, request protocol.Finis
 	return none{}, refuseInvalid(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
 		status := &run.Status
 		noteWork(status, request.Usage, request.Commit, request.JournalBytes)
-		status.Output, status.Outputs = request.Output, cmp.Or(outputs, request.Stored)
-		status.Changes = cmp.Or(request.Changes, status.Changes)
+		status.Output, status.Changes = request.Output, cmp.Or(request.Changes, status.Changes)
+		if stored := cmp.Or(outputs, inS3(request.Stored)); stored != nil {
+			setOutputs(status, stored)
+		}
 		if request.Result != nil {
 			status.Result = &runtime.RawExtension{Raw: request.Result}
 		}

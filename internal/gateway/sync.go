@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -66,12 +67,13 @@ func (g *gateway) assignment(ctx context.Context, who caller) (protocol.Assignme
 	for i, fallback := range run.Spec.FallbackModels {
 		run.Spec.FallbackModels[i] = g.Prices.Apply(fallback)
 	}
+	snapshot := cmp.Or(run.Status.Outputs, &v1alpha1.StoredOutputs{}).Snapshot
 	revision := sha256.Sum256(fmt.Appendf(nil, "%d %s %s", run.Generation, policies.Missing, policies.Objects))
 	return protocol.Assignment{
 		Revision: fmt.Sprintf("%x", revision[:12]),
 		Run:      run.Name, Namespace: run.Namespace, UID: run.UID,
 		Spec: &run.Spec, Policies: policies.Objects, Hold: policies.Missing,
-		JournalBytes: run.Status.JournalBytes, ModelErrors: run.Status.Usage.ModelErrors,
+		JournalBytes: run.Status.JournalBytes, ModelErrors: run.Status.Usage.ModelErrors, Snapshot: snapshot,
 	}, nil
 }
 

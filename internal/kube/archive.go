@@ -29,17 +29,35 @@ type S3Access struct {
 }
 
 // Archive returns the stored outputs and journal of a run, checked against their digest. An archive in
-// S3 may be of any size, so it is streamed to a temporary file, which Close removes.
+// S3 may be of any size, so it is streamed to a temporary file, which Close removes. If a snapshot
+// has just been replaced, it updates run and returns the new archive.
 func (c *Client) Archive(ctx context.Context, run *v1alpha1.AgentRun) (io.ReadSeekCloser, error) {
 	stored := run.Status.Outputs
 	switch {
 	case stored == nil && run.Status.Phase.Final():
 		return nil, fmt.Errorf("the run %s ended as %s and stored nothing", run.Name, run.Status.Phase)
 	case stored == nil:
-		return nil, fmt.Errorf("the run %s has not ended, so it has stored nothing yet; follow it with: kubectl gatehouse logs -f %[1]s", run.Name)
-	case stored.S3 != nil:
+		return nil, fmt.Errorf("the run %s has not ended or waited for long, so it has stored nothing yet; follow it with: kubectl gatehouse logs -f %[1]s", run.Name)
+	}
+	packed, err := c.open(ctx, run)
+	if err != nil && stored.IsSnapshot() {
+		// It may have been replaced since the run was read.
+		if now, _ := c.Run(ctx, run.Name); now != nil && now.UID == run.UID && now.Status.Outputs != nil {
+			*run = *now
+			return c.open(ctx, run)
+		}
+	}
+	return packed, err
+}
+
+func (c *Client) open(ctx context.Context, run *v1alpha1.AgentRun) (io.ReadSeekCloser, error) {
+	if run.Status.Outputs.S3 != nil {
 		return c.download(ctx, run)
 	}
+	return c.fromConfigMaps(ctx, run, run.Status.Outputs)
+}
+
+func (c *Client) fromConfigMaps(ctx context.Context, run *v1alpha1.AgentRun, stored *v1alpha1.StoredOutputs) (io.ReadSeekCloser, error) {
 	packed, err := c.join(ctx, run.Namespace, stored.ConfigMaps)
 	if err != nil {
 		return nil, fmt.Errorf("reading the archive of %s: %w", run.Name, err)
@@ -77,13 +95,18 @@ func (c *Client) download(ctx context.Context, run *v1alpha1.AgentRun) (_ io.Rea
 		}
 	}()
 	stored, digest := run.Status.Outputs, sha256.New()
-	switch err := object.Download(ctx, io.MultiWriter(file, digest), stored.Bytes+1); {
+	var next v1alpha1.Checksum
+	if stored.IsSnapshot() && stored.Snapshot.Next != nil {
+		next = *stored.Snapshot.Next
+	}
+	err = object.Download(ctx, io.MultiWriter(file, digest), max(stored.Bytes, next.Bytes)+1)
+	switch found := fmt.Sprintf("sha256:%x", digest.Sum(nil)); {
 	case errors.Is(err, s3store.ErrUnavailable):
 		return nil, fmt.Errorf("reading the archive of %s: %w. If only pods can reach that address, "+
 			"give another with --s3-endpoint; to use the keys in your AWS_* variables, add --s3-own-keys", run.Name, err)
 	case err != nil:
 		return nil, fmt.Errorf("reading the archive of %s: %w", run.Name, err)
-	case fmt.Sprintf("sha256:%x", digest.Sum(nil)) != stored.Digest:
+	case found != stored.Digest && found != next.Digest:
 		return nil, fmt.Errorf("the archive of %s does not have the digest in its status: the object %q was changed", run.Name, stored.S3.Key)
 	}
 	_, err = file.Seek(0, io.SeekStart)

@@ -3,7 +3,9 @@ package kube
 import (
 	"context"
 	"errors"
+	"io"
 	"strconv"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -19,19 +21,46 @@ var ErrNoPod = errors.New("the run has no pod now")
 // BetweenPods reports whether a run has parted from a pod, and not yet got the next.
 func BetweenPods(run *v1alpha1.AgentRun) bool { return run.Status.NextAttemptTime != nil }
 
-// Journal gives visit a run's journal so far: from its pod's log, or from its archive once it has one.
+// Journal gives visit a run's journal so far: from its pod's log, or from its archive once it has ended.
 // That of a run that has not started is empty.
 func (c *Client) Journal(ctx context.Context, run *v1alpha1.AgentRun, visit func(journal.Entry) error) error {
 	switch status := run.Status; {
 	case status.Outputs == nil && status.StartTime == nil:
 		return nil
-	case status.Outputs == nil && !status.Phase.Final():
-		return c.logSoFar(ctx, run, visit)
+	case status.Outputs.IsFinal(), status.Phase.Final():
+		return c.StoredJournal(ctx, run, visit)
+	case status.Outputs.IsSnapshot() && status.AgentID == "":
+		return ErrNoPod // its next pod has no log yet
 	}
+	return c.logSoFar(ctx, run, visit)
+}
+
+// StoredJournal gives visit the journal in a run's archive, and then any later entries that were saved from its pod's log.
+func (c *Client) StoredJournal(ctx context.Context, run *v1alpha1.AgentRun, visit func(journal.Entry) error) error {
 	packed, err := c.Archive(ctx, run)
 	if err != nil {
 		return err
 	}
+	var last time.Time
+	err = walkJournal(packed, func(e journal.Entry) error {
+		last = e.Time
+		return visit(e)
+	})
+	if err != nil || run.Status.RecoveredJournal == nil {
+		return err
+	}
+	if packed, err = c.fromConfigMaps(ctx, run, run.Status.RecoveredJournal); err != nil {
+		return err
+	}
+	return walkJournal(packed, func(e journal.Entry) error {
+		if !e.Time.After(last) && e.Type != journal.End {
+			return nil
+		}
+		return visit(e)
+	})
+}
+
+func walkJournal(packed io.ReadCloser, visit func(journal.Entry) error) error {
 	defer func() { _ = packed.Close() }()
 	return archive.Visitor{Entry: visit}.Walk(packed)
 }

@@ -39,6 +39,7 @@ func expectDismissed(w wire) {
 	answers := map[string]<-chan error{}
 	for _, route := range []string{
 		protocol.RouteStart, protocol.RouteSync, protocol.RouteProgress, protocol.RouteAsk, protocol.RouteAwait, protocol.RouteClaim, protocol.RouteFinish,
+		protocol.RouteReplace,
 	} {
 		answers[route] = inBackground(func() error { _, err := w.post(route, "{}"); return err })
 	}

@@ -19,6 +19,10 @@ package manager
 //
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=get;list;watch;patch
 
+// The chart's admission policy narrows this to the ConfigMaps that a run owns.
+//
+// +kubebuilder:rbac:groups="",resources=configmaps,verbs=delete
+
 // Clusters that enforce OwnerReferencesPermissionEnforcement ask for this of whoever sets an owner.
 //
 // +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns/finalizers;agentbatches/finalizers;agentschedules/finalizers,verbs=update

@@ -16,26 +16,34 @@ const tokenSeconds int64 = 3600
 // credentials holds all that only the agent may read. The kubelet keeps each file current.
 func (c Config) credentials(run *v1alpha1.AgentRun, attempt Attempt) corev1.Volume {
 	sources := []corev1.VolumeProjection{tokenAt(podlayout.TokenFile, protocol.Audience), annotationAt(podlayout.CAFile, CABundleAnnotation)}
-	sources = append(sources, identityTokens(&run.Spec)...)
+	keys := storeKeys(&run.Spec)
+	// A cancelled run's pod only stores the outputs.
+	if !run.Spec.Cancel {
+		sources = append(sources, identityTokens(&run.Spec)...)
+		keys = slices.Concat(modelKeys(&run.Spec), gitKeys(&run.Spec), keys, attempt.Credentials)
+	}
 	if c.Outbound.CABundle != "" {
 		sources = append(sources, annotationAt(podlayout.TrustFile, trustAnnotation))
 	}
-	for _, ref := range unique(slices.Concat(modelKeys(&run.Spec), optionalKeys(&run.Spec), attempt.Credentials)) {
+	for _, ref := range unique(keys) {
 		sources = append(sources, secretFile(ref))
 	}
 	return corev1.Volume{Name: credentialsVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: sources}}}
 }
 
 // demandSecrets makes the kubelet wait for the Secrets that a run names, and say what is missing. The
-// manager may not look for itself.
+// manager may not look for itself. A cancelled run waits for none: without its store's, it uses ConfigMaps.
 func demandSecrets(agent *corev1.Container, spec *v1alpha1.AgentRunSpec) {
+	if spec.Cancel {
+		return
+	}
 	for _, ref := range unique(modelKeys(spec)) {
 		agent.Env = append(agent.Env, corev1.EnvVar{Name: podlayout.SecretEnv(ref.Name) + ref.Key, ValueFrom: &corev1.EnvVarSource{
 			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: ref.Name}, Key: ref.Key},
 		}})
 	}
 	var names []string
-	for _, ref := range optionalKeys(spec) {
+	for _, ref := range slices.Concat(gitKeys(spec), storeKeys(spec)) {
 		names = append(names, ref.Name)
 	}
 	for _, name := range unique(names) {
@@ -52,18 +60,27 @@ func modelKeys(spec *v1alpha1.AgentRunSpec) (refs []v1alpha1.SecretKeyReference)
 	return refs
 }
 
-// optionalKeys are those that the Secrets of a run's repository and store may have.
-func optionalKeys(spec *v1alpha1.AgentRunSpec) (refs []v1alpha1.SecretKeyReference) {
-	add := func(secret v1alpha1.SecretReference, keys ...string) {
-		for _, key := range keys {
-			refs = append(refs, secret.Key(key))
-		}
+// gitKeys are those that the Secret of a run's repository may have.
+func gitKeys(spec *v1alpha1.AgentRunSpec) []v1alpha1.SecretKeyReference {
+	git := spec.Git()
+	if git == nil || git.SecretRef == nil {
+		return nil
 	}
-	if git := spec.Git(); git != nil && git.SecretRef != nil {
-		add(*git.SecretRef, v1alpha1.GitUsernameKey, v1alpha1.GitPasswordKey, v1alpha1.GitTokenKey, v1alpha1.GitBearerTokenKey, v1alpha1.AuthorityKey)
+	return keysOf(*git.SecretRef, v1alpha1.GitUsernameKey, v1alpha1.GitPasswordKey, v1alpha1.GitTokenKey, v1alpha1.GitBearerTokenKey, v1alpha1.AuthorityKey)
+}
+
+// storeKeys are those that the Secret of a run's store may have.
+func storeKeys(spec *v1alpha1.AgentRunSpec) []v1alpha1.SecretKeyReference {
+	store := spec.S3()
+	if store == nil {
+		return nil
 	}
-	if store := spec.S3(); store != nil {
-		add(store.SecretRef, v1alpha1.S3AccessKeyIDKey, v1alpha1.S3SecretAccessKeyKey, v1alpha1.S3SessionTokenKey, v1alpha1.AuthorityKey)
+	return keysOf(store.SecretRef, v1alpha1.S3AccessKeyIDKey, v1alpha1.S3SecretAccessKeyKey, v1alpha1.S3SessionTokenKey, v1alpha1.AuthorityKey)
+}
+
+func keysOf(secret v1alpha1.SecretReference, keys ...string) (refs []v1alpha1.SecretKeyReference) {
+	for _, key := range keys {
+		refs = append(refs, secret.Key(key))
 	}
 	return refs
 }

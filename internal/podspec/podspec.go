@@ -34,6 +34,9 @@ const (
 	trustAnnotation    = "gatehouse.dev/outbound-ca"
 )
 
+// StoreOnlyAnnotation marks the pod of a cancelled run, which only stores the outputs.
+const StoreOnlyAnnotation = "gatehouse.dev/store-only"
+
 const defaultUser int64 = 65532
 
 // Config is what all run pods have in common.
@@ -109,6 +112,9 @@ func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
 	if run.Spec.Persistence == nil {
 		meta.Annotations = merged(pinned, meta.Annotations)
 	}
+	if run.Spec.Cancel {
+		meta.Annotations[StoreOnlyAnnotation] = "true"
+	}
 	if c.Outbound.CABundle != "" {
 		meta.Annotations[trustAnnotation] = c.Outbound.CABundle
 	}
@@ -125,7 +131,9 @@ func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
 		tools.Args = append(tools.Args, fmt.Sprintf("-storage-limit=%d", limit.Value()))
 	}
 	addClaims(spec, &tools, sources.Volumes)
-	addConfigMaps(spec, &agent, sources.ConfigMaps)
+	if !run.Spec.Cancel {
+		addConfigMaps(spec, &agent, sources.ConfigMaps)
+	}
 	spec.Containers = []corev1.Container{tools, agent}
 	if sources.Git != nil {
 		spec.Containers = append(spec.Containers, c.git(toolbox, attempt.Sandbox))

@@ -56,6 +56,23 @@ func mounts(pod *corev1.Pod, container string) (names []string) {
 }
 
 var _ = Describe("A run's pod", func() {
+	It("waits for no Secret or ConfigMap once the run is cancelled, and gets only its store's keys", func() {
+		pod := buildWith("run", bubblewrap, `{cancel: true, outputs: {s3: {secretRef: {name: store}}},
+  workspace: {git: {url: u, secretRef: {name: git}}, configMaps: [{name: files}]}}`)
+		Expect(pod.Spec.Volumes).To(HaveEach(HaveField("ConfigMap", BeNil())))
+		for _, c := range pod.Spec.Containers {
+			Expect(c.EnvFrom).To(BeEmpty())
+			Expect(c.Env).NotTo(ContainElement(HaveField("ValueFrom", Not(BeNil()))))
+		}
+		var secrets []corev1.SecretProjection
+		for _, source := range pod.Spec.Volumes[0].Projected.Sources {
+			if source.Secret != nil {
+				secrets = append(secrets, *source.Secret)
+			}
+		}
+		Expect(secrets).To(HaveEach(And(HaveField("Name", "store"), HaveField("Optional", HaveValue(BeTrue())))))
+	})
+
 	It("keeps credentials and journal apart from the workspace", func() {
 		pod := build("run")
 		Expect(mounts(pod, podspec.AgentContainer)).To(ConsistOf("socket", "egress", "credentials", "state"))

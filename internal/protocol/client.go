@@ -18,11 +18,13 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
 const (
 	requestTimeout = LongPoll + 5*time.Second
-	finishTimeout  = time.Minute
+	archiveTimeout = time.Minute
 	dialTimeout    = 3 * time.Second
 )
 
@@ -97,6 +99,19 @@ func (c *Client) Claim(ctx context.Context, ref ApprovalRef) (a Answer, err erro
 	return a, err
 }
 
+// Snapshot stores the work so far.
+func (c *Client) Snapshot(ctx context.Context, snapshot Snapshot) error {
+	_, err := c.post(ctx, RouteSnapshot, snapshot, nil)
+	return err
+}
+
+// Replace announces the archive that is about to overwrite the run's snapshot in S3, so that the object
+// has a known digest even if the agent dies before it reports again.
+func (c *Client) Replace(ctx context.Context, next v1alpha1.Checksum) error {
+	_, err := c.post(ctx, RouteReplace, next, nil)
+	return err
+}
+
 // Finish stores what the run made, and ends it.
 func (c *Client) Finish(ctx context.Context, finish Finish) error {
 	_, err := c.post(ctx, RouteFinish, finish, nil)
@@ -127,8 +142,8 @@ func (c *Client) post(ctx context.Context, route string, request, response any) 
 
 func (c *Client) postOnce(ctx context.Context, route string, body []byte, response any) error {
 	timeout := requestTimeout
-	if route == RouteFinish {
-		timeout = finishTimeout
+	if route == RouteFinish || route == RouteSnapshot {
+		timeout = archiveTimeout
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()

@@ -22,6 +22,8 @@ const (
 	RouteAsk      = "/v1/approvals/ask"
 	RouteAwait    = "/v1/approvals/await"
 	RouteClaim    = "/v1/approvals/claim"
+	RouteSnapshot = "/v1/snapshot"
+	RouteReplace  = "/v1/snapshot/replace"
 	RouteFinish   = "/v1/finish"
 )
 
@@ -70,6 +72,8 @@ type Assignment struct {
 	JournalBytes int64 `json:"journalBytes,omitempty"`
 	// ModelErrors are those that they have reported. The journal does not hold them.
 	ModelErrors v1alpha1.ModelErrors `json:"modelErrors,omitzero"`
+	// Snapshot is the run's, if it has one.
+	Snapshot *v1alpha1.Snapshot `json:"snapshot,omitempty"`
 
 	// Injected says what admission added to the toolbox's environment. If it is nil, that is not known.
 	Injected *Injected `json:"injected,omitempty"`
@@ -154,7 +158,17 @@ type Answer struct {
 // ApprovalDeleted is the phase in an Answer about an Approval that no longer exists.
 const ApprovalDeleted v1alpha1.ApprovalPhase = "Deleted"
 
-// Finish stores what the run made, and ends it or the agent's part in it.
+// Snapshot stores the work so far, in place of any earlier snapshot. The run goes on.
+type Snapshot struct {
+	// Steps is as in the status. It is 0 for an archive that was packed in haste.
+	Steps int32 `json:"steps,omitempty"`
+	// Archive is for the gateway to store. Stored is one that the agent has stored itself.
+	Archive []byte                  `json:"archive,omitempty"`
+	Stored  *v1alpha1.StoredOutputs `json:"stored,omitempty"`
+	Changes *v1alpha1.Changes       `json:"changes,omitempty"`
+}
+
+// Finish stores what the run made, and ends it or the agent's part in it. Without an archive, the run keeps its snapshot.
 type Finish struct {
 	// Phase is empty when the agent leaves a run that has not ended: it is parked or suspended, or the pod
 	// is failing under it. The reconciler decides what follows, as only the kubelet knows why a pod fails.

@@ -19,6 +19,9 @@ func ArchiveOf(run *v1alpha1.AgentRun, defaultStore bool) (archive Archive) {
 	if stored := run.Status.Outputs; stored != nil && len(stored.ConfigMaps) > 0 {
 		archive.Stored = stored.Bytes
 	}
+	if journal := run.Status.RecoveredJournal; journal != nil {
+		archive.Stored += journal.Bytes
+	}
 	if !run.Status.Phase.Final() && run.Spec.S3() == nil && !defaultStore {
 		archive.MayStore = protocol.MaxArchive
 	}

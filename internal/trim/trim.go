@@ -47,7 +47,7 @@ func Pod(object any) (any, error) {
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
 			OwnerReferences: pod.OwnerReferences, DeletionTimestamp: pod.DeletionTimestamp,
-			Annotations: only(pod.Annotations, podspec.CABundleAnnotation),
+			Annotations: only(pod.Annotations, podspec.CABundleAnnotation, podspec.StoreOnlyAnnotation),
 		},
 		Spec: corev1.PodSpec{
 			NodeName: pod.Spec.NodeName, NodeSelector: only(pod.Spec.NodeSelector, v1alpha1.BubblewrapLabel), SchedulingGates: pod.Spec.SchedulingGates,
@@ -77,11 +77,16 @@ func states(containers []corev1.ContainerStatus) (kept []corev1.ContainerStatus)
 	return kept
 }
 
-func only(all map[string]string, key string) map[string]string {
-	if value, has := all[key]; has {
-		return map[string]string{key: shared(value)}
+func only(all map[string]string, keys ...string) (kept map[string]string) {
+	for _, key := range keys {
+		if value, has := all[key]; has {
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[key] = shared(value)
+		}
 	}
-	return nil
+	return kept
 }
 
 // shared lets the objects that are decoded at about the same time have one copy of a text.

@@ -130,6 +130,7 @@ var _ = Describe("the kubectl plugin", Label("plugin"), func() {
 		watching := startSession(pluginCommand("approvals", "-w", viewer))
 		running := startSession(pluginCommand(r.asPlugin(runner)...))
 		name := r.asks().Name
+		Expect(pluginFails("cp", r.name, GinkgoT().TempDir())).To(ContainSubstring("has not ended"))
 		Eventually(running.Err).Should(gbytes.Say("kubectl gatehouse approve " + name))
 		Expect(pluginPrints("logs", r.name, viewer)).To(ContainSubstring(`content: left\u202eright`))
 		Expect(pluginPrints("approvals", "-o", "name", viewer)).To(Equal("approval.gatehouse.dev/" + name + "\n"))
@@ -138,7 +139,6 @@ var _ = Describe("the kubectl plugin", Label("plugin"), func() {
 		Expect(pluginFails("approvals", "-A", viewer)).To(ContainSubstring(`verb "list" on approvals.gatehouse.dev in all namespaces`))
 		Expect(pluginFails("reject", name, runner)).To(MatchRegexp(`verb "patch" on approvals.gatehouse.dev .* gatehouse-approver`))
 		Expect(pluginFails("cancel", r.name, viewer)).To(ContainSubstring(`verb "patch" on agentruns`))
-		Expect(pluginFails("cp", r.name, GinkgoT().TempDir())).To(ContainSubstring("has not ended"))
 
 		complete := pluginCommand("approve", "")
 		complete.Args[0] = "kubectl_complete-gatehouse"

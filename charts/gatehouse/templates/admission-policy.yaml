@@ -132,7 +132,33 @@ spec:
         [object, oldObject].all(one, one.spec.all(key, key in ['cancel', 'suspend'] || object.spec[?key] == oldObject.spec[?key]))
       message: of a spec, the Gatehouse manager may change only cancel and suspend
       reason: Forbidden
-{{- range list "approvals" "creator" "nodes" "steering" }}
+---
+# RBAC cannot limit a right to the objects that have some owner.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}-archives
+  labels: {{- include "gatehouse.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    {{- include "gatehouse.matchDefaults" . | nindent 4 }}
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [configmaps]
+        operations: [DELETE]
+        scope: "*"
+  matchConditions:
+    - name: by-the-manager
+      expression: request.userInfo.username == '{{ $manager }}'
+  validations:
+    - expression: >-
+        oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+        owner.kind == 'AgentRun' && owner.apiVersion.startsWith('gatehouse.dev/'))
+      message: the Gatehouse manager may delete only the ConfigMaps that a run owns
+      reason: Forbidden
+{{- range list "approvals" "archives" "creator" "nodes" "steering" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

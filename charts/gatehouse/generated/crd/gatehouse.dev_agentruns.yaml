@@ -1349,6 +1349,41 @@ spec:
                     - bucket
                     - key
                     type: object
+                  snapshot:
+                    description: |-
+                      snapshot is set if the archive holds the work so far, and not the work at the run's end. A run that
+                      ends without storing another, as when its node dies, keeps it.
+                    properties:
+                      next:
+                        description: next is the archive that is about to replace
+                          this one in S3, under the same key. The object is one of
+                          the two.
+                        properties:
+                          bytes:
+                            description: bytes is the size of the archive.
+                            format: int64
+                            type: integer
+                          digest:
+                            description: digest is the archive's checksum, as sha256:HEX.
+                            maxLength: 71
+                            type: string
+                        required:
+                        - bytes
+                        - digest
+                        type: object
+                      steps:
+                        description: steps counts the turns, calls and approval entries
+                          in its journal. A later pod tells by it whether work has
+                          been done since.
+                        format: int32
+                        type: integer
+                      time:
+                        description: time is when it was stored.
+                        format: date-time
+                        type: string
+                    required:
+                    - time
+                    type: object
                 required:
                 - bytes
                 - digest
@@ -1376,6 +1411,79 @@ spec:
                 description: podUID is the UID of that pod. The gateway serves the
                   run to no other.
                 type: string
+              recoveredJournal:
+                description: |-
+                  recoveredJournal is an archive of the journal alone, saved from the log of a pod whose agent died.
+                  It is set only beside a snapshot in outputs, and may go on further than that.
+                properties:
+                  bytes:
+                    description: bytes is the size of the archive.
+                    format: int64
+                    type: integer
+                  configMaps:
+                    description: |-
+                      configMaps hold the archive in order, each a piece of it under the binaryData key "part".
+                      They are owned by the run.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  digest:
+                    description: digest is the archive's checksum, as sha256:HEX.
+                    type: string
+                  s3:
+                    description: s3 is the object that holds the archive, in place
+                      of configMaps. It outlives the run.
+                    properties:
+                      bucket:
+                        description: bucket holds the object.
+                        type: string
+                      key:
+                        description: key is the object's name in the bucket.
+                        type: string
+                    required:
+                    - bucket
+                    - key
+                    type: object
+                  snapshot:
+                    description: |-
+                      snapshot is set if the archive holds the work so far, and not the work at the run's end. A run that
+                      ends without storing another, as when its node dies, keeps it.
+                    properties:
+                      next:
+                        description: next is the archive that is about to replace
+                          this one in S3, under the same key. The object is one of
+                          the two.
+                        properties:
+                          bytes:
+                            description: bytes is the size of the archive.
+                            format: int64
+                            type: integer
+                          digest:
+                            description: digest is the archive's checksum, as sha256:HEX.
+                            maxLength: 71
+                            type: string
+                        required:
+                        - bytes
+                        - digest
+                        type: object
+                      steps:
+                        description: steps counts the turns, calls and approval entries
+                          in its journal. A later pod tells by it whether work has
+                          been done since.
+                        format: int32
+                        type: integer
+                      time:
+                        description: time is when it was stored.
+                        format: date-time
+                        type: string
+                    required:
+                    - time
+                    type: object
+                required:
+                - bytes
+                - digest
+                type: object
               restarts:
                 description: restarts counts those that were lost, rather than given
                   up.
@@ -1392,6 +1500,13 @@ spec:
                 - Bubblewrap
                 - Landlock
                 type: string
+              staleConfigMaps:
+                description: staleConfigMaps held an archive that has been replaced.
+                  The manager deletes them, and empties the list.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               startTime:
                 description: startTime is when the run's first agent made contact.
                 format: date-time

@@ -8,9 +8,9 @@ rules:
   - ""
   resources:
   - configmaps
-  - persistentvolumeclaims
   verbs:
   - create
+  - delete
   - get
 - apiGroups:
   - ""
@@ -29,6 +29,13 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - create
+  - get
 - apiGroups:
   - ""
   resources:

@@ -101,7 +101,14 @@
     output: Done.
     result: {count: 3}
     commit: 0123456789abcdef0123456789abcdef01234567
-    outputs: {configMaps: [full-out-0], s3: {bucket: outputs, key: runs/full.tar.gz}, bytes: 512, digest: "sha256:01"}
+    outputs: &stored
+      configMaps: [full-out-0]
+      s3: {bucket: outputs, key: runs/full.tar.gz}
+      bytes: 512
+      digest: "sha256:01"
+      snapshot: {time: *time, steps: 3, next: {bytes: 600, digest: "sha256:02"}}
+    recoveredJournal: *stored
+    staleConfigMaps: [full-snap-0]
     usage:
       <<: *tokens
       turns: 4

@@ -1,0 +1,34 @@
+package agentrun
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/parts"
+)
+
+const staleRecheck = 30 * time.Second
+
+func (r *Reconciler) parts() parts.Store { return parts.Store{Client: r.Client, Live: r.Live} }
+
+// deleteStaleParts deletes the ConfigMaps of an archive that has been replaced. A failure does not hold the run up.
+func (r *Reconciler) deleteStaleParts(ctx context.Context, run *v1alpha1.AgentRun, next step) step {
+	if err := r.parts().Delete(ctx, run, run.Status.StaleConfigMaps); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Could not delete an archive that has been replaced")
+		return next.within(staleRecheck)
+	}
+	run.Status.StaleConfigMaps = nil
+	return next
+}
+
+// snapshotNote is added to the last message of a run that ends with a snapshot for its archive.
+func snapshotNote(stored *v1alpha1.StoredOutputs) string {
+	if !stored.IsSnapshot() {
+		return ""
+	}
+	return fmt.Sprintf(" Its archive holds the work up to %s.", stored.Snapshot.Time.UTC().Format(time.RFC3339))
+}

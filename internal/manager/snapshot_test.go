@@ -1,0 +1,116 @@
+package manager_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/podspec"
+	"gatehouse.dev/gatehouse/internal/protocol"
+)
+
+var _ = Describe("A run's snapshot", func() {
+	var a *agent
+	BeforeEach(func() { a = startRun("waiting") })
+
+	configMaps := func() (names []string) {
+		var list corev1.ConfigMapList
+		Expect(admin.List(ctx, &list, client.InNamespace(namespace), client.HasLabels{v1alpha1.RunLabel})).To(Succeed())
+		for _, configMap := range list.Items {
+			names = append(names, configMap.Name)
+		}
+		return names
+	}
+	expectOnly := func(size int, snapshot bool) {
+		GinkgoHelper()
+		outputs := fetch(a.run).Status.Outputs
+		Expect([]any{outputs.Bytes, outputs.IsSnapshot()}).To(HaveExactElements(int64(size), snapshot))
+		Eventually(current(a.run)).Should(HaveField("Status.StaleConfigMaps", BeEmpty()))
+		Expect(configMaps()).To(ConsistOf(outputs.ConfigMaps))
+	}
+
+	It("is replaced by each later archive, and leaves nothing behind", func() {
+		for _, size := range []int{1_500_000, 20, 20} {
+			Expect(a.Snapshot(ctx, protocol.Snapshot{Archive: noise(size)})).To(Succeed())
+			expectOnly(size, true)
+		}
+		Expect(a.Finish(ctx, succeeded(noise(30)))).To(Succeed())
+		expectOnly(30, false)
+	})
+
+	It("stays when a quota refuses part of the next", func() {
+		Expect(a.Snapshot(ctx, protocol.Snapshot{Archive: noise(10)})).To(Succeed())
+		Expect(patchStatus(exhaust("configmaps"), `{hard: {configmaps: "1"}}`)).To(Succeed())
+		size := 2_500_000
+		Eventually(func() error {
+			err := a.Snapshot(ctx, protocol.Snapshot{Archive: noise(size)})
+			if err == nil { // the API server has not seen the quota yet
+				Expect(a.Snapshot(ctx, protocol.Snapshot{Archive: noise(10)})).To(Succeed())
+				size++
+			}
+			return err
+		}).Should(beTurnedAway(protocol.StatusRefused, "quota"))
+		expectOnly(10, true)
+	})
+
+	It("is what the run ends with if its pod vanishes", func() {
+		Expect(a.Snapshot(ctx, protocol.Snapshot{Archive: noise(10)})).To(Succeed())
+		Expect(admin.Delete(ctx, a.pod)).To(Succeed())
+		Eventually(current(a.run)).Should(And(havePhase(v1alpha1.RunFailed),
+			HaveField("Status.Conditions", ContainElement(HaveField("Message", ContainSubstring("holds the work up to"))))))
+		expectOnly(10, true)
+	})
+
+	It("in S3 has the digest of what is about to overwrite it", func() {
+		next := v1alpha1.Checksum{Bytes: 2, Digest: "sha256:02"}
+		Expect(a.Replace(ctx, next)).To(Succeed())
+		Expect(fetch(a.run).Status.Outputs).To(BeNil())
+		stored := &v1alpha1.StoredOutputs{S3: &v1alpha1.S3Object{Bucket: "b", Key: "k"}, ConfigMaps: []string{"other"}, Bytes: 1, Digest: "sha256:01"}
+		Expect(a.Snapshot(ctx, protocol.Snapshot{Stored: stored})).To(Succeed())
+		Expect(a.Replace(ctx, next)).To(Succeed())
+		Expect(fetch(a.run).Status.Outputs).To(And(HaveField("Digest", "sha256:01"), HaveField("Snapshot.Next", &next), HaveField("ConfigMaps", BeEmpty())))
+	})
+
+	It("gives the manager no right to delete other ConfigMaps", func() {
+		other := &corev1.ConfigMap{ObjectMeta: named("settings")}
+		Expect(admin.Create(ctx, other)).To(Succeed())
+		Expect(clientFor(managerConfig).Delete(ctx, other)).To(failWith("only the ConfigMaps that a run owns"))
+	})
+})
+
+var _ = Describe("Cancelling a parked run", func() {
+	var a *agent
+	var q question
+	var sources []client.Object
+	BeforeEach(func() {
+		files := &corev1.ConfigMap{ObjectMeta: named("files")}
+		Expect(admin.Create(ctx, files)).To(Succeed())
+		sources = []client.Object{files, createPolicy("rules", "")}
+		a = startRun("parked", persistent, "policyRef: {name: rules}", "workspace: {configMaps: [{name: files}]}")
+		q = a.ask()
+		Eventually(current(a.run)).Should(havePhase(v1alpha1.RunAwaitingApproval))
+		a.leave(v1alpha1.ReasonParked)
+		expectGone(a.pod)
+	})
+
+	It("needs neither its ConfigMap nor its policy", func() {
+		for _, source := range sources {
+			Expect(admin.Delete(ctx, source)).To(Succeed())
+		}
+		Expect(patch(admin, a.run, "spec: {cancel: true}")).To(Succeed())
+		next := a.successor()
+		Expect(next.pod.Spec.Volumes).To(HaveEach(HaveField("ConfigMap", BeNil())))
+		Expect(next.sync("").Spec.Cancel).To(BeTrue())
+	})
+
+	It("replaces a pod that was made for work and has not started", func() {
+		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(Succeed())
+		Eventually(current(a.run)).Should(HaveField("Status.Attempts", int32(2)))
+		Expect(patch(admin, a.run, "spec: {cancel: true}")).To(Succeed())
+		Eventually(current(a.run)).Should(HaveField("Status.Attempts", int32(3)))
+		Consistently(current(a.run), "300ms").Should(And(HaveField("Status.Attempts", int32(3)), HaveField("Status.Restarts", BeZero())))
+		Expect(newAgent(a.run).pod.Annotations).To(HaveKey(podspec.StoreOnlyAnnotation))
+	})
+})
