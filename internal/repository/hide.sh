@@ -15,7 +15,6 @@ export LC_ALL=C GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=/dev/null
 TREE=$PWD/tree NOTES=$PWD/base/clone
 DIR=$3 REPO=$TREE/$4
 VERSIONS=$NOTES/versions-$(sha256sum <<<"$4" | cut -c-16)
-STAND_IN='[The policy hides the content of this file.]'
 
 die() {
   echo "$*" >&2
@@ -115,12 +114,17 @@ remove_from_packs() {
 # put_stand_ins leaves trees and commits, and so their ids, as they are. Git commits only if an object
 # of each id exists, and the replacement keeps it from checking that object's hash.
 put_stand_ins() {
-  local stand_in id
-  stand_in=$(GIT_OBJECT_DIRECTORY=$GIT_DIR/objects git hash-object -w --stdin <<<"$STAND_IN")
-  mkdir -p "$REPO/refs/replace"
-  { echo "$stand_in" && cat "$NOTES/blobs"; } | while read -r id; do
+  local id stand_in texts=$GIT_DIR/texts
+  mkdir -p "$texts" "$REPO/refs/replace"
+  # Each has its own text. Equal ones would merge without a conflict, and so be committed as the file.
+  while read -r id; do
+    echo "[The policy hides the content of this file, version ${id:0:12}.]" >"$texts/$id"
+    echo "$texts/$id"
+  done <"$NOTES/blobs" | GIT_OBJECT_DIRECTORY=$GIT_DIR/objects git hash-object -w --no-filters --stdin-paths >"$NOTES/stand-ins"
+  cp -Rf "$GIT_DIR"/objects/?? "$REPO/objects/"
+  paste "$NOTES/blobs" "$NOTES/stand-ins" | while read -r id stand_in; do
     install -D -m 444 "$GIT_DIR/objects/${stand_in:0:2}/${stand_in:2}" "$REPO/objects/${id:0:2}/${id:2}"
-    [[ $id == "$stand_in" ]] || echo "$stand_in" >"$REPO/refs/replace/$id"
+    echo "$stand_in" >"$REPO/refs/replace/$id"
   done
 }
 

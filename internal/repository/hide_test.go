@@ -93,6 +93,14 @@ var _ = Describe("Hidden files", func() {
 		Expect(Git(c.origin.Dir, "show", "FETCH_HEAD:vault/key")).To(Equal("SECRET=2"))
 	})
 
+	It("are not overwritten with a stand-in by a merge", func() {
+		c := withSecrets()
+		c.origin.Commit(tree{".env": "SECRET=9"})
+		tools := c.ready("true").hiding([]string{"**/.env"})
+		Expect(tools.tool("! git merge origin/topic")).To(And(ContainSubstring(".env"), Not(ContainSubstring("SECRET"))))
+		Expect(filesOf(c.dir)).To(HaveKeyWithValue(".env", "SECRET=9"))
+	})
+
 	It("are taken out in mid-run, also from the tools' own commits, and with none of their configuration", func() {
 		c := withSecrets().ready("true")
 		c.hiding([]string{"vault"}).tool(`echo SECRET=10 >.env; echo two >app; git commit -am mine; echo SECRET=11 >.env; git stash; git gc --quiet
