@@ -14,6 +14,8 @@ import (
 type gitHiding struct {
 	sync.Mutex
 	policies string
+	// key is that of their restrictions.
+	key string
 }
 
 // hideFromGit takes the files that the policies hide out of the workspace's repository, once for each
@@ -25,7 +27,12 @@ func (a *agent) hideFromGit(ctx context.Context, t terms) error {
 	if commit == "" || a.hiding.policies == t.policies {
 		return nil
 	}
-	err := a.repository().Hide(ctx, commit, repository.Restrictions{Hidden: t.gate.Hidden(), Regions: t.gate.Regions(true)})
+	rules := repository.Restrictions{Hidden: t.gate.Hidden(), Regions: t.gate.Regions(true)}
+	if a.servers.Servers != nil && rules.Key() != a.hiding.key {
+		// A server's program could hold the old objects open.
+		a.servers.StopPrograms()
+	}
+	err := a.repository().Hide(ctx, commit, rules)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -34,6 +41,6 @@ func (a *agent) hideFromGit(ctx context.Context, t terms) error {
 	case err != nil:
 		return failure(v1alpha1.ReasonWorkspaceFailed, "The run cannot go on, as git could show files that the policy hides. While %v", err)
 	}
-	a.hiding.policies = t.policies
+	a.hiding.policies, a.hiding.key = t.policies, rules.Key()
 	return nil
 }

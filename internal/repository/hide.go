@@ -28,7 +28,7 @@ type gitDir struct {
 // has git pass over them. commit is the one that was cloned. Content that was taken out does not come back.
 func (r Repository) Hide(ctx context.Context, commit string, rules Restrictions) error {
 	// The note of what is done spares a resumed run the work.
-	wanted := rules.key()
+	wanted := rules.Key()
 	done, err := r.readNote(ctx, "restrictions")
 	if err != nil || wanted == strings.Join(done, "") {
 		return err

@@ -35,7 +35,7 @@ const (
 // in the index. It does nothing where git does not work.
 func PassOver(ctx context.Context, box *toolbox.Client, rules Restrictions) (env map[string]string, restore func() error) {
 	restore = func() error { return nil }
-	if rules.key() == "" {
+	if rules.Key() == "" {
 		return nil, restore
 	}
 	if found, err := box.Manifest(ctx, []string{".git/index"}); err != nil || len(found) == 0 {

@@ -25,8 +25,8 @@ type Restrictions struct {
 	Regions []workspace.Region
 }
 
-// key is the same for restrictions that git must treat alike, and empty for those that do not concern it.
-func (r Restrictions) key() string {
+// Key is the same for restrictions that git must treat alike, and empty for those that do not concern it.
+func (r Restrictions) Key() string {
 	hidesRegion := slices.ContainsFunc(r.Regions, func(region workspace.Region) bool { return region.Access == workspace.Hidden })
 	if !hidesRegion && r.ignorePatterns(".") == "" {
 		return ""
