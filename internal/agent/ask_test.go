@@ -57,16 +57,16 @@ var _ = Describe("A call that needs approval", func() {
 	})
 
 	DescribeTable("does not run when the gateway refuses",
-		func(route string) {
+		func(route string, ends func(*run) protocol.Finish) {
 			r := newRun(nil, calls(write("a")), done)
 			r.refuse(route, protocol.StatusRefused)
 			r.start().approve(1)
-			r.goesUnanswered()
+			ends(r)
 			Expect(r.results()).To(ConsistOf(ContainSubstring("did not run: the gateway's cause\n")))
 			Expect(r.files()).To(BeEmpty())
 		},
-		Entry("to ask", protocol.RouteAsk),
-		Entry("the claim", protocol.RouteClaim),
+		Entry("to ask", protocol.RouteAsk, (*run).goesUnanswered),
+		Entry("the claim", protocol.RouteClaim, (*run).succeeds),
 	)
 
 	It("is refused if it is too large to show", func() {

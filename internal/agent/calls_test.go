@@ -34,7 +34,7 @@ var _ = DescribeTable("A run allows, asks and blocks",
 		Expect(finish.Usage).To(And(HaveField("Turns", int32(2)), HaveField("ToolCalls", int32(3)), HaveField("InputTokens", Not(BeZero()))))
 		Expect(finish.Usage.Verdicts).To(Equal(v1alpha1.Verdicts{Allow: 1, Approve: 1, Block: 1}))
 		Expect(r.files()).To(Equal(tree{"out/a": "x", "b": "x"}))
-		Expect(r.results()).To(HaveExactElements(ContainSubstring("out/a"), Not(HavePrefix("Error")), "Error: Keep out."))
+		Expect(r.results()).To(HaveExactElements(ContainSubstring("out/a"), Not(HavePrefix("Error")), HavePrefix("Error: Keep out.\nIf the task cannot be done")))
 
 		outputs, entries := stored(finish)
 		Expect(outputs).To(Equal(tree{"out/a": "x"}))

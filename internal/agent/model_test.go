@@ -82,7 +82,7 @@ var _ = Describe("The model", func() {
 		r := newRun(nil, done)
 		r.key.Store("")
 		r.spec.Model.APIKeySecretRef = nil
-		Expect(r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonAPIKeyRefused).Message).To(ContainSubstring("set spec.model.apiKeySecretRef"))
+		Expect(r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonAPIKeyRefused).Message).To(ContainSubstring("a new run with spec.model.apiKeySecretRef"))
 	})
 
 	DescribeTable("fails the run",

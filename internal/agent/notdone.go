@@ -62,12 +62,12 @@ func notDone(why string) *ending {
 // rather than a fault in the call, the model is told how to end the run.
 func (a *agent) refusedResult(c *call, why refusal) journal.Entry {
 	result := journal.Entry{Type: journal.Result, Call: c.ID, Text: errorPrefix + string(why) + c.notes, IsError: true}
-	// An inquiry is still open if the gateway could not create its Approval.
-	unanswered := c.verdict.NeedsPerson() || c.answer == v1alpha1.ApprovalExpired || c.inquiry != nil
+	// An inquiry is still open if the gateway refused it, and has no UID if its Approval was never created.
+	unanswered := c.verdict.NeedsPerson() || c.answer == v1alpha1.ApprovalExpired || c.inquiry != nil && c.inquiry.Ref.UID == ""
 	if unanswered {
 		result.Reason = journal.Unanswered
 	}
-	denied := c.verdict.Action == v1alpha1.ActionBlock || c.answer != "" && c.answer != v1alpha1.ApprovalApproved
+	denied := c.verdict.Action == v1alpha1.ActionBlock || c.inquiry != nil || c.answer != "" && c.answer != v1alpha1.ApprovalApproved
 	if gate := a.lease.terms().gate; (unanswered || denied) && c.judgedBy == nil && gate != nil && offersNotDone(gate) {
 		result.Text += notDoneAdvice
 	}

@@ -177,10 +177,10 @@ var _ = Describe("A batch", func() {
 			Expect(err).To(Succeed())
 			DeferCleanup(screen.Close)
 			DeferCleanup(terminal.Close)
-			Expect(pty.Setsize(terminal, &pty.Winsize{Rows: 24, Cols: 60})).To(Succeed())
+			Expect(pty.Setsize(terminal, &pty.Winsize{Rows: 24, Cols: 77})).To(Succeed())
 			s.batch.Status, s.changes = running(0), []v1alpha1.AgentBatchStatus{s.batch.Status}
 			Expect(runOn(nil, terminal, "batch", "progress", "audit", "--server", api.URL).Status).To(Equal(1))
-			Eventually(gbytes.BufferReader(screen)).Should(gbytes.Say(`^(\r\x1b\[2K\[[^\r\n]{58}){2}\r\n$`))
+			Eventually(gbytes.BufferReader(screen)).Should(gbytes.Say(`^(\r\x1b\[2K\[[^\r\n]{75}){2}\r\n$`))
 		})
 	})
 

@@ -175,6 +175,9 @@ func (p progress) line(width int) string {
 	if room := width - 1 - len("[] ") - len(counts); room >= narrowestBar {
 		return p.bar(min(room, widestBar)) + counts
 	}
+	if p.Phase.Final() { // The last line is not redrawn, so it may wrap.
+		return counts
+	}
 	return ansi.Truncate(counts, width-1, "")
 }
 
