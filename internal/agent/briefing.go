@@ -33,9 +33,7 @@ func (a *agent) systemPrompt(gate *policy.Gate) string {
 	if _, exists := gate.Tool(tool.FetchURL); exists {
 		facts = append(facts, tool.FetchURL+" reaches only: "+cmp.Or(hosts, "nothing")+".")
 	}
-	if paths := spec.OutputPaths(); len(paths) > 0 {
-		facts = append(facts, fmt.Sprintf("Of your files, only these are kept when you finish: %s.", strings.Join(paths, ", ")))
-	}
+	facts = append(facts, describeKept(spec)...)
 	if note := a.unwritableNote(); note != "" {
 		facts = append(facts, note)
 	}
@@ -50,6 +48,26 @@ func (a *agent) systemPrompt(gate *policy.Gate) string {
 		facts = append(facts, "The answer must be one JSON value, and nothing else, that fits this JSON Schema: "+string(spec.OutputSchema.Raw))
 	}
 	return strings.TrimSpace(spec.Instructions + "\n\n" + strings.Join(facts, " "))
+}
+
+// describeKept says which of the model's files outlast the run.
+func describeKept(spec *v1alpha1.AgentRunSpec) (facts []string) {
+	paths := strings.Join(spec.OutputPaths(), ", ")
+	switch {
+	case spec.Git() != nil:
+		facts = append(facts, "Your changes to the repository are kept as a patch, committed or not, except environments, caches and untracked files that .gitignore names.")
+	case paths != "":
+		facts = append(facts, "The files that you create or change in the workspace are kept, except environments and caches.")
+	default:
+		return []string{"Outside its volumes, the workspace is not kept when you finish."}
+	}
+	if paths != "" {
+		facts = append(facts, "Your outputs, all of which are kept, go in: "+paths+".")
+	}
+	if spec.S3() == nil {
+		facts = append(facts, fmt.Sprintf("What is kept must fit in %d MB, compressed.", maxOutputs/1_000_000))
+	}
+	return facts
 }
 
 // writeAdvice says where a process may write, and how to ask for more.

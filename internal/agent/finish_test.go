@@ -138,7 +138,7 @@ var _ = Describe("What a run leaves", func() {
 	})
 
 	It("fails it by name and size if too large, and the rest is kept", func() {
-		r := newRun(tree{"out/small": "x"}, done)
+		r := newRun(tree{"out/small": "x"}, done, done)
 		noise := make([]byte, protocol.MaxArchive)
 		must(rand.Read(noise))
 		Expect(os.WriteFile(r.dir+"/out/big", noise, 0o644)).To(Succeed())

@@ -4,19 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 
 	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/repository"
-	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
 func (a *agent) repository() repository.Repository {
-	r := repository.Repository{Toolbox: a.Git}
-	for _, volume := range a.spec.Workspace.Volumes {
-		r.Mounts = append(r.Mounts, path.Clean(volume.Path))
-	}
-	return r
+	return repository.Repository{Toolbox: a.Git, Mounts: a.volumePaths()}
 }
 
 // clone checks the run's repository out. It waits out what can be mended.
@@ -41,21 +35,6 @@ func (a *agent) clone(ctx context.Context) (checkout repository.Checkout, err er
 		return nil
 	})
 	return checkout, errors.Join(err, recordErr)
-}
-
-// patch makes the patch of a git workspace, and says where it is. With no checkout, from is nil.
-func (a *agent) patch(ctx context.Context) (from *toolbox.Client, entry toolbox.Entry, err error) {
-	if a.checkedOut() == "" {
-		return nil, entry, nil
-	}
-	var outputs []string
-	for _, output := range a.spec.OutputPaths() {
-		outputs = append(outputs, path.Clean(output))
-	}
-	if entry, err = a.repository().Patch(ctx, outputs); err != nil {
-		return nil, entry, err
-	}
-	return a.Git, entry, nil
 }
 
 // checkedOut returns the commit of a git workspace, once that is filled.

@@ -36,6 +36,8 @@ type lease struct {
 	latest terms
 	// listed are the tools of the MCP servers, which each gate is given.
 	listed policy.Listings
+	// valid is the last gate that the terms had.
+	valid *policy.Gate
 }
 
 func newLease() *lease { return &lease{latest: terms{replaced: make(chan struct{})}} }
@@ -54,6 +56,13 @@ func (l *lease) gateInForce() *policy.Gate {
 	return nil
 }
 
+// lastGate returns the latest gate, in force or not. It is nil if there has never been one.
+func (l *lease) lastGate() *policy.Gate {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.valid
+}
+
 func (l *lease) replace(t terms) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -65,6 +74,7 @@ func (l *lease) replace(t terms) {
 func (l *lease) set(t terms) {
 	if t.gate != nil {
 		t.gate = t.gate.WithListings(l.listed)
+		l.valid = t.gate
 	}
 	l.latest = t
 }

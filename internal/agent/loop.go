@@ -154,7 +154,7 @@ func (l loop) check(ctx context.Context, s conversation.State) (*answer, error) 
 		}
 		return nil, nil
 	default:
-		return given, nil
+		return l.checkKept(ctx, s, given)
 	}
 }
 

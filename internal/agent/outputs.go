@@ -1,181 +1,214 @@
 package agent
 
 import (
-	"archive/tar"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"path"
 	"slices"
-	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/archive"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/text"
+	"gatehouse.dev/gatehouse/internal/repository"
 	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
-const (
-	// maxOutputs leaves room in ConfigMaps for the journal.
-	maxOutputs = protocol.MaxArchive - 1_000_000
-	// tarOverhead is the most that an entry's headers and padding take, beside its names.
-	tarOverhead = 2048
-	maxNamed    = 5
-	maxFault    = 300
-)
+// outputs are what a run leaves: the patch of a git workspace, the files of spec.outputs.paths, and
+// the changed files that neither of those holds.
+type outputs struct {
+	// toolbox has the files, and git the patch.
+	toolbox, git *toolbox.Client
+	patch        repository.Patch
+	files        []output
 
-// output is a file in a toolbox, and its name in the archive.
+	// changed counts the files that the run changed. deleted are those of them whose deletion is in no patch.
+	changed int
+	deleted []string
+	omitted []omission
+	// advice says how to get more room.
+	advice string
+}
+
+// output is a file, a directory or a link in the workspace.
 type output struct {
 	toolbox.Entry
-	from *toolbox.Client
-	name string
+	// extra marks a change outside the paths that the run has chosen. It gets the room that those leave.
+	extra bool
 }
 
-// outputs are what a run leaves: at most one patch, and the files of spec.outputs.paths.
-type outputs struct {
-	patch, files []output
-	// missing is the ending, if any, that follows from what is not among them.
-	missing error
+// lister gathers a run's outputs.
+type lister struct {
+	*agent
+	outputs outputs
+	hidden  hiddenFiles
+	// paths are spec.outputs.paths, clean.
+	paths []string
+	// entries are the files to keep, in any order and perhaps twice.
+	entries []toolbox.Entry
+	// created has the paths of the new files, and uncounted those below which changes were not looked for.
+	created, uncounted map[string]bool
 }
 
-// trouble returns the ending, if any, of a run that leaves these outputs.
-func (o outputs) trouble() error { return o.missing }
-
-// status returns what the run's status says of these outputs.
-func (o outputs) status() *v1alpha1.Changes {
-	return &v1alpha1.Changes{Files: int32(len(o.patch) + len(o.files))}
+// markWorkspace notes what the workspace holds before the first tool runs.
+func (a *agent) markWorkspace(ctx context.Context) error {
+	return a.Toolbox.Mark(ctx, a.volumePaths())
 }
 
-func (o outputs) with(trouble error) outputs {
-	if trouble != nil {
-		o.missing = endingOf(o.missing).and(trouble)
+// volumePaths returns where volumes are mounted. They keep their own files.
+func (a *agent) volumePaths() (paths []string) {
+	if a.spec.Workspace != nil {
+		for _, volume := range a.spec.Workspace.Volumes {
+			paths = append(paths, path.Clean(volume.Path))
+		}
 	}
-	return o
-}
-
-// writeAll writes all outputs to w, and returns them with what could not be read. It fails only if the archive does.
-func (o outputs) writeAll(ctx context.Context, w *tar.Writer) (outputs, error) {
-	faults, err := archiveAll(ctx, w, slices.Concat(o.patch, o.files))
-	return o.with(notKept(faults)), err
+	return paths
 }
 
 // listOutputs returns what the run would leave now. It changes nothing, but makes the patch anew, so
 // only the latest listing may be packed.
-func (a *agent) listOutputs(ctx context.Context) (left outputs) {
-	var faults []error
-	if from, entry, err := a.patch(ctx); err != nil {
-		faults = append(faults, errors.New("making "+archive.PatchName+": "+err.Error()))
-	} else if from != nil && entry.Size > 0 {
-		left.patch = []output{{entry, from, archive.PatchName}}
+func (a *agent) listOutputs(ctx context.Context) outputs {
+	l := &lister{
+		agent: a, outputs: outputs{toolbox: a.Toolbox, git: a.Git}, hidden: a.hiddenFiles(ctx),
+		created: map[string]bool{}, uncounted: map[string]bool{},
 	}
-	entries, err := a.Toolbox.Manifest(ctx, a.spec.OutputPaths())
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		faults = append(faults, joined.Unwrap()...)
-	} else if err != nil {
-		faults = append(faults, err)
+	for _, name := range a.spec.OutputPaths() {
+		l.paths = append(l.paths, path.Clean(name))
 	}
-	for _, entry := range entries {
-		left.files = append(left.files, output{entry, a.Toolbox, archive.WorkspacePrefix + entry.Path})
-	}
-	return left.with(notKept(faults))
-}
-
-// archiveAll writes outputs to w. It goes on after the fault of a file, and fails only if the archive cannot.
-func archiveAll(ctx context.Context, w *tar.Writer, all []output) (faults []error, err error) {
-	for _, o := range all {
-		if fault := o.from.ArchiveEntry(ctx, o.Entry, o.name, w); fault != nil {
-			if err := cmp.Or(ctx.Err(), w.Flush()); err != nil {
-				return nil, err
-			}
-			faults = append(faults, fault)
-		}
-	}
-	return faults, nil
-}
-
-// notKept returns the ending, if any, of a run whose outputs had these faults.
-func notKept(faults []error) error {
-	switch all := errors.Join(faults...); {
-	case all == nil:
-		return nil
-	case errors.Is(all, toolbox.ErrLost):
-		return toolbox.ErrLost
-	}
-	return failure(v1alpha1.ReasonOutputsNotStored, "Some outputs were not stored: %s.",
-		nameFirst(faults, func(fault error) string { return text.Line(fault.Error(), maxFault) }))
-}
-
-// packToFit returns the start of an archive, in at most maxOutputs bytes, and the outputs with what it lacks.
-// archive.Journal makes the rest. When ctx ends, it returns what it has packed so far.
-func (a *agent) packToFit(ctx context.Context, left outputs) (packed []byte, kept outputs) {
-	var tooLarge []output
-	for _, group := range [][]output{left.patch, left.files} {
-		room := maxOutputs - len(packed)
-		member, faults, err := pack(ctx, room, group)
-		if errors.Is(err, archive.ErrTooLarge) {
-			kept, rest := smallestThatFit(room, group)
-			tooLarge = append(tooLarge, rest...)
-			member, faults, err = pack(ctx, room, kept)
-		}
-		if err != nil {
-			faults = []error{err}
-		}
-		packed, left = append(packed, member...), left.with(notKept(faults))
-	}
-	return packed, left.with(a.leftOut(tooLarge))
-}
-
-func pack(ctx context.Context, room int, all []output) (member []byte, faults []error, err error) {
-	if len(all) == 0 {
-		return nil, nil, nil
-	}
-	member, err = archive.Outputs(room, func(w *tar.Writer) (err error) {
-		faults, err = archiveAll(ctx, w, all)
-		return err
-	})
-	return member, faults, err
-}
-
-// smallestThatFit splits outputs into those that fit even if they do not compress at all, and the
-// rest, largest first.
-func smallestThatFit(limit int, all []output) (kept, rest []output) {
-	bySize := slices.Clone(all)
-	slices.SortStableFunc(bySize, func(a, b output) int { return cmp.Compare(a.Size, b.Size) })
-	room := int64(limit) * 99 / 100 // gzip adds a little to what it cannot compress
-	for _, o := range bySize {
-		if room -= o.Size + int64(tarOverhead+len(o.name)+len(o.Target)); room >= 0 {
-			kept = append(kept, o)
-		} else {
-			rest = append(rest, o)
-		}
-	}
-	slices.Reverse(rest)
-	return kept, rest
-}
-
-// leftOut returns the ending, if any, of a run whose ConfigMaps have no room for these outputs.
-func (a *agent) leftOut(tooLarge []output) error {
-	if len(tooLarge) == 0 {
-		return nil
-	}
-	names := nameFirst(tooLarge, func(o output) string {
-		return fmt.Sprintf("%.100q (%d bytes)", strings.TrimPrefix(o.name, archive.WorkspacePrefix), o.Size)
-	})
-	advice := ""
 	if a.spec.S3() == nil {
-		advice = " Narrow spec.outputs.paths, or set spec.outputs.s3."
+		l.outputs.advice = " Narrow spec.outputs.paths, or set spec.outputs.s3."
 	}
-	return failure(v1alpha1.ReasonOutputsTooLarge, "The outputs exceed %d MB compressed, so these were left out: %s.%s", maxOutputs/1_000_000, names, advice)
+	// Git comes last, as it is the likeliest to run out of time. What was listed until then is kept as files.
+	named, err := a.Toolbox.Manifest(ctx, l.paths)
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		l.omitFault(ctx, joined.Unwrap()...)
+	}
+	switch {
+	case a.checkedOut() != "":
+		l.addRepository(ctx)
+	case a.spec.Workspace == nil || a.commit.Load() != nil: // What a workspace holds while it is being filled is not work.
+		changes, _, err := a.Toolbox.Changes(ctx, toolbox.Comparison{Skip: a.volumePaths()})
+		l.omitFault(ctx, err)
+		for _, change := range l.sift(changes) {
+			l.addChange(change, "")
+		}
+	}
+	l.addNamed(named)
+
+	tree, refused := toolbox.AsTree(l.entries)
+	l.omitFault(ctx, refused...)
+	for _, entry := range tree {
+		l.outputs.files = append(l.outputs.files, output{entry, l.isExtra(entry.Path)})
+	}
+	return l.outputs
 }
 
-func nameFirst[T any](all []T, name func(T) string) string {
-	var names []string
-	for _, item := range all[:min(len(all), maxNamed)] {
-		names = append(names, name(item))
+// sift returns the changes that can be kept, and notes why the others cannot.
+func (l *lister) sift(changes []toolbox.Change) (work []toolbox.Change) {
+	for _, c := range changes {
+		l.created[c.Path] = c.Kind == workspace.Created
+		switch {
+		case c.Kind == workspace.Ignored:
+			l.uncounted[c.Path] = true
+			l.omitUnlessNamed(c.Path, v1alpha1.NotKeptIgnored, ".gitignore names it")
+		case c.Kind == workspace.Cache:
+			l.omitUnlessNamed(c.Path, v1alpha1.NotKeptCache, "it is an environment or a cache")
+		case c.Kind == workspace.History:
+			l.omitUnlessNamed(c.Path, v1alpha1.NotKeptCache, "it is the history of a repository, whose files are kept")
+		case l.hidden.covers(c.Path, l.created[c.Path]):
+			l.outputs.changed++
+			l.omitHidden(c.Path)
+		case c.Kind == workspace.Unreadable:
+			l.outputs.changed++
+			l.outputs.omit(output{c.Entry, l.isExtra(c.Path)}, v1alpha1.NotKeptUnreadable, c.Problem)
+		default:
+			work = append(work, c)
+		}
 	}
-	if more := len(all) - maxNamed; more > 0 {
-		names = append(names, fmt.Sprintf("and %d more", more))
+	return work
+}
+
+// addChange keeps a change that no patch holds. why is the reason for that, if one would expect it in the patch.
+func (l *lister) addChange(c toolbox.Change, why string) {
+	l.outputs.changed++
+	switch {
+	case c.Kind == workspace.Deleted:
+		l.outputs.deleted = append(l.outputs.deleted, c.Path)
+	case len(l.paths) == 0:
+		l.outputs.omit(output{Entry: c.Entry}, v1alpha1.NotKeptNotSelected, "spec.outputs.paths is empty")
+		return
+	default:
+		l.entries = append(l.entries, c.Entry)
 	}
-	return strings.Join(names, ", ")
+	if why != "" {
+		l.outputs.omit(output{Entry: c.Entry}, v1alpha1.NotKeptInPatch, why)
+	}
+}
+
+// addNamed keeps the entries of spec.outputs.paths, changed or not.
+func (l *lister) addNamed(entries []toolbox.Entry) {
+	for _, entry := range entries {
+		if l.hidden.covers(entry.Path, l.created[entry.Path] || entry.Mode.IsDir()) {
+			l.omitHidden(entry.Path)
+			continue
+		}
+		l.entries = append(l.entries, entry)
+		if !entry.Mode.IsDir() && l.isIgnoredOutput(entry.Path) {
+			l.outputs.changed++
+		}
+	}
+}
+
+// isIgnoredOutput reports whether a file is new and was asked for, though .gitignore names it, as it may name out.
+func (l *lister) isIgnoredOutput(name string) bool {
+	for step := range workspace.Lineage(name) {
+		if l.uncounted[step] {
+			return !slices.Contains(l.paths, ".")
+		}
+	}
+	return false
+}
+
+// isNamed reports whether a path is in spec.outputs.paths.
+func (l *lister) isNamed(name string) bool {
+	return slices.ContainsFunc(l.paths, func(dir string) bool { return workspace.Within(name, dir) })
+}
+
+func (l *lister) isExtra(name string) bool {
+	return l.spec.Git() == nil && choosesPaths(l.spec) && !l.isNamed(name)
+}
+
+func choosesPaths(spec *v1alpha1.AgentRunSpec) bool {
+	return spec.Outputs != nil && spec.Outputs.Paths != nil
+}
+
+func (l *lister) omitUnlessNamed(name string, reason v1alpha1.NotKeptReason, message string) {
+	if !l.isNamed(name) {
+		l.outputs.omit(output{Entry: toolbox.Entry{Path: name}}, reason, message)
+	}
+}
+
+// omitHidden names the outermost hidden directory, as the names in it are hidden too.
+func (l *lister) omitHidden(name string) {
+	for step := range workspace.Lineage(name) {
+		if step != "." && l.hidden.covers(step, true) {
+			name = step
+		}
+	}
+	l.outputs.omit(output{Entry: toolbox.Entry{Path: name}}, v1alpha1.NotKeptHidden, l.hidden.why())
+}
+
+// omitFault notes what could not be listed. A fault that names no path stands for the whole workspace.
+func (l *lister) omitFault(ctx context.Context, faults ...error) {
+	for _, fault := range faults {
+		name := "."
+		if at, ok := errors.AsType[*toolbox.PathError](fault); ok {
+			name = at.Path
+		}
+		switch {
+		case fault == nil:
+		case name != "." && l.hidden.covers(name, true):
+			l.omitHidden(name)
+		default:
+			l.outputs.omitFor(ctx, output{Entry: toolbox.Entry{Path: name}}, fault)
+		}
+	}
 }

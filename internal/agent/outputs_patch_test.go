@@ -5,8 +5,9 @@ package agent_test
 import (
 	"bytes"
 	"context"
+	"maps"
 	"net/http"
-	"strconv"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -25,20 +26,29 @@ import (
 // afterInClone returns the report of a run that has run a command in a clone.
 func afterInClone(ctx context.Context, command string) protocol.Finish {
 	GinkgoHelper()
-	origin := gittest.Serve(tree{"a": "old\n"}, func(http.ResponseWriter, *http.Request) bool { return true })
-	r := newRun(tree{"tree/": "", "base/": ""}, calls(bash(command)), done)
+	return inClone(ctx, serveOpenly(tree{"a": "old\n"}), command).gateway.seen().finishes[0]
+}
+
+func serveOpenly(files tree) gittest.Origin {
+	return gittest.Serve(files, func(http.ResponseWriter, *http.Request) bool { return true })
+}
+
+// inClone returns a run that has run a command in a clone, and has ended. Its policy hides **/.env.
+func inClone(ctx context.Context, origin gittest.Origin, command string) *run {
+	GinkgoHelper()
+	r := newRun(tree{"tree/": "", "base/": ""}, calls(bash(command)), done, done)
 	git := r.toolbox
 	r.dir, r.scratch = r.dir+"/tree", ""
 	r.startToolbox()
 	r.spec.Workspace = &v1alpha1.Workspace{Git: &v1alpha1.GitSource{URL: origin.URL}}
-	r.gateway.state.spec, r.gateway.state.policies = r.spec, policyOf(`{profile: coding, gating: {default: allow}}`)
+	r.gateway.state.spec, r.gateway.state.policies = r.spec, policyOf(`{profile: coding, gating: {default: allow}, sandbox: {hidden: ["**/.env"]}}`)
 	record := must(journal.Open(ctx, tree{}.Create()+"/journal", GinkgoWriter))
 	DeferCleanup(record.Close)
 	Expect(agent.Run(ctx, agent.Config{
 		Gateway: r.gateway, Toolbox: r.toolbox, Git: git, Journal: record, Authorities: origin.Authority,
 		Sandbox: v1alpha1.SandboxBubblewrap, Network: invoke.Network{Proxy: must(egress.New(egress.Config{})), SocketDir: tree{}.Create(), Secret: r.secret},
 	})).To(Succeed())
-	return r.gateway.seen().finishes[0]
+	return r
 }
 
 var _ = Describe("The patch of a git workspace", func() {
@@ -54,12 +64,45 @@ var _ = Describe("The patch of a git workspace", func() {
 		Expect(patchOf(finish)).Error().To(MatchError(archive.ErrNoPatch))
 	})
 
-	It("has first call on the room in ConfigMaps", func(ctx context.Context) {
-		noise := func(size int) string { return "head -c " + strconv.Itoa(size) + " /dev/urandom" }
-		finish := afterInClone(ctx, "mkdir -p out; echo new >a; echo x >out/small; "+noise(4e6)+" >added; "+noise(3.5e6)+" >out/big")
-		Expect(finish.Cause).To(And(HaveField("Reason", v1alpha1.ReasonOutputsTooLarge), HaveField("Message", ContainSubstring(`left out: "out/big" (3500000 bytes).`))))
-		Expect(strings.Contains(must(patchOf(finish)), "-old\n+new\n")).To(BeTrue())
+	DescribeTable("keeps a fix beside", func(ctx context.Context, command, reason string, missing OmegaMatcher) {
+		r := inClone(ctx, serveOpenly(tree{"a": "old\n", "dir/b": "old\n", ".gitignore": "*.o\n"}), "echo new >a; "+command)
+		finish := r.gateway.seen().finishes[0]
+		Expect(finish.Reason).To(Equal(reason), finish.Message)
+		Expect(finish.Changes.NotKept).To(HaveExactElements(missing))
+		Expect(must(patchOf(finish))).To(And(HavePrefix("diff --git a/a b/a\n"), HaveSuffix("-old\n+new\n")))
+		Expect(r.requests()[0].System).To(ContainSubstring("kept as a patch"))
+	},
+		Entry("a virtualenv", "python3 -m venv --without-pip venv", v1alpha1.ReasonCompleted, notKept("venv", v1alpha1.NotKeptCache)),
+		Entry("an ignored file", "touch x.o", v1alpha1.ReasonCompleted, notKept("x.o", v1alpha1.NotKeptIgnored)),
+		Entry("a hidden file", "echo KEY=1 >dir/.env", v1alpha1.ReasonCompleted, notKept("dir/.env", v1alpha1.NotKeptHidden)),
+		Entry("a large binary", noise(8e6)+" >big", v1alpha1.ReasonOutputsTooLarge, notKept("big", v1alpha1.NotKeptTooLarge)),
+		Entry("a file of mode 000", "echo x >locked; chmod 0 locked", v1alpha1.ReasonOutputsNotStored, notKept("locked", v1alpha1.NotKeptUnreadable)),
+		Entry("an edit below an unreadable directory", "echo new >dir/b; chmod 0 dir", v1alpha1.ReasonOutputsNotStored, notKept("dir", v1alpha1.NotKeptUnreadable)),
+		Entry("an edit below a directory that cannot be searched", "echo new >dir/b; chmod 400 dir", v1alpha1.ReasonOutputsNotStored, notKept("dir", v1alpha1.NotKeptUnreadable)),
+	)
+
+	It("shares the room with the files, the smallest first, and still applies", func(ctx context.Context) {
+		origin := serveOpenly(tree{"a": "old\n"})
+		command := "mkdir -p out; echo new >a; echo x | tee small >out/small; " + noise(4e6) + " >added; " + noise(3.5e6) + " >out/big"
+		finish := inClone(ctx, origin, command).gateway.seen().finishes[0]
+		Expect(finish.Cause).To(And(HaveField("Reason", v1alpha1.ReasonOutputsTooLarge), HaveField("Message", ContainSubstring(`left out: "added" (`))))
+		Expect(finish.Changes.Files).To(BeEquivalentTo(5))
+		gittest.Git(origin.Dir, "apply", tree{"patch": must(patchOf(finish))}.Create()+"/patch")
+		Expect(gittest.Git(origin.Dir, "status", "--short")).To(MatchRegexp(`^ ?M a\n\?\? small$`))
 		outputs, _ := stored(finish)
-		Expect(outputs).To(Equal(tree{"out/small": "x\n"}))
+		Expect(slices.Collect(maps.Keys(outputs))).To(ConsistOf("out/small", "out/big"))
+	})
+
+	It("leaves a write in a submodule to be kept as a file, and the model is told", func(ctx context.Context) {
+		origin := serveOpenly(tree{"a": "old\n"})
+		gittest.Git(origin.Dir, "update-index", "--add", "--cacheinfo", "160000,"+gittest.Git(origin.Dir, "rev-parse", "HEAD")+",sub")
+		gittest.Git(origin.Dir, "commit", "--message=submodule")
+		r := inClone(ctx, origin, "echo new >sub/file")
+		finish := r.gateway.seen().finishes[0]
+		Expect(finish.Phase).To(Equal(v1alpha1.RunSucceeded), finish.Message)
+		Expect(finish.Changes).To(And(HaveField("Files", int32(1)), HaveField("NotKept", HaveExactElements(notKept("sub/file", v1alpha1.NotKeptInPatch)))))
+		outputs, _ := stored(finish)
+		Expect(outputs).To(Equal(tree{"sub/file": "new\n"}))
+		Expect(r.lastTold()).To(ContainSubstring(`"sub/file" is recorded, but not in the patch`))
 	})
 })

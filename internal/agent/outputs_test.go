@@ -32,7 +32,7 @@ func (r *run) writeNoise(name string, size int) string {
 
 var _ = Describe("Outputs in ConfigMaps", func() {
 	It("are kept beside those that cannot be read, which fail the run by name", func() {
-		r := newRun(tree{"out/a": "a", "out/closed/x": "x", "out/locked": "x", "out/z": "z"}, done)
+		r := newRun(tree{"out/a": "a", "out/closed/x": "x", "out/locked": "x", "out/z": "z"}, done, done)
 		Expect(os.Chmod(r.dir+"/out/closed", 0)).To(Succeed())
 		Expect(os.Chmod(r.dir+"/out/locked", 0)).To(Succeed())
 		finish := r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonOutputsNotStored)
@@ -80,10 +80,15 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 	It("may be of several parts, and survive files that change meanwhile", func() {
 		r := toS3(newRun(tree{"out/gone": "123", "out/grown": "123", "out/shrunk": "123", "out/z": "z"}, done))
 		big := r.writeNoise("out/big", s3store.PartSize+1<<20)
+		// These are packed after it, as they are larger.
+		const size = s3store.PartSize + 2<<20
+		for _, name := range []string{"gone", "grown", "shrunk"} {
+			Expect(os.Truncate(r.dir+"/out/"+name, size)).To(Succeed())
+		}
 		change := sync.OnceFunc(func() {
 			defer GinkgoRecover()
 			Expect(os.Remove(r.dir + "/out/gone")).To(Succeed())
-			Expect(os.WriteFile(r.dir+"/out/grown", []byte("12345"), 0o644)).To(Succeed())
+			Expect(os.Truncate(r.dir+"/out/grown", size+1)).To(Succeed())
 			Expect(os.Truncate(r.dir+"/out/shrunk", 1)).To(Succeed())
 		})
 		server.Drop(func(request *http.Request) bool {
@@ -97,8 +102,12 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 		Expect(finish.Stored.S3.Key).To(Equal(r.spec.S3().Prefix + "/team/run-12345678-uid.tar.gz"))
 		outputs, entries := fetched(finish)
 		Expect(strings.Compare(outputs["out/big"], big)).To(BeZero()) // a failure must not print it
+		Expect([]int{len(outputs["out/grown"]), len(outputs["out/shrunk"])}).To(HaveEach(size))
 		delete(outputs, "out/big")
-		Expect(outputs).To(Equal(tree{"out/grown": "123", "out/shrunk": "1\x00\x00", "out/z": "z"}))
+		for name, content := range outputs {
+			outputs[name] = strings.TrimRight(content, "\x00")
+		}
+		Expect(outputs).To(Equal(tree{"out/grown": "123", "out/shrunk": "1", "out/z": "z"}))
 		Expect(entries[len(entries)-1]).To(HaveField("Reason", v1alpha1.ReasonOutputsNotStored))
 	})
 

@@ -20,8 +20,11 @@ const maxLeftOut = 30
 
 // fillWorkspace puts in what the run's spec gives, and journals that.
 func (a *agent) fillWorkspace(ctx context.Context) error {
-	if a.spec.Workspace == nil || a.past.filled {
+	if a.past.filled || a.conversation.State().Turn > 0 {
 		return nil
+	}
+	if a.spec.Workspace == nil {
+		return a.markWorkspace(ctx)
 	}
 	checkout, err := a.putSources(ctx)
 	switch _, ended := errors.AsType[*ending](err); {
@@ -65,10 +68,10 @@ func (a *agent) putSources(ctx context.Context) (checkout repository.Checkout, e
 			return checkout, fmt.Errorf("copying the ConfigMap %s: %w", source.Name, err)
 		}
 	}
-	if err := a.Toolbox.Seed(ctx, sources.Files); err != nil || sources.Git == nil {
+	if err := a.Toolbox.Seed(ctx, sources.Files); err != nil {
 		return checkout, err
 	}
-	return checkout, a.repository().Mark(ctx)
+	return checkout, a.markWorkspace(ctx)
 }
 
 // copyConfigMap leaves plain files where a mount would leave read-only links.

@@ -54,17 +54,6 @@ func Write(w io.Writer, write func(*tar.Writer) error, record func() iter.Seq2[j
 	})
 }
 
-// Outputs returns a member of an archive: the files that write adds, in at most limit bytes.
-func Outputs(limit int, write func(*tar.Writer) error) ([]byte, error) {
-	return member(limit, func(w io.Writer) error {
-		files := tar.NewWriter(w)
-		if err := write(files); err != nil {
-			return err
-		}
-		return files.Flush() // closing would end the tar before the journal
-	})
-}
-
 // Journal returns the end of an archive: the journal, shortened to fit limit bytes if need be.
 func Journal(limit int, entries iter.Seq2[journal.Entry, error]) ([]byte, error) {
 	for short := range journal.EverShorter(entries) {

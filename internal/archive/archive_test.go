@@ -33,8 +33,16 @@ func noise(size int) string {
 	return b.String()
 }
 
+func packed(limit int, write func(*tar.Writer) error) ([]byte, error) {
+	packer := archive.NewPacker(limit)
+	if err := packer.AddFiles(write); err != nil {
+		return nil, err
+	}
+	return packer.Bytes()
+}
+
 func outputs(limit int, content string) ([]byte, error) {
-	return archive.Outputs(limit, func(w *tar.Writer) error {
+	return packed(limit, func(w *tar.Writer) error {
 		Expect(w.WriteHeader(&tar.Header{Name: archive.WorkspacePrefix + "out/a", Mode: 0o644, Size: int64(len(content))})).To(Succeed())
 		_, err := io.WriteString(w, content)
 		return err

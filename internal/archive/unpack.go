@@ -57,7 +57,9 @@ func (c Copy) Unpack(packed io.ReadSeeker) (Unpacked, error) {
 		}
 		return nil
 	})
-	if done.Repositories = slices.Compact(done.Repositories); err != nil || len(chosen) == 0 {
+	slices.Sort(done.Repositories)
+	done.Repositories = slices.Compact(done.Repositories)
+	if err != nil || len(chosen) == 0 {
 		return done, err
 	}
 	dir, place := c.layout(chosen[0])
@@ -142,7 +144,7 @@ func (c Copy) each(packed io.ReadSeeker, visit func(*tar.Header, io.Reader) erro
 	case err != nil || found:
 		return err
 	case c.From == ".":
-		return errors.New("the run kept no files; it keeps only what is in spec.outputs.paths")
+		return errors.New("the run kept no files")
 	case c.From == PatchName:
 		return fmt.Errorf("the run kept no %q in its workspace; for the patch of its repository, use --patch", c.From)
 	default:

@@ -18,7 +18,7 @@ import (
 // packOf returns an archive of outputs, in which each regular file holds "new".
 func packOf(headers ...tar.Header) *bytes.Reader {
 	GinkgoHelper()
-	outputs, err := archive.Outputs(1<<20, func(w *tar.Writer) error {
+	outputs, err := packed(1<<20, func(w *tar.Writer) error {
 		for _, h := range headers {
 			content := "fix"
 			if h.Name != patch.Name {

@@ -40,6 +40,7 @@ A directory's content goes into the directory DEST. A file goes to DEST, into it
 or to standard output for -. Nothing is written outside DEST, and no link is made.
 
 With all of the outputs comes the patch of a git workspace, as changes.patch. --patch prints only that.
+What the run did not keep, or could not put in the patch, is named on standard error.
 
 Each item of a batch gets a directory in DIR. If some cannot be copied, the others still are, and the exit status is 1.`,
 		Example: "  kubectl gatehouse cp release-notes results/\n  kubectl gatehouse cp release-notes:out/NOTES.md -\n" +
@@ -99,8 +100,9 @@ func (c *cpCommand) run(ctx context.Context, client *kube.Client) error {
 		return err
 	}
 	if c.patch && run.Spec.Git() == nil {
-		return fmt.Errorf("the run %s has no spec.workspace.git, and so no patch", run.Name)
+		return fmt.Errorf("the run %s has no spec.workspace.git, and so no patch; give a directory in place of --patch for the files that it changed", run.Name)
 	}
+	c.warnOfChanges(run.Status.Changes, "")
 	return withClaim(run, c.fetch(ctx, client, run))
 }
 
@@ -161,8 +163,10 @@ func (c *cpCommand) printPatch(run *v1alpha1.AgentRun, packed io.Reader) error {
 	switch err := c.streamData(func(w io.Writer) error { return archive.Patch(packed, w) }); {
 	case !errors.Is(err, archive.ErrNoPatch):
 		return err
+	case lacksWork(run.Status.Changes):
+		return fmt.Errorf("the run %s stored no patch, though it changed files; give a directory in place of --patch for those that it kept", run.Name)
 	case run.Status.Phase == v1alpha1.RunSucceeded:
-		c.notef("The run changed nothing in its repository.\n")
+		c.notef("%s\n", explainNoPatch(run.Status.Changes))
 		return nil
 	}
 	// It may have changed nothing, or have failed to store its changes.

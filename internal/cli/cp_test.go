@@ -147,8 +147,27 @@ var _ = Describe("What a run has stored", Ordered, ContinueOnFailure, func() {
 		Eventually(gbytes.BufferReader(screen)).Should(gbytes.Say(`\+fixed\\u001b\[2J`))
 	})
 
+	It("names what was not kept, what the patch lacks, and what was deleted", func() {
+		inConfigMap(usual())
+		ended.Status.Changes = &v1alpha1.Changes{Files: 4, Deleted: []string{"sub/old"}, NotKeptCount: 5, NotKept: []v1alpha1.NotKept{
+			{Path: "big\x1b", Reason: v1alpha1.NotKeptTooLarge, Message: "no room"},
+			{Path: "sub/a", Reason: v1alpha1.NotKeptInPatch, Message: "it is in a submodule"},
+			{Path: "venv", Reason: v1alpha1.NotKeptCache},
+		}}
+		named := `(?s)did not keep big\\u001b: no room.*patch lacks the change to sub/a: it is in a submodule.*ignored: venv.*2 more paths.*Deleted by the run: sub/old`
+		Expect(plugin("cp", "r", tree{}.Create())).To(ends(0, nothing, named))
+		Expect(plugin("cp", "r", "--patch")).To(ends(0, "fixed", named))
+		Expect(plugin("cp", "r:out/a", "-")).To(Equal(outcome{Out: "a"}))
+	})
+
 	It("says why it has no patch", func() {
 		inConfigMap(archiveOf())
+		Expect(plugin("cp", "r", "--patch")).To(ends(0, nothing, "^The patch is empty.\n$"))
+		ended.Status.Changes = &v1alpha1.Changes{Files: 1}
+		Expect(plugin("cp", "r", "--patch")).To(ends(0, nothing, "none of the files that the run changed"))
+		ended.Status.Changes.NotKept = []v1alpha1.NotKept{{Path: "sub/a", Reason: v1alpha1.NotKeptInPatch}}
+		Expect(plugin("cp", "r", "--patch")).To(ends(1, nothing, "stored no patch, though it changed files"))
+		ended.Status.Changes = &v1alpha1.Changes{}
 		Expect(plugin("cp", "r", "--patch")).To(ends(0, nothing, "changed nothing"))
 		ended.Status.Phase = v1alpha1.RunFailed
 		Expect(plugin("cp", "r", "--patch")).To(ends(1, nothing, "stored no patch"))

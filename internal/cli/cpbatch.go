@@ -46,6 +46,9 @@ func (c *cpCommand) copyBatch(ctx context.Context, client *kube.Client, b *v1alp
 			done, err := c.copyItem(ctx, client, result)
 			reporting.Lock()
 			defer reporting.Unlock()
+			if result.Run != nil {
+				c.warnOfChanges(result.Run.Status.Changes, result.Directory+": ")
+			}
 			switch {
 			case errors.As(err, &nothingKept{}):
 				c.notef("warning: %s: %s\n", result.Directory, oneLine(err.Error()))

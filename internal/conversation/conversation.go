@@ -184,6 +184,9 @@ func (c *Conversation) applyNotice(e journal.Entry) {
 	case journal.AnswerInvalid:
 		c.state.Step = Asking
 		c.state.InvalidAnswers++
+	case journal.WorkNotKept:
+		c.state.Step, c.state.Warning = Asking, e.Text
+		c.state.Warnings++
 	case journal.CallGarbled:
 		c.state.GarbledCalls++
 	case journal.CallRepeated:

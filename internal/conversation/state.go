@@ -58,6 +58,9 @@ type State struct {
 	// FailedVerifications counts all of them, and VerifyOutput is that of the latest.
 	FailedVerifications int
 	VerifyOutput        string
+	// Warnings counts the answers sent back as work would not be kept, and Warning is what the model was last told of that.
+	Warnings int
+	Warning  string
 }
 
 // State returns where the conversation stands.

@@ -75,6 +75,7 @@ const (
 	AnswerInvalid = "AnswerInvalid"
 	CallGarbled   = "CallGarbled"
 	CallRepeated  = "CallRepeated"
+	WorkNotKept   = "WorkNotKept"
 )
 
 // Interrupted is the Reason of a Result that stands in for one that was lost with its process.

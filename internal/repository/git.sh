@@ -1,61 +1,55 @@
 #!/usr/bin/env bash
-# What is done with a run's repository. It starts in a directory with two others: tree, which is the
-# run's workspace, and base, which no tool can reach. After the clone, nothing in tree/.git is read.
+# Makes the patch of a run's repository. It starts in a directory with two others: tree, which is the
+# run's workspace, and base, which no tool can reach. Of tree/.git it reads only the names in the index.
 #
-#   git.sh mark [MOUNT...]                  notes what the workspace holds before the first tool runs
-#   git.sh patch [PATH...]                  writes base/changes.patch, less the paths that the commit lacks
+#   git.sh survey [PATH...]   notes the submodules, the files that git add has added, and the paths that the commit lacks
+#   git.sh compare            notes the files of the checkout, and which of them are changed or gone
+#   git.sh patch BYTES        writes base/changes.patch, and its pieces if it has more than BYTES
+#
+# Each writes fields that end in NUL to base/answer. patch reads such fields: +PATH or -PATH for each change.
 
 set -euo pipefail
 shopt -s inherit_errexit
-export LC_ALL=C
+# The image's own configuration could name a filter, which would put an LFS pointer in place of the work.
+export LC_ALL=C GIT_CONFIG_NOSYSTEM=1
 BASE=$PWD/base
 cd tree
+export GIT_DIR=$BASE/git GIT_WORK_TREE=$PWD
 
-use_base() { export GIT_DIR=$BASE/git GIT_WORK_TREE=$PWD; }
-
-# snapshot [PATH...] prints a tree of the workspace as it is, less those paths and what .gitignore names.
-snapshot() {
-  local left_out scope file
-  rm -f "$GIT_DIR/index.lock"
-  # To look at a submodule, git would run there, under whatever configuration a tool has left.
-  mapfile -d '' left_out < <(git ls-files --stage -z | sed -zn 's/^160000 [^\t]*\t//p')
-  left_out+=("$@")
-  scope=(. "${left_out[@]/#/:(exclude,literal)}")
-
-  # Not git add, which refuses even to leave out a path that is below a link or in a submodule.
-  git diff-files -z --name-only --diff-filter=D -- "${scope[@]}" | git update-index -z --force-remove --stdin
-  # What has become a pipe, a socket or a repository is gone too, as far as a patch can say.
-  git diff-files -z --name-only -- "${scope[@]}" | while IFS= read -rd '' file; do
-    [[ -f $file || -L $file ]] || printf '%s\0' "$file"
-  done | git update-index -z --force-remove --stdin
-  git diff-files -z --name-only -- "${scope[@]}" | git update-index -z --stdin
-  # A repository inside this one is listed with a final slash, and cannot be part of a patch.
-  git ls-files -z --others --exclude-standard -- "${scope[@]}" | sed -z '\|/$|d' | git update-index -z --add --replace --stdin
-  git write-tree
+survey() {
+  local path
+  git ls-tree -r -z refs/cloned | sed -zn 's/^160000 [^\t]*\t/submodule\x00/p'
+  for path; do
+    git cat-file -e "refs/cloned:$path" 2>/dev/null || printf 'absent\0%s\0' "$path"
+  done
+  # A tool may have left anything there. Without an index, what it tracked is named as ignored.
+  if [[ -f .git/index ]]; then
+    { GIT_INDEX_FILE=$PWD/.git/index git diff-index --cached -z --name-only --diff-filter=A refs/cloned 2>/dev/null || true; } |
+      sed -z 's/^/added\x00/'
+  fi
 }
 
-mark() {
-  local tree
-  use_base
-  tree=$(snapshot "$@")
-  git update-ref refs/marked "$tree"
+compare() {
+  git ls-files -z -t --cached --modified --deleted | sed -z 's/ /\x00/'
 }
 
 patch() {
-  local path left_out=() final
-  use_base
-  for path; do
-    git cat-file -e "refs/cloned:$path" 2>/dev/null || left_out+=("$path")
-  done
-  final=$(snapshot "${left_out[@]}")
-
-  # The patch applies to the commit, but takes only the files that have changed since the mark.
   export GIT_INDEX_FILE=$BASE/index
-  rm -f "$GIT_INDEX_FILE.lock"
+  rm -rf "$GIT_INDEX_FILE.lock" "$BASE/pieces"
+  cat >"$BASE/changed"
   git read-tree refs/cloned
-  git diff-tree -r --no-renames refs/marked "$final" |
-    sed -E 's/^:[0-7]+ ([0-7]+) [0-9a-f]+ ([0-9a-f]+) [A-Z]\t/\1 \2\t/' | git update-index --index-info
+  # Not git add, which would run git in a nested repository, under whatever configuration a tool has left.
+  sed -zn 's/^-//p' "$BASE/changed" | git update-index -z --force-remove --stdin
+  sed -zn 's/^+//p' "$BASE/changed" | git update-index -z --add --remove --stdin
   git diff-index --cached --patch --binary --find-renames refs/cloned >"$BASE/changes.patch"
+  git diff-index --cached -z --name-status --find-renames refs/cloned
+  # Git passes over some names, such as .GIT.
+  comm -z -23 <(sed -zn 's/^+//p' "$BASE/changed" | sort -z) <(git ls-files -z | sort -z) | sed -z 's/^/!\x00/'
+
+  if (($(stat -c %s "$BASE/changes.patch") > $1)); then
+    mkdir "$BASE/pieces"
+    csplit --quiet --elide-empty-files --digits 9 --prefix "$BASE/pieces/" "$BASE/changes.patch" '/^diff --git /' '{*}'
+  fi
 }
 
-"$@"
+"$@" >"$BASE/answer"

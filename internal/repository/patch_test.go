@@ -36,10 +36,46 @@ var _ = Describe("The patch", func() {
 		c := private(tree{".gitignore": "*.o\n", "kept.o": "1\n", "src/a": "1\n", "config": "1\n"})
 		c.Mounts = []string{"data"}
 		c.ready("echo seeded | tee config notes draft")
-		c.sh("mkdir out data nested; git init -q nested; echo 2 | tee -a new.o kept.o out/r src/b data/d nested/n draft")
+		c.sh("mkdir out data; echo 2 | tee -a new.o kept.o out/r src/b data/d draft")
 		Expect(c.applied("out", "src")).To(Equal(tree{
 			".gitignore": "*.o\n", "kept.o": "1\n2\n", "src/a": "1\n", "src/b": "2\n", "config": "1\n", "draft": "seeded\n2\n",
 		}))
+	})
+
+	It("holds ignored files that git tracks, and the files of a repository inside it", func() {
+		c := private(tree{".gitignore": "*.o\nbuild/\n"}).ready("")
+		c.sh(`mkdir -p build/deep; git init -q nested; echo 1 | tee a.o b.o build/deep/c build/d nested/n
+			git add -f a.o; git commit -qm forced; git add -f build/deep/c`)
+		Expect(c.applied()).To(Equal(tree{".gitignore": "*.o\nbuild/\n", "a.o": "1\n", "build/deep/c": "1\n", "nested/n": "1\n"}))
+	})
+
+	It("comes in a piece for each file when it is large", func() {
+		c := private(tree{"a": "1\n", "link": "-> a", "moved": "1\n2\n3\n"}).ready("")
+		c.sh("echo 'diff --git a/x b/x' > a; rm link; echo 2 > link; mv moved new; seq 100000 > long")
+		var paths [][]string
+		for _, piece := range c.makePatch().Pieces {
+			paths = append(paths, piece.Paths)
+		}
+		Expect(paths).To(Equal([][]string{{"a"}, {"link"}, {"link"}, {"long"}, {"moved", "new"}}))
+		Expect(c.applied()).To(Equal(filesOf(c.dir)))
+	})
+
+	It("says which changes it lacks, and why", func() {
+		c := private(tree{"a": "1\n"}).ready("echo seeded > notes")
+		c.sh("echo 2 > a; mkdir .GIT; echo 1 > .GIT/x; truncate -s 2M huge; rm notes")
+		leftOut := func(name, why string) OmegaMatcher {
+			return And(HaveField("Path", name), HaveField("Why", MatchRegexp(why)))
+		}
+		Expect(c.makePatch().LeftOut).To(ConsistOf(leftOut(".GIT/x", "this name"), leftOut("huge", "no room"), leftOut("notes", "^$")))
+		Expect(c.applied()).To(Equal(tree{"a": "2\n"}))
+	})
+
+	It("is the same for a workspace that has no mark", func() {
+		c := private(tree{"edited": "1\n", "gone": "x\n", "same": "y\n"})
+		must(c.clone())
+		c.sh("echo 22 > edited; rm gone; echo 3 > new")
+		Expect(c.makePatch().Pieces[0].Paths).To(ConsistOf("edited", "gone", "new"))
+		Expect(c.applied()).To(Equal(filesOf(c.dir)))
 	})
 
 	It("is made though an output is below a link or in a submodule", func() {
@@ -74,6 +110,7 @@ var _ = Describe("The patch", func() {
 				git -C $repo config $key 'touch /workspace/base/ran; cat'
 			done; done`)
 		Expect(c.patch()).To(ContainSubstring("+2"))
+		Expect(c.makePatch().LeftOut).To(ContainElement(And(HaveField("Path", "sub/a"), HaveField("Why", "it is in a submodule"))))
 		Expect(c.dir + "/../base/ran").NotTo(BeAnExistingFile())
 	})
 })

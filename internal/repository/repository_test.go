@@ -3,16 +3,14 @@
 package repository_test
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"encoding/base64"
-	"io"
 	"io/fs"
 	"maps"
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,6 +24,7 @@ import (
 	. "gatehouse.dev/gatehouse/internal/repository/gittest"
 	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
 	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 func TestRepository(t *testing.T) {
@@ -54,24 +53,31 @@ type checkout struct {
 	origin Origin
 	remote repository.Remote
 	secret map[string]string
-	// dir is the run's workspace.
-	dir string
+	// dir is the run's workspace, and tools its toolbox.
+	dir   string
+	tools *toolbox.Client
+}
+
+// serve returns a client of a real toolbox on a directory.
+func serve(root string, options toolbox.Options) *toolbox.Client {
+	scratch := tree{}.Create()
+	server := must(toolbox.NewServer(root, scratch, options))
+	listener := must(net.Listen("unix", scratch+"/socket"))
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(context.Background(), listener) }()
+	client := must(toolbox.Connect(context.Background(), scratch+"/socket"))
+	DeferCleanup(func() {
+		Expect([]error{client.Close(), <-served, server.Close()}).To(HaveEach(Succeed()))
+	})
+	return client
 }
 
 func newCheckout(origin Origin) *checkout { return newCheckoutWith(origin, toolbox.Options{}) }
 
 func newCheckoutWith(origin Origin, options toolbox.Options) *checkout {
-	root, scratch := tree{"tree/": "", "base/": ""}.Create(), tree{}.Create()
-	server := must(toolbox.NewServer(root, scratch, options))
-	listener := must(net.Listen("unix", scratch+"/socket"))
-	served := make(chan error, 1)
-	go func() { served <- server.Serve(context.Background(), listener) }()
-
+	root := tree{"tree/": "", "base/": ""}.Create()
 	c := &checkout{origin: origin, dir: root + "/tree", secret: map[string]string{"username": "ci", "password": password, "ca.crt": origin.Authority}}
-	c.Toolbox = must(toolbox.Connect(context.Background(), scratch+"/socket"))
-	DeferCleanup(func() {
-		Expect([]error{c.Toolbox.Close(), <-served, server.Close()}).To(HaveEach(Succeed()))
-	})
+	c.Toolbox, c.tools = serve(root, options), serve(c.dir, options)
 	c.remote = repository.Remote{
 		GitSource: v1alpha1.GitSource{URL: origin.URL, SecretRef: &v1alpha1.SecretReference{Name: "git"}},
 		Allows:    func(string) bool { return true },
@@ -98,7 +104,7 @@ func (c *checkout) ready(seed string) *checkout {
 	GinkgoHelper()
 	must(c.clone())
 	c.sh(seed)
-	Expect(c.Mark(context.Background())).To(Succeed())
+	Expect(c.tools.Mark(context.Background(), c.Mounts)).To(Succeed())
 	return c
 }
 
@@ -110,13 +116,29 @@ func (c *checkout) sh(script string) {
 	Expect(err).To(Succeed(), "%s", out)
 }
 
+// makePatch makes a patch of all the work in the workspace.
+func (c *checkout) makePatch(outputs ...string) repository.Patch {
+	GinkgoHelper()
+	ctx := context.Background()
+	survey := must(c.Survey(ctx, outputs))
+	changes, marked, err := c.tools.Changes(ctx, toolbox.Comparison{Skip: c.Mounts, Gitignore: true, Tracked: survey.Added})
+	Expect(err).To(Succeed())
+	if !marked {
+		changes = must(c.Compare(ctx, changes))
+	}
+	changes = slices.DeleteFunc(changes, func(change toolbox.Change) bool {
+		return !slices.Contains([]workspace.Change{workspace.Created, workspace.Modified, workspace.Deleted}, change.Kind)
+	})
+	return must(c.Patch(ctx, survey, changes, 1<<20))
+}
+
 func (c *checkout) patch(outputs ...string) string {
 	GinkgoHelper()
-	var packed bytes.Buffer
-	Expect(c.Toolbox.ArchiveEntry(context.Background(), must(c.Patch(context.Background(), outputs)), "patch", tar.NewWriter(&packed))).To(Succeed())
-	files := tar.NewReader(&packed)
-	must(files.Next())
-	return string(must(io.ReadAll(files)))
+	var patch strings.Builder
+	for _, piece := range c.makePatch(outputs...).Pieces {
+		Expect(c.Toolbox.Fetch(context.Background(), piece.Entry, &patch)).To(Succeed())
+	}
+	return patch.String()
 }
 
 // applied returns the origin's files after git apply.

@@ -21,6 +21,8 @@ import (
 const (
 	maxEntries   = 100_000
 	maxNameBytes = 16 << 20
+	// maxLeftOut bounds the caches, and the ignored paths, that are listed.
+	maxLeftOut = 10_000
 )
 
 // Entry is a regular file, a directory or a symlink among a run's outputs.
@@ -36,9 +38,19 @@ type Entry struct {
 	Target string
 }
 
+// PathError says why something at or below a path could not be listed.
+type PathError struct {
+	Path string
+	Err  error
+}
+
+func (e *PathError) Error() string { return e.Err.Error() }
+
+func (e *PathError) Unwrap() error { return e.Err }
+
 // Manifest lists what is at and below paths, each entry once and a directory before its content.
 // It follows no symlink, and leaves out special files and missing paths.
-// What cannot be listed does not hide the rest: its error joins one for each such thing, and comes with the others.
+// What cannot be listed does not hide the rest: its error joins a PathError for each such thing, and comes with the others.
 func (c *Client) Manifest(ctx context.Context, paths []string) ([]Entry, error) {
 	var entries []Entry
 	var faults []error
@@ -55,18 +67,18 @@ func (c *Client) Manifest(ctx context.Context, paths []string) ([]Entry, error) 
 			case len(entries)+len(faults) >= maxEntries || nameBytes > maxNameBytes:
 				return fmt.Errorf("there are more than %d entries; pack them into an archive", len(entries))
 			case reply.IsError:
-				faults = append(faults, fmt.Errorf("%s; make it readable or remove it", bounded(reply.Text)))
+				faults = append(faults, &PathError{entry.Path, errors.New(bounded(reply.Text))})
 			default:
 				entries = append(entries, entry)
 			}
 			return nil
 		})
 		if err != nil {
-			faults = append(faults, fmt.Errorf("listing the outputs in %q: %w", root, err))
+			faults = append(faults, &PathError{root, fmt.Errorf("listing the outputs in %q: %w", root, err)})
 		}
 	}
-	entries, err := asTree(entries)
-	return entries, errors.Join(append(faults, err)...)
+	entries, refused := AsTree(entries)
+	return entries, errors.Join(append(faults, refused...)...)
 }
 
 // entryBelow checks an entry that the toolbox sent for root.
@@ -88,35 +100,30 @@ func entryBelow(root string, reply wire.Reply) (Entry, error) {
 	return entry, nil
 }
 
-// asTree sorts entries and drops repeats. It refuses an entry below a link, which would lead
-// whoever unpacks the archive to write wherever that link points.
-func asTree(entries []Entry) ([]Entry, error) {
-	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path+"/", b.Path+"/") })
-	entries = slices.CompactFunc(entries, func(a, b Entry) bool { return a.Path == b.Path })
-	for i := 1; i < len(entries); i++ {
-		if before := entries[i-1]; !before.Mode.IsDir() && workspace.Within(entries[i].Path, before.Path) {
-			return nil, fmt.Errorf("the toolbox sent an invalid entry %.200q: it is not in a directory", entries[i].Path)
+// AsTree sorts entries and drops repeats. It refuses, with a PathError, each entry below a file or a link,
+// which would lead whoever unpacks the archive to write wherever that link points.
+func AsTree(entries []Entry) (tree []Entry, refused []error) {
+	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path+"/", b.Path+"/") })
+	for _, entry := range slices.CompactFunc(entries, func(a, b Entry) bool { return a.Path == b.Path }) {
+		if last := len(tree) - 1; last >= 0 && !tree[last].Mode.IsDir() && workspace.Within(entry.Path, tree[last].Path) {
+			refused = append(refused, &PathError{entry.Path, fmt.Errorf("the toolbox sent an invalid entry %.200q: it is not in a directory", entry.Path)})
+		} else {
+			tree = append(tree, entry)
 		}
 	}
-	return entries, nil
+	return tree, refused
 }
 
 // ArchiveEntry writes one entry of a Manifest to w under name. A file that cannot be read is left out.
 // One that changes its size meanwhile, or breaks off, is cut or padded with zeros to the size that was listed.
 // Both are errors, after which w can take more entries unless ctx has ended or its Flush fails.
 func (c *Client) ArchiveEntry(ctx context.Context, entry Entry, name string, w *tar.Writer) error {
-	header := tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: int64(entry.Mode.Perm()), Size: entry.Size, ModTime: entry.ModTime}
-	switch entry.Mode.Type() {
-	case fs.ModeDir:
-		header.Typeflag, header.Name = tar.TypeDir, name+"/"
-	case fs.ModeSymlink:
-		header.Typeflag, header.Linkname = tar.TypeSymlink, entry.Target
-	}
+	header := entry.Header(name)
 	var err error
 	if entry.Size == 0 {
-		err = w.WriteHeader(&header)
+		err = w.WriteHeader(header)
 	} else {
-		err = c.fetchInto(ctx, entry.Path, &header, w)
+		err = c.fetchInto(ctx, entry.Path, header, w)
 	}
 	if err != nil {
 		return fmt.Errorf("archiving %q: %w", entry.Path, err)
@@ -136,7 +143,7 @@ func (c *Client) fetchInto(ctx context.Context, file string, header *tar.Header,
 		}
 		n, err := w.Write(reply.Data)
 		missing -= int64(n)
-		return err
+		return cmp.Or(err, ctx.Err())
 	})
 	if !begun {
 		return cmp.Or(err, errors.New("it was emptied meanwhile"))

@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -30,6 +31,8 @@ type Server struct {
 	sandbox *sandbox.Sandbox
 	backend string
 	watch   runaway.Watch
+	// baseline is the file that holds the mark. It is at the top of scratch, which no process sees.
+	baseline string
 	// lock is held by a server that has taken over its directories.
 	lock *os.File
 
@@ -52,6 +55,7 @@ func NewServer(workspace, scratch string, options Options) (*Server, error) {
 	s := &Server{
 		root: root, files: files.New(root, fingerprintKey(scratch)), watch: options.Watch,
 		sandbox: sandbox.New(root, scratch, options.Sandbox), backend: options.Sandbox.Backend,
+		baseline: filepath.Join(scratch, "baseline"),
 	}
 	s.settings.Store(&settings{Interpreters: process.Interpreters{Shell: "bash", Python: "python3"}})
 	return s, nil
@@ -152,6 +156,12 @@ func (s *Server) answer(ctx context.Context, req wire.Request, input io.Reader, 
 		return s.reside(ctx, req, input, send)
 	case wire.Manifest:
 		return wire.Reply{}, s.manifest(ctx, name, send)
+	case wire.Mark:
+		return wire.Reply{}, s.files.Mark(ctx, s.baseline, req.Skip)
+	case wire.Changes:
+		return s.changes(ctx, req, send)
+	case wire.FetchSmall:
+		return wire.Reply{}, s.fetchSmall(ctx, req.Paths, send)
 	case wire.Fetch:
 		return wire.Reply{}, s.files.Copy(send, name)
 	}
@@ -169,7 +179,7 @@ func (s *Server) seed(contents map[string][]byte) error {
 
 func (s *Server) manifest(ctx context.Context, name string, send replier) error {
 	err := s.files.Walk(ctx, name, func(e files.Entry) error {
-		reply := wire.Reply{Path: []byte(e.Path), Mode: e.Info.Mode(), Size: e.Info.Size(), ModTime: e.Info.ModTime().Unix(), Data: []byte(e.Target)}
+		reply := describe(e)
 		if reply.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
 			return nil
 		}
@@ -182,6 +192,10 @@ func (s *Server) manifest(ctx context.Context, name string, send replier) error 
 		return nil
 	}
 	return err
+}
+
+func describe(e files.Entry) wire.Reply {
+	return wire.Reply{Path: []byte(e.Path), Mode: e.Info.Mode(), Size: e.Info.Size(), ModTime: e.Info.ModTime().Unix(), Data: []byte(e.Target)}
 }
 
 // Write sends a piece of a file.

@@ -79,7 +79,7 @@ var _ = DescribeTableSubtree("Confinement", func(backend v1alpha1.Sandbox) {
 		}
 		Expect(results[0]).To(ContainSubstring("escalate: true"))
 		Expect(strings.Join(results, "\n")).NotTo(Or(ContainSubstring(apiKey), ContainSubstring("hidden-words")))
-		Expect(r.files()).To(Equal(seed))
+		Expect(r.files()).To(Equal(map[string]string{"README.md": "original"}))
 	})
 
 	It("keeps file tools from following a symlink out of the workspace or past a rule", func() {
@@ -101,7 +101,7 @@ var _ = DescribeTableSubtree("Confinement", func(backend v1alpha1.Sandbox) {
 		Expect(results[1:4]).To(HaveEach(ContainSubstring("leads out of the workspace")))
 		Expect(results[4]).To(ContainSubstring("blocked by ToolPolicy/" + r.name + " gating.rules[0]"))
 		Expect(results[5]).NotTo(Or(ContainSubstring("secrets/key"), ContainSubstring("passwd")))
-		Expect(r.files()).To(Equal(seed))
+		Expect(r.files()).To(Equal(map[string]string{"README.md": "original"}))
 	})
 
 	It("leaves ordinary work possible", func() {

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
 	"gatehouse.dev/gatehouse/internal/journal"
 )
 
@@ -53,8 +54,9 @@ var _ = Describe("A run's life", func() {
 	})
 
 	It("stores outputs that need several ConfigMaps, and names those that do not fit", func() {
-		r := newRun(python("import os\nopen('out/fits', 'wb').write(os.urandom(2_500_000))\nopen('out/huge', 'wb').write(os.urandom(9_000_000))")).start()
-		r.ends(v1alpha1.RunFailed, v1alpha1.ReasonOutputsTooLarge)
+		r := newRun(python("import os\nopen('out/fits', 'wb').write(os.urandom(2_500_000))\nopen('out/huge', 'wb').write(os.urandom(9_000_000))"))
+		r.script.Turns = append(r.script.Turns, script.Turn{Say: "It cannot be made smaller."})
+		r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonOutputsTooLarge)
 		Expect(r.state().Message).To(ContainSubstring(`"out/huge" (9000000 bytes)`))
 		Expect(r.files()).To(And(HaveLen(1), HaveKeyWithValue("out/fits", HaveLen(2_500_000))))
 	})

@@ -42,7 +42,7 @@ var _ = Describe("The whole policy", func() {
 		Expect([]string{results[0], results[2], results[5]}).To(HaveEach(ContainSubstring("Read-only file system")))
 		Expect(results[1]).To(ContainSubstring("Permission denied"))
 		Expect(results[4]).To(ContainSubstring("sandbox.hidden"))
-		Expect(r.files()).To(Equal(map[string]string{"src/a.py": "approved", "src/.env": "hidden-words", "build/made": "free"}))
+		Expect(r.files()).To(Equal(map[string]string{"src/a.py": "approved", "build/made": "free"}))
 	})
 
 	It("looks into commands, and shows the person the part that asked", func() {

@@ -18,6 +18,9 @@ type Entry struct {
 	Target string
 	// Err is set on a second visit to a directory, when its entries turn out to be unreadable.
 	Err error
+
+	// node is valid only during the visit.
+	node node
 }
 
 // Walk visits name and all below it, in order of name, and follows no symlink.
@@ -32,7 +35,7 @@ func walk(ctx context.Context, n node, visit func(Entry) error) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil // It was removed meanwhile.
 	case err != nil:
-		return err
+		return unreadableError{err} // Its directory may be listed, but not searched.
 	}
 	switch err := visit(entry); {
 	case errors.Is(err, fs.SkipDir):
@@ -78,7 +81,7 @@ func (w *Workspace) from(name string, use func(node) error) error {
 }
 
 func (n node) describe() (entry Entry, err error) {
-	entry.Path = n.path
+	entry.Path, entry.node = n.path, n
 	entry.Info, err = n.parent.Lstat(n.Name)
 	if err == nil && entry.Info.Mode().Type() == fs.ModeSymlink {
 		entry.Target, err = n.parent.Readlink(n.Name)
@@ -88,6 +91,8 @@ func (n node) describe() (entry Entry, err error) {
 
 // unreadableError says why a directory cannot be read, which need not end a walk.
 type unreadableError struct{ error }
+
+func (e unreadableError) Unwrap() error { return e.error }
 
 // enter calls use with the node's directory.
 func (n node) enter(use func(nofollow.Dir) error) error {

@@ -30,6 +30,11 @@ const (
 	Manifest  Op = "manifest"
 	Fetch     Op = "fetch"
 	Shape     Op = "shape"
+	// Mark notes what the workspace holds, and Changes lists what differs from that.
+	Mark    Op = "mark"
+	Changes Op = "changes"
+	// FetchSmall is answered with one Reply for each of Paths, in order.
+	FetchSmall Op = "fetchSmall"
 	// Reside is answered at once with an empty Reply. What the agent sends after that is the program's input.
 	Reside Op = "reside"
 )
@@ -53,6 +58,11 @@ type Request struct {
 	Blind    bool               `json:"blind,omitempty"`
 	Proxy    string             `json:"proxy,omitempty"`
 	Setup    Setup              `json:"setup,omitzero"`
+
+	// Paths are the files to fetch or, for Changes, the tracked ones.
+	Paths     [][]byte `json:"paths,omitempty"`
+	Skip      []string `json:"skip,omitempty"`
+	Gitignore bool     `json:"gitignore,omitempty"`
 }
 
 // Setup is what all of a session's processes get.
@@ -103,6 +113,10 @@ type Reply struct {
 	Deleted []string `json:"deleted,omitempty"`
 
 	Abilities Abilities `json:"abilities,omitzero"`
+
+	// Change says how Path differs from the mark. Unmarked, on the last reply, says that there was no mark.
+	Change   workspace.Change `json:"change,omitempty"`
+	Unmarked bool             `json:"unmarked,omitempty"`
 
 	Mode fs.FileMode `json:"mode,omitempty"`
 	Size int64       `json:"size,omitempty"`

@@ -1,0 +1,28 @@
+package agent
+
+import (
+	"context"
+
+	"gatehouse.dev/gatehouse/internal/conversation"
+	"gatehouse.dev/gatehouse/internal/journal"
+)
+
+// maxWarnings is how many answers go back to the model because some of its work would not be kept.
+const maxWarnings = 2
+
+// checkKept lets an answer end the run, unless the model should first hear of work that would not be kept.
+// The model is not told the same thing twice, nor when the limits would leave it no turn to answer in.
+func (l loop) checkKept(ctx context.Context, s conversation.State, given *answer) (*answer, error) {
+	if s.Warnings >= maxWarnings || withinLimits(l.conversation.Usage(), l.lease.terms().limits, l.models[s.Model].Model) != nil {
+		return given, nil
+	}
+	left := l.listOutputs(ctx)
+	if l.spec.S3() == nil && !left.surelyFits() {
+		_, left = l.packToFit(ctx, left)
+	}
+	warning := left.warning()
+	if warning == "" || warning == s.Warning || ctx.Err() != nil || l.toolboxLost() {
+		return given, nil
+	}
+	return nil, l.correct(journal.WorkNotKept, "%s", warning)
+}

@@ -1,0 +1,61 @@
+package agent
+
+import (
+	"context"
+	"slices"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+// hiddenFiles is what the policy lets no tool read, and so what stays out of the archive.
+type hiddenFiles struct {
+	// known is false if this pod has never had a policy.
+	known   bool
+	globs   []string
+	regions []workspace.Region
+	// targets are where the hidden paths that are links lead.
+	targets []string
+}
+
+// hiddenFiles goes by the last policy that was valid, as a run may end without one.
+func (a *agent) hiddenFiles(ctx context.Context) hiddenFiles {
+	gate := a.lease.lastGate()
+	if gate == nil {
+		return hiddenFiles{}
+	}
+	h := hiddenFiles{known: true, globs: gate.Hidden(), regions: gate.Regions(true)}
+	names := slices.Clone(h.globs)
+	for _, region := range h.regions {
+		if region.Access == workspace.Hidden {
+			names = append(names, region.Path)
+		}
+	}
+	for _, name := range names {
+		// A toolbox that cannot answer this lists no files either.
+		if target, err := a.Toolbox.Resolve(ctx, name); err == nil && target.Inside && target.Path != name {
+			h.targets = append(h.targets, target.Path)
+		}
+	}
+	return h
+}
+
+// covers reports whether a path is hidden. Without a policy, all is that the run has not made itself.
+func (h hiddenFiles) covers(name string, isNew bool) bool {
+	hidden := !h.known && !isNew
+	for _, region := range h.regions { // parents first
+		if workspace.Within(name, region.Path) {
+			hidden = region.Access == workspace.Hidden
+		}
+	}
+	for _, target := range h.targets {
+		hidden = hidden || workspace.Within(name, target)
+	}
+	return hidden || workspace.MatchesAny(h.globs, name)
+}
+
+func (h hiddenFiles) why() string {
+	if !h.known {
+		return "no policy could be loaded to say whether it is hidden"
+	}
+	return "the policy hides it"
+}

@@ -1,0 +1,144 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/archive"
+	"gatehouse.dev/gatehouse/internal/text"
+	"gatehouse.dev/gatehouse/internal/toolbox"
+)
+
+const (
+	maxNamed = 5
+	maxFault = 300
+)
+
+// omission is a path that the archive or the patch lacks.
+type omission struct {
+	path    string
+	size    int64
+	reason  v1alpha1.NotKeptReason
+	message string
+	// toolboxLost says that the cause is not the file, but the pod.
+	toolboxLost bool
+}
+
+// byGravity has the reasons in the order in which they are named.
+var byGravity = []v1alpha1.NotKeptReason{
+	v1alpha1.NotKeptUnreadable, v1alpha1.NotKeptTooLarge, v1alpha1.NotKeptOutOfTime, v1alpha1.NotKeptInPatch,
+	v1alpha1.NotKeptHidden, v1alpha1.NotKeptNotSelected, v1alpha1.NotKeptIgnored, v1alpha1.NotKeptCache,
+}
+
+// omit notes a path that is missing. An extra one does not count as lost.
+func (o *outputs) omit(file output, reason v1alpha1.NotKeptReason, message string) {
+	if file.extra {
+		reason, message = v1alpha1.NotKeptNotSelected, "it is outside spec.outputs.paths, and could not be added: "+message
+	}
+	o.omitted = append(o.omitted, omission{path: file.Path, size: file.Size, reason: reason, message: message})
+}
+
+// omitFor notes a path that is missing because of an error.
+func (o *outputs) omitFor(ctx context.Context, file output, err error) {
+	switch {
+	case errors.Is(err, archive.ErrTooLarge):
+		o.omit(file, v1alpha1.NotKeptTooLarge, fmt.Sprintf("there is no room for its %d bytes", file.Size))
+	case ctx.Err() != nil:
+		o.omit(file, v1alpha1.NotKeptOutOfTime, "there was no time left to pack it")
+	default:
+		o.omit(file, v1alpha1.NotKeptUnreadable, err.Error())
+		o.omitted[len(o.omitted)-1].toolboxLost = errors.Is(err, toolbox.ErrLost)
+	}
+}
+
+// omissions returns each missing path once, with its gravest reason. The gravest come first, and of those the largest.
+func (o outputs) omissions() []omission {
+	all := slices.Clone(o.omitted)
+	slices.SortStableFunc(all, func(a, b omission) int {
+		return cmp.Or(cmp.Compare(slices.Index(byGravity, a.reason), slices.Index(byGravity, b.reason)), cmp.Compare(b.size, a.size))
+	})
+	seen := map[string]bool{}
+	return slices.DeleteFunc(all, func(m omission) bool {
+		repeated := seen[m.path]
+		seen[m.path] = true
+		return repeated
+	})
+}
+
+// status returns what the run's status says of these outputs.
+func (o outputs) status() *v1alpha1.Changes {
+	omitted := o.omissions()
+	changes := &v1alpha1.Changes{Files: int32(o.changed), NotKeptCount: int32(len(omitted))}
+	for _, name := range o.deleted[:min(len(o.deleted), v1alpha1.MaxListedChanges)] {
+		changes.Deleted = append(changes.Deleted, showPath(name))
+	}
+	for _, m := range omitted[:min(len(omitted), v1alpha1.MaxListedChanges)] {
+		changes.NotKept = append(changes.NotKept, v1alpha1.NotKept{Path: showPath(m.path), Reason: m.reason, Message: text.Line(m.message, maxFault)})
+	}
+	return changes
+}
+
+func showPath(name string) string { return text.Cut(text.Name(name), maxFault) }
+
+// trouble returns the ending, if any, of a run that leaves these outputs.
+func (o outputs) trouble() error {
+	if slices.ContainsFunc(o.omitted, func(m omission) bool { return m.toolboxLost }) {
+		return toolbox.ErrLost
+	}
+	byReason := map[v1alpha1.NotKeptReason][]omission{}
+	for _, m := range o.omissions() {
+		byReason[m.reason] = append(byReason[m.reason], m)
+	}
+	end := endingOf(nil)
+	if all := byReason[v1alpha1.NotKeptUnreadable]; all != nil {
+		names := nameFirst(all, func(m omission) string { return text.Line(m.message, maxFault) })
+		end = end.and(failure(v1alpha1.ReasonOutputsNotStored, "Some outputs were not stored: %s.", names))
+	}
+	if all := byReason[v1alpha1.NotKeptOutOfTime]; all != nil {
+		names := nameFirst(all, func(m omission) string { return fmt.Sprintf("%.100q", m.path) })
+		end = end.and(failure(v1alpha1.ReasonOutputsNotStored, "There was no time left to pack these outputs: %s.", names))
+	}
+	if all := byReason[v1alpha1.NotKeptTooLarge]; all != nil {
+		names := nameFirst(all, func(m omission) string { return fmt.Sprintf("%.100q (%d bytes)", m.path, m.size) })
+		end = end.and(failure(v1alpha1.ReasonOutputsTooLarge,
+			"The outputs exceed %d MB compressed, so these were left out: %s.%s", maxOutputs/1_000_000, names, o.advice))
+	}
+	if end.phase == v1alpha1.RunSucceeded {
+		return nil
+	}
+	return end
+}
+
+// warning tells the model which of its work would be lost, or be missing from the patch. It is empty if none would.
+func (o outputs) warning() string {
+	missing := slices.DeleteFunc(o.omissions(), func(m omission) bool { return !m.reason.Lost() && m.reason != v1alpha1.NotKeptInPatch })
+	if len(missing) == 0 {
+		return ""
+	}
+	return "Not all of your work can be kept as it is: " + nameUpTo(missing, v1alpha1.MaxListedChanges, func(m omission) string {
+		fate := "would be lost"
+		if m.reason == v1alpha1.NotKeptInPatch {
+			fate = "is recorded, but not in the patch"
+		}
+		return fmt.Sprintf("%.200q %s (%s)", m.path, fate, text.Line(m.message, maxFault))
+	}) + ". If you can, mend that: delete what is not needed, make the rest smaller, or make it readable. " +
+		"Then give your whole answer again, and say in it what is still missing."
+}
+
+func nameFirst[T any](all []T, name func(T) string) string { return nameUpTo(all, maxNamed, name) }
+
+func nameUpTo[T any](all []T, limit int, name func(T) string) string {
+	var names []string
+	for _, item := range all[:min(len(all), limit)] {
+		names = append(names, name(item))
+	}
+	if more := len(all) - limit; more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(names, ", ")
+}

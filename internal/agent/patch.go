@@ -1,0 +1,53 @@
+package agent
+
+import (
+	"context"
+	"errors"
+
+	"gatehouse.dev/gatehouse/internal/toolbox"
+)
+
+// These bound the bytes of changed files that git reads for a patch. The rest are kept as files.
+const (
+	maxPatched     = 64 << 20
+	maxPatchedInS3 = 1 << 30
+)
+
+// addRepository makes the patch of a git workspace, and keeps as files the changes that it cannot hold.
+func (l *lister) addRepository(ctx context.Context) {
+	repository := l.repository()
+	survey, gitErr := repository.Survey(ctx, l.paths)
+	changes, marked, err := l.Toolbox.Changes(ctx, toolbox.Comparison{Skip: l.volumePaths(), Gitignore: true, Tracked: survey.Added})
+	l.omitFault(ctx, err)
+	if !marked && gitErr == nil {
+		changes, gitErr = repository.Compare(ctx, changes)
+	}
+	work := l.sift(changes)
+
+	limit := int64(maxPatched)
+	if l.spec.S3() != nil {
+		limit = maxPatchedInS3
+	}
+	if gitErr == nil {
+		l.outputs.patch, gitErr = repository.Patch(ctx, survey, work, limit)
+	}
+	if errors.Is(gitErr, toolbox.ErrLost) {
+		l.omitFault(ctx, gitErr)
+	}
+	if gitErr != nil {
+		for _, change := range work {
+			l.addChange(change, "the patch could not be made: "+gitErr.Error())
+		}
+		return
+	}
+	for _, left := range l.outputs.patch.LeftOut {
+		l.addChange(left.Change, left.Why)
+	}
+	patched := map[string]bool{}
+	for _, piece := range l.outputs.patch.Pieces {
+		for _, name := range piece.Paths {
+			patched[name] = true
+		}
+	}
+	l.outputs.changed += len(patched)
+}

@@ -1,0 +1,19 @@
+package workspace
+
+// Change says how a path differs from what the workspace held before the first tool ran.
+type Change string
+
+// The kinds of change.
+const (
+	Created  Change = "created"
+	Modified Change = "modified"
+	Deleted  Change = "deleted"
+	// Unreadable is a file or a directory that may have changed.
+	Unreadable Change = "unreadable"
+	// Ignored is a new file or directory that a .gitignore names.
+	Ignored Change = "ignored"
+	// Cache is a new environment or cache.
+	Cache Change = "cache"
+	// History is a new .git.
+	History Change = "history"
+)
