@@ -137,6 +137,12 @@ type ItemsSource struct {
 	// format is that of the file. Defaults to what the key's extension, or else the content, says.
 	// +optional
 	Format ItemsFormat `json:"format,omitempty"`
+
+	// encoding is that of the file, such as windows-1251 or shift_jis, by its name in the WHATWG Encoding
+	// Standard. Defaults to UTF-8. A byte order mark in the file overrides it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=40
+	Encoding string `json:"encoding,omitempty"`
 }
 
 // ItemsFormat is the format of a file of items.

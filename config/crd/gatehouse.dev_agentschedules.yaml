@@ -125,6 +125,12 @@ spec:
                             - key
                             - name
                             type: object
+                          encoding:
+                            description: |-
+                              encoding is that of the file, such as windows-1251 or shift_jis, by its name in the WHATWG Encoding
+                              Standard. Defaults to UTF-8. A byte order mark in the file overrides it.
+                            maxLength: 40
+                            type: string
                           format:
                             description: format is that of the file. Defaults to what
                               the key's extension, or else the content, says.

@@ -2,7 +2,7 @@
 #
 #   kubectl create secret generic llm --from-literal=apiKey=...
 #   kubectl create secret generic git --from-literal=token=...
-#   kubectl create configmap repositories --from-file=all.csv    # with the columns name and url
+#   kubectl create configmap repositories --from-file=all.csv    # with the columns name and repo, such as team/api.git
 #   kubectl apply -f nightly-audit.yaml
 apiVersion: gatehouse.dev/v1alpha1
 kind: ToolPolicy
@@ -37,7 +37,8 @@ spec:
             apiKeySecretRef: {name: llm, key: apiKey}
           policyRef: {name: nightly-audit}
           workspace:
-            git: {url: "{{ item.url }}", depth: 1, secretRef: {name: git}}
+            # The host is written out, so that the file cannot choose who is sent the token.
+            git: {url: "https://git.example.com/{{ item.repo }}", depth: 1, secretRef: {name: git}}
           outputSchema:
             type: object
             required: [findings]

@@ -17,10 +17,21 @@ import (
 	"gatehouse.dev/gatehouse/internal/runstatus"
 )
 
+// reasonTitleSkipped is that of the Event which says that a file has text above its header.
+const reasonTitleSkipped = "TitleSkipped"
+
+var templatePath = field.NewPath("spec", "template")
+
 // start counts the items, once all of them are known to be runnable. Until then it returns a stuck state.
 func (p *pass) start(ctx context.Context) (trouble runstatus.State, err error) {
+	// Admission may have been off, or that of an earlier release.
+	template, faults := batch.Compile(p.batch.Spec.Template, templatePath)
+	faults = append(faults, batch.CheckHosts(&p.batch.Spec.Template, templatePath)...)
+	if len(faults) > 0 {
+		return stuck(v1alpha1.ReasonItemsInvalid, "The batch cannot start: %v", faults.ToAggregate()), nil
+	}
 	if p.batch.Spec.ItemsFrom != nil {
-		if trouble, err = p.copyItems(ctx); trouble.Stuck || err != nil {
+		if trouble, err = p.copyItems(ctx, template); trouble.Stuck || err != nil {
 			return trouble, err
 		}
 	}
@@ -31,8 +42,8 @@ func (p *pass) start(ctx context.Context) (trouble runstatus.State, err error) {
 	return trouble, nil
 }
 
-// copyItems gives the batch a copy of its file, so that an edit cannot change what an index stands for.
-func (p *pass) copyItems(ctx context.Context) (trouble runstatus.State, err error) {
+// copyItems gives the batch a copy of its items, so that an edit cannot change what an index stands for.
+func (p *pass) copyItems(ctx context.Context, template *batch.Template) (trouble runstatus.State, err error) {
 	b := p.batch
 	ref := b.Spec.ItemsFrom.ConfigMapKeyRef
 	data, found, err := p.readKey(ctx, b.Namespace, ref)
@@ -41,9 +52,9 @@ func (p *pass) copyItems(ctx context.Context) (trouble runstatus.State, err erro
 	} else if !found {
 		return stuck(v1alpha1.ReasonConfigMapNotFound, "There is no ConfigMap %s with the key %s. Create it, and the batch starts.", ref.Name, ref.Key), nil
 	}
-	items, refusal := batch.Parse(data, *b.Spec.ItemsFrom)
+	file, refusal := template.Read(data, *b.Spec.ItemsFrom)
 	if refusal == nil {
-		if refusal, err = p.CheckItems(ctx, b, items); err != nil {
+		if refusal, err = p.CheckItems(ctx, b, file); err != nil {
 			return trouble, err
 		}
 	}
@@ -51,13 +62,20 @@ func (p *pass) copyItems(ctx context.Context) (trouble runstatus.State, err erro
 		return stuck(v1alpha1.ReasonItemsInvalid, "Mend the key %s of the ConfigMap %s, and the batch starts: %v", ref.Key, ref.Name, refusal), nil
 	}
 
+	packed, err := batch.Pack(file.Items)
+	if err != nil {
+		return trouble, err
+	}
 	name := fmt.Sprintf("%s-%.5s-items", b.Name, b.UID)
 	kept := &corev1.ConfigMap{
 		ObjectMeta: owned.FromTemplate(b, v1alpha1.AgentBatchKind, name, v1alpha1.TemplateMetadata{}, map[string]string{v1alpha1.BatchLabel: b.Name}),
-		Immutable:  new(true), BinaryData: map[string][]byte{ref.Key: data},
+		Immutable:  new(true), BinaryData: packed,
 	}
 	if err := adopt.OrCreate(ctx, p.Client, p.Live, b, kept); err != nil {
 		return stuck(v1alpha1.ReasonRunRefused, "The batch's copy of its items cannot be created: %v", err), nil
+	}
+	if file.HeaderBelowTitle > 0 {
+		p.Events.Eventf(b, nil, corev1.EventTypeNormal, reasonTitleSkipped, "Read", "The header of %s is on line %d. The lines above it are not items.", ref.Key, file.HeaderBelowTitle)
 	}
 	b.Status.ItemsConfigMap = name
 	return trouble, nil
@@ -68,7 +86,7 @@ func (p *pass) load(ctx context.Context) (err error) {
 	if p.template != nil {
 		return nil
 	}
-	template, faults := batch.Compile(p.batch.Spec.Template, field.NewPath("spec", "template"))
+	template, faults := batch.Compile(p.batch.Spec.Template, templatePath)
 	if len(faults) > 0 {
 		return faults.ToAggregate()
 	}
@@ -86,13 +104,13 @@ func (r *Reconciler) readItems(ctx context.Context, b *v1alpha1.AgentBatch) ([]v
 	if source == nil {
 		return b.Spec.Items, nil
 	}
-	data, found, err := r.readKey(ctx, b.Namespace, v1alpha1.ConfigMapKeyReference{Name: b.Status.ItemsConfigMap, Key: source.ConfigMapKeyRef.Key})
-	if err != nil {
-		return nil, err
-	} else if !found {
-		return nil, fmt.Errorf("the ConfigMap %s with the batch's items was deleted; cancel the batch", b.Status.ItemsConfigMap)
+	kept, name := &corev1.ConfigMap{}, b.Status.ItemsConfigMap
+	if err := r.Live.Get(ctx, client.ObjectKey{Namespace: b.Namespace, Name: name}, kept); apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("the ConfigMap %s with the batch's items was deleted; cancel the batch", name)
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the ConfigMap %s: %w", name, err)
 	}
-	return batch.Parse(data, *source)
+	return batch.Unpack(kept.BinaryData, *source)
 }
 
 func (r *Reconciler) readKey(ctx context.Context, namespace string, ref v1alpha1.ConfigMapKeyReference) (data []byte, found bool, err error) {

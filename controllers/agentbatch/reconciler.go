@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/batch"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 )
 
@@ -30,7 +31,7 @@ type Reconciler struct {
 	Live   client.Reader
 	Events events.EventRecorder
 	// CheckItems returns what admission would refuse about the runs of items that it has not seen.
-	CheckItems func(context.Context, *v1alpha1.AgentBatch, []v1alpha1.BatchItem) (refusal, err error)
+	CheckItems func(context.Context, *v1alpha1.AgentBatch, batch.File) (refusal, err error)
 
 	// memories has a *memory for the key of each unfinished batch.
 	memories sync.Map

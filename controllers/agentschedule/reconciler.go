@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/adopt"
 	"gatehouse.dev/gatehouse/internal/owned"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 )
@@ -85,7 +86,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 // refusal leaves them at work.
 func (r *Reconciler) start(ctx context.Context, s *v1alpha1.AgentSchedule, next step) error {
 	if !next.start.IsZero() && !next.made {
-		if err := r.Client.Create(ctx, build(s, next.start)); client.IgnoreAlreadyExists(err) != nil {
+		err := adopt.OrCreate(ctx, r.Client, r.Live, s, build(s, next.start))
+		if apierrors.IsAlreadyExists(err) {
+			return fmt.Errorf("%w, and is not this schedule's; delete it, or wait for the next start", err)
+		} else if err != nil {
 			return err
 		}
 	}

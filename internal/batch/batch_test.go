@@ -20,70 +20,12 @@ func TestBatch(t *testing.T) {
 
 type items = []v1alpha1.BatchItem
 
-func parse(key, content string) (items, error) {
-	return batch.Parse([]byte(content), v1alpha1.ItemsSource{ConfigMapKeyRef: v1alpha1.ConfigMapKeyReference{Key: key}})
-}
-
-// utf16 takes Latin-1.
-func utf16(s string) string {
-	encoded := []byte{0xff, 0xfe}
-	for _, r := range s {
-		encoded = append(encoded, byte(r), 0)
-	}
-	return string(encoded)
-}
-
 func compile(source string) (*batch.Template, field.ErrorList) {
 	GinkgoHelper()
 	var template v1alpha1.RunTemplate
 	Expect(yaml.UnmarshalStrict([]byte(source), &template)).To(Succeed())
 	return batch.Compile(template, field.NewPath("template"))
 }
-
-var _ = Describe("A file of items", func() {
-	DescribeTable("is read", func(key, content string) {
-		Expect(parse(key, content)).To(Equal(items{{"name": "é", "v": "1.10"}, {"name": "a,b;c", "v": ""}}))
-	},
-		Entry("as JSON", "a.json", `[{"name": "é", "v": 1.10}, {"name": "a,b;c", "v": null}]`),
-		Entry("as JSON Lines", "items", "{\"name\": \"é\", \"v\": 1.10}\r\n\n{\"name\": \"a,b;c\", \"v\": \"\"}"),
-		Entry("as YAML", "items", "# all\n- {name: é, v: 1.10}\n---\n- name: a,b;c\n  v:\n"),
-		Entry("as CSV", "items", "name,v\né,1.10\n\"a,b;c\",\n"),
-		Entry("with a mark, and empty rows and columns", "a.CSV", "\ufeffname, v,\r\né,1.10,\r\n,,\r\n\"a,b;c\",,\r\n"),
-		Entry("with semicolons, in Windows-1252", "a.csv", "name;v\r\n\xe9;1.10\r\n\"a,b;c\";\r\n"),
-		Entry("with a named separator", "a.csv", "sep=|\nname|v\né|1.10\na,b;c|\n"),
-		Entry("with a Macintosh's line ends", "a.csv", "name\tv\ré\t1.10\ra,b;c\t"),
-		Entry("with one that a spreadsheet has saved again", "a.csv", "\ufeffSEP=;;\r\nname;v\r\né;1.10\r\n\"a,b;c\";\r\n"),
-		Entry("with empty cells left out", "a.csv", "name,v\r\né,1.10, \r\n\"a,b;c\"\r\n"),
-		Entry("in UTF-16", "a.txt", utf16("name\tv\né\t1.10\na,b;c\t\n")),
-	)
-
-	DescribeTable("keeps a value as it is written", func(key, content, name, value string) {
-		Expect(parse(key, content)).To(ConsistOf(HaveKeyWithValue(name, value)))
-	},
-		Entry(nil, "a.csv", "a,b\r\"1\n\"\"2\"\"\",3\r", "a", "1\n\"2\""),
-		Entry(nil, "a.csv", "name;price, net\nx;1,5\n", "price, net", "1,5"),
-		Entry(nil, "a.yaml", "- a: no", "a", "no"),
-		Entry(nil, "a.yaml", "- a: 010", "a", "010"),
-		Entry(nil, "a.yaml", "- <<: {a: 2026-01-02}", "a", "2026-01-02"),
-		Entry(nil, "a.jsonl", "\ufeff{\"a\": 9007199254740993}", "a", "9007199254740993"),
-	)
-
-	DescribeTable("is refused with the cause", func(key, content, says string) {
-		Expect(parse(key, content)).Error().To(MatchError(ContainSubstring(says)))
-	},
-		Entry(nil, "a.json", `[{"a": [1]}]`, "write it as text"),
-		Entry(nil, "a.jsonl", "{}\n7", "item 1 is not an object"),
-		Entry(nil, "a.jsonl", "{}\nnull", "item 1 is not an object"),
-		Entry(nil, "a.json", `[{"a": "1", "a": "2"}]`, `duplicate field "a"`),
-		Entry(nil, "a.yaml", "- a: b\n-\n", "item 1 is empty"),
-		Entry("with too many cells", "a.csv", "a,b,c,d,e,f,g,h,i,j,k"+strings.Repeat("\nx", 100_000), "rows of 11 columns"),
-		Entry(nil, "a.yaml", "- a: {b: c}", "values are text"),
-		Entry(nil, "a.csv", "a,a\n1,2", "two columns"),
-		Entry(nil, "a.csv", "a\n1,2", "no heading"),
-		Entry(nil, "a.csv", "a\n\"1", "line 2"),
-		Entry(nil, "a.csv", "PK\x03\x04\x00", "not text"),
-	)
-})
 
 var _ = Describe("A template", func() {
 	It("takes an item's text as a value, once", func() {
@@ -127,7 +69,7 @@ var _ = Describe("A template", func() {
 		Expect(template.Check(given)).To(MatchError(ContainSubstring(says)))
 	},
 		Entry("that lack a key", items{{"repo": "a"}, {"repos": "b"}}, `item 1 has no key "repo"`),
-		Entry("that share a name", items{{"repo": "a", "name": "n"}, {"repo": "b", "name": "n"}}, "items 0 and 1"),
+		Entry("that share a name", items{{"repo": "a", "name": "n"}, {"repo": "b", "name": "n"}}, "item 0 and item 1"),
 		Entry("that are too large", items{{"repo": strings.Repeat("x", 3<<20)}}, "too large"),
 		Entry("that are too many", make(items, batch.MaxItems+1), "split them"),
 	)

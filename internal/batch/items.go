@@ -1,136 +1,159 @@
 package batch
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-	kubejson "sigs.k8s.io/json"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// MaxItems bounds a batch, so that its status stays small.
-const MaxItems = 10_000
+const (
+	// MaxItems bounds a batch, so that its status stays small.
+	MaxItems = 10_000
+	// maxKeys bounds the keys of an item in a file.
+	maxKeys = 1000
+	// maxText bounds the keys and values of all items. A header or a YAML alias counts for each item.
+	maxText = 32 << 20
+	// nameKey names an item, whether the template uses it or not.
+	nameKey = "name"
+)
+
+var errEmpty = errors.New("it is empty from line 1 on, as after a failed export; export it again, or to run nothing give the header alone or []")
+
+// codeFence matches a file that was pasted with the Markdown fence around it. Its group keeps the lines' numbers.
+var codeFence = regexp.MustCompile("(?s)^```\\w*(\\r?\\n.*)```\\s*$")
 
 var extensions = map[string]v1alpha1.ItemsFormat{
 	".json": v1alpha1.ItemsJSON, ".jsonl": v1alpha1.ItemsJSONLines, ".ndjson": v1alpha1.ItemsJSONLines,
 	".yaml": v1alpha1.ItemsYAML, ".yml": v1alpha1.ItemsYAML, ".csv": v1alpha1.ItemsCSV, ".tsv": v1alpha1.ItemsCSV,
 }
 
-// Parse reads a file of items. Numbers and booleans become text as they are written.
-func Parse(data []byte, source v1alpha1.ItemsSource) ([]v1alpha1.BatchItem, error) {
-	content, err := decode(data)
-	if err != nil {
-		return nil, err
-	}
-	format := source.Format
-	if format == "" {
-		format = guess(source.ConfigMapKeyRef.Key, content)
-	}
-	parse := map[v1alpha1.ItemsFormat]func([]byte) ([]v1alpha1.BatchItem, error){
-		v1alpha1.ItemsJSON: parseJSON, v1alpha1.ItemsJSONLines: parseJSON, v1alpha1.ItemsYAML: parseYAML, v1alpha1.ItemsCSV: parseCSV,
-	}[format]
-	items, err := parse(content)
-	if err != nil {
-		return nil, fmt.Errorf("read as %s, %w", format, err)
-	}
-	if i := slices.IndexFunc(items, func(item v1alpha1.BatchItem) bool { return item == nil }); i >= 0 {
-		return nil, fmt.Errorf("read as %s, item %d is empty; remove it", format, i)
-	}
-	return items, nil
+// File is a file of items that has been read.
+type File struct {
+	Items []v1alpha1.BatchItem
+	// HeaderBelowTitle is the line of a header that has text above it, or else 0.
+	HeaderBelowTitle int
+	// lines has the line on which each item starts.
+	lines []int
 }
 
-// decode takes what spreadsheets save: UTF-8 or UTF-16 with a byte order mark, and Windows-1252.
-func decode(data []byte) ([]byte, error) {
-	fallback := encoding.Nop
-	if !utf8.Valid(data) {
-		fallback = charmap.Windows1252
-	}
-	content, _, err := transform.Bytes(unicode.BOMOverride(fallback.NewDecoder()), data)
-	if err != nil || bytes.IndexByte(content, 0) >= 0 {
-		return nil, errors.New("it is not text; save it as CSV in UTF-8")
-	}
-	return content, nil
+// Describe returns the words by which an error refers to an item.
+func (f *File) Describe(item int) string {
+	return fmt.Sprintf("item %d on line %d", item, f.lines[item])
 }
 
-func guess(name string, content []byte) v1alpha1.ItemsFormat {
-	if format, known := extensions[strings.ToLower(path.Ext(name))]; known {
-		return format
+func (f *File) add(item v1alpha1.BatchItem, line int) error {
+	if len(f.Items) == MaxItems {
+		return fmt.Errorf("line %d has one item too many; split the file into batches of at most %d", line, MaxItems)
 	}
-	switch start := bytes.TrimSpace(content); {
-	case bytes.IndexAny(start, "[{") == 0:
+	f.Items, f.lines = append(f.Items, item), append(f.lines, line)
+	return nil
+}
+
+// Read reads a file of items, and checks them against the template. Numbers and booleans become text as
+// they are written. Keys get the letter case that the template gives them.
+func (t *Template) Read(data []byte, source v1alpha1.ItemsSource) (file File, err error) {
+	content, err := decode(data, source.Encoding)
+	if err != nil {
+		return File{}, err
+	}
+	content = codeFence.ReplaceAllString(content, "$1")
+	if strings.TrimSpace(content) == "" {
+		return File{}, errEmpty
+	}
+	format := formatOf(source, content)
+	switch format {
+	case v1alpha1.ItemsCSV:
+		file, err = parseCSV(content, t.keys())
+	case v1alpha1.ItemsYAML:
+		file, err = parseYAML(content, maxKeys)
+	default:
+		file, err = parseJSON(content)
+	}
+	if err != nil {
+		return File{}, fmt.Errorf("read as %s, %w", format, err)
+	}
+	if err := file.checkSize(); err != nil {
+		return File{}, err
+	}
+	keys := append(t.keys(), nameKey)
+	for i, item := range file.Items {
+		if err := respell(item, keys); err != nil {
+			return File{}, fmt.Errorf("%s %w", file.Describe(i), err)
+		}
+	}
+	if err := t.check(file.Items, file.Describe); err != nil {
+		return File{}, err
+	}
+	return file, nil
+}
+
+func formatOf(source v1alpha1.ItemsSource, content string) v1alpha1.ItemsFormat {
+	named, known := extensions[strings.ToLower(path.Ext(source.ConfigMapKeyRef.Key))]
+	switch start := strings.TrimSpace(content); {
+	case source.Format != "":
+		return source.Format
+	case known:
+		return named
+	case strings.IndexAny(start, "[{") == 0:
 		return v1alpha1.ItemsJSON
-	case bytes.IndexAny(start, "-#") == 0:
+	case strings.IndexAny(start, "-#") == 0:
 		return v1alpha1.ItemsYAML
 	}
 	return v1alpha1.ItemsCSV
 }
 
-// parseJSON reads one list of objects, or one object after another.
-func parseJSON(content []byte) (items []v1alpha1.BatchItem, err error) {
-	var objects []json.RawMessage
-	if bytes.HasPrefix(bytes.TrimSpace(content), []byte("[")) {
-		if err := json.Unmarshal(content, &objects); err != nil {
-			return nil, fmt.Errorf("it is not a list of objects: %w", err)
+func (f *File) checkSize() error {
+	size := 0
+	for i, item := range f.Items {
+		for key, value := range item {
+			size += len(key) + len(value)
 		}
-	} else {
-		for decoder := json.NewDecoder(bytes.NewReader(content)); ; {
-			var object json.RawMessage
-			if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
-				break
-			} else if err != nil {
-				return nil, fmt.Errorf("item %d is not an object: %w", len(objects), err)
-			}
-			objects = append(objects, object)
+		if len(item) > maxKeys {
+			return fmt.Errorf("%s has more than %d keys; remove those that the template does not use", f.Describe(i), maxKeys)
+		} else if size > maxText {
+			return fmt.Errorf("%s brings the keys and values to more than %d MiB; split the file", f.Describe(i), maxText>>20)
 		}
 	}
-	for i, encoded := range objects {
-		var object map[string]json.RawMessage
-		if repeated, err := kubejson.UnmarshalStrict(encoded, &object, kubejson.DisallowDuplicateFields); err != nil || object == nil {
-			return nil, fmt.Errorf(`item %d is not an object; write it like {"name": "api"}`, i)
-		} else if len(repeated) > 0 {
-			return nil, fmt.Errorf("item %d has a %w; remove one", i, repeated[0])
-		}
-		item := v1alpha1.BatchItem{}
-		for key, raw := range object {
-			var value string
-			if raw[0] == '[' || raw[0] == '{' {
-				return nil, notText(i, key)
-			} else if json.Unmarshal(raw, &value) != nil {
-				value = string(raw)
-			}
-			item[key] = value
-		}
-		items = append(items, item)
-	}
-	return items, nil
+	return nil
 }
 
-func parseYAML(content []byte) (items []v1alpha1.BatchItem, err error) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
-		// A string takes any scalar as it is written, so that a version such as 1.10 stays what it is.
-		var list []v1alpha1.BatchItem
-		if err := decoder.Decode(&list); errors.Is(err, io.EOF) {
-			return items, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("it is not a list of objects whose values are text: %w", err)
+// respell gives an item each of the keys that it has only in another letter case.
+func respell(item v1alpha1.BatchItem, keys []string) error {
+	written := maps.Clone(item)
+	for _, key := range keys {
+		if _, given := written[key]; given {
+			continue
 		}
-		items = append(items, list...)
+		var alike []string
+		for other := range written {
+			if strings.EqualFold(key, other) {
+				alike = append(alike, other)
+			}
+		}
+		if len(alike) > 1 {
+			return fmt.Errorf("has both %.64q and %.64q, and either could be %.64q; rename one", slices.Min(alike), slices.Max(alike), key)
+		} else if len(alike) == 1 {
+			item[key] = written[alike[0]]
+			if !slices.Contains(keys, alike[0]) {
+				delete(item, alike[0])
+			}
+		}
 	}
+	return nil
 }
 
-func notText(item int, key string) error {
-	return fmt.Errorf("the key %.64q of item %d holds a list or an object; write it as text", key, item)
+// adviseOnKey returns the fix for a key that is not among those given. It suggests none that is used.
+func adviseOnKey(key string, given, used []string) string {
+	spare := slices.DeleteFunc(slices.Clone(given), func(other string) bool { return other == "" || containsFold(used, other) })
+	if nearest, near := text.Nearest(key, spare); near {
+		return fmt.Sprintf("rename %.64q if that is meant, or add it", nearest)
+	}
+	return "add it, or change the placeholder"
 }

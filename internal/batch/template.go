@@ -131,10 +131,20 @@ func (t *Template) Depends(path string) bool {
 
 // Check returns what keeps the items from being run with the template.
 func (t *Template) Check(items []v1alpha1.BatchItem) error {
+	return t.check(items, func(i int) string { return fmt.Sprint("item ", i) })
+}
+
+// keys returns the keys of an item that the template uses, in order.
+func (t *Template) keys() []string {
+	return slices.Sorted(maps.Keys(t.uses))
+}
+
+// check is Check, with the words by which its errors refer to an item.
+func (t *Template) check(items []v1alpha1.BatchItem, describe func(item int) string) error {
 	if len(items) > MaxItems {
 		return fmt.Errorf("there are %d items; split them into batches of at most %d", len(items), MaxItems)
 	}
-	named, keys := map[string]int{}, slices.Sorted(maps.Keys(t.uses))
+	named, keys := map[string]int{}, t.keys()
 	times := map[string]int{}
 	for _, key := range t.gaps {
 		times[key]++
@@ -143,15 +153,15 @@ func (t *Template) Check(items []v1alpha1.BatchItem) error {
 		size := 0
 		for _, key := range keys {
 			if size += times[key] * len(item[key]); size > maxRun {
-				return fmt.Errorf("item %d would make a run too large to store; shorten its %.64q", i, key)
+				return fmt.Errorf("%s would make a run too large to store; shorten its %.64q", describe(i), key)
 			}
 			if _, given := item[key]; !given {
-				return fmt.Errorf("item %d has no key %.64q, which %s uses; %s", i, key, t.uses[key], text.Suggest(key, slices.Sorted(maps.Keys(item))))
+				return fmt.Errorf("%s has no key %.64q, which %s uses; %s", describe(i), key, t.uses[key], adviseOnKey(key, slices.Sorted(maps.Keys(item)), keys))
 			}
 		}
-		if name, given := item["name"]; given {
+		if name, given := item[nameKey]; given {
 			if first, taken := named[name]; taken {
-				return fmt.Errorf("items %d and %d are both named %.64q; rename or remove one", first, i, name)
+				return fmt.Errorf("%s and %s are both named %.64q; rename or remove one", describe(first), describe(i), name)
 			}
 			named[name] = i
 		}

@@ -66,7 +66,7 @@ func (c *Client) Items(ctx context.Context, b *v1alpha1.AgentBatch) ([]v1alpha1.
 	if err := in(c.core.Get(), b.Namespace, configMaps).Name(name).Do(ctx).Into(&kept); err != nil {
 		return nil, fmt.Errorf("reading the batch's copy of its items: %w", access{"get", configMaps, b.Namespace}.explain(err))
 	}
-	items, err := batch.Parse(kept.BinaryData[source.ConfigMapKeyRef.Key], *source)
+	items, err := batch.Unpack(kept.BinaryData, *source)
 	if err != nil || len(items) != int(b.Status.Total) || !metav1.IsControlledBy(&kept, b) {
 		return nil, errors.Join(fmt.Errorf("the ConfigMap %s is no longer the batch's copy of its %d items", name, b.Status.Total), err)
 	}

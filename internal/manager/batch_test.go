@@ -1,6 +1,7 @@
 package manager_test
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -102,6 +103,28 @@ var _ = Describe("An AgentBatch", func() {
 		Eventually(current(b)).Should(And(havePhase(v1alpha1.RunSucceeded), HaveField("Status.Succeeded", int32(2))))
 	})
 
+	It("reads a file in the encoding that it names, from the header on", func() {
+		file := &corev1.ConfigMap{ObjectMeta: named("repos"), BinaryData: map[string][]byte{"all.csv": []byte("To do\r\nName;Owner\r\n\xcc\xe8\xf0;me\r\n")}}
+		Expect(admin.Create(ctx, file)).To(Succeed())
+		b := createBatch("itemsFrom: {configMapKeyRef: {name: repos, key: all.csv}, encoding: windows-1251}")
+		complete(unfinished("Audit Мир"))
+		Eventually(current(b)).Should(havePhase(v1alpha1.RunSucceeded))
+		Eventually(func() (string, error) { return kubectl("", "get", "events") }).Should(ContainSubstring("The header of all.csv is on line 2."))
+	})
+
+	DescribeTable("waits, and names the line, for a file", func(content, says string) {
+		Expect(admin.Create(ctx, &corev1.ConfigMap{ObjectMeta: named("repos"), BinaryData: map[string][]byte{"all.csv": []byte(content)}})).To(Succeed())
+		Expect(tryBatch(admin, `itemsFrom: {configMapKeyRef: {name: repos, key: all.csv}}, template: {spec: {prompt: p, `+itemModel+
+			`, workspace: {git: {url: "{{ item.url }}"}}}}`)).To(Succeed())
+		Eventually(current(&v1alpha1.AgentBatch{ObjectMeta: named("audit")})).Should(HaveField("Status.Conditions",
+			ContainElement(And(HaveField("Reason", v1alpha1.ReasonItemsInvalid), HaveField("Message", ContainSubstring(says))))))
+		Expect(allRuns()).To(BeEmpty())
+	},
+		Entry("that is empty", "", "empty from line 1"),
+		Entry("that is not UTF-8", "url\nhttps://a/\xcc\xe8\xf0\n", "line 2 is not UTF-8"),
+		Entry("with an item whose run would be refused", "url\n\nhttps://a/b\ngit@a:b\n", "item 1 on line 4 gives spec.template.spec.workspace.git.url"),
+	)
+
 	DescribeTable("is refused", func(spec string, says ...string) {
 		Expect(tryBatch(admin, spec)).To(failWith(says...))
 	},
@@ -113,6 +136,9 @@ var _ = Describe("An AgentBatch", func() {
 		Entry("for an item that is no label's value", `items: [{a: "x, y: z"}], template: {metadata: {labels: {a: "{{ item.a }}"}}, spec: {prompt: p, `+itemModel+`}}`, "spec.items[0]"),
 		Entry("for an item that puts a volume over a file", `items: [{a: src}], template: {spec: {prompt: p, `+itemModel+
 			`, workspace: {files: {src/a: x}, volumes: [{claimName: c, path: "{{ item.a }}"}]}}}`, "spec.items[0]", "in the way"),
+		Entry("if an item could choose who gets a credential", `itemsFrom: {configMapKeyRef: {name: a, key: b}}, template: {spec: {prompt: p, `+itemModel+
+			`, workspace: {git: {url: "{{ item.url }}", secretRef: {name: git}}}}}`, "spec.template.spec.workspace.git.url", "https://git.example.com/{{ item.repo }}"),
+		Entry("with an unknown encoding", itemTemplate+", itemsFrom: {configMapKeyRef: {name: a, key: b}, encoding: ansi}", "spec.itemsFrom.encoding", "windows-1252"),
 		Entry("with a TTL", `items: [{}], template: {spec: {prompt: p, ttlSecondsAfterFinished: 1, `+itemModel+`}}`, "remove it"),
 		Entry("in another's name", `items: [{}], template: {metadata: {annotations: {gatehouse.dev/creator: bob}}, spec: {prompt: p, `+itemModel+`}}`, "set by Gatehouse"),
 	)
@@ -138,6 +164,22 @@ var _ = Describe("An AgentSchedule", func() {
 		Eventually(allRuns).Should(BeEmpty())
 		Expect(fetch(s).Status.LastSuccessfulTime).NotTo(BeNil())
 		Consistently(allRuns).Should(BeEmpty())
+	})
+
+	It("does not take another's run of the same name for its own", func() {
+		due := time.Date(time.Now().UTC().Year(), time.January, 1, 0, 0, 0, 0, time.UTC)
+		other := &v1alpha1.AgentRun{ObjectMeta: named(fmt.Sprint("nightly-", due.Unix()/60))}
+		Expect(admin.Create(ctx, parse(manifest(v1alpha1.AgentRunKind, other.Name, "spec: {prompt: theirs, "+itemModel+"}")))).To(Succeed())
+		Expect(try(`schedule: "@yearly", runTemplate: {spec: {prompt: ours, ` + itemModel + `}}`)).To(Succeed())
+		s := &v1alpha1.AgentSchedule{ObjectMeta: named("nightly")}
+		Expect(patchStatus(s, `{lastScheduleTime: "2020-01-01T00:00:00Z"}`)).To(Succeed())
+		Eventually(current(s)).Should(haveCondition(v1alpha1.ConditionStalled, "True", v1alpha1.ReasonRunRefused))
+		Expect(fetch(s).Status).To(And(HaveField("Active", BeEmpty()), HaveField("LastScheduleTime.Time", BeTemporally("<", due))))
+
+		Expect(admin.Delete(ctx, other)).To(Succeed())
+		Expect(patch(admin, s, "spec: {failedHistoryLimit: 9}")).To(Succeed()) // spares the wait for the next look
+		unfinished("ours")
+		Expect(admin.Delete(ctx, s)).To(Succeed())
 	})
 
 	It("with the longest name replaces its batch, but only by one that could be created", func() {
@@ -173,7 +215,7 @@ var _ = Describe("An AgentSchedule", func() {
 		Expect(patch(admin, earlier, "spec: {timeZone: Asia/Tokyo}")).To(Succeed())
 		Expect(patch(admin, earlier, "spec: {runTemplate: {spec: {prompt: q}}}")).To(failWith("runs.models"))
 
-		const chosen = `template: {spec: {prompt: p, model: {name: "{{ item.model }}", apiKeySecretRef: {name: a, key: b}}}}`
+		const chosen = `template: {spec: {prompt: p, model: {name: "{{ item.model }}", baseURL: "https://api.openai.com/v1", apiKeySecretRef: {name: a, key: b}}}}`
 		Expect(tryBatch(admin, `items: [{model: "openai:a"}, {model: "anthropic:b"}], `+chosen)).To(failWith("spec.items[1]", "runs.models"))
 		Expect(tryBatch(client.NewDryRunClient(admin), `items: [{model: "openai:a"}], `+chosen)).To(Succeed())
 		Expect(try(`schedule: "@daily", runTemplate: {spec: {prompt: p, ` + itemModel + `}}`)).To(failWith("spec.runTemplate.spec.model.name", "runs.models"))

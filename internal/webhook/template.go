@@ -84,18 +84,25 @@ func (t Templates) checkSchedule(ctx context.Context, req admission.Request) (fo
 }
 
 // CheckItems returns what is wrong with the runs of a batch, given the items of its file.
-func (t Templates) CheckItems(ctx context.Context, b *v1alpha1.AgentBatch, items []v1alpha1.BatchItem) (refusal, err error) {
+func (t Templates) CheckItems(ctx context.Context, b *v1alpha1.AgentBatch, file batch.File) (refusal, err error) {
 	spec := b.Spec
-	spec.Items, spec.ItemsFrom = items, nil
+	spec.Items, spec.ItemsFrom = file.Items, nil
 	found, err := t.batch(ctx, b.Namespace, &spec, field.NewPath("spec"))
-	if len(found.errs) > 0 {
-		refusal = found.errs[0]
+	if len(found.errs) == 0 {
+		return nil, err
 	}
-	return refusal, err
+	fault := found.errs[0]
+	for i := range file.Items {
+		if fault.Field == field.NewPath("spec", "items").Index(i).String() {
+			return fmt.Errorf("%s %s", file.Describe(i), fault.Detail), err
+		}
+	}
+	return fault, err
 }
 
 func (t Templates) batch(ctx context.Context, namespace string, spec *v1alpha1.AgentBatchSpec, at *field.Path) (findings, error) {
 	template, faults := batch.Compile(spec.Template, at.Child("template"))
+	faults = append(faults, batch.CheckHosts(&spec.Template, at.Child("template"))...)
 	if len(faults) > 0 {
 		return findings{errs: faults}, nil
 	}
@@ -111,6 +118,9 @@ func (t Templates) batch(ctx context.Context, namespace string, spec *v1alpha1.A
 	})
 	if from := spec.ItemsFrom; from != nil {
 		found.errs = append(found.errs, checkName(from.ConfigMapKeyRef.Name, at.Child("itemsFrom", "configMapKeyRef", "name"), "ConfigMap")...)
+		if _, err := batch.Encoding(from.Encoding); err != nil {
+			found.errs = append(found.errs, strict.Problem(at.Child("itemsFrom", "encoding"), "%v", err))
+		}
 	}
 	if len(spec.Items) > manyItems {
 		found.warnings = append(found.warnings, fmt.Sprintf("%s: all %d are stored again as each run ends; use itemsFrom to spare the cluster that", at.Child("items"), len(spec.Items)))

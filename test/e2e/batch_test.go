@@ -20,7 +20,7 @@ var _ = It("The sample that audits repositories every night runs a batch of them
 		{Say: `{"findings": ["{{ .Prompt }}"]}`},
 	}
 	kubectlWith(toYAML(r.script), "replace", "--validate=false", "--raw", modelPath("scripts/"+r.name), "-f", "-")
-	kubectl("create", "configmap", "repositories", "--from-literal", "all.csv=name;url\r\napi;"+url+"\r\n{{ item.url }};"+url+"\r\ngone;"+url+"/gone\r\n")
+	kubectl("create", "configmap", "repositories", "--from-literal", "all.csv=name;repo\r\napi;calendar.git\r\n{{ item.url }};calendar.git\r\ngone;calendar.git/gone\r\n")
 
 	var sample v1alpha1.AgentSchedule
 	policy, schedule, _ := strings.Cut(string(must(os.ReadFile(root+"config/samples/nightly-audit.yaml"))), "\n---\n")
@@ -28,6 +28,8 @@ var _ = It("The sample that audits repositories every night runs a batch of them
 	Expect(yaml.UnmarshalStrict([]byte(schedule), &sample)).To(Succeed())
 	batch := &sample.Spec.BatchTemplate.Spec
 	batch.Template.Spec.Model, batch.Parallelism = r.spec.Model, 2
+	git := batch.Template.Spec.Workspace.Git
+	git.URL = strings.Replace(git.URL, "https://git.example.com/", strings.TrimSuffix(url, "calendar.git"), 1)
 	apply(toYAML(sample))
 	// It is not night, so the schedule is told that it has missed one.
 	Eventually(func() string { return kubectl("get", "agentschedule", sample.Name) }).Should(ContainSubstring(v1alpha1.ReasonScheduled))

@@ -88,7 +88,7 @@
   metadata: {name: from-file}
   spec:
     template: &brief {spec: {prompt: "Audit {{ item.name }}", model: *model}}
-    itemsFrom: &file {configMapKeyRef: {name: items, key: repos}, format: CSV}
+    itemsFrom: &file {configMapKeyRef: {name: items, key: repos}, format: CSV, encoding: windows-1251}
     cancel: true
 - apiVersion: gatehouse.dev/v1alpha1
   kind: AgentRun
