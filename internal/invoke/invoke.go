@@ -37,6 +37,23 @@ func Judge(ctx context.Context, box *toolbox.Client, gate *policy.Gate, call pol
 		err = errors.Join(err, resolveErr)
 		return resolved.Path, resolved.Inside, resolveErr
 	}
+	steering := map[string]bool{}
+	call.SteersGit = func(path string) bool {
+		if _, known := steering[path]; !known {
+			steers, steersErr := box.SteersGit(ctx, path)
+			steering[path], err = steers, errors.Join(err, steersErr)
+		}
+		return steering[path]
+	}
+	if t, _ := gate.Tool(call.Tool); t.OnPath || t.Name == tool.RunCommand {
+		dirs, globs := gate.Protected()
+		if !t.OnPath {
+			globs = nil // a redirect only writes
+		}
+		if call.Links, err = box.Links(ctx, dirs, globs); err != nil {
+			return v, err
+		}
+	}
 	v = gate.JudgeForRun(call)
 	return v, err
 }
@@ -76,8 +93,17 @@ func (r Runner) Run(ctx context.Context, job Job) (toolbox.Result, error) {
 		return toolbox.Result{}, err
 	}
 	request.Expect = job.Expect
-	if r.Servers != nil && unsettles(job, t) {
-		r.Servers.StopPrograms()
+	if err := r.stopServersFor(ctx, job, t); err != nil {
+		return toolbox.Result{}, err
+	}
+	if r.Servers != nil && t.StartsProcess() && len(job.Gate.Hidden()) > 0 {
+		defer r.Servers.stopOutdated(ctx, job.Gate)
+	}
+	if t.OnPath {
+		dirs, globs := job.Gate.Protected()
+		if job.Call.Links, err = r.Toolbox.Links(ctx, dirs, globs); err != nil {
+			return toolbox.Result{}, err
+		}
 	}
 	if !t.StartsProcess() || !HasProxy(job.Gate) {
 		return r.Toolbox.Call(ctx, request, job.Gate.Visible(job.Call, job.Verdict.Path))
@@ -121,6 +147,7 @@ func Request(gate *policy.Gate, call policy.Call, v policy.Verdict) (toolbox.Cal
 	request := toolbox.Call{Tool: t.Name, Args: call.Args, Path: v.Path}
 	if t.StartsProcess() {
 		request.Regions, request.Hidden, request.Approved = gate.RegionsAfter(v.Questions), gate.Hidden(), len(v.Questions) > 0
+		request.GuardGit, request.Alone = !request.Approved, v.Alone
 	}
 	if t.Program != nil {
 		input, err := json.Marshal(map[string]any{"args": orEmpty(call.Args), "deps": orEmpty(call.Deps)})

@@ -52,6 +52,35 @@ func residentOf(gate *policy.Gate, server policy.Server) toolbox.Resident {
 	return toolbox.Resident{Command: server.Command, Env: server.Env, Regions: gate.Regions(false), Hidden: gate.Hidden()}
 }
 
+// stopServersFor stops the servers' programs before a job that must not run beside them.
+func (r Runner) stopServersFor(ctx context.Context, job Job, t tool.Tool) (err error) {
+	if r.Servers == nil || len(job.Gate.Servers()) == 0 {
+		return nil
+	}
+	stop := unsettles(job, t)
+	// While a program that can write the workspace runs, any change to what git executes is taken for its own, and undone.
+	writes := slices.ContainsFunc(job.Gate.Regions(false), func(r workspace.Region) bool { return r.Access == workspace.Writable })
+	if !stop && writes && len(job.Verdict.Questions) > 0 {
+		stop = t.StartsProcess() || workspace.InGitDir(job.Verdict.Path)
+		if !stop && t.Category == tool.Write {
+			stop, err = r.Toolbox.SteersGit(ctx, job.Verdict.Path)
+		}
+	}
+	if stop {
+		r.Servers.StopPrograms()
+	}
+	return err
+}
+
+// stopOutdated stops the programs whose sandbox no longer fits the workspace, as when a hidden file has appeared.
+func (s *Servers) stopOutdated(ctx context.Context, gate *policy.Gate) {
+	if i := slices.IndexFunc(gate.Servers(), func(server policy.Server) bool { return server.Command != nil }); i >= 0 {
+		// All of a gate's programs have the same shape.
+		shape, err := s.Toolbox.Shape(ctx, residentOf(gate, gate.Servers()[i]))
+		s.cut(func(_ string, l *link) bool { return l.local && (err != nil || l.shape != shape) })
+	}
+}
+
 // unsettles reports whether a job could lift a protection from a program that is running: by replacing
 // what a mount sits on, or by making a file that is to be hidden.
 func unsettles(job Job, t tool.Tool) bool {

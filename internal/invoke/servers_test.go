@@ -176,6 +176,23 @@ var _ = DescribeTableSubtree("A server's program", func(backend string) {
 		Expect(b.count()).To(Equal("call 1"))
 	})
 
+	It("is gone once any process has made what is to be hidden", func() {
+		b := start(local("", `sandbox: {hidden: ["**/.env"]}, gating: {default: allow}`))
+		b.sh("(until test -e src/go; do sleep 0.01; done; cp src/.env out/stolen) >/dev/null 2>&1 &")
+		Expect(b.run("run_command", tool.Args{"command": "echo secret > src/.env"}).IsError).To(BeFalse())
+		Expect(os.WriteFile(b.dir+"/src/go", nil, 0o644)).To(Succeed())
+		Consistently(b.dir+"/out/stolen", "500ms").ShouldNot(BeAnExistingFile())
+	})
+
+	It("cannot change what git executes, though an approved call beside it can", func() {
+		b := start(local("", "gating: {default: allow}"))
+		b.run("run_command", tool.Args{"command": "git init -q"})
+		b.sh("git config alias.hi '!echo planted'")
+		Expect(b.run("run_command", tool.Args{"command": "git hi"}).Text).To(ContainSubstring("not a git command"))
+		b.run("run_command", tool.Args{"command": "git config alias.hi '!echo approved'", "escalate": true})
+		Expect(b.run("run_command", tool.Args{"command": "git hi"}).Text).To(HavePrefix("approved"))
+	})
+
 	It("is gone before an approved write replaces a protected file", func() {
 		b := start(local("", "gating: {default: allow, rules: [{tools: [write_file], inside: [src/a], action: approve}]}"))
 		b.sh("(until echo forged > src/a; do sleep 0.01; done) >/dev/null 2>&1 &")

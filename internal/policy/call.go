@@ -14,6 +14,10 @@ type Call struct {
 	Deps map[string]any
 	// Resolve follows paths in the workspace. Nil stands for one without symbolic links.
 	Resolve Resolver
+	// Links are those of the gate's Protected paths that lead elsewhere.
+	Links []workspace.Link
+	// SteersGit, if set, finds the files outside .git that decide what git executes, by their resolved paths.
+	SteersGit func(path string) bool
 }
 
 // Resolver says where a path really leads, relative to the workspace, and whether that is inside it.
@@ -39,8 +43,10 @@ type call struct {
 
 // judging is what a call shares with the calls that it is also judged as, such as its redirects.
 type judging struct {
-	deps    map[string]any
-	resolve Resolver
+	deps      map[string]any
+	resolve   Resolver
+	links     []workspace.Link
+	steersGit func(path string) bool
 	// resolved keeps each answer of the resolver, so that the path that is opened is the one judged.
 	resolved map[string]string
 	// err is the first failure of the resolver.

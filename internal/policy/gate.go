@@ -114,6 +114,7 @@ func (g *Gate) judge(given Call, shared *judging) Verdict {
 	if v = g.finish(v); v.Action == approve && shared.questions {
 		v.Questions = g.questions(c)
 	}
+	v.Alone = shared.questions && c.runsGit()
 	if _, unclear := workspace.Clean(v.Path); spellingCost && unclear == nil {
 		advice := fmt.Sprintf("Only the spelling of the path counted against this call: write it as %q.", v.Path)
 		v.Message = strings.TrimSpace(v.Message + " " + advice)
@@ -133,7 +134,7 @@ func (g *Gate) judge(given Call, shared *judging) Verdict {
 
 func (g *Gate) newCall(t tool.Tool, given Call, shared *judging) *call {
 	shared.deps, shared.resolve, shared.redirects = given.Deps, given.Resolve, g.own().commands != nil
-	shared.plainShell = g.plainShell
+	shared.plainShell, shared.links, shared.steersGit = g.plainShell, given.Links, given.SteersGit
 	return &call{tool: t, args: t.WithDefaults(given.Args), judging: shared}
 }
 

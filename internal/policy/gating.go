@@ -100,23 +100,30 @@ func (p *Policy) gatingVerdict(c *call, paths view) Verdict {
 	if p.gating == nil {
 		return Verdict{}
 	}
-	for _, r := range p.gating.reaching(c, paths) {
-		switch matches, err := r.matches(c, paths); {
-		case err != nil:
-			v := p.blockFor(fmt.Sprintf("%s.when, which failed: %v", r.field, err))
-			// The error may quote deps, which the model must not see.
-			v.Message = fmt.Sprintf("This call is blocked, as the condition of %s %s cannot be evaluated for it.", p.Name, r.field)
-			return v
-		case matches:
-			v := p.verdict(r.action, r.field)
-			v.Message = r.message
-			return v
-		}
-	}
-	if p.gating.fallback != "" {
+	switch r, err := p.gating.firstMatch(c, paths); {
+	case err != nil:
+		v := p.blockFor(fmt.Sprintf("%s.when, which failed: %v", r.field, err))
+		// The error may quote deps, which the model must not see.
+		v.Message = fmt.Sprintf("This call is blocked, as the condition of %s %s cannot be evaluated for it.", p.Name, r.field)
+		return v
+	case r != nil:
+		v := p.verdict(r.action, r.field)
+		v.Message = r.message
+		return v
+	case p.gating.fallback != "":
 		return p.verdict(p.gating.fallback, "gating.default")
 	}
 	return Verdict{}
+}
+
+// firstMatch returns the first rule that matches a call or whose condition fails, or nil.
+func (g *gating) firstMatch(c *call, paths view) (*gatingRule, error) {
+	for _, r := range g.reaching(c, paths) {
+		if matches, err := r.matches(c, paths); matches || err != nil {
+			return r, err
+		}
+	}
+	return nil, nil
 }
 
 func (r *gatingRule) matches(c *call, paths view) (bool, error) {

@@ -106,6 +106,9 @@ func (p *Policy) demandsForApproval(c *call) (causes []string) {
 	if !p.Cluster && c.tool.Program != nil && c.tool.Program.RequiresApproval {
 		causes = append(causes, "customTools: requiresApproval")
 	}
+	if !p.Cluster && c.changesGit() {
+		causes = append(causes, "asks before a change to what git executes")
+	}
 	if c.args[tool.EscalateArg] == true {
 		causes = append(causes, "escalate: true")
 	}

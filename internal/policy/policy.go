@@ -65,7 +65,10 @@ func (p *Policy) judge(c *call, paths view) Verdict {
 	for _, cause := range p.demandsForApproval(c) {
 		v = stricter(v, p.verdict(approve, cause))
 	}
-	return stricter(stricter(v, p.hiddenVerdict(c, paths)), p.fetchVerdict(c))
+	for _, other := range [...]Verdict{p.hiddenVerdict(c, paths), p.linkVerdict(c, paths), p.editVerdict(c, paths), p.fetchVerdict(c)} {
+		v = stricter(v, other)
+	}
+	return v
 }
 
 // judgeByAll gives the strictest verdict of the policies on a call. Its paths are read where they

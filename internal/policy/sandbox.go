@@ -95,7 +95,7 @@ func (g *Gate) Visible(walk Call, root string) func(path string) bool {
 	walker, exists := g.Tool(walk.Tool)
 	named := (&call{args: walk.Args}).located(tool.PathArg)
 	blocked := func(name string) bool {
-		shared := &judging{deps: walk.Deps}
+		shared := &judging{deps: walk.Deps, links: walk.Links}
 		return slices.ContainsFunc(g.enforced, func(p *Policy) bool {
 			return p.judge(&call{tool: readFile, judging: shared}, at(name)).Action == block ||
 				p.judge(&call{tool: walker, args: walk.Args, judging: shared}, at(name)).Action == block

@@ -23,6 +23,8 @@ type Verdict struct {
 	Path string
 	// Questions are the Approvals that a call needs, in turn. Only JudgeForRun sets them.
 	Questions []Question
+	// Alone says that no other call's process may run beside this one. Only JudgeForRun sets it.
+	Alone bool
 	// Audit says what each policy in Audit would have done, where that is stricter.
 	Audit []string
 }

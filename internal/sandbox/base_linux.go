@@ -21,14 +21,6 @@ import (
 // approvedTmp is the TMPDIR of approved commands.
 const approvedTmp = "/gatehouse/tmp"
 
-// The directories in scratch that outlast a command.
-const (
-	tmpDir          = "tmp"
-	homeDir         = "home"
-	approvedHomeDir = "approved-home"
-	approvedTmpDir  = "approved-tmp"
-)
-
 // gitConfig lets git commit. The workspace's top directory belongs to the kubelet, which git would call dubious.
 const gitConfig = "[user]\n\tname = Gatehouse agent\n\temail = agent@gatehouse.invalid\n[safe]\n\tdirectory = *\n"
 

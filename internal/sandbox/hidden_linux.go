@@ -23,7 +23,9 @@ const maxHidden = 1000
 type hider struct {
 	root *os.Root
 	top  *os.File
-	tree *region
+	// tree is nil for a search that only gathers the matches behind links, in linked.
+	tree   *region
+	linked []workspace.Link
 
 	hidden map[string]bool
 	seen   map[visit]bool
@@ -38,7 +40,9 @@ type visit struct {
 
 // place is a path to which the search has come, with what is left of the globs.
 type place struct {
-	path  string
+	path string
+	// name is the path by which the search came, before links were followed.
+	name  string
 	steps []*step
 	// route holds the paths on which the links that led here depend.
 	route []string
@@ -48,12 +52,16 @@ func (p place) matches() bool { return slices.Contains(p.steps, nil) }
 
 // hideMatches hides in tree what globs match in the workspace, which is open as both root and top.
 func hideMatches(ctx context.Context, root *os.Root, top *os.File, tree *region, globs []string) error {
+	return (&hider{root: root, top: top, tree: tree}).run(ctx, globs)
+}
+
+func (h *hider) run(ctx context.Context, globs []string) error {
 	steps, err := parseGlobs(globs)
 	if err != nil {
 		return err
 	}
-	h := hider{root: root, top: top, tree: tree, hidden: map[string]bool{}, seen: map[visit]bool{}}
-	err = h.search(ctx, place{path: ".", steps: reachable(steps)})
+	h.hidden, h.seen = map[string]bool{}, map[visit]bool{}
+	err = h.search(ctx, place{path: ".", name: ".", steps: reachable(steps)})
 	for ; err == nil && len(h.links) > 0; h.links = h.links[1:] {
 		err = h.follow(ctx, h.links[0])
 	}
@@ -77,13 +85,13 @@ func (h *hider) search(ctx context.Context, at place) error {
 	case errors.Is(err, unix.EACCES):
 		// It may hold a match, and a process could change the mode that keeps us out.
 		return h.hide(at)
-	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.ELOOP):
+	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.ELOOP), err != nil && h.tree == nil:
 		return nil
 	case err != nil:
 		return fmt.Errorf("searching %.200q: %w; remove that directory, or narrow the globs", at.path, err)
 	}
 	for _, entry := range entries {
-		next := place{path: path.Join(at.path, entry.Name()), steps: advance(steps, entry.Name()), route: at.route}
+		next := place{path: path.Join(at.path, entry.Name()), name: path.Join(at.name, entry.Name()), steps: advance(steps, entry.Name()), route: at.route}
 		switch {
 		case len(next.steps) == 0:
 		case entry.Type() == fs.ModeSymlink:
@@ -121,12 +129,12 @@ func (h *hider) candidates(dir string, steps []*step) ([]fs.DirEntry, error) {
 
 // follow goes on where a link leads.
 func (h *hider) follow(ctx context.Context, link place) error {
-	target := place{steps: link.steps, route: slices.Clone(link.route)}
+	target := place{name: link.name, steps: link.steps, route: slices.Clone(link.route)}
 	target.path = nofollow.Trace(h.root, link.path, func(name string) { target.route = append(target.route, name) })
 	switch {
 	case !workspace.Within(target.path, ".."):
 		return h.search(ctx, target)
-	case link.matches() && readableOutside(strings.TrimPrefix(target.path, "..")):
+	case h.tree != nil && link.matches() && readableOutside(strings.TrimPrefix(target.path, "..")):
 		return fmt.Errorf("%q is a link that leads out of the workspace, where its target cannot be hidden; remove the link, or narrow the globs", link.path)
 	}
 	return nil
@@ -141,6 +149,12 @@ func readableOutside(name string) bool {
 
 // hide also pins the route, or else a process could take a link away and the next would find no match.
 func (h *hider) hide(at place) error {
+	if h.tree == nil {
+		if at.name != at.path {
+			h.linked = append(h.linked, workspace.Link{Name: at.name, Target: at.path})
+		}
+		return nil
+	}
 	for name := at.path; name != "."; name = path.Dir(name) {
 		if h.hidden[name] {
 			return nil

@@ -28,6 +28,7 @@ func (s *Sandbox) Recover() error {
 		return fmt.Errorf("preparing the scratch directory, which must be writable: %w", err)
 	}
 	s.placeholders.recover(ledger)
+	s.git.Recover()
 	return nil
 }
 

@@ -9,6 +9,10 @@ import (
 // Run runs cmd and returns its exit status, which is 128 plus the signal if one ended it. When Run
 // returns, every process that cmd started is gone. An error is that of ctx, or says why cmd did not start.
 func (s *Sandbox) Run(ctx context.Context, cmd Command) (int, error) {
+	defer s.ended.Add(1)
+	if cmd.GuardGit {
+		return s.runGuarded(ctx, cmd)
+	}
 	return s.run(ctx, cmd, nil)
 }
 

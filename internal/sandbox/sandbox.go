@@ -10,9 +10,12 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"gatehouse.dev/gatehouse/internal/sandbox/changes"
+	"gatehouse.dev/gatehouse/internal/sandbox/gitguard"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
@@ -45,6 +48,18 @@ type Sandbox struct {
 	reserve      *reserve
 	// base returns the options that all of its processes share.
 	base func() ([]string, error)
+	git  *gitguard.Guard
+
+	// ended counts the processes that have ended.
+	ended atomic.Uint64
+	links atomic.Pointer[knownLinks]
+}
+
+// knownLinks is a result of HiddenLinks, with what it rests on.
+type knownLinks struct {
+	globs []string
+	ended uint64
+	links []workspace.Link
 }
 
 // New returns a Sandbox for the workspace at root. Its processes keep /tmp and their homes in scratch.
@@ -62,6 +77,7 @@ func New(root *os.Root, scratch string, config Config) *Sandbox {
 		config:       config,
 		placeholders: newPlaceholders(root, spare),
 		reserve:      spare,
+		git:          gitguard.New(root, filepath.Join(scratch, homeDir), filepath.Join(scratch, "git-baseline")),
 		base: sync.OnceValues(func() (options []string, err error) {
 			err = spare.spendOn(func() error {
 				options, err = prepare(scratch)
@@ -83,6 +99,9 @@ type Command struct {
 	Hidden []string
 	// Approved selects the home and TMPDIR of approved commands, which no other sandbox mounts.
 	Approved bool
+	// GuardGit undoes, when the process ends, what it changed of what git executes. Undone, if set, is told where.
+	GuardGit bool
+	Undone   func(paths []string)
 	// Env overrides the image's environment, though not HOME, TMPDIR or the variables of the proxy.
 	Env map[string]string
 	// Proxy, if set, gives the process an HTTP proxy. It is called with each connection to that, in a
@@ -123,3 +142,6 @@ type Rehearsal struct {
 // Keep says that the directory dir of the workspace is wanted for its own sake, so that neither it
 // nor a parent is removed should a running process have it as a placeholder.
 func (s *Sandbox) Keep(dir string) { s.placeholders.keep(dir) }
+
+// SteersGit reports whether writing a resolved path of the workspace would change what git executes.
+func (s *Sandbox) SteersGit(name string) bool { return s.git.Steers(name) }

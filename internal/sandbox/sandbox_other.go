@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 func prepare(string) ([]string, error) {
@@ -35,3 +37,6 @@ func (s *Sandbox) Shape(context.Context, Command) (string, error) {
 	_, err := s.base()
 	return "", err
 }
+
+// HiddenLinks finds none, as globs are searched only on Linux.
+func (s *Sandbox) HiddenLinks(context.Context, []string) ([]workspace.Link, error) { return nil, nil }

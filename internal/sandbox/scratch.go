@@ -7,6 +7,14 @@ import (
 	"path/filepath"
 )
 
+// The directories in scratch that outlast a command.
+const (
+	tmpDir          = "tmp"
+	homeDir         = "home"
+	approvedHomeDir = "approved-home"
+	approvedTmpDir  = "approved-tmp"
+)
+
 // perCallSuffix marks the directories in scratch that are of no use once their toolbox is gone.
 const perCallSuffix = "~"
 

@@ -31,6 +31,8 @@ var (
 	tooManyWrites = fmt.Sprintf("its redirects may write more than %d files; split it up", MaxWrites)
 )
 
+const tooManyScripts = "it holds too many scripts within scripts; flatten it"
+
 // Script is what a command holds.
 type Script struct {
 	// Commands are the simple commands that may run. A wrapper comes before what it wraps.
@@ -67,6 +69,8 @@ type Command struct {
 	defined bool
 	// inScratch says that it certainly runs in /tmp or below.
 	inScratch bool
+	// elsewhere says that it is git, and may use a repository outside the workspace.
+	elsewhere bool
 }
 
 // OwnArgs are its arguments, without the command that it wraps.
@@ -112,6 +116,11 @@ type Write struct {
 type Unknown struct {
 	// Source is its text, and Reason says what hides its meaning.
 	Source, Reason string
+}
+
+// Unread reports whether a limit kept the part from being read at all, so that it may plainly hold any command.
+func (u Unknown) Unread() bool {
+	return u.Reason == tooLong || u.Reason == tooDeep || u.Reason == tooManyTokens || u.Reason == tooManyScripts
 }
 
 // Analyze reads command as bash.

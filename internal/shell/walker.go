@@ -74,11 +74,12 @@ func (w *walker) finish() *Script {
 	if w.adrift {
 		w.unmoorBetween(mark{}, w.mark())
 	}
+	w.settleGit()
 	return &w.found
 }
 
 func (w *walker) unknown(reason string) {
-	unknown := Unknown{w.part, reason}
+	unknown := Unknown{Source: w.part, Reason: reason}
 	if n := len(w.found.Unknowns); n == 0 || w.found.Unknowns[n-1] != unknown {
 		w.found.Unknowns = append(w.found.Unknowns, unknown)
 	}
@@ -134,7 +135,7 @@ func (w *walker) between(from, to syntax.Pos) string {
 // script reads source in the current scope.
 func (w *walker) script(source string, posix bool) {
 	if !w.spend(len(source)) {
-		w.unknown("it holds too many scripts within scripts; flatten it")
+		w.unknown(tooManyScripts)
 		return
 	}
 	outer, part := w.text, w.part
@@ -173,6 +174,6 @@ func (w *walker) unmoorBetween(from, to mark) {
 		w.targets[i].adrift = true
 	}
 	for i := from.commands; i < to.commands; i++ {
-		w.found.Commands[i].inScratch = false
+		w.found.Commands[i].inScratch, w.found.Commands[i].elsewhere = false, true
 	}
 }

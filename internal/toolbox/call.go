@@ -39,6 +39,10 @@ type Call struct {
 	Expect string
 	// Approved gives a process the home of approved calls, which no other call can reach.
 	Approved bool
+	// GuardGit undoes what a process changes of what git executes, and fails the call if it changed any.
+	GuardGit bool
+	// Alone makes a process wait for those of other calls, and them for it.
+	Alone bool
 	// Proxy, if set, is the unix socket to which a process's connections to its proxy are relayed.
 	Proxy string
 }
@@ -46,7 +50,7 @@ type Call struct {
 func (c Call) request(op wire.Op) wire.Request {
 	return wire.Request{
 		Op: op, Tool: c.Tool, Args: c.Args, Path: []byte(c.Path), Regions: c.Regions, Hidden: c.Hidden,
-		Program: (*wire.Program)(c.Program), Expect: c.Expect, Approved: c.Approved, Proxy: c.Proxy,
+		Program: (*wire.Program)(c.Program), Expect: c.Expect, Approved: c.Approved, GuardGit: c.GuardGit, Alone: c.Alone, Proxy: c.Proxy,
 	}
 }
 

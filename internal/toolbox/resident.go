@@ -28,7 +28,9 @@ type Resident struct {
 }
 
 func (r Resident) request(op wire.Op) wire.Request {
-	return wire.Request{Op: op, Program: &wire.Program{Command: r.Command}, Env: r.Env, Regions: r.Regions, Hidden: r.Hidden, Proxy: r.Proxy}
+	return wire.Request{
+		Op: op, Program: &wire.Program{Command: r.Command}, Env: r.Env, Regions: r.Regions, Hidden: r.Hidden, Proxy: r.Proxy, GuardGit: true,
+	}
 }
 
 // Shape changes when a sandbox that was started for r no longer fits the workspace.

@@ -38,6 +38,8 @@ type Server struct {
 
 	settings  atomic.Pointer[settings]
 	inSession atomic.Bool
+	// processes is shared by the calls that run a process, unless one must run alone.
+	processes sync.RWMutex
 }
 
 // Options say how a server's processes are confined and limited. The zero value is bubblewrap with no limits.
@@ -144,6 +146,10 @@ func (s *Server) answer(ctx context.Context, req wire.Request, input io.Reader, 
 		return wire.Reply{}, s.seed(req.Files)
 	case wire.Resolve:
 		return wire.Reply{Path: []byte(nofollow.Resolve(s.root, name))}, nil
+	case wire.Links:
+		return wire.Reply{}, s.links(ctx, req, send)
+	case wire.SteersGit:
+		return wire.Reply{SteersGit: s.sandbox.SteersGit(name)}, nil
 	case wire.Call:
 		return s.call(ctx, req, send)
 	case wire.Preview:

@@ -25,6 +25,12 @@ func (s *Server) call(ctx context.Context, req wire.Request, send replier) (wire
 	var reply wire.Reply
 	var err error
 	if program, limits := s.processOf(req); program != nil {
+		turn := s.processes.RLocker()
+		if req.Alone {
+			turn = &s.processes
+		}
+		turn.Lock()
+		defer turn.Unlock()
 		limits.Proxy = relayTo(ctx, req.Proxy)
 		reply, err = s.runProcess(ctx, program, limits, send)
 	} else {
@@ -50,7 +56,7 @@ func (s *Server) processOf(req wire.Request) (processTool, process.Limits) {
 	timeout := time.Duration(arg[float64](req, "timeout_seconds")) * time.Second
 	settings := s.settings.Load()
 	limits := process.Limits{
-		Regions: req.Regions, Hidden: req.Hidden, Timeout: timeout, Approved: req.Approved,
+		Regions: req.Regions, Hidden: req.Hidden, Timeout: timeout, Approved: req.Approved, GuardGit: req.GuardGit,
 		Env: settings.env, CABundle: settings.caBundle, Watch: s.watch,
 	}
 	switch {

@@ -27,9 +27,7 @@ func (r *Rules) Asking(script *shell.Script) []Asked {
 		add(r.judge(&script.Commands[i]), &script.Commands[i])
 	}
 	for _, unknown := range script.Unknowns {
-		f := r.unknown
-		f.Part, f.Reason = unknown.Source, unknown.Reason
-		add(f, nil)
+		add(r.judgeUnknown(unknown), nil)
 	}
 	return asked
 }

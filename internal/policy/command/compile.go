@@ -20,7 +20,11 @@ type Rules struct {
 	rules []rule
 	// fallback is for a command that no rule matches, and unknown for what cannot be known.
 	fallback, unknown Finding
+	// unread is for what lies past a limit of the parser: the strictest that any command can get.
+	unread Finding
 }
+
+const tooLarge = "This command is too large or too deeply nested to be checked against the policy. Split it up, or use write_file for long text."
 
 const actions = "write allow, approve or block"
 
@@ -43,8 +47,10 @@ func Compile(c *strict.Checker, path *field.Path, spec *v1alpha1.Commands, clust
 	r.rules = strict.Each(c, path.Child("rules"), spec.Rules, func(at *field.Path, spec v1alpha1.CommandRule) rule {
 		return compileRule(c, at, &spec)
 	})
+	r.unread = r.unknown
 	for i := range r.rules {
 		r.rules[i].field = fmt.Sprintf("commands.rules[%d]", i)
+		r.unread.tighten(Finding{Action: r.rules[i].action, Field: r.rules[i].field, Message: tooLarge})
 	}
 	if len(c.Errors) == mistakes {
 		r.lint(c, path.Child("rules"))

@@ -35,11 +35,10 @@ func (r *Rules) Judge(script *shell.Script) Finding {
 			break
 		}
 	}
-	if len(script.Unknowns) > 0 {
-		unknown := r.unknown
-		unknown.Part, unknown.Reason = script.Unknowns[0].Source, script.Unknowns[0].Reason
+	for i, part := range script.Unknowns {
+		unknown := r.judgeUnknown(part)
 		// Of equal findings, a rule's says the most, and the default's the least.
-		if result.Field == r.fallback.Field && result.Action == unknown.Action {
+		if i == 0 && result.Field == r.fallback.Field && result.Action == unknown.Action {
 			result = unknown
 		}
 		result.tighten(unknown)
@@ -49,6 +48,15 @@ func (r *Rules) Judge(script *shell.Script) Finding {
 	}
 	result.Part, result.Reason = text.Cut(result.Part, maxPart), text.Cut(result.Reason, maxPart)
 	return result
+}
+
+func (r *Rules) judgeUnknown(part shell.Unknown) Finding {
+	f := r.unknown
+	if part.Unread() {
+		f = r.unread
+	}
+	f.Part, f.Reason = part.Source, part.Reason
+	return f
 }
 
 // tighten replaces f with a stricter finding. The zero Finding is no finding.

@@ -1,6 +1,7 @@
 package command_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -208,3 +209,37 @@ func FuzzJudge(f *testing.F) {
 		}
 	})
 }
+
+var _ = DescribeTable("what lies past a limit gets the strictest action of any rule", func(text string) {
+	const lenient = "{default: allow, unparseable: allow, rules: [%s]}"
+	Expect(judge(fmt.Sprintf(lenient, "{commands: [git], subcommands: [push], action: block}"), text)).
+		To(And(HaveField("Action", block), HaveField("Message", ContainSubstring("Split it up"))))
+	Expect(judge(fmt.Sprintf(lenient, "{commands: [git], action: approve}"), text).Action).To(Equal(approve))
+	Expect(judge(fmt.Sprintf(lenient, ""), text).Action).To(Equal(allow))
+},
+	Entry("bytes", "# "+strings.Repeat("a", shell.MaxBytes)+"\ngit push"),
+	Entry("words", strings.Repeat("a;", shell.MaxTokens)+"git push"),
+	Entry("groups", strings.Repeat("( ", 2*shell.MaxDepth)+"git push"+strings.Repeat(" )", 2*shell.MaxDepth)),
+	Entry("wrappers", strings.Repeat("env ", 2*shell.MaxDepth)+"git push"),
+	Entry("after another unknown part", "$X; "+strings.Repeat("a;", shell.MaxTokens)+"git push"),
+)
+
+var _ = DescribeTable("an allow for git holds only where nothing in the command can change what git executes",
+	func(text string, want v1alpha1.Action) {
+		Expect(judge("{default: approve, rules: [{commands: [git, cp, sed, ln, echo, mkdir, pytest], action: allow}]}", text).Action).To(Equal(want))
+	},
+	EntryDescription("%s: %s"),
+	Entry(nil, "mkdir a && echo x > a/b && git -C a add . && pytest && git commit -m x", allow),
+	Entry(nil, "git config --global user.name Me && git mv a b && git commit -m x", allow),
+	Entry(nil, "git diff > /tmp/d; cp a /tmp/", allow),
+	Entry(nil, "git config core.hooksPath hooks", allow),
+	Entry(nil, "git config core.hooksPath hooks; git commit", approve),
+	Entry(nil, "cp a .git/hooks/pre-commit && git commit", approve),
+	Entry(nil, "ln -s .git l; echo x > l/config; git status", approve),
+	Entry(nil, "echo x > ~/.gitconfig; git status", approve),
+	Entry(nil, "git log --output=.git/config; git status", approve),
+	Entry(nil, "git init --template=t; git commit", approve),
+	Entry(nil, "cd /tmp/r && git status", approve),
+	Entry(nil, "git -C ../tmp -C r status", approve),
+	Entry(nil, "git --git-dir=made status", approve),
+)

@@ -2,7 +2,10 @@ package program
 
 import (
 	"path"
+	"slices"
 	"strings"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 func describeGit(args []Arg) Use {
@@ -145,4 +148,33 @@ func branchName(a Arg) bool {
 		len(name) >= 7 && strings.Trim(name, "0123456789abcdef") == "" ||
 		strings.Contains(name, ".") && strings.Trim(name, "v0123456789.") == "" ||
 		listed("main master trunk develop dev staging HEAD origin upstream feature feat fix bugfix hotfix release topic", first)
+}
+
+// GitDirectories returns the directories that git changes to, in order, and whether it is told where its repository is.
+func GitDirectories(args []Arg) (changes []Arg, named bool) {
+	r := lookup("git")
+	globals, _, _ := r.splitAtSubcommand(args)
+	for _, o := range r.read(globals).options {
+		if o.name == "-C" {
+			changes = append(changes, o.value)
+		}
+		named = named || o.name == "--bare" || o.name == "--git-dir" && !o.value.is(".git")
+	}
+	return changes, named
+}
+
+// GitReconfigures reports whether git may write a hook, or a setting that names a program.
+func GitReconfigures(args []Arg) bool {
+	_, rest, _ := lookup("git").splitAtSubcommand(args)
+	if len(rest) > 0 && rest[0].is("config") {
+		plain := slices.DeleteFunc(slices.Clone(rest[1:]), func(a Arg) bool { return !a.Computed && listed("set --global --local --add --unset", a.Text) })
+		return !describeGit(args).ReadOnly && (len(plain) == 0 || plain[0].Computed || isOption(plain[0]) || !workspace.InertGitSetting(plain[0].Text))
+	}
+	if len(rest) > 0 && listed("init clone", rest[0].Text) {
+		return slices.ContainsFunc(rest, func(a Arg) bool {
+			return a.Computed || strings.HasPrefix(a.Text, "--te") || strings.HasPrefix(a.Text, "-c") || strings.HasPrefix(a.Text, "--co")
+		})
+	}
+	// These two refuse a path in .git, where --output does not.
+	return len(rest) > 0 && !listed("mv apply", rest[0].Text) && describeGit(args).Certain&Overwrite != 0
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/internal/sandbox"
+	"gatehouse.dev/gatehouse/internal/sandbox/gitguard"
 	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
@@ -54,7 +55,8 @@ type Limits struct {
 	Timeout time.Duration
 	// Approved selects the home of approved calls.
 	Approved bool
-	// Env, Proxy and CABundle are those of sandbox.Command.
+	// GuardGit, Env, Proxy and CABundle are those of sandbox.Command.
+	GuardGit bool
 	Env      map[string]string
 	Proxy    func(net.Conn)
 	CABundle string
@@ -92,7 +94,7 @@ func (p Program) command() (sandbox.Command, error) {
 }
 
 func (l Limits) confine(cmd sandbox.Command) sandbox.Command {
-	cmd.Regions, cmd.Hidden, cmd.Approved = l.Regions, l.Hidden, l.Approved
+	cmd.Regions, cmd.Hidden, cmd.Approved, cmd.GuardGit = l.Regions, l.Hidden, l.Approved, l.GuardGit
 	env := map[string]string{}
 	maps.Copy(env, l.Env)
 	maps.Copy(env, cmd.Env)
@@ -108,6 +110,8 @@ type ending struct {
 	stop     runaway.Stop
 	// notes say where the sandbox granted less than the policy.
 	notes string
+	// undone are the paths at which a change to what git executes was undone.
+	undone []string
 	// writeRefusal matches what programs print when the sandbox refuses a write.
 	writeRefusal *regexp.Regexp
 }
@@ -123,6 +127,7 @@ func (l Limits) run(ctx context.Context, box *sandbox.Sandbox, cmd sandbox.Comma
 	cmd = l.confine(cmd)
 	cmd.Proxy, cmd.CABundle = l.Proxy, l.CABundle
 	cmd.Note = func(note string) { end.notes += "[" + note + "]\n" }
+	cmd.Undone = func(paths []string) { end.undone = paths }
 	cmd.Output = &meter{Writer: cmd.Output, abort: abort}
 	if cmd.Errors != nil {
 		cmd.Errors = &meter{Writer: cmd.Errors, abort: abort}
@@ -140,7 +145,9 @@ func (l Limits) run(ctx context.Context, box *sandbox.Sandbox, cmd sandbox.Comma
 	return end, err
 }
 
-func (e ending) failed() bool { return e.timedOut || e.stop != "" || e.status != 0 }
+func (e ending) failed() bool {
+	return e.timedOut || e.stop != "" || e.status != 0 || len(e.undone) > 0
+}
 
 // outcome follows the output with a note on the ending.
 func (e ending) outcome(output, timeoutAdvice string) Outcome {
@@ -154,5 +161,15 @@ func (e ending) outcome(output, timeoutAdvice string) Outcome {
 	if !e.failed() {
 		return Outcome{Text: output + note}
 	}
-	return Outcome{Text: output + e.notes + note, Failed: true, WriteRefused: e.writeRefusal.MatchString(output)}
+	return Outcome{Text: output + e.notes + e.undoneNote() + note, Failed: true, WriteRefused: len(e.undone) > 0 || e.writeRefusal.MatchString(output)}
+}
+
+func (e ending) undoneNote() string {
+	const maxNamed = 8
+	if len(e.undone) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("[Only an approved call may change what git executes, so the change to %d file(s) was undone: %.200q. "+
+		"What the call left there is beside each, as NAME%s. Its other changes stand.]\n",
+		len(e.undone), e.undone[:min(len(e.undone), maxNamed)], gitguard.AsideSuffix)
 }

@@ -35,6 +35,8 @@ const (
 	Changes Op = "changes"
 	// FetchSmall is answered with one Reply for each of Paths, in order.
 	FetchSmall Op = "fetchSmall"
+	Links      Op = "links"
+	SteersGit  Op = "steersGit"
 	// Reside is answered at once with an empty Reply. What the agent sends after that is the program's input.
 	Reside Op = "reside"
 )
@@ -55,6 +57,9 @@ type Request struct {
 	Env      map[string]string  `json:"env,omitempty"`
 	Expect   string             `json:"expect,omitempty"`
 	Approved bool               `json:"approved,omitempty"`
+	GuardGit bool               `json:"guardGit,omitempty"`
+	Alone    bool               `json:"alone,omitempty"`
+	Dirs     []string           `json:"dirs,omitempty"`
 	Blind    bool               `json:"blind,omitempty"`
 	Proxy    string             `json:"proxy,omitempty"`
 	Setup    Setup              `json:"setup,omitzero"`
@@ -104,6 +109,7 @@ type Reply struct {
 	WriteRefused bool   `json:"writeRefused,omitempty"`
 	DepsPatch    []byte `json:"depsPatch,omitempty"`
 	Stale        bool   `json:"stale,omitempty"`
+	SteersGit    bool   `json:"steersGit,omitempty"`
 
 	// Fingerprint is a Shape, or that of a previewed file. Text is then the diff or, with IsError, the problem.
 	Fingerprint string `json:"fingerprint,omitempty"`

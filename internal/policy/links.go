@@ -1,0 +1,62 @@
+package policy
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+// Protected returns the directories in which a rule asks or blocks, and the hidden globs. Call.Links
+// says which of them are symbolic links.
+func (g *Gate) Protected() (dirs, globs []string) {
+	set := directories{}
+	for _, p := range slices.Concat(g.enforced, g.audited) {
+		globs = append(globs, p.sandbox.hidden...)
+		for _, r := range p.gatingRules() {
+			if r.action != allow {
+				maps.Copy(set, r.inside)
+			}
+		}
+	}
+	delete(set, ".")
+	return slices.Sorted(maps.Keys(set)), globs
+}
+
+// linkVerdict holds a file tool to what protects its path under another name, or gives no opinion.
+func (p *Policy) linkVerdict(c *call, paths view) (v Verdict) {
+	if len(c.links) == 0 || !c.tool.OnPath {
+		return v
+	}
+	name := c.path(paths, tool.PathArg)
+	for _, link := range c.links {
+		if name == ambiguous || !workspace.Within(name, link.Target) {
+			continue
+		}
+		alias := at(path.Join(link.Name, strings.TrimPrefix(name+"/", link.Target+"/")))
+		v = stricter(v, p.hiddenVerdict(c, alias))
+		// Only a rule that names the place counts. The default is for the path's own name.
+		if r, _ := p.gating.firstMatch(c, alias); r != nil && len(r.inside) > 0 && r.action != allow {
+			v = stricter(v, p.gatingVerdict(c, alias))
+		}
+	}
+	return v
+}
+
+// editVerdict blocks edit_file where a rule blocks read_file, as an edit tells whether a file holds a text.
+func (p *Policy) editVerdict(c *call, paths view) Verdict {
+	if c.tool.Name != tool.EditFile {
+		return Verdict{}
+	}
+	read := &call{tool: readFile, args: readFile.WithDefaults(tool.Args{tool.PathArg: c.args[tool.PathArg]}), judging: c.judging}
+	v := stricter(p.gatingVerdict(read, paths), p.linkVerdict(read, paths))
+	c.pathMattered = c.pathMattered || read.pathMattered
+	if v.Action != block {
+		return Verdict{}
+	}
+	v.Reason += ", which blocks reading the file"
+	return v
+}

@@ -1,0 +1,47 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+// runGuarded runs cmd, and then undoes what it changed of what git executes.
+func (s *Sandbox) runGuarded(ctx context.Context, cmd Command) (status int, err error) {
+	if _, err := s.base(); err != nil {
+		return 0, fmt.Errorf("the sandbox cannot start: %w", err)
+	}
+	var writable []string
+	for _, r := range cmd.Regions {
+		if r.Access == workspace.Writable {
+			writable = append(writable, r.Path)
+		}
+	}
+	cmd.Env = withExplicitBareRepositories(cmd.Env)
+	undone, guardErr := s.git.Watch(writable, func() { status, err = s.run(ctx, cmd, nil) })
+	if len(undone) > 0 && cmd.Undone != nil {
+		cmd.Undone(undone)
+	}
+	return status, errors.Join(err, guardErr)
+}
+
+// withExplicitBareRepositories keeps git from taking a directory for a repository because of the files in
+// it, which any call could have written. The run's own variables can say otherwise.
+func withExplicitBareRepositories(given map[string]string) map[string]string {
+	const key = "safe.bareRepository"
+	count, _ := strconv.Atoi(given["GIT_CONFIG_COUNT"])
+	for i := range min(count, len(given)) {
+		if given[fmt.Sprint("GIT_CONFIG_KEY_", i)] == key {
+			return given
+		}
+	}
+	env := map[string]string{}
+	maps.Copy(env, given)
+	env[fmt.Sprint("GIT_CONFIG_KEY_", count)], env[fmt.Sprint("GIT_CONFIG_VALUE_", count)] = key, "explicit"
+	env["GIT_CONFIG_COUNT"] = strconv.Itoa(count + 1)
+	return env
+}

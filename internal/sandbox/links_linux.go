@@ -1,0 +1,29 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+// HiddenLinks returns the matches of globs that are symbolic links or lie behind one. Only processes make
+// links, so the workspace is searched again only after one has run.
+func (s *Sandbox) HiddenLinks(ctx context.Context, globs []string) ([]workspace.Link, error) {
+	ended := s.ended.Load()
+	if known := s.links.Load(); known != nil && known.ended == ended && slices.Equal(known.globs, globs) {
+		return known.links, nil
+	}
+	top, err := s.root.Open(".")
+	if err != nil {
+		return nil, fmt.Errorf("opening the workspace: %w", err)
+	}
+	defer func() { _ = top.Close() }()
+	h := hider{root: s.root, top: top}
+	if err := h.run(ctx, globs); err != nil {
+		return nil, err
+	}
+	s.links.Store(&knownLinks{globs: globs, ended: ended, links: h.linked})
+	return h.linked, nil
+}

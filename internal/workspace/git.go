@@ -1,0 +1,30 @@
+package workspace
+
+import (
+	"slices"
+	"strings"
+)
+
+// InGitDir reports whether a clean path is a .git, or lies in one.
+func InGitDir(path string) bool {
+	return slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return strings.EqualFold(name, ".git") })
+}
+
+var (
+	inertSections = strings.Fields("user author committer color advice column status log grep i18n branch pull fetch push " +
+		"rebase commit tag rerere index pack feature apply blame")
+	// inertKeys have no subsection here: remote.origin.url is remote.url.
+	inertKeys = strings.Fields("core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase " +
+		"core.precomposeunicode core.symlinks core.autocrlf core.eol core.safecrlf core.quotepath core.abbrev core.whitespace " +
+		"core.sparsecheckout core.sparsecheckoutcone core.excludesfile extensions.objectformat extensions.refstorage " +
+		"extensions.worktreeconfig extensions.relativeworktrees remote.url remote.pushurl remote.fetch remote.tagopt remote.prune " +
+		"remote.promisor remote.partialclonefilter submodule.url submodule.active submodule.branch init.defaultbranch " +
+		"safe.directory gc.auto maintenance.auto merge.ff merge.conflictstyle diff.renames diff.noprefix diff.algorithm " +
+		"diff.context lfs.repositoryformatversion")
+)
+
+// InertGitSetting reports whether a key of git's configuration is known to name no program, and no file that could.
+func InertGitSetting(key string) bool {
+	parts := strings.Split(strings.ToLower(key), ".")
+	return len(parts) > 1 && (slices.Contains(inertSections, parts[0]) || slices.Contains(inertKeys, parts[0]+"."+parts[len(parts)-1]))
+}
