@@ -97,6 +97,12 @@ var _ = DescribeTableSubtree("What git executes", func(backend string) {
 		Expect(b.allowed("rm -rf copy new tree sub").IsError).To(BeFalse())
 	})
 
+	It("leaves Git LFS alone, which installs its own hooks", func() {
+		result := b.allowed("git lfs install --local; git lfs track '*.bin'; echo b > b.bin; git add .; git commit -m large")
+		Expect(result.IsError).To(BeFalse(), result.Text)
+		Expect(b.allowed("echo ./evil >> .git/hooks/post-commit").Text).To(ContainSubstring("was undone"))
+	})
+
 	It("is not open to a parallel call while a command that the rules allow runs git", func() {
 		b.under("{profile: coding, gating: {default: allow}, commands: {default: allow}}")
 		var other sync.WaitGroup

@@ -12,7 +12,7 @@ func InGitDir(path string) bool {
 
 var (
 	inertSections = strings.Fields("user author committer color advice column status log grep i18n branch pull fetch push " +
-		"rebase commit tag rerere index pack feature apply blame")
+		"rebase commit tag rerere index pack feature apply blame sparse")
 	// inertKeys have no subsection here: remote.origin.url is remote.url.
 	inertKeys = strings.Fields("core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase " +
 		"core.precomposeunicode core.symlinks core.autocrlf core.eol core.safecrlf core.quotepath core.abbrev core.whitespace " +
@@ -20,7 +20,7 @@ var (
 		"extensions.worktreeconfig extensions.relativeworktrees remote.url remote.pushurl remote.fetch remote.tagopt remote.prune " +
 		"remote.promisor remote.partialclonefilter submodule.url submodule.active submodule.branch init.defaultbranch " +
 		"safe.directory gc.auto maintenance.auto merge.ff merge.conflictstyle diff.renames diff.noprefix diff.algorithm " +
-		"diff.context lfs.repositoryformatversion")
+		"diff.context lfs.repositoryformatversion lfs.access lfs.locksverify")
 )
 
 // InertGitSetting reports whether a key of git's configuration is known to name no program, and no file that could.

@@ -117,7 +117,7 @@ func (s *scan) gitDirsIn(name string) {
 
 func (s *scan) hooks(dir string) {
 	for _, hook := range hookNames {
-		s.visit(dir+"/"+hook, wholeContent)
+		s.visit(dir+"/"+hook, hookContent)
 		if path.Base(dir) == "_" { // husky's hooks only start their namesakes in the directory above
 			s.visit(path.Dir(dir)+"/"+hook, wholeContent)
 		}
@@ -129,8 +129,8 @@ func (s *scan) config(name, worktree string) {
 	resolved, content := s.visit(name, func(content string) string {
 		var active strings.Builder
 		for _, entry := range parseConfig(content) {
-			// Git gives each submodule a core.worktree.
-			if !workspace.InertGitSetting(entry.key) && (entry.key != "core.worktree" || !strings.Contains(name, ".git/modules/")) {
+			ofSubmodule := entry.key == "core.worktree" && strings.Contains(name, ".git/modules/") // git gives each one
+			if !workspace.InertGitSetting(entry.key) && !lfsSettings[entry] && !ofSubmodule {
 				_, _ = fmt.Fprintf(&active, "%q=%q\n", entry.key, entry.value)
 			}
 		}
