@@ -133,6 +133,22 @@ var _ = Describe("A snapshot of the work so far", func() {
 			r.stopGrace, stalling = 8*time.Second, r.stallLargeReplies()
 		})
 
+		DescribeTable("has the journal, and the run ends with the small files and names the rest", func(stop func(*run), phase v1alpha1.RunPhase, reason string) {
+			r.start().asked(1)
+			stalling.Store(true)
+			stop(r)
+			finish := r.ends(phase, reason)
+			_, entries := r.snapshot(0)
+			Expect(entries).To(ContainElement(HaveField("Type", journal.Turn)))
+			outputs, entries := stored(finish)
+			Expect(outputs).To(Equal(tree{"out/small": "x"}))
+			Expect(entries[len(entries)-1].Type).To(Equal(journal.End))
+			Expect(finish.Changes.NotKept).To(ConsistOf(And(HaveField("Path", "out/large"), HaveField("Reason", v1alpha1.NotKeptOutOfTime))))
+		},
+			Entry("on cancel", cancel, v1alpha1.RunCancelled, v1alpha1.ReasonCancelled),
+			Entry("when the pod is told to stop", func(r *run) { r.terminate() }, v1alpha1.RunPhase(""), v1alpha1.ReasonPodLost),
+		)
+
 		It("is not replaced by less of the same work", func() {
 			r.snapshotAfter = time.Millisecond
 			Eventually(r.start().snapshots).Should(HaveLen(1))
