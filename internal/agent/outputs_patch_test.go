@@ -7,6 +7,7 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 
@@ -44,6 +45,7 @@ func inClone(ctx context.Context, origin gittest.Origin, command string) *run {
 	r.gateway.state.spec, r.gateway.state.policies = r.spec, policyOf(`{profile: coding, gating: {default: allow}, sandbox: {hidden: ["**/.env"]}}`)
 	record := must(journal.Open(ctx, tree{}.Create()+"/journal", GinkgoWriter))
 	DeferCleanup(record.Close)
+	r.journal = record
 	Expect(agent.Run(ctx, agent.Config{
 		Gateway: r.gateway, Toolbox: r.toolbox, Git: git, Journal: record, Authorities: origin.Authority,
 		Sandbox: v1alpha1.SandboxBubblewrap, Network: invoke.Network{Proxy: must(egress.New(egress.Config{})), SocketDir: tree{}.Create(), Secret: r.secret},
@@ -104,5 +106,22 @@ var _ = Describe("The patch of a git workspace", func() {
 		outputs, _ := stored(finish)
 		Expect(outputs).To(Equal(tree{"sub/file": "new\n"}))
 		Expect(r.lastTold()).To(ContainSubstring(`"sub/file" is recorded, but not in the patch`))
+	})
+
+	It("has the edited LFS file, no other, and keeps the work in a fetched submodule", func(ctx context.Context) {
+		files := tree{".gitattributes": gittest.LFSAttributes, ".env": "SECRET", "kept.bin": "1", "touched.bin": "2", "restored.bin": "3", "edited.bin": "4"}
+		origin := serveOpenly(files)
+		origin.AddSubmodule("sub", "../sub", origin.Beside("sub", tree{".gitattributes": gittest.LFSAttributes, "code": "old\n", "same": "x", "data.bin": "5"}))
+		r := inClone(ctx, origin, "set -e; touch touched.bin; rm restored.bin; git checkout restored.bin; echo new | tee edited.bin >sub/code; "+
+			"git -C sub commit -am change; git commit -am change")
+		Expect(r.entries(journal.Result)).To(ConsistOf(HaveField("Text", HaveSuffix("[Exit status 0.]"))))
+		finish := r.gateway.seen().finishes[0]
+		Expect(finish.Phase).To(Equal(v1alpha1.RunSucceeded), finish.Message)
+		Expect(finish.Changes).To(And(HaveField("Files", int32(2)), HaveField("NotKept", HaveExactElements(notKept("sub/code", v1alpha1.NotKeptInPatch)))))
+		outputs, _ := stored(finish)
+		Expect(outputs).To(Equal(tree{"sub/code": "new\n"}))
+		gittest.Git(origin.Dir, "apply", tree{"patch": must(patchOf(finish))}.Create()+"/patch")
+		Expect(gittest.Git(origin.Dir, "status", "--short")).To(Equal("M edited.bin"))
+		Expect(os.ReadFile(origin.Dir + "/edited.bin")).To(BeEquivalentTo("new\n"))
 	})
 })

@@ -1,11 +1,8 @@
 package repository
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"strings"
 
 	"gatehouse.dev/gatehouse/internal/podlayout"
@@ -20,16 +17,8 @@ func (r Repository) readNote(ctx context.Context, name string) ([]string, error)
 	if err != nil || len(entries) == 0 {
 		return nil, err
 	}
-	var packed bytes.Buffer
-	if err := r.Toolbox.ArchiveEntry(ctx, entries[0], name, tar.NewWriter(&packed)); err != nil {
-		return nil, err
-	}
 	var content strings.Builder
-	files := tar.NewReader(&packed)
-	if _, err = files.Next(); err == nil {
-		_, err = io.Copy(&content, files)
-	}
-	if err != nil {
+	if err := r.Toolbox.Fetch(ctx, entries[0], &content); err != nil {
 		return nil, fmt.Errorf("reading the list of %s: %w", name, err)
 	}
 	fields := strings.Split(content.String(), "\x00")
