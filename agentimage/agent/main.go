@@ -69,8 +69,10 @@ func run() error {
 	}
 	authorities, _ := os.ReadFile(podlayout.TrustFile) // most clusters have none of their own
 
+	gateway := protocol.NewClient(os.Getenv(podlayout.GatewayEnv), podlayout.TokenFile, podlayout.CAFile)
 	return agent.Run(ctx, agent.Config{
-		Gateway:        protocol.NewClient(os.Getenv(podlayout.GatewayEnv), podlayout.TokenFile, podlayout.CAFile),
+		Gateway:        gateway,
+		DefaultStore:   protocol.DefaultStore{Client: gateway},
 		Toolbox:        tools,
 		Git:            git,
 		ConfigMaps:     os.DirFS(podlayout.ConfigMapsDir),

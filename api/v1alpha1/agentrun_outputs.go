@@ -14,7 +14,7 @@ type Outputs struct {
 	// +kubebuilder:validation:items:MaxLength=1024
 	Paths []string `json:"paths,omitzero"`
 
-	// s3 stores the archive in a bucket, whatever its size. Unset, it goes to ConfigMaps that the run owns.
+	// s3 stores the archive in a bucket, whatever its size. Unset, it goes to the installation's default store, or else to ConfigMaps.
 	// +optional
 	S3 *S3Store `json:"s3,omitempty"`
 }
@@ -116,7 +116,7 @@ func (s *StoredOutputs) IsSnapshot() bool { return s != nil && s.Snapshot != nil
 // IsFinal reports whether there is an archive, and it is from the run's end.
 func (s *StoredOutputs) IsFinal() bool { return s != nil && s.Snapshot == nil }
 
-// S3Object is an object on the server that spec.outputs.s3 names.
+// S3Object is an object on the server that spec.outputs.s3 names, or else in the installation's default store.
 type S3Object struct {
 	// bucket holds the object.
 	// +required
@@ -138,7 +138,7 @@ func (s *AgentRunSpec) OutputPaths() []string {
 	return s.Outputs.Paths
 }
 
-// S3 returns the store of the run's outputs, or nil if they go to ConfigMaps.
+// S3 returns the store that the run names for its outputs, or nil.
 func (s *AgentRunSpec) S3() *S3Store {
 	if s.Outputs == nil {
 		return nil

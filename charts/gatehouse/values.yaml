@@ -42,6 +42,18 @@ archives:
   # What the archives in ConfigMaps, and so in etcd, may take in all; 0 is no limit. Each active run that stores
   # there reserves 8 MB of it. At the budget new runs wait, and nothing is deleted.
   budget: 768Mi
+  # A bucket that takes them in place of ConfigMaps. Only the manager gets its keys.
+  s3:
+    # Scheme, host and port of any S3-compatible server. Empty is no store.
+    endpoint: ""
+    # It must exist.
+    bucket: ""
+    # An optional folder. The key of an archive is PREFIX/NAMESPACE/NAME-UID.tar.gz.
+    prefix: ""
+    # Empty takes it from an Amazon endpoint, or asks the server.
+    region: ""
+    # A Secret in the release's namespace with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and ca.crt for a private authority.
+    secretName: ""
 
 # What models charge, by model name, in US dollars for a million tokens. A run's own price comes first. For example,
 # {"custom:large": {input: "3", cachedInput: "0.30", cacheWrite: "3.75", output: "15"}}. See docs/cost.md.
@@ -135,7 +147,7 @@ networkPolicy:
         matchLabels: {kubernetes.io/metadata.name: kube-system}
   # Who may read the manager's metrics, as peers. Empty is anyone.
   metricsFrom: []
-  # Where the manager may connect besides DNS: the API server, and the receiver of notifications or
+  # Where the manager may connect besides DNS: the API server, and archives.s3 and the receiver of notifications or
   # the proxy. The API server's address differs in each cluster, so the default names only its ports.
   managerEgress:
     - ports: [{port: 443}, {port: 6443}, {port: 8443}]

@@ -637,7 +637,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   s3:
                     description: s3 stores the archive in a bucket, whatever its size.
-                      Unset, it goes to ConfigMaps that the run owns.
+                      Unset, it goes to the installation's default store, or else
+                      to ConfigMaps.
                     properties:
                       bucket:
                         description: bucket must exist.

@@ -185,7 +185,7 @@ spec:
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [configmaps]
-        operations: [DELETE]
+        operations: [UPDATE, DELETE]
         scope: "*"
   matchConditions:
     - name: by-the-manager
@@ -194,7 +194,7 @@ spec:
     - expression: >-
         oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
         owner.kind == 'AgentRun' && owner.apiVersion.startsWith('gatehouse.dev/'))
-      message: the Gatehouse manager may delete only the ConfigMaps that a run owns
+      message: the Gatehouse manager may change or delete only the ConfigMaps that a run owns
       reason: Forbidden
 ---
 # Source: gatehouse/templates/admission-policy.yaml
@@ -499,6 +499,7 @@ rules:
     - create
     - delete
     - get
+    - update
   - apiGroups:
     - ""
     resources:

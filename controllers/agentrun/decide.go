@@ -39,7 +39,7 @@ func decide(run *v1alpha1.AgentRun, seen observed, now time.Time) step {
 		next.pendingApproval = seen.approval.Name
 	}
 	if run.Spec.Cancel {
-		return awaitCancel(run, next, seen.leadingSince, now)
+		return awaitCancel(run, next, seen, now)
 	}
 	return next
 }
@@ -130,15 +130,15 @@ func question(approval *v1alpha1.Approval) string {
 
 // awaitCancel gives an agent time to store the outputs and end the run itself. Time in which there may
 // have been no manager to answer it does not count.
-func awaitCancel(run *v1alpha1.AgentRun, next step, leadingSince, now time.Time) step {
+func awaitCancel(run *v1alpha1.AgentRun, next step, seen observed, now time.Time) step {
 	requested, grace := now, exitGrace
 	if c := meta.FindStatusCondition(run.Status.Conditions, v1alpha1.ConditionCancelRequested); c != nil {
 		requested = c.LastTransitionTime.Time
 	}
-	if requested.Before(leadingSince) {
-		requested = leadingSince
+	if requested.Before(seen.leadingSince) {
+		requested = seen.leadingSince
 	}
-	if run.Spec.Persistence != nil || run.Spec.S3() != nil {
+	if run.Spec.Persistence != nil || run.Spec.S3() != nil || seen.defaultStore {
 		grace = collectGrace
 	}
 	wait, over := until(requested.Add(grace), now)

@@ -30,6 +30,8 @@ type observed struct {
 	policyTrouble *trouble
 	// leadingSince is when this manager began to reconcile.
 	leadingSince time.Time
+	// defaultStore says that the installation has an S3 store.
+	defaultStore bool
 
 	// sandbox and credentials are what a new pod would get.
 	sandbox     podspec.Sandbox
@@ -41,7 +43,7 @@ type trouble struct{ reason, message string }
 
 func (r *Reconciler) observe(ctx context.Context, run *v1alpha1.AgentRun) (seen observed, err error) {
 	r.leading.Do(func() { r.leadingSince = time.Now() })
-	seen.leadingSince = r.leadingSince
+	seen.leadingSince, seen.defaultStore = r.leadingSince, r.DefaultStore
 	if seen.pod, err = r.podOf(ctx, run); err != nil || run.Status.Phase.Final() {
 		return seen, err
 	}

@@ -43,7 +43,9 @@ type Gateway interface {
 // Config is what an agent works with.
 type Config struct {
 	Gateway Gateway
-	Toolbox *toolbox.Client
+	// DefaultStore is used if the gateway says so.
+	DefaultStore Object
+	Toolbox      *toolbox.Client
 	// Git is the toolbox that runs git, for a run that has a repository.
 	Git *toolbox.Client
 	// ConfigMaps has a directory for each of the workspace's, named by its index.
@@ -72,6 +74,8 @@ type agent struct {
 	Config
 	// spec is the run's spec as it first arrived. The lease has the fields that can change.
 	spec *v1alpha1.AgentRunSpec
+	// usesDefaultStore is from the first assignment too.
+	usesDefaultStore bool
 	// self is the run's name, namespace and UID.
 	self metav1.ObjectMeta
 	// commit is the one that a git workspace was checked out at.
@@ -119,6 +123,7 @@ func Run(ctx context.Context, config Config) error {
 		return fmt.Errorf("fetching the run: %w", err)
 	}
 	a.spec, a.self = assignment.Spec, metav1.ObjectMeta{Name: assignment.Run, Namespace: assignment.Namespace, UID: assignment.UID}
+	a.usesDefaultStore = assignment.DefaultStore
 	if a.spec.Deps != nil {
 		if a.deps, err = tool.ParseArgs(a.spec.Deps.Raw); err != nil {
 			return fmt.Errorf("reading spec.deps: %w", err)

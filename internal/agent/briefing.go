@@ -33,7 +33,7 @@ func (a *agent) systemPrompt(gate *policy.Gate) string {
 	if _, exists := gate.Tool(tool.FetchURL); exists {
 		facts = append(facts, tool.FetchURL+" reaches only: "+cmp.Or(hosts, "nothing")+".")
 	}
-	facts = append(facts, describeKept(spec)...)
+	facts = append(facts, describeKept(spec, a.usesS3())...)
 	if note := a.unwritableNote(); note != "" {
 		facts = append(facts, note)
 	}
@@ -51,7 +51,7 @@ func (a *agent) systemPrompt(gate *policy.Gate) string {
 }
 
 // describeKept says which of the model's files outlast the run.
-func describeKept(spec *v1alpha1.AgentRunSpec) (facts []string) {
+func describeKept(spec *v1alpha1.AgentRunSpec, usesS3 bool) (facts []string) {
 	paths := strings.Join(spec.OutputPaths(), ", ")
 	switch {
 	case spec.Git() != nil:
@@ -64,7 +64,7 @@ func describeKept(spec *v1alpha1.AgentRunSpec) (facts []string) {
 	if paths != "" {
 		facts = append(facts, "Your outputs, all of which are kept, go in: "+paths+".")
 	}
-	if spec.S3() == nil {
+	if !usesS3 {
 		facts = append(facts, fmt.Sprintf("What is kept must fit in %d MB, compressed.", maxOutputs/1_000_000))
 	}
 	return facts

@@ -14,9 +14,14 @@ import (
 	"gatehouse.dev/gatehouse/internal/s3store/s3spec"
 )
 
-func isUnavailable(err error) bool { return errors.Is(err, s3store.ErrUnavailable) }
+func isUnavailable(err error) bool {
+	return errors.Is(err, s3store.ErrUnavailable) || isDefaultStoreUnavailable(err)
+}
 
-func (a *agent) s3Object() (*s3store.Object, error) {
+func (a *agent) s3Object() (Object, error) {
+	if a.usesDefaultStore {
+		return a.DefaultStore, nil
+	}
 	store := a.spec.S3()
 	return s3store.New(s3store.Config{
 		Endpoint: store.Endpoint, Region: store.Region, S3Object: s3spec.Object(*store, a.self), Authorities: a.Authorities,
@@ -26,7 +31,7 @@ func (a *agent) s3Object() (*s3store.Object, error) {
 
 // checkStore finds out, before the work is paid for, that its outputs can be stored. It waits out what can be mended.
 func (a *agent) checkStore(ctx context.Context) error {
-	if a.spec.S3() == nil {
+	if !a.usesS3() {
 		return nil
 	}
 	object, err := a.s3Object()
@@ -41,7 +46,7 @@ func (a *agent) checkStore(ctx context.Context) error {
 
 // upload stores an archive under the run's one key. If that may overwrite a snapshot, the status is given
 // the new digest first, so that it fits the object whenever the node dies. The caller holds snapshots.mu.
-func (a *agent) upload(ctx context.Context, object *s3store.Object, addFiles func(*tar.Writer) error) (*v1alpha1.StoredOutputs, error) {
+func (a *agent) upload(ctx context.Context, object Object, addFiles func(*tar.Writer) error) (*v1alpha1.StoredOutputs, error) {
 	return object.Upload(ctx, func(w io.Writer) error {
 		if !a.snapshots.stored {
 			return archive.Write(w, addFiles, a.Journal.All)

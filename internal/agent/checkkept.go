@@ -17,7 +17,7 @@ func (l loop) checkKept(ctx context.Context, s conversation.State, given *answer
 		return given, nil
 	}
 	left := l.listOutputs(ctx)
-	if l.spec.S3() == nil && !left.surelyFits() {
+	if !l.usesS3() && !left.surelyFits() {
 		_, left = l.packToFit(ctx, left)
 	}
 	warning := left.warning()

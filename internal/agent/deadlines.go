@@ -47,7 +47,7 @@ func (d deadlines) set(left time.Duration) {
 }
 
 func (a *agent) cancelGrace() time.Duration {
-	if a.persistent() || a.spec.S3() != nil {
+	if a.persistent() || a.usesS3() {
 		return longCancelGrace
 	}
 	return a.StopGrace

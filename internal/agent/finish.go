@@ -55,7 +55,7 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 		Usage: a.currentProgress().Usage, Commit: a.checkedOut(),
 	}
 	// A store that has failed its check has been waited for already.
-	useS3 := a.spec.S3() != nil && f.end.Reason != v1alpha1.ReasonOutputsNotStored
+	useS3 := a.usesS3() && f.end.Reason != v1alpha1.ReasonOutputsNotStored
 	if a.lease.terms().gate == nil && a.snapshotIsCurrent() {
 		return f.keepSnapshot(ctx, request) // it was made under a policy that said which files are hidden
 	}

@@ -48,6 +48,7 @@ type gatewayState struct {
 	// claimants holds who has claimed each approval.
 	claimants    map[int]string
 	journalBytes int64
+	defaultStore bool
 	modelErrors  v1alpha1.ModelErrors
 	reports      []protocol.Progress
 	snapshots    []protocol.Snapshot
@@ -110,6 +111,7 @@ func (g *gateway) Sync(ctx context.Context, sync protocol.Sync) (a protocol.Assi
 	g.update(func(s *gatewayState) { s.held = held })
 	ended := g.await(ctx, func(s *gatewayState) bool {
 		a = protocol.Assignment{Revision: strconv.Itoa(s.revision), Run: "run", Namespace: "team", UID: "12345678-uid", Spec: s.spec.DeepCopy(), Policies: s.policies, Hold: s.hold, JournalBytes: s.journalBytes, ModelErrors: s.modelErrors}
+		a.DefaultStore = s.defaultStore
 		if len(s.snapshots) > 0 {
 			a.Snapshot = &v1alpha1.Snapshot{Steps: s.snapshots[len(s.snapshots)-1].Steps}
 		}

@@ -73,7 +73,7 @@ func (a *agent) listOutputs(ctx context.Context) outputs {
 	for _, name := range a.spec.OutputPaths() {
 		l.paths = append(l.paths, path.Clean(name))
 	}
-	if a.spec.S3() == nil {
+	if !a.usesS3() {
 		l.outputs.advice = " Narrow spec.outputs.paths, or set spec.outputs.s3."
 	}
 	// Git comes last, as it is the likeliest to run out of time. What was listed until then is kept as files.

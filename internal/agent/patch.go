@@ -25,7 +25,7 @@ func (l *lister) addRepository(ctx context.Context) {
 	work := l.sift(changes)
 
 	limit := int64(maxPatched)
-	if l.spec.S3() != nil {
+	if l.usesS3() {
 		limit = maxPatchedInS3
 	}
 	if gitErr == nil {

@@ -111,7 +111,7 @@ func (a *agent) packSnapshot(ctx context.Context) (protocol.Snapshot, error) {
 	if ctx.Err() != nil {
 		return protocol.Snapshot{}, context.Cause(ctx)
 	}
-	if a.spec.S3() != nil {
+	if a.usesS3() {
 		request, err := a.uploadSnapshot(ctx, left)
 		if err == nil || ctx.Err() != nil {
 			return request, err

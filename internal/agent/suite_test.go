@@ -87,6 +87,8 @@ type run struct {
 	// secrets maps NAME/KEY to a string.
 	secrets sync.Map
 	gateway *gateway
+	// defaultStore is used if the gateway's state says so.
+	defaultStore agent.Object
 	// traceTo is the receiver of spans, if there is one.
 	traceTo      string
 	traceContent bool
@@ -160,7 +162,7 @@ func (r *run) start() *run {
 		err := agent.Run(ctx, agent.Config{
 			Gateway: r.gateway, Toolbox: r.toolbox, Git: r.git, Authorities: r.authorities,
 			Journal: r.journal, Patience: r.patience, Drain: r.drain, Tracer: tracer,
-			StopGrace: r.stopGrace, SnapshotAfter: r.snapshotAfter,
+			StopGrace: r.stopGrace, SnapshotAfter: r.snapshotAfter, DefaultStore: r.defaultStore,
 			Sandbox: v1alpha1.SandboxBubblewrap, Network: invoke.Network{Proxy: must(egress.New(egress.Config{})), SocketDir: sockets, Secret: r.secret},
 		})
 		tracer.Close()

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/defaultstore"
 	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/protocol"
 	"gatehouse.dev/gatehouse/internal/runstatus"
@@ -33,6 +34,8 @@ type Config struct {
 	Status    runstatus.Writer
 	// Prices are given to the models that have none of their own.
 	Prices money.Prices
+	// DefaultStore is nil if the installation has none.
+	DefaultStore *defaultstore.Store
 	// Ping fails if the API server cannot be reached, and so the cache may be stale.
 	Ping func(context.Context) error
 }
@@ -62,6 +65,7 @@ func New(ctx context.Context, config Config) (http.Handler, error) {
 	route(mux, g, protocol.RouteSnapshot, g.snapshot)
 	route(mux, g, protocol.RouteReplace, g.replace)
 	route(mux, g, protocol.RouteFinish, g.finish)
+	g.routeDefaultStore(mux)
 	return mux, nil
 }
 

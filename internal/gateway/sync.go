@@ -72,7 +72,7 @@ func (g *gateway) assignment(ctx context.Context, who caller) (protocol.Assignme
 	return protocol.Assignment{
 		Revision: fmt.Sprintf("%x", revision[:12]),
 		Run:      run.Name, Namespace: run.Namespace, UID: run.UID,
-		Spec: &run.Spec, Policies: policies.Objects, Hold: policies.Missing,
+		Spec: &run.Spec, Policies: policies.Objects, Hold: policies.Missing, DefaultStore: g.usesDefaultStore(run),
 		JournalBytes: run.Status.JournalBytes, ModelErrors: run.Status.Usage.ModelErrors, Snapshot: snapshot,
 	}, nil
 }

@@ -16,7 +16,8 @@ import (
 // everything turns on each template.
 const everything = "nodeInstaller.appArmor.enabled=true,networkPolicy.enabled=true,networkPolicy.runNamespaces={a},namespaces={a,b}," +
 	"monitoring.serviceMonitor=true,monitoring.alerts=true,monitoring.dashboard=true,monitoring.labels.a=1,monitoring.labels.b=2," +
-	"activeRuns.namespaces.a=1,activeRuns.namespaces.b=2,outbound.caBundle=x,notifications.secretName=hook,global.anything=1"
+	"activeRuns.namespaces.a=1,activeRuns.namespaces.b=2,outbound.caBundle=x,notifications.secretName=hook,global.anything=1," +
+	"archives.s3.endpoint=https://s3.example.com,archives.s3.bucket=runs,archives.s3.secretName=s3"
 
 type schema struct {
 	Properties           map[string]schema
@@ -65,6 +66,10 @@ var _ = Describe("The chart", func() {
 		Entry(nil, "archives.budget=1GB", "budget"),
 		Entry(nil, "agent.image=null", "image"),
 	)
+
+	It("refuses half a default store", func() {
+		Expect(try(helm, "template", chart, "--set", "archives.s3.bucket=runs")).Error().To(MatchError(ContainSubstring("give its endpoint, bucket and secretName")))
+	})
 
 	It("gives valid and distinct names to any releases in any namespace", func() {
 		long := strings.Repeat("x", 52)

@@ -80,7 +80,7 @@ func (t temporary) Close() error {
 }
 
 func (c *Client) download(ctx context.Context, run *v1alpha1.AgentRun) (_ io.ReadSeekCloser, err error) {
-	object, err := c.s3Object(ctx, run)
+	download, err := c.downloaderFor(ctx, run)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (c *Client) download(ctx context.Context, run *v1alpha1.AgentRun) (_ io.Rea
 	if stored.IsSnapshot() && stored.Snapshot.Next != nil {
 		next = *stored.Snapshot.Next
 	}
-	err = object.Download(ctx, io.MultiWriter(file, digest), max(stored.Bytes, next.Bytes)+1)
+	err = download(ctx, io.MultiWriter(file, digest), max(stored.Bytes, next.Bytes)+1)
 	switch found := fmt.Sprintf("sha256:%x", digest.Sum(nil)); {
 	case errors.Is(err, s3store.ErrUnavailable):
 		return nil, fmt.Errorf("reading the archive of %s: %w. If only pods can reach that address, "+
@@ -113,11 +113,7 @@ func (c *Client) download(ctx context.Context, run *v1alpha1.AgentRun) (_ io.Rea
 	return temporary{file}, err
 }
 
-func (c *Client) s3Object(ctx context.Context, run *v1alpha1.AgentRun) (*s3store.Object, error) {
-	store := run.Spec.S3()
-	if store == nil {
-		return nil, fmt.Errorf("the status of %s names an object in S3, but its spec names no store", run.Name)
-	}
+func (c *Client) s3Object(ctx context.Context, run *v1alpha1.AgentRun, store *v1alpha1.S3Store) (*s3store.Object, error) {
 	secret, err := c.s3Secret(ctx, run.Namespace, store)
 	if err != nil {
 		return nil, err

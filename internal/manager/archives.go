@@ -5,8 +5,12 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/yaml"
 
+	"gatehouse.dev/gatehouse/internal/defaultstore"
 	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/s3store/s3spec"
 )
 
 // defaultArchiveBudget leaves most of etcd's default 2 GiB to the cluster, and has room for 100 active runs.
@@ -23,4 +27,15 @@ func budgetInto(bytes *int64) func(string) error {
 		}
 		return nil
 	}
+}
+
+// storeKeysDir is where the chart mounts the default store's Secret.
+const storeKeysDir = "/etc/gatehouse/archives"
+
+func (o *Options) setDefaultStore(value string) error {
+	o.DefaultStore = &defaultstore.Store{KeysDir: storeKeysDir}
+	if err := yaml.UnmarshalStrict([]byte(value), &o.DefaultStore.Spec); err != nil {
+		return err
+	}
+	return s3spec.Check(o.DefaultStore.Spec, field.NewPath("archives", "s3")).ToAggregate()
 }

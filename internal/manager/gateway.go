@@ -27,7 +27,8 @@ func addGateway(ctx context.Context, mgr ctrl.Manager, o Options, status runstat
 	}
 	handler, err := gateway.New(ctx, gateway.Config{
 		Client: mgr.GetClient(), Live: liveReader{mgr.GetAPIReader()}, Informers: mgr.GetCache(), Status: status, Prices: o.Prices,
-		Ping: func(ctx context.Context) error { return ping(ctx, api) },
+		DefaultStore: o.DefaultStore,
+		Ping:         func(ctx context.Context) error { return ping(ctx, api) },
 	})
 	if err != nil {
 		return err

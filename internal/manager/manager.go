@@ -29,6 +29,7 @@ import (
 	"gatehouse.dev/gatehouse/controllers/agentrun"
 	"gatehouse.dev/gatehouse/controllers/agentschedule"
 	"gatehouse.dev/gatehouse/controllers/approval"
+	"gatehouse.dev/gatehouse/controllers/archivelink"
 	"gatehouse.dev/gatehouse/controllers/node"
 	"gatehouse.dev/gatehouse/controllers/toolpolicy"
 	"gatehouse.dev/gatehouse/internal/certs"
@@ -80,7 +81,7 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 	err = errors.Join(
 		index.Register(ctx, mgr.GetFieldIndexer()),
 		keeper.SetupWithManager(mgr),
-		(&agentrun.Reconciler{Client: cached, Live: live, Logs: core, Status: status, Pods: o.Pods, CABundle: keeper.Bundle, Limits: o.ActiveRuns}).SetupWithManager(mgr),
+		(&agentrun.Reconciler{Client: cached, Live: live, Logs: core, Status: status, Pods: o.Pods, CABundle: keeper.Bundle, Limits: o.ActiveRuns, DefaultStore: o.DefaultStore != nil}).SetupWithManager(mgr),
 		(&agentbatch.Reconciler{Client: cached, Live: live, Events: events, CheckItems: webhook.Templates{Live: live, Prices: o.Prices}.CheckItems}).SetupWithManager(mgr),
 		(&agentschedule.Reconciler{Client: cached, Live: live, Events: events}).SetupWithManager(mgr),
 		(&approval.Reconciler{Client: cached, Live: live, Events: events}).SetupWithManager(mgr),
@@ -95,6 +96,9 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 			(&toolpolicy.Reconciler{Client: cached, Events: events, Kind: policystore.ClusterToolPolicy}).SetupWithManager(mgr),
 			(&node.Reconciler{Config: o.Proofs, Client: cached, Pods: o.Pods}).SetupWithManager(ctx, mgr),
 		)
+	}
+	if o.DefaultStore != nil {
+		err = errors.Join(err, (&archivelink.Reconciler{Client: cached, Live: live, Store: o.DefaultStore}).SetupWithManager(mgr))
 	}
 	if o.Notifications.Dir != "" {
 		err = errors.Join(err, (&approval.Notifier{Client: cached, Events: events, Webhook: o.Notifications}).SetupWithManager(mgr))

@@ -14,7 +14,7 @@ func addMetrics(ctx context.Context, mgr ctrl.Manager, o Options) error {
 	if o.MetricsAddress == "0" {
 		return nil
 	}
-	watcher, err := metrics.Watch(ctx, mgr.GetCache(), metrics.Archives{Budget: o.ActiveRuns.ArchiveBytes})
+	watcher, err := metrics.Watch(ctx, mgr.GetCache(), metrics.Archives{Budget: o.ActiveRuns.ArchiveBytes, DefaultStore: o.DefaultStore != nil})
 	if err != nil {
 		return fmt.Errorf("watching for the metrics: %w", err)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"gatehouse.dev/gatehouse/controllers/node"
 	"gatehouse.dev/gatehouse/internal/apparmor"
+	"gatehouse.dev/gatehouse/internal/defaultstore"
 	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/notify"
 	"gatehouse.dev/gatehouse/internal/podspec"
@@ -46,6 +47,8 @@ type Options struct {
 	Proofs     node.Config
 	ActiveRuns queue.Limits
 	Prices     money.Prices
+	// DefaultStore is nil if the installation has none.
+	DefaultStore *defaultstore.Store
 	// Notifications are sent only if their Dir is set.
 	Notifications notify.Webhook
 }
@@ -79,6 +82,7 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 
 	o.ActiveRuns.ArchiveBytes = defaultArchiveBudget
 	flags.Func("archive-budget", "how much the archives in ConfigMaps may take in all, or 0 for any amount (default 768Mi)", budgetInto(&o.ActiveRuns.ArchiveBytes))
+	flags.Func("archive-store", "the S3 store of runs that name none, as spec.outputs.s3 in JSON; its Secret is read from "+storeKeysDir, o.setDefaultStore)
 
 	o.Prices = money.Prices{}
 	flags.Func("price", `a model's US dollars for a million tokens, as MODEL={"input":"3","output":"15"}; may be repeated`, priceInto(o.Prices))
@@ -132,6 +136,9 @@ func (o *Options) complete() error {
 	}
 	if err := o.Scope.check(o.ActiveRuns); err != nil {
 		return err
+	}
+	if store := o.DefaultStore; store != nil {
+		store.Authorities, store.Proxy = o.Pods.Outbound.CABundle, outboundProxy(o.Pods.Outbound)
 	}
 	o.Webhooks = cmp.Or(o.Webhooks, o.Name)
 	o.Proofs.Namespace = o.Namespace

@@ -67,10 +67,13 @@ func outboundTransport(o podspec.Outbound) (http.RoundTripper, error) {
 	if err != nil {
 		return nil, fmt.Errorf("outbound.caBundle %w", err)
 	}
-	proxy := (&httpproxy.Config{HTTPProxy: o.Proxy, HTTPSProxy: o.Proxy, NoProxy: o.NoProxy}).ProxyFunc()
-
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
-	transport.Proxy = func(request *http.Request) (*url.URL, error) { return proxy(request.URL) }
+	transport.Proxy = outboundProxy(o)
 	return transport, nil
+}
+
+func outboundProxy(o podspec.Outbound) func(*http.Request) (*url.URL, error) {
+	proxy := (&httpproxy.Config{HTTPProxy: o.Proxy, HTTPSProxy: o.Proxy, NoProxy: o.NoProxy}).ProxyFunc()
+	return func(request *http.Request) (*url.URL, error) { return proxy(request.URL) }
 }

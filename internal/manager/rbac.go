@@ -21,7 +21,7 @@ package manager
 
 // The chart's admission policy narrows this to the ConfigMaps that a run owns.
 //
-// +kubebuilder:rbac:groups="",resources=configmaps,verbs=delete
+// +kubebuilder:rbac:groups="",resources=configmaps,verbs=update;delete
 
 // Clusters that enforce OwnerReferencesPermissionEnforcement ask for this of whoever sets an owner.
 //

@@ -73,9 +73,10 @@ var _ = Describe("A run's snapshot", func() {
 		Expect(fetch(a.run).Status.Outputs).To(And(HaveField("Digest", "sha256:01"), HaveField("Snapshot.Next", &next), HaveField("ConfigMaps", BeEmpty())))
 	})
 
-	It("gives the manager no right to delete other ConfigMaps", func() {
+	It("gives the manager no right to change or delete other ConfigMaps", func() {
 		other := &corev1.ConfigMap{ObjectMeta: named("settings")}
 		Expect(admin.Create(ctx, other)).To(Succeed())
+		Expect(clientFor(managerConfig).Update(ctx, other)).To(failWith("only the ConfigMaps that a run owns"))
 		Expect(clientFor(managerConfig).Delete(ctx, other)).To(failWith("only the ConfigMaps that a run owns"))
 	})
 })

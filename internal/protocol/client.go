@@ -147,17 +147,20 @@ func (c *Client) postOnce(ctx context.Context, route string, body []byte, respon
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	return c.send(ctx, route, bytes.NewReader(body), "application/json", response)
+}
 
+func (c *Client) send(ctx context.Context, route string, body io.Reader, contentType string, response any) error {
 	token, err := os.ReadFile(c.tokenFile)
 	if err != nil {
 		return fmt.Errorf("reading the pod's token: %w", err)
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+route, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+route, body)
 	if err != nil {
 		return err
 	}
 	req.Header.Set("Authorization", "Bearer "+strings.TrimSpace(string(token)))
-	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Content-Type", contentType)
 	req.Header.Set(AgentHeader, c.agentID)
 
 	resp, err := c.http.Do(req)

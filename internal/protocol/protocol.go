@@ -67,6 +67,8 @@ type Assignment struct {
 	Policies []json.RawMessage `json:"policies,omitempty"`
 	// Hold, if set, is why the agent must pause.
 	Hold string `json:"hold,omitempty"`
+	// DefaultStore says that the archive goes to the installation's S3 store, by way of the gateway.
+	DefaultStore bool `json:"defaultStore,omitempty"`
 
 	// JournalBytes is how much of the journal the run's earlier agents have said is on its volume.
 	JournalBytes int64 `json:"journalBytes,omitempty"`

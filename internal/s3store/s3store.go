@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -40,6 +41,8 @@ type Config struct {
 	Authorities string
 	// ServerName is the name in the server's certificate, if Endpoint is a tunnel to it.
 	ServerName string
+	// Proxy, if set, replaces the environment's.
+	Proxy func(*http.Request) (*url.URL, error)
 }
 
 // Object is an object, which need not exist. It is not safe for concurrent use.

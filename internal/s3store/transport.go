@@ -23,8 +23,12 @@ func (o *Object) transport(authority string) (*http.Transport, error) {
 		return nil, fmt.Errorf("%s %w", v1alpha1.AuthorityKey, err)
 	}
 	roots.AppendCertsFromPEM([]byte(o.config.Authorities))
+	proxy := o.config.Proxy
+	if proxy == nil {
+		proxy = http.ProxyFromEnvironment
+	}
 	return &http.Transport{
-		Proxy:                 http.ProxyFromEnvironment,
+		Proxy:                 proxy,
 		DialContext:           (&net.Dialer{Timeout: connectTimeout, Control: egress.MetadataGuard(o.isMetadata)}).DialContext,
 		TLSClientConfig:       &tls.Config{RootCAs: roots, ServerName: o.config.ServerName},
 		TLSHandshakeTimeout:   connectTimeout,

@@ -41,16 +41,16 @@ func (o *Object) Probe(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	body := []byte("probe")
+	body, key := []byte("probe"), s.Key+".probe" // The object itself may hold a snapshot.
 	wrongMD5, _ := checksums(nil)
 	_, sha := checksums(body)
-	_, err = s.client.PutObject(ctx, s.Bucket, s.Key, bytes.NewReader(body), int64(len(body)), wrongMD5, sha, putOptions)
+	_, err = s.client.PutObject(ctx, s.Bucket, key, bytes.NewReader(body), int64(len(body)), wrongMD5, sha, putOptions)
 	switch code := minio.ToErrorResponse(err).Code; {
 	case code == "BadDigest", code == "InvalidDigest":
 		return nil
 	case err == nil:
-		// This server checks no sums. If the keys may not delete, the archive will replace the probe.
-		_ = s.client.RemoveObject(ctx, s.Bucket, s.Key, minio.RemoveObjectOptions{})
+		// This server checks no sums. If the keys may not delete, the probe stays.
+		_ = s.client.RemoveObject(ctx, s.Bucket, key, minio.RemoveObjectOptions{})
 	}
 	return s.explain(err)
 }

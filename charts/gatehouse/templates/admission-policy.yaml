@@ -147,7 +147,7 @@ spec:
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [configmaps]
-        operations: [DELETE]
+        operations: [UPDATE, DELETE]
         scope: "*"
   matchConditions:
     - name: by-the-manager
@@ -156,7 +156,7 @@ spec:
     - expression: >-
         oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
         owner.kind == 'AgentRun' && owner.apiVersion.startsWith('gatehouse.dev/'))
-      message: the Gatehouse manager may delete only the ConfigMaps that a run owns
+      message: the Gatehouse manager may change or delete only the ConfigMaps that a run owns
       reason: Forbidden
 {{- range list "approvals" "archives" "creator" "nodes" "steering" }}
 ---

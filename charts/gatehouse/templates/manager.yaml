@@ -6,6 +6,13 @@
 {{- if eq (toString $notifications.secretName) $name -}}
 {{- fail (printf "notifications.secretName is %q, where the manager keeps its certificates: choose another name" $name) -}}
 {{- end -}}
+{{- $store := .Values.archives.s3 -}}
+{{- if and (or $store.endpoint $store.bucket $store.prefix $store.region $store.secretName) (not (and $store.endpoint $store.bucket $store.secretName)) -}}
+{{- fail "archives.s3 is incomplete: give its endpoint, bucket and secretName" -}}
+{{- end -}}
+{{- if eq $store.secretName $name -}}
+{{- fail (printf "archives.s3.secretName is %q, where the manager keeps its certificates: choose another name" $name) -}}
+{{- end -}}
 {{- $outbound := .Values.outbound -}}
 {{- if contains "@" $outbound.proxy -}}
 {{- fail "outbound.proxy holds a user or a password, which every run's pod would show: use a proxy that needs none" -}}
@@ -90,6 +97,9 @@ spec:
             - {{ printf "-max-active-runs-in=%s=%d" $namespace (int $limit) | quote }}
             {{- end }}
             - -archive-budget={{ .Values.archives.budget }}
+            {{- if $store.endpoint }}
+            - {{ print "-archive-store=" (set (omit $store "secretName") "secretRef" (dict "name" $store.secretName) | toJson) | quote }}
+            {{- end }}
             {{- range $model, $price := .Values.prices }}
             - {{ printf "-price=%s=%s" $model (include "gatehouse.price" (list $model $price)) | quote }}
             {{- end }}
@@ -155,7 +165,15 @@ spec:
             {{- if $notifications.secretName }}
             - {name: notifications, mountPath: /etc/gatehouse/notifications, readOnly: true}
             {{- end }}
+            {{- if $store.secretName }}
+            - {name: archives, mountPath: /etc/gatehouse/archives, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with $store.secretName }}
+        # Optional, so that the manager starts without it, and runs say what is missing.
+        - name: archives
+          secret: {secretName: {{ quote . }}, optional: true}
+        {{- end }}
         {{- if $outbound.caBundle }}
         - name: outbound
           configMap: {name: {{ $name }}-outbound}

@@ -30,11 +30,12 @@ import (
 
 // The bucket that exists, and the IDs of the keys. All of them have the same secret.
 const (
-	Bucket    = "runs"
-	Writer    = "id-that-only-writes"
-	Reader    = "id-that-only-reads"
-	admin     = "id-of-the-admin"
-	SecretKey = "s3-secret-0123456789abcdef"
+	Bucket          = "runs"
+	Writer          = "id-that-only-writes"
+	Reader          = "id-that-only-reads"
+	ReaderAndWriter = "id-that-reads-and-writes"
+	admin           = "id-of-the-admin"
+	SecretKey       = "s3-secret-0123456789abcdef"
 )
 
 // The program is opened before a suite drops root, after which the tools' cache is out of its reach.
@@ -96,10 +97,11 @@ func startWeed() (address string) {
 	ginkgo.GinkgoHelper()
 	gomega.Expect(errWeed).To(gomega.Succeed())
 	dir := ginkgo.GinkgoT().TempDir()
-	identity := func(id, action string) string {
-		return fmt.Sprintf(`{"name": %[1]q, "credentials": [{"accessKey": %[1]q, "secretKey": %q}], "actions": [%q]}`, id, SecretKey, action)
+	identity := func(id string, actions ...string) string {
+		return fmt.Sprintf(`{"name": %[1]q, "credentials": [{"accessKey": %[1]q, "secretKey": %q}], "actions": ["%s"]}`, id, SecretKey, strings.Join(actions, `", "`))
 	}
-	identities := `{"identities": [` + identity(admin, "Admin") + "," + identity(Writer, "Write") + "," + identity(Reader, "Read") + "]}"
+	identities := `{"identities": [` + identity(admin, "Admin") + "," + identity(Writer, "Write") + "," + identity(Reader, "Read") + "," +
+		identity(ReaderAndWriter, "Read", "Write") + "]}"
 	gomega.Expect(os.WriteFile(dir+"/s3.json", []byte(identities), 0o600)).To(gomega.Succeed())
 
 	args := []string{

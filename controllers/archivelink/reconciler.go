@@ -1,0 +1,49 @@
+// Package archivelink renews the links to the archives in the default store, before they expire.
+package archivelink
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/defaultstore"
+)
+
+// renewal leaves a link six days for an outage of the manager.
+const renewal = 24 * time.Hour
+
+// Reconciler renews links.
+type Reconciler struct {
+	Client client.Client
+	// Live reads past the cache.
+	Live  client.Reader
+	Store *defaultstore.Store
+}
+
+// Reconcile renews the link of one run.
+func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	run := &v1alpha1.AgentRun{}
+	if err := r.Client.Get(ctx, req.NamespacedName, run); err != nil || run.DeletionTimestamp != nil || !r.Store.Holds(run) {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	if err := r.Store.WriteLink(ctx, r.Client, r.Live, run); err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{RequeueAfter: renewal}, nil
+}
+
+// SetupWithManager has each run reconciled when a leader starts, and when its first archive is stored.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	holds := func(run client.Object) bool { return r.Store.Holds(run.(*v1alpha1.AgentRun)) }
+	changes := predicate.NewPredicateFuncs(holds)
+	changes.UpdateFunc = func(e event.UpdateEvent) bool { return holds(e.ObjectNew) && !holds(e.ObjectOld) }
+	return ctrl.NewControllerManagedBy(mgr).Named("archivelink").For(&v1alpha1.AgentRun{}, builder.WithPredicates(changes)).Complete(r)
+}

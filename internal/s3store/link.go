@@ -1,0 +1,69 @@
+package s3store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// LinkLifetime is the longest that S3 lets a link work.
+const LinkLifetime = 7 * 24 * time.Hour
+
+// Link returns an address from which anyone can read this object, and no other, for LinkLifetime.
+func (o *Object) Link(ctx context.Context) (string, error) {
+	s, err := o.connect()
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout) // It may ask for the bucket's region.
+	defer cancel()
+	link, err := s.client.PresignedGetObject(ctx, s.Bucket, s.Key, LinkLifetime, nil)
+	if err != nil {
+		return "", s.explain(err)
+	}
+	return link.String(), nil
+}
+
+// DownloadLink is Download by way of a Link, and needs no keys. With tunnel set, it connects to the object's
+// Endpoint in place of the link's host. The link appears in no error.
+func (o *Object) DownloadLink(ctx context.Context, link string, tunnel bool, w io.Writer, limit int64) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, link, nil)
+	if err != nil {
+		return fmt.Errorf("%w: the link to the archive is no URL", ErrUnavailable)
+	}
+	if tunnel { // The signature covers request.Host, which stays.
+		request.URL = &url.URL{Scheme: o.endpoint.Scheme, Host: o.endpoint.Host, Path: request.URL.Path, RawPath: request.URL.RawPath, RawQuery: request.URL.RawQuery}
+	}
+	transport, err := o.transport("")
+	if err != nil {
+		return err
+	}
+	defer transport.CloseIdleConnections()
+	failed := func(cause any) error {
+		return fmt.Errorf("%w: the bucket %s at %s: %v", ErrUnavailable, o.config.Bucket, o.endpoint, cause)
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return failed(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	switch status := response.StatusCode; status {
+	case http.StatusOK:
+	case http.StatusNotFound:
+		return failed(advice["NoSuchKey"])
+	case http.StatusForbidden:
+		return failed("it refuses the run's link, which the manager renews daily and when it starts; check that the manager runs, and that its keys may get objects")
+	default:
+		return failed(fmt.Sprintf("it answers with the status %d", status))
+	}
+	_, err = io.Copy(w, io.LimitReader(response.Body, limit))
+	if _, isDisk := errors.AsType[*fs.PathError](err); err == nil || isDisk {
+		return err
+	}
+	return failed(err)
+}
