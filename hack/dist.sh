@@ -82,7 +82,10 @@ package_chart() {
   find "$work/chart" -exec touch --date @0 {} +
   "$helm" package "$work/chart" --version "$VERSION" --app-version "$VERSION" --destination "$out" >/dev/null
   cat hack/dist/namespace.yaml >"$out/install.yaml"
-  "$helm" template gatehouse "$out/gatehouse-$VERSION.tgz" --namespace gatehouse-system --kube-version 1.34.0 >>"$out/install.yaml"
+  "$helm" template gatehouse "$out/gatehouse-$VERSION.tgz" --namespace gatehouse-system --kube-version 1.34.0 |
+    sed -E 's#^  name: [a-z]+\.gatehouse\.dev$#&\n  labels: {gatehouse.dev/keep: "true"}#' >>"$out/install.yaml"
+  # With the label on the CRDs and the namespace, this keeps "kubectl delete -f" from deleting every run.
+  { echo ---; cat config/kept/guard.yaml; } >>"$out/install.yaml"
 }
 
 check_settings

@@ -18,7 +18,7 @@ spec:
     - expression: "false"
       reason: Forbidden
       message: >-
-        this would delete all resources in it, and so it is kept. To uninstall Gatehouse, delete config/manager.
+        this would delete all resources in it, and so it is kept. To uninstall Gatehouse, delete the rest: with kustomize, delete config/manager.
         To delete it on purpose, remove its label gatehouse.dev/keep
 ---
 apiVersion: admissionregistration.k8s.io/v1

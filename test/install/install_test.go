@@ -56,6 +56,7 @@ var _ = Describe("A release, copied out of the checkout", Ordered, func() {
 			ContainSubstring(`app.kubernetes.io/version: "%s"`, version),
 			ContainSubstring("%s/acme/manager:%s@sha256:", registry, version),
 			ContainSubstring("%s/acme/agent:%s@sha256:", registry, version),
+			ContainSubstring("name: agentruns.gatehouse.dev\n  labels: {gatehouse.dev/keep: \"true\"}"), ContainSubstring("name: gatehouse-keep"),
 			Not(ContainSubstring("gatehouse.local"))))
 	})
 
