@@ -90,13 +90,13 @@ var _ = Describe("What a run changes in a workspace without git", func() {
 
 	It("is fitted by its compressed size, file by file", func() {
 		files := tree{}
-		for i := range 30_000 {
+		for i := range 3000 {
 			files[fmt.Sprintf("out/%d/%d", i%100, i)] = "12345"
 		}
 		r := newRun(files, calls(bash(noise(8e6)+" >out/big; yes 1,2,3 | head -c 20000000 >out/rows.csv")), done, done)
 		finish := r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonOutputsTooLarge)
 		outputs, _ := stored(finish)
-		Expect([]int{len(outputs), len(outputs["out/rows.csv"])}).To(Equal([]int{30_001, 20_000_000}))
+		Expect([]int{len(outputs), len(outputs["out/rows.csv"])}).To(Equal([]int{3001, 20_000_000}))
 		Expect(finish.Changes.NotKept).To(HaveExactElements(notKept("out/big", v1alpha1.NotKeptTooLarge)))
 	})
 

@@ -16,6 +16,8 @@ func (l loop) checkKept(ctx context.Context, s conversation.State, given *answer
 	if s.Warnings >= maxWarnings || withinLimits(l.conversation.Usage(), l.lease.terms().limits, l.models[s.Model].Model) != nil {
 		return given, nil
 	}
+	l.snapshots.mu.Lock()
+	defer l.snapshots.mu.Unlock()
 	left := l.listOutputs(ctx)
 	if !l.usesS3() && !left.surelyFits() {
 		_, left = l.packToFit(ctx, left)

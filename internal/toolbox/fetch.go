@@ -2,7 +2,6 @@ package toolbox
 
 import (
 	"archive/tar"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -78,39 +77,19 @@ func (c *Client) FetchSmall(ctx context.Context, entries []Entry) []Fetched {
 }
 
 func (s *Server) fetchSmall(ctx context.Context, names [][]byte, send replier) error {
-	var content smallFile
+	reader := s.files.NewSmallReader(MaxSmall)
+	defer reader.Close()
 	for _, name := range names {
-		content.buffer.Reset()
-		var reply wire.Reply
-		if err := s.files.Copy(&content, string(name)); err != nil {
+		content, err := reader.Read(string(name))
+		reply := wire.Reply{Data: content}
+		if err != nil {
 			reply.IsError, reply.Text = true, err.Error()
-		} else {
-			reply.Data = content.buffer.Bytes()
 		}
 		if err := cmp.Or(ctx.Err(), send(reply)); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// smallFile holds at most MaxSmall bytes.
-type smallFile struct{ buffer bytes.Buffer }
-
-func (f *smallFile) Write(p []byte) (int, error) {
-	if f.buffer.Len()+len(p) > MaxSmall {
-		return 0, errGrown
-	}
-	return f.buffer.Write(p)
-}
-
-// ReadFrom reads straight into the buffer, which spares io.Copy making one of its own for each file.
-func (f *smallFile) ReadFrom(r io.Reader) (int64, error) {
-	n, err := f.buffer.ReadFrom(io.LimitReader(r, MaxSmall+1))
-	if f.buffer.Len() > MaxSmall {
-		return n, errGrown
-	}
-	return n, err
 }
 
 // Fetch writes the content of a regular file to w, and fails if that is not of the size that was listed.

@@ -1,0 +1,49 @@
+//go:build linux
+
+package toolbox_test
+
+import (
+	"context"
+	"os"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/toolbox/wire"
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+var _ = Describe("Changes", func() {
+	It("include an edit that keeps the file's size and time", func(ctx context.Context) {
+		s := newSession(tree{"a": "1", "b": "1"})
+		modified := must(os.Stat(s.dir + "/a")).ModTime()
+		Expect(s.Mark(ctx, nil)).To(Succeed())
+		Expect(os.WriteFile(s.dir+"/a", []byte("2"), 0o644)).To(Succeed())
+		Expect(os.Chtimes(s.dir+"/a", time.Time{}, modified)).To(Succeed())
+		changes, _, err := s.Changes(ctx, toolbox.Comparison{})
+		Expect(changes, err).To(HaveExactElements(And(HaveField("Path", "a"), HaveField("Kind", workspace.Modified))))
+	})
+
+	It("cannot name a path outside the workspace", func(ctx context.Context) {
+		client := lyingToolbox(ctx, map[wire.Op][]wire.Reply{wire.Changes: {{Path: []byte("../x"), Change: workspace.Created}}})
+		changes, _, err := client.Changes(ctx, toolbox.Comparison{})
+		Expect(err).To(MatchError(ContainSubstring("invalid entry")))
+		Expect(changes).To(BeEmpty())
+	})
+})
+
+var _ = It("Small files are fetched as they are now, and one that fails costs no other", func(ctx context.Context) {
+	s := newSession(tree{"out/gone": "1", "out/grown": "1", "out/huge": "1", "out/linked": "1", "out/sub/z": "z", "secret": "SECRET"})
+	entries := must(s.Manifest(ctx, []string{"out"}))
+	Expect([]error{
+		os.Remove(s.dir + "/out/gone"), os.WriteFile(s.dir+"/out/grown", []byte("123"), 0o644), os.Truncate(s.dir+"/out/huge", toolbox.MaxSmall+1),
+		os.Remove(s.dir + "/out/linked"), os.Symlink("../secret", s.dir+"/out/linked"),
+	}).To(HaveEach(Succeed()))
+	fails := func(text string) OmegaMatcher { return HaveField("Err", MatchError(ContainSubstring(text))) }
+	holds := func(content string) OmegaMatcher { return Equal(toolbox.Fetched{Content: []byte(content)}) }
+	Expect(s.FetchSmall(ctx, entries)).To(HaveExactElements(
+		BeZero(), fails("out/gone: no such file"), holds("123"), fails("grown"), fails("symbolic link"), BeZero(), holds("z"),
+	))
+})
