@@ -37,7 +37,7 @@ var _ = DescribeTable("A run allows, asks and blocks",
 		Expect(r.results()).To(HaveExactElements(ContainSubstring("out/a"), Not(HavePrefix("Error")), HavePrefix("Error: Keep out.\nIf the task cannot be done")))
 
 		outputs, entries := stored(finish)
-		Expect(outputs).To(Equal(tree{"out/a": "x"}))
+		Expect(outputs).To(Equal(tree{"out/a": "x", "b": "x"}))
 		var trail []string
 		for _, e := range entries {
 			trail = append(trail, strings.Join(strings.Fields(strings.Join([]string{string(e.Type), e.Call, e.Action, e.Phase, e.DecidedBy}, " ")), " "))
