@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"slices"
 
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
@@ -24,17 +23,15 @@ func (a *agent) hiddenFiles(ctx context.Context) hiddenFiles {
 		return hiddenFiles{}
 	}
 	h := hiddenFiles{known: true, globs: gate.Hidden(), regions: gate.Regions(true)}
-	names := slices.Clone(h.globs)
+	var dirs []string
 	for _, region := range h.regions {
 		if region.Access == workspace.Hidden {
-			names = append(names, region.Path)
+			dirs = append(dirs, region.Path)
 		}
 	}
-	for _, name := range names {
-		// A toolbox that cannot answer this lists no files either.
-		if target, err := a.Toolbox.Resolve(ctx, name); err == nil && target.Inside && target.Path != name {
-			h.targets = append(h.targets, target.Path)
-		}
+	links, _ := a.Toolbox.Links(ctx, dirs, h.globs) // A toolbox that cannot answer this lists no files either.
+	for _, link := range links {
+		h.targets = append(h.targets, link.Target)
 	}
 	return h
 }

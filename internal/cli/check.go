@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/nofollow"
 	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/sandbox"
 	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/workspace"
@@ -41,14 +43,14 @@ of standard input is a call such as {"tool": "run_command", "args": {"command": 
 The exit status is 0 whatever the verdicts, 1 after a malformed line, and 2 for a bad policy.`,
 		Example: `  kubectl gatehouse check -f policy.yaml run_command command='git -C app push'
   kubectl gatehouse check -f policy.yaml -f guardrail.yaml -o json < calls.jsonl`,
-		RunE: func(_ *cobra.Command, words []string) error { return c.run(words) },
+		RunE: func(cmd *cobra.Command, words []string) error { return c.run(cmd.Context(), words) },
 	}
 	c.addFlags(cmd, "follow the symbolic links in this directory")
 	c.output.addFlag(cmd)
 	return cmd
 }
 
-func (c *checkCommand) run(words []string) error {
+func (c *checkCommand) run(ctx context.Context, words []string) error {
 	if len(words) == 0 && c.stdinUses() > 0 {
 		return errors.New("standard input holds the calls when no TOOL is given; name a file in place of -, or give a TOOL")
 	}
@@ -56,21 +58,27 @@ func (c *checkCommand) run(words []string) error {
 	if err != nil {
 		return err
 	}
-	var resolve policy.Resolver
+	setting := policy.Call{Deps: deps}
 	if c.workspace != "" {
 		root, err := os.OpenRoot(c.workspace)
 		if err != nil {
 			return fmt.Errorf("opening the workspace: %w", err)
 		}
 		defer func() { _ = root.Close() }()
-		resolve = func(path string) (string, bool, error) {
+		box := sandbox.New(root, "", sandbox.Config{}) // it starts no process, and so needs no scratch
+		dirs, globs := gate.Protected()
+		if setting.Links, err = box.Links(ctx, dirs, globs); err != nil {
+			return err
+		}
+		setting.SteersGit = box.SteersGit
+		setting.Resolve = func(path string) (string, bool, error) {
 			resolved := nofollow.Resolve(root, path)
 			return resolved, !workspace.Within(resolved, ".."), nil
 		}
 	}
 	judge := func(call policy.Call) answer {
-		call.Deps, call.Resolve = deps, resolve
-		return answerOf(gate.Judge(call))
+		setting.Tool, setting.Args = call.Tool, call.Args
+		return answerOf(gate.Judge(setting))
 	}
 	if len(words) == 0 {
 		return c.answerLines(judge)

@@ -39,6 +39,13 @@ var _ = Describe("check", func() {
 		Expect(run("check", "-f", policy, "--workspace", dir, "write_file", "path=out/away/a")).To(ends(0, `^block: .*out of the workspace`, nothing))
 	})
 
+	It("finds a blocked link's target, and a hook in the work tree, as a run does", func() {
+		dir := tree{"keys": "-> vault", ".git/config": "[core]\nhooksPath = h\n"}.Create()
+		file := policyFile("{gating: {default: allow, rules: [{tools: [read_file], inside: [keys], action: block}]}}")
+		Expect(run("check", "-f", file, "--workspace", dir, "read_file", "path=vault/a")).To(ends(0, `^block`, nothing))
+		Expect(run("check", "-f", file, "--workspace", dir, "write_file", "path=h/pre-commit")).To(ends(0, `^approve: .*what git executes`, nothing))
+	})
+
 	It("applies every guardrail, and says what one in Audit would have done", func() {
 		guardrails := object("ClusterToolPolicy", "{permissions: {mode: strict}, namespaceSelector: {matchLabels: {a: b}}}") +
 			object("ClusterToolPolicy", "{enforcement: Audit, permissions: {deny: [read_file]}}")

@@ -8,9 +8,9 @@ import (
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
-// HiddenLinks returns the matches of globs that are symbolic links or lie behind one. Only processes make
+// hiddenLinks returns the matches of globs that are symbolic links or lie behind one. Only processes make
 // links, so the workspace is searched again only after one has run.
-func (s *Sandbox) HiddenLinks(ctx context.Context, globs []string) ([]workspace.Link, error) {
+func (s *Sandbox) hiddenLinks(ctx context.Context, globs []string) ([]workspace.Link, error) {
 	ended := s.ended.Load()
 	if known := s.links.Load(); known != nil && known.ended == ended && slices.Equal(known.globs, globs) {
 		return known.links, nil

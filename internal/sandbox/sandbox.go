@@ -55,7 +55,7 @@ type Sandbox struct {
 	links atomic.Pointer[knownLinks]
 }
 
-// knownLinks is a result of HiddenLinks, with what it rests on.
+// knownLinks is a result of hiddenLinks, with what it rests on.
 type knownLinks struct {
 	globs []string
 	ended uint64

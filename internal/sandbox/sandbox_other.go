@@ -38,5 +38,5 @@ func (s *Sandbox) Shape(context.Context, Command) (string, error) {
 	return "", err
 }
 
-// HiddenLinks finds none, as globs are searched only on Linux.
-func (s *Sandbox) HiddenLinks(context.Context, []string) ([]workspace.Link, error) { return nil, nil }
+// hiddenLinks finds none, as globs are searched only on Linux.
+func (s *Sandbox) hiddenLinks(context.Context, []string) ([]workspace.Link, error) { return nil, nil }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
 	"gatehouse.dev/gatehouse/internal/toolbox/wire"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
@@ -25,18 +24,9 @@ func (c *Client) Links(ctx context.Context, dirs, globs []string) (links []works
 }
 
 func (s *Server) links(ctx context.Context, req wire.Request, send replier) error {
-	var links []workspace.Link
-	for _, dir := range req.Dirs {
-		if target := nofollow.Resolve(s.root, dir); target != dir && isLocal(target) {
-			links = append(links, workspace.Link{Name: dir, Target: target})
-		}
-	}
-	if len(req.Hidden) > 0 {
-		hidden, err := s.sandbox.HiddenLinks(ctx, req.Hidden)
-		if err != nil {
-			return err
-		}
-		links = append(links, hidden...)
+	links, err := s.sandbox.Links(ctx, req.Dirs, req.Hidden)
+	if err != nil {
+		return err
 	}
 	for _, link := range links {
 		if err := send(wire.Reply{Path: []byte(link.Name), Data: []byte(link.Target)}); err != nil {
