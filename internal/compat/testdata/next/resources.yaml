@@ -101,6 +101,7 @@
     output: Done.
     result: {count: 3}
     commit: 0123456789abcdef0123456789abcdef01234567
+    changes: {files: 3, deleted: [old.md], notKeptCount: 1, notKept: [{path: venv, reason: Cache, message: it is an environment or a cache}]}
     outputs: &stored
       configMaps: [full-out-0]
       s3: {bucket: outputs, key: runs/full.tar.gz}
