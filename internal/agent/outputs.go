@@ -74,7 +74,7 @@ func (a *agent) listOutputs(ctx context.Context) outputs {
 		l.paths = append(l.paths, path.Clean(name))
 	}
 	if !a.usesS3() {
-		l.outputs.advice = " Narrow spec.outputs.paths, or set spec.outputs.s3."
+		l.outputs.advice = " In a new run, narrow spec.outputs.paths or set spec.outputs.s3."
 	}
 	// Git comes last, as it is the likeliest to run out of time. What was listed until then is kept as files.
 	named, err := a.Toolbox.Manifest(ctx, l.paths)

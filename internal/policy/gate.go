@@ -148,8 +148,7 @@ func (g *Gate) finish(v Verdict) Verdict {
 	case g.unattended:
 		const unavailable = "Approval is not available, as this run is unattended. Do not retry this call."
 		v.Message = cmp.Or(v.Message, fmt.Sprintf("This call needs a person's approval (%s).", v.Explain())) + " " + unavailable
-		const why = ", in an unattended run"
-		v.Action, v.Rule, v.Reason = block, v.Rule+why, v.Reason+why
+		v.Action, v.Rule, v.Reason = block, v.Rule+unattendedSuffix, v.Reason+unattendedSuffix
 	}
 	return v
 }

@@ -166,7 +166,7 @@ func (remote Remote) decider(credential *egress.Credential) func(string, int) eg
 	own, ownPort, _ := policy.Destination(remote.URL)
 	return func(host string, port int) egress.Decision {
 		if host != own || port != ownPort {
-			return egress.Decision{Reason: fmt.Sprintf("%s %s, port %d; put that address in spec.workspace.git.url", redirected, host, port)}
+			return egress.Decision{Reason: fmt.Sprintf("%s %s, port %d; in a new run, put that address in spec.workspace.git.url", redirected, host, port)}
 		}
 		return egress.Decision{Allowed: true, Exact: true, Credential: credential}
 	}
@@ -180,9 +180,9 @@ func (remote Remote) explain(said error, refusal string) error {
 	case refusal != "":
 		return fmt.Errorf("%w: %s", ErrUnavailable, refusal)
 	case missingRef.MatchString(said.Error()):
-		return fmt.Errorf("the repository has no branch, tag or commit %q; correct spec.workspace.git.ref, and with depth give a commit in full", remote.Ref)
+		return fmt.Errorf("the repository has no branch, tag or commit %q; in a new run, correct spec.workspace.git.ref, and with depth give a commit in full", remote.Ref)
 	case refusedCredential.MatchString(said.Error()) && remote.SecretRef == nil:
-		return errors.New("the server wants a credential; check the address, or set spec.workspace.git.secretRef")
+		return errors.New("the server wants a credential; in a new run, correct the address or set spec.workspace.git.secretRef")
 	case refusedCredential.MatchString(said.Error()):
 		return fmt.Errorf("%w: the server refused the credential; correct the Secret %q", ErrUnavailable, remote.SecretRef.Name)
 	case unreachable.MatchString(said.Error()):

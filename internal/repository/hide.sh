@@ -58,6 +58,7 @@ blobs() { tr '\n\0' '?\n' | { grep -aF "$@" -f "$NOTES/hidden" || (($? == 1)); }
 
 hide() {
   skip_paths
+  [[ -s $NOTES/hidden ]] || return 0 # with no pattern, grep would not read its input
   # Content that is also checked out under a visible name is no secret, and git needs it for that file.
   { staged | blobs -v && git hash-object /dev/null; } | sort -u >"$NOTES/visible"
   blobs <"$VERSIONS" | comm -23 - "$NOTES/visible" >"$NOTES/blobs"
