@@ -21,6 +21,7 @@ const (
 var (
 	separatorLine = regexp.MustCompile(`^"?(?i:sep)=([^\r\n])"?[,;\t]*[\r\n]`)
 	totalLabel    = regexp.MustCompile(`^(?i:(grand )?totals?|sum):?$`)
+	ruling        = regexp.MustCompile(`^[-+:]*--[-+:]*$`)
 	blankLine     = regexp.MustCompile(`^(?:[\pZ\t;,|]|"")*(?:[\r\n]|$)`)
 )
 
@@ -55,7 +56,7 @@ func parseCSV(content string, keys []string) (File, error) {
 	return file, h.checkRows(file, keys)
 }
 
-// checkRows refuses rows that may not be items: a second header, units at the top, and totals at the end.
+// checkRows refuses rows that may not be items: a second header, a ruling or units at the top, and totals at the end.
 func (h header) checkRows(file File, keys []string) error {
 	used := slices.DeleteFunc(slices.Clone(h.headings), func(heading string) bool { return !containsFold(keys, heading) })
 	for i, item := range file.Items {
@@ -65,6 +66,9 @@ func (h header) checkRows(file File, keys []string) error {
 		}
 	}
 	last := len(file.Items) - 1
+	if last >= 0 && isRuling(file.Items[0]) {
+		return fmt.Errorf("line %d has only dashes, like the ruling of a printed table; remove it and any footer, or if it is an item, move it down", file.lines[0])
+	}
 	if last < 1 {
 		return nil
 	}
@@ -79,6 +83,11 @@ func (h header) checkRows(file File, keys []string) error {
 		return fmt.Errorf("line %d starts with %q, like a row of totals; remove it, or if it is an item, move it up", file.lines[last], label)
 	}
 	return nil
+}
+
+// isRuling reports whether a row is the line that Markdown and psql draw below a header.
+func isRuling(item v1alpha1.BatchItem) bool {
+	return ruling.MatchString(strings.Join(slices.Collect(maps.Values(item)), ""))
 }
 
 // findHeader tries each line with each separator. If none has all keys, its error is about the one that comes closest.

@@ -144,6 +144,8 @@ var _ = Describe("A file of items", func() {
 		Entry(nil, "a.csv", "repo,b\n1,2\nRepo,B\n3,4", "lines 1 and 3 could both be the header"),
 		Entry(nil, "a.csv", "api,1\npay,2\nrepo,b\nweb,3", "lines 1 and 2 look like items"),
 		Entry(nil, "a.csv", "repo,size\n,MB\napi,3", "line 2 has no value that the template uses"),
+		Entry(nil, "items", "| repo | size |\n|---|:--:|\n| api | 3 |", "line 2 has only dashes"),
+		Entry(nil, "items", " repo | size\n------+------\n api  | 3\n(1 row)", "line 2 has only dashes"),
 		Entry(nil, "a.csv", "repo,size\napi,3\nTotal,3", `line 3 starts with "Total"`),
 		Entry(nil, "a.csv", "Name,repo\na,1\n\na,2", "item 0 on line 2 and item 1 on line 4 are both named"),
 
