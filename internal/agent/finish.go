@@ -66,6 +66,10 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 	if a.deadlines.listing.ctx.Err() != nil && a.snapshotIsCurrent() {
 		return f.keepSnapshot(ctx, request)
 	}
+	if end, lost := f.workspaceLost(left); lost && a.snapshots.stored {
+		f.end = end
+		return f.keepSnapshot(ctx, request)
+	}
 	f.end = a.weighUnanswered(f.end, left.status())
 	if useS3 {
 		var err error
@@ -105,10 +109,25 @@ func (f *finisher) storeInConfigMaps(ctx context.Context, left outputs, request 
 	return f.report(ctx, request)
 }
 
-// keepSnapshot ends the run with its snapshot, which holds more of the same work than could be packed now.
+// workspaceLost reports whether the workspace no longer gives the work of the run's snapshot, and how the run then ends.
+func (f *finisher) workspaceLost(left outputs) (*ending, bool) {
+	if len(left.files) == 0 && errors.Is(left.trouble(), toolbox.ErrLost) {
+		// The manager saves the rest of the journal only of a run that it ends itself.
+		end := f.end.and(toolbox.ErrLost)
+		return end, end.phase == "" || f.snapshotIsCurrent()
+	}
+	// The volume was emptied or rolled back.
+	return f.end, f.end.Reason == v1alpha1.ReasonJournalDamaged && f.Journal.Damage() == nil && f.countSteps() < f.snapshots.steps
+}
+
+// keepSnapshot ends the run with its snapshot, which holds more of the work than could be packed now.
 func (f *finisher) keepSnapshot(ctx context.Context, request protocol.Finish) error {
 	request.Changes = nil
-	f.end = f.end.and(failure(v1alpha1.ReasonOutputsNotStored, "Its archive is its last snapshot, and it did no work after that."))
+	since := "and it did no work after that"
+	if !f.snapshotIsCurrent() {
+		since = "which lacks any later work"
+	}
+	f.end = f.end.and(failure(v1alpha1.ReasonOutputsNotStored, "Its archive is its last snapshot, %s.", since))
 	f.recordEnd(f.end)
 	return f.report(ctx, request)
 }

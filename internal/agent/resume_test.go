@@ -157,19 +157,23 @@ var _ = Describe("A run with persistence", func() {
 		Expect(r.files()).To(Equal(tree{"log": "ran\n"}))
 	})
 
-	DescribeTable("fails by name, and does nothing, if its journal", func(spoil func([]byte) []byte, says string) {
+	DescribeTable("fails by name, and does nothing, if its journal", func(spoil func([]byte) []byte, says string, keepsSnapshot bool) {
 		r := newRun(nil, calls(write("out/a")), calls(write("b")), done).persistent(0).start().leaves(v1alpha1.ReasonParked)
 		r.approve(1)
 		Expect(os.WriteFile(r.journalFile, spoil(must(os.ReadFile(r.journalFile))), 0o600)).To(Succeed())
 		finish := r.again().ends(v1alpha1.RunFailed, v1alpha1.ReasonJournalDamaged)
 		Expect(finish.Message).To(ContainSubstring(says))
+		if keepsSnapshot {
+			Expect(finish.Archive).To(BeEmpty())
+			finish.Archive = r.snapshots()[0].Archive
+		}
 		outputs, _ := stored(finish)
 		Expect(outputs).To(HaveKey("out/a"))
 		Expect(r.requests()).To(HaveLen(2))
 		Expect(r.files()).NotTo(HaveKey("b"))
 	},
-		Entry("was changed", func(j []byte) []byte { return bytes.Replace(j, []byte("out/a"), []byte("out/c"), 1) }, "line 2"),
-		Entry("is gone", func([]byte) []byte { return nil }, "emptied or rolled back"),
+		Entry("was changed", func(j []byte) []byte { return bytes.Replace(j, []byte("out/a"), []byte("out/c"), 1) }, "line 2", false),
+		Entry("is gone", func([]byte) []byte { return nil }, "emptied or rolled back", true),
 	)
 
 	It("stores its outputs when it is cancelled while parked", func() {

@@ -107,6 +107,23 @@ var _ = Describe("A snapshot of the work so far", func() {
 		expectWork(r)
 	})
 
+	It("is not replaced by the journal alone once the toolbox is lost", func() {
+		r := waiting()
+		r.snapshotAfter = time.Millisecond
+		Eventually(r.start().snapshots).Should(HaveLen(1))
+		r.killToolbox()
+		Expect(r.ends("", v1alpha1.ReasonPodFailed).Archive).To(BeEmpty())
+		expectWork(r)
+	})
+
+	It("is not replaced by what an emptied volume holds", func() {
+		r := waiting().persistent(0).start().leaves(v1alpha1.ReasonParked)
+		r.dir, r.scratch, r.journalFile = tree{}.Create(), "", ""
+		finish := r.again().ends(v1alpha1.RunFailed, v1alpha1.ReasonJournalDamaged)
+		Expect(finish).To(And(HaveField("Archive", BeEmpty()), HaveField("Message", ContainSubstring("last snapshot"))))
+		expectWork(r)
+	})
+
 	It("is stored before a run without persistence shows as suspended", func() {
 		r := waiting().start()
 		Eventually(func() []journal.Entry { return r.entries(journal.Approval) }).ShouldNot(BeEmpty())
