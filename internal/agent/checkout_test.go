@@ -48,6 +48,22 @@ var _ = Describe("A checkout", func() {
 		Expect(r.results()).To(ConsistOf(ContainSubstring("The policy hides")))
 	})
 
+	DescribeTable("has its .git in the archive only once hidden files are out of it", func(stop func(*run), matcher OmegaMatcher) {
+		r := runIn(`{profile: coding, gating: {default: approve}}`, calls(bash("touch b")), done)
+		r.spec.Outputs = &v1alpha1.Outputs{Paths: []string{"."}}
+		r.start().asked(1)
+		r.assign(func(s *gatewayState) {
+			s.policies = policyOf(`{profile: coding, gating: {default: approve}, sandbox: {hidden: [.env]}}`)
+		})
+		stop(r)
+		Eventually(r.returned).Should(Receive(Succeed()))
+		outputs, _ := stored(r.gateway.seen().finishes[0])
+		Expect(outputs).To(And(HaveKey("a"), Not(HaveKey(".env")), matcher))
+	},
+		Entry("as when it goes on", func(r *run) { r.approve(1) }, HaveKey(".git/HEAD")),
+		Entry("and not if it is cancelled before", func(r *run) { r.assign(func(s *gatewayState) { s.spec.Cancel = true }) }, Not(HaveKey(HavePrefix(".git/")))),
+	)
+
 	It("names a submodule that a guardrail leaves out in an Event, in the journal and to the model", func() {
 		origin.AddSubmodule("lib", "../lib", origin.Beside("lib", tree{"b": "x"}))
 		r := runIn(`{profile: coding}`, done)

@@ -12,7 +12,7 @@ type hiddenFiles struct {
 	known   bool
 	globs   []string
 	regions []workspace.Region
-	// targets are where the hidden paths that are links lead.
+	// targets are where the hidden paths that are links lead, and .git while it may hold hidden files.
 	targets []string
 }
 
@@ -28,6 +28,9 @@ func (a *agent) hiddenFiles(ctx context.Context) hiddenFiles {
 		if region.Access == workspace.Hidden {
 			dirs = append(dirs, region.Path)
 		}
+	}
+	if a.checkedOut() != "" && len(dirs)+len(h.globs) > 0 && !a.hiddenFromGit(gate) {
+		h.targets = append(h.targets, ".git")
 	}
 	links, _ := a.Toolbox.Links(ctx, dirs, h.globs) // A toolbox that cannot answer this lists no files either.
 	for _, link := range links {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/repository"
 	"gatehouse.dev/gatehouse/internal/toolbox"
 )
@@ -18,6 +19,17 @@ type gitHiding struct {
 	key string
 }
 
+func restrictionsOf(gate *policy.Gate) repository.Restrictions {
+	return repository.Restrictions{Hidden: gate.Hidden(), Regions: gate.Regions(true)}
+}
+
+// hiddenFromGit reports whether this pod has taken out of git what a gate hides.
+func (a *agent) hiddenFromGit(gate *policy.Gate) bool {
+	a.hiding.Lock()
+	defer a.hiding.Unlock()
+	return a.hiding.key == restrictionsOf(gate).Key()
+}
+
 // hideFromGit takes the files that the policies hide out of the workspace's repository, once for each
 // change of the policies. If it cannot, the run fails, as tools could read them.
 func (a *agent) hideFromGit(ctx context.Context, t terms) error {
@@ -27,7 +39,7 @@ func (a *agent) hideFromGit(ctx context.Context, t terms) error {
 	if commit == "" || a.hiding.policies == t.policies {
 		return nil
 	}
-	rules := repository.Restrictions{Hidden: t.gate.Hidden(), Regions: t.gate.Regions(true)}
+	rules := restrictionsOf(t.gate)
 	if a.servers.Servers != nil && rules.Key() != a.hiding.key {
 		// A server's program could hold the old objects open.
 		a.servers.StopPrograms()
