@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
-
-	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 // runGuarded runs cmd, and then undoes what it changed of what git executes.
@@ -15,14 +13,8 @@ func (s *Sandbox) runGuarded(ctx context.Context, cmd Command) (status int, err 
 	if _, err := s.base(); err != nil {
 		return 0, fmt.Errorf("the sandbox cannot start: %w", err)
 	}
-	var writable []string
-	for _, r := range cmd.Regions {
-		if r.Access == workspace.Writable {
-			writable = append(writable, r.Path)
-		}
-	}
 	cmd.Env = withExplicitBareRepositories(cmd.Env)
-	undone, guardErr := s.git.Watch(writable, func() { status, err = s.run(ctx, cmd, nil) })
+	undone, guardErr := s.git.Watch(cmd.Regions, func() { status, err = s.run(ctx, cmd, nil) })
 	if len(undone) > 0 && cmd.Undone != nil {
 		cmd.Undone(undone)
 	}

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"slices"
 	"sync"
 
 	"gatehouse.dev/gatehouse/internal/workspace"
@@ -23,6 +22,8 @@ type Guard struct {
 	home string
 	// record is the file in which the baseline outlives this process.
 	record string
+	// volumes lists the mounts inside the workspace.
+	volumes func(dir string) ([]string, error)
 
 	mu sync.Mutex
 	// baseline is nil unless a process is watched, or a change could not be undone.
@@ -32,20 +33,19 @@ type Guard struct {
 
 // baseline is how things were before the processes that now run.
 type baseline struct {
-	// Writable are the directories in which repositories are looked for.
-	Writable        []string
+	Grants          grants
 	Workspace, Home snapshot
 }
 
 // New returns a Guard that keeps its record in a file that no process can reach.
 func New(root *os.Root, home, record string) *Guard {
-	return &Guard{root: root, home: home, record: record}
+	return &Guard{root: root, home: home, record: record, volumes: mountsBelow}
 }
 
-// Watch calls run, whose process can write these directories and the home, and returns the paths at which
+// Watch calls run, whose process has these regions and the home, and returns the paths at which
 // it has undone a change. It does not call run while an earlier change cannot be undone.
-func (g *Guard) Watch(writable []string, run func()) (undone []string, err error) {
-	earlier, err := g.begin(writable)
+func (g *Guard) Watch(regions []workspace.Region, run func()) (undone []string, err error) {
+	earlier, err := g.begin(regions)
 	if err != nil {
 		return earlier, err
 	}
@@ -54,19 +54,20 @@ func (g *Guard) Watch(writable []string, run func()) (undone []string, err error
 	return append(earlier, undone...), err
 }
 
-func (g *Guard) begin(writable []string) (undone []string, err error) {
+func (g *Guard) begin(regions []workspace.Region) (undone []string, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	var granted grants
 	if g.baseline != nil {
 		if undone, err = g.undo(); err != nil {
 			return undone, err
 		}
-		writable = slices.Concat(writable, g.baseline.Writable)
+		granted = g.baseline.Grants
 	}
-	writable = slices.Compact(slices.Sorted(slices.Values(writable)))
 	// Another process may be running, whose changes a new baseline would adopt.
-	if g.baseline == nil || !slices.Equal(writable, g.baseline.Writable) {
-		g.baseline = &baseline{Writable: writable, Workspace: g.scanWorkspace(writable, nil).files(), Home: g.scanHome(nil).files()}
+	if !granted.has(regions) {
+		granted = append(granted, regions)
+		g.baseline = &baseline{Grants: granted, Workspace: g.scanWorkspace(granted, nil).files(), Home: g.scanHome(nil).files()}
 		if encoded, err := json.Marshal(g.baseline); err == nil {
 			_ = os.WriteFile(g.record, encoded, 0o600) // A full volume must not stop the rm that frees it.
 		}
@@ -104,7 +105,7 @@ func (g *Guard) settle() ([]string, error) {
 }
 
 func (g *Guard) undo() ([]string, error) {
-	inWorkspace, inHome := g.scanWorkspace(g.baseline.Writable, g.baseline.Workspace), g.scanHome(g.baseline.Home)
+	inWorkspace, inHome := g.scanWorkspace(g.baseline.Grants, g.baseline.Workspace), g.scanHome(g.baseline.Home)
 	undone := inWorkspace.undone
 	for _, name := range inHome.undone {
 		undone = append(undone, "~/"+name)
@@ -115,14 +116,25 @@ func (g *Guard) undo() ([]string, error) {
 	return undone, nil
 }
 
-func (g *Guard) scanWorkspace(writable []string, before snapshot) *scan {
+// workspaceScan returns a scan that leaves volumes alone, and everything if it cannot tell where they are.
+func (g *Guard) workspaceScan(granted grants, before snapshot) *scan {
 	s := newScan(g.root, before)
-	defer s.relock()
-	// A process can have taken our rights to the top, which then cannot be reached by way of itself.
-	if info, err := os.Stat(g.root.Name()); err == nil && slices.Contains(writable, ".") && info.Mode()&searchable != searchable {
-		_ = os.Chmod(g.root.Name(), info.Mode()|searchable)
+	s.grants = granted
+	if s.volumes, s.err = g.volumes(g.root.Name()); s.err != nil {
+		s.volumes = []string{"."}
 	}
-	for _, dir := range writable {
+	return s
+}
+
+func (g *Guard) scanWorkspace(granted grants, before snapshot) *scan {
+	// A process can have taken our rights to the top, which then cannot be reached by way of itself.
+	if info, err := os.Stat(g.root.Name()); err == nil && granted.writable(".") && info.Mode()&searchable != searchable {
+		_ = os.Chmod(g.root.Name(), info.Mode()|searchable)
+		defer func() { _ = os.Chmod(g.root.Name(), info.Mode()) }()
+	}
+	s := g.workspaceScan(granted, before)
+	defer s.relock()
+	for _, dir := range granted.tops() {
 		s.repositoriesAbove(dir)
 		if !workspace.InGitDir(dir) {
 			s.repositoriesBelow(g.root, dir, dir)
@@ -155,7 +167,7 @@ func (s *scan) files() snapshot {
 func (g *Guard) Steers(name string) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	s := newScan(g.root, nil)
+	s := g.workspaceScan(everything, nil)
 	defer s.relock()
 	s.repositoriesAbove(name)
 	if _, found := s.found[name]; found {

@@ -9,12 +9,15 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/internal/sandbox/gitguard"
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 func TestGitGuard(t *testing.T) {
 	RegisterFailHandler(Fail)
 	RunSpecs(t, "Git guard")
 }
+
+var all = []workspace.Region{{Path: ".", Access: workspace.Writable}}
 
 var _ = Describe("A guard", func() {
 	const original = "[alias]\n\tst = status\n"
@@ -35,7 +38,7 @@ var _ = Describe("A guard", func() {
 	})
 
 	It("undoes what was changed under a predecessor that was killed", func() {
-		Expect(newGuard().Watch([]string{"."}, func() {
+		Expect(newGuard().Watch(all, func() {
 			write("[core]\npager = planted\n")
 			newGuard().Recover()
 			Expect(os.ReadFile(config)).To(BeEquivalentTo(original))
@@ -44,16 +47,16 @@ var _ = Describe("A guard", func() {
 
 	It("undoes one process's change before another starts", func() {
 		guard := newGuard()
-		Expect(guard.Watch([]string{"."}, func() {
+		Expect(guard.Watch(all, func() {
 			write("")
-			Expect(guard.Watch([]string{"."}, func() {
+			Expect(guard.Watch(all, func() {
 				Expect(os.ReadFile(config)).To(BeEquivalentTo(original))
 			})).To(ConsistOf(".git/config"))
 		})).To(BeEmpty())
 	})
 
 	DescribeTable("reads settings as git does", func(added string, undone int) {
-		Expect(newGuard().Watch([]string{"."}, func() { write(original + added) })).To(HaveLen(undone))
+		Expect(newGuard().Watch(all, func() { write(original + added) })).To(HaveLen(undone))
 	},
 		Entry("harmless ones", "[user]\r\nname = \"a # b\" ; c\n[branch \"a.b]\"] remote = origin\n", 0),
 		Entry("a header that only continues a value", "[user]\nname = a\\\n[core]\n", 0),

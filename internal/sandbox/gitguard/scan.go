@@ -21,6 +21,9 @@ var hookNames = strings.Fields("applypatch-msg pre-applypatch post-applypatch pr
 // it undoes each change before it reads on, and so follows only what that snapshot held.
 type scan struct {
 	root *os.Root
+	// grants and volumes say where it may undo a change.
+	grants  grants
+	volumes []string
 	// before is nil for a scan that only records. found also has the paths at which there is no file.
 	before, found snapshot
 	seen          map[[2]string]bool
@@ -32,7 +35,7 @@ type scan struct {
 }
 
 func newScan(root *os.Root, before snapshot) *scan {
-	return &scan{root: root, before: before, found: snapshot{}, seen: map[[2]string]bool{}}
+	return &scan{root: root, grants: everything, before: before, found: snapshot{}, seen: map[[2]string]bool{}}
 }
 
 // repositoriesAbove visits the repositories whose work tree holds a path.
@@ -44,6 +47,9 @@ func (s *scan) repositoriesAbove(name string) {
 
 // repositoriesBelow visits those in a directory, at any depth. It follows no link.
 func (s *scan) repositoriesBelow(parent *os.Root, base, name string) {
+	if !s.guards(name) {
+		return
+	}
 	info, err := parent.Lstat(base)
 	if err != nil || !info.IsDir() || len(name) > nofollow.MaxPath {
 		return
@@ -151,7 +157,7 @@ func (s *scan) config(name, worktree string) {
 }
 
 // pointer visits a file that names a repository's directory, and returns that name or "". Git makes such
-// files for submodules and work trees, so one may come or change if it leads straight into a .git.
+// files for submodules and work trees, so one may come or change if it leads straight into a .git that is on no volume.
 func (s *scan) pointer(name, relativeTo, prefix string) string {
 	target := func(content string) string {
 		return s.locate(relativeTo, strings.TrimRight(strings.TrimPrefix(content, prefix), "\r\n"))
@@ -159,7 +165,7 @@ func (s *scan) pointer(name, relativeTo, prefix string) string {
 	_, content := s.visit(name, func(content string) string {
 		to := nofollow.Resolve(s.root, target(content))
 		straight := to == path.Clean(target(content)) || path.Join(workspace.Root, to) == path.Clean(target(content))
-		if straight && !workspace.Within(to, "..") && workspace.InGitDir(to) && !strings.Contains(content, "\x00") {
+		if straight && !workspace.Within(to, "..") && workspace.InGitDir(to) && !s.onVolume(to) && !strings.Contains(content, "\x00") {
 			return ""
 		}
 		return wholeContent(content)

@@ -68,7 +68,7 @@ func (s *scan) check(name string, active activePart) file {
 		return f
 	}
 	f := s.read(name, active)
-	if was := s.before[name]; s.before != nil && !slices.Equal(f.Active, was.Active) {
+	if was := s.before[name]; s.before != nil && !slices.Equal(f.Active, was.Active) && s.guards(name) {
 		s.undone = append(s.undone, name)
 		if err := s.setAside(name); err != nil {
 			s.err = errors.Join(s.err, err)
@@ -128,7 +128,7 @@ type lockedDir struct {
 
 // unlock gives us rights to a directory until relock. A process could otherwise shield a change with a mode.
 func (s *scan) unlock(name string, info fs.FileInfo, rights fs.FileMode) {
-	if info.Mode()&rights != rights && s.root.Chmod(name, info.Mode()|rights) == nil {
+	if info.Mode()&rights != rights && !s.onVolume(name) && s.root.Chmod(name, info.Mode()|rights) == nil {
 		s.modes = append(s.modes, lockedDir{name, info.Mode()})
 	}
 }
