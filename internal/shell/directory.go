@@ -10,6 +10,7 @@ import (
 )
 
 // places are the directories that the shell may be in: clean absolute paths, or "" for an unknown one.
+// A relative path starts at workTree, and is unknown too, except to git.
 // There are none where the script cannot get. A value is never changed, so it can be shared.
 type places []string
 
@@ -19,6 +20,8 @@ const (
 	// maxPath is the length of the longest directory that is followed.
 	maxPath = 512
 	scratch = "/tmp"
+	// workTree stands for the top of the repository that the shell was in.
+	workTree = "worktree"
 )
 
 var (
@@ -106,6 +109,10 @@ func (w *walker) cd(c *Command) outcome {
 	for name == "cd" && len(args) > 0 && slices.Contains([]string{"-L", "-P", "--"}, args[0].Text) && !args[0].Computed {
 		w.physical = w.physical || args[0].Text == "-P"
 		args = args[1:]
+	}
+	if entersWorkTree(c.Source) && !w.leavesWorkspace(nil) {
+		w.visited = w.visited.union(anywhere)
+		return outcome{ok: places{workTree}, failed: w.dirs}
 	}
 	dir := computed
 	if name != "popd" && len(args) == 1 && !strings.HasPrefix(args[0].Text, "-") && !strings.HasPrefix(args[0].Text, "+") {

@@ -33,8 +33,15 @@ func (w *walker) leavesWorkspace(args []program.Arg) bool {
 				dir = path.Join(dir, to.Text)
 			}
 		}
-		return dir == "" || slices.ContainsFunc(unguardedDirs, func(top string) bool { return workspace.Within(dir, top) })
+		if !path.IsAbs(dir) {
+			return !workspace.Within(dir, workTree)
+		}
+		return slices.ContainsFunc(unguardedDirs, func(top string) bool { return workspace.Within(dir, top) })
 	})
+}
+
+func entersWorkTree(source string) bool {
+	return source == `cd "$(git rev-parse --show-toplevel)"` || source == `cd $(git rev-parse --show-toplevel)`
 }
 
 func (w *walker) settleGit() {
@@ -52,12 +59,13 @@ func (w *walker) settleGit() {
 	if slices.ContainsFunc(w.found.Writes, func(write Write) bool { return write.Path == "" }) {
 		writers++
 	}
+	free := w.firstFreeWrite()
 	for i := range commands {
 		switch c := &commands[i]; {
 		case !isGit(*c):
 		case c.elsewhere:
 			c.distrust(gitElsewhere)
-		case writers > 1, writers == 1 && !c.mayRewriteGit():
+		case writers > 1, writers == 1 && !c.mayRewriteGit(), free.commands < c.exposed.commands, free.targets < c.exposed.targets:
 			c.distrust(gitRewritten)
 		}
 	}
@@ -66,8 +74,13 @@ func (w *walker) settleGit() {
 // mayRewriteGit goes by the program, as links keep its operands from telling where it writes. A script
 // does not count: whoever may run one has no need of git to run a program.
 func (c *Command) mayRewriteGit() bool {
-	if c.Name == "git" {
+	switch c.Name {
+	case "git":
 		return program.GitReconfigures(c.Args)
+	case "go", "gofmt": // they overwrite only what parses as Go
+		return false
+	case "ln":
+		return true
 	}
-	return c.Name == "ln" || c.Use().Possible&program.Overwrite != 0
+	return c.Use().Possible&program.Overwrite != 0
 }

@@ -17,6 +17,8 @@ type target struct {
 	dirs   places
 	// adrift says that it may be written again after the directory has changed.
 	adrift bool
+	// free says that it may be in /tmp or a descriptor, and so be no Write.
+	free bool
 }
 
 func (w *walker) redirect(stmt *syntax.Stmt, r *syntax.Redirect) {
@@ -81,7 +83,7 @@ const maxName = 4096
 
 func (w *walker) settleWrites() {
 	var seen set
-	for _, t := range w.targets {
+	for i, t := range w.targets {
 		dirs := t.dirs
 		switch {
 		case path.IsAbs(t.file.Text) || t.file.Computed:
@@ -100,6 +102,7 @@ func (w *walker) settleWrites() {
 		for _, dir := range dirs {
 			device = device || w.noteDevice(t, dir)
 			name, free := locate(t.file, dir)
+			w.targets[i].free = w.targets[i].free || free
 			if free || seen[name] {
 				continue
 			}
@@ -128,7 +131,7 @@ func absolute(file, dir string) string {
 // locate returns the Path of a Write in dir, and whether writing there is free.
 func locate(file program.Arg, dir string) (name string, free bool) {
 	name = file.Text
-	if file.Computed || name == "" || name[0] == '~' || dir == "" {
+	if file.Computed || name == "" || name[0] == '~' || !path.IsAbs(dir) {
 		return "", false
 	}
 	full := absolute(name, dir)

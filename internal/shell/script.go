@@ -71,6 +71,8 @@ type Command struct {
 	inScratch bool
 	// elsewhere says that it is git, and may use a repository outside the workspace.
 	elsewhere bool
+	// exposed is the point before which a write may happen ahead of its start.
+	exposed mark
 }
 
 // OwnArgs are its arguments, without the command that it wraps.

@@ -22,7 +22,7 @@ func (w *walker) stmt(stmt *syntax.Stmt) outcome {
 	if stmt == nil || !w.descend() {
 		return w.stay()
 	}
-	outer, part := w.scope, w.part
+	outer, part, from := w.scope, w.part, w.mark()
 	for _, redirect := range stmt.Redirs {
 		w.redirect(stmt, redirect)
 	}
@@ -38,6 +38,7 @@ func (w *walker) stmt(stmt *syntax.Stmt) outcome {
 		w.scope = outer
 		result = w.stay()
 	}
+	w.orderStatement(stmt, from)
 	w.part = part
 	w.ascend()
 	return result
@@ -101,10 +102,13 @@ func (w *walker) chain(last *syntax.BinaryCmd) outcome {
 		links, first = append(links, link), link.X
 	}
 	if isPipe(last) {
+		from := w.mark()
 		w.subshell(first)
+		rest := w.mark()
 		for _, link := range slices.Backward(links) {
 			w.subshell(link.Y)
 		}
+		w.orderPipeline(links, from, rest)
 		return w.stay()
 	}
 	result := w.stmt(first)
