@@ -36,7 +36,7 @@ type NotKept struct {
 	Path string `json:"path"`
 
 	// reason is TooLarge, Unreadable or OutOfTime for work that was lost; NotInPatch for work that is kept
-	// as a file; and Hidden, NotSelected, Ignored or Cache for what is left out on purpose.
+	// as a file; NotCheckedOut for a branch or a stash; and Hidden, NotSelected, Ignored or Cache for what is left out on purpose.
 	// +required
 	// +kubebuilder:validation:MaxLength=64
 	Reason NotKeptReason `json:"reason"`
@@ -57,6 +57,8 @@ const (
 	NotKeptUnreadable NotKeptReason = "Unreadable"
 	// NotKeptOutOfTime is for what had not been packed when the pod had to stop.
 	NotKeptOutOfTime NotKeptReason = "OutOfTime"
+	// NotKeptNotCheckedOut is for a branch or a stash with commits that the workspace's files may lack.
+	NotKeptNotCheckedOut NotKeptReason = "NotCheckedOut"
 	// NotKeptInPatch is for a change that the patch lacks, and that the archive holds as a file.
 	NotKeptInPatch NotKeptReason = "NotInPatch"
 	// NotKeptHidden is for what the policy hides, or blocks from being read.

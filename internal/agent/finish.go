@@ -70,7 +70,7 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 		f.end = end
 		return f.keepSnapshot(ctx, request)
 	}
-	f.end = a.weighUnanswered(f.end, left.status())
+	f.end = a.weighUnanswered(f.end, left)
 	if useS3 {
 		var err error
 		if request.Stored, request.Changes, err = f.storeInS3(a.deadlines.upload.ctx, left); err == nil {

@@ -75,8 +75,8 @@ func (a *agent) refusedResult(c *call, why refusal) journal.Entry {
 }
 
 // weighUnanswered returns how a run ends, given the calls that nobody answered. A model may answer as if
-// all were well, so a run that had such calls and changed no file does not succeed. changes may be nil.
-func (a *agent) weighUnanswered(end *ending, changes *v1alpha1.Changes) *ending {
+// all were well, so a run that had such calls succeeds only if its files show that it did the work.
+func (a *agent) weighUnanswered(end *ending, left outputs) *ending {
 	count := a.conversation.Usage().Unanswered
 	if end.phase != v1alpha1.RunSucceeded || count == 0 {
 		return end
@@ -85,22 +85,29 @@ func (a *agent) weighUnanswered(end *ending, changes *v1alpha1.Changes) *ending 
 	if count == 1 {
 		calls = "1 call"
 	}
-	if a.changedFiles(changes) {
+	undone := a.describeUndone(left)
+	if undone == "" {
 		return newEnding(end.phase, end.Reason, fmt.Sprintf("%s %s did not run, as nobody answered.", end.Message, calls))
 	}
 	remedy := "decide its Approvals in time, or raise the policy's approvals.timeout"
 	if a.spec.IsUnattended() {
 		remedy = "set unattended: false so that a person is asked"
 	}
-	return failure(v1alpha1.ReasonUnanswered, "The model gave an answer, but the run changed no file, and %s did not run, as nobody answered. "+
-		"For a new run, let the policy allow or block such calls, or %s.", calls, remedy)
+	return failure(v1alpha1.ReasonUnanswered, "The model gave an answer, but the run %s, and %s did not run, as nobody answered. "+
+		"For a new run, let the policy allow or block such calls, or %s.", undone, calls, remedy)
 }
 
-// changedFiles goes by the file tools where changes cannot tell, as they do not cover volumes.
-func (a *agent) changedFiles(changes *v1alpha1.Changes) bool {
-	if changes != nil && changes.Files > 0 {
-		return true
-	}
+// describeUndone says what shows that a run with unanswered calls has not done its work. It is empty if
+// nothing does. The file tools are asked too, as the outputs do not cover volumes.
+func (a *agent) describeUndone(left outputs) string {
+	s := a.conversation.State()
 	hasVolumes := a.spec.Workspace != nil && len(a.spec.Workspace.Volumes) > 0
-	return (changes == nil || hasVolumes) && a.conversation.State().Wrote
+	if left.changed == 0 && (!hasVolumes || len(s.Written) == 0) {
+		return "changed no file"
+	}
+	changed := func(name string) bool { return slices.Contains(left.work, name) || slices.Contains(s.Written, name) }
+	if len(s.UnansweredWrites) == 0 || slices.ContainsFunc(s.UnansweredWrites, changed) {
+		return ""
+	}
+	return "did not write " + nameFirst(s.UnansweredWrites, func(name string) string { return fmt.Sprintf("%.60q", name) })
 }

@@ -110,10 +110,30 @@ var _ = Describe("A task that is not done", func() {
 		r := newRun(nil, calls(write("secrets/a"), write("a"), write("b"), script.Call{Tool: "write_file"}, write("out/c")), done).start()
 		r.decide(1, v1alpha1.ApprovalRejected, "")
 		r.decide(2, v1alpha1.ApprovalExpired, "")
-		finish, advice := r.succeeds(), ContainSubstring(tool.ReportNotDone)
+		finish, advice := r.goesUnanswered(), ContainSubstring(tool.ReportNotDone)
 		Expect(r.results()).To(HaveExactElements(advice, advice, advice, Not(advice), Not(advice)))
 		Expect(finish.Usage.Unanswered).To(BeEquivalentTo(1))
-		Expect(finish.Message).To(HaveSuffix("1 call did not run, as nobody answered."))
+		Expect(finish.Message).To(ContainSubstring(`did not write "b", and 1 call did not run, as nobody answered.`))
+	})
+
+	It("fails a run that wrote its report, but none of the files that nobody answered for", func() {
+		finish := newRun(nil, calls(write("a"), write("./a"), write("out/report.md")), done).unattended().start().goesUnanswered()
+		Expect(finish.Message).To(ContainSubstring(`did not write "a", and 2 calls`))
+		files, _ := stored(finish)
+		Expect(files).To(HaveKey("out/report.md"))
+	})
+
+	It("is not assumed of a run that wrote the file at its second try", func() {
+		r := newRun(nil, calls(write("/workspace/a")), calls(write("a")), done).start()
+		r.decide(1, v1alpha1.ApprovalExpired, "")
+		r.decide(2, v1alpha1.ApprovalApproved, "")
+		r.succeeds()
+	})
+
+	It("is not assumed of a run that has its outputs, and lacked only a command", func() {
+		r := newRun(nil, calls(bash("make lint"), write("out/report.md")), done).unattended()
+		r.gateway.state.policies = policyOf("{profile: coding, gating: {default: allow, rules: [{tools: [run_command], action: approve}]}}")
+		Expect(r.start().succeeds().Message).To(HaveSuffix("1 call did not run, as nobody answered."))
 	})
 
 	It("fails a run whose model answers all the same, even if the verification passes, and keeps the answer", func() {

@@ -31,7 +31,7 @@ type omission struct {
 
 // byGravity has the reasons in the order in which they are named.
 var byGravity = []v1alpha1.NotKeptReason{
-	v1alpha1.NotKeptUnreadable, v1alpha1.NotKeptTooLarge, v1alpha1.NotKeptOutOfTime, v1alpha1.NotKeptInPatch,
+	v1alpha1.NotKeptUnreadable, v1alpha1.NotKeptTooLarge, v1alpha1.NotKeptOutOfTime, v1alpha1.NotKeptNotCheckedOut, v1alpha1.NotKeptInPatch,
 	v1alpha1.NotKeptHidden, v1alpha1.NotKeptNotSelected, v1alpha1.NotKeptIgnored, v1alpha1.NotKeptCache,
 }
 
@@ -116,9 +116,15 @@ func (o outputs) trouble() error {
 
 // warning tells the model which of its work would be lost, or be missing from the patch. It is empty if none would.
 func (o outputs) warning() string {
-	missing := slices.DeleteFunc(o.omissions(), func(m omission) bool { return !m.reason.Lost() && m.reason != v1alpha1.NotKeptInPatch })
+	missing := slices.DeleteFunc(o.omissions(), func(m omission) bool {
+		return !m.reason.Lost() && m.reason != v1alpha1.NotKeptInPatch && m.reason != v1alpha1.NotKeptNotCheckedOut
+	})
 	if len(missing) == 0 {
 		return ""
+	}
+	var gitAdvice string
+	if slices.ContainsFunc(missing, func(m omission) bool { return m.reason == v1alpha1.NotKeptNotCheckedOut }) {
+		gitAdvice = "Check out, merge or pop the branch or the stash that has your work, and delete the others. "
 	}
 	return "Not all of your work can be kept as it is: " + nameUpTo(missing, v1alpha1.MaxListedChanges, func(m omission) string {
 		fate := "would be lost"
@@ -126,7 +132,7 @@ func (o outputs) warning() string {
 			fate = "is recorded, but not in the patch"
 		}
 		return fmt.Sprintf("%.200q %s (%s)", m.path, fate, text.Line(m.message, maxFault))
-	}) + ". If you can, mend that: delete what is not needed, make the rest smaller, or make it readable. " +
+	}) + ". If you can, mend that: delete what is not needed, make the rest smaller, or make it readable. " + gitAdvice +
 		"Then give your whole answer again, and say in it what is still missing."
 }
 

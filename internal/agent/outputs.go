@@ -24,6 +24,8 @@ type outputs struct {
 	changed int
 	deleted []string
 	omitted []omission
+	// work has the paths of the changes that are neither hidden, ignored nor unreadable.
+	work []string
 	// advice says how to get more room.
 	advice string
 }
@@ -121,6 +123,7 @@ func (l *lister) sift(changes []toolbox.Change) (work []toolbox.Change) {
 			l.outputs.omit(output{c.Entry, l.isExtra(c.Path)}, v1alpha1.NotKeptUnreadable, c.Problem)
 		default:
 			work = append(work, c)
+			l.outputs.work = append(l.outputs.work, c.Path)
 		}
 	}
 	return work

@@ -83,6 +83,14 @@ var _ = Describe("The patch of a git workspace", func() {
 		Entry("an edit below a directory that cannot be searched", "echo new >dir/b; chmod 400 dir", v1alpha1.ReasonOutputsNotStored, notKept("dir", v1alpha1.NotKeptUnreadable)),
 	)
 
+	It("names work that is on another branch or stashed, and the model is told", func(ctx context.Context) {
+		r := inClone(ctx, serveOpenly(tree{"a": "old\n"}), "git checkout -b fix; echo new >a; git commit -am fix; git checkout -; echo newer >a; git stash")
+		finish := r.gateway.seen().finishes[0]
+		Expect(finish.Changes.NotKept).To(HaveExactElements(
+			notKept(".git/refs/heads/fix", v1alpha1.NotKeptNotCheckedOut), notKept(".git/refs/stash", v1alpha1.NotKeptNotCheckedOut)))
+		Expect(r.lastTold()).To(And(ContainSubstring(`".git/refs/heads/fix" would be lost`), ContainSubstring("Check out, merge or pop")))
+	})
+
 	It("shares the room with the files, the smallest first, and still applies", func(ctx context.Context) {
 		origin := serveOpenly(tree{"a": "old\n"})
 		command := "mkdir -p out; echo new >a; echo x | tee small >out/small; " + noise(4e6) + " >added; " + noise(3.5e6) + " >out/big"

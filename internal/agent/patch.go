@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
@@ -17,6 +18,9 @@ const (
 func (l *lister) addRepository(ctx context.Context) {
 	repository := l.repository()
 	survey, gitErr := repository.Survey(ctx, l.paths)
+	for _, ref := range survey.Unmerged {
+		l.outputs.omit(output{Entry: toolbox.Entry{Path: ".git/" + ref}}, v1alpha1.NotKeptNotCheckedOut, "it has commits that are not checked out")
+	}
 	changes, marked, err := l.Toolbox.Changes(ctx, toolbox.Comparison{Skip: l.volumePaths(), Gitignore: true, Tracked: survey.Added})
 	l.omitFault(ctx, err)
 	if !marked && gitErr == nil {

@@ -167,6 +167,8 @@ var _ = Describe("What a run has stored", Ordered, ContinueOnFailure, func() {
 		Expect(plugin("cp", "r", "--patch")).To(ends(0, nothing, "none of the files that the run changed"))
 		ended.Status.Changes.NotKept = []v1alpha1.NotKept{{Path: "sub/a", Reason: v1alpha1.NotKeptInPatch}}
 		Expect(plugin("cp", "r", "--patch")).To(ends(1, nothing, "stored no patch, though it changed files"))
+		ended.Status.Changes = &v1alpha1.Changes{NotKept: []v1alpha1.NotKept{{Path: ".git/refs/stash", Reason: v1alpha1.NotKeptNotCheckedOut}}}
+		Expect(plugin("cp", "r", "--patch")).To(ends(1, nothing, "did not keep .git/refs/stash"))
 		ended.Status.Changes = &v1alpha1.Changes{}
 		Expect(plugin("cp", "r", "--patch")).To(ends(0, nothing, "changed nothing"))
 		ended.Status.Phase = v1alpha1.RunFailed

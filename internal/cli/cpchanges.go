@@ -50,7 +50,8 @@ func (c *cpCommand) warnOfChanges(changes *v1alpha1.Changes, prefix string) {
 // lacksWork reports whether a run has changed something that one would look for in its patch, and will not find there.
 func lacksWork(changes *v1alpha1.Changes) bool {
 	return changes != nil && slices.ContainsFunc(changes.NotKept, func(missing v1alpha1.NotKept) bool {
-		return missing.Reason.Lost() || missing.Reason == v1alpha1.NotKeptInPatch || missing.Reason == v1alpha1.NotKeptNotSelected
+		return missing.Reason.Lost() || missing.Reason == v1alpha1.NotKeptInPatch ||
+			missing.Reason == v1alpha1.NotKeptNotSelected || missing.Reason == v1alpha1.NotKeptNotCheckedOut
 	})
 }
 

@@ -50,8 +50,9 @@ type State struct {
 
 	// WhyNotDone is the model's reason, once it has reported that it cannot do the task.
 	WhyNotDone string
-	// Wrote says that a file tool has written a file.
-	Wrote bool
+	// Written are the paths that the file tools have written, and UnansweredWrites those that they
+	// did not write because nobody answered. Both are clean, and relative to the workspace.
+	Written, UnansweredWrites []string
 
 	// CutAnswers and GarbledCalls count those in a row, and InvalidAnswers those sent back since one fitted.
 	CutAnswers, GarbledCalls, InvalidAnswers int
@@ -68,7 +69,7 @@ func (c *Conversation) State() State {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s := c.state
-	s.Open = slices.Clone(s.Open)
+	s.Open, s.Written, s.UnansweredWrites = slices.Clone(s.Open), slices.Clone(s.Written), slices.Clone(s.UnansweredWrites)
 	for _, call := range s.Open {
 		if slices.Contains(c.begun, call.ID) {
 			s.Begun = append(s.Begun, call.ID)

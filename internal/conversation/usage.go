@@ -1,10 +1,16 @@
 package conversation
 
 import (
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/money"
 	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 // Usage returns the totals so far.
@@ -30,9 +36,26 @@ func (c *Conversation) countResult(call journal.Call, result journal.Entry) {
 	if result.Reason == journal.Unanswered {
 		c.usage.Unanswered++
 	}
-	if !result.IsError && (call.Name == tool.WriteFile || call.Name == tool.EditFile) {
-		c.state.Wrote = true
+	switch {
+	case call.Name != tool.WriteFile && call.Name != tool.EditFile:
+	case result.Reason == journal.Unanswered:
+		c.state.UnansweredWrites = withPathOf(c.state.UnansweredWrites, call)
+	case !result.IsError:
+		c.state.Written = withPathOf(c.state.Written, call)
 	}
+}
+
+// withPathOf adds the path of a file tool's call to paths, unless it is there.
+func withPathOf(paths []string, call journal.Call) []string {
+	var args struct {
+		Path string `json:"path"`
+	}
+	_ = json.Unmarshal([]byte(call.Arguments), &args) // the call was parsed before it was judged
+	name := strings.TrimPrefix(path.Clean(args.Path), workspace.Root+"/")
+	if slices.Contains(paths, name) {
+		return paths
+	}
+	return append(paths, name)
 }
 
 // applyVerdict counts the verdict on a call of the model's, unless it repeats the last, as in a new pod.

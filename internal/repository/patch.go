@@ -31,6 +31,8 @@ const (
 type Survey struct {
 	// Added are the files that the tools' git tracks, and the commit lacks.
 	Added []string
+	// Unmerged are the refs, of branches and of the stash, with commits that are not in HEAD, the clone or a remote.
+	Unmerged []string
 	// submodules and outputs are the paths whose changes are no part of the patch.
 	submodules, outputs []string
 }
@@ -65,7 +67,7 @@ func (r Repository) Survey(ctx context.Context, outputs []string) (Survey, error
 	outputs = slices.DeleteFunc(slices.Clone(outputs), func(path string) bool { return path == "." })
 	fields, err := r.query(ctx, nil, "survey", outputs...)
 	found := byKind(fields)
-	return Survey{Added: found["added"], submodules: found["submodule"], outputs: found["absent"]}, err
+	return Survey{Added: found["added"], Unmerged: found["unmerged"], submodules: found["submodule"], outputs: found["absent"]}, err
 }
 
 // Compare corrects the changes of a workspace that has no mark, in which every file seems new and none deleted.

@@ -67,7 +67,8 @@ var _ = Describe("A run under the secure-assistant policy", func() {
 	})
 
 	It("asks nobody when it is unattended", func() {
-		r := newRun(write("a.txt", "x"), write("out/b.txt", "y")).with(func(s *v1alpha1.AgentRunSpec) { s.Unattended = new(true) }).start().succeeds()
+		r := newRun(write("a.txt", "x"), write("out/b.txt", "y")).with(func(s *v1alpha1.AgentRunSpec) { s.Unattended = new(true) })
+		r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonUnanswered)
 		Expect(r.files()).To(Equal(map[string]string{"out/b.txt": "y"}))
 		Expect(r.results()[0]).To(ContainSubstring("unattended"))
 		Expect(kubectl("get", "approvals", "-o", "name")).To(BeEmpty())
