@@ -1,22 +1,47 @@
 package egress
 
 import (
-	"context"
+	"errors"
+	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
 )
 
-// IsPublic says whether a host has a public address, to which no credential may go over plain HTTP.
-// A Service of the cluster is never public, whichever range its address is from.
-func IsPublic(ctx context.Context, resolver Resolver, name string) (bool, error) {
-	if isService(name) {
-		return false, nil
+// ErrCleartext is the error of a request that would carry a credential across the internet without TLS.
+var ErrCleartext = errors.New("a credential is not sent to a public host over plain HTTP; use https, or name a Service of the cluster as NAME.NAMESPACE.svc")
+
+// CheckCleartext returns nil if a request may carry a credential.
+func CheckCleartext(req *http.Request, resolver Resolver) error {
+	if req.URL.Scheme != "http" || isService(req.URL.Hostname()) {
+		return nil
 	}
-	addrs, err := resolver.LookupNetIP(ctx, "ip", name)
-	return anyPublic(addrs), err
+	addrs, err := resolver.LookupNetIP(req.Context(), "ip", req.URL.Hostname())
+	// A name that only the outbound proxy can resolve is taken to be public.
+	if proxy, _ := http.ProxyFromEnvironment(req); anyPublic(addrs) || err != nil && proxy != nil {
+		return ErrCleartext
+	}
+	return err
 }
 
+// WithCredential is a transport whose every request carries a credential.
+type WithCredential struct {
+	Next     http.RoundTripper
+	Resolver Resolver
+}
+
+// RoundTrip sends only what CheckCleartext lets through.
+func (w WithCredential) RoundTrip(req *http.Request) (*http.Response, error) {
+	if err := CheckCleartext(req, w.Resolver); err != nil {
+		if req.Body != nil {
+			_ = req.Body.Close()
+		}
+		return nil, err
+	}
+	return w.Next.RoundTrip(req)
+}
+
+// isService says that a name is in the cluster, whichever range its address is from.
 func isService(name string) bool {
 	name = strings.TrimSuffix(name, ".")
 	return strings.HasSuffix(name, ".svc") || strings.HasSuffix(name, ".svc.cluster.local")

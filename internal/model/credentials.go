@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -75,6 +76,10 @@ func (c *credentials) sign(req *http.Request, body []byte) error {
 	used, err := c.signer.Sign(req, body)
 	c.secrets = append(c.secrets, used...)
 	return err
+}
+
+func (c *credentials) hasSecret() bool {
+	return slices.ContainsFunc(c.secrets, func(secret string) bool { return secret != "" })
 }
 
 // hideIn replaces whole secrets in a reply. A short one is a word that the model may well use.

@@ -95,8 +95,10 @@ func (x *exchange) do(ctx context.Context, method, address string, header http.H
 	if err := x.credentials.sign(req, body); err != nil {
 		return nil, err
 	}
-	if err := x.refuseCleartext(req); err != nil {
-		return nil, err
+	if x.credentials.hasSecret() {
+		if err := egress.CheckCleartext(req, x.resolver); err != nil {
+			return nil, err
+		}
 	}
 	resp, err := x.client.Do(req)
 	if err != nil {
@@ -138,7 +140,7 @@ func (x *exchange) explain(ctx context.Context, err error) *Error {
 		if cause := context.Cause(ctx); errors.Is(cause, errIdle) {
 			failure.Message = cause.Error()
 		}
-		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, egress.ErrMetadata) {
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, egress.ErrMetadata) || errors.Is(err, egress.ErrCleartext) {
 			failure.Kind = BadRequest
 		}
 	}

@@ -54,7 +54,7 @@ var _ = DescribeTable("A key goes over plain HTTP only to a host that is not pub
 	reached := request.header != nil
 	Expect(reached).To(Equal(outcome == "Unavailable"))
 },
-	Entry(nil, "http://llm.example.com", "93.184.216.34", "secret", "BadRequest: the key is not sent over plain HTTP"),
+	Entry(nil, "http://llm.example.com", "93.184.216.34", "secret", "BadRequest: a credential is not sent to a public host"),
 	Entry(nil, "https://llm.example.com", "93.184.216.34", "secret", "Unavailable"),
 	Entry(nil, "http://llm.example.com", "93.184.216.34", "", "Unavailable"),
 	Entry(nil, "http://llm.models", "10.96.0.7", "secret", "Unavailable"),

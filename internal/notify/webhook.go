@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -19,6 +20,7 @@ import (
 	_ "golang.org/x/crypto/x509roots/fallback" // the manager's image holds no certificate authorities
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/egress"
 )
 
 // Format is the shape of a notification.
@@ -57,6 +59,11 @@ func (w Webhook) Send(ctx context.Context, a *v1alpha1.Approval) error {
 	request, err := w.request(ctx, newEvent(a))
 	if err != nil {
 		return err
+	}
+	if w.Format == Slack { // Its URL is the credential.
+		if err := egress.CheckCleartext(request, net.DefaultResolver); errors.Is(err, egress.ErrCleartext) {
+			return err
+		}
 	}
 	response, err := (&http.Client{Transport: w.Transport, CheckRedirect: stay}).Do(request)
 	if err != nil {

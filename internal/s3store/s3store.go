@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -99,9 +100,13 @@ func (o *Object) connect() (*session, error) {
 	}
 	token, _ := o.config.Secret(v1alpha1.S3SessionTokenKey) // These two are optional.
 	authority, _ := o.config.Secret(v1alpha1.AuthorityKey)
-	transport, err := o.transport(authority)
+	var transport http.RoundTripper
+	transport, err = o.transport(authority)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	if token != "" { // The keys only sign a request, but the token is sent.
+		transport = egress.WithCredential{Next: transport, Resolver: net.DefaultResolver}
 	}
 	client, err := minio.NewCore(o.endpoint.Host, &minio.Options{
 		Creds: credentials.NewStaticV4(id, key, token), Secure: o.endpoint.Scheme == "https",
@@ -144,6 +149,8 @@ func (s *session) explain(err error) error {
 		return nil
 	case errors.Is(err, egress.ErrMetadata):
 		return egress.ErrMetadata
+	case errors.Is(err, egress.ErrCleartext):
+		return egress.ErrCleartext
 	}
 	message, code := err.Error(), minio.ToErrorResponse(err).Code
 	if code != "" {
