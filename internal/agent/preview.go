@@ -33,8 +33,12 @@ func (a *agent) preview(ctx context.Context, gate *policy.Gate, c *call, q polic
 			return "", refusal(why + ".")
 		}
 	}
-	if t, _ := gate.Tool(c.Name); t.StartsProcess() && gate.Rehearses() && c.consent.rehearsal == nil {
-		err = a.rehearse(ctx, c, request)
+	if t, _ := gate.Tool(c.Name); t.StartsProcess() {
+		// A server that ran on could change a script between the question and the call.
+		a.servers.StopPrograms()
+		if gate.Rehearses() && c.consent.rehearsal == nil {
+			err = a.rehearse(ctx, c, request)
+		}
 	}
 	return strings.Join(q.Scope.Parts, "\n"), err
 }
@@ -62,8 +66,6 @@ func (a *agent) rehearse(ctx context.Context, c *call, request toolbox.Call) err
 	if err := a.record(journal.Entry{Type: journal.Rehearsal, Call: c.ID, Tool: c.Name, Digest: tool.Digest(c.args)}); err != nil {
 		return err
 	}
-	// A server that ran on could change what the rehearsal has read, before the real call reads it.
-	a.servers.StopPrograms()
 	r, err := a.Toolbox.Rehearse(ctx, request)
 	c.consent.rehearsal = &v1alpha1.Rehearsal{Completed: r.Completed, Message: r.Message, Created: r.Created, Changed: r.Changed, Deleted: r.Deleted}
 	return err

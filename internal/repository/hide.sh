@@ -56,11 +56,18 @@ list() {
 # blobs [-v] prints the ids of the regular files on its input that are hidden, or with -v of the others.
 blobs() { tr '\n\0' '?\n' | { grep -aF "$@" -f "$NOTES/hidden" || (($? == 1)); } | sed -nE 's/^100[0-7]{3} (\S+) .*/\1/p' | sort -u; }
 
+# staged_versions prints every version of the files that the index has.
+staged_versions() {
+  staged | tr '\n\0' '?\n' | cut -d' ' -f3- >"$NOTES/staged"
+  tr '\n\0' '?\n' <"$VERSIONS" >"$NOTES/lines"
+  { grep -aF -f "$NOTES/staged" "$NOTES/lines" || (($? == 1)); } | tr '\n' '\0'
+}
+
 hide() {
   skip_paths
   [[ -s $NOTES/hidden ]] || return 0 # with no pattern, grep would not read its input
-  # Content that is also checked out under a visible name is no secret, and git needs it for that file.
-  { staged | blobs -v && git hash-object /dev/null; } | sort -u >"$NOTES/visible"
+  # What a visible file of the checkout holds, or once held, is no secret, and git needs it for that file.
+  { staged_versions | blobs -v && git hash-object /dev/null; } | sort -u >"$NOTES/visible"
   blobs <"$VERSIONS" | comm -23 - "$NOTES/visible" >"$NOTES/blobs"
   [[ -s $NOTES/blobs ]] || return 0
   remove_lfs_objects

@@ -129,6 +129,13 @@ var _ = Describe("Hidden files", func() {
 		Expect(c.tool("echo two >app; git add -A; git commit -qm two; git log -p")).To(And(ContainSubstring("+two"), Not(ContainSubstring("SECRET"))))
 	})
 
+	It("put no stand-in into an old version of a visible file", func() {
+		c := private(tree{".env": "template", ".env.example": "template"})
+		c.origin.Commit(tree{".env": "SECRET", ".env.example": "newer"})
+		tools := c.ready("true").hiding([]string{".env"})
+		Expect(tools.tool("git checkout --quiet HEAD~ -- .env.example; cat .env.example; git show HEAD:.env")).To(HavePrefix("template[The policy hides"))
+	})
+
 	It("keep the content that a visible file also has, and what a deeper rule shows", func() {
 		c := private(tree{".env": "same", ".env.example": "same", "vault/key": "SECRET", "vault/public/a": "open"}).ready("true").
 			hiding([]string{".env"}, vault, workspace.Region{Path: "vault/public", Access: workspace.Writable})

@@ -51,8 +51,8 @@ type Sandbox struct {
 	git  *gitguard.Guard
 
 	// ended counts the processes that have ended.
-	ended atomic.Uint64
-	links atomic.Pointer[knownLinks]
+	ended *atomic.Uint64
+	links *atomic.Pointer[knownLinks]
 }
 
 // knownLinks is a result of hiddenLinks, with what it rests on.
@@ -77,6 +77,8 @@ func New(root *os.Root, scratch string, config Config) *Sandbox {
 		config:       config,
 		placeholders: newPlaceholders(root, spare),
 		reserve:      spare,
+		ended:        new(atomic.Uint64),
+		links:        new(atomic.Pointer[knownLinks]),
 		git:          gitguard.New(root, filepath.Join(scratch, homeDir), filepath.Join(scratch, "git-baseline")),
 		base: sync.OnceValues(func() (options []string, err error) {
 			err = spare.spendOn(func() error {
@@ -145,3 +147,6 @@ func (s *Sandbox) Keep(dir string) { s.placeholders.keep(dir) }
 
 // SteersGit reports whether writing a resolved path of the workspace would change what git executes.
 func (s *Sandbox) SteersGit(name string) bool { return s.git.Steers(name) }
+
+// ForgetLinks is for a workspace that something other than this Sandbox's processes has changed.
+func (s *Sandbox) ForgetLinks() { s.ended.Add(1) }

@@ -163,6 +163,7 @@ func (s *Server) answer(ctx context.Context, req wire.Request, input io.Reader, 
 	case wire.Manifest:
 		return wire.Reply{}, s.manifest(ctx, name, send)
 	case wire.Mark:
+		s.sandbox.ForgetLinks() // the clone ran in another container
 		return wire.Reply{}, s.files.Mark(ctx, s.baseline, req.Skip)
 	case wire.Changes:
 		return s.changes(ctx, req, send)

@@ -11,7 +11,8 @@ var _ = It("A user's volume keeps its group and modes, also beside a run's own c
 	apply(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: theirs}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 8Mi}}}}`)
 	r := newRun(shell("stat -c '%u %g %a' data; echo kept > note; cat note")).inToolbox(v1alpha1.SandboxBubblewrap, v1alpha1.Toolbox{}).persistent(0)
 	r.spec.Workspace = &v1alpha1.Workspace{Volumes: []v1alpha1.VolumeSource{{ClaimName: "theirs", Path: "data"}}}
-	Expect(r.start().succeeds().results()).To(ConsistOf("0 0 755\nkept\n[Exit status 0.]"))
+	// In the sandbox, root's files are nobody's.
+	Expect(r.start().succeeds().results()).To(ConsistOf("65534 65534 755\nkept\n[Exit status 0.]"))
 	Eventually(func() string {
 		return kubectl("get", "events", "--field-selector", "reason="+v1alpha1.ReasonVolumeNotWritable)
 	}).Should(
