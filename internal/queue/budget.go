@@ -11,7 +11,12 @@ import (
 type Archive struct {
 	// Stored is in ConfigMaps now. MayStore is reserved beside it while the run holds a slot.
 	Stored, MayStore int64
+	// Started lets the run go on without room. Parked runs could otherwise wait for ever for the room
+	// that their own snapshots take.
+	Started bool
 }
+
+func (a Archive) needsRoom() bool { return a.MayStore > 0 && !a.Started }
 
 // ArchiveOf returns a run's share of the budget. A run that stores in S3 reserves nothing, and so never waits
 // for room. If it falls back on ConfigMaps, that counts once it is stored.
@@ -23,7 +28,7 @@ func ArchiveOf(run *v1alpha1.AgentRun, defaultStore bool) (archive Archive) {
 		archive.Stored += journal.Bytes
 	}
 	if !run.Status.Phase.Final() && run.Spec.S3() == nil && !defaultStore {
-		archive.MayStore = protocol.MaxArchive
+		archive.MayStore, archive.Started = protocol.MaxArchive, run.Status.StartTime != nil
 	}
 	return archive
 }
@@ -44,7 +49,7 @@ func (q *Queue) Count(run types.NamespacedName, archive Archive) {
 	if l := q.lanes[run.Namespace]; l != nil && l.holders[run.Name] {
 		q.reserved += archive.MayStore - before.MayStore
 	}
-	if archive.Stored < before.Stored || archive.MayStore < before.MayStore {
+	if archive.Stored < before.Stored || archive.MayStore < before.MayStore || archive.Started && !before.Started {
 		q.serve(types.NamespacedName{})
 	}
 	if spent := q.isSpent(); spent != q.spent {
@@ -57,7 +62,7 @@ func (q *Queue) Count(run types.NamespacedName, archive Archive) {
 func (q *Queue) BudgetSpent(run types.NamespacedName) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.archives[run].MayStore > 0 && q.spent
+	return q.archives[run].needsRoom() && q.spent
 }
 
 // isSpent stays true until a tenth of the budget is free. At its edge, each archive that came or went would
@@ -68,11 +73,11 @@ func (q *Queue) isSpent() bool {
 	return budget > 0 && (free < protocol.MaxArchive || q.spent && free < budget/10)
 }
 
-// firstWithRoom returns the oldest of a lane's waiting runs whose archive the budget has room for.
+// firstWithRoom returns the oldest of a lane's waiting runs that needs no room in the budget, or finds it.
 func (q *Queue) firstWithRoom(l *lane) (run types.NamespacedName, found bool) {
 	for _, w := range l.waiting {
 		run = types.NamespacedName{Namespace: l.namespace, Name: w.name}
-		if needs := q.archives[run].MayStore; needs == 0 || q.limits.ArchiveBytes == 0 || q.stored+q.reserved+needs <= q.limits.ArchiveBytes {
+		if a := q.archives[run]; !a.needsRoom() || q.limits.ArchiveBytes == 0 || q.stored+q.reserved+a.MayStore <= q.limits.ArchiveBytes {
 			return run, true
 		}
 	}

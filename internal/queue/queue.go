@@ -1,4 +1,4 @@
-// Package queue shares a cluster's slots for active runs fairly between namespaces, and gives out no more than
+// Package queue shares a cluster's slots for active runs fairly between namespaces, and starts no more runs than
 // the budget for archives has room for. It keeps no state that the runs do not have: a new leader tells it who
 // holds a slot, who waits, and what each has stored.
 package queue

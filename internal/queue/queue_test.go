@@ -7,8 +7,10 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/protocol"
 	"gatehouse.dev/gatehouse/internal/queue"
 )
@@ -60,6 +62,22 @@ var _ = Describe("The queue", func() {
 
 		It("lets a run that stores elsewhere pass those that wait", func() {
 			Expect(ask("a6")).To(HaveExactElements("a6"))
+		})
+
+		It("lets a parked run go on when it is spent, and reserves room for it", func() {
+			parked := &v1alpha1.AgentRun{}
+			parked.Status.StartTime = new(metav1.Now())
+			parked.Status.Outputs = &v1alpha1.StoredOutputs{ConfigMaps: []string{"snapshot"}}
+			parked.Status.Outputs.Bytes = full
+			q.Count(key("a1"), queue.ArchiveOf(parked, false))
+			end("a2", full)
+			end("a3", full)
+			q.Release(key("a1"))
+			Expect(q.BudgetSpent(key("a1"))).To(BeFalse())
+			Expect(ask("a1 a4 a5 b1")).To(HaveExactElements("a1"))
+
+			q.Count(key("a2"), queue.Archive{})
+			Expect(ask("a4 a5 b1")).To(BeEmpty())
 		})
 
 		It("tells those that wait when it is spent, and goes on when an archive is deleted", func() {
