@@ -22,6 +22,11 @@ const (
 	salvageTimeout = 10 * time.Second
 )
 
+// endedWithSnapshotAlone reports whether a run has ended, and no more of its journal is stored than its snapshot has.
+func endedWithSnapshotAlone(run *v1alpha1.AgentRun) bool {
+	return run.Status.Phase.Final() && run.Status.Outputs.IsSnapshot() && run.Status.RecoveredJournal == nil
+}
+
 // salvageJournal stores what the pod's log has of the journal of a run whose agent stored none at its end, since
 // that pod is about to be deleted. The run ends whether or not this works.
 func (r *Reconciler) salvageJournal(ctx context.Context, run *v1alpha1.AgentRun, pod *corev1.Pod, end runstatus.State) {

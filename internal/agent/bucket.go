@@ -75,6 +75,9 @@ func (f *finisher) storeInS3(ctx context.Context, left outputs) (stored *v1alpha
 	var end *ending
 	addFiles := func(w *tar.Writer) error {
 		kept, err := left.writeAll(ctx, w)
+		if err == nil && kept.cutShort() && f.snapshotHoldsMore(kept) {
+			end, err = f.end.and(kept.trouble()), errLacksFiles
+		}
 		if err == nil {
 			end, changes = f.end.and(kept.trouble()), kept.status()
 			f.recordEnd(end)
@@ -86,7 +89,7 @@ func (f *finisher) storeInS3(ctx context.Context, left outputs) (stored *v1alpha
 		return err
 	})
 	switch {
-	case err == nil:
+	case err == nil, errors.Is(err, errLacksFiles):
 		f.end = end
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)

@@ -24,6 +24,8 @@ type finisher struct {
 	// end is how the run ends, as far as is known, and recorded is the journal's last word on that.
 	end      *ending
 	recorded ending
+	// settleSmallThings ends storeSmallThingsFirst, if that was begun. It may be called more than once.
+	settleSmallThings func()
 }
 
 // finish stores the outputs and the journal, and reports how the run ended.
@@ -49,7 +51,7 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 	a.snapshots.mu.Lock()
 	defer a.snapshots.mu.Unlock()
 
-	f := &finisher{agent: a, pod: pod, patient: patient, end: endingOf(workErr)}
+	f := &finisher{agent: a, pod: pod, patient: patient, end: endingOf(workErr), settleSmallThings: func() {}}
 	request := protocol.Finish{
 		Output: text.Cut(text.EscapeProse(answer.text), maxOutput), Result: answer.result,
 		Usage: a.currentProgress().Usage, Commit: a.checkedOut(),
@@ -60,7 +62,8 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 		return f.keepSnapshot(ctx, request) // it was made under a policy that said which files are hidden
 	}
 	if stopped := pod.Err() != nil || a.lease.terms().cancelled; stopped && !a.snapshots.stored {
-		defer f.storeSmallThingsFirst(ctx)()
+		f.settleSmallThings = f.storeSmallThingsFirst(ctx)
+		defer f.settleSmallThings()
 	}
 	left := a.listOutputs(a.deadlines.listing.ctx)
 	if a.deadlines.listing.ctx.Err() != nil && a.snapshotIsCurrent() {
@@ -76,7 +79,7 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 		if request.Stored, request.Changes, err = f.storeInS3(a.deadlines.upload.ctx, left); err == nil {
 			return f.report(ctx, request)
 		}
-		if a.deadlines.upload.ctx.Err() != nil && a.snapshotIsCurrent() {
+		if errors.Is(err, errLacksFiles) || a.deadlines.upload.ctx.Err() != nil && a.snapshotIsCurrent() {
 			return f.keepSnapshot(ctx, request)
 		}
 		f.giveUp("The archive was not stored in S3, so what fits goes to ConfigMaps: %v.", err)
@@ -92,6 +95,10 @@ func (f *finisher) storeInConfigMaps(ctx context.Context, left outputs, request 
 		return f.keepSnapshot(ctx, request)
 	}
 	f.end, request.Changes = f.end.and(kept.trouble()), kept.status()
+	uploadTimedOut := f.usesS3() && f.deadlines.upload.ctx.Err() != nil
+	if (uploadTimedOut || kept.cutShort()) && f.snapshotHoldsMore(kept) {
+		return f.keepSnapshot(ctx, request)
+	}
 	f.recordEnd(f.end)
 	record, err := archive.Journal(protocol.MaxArchive-len(packed), f.Journal.All())
 	if err == nil {
@@ -101,6 +108,7 @@ func (f *finisher) storeInConfigMaps(ctx context.Context, left outputs, request 
 		}
 	}
 	request.Archive = nil
+	f.settleSmallThings()
 	if f.snapshots.stored {
 		request.Changes = nil // those of the snapshot stand
 	}
@@ -112,15 +120,20 @@ func (f *finisher) storeInConfigMaps(ctx context.Context, left outputs, request 
 // workspaceLost reports whether the workspace no longer gives the work of the run's snapshot, and how the run then ends.
 func (f *finisher) workspaceLost(left outputs) (*ending, bool) {
 	if len(left.files) == 0 && errors.Is(left.trouble(), toolbox.ErrLost) {
-		// The manager saves the rest of the journal only of a run that it ends itself.
-		end := f.end.and(toolbox.ErrLost)
-		return end, end.phase == "" || f.snapshotIsCurrent()
+		return f.end.and(toolbox.ErrLost), true
 	}
 	// The volume was emptied or rolled back.
 	return f.end, f.end.Reason == v1alpha1.ReasonJournalDamaged && f.Journal.Damage() == nil && f.countSteps() < f.snapshots.steps
 }
 
-// keepSnapshot ends the run with its snapshot, which holds more of the work than could be packed now.
+// snapshotHoldsMore reports whether an archive of these outputs would lose a file that is already stored.
+func (f *finisher) snapshotHoldsMore(kept outputs) bool {
+	f.settleSmallThings()
+	return f.snapshots.holdMoreThan(kept)
+}
+
+// keepSnapshot ends the run with its snapshot, which holds work that could not be packed now.
+// The manager saves the rest of the journal from the pod's log.
 func (f *finisher) keepSnapshot(ctx context.Context, request protocol.Finish) error {
 	request.Changes = nil
 	since := "and it did no work after that"

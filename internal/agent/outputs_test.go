@@ -139,6 +139,26 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 		Expect(r.gateway.seen().announced).To(HaveExactElements(v1alpha1.Checksum{Bytes: finish.Stored.Bytes, Digest: finish.Stored.Digest}))
 	})
 
+	It("do not overwrite their snapshot if the toolbox dies while they are packed", func() {
+		r := toS3(newRun(tree{"out/a": "a"}, calls(write("asked")), done))
+		r.snapshotAfter = time.Millisecond
+		r.writeNoise("out/big", s3store.PartSize+1<<20)
+		r.writeNoise("out/bigger", s3store.PartSize+2<<20)
+		Eventually(r.start().snapshots).Should(HaveLen(1))
+		kill := sync.OnceFunc(r.killToolbox)
+		server.Drop(func(request *http.Request) bool {
+			if request.URL.Query().Has("partNumber") {
+				kill()
+			}
+			return false
+		})
+		r.approve(1)
+		finish := r.ends("", v1alpha1.ReasonPodFailed)
+		Expect(finish).To(And(HaveField("Stored", BeNil()), HaveField("Archive", BeEmpty()), HaveField("Message", ContainSubstring("last snapshot"))))
+		outputs, _ := fetched(protocol.Finish{Stored: r.snapshots()[0].Stored})
+		Expect([]int{len(outputs["out/big"]), len(outputs["out/bigger"])}).To(HaveExactElements(s3store.PartSize+1<<20, s3store.PartSize+2<<20))
+	})
+
 	It("go to ConfigMaps while a person decides, if the server is away", func() {
 		r := toS3(newRun(tree{"out/a": "a"}, calls(write("asked")), done))
 		r.snapshotAfter = time.Millisecond

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +22,8 @@ const (
 	snapshotTimeout = 2 * time.Minute
 )
 
+var errLacksFiles = errors.New("packing was cut short, and did not reach files that the last snapshot holds")
+
 // snapshots are archives of the work so far, which outlast the run's pod and its node.
 type snapshots struct {
 	// mu is held from listing the outputs until they are stored, as a new listing spoils the last.
@@ -28,8 +31,53 @@ type snapshots struct {
 	// stored is set once the run has one, and steps is what countSteps returned for that.
 	stored bool
 	steps  int32
+	// files are the paths that it holds, or nil if an earlier pod stored it.
+	files map[string]bool
 	// paused is set while a run without persistence is suspended, once its snapshot has been tried.
 	paused atomic.Bool
+}
+
+// holdMoreThan reports whether the snapshot may hold a file that these outputs lack.
+func (s *snapshots) holdMoreThan(kept outputs) bool {
+	packed := kept.packedFiles()
+	for name := range s.files {
+		if !packed[name] {
+			return true
+		}
+	}
+	return s.stored && s.files == nil
+}
+
+// packedFiles returns the paths that an archive of these outputs holds, as files or in its patch.
+func (o outputs) packedFiles() map[string]bool {
+	packed := map[string]bool{}
+	for _, file := range o.files {
+		if !file.Mode.IsDir() {
+			packed[file.Path] = true
+		}
+	}
+	for _, piece := range o.patch.Pieces {
+		for _, name := range piece.Paths {
+			packed[name] = true
+		}
+	}
+	for _, m := range o.omitted {
+		if m.reason != v1alpha1.NotKeptInPatch {
+			delete(packed, m.path)
+		}
+	}
+	return packed
+}
+
+// cutShort reports whether something is missing for want of time or of a toolbox.
+func (o outputs) cutShort() bool {
+	return slices.ContainsFunc(o.omitted, func(m omission) bool { return m.outOfTime || m.toolboxLost })
+}
+
+// packedSnapshot is ready to be stored, and holds these outputs.
+type packedSnapshot struct {
+	protocol.Snapshot
+	kept outputs
 }
 
 // countSteps counts the journal's turns, calls and answers. While the count stays, so does the work.
@@ -88,10 +136,10 @@ func (a *agent) snapshot(ctx context.Context) bool {
 	if err == nil {
 		request.Steps = steps
 		// A request that is broken off could leave parts that no status names.
-		err = a.Gateway.Snapshot(a.deadlines.report, request)
+		err = a.Gateway.Snapshot(a.deadlines.report, request.Snapshot)
 	}
 	if err == nil {
-		a.snapshots.stored, a.snapshots.steps = true, steps
+		a.snapshots.stored, a.snapshots.steps, a.snapshots.files = true, steps, request.kept.packedFiles()
 	} else if ctx.Err() == nil {
 		a.warnOfSnapshot(ctx, "The work so far was not stored: %v", err)
 	}
@@ -104,64 +152,73 @@ func (a *agent) warnOfSnapshot(ctx context.Context, format string, cause error) 
 	}
 }
 
-func (a *agent) packSnapshot(ctx context.Context) (protocol.Snapshot, error) {
+func (a *agent) packSnapshot(ctx context.Context) (packedSnapshot, error) {
 	listing, cancel := context.WithTimeout(ctx, snapshotTimeout)
 	defer cancel()
 	left := a.listOutputs(listing)
 	if ctx.Err() != nil {
-		return protocol.Snapshot{}, context.Cause(ctx)
+		return packedSnapshot{}, context.Cause(ctx)
 	}
+	var uploadTimedOut bool
 	if a.usesS3() {
-		request, err := a.uploadSnapshot(ctx, left)
-		if err == nil || ctx.Err() != nil {
+		uploading, cancel := context.WithTimeout(ctx, snapshotTimeout)
+		defer cancel()
+		request, err := a.uploadSnapshot(uploading, left)
+		if err == nil || ctx.Err() != nil || errors.Is(err, errLacksFiles) {
 			return request, err
 		}
+		uploadTimedOut = uploading.Err() != nil
 		a.warnOfSnapshot(ctx, "The work so far was not stored in S3, so what fits goes to ConfigMaps: %v.", err)
 	}
 	request, err := a.packForConfigMaps(ctx, left, snapshotTimeout)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
+	} else if (uploadTimedOut || request.kept.cutShort()) && a.snapshots.holdMoreThan(request.kept) {
+		err = errLacksFiles
 	}
 	return request, err
 }
 
-func (a *agent) uploadSnapshot(ctx context.Context, left outputs) (request protocol.Snapshot, err error) {
+func (a *agent) uploadSnapshot(ctx context.Context, left outputs) (request packedSnapshot, err error) {
 	object, err := a.s3Object()
 	if err != nil {
 		return request, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, snapshotTimeout)
-	defer cancel()
 	request.Stored, err = a.upload(ctx, object, func(w *tar.Writer) error {
 		kept, err := left.writeAll(ctx, w)
-		request.Changes = kept.status()
+		request.Changes, request.kept = kept.status(), kept
+		if err == nil && kept.cutShort() && a.snapshots.holdMoreThan(kept) {
+			return errLacksFiles
+		}
 		return err
 	})
 	return request, err
 }
 
 // packForConfigMaps returns the journal, with the outputs that fit and can be packed within a time.
-func (a *agent) packForConfigMaps(ctx context.Context, left outputs, within time.Duration) (protocol.Snapshot, error) {
+func (a *agent) packForConfigMaps(ctx context.Context, left outputs, within time.Duration) (packedSnapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
 	packed, kept := a.packToFit(ctx, left)
 	record, err := archive.Journal(protocol.MaxArchive-len(packed), a.Journal.All())
-	return protocol.Snapshot{Archive: append(packed, record...), Changes: kept.status()}, err
+	return packedSnapshot{protocol.Snapshot{Archive: append(packed, record...), Changes: kept.status()}, kept}, err
 }
 
 // storeSmallThingsFirst packs the journal and what else takes only a moment. It stores that as a snapshot
 // unless the run's end is reported within about 3 seconds, since a pod may be killed before its grace period
-// is over. The function that it returns calls that off, or waits for it.
+// is over. The function that it returns calls that off, or waits for it and notes the snapshot.
 func (f *finisher) storeSmallThingsFirst(ctx context.Context) (stop func()) {
 	due, callOff := context.WithTimeout(ctx, f.StopGrace/8)
 	listing, cancel := context.WithTimeout(ctx, f.StopGrace/12)
 	defer cancel()
 	request, err := f.packForConfigMaps(due, f.listOutputs(listing), f.StopGrace/8)
 	var sender sync.WaitGroup
+	var stored bool
 	sender.Go(func() {
 		<-due.Done()
 		if err == nil && errors.Is(due.Err(), context.DeadlineExceeded) {
-			err = f.Gateway.Snapshot(ctx, request)
+			err = f.Gateway.Snapshot(ctx, request.Snapshot)
+			stored = err == nil
 		}
 		if err != nil {
 			slog.Warn("The journal was not stored ahead of the outputs", "error", err)
@@ -170,5 +227,9 @@ func (f *finisher) storeSmallThingsFirst(ctx context.Context) (stop func()) {
 	return func() {
 		callOff()
 		sender.Wait()
+		if stored {
+			// No count of steps matches -1: what was packed in haste never passes for all the work.
+			f.snapshots.stored, f.snapshots.steps, f.snapshots.files = true, -1, request.kept.packedFiles()
+		}
 	}
 }

@@ -5,6 +5,8 @@ package agent_test
 import (
 	"io"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -142,6 +144,36 @@ var _ = Describe("A snapshot of the work so far", func() {
 		expectWork(r)
 	})
 
+	Context("when more work has followed it, and packing does not end", func() {
+		large := strings.Repeat("large\n", 200_000)
+		// stopLater stops the pod during a second wait, for which no snapshot is stored.
+		stopLater := func(before, after tree) protocol.Finish {
+			r := newRun(before, calls(write("asked")), calls(write("out/later")), calls(write("asked")), done)
+			r.stopGrace, r.snapshotAfter = 8*time.Second, time.Millisecond
+			stalling := r.stallLargeReplies()
+			Eventually(r.start().snapshots).Should(HaveLen(1))
+			r.refuse(protocol.RouteSnapshot, protocol.StatusRefused)
+			for name, content := range after {
+				Expect(os.WriteFile(filepath.Join(r.dir, name), []byte(content), 0o600)).To(Succeed())
+			}
+			stalling.Store(true)
+			r.approve(1)
+			r.asked(2)
+			r.terminate()
+			return r.ends("", v1alpha1.ReasonPodLost)
+		}
+
+		It("stays if it holds a file that was not reached", func() {
+			Expect(stopLater(tree{"out/large": large}, nil)).To(And(
+				HaveField("Archive", BeEmpty()), HaveField("Changes", BeNil()), HaveField("Message", ContainSubstring("lacks any later work"))))
+		})
+
+		It("is replaced if all its files were reached", func() {
+			outputs, _ := stored(stopLater(tree{"out/small": "x"}, tree{"out/large": large}))
+			Expect(outputs).To(Equal(tree{"out/small": "x", "out/later": "x", "asked": "x"}))
+		})
+	})
+
 	Context("when packing does not end", func() {
 		var r *run
 		var stalling *atomic.Bool
@@ -165,6 +197,16 @@ var _ = Describe("A snapshot of the work so far", func() {
 			Entry("on cancel", cancel, v1alpha1.RunCancelled, v1alpha1.ReasonCancelled),
 			Entry("when the pod is told to stop", func(r *run) { r.terminate() }, v1alpha1.RunPhase(""), v1alpha1.ReasonPodLost),
 		)
+
+		It("is what the status describes, if the last archive is refused", func() {
+			r.start().asked(1)
+			r.refuse(protocol.RouteFinish, protocol.StatusRefused)
+			stalling.Store(true)
+			cancel(r)
+			finish := r.ends(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled)
+			Expect(r.snapshots()).To(HaveExactElements(HaveField("Changes", Not(BeNil()))))
+			Expect(finish).To(And(HaveField("Archive", BeEmpty()), HaveField("Changes", BeNil())))
+		})
 
 		It("is not replaced by less of the same work", func() {
 			r.snapshotAfter = time.Millisecond
