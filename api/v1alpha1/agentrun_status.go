@@ -46,7 +46,7 @@ type AgentRunStatus struct {
 	// +optional
 	Outputs *StoredOutputs `json:"outputs,omitempty"`
 
-	// recoveredJournal is an archive of the journal alone, saved from the log of a pod whose agent died.
+	// recoveredJournal is an archive of the journal alone, saved from the log of a pod whose agent stored no last archive.
 	// It is set only beside a snapshot in outputs, and may go on further than that.
 	// +optional
 	RecoveredJournal *StoredOutputs `json:"recoveredJournal,omitempty"`

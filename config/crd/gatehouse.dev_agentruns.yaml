@@ -1414,7 +1414,7 @@ spec:
                 type: string
               recoveredJournal:
                 description: |-
-                  recoveredJournal is an archive of the journal alone, saved from the log of a pod whose agent died.
+                  recoveredJournal is an archive of the journal alone, saved from the log of a pod whose agent stored no last archive.
                   It is set only beside a snapshot in outputs, and may go on further than that.
                 properties:
                   bytes:
