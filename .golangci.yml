@@ -61,7 +61,7 @@ linters:
         no-client-go-in-a-pod:
           files:
             - "${config-path}/{agentimage,internal}/**"
-            - "!${config-path}/internal/{adopt,approvalview,batchresult,certs,cli,doctor,enqueue,gateway,inbox,index,kube,manager,metrics,nodes,parts,policystore,runstatus,webhook}/**"
+            - "!${config-path}/internal/{adopt,approvalview,batchresult,certs,cli,defaultstore,doctor,enqueue,gateway,inbox,index,kube,manager,metrics,nodes,parts,policystore,runstatus,webhook}/**"
             - "!$test"
           deny:
             - {pkg: k8s.io/client-go, desc: &no-client "it would bring client-go into the agent or the toolbox"}
@@ -71,6 +71,7 @@ linters:
             - {pkg: gatehouse.dev/gatehouse/internal/approvalview$, desc: *no-client}
             - {pkg: gatehouse.dev/gatehouse/internal/batchresult$, desc: *no-client}
             - {pkg: gatehouse.dev/gatehouse/internal/certs$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/defaultstore$, desc: *no-client}
             - {pkg: gatehouse.dev/gatehouse/internal/doctor$, desc: *no-client}
             - {pkg: gatehouse.dev/gatehouse/internal/enqueue$, desc: *no-client}
             - {pkg: gatehouse.dev/gatehouse/internal/gateway$, desc: *no-client}

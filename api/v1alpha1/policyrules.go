@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// WidenAnnotation, on a policy of either kind, says why an update drops a key that narrowed it. Admission
+// WidenAnnotation says why an update drops a key that narrowed a policy of either kind. Admission
 // accepts such an update only if it also gives this annotation a new value.
 const WidenAnnotation = "gatehouse.dev/widen"
 

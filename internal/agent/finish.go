@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -102,7 +103,7 @@ func (f *finisher) storeInConfigMaps(ctx context.Context, left outputs, request 
 	f.recordEnd(f.end)
 	record, err := archive.Journal(protocol.MaxArchive-len(packed), f.Journal.All())
 	if err == nil {
-		request.Archive = append(packed, record...)
+		request.Archive = slices.Concat(packed, record)
 		if err = f.keepTrying(f.patient, storeOutage, isRefused, func() error { return f.report(ctx, request) }); !isRefused(err) {
 			return err
 		}

@@ -164,7 +164,7 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 		r.snapshotAfter = time.Millisecond
 		server.Drop(func(*http.Request) bool { return len(r.requests()) > 0 })
 		Eventually(r.start().snapshots).Should(HaveLen(1))
-		outputs, _ := r.snapshot(0)
+		outputs, _ := r.firstSnapshot()
 		Expect(outputs).To(Equal(tree{"out/a": "a"}))
 	})
 

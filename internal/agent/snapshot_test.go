@@ -21,9 +21,9 @@ import (
 
 func (r *run) snapshots() []protocol.Snapshot { return r.gateway.seen().snapshots }
 
-func (r *run) snapshot(index int) (tree, []journal.Entry) {
+func (r *run) firstSnapshot() (tree, []journal.Entry) {
 	GinkgoHelper()
-	return stored(protocol.Finish{Archive: r.snapshots()[index].Archive})
+	return stored(protocol.Finish{Archive: r.snapshots()[0].Archive})
 }
 
 // stallLargeReplies puts a relay before the toolbox. Once the flag that it returns is set, a reply
@@ -70,7 +70,7 @@ var _ = Describe("A snapshot of the work so far", func() {
 	expectWork := func(r *run) {
 		GinkgoHelper()
 		Expect(r.snapshots()).To(HaveLen(1))
-		outputs, entries := r.snapshot(0)
+		outputs, entries := r.firstSnapshot()
 		Expect(outputs).To(Equal(tree{"out/a": "x"}))
 		Expect(entries).To(And(ContainElement(HaveField("Type", journal.Approval)), Not(ContainElement(HaveField("Type", journal.End)))))
 	}
@@ -187,7 +187,7 @@ var _ = Describe("A snapshot of the work so far", func() {
 			stalling.Store(true)
 			stop(r)
 			finish := r.ends(phase, reason)
-			_, entries := r.snapshot(0)
+			_, entries := r.firstSnapshot()
 			Expect(entries).To(ContainElement(HaveField("Type", journal.Turn)))
 			outputs, entries := stored(finish)
 			Expect(outputs).To(Equal(tree{"out/small": "x"}))
@@ -214,7 +214,7 @@ var _ = Describe("A snapshot of the work so far", func() {
 			stalling.Store(true)
 			cancel(r)
 			Expect(r.ends(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled).Archive).To(BeEmpty())
-			outputs, _ := r.snapshot(0)
+			outputs, _ := r.firstSnapshot()
 			Expect(strings.Count(outputs["out/large"], "large")).To(Equal(200_000))
 		})
 	})

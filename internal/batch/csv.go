@@ -190,11 +190,12 @@ func (h header) read(value func(cell) string) (file File, err error) {
 	for h.below.rest != "" {
 		line := h.below.line
 		row, err := h.below.next()
-		if err != nil {
+		switch {
+		case err != nil:
 			return File{}, err
-		} else if isEmpty(row) {
+		case isEmpty(row):
 			continue
-		} else if len(file.Items)*len(blank) > maxCells {
+		case len(file.Items)*len(blank) > maxCells:
 			return File{}, fmt.Errorf("by line %d it has %d rows of %d columns; remove those that the template does not use", line, len(file.Items), len(blank))
 		}
 		item := maps.Clone(blank)

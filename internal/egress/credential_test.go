@@ -165,7 +165,7 @@ var _ = It("A transport with a credential sends nothing in the clear to a public
 	transport := egress.WithCredential{Next: w.proxy.Transport(w.session), Resolver: w}
 	w.policy[site] = exact
 	request := &http.Request{URL: &url.URL{Scheme: "http", Host: site}}
-	Expect(transport.RoundTrip(request)).Error().To(MatchError(egress.ErrCleartext)) //nolint:bodyclose // there is no response
+	Expect(transport.RoundTrip(request)).Error().To(MatchError(egress.ErrCleartext))
 	Expect(w.dials.all()).To(BeEmpty())
 
 	w.dns[site] = []string{"10.0.0.1"}

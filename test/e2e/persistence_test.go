@@ -39,9 +39,9 @@ func (r *run) reaches(file string) *run {
 	return r
 }
 
-func (r *run) kill(container string) {
+func (r *run) killAgent() {
 	GinkgoHelper()
-	out, err := try("", root+"hack/cluster/fault.sh", "kill", namespace, r.pod(), container)
+	out, err := try("", root+"hack/cluster/fault.sh", "kill", namespace, r.pod(), "agent")
 	Expect(err).NotTo(HaveOccurred(), out)
 }
 
@@ -80,12 +80,12 @@ var _ = Describe("A run with persistence", func() {
 	It("repeats no call when its agent is killed, and fails when its restarts are used up", func() {
 		r := newRun(shell("echo x >> first; sleep 600"), shell("cat first > second; sleep 600")).inToolbox(v1alpha1.SandboxBubblewrap, v1alpha1.Toolbox{}).persistent(time.Hour)
 		r.spec.Persistence.MaxRestarts = new(int32(1))
-		r.start().reaches("first").kill("agent")
+		r.start().reaches("first").killAgent()
 		r.reaches("second")
 		Expect(kubectl("exec", r.pod(), "-c", "toolbox", "--", "cat", "/workspace/second")).To(Equal("x\n"))
 		Expect(r.results()).To(ConsistOf(ContainSubstring("interrupted")))
 
-		r.kill("agent")
+		r.killAgent()
 		Expect(r.ends(v1alpha1.RunFailed, v1alpha1.ReasonPodFailed).state().Message).To(ContainSubstring("maxRestarts"))
 		Expect(r.journal()).To(ContainElement(HaveField("Type", journal.Resume)))
 		Eventually(pods).Should(BeEmpty())
@@ -122,7 +122,7 @@ var _ = Describe("Any run", func() {
 	It("keeps its journal when its agent is killed", func() {
 		r := newRun(write("out/a", "x"), write("b", "x")).start()
 		r.asks()
-		r.kill("agent")
+		r.killAgent()
 		Expect(r.ends(v1alpha1.RunFailed, v1alpha1.ReasonPodFailed).journal()).To(ContainElements(HaveField("Type", journal.Intent), HaveField("Type", journal.End)))
 		Eventually(pods).Should(BeEmpty())
 	})

@@ -29,7 +29,7 @@ var _ = Describe("The work so far", func() {
 		r := newRun(write("out/a", "kept"), write("b", "x")).start()
 		r.asks()
 		Eventually(r.get).WithTimeout(2 * time.Minute).ShouldNot(HaveField("Status.Outputs", BeNil()))
-		r.kill("agent")
+		r.killAgent()
 		Eventually(r.state).Should(And(HaveField("Phase", v1alpha1.RunFailed), HaveField("Message", ContainSubstring("holds the work up to"))))
 		Expect(r.files()).To(Equal(map[string]string{"out/a": "kept"}))
 		Expect(r.get().Status.RecoveredJournal).NotTo(BeNil())

@@ -41,7 +41,7 @@ func (w *Workspace) Mark(ctx context.Context, baseline string, skip []string) er
 	err = w.Walk(ctx, ".", func(e Entry) error {
 		switch {
 		case e.Err != nil:
-			return nil
+			return nil //nolint:nilerr // what cannot be listed has no baseline, and counts as new if it can be later
 		case slices.Contains(skip, e.Path):
 			return fs.SkipDir
 		}
