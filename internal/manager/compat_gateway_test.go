@@ -139,7 +139,13 @@ var _ = Describe("Compatibility: the gateway", func() {
 				continue
 			}
 			By(s.Route)
-			status, answer := send(s.Route, translate(s.Request))
+			var status int
+			var answer string
+			// An agent asks again until its answer is final. A replica grants no lease in its first moments.
+			Eventually(func(g Gomega) {
+				status, answer = send(s.Route, translate(s.Request))
+				g.Expect(status).To(BeElementOf(http.StatusOK, http.StatusGone, http.StatusUnprocessableEntity), answer)
+			}).Should(Succeed())
 			Expect(status).To(Equal(s.Status), answer)
 			if status != http.StatusOK {
 				continue
