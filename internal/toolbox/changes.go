@@ -61,7 +61,7 @@ func (c *Client) Changes(ctx context.Context, compare Comparison) (changes []Cha
 }
 
 func (s *Server) changes(ctx context.Context, req wire.Request, send replier) (wire.Reply, error) {
-	compare := files.Comparison{Baseline: s.baseline, Skip: req.Skip, Gitignore: req.Gitignore}
+	compare := files.Comparison{Baseline: s.baseline, Skip: req.Skip, Gitignore: req.Gitignore, Evicted: s.watch.Storage.Removed}
 	for _, name := range req.Paths {
 		compare.Tracked = append(compare.Tracked, string(name))
 	}

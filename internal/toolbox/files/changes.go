@@ -14,6 +14,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
+var errEvicted = errors.New("it was removed when a call that wrote to it passed the storage limit; restore it")
+
 // Comparison says what Changes looks at.
 type Comparison struct {
 	// Baseline is the file that Mark wrote.
@@ -24,6 +26,8 @@ type Comparison struct {
 	Gitignore bool
 	// Tracked are new files that count even if they are ignored, or in a cache.
 	Tracked []string
+	// Evicted, if set, reports whether the storage limit has removed a file. That is a loss, and no deletion by the run.
+	Evicted func(path string) bool
 }
 
 // Changes visits what differs from the baseline: files and links, and directories that it does not enter.
@@ -173,7 +177,11 @@ func (d *differ) emitDeleted() error {
 		if !gone {
 			continue
 		}
-		if err := d.emit(workspace.Deleted, Entry{Path: name}); err != nil {
+		change, e := workspace.Deleted, Entry{Path: name}
+		if d.Evicted != nil && d.Evicted(name) {
+			change, e.Err = workspace.Unreadable, failure(name, errEvicted)
+		}
+		if err := d.emit(change, e); err != nil {
 			return err
 		}
 	}

@@ -38,13 +38,20 @@ func noteOf(name string, content []byte) []byte {
 }
 
 // overwriteNoted is overwrite, after which not even a kill leaves a mix of the old content and the new.
-// Where there is no room for the note, the write goes ahead without: it may be what frees some.
+// Where there is no room for the note, it leaves the file alone. Emptying a file is one step and needs
+// none, so that still frees room.
 func (w *Workspace) overwriteNoted(name string, file *os.File, content []byte) error {
-	if w.pending != "" {
-		done := os.WriteFile(w.pending, noteOf(name, content), 0o600) == nil && overwrite(file, content) == nil
-		if _ = os.Remove(w.pending); done {
-			return nil
-		}
+	if w.pending == "" || len(content) == 0 {
+		return overwrite(file, content)
 	}
-	return overwrite(file, content)
+	err := os.WriteFile(w.pending, noteOf(name, content), 0o600)
+	if err == nil {
+		err = overwrite(file, content)
+	}
+	_ = os.Remove(w.pending)
+	if errors.Is(err, errHalfWritten) {
+		// A copy-on-write file system needs room even to write in place, and the note has just freed some.
+		return overwrite(file, content)
+	}
+	return err
 }

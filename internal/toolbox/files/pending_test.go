@@ -34,3 +34,20 @@ var _ = DescribeTable("A write that a kill cut short", func(left string, torn in
 	Entry("is dropped if it had not begun", "old content", 1, sandboxtest.Tree{"a": "old content", "b": "other"}),
 	Entry("follows no link", "-> b", 0, sandboxtest.Tree{"a": "-> b", "b": "other"}),
 )
+
+var _ = It("A write that cannot be noted leaves the file alone, unless it empties it", func() {
+	dir, pending := sandboxtest.Tree{"a": "old content"}.Create(), sandboxtest.Tree{}.Create()+"/pending"
+	root, err := os.OpenRoot(dir)
+	Expect(err).To(Succeed())
+	DeferCleanup(root.Close)
+	w := files.New(root, nil)
+	Expect(w.Recover(pending)).To(Succeed())
+
+	Expect(os.Symlink("/dev/full", pending)).To(Succeed())
+	Expect(w.Write("a", "new", "")).Error().To(MatchError(ContainSubstring("its volume is full")))
+	Expect(sandboxtest.Read(dir)).To(Equal(sandboxtest.Tree{"a": "old content"}))
+
+	Expect(os.Symlink("/dev/full", pending)).To(Succeed())
+	Expect(w.Write("a", "", "")).Error().To(Succeed())
+	Expect(sandboxtest.Read(dir)).To(Equal(sandboxtest.Tree{"a": ""}))
+})

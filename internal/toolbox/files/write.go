@@ -14,6 +14,8 @@ const maxEditBytes = 16 << 20
 
 var errTooLarge = fmt.Errorf("edit_file handles files of up to %d MiB; change this one with a program", maxEditBytes>>20)
 
+var errHalfWritten = errors.New("the file may be half written")
+
 // Mkdir creates a directory and its missing parents.
 func (w *Workspace) Mkdir(name string) (string, error) {
 	if err := nofollow.MkdirAll(w.root, name); err != nil {
@@ -91,7 +93,7 @@ func overwrite(file *os.File, content []byte) error {
 		return errors.Join(err, file.Truncate(info.Size()))
 	}
 	if _, err := file.WriteAt(content[:shared], 0); err != nil {
-		return err
+		return fmt.Errorf("%w: %w", errHalfWritten, err)
 	}
 	return file.Truncate(int64(len(content)))
 }

@@ -128,6 +128,24 @@ var _ = Describe("The watch on storage", func() {
 		Expect(workspace + "/earlier").To(BeARegularFile())
 	})
 
+	It("removes an older file of the workspace last, and remembers that it did", func() {
+		storage := runaway.NewStorage(10*mebibyte, workspace, scratch)
+		writing := func(files map[string]float64) runaway.Stop {
+			time.Sleep(50 * time.Millisecond) // Files that were made before must be stamped earlier.
+			return runaway.Watch{Storage: storage}.Run(context.Background(), func(ctx context.Context) {
+				for name, size := range files {
+					fill(name, size)
+				}
+				untilStopped(ctx)
+			})
+		}
+		Expect(writing(map[string]float64{workspace + "/earlier": 8, workspace + "/new": 3, scratch + "/temp": 2})).
+			To(MatchError(ContainSubstring(`removed: the temporary file "temp", "new".`)))
+		Expect(storage.Removed("earlier")).To(BeFalse())
+		Expect(writing(map[string]float64{workspace + "/earlier": 11, workspace + "/small": 0.1})).To(MatchError(ContainSubstring(`removed: "earlier".`)))
+		Expect(storage.Removed("earlier")).To(BeTrue())
+	})
+
 	It("neither counts nor removes what is mounted in the workspace", func() {
 		volume := sandboxtest.Tree{"file": ""}.Create()
 		workspace = withMounts(workspace, "--tmpfs", workspace+"/tmpfs", "--bind", volume, workspace+"/bound", "--bind", volume+"/file", workspace+"/file")

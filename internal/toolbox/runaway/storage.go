@@ -29,6 +29,8 @@ type Storage struct {
 
 	mu   sync.Mutex
 	last count
+	// removed has the paths in the workspace of the files that were removed to stay within the limit.
+	removed map[string]bool
 }
 
 // count is what the directories held at one time.
@@ -41,9 +43,19 @@ type count struct {
 
 // NewStorage returns a limit, in bytes, on the workspace and the directories of temporary files.
 func NewStorage(limit int64, workspace string, temporary ...string) *Storage {
-	s := &Storage{limit: limit, dirs: append([]string{workspace}, temporary...)}
+	s := &Storage{limit: limit, dirs: append([]string{workspace}, temporary...), removed: map[string]bool{}}
 	s.recount(context.Background(), nil)
 	return s
+}
+
+// Removed reports whether the file at a path of the workspace was ever removed to stay within the limit. s may be nil.
+func (s *Storage) Removed(path string) bool {
+	if s == nil {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.removed[path]
 }
 
 // mark is where calls are stopped. The rest is for what they write until that is noticed, and for logs.
@@ -126,23 +138,47 @@ func (a *account) settle() Stop {
 		return ""
 	}
 	defer a.recount(context.Background(), nil)
-	slices.SortFunc(written, func(a, b file) int { return cmp.Compare(b.size, a.size) })
 	var removed []string
-	for _, f := range written {
-		if used <= a.mark() {
-			break
+	for _, f := range a.choose(written, used) {
+		if remove(f) != nil {
+			continue
 		}
-		// Even a new file of the workspace may have replaced the only copy of an old one, as with sed -i. It
-		// is given up only where the pod would be evicted with all of it.
-		precious := f.dir == a.dirs[0] && used < a.limit
-		if precious || remove(f) == nil {
-			used -= f.size
-			if !precious {
-				removed = append(removed, a.describe(f))
-			}
+		removed = append(removed, a.describe(f))
+		if f.dir == a.dirs[0] {
+			a.mu.Lock()
+			a.removed[f.path] = true
+			a.mu.Unlock()
 		}
 	}
 	return a.stop(removed)
+}
+
+// choose returns the files to remove of those that the call wrote, each kind from the largest down.
+func (a *account) choose(written []file, used int64) (chosen []file) {
+	slices.SortFunc(written, func(a, b file) int { return cmp.Compare(b.size, a.size) })
+	var temporary, created, older []file
+	var createdBytes int64
+	for _, f := range written {
+		switch {
+		case f.dir != a.dirs[0]:
+			temporary = append(temporary, f)
+		case f.born.After(a.start):
+			created, createdBytes = append(created, f), createdBytes+f.size
+		default:
+			older = append(older, f)
+		}
+	}
+	takeUntil := func(files []file, goal int64) {
+		for ; len(files) > 0 && used > goal; files = files[1:] {
+			chosen, used = append(chosen, files[0]), used-files[0].size
+		}
+	}
+	takeUntil(temporary, a.mark())
+	// A file of the workspace is given up only where the pod would be evicted with all of it, as even a new
+	// one may have replaced an old one, as with sed -i. An older one goes only if the new ones are not enough.
+	takeUntil(older, a.limit-1+createdBytes)
+	takeUntil(created, a.limit-1)
+	return chosen
 }
 
 func (a *account) describe(f file) string {
