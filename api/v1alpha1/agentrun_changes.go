@@ -57,7 +57,7 @@ const (
 	NotKeptUnreadable NotKeptReason = "Unreadable"
 	// NotKeptOutOfTime is for what had not been packed when the pod had to stop.
 	NotKeptOutOfTime NotKeptReason = "OutOfTime"
-	// NotKeptNotCheckedOut is for a branch or a stash with commits that the workspace's files may lack.
+	// NotKeptNotCheckedOut is for a branch, a stash entry or a detached commit whose own patch could not be kept.
 	NotKeptNotCheckedOut NotKeptReason = "NotCheckedOut"
 	// NotKeptInPatch is for a change that the patch lacks, and that the archive holds as a file.
 	NotKeptInPatch NotKeptReason = "NotInPatch"

@@ -56,7 +56,7 @@ func describeKept(spec *v1alpha1.AgentRunSpec, usesS3 bool) (facts []string) {
 	switch {
 	case spec.Git() != nil:
 		facts = append(facts, "Your changes to the files that are checked out when you finish are kept as a patch, committed or not, "+
-			"except environments, caches and untracked files that .gitignore names. Other branches and stashes are not kept.")
+			"except environments, caches and untracked files that .gitignore names. Other branches and stashes are no part of it, and are kept apart if they fit.")
 	case paths != "":
 		facts = append(facts, "The files that you create or change in the workspace are kept, except environments and caches.")
 	default:

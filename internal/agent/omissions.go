@@ -126,8 +126,8 @@ func (o outputs) warning() string {
 		return ""
 	}
 	var gitAdvice string
-	if slices.ContainsFunc(missing, func(m omission) bool { return m.reason == v1alpha1.NotKeptNotCheckedOut }) {
-		gitAdvice = "Check out, merge or pop the branch or the stash that has your work, and delete the others. "
+	if o.unmerged != nil || slices.ContainsFunc(missing, func(m omission) bool { return m.reason == v1alpha1.NotKeptNotCheckedOut }) {
+		gitAdvice = "Check out, merge or pop the branch or the stash that belongs in the patch. "
 	}
 	return "Not all of your work can be kept as it is: " + nameUpTo(missing, v1alpha1.MaxListedChanges, func(m omission) string {
 		fate := "would be lost"

@@ -19,6 +19,8 @@ type outputs struct {
 	toolbox, git *toolbox.Client
 	patch        repository.Patch
 	files        []output
+	// unmerged has a patch, in git, for each branch and the like that is not checked out.
+	unmerged []repository.Unmerged
 
 	// changed counts the files that the run changed. deleted are those of them whose deletion is in no patch.
 	changed int

@@ -7,6 +7,7 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -37,7 +38,14 @@ func serveOpenly(files tree) gittest.Origin {
 // inClone returns a run that has run a command in a clone, and has ended. Its policy hides **/.env.
 func inClone(ctx context.Context, origin gittest.Origin, command string) *run {
 	GinkgoHelper()
+	return inCloneWith(ctx, origin, command, func(*run) {})
+}
+
+// inCloneWith is inClone for a run that prepare has changed first.
+func inCloneWith(ctx context.Context, origin gittest.Origin, command string, prepare func(*run)) *run {
+	GinkgoHelper()
 	r := newRun(tree{"tree/": "", "base/": ""}, calls(bash(command)), done, done)
+	prepare(r)
 	git := r.toolbox
 	r.dir, r.scratch = r.dir+"/tree", ""
 	r.startToolbox()
@@ -47,7 +55,7 @@ func inClone(ctx context.Context, origin gittest.Origin, command string) *run {
 	DeferCleanup(record.Close)
 	r.journal = record
 	Expect(agent.Run(ctx, agent.Config{
-		Gateway: r.gateway, Toolbox: r.toolbox, Git: git, Journal: record, Authorities: origin.Authority,
+		Gateway: r.gateway, Toolbox: r.toolbox, Git: git, Journal: record, Authorities: origin.Authority, DefaultStore: r.defaultStore,
 		Sandbox: v1alpha1.SandboxBubblewrap, Network: invoke.Network{Proxy: must(egress.New(egress.Config{})), SocketDir: tree{}.Create(), Secret: r.secret},
 	})).To(Succeed())
 	return r
@@ -83,12 +91,54 @@ var _ = Describe("The patch of a git workspace", func() {
 		Entry("an edit below a directory that cannot be searched", "echo new >dir/b; chmod 400 dir", v1alpha1.ReasonOutputsNotStored, notKept("dir", v1alpha1.NotKeptUnreadable)),
 	)
 
-	It("names work that is on another branch or stashed, and the model is told", func(ctx context.Context) {
-		r := inClone(ctx, serveOpenly(tree{"a": "old\n"}), "git checkout -b fix; echo new >a; git commit -am fix; git checkout -; echo newer >a; git stash")
+	It("has beside it the branches and the stash that fit, names the others, and the model is told", func(ctx context.Context) {
+		r := inClone(ctx, serveOpenly(tree{"a": "old\n"}), "git checkout -b big; "+noise(8e6)+" >big; git add big; git commit -m big; git checkout -; "+
+			"git checkout -b fix; echo new >a; git commit -am fix; git checkout -; echo newer >a; git stash")
 		finish := r.gateway.seen().finishes[0]
-		Expect(finish.Changes.NotKept).To(HaveExactElements(
-			notKept(".git/refs/heads/fix", v1alpha1.NotKeptNotCheckedOut), notKept(".git/refs/stash", v1alpha1.NotKeptNotCheckedOut)))
-		Expect(r.lastTold()).To(And(ContainSubstring(`".git/refs/heads/fix" would be lost`), ContainSubstring("Check out, merge or pop")))
+		Expect(finish.Phase).To(Equal(v1alpha1.RunSucceeded), finish.Message)
+		Expect(finish.Changes.NotKept).To(HaveExactElements(notKept(".git/refs/heads/big", v1alpha1.NotKeptNotCheckedOut),
+			notKept(".git/refs/heads/fix", v1alpha1.NotKeptInPatch), notKept(".git/refs/stash@{0}", v1alpha1.NotKeptInPatch)))
+		Expect(r.lastTold()).To(And(ContainSubstring(`".git/refs/heads/big" would be lost`), ContainSubstring("Check out, merge or pop")))
+		dir := tree{}.Create()
+		must(archive.Copy{From: ".", To: dir}.Unpack(bytes.NewReader(finish.Archive)))
+		Expect(os.ReadFile(dir + "/changes.unmerged/02-fix.patch")).To(HaveSuffix("-old\n+new\n"))
+		Expect(os.ReadFile(dir + "/changes.unmerged/03-stash-0.patch")).To(HaveSuffix("-old\n+newer\n"))
+	})
+
+	It("has a branch beside it in S3 too, without its hidden files", func(ctx context.Context) {
+		store := make(uploads, 1)
+		command := "git checkout -b fix; echo new >a; git add a; git update-index --add --cacheinfo 100644,$(git rev-parse :a),dir/.env; git commit -m fix; git checkout -f -"
+		r := inCloneWith(ctx, serveOpenly(tree{"a": "old\n"}), command, func(r *run) { r.defaultStore, r.gateway.state.defaultStore = store, true })
+		Expect(r.gateway.seen().finishes[0].Changes.NotKept).To(HaveExactElements(
+			notKept(".git/refs/heads/fix", v1alpha1.NotKeptInPatch), notKept("dir/.env", v1alpha1.NotKeptHidden)))
+		dir := tree{}.Create()
+		must(archive.Copy{From: ".", To: dir}.Unpack(bytes.NewReader(<-store)))
+		Expect(os.ReadFile(dir + "/changes.unmerged/01-fix.patch")).To(And(HaveSuffix("-old\n+new\n"), Not(ContainSubstring(".env"))))
+	})
+
+	It("is made though the workspace's index and objects are corrupt, and says that branches may be missing", func(ctx context.Context) {
+		finish := afterInClone(ctx, "echo new >a; git commit -am new; for f in .git/index $(find .git/objects -type f); do rm -f $f; echo junk >$f; done")
+		Expect(must(patchOf(finish))).To(HaveSuffix("-old\n+new\n"))
+		Expect(finish.Changes.NotKept).To(HaveExactElements(notKept(".git", v1alpha1.NotKeptNotCheckedOut)))
+	})
+
+	It("gives way to the changed files themselves when git fails", func(ctx context.Context) {
+		r := inCloneWith(ctx, serveOpenly(tree{"a": "old\n", "gone": "x"}), "echo new | tee a >b; rm gone", func(r *run) {
+			// Once the model is called, the copy of the commit has lost its objects.
+			objects := r.dir + "/base/git/objects"
+			model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+				_ = os.RemoveAll(objects)
+				r.model.ServeHTTP(w, req)
+			}))
+			DeferCleanup(model.Close)
+			r.spec.Model.BaseURL = model.URL
+		})
+		finish := r.gateway.seen().finishes[0]
+		Expect(finish.Phase).To(Equal(v1alpha1.RunSucceeded), finish.Message)
+		outputs, _ := stored(finish)
+		Expect(outputs).To(Equal(tree{"a": "new\n", "b": "new\n"}))
+		Expect(finish.Changes.Deleted).To(ConsistOf("gone"))
+		Expect(finish.Changes.NotKept).To(And(HaveLen(3), HaveEach(HaveField("Message", HavePrefix("the patch could not be made")))))
 	})
 
 	It("shares the room with the files, the smallest first, and still applies", func(ctx context.Context) {

@@ -108,6 +108,7 @@ func (*agent) packToFit(ctx context.Context, left outputs) (packed []byte, kept 
 			left.packLarge(ctx, packer, batch[0])
 		}
 	}
+	left.packUnmerged(ctx, packer)
 	packed, err := packer.Bytes()
 	if err != nil {
 		left.omitFor(ctx, output{Entry: toolbox.Entry{Path: "."}}, err)
@@ -206,7 +207,8 @@ func (o outputs) writeAll(ctx context.Context, w *tar.Writer) (outputs, error) {
 			return o, err
 		}
 	}
-	return o, nil
+	err := o.writeUnmerged(ctx, w)
+	return o, err
 }
 
 func writeFiles(w *tar.Writer, batch []item) error {
@@ -247,6 +249,9 @@ func (o outputs) surelyFits() bool {
 	size := o.patch.Size
 	for _, file := range o.files {
 		size += file.Size + int64(tarOverhead+len(file.Path)+len(file.Target))
+	}
+	for _, work := range o.unmerged {
+		size += work.Patch.Size + tarOverhead
 	}
 	return size < maxOutputs*9/10
 }

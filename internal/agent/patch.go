@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
@@ -18,9 +17,6 @@ const (
 func (l *lister) addRepository(ctx context.Context) {
 	repository := l.repository()
 	survey, gitErr := repository.Survey(ctx, l.paths)
-	for _, ref := range survey.Unmerged {
-		l.outputs.omit(output{Entry: toolbox.Entry{Path: ".git/" + ref}}, v1alpha1.NotKeptNotCheckedOut, "it has commits that are not checked out")
-	}
 	changes, marked, err := l.Toolbox.Changes(ctx, toolbox.Comparison{Skip: l.volumePaths(), Gitignore: true, Tracked: survey.Added})
 	l.omitFault(ctx, err)
 	if !marked && gitErr == nil {
@@ -35,6 +31,7 @@ func (l *lister) addRepository(ctx context.Context) {
 	if gitErr == nil {
 		l.outputs.patch, gitErr = repository.Patch(ctx, survey, work, limit)
 	}
+	l.addUnmerged(ctx, limit)
 	if errors.Is(gitErr, toolbox.ErrLost) {
 		l.omitFault(ctx, gitErr)
 	}

@@ -61,6 +61,9 @@ func (o outputs) packedFiles() map[string]bool {
 			packed[name] = true
 		}
 	}
+	for _, work := range o.unmerged {
+		packed[work.Ref] = true
+	}
 	for _, m := range o.omitted {
 		if m.reason != v1alpha1.NotKeptInPatch {
 			delete(packed, m.path)

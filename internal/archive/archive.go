@@ -1,5 +1,6 @@
 // Package archive packs what a run leaves behind into one gzipped tar: changes.patch, the output files
-// under workspace/, and then journal.jsonl. Write streams it. Where it must fit a limit, it is put together
+// under workspace/, the patches under changes.unmerged/, and then journal.jsonl. Write streams it.
+// Where it must fit a limit, it is put together
 // from gzip members, which every reader joins, so that each part can be fitted to the room that is left.
 package archive
 
@@ -22,6 +23,8 @@ const (
 	PatchName       = "changes.patch"
 	WorkspacePrefix = "workspace/"
 	JournalName     = "journal.jsonl"
+	// UnmergedDir holds a patch for each branch, stash entry or detached commit that is not checked out.
+	UnmergedDir = "changes.unmerged"
 )
 
 // blockSize is tar's. Content is padded to whole blocks, and two empty ones end an archive.

@@ -4,14 +4,24 @@ import (
 	"archive/tar"
 	"errors"
 	"io"
+	"regexp"
 	"strings"
 )
 
 // ErrNoPatch is the error for an archive that holds no patch.
 var ErrNoPatch = errors.New("the archive holds no patch")
 
-// patchHeader stands for the patch among the outputs, one of which may have the same name.
-var patchHeader = &tar.Header{Typeflag: tar.TypeReg, Name: PatchName, Mode: 0o644}
+var unmergedName = regexp.MustCompile(`^` + regexp.QuoteMeta(UnmergedDir) + `/[\w-]+\.patch$`)
+
+// part is an output, or one of the run's patches, which an output may share a name with.
+type part struct {
+	*tar.Header
+	isPatch bool
+}
+
+func patchPart(name string) part {
+	return part{Header: &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o644}, isPatch: true}
+}
 
 // Patch writes the patch of an archive to w.
 func Patch(packed io.Reader, w io.Writer) error {
@@ -27,24 +37,36 @@ func Patch(packed io.Reader, w io.Writer) error {
 	return missing
 }
 
-// besidePatch names the outputs in a directory that also holds the patch. The patch keeps its name, or a
-// model could have a file of its own applied in its place. Case is ignored, as some file systems ignore it.
-func besidePatch(all []*tar.Header) (place func(*tar.Header) string, displaced string) {
+// besidePatches names the outputs in a directory that also holds patches. Those keep their names, or a
+// model could have a file of its own applied in their place. Case is ignored, as some file systems ignore it.
+// displaced has the new name of each output that had to yield, by the name that it lost.
+func besidePatches(all []part) (place func(part) string, displaced map[string]string) {
 	taken := map[string]bool{}
-	for _, h := range all {
-		if top, _, _ := strings.Cut(h.Name, "/"); h != patchHeader {
-			taken[strings.ToUpper(top)] = true
+	for _, p := range all {
+		if !p.isPatch {
+			taken[strings.ToUpper(p.top())] = true
 		}
 	}
-	suffix := ""
-	for taken[strings.ToUpper(PatchName+suffix)] {
-		suffix += ".output"
-		displaced = PatchName + suffix
-	}
-	return func(h *tar.Header) string {
-		if top, _, _ := strings.Cut(h.Name, "/"); h != patchHeader && strings.EqualFold(top, PatchName) {
-			return top + suffix + strings.TrimPrefix(h.Name, top)
+	for _, p := range all {
+		for name := p.top(); p.isPatch && taken[strings.ToUpper(name)]; {
+			if displaced == nil {
+				displaced = map[string]string{}
+			}
+			name += ".output"
+			displaced[p.top()] = name
 		}
-		return h.Name
+	}
+	return func(p part) string {
+		for lost, given := range displaced {
+			if !p.isPatch && strings.EqualFold(p.top(), lost) {
+				return p.top() + strings.TrimPrefix(given, lost) + strings.TrimPrefix(p.Name, p.top())
+			}
+		}
+		return p.Name
 	}, displaced
+}
+
+func (p part) top() string {
+	top, _, _ := strings.Cut(p.Name, "/")
+	return top
 }

@@ -18,7 +18,9 @@ type Visitor struct {
 	Patch func(content io.Reader) error
 	// Output is given names relative to the workspace, as they were stored: it must not trust them.
 	Output func(header *tar.Header, content io.Reader) error
-	Entry  func(journal.Entry) error
+	// Unmerged is given the name in the archive, which is that of a file directly in UnmergedDir.
+	Unmerged func(name string, content io.Reader) error
+	Entry    func(journal.Entry) error
 }
 
 // Walk reads an archive as a stream.
@@ -40,6 +42,8 @@ func (v Visitor) Walk(r io.Reader) error {
 			return v.walkJournal(files)
 		case header.Name == PatchName && v.Patch != nil:
 			err = v.Patch(files)
+		case unmergedName.MatchString(header.Name) && v.Unmerged != nil:
+			err = v.Unmerged(header.Name, files)
 		case strings.HasPrefix(header.Name, WorkspacePrefix) && v.Output != nil:
 			header.Name = strings.TrimPrefix(header.Name, WorkspacePrefix)
 			err = v.Output(header, files)

@@ -20,7 +20,7 @@ var ErrExists = errors.New("already exists")
 
 // Copy says which outputs of an archive to unpack, and where.
 type Copy struct {
-	// From is a clean path in the workspace; "." is all of it, and the patch.
+	// From is a clean path in the workspace; "." is all of it, and the patches.
 	From string
 	// To is the directory that receives what is below From. If From is a file, To is its new name,
 	// unless To is a directory or ends with a separator.
@@ -37,21 +37,25 @@ type Unpacked struct {
 	Repositories []string
 	// Patch says that the run's patch is among the files.
 	Patch bool
-	// Displaced is the name given to an output whose own name the patch has taken.
-	Displaced string
+	// Unmerged names the patches of work that was not checked out.
+	Unmerged []string
+	// Displaced has, for each name that patches have taken from an output, the one that the output was given.
+	Displaced map[string]string
 }
 
 // Unpack writes regular files and directories, and none outside the target. It checks every name and
 // every place first, so that a refusal leaves nothing behind.
 func (c Copy) Unpack(packed io.ReadSeeker) (Unpacked, error) {
 	var done Unpacked
-	var chosen []*tar.Header
-	err := c.each(packed, func(h *tar.Header, _ io.Reader) error {
+	var chosen []part
+	err := c.each(packed, func(h part, _ io.Reader) error {
 		switch repository := c.repositoryOf(h.Name); {
 		case repository != "":
 			done.Repositories = append(done.Repositories, repository)
-		case unpackable(h):
-			chosen, done.Patch = append(chosen, h), done.Patch || h == patchHeader
+		case h.isPatch && h.Name != PatchName:
+			chosen, done.Unmerged = append(chosen, h), append(done.Unmerged, h.Name)
+		case unpackable(h.Header):
+			chosen, done.Patch = append(chosen, h), done.Patch || h.isPatch
 		default:
 			done.Skipped = append(done.Skipped, h.Name)
 		}
@@ -63,8 +67,8 @@ func (c Copy) Unpack(packed io.ReadSeeker) (Unpacked, error) {
 		return done, err
 	}
 	dir, place := c.layout(chosen[0])
-	if done.Patch {
-		place, done.Displaced = besidePatch(chosen)
+	if done.Patch || done.Unmerged != nil {
+		place, done.Displaced = besidePatches(chosen)
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return done, fmt.Errorf("making the target: %w", err)
@@ -79,14 +83,14 @@ func (c Copy) Unpack(packed io.ReadSeeker) (Unpacked, error) {
 			return done, err
 		}
 	}
-	err = c.each(packed, func(h *tar.Header, content io.Reader) error {
+	err = c.each(packed, func(h part, content io.Reader) error {
 		switch {
 		case c.repositoryOf(h.Name) != "":
 		case h.Typeflag == tar.TypeDir:
 			return root.MkdirAll(place(h), 0o755)
 		case h.Typeflag == tar.TypeReg:
 			done.Files++
-			return c.writeFile(root, place(h), h, content)
+			return c.writeFile(root, place(h), h.Header, content)
 		}
 		return nil
 	})
@@ -95,7 +99,7 @@ func (c Copy) Unpack(packed io.ReadSeeker) (Unpacked, error) {
 
 // File writes to w the regular file at a clean path in the workspace.
 func File(packed io.ReadSeeker, name string, w io.Writer) error {
-	return Copy{From: name}.each(packed, func(h *tar.Header, content io.Reader) error {
+	return Copy{From: name}.each(packed, func(h part, content io.Reader) error {
 		if h.Name != name || h.Typeflag != tar.TypeReg {
 			return fmt.Errorf("%q is not a regular file; name one", name)
 		}
@@ -116,19 +120,20 @@ func (c Copy) repositoryOf(name string) (outermost string) {
 	return outermost
 }
 
-// each visits the outputs at and below From, with clean names, and for all of the workspace the patch,
-// with patchHeader. It fails if there are none.
-func (c Copy) each(packed io.ReadSeeker, visit func(*tar.Header, io.Reader) error) error {
+// each visits the outputs at and below From, with clean names, and for all of the workspace the patches.
+// It fails if there are none.
+func (c Copy) each(packed io.ReadSeeker, visit func(part, io.Reader) error) error {
 	if _, err := packed.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
 	found := false
 	var v Visitor
 	if c.From == "." {
-		v.Patch = func(content io.Reader) error {
+		v.Unmerged = func(name string, content io.Reader) error {
 			found = true
-			return visit(patchHeader, content)
+			return visit(patchPart(name), content)
 		}
+		v.Patch = func(content io.Reader) error { return v.Unmerged(PatchName, content) }
 	}
 	v.Output = func(h *tar.Header, content io.Reader) error {
 		if !filepath.IsLocal(h.Name) || slices.Contains(strings.Split(filepath.ToSlash(h.Name), "/"), "..") {
@@ -138,7 +143,7 @@ func (c Copy) each(packed io.ReadSeeker, visit func(*tar.Header, io.Reader) erro
 			return nil
 		}
 		found = true
-		return visit(h, content)
+		return visit(part{Header: h}, content)
 	}
 	switch err := v.Walk(packed); {
 	case err != nil || found:
@@ -153,7 +158,7 @@ func (c Copy) each(packed io.ReadSeeker, visit func(*tar.Header, io.Reader) erro
 }
 
 // layout returns the directory to write in, and the slash-separated name of each output there.
-func (c Copy) layout(first *tar.Header) (dir string, place func(*tar.Header) string) {
+func (c Copy) layout(first part) (dir string, place func(part) string) {
 	dir, top := c.To, "."
 	if first.Name == c.From && first.Typeflag == tar.TypeReg {
 		top = path.Base(c.From)
@@ -161,7 +166,7 @@ func (c Copy) layout(first *tar.Header) (dir string, place func(*tar.Header) str
 			dir, top = filepath.Dir(c.To), filepath.Base(c.To)
 		}
 	}
-	return dir, func(h *tar.Header) string {
+	return dir, func(h part) string {
 		if c.From == "." {
 			return h.Name
 		}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -40,6 +42,7 @@ A directory's content goes into the directory DEST. A file goes to DEST, into it
 or to standard output for -. Nothing is written outside DEST, and no link is made.
 
 With all of the outputs comes the patch of a git workspace, as changes.patch. --patch prints only that.
+Branches, stash entries and detached commits that were not checked out come as patches in changes.unmerged.
 What the run did not keep, or could not put in the patch, is named on standard error.
 
 Each item of a batch gets a directory in DIR. If some cannot be copied, the others still are, and the exit status is 1.`,
@@ -154,8 +157,11 @@ func (c *cpCommand) warnOf(done archive.Unpacked, prefix string) {
 	for _, name := range done.Repositories {
 		c.notef("warning: %sleft out %q, as git would run what the model has configured there; to copy it, give it as PATH\n", prefix, name)
 	}
-	if done.Displaced != "" {
-		c.notef("warning: %s%s is the run's patch; the output of that name is now %s\n", prefix, archive.PatchName, done.Displaced)
+	for _, name := range slices.Sorted(maps.Keys(done.Displaced)) {
+		c.notef("warning: %s%s holds the run's changes; the output of that name is now %s\n", prefix, name, done.Displaced[name])
+	}
+	if done.Unmerged != nil {
+		c.notef("%sWork that was not checked out, a patch each: %s\n", prefix, strings.Join(done.Unmerged, ", "))
 	}
 }
 

@@ -137,6 +137,13 @@ var _ = Describe("What a run has stored", Ordered, ContinueOnFailure, func() {
 		})
 	}, Entry("ConfigMaps", inConfigMap), Entry("S3", inS3))
 
+	It("has the patches of unmerged work, whose place no output can take", func() {
+		inConfigMap(archiveOf("workspace/changes.unmerged/01-fix.patch", "planted", "changes.unmerged/01-fix.patch", storedPatch, "changes.unmerged/../x.patch", "x"))
+		dir := tree{}.Create()
+		Expect(plugin("cp", "r", dir)).To(ends(0, nothing, "(?s)is now changes.unmerged.output.*not checked out, a patch each: changes.unmerged/01-fix.patch"))
+		Expect(sandboxtest.Read(dir)).To(Equal(tree{"changes.unmerged/01-fix.patch": storedPatch, "changes.unmerged.output/01-fix.patch": "planted"}))
+	})
+
 	It("cannot steer a terminal with its patch", func() {
 		inConfigMap(usual())
 		screen, terminal, err := pty.Open()

@@ -117,6 +117,10 @@ func lacks(packed io.ReadSeeker, from string) bool {
 			found = found || from == "."
 			return nil
 		},
+		Unmerged: func(string, io.Reader) error {
+			found = found || from == "."
+			return nil
+		},
 		Output: func(h *tar.Header, _ io.Reader) error {
 			found = found || from == "." || workspace.Within(path.Clean(h.Name), from)
 			return nil

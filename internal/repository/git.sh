@@ -1,10 +1,9 @@
 #!/usr/bin/env bash
 # Makes the patch of a run's repository. It starts in a directory with two others: tree, which is the
 # run's workspace, and base, which no tool can reach. Of tree/.git it reads the names in the index,
-# the refs and the commits, and never the configuration or a hook.
+# and never the configuration or a hook.
 #
-#   git.sh survey [PATH...]   notes the submodules, the files that git add has added, the paths that the commit lacks,
-#                             and the branches and the stash that are not checked out
+#   git.sh survey [PATH...]   notes the submodules, the files that git add has added, and the paths that the commit lacks
 #   git.sh compare            notes the files of the checkout, and which of them are changed or gone
 #   git.sh patch BYTES        writes base/changes.patch, and its pieces if it has more than BYTES
 #
@@ -29,25 +28,7 @@ survey() {
     { GIT_INDEX_FILE=$PWD/.git/index git diff-index --cached -z --name-only --diff-filter=A refs/cloned 2>/dev/null || true; } |
       sed -z 's/^/added\x00/'
   fi
-  { unmerged_refs 2>/dev/null || true; } | sed 's/^/unmerged\n/' | tr '\n' '\0'
 }
-
-# unmerged_refs prints the stash, and the branches with commits that are not in HEAD, the clone or a remote.
-# Git runs in an empty repository of ours, which has a copy of the refs and borrows the objects.
-unmerged_refs() (
-  local cloned format copy=$BASE/refs
-  cloned=$(git rev-parse refs/cloned)
-  format=$(git rev-parse --show-object-format)
-  unset GIT_DIR GIT_WORK_TREE
-  rm -rf "$copy"
-  git init --quiet --bare --template= --object-format="$format" "$copy"
-  cd .git || return
-  find HEAD packed-refs refs shallow -type f -size -64M -exec cp --parents --target-directory="$copy" {} +
-  export GIT_DIR=$copy GIT_OBJECT_DIRECTORY=$PWD/objects GIT_NO_REPLACE_OBJECTS=1
-  # A pipe among the objects would block git.
-  timeout 20 git rev-list --ignore-missing --branches refs/stash --not HEAD "$cloned" --remotes -- >"$copy/commits" || return
-  timeout 20 git for-each-ref --format='%(objectname) %(refname)' refs/heads refs/stash | grep -aFf "$copy/commits" | cut -d' ' -f2
-)
 
 compare() {
   git ls-files -z -t --cached --modified --deleted | sed -z 's/ /\x00/'

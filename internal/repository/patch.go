@@ -31,8 +31,6 @@ const (
 type Survey struct {
 	// Added are the files that the tools' git tracks, and the commit lacks.
 	Added []string
-	// Unmerged are the refs, of branches and of the stash, with commits that are not in HEAD, the clone or a remote.
-	Unmerged []string
 	// submodules and outputs are the paths whose changes are no part of the patch.
 	submodules, outputs []string
 }
@@ -67,7 +65,7 @@ func (r Repository) Survey(ctx context.Context, outputs []string) (Survey, error
 	outputs = slices.DeleteFunc(slices.Clone(outputs), func(path string) bool { return path == "." })
 	fields, err := r.query(ctx, nil, "survey", outputs...)
 	found := byKind(fields)
-	return Survey{Added: found["added"], Unmerged: found["unmerged"], submodules: found["submodule"], outputs: found["absent"]}, err
+	return Survey{Added: found["added"], submodules: found["submodule"], outputs: found["absent"]}, err
 }
 
 // Compare corrects the changes of a workspace that has no mark, in which every file seems new and none deleted.
@@ -197,7 +195,12 @@ func (r Repository) query(ctx context.Context, input []byte, function string, ar
 	if _, err := r.run(ctx, script, call, patchTimeout, function, args...); err != nil {
 		return nil, err
 	}
-	entries, err := r.Toolbox.Manifest(ctx, []string{answerFile})
+	return r.readAnswer(ctx, answerFile)
+}
+
+// readAnswer returns the fields, each ending in NUL, that a script has written to a file.
+func (r Repository) readAnswer(ctx context.Context, file string) ([]string, error) {
+	entries, err := r.Toolbox.Manifest(ctx, []string{file})
 	if err != nil || len(entries) != 1 || entries[0].Size > maxAnswer {
 		return nil, errors.Join(errors.New("git's answer is missing or too long"), err)
 	}

@@ -3,8 +3,6 @@
 package repository_test
 
 import (
-	"context"
-
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -33,16 +31,6 @@ var _ = Describe("The patch", func() {
 		c.sh("echo 2 > a; git commit -qam two; git checkout -qb other; echo 3 > b; rm -rf .git")
 		Expect(c.applied()).To(Equal(tree{"a": "2\n", "b": "3\n"}))
 	})
-
-	DescribeTable("is surveyed for commits that are not checked out", func(ctx context.Context, then string, refs ...string) {
-		c := private(tree{"a": "1\n"}).ready("")
-		c.sh("git branch idle; git checkout -qb fix; echo 2 > a; git commit -qam fix; git checkout -q -; " + then)
-		Expect(must(c.Survey(ctx, nil)).Unmerged).To(ConsistOf(refs))
-	},
-		Entry("on a branch and in the stash", "echo 3 > a; git stash -q", "refs/heads/fix", "refs/stash"),
-		Entry("with packed refs, no HEAD and a broken configuration", "git gc -q; git checkout -q --orphan new; echo [ > .git/config", "refs/heads/fix"),
-		Entry("but not once they are merged", "git merge -q fix"),
-	)
 
 	It("leaves out what is ignored, mounted, seeded and unchanged, or only an output", func() {
 		c := private(tree{".gitignore": "*.o\n", "kept.o": "1\n", "src/a": "1\n", "config": "1\n"})

@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+# Finds the work that one repository in the workspace has in git only. It starts beside tree and base, and
+# sees only base/unmerged of the latter.
+#
+#   unmerged.sh FORMAT GIT_DIR list CLONED                   prints the name, commit and base of each branch, stash entry and detached commit
+#   unmerged.sh FORMAT GIT_DIR changes COMMIT BASE [stash]   prints "MODE ID<tab>PATH" for each file that differs
+#   unmerged.sh FORMAT GIT_DIR patch BASE BYTES FILE         reads such changes, and appends their patch to base/unmerged/FILE
+#
+# What they print goes to base/unmerged/answer, in fields that end in NUL. Git runs in an empty repository of
+# ours, which has a copy of the refs and borrows the objects: no configuration or hook of a tool's is read.
+
+set -euo pipefail
+shopt -s inherit_errexit nullglob
+export LC_ALL=C GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=/dev/null GIT_NO_REPLACE_OBJECTS=1
+OWN=$PWD/base/unmerged REPO=$PWD/tree/$2
+
+die() {
+  echo "$*" >&2
+  exit 1
+}
+
+# A pipe among the objects would block git.
+git() { timeout 20 git "$@"; }
+
+borrow() {
+  rm -rf "$OWN/git"
+  git init --quiet --bare --template= --object-format="$1" "$OWN/git"
+  cd "$REPO"
+  # Find fails for the names that a repository does not have.
+  find HEAD packed-refs refs shallow logs worktrees -type f -size -64M ! -name index \
+    -exec cp --parents --target-directory="$OWN/git" {} + 2>/dev/null || true
+  cd "$OWN/git"
+  export GIT_DIR=$PWD GIT_OBJECT_DIRECTORY=$REPO/objects
+}
+
+# tips prints "COMMIT NAME" for all that may hold work.
+tips() {
+  local log
+  git for-each-ref --format='%(objectname) %(refname)' refs/heads
+  if [[ -f logs/refs/stash ]]; then
+    tac logs/refs/stash | awk '{ print $2, "refs/stash@{" NR - 1 "}" }'
+  else
+    git for-each-ref --format='%(objectname) refs/stash@{0}' refs/stash
+  fi
+  { find logs/refs/heads -type f -exec cut -d' ' -f2 {} + 2>/dev/null || true; } | sort -u >once-on-a-branch
+  for log in logs/HEAD worktrees/*/logs/HEAD; do
+    [[ ! -f $log ]] || left_behind <"$log"
+  done | sort -u | comm -23 - once-on-a-branch | sed -E 's|^(.{12}).*|& detached/\1|'
+}
+
+# left_behind reads a log of HEAD, and prints the commits that were made there and then left by a checkout, or that HEAD is at.
+# One that was amended, rebased or reset away was not left by a checkout.
+left_behind() {
+  awk -F'\t' '
+    { split($1, id, " ") }
+    index($2, "checkout: moving from " id[1] " to ") == 1 { left[id[1]] = 1 }
+    $2 ~ /^(commit|merge|cherry-pick|revert|rebase|pull|am)/ { made[id[2]] = 1 }
+    { delete left[id[2]] }
+    END { left[id[2]] = 1; for (commit in left) if (commit in made) print commit }'
+}
+
+list() {
+  local upstream commit name base
+  {
+    echo "$1"
+    git for-each-ref --format='%(objectname)' refs/remotes
+    [[ ! -f shallow ]] || cat shallow
+  } | git cat-file --batch-check='%(objecttype) %(objectname)' | sed -n 's/^commit //p' | sort -u >upstream
+  mapfile -t upstream <upstream
+  tips | { grep -aE '^[0-9a-f]{40,64} ' || true; } >named
+  cut -d' ' -f1 named | git rev-list --ignore-missing --stdin --not HEAD "${upstream[@]}" -- >commits
+  { grep -aFf commits named || true; } | while read -r commit name; do
+    base=$(git merge-base "$commit" "${upstream[@]}" 2>/dev/null || git hash-object -t tree /dev/null)
+    printf '%s\0' "$name" "$commit" "$base"
+  done
+}
+
+changes() {
+  {
+    git diff-tree -r -z --no-renames "$2" "$1"
+    # The third parent of a stash entry has the untracked files.
+    if [[ ${3-} == stash ]] && git cat-file -e "$1^3" 2>/dev/null; then
+      git diff-tree -r -z --root --no-commit-id "$1^3"
+    fi
+  } | sed -zE 'N; s/^:\S+ (\S+) \S+ (\S+) \S+\x00/\1 \2\t/'
+}
+
+patch() {
+  local bytes
+  cat >changed
+  bytes=$(sed -zE 's/^\S+ (\S+)\t.*/\1/' changed | tr '\0' '\n' | git cat-file --batch-check='%(objectsize)' |
+    awk 'NF == 1 { sum += $1 } END { printf "%.0f", sum }')
+  ((bytes <= $2)) || die "there is no room for its $bytes bytes"
+  git read-tree "$1"
+  git update-index -z --index-info <changed 2>refused
+  [[ ! -s refused ]] || die "git does not take the name of one of its files"
+  git diff-index --cached --patch --binary --find-renames "$1" >>"$OWN/$3"
+}
+
+: >"$OWN/answer"
+[[ -d $REPO/objects ]] || exit 0 # a tool has removed the repository
+borrow "$1"
+"${@:3}" >"$OWN/answer"
