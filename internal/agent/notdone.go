@@ -13,6 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 const (
@@ -106,8 +107,32 @@ func (a *agent) describeUndone(left outputs) string {
 		return "changed no file"
 	}
 	changed := func(name string) bool { return slices.Contains(left.work, name) || slices.Contains(s.Written, name) }
-	if len(s.UnansweredWrites) == 0 || slices.ContainsFunc(s.UnansweredWrites, changed) {
-		return ""
+	if len(s.UnansweredWrites) > 0 && !slices.ContainsFunc(s.UnansweredWrites, changed) {
+		return "did not write " + nameFirst(s.UnansweredWrites, func(name string) string { return fmt.Sprintf("%.60q", name) })
 	}
-	return "did not write " + nameFirst(s.UnansweredWrites, func(name string) string { return fmt.Sprintf("%.60q", name) })
+	if missed := a.missedEdits(s, left); len(missed) > 0 {
+		return "did not make the edit of " + nameFirst(missed, func(e edit) string { return fmt.Sprintf("%.60q", e.source) })
+	}
+	return ""
+}
+
+// missedEdits returns the edits of unanswered commands that the run has not made in another way. A command does
+// not show all that it changes, so a change to any existing file counts as making them. A new report does not.
+func (a *agent) missedEdits(s conversation.State, left outputs) (missed []edit) {
+	onVolume := func(name string) bool {
+		return slices.ContainsFunc(a.volumePaths(), func(dir string) bool { return workspace.Within(name, dir) })
+	}
+	if left.edited || slices.ContainsFunc(s.Written, onVolume) {
+		return nil
+	}
+	changed := slices.Concat(left.work, s.Written)
+	for _, command := range s.UnansweredCommands {
+		edits := editsIn(command)
+		createdByItsPatch := func(name string) bool { return strings.Contains(command, "\n+++ b/"+name+"\n") }
+		if slices.ContainsFunc(edits, func(e edit) bool { return e.madeBy(changed) }) || slices.ContainsFunc(changed, createdByItsPatch) {
+			continue
+		}
+		missed = append(missed, edits...)
+	}
+	return missed
 }

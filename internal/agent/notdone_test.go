@@ -130,10 +130,41 @@ var _ = Describe("A task that is not done", func() {
 		r.succeeds()
 	})
 
-	It("is not assumed of a run that has its outputs, and lacked only a command", func() {
-		r := newRun(nil, calls(bash("make lint"), write("out/report.md")), done).unattended()
-		r.gateway.state.policies = policyOf("{profile: coding, gating: {default: allow, rules: [{tools: [run_command], action: approve}]}}")
-		Expect(r.start().succeeds().Message).To(HaveSuffix("1 call did not run, as nobody answered."))
+	Context("when a command goes unanswered, and the run writes its report", func() {
+		trying := func(command string, later ...script.Call) *run {
+			r := newRun(tree{"a.py": "old\n"}, calls(bash(command)), calls(append(later, write("out/report.md"))...), done)
+			r.gateway.state.policies = policyOf("{profile: coding, gating: {default: allow, rules: [{tools: [run_command], action: approve}]}}")
+			return r
+		}
+
+		DescribeTable("fails the run if the command was an edit", func(command, named string, later ...script.Call) {
+			Expect(trying(command, later...).unattended().start().goesUnanswered().Message).To(MatchRegexp(`did not make the edit of ".*` + named))
+		},
+			Entry(nil, "sed -i s/old/new/ a.py && pytest", "sed -i"),
+			Entry(nil, "find . -name '*.py' | xargs sed -i s/old/new/", "sed -i"),
+			Entry(nil, "git apply out/fix.patch", "git apply", write("out/fix.patch")),
+			Entry(nil, "cat >b.py <<EOF\nnew\nEOF\npytest", "b.py"),
+			Entry(nil, "echo new | tee -a a.py", "tee"),
+			Entry(nil, "rm a.py", "rm a.py"),
+		)
+
+		DescribeTable("is not assumed if the command was needless", func(command string, later ...script.Call) {
+			Expect(trying(command, later...).unattended().start().succeeds().Message).To(HaveSuffix("1 call did not run, as nobody answered."))
+		},
+			Entry(nil, "make lint"),
+			Entry(nil, "rm -rf build; make lint >lint.log; pytest | tee test.log"),
+			Entry(nil, "echo fine >/workspace/out/report.md"),
+			Entry(nil, "git apply fix.patch", write("a.py")),
+			Entry(nil, "git apply <<EOF\n--- /dev/null\n+++ b/b.py\n@@ -0,0 +1 @@\n+x\nEOF", write("b.py")),
+		)
+
+		It("is not assumed if the edit ran at its second try, and found nothing to change", func() {
+			const command = "sed -i s/a/b/ /dev/null; true"
+			r := trying(command, bash(command)).start()
+			r.decide(1, v1alpha1.ApprovalExpired, "")
+			r.approve(2)
+			r.succeeds()
+		})
 	})
 
 	It("fails a run whose model answers all the same, even if the verification passes, and keeps the answer", func() {

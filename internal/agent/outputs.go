@@ -28,6 +28,8 @@ type outputs struct {
 	omitted []omission
 	// work has the paths of the changes that are neither hidden, ignored nor unreadable.
 	work []string
+	// edited says that one of those changes is to a file that was there at the start.
+	edited bool
 	// advice says how to get more room.
 	advice string
 }
@@ -126,6 +128,7 @@ func (l *lister) sift(changes []toolbox.Change) (work []toolbox.Change) {
 		default:
 			work = append(work, c)
 			l.outputs.work = append(l.outputs.work, c.Path)
+			l.outputs.edited = l.outputs.edited || c.Kind != workspace.Created
 		}
 	}
 	return work

@@ -53,6 +53,8 @@ type State struct {
 	// Written are the paths that the file tools have written, and UnansweredWrites those that they
 	// did not write because nobody answered. Both are clean, and relative to the workspace.
 	Written, UnansweredWrites []string
+	// UnansweredCommands are the commands that did not run because nobody answered, and have not run since.
+	UnansweredCommands []string
 
 	// CutAnswers and GarbledCalls count those in a row, and InvalidAnswers those sent back since one fitted.
 	CutAnswers, GarbledCalls, InvalidAnswers int
@@ -70,6 +72,7 @@ func (c *Conversation) State() State {
 	defer c.mu.Unlock()
 	s := c.state
 	s.Open, s.Written, s.UnansweredWrites = slices.Clone(s.Open), slices.Clone(s.Written), slices.Clone(s.UnansweredWrites)
+	s.UnansweredCommands = slices.Clone(s.UnansweredCommands)
 	for _, call := range s.Open {
 		if slices.Contains(c.begun, call.ID) {
 			s.Begun = append(s.Begun, call.ID)

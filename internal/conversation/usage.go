@@ -37,11 +37,26 @@ func (c *Conversation) countResult(call journal.Call, result journal.Entry) {
 		c.usage.Unanswered++
 	}
 	switch {
+	case call.Name == tool.RunCommand:
+		c.noteCommand(call, result)
 	case call.Name != tool.WriteFile && call.Name != tool.EditFile:
 	case result.Reason == journal.Unanswered:
 		c.state.UnansweredWrites = withPathOf(c.state.UnansweredWrites, call)
 	case !result.IsError:
 		c.state.Written = withPathOf(c.state.Written, call)
+	}
+}
+
+func (c *Conversation) noteCommand(call journal.Call, result journal.Entry) {
+	var args struct {
+		Command string `json:"command"`
+	}
+	_ = json.Unmarshal([]byte(call.Arguments), &args) // a call that does not parse is neither asked about nor run
+	switch at := slices.Index(c.state.UnansweredCommands, args.Command); {
+	case at < 0 && result.Reason == journal.Unanswered:
+		c.state.UnansweredCommands = append(c.state.UnansweredCommands, args.Command)
+	case at >= 0 && !result.IsError:
+		c.state.UnansweredCommands = slices.Delete(c.state.UnansweredCommands, at, at+1)
 	}
 }
 
