@@ -83,7 +83,7 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 		if errors.Is(err, errLacksFiles) || a.deadlines.upload.ctx.Err() != nil && a.snapshotIsCurrent() {
 			return f.keepSnapshot(ctx, request)
 		}
-		f.giveUp("The archive was not stored in S3, so what fits goes to ConfigMaps: %v.", err)
+		f.giveUp("The archive was not stored in S3: %v.", err)
 	}
 	return f.storeInConfigMaps(ctx, left, request)
 }
@@ -95,11 +95,19 @@ func (f *finisher) storeInConfigMaps(ctx context.Context, left outputs, request 
 	if f.deadlines.packing.ctx.Err() != nil && f.snapshotIsCurrent() {
 		return f.keepSnapshot(ctx, request)
 	}
-	f.end, request.Changes = f.end.and(kept.trouble()), kept.status()
-	uploadTimedOut := f.usesS3() && f.deadlines.upload.ctx.Err() != nil
-	if (uploadTimedOut || kept.cutShort()) && f.snapshotHoldsMore(kept) {
+	if f.usesS3() && f.snapshots.holdWhatDidNotFit(kept) {
+		f.end = f.end.and(failure(v1alpha1.ReasonOutputsNotStored, "%v.", errNoRoom))
 		return f.keepSnapshot(ctx, request)
 	}
+	uploadTimedOut := f.usesS3() && f.deadlines.upload.ctx.Err() != nil
+	if (uploadTimedOut || kept.cutShort()) && f.snapshotHoldsMore(kept) {
+		f.end = f.end.and(kept.trouble())
+		return f.keepSnapshot(ctx, request)
+	}
+	if f.usesS3() {
+		f.end = f.end.and(failure(v1alpha1.ReasonOutputsNotStored, "What fits goes to ConfigMaps."))
+	}
+	f.end, request.Changes = f.end.and(kept.trouble()), kept.status()
 	f.recordEnd(f.end)
 	record, err := archive.Journal(protocol.MaxArchive-len(packed), f.Journal.All())
 	if err == nil {

@@ -114,6 +114,14 @@ var _ = Describe("An MCP server", func() {
 		Expect(r.results()).To(HaveExactElements("call 1", "call 2", MatchRegexp("^Error: .*last words"), "call 1"))
 	})
 
+	It("is stopped before a person is asked about a command, as it could change what they are shown", func() {
+		r := under("{profile: coding, mcpServers: [{name: s, command: [python3, server.py]}], gating: {default: allow, rules: [{tools: [run_command], action: approve}]}}",
+			calls(use("s__count"), use("s__count"), bash("true"), use("s__count")), done).start()
+		r.decide(1, v1alpha1.ApprovalRejected, "")
+		r.succeeds()
+		Expect(r.results()).To(HaveExactElements("call 1", "call 2", ContainSubstring("rejected"), "call 1"))
+	})
+
 	It("is not started where a guardrail forbids its program", func() {
 		r := under("{mcpServers: [{name: s, command: [touch, started]}], "+allowing+"}", done)
 		r.gateway.state.policies = append(r.gateway.state.policies,

@@ -27,8 +27,8 @@ type omission struct {
 	message string
 	// toolboxLost says that the cause is not the file, but the pod.
 	toolboxLost bool
-	// outOfTime is set also for an extra file, whose reason does not say so.
-	outOfTime bool
+	// outOfTime and outOfRoom are set also for an extra file, whose reason does not say so.
+	outOfTime, outOfRoom bool
 }
 
 // byGravity has the reasons in the order in which they are named.
@@ -50,6 +50,7 @@ func (o *outputs) omitFor(ctx context.Context, file output, err error) {
 	switch {
 	case errors.Is(err, archive.ErrTooLarge):
 		o.omit(file, v1alpha1.NotKeptTooLarge, fmt.Sprintf("there is no room for its %d bytes", file.Size))
+		o.omitted[len(o.omitted)-1].outOfRoom = true
 	case ctx.Err() != nil:
 		o.omit(file, v1alpha1.NotKeptOutOfTime, "there was no time left to pack it")
 		o.omitted[len(o.omitted)-1].outOfTime = true

@@ -159,6 +159,38 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 		Expect([]int{len(outputs["out/big"]), len(outputs["out/bigger"])}).To(HaveExactElements(s3store.PartSize+1<<20, s3store.PartSize+2<<20))
 	})
 
+	Context("that have a snapshot there when the server goes away", func() {
+		var r *run
+		BeforeEach(func() {
+			r = toS3(newRun(tree{"out/a": "a"}, calls(write("asked")), calls(write("later")), done))
+			r.snapshotAfter, r.patience = time.Millisecond, time.Millisecond
+			r.writeNoise("out/big", protocol.MaxArchive)
+			Eventually(r.start().snapshots).Should(HaveLen(1))
+			server.Drop(func(*http.Request) bool { return true })
+		})
+
+		It("keep it against later archives that have no room for its files", func() {
+			r.approve(1)
+			Eventually(r.reports).Should(ContainElement(HaveField("Warning.Message", ContainSubstring("no room for files"))))
+			r.approve(2)
+			finish := r.ends(v1alpha1.RunFailed, v1alpha1.ReasonOutputsNotStored)
+			Expect(finish).To(And(HaveField("Stored", BeNil()), HaveField("Archive", BeEmpty()), HaveField("Changes", BeNil())))
+			Expect(finish.Message).To(And(MatchRegexp("not stored in S3.*no room.*last snapshot, which lacks any later work"), Not(ContainSubstring("goes to"))))
+			Expect(r.snapshots()).To(HaveLen(1))
+			server.Restore()
+			outputs, _ := fetched(protocol.Finish{Stored: r.snapshots()[0].Stored})
+			Expect([]int{len(outputs["out/a"]), len(outputs["out/big"])}).To(HaveExactElements(1, protocol.MaxArchive))
+		})
+
+		It("replace it if all that is left of the work fits in ConfigMaps", func() {
+			Expect(os.Remove(r.dir + "/out/big")).To(Succeed())
+			r.approve(1)
+			r.approve(2)
+			outputs, _ := stored(r.ends(v1alpha1.RunFailed, v1alpha1.ReasonOutputsNotStored))
+			Expect(outputs).To(Equal(tree{"out/a": "a", "asked": "x", "later": "x"}))
+		})
+	})
+
 	It("go to ConfigMaps while a person decides, if the server is away", func() {
 		r := toS3(newRun(tree{"out/a": "a"}, calls(write("asked")), done))
 		r.snapshotAfter = time.Millisecond

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -22,7 +23,10 @@ const (
 	snapshotTimeout = 2 * time.Minute
 )
 
-var errLacksFiles = errors.New("packing was cut short, and did not reach files that the last snapshot holds")
+var (
+	errLacksFiles = errors.New("packing was cut short, and did not reach files that the last snapshot holds")
+	errNoRoom     = errors.New("ConfigMaps have no room for files that the last snapshot holds")
+)
 
 // snapshots are archives of the work so far, which outlast the run's pod and its node.
 type snapshots struct {
@@ -46,6 +50,11 @@ func (s *snapshots) holdMoreThan(kept outputs) bool {
 		}
 	}
 	return s.stored && s.files == nil
+}
+
+// holdWhatDidNotFit reports whether the snapshot may hold a file that these outputs had no room for.
+func (s *snapshots) holdWhatDidNotFit(kept outputs) bool {
+	return s.stored && slices.ContainsFunc(kept.omitted, func(m omission) bool { return m.outOfRoom && (s.files == nil || s.files[m.path]) })
 }
 
 // packedFiles returns the paths that an archive of these outputs holds, as files or in its patch.
@@ -162,6 +171,7 @@ func (a *agent) packSnapshot(ctx context.Context) (packedSnapshot, error) {
 	if ctx.Err() != nil {
 		return packedSnapshot{}, context.Cause(ctx)
 	}
+	var uploadErr error
 	var uploadTimedOut bool
 	if a.usesS3() {
 		uploading, cancel := context.WithTimeout(ctx, snapshotTimeout)
@@ -170,14 +180,18 @@ func (a *agent) packSnapshot(ctx context.Context) (packedSnapshot, error) {
 		if err == nil || ctx.Err() != nil || errors.Is(err, errLacksFiles) {
 			return request, err
 		}
-		uploadTimedOut = uploading.Err() != nil
-		a.warnOfSnapshot(ctx, "The work so far was not stored in S3, so what fits goes to ConfigMaps: %v.", err)
+		uploadErr, uploadTimedOut = err, uploading.Err() != nil
 	}
 	request, err := a.packForConfigMaps(ctx, left, snapshotTimeout)
-	if ctx.Err() != nil {
+	switch {
+	case ctx.Err() != nil:
 		err = context.Cause(ctx)
-	} else if (uploadTimedOut || request.kept.cutShort()) && a.snapshots.holdMoreThan(request.kept) {
+	case (uploadTimedOut || request.kept.cutShort()) && a.snapshots.holdMoreThan(request.kept):
 		err = errLacksFiles
+	case uploadErr != nil && a.snapshots.holdWhatDidNotFit(request.kept):
+		err = fmt.Errorf("%w, and %w", uploadErr, errNoRoom)
+	case uploadErr != nil:
+		a.warnOfSnapshot(ctx, "The work so far was not stored in S3, so what fits goes to ConfigMaps: %v.", uploadErr)
 	}
 	return request, err
 }
