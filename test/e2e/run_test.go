@@ -1,12 +1,8 @@
 package e2e_test
 
 import (
-	"archive/tar"
-	"bytes"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -15,7 +11,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
-	"gatehouse.dev/gatehouse/internal/archive"
+	"gatehouse.dev/gatehouse/internal/archive/archivetest"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 	"gatehouse.dev/gatehouse/internal/text"
@@ -186,24 +182,7 @@ func (r *run) results() (results []string) {
 // stored returns the regular files and the journal in the run's archive.
 func (r *run) stored() (map[string]string, []journal.Entry) {
 	GinkgoHelper()
-	outputs := r.get().Status.Outputs
-	Expect(outputs).NotTo(BeNil())
-	var packed []byte
-	for _, name := range outputs.ConfigMaps {
-		packed = append(packed, get[corev1.ConfigMap]("configmap", name).BinaryData[v1alpha1.OutputPartKey]...)
-	}
-	Expect(fmt.Sprintf("sha256:%x", sha256.Sum256(packed))).To(Equal(outputs.Digest))
-
-	files := map[string]string{}
-	entries, err := archive.Read(bytes.NewReader(packed), func(header *tar.Header, content io.Reader) error {
-		data, err := io.ReadAll(content)
-		if header.Typeflag == tar.TypeReg {
-			files[header.Name] = string(data)
-		}
-		return err
-	})
-	Expect(err).NotTo(HaveOccurred())
-	return files, entries
+	return archivetest.ReadConfigMaps(r.get().Status.Outputs, func(name string) *corev1.ConfigMap { return get[corev1.ConfigMap]("configmap", name) })
 }
 
 func (r *run) files() map[string]string {

@@ -1,10 +1,7 @@
 package model_test
 
 import (
-	"archive/tar"
-	"bytes"
 	"encoding/json"
-	"io"
 	"os"
 	"slices"
 	"time"
@@ -15,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/archive"
+	"gatehouse.dev/gatehouse/internal/archive/archivetest"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/runstatus"
 	"gatehouse.dev/gatehouse/internal/text"
@@ -64,27 +61,9 @@ func finish(run *v1alpha1.AgentRun) (o outcome) {
 
 	o.State, o.usage = runstatus.Of(run), run.Status.Usage
 	Expect(run.Status.Outputs).NotTo(BeNil(), "the run left no archive: %+v", o.State)
-	o.files, o.journal = unpack(run.Status.Outputs)
+	o.files, o.journal = archivetest.ReadConfigMaps(run.Status.Outputs, func(name string) *corev1.ConfigMap { return get[corev1.ConfigMap]("configmap", name) })
 	o.print()
 	return o
-}
-
-func unpack(outputs *v1alpha1.StoredOutputs) (map[string]string, []journal.Entry) {
-	GinkgoHelper()
-	var packed []byte
-	for _, name := range outputs.ConfigMaps {
-		packed = append(packed, get[corev1.ConfigMap]("configmap", name).BinaryData[v1alpha1.OutputPartKey]...)
-	}
-	files := map[string]string{}
-	entries, err := archive.Read(bytes.NewReader(packed), func(header *tar.Header, content io.Reader) error {
-		data, err := io.ReadAll(content)
-		if header.Typeflag == tar.TypeReg {
-			files[header.Name] = string(data)
-		}
-		return err
-	})
-	Expect(err).NotTo(HaveOccurred())
-	return files, entries
 }
 
 // print shows the conversation, which Ginkgo keeps for a spec that fails.
