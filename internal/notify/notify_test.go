@@ -7,8 +7,10 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -33,6 +35,13 @@ const key, token = "a key of twenty-four bytes or more", "secret_token"
 type delivery struct {
 	header http.Header
 	body   string
+}
+
+// resolvesTo is a resolver that gives every name one address.
+type resolvesTo string
+
+func (r resolvesTo) LookupNetIP(context.Context, string, string) ([]netip.Addr, error) {
+	return []netip.Addr{netip.MustParseAddr(string(r))}, nil
 }
 
 var _ = Describe("A webhook", func() {
@@ -71,6 +80,25 @@ var _ = Describe("A webhook", func() {
 		}
 		approval.Spec.Request.Arguments.Raw = []byte(`{"content":"private"}`)
 	})
+
+	DescribeTable("sends Slack's URL over plain HTTP only to a host that is not public", func(format notify.Format, address string, sent bool) {
+		toServer := &http.Transport{DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, network, server.Listener.Addr().String())
+		}}
+		hook.Format, hook.Transport, hook.Resolver = format, toServer, resolvesTo(address)
+		set("url", "http://hooks.example/"+token)
+		if sent {
+			Expect(send()).To(Succeed())
+			Expect(delivered).To(HaveLen(1))
+			return
+		}
+		Expect(send()).To(failDiscreetly("not sent to a public host over plain HTTP"))
+		Expect(delivered).To(BeEmpty())
+	},
+		Entry(nil, notify.Slack, "93.184.216.34", false),
+		Entry(nil, notify.Slack, "10.0.0.1", true),
+		Entry("but JSON, which is only signed, to any", notify.JSON, "93.184.216.34", true),
+	)
 
 	It("sends signed JSON, without the arguments or the preview", func() {
 		Expect(send()).To(Succeed())

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -51,6 +52,8 @@ type Webhook struct {
 	Format Format
 	// Transport is the way out. Nil is the default one.
 	Transport http.RoundTripper
+	// Resolver tells whether a host is public. Nil is the system's.
+	Resolver egress.Resolver
 }
 
 // Send makes one attempt to deliver the news of an Approval. Its error holds no part of the URL,
@@ -61,7 +64,7 @@ func (w Webhook) Send(ctx context.Context, a *v1alpha1.Approval) error {
 		return err
 	}
 	if w.Format == Slack { // Its URL is the credential.
-		if err := egress.CheckCleartext(request, net.DefaultResolver); errors.Is(err, egress.ErrCleartext) {
+		if err := egress.CheckCleartext(request, cmp.Or[egress.Resolver](w.Resolver, net.DefaultResolver)); errors.Is(err, egress.ErrCleartext) {
 			return err
 		}
 	}

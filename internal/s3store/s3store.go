@@ -51,6 +51,7 @@ type Object struct {
 	config     Config
 	endpoint   *url.URL
 	isMetadata func(host string) bool
+	resolver   egress.Resolver
 	// unfinished are the multipart uploads that are neither complete nor aborted.
 	unfinished []string
 }
@@ -61,7 +62,7 @@ func New(config Config) (*Object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the S3 endpoint is invalid: %w", err)
 	}
-	return &Object{config: config, endpoint: endpoint, isMetadata: host.IsMetadata}, nil
+	return &Object{config: config, endpoint: endpoint, isMetadata: host.IsMetadata, resolver: net.DefaultResolver}, nil
 }
 
 // Download copies at most limit bytes of the object to w.
@@ -106,7 +107,7 @@ func (o *Object) connect() (*session, error) {
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	if token != "" { // The keys only sign a request, but the token is sent.
-		transport = egress.WithCredential{Next: transport, Resolver: net.DefaultResolver}
+		transport = egress.WithCredential{Next: transport, Resolver: o.resolver}
 	}
 	client, err := minio.NewCore(o.endpoint.Host, &minio.Options{
 		Creds: credentials.NewStaticV4(id, key, token), Secure: o.endpoint.Scheme == "https",

@@ -21,6 +21,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/s3store"
 	"gatehouse.dev/gatehouse/internal/s3store/s3test"
 )
@@ -169,3 +170,21 @@ var _ = It("does not connect where a name leads to a metadata service", func(ctx
 	Expect(o.Probe(ctx)).To(And(MatchError(ContainSubstring("metadata service")), Not(MatchError(s3store.ErrUnavailable))))
 	Expect(reached.Load()).To(BeFalse())
 })
+
+var _ = DescribeTable("A session token goes over plain HTTP only to a host that is not public", func(ctx context.Context, token, address string, sent bool) {
+	var reached atomic.Bool
+	store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		reached.Store(true)
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	DeferCleanup(store.Close)
+	config.Endpoint, secret[v1alpha1.S3SessionTokenKey] = store.URL, token
+	o := object()
+	o.TakeHostFor(address)
+	err := o.Probe(ctx)
+	Expect([]bool{reached.Load(), errors.Is(err, egress.ErrCleartext)}).To(HaveExactElements(sent, !sent), "%v", err)
+},
+	Entry(nil, "token", "93.184.216.34", false),
+	Entry(nil, "token", "10.0.0.1", true),
+	Entry("and keys, which only sign, to any", "", "93.184.216.34", true),
+)
