@@ -72,7 +72,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		if next, err = r.createPod(ctx, run, seen, now); err != nil {
 			return ctrl.Result{}, err
 		}
-	case next.state.Phase.Final() && !run.Status.Phase.Final(), next.deletePod && endedWithSnapshotAlone(run):
+	case next.state.Phase.Final() && !run.Status.Phase.Final(), endedWithSnapshotAlone(run) && seen.pod != nil && (next.deletePod || podEnded(seen.pod)):
 		r.salvageJournal(ctx, run, seen.pod, next.state)
 	}
 	next = r.deleteStaleParts(ctx, run, next)

@@ -28,7 +28,7 @@ func endedWithSnapshotAlone(run *v1alpha1.AgentRun) bool {
 }
 
 // salvageJournal stores what the pod's log has of the journal of a run whose agent stored none at its end, since
-// that pod is about to be deleted. The run ends whether or not this works.
+// that pod has exited or is about to be deleted. The run ends whether or not this works.
 func (r *Reconciler) salvageJournal(ctx context.Context, run *v1alpha1.AgentRun, pod *corev1.Pod, end runstatus.State) {
 	if pod == nil || run.Status.StartTime == nil || run.Status.Outputs.IsFinal() {
 		return

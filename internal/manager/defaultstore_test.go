@@ -98,6 +98,18 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 		Expect(fetch(linkOf(a.run)).Data).NotTo(ContainElement(ContainSubstring(s3test.SecretKey)))
 	})
 
+	It("holds a snapshot that the plugin reads, until the last archive overwrites it", func() {
+		a := startRun("waiting")
+		snapshot, err := upload(a, []byte("so far"))
+		Expect(err).To(Succeed())
+		Expect(a.Snapshot(ctx, protocol.Snapshot{Stored: snapshot})).To(Succeed())
+		Expect(fetch(a.run).Status.Outputs.IsSnapshot()).To(BeTrue())
+		Expect(read(a.run, kube.S3Access{})).To(BeEquivalentTo("so far"))
+
+		Expect(store(a, []byte("all the work")).S3).To(Equal(snapshot.S3))
+		Expect(read(a.run, kube.S3Access{})).To(BeEquivalentTo("all the work"))
+	})
+
 	It("gives one namespace nothing of another's", func() {
 		victim := store(startRun("run"), []byte("private"))
 		namespace = newNamespace()

@@ -62,6 +62,23 @@ var _ = Describe("A workload identity", func() {
 		Expect(tried).To(HaveLen(3))
 	})
 
+	It("is not needed to cancel a parked run", func() {
+		account := &corev1.ServiceAccount{ObjectMeta: named("models")}
+		account.Annotations = map[string]string{v1alpha1.ModelHostsAnnotation: host}
+		Expect(admin.Create(ctx, account)).To(Succeed())
+		a := startRun("parked", persistent, "fallbackModels: [{"+bedrock+"}]")
+		a.ask()
+		Eventually(current(a.run)).Should(havePhase(v1alpha1.RunAwaitingApproval))
+		a.leave(v1alpha1.ReasonParked)
+		expectGone(a.pod)
+
+		Expect(admin.Delete(ctx, account)).To(Succeed())
+		Expect(patch(admin, a.run, "spec: {cancel: true}")).To(Succeed())
+		next := a.successor()
+		Expect(next.pod.Spec.ServiceAccountName).To(Equal("default"))
+		Expect(next.sync("").Spec.Cancel).To(BeTrue())
+	})
+
 	DescribeTable("is refused at kubectl apply", func(models, at, fix string) {
 		Expect(apply(runYAML("wrong", "prompt: Work., "+models))).To(failWith(at, fix))
 	},

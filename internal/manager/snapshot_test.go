@@ -1,15 +1,38 @@
 package manager_test
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/archive/archivetest"
+	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/podspec"
 	"gatehouse.dev/gatehouse/internal/protocol"
 )
+
+// serveLog binds a pod to a node on loopback, whose kubelet gives these entries as any container's log.
+func serveLog(pod *corev1.Pod, entries ...journal.Entry) {
+	GinkgoHelper()
+	log, err := journal.Encode(entries)
+	Expect(err).To(Succeed())
+	kubelet := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(log) }))
+	DeferCleanup(kubelet.Close)
+	address := netip.MustParseAddrPort(kubelet.Listener.Addr().String())
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
+	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address.Addr().String()}}
+	node.Status.DaemonEndpoints.KubeletEndpoint.Port = int32(address.Port())
+	Expect(admin.Create(ctx, node)).To(Succeed())
+	DeferCleanup(func() { Expect(admin.Delete(ctx, node)).To(Succeed()) })
+	Expect(admin.SubResource("binding").Create(ctx, pod, &corev1.Binding{ObjectMeta: named(pod.Name), Target: corev1.ObjectReference{Name: node.Name}})).To(Succeed())
+}
 
 var _ = Describe("A run's snapshot", func() {
 	var a *agent
@@ -62,6 +85,23 @@ var _ = Describe("A run's snapshot", func() {
 			HaveField("Status.Conditions", ContainElement(HaveField("Message", ContainSubstring("holds the work up to"))))))
 		expectOnly(10, true)
 	})
+
+	DescribeTable("is joined by the journal in the pod's log, if the agent ends the run with it", func(phase v1alpha1.RunPhase, reason string) {
+		serveLog(a.pod, journal.Entry{Version: journal.Version, Type: journal.Turn, Text: "After the snapshot."})
+		Expect(a.Snapshot(ctx, protocol.Snapshot{Archive: noise(10)})).To(Succeed())
+		Expect(a.Finish(ctx, protocol.Finish{Phase: phase, Cause: protocol.Cause{Reason: reason}})).To(Succeed())
+		Expect(patchStatus(a.pod, "{phase: Succeeded}")).To(Succeed())
+		Eventually(current(a.run)).Should(HaveField("Status.RecoveredJournal", Not(BeNil())))
+		status := fetch(a.run).Status
+		Expect(status.Outputs).To(And(HaveField("Bytes", int64(10)), HaveField("Snapshot", Not(BeNil()))))
+		_, entries := archivetest.ReadConfigMaps(status.RecoveredJournal, func(name string) *corev1.ConfigMap {
+			return fetch(&corev1.ConfigMap{ObjectMeta: named(name)})
+		})
+		Expect(entries).To(HaveExactElements(HaveField("Text", "After the snapshot."), HaveField("Type", journal.Cut), HaveField("Reason", reason)))
+	},
+		Entry(nil, v1alpha1.RunCancelled, v1alpha1.ReasonCancelled),
+		Entry(nil, v1alpha1.RunFailed, v1alpha1.ReasonOutputsNotStored),
+	)
 
 	It("in S3 has the digest of what is about to overwrite it", func() {
 		next := v1alpha1.Checksum{Bytes: 2, Digest: "sha256:02"}
