@@ -39,6 +39,8 @@ spec:
     - {tool: run_python, args: {code: "print(1)"}, expect: approve}
     - {tool: run_command, args: {command: "go test ./... 2>&1 | tail -20"}, expect: allow}
     - {tool: run_command, args: {command: "git add -A && git commit -m 'Fix the parser'"}, expect: allow}
+    - {tool: run_command, args: {command: "mv a b && git add -A"}, expect: allow}
+    - {tool: run_command, args: {command: "go build -o .git/hooks/pre-commit . && git commit"}, expect: approve}
     - {tool: run_command, args: {command: "rm -rf build"}, expect: approve}
     - {tool: run_command, args: {command: "git reset --hard"}, expect: approve}
     - {tool: run_command, args: {command: "git -C . push origin main"}, expect: block}

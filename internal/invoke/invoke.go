@@ -147,7 +147,7 @@ func Request(gate *policy.Gate, call policy.Call, v policy.Verdict) (toolbox.Cal
 	request := toolbox.Call{Tool: t.Name, Args: call.Args, Path: v.Path}
 	if t.StartsProcess() {
 		request.Regions, request.Hidden, request.Approved = gate.RegionsAfter(v.Questions), gate.Hidden(), len(v.Questions) > 0
-		request.GuardGit, request.Alone = !request.Approved, v.Alone
+		request.GuardGit, request.Alone, request.BesideGit = !request.Approved, v.Alone, v.BesideGit
 	}
 	if t.Program != nil {
 		input, err := json.Marshal(map[string]any{"args": orEmpty(call.Args), "deps": orEmpty(call.Deps)})

@@ -116,6 +116,50 @@ var _ = DescribeTableSubtree("What git executes", func(backend string) {
 			HaveField("IsError", false), HaveField("Text", Not(ContainSubstring("PLANTED")))))
 	})
 
+	Context("within one call that the rules allow", func() {
+		const rules = "{profile: coding, gating: {default: allow}, commands: {default: approve, " +
+			"rules: [{readOnly: true, action: allow}, {commands: [git, cp, mv, sed, mkdir, other], action: allow}]}}"
+		run := func(command string) toolbox.Result {
+			GinkgoHelper()
+			Expect(b.judge(tool.RunCommand, tool.Args{"command": command}).Action).To(Equal(v1alpha1.ActionAllow), command)
+			return b.do(tool.RunCommand, tool.Args{"command": command})
+		}
+
+		It("is not changed by ordinary writes, which run", func() {
+			b.under(rules)
+			result := run("cp a b && mv b c && sed -i s/a/b/ c && mkdir d && cp -r d e && cp a e/ && cp e/a . && git mv a d && git add -A && git commit -m next")
+			Expect(result.IsError).To(BeFalse(), result.Text)
+		})
+
+		It("cannot be reached by a path that looks harmless", func() {
+			b.approved(`git config core.hooksPath h; git config include.path ../shared; mkdir h d new; cp evil new/pre-commit
+				ln -s .git/config soft; ln .git/config hard; ln -s ../h d/link; git init -q o/repo`)
+			writes := []string{
+				"cp evil h/pre-commit", "cp new/pre-commit h", "mv h old; mv new h", "git mv evil h/pre-commit", "other -o h/pre-commit",
+				"sed -i s/a/b/ shared", "cp a soft", "cp a hard", "cp evil d/link/pre-commit", "cp evil d/link/../h/pre-commit",
+				"mv d e; cp evil e/link/pre-commit", "cp -r d e; cat evil > e/link/pre-commit", "cp -r o e", "cp -r new/. .",
+			}
+			if backend == sandbox.Bubblewrap { // outside a pod, Landlock has no /tmp
+				b.approved("ln -s /workspace/h /tmp/link")
+				writes = append(writes, "cp evil /tmp/link/pre-commit")
+				b.under(rules)
+				Expect(run("git log | head > /tmp/x").IsError).To(BeFalse())
+			}
+			b.under(rules)
+			for _, write := range writes {
+				Expect(run(write+"; git commit --allow-empty -m next")).To(And(
+					HaveField("IsError", true), HaveField("Text", ContainSubstring("nothing was run"))), write)
+			}
+			Expect(b.dir + "/h/pre-commit").NotTo(BeAnExistingFile())
+		})
+
+		It("is not looked at where the rules allow any program", func() {
+			b.approved("ln -s a link")
+			b.under("{profile: coding, gating: {default: allow}, commands: {default: allow}}")
+			Expect(run("cp evil link && git status").IsError).To(BeFalse())
+		})
+	})
+
 	It("takes approval to write with a file tool", func() {
 		b.approved("git config include.path ../shared; git config core.hooksPath h; ln -s .git link; ln .git/config hard")
 		for _, path := range []string{".git/config", ".git/hooks/pre-commit", "d/.git", "link/config", "hard", "shared", "h/pre-push"} {

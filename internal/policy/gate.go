@@ -115,6 +115,9 @@ func (g *Gate) judge(given Call, shared *judging) Verdict {
 		v.Questions = g.questions(c)
 	}
 	v.Alone = shared.questions && c.runsGit()
+	if v.Alone && v.Action == allow {
+		v.BesideGit = g.besideGit(c)
+	}
 	if _, unclear := workspace.Clean(v.Path); spellingCost && unclear == nil {
 		advice := fmt.Sprintf("Only the spelling of the path counted against this call: write it as %q.", v.Path)
 		v.Message = strings.TrimSpace(v.Message + " " + advice)

@@ -27,3 +27,16 @@ func (c *call) changesGit() bool {
 func (c *call) runsGit() bool {
 	return c.script != nil && slices.ContainsFunc(c.script.Commands, func(command shell.Command) bool { return command.Name == "git" })
 }
+
+// besideGit returns the paths that a command writes while it runs git, if the rules allow it only because
+// none of them seems to lead to a file of git's.
+func (g *Gate) besideGit(c *call) []workspace.Written {
+	if c.script == nil || len(c.script.BesideGit) == 0 {
+		return nil
+	}
+	doubted := &call{tool: c.tool, args: c.args, judging: c.judging, script: c.script.DoubtingGit()}
+	if slices.ContainsFunc(g.enforced, func(p *Policy) bool { return p.commandsVerdict(doubted).Action.StricterThan(allow) }) {
+		return c.script.BesideGit
+	}
+	return nil
+}

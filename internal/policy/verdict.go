@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 // Verdict is the decision on one call. Within this package, the zero Verdict is no opinion.
@@ -25,6 +26,8 @@ type Verdict struct {
 	Questions []Question
 	// Alone says that no other call's process may run beside this one. Only JudgeForRun sets it.
 	Alone bool
+	// BesideGit are paths that must not lead to a file of git's when the process starts. Only JudgeForRun sets them.
+	BesideGit []workspace.Written
 	// Audit says what each policy in Audit would have done, where that is stricter.
 	Audit []string
 }

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"strconv"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 // runGuarded runs cmd, and then undoes what it changed of what git executes.
@@ -13,12 +16,31 @@ func (s *Sandbox) runGuarded(ctx context.Context, cmd Command) (status int, err 
 	if _, err := s.base(); err != nil {
 		return 0, fmt.Errorf("the sandbox cannot start: %w", err)
 	}
+	if err := s.checkBesideGit(cmd.BesideGit); err != nil {
+		return 0, err
+	}
 	cmd.Env = withExplicitBareRepositories(cmd.Env)
 	undone, guardErr := s.git.Watch(cmd.Regions, func() { status, err = s.run(ctx, cmd, nil) })
 	if len(undone) > 0 && cmd.Undone != nil {
 		cmd.Undone(undone)
 	}
 	return status, errors.Join(err, guardErr)
+}
+
+// checkBesideGit fails if writing one of the paths may change what git executes, which the command's own git would then do.
+func (s *Sandbox) checkBesideGit(paths []workspace.Written) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	tmp := filepath.Join(s.scratch, tmpDir)
+	if s.config.Backend == Landlock {
+		tmp = "/tmp"
+	}
+	if name := s.git.Reaches(paths, tmp); name != "" {
+		return fmt.Errorf("nothing was run: %.200q is or holds a link or a file of git's, so writing or moving it "+
+			"may change what git executes; run git in a call of its own", name)
+	}
+	return nil
 }
 
 // withExplicitBareRepositories keeps git from taking a directory for a repository because of the files in

@@ -104,6 +104,8 @@ type Command struct {
 	// GuardGit undoes, when the process ends, what it changed of what git executes. Undone, if set, is told where.
 	GuardGit bool
 	Undone   func(paths []string)
+	// BesideGit are paths that it writes while it runs git. With GuardGit, it does not start if one may lead to a file of git's.
+	BesideGit []workspace.Written
 	// Env overrides the image's environment, though not HOME, TMPDIR or the variables of the proxy.
 	Env map[string]string
 	// Proxy, if set, gives the process an HTTP proxy. It is called with each connection to that, in a

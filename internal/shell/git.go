@@ -10,6 +10,7 @@ import (
 
 // Git executes what its configuration and hooks say. The sandbox undoes a change to those when a call ends,
 // and only in the workspace and the home. So git is certain only if it runs there, beside nothing that could make one.
+// Where that depends on what a path leads to, the sandbox looks before the command starts.
 
 const (
 	gitElsewhere = "it may use a repository outside the workspace, whose configuration can run any program"
@@ -45,34 +46,76 @@ func entersWorkTree(source string) bool {
 }
 
 func (w *walker) settleGit() {
-	commands := w.found.Commands
-	isGit := func(c Command) bool { return c.Name == "git" }
-	if !slices.ContainsFunc(commands, isGit) {
-		return
-	}
-	writers := 0
-	for i := range commands {
-		if commands[i].mayRewriteGit() {
-			writers++
+	var gits []*Command
+	var lastStart mark
+	for i := range w.found.Commands {
+		if c := &w.found.Commands[i]; c.Name == "git" {
+			gits = append(gits, c)
+			lastStart = mark{commands: max(lastStart.commands, c.exposed.commands), targets: max(lastStart.targets, c.exposed.targets)}
 		}
 	}
-	if slices.ContainsFunc(w.found.Writes, func(write Write) bool { return write.Path == "" }) {
-		writers++
+	if len(gits) == 0 {
+		return
 	}
-	free := w.firstFreeWrite()
-	for i := range commands {
-		switch c := &commands[i]; {
-		case !isGit(*c):
-		case c.elsewhere:
+	beside := w.writesBeside(gits, lastStart)
+	for _, c := range gits {
+		if c.elsewhere {
 			c.distrust(gitElsewhere)
-		case writers > 1, writers == 1 && !c.mayRewriteGit(), free.commands < c.exposed.commands, free.targets < c.exposed.targets:
+		} else if beside.unbounded {
 			c.distrust(gitRewritten)
 		}
 	}
+	if !beside.unbounded {
+		w.found.BesideGit = beside.paths
+	}
 }
 
-// mayRewriteGit goes by the program, as links keep its operands from telling where it writes. A script
-// does not count: whoever may run one has no need of git to run a program.
+// writesBeside returns what the script writes that may matter to its git commands, which have all started by lastStart.
+func (w *walker) writesBeside(gits []*Command, lastStart mark) besideGit {
+	b := besideGit{unbounded: slices.ContainsFunc(w.found.Writes, func(write Write) bool { return write.Path == "" })}
+	checksOut := false
+	for i := range w.found.Commands {
+		c := &w.found.Commands[i]
+		if c.Name != "git" {
+			b.command(c, i < lastStart.commands)
+			continue
+		}
+		if len(gits) > 1 || i < lastStart.commands && c.writesFreely() { // git reads its configuration before it writes
+			b.command(c, i < lastStart.commands)
+		}
+		if i >= lastStart.commands { // no git starts after this one
+			continue
+		}
+		if moved, known := program.Written(c.Name, c.Args); known {
+			b.addAll(moved, c.dirs)
+		} else {
+			checksOut = checksOut || program.GitChecksOut(c.Args)
+		}
+	}
+	for _, t := range w.targets[:min(len(w.targets), lastStart.targets)] {
+		if t.adrift || w.adrift {
+			t.dirs = anywhere
+		}
+		b.redirect(t)
+	}
+	// A link that git checks out is not yet there when the paths are looked at.
+	b.unbounded = b.unbounded || checksOut && b.followsLinks
+	return b
+}
+
+// DoubtingGit returns the script as it is if a path of BesideGit leads to a file of git's.
+func (s *Script) DoubtingGit() *Script {
+	doubted := *s
+	doubted.Commands = slices.Clone(s.Commands)
+	for i := range doubted.Commands {
+		if c := &doubted.Commands[i]; c.Name == "git" {
+			c.distrust(gitRewritten)
+		}
+	}
+	return &doubted
+}
+
+// mayRewriteGit reports whether a command overwrites files, or changes git's configuration.
 func (c *Command) mayRewriteGit() bool {
 	switch c.Name {
 	case "git":

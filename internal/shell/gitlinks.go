@@ -51,21 +51,6 @@ func (w *walker) exposeUntil(from, until mark) {
 	}
 }
 
-// firstFreeWrite returns the first command and the first redirect that write where that is free.
-func (w *walker) firstFreeWrite() mark {
-	first := never
-	for i := range w.found.Commands {
-		if c := &w.found.Commands[i]; c.writesFreely() {
-			first.commands = i
-			break
-		}
-	}
-	if i := slices.IndexFunc(w.targets, func(t target) bool { return t.free }); i >= 0 {
-		first.targets = i
-	}
-	return first
-}
-
 // unfree turns the paths at which writing is free into others.
 var unfree = strings.NewReplacer(scratch, "/other", "/dev/std", "/other/")
 

@@ -113,7 +113,7 @@ func (w *walker) invoke(args []program.Arg, by caller) outcome {
 func (w *walker) record(name string, args []program.Arg, by caller) *Command {
 	w.found.Commands = append(w.found.Commands, Command{
 		Name: name, Args: args, Source: w.part, Doubt: w.doubt, byShell: by == byShell, defined: w.defined[name],
-		Indirect: w.indirect, inScratch: w.dirs.inScratch(), elsewhere: name == "git" && w.leavesWorkspace(args),
+		Indirect: w.indirect, dirs: w.dirs, inScratch: w.dirs.inScratch(), elsewhere: name == "git" && w.leavesWorkspace(args),
 	})
 	return &w.found.Commands[len(w.found.Commands)-1]
 }

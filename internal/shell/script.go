@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/internal/shell/program"
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 // What exceeds a limit is unknown, and what comes before it is still read. Below
@@ -42,6 +43,8 @@ type Script struct {
 	Writes []Write
 	// Unknowns are the parts whose meaning shows only when they run.
 	Unknowns []Unknown
+	// BesideGit are the paths that it may write while it runs git. Git is certain only if none leads to a file of git's.
+	BesideGit []workspace.Written
 }
 
 // Command is a simple command, or a redirect that has an effect of its own.
@@ -67,6 +70,8 @@ type Command struct {
 	byShell bool
 	// defined says that a function of its name has certainly been defined by the time it runs.
 	defined bool
+	// dirs are where it may run.
+	dirs places
 	// inScratch says that it certainly runs in /tmp or below.
 	inScratch bool
 	// elsewhere says that it is git, and may use a repository outside the workspace.

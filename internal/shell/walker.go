@@ -174,6 +174,7 @@ func (w *walker) unmoorBetween(from, to mark) {
 		w.targets[i].adrift = true
 	}
 	for i := from.commands; i < to.commands; i++ {
-		w.found.Commands[i].inScratch, w.found.Commands[i].elsewhere = false, true
+		c := &w.found.Commands[i]
+		c.dirs, c.inScratch, c.elsewhere = anywhere, false, true
 	}
 }

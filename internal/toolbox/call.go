@@ -41,6 +41,8 @@ type Call struct {
 	Approved bool
 	// GuardGit undoes what a process changes of what git executes, and fails the call if it changed any.
 	GuardGit bool
+	// BesideGit is that of sandbox.Command.
+	BesideGit []workspace.Written
 	// Alone makes a process wait for those of other calls, and them for it.
 	Alone bool
 	// Proxy, if set, is the unix socket to which a process's connections to its proxy are relayed.
@@ -51,6 +53,7 @@ func (c Call) request(op wire.Op) wire.Request {
 	return wire.Request{
 		Op: op, Tool: c.Tool, Args: c.Args, Path: []byte(c.Path), Regions: c.Regions, Hidden: c.Hidden,
 		Program: (*wire.Program)(c.Program), Expect: c.Expect, Approved: c.Approved, GuardGit: c.GuardGit, Alone: c.Alone, Proxy: c.Proxy,
+		BesideGit: c.BesideGit,
 	}
 }
 

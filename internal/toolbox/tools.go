@@ -57,7 +57,7 @@ func (s *Server) processOf(req wire.Request) (processTool, process.Limits) {
 	settings := s.settings.Load()
 	limits := process.Limits{
 		Regions: req.Regions, Hidden: req.Hidden, Timeout: timeout, Approved: req.Approved, GuardGit: req.GuardGit,
-		Env: settings.env, CABundle: settings.caBundle, Watch: s.watch,
+		Env: settings.env, CABundle: settings.caBundle, Watch: s.watch, BesideGit: req.BesideGit,
 	}
 	switch {
 	case req.Program != nil:

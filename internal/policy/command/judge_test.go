@@ -226,7 +226,7 @@ var _ = DescribeTable("what lies past a limit gets the strictest action of any r
 
 var _ = DescribeTable("an allow for git holds only where nothing in the command can change what git executes",
 	func(text string, want v1alpha1.Action) {
-		Expect(judge("{default: approve, rules: [{commands: [git, cp, sed, ln, echo, mkdir, pytest, cat, tee, sort, go, gofmt, xargs], action: allow}]}", text).Action).To(Equal(want))
+		Expect(judge("{default: approve, rules: [{commands: [git, cp, mv, head, chmod, other, sed, ln, echo, mkdir, pytest, cat, tee, sort, go, gofmt, xargs], action: allow}]}", text).Action).To(Equal(want))
 	},
 	EntryDescription("%s: %s"),
 	Entry(nil, "mkdir a && echo x > a/b && git -C a add . && pytest && git commit -m x", allow),
@@ -242,19 +242,28 @@ var _ = DescribeTable("an allow for git holds only where nothing in the command 
 	Entry(nil, `cd "$(git rev-parse --show-toplevel)" && git status`, allow),
 	Entry(nil, "cd $(git rev-parse --show-toplevel); cd a && git -C b status", allow),
 	Entry(nil, "git config core.hooksPath hooks", allow),
-	Entry(nil, "cat a > /tmp/l; git status", approve),
-	Entry(nil, "cp a /tmp/l && git status", approve),
-	Entry(nil, "sort -o/tmp/l a; git status", approve),
-	Entry(nil, "cd /tmp; cp /workspace/a l; cd /workspace; git status", approve),
-	Entry(nil, "git show HEAD:a > /tmp/l; git status", approve),
-	Entry(nil, "git show HEAD:a | tee /tmp/l; git status", approve),
+	Entry(nil, "mkdir -p d && git mv a d && sed -i s/a/b/ d/a && git add -A", allow),
+	Entry(nil, "git stash && pytest; git stash pop", allow),
+	Entry(nil, "git switch -c x && cat > f <<EOF\na\nEOF\ngit diff", allow),
+	Entry(nil, "git switch main && go build ./... && git log | head > /tmp/x", allow),
+	Entry(nil, "echo a >> .git/info/exclude; chmod +x *.sh; git status", allow),
+	Entry(nil, "go build -o .git/hooks/pre-commit . && git commit", approve),
+	Entry(nil, "go build -o=.git/hooks/pre-commit . && git commit", approve),
+	Entry(nil, `go build -o "$f" . && git commit`, approve),
+	Entry(nil, "other -o.git/config; git status", approve),
+	Entry(nil, "other ~/.gitconfig; git status", approve),
+	Entry(nil, "other /proc/self/cwd/l; git status", approve),
+	Entry(nil, "chmod +x .git/hooks/pre-commit; git commit", approve),
+	Entry(nil, "cd .git; cp ../a config; cd ..; git status", approve),
+	Entry(nil, "cp a /home/agent/.gitconfig; git status", approve),
+	Entry(nil, "cp a .gi?/config; git status", approve),
+	Entry(nil, "cp -s a l; cp b l; git status", approve),
+	Entry(nil, "cp -rT a b; git status", approve),
+	Entry(nil, "sed -i 'w l' a; git status", approve),
+	Entry(nil, "sed -i'd/*' a -e p; git status", approve),
+	Entry(nil, "git switch other && cp a l && git status", approve),
+	Entry(nil, "git switch other && echo a > l && git status", approve),
 	Entry(nil, "git log --output=/tmp/l; git status", approve),
-	Entry(nil, "git status | cat a > /tmp/l", approve),
-	Entry(nil, "git status | tee /tmp/l < a", approve),
-	Entry(nil, "git status & cp a /tmp/l", approve),
-	Entry(nil, "git status && git status & cp a /tmp/l", approve),
-	Entry(nil, "for i in 1 2; do git status; cp a /tmp/l; done", approve),
-	Entry(nil, "{ cat a; git status; } > /tmp/l", approve),
 	Entry(nil, "cat a 3< .git/config > /dev/fd/3; git status", approve),
 	Entry(nil, "cp a /dev/stdout 1< .git/config; git status", approve),
 	Entry(nil, `cd "$(git rev-parse --show-toplevel)" && git -C ../tmp status`, approve),
@@ -268,4 +277,39 @@ var _ = DescribeTable("an allow for git holds only where nothing in the command 
 	Entry(nil, "cd /tmp/r && git status", approve),
 	Entry(nil, "git -C ../tmp -C r status", approve),
 	Entry(nil, "git --git-dir=made status", approve),
+)
+
+var _ = DescribeTable("git is certain on condition that what is written beside it leads to no file of git's",
+	func(text, want string) {
+		script := shell.Analyze(text)
+		var paths []string
+		for _, written := range script.BesideGit {
+			if written.Tree {
+				written.Path += "/**"
+			}
+			paths = append(paths, strings.TrimPrefix(written.Path, "/workspace/"))
+		}
+		Expect(paths).To(ConsistOf(strings.Fields(want)))
+		Expect(script.Commands).To(HaveEach(HaveField("Doubt", "")))
+	},
+	EntryDescription("%s: %s"),
+	Entry(nil, "cp a b && git status", "b b/a"),
+	Entry(nil, "mv a b && git add -A", "a/** b b/a/**"),
+	Entry(nil, "cp -r a/.. b && git add -A", "a/../** b b/./**"),
+	Entry(nil, "git mv a b && git commit", "a/** b b/a/**"),
+	Entry(nil, "cd d && sed -i.bak s/a/b/ ../f && git diff", "d/../f d/../f.bak"),
+	Entry(nil, "go build -o out && git status", "build -o out"),
+	Entry(nil, "git diff > /tmp/d; cp a /tmp/", ""),
+	Entry(nil, "git log | head > /tmp/l", "/tmp/l"),
+	Entry(nil, "cat a > /tmp/l; git status", "/tmp/l"),
+	Entry(nil, "cp a /tmp/l && git status", "/tmp/l /tmp/l/a"),
+	Entry(nil, "sort -o/tmp/l a; git status", "/tmp/l a"),
+	Entry(nil, "cd /tmp; cp /workspace/a l; cd /workspace; git status", "/tmp/l /tmp/l/a"),
+	Entry(nil, "git show HEAD:a > /tmp/l; git status", "/tmp/l"),
+	Entry(nil, "git show HEAD:a | tee /tmp/l; git status", "/tmp/l"),
+	Entry(nil, "git status | tee /tmp/l < a", "/tmp/l"),
+	Entry(nil, "git status & tee /tmp/l", "/tmp/l"),
+	Entry(nil, "git status && git status & tee /tmp/l", "/tmp/l"),
+	Entry(nil, "for i in 1 2; do git status; tee /tmp/l; done", "/tmp/l"),
+	Entry(nil, "{ cat a; git status; } > /tmp/l", "/tmp/l"),
 )

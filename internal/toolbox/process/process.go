@@ -55,6 +55,8 @@ type Limits struct {
 	Timeout time.Duration
 	// Approved selects the home of approved calls.
 	Approved bool
+	// BesideGit is that of sandbox.Command.
+	BesideGit []workspace.Written
 	// GuardGit, Env, Proxy and CABundle are those of sandbox.Command.
 	GuardGit bool
 	Env      map[string]string
@@ -95,6 +97,7 @@ func (p Program) command() (sandbox.Command, error) {
 
 func (l Limits) confine(cmd sandbox.Command) sandbox.Command {
 	cmd.Regions, cmd.Hidden, cmd.Approved, cmd.GuardGit = l.Regions, l.Hidden, l.Approved, l.GuardGit
+	cmd.BesideGit = l.BesideGit
 	env := map[string]string{}
 	maps.Copy(env, l.Env)
 	maps.Copy(env, cmd.Env)
