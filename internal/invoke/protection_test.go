@@ -127,7 +127,8 @@ var _ = DescribeTableSubtree("What git executes", func(backend string) {
 
 		It("is not changed by ordinary writes, which run", func() {
 			b.under(rules)
-			result := run("cp a b && mv b c && sed -i s/a/b/ c && mkdir d && cp -r d e && cp a e/ && cp e/a . && git mv a d && git add -A && git commit -m next")
+			result := run("cp a b && mv b c && sed -i s/a/b/ c && mkdir d && cp -r d e && cp a e/ && cp e/a . && " +
+				"git mv a d && git add -A && git commit -m next")
 			Expect(result.IsError).To(BeFalse(), result.Text)
 		})
 

@@ -63,7 +63,8 @@ func (b *besideGit) argument(c *Command, arg program.Arg) {
 }
 
 func isWritable(name string) bool {
-	return workspace.Within(name, workspace.Root) || slices.ContainsFunc(unguardedDirs, func(top string) bool { return workspace.Within(name, top) })
+	return workspace.Within(name, workspace.Root) ||
+		slices.ContainsFunc(unguardedDirs, func(top string) bool { return workspace.Within(name, top) })
 }
 
 func (b *besideGit) redirect(t target) {

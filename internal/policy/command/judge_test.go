@@ -226,7 +226,8 @@ var _ = DescribeTable("what lies past a limit gets the strictest action of any r
 
 var _ = DescribeTable("an allow for git holds only where nothing in the command can change what git executes",
 	func(text string, want v1alpha1.Action) {
-		Expect(judge("{default: approve, rules: [{commands: [git, cp, mv, head, chmod, other, sed, ln, echo, mkdir, pytest, cat, tee, sort, go, gofmt, xargs], action: allow}]}", text).Action).To(Equal(want))
+		const programs = "git, cp, mv, head, chmod, other, sed, ln, echo, mkdir, pytest, cat, tee, sort, go, gofmt, xargs"
+		Expect(judge("{default: approve, rules: [{commands: ["+programs+"], action: allow}]}", text).Action).To(Equal(want))
 	},
 	EntryDescription("%s: %s"),
 	Entry(nil, "mkdir a && echo x > a/b && git -C a add . && pytest && git commit -m x", allow),

@@ -1,8 +1,8 @@
 package gitguard
 
-var MountsBelow = mountsBelow
+var ReadOnlyBelow = readOnlyBelow
 
-// SetVolumes stands in for mounts, which take privileges to make.
-func (g *Guard) SetVolumes(names ...string) {
-	g.volumes = func(string) ([]string, error) { return names, nil }
+// SetReadOnly stands in for read-only mounts, which take privileges to make.
+func (g *Guard) SetReadOnly(names ...string) {
+	g.readOnly = func(string) ([]string, error) { return names, nil }
 }

@@ -22,8 +22,8 @@ type Guard struct {
 	home string
 	// record is the file in which the baseline outlives this process.
 	record string
-	// volumes lists the mounts inside the workspace.
-	volumes func(dir string) ([]string, error)
+	// readOnly lists the read-only volumes inside the workspace.
+	readOnly func(dir string) ([]string, error)
 
 	mu sync.Mutex
 	// baseline is nil unless a process is watched, or a change could not be undone.
@@ -39,7 +39,7 @@ type baseline struct {
 
 // New returns a Guard that keeps its record in a file that no process can reach.
 func New(root *os.Root, home, record string) *Guard {
-	return &Guard{root: root, home: home, record: record, volumes: mountsBelow}
+	return &Guard{root: root, home: home, record: record, readOnly: readOnlyMountsBelow}
 }
 
 // Watch calls run, whose process has these regions and the home, and returns the paths at which
@@ -116,12 +116,12 @@ func (g *Guard) undo() ([]string, error) {
 	return undone, nil
 }
 
-// workspaceScan returns a scan that leaves volumes alone, and everything if it cannot tell where they are.
+// workspaceScan returns a scan that leaves read-only volumes alone, and everything if it cannot tell where they are.
 func (g *Guard) workspaceScan(granted grants, before snapshot) *scan {
 	s := newScan(g.root, before)
 	s.grants = granted
-	if s.volumes, s.err = g.volumes(g.root.Name()); s.err != nil {
-		s.volumes = []string{"."}
+	if s.readOnly, s.err = g.readOnly(g.root.Name()); s.err != nil {
+		s.readOnly = []string{"."}
 	}
 	return s
 }

@@ -21,9 +21,9 @@ var hookNames = strings.Fields("applypatch-msg pre-applypatch post-applypatch pr
 // it undoes each change before it reads on, and so follows only what that snapshot held.
 type scan struct {
 	root *os.Root
-	// grants and volumes say where it may undo a change.
-	grants  grants
-	volumes []string
+	// grants and readOnly say where it may undo a change.
+	grants   grants
+	readOnly []string
 	// before is nil for a scan that only records. found also has the paths at which there is no file.
 	before, found snapshot
 	seen          map[[2]string]bool
@@ -60,7 +60,11 @@ func (s *scan) repositoriesBelow(parent *os.Root, base, name string) {
 		return
 	}
 	defer func() { _ = dir.Close() }()
-	entries, _ := fs.ReadDir(dir.FS(), ".")
+	// A listing by way of a Root takes a system call for each entry. This one gives only names, which are opened in the Root.
+	entries, err := os.ReadDir(s.root.Name() + "/" + name)
+	if err != nil { // the whole path may be too long
+		entries, _ = fs.ReadDir(dir.FS(), ".")
+	}
 	for _, entry := range entries {
 		if strings.EqualFold(entry.Name(), ".git") {
 			s.repository(name)
@@ -157,7 +161,7 @@ func (s *scan) config(name, worktree string) {
 }
 
 // pointer visits a file that names a repository's directory, and returns that name or "". Git makes such
-// files for submodules and work trees, so one may come or change if it leads straight into a .git that is on no volume.
+// files for submodules and work trees, so one may come or change if it leads straight into a .git that is on no read-only volume.
 func (s *scan) pointer(name, relativeTo, prefix string) string {
 	target := func(content string) string {
 		return s.locate(relativeTo, strings.TrimRight(strings.TrimPrefix(content, prefix), "\r\n"))
@@ -165,7 +169,7 @@ func (s *scan) pointer(name, relativeTo, prefix string) string {
 	_, content := s.visit(name, func(content string) string {
 		to := nofollow.Resolve(s.root, target(content))
 		straight := to == path.Clean(target(content)) || path.Join(workspace.Root, to) == path.Clean(target(content))
-		if straight && !workspace.Within(to, "..") && workspace.InGitDir(to) && !s.onVolume(to) && !strings.Contains(content, "\x00") {
+		if straight && !workspace.Within(to, "..") && workspace.InGitDir(to) && !s.isReadOnly(to) && !strings.Contains(content, "\x00") {
 			return ""
 		}
 		return wholeContent(content)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/moby/sys/mountinfo"
 
@@ -43,8 +44,8 @@ func (g grants) writable(name string) bool {
 	})
 }
 
-// mountsBelow returns the mount points inside a directory, relative to it.
-func mountsBelow(dir string) ([]string, error) {
+// readOnlyMountsBelow returns the read-only mount points inside a directory, relative to it.
+func readOnlyMountsBelow(dir string) ([]string, error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
@@ -56,19 +57,27 @@ func mountsBelow(dir string) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listing the volumes: %w", err)
 	}
-	var below []string
+	return readOnlyBelow(dir, mounts), nil
+}
+
+func readOnlyBelow(dir string, mounts []*mountinfo.Info) (below []string) {
 	for _, mount := range mounts {
-		if name, err := filepath.Rel(dir, mount.Mountpoint); err == nil && name != "." && filepath.IsLocal(name) {
+		name, err := filepath.Rel(dir, mount.Mountpoint)
+		if err == nil && name != "." && filepath.IsLocal(name) && isMountedReadOnly(mount) {
 			below = append(below, name)
 		}
 	}
-	return below, nil
+	return below
 }
 
-// onVolume reports whether a path is on another mount. Others may use that, so a change there need not be a process's.
-func (s *scan) onVolume(name string) bool {
-	return slices.ContainsFunc(s.volumes, func(volume string) bool { return workspace.Within(name, volume) })
+func isMountedReadOnly(mount *mountinfo.Info) bool {
+	return slices.Contains(strings.Split(mount.Options, ","), "ro")
+}
+
+// isReadOnly reports whether a path is on a read-only volume, where a change is someone else's.
+func (s *scan) isReadOnly(name string) bool {
+	return slices.ContainsFunc(s.readOnly, func(volume string) bool { return workspace.Within(name, volume) })
 }
 
 // guards reports whether a change at a path is ours to undo.
-func (s *scan) guards(name string) bool { return s.grants.writable(name) && !s.onVolume(name) }
+func (s *scan) guards(name string) bool { return s.grants.writable(name) && !s.isReadOnly(name) }

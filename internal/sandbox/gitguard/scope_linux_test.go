@@ -4,6 +4,7 @@ import (
 	"os"
 	"path"
 
+	"github.com/moby/sys/mountinfo"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -28,10 +29,10 @@ var _ = Describe("What a guard touches", func() {
 		DeferCleanup(root.Close)
 		scratch := GinkgoT().TempDir()
 		guard = gitguard.New(root, scratch, scratch+"/record")
-		guard.SetVolumes("data")
+		guard.SetReadOnly("data")
 	})
 
-	It("is nothing on a volume, even where a region or a setting leads there", func() {
+	It("is nothing on a read-only volume, even where a region or a setting leads there", func() {
 		write(".git/config", "[core]\nhooksPath = data/hooks\n")
 		regions := []workspace.Region{all[0], {Path: "data/r", Access: workspace.Writable}}
 		Expect(guard.Watch(regions, func() {
@@ -42,7 +43,7 @@ var _ = Describe("What a guard touches", func() {
 		Expect(guard.Steers("data" + hook)).To(BeTrue())
 	})
 
-	It("includes a new pointer to a repository on a volume", func() {
+	It("includes a new pointer to a repository on a read-only volume", func() {
 		write("data"+hook, "theirs")
 		Expect(guard.Watch(all, func() { write(".git/commondir", "../data/.git") })).To(ConsistOf(".git/commondir"))
 	})
@@ -67,8 +68,19 @@ var _ = Describe("What a guard touches", func() {
 		Expect(os.Stat(root.Name())).To(HaveField("Mode()", os.ModeDir))
 	})
 
-	It("goes by the real mounts", func() {
-		Expect(gitguard.MountsBelow("/")).To(And(ContainElement("proc"), Not(ContainElement("."))))
-		Expect(gitguard.MountsBelow(root.Name())).To(BeEmpty())
+	It("includes a writable volume", func() {
+		guard.SetReadOnly(gitguard.ReadOnlyBelow("/workspace", []*mountinfo.Info{
+			{Mountpoint: "/", Options: "ro"},
+			{Mountpoint: "/workspace/data", Options: "ro,relatime"},
+			{Mountpoint: "/workspace/shared", Options: "rw,relatime", VFSOptions: "rw,errors=remount-ro"},
+		})...)
+		write("shared/r"+hook, "theirs")
+		Expect(guard.Watch(all, func() {
+			for _, name := range []string{"data" + hook, "shared/r" + hook, "shared/new/.git/config"} {
+				write(name, "[core]\nfsmonitor = planted\n")
+			}
+			write("shared/tree/.git", "gitdir: ../r/.git/worktrees/tree\n")
+		})).To(ConsistOf("shared/r"+hook, "shared/new/.git/config"))
+		Expect(root.ReadFile("shared/r" + hook)).To(BeEquivalentTo("theirs"))
 	})
 })

@@ -69,16 +69,36 @@ func (s *scan) check(name string, active activePart) file {
 	}
 	f := s.read(name, active)
 	if was := s.before[name]; s.before != nil && !slices.Equal(f.Active, was.Active) && s.guards(name) {
-		s.undone = append(s.undone, name)
-		if err := s.setAside(name); err != nil {
-			s.err = errors.Join(s.err, err)
-		} else {
-			_ = s.restore(name, was) // Without the file, git executes nothing that it named.
-		}
+		s.putBack(name, was)
 		f = s.read(name, active)
 	}
 	s.found[name] = f
 	return f
+}
+
+// putBack undoes a change, unless only another user of a volume can have made it.
+func (s *scan) putBack(name string, was file) {
+	err := s.setAside(name)
+	if errors.Is(err, fs.ErrPermission) && !s.mayOverwrite(name) {
+		return
+	}
+	s.undone, s.err = append(s.undone, name), errors.Join(s.err, err)
+	if err == nil {
+		_ = s.restore(name, was) // Without the file, git executes nothing that it named.
+	}
+}
+
+// mayOverwrite reports whether our user can write a file in place, or owns it and so could allow that.
+func (s *scan) mayOverwrite(name string) bool {
+	info, err := s.root.Lstat(name)
+	if err != nil || !info.Mode().IsRegular() {
+		return err != nil
+	}
+	opened, err := s.root.OpenFile(name, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	if err == nil {
+		_ = opened.Close()
+	}
+	return !errors.Is(err, fs.ErrPermission) || s.root.Chmod(name, info.Mode()) == nil
 }
 
 // setAside renames what is at a path, so that no work is lost.
@@ -128,7 +148,7 @@ type lockedDir struct {
 
 // unlock gives us rights to a directory until relock. A process could otherwise shield a change with a mode.
 func (s *scan) unlock(name string, info fs.FileInfo, rights fs.FileMode) {
-	if info.Mode()&rights != rights && !s.onVolume(name) && s.root.Chmod(name, info.Mode()|rights) == nil {
+	if info.Mode()&rights != rights && !s.isReadOnly(name) && s.root.Chmod(name, info.Mode()|rights) == nil {
 		s.modes = append(s.modes, lockedDir{name, info.Mode()})
 	}
 }

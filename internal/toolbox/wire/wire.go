@@ -62,9 +62,9 @@ type Request struct {
 	Dirs     []string           `json:"dirs,omitempty"`
 	Blind    bool               `json:"blind,omitempty"`
 	Proxy    string             `json:"proxy,omitempty"`
+	Setup    Setup              `json:"setup,omitzero"`
 
 	BesideGit []workspace.Written `json:"besideGit,omitempty"`
-	Setup     Setup               `json:"setup,omitzero"`
 
 	// Paths are the files to fetch or, for Changes, the tracked ones.
 	Paths     [][]byte `json:"paths,omitempty"`
