@@ -22,8 +22,8 @@ spec:
       - {effectsAny: [privileged, disk], action: block}
       - {effectsAny: [delete, discard], action: approve}
       - {readOnly: true, action: allow}
-      - {commands: [git], subcommands: [add, commit, switch], action: allow}
-      - {commands: [mkdir, touch, cp, mv], action: allow}
+      - {commands: [git], subcommands: [add, commit, mv, stash, switch], action: allow}
+      - {commands: [mkdir, touch, cp, mv, sed], action: allow}
       # Put your own build and test commands here. They run the workspace's code, which the agent
       # can edit: only the sandbox bounds what that code does.
       - {commands: [go], subcommands: [build, test, vet, fmt], action: allow}
@@ -41,6 +41,9 @@ spec:
     - {tool: run_command, args: {command: "git add -A && git commit -m 'Fix the parser'"}, expect: allow}
     - {tool: run_command, args: {command: "mv a b && git add -A"}, expect: allow}
     - {tool: run_command, args: {command: "go build -o .git/hooks/pre-commit . && git commit"}, expect: approve}
+    - {tool: run_command, args: {command: "sed -i s/a/b/ f && git diff"}, expect: allow}
+    - {tool: run_command, args: {command: "git stash && pytest; git stash pop"}, expect: allow}
+    - {tool: run_command, args: {command: "git stash drop"}, expect: approve}
     - {tool: run_command, args: {command: "rm -rf build"}, expect: approve}
     - {tool: run_command, args: {command: "git reset --hard"}, expect: approve}
     - {tool: run_command, args: {command: "git -C . push origin main"}, expect: block}
