@@ -23,6 +23,7 @@ spec:
       - {effectsAny: [delete, discard], action: approve}
       - {readOnly: true, action: allow}
       - {commands: [git], subcommands: [add, commit, mv, stash, switch], action: allow}
+      - {commands: [sed], effectsAny: [script], action: approve}   # its e command runs programs
       - {commands: [mkdir, touch, cp, mv, sed], action: allow}
       # Put your own build and test commands here. They run the workspace's code, which the agent
       # can edit: only the sandbox bounds what that code does.
@@ -44,6 +45,7 @@ spec:
     - {tool: run_command, args: {command: "sed -i s/a/b/ f && git diff"}, expect: allow}
     - {tool: run_command, args: {command: "git stash && pytest; git stash pop"}, expect: allow}
     - {tool: run_command, args: {command: "git stash drop"}, expect: approve}
+    - {tool: run_command, args: {command: "sed '1e id' f"}, expect: approve}
     - {tool: run_command, args: {command: "rm -rf build"}, expect: approve}
     - {tool: run_command, args: {command: "git reset --hard"}, expect: approve}
     - {tool: run_command, args: {command: "git -C . push origin main"}, expect: block}
