@@ -49,6 +49,8 @@ type Remote struct {
 	Allows func(address string) bool
 	// Record is told of each connection.
 	Record func(egress.Connection)
+	// NewProxy is invoke.NewProxy if nil.
+	NewProxy func(authorities string) (*egress.Proxy, error)
 }
 
 // Checkout is the result of a clone.
@@ -76,13 +78,16 @@ type fetchError struct {
 }
 
 // Clone checks the repository out, with its submodules and LFS files. Git reaches only the repository's
-// host, through a proxy that adds the credential and ends with the clone.
+// host and its LFS storage, through a proxy that adds the credential and ends with the clone.
 func (r Repository) Clone(ctx context.Context, remote Remote) (Checkout, error) {
 	credential, err := remote.credential()
 	if err != nil {
 		return Checkout{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	if remote.Network.Proxy, err = invoke.NewProxy(remote.key(v1alpha1.AuthorityKey)); err != nil {
+	if remote.NewProxy == nil {
+		remote.NewProxy = invoke.NewProxy
+	}
+	if remote.Network.Proxy, err = remote.NewProxy(remote.key(v1alpha1.AuthorityKey)); err != nil {
 		return Checkout{}, fmt.Errorf("%w: the key %s of its Secret: %w", ErrUnavailable, v1alpha1.AuthorityKey, err)
 	}
 	trusted := remote.Network.Proxy.CABundle() + remote.Authorities + "\n" + remote.key(v1alpha1.AuthorityKey) + "\n"
@@ -91,7 +96,7 @@ func (r Repository) Clone(ctx context.Context, remote Remote) (Checkout, error) 
 	}
 
 	c := &cloner{Repository: r, remote: remote, credential: credential}
-	commit, err := c.fetch(ctx, "clone", append([]string{remote.URL, remote.Ref, c.depth()}, r.Mounts...)...)
+	commit, err := c.fetch(ctx, c.session(), "clone", append([]string{remote.URL, remote.Ref, c.depth()}, r.Mounts...)...)
 	switch failed, isFetch := errors.AsType[fetchError](err); {
 	case isFetch:
 		return Checkout{}, remote.explain(failed.error, failed.refusal)
@@ -116,11 +121,16 @@ func (c *cloner) complete(ctx context.Context, dir, address string) error {
 
 func (c *cloner) depth() string { return strconv.Itoa(int(c.remote.Depth)) }
 
+// session reaches only the repository's host.
+func (c *cloner) session() egress.Session {
+	return egress.Session{Decide: c.remote.decider(c.credential), Record: c.remote.Record}
+}
+
 // fetch runs a function of the script behind the proxy. The function's own failure is a fetchError.
-func (c *cloner) fetch(ctx context.Context, function string, args ...string) (string, error) {
+func (c *cloner) fetch(ctx context.Context, session egress.Session, function string, args ...string) (string, error) {
 	var refusal string
-	socket, stop, err := c.remote.Network.Serve(ctx, egress.Session{Decide: c.remote.decider(c.credential), Record: func(made egress.Connection) {
-		c.remote.Record(made)
+	socket, stop, err := c.remote.Network.Serve(ctx, egress.Session{Decide: session.Decide, Record: func(made egress.Connection) {
+		session.Record(made)
 		refusal = cmp.Or(made.Refused, refusal)
 	}})
 	if err != nil {

@@ -3,9 +3,13 @@ package repository
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"strings"
+	"sync"
+
+	"gatehouse.dev/gatehouse/internal/egress"
 )
 
 // maxNamedPointers bounds the LFS files of one repository that are named as left out.
@@ -14,8 +18,9 @@ const maxNamedPointers = 10
 // fetchLFS replaces the LFS pointers in dir with their files, and names those that stay.
 func (c *cloner) fetchLFS(ctx context.Context, dir, address string) error {
 	endpoint := strings.TrimSuffix(strings.TrimRight(address, "/"), ".git") + ".git/info/lfs"
-	_, err := c.fetch(ctx, "lfs", dir, endpoint)
-	cause, err := causeOf(err)
+	storage := &lfsStorage{own: c.session()}
+	_, err := c.fetch(ctx, egress.Session{Decide: storage.decide, Record: storage.record}, "lfs", dir, endpoint)
+	cause, err := storage.causeOf(err)
 	if err != nil {
 		return err
 	}
@@ -32,4 +37,47 @@ func (c *cloner) fetchLFS(ctx context.Context, dir, address string) error {
 	}
 	c.leftOut = append(c.leftOut, fmt.Sprintf("Git LFS left only a pointer at %s: %s", strings.Join(names, ", "), cmp.Or(cause, "its settings exclude it")))
 	return nil
+}
+
+// lfsStorage widens a session to the hosts where the repository's LFS server keeps its files. Only that
+// server can name one, as the script overrules every address that the repository itself could give.
+type lfsStorage struct {
+	own egress.Session
+	// failed holds the hosts that could not be reached. Behind a firewall, each file would wait for its own timeouts.
+	failed sync.Map
+	// cause is why the first of them failed, and ownRefused says that the repository's host failed too.
+	cause      string
+	ownRefused bool
+}
+
+// decide gives another host no credential. As the decision is not exact, the proxy dials only public addresses.
+func (s *lfsStorage) decide(host string, port int) egress.Decision {
+	if decision := s.own.Decide(host, port); decision.Allowed {
+		return decision
+	}
+	_, failed := s.failed.Load(host)
+	if port != 443 || failed {
+		return egress.Decision{Reason: "LFS files come only from a public host that answers on port 443"}
+	}
+	return egress.Decision{Allowed: true}
+}
+
+func (s *lfsStorage) record(made egress.Connection) {
+	s.own.Record(made)
+	switch {
+	case made.Refused == "":
+	case s.own.Decide(made.Host, made.Port).Allowed:
+		s.ownRefused = true
+	default:
+		s.failed.Store(made.Host, true)
+		s.cause = cmp.Or(s.cause, fmt.Sprintf("the server keeps it at %.200q, port %d, which is not a public host that answers on port 443", made.Host, made.Port))
+	}
+}
+
+// causeOf lets the clone go on without the storage, which a cluster may never be able to reach.
+func (s *lfsStorage) causeOf(err error) (string, error) {
+	if _, isFetch := errors.AsType[fetchError](err); isFetch && s.cause != "" && !s.ownRefused {
+		return s.cause, nil
+	}
+	return causeOf(err)
 }

@@ -62,7 +62,7 @@ func (c *cloner) fetchSubmodule(ctx context.Context, dir, parent string, module 
 		return fmt.Sprintf("there are more than %d", maxSubmodules), nil
 	}
 	c.submodules++
-	if _, err := c.fetch(ctx, "submodule", dir, module.path, module.name, address, c.depth()); err != nil {
+	if _, err := c.fetch(ctx, c.session(), "submodule", dir, module.path, module.name, address, c.depth()); err != nil {
 		return causeOf(err)
 	}
 	return "", c.complete(ctx, place, address)

@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -116,20 +115,5 @@ var _ = Describe("LFS files", func() {
 		Expect(os.RemoveAll(fmt.Sprintf("%s/.git/lfs/objects/%.1x", c.origin.Dir, sha256.Sum256([]byte("gone"))))).To(Succeed())
 		Expect(c.leftOut()).To(ConsistOf(MatchRegexp(`pointer at "lost.bin": .*does not exist`)))
 		Expect(filesOf(c.dir)).To(HaveKeyWithValue("kept.bin", "here"))
-	})
-
-	It("are not fetched from another server", func() {
-		var reached atomic.Bool
-		other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Store(true) }))
-		DeferCleanup(other.Close)
-		c := newCheckout(Serve(tree{".gitattributes": LFSAttributes, "model.bin": "weights"}, func(w http.ResponseWriter, r *http.Request) bool {
-			if strings.Contains(r.URL.Path, "/lfs/content/") {
-				http.Redirect(w, r, strings.Replace(other.URL, "http://127.0.0.1", "https://"+Host, 1), http.StatusFound)
-				return false
-			}
-			return true
-		}))
-		Expect(c.leftOut()).To(ConsistOf(MatchRegexp(`"model.bin".*not the repository's host`)))
-		Expect(reached.Load()).To(BeFalse())
 	})
 })
