@@ -73,6 +73,7 @@ hide() {
   remove_lfs_objects
   remove_from_packs
   put_stand_ins
+  refuse_merges
 }
 
 # skip_paths makes a sparse checkout without the hidden files, so that git neither reads nor writes them
@@ -134,6 +135,15 @@ put_stand_ins() {
     install -D -m 444 "$GIT_DIR/objects/${stand_in:0:2}/${stand_in:2}" "$REPO/objects/${id:0:2}/${id:2}"
     echo "$stand_in" >"$REPO/refs/replace/$id"
   done
+  : >"$REPO/info/stand-ins" # the sandbox looks for it
+}
+
+# refuse_merges has git stop, before it writes anything, where both sides have changed a hidden file. It would
+# merge the stand-ins, and with -X ours or -X theirs commit one as the file. Git stops at a driver that has no command.
+refuse_merges() {
+  local driver=for-a-hidden-file-that-both-sides-changed
+  configure "merge.$driver" name 'refuses to merge a file that the policy hides'
+  sed -E "s/\\\\ /[[:space:]]/g; s|.*|& merge=$driver\\n&/** merge=$driver|" "$NOTES/sparse" >>"$REPO/info/attributes"
 }
 
 rm -f "$NOTES/paths" "$NOTES/links"

@@ -93,12 +93,27 @@ var _ = Describe("Hidden files", func() {
 		Expect(Git(c.origin.Dir, "show", "FETCH_HEAD:vault/key")).To(Equal("SECRET=2"))
 	})
 
-	It("are not overwritten with a stand-in by a merge", func() {
-		c := withSecrets()
-		c.origin.Commit(tree{".env": "SECRET=9"})
-		tools := c.ready("true").hiding([]string{"**/.env"})
-		Expect(tools.tool("! git merge origin/topic")).To(And(ContainSubstring(".env"), Not(ContainSubstring("SECRET"))))
-		Expect(filesOf(c.dir)).To(HaveKeyWithValue(".env", "SECRET=9"))
+	DescribeTable("stop a merge of two changes before it writes anything, until one side's version is chosen", func(name, glob string) {
+		c := private(tree{name: "SECRET=1"})
+		Git(c.origin.Dir, "checkout", "-b", "topic")
+		c.origin.Commit(tree{name: "SECRET=2", "topic": "new"})
+		Git(c.origin.Dir, "checkout", "main")
+		c.origin.Commit(tree{name: "SECRET=3"})
+		tools := c.ready("true").hiding([]string{glob})
+		for _, command := range []string{"merge", "merge -X theirs", "cherry-pick -X ours"} {
+			Expect(tools.tool("if git " + command + " origin/topic; then false; fi; test -z \"$(git status --porcelain)\"")).To(ContainSubstring("hidden-file"))
+		}
+		tools.tool("git reset origin/topic -- '" + name + "'; git commit -m theirs; git merge origin/topic")
+		Expect(filesOf(c.dir)).To(Equal(tree{name: "SECRET=3", "topic": "new"}))
+		Git(c.origin.Dir, "fetch", c.dir, "main")
+		Expect(Git(c.origin.Dir, "show", "FETCH_HEAD:"+name)).To(Equal("SECRET=2"))
+	}, Entry("of a file", ".env", "**/.env"), Entry("in a directory", "my keys/a", "my keys"))
+
+	It("let the workspace be cloned by a file:// address, as pip does", func() {
+		c := private(tree{".env": "SECRET", "app": "one\n"}).ready("true").hiding([]string{".env"})
+		script := "git clone --quiet --filter=blob:none file://$PWD /tmp/copy 2>/dev/null && cat /tmp/copy/app /tmp/copy/.env"
+		call := toolbox.Call{Tool: "test", Hidden: c.rules.Hidden, Program: &toolbox.Program{Command: []string{"sh", "-c", script}, Timeout: time.Minute}}
+		Expect(must(c.tools.Call(context.Background(), call, nil)).Text).To(HavePrefix("one\n[The policy hides"))
 	})
 
 	It("are taken out in mid-run, also from the tools' own commits, and with none of their configuration", func() {

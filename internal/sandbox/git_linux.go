@@ -46,7 +46,24 @@ func (s *Sandbox) checkBesideGit(paths []workspace.Written) error {
 // withExplicitBareRepositories keeps git from taking a directory for a repository because of the files in
 // it, which any call could have written. The run's own variables can say otherwise.
 func withExplicitBareRepositories(given map[string]string) map[string]string {
-	const key = "safe.bareRepository"
+	return withGitSetting(given, "safe.bareRepository", "explicit")
+}
+
+// withLocalClones has git clone the workspace by its path, if stand-ins have replaced hidden files in its
+// repository. A path is cloned by copying the objects. Over file://, git hashes each and then misses the real ones.
+func (s *Sandbox) withLocalClones(given map[string]string) map[string]string {
+	if _, err := s.root.Lstat(".git/info/stand-ins"); err != nil {
+		return given
+	}
+	top := workspace.Root
+	if s.config.Backend == Landlock {
+		top = s.root.Name()
+	}
+	return withGitSetting(given, "url."+top+".insteadOf", "file://"+top)
+}
+
+// withGitSetting adds a setting to those in the variables, unless they have its key.
+func withGitSetting(given map[string]string, key, value string) map[string]string {
 	count, _ := strconv.Atoi(given["GIT_CONFIG_COUNT"])
 	for i := range min(count, len(given)) {
 		if given[fmt.Sprint("GIT_CONFIG_KEY_", i)] == key {
@@ -55,7 +72,7 @@ func withExplicitBareRepositories(given map[string]string) map[string]string {
 	}
 	env := map[string]string{}
 	maps.Copy(env, given)
-	env[fmt.Sprint("GIT_CONFIG_KEY_", count)], env[fmt.Sprint("GIT_CONFIG_VALUE_", count)] = key, "explicit"
+	env[fmt.Sprint("GIT_CONFIG_KEY_", count)], env[fmt.Sprint("GIT_CONFIG_VALUE_", count)] = key, value
 	env["GIT_CONFIG_COUNT"] = strconv.Itoa(count + 1)
 	return env
 }

@@ -20,6 +20,7 @@ func (s *Sandbox) run(ctx context.Context, cmd Command, stage *stage) (int, erro
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
+	cmd.Env = s.withLocalClones(cmd.Env)
 	l := launch{stage: stage}
 	defer func() {
 		l.closeFiles()
