@@ -1,3 +1,6 @@
 package sandbox
 
-var CheckABI = checkABI
+var (
+	CheckABI    = checkABI
+	MountPoints = &mountPoints
+)

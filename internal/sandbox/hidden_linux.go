@@ -50,9 +50,22 @@ type place struct {
 
 func (p place) matches() bool { return slices.Contains(p.steps, nil) }
 
-// hideMatches hides in tree what globs match in the workspace, which is open as both root and top.
-func hideMatches(ctx context.Context, root *os.Root, top *os.File, tree *region, globs []string) error {
-	return (&hider{root: root, top: top, tree: tree}).run(ctx, globs)
+// hideMatches hides in tree what the globs of cmd match in the workspace, which is open as top, and the
+// histories on volumes that hold a hidden file.
+func (s *Sandbox) hideMatches(ctx context.Context, top *os.File, tree *region, cmd Command) error {
+	h := hider{root: s.root, top: top, tree: tree}
+	if err := h.run(ctx, cmd.Hidden); err != nil {
+		return err
+	}
+	return s.hideHistories(ctx, top, tree, cmd, h.searched())
+}
+
+// searched returns the directories in which the globs could match.
+func (h *hider) searched() (dirs []string) {
+	for at := range h.seen {
+		dirs = append(dirs, at.dir)
+	}
+	return dirs
 }
 
 func (h *hider) run(ctx context.Context, globs []string) error {

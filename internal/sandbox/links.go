@@ -14,9 +14,6 @@ func (s *Sandbox) Links(ctx context.Context, dirs, globs []string) (links []work
 			links = append(links, workspace.Link{Name: dir, Target: target})
 		}
 	}
-	if len(globs) == 0 {
-		return links, nil
-	}
-	hidden, err := s.hiddenLinks(ctx, globs)
+	hidden, err := s.hiddenLinks(ctx, dirs, globs)
 	return append(links, hidden...), err
 }

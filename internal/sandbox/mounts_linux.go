@@ -40,7 +40,7 @@ func (s *Sandbox) openWorkspace(ctx context.Context, l *launch, cmd Command) (*r
 		return nil, nil, fmt.Errorf("opening the workspace: %w", err)
 	}
 	l.own(root)
-	if err := hideMatches(ctx, s.root, root, tree, cmd.Hidden); err != nil {
+	if err := s.hideMatches(ctx, root, tree, cmd); err != nil {
 		return nil, nil, fmt.Errorf("applying sandbox.hidden: %w", err)
 	}
 	return tree, root, nil

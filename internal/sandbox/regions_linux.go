@@ -83,6 +83,18 @@ func (r *region) hide(name string) {
 	node.own, node.children = workspace.Hidden, nil
 }
 
+// hides reports whether name is hidden. Unlike reach, it adds no node.
+func (r *region) hides(name string) bool {
+	access := r.own
+	for component := range strings.SplitSeq(name, "/") {
+		if r = r.children[component]; r == nil {
+			break
+		}
+		access = r.access(access)
+	}
+	return access == workspace.Hidden
+}
+
 func (r *region) child(name string) *region {
 	if r.children == nil {
 		r.children = map[string]*region{}

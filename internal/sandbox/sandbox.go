@@ -53,10 +53,13 @@ type Sandbox struct {
 	// ended counts the processes that have ended.
 	ended *atomic.Uint64
 	links *atomic.Pointer[knownLinks]
+
+	histories *histories
 }
 
 // knownLinks is a result of hiddenLinks, with what it rests on.
 type knownLinks struct {
+	dirs  []string
 	globs []string
 	ended uint64
 	links []workspace.Link
@@ -79,6 +82,7 @@ func New(root *os.Root, scratch string, config Config) *Sandbox {
 		reserve:      spare,
 		ended:        new(atomic.Uint64),
 		links:        new(atomic.Pointer[knownLinks]),
+		histories:    new(histories),
 		git:          gitguard.New(root, filepath.Join(scratch, homeDir), filepath.Join(scratch, "git-baseline")),
 		base: sync.OnceValues(func() (options []string, err error) {
 			err = spare.spendOn(func() error {

@@ -39,4 +39,6 @@ func (s *Sandbox) Shape(context.Context, Command) (string, error) {
 }
 
 // hiddenLinks finds none, as globs are searched only on Linux.
-func (s *Sandbox) hiddenLinks(context.Context, []string) ([]workspace.Link, error) { return nil, nil }
+func (s *Sandbox) hiddenLinks(context.Context, []string, []string) ([]workspace.Link, error) {
+	return nil, nil
+}

@@ -29,11 +29,18 @@ func must[T any](value T, err error) T {
 // Secret git. It returns the address, and a working tree of the same commit.
 func serveCalendar() (url, dir string) {
 	GinkgoHelper()
-	dir, host := GinkgoT().TempDir(), "git."+namespace+".svc.cluster.local"
+	dir = GinkgoT().TempDir()
 	Expect(os.CopyFS(dir, os.DirFS("testdata/git/calendar"))).To(Succeed())
 	Git(dir, "init", "--initial-branch=main")
 	Git(dir, "add", ".")
 	Git(dir, "commit", "--message=first")
+	return serveRepository(dir), dir
+}
+
+// serveRepository serves the branch main of dir as calendar.git. The Secret git holds the credential.
+func serveRepository(dir string) (url string) {
+	GinkgoHelper()
+	host := "git." + namespace + ".svc.cluster.local"
 	Git(dir, "bundle", "create", ".git/bundle", "HEAD", "main")
 
 	chain, key, err := cert.GenerateSelfSignedCertKey(host, nil, nil)
@@ -45,7 +52,7 @@ func serveCalendar() (url, dir string) {
 		apply(toYAML(corev1.Secret{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: metav1.ObjectMeta{Name: name}, Data: data}))
 	}
 	kubectl("apply", "-f", "testdata/git/server.yaml")
-	return "https://" + host + "/calendar.git", dir
+	return "https://" + host + "/calendar.git"
 }
 
 var _ = DescribeTable("The sample that fixes a failing test", func(backend v1alpha1.Sandbox) {

@@ -1,0 +1,23 @@
+//go:build linux
+
+package toolbox_test
+
+import (
+	"context"
+	"os"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+var _ = Describe("The links to hidden files", func() {
+	It("are searched again after the clone, which runs in another container", func(ctx context.Context) {
+		s, globs := newSession(tree{"real": "SECRET"}), []string{"**/.env"}
+		Expect(s.Links(ctx, nil, globs)).To(BeEmpty())
+		Expect(os.Symlink("real", s.dir+"/.env")).To(Succeed())
+		Expect(s.Mark(ctx, nil)).To(Succeed())
+		Expect(s.Links(ctx, nil, globs)).To(ConsistOf(workspace.Link{Name: ".env", Target: "real"}))
+	})
+})
