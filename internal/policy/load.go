@@ -67,7 +67,7 @@ func Compile(raw []byte) (*Policy, field.ErrorList) {
 		return nil, c.Errors
 	}
 	c.lint()
-	c.policy.Warnings = c.Warnings
+	c.policy.Warnings, c.policy.Dead = c.Warnings, c.DeadEntries
 	return c.policy, nil
 }
 

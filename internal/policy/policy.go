@@ -5,6 +5,8 @@ package policy
 import (
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/policy/command"
 	"gatehouse.dev/gatehouse/internal/tool"
@@ -24,6 +26,8 @@ type Policy struct {
 	Cluster, Audit bool
 	// Warnings point out what is valid but probably not meant.
 	Warnings []string
+	// Dead are the entries that can never match. They are refused in a new policy, but a stored one loads.
+	Dead field.ErrorList
 
 	profile     v1alpha1.Profile
 	customTools []tool.Tool

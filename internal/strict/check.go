@@ -11,8 +11,10 @@ import (
 
 // Checker gathers all the mistakes in a decoded document, and what is valid but probably not meant.
 type Checker struct {
-	Errors   field.ErrorList
-	Warnings []string
+	Errors field.ErrorList
+	// DeadEntries are refused in a new document, and only warned of in one that is already stored.
+	DeadEntries field.ErrorList
+	Warnings    []string
 }
 
 // Problem notes a mistake in a field whose value is not worth repeating.
@@ -23,6 +25,12 @@ func (c *Checker) Problem(path *field.Path, format string, args ...any) {
 // Invalid notes a wrong value, and how to mend it.
 func (c *Checker) Invalid(path *field.Path, value, fix string) {
 	c.Errors = append(c.Errors, field.Invalid(path, text.Cut(value, 200), fix))
+}
+
+// Dead notes an entry that can never match, and the form that works. The caller still compiles the
+// entry, so that a stored document keeps its meaning.
+func (c *Checker) Dead(path *field.Path, value, fix string) {
+	c.DeadEntries = append(c.DeadEntries, field.Invalid(path, text.Cut(value, 200), fix))
 }
 
 // Required notes a missing field, and what to write there.
