@@ -60,9 +60,6 @@ func subcommandFault(words []string) string {
 		if strings.HasPrefix(word, "-") {
 			return "holds a flag, but subcommands are operands; put the flag in flagsAny"
 		}
-		if strings.Contains(word, "*") {
-			return "holds *, but subcommands are not globs; an entry already matches whatever follows it"
-		}
 	}
 	return ""
 }

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"gatehouse.dev/gatehouse/internal/shell/program"
 	"gatehouse.dev/gatehouse/internal/strict"
 )
 
@@ -66,7 +67,7 @@ func (r *rule) coversName(name pattern) bool {
 // coversUse reports whether the conditions of later, other than its names, imply those of r.
 func (r *rule) coversUse(later *rule) bool {
 	isPrefix := func(short, long []string) bool {
-		return len(short) <= len(long) && slices.Equal(short, long[:len(short)])
+		return len(short) <= len(long) && slices.EqualFunc(short, long[:len(short)], program.InFamily)
 	}
 	return (!r.readOnly || later.readOnly) &&
 		(r.effects == 0 || later.effects != 0 && later.effects&^r.effects == 0) &&

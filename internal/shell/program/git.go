@@ -36,6 +36,7 @@ func reconfiguredGit(r *row, args []Arg, word string, m Match) Match {
 	if r.subByName[rest[0].Text] == nil {
 		return Maybe
 	}
+	word, _, _ = strings.Cut(word, "*")
 	for _, s := range settings {
 		if strings.Contains(s.Text, " "+word) { // core.pager='git push'
 			return Maybe

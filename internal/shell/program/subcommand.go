@@ -92,11 +92,11 @@ func (r *row) startsWith(args []Arg, words []string) Match {
 			word := words[at.matched]
 			mayBeOption := isOption(a) || a.Computed && a.Text == ""
 			switch {
-			case a.Splits && (at.value || mayBeOption || strings.HasPrefix(word, a.Text)):
+			case a.Splits && (at.value || mayBeOption || mayBecome(a.Text, word)):
 				found, missed = true, true
 			case at.value:
 				next = addReading(next, reading{at.row, at.matched, false})
-			case a.is(word), a.Computed && strings.HasPrefix(word, a.Text):
+			case at.row.mayBeWord(a, word):
 				missed = missed || a.Computed
 				if at.matched+1 == len(words) {
 					found = true
