@@ -64,6 +64,13 @@ type AgentRunStatus struct {
 	// +optional
 	Usage Usage `json:"usage,omitzero"`
 
+	// verdictsByRule counts verdicts by the policy and the named rule that gave them, for the first 64
+	// such pairs. It lags as usage does.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	VerdictsByRule []RuleVerdicts `json:"verdictsByRule,omitempty"`
+
 	// pendingApproval names the Approval that the run is waiting for.
 	// +optional
 	PendingApproval string `json:"pendingApproval,omitempty"`
@@ -169,6 +176,27 @@ type Verdicts struct {
 	// block counts those that were refused.
 	// +optional
 	Block int32 `json:"block,omitempty"`
+}
+
+// MaxRuleVerdicts is the most entries that a run's verdictsByRule holds.
+const MaxRuleVerdicts = 64
+
+// RuleVerdicts counts the verdicts of one rule.
+type RuleVerdicts struct {
+	// policy is the policy's kind and name, such as ToolPolicy/coding.
+	// +required
+	Policy string `json:"policy"`
+
+	// rule is the rule's name. It is unset for all else in the policy: rules without a name, and defaults.
+	// +optional
+	Rule string `json:"rule,omitempty"`
+
+	// audit says that the policy was in Audit. The counts are then of the verdicts that it would have
+	// given in place of the real ones.
+	// +optional
+	Audit bool `json:"audit,omitempty"`
+
+	Verdicts `json:",inline"`
 }
 
 // ModelErrors counts the failures of models by their cause.

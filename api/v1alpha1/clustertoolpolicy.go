@@ -62,7 +62,7 @@ type ClusterToolPolicySpec struct {
 	Runs *RunRules `json:"runs,omitempty"`
 }
 
-// Enforcement says whether a ClusterToolPolicy's verdicts count.
+// Enforcement says whether a policy's verdicts count.
 // +kubebuilder:validation:Enum=Enforce;Audit
 type Enforcement string
 

@@ -27,6 +27,12 @@ type Commands struct {
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type CommandRule struct {
+	// name is what verdicts, Approvals, journals and metrics call the rule, in place of its index. It is
+	// unique in the policy, and a label value that is no number, such as no-push.
+	// +optional
+	// +nullable
+	Name string `json:"name,omitempty"`
+
 	// commands are names of programs, or globs of names such as mkfs.*.
 	// +optional
 	// +nullable

@@ -40,6 +40,7 @@ const (
 const (
 	ReasonPolicyNotFound     = "PolicyNotFound"
 	ReasonPolicyInvalid      = "PolicyInvalid"
+	ReasonPolicyInAudit      = "PolicyInAudit"
 	ReasonSecretNotFound     = "SecretNotFound"
 	ReasonSecretKeyNotFound  = "SecretKeyNotFound"
 	ReasonConfigMapNotFound  = "ConfigMapNotFound"
@@ -105,6 +106,7 @@ const (
 	ReasonModelFallback      = "ModelFallback"
 	ReasonReasoningDropped   = "ReasoningDropped"
 	ReasonVolumeNotWritable  = "VolumeNotWritable"
+	ReasonCandidatesLeftOut  = "CandidatesLeftOut"
 
 	// ReasonHistoryReadable is no longer reported, as hidden files are taken out of git's history.
 	ReasonHistoryReadable = "HistoryReadable"

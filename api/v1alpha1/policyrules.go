@@ -174,6 +174,12 @@ type Gating struct {
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type GatingRule struct {
+	// name is what verdicts, Approvals, journals and metrics call the rule, in place of its index. It is
+	// unique in the policy, and a label value that is no number, such as no-ci-edits.
+	// +optional
+	// +nullable
+	Name string `json:"name,omitempty"`
+
 	// tools are the exact names of the tools that the rule covers, or SERVER__* for all of an MCP
 	// server's. Required, unless categories is given.
 	// +optional

@@ -16,6 +16,7 @@ import (
 // +kubebuilder:pruning:PreserveUnknownFields
 // +kubebuilder:printcolumn:name="Profile",type=string,JSONPath=`.spec.profile`
 // +kubebuilder:printcolumn:name="Default",type=string,JSONPath=`.spec.gating.default`
+// +kubebuilder:printcolumn:name="Enforcement",type=string,JSONPath=`.spec.enforcement`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
@@ -59,6 +60,29 @@ type ToolPolicySpec struct {
 	// +nullable
 	// +listType=atomic
 	MCPServers []MCPServer `json:"mcpServers,omitempty"`
+
+	// enforcement is Enforce or Audit. A policy in Audit is a candidate to replace the one in force: it
+	// changes nothing, and the journals of this namespace's runs record each call to which it would give
+	// another verdict. A run whose policyRef names it waits. Defaults to Enforce.
+	// +optional
+	// +nullable
+	Enforcement Enforcement `json:"enforcement,omitempty"`
+
+	// candidateFor narrows a policy in Audit to the runs whose policyRef names this policy. Unset, it
+	// is tried on every run of the namespace. A run tries at most 4 candidates.
+	// +optional
+	// +nullable
+	CandidateFor *CandidateTarget `json:"candidateFor,omitempty"`
+}
+
+// CandidateTarget names the ToolPolicy that a candidate would replace. It has a type of its own so that
+// a misspelt key is refused rather than dropped.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type CandidateTarget struct {
+	// name is the name of a ToolPolicy in the same namespace.
+	// +required
+	Name string `json:"name"`
 }
 
 // CustomTool is a program that the model can call. It reads {"args": ..., "deps": ...} on its standard

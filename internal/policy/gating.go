@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -25,7 +26,7 @@ type gating struct {
 
 type gatingRule struct {
 	index int
-	// field is where the rule stands in its policy's spec.
+	// field is how verdicts cite the rule: by its name, or else by its index.
 	field           string
 	tools           toolNames
 	categories      []tool.Category
@@ -44,7 +45,7 @@ func (c *compiler) gating(path *field.Path, spec *v1alpha1.Gating) *gating {
 		byDirectory: map[string][]*gatingRule{},
 	}
 	for i, r := range g.rules {
-		r.index, r.field = i, fmt.Sprintf("gating.rules[%d]", i)
+		r.index, r.field = i, fmt.Sprintf("gating.rules[%s]", cmp.Or(spec.Rules[i].Name, strconv.Itoa(i)))
 		if len(r.inside) == 0 || r.pathArg != tool.PathArg {
 			g.anywhere = append(g.anywhere, r)
 			continue

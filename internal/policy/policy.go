@@ -39,6 +39,8 @@ type Policy struct {
 	network     *network
 	runs        runRules
 	approvals   approvalRules
+	// named has the rules that have a name.
+	named map[string]*field.Path
 
 	// verifying marks the copy that ForVerify makes.
 	verifying bool

@@ -2,7 +2,9 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -46,7 +48,7 @@ func Compile(c *strict.Checker, path *field.Path, spec *v1alpha1.Commands, clust
 	})
 	r.unread = r.unknown
 	for i := range r.rules {
-		r.rules[i].field = fmt.Sprintf("commands.rules[%d]", i)
+		r.rules[i].field = fmt.Sprintf("commands.rules[%s]", cmp.Or(spec.Rules[i].Name, strconv.Itoa(i)))
 		r.unread.tighten(Finding{Action: r.rules[i].action, Field: r.rules[i].field, Message: tooLarge})
 	}
 	if len(c.Errors) == mistakes {

@@ -966,7 +966,7 @@ spec:
                       policyRef:
                         description: |-
                           policyRef names the ToolPolicy, in this namespace, that judges each tool call. The run waits
-                          while that policy is missing or invalid. Unset, the run is held to an empty policy: it reads
+                          while that policy is missing, invalid or in Audit. Unset, the run is held to an empty policy: it reads
                           freely, and asks before it writes or executes. Immutable, though the policy itself may change.
                         properties:
                           name:

@@ -841,7 +841,7 @@ spec:
               policyRef:
                 description: |-
                   policyRef names the ToolPolicy, in this namespace, that judges each tool call. The run waits
-                  while that policy is missing or invalid. Unset, the run is held to an empty policy: it reads
+                  while that policy is missing, invalid or in Audit. Unset, the run is held to an empty policy: it reads
                   freely, and asks before it writes or executes. Immutable, though the policy itself may change.
                 properties:
                   name:
@@ -1622,6 +1622,44 @@ spec:
                         type: integer
                     type: object
                 type: object
+              verdictsByRule:
+                description: |-
+                  verdictsByRule counts verdicts by the policy and the named rule that gave them, for the first 64
+                  such pairs. It lags as usage does.
+                items:
+                  description: RuleVerdicts counts the verdicts of one rule.
+                  properties:
+                    allow:
+                      description: allow counts the calls that needed no approval.
+                      format: int32
+                      type: integer
+                    approve:
+                      description: approve counts those that needed one, whether they
+                        got it or not.
+                      format: int32
+                      type: integer
+                    audit:
+                      description: |-
+                        audit says that the policy was in Audit. The counts are then of the verdicts that it would have
+                        given in place of the real ones.
+                      type: boolean
+                    block:
+                      description: block counts those that were refused.
+                      format: int32
+                      type: integer
+                    policy:
+                      description: policy is the policy's kind and name, such as ToolPolicy/coding.
+                      type: string
+                    rule:
+                      description: 'rule is the rule''s name. It is unset for all
+                        else in the policy: rules without a name, and defaults.'
+                      type: string
+                  required:
+                  - policy
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

@@ -181,6 +181,12 @@ spec:
                             of the standard text, when the call is refused.
                           nullable: true
                           type: string
+                        name:
+                          description: |-
+                            name is what verdicts, Approvals, journals and metrics call the rule, in place of its index. It is
+                            unique in the policy, and a label value that is no number, such as no-push.
+                          nullable: true
+                          type: string
                         readOnly:
                           description: |-
                             readOnly, which can only be true, matches a known program used in a way that only reads, such as
@@ -287,6 +293,12 @@ spec:
                         message:
                           description: message is what the model is told, in place
                             of the standard text, when the call is refused.
+                          nullable: true
+                          type: string
+                        name:
+                          description: |-
+                            name is what verdicts, Approvals, journals and metrics call the rule, in place of its index. It is
+                            unique in the policy, and a label value that is no number, such as no-ci-edits.
                           nullable: true
                           type: string
                         outside:

@@ -26,6 +26,9 @@ spec:
     - jsonPath: .spec.gating.default
       name: Default
       type: string
+    - jsonPath: .spec.enforcement
+      name: Enforcement
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
@@ -114,6 +117,19 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              candidateFor:
+                description: |-
+                  candidateFor narrows a policy in Audit to the runs whose policyRef names this policy. Unset, it
+                  is tried on every run of the namespace. A run tries at most 4 candidates.
+                nullable: true
+                properties:
+                  name:
+                    description: name is the name of a ToolPolicy in the same namespace.
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               commands:
                 description: |-
                   commands judges every program that a call of run_command may start, and its redirects. Where
@@ -183,6 +199,12 @@ spec:
                         message:
                           description: message is what the model is told, in place
                             of the standard text, when the call is refused.
+                          nullable: true
+                          type: string
+                        name:
+                          description: |-
+                            name is what verdicts, Approvals, journals and metrics call the rule, in place of its index. It is
+                            unique in the policy, and a label value that is no number, such as no-push.
                           nullable: true
                           type: string
                         readOnly:
@@ -284,6 +306,16 @@ spec:
                 nullable: true
                 type: array
                 x-kubernetes-list-type: atomic
+              enforcement:
+                description: |-
+                  enforcement is Enforce or Audit. A policy in Audit is a candidate to replace the one in force: it
+                  changes nothing, and the journals of this namespace's runs record each call to which it would give
+                  another verdict. A run whose policyRef names it waits. Defaults to Enforce.
+                enum:
+                - Enforce
+                - Audit
+                nullable: true
+                type: string
               gating:
                 description: gating judges each call by its tool, its path and its
                   arguments. Unset, the mode decides.
@@ -345,6 +377,12 @@ spec:
                         message:
                           description: message is what the model is told, in place
                             of the standard text, when the call is refused.
+                          nullable: true
+                          type: string
+                        name:
+                          description: |-
+                            name is what verdicts, Approvals, journals and metrics call the rule, in place of its index. It is
+                            unique in the policy, and a label value that is no number, such as no-ci-edits.
                           nullable: true
                           type: string
                         outside:

@@ -117,6 +117,7 @@
       unanswered: 1
       verdicts: {allow: 3, approve: 2, block: 1}
       modelErrors: {unavailable: 1, keyRefused: 2, quotaSpent: 3, contextOverflow: 4, garbledCall: 5, badRequest: 6}
+    verdictsByRule: [{policy: ToolPolicy/candidate, rule: no-force, audit: true, allow: 1, approve: 1, block: 1}]
     pendingApproval: full-11111-1
     sandbox: Bubblewrap
     attempts: 2
@@ -166,13 +167,13 @@
       gating:
         default: approve
         rules:
-          - {tools: [write_file], inside: [secrets], pathArg: path, when: "deps.region == 'eu'", action: block, message: Keep out.}
+          - {name: no-secrets, tools: [write_file], inside: [secrets], pathArg: path, when: "deps.region == 'eu'", action: block, message: Keep out.}
           - {categories: [write], outside: [out], path_arg: path, action: approve}
       commands:
         default: approve
         unparseable: block
         rules:
-          - {commands: [git], subcommands: [push], flagsAny: [--force], effectsAny: [forcePush], action: block, message: Do not force.}
+          - {name: no-force, commands: [git], subcommands: [push], flagsAny: [--force], effectsAny: [forcePush], action: block, message: Do not force.}
           - {readOnly: true, action: allow}
       sandbox: {writable: [out], hidden: ["**/.env"], backends: [Bubblewrap]}
       approvals: {timeout: 1h0m0s, approvers: &approvers {users: [alice], groups: [reviewers]}, allowSelfApproval: false, rehearse: true}
@@ -214,6 +215,7 @@
       - {name: wiki, url: "https://wiki.example.com/mcp", credential: {secretRef: *token, header: X-Key}}
       - {name: index, command: [code-index, --stdio], env: {LEVEL: debug}}
   status: *policyStatus
+- {apiVersion: gatehouse.dev/v1alpha1, kind: ToolPolicy, metadata: {name: candidate}, spec: {enforcement: Audit, candidateFor: {name: full}}}
 - apiVersion: gatehouse.dev/v1alpha1
   kind: Approval
   metadata: {name: full}
