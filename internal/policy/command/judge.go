@@ -66,11 +66,21 @@ func (f *Finding) tighten(other Finding) {
 	}
 }
 
-// judge returns the strictest action that a command may get. A rule that only may match counts if it
+// judge returns the strictest finding on what a command asks for: make runs each of its goals.
+func (r *Rules) judge(c *shell.Command) Finding {
+	var result Finding
+	s := subject{Command: c}
+	for _, s.request = range program.Requests(c.Name, c.Args) {
+		result.tighten(r.judgeRequest(&s))
+	}
+	return result
+}
+
+// judgeRequest returns the strictest action that a request may get. A rule that only may match counts if it
 // asks or blocks, and so does whatever would apply if it did not match. Neither the default nor a rule
 // that stands in for it applies to what a runner starts.
-func (r *Rules) judge(c *shell.Command) Finding {
-	s := subject{Command: c}
+func (r *Rules) judgeRequest(s *subject) Finding {
+	c := s.Command
 	var result Finding
 	reason := c.Doubt
 	for i := range r.rules {
@@ -79,12 +89,18 @@ func (r *Rules) judge(c *shell.Command) Finding {
 			continue
 		}
 		finding := Finding{Action: rule.action, Field: rule.field, Message: rule.message, Part: c.Source}
-		switch rule.match(&s) {
+		match, otherwise := rule.matchAnySpelling(s)
+		switch match {
 		case program.No:
 		case program.Yes:
 			result.tighten(finding)
 			return result
 		case program.Maybe:
+			if otherwise {
+				finding.Reason = otherSpelling
+				result.tighten(finding)
+				continue
+			}
 			if reason == "" {
 				reason = computedWord
 			}

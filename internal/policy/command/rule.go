@@ -52,6 +52,10 @@ type subject struct {
 	*shell.Command
 	use       program.Use
 	described bool
+	// request is the goal or the subcommand that is being judged.
+	request program.Request
+	// loosely says that spellings count which are enough to block a command, but not to allow it.
+	loosely bool
 }
 
 func (s *subject) does() program.Use {
@@ -83,10 +87,10 @@ func (r *rule) match(s *subject) program.Match {
 		match = program.Maybe
 	}
 	if len(r.subcommands) > 0 {
-		match = min(match, best(r.subcommands, func(words []string) program.Match { return program.HasSubcommand(s.Name, s.Args, words) }))
+		match = min(match, best(r.subcommands, s.hasSubcommand))
 	}
 	if len(r.flags) > 0 && match != program.No {
-		match = min(match, best(r.flags, func(flag string) program.Match { return program.HasFlag(s.Name, s.OwnArgs(), flag) }))
+		match = min(match, best(r.flags, s.hasFlag))
 	}
 	if r.effects != 0 && match != program.No {
 		match = min(match, s.hasEffect(r.effects))

@@ -42,7 +42,10 @@ type with []struct {
 var programs map[string]*row
 
 // The tables refer to functions that look programs up, so the index cannot be an initialiser.
-func init() { programs = index(tables()...) }
+func init() {
+	programs = index(tables()...)
+	indexSpellings(goalRunners, packageManagers, operationsTools)
+}
 
 func tables() [][]row {
 	return [][]row{readers, builtins, fileTools, systemTools, networkTools, developerTools, {git}}

@@ -1,6 +1,9 @@
 package program
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // HasFlag says whether args hold flag, as it is spelt: -f is not another name for --force.
 func HasFlag(name string, args []Arg, flag string) Match { return lookup(name).hasFlag(args, flag) }
@@ -90,4 +93,50 @@ func (r *row) knows(name string) bool {
 		}
 	}
 	return r.takesValue(name) || listed(r.switches, name) || listed(r.lists, name) || listed(r.dry, name)
+}
+
+// MayHaveFlag reports whether args may hold flag in any of its spellings: -f or --force.
+func MayHaveFlag(name string, args []Arg, flag string) bool {
+	if HasFlag(name, args, flag) != No {
+		return true
+	}
+	groups := flagGroups(name, args)
+	holds := func(flag string) bool {
+		option, _, _ := strings.Cut(flag, "=")
+		others := []string{flag}
+		for _, group := range groups {
+			if slices.Contains(group, flag) {
+				others = append(others, group...)
+			} else if slices.Contains(group, option) {
+				for _, other := range group {
+					others = append(others, other+flag[len(option):])
+				}
+			}
+		}
+		return slices.ContainsFunc(others, func(other string) bool { return hasSpelling(name, args, other) })
+	}
+	if holds(flag) {
+		return true
+	}
+	// A rule's -rf also stands for --recursive --force.
+	isCluster := groups != nil && len(flag) > len("-x") && span(flag[1:], isLetter) == len(flag)-1
+	return isCluster && !slices.ContainsFunc([]byte(flag[1:]), func(letter byte) bool { return !holds(shortNames[letter]) })
+}
+
+// hasSpelling is HasFlag for a flag from the table, whose value, if it has one, must be written out.
+func hasSpelling(name string, args []Arg, flag string) bool {
+	_, value, _ := strings.Cut(flag, "=")
+	gives := func(a Arg) bool { return a.Computed || strings.HasSuffix(a.Text, value) }
+	return HasFlag(name, args, flag) != No && slices.ContainsFunc(args, gives)
+}
+
+func flagGroups(name string, args []Arg) (groups [][]string) {
+	base, _ := cutVersion(name)
+	isGiven := func(word string) bool { return HasSubcommand(name, args, []string{word}) != No }
+	for _, f := range flagSpellings {
+		if listed(f.names, base) && (f.subcommands == "" || slices.ContainsFunc(strings.Fields(f.subcommands), isGiven)) {
+			groups = append(groups, phrases(f.groups)...)
+		}
+	}
+	return groups
 }

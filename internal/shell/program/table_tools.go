@@ -103,7 +103,7 @@ var developerTools = []row{
 		{names: "install i ci add update up upgrade publish", use: installs, dry: "--dry-run", example: "x => network script?"},
 		{names: "view info search outdated audit login whoami", use: does(Network), example: "x => network"},
 		{names: "run run-script test t start", use: does(Script), example: "x => script"},
-		{names: "uninstall remove rm prune", use: does(Delete).and(may(Script)), dry: "--dry-run", example: "x => delete script?"},
+		{names: "uninstall remove rm r un unlink prune", use: does(Delete).and(may(Script)), dry: "--dry-run", example: "x => delete script?"},
 		{names: "ls list why explain", use: writes, example: " => writes"},
 	}},
 	{names: "uv poetry pipenv pdm conda mamba micromamba gem", use: may(Script | Network), asks: "--version", switches: "-q -v", example: "x => network? script?", subs: []row{

@@ -1,0 +1,69 @@
+package command
+
+import (
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/shell/program"
+)
+
+const otherSpelling = "it is another way to do what the rule names"
+
+// matchAnySpelling is match, under each name of the program. A rule that asks or blocks also may match
+// what only includes its subcommand, or spells its flag differently; otherwise is then true.
+func (r *rule) matchAnySpelling(s *subject) (match program.Match, otherwise bool) {
+	if match = r.match(s); match == program.Yes {
+		return match, false
+	}
+	otherwise = match == program.No && r.mayMatch(s)
+	if program.HasOtherNames(s.Name) {
+		for _, name := range r.names {
+			other, same := s.as(name.text)
+			if same == program.No {
+				continue
+			}
+			if same == program.Yes {
+				match = max(match, r.match(other))
+			}
+			otherwise = otherwise || r.mayMatch(other)
+		}
+	}
+	if otherwise && match == program.No {
+		return program.Maybe, true
+	}
+	return match, false
+}
+
+func (r *rule) mayMatch(s *subject) bool {
+	if r.action == v1alpha1.ActionAllow {
+		return false
+	}
+	s.loosely = true
+	defer func() { s.loosely = false }()
+	return r.match(s) != program.No
+}
+
+// as returns the subject as a use of the program with another name, and whether it is one.
+func (s *subject) as(name string) (*subject, program.Match) {
+	args, same := program.As(name, s.Name, s.Args)
+	if same == program.No || name == s.Name {
+		return nil, program.No
+	}
+	command := *s.Command
+	command.Name, command.Args = name, args
+	return &subject{Command: &command, request: s.request.As(name, args)}, same
+}
+
+func (s *subject) hasSubcommand(words []string) program.Match {
+	match := s.request.Is(words)
+	if match == program.No && s.loosely && s.request.Includes(words) {
+		return program.Maybe
+	}
+	return match
+}
+
+func (s *subject) hasFlag(flag string) program.Match {
+	match := program.HasFlag(s.Name, s.OwnArgs(), flag)
+	if match == program.No && s.loosely && program.MayHaveFlag(s.Name, s.OwnArgs(), flag) {
+		return program.Maybe
+	}
+	return match
+}

@@ -1,0 +1,231 @@
+package program
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// goalSyntax describes the operands of a program that runs each of them, as make does.
+type goalSyntax struct {
+	// assignments says that NAME=VALUE is no goal.
+	assignments bool
+	// counts are options whose value is the next word only if that is a number: make -j.
+	counts string
+	// passesRest says that the words after "--" go to the goals.
+	passesRest bool
+	// separators set the name of a goal off from its arguments, its project or another goal.
+	separators string
+	// within reports whether goal does no more than a rule's word, and mayRun whether it may do as much.
+	within, mayRun func(goal, word string) bool
+}
+
+// goal is an operand that runs. One that is doubtful may be the value of an option instead.
+type goal struct {
+	Arg
+	doubtful bool
+}
+
+// maxGoals is how many goals are told apart. Any more may be any goal.
+const maxGoals = 100
+
+var anyGoal = goal{Arg{Computed: true, Splits: true}, true}
+
+func (s *spelling) readGoals(args []Arg) (goals []goal) {
+	value, count, options := No, false, true
+	for _, a := range args {
+		isValue, isCount := value, count
+		value, count = No, false
+		switch {
+		case len(goals) >= maxGoals:
+			return append(goals, anyGoal)
+		case a.unbounded():
+			goals = append(goals, anyGoal)
+		case a.Splits && isValue == Yes:
+			goals = append(goals, goal{a, true})
+		case isValue == Yes:
+		case isCount && !a.Computed && a.Text != "" && strings.Trim(a.Text, "0123456789.") == "":
+		case options && a.is("--"):
+			if s.goals.passesRest && isValue == No {
+				return goals
+			}
+			options = false
+		case options && isOption(a):
+			value, count = s.goalOption(a)
+			if isValue == Maybe { // this option may itself be a value
+				value = min(value, Maybe)
+			}
+		case s.goals.assignments && isAssignment(a.Text):
+		default:
+			goals = append(goals, goal{a, isValue == Maybe})
+			if a.Computed && a.Text == "" { // it may be an option
+				value = Maybe
+			}
+		}
+	}
+	return goals
+}
+
+// goalOption says whether the word after the option a is its value, and whether it is if it is a number.
+func (s *spelling) goalOption(a Arg) (value Match, count bool) {
+	if listed(s.goals.counts, a.Text) {
+		return No, true
+	}
+	value = s.reader.valueFollows(a)
+	last := shortNames[a.Text[len(a.Text)-1]]
+	return value, value == No && !strings.HasPrefix(a.Text, "--") && listed(s.goals.counts, last)
+}
+
+// isGoal says whether the command has a goal for each of words, and this request is one of them.
+func (q Request) isGoal(words []string) Match {
+	within := q.spelling.goals.within
+	m := q.matchGoals(words, func(g goal, word string) Match {
+		if !g.Computed {
+			return yesIf(InFamily(word, g.Text) || within != nil && within(g.Text, word))
+		}
+		return min(Maybe, yesIf(mayBecome(g.Text, word)))
+	})
+	if !slices.ContainsFunc(q.goals, func(g goal) bool { return !g.doubtful }) { // the default goal may run instead
+		return min(m, Maybe)
+	}
+	return m
+}
+
+func (q Request) includesGoal(words []string) bool {
+	s := q.spelling
+	return No != q.matchGoals(words, func(g goal, word string) Match {
+		if g.Computed && !g.Glob && (s.goals.separators != "" || s.goals.mayRun != nil) {
+			return Yes // the rest of it may be a separator and any name
+		}
+		wanted := []string{word}
+		for included, others := range s.includes {
+			if InFamily(word, included) {
+				wanted = append(wanted, strings.Fields(others)...)
+			}
+		}
+		names := strings.FieldsFunc(g.Text, func(c rune) bool { return strings.ContainsRune(s.goals.separators, c) })
+		for _, name := range append(names, strings.TrimPrefix(g.Text, "./")) {
+			for _, w := range wanted {
+				if InFamily(w, name) || s.goals.mayRun != nil && s.goals.mayRun(name, w) {
+					return Yes
+				}
+			}
+		}
+		return No
+	})
+}
+
+func (q Request) matchGoals(words []string, match func(goal, string) Match) Match {
+	if len(q.goals) == 0 {
+		return No
+	}
+	m := No
+	for _, word := range words {
+		m = max(m, match(q.goals[q.goal], word))
+	}
+	for _, word := range words {
+		if m == No {
+			break
+		}
+		found := No
+		for _, g := range q.goals {
+			found = max(found, match(g, word))
+		}
+		m = min(m, found)
+	}
+	return m
+}
+
+// mavenMayRun compares phases and goals of plugins: deploy, deploy:deploy-file and
+// GROUP:maven-deploy-plugin:VERSION:deploy@ID.
+func mavenMayRun(goal, word string) bool {
+	plugin, name := mavenGoal(goal)
+	wantedPlugin, wanted := mavenGoal(word)
+	switch {
+	case wantedPlugin == "":
+		return plugin != "" && (InFamily(wanted, plugin) || InFamily(wanted, name))
+	case plugin == "":
+		return wantedPlugin == name && InFamily(wanted, name)
+	}
+	return InFamily(wantedPlugin, plugin) && InFamily(wanted, name)
+}
+
+func mavenGoal(goal string) (plugin, name string) {
+	goal, _, _ = strings.Cut(goal, "@")
+	parts := strings.Split(goal, ":")
+	switch {
+	case len(parts) == 1:
+		return "", goal
+	case len(parts) == 2, len(parts) == 3 && parts[1] != "" && isDigit(parts[1][0]):
+		plugin = parts[0]
+	default:
+		plugin = strings.TrimSuffix(strings.TrimPrefix(parts[1], "maven-"), "-plugin")
+	}
+	return strings.TrimSuffix(plugin, "-maven"), parts[len(parts)-1]
+}
+
+// gradleWithin relies on a bare name running that task in every project.
+func gradleWithin(goal, word string) bool {
+	_, task := gradleTask(goal)
+	return !strings.ContainsAny(word, ":*") && task == word
+}
+
+// gradleTasks are tasks of Gradle's own plugins, and so abbreviate no others.
+const gradleTasks = "assemble build check classes clean dependencies help init install jar javadoc lint projects " +
+	"properties publish run tasks test war wrapper"
+
+func gradleMayRun(goal, word string) bool {
+	project, task := gradleTask(goal)
+	wantedProject, wanted := gradleTask(word)
+	if project != "" && wantedProject != "" && !InFamily(wantedProject, project) && !abbreviatesName(project, wantedProject) {
+		return false
+	}
+	return InFamily(wanted, task) || !listed(gradleTasks, task) && abbreviatesName(task, wanted)
+}
+
+func gradleTask(path string) (project, task string) {
+	i := strings.LastIndexByte(path, ':')
+	return strings.Trim(path[:i+1], ":"), path[i+1:]
+}
+
+// abbreviatesName reports whether each part of short starts the same part of name, as in pTML for
+// publishToMavenLocal. A * in name stands for any further parts.
+func abbreviatesName(short, name string) bool {
+	name, _, open := strings.Cut(name, "*")
+	if short == "" || name == "" {
+		return false
+	}
+	if strings.HasPrefix(strings.ToLower(name), strings.ToLower(short)) {
+		return true
+	}
+	starts, parts := nameParts(short), nameParts(name)
+	if open {
+		starts = starts[:min(len(starts), len(parts))]
+	}
+	return len(starts) <= len(parts) && slices.EqualFunc(parts[:len(starts)], starts, strings.HasPrefix)
+}
+
+// nameParts splits camelCase and kebab-case, into lower case.
+func nameParts(name string) []string {
+	var spaced strings.Builder
+	for _, c := range name {
+		if unicode.IsUpper(c) || c == '-' || c == ':' {
+			spaced.WriteByte(' ')
+		}
+		if c != '-' && c != ':' {
+			spaced.WriteRune(unicode.ToLower(c))
+		}
+	}
+	return strings.Fields(spaced.String())
+}
+
+// mavenPhases maps each phase to the later ones of its lifecycle, which run it first.
+func mavenPhases(lifecycles ...string) map[string]string {
+	later := map[string]string{}
+	for _, lifecycle := range lifecycles {
+		for phase, rest, ok := strings.Cut(lifecycle, " "); ok; phase, rest, ok = strings.Cut(rest, " ") {
+			later[phase] = rest
+		}
+	}
+	return later
+}

@@ -1,0 +1,96 @@
+package program
+
+import (
+	"slices"
+	"strings"
+)
+
+// sameProgram are groups of names under which one program is installed.
+var sameProgram = []string{"make gmake", "node nodejs", "pytest py.test", "yarn yarnpkg", "bundle bundler", "fd fdfind"}
+
+// similarPrograms are groups of programs that take the same arguments to the same end.
+var similarPrograms = []string{"mvn mvnw mvnd mvnDebug", "gradle gradlew", "apt apt-get aptitude", "yum dnf microdnf",
+	"conda mamba micromamba", "bazel bazelisk", "sbt sbtn", "task go-task", "docker-compose podman-compose", "awk gawk mawk nawk", "nc ncat netcat"}
+
+// versioned are the programs that are also installed with a version after their name: pip3, python3.12.
+const versioned = "python pip pypy pytest ruby gem perl php lua"
+
+// embedded are the subcommands that do the work of another program.
+var embedded = []struct{ host, subcommand, program string }{
+	{"uv", "pip", "pip"},
+	{"docker", "compose", "docker-compose"},
+	{"podman", "compose", "podman-compose"},
+	{"npm", "exec", "npx"},
+	{"pnpm", "dlx", "pnpx"},
+	{"bun", "x", "bunx"},
+}
+
+func cutVersion(name string) (base, number string) {
+	if base = strings.TrimRight(name, "0123456789."); base != name && listed(versioned, strings.TrimSuffix(base, "-")) {
+		return strings.TrimSuffix(base, "-"), name[len(base):]
+	}
+	return name, ""
+}
+
+// related holds the names in the lists above.
+var related = func() map[string]bool {
+	lists := slices.Concat(sameProgram, similarPrograms, []string{versioned})
+	for _, e := range embedded {
+		lists = append(lists, e.host, e.program)
+	}
+	names := map[string]bool{}
+	for name := range strings.FieldsSeq(strings.Join(lists, " ")) {
+		names[name] = true
+	}
+	return names
+}()
+
+// HasOtherNames reports whether As may know the program by another name.
+func HasOtherNames(name string) bool {
+	base, _ := cutVersion(name)
+	return related[base]
+}
+
+// As says whether a command is a use of the program that is called other, and returns the arguments
+// that it has as such. It is Yes only for another name of the very same program.
+func As(other, name string, args []Arg) ([]Arg, Match) {
+	otherBase, wanted := cutVersion(other)
+	base, number := cutVersion(name)
+	if base == otherBase {
+		return args, isVersion(number, wanted)
+	}
+	both := func(group string) bool { return listed(group, base) && listed(group, otherBase) }
+	switch {
+	case slices.ContainsFunc(sameProgram, both):
+		return args, Yes
+	case slices.ContainsFunc(similarPrograms, both):
+		return args, Maybe
+	}
+	for _, e := range embedded {
+		switch {
+		case e.program == base && e.host == other:
+			return slices.Concat([]Arg{{Text: e.subcommand}}, args), Maybe
+		case e.host == name && e.program == otherBase && Requests(name, args)[0].Is([]string{e.subcommand}) != No:
+			if i := slices.IndexFunc(args, func(a Arg) bool { return a.is(e.subcommand) }); i >= 0 {
+				return args[i+1:], Maybe
+			}
+			return args, Maybe
+		}
+	}
+	return nil, No
+}
+
+// isVersion says whether the program with this number after its name is the one with wanted after it.
+// Either may be empty. Python 2 is a program of its own, which a bare name no longer stands for.
+func isVersion(number, wanted string) Match {
+	extends := func(long, short string) bool { return short == "" || strings.HasPrefix(long+".", short+".") }
+	switch {
+	case wanted == "" && extends(number, "2"):
+		return Maybe
+	case extends(number, wanted):
+		return Yes
+	case extends(wanted, number) && (number != "" || !extends(wanted, "2")):
+		return Maybe
+	}
+	return No
+}

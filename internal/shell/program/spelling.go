@@ -1,0 +1,264 @@
+package program
+
+import (
+	"slices"
+	"strings"
+)
+
+// spelling lists the different ways to ask one thing of a program. Spaces separate the words of a
+// list, and commas the phrases.
+type spelling struct {
+	names string
+
+	// values and switches are options that take a value and that take none, besides those of the
+	// program's row. An option that is in neither is read both ways.
+	values, switches string
+	// subs gives the options that follow a subcommand, where they differ.
+	subs []row
+
+	// aliases are groups of subcommands that mean the same.
+	aliases []string
+	// nouns are groups of words that mean the same after a subcommand: kubectl delete ns.
+	nouns []string
+	// bare is the subcommand that runs when none is given.
+	bare string
+	// includes maps a subcommand or a goal to the others that may do the same, and more. A phrase may
+	// end in a flag.
+	includes map[string]string
+	// leads are phrases that may stand before a subcommand: yarn workspace NAME add.
+	leads string
+	// builtins, if set, are the subcommands that are not short for "run NAME".
+	builtins string
+	// abbreviated says that the start of a subcommand stands for it, unless it is an alias or in whole.
+	abbreviated bool
+	whole       string
+
+	// goals is set if every operand is a goal that runs.
+	goals *goalSyntax
+
+	reader *row         // the program's row, with the options above
+	groups [][][]string // aliases, as words
+}
+
+var spellings = map[string]*spelling{}
+
+// indexSpellings must run after the rows are indexed.
+func indexSpellings(tables ...[]spelling) {
+	for _, s := range slices.Concat(tables...) {
+		for _, group := range s.aliases {
+			s.groups = append(s.groups, phrases(group))
+		}
+		for name := range strings.FieldsSeq(s.names) {
+			own, reader := s, *lookup(name)
+			reader.values += " " + s.values
+			reader.switches += " " + s.switches
+			reader.subByName = index(reader.subs, s.subs)
+			own.reader = &reader
+			spellings[name] = &own
+		}
+	}
+}
+
+func phrases(list string) (all [][]string) {
+	for phrase := range strings.SplitSeq(list, ",") {
+		if words := strings.Fields(phrase); len(words) > 0 {
+			all = append(all, words)
+		}
+	}
+	return all
+}
+
+// Request is one thing that a command asks of a program: its subcommand, or one of its goals.
+type Request struct {
+	name     string
+	args     []Arg
+	spelling *spelling // nil if the tables have none
+	goals    []goal    // all those of the command
+	goal     int       // which of them this request is
+}
+
+// Requests returns a request for each goal of a program such as make, and otherwise one request.
+func Requests(name string, args []Arg) []Request {
+	base, _ := cutVersion(name)
+	q := Request{name: name, args: args, spelling: spellings[base]}
+	if q.runsGoals() {
+		q.goals = q.spelling.readGoals(args)
+	}
+	all := make([]Request, max(1, len(q.goals)))
+	for q.goal = range all {
+		all[q.goal] = q
+	}
+	return all
+}
+
+// As returns the request under the name and with the arguments that the function As gave.
+func (q Request) As(name string, args []Arg) Request {
+	if q.runsGoals() { // all the names of such a program share one spelling
+		return q
+	}
+	return Requests(name, args)[0]
+}
+
+func (q Request) runsGoals() bool { return q.spelling != nil && q.spelling.goals != nil }
+
+// Is says whether the request is the subcommand words, under that name or an alias.
+func (q Request) Is(words []string) Match {
+	switch {
+	case q.spelling == nil:
+		return HasSubcommand(q.name, q.args, words)
+	case q.runsGoals():
+		return q.isGoal(words)
+	}
+	m := No
+	for _, form := range q.spelling.forms(words) {
+		m = max(m, q.startsWith(form))
+	}
+	return m
+}
+
+// Includes reports whether the request may do what the subcommand words does without being it, as an
+// abbreviation does, or a later phase of a build. That is enough to block it, but not to allow it.
+func (q Request) Includes(words []string) bool {
+	s := q.spelling
+	switch {
+	case s == nil:
+		return false
+	case q.runsGoals():
+		return q.includesGoal(words)
+	}
+	if _, rest, _ := s.reader.splitAtSubcommand(q.args); len(rest) > 0 && !isOption(rest[0]) && s.isScript(rest[0].Text) &&
+		s.reader.startsWith(slices.Concat([]Arg{{Text: "run"}}, rest), words) != No {
+		return true
+	}
+	forms := s.forms(words)
+	for _, form := range slices.Clone(forms) {
+		for included, others := range s.includes {
+			if rest, ok := cutPhrase(form, strings.Fields(included)); ok {
+				for _, other := range phrases(others) {
+					if len(rest) > 0 && other[len(other)-1] == "*" { // it stands for the rest
+						other = other[:len(other)-1]
+					}
+					forms = append(forms, s.forms(slices.Concat(other, rest))...)
+				}
+			}
+		}
+	}
+	leads := append(phrases(s.leads), nil)
+	for _, form := range forms {
+		for _, variant := range append(s.looseForms(form), form) {
+			for _, lead := range leads {
+				if q.holds(slices.Concat(lead, variant)) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// holds reports whether the request may start with the operands of a phrase, and hold its flags.
+func (q Request) holds(phrase []string) bool {
+	var operands []string
+	for _, word := range phrase {
+		if !strings.HasPrefix(word, "-") {
+			operands = append(operands, word)
+		} else if HasFlag(q.name, q.args, word) == No {
+			return false
+		}
+	}
+	return q.startsWith(operands) != No
+}
+
+func (q Request) startsWith(words []string) Match {
+	s := q.spelling
+	m := s.reader.startsWith(q.args, words)
+	asks := func(a Arg) bool { return listed("-v --version -h --help", a.Text) }
+	if m != Yes && len(words) == 1 && words[0] == s.bare && !slices.ContainsFunc(q.args, asks) {
+		m = max(m, s.reader.startsWith(append(slices.Clip(q.args), Arg{Text: s.bare}), words))
+	}
+	return m
+}
+
+// forms returns words and every other way to write it.
+func (s *spelling) forms(words []string) [][]string {
+	forms := [][]string{words}
+	add := func(parts ...[]string) {
+		form := slices.Concat(parts...)
+		if !slices.ContainsFunc(forms, func(f []string) bool { return slices.Equal(f, form) }) {
+			forms = append(forms, form)
+		}
+	}
+	for i := 0; i < len(forms); i++ {
+		form := forms[i]
+		for _, group := range s.groups {
+			for _, phrase := range group {
+				if rest, ok := cutPhrase(form, phrase); ok {
+					for _, alias := range group {
+						add(alias, rest)
+					}
+				}
+			}
+		}
+		for _, group := range s.nouns {
+			if len(form) > 1 && listed(group, form[1]) {
+				for noun := range strings.FieldsSeq(group) {
+					add(form[:1], []string{noun}, form[2:])
+				}
+			}
+		}
+		switch {
+		case s.isScript(form[0]):
+			add([]string{"run"}, form)
+		case len(form) > 1 && form[0] == "run" && s.isScript(form[1]):
+			add(form[1:])
+		}
+	}
+	return forms
+}
+
+// cutPhrase reports whether a rule's words cover phrase or start with it, and returns those that follow it.
+func cutPhrase(words, phrase []string) (rest []string, ok bool) {
+	n := min(len(words), len(phrase))
+	return words[n:], slices.EqualFunc(words[:n], phrase[:n], InFamily)
+}
+
+// isScript reports whether a rule's word can only name scripts of the project.
+func (s *spelling) isScript(word string) bool {
+	for builtin := range strings.FieldsSeq(s.builtins) {
+		if InFamily(word, builtin) {
+			return false
+		}
+	}
+	return s.builtins != ""
+}
+
+// looseForms returns what may stand for form, but not certainly.
+func (s *spelling) looseForms(form []string) (loose [][]string) {
+	first, _, _ := strings.Cut(form[0], "*")
+	for n := 1; s.abbreviated && n < len(first); n++ {
+		if start := first[:n]; !s.isWhole(start) {
+			loose = append(loose, slices.Concat([]string{start}, form[1:]))
+		}
+	}
+	if s.builtins != "" { // the project may have a script of the same name
+		loose = append(loose, slices.Concat([]string{"run"}, form))
+	}
+	if s.nouns != nil && len(form) > 1 { // pod/web, deployments.apps and pods,secrets
+		noun := form[1]
+		for _, word := range []string{noun + ".*", noun + ",*", "*," + noun, "*," + noun + ",*"} {
+			loose = append(loose, slices.Concat(form[:1], []string{word}, form[2:]))
+		}
+		name := "*"
+		if len(form) > 2 {
+			name = form[2]
+		}
+		loose = append(loose, []string{form[0], noun + "/" + name})
+	}
+	return loose
+}
+
+func (s *spelling) isWhole(word string) bool {
+	return listed(s.whole, word) || slices.ContainsFunc(s.groups, func(group [][]string) bool {
+		return slices.ContainsFunc(group, func(phrase []string) bool { return phrase[0] == word })
+	})
+}
