@@ -69,7 +69,8 @@ func (w *walker) invoke(args []program.Arg, by caller) outcome {
 		}
 		args = args[1:]
 	}
-	dir, name := path.Split(args[0].Text)
+	file := args[0].Text
+	dir, name := path.Split(file)
 	args = args[1:]
 	if dir != "" {
 		by = byProgram
@@ -79,8 +80,8 @@ func (w *walker) invoke(args []program.Arg, by caller) outcome {
 	}
 	c := w.record(name, args, by)
 	if dir != "" && !slices.Contains(systemDirs, dir) {
-		c.certain = program.Script
-		c.Doubt = "it is run by a path outside the system's directories"
+		c.file, c.certain = file, program.Script
+		c.distrust(runByPath)
 	}
 	if builtin := builtins[name]; builtin != nil && by != byProgram {
 		// No variable changes what a builtin is, so one that needs no rule stays without doubt.
@@ -101,6 +102,8 @@ func (w *walker) invoke(args []program.Arg, by caller) outcome {
 		w.find(args)
 	case name == "fd" || name == "fdfind":
 		w.fd(args)
+	case interpreterNamed(name) == pythonInterpreter:
+		w.moduleRunner(c)
 	case runners[name] != nil:
 		w.runner(name, args)
 	case name == "true" || name == "false" || name == "test" || name == "[":

@@ -164,12 +164,24 @@ func (w *walker) runWords(args []program.Arg) {
 		w.run(args, byProgram)
 		return
 	}
-	if len(args) > 1 && !script.Computed {
-		script.Text += ` "$@"`
+	if !script.Computed {
+		script.Text += quoteAll(args[1:])
 	}
 	if w.spendWords(len(args)) {
 		w.runString(script, true)
 	}
+}
+
+// quoteAll writes arguments as sh reads them, each after a space. From the first computed one on, they may be any words.
+func quoteAll(args []program.Arg) string {
+	var b strings.Builder
+	for _, arg := range args {
+		if arg.Computed {
+			return b.String() + ` "$@"`
+		}
+		b.WriteString(" '" + strings.ReplaceAll(arg.Text, "'", `'\''`) + "'")
+	}
+	return b.String()
 }
 
 // indirectly reads commands that a runner starts.

@@ -61,7 +61,16 @@ type Command struct {
 	// Indirect says that a runner such as uv run starts it. The runner needs a rule and has the script
 	// effect, so this command has neither.
 	Indirect bool
+	// Module says that python -m runs it. Aliases are then the other names that rules may know it by.
+	Module  bool
+	Aliases []string
 
+	// file is the word that names the program, if that is a path outside the system's directories.
+	file string
+	// searched are the directories that the script may put on the PATH.
+	searched places
+	// isTarget says that it is another command's Target.
+	isTarget bool
 	// wrapped counts the last Args, which belong to the command that this one runs.
 	wrapped int
 	// certain and possible are the effects that come from how it is called, whatever its name.
@@ -83,6 +92,16 @@ type Command struct {
 // OwnArgs are its arguments, without the command that it wraps.
 func (c *Command) OwnArgs() []program.Arg { return c.Args[:len(c.Args)-c.wrapped] }
 
+// As returns the command with another name and other arguments. It lies in the same directory, and wraps nothing.
+func (c *Command) As(name string, args []program.Arg) *Command {
+	other := *c
+	other.Name, other.Args, other.wrapped = name, args, 0
+	if c.ByPath() {
+		other.file = strings.TrimSuffix(c.file, c.Name) + name
+	}
+	return &other
+}
+
 // Use says what it does.
 func (c *Command) Use() program.Use {
 	var use program.Use
@@ -95,6 +114,12 @@ func (c *Command) Use() program.Use {
 		// Whatever runs in the program's place is code that the policy cannot see.
 		use = program.Use{Certain: use.Certain & program.Script, Possible: use.Possible | program.Script}
 	}
+	if t := c.Target(); t != nil && t.Module && program.IsPythonTool(t.Name) {
+		module := t.Use()
+		use = program.Use{Certain: use.Certain | module.Certain, Possible: use.Possible | module.Possible}
+	}
+	// Python takes a module from the current directory first, where it may do anything.
+	use.ReadOnly = use.ReadOnly && !c.Module
 	use.Certain |= c.certain
 	use.Possible |= c.certain | c.possible
 	if c.Indirect {
@@ -105,7 +130,7 @@ func (c *Command) Use() program.Use {
 }
 
 func (c *Command) distrust(why string) {
-	if c.Doubt == "" && why != "" {
+	if (c.Doubt == "" || c.Doubt == runByPath) && why != "" {
 		c.Doubt, c.Exempt = why, false
 	}
 }

@@ -75,6 +75,7 @@ func (w *walker) finish() *Script {
 		w.unmoorBetween(mark{}, w.mark())
 	}
 	w.settleGit()
+	w.settleSearch()
 	return &w.found
 }
 

@@ -42,8 +42,10 @@ func nameFault(name string) string {
 		return "is empty; write the name of a program"
 	case strings.ContainsFunc(name, unicode.IsSpace):
 		return "holds a space; give only the program's name here, and the rest in subcommands or flagsAny"
-	case strings.Contains(name, "/"):
-		return fmt.Sprintf("holds a slash; give only the program's name, such as %q", text.Cut(path.Base(name), 100))
+	case strings.Contains(name, "/") && !isWorkspacePath(name):
+		return fmt.Sprintf("is no path in the workspace; give only the program's name, such as %q", text.Cut(path.Base(name), 100))
+	case strings.HasSuffix(name, "/"):
+		return fmt.Sprintf("is a directory; for the programs in it, write %q", text.Cut(name, 100)+"*")
 	case err != nil && name != "[":
 		return "is not a valid glob; close each [ with ], and put something after each backslash"
 	case strings.Contains(name, "{"):

@@ -1,6 +1,8 @@
 package command
 
 import (
+	"cmp"
+
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/shell"
 	"gatehouse.dev/gatehouse/internal/shell/program"
@@ -23,8 +25,6 @@ type Finding struct {
 
 // maxPart is about how many bytes of a command a finding repeats.
 const maxPart = 300
-
-const computedWord = "a computed word leaves open whether a rule covers it"
 
 // Judge returns the strictest finding on the parts of a script, and the first of several such.
 func (r *Rules) Judge(script *shell.Script) Finding {
@@ -69,9 +69,17 @@ func (f *Finding) tighten(other Finding) {
 // judge returns the strictest finding on what a command asks for: make runs each of its goals.
 func (r *Rules) judge(c *shell.Command) Finding {
 	var result Finding
-	s := subject{Command: c}
-	for _, s.request = range program.Requests(c.Name, c.Args) {
-		result.tighten(r.judgeRequest(&s))
+	self := &subject{Command: c}
+	t := c.Target()
+	for _, self.request = range program.Requests(c.Name, c.Args) {
+		if t == nil {
+			result.tighten(r.judgeRequest(self, nil))
+			continue
+		}
+		target := &subject{Command: t, computed: t.Name == ""}
+		for _, target.request = range program.Requests(t.Name, t.Args) {
+			result.tighten(r.judgeRequest(self, target))
+		}
 	}
 	return result
 }
@@ -79,39 +87,93 @@ func (r *Rules) judge(c *shell.Command) Finding {
 // judgeRequest returns the strictest action that a request may get. A rule that only may match counts if it
 // asks or blocks, and so does whatever would apply if it did not match. Neither the default nor a rule
 // that stands in for it applies to what a runner starts.
-func (r *Rules) judgeRequest(s *subject) Finding {
-	c := s.Command
-	var result Finding
-	reason := c.Doubt
+//
+// The file or module that an interpreter runs is its target. The target gets the first rule that singles
+// it out, and that rule also stands for the interpreter.
+func (r *Rules) judgeRequest(self, target *subject) Finding {
+	c := self.Command
+	var j judgement
+	var selfMatched, targetMatched bool
 	for i := range r.rules {
 		rule := &r.rules[i]
-		if c.Exempt && !rule.namesProgram(c.Name) || c.Indirect && rule.matchesAll() {
-			continue
+		if target != nil && !targetMatched && rule.singlesOut(target) {
+			targetMatched = j.apply(rule, target)
 		}
-		finding := Finding{Action: rule.action, Field: rule.field, Message: rule.message, Part: c.Source}
-		match, otherwise := rule.matchAnySpelling(s)
-		switch match {
-		case program.No:
-		case program.Yes:
-			result.tighten(finding)
-			return result
-		case program.Maybe:
-			if otherwise {
-				finding.Reason = otherSpelling
-				result.tighten(finding)
+		switch {
+		case selfMatched, c.Exempt && !rule.namesProgram(c.Name), c.Indirect && rule.matchesAll():
+		case targetMatched && (!target.Module || !rule.restrainsPython(self)):
+		default:
+			selfMatched = j.apply(rule, self)
+			if selfMatched && (target == nil || rule.matchesAll()) {
+				return r.explain(j.result, self, target)
+			}
+		}
+	}
+	if !selfMatched && !targetMatched && !c.Exempt && !c.Indirect {
+		j.result.tighten(Finding{Action: r.fallback.Action, Field: r.fallback.Field, Part: c.Source, Reason: cmp.Or(j.doubt, c.Doubt)})
+	}
+	return r.explain(j.result, self, target)
+}
+
+// restrainsPython reports whether the rule still applies to python after an earlier one has matched its module.
+func (r *rule) restrainsPython(python *subject) bool {
+	return r.singlesOut(python) || r.effects&program.Script != 0
+}
+
+// judgement is what the rules so far say about a command.
+type judgement struct {
+	result Finding
+	// doubt says why the first rule that only may match does not for certain.
+	doubt string
+}
+
+// apply reports whether the rule certainly matches.
+func (j *judgement) apply(r *rule, s *subject) bool {
+	match, otherwise := r.matchAnySpelling(s)
+	if match == program.No {
+		return false
+	}
+	finding := Finding{Action: r.action, Field: r.field, Message: r.message, Part: s.Source}
+	if match == program.Yes {
+		j.result.tighten(finding)
+		return true
+	}
+	if s.computed && r.action == v1alpha1.ActionBlock {
+		// Nothing in the command points to this rule, so a person decides.
+		finding.Action, finding.Message = v1alpha1.ActionApprove, ""
+	}
+	switch {
+	case otherwise:
+		finding.Reason = otherSpelling
+		j.result.tighten(finding)
+	case r.action != v1alpha1.ActionAllow:
+		finding.Reason = r.whyMaybe(s)
+		j.result.tighten(finding)
+	case j.doubt == "":
+		j.doubt = r.whyMaybe(s)
+	}
+	return false
+}
+
+// explain names the entry that an allow lacks, if that is all that keeps it from deciding in the finding's place.
+func (r *Rules) explain(f Finding, self, target *subject) Finding {
+	if f.Action == "" || f.Action == v1alpha1.ActionAllow {
+		return f
+	}
+	for i := range r.rules {
+		rule := &r.rules[i]
+		if rule.field == f.Field {
+			break
+		}
+		for _, s := range []*subject{target, self} {
+			if s == nil || rule.action != v1alpha1.ActionAllow {
 				continue
 			}
-			if reason == "" {
-				reason = computedWord
-			}
-			if rule.action != v1alpha1.ActionAllow {
-				finding.Reason = reason
-				result.tighten(finding)
+			if advice := rule.missingEntry(s); advice != "" && rule.match(s) != program.Yes {
+				f.Reason = advice
+				return f
 			}
 		}
 	}
-	if !c.Exempt && !c.Indirect {
-		result.tighten(Finding{Action: r.fallback.Action, Field: r.fallback.Field, Part: c.Source, Reason: reason})
-	}
-	return result
+	return f
 }

@@ -61,6 +61,10 @@ func (r *Rules) shadow(i int) []string {
 }
 
 func (r *rule) coversName(name pattern) bool {
+	if name.isPath {
+		// A name, and * beside subcommands or flags, only may match a program that is run by a path.
+		return r.matchesAll() || slices.ContainsFunc(r.names, func(p pattern) bool { return p == name || p.isPath && !name.glob && p.matches(name.text) })
+	}
 	return r.takesAnyName() || slices.Contains(r.names, name) || !name.glob && r.namesProgram(name.text)
 }
 

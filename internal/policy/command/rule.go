@@ -1,9 +1,7 @@
 package command
 
 import (
-	"path"
 	"slices"
-	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/shell"
@@ -22,31 +20,6 @@ type rule struct {
 	message     string
 }
 
-// pattern is the name of a program, or a glob of names.
-type pattern struct {
-	text string
-	glob bool
-}
-
-var anyName = pattern{"*", true}
-
-func newPattern(name string) pattern {
-	// A lone [ is the test command.
-	if name == "[" || !strings.ContainsAny(name, `*?[\`) {
-		return pattern{text: name}
-	}
-	// The shell negates a class with !, and package path with ^.
-	return pattern{strings.ReplaceAll(name, "[!", "[^"), true}
-}
-
-func (p pattern) matches(name string) bool {
-	if !p.glob {
-		return p.text == name
-	}
-	matched, err := path.Match(p.text, name)
-	return matched && err == nil
-}
-
 // subject is a command that is being judged. What it does is worked out once, and only if a rule asks.
 type subject struct {
 	*shell.Command
@@ -56,6 +29,24 @@ type subject struct {
 	request program.Request
 	// loosely says that spellings count which are enough to block a command, but not to allow it.
 	loosely bool
+	at      *shell.Location
+	// computed says that it is an interpreter's target, whose name is computed.
+	computed bool
+}
+
+func (s *subject) location() *shell.Location {
+	if s.at == nil {
+		at := s.Location()
+		s.at = &at
+	}
+	return s.at
+}
+
+// trusted returns the subject as the program of its base name.
+func (s *subject) trusted() *subject {
+	c := *s.Command
+	c.Doubt = ""
+	return &subject{Command: &c, request: s.request, loosely: s.loosely}
 }
 
 func (s *subject) does() program.Use {
@@ -67,7 +58,7 @@ func (s *subject) does() program.Use {
 
 // namesProgram reports whether the rule singles out a program, which * does not.
 func (r *rule) namesProgram(name string) bool {
-	return slices.ContainsFunc(r.names, func(p pattern) bool { return p.matches(name) && p != anyName })
+	return slices.ContainsFunc(r.names, func(p pattern) bool { return !p.isPath && p.matches(name) && p != anyName })
 }
 
 func (r *rule) takesAnyName() bool { return len(r.names) == 0 || slices.Contains(r.names, anyName) }
@@ -76,21 +67,94 @@ func (r *rule) matchesAll() bool {
 	return r.takesAnyName() && len(r.subcommands)+len(r.flags) == 0 && r.effects == 0 && !r.readOnly
 }
 
-// match says whether all the conditions hold.
-func (r *rule) match(s *subject) program.Match {
-	anyProgram := r.takesAnyName()
-	if !anyProgram && !r.namesProgram(s.Name) {
+// singlesOut reports whether the rule may mean this very program, by a name or by a path.
+func (r *rule) singlesOut(s *subject) bool {
+	return r.namesProgram(s.Name) || r.mayMean(s) || r.matchPath(s) != program.No || r.namesOtherwise(s)
+}
+
+// namesOtherwise reports whether the rule has another name for the program, such as pip3 for pip.
+func (r *rule) namesOtherwise(s *subject) bool {
+	return program.HasOtherNames(s.Name) && slices.ContainsFunc(r.names, func(p pattern) bool {
+		_, same := s.as(p)
+		return same != program.No
+	})
+}
+
+// mayMean reports whether the rule names a module by an alias, or may name a target that is computed.
+func (r *rule) mayMean(s *subject) bool {
+	if !s.computed {
+		return slices.ContainsFunc(s.Aliases, r.namesProgram)
+	}
+	return slices.ContainsFunc(r.names, func(p pattern) bool { return p != anyName && p.isPath != s.Module })
+}
+
+// matchPath says whether the program is a file that the rule names.
+func (r *rule) matchPath(s *subject) program.Match {
+	if s.Exempt || s.Name == "" || !slices.ContainsFunc(r.names, func(p pattern) bool { return p.isPath }) {
 		return program.No
 	}
-	match := program.Yes
-	if s.Doubt != "" && (!anyProgram || len(r.subcommands)+len(r.flags) > 0) {
-		match = program.Maybe
+	at, named := s.location(), 0
+	for _, file := range at.Paths {
+		if slices.ContainsFunc(r.names, func(p pattern) bool { return p.isPath && p.matches(file) }) {
+			named++
+		}
 	}
-	if len(r.subcommands) > 0 {
-		match = min(match, best(r.subcommands, s.hasSubcommand))
+	switch {
+	case at.Certain && named == len(at.Paths):
+		return program.Yes
+	case named > 0, at.Anywhere && slices.ContainsFunc(r.names, func(p pattern) bool { return p.isPath && p.base().matches(s.Name) }):
+		return program.Maybe
 	}
-	if len(r.flags) > 0 && match != program.No {
-		match = min(match, best(r.flags, s.hasFlag))
+	return program.No
+}
+
+// matchName says whether the rule's commands hold, and returns the subject as the other conditions see it.
+func (r *rule) matchName(s *subject) (program.Match, *subject) {
+	byPath, anyProgram := r.matchPath(s), r.takesAnyName()
+	switch {
+	case byPath == program.Yes:
+		return program.Yes, s.trusted()
+	case anyProgram && len(r.subcommands)+len(r.flags) == 0:
+		return program.Yes, s
+	case anyProgram || r.namesProgram(s.Name):
+		if s.Doubt != "" {
+			return program.Maybe, s
+		}
+		return program.Yes, s
+	case r.mayMean(s):
+		return program.Maybe, s
+	}
+	return byPath, s
+}
+
+// match says whether all the conditions hold.
+func (r *rule) match(s *subject) program.Match {
+	name, s := r.matchName(s)
+	if name == program.No {
+		return program.No
+	}
+	return min(name, r.matchUse(s))
+}
+
+func (r *rule) matchSubcommands(s *subject) program.Match {
+	if len(r.subcommands) == 0 {
+		return program.Yes
+	}
+	return best(r.subcommands, s.hasSubcommand)
+}
+
+func (r *rule) matchFlags(s *subject) program.Match {
+	if len(r.flags) == 0 {
+		return program.Yes
+	}
+	return best(r.flags, s.hasFlag)
+}
+
+// matchUse says whether the conditions other than commands hold.
+func (r *rule) matchUse(s *subject) program.Match {
+	match := r.matchSubcommands(s)
+	if match != program.No {
+		match = min(match, r.matchFlags(s))
 	}
 	if r.effects != 0 && match != program.No {
 		match = min(match, s.hasEffect(r.effects))
@@ -125,14 +189,13 @@ func (s *subject) onlyReads() program.Match {
 	if s.does().ReadOnly {
 		return program.Yes
 	}
-	isComputed := func(arg program.Arg) bool { return arg.Computed }
 	if s.Doubt == "" && !slices.ContainsFunc(s.Args, isComputed) {
 		return program.No
 	}
 	// It may only read if it is the program that it names, and its computed words are harmless.
 	use := program.Describe(s.Name, s.Args)
 	if use.ReadOnly || use.Certain == 0 && use.Possible != 0 ||
-		program.Describe(s.Name, slices.DeleteFunc(slices.Clone(s.Args), isComputed)).ReadOnly {
+		program.Describe(s.Name, without(s.Args, isComputed)).ReadOnly {
 		return program.Maybe
 	}
 	return program.No

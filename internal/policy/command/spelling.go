@@ -16,7 +16,7 @@ func (r *rule) matchAnySpelling(s *subject) (match program.Match, otherwise bool
 	otherwise = match == program.No && r.mayMatch(s)
 	if program.HasOtherNames(s.Name) {
 		for _, name := range r.names {
-			other, same := s.as(name.text)
+			other, same := s.as(name)
 			if same == program.No {
 				continue
 			}
@@ -42,14 +42,19 @@ func (r *rule) mayMatch(s *subject) bool {
 }
 
 // as returns the subject as a use of the program with another name, and whether it is one.
-func (s *subject) as(name string) (*subject, program.Match) {
+func (s *subject) as(entry pattern) (*subject, program.Match) {
+	name := entry.text
+	if entry.isPath {
+		name = entry.base().text
+	}
 	args, same := program.As(name, s.Name, s.Args)
 	if same == program.No || name == s.Name {
 		return nil, program.No
 	}
-	command := *s.Command
-	command.Name, command.Args = name, args
-	return &subject{Command: &command, request: s.request.As(name, args)}, same
+	if entry.isPath { // .venv/bin/pip3 is another file than .venv/bin/pip
+		same = program.Maybe
+	}
+	return &subject{Command: s.As(name, args), request: s.request.As(name, args)}, same
 }
 
 func (s *subject) hasSubcommand(words []string) program.Match {
