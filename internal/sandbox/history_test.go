@@ -26,7 +26,7 @@ var _ = Describe("A repository on a volume", func() {
 	onVolume := func(backend, script string) fixture {
 		f := newFixtureWith(sandbox.Config{Backend: backend}, tree{"data/app/conf/.env": "SECRET", "data/app/code": "plain\n"})
 		DeferCleanup(func(old func(mountinfo.FilterFunc) ([]*mountinfo.Info, error)) { *sandbox.MountPoints = old }, *sandbox.MountPoints)
-		*sandbox.MountPoints = func(mountinfo.FilterFunc) ([]*mountinfo.Info, error) {
+		*sandbox.MountPoints = func(mountinfo.FilterFunc) ([]*mountinfo.Info, error) { //nolint:unparam // the signature is mountinfo.GetMounts's
 			return []*mountinfo.Info{{Mountpoint: f.dir + "/data"}}, nil
 		}
 		f.succeed("w:.", identity+"cd data/app; git init -q\n"+script)
