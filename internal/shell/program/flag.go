@@ -97,30 +97,38 @@ func (r *row) knows(name string) bool {
 
 // MayHaveFlag reports whether args may hold flag in any of its spellings: -f or --force.
 func MayHaveFlag(name string, args []Arg, flag string) bool {
-	if HasFlag(name, args, flag) != No {
-		return true
-	}
 	groups := flagGroups(name, args)
-	holds := func(flag string) bool {
-		option, _, _ := strings.Cut(flag, "=")
-		others := []string{flag}
-		for _, group := range groups {
-			if slices.Contains(group, flag) {
-				others = append(others, group...)
-			} else if slices.Contains(group, option) {
-				for _, other := range group {
-					others = append(others, other+flag[len(option):])
-				}
+	if groups == nil {
+		return HasFlag(name, args, flag) != No
+	}
+	has := func(flag string) bool { return hasSpelling(name, args, flag) }
+	lacks := func(letter byte) bool { return !slices.ContainsFunc(spellingsOf(shortNames[letter], groups), has) }
+	return slices.ContainsFunc(spellingsOf(flag, groups), func(flag string) bool {
+		// -rf also stands for --recursive --force.
+		isCluster := len(flag) > len("-x") && span(flag[1:], isLetter) == len(flag)-1
+		return has(flag) || isCluster && !slices.ContainsFunc([]byte(flag[1:]), lacks)
+	})
+}
+
+// spellingsOf returns flag and the others that do as much, each with the value that flag has.
+func spellingsOf(flag string, groups [][]string) []string {
+	option, _, _ := strings.Cut(flag, "=")
+	all := []string{flag}
+	for _, group := range groups {
+		same, stronger := group, []string(nil)
+		if i := slices.Index(group, "<"); i >= 0 {
+			same, stronger = group[:i], group[i+1:]
+		}
+		switch {
+		case slices.Contains(same, flag):
+			all = slices.Concat(all, same, stronger)
+		case slices.Contains(same, option):
+			for _, other := range same {
+				all = append(all, other+flag[len(option):])
 			}
 		}
-		return slices.ContainsFunc(others, func(other string) bool { return hasSpelling(name, args, other) })
 	}
-	if holds(flag) {
-		return true
-	}
-	// A rule's -rf also stands for --recursive --force.
-	isCluster := groups != nil && len(flag) > len("-x") && span(flag[1:], isLetter) == len(flag)-1
-	return isCluster && !slices.ContainsFunc([]byte(flag[1:]), func(letter byte) bool { return !holds(shortNames[letter]) })
+	return all
 }
 
 // hasSpelling is HasFlag for a flag from the table, whose value, if it has one, must be written out.

@@ -76,64 +76,60 @@ func (s *spelling) goalOption(a Arg) (value Match, count bool) {
 	return value, value == No && !strings.HasPrefix(a.Text, "--") && listed(s.goals.counts, last)
 }
 
-// isGoal says whether the command has a goal for each of words, and this request is one of them.
+// isGoal says whether words are consecutive goals of the command, of which this request is one.
 func (q Request) isGoal(words []string) Match {
-	within := q.spelling.goals.within
-	m := q.matchGoals(words, func(g goal, word string) Match {
-		if !g.Computed {
-			return yesIf(InFamily(word, g.Text) || within != nil && within(g.Text, word))
+	m := No
+	for first := max(0, q.goal+1-len(words)); first <= q.goal && first+len(words) <= len(q.goals); first++ {
+		all := Yes
+		for i, word := range words {
+			all = min(all, q.spelling.goals.is(q.goals[first+i], word))
 		}
-		return min(Maybe, yesIf(mayBecome(g.Text, word)))
-	})
+		m = max(m, all)
+	}
 	if !slices.ContainsFunc(q.goals, func(g goal) bool { return !g.doubtful }) { // the default goal may run instead
 		return min(m, Maybe)
 	}
 	return m
 }
 
-func (q Request) includesGoal(words []string) bool {
-	s := q.spelling
-	return No != q.matchGoals(words, func(g goal, word string) Match {
-		if g.Computed && !g.Glob && (s.goals.separators != "" || s.goals.mayRun != nil) {
-			return Yes // the rest of it may be a separator and any name
-		}
-		wanted := []string{word}
-		for included, others := range s.includes {
-			if InFamily(word, included) {
-				wanted = append(wanted, strings.Fields(others)...)
-			}
-		}
-		names := strings.FieldsFunc(g.Text, func(c rune) bool { return strings.ContainsRune(s.goals.separators, c) })
-		for _, name := range append(names, strings.TrimPrefix(g.Text, "./")) {
-			for _, w := range wanted {
-				if InFamily(w, name) || s.goals.mayRun != nil && s.goals.mayRun(name, w) {
-					return Yes
-				}
-			}
-		}
-		return No
-	})
+func (s *goalSyntax) is(g goal, word string) Match {
+	switch {
+	case g.Computed:
+		return min(Maybe, yesIf(mayBecome(g.Text, word)))
+	case strings.Contains(g.Text, ";"): // sbt runs each part, so no * may cover it
+		return yesIf(g.Text == word)
+	}
+	return yesIf(InFamily(word, g.Text) || s.within != nil && s.within(g.Text, word))
 }
 
-func (q Request) matchGoals(words []string, match func(goal, string) Match) Match {
-	if len(q.goals) == 0 {
-		return No
+// includesGoal reports whether the command may run each of words, in any order, and this request one of them.
+func (q Request) includesGoal(words []string) bool {
+	isOwn := func(word string) bool { return q.spelling.mayRun(q.goals[q.goal], word) }
+	isMissing := func(word string) bool {
+		return !slices.ContainsFunc(q.goals, func(g goal) bool { return q.spelling.mayRun(g, word) })
 	}
-	m := No
-	for _, word := range words {
-		m = max(m, match(q.goals[q.goal], word))
+	return len(q.goals) > 0 && slices.ContainsFunc(words, isOwn) && !slices.ContainsFunc(words, isMissing)
+}
+
+func (s *spelling) mayRun(g goal, word string) bool {
+	if g.Computed && !g.Glob && (s.goals.separators != "" || s.goals.mayRun != nil) {
+		return true // the rest of it may be a separator and any name
 	}
-	for _, word := range words {
-		if m == No {
-			break
+	wanted := []string{word}
+	for included, others := range s.includes {
+		if InFamily(word, included) {
+			wanted = append(wanted, strings.Fields(others)...)
 		}
-		found := No
-		for _, g := range q.goals {
-			found = max(found, match(g, word))
-		}
-		m = min(m, found)
 	}
-	return m
+	names := strings.FieldsFunc(g.Text, func(c rune) bool { return strings.ContainsRune(s.goals.separators, c) })
+	for _, name := range append(names, strings.TrimPrefix(g.Text, "./")) {
+		for _, w := range wanted {
+			if InFamily(w, name) || s.goals.mayRun != nil && s.goals.mayRun(name, w) {
+				return true
+			}
+		}
+	}
+	return s.goals.is(g, word) != No
 }
 
 // mavenMayRun compares phases and goals of plugins: deploy, deploy:deploy-file and

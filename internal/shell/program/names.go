@@ -15,14 +15,18 @@ var similarPrograms = []string{"mvn mvnw mvnd mvnDebug", "gradle gradlew", "apt 
 // versioned are the programs that are also installed with a version after their name: pip3, python3.12.
 const versioned = "python pip pypy pytest ruby gem perl php lua"
 
-// embedded are the subcommands that do the work of another program.
-var embedded = []struct{ host, subcommand, program string }{
-	{"uv", "pip", "pip"},
-	{"docker", "compose", "docker-compose"},
-	{"podman", "compose", "podman-compose"},
-	{"npm", "exec", "npx"},
-	{"pnpm", "dlx", "pnpx"},
-	{"bun", "x", "bunx"},
+// embedded are the subcommands that do the work of another program. If that is a part of the host,
+// a rule on the host holds for it too.
+var embedded = []struct {
+	host, subcommand, program string
+	isPart                    bool
+}{
+	{"uv", "pip", "pip", false},
+	{"docker", "compose", "docker-compose", true},
+	{"podman", "compose", "podman-compose", true},
+	{"npm", "exec", "npx", true},
+	{"pnpm", "dlx", "pnpx", true},
+	{"bun", "x", "bunx", true},
 }
 
 func cutVersion(name string) (base, number string) {
@@ -68,7 +72,7 @@ func As(other, name string, args []Arg) ([]Arg, Match) {
 	}
 	for _, e := range embedded {
 		switch {
-		case e.program == base && e.host == other:
+		case e.isPart && e.program == base && e.host == other:
 			return slices.Concat([]Arg{{Text: e.subcommand}}, args), Maybe
 		case e.host == name && e.program == otherBase && Requests(name, args)[0].Is([]string{e.subcommand}) != No:
 			if i := slices.IndexFunc(args, func(a Arg) bool { return a.is(e.subcommand) }); i >= 0 {

@@ -13,6 +13,8 @@ type spelling struct {
 	// values and switches are options that take a value and that take none, besides those of the
 	// program's row. An option that is in neither is read both ways.
 	values, switches string
+	// words says that -name is one option.
+	words bool
 	// subs gives the options that follow a subcommand, where they differ.
 	subs []row
 
@@ -52,6 +54,7 @@ func indexSpellings(tables ...[]spelling) {
 			own, reader := s, *lookup(name)
 			reader.values += " " + s.values
 			reader.switches += " " + s.switches
+			reader.words = reader.words || s.words
 			reader.subByName = index(reader.subs, s.subs)
 			own.reader = &reader
 			spellings[name] = &own
@@ -172,6 +175,9 @@ func (q Request) holds(phrase []string) bool {
 func (q Request) startsWith(words []string) Match {
 	s := q.spelling
 	m := s.reader.startsWith(q.args, words)
+	if q.name == "git" {
+		return reconfiguredGit(s.reader, q.args, words[0], m)
+	}
 	asks := func(a Arg) bool { return listed("-v --version -h --help", a.Text) }
 	if m != Yes && len(words) == 1 && words[0] == s.bare && !slices.ContainsFunc(q.args, asks) {
 		m = max(m, s.reader.startsWith(append(slices.Clip(q.args), Arg{Text: s.bare}), words))

@@ -1,9 +1,10 @@
 package program
 
 // flagSpellings lists the groups of flags that mean the same to a program, or to one of its subcommands.
+// Those after a < do that and more.
 var flagSpellings = []struct{ names, subcommands, groups string }{
 	{"rm", "", "-r -R --recursive, -f --force, -d --dir"},
-	{"cp", "", "-r -R --recursive, -f --force, -a --archive"},
+	{"cp", "", "-r -R --recursive < -a --archive, -f --force, -a --archive"},
 	{"mv ln", "", "-f --force"},
 	{"ln", "", "-s --symbolic"},
 	{"chmod chown chgrp", "", "-R --recursive"},
@@ -21,8 +22,8 @@ var flagSpellings = []struct{ names, subcommands, groups string }{
 	{"git", "commit", "-n --no-verify, -a --all, -m --message, -F --file, -s --signoff, -S --gpg-sign"},
 	{"git", "add", "-A --all, -u --update, -p --patch"},
 	{"git", "add branch checkout clean fetch mv pull rm switch tag worktree submodule", "-f --force"},
-	{"git", "branch tag", "-d --delete"},
-	{"git", "branch", "-m --move, -c --copy"},
+	{"git", "tag", "-d --delete"},
+	{"git", "branch", "-d --delete < -D, -m --move < -M, -c --copy < -C, -f --force < -D -M -C, -D < -df, -M < -mf"},
 	{"git", "switch", "-c --create, -C --force-create, -f --discard-changes"},
 	{"git", "rebase", "-i --interactive, -x --exec"},
 	{"git", "pull", "-r --rebase"},

@@ -4,6 +4,7 @@ package program
 var packageManagers = []spelling{
 	{
 		names:  "npm",
+		words:  true,
 		values: "-w --loglevel --cache --userconfig --tag --omit --include --otp --access --scope",
 		switches: "-d -dd -f -q -y -D -E -ws --quiet --verbose --force --yes --workspaces --include-workspace-root --if-present " +
 			"--ignore-scripts --foreground-scripts --offline --prefer-offline --no-audit --no-fund --no-progress --no-color --json " +
@@ -138,7 +139,7 @@ const (
 
 var composeSubs = []row{{names: "logs rm", switches: "-f"}}
 
-// operationsTools are the spellings of programs that act on containers, clusters and services.
+// operationsTools are the spellings of programs that act on containers, clusters and repositories.
 var operationsTools = []spelling{
 	{
 		names:    "docker podman nerdctl",
@@ -191,6 +192,7 @@ var operationsTools = []spelling{
 		aliases:  []string{"workspace, env"},
 		includes: map[string]string{"destroy": "apply -destroy", "apply": "destroy"},
 	},
+	{names: "git", aliases: []string{"add, stage", "remote remove, remote rm"}},
 	{
 		names: "gh",
 		aliases: []string{"pr checkout, co", "pr create, pr new", "pr list, pr ls", "issue create, issue new", "issue list, issue ls",
