@@ -40,13 +40,15 @@ type CommandRule struct {
 	Commands []string `json:"commands,omitzero"`
 
 	// subcommands match the first operands, past global options. An entry may be several words, such
-	// as "pr view".
+	// as "pr view". In a word, * stands for any characters. Aliases match too, such as npm's i for
+	// install. For make, mvn, gradle and their like, each goal gets its own rule and the strictest decides.
 	// +optional
 	// +nullable
 	// +listType=atomic
 	Subcommands []string `json:"subcommands,omitzero"`
 
 	// flagsAny matches a command with any of these flags. -rf holds -r and -f, and --x=y holds --x.
+	// A block or an approve also holds for a well-known program's other spellings, such as -f for --force.
 	// +optional
 	// +nullable
 	// +listType=atomic

@@ -189,8 +189,9 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         flagsAny:
-                          description: flagsAny matches a command with any of these
-                            flags. -rf holds -r and -f, and --x=y holds --x.
+                          description: |-
+                            flagsAny matches a command with any of these flags. -rf holds -r and -f, and --x=y holds --x.
+                            A block or an approve also holds for a well-known program's other spellings, such as -f for --force.
                           items:
                             type: string
                           nullable: true
@@ -216,7 +217,8 @@ spec:
                         subcommands:
                           description: |-
                             subcommands match the first operands, past global options. An entry may be several words, such
-                            as "pr view".
+                            as "pr view". In a word, * stands for any characters. Aliases match too, such as npm's i for
+                            install. For make, mvn, gradle and their like, each goal gets its own rule and the strictest decides.
                           items:
                             type: string
                           nullable: true
