@@ -159,8 +159,10 @@ spec:
                           - block
                           type: string
                         commands:
-                          description: commands are names of programs, or globs of
-                            names such as mkfs.*.
+                          description: |-
+                            commands are names of programs, or paths in the workspace such as ./gradlew, or globs of either
+                            such as mkfs.* and scripts/*.sh. A name also covers the module in python -m NAME, and a path the
+                            file in bash PATH or source PATH. An allow for a name does not cover ./NAME.
                           items:
                             type: string
                           nullable: true

@@ -47,7 +47,7 @@ func grantedScope(q policy.Question, answer protocol.Answer) (scope v1alpha1.Sco
 	case answer.EditedArguments != nil:
 		return v1alpha1.ScopeOnce, "counts once, as scope run never covers an edited call"
 	case q.Scope.Describe() == "":
-		return v1alpha1.ScopeOnce, "counts once, as scope run never covers a shell, an interpreter or what cannot be known"
+		return v1alpha1.ScopeOnce, "counts once, as the request has no runScope"
 	default:
 		return v1alpha1.ScopeRun, ""
 	}

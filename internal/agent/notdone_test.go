@@ -191,5 +191,5 @@ var _ = DescribeTable("The journal has the scope that an approval counted for", 
 },
 	Entry("the run", "mkdir a", "", v1alpha1.ScopeRun, "^$"),
 	Entry("once for an edit", "mkdir a", `{"command": "mkdir b"}`, v1alpha1.ScopeOnce, "edited call"),
-	Entry("once for an interpreter", "python3 -c 1", "", v1alpha1.ScopeOnce, "an interpreter"),
+	Entry("the run, for the same code", "python3 -c 1", "", v1alpha1.ScopeRun, "^$"),
 )

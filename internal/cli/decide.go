@@ -93,7 +93,7 @@ func (c *decideCommand) run(ctx context.Context, client *kube.Client) error {
 	switch covered := a.Spec.Request.RunScope; {
 	case c.decision.Scope != v1alpha1.ScopeRun:
 	case covered == "" || c.decision.EditedArguments != nil:
-		c.notef("warning: this call is approved once only: --scope run never covers an edited call, a shell, an interpreter or what cannot be known\n")
+		c.notef("warning: this call is approved once only: --scope run never covers an edited call, or a request without a runScope\n")
 	default:
 		outcome += ", and with it " + oneLine(covered)
 	}

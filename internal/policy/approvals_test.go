@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"encoding/json"
 	"fmt"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -56,6 +57,13 @@ var _ = DescribeTable("An approval for the run covers a later call",
 			return questions[0].Scope
 		}
 		Expect(scope(later).CoveredBy([]policy.Scope{scope(first)})).To(Equal(want))
+
+		By("being saved and read back, as for a run that resumes")
+		saved, err := json.Marshal(policy.Question{Scope: scope(first)})
+		Expect(err).NotTo(HaveOccurred())
+		var resumed policy.Question
+		Expect(json.Unmarshal(saved, &resumed)).To(Succeed())
+		Expect(scope(later).CoveredBy([]policy.Scope{resumed.Scope})).To(Equal(want))
 	},
 	func(first, later policy.Call, want bool) string {
 		return map[bool]string{true: "yes: ", false: "no: "}[want] + describe(first) + ", then " + describe(later)
@@ -78,8 +86,23 @@ var _ = DescribeTable("An approval for the run covers a later call",
 	Entry(nil, run("rm a"), run("rm b; $x"), false),
 	Entry(nil, run("rm a"), run("sudo rm b"), false),
 	Entry(nil, run("rm a"), run("PATH=. rm b"), false),
-	Entry(nil, run("node a.js"), run("node a.js"), false),
+	Entry(nil, run("node a.js"), run("node a.js --fast"), true),
+	Entry(nil, run("node a.js"), run("node b.js"), false),
+	Entry(nil, run("./gradlew test"), run("cd app && ../gradlew test --info"), true),
+	Entry(nil, run("./gradlew test"), run("cd app && ./gradlew test"), false),
+	Entry(nil, run("./gradlew test"), run("./gradlew test publish"), false),
+	Entry(nil, run("node -e 1; $x > $y"), run("node -e 1; $x > $y"), true),
+	Entry(nil, run("node -e 1"), run("node -e 2"), false),
+	Entry(nil, run("node -e 1"), policy.Call{Tool: tool.RunCommand, Args: args{"command": "node -e 1", "escalate": true}}, false),
+	Entry(nil, run("rm a; node -e 1"), run("rm a"), false),
 	Entry(nil, run("bash -c 'rm a'"), run("rm a"), false),
 )
+
+var _ = It("counts once an approval whose question was saved without a digest", func() {
+	var old policy.Question
+	Expect(json.Unmarshal([]byte(`{"tool": "run_command", "once": true}`), &old)).To(Succeed())
+	Expect(old.Scope.Describe()).To(BeEmpty())
+	Expect(old.Scope.CoveredBy([]policy.Scope{old.Scope})).To(BeFalse())
+})
 
 func describe(c policy.Call) string { return fmt.Sprint(c.Tool, " ", c.Args) }

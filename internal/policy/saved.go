@@ -14,12 +14,17 @@ type savedQuestion struct {
 	Tool           string              `json:"tool"`
 	// Causes are pairs of a rule and a program.
 	Causes [][2]string `json:"causes,omitempty"`
-	Once   bool        `json:"once,omitempty"`
+	// Once says that an approval covers no other call, except one whose arguments have this Digest.
+	Once   bool   `json:"once,omitempty"`
+	Digest string `json:"digest,omitempty"`
 }
 
 // MarshalJSON keeps all that decides what an approval of the question answers, and nothing that is only shown.
 func (q Question) MarshalJSON() ([]byte, error) {
-	saved := savedQuestion{Approvers: q.Approvers, NoSelfApproval: q.NoSelfApproval, Policy: q.policy, Tool: q.Scope.tool, Once: q.Scope.once}
+	saved := savedQuestion{
+		Approvers: q.Approvers, NoSelfApproval: q.NoSelfApproval, Policy: q.policy, Tool: q.Scope.tool,
+		Once: q.Scope.exact, Digest: q.Scope.digest,
+	}
 	for _, c := range q.Scope.causes {
 		saved.Causes = append(saved.Causes, [2]string{c.rule, c.program})
 	}
@@ -30,7 +35,10 @@ func (q Question) MarshalJSON() ([]byte, error) {
 func (q *Question) UnmarshalJSON(data []byte) error {
 	var saved savedQuestion
 	err := json.Unmarshal(data, &saved)
-	*q = Question{Approvers: saved.Approvers, NoSelfApproval: saved.NoSelfApproval, policy: saved.Policy, Scope: Scope{tool: saved.Tool, once: saved.Once}}
+	*q = Question{
+		Approvers: saved.Approvers, NoSelfApproval: saved.NoSelfApproval, policy: saved.Policy,
+		Scope: Scope{tool: saved.Tool, exact: saved.Once, digest: saved.Digest},
+	}
 	for _, pair := range saved.Causes {
 		q.Scope.causes = append(q.Scope.causes, cause{rule: pair[0], program: pair[1]})
 	}

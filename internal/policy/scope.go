@@ -11,15 +11,17 @@ import (
 )
 
 // Scope is all that makes a call need approval. An approval for the run covers the later calls whose
-// scope holds nothing else.
+// scope holds nothing else, and a later command with the very same arguments.
 type Scope struct {
 	// Parts are the parts of a command that are asked about, each with its rule.
 	Parts []string
 
 	tool   string
 	causes []cause
-	// once is set if the call can only be approved by itself.
-	once bool
+	// exact is set if causes do not say all that the call runs, so that only an identical call is like it.
+	exact bool
+	// digest identifies the arguments of a run_command call. Questions that older agents saved have none.
+	digest string
 }
 
 // cause is a rule that asks, and for run_command a program that it asks about. A program that is
@@ -29,27 +31,40 @@ type cause struct{ rule, program string }
 func (s Scope) with(other Scope) Scope {
 	return Scope{
 		Parts: slices.Concat(s.Parts, other.Parts),
-		tool:  cmp.Or(s.tool, other.tool), causes: slices.Concat(s.causes, other.causes), once: s.once || other.once,
+		tool:  cmp.Or(s.tool, other.tool), causes: slices.Concat(s.causes, other.causes),
+		exact: s.exact || other.exact, digest: cmp.Or(s.digest, other.digest),
 	}
 }
 
 // CoveredBy reports whether approvals for the run, of calls with these scopes, leave nothing to ask.
 func (s Scope) CoveredBy(approved []Scope) bool {
+	if s.exact {
+		return slices.ContainsFunc(approved, s.repeats)
+	}
 	granted := map[cause]bool{}
 	for _, earlier := range approved {
 		for _, c := range earlier.causes {
-			if earlier.tool == s.tool && !earlier.once {
+			if earlier.tool == s.tool && !earlier.exact {
 				granted[c], granted[cause{program: c.program}] = true, true
 			}
 		}
 	}
-	return !s.once && len(s.causes) > 0 && !slices.ContainsFunc(s.causes, func(c cause) bool { return !granted[c] })
+	return len(s.causes) > 0 && !slices.ContainsFunc(s.causes, func(c cause) bool { return !granted[c] })
+}
+
+// repeats reports whether the call is the same as an earlier one, and no further rule asks about it by now.
+func (s Scope) repeats(earlier Scope) bool {
+	return s.digest != "" && s.digest == earlier.digest && s.tool == earlier.tool &&
+		!slices.ContainsFunc(s.causes, func(c cause) bool { return !slices.Contains(earlier.causes, c) })
 }
 
 // Describe says which later calls an approval for the run would cover, or returns "" for none.
 func (s Scope) Describe() string {
-	if s.once {
+	switch {
+	case s.exact && s.digest == "":
 		return ""
+	case s.exact:
+		return "later calls of " + s.tool + " with exactly the same arguments, whatever the files that it runs hold by then"
 	}
 	var rules, programs []string
 	for _, c := range s.causes {
@@ -78,6 +93,7 @@ func (p *Policy) scope(c *call) Scope {
 		return s
 	}
 
+	s.digest = tool.Digest(c.args)
 	script := p.scriptOf(c)
 	asked := map[*shell.Command]string{}
 	if p.commands != nil {
@@ -86,11 +102,11 @@ func (p *Policy) scope(c *call) Scope {
 			asked[a.Command], s.Parts = v.Reason, append(s.Parts, v.explainPart())
 		}
 	}
-	s.once = len(script.Unknowns) > 0 || len(script.Commands) == 0
+	s.exact = len(script.Unknowns) > 0 || len(script.Commands) == 0
 	for i := range script.Commands {
 		command := &script.Commands[i]
 		program, nameable := command.Signature()
-		s.once = s.once || !nameable
+		s.exact = s.exact || !nameable
 		if command.Exempt && asked[command] == "" {
 			continue
 		}
@@ -101,10 +117,10 @@ func (p *Policy) scope(c *call) Scope {
 			s.causes = append(s.causes, cause{asked[command], program})
 		}
 	}
-	s.once = s.once || len(s.causes) == 0
+	s.exact = s.exact || len(s.causes) == 0
 	// A program that only reads would write through a redirect, wherever the wider sandbox lets it.
 	for _, write := range script.Writes {
-		s.causes, s.once = append(s.causes, cause{program: "> " + write.Path}), s.once || write.Path == ambiguous
+		s.causes, s.exact = append(s.causes, cause{program: "> " + write.Path}), s.exact || write.Path == ambiguous
 	}
 	return s
 }

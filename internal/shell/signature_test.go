@@ -49,6 +49,11 @@ var _ = Describe("The signature of a command", func() {
 		Entry(nil, "timeout 5 rm a", ""),
 		Entry(nil, "cd a", ""),
 		Entry(nil, "env", "env"),
+		Entry(nil, "/workspace/gradlew test --info", "./gradlew test"),
+		Entry(nil, "bash -x scripts/test.sh", "bash ./scripts/test.sh"),
+		Entry(nil, "python3 ./manage.py migrate", "python3 ./manage.py migrate"),
+		Entry(nil, "python -m pip install a", "python -m pip install"),
+		Entry(nil, ".venv/bin/python -m pytest -q", "python -m ./.venv/bin/pytest"),
 		Entry(nil, "sudo -u bob timeout 5 apt-get install jq", "sudo apt-get install"),
 	)
 
@@ -56,14 +61,14 @@ var _ = Describe("The signature of a command", func() {
 		got, ok := signature(text)
 		Expect(ok).To(BeFalse(), got)
 	}, each(
-		"sh a.sh", "bash -c ls", "zsh a", "bash5 a", "source a", ". a", "eval ls", "trap ls EXIT",
-		"python3.11 a.py", "python -m pytest", "python3.13t a", "/usr/bin/node a", "node-22 a", "perl5.36 -e 1", "ruby a",
+		"sh /tmp/a.sh", "bash -c ls", `zsh "$a"`, "bash5 a", "source ../a", ". ~/a", "eval ls", "trap ls EXIT",
+		"python3.11 -c a", "python -m timeit a", "python3.13t -i a", "/usr/bin/node -e a", "node-22 a", "perl5.36 -e 1", "ruby -e a",
 		"php8.2 a", "php-cgi a", "lua5.4 a", "luajit a", "sqlite3 a", "ssh host ls",
 		`awk 'BEGIN{system("ls")}'`, "awk -f a", "sed 1els a", `sed "$S" a`,
 		"npx a", "uv run a", "uv tool run a", "poetry run a", "go run .", "go tool a", "cargo run", "npm exec a", "pnpm dlx a",
 		"yarn node a", "bundle exec a", "docker run a", "docker compose exec a ls", "kubectl exec a -- ls",
 		"mytool run a.sh", "mytool python3 a.py",
-		"./build.sh", "bin/rm a", "/tmp/rm a", "PATH=. rm a", "LD_PRELOAD=a.so ls",
+		"PATH=. ./build.sh", "./env a", "bin/python a.py", "/tmp/rm a", "PATH=. rm a", "LD_PRELOAD=a.so ls",
 		`git "$X"`, `git stash "$X"`, `gh pr "$X"`, "npm run $X", `make test "$X"`, `mytool "$X"`, "mytool de*",
 		"git -c core.pager=a log", "git myalias", "git rebase -x a main", "git bisect run a", "git submodule foreach a",
 		"git fetch --upload-pack=a", "tar -I a -cf b c", "rsync -e a b c:", "go test -exec a", "pip --python a install b",

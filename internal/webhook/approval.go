@@ -158,7 +158,7 @@ func editProblem(policies policystore.Policies, run *v1alpha1.AgentRun, toolName
 
 func decisionWarnings(spec v1alpha1.ApprovalSpec) []string {
 	if spec.Scope == v1alpha1.ScopeRun && (spec.Request.RunScope == "" || spec.EditedArguments != nil) {
-		return []string{"this call is approved once only: scope run never covers an edited call, a shell, an interpreter or what cannot be known"}
+		return []string{"this call is approved once only: scope run never covers an edited call, or a request without a runScope"}
 	}
 	return nil
 }

@@ -97,20 +97,21 @@ var _ = Describe("Approvals", func() {
 		Expect(r.results()).To(ConsistOf(And(ContainSubstring("A person edited this call"), ContainSubstring("sam's"))))
 	})
 
-	It("cover, for the run, the same programs and subcommands but never an interpreter", func() {
+	It("cover, for the run, the same programs and subcommands but an interpreter only with the same code", func() {
 		const interpreter = `python3 -c 'open("p", "a").write("x")'`
-		r := newRun(shell("touch a"), shell("touch b && ls"), shell("mkdir c"), shell(interpreter), shell(interpreter)).
+		const other = `python3 -c 'open("p", "a").write("y")'`
+		r := newRun(shell("touch a"), shell("touch b && ls"), shell("mkdir c"), shell(interpreter), shell(interpreter), shell(other)).
 			under(`{profile: coding, commands: {default: approve, rules: [{readOnly: true, action: allow}]}}`).start()
 		const forRun = `{"decision":"approve","scope":"run"}`
 		touch := r.asks()
 		Expect(touch.Spec.Request).To(And(HaveField("RunScope", HaveSuffix("only: touch")), HaveField("Preview", HavePrefix("touch a "))))
 		dana.decides(touch, forRun)
-		for _, next := range []struct{ summary, decision string }{{"mkdir c", yes}, {interpreter, forRun}, {interpreter, `{"decision":"reject"}`}} {
+		for _, next := range []struct{ summary, decision string }{{"mkdir c", yes}, {interpreter, forRun}, {other, `{"decision":"reject"}`}} {
 			approval := r.asks()
 			Expect(approval.Spec.Request.Summary).To(Equal(next.summary))
 			dana.decides(approval, next.decision)
 		}
-		Expect(r.succeeds().files()).To(Equal(map[string]string{"a": "", "b": "", "p": "x"}))
+		Expect(r.succeeds().files()).To(Equal(map[string]string{"a": "", "b": "", "p": "xx"}))
 	})
 
 	It("show a diff, and ask again if the file has changed since", func() {
