@@ -41,24 +41,28 @@ func init() {
 	add("trap", (*walker).trap)
 	add("alias", (*walker).alias)
 	add("hash", hiddenBy("p", "hash -p changes what a name stands for"))
-	add("enable", hiddenBy("", "enable changes what a name stands for"))
-	add("fc", hiddenBy("", "fc runs commands from the history"))
+	add("enable", hiddenBy("", "enable can change what a name stands for"))
+	add("fc", hiddenBy("", "fc can run commands from the history"))
 	add("jobs", hiddenBy("x", "jobs -x runs a command"))
-	add("compgen complete", hiddenBy("CFW", "a completion runs commands"))
+	add("compgen complete", hiddenBy("CFW", "a completion can run commands"))
 }
 
 // hiddenBy makes a builtin unknown when it has one of the option letters, or any argument if none are given.
 func hiddenBy(letters, reason string) func(*walker, *Command) {
 	return func(w *walker, c *Command) {
-		if slices.ContainsFunc(c.Args, func(arg program.Arg) bool { return letters == "" || mayHaveOption(arg, letters) }) {
+		switch {
+		case slices.ContainsFunc(c.Args, func(arg program.Arg) bool { return letters == "" || hasOption(arg, letters) }):
 			c.Exempt = true
 			w.unknown(reason)
+		case slices.ContainsFunc(c.Args, mayBeOption):
+			c.Exempt = true
+			w.unknown("a computed word may be an option, and " + reason)
 		}
 	}
 }
 
-func mayHaveOption(arg program.Arg, letters string) bool {
-	return mayBeOption(arg) || strings.HasPrefix(arg.Text, "-") && strings.ContainsAny(arg.Text, letters)
+func hasOption(arg program.Arg, letters string) bool {
+	return strings.HasPrefix(arg.Text, "-") && strings.ContainsAny(arg.Text, letters)
 }
 
 func (w *walker) exit(c *Command) outcome {

@@ -71,7 +71,7 @@ func (w *walker) declare(c *Command, assigned []int) {
 		// A value in parentheses that is given to an array is expanded once more.
 		if strings.HasPrefix(value, "(") && (arg.Computed || strings.ContainsAny(value, "$`[<>")) ||
 			value == "" && arg.Computed && strings.ContainsAny(options, "aA") {
-			w.unknown(evaluatesText)
+			w.unknown("bash may expand the value once more as an array, which can run commands; write name=(...) without quotes")
 		}
 	}
 }
@@ -82,6 +82,7 @@ func (w *walker) unset(c *Command) {
 		name := w.lookUp(arg)
 		w.functions.unset.add(name)
 		w.loops.changed.add(name)
+		w.shapes.countChange(name)
 		if name == "PATH" {
 			// Bash then looks in the current directory.
 			w.distrust("PATH is unset")

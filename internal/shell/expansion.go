@@ -116,7 +116,7 @@ func (w *walker) document(source string) {
 	}
 	defer w.ascend()
 	if !w.spend(len(source)) {
-		w.unknown(readDifferently)
+		w.unknown("it holds too much text that bash expands twice; split it up")
 		return
 	}
 	tokens, _ := countTokens(source, MaxTokens)

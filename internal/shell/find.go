@@ -22,7 +22,7 @@ func (w *walker) find(args []program.Arg) {
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
 		case arg.Computed:
-			open = open || !arg.Glob
+			open = open || !arg.Glob && !arg.NoOption
 		case open && (arg.Text == ";" || arg.Text == "+"):
 			w.unknown(openClause)
 		case slices.Contains(findRunners, arg.Text):
@@ -68,7 +68,8 @@ func (w *walker) findClause(args []program.Arg, elsewhere bool) int {
 func supply(arg program.Arg, marker string, fileName bool) program.Arg {
 	before, _, found := strings.Cut(arg.Text, marker)
 	if !found {
-		arg.Glob = arg.Glob && fileName
+		// The marker may be in the computed part.
+		arg.Glob, arg.NoOption, arg.Digits = arg.Glob && fileName, false, false
 		return arg
 	}
 	return program.Arg{Text: before, Computed: true, Splits: arg.Splits, Glob: fileName && (arg.Glob || !arg.Computed)}

@@ -14,6 +14,7 @@ import (
 
 const (
 	gitElsewhere = "it may use a repository outside the workspace, whose configuration can run any program"
+	gitNamed     = "--git-dir or --bare may select a repository that any call could write, whose configuration can run any program"
 	gitRewritten = "another part of the command may change what git executes; run git in a call of its own"
 )
 
@@ -59,9 +60,12 @@ func (w *walker) settleGit() {
 	}
 	beside := w.writesBeside(gits, lastStart)
 	for _, c := range gits {
-		if c.elsewhere {
+		switch _, named := program.GitDirectories(c.Args); {
+		case named:
+			c.distrust(gitNamed)
+		case c.elsewhere:
 			c.distrust(gitElsewhere)
-		} else if beside.unbounded {
+		case beside.unbounded:
 			c.distrust(gitRewritten)
 		}
 	}

@@ -35,6 +35,9 @@ func (w *walker) call(call *syntax.CallExpr, args []program.Arg) outcome {
 	doubt := w.doubt
 	for _, assignment := range call.Assigns {
 		w.assign(assignment)
+		if len(call.Args) == 0 {
+			w.noteShape(assignment)
+		}
 	}
 	if len(args) == 0 {
 		return w.stay()
@@ -64,7 +67,7 @@ func (w *walker) invoke(args []program.Arg, by caller) outcome {
 	for args[0].Computed {
 		w.unknown("the name of the program is computed")
 		// If the word comes to nothing, the next one is the program.
-		if args[0] != anyWords || len(args) == 1 {
+		if !args[0].Splits || args[0].Text != "" || args[0].Glob || len(args) == 1 {
 			return w.stay()
 		}
 		args = args[1:]

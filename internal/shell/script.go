@@ -157,17 +157,20 @@ func (u Unknown) Unread() bool {
 
 // Analyze reads command as bash.
 func Analyze(command string) *Script {
-	w := read(command, fileLoops{})
+	w := read(command, fileLoops{}, shapes{})
+	if w.shapedWrongly() {
+		w = read(command, fileLoops{}, shapes{off: true})
+	}
 	if w.trustedWrongly() {
-		w = read(command, fileLoops{off: true})
+		w = read(command, fileLoops{off: true}, shapes{off: true})
 	}
 	return w.finish()
 }
 
-func read(command string, loops fileLoops) *walker {
+func read(command string, loops fileLoops, shapes shapes) *walker {
 	source := command[:min(len(command), MaxBytes)]
 	w := newWalker(source)
-	w.loops = loops
+	w.loops, w.shapes, w.shaped = loops, shapes, sandboxVariables
 	if len(source) < len(command) {
 		w.unknown(tooLong)
 	}

@@ -10,11 +10,13 @@ import (
 )
 
 func (w *walker) list(stmts []*syntax.Stmt) outcome {
-	result := w.stay()
+	result, shaped := w.stay(), w.shaped
 	for _, stmt := range stmts {
 		result = w.stmt(stmt)
 		w.dirs = result.either()
 	}
+	// What follows may run without the list's assignments.
+	w.shaped = shaped
 	return result
 }
 
@@ -112,15 +114,19 @@ func (w *walker) chain(last *syntax.BinaryCmd) outcome {
 		return w.stay()
 	}
 	result := w.stmt(first)
+	shaped := w.shaped
 	for _, link := range slices.Backward(links) {
 		if link.Op == syntax.AndStmt {
 			w.dirs = result.ok
 			result = w.stmt(link.Y).or(outcome{failed: result.failed})
 		} else {
-			w.dirs = result.failed
+			w.dirs, w.shaped = result.failed, shaped
 			result = w.stmt(link.Y).or(outcome{ok: result.ok})
+			w.shaped = shaped
 		}
 	}
+	// Only the first command is sure to run.
+	w.shaped = shaped
 	return result
 }
 
@@ -186,6 +192,7 @@ func (w *walker) forLoop(clause *syntax.ForClause) {
 			w.variables.hold(name, anyText)
 		}
 		if overFiles {
+			w.shapes.countChange(name)
 			outer := w.fileVariables
 			w.fileVariables = append(w.fileVariables, name)
 			defer func() { w.fileVariables = outer }()

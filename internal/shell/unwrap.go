@@ -102,7 +102,7 @@ func (u *unwrapping) readLetters(arg program.Arg) {
 			u.unlisted()
 			return
 		case o.valued:
-			if arg.Computed && rest == "" {
+			if arg.Computed && !arg.Digits && rest == "" {
 				// If it comes to nothing, the next word is the value.
 				u.w.unknown(shiftsCommand)
 			}
@@ -241,7 +241,7 @@ func (u *unwrapping) runCommand() {
 			w.unknown(readsInput)
 		}
 	case u.has(onlyOperands):
-		w.unknown(shiftsCommand)
+		w.unknown("the words after -- may be passed to a shell, which may run them")
 	case u.has(joins):
 		w.runString(join(args), true)
 	default:

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -96,7 +97,11 @@ func (w *walker) assignWord(arg program.Arg) {
 	name, value, found := strings.Cut(arg.Text, "=")
 	if !found && arg.Computed || arg.Splits && !arg.Glob {
 		w.variables.unnamed = true
-		w.distrust("a variable with a computed name is set")
+		if found {
+			w.distrust("the value of " + name + " is not quoted, so it may split and set any variable")
+		} else {
+			w.distrust("a variable with a computed name is set")
+		}
 		return
 	}
 	arg.Text = value
@@ -130,6 +135,7 @@ func (w *walker) setNamed(arg program.Arg) {
 // set notes what giving a value to a variable does to later commands.
 func (w *walker) set(name string, value program.Arg) {
 	w.loops.changed.add(name)
+	w.shapes.countChange(name)
 	switch powerOf(name, value) {
 	case harmless:
 	case redefines:
@@ -156,8 +162,9 @@ func (w *walker) settleVariables() {
 		}
 	}
 	if v.subscripted && len(v.openTests) > 0 {
-		w.found.Unknowns = append(w.found.Unknowns, Unknown{v.openTests[0], evaluatesText})
+		w.found.Unknowns = append(w.found.Unknowns, Unknown{v.openTests[0], "a computed word may be -v, with which test runs the commands in a subscript"})
 	}
+	w.distrustSteeredQueries()
 	if v.library == "" {
 		return
 	}
@@ -167,6 +174,23 @@ func (w *walker) settleVariables() {
 		if slices.ContainsFunc(interpreted, func(name string) bool { return strings.HasPrefix(c.Name, name) }) &&
 			c.Use().Certain&program.Script == 0 {
 			c.distrust(v.library + " is set")
+		}
+	}
+}
+
+// distrustSteeredQueries doubts a command that would only read, if a variable is set that can make it run other code.
+func (w *walker) distrustSteeredQueries() {
+	if len(w.shapes.changes) == 0 {
+		return
+	}
+	names := slices.Sorted(maps.Keys(w.shapes.changes))
+	for i := range w.found.Commands {
+		c := &w.found.Commands[i]
+		for _, pattern := range program.QueryVariables(c.Name) {
+			at, _ := slices.BinarySearch(names, strings.TrimSuffix(pattern, "*"))
+			if at < len(names) && matchesName(pattern, names[at]) && c.Use().ReadOnly {
+				c.distrust("the command changes " + names[at])
+			}
 		}
 	}
 }

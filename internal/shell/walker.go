@@ -24,6 +24,7 @@ type walker struct {
 	variables variables
 	functions functions
 	loops     fileLoops
+	shapes    shapes
 	targets   []target
 	// visited holds every directory that the script may be in at some time.
 	visited places
@@ -57,13 +58,18 @@ type scope struct {
 	doubt string
 	// substituted says that this is inside a command or process substitution.
 	substituted bool
+	// shaped are the variables whose value has a known shape here.
+	shaped []shapedVariable
 	// indirect says that a runner starts this.
 	indirect bool
 }
 
 func newWalker(source string) *walker {
 	reserve := 4*len(source) + 128<<10
-	return &walker{scope: scope{dirs: start}, visited: start, part: source, budget: 2 * reserve, reserve: reserve, tokens: 2 * MaxTokens}
+	return &walker{
+		scope: scope{dirs: start}, visited: start, part: source, budget: 2 * reserve, reserve: reserve, tokens: 2 * MaxTokens,
+		shapes: shapes{off: true}, // only Analyze checks what they assume
+	}
 }
 
 // finish settles what depends on the whole script.
@@ -139,7 +145,11 @@ func (w *walker) script(source string, posix bool) {
 		w.unknown(tooManyScripts)
 		return
 	}
-	outer, part := w.text, w.part
+	outer, part, shaped := w.text, w.part, w.shaped
+	if w.depth > 0 {
+		// Another shell may not inherit the variables.
+		w.shaped = nil
+	}
 	w.text = text{source: source, posix: posix, hasReturns: strings.Contains(source, "\r")}
 	w.part = source
 	w.source = w.admit(source)
@@ -147,7 +157,7 @@ func (w *walker) script(source string, posix bool) {
 		w.dirs = w.stmt(stmt).either()
 		w.noteDefinition(stmt)
 	}
-	w.text, w.part = outer, part
+	w.text, w.part, w.shaped = outer, part, shaped
 }
 
 // subshell reads statements whose changes to the scope are lost.

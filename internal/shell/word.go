@@ -119,7 +119,7 @@ func (w *walker) value(word *syntax.Word) program.Arg {
 				v.unknown(true)
 			}
 		default:
-			v.unknown(true)
+			v.expansion(w.shapeOf(word.Parts[i:], unquoted), true)
 		}
 	}
 	arg := v.arg()
@@ -147,11 +147,25 @@ type valueBuilder struct {
 	bracket, brace int
 	// list says that a comma or two dots have followed the brace.
 	list bool
+	// shaped says that an expansion of a known shape is in it.
+	shaped bool
+	// begun says that it certainly has a first character by now.
+	begun bool
+	// mayBeOption says that a word that comes of it may begin with a dash.
+	mayBeOption bool
+	// inDirectory says that a slash comes before any pattern, so that no match supplies the first character.
+	inDirectory bool
+	// digits says that it ends in a number, which is all that is computed.
+	digits bool
 }
 
 func (v *valueBuilder) length() int { return len(v.first) + len(v.text) }
 
 func (v *valueBuilder) add(s string) {
+	if s != "" {
+		v.mayBeOption = v.mayBeOption || !v.begun && s[0] == '-'
+		v.begun, v.digits = true, false
+	}
 	if v.length() == 0 {
 		v.first = s
 	} else {
@@ -163,21 +177,38 @@ func (v *valueBuilder) computeFrom(place int) {
 	if !v.computed || place < v.known {
 		v.known = place
 	}
-	v.computed = true
+	v.computed, v.digits = true, false
+}
+
+// expansion adds a substitution or a variable. Outside quotes, bash splits what it gives.
+func (v *valueBuilder) expansion(s shape, splits bool) {
+	if s == unknownShape || s == refName && !v.begun {
+		v.unknown(splits)
+		return
+	}
+	first := !v.computed
+	v.computeFrom(v.length())
+	v.expanded, v.shaped = true, true
+	v.splits = v.splits || splits && s == plainWords
+	v.begun = v.begun || s == digits || s == oneWord
+	v.digits = first && s == digits
 }
 
 func (v *valueBuilder) unknown(splits bool) {
 	v.computeFrom(v.length())
 	v.expanded = true
 	v.splits = v.splits || splits
+	v.mayBeOption = v.mayBeOption || splits || !v.begun
 }
 
 func (v *valueBuilder) pattern(from int) {
 	v.computeFrom(from)
 	v.splits = true
+	v.mayBeOption = v.mayBeOption || !v.inDirectory
 }
 
 func (v *valueBuilder) unquoted(s string) {
+	v.inDirectory = v.inDirectory || strings.HasPrefix(s, "/") && v.bracket == 0 && v.brace == 0
 	from := 0
 	for i := 0; i < len(s); i++ {
 		place := v.length() + i - from
@@ -218,15 +249,16 @@ func (v *valueBuilder) unquoted(s string) {
 }
 
 func (v *valueBuilder) doubleQuoted(quoted *syntax.DblQuoted, w *walker) {
-	for _, part := range quoted.Parts {
+	for i, part := range quoted.Parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
 			v.add(unescape(part.Value, "$`\"\\"))
 		case *syntax.ParamExp:
 			// "$@" and "${list[@]}" are several words in spite of the quotes, and "${!name}" may be.
-			v.unknown(part.Excl || !part.Length && strings.Contains(w.sourceOf(part), "@"))
+			several := part.Excl || !part.Length && strings.Contains(w.sourceOf(part), "@")
+			v.expansion(w.shapeOf(quoted.Parts[i:], doubleQuoted), several)
 		default:
-			v.unknown(false)
+			v.expansion(w.shapeOf(quoted.Parts[i:], doubleQuoted), false)
 		}
 	}
 }
@@ -236,7 +268,10 @@ func (v *valueBuilder) arg() program.Arg {
 	if v.computed {
 		text = text[:v.known]
 	}
-	return program.Arg{Text: text, Computed: v.computed, Splits: v.splits, Glob: v.computed && !v.expanded}
+	return program.Arg{
+		Text: text, Computed: v.computed, Splits: v.splits, Glob: v.computed && !v.expanded,
+		NoOption: v.shaped && !v.mayBeOption, Digits: v.digits,
+	}
 }
 
 // unescape drops each backslash that stands before one of the given characters, and joins continued lines.

@@ -25,6 +25,9 @@ var (
 
 // InertGitSetting reports whether a key of git's configuration is known to name no program, and no file that could.
 func InertGitSetting(key string) bool {
+	if strings.EqualFold(key, "log.showSignature") { // git log then runs gpg, and prints its text in any format
+		return false
+	}
 	parts := strings.Split(strings.ToLower(key), ".")
 	return len(parts) > 1 && (slices.Contains(inertSections, parts[0]) || slices.Contains(inertKeys, parts[0]+"."+parts[len(parts)-1]))
 }

@@ -89,7 +89,12 @@ func lookup(name string) *row {
 
 // Describe says what the program with this base name does with args. An unknown program is not
 // read-only and has no effects. What a wrapper or find -exec runs is not looked at.
-func Describe(name string, args []Arg) Use { return lookup(name).describe(args) }
+func Describe(name string, args []Arg) Use {
+	if isQuery(name, args) {
+		return reads
+	}
+	return lookup(name).describe(args)
+}
 
 func (r *row) describe(args []Arg) Use {
 	switch {

@@ -14,6 +14,8 @@ func parseFind(args []Arg) call {
 	for i := 0; i < len(args); i++ {
 		a := args[i]
 		switch {
+		case a.NoOption:
+			c.operands = append(c.operands, a)
 		case a.unbounded(), a.Computed && (isOption(a) || a.Text == "" && !a.Glob):
 			c.open = true
 		case !isOption(a):

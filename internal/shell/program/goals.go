@@ -44,6 +44,7 @@ func (s *spelling) readGoals(args []Arg) (goals []goal) {
 		case a.Splits && isValue == Yes:
 			goals = append(goals, goal{a, true})
 		case isValue == Yes:
+		case isCount && a.Digits && a.Text == "":
 		case isCount && !a.Computed && a.Text != "" && strings.Trim(a.Text, "0123456789.") == "":
 		case options && a.is("--"):
 			if s.goals.passesRest && isValue == No {

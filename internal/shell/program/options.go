@@ -46,6 +46,14 @@ func (r *row) mayTakeValue(a Arg) bool {
 	return isOption(a) && !a.is("--") && !strings.Contains(a.Text, "=") && !r.knows(a.Text) && (long || r.values == "")
 }
 
+// mayEndInOption says that the last word that comes of args may be an option that takes a value.
+func (r *row) mayEndInOption(args []Arg) bool {
+	for len(args) > 0 && args[len(args)-1].NoOption && args[len(args)-1].Splits {
+		args = args[:len(args)-1]
+	}
+	return len(args) > 0 && r.mayTakeValue(args[len(args)-1])
+}
+
 // abbreviates says whether name is the start of a long option in list.
 func abbreviates(name, list string) bool {
 	return len(name) > len("--") && name[1] == '-' && strings.Contains(list, name)
@@ -66,7 +74,7 @@ func (r *row) getopt(args []Arg) call {
 		case a.is("--"):
 			c.operands = append(c.operands, args[i+1:]...)
 			c.paths = len(args) - i - 1
-			c.dashesMayBeValue = i > 0 && r.mayTakeValue(args[i-1])
+			c.dashesMayBeValue = r.mayEndInOption(args[:i])
 			return c
 		case isOption(a):
 			// An earlier computed word may be "--", or an option that takes this word as its value.
@@ -78,6 +86,9 @@ func (r *row) getopt(args []Arg) call {
 			continue
 		case a.Glob:
 			c.patterns = c.patterns || a.Text == ""
+		case a.NoOption:
+			// If it comes to nothing, an option can follow in place of the operand that ends them.
+			c.open = c.open || a.Splits && r.ordered
 		case a.Computed && (a.Text == "" || a.Splits && !r.ordered):
 			c.open = true
 		}
@@ -109,11 +120,16 @@ func (r *row) readOption(c *call, a Arg, following []Arg) int {
 	if wantsValue == Maybe && (a.Computed || next.Computed || isOption(next)) {
 		// The word is read on its own. If it is a value instead, the words after it may change roles.
 		last.value = Arg{Computed: true}
-		c.open = c.open || r.judge != nil || next.is("--") ||
+		c.open = c.open || r.judge != nil || next.is("--") || next.unbounded() ||
 			r.takesValue(next.Text) && len(following) > 1 && following[1].startsWith("-") != No
 		return 0
 	}
 	last.value = next
+	if next.NoOption && next.Splits && len(following) == 1 {
+		// No word follows that could become the value, but there may be operands after it.
+		c.operands = append(c.operands, next)
+		return 1
+	}
 	c.open = c.open || next.unbounded()
 	return 1
 }

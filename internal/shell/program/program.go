@@ -14,6 +14,10 @@ type Arg struct {
 	Splits bool
 	// Glob says that it is computed only in that it is a pattern, or a file name that find supplies.
 	Glob bool
+	// NoOption says that no word that comes of a computed one begins with a dash.
+	NoOption bool
+	// Digits says that a computed word is Text and a number, as -j$(nproc) is.
+	Digits bool
 
 	// inScratch says that as a relative path it starts in /tmp or below.
 	inScratch bool

@@ -28,7 +28,17 @@ var _ = ginkgo.It("never learns more from a computed word than from any value of
 		}
 		computed := slices.Clone(literal)
 		computed[rapid.IntRange(0, len(literal)-1).Draw(t, "hidden")] = Arg{Computed: true, Splits: rapid.Bool().Draw(t, "splits")}
+		// A word that is known to be no option stands for an operand, or comes to nothing.
+		shaped, at := slices.Clone(literal), rapid.IntRange(0, len(literal)-1).Draw(t, "shaped")
+		if strings.HasPrefix(literal[at].Text, "-") {
+			shaped = slices.Insert(shaped, at, Arg{Computed: true, Splits: true, NoOption: true})
+		} else {
+			shaped[at] = Arg{Computed: true, Splits: rapid.Bool().Draw(t, "shaped splits"), NoOption: true}
+		}
 		for _, name := range names {
+			if Describe(name, shaped).ReadOnly && !Describe(name, literal).ReadOnly {
+				t.Fatalf("%s %v is read-only, but not with %v", name, shaped, literal)
+			}
 			known, vague := Describe(name, literal), Describe(name, computed)
 			if vague.ReadOnly && !known.ReadOnly {
 				t.Fatalf("%s %v is read-only, but not with %v", name, computed, literal)

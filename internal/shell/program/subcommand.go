@@ -8,6 +8,9 @@ import (
 // valueFollows says whether the word after the option a is its value. An option that the table does
 // not list may or may not take one.
 func (r *row) valueFollows(a Arg) Match {
+	if a.Digits { // one number is read like any other
+		a = Arg{Text: a.Text + "1"}
+	}
 	word := a.Text
 	long := r.words || strings.HasPrefix(word, "--")
 	switch {

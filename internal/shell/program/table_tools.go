@@ -86,27 +86,27 @@ var installs = does(Network).and(may(Script))
 // developerTools run code or fetch packages. A star stands for a version or a variant.
 var developerTools = []row{
 	{names: "sh bash dash zsh ksh ash fish csh tcsh pwsh", use: does(Script), asks: "--version", example: "x.sh => script"},
-	{names: "python* pypy*", judge: python, ordered: true, values: "-c -m -W -X", asks: "-V --version", example: "-m pip install x => network script"},
-	{names: "perl* ruby*", use: does(Script), ordered: true, values: "-e -E -I", attached: "-i -M -m -F -x -r", asks: "-v --version", flags: with{{"-i", does(Overwrite)}}, example: "-pi -e s/a/b/ x => overwrite script"},
+	{names: "python* pypy*", judge: python, ordered: true, values: "-c -m -W -X", example: "-m pip install x => network script"},
+	{names: "perl* ruby*", use: does(Script), ordered: true, values: "-e -E -I", attached: "-i -M -m -F -x -r", flags: with{{"-i", does(Overwrite)}}, example: "-pi -e s/a/b/ x => overwrite script"},
 	{names: "node nodejs deno bun php* lua* Rscript R julia tclsh expect ts-node tsx ipython sqlite3 gdb", use: does(Script), asks: "--version", example: "x => script"},
-	{names: "java", use: does(Script), words: true, asks: "-version --version", example: "-jar a.jar => script"},
+	{names: "java", use: does(Script), words: true, example: "-jar a.jar => script"},
 	{names: "pytest py.test tox nox nosetests coverage pylint sphinx-build django-admin jest vitest mocha eslint rspec phpunit pre-commit", use: does(Script), example: "tests => script"},
 	{names: "cmake ctest ninja meson bazel mvn gradle ant sbt rake just task dotnet mix bundle composer ansible ansible-playbook", use: does(Script), example: "test => script"},
-	{names: "make gmake", use: does(Script), values: "-C -E -f -I -o -W --directory --eval --file --makefile --include-dir --old-file --assume-old --new-file --assume-new --what-if", attached: "-j -l -O", switches: "-s -k -B -e -i -n -w --silent --no-print-directory", prelude: isAssignment, dry: "-n --dry-run --just-print --recon", asks: "--version", example: "-C sub test => script"},
+	{names: "make gmake", use: does(Script), values: "-C -E -f -I -o -W --directory --eval --file --makefile --include-dir --old-file --assume-old --new-file --assume-new --what-if", attached: "-j -l -O", switches: "-s -k -B -e -i -n -w --silent --no-print-directory", prelude: isAssignment, dry: "-n --dry-run --just-print --recon", example: "-C sub test => script"},
 	{names: "npx pnpx bunx uvx pipx", use: does(Script).and(may(Network)), example: "x => network? script"},
-	{names: "pip*", use: writes, asks: "-V --version", values: "--proxy --timeout --cache-dir", outputs: "--log", switches: "-q -v --quiet --verbose --isolated --no-cache-dir --disable-pip-version-check", flags: with{{"--python", does(Script)}}, example: "cache purge => writes", subs: []row{
+	{names: "pip*", use: writes, values: "--proxy --timeout --cache-dir", outputs: "--log", switches: "-q -v --quiet --verbose --isolated --no-cache-dir --disable-pip-version-check", flags: with{{"--python", does(Script)}}, example: "cache purge => writes", subs: []row{
 		{names: "list show freeze check", use: reads, outputs: "--log --log-file --local-log", flags: with{{"-o -u --outdated --uptodate", does(Network)}, {"--python", does(Script)}}, example: "--outdated => network"},
 		{names: "install download wheel index search", use: installs, values: "-r -c -e -t -i -f", dry: "--dry-run", example: "x => network script?"},
 		{names: "uninstall", use: does(Delete), example: "x => delete"},
 	}},
-	{names: "npm pnpm yarn", use: may(Script | Network), asks: "-v --version", values: "-C --prefix --cwd --dir --filter --workspace --registry", switches: "-g -s --global --silent", example: "build => network? script?", subs: []row{
+	{names: "npm pnpm yarn", use: may(Script | Network), values: "-C --prefix --cwd --dir --filter --workspace --registry", switches: "-g -s --global --silent", example: "build => network? script?", subs: []row{
 		{names: "install i ci add update up upgrade publish", use: installs, dry: "--dry-run", example: "x => network script?"},
 		{names: "view info search outdated audit login whoami", use: does(Network), example: "x => network"},
 		{names: "run run-script test t start", use: does(Script), example: "x => script"},
 		{names: "uninstall remove rm r un unlink prune", use: does(Delete).and(may(Script)), dry: "--dry-run", example: "x => delete script?"},
-		{names: "ls list why explain", use: writes, example: " => writes"},
+		{names: "ls list why explain", use: writes, example: "--logs-dir=x => writes"},
 	}},
-	{names: "uv poetry pipenv pdm conda mamba micromamba gem", use: may(Script | Network), asks: "--version", switches: "-q -v", example: "x => network? script?", subs: []row{
+	{names: "uv poetry pipenv pdm conda mamba micromamba gem", use: may(Script | Network), switches: "-q -v", example: "x => network? script?", subs: []row{
 		{names: "install add sync update lock create publish", use: installs, dry: "--dry-run", example: "x => network script?"},
 		{names: "run", use: does(Script), example: "x => script"},
 	}},
@@ -114,7 +114,7 @@ var developerTools = []row{
 		{names: "install add update upgrade dist-upgrade", use: installs, values: "-o -c -t", dry: "--dry-run --simulate", example: "x => network script?"},
 		{names: "remove purge autoremove del erase uninstall", use: does(Delete), values: "-o -c -t", dry: "--dry-run --simulate", example: "x => delete"},
 	}},
-	{names: "go", use: writes, words: true, values: "-C", asks: "version env", example: "version => reads", subs: []row{
+	{names: "go", use: writes, words: true, values: "-C", example: "version => reads", subs: []row{
 		{names: "run test generate tool", use: does(Script), example: "./... => script"},
 		{names: "get install", use: does(Network), example: "x => network"},
 		{names: "mod", use: may(Network), example: "tidy => network?"},
@@ -123,7 +123,7 @@ var developerTools = []row{
 		{names: "fmt fix", use: does(Overwrite), example: "./... => overwrite"},
 	}},
 	{names: "gofmt", use: reads, words: true, values: "-r", flags: with{{"-w --w -cpuprofile --cpuprofile", does(Overwrite)}}, example: "-l . => reads"},
-	{names: "cargo", use: may(Script), values: "-C -Z --config --color", switches: "-q -v --quiet --locked --offline --frozen", prelude: isToolchain, asks: "-V --version", example: "clippy => script?", subs: []row{
+	{names: "cargo", use: may(Script), values: "-C -Z --config --color", switches: "-q -v --quiet --locked --offline --frozen", prelude: isToolchain, example: "clippy => script?", subs: []row{
 		{names: "run test bench build check", use: does(Script), example: " => script"},
 		{names: "install fetch update publish add search", use: installs, dry: "--dry-run", example: "x => network script?"},
 		{names: "clean", use: does(Delete), dry: "-n --dry-run", example: " => delete"},
