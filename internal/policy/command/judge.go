@@ -68,18 +68,33 @@ func (f *Finding) tighten(other Finding) {
 
 // judge returns the strictest finding on what a command asks for: make runs each of its goals.
 func (r *Rules) judge(c *shell.Command) Finding {
-	var result Finding
+	var (
+		result   Finding
+		deciding program.Request
+		allowed  bool
+	)
+	add := func(f Finding, request program.Request) {
+		allowed = allowed || f.Action == v1alpha1.ActionAllow
+		before := result.Action
+		result.tighten(f)
+		if result.Action != before {
+			deciding = request
+		}
+	}
 	self := &subject{Command: c}
 	t := c.Target()
 	for _, self.request = range program.Requests(c.Name, c.Args) {
 		if t == nil {
-			result.tighten(r.judgeRequest(self, nil))
+			add(r.judgeRequest(self, nil), self.request)
 			continue
 		}
 		target := &subject{Command: t, computed: t.Name == ""}
 		for _, target.request = range program.Requests(t.Name, t.Args) {
-			result.tighten(r.judgeRequest(self, target))
+			add(r.judgeRequest(self, target), target.request)
 		}
+	}
+	if allowed && result.Action != v1alpha1.ActionAllow && result.Field == r.fallback.Field {
+		result.Reason = cmp.Or(unmatchedGoal(deciding), result.Reason)
 	}
 	return result
 }

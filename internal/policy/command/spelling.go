@@ -1,6 +1,8 @@
 package command
 
 import (
+	"fmt"
+
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/shell/program"
 )
@@ -23,13 +25,35 @@ func (r *rule) matchAnySpelling(s *subject) (match program.Match, otherwise bool
 			if same == program.Yes {
 				match = max(match, r.match(other))
 			}
-			otherwise = otherwise || r.mayMatch(other)
+			otherwise = otherwise || r.withWrapper(name).mayMatch(other)
 		}
 	}
 	if otherwise && match == program.No {
 		return program.Maybe, true
 	}
 	return match, false
+}
+
+// withWrapper returns the rule with a name in place of a path such as ./gradlew, which stands for gradle.
+func (r *rule) withWrapper(entry pattern) *rule {
+	if !entry.isPath || !program.IsBuildWrapper(entry.base().text) {
+		return r
+	}
+	byName := *r
+	byName.names = []pattern{entry.base()}
+	return &byName
+}
+
+// unmatchedGoal is the reason why one goal gets the default, where a rule allows another.
+func unmatchedGoal(request program.Request) string {
+	switch name, mayBeValue := request.Goal(); {
+	case name == "":
+		return ""
+	case mayBeValue:
+		return fmt.Sprintf("no rule matches %q, which may be a goal or the value of an option", name)
+	default:
+		return fmt.Sprintf("no rule matches the goal %q", name)
+	}
 }
 
 func (r *rule) mayMatch(s *subject) bool {

@@ -56,8 +56,9 @@ var _ = DescribeTable("a rule holds in other spellings",
 	Entry(nil, "gradle publish", "gradle --no-daemon :app:publish -x test", "gradle build publish | gradle pub | ./gradlew :app:pub", "gradle build -x publish | gradle publishToMavenLocal"),
 	Entry(nil, "gradle publishToMavenLocal", "", "gradle pTML | gradle p-t-m", "gradle publish | gradle pTX"),
 	Entry(nil, "gradle :app:publish", "", "gradle publish | gradle app:publish | gradle :a:pub", "gradle :lib:publish"),
+	Entry(nil, "./gradlew publish", "./gradlew --no-daemon publish", "gradle publish | ./gradlew test pub", "gradle test"),
 	Entry(nil, "gradle test", "gradle test --tests a.B", "gradle build", "gradle assemble"),
-	Entry(nil, "rake db:drop", "rake db:drop A=b", "rake test db:drop | rake 'db:drop[a]'", "rake db:seed"),
+	Entry(nil, "rake db:drop", "rake db:drop A=b", "bundle e rake db:drop | rake test db:drop | rake 'db:drop[a]'", "rake db:seed"),
 	Entry(nil, "sbt publish", "", "sbt clean +publish | sbt ';test;core/publish'", "sbt publishLocal"),
 	Entry(nil, "task test", "task test -- ./a", "task lint test", "task lint -- test"),
 	Entry(nil, "just test *", "just test unit", "just deploy test", "just lint"),
@@ -72,7 +73,7 @@ var _ = DescribeTable("a rule holds in other spellings",
 	Entry(nil, "yarn run", "yarn run a", "yarn deploy", "yarn install | yarn"),
 	Entry(nil, "yarn run publish", "", "", "yarn publish"),
 	Entry(nil, "pnpm run deploy*", "pnpm -r run deploy", "pnpm -F web deploy:eu", "pnpm test"),
-	Entry(nil, "pnpm add", "pnpm -w add a", "pnpm i a", "pnpm install"),
+	Entry(nil, "pnpm add", "pnpm -w add a", "pnpm i a | corepack pnpm@9 add a", "pnpm install"),
 	Entry(nil, "pip install", "pip3 install a | pip3.12 --retries 2 install a", "uv pip install a | uv -q pip sync a | pip2 install a | .venv/bin/pip3 install a", "pip3 list | uv pip list | pipx list"),
 	Entry(nil, "pip3 install", "pip3.12 install a", "pip install a", "pip2 install a"),
 	Entry(nil, "uv", "", "", "pip install a"),
@@ -120,6 +121,15 @@ var _ = It("allows no goals beyond those that it tells apart", func() {
 	policy := "{default: approve, rules: [" + ruleOn("make test", allow) + "]}"
 	Expect(judge(policy, "make"+strings.Repeat(" test", 500)+" deploy")).To(HaveField("Action", approve))
 })
+
+var _ = DescribeTable("the reason names the goal that an allow lacks",
+	func(text, reason string) {
+		policy := "{default: approve, rules: [{commands: [make, ./gradlew], subcommands: [test], action: allow}]}"
+		Expect(judge(policy, text).Reason).To(ContainSubstring(reason))
+	},
+	Entry(nil, "./gradlew test publish", `the goal "publish"`),
+	Entry(nil, "make --new x test", `"x", which may be a goal or the value of an option`),
+)
 
 var _ = It("says that a rule holds for another spelling", func() {
 	Expect(judge("{default: allow, rules: ["+ruleOn("mvn install", block)+"]}", "mvn deploy").Reason).To(ContainSubstring("another way"))

@@ -77,6 +77,15 @@ func (s *spelling) goalOption(a Arg) (value Match, count bool) {
 	return value, value == No && !strings.HasPrefix(a.Text, "--") && listed(s.goals.counts, last)
 }
 
+// Goal returns the request's goal, if it has one that is written out, and whether that may be the
+// value of an option instead.
+func (q Request) Goal() (name string, mayBeValue bool) {
+	if len(q.goals) == 0 || q.goals[q.goal].Computed {
+		return "", false
+	}
+	return q.goals[q.goal].Text, q.goals[q.goal].doubtful
+}
+
 // isGoal says whether words are consecutive goals of the command, of which this request is one.
 func (q Request) isGoal(words []string) Match {
 	m := No

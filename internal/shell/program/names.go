@@ -55,6 +55,9 @@ func HasOtherNames(name string) bool {
 	return related[base]
 }
 
+// IsBuildWrapper reports whether a script of this name only starts a build tool.
+func IsBuildWrapper(name string) bool { return name == "gradlew" || name == "mvnw" }
+
 // As says whether a command is a use of the program that is called other, and returns the arguments
 // that it has as such. It is Yes only for another name of the very same program.
 func As(other, name string, args []Arg) ([]Arg, Match) {
