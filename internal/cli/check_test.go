@@ -81,6 +81,7 @@ var _ = Describe("check", func() {
 		},
 		Entry("a typo", object("ToolPolicy", "{gating: {rules: [{tools: [write_file], action: allow, insdie: [out]}]}}"), `spec.gating.rules\[0\].*did you mean "inside"`),
 		Entry("a failing test", object("ToolPolicy", "{tests: [{tool: read_file, expect: block}]}"), `spec.tests\[0\].*expects block`),
+		Entry("a dead entry", object("ToolPolicy", "{sandbox: {hidden: [“.env”]}}"), `hidden\[0\].*write ".env" \(line 5\)`),
 		Entry("a duplicate key", object("ToolPolicy", "{profile: full, profile: secure}"), "line 5: duplicate key"),
 		Entry("two ToolPolicies", object("ToolPolicy", "{}")+object("ToolPolicy", "{}"), "ToolPolicy/p"),
 		Entry("no policy", "kind: Pod", "name a file with one"),
@@ -148,12 +149,21 @@ var _ = Describe("check", func() {
 var _ = Describe("test", func() {
 	passing := object("ToolPolicy", "{tests: [{tool: read_file, expect: allow}]}")
 	failing := object("ToolPolicy", "{tests: [{tool: read_file, expect: block}, {tool: read_file, expect: allow}, {tool: x, expect: allow}]}")
+	dead := object("ToolPolicy", "{sandbox: {hidden: [“.env”]}}")
+	stored := func(content string) string { return strings.Replace(content, "name: p", "name: p, uid: u", 1) }
+
+	It("fails a policy from a cluster, which check still judges by", func() {
+		Expect(runWith(stored(failing), "test", "-f", "-")).To(ends(1, "^FAIL", "2 of 3"))
+		Expect(runWith(stored(failing), "check", "-f", "-", "read_file", "path=a")).To(ends(0, "^allow", `warning: .*tests\[0\] expects block`))
+	})
 
 	DescribeTable("reports on every policy",
 		func(content string, want OmegaMatcher) { Expect(runWith(content, "test", "-f", "-")).To(want) },
 		Entry("that passes", passing+object("ClusterToolPolicy", "{}"), ends(0, `^ok .*1 passed\nok .*no tests\n1 passed, 0 failed\n$`, nothing)),
 		Entry("that fails", failing+passing, ends(1, `^FAIL .*tests\[0\].*\nFAIL .*tests\[2\].*\nok .*\n2 passed, 2 failed\n$`, "2 of 4")),
 		Entry("that is malformed", object("ToolPolicy", "{profil: full}")+failing, ends(2, "^FAIL", "profil")),
+		Entry("that has a dead entry", dead, ends(2, nothing, `hidden\[0\].*write ".env"`)),
+		Entry("that has one, and is from a cluster", stored(dead), ends(0, "^ok", `warning: .*hidden\[0\].*never matches`)),
 		Entry("if there is one", "# nothing", ends(2, nothing, "there is no ToolPolicy")),
 	)
 

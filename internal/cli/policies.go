@@ -28,7 +28,7 @@ type filedPolicy struct {
 }
 
 // load reads each policy with compile and prints its warnings. Its error names all faults of all policies.
-func (f policyFiles) load(term console, compile func([]byte) (*policy.Policy, field.ErrorList)) ([]filedPolicy, error) {
+func (f policyFiles) load(term console, compile func(manifest.Policy) (*policy.Policy, field.ErrorList)) ([]filedPolicy, error) {
 	if len(f) == 0 {
 		return nil, errors.New("name the policies with -f FILE")
 	}
@@ -43,9 +43,13 @@ func (f policyFiles) load(term console, compile func([]byte) (*policy.Policy, fi
 	var faults []error
 	for _, source := range found {
 		origin := oneLine(fmt.Sprintf("%s: %s/%s", source.File, source.Kind, source.Name))
-		p, errs := compile(source.JSON)
+		p, errs := compile(source)
 		for _, err := range errs {
-			faults = append(faults, fmt.Errorf("%s: %s", origin, oneLine(err.Error())))
+			fault := oneLine(err.Error())
+			if line := source.Line(err.Field); line > 0 {
+				fault += fmt.Sprintf(" (line %d)", line)
+			}
+			faults = append(faults, fmt.Errorf("%s: %s", origin, fault))
 		}
 		if len(errs) > 0 {
 			continue
@@ -56,6 +60,14 @@ func (f policyFiles) load(term console, compile func([]byte) (*policy.Policy, fi
 		policies = append(policies, filedPolicy{p, source.File})
 	}
 	return policies, errors.Join(faults...)
+}
+
+// admit takes a policy as the cluster would: one that is stored there may have dead entries and failing tests.
+func admit(source manifest.Policy) (*policy.Policy, field.ErrorList) {
+	if source.Stored {
+		return policy.Load(source.JSON)
+	}
+	return policy.Admit(source.JSON, nil)
 }
 
 // runFlags describe the run in which check and call take a call to be made.
@@ -89,7 +101,7 @@ func (f *runFlags) load(term console) (*policy.Gate, map[string]any, error) {
 	if f.stdinUses() > 1 {
 		return nil, nil, errors.New("standard input cannot hold both the policies and the deps; name a file for one")
 	}
-	filed, err := f.files.load(term, policy.Load)
+	filed, err := f.files.load(term, admit)
 	if err != nil {
 		return nil, nil, err
 	}

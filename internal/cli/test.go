@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"gatehouse.dev/gatehouse/internal/manifest"
 	"gatehouse.dev/gatehouse/internal/policy"
 )
 
@@ -52,7 +54,7 @@ The exit status is 1 if a test fails, and 2 if a policy is malformed or there is
 
 func (c *testCommand) run() error {
 	// The valid policies are tested even beside a malformed one, so that one run shows every fault.
-	policies, loadErr := c.files.load(c.console, policy.Compile)
+	policies, loadErr := c.files.load(c.console, compileForTest)
 	if len(policies) == 0 {
 		return loadErr
 	}
@@ -75,6 +77,15 @@ func (c *testCommand) run() error {
 	default:
 		return err
 	}
+}
+
+// compileForTest is admit, but leaves failing tests to the report.
+func compileForTest(source manifest.Policy) (*policy.Policy, field.ErrorList) {
+	p, errs := policy.Compile(source.JSON)
+	if len(errs) > 0 || len(p.Dead) > 0 {
+		return admit(source)
+	}
+	return p, nil
 }
 
 func (r testReport) text() string {

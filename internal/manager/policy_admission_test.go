@@ -95,6 +95,24 @@ var _ = Describe("Admission of a policy", func() {
 		Eventually(current(policy)).Should(haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonValid))
 	})
 
+	It("enforces a stored policy with a dead entry and a failing test, and refuses only new ones", func() {
+		spec := func(hidden string) string {
+			return "sandbox: {hidden: [" + hidden + "]}, tests: [{tool: read_file, expect: block}]"
+		}
+		removeWebhooks()
+		policy := createPolicy("inherited", spec("“.env”"))
+		installWebhooks()
+		awaitWebhooks()
+		run := createRun("unpaused", "policyRef: {name: inherited}")
+		Eventually(current(policy)).Should(And(
+			haveCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, v1alpha1.ReasonValid),
+			HaveField("Status.Warnings", ConsistOf(ContainSubstring("hidden[0]"), ContainSubstring("tests[0]")))))
+		Eventually(current(run)).Should(HaveField("Status.PodName", Not(BeEmpty())))
+
+		Expect(patch(admin, policy, "spec: {"+spec("keys, “.env”")+"}")).To(Succeed())
+		Expect(patch(admin, policy, "spec: {"+spec("“keys”, “.env”")+"}")).To(failWith("hidden[0]", `write "keys"`))
+	})
+
 	It("holds up the runs of a policy that was stored without the webhooks, until it is mended", func() {
 		removeWebhooks()
 		policy := createPolicy("rules", gating("action: allow, inside: null"))

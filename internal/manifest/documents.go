@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -15,6 +16,8 @@ import (
 type document struct {
 	value any
 	line  int
+	// node is nil for JSON.
+	node *yaml.Node
 }
 
 // section is the text between two "---" lines, with the number of its first line.

@@ -33,7 +33,7 @@ func policiesIn(value any) ([]Policy, error) {
 	if slices.Contains(policyKinds, kind) {
 		metadata, _ := object["metadata"].(map[string]any)
 		raw, err := json.Marshal(object)
-		return []Policy{{Kind: kind, Name: header(metadata, "name"), JSON: raw}}, err
+		return []Policy{{Kind: kind, Name: header(metadata, "name"), JSON: raw, Stored: header(metadata, "uid") != ""}}, err
 	}
 	items, isList := object["items"].([]any)
 	if _, given := object["items"]; (kind == "List" || slices.Contains(wantedKinds, kind)) && (!given || !isList && object["items"] != nil) {

@@ -22,6 +22,10 @@ const maxFileSize = 64 << 20
 type Policy struct {
 	File, Kind, Name string
 	JSON             json.RawMessage
+	// Stored marks a policy that was read from a cluster, as by kubectl get.
+	Stored bool
+
+	source document
 }
 
 // Read returns the policies in paths, in order. A path is a file, Stdin, or a directory, of which
@@ -43,7 +47,7 @@ func Read(paths []string, stdin io.Reader) ([]Policy, error) {
 				return nil, fmt.Errorf("%s: the document at line %d: %w", displayName(file), doc.line, err)
 			}
 			for _, p := range found {
-				p.File = displayName(file)
+				p.File, p.source = displayName(file), doc
 				policies = append(policies, p)
 			}
 		}

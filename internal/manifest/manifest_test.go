@@ -87,7 +87,8 @@ var _ = Describe("Reading policies", func() {
 		Entry("a missing separator", clean+other, `duplicate key "apiVersion"`),
 		Entry("a document after an end marker", other+"...\n"+clean, "line"),
 		Entry("text after a separator", "--- {a: 1}", "line 1: kubectl takes nothing"),
-		Entry("bad syntax", other+"---\na: 1\nb: c: d", "line 5: mapping values"),
+		Entry("bad syntax", other+"---\na: 1\n b: c", "line 5: mapping values"),
+		Entry("a list that is not closed", "a: [b, c\nd: e", "did not find expected"),
 		Entry("JSON that is cut off", asJSON[:60], "line 1"),
 		Entry("a merge that would replace a key", "- &r {a: 1}\n- a: 2\n  <<: [*r]", `line 3: kubectl would let this merge replace the key "a"`),
 		Entry("an alias bomb", bomb(), "aliases add more than"),
@@ -102,6 +103,40 @@ var _ = Describe("Reading policies", func() {
 		Entry("a list without items", "kind: List\nitem: []", "items: a List must have"),
 		Entry("a bare array", "- {apiVersion: gatehouse.dev/v1alpha1, kind: ToolPolicy}", "no bare list"),
 	)
+
+	DescribeTable("names a slip and its line, and reads the file once that is mended",
+		func(spec, message, slip, mended string) {
+			// The block of text holds the same slips, which are harmless there.
+			content := other + "---\n" + head + "spec:\n  note: |\n    - **/a: b: c\n    \td\n" + spec + "\n"
+			Expect(read(content)).Error().To(MatchError(ContainSubstring(message)))
+			Expect(read(strings.Replace(content, slip, mended, 1))).To(HaveLen(1))
+		},
+		Entry(nil, "  a:\n\tb: 1", "line 12: it is indented with a tab", "\tb", "    b"),
+		Entry(nil, "  a:\n  - x\n  \t- b", "line 13: it is indented with a tab", "\t- b", "- b"),
+		Entry(nil, "  a:\n\u00a0\u00a0\u00a0 b: 1", "line 12: a no-break space", "\u00a0\u00a0\u00a0", "   "),
+		Entry(nil, "  a:\u00a0b\n  c: d", "line 11: a no-break space", "\u00a0", " "),
+		Entry(nil, "  a:\n  -\u00a0b", "line 12: a no-break space", "\u00a0", " "),
+		Entry(nil, "  a:\n  - **/.env # keys", `line 12: YAML takes a leading "*" for an alias; put the text in quotes: "**/.env"`, "**/.env", `"**/.env"`),
+		Entry(nil, "  a: [.env, *.pem]", `line 11: YAML takes a leading "*" for an alias; put the text in quotes: "*.pem"`, "*.pem", `"*.pem"`),
+		Entry(nil, "  a:\n  - *secret", `line 12: YAML takes a leading "*"`, "*secret", `"*secret"`),
+		Entry(nil, "  a:\n  - !**/.env.example", `line 12: YAML takes a leading "!" for a tag; put the text in quotes: "!**/.env.example"`, "!**/.env.example", `"!**/.env.example"`),
+		Entry(nil, "  a: [b, !.env.example]", `line 11: YAML takes a leading "!" for a tag; put the text in quotes: "!.env.example"`, "!.env.example", `"!.env.example"`),
+		Entry(nil, "  when: ! has(args.a)", `in quotes: "! has(args.a)"`, "! has(args.a)", `"! has(args.a)"`),
+		Entry(nil, "  a:\n  - {src,lib}/keys", `line 12: YAML takes brackets and braces for a list or a mapping; put the text in quotes: "{src,lib}/keys"`, "{src,lib}/keys", `"{src,lib}/keys"`),
+		Entry(nil, "  a: [app/[locale]]", `in quotes: "app/[locale]"`, "app/[locale]", `"app/[locale]"`),
+		Entry(nil, "  a: [keys/*.{pem,key}]", `in quotes: "keys/*.{pem,key}"`, "keys/*.{pem,key}", `"keys/*.{pem,key}"`),
+		Entry(nil, "  message: Stop: ask first", `line 11: YAML takes ": " for the end of a key; put the text in quotes: "Stop: ask first"`, "Stop: ask first", `"Stop: ask first"`),
+		Entry(nil, "  a: {b: c, message: Stop: ask}", `in quotes: "Stop: ask"`, "Stop: ask", `"Stop: ask"`),
+		Entry(nil, `  a: ["keys\prod"]`, "line 11: in double quotes a backslash starts an escape", `\p`, "/p"),
+		Entry(nil, "  a:\n  - Makefile\n    - LICENSE", "line 13: this list item is indented too far", "    - LICENSE", "  - LICENSE"),
+	)
+
+	It("passes over other tools' tags, and knows the line of a field", func() {
+		policies, err := read("a: !Ref b\n---\n" + head + "spec:\n  a:\n  - b\n  - {c: d}\n")
+		Expect(policies, err).To(HaveLen(1))
+		Expect(policies[0].Line("spec.a[1].c")).To(Equal(9))
+		Expect(policies[0].Line("spec.b")).To(BeZero())
+	})
 
 	It("reads a directory's manifests once each, and not its subdirectories", func() {
 		dir := GinkgoT().TempDir()

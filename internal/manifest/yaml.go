@@ -7,7 +7,6 @@ import (
 	"io"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -25,7 +24,7 @@ func (s section) decodeYAML() ([]document, error) {
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 		return nil, nil
 	} else if err != nil {
-		return nil, s.locate(err)
+		return nil, s.explain(err)
 	}
 	if err := decoder.Decode(&yaml.Node{}); err == nil {
 		return nil, fmt.Errorf(`the document at line %d: more follows its end; put "---" between two objects`, s.line)
@@ -33,10 +32,11 @@ func (s section) decodeYAML() ([]document, error) {
 		return nil, s.locate(err)
 	}
 	check := nodeChecker{offset: s.line - 1, limit: 2*len(s.text) + maxAliasGrowth, sizes: map[*yaml.Node]int{}}
+	check.lines = bytes.Split(s.text, []byte("\n"))
 	if _, err := check.node(&root); err != nil {
 		return nil, err
 	}
-	doc := document{line: s.line}
+	doc := document{line: s.line, node: root.Content[0]}
 	raw, err := kyaml.YAMLToJSON(s.text)
 	if err == nil {
 		err = kjson.Unmarshal(raw, &doc.value)
@@ -54,17 +54,25 @@ var linePrefix = regexp.MustCompile(`^yaml: line (\d+): `)
 
 // locate turns a parser's line in the section into the line in the file.
 func (s section) locate(err error) error {
-	match := linePrefix.FindStringSubmatch(err.Error())
-	if match == nil {
+	line := lineOf(err)
+	if line == 0 {
 		return fmt.Errorf("the document at line %d: %w", s.line, err)
 	}
-	line, _ := strconv.Atoi(match[1]) // The expression took only digits.
-	return fmt.Errorf("line %d: %s", s.line-1+line, strings.TrimPrefix(err.Error(), match[0]))
+	return fmt.Errorf("line %d: %s", s.line-1+line, linePrefix.ReplaceAllString(err.Error(), ""))
 }
 
-// nodeChecker refuses duplicate keys, and aliases that expand without bounds.
+// lineOf returns the line in the section that a parser's error names, or 0.
+func lineOf(err error) (line int) {
+	if match := linePrefix.FindStringSubmatch(err.Error()); match != nil {
+		line, _ = strconv.Atoi(match[1]) // The expression took only digits.
+	}
+	return line
+}
+
+// nodeChecker refuses duplicate keys, text that lacks its quotes, and aliases that expand without bounds.
 type nodeChecker struct {
 	offset, limit int
+	lines         [][]byte
 	// sizes holds the expanded size of each anchored node that has been checked.
 	sizes map[*yaml.Node]int
 }
@@ -93,6 +101,9 @@ func (c nodeChecker) node(n *yaml.Node) (int, error) {
 	}
 	if n.Kind == yaml.MappingNode {
 		return size, c.keys(n)
+	}
+	if n.Kind == yaml.ScalarNode {
+		return size, c.checkScalar(n)
 	}
 	return size, nil
 }

@@ -44,7 +44,7 @@ func (c *compiler) subject(path *field.Path, name string) string {
 	if name == "" || name != strings.TrimSpace(name) || len(name) > 256 {
 		c.Invalid(path, name, "must be a name as kubectl auth whoami shows it")
 	} else if strings.Contains(name, "*") {
-		c.Warn(path, "is an exact name, not a glob; name a group instead")
+		c.Dead(path, name, "is an exact name, not a glob; name a group instead")
 	}
 	return name
 }

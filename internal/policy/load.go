@@ -21,10 +21,10 @@ var specPath = field.NewPath("spec")
 
 // LoadGate returns the gate of a run under the policy objects that apply to it.
 func LoadGate(objects []json.RawMessage, unattended bool) (*Gate, error) {
-	return LoadGateWith(Load, objects, unattended)
+	return LoadGateWith(Compile, objects, unattended)
 }
 
-// LoadGateWith is LoadGate for a caller that remembers the results of Load.
+// LoadGateWith is LoadGate for a caller that remembers the results of Compile.
 func LoadGateWith(load func([]byte) (*Policy, field.ErrorList), objects []json.RawMessage, unattended bool) (*Gate, error) {
 	var policies []*Policy
 	for _, raw := range objects {
@@ -38,24 +38,21 @@ func LoadGateWith(load func([]byte) (*Policy, field.ErrorList), objects []json.R
 	return NewGate(policies, unattended)
 }
 
-// Load compiles a policy object, and runs its tests.
-func Load(raw []byte) (*Policy, field.ErrorList) {
-	p, errs := Compile(raw)
-	if len(errs) == 0 {
-		_, errs = p.Test()
-	}
+// Compile reads a policy object of either kind from its raw JSON. Decoding into the API's types first
+// would drop the very mistakes that it has to refuse.
+func Compile(raw []byte) (*Policy, field.ErrorList) {
+	p, errs := compile(raw)
 	if len(errs) > 0 {
 		return nil, errs
 	}
 	return p, nil
 }
 
-// Compile reads a policy object of either kind from its raw JSON. Decoding into the API's types first
-// would drop the very mistakes that it has to refuse.
-func Compile(raw []byte) (*Policy, field.ErrorList) {
+// compile also returns a policy beside errors, but then only its Dead may be used.
+func compile(raw []byte) (*Policy, field.ErrorList) {
 	d, errs := decode(raw)
 	if len(errs) > 0 {
-		return nil, errs
+		return &Policy{}, errs
 	}
 	c := newCompiler(d.name(), d.cluster())
 	if d.cluster() {
@@ -63,12 +60,13 @@ func Compile(raw []byte) (*Policy, field.ErrorList) {
 	} else {
 		c.toolPolicy(&d.spec)
 	}
-	if len(c.Errors) > 0 {
-		return nil, c.Errors
+	c.findSlips(d)
+	if len(c.Errors) == 0 {
+		c.lint()
+		c.lintDefeated()
 	}
-	c.lint()
 	c.policy.Warnings, c.policy.Dead = c.Warnings, c.DeadEntries
-	return c.policy, nil
+	return c.policy, c.Errors
 }
 
 // CheckShape checks only the keys and the types of a policy object.

@@ -45,7 +45,7 @@ var _ = It("gives the verdicts that the cases in testdata expect", func() {
 
 var _ = DescribeTable("A malformed policy does not load",
 	func(spec, field, detail string) {
-		p, errs := policy.Load(object(spec))
+		p, errs := policy.Admit(object(spec), nil)
 		Expect(p).To(BeNil())
 		Expect(errs).To(ConsistOf(And(HaveField("Field", HaveSuffix(field)), HaveField("Detail", ContainSubstring(detail)))))
 	},
@@ -73,7 +73,7 @@ var _ = DescribeTable("A malformed policy does not load",
 	Entry("an unknown mode", "{permissions: {mode: permisive}}", "permissions.mode", `did you mean "permissive"?`),
 	Entry("an unknown tool in a list", "{permissions: {deny: [bsah]}}", "deny[0]", `did you mean "bash"?`),
 	Entry("a glob for a tool", "{permissions: {deny: ['read_*']}}", "deny[0]", "tool names are exact"),
-	Entry("an empty prefix", `{permissions: {allowPrefixes: [""]}}`, "allowPrefixes[0]", "start of a tool's name"),
+	Entry("an empty prefix", `{permissions: {allowPrefixes: [""]}}`, "allowPrefixes[0]", "is empty"),
 	Entry("an unknown category", rules("{categories: [exec], action: block}"), "categories[0]", "execute"),
 	Entry("a condition that does not parse", rules("{tools: [read_file], action: block, when: 'args.a >'}"), "when", "not valid CEL"),
 	Entry("a condition on something unknown", rules("{tools: [read_file], action: block, when: 'arg.a > 1'}"), "when", "undeclared reference to 'arg'"),

@@ -66,8 +66,8 @@ var _ = Describe("network.allow", func() {
 		Expect(errs).To(ConsistOf(HaveField("Detail", ContainSubstring(detail))))
 	},
 		EntryDescription("%[1]s"),
-		Entry(nil, "{host: 'https://example.com'}", "no scheme"),
-		Entry(nil, "{host: 'example.com:443'}", "no scheme, port"),
+		Entry(nil, "{host: 'https://example.com'}", `write "example.com"`),
+		Entry(nil, "{host: 'example.com:443'}", "ports: [443]"),
 		Entry(nil, "{host: 'a.*.com'}", "must be a name"),
 		Entry(nil, "{ports: [443]}", "must be a name"),
 		Entry(nil, "{host: 169.254.169.254}", "metadata"),

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/policy/slip"
 	"gatehouse.dev/gatehouse/internal/strict"
 	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
@@ -56,7 +57,7 @@ func (g *Gate) Backends() []v1alpha1.Sandbox {
 }
 
 func (c *compiler) glob(path *field.Path, glob string) string {
-	clean, err := workspace.Clean(glob)
+	clean, err := workspace.Clean(slip.Anchor(glob))
 	switch {
 	case err != nil:
 		c.Invalid(path, glob, err.Error())

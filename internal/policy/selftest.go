@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -54,19 +55,34 @@ func (c *compiler) object(path *field.Path, raw *runtime.RawExtension) map[strin
 
 // Test judges the examples in spec.tests, and returns an error for each that gets another verdict.
 func (p *Policy) Test() (total int, failures field.ErrorList) {
+	for _, f := range p.failingTests() {
+		failures = append(failures, f.err)
+	}
+	return len(p.tests), failures
+}
+
+func (p *Policy) failingTests() (failures []flaw) {
 	gates := map[bool]*Gate{false: p.gateAlone(false), true: p.gateAlone(true)}
 	var cost uint64
 	for _, test := range p.tests {
 		var shared judging
 		if v := gates[test.unattended].judge(test.call, &shared); v.Action != test.expect {
-			failures = append(failures, strict.Problem(test.path, "expects %s, but the verdict is %s (%s); %s",
-				test.expect, v.Action, v.Explain(), test.remedy(v)))
+			failures = append(failures, test.failure(v.Action, fmt.Sprintf("expects %s, but the verdict is %s (%s); %s",
+				test.expect, v.Action, v.Explain(), test.remedy(v))))
 		}
 		if cost += shared.cost; cost > testsCost {
-			return len(p.tests), append(failures, strict.Problem(test.path, "takes the conditions past the cost limit for all tests; simplify them"))
+			return append(failures, test.failure("", "takes the conditions past the cost limit for all tests; simplify them"))
 		}
 	}
-	return len(p.tests), failures
+	return failures
+}
+
+func (t test) failure(got v1alpha1.Action, problem string) flaw {
+	return flaw{
+		err:     strict.Problem(t.path, "%s", problem),
+		key:     fmt.Sprintf("%s %#v %#v %t %s %s", t.call.Tool, t.call.Args, t.call.Deps, t.unattended, t.expect, got),
+		warning: t.path.String() + " " + problem,
+	}
 }
 
 // remedy says how to mend a test that got another verdict.

@@ -47,6 +47,7 @@ func load(spec string) *policy.Policy {
 	GinkgoHelper()
 	p, errs := policy.Load(object(spec))
 	Expect(errs).To(BeEmpty())
+	expectTestsToPass(p)
 	return p
 }
 
@@ -62,7 +63,14 @@ func guardrail(spec string) *policy.Policy {
 	GinkgoHelper()
 	p, errs := policy.Load(clusterObject(spec))
 	Expect(errs).To(BeEmpty())
+	expectTestsToPass(p)
 	return p
+}
+
+func expectTestsToPass(p *policy.Policy) {
+	GinkgoHelper()
+	_, failures := p.Test()
+	Expect(failures).To(BeEmpty())
 }
 
 func gateOf(unattended bool, policies ...*policy.Policy) *policy.Gate {

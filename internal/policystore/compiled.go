@@ -9,8 +9,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy"
 )
 
-// compiled remembers what policy.Load made of recent policies, by their content. Many runs share a
-// policy, and loading it compiles its conditions and runs its tests.
+// compiled remembers what policy.Compile made of recent policies, by their content. Many runs share a
+// policy, and loading it compiles its conditions.
 var compiled = lru.New(256)
 
 type loaded struct {
@@ -24,7 +24,7 @@ func (p Policies) Gate() (*policy.Gate, error) {
 		key := sha256.Sum256(raw)
 		result, known := compiled.Get(key)
 		if !known {
-			p, errs := policy.Load(raw)
+			p, errs := policy.Compile(raw)
 			result = loaded{p, errs}
 			compiled.Add(key, result)
 		}

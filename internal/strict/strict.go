@@ -16,6 +16,9 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
+// QuoteOrRemove is the advice on a list's entry that is empty. YAML empties one that it takes for a tag or a comment.
+const QuoteOrRemove = `put an entry that starts with "!" or "#" in quotes, or else remove it`
+
 // Decode fills the struct that into points to from raw, which lies at path in its document.
 func Decode(raw []byte, into any, path *field.Path) field.ErrorList {
 	var value any
@@ -45,6 +48,9 @@ func check(value any, t reflect.Type, path *field.Path) field.ErrorList {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
+	if value == nil && isItem(path) {
+		return field.ErrorList{Problem(path, "has no value; %s", QuoteOrRemove)}
+	}
 	if value == nil {
 		return field.ErrorList{Problem(path, "has no value; give it one, or remove it")}
 	}
@@ -56,8 +62,10 @@ func check(value any, t reflect.Type, path *field.Path) field.ErrorList {
 		return nil
 	}
 	if want, got := shape(t.Kind()), shape(reflect.TypeOf(value).Kind()); want != got {
-		if want == "a string" && got == "a number" {
+		if want == "a string" && (got == "a number" || got == "true or false") {
 			got += "; put it in quotes"
+		} else if want == "a string" {
+			got += `; give one text, in quotes if it holds brackets, braces or ": "`
 		}
 		return field.ErrorList{Problem(path, "must be %s, not %s", want, got)}
 	}
@@ -65,7 +73,7 @@ func check(value any, t reflect.Type, path *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	switch value := value.(type) {
 	case string:
-		if value == "" && !strings.HasSuffix(path.String(), "]") {
+		if value == "" && !isItem(path) {
 			errs = append(errs, Problem(path, "is empty; give it a value, or remove it"))
 		}
 	case []any:
@@ -77,6 +85,8 @@ func check(value any, t reflect.Type, path *field.Path) field.ErrorList {
 	}
 	return errs
 }
+
+func isItem(path *field.Path) bool { return strings.HasSuffix(path.String(), "]") }
 
 func checkKeys(object map[string]any, t reflect.Type, path *field.Path) field.ErrorList {
 	var errs field.ErrorList
@@ -91,6 +101,8 @@ func checkKeys(object map[string]any, t reflect.Type, path *field.Path) field.Er
 	for _, key := range keys {
 		if fieldType, known := fields[key]; known {
 			errs = append(errs, check(object[key], fieldType, path.Child(key))...)
+		} else if object[key] == nil && strings.Contains(key, " ") {
+			errs = append(errs, Problem(path.Child(text.Line(key, 64)), "unknown key; within braces, put a text that holds a comma in quotes"))
 		} else {
 			errs = append(errs, UnknownKey(path, key, slices.Sorted(maps.Keys(fields))))
 		}

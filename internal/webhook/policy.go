@@ -29,7 +29,7 @@ func checkPolicy(_ context.Context, req admission.Request) (findings, error) {
 	if oldContent != nil && reflect.DeepEqual(content, oldContent) {
 		return findings{}, nil
 	}
-	p, errs := policy.Load(req.Object.Raw)
+	p, errs := policy.Admit(req.Object.Raw, req.OldObject.Raw)
 	if len(errs) > 0 {
 		return findings{errs: errs}, nil
 	}

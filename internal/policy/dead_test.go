@@ -1,0 +1,356 @@
+package policy_test
+
+import (
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/policy"
+)
+
+// list is one of a policy's lists.
+type list struct {
+	// spec has HERE in place of the entries.
+	spec    string
+	cluster bool
+	// matches reports whether the entries cover an example.
+	matches func(g *policy.Gate, example string) bool
+}
+
+func (l list) with(entries string) json.RawMessage {
+	spec := strings.Replace(l.spec, "HERE", entries, 1)
+	if l.cluster {
+		return clusterObject(spec)
+	}
+	return object(spec)
+}
+
+// covers expects the entries to load without a word, and to match each example.
+func (l list) covers(entries string, examples ...string) {
+	GinkgoHelper()
+	p, errs := policy.Admit(l.with(entries), nil)
+	Expect(errs).To(BeEmpty(), entries)
+	Expect(p.Warnings).To(BeEmpty(), entries)
+	Expect(examples).NotTo(BeEmpty())
+	for _, example := range examples {
+		Expect(l.matches(gateOf(false, p), example)).To(BeTrue(), "%s should match %s", entries, example)
+	}
+}
+
+func commandList(conditions string) list {
+	return list{
+		spec:    "{profile: coding, commands: {default: allow, rules: [{" + conditions + ", action: block}]}}",
+		matches: func(g *policy.Gate, command string) bool { return g.Judge(run(command)).Action == block },
+	}
+}
+
+func subcommandsOf(programs string) list {
+	return commandList("commands: [" + programs + "], subcommands: [HERE]")
+}
+
+func runList(key string, spec func(example string) string) list {
+	return list{spec: "{runs: {" + key + ": [HERE]}}", cluster: true, matches: func(g *policy.Gate, example string) bool {
+		var run struct{ Spec v1alpha1.AgentRunSpec }
+		Expect(json.Unmarshal(object(spec(strconv.Quote(example))), &run)).To(Succeed())
+		refused, _ := g.CheckRun(&run.Spec, field.NewPath("spec"))
+		return len(refused) == 0
+	}}
+}
+
+func unreadable(g *policy.Gate, name string) bool {
+	return g.Judge(on("read_file", name)).Action == block
+}
+
+func lacksTool(g *policy.Gate, name string) bool {
+	return g.Judge(policy.Call{Tool: name}).Action == block
+}
+
+var (
+	programList = commandList("commands: [HERE]")
+	gitVerbs    = subcommandsOf("git")
+	flagList    = commandList("flagsAny: [HERE]")
+	hiddenList  = list{spec: "{sandbox: {hidden: [HERE]}}", matches: unreadable}
+	insideList  = list{spec: rules("{tools: [read_file], action: block, inside: [HERE]}"), matches: unreadable}
+	outsideList = list{spec: rules("{tools: [read_file], action: block, outside: [HERE]}"), matches: func(g *policy.Gate, name string) bool {
+		return !unreadable(g, name)
+	}}
+	writableList = list{spec: "{sandbox: {writable: [HERE]}}", matches: func(g *policy.Gate, dir string) bool {
+		for _, region := range g.Regions(false) {
+			if region.Path == dir {
+				return region.Access == "writable"
+			}
+		}
+		return false
+	}}
+	denyList  = list{spec: "{profile: full, mcpServers: [{name: hub, command: [x]}], permissions: {deny: [HERE]}}", matches: lacksTool}
+	ruleTools = list{spec: "{gating: {rules: [{tools: [HERE], action: block}]}}", cluster: true, matches: lacksTool}
+	hostList  = list{spec: "{network: {allow: [{host: HERE}]}}", matches: func(g *policy.Gate, name string) bool {
+		return g.Route(name, 443, nil).Refusal == ""
+	}}
+	userList = list{spec: "{approvals: {approvers: {users: [HERE]}}}", matches: func(g *policy.Gate, name string) bool {
+		matches, _ := ContainElement(name).Match(g.JudgeForRun(on("write_file", "a")).Questions[0].Approvers.Users)
+		return matches
+	}}
+	modelList  = runList("models", func(name string) string { return "{model: {name: " + name + "}}" })
+	urlList    = runList("gitURLs", func(url string) string { return "{workspace: {git: {url: " + url + "}}}" })
+	imageList  = runList("images", func(image string) string { return "{toolbox: {image: " + image + "}}" })
+	headerList = runList("headers", func(name string) string { return "{model: {headers: [{name: " + name + "}]}}" })
+)
+
+// advised finds what a message says to write.
+var advised = regexp.MustCompile(`(?:write|did you mean) (?:a rule with )?(.*?)(?:\?|, or ".*" if it is one name)?$`)
+
+func adviceIn(message string) string {
+	GinkgoHelper()
+	Expect(message).To(MatchRegexp(advised.String()))
+	return advised.FindStringSubmatch(message)[1]
+}
+
+func refusalOf(raw json.RawMessage) string {
+	GinkgoHelper()
+	_, errs := policy.Admit(raw, nil)
+	Expect(errs).To(HaveLen(1))
+	return errs[0].Detail
+}
+
+var _ = DescribeTable("An entry that can never match is refused, and the one that the message gives works",
+	func(l list, entry, cause string, examples ...string) {
+		message := refusalOf(l.with(strconv.Quote(entry)))
+		Expect(message).To(ContainSubstring(cause))
+		l.covers(adviceIn(message), examples...)
+	},
+	func(_ list, entry, _ string, _ ...string) string { return strconv.QuoteToASCII(entry) },
+	Entry(nil, programList, "curl:*", "another agent", "curl -O x"),
+	Entry(nil, programList, "Bash(rm:*)", "another agent", "rm a"),
+	Entry(nil, programList, "Bash(rm *)", "another agent", "rm a"),
+	Entry(nil, programList, "curl *", "all arguments", "curl x"),
+	Entry(nil, programList, "curl,wget", "several", "curl x", "wget x"),
+	Entry(nil, programList, "“curl”, “wget”", "several", "curl x", "wget x"),
+	Entry(nil, programList, "curl|wget", "several", "curl x", "wget x"),
+	Entry(nil, programList, "[curl, wget]", "a list", "curl x", "wget x"),
+	Entry(nil, programList, "curl - wget", "indented too far", "curl x", "wget x"),
+	Entry(nil, programList, "{curl,wget}", "alternatives", "curl x", "wget x"),
+	Entry(nil, programList, "^(curl|wget)$", "alternatives", "curl x", "wget x"),
+	Entry(nil, programList, "^rm$", "regular expression", "rm a"),
+	Entry(nil, programList, "git.*", "regular expression", "git status"),
+	Entry(nil, programList, "‘rm’", "quotation", "rm a"),
+	Entry(nil, programList, `""rm""`, "quotation", "rm a"),
+	Entry(nil, programList, "rm'", "quotation", "rm a"),
+	Entry(nil, programList, "`rm`", "quotation", "rm a"),
+	Entry(nil, programList, "rm,", "separator", "rm a"),
+	Entry(nil, programList, " rm", "space", "rm a"),
+	Entry(nil, programList, "rm\u00a0", "no-break", "rm a"),
+	Entry(nil, programList, "r\u200bm", "invisible", "rm a"),
+	Entry(nil, programList, "RM", "exact case", "rm a"),
+	Entry(nil, programList, "Sudo", "exact case", "sudo ls"),
+	Entry(nil, programList, "curl.exe", "Windows", "curl x"),
+	Entry(nil, programList, "apt–get", "typographic", "apt-get update"),
+	Entry(nil, programList, "rm # no deleting", "comment", "rm a"),
+	Entry(nil, programList, `.\gradlew`, "backslash", "./gradlew test"),
+	Entry(nil, programList, "scripts/", "directory", "scripts/a.sh"),
+	Entry(nil, programList, "python -m pytest", "module", "python -m pytest"),
+	Entry(nil, gitVerbs, "push, pull", "several", "git push", "git pull"),
+	Entry(nil, gitVerbs, "push,pull", "several", "git push", "git pull"),
+	Entry(nil, gitVerbs, "push|pull", "several", "git push", "git pull"),
+	Entry(nil, gitVerbs, "push;pull", "several", "git push", "git pull"),
+	Entry(nil, gitVerbs, "push\npull\n", "several", "git push", "git pull"),
+	Entry(nil, gitVerbs, "push - pull", "indented too far", "git push", "git pull"),
+	Entry(nil, gitVerbs, "stash drop|clear", "several", "git stash drop", "git stash clear"),
+	Entry(nil, gitVerbs, "git push", "repeats the program", "git push"),
+	Entry(nil, gitVerbs, "push:*", "another agent", "git push"),
+	Entry(nil, gitVerbs, "push.*", "regular expression", "git push"),
+	Entry(nil, gitVerbs, "Bash(git push:*)", "another agent", "git push"),
+	Entry(nil, gitVerbs, "PUSH", "exact case", "git push"),
+	Entry(nil, gitVerbs, "“push”", "quotation", "git push"),
+	Entry(nil, gitVerbs, "push # never", "comment", "git push"),
+	Entry(nil, subcommandsOf("npm"), `run "deploy"`, "quotation", "npm run deploy"),
+	Entry(nil, flagList, "—force", "typographic", "git push --force"),
+	Entry(nil, flagList, "–f", "typographic", "rm -f a"),
+	Entry(nil, flagList, "--no‑verify", "typographic", "git commit --no-verify"),
+	Entry(nil, flagList, "-f,--force", "several", "rm -f a", "rm --force a"),
+	Entry(nil, flagList, "-f/--force", "several", "rm -f a", "rm --force a"),
+	Entry(nil, flagList, "-r -f", "several", "rm -f a", "rm -r a"),
+	Entry(nil, flagList, "-r - -f", "indented too far", "rm -f a", "rm -r a"),
+	Entry(nil, flagList, "--force”", "quotation", "rm --force a"),
+	Entry(nil, flagList, "--output=*", "any value", "sort --output=a"),
+	Entry(nil, flagList, "--output a", "space", "sort --output a"),
+	Entry(nil, flagList, "force", "dash", "rm --force a"),
+	Entry(nil, flagList, "f", "dash", "rm -f a"),
+	Entry(nil, hiddenList, "“**/.env”", "quotation", "a/.env"),
+	Entry(nil, hiddenList, "**/*.{pem, key}", "braces", "a/b.key"),
+	Entry(nil, hiddenList, "**/*.{pem|key}", "braces", "a/b.key"),
+	Entry(nil, hiddenList, "**/*.(pem|key)", "parentheses", "a/b.key"),
+	Entry(nil, hiddenList, "Read(./.env)", "another agent", ".env"),
+	Entry(nil, hiddenList, "**/.env, **/*.pem", "several", ".env", "a.pem"),
+	Entry(nil, hiddenList, ".env,secrets", "several", ".env", "secrets/a"),
+	Entry(nil, hiddenList, "**/*.pem **/*.key", "several", "a.pem", "a.key"),
+	Entry(nil, hiddenList, ".env - secrets", "indented too far", ".env", "secrets/a"),
+	Entry(nil, hiddenList, ".env ", "space", ".env"),
+	Entry(nil, hiddenList, "\ufeff.env", "invisible", ".env"),
+	Entry(nil, hiddenList, ".env # keys", "comment", ".env"),
+	Entry(nil, hiddenList, `.*\.pem$`, "regular expression", "a/b.pem"),
+	Entry(nil, hiddenList, "^secrets/.+", "regular expression", "secrets/a"),
+	Entry(nil, hiddenList, `config\.env`, "backslash", "config/.env"),
+	Entry(nil, hiddenList, `**\*.pem`, "backslash", "a/b.pem"),
+	Entry(nil, hiddenList, "~/.ssh", "home", ".ssh/id"),
+	Entry(nil, hiddenList, "${workspaceFolder}/.env", "relative", ".env"),
+	Entry(nil, insideList, "src - docs", "indented too far", "src/a", "docs/a"),
+	Entry(nil, insideList, "src, .github", "several", "src/a", ".github/a"),
+	Entry(nil, insideList, "src|docs", "several", "src/a", "docs/a"),
+	Entry(nil, insideList, "/workspace/src", "relative", "src/a"),
+	Entry(nil, insideList, "/src", "absolute", "src/a"),
+	Entry(nil, insideList, `.github\workflows`, "backslash", ".github/workflows/a"),
+	Entry(nil, outsideList, "'out'", "quotation", "out/a"),
+	Entry(nil, writableList, "out/**", "all below", "out"),
+	Entry(nil, writableList, "{out,build}", "alternatives", "out", "build"),
+	Entry(nil, denyList, "Bash", "another agent", "run_command"),
+	Entry(nil, denyList, "Bash(*)", "another agent", "run_command"),
+	Entry(nil, denyList, "write_file, edit_file", "several", "write_file", "edit_file"),
+	Entry(nil, denyList, "hub__merge, hub__close", "several", "hub__merge", "hub__close"),
+	Entry(nil, denyList, "hub__merge ", "space", "hub__merge"),
+	Entry(nil, denyList, "mcp__hub__merge", "another agent", "hub__merge"),
+	Entry(nil, denyList, "writefile", "unknown tool", "write_file"),
+	Entry(nil, ruleTools, "Write", "another agent", "write_file"),
+	Entry(nil, hostList, "https://pypi.org/simple", "URL", "pypi.org"),
+	Entry(nil, hostList, "WebFetch(domain:pypi.org)", "another agent", "pypi.org"),
+	Entry(nil, hostList, ".pypi.org", "subdomains", "files.pypi.org"),
+	Entry(nil, hostList, `.*\.pypi\.org`, "regular expression", "files.pypi.org"),
+	Entry(nil, hostList, "“pypi.org”", "quotation", "pypi.org"),
+	Entry(nil, userList, "ann@example.com, bo@example.com", "several", "ann@example.com", "bo@example.com"),
+	Entry(nil, userList, "ann - bo", "indented too far", "ann", "bo"),
+	Entry(nil, userList, "“ann”", "quotation", "ann"),
+	Entry(nil, userList, "ann ", "space", "ann"),
+	Entry(nil, modelList, "anthropic:*, openai:*", "several", "anthropic:a", "openai:b"),
+	Entry(nil, modelList, "anthropic/claude-*", "provider", "anthropic:claude-a"),
+	Entry(nil, modelList, "anthropic", "provider", "anthropic:claude-a"),
+	Entry(nil, modelList, "claude-*", "no provider", "anthropic:claude-a"),
+	Entry(nil, modelList, "openai:.*", "regular expression", "openai:a"),
+	Entry(nil, urlList, "https://example.com/{a,b}/*", "alternatives", "https://example.com/a/x", "https://example.com/b/x"),
+	Entry(nil, urlList, "https://git@example.com/*", "user", "https://example.com/a"),
+	Entry(nil, imageList, "https://example.com/a/*", "scheme", "example.com/a/b"),
+	Entry(nil, headerList, "X-Team: a", "colon", "X-Team"),
+)
+
+var _ = DescribeTable("An entry in the wrong key is refused, and the rule that the message gives works",
+	func(l list, entry, matched, unmatched string) {
+		mended := commandList("HERE")
+		conditions := adviceIn(refusalOf(l.with(strconv.Quote(entry))))
+		mended.covers(conditions, matched)
+		Expect(gate(strings.Replace(mended.spec, "HERE", conditions, 1)).Judge(run(unmatched)).Action).To(Equal(allow))
+	},
+	Entry(nil, programList, "git push", "git push", "git pull"),
+	Entry(nil, programList, "Bash(git push:*)", "git push", "git pull"),
+	Entry(nil, programList, "git push –force", "git push --force", "git push"),
+	Entry(nil, programList, "rm -rf", "rm -rf a", "rm a"),
+	Entry(nil, programList, "./gradlew publish", "./gradlew publish", "./gradlew test"),
+	Entry(nil, subcommandsOf("python"), "-m pip install", "python -m pip install a", "python -m pip list"),
+	Entry(nil, gitVerbs, "push --force", "git push --force", "git push"),
+	Entry(nil, commandList("subcommands: [HERE]"), "git push", "git push", "git pull"),
+	Entry(nil, denyList, "Bash(git push:*)", "git push", "git pull"),
+	Entry(nil, ruleTools, "Bash(rm:*)", "rm a", "ls"),
+)
+
+var _ = DescribeTable("An entry that can match is taken without a word",
+	func(l list, entry, example string) { l.covers(strconv.Quote(entry), example) },
+	Entry(nil, programList, "[", "[ -f a ]"),
+	Entry(nil, programList, "./gradlew", "./gradlew test"),
+	Entry(nil, programList, ".venv/bin/*", ".venv/bin/pytest"),
+	Entry(nil, programList, "g++", "g++ a.cc"),
+	Entry(nil, programList, "Rscript", "Rscript a.R"),
+	Entry(nil, programList, "mkfs.*", "mkfs.ext4 a"),
+	Entry(nil, programList, "python3.*", "python3.12 a.py"),
+	Entry(nil, programList, "[a-c]url", "curl x"),
+	Entry(nil, gitVerbs, " stash\u00a0drop ", "git stash drop"),
+	Entry(nil, subcommandsOf("npm"), "run test:*", "npm run test:unit"),
+	Entry(nil, subcommandsOf("rake"), "db:*", "rake db:drop"),
+	Entry(nil, subcommandsOf("make"), "Release", "make Release"),
+	Entry(nil, subcommandsOf("kubectl"), "get pods,secrets", "kubectl get pods,secrets"),
+	Entry(nil, subcommandsOf("uv, pip"), "pip install", "uv pip install a"),
+	Entry(nil, subcommandsOf("nix"), "run .#deploy", "nix run .#deploy"),
+	Entry(nil, flagList, "--features=a,b", "cargo build --features=a,b"),
+	Entry(nil, flagList, "-Wl,-z", "gcc -Wl,-z a.c"),
+	Entry(nil, flagList, "-9", "kill -9 1"),
+	Entry(nil, insideList, "My Documents", "My Documents/a"),
+	Entry(nil, insideList, "Smith, John", "Smith, John/a"),
+	Entry(nil, insideList, "reports, 2024", "reports, 2024/a"),
+	Entry(nil, insideList, "01 - Intro", "01 - Intro/a"),
+	Entry(nil, insideList, "./a - b", "a - b/c"),
+	Entry(nil, insideList, "./!first", "!first/a"),
+	Entry(nil, insideList, "C# notes/issue #12", "C# notes/issue #12/a"),
+	Entry(nil, insideList, "Ann’s files (old)", "Ann’s files (old)/a"),
+	Entry(nil, insideList, "données/資料\u3000一", "données/資料\u3000一/a"),
+	Entry(nil, insideList, "می\u200cخواهم", "می\u200cخواهم/a"),
+	Entry(nil, insideList, "app/[locale]", "app/[locale]/a"),
+	Entry(nil, insideList, "app/(shop)/$id", "app/(shop)/$id/a"),
+	Entry(nil, hiddenList, "**/.*", "a/.b"),
+	Entry(nil, hiddenList, "**/.env.*", ".env.local"),
+	Entry(nil, hiddenList, "**/*.{pem,key}", "a.key"),
+	Entry(nil, hiddenList, "{My Keys,keys}/*", "My Keys/a"),
+	Entry(nil, hiddenList, "./secrets/", "secrets/a"),
+	Entry(nil, hiddenList, "/.env", ".env"),
+	Entry(nil, hiddenList, "/workspace/secrets/", "secrets/a"),
+	Entry(nil, hostList, "bücher.example", "xn--bcher-kva.example"),
+	Entry(nil, hostList, "fd00::1", "fd00::1"),
+	Entry(nil, userList, "CN=Ann,OU=Ops", "CN=Ann,OU=Ops"),
+	Entry(nil, userList, "Doe, Jane", "Doe, Jane"),
+	Entry(nil, userList, "auth0|abc", "auth0|abc"),
+	Entry(nil, userList, "https://example.com#ann", "https://example.com#ann"),
+	Entry(nil, modelList, "openai:gpt-4.*", "openai:gpt-4.1"),
+	Entry(nil, modelList, "*claude*", "anthropic:claude-a"),
+	Entry(nil, modelList, "custom:org/model:8b", "custom:org/model:8b"),
+)
+
+var _ = It("only warns of a name that may be one or several, and either of its forms works", func() {
+	p, errs := policy.Admit(insideList.with(`"src, docs"`), nil)
+	Expect(errs).To(BeEmpty())
+	Expect(p.Warnings).To(ConsistOf(HaveSuffix(`write "src", "docs", or "./src, docs" if it is one name`)))
+	insideList.covers(`"src", "docs"`, "src/a", "docs/a")
+	insideList.covers(`"./src, docs"`, "src, docs/a")
+})
+
+var _ = Describe("A stored policy", func() {
+	blocking := func(entries string) json.RawMessage { return programList.with(entries) }
+	testing := func(tests string) json.RawMessage { return object("{tests: [" + tests + "]}") }
+	const failing, passing = "{tool: read_file, expect: approve}", "{tool: read_file, expect: allow}"
+
+	It("loads with a dead entry, keeps its meaning, and says what is dead", func() {
+		stored := blocking(`rm, "curl:*"`)
+		Expect(policy.Load(stored)).To(HaveField("Warnings", ConsistOf(
+			`spec.commands.rules[0].commands[1] "curl:*" never matches: it is written in another agent's syntax; write "curl"`)))
+		g, err := policy.LoadGate([]json.RawMessage{stored}, false)
+		Expect(err).To(Succeed())
+		Expect(g.Judge(run("rm a")).Action).To(Equal(block))
+		Expect(g.Judge(run("curl x")).Action).To(Equal(allow))
+	})
+
+	It("loads with a test that fails, and says so", func() {
+		Expect(policy.Load(testing(failing))).To(HaveField("Warnings", ConsistOf(HavePrefix("spec.tests[0] expects approve, but the verdict is allow"))))
+		Expect(policy.LoadGate([]json.RawMessage{testing(failing)}, false)).NotTo(BeNil())
+	})
+
+	It("bounds its warnings", func() {
+		Expect(policy.Load(blocking(strings.Repeat("RM, ", 1000)))).To(HaveField("Warnings", And(HaveLen(101), ContainElement(ContainSubstring("900 more")))))
+	})
+
+	It("may be edited around what it has, which draws a warning", func() {
+		Expect(policy.Admit(blocking(`ssh, wget, "curl:*"`), blocking(`"curl:*", "wget:*"`))).To(HaveField("Warnings", ConsistOf(ContainSubstring("commands[2]"))))
+		Expect(policy.Admit(testing(passing+", "+failing), testing(failing))).To(HaveField("Warnings", ConsistOf(HavePrefix("spec.tests[1]"))))
+	})
+
+	DescribeTable("gains no new flaw",
+		func(updated, stored func() json.RawMessage, field string) {
+			_, errs := policy.Admit(updated(), stored())
+			Expect(errs).To(ConsistOf(HaveField("Field", HaveSuffix(field))))
+		},
+		Entry("another dead entry", func() json.RawMessage { return blocking("RM, CURL") }, func() json.RawMessage { return blocking("RM") }, "commands[1]"),
+		Entry("a copy of one", func() json.RawMessage { return blocking("RM, RM") }, func() json.RawMessage { return blocking("RM") }, "commands[1]"),
+		Entry("a test that the edit breaks", func() json.RawMessage { return object("{permissions: {mode: strict}, tests: [" + passing + "]}") },
+			func() json.RawMessage { return testing(passing) }, "tests[0]"),
+	)
+})

@@ -1,0 +1,81 @@
+package policy
+
+import (
+	"path"
+	"slices"
+
+	"gatehouse.dev/gatehouse/internal/shell"
+	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+const gitDir = ".git"
+
+// needs lists everyday commands by what the sandbox must give them.
+var needs = []struct {
+	commands []string
+	// lack says what the sandbox withholds and how to grant it, or is "".
+	lack func(*Gate) string
+}{
+	{[]string{"git commit", "git add", "git stash", "git switch", "git checkout", "git merge"}, (*Gate).lackOfGit},
+	{[]string{"mkdir", "touch", "cp", "mv", "rm", "sed -i"}, (*Gate).lackOfWritable},
+	{[]string{
+		"curl", "wget", "pip install", "pip3 install", "uv sync", "uv add", "uv pip install", "poetry install", "npm install", "npm ci",
+		"pnpm install", "yarn install", "go get", "go mod download", "cargo fetch", "git fetch", "git pull", "git push", "git clone",
+	}, (*Gate).lackOfNetwork},
+}
+
+// lintDefeated warns of each rule that allows a command by name which then fails in the sandbox.
+func (c *compiler) lintDefeated() {
+	p := c.policy
+	if p.Cluster || p.commands == nil {
+		return
+	}
+	g := p.gateAlone(false)
+	for _, need := range needs {
+		var warned []int
+		for _, command := range need.commands {
+			line := command + " x"
+			rule, named := p.commands.AllowedByName(shell.Analyze(line))
+			if !named || slices.Contains(warned, rule) || g.Judge(Call{Tool: tool.RunCommand, Args: tool.Args{tool.CommandArg: line}}).Action != allow {
+				continue
+			}
+			if lack := need.lack(g); lack != "" {
+				c.Warn(specPath.Child("commands", "rules").Index(rule), "allows %s, but %s", command, lack)
+				warned = append(warned, rule)
+			}
+		}
+	}
+}
+
+func (g *Gate) lackOfGit() string {
+	p := g.own()
+	switch {
+	case p.judge(&call{tool: readFile, judging: &judging{unconditional: true}}, at(gitDir)).Rule == p.Name+" sandbox.hidden":
+		return "the sandbox hides .git; take it out of sandbox.hidden"
+	case p.outlook(writeFile, gitDir).placed == block, p.outlook(readFile, gitDir).placed == block:
+		return "a gating rule that blocks .git also keeps git from writing there; take .git out of that rule"
+	case g.access(gitDir, nil) == workspace.Writable:
+		return ""
+	}
+	for dir := range p.sandbox.writable {
+		if path.Base(dir) == gitDir {
+			return "" // the repository is not at the top
+		}
+	}
+	return `.git is read-only to a process that nobody approved; list ".git" in sandbox.writable, with the other directories that processes write`
+}
+
+func (g *Gate) lackOfWritable() string {
+	if slices.ContainsFunc(g.Regions(false), func(r workspace.Region) bool { return r.Access == workspace.Writable }) {
+		return ""
+	}
+	return `the whole workspace is read-only to a process that nobody approved; list directories in sandbox.writable, or "." for all`
+}
+
+func (g *Gate) lackOfNetwork() string {
+	if len(g.Hosts()) > 0 {
+		return ""
+	}
+	return "processes have no network; list the hosts that it needs in network.allow"
+}

@@ -1,0 +1,210 @@
+package slip
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"gatehouse.dev/gatehouse/internal/shell/program"
+)
+
+// fixedVerbs are programs whose subcommands are a fixed set of lower-case words. Those of others, such
+// as rake and yarn, are named by the project, and may well be db:migrate or Build.
+var fixedVerbs = strings.Fields(`apt apt-get aws az brew cargo docker gcloud gh git go helm kubectl npm pip pip3
+	podman poetry systemctl terraform tofu uv`)
+
+// takeNames are the subcommands that are followed by a script or an image, whose name may hold a colon.
+var takeNames = strings.Fields("run run-script exec pull push rmi")
+
+const exceptByRule = "give the exception a rule of its own, before this one"
+
+var (
+	windowsPath = replace(`holds a backslash, but directories are separated by "/"`, `([\w.])\\([\w.])`, "$1/$2")
+	anyWords    = replace(`ends in " *", but a rule already covers all arguments`, `\s+\*+$`, "")
+	module      = replace("names the interpreter, but a rule for the module covers python -m", `^python[\d.]* -m ([\w.]+)`, "$1")
+	capitals    = rewrite("has capitals, but names are compared in exact case", func(name string) string {
+		if lower := strings.ToLower(name); len(name) > 1 && !program.Known(name) && program.Known(lower) {
+			return lower
+		}
+		return name
+	})
+	windowsName = rewrite("is a program's name on Windows", func(name string) string {
+		if stem := strings.TrimSuffix(name, ".exe"); program.Known(stem) {
+			return stem
+		}
+		return name
+	})
+	// Programs such as mkfs.ext4 and python3.12 do have a dot after a known name.
+	dotted    = regexp.MustCompile(`^(mkfs|fsck|u?mount|ld|.*\d)$`)
+	anyEnding = rewrite(isRegexp, func(name string) string {
+		if stem, found := strings.CutSuffix(name, ".*"); found && (stem == "" || program.Known(stem) && !dotted.MatchString(stem)) {
+			return stem + "*"
+		}
+		return name
+	})
+	programRegexp = rewrite(isRegexp, func(name string) string {
+		if strings.Contains(name, "/.*") {
+			return name // the hidden files of a directory
+		}
+		return regexpWildcards.mend(name)[0]
+	})
+
+	programSlips = typing(brackets, folded, alternatives, several, foreign, anyRest, anyWords, programRegexp, anyEnding,
+		windowsPath, leadingDash, dash, module, capitals, windowsName)
+)
+
+// Program checks an entry of a command rule's commands.
+func Program(entry string) Finding {
+	if len(entry) > 1 && entry[0] == '!' {
+		return negated(exceptByRule)
+	}
+	cause, meant := mend(entry, programSlips...)
+	if !slices.ContainsFunc(meant, func(name string) bool { return strings.Contains(name, " ") }) {
+		return finding(cause, meant)
+	}
+	if cause == "" {
+		cause = "holds a space, but only the program belongs here"
+	}
+	return Finding{Cause: cause, Fix: "write " + rulesFor(meant)}
+}
+
+// rulesFor writes the conditions of a rule for each command line.
+func rulesFor(lines []string) string {
+	rules := make([]string, len(lines))
+	for i, line := range lines {
+		name, rest, _ := strings.Cut(line, " ")
+		rules[i] = "a rule with " + strings.Join(append([]string{"commands: [" + quote(name) + "]"}, conditions(rest)...), ", ")
+	}
+	return strings.Join(rules, " and ")
+}
+
+// conditions writes the keys of a rule that match arguments: the operands up to the first flag, and the flags.
+func conditions(arguments string) (keys []string) {
+	var operands, flags []string
+	for word := range strings.FieldsSeq(arguments) {
+		if isFlag(word) {
+			flags = append(flags, word)
+		} else if len(flags) == 0 && strings.Trim(word, "-") != "" {
+			operands = append(operands, word)
+		}
+	}
+	if len(operands) > 0 {
+		keys = append(keys, "subcommands: ["+quote(strings.Join(operands, " "))+"]")
+	}
+	if len(flags) > 0 {
+		keys = append(keys, "flagsAny: ["+quote(flags...)+"]")
+	}
+	return keys
+}
+
+func isFlag(word string) bool { return strings.HasPrefix(word, "-") && strings.Trim(word, "-") != "" }
+
+var (
+	// A comma within a later word may be meant, as in "get pods,services".
+	severalSubcommands = split(holdsSeveral, `\s*(,\s|[;|\n]+)\s*`)
+	commaInFirstWord   = slip{holdsSeveral, func(entry string) []string {
+		if first, _, _ := strings.Cut(entry, " "); strings.Contains(first, ",") {
+			return several.mend(entry)
+		}
+		return []string{entry}
+	}}
+	lastWordChoices = replace(holdsSeveral, `^([^|]+ )([\w-]+(?:\|[\w-]+)+)$`, "$1($2)")
+	quotedWord      = replace(quotes.cause, `(^|\s)[`+allQuotes+`]+|[`+allQuotes+`]+(\s|$)`, "$1$2")
+	anySuffix       = replace(isRegexp, `(^|[a-z ])\.[*+]$`, "$1*")
+)
+
+// Subcommand checks an entry of subcommands, in a rule for these programs.
+func Subcommand(entry string, programs []string) Finding {
+	if strings.HasPrefix(entry, "!") {
+		return negated(exceptByRule)
+	}
+	// Any white space separates words, and so does no harm.
+	if entry = strings.TrimSpace(entry); !strings.Contains(entry, "\n") {
+		entry = strings.Join(strings.Fields(entry), " ")
+	}
+	slips := typing(brackets, folded, lastWordChoices, alternatives, severalSubcommands, commaInFirstWord, quotedWord,
+		foreign, anchors, leadingDash, dash, repeatedProgram(programs))
+	if len(programs) > 0 && !slices.ContainsFunc(programs, func(name string) bool { return !slices.Contains(fixedVerbs, name) }) {
+		slips = append(slips, verbWithAnyRest, verbInCapitals, verbWithAnySuffix)
+	}
+	cause, meant := mend(entry, slips...)
+	if len(meant) == 1 {
+		switch words := strings.Fields(meant[0]); {
+		case len(programs) == 0 && len(words) > 1 && slices.Contains(fixedVerbs, words[0]):
+			return Finding{Cause: "starts with a program, which belongs in commands", Fix: "write " + rulesFor(meant)}
+		case len(words) > 1 && words[0] == "-m":
+			return Finding{Cause: "names a module, which belongs in commands", Fix: "write " + rulesFor([]string{strings.Join(words[1:], " ")})}
+		case slices.IndexFunc(words, isFlag) > 0:
+			return Finding{Cause: "holds a flag, but subcommands are operands", Fix: "write " + strings.Join(conditions(meant[0]), ", ")}
+		}
+	}
+	return finding(cause, meant)
+}
+
+func repeatedProgram(programs []string) slip {
+	return rewrite("repeats the program's name", func(entry string) string {
+		first, rest, found := strings.Cut(entry, " ")
+		// One program's name can be another's subcommand, as in "uv pip install".
+		if found && slices.Contains(programs, first) && (len(programs) == 1 || first != "pip" && slices.Contains(fixedVerbs, first)) {
+			return rest
+		}
+		return entry
+	})
+}
+
+// onVerb limits a slip to entries that end in a subcommand, and not in the name of a script or an image.
+func onVerb(s slip) slip {
+	return slip{s.cause, func(entry string) []string {
+		if first, _, more := strings.Cut(entry, " "); more && slices.Contains(takeNames, first) {
+			return []string{entry}
+		}
+		return s.mend(entry)
+	}}
+}
+
+var (
+	verbWithAnyRest   = onVerb(anyRest)
+	verbWithAnySuffix = onVerb(anySuffix)
+	verbInCapitals    = rewrite(capitals.cause, func(entry string) string {
+		first, _, _ := strings.Cut(entry, " ")
+		return strings.ToLower(first) + entry[len(first):]
+	})
+)
+
+var (
+	// An editor makes one long dash of "--", and sometimes of "-".
+	typographicFlag = regexp.MustCompile(`(^|\s)-?[\x{2010}-\x{2015}\x{2212}]+-?[\w-]+`)
+	leadingDash     = rewrite(dash.cause, func(entry string) string {
+		return typographicFlag.ReplaceAllStringFunc(entry, func(flag string) string {
+			name := strings.TrimLeft(dash.mend(strings.TrimSpace(flag))[0], "-")
+			space := flag[:len(flag)-len(strings.TrimLeft(flag, " \t\n"))]
+			if len(name) <= len("rf") {
+				return space + "-" + name
+			}
+			return space + "--" + name
+		})
+	})
+	nextFlag     = regexp.MustCompile(`(?:\s*[,;|/]\s*|\s+)(-)`)
+	severalFlags = slip{holdsSeveral, func(entry string) []string {
+		if strings.HasPrefix(entry, "-W") && !strings.Contains(entry, " ") {
+			return []string{entry} // a compiler's -Wl,-z
+		}
+		return strings.Split(nextFlag.ReplaceAllString(entry, "\n$1"), "\n")
+	}}
+	anyValue    = replace("holds *, but a flag already matches with any value", `^(-[^=:*]+)[=: ]\*$`, "$1")
+	spacedValue = replace("holds a space", `^(-\S+) +([^\s-]\S*)$`, "$1=$2")
+
+	flagSlips = typing(brackets, folded, alternatives, leadingDash, dash, severalFlags, anchors, anyValue, spacedValue)
+)
+
+// Flag checks an entry of flagsAny.
+func Flag(entry string) Finding {
+	if strings.HasPrefix(entry, "!") {
+		return negated(exceptByRule)
+	}
+	// A value may be any text, so only the name before it is checked.
+	if name, value, valued := strings.Cut(entry, "="); valued && value != "*" && !strings.ContainsAny(value, " \u00a0") && find(name, flagSlips...).Cause == "" {
+		return find(entry, invisible, outerSpace)
+	}
+	return find(entry, flagSlips...)
+}

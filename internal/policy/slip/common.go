@@ -1,0 +1,102 @@
+package slip
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+const (
+	doubleQuotes = "\"`“”„«»"
+	allQuotes    = doubleQuotes + "'‘’‚´"
+
+	holdsSeveral = "holds several entries in one text"
+	isFolded     = "holds a list item that is indented too far, which YAML joins to the one above"
+	isForeign    = "is written in another agent's syntax"
+	isRegexp     = "is a regular expression, which is not understood here"
+)
+
+// replace returns a slip that is mended by replacing each match of an expression.
+func replace(cause, expression, with string) slip {
+	pattern := regexp.MustCompile(expression)
+	return rewrite(cause, func(entry string) string { return pattern.ReplaceAllString(entry, with) })
+}
+
+// split returns a slip that is mended by cutting the entry at each match of an expression.
+func split(cause, expression string) slip {
+	pattern := regexp.MustCompile(expression)
+	return slip{cause, func(entry string) []string { return pattern.Split(entry, -1) }}
+}
+
+var (
+	invisible    = rewrite("holds an invisible character", dropInvisible)
+	noBreakSpace = replace("holds a no-break space", `\x{A0}`, " ")
+	outerSpace   = rewrite("starts or ends with a space", strings.TrimSpace)
+	// A name may hold "#", as in "C# notes" and "issue #12".
+	comment = replace("holds a comment, which inside quotes is part of the text", `\s+(#(\D.*)?|//\s.*)$`, "")
+	quotes  = rewrite("has quotation marks that are part of the text", func(entry string) string {
+		if inner := strings.Trim(entry, allQuotes); !strings.ContainsAny(inner, doubleQuotes) {
+			return inner
+		}
+		return entry
+	})
+	lastComma = replace("ends with a separator", `[,;]$`, "")
+	bullet    = replace("holds the dash of a list item", `^[-•]\s+`, "")
+	dash      = replace("holds a typographic dash", `[\x{2010}-\x{2015}\x{2212}]`, "-")
+
+	folded  = split(isFolded, `\s+-\s+`)
+	several = split(holdsSeveral, `\s*[,;|\n]+\s*`)
+	// brackets leaves alone the class of a glob, as in [a-z].
+	brackets = replace("holds a list in one text", `^\[(.*(?:, |["']).*)\]$`, "$1")
+
+	foreignRule = regexp.MustCompile(`^(Bash|bash|Shell|ShellTool|run_shell_command|run_command|Read|Write|Edit|MultiEdit|Glob|Grep|WebFetch)\((?:domain:)?(.*)\)$`)
+	foreign     = rewrite(isForeign, func(entry string) string { return foreignRule.ReplaceAllString(entry, "$2") })
+	anyRest     = replace(isForeign, `(.):\*$`, "$1")
+
+	group        = regexp.MustCompile(`\{([^{}]*,[^{}]*)\}|\((?:\?:)?([^()]*\|[^()]*)\)`)
+	alternatives = slip{"holds alternatives, which are not expanded here", expand}
+	anchors      = replace(isRegexp, `^\^|\$$|\\b$|^\\b`, "")
+)
+
+// typing returns the slips that any entry can have, followed by more.
+func typing(more ...slip) []slip {
+	return append([]slip{invisible, noBreakSpace, outerSpace, comment, bullet, quotes, lastComma}, more...)
+}
+
+// dropInvisible keeps a joiner after a character that is not ASCII, as Persian and emoji need it.
+func dropInvisible(entry string) string {
+	var previous rune
+	return strings.Map(func(r rune) rune {
+		joins := (r == '\u200c' || r == '\u200d') && previous > unicode.MaxASCII
+		if previous = r; unicode.Is(unicode.Cf, r) && !joins {
+			return -1
+		}
+		return r
+	}, entry)
+}
+
+// expand writes out the first group of the form {a,b} or (a|b).
+func expand(entry string) (expanded []string) {
+	at := group.FindStringIndex(entry)
+	if at == nil {
+		return []string{entry}
+	}
+	for _, choice := range several.mend(strings.TrimPrefix(entry[at[0]+1:at[1]-1], "?:")) {
+		expanded = append(expanded, entry[:at[0]]+strings.TrimSpace(choice)+entry[at[1]:])
+	}
+	return expanded
+}
+
+var regexpSigns = regexp.MustCompile(`^\^|\$$|\.\+|^\\\.|\.\*\\|\\\..*\.\*|[:/-]\.\*`)
+
+// regexpWildcards turns a regular expression into a glob. Alone, ".*" is no sign of one: mkfs.* is a glob.
+var regexpWildcards = rewrite(isRegexp, func(entry string) string {
+	if !regexpSigns.MatchString(entry) {
+		return entry
+	}
+	return globOf(entry)
+})
+
+func globOf(expression string) string {
+	return strings.NewReplacer(`\.`, ".", `\/`, "/", ".*", "*", ".+", "*").Replace(anchors.mend(expression)[0])
+}

@@ -1,0 +1,121 @@
+package slip
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
+)
+
+var (
+	braces      = regexp.MustCompile(`\{[^{}]*\}`)
+	braceChoice = regexp.MustCompile(`\s*[,|;]\s*`)
+	braceSpaces = rewrite("has a space or a wrong separator in its braces, which counts as part of a name", func(entry string) string {
+		return braces.ReplaceAllStringFunc(entry, func(choices string) string {
+			if !braceChoice.MatchString(choices) {
+				return choices
+			}
+			return "{" + braceChoice.ReplaceAllString(strings.TrimSpace(choices[1:len(choices)-1]), ",") + "}"
+		})
+	})
+	parentheses = replace("holds alternatives in parentheses, but a glob has them in braces", `@?\((?:\?:)?([^()]*\|[^()]*)\)`, "{$1}")
+
+	// In a path, "/.*" is a glob for names that start with a dot.
+	pathRegexpSigns = regexp.MustCompile(`^\^|[\w)}*]\$$|\.\+|^\\\.|\.\*\\\.|\\\..*\.\*|^\.\*/`)
+	pathRegexp      = rewrite("is a regular expression, but a glob belongs here", func(entry string) string {
+		if !pathRegexpSigns.MatchString(entry) {
+			return entry
+		}
+		glob := strings.TrimPrefix(globOf(entry), "*/")
+		if strings.HasPrefix(entry, "^") && !strings.HasPrefix(entry, "^.*") {
+			return glob
+		}
+		return "**/" + glob
+	})
+	backslashes = replace(windowsPath.cause, `\\+([^\\\[\]{}]|$)`, "/$1")
+	rooted      = replace("is not relative to the workspace",
+		`^(`+workspace.Root+`|\$PWD|\$\{\w+\}|\$\(pwd\)|\$[A-Z_]*(WORKSPACE|PROJECT_DIR))/+(.)`, "$3")
+	home         = replace("is in a home directory, but only the workspace can be named", `^(~|\$HOME|\$\{HOME\})/+`, "")
+	firstRoot    = replace("is absolute, but paths are relative to the workspace", `^/+([^/])`, "$1")
+	severalPaths = slip{holdsSeveral, func(entry string) []string { return surely(entry, comma) }}
+	foldedPaths  = slip{isFolded, func(entry string) []string { return surely(entry, hyphen) }}
+
+	pathSlips = slices.Concat([]slip{invisible, noBreakSpace, outerSpace, comment, brackets, foldedPaths, severalPaths, spacedPaths},
+		typing(foreign, parentheses, braceSpaces, pathRegexp, backslashes, home, rooted, firstRoot))
+
+	// outsideWorkspace matches absolute paths that are the system's, and not anchored as in a .gitignore.
+	outsideWorkspace = regexp.MustCompile(`^(//|/(etc|home|root|Users|var|usr|opt|mnt|proc|sys|dev|run|tmp)(/|$)|[A-Za-z]:[\\/])`)
+)
+
+// Anchor returns a glob of sandbox.hidden without a leading "/" that plainly stands for the top of the workspace.
+func Anchor(glob string) string {
+	if rest, isException := strings.CutPrefix(glob, "!/"); isException {
+		return "!" + Anchor("/"+rest)
+	}
+	if !strings.HasPrefix(glob, "/") || outsideWorkspace.MatchString(glob) || glob == "/" {
+		return glob
+	}
+	if rest, found := strings.CutPrefix(glob+"/", workspace.Root+"/"); found {
+		return "./" + rest
+	}
+	return "." + glob
+}
+
+// Hidden checks an entry of sandbox.hidden.
+func Hidden(entry string) Finding {
+	glob, isException := strings.CutPrefix(entry, "!")
+	if Anchor(glob) != glob {
+		glob = strings.TrimPrefix(glob, workspace.Root+"/")
+		glob = strings.TrimPrefix(glob, "/")
+	}
+	if isException {
+		return findInPath("!", glob)
+	}
+	return findInPath("", glob)
+}
+
+// Place checks an entry of inside or outside. The other of the two keys is opposite.
+func Place(entry, opposite string) Finding {
+	if rest, found := strings.CutPrefix(entry, "!"); found {
+		return negated("put " + quote(rest) + " in " + opposite)
+	}
+	return findInPath("", entry)
+}
+
+var allBelow = replace("is a glob, but a directory already covers all below it", `(/\*+)+/?$`, "")
+
+// Writable checks an entry of sandbox.writable.
+func Writable(entry string) Finding {
+	if rest, found := strings.CutPrefix(entry, "!"); found {
+		return negated("block write_file there with a gating rule that has inside: [" + quote(rest) + "]")
+	}
+	if strings.Contains(allBelow.mend(entry)[0], "*") {
+		return Finding{Cause: "is a glob, but only directories can be made writable", Fix: `list each one, or write "." for the whole workspace`}
+	}
+	return findInPath("", entry, allBelow, slip{alternatives.cause, expand})
+}
+
+// findInPath puts prefix before each entry that it advises.
+func findInPath(prefix, entry string, more ...slip) Finding {
+	if outsideWorkspace.MatchString(entry) {
+		return Finding{Cause: "is absolute, and outside the workspace", Fix: "name a place relative to the workspace, or remove it"}
+	}
+	cause, meant := mend(entry, slices.Concat(pathSlips, more)...)
+	doubtful := false
+	if cause == "" {
+		meant = perhaps(entry)
+		if doubtful = len(meant) > 1; !doubtful {
+			return Finding{}
+		}
+		cause = "is read as one name"
+	}
+	for i := range meant {
+		meant[i] = prefix + meant[i]
+	}
+	f := finding(cause, meant)
+	if f.Doubtful = doubtful; doubtful || cause == isFolded {
+		f.Fix += ", or " + quote(prefix+"./"+entry) + " if it is one name"
+	}
+	return f
+}
