@@ -44,6 +44,9 @@ func (c *Command) Location() Location {
 		for _, dir := range runnerDirs {
 			l.add(c.dirs, dir+"/"+c.Name)
 		}
+		if strings.HasSuffix(c.Name, ".py") { // uv run x.py
+			l.add(c.dirs, c.Name)
+		}
 	}
 	return l
 }

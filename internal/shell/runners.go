@@ -43,6 +43,7 @@ var runners = indexRunners([]runner{
 	{programs: "uv", subcommand: "tool run", values: pythonValues, packaged: true},
 	{programs: "uvx", values: pythonValues, packaged: true},
 	{programs: "pipx", subcommand: "run", values: pythonValues, packaged: true},
+	{programs: "coverage", subcommand: "run", values: "--source --include --omit --rcfile --data-file", switches: "-m -a -p --branch"},
 	{programs: "bundle bundler", subcommand: "exec", values: "--gemfile"},
 	{programs: "bundle bundler", subcommand: "e", values: "--gemfile"},
 	{programs: "bundle bundler", subcommand: "ex", values: "--gemfile"},

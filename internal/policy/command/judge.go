@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"slices"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/shell"
@@ -68,78 +69,88 @@ func (f *Finding) tighten(other Finding) {
 
 // judge returns the strictest finding on what a command asks for: make runs each of its goals.
 func (r *Rules) judge(c *shell.Command) Finding {
-	var (
-		result   Finding
-		deciding program.Request
-		allowed  bool
-	)
-	add := func(f Finding, request program.Request) {
-		allowed = allowed || f.Action == v1alpha1.ActionAllow
-		before := result.Action
-		result.tighten(f)
-		if result.Action != before {
-			deciding = request
-		}
-	}
+	var j judgement
 	self := &subject{Command: c}
 	t := c.Target()
 	for _, self.request = range program.Requests(c.Name, c.Args) {
 		if t == nil {
-			add(r.judgeRequest(self, nil), self.request)
+			r.judgeRequest(&j, self, nil)
 			continue
 		}
 		target := &subject{Command: t, computed: t.Name == ""}
 		for _, target.request = range program.Requests(t.Name, t.Args) {
-			add(r.judgeRequest(self, target), target.request)
+			r.judgeRequest(&j, self, target)
 		}
 	}
-	if allowed && result.Action != v1alpha1.ActionAllow && result.Field == r.fallback.Field {
-		result.Reason = cmp.Or(unmatchedGoal(deciding), result.Reason)
+	if j.allowed && j.result.Action != v1alpha1.ActionAllow && j.result.Field == r.fallback.Field {
+		j.result.Reason = cmp.Or(unmatchedGoal(j.unmatched), j.result.Reason)
 	}
-	return result
+	return j.result
 }
 
-// judgeRequest returns the strictest action that a request may get. A rule that only may match counts if it
-// asks or blocks, and so does whatever would apply if it did not match. Neither the default nor a rule
+// judgeRequest tightens j to the strictest action that a request may get. A rule that only may match counts
+// if it asks or blocks, and so does whatever would apply if it did not match. Neither the default nor a rule
 // that stands in for it applies to what a runner starts.
 //
 // The file or module that an interpreter runs is its target. The target gets the first rule that singles
 // it out, and that rule also stands for the interpreter.
-func (r *Rules) judgeRequest(self, target *subject) Finding {
-	c := self.Command
-	var j judgement
+func (r *Rules) judgeRequest(j *judgement, self, target *subject) {
+	j.openRule = nil
+	before := j.result.Action
 	var selfMatched, targetMatched bool
 	for i := range r.rules {
 		rule := &r.rules[i]
 		if target != nil && !targetMatched && rule.singlesOut(target) {
 			targetMatched = j.apply(rule, target)
 		}
-		switch {
-		case selfMatched, c.Exempt && !rule.namesProgram(c.Name), c.Indirect && rule.matchesAll():
-		case targetMatched && (!target.Module || !rule.restrainsPython(self)):
-		default:
+		// Once the module has its rule, only a rule for python itself or for all scripts can tighten that.
+		stillApplies := !targetMatched || target.Module && (rule.singlesOut(self) || rule.effects&program.Script != 0)
+		if !selfMatched && stillApplies && rule.appliesTo(self.Command) {
 			selfMatched = j.apply(rule, self)
-			if selfMatched && (target == nil || rule.matchesAll()) {
-				return r.explain(j.result, self, target)
-			}
+		}
+		if selfMatched && (target == nil || rule.matchesAll()) {
+			break
 		}
 	}
-	if !selfMatched && !targetMatched && !c.Exempt && !c.Indirect {
-		j.result.tighten(Finding{Action: r.fallback.Action, Field: r.fallback.Field, Part: c.Source, Reason: cmp.Or(j.doubt, c.Doubt)})
+	if !selfMatched && !targetMatched && !self.Exempt && !self.Indirect && j.yieldsTo(r.fallback.Action) {
+		j.result = Finding{Action: r.fallback.Action, Field: r.fallback.Field, Part: self.Source}
+		j.unmatched = cmp.Or(target, self).request
+		if j.openRule != nil {
+			j.result.Reason = j.openRule.whyMaybe(j.openSubject)
+		} else if !r.namesPathOf(self) {
+			j.result.Reason = self.Doubt
+		}
 	}
-	return r.explain(j.result, self, target)
+	if j.result.Action != before && j.result.Action != v1alpha1.ActionAllow {
+		j.result.Reason = cmp.Or(r.adviseEntry(j.result.Field, target, self), j.result.Reason)
+	}
 }
 
-// restrainsPython reports whether the rule still applies to python after an earlier one has matched its module.
-func (r *rule) restrainsPython(python *subject) bool {
-	return r.singlesOut(python) || r.effects&program.Script != 0
+// namesPathOf reports whether some rule certainly names the subject's path, which is then no cause for doubt.
+func (r *Rules) namesPathOf(s *subject) bool {
+	return slices.ContainsFunc(r.rules, func(rule rule) bool { return rule.matchPath(s) == program.Yes })
+}
+
+// appliesTo reports whether the rule is tried on a command, which may need no rule.
+func (r *rule) appliesTo(c *shell.Command) bool {
+	return (!c.Exempt || r.namesProgram(c.Name)) && (!c.Indirect || !r.matchesAll())
 }
 
 // judgement is what the rules so far say about a command.
 type judgement struct {
 	result Finding
-	// doubt says why the first rule that only may match does not for certain.
-	doubt string
+	// openRule is the first allow that only may match the current request, which is that of openSubject.
+	openRule    *rule
+	openSubject *subject
+	// allowed says that a rule allows some request, and unmatched is the request that got the default.
+	allowed   bool
+	unmatched program.Request
+}
+
+// yieldsTo reports whether a finding with this action would replace the result. A reason is costly, so
+// it is worked out only then.
+func (j *judgement) yieldsTo(action v1alpha1.Action) bool {
+	return j.result.Action == "" || action.StricterThan(j.result.Action)
 }
 
 // apply reports whether the rule certainly matches.
@@ -149,46 +160,39 @@ func (j *judgement) apply(r *rule, s *subject) bool {
 		return false
 	}
 	finding := Finding{Action: r.action, Field: r.field, Message: r.message, Part: s.Source}
-	if match == program.Yes {
-		j.result.tighten(finding)
-		return true
-	}
-	if s.computed && r.action == v1alpha1.ActionBlock {
+	if s.computed && match == program.Maybe && r.action == v1alpha1.ActionBlock {
 		// Nothing in the command points to this rule, so a person decides.
 		finding.Action, finding.Message = v1alpha1.ActionApprove, ""
 	}
 	switch {
+	case match == program.Yes:
+		j.allowed = j.allowed || r.action == v1alpha1.ActionAllow
+	case r.action == v1alpha1.ActionAllow:
+		if j.openRule == nil {
+			j.openRule, j.openSubject = r, s
+		}
+		return false
 	case otherwise:
 		finding.Reason = otherSpelling
-		j.result.tighten(finding)
-	case r.action != v1alpha1.ActionAllow:
+	case j.yieldsTo(finding.Action):
 		finding.Reason = r.whyMaybe(s)
-		j.result.tighten(finding)
-	case j.doubt == "":
-		j.doubt = r.whyMaybe(s)
 	}
-	return false
+	j.result.tighten(finding)
+	return match == program.Yes
 }
 
-// explain names the entry that an allow lacks, if that is all that keeps it from deciding in the finding's place.
-func (r *Rules) explain(f Finding, self, target *subject) Finding {
-	if f.Action == "" || f.Action == v1alpha1.ActionAllow {
-		return f
-	}
-	for i := range r.rules {
+// adviseEntry names the entry that an allow lacks to match one of the subjects, ahead of the field that decided.
+func (r *Rules) adviseEntry(decided string, subjects ...*subject) string {
+	for i := 0; i < len(r.rules) && r.rules[i].field != decided; i++ {
 		rule := &r.rules[i]
-		if rule.field == f.Field {
-			break
-		}
-		for _, s := range []*subject{target, self} {
+		for _, s := range subjects {
 			if s == nil || rule.action != v1alpha1.ActionAllow {
 				continue
 			}
 			if advice := rule.missingEntry(s); advice != "" && rule.match(s) != program.Yes {
-				f.Reason = advice
-				return f
+				return advice
 			}
 		}
 	}
-	return f
+	return ""
 }

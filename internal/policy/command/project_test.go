@@ -58,7 +58,10 @@ rules:
   - {commands: ["deploy/*"], action: block}`, verdicts{
 	allow:   {"./a.sh", "bash a.sh deploy/a.sh", "cat deploy/a.sh", "/tmp/deploy/a.sh", "uv run pytest", ". .venv/bin/activate && ls"},
 	approve: {`bash "$f"`},
-	block:   {"deploy/a.sh", "bash -x deploy/a.sh", "cd deploy; . a.sh", "python -W error deploy/a.py", "node --trace-warnings deploy/a.js", "env -C deploy ./a"},
+	block: {
+		"deploy/a.sh", "bash -x deploy/a.sh", "cd deploy; . a.sh", "python -W error deploy/a.py", "node --trace-warnings deploy/a.js", "env -C deploy ./a",
+		"cd deploy && uv run a.py",
+	},
 }))
 
 var _ = Describe("a module of python", gives(`
@@ -80,6 +83,7 @@ rules:
 	block: {
 		"python3 -m pip install x", "python -m pip._internal install x", "python -Impip -q install x", ".venv/bin/pip install x",
 		"/tmp/v/bin/python -m pip install x", "uv run python -m pip install x", "python -m uv run git push",
+		"python -m coverage run -m pip install x",
 	},
 }))
 
@@ -107,6 +111,11 @@ var _ = DescribeTable("the reason names the real cause",
 	Entry(nil, "{commands: [./x], action: allow}", "PATH=. ./x", "PATH is set"),
 	Entry(nil, "{commands: [./x], action: allow}", "cd a; ./x", "directory"),
 )
+
+var _ = It("does not blame a path that a rule names", func() {
+	Expect(judge(withRules("{commands: [./gradlew], subcommands: [test], action: allow}"), "./gradlew publish")).
+		To(And(HaveField("Action", approve), HaveField("Reason", "")))
+})
 
 var _ = DescribeTable("the entry that a reason advises allows the command",
 	func(entry, text, advised string) {
