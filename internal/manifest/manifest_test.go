@@ -118,6 +118,7 @@ var _ = Describe("Reading policies", func() {
 		Entry(nil, "  a:\n  -\u00a0b", "line 12: a no-break space", "\u00a0", " "),
 		Entry(nil, "  a:\n  - **/.env # keys", `line 12: YAML takes a leading "*" for an alias; put the text in quotes: "**/.env"`, "**/.env", `"**/.env"`),
 		Entry(nil, "  a: [.env, *.pem]", `line 11: YAML takes a leading "*" for an alias; put the text in quotes: "*.pem"`, "*.pem", `"*.pem"`),
+		Entry(nil, "  a:\n  - b\n  -.env", "line 13: a list item lacks the space", "-.env", "- .env"),
 		Entry(nil, "  a:\n  - *secret", `line 12: YAML takes a leading "*"`, "*secret", `"*secret"`),
 		Entry(nil, "  a:\n  - !**/.env.example", `line 12: YAML takes a leading "!" for a tag; put the text in quotes: "!**/.env.example"`, "!**/.env.example", `"!**/.env.example"`),
 		Entry(nil, "  a: [b, !.env.example]", `line 11: YAML takes a leading "!" for a tag; put the text in quotes: "!.env.example"`, "!.env.example", `"!.env.example"`),

@@ -23,6 +23,7 @@ const (
 
 var (
 	indentation = regexp.MustCompile(`^[ \t]*(-\t+)?`)
+	bareDash    = regexp.MustCompile(`^( *)-([^\s-])`)
 	// flowItem matches an item of a list in brackets. It matches quoted text only to get past it.
 	flowItem = regexp.MustCompile(`"[^"]*"|'[^']*'|[\[,] *(?:[^\s,\[\]{}"']|\{[^{}:]*\}|\[[^\s\[\]]*\])+`)
 	// flowText matches a message or a condition in braces.
@@ -40,6 +41,9 @@ var lineSlips = []func(line string) (mended, advice string){
 		return strings.ReplaceAll(indent, "\t", "  ") + line[len(indent):], "it is indented with a tab, which YAML forbids; indent with spaces"
 	},
 	func(line string) (string, string) { return strings.ReplaceAll(line, "\u00a0", " "), noBreakSpace },
+	func(line string) (string, string) {
+		return bareDash.ReplaceAllString(line, "$1- $2"), "a list item lacks the space after its dash; add one"
+	},
 	func(line string) (mended, advice string) {
 		mended = flowItem.ReplaceAllStringFunc(line, func(match string) string {
 			item := strings.TrimLeft(match[1:], " ")

@@ -99,6 +99,7 @@ var _ = DescribeTable("Following the advice mends a ToolPolicy", followAdvice(fa
 	Entry(nil, "\n sandbox:\n  hidden:\n  - '**/.env*'\n  - HERE", "!**/.env.example", `starts with "!" or "#" in quotes`, `"!**/.env.example"`,
 		judges(on("read_file", ".env"), block)),
 	Entry(nil, commandRules("{commands: [rm], action: block, message: HERE}"), "Stop, and ask", "holds a comma in quotes", `"Stop, and ask"`, blocks("rm a")),
+	Entry(nil, "{sandbox: {hidden: HERE}}", "a", "put the entries in brackets", "[a]", judges(readsA, block)),
 
 	// Gating.
 	Entry(nil, gatingRule, "action: block", "list the tools that the rule covers, or give categories", "action: block, categories: [read]", judges(readsA, block)),
@@ -112,6 +113,11 @@ var _ = DescribeTable("Following the advice mends a ToolPolicy", followAdvice(fa
 	Entry(nil, rules("{tools: [read_file], action: block, HERE}"), "pathArg: path", "without inside or outside", "pathArg: path, inside: [a]", judges(readsA, block)),
 	Entry(nil, rules("{tools: [read_file], action: block, inside: [a], HERE}"), "pathArg: path, path_arg: path", "give only one", "pathArg: path", judges(readsA, block)),
 	Entry(nil, rules("{tools: [read_file], action: block, when: HERE}"), "tool", "must give true or false", `"tool == 'read_file'"`, judges(readsA, block)),
+
+	// The names of rules.
+	Entry(nil, rules("{tools: [read_file], action: block, name: HERE}"), "No CI edits", "such as no-ci-edits", "no-ci-edits", judges(readsA, block)),
+	Entry(nil, rules("{tools: [read_file], action: block, name: HERE}"), "'1'", "add a letter", "r1", judges(readsA, block)),
+	Entry(nil, rules("{tools: [write_file], action: block, name: a}, {tools: [read_file], action: block, name: HERE}"), "a", "give each rule its own", "b", judges(readsA, block)),
 
 	// Permissions.
 	Entry(nil, "{permissions: {HERE}}", "deny: ['read_*']", "or denyPrefixes", "denyPrefixes: [read_]", judges(readsA, block)),
@@ -129,6 +135,9 @@ var _ = DescribeTable("Following the advice mends a ToolPolicy", followAdvice(fa
 	Entry(nil, programList.spec, "'r[m'", "close each [ with ]", "'r[m]'", blocks("rm a")),
 	Entry(nil, programList.spec, "/bin/rm", `"rm"`, "rm", blocks("/bin/rm a")),
 	Entry(nil, gitVerbs.spec, "' '", "such as push", "push", blocks("git push")),
+	Entry(nil, gitVerbs.spec, "'push *'", `misses a command with no further operand; write "push"`, "push", blocks("git push")),
+	Entry(nil, commandRule, "commands: [git], subcommands: [git], action: block", "remove subcommands", "commands: [git], action: block", blocks("git push")),
+	Entry(nil, commandRule, "subcommands: [--force], action: block", "put the flag in flagsAny", "flagsAny: [--force], action: block", blocks("git push --force")),
 	Entry(nil, flagList.spec, "'--'", "such as -f or --force", "-f", blocks("rm -f a")),
 	Entry(nil, flagList.spec, "'--force*'", "list each flag", "--force, --force-with-lease", blocks("git push --force-with-lease")),
 	Entry(nil, commandRule, "effectsAny: [delet], action: block", `did you mean "delete"?`, "effectsAny: [delete], action: block", blocks("rm a")),

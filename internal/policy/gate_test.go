@@ -145,7 +145,7 @@ var _ = Describe("A policy with one block rule and no default", func() {
 	})
 
 	It("is told how to pass a test that expects the rest to be allowed", func() {
-		_, errs := policy.Admit(object("{tests: [{tool: write_file, args: {path: a}, expect: allow}], " + blocksCI + "}"), nil)
+		_, errs := policy.Admit(object("{tests: [{tool: write_file, args: {path: a}, expect: allow}], "+blocksCI+"}"), nil)
 		Expect(errs.ToAggregate()).To(MatchError(ContainSubstring("set gating.default: allow")))
 	})
 })

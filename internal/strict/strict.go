@@ -66,6 +66,8 @@ func check(value any, t reflect.Type, path *field.Path) field.ErrorList {
 			got += "; put it in quotes"
 		} else if want == "a string" {
 			got += `; give one text, in quotes if it holds brackets, braces or ": "`
+		} else if want == "a list" && got == "a string" {
+			got += `; put the entries in brackets, or each on a line that starts with "- "`
 		}
 		return field.ErrorList{Problem(path, "must be %s, not %s", want, got)}
 	}

@@ -1,11 +1,14 @@
 package slip
 
 import (
+	"cmp"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"gatehouse.dev/gatehouse/internal/shell/program"
+	"gatehouse.dev/gatehouse/internal/tool"
 )
 
 // fixedVerbs are programs whose subcommands are a fixed set of lower-case words. Those of others, such
@@ -49,7 +52,17 @@ var (
 		return regexpWildcards.mend(name)[0]
 	})
 
-	programSlips = typing(brackets, folded, alternatives, several, foreign, anyRest, anyWords, programRegexp, anyEnding,
+	repeatedClass  = replace(isRegexp, `\]\+`, "]*")
+	closeComment   = replace(comment.cause, `^([\w-]+)#.+`, "$1")
+	verbAfterColon = rewrite(isForeign, func(name string) string {
+		if first, verb, _ := strings.Cut(name, ":"); verb != "" && slices.Contains(fixedVerbs, first) {
+			return first + " " + verb
+		}
+		return name
+	})
+
+	programSlips = typing(fullWidth, closeComment, brackets, parenthesized, folded, alternatives, several, foreign, anyRest, anyWords,
+		verbAfterColon, programRegexp, anyEnding, repeatedClass,
 		windowsPath, leadingDash, dash, module, capitals, windowsName)
 )
 
@@ -57,6 +70,15 @@ var (
 func Program(entry string) Finding {
 	if len(entry) > 1 && entry[0] == '!' {
 		return negated(exceptByRule)
+	}
+	if rule := foreignRule.FindStringSubmatch(entry); rule != nil && cmp.Or(foreignTools[rule[1]], tool.RunCommand) != tool.RunCommand {
+		return Finding{Cause: isForeign + ", and names no program", Fix: placeFor(rule[1], rule[2])}
+	}
+	if isFlag(entry) && !strings.Contains(entry, " ") {
+		return Finding{Cause: "is a flag, but only a program belongs here", Fix: "write flagsAny: [" + quote(entry) + "]"}
+	}
+	if strings.HasPrefix(entry, "$") {
+		return Finding{Cause: "starts with a variable, which is not expanded here", Fix: "write " + quote(path.Base(entry))}
 	}
 	cause, meant := mend(entry, programSlips...)
 	if !slices.ContainsFunc(meant, func(name string) bool { return strings.Contains(name, " ") }) {
@@ -122,10 +144,13 @@ func Subcommand(entry string, programs []string) Finding {
 	if entry = strings.TrimSpace(entry); !strings.Contains(entry, "\n") {
 		entry = strings.Join(strings.Fields(entry), " ")
 	}
-	slips := typing(brackets, folded, lastWordChoices, alternatives, severalSubcommands, commaInFirstWord, quotedWord,
+	if len(programs) == 1 && entry == programs[0] && slices.Contains(fixedVerbs, entry) {
+		return Finding{Cause: "repeats the program's name", Fix: "remove subcommands to cover all of " + entry}
+	}
+	slips := typing(brackets, parenthesized, folded, lastWordChoices, alternatives, severalSubcommands, commaInFirstWord, quotedWord,
 		foreign, anchors, leadingDash, dash, repeatedProgram(programs))
 	if len(programs) > 0 && !slices.ContainsFunc(programs, func(name string) bool { return !slices.Contains(fixedVerbs, name) }) {
-		slips = append(slips, verbWithAnyRest, verbInCapitals, verbWithAnySuffix)
+		slips = append(slips, severalVerbs, onVerb(anyRest, programs), verbInCapitals, onVerb(anySuffix, programs))
 	}
 	cause, meant := mend(entry, slips...)
 	if len(meant) == 1 {
@@ -141,6 +166,15 @@ func Subcommand(entry string, programs []string) Finding {
 	return finding(cause, meant)
 }
 
+// OpenEnd checks an entry of subcommands, in a rule that asks or blocks, for a last word that is only "*".
+func OpenEnd(entry string) Finding {
+	f := find(entry, anyWords)
+	if f.Cause != "" {
+		f.Cause, f.Doubtful = `ends in " *", so it misses a command with no further operand`, true
+	}
+	return f
+}
+
 func repeatedProgram(programs []string) slip {
 	return rewrite("repeats the program's name", func(entry string) string {
 		first, rest, found := strings.Cut(entry, " ")
@@ -153,9 +187,9 @@ func repeatedProgram(programs []string) slip {
 }
 
 // onVerb limits a slip to entries that end in a subcommand, and not in the name of a script or an image.
-func onVerb(s slip) slip {
+func onVerb(s slip, programs []string) slip {
 	return slip{s.cause, func(entry string) []string {
-		if first, _, more := strings.Cut(entry, " "); more && slices.Contains(takeNames, first) {
+		if first, _, more := strings.Cut(entry, " "); more && slices.Contains(takeNames, first) && !slices.Equal(programs, []string{"git"}) {
 			return []string{entry}
 		}
 		return s.mend(entry)
@@ -163,9 +197,8 @@ func onVerb(s slip) slip {
 }
 
 var (
-	verbWithAnyRest   = onVerb(anyRest)
-	verbWithAnySuffix = onVerb(anySuffix)
-	verbInCapitals    = rewrite(capitals.cause, func(entry string) string {
+	severalVerbs   = replace(holdsSeveral, `^([\w-]+)(?:/| or | and )([\w-]+)$`, "$1|$2")
+	verbInCapitals = rewrite(capitals.cause, func(entry string) string {
 		first, _, _ := strings.Cut(entry, " ")
 		return strings.ToLower(first) + entry[len(first):]
 	})
@@ -194,7 +227,16 @@ var (
 	anyValue    = replace("holds *, but a flag already matches with any value", `^(-[^=:*]+)[=: ]\*$`, "$1")
 	spacedValue = replace("holds a space", `^(-\S+) +([^\s-]\S*)$`, "$1=$2")
 
-	flagSlips = typing(brackets, folded, alternatives, leadingDash, dash, severalFlags, anchors, anyValue, spacedValue)
+	thirdDash      = replace("starts with too many dashes", `^---+(\w)`, "--$1")
+	flagInCapitals = rewrite(capitals.cause, func(flag string) string {
+		if len(flag) > len("--ABC") && strings.HasPrefix(flag, "--") && flag == strings.ToUpper(flag) {
+			return strings.ToLower(flag)
+		}
+		return flag
+	})
+	curlyQuotes = replace(quotes.cause, `[“”‘’]`, "")
+
+	flagSlips = typing(fullWidth, brackets, folded, alternatives, leadingDash, dash, thirdDash, flagInCapitals, severalFlags, anchors, anyValue, spacedValue)
 )
 
 // Flag checks an entry of flagsAny.
@@ -204,7 +246,7 @@ func Flag(entry string) Finding {
 	}
 	// A value may be any text, so only the name before it is checked.
 	if name, value, valued := strings.Cut(entry, "="); valued && value != "*" && !strings.ContainsAny(value, " \u00a0") && find(name, flagSlips...).Cause == "" {
-		return find(entry, invisible, outerSpace)
+		return find(entry, invisible, outerSpace, curlyQuotes, severalFlags)
 	}
 	return find(entry, flagSlips...)
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/width"
 )
 
 const (
@@ -33,7 +35,7 @@ var (
 	noBreakSpace = replace("holds a no-break space", `\x{A0}`, " ")
 	outerSpace   = rewrite("starts or ends with a space", strings.TrimSpace)
 	// A name may hold "#", as in "C# notes" and "issue #12".
-	comment = replace("holds a comment, which inside quotes is part of the text", `\s+(#(\D.*)?|//\s.*)$`, "")
+	comment = replace("holds a comment, which inside quotes is part of the text", `\s+(#(\D.*)?|//\s.*)$|^#\s.*`, "")
 	quotes  = rewrite("has quotation marks that are part of the text", func(entry string) string {
 		if inner := strings.Trim(entry, allQuotes); !strings.ContainsAny(inner, doubleQuotes) {
 			return inner
@@ -43,6 +45,9 @@ var (
 	lastComma = replace("ends with a separator", `[,;]$`, "")
 	bullet    = replace("holds the dash of a list item", `^[-•]\s+`, "")
 	dash      = replace("holds a typographic dash", `[\x{2010}-\x{2015}\x{2212}]`, "-")
+
+	fullWidth     = rewrite("holds full-width characters", width.Fold.String)
+	parenthesized = replace("has parentheses that are part of the text", `^\(([^()|]*)\)$`, "$1")
 
 	folded  = split(isFolded, `\s+-\s+`)
 	several = split(holdsSeveral, `\s*[,;|\n]+\s*`)

@@ -16,7 +16,8 @@ var (
 
 	// pathStart matches what starts a path, and hardly continues a name.
 	pathStart = regexp.MustCompile(`^([` + allQuotes + `!~]|\*[*.]|\.[\w/])`)
-	dotFile   = regexp.MustCompile(`^(\*\*/)?\.\w+$`)
+	// wholePath matches a glob or a dot file, which hardly start a longer name.
+	wholePath = regexp.MustCompile(`\*|^\.\w+$`)
 	// identifier matches a name as programmers write them, and not as in "Smith, John" or "01 - Intro".
 	identifier = regexp.MustCompile(`^[a-z_.*/]\S*$`)
 	word       = regexp.MustCompile(`^[^\s\d]\S*$`)
@@ -43,7 +44,7 @@ func all(parts []string, pattern *regexp.Regexp) bool {
 func surely(entry string, separator *regexp.Regexp) []string {
 	parts := cut(entry, separator)
 	bare := slices.ContainsFunc(parts, func(part string) bool { return !strings.ContainsAny(part, "./@:") })
-	mayBeName := separator == comma && strings.Contains(entry, ",") && bare && !dotFile.MatchString(parts[0])
+	mayBeName := separator == comma && strings.Contains(entry, ",") && bare && !wholePath.MatchString(parts[0])
 	if slices.ContainsFunc(parts[1:], pathStart.MatchString) || strings.Contains(entry, "\n") || all(parts, identifier) && !mayBeName {
 		return parts
 	}

@@ -19,10 +19,11 @@ var (
 			return "{" + braceChoice.ReplaceAllString(strings.TrimSpace(choices[1:len(choices)-1]), ",") + "}"
 		})
 	})
-	parentheses = replace("holds alternatives in parentheses, but a glob has them in braces", `@?\((?:\?:)?([^()]*\|[^()]*)\)`, "{$1}")
+	parentheses    = replace("holds alternatives in parentheses, but a glob has them in braces", `@?\((?:\?:)?([^()]*\|[^()]*)\)`, "{$1}")
+	squareBrackets = replace("holds alternatives in square brackets, but a glob has them in braces", `\.\[(\w{2,}(?:[,|] ?\w+)+)\]`, ".{$1}")
 
 	// In a path, "/.*" is a glob for names that start with a dot.
-	pathRegexpSigns = regexp.MustCompile(`^\^|[\w)}*]\$$|\.\+|^\\\.|\.\*\\\.|\\\..*\.\*|^\.\*/`)
+	pathRegexpSigns = regexp.MustCompile(`^\^|[\w)}*]\$$|\.\+|^\\\.|\.\*\\\.|\\\..*\.\*|^\.\*/|^\.\*\w+\.\*$`)
 	pathRegexp      = rewrite("is a regular expression, but a glob belongs here", func(entry string) string {
 		if !pathRegexpSigns.MatchString(entry) {
 			return entry
@@ -36,13 +37,13 @@ var (
 	backslashes = replace(windowsPath.cause, `\\+([^\\\[\]{}]|$)`, "/$1")
 	rooted      = replace("is not relative to the workspace",
 		`^(`+workspace.Root+`|\$PWD|\$\{\w+\}|\$\(pwd\)|\$[A-Z_]*(WORKSPACE|PROJECT_DIR))/+(.)`, "$3")
-	home         = replace("is in a home directory, but only the workspace can be named", `^(~|\$HOME|\$\{HOME\})/+`, "")
+	home         = replace("is in a home directory, but only the workspace can be named", `^(~|\$HOME|\$[{(]HOME[})]|%USERPROFILE%)/+`, "")
 	firstRoot    = replace("is absolute, but paths are relative to the workspace", `^/+([^/])`, "$1")
 	severalPaths = slip{holdsSeveral, func(entry string) []string { return surely(entry, comma) }}
 	foldedPaths  = slip{isFolded, func(entry string) []string { return surely(entry, hyphen) }}
 
 	pathSlips = slices.Concat([]slip{invisible, noBreakSpace, outerSpace, comment, brackets, foldedPaths, severalPaths, spacedPaths},
-		typing(foreign, parentheses, braceSpaces, pathRegexp, backslashes, home, rooted, firstRoot))
+		typing(foreign, anyRest, squareBrackets, parentheses, braceSpaces, pathRegexp, backslashes, home, rooted, firstRoot))
 
 	// outsideWorkspace matches absolute paths that are the system's, and not anchored as in a .gitignore.
 	outsideWorkspace = regexp.MustCompile(`^(//|/(etc|home|root|Users|var|usr|opt|mnt|proc|sys|dev|run|tmp)(/|$)|[A-Za-z]:[\\/])`)
