@@ -117,8 +117,8 @@ func (r *Reconciler) checkPolicy(ctx context.Context, run *v1alpha1.AgentRun) (*
 	if err != nil {
 		return nil, nil, err
 	}
-	if policies.Missing != "" {
-		return nil, &trouble{v1alpha1.ReasonPolicyNotFound, policies.Missing}, nil
+	if policies.Hold != "" {
+		return nil, &trouble{policies.Reason, policies.Hold}, nil
 	}
 	gate, invalid := policies.Gate()
 	if invalid != nil {

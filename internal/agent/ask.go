@@ -25,6 +25,8 @@ type inquiry struct {
 	// Policies and Call identify those that were asked under and about.
 	Policies string `json:"policies"`
 	Call     string `json:"call"`
+	// Basis is that of the question's scope when it was asked.
+	Basis string `json:"basis,omitempty"`
 	// Message is the policy's, for a call that is not approved.
 	Message string `json:"message,omitempty"`
 }
@@ -73,7 +75,7 @@ func (a *agent) ask(ctx context.Context, t terms, c *call, q policy.Question) (a
 	defer a.clock.pause()()
 
 	ref := protocol.ApprovalRef{Number: int(a.asked.Add(1)), Nonce: rand.Text(), Digest: tool.Digest(c.args)}
-	c.inquiry = &inquiry{Ref: ref, Question: q, Policies: t.policies, Call: c.identity(t.gate), Message: c.verdict.Message}
+	c.inquiry = &inquiry{Ref: ref, Question: q, Policies: t.policies, Basis: t.gate.Basis(q.Scope), Call: c.identity(t.gate), Message: c.verdict.Message}
 	if err := a.checkpoint(c); err != nil {
 		return answer, err
 	}
@@ -120,7 +122,7 @@ func (a *agent) conclude(ctx context.Context, gate *policy.Gate, c *call, answer
 		return refusal(strings.TrimSpace(notApproved(answer) + " " + asked.Message))
 	}
 
-	granted, sameTool := grant{Question: asked.Question, Approval: answer.Name}, c.identity(gate) == asked.Call
+	granted, sameTool := grant{Question: asked.Question, Approval: answer.Name, Basis: asked.Basis}, c.identity(gate) == asked.Call
 	if answer.EditedArguments != nil {
 		c.edit(answer.EditedArguments) // the scope was that of the call which the person did not want
 	} else if answer.Scope == v1alpha1.ScopeRun {

@@ -196,6 +196,8 @@ func (a *agent) judge(ctx context.Context, gate *policy.Gate, c *call) (err erro
 		if c.args, err = c.parse(known); err != nil {
 			return err
 		}
+	} else {
+		c.args, _ = tool.ParseArgs([]byte(c.Arguments)) // the call is blocked, but a candidate may have the tool
 	}
 	verdict, err := invoke.Judge(ctx, a.Toolbox, gate, a.withDeps(c))
 	if err == nil && !reflect.DeepEqual(verdict, c.verdict) {

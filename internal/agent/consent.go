@@ -33,6 +33,8 @@ type grant struct {
 	Approval string          `json:"approval"`
 	// Standing is set if nobody saw this call, as an approval for the run covered it under these policies.
 	Standing string `json:"standing,omitempty"`
+	// Basis is set if only named rules asked. An approval for the run then holds while the gate gives the same.
+	Basis string `json:"basis,omitempty"`
 }
 
 func (g grant) answers(q policy.Question, t terms) bool {
@@ -105,17 +107,23 @@ func (a *agent) void(c *call, why string) error {
 
 // standingApprovals are the approvals that were given for the whole run.
 type standingApprovals struct {
-	// Policies are those under which they were given. Under others, a rule's number may mean something else.
+	// Policies are those under which the grants without a basis were given. Under others, a rule's index may mean something else.
 	Policies string  `json:"policies,omitempty"`
 	Grants   []grant `json:"grants,omitempty"`
 }
 
 // with leaves s as it is, as other calls may be reading it.
 func (s *standingApprovals) with(policies string, g grant) *standingApprovals {
-	if s.Policies != policies {
-		return &standingApprovals{Policies: policies, Grants: []grant{g}}
+	kept := slices.DeleteFunc(slices.Clone(s.Grants), func(old grant) bool { return old.Basis == "" && s.Policies != policies })
+	return &standingApprovals{Policies: policies, Grants: append(kept, g)}
+}
+
+// holds reports whether one of the grants still means what its approver was shown.
+func (s *standingApprovals) holds(g grant, t terms) bool {
+	if g.Basis != "" {
+		return g.Basis == t.gate.Basis(g.Question.Scope)
 	}
-	return &standingApprovals{Policies: policies, Grants: append(slices.Clip(s.Grants), g)}
+	return s.Policies == t.policies
 }
 
 // covering names the approvals that between them answer a question, or returns "".
@@ -123,7 +131,7 @@ func (s *standingApprovals) covering(t terms, q policy.Question) string {
 	var relevant []grant
 	var scopes []policy.Scope
 	for _, g := range s.Grants {
-		if s.Policies != t.policies || !q.AnsweredBy(g.Question) {
+		if !s.holds(g, t) || !q.AnsweredBy(g.Question) {
 			continue
 		}
 		if q.Scope.CoveredBy([]policy.Scope{g.Question.Scope}) {

@@ -86,7 +86,7 @@ func (a *agent) leave(ctx context.Context, why protocol.Cause) error {
 		slog.Warn("The journal does not say why the agent left", "error", err)
 	}
 	p := a.currentProgress()
-	return a.Gateway.Finish(ctx, protocol.Finish{Cause: why, Usage: p.Usage, Commit: p.Commit, JournalBytes: p.JournalBytes})
+	return a.Gateway.Finish(ctx, protocol.Finish{Cause: why, Usage: p.Usage, VerdictsByRule: p.VerdictsByRule, Commit: p.Commit, JournalBytes: p.JournalBytes})
 }
 
 func (a *agent) toolboxLost() bool {

@@ -55,7 +55,7 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 	f := &finisher{agent: a, pod: pod, patient: patient, end: endingOf(workErr), settleSmallThings: func() {}}
 	request := protocol.Finish{
 		Output: text.Cut(text.EscapeProse(answer.text), maxOutput), Result: answer.result,
-		Usage: a.currentProgress().Usage, Commit: a.checkedOut(),
+		Usage: a.currentProgress().Usage, VerdictsByRule: a.conversation.VerdictsByRule(), Commit: a.checkedOut(),
 	}
 	// A store that has failed its check has been waited for already.
 	useS3 := a.usesS3() && f.end.Reason != v1alpha1.ReasonOutputsNotStored

@@ -28,9 +28,10 @@ type gateway struct {
 }
 
 type gatewayState struct {
-	spec     v1alpha1.AgentRunSpec
-	policies []json.RawMessage
-	hold     string
+	spec       v1alpha1.AgentRunSpec
+	policies   []json.RawMessage
+	candidates []json.RawMessage
+	hold       string
 	// lease is how long an answer to Sync may be acted on.
 	lease time.Duration
 	// revision counts the changes to the fields above, and held is the one that the agent has.
@@ -111,7 +112,7 @@ func (g *gateway) Sync(ctx context.Context, sync protocol.Sync) (a protocol.Assi
 	g.update(func(s *gatewayState) { s.held = held })
 	ended := g.await(ctx, func(s *gatewayState) bool {
 		a = protocol.Assignment{Revision: strconv.Itoa(s.revision), Run: "run", Namespace: "team", UID: "12345678-uid", Spec: s.spec.DeepCopy(), Policies: s.policies, Hold: s.hold, JournalBytes: s.journalBytes, ModelErrors: s.modelErrors}
-		a.DefaultStore = s.defaultStore
+		a.DefaultStore, a.Candidates = s.defaultStore, s.candidates
 		if len(s.snapshots) > 0 {
 			a.Snapshot = &v1alpha1.Snapshot{Steps: s.snapshots[len(s.snapshots)-1].Steps}
 		}

@@ -19,7 +19,7 @@ type terms struct {
 	revision string
 	// gate is nil while a policy is missing or invalid.
 	gate *policy.Gate
-	// policies changes whenever one of the policies does.
+	// policies changes whenever one of the policies does, other than a candidate.
 	policies             string
 	limits               v1alpha1.Limits
 	cancelled, suspended bool
@@ -137,7 +137,7 @@ func (a *agent) gateOf(assignment protocol.Assignment) (*policy.Gate, error) {
 	if !slices.Contains(gate.Backends(), a.Sandbox) {
 		return nil, fmt.Errorf("sandbox.backends does not allow %s", a.Sandbox)
 	}
-	return gate.For(a.image), nil
+	return gate.WithCandidates(policy.LoadCandidates(policy.Compile, assignment.Candidates)).For(a.image), nil
 }
 
 // awaitTerms returns terms that may be acted on now. While there are none, it pauses.

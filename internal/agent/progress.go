@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"log/slog"
+	"reflect"
 	"sync"
 	"time"
 
@@ -75,7 +76,7 @@ func (a *agent) heldUp() bool {
 func (a *agent) currentProgress() protocol.Progress {
 	a.progress.mu.Lock()
 	defer a.progress.mu.Unlock()
-	p := protocol.Progress{Usage: a.conversation.Usage(), Commit: a.checkedOut()}
+	p := protocol.Progress{Usage: a.conversation.Usage(), VerdictsByRule: a.conversation.VerdictsByRule(), Commit: a.checkedOut()}
 	p.Usage.ModelErrors = a.progress.modelErrors
 	if a.persistent() {
 		p.JournalBytes = a.Journal.Synced()
@@ -95,9 +96,9 @@ func (a *agent) reportProgress(ctx context.Context) {
 	for sleep(ctx, waitingReportDelay) == nil {
 		p := a.currentProgress()
 		urgent := p.Waiting.Reason != reported.Waiting.Reason
-		// These two go along with other news, and are not worth a write of their own.
-		reported.Usage.Verdicts, reported.Usage.ModelErrors = p.Usage.Verdicts, p.Usage.ModelErrors
-		if p == reported || !urgent && time.Since(last) < usageReportDelay {
+		// These go along with other news, and are not worth a write of their own.
+		reported.Usage.Verdicts, reported.VerdictsByRule, reported.Usage.ModelErrors = p.Usage.Verdicts, p.VerdictsByRule, p.Usage.ModelErrors
+		if reflect.DeepEqual(p, reported) || !urgent && time.Since(last) < usageReportDelay {
 			continue
 		}
 		if err := a.Gateway.Progress(ctx, p); err != nil && ctx.Err() == nil {

@@ -59,6 +59,7 @@ func (c *checkCommand) run(ctx context.Context, words []string) error {
 		return err
 	}
 	setting := policy.Call{Deps: deps}
+	links := map[*policy.Gate][]workspace.Link{}
 	if c.workspace != "" {
 		root, err := os.OpenRoot(c.workspace)
 		if err != nil {
@@ -66,9 +67,11 @@ func (c *checkCommand) run(ctx context.Context, words []string) error {
 		}
 		defer func() { _ = root.Close() }()
 		box := sandbox.New(root, "", sandbox.Config{}) // it starts no process, and so needs no scratch
-		dirs, globs := gate.Protected()
-		if setting.Links, err = box.Links(ctx, dirs, globs); err != nil {
-			return err
+		for _, g := range append([]*policy.Gate{gate}, gate.Candidates()...) {
+			dirs, globs := g.Protected()
+			if links[g], err = box.Links(ctx, dirs, globs); err != nil {
+				return err
+			}
 		}
 		setting.SteersGit = box.SteersGit
 		setting.Resolve = func(path string) (string, bool, error) {
@@ -77,8 +80,13 @@ func (c *checkCommand) run(ctx context.Context, words []string) error {
 		}
 	}
 	judge := func(call policy.Call) answer {
-		setting.Tool, setting.Args = call.Tool, call.Args
-		return answerOf(gate.Judge(setting))
+		setting.Tool, setting.Args, setting.Links = call.Tool, call.Args, links[gate]
+		v := gate.Judge(setting)
+		for _, candidate := range gate.Candidates() {
+			setting.Links = links[candidate]
+			v.NoteCandidate(candidate, candidate.Judge(setting))
+		}
+		return answerOf(v)
 	}
 	if len(words) == 0 {
 		return c.answerLines(judge)

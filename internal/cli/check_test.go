@@ -53,6 +53,18 @@ var _ = Describe("check", func() {
 			To(ends(0, `(?s)^approve: ClusterToolPolicy/p.*audit: +would be block`, nothing))
 	})
 
+	It("judges by a candidate alone, and says how it differs beside the policy in force", func() {
+		candidate := func(target string) string {
+			return file(`{apiVersion: gatehouse.dev/v1alpha1, kind: ToolPolicy, metadata: {name: next}, spec: {enforcement: Audit,
+  candidateFor: {name: ` + target + `}, gating: {rules: [{name: writes, tools: [write_file], action: allow}]}}}`)
+		}
+		inForce := policyFile("{}")
+		Expect(run("check", "-f", candidate("p"), "write_file", "path=a")).To(ends(0, `^allow: ToolPolicy/next gating.rules\[writes\]`, nothing))
+		Expect(run("check", "-f", inForce, "-f", candidate("p"), "write_file", "path=a")).
+			To(ends(0, `(?s)^approve: ToolPolicy/p.*audit: +would be allow: ToolPolicy/next gating.rules\[writes\]`, nothing))
+		Expect(run("check", "-f", inForce, "-f", candidate("other"), "read_file", "path=a")).To(ends(0, `^allow`, "is a candidate for ToolPolicy/other"))
+	})
+
 	DescribeTable("reads a value as text where the schema says so, and else as JSON",
 		func(word, condition string) {
 			typed := policyFile(`{gating: {default: block, rules: [{tools: [t], action: allow, when: '` + condition + `'}]},

@@ -105,18 +105,7 @@ func (f *runFlags) load(term console) (*policy.Gate, map[string]any, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	var policies []*policy.Policy
-	var own []string
-	for _, p := range filed {
-		policies = append(policies, p.Policy)
-		if !p.Cluster {
-			own = append(own, oneLine(p.file+": "+p.Name))
-		}
-	}
-	if len(own) > 1 {
-		return nil, nil, fmt.Errorf("a run has one ToolPolicy; give only one of these:\n%s", strings.Join(own, "\n"))
-	}
-	gate, err := policy.NewGate(policies, f.unattended)
+	gate, err := gateOf(term, filed, f.unattended)
 	if err != nil || f.deps == "" {
 		return gate, nil, err
 	}
@@ -129,4 +118,44 @@ func (f *runFlags) load(term console) (*policy.Gate, map[string]any, error) {
 		return nil, nil, fmt.Errorf("reading --deps: %w", err)
 	}
 	return gate, deps, nil
+}
+
+// gateOf returns the gate of a run under the policies. ToolPolicies in Audit are tried beside the one
+// in force. Without such a one, a candidate takes its place.
+func gateOf(term console, filed []filedPolicy, unattended bool) (*policy.Gate, error) {
+	var policies []*policy.Policy
+	var own, candidates []filedPolicy
+	for _, p := range filed {
+		switch {
+		case p.Cluster:
+			policies = append(policies, p.Policy)
+		case p.Audit:
+			candidates = append(candidates, p)
+		default:
+			own = append(own, p)
+		}
+	}
+	if len(own) == 0 {
+		own, candidates = candidates, nil
+	}
+	var names []string
+	for _, p := range own {
+		policies, names = append(policies, p.Enforced()), append(names, oneLine(p.file+": "+p.Name))
+	}
+	if len(own) > 1 {
+		return nil, fmt.Errorf("a run has one ToolPolicy; give only one of these:\n%s", strings.Join(names, "\n"))
+	}
+	gate, err := policy.NewGate(policies, unattended)
+	if err != nil {
+		return nil, err
+	}
+	var tried []*policy.Policy
+	for _, p := range candidates {
+		if p.CandidateFor == "" || p.CandidateFor == own[0].Name {
+			tried = append(tried, p.Policy)
+		} else {
+			term.notef("warning: %s: is not tried, as it is a candidate for %s and not for %s\n", oneLine(p.file+": "+p.Name), p.CandidateFor, own[0].Name)
+		}
+	}
+	return gate.WithCandidates(tried), nil
 }

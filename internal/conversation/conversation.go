@@ -20,6 +20,7 @@ type Conversation struct {
 	mu      sync.Mutex
 	started bool
 	usage   v1alpha1.Usage
+	byRule  []v1alpha1.RuleVerdicts
 	window  window
 	gauge   gauge
 	state   State

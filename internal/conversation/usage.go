@@ -9,6 +9,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/money"
+	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
@@ -80,7 +81,35 @@ func (c *Conversation) applyVerdict(e journal.Entry) {
 		return
 	}
 	c.verdicts[e.Call] = action
-	switch count := &c.usage.Verdicts; action {
+	countVerdict(&c.usage.Verdicts, action)
+	c.countByRule(e.Rule, action, false)
+	for _, line := range e.Audit {
+		would, reason := policy.SplitAudit(line)
+		c.countByRule(reason, would, true)
+	}
+}
+
+// VerdictsByRule returns the totals so far, for the first rules to have given a verdict.
+func (c *Conversation) VerdictsByRule() []v1alpha1.RuleVerdicts {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.byRule)
+}
+
+func (c *Conversation) countByRule(reason string, action v1alpha1.Action, audit bool) {
+	name, rule := policy.Cited(reason)
+	i := slices.IndexFunc(c.byRule, func(r v1alpha1.RuleVerdicts) bool { return r.Policy == name && r.Rule == rule && r.Audit == audit })
+	if i < 0 {
+		if name == "" || len(c.byRule) >= v1alpha1.MaxRuleVerdicts {
+			return
+		}
+		i, c.byRule = len(c.byRule), append(c.byRule, v1alpha1.RuleVerdicts{Policy: name, Rule: rule, Audit: audit})
+	}
+	countVerdict(&c.byRule[i].Verdicts, action)
+}
+
+func countVerdict(count *v1alpha1.Verdicts, action v1alpha1.Action) {
+	switch action {
 	case v1alpha1.ActionAllow:
 		count.Allow++
 	case v1alpha1.ActionApprove:

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -31,6 +32,16 @@ func policyTopic(namespace, name string) topic {
 	return topic{v1alpha1.ToolPolicyKind, namespace, name}
 }
 
+// candidatesTopic is about every ToolPolicy in Audit in a namespace.
+func candidatesTopic(namespace string) topic { return policyTopic(namespace, "") }
+
+func toolPolicyTopic(o client.Object) topic {
+	if policystore.InAudit(o.(*unstructured.Unstructured)) {
+		return candidatesTopic(o.GetNamespace())
+	}
+	return policyTopic(o.GetNamespace(), o.GetName())
+}
+
 func namespaceTopic(name string) topic { return topic{kind: "Namespace", name: name} }
 
 // guardrailsTopic is about every ClusterToolPolicy.
@@ -52,7 +63,7 @@ func watchChanges(ctx context.Context, informers cache.Informers) (*changes, err
 	sources := map[client.Object]func(client.Object) topic{
 		&v1alpha1.AgentRun{}:            func(o client.Object) topic { return podTopic(o.(*v1alpha1.AgentRun).Status.PodUID) },
 		&v1alpha1.Approval{}:            func(o client.Object) topic { return approvalTopic(o.GetNamespace(), o.GetName()) },
-		policystore.ToolPolicy():        func(o client.Object) topic { return policyTopic(o.GetNamespace(), o.GetName()) },
+		policystore.ToolPolicy():        toolPolicyTopic,
 		policystore.ClusterToolPolicy(): func(client.Object) topic { return guardrailsTopic },
 		policystore.Namespace():         func(o client.Object) topic { return namespaceTopic(o.GetName()) },
 	}

@@ -39,6 +39,7 @@ func (g *gateway) progress(ctx context.Context, who caller, request protocol.Pro
 	}
 	return none{}, refuseInvalid(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
 		noteWork(&run.Status, request.Usage, request.Commit, request.JournalBytes)
+		g.noteVerdicts(ctx, run, request.VerdictsByRule)
 		if waiting := request.Waiting; waiting.Reason != "" {
 			runstatus.SetCondition(run, v1alpha1.ConditionAgentWaiting, metav1.ConditionTrue, waiting.Reason, waiting.Message, time.Now())
 		} else {
@@ -62,6 +63,7 @@ func (g *gateway) finish(ctx context.Context, who caller, request protocol.Finis
 	return none{}, refuseInvalid(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
 		status := &run.Status
 		noteWork(status, request.Usage, request.Commit, request.JournalBytes)
+		g.noteVerdicts(ctx, run, request.VerdictsByRule)
 		status.Output, status.Changes = request.Output, cmp.Or(request.Changes, status.Changes)
 		if stored := cmp.Or(outputs, inS3(request.Stored)); stored != nil {
 			setOutputs(status, stored)

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,18 +16,19 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/policystore"
 	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
 // sync answers with the run's assignment once it differs from the caller's, or the poll is over.
 func (g *gateway) sync(ctx context.Context, who caller, request protocol.Sync) (protocol.Assignment, error) {
-	topics := []topic{podTopic(who.pod.uid), namespaceTopic(who.run.Namespace), guardrailsTopic}
+	topics := []topic{podTopic(who.pod.uid), namespaceTopic(who.run.Namespace), guardrailsTopic, candidatesTopic(who.run.Namespace)}
 	if ref := who.run.Spec.PolicyRef; ref != nil {
 		topics = append(topics, policyTopic(who.run.Namespace, ref.Name))
 	}
 	var assignment protocol.Assignment
 	changed, err := g.changes.await(ctx, protocol.LongPoll, topics, func(ctx context.Context) (bool, error) {
 		var err error
-		assignment, err = g.assignment(ctx, who)
+		assignment, err = g.assignment(ctx, who, request.Revision)
 		return assignment.Revision != request.Revision, err
 	})
 	if err != nil {
@@ -49,7 +51,8 @@ func (g *gateway) sync(ctx context.Context, who caller, request protocol.Sync) (
 	return assignment, g.contact.confirm(ctx, g.Ping)
 }
 
-func (g *gateway) assignment(ctx context.Context, who caller) (protocol.Assignment, error) {
+// assignment returns the run's assignment. If that is not the one that the agent has, it warns of candidates that are left out.
+func (g *gateway) assignment(ctx context.Context, who caller, agentRevision string) (protocol.Assignment, error) {
 	run := &v1alpha1.AgentRun{}
 	if err := g.Client.Get(ctx, client.ObjectKeyFromObject(who.run), run); client.IgnoreNotFound(err) != nil {
 		return protocol.Assignment{}, fmt.Errorf("reading the run: %w", err)
@@ -57,7 +60,7 @@ func (g *gateway) assignment(ctx context.Context, who caller) (protocol.Assignme
 	if err := who.mayServe(run); err != nil {
 		return protocol.Assignment{}, err
 	}
-	policies, err := policystore.For(ctx, g.Client, run)
+	policies, err := policystore.WithCandidates(ctx, g.Client, run)
 	if err != nil {
 		return protocol.Assignment{}, err
 	}
@@ -68,11 +71,17 @@ func (g *gateway) assignment(ctx context.Context, who caller) (protocol.Assignme
 		run.Spec.FallbackModels[i] = g.Prices.Apply(fallback)
 	}
 	snapshot := cmp.Or(run.Status.Outputs, &v1alpha1.StoredOutputs{}).Snapshot
-	revision := sha256.Sum256(fmt.Appendf(nil, "%d %s %s", run.Generation, policies.Missing, policies.Objects))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %s %s %s", run.Generation, policies.Hold, policies.Objects, policies.Candidates, policies.LeftOut))
+	revision := fmt.Sprintf("%x", sum[:12])
+	if revision != agentRevision && len(policies.LeftOut) > 0 {
+		g.Status.Events.Eventf(run, nil, corev1.EventTypeWarning, v1alpha1.ReasonCandidatesLeftOut, "Run",
+			"A run tries at most %d ToolPolicies in Audit; delete some, or narrow them with candidateFor. Left out: %s",
+			policystore.MaxCandidates, text.Line(strings.Join(policies.LeftOut, ", "), 700))
+	}
 	return protocol.Assignment{
-		Revision: fmt.Sprintf("%x", revision[:12]),
+		Revision: revision,
 		Run:      run.Name, Namespace: run.Namespace, UID: run.UID,
-		Spec: &run.Spec, Policies: policies.Objects, Hold: policies.Missing, DefaultStore: g.usesDefaultStore(run),
+		Spec: &run.Spec, Policies: policies.Objects, Candidates: policies.Candidates, Hold: policies.Hold, DefaultStore: g.usesDefaultStore(run),
 		JournalBytes: run.Status.JournalBytes, ModelErrors: run.Status.Usage.ModelErrors, Snapshot: snapshot,
 	}, nil
 }

@@ -27,9 +27,7 @@ func noteWork(status *v1alpha1.AgentRunStatus, reported v1alpha1.Usage, commit s
 	reported.UnpricedTurns = min(reported.UnpricedTurns, maxCount)
 	used.Spending = money.Of(used.Spending).Raise(money.Of(reported.Spending)).Spending()
 
-	raise(&used.Verdicts.Allow, reported.Verdicts.Allow)
-	raise(&used.Verdicts.Approve, reported.Verdicts.Approve)
-	raise(&used.Verdicts.Block, reported.Verdicts.Block)
+	raiseVerdicts(&used.Verdicts, reported.Verdicts)
 
 	raise(&used.ModelErrors.Unavailable, reported.ModelErrors.Unavailable)
 	raise(&used.ModelErrors.KeyRefused, reported.ModelErrors.KeyRefused)

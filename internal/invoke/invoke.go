@@ -31,7 +31,21 @@ const (
 // Judge gives the verdict on a call, with its paths followed in the toolbox's workspace, and the
 // questions that it needs. An error means that the toolbox is gone or ctx has ended, which says
 // nothing about the call.
-func Judge(ctx context.Context, box *toolbox.Client, gate *policy.Gate, call policy.Call) (v policy.Verdict, err error) {
+func Judge(ctx context.Context, box *toolbox.Client, gate *policy.Gate, call policy.Call) (policy.Verdict, error) {
+	v, err := judge(ctx, box, gate, call)
+	if err != nil {
+		return v, err
+	}
+	for _, candidate := range gate.Candidates() {
+		// A candidate must not stop a call, even by failing to judge it.
+		if would, err := judge(ctx, box, candidate, call); err == nil {
+			v.NoteCandidate(candidate, would)
+		}
+	}
+	return v, nil
+}
+
+func judge(ctx context.Context, box *toolbox.Client, gate *policy.Gate, call policy.Call) (v policy.Verdict, err error) {
 	call.Resolve = func(path string) (string, bool, error) {
 		resolved, resolveErr := box.Resolve(ctx, path)
 		err = errors.Join(err, resolveErr)

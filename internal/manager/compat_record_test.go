@@ -66,6 +66,7 @@ func storedObjects(run *v1alpha1.AgentRun) map[string]any {
 
 var _ = It("Compatibility: the gateway records an exchange with today's client, and what it stores", func() {
 	x := &exchange{AgentHeader: protocol.AgentHeader, Audience: protocol.Audience, Manifests: []string{
+		policyYAML("candidate", "enforcement: Audit"),
 		policyYAML("recorded", "profile: coding, gating: {default: approve}"),
 		runYAML("recorded", task+`, policyRef: {name: recorded}, deps: {region: eu}, workspace: {git: {url: "https://git.example.com/app.git"}}`),
 	}}
@@ -88,11 +89,12 @@ var _ = It("Compatibility: the gateway records an exchange with today's client, 
 		Spending: v1alpha1.Spending{PartialCost: "0.0005", UnpricedTurns: 1},
 		Verdicts: v1alpha1.Verdicts{Allow: 1, Approve: 1, Block: 1}, ModelErrors: v1alpha1.ModelErrors{Unavailable: 1},
 	}
+	byRule := []v1alpha1.RuleVerdicts{{Policy: "ToolPolicy/recorded", Verdicts: usage.Verdicts}}
 
 	Expect(c.Start(ctx, started)).To(Succeed())
 	first := sync("")
 	Expect(c.Progress(ctx, protocol.Progress{
-		Usage: usage, Commit: commit, JournalBytes: 100,
+		Usage: usage, VerdictsByRule: byRule, Commit: commit, JournalBytes: 100,
 		Waiting: protocol.Cause{Reason: v1alpha1.ReasonAPIKeyRefused, Message: "Mend the key."},
 		Warning: protocol.Cause{Reason: v1alpha1.ReasonModelFallback, Message: "Another model took over."},
 	})).To(Succeed())
@@ -122,7 +124,7 @@ var _ = It("Compatibility: the gateway records an exchange with today's client, 
 	usage.Turns++
 	Expect(c.Finish(ctx, protocol.Finish{
 		Phase: v1alpha1.RunSucceeded, Cause: protocol.Cause{Reason: v1alpha1.ReasonCompleted, Message: "It ended."}, Output: "Done.",
-		Usage: usage, Result: json.RawMessage(`{"count":3}`), Commit: commit, JournalBytes: 200, Archive: compat.Newest("archive.tar.gz"),
+		Usage: usage, VerdictsByRule: byRule, Result: json.RawMessage(`{"count":3}`), Commit: commit, JournalBytes: 200, Archive: compat.Newest("archive.tar.gz"),
 	})).To(Succeed())
 	Expect(c.Start(ctx, started)).To(beTurnedAway(protocol.StatusDismissed, ""))
 

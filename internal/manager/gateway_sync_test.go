@@ -1,6 +1,8 @@
 package manager_test
 
 import (
+	"slices"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -60,6 +62,53 @@ var _ = Describe("A started agent", func() {
 			_, err := kubectl("", "label", "namespace", namespace, "exempt=true")
 			return err
 		}).Policies).To(ConsistOf(ContainSubstring("coding")))
+	})
+
+	It("is given the candidates for its policy apart from that, up to a limit", func() {
+		createPolicy("elsewhere", "enforcement: Audit, candidateFor: {name: other}")
+		var next *v1alpha1.ToolPolicy
+		tried := after(func() error {
+			next = createPolicy("next", "enforcement: Audit, candidateFor: {name: rules}")
+			return nil
+		})
+		Expect(tried.Candidates).To(ConsistOf(ContainSubstring(`"name":"next"`)))
+		Expect(tried.Policies).To(Equal(first.Policies))
+		Expect(kubectl("", "get", "toolpolicy", "next")).To(MatchRegexp(`(?s)ENFORCEMENT.*Audit`))
+
+		Expect(admin.Delete(ctx, next)).To(Succeed())
+		Expect(a.sync(tried.Revision)).To(Equal(first))
+
+		for _, name := range []string{"a", "b", "c", "d"} {
+			createPolicy(name, "enforcement: Audit")
+		}
+		createPolicy("next", "enforcement: Audit, candidateFor: {name: rules}")
+		Eventually(a.sync).WithArguments("").Should(HaveField("Candidates", And(HaveLen(4), ContainElement(ContainSubstring(`"name":"next"`)))))
+		Eventually(func() (string, error) { return kubectl("", "get", "events") }).Should(ContainSubstring("Left out: d"))
+	})
+
+	It("is held while its policy is in Audit, and so is a new run", func() {
+		held := after(func() error { return patch(admin, policy, "spec: {enforcement: Audit}") })
+		Expect(held).To(And(HaveField("Hold", ContainSubstring("Remove its enforcement")), HaveField("Policies", BeEmpty())))
+		for _, run := range []*v1alpha1.AgentRun{a.run, createRun("new", "policyRef: {name: rules}")} {
+			Eventually(current(run)).Should(haveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonPolicyInAudit))
+		}
+
+		Expect(patch(admin, policy, "spec: {enforcement: null}")).To(Succeed())
+		Expect(a.sync(held.Revision)).To(Equal(first))
+	})
+
+	It("has its verdicts counted only for the rules that its policies have", func() {
+		after(func() error {
+			createPolicy("next", "enforcement: Audit, gating: {rules: [{name: no-writes, tools: [write_file], action: block}]}")
+			return nil
+		})
+		once := v1alpha1.Verdicts{Block: 1}
+		known := []v1alpha1.RuleVerdicts{{Policy: "ToolPolicy/rules", Verdicts: once}, {Policy: "ToolPolicy/next", Rule: "no-writes", Audit: true, Verdicts: once}}
+		unknown := []v1alpha1.RuleVerdicts{{Policy: "ToolPolicy/rules", Rule: "no-writes", Verdicts: once}, {Policy: "ToolPolicy/made-up", Verdicts: once}}
+		for range 2 {
+			Expect(a.Progress(ctx, protocol.Progress{VerdictsByRule: slices.Concat(unknown, known)})).To(Succeed())
+		}
+		Expect(fetch(a.run).Status.VerdictsByRule).To(Equal(known))
 	})
 
 	It("is woken by new limits", func() {

@@ -15,6 +15,7 @@ func RunChanged(before, after *v1alpha1.AgentRun) {
 	if status.Usage != before.Status.Usage {
 		countUsage(namespace, before.Status.Usage, status.Usage)
 	}
+	countRules(namespace, before.Status.VerdictsByRule, status.VerdictsByRule)
 	if !status.Phase.Final() || before.Status.Phase.Final() {
 		return
 	}

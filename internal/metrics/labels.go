@@ -23,7 +23,7 @@ var (
 	}
 	stuckReasons = append([]string{
 		v1alpha1.ReasonPolicyNotFound, v1alpha1.ReasonPolicyInvalid, v1alpha1.ReasonSecretNotFound, v1alpha1.ReasonSecretKeyNotFound,
-		v1alpha1.ReasonServiceAccountNotFound, v1alpha1.ReasonServiceAccountNotAllowed,
+		v1alpha1.ReasonPolicyInAudit, v1alpha1.ReasonServiceAccountNotFound, v1alpha1.ReasonServiceAccountNotAllowed,
 		v1alpha1.ReasonConfigMapNotFound, v1alpha1.ReasonImagePullFailed, v1alpha1.ReasonQuotaExceeded, v1alpha1.ReasonPodRefused,
 		v1alpha1.ReasonUnschedulable, v1alpha1.ReasonVolumeRefused, v1alpha1.ReasonNodeUnreachable, v1alpha1.ReasonRestored,
 		v1alpha1.ReasonContainerError, v1alpha1.ReasonGatewayUnreachable, v1alpha1.ReasonArchiveBudgetSpent,

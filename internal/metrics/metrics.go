@@ -20,9 +20,13 @@ var (
 	cost             = counter("cost_dollars_total", "US dollars that the replies of models cost. It leaves out unpriced turns.")
 	unpricedTurns    = counter("unpriced_turns_total", "Replies of models whose cost is unknown.")
 	verdicts         = counter("verdicts_total", "Verdicts on the calls of models.", "verdict")
+	ruleVerdicts     = counter("rule_verdicts_total", "Verdicts, by the policy and the named rule that gave them.", "policy", "rule", "verdict")
+	auditVerdicts    = counter("audit_verdicts_total", "Verdicts that policies in Audit would have given in place of the real ones.", "policy", "rule", "verdict")
 	modelErrors      = counter("model_errors_total", "Failed attempts to get a reply from a model.", "cause")
 
-	counters = []*prometheus.CounterVec{runsFinished, batchesFinished, approvalsDecided, turns, tokens, cost, unpricedTurns, verdicts, modelErrors}
+	counters = []*prometheus.CounterVec{
+		runsFinished, batchesFinished, approvalsDecided, turns, tokens, cost, unpricedTurns, verdicts, ruleVerdicts, auditVerdicts, modelErrors,
+	}
 )
 
 // The histograms have no namespace, which would multiply their buckets.

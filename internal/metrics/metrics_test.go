@@ -67,6 +67,7 @@ var (
 
 var _ = BeforeEach(func() {
 	namespaces = namespaceLabels{own: map[string]*time.Timer{}, linger: 50 * time.Millisecond}
+	rules.forget("team")
 	for _, c := range counters {
 		c.Reset()
 	}
@@ -118,6 +119,24 @@ var _ = It("Usage that falls takes nothing from a counter", func() {
 	before.Status.Usage, after.Status.Usage = v1alpha1.Usage{Turns: 5}, v1alpha1.Usage{Turns: 1, CachedInputTokens: 7}
 	RunChanged(before, after)
 	Expect(scrape()).To(Equal(map[string]float64{"tokens_total team cached_input": 7}))
+})
+
+var _ = It("Verdicts are counted once by rule, for a bounded number of rules", func() {
+	counting := func(counts ...v1alpha1.RuleVerdicts) *v1alpha1.AgentRun {
+		run := runShowing("a", v1alpha1.RunRunning, "")
+		run.Status.VerdictsByRule = counts
+		return run
+	}
+	blocks := func(rule string, audit bool, n int32) v1alpha1.RuleVerdicts {
+		return v1alpha1.RuleVerdicts{Policy: "ToolPolicy/p", Rule: rule, Audit: audit, Verdicts: v1alpha1.Verdicts{Block: n}}
+	}
+	RunChanged(counting(blocks("a", false, 1)), counting(blocks("a", false, 3), blocks("a", true, 1)))
+	Expect(scrape()).To(Equal(map[string]float64{"rule_verdicts_total team ToolPolicy/p a block": 2, "audit_verdicts_total team ToolPolicy/p a block": 1}))
+
+	for i := range maxRules {
+		RunChanged(counting(), counting(blocks(fmt.Sprint("r", i), false, 1)))
+	}
+	Expect(scrape()).To(And(HaveLen(maxRules+1), HaveKeyWithValue("rule_verdicts_total team _other _other block", 2.0)))
 })
 
 var _ = Describe("The queue", func() {

@@ -60,6 +60,7 @@ func (n *namespaceLabels) retire(namespace string) {
 			return
 		}
 		delete(n.own, namespace)
+		rules.forget(namespace)
 		for _, c := range counters {
 			c.DeletePartialMatch(prometheus.Labels{"namespace": namespace})
 		}

@@ -31,6 +31,8 @@ func newCompiler(name string, cluster bool) *compiler {
 }
 
 func (c *compiler) toolPolicy(spec *v1alpha1.ToolPolicySpec) {
+	c.policy.Audit = c.inAudit(spec.Enforcement)
+	c.policy.CandidateFor = c.candidateFor(spec.CandidateFor)
 	if path := specPath.Child("customTools"); c.AtMost(path, len(spec.CustomTools), maxCustomTools, "tools") {
 		c.policy.customTools = strict.Each(&c.Checker, path, spec.CustomTools, c.customTool)
 	}
@@ -41,8 +43,7 @@ func (c *compiler) toolPolicy(spec *v1alpha1.ToolPolicySpec) {
 }
 
 func (c *compiler) clusterPolicy(spec *v1alpha1.ClusterToolPolicySpec) {
-	enforcements := []v1alpha1.Enforcement{v1alpha1.EnforcementEnforce, v1alpha1.EnforcementAudit}
-	c.policy.Audit = strict.OneOf(&c.Checker, specPath.Child("enforcement"), spec.Enforcement, enforcements) == v1alpha1.EnforcementAudit
+	c.policy.Audit = c.inAudit(spec.Enforcement)
 	if _, err := selectorOf(spec.NamespaceSelector); err != nil {
 		c.Problem(specPath.Child("namespaceSelector"), "%v", err)
 	}

@@ -58,9 +58,11 @@ func DroppedKeys(before, after []byte) (dropped []*field.Path) {
 		}
 	}
 	for _, list := range slices.Sorted(maps.Keys(ruleConditions)) {
-		dropped = append(dropped, droppedConditions(specPath.Child(list), rulesIn(old.value(list)), rulesIn(updated.value(list)), ruleConditions[list])...)
+		at, was, is := specPath.Child(list), rulesIn(old.value(list)), rulesIn(updated.value(list))
+		dropped = slices.Concat(dropped, droppedByName(at, was, is, ruleConditions[list]), droppedConditions(at, was, is, ruleConditions[list]))
 	}
-	return dropped
+	slices.SortFunc(dropped, func(a, b *field.Path) int { return strings.Compare(a.String(), b.String()) })
+	return slices.CompactFunc(dropped, func(a, b *field.Path) bool { return a.String() == b.String() })
 }
 
 // widensWithout tells apart the few removals that can only tighten.
@@ -74,7 +76,27 @@ func (h head) widensWithout(path string, was any) bool {
 	return true
 }
 
-// droppedConditions finds the new rules that are a vanished rule less some of its conditions.
+// droppedByName finds the conditions that a rule has lost while keeping its name, whatever else changed in it.
+func droppedByName(list *field.Path, old, updated []rawRule, conditions []string) (dropped []*field.Path) {
+	named := map[string]rawRule{}
+	for _, r := range old {
+		if name, _ := r["name"].(string); name != "" {
+			named[name] = r
+		}
+	}
+	for i, r := range updated {
+		name, _ := r["name"].(string)
+		for _, key := range conditions {
+			if filled(named[name][key]) && !filled(r[key]) {
+				dropped = append(dropped, list.Index(i).Child(key))
+			}
+		}
+	}
+	return dropped
+}
+
+// droppedConditions finds the new rules that are a vanished rule less some of its conditions. It
+// disregards names, so that giving or changing one hides nothing.
 func droppedConditions(list *field.Path, old, updated []rawRule, conditions []string) (dropped []*field.Path) {
 	// fresh counts how many more rules of each text there now are.
 	fresh, position := map[string]int{}, map[string]int{}
@@ -128,7 +150,7 @@ func rulesIn(value any) (rules []rawRule) {
 func (r rawRule) textWithout(keys []string) string {
 	rest := maps.Clone(r)
 	maps.DeleteFunc(rest, func(key string, value any) bool {
-		return key == "message" || !filled(value) || slices.Contains(keys, key)
+		return key == "name" || key == "message" || !filled(value) || slices.Contains(keys, key)
 	})
 	encoded, _ := json.Marshal(rest) // it was decoded from JSON
 	return string(encoded)

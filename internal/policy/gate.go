@@ -28,6 +28,8 @@ type Gate struct {
 	withheld map[string]Verdict
 	// listed is set once tools has what the servers list.
 	listed bool
+
+	candidates []*Gate
 }
 
 // NewGate returns the gate of a run under any number of ClusterToolPolicies and at most one
@@ -36,6 +38,8 @@ func NewGate(policies []*Policy, unattended bool) (*Gate, error) {
 	g := &Gate{enforced: []*Policy{empty}, unattended: unattended}
 	for _, p := range policies {
 		switch {
+		case p.Audit && !p.Cluster:
+			return nil, fmt.Errorf("%s is in Audit, so it cannot be a run's own policy", p.Name)
 		case p.Audit:
 			g.audited = append(g.audited, p)
 		case p.Cluster:
@@ -74,6 +78,7 @@ func (g *Gate) For(image Image) *Gate {
 	adapted := *g
 	adapted.tools = slices.DeleteFunc(slices.Clone(g.tools), func(t tool.Tool) bool { return slices.Contains(image.Unserved, t.Name) })
 	adapted.plainShell, adapted.unserved = image.PlainShell, image.Unserved
+	adapted.candidates = g.adaptCandidates(func(c *Gate) *Gate { return c.For(image) })
 	return &adapted
 }
 
@@ -129,7 +134,7 @@ func (g *Gate) judge(given Call, shared *judging) Verdict {
 			would = p.blockFor(cause)
 		}
 		if would = g.finish(would); would.Action.StricterThan(v.Action) {
-			v.Audit = append(v.Audit, fmt.Sprintf("would be %s: %s", would.Action, would.Explain()))
+			v.Audit = append(v.Audit, auditLine(would.Action, would.Explain()))
 		}
 	}
 	return v

@@ -31,11 +31,21 @@ func LoadGateWith(load func([]byte) (*Policy, field.ErrorList), objects []json.R
 		p, errs := load(raw)
 		if len(errs) == 0 {
 			policies = append(policies, p)
-		} else if h := headOf(raw); !h.audit() { // a policy in Audit changes nothing, even by being invalid
+		} else if h := headOf(raw); !h.audit() { // a guardrail in Audit changes nothing, even by being invalid
 			return nil, fmt.Errorf("%s: %w", h.name(), errs.ToAggregate())
 		}
 	}
 	return NewGate(policies, unattended)
+}
+
+// LoadCandidates returns the valid policies among objects. A candidate changes nothing, even by being invalid.
+func LoadCandidates(load func([]byte) (*Policy, field.ErrorList), objects []json.RawMessage) (candidates []*Policy) {
+	for _, raw := range objects {
+		if p, errs := load(raw); len(errs) == 0 && !p.Cluster {
+			candidates = append(candidates, p)
+		}
+	}
+	return candidates
 }
 
 // Compile reads a policy object of either kind from its raw JSON. Decoding into the API's types first
@@ -65,6 +75,7 @@ func compile(raw []byte) (*Policy, field.ErrorList) {
 		c.lint()
 		c.lintDefeated()
 	}
+	c.policy.settings = d.settings()
 	c.policy.Warnings, c.policy.Dead = c.Warnings, c.DeadEntries
 	return c.policy, c.Errors
 }
@@ -140,8 +151,8 @@ func decode(raw []byte) (*document, field.ErrorList) {
 
 var keysOfOneKind = map[string]string{
 	"spec.customTools":       v1alpha1.ToolPolicyKind,
+	"spec.candidateFor":      v1alpha1.ToolPolicyKind,
 	"spec.mcpServers":        v1alpha1.ToolPolicyKind,
 	"spec.namespaceSelector": v1alpha1.ClusterToolPolicyKind,
-	"spec.enforcement":       v1alpha1.ClusterToolPolicyKind,
 	"spec.runs":              v1alpha1.ClusterToolPolicyKind,
 }

@@ -1,7 +1,11 @@
 package policy
 
 import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -10,30 +14,42 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// ruleNames checks the names of a policy's rules, and returns where the rule of each name stands.
-func (c *compiler) ruleNames(spec *v1alpha1.PolicyRules) map[string]*field.Path {
-	named := map[string]*field.Path{}
-	add := func(rule *field.Path, name string) {
-		switch at := rule.Child("name"); {
+type namedRule struct {
+	path    *field.Path
+	content digest
+}
+
+type digest [sha256.Size]byte
+
+func digestOf(value any) digest {
+	encoded, _ := json.Marshal(value) // it was decoded from JSON
+	return sha256.Sum256(encoded)
+}
+
+// ruleNames checks the names of a policy's rules, and returns the rules by name.
+func (c *compiler) ruleNames(spec *v1alpha1.PolicyRules) map[string]namedRule {
+	named := map[string]namedRule{}
+	add := func(path *field.Path, name string, rule any) {
+		switch at := path.Child("name"); {
 		case name == "":
 		case len(validation.IsValidLabelValue(name)) > 0:
 			c.Invalid(at, name, `must be at most 63 letters, digits, "-", "_" or ".", with a letter or digit at each end, such as no-ci-edits`)
 		case isIndex(name):
 			c.Invalid(at, name, "is a number, which would be taken for an index; add a letter")
-		case named[name] != nil:
-			c.Invalid(at, name, "is also the name of "+named[name].String()+"; give each rule its own")
+		case named[name].path != nil:
+			c.Invalid(at, name, "is also the name of "+named[name].path.String()+"; give each rule its own")
 		default:
-			named[name] = rule
+			named[name] = namedRule{path, digestOf(rule)}
 		}
 	}
 	if spec.Gating != nil {
 		for i, r := range spec.Gating.Rules {
-			add(specPath.Child("gating", "rules").Index(i), r.Name)
+			add(specPath.Child("gating", "rules").Index(i), r.Name, r)
 		}
 	}
 	if spec.Commands != nil {
 		for i, r := range spec.Commands.Rules {
-			add(specPath.Child("commands", "rules").Index(i), r.Name)
+			add(specPath.Child("commands", "rules").Index(i), r.Name, r)
 		}
 	}
 	return named
@@ -54,4 +70,61 @@ func Cited(rule string) (policy, name string) {
 		return match[1], ""
 	}
 	return match[1], match[2]
+}
+
+// Has reports whether a policy is one of the gate's, in force or in Audit, and has a rule of a name if one is given.
+func (g *Gate) Has(policy, rule string) bool {
+	policies := slices.Concat(g.enforced, g.audited)
+	for _, candidate := range g.candidates {
+		policies = append(policies, candidate.own())
+	}
+	return slices.ContainsFunc(policies, func(p *Policy) bool {
+		_, named := p.named[rule]
+		return p != empty && p.Name == policy && (rule == "" || named)
+	})
+}
+
+// Basis is a digest of what an approval for the run rests on: the rules that ask, and all of the enforced
+// policies but their other rules and their tests. It is "" unless each rule that asks has a name, since
+// after an edit an index may stand for another rule.
+func (g *Gate) Basis(s Scope) string {
+	var parts []digest
+	for _, c := range s.causes {
+		if c.rule == "" {
+			continue
+		}
+		policy, name := Cited(c.rule)
+		i := slices.IndexFunc(g.enforced, func(p *Policy) bool { return p.Name == policy })
+		if i < 0 || name == "" {
+			return ""
+		}
+		parts = append(parts, g.enforced[i].named[name].content)
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	for _, p := range g.enforced {
+		parts = append(parts, p.settings)
+	}
+	return fmt.Sprintf("%x", digestOf(parts))
+}
+
+// settings returns a digest of a policy's name and spec, without its gating rules, command rules and tests.
+func (h head) settings() digest {
+	settings := map[string]any{"name": h.name()}
+	for key, raw := range h.Spec {
+		switch key {
+		case "tests":
+		case "gating", "commands":
+			var keys map[string]json.RawMessage
+			_ = json.Unmarshal(raw, &keys) // its shape has been checked
+			delete(keys, "rules")
+			if len(keys) > 0 {
+				settings[key] = keys
+			}
+		default:
+			settings[key] = raw
+		}
+	}
+	return digestOf(settings)
 }

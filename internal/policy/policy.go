@@ -24,6 +24,8 @@ type Policy struct {
 	Name string
 	// Cluster marks a ClusterToolPolicy, and Audit one whose verdicts are only recorded.
 	Cluster, Audit bool
+	// CandidateFor is the Name of the policy that a ToolPolicy in Audit would replace, or "" for any.
+	CandidateFor string
 	// Warnings point out what is valid but probably not meant.
 	Warnings []string
 	// Dead are the entries that can never match. They are refused in a new policy, but a stored one loads.
@@ -39,8 +41,9 @@ type Policy struct {
 	network     *network
 	runs        runRules
 	approvals   approvalRules
-	// named has the rules that have a name.
-	named map[string]*field.Path
+	// named has the rules that have a name, and settings is a digest of all but the rules and the tests.
+	named    map[string]namedRule
+	settings digest
 
 	// verifying marks the copy that ForVerify makes.
 	verifying bool

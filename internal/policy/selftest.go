@@ -96,7 +96,7 @@ func (t test) remedy(got Verdict) string {
 // gateAlone returns a gate in which only this policy restricts anything. A guardrail is enforced in
 // it, over a ToolPolicy that allows all and declares each tool and MCP server that the guardrail names.
 func (p *Policy) gateAlone(unattended bool) *Gate {
-	policies := []*Policy{p}
+	policies := []*Policy{p.Enforced()}
 	if p.Cluster {
 		open := &Policy{Name: "(an open ToolPolicy)", profile: v1alpha1.ProfileFull, permissions: permissions{mode: v1alpha1.ModePermissive}}
 		for _, test := range p.tests {
@@ -109,9 +109,7 @@ func (p *Policy) gateAlone(unattended bool) *Gate {
 				open.customTools = append(open.customTools, t)
 			}
 		}
-		enforced := *p
-		enforced.Audit = false
-		policies = []*Policy{open, &enforced}
+		policies = append(policies, open)
 	}
 	g, _ := NewGate(policies, unattended) // there is one ToolPolicy
 	return g

@@ -54,6 +54,7 @@ func (g *Gate) WithListings(listings Listings) *Gate {
 	}
 	adapted := *g
 	adapted.listed = true
+	adapted.candidates = g.adaptCandidates(func(c *Gate) *Gate { return c.WithListings(listings) })
 	adapted.tools = slices.DeleteFunc(slices.Clone(g.tools), func(t tool.Tool) bool { return t.Server != nil })
 	for _, s := range g.servers {
 		for _, t := range listings[s.Name] {

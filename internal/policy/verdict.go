@@ -28,7 +28,7 @@ type Verdict struct {
 	Alone bool
 	// BesideGit are paths that must not lead to a file of git's when the process starts. Only JudgeForRun sets them.
 	BesideGit []workspace.Written
-	// Audit says what each policy in Audit would have done, where that is stricter.
+	// Audit says what policies in Audit would have done: a guardrail where that is stricter, a candidate where it differs.
 	Audit []string
 }
 

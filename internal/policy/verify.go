@@ -14,7 +14,7 @@ var runCommand, _ = tool.Find(builtinTools, tool.RunCommand)
 // wrote it also chose the run's own policy, so only guardrails judge it. All policies confine it.
 func (g *Gate) ForVerify() *Gate {
 	own, adapted := *g.own(), *g
-	own.verifying = true
+	own.verifying, adapted.candidates = true, nil
 	adapted.enforced, adapted.tools = slices.Concat([]*Policy{&own}, g.enforced[1:]), nil
 	if adapted.omission(runCommand).Action != block && !slices.Contains(g.unserved, tool.RunCommand) {
 		adapted.tools = []tool.Tool{runCommand}

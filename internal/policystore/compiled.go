@@ -20,14 +20,20 @@ type loaded struct {
 
 // Gate returns the gate that the policies make, or why they make none.
 func (p Policies) Gate() (*policy.Gate, error) {
-	return policy.LoadGateWith(func(raw []byte) (*policy.Policy, field.ErrorList) {
-		key := sha256.Sum256(raw)
-		result, known := compiled.Get(key)
-		if !known {
-			p, errs := policy.Compile(raw)
-			result = loaded{p, errs}
-			compiled.Add(key, result)
-		}
-		return result.(loaded).policy, result.(loaded).errs
-	}, p.Objects, false)
+	gate, err := policy.LoadGateWith(load, p.Objects, false)
+	if err != nil {
+		return nil, err
+	}
+	return gate.WithCandidates(policy.LoadCandidates(load, p.Candidates)), nil
+}
+
+func load(raw []byte) (*policy.Policy, field.ErrorList) {
+	key := sha256.Sum256(raw)
+	result, known := compiled.Get(key)
+	if !known {
+		p, errs := policy.Compile(raw)
+		result = loaded{p, errs}
+		compiled.Add(key, result)
+	}
+	return result.(loaded).policy, result.(loaded).errs
 }

@@ -40,8 +40,12 @@ func ofKind(kind string) *unstructured.Unstructured {
 type Policies struct {
 	// Objects are ready for policy.LoadGate.
 	Objects []json.RawMessage
-	// Missing, if set, says which policy does not exist. The run must then wait.
-	Missing string
+	// Hold, if set, says why the run must wait: its policy is missing or in Audit. Reason is that of its conditions.
+	Hold, Reason string
+	// Candidates are the ToolPolicies in Audit that the run tries, and LeftOut names those that are too many.
+	// Only WithCandidates sets them.
+	Candidates []json.RawMessage
+	LeftOut    []string
 }
 
 // For reads the policies that apply to a run.
@@ -54,10 +58,20 @@ func For(ctx context.Context, reader client.Reader, run *v1alpha1.AgentRun) (Pol
 	object := ToolPolicy()
 	err = reader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: ref.Name}, object)
 	if apierrors.IsNotFound(err) {
-		return Policies{Missing: fmt.Sprintf("There is no ToolPolicy %q in this namespace; create it, and the run goes on.", ref.Name)}, nil
+		return Policies{
+			Reason: v1alpha1.ReasonPolicyNotFound,
+			Hold:   fmt.Sprintf("There is no ToolPolicy %q in this namespace; create it, and the run goes on.", ref.Name),
+		}, nil
 	}
 	if err != nil {
 		return Policies{}, fmt.Errorf("reading ToolPolicy %q: %w", ref.Name, err)
+	}
+	if InAudit(object) {
+		return Policies{
+			Reason: v1alpha1.ReasonPolicyInAudit,
+			Hold: fmt.Sprintf("ToolPolicy %q is in Audit, so it cannot govern a run. Remove its enforcement and candidateFor, and the run goes on; "+
+				"or create a run whose policyRef names the policy in force.", ref.Name),
+		}, nil
 	}
 	raw, err := Encode(object)
 	return Policies{Objects: append(policies.Objects, raw)}, err

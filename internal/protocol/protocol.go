@@ -65,6 +65,8 @@ type Assignment struct {
 	Spec      *v1alpha1.AgentRunSpec `json:"spec,omitempty"`
 	// Policies are whole objects as they are stored, so that the agent can decode them strictly.
 	Policies []json.RawMessage `json:"policies,omitempty"`
+	// Candidates are ToolPolicies in Audit. They are apart from Policies, as they must change nothing.
+	Candidates []json.RawMessage `json:"candidates,omitempty"`
 	// Hold, if set, is why the agent must pause.
 	Hold string `json:"hold,omitempty"`
 	// DefaultStore says that the archive goes to the installation's S3 store, by way of the gateway.
@@ -93,6 +95,8 @@ type Progress struct {
 	Commit string         `json:"commit,omitempty"`
 	// JournalBytes is how much of the journal is on the volume of a run that has one.
 	JournalBytes int64 `json:"journalBytes,omitempty"`
+	// VerdictsByRule are the run's totals, as Usage is.
+	VerdictsByRule []v1alpha1.RuleVerdicts `json:"verdictsByRule,omitempty"`
 	// Waiting is what holds the agent up, if anything does.
 	Waiting Cause `json:"waiting,omitzero"`
 	// Warning is recorded as an Event.
@@ -181,6 +185,8 @@ type Finish struct {
 	Result       json.RawMessage `json:"result,omitempty"`
 	Commit       string          `json:"commit,omitempty"`
 	JournalBytes int64           `json:"journalBytes,omitempty"`
+	// VerdictsByRule is as in Progress.
+	VerdictsByRule []v1alpha1.RuleVerdicts `json:"verdictsByRule,omitempty"`
 	// Archive is for the gateway to store. Stored is one that the agent has stored itself.
 	Archive []byte                  `json:"archive,omitempty"`
 	Stored  *v1alpha1.StoredOutputs `json:"stored,omitempty"`

@@ -133,8 +133,8 @@ func (a approvals) checkEdit(ctx context.Context, approval *v1alpha1.Approval) (
 
 func editProblem(policies policystore.Policies, run *v1alpha1.AgentRun, toolName string, edit []byte) error {
 	gate, err := policies.Gate()
-	if err != nil || policies.Missing != "" {
-		return errors.New("they cannot be judged while the run's policy is missing or invalid")
+	if err != nil || policies.Hold != "" {
+		return errors.New("they cannot be judged while the run's policy is missing or invalid, or in Audit")
 	}
 	call := policy.Call{Tool: toolName}
 	if call.Args, err = tool.ParseArgs(edit); err != nil {

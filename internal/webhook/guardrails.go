@@ -64,7 +64,7 @@ func (g guardrails) gateFor(ctx context.Context, namespace string, spec *v1alpha
 	if policies, err = policystore.For(ctx, g.live, &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, Spec: *spec}); err != nil {
 		return nil, findings{}, err
 	}
-	if whole, invalid := policies.Gate(); invalid == nil && policies.Missing == "" {
+	if whole, invalid := policies.Gate(); invalid == nil && policies.Hold == "" {
 		gate = whole
 	}
 	return gate, findings{}, nil
