@@ -78,3 +78,11 @@ var _ = ginkgo.DescribeTable("A flag",
 	ginkgo.Entry(nil, `go test -race`, "--race", Yes),
 	ginkgo.Entry(nil, `python x.py --force`, "--force", Maybe),
 )
+
+var _ = ginkgo.It("names a build wrapper's use by all its goals, as it does the tool's", func() {
+	goals, ok := Subcommands("gradlew", words("test :app:publish"))
+	Expect(ok).To(BeTrue())
+	Expect(goals).To(Equal([]string{"test", ":app:publish"}))
+	_, ok = Subcommands("mvnw", words("-f /tmp/pom.xml test"))
+	Expect(ok).To(BeFalse())
+})

@@ -4,6 +4,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // interpreters run whatever code or program their arguments or their input give them.
@@ -28,8 +29,8 @@ var launchers = []string{"go tool", "npm init", "npm create", "pnpm create", "ya
 const namedByWords = "gh glab kubectl oc helm terraform tofu aws gcloud gsutil az rclone skopeo crane twine " +
 	"bazel meson dotnet mix bundle composer django-admin pre-commit cryptsetup"
 
-// namedByTargets are the programs of which each operand is a task to run.
-const namedByTargets = "make gmake ninja mvn gradle ant sbt rake just task"
+// namedByTargets reports whether each operand of the program is a task to run.
+func namedByTargets(name string) bool { return spellings[name] != nil && spellings[name].goals != nil }
 
 // deeper are the subcommands that have subcommands of their own, which the tables do not list.
 const deeper = "run run-script mod compose container buildx lfs subtree svn reflog bundle maintenance sparse-checkout rerere"
@@ -67,18 +68,23 @@ func isInterpreter(name string) bool {
 // that is not known, these are the leading ones that look like words. It reports false if they do not
 // say it: one is computed, or the program runs code that its arguments choose.
 func Subcommands(name string, args []Arg) (words []string, ok bool) {
+	if IsBuildWrapper(name) {
+		name = strings.TrimSuffix(name, "w")
+	}
 	r := lookup(name)
 	if isInterpreter(name) || isRedirected(name, args) {
 		return nil, false
 	}
 	leaf := r
 	switch {
+	case r == unknownProgram && namedByTargets(name): // the tables do not say which of its options run other code
+		return nil, false
 	case r == unknownProgram:
 		words, ok = r.leadingWords(args, 0)
 		ok = ok && !namesInterpreter(args)
 	case listed(namedByWords, name):
 		words, ok = r.leadingWords(args, 1)
-	case listed(namedByTargets, name):
+	case namedByTargets(name):
 		words, ok = r.leadingWords(args, len(args))
 		ok = ok && !slices.ContainsFunc(words, isAssignment) // make CC=other
 	default:
@@ -164,7 +170,7 @@ func namesInterpreter(args []Arg) bool {
 
 func launches(name string, words []string) bool {
 	return slices.ContainsFunc(words, func(word string) bool {
-		if word == "run" && listed(runsTasks, name) || listed(namedByTargets, name) && word != "eval" {
+		if word == "run" && listed(runsTasks, name) || namedByTargets(name) && word != "eval" {
 			return false
 		}
 		return listed(launching, word) || slices.Contains(launchers, name+" "+word)
