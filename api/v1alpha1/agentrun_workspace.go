@@ -8,6 +8,17 @@ type Workspace struct {
 	// +kubebuilder:validation:MaxProperties=1024
 	Files map[string]string `json:"files,omitzero"`
 
+	// binaryFiles is like files, for content that is not UTF-8 text, in base64. No path may be in both.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=1024
+	BinaryFiles map[string][]byte `json:"binaryFiles,omitzero"`
+
+	// fileModes maps keys of files and binaryFiles to their permission bits, from 0400 to 0777 in octal,
+	// or 256 to 511 in decimal. A new file without an entry gets 0644.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=1024
+	FileModes map[string]int32 `json:"fileModes,omitzero"`
+
 	// git is a repository that is checked out as the workspace. The run's outputs then hold its
 	// changes as a patch.
 	// +optional

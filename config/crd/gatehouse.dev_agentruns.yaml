@@ -976,6 +976,14 @@ spec:
                 description: workspace is what /workspace holds when the run starts.
                   Unset, it is empty. Immutable.
                 properties:
+                  binaryFiles:
+                    additionalProperties:
+                      format: byte
+                      type: string
+                    description: binaryFiles is like files, for content that is not
+                      UTF-8 text, in base64. No path may be in both.
+                    maxProperties: 1024
+                    type: object
                   configMaps:
                     description: configMaps are copied into the workspace, a file
                       for each key. The run waits while one is missing.
@@ -998,6 +1006,15 @@ spec:
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
+                  fileModes:
+                    additionalProperties:
+                      format: int32
+                      type: integer
+                    description: |-
+                      fileModes maps keys of files and binaryFiles to their permission bits, from 0400 to 0777 in octal,
+                      or 256 to 511 in decimal. A new file without an entry gets 0644.
+                    maxProperties: 1024
+                    type: object
                   files:
                     additionalProperties:
                       type: string

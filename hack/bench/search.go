@@ -91,6 +91,9 @@ func timeSearch(ctx context.Context, client *toolbox.Client, tree, pattern strin
 // places returns the path:line of each match, sorted.
 func places(matches string) (found []string) {
 	for line := range strings.Lines(matches) {
+		if strings.HasPrefix(line, "[") { // a note on what was left out
+			continue
+		}
 		name, rest, _ := strings.Cut(line, ":")
 		number, _, _ := strings.Cut(rest, ":")
 		found = append(found, name+":"+number)

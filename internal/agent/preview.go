@@ -45,6 +45,7 @@ func (a *agent) preview(ctx context.Context, gate *policy.Gate, c *call, q polic
 
 func (a *agent) previewChange(ctx context.Context, gate *policy.Gate, c *call, request toolbox.Call) (string, error) {
 	read := gate.Judge(policy.Call{Tool: tool.ReadFile, Args: tool.Args{tool.PathArg: "./" + request.Path}, Deps: a.deps}).Action
+	request.Follow = invoke.AllowsOn(gate, policy.Call{Tool: tool.ReadFile, Deps: a.deps})
 	change, err := a.Toolbox.Preview(ctx, request, read == v1alpha1.ActionBlock)
 	switch {
 	case err != nil:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"strconv"
 	"strings"
@@ -68,10 +69,25 @@ func (a *agent) putSources(ctx context.Context) (checkout repository.Checkout, e
 			return checkout, fmt.Errorf("copying the ConfigMap %s: %w", source.Name, err)
 		}
 	}
-	if err := a.Toolbox.Seed(ctx, sources.Files); err != nil {
+	if err := a.putFiles(ctx, sources); err != nil {
 		return checkout, err
 	}
 	return checkout, a.markWorkspace(ctx)
+}
+
+func (a *agent) putFiles(ctx context.Context, sources *v1alpha1.Workspace) error {
+	files, modes := map[string]string{}, map[string]fs.FileMode{}
+	maps.Copy(files, sources.Files)
+	for name, content := range sources.BinaryFiles {
+		files[name] = string(content)
+	}
+	for name, mode := range sources.FileModes {
+		modes[name] = fs.FileMode(mode)
+	}
+	if err := a.Toolbox.Seed(ctx, files); err != nil {
+		return err
+	}
+	return a.Toolbox.SetModes(ctx, modes)
 }
 
 // copyConfigMap leaves plain files where a mount would leave read-only links.

@@ -75,7 +75,11 @@ func (c *checkCommand) run(ctx context.Context, words []string) error {
 		}
 		setting.SteersGit = box.SteersGit
 		setting.Resolve = func(path string) (string, bool, error) {
-			resolved := nofollow.Resolve(root, path)
+			resolve := nofollow.Resolve
+			if t, _ := gate.Tool(setting.Tool); t.OnPath {
+				resolve = nofollow.ResolveAnyForm
+			}
+			resolved := resolve(root, path)
 			return resolved, !workspace.Within(resolved, ".."), nil
 		}
 	}

@@ -3,7 +3,10 @@
 package cli_test
 
 import (
+	"maps"
 	"os"
+	"os/exec"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -83,12 +86,34 @@ spec:
 		Entry("of a directory, at the top", ".=src/sub", map[string]string{"b.txt": "b"}),
 	)
 
+	It("keeps modes and binary files", func() {
+		Expect(os.Chmod("bin/tool", 0o750)).To(Succeed())
+		Expect(specOf(dryRun("", "p", "--file", "bin")).Workspace).To(Equal(&v1alpha1.Workspace{
+			BinaryFiles: map[string][]byte{"bin/tool": []byte("\x7fELF\x00")}, FileModes: map[string]int32{"bin/tool": 0o750},
+		}))
+	})
+
+	DescribeTable("leaves out what git ignores, and says so", func(value, says string, want ...string) {
+		GinkgoT().Chdir(tree{
+			"repo/.gitignore": "*.log\ndist/\n", "repo/app/a": "", "repo/app/b.log": "", "repo/app/tracked.log": "", "repo/dist/c.log": "",
+			"repo/app/inner/.gitignore": "e", "repo/app/inner/d.log": "", "repo/app/inner/e": "", "plain/.gitignore": ".env", "plain/.env": "",
+		}.Create())
+		Expect(exec.Command("sh", "-ec", "cd repo; git init; git add -f app/tracked.log; git init app/inner").Run()).To(Succeed())
+		o := dryRun("", "p", "--file", ".="+value)
+		Expect(slices.Sorted(maps.Keys(specOf(o).Workspace.Files))).To(Equal(want))
+		Expect(o.Err).To(MatchRegexp(says))
+	},
+		Entry("in a repository", "repo/app", `"repo/app/b.log", "repo/app/inner/.git", "repo/app/inner/e";`, "a", "inner/.gitignore", "inner/d.log", "tracked.log"),
+		Entry("outside one", "plain", `"plain/.env";`, ".gitignore"),
+		Entry("but not a file that is named", "repo/app/b.log", "^$", "b.log"),
+		Entry("nor a directory", "repo/dist", "^$", "c.log"),
+	)
+
 	DescribeTable("is refused, with the cause", func(cause string, args ...string) {
 		Expect(dryRun("", args...)).To(ends(2, nothing, cause))
 	},
 		Entry(nil, "the usage is", "two", "words"),
 		Entry(nil, "prompt is empty", "-"),
-		Entry(nil, `"bin/tool" is binary`, "p", "--file", "bin"),
 		Entry(nil, `"big" takes the files over 1 MiB`, "p", "--file", "big"),
 		Entry(nil, "no such file", "p", "--file", "missing"),
 		Entry(nil, `holds "\.\."`, "p", "--file", "../a=src/a.txt"),

@@ -51,7 +51,7 @@ func (f *specFlags) addFlags(cmd *cobra.Command) {
 		return err
 	})
 	flags.StringVar(&f.deps, "deps", "", "a JSON or YAML file with the run's deps")
-	flags.StringArrayVar(&f.files, "file", nil, "a text file or a directory for the workspace, as `[DEST=]PATH`; may be repeated")
+	flags.StringArrayVar(&f.files, "file", nil, "a file or a directory for the workspace, as `[DEST=]PATH`; may be repeated")
 	flags.BoolVar(&f.loadInstructions, "load-instructions", true, "give the model the workspace's AGENTS.md or CLAUDE.md")
 	flags.StringArrayVar(&f.outputPaths, "output-path", nil, "a path of the workspace to keep; may be repeated (default out)")
 	flags.Int32Var(&f.spec.Limits.Turns, "max-turns", 0, fmt.Sprintf("the most replies of the model (default %d)", v1alpha1.DefaultTurns))

@@ -7,11 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/text"
@@ -46,8 +48,12 @@ func Judge(ctx context.Context, box *toolbox.Client, gate *policy.Gate, call pol
 }
 
 func judge(ctx context.Context, box *toolbox.Client, gate *policy.Gate, call policy.Call) (v policy.Verdict, err error) {
+	resolve := box.Resolve
+	if t, _ := gate.Tool(call.Tool); t.OnPath {
+		resolve = box.ResolveAnyForm // The tool opens the path that was judged. A process opens the one that was typed.
+	}
 	call.Resolve = func(path string) (string, bool, error) {
-		resolved, resolveErr := box.Resolve(ctx, path)
+		resolved, resolveErr := resolve(ctx, path)
 		err = errors.Join(err, resolveErr)
 		return resolved.Path, resolved.Inside, resolveErr
 	}
@@ -118,6 +124,7 @@ func (r Runner) Run(ctx context.Context, job Job) (toolbox.Result, error) {
 		if job.Call.Links, err = r.Toolbox.Links(ctx, dirs, globs); err != nil {
 			return toolbox.Result{}, err
 		}
+		request.Follow = AllowsOn(job.Gate, job.Call)
 	}
 	if !t.StartsProcess() || !HasProxy(job.Gate) {
 		return r.Toolbox.Call(ctx, request, job.Gate.Visible(job.Call, job.Verdict.Path))
@@ -140,6 +147,18 @@ func (r Runner) Run(ctx context.Context, job Job) (toolbox.Result, error) {
 	stop()
 	result.Text += strings.Join(refusals, "")
 	return result, err
+}
+
+// AllowsOn returns the test for the resolved paths on which the gate allows, unasked, both a file tool's call and read_file.
+func AllowsOn(gate *policy.Gate, call policy.Call) func(path string) bool {
+	return func(path string) bool {
+		moved, read := call, call
+		moved.Args = tool.Args{}
+		maps.Copy(moved.Args, call.Args)
+		moved.Args[tool.PathArg] = "./" + path
+		read.Tool, read.Args = tool.ReadFile, tool.Args{tool.PathArg: "./" + path}
+		return gate.Judge(moved).Action == v1alpha1.ActionAllow && gate.Judge(read).Action == v1alpha1.ActionAllow
+	}
 }
 
 // resultOf shows the start of a long text, and keeps more of it for read_turn.

@@ -92,8 +92,10 @@ var builtin = withDefaults([]Tool{
 	},
 	{
 		Name: WriteFile, Category: Write, OnPath: true,
-		Description: "Create or replace a file. Missing parent directories are created.",
-		schema:      object(filePath+`, "content": {"type": "string"}`, "path", "content"),
+		Description: "Create or replace a file. Missing parent directories are created. A replaced file keeps its line endings and byte order mark.",
+		schema: object(filePath+`,
+			"content": {"type": "string"},
+			"verbatim": {"type": "boolean", "description": "Set only to convert a file to UTF-8 with the line endings of content."}`, "path", "content"),
 	},
 	{
 		Name: EditFile, Category: Write, OnPath: true,

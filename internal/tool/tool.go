@@ -80,32 +80,26 @@ func (t Tool) Takes(arg string) bool {
 	return properties[arg] != nil || len(properties) == 0
 }
 
-// WithDefaults returns a copy of args with the schema's defaults filled in.
+// WithDefaults returns a copy of args with the schema's defaults filled in. An optional argument that is
+// null counts as left out, unless its schema takes null.
 func (t Tool) WithDefaults(args Args) Args {
-	filled := make(Args, len(args)+len(t.defaults))
-	maps.Copy(filled, t.defaults)
-	maps.Copy(filled, args)
 	if t.Program == nil && t.Server == nil {
+		filled := make(Args, len(args)+len(t.defaults))
+		maps.Copy(filled, args)
 		t.omitNulls(filled)
+		for name, value := range t.defaults {
+			if _, given := filled[name]; !given {
+				filled[name] = value
+			}
+		}
 		return filled
 	}
+	filled := normalized(args)
+	t.omitNulls(filled)
 	// A custom schema may have defaults at any depth. Applying them to a map of JSON cannot fail.
-	filled = normalized(filled)
 	_ = t.schema.ApplyDefaults(&filled)
+	t.omitNulls(filled) // Generated schemas have "default": null beside a type.
 	return normalized(filled)
-}
-
-// omitNulls takes null for an optional argument of a built-in tool as leaving it out. Models often fill in every argument.
-func (t Tool) omitNulls(args Args) {
-	for name, value := range args {
-		if value != nil || !t.Takes(name) || slices.Contains(t.Parameters().Required, name) {
-			continue
-		}
-		delete(args, name)
-		if fallback, exists := t.defaults[name]; exists {
-			args[name] = fallback
-		}
-	}
 }
 
 // Prepare returns args with their defaults, if they are then valid.
@@ -123,6 +117,9 @@ func (t Tool) validate(args Args) error {
 		if _, given := args[name]; !given {
 			return fmt.Errorf("the argument %q is missing, so add it", name)
 		}
+	}
+	if names := t.omitNulls(args); len(names) > 0 {
+		return fmt.Errorf("the argument %q is required and cannot be null, so give it a value", slices.Min(names))
 	}
 	return t.schema.Validate(args)
 }

@@ -3,8 +3,8 @@ package toolbox
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -47,6 +47,9 @@ type Call struct {
 	Alone bool
 	// Proxy, if set, is the unix socket to which a process's connections to its proxy are relayed.
 	Proxy string
+	// Follow reports whether the policy allows the call, unasked, on a path other than its own. A search or a glob
+	// follows the links to such paths, and a Preview points to one that looks like a missing Path. Nil allows none.
+	Follow func(path string) bool
 }
 
 func (c Call) request(op wire.Op) wire.Request {
@@ -84,27 +87,27 @@ type Result struct {
 // A failed edit of such a path does not say where in the file the trouble is.
 // A tool's own failure is a Result. The error is that of ctx, whose end kills the call, or wraps ErrLost.
 func (c *Client) Call(ctx context.Context, call Call, visible func(path string) bool) (Result, error) {
-	found := listing{visible: visible}
+	if call.Program == nil && lists(call.Tool) {
+		result, err := c.list(ctx, call, visible)
+		if err != nil {
+			return Result{}, fmt.Errorf("calling %s: %w", call.Tool, err)
+		}
+		return result, nil
+	}
+	shows := newListing(visible).shows
 	var whole []byte
 	req := call.request(wire.Call)
-	req.Blind = call.Tool == tool.EditFile && !found.shows(call.Path)
+	req.Blind = (call.Tool == tool.EditFile || call.Tool == tool.WriteFile) && !shows(call.Path)
 	reply, err := c.request(ctx, req, func(reply wire.Reply) error {
 		if whole = append(whole, reply.Data...); len(whole) > MaxWhole {
 			return fmt.Errorf("%w: it sent more than %d bytes of output", ErrLost, MaxWhole)
 		}
-		return found.add(reply)
+		return nil
 	})
-	switch {
-	case errors.Is(err, errListingFull):
-		return Result{Text: found.text.String() + fmt.Sprintf(
-			"[Cut after %d lines. For the rest, use find_files or search_files with a narrower path or pattern.]", found.lines)}, nil
-	case err != nil:
+	if err != nil {
 		return Result{}, fmt.Errorf("calling %s: %w", call.Tool, err)
-	case found.lines > 0 && !reply.IsError:
-		return Result{Text: found.text.String()}, nil
-	case !reply.IsError:
-		reply.Text += found.ignoredNote()
 	}
+	reply.Text += lookAlikeNote(string(reply.Path), shows)
 	result := Result{
 		Text: bounded(reply.Text), Whole: strings.ToValidUTF8(string(whole), ""),
 		IsError: reply.IsError, WriteRefused: reply.WriteRefused, Stale: reply.Stale,
@@ -116,6 +119,18 @@ func (c *Client) Call(ctx context.Context, call Call, visible func(path string) 
 		result.DepsPatch = reply.DepsPatch
 	}
 	return result, nil
+}
+
+// lookAlikeNote points to a path that could be taken for a missing one, if there is one that may be shown.
+func lookAlikeNote(name string, shows func(path string) bool) string {
+	if !isLocal(name) || !shows(name) {
+		return ""
+	}
+	quoted := strconv.QuoteToASCII(name)
+	if quoted != `"`+name+`"` {
+		quoted = fmt.Sprintf("%s, which in escapes is %s", strings.ToValidUTF8(strings.ReplaceAll(name, "\n", " "), "\uFFFD"), quoted)
+	}
+	return fmt.Sprintf("\n[A name that looks alike exists: %s.]", quoted)
 }
 
 // bounded holds a text from the toolbox to MaxResult, which the tools' own bounds stay below.

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"path"
 	"strings"
@@ -86,6 +87,14 @@ func (c *Client) Seed(ctx context.Context, files map[string]string) error {
 	return nil
 }
 
+// SetModes sets the permission bits of files, given as for Seed.
+func (c *Client) SetModes(ctx context.Context, modes map[string]fs.FileMode) error {
+	if _, err := c.request(ctx, wire.Request{Op: wire.Seed, Modes: modes}, nil); err != nil {
+		return fmt.Errorf("setting the modes of files: %w", err)
+	}
+	return nil
+}
+
 // Resolved is where a path really leads.
 type Resolved struct {
 	// Path is clean and relative to the workspace. It starts with ".." unless Inside is set.
@@ -96,7 +105,16 @@ type Resolved struct {
 // Resolve follows the ".." and symlinks of name, which need not exist. No name is an error: one
 // that cannot be followed to its end, such as a loop of links, gives a Path that no tool opens.
 func (c *Client) Resolve(ctx context.Context, name string) (Resolved, error) {
-	reply, err := c.request(ctx, wire.Request{Op: wire.Resolve, Path: []byte(name)}, nil)
+	return c.resolve(ctx, name, false)
+}
+
+// ResolveAnyForm is Resolve for the path of a file tool, which also finds a name in another Unicode form.
+func (c *Client) ResolveAnyForm(ctx context.Context, name string) (Resolved, error) {
+	return c.resolve(ctx, name, true)
+}
+
+func (c *Client) resolve(ctx context.Context, name string, anyForm bool) (Resolved, error) {
+	reply, err := c.request(ctx, wire.Request{Op: wire.Resolve, Path: []byte(name), AnyForm: anyForm}, nil)
 	if err != nil {
 		return Resolved{}, fmt.Errorf("resolving %q: %w", name, err)
 	}

@@ -25,9 +25,11 @@ var _ = Describe("read_file", func() {
 		Entry("a range", "a\nb\nc\n", args{"offset": 2, "limit": 1}, "b\n[Cut after line 2. Read on with offset=3.]"),
 		Entry("a range that ends with the file", "a\nb\n", args{"offset": 2, "limit": 1}, "b\n"),
 		Entry("a notice for an empty file", "", nil, "[The file is empty.]"),
-		Entry("text for other encodings", "caf\xe9", nil, "caf\uFFFD"),
+		Entry("a notice for other encodings", "caf\xe9", nil,
+			"caf\uFFFD\n[This file is not UTF-8, so some of its characters are shown as \uFFFD. To see them, use iconv -f ENCODING -t UTF-8.]"),
 		Entry("an error past the end", "a\n", args{"offset": 5}, "f: offset 5 is past the last line, which is 1"),
-		Entry("a hint for UTF-16", "\xff\xfea\x00", nil, "f: is a binary file, not text; it seems to be UTF-16, which iconv can convert"),
+		Entry("the text of UTF-16", "\xff\xfe\xe9\x00", nil, "é"),
+		Entry("no byte order mark", "\uFEFFa", nil, "a"),
 		Entry("an error for a binary file", "\x7fELF\x00", nil, "f: is a binary file, not text"),
 	)
 
@@ -82,7 +84,8 @@ var _ = Describe("The tools that look around", func() {
 		Entry("a glob from the path", tool.FindFiles, "cmd", args{"pattern": "a/R*"}, "cmd/a/README\n"),
 		Entry("directories by name", tool.FindFiles, ".", args{"pattern": "a"}, "cmd/a/\n"),
 		Entry("no hidden name", tool.FindFiles, ".", args{"pattern": "key*"}, "No file matches."),
-		Entry("matching lines", tool.SearchFiles, ".", args{"pattern": "package"}, "cmd/a/README:1:a package\ncmd/a/main.go:2:package a\nmain.go:1:package main\n"),
+		Entry("matching lines", tool.SearchFiles, ".", args{"pattern": "package"},
+			"cmd/a/README:1:a package\ncmd/a/main.go:2:package a\nmain.go:1:package main\n[Binary files were not searched: image.]\n"),
 		Entry("lines in some files", tool.SearchFiles, "cmd", args{"pattern": "package", "include_glob": "*.go"}, "cmd/a/main.go:2:package a\n"),
 		Entry("the end of a CRLF line in one file", tool.SearchFiles, "main.go", args{"pattern": "main$"}, "main.go:1:package main\n"),
 		Entry("lines in .git when asked", tool.SearchFiles, ".git", args{"pattern": "package"}, ".git/config:1:package\n"),
@@ -110,7 +113,8 @@ var _ = Describe("The tools that look around", func() {
 		for _, name := range []string{"cmd", "main.go", "secrets"} {
 			Expect(os.Chmod(s.dir+"/"+name, 0)).To(Succeed())
 		}
-		Expect(s.text(tool.SearchFiles, ".", args{"pattern": "x"})).To(Equal("[Skipped cmd: permission denied.]\n[Skipped main.go: permission denied.]\n"))
+		Expect(s.text(tool.SearchFiles, ".", args{"pattern": "x"})).To(Equal(
+			"[Skipped cmd: permission denied.]\n[Skipped main.go: permission denied.]\n[Binary files were not searched: image.]\n"))
 	})
 
 	It("cut a long result at the same place whatever is hidden", func() {
@@ -162,6 +166,7 @@ var _ = Describe("The tools that write", func() {
 		Entry("from a line's ending on", "a\r\nb\r\n", "\nb", "", false, "a\r\n"),
 		Entry("the endings themselves", "a\r\nb\r\n", "\r\n", "\n", true, "a\nb\n"),
 		Entry("a last line with no ending", "a\r\nb", "b", "x\ny", false, "a\r\nx\r\ny"),
+		Entry("a file of CR endings", "a\rb\r", "a\nb", "x\ny", false, "x\ry\r"),
 		Entry("after a byte order mark", "\uFEFFa\r\n", "a\n", "b\n", false, "\uFEFFb\r\n"),
 		Entry("a file that is not UTF-8", "caf\xe9 a", " a", " b", false, "caf\xe9 b"),
 	)
@@ -184,6 +189,8 @@ var _ = Describe("The tools that write", func() {
 		Entry("another end", "x\nfirst line\nsecond\n", 1, args{"old_text": "first line\nsecund"}, `beginning is at line 2, but then the file differs. Line 3 is "second".`),
 		Entry("another beginning", "x\nfirst\nsecond line\n", 1, args{"old_text": "furst\nsecond line"}, `end is at line 3, but before that the file differs. Line 2 is "first".`),
 		Entry("a byte that was read as U+FFFD", "le caf\xe9", 1, args{"old_text": "le caf\uFFFD"}, "bytes that are not UTF-8"),
+		Entry("another encoding", "caf\xe9 a", 1, args{"old_text": " a", "new_text": " à"}, "would mix two encodings"),
+		Entry("half a character of UTF-16", "\xff\xfea\x00b", 1, args{"old_text": "a"}, "not well-formed"),
 		Entry("only white space", "a", 1, args{"old_text": " "}, "not found"),
 		Entry("a binary file", "a\x00", 1, args{"old_text": "a"}, "binary"),
 		Entry("a huge file", "a", 17<<20, args{"old_text": "a"}, "up to 16 MiB"),

@@ -32,7 +32,8 @@ func (c *Client) Preview(ctx context.Context, call Call, blind bool) (Preview, e
 		return Preview{}, fmt.Errorf("previewing %s: %w", call.Tool, err)
 	}
 	if reply.IsError {
-		return Preview{Fingerprint: reply.Fingerprint, Problem: bounded(reply.Text)}, nil
+		hint := lookAlikeNote(string(reply.Path), func(name string) bool { return call.Follow != nil && call.Follow(name) })
+		return Preview{Fingerprint: reply.Fingerprint, Problem: bounded(reply.Text + hint)}, nil
 	}
 	return Preview{Fingerprint: reply.Fingerprint, Diff: bounded(reply.Text)}, nil
 }
@@ -41,14 +42,15 @@ func (s *Server) preview(req wire.Request) wire.Reply {
 	var preview files.Preview
 	switch name := string(req.Path); {
 	case req.Program == nil && req.Tool == tool.WriteFile:
-		preview = s.files.PreviewWrite(name, arg[string](req, "content"), req.Blind)
+		preview = s.files.PreviewWrite(name, rewrite(req))
 	case req.Program == nil && req.Tool == tool.EditFile:
 		preview = s.files.PreviewEdit(name, replacement(req))
 	default:
 		preview.Problem = fmt.Errorf("%q has no preview; only write_file and edit_file do", req.Tool)
 	}
 	if preview.Problem != nil {
-		return wire.Reply{Fingerprint: preview.Fingerprint, Text: preview.Problem.Error(), IsError: true}
+		lookAlike := []byte(s.files.LookAlike(string(req.Path)))
+		return wire.Reply{Path: lookAlike, Fingerprint: preview.Fingerprint, Text: preview.Problem.Error(), IsError: true}
 	}
 	return wire.Reply{Fingerprint: preview.Fingerprint, Text: preview.Diff}
 }

@@ -59,10 +59,12 @@ var _ = Describe("A preview", func() {
 		Entry("an emptied file", tree{"f": "a\n"}, write("f", ""), "[The file becomes empty.]\n"+header+"@@ -1 +0,0 @@\n-a\n"),
 		Entry("no change", tree{"f": "a"}, write("f", "a"), "[No change: the file already has this content.]\n"+header),
 		Entry("a lost newline", tree{"f": "a\n"}, write("f", "a"), header+"@@ -1 +1 @@\n-a\n+a\n\\ No newline at end of file\n"),
-		Entry("other line endings", tree{"f": "a\r\n"}, write("f", "a\n"), "[Line endings change from CRLF to LF.]\n"+header+"@@ -1 +1 @@\n-a\r\n+a\n"),
+		Entry("the endings that a write keeps", tree{"f": "a\r\n"}, write("f", "a\nb\n"), header+"@@ -1 +1,2 @@\n a\r\n+b\r\n"),
+		Entry("other line endings", tree{"f": "a\r\n"}, edit("f", "\r\n", "\n"), "[Line endings change from CRLF to LF.]\n"+header+"@@ -1 +1 @@\n-a\r\n+a\n"),
 		Entry("a binary file", tree{"f": "\x00ab"}, write("f", "a\n"),
 			"[The present content is binary and is not shown. These 2 bytes replace all of its 3.]\n"+header+"@@ -0,0 +1 @@\n+a\n"),
-		Entry("another encoding", tree{"f": "\xe9\n"}, write("f", "é\n"), header+"@@ -1 +1 @@\n-\uFFFD\n+é\n[Bytes that are not UTF-8 are shown as \uFFFD.]\n"),
+		Entry("another encoding", tree{"f": "\xe9\n"}, write("f", "é\n"),
+			"[The file is not UTF-8, and becomes so.]\n"+header+"@@ -1 +1 @@\n-\uFFFD\n+é\n[Bytes that are not UTF-8 are shown as \uFFFD.]\n"),
 		Entry("a name that imitates a diff", tree{}, write("f\n+x", ""), "[A new file of 0 bytes.]\n--- /dev/null\n+++ \"b/f\\n+x\"\n"),
 	)
 

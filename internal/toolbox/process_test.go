@@ -28,6 +28,8 @@ var _ = Describe("A process tool", func() {
 		},
 		Entry("of silence", tool.RunCommand, "true", "[Exit status 0.]"),
 		Entry("of both streams in order", tool.RunCommand, "echo a; echo b >&2; printf c; exit 3", "a\nb\nc\n[Exit status 3.]"),
+		Entry("of progress frames", tool.RunCommand, `printf '\r%d' {1..20000}; echo; echo a`,
+			"20000\na\n[Left out 19999 frame(s) that a carriage return drew over.]\n[Exit status 0.]"),
 		Entry("of bytes that are not text", tool.RunCommand, `printf 'a\xff'`, "a\uFFFD\n[Exit status 0.]"),
 		Entry("of a command that reads its input", tool.RunCommand, "cat\necho after", "after\n[Exit status 0.]"),
 		Entry("of a command past ARG_MAX", tool.RunCommand, "#"+strings.Repeat("x", 4<<20)+"\necho end", "end\n[Exit status 0.]"),

@@ -143,14 +143,17 @@ func (s *Server) answer(ctx context.Context, req wire.Request, input io.Reader, 
 	case wire.Configure:
 		return s.configure(ctx, req.Setup)
 	case wire.Seed:
-		return wire.Reply{}, s.seed(req.Files)
+		return wire.Reply{}, s.seed(req.Files, req.Modes)
 	case wire.Resolve:
+		if req.AnyForm {
+			return wire.Reply{Path: []byte(nofollow.ResolveAnyForm(s.root, name))}, nil
+		}
 		return wire.Reply{Path: []byte(nofollow.Resolve(s.root, name))}, nil
 	case wire.Links:
 		return wire.Reply{}, s.links(ctx, req, send)
 	case wire.SteersGit:
 		return wire.Reply{SteersGit: s.sandbox.SteersGit(name)}, nil
-	case wire.Call:
+	case wire.Call, wire.Selected:
 		return s.call(ctx, req, send)
 	case wire.Preview:
 		return s.preview(req), nil
@@ -175,9 +178,20 @@ func (s *Server) answer(ctx context.Context, req wire.Request, input io.Reader, 
 	return wire.Reply{}, fmt.Errorf("the toolbox does not know the operation %q; use an agent and a toolbox of one version", req.Op)
 }
 
-func (s *Server) seed(contents map[string][]byte) error {
+func (s *Server) seed(contents map[string][]byte, modes map[string]fs.FileMode) error {
 	for _, name := range slices.Sorted(maps.Keys(contents)) {
-		if _, err := s.files.Write(path.Clean(name), string(contents[name]), ""); err != nil {
+		content := files.Rewrite{Text: string(contents[name]), Verbatim: true}
+		_, err := s.files.Write(path.Clean(name), content, "")
+		// A pod that was lost while it filled the workspace may have left the file read-only.
+		if errors.Is(err, fs.ErrPermission) && s.files.Chmod(path.Clean(name), 0o644) == nil {
+			_, err = s.files.Write(path.Clean(name), content, "")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for name, mode := range modes {
+		if err := s.files.Chmod(path.Clean(name), mode); err != nil {
 			return err
 		}
 	}

@@ -14,7 +14,10 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/wire"
 )
 
-const fileToolTimeout = time.Minute
+const (
+	fileToolTimeout = time.Minute
+	includeGlobArg  = "include_glob"
+)
 
 var errFileToolTimeout = errors.New("gave up after a minute; use a narrower path")
 
@@ -34,6 +37,7 @@ func (s *Server) call(ctx context.Context, req wire.Request, send replier) (wire
 		limits.Proxy = relayTo(ctx, req.Proxy)
 		reply, err = s.runProcess(ctx, program, limits, send)
 	} else {
+		reply.Path = []byte(s.files.LookAlike(string(req.Path)))
 		reply.Text, err = s.runFileTool(ctx, req, send)
 	}
 	switch {
@@ -42,7 +46,7 @@ func (s *Server) call(ctx context.Context, req wire.Request, send replier) (wire
 	case ctx.Err() != nil:
 		return wire.Reply{}, ctx.Err()
 	}
-	return wire.Reply{Text: err.Error(), IsError: true, Stale: errors.Is(err, files.ErrStale)}, nil
+	return wire.Reply{Path: reply.Path, Text: err.Error(), IsError: true, Stale: errors.Is(err, files.ErrStale)}, nil
 }
 
 // processTool is a tool that runs in a sandbox.
@@ -85,9 +89,15 @@ func (s *Server) runFileTool(ctx context.Context, req wire.Request, send replier
 	ctx, cancel := context.WithTimeoutCause(ctx, fileToolTimeout, errFileToolTimeout)
 	defer cancel()
 	emit := func(line files.Line) error {
-		return send(wire.Reply{Path: []byte(line.Path), Text: line.Text, IsError: line.Ignored})
+		return send(wire.Reply{Path: []byte(line.Path), Text: line.Text, Omission: string(line.Omission), Data: []byte(line.Target)})
 	}
 	name := string(req.Path)
+	scope := func(globArg string) files.Scope {
+		return files.Scope{Start: name, Globs: arg[string](req, globArg), Link: files.Alias{Name: string(req.LinkName), Target: string(req.LinkTarget)}}
+	}
+	if req.Op == wire.Selected {
+		return "", s.files.Selected(ctx, scope(includeGlobArg), emit)
+	}
 	switch req.Tool {
 	case tool.ReadFile:
 		return s.files.Read(ctx, name, int(arg[float64](req, "offset")), int(arg[float64](req, "limit")))
@@ -96,12 +106,12 @@ func (s *Server) runFileTool(ctx context.Context, req wire.Request, send replier
 	case tool.ListDirectory:
 		return "The directory is empty.", s.files.List(ctx, name, emit)
 	case tool.FindFiles:
-		return "No file matches.", s.files.Find(ctx, name, arg[string](req, "pattern"), emit)
+		return "No file matches.", s.files.Find(ctx, scope("pattern"), emit)
 	case tool.SearchFiles:
-		return "No line matches.", s.files.Search(ctx, name, arg[string](req, "pattern"), arg[string](req, "include_glob"), emit)
+		return "No line matches.", s.files.Search(ctx, scope(includeGlobArg), arg[string](req, "pattern"), emit)
 	case tool.WriteFile:
 		s.sandbox.Keep(path.Dir(name))
-		return s.files.Write(name, arg[string](req, "content"), req.Expect)
+		return s.files.Write(name, rewrite(req), req.Expect)
 	case tool.EditFile:
 		return s.files.Edit(name, replacement(req), req.Expect)
 	case tool.CreateDirectory:
@@ -109,6 +119,10 @@ func (s *Server) runFileTool(ctx context.Context, req wire.Request, send replier
 		return s.files.Mkdir(name)
 	}
 	return "", fmt.Errorf("the toolbox has no tool %q", req.Tool)
+}
+
+func rewrite(req wire.Request) files.Rewrite {
+	return files.Rewrite{Text: arg[string](req, "content"), Verbatim: arg[bool](req, "verbatim"), Blind: req.Blind}
 }
 
 func replacement(req wire.Request) files.Replacement {

@@ -26,7 +26,7 @@ var _ = Describe("search_files", func() {
 		Entry("no start of a line within one", "a"+long, "^x", `^No line matches`),
 		Entry("the number of a late line", strings.Repeat("line\n", 100_000)+"needle\n", "needle", `^f:100001:needle\n$`),
 		Entry("the start of a line after a byte order mark", "\uFEFFpackage a\n", "^package", `^f:1:package a\n$`),
-		Entry("text among bytes that are not UTF-8", "caf\xe9 noir", "caf. n", "^f:1:caf\uFFFD noir\n$"),
+		Entry("text among bytes that are not UTF-8", "caf\xe9 noir", "caf. n", "^f:1:caf\uFFFD noir\n.*not UTF-8.*: f.]\n$"),
 		Entry("an empty line, and none after the last", "a\n\nb\n", "^$", `^f:2:\n$`),
 		Entry("nothing across lines", "a\nb\n", `a\sb`, `^No line matches`),
 	)
@@ -66,18 +66,21 @@ var _ = Describe("What git ignores", func() {
 		".gitignore": "build/\n*.log\n", "build/a.log": "hit", "build/sub/b": "hit", "src/c.log": "hit", "src/d": "hit", "secrets/e.log": "hit",
 		"repo/.git/info/exclude": "g", "repo/f.log": "hit", "repo/g": "hit", "module/.git": "hit",
 	}
+	note := func(names string) string {
+		return "[What git ignores was left out: " + names + ". To look in one of these, give it as path.]"
+	}
 	DescribeTable("is left out",
 		func(name, path string, given args, want string) {
 			Expect(newSession(files).text(name, path, given)).To(Equal(want))
 		},
-		Entry("by the rules of the nearest repository", tool.SearchFiles, ".", args{"pattern": "hit"}, "repo/f.log:1:hit\nsrc/d:1:hit\n"),
-		Entry("by the rules above the path", tool.FindFiles, "src", args{"pattern": "*"}, "src/d\n"),
+		Entry("by the rules of the nearest repository", tool.SearchFiles, ".", args{"pattern": "hit"}, "repo/f.log:1:hit\nsrc/d:1:hit\n"+note("build/, repo/g, src/c.log")+"\n"),
+		Entry("by the rules above the path", tool.FindFiles, "src", args{"pattern": "*"}, "src/d\n"+note("src/c.log")+"\n"),
 		Entry("but not in a directory that is named", tool.FindFiles, "build", args{"pattern": "*"}, "build/a.log\nbuild/sub/\nbuild/sub/b\n"),
 		Entry("nor below one", tool.FindFiles, "build/sub", args{"pattern": "*"}, "build/sub/b\n"),
 		Entry("nor a file that is named", tool.SearchFiles, "src/c.log", args{"pattern": "hit"}, "src/c.log:1:hit\n"),
 		Entry("nor from a listing", tool.ListDirectory, "src", nil, "c.log (3 bytes)\nd (3 bytes)\n"),
 		Entry("and named, if visible, when nothing matches", tool.SearchFiles, ".", args{"pattern": "miss"},
-			"No line matches.\n[What git ignores was left out: build/, repo/g, src/c.log. To look in one of these, give it as path.]"),
+			"No line matches.\n"+note("build/, repo/g, src/c.log")),
 		Entry("and not hinted at if it is hidden", tool.FindFiles, "secrets", args{"pattern": "*"}, "No file matches."),
 	)
 

@@ -18,11 +18,11 @@ func TestWebhook(t *testing.T) {
 
 var _ = Describe("Checking a run", func() {
 	files := func(names ...string) error {
-		all := map[string]string{}
+		all := map[string]*field.Path{}
 		for _, name := range names {
-			all[name] = ""
+			all[name] = field.NewPath("files").Key(name)
 		}
-		return checkFiles(all, field.NewPath("files")).ToAggregate()
+		return checkFiles(all).ToAggregate()
 	}
 
 	It("accepts files that only look odd", func() {

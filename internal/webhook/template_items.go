@@ -34,7 +34,7 @@ func varying(run v1alpha1.RunTemplate, template *batch.Template, at *field.Path)
 		spec.Pod = nil
 	}
 	if spec.Workspace != nil && fixed("workspace", "files") && fixed("workspace", "volumes") {
-		spec.Workspace.Files = nil
+		spec.Workspace.Files, spec.Workspace.BinaryFiles, spec.Workspace.FileModes = nil, nil, nil
 	}
 	return v1alpha1.RunTemplate{Metadata: run.Metadata, Spec: *spec}
 }

@@ -28,7 +28,9 @@ const (
 var notRef = regexp.MustCompile(`^[-+/]|[[:cntrl:] ~^:?*[\\]|\.\.|@\{|//|/$`)
 
 func checkWorkspace(w *v1alpha1.Workspace, at *field.Path) field.ErrorList {
-	c := strict.Checker{Errors: checkFiles(w.Files, at.Child("files"))}
+	var c strict.Checker
+	files := filesOf(&c, w, at)
+	c.Errors = append(c.Errors, checkFiles(files)...)
 	if w.Git != nil {
 		checkGit(&c, w.Git, at.Child("git"))
 	}
@@ -41,8 +43,8 @@ func checkWorkspace(w *v1alpha1.Workspace, at *field.Path) field.ErrorList {
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(w.Files)) {
-		refuseMounted(at.Child("files").Key(text.Line(name, 200)), name, true)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		refuseMounted(files[name], name, true)
 	}
 	for i, source := range w.ConfigMaps {
 		at := at.Child("configMaps").Index(i)
@@ -108,10 +110,34 @@ func checkGit(c *strict.Checker, git *v1alpha1.GitSource, at *field.Path) {
 	}
 }
 
-func checkFiles(files map[string]string, at *field.Path) field.ErrorList {
+// filesOf returns the field of each file of either kind, by its path, and checks their modes.
+func filesOf(c *strict.Checker, w *v1alpha1.Workspace, at *field.Path) map[string]*field.Path {
+	key := func(child, name string) *field.Path { return at.Child(child).Key(text.Line(name, 200)) }
+	files := map[string]*field.Path{}
+	for name := range w.Files {
+		files[name] = key("files", name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.BinaryFiles)) {
+		if files[name] != nil {
+			c.Problem(key("binaryFiles", name), "is in files too; remove one of them")
+		}
+		files[name] = key("binaryFiles", name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.FileModes)) {
+		switch mode := w.FileModes[name]; {
+		case files[name] == nil:
+			c.Problem(key("fileModes", name), "is no key of files or binaryFiles; spell it as there, or remove it")
+		case mode < 0o400 || mode > 0o777:
+			c.Problem(key("fileModes", name), "is %d, and must be from 0400 to 0777; write octal with a leading 0, as in 0755, which in JSON is 493", mode)
+		}
+	}
+	return files
+}
+
+func checkFiles(files map[string]*field.Path) field.ErrorList {
 	var errs field.ErrorList
 	problem := func(name, format string, args ...any) {
-		errs = append(errs, strict.Problem(at.Key(text.Line(name, 200)), format, args...))
+		errs = append(errs, strict.Problem(files[name], format, args...))
 	}
 	spelling := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(files)) {

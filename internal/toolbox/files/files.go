@@ -35,9 +35,25 @@ func New(root *os.Root, key []byte) *Workspace { return &Workspace{root: root, k
 // Line is a line of a listing, with the path that it tells of.
 type Line struct {
 	Path, Text string
-	// Ignored marks a line that is no result, but names what was left out because git ignores it.
-	Ignored bool
+	// Omission is set if the line is no result, but names what was left out.
+	Omission Omission
+	// Target is, for a Link, where it leads. It starts with ".." if that is outside the workspace.
+	Target string
 }
+
+// Omission is why a listing lacks a path, or a part of its content.
+type Omission string
+
+// The kinds of omission.
+const (
+	// Ignored is what git ignores.
+	Ignored Omission = "ignored"
+	// Link is a symbolic link. The caller may ask for a walk of its target.
+	Link   Omission = "link"
+	Binary Omission = "binary"
+	// NotUTF8 is a file that was searched, but whose other characters could not match or be shown.
+	NotUTF8 Omission = "notUTF8"
+)
 
 // Emit receives the lines of a listing. An error ends it.
 type Emit func(Line) error

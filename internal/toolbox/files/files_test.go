@@ -40,8 +40,8 @@ func open(dir string) *files.Workspace {
 // found returns the files that find_files lists.
 func found(w *files.Workspace, start string) (names []string) {
 	GinkgoHelper()
-	Expect(w.Find(context.Background(), start, "*", func(line files.Line) error {
-		if !line.Ignored && !strings.HasSuffix(line.Text, "/") {
+	Expect(w.Find(context.Background(), files.Scope{Start: start, Globs: "*"}, func(line files.Line) error {
+		if line.Omission == "" && !strings.HasSuffix(line.Text, "/") {
 			names = append(names, line.Path)
 		}
 		return nil
@@ -123,14 +123,14 @@ var _ = It("The tools work across the mounts in a workspace", func() {
 	w := open(fmt.Sprintf("/proc/%d/root%s", pid, dir))
 
 	for _, name := range []string{"device/new/f", "single"} {
-		must(w.Write(name, "b", ""))
+		must(w.Write(name, files.Rewrite{Text: "b"}, ""))
 		must(w.Edit(name, files.Replacement{Old: "b", New: "c"}, ""))
 		Expect(w.Read(context.Background(), name, 0, 0)).To(Equal("c"))
 	}
 	Expect(found(w, ".")).To(Equal([]string{"device/new/f", "fixed/f", "single"}))
 	readOnly := MatchError(ContainSubstring("mounted read-only"))
-	Expect(w.Write("fixed/new", "b", "")).Error().To(readOnly)
+	Expect(w.Write("fixed/new", files.Rewrite{Text: "b"}, "")).Error().To(readOnly)
 	Expect(w.Edit("fixed/f", files.Replacement{Old: "a"}, "")).Error().To(readOnly)
 	Expect(w.Mkdir("fixed/new")).Error().To(readOnly)
-	Expect(w.PreviewWrite("fixed/new", "b", false).Problem).To(readOnly)
+	Expect(w.PreviewWrite("fixed/new", files.Rewrite{Text: "b"}).Problem).To(readOnly)
 })

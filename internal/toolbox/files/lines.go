@@ -5,13 +5,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 )
 
 var (
 	errBinary = errors.New("is a binary file, not text")
-	errUTF16  = fmt.Errorf("%w; it seems to be UTF-16, which iconv can convert", errBinary)
 	// errTurnsBinary ends the work on a file at an overlong line with a NUL. That may be a hole of any size.
 	errTurnsBinary = errors.New("holds binary data")
 )
@@ -19,15 +17,12 @@ var (
 // sniffBytes is how far into a file a NUL marks it as binary.
 const sniffBytes = 8 << 10
 
-// checkText returns an error that wraps errBinary unless a file that starts so is text.
-func checkText(start []byte) error {
-	switch {
-	case !hasNUL(start[:min(len(start), sniffBytes)]):
-		return nil
-	case bytes.HasPrefix(start, []byte("\xff\xfe")) || bytes.HasPrefix(start, []byte("\xfe\xff")):
-		return errUTF16
+// checkText returns errBinary unless a file that starts so, once decoded, is text.
+func checkText[T string | []byte](start T) error {
+	if hasNUL([]byte(start[:min(len(start), sniffBytes)])) {
+		return errBinary
 	}
-	return errBinary
+	return nil
 }
 
 func hasNUL(data []byte) bool { return bytes.IndexByte(data, 0) >= 0 }
@@ -43,7 +38,7 @@ type line struct {
 // eachLine hands use the lines of a text file, each cut to limit bytes, until it returns false.
 // Its memory depends neither on the size of the file nor on the length of its lines.
 func eachLine(ctx context.Context, file io.Reader, limit int, use func(line) bool) error {
-	reader := bufio.NewReaderSize(file, 2*sniffBytes)
+	reader := bufio.NewReaderSize(decoding(file), 2*sniffBytes)
 	start, _ := reader.Peek(sniffBytes)
 	if err := checkText(start); err != nil {
 		return err

@@ -39,14 +39,12 @@ func (w *Workspace) List(ctx context.Context, name string, emit Emit) error {
 	})
 }
 
-// Find emits the paths below name that match a glob, but for those that git ignores.
-func (w *Workspace) Find(ctx context.Context, name, glob string, emit Emit) error {
-	return w.choose(ctx, selection{start: name, glob: glob, emit: emit, visit: func(n node) error { return emit(n.line()) }})
+// Find emits the paths in scope, but for those that git ignores.
+func (w *Workspace) Find(ctx context.Context, scope Scope, emit Emit) error {
+	return w.choose(ctx, selection{Scope: scope, emit: emit, visit: func(n node) error { return emit(scope.line(n, "")) }})
 }
 
-func (n node) line() Line {
-	if n.Type.IsDir() {
-		return Line{Path: n.path, Text: display(n.path) + "/"}
-	}
-	return Line{Path: n.path, Text: display(n.path)}
+// Selected emits the files that Search would read.
+func (w *Workspace) Selected(ctx context.Context, scope Scope, emit Emit) error {
+	return w.choose(ctx, selection{Scope: scope, contents: true, emit: emit, visit: func(n node) error { return emit(scope.line(n, "")) }})
 }

@@ -50,6 +50,9 @@ func (r Replacement) notFound(text string) error {
 			return fmt.Errorf("old_text was not found; %s. %s", advice, hint)
 		}
 	}
+	if !r.Blind && !isASCII(r.Old) && !utf8.ValidString(text) {
+		return errors.New("old_text was not found; the file is not UTF-8, so keep old_text to ASCII, or first convert it with " + convertAdvice)
+	}
 	return errors.New("old_text was not found; " + advice)
 }
 

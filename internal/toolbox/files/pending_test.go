@@ -27,7 +27,7 @@ var _ = DescribeTable("A write that a kill cut short", func(left string, torn in
 		Expect(err).To(Succeed())
 	}
 	Expect(sandboxtest.Read(dir)).To(Equal(want))
-	Expect(w.Write("c", "later", "")).Error().To(Succeed())
+	Expect(w.Write("c", files.Rewrite{Text: "later"}, "")).Error().To(Succeed())
 	Expect(pending).NotTo(BeAnExistingFile())
 },
 	Entry("is finished", "ned content", 0, sandboxtest.Tree{"a": "new", "b": "other"}),
@@ -44,10 +44,10 @@ var _ = It("A write that cannot be noted leaves the file alone, unless it emptie
 	Expect(w.Recover(pending)).To(Succeed())
 
 	Expect(os.Symlink("/dev/full", pending)).To(Succeed())
-	Expect(w.Write("a", "new", "")).Error().To(MatchError(ContainSubstring("its volume is full")))
+	Expect(w.Write("a", files.Rewrite{Text: "new"}, "")).Error().To(MatchError(ContainSubstring("its volume is full")))
 	Expect(sandboxtest.Read(dir)).To(Equal(sandboxtest.Tree{"a": "old content"}))
 
 	Expect(os.Symlink("/dev/full", pending)).To(Succeed())
-	Expect(w.Write("a", "", "")).Error().To(Succeed())
+	Expect(w.Write("a", files.Rewrite{Text: ""}, "")).Error().To(Succeed())
 	Expect(sandboxtest.Read(dir)).To(Equal(sandboxtest.Tree{"a": ""}))
 })

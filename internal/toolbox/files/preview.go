@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"unicode/utf8"
 
 	"gatehouse.dev/gatehouse/internal/nofollow"
 	"gatehouse.dev/gatehouse/internal/toolbox/diff"
@@ -21,26 +22,32 @@ type Preview struct {
 	Problem           error
 }
 
-// PreviewWrite shows what Write would do. If blind, the diff depends on nothing but the arguments.
-func (w *Workspace) PreviewWrite(name, content string, blind bool) Preview {
+// PreviewWrite shows what Write would do. If r is blind, the diff depends on nothing but the arguments.
+func (w *Workspace) PreviewWrite(name string, r Rewrite) Preview {
 	now, err := w.tryOpen(name, os.O_WRONLY)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = w.tryCreate(name)
+	}
+	content := r.Text
+	if err == nil && !r.Blind {
+		content, _, err = r.apply(now.content)
 	}
 	if err != nil {
 		return Preview{Fingerprint: now.fingerprint, Problem: failure(name, err)}
 	}
 	change := changeOf(name, content)
 	switch {
-	case blind:
+	case r.Blind && r.Verbatim:
 		change.Remark = hiddenRemark + fmt.Sprintf("These %d bytes replace all of it.", len(content))
+	case r.Blind:
+		change.Remark = hiddenRemark + fmt.Sprintf("These %d bytes replace all of it, but for its line endings and byte order mark.", len(content))
 	case errors.Is(now.err, fs.ErrNotExist):
 		change.From, change.Remark = "/dev/null", fmt.Sprintf("A new file of %d bytes.", len(content))
 	case now.err != nil:
 		change.Remark = notShown("cannot be read", now.size, content)
 	case len(now.content) > maxEditBytes:
 		change.Remark = notShown("is too large to compare", now.size, content)
-	case checkText(now.content) != nil && string(now.content) != content:
+	case checkText(decode(now.content)) != nil && string(now.content) != content:
 		change.Remark = notShown("is binary", now.size, content)
 	default:
 		change = change.comparedWith(now.content)
@@ -71,35 +78,39 @@ func (w *Workspace) PreviewEdit(name string, r Replacement) Preview {
 }
 
 // shownChange is a change whose present content is left out until it is compared with it.
-type shownChange struct{ diff.Change }
+type shownChange struct {
+	diff.Change
+	content string
+}
 
 func changeOf(name, content string) shownChange {
-	return shownChange{diff.Change{From: display("a/" + name), To: display("b/" + name), After: content}}
+	return shownChange{diff.Change{From: display("a/" + name), To: display("b/" + name), After: decode([]byte(content))}, content}
 }
 
 func (c shownChange) comparedWith(present []byte) shownChange {
-	c.Before = string(present)
-	switch from, to := lineEndings(c.Before), lineEndings(c.After); {
-	case c.Before == c.After:
+	c.Before = decode(present)
+	switch {
+	case string(present) == c.content:
 		c.Remark = "No change: the file already has this content."
-	case c.After == "":
+		return c
+	case c.content == "":
 		c.Remark = "The file becomes empty."
-	case from != to && from != "" && to != "":
-		c.Remark = fmt.Sprintf("Line endings change from %s to %s.", from, to)
+		return c
 	}
+	var remarks []string
+	switch from, to := markOf(present), markOf([]byte(c.content)); {
+	case from != to:
+		remarks = append(remarks, fmt.Sprintf("The encoding changes from %s to %s.", from, to))
+	case !utf8.ValidString(c.Before) && utf8.ValidString(c.After):
+		remarks = append(remarks, "The file is not UTF-8, and becomes so.")
+	case to.bytes != "":
+		remarks = append(remarks, fmt.Sprintf("The file stays %s.", to))
+	}
+	if from, to := lineEndings(c.Before), lineEndings(c.After); from != to && from != "" && to != "" {
+		remarks = append(remarks, fmt.Sprintf("Line endings change from %s to %s.", from, to))
+	}
+	c.Remark = strings.Join(remarks, " ")
 	return c
-}
-
-func lineEndings(text string) string {
-	switch all, crlf := strings.Count(text, "\n"), strings.Count(text, "\r\n"); {
-	case all == 0:
-		return ""
-	case crlf == 0:
-		return "LF"
-	case crlf == all:
-		return "CRLF"
-	}
-	return "a mix of LF and CRLF"
 }
 
 func notShown(reason string, size int64, content string) string {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"gatehouse.dev/gatehouse/internal/nofollow"
 )
@@ -16,6 +17,8 @@ import (
 const (
 	defaultReadLines = 2000
 	maxReadBytes     = 48 << 10
+
+	notUTF8Notice = "\n[This file is not UTF-8, so some of its characters are shown as \uFFFD. To see them, use " + convertAdvice + ".]"
 )
 
 // Read returns up to limit lines of a text file, from line offset on. Zero stands for the default of either.
@@ -40,6 +43,9 @@ func (w *Workspace) Read(ctx context.Context, name string, offset, limit int) (s
 	case page.seen < page.first:
 		return "", failure(name, fmt.Errorf("offset %d is past the last line, which is %d", offset, page.seen))
 	}
+	if page.notUTF8 {
+		return strings.TrimSuffix(page.text.String(), "\n") + notUTF8Notice, nil
+	}
 	return page.text.String(), nil
 }
 
@@ -48,6 +54,7 @@ type page struct {
 	first, limit int
 	seen         int
 	text         strings.Builder
+	notUTF8      bool
 }
 
 func (p *page) add(l line) (more bool) {
@@ -67,6 +74,7 @@ func (p *page) add(l line) (more bool) {
 	default:
 		p.text.WriteString(text)
 	}
+	p.notUTF8 = p.notUTF8 || !utf8.Valid(l.text) && (!l.cut || !isUTF8Part(l.text))
 	return true
 }
 

@@ -1,7 +1,15 @@
 package files
 
 import (
+	"errors"
 	"strings"
+	"unicode/utf8"
+)
+
+var (
+	errMixesEncodings = errors.New("is not UTF-8, so new_text would mix two encodings in it; keep new_text to ASCII, " +
+		"or change the file with a program that knows its encoding, or first convert it with " + convertAdvice)
+	errMalformed = errors.New("is not well-formed UTF-16, so an edit would change other parts of it; change it with a program")
 )
 
 // Replacement replaces the one occurrence of Old, or all of them.
@@ -12,16 +20,37 @@ type Replacement struct {
 	Blind bool
 }
 
+// apply returns the edited content of a file, in the file's encoding.
 func (r Replacement) apply(data []byte) (edited string, count int, err error) {
-	if err := checkText(data); err != nil {
+	m, text := markOf(data), decode(data)
+	switch {
+	case checkText(text) != nil:
+		return "", 0, errBinary
+	case len(data) > maxEditBytes:
+		return "", 0, errTooLarge
+	case m.encode(text) != string(data):
+		return "", 0, errMalformed
+	}
+	if m != (mark{}) && len(r.Old) > len(byteOrderMark) {
+		// A program's output may have shown the mark as a part of the first line.
+		r.Old, r.New = strings.TrimPrefix(r.Old, byteOrderMark), strings.TrimPrefix(r.New, byteOrderMark)
+	}
+	if edited, count, err = r.replace(text); err != nil {
 		return "", 0, err
 	}
-	if len(data) > maxEditBytes {
-		return "", 0, errTooLarge
+	if !utf8.ValidString(text) && !isASCII(r.New) {
+		return "", 0, errMixesEncodings
+	}
+	return m.encode(edited), count, nil
+}
+
+func (r Replacement) replace(content string) (edited string, count int, err error) {
+	aboutEndings := r.Old != r.New && toCR(r.Old) == toCR(r.New)
+	if lineEndings(content) == endsInCR && !aboutEndings {
+		r.Old, r.New = toCR(r.Old), toCR(r.New)
 	}
 	// Models write \n whatever the file has, so endings are compared as equal, unless the edit is about them.
-	content := string(data)
-	text, literal := content, strings.HasSuffix(r.Old, "\r") || r.Old != r.New && toLF(r.Old) == toLF(r.New) || !strings.Contains(content, "\n")
+	text, literal := content, strings.HasSuffix(r.Old, "\r") || aboutEndings || !strings.Contains(content, "\n")
 	if !literal {
 		text, r.Old, r.New = toLF(content), toLF(r.Old), toLF(r.New)
 	}
@@ -42,36 +71,21 @@ func (r Replacement) apply(data []byte) (edited string, count int, err error) {
 	return edited, count, nil
 }
 
-func toLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
-
 // keepingEndings makes the replacement in text, which is content with LF alone, and gives each line
 // its ending back. A new line takes that of the line whose place it takes, or in which it is put.
 func (r Replacement) keepingEndings(content, text string) string {
 	var edited strings.Builder
 	edited.Grow(len(content))
 	endings := endingsOf(content)
-	write := func(part string, crlf func(line int) bool) {
-		for line := 0; ; line++ {
-			before, after, ended := strings.Cut(part, "\n")
-			if edited.WriteString(before); !ended {
-				return
-			}
-			if crlf(line) {
-				edited.WriteByte('\r')
-			}
-			edited.WriteByte('\n')
-			part = after
-		}
-	}
 	oldLines, newLines, sameAtEnd := strings.Count(r.Old, "\n"), strings.Count(r.New, "\n"), strings.Count(commonSuffix(r.Old, r.New), "\n")
 	lastLine := strings.Count(strings.TrimSuffix(r.Old, "\n"), "\n")
 	for passed := 0; ; passed += oldLines {
 		before, after, found := strings.Cut(text, r.Old)
-		if write(before, func(line int) bool { return endings[passed+line] }); !found {
+		if writeLines(&edited, before, func(line int) bool { return endings[passed+line] }); !found {
 			return edited.String()
 		}
 		passed += strings.Count(before, "\n")
-		write(r.New, func(line int) bool {
+		writeLines(&edited, r.New, func(line int) bool {
 			if fromEnd := newLines - line; fromEnd <= sameAtEnd {
 				return endings[passed+oldLines-fromEnd]
 			}

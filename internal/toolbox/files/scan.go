@@ -20,16 +20,20 @@ const (
 	excerptBytes = 400
 )
 
-var (
-	newline       = []byte("\n")
-	byteOrderMark = []byte("\uFEFF")
-)
+var newline = []byte("\n")
 
 // scanner searches one file after another, in memory that depends neither on their size nor on that of their lines.
 type scanner struct {
+	scope      Scope
 	expression *regexp.Regexp
 	filter     prefilter.Filter
-	buffer     [chunkBytes]byte
+	// checksUTF8 has all text checked, and not only the lines that match.
+	checksUTF8 bool
+
+	buffer  [chunkBytes]byte
+	decoded decodedFile
+	// notUTF8 is about the file that is being searched.
+	notUTF8 bool
 }
 
 func (s *scanner) scan(ctx context.Context, dir nofollow.Dir, n node, lines chan<- Line) error {
@@ -38,16 +42,29 @@ func (s *scanner) scan(ctx context.Context, dir nofollow.Dir, n node, lines chan
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	found := func(number int, text string) {
-		lines <- Line{Path: n.path, Text: fmt.Sprintf("%s:%d:%s", display(n.path), number, text)}
+	s.notUTF8 = false
+	err = s.scanFile(ctx, file, func(number int, text string) {
+		line := s.scope.line(n, "")
+		line.Text = fmt.Sprintf("%s:%d:%s", line.Text, number, text)
+		lines <- line
+	})
+	if s.notUTF8 {
+		lines <- s.scope.line(n, NotUTF8)
 	}
+	return err
+}
+
+func (s *scanner) scanFile(ctx context.Context, file io.ReaderAt, found func(number int, text string)) error {
 	for offset, number := int64(0), 1; ctx.Err() == nil; {
 		chunk, last, err := s.read(file, offset)
+		// Decoding would only copy a file that has no mark.
+		if offset == 0 && markOf(chunk).bytes != "" {
+			s.decoded.reset(file)
+			file = &s.decoded
+			chunk, last, err = s.read(file, offset)
+		}
 		if err == nil && offset == 0 {
 			err = checkText(chunk)
-			if bytes.HasPrefix(chunk, byteOrderMark) {
-				chunk, offset = chunk[len(byteOrderMark):], int64(len(byteOrderMark))
-			}
 		}
 		if err != nil {
 			return err
@@ -80,6 +97,7 @@ func (s *scanner) read(file io.ReaderAt, offset int64) (chunk []byte, last bool,
 // scanLines searches whole lines, of which the first has the given number.
 func (s *scanner) scanLines(ctx context.Context, text []byte, number int, found func(number int, text string)) {
 	counted := 0
+	s.notUTF8 = s.notUTF8 || s.checksUTF8 && !utf8.Valid(text)
 	for start, line := range s.filter.Lines(text) {
 		if ctx.Err() != nil {
 			return
@@ -87,6 +105,7 @@ func (s *scanner) scanLines(ctx context.Context, text []byte, number int, found 
 		line = bytes.TrimSuffix(line, []byte("\r"))
 		if match := s.expression.FindIndex(line); match != nil {
 			number, counted = number+bytes.Count(text[counted:start], newline), start
+			s.notUTF8 = s.notUTF8 || !utf8.Valid(line)
 			found(number, excerpt(bytes.NewReader(line), int64(len(line)), int64(match[0])))
 		}
 	}
@@ -111,6 +130,7 @@ func (s *scanner) scanLongLine(ctx context.Context, file io.ReaderAt, start int6
 			end, next = offset+int64(len(bytes.TrimSuffix(chunk, []byte("\r")))), offset+int64(len(chunk))+1
 		}
 		passes = passes || s.filter.Passes(chunk)
+		s.notUTF8 = s.notUTF8 || (s.checksUTF8 || passes) && !isUTF8Part(chunk)
 	}
 	if passes {
 		line := io.NewSectionReader(file, start, end-start)

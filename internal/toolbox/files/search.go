@@ -24,11 +24,13 @@ const (
 	linesAhead   = 32
 )
 
-// Search emits the lines that match a regular expression, in the text files at or below name that
-// match glob and that git does not ignore. An empty glob matches all.
+// beyondASCII matches a pattern that may ask for a character which another encoding would write differently.
+var beyondASCII = regexp.MustCompile(`[^[:ascii:]]|\\[xpP0-3]`)
+
+// Search emits the lines that match a regular expression, in the text files in scope.
 //
 // One goroutine walks the tree, several scan the files, and the caller's emits in the order of the walk.
-func (w *Workspace) Search(ctx context.Context, name, pattern, glob string, emit Emit) error {
+func (w *Workspace) Search(ctx context.Context, scope Scope, pattern string, emit Emit) error {
 	parsed, parseErr := syntax.Parse(pattern, syntax.Perl)
 	expression, err := regexp.Compile(pattern)
 	if err = cmp.Or(err, parseErr); err != nil {
@@ -43,14 +45,14 @@ func (w *Workspace) Search(ctx context.Context, name, pattern, glob string, emit
 	var walkErr error
 	running.Go(func() {
 		defer q.close()
-		walkErr = w.choose(ctx, selection{start: name, glob: cmp.Or(glob, "*"), visit: q.addFile, emit: q.addNotice})
+		walkErr = w.choose(ctx, selection{Scope: scope, contents: true, visit: q.addFile, emit: q.addNotice})
 	})
 	// GOMAXPROCS follows the container's CPU limit.
 	for range min(runtime.GOMAXPROCS(0), maxScanners) {
-		s := &scanner{expression: expression, filter: prefilter.New(parsed)}
+		s := &scanner{scope: scope, expression: expression, filter: prefilter.New(parsed), checksUTF8: beyondASCII.MatchString(pattern)}
 		running.Go(func() {
 			for b := range q.toScan {
-				b.scan(ctx, s, name)
+				b.scan(ctx, s)
 			}
 		})
 	}
@@ -63,7 +65,7 @@ func (w *Workspace) Search(ctx context.Context, name, pattern, glob string, emit
 		}
 	}
 	if walkErr == nil && ctx.Err() != nil {
-		return failure(name, context.Cause(ctx))
+		return failure(scope.root(), context.Cause(ctx))
 	}
 	return walkErr
 }
@@ -78,7 +80,7 @@ type batch struct {
 	lines chan Line
 }
 
-func (b *batch) scan(ctx context.Context, s *scanner, start string) {
+func (b *batch) scan(ctx context.Context, s *scanner) {
 	defer close(b.lines)
 	for _, notice := range b.notices {
 		b.lines <- notice
@@ -92,7 +94,9 @@ func (b *batch) scan(ctx context.Context, s *scanner, start string) {
 		switch {
 		case ctx.Err() != nil:
 			return
-		case err == nil, errors.Is(err, fs.ErrNotExist), errors.Is(err, errBinary) && n.path != start:
+		case err == nil, errors.Is(err, fs.ErrNotExist):
+		case errors.Is(err, errBinary) && n.path != s.scope.Start:
+			b.lines <- s.scope.line(n, Binary)
 		default:
 			b.lines <- skipped(n.path, err)
 		}
@@ -106,9 +110,6 @@ type queue struct {
 }
 
 func (q *queue) addFile(n node) error {
-	if !n.Type.IsRegular() {
-		return nil
-	}
 	if files := q.open.files; len(files) == batchEntries || len(files) > 0 && path.Dir(files[0].path) != path.Dir(n.path) {
 		q.flush()
 	}
@@ -124,7 +125,7 @@ func (q *queue) addFile(n node) error {
 
 func (q *queue) addNotice(notice Line) error {
 	// A batch's notices come before its files, which is wrong only for those that are part of the result.
-	if len(q.open.notices) == batchEntries || len(q.open.files) > 0 && !notice.Ignored {
+	if len(q.open.notices) == batchEntries || len(q.open.files) > 0 && notice.Omission == "" {
 		q.flush()
 	}
 	q.open.notices = append(q.open.notices, notice)

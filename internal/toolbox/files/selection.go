@@ -1,43 +1,82 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"gatehouse.dev/gatehouse/internal/nofollow"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
-// selection is what find_files and search_files work on: all below start that matches glob and that
-// git does not ignore, or start itself if it is a file.
-type selection struct {
-	start, glob string
-	visit       func(node) error
-	// emit is told what was left out.
-	emit Emit
+// Scope is what find_files and search_files work on: all below Start that Globs select and that git
+// does not ignore, or Start itself if it is a file.
+type Scope struct {
+	Start, Globs string
+	// Link, if set, is a link below Start. Only its target is then walked.
+	Link Alias
 }
 
-func (w *Workspace) choose(ctx context.Context, s selection) error {
-	if !doublestar.ValidatePattern(s.glob) {
-		return fmt.Errorf("%q is not a valid glob; close its brackets and braces, or escape them with a backslash", s.glob)
+// Alias is a link's name and resolved target. The zero value is no link.
+type Alias struct{ Name, Target string }
+
+// Rename returns the path by which a path at or below the target is reached through the link.
+func (a Alias) Rename(name string) string {
+	if a.Name == "" {
+		return name
 	}
-	return w.from(s.start, func(start node) error {
+	return path.Join(a.Name, strings.TrimPrefix(name+"/", a.Target+"/"))
+}
+
+func (s Scope) root() string { return cmp.Or(s.Link.Target, s.Start) }
+
+// line names a node, as a result or as an omission.
+func (s Scope) line(n node, omission Omission) Line {
+	line := Line{Path: n.path, Text: display(s.Link.Rename(n.path)), Omission: omission}
+	if n.Type.IsDir() {
+		line.Text += "/"
+	}
+	return line
+}
+
+// selection is a walk of a scope.
+type selection struct {
+	Scope
+	// contents is set if the walk is for what files hold, and not for names. It then visits only regular files.
+	contents bool
+	visit    func(node) error
+	// emit is told what was left out.
+	emit Emit
+
+	filter    filter
+	workspace *os.Root
+}
+
+func (w *Workspace) choose(ctx context.Context, s selection) (err error) {
+	s.workspace = w.root
+	if s.filter, err = parseFilter(s.Globs, s.contents); err != nil {
+		return err
+	}
+	return w.from(s.root(), func(start node) error {
 		switch {
 		case start.Type == fs.ModeSymlink:
 			return nofollow.ErrSymlink
 		case start.Type.IsDir():
-			return s.below(ctx, start, w.ignoringAt(s.start))
-		case matches(s.glob, s.start, s.start):
+			return s.below(ctx, start, w.ignoringAt(start.path))
+		case s.selects(start) && (!s.contents || start.Type.IsRegular()):
 			return s.visit(start)
 		}
 		return nil
 	})
+}
+
+func (s selection) selects(n node) bool {
+	return s.filter.selects(s.Start, s.Link.Rename(n.path), n.Type.IsDir())
 }
 
 func (s selection) below(ctx context.Context, n node, outer ignoring) error {
@@ -57,39 +96,35 @@ func (s selection) below(ctx context.Context, n node, outer ignoring) error {
 }
 
 func (s selection) consider(ctx context.Context, n node, in ignoring) error {
-	isDir, wanted := n.Type.IsDir(), matches(s.glob, s.start, n.path)
+	isDir, isLink, wanted := n.Type.IsDir(), n.Type == fs.ModeSymlink, s.selects(n)
 	switch {
-	case n.Name == gitDir || !isDir && !wanted:
+	case n.Name == gitDir || !isDir && !isLink && !wanted:
 		return nil
 	case in.rules.Ignores(n.path, isDir):
-		line := n.line()
-		line.Ignored = true
-		return s.emit(line)
-	case wanted:
+		return s.emit(s.line(n, Ignored))
+	case wanted && (!s.contents || n.Type.IsRegular()):
 		if err := s.visit(n); err != nil {
 			return err
 		}
 	}
-	if isDir {
+	switch {
+	case isDir:
 		return s.below(ctx, n, in)
+	case isLink:
+		return s.reportLink(n, wanted)
 	}
 	return nil
 }
 
-// matches takes a glob with a slash as relative to start or to the workspace, as models write both.
-// They also write whole paths, and ripgrep's ! for all that does not match.
-func matches(glob, start, name string) bool {
-	if excluded, found := strings.CutPrefix(glob, "!"); found {
-		return !matches(excluded, start, name)
+// reportLink emits a link behind which there may be more to find. What lies outside the workspace is not looked at.
+func (s selection) reportLink(n node, wanted bool) error {
+	line := s.line(n, Link)
+	line.Target = nofollow.Resolve(s.workspace, n.path)
+	info, err := nofollow.InParent(s.workspace, line.Target, (*os.Root).Lstat)
+	if workspace.Within(line.Target, "..") || err == nil && info.IsDir() || wanted && s.contents {
+		return s.emit(line)
 	}
-	if inside, found := strings.CutPrefix(glob, workspace.Root+"/"); found {
-		return doublestar.MatchUnvalidated(inside, name)
-	}
-	if !strings.Contains(glob, "/") {
-		return doublestar.MatchUnvalidated(glob, path.Base(name))
-	}
-	glob = strings.TrimPrefix(glob, "./")
-	return doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(glob, strings.TrimPrefix(name, start+"/"))
+	return nil
 }
 
 func skipped(name string, err error) Line {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 
@@ -26,12 +27,46 @@ func (w *Workspace) Mkdir(name string) (string, error) {
 
 // Write creates or replaces a file, and creates its missing parents. If expect is set and is not the
 // file's fingerprint, it fails with ErrStale.
-func (w *Workspace) Write(name, content, expect string) (string, error) {
-	err := w.change(name, expect, os.O_WRONLY|os.O_CREATE, func(*os.File) (string, error) { return content, nil })
+func (w *Workspace) Write(name string, r Rewrite, expect string) (string, error) {
+	var content, remark string
+	err := w.change(name, expect, os.O_WRONLY|os.O_CREATE, func(*os.File) (_ string, err error) {
+		var present []byte
+		if !r.Verbatim {
+			present = w.readIfPossible(name)
+		}
+		content, remark, err = r.apply(present)
+		return content, err
+	})
 	if err != nil {
 		return "", failure(name, err)
 	}
-	return fmt.Sprintf("Wrote %d bytes to %s.", len(content), display(name)), nil
+	if r.Blind {
+		content = r.Text
+	}
+	return fmt.Sprintf("Wrote %d bytes to %s.%s", len(content), display(name), remark), nil
+}
+
+// readIfPossible is readEditable for a file that may be writable only.
+func (w *Workspace) readIfPossible(name string) []byte {
+	file, err := nofollow.OpenFile(w.root, name, os.O_RDONLY)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	content, _ := readEditable(file)
+	return content
+}
+
+// Chmod sets the permission bits of a regular file.
+func (w *Workspace) Chmod(name string, mode fs.FileMode) error {
+	file, err := nofollow.OpenFile(w.root, name, os.O_RDONLY)
+	if err == nil {
+		err = errors.Join(file.Chmod(mode.Perm()), file.Close())
+	}
+	if err != nil {
+		return failure(name, err)
+	}
+	return nil
 }
 
 // Edit makes a replacement in a file. expect is as for Write.

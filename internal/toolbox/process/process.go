@@ -72,12 +72,14 @@ func (p Program) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (
 		return Outcome{}, err
 	}
 	output := headAndTail{keep: MaxWhole / 2}
-	cmd.Output = &output
+	frames := lastFrames{out: &output}
+	cmd.Output = &frames
 	end, err := limits.run(ctx, box, cmd)
 	if err != nil {
 		return Outcome{}, err
 	}
-	outcome := end.outcome(endLine(output.shown(shownOutput)), " Raise timeout_seconds if it needs longer.")
+	frames.flush()
+	outcome := end.outcome(endLine(output.shown(shownOutput))+frames.note(), " Raise timeout_seconds if it needs longer.")
 	if output.exceeds(shownOutput) {
 		outcome.Whole = output.within(MaxWhole)
 	}

@@ -37,6 +37,8 @@ const (
 	FetchSmall Op = "fetchSmall"
 	Links      Op = "links"
 	SteersGit  Op = "steersGit"
+	// Selected lists the files that a call of search_files would read.
+	Selected Op = "selected"
 	// Reside is answered at once with an empty Reply. What the agent sends after that is the program's input.
 	Reside Op = "reside"
 )
@@ -65,6 +67,14 @@ type Request struct {
 	Setup    Setup              `json:"setup,omitzero"`
 
 	BesideGit []workspace.Written `json:"besideGit,omitempty"`
+
+	// Modes are, for Seed, the permission bits of files.
+	Modes map[string]fs.FileMode `json:"modes,omitempty"`
+	// AnyForm has Resolve find names in any Unicode form.
+	AnyForm bool `json:"anyForm,omitempty"`
+	// LinkName and LinkTarget have a search or a glob walk the target of a link below Path.
+	LinkName   []byte `json:"linkName,omitempty"`
+	LinkTarget []byte `json:"linkTarget,omitempty"`
 
 	// Paths are the files to fetch or, for Changes, the tracked ones.
 	Paths     [][]byte `json:"paths,omitempty"`
@@ -104,7 +114,10 @@ type Reply struct {
 	Error string `json:"error,omitempty"`
 
 	// Path is what a line of a listing or an entry of a manifest is about, or where a path leads.
+	// In the last reply of a file tool whose path was missing, it is a path that looks like that one.
 	Path []byte `json:"path,omitempty"`
+	// Omission is set if a line of a listing names what was left out, and says why.
+	Omission string `json:"omission,omitempty"`
 
 	Text         string `json:"text,omitempty"`
 	IsError      bool   `json:"isError,omitempty"`
@@ -130,6 +143,6 @@ type Reply struct {
 	Size int64       `json:"size,omitempty"`
 	// ModTime is in Unix seconds, as a time.Time past the year 9999 has no JSON form.
 	ModTime int64 `json:"modTime,omitempty"`
-	// Data is a piece of a fetched file or of a resident's output, or the target of a link in a manifest.
+	// Data is a piece of a fetched file or of a resident's output, or the target of a link in a manifest or a listing.
 	Data []byte `json:"data,omitempty"`
 }

@@ -26,6 +26,8 @@
         deps: {region: eu, nested: {list: [1, true]}}
         workspace:
           files: {notes/todo.md: "- é\n"}
+          binaryFiles: {bin/tool: f0VMRgA=}
+          fileModes: {bin/tool: 493}
           git: {url: "https://git.example.com/app.git", ref: main, depth: 5, secretRef: {name: git}}
           configMaps: [{name: fixtures, path: fixtures}]
           volumes: [{claimName: sales, path: data, subPath: q1, readOnly: true}]
