@@ -249,3 +249,13 @@ var _ = DescribeTable("An allow that the sandbox honours draws no warning",
 	Entry(nil, "commands: [git], subcommands: [commit]", "sandbox: {writable: [repo/.git]}"),
 	Entry(nil, "commands: [mkdir]", "permissions: {mode: strict}"),
 )
+
+var _ = DescribeTable("Following the advice mends a candidate",
+	func(mistake, advice string) {
+		Expect(refusalOf(object(mistake))).To(ContainSubstring(advice))
+		Expect(policy.Admit(object("{enforcement: Audit, candidateFor: {name: coding}}"), nil)).To(And(HaveField("Audit", true), HaveField("Warnings", BeEmpty())))
+	},
+	Entry(nil, "{candidateFor: {name: coding}}", "set enforcement: Audit"),
+	Entry(nil, "{enforcement: Audit, candidateFor: {name: Coding}}", "such as coding"),
+	Entry(nil, "{enforcement: Audit, candidateFor: {name: p}}", "give the candidate another"),
+)

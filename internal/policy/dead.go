@@ -11,6 +11,9 @@ import (
 	"gatehouse.dev/gatehouse/internal/tool"
 )
 
+// maxDead ends the search in a policy that is full of slips, as mending an entry costs more than reading it.
+const maxDead = 2000
+
 // slipFinder looks through a compiled spec for entries that a typing slip keeps from matching. It
 // changes nothing of what they mean.
 type slipFinder struct {
@@ -94,6 +97,9 @@ func (f slipFinder) toolSlip(name string) slip.Finding {
 
 func (f slipFinder) inList(path *field.Path, entries []string, check func(string) slip.Finding) {
 	for i, entry := range entries[:min(len(entries), strict.MaxItems)] {
+		if len(f.DeadEntries) >= maxDead {
+			return
+		}
 		if entry == "" {
 			f.note(path.Index(i), entry, slip.Finding{Cause: "is empty", Fix: strict.QuoteOrRemove})
 		} else {

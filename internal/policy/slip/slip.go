@@ -57,7 +57,9 @@ func mend(entry string, slips ...slip) (cause string, meant []string) {
 			if cause == "" && !slices.Equal(mended, meant) {
 				cause = s.cause
 			}
-			meant = mended[:min(len(mended), maxMeant)]
+			if meant = mended; len(meant) > maxMeant || len(strings.Join(meant, "")) > maxEntry {
+				return cause, meant[:1]
+			}
 		}
 		if slices.Equal(before, meant) {
 			break
