@@ -42,6 +42,17 @@ var _ = Describe("The model", func() {
 		r.expectNoKeyShown()
 	})
 
+	It("finds binary files, and the modes that files were given", func() {
+		r := newRun(nil, calls(bash("./check.sh")), done)
+		r.spec.Workspace = &v1alpha1.Workspace{
+			Files:       map[string]string{"check.sh": "#!/bin/sh\nod -An -tx1 data\n"},
+			BinaryFiles: map[string][]byte{"data": {0xff, 0xfe, 0}},
+			FileModes:   map[string]int32{"check.sh": 0o755},
+		}
+		r.start().succeeds()
+		Expect(r.results()).To(ConsistOf(ContainSubstring("ff fe 00")))
+	})
+
 	It("is asked again when its answer was cut", func() {
 		r := newRun(nil, script.Turn{Say: "A long", Truncated: true}, script.Turn{When: "more briefly", Say: "Short."})
 		Expect(r.start().succeeds().Output).To(Equal("Short."))

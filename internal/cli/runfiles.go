@@ -89,7 +89,7 @@ func (w *workspaceFiles) addDirectory(dest, dir string) error {
 		if count > maxNamedIgnored {
 			more = fmt.Sprintf(", and %d more", count-maxNamedIgnored)
 		}
-		w.notef("warning: left out .git and what git ignores: %s%s; to send one of these, give it its own --file\n",
+		w.notef("warning: left out what git ignores: %s%s; to send one of these, give it its own --file\n",
 			strings.Join(w.ignored[:min(count, maxNamedIgnored)], ", "), more)
 	}
 	if err == nil && w.files == before {

@@ -83,8 +83,8 @@ func (l *listing) add(reply wire.Reply) error {
 }
 
 func (l *listing) omit(omission files.Omission, shown string) {
-	if names := l.omitted[omission]; len(names) <= maxNotedNames {
-		l.omitted[omission] = append(names, text.Cut(shown, maxNotedBytes))
+	if len(l.omitted[omission]) <= maxNotedNames {
+		l.omitted[omission] = append(l.omitted[omission], text.Cut(shown, maxNotedBytes))
 	}
 }
 

@@ -27,6 +27,7 @@ var _ = Describe("search_files", func() {
 		Entry("the number of a late line", strings.Repeat("line\n", 100_000)+"needle\n", "needle", `^f:100001:needle\n$`),
 		Entry("the start of a line after a byte order mark", "\uFEFFpackage a\n", "^package", `^f:1:package a\n$`),
 		Entry("text among bytes that are not UTF-8", "caf\xe9 noir", "caf. n", "^f:1:caf\uFFFD noir\n.*not UTF-8.*: f.]\n$"),
+		Entry("letters in either Unicode form", "Mu\u0308ller 1\nM\u00fcller 2\nMuller 3\n", `(?i)^müller \d+$`, `^f:1:.*\nf:2:.*\n$`),
 		Entry("an empty line, and none after the last", "a\n\nb\n", "^$", `^f:2:\n$`),
 		Entry("nothing across lines", "a\nb\n", `a\sb`, `^No line matches`),
 	)

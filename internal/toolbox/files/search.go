@@ -12,6 +12,8 @@ import (
 	"runtime"
 	"sync"
 
+	"golang.org/x/text/unicode/norm"
+
 	"gatehouse.dev/gatehouse/internal/nofollow"
 	"gatehouse.dev/gatehouse/internal/toolbox/prefilter"
 )
@@ -31,9 +33,14 @@ var beyondASCII = regexp.MustCompile(`[^[:ascii:]]|\\[xpP0-3]`)
 //
 // One goroutine walks the tree, several scan the files, and the caller's emits in the order of the walk.
 func (w *Workspace) Search(ctx context.Context, scope Scope, pattern string, emit Emit) error {
-	parsed, parseErr := syntax.Parse(pattern, syntax.Perl)
-	expression, err := regexp.Compile(pattern)
-	if err = cmp.Or(err, parseErr); err != nil {
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	checksUTF8 := beyondASCII.MatchString(pattern)
+	if err == nil && !isASCII(pattern) {
+		pattern = inAnyForm(parsed).String()
+		parsed, err = syntax.Parse(pattern, syntax.Perl)
+	}
+	expression, compileErr := regexp.Compile(pattern)
+	if err = cmp.Or(compileErr, err); err != nil {
 		return fmt.Errorf("pattern is not in RE2 syntax: %w", err)
 	}
 
@@ -49,7 +56,7 @@ func (w *Workspace) Search(ctx context.Context, scope Scope, pattern string, emi
 	})
 	// GOMAXPROCS follows the container's CPU limit.
 	for range min(runtime.GOMAXPROCS(0), maxScanners) {
-		s := &scanner{scope: scope, expression: expression, filter: prefilter.New(parsed), checksUTF8: beyondASCII.MatchString(pattern)}
+		s := &scanner{scope: scope, expression: expression, filter: prefilter.New(parsed), checksUTF8: checksUTF8}
 		running.Go(func() {
 			for b := range q.toScan {
 				b.scan(ctx, s)
@@ -68,6 +75,23 @@ func (w *Workspace) Search(ctx context.Context, scope Scope, pattern string, emi
 		return failure(scope.root(), context.Cause(ctx))
 	}
 	return walkErr
+}
+
+// inAnyForm lets the literal texts of an expression match composed and decomposed letters alike.
+func inAnyForm(expression *syntax.Regexp) *syntax.Regexp {
+	for i, part := range expression.Sub {
+		expression.Sub[i] = inAnyForm(part)
+	}
+	if expression.Op != syntax.OpLiteral {
+		return expression
+	}
+	either := &syntax.Regexp{Op: syntax.OpAlternate, Sub: []*syntax.Regexp{expression}}
+	for _, form := range []norm.Form{norm.NFC, norm.NFD} {
+		if text := string(expression.Rune); !form.IsNormalString(text) {
+			either.Sub = append(either.Sub, &syntax.Regexp{Op: syntax.OpLiteral, Flags: expression.Flags, Rune: []rune(form.String(text))})
+		}
+	}
+	return either
 }
 
 // batch is a run of files in one directory, or of notices. Handing over single files would take

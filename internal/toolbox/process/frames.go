@@ -75,7 +75,7 @@ func (f *lastFrames) continueCode(b byte) bool {
 	code := f.code
 	switch opened := len(code) > 1; {
 	case !opened && b == '[', opened && ' ' <= b && b <= '?' && len(code) < maxCode:
-		f.code = append(code, b)
+		f.code = append(f.code, b)
 		return true
 	case opened && '@' <= b && b <= '~':
 		f.code = code[:0]
