@@ -372,7 +372,7 @@ spec:
                             inside matches only a path that is, or lies in, one of these. They are relative to the
                             workspace and compared by whole components; "." is all of it. A path that is missing, absolute
                             or holds ".." is inside none. A path is judged again where it really leads, and the stricter
-                            verdict wins.
+                            verdict wins. An entry that holds a * is a glob, such as **/*.lock.
                           items:
                             type: string
                           nullable: true
@@ -391,7 +391,7 @@ spec:
                           type: string
                         outside:
                           description: |-
-                            outside matches only a path that lies in none of these. A path that is missing, absolute or
+                            outside matches only a path that lies in none of these paths or globs. A path that is missing, absolute or
                             holds ".." is outside all of them, but never matches a rule that allows.
                           items:
                             type: string
@@ -698,7 +698,8 @@ spec:
                   hidden:
                     description: |-
                       hidden lists globs, relative to the workspace, of what neither a process nor a file tool can
-                      read, such as **/.env. A directory is hidden with all that it holds.
+                      read, such as **/.env. A directory is hidden with all that it holds. An entry that starts with !
+                      is an exception to those before it in this list, as in .gitignore.
                     items:
                       type: string
                     nullable: true
@@ -709,7 +710,7 @@ spec:
                       writable lists the directories that a process may write without approval, beside /tmp and its
                       home. Unset, they are where write_file is allowed without asking. The inside directories of
                       rules that block write_file stay read-only. In a ClusterToolPolicy it grants nothing, and only
-                      bounds what a ToolPolicy grants.
+                      bounds what a ToolPolicy grants. An entry that holds a * is a glob, and grants its existing matches.
                     items:
                       type: string
                     nullable: true

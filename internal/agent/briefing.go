@@ -80,7 +80,11 @@ func writeAdvice(spec *v1alpha1.AgentRunSpec, gate *policy.Gate) string {
 		}
 	}
 	advice := fmt.Sprintf("Without approval a process may write only to %s, less any part that the policy protects.", strings.Join(places, ", "))
-	if !spec.IsUnattended() && !slices.Equal(gate.Regions(false), gate.Regions(true)) {
+	rules := gate.GlobRules(nil)
+	if rules != nil {
+		advice += " The policy has its own rules for files that match " + strings.Join(rules.Globs, ", ") + "."
+	}
+	if !spec.IsUnattended() && (rules != nil || !slices.Equal(gate.Regions(false), gate.Regions(true))) {
 		advice += " To write elsewhere in the workspace, make the call with escalate: true, and a person will be asked."
 	}
 	return advice

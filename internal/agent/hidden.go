@@ -10,7 +10,8 @@ import (
 type hiddenFiles struct {
 	// known is false if this pod has never had a policy.
 	known   bool
-	globs   []string
+	globs   workspace.Globs
+	rules   *workspace.Rules
 	regions []workspace.Region
 	// targets are where the hidden paths that are links lead, and .git while it may hold hidden files.
 	targets []string
@@ -22,19 +23,25 @@ func (a *agent) hiddenFiles(ctx context.Context) hiddenFiles {
 	if gate == nil {
 		return hiddenFiles{}
 	}
-	h := hiddenFiles{known: true, globs: gate.Hidden(), regions: gate.Regions(true)}
+	h := hiddenFiles{known: true, globs: gate.Hidden(), rules: gate.GlobRules(nil), regions: gate.Regions(true)}
 	var dirs []string
 	for _, region := range h.regions {
 		if region.Access == workspace.Hidden {
 			dirs = append(dirs, region.Path)
 		}
 	}
+	if h.rules.MayHide() {
+		dirs = append(dirs, h.rules.Globs...)
+	}
 	if a.checkedOut() != "" && len(dirs)+len(h.globs) > 0 && !a.hiddenFromGit(gate) {
 		h.targets = append(h.targets, ".git")
 	}
 	links, _ := a.Toolbox.Links(ctx, dirs, h.globs) // A toolbox that cannot answer this lists no files either.
 	for _, link := range links {
-		h.targets = append(h.targets, link.Target)
+		// The rules' globs include those that only keep a file from being written.
+		if h.covers(link.Name, true) || !h.rules.MayHide() {
+			h.targets = append(h.targets, link.Target)
+		}
 	}
 	return h
 }
@@ -47,10 +54,13 @@ func (h hiddenFiles) covers(name string, isNew bool) bool {
 			hidden = region.Access == workspace.Hidden
 		}
 	}
+	if h.rules != nil {
+		hidden = h.rules.Hides(name)
+	}
 	for _, target := range h.targets {
 		hidden = hidden || workspace.Within(name, target)
 	}
-	return hidden || workspace.MatchesAny(h.globs, name)
+	return hidden || h.globs.Cover(name)
 }
 
 func (h hiddenFiles) why() string {

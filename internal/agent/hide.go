@@ -20,7 +20,7 @@ type gitHiding struct {
 }
 
 func restrictionsOf(gate *policy.Gate) repository.Restrictions {
-	return repository.Restrictions{Hidden: gate.Hidden(), Regions: gate.Regions(true)}
+	return repository.Restrictions{Hidden: gate.Hidden(), Regions: gate.Regions(true), Rules: gate.GlobRules(nil)}
 }
 
 // hiddenFromGit reports whether this pod has taken out of git what a gate hides.

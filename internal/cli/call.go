@@ -127,7 +127,7 @@ func (c *callCommand) perform(ctx context.Context, runner invoke.Runner, gate *p
 		return report, err
 	}
 	if t.StartsProcess() {
-		env, restoreGit := repository.PassOver(ctx, runner.Toolbox, repository.Restrictions{Hidden: gate.Hidden(), Regions: gate.Regions(true)})
+		env, restoreGit := repository.PassOver(ctx, runner.Toolbox, repository.Restrictions{Hidden: gate.Hidden(), Regions: gate.Regions(true), Rules: gate.GlobRules(nil)})
 		defer func() { err = errors.Join(err, restoreGit()) }()
 		if err := configure(ctx, runner, env); err != nil {
 			return report, err

@@ -106,6 +106,10 @@ func (r Runner) Run(ctx context.Context, job Job) (toolbox.Result, error) {
 	}
 	t, _ := job.Gate.Tool(job.Call.Tool)
 	if t.Server != nil {
+		if job.Gate.GlobRules(nil) != nil {
+			// What a server's program has made against the globs is set aside when it stops.
+			defer r.Servers.stopOutdated(ctx, job.Gate)
+		}
 		return r.Servers.call(ctx, job, t)
 	}
 	request, err := Request(job.Gate, job.Call, job.Verdict)
@@ -116,7 +120,7 @@ func (r Runner) Run(ctx context.Context, job Job) (toolbox.Result, error) {
 	if err := r.stopServersFor(ctx, job, t); err != nil {
 		return toolbox.Result{}, err
 	}
-	if r.Servers != nil && t.StartsProcess() && len(job.Gate.Hidden()) > 0 {
+	if r.Servers != nil && t.StartsProcess() && (len(request.Hidden) > 0 || request.Rules != nil) {
 		defer r.Servers.stopOutdated(ctx, job.Gate)
 	}
 	if t.OnPath {
@@ -180,6 +184,7 @@ func Request(gate *policy.Gate, call policy.Call, v policy.Verdict) (toolbox.Cal
 	request := toolbox.Call{Tool: t.Name, Args: call.Args, Path: v.Path}
 	if t.StartsProcess() {
 		request.Regions, request.Hidden, request.Approved = gate.RegionsAfter(v.Questions), gate.Hidden(), len(v.Questions) > 0
+		request.Rules = gate.GlobRules(v.Questions)
 		request.GuardGit, request.Alone, request.BesideGit = !request.Approved, v.Alone, v.BesideGit
 	}
 	if t.Program != nil {

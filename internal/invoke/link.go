@@ -43,13 +43,13 @@ func termsOf(gate *policy.Gate, server policy.Server) string {
 	terms := fmt.Sprint(server.Address(), server.Timeout, *cmp.Or(server.Credential, &v1alpha1.HostCredential{}))
 	if server.Command != nil {
 		// A tunnel that is open is not judged again, so the network counts too.
-		terms += fmt.Sprintf("%q %q %s", gate.Regions(false), gate.Hidden(), gate.NetworkTerms())
+		terms += fmt.Sprintf("%q %q %#v %s", gate.Regions(false), gate.Hidden(), gate.GlobRules(nil), gate.NetworkTerms())
 	}
 	return terms
 }
 
 func residentOf(gate *policy.Gate, server policy.Server) toolbox.Resident {
-	return toolbox.Resident{Command: server.Command, Env: server.Env, Regions: gate.Regions(false), Hidden: gate.Hidden()}
+	return toolbox.Resident{Command: server.Command, Env: server.Env, Regions: gate.Regions(false), Hidden: gate.Hidden(), Rules: gate.GlobRules(nil)}
 }
 
 // stopServersFor stops the servers' programs before a job that must not run beside them.
@@ -60,6 +60,7 @@ func (r Runner) stopServersFor(ctx context.Context, job Job, t tool.Tool) (err e
 	stop := unsettles(job, t)
 	// While a program that can write the workspace runs, any change to what git executes is taken for its own, and undone.
 	writes := slices.ContainsFunc(job.Gate.Regions(false), func(r workspace.Region) bool { return r.Access == workspace.Writable })
+	writes = writes || job.Gate.GlobRules(nil) != nil
 	if !stop && writes && len(job.Verdict.Questions) > 0 {
 		stop = t.StartsProcess() || workspace.InGitDir(job.Verdict.Path)
 		if !stop && t.Category == tool.Write {
@@ -85,12 +86,15 @@ func (s *Servers) stopOutdated(ctx context.Context, gate *policy.Gate) {
 // what a mount sits on, or by making a file that is to be hidden.
 func unsettles(job Job, t tool.Tool) bool {
 	approved, path, hidden := len(job.Verdict.Questions) > 0, job.Verdict.Path, job.Gate.Hidden()
+	rules := job.Gate.GlobRules(nil)
 	protects := func(r workspace.Region) bool { return r.Path != "." && r.Access != workspace.Writable }
 	switch regions := job.Gate.Regions(false); {
 	case t.StartsProcess():
-		return approved && (len(hidden) > 0 || slices.ContainsFunc(regions, protects))
+		return approved && (len(hidden) > 0 || rules != nil || slices.ContainsFunc(regions, protects))
+	case t.Category == tool.Write && rules != nil && rules.At(path) != workspace.Writable:
+		return true // the new file would be taken for the program's, and set aside
 	case t.Category == tool.Write:
-		return workspace.MatchesAny(hidden, path) || slices.ContainsFunc(regions, func(r workspace.Region) bool {
+		return hidden.Cover(path) || slices.ContainsFunc(regions, func(r workspace.Region) bool {
 			// A region that does not exist is held by a directory, which would be in a file's way.
 			return r.Path == path || protects(r) && (approved || workspace.Within(path, r.Path))
 		})

@@ -153,7 +153,7 @@ var _ = DescribeTable("Following the advice mends a ToolPolicy", followAdvice(fa
 	// The sandbox.
 	Entry(nil, hiddenList.spec, "'*.pem'", "write **/*.pem", "'**/*.pem'", judges(on("read_file", "a/b.pem"), block)),
 	Entry(nil, hiddenList.spec, "'keys/*.{pem'", "keys/*.{pem,key}", "'keys/*.{pem,key}'", judges(on("read_file", "keys/a.pem"), block)),
-	Entry(nil, writableList.spec, "'**/build'", "list each one", "a/build", letsWrite("a/build")),
+	Entry(nil, writableList.spec, "'out/*'", `write "out"`, "out", letsWrite("out")),
 	Entry(nil, anyPlace, "{sandbox: {writable: [., '!a']}}", `gating rule that has inside: ["a"]`,
 		"{sandbox: {writable: [.]}, gating: {rules: [{tools: [write_file], inside: [a], action: block}]}}",
 		outcome(func(g *policy.Gate) { Expect(writableList.matches(g, "a")).To(BeFalse()) })),

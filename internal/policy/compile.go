@@ -2,7 +2,6 @@ package policy
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -90,8 +89,8 @@ func (c *compiler) directory(path *field.Path, dir string) string {
 	clean, err := workspace.Clean(dir)
 	if err != nil {
 		c.Invalid(path, dir, err.Error())
-	} else if strings.Contains(dir, "*") {
-		c.Warn(path, "is a directory, not a glob: it matches only a name that holds a real \"*\"")
+	} else if workspace.IsGlob(clean) {
+		return c.placeGlob(path, clean)
 	}
 	return clean
 }

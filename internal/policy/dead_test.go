@@ -218,7 +218,6 @@ var _ = DescribeTable("An entry that can never match is refused, and the one tha
 	Entry(nil, insideList, "/src", "absolute", "src/a"),
 	Entry(nil, insideList, `.github\workflows`, "backslash", ".github/workflows/a"),
 	Entry(nil, outsideList, "'out'", "quotation", "out/a"),
-	Entry(nil, writableList, "out/**", "all below", "out"),
 	Entry(nil, writableList, "{out,build}", "alternatives", "out", "build"),
 	Entry(nil, denyList, "Bash", "another agent", "run_command"),
 	Entry(nil, denyList, "Bash(*)", "another agent", "run_command"),

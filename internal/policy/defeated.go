@@ -53,9 +53,9 @@ func (g *Gate) lackOfGit() string {
 	switch {
 	case p.judge(&call{tool: readFile, judging: &judging{unconditional: true}}, at(gitDir)).Rule == p.Name+" sandbox.hidden":
 		return "the sandbox hides .git; take it out of sandbox.hidden"
-	case p.outlook(writeFile, gitDir).placed == block, p.outlook(readFile, gitDir).placed == block:
+	case p.outlook(writeFile, block, gitDir).placed.Has(gitDir), p.outlook(readFile, block, gitDir).placed.Has(gitDir):
 		return "a gating rule that blocks .git also keeps git from writing there; take .git out of that rule"
-	case g.access(gitDir, nil) == workspace.Writable:
+	case g.accessRules(gitDir, nil).At(gitDir) == workspace.Writable:
 		return ""
 	}
 	for dir := range p.sandbox.writable {
@@ -67,7 +67,7 @@ func (g *Gate) lackOfGit() string {
 }
 
 func (g *Gate) lackOfWritable() string {
-	if slices.ContainsFunc(g.Regions(false), func(r workspace.Region) bool { return r.Access == workspace.Writable }) {
+	if g.GlobRules(nil) != nil || slices.ContainsFunc(g.Regions(false), func(r workspace.Region) bool { return r.Access == workspace.Writable }) {
 		return ""
 	}
 	return `the whole workspace is read-only to a process that nobody approved; list directories in sandbox.writable, or "." for all`

@@ -46,7 +46,7 @@ func (c *compiler) gating(path *field.Path, spec *v1alpha1.Gating) *gating {
 	}
 	for i, r := range g.rules {
 		r.index, r.field = i, fmt.Sprintf("gating.rules[%s]", cmp.Or(spec.Rules[i].Name, strconv.Itoa(i)))
-		if len(r.inside) == 0 || r.pathArg != tool.PathArg {
+		if len(r.inside) == 0 || r.inside.hasGlob() || r.pathArg != tool.PathArg {
 			g.anywhere = append(g.anywhere, r)
 			continue
 		}
@@ -152,7 +152,7 @@ func (r *gatingRule) matchesPath(path string) bool {
 	return (len(r.inside) == 0 || r.inside.hold(path)) && !r.outside.hold(path)
 }
 
-// directories is a set of clean paths in the workspace.
+// directories is a set of clean paths in the workspace, and of globs.
 type directories map[string]bool
 
 // newDirectories returns nil only for nil.
@@ -167,13 +167,20 @@ func newDirectories(paths []string) directories {
 	return set
 }
 
-// hold reports whether a clean path is one of the directories, or lies in one.
+// hold reports whether a clean path is at or below one of the paths, or a match of one of the globs.
 func (d directories) hold(path string) bool {
-	if len(d) > 0 {
-		for dir := range workspace.Lineage(path) {
-			if d[dir] {
-				return true
-			}
+	for place := range d {
+		if workspace.Covers(place, path) {
+			return true
+		}
+	}
+	return false
+}
+
+func (d directories) hasGlob() bool {
+	for place := range d {
+		if workspace.IsGlob(place) {
+			return true
 		}
 	}
 	return false

@@ -10,9 +10,9 @@ import (
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
-// Protected returns the directories in which a rule asks or blocks, and the hidden globs. Call.Links
+// Protected returns the directories and globs in which a rule asks or blocks, and the hidden globs. Call.Links
 // says which of them are symbolic links.
-func (g *Gate) Protected() (dirs, globs []string) {
+func (g *Gate) Protected() (dirs []string, globs workspace.Globs) {
 	set := directories{}
 	for _, p := range slices.Concat(g.enforced, g.audited) {
 		globs = append(globs, p.sandbox.hidden...)

@@ -125,6 +125,15 @@ func (r *gatingRule) coversPathsOf(later *gatingRule) bool {
 	if r.pathArg != later.pathArg {
 		return false
 	}
+	if r.inside.hasGlob() || r.outside.hasGlob() || later.inside.hasGlob() || later.outside.hasGlob() {
+		// Globs cannot be tried one path at a time, so only the plain case is found.
+		for place := range later.inside {
+			if !r.inside[place] && !r.inside.hold(literalPrefix(place)) {
+				return false
+			}
+		}
+		return len(later.inside) > 0 && len(r.outside) == 0
+	}
 	// A path that only the later rule takes is the root, ambiguous, or a directory that one of them names.
 	for _, places := range []directories{{".": true, ambiguous: true}, later.inside, r.outside} {
 		for path := range places {

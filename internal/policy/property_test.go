@@ -121,6 +121,41 @@ var _ = Describe("Under any rules", func() {
 		})
 	})
 
+	It("globs give a process just what they give the file tools, under guardrails too", func() {
+		anyGlob := rapid.SampledFrom([]string{"**/a", "*", "a*", "a/*", "*/b", "a/**/b", "**/*-b", "{a,b}/**", "b/**"})
+		anyPlaces := rapid.OneOf(rapid.Just[[]string](nil), rapid.SliceOfN(rapid.OneOf(anyPath, anyGlob), 1, 2))
+		drawWithGlobs := func(t *rapid.T) v1alpha1.PolicyRules {
+			gating := drawGating(t)
+			for i := range gating.Rules {
+				gating.Rules[i].Inside, gating.Rules[i].Outside = anyPlaces.Draw(t, "inside"), anyPlaces.Draw(t, "outside")
+			}
+			return v1alpha1.PolicyRules{Gating: gating}
+		}
+		rapid.Check(GinkgoT(), func(t *rapid.T) {
+			guardrails, expect := rapid.SliceOfN(rapid.Custom(drawWithGlobs), 0, 1).Draw(t, "guardrails"), NewWithT(t).Expect
+			g := gateFrom(t, drawWithGlobs(t), guardrails...)
+			for _, place := range rapid.SliceOfN(anyPath, 10, 10).Draw(t, "paths") {
+				write := g.JudgeForRun(on(tool.WriteFile, place))
+				granted := func(approved []policy.Question) workspace.Access {
+					rules := g.GlobRules(approved)
+					if rules != nil && workspace.NewGlobs(rules.Globs...).Cover(place) {
+						return rules.At(place)
+					}
+					return accessAt(g.RegionsAfter(approved), place)
+				}
+				if granted(nil) == workspace.Hidden {
+					expect(g.Judge(on(tool.ReadFile, place)).Action).To(Equal(block), place)
+					continue
+				}
+				expect(granted(nil) == workspace.Writable).To(Equal(write.Action == allow), place)
+				escalated := g.JudgeForRun(policy.Call{Tool: tool.RunCommand, Args: tool.Args{"command": "true", "escalate": true}})
+				if escalated.Action == approve {
+					expect(granted(escalated.Questions) == workspace.Writable).To(Equal(write.Action != block), place)
+				}
+			}
+		})
+	})
+
 	It("a process may write just where write_file may, unless the place is hidden", func() {
 		rapid.Check(GinkgoT(), func(t *rapid.T) {
 			g, expect := drawGate(t), NewWithT(t).Expect

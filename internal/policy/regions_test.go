@@ -71,7 +71,7 @@ var _ = It("leaves out of a walk what is blocked under the name that the walk ca
 
 var _ = It("keeps file tools from what the sandbox hides", func() {
 	g := gate(`{permissions: {mode: permissive}, sandbox: {hidden: ["**/.env"]}}`, "{sandbox: {hidden: [keys]}}")
-	Expect(g.Hidden()).To(Equal([]string{"**/.env", "keys"}))
+	Expect(g.Hidden()).To(Equal(workspace.NewGlobs("**/.env", "keys")))
 	for _, c := range []policy.Call{on(tool.ReadFile, "a/.env"), on(tool.EditFile, "/workspace/.env"), on(tool.ListDirectory, "keys/old")} {
 		Expect(g.Judge(c)).To(And(HaveField("Action", block), HaveField("Reason", HaveSuffix("sandbox.hidden"))))
 	}

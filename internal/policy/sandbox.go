@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -23,7 +22,7 @@ const maxAlternatives = 4
 type sandbox struct {
 	// writable is nil unless it is given.
 	writable directories
-	hidden   []string
+	hidden   workspace.Globs
 	// backends is nil unless it is given.
 	backends []v1alpha1.Sandbox
 }
@@ -31,7 +30,7 @@ type sandbox struct {
 func (c *compiler) sandbox(path *field.Path, spec *v1alpha1.SandboxRules) sandbox {
 	return sandbox{
 		writable: newDirectories(strict.Each(&c.Checker, path.Child("writable"), spec.Writable, c.directory)),
-		hidden:   strict.Each(&c.Checker, path.Child("hidden"), spec.Hidden, c.glob),
+		hidden:   c.hidden(path.Child("hidden"), spec.Hidden),
 		backends: strict.Condition(&c.Checker, path.Child("backends"), spec.Backends, c.backend),
 	}
 }
@@ -74,15 +73,15 @@ func (c *compiler) glob(path *field.Path, glob string) string {
 // hiddenVerdict keeps the file tools from showing what the sandbox hides.
 func (p *Policy) hiddenVerdict(c *call, paths view) Verdict {
 	shows := c.tool.OnPath && (c.tool.Category == tool.Read || c.tool.Name == tool.EditFile)
-	if shows && len(p.sandbox.hidden) > 0 && workspace.MatchesAny(p.sandbox.hidden, c.path(paths, tool.PathArg)) {
+	if shows && len(p.sandbox.hidden) > 0 && p.sandbox.hidden.Cover(c.path(paths, tool.PathArg)) {
 		return p.verdict(block, "sandbox.hidden")
 	}
 	return Verdict{}
 }
 
 // Hidden returns the globs of what no process may read.
-func (g *Gate) Hidden() []string {
-	var globs []string
+func (g *Gate) Hidden() workspace.Globs {
+	var globs workspace.Globs
 	for _, p := range g.enforced {
 		globs = append(globs, p.sandbox.hidden...)
 	}
@@ -106,113 +105,4 @@ func (g *Gate) Visible(walk Call, root string) func(path string) bool {
 		linked := named != ambiguous && named != root
 		return exists && !blocked(name) && (!linked || !blocked(path.Join(named, strings.TrimPrefix(name+"/", root+"/"))))
 	}
-}
-
-// Regions returns what a process may do in each part of the workspace, parents first. One that a
-// person approved may do more.
-func (g *Gate) Regions(approved bool) []workspace.Region { return g.regions[approved]() }
-
-// RegionsAfter is Regions for a process whose questions were approved. Where a policy names approvers
-// who were not asked, it is held as if it had no approval.
-func (g *Gate) RegionsAfter(approved []Question) []workspace.Region {
-	consenting := slices.DeleteFunc(slices.Clone(g.enforced), func(p *Policy) bool { return !p.consents(approved) })
-	if len(approved) == 0 || len(consenting) == len(g.enforced) {
-		return g.Regions(len(approved) > 0)
-	}
-	return g.deriveRegions(consenting)
-}
-
-// deriveRegions takes the policies for which the process counts as approved.
-func (g *Gate) deriveRegions(consenting []*Policy) []workspace.Region {
-	var regions []workspace.Region
-	set := map[string]workspace.Access{}
-	for _, dir := range g.boundaries() {
-		var inherited workspace.Access
-		for above := range workspace.Lineage(dir) {
-			if inherited = set[above]; inherited != "" {
-				break
-			}
-		}
-		if set[dir] = g.access(dir, consenting); set[dir] != inherited {
-			regions = append(regions, workspace.Region{Path: dir, Access: set[dir]})
-		}
-	}
-	return regions
-}
-
-// boundaries lists, parents first, the only places at which access can differ from its parent's.
-func (g *Gate) boundaries() []string {
-	all := directories{}
-	for _, p := range g.enforced {
-		maps.Copy(all, p.sandbox.writable)
-		for _, r := range p.gatingRules() {
-			maps.Copy(all, r.inside)
-			maps.Copy(all, r.outside)
-		}
-	}
-	delete(all, ".")
-	return append([]string{"."}, slices.Sorted(maps.Keys(all))...)
-}
-
-func (g *Gate) access(path string, consenting []*Policy) workspace.Access {
-	// A process may write where that is free for all policies, or where each one at least consents.
-	free, consented := true, len(consenting) > 0
-	for _, p := range g.enforced {
-		if p.outlook(readFile, path).placed == block {
-			return workspace.Hidden
-		}
-	}
-	for _, p := range g.enforced {
-		write, consents := p.outlook(writeFile, path), slices.Contains(consenting, p)
-		// A ToolPolicy's own writable list must not get round a guardrail.
-		if write.placed == block || p.Cluster && (write.usual == block || write.placed == approve && !consents) {
-			return workspace.ReadOnly
-		}
-		freeHere := (write.worst == allow || g.own().sandbox.writable != nil) && (p.sandbox.writable == nil || p.sandbox.writable.hold(path))
-		free = free && freeHere
-		consented = consented && (consents && write.usual != block || !consents && freeHere)
-	}
-	if free || consented {
-		return workspace.Writable
-	}
-	return workspace.ReadOnly
-}
-
-// outlook is what can be said of a file tool's calls on a path without knowing their other arguments.
-type outlook struct {
-	// usual is the action if no condition holds, and worst the strictest that conditions can make it.
-	usual, worst v1alpha1.Action
-	// placed is the strictest action, up to worst, of the rules that name the place. A rule about the
-	// tool as such says nothing about what processes may do.
-	placed v1alpha1.Action
-}
-
-func (p *Policy) outlook(t tool.Tool, path string) outlook {
-	c := &call{tool: t, judging: &judging{unconditional: true}}
-	o := outlook{usual: p.judge(c, at(path)).Action}
-	o.worst = o.usual
-	decided := false
-	for _, r := range p.gating.reaching(c, at(path)) {
-		if !r.covers(t) || r.onPath() && !r.matchesPath(at(path)(c, r.pathArg)) {
-			continue
-		}
-		if decided = decided || r.when == nil; !decided {
-			o.worst = stricterAction(o.worst, r.action)
-		}
-		// The rule need not be the one that decides: a wider block before it must not undo it.
-		if len(r.inside) > 0 || p.Cluster && r.onPath() && t.Name == tool.WriteFile {
-			o.placed = stricterAction(o.placed, r.action)
-		}
-	}
-	if o.placed.StricterThan(o.worst) {
-		o.placed = o.worst
-	}
-	return o
-}
-
-func (p *Policy) gatingRules() []*gatingRule {
-	if p.gating == nil {
-		return nil
-	}
-	return p.gating.rules
 }

@@ -61,7 +61,3 @@ func stricter(a, b Verdict) Verdict {
 	}
 	return a
 }
-
-func stricterAction(a, b v1alpha1.Action) v1alpha1.Action {
-	return stricter(Verdict{Action: a}, Verdict{Action: b}).Action
-}

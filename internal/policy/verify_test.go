@@ -34,7 +34,7 @@ var _ = Describe("A run's verification", func() {
 	It("is confined as a call that needs no approval", func() {
 		g := gate(own)
 		Expect(g.ForVerify().RegionsAfter(nil)).To(Equal(g.Regions(false)))
-		Expect(g.ForVerify().Hidden()).To(ConsistOf(".env"))
+		Expect(g.ForVerify().Hidden()).To(ConsistOf(HaveField("Pattern", ".env")))
 	})
 
 	It("cannot run in an image that has no shell", func() {

@@ -30,7 +30,7 @@ type confined struct {
 
 func (c *checkout) hiding(globs []string, regions ...workspace.Region) confined {
 	GinkgoHelper()
-	rules := repository.Restrictions{Hidden: globs, Regions: append([]workspace.Region{{Path: ".", Access: workspace.Writable}}, regions...)}
+	rules := repository.Restrictions{Hidden: workspace.NewGlobs(globs...), Regions: append([]workspace.Region{{Path: ".", Access: workspace.Writable}}, regions...)}
 	Expect(c.Hide(context.Background(), Git(c.origin.Dir, "rev-parse", "HEAD"), rules)).To(Succeed())
 	return confined{c, rules}
 }
@@ -41,7 +41,7 @@ func (c confined) tool(script string) string {
 	script = "cd tree; export EMAIL=a@example.com GIT_AUTHOR_NAME=a GIT_COMMITTER_NAME=a; exec 2>&1\n" + script
 	call := toolbox.Call{Tool: "test", Program: &toolbox.Program{Command: []string{"bash", "-ec", script}, Timeout: 5 * time.Minute}}
 	for _, glob := range c.rules.Hidden {
-		call.Hidden = append(call.Hidden, "tree/"+glob)
+		call.Hidden = append(call.Hidden, workspace.Glob{Pattern: "tree/" + glob.Pattern})
 	}
 	for _, region := range c.rules.Regions {
 		call.Regions = append(call.Regions, workspace.Region{Path: path.Join("tree", region.Path), Access: region.Access})
@@ -75,6 +75,19 @@ var _ = Describe("Hidden files", func() {
 		Expect(c.tool("git show HEAD:.env")).To(ContainSubstring("The policy hides"))
 		Expect(c.tool("git rev-parse HEAD")).To(HavePrefix(Git(c.origin.Dir, "rev-parse", "HEAD")))
 		c.tool("git show HEAD:similar | cmp - similar")
+	})
+
+	It("are those of a rule's glob too, and not the exceptions", func() {
+		c := private(tree{".env": "SECRET=1", ".env.example": "an example", "a/k.pem": "SECRET=2", "app": "one\n"}).ready("true")
+		pems := workspace.PathSet{Places: []string{"**/*.pem"}}
+		rules := repository.Restrictions{
+			Hidden: workspace.NewGlobs("**/.env*", "!**/.env.example"), Rules: &workspace.Rules{Globs: pems.Places, Hidden: pems},
+			Regions: []workspace.Region{{Path: ".", Access: workspace.Writable}},
+		}
+		Expect(c.Hide(context.Background(), Git(c.origin.Dir, "rev-parse", "HEAD"), rules)).To(Succeed())
+		tools := confined{c, repository.Restrictions{Regions: rules.Regions}}
+		Expect(tools.tool(everything)).To(And(ContainSubstring("an example"), Not(ContainSubstring("SECRET"))))
+		Expect(tools.tool("echo x | tee -a .env.example a/.env.example >a/.env; git status --porcelain")).To(Equal(" M .env.example\n?? a/.env.example\n"))
 	})
 
 	It("leave git working, and are no part of a commit or the patch", func() {

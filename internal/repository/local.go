@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,11 +22,11 @@ const (
 // These run at the top of the workspace. The paths that they pass on are quoted by git, one a line.
 const (
 	localGit   = "git -c core.fsmonitor=false -c core.hooksPath=/dev/null"
-	skipScript = `printf %s "$1" >` + localIgnoreFile + `
+	listScript = `printf %s "$1" >` + localIgnoreFile + `
 		cat >` + localIgnoreFile + `-hidden
-		paths=$(` + localGit + ` ls-files -t --cached --ignored --exclude-from=` + localIgnoreFile + `-hidden | sed -n 's/^H //p')
-		[ -z "$paths" ] || printf '%s\n' "$paths" | ` + localGit + ` update-index --skip-worktree --stdin || exit
-		printf 'skipped\n%s' "$paths"`
+		echo listed
+		` + localGit + ` ls-files -t --cached --ignored --exclude-from=` + localIgnoreFile + `-hidden | sed -n 's/^H //p'`
+	skipScript   = localGit + " update-index --skip-worktree --stdin"
 	unskipScript = localGit + " update-index --no-skip-worktree --stdin"
 )
 
@@ -53,24 +53,49 @@ func PassOver(ctx context.Context, box *toolbox.Client, rules Restrictions) (env
 		return cmp.Or(result.Whole, result.Text), err
 	}
 
-	// A read-only file is ignored only while it is untracked: git can read it.
-	unreadable := Restrictions{Hidden: rules.Hidden, Regions: slices.Clone(rules.Regions)}
-	for i, region := range unreadable.Regions {
-		if region.Access == workspace.ReadOnly {
-			unreadable.Regions[i].Access = workspace.Writable
-		}
-	}
-	printed, err := run(skipScript, unreadable.ignorePatterns("."), rules.ignorePatterns("."))
+	printed, err := run(listScript, rules.candidatePatterns(), rules.ignorePatterns("."))
 	if err != nil {
 		return nil, restore
 	}
-	if skipped := strings.TrimPrefix(printed, "skipped\n"); skipped != "" {
+	var skipped string
+	for line := range strings.Lines(strings.TrimPrefix(printed, "listed\n")) {
+		name := strings.TrimSuffix(line, "\n")
+		if unquoted, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+			name = unquoted
+		}
+		if rules.rootByName(name) != "" {
+			skipped += strings.TrimSuffix(line, "\n") + "\n"
+		}
+	}
+	if skipped != "" {
+		if _, err := run(skipScript, skipped); err != nil {
+			return nil, restore
+		}
 		restore = func() error {
-			if _, err := run(unskipScript, skipped+"\n"); err != nil {
+			if _, err := run(unskipScript, skipped); err != nil {
 				return fmt.Errorf("git still skips the hidden files; undo that with git update-index --no-skip-worktree: %w", err)
 			}
 			return nil
 		}
 	}
 	return map[string]string{"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.excludesFile", "GIT_CONFIG_VALUE_0": localIgnoreFile}, restore
+}
+
+// candidatePatterns returns, in the syntax of .gitignore, all that may be hidden.
+func (r Restrictions) candidatePatterns() string {
+	var patterns strings.Builder
+	for _, glob := range r.Hidden {
+		patterns.WriteString(globPatterns("/", ".", glob.Pattern))
+	}
+	if r.Rules.MayHide() {
+		for _, glob := range r.Rules.Globs {
+			patterns.WriteString(globPatterns("/", ".", glob))
+		}
+	}
+	for _, region := range r.Regions {
+		if region.Access == workspace.Hidden {
+			fmt.Fprintln(&patterns, literalPattern(region.Path))
+		}
+	}
+	return patterns.String()
 }

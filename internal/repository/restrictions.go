@@ -3,7 +3,6 @@ package repository
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,22 +11,24 @@ import (
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
-var (
-	innermostBraces = regexp.MustCompile(`^(.*[^\\]|)\{([^{}]*)\}(.*)$`)
-	patternEscaper  = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
-)
+var patternEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
 
 // Restrictions are what a policy keeps from every process, even an approved one.
 type Restrictions struct {
 	// Hidden holds the globs of sandbox.hidden.
-	Hidden []string
+	Hidden workspace.Globs
 	// Regions come parents first.
 	Regions []workspace.Region
+	// Rules are set if the policy's rules have globs. Only what they hide counts here.
+	Rules *workspace.Rules
 }
 
 // Key is the same for restrictions that git must treat alike, and empty for those that do not concern it.
 func (r Restrictions) Key() string {
 	hidesRegion := slices.ContainsFunc(r.Regions, func(region workspace.Region) bool { return region.Access == workspace.Hidden })
+	if r.Rules.MayHide() {
+		return fmt.Sprintf("%q %q %#v", r.Hidden, r.Regions, r.Rules.Hidden)
+	}
 	if !hidesRegion && r.ignorePatterns(".") == "" {
 		return ""
 	}
@@ -62,8 +63,15 @@ func (r Restrictions) rootByName(name string) (root string) {
 			root = name
 		}
 	}
+	if r.Rules != nil {
+		// A glob can make an exception at any depth, so no directory is known to be hidden whole.
+		root = ""
+		if r.Rules.Hides(name) {
+			root = name
+		}
+	}
 	for above := range workspace.Lineage(name) {
-		if !workspace.MatchesAny(r.Hidden, above) {
+		if !r.Hidden.Cover(above) {
 			break
 		}
 		root = above
@@ -83,31 +91,30 @@ func (r Restrictions) holdsWhole(outer workspace.Region) bool {
 func (r Restrictions) ignorePatterns(dir string) string {
 	var patterns strings.Builder
 	for _, glob := range r.Hidden {
-		for _, plain := range expandBraces(glob) {
-			for _, rest := range globsBelow(dir, plain) {
-				fmt.Fprintln(&patterns, "/"+strings.NewReplacer("\n", "?", " ", `\ `).Replace(rest))
-			}
+		patterns.WriteString(globPatterns("/", dir, glob.Pattern))
+		for _, exception := range glob.Except {
+			patterns.WriteString(globPatterns("!/", dir, exception))
 		}
 	}
 	for _, region := range r.Regions {
 		inTree := region.Path != dir && workspace.Within(region.Path, dir) && !workspace.Within(region.Path, ".git")
-		if inTree && region.Access != workspace.Writable && r.holdsWhole(region) {
+		// With globs, some files in it may be writable, and must not be left out of a commit.
+		if inTree && region.Access != workspace.Writable && r.holdsWhole(region) && r.Rules == nil {
 			fmt.Fprintln(&patterns, literalPattern(relativeTo(dir, region.Path)))
 		}
 	}
 	return patterns.String()
 }
 
-// expandBraces returns a glob once for each choice in its braces, which git does not know.
-func expandBraces(glob string) (globs []string) {
-	parts := innermostBraces.FindStringSubmatch(glob)
-	if parts == nil {
-		return []string{glob}
+// globPatterns returns a glob in the syntax of a .gitignore in dir, which has no braces. Each line starts with prefix.
+func globPatterns(prefix, dir, glob string) string {
+	var patterns strings.Builder
+	for _, plain := range workspace.ExpandBraces(glob) {
+		for _, rest := range globsBelow(dir, plain) {
+			fmt.Fprintln(&patterns, prefix+strings.NewReplacer("\n", "?", " ", `\ `).Replace(rest))
+		}
 	}
-	for choice := range strings.SplitSeq(parts[2], ",") {
-		globs = append(globs, expandBraces(parts[1]+choice+parts[3])...)
-	}
-	return globs
+	return patterns.String()
 }
 
 // globsBelow returns what is left of a glob without braces for the paths in dir.

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 func (s *Sandbox) runBubblewrap(ctx context.Context, l *launch, cmd Command) (status int, err error) {
@@ -46,8 +48,17 @@ func (s *Sandbox) configure(ctx context.Context, l *launch, cmd Command) error {
 	if err := s.mountScratch(l, cmd); err != nil {
 		return err
 	}
-	if err := s.mountWorkspace(ctx, l, cmd); err != nil {
+	tree, err := s.mountWorkspace(ctx, l, cmd)
+	if err != nil {
 		return err
+	}
+	if wrapper := gitWrapper(tree, workspace.Root, cmd); wrapper != "" {
+		wrapperFD, err := l.data(wrapper)
+		if err != nil {
+			return err
+		}
+		l.add("--perms", "0555", "--file", wrapperFD, gitWrapperDir+"/git")
+		cmd = cmd.withFirstInPath(gitWrapperDir)
 	}
 	env, err := cmd.variables(trustPath)
 	if err != nil {

@@ -27,6 +27,7 @@ type hider struct {
 	tree   *region
 	linked []workspace.Link
 
+	globs  workspace.Globs
 	hidden map[string]bool
 	seen   map[visit]bool
 	// links wait until the real directories are done, so that only those that add a match get pinned.
@@ -48,7 +49,11 @@ type place struct {
 	route []string
 }
 
-func (p place) matches() bool { return slices.Contains(p.steps, nil) }
+// matches reports whether a glob ends at a place, and no exception takes the place out again.
+func (h *hider) matches(at place) bool {
+	excepts := func(glob workspace.Glob) bool { return len(glob.Except) > 0 }
+	return slices.Contains(at.steps, nil) && (!slices.ContainsFunc(h.globs, excepts) || h.globs.Cover(at.name))
+}
 
 // hideMatches hides in tree what the globs of cmd match in the workspace, which is open as top, and the
 // histories on volumes that hold a hidden file.
@@ -57,7 +62,7 @@ func (s *Sandbox) hideMatches(ctx context.Context, top *os.File, tree *region, c
 	if err := h.run(ctx, cmd.Hidden); err != nil {
 		return err
 	}
-	return s.hideHistories(ctx, top, tree, cmd, h.searched())
+	return s.hideHistories(ctx, top, tree, cmd, append(h.searched(), cmd.searched...))
 }
 
 // searched returns the directories in which the globs could match.
@@ -68,12 +73,16 @@ func (h *hider) searched() (dirs []string) {
 	return dirs
 }
 
-func (h *hider) run(ctx context.Context, globs []string) error {
-	steps, err := parseGlobs(globs)
+func (h *hider) run(ctx context.Context, globs workspace.Globs) error {
+	var patterns []string
+	for _, glob := range globs {
+		patterns = append(patterns, glob.Pattern)
+	}
+	steps, err := parseGlobs(patterns)
 	if err != nil {
 		return err
 	}
-	h.hidden, h.seen = map[string]bool{}, map[visit]bool{}
+	h.globs, h.hidden, h.seen = globs, map[string]bool{}, map[visit]bool{}
 	err = h.search(ctx, place{path: ".", name: ".", steps: reachable(steps)})
 	for ; err == nil && len(h.links) > 0; h.links = h.links[1:] {
 		err = h.follow(ctx, h.links[0])
@@ -83,17 +92,17 @@ func (h *hider) run(ctx context.Context, globs []string) error {
 
 // search hides a place that matches, and looks into one that does not.
 func (h *hider) search(ctx context.Context, at place) error {
-	if at.matches() {
+	if h.matches(at) {
 		return h.hide(at)
 	}
-	steps := slices.DeleteFunc(slices.Clone(at.steps), func(s *step) bool { return h.seen[visit{at.path, s}] })
+	steps := slices.DeleteFunc(slices.Clone(at.steps), func(s *step) bool { return s == nil || h.seen[visit{at.path, s}] })
 	if len(steps) == 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	for _, s := range steps {
 		h.seen[visit{at.path, s}] = true
 	}
-	entries, err := h.candidates(at.path, steps)
+	entries, err := candidates(h.root, h.top, at.path, steps)
 	switch {
 	case errors.Is(err, unix.EACCES):
 		// It may hold a match, and a process could change the mode that keeps us out.
@@ -109,7 +118,7 @@ func (h *hider) search(ctx context.Context, at place) error {
 		case len(next.steps) == 0:
 		case entry.Type() == fs.ModeSymlink:
 			h.links = append(h.links, next)
-		case entry.IsDir() || next.matches():
+		case entry.IsDir() || h.matches(next):
 			if err := h.search(ctx, next); err != nil {
 				return err
 			}
@@ -119,9 +128,9 @@ func (h *hider) search(ctx context.Context, at place) error {
 }
 
 // candidates returns the entries of dir that steps could match. It lists dir only for a wildcard.
-func (h *hider) candidates(dir string, steps []*step) ([]fs.DirEntry, error) {
+func candidates(root *os.Root, top *os.File, dir string, steps []*step) ([]fs.DirEntry, error) {
 	if slices.ContainsFunc(steps, func(s *step) bool { return !s.isLiteral() }) {
-		file, err := openBeneath(h.top, dir, unix.O_RDONLY|unix.O_DIRECTORY)
+		file, err := openBeneath(top, dir, unix.O_RDONLY|unix.O_DIRECTORY)
 		if err != nil {
 			return nil, err
 		}
@@ -130,7 +139,7 @@ func (h *hider) candidates(dir string, steps []*step) ([]fs.DirEntry, error) {
 	}
 	var entries []fs.DirEntry
 	for _, s := range steps {
-		info, err := h.root.Lstat(path.Join(dir, s.pattern))
+		info, err := root.Lstat(path.Join(dir, s.pattern))
 		if err == nil {
 			entries = append(entries, fs.FileInfoToDirEntry(info))
 		} else if !errors.Is(err, unix.ENOENT) {
@@ -147,7 +156,7 @@ func (h *hider) follow(ctx context.Context, link place) error {
 	switch {
 	case !workspace.Within(target.path, ".."):
 		return h.search(ctx, target)
-	case h.tree != nil && link.matches() && readableOutside(strings.TrimPrefix(target.path, "..")):
+	case h.tree != nil && h.matches(link) && readableOutside(strings.TrimPrefix(target.path, "..")):
 		return fmt.Errorf("%q is a link that leads out of the workspace, where its target cannot be hidden; remove the link, or narrow the globs", link.path)
 	}
 	return nil

@@ -13,13 +13,14 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/internal/sandbox"
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 var _ = Describe("Hidden globs", func() {
 	try := func(f fixture, regions, globs, script string) (string, error) {
 		var output strings.Builder
 		cmd := command(regions, script)
-		cmd.Hidden, cmd.Output = strings.Fields(globs), &output
+		cmd.Hidden, cmd.Output = workspace.NewGlobs(strings.Fields(globs)...), &output
 		_, err := f.Run(context.Background(), cmd)
 		return output.String(), err
 	}

@@ -68,7 +68,7 @@ func (s *Sandbox) hideHistories(ctx context.Context, root *os.File, tree *region
 		}
 		why := "git could not list its history, which may hold files that the policy hides"
 		if r.listed {
-			if r.find(func(name string) bool { return tree.hides(name) || workspace.MatchesAny(cmd.Hidden, name) }) == "" {
+			if r.find(func(name string) bool { return tree.hides(name) || cmd.Hidden.Cover(name) || cmd.Rules.Hides(name) }) == "" {
 				continue
 			}
 			why = "its history holds a file that the policy hides"
@@ -89,11 +89,11 @@ func (s *Sandbox) hideHistories(ctx context.Context, root *os.File, tree *region
 
 // historyLinks gives a git directory on a volume the name of a file in its history that the globs match, and
 // of one in each of dirs. File tools then treat it as they do that file, which Git LFS may store there as it is.
-func (s *Sandbox) historyLinks(ctx context.Context, root *os.File, dirs, globs, searched []string) (links []workspace.Link, err error) {
-	tests := []func(string) bool{func(name string) bool { return workspace.MatchesAny(globs, name) }}
+func (s *Sandbox) historyLinks(ctx context.Context, root *os.File, dirs []string, globs workspace.Globs, searched []string) (links []workspace.Link, err error) {
+	tests := []func(string) bool{globs.Cover}
 	for _, dir := range dirs {
 		searched = slices.AppendSeq(searched, workspace.Lineage(dir))
-		tests = append(tests, func(name string) bool { return workspace.Within(name, dir) })
+		tests = append(tests, func(name string) bool { return workspace.Covers(dir, name) })
 	}
 	repositories, err := s.volumeRepositories(ctx, root, searched)
 	for _, r := range repositories {

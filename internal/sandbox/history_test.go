@@ -36,7 +36,7 @@ var _ = Describe("A repository on a volume", func() {
 	run := func(f fixture, regions, globs, script string) string {
 		var notes string
 		cmd := command(regions, identity+script)
-		cmd.Hidden, cmd.Note = strings.Fields(globs), func(note string) { notes += note }
+		cmd.Hidden, cmd.Note = workspace.NewGlobs(strings.Fields(globs)...), func(note string) { notes += note }
 		output, _ := f.runCommand(cmd)
 		return output + notes
 	}
@@ -69,7 +69,7 @@ var _ = Describe("A repository on a volume", func() {
 	It("gives file tools the hidden file's name for its git directory", func() {
 		f := onVolume(sandbox.Bubblewrap, commit)
 		link := workspace.Link{Name: "data/app/conf/.env", Target: "data/app/.git"}
-		Expect(f.Links(context.Background(), nil, []string{"**/.env"})).To(ConsistOf(link))
+		Expect(f.Links(context.Background(), nil, workspace.NewGlobs("**/.env"))).To(ConsistOf(link))
 		Expect(f.Links(context.Background(), []string{"data/app/conf"}, nil)).To(ConsistOf(link))
 		Expect(os.RemoveAll(f.dir + "/data/app/.git")).To(Succeed())
 		f.ForgetLinks()

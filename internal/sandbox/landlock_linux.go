@@ -80,6 +80,13 @@ func (s *Sandbox) runLandlock(ctx context.Context, l *launch, cmd Command) (int,
 	if note := g.note(); note != "" && cmd.Note != nil {
 		cmd.Note(note)
 	}
+	if wrapper := gitWrapper(tree, at.workspace, cmd); wrapper != "" {
+		bin := filepath.Join(at.call, "bin")
+		// Without the wrapper, the process still runs, and can free a full volume.
+		if s.reserve.spendOn(func() error { return writeProgram(bin, "git", wrapper) }) == nil {
+			cmd = cmd.withFirstInPath(bin)
+		}
+	}
 	o, err := at.orders(cmd)
 	if err != nil {
 		return 0, err

@@ -8,9 +8,10 @@ import (
 )
 
 // Links returns those of the directories, and of the matches of the globs, that lead elsewhere in the workspace.
-func (s *Sandbox) Links(ctx context.Context, dirs, globs []string) (links []workspace.Link, err error) {
+// A directory may be a rule's glob, which stands for its matches.
+func (s *Sandbox) Links(ctx context.Context, dirs []string, globs workspace.Globs) (links []workspace.Link, err error) {
 	for _, dir := range dirs {
-		if target := nofollow.Resolve(s.root, dir); target != dir && !workspace.Within(target, "..") {
+		if target := nofollow.Resolve(s.root, dir); target != dir && !workspace.IsGlob(dir) && !workspace.Within(target, "..") {
 			links = append(links, workspace.Link{Name: dir, Target: target})
 		}
 	}

@@ -2,7 +2,9 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"gatehouse.dev/gatehouse/internal/workspace"
@@ -10,9 +12,9 @@ import (
 
 // hiddenLinks returns the matches of globs that are symbolic links or lie behind one, and the historyLinks.
 // Only processes make links, so the workspace is searched again only after one has run.
-func (s *Sandbox) hiddenLinks(ctx context.Context, dirs, globs []string) ([]workspace.Link, error) {
+func (s *Sandbox) hiddenLinks(ctx context.Context, dirs []string, globs workspace.Globs) ([]workspace.Link, error) {
 	ended := s.ended.Load()
-	if known := s.links.Load(); known != nil && known.ended == ended && slices.Equal(known.dirs, dirs) && slices.Equal(known.globs, globs) {
+	if known := s.links.Load(); known != nil && known.ended == ended && slices.Equal(known.dirs, dirs) && reflect.DeepEqual(known.globs, globs) {
 		return known.links, nil
 	}
 	top, err := s.root.Open(".")
@@ -24,7 +26,17 @@ func (s *Sandbox) hiddenLinks(ctx context.Context, dirs, globs []string) ([]work
 	if err := h.run(ctx, globs); err != nil {
 		return nil, err
 	}
-	histories, err := s.historyLinks(ctx, top, dirs, globs, h.searched())
+	f := finder{root: s.root, top: top}
+	// As for hidden globs, a directory that cannot be searched has no links to tell of.
+	if err := f.run(ctx, slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return !workspace.IsGlob(dir) })); err != nil && !errors.Is(err, f.err) {
+		return nil, err
+	}
+	for _, found := range f.matches {
+		if found.link != "" && !workspace.Within(found.path, "..") {
+			h.linked = append(h.linked, workspace.Link{Name: found.name, Target: found.path})
+		}
+	}
+	histories, err := s.historyLinks(ctx, top, dirs, globs, append(h.searched(), f.searched()...))
 	if err != nil {
 		return nil, err
 	}

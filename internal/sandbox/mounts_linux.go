@@ -46,13 +46,14 @@ func (s *Sandbox) openWorkspace(ctx context.Context, l *launch, cmd Command) (*r
 	return tree, root, nil
 }
 
-func (s *Sandbox) mountWorkspace(ctx context.Context, l *launch, cmd Command) error {
+// mountWorkspace returns the tree that it has mounted.
+func (s *Sandbox) mountWorkspace(ctx context.Context, l *launch, cmd Command) (*region, error) {
 	tree, root, err := s.openWorkspace(ctx, l, cmd)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	m := mounter{launch: l, root: root, placeholders: s.placeholders}
-	return m.mount(tree, source{root, fs.ModeDir}, tree.own, "")
+	return tree, m.mount(tree, source{root, fs.ModeDir}, tree.own, "")
 }
 
 // mount gives r its access, where its parent's mount gives it outer, and goes on to its children.

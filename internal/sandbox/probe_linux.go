@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 const orLandlock = ", or set sandbox.backends: [Landlock]"
@@ -85,7 +87,7 @@ func (s *Sandbox) probe(ctx context.Context) (found findings, err error) {
 	box := *s
 	box.root, box.placeholders = root, newPlaceholders(root, s.reserve)
 	status, err := box.Run(ctx, Command{
-		Argv: []string{self, helperFlag, probeRole, string(encoded)}, Hidden: []string{probeHiddenFile}, Output: &output, Errors: &complaint,
+		Argv: []string{self, helperFlag, probeRole, string(encoded)}, Hidden: workspace.NewGlobs(probeHiddenFile), Output: &output, Errors: &complaint,
 	})
 	if err == nil && (status != 0 || json.Unmarshal(output.Bytes(), &found) != nil) {
 		err = fmt.Errorf("the sandbox's test ended with status %d (%.500s); build the toolbox as a static program", status, bytes.TrimSpace(complaint.Bytes()))

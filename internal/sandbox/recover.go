@@ -29,6 +29,7 @@ func (s *Sandbox) Recover() error {
 	}
 	s.placeholders.recover(ledger)
 	s.git.Recover()
+	s.recoverWatches()
 	return nil
 }
 

@@ -37,7 +37,7 @@ type region struct {
 func regionTree(root *os.Root, regions []workspace.Region) (*region, error) {
 	tree := &region{path: "."}
 	for _, r := range regions {
-		if !fs.ValidPath(r.Path) || strings.ContainsRune(r.Path, 0) || strictness[r.Access] == 0 {
+		if !fs.ValidPath(strings.ToValidUTF8(r.Path, "?")) || strings.ContainsRune(r.Path, 0) || strictness[r.Access] == 0 {
 			return nil, fmt.Errorf("invalid region %q with access %q", r.Path, r.Access)
 		}
 		node, _ := tree.reach(r.Path)

@@ -33,6 +33,9 @@ func (s *Sandbox) Rehearse(ctx context.Context, cmd Command, limit time.Duration
 	if s.config.Backend == Landlock {
 		return Rehearsal{}, errors.New("the Landlock backend has no throw-away layers; rehearsals need sandbox.backends: [Bubblewrap]")
 	}
+	if cmd, err = s.applyRules(ctx, cmd); err != nil {
+		return Rehearsal{}, err
+	}
 	dir, err := s.newScratchDir("rehearsal")
 	if err != nil {
 		return Rehearsal{}, err

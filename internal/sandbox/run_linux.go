@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,10 +11,16 @@ import (
 // returns, every process that cmd started is gone. An error is that of ctx, or says why cmd did not start.
 func (s *Sandbox) Run(ctx context.Context, cmd Command) (int, error) {
 	defer s.ended.Add(1)
-	if cmd.GuardGit {
-		return s.runGuarded(ctx, cmd)
+	cmd, err := s.applyRules(ctx, cmd)
+	if err != nil {
+		return 0, cmp.Or(ctx.Err(), fmt.Errorf("the sandbox cannot start: %w", err))
 	}
-	return s.run(ctx, cmd, nil)
+	return s.runWatched(ctx, cmd, func() (int, error) {
+		if cmd.GuardGit {
+			return s.runGuarded(ctx, cmd)
+		}
+		return s.run(ctx, cmd, nil)
+	})
 }
 
 func (s *Sandbox) run(ctx context.Context, cmd Command, stage *stage) (int, error) {

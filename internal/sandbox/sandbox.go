@@ -60,7 +60,7 @@ type Sandbox struct {
 // knownLinks is a result of hiddenLinks, with what it rests on.
 type knownLinks struct {
 	dirs  []string
-	globs []string
+	globs workspace.Globs
 	ended uint64
 	links []workspace.Link
 }
@@ -102,7 +102,14 @@ type Command struct {
 	// Regions say where the workspace is other than read-only. The deepest one decides.
 	Regions []workspace.Region
 	// Hidden holds globs. What they match when the process starts cannot be read, whatever Regions say.
-	Hidden []string
+	Hidden workspace.Globs
+	// Rules, if set, give the access at the matches of their globs. A new match that they do not let the process
+	// write is renamed when it ends. SetAside, if set, is told of each.
+	Rules    *workspace.Rules
+	SetAside func([]Move)
+	// ForTool keeps the sandbox out of the way of a project's programs. Git passes over the untracked files that the
+	// process cannot read or remove, and a protected file that is missing is set aside if it appears, and has no placeholder.
+	ForTool bool
 	// Approved selects the home and TMPDIR of approved commands, which no other sandbox mounts.
 	Approved bool
 	// GuardGit undoes, when the process ends, what it changed of what git executes. Undone, if set, is told where.
@@ -127,7 +134,13 @@ type Command struct {
 	Stdin *os.File
 	// Output receives standard output, and standard error unless Errors is set.
 	Output, Errors io.Writer
+
+	// searched holds the directories in which Rules could hide a match.
+	searched []string
 }
+
+// Move is a renaming in the workspace.
+type Move struct{ From, To string }
 
 func (c Command) input() io.Reader {
 	switch {

@@ -38,7 +38,9 @@ func (s *Sandbox) Shape(context.Context, Command) (string, error) {
 	return "", err
 }
 
+func (s *Sandbox) recoverWatches() {}
+
 // hiddenLinks finds none, as globs are searched only on Linux.
-func (s *Sandbox) hiddenLinks(context.Context, []string, []string) ([]workspace.Link, error) {
+func (s *Sandbox) hiddenLinks(context.Context, []string, workspace.Globs) ([]workspace.Link, error) {
 	return nil, nil
 }

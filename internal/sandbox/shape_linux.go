@@ -17,6 +17,10 @@ import (
 // Shape identifies the files to which a sandbox for cmd would now tie its rules. A sandbox that was
 // started under another shape may miss a hidden file, have lost a mount, or lack a file that it should have.
 func (s *Sandbox) Shape(ctx context.Context, cmd Command) (string, error) {
+	cmd, err := s.applyRules(ctx, cmd)
+	if err != nil {
+		return "", err
+	}
 	var l launch
 	defer l.closeFiles()
 	tree, root, err := s.openWorkspace(ctx, &l, cmd)

@@ -31,7 +31,9 @@ type Call struct {
 	Regions []workspace.Region
 	// Hidden holds globs, relative to the workspace. A process cannot read what they match when it
 	// starts, nor anything below it, whatever Regions say.
-	Hidden []string
+	Hidden workspace.Globs
+	// Rules complete Regions where the policy's rules have globs.
+	Rules *workspace.Rules
 	// Program is set for a custom tool, and runs in place of a built-in one.
 	Program *Program
 	// Expect, if set, is the Fingerprint of a Preview. write_file and edit_file then change nothing
@@ -54,7 +56,7 @@ type Call struct {
 
 func (c Call) request(op wire.Op) wire.Request {
 	return wire.Request{
-		Op: op, Tool: c.Tool, Args: c.Args, Path: []byte(c.Path), Regions: c.Regions, Hidden: c.Hidden,
+		Op: op, Tool: c.Tool, Args: c.Args, Path: []byte(c.Path), Regions: c.Regions, Hidden: c.Hidden, Rules: c.Rules,
 		Program: (*wire.Program)(c.Program), Expect: c.Expect, Approved: c.Approved, GuardGit: c.GuardGit, Alone: c.Alone, Proxy: c.Proxy,
 		BesideGit: c.BesideGit,
 	}

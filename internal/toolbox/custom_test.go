@@ -22,7 +22,7 @@ var _ = Describe("A custom tool", func() {
 	BeforeEach(func() { s = newSession(tree{"a/.env": "SECRET"}) })
 	custom := func(input string, command ...string) toolbox.Call {
 		return toolbox.Call{
-			Tool: "custom", Hidden: []string{"**/.env"}, Regions: []workspace.Region{{Path: "out", Access: workspace.Writable}},
+			Tool: "custom", Hidden: workspace.NewGlobs("**/.env"), Regions: []workspace.Region{{Path: "out", Access: workspace.Writable}},
 			Program: &toolbox.Program{Command: command, Input: []byte(input), Timeout: time.Minute},
 		}
 	}
@@ -112,7 +112,7 @@ var _ = Describe("A custom tool", func() {
 
 	It("shares the hidden globs with the built-in processes, which get no patch file", func() {
 		call := newCall(tool.RunCommand, "", args{"command": `echo "[$GATEHOUSE_DEPS_PATCH]"; cat a/.env`})
-		call.Hidden = []string{"**/.env"}
+		call.Hidden = workspace.NewGlobs("**/.env")
 		Expect(run(call)).To(failure("[]\ncat: a/.env: Permission denied"))
 	})
 })

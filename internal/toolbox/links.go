@@ -9,7 +9,7 @@ import (
 )
 
 // Links returns those of the directories, and of the matches of the globs, that lead elsewhere in the workspace.
-func (c *Client) Links(ctx context.Context, dirs, globs []string) (links []workspace.Link, err error) {
+func (c *Client) Links(ctx context.Context, dirs []string, globs workspace.Globs) (links []workspace.Link, err error) {
 	if len(dirs)+len(globs) == 0 {
 		return nil, nil
 	}

@@ -14,7 +14,7 @@ import (
 
 var _ = Describe("The links to hidden files", func() {
 	It("are searched again after the clone, which runs in another container", func(ctx context.Context) {
-		s, globs := newSession(tree{"real": "SECRET"}), []string{"**/.env"}
+		s, globs := newSession(tree{"real": "SECRET"}), workspace.NewGlobs("**/.env")
 		Expect(s.Links(ctx, nil, globs)).To(BeEmpty())
 		Expect(os.Symlink("real", s.dir+"/.env")).To(Succeed())
 		Expect(s.Mark(ctx, nil)).To(Succeed())

@@ -89,7 +89,7 @@ for _ in range(60): os.mkdir("n"*99); os.chdir("n"*99); os.chmod("..", 0o100)' ;
 	It("keeps the regions and the hidden globs", func() {
 		call := command("if cat d/a || rm f || mv d e || touch none/x; then exit 1; fi; rm d/sub/b", ".")
 		call.Regions = append(call.Regions, workspace.Region{Path: "f", Access: workspace.ReadOnly}, workspace.Region{Path: "none", Access: workspace.ReadOnly})
-		call.Hidden = []string{"**/a"}
+		call.Hidden = workspace.NewGlobs("**/a")
 		Expect(effects(s.rehearse(call))).To(Equal([]string{"-d/sub/b"}))
 	})
 

@@ -21,15 +21,16 @@ import (
 type Resident struct {
 	Command []string
 	Env     map[string]string
-	// Regions, Hidden and Proxy are as in a Call.
+	// Regions, Hidden, Rules and Proxy are as in a Call.
 	Regions []workspace.Region
-	Hidden  []string
+	Hidden  workspace.Globs
+	Rules   *workspace.Rules
 	Proxy   string
 }
 
 func (r Resident) request(op wire.Op) wire.Request {
 	return wire.Request{
-		Op: op, Program: &wire.Program{Command: r.Command}, Env: r.Env, Regions: r.Regions, Hidden: r.Hidden, Proxy: r.Proxy, GuardGit: true,
+		Op: op, Program: &wire.Program{Command: r.Command}, Env: r.Env, Regions: r.Regions, Hidden: r.Hidden, Rules: r.Rules, Proxy: r.Proxy, GuardGit: true,
 	}
 }
 
@@ -103,7 +104,7 @@ func (s *Stdio) Close() error {
 }
 
 func (s *Server) shape(ctx context.Context, req wire.Request) (wire.Reply, error) {
-	shape, err := s.sandbox.Shape(ctx, sandbox.Command{Regions: req.Regions, Hidden: req.Hidden})
+	shape, err := s.sandbox.Shape(ctx, sandbox.Command{Regions: req.Regions, Hidden: req.Hidden, Rules: req.Rules})
 	return wire.Reply{Fingerprint: shape}, err
 }
 

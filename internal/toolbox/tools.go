@@ -60,7 +60,7 @@ func (s *Server) processOf(req wire.Request) (processTool, process.Limits) {
 	timeout := time.Duration(arg[float64](req, "timeout_seconds")) * time.Second
 	settings := s.settings.Load()
 	limits := process.Limits{
-		Regions: req.Regions, Hidden: req.Hidden, Timeout: timeout, Approved: req.Approved, GuardGit: req.GuardGit,
+		Regions: req.Regions, Hidden: req.Hidden, Rules: req.Rules, Timeout: timeout, Approved: req.Approved, GuardGit: req.GuardGit,
 		Env: settings.env, CABundle: settings.caBundle, Watch: s.watch, BesideGit: req.BesideGit,
 	}
 	switch {

@@ -1,15 +1,76 @@
 package workspace
 
-import "github.com/bmatcuk/doublestar/v4"
+import (
+	"regexp"
+	"slices"
+	"strings"
 
-// MatchesAny reports whether a clean path, or a directory above it other than ".", matches one of the valid globs.
-func MatchesAny(globs []string, name string) bool {
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+var innermostBraces = regexp.MustCompile(`^(.*[^\\]|)\{([^{}]*)\}(.*)$`)
+
+// Glob matches the paths that its pattern matches and none of its exceptions does.
+type Glob struct {
+	Pattern string   `json:"pattern"`
+	Except  []string `json:"except,omitempty"`
+}
+
+// Globs is a union. An exception belongs to its Glob, so lists can be joined without one lifting another.
+type Globs []Glob
+
+// NewGlobs reads valid patterns as .gitignore orders them: one that starts with "!" is an exception to those before it.
+func NewGlobs(patterns ...string) (globs Globs) {
+	for _, pattern := range patterns {
+		exception, isException := strings.CutPrefix(pattern, "!")
+		if !isException {
+			globs = append(globs, Glob{Pattern: pattern})
+			continue
+		}
+		for i := range globs {
+			globs[i].Except = append(globs[i].Except, exception)
+		}
+	}
+	return globs
+}
+
+// Cover reports whether a clean path, or a directory above it other than ".", matches one of the globs.
+func (globs Globs) Cover(name string) bool {
 	for at := range Lineage(name) {
+		matches := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, at) }
 		for _, glob := range globs {
-			if at != "." && doublestar.MatchUnvalidated(glob, at) {
+			if at != "." && matches(glob.Pattern) && !slices.ContainsFunc(glob.Except, matches) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// IsGlob reports whether a place that a rule names is a glob. Any other is a path, whatever else it holds.
+func IsGlob(place string) bool { return strings.Contains(place, "*") }
+
+// Covers reports whether a clean path is at or below a place, which is a clean path or a valid glob.
+func Covers(place, name string) bool {
+	if IsGlob(place) {
+		return Globs{{Pattern: place}}.Cover(name)
+	}
+	return Within(name, place)
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
+
+// QuoteGlob returns the pattern that matches just a name.
+func QuoteGlob(name string) string { return globEscaper.Replace(name) }
+
+// ExpandBraces returns a pattern once for each choice in its braces.
+func ExpandBraces(pattern string) (patterns []string) {
+	parts := innermostBraces.FindStringSubmatch(pattern)
+	if parts == nil {
+		return []string{pattern}
+	}
+	for choice := range strings.SplitSeq(parts[2], ",") {
+		patterns = append(patterns, ExpandBraces(parts[1]+choice+parts[3])...)
+	}
+	return patterns
 }

@@ -66,8 +66,8 @@ var _ = DescribeTable("Within compares whole components",
 	Entry(nil, ".", "out", false),
 )
 
-var _ = DescribeTable("MatchesAny tries a path and the directories above it",
-	func(glob, path string, want bool) { Expect(workspace.MatchesAny([]string{glob}, path)).To(Equal(want)) },
+var _ = DescribeTable("Globs try a path and the directories above it",
+	func(glob, path string, want bool) { Expect(workspace.NewGlobs(glob).Cover(path)).To(Equal(want)) },
 	Entry(nil, "**/.env", "a/.env", true),
 	Entry(nil, "secrets", "secrets/a/b", true),
 	Entry(nil, "secrets", "a/secrets", false),

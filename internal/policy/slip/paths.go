@@ -84,17 +84,18 @@ func Place(entry, opposite string) Finding {
 	return findInPath("", entry)
 }
 
-var allBelow = replace("is a glob, but a directory already covers all below it", `(/\*+)+/?$`, "")
-
 // Writable checks an entry of sandbox.writable.
 func Writable(entry string) Finding {
 	if rest, found := strings.CutPrefix(entry, "!"); found {
 		return negated("block write_file there with a gating rule that has inside: [" + quote(rest) + "]")
 	}
-	if strings.Contains(allBelow.mend(entry)[0], "*") {
-		return Finding{Cause: "is a glob, but only directories can be made writable", Fix: `list each one, or write "." for the whole workspace`}
+	if dir, found := strings.CutSuffix(entry, "/*"); found {
+		return Finding{Cause: "grants only what the directory already holds", Fix: "write " + quote(dir) + " to let processes create files there", Doubtful: true}
 	}
-	return findInPath("", entry, allBelow, slip{alternatives.cause, expand})
+	if workspace.IsGlob(entry) {
+		return findInPath("", entry)
+	}
+	return findInPath("", entry, slip{alternatives.cause, expand})
 }
 
 // findInPath puts prefix before each entry that it advises.

@@ -51,7 +51,8 @@ type Outcome struct {
 // Limits confine a process.
 type Limits struct {
 	Regions []workspace.Region
-	Hidden  []string
+	Hidden  workspace.Globs
+	Rules   *workspace.Rules
 	Timeout time.Duration
 	// Approved selects the home of approved calls.
 	Approved bool
@@ -99,7 +100,9 @@ func (p Program) command() (sandbox.Command, error) {
 
 func (l Limits) confine(cmd sandbox.Command) sandbox.Command {
 	cmd.Regions, cmd.Hidden, cmd.Approved, cmd.GuardGit = l.Regions, l.Hidden, l.Approved, l.GuardGit
-	cmd.BesideGit = l.BesideGit
+	cmd.BesideGit, cmd.Rules = l.BesideGit, l.Rules
+	// A tool's process is one or the other. The scripts that clone and make patches are neither, and need git as it is.
+	cmd.ForTool = l.Approved || l.GuardGit
 	env := map[string]string{}
 	maps.Copy(env, l.Env)
 	maps.Copy(env, cmd.Env)
@@ -117,6 +120,8 @@ type ending struct {
 	notes string
 	// undone are the paths at which a change to what git executes was undone.
 	undone []string
+	// setAside are the new files that the policy does not let the process write.
+	setAside []sandbox.Move
 	// writeRefusal matches what programs print when the sandbox refuses a write.
 	writeRefusal *regexp.Regexp
 }
@@ -133,6 +138,7 @@ func (l Limits) run(ctx context.Context, box *sandbox.Sandbox, cmd sandbox.Comma
 	cmd.Proxy, cmd.CABundle = l.Proxy, l.CABundle
 	cmd.Note = func(note string) { end.notes += "[" + note + "]\n" }
 	cmd.Undone = func(paths []string) { end.undone = paths }
+	cmd.SetAside = func(moves []sandbox.Move) { end.setAside = moves }
 	cmd.Output = &meter{Writer: cmd.Output, abort: abort}
 	if cmd.Errors != nil {
 		cmd.Errors = &meter{Writer: cmd.Errors, abort: abort}
@@ -151,7 +157,7 @@ func (l Limits) run(ctx context.Context, box *sandbox.Sandbox, cmd sandbox.Comma
 }
 
 func (e ending) failed() bool {
-	return e.timedOut || e.stop != "" || e.status != 0 || len(e.undone) > 0
+	return e.timedOut || e.stop != "" || e.status != 0 || len(e.undone)+len(e.setAside) > 0
 }
 
 // outcome follows the output with a note on the ending.
@@ -166,7 +172,21 @@ func (e ending) outcome(output, timeoutAdvice string) Outcome {
 	if !e.failed() {
 		return Outcome{Text: output + note}
 	}
-	return Outcome{Text: output + e.notes + e.undoneNote() + note, Failed: true, WriteRefused: len(e.undone) > 0 || e.writeRefusal.MatchString(output)}
+	refused := len(e.undone)+len(e.setAside) > 0 || e.writeRefusal.MatchString(output)
+	return Outcome{Text: output + e.notes + e.undoneNote() + e.setAsideNote() + note, Failed: true, WriteRefused: refused}
+}
+
+func (e ending) setAsideNote() string {
+	const maxNamed = 8
+	if len(e.setAside) == 0 {
+		return ""
+	}
+	var moves []string
+	for _, move := range e.setAside[:min(len(e.setAside), maxNamed)] {
+		moves = append(moves, fmt.Sprintf("%.200q is now %.200q", move.From, move.To))
+	}
+	return fmt.Sprintf("[The policy does not let this call create %d path(s), so each was set aside: %s. Its other changes stand.]\n",
+		len(e.setAside), strings.Join(moves, ", "))
 }
 
 func (e ending) undoneNote() string {

@@ -54,7 +54,8 @@ type Request struct {
 	Tool     string             `json:"tool,omitempty"`
 	Args     tool.Args          `json:"args,omitempty"`
 	Regions  []workspace.Region `json:"regions,omitempty"`
-	Hidden   []string           `json:"hidden,omitempty"`
+	Hidden   workspace.Globs    `json:"hidden,omitempty"`
+	Rules    *workspace.Rules   `json:"rules,omitempty"`
 	Program  *Program           `json:"program,omitempty"`
 	Env      map[string]string  `json:"env,omitempty"`
 	Expect   string             `json:"expect,omitempty"`
