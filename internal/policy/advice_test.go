@@ -97,7 +97,7 @@ var _ = DescribeTable("Following the advice mends a ToolPolicy", followAdvice(fa
 	Entry(nil, hiddenList.spec, "{a,b}", "in quotes if it holds brackets, braces", `"{a,b}"`, judges(readsA, block)),
 	Entry(nil, "\n sandbox:\n  hidden:\n  - HERE", "#a#", `starts with "!" or "#" in quotes`, `"#a#"`, judges(on("read_file", "#a#"), block)),
 	Entry(nil, "\n sandbox:\n  hidden:\n  - '**/.env*'\n  - HERE", "!**/.env.example", `starts with "!" or "#" in quotes`, `"!**/.env.example"`,
-		judges(on("read_file", ".env"), block)),
+		judges(on("read_file", ".env.example"), allow)),
 	Entry(nil, commandRules("{commands: [rm], action: block, message: HERE}"), "Stop, and ask", "holds a comma in quotes", `"Stop, and ask"`, blocks("rm a")),
 	Entry(nil, "{sandbox: {hidden: HERE}}", "a", "put the entries in brackets", "[a]", judges(readsA, block)),
 
@@ -153,6 +153,13 @@ var _ = DescribeTable("Following the advice mends a ToolPolicy", followAdvice(fa
 	// The sandbox.
 	Entry(nil, hiddenList.spec, "'*.pem'", "write **/*.pem", "'**/*.pem'", judges(on("read_file", "a/b.pem"), block)),
 	Entry(nil, hiddenList.spec, "'keys/*.{pem'", "keys/*.{pem,key}", "'keys/*.{pem,key}'", judges(on("read_file", "keys/a.pem"), block)),
+	Entry(nil, insideList.spec, "'*.lock'", "write **/*.lock", "'**/*.lock'", judges(on("read_file", "a/b.lock"), block)),
+	Entry(nil, insideList.spec, "'**/*.{pb.go'", "src/**/*.{pb.go,gen.ts}", "'src/**/*.{pb.go,gen.ts}'", judges(on("read_file", "src/a.pb.go"), block)),
+	Entry(nil, hiddenList.spec, "a, '!a/b'", `hide "a/*" instead`, "'a/*', '!a/b'", judges(readsA, allow)),
+	Entry(nil, hiddenList.spec, "'!a/b'", "put it after an entry", "'a/*', '!a/b'", judges(readsA, allow)),
+	Entry(nil, hiddenList.spec, "'a/*', '!a/b', '**/b'", "move it to the end", "'a/*', '**/b', '!a/b'", judges(readsA, allow)),
+	Entry(nil, hiddenList.spec, "'config/*', '!config/*/'", `as in "!config/public"`, "'config/*', '!config/public'", judges(on("read_file", "config/public/a"), allow)),
+	Entry(nil, hiddenList.spec, "'**/.env*', '!'", `such as "!**/.env.example"`, "'**/.env*', '!**/.env.example'", judges(on("read_file", ".env.example"), allow)),
 	Entry(nil, writableList.spec, "'out/*'", `write "out"`, "out", letsWrite("out")),
 	Entry(nil, anyPlace, "{sandbox: {writable: [., '!a']}}", `gating rule that has inside: ["a"]`,
 		"{sandbox: {writable: [.]}, gating: {rules: [{tools: [write_file], inside: [a], action: block}]}}",

@@ -81,7 +81,7 @@ func Place(entry, opposite string) Finding {
 	if rest, found := strings.CutPrefix(entry, "!"); found {
 		return negated("put " + quote(rest) + " in " + opposite)
 	}
-	return findInPath("", entry)
+	return findInPlace(entry)
 }
 
 // Writable checks an entry of sandbox.writable.
@@ -92,6 +92,11 @@ func Writable(entry string) Finding {
 	if dir, found := strings.CutSuffix(entry, "/*"); found {
 		return Finding{Cause: "grants only what the directory already holds", Fix: "write " + quote(dir) + " to let processes create files there", Doubtful: true}
 	}
+	return findInPlace(entry)
+}
+
+// findInPlace checks an entry in which braces are a name's own characters, unless it is a glob.
+func findInPlace(entry string) Finding {
 	if workspace.IsGlob(entry) {
 		return findInPath("", entry)
 	}
