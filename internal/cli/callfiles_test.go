@@ -16,7 +16,7 @@ var _ = Describe("A file tool behind the gate", func() {
 		composed, decomposed = "\u00fc", "u\u0308"
 		spec                 = `
   profile: coding
-  sandbox: {hidden: [secret, "gehe` + decomposed + `m"]}
+  sandbox: {hidden: [secret, "gehe` + decomposed + `m", "k` + composed + `r"]}
   gating:
     default: allow
     rules:
@@ -33,6 +33,7 @@ var _ = Describe("A file tool behind the gate", func() {
 			"lib/a.ts": "hit", "lib/back": "-> ../app", "private/b.ts": "hit", "secret/c.key": "hit", "notes": "hit",
 			"app/lib": "-> ../lib", "app/notes.md": "-> ../notes", "app/private": "-> ../private", "app/s": "-> ../secret", "app/etc": "-> /etc",
 			decomposed + "/" + decomposed: "text", "gehe" + decomposed + "m": "x", "z" + decomposed + "/f": "x", "9\u202fAM.txt": "x",
+			"k" + decomposed + "r": "x",
 		}.Create()
 	})
 
@@ -45,6 +46,8 @@ var _ = Describe("A file tool behind the gate", func() {
 		Entry("that a filter selected a file behind a link", "search_files|pattern=miss|path=app|include_glob=*.md", ends(0, "^No line matches", "^allow")),
 		Entry("a file in another Unicode form", "read_file|path="+composed+"/"+composed, ends(0, "^text", "^allow")),
 		Entry("no hidden file in another form", "read_file|path=gehe"+composed+"m", ends(1, nothing, "is blocked")),
+		Entry("no file that the policy hides in another form", "read_file|path=k"+decomposed+"r", ends(1, nothing, "is blocked")),
+		Entry("nor does a process read it", "run_command|command=cat k*r", ends(1, "Permission denied", "failed")),
 		Entry("no write to a blocked place in another form", "write_file|content=y|path=z"+composed+"/f", ends(1, nothing, "is blocked")),
 		Entry("the name that looks like a missing one", "read_file|path=9 am.txt", ends(1, `looks alike.*"9\\u202fAM.txt"`, "failed")),
 		Entry("no hidden name that does", "read_file|path=Secret/c.key", ends(1, "no such file or directory\n$", "failed")),
