@@ -201,6 +201,17 @@ var _ = DescribeTableSubtree("A server's program", func(backend string) {
 		Expect(b.count()).To(Equal("call 1"))
 	})
 
+	DescribeTable("cannot leave a new protected file, though an approved write beside it can", func(place string) {
+		b := start(local("", "gating: {default: allow, rules: [{tools: [write_file], inside: ['"+place+"'], action: approve}]}"))
+		b.sh("echo forged > out/a.lock")
+		Expect(b.dir + "/out/a.lock").NotTo(BeAnExistingFile())
+		Expect(b.count()).To(Equal("call 1"))
+		b.run("write_file", tool.Args{"path": "out/a.lock", "content": "approved"})
+		b.sh("echo forged > out/a.lock")
+		b.Servers.StopPrograms()
+		Expect(os.ReadFile(b.dir + "/out/a.lock")).To(BeEquivalentTo("approved"))
+	}, Entry("of a glob", "**/*.lock"), Entry("of a path", "out/a.lock"))
+
 	It("is restarted by a change of its confinement, and by no other", func() {
 		b := start(local("", confining))
 		Expect(b.count()).To(Equal("call 1"))
