@@ -38,7 +38,7 @@ var runners = indexRunners([]runner{
 	{programs: "git", subcommand: "difftool", scripts: "-x --extcmd", onlyScripts: true, elsewhere: true},
 	{programs: "git", subcommand: "filter-branch", onlyScripts: true, elsewhere: true, scripts: "--setup --env-filter " +
 		"--tree-filter --index-filter --parent-filter --msg-filter --commit-filter --tag-name-filter"},
-	{programs: "uv poetry pipenv pdm conda mamba micromamba", subcommand: "run", values: pythonValues,
+	{programs: "uv poetry pipenv pdm hatch conda mamba micromamba", subcommand: "run", values: pythonValues,
 		switches: "-m -q -v --frozen --locked --no-sync --no-project --all-extras --no-capture-output --live-stream"},
 	{programs: "uv", subcommand: "tool run", values: pythonValues, packaged: true},
 	{programs: "uvx", values: pythonValues, packaged: true},
@@ -48,6 +48,9 @@ var runners = indexRunners([]runner{
 	{programs: "bundle bundler", subcommand: "e", values: "--gemfile"},
 	{programs: "bundle bundler", subcommand: "ex", values: "--gemfile"},
 	{programs: "bundle bundler", subcommand: "exe", values: "--gemfile"},
+	{programs: "cross-env"},
+	{programs: "dotenv", values: "-e -f -v"},
+	{programs: "dotenv dotenvx", subcommand: "run", values: "-e -f"},
 	{programs: "corepack", packaged: true},
 	{programs: "npx pnpx bunx", values: nodeValues, switches: "-y --yes --no-install", scripts: nodeCalls, packaged: true},
 	{programs: "npm pnpm yarn", subcommand: "exec", values: nodeValues, switches: "-y --yes", scripts: nodeCalls, packaged: true},

@@ -42,6 +42,13 @@ var _ = Describe("The signature of a command", func() {
 		Entry(nil, "docker volume rm", "docker volume rm"),
 		Entry(nil, "docker compose up -d", "docker compose up"),
 		Entry(nil, "make -j4 -C sub test", "make test"),
+		Entry(nil, "make -j 4 test", "make test"),
+		Entry(nil, "mvn -pl core test -Dsurefire.skip", "mvn test"),
+		Entry(nil, "./gradlew test --tests Slow", "./gradlew test"),
+		Entry(nil, "task test -- a", "task test a"),
+		Entry(nil, "terraform apply -destroy", "terraform apply -destroy"),
+		Entry(nil, `docker build -t "$T" .`, "docker build"),
+		Entry(nil, "docker buildx build --push .", "docker buildx build --push"),
 		Entry(nil, "make out/a.o clean", "make out/a.o clean"),
 		Entry(nil, "mytool db migrate ./a up", "mytool db migrate"),
 		Entry(nil, "mytool --config a.yaml drop", "mytool drop"),
@@ -72,7 +79,7 @@ var _ = Describe("The signature of a command", func() {
 		`git "$X"`, `git stash "$X"`, `gh pr "$X"`, "npm run $X", `make test "$X"`, `mytool "$X"`, "mytool de*",
 		"git -c core.pager=a log", "git myalias", "git rebase -x a main", "git bisect run a", "git submodule foreach a",
 		"git fetch --upload-pack=a", "tar -I a -cf b c", "rsync -e a b c:", "go test -exec a", "pip --python a install b",
-		"make -f a", "make --eval=a", "make SHELL=a test", "npm run a --script-shell=b",
+		"make -f a", "mvn -q -f a test", "rails r a.b", "make --eval=a", "make SHELL=a test", "npm run a --script-shell=b",
 		"sudo bash -c ls", "sudo -s", "sudo ./a", "sudo $X", "su -c ls", "parallel rm",
 	))
 })

@@ -74,8 +74,7 @@ const interpreterByPath = "its interpreter is run by a path outside the system's
 
 func (c *Command) nameModule(python *Command, module string) {
 	c.Name = strings.TrimSuffix(module, ".__main__")
-	top, _, _ := strings.Cut(c.Name, ".")
-	c.Aliases = []string{top, strings.ReplaceAll(top, "_", "-"), top + "3"}
+	c.Aliases = program.ModuleAliases(c.Name)
 	if python.ByPath() {
 		// A virtual environment keeps the program of a module beside its python.
 		dir, _ := path.Split(python.file)
@@ -84,7 +83,7 @@ func (c *Command) nameModule(python *Command, module string) {
 		}
 	}
 	// Python looks in the current directory first, so an allow for ls must not let ./ls.py run.
-	if !program.IsPythonTool(c.Name) && (program.IsListed(c.Name) || isKnown(c.Name)) {
+	if !program.IsPythonTool(c.Name) && (program.Known(c.Name) || isKnown(c.Name)) {
 		c.distrust("the module is not the program of that name")
 	}
 }

@@ -144,8 +144,11 @@ func (u *unwrapping) apply(o option, value program.Arg) {
 	case output:
 		w.write(value)
 	case setsVariable:
-		value.Computed = value.Computed || !strings.Contains(value.Text, "=")
-		w.assignWord(value)
+		if value.Computed || strings.Contains(value.Text, "=") {
+			w.assignWord(value)
+		} else { // the wrapper supplies the value
+			w.setNamed(value)
+		}
 	case runsScript:
 		u.scripts = append(u.scripts, value)
 	case splitsValue:

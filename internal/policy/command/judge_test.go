@@ -71,7 +71,7 @@ var _ = Describe("a policy that asks by default", gives(coding, verdicts{
 		`for f in a b; do wc -l "$f"; done`, "gh pr view 12", "bash -lc 'ls | head'", "PYTHONPATH=. pytest", "export CI=1; yarn test",
 		"command -v git", "env | sort", `find . -name '*.go' -exec grep -l x {} +`, "set -euo pipefail; ls", "GIT_PAGER=cat git log",
 		`ls | while read -r f; do cat "$f"; done`, "diff <(sort a) <(sort b)", "time make", "/usr/bin/git status",
-		`show() { head "$1"; }; show a`, `printf '%s\n' "$X"`, "ls | xargs",
+		`show() { head "$1"; }; show a`, `printf '%s\n' "$X"`, "ls | xargs", "ls | xargs --process-slot-var=SLOT wc", "terraform version",
 	},
 	approve: {
 		"gh pr merge 12", "gh pr $X", "sed -i s/a/b/ a.py", "find . -name '*.o' -delete", "ls; rm a", "echo $(rm a)", "./ls", "PATH=. ls",

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"gatehouse.dev/gatehouse/internal/shell"
 	"gatehouse.dev/gatehouse/internal/shell/program"
 	"gatehouse.dev/gatehouse/internal/strict"
 )
@@ -13,9 +14,12 @@ import (
 // maxComparisons bounds the search for shadowed rules, which compares each entry with each earlier one.
 const maxComparisons = 2_000_000
 
+// maxSpellings bounds the comparisons that try other spellings, which cost far more.
+const maxSpellings = 5000
+
 // lint warns of rules that are valid but probably not meant.
 func (r *Rules) lint(c *strict.Checker, at *field.Path) {
-	entries := 0
+	entries, spellingsLeft := 0, maxSpellings
 	for i := range r.rules {
 		later := &r.rules[i]
 		size := len(later.names) + len(later.subcommands) + len(later.flags)
@@ -30,6 +34,8 @@ func (r *Rules) lint(c *strict.Checker, at *field.Path) {
 		}
 		if earlier := r.shadow(i); len(earlier) > 0 {
 			c.Warn(at.Index(i), "is shadowed: %s matches all of its commands first; move it up, or remove it", strings.Join(earlier, " or "))
+		} else if earlier := r.shadowBySpelling(i, &spellingsLeft); earlier != "" {
+			c.Warn(at.Index(i), "is shadowed: %s also holds for other spellings, and so matches all of its commands first; move it up, or remove it", earlier)
 		}
 	}
 }
@@ -60,6 +66,50 @@ func (r *Rules) shadow(i int) []string {
 	return fields
 }
 
+// shadowBySpelling names an earlier rule with another action that takes every command of rule i, as a
+// block on npm install does with an allow for npm ci. It takes its comparisons from budget.
+func (r *Rules) shadowBySpelling(i int, budget *int) string {
+	later := &r.rules[i]
+	if len(later.names) == 0 || slices.ContainsFunc(later.names, func(p pattern) bool { return p.glob || p.isPath }) {
+		return ""
+	}
+	for j := range r.rules[:i] {
+		earlier := &r.rules[j]
+		if earlier.action == later.action || !earlier.coversOptions(later) {
+			continue
+		}
+		misses := func(name pattern) bool { return !earlier.coversSpelling(later, name.text, budget) }
+		if !slices.ContainsFunc(later.names, misses) {
+			return earlier.field
+		}
+	}
+	return ""
+}
+
+// coversSpelling reports whether the rule holds for the program with each subcommand of later.
+func (r *rule) coversSpelling(later *rule, name string, budget *int) bool {
+	bare := &subject{Command: &shell.Command{Name: name}}
+	if !r.singlesOut(bare) || r.allowsOnlyAsAlias(bare) && later.tellsApart(r, bare) {
+		return false
+	}
+	byName := rule{names: r.names, subcommands: r.subcommands, action: r.action}
+	holds := func(words []string) bool {
+		*budget -= len(r.names) * max(1, len(r.subcommands))
+		if *budget < 0 || strings.Contains(strings.Join(words, " "), "*") {
+			return false
+		}
+		command := shell.Program(slices.Concat([]string{name}, words))
+		return len(command.Commands) > 0 && !slices.ContainsFunc(subjectsOf(&command.Commands[0]), func(s subject) bool {
+			match, _ := byName.matchAnySpelling(&s)
+			return match == program.No || match == program.Maybe && !r.action.StricterThan(later.action)
+		})
+	}
+	if len(later.subcommands) == 0 {
+		return len(r.subcommands) == 0 && holds(nil)
+	}
+	return !slices.ContainsFunc(later.subcommands, func(words []string) bool { return !holds(words) })
+}
+
 func (r *rule) coversName(name pattern) bool {
 	if name.isPath {
 		// A name, and * beside subcommands or flags, only may match a program that is run by a path.
@@ -73,9 +123,13 @@ func (r *rule) coversUse(later *rule) bool {
 	isPrefix := func(short, long []string) bool {
 		return len(short) <= len(long) && slices.EqualFunc(short, long[:len(short)], program.InFamily)
 	}
+	return coversAll(r.subcommands, later.subcommands, isPrefix) && r.coversOptions(later)
+}
+
+// coversOptions is coversUse without the subcommands.
+func (r *rule) coversOptions(later *rule) bool {
 	return (!r.readOnly || later.readOnly) &&
 		(r.effects == 0 || later.effects != 0 && later.effects&^r.effects == 0) &&
-		coversAll(r.subcommands, later.subcommands, isPrefix) &&
 		coversAll(r.flags, later.flags, func(a, b string) bool { return a == b })
 }
 

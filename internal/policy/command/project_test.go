@@ -87,7 +87,7 @@ rules:
 	},
 }))
 
-var _ = DescribeTable("a rule for python still holds for its modules",
+var _ = DescribeTable("the first rule for python or for its module decides",
 	func(rules, text string, want v1alpha1.Action) {
 		Expect(judge(withRules(rules), text).Action).To(Equal(want))
 	},
@@ -95,9 +95,14 @@ var _ = DescribeTable("a rule for python still holds for its modules",
 	Entry(nil, "{commands: [python], action: allow}", "python -m anything", allow),
 	Entry(nil, "{commands: [python], action: allow}, {effectsAny: [network], action: block}", "python -m pip install x", allow),
 	Entry(nil, "{commands: [python], action: allow}, {commands: [pip3], action: block}", "python -m pip install x", block),
-	Entry(nil, "{commands: [pytest], action: allow}, {commands: [python], action: block}", "python -m pytest", block),
-	Entry(nil, "{commands: [pytest], action: allow}, {commands: [python], action: block}", "python3.12 -m pytest", block),
-	Entry(nil, "{commands: [pytest], action: allow}, {effectsAny: [script], action: block}", "python -m pytest", block),
+	Entry(nil, "{commands: [pytest], action: allow}, {commands: [python], action: block}", "python3.12 -m pytest", allow),
+	Entry(nil, "{commands: [pytest], action: allow}, {effectsAny: [script], action: block}", "python -m pytest", allow),
+	Entry(nil, "{commands: [pytest], action: allow}, {effectsAny: [script], action: block}", "./python -m pytest", block),
+	Entry(nil, "{commands: [python], action: approve}, {commands: [pytest], action: allow}", "python -m pytest", approve),
+	Entry(nil, "{commands: [ruff], action: allow}, {effectsAny: [script], action: approve}", "python -m ruff", allow),
+	Entry(nil, "{commands: [ruff], action: allow}, {commands: [python], action: approve}, {effectsAny: [script], action: block}", "python -m ruff", allow),
+	Entry(nil, "{commands: [ruff], action: allow}, {commands: [python], action: block}", "python3 -m ruff", block),
+	Entry(nil, "{commands: [tool], action: allow}, {effectsAny: [script], action: block}", "python -m tool", block),
 	Entry(nil, "{effectsAny: [network], action: block}, {commands: [twine], action: allow}", "python -m twine upload", block),
 )
 
@@ -110,6 +115,14 @@ var _ = DescribeTable("the reason names the real cause",
 	Entry(nil, "{commands: [git], subcommands: [push], action: block}", "git $X", "a computed word"),
 	Entry(nil, "{commands: [./x], action: allow}", "PATH=. ./x", "PATH is set"),
 	Entry(nil, "{commands: [./x], action: allow}", "cd a; ./x", "directory"),
+	Entry(nil, "{commands: [docker], subcommands: [push], action: block}", "docker build $OPTIONS .", "a computed word"),
+	Entry(nil, "{commands: [npm], subcommands: [install], action: block}", `npm ci --prefix "$d"`, "another way"),
+	Entry(nil, "{commands: [ruff], action: allow}, {commands: [python], action: block}", "python -m ruff", "current directory"),
+	Entry(nil, "{readOnly: true, action: allow}", "python -m pip list", "current directory"),
+	Entry(nil, "{readOnly: true, action: allow}", "cargo --version", "rust-toolchain.toml"),
+	Entry(nil, "{readOnly: true, action: allow}", "mvn -v", ".mvn/jvm.config"),
+	Entry(nil, "{readOnly: true, action: allow}, {effectsAny: [script], action: approve}", "pytest --version", "conftest.py"),
+	Entry(nil, "{readOnly: true, action: allow}", "xargs --process-slot-var=PATH ls", "PATH is set"),
 )
 
 var _ = It("does not blame a path that a rule names", func() {

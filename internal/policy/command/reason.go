@@ -1,16 +1,20 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/shell/program"
 )
 
 const (
-	computedWord     = "a computed word leaves open whether a rule covers it"
-	unknownDirectory = "the directory that holds it is not certain"
+	computedWord      = "a computed word leaves open whether a rule covers it"
+	unknownDirectory  = "the directory that holds it is not certain"
+	otherSpelling     = "it is another way to do what the rule names"
+	moduleInWorkspace = "python -m takes a module from the current directory first, so it may run any code"
 )
 
 // whyMaybe says why it is open whether the rule matches.
@@ -46,6 +50,18 @@ func (r *rule) whyMaybe(s *subject) string {
 	return "it may have the effect " + strings.Join(effects, " or ")
 }
 
+// whyLoosely says why a block or an approve holds for a command that is not spelt as the rule is.
+func (r *rule) whyLoosely(s *subject) string {
+	mayMatch := func(other *subject) program.Match {
+		match, _ := r.matchAnySpelling(other)
+		return min(match, program.Maybe)
+	}
+	if slices.ContainsFunc(s.Args, isComputed) && s.openWith(without(s.OwnArgs(), isComputed), mayMatch) == nil {
+		return computedWord
+	}
+	return otherSpelling
+}
+
 // asNamed returns the subject under the name by which the rule knows it.
 func (r *rule) asNamed(s *subject) *subject {
 	if r.match(s) != program.No {
@@ -61,19 +77,12 @@ func (r *rule) asNamed(s *subject) *subject {
 
 // openWith gives the subject other arguments. It returns a request of it that still only may match, or nil.
 func (s *subject) openWith(args []program.Arg, match func(*subject) program.Match) *subject {
-	other := &subject{Command: s.As(s.Name, args)}
-	for _, other.request = range program.Requests(s.Name, args) {
-		if match(other) == program.Maybe {
-			return other
+	for _, other := range subjectsOf(s.As(s.Name, args)) {
+		if match(&other) == program.Maybe {
+			return &other
 		}
 	}
 	return nil
-}
-
-func isComputed(arg program.Arg) bool { return arg.Computed }
-
-func without(args []program.Arg, drop func(program.Arg) bool) []program.Arg {
-	return slices.DeleteFunc(slices.Clone(args), drop)
 }
 
 func (r *rule) whyNameMaybe(s *subject) string {
@@ -105,6 +114,48 @@ func (r *rule) whySubcommandMaybe(s *subject) string {
 		return "its options leave open which subcommand runs"
 	}
 	return "its operands may run a subcommand that a rule names, or another"
+}
+
+// unmatchedGoal is the reason why one goal gets the default, where a rule allows another.
+func unmatchedGoal(request program.Request) string {
+	switch name, mayBeValue := request.Goal(); {
+	case name == "":
+		return ""
+	case mayBeValue:
+		return fmt.Sprintf("no rule matches %q, which may be a goal or the value of an option", name)
+	default:
+		return fmt.Sprintf("no rule matches the goal %q", name)
+	}
+}
+
+// whyNotAllowed explains an allow that one of the subjects narrowly misses, above the field that decided.
+func (r *Rules) whyNotAllowed(decided string, subjects ...*subject) string {
+	for i := 0; i < len(r.rules) && r.rules[i].field != decided; i++ {
+		rule := &r.rules[i]
+		for _, s := range subjects {
+			if s == nil || rule.action != v1alpha1.ActionAllow {
+				continue
+			}
+			if reason := cmp.Or(rule.missingEntry(s), rule.whyNotReadOnly(s)); reason != "" && rule.match(s) != program.Yes {
+				return reason
+			}
+		}
+	}
+	return ""
+}
+
+// whyNotReadOnly says why a readOnly rule misses a command that looks as if it only read.
+func (r *rule) whyNotReadOnly(s *subject) string {
+	if !r.readOnly || s.Doubt != "" || !r.takesAnyName() && !r.namesProgram(s.Name) || r.matchSubcommands(s) != program.Yes {
+		return ""
+	}
+	if file := program.CodeBehindQuery(s.Name, s.Args); file != "" {
+		return fmt.Sprintf("%s in the workspace can make even this run code, so it is not read-only", file)
+	}
+	if s.Module && program.Describe(s.Name, s.Args).ReadOnly {
+		return moduleInWorkspace
+	}
+	return ""
 }
 
 // missingEntry says which entry the rule lacks, if it fails to match only because it names a program

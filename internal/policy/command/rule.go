@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/shell"
 	"gatehouse.dev/gatehouse/internal/shell/program"
 )
 
@@ -18,42 +17,6 @@ type rule struct {
 	readOnly    bool
 	action      v1alpha1.Action
 	message     string
-}
-
-// subject is a command that is being judged. What it does is worked out once, and only if a rule asks.
-type subject struct {
-	*shell.Command
-	use       program.Use
-	described bool
-	// request is the goal or the subcommand that is being judged.
-	request program.Request
-	// loosely says that spellings count which are enough to block a command, but not to allow it.
-	loosely bool
-	at      *shell.Location
-	// computed says that it is an interpreter's target, whose name is computed.
-	computed bool
-}
-
-func (s *subject) location() *shell.Location {
-	if s.at == nil {
-		at := s.Location()
-		s.at = &at
-	}
-	return s.at
-}
-
-// trusted returns the subject as the program of its base name.
-func (s *subject) trusted() *subject {
-	c := *s.Command
-	c.Doubt = ""
-	return &subject{Command: &c, request: s.request, loosely: s.loosely}
-}
-
-func (s *subject) does() program.Use {
-	if !s.described {
-		s.use, s.described = s.Use(), true
-	}
-	return s.use
 }
 
 // namesProgram reports whether the rule singles out a program, which * does not.
@@ -173,30 +136,4 @@ func best[T any](entries []T, match func(T) program.Match) program.Match {
 		}
 	}
 	return result
-}
-
-func (s *subject) hasEffect(effects program.Effects) program.Match {
-	switch use := s.does(); {
-	case use.Certain&effects != 0:
-		return program.Yes
-	case use.Possible&effects != 0:
-		return program.Maybe
-	}
-	return program.No
-}
-
-func (s *subject) onlyReads() program.Match {
-	if s.does().ReadOnly {
-		return program.Yes
-	}
-	if s.Doubt == "" && !slices.ContainsFunc(s.Args, isComputed) {
-		return program.No
-	}
-	// It may only read if it is the program that it names, and its computed words are harmless.
-	use := program.Describe(s.Name, s.Args)
-	if use.ReadOnly || use.Certain == 0 && use.Possible != 0 ||
-		program.Describe(s.Name, without(s.Args, isComputed)).ReadOnly {
-		return program.Maybe
-	}
-	return program.No
 }

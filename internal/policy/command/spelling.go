@@ -1,21 +1,19 @@
 package command
 
 import (
-	"fmt"
+	"slices"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/shell/program"
 )
 
-const otherSpelling = "it is another way to do what the rule names"
-
 // matchAnySpelling is match, under each name of the program. A rule that asks or blocks also may match
-// what only includes its subcommand, or spells its flag differently; otherwise is then true.
-func (r *rule) matchAnySpelling(s *subject) (match program.Match, otherwise bool) {
+// what only includes its subcommand, or spells its flag differently; loose says that only this made it match.
+func (r *rule) matchAnySpelling(s *subject) (match program.Match, loose bool) {
 	if match = r.match(s); match == program.Yes {
 		return match, false
 	}
-	otherwise = match == program.No && r.mayMatch(s)
+	loose = match == program.No && r.matchesLoosely(s)
 	if program.HasOtherNames(s.Name) {
 		for _, name := range r.names {
 			other, same := s.as(name)
@@ -25,10 +23,10 @@ func (r *rule) matchAnySpelling(s *subject) (match program.Match, otherwise bool
 			if same == program.Yes {
 				match = max(match, r.match(other))
 			}
-			otherwise = otherwise || r.withWrapper(name).mayMatch(other)
+			loose = loose || r.withWrapper(name).matchesLoosely(other)
 		}
 	}
-	if otherwise && match == program.No {
+	if loose && match == program.No {
 		return program.Maybe, true
 	}
 	return match, false
@@ -44,19 +42,8 @@ func (r *rule) withWrapper(entry pattern) *rule {
 	return &byName
 }
 
-// unmatchedGoal is the reason why one goal gets the default, where a rule allows another.
-func unmatchedGoal(request program.Request) string {
-	switch name, mayBeValue := request.Goal(); {
-	case name == "":
-		return ""
-	case mayBeValue:
-		return fmt.Sprintf("no rule matches %q, which may be a goal or the value of an option", name)
-	default:
-		return fmt.Sprintf("no rule matches the goal %q", name)
-	}
-}
-
-func (r *rule) mayMatch(s *subject) bool {
+// matchesLoosely reports whether a block or an approve holds for a spelling that is not enough for an allow.
+func (r *rule) matchesLoosely(s *subject) bool {
 	if r.action == v1alpha1.ActionAllow {
 		return false
 	}
@@ -65,34 +52,16 @@ func (r *rule) mayMatch(s *subject) bool {
 	return r.match(s) != program.No
 }
 
-// as returns the subject as a use of the program with another name, and whether it is one.
-func (s *subject) as(entry pattern) (*subject, program.Match) {
-	name := entry.text
-	if entry.isPath {
-		name = entry.base().text
-	}
-	args, same := program.As(name, s.Name, s.Args)
-	if same == program.No || name == s.Name {
-		return nil, program.No
-	}
-	if entry.isPath { // .venv/bin/pip3 is another file than .venv/bin/pip
-		same = program.Maybe
-	}
-	return &subject{Command: s.As(name, args), request: s.request.As(name, args)}, same
+// allowsOnlyAsAlias reports whether the rule is an allow that knows the program only by another name.
+func (r *rule) allowsOnlyAsAlias(s *subject) bool {
+	return r.action == v1alpha1.ActionAllow && !r.namesProgram(s.Name) && r.namesOtherwise(s)
 }
 
-func (s *subject) hasSubcommand(words []string) program.Match {
-	match := s.request.Is(words)
-	if match == program.No && s.loosely && s.request.Includes(words) {
-		return program.Maybe
-	}
-	return match
-}
-
-func (s *subject) hasFlag(flag string) program.Match {
-	match := program.HasFlag(s.Name, s.OwnArgs(), flag)
-	if match == program.No && s.loosely && program.MayHaveFlag(s.Name, s.OwnArgs(), flag) {
-		return program.Maybe
-	}
-	return match
+// tellsApart reports whether the rule names the program, and none of the other names that the allow has
+// for it. Its author then meant them to differ, as with an allow for pip above a block on pip3.
+func (r *rule) tellsApart(allow *rule, s *subject) bool {
+	return r.namesProgram(s.Name) && !slices.ContainsFunc(allow.names, func(p pattern) bool {
+		_, same := s.as(p)
+		return same == program.Yes && r.namesProgram(p.text)
+	})
 }

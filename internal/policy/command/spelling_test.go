@@ -59,6 +59,15 @@ var _ = DescribeTable("a rule holds in other spellings",
 	Entry(nil, "./gradlew publish", "./gradlew --no-daemon publish", "gradle publish | ./gradlew test pub", "gradle test"),
 	Entry(nil, "gradle test", "gradle test --tests a.B", "gradle build", "gradle assemble"),
 	Entry(nil, "rake db:drop", "rake db:drop A=b", "bundle e rake db:drop | rake test db:drop | rake 'db:drop[a]'", "rake db:seed"),
+	Entry(nil, "rails db:drop", "rails db:drop RAILS_ENV=test", "rails db:migrate db:drop | bin/rails db:drop db:create", "rails generate task db:drop"),
+	Entry(nil, "rails test", "rails test test/a.rb", "", "rails server"),
+	Entry(nil, "prisma migrate", "", "yarn prisma migrate | yarn run prisma migrate | pnpm -F a prisma migrate | bun run prisma migrate | "+
+		"cross-env A=b prisma migrate | dotenv -e a -- prisma migrate", "yarn add prisma migrate | yarn prisma generate | yarn test prisma migrate"),
+	Entry(nil, "django-admin flush", "", "python -m django flush | hatch run django-admin flush", "python -m django check"),
+	Entry(nil, "uv run pytest", "uv run --frozen --extra dev pytest", "", "uv run --extra pytest ruff"),
+	Entry(nil, "git push", "", "git subtree push -P a b c", "git stash push"),
+	Entry(nil, "docker run -v", `docker run -e "$A" -v a:b c`, "docker run --mount type=bind,src=a,dst=b c", `docker run -e "$A" c`),
+	Entry(nil, "kubectl get secrets", "kubectl get -w --no-headers Secret", "kubectl get pod/a secret/b", "kubectl get pod/a svc/b"),
 	Entry(nil, "sbt publish", "", "sbt clean +publish | sbt ';test;core/publish'", "sbt publishLocal"),
 	Entry(nil, "task test", "task test -- ./a", "task lint test", "task lint -- test"),
 	Entry(nil, "just test *", "just test unit", "just deploy test", "just lint"),
@@ -82,8 +91,8 @@ var _ = DescribeTable("a rule holds in other spellings",
 	Entry(nil, "cargo test", "cargo +nightly t", "", "cargo b"),
 	Entry(nil, "bundle install", "bundle | bundle --jobs 4", "bundle inst", "bundle exec rspec"),
 	Entry(nil, "apt-get remove", "apt-get -y remove a", "apt remove a | apt purge a", "apt list"),
-	Entry(nil, "docker push", "docker image push a", "docker buildx build --push .", "docker build . | docker image ls"),
-	Entry(nil, "docker container rm", "docker rm -f a", "", "docker image rm a"),
+	Entry(nil, "docker push", "docker image push a", "docker buildx build --push . | docker compose build --push", `docker build -t "$TAG" . | docker image ls`),
+	Entry(nil, "docker container rm", "docker rm -f a", "docker container prune", "docker image rm a"),
 	Entry(nil, "docker compose down", "docker compose -f a.yml down", "docker-compose -f a.yml down", "docker-compose up"),
 	Entry(nil, "docker compose rm db", "docker compose rm -f db", "docker-compose rm -f db", ""),
 	Entry(nil, "docker-compose down", "", "docker compose down", "docker compose up | docker ps"),
@@ -134,3 +143,30 @@ var _ = DescribeTable("the reason names the goal that an allow lacks",
 var _ = It("says that a rule holds for another spelling", func() {
 	Expect(judge("{default: allow, rules: ["+ruleOn("mvn install", block)+"]}", "mvn deploy").Reason).To(ContainSubstring("another way"))
 })
+
+var _ = Describe("an allow gives way to a later rule that tells two names of a program apart", gives(`
+default: approve
+rules:
+  - {commands: [pip, node], action: allow}
+  - {commands: [pip3], subcommands: [install], action: block}
+  - {commands: [node, nodejs], action: block}`, verdicts{
+	allow: {"pip install a", "pip3 list", "nodejs a.js"},
+	block: {"pip3 install a"},
+}))
+
+var _ = DescribeTable("a rule is shadowed in another spelling",
+	func(earlier, later string, want bool) {
+		_, c := compile(Default, withRules(earlier+", "+later), false)
+		Expect(c.Errors).To(BeEmpty())
+		Expect(strings.Contains(strings.Join(c.Warnings, " "), "is shadowed")).To(Equal(want))
+	},
+	EntryDescription("by %s, for %s: %t"),
+	Entry(nil, ruleOn("npm install", allow), ruleOn("npm add", block), true),
+	Entry(nil, ruleOn("npm install", block), ruleOn("npm ci", allow), true),
+	Entry(nil, ruleOn("pip", block), ruleOn("pip3", allow), true),
+	Entry(nil, ruleOn("pip", allow), ruleOn("pip3", block), false),
+	Entry(nil, ruleOn("npm ci", allow), ruleOn("npm install", block), false),
+	Entry(nil, ruleOn("yarn install", block), ruleOn("yarn", allow), false),
+	Entry(nil, ruleOn("docker push", block), ruleOn("docker build", allow), false),
+	Entry(nil, ruleOn("git push -f", block), ruleOn("git push", allow), false),
+)

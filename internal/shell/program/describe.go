@@ -87,6 +87,9 @@ func lookup(name string) *row {
 	return unknownProgram
 }
 
+// Known reports whether the tables describe a program.
+func Known(name string) bool { return lookup(name) != unknownProgram }
+
 // Describe says what the program with this base name does with args. An unknown program is not
 // read-only and has no effects. What a wrapper or find -exec runs is not looked at.
 func Describe(name string, args []Arg) Use {

@@ -3,7 +3,6 @@ package program
 import (
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // goalSyntax describes the operands of a program that runs each of them, as make does.
@@ -12,6 +11,8 @@ type goalSyntax struct {
 	assignments bool
 	// counts are options whose value is the next word only if that is a number: make -j.
 	counts string
+	// namespaced says that the operands are goals only if the first holds a colon: rails db:drop db:create.
+	namespaced bool
 	// passesRest says that the words after "--" go to the goals.
 	passesRest bool
 	// separators set the name of a goal off from its arguments, its project or another goal.
@@ -30,6 +31,11 @@ type goal struct {
 const maxGoals = 100
 
 var anyGoal = goal{Arg{Computed: true, Splits: true}, true}
+
+// isOrdinaryCommand reports whether the operands are a subcommand and its arguments, as in rails generate model.
+func (s *goalSyntax) isOrdinaryCommand(goals []goal) bool {
+	return s.namespaced && (len(goals) == 0 || !goals[0].Computed && !strings.Contains(goals[0].Text, ":"))
+}
 
 func (s *spelling) readGoals(args []Arg) (goals []goal) {
 	value, count, options := No, false, true
@@ -140,98 +146,4 @@ func (s *spelling) mayRun(g goal, word string) bool {
 		}
 	}
 	return s.goals.is(g, word) != No
-}
-
-// mavenMayRun compares phases and goals of plugins: deploy, deploy:deploy-file and
-// GROUP:maven-deploy-plugin:VERSION:deploy@ID.
-func mavenMayRun(goal, word string) bool {
-	plugin, name := mavenGoal(goal)
-	wantedPlugin, wanted := mavenGoal(word)
-	switch {
-	case wantedPlugin == "":
-		return plugin != "" && (InFamily(wanted, plugin) || InFamily(wanted, name))
-	case plugin == "":
-		return wantedPlugin == name && InFamily(wanted, name)
-	}
-	return InFamily(wantedPlugin, plugin) && InFamily(wanted, name)
-}
-
-func mavenGoal(goal string) (plugin, name string) {
-	goal, _, _ = strings.Cut(goal, "@")
-	parts := strings.Split(goal, ":")
-	switch {
-	case len(parts) == 1:
-		return "", goal
-	case len(parts) == 2, len(parts) == 3 && parts[1] != "" && isDigit(parts[1][0]):
-		plugin = parts[0]
-	default:
-		plugin = strings.TrimSuffix(strings.TrimPrefix(parts[1], "maven-"), "-plugin")
-	}
-	return strings.TrimSuffix(plugin, "-maven"), parts[len(parts)-1]
-}
-
-// gradleWithin relies on a bare name running that task in every project.
-func gradleWithin(goal, word string) bool {
-	_, task := gradleTask(goal)
-	return !strings.ContainsAny(word, ":*") && task == word
-}
-
-// gradleTasks are tasks of Gradle's own plugins, and so abbreviate no others.
-const gradleTasks = "assemble build check classes clean dependencies help init install jar javadoc lint projects " +
-	"properties publish run tasks test war wrapper"
-
-func gradleMayRun(goal, word string) bool {
-	project, task := gradleTask(goal)
-	wantedProject, wanted := gradleTask(word)
-	if project != "" && wantedProject != "" && !InFamily(wantedProject, project) && !abbreviatesName(project, wantedProject) {
-		return false
-	}
-	return InFamily(wanted, task) || !listed(gradleTasks, task) && abbreviatesName(task, wanted)
-}
-
-func gradleTask(path string) (project, task string) {
-	i := strings.LastIndexByte(path, ':')
-	return strings.Trim(path[:i+1], ":"), path[i+1:]
-}
-
-// abbreviatesName reports whether each part of short starts the same part of name, as in pTML for
-// publishToMavenLocal. A * in name stands for any further parts.
-func abbreviatesName(short, name string) bool {
-	name, _, open := strings.Cut(name, "*")
-	if short == "" || name == "" {
-		return false
-	}
-	if strings.HasPrefix(strings.ToLower(name), strings.ToLower(short)) {
-		return true
-	}
-	starts, parts := nameParts(short), nameParts(name)
-	if open {
-		starts = starts[:min(len(starts), len(parts))]
-	}
-	return len(starts) <= len(parts) && slices.EqualFunc(parts[:len(starts)], starts, strings.HasPrefix)
-}
-
-// nameParts splits camelCase and kebab-case, into lower case.
-func nameParts(name string) []string {
-	var spaced strings.Builder
-	for _, c := range name {
-		if unicode.IsUpper(c) || c == '-' || c == ':' {
-			spaced.WriteByte(' ')
-		}
-		if c != '-' && c != ':' {
-			spaced.WriteRune(unicode.ToLower(c))
-		}
-	}
-	return strings.Fields(spaced.String())
-}
-
-// mavenPhases maps each phase to the later ones of its lifecycle, which run it first.
-func mavenPhases(lifecycles ...string) map[string]string {
-	later := map[string]string{}
-	for _, lifecycle := range lifecycles {
-		for phase, rest, ok := strings.Cut(lifecycle, " "); ok; phase, rest, ok = strings.Cut(rest, " ") {
-			later[phase] = rest
-		}
-	}
-	return later
 }

@@ -1,5 +1,7 @@
 package program
 
+import "strings"
+
 // pythonTools are the programs that python -m also starts.
 const pythonTools = "pip pipx uv poetry pipenv pdm hatch conda twine build venv virtualenv pytest unittest tox nox coverage " +
 	"pylint flake8 pyflakes pycodestyle mypy pyright ruff black isort autopep8 yapf bandit yamllint codespell " +
@@ -8,5 +10,21 @@ const pythonTools = "pip pipx uv poetry pipenv pdm hatch conda twine build venv 
 // IsPythonTool reports whether a program is known to be a Python module of the same name too.
 func IsPythonTool(name string) bool { return listed(pythonTools, name) }
 
-// IsListed reports whether the tables describe a program.
-func IsListed(name string) bool { return lookup(name) != unknownProgram }
+// projectRunners are the Python tools that load the project's code, tests or plugins by design.
+const projectRunners = "pytest unittest doctest tox nox coverage pylint flake8 mypy build sphinx mkdocs django flask uvicorn alembic"
+
+// RunsProjectCode reports whether allowing a module already allows any Python code in the workspace.
+func RunsProjectCode(module string) bool { return listed(projectRunners, module) }
+
+// moduleScripts are the programs whose name is not that of their module.
+var moduleScripts = map[string]string{"django": "django-admin", "sphinx": "sphinx-build"}
+
+// ModuleAliases returns the names of the programs that may do what a module does.
+func ModuleAliases(module string) []string {
+	top, _, _ := strings.Cut(module, ".")
+	aliases := []string{top, strings.ReplaceAll(top, "_", "-"), top + "3"}
+	if script, found := moduleScripts[top]; found {
+		aliases = append(aliases, script)
+	}
+	return aliases
+}

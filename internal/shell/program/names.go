@@ -84,7 +84,17 @@ func As(other, name string, args []Arg) ([]Arg, Match) {
 			return args, Maybe
 		}
 	}
-	return nil, No
+	return asPackageProgram(other, name, args)
+}
+
+// asPackageProgram reads `yarn prisma migrate` and `yarn run prisma migrate` as a use of prisma. It
+// is never certain, as a script of that name comes first.
+func asPackageProgram(other, name string, args []Arg) ([]Arg, Match) {
+	i := slices.IndexFunc(args, func(a Arg) bool { return a.is(other) })
+	if s := spellings[name]; i < 0 || s == nil || !s.isScript(other) || !Requests(name, args)[0].Includes([]string{other}) {
+		return nil, No
+	}
+	return args[i+1:], Maybe
 }
 
 // isVersion says whether the program with this number after its name is the one with wanted after it.

@@ -22,7 +22,7 @@ const launching = "run exec x dlx eval shell console repl runner script debug at
 const runsTasks = "npm pnpm yarn gh glab golangci-lint pre-commit"
 
 // launchers are the other subcommands that run what they are given.
-var launchers = []string{"go tool", "npm init", "npm create", "pnpm create", "yarn create", "gh alias", "gh extension",
+var launchers = []string{"go tool", "npm init", "npm create", "pnpm create", "yarn create", "rails r", "rails c", "gh alias", "gh extension",
 	"git filter-branch", "git difftool", "git mergetool", "git hook", "git for-each-repo"}
 
 // namedByWords are the known programs whose subcommands the tables do not list.
@@ -30,7 +30,10 @@ const namedByWords = "gh glab kubectl oc helm terraform tofu aws gcloud gsutil a
 	"bazel meson dotnet mix bundle composer django-admin pre-commit cryptsetup"
 
 // namedByTargets reports whether each operand of the program is a task to run.
-func namedByTargets(name string) bool { return spellings[name] != nil && spellings[name].goals != nil }
+func namedByTargets(name string) bool {
+	s := spellings[name]
+	return s != nil && s.goals != nil && !s.goals.namespaced
+}
 
 // deeper are the subcommands that have subcommands of their own, which the tables do not list.
 const deeper = "run run-script mod compose container buildx lfs subtree svn reflog bundle maintenance sparse-checkout rerere"
@@ -85,8 +88,7 @@ func Subcommands(name string, args []Arg) (words []string, ok bool) {
 	case listed(namedByWords, name):
 		words, ok = r.leadingWords(args, 1)
 	case namedByTargets(name):
-		words, ok = r.leadingWords(args, len(args))
-		ok = ok && !slices.ContainsFunc(words, isAssignment) // make CC=other
+		words, ok = spellings[name].goalWords(args)
 	default:
 		words, leaf, ok = r.listedWords(args)
 	}
@@ -101,7 +103,39 @@ func Subcommands(name string, args []Arg) (words []string, ok bool) {
 	if !byNature && Describe(name, args).Possible&Script != 0 {
 		return nil, false
 	}
-	return words, true
+	return append(words, subcommandFlags(name, args)...), true
+}
+
+// goalWords returns the goals of a command, unless one is computed or a variable is set: make CC=other.
+func (s *spelling) goalWords(args []Arg) (words []string, ok bool) {
+	operands, ok := s.reader.leadingWords(args, len(args))
+	ok = ok && !slices.ContainsFunc(operands, isAssignment)
+	if s.goals.passesRest { // a task pastes the rest into a script
+		return operands, ok
+	}
+	for _, g := range s.readGoals(args) {
+		words, ok = append(words, g.Text), ok && !g.Computed
+	}
+	return words, ok
+}
+
+// subcommandFlags returns the flags with which a command may do the work of another subcommand, as
+// terraform apply -destroy does.
+func subcommandFlags(name string, args []Arg) (flags []string) {
+	q := Requests(name, args)[0]
+	if q.spelling == nil {
+		return nil
+	}
+	for _, others := range q.spelling.includes {
+		for _, phrase := range phrases(others) {
+			flag := phrase[len(phrase)-1]
+			if strings.HasPrefix(flag, "-") && slices.ContainsFunc(q.spelling.forms(phrase), q.holds) {
+				flags = append(flags, flag)
+			}
+		}
+	}
+	slices.Sort(flags)
+	return slices.Compact(flags)
 }
 
 // listedWords follows the subcommands in the tables, and returns the row at which it ends.
@@ -178,8 +212,12 @@ func launches(name string, words []string) bool {
 }
 
 func isRedirected(name string, args []Arg) bool {
+	r := lookup(name)
+	if namedByTargets(name) {
+		r = spellings[name].reader // it knows that the f in -Dsurefire is no option
+	}
 	for names, options := range redirecting {
-		if listed(names, name) && lookup(name).read(args).has(options) != No {
+		if listed(names, name) && r.read(args).has(options) != No {
 			return true
 		}
 	}

@@ -42,7 +42,7 @@ var flagSpellings = []struct{ names, subcommands, groups string }{
 	{"mvn mvnw", "", "-f --file, -s --settings, -P --activate-profiles, -D --define, -U --update-snapshots, -pl --projects"},
 	{"gradle gradlew", "", "-x --exclude-task, -I --init-script, -P --project-prop, -D --system-prop, -p --project-dir"},
 
-	{"docker podman nerdctl", "run create exec container", "-v --volume, -p --publish, -u --user, -e --env, -d --detach, --net --network"},
+	{"docker podman nerdctl", "run create exec container", "-v --volume < --mount, -p --publish, -u --user, -e --env, -d --detach, --net --network"},
 	{"docker podman nerdctl", "rm rmi container image volume network system", "-f --force, -a --all"},
 	{"docker podman nerdctl", "compose", "-v --volumes, -d --detach, -f --file"},
 	{"docker-compose podman-compose", "", "-v --volumes, -d --detach, -f --file"},

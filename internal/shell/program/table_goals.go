@@ -73,6 +73,7 @@ var goalRunners = []spelling{
 		values:   "-D -J -mem --mem -java-home --java-home -sbt-version --sbt-version",
 		switches: "-v -d -batch --batch -no-colors --no-colors --client --verbose --debug --info --warn --error",
 	},
+	{names: "rails", goals: &goalSyntax{namespaced: true, assignments: true, separators: "["}, values: "-e --environment", switches: "-t --trace"},
 	{names: "lein", goals: &goalSyntax{separators: ","}, switches: "-o -U"},
 	{names: "grunt gulp", goals: &goalSyntax{separators: ":"}},
 }

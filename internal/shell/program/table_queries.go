@@ -1,10 +1,5 @@
 package program
 
-import (
-	"slices"
-	"strings"
-)
-
 // query lists the ways to ask some programs for a version, for help or for a setting. Each only reads.
 type query struct {
 	names string
@@ -23,13 +18,18 @@ const (
 	kubectlHelped = "apply|config|create|delete|describe|diff|exec|explain|get|logs|patch|rollout|run|scale|version|wait"
 )
 
-// queries leaves out the programs that run code from the current directory even for their version:
-//
-//	mvn                    Java agents in .mvn/jvm.config
-//	cargo, rustc, rustfmt  the toolchain at the path in rust-toolchain.toml
-//	yarn, pnpm             yarnPath in .yarnrc.yml, packageManager in package.json
-//	poetry, pdm            plugins in .poetry/plugins and .pdm-plugins
-//	pytest, python -m      conftest.py, or a module of that name
+// runWorkspaceCode lists the programs that have no queries, as a file of the workspace can make them
+// run code even for their version.
+var runWorkspaceCode = []struct{ names, versionFlags, file string }{
+	{"mvn", "-v|-version", ".mvn/jvm.config"},
+	{"cargo rustc rustfmt rustup", "-V", "rust-toolchain.toml"},
+	{"yarn", "-v", ".yarnrc.yml"},
+	{"pnpm", "-v", "package.json"},
+	{"poetry", "-V", ".poetry/plugins"},
+	{"pdm", "-V", ".pdm-plugins"},
+	{"pytest", "-V", "conftest.py"},
+}
+
 var queries = []query{
 	{names: "python* pypy*", forms: "-V|-VV|--version|-h|--help"},
 	{names: "pip*", forms: "-V|--version|-h|--help|help, help NAME, NAME -h|--help, config list, cache dir", variables: "PIP_PYTHON PIP_CONFIG_FILE PIP_LOG* PIP_LOCAL_LOG"},
@@ -64,6 +64,7 @@ var queries = []query{
 	{names: "docker", forms: "NAME --help, compose|buildx version"},
 	{names: "kubectl", forms: "-h|--help, " + kubectlHelped + " -h|--help, version --client|--client=true -o|--output|-o=json|-o=yaml|-ojson|-oyaml|--output=json|--output=yaml|json|yaml|--short...", variables: "KUBERC"},
 	{names: "helm", forms: "-h|--help, version --short...", variables: "HELM_*"},
+	{names: "terraform tofu", forms: "-v|-version|--version|-h|-help|--help, version -json...", variables: "TF_* TOFU_*"},
 	{names: "gh", forms: "version|-h"},
 	{names: "aws psql mysql redis-cli", forms: "--version"},
 	{names: "curl wget ssh psql", forms: "-V"},
@@ -74,69 +75,4 @@ var queries = []query{
 	{names: "bash", forms: "--help"},
 	{names: "ln install dd split truncate tar patch rsync zip zstd less man vim nano", forms: "--version|--help"},
 	{names: "env timeout nice nohup stdbuf xargs", forms: "--version|--help"},
-}
-
-// knownQueries is what all the rows of queries say about one program.
-type knownQueries struct {
-	forms     [][]string
-	variables []string
-}
-
-var queriesByName = func() map[string]*knownQueries {
-	byName := map[string]*knownQueries{}
-	for _, q := range queries {
-		for name := range strings.FieldsSeq(q.names) {
-			if byName[name] == nil {
-				byName[name] = &knownQueries{}
-			}
-			known := byName[name]
-			known.variables = append(known.variables, strings.Fields(q.variables)...)
-			for form := range strings.SplitSeq(q.forms, ",") {
-				known.forms = append(known.forms, strings.Fields(form))
-			}
-		}
-	}
-	return byName
-}()
-
-// queriesOf finds a program, also under a name with a version: gcc-12.
-func queriesOf(name string) *knownQueries {
-	if known := queriesByName[name]; known != nil {
-		return known
-	}
-	return queriesByName[strings.TrimRight(name, "0123456789.-")+"*"]
-}
-
-// QueryVariables returns the variables that keep a program from certainly only reading. A name may end with *.
-func QueryVariables(name string) []string {
-	if known := queriesOf(name); known != nil {
-		return known.variables
-	}
-	return nil
-}
-
-func isQuery(name string, args []Arg) bool {
-	known := queriesOf(name)
-	return known != nil && slices.ContainsFunc(known.forms, func(form []string) bool { return hasForm(args, form) })
-}
-
-func hasForm(args []Arg, form []string) bool {
-	for i, word := range form {
-		if choices, repeats := strings.CutSuffix(word, "..."); repeats {
-			return !slices.ContainsFunc(args[i:], func(a Arg) bool { return !isChoice(a, choices) })
-		}
-		if i == len(args) || !isChoice(args[i], word) {
-			return false
-		}
-	}
-	return len(args) == len(form)
-}
-
-func isChoice(a Arg, choices string) bool {
-	for choice := range strings.SplitSeq(choices, "|") {
-		if a.is(choice) || choice == "NAME" && !a.Computed && !strings.HasPrefix(a.Text, "-") {
-			return true
-		}
-	}
-	return false
 }

@@ -1,5 +1,10 @@
 package program
 
+const (
+	uvValues   = "-p --python --directory --project --cache-dir --config-file --color"
+	uvSwitches = "-n --quiet --verbose --offline --no-cache --no-config --no-progress --native-tls"
+)
+
 // packageManagers are the spellings of programs that install packages.
 var packageManagers = []spelling{
 	{
@@ -71,8 +76,12 @@ var packageManagers = []spelling{
 	},
 	{
 		names:    "uv",
-		values:   "-p --python --directory --project --cache-dir --config-file --color",
-		switches: "-n --quiet --verbose --offline --no-cache --no-config --no-progress --native-tls",
+		values:   uvValues,
+		switches: uvSwitches,
+		subs: []row{{
+			names: "run", values: uvValues + " --package --extra --group --env-file",
+			switches: uvSwitches + " -q -v --frozen --locked --no-sync --no-dev --all-extras --all-groups --all-packages",
+		}},
 		aliases:  []string{"venv, virtualenv, v", "pip list, pip ls"},
 		includes: map[string]string{"pip install": "pip sync"},
 	},
@@ -133,7 +142,7 @@ var packageManagers = []spelling{
 }
 
 const (
-	composeValues   = "-f -p --file --project-name --project-directory --env-file --profile --ansi --progress"
+	composeValues   = "-f -p --file --project-name --project-directory --env-file --profile --ansi --progress --parallel"
 	composeSwitches = "--compatibility --dry-run --verbose"
 )
 
@@ -153,10 +162,16 @@ var operationsTools = []spelling{
 			"run, container run", "exec, container exec", "create, container create", "start, container start", "stop, container stop",
 			"restart, container restart", "kill, container kill", "cp, container cp", "commit, container commit", "logs, container logs",
 			"attach, container attach", "export, container export", "pause, container pause", "update, container update",
+			"unpause, container unpause", "rename, container rename", "diff, container diff", "port, container port",
+			"stats, container stats", "top, container top", "wait, container wait", "events, system events",
 			"info, system info", "volume rm, volume remove", "volume ls, volume list", "network rm, network remove",
 			"network ls, network list",
 		},
-		includes: map[string]string{"push": "build --push, buildx bake --push, compose push, manifest push"},
+		includes: map[string]string{
+			"push": "build --push, buildx bake --push, compose build --push, compose push, manifest push",
+			"rm":   "container prune, system prune", "rmi": "image prune, system prune",
+			"volume rm": "volume prune, system prune --volumes", "volume prune": "system prune --volumes",
+		},
 	},
 	{
 		names:    "docker-compose podman-compose",
@@ -165,25 +180,34 @@ var operationsTools = []spelling{
 		subs:     composeSubs,
 	},
 	{
-		names:    "kubectl oc",
-		values:   "--as-uid --cache-dir --certificate-authority --client-certificate --client-key --tls-server-name --v",
-		switches: "--warnings-as-errors --disable-compression --match-server-version",
+		names: "kubectl oc",
+		values: "--as-uid --cache-dir --certificate-authority --client-certificate --client-key --tls-server-name --v " +
+			"--vmodule --username --password --profile --profile-output --log-flush-frequency --field-selector --sort-by",
+		switches: "--warnings-as-errors --disable-compression --match-server-version " +
+			"-w --watch --all --no-headers --show-labels --ignore-not-found",
 		nouns: []string{
-			"pod pods po", "namespace namespaces ns", "deployment deployments deploy", "service services svc", "secret secrets",
-			"configmap configmaps cm", "node nodes no", "statefulset statefulsets sts", "daemonset daemonsets ds", "job jobs",
-			"replicaset replicasets rs", "cronjob cronjobs cj", "ingress ingresses ing", "serviceaccount serviceaccounts sa",
-			"persistentvolume persistentvolumes pv", "persistentvolumeclaim persistentvolumeclaims pvc", "event events ev",
-			"customresourcedefinition customresourcedefinitions crd crds", "networkpolicy networkpolicies netpol", "role roles",
-			"rolebinding rolebindings", "clusterrole clusterroles", "clusterrolebinding clusterrolebindings",
+			"Pod pod pods po", "Namespace namespace namespaces ns", "Deployment deployment deployments deploy",
+			"Service service services svc", "Secret secret secrets", "ConfigMap configmap configmaps cm", "Node node nodes no",
+			"StatefulSet statefulset statefulsets sts", "DaemonSet daemonset daemonsets ds", "Job job jobs",
+			"ReplicaSet replicaset replicasets rs", "CronJob cronjob cronjobs cj", "Ingress ingress ingresses ing",
+			"ServiceAccount serviceaccount serviceaccounts sa", "PersistentVolume persistentvolume persistentvolumes pv",
+			"PersistentVolumeClaim persistentvolumeclaim persistentvolumeclaims pvc", "Event event events ev",
+			"CustomResourceDefinition customresourcedefinition customresourcedefinitions crd crds",
+			"NetworkPolicy networkpolicy networkpolicies netpol", "Role role roles", "RoleBinding rolebinding rolebindings",
+			"ClusterRole clusterrole clusterroles", "ClusterRoleBinding clusterrolebinding clusterrolebindings",
 		},
 		aliases:  []string{"config use-context, config use"},
 		includes: map[string]string{"delete": "apply --prune, replace --force"},
 	},
 	{
-		names:  "helm",
-		values: "--kube-apiserver --kube-token --kube-as-user --registry-config --repository-cache --repository-config",
+		names: "helm",
+		values: "--kube-apiserver --kube-token --kube-as-user --kube-as-group --kube-ca-file --kube-tls-server-name " +
+			"--registry-config --repository-cache --repository-config --content-cache --burst-limit --qps --color --colour",
+		switches: "--kube-insecure-skip-tls-verify",
 		aliases: []string{"uninstall, delete, del, un", "list, ls", "pull, fetch", "show, inspect", "history, hist",
-			"dependency, dep, dependencies", "repo remove, repo rm", "repo list, repo ls", "repo update, repo up"},
+			"dependency, dep, dependencies", "repo remove, repo rm", "repo list, repo ls", "repo update, repo up",
+			"dependency update, dependency up", "dependency list, dependency ls", "plugin install, plugin add",
+			"plugin uninstall, plugin rm, plugin remove"},
 		includes: map[string]string{"install": "upgrade --install, upgrade -i"},
 	},
 	{
@@ -192,7 +216,7 @@ var operationsTools = []spelling{
 		aliases:  []string{"workspace, env"},
 		includes: map[string]string{"destroy": "apply -destroy", "apply": "destroy"},
 	},
-	{names: "git", aliases: []string{"add, stage", "remote remove, remote rm"}},
+	{names: "git", aliases: []string{"add, stage", "remote remove, remote rm"}, includes: map[string]string{"push": "subtree push, lfs push, send-pack"}},
 	{
 		names: "gh",
 		aliases: []string{"pr checkout, co", "pr create, pr new", "pr list, pr ls", "issue create, issue new", "issue list, issue ls",

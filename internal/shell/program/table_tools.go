@@ -74,9 +74,22 @@ var networkTools = []row{
 	{names: "terraform tofu", use: does(Network | Script), words: true, example: "apply => network script"},
 	{names: "docker podman nerdctl", use: may(Network), asks: gnuAsks, values: "-H -c -l --host --context --config --log-level", switches: "-D --debug --tls --tlsverify", example: "ps => network?", subs: []row{
 		{names: "pull push login search", use: does(Network), example: "x => network"},
-		{names: "run exec build buildx compose start container", use: does(Script).and(may(Network)), flags: with{{"--privileged", does(Privileged)}}, example: "x => network? script"},
+		{names: "compose start container", use: runsContainer, flags: privilegedContainer, example: "x => network? script"},
+		{names: "run exec", use: runsContainer, flags: privilegedContainer, values: dockerRunValues, switches: "-d -i -t --detach --interactive --tty --rm --init", example: "--privileged x => privileged network? script"},
+		{names: "build", use: runsContainer, values: dockerBuildValues + " -f", example: "-t x . => network? script"},
+		{names: "buildx", use: runsContainer, values: dockerBuildValues, example: "prune -f => network? script"},
 	}},
 }
+
+var (
+	runsContainer       = does(Script).and(may(Network))
+	privilegedContainer = with{{"--privileged", does(Privileged)}}
+)
+
+const dockerRunValues = "-a -c -e -h -l -m -p -u -v -w --env --env-file --label --name --network --platform --publish --user " +
+	"--volume --mount --workdir --entrypoint"
+
+const dockerBuildValues = "-o -t --file --output --tag --build-arg --builder --cache-from --cache-to --label --platform --secret --target"
 
 const kubectlValues = "-n -s -v -o -l -f -c --namespace --context --cluster --user --kubeconfig --server --token " +
 	"--as --as-group --request-timeout --output --selector --filename --container"
