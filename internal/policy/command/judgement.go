@@ -26,12 +26,12 @@ func (r *Rules) judge(c *shell.Command) Finding {
 	target := c.Target()
 	for _, self := range subjectsOf(c) {
 		if target == nil {
-			r.judgeRequest(&j, &self, nil)
+			r.judgeRequest(&j, self, nil)
 			continue
 		}
 		for _, t := range subjectsOf(target) {
 			t.computed = target.Name == ""
-			r.judgeRequest(&j, &self, &t)
+			r.judgeRequest(&j, self, t)
 		}
 	}
 	if j.allowed && j.result.Action != v1alpha1.ActionAllow && j.result.Field == r.fallback.Field {

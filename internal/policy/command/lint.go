@@ -99,8 +99,8 @@ func (r *rule) coversSpelling(later *rule, name string, budget *int) bool {
 			return false
 		}
 		command := shell.Program(slices.Concat([]string{name}, words))
-		return len(command.Commands) > 0 && !slices.ContainsFunc(subjectsOf(&command.Commands[0]), func(s subject) bool {
-			match, _ := byName.matchAnySpelling(&s)
+		return len(command.Commands) > 0 && !slices.ContainsFunc(subjectsOf(&command.Commands[0]), func(s *subject) bool {
+			match, _ := byName.matchAnySpelling(s)
 			return match == program.No || match == program.Maybe && !r.action.StricterThan(later.action)
 		})
 	}

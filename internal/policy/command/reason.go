@@ -78,8 +78,8 @@ func (r *rule) asNamed(s *subject) *subject {
 // openWith gives the subject other arguments. It returns a request of it that still only may match, or nil.
 func (s *subject) openWith(args []program.Arg, match func(*subject) program.Match) *subject {
 	for _, other := range subjectsOf(s.As(s.Name, args)) {
-		if match(&other) == program.Maybe {
-			return &other
+		if match(other) == program.Maybe {
+			return other
 		}
 	}
 	return nil

@@ -22,11 +22,11 @@ type subject struct {
 }
 
 // subjectsOf returns a subject for each request of a command: make runs each of its goals.
-func subjectsOf(c *shell.Command) []subject {
+func subjectsOf(c *shell.Command) []*subject {
 	requests := program.Requests(c.Name, c.Args)
-	subjects := make([]subject, len(requests))
+	subjects := make([]*subject, len(requests))
 	for i, request := range requests {
-		subjects[i] = subject{Command: c, request: request}
+		subjects[i] = &subject{Command: c, request: request}
 	}
 	return subjects
 }
