@@ -28,6 +28,12 @@ type HostRule struct {
 	// +listType=atomic
 	Ports []int64 `json:"ports,omitzero"`
 
+	// approvedOnly opens the host only to a call that a person approved, so that an install reaches it
+	// and a test run does not.
+	// +optional
+	// +nullable
+	ApprovedOnly bool `json:"approvedOnly,omitempty"`
+
 	// credential is added by the proxy to each request to this host, which must be exact. Tools never
 	// see it. One that is added to the policy later applies from a run's next pod; until then its host
 	// is refused. Not in a ClusterToolPolicy.

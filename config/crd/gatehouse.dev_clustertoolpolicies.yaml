@@ -403,6 +403,12 @@ spec:
                     items:
                       description: HostRule allows connections to a host.
                       properties:
+                        approvedOnly:
+                          description: |-
+                            approvedOnly opens the host only to a call that a person approved, so that an install reaches it
+                            and a test run does not.
+                          nullable: true
+                          type: boolean
                         credential:
                           description: |-
                             credential is added by the proxy to each request to this host, which must be exact. Tools never

@@ -29,8 +29,8 @@ func (a *agent) preview(ctx context.Context, gate *policy.Gate, c *call, q polic
 	if address, _ := c.args[tool.URLArg].(string); c.Name == tool.FetchURL {
 		// Nobody is asked about a call that cannot run.
 		host, port, _ := policy.Destination(address)
-		if why := gate.Route(host, port, nil).Refusal; why != "" {
-			return "", refusal(why + ".")
+		if route := gate.Route(host, port, nil); route.Refusal != "" && !route.NeedsApproval {
+			return "", refusal(route.Refusal + ".")
 		}
 	}
 	if t, _ := gate.Tool(c.Name); t.StartsProcess() {

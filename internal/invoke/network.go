@@ -94,6 +94,9 @@ func (n Network) session(job Job) egress.Session {
 			return egress.Decision{Reason: paused}
 		}
 		route := gate.Route(host, port, job.Verdict.Questions)
+		if route.NeedsApproval {
+			return egress.Decision{Reason: route.Refusal + "; escalate: true asks for that"}
+		}
 		if route.Refusal != "" {
 			return egress.Decision{Reason: route.Refusal + "; only an edit of that policy can allow it"}
 		}

@@ -44,7 +44,7 @@ var narrowingKeys = []struct {
 var ruleConditions = map[string][]string{
 	"gating.rules":   {"tools", "categories", "inside", "outside", "when"},
 	"commands.rules": {"commands", "subcommands", "flagsAny", "effectsAny", "readOnly"},
-	"network.allow":  {"ports"},
+	"network.allow":  {"ports", "approvedOnly"},
 }
 
 // DroppedKeys returns the keys that narrowed a policy object and that its update merely leaves out.

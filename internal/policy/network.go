@@ -30,10 +30,11 @@ type network struct{ rules []hostRule }
 
 type hostRule struct {
 	// host is normalized. For a wildcard it is the suffix, with its dot, or "" for all.
-	host       string
-	wildcard   bool
-	ports      []int64
-	credential *v1alpha1.HostCredential
+	host         string
+	wildcard     bool
+	ports        []int64
+	approvedOnly bool
+	credential   *v1alpha1.HostCredential
 }
 
 func (c *compiler) network(path *field.Path, spec *v1alpha1.NetworkRules) *network {
@@ -46,7 +47,7 @@ func (c *compiler) network(path *field.Path, spec *v1alpha1.NetworkRules) *netwo
 }
 
 func (c *compiler) hostRule(path *field.Path, spec v1alpha1.HostRule) hostRule {
-	r := hostRule{ports: strict.Condition(&c.Checker, path.Child("ports"), spec.Ports, c.port), credential: spec.Credential}
+	r := hostRule{ports: strict.Condition(&c.Checker, path.Child("ports"), spec.Ports, c.port), approvedOnly: spec.ApprovedOnly, credential: spec.Credential}
 	if r.ports == nil {
 		r.ports = []int64{httpsPort}
 	}
@@ -102,14 +103,31 @@ func (n *network) match(name string, port int) (match *hostRule) {
 	}
 	for i := range n.rules {
 		switch r := &n.rules[i]; {
-		case !slices.Contains(r.ports, int64(port)):
-		case !r.wildcard && r.host == name && (match == nil || match.wildcard || match.credential == nil):
-			match = r
-		case r.wildcard && strings.HasSuffix(name, r.host):
+		case !r.covers(name, port):
+		case r.wildcard:
 			match = cmp.Or(match, r)
+		case match == nil || match.wildcard || match.credential == nil:
+			match = r
 		}
 	}
 	return match
+}
+
+func (r *hostRule) covers(name string, port int) bool {
+	return slices.Contains(r.ports, int64(port)) && (r.host == name || r.wildcard && strings.HasSuffix(name, r.host))
+}
+
+// needsApproval reports whether a host is open only to approved calls. The rule that names it most
+// closely decides, and of several such rules the strictest.
+func (n *network) needsApproval(name string, port int) (needs bool) {
+	closest := -1
+	for _, r := range n.rules {
+		if r.covers(name, port) && len(r.host) >= closest {
+			needs = r.approvedOnly || needs && len(r.host) == closest
+			closest = len(r.host)
+		}
+	}
+	return needs
 }
 
 func (n *network) credentials() (refs []v1alpha1.SecretKeyReference) {
@@ -125,6 +143,8 @@ func (n *network) credentials() (refs []v1alpha1.SecretKeyReference) {
 type Route struct {
 	// Refusal, if set, says which policy does not list the host.
 	Refusal string
+	// NeedsApproval says that the Refusal is instead for want of an approval of the call.
+	NeedsApproval bool
 	// Exact says that every policy with a list names the host without a wildcard.
 	Exact      bool
 	Credential *v1alpha1.HostCredential
@@ -142,6 +162,11 @@ func (g *Gate) Route(name string, port int, approved []Question) Route {
 			return Route{Refusal: p.Name + " " + unlisted(name, port)}
 		}
 		route.Exact, route.Credential = route.Exact && !r.wildcard, cmp.Or(route.Credential, r.credential)
+	}
+	for _, p := range g.enforced {
+		if p.network != nil && p.network.needsApproval(name, port) && !p.consents(approved) {
+			return Route{Refusal: fmt.Sprintf("%s network.allow opens %.256s only to an approved call", p.Name, name), NeedsApproval: true}
+		}
 	}
 	if route.Credential != nil && route.Credential.ApprovedOnly && !g.own().consents(approved) {
 		route.Credential = nil
@@ -163,7 +188,9 @@ func (g *Gate) Hosts() (hosts []string) {
 		if !slices.Equal(r.ports, []int64{httpsPort}) {
 			name += fmt.Sprint(" on the ports ", r.ports)
 		}
-		if r.credential != nil && r.credential.ApprovedOnly {
+		if r.approvedOnly {
+			name += " (only in a call that a person approves, which escalate: true asks for)"
+		} else if r.credential != nil && r.credential.ApprovedOnly {
 			name += " (authenticated only in a call that a person approves, which escalate: true asks for)"
 		}
 		hosts = append(hosts, name)
@@ -178,7 +205,7 @@ func (g *Gate) NetworkTerms() string {
 		if p.network != nil {
 			terms.WriteString(";")
 			for _, r := range p.network.rules {
-				fmt.Fprintln(&terms, r.host, r.wildcard, r.ports)
+				fmt.Fprintln(&terms, r.host, r.wildcard, r.ports, r.approvedOnly)
 			}
 		}
 	}
@@ -208,8 +235,8 @@ func Destination(address string) (name string, port int, ok bool) {
 	return name, port, isHTTP && err == nil && portErr == nil
 }
 
-// fetchVerdict blocks fetch_url where the policy has a list that lacks the host. Whatever the verdict,
-// the proxy lets nothing else through.
+// fetchVerdict blocks fetch_url where the policy has a list that lacks the host, and asks where the
+// host is approvedOnly. Whatever the verdict, the proxy lets nothing else through.
 func (p *Policy) fetchVerdict(c *call) Verdict {
 	address, given := c.args[tool.URLArg].(string)
 	if c.tool.Name != tool.FetchURL || p.network == nil || !given {
@@ -220,6 +247,8 @@ func (p *Policy) fetchVerdict(c *call) Verdict {
 		return p.blockFor("network.allow (the URL is not HTTP or HTTPS to a plainly written host)")
 	case p.network.match(name, port) == nil:
 		return p.blockFor(unlisted(name, port))
+	case p.network.needsApproval(name, port):
+		return p.verdict(approve, "network.allow")
 	}
 	return Verdict{}
 }

@@ -51,6 +51,25 @@ var _ = Describe("network.allow", func() {
 		Expect(g.Route("www.example.com", 443, approved).Credential).To(BeNil())
 	})
 
+	It("opens an approvedOnly host only to an approved call, whatever a wider rule or a second one says", func() {
+		g := gate(`{profile: full, gating: {default: allow}, commands: {default: approve}, network: {allow: [
+			{host: "*"}, {host: "*.example.com", approvedOnly: true}, {host: docs.example.com},
+			{host: twice.test, approvedOnly: true}, {host: twice.test}]}}`)
+		approved := g.JudgeForRun(run("pip install x")).Questions
+		for host, needs := range map[string]bool{"pypi.example.com": true, "twice.test": true, "docs.example.com": false, "other.test": false} {
+			Expect(g.Route(host, 443, nil).NeedsApproval).To(Equal(needs), host)
+			Expect(g.Route(host, 443, nil).Refusal != "").To(Equal(needs), host)
+			Expect(g.Route(host, 443, approved).Refusal).To(BeEmpty(), host)
+			Expect(g.Judge(fetch("https://"+host)).Action == approve).To(Equal(needs), host)
+		}
+	})
+
+	It("lets a guardrail keep a host for approved calls", func() {
+		g := gate(networked, "{network: {allow: [{host: '*', approvedOnly: true}]}}")
+		Expect(g.Route("www.example.com", 443, nil).NeedsApproval).To(BeTrue())
+		Expect(g.Route("www.example.com", 443, g.JudgeForRun(run("ls")).Questions).Refusal).To(BeEmpty())
+	})
+
 	DescribeTable("judges fetch_url", func(url string, want v1alpha1.Action) {
 		Expect(gate(networked).Judge(fetch(url)).Action).To(Equal(want))
 	},
