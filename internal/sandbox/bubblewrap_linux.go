@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -60,19 +61,23 @@ func (s *Sandbox) configure(ctx context.Context, l *launch, cmd Command) error {
 		l.add("--perms", "0555", "--file", wrapperFD, gitWrapperDir+"/git")
 		cmd = cmd.withFirstInPath(gitWrapperDir)
 	}
-	env, err := cmd.variables(trustPath)
+	dirs := ownDirs{home: home, tmp: "/tmp", trust: path.Dir(ScriptPath)}
+	if cmd.Approved {
+		dirs.tmp = approvedTmp
+	}
+	env, err := cmd.variables(dirs)
 	if err != nil {
 		return err
 	}
 	for name, value := range env {
 		l.add("--setenv", name, value)
 	}
-	if authorities := cmd.authorities(); authorities != "" {
+	for name, authorities := range cmd.trustFiles() {
 		trustFD, err := l.data(authorities)
 		if err != nil {
 			return err
 		}
-		l.add("--file", trustFD, trustPath)
+		l.add("--file", trustFD, path.Join(dirs.trust, name))
 	}
 	if cmd.Outbox != nil {
 		l.add("--bind", cmd.Outbox.dir.Name(), OutboxPath)

@@ -3,12 +3,16 @@ package sandbox
 import (
 	"fmt"
 	"os"
+	"path"
 	"strings"
 	"sync"
 )
 
-// trustPath is where a process under bubblewrap finds the authorities to trust.
-const trustPath = "/gatehouse/authorities.pem"
+// The files that hold the authorities to trust, as most programs read them and as Java does.
+const pemFile, keyStoreFile = "authorities.pem", "authorities.jks"
+
+// ownDirs are a process's own directories, under the names that it sees.
+type ownDirs struct{ home, tmp, trust string }
 
 // reserved are the variables, in upper case, that a Command cannot set.
 var reserved = map[string]bool{"HOME": true, "TMPDIR": true, "HTTP_PROXY": true, "HTTPS_PROXY": true, "ALL_PROXY": true, "NO_PROXY": true}
@@ -29,16 +33,17 @@ var imageAuthorities = sync.OnceValue(func() string {
 	return ""
 })
 
-// authorities returns the bundle that the process is to trust, or nothing if the image's will do.
-func (c Command) authorities() string {
+// trustFiles returns the authorities that the process is to trust, by file name, or nothing if the image's will do.
+func (c Command) trustFiles() map[string]string {
 	if c.Proxy == nil || c.CABundle == "" {
-		return ""
+		return nil
 	}
-	return imageAuthorities() + c.CABundle
+	bundle := imageAuthorities() + c.CABundle
+	return map[string]string{pemFile: bundle, keyStoreFile: keyStore(bundle)}
 }
 
-// variables returns what c adds to the base environment, given where its authorities will be.
-func (c Command) variables(trustFile string) (map[string]string, error) {
+// variables returns what c adds to the base environment.
+func (c Command) variables(dirs ownDirs) (map[string]string, error) {
 	env := map[string]string{}
 	for name, value := range c.Env {
 		if !ValidVariable(name, value) {
@@ -48,6 +53,8 @@ func (c Command) variables(trustFile string) (map[string]string, error) {
 			env[name] = value
 		}
 	}
+	// Of two values for a property, the later one holds.
+	env[javaVariable] = strings.TrimSpace(env[javaVariable] + " " + c.javaOptions(dirs))
 	if c.Proxy == nil {
 		return env, nil
 	}
@@ -58,7 +65,7 @@ func (c Command) variables(trustFile string) (map[string]string, error) {
 	env["NODE_USE_ENV_PROXY"] = "1"
 	if c.CABundle != "" {
 		for _, name := range trustVariables {
-			env[name] = trustFile
+			env[name] = path.Join(dirs.trust, pemFile)
 		}
 	}
 	return env, nil

@@ -25,6 +25,11 @@ func baseEnvironment() map[string]string {
 		// What Python printed before a timeout is not lost, and no __pycache__ lands among the outputs.
 		"PYTHONUNBUFFERED":        "1",
 		"PYTHONDONTWRITEBYTECODE": "1",
+		// The image is read-only, so pip can break nothing there and installs into the home.
+		"PIP_BREAK_SYSTEM_PACKAGES": "1",
+		// Nor can these programs be updated.
+		"PIP_DISABLE_PIP_VERSION_CHECK": "1",
+		"NPM_CONFIG_UPDATE_NOTIFIER":    "false",
 	}
 	if zone := os.Getenv("TZ"); zone != "" {
 		env["TZ"] = zone

@@ -40,7 +40,6 @@ type layout struct {
 }
 
 func (at layout) script() string { return filepath.Join(at.call, "script") }
-func (at layout) trust() string  { return filepath.Join(at.call, "authorities.pem") }
 
 func (s *Sandbox) runLandlock(ctx context.Context, l *launch, cmd Command) (int, error) {
 	if err := checkABI(landlock.LandlockGetABIVersion()); err != nil {
@@ -115,7 +114,11 @@ func (s *Sandbox) layOut(root *os.File, call string, cmd Command) (at layout, er
 		at.outbox = filepath.Join(at.scratch, filepath.Base(cmd.Outbox.dir.Name()))
 	}
 	return at, s.reserve.spendOn(func() error {
-		return errors.Join(os.WriteFile(at.script(), []byte(cmd.Script), 0o600), os.WriteFile(at.trust(), []byte(cmd.authorities()), 0o600))
+		err := os.WriteFile(at.script(), []byte(cmd.Script), 0o600)
+		for name, authorities := range cmd.trustFiles() {
+			err = errors.Join(err, os.WriteFile(filepath.Join(at.call, name), []byte(authorities), 0o600))
+		}
+		return err
 	})
 }
 
@@ -199,7 +202,7 @@ func grantOwn(rules ruleset, at layout, places *places) error {
 
 // orders translates cmd to the real names.
 func (at layout) orders(cmd Command) (orders, error) {
-	added, err := cmd.variables(at.trust())
+	added, err := cmd.variables(ownDirs{home: at.home, tmp: at.tmp, trust: at.call})
 	if err != nil {
 		return orders{}, err
 	}
@@ -211,6 +214,8 @@ func (at layout) orders(cmd Command) (orders, error) {
 		o.Env[name] = value
 	}
 	o.Env["HOME"], o.Env["TMPDIR"], o.Env["PWD"] = at.home, at.tmp, at.workspace
+	// Java would dial the proxy on an IPv6 socket, which the broker does not answer.
+	o.Env[javaVariable] += " -Djava.net.preferIPv4Stack=true"
 	if cmd.Approved {
 		o.Env["GIT_CEILING_DIRECTORIES"] = at.sharedTmp
 	}

@@ -15,6 +15,9 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command) (int, error) {
 	if err != nil {
 		return 0, cmp.Or(ctx.Err(), fmt.Errorf("the sandbox cannot start: %w", err))
 	}
+	if cmd.Approved {
+		defer s.sharePackages(ctx, cmp.Or(cmd.Errors, cmd.Output))()
+	}
 	return s.runWatched(ctx, cmd, func() (int, error) {
 		if cmd.GuardGit {
 			return s.runGuarded(ctx, cmd)

@@ -31,6 +31,10 @@ func Inherited(withheld []string) map[string]string {
 	maps.DeleteFunc(env, func(name, _ string) bool {
 		return strings.HasPrefix(name, "KUBERNETES_") || slices.Contains(notInherited, name) || slices.Contains(withheld, name)
 	})
+	// Go's official image names a directory that no process can write. Unless modules were put there, Go's default is better.
+	if _, err := os.Stat("/go/pkg/mod"); env["GOPATH"] == "/go" && err != nil {
+		delete(env, "GOPATH")
+	}
 	return env
 }
 
