@@ -1,7 +1,7 @@
 # One set of build flags, so that every target shares one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: help demo test test-model cli dist install bench chaos corpus generate verify cluster-up deploy cluster-down
+.PHONY: help demo test test-model test-projects cli dist install bench chaos corpus generate verify cluster-up deploy cluster-down
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -14,6 +14,9 @@ test: ## Run the tests: unit, envtest, and end to end on a local cluster.
 
 test-model: ## Have a small real model do runs on a local cluster. Slow. RUNS=10 repeats the job.
 	@hack/test-model.sh
+
+test-projects: ## Fix a Python, a Node, a Go and a Java project under the policies to start from. Slow.
+	@hack/test-projects.sh
 
 cli: ## Build bin/kubectl-gatehouse.
 	go build -o bin/ ./cmd/kubectl-gatehouse

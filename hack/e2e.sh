@@ -9,5 +9,6 @@ cd "$ROOT"
 # The images are built this way too, so everything is compiled only once.
 export CGO_ENABLED=0
 hack/images.sh test-toolchain test-busybox test-s3 >/dev/null
+hack/project-packages.sh python >/dev/null
 # Specs mostly wait for the kubelet, so there are more processes than a small machine has cores.
-exec go tool ginkgo run --procs 4 --timeout 30m "$@" ./test/e2e
+exec go tool ginkgo run --procs 4 --timeout 30m --label-filter '!slow' "$@" ./test/e2e

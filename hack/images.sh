@@ -2,7 +2,7 @@
 # Builds images as gatehouse.local/NAME:dev and loads them into the local cluster.
 # Prints each image's name and ID. The archives stay in bin/images.
 #
-#   hack/images.sh [manager] [agent] [scripted-model]   [chaos-agent] [test-toolchain] [test-busybox]   (default: the first three)
+#   hack/images.sh [manager] [agent] [scripted-model]   [chaos-agent] [test-toolchain] [test-languages] [test-busybox]   (default: the first three)
 
 # shellcheck source=hack/cluster/state.sh
 source "$(dirname "$0")/cluster/state.sh"
@@ -62,6 +62,7 @@ for name; do
     chaos-agent) agent_image chaos-agent chaos ;;
     scripted-model) program_image scripted-model ./hack/scriptedmodel ;;
     test-toolchain) test_image toolchain -env PATH=/opt/toolchain/bin:/usr/bin:/bin -env CC=toolchain-cc ;;
+    test-languages) test_image languages -env PATH=/usr/bin:/bin -env GOPATH=/go ;; # as in Go's official image
     test-busybox) test_image busybox -env PATH=/bin ;;
     test-s3)
       # weed needs no library, but names the system's loader.
@@ -69,6 +70,6 @@ for name; do
       assemble test-s3 -entrypoint /weed "$loader=$loader" "/weed=$weed"
       ;;
     pause) program_image pause ./hack/cluster/pause ;;
-    *) die "unknown image \"$name\"; choose from manager, agent, scripted-model, chaos-agent, test-toolchain and test-busybox" ;;
+    *) die "unknown image \"$name\"; choose from manager, agent, scripted-model, chaos-agent, test-toolchain, test-languages and test-busybox" ;;
   esac
 done

@@ -43,6 +43,14 @@ var _ = It("counts each command under one outcome", func() {
 	Expect(all.sample(2, 1)).To(ContainSubstring("asked\t\"rm a\"\t\"rm a\"\n"))
 })
 
+var _ = It("counts what the text of allowed commands shows", func() {
+	var all results
+	for _, command := range []string{"git push", "curl x", "rm /etc/x", "ls > /opt/x", "cat /usr/x", "python x.py", "sed -i /a/d x > /tmp/y"} {
+		all[allowed] = append(all[allowed], result{command: command})
+	}
+	Expect(all.concerns(0)).To(MatchRegexp(`(?s)push +1\n.*network +2\n.*write outside +2\n.*cd outside +1\n.*script +1\n$`))
+})
+
 var _ = DescribeTable("A faulty corpus is refused",
 	func(lines, message string) {
 		Expect(readCalls(corpusOf(lines))).Error().To(MatchError(ContainSubstring(message)))

@@ -1,23 +1,31 @@
 #!/usr/bin/env bash
 # Writes DIRECTORY/rootfs.tar, the base of an image that stands for a user's own in the tests.
 #
-#   hack/imagebuild/testrootfs.sh toolchain|busybox DIRECTORY
+#   hack/imagebuild/testrootfs.sh toolchain|languages|busybox DIRECTORY
 
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/../lib.sh"
 
-usage="usage: $0 toolchain|busybox DIRECTORY"
+usage="usage: $0 toolchain|languages|busybox DIRECTORY"
 dir=${2:?$usage}
 need mmdebstrap
 [[ -e /usr/share/keyrings/debian-archive-keyring.gpg ]] || install_packages debian-archive-keyring
 
 # shellcheck disable=SC2016 # mmdebstrap expands the hooks.
+debian=(--variant=essential --dpkgopt=force-unsafe-io
+  --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*'
+  --customize-hook='rm -f "$1"/etc/hostname "$1"/etc/resolv.conf "$1"/etc/apt/sources.list "$1"/etc/apt/sources.list.d/*')
+
+# shellcheck disable=SC2016 # mmdebstrap expands the hook.
 case $1 in
   toolchain)
-    options=(--variant=essential '--include=gcc,libc6-dev,make' --dpkgopt=force-unsafe-io
-      --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*'
-      --customize-hook='mkdir -p "$1/opt/toolchain/bin" && ln -s /usr/bin/gcc "$1/opt/toolchain/bin/toolchain-cc"'
-      --customize-hook='rm -f "$1"/etc/hostname "$1"/etc/resolv.conf "$1"/etc/apt/sources.list "$1"/etc/apt/sources.list.d/*')
+    options=("${debian[@]}" '--include=gcc,libc6-dev,make'
+      --customize-hook='mkdir -p "$1/opt/toolchain/bin" && ln -s /usr/bin/gcc "$1/opt/toolchain/bin/toolchain-cc"')
+    ;;
+  languages)
+    # Java's packages link their manual pages, and fail without the directory.
+    options=("${debian[@]}" '--include=git,ca-certificates,npm,golang-go,default-jdk-headless,maven'
+      --dpkgopt='path-include=/usr/share/man/man1')
     ;;
   busybox) options=(--variant=extract --include=busybox-static) ;;
   *) die "$usage" ;;

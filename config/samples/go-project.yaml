@@ -1,0 +1,58 @@
+# For a Go project: the agent reads, edits, runs the tests and commits by itself. It asks before
+# it installs a dependency or discards work, and never pushes or publishes. See docs/projects.md.
+apiVersion: gatehouse.dev/v1alpha1
+kind: ToolPolicy
+metadata: {name: go-project}
+spec:
+  profile: coding
+  gating:
+    default: approve
+    rules:
+      # The sandbox makes these read-only too, so a script cannot write them either.
+      - name: protect-ci
+        categories: [write]
+        inside: [.github, .gitlab-ci.yml]
+        action: block
+        message: Propose changes to CI in your answer instead.
+      - {name: files, categories: [read, write], action: allow}
+      - {name: processes, tools: [run_command], action: allow}   # and then the commands block decides
+  commands:
+    default: approve
+    rules:
+      - {name: no-push, commands: [git], subcommands: [push], action: block, message: "Commit, and leave pushing to CI."}
+      - {name: no-publish, commands: [goreleaser], action: block, message: Leave releases to CI.}
+      - {name: no-privileges, effectsAny: [privileged, disk], action: block}
+      - {name: read, readOnly: true, action: allow}
+      - {name: discard, effectsAny: [discard], action: approve}
+      - {name: remove-tree, commands: [rm], flagsAny: [-r], action: approve}
+      - {name: sed-runs-program, commands: [sed], effectsAny: [script], action: approve}
+      - {name: edit, commands: [mkdir, rmdir, touch, cp, mv, rm, sed, tee, chmod], action: allow}
+      - {name: commit, commands: [git], subcommands: [add, commit, mv, stash, switch, checkout], action: allow}
+      - {name: install, effectsAny: [network], action: approve}
+      # These run code that the agent can write: only the sandbox bounds what that does.
+      - {name: go, commands: [go], subcommands: [build, test, run, vet, fmt, generate, list, doc, tool], action: allow}
+      - {name: tools, commands: [gofmt, goimports, staticcheck, golangci-lint], action: allow}
+  sandbox:
+    hidden: ["**/.env", "**/.env.*", "!**/.env.example", "**/.netrc"]
+  network:
+    # Only an approved call reaches these, so a test can neither fetch nor upload.
+    allow:
+      - {host: proxy.golang.org, approvedOnly: true}
+      - {host: sum.golang.org, approvedOnly: true}
+  approvals: {timeout: 4h}
+  tests:
+    - {tool: edit_file, args: {path: main.go}, expect: allow}
+    - {tool: write_file, args: {path: .github/workflows/ci.yaml}, expect: block}
+    - {tool: read_file, args: {path: .env.production}, expect: block}
+    - {tool: read_file, args: {path: .env.example}, expect: allow}
+    - {tool: run_command, args: {command: "go test ./... 2>&1 | tail -20"}, expect: allow}
+    - {tool: run_command, args: {command: "gofmt -w . && go vet ./..."}, expect: allow}
+    - {tool: run_command, args: {command: "git add -A && git commit -m 'Fix the parser'"}, expect: allow}
+    - {tool: run_command, args: {command: "go mod download"}, expect: approve}
+    - {tool: run_command, args: {command: "go mod tidy"}, expect: approve}
+    - {tool: run_command, args: {command: "go get example.com/lib@latest"}, expect: approve}
+    - {tool: run_command, args: {command: "git reset --hard"}, expect: approve}
+    - {tool: run_command, args: {command: "git checkout -- ."}, expect: approve}
+    - {tool: run_command, args: {command: "rm -rf src"}, expect: approve}
+    - {tool: run_command, args: {command: "goreleaser release"}, expect: block}
+    - {tool: run_command, args: {command: "git push origin main"}, expect: block}

@@ -1,0 +1,9 @@
+import org.junit.Assert;
+import org.junit.Test;
+
+public class LeapTest {
+  @Test
+  public void century() {
+    Assert.assertFalse(Leap.isLeap(1900));
+  }
+}

@@ -1,0 +1,3 @@
+const divides = require("divides");
+
+module.exports = (year) => divides(4, year);
