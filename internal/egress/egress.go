@@ -46,6 +46,8 @@ type Decision struct {
 	Exact bool
 	// Credential is added to each request.
 	Credential *Credential
+	// NoPlainHTTP refuses a request for an http URL, whatever its port.
+	NoPlainHTTP bool
 }
 
 // Credential is a header that tools must not see.

@@ -92,6 +92,9 @@ func (c *call) admit(request *http.Request) (route, *Credential, error) {
 	if method := strings.ToUpper(request.Method); slices.Contains([]string{"TRACE", "TRACK", "CONNECT"}, method) {
 		return none, nil, refuse("%s is not passed on to %s", method, t)
 	}
+	if scheme == "http" && decision.NoPlainHTTP {
+		return none, nil, refuse("%s is not reached over plain HTTP: use https", t)
+	}
 	r, err := c.plan(request.Context(), scheme, t, decision.Exact)
 	switch {
 	case err != nil:

@@ -45,7 +45,7 @@ type Remote struct {
 	Network invoke.Network
 	// Authorities are the cluster's own, as PEM.
 	Authorities string
-	// Allows reports whether the guardrails allow a submodule's address.
+	// Allows reports whether the guardrails allow the address of a submodule or of LFS storage.
 	Allows func(address string) bool
 	// Record is told of each connection.
 	Record func(egress.Connection)

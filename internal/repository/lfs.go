@@ -18,7 +18,7 @@ const maxNamedPointers = 10
 // fetchLFS replaces the LFS pointers in dir with their files, and names those that stay.
 func (c *cloner) fetchLFS(ctx context.Context, dir, address string) error {
 	endpoint := strings.TrimSuffix(strings.TrimRight(address, "/"), ".git") + ".git/info/lfs"
-	storage := &lfsStorage{own: c.session()}
+	storage := &lfsStorage{own: c.session(), allows: c.remote.Allows}
 	_, err := c.fetch(ctx, egress.Session{Decide: storage.decide, Record: storage.record}, "lfs", dir, endpoint)
 	cause, err := storage.causeOf(err)
 	if err != nil {
@@ -43,6 +43,8 @@ func (c *cloner) fetchLFS(ctx context.Context, dir, address string) error {
 // server can name one, as the script overrules every address that the repository itself could give.
 type lfsStorage struct {
 	own egress.Session
+	// allows is Remote.Allows.
+	allows func(address string) bool
 	// failed holds the hosts that could not be reached. Behind a firewall, each file would wait for its own timeouts.
 	failed sync.Map
 	// cause is why the first of them failed, and ownRefused says that the repository's host failed too.
@@ -56,11 +58,14 @@ func (s *lfsStorage) decide(host string, port int) egress.Decision {
 		return decision
 	}
 	_, failed := s.failed.Load(host)
-	if port != 443 || failed {
-		return egress.Decision{Reason: "LFS files come only from a public host that answers on port 443"}
+	if port != 443 || failed || !s.allows(rootURL(host)) {
+		return egress.Decision{Reason: "LFS files come only from a public HTTPS host on port 443 that the guardrails allow"}
 	}
-	return egress.Decision{Allowed: true}
+	return egress.Decision{Allowed: true, NoPlainHTTP: true}
 }
+
+// rootURL stands for all of a host, as the proxy does not see the paths inside TLS.
+func rootURL(host string) string { return "https://" + host + "/" }
 
 func (s *lfsStorage) record(made egress.Connection) {
 	s.own.Record(made)
@@ -70,7 +75,11 @@ func (s *lfsStorage) record(made egress.Connection) {
 		s.ownRefused = true
 	default:
 		s.failed.Store(made.Host, true)
-		s.cause = cmp.Or(s.cause, fmt.Sprintf("the server keeps it at %.200q, port %d, which is not a public host that answers on port 443", made.Host, made.Port))
+		why := "which is not a public host that serves HTTPS on port 443"
+		if root := rootURL(made.Host); !s.allows(root) {
+			why = fmt.Sprintf("and a guardrail's runs.gitURLs does not list %.200q", root+"*")
+		}
+		s.cause = cmp.Or(s.cause, fmt.Sprintf("the server keeps it at %.200q, port %d, %s", made.Host, made.Port, why))
 	}
 }
 

@@ -82,5 +82,13 @@ var _ = Describe("LFS files on another host", func() {
 	},
 		Entry("at a private address", "https://example.com/object", "10.0.0.1"),
 		Entry("over plain HTTP", "http://example.com/object", public),
+		Entry("over plain HTTP on port 443", "http://example.com:443/object", public),
 	)
+
+	It("stay pointers if a guardrail does not allow the host", func() {
+		c := storedAt("https://example.com/object", public)
+		c.remote.Allows = func(address string) bool { return address != "https://example.com/" }
+		Expect(c.leftOut()).To(ConsistOf(ContainSubstring(`runs.gitURLs does not list "https://example.com/*"`)))
+		Expect(requests).NotTo(Receive())
+	})
 })
