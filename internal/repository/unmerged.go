@@ -27,7 +27,7 @@ const (
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 
-// Unmerged is work that is in git but not in the working tree: a branch, a stash entry, or commits that were left on a detached HEAD.
+// Unmerged is work that is in git but not in the working tree: a branch, a stash entry, a tag, or commits that were left on a detached HEAD.
 type Unmerged struct {
 	// Ref names it below its repository's directory, as in .git/refs/heads/fix.
 	Ref string
@@ -91,7 +91,7 @@ func (p *unmergedPatcher) patch(ctx context.Context, d *gitDir, t tip) Unmerged 
 		work.Err = errors.New("it may hold files that the policy hides")
 		return work
 	case p.tried > maxUnmerged:
-		work.Err = fmt.Errorf("only %d branches, stash entries and detached commits are kept", maxUnmerged)
+		work.Err = fmt.Errorf("only %d branches, stash entries, tags and detached commits are kept", maxUnmerged)
 		return work
 	}
 	args := []string{t.commit, t.base}

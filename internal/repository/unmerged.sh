@@ -2,7 +2,7 @@
 # Finds the work that one repository in the workspace has in git only. It starts beside tree and base, and
 # sees only base/unmerged of the latter.
 #
-#   unmerged.sh FORMAT GIT_DIR list CLONED                   prints the name, commit and base of each branch, stash entry and detached commit
+#   unmerged.sh FORMAT GIT_DIR list CLONED                   prints the name, commit and base of each branch, stash entry, tag and detached commit
 #   unmerged.sh FORMAT GIT_DIR changes COMMIT BASE [stash]   prints "MODE ID<tab>PATH" for each file that differs
 #   unmerged.sh FORMAT GIT_DIR patch BASE BYTES FILE         reads such changes, and appends their patch to base/unmerged/FILE
 #
@@ -13,6 +13,8 @@ set -euo pipefail
 shopt -s inherit_errexit nullglob
 export LC_ALL=C GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=/dev/null GIT_NO_REPLACE_OBJECTS=1
 OWN=$PWD/base/unmerged REPO=$PWD/tree/$2
+# How a reflog describes the steps that make a commit.
+MAKING='^(commit|merge|cherry-pick|revert|rebase|pull|am)'
 
 die() {
   echo "$*" >&2
@@ -42,19 +44,32 @@ tips() {
   else
     git for-each-ref --format='%(objectname) refs/stash@{0}' refs/stash
   fi
-  { find logs/refs/heads -type f -exec cut -d' ' -f2 {} + 2>/dev/null || true; } | sort -u >once-on-a-branch
+  lone_tags | tee tagged
+  {
+    cut -d' ' -f1 tagged
+    find logs/refs/heads -type f -exec cut -d' ' -f2 {} + 2>/dev/null || true
+  } | sort -u >accounted-for
   for log in logs/HEAD worktrees/*/logs/HEAD; do
     [[ ! -f $log ]] || left_behind <"$log"
-  done | sort -u | comm -23 - once-on-a-branch | sed -E 's|^(.{12}).*|& detached/\1|'
+  done | sort -u | comm -23 - accounted-for | sed -E 's|^(.{12}).*|& detached/\1|'
+}
+
+# lone_tags prints one tag for each commit that was made here and is on no branch. The clone's own tags are not work.
+lone_tags() {
+  { cat logs/HEAD worktrees/*/logs/HEAD 2>/dev/null || true; } |
+    awk -F'\t' -v making="$MAKING" '$2 ~ making { split($1, id, " "); print id[2] }' |
+    git rev-list --ignore-missing --stdin --not --branches -- | sort >on-no-branch
+  git for-each-ref --format='%(if)%(*objectname)%(then)%(*objectname)%(else)%(objectname)%(end) %(refname)' refs/tags |
+    sort -u -k1,1 | join - on-no-branch
 }
 
 # left_behind reads a log of HEAD, and prints the commits that were made there and then left by a checkout, or that HEAD is at.
 # One that was amended, rebased or reset away was not left by a checkout.
 left_behind() {
-  awk -F'\t' '
+  awk -F'\t' -v making="$MAKING" '
     { split($1, id, " ") }
     index($2, "checkout: moving from " id[1] " to ") == 1 { left[id[1]] = 1 }
-    $2 ~ /^(commit|merge|cherry-pick|revert|rebase|pull|am)/ { made[id[2]] = 1 }
+    $2 ~ making { made[id[2]] = 1 }
     { delete left[id[2]] }
     END { left[id[2]] = 1; for (commit in left) if (commit in made) print commit }'
 }

@@ -44,7 +44,10 @@ var _ = Describe("Unmerged work", func() {
 		Entry("with packed refs, no HEAD and a broken configuration", "git checkout -b fix; save 2; git gc; git checkout --orphan new; echo [ >.git/config", "2"),
 		Entry("on a detached HEAD that was left, as last amended", "git checkout --detach; save 2; git checkout $home; git checkout -; save 3 --amend; git checkout $home", "3"),
 		Entry("on the detached HEAD of another working tree", "git worktree add --detach other; cd other; save 2", "2"),
-		Entry("but not once it is merged, amended, rebased, reset or deleted", `git checkout -b gone; save 2; git checkout $home; git branch -D gone
+		Entry("under a tag, once", `git checkout --detach; save 2; git tag v2; git tag -am again again; git checkout $home
+			save 3; git tag -am three v3; git reset --hard HEAD~; git checkout -b fix; save 4; git tag v4; save 5; git checkout $home`, "2", "3", "5"),
+		Entry("but not under a tag that came with the clone", "echo 2 >a; git tag v0 $(git commit-tree -m old $(git stash create)^{tree}); git checkout -f v0; git checkout $home"),
+		Entry("nor once it is merged, amended, rebased, reset or deleted", `git checkout -b gone; save 2; git checkout $home; git branch -D gone
 			git checkout --detach; save 3; git checkout -b fix; save 4 --amend; save 5; git reset --hard HEAD~
 			git checkout $home; git commit --allow-empty -m on; git rebase $home fix; git checkout $home; git merge fix`),
 		Entry("nor without a repository", "rm -rf .git"),
