@@ -43,9 +43,11 @@ var _ = It("A write that cannot be noted leaves the file alone, unless it emptie
 	w := files.New(root, nil)
 	Expect(w.Recover(pending)).To(Succeed())
 
-	Expect(os.Symlink("/dev/full", pending)).To(Succeed())
-	Expect(w.Write("a", files.Rewrite{Text: "new"}, "")).Error().To(MatchError(ContainSubstring("its volume is full")))
-	Expect(sandboxtest.Read(dir)).To(Equal(sandboxtest.Tree{"a": "old content"}))
+	for _, name := range []string{"a", "new"} {
+		Expect(os.Symlink("/dev/full", pending)).To(Succeed())
+		Expect(w.Write(name, files.Rewrite{Text: "new"}, "")).Error().To(MatchError(ContainSubstring("its volume is full")))
+		Expect(sandboxtest.Read(dir)).To(Equal(sandboxtest.Tree{"a": "old content"}))
+	}
 
 	Expect(os.Symlink("/dev/full", pending)).To(Succeed())
 	Expect(w.Write("a", files.Rewrite{Text: ""}, "")).Error().To(Succeed())

@@ -106,6 +106,8 @@ func (w *Workspace) change(name, expect string, flag int, produce func(*os.File)
 			return err
 		}
 	}
+	_, err := nofollow.InParent(w.root, name, (*os.Root).Lstat)
+	isNew := errors.Is(err, fs.ErrNotExist)
 	file, err := nofollow.OpenFile(w.root, name, flag)
 	if err != nil {
 		return err
@@ -113,6 +115,10 @@ func (w *Workspace) change(name, expect string, flag int, produce func(*os.File)
 	content, err := produce(file)
 	if err == nil {
 		err = w.overwriteNoted(name, file, []byte(content))
+	}
+	if err != nil && isNew {
+		// The write's own error is the one to report.
+		_, _ = nofollow.InParent(w.root, name, func(dir *os.Root, base string) (any, error) { return nil, dir.Remove(base) })
 	}
 	return errors.Join(err, file.Close())
 }
