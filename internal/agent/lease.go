@@ -19,7 +19,7 @@ type terms struct {
 	revision string
 	// gate is nil while a policy is missing or invalid.
 	gate *policy.Gate
-	// policies changes whenever one of the policies does, other than a candidate.
+	// policies changes whenever one of the policies does, other than one in Audit.
 	policies             string
 	limits               v1alpha1.Limits
 	cancelled, suspended bool
@@ -111,7 +111,7 @@ func (a *agent) sync(ctx context.Context) (protocol.Assignment, error) {
 	}
 	if spec := assignment.Spec; spec != nil {
 		t = terms{revision: assignment.Revision, limits: spec.Limits.WithDefaults(), cancelled: spec.Cancel, suspended: spec.Suspend}
-		t.policies = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s", assignment.Policies)))
+		t.policies = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s", policy.WithoutAudit(assignment.Policies))))
 		if t.gate, err = a.gateOf(assignment); err != nil {
 			slog.Warn("Pausing until the policy is mended", "cause", err)
 		} else {

@@ -56,3 +56,16 @@ var _ = It("journals and counts what a candidate would do, and goes on when cand
 	Expect(r.files()).To(HaveKey("docs/b"))
 	Expect(r.entries(journal.Verdict)).To(ContainElement(HaveField("Audit", ConsistOf("would be block: ToolPolicy/p gating.rules[no-docs]"))))
 })
+
+var _ = It("keeps an approval for the run when a guardrail in Audit is created", func() {
+	r := newRun(tree{}, calls(write("docs/a")), calls(write("pause")), calls(write("docs/b")), done)
+	r.gateway.state.policies = policyOf("{gating: {rules: [{tools: [write_file], inside: [docs], action: approve}]}}")
+	r.start().approveWith(1, v1alpha1.ScopeRun, nil)
+	r.asked(2)
+	r.assign(func(s *gatewayState) {
+		s.policies = append(slices.Clone(s.policies), []byte(`{"kind": "ClusterToolPolicy", "metadata": {"name": "c"}, "spec": {"enforcement": "Audit"}}`))
+	})
+	r.approve(2)
+	r.succeeds()
+	Expect(r.files()).To(HaveKey("docs/b"))
+})

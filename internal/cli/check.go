@@ -73,6 +73,10 @@ func (c *checkCommand) run(ctx context.Context, words []string) error {
 				return err
 			}
 		}
+		dirs, globs := gate.ProtectedInAudit()
+		if setting.AuditLinks, err = box.Links(ctx, dirs, globs); err != nil {
+			return err
+		}
 		setting.SteersGit = box.SteersGit
 		setting.Resolve = func(path string) (string, bool, error) {
 			resolve := nofollow.Resolve

@@ -19,6 +19,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 	"gatehouse.dev/gatehouse/internal/tool"
 	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 const (
@@ -66,13 +67,16 @@ func judge(ctx context.Context, box *toolbox.Client, gate *policy.Gate, call pol
 		return steering[path]
 	}
 	if t, _ := gate.Tool(call.Tool); t.OnPath || t.Name == tool.RunCommand {
-		dirs, globs := gate.Protected()
-		if !t.OnPath {
-			globs = nil // a redirect only writes
+		links := func(dirs []string, globs workspace.Globs) ([]workspace.Link, error) {
+			if !t.OnPath {
+				globs = nil // a redirect only writes
+			}
+			return box.Links(ctx, dirs, globs)
 		}
-		if call.Links, err = box.Links(ctx, dirs, globs); err != nil {
+		if call.Links, err = links(gate.Protected()); err != nil {
 			return v, err
 		}
+		call.AuditLinks, _ = links(gate.ProtectedInAudit()) // a guardrail in Audit must not stop a call
 	}
 	v = gate.JudgeForRun(call)
 	return v, err

@@ -16,6 +16,8 @@ type Call struct {
 	Resolve Resolver
 	// Links are those of the gate's Protected paths that lead elsewhere.
 	Links []workspace.Link
+	// AuditLinks are the same for ProtectedInAudit. Only the guardrails in Audit see them.
+	AuditLinks []workspace.Link
 	// SteersGit, if set, finds the files outside .git that decide what git executes, by their resolved paths.
 	SteersGit func(path string) bool
 }
@@ -62,6 +64,11 @@ type judging struct {
 	questions bool
 	// cost is what conditions have cost so far.
 	cost uint64
+}
+
+// showsContent reports whether the call is a file tool's that tells what its path holds.
+func (c *call) showsContent() bool {
+	return c.tool.OnPath && (c.tool.Category == tool.Read || c.tool.Name == tool.EditFile)
 }
 
 // path returns the path in an argument under a view.

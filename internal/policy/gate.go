@@ -128,6 +128,7 @@ func (g *Gate) judge(given Call, shared *judging) Verdict {
 		v.Message = strings.TrimSpace(v.Message + " " + advice)
 	}
 
+	c.links = slices.Concat(given.Links, given.AuditLinks)
 	for _, p := range g.audited {
 		would, _ := judgeByAll([]*Policy{p}, c)
 		if cause := p.objection(t.Server); cause != "" {

@@ -12,9 +12,16 @@ import (
 
 // Protected returns the directories and globs in which a rule asks or blocks, and the hidden globs. Call.Links
 // says which of them are symbolic links.
-func (g *Gate) Protected() (dirs []string, globs workspace.Globs) {
+func (g *Gate) Protected() (dirs []string, globs workspace.Globs) { return protectedBy(g.enforced) }
+
+// ProtectedInAudit is Protected for the guardrails in Audit, and Call.AuditLinks.
+func (g *Gate) ProtectedInAudit() (dirs []string, globs workspace.Globs) {
+	return protectedBy(g.audited)
+}
+
+func protectedBy(policies []*Policy) (dirs []string, globs workspace.Globs) {
 	set := directories{}
-	for _, p := range slices.Concat(g.enforced, g.audited) {
+	for _, p := range policies {
 		globs = append(globs, p.sandbox.hidden...)
 		for _, r := range p.gatingRules() {
 			if r.action != allow {
@@ -36,6 +43,10 @@ func (p *Policy) linkVerdict(c *call, paths view) (v Verdict) {
 		if name == ambiguous || !workspace.Within(name, link.Target) {
 			continue
 		}
+		if link.Name == workspace.AnyName {
+			v = stricter(v, p.unlistedHistoryVerdict(c))
+			continue
+		}
 		alias := at(path.Join(link.Name, strings.TrimPrefix(name+"/", link.Target+"/")))
 		v = stricter(v, p.hiddenVerdict(c, alias))
 		// Only a rule that names the place counts. The default is for the path's own name.
@@ -44,6 +55,19 @@ func (p *Policy) linkVerdict(c *call, paths view) (v Verdict) {
 		}
 	}
 	return v
+}
+
+// unlistedHistoryVerdict keeps the file tools from showing a git directory that may hold any file, if the policy hides some.
+func (p *Policy) unlistedHistoryVerdict(c *call) Verdict {
+	const cause = ", as git could not list the history of this repository"
+	switch {
+	case !c.showsContent():
+	case len(p.sandbox.hidden) > 0:
+		return p.blockFor("sandbox.hidden" + cause)
+	case slices.ContainsFunc(p.gatingRules(), func(r *gatingRule) bool { return r.action == block && len(r.inside) > 0 && r.covers(readFile) }):
+		return p.blockFor("gating.rules" + cause)
+	}
+	return Verdict{}
 }
 
 // editVerdict blocks edit_file where a rule blocks read_file, as an edit tells whether a file holds a text.

@@ -38,6 +38,11 @@ func LoadGateWith(load func([]byte) (*Policy, field.ErrorList), objects []json.R
 	return NewGate(policies, unattended)
 }
 
+// WithoutAudit returns the policy objects other than the guardrails in Audit.
+func WithoutAudit(objects []json.RawMessage) []json.RawMessage {
+	return slices.DeleteFunc(slices.Clone(objects), func(raw json.RawMessage) bool { return headOf(raw).audit() })
+}
+
 // LoadCandidates returns the valid policies among objects. A candidate changes nothing, even by being invalid.
 func LoadCandidates(load func([]byte) (*Policy, field.ErrorList), objects []json.RawMessage) (candidates []*Policy) {
 	for _, raw := range objects {

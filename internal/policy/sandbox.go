@@ -72,8 +72,7 @@ func (c *compiler) glob(path *field.Path, glob string) string {
 
 // hiddenVerdict keeps the file tools from showing what the sandbox hides.
 func (p *Policy) hiddenVerdict(c *call, paths view) Verdict {
-	shows := c.tool.OnPath && (c.tool.Category == tool.Read || c.tool.Name == tool.EditFile)
-	if shows && len(p.sandbox.hidden) > 0 && p.sandbox.hidden.Cover(c.path(paths, tool.PathArg)) {
+	if c.showsContent() && len(p.sandbox.hidden) > 0 && p.sandbox.hidden.Cover(c.path(paths, tool.PathArg)) {
 		return p.verdict(block, "sandbox.hidden")
 	}
 	return Verdict{}

@@ -97,6 +97,9 @@ func (s *Sandbox) historyLinks(ctx context.Context, root *os.File, dirs []string
 	}
 	repositories, err := s.volumeRepositories(ctx, root, searched)
 	for _, r := range repositories {
+		if !r.listed {
+			links = append(links, workspace.Link{Name: workspace.AnyName, Target: r.gitDir})
+		}
 		for _, test := range tests {
 			if name := r.find(test); name != "" {
 				links = append(links, workspace.Link{Name: name, Target: r.gitDir})

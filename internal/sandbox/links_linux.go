@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,11 +12,19 @@ import (
 )
 
 // hiddenLinks returns the matches of globs that are symbolic links or lie behind one, and the historyLinks.
-// Only processes make links, so the workspace is searched again only after one has run.
+// Only processes make links, so the workspace is searched again only after one has run. It remembers
+// several answers, as each policy in Audit asks with places of its own.
 func (s *Sandbox) hiddenLinks(ctx context.Context, dirs []string, globs workspace.Globs) ([]workspace.Link, error) {
 	ended := s.ended.Load()
-	if known := s.links.Load(); known != nil && known.ended == ended && slices.Equal(known.dirs, dirs) && reflect.DeepEqual(known.globs, globs) {
-		return known.links, nil
+	var current []knownLinks
+	for _, known := range *cmp.Or(s.links.Load(), new([]knownLinks)) {
+		if known.ended != ended {
+			continue
+		}
+		if slices.Equal(known.dirs, dirs) && reflect.DeepEqual(known.globs, globs) {
+			return known.links, nil
+		}
+		current = append(current, known)
 	}
 	top, err := s.root.Open(".")
 	if err != nil {
@@ -41,6 +50,7 @@ func (s *Sandbox) hiddenLinks(ctx context.Context, dirs []string, globs workspac
 		return nil, err
 	}
 	links := slices.Concat(h.linked, histories)
-	s.links.Store(&knownLinks{dirs: dirs, globs: globs, ended: ended, links: links})
+	current = append(current, knownLinks{dirs: dirs, globs: globs, ended: ended, links: links})
+	s.links.Store(&current)
 	return links, nil
 }

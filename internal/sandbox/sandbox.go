@@ -52,7 +52,7 @@ type Sandbox struct {
 
 	// ended counts the processes that have ended.
 	ended *atomic.Uint64
-	links *atomic.Pointer[knownLinks]
+	links *atomic.Pointer[[]knownLinks]
 
 	histories *histories
 }
@@ -81,7 +81,7 @@ func New(root *os.Root, scratch string, config Config) *Sandbox {
 		placeholders: newPlaceholders(root, spare),
 		reserve:      spare,
 		ended:        new(atomic.Uint64),
-		links:        new(atomic.Pointer[knownLinks]),
+		links:        new(atomic.Pointer[[]knownLinks]),
 		histories:    new(histories),
 		git:          gitguard.New(root, filepath.Join(scratch, homeDir), filepath.Join(scratch, "git-baseline")),
 		base: sync.OnceValues(func() (options []string, err error) {
