@@ -25,6 +25,8 @@ type finisher struct {
 	// end is how the run ends, as far as is known, and recorded is the journal's last word on that.
 	end      *ending
 	recorded ending
+	// left are the run's outputs, once they are listed.
+	left outputs
 	// settleSmallThings ends storeSmallThingsFirst, if that was begun. It may be called more than once.
 	settleSmallThings func()
 }
@@ -60,19 +62,20 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 	// A store that has failed its check has been waited for already.
 	useS3 := a.usesS3() && f.end.Reason != v1alpha1.ReasonOutputsNotStored
 	if a.lease.terms().gate == nil && a.snapshotIsCurrent() {
-		return f.keepSnapshot(ctx, request) // it was made under a policy that said which files are hidden
+		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime) // it was made under a policy that said which files are hidden
 	}
 	if stopped := pod.Err() != nil || a.lease.terms().cancelled; stopped && !a.snapshots.stored {
 		f.settleSmallThings = f.storeSmallThingsFirst(ctx)
 		defer f.settleSmallThings()
 	}
 	left := a.listOutputs(a.deadlines.listing.ctx)
+	f.left = left
 	if a.deadlines.listing.ctx.Err() != nil && a.snapshotIsCurrent() {
-		return f.keepSnapshot(ctx, request)
+		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime)
 	}
 	if end, lost := f.workspaceLost(left); lost && a.snapshots.stored {
-		f.end = end
-		return f.keepSnapshot(ctx, request)
+		f.end, f.left = end, outputs{} // what the workspace holds now is not later work
+		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime)
 	}
 	f.end = a.weighUnanswered(f.end, left)
 	if useS3 {
@@ -81,7 +84,7 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 			return f.report(ctx, request)
 		}
 		if errors.Is(err, errLacksFiles) || a.deadlines.upload.ctx.Err() != nil && a.snapshotIsCurrent() {
-			return f.keepSnapshot(ctx, request)
+			return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime)
 		}
 		f.giveUp("The archive was not stored in S3: %v.", err)
 	}
@@ -93,16 +96,16 @@ func (f *finisher) storeInConfigMaps(ctx context.Context, left outputs, request 
 	isRefused := func(err error) bool { return protocol.HasStatus(err, protocol.StatusRefused) }
 	packed, kept := f.packToFit(f.deadlines.packing.ctx, left)
 	if f.deadlines.packing.ctx.Err() != nil && f.snapshotIsCurrent() {
-		return f.keepSnapshot(ctx, request)
+		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime)
 	}
 	if f.usesS3() && f.snapshots.holdWhatDidNotFit(kept) {
 		f.end = f.end.and(failure(v1alpha1.ReasonOutputsNotStored, "%v.", errNoRoom))
-		return f.keepSnapshot(ctx, request)
+		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptTooLarge)
 	}
 	uploadTimedOut := f.usesS3() && f.deadlines.upload.ctx.Err() != nil
 	if (uploadTimedOut || kept.cutShort()) && f.snapshotHoldsMore(kept) {
 		f.end = f.end.and(kept.trouble())
-		return f.keepSnapshot(ctx, request)
+		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime)
 	}
 	if f.usesS3() {
 		f.end = f.end.and(failure(v1alpha1.ReasonOutputsNotStored, "What fits goes to ConfigMaps."))
@@ -142,12 +145,12 @@ func (f *finisher) snapshotHoldsMore(kept outputs) bool {
 }
 
 // keepSnapshot ends the run with its snapshot, which holds work that could not be packed now.
-// The manager saves the rest of the journal from the pod's log.
-func (f *finisher) keepSnapshot(ctx context.Context, request protocol.Finish) error {
+// Any later work is named for the reason given. The manager saves the rest of the journal from the pod's log.
+func (f *finisher) keepSnapshot(ctx context.Context, request protocol.Finish, reason v1alpha1.NotKeptReason) error {
 	request.Changes = nil
 	since := "and it did no work after that"
 	if !f.snapshotIsCurrent() {
-		since = "which lacks any later work"
+		since, request.Changes = f.snapshots.laterWork(f.left, reason)
 	}
 	f.end = f.end.and(failure(v1alpha1.ReasonOutputsNotStored, "Its archive is its last snapshot, %s.", since))
 	f.recordEnd(f.end)

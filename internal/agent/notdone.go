@@ -106,7 +106,8 @@ func (a *agent) describeUndone(left outputs) string {
 	if left.changed == 0 && (!hasVolumes || len(s.Written) == 0) {
 		return "changed no file"
 	}
-	changed := func(name string) bool { return slices.Contains(left.work, name) || slices.Contains(s.Written, name) }
+	written := slices.Concat(left.workPaths(), s.Written)
+	changed := func(name string) bool { return slices.Contains(written, name) }
 	if len(s.UnansweredWrites) > 0 && !slices.ContainsFunc(s.UnansweredWrites, changed) {
 		return "did not write " + nameFirst(s.UnansweredWrites, func(name string) string { return fmt.Sprintf("%.60q", name) })
 	}
@@ -125,7 +126,7 @@ func (a *agent) missedEdits(s conversation.State, left outputs) (missed []edit) 
 	if left.edited || slices.ContainsFunc(s.Written, onVolume) {
 		return nil
 	}
-	changed := slices.Concat(left.work, s.Written)
+	changed := slices.Concat(left.workPaths(), s.Written)
 	for _, command := range s.UnansweredCommands {
 		edits := editsIn(command)
 		createdByItsPatch := func(name string) bool { return strings.Contains(command, "\n+++ b/"+name+"\n") }

@@ -26,12 +26,19 @@ type outputs struct {
 	changed int
 	deleted []string
 	omitted []omission
-	// work has the paths of the changes that are neither hidden, ignored nor unreadable.
-	work []string
+	// work has the changes that are neither hidden, ignored nor unreadable.
+	work []toolbox.Change
 	// edited says that one of those changes is to a file that was there at the start.
 	edited bool
 	// advice says how to get more room.
 	advice string
+}
+
+func (o outputs) workPaths() (paths []string) {
+	for _, change := range o.work {
+		paths = append(paths, change.Path)
+	}
+	return paths
 }
 
 // output is a file, a directory or a link in the workspace.
@@ -127,10 +134,10 @@ func (l *lister) sift(changes []toolbox.Change) (work []toolbox.Change) {
 			l.outputs.omit(output{c.Entry, l.isExtra(c.Path)}, v1alpha1.NotKeptUnreadable, c.Problem)
 		default:
 			work = append(work, c)
-			l.outputs.work = append(l.outputs.work, c.Path)
 			l.outputs.edited = l.outputs.edited || c.Kind != workspace.Created
 		}
 	}
+	l.outputs.work = slices.Clone(work)
 	return work
 }
 

@@ -35,10 +35,16 @@ type snapshots struct {
 	// stored is set once the run has one, and steps is what countSteps returned for that.
 	stored bool
 	steps  int32
-	// files are the paths that it holds, or nil if an earlier pod stored it.
+	// kept are its outputs, and files the paths that it holds. Both are unset if an earlier pod stored it.
+	kept  outputs
 	files map[string]bool
 	// paused is set while a run without persistence is suspended, once its snapshot has been tried.
 	paused atomic.Bool
+}
+
+// note records that a snapshot of these outputs is stored.
+func (s *snapshots) note(steps int32, kept outputs) {
+	s.stored, s.steps, s.kept, s.files = true, steps, kept, kept.packedFiles()
 }
 
 // holdMoreThan reports whether the snapshot may hold a file that these outputs lack.
@@ -151,7 +157,7 @@ func (a *agent) snapshot(ctx context.Context) bool {
 		err = a.Gateway.Snapshot(a.deadlines.report, request.Snapshot)
 	}
 	if err == nil {
-		a.snapshots.stored, a.snapshots.steps, a.snapshots.files = true, steps, request.kept.packedFiles()
+		a.snapshots.note(steps, request.kept)
 	} else if ctx.Err() == nil {
 		a.warnOfSnapshot(ctx, "The work so far was not stored: %v", err)
 	}
@@ -246,7 +252,7 @@ func (f *finisher) storeSmallThingsFirst(ctx context.Context) (stop func()) {
 		sender.Wait()
 		if stored {
 			// No count of steps matches -1: what was packed in haste never passes for all the work.
-			f.snapshots.stored, f.snapshots.steps, f.snapshots.files = true, -1, request.kept.packedFiles()
+			f.snapshots.note(-1, request.kept)
 		}
 	}
 }

@@ -165,7 +165,8 @@ var _ = Describe("A snapshot of the work so far", func() {
 
 		It("stays if it holds a file that was not reached", func() {
 			Expect(stopLater(tree{"out/large": large}, nil)).To(And(
-				HaveField("Archive", BeEmpty()), HaveField("Changes", BeNil()), HaveField("Message", ContainSubstring("lacks any later work"))))
+				HaveField("Archive", BeEmpty()), HaveField("Message", ContainSubstring(`lacks the later work on "asked", "out/later"`)),
+				HaveField("Changes.NotKept", ContainElement(And(HaveField("Path", "out/later"), HaveField("Reason", v1alpha1.NotKeptOutOfTime))))))
 		})
 
 		It("is replaced if all its files were reached", func() {
