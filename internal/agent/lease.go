@@ -137,7 +137,7 @@ func (a *agent) gateOf(assignment protocol.Assignment) (*policy.Gate, error) {
 	if !slices.Contains(gate.Backends(), a.Sandbox) {
 		return nil, fmt.Errorf("sandbox.backends does not allow %s", a.Sandbox)
 	}
-	return gate.WithCandidates(policy.LoadCandidates(policy.Compile, assignment.Candidates)).For(a.image), nil
+	return gate.WithCandidates(policy.LoadCandidates(policy.Load, assignment.Candidates)).For(a.image), nil
 }
 
 // awaitTerms returns terms that may be acted on now. While there are none, it pauses.

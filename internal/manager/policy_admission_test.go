@@ -5,6 +5,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -111,6 +112,11 @@ var _ = Describe("Admission of a policy", func() {
 
 		Expect(patch(admin, policy, "spec: {"+spec("keys, “.env”")+"}")).To(Succeed())
 		Expect(patch(admin, policy, "spec: {"+spec("“keys”, “.env”")+"}")).To(failWith("hidden[0]", `write "keys"`))
+
+		restored := parse(policyYAML("restored", spec("“.env”")))
+		Expect(admin.Create(ctx, restored)).To(failWith("hidden[0]"))
+		restored.SetAnnotations(map[string]string{corev1.LastAppliedConfigAnnotation: `{"metadata": {"uid": "1"}}`})
+		Expect(admin.Create(ctx, restored)).To(Succeed())
 	})
 
 	It("holds up the runs of a policy that was stored without the webhooks, until it is mended", func() {

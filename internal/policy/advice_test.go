@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"encoding/json"
 	"strconv"
 	"strings"
 
@@ -135,7 +136,6 @@ var _ = DescribeTable("Following the advice mends a ToolPolicy", followAdvice(fa
 	Entry(nil, programList.spec, "'r[m'", "close each [ with ]", "'r[m]'", blocks("rm a")),
 	Entry(nil, programList.spec, "/bin/rm", `"rm"`, "rm", blocks("/bin/rm a")),
 	Entry(nil, gitVerbs.spec, "' '", "such as push", "push", blocks("git push")),
-	Entry(nil, gitVerbs.spec, "'push *'", `misses a command with no further operand; write "push"`, "push", blocks("git push")),
 	Entry(nil, commandRule, "commands: [git], subcommands: [git], action: block", "remove subcommands", "commands: [git], action: block", blocks("git push")),
 	Entry(nil, commandRule, "subcommands: [--force], action: block", "put the flag in flagsAny", "flagsAny: [--force], action: block", blocks("git push --force")),
 	Entry(nil, flagList.spec, "'--'", "such as -f or --force", "-f", blocks("rm -f a")),
@@ -153,6 +153,7 @@ var _ = DescribeTable("Following the advice mends a ToolPolicy", followAdvice(fa
 	// The sandbox.
 	Entry(nil, hiddenList.spec, "'*.pem'", "write **/*.pem", "'**/*.pem'", judges(on("read_file", "a/b.pem"), block)),
 	Entry(nil, hiddenList.spec, "'keys/*.{pem'", "keys/*.{pem,key}", "'keys/*.{pem,key}'", judges(on("read_file", "keys/a.pem"), block)),
+	Entry(nil, insideList.spec, "'src/**.go'", `write "src/**/*.go"`, "'src/**/*.go'", judges(on("read_file", "src/a/b.go"), block)),
 	Entry(nil, insideList.spec, "'*.lock'", "write **/*.lock", "'**/*.lock'", judges(on("read_file", "a/b.lock"), block)),
 	Entry(nil, insideList.spec, "'**/*.{pb.go'", "src/**/*.{pb.go,gen.ts}", "'src/**/*.{pb.go,gen.ts}'", judges(on("read_file", "src/a.pb.go"), block)),
 	Entry(nil, hiddenList.spec, "a, '!a/b'", `hide "a/*" instead`, "'a/*', '!a/b'", judges(readsA, allow)),
@@ -215,6 +216,18 @@ var _ = DescribeTable("Following the advice mends a ToolPolicy", followAdvice(fa
 		"}}], permissions: {mode: permissive, approvalRequired: ['s__*']}", judges(policy.Call{Tool: "s__t"}, approve)),
 	Entry(nil, denyList.spec, "hob__merge", `did you mean "hub"?`, "hub__merge", judges(policy.Call{Tool: "hub__merge"}, block)),
 
+	// What only has to be taken out.
+	Entry(nil, programList.spec, "rm, '# no deleting'", "remove it", "rm", blocks("rm a")),
+	Entry(nil, hiddenList.spec, "a, /etc/passwd", "or remove it", "a", judges(readsA, block)),
+	Entry(nil, hostRule, "{host: a.test}, {host: 169.254.169.254}", "never reached; remove it", "{host: a.test}", reaches("a.test", 443)),
+	Entry(nil, "{mcpServers: [{name: s, command: [x]}, HERE]}", "{name: m, url: 'http://169.254.169.254'}", "never reached; remove it", "", offers("s__t")),
+	Entry(nil, "{customTools: [{name: a, description: d, command: [HERE]}]}", `"x\0"`, "NUL character; remove it", "x", offers("a")),
+	Entry(nil, "{mcpServers: [{name: s, command: [x], env: {HERE}}]}", `A: "b\0"`, "no NUL character", "A: b", offers("s__t")),
+	Entry(nil, "{approvals: {HERE}}", "approvers: {}", "or remove it", "", judges(writesA, approve)),
+	Entry(nil, rules("{tools: [read_file], action: block, HERE}"), "inside: []", "or remove it", "", judges(readsA, block)),
+	Entry(nil, commandRules("{commands: [git], action: block}, HERE"), "{commands: [git], action: allow}", "or remove it", "", blocks("git push")),
+	Entry(nil, "{HERE}", "candidateFor: {name: coding}", "or remove it", "", offers("read_file")),
+
 	// Tests.
 	Entry(nil, "{tests: [{expect: allow, HERE}]}", "", "name the tool", "tool: read_file", judges(readsA, allow)),
 	Entry(nil, "{tests: [{expect: allow, tool: read_file, args: HERE}]}", "[a]", "such as {path: out/a.txt}", "{path: out/a.txt}", judges(readsA, allow)),
@@ -230,6 +243,42 @@ var _ = DescribeTable("Following the advice mends a ClusterToolPolicy", followAd
 	Entry(nil, urlList.spec, "example.com", "such as https://*.example.com/*", "'https://*.example.com/*'",
 		outcome(func(g *policy.Gate) { Expect(g.AllowsGitURL("https://git.example.com/a")).To(BeTrue()) })),
 )
+
+var _ = DescribeTable("A policy loads at the limit that the message gives",
+	func(spec func(n int) string, limit int, advice string) {
+		Expect(refusalOf(object(spec(limit + 1)))).To(ContainSubstring(advice, limit))
+		Expect(policy.Admit(object(spec(limit)), nil)).NotTo(BeNil())
+	},
+	Entry("entries", repeated("{sandbox: {hidden: [HERE]}}", "a#"), 1000, "at most %d"),
+	Entry("custom tools", repeated("{customTools: [HERE]}", "{name: t#, description: d, command: [x]}"), 100, "at most %d"),
+	Entry("a condition", func(n int) string {
+		return rules(`{tools: [read_file], action: block, when: "tool == '` + strings.Repeat("a", n-len("tool == ''")) + `'"}`)
+	}, 8192, "at most %d"),
+	Entry("a spec", func(n int) string {
+		const around = `{"gating":{"default":"allow","rules":[{"action":"block","message":"","tools":["read_file"]}]}}`
+		return rules("{tools: [read_file], action: block, message: " + strings.Repeat("a", n-len(around)) + "}")
+	}, policy.MaxBytes, "at most %d"),
+)
+
+// repeated returns specs with n copies of an item, each with its number in place of "#".
+func repeated(spec, item string) func(n int) string {
+	return func(n int) string {
+		items := make([]string, n)
+		for i := range items {
+			items[i] = strings.Replace(item, "#", strconv.Itoa(i), 1)
+		}
+		return strings.Replace(spec, anyPlace, strings.Join(items, ", "), 1)
+	}
+}
+
+var _ = It("takes tests that cost too much once their condition is simpler", func() {
+	tested := func(when string) json.RawMessage {
+		test := "{tool: read_file, args: {path: a, text: " + strings.Repeat("a", 9000) + "}, expect: block}"
+		return object(repeated("{gating: {rules: [{tools: [read_file], action: block, when: '"+when+"'}]}, tests: [HERE]}", test)(30))
+	}
+	Expect(refusalOf(tested("args.text.contains(args.text)"))).To(HaveSuffix("simplify them"))
+	Expect(policy.Admit(tested("has(args.text)"), nil)).NotTo(BeNil())
+})
 
 var _ = DescribeTable("A key of the other kind works where the message sends it",
 	func(spec, kind string) {

@@ -44,7 +44,7 @@ func (c *compiler) findSlips(d *document) {
 	}
 	approvers := orZero(orZero(rules.Approvals).Approvers)
 	f.inList(specPath.Child("approvals", "approvers", "users"), approvers.Users, slip.Subject)
-	f.inList(specPath.Child("approvals", "approvers", "groups"), approvers.Groups, slip.Subject)
+	f.inList(specPath.Child("approvals", "approvers", "groups"), approvers.Groups, slip.Group)
 }
 
 func (f slipFinder) inPermissions(path *field.Path, spec v1alpha1.Permissions) {
@@ -68,12 +68,7 @@ func (f slipFinder) inCommands(path *field.Path, rules []v1alpha1.CommandRule) {
 	for i, rule := range rules {
 		at := path.Index(i)
 		f.inList(at.Child("commands"), rule.Commands, slip.Program)
-		f.inList(at.Child("subcommands"), rule.Subcommands, func(entry string) slip.Finding {
-			if found := slip.Subcommand(entry, rule.Commands); found.Cause != "" || rule.Action == allow {
-				return found
-			}
-			return slip.OpenEnd(entry)
-		})
+		f.inList(at.Child("subcommands"), rule.Subcommands, func(entry string) slip.Finding { return slip.Subcommand(entry, rule.Commands) })
 		f.inList(at.Child("flagsAny"), rule.FlagsAny, slip.Flag)
 	}
 }

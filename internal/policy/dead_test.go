@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"regexp"
 	"strconv"
@@ -159,6 +160,36 @@ var _ = DescribeTable("An entry that can never match is refused, and the one tha
 	Entry(nil, programList, "(rm)", "parentheses", "rm a"),
 	Entry(nil, programList, "python[0-9]+", "regular expression", "python3 a.py"),
 	Entry(nil, programList, "$HOME/bin/deploy", "variable", "~/bin/deploy"),
+	Entry(nil, programList, "<code>curl</code>", "markup", "curl x"),
+	Entry(nil, programList, "&quot;curl&quot;", "markup", "curl x"),
+	Entry(nil, programList, "$ curl", "prompt", "curl x"),
+	Entry(nil, programList, "curl…", "ellipsis", "curl x"),
+	Entry(nil, programList, "sudo:", "punctuation", "sudo ls"),
+	Entry(nil, programList, "curl/wget", "several", "wget x"),
+	Entry(nil, programList, "curl or wget", "several", "wget x"),
+	Entry(nil, programList, "curl、wget", "full-width", "wget x"),
+	Entry(nil, programList, "/^rm\\b/", "regular expression", "rm a"),
+	Entry(nil, programList, "Execute(rm)", "another agent", "rm a"),
+	Entry(nil, gitVerbs, "push [options] <remote>", "placeholder", "git push"),
+	Entry(nil, gitVerbs, "push ...", "ellipsis", "git push"),
+	Entry(nil, gitVerbs, "push.", "punctuation", "git push"),
+	Entry(nil, gitVerbs, "push && pull", "several", "git pull"),
+	Entry(nil, flagList, "[--force]", "manual page", "rm --force a"),
+	Entry(nil, flagList, "--output=<file>", "manual page", "sort --output=a"),
+	Entry(nil, flagList, "--force (-f)", "several", "rm -f a"),
+	Entry(nil, flagList, "-f or --force", "several", "rm -f a"),
+	Entry(nil, flagList, "--[no-]verify", "alternatives", "git commit --no-verify"),
+	Entry(nil, flagList, "\\-\\-force", "markup", "rm --force a"),
+	Entry(nil, hiddenList, "\\*\\*/.env", "markup", "a/b/.env"),
+	Entry(nil, hiddenList, "** /.env", "space", "a/.env"),
+	Entry(nil, hiddenList, "＊＊/.env", "full-width", "a/.env"),
+	Entry(nil, hiddenList, ".env and .npmrc", "several", ".npmrc"),
+	Entry(nil, hiddenList, "**/*.+(pem|key)", "parentheses", "a/b.key"),
+	Entry(nil, insideList, "src/ docs/", "several", "docs/a"),
+	Entry(nil, insideList, ".github/...", "all below", ".github/a"),
+	Entry(nil, insideList, "<repo>/src", "relative", "src/a"),
+	Entry(nil, userList, "Ann <ann@example.com>", "mail program", "ann@example.com"),
+	Entry(nil, userList, "ann@example.com bo@example.com", "several", "bo@example.com"),
 	Entry(nil, gitVerbs, "push/pull", "several", "git push", "git pull"),
 	Entry(nil, gitVerbs, "push origin:*", "another agent", "git push origin"),
 	Entry(nil, flagList, "--FORCE", "exact case", "rm --force a"),
@@ -212,6 +243,8 @@ var _ = DescribeTable("An entry that can never match is refused, and the one tha
 	Entry(nil, hiddenList, "~/.ssh", "home", ".ssh/id"),
 	Entry(nil, hiddenList, "${workspaceFolder}/.env", "relative", ".env"),
 	Entry(nil, insideList, "src - docs", "indented too far", "src/a", "docs/a"),
+	Entry(nil, insideList, "src, docs", "several", "src/a", "docs/a"),
+	Entry(nil, insideList, "Makefile, README.md, go.mod", "several", "Makefile", "README.md", "go.mod"),
 	Entry(nil, insideList, "src, .github", "several", "src/a", ".github/a"),
 	Entry(nil, insideList, "{src,docs}", "alternatives", "src/a", "docs/a"),
 	Entry(nil, insideList, "**/*.{lock, sum}", "braces", "a/go.sum"),
@@ -288,11 +321,19 @@ var _ = DescribeTable("An entry that can match is taken without a word",
 	Entry(nil, subcommandsOf("kubectl"), "get pods,secrets", "kubectl get pods,secrets"),
 	Entry(nil, subcommandsOf("uv, pip"), "pip install", "uv pip install a"),
 	Entry(nil, subcommandsOf("nix"), "run .#deploy", "nix run .#deploy"),
+	Entry(nil, gitVerbs, "config user.*", "git config user.name a"),
+	Entry(nil, gitVerbs, "push origin :*", "git push origin :old"),
+	Entry(nil, subcommandsOf("docker"), "image rm app:*", "docker image rm app:1"),
+	Entry(nil, subcommandsOf("chmod"), "u+x,g+x", "chmod u+x,g+x a"),
+	Entry(nil, flagList, "--HEAD", "brew install --HEAD a"),
+	Entry(nil, insideList, "terms and conditions", "terms and conditions/a"),
 	Entry(nil, flagList, "--features=a,b", "cargo build --features=a,b"),
 	Entry(nil, flagList, "-Wl,-z", "gcc -Wl,-z a.c"),
 	Entry(nil, flagList, "-9", "kill -9 1"),
 	Entry(nil, insideList, "My Documents", "My Documents/a"),
-	Entry(nil, insideList, "Smith, John", "Smith, John/a"),
+	Entry(nil, insideList, "./Smith, John", "Smith, John/a"),
+	Entry(nil, gitVerbs, "push *", "git push"),
+	Entry(nil, gitVerbs, "push *", "git push origin main"),
 	Entry(nil, insideList, "reports, 2024", "reports, 2024/a"),
 	Entry(nil, insideList, "01 - Intro", "01 - Intro/a"),
 	Entry(nil, insideList, "./a - b", "a - b/c"),
@@ -323,16 +364,17 @@ var _ = DescribeTable("An entry that can match is taken without a word",
 )
 
 var _ = It("only warns of a name that may be one or several, and either of its forms works", func() {
-	p, errs := policy.Admit(insideList.with(`"src, docs"`), nil)
+	p, errs := policy.Admit(insideList.with(`"Smith, John"`), nil)
 	Expect(errs).To(BeEmpty())
-	Expect(p.Warnings).To(ConsistOf(HaveSuffix(`write "src", "docs", or "./src, docs" if it is one name`)))
-	insideList.covers(`"src", "docs"`, "src/a", "docs/a")
-	insideList.covers(`"./src, docs"`, "src, docs/a")
+	Expect(p.Warnings).To(ConsistOf(HaveSuffix(`write "Smith", "John", or "./Smith, John" if it is one name`)))
+	insideList.covers(`"Smith", "John"`, "Smith/a", "John/a")
+	insideList.covers(`"./Smith, John"`, "Smith, John/a")
 })
 
 var _ = Describe("A stored policy", func() {
 	blocking := func(entries string) json.RawMessage { return programList.with(entries) }
 	testing := func(tests string) json.RawMessage { return object("{tests: [" + tests + "]}") }
+	const noPytest = "{tool: run_command, args: {command: python -m pytest}, expect: block}"
 	const failing, passing = "{tool: read_file, expect: approve}", "{tool: read_file, expect: allow}"
 
 	It("loads with a dead entry, keeps its meaning, and says what is dead", func() {
@@ -346,9 +388,41 @@ var _ = Describe("A stored policy", func() {
 	})
 
 	It("loads with a test that fails, and says so", func() {
-		Expect(policy.Load(testing(failing))).To(HaveField("Warnings", ConsistOf(HavePrefix("spec.tests[0] expects approve, but the verdict is allow"))))
-		Expect(policy.LoadGate([]json.RawMessage{testing(failing)}, false)).NotTo(BeNil())
+		stored := testing("{tool: write_file, expect: allow}")
+		Expect(policy.Load(stored)).To(HaveField("Warnings", ConsistOf(HavePrefix("spec.tests[0] expects allow, but the verdict is approve"))))
+		Expect(policy.LoadGate([]json.RawMessage{stored}, false)).NotTo(BeNil())
 	})
+
+	DescribeTable("holds a call to its test, where the rules have become laxer",
+		func(test string, call policy.Call, want string) {
+			stored := object("{profile: full, permissions: {mode: permissive}, tests: [" + test + "]}")
+			Expect(policy.Load(stored)).To(HaveField("Warnings", ConsistOf(HavePrefix("spec.tests[0] fails, so its call is held to"))))
+			g, err := policy.LoadGate([]json.RawMessage{stored}, false)
+			Expect(err).To(Succeed())
+			Expect(summary(g.Judge(call))).To(HavePrefix(want))
+		},
+		Entry("the command", noPytest, run("python -m pytest"), "block ToolPolicy/p tests[0]"),
+		Entry("the command among others", noPytest, run("ls && python -u -m pytest -q"), "block ToolPolicy/p tests[0]"),
+		Entry("not another command", noPytest, run("pytest"), "allow"),
+		Entry("a path in another spelling", "{tool: write_file, args: {path: a, content: x}, expect: approve}", on("write_file", "./a"), "approve ToolPolicy/p tests[0]"),
+		Entry("not another path", "{tool: write_file, args: {path: a}, expect: approve}", on("write_file", "b"), "allow"),
+		Entry("other arguments", "{tool: run_python, args: {code: x}, expect: block}", policy.Call{Tool: "run_python", Args: args{"code": "x"}}, "block"),
+		Entry("not under other deps", "{tool: read_file, deps: {frozen: true}, expect: block}", on("read_file", "a"), "allow"),
+		Entry("what an unattended run must block", "{tool: read_file, unattended: true, expect: block}", on("read_file", "a"), "approve"),
+	)
+
+	DescribeTable("is restored with its flaws, but gains none by an update",
+		func(metadata string) {
+			marked := func(entries string) json.RawMessage {
+				return bytes.Replace(blocking(entries), []byte(`"name":"p"`), []byte(`"name":"p",`+metadata), 1)
+			}
+			Expect(policy.Admit(marked("RM"), nil)).To(HaveField("Warnings", ConsistOf(ContainSubstring("never matches"))))
+			Expect(policy.Admit(marked("RM, CURL"), marked("RM"))).Error().To(HaveLen(1))
+		},
+		Entry("from an export", `"annotations":{"kubectl.kubernetes.io/last-applied-configuration":"{\"metadata\":{\"uid\":\"1\"}}"}`),
+		Entry("by Velero", `"labels":{"velero.io/restore-name":"r"}`),
+		Entry("by hand", `"annotations":{"gatehouse.dev/admitted":"before"}`),
+	)
 
 	It("bounds its warnings", func() {
 		Expect(policy.Load(blocking(strings.Repeat("RM, ", 1000)))).To(HaveField("Warnings", And(HaveLen(101), ContainElement(ContainSubstring("900 more")))))

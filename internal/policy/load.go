@@ -21,10 +21,10 @@ var specPath = field.NewPath("spec")
 
 // LoadGate returns the gate of a run under the policy objects that apply to it.
 func LoadGate(objects []json.RawMessage, unattended bool) (*Gate, error) {
-	return LoadGateWith(Compile, objects, unattended)
+	return LoadGateWith(Load, objects, unattended)
 }
 
-// LoadGateWith is LoadGate for a caller that remembers the results of Compile.
+// LoadGateWith is LoadGate for a caller that remembers the results of Load.
 func LoadGateWith(load func([]byte) (*Policy, field.ErrorList), objects []json.RawMessage, unattended bool) (*Gate, error) {
 	var policies []*Policy
 	for _, raw := range objects {
@@ -54,7 +54,7 @@ func LoadCandidates(load func([]byte) (*Policy, field.ErrorList), objects []json
 }
 
 // Compile reads a policy object of either kind from its raw JSON. Decoding into the API's types first
-// would drop the very mistakes that it has to refuse.
+// would drop the very mistakes that it has to refuse. It runs no tests: use Load for a policy to enforce.
 func Compile(raw []byte) (*Policy, field.ErrorList) {
 	p, errs := compile(raw)
 	if len(errs) > 0 {

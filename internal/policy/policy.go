@@ -49,6 +49,7 @@ type Policy struct {
 	verifying bool
 
 	tests []test
+	pins  []*pin
 	// unverified are the names in a ClusterToolPolicy that only some ToolPolicy could declare.
 	unverified []string
 }
@@ -77,7 +78,7 @@ func (p *Policy) judge(c *call, paths view) Verdict {
 	for _, other := range [...]Verdict{p.hiddenVerdict(c, paths), p.linkVerdict(c, paths), p.editVerdict(c, paths), p.fetchVerdict(c)} {
 		v = stricter(v, other)
 	}
-	return v
+	return stricter(v, p.pinnedVerdict(c, paths))
 }
 
 // judgeByAll gives the strictest verdict of the policies on a call. Its paths are read where they

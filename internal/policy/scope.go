@@ -134,7 +134,7 @@ func (p *Policy) rulesAskingAboutAll(c *call, s *Scope) []string {
 		if v.Action == "" && commands.Action == "" {
 			v = p.modeVerdict(c.tool)
 		}
-		verdicts = append(verdicts, v, p.linkVerdict(c, paths))
+		verdicts = append(verdicts, v, p.linkVerdict(c, paths), p.pinnedVerdict(c, paths))
 	}
 	for _, cause := range p.demandsForApproval(c) {
 		verdicts = append(verdicts, p.verdict(approve, cause))

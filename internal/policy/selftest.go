@@ -78,11 +78,18 @@ func (p *Policy) failingTests() (failures []flaw) {
 }
 
 func (t test) failure(got v1alpha1.Action, problem string) flaw {
-	return flaw{
+	f := flaw{
 		err:     strict.Problem(t.path, "%s", problem),
 		key:     fmt.Sprintf("%s %#v %#v %t %s %s", t.call.Tool, t.call.Args, t.call.Deps, t.unattended, t.expect, got),
 		warning: t.path.String() + " " + problem,
 	}
+	if got != "" {
+		f.pin = t.pin(got)
+	}
+	if f.pin != nil {
+		f.warning = fmt.Sprintf("%s fails, so its call is held to %s: it %s", t.path, f.pin.action, problem)
+	}
+	return f
 }
 
 // remedy says how to mend a test that got another verdict.

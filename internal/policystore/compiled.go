@@ -9,8 +9,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy"
 )
 
-// compiled remembers what policy.Compile made of recent policies, by their content. Many runs share a
-// policy, and loading it compiles its conditions.
+// compiled remembers what policy.Load made of recent policies, by their content. Many runs share a
+// policy, and loading it compiles its conditions and runs its tests.
 var compiled = lru.New(256)
 
 type loaded struct {
@@ -31,7 +31,7 @@ func load(raw []byte) (*policy.Policy, field.ErrorList) {
 	key := sha256.Sum256(raw)
 	result, known := compiled.Get(key)
 	if !known {
-		p, errs := policy.Compile(raw)
+		p, errs := policy.Load(raw)
 		result = loaded{p, errs}
 		compiled.Add(key, result)
 	}

@@ -28,6 +28,12 @@ func (r *rule) compileEntries(c *strict.Checker, at *field.Path, spec *v1alpha1.
 		}
 		return words
 	})
+	// People write "push *" for push with any operands, or with none.
+	for _, words := range r.subcommands {
+		if last := len(words) - 1; last > 0 && strings.Trim(words[last], "*") == "" {
+			r.subcommands = append(r.subcommands, words[:last])
+		}
+	}
 	r.flags = strict.Condition(c, at.Child("flagsAny"), spec.FlagsAny, func(at *field.Path, flag string) string {
 		if fix := flagFault(flag); fix != "" {
 			c.Invalid(at, flag, fix)

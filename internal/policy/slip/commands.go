@@ -16,8 +16,11 @@ import (
 var fixedVerbs = strings.Fields(`apt apt-get aws az brew cargo docker gcloud gh git go helm kubectl npm pip pip3
 	podman poetry systemctl terraform tofu uv`)
 
-// takeNames are the subcommands that are followed by a script or an image, whose name may hold a colon.
-var takeNames = strings.Fields("run run-script exec pull push rmi")
+// takeNames are the subcommands that are followed by a name that may hold a colon, such as a script's or an image's.
+var takeNames = strings.Fields("run run-script exec pull push rm rmi tag clusterrole clusterrolebinding use-context")
+
+// networkClients are often listed as "curl/wget". Other pairs, such as "go/make", may be a path.
+var networkClients = strings.Fields("curl wget ssh scp sftp rsync nc ncat netcat telnet ftp")
 
 const exceptByRule = "give the exception a rule of its own, before this one"
 
@@ -61,7 +64,23 @@ var (
 		return name
 	})
 
-	programSlips = typing(fullWidth, closeComment, brackets, parenthesized, folded, alternatives, several, foreign, anyRest, anyWords,
+	punctuation = rewrite("ends in punctuation that is part of the text", func(name string) string {
+		if stem := strings.TrimRight(strings.TrimSuffix(name, "()"), ".:!"); program.Known(stem) {
+			return stem
+		}
+		return name
+	})
+	slashedPrograms = slip{holdsSeveral, func(entry string) []string {
+		if first, second, _ := strings.Cut(entry, "/"); slices.Contains(networkClients, first) && slices.Contains(networkClients, second) {
+			return []string{first, second}
+		}
+		return []string{entry}
+	}}
+	regexpLiteral = replace(isRegexp, `^/(\^.*)/$`, "$1")
+	regexpSpace   = replace(isRegexp, `\\s[+*]`, " ")
+
+	programSlips = typing(fullWidth, prompt, closeComment, brackets, parenthesized, folded, regexpLiteral, regexpSpace, alternatives, several, conjunction,
+		slashedPrograms, punctuation, foreign, anyRest, anyWords,
 		verbAfterColon, programRegexp, anyEnding, repeatedClass,
 		windowsPath, leadingDash, dash, module, capitals, windowsName)
 )
@@ -77,7 +96,7 @@ func Program(entry string) Finding {
 	if isFlag(entry) && !strings.Contains(entry, " ") {
 		return Finding{Cause: "is a flag, but only a program belongs here", Fix: "write flagsAny: [" + quote(entry) + "]"}
 	}
-	if strings.HasPrefix(entry, "$") {
+	if strings.HasPrefix(entry, "$") && !strings.HasPrefix(entry, "$ ") {
 		return Finding{Cause: "starts with a variable, which is not expanded here", Fix: "write " + quote(path.Base(entry))}
 	}
 	cause, meant := mend(entry, programSlips...)
@@ -125,14 +144,17 @@ var (
 	// A comma within a later word may be meant, as in "get pods,services".
 	severalSubcommands = split(holdsSeveral, `\s*(,\s|[;|\n]+)\s*`)
 	commaInFirstWord   = slip{holdsSeveral, func(entry string) []string {
-		if first, _, _ := strings.Cut(entry, " "); strings.Contains(first, ",") {
+		if first, _, _ := strings.Cut(entry, " "); strings.Contains(first, ",") && !strings.ContainsAny(first, "+=") { // as in chmod u+x,g+x
 			return several.mend(entry)
 		}
 		return []string{entry}
 	}}
 	lastWordChoices = replace(holdsSeveral, `^([^|]+ )([\w-]+(?:\|[\w-]+)+)$`, "$1($2)")
 	quotedWord      = replace(quotes.cause, `(^|\s)[`+allQuotes+`]+|[`+allQuotes+`]+(\s|$)`, "$1$2")
-	anySuffix       = replace(isRegexp, `(^|[a-z ])\.[*+]$`, "$1*")
+	anySuffix       = replace(isRegexp, `^([\w-]*|.* )\.[*+]$`, "$1*")
+	// usage matches the placeholders of a manual page, as in "push [options] <remote>".
+	usage           = replace("holds a placeholder, but a rule already covers all further arguments", `( (<[\w -]+>|\[<?[a-z][a-z ]{3,}>?\]))+$`, "")
+	verbPunctuation = replace(punctuation.cause, `^\[([a-z]{3,})\]$|^([a-z-]+)(?:[.:]|\(\*?\))$`, "$1$2")
 )
 
 // Subcommand checks an entry of subcommands, in a rule for these programs.
@@ -147,10 +169,10 @@ func Subcommand(entry string, programs []string) Finding {
 	if len(programs) == 1 && entry == programs[0] && slices.Contains(fixedVerbs, entry) {
 		return Finding{Cause: "repeats the program's name", Fix: "remove subcommands to cover all of " + entry}
 	}
-	slips := typing(brackets, parenthesized, folded, lastWordChoices, alternatives, severalSubcommands, commaInFirstWord, quotedWord,
+	slips := typing(prompt, brackets, parenthesized, usage, folded, lastWordChoices, alternatives, severalSubcommands, commaInFirstWord, quotedWord,
 		foreign, anchors, leadingDash, dash, repeatedProgram(programs))
 	if len(programs) > 0 && !slices.ContainsFunc(programs, func(name string) bool { return !slices.Contains(fixedVerbs, name) }) {
-		slips = append(slips, severalVerbs, onVerb(anyRest, programs), verbInCapitals, onVerb(anySuffix, programs))
+		slips = append(slips, fullWidth, conjunction, severalVerbs, verbPunctuation, onVerb(anyRest, programs), verbInCapitals, onVerb(anySuffix, programs))
 	}
 	cause, meant := mend(entry, slips...)
 	if len(meant) == 1 {
@@ -164,15 +186,6 @@ func Subcommand(entry string, programs []string) Finding {
 		}
 	}
 	return finding(cause, meant)
-}
-
-// OpenEnd checks an entry of subcommands, in a rule that asks or blocks, for a last word that is only "*".
-func OpenEnd(entry string) Finding {
-	f := find(entry, anyWords)
-	if f.Cause != "" {
-		f.Cause, f.Doubtful = `ends in " *", so it misses a command with no further operand`, true
-	}
-	return f
 }
 
 func repeatedProgram(programs []string) slip {
@@ -189,7 +202,9 @@ func repeatedProgram(programs []string) slip {
 // onVerb limits a slip to entries that end in a subcommand, and not in the name of a script or an image.
 func onVerb(s slip, programs []string) slip {
 	return slip{s.cause, func(entry string) []string {
-		if first, _, more := strings.Cut(entry, " "); more && slices.Contains(takeNames, first) && !slices.Equal(programs, []string{"git"}) {
+		words := strings.Split(entry, " ")
+		named := slices.ContainsFunc(words[:len(words)-1], func(word string) bool { return slices.Contains(takeNames, word) })
+		if named && !slices.Equal(programs, []string{"git"}) {
 			return []string{entry}
 		}
 		return s.mend(entry)
@@ -197,7 +212,7 @@ func onVerb(s slip, programs []string) slip {
 }
 
 var (
-	severalVerbs   = replace(holdsSeveral, `^([\w-]+)(?:/| or | and )([\w-]+)$`, "$1|$2")
+	severalVerbs   = replace(holdsSeveral, `^([\w-]+)/([\w-]+)$`, "$1|$2")
 	verbInCapitals = rewrite(capitals.cause, func(entry string) string {
 		first, _, _ := strings.Cut(entry, " ")
 		return strings.ToLower(first) + entry[len(first):]
@@ -229,14 +244,19 @@ var (
 
 	thirdDash      = replace("starts with too many dashes", `^---+(\w)`, "--$1")
 	flagInCapitals = rewrite(capitals.cause, func(flag string) string {
-		if len(flag) > len("--ABC") && strings.HasPrefix(flag, "--") && flag == strings.ToUpper(flag) {
+		if len(flag) > len("--HEAD") && strings.HasPrefix(flag, "--") && flag == strings.ToUpper(flag) {
 			return strings.ToLower(flag)
 		}
 		return flag
 	})
 	curlyQuotes = replace(quotes.cause, `[“”‘’]`, "")
 
-	flagSlips = typing(fullWidth, brackets, folded, alternatives, leadingDash, dash, thirdDash, flagInCapitals, severalFlags, anchors, anyValue, spacedValue)
+	flagUsage  = replace("is written as in a manual page", `^\[(-[\w-]+)\]$|^\*\*(-.*)\*\*$|^(-[\w-]+)(?:\.|[= ]<[\w -]+>)$`, "$1$2$3")
+	shortForm  = replace(holdsSeveral, `^(-\S+) \((-\S+)\)$`, "$1 $2")
+	optionalNo = replace(alternatives.cause, `^--\[no-\](.+)`, "--$1 --no-$1")
+
+	flagSlips = typing(fullWidth, escapedDashes, flagUsage, shortForm, optionalNo, conjunction, brackets, folded, alternatives,
+		leadingDash, dash, thirdDash, flagInCapitals, severalFlags, anchors, anyValue, spacedValue)
 )
 
 // Flag checks an entry of flagsAny.
@@ -246,7 +266,7 @@ func Flag(entry string) Finding {
 	}
 	// A value may be any text, so only the name before it is checked.
 	if name, value, valued := strings.Cut(entry, "="); valued && value != "*" && !strings.ContainsAny(value, " \u00a0") && find(name, flagSlips...).Cause == "" {
-		return find(entry, invisible, outerSpace, curlyQuotes, severalFlags)
+		return find(entry, invisible, outerSpace, flagUsage, curlyQuotes, severalFlags)
 	}
 	return find(entry, flagSlips...)
 }

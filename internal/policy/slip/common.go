@@ -1,6 +1,7 @@
 package slip
 
 import (
+	"html"
 	"regexp"
 	"strings"
 	"unicode"
@@ -15,6 +16,7 @@ const (
 	holdsSeveral = "holds several entries in one text"
 	isFolded     = "holds a list item that is indented too far, which YAML joins to the one above"
 	isForeign    = "is written in another agent's syntax"
+	isMarkup     = "holds markup from a web page or a wiki"
 	isRegexp     = "is a regular expression, which is not understood here"
 )
 
@@ -46,26 +48,36 @@ var (
 	bullet    = replace("holds the dash of a list item", `^[-•]\s+`, "")
 	dash      = replace("holds a typographic dash", `[\x{2010}-\x{2015}\x{2212}]`, "-")
 
-	fullWidth     = rewrite("holds full-width characters", width.Fold.String)
+	entity   = regexp.MustCompile(`&(quot|apos|amp|lt|gt|nbsp|#\d+);`)
+	entities = rewrite(isMarkup, func(entry string) string { return entity.ReplaceAllStringFunc(entry, html.UnescapeString) })
+	tags     = replace(isMarkup, `^<(?:code|tt|b)>(.*)</\w+>$|^<([^<>]+)>$|^\[([^\]]+)\]\((?:https?|mailto):.*\)$`, "$1$2$3")
+	// Markdown escapes both stars of "**", and each dash of a flag. One escape alone may be a Windows path.
+	escapedStars  = replace(isMarkup, `\\\*\\\*`, "**")
+	escapedDashes = replace(isMarkup, `\\-`, "-")
+	ellipsis      = replace("ends in an ellipsis, which stands for nothing here", `(\w) ?(…|\.\.\.)$`, "$1")
+
+	fullWidth     = rewrite("holds full-width characters", func(entry string) string { return width.Fold.String(strings.ReplaceAll(entry, "、", ",")) })
 	parenthesized = replace("has parentheses that are part of the text", `^\(([^()|]*)\)$`, "$1")
+	prompt        = replace("starts with a shell's prompt or the mark of a list item", `^(\$|\d+\.) +`, "")
+	conjunction   = split(holdsSeveral, ` (or|and|&&?|\+|/) `)
 
 	folded  = split(isFolded, `\s+-\s+`)
 	several = split(holdsSeveral, `\s*[,;|\n]+\s*`)
 	// brackets leaves alone the class of a glob, as in [a-z].
 	brackets = replace("holds a list in one text", `^\[(.*(?:, |["']).*)\]$`, "$1")
 
-	foreignRule = regexp.MustCompile(`^(Bash|bash|Shell|ShellTool|run_shell_command|run_command|Read|Write|Edit|MultiEdit|Glob|Grep|WebFetch)\((?:domain:)?(.*)\)$`)
+	foreignRule = regexp.MustCompile(`^(Bash|bash|Shell|shell|ShellTool|Execute|command|run_shell_command|run_command|Read|Write|Edit|MultiEdit|Glob|Grep|WebFetch)\((?:domain:)?(.*)\)$`)
 	foreign     = rewrite(isForeign, func(entry string) string { return foreignRule.ReplaceAllString(entry, "$2") })
-	anyRest     = replace(isForeign, `(.):\*$`, "$1")
+	anyRest     = replace(isForeign, `(\S):\*$`, "$1")
 
 	group        = regexp.MustCompile(`\{([^{}]*,[^{}]*)\}|\((?:\?:)?([^()]*\|[^()]*)\)`)
 	alternatives = slip{"holds alternatives, which are not expanded here", expand}
-	anchors      = replace(isRegexp, `^\^|\$$|\\b$|^\\b`, "")
+	anchors      = replace(isRegexp, `^\^|\$$|\\b(\.\*)?$|^\\b`, "")
 )
 
 // typing returns the slips that any entry can have, followed by more.
 func typing(more ...slip) []slip {
-	return append([]slip{invisible, noBreakSpace, outerSpace, comment, bullet, quotes, lastComma}, more...)
+	return append([]slip{invisible, entities, noBreakSpace, outerSpace, comment, bullet, tags, quotes, ellipsis, lastComma}, more...)
 }
 
 // dropInvisible keeps a joiner after a character that is not ASCII, as Persian and emoji need it.

@@ -10,17 +10,19 @@ import (
 // only by the look of its parts.
 
 var (
-	comma  = regexp.MustCompile(`\s*[,;|\n]\s*`)
+	comma  = regexp.MustCompile(`\s*[,;|、，\n]\s*`)
 	hyphen = regexp.MustCompile(`\s+-\s+`)
-	groups = regexp.MustCompile(`\{[^{}]*\}|\[[^\[\]]*\]|\([^()]*\)`)
+	groups = regexp.MustCompile(`\{[^{}]*(\}|$)|\[[^\[\]]*\]|\([^()]*\)`)
 
 	// pathStart matches what starts a path, and hardly continues a name.
 	pathStart = regexp.MustCompile(`^([` + allQuotes + `!~]|\*[*.]|\.[\w/])`)
-	// wholePath matches a glob or a dot file, which hardly start a longer name.
-	wholePath = regexp.MustCompile(`\*|^\.\w+$`)
+	// plainlyPath also matches a directory with its slash.
+	plainlyPath = regexp.MustCompile(pathStart.String() + `|\w/$`)
 	// identifier matches a name as programmers write them, and not as in "Smith, John" or "01 - Intro".
 	identifier = regexp.MustCompile(`^[a-z_.*/]\S*$`)
-	word       = regexp.MustCompile(`^[^\s\d]\S*$`)
+	// fileName also matches the names with capitals that projects have, such as README.md and Makefile.
+	fileName = regexp.MustCompile(identifier.String() + `|^[A-Z_]{4,}(\.\w+)?$|^[A-Z]\w+(file|\.(toml|lock|json|txt|md))$`)
+	word     = regexp.MustCompile(`^[^\s\d]\S*$`)
 )
 
 // cut splits an entry at the separators that are in no brackets. A leading "./" marks it as one name.
@@ -40,31 +42,29 @@ func all(parts []string, pattern *regexp.Regexp) bool {
 	return !slices.ContainsFunc(parts, func(part string) bool { return !pattern.MatchString(part) })
 }
 
-// surely returns the parts of an entry if it cannot well be one name, and else the entry.
-func surely(entry string, separator *regexp.Regexp) []string {
+// severalNames returns the parts of an entry if it is hardly one name, and else the entry.
+func severalNames(entry string, separator *regexp.Regexp) []string {
 	parts := cut(entry, separator)
-	bare := slices.ContainsFunc(parts, func(part string) bool { return !strings.ContainsAny(part, "./@:") })
-	mayBeName := separator == comma && strings.Contains(entry, ",") && bare && !wholePath.MatchString(parts[0])
-	if slices.ContainsFunc(parts[1:], pathStart.MatchString) || strings.Contains(entry, "\n") || all(parts, identifier) && !mayBeName {
+	if slices.ContainsFunc(parts[1:], pathStart.MatchString) || strings.Contains(entry, "\n") || all(parts, fileName) {
 		return parts
 	}
 	return []string{entry}
 }
 
-// perhaps returns the parts of an entry that may be one name or several, and else the entry.
-func perhaps(entry string) []string {
-	if parts := cut(entry, hyphen); len(parts) > 1 && all(parts, word) {
-		return parts
+// possibleNames returns the parts of an entry that may be one name or several, as "Sources, Tests" may.
+func possibleNames(entry string) []string {
+	for _, separator := range []*regexp.Regexp{hyphen, comma} {
+		if parts := cut(entry, separator); len(parts) > 1 && all(parts, word) {
+			return parts
+		}
 	}
-	if parts := cut(entry, comma); all(parts, identifier) {
-		return parts
-	}
-	return []string{entry}
+	return nil
 }
 
-// spacedPaths are several as a shell would take them, as in "*.pem *.key".
+// spacedPaths are several as a shell would take them, as in "*.pem *.key" and "src/ docs/".
 var spacedPaths = slip{holdsSeveral, func(entry string) []string {
-	if parts := strings.Fields(entry); len(parts) > 1 && all(parts, pathStart) {
+	parts := slices.DeleteFunc(strings.Fields(entry), func(part string) bool { return part == "and" || part == "or" })
+	if len(parts) > 1 && all(parts, plainlyPath) {
 		return parts
 	}
 	return []string{entry}
@@ -81,7 +81,19 @@ func Subject(entry string) Finding {
 		}
 		return []string{entry}
 	}}
-	return find(entry, typing(brackets, foldedPaths, severalSubjects)...)
+	return find(entry, typing(brackets, foldedPaths, severalSubjects, mailAddress, spacedAddresses)...)
+}
+
+var (
+	mailAddress     = replace("is written as in a mail program", `^mailto:(.+)|^[^<>]*<([^<>]+@[^<>]+)>$`, "$1$2")
+	spacedAddresses = replace(holdsSeveral, `(@\S+) +(\S+@)`, "$1, $2")
+)
+
+// Group checks the name of a group of approvers. Directories do have groups such as "sre - prod".
+func Group(entry string) Finding {
+	f := Subject(entry)
+	f.Doubtful = f.Cause == isFolded
+	return f
 }
 
 // isProviderID reports whether a name may be of the form auth0|5f7c, which some identity providers give.

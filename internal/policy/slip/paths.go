@@ -19,11 +19,11 @@ var (
 			return "{" + braceChoice.ReplaceAllString(strings.TrimSpace(choices[1:len(choices)-1]), ",") + "}"
 		})
 	})
-	parentheses    = replace("holds alternatives in parentheses, but a glob has them in braces", `@?\((?:\?:)?([^()]*\|[^()]*)\)`, "{$1}")
+	parentheses    = replace("holds alternatives in parentheses, but a glob has them in braces", `[@+]?\((?:\?:)?([^()]*\|[^()]*)\)`, "{$1}")
 	squareBrackets = replace("holds alternatives in square brackets, but a glob has them in braces", `\.\[(\w{2,}(?:[,|] ?\w+)+)\]`, ".{$1}")
 
 	// In a path, "/.*" is a glob for names that start with a dot.
-	pathRegexpSigns = regexp.MustCompile(`^\^|[\w)}*]\$$|\.\+|^\\\.|\.\*\\\.|\\\..*\.\*|^\.\*/|^\.\*\w+\.\*$`)
+	pathRegexpSigns = regexp.MustCompile(`^\^|[\w)}*]\$$|\.\+|^\\\.|\.\*\\\.|\\\..*\.\*|^\.\*/[^*]|^\.\*\w+\.\*$`)
 	pathRegexp      = rewrite("is a regular expression, but a glob belongs here", func(entry string) string {
 		if !pathRegexpSigns.MatchString(entry) {
 			return entry
@@ -36,14 +36,20 @@ var (
 	})
 	backslashes = replace(windowsPath.cause, `\\+([^\\\[\]{}]|$)`, "/$1")
 	rooted      = replace("is not relative to the workspace",
-		`^(`+workspace.Root+`|\$PWD|\$\{\w+\}|\$\(pwd\)|\$[A-Z_]*(WORKSPACE|PROJECT_DIR))/+(.)`, "$3")
+		`^(`+workspace.Root+`|<[\w -]+>|\$\{\w+\}|\$\(pwd\)|\$[A-Z_]*(PWD|WORKSPACE|REPO|ROOT|_DIR))/+(.)`, "$3")
 	home         = replace("is in a home directory, but only the workspace can be named", `^(~|\$HOME|\$[{(]HOME[})]|%USERPROFILE%)/+`, "")
 	firstRoot    = replace("is absolute, but paths are relative to the workspace", `^/+([^/])`, "$1")
-	severalPaths = slip{holdsSeveral, func(entry string) []string { return surely(entry, comma) }}
-	foldedPaths  = slip{isFolded, func(entry string) []string { return surely(entry, hyphen) }}
+	spacedStars  = replace("has a space beside \"**/\", which counts as part of a name", `^\*\*( +/ *|/ +)`, "**/")
+	wideStars    = replace(fullWidth.cause, `＊`, "*")
+	dotsForAll   = replace(`holds "...", but a directory already covers all below it`, `/\.\.\.$`, "")
+	severalPaths = slip{holdsSeveral, func(entry string) []string { return severalNames(entry, comma) }}
+	foldedPaths  = slip{isFolded, func(entry string) []string { return severalNames(entry, hyphen) }}
 
-	pathSlips = slices.Concat([]slip{invisible, noBreakSpace, outerSpace, comment, brackets, foldedPaths, severalPaths, spacedPaths},
-		typing(foreign, anyRest, squareBrackets, parentheses, braceSpaces, pathRegexp, backslashes, home, rooted, firstRoot))
+	pathSlips = slices.Concat([]slip{invisible, entities, noBreakSpace, outerSpace, comment, escapedStars, wideStars, spacedStars, brackets, foldedPaths, severalPaths, spacedPaths},
+		typing(foreign, anyRest, dotsForAll, squareBrackets, parentheses, braceSpaces, pathRegexp, backslashes, home, rooted, firstRoot))
+
+	// shallowStars matches a glob such as src/**.go.
+	shallowStars = regexp.MustCompile(`^([\w./-]+)/\*\*(\.\w+)$`)
 
 	// outsideWorkspace matches absolute paths that are the system's, and not anchored as in a .gitignore.
 	outsideWorkspace = regexp.MustCompile(`^(//|/(etc|home|root|Users|var|usr|opt|mnt|proc|sys|dev|run|tmp)(/|$)|[A-Za-z]:[\\/])`)
@@ -108,20 +114,24 @@ func findInPath(prefix, entry string, more ...slip) Finding {
 	if outsideWorkspace.MatchString(entry) {
 		return Finding{Cause: "is absolute, and outside the workspace", Fix: "name a place relative to the workspace, or remove it"}
 	}
-	cause, meant := mend(entry, slices.Concat(pathSlips, more)...)
-	doubtful := false
-	if cause == "" {
-		meant = perhaps(entry)
-		if doubtful = len(meant) > 1; !doubtful {
+	if parts := shallowStars.FindStringSubmatch(entry); parts != nil {
+		return Finding{Cause: `matches at one depth only, as "**" is not a whole name`, Fix: "write " + quote(prefix+parts[1]+"/**/*"+parts[2]), Doubtful: true}
+	}
+	slips := slices.Concat(pathSlips, more)
+	cause, meant := mend(entry, slips...)
+	doubtful := cause == ""
+	if doubtful {
+		if cause, meant = "is read as one name", possibleNames(entry); meant == nil {
 			return Finding{}
 		}
-		cause = "is read as one name"
 	}
+	mayBeOne := len(meant) > 1 && !slices.ContainsFunc(meant[1:], pathStart.MatchString) && find("./"+entry, slips...).Cause == ""
 	for i := range meant {
 		meant[i] = prefix + meant[i]
 	}
 	f := finding(cause, meant)
-	if f.Doubtful = doubtful; doubtful || cause == isFolded {
+	f.Doubtful = doubtful
+	if mayBeOne {
 		f.Fix += ", or " + quote(prefix+"./"+entry) + " if it is one name"
 	}
 	return f

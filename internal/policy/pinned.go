@@ -1,0 +1,82 @@
+package policy
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/shell"
+	"gatehouse.dev/gatehouse/internal/shell/program"
+	"gatehouse.dev/gatehouse/internal/tool"
+)
+
+// A pin holds a call to the verdict that a stored policy's test expects, where the rules give a laxer
+// one. So a release that loosens a verdict neither pauses the policy's runs nor overrules its author.
+type pin struct {
+	// rule is what verdicts cite, such as tests[2].
+	rule   string
+	action v1alpha1.Action
+	call   Call
+	// commands are those that a test of run_command runs.
+	commands []shell.Command
+}
+
+// pin returns the pin for a test that got another verdict, or nil if that verdict is the stricter one.
+func (t test) pin(got v1alpha1.Action) *pin {
+	action := t.expect
+	if t.unattended && action == block {
+		action = approve // an unattended run blocks this too, and the test says nothing of other runs
+	}
+	if !action.StricterThan(got) {
+		return nil
+	}
+	pinned := &pin{rule: strings.TrimPrefix(t.path.String(), "spec."), action: action, call: t.call}
+	if source, isText := t.call.Args[tool.CommandArg].(string); isText && t.call.Tool == tool.RunCommand {
+		pinned.commands = shell.Analyze(source).Commands
+	}
+	return pinned
+}
+
+// pinnedVerdict gives the strictest verdict of the pins that cover a call, or no opinion.
+func (p *Policy) pinnedVerdict(c *call, paths view) (v Verdict) {
+	for _, pin := range p.pins {
+		if p.isPinned(c, paths, pin) {
+			v = stricter(v, p.verdict(pin.action, pin.rule))
+		}
+	}
+	return v
+}
+
+// isPinned reports whether a call does all that the pin's call does, and perhaps more.
+func (p *Policy) isPinned(c *call, paths view, pin *pin) bool {
+	tested := &call{args: pin.call.Args}
+	switch {
+	case c.tool.Name != pin.call.Tool || !includes(c.deps, pin.call.Deps):
+		return false
+	case len(pin.commands) > 0:
+		return !slices.ContainsFunc(pin.commands, func(command shell.Command) bool { return !runs(p.scriptOf(c), command) })
+	case c.tool.OnPath && tested.located(tool.PathArg) != ambiguous:
+		return c.path(paths, tool.PathArg) == tested.located(tool.PathArg)
+	}
+	return includes(c.args, pin.call.Args)
+}
+
+// runs reports whether a script runs a command, perhaps with further arguments.
+func runs(script *shell.Script, command shell.Command) bool {
+	return slices.ContainsFunc(script.Commands, func(other shell.Command) bool {
+		lacks := func(wanted program.Arg) bool {
+			return !slices.ContainsFunc(other.Args, func(given program.Arg) bool { return given.Text == wanted.Text })
+		}
+		return other.Name == command.Name && !slices.ContainsFunc(command.Args, lacks)
+	})
+}
+
+func includes(whole, part map[string]any) bool {
+	for key, value := range part {
+		if !reflect.DeepEqual(whole[key], value) {
+			return false
+		}
+	}
+	return true
+}
