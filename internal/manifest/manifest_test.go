@@ -111,6 +111,7 @@ var _ = Describe("Reading policies", func() {
 			Expect(read(content)).Error().To(MatchError(ContainSubstring(message)))
 			Expect(read(strings.Replace(content, slip, mended, 1))).To(HaveLen(1))
 		},
+		Entry(nil, "  a: 1\n```", "line 12: this is the fence of a Markdown code block", "```", ""),
 		Entry(nil, "  a:\n\tb: 1", "line 12: it is indented with a tab", "\tb", "    b"),
 		Entry(nil, "  a:\n  - x\n  \t- b", "line 13: it is indented with a tab", "\t- b", "- b"),
 		Entry(nil, "  a:\n\u00a0\u00a0\u00a0 b: 1", "line 12: a no-break space", "\u00a0\u00a0\u00a0", "   "),

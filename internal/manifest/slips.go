@@ -24,6 +24,7 @@ const (
 var (
 	indentation = regexp.MustCompile(`^[ \t]*(-\t+)?`)
 	bareDash    = regexp.MustCompile(`^( *)-([^\s-])`)
+	codeFence   = regexp.MustCompile("^ *```\\w*\\s*$")
 	// flowItem matches an item of a list in brackets. It matches quoted text only to get past it.
 	flowItem = regexp.MustCompile(`"[^"]*"|'[^']*'|[\[,] *(?:[^\s,\[\]{}"']|\{[^{}:]*\}|\[[^\s\[\]]*\])+`)
 	// flowText matches a message or a condition in braces.
@@ -39,6 +40,9 @@ var lineSlips = []func(line string) (mended, advice string){
 	func(line string) (string, string) {
 		indent := indentation.FindString(line)
 		return strings.ReplaceAll(indent, "\t", "  ") + line[len(indent):], "it is indented with a tab, which YAML forbids; indent with spaces"
+	},
+	func(line string) (string, string) {
+		return codeFence.ReplaceAllString(line, ""), "this is the fence of a Markdown code block; remove it, and the one at the other end"
 	},
 	func(line string) (string, string) { return strings.ReplaceAll(line, "\u00a0", " "), noBreakSpace },
 	func(line string) (string, string) {

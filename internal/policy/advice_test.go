@@ -154,6 +154,7 @@ var _ = DescribeTable("Following the advice mends a ToolPolicy", followAdvice(fa
 	Entry(nil, hiddenList.spec, "'*.pem'", "write **/*.pem", "'**/*.pem'", judges(on("read_file", "a/b.pem"), block)),
 	Entry(nil, hiddenList.spec, "'keys/*.{pem'", "keys/*.{pem,key}", "'keys/*.{pem,key}'", judges(on("read_file", "keys/a.pem"), block)),
 	Entry(nil, insideList.spec, "'src/**.go'", `write "src/**/*.go"`, "'src/**/*.go'", judges(on("read_file", "src/a/b.go"), block)),
+	Entry(nil, hiddenList.spec, "'a/!(b)'", `write "a/*", and exempt "a/b" with "!"`, "'a/*', '!a/b'", judges(readsA, allow)),
 	Entry(nil, insideList.spec, "'*.lock'", "write **/*.lock", "'**/*.lock'", judges(on("read_file", "a/b.lock"), block)),
 	Entry(nil, insideList.spec, "'**/*.{pb.go'", "src/**/*.{pb.go,gen.ts}", "'src/**/*.{pb.go,gen.ts}'", judges(on("read_file", "src/a.pb.go"), block)),
 	Entry(nil, hiddenList.spec, "a, '!a/b'", `hide "a/*" instead`, "'a/*', '!a/b'", judges(readsA, allow)),

@@ -48,6 +48,7 @@ var (
 	pathSlips = slices.Concat([]slip{invisible, entities, noBreakSpace, outerSpace, comment, escapedStars, wideStars, spacedStars, brackets, foldedPaths, severalPaths, spacedPaths},
 		typing(foreign, anyRest, dotsForAll, squareBrackets, parentheses, braceSpaces, pathRegexp, backslashes, home, rooted, firstRoot))
 
+	negatedGroup = regexp.MustCompile(`^(.*[/.])!\(([^()|]+)\)(.*)$`)
 	// shallowStars matches a glob such as src/**.go.
 	shallowStars = regexp.MustCompile(`^([\w./-]+)/\*\*(\.\w+)$`)
 
@@ -113,6 +114,10 @@ func findInPlace(entry string) Finding {
 func findInPath(prefix, entry string, more ...slip) Finding {
 	if outsideWorkspace.MatchString(entry) {
 		return Finding{Cause: "is absolute, and outside the workspace", Fix: "name a place relative to the workspace, or remove it"}
+	}
+	if parts := negatedGroup.FindStringSubmatch(entry); parts != nil {
+		return Finding{Cause: `holds a shell's "!(...)", which is not understood here`,
+			Fix: "write " + quote(parts[1]+"*"+parts[3]) + ", and exempt " + quote(parts[1]+parts[2]+parts[3]) + ` with "!" in hidden, or with outside in a rule`}
 	}
 	if parts := shallowStars.FindStringSubmatch(entry); parts != nil {
 		return Finding{Cause: `matches at one depth only, as "**" is not a whole name`, Fix: "write " + quote(prefix+parts[1]+"/**/*"+parts[2]), Doubtful: true}
