@@ -46,7 +46,7 @@ func (c *compiler) gating(path *field.Path, spec *v1alpha1.Gating) *gating {
 	}
 	for i, r := range g.rules {
 		r.index, r.field = i, fmt.Sprintf("gating.rules[%s]", cmp.Or(spec.Rules[i].Name, strconv.Itoa(i)))
-		if len(r.inside) == 0 || r.inside.hasGlob() || r.pathArg != tool.PathArg {
+		if len(r.inside) == 0 || r.inside.needSearch() || r.pathArg != tool.PathArg {
 			g.anywhere = append(g.anywhere, r)
 			continue
 		}
@@ -180,6 +180,16 @@ func (d directories) hold(path string) bool {
 func (d directories) hasGlob() bool {
 	for place := range d {
 		if workspace.IsGlob(place) {
+			return true
+		}
+	}
+	return false
+}
+
+// needSearch reports whether a place also covers paths that do not begin with it.
+func (d directories) needSearch() bool {
+	for place := range d {
+		if workspace.SearchPattern(place) != "" {
 			return true
 		}
 	}

@@ -73,7 +73,8 @@ func (g *Gate) boundaries() []string {
 	return append([]string{"."}, slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "." })...)
 }
 
-// places returns, in order, the paths and the globs that bear on what a process may do.
+// places returns, in order, the paths and the globs that bear on what a process may do. A path that has
+// other Unicode forms is also a glob, which finds those.
 func (g *Gate) places() (paths, globs []string) {
 	all := directories{}
 	for _, p := range g.enforced {
@@ -86,9 +87,10 @@ func (g *Gate) places() (paths, globs []string) {
 		}
 	}
 	for _, place := range slices.Sorted(maps.Keys(all)) {
-		if workspace.IsGlob(place) {
-			globs = append(globs, place)
-		} else {
+		if pattern := workspace.SearchPattern(place); pattern != "" {
+			globs = append(globs, pattern)
+		}
+		if !workspace.IsGlob(place) {
 			paths = append(paths, place)
 		}
 	}

@@ -30,7 +30,7 @@ type sandbox struct {
 func (c *compiler) sandbox(path *field.Path, spec *v1alpha1.SandboxRules) sandbox {
 	return sandbox{
 		writable: newDirectories(strict.Each(&c.Checker, path.Child("writable"), spec.Writable, c.directory)),
-		hidden:   c.hidden(path.Child("hidden"), spec.Hidden).InEitherForm(),
+		hidden:   c.hidden(path.Child("hidden"), spec.Hidden),
 		backends: strict.Condition(&c.Checker, path.Child("backends"), spec.Backends, c.backend),
 	}
 }

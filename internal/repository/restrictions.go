@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
@@ -111,7 +109,9 @@ func globPatterns(prefix, dir, glob string) string {
 	var patterns strings.Builder
 	for _, plain := range workspace.ExpandBraces(glob) {
 		for _, rest := range globsBelow(dir, plain) {
-			fmt.Fprintln(&patterns, prefix+strings.NewReplacer("\n", "?", " ", `\ `).Replace(rest))
+			for _, form := range workspace.Forms(rest) { // Git compares bytes.
+				fmt.Fprintln(&patterns, prefix+strings.NewReplacer("\n", "?", " ", `\ `).Replace(form))
+			}
 		}
 	}
 	return patterns.String()
@@ -127,7 +127,7 @@ func globsBelow(dir, glob string) []string {
 	switch first, rest, _ := strings.Cut(glob, "/"); {
 	case first == "**":
 		return append(globsBelow(deeper, glob), globsBelow(dir, rest)...)
-	case rest != "" && doublestar.MatchUnvalidated(first, name):
+	case rest != "" && workspace.Match(first, name):
 		return globsBelow(deeper, rest)
 	}
 	return nil

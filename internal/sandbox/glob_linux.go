@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 const maxAlternatives = 1024
@@ -82,7 +84,10 @@ func splitBraces(glob string) []string {
 	return nil
 }
 
-func (s *step) isLiteral() bool { return !strings.ContainsAny(s.pattern, `*?[\`) }
+// isLiteral reports whether a step matches only one name.
+func (s *step) isLiteral() bool {
+	return !strings.ContainsAny(s.pattern, `*?[\`) && !workspace.HasOtherForms(s.pattern)
+}
 
 // reachable returns steps, each once, together with those that follow a ** that matches nothing.
 func reachable(steps []*step) []*step {
@@ -105,7 +110,7 @@ func advance(steps []*step, name string) []*step {
 		switch {
 		case s.pattern == "**":
 			left = append(left, s)
-		case doublestar.MatchUnvalidated(s.pattern, name):
+		case workspace.Match(s.pattern, name):
 			left = append(left, s.next)
 		}
 	}

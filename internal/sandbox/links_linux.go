@@ -36,8 +36,14 @@ func (s *Sandbox) hiddenLinks(ctx context.Context, dirs []string, globs workspac
 		return nil, err
 	}
 	f := finder{root: s.root, top: top}
+	var patterns []string
+	for _, dir := range dirs {
+		if pattern := workspace.SearchPattern(dir); pattern != "" {
+			patterns = append(patterns, pattern)
+		}
+	}
 	// As for hidden globs, a directory that cannot be searched has no links to tell of.
-	if err := f.run(ctx, slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return !workspace.IsGlob(dir) })); err != nil && !errors.Is(err, f.err) {
+	if err := f.run(ctx, patterns); err != nil && !errors.Is(err, f.err) {
 		return nil, err
 	}
 	for _, found := range f.matches {

@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 )
 
 var innermostBraces = regexp.MustCompile(`^(.*[^\\]|)\{([^{}]*)\}(.*)$`)
@@ -37,7 +35,7 @@ func NewGlobs(patterns ...string) (globs Globs) {
 // Cover reports whether a clean path, or a directory above it other than ".", matches one of the globs.
 func (globs Globs) Cover(name string) bool {
 	for at := range Lineage(name) {
-		matches := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, at) }
+		matches := func(pattern string) bool { return Match(pattern, at) }
 		for _, glob := range globs {
 			if at != "." && matches(glob.Pattern) && !slices.ContainsFunc(glob.Except, matches) {
 				return true
@@ -51,11 +49,12 @@ func (globs Globs) Cover(name string) bool {
 func IsGlob(place string) bool { return strings.Contains(place, "*") }
 
 // Covers reports whether a clean path is at or below a place, which is a clean path or a valid glob.
+// Their Unicode forms do not matter.
 func Covers(place, name string) bool {
 	if IsGlob(place) {
 		return Globs{{Pattern: place}}.Cover(name)
 	}
-	return Within(name, place)
+	return withinAnyForm(name, place)
 }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
