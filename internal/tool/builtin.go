@@ -95,7 +95,7 @@ var builtin = withDefaults([]Tool{
 		Description: "Create or replace a file. Missing parent directories are created. A replaced file keeps its line endings and byte order mark.",
 		schema: object(filePath+`,
 			"content": {"type": "string"},
-			"verbatim": {"type": "boolean", "description": "Set only to convert a file to UTF-8 with the line endings of content."}`, "path", "content"),
+			"verbatim": {"type": "boolean", "description": "Set only to change a file's line endings, or its encoding to UTF-8."}`, "path", "content"),
 	},
 	{
 		Name: EditFile, Category: Write, OnPath: true,

@@ -63,7 +63,7 @@ var _ = Describe("A preview", func() {
 		Entry("other line endings", tree{"f": "a\r\n"}, edit("f", "\r\n", "\n"), "[Line endings change from CRLF to LF.]\n"+header+"@@ -1 +1 @@\n-a\r\n+a\n"),
 		Entry("a binary file", tree{"f": "\x00ab"}, write("f", "a\n"),
 			"[The present content is binary and is not shown. These 2 bytes replace all of its 3.]\n"+header+"@@ -0,0 +1 @@\n+a\n"),
-		Entry("another encoding", tree{"f": "\xe9\n"}, write("f", "é\n"),
+		Entry("another encoding", tree{"f": "\xe9\n"}, newCall(tool.WriteFile, "f", args{"content": "é\n", "verbatim": true}),
 			"[The file is not UTF-8, and becomes so.]\n"+header+"@@ -1 +1 @@\n-\uFFFD\n+é\n[Bytes that are not UTF-8 are shown as \uFFFD.]\n"),
 		Entry("a name that imitates a diff", tree{}, write("f\n+x", ""), "[A new file of 0 bytes.]\n--- /dev/null\n+++ \"b/f\\n+x\"\n"),
 	)

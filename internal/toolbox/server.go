@@ -180,7 +180,7 @@ func (s *Server) answer(ctx context.Context, req wire.Request, input io.Reader, 
 
 func (s *Server) seed(contents map[string][]byte, modes map[string]fs.FileMode) error {
 	for _, name := range slices.Sorted(maps.Keys(contents)) {
-		content := files.Rewrite{Text: string(contents[name]), Verbatim: true}
+		content := files.Rewrite{Text: string(contents[name]), Verbatim: true, Blind: true} // Blind, so that no present content is a reason to refuse.
 		_, err := s.files.Write(path.Clean(name), content, "")
 		// A pod that was lost while it filled the workspace may have left the file read-only.
 		if errors.Is(err, fs.ErrPermission) && s.files.Chmod(path.Clean(name), 0o644) == nil {

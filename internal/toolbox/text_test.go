@@ -76,7 +76,19 @@ var _ = Describe("A file's line endings and encoding", func() {
 		s := newSession(tree{"f": "caf\xe9 noir\n"})
 		Expect(s.text(tool.SearchFiles, ".", args{"pattern": "café"})).To(MatchRegexp(`^No line matches.\n.*not UTF-8.*: f.\]$`))
 		Expect(s.text(tool.SearchFiles, ".", args{"pattern": "tea"})).To(Equal("No line matches."))
-		Expect(s.failure(tool.WriteFile, "f", args{"content": "caf\uFFFD\n"})).To(ContainSubstring("would be lost"))
-		Expect(s.text(tool.WriteFile, "f", args{"content": "café\n"})).To(HaveSuffix("was not UTF-8, and now is."))
+		for _, lossy := range []args{{"content": "caf\uFFFD\n"}, {"content": "caf\n"}, {"content": "cafè\n"}, {"content": "caf\uFFFD\n", "verbatim": true}} {
+			Expect(s.failure(tool.WriteFile, "f", lossy)).To(ContainSubstring("would lose"))
+		}
+		Expect(os.ReadFile(s.dir + "/f")).To(BeEquivalentTo("caf\xe9 noir\n"))
+		s.text(tool.WriteFile, "f", args{"content": "café\n", "verbatim": true})
+		Expect(os.ReadFile(s.dir + "/f")).To(BeEquivalentTo("café\n"))
+	})
+
+	It("keep an edit from changing half of a character", func() {
+		const table = "\x95\\" // 表 in Shift-JIS
+		s := newSession(tree{"f": `a\b ` + table + "\r\n"})
+		Expect(s.failure(tool.EditFile, "f", args{"old_text": `\`, "new_text": "/", "replace_all": true})).To(ContainSubstring("half of a character"))
+		s.do(edit("f", `a\b`, "a/b"))
+		Expect(os.ReadFile(s.dir + "/f")).To(BeEquivalentTo("a/b " + table + "\r\n"))
 	})
 })

@@ -37,6 +37,7 @@ type mark struct {
 	encoding encoding.Encoding
 }
 
+// marks serve only to write a file back as it was, as the decoder does not tell which one it met.
 var marks = []mark{
 	{byteOrderMark, encoding.Nop},
 	{"\xff\xfe", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
@@ -73,6 +74,11 @@ func (m mark) String() string {
 
 func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+}
+
+// isUTF8 is utf8.ValidString for a text that may have been cut short.
+func isUTF8(text string, cut bool) bool {
+	return utf8.ValidString(text) || cut && isUTF8Part([]byte(text))
 }
 
 // isUTF8Part is utf8.Valid for a part of a text, whose ends may lie within characters.

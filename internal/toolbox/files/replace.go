@@ -9,6 +9,8 @@ import (
 var (
 	errMixesEncodings = errors.New("is not UTF-8, so new_text would mix two encodings in it; keep new_text to ASCII, " +
 		"or change the file with a program that knows its encoding, or first convert it with " + convertAdvice)
+	errSplitsCharacter = errors.New("is not UTF-8, and old_text occurs right after a \uFFFD, where it may be half of a character; " +
+		"choose an old_text that starts elsewhere, or first convert the file with " + convertAdvice)
 	errMalformed = errors.New("is not well-formed UTF-16, so an edit would change other parts of it; change it with a program")
 )
 
@@ -38,10 +40,28 @@ func (r Replacement) apply(data []byte) (edited string, count int, err error) {
 	if edited, count, err = r.replace(text); err != nil {
 		return "", 0, err
 	}
-	if !utf8.ValidString(text) && !isASCII(r.New) {
+	switch {
+	case utf8.ValidString(text):
+	case !isASCII(r.New):
 		return "", 0, errMixesEncodings
+	case r.maySplitCharacter(text):
+		return "", 0, errSplitsCharacter
 	}
 	return m.encode(edited), count, nil
+}
+
+// maySplitCharacter reports whether the edit changes a byte that follows one outside ASCII. In Shift-JIS,
+// GBK and Big5, any byte from "@" up can be the second of a character, as the backslash is in 表.
+func (r Replacement) maySplitCharacter(text string) bool {
+	if r.Old[0] < '@' || strings.HasPrefix(r.New, r.Old[:1]) {
+		return false
+	}
+	for before := range strings.SplitAfterSeq(toLF(text), toLF(r.Old)) {
+		if before, found := strings.CutSuffix(before, toLF(r.Old)); found && before != "" && before[len(before)-1] >= utf8.RuneSelf {
+			return true
+		}
+	}
+	return false
 }
 
 func (r Replacement) replace(content string) (edited string, count int, err error) {

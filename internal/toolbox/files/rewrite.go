@@ -11,8 +11,8 @@ import (
 // maxComparedLines bounds the comparison by which the lines of a file of mixed endings keep theirs.
 const maxComparedLines = 100_000
 
-var errLosesCharacters = errors.New("is not UTF-8, and content has \uFFFD in place of its characters, which would be lost; " +
-	"use edit_file on its ASCII parts, or first convert it with " + convertAdvice)
+var errLosesCharacters = errors.New("is not UTF-8, so a rewrite would lose the characters that read_file shows as \uFFFD. " +
+	"Use edit_file on its ASCII parts, or first convert it with " + convertAdvice + ". To discard all of its text, set verbatim and write no \uFFFD")
 
 // Rewrite gives a file a new text, in the file's own line endings and with its byte order mark.
 type Rewrite struct {
@@ -26,7 +26,14 @@ type Rewrite struct {
 // apply returns the content that replaces the present one, and a remark if the caller would not expect it.
 func (r Rewrite) apply(present []byte) (content, remark string, err error) {
 	before := decode(present)
-	if r.Verbatim || r.Text == "" || checkText(before) != nil {
+	if r.Text == "" || checkText(before) != nil {
+		return r.Text, "", nil
+	}
+	// The caller has not seen such a file's characters, and may have dropped or guessed them.
+	if !r.Blind && !isUTF8(before, len(present) > maxEditBytes) && (!r.Verbatim || strings.ContainsRune(r.Text, utf8.RuneError)) {
+		return "", "", errLosesCharacters
+	}
+	if r.Verbatim {
 		return r.Text, "", nil
 	}
 	m, text := markOf(present), r.Text
@@ -40,17 +47,8 @@ func (r Rewrite) apply(present []byte) (content, remark string, err error) {
 	if ended := withEndingsOf(before, text); ended != text {
 		text, kept = ended, append(kept, "line endings ("+lineEndings(before)+")")
 	}
-	if len(kept) > 0 {
+	if len(kept) > 0 && !r.Blind {
 		remark = " The file keeps its " + strings.Join(kept, " and its ") + "; to change that, set verbatim."
-	}
-	switch {
-	case r.Blind:
-		remark = ""
-	case len(present) > maxEditBytes || utf8.ValidString(before):
-	case strings.ContainsRune(text, utf8.RuneError):
-		return "", "", errLosesCharacters
-	default:
-		remark += " The file was not UTF-8, and now is."
 	}
 	return m.encode(text), remark, nil
 }

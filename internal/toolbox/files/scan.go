@@ -57,8 +57,8 @@ func (s *scanner) scan(ctx context.Context, dir nofollow.Dir, n node, lines chan
 func (s *scanner) scanFile(ctx context.Context, file io.ReaderAt, found func(number int, text string)) error {
 	for offset, number := int64(0), 1; ctx.Err() == nil; {
 		chunk, last, err := s.read(file, offset)
-		// Decoding would only copy a file that has no mark.
-		if offset == 0 && markOf(chunk).bytes != "" {
+		// Decoding would only copy a file that starts with ASCII, as most do.
+		if offset == 0 && len(chunk) > 0 && chunk[0] >= utf8.RuneSelf {
 			s.decoded.reset(file)
 			file = &s.decoded
 			chunk, last, err = s.read(file, offset)

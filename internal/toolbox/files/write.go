@@ -30,11 +30,7 @@ func (w *Workspace) Mkdir(name string) (string, error) {
 func (w *Workspace) Write(name string, r Rewrite, expect string) (string, error) {
 	var content, remark string
 	err := w.change(name, expect, os.O_WRONLY|os.O_CREATE, func(*os.File) (_ string, err error) {
-		var present []byte
-		if !r.Verbatim {
-			present = w.readIfPossible(name)
-		}
-		content, remark, err = r.apply(present)
+		content, remark, err = r.apply(w.readIfPossible(name))
 		return content, err
 	})
 	if err != nil {
