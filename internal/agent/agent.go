@@ -115,7 +115,7 @@ func Run(ctx context.Context, config Config) error {
 	if sandboxErr != nil {
 		sandbox = ""
 	}
-	if err := a.Gateway.Start(ctx, protocol.Start{Sandbox: sandbox}); err != nil {
+	if err := a.Gateway.Start(ctx, protocol.Start{Sandbox: sandbox, Features: []string{protocol.FeatureBinaryFiles}}); err != nil {
 		return fmt.Errorf("making contact with the gateway: %w", err)
 	}
 	assignment, err := a.sync(ctx)

@@ -40,6 +40,15 @@ var _ = Describe("A template", func() {
 		Expect(string(run.Spec.Deps.Raw)).To(Equal(`{"id":9007199254740993}`))
 	})
 
+	It("leaves binary files and modes alone", func() {
+		template, faults := compile(`{spec: {prompt: "{{ item.a }}", workspace: {binaryFiles: {f: e3sgaXRlbS5hIH19/w==}, fileModes: {f: 0755}}}}`)
+		Expect(faults).To(BeEmpty())
+		run, err := template.Render(v1alpha1.BatchItem{"a": "x"})
+		Expect(err).To(Succeed())
+		Expect(run.Spec.Workspace.BinaryFiles).To(Equal(map[string][]byte{"f": []byte("{{ item.a }}\xff")}))
+		Expect(run.Spec.Workspace.FileModes).To(Equal(map[string]int32{"f": 0o755}))
+	})
+
 	It("puts each value in its own place, also in JSON and in metadata", func() {
 		template, faults := compile(`{metadata: {annotations: {z: "{{ item.a }}", "<": "{{ item.b }}"}}, spec: {prompt: '{{ "{{" }} item.a }}',
 			deps: {é: ["{{ item.b }}{{ item.a }}"], Z: "{{ item.b }}"}, outputSchema: {title: "{{ item.a }}"}}}`)

@@ -16,6 +16,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/compat"
 	"gatehouse.dev/gatehouse/internal/owned"
+	"gatehouse.dev/gatehouse/internal/protocol"
 )
 
 // exchange is all that passed between an agent and the gateway, with what it takes to repeat it.
@@ -161,6 +162,21 @@ var _ = Describe("Compatibility: the gateway", func() {
 			Expect(compat.Lost(was, is)).To(BeEmpty())
 		}
 		Expect(compat.Lost(x.Outcome, outcomeOf(a.run))).To(BeEmpty())
+	})
+
+	It("hands binary files and modes to an agent, and fails the run if its agent would ignore them", func() {
+		const files = `workspace: {binaryFiles: {a: "AP8="}, fileModes: {a: 0755}}`
+		a := newAgent(createRun("current", files))
+		Expect(a.Start(ctx, protocol.Start{Features: []string{protocol.FeatureBinaryFiles}})).To(Succeed())
+		Expect(a.sync("").Spec.Workspace).To(And(
+			HaveField("BinaryFiles", Equal(map[string][]byte{"a": {0, 0xff}})), HaveField("FileModes", Equal(map[string]int32{"a": 0o755}))))
+
+		old := newAgent(createRun("old", files))
+		Expect(old.Start(ctx, protocol.Start{})).To(Succeed())
+		Eventually(current(old.run)).Should(havePhase(v1alpha1.RunFailed))
+		Expect(fetch(old.run).Status.Conditions).To(ContainElement(HaveField("Message", ContainSubstring("Upgrade the chart's agent.image"))))
+		_, _, err := old.Sync(ctx, protocol.Sync{})
+		Expect(err).To(HaveOccurred(), "the agent must get no assignment")
 	})
 
 	It("gives a pod all that a released agent looks for", func() {

@@ -31,6 +31,8 @@ var _ = Describe("Admission of a run", func() {
 		Entry("a file outside the workspace", task+", workspace: {files: {../x: a}}", "spec.workspace.files[../x]", "within the workspace"),
 		Entry("an absolute file", task+", workspace: {files: {/etc/x: a}}", "spec.workspace.files[/etc/x]", "relative to the workspace"),
 		Entry("a file that is not text", task+", workspace: {files: {x: 1}}", "spec.workspace.files", "string"),
+		Entry("a binary file that is not base64", task+`, workspace: {binaryFiles: {x: "a b"}}`, "spec.workspace.binaryFiles.x", "type byte"),
+		Entry("a mode without its leading 0", task+", workspace: {files: {x: a}, fileModes: {x: 755}}", "spec.workspace.fileModes[x]", "leading 0"),
 		Entry("an output outside the workspace", task+", outputs: {paths: [out, ..]}", "spec.outputs.paths[1]", "within the workspace"),
 		Entry("a policy that cannot exist", task+", policyRef: {name: My Policy}", "spec.policyRef.name", "lower-case"),
 		Entry("a time in days", task+", limits: {activeTime: 2d}", "spec.limits.activeTime", "such as 90s"),
@@ -118,6 +120,7 @@ var _ = Describe("Admission of a run", func() {
 		Entry("collections", task+", workspace: {files: {}}, outputs: {paths: []}"),
 		Entry("nulls", task+", workspace: {files: null}, outputs: null, policyRef: null"),
 		Entry("empty files", task+`, workspace: {files: {a: "", b: null}}`),
+		Entry("binary files and modes", task+`, workspace: {binaryFiles: {a: "AP8=", b: null}, fileModes: {}}`),
 		Entry("numbers", "prompt: Work., limits: {activeTime: 90m}, model: {temperature: 0, "+server+"}"),
 	)
 })

@@ -48,7 +48,12 @@ const (
 type Start struct {
 	// Sandbox is empty if none could be started.
 	Sandbox v1alpha1.Sandbox `json:"sandbox,omitempty"`
+	// Features names what the agent can do that an older one would ignore.
+	Features []string `json:"features,omitempty"`
 }
+
+// FeatureBinaryFiles says that the agent applies workspace.binaryFiles and workspace.fileModes.
+const FeatureBinaryFiles = "binaryFiles"
 
 // Sync asks for the run's Assignment. It is held until that differs from the revision given.
 type Sync struct {

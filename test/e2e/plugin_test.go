@@ -128,7 +128,9 @@ var _ = Describe("the kubectl plugin", Label("plugin"), func() {
 		Expect(pluginFails(r.asPlugin(approver)...)).To(MatchRegexp(`verb "create" on agentruns.gatehouse.dev .* gatehouse-runner`))
 
 		watching := startSession(pluginCommand("approvals", "-w", viewer))
-		running := startSession(pluginCommand(r.asPlugin(runner)...))
+		program := filepath.Join(GinkgoT().TempDir(), "program")
+		Expect(os.WriteFile(program, []byte("\x00\xff"), 0o700)).To(Succeed())
+		running := startSession(pluginCommand(r.asPlugin(runner, "--file", program)...))
 		name := r.asks().Name
 		Expect(pluginFails("cp", r.name, GinkgoT().TempDir())).To(ContainSubstring("has not ended"))
 		Eventually(running.Err).Should(gbytes.Say("kubectl gatehouse approve " + name))
@@ -162,6 +164,8 @@ var _ = Describe("the kubectl plugin", Label("plugin"), func() {
 		target := GinkgoT().TempDir()
 		pluginPrints("cp", r.name, target, runner)
 		Expect(os.ReadFile(target + "/c.txt")).To(BeEquivalentTo("edited"))
+		Expect(os.ReadFile(target + "/program")).To(BeEquivalentTo("\x00\xff"))
+		Expect(os.Stat(target + "/program")).To(HaveField("Mode()", WithTransform(func(mode os.FileMode) bool { return mode&0o100 != 0 }, BeTrue())))
 		Expect(pluginFails("cp", r.name, target)).To(ContainSubstring("--overwrite"))
 		Expect(pluginPrints("cp", r.name+":a.txt", "-")).To(Equal("left\u202eright"))
 
