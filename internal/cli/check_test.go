@@ -166,7 +166,7 @@ var _ = Describe("test", func() {
 
 	It("fails a policy from a cluster, which check still judges by", func() {
 		Expect(runWith(stored(failing), "test", "-f", "-")).To(ends(1, "^FAIL", "2 of 3"))
-		Expect(runWith(stored(failing), "check", "-f", "-", "read_file", "path=a")).To(ends(0, "^allow", `warning: .*tests\[0\] expects block`))
+		Expect(runWith(stored(failing), "check", "-f", "-", "read_file", "path=a")).To(ends(0, "^block: ToolPolicy/p tests", `warning: .*tests\[0\] fails, so its call is held to block`))
 	})
 
 	DescribeTable("reports on every policy",
