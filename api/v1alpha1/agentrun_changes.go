@@ -36,7 +36,7 @@ type NotKept struct {
 	Path string `json:"path"`
 
 	// reason is TooLarge, Unreadable or OutOfTime for work that was lost; NotInPatch for work that is kept
-	// as a file; NotCheckedOut for a branch or a stash; and Hidden, NotSelected, Ignored or Cache for what is left out on purpose.
+	// as a file; NotCheckedOut for a branch or a stash; and Hidden, Protected, NotSelected, Ignored or Cache for what is left out on purpose.
 	// +required
 	// +kubebuilder:validation:MaxLength=64
 	Reason NotKeptReason `json:"reason"`
@@ -63,6 +63,8 @@ const (
 	NotKeptInPatch NotKeptReason = "NotInPatch"
 	// NotKeptHidden is for what the policy hides, or blocks from being read.
 	NotKeptHidden NotKeptReason = "Hidden"
+	// NotKeptProtected is for what a process made or committed though the policy did not let it write there.
+	NotKeptProtected NotKeptReason = "Protected"
 	// NotKeptNotSelected is for a change that spec.outputs.paths leaves out.
 	NotKeptNotSelected NotKeptReason = "NotSelected"
 	// NotKeptIgnored is for a new file that the repository's .gitignore names.

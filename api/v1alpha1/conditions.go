@@ -107,6 +107,7 @@ const (
 	ReasonReasoningDropped   = "ReasoningDropped"
 	ReasonVolumeNotWritable  = "VolumeNotWritable"
 	ReasonCandidatesLeftOut  = "CandidatesLeftOut"
+	ReasonAgentTooOld        = "AgentTooOld"
 
 	// ReasonHistoryReadable is no longer reported, as hidden files are taken out of git's history.
 	ReasonHistoryReadable = "HistoryReadable"

@@ -105,7 +105,7 @@ func (a *agent) keepLease(ctx context.Context) error {
 // sync renews the lease once.
 func (a *agent) sync(ctx context.Context) (protocol.Assignment, error) {
 	t := a.lease.terms()
-	assignment, until, err := a.Gateway.Sync(ctx, protocol.Sync{Revision: t.revision})
+	assignment, until, err := a.Gateway.Sync(ctx, protocol.Sync{Revision: t.revision, Globs: true})
 	if err != nil {
 		return assignment, err
 	}

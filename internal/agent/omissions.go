@@ -34,7 +34,7 @@ type omission struct {
 // byGravity has the reasons in the order in which they are named.
 var byGravity = []v1alpha1.NotKeptReason{
 	v1alpha1.NotKeptUnreadable, v1alpha1.NotKeptTooLarge, v1alpha1.NotKeptOutOfTime, v1alpha1.NotKeptNotCheckedOut, v1alpha1.NotKeptInPatch,
-	v1alpha1.NotKeptHidden, v1alpha1.NotKeptNotSelected, v1alpha1.NotKeptIgnored, v1alpha1.NotKeptCache,
+	v1alpha1.NotKeptProtected, v1alpha1.NotKeptHidden, v1alpha1.NotKeptNotSelected, v1alpha1.NotKeptIgnored, v1alpha1.NotKeptCache,
 }
 
 // omit notes a path that is missing. An extra one does not count as lost.

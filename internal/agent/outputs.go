@@ -26,7 +26,7 @@ type outputs struct {
 	changed int
 	deleted []string
 	omitted []omission
-	// work has the changes that are neither hidden, ignored nor unreadable.
+	// work has the changes that are neither hidden, protected, ignored nor unreadable.
 	work []toolbox.Change
 	// edited says that one of those changes is to a file that was there at the start.
 	edited bool
@@ -51,8 +51,9 @@ type output struct {
 // lister gathers a run's outputs.
 type lister struct {
 	*agent
-	outputs outputs
-	hidden  hiddenFiles
+	outputs   outputs
+	hidden    hiddenFiles
+	protected protectedFiles
 	// paths are spec.outputs.paths, clean.
 	paths []string
 	// entries are the files to keep, in any order and perhaps twice.
@@ -80,7 +81,7 @@ func (a *agent) volumePaths() (paths []string) {
 // only the latest listing may be packed.
 func (a *agent) listOutputs(ctx context.Context) outputs {
 	l := &lister{
-		agent: a, outputs: outputs{toolbox: a.Toolbox, git: a.Git}, hidden: a.hiddenFiles(ctx),
+		agent: a, outputs: outputs{toolbox: a.Toolbox, git: a.Git}, hidden: a.hiddenFiles(ctx), protected: a.protectedFiles(),
 		created: map[string]bool{}, uncounted: map[string]bool{},
 	}
 	for _, name := range a.spec.OutputPaths() {
@@ -129,6 +130,8 @@ func (l *lister) sift(changes []toolbox.Change) (work []toolbox.Change) {
 		case l.hidden.covers(c.Path, l.created[c.Path]):
 			l.outputs.changed++
 			l.omitHidden(c.Path)
+		case l.created[c.Path] && l.protected.coversNew(c.Path):
+			l.omitProtected(c.Path)
 		case c.Kind == workspace.Unreadable:
 			l.outputs.changed++
 			l.outputs.omit(output{c.Entry, l.isExtra(c.Path)}, v1alpha1.NotKeptUnreadable, c.Problem)
@@ -165,11 +168,20 @@ func (l *lister) addNamed(entries []toolbox.Entry) {
 			l.omitHidden(entry.Path)
 			continue
 		}
+		if l.isNew(entry) && l.protected.coversNew(entry.Path) {
+			l.omitProtected(entry.Path)
+			continue
+		}
 		l.entries = append(l.entries, entry)
 		if !entry.Mode.IsDir() && l.isIgnoredOutput(entry.Path) {
 			l.outputs.changed++
 		}
 	}
+}
+
+// isNew reports whether the run made an entry. No change is listed for a directory or an ignored file, so there the name decides.
+func (l *lister) isNew(entry toolbox.Entry) bool {
+	return l.created[entry.Path] || workspace.IsSetAside(entry.Path)
 }
 
 // isIgnoredOutput reports whether a file is new and was asked for, though .gitignore names it, as it may name out.

@@ -23,6 +23,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/protocol"
 	"gatehouse.dev/gatehouse/internal/repository/gittest"
+	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
 )
 
 // afterInClone returns the report of a run that has run a command in a clone.
@@ -45,12 +46,13 @@ func inClone(ctx context.Context, origin gittest.Origin, command string) *run {
 func inCloneWith(ctx context.Context, origin gittest.Origin, command string, prepare func(*run)) *run {
 	GinkgoHelper()
 	r := newRun(tree{"tree/": "", "base/": ""}, calls(bash(command)), done, done)
+	r.gateway.state.policies = policyOf(`{profile: coding, gating: {default: allow}, sandbox: {hidden: ["**/.env"]}}`)
 	prepare(r)
 	git := r.toolbox
 	r.dir, r.scratch = r.dir+"/tree", ""
 	r.startToolbox()
 	r.spec.Workspace = &v1alpha1.Workspace{Git: &v1alpha1.GitSource{URL: origin.URL}}
-	r.gateway.state.spec, r.gateway.state.policies = r.spec, policyOf(`{profile: coding, gating: {default: allow}, sandbox: {hidden: ["**/.env"]}}`)
+	r.gateway.state.spec = r.spec
 	record := must(journal.Open(ctx, tree{}.Create()+"/journal", GinkgoWriter))
 	DeferCleanup(record.Close)
 	r.journal = record
@@ -114,6 +116,39 @@ var _ = Describe("The patch of a git workspace", func() {
 		dir := tree{}.Create()
 		must(archive.Copy{From: ".", To: dir}.Unpack(bytes.NewReader(<-store)))
 		Expect(os.ReadFile(dir + "/changes.unmerged/01-fix.patch")).To(And(HaveSuffix("-old\n+new\n"), Not(ContainSubstring(".env"))))
+	})
+
+	DescribeTable("has no new match of a glob, committed or set aside, and neither have those beside it", func(ctx context.Context, action string) {
+		command := "git checkout -b fix; echo new >a; echo FORGED >dir/x.lock; git add a dir; git commit -m fix; git checkout -; " +
+			"echo newer >a; mkdir -p out/gen; echo FORGED | tee y.lock out/gen/z >out/key.pub; git add a y.lock; git commit -m main"
+		r := inCloneWith(ctx, serveOpenly(tree{"a": "old\n", "dir/b": ""}), command, func(r *run) {
+			r.gateway.state.policies = policyOf(`{profile: coding, gating: {default: allow, rules: [
+				{categories: [write], inside: ["**/*.lock", "**/gen", "**/key*"], action: ` + action + `}]}}`)
+		})
+		finish := r.gateway.seen().finishes[0]
+		Expect(finish.Changes.NotKept).To(ContainElements(notKept("dir/x.lock", v1alpha1.NotKeptProtected), notKept("y.lock.unapproved", v1alpha1.NotKeptProtected)))
+		dir := tree{}.Create()
+		must(archive.Copy{From: ".", To: dir}.Unpack(bytes.NewReader(finish.Archive)))
+		kept := sandboxtest.Read(dir)
+		Expect(kept).To(HaveKeyWithValue("changes.unmerged/01-fix.patch", HaveSuffix("-old\n+new\n")))
+		Expect(must(patchOf(finish))).To(HaveSuffix("-old\n+newer\n"))
+		for name, content := range kept {
+			if !strings.Contains(name, "journal") {
+				Expect(content).NotTo(ContainSubstring("FORGED"), name)
+			}
+		}
+	}, Entry("that blocks", "block"), Entry("that asks", "approve"))
+
+	It("has an exception in hidden and no file that a glob hides, after git has cleaned the clone", func(ctx context.Context) {
+		files := tree{".env": "SECRET", ".env.example": "old\n", "k.pem": "SECRET", "x.lock": ""}
+		command := "touch scratch; git clean -fdx; echo new >.env.example; echo SECRET >.env.local"
+		r := inCloneWith(ctx, serveOpenly(files), command, func(r *run) {
+			r.gateway.state.policies = policyOf(`{profile: coding, sandbox: {hidden: ["**/.env*", "!**/.env.example"]}, gating: {default: allow, rules: [
+				{categories: [write], inside: [CODEOWNERS, .github/workflows, "**/*.lock"], action: block}, {categories: [read], inside: ["**/*.pem"], action: block}]}}`)
+		})
+		finish := r.gateway.seen().finishes[0]
+		Expect(finish.Changes.NotKept).To(HaveExactElements(notKept(".env.local", v1alpha1.NotKeptHidden)))
+		Expect(must(patchOf(finish))).To(And(HavePrefix("diff --git a/.env.example "), HaveSuffix("-old\n+new\n"), Not(ContainSubstring("scratch"))))
 	})
 
 	It("is made though the workspace's index and objects are corrupt, and says that branches may be missing", func(ctx context.Context) {

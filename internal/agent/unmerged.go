@@ -17,10 +17,14 @@ import (
 
 // addUnmerged keeps the work that is in git but not checked out. It is named even so, as the main patch lacks it.
 func (l *lister) addUnmerged(ctx context.Context, limit int64) {
-	hides := func(name string) bool { return l.hidden.covers(name, false) }
-	for _, work := range l.repository().Unmerged(ctx, l.checkedOut(), hides, limit) {
-		for _, name := range work.Hidden {
-			l.omitHidden(name)
+	leavesOut := func(name string) bool { return l.hidden.covers(name, false) || l.protected.coversCommitted(name) }
+	for _, work := range l.repository().Unmerged(ctx, l.checkedOut(), leavesOut, limit) {
+		for _, name := range work.LeftOut {
+			if l.hidden.covers(name, false) {
+				l.omitHidden(name)
+			} else {
+				l.omitProtected(name)
+			}
 		}
 		if work.Err != nil {
 			l.outputs.omitUnmerged(ctx, work, work.Err)

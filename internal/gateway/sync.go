@@ -28,7 +28,7 @@ func (g *gateway) sync(ctx context.Context, who caller, request protocol.Sync) (
 	var assignment protocol.Assignment
 	changed, err := g.changes.await(ctx, protocol.LongPoll, topics, func(ctx context.Context) (bool, error) {
 		var err error
-		assignment, err = g.assignment(ctx, who, request.Revision)
+		assignment, err = g.assignment(ctx, who, request)
 		return assignment.Revision != request.Revision, err
 	})
 	if err != nil {
@@ -51,8 +51,9 @@ func (g *gateway) sync(ctx context.Context, who caller, request protocol.Sync) (
 	return assignment, g.contact.confirm(ctx, g.Ping)
 }
 
-// assignment returns the run's assignment. If that is not the one that the agent has, it warns of candidates that are left out.
-func (g *gateway) assignment(ctx context.Context, who caller, agentRevision string) (protocol.Assignment, error) {
+// assignment returns the run's assignment. If that is not the one that the agent has, it warns of
+// candidates that are left out, and of an agent that is too old for the policies.
+func (g *gateway) assignment(ctx context.Context, who caller, request protocol.Sync) (protocol.Assignment, error) {
 	run := &v1alpha1.AgentRun{}
 	if err := g.Client.Get(ctx, client.ObjectKeyFromObject(who.run), run); client.IgnoreNotFound(err) != nil {
 		return protocol.Assignment{}, fmt.Errorf("reading the run: %w", err)
@@ -64,6 +65,8 @@ func (g *gateway) assignment(ctx context.Context, who caller, agentRevision stri
 	if err != nil {
 		return protocol.Assignment{}, err
 	}
+	tooOld := whyTooOld(request, policies)
+	policies.Hold = cmp.Or(policies.Hold, tooOld)
 	run.Spec.Cancel = run.Stopping()
 	// An agent keeps the models that it first got, so new prices hold from a run's next pod.
 	run.Spec.Model = g.Prices.Apply(run.Spec.Model)
@@ -73,7 +76,10 @@ func (g *gateway) assignment(ctx context.Context, who caller, agentRevision stri
 	snapshot := cmp.Or(run.Status.Outputs, &v1alpha1.StoredOutputs{}).Snapshot
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %s %s %s", run.Generation, policies.Hold, policies.Objects, policies.Candidates, policies.LeftOut))
 	revision := fmt.Sprintf("%x", sum[:12])
-	if revision != agentRevision && len(policies.LeftOut) > 0 {
+	if revision != request.Revision && tooOld != "" {
+		g.Status.Events.Eventf(run, nil, corev1.EventTypeWarning, v1alpha1.ReasonAgentTooOld, "Run", "%s", tooOld)
+	}
+	if revision != request.Revision && len(policies.LeftOut) > 0 {
 		g.Status.Events.Eventf(run, nil, corev1.EventTypeWarning, v1alpha1.ReasonCandidatesLeftOut, "Run",
 			"A run tries at most %d ToolPolicies in Audit; delete some, or narrow them with candidateFor. Left out: %s",
 			policystore.MaxCandidates, text.Line(strings.Join(policies.LeftOut, ", "), 700))
@@ -84,6 +90,19 @@ func (g *gateway) assignment(ctx context.Context, who caller, agentRevision stri
 		Spec: &run.Spec, Policies: policies.Objects, Candidates: policies.Candidates, Hold: policies.Hold, DefaultStore: g.usesDefaultStore(run),
 		JournalBytes: run.Status.JournalBytes, ModelErrors: run.Status.Usage.ModelErrors, Snapshot: snapshot,
 	}, nil
+}
+
+// whyTooOld says why an agent would allow more than the policies do, or returns "".
+func whyTooOld(request protocol.Sync, policies policystore.Policies) string {
+	if request.Globs {
+		return ""
+	}
+	gate, err := policies.Gate()
+	if err != nil || gate.RestrictsByGlob() == "" { // Any agent pauses on an invalid policy.
+		return ""
+	}
+	return fmt.Sprintf("The run is paused, as its agent is too old to enforce the globs in %s. "+
+		"Upgrade agent.image if you pin it, and create the run again.", gate.RestrictsByGlob())
 }
 
 // contactTTL is how long one answer from the API server vouches for the cache.

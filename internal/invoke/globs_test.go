@@ -99,11 +99,16 @@ var _ = DescribeTableSubtree("Globs in a policy", func(backend string) {
 		Expect(b.try("cp /bin/true repo/.git/hooks/pre-commit")).To(ContainSubstring("was undone"))
 	})
 
-	It("put no directory in the place of a missing file", func() {
-		b := newBench(backend, tree{}.Create(), blockingWrites(".github/CODEOWNERS"))
-		Expect(b.allowed("test ! -e .github").IsError).To(BeFalse())
-		Expect(b.try("mkdir .github; printf me >.github/CODEOWNERS")).To(ContainSubstring("set aside"))
-		Expect(sandboxtest.Read(b.dir)).To(Equal(tree{".github/CODEOWNERS.unapproved": "me"}))
+	It("leave a missing file that is named by its path to the kernel", func() {
+		b := newBench(backend, tree{"w/": ""}.Create(), blockingWrites(`CODEOWNERS, .github/CODEOWNERS, "**/*.lock"`))
+		Expect(b.try("mkdir -p .github; printf me >w/f; for f in CODEOWNERS .github/CODEOWNERS; do printf me >$f || mv -T w/f $f && echo MADE; done")).
+			NotTo(ContainSubstring("MADE"))
+		Expect(sandboxtest.Read(b.dir)).To(Equal(tree{"w/f": "me"}))
+	})
+
+	It("set aside a link that leads to a match in a directory named .git", func() {
+		b := newBench(backend, tree{"w/": ""}.Create(), blockingWrites(`"w/conf/*.key"`))
+		Expect(b.try("cd w; mkdir -p x/.git; touch x/.git/k.key; ln -s x/.git conf")).To(ContainSubstring(`"w/conf" is now`))
 	})
 
 	It("never let a process do what the gate refuses, under random rules", func() {
@@ -155,7 +160,7 @@ var _ = Describe("Git beside protected paths", func() {
 		Expect(b.allowed(`cd "./` + dir + `"; git init -q -b main; git add a; git commit -qm a
 			mkdir -p ~/.config/git; echo '*.tmp' >~/.config/git/ignore; touch x.tmp
 			touch s .github/s; git stash -qu; test ! -e s -a ! -e .github/s -a -e x.tmp; git stash pop >/dev/null; test -e s
-			git clean -fdq; test ! -e s -a -e x.tmp
+			git clean -fdq -e*.XML; test ! -e s -a -e x.tmp
 			echo .env >.gitignore; git clean -fdXq 2>/dev/null; test ! -e x.tmp # it warns of a hidden directory
 			touch x.tmp new/s; git -C new clean -fdxq; git -c a.b=c clean -fdxq; test ! -e x.tmp -a ! -e new/s
 			git checkout -qb other; git worktree add -q /tmp/tree main; git worktree remove /tmp/tree
@@ -165,6 +170,13 @@ var _ = Describe("Git beside protected paths", func() {
 			Expect(os.ReadFile(b.dir + "/" + dir + name)).To(BeEquivalentTo(content))
 		}
 	}, Entry("at the top", ""), Entry("in a directory", "my app/"))
+
+	It("tells the model under Landlock why it cannot clean, though the call ends well", func() {
+		b := newBench(sandbox.Landlock, tree{"scratch": ""}.Create(), "{profile: coding, gating: {default: allow}}")
+		b.approved("git init -q")
+		b.under(policyFor(""))
+		Expect(b.try("git clean -fd; true")).To(ContainSubstring("Git cannot stash, clean or check out files there"))
+	})
 
 	It("passes over a hidden file under Landlock", func() {
 		b := newBench(sandbox.Landlock, tree{"src/a": "a"}.Create(), "{profile: coding, gating: {default: allow}}")

@@ -110,8 +110,8 @@ func (r Runner) Run(ctx context.Context, job Job) (toolbox.Result, error) {
 	}
 	t, _ := job.Gate.Tool(job.Call.Tool)
 	if t.Server != nil {
-		if job.Gate.GlobRules(nil) != nil || slices.ContainsFunc(job.Gate.Regions(false), protects) {
-			// A protected name that a server's program has made is set aside when it stops.
+		if job.Gate.GlobRules(nil) != nil {
+			// A new match that a server's program has made is set aside when it stops.
 			defer r.Servers.stopOutdated(ctx, job.Gate)
 		}
 		return r.Servers.call(ctx, job, t)

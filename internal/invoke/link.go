@@ -87,6 +87,7 @@ func (s *Servers) stopOutdated(ctx context.Context, gate *policy.Gate) {
 func unsettles(job Job, t tool.Tool) bool {
 	approved, path, hidden := len(job.Verdict.Questions) > 0, job.Verdict.Path, job.Gate.Hidden()
 	rules := job.Gate.GlobRules(nil)
+	protects := func(r workspace.Region) bool { return r.Path != "." && r.Access != workspace.Writable }
 	switch regions := job.Gate.Regions(false); {
 	case t.StartsProcess():
 		return approved && (len(hidden) > 0 || rules != nil || slices.ContainsFunc(regions, protects))
@@ -100,8 +101,6 @@ func unsettles(job Job, t tool.Tool) bool {
 	}
 	return false
 }
-
-func protects(r workspace.Region) bool { return r.Path != "." && r.Access != workspace.Writable }
 
 func (l *link) open() bool { return l.life.Err() == nil && l.session != nil && !l.session.Ended() }
 

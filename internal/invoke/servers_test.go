@@ -201,8 +201,8 @@ var _ = DescribeTableSubtree("A server's program", func(backend string) {
 		Expect(b.count()).To(Equal("call 1"))
 	})
 
-	DescribeTable("cannot leave a new protected file, though an approved write beside it can", func(place string) {
-		b := start(local("", "gating: {default: allow, rules: [{tools: [write_file], inside: ['"+place+"'], action: approve}]}"))
+	It("cannot leave a new match of a glob, though an approved write beside it can", func() {
+		b := start(local("", "gating: {default: allow, rules: [{tools: [write_file], inside: ['**/*.lock'], action: approve}]}"))
 		b.sh("echo forged > out/a.lock")
 		Expect(b.dir + "/out/a.lock").NotTo(BeAnExistingFile())
 		Expect(b.count()).To(Equal("call 1"))
@@ -210,7 +210,7 @@ var _ = DescribeTableSubtree("A server's program", func(backend string) {
 		b.sh("echo forged > out/a.lock")
 		b.Servers.StopPrograms()
 		Expect(os.ReadFile(b.dir + "/out/a.lock")).To(BeEquivalentTo("approved"))
-	}, Entry("of a glob", "**/*.lock"), Entry("of a path", "out/a.lock"))
+	})
 
 	It("is restarted by a change of its confinement, and by no other", func() {
 		b := start(local("", confining))

@@ -1,6 +1,7 @@
 package manager_test
 
 import (
+	"fmt"
 	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -84,6 +85,16 @@ var _ = Describe("A started agent", func() {
 		createPolicy("next", "enforcement: Audit, candidateFor: {name: rules}")
 		Eventually(a.sync).WithArguments("").Should(HaveField("Candidates", And(HaveLen(4), ContainElement(ContainSubstring(`"name":"next"`)))))
 		Eventually(func() (string, error) { return kubectl("", "get", "events") }).Should(ContainSubstring("Left out: d"))
+	})
+
+	It("is held under a glob that restricts, unless it says that it reads globs", func() {
+		const rule = "spec: {gating: {default: approve, rules: [{categories: [write], inside: ['docs/**'], action: %s}]}}"
+		first = after(func() error { return patch(admin, policy, fmt.Sprintf(rule, "allow")) })
+		Expect(first.Hold).To(BeEmpty())
+		Expect(after(func() error { return patch(admin, policy, fmt.Sprintf(rule, "block")) }).Hold).To(ContainSubstring("globs in ToolPolicy/rules"))
+		Eventually(func() (string, error) { return kubectl("", "get", "events") }).Should(ContainSubstring(v1alpha1.ReasonAgentTooOld))
+		assignment, _, err := a.Sync(ctx, protocol.Sync{Globs: true})
+		Expect(assignment.Hold, err).To(BeEmpty())
 	})
 
 	It("is held while its policy is in Audit, and so is a new run", func() {

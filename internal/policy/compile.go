@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,6 +62,7 @@ func (c *compiler) rules(spec *v1alpha1.PolicyRules, defaultProfile v1alpha1.Pro
 	}
 	if spec.Gating != nil {
 		p.gating = c.gating(specPath.Child("gating"), spec.Gating)
+		p.restrictsByGlob = slices.ContainsFunc(spec.Gating.Rules, restrictsByGlob)
 	}
 	if spec.Commands != nil {
 		p.commands = command.Compile(&c.Checker, specPath.Child("commands"), spec.Commands, p.Cluster)

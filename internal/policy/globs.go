@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/policy/slip"
 	"gatehouse.dev/gatehouse/internal/strict"
 	"gatehouse.dev/gatehouse/internal/workspace"
@@ -22,6 +23,22 @@ var (
 	// bracedName offers no choice, as in {{cookiecutter.name}}.
 	bracedName = regexp.MustCompile(`\{\{[^{},]*\}\}|\{[^{},]*\}`)
 )
+
+// RestrictsByGlob returns the name of a policy in force that would allow more if its globs matched nothing, or "".
+func (g *Gate) RestrictsByGlob() string {
+	for _, p := range g.enforced {
+		if p.restrictsByGlob {
+			return p.Name
+		}
+	}
+	return ""
+}
+
+// restrictsByGlob goes by the entries as they are written, as dir/** is compiled to a path.
+func restrictsByGlob(rule v1alpha1.GatingRule) bool {
+	return rule.Action != allow && slices.ContainsFunc(rule.Inside, workspace.IsGlob) ||
+		rule.Action != block && slices.ContainsFunc(rule.Outside, workspace.IsGlob)
+}
 
 // placeGlob compiles a clean entry of inside, outside or writable that holds a "*".
 func (c *compiler) placeGlob(path *field.Path, entry string) string {

@@ -78,3 +78,23 @@ var _ = DescribeTable("An exception that can have no effect is dead",
 	Entry(nil, `["keys/**", "!keys/**/"]`, "directories alone"),
 	Entry(nil, `[a, "!"]`, "and then a glob"),
 )
+
+var _ = It("counts a path as protected only if a rule names it, whatever the call's other arguments", func() {
+	g := gate(`{gating: {default: block, rules: [{categories: [write], action: block, inside: ["**/*.lock"]}, {categories: [write], action: approve, inside: [ci]},
+		{categories: [write], action: block, inside: [src], when: "has(args.content)"}, {categories: [write], action: allow, inside: [src]}]}}`)
+	Expect(g.Protects("a/x.lock", block)).To(BeTrue())
+	Expect(g.Protects("ci/x", approve)).To(BeTrue())
+	Expect(g.Protects("ci/x", block)).To(BeFalse())
+	Expect(g.Protects("src/x", approve)).To(BeFalse())
+	Expect(g.Protects("other", approve)).To(BeFalse())
+})
+
+var _ = DescribeTable("A glob restricts", func(rule string, restricts bool) {
+	Expect(gate(rules("{categories: [write], "+rule+"}")).RestrictsByGlob() != "").To(Equal(restricts))
+},
+	Entry(nil, `action: approve, inside: ["ci/**"]`, true),
+	Entry(nil, `action: allow, outside: ["**/*.lock"]`, true),
+	Entry(nil, `action: allow, inside: ["**/*.md"]`, false),
+	Entry(nil, `action: block, outside: ["**/*.md"]`, false),
+	Entry(nil, `action: block, inside: ["app/[locale]"]`, false),
+)

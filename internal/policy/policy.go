@@ -45,6 +45,9 @@ type Policy struct {
 	named    map[string]namedRule
 	settings digest
 
+	// restrictsByGlob says that a gating rule would allow more if its globs matched nothing.
+	restrictsByGlob bool
+
 	// verifying marks the copy that ForVerify makes.
 	verifying bool
 

@@ -38,6 +38,15 @@ func (g *Gate) GlobRules(approved []Question) *workspace.Rules {
 	return rules
 }
 
+// Protects reports whether a rule that names a clean path gives write_file there an action or a stricter
+// one, and no process may write it without approval.
+func (g *Gate) Protects(name string, action v1alpha1.Action) bool {
+	return slices.ContainsFunc(g.enforced, func(p *Policy) bool {
+		o := p.outlook(writeFile, action, name)
+		return o.placed.And(o.usual).Has(name)
+	}) && !g.accessRules(name, nil).Writable.Has(name)
+}
+
 // consenting returns the policies for which a process counts as approved.
 func (g *Gate) consenting(approved []Question) []*Policy {
 	return slices.DeleteFunc(slices.Clone(g.enforced), func(p *Policy) bool { return len(approved) == 0 || !p.consents(approved) })

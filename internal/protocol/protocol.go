@@ -58,6 +58,8 @@ const FeatureBinaryFiles = "binaryFiles"
 // Sync asks for the run's Assignment. It is held until that differs from the revision given.
 type Sync struct {
 	Revision string `json:"revision,omitempty"`
+	// Globs says that the agent reads globs in gating rules. One of 0.1.0 takes them for names.
+	Globs bool `json:"globs,omitempty"`
 }
 
 // Assignment is what the agent is to do, and under which policies. Its arrival renews the lease.

@@ -33,9 +33,9 @@ type Unmerged struct {
 	Ref string
 	// Patch is in the repository's toolbox. Its base name is safe on any file system, and no other has it.
 	Patch toolbox.Entry
-	// Hidden are the paths in the workspace whose changes the patch leaves out.
-	Hidden []string
-	// Err says why there is no patch. With neither, all of its changes are hidden.
+	// LeftOut are the paths in the workspace whose changes the patch lacks.
+	LeftOut []string
+	// Err says why there is no patch. With neither, all of its changes are left out.
 	Err error
 }
 
@@ -45,8 +45,8 @@ type tip struct{ name, commit, base string }
 // unmergedPatcher makes the patches of one call of Unmerged.
 type unmergedPatcher struct {
 	Repository
-	cloned string
-	hides  func(path string) bool
+	cloned    string
+	leavesOut func(path string) bool
 	// room is the bytes that git may still read, and tried counts the tips so far.
 	room  int64
 	tried int
@@ -55,7 +55,7 @@ type unmergedPatcher struct {
 // Unmerged makes a patch of each piece of work, in the repository and its submodules, whose commits are not in
 // HEAD, the commit that was cloned or a remote. Git reads about limit bytes of files at most.
 // A repository that cannot be read is returned with its directory as Ref.
-func (r Repository) Unmerged(ctx context.Context, cloned string, hides func(path string) bool, limit int64) (all []Unmerged) {
+func (r Repository) Unmerged(ctx context.Context, cloned string, leavesOut func(path string) bool, limit int64) (all []Unmerged) {
 	unread := func(dir string, err error) Unmerged {
 		return Unmerged{Ref: dir, Err: fmt.Errorf("its branches and its stash could not be read: %w", err)}
 	}
@@ -67,7 +67,7 @@ func (r Repository) Unmerged(ctx context.Context, cloned string, hides func(path
 	if err != nil {
 		return []Unmerged{unread(".git", err)}
 	}
-	p := &unmergedPatcher{Repository: r, cloned: cloned, hides: hides, room: limit}
+	p := &unmergedPatcher{Repository: r, cloned: cloned, leavesOut: leavesOut, room: limit}
 	for _, d := range dirs {
 		fields, err := p.ask(ctx, d, nil, "list", cloned)
 		if err != nil {
@@ -75,7 +75,7 @@ func (r Repository) Unmerged(ctx context.Context, cloned string, hides func(path
 		}
 		for ; len(fields) >= 3; fields = fields[3:] {
 			work := p.patch(ctx, d, tip{name: fields[0], commit: fields[1], base: fields[2]})
-			if work.Patch.Size > 0 || work.Hidden != nil || work.Err != nil {
+			if work.Patch.Size > 0 || work.LeftOut != nil || work.Err != nil {
 				all = append(all, work)
 			}
 		}
@@ -87,7 +87,7 @@ func (p *unmergedPatcher) patch(ctx context.Context, d *gitDir, t tip) Unmerged 
 	work := Unmerged{Ref: d.dir + "/" + t.name}
 	p.tried++
 	switch {
-	case p.hides(d.dir):
+	case p.leavesOut(d.dir):
 		work.Err = errors.New("it may hold files that the policy hides")
 		return work
 	case p.tried > maxUnmerged:
@@ -106,8 +106,8 @@ func (p *unmergedPatcher) patch(ctx context.Context, d *gitDir, t tip) Unmerged 
 	var visible []byte
 	for _, change := range changes {
 		_, name, _ := strings.Cut(change, "\t")
-		if name = path.Join(d.tree, name); p.hides(name) {
-			work.Hidden = append(work.Hidden, name)
+		if name = path.Join(d.tree, name); p.leavesOut(name) {
+			work.LeftOut = append(work.LeftOut, name)
 		} else {
 			visible = append(visible, change+"\x00"...)
 		}

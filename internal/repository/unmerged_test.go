@@ -56,7 +56,7 @@ var _ = Describe("Unmerged work", func() {
 	It("applies to the commit, with a stash's untracked files and without hidden ones", func() {
 		c := private(tree{"a": "1\n", "gone": "x\n", ".env": "SECRET\n"})
 		all, patches := after(c, `save 2; git rm gone .env; printf '\0\1' >'new "é"'; git stash -u`)
-		Expect(all).To(ConsistOf(And(HaveField("Ref", ".git/refs/stash@{0}"), HaveField("Hidden", ConsistOf(".env")))))
+		Expect(all).To(ConsistOf(And(HaveField("Ref", ".git/refs/stash@{0}"), HaveField("LeftOut", ConsistOf(".env")))))
 		Expect(patches).To(HaveKeyWithValue("01-stash-0.patch", ContainSubstring("to "+Git(c.origin.Dir, "rev-parse", "HEAD"))))
 		Git(c.origin.Dir, "apply", patches.Create()+"/01-stash-0.patch")
 		Expect(filesOf(c.origin.Dir)).To(Equal(tree{"a": "2\n", ".env": "SECRET\n", `new "é"`: "\x00\x01"}))

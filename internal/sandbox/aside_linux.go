@@ -16,7 +16,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"gatehouse.dev/gatehouse/internal/sandbox/gitguard"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
@@ -126,8 +125,7 @@ func (sw *sweeper) setAside(name string) (string, error) {
 	const maxNumber = 10000
 	sw.unlock(name)
 	for dir := range workspace.Lineage(path.Dir(name)) {
-		// A glob such as .env* matches any name with a suffix too.
-		for _, base := range []string{path.Base(name) + gitguard.AsideSuffix, gitguard.AsideSuffix[1:] + "-" + path.Base(name) + "~", gitguard.AsideSuffix[1:]} {
+		for _, base := range workspace.AsideNames(path.Base(name)) {
 			aside := path.Join(dir, base)
 			for n := 2; n < maxNumber && sw.granted(aside) && sw.rules.Writable.Has(aside); n++ {
 				err := sw.rename(name, aside)

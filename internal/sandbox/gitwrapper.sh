@@ -44,7 +44,9 @@ if [ "$subcommand" = clean ]; then
   # Only patterns on the command line hold with -x. With -X, git removes just what is ignored.
   negation='' position=0
   for word; do
-    case $word in --*) ;; -*X*) negation='!' ;; esac
+    [ "$word" != -- ] || break
+    # What follows -e in the same word is a pattern.
+    case ${word%%e*} in --*) ;; -*X*) negation='!' ;; esac
   done
   for word; do
     shift

@@ -43,7 +43,7 @@ func gitWrapper(tree *region, top string, cmd Command) string {
 		}
 	}
 	list(tree, "")
-	if !cmd.ForTool || hidden.Len()+protected.Len() == 0 {
+	if !cmd.WrapGit || hidden.Len()+protected.Len() == 0 {
 		return ""
 	}
 	git := findProgram("git", cmd.searchPath())

@@ -131,5 +131,6 @@ func (g *granter) note() string {
 	}
 	return "This sandbox cannot create, remove or rename entries directly in " + strings.Join(names, ", ") +
 		", because a protected path lies below. Existing files there can be written in place, and other directories work as usual." +
-		" Create what you need there with write_file or create_directory first."
+		" Create what you need there with write_file or create_directory first." +
+		" Git cannot stash, clean or check out files there, so commit them instead."
 }

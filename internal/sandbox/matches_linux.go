@@ -97,7 +97,8 @@ func (f *finder) enter(ctx context.Context, at trail, mayBeDir bool) {
 }
 
 func (f *finder) search(ctx context.Context, at trail) {
-	inGit := workspace.InGitDir(at.path)
+	// By its name, so that a link into some .git shelters no match.
+	inGit := workspace.InGitDir(at.name)
 	steps := slices.DeleteFunc(slices.Clone(at.steps), func(s *step) bool { return s == nil || f.seen[visit{at.path, s}] || inGit && !f.forGit[s] })
 	if len(steps) == 0 || ctx.Err() != nil {
 		return

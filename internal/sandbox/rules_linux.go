@@ -2,24 +2,14 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
-	"strings"
 
 	"gatehouse.dev/gatehouse/internal/nofollow"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
-
-// maxMatchMounts bounds the mounts that the matches of rule globs take, with the directories above them.
-const maxMatchMounts = 1000
-
-// fileName matches the names that are files by convention: yarn.lock, CODEOWNERS, Dockerfile, .env, .npmrc.
-var fileName = regexp.MustCompile(`^(.+\.[A-Za-z]\w+|[A-Z][A-Z_-]{3,}|[A-Z]\w*file|\.env|\.\w+(rc|ignore|config)|\.git(attributes|modules))$`)
 
 // accessMap holds regions by their paths.
 type accessMap map[string]workspace.Access
@@ -50,9 +40,6 @@ func (m accessMap) regions() (regions []workspace.Region) {
 
 // applyRules returns cmd with a region for each match of its rules' globs that needs one.
 func (s *Sandbox) applyRules(ctx context.Context, cmd Command) (Command, error) {
-	if cmd.ForTool {
-		cmd = s.watchMissingFiles(cmd)
-	}
 	if cmd.Rules == nil {
 		return cmd, nil
 	}
@@ -92,43 +79,6 @@ func (s *Sandbox) applyRules(ctx context.Context, cmd Command) (Command, error) 
 	return cmd, err
 }
 
-// watchMissingFiles moves the protected files that do not exist from the regions to the rules. A placeholder
-// is a directory, which would break each program that looks for the file.
-func (s *Sandbox) watchMissingFiles(cmd Command) Command {
-	access := newAccessMap(cmd.Regions)
-	rules := workspace.Rules{Writable: workspace.AllIf(true)}
-	if cmd.Rules != nil {
-		rules = *cmd.Rules
-	}
-	var kept []workspace.Region
-	for _, r := range cmd.Regions {
-		below := func(other workspace.Region) bool { return other.Path != r.Path && workspace.Within(other.Path, r.Path) }
-		protected := r.Access != workspace.Writable && access.at(path.Dir(r.Path)) == workspace.Writable
-		if !protected || !s.isMissingFile(r.Path) || slices.ContainsFunc(cmd.Regions, below) {
-			kept = append(kept, r)
-			continue
-		}
-		file := workspace.PathSet{Places: []string{r.Path}}
-		rules.Globs = append(slices.Clip(rules.Globs), workspace.QuoteGlob(r.Path))
-		rules.Writable = rules.Writable.And(file.Not())
-		if r.Access == workspace.Hidden {
-			rules.Hidden = rules.Hidden.Or(file)
-		}
-	}
-	if len(kept) < len(cmd.Regions) {
-		cmd.Regions, cmd.Rules = kept, &rules
-	}
-	return cmd
-}
-
-func (s *Sandbox) isMissingFile(name string) bool {
-	if !fileName.MatchString(path.Base(name)) || workspace.InGitDir(name) || workspace.IsGlob(name) {
-		return false
-	}
-	_, err := s.root.Lstat(name)
-	return errors.Is(err, fs.ErrNotExist) && nofollow.Resolve(s.root, name) == name
-}
-
 // addMatches adds the regions that the matches need. It returns the new ones that no link leads to.
 func (m accessMap) addMatches(f *finder, rules *workspace.Rules) (added map[string]bool) {
 	wanted := accessMap{}
@@ -162,73 +112,5 @@ func (m accessMap) restrict(names map[string]bool, dir string, access workspace.
 		if workspace.Within(name, dir) {
 			m[name] = stricter(m[name], access)
 		}
-	}
-}
-
-// coarsen replaces added regions by stricter ones for whole directories, until a sandbox can hold them
-// all. It returns those directories.
-func (m accessMap) coarsen(added map[string]bool) (dirs []string, err error) {
-	const maxDirs = 16
-	for {
-		weights := mountsBelow(added)
-		excess := weights["."] - maxMatchMounts
-		if excess <= 0 {
-			return dirs, nil
-		}
-		if slices.Contains(dirs, ".") {
-			return nil, fmt.Errorf("more than %d paths match the globs of rules that block reading; name their directories instead", maxMatchMounts)
-		}
-		dir := "."
-		if len(dirs) < maxDirs {
-			dir = heaviestDir(weights, excess)
-		}
-		dirs = append(dirs, dir)
-		protects := false
-		for name := range added {
-			if workspace.Within(name, dir) && name != dir && m[name] != workspace.Hidden {
-				protects = protects || m[name] == workspace.ReadOnly
-				delete(m, name)
-				delete(added, name)
-			}
-		}
-		if protects {
-			m[dir] = m.at(dir)
-			for name, access := range m {
-				if workspace.Within(name, dir) {
-					m[name] = stricter(access, workspace.ReadOnly)
-				}
-			}
-		}
-	}
-}
-
-// mountsBelow counts, for each directory, the paths below it that are or lead to one of names.
-func mountsBelow(names map[string]bool) map[string]int {
-	weights, counted := map[string]int{}, map[string]bool{".": true}
-	for name := range names {
-		for ; !counted[name]; name = path.Dir(name) {
-			counted[name] = true
-			for above := range workspace.Lineage(path.Dir(name)) {
-				weights[above]++
-			}
-		}
-	}
-	return weights
-}
-
-// heaviestDir returns the heaviest directory at the top, or a deeper one in it that still has the excess.
-func heaviestDir(weights map[string]int, excess int) string {
-	names := slices.SortedFunc(maps.Keys(weights), strings.Compare)
-	for dir := "."; ; {
-		heaviest := ""
-		for _, name := range names {
-			if name != "." && path.Dir(name) == dir && weights[name] > weights[heaviest] {
-				heaviest = name
-			}
-		}
-		if heaviest == "" || dir != "." && weights[heaviest] < excess {
-			return dir
-		}
-		dir = heaviest
 	}
 }

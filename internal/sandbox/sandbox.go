@@ -107,9 +107,8 @@ type Command struct {
 	// write is renamed when it ends. SetAside, if set, is told of each.
 	Rules    *workspace.Rules
 	SetAside func([]Move)
-	// ForTool keeps the sandbox out of the way of a project's programs. Git passes over the untracked files that the
-	// process cannot read or remove, and a protected file that is missing is set aside if it appears, and has no placeholder.
-	ForTool bool
+	// WrapGit has git pass over the untracked files that the process cannot read or remove.
+	WrapGit bool
 	// Approved selects the home and TMPDIR of approved commands, which no other sandbox mounts.
 	Approved bool
 	// GuardGit undoes, when the process ends, what it changed of what git executes. Undone, if set, is told where.

@@ -9,13 +9,12 @@ import (
 	"path"
 	"slices"
 	"syscall"
+
+	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 // maxContent is the size of the largest file that can be put back.
 const maxContent = 16 << 20
-
-// AsideSuffix is added to the name of a file that is taken out of git's way.
-const AsideSuffix = ".unapproved"
 
 // snapshot holds files by their resolved paths.
 type snapshot map[string]file
@@ -109,9 +108,9 @@ func (s *scan) setAside(name string) error {
 	if !s.exists(name) {
 		return nil
 	}
-	aside := name + AsideSuffix
+	aside := name + workspace.AsideSuffix
 	for n := 2; s.exists(aside); n++ {
-		aside = fmt.Sprintf("%s%s%d", name, AsideSuffix, n)
+		aside = fmt.Sprintf("%s%s%d", name, workspace.AsideSuffix, n)
 	}
 	return s.root.Rename(name, aside)
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/internal/sandbox"
-	"gatehouse.dev/gatehouse/internal/sandbox/gitguard"
 	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
 	"gatehouse.dev/gatehouse/internal/workspace"
 )
@@ -102,7 +101,7 @@ func (l Limits) confine(cmd sandbox.Command) sandbox.Command {
 	cmd.Regions, cmd.Hidden, cmd.Approved, cmd.GuardGit = l.Regions, l.Hidden, l.Approved, l.GuardGit
 	cmd.BesideGit, cmd.Rules = l.BesideGit, l.Rules
 	// A tool's process is one or the other. The scripts that clone and make patches are neither, and need git as it is.
-	cmd.ForTool = l.Approved || l.GuardGit
+	cmd.WrapGit = l.Approved || l.GuardGit
 	env := map[string]string{}
 	maps.Copy(env, l.Env)
 	maps.Copy(env, cmd.Env)
@@ -169,10 +168,13 @@ func (e ending) outcome(output, timeoutAdvice string) Outcome {
 	case e.timedOut:
 		note = fmt.Sprintf("[Killed after its timeout of %s.%s]", e.timeout, timeoutAdvice)
 	}
+	refused := len(e.undone)+len(e.setAside) > 0 || e.writeRefusal.MatchString(output)
 	if !e.failed() {
+		if refused { // A later command has hidden the failure.
+			output += e.notes
+		}
 		return Outcome{Text: output + note}
 	}
-	refused := len(e.undone)+len(e.setAside) > 0 || e.writeRefusal.MatchString(output)
 	return Outcome{Text: output + e.notes + e.undoneNote() + e.setAsideNote() + note, Failed: true, WriteRefused: refused}
 }
 
@@ -196,5 +198,5 @@ func (e ending) undoneNote() string {
 	}
 	return fmt.Sprintf("[Only an approved call may change what git executes, so the change to %d file(s) was undone: %.200q. "+
 		"What the call left there is beside each, as NAME%s. Its other changes stand.]\n",
-		len(e.undone), e.undone[:min(len(e.undone), maxNamed)], gitguard.AsideSuffix)
+		len(e.undone), e.undone[:min(len(e.undone), maxNamed)], workspace.AsideSuffix)
 }

@@ -1220,7 +1220,7 @@ spec:
                         reason:
                           description: |-
                             reason is TooLarge, Unreadable or OutOfTime for work that was lost; NotInPatch for work that is kept
-                            as a file; NotCheckedOut for a branch or a stash; and Hidden, NotSelected, Ignored or Cache for what is left out on purpose.
+                            as a file; NotCheckedOut for a branch or a stash; and Hidden, Protected, NotSelected, Ignored or Cache for what is left out on purpose.
                           maxLength: 64
                           type: string
                       required:
