@@ -372,7 +372,7 @@ var _ = It("only warns of a name that may be one or several, and either of its f
 })
 
 var _ = Describe("A stored policy", func() {
-	blocking := func(entries string) json.RawMessage { return programList.with(entries) }
+	blocking := programList.with
 	testing := func(tests string) json.RawMessage { return object("{tests: [" + tests + "]}") }
 	const noPytest = "{tool: run_command, args: {command: python -m pytest}, expect: block}"
 	const failing, passing = "{tool: read_file, expect: approve}", "{tool: read_file, expect: allow}"

@@ -57,7 +57,8 @@ var _ = Describe("A rule's name", func() {
 		before := gate(rules(docs))
 		scope := before.JudgeForRun(on("write_file", "docs/a")).Questions[0].Scope
 		Expect(before.Basis(scope)).NotTo(BeEmpty())
-		Expect(gate(spec, guardrails...).Basis(scope) == before.Basis(scope)).To(Equal(kept))
+		same := gate(spec, guardrails...).Basis(scope) == before.Basis(scope)
+		Expect(same).To(Equal(kept))
 	},
 		Entry("when a rule is inserted above it", true, rules(other+", "+docs)),
 		Entry("when a test is added", true, "{tests: [{tool: read_file, expect: allow}], "+rules(docs)[1:]),

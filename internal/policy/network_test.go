@@ -58,9 +58,10 @@ var _ = Describe("network.allow", func() {
 		approved := g.JudgeForRun(run("pip install x")).Questions
 		for host, needs := range map[string]bool{"pypi.example.com": true, "twice.test": true, "docs.example.com": false, "other.test": false} {
 			Expect(g.Route(host, 443, nil).NeedsApproval).To(Equal(needs), host)
-			Expect(g.Route(host, 443, nil).Refusal != "").To(Equal(needs), host)
+			refused, asks := g.Route(host, 443, nil).Refusal != "", g.Judge(fetch("https://"+host)).Action == approve
+			Expect(refused).To(Equal(needs), host)
 			Expect(g.Route(host, 443, approved).Refusal).To(BeEmpty(), host)
-			Expect(g.Judge(fetch("https://"+host)).Action == approve).To(Equal(needs), host)
+			Expect(asks).To(Equal(needs), host)
 		}
 	})
 

@@ -147,10 +147,12 @@ var _ = Describe("Under any rules", func() {
 					expect(g.Judge(on(tool.ReadFile, place)).Action).To(Equal(block), place)
 					continue
 				}
-				expect(granted(nil) == workspace.Writable).To(Equal(write.Action == allow), place)
+				writable := granted(nil) == workspace.Writable
+				expect(writable).To(Equal(write.Action == allow), place)
 				escalated := g.JudgeForRun(policy.Call{Tool: tool.RunCommand, Args: tool.Args{"command": "true", "escalate": true}})
 				if escalated.Action == approve {
-					expect(granted(escalated.Questions) == workspace.Writable).To(Equal(write.Action != block), place)
+					writable = granted(escalated.Questions) == workspace.Writable
+					expect(writable).To(Equal(write.Action != block), place)
 				}
 			}
 		})

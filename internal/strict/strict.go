@@ -62,11 +62,12 @@ func check(value any, t reflect.Type, path *field.Path) field.ErrorList {
 		return nil
 	}
 	if want, got := shape(t.Kind()), shape(reflect.TypeOf(value).Kind()); want != got {
-		if want == "a string" && (got == "a number" || got == "true or false") {
+		switch {
+		case want == "a string" && (got == "a number" || got == "true or false"):
 			got += "; put it in quotes"
-		} else if want == "a string" {
+		case want == "a string":
 			got += `; give one text, in quotes if it holds brackets, braces or ": "`
-		} else if want == "a list" && got == "a string" {
+		case want == "a list" && got == "a string":
 			got += `; put the entries in brackets, or each on a line that starts with "- "`
 		}
 		return field.ErrorList{Problem(path, "must be %s, not %s", want, got)}

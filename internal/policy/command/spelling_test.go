@@ -33,9 +33,11 @@ var _ = DescribeTable("a rule holds in other spellings",
 					continue
 				}
 				got := judge("{default: allow, rules: ["+ruleOn(command, block)+"]}", text)
-				Expect(got.Action == block).To(Equal(blocked), "a block gives %s for %s", got.Action, text)
+				isBlocked := got.Action == block
+				Expect(isBlocked).To(Equal(blocked), "a block gives %s for %s", got.Action, text)
 				got = judge("{default: approve, rules: ["+ruleOn(command, allow)+"]}", text)
-				Expect(got.Action == allow).To(Equal(allowed), "an allow gives %s for %s", got.Action, text)
+				isAllowed := got.Action == allow
+				Expect(isAllowed).To(Equal(allowed), "an allow gives %s for %s", got.Action, text)
 			}
 		}
 		check(same, true, true)

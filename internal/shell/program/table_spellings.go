@@ -20,7 +20,7 @@ var packageManagers = []spelling{
 			"uninstall, unlink, remove, rm, r, un", "update, u, up, upgrade, udpate", "run, run-script, rum, urn",
 			"test, t, tst, run test", "start, run start", "stop, run stop", "restart, run restart", "exec, x", "init, create, innit",
 			"view, v, info, show", "ls, list", "search, s, se, find", "config, c", "config set, set", "config get, get", "link, ln",
-			"rebuild, rb", "dedupe, ddp", "explain, why", "owner, author", "dist-tag, dist-tags", "adduser, add-user", "version, verison",
+			"rebuild, rb", "dedupe, ddp", "explain, why", "owner, author", "dist-tag, dist-tags", "adduser, add-user", "version, verison", //nolint:misspell // npm takes it
 		},
 		includes: map[string]string{
 			"install": "ci, install-test, install-ci-test", "ci": "install-ci-test", "test": "install-test, install-ci-test",

@@ -27,7 +27,7 @@ type Rewrite struct {
 func (r Rewrite) apply(present []byte) (content, remark string, err error) {
 	before := decode(present)
 	if r.Text == "" || checkText(before) != nil {
-		return r.Text, "", nil
+		return r.Text, "", nil //nolint:nilerr // a binary file has no endings or mark to keep
 	}
 	// The caller has not seen such a file's characters, and may have dropped or guessed them.
 	if !r.Blind && !isUTF8(before, len(present) > maxEditBytes) && (!r.Verbatim || strings.ContainsRune(r.Text, utf8.RuneError)) {
