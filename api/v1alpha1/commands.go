@@ -79,7 +79,8 @@ type CommandRule struct {
 }
 
 // Effect is something that a command does: delete (files), discard (uncommitted work), forcePush,
-// overwrite (mv, cp, tee, sed -i), permissions, privileged, disk, network, or script (it runs code that
-// the policy cannot see, which implies no other effect).
-// +kubebuilder:validation:Enum=delete;discard;forcePush;overwrite;permissions;privileged;disk;network;script
+// overwrite (mv, cp, tee, sed -i), permissions, privileged, disk, network, script (it runs code that
+// the policy cannot see, which implies no other effect), or outside (a file tool such as rm or mkdir
+// is aimed at a path that is in neither the workspace nor /tmp).
+// +kubebuilder:validation:Enum=delete;discard;forcePush;overwrite;permissions;privileged;disk;network;script;outside
 type Effect string

@@ -25,6 +25,7 @@ spec:
       - {name: no-privileges, effectsAny: [privileged, disk], action: block}
       - {name: read, readOnly: true, action: allow}
       - {name: discard, effectsAny: [discard], action: approve}
+      - {name: outside, effectsAny: [outside], action: approve}
       - {name: remove-tree, commands: [rm], flagsAny: [-r], action: approve}
       - {name: sed-runs-program, commands: [sed], effectsAny: [script], action: approve}
       - {name: edit, commands: [mkdir, rmdir, touch, cp, mv, rm, sed, tee, chmod], action: allow}
@@ -57,6 +58,7 @@ spec:
     - {tool: run_command, args: {command: "mvn test", escalate: true}, expect: approve}
     - {tool: run_command, args: {command: "mvn dependency:resolve"}, expect: approve}
     - {tool: run_command, args: {command: "git reset --hard"}, expect: approve}
+    - {tool: run_command, args: {command: "cp a ~/.profile"}, expect: approve}
     - {tool: run_command, args: {command: "git checkout -- ."}, expect: approve}
     - {tool: run_command, args: {command: "rm -rf src"}, expect: approve}
     - {tool: run_command, args: {command: "mvn clean deploy"}, expect: block}

@@ -25,10 +25,10 @@ spec:
         subcommands: [publish, unpublish, run publish*, run release*, run deploy*]
         action: block
         message: Leave releases to CI.
-      - {name: no-yarn-publish, commands: [yarn], subcommands: [npm publish], action: block, message: Leave releases to CI.}
       - {name: no-privileges, effectsAny: [privileged, disk], action: block}
       - {name: read, readOnly: true, action: allow}
       - {name: discard, effectsAny: [discard], action: approve}
+      - {name: outside, effectsAny: [outside], action: approve}
       - {name: remove-tree, commands: [rm], flagsAny: [-r], action: approve}
       - {name: sed-runs-program, commands: [sed], effectsAny: [script], action: approve}
       - {name: edit, commands: [mkdir, rmdir, touch, cp, mv, rm, sed, tee, chmod], action: allow}
@@ -61,8 +61,10 @@ spec:
     - {tool: run_command, args: {command: "npm ci"}, expect: approve}
     - {tool: run_command, args: {command: "npm i left-pad"}, expect: approve}
     - {tool: run_command, args: {command: "git reset --hard"}, expect: approve}
+    - {tool: run_command, args: {command: "cp a ~/.profile"}, expect: approve}
     - {tool: run_command, args: {command: "git checkout -- ."}, expect: approve}
     - {tool: run_command, args: {command: "rm -rf src"}, expect: approve}
     - {tool: run_command, args: {command: "npm publish"}, expect: block}
     - {tool: run_command, args: {command: "npm run deploy:prod"}, expect: block}
+    - {tool: run_command, args: {command: "yarn npm publish"}, expect: block}
     - {tool: run_command, args: {command: "git push origin main"}, expect: block}

@@ -20,11 +20,12 @@ spec:
     default: approve
     rules:
       - {name: no-push, commands: [git], subcommands: [push], action: block, message: "Commit, and leave pushing to CI."}
-      - {name: no-upload, commands: [twine], subcommands: [upload], action: block, message: Leave releases to CI.}
+      - {name: no-upload, commands: [twine, ./setup.py], subcommands: [upload, "* upload", "* * upload"], action: block, message: Leave releases to CI.}
       - {name: no-publish, commands: [uv, poetry, pdm, hatch, flit], subcommands: [publish], action: block, message: Leave releases to CI.}
       - {name: no-privileges, effectsAny: [privileged, disk], action: block}
       - {name: read, readOnly: true, action: allow}
       - {name: discard, effectsAny: [discard], action: approve}
+      - {name: outside, effectsAny: [outside], action: approve}
       - {name: remove-tree, commands: [rm], flagsAny: [-r], action: approve}
       - {name: sed-runs-program, commands: [sed], effectsAny: [script], action: approve}
       - {name: edit, commands: [mkdir, rmdir, touch, cp, mv, rm, sed, tee, chmod], action: allow}
@@ -61,8 +62,10 @@ spec:
     - {tool: run_command, args: {command: ".venv/bin/python -m pip install requests"}, expect: approve}
     - {tool: run_command, args: {command: "uv add requests"}, expect: approve}
     - {tool: run_command, args: {command: "git reset --hard"}, expect: approve}
+    - {tool: run_command, args: {command: "cp a ~/.profile"}, expect: approve}
     - {tool: run_command, args: {command: "git checkout -- ."}, expect: approve}
     - {tool: run_command, args: {command: "rm -rf src"}, expect: approve}
     - {tool: run_command, args: {command: "python -m twine upload dist/*"}, expect: block}
+    - {tool: run_command, args: {command: "python setup.py sdist bdist_wheel upload"}, expect: block}
     - {tool: run_command, args: {command: "uv publish"}, expect: block}
     - {tool: run_command, args: {command: "git push origin main"}, expect: block}

@@ -110,6 +110,12 @@ func (c *Command) Use() program.Use {
 	} else if c.Name != "" {
 		use = program.Describe(c.Name, c.Args)
 	}
+	if outside := c.writesOutside(); outside != program.No && !use.ReadOnly {
+		use.Possible |= program.Outside
+		if outside == program.Yes {
+			use.Certain |= program.Outside
+		}
+	}
 	if c.Doubt != "" {
 		// Whatever runs in the program's place is code that the policy cannot see.
 		use = program.Use{Certain: use.Certain & program.Script, Possible: use.Possible | program.Script}

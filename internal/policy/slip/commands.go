@@ -191,8 +191,9 @@ func Subcommand(entry string, programs []string) Finding {
 func repeatedProgram(programs []string) slip {
 	return rewrite("repeats the program's name", func(entry string) string {
 		first, rest, found := strings.Cut(entry, " ")
-		// One program's name can be another's subcommand, as in "uv pip install".
-		if found && slices.Contains(programs, first) && (len(programs) == 1 || first != "pip" && slices.Contains(fixedVerbs, first)) {
+		// One program's name can be another's subcommand, as in "uv pip install" and "yarn npm publish".
+		isSubcommand := first == "pip" || first == "npm" && slices.Contains(programs, "yarn")
+		if found && slices.Contains(programs, first) && (len(programs) == 1 || !isSubcommand && slices.Contains(fixedVerbs, first)) {
 			return rest
 		}
 		return entry

@@ -16,10 +16,11 @@ const (
 	Disk
 	Network
 	Script
+	Outside
 )
 
 var effectNames = []string{
-	"delete", "discard", "forcePush", "overwrite", "permissions", "privileged", "disk", "network", "script",
+	"delete", "discard", "forcePush", "overwrite", "permissions", "privileged", "disk", "network", "script", "outside",
 }
 
 // EffectNames lists the effects as a policy spells them.

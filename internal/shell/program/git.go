@@ -128,6 +128,8 @@ func gitCheckout(c call) Use {
 	switch {
 	case c.paths > 0:
 		return does(Discard)
+	case len(c.operands) > 0 && c.has("-B") != No:
+		return may(Discard) // it moves the branch, if there is one
 	case len(c.operands) == 0, c.given("-b -B -t --orphan --track --detach") == Yes:
 		return writes
 	case len(c.operands) > 1, c.operands[0].Glob, strings.HasPrefix(c.operands[0].Text, "."):
@@ -136,6 +138,14 @@ func gitCheckout(c call) Use {
 		return writes
 	}
 	return may(Discard)
+}
+
+// gitSwitch judges git switch, whose -C moves a branch that exists to the start that is given.
+func gitSwitch(c call) Use {
+	if len(c.operands) > 0 && c.has("-C --force-create") != No {
+		return may(Discard)
+	}
+	return writes
 }
 
 // branchName says that a is named as branches, tags and commits are by convention, and not as files are.

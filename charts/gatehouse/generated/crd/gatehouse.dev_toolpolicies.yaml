@@ -174,8 +174,9 @@ spec:
                           items:
                             description: |-
                               Effect is something that a command does: delete (files), discard (uncommitted work), forcePush,
-                              overwrite (mv, cp, tee, sed -i), permissions, privileged, disk, network, or script (it runs code that
-                              the policy cannot see, which implies no other effect).
+                              overwrite (mv, cp, tee, sed -i), permissions, privileged, disk, network, script (it runs code that
+                              the policy cannot see, which implies no other effect), or outside (a file tool such as rm or mkdir
+                              is aimed at a path that is in neither the workspace nor /tmp).
                             enum:
                             - delete
                             - discard
@@ -186,6 +187,7 @@ spec:
                             - disk
                             - network
                             - script
+                            - outside
                             type: string
                           nullable: true
                           type: array

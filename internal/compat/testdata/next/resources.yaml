@@ -180,7 +180,7 @@
       sandbox: {writable: [out], hidden: ["**/.env"], backends: [Bubblewrap]}
       approvals: {timeout: 1h0m0s, approvers: &approvers {users: [alice], groups: [reviewers]}, allowSelfApproval: false, rehearse: true}
       tests: [{tool: write_file, args: {path: secrets/a, content: x}, deps: {region: eu}, unattended: true, expect: block}]
-    network: {allow: [{host: example.com, ports: [443]}]}
+    network: {allow: [{host: example.com, ports: [443], approvedOnly: true}]}
     namespaceSelector:
       matchLabels: {example.com/tier: fixture}
       matchExpressions: [{key: team, operator: In, values: [docs]}]
@@ -203,7 +203,7 @@
     network:
       allow:
         - {host: git.example.com, ports: [443], credential: {secretRef: &token {name: git, key: token}, username: bot, approvedOnly: true}}
-        - {host: api.example.com, credential: {secretRef: *token, header: X-Key}}
+        - {host: api.example.com, approvedOnly: true, credential: {secretRef: *token, header: X-Key}}
     customTools:
       - name: stock
         description: Looks up stock.
