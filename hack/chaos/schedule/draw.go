@@ -83,14 +83,22 @@ func (d *draw) upTo(most time.Duration) time.Duration {
 func (d *draw) runs(kinds []Kind, size int) (runs []Run) {
 	d.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
 	var faults []Fault
-	for i, kind := range kinds {
+	for _, kind := range kinds {
 		f := d.fault(kind)
+		// All Approvals of such a run expire within seconds, so a fault that waits for one to be approved would miss.
+		if slices.Contains(f.Rivals, Expire) {
+			runs = append(runs, d.run([]Fault{f}))
+			continue
+		}
 		faults = append(faults, f)
 		// A run whose only lost pod is its last fault can do without persistence.
 		last := slices.Contains(f.Rivals, Cancel) || kind.EndsPod() && d.oneIn(4)
-		if last || len(faults) == size || i == len(kinds)-1 {
+		if last || len(faults) == size {
 			runs, faults = append(runs, d.run(faults)), nil
 		}
+	}
+	if len(faults) > 0 {
+		runs = append(runs, d.run(faults))
 	}
 	return runs
 }
