@@ -90,7 +90,8 @@ var _ = It("counts a path as protected only if a rule names it, whatever the cal
 })
 
 var _ = DescribeTable("A glob restricts", func(rule string, restricts bool) {
-	Expect(gate(rules("{categories: [write], "+rule+"}")).RestrictsByGlob() != "").To(Equal(restricts))
+	named := gate(rules("{categories: [write], "+rule+"}")).RestrictsByGlob() != ""
+	Expect(named).To(Equal(restricts))
 },
 	Entry(nil, `action: approve, inside: ["ci/**"]`, true),
 	Entry(nil, `action: allow, outside: ["**/*.lock"]`, true),
