@@ -131,6 +131,7 @@ var _ = Describe("the kubectl plugin", Label("plugin"), func() {
 		program := filepath.Join(GinkgoT().TempDir(), "program")
 		Expect(os.WriteFile(program, []byte("\x00\xff"), 0o700)).To(Succeed())
 		running := startSession(pluginCommand(r.asPlugin(runner, "--file", program)...))
+		Eventually(running.Err).Should(gbytes.Say(r.name + " created"))
 		name := r.asks().Name
 		Expect(pluginFails("cp", r.name, GinkgoT().TempDir())).To(ContainSubstring("has not ended"))
 		Eventually(running.Err).Should(gbytes.Say("kubectl gatehouse approve " + name))
