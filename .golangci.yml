@@ -30,7 +30,7 @@ linters:
           files: ["${config-path}/{controllers,internal}/**", "!$test"]
           deny:
             - {pkg: gatehouse.dev/gatehouse/internal/manager$, desc: it wires the others together}
-            - {pkg: gatehouse.dev/gatehouse/internal/cli$, desc: it wires the others together}
+            - {pkg: gatehouse.dev/gatehouse/internal/plugin$, desc: it wires the others together}
             - {pkg: gatehouse.dev/gatehouse/hack/, desc: it is not part of the product}
         # The list is closed: none of these may import a package of ours that is not on it.
         policy-does-no-io:
@@ -40,14 +40,14 @@ linters:
             - net/netip
             - net/url
             - gatehouse.dev/gatehouse/internal/egress/host
-            - gatehouse.dev/gatehouse/internal/money
+            - gatehouse.dev/gatehouse/internal/resource/money
             - gatehouse.dev/gatehouse/internal/policy/
-            - gatehouse.dev/gatehouse/internal/provider
-            - gatehouse.dev/gatehouse/internal/shell
-            - gatehouse.dev/gatehouse/internal/strict
+            - gatehouse.dev/gatehouse/internal/resource/provider
+            - gatehouse.dev/gatehouse/internal/policy/shell
+            - gatehouse.dev/gatehouse/internal/resource/strict
             - gatehouse.dev/gatehouse/internal/text
-            - gatehouse.dev/gatehouse/internal/tool$
-            - gatehouse.dev/gatehouse/internal/workspace
+            - gatehouse.dev/gatehouse/internal/policy/tool$
+            - gatehouse.dev/gatehouse/internal/contract/workspace
           deny:
             - {pkg: gatehouse.dev/gatehouse/internal/, desc: &no-io "a verdict depends only on its arguments; have the caller pass the value in"}
             - {pkg: golang.org/x/sys, desc: *no-io}
@@ -67,23 +67,23 @@ linters:
             - {pkg: k8s.io/client-go, desc: &no-client "it would bring client-go into the agent or the toolbox"}
             - {pkg: k8s.io/cli-runtime, desc: *no-client}
             - {pkg: sigs.k8s.io/controller-runtime, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/adopt$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/approvalview$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/batchresult$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/certs$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/defaultstore$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/doctor$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/enqueue$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/gateway$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/inbox$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/index$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/kube$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/metrics$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/nodes$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/parts$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/policystore$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/runstatus$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/webhook$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/manager/adopt$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/client/approvalview$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/client/batchresult$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/manager/certs$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/manager/defaultstore$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/plugin/doctor$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/manager/enqueue$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/manager/gateway$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/plugin/inbox$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/manager/index$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/client/kube$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/manager/metrics$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/resource/nodes$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/manager/parts$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/manager/policystore$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/resource/runstatus$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/manager/webhook$, desc: *no-client}
     nolintlint:
       require-explanation: true
       require-specific: true

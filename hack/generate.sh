@@ -11,7 +11,7 @@ hack/tool.sh controller-gen object crd:allowDangerousTypes=true paths=./api/... 
 hack/tool.sh controller-gen rbac:roleName=gatehouse-manager paths=./internal/manager \
   output:rbac:dir=config/rbac
 
-go run ./internal/nodeinstall/publish config/profiles
+go run ./hack/profiles config/profiles
 go run ./hack/apiref config/crd >docs/api.md
 
 rm -rf charts/gatehouse/generated

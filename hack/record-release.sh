@@ -6,7 +6,7 @@ source "$(dirname "$0")/lib.sh"
 cd "$ROOT"
 
 [[ ${1:-} =~ ^(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){2}$ ]] || die "give the release's version, as in: hack/record-release.sh 0.2.0"
-target=internal/compat/testdata/$1
+target=test/compat/testdata/$1
 [[ ! -e $target ]] || die "$1 has been recorded, and a release's fixtures never change; give a new version"
 
 recorded=$(mktemp -d)
@@ -15,10 +15,10 @@ chmod 1777 "$recorded" # the agent's suite gives up root
 export CGO_ENABLED=0
 
 # The agent comes first, as the manager stores its archive.
-for package in agent manager cli; do
+for package in agent manager plugin; do
   GATEHOUSE_RECORD_DIR=$recorded go test -count=1 "./internal/$package" -ginkgo.focus Compatibility
 done
-GATEHOUSE_RECORD_DIR=$recorded go test -count=1 ./internal/compat -ginkgo.skip 'begin with the first release'
+GATEHOUSE_RECORD_DIR=$recorded go test -count=1 ./test/compat -ginkgo.skip 'begin with the first release'
 
 sums=$(cd "$recorded" && sha256sum -- *)
 mkdir "$target"

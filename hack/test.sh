@@ -20,7 +20,7 @@ export CGO_ENABLED=0
 
 say "Running the unit tests and envtest"
 # The longest suites start first, so that none is left to run alone.
-packages=$(go list ./internal/{manager,agent,sandbox} ./... | grep -v "^$(go list -m)/test/")
+packages=$(go list ./internal/{manager,agent,toolbox/sandbox} ./... | grep -Ev "^$(go list -m)/test/(cluster|e2e|install|model|upgrade)$")
 # Several suites mostly wait, so there are more at a time than a small machine has cores.
 xargs go test -p 6 <<<"$packages"
 

@@ -15,11 +15,11 @@ go mod tidy -diff || die "go.mod is not tidy; run go mod tidy"
 
 say "Running go vet"
 go vet ./...
-go vet -tags chaos ./internal/failpoint
+go vet -tags chaos ./internal/dispatch/failpoint
 say "Running golangci-lint"
 hack/tool.sh golangci-lint run
-hack/tool.sh golangci-lint run --build-tags chaos ./internal/failpoint
+hack/tool.sh golangci-lint run --build-tags chaos ./internal/dispatch/failpoint
 say "Running shellcheck"
-hack/tool.sh shellcheck -x .ci/run hack/*.sh hack/*/*.sh examples/gitops/ci/test.sh internal/repository/*.sh internal/sandbox/gitwrapper.sh
+hack/tool.sh shellcheck -x .ci/run hack/*.sh hack/*/*.sh examples/gitops/ci/test.sh internal/repository/*.sh internal/toolbox/sandbox/gitwrapper.sh
 say "Running helm lint"
 hack/tool.sh helm lint --quiet --strict --kube-version 1.34.0 charts/gatehouse

@@ -14,12 +14,12 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/agent"
-	"gatehouse.dev/gatehouse/internal/invoke"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/podlayout"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/tracing"
+	"gatehouse.dev/gatehouse/internal/agent/tracing"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
 	"gatehouse.dev/gatehouse/internal/version"
 )
 
@@ -45,14 +45,14 @@ func run() error {
 	tracer := tracing.New(os.Getenv(podlayout.TracingEndpointEnv), os.Getenv(podlayout.TracingContentEnv) != "")
 	defer tracer.Close()
 
-	tools, err := toolbox.Connect(ctx, podlayout.Socket)
+	tools, err := toolboxrpc.Connect(ctx, podlayout.Socket)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tools.Close() }()
-	var git *toolbox.Client
+	var git *toolboxrpc.Client
 	if os.Getenv(podlayout.GitEnv) != "" {
-		if git, err = toolbox.Connect(ctx, podlayout.GitSocket); err != nil {
+		if git, err = toolboxrpc.Connect(ctx, podlayout.GitSocket); err != nil {
 			return err
 		}
 		defer func() { _ = git.Close() }()
@@ -69,10 +69,10 @@ func run() error {
 	}
 	authorities, _ := os.ReadFile(podlayout.TrustFile) // most clusters have none of their own
 
-	gateway := protocol.NewClient(os.Getenv(podlayout.GatewayEnv), podlayout.TokenFile, podlayout.CAFile)
+	gateway := gatewayrpc.NewClient(os.Getenv(podlayout.GatewayEnv), podlayout.TokenFile, podlayout.CAFile)
 	return agent.Run(ctx, agent.Config{
 		Gateway:        gateway,
-		DefaultStore:   protocol.DefaultStore{Client: gateway},
+		DefaultStore:   gatewayrpc.DefaultStore{Client: gateway},
 		Toolbox:        tools,
 		Git:            git,
 		ConfigMaps:     os.DirFS(podlayout.ConfigMapsDir),

@@ -19,10 +19,10 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
-	"gatehouse.dev/gatehouse/internal/inject"
-	"gatehouse.dev/gatehouse/internal/sandbox"
 	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/toolbox/inject"
 	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
 // lateAgentGrace is how long a terminated toolbox waits for an agent that has not connected yet.

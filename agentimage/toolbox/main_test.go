@@ -16,9 +16,9 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
 
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
 // TestMain lets the test binary stand in for the toolbox, under that name.
@@ -72,10 +72,10 @@ func startOn(dir string, command ...string) container {
 	return container{session, dir + "/run/toolbox.sock"}
 }
 
-func (c container) connect() *toolbox.Client {
+func (c container) connect() *toolboxrpc.Client {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	client, err := toolbox.Connect(ctx, c.socket)
+	client, err := toolboxrpc.Connect(ctx, c.socket)
 	Expect(err).To(Succeed())
 	return client
 }
@@ -89,8 +89,8 @@ func (c container) terminate() {
 	Expect(syscall.Kill(pid, syscall.SIGTERM)).To(Succeed())
 }
 
-func runCommand(client *toolbox.Client, command string) string {
-	call := toolbox.Call{Tool: tool.RunCommand, Args: tool.Args{"command": command, "timeout_seconds": 60}}
+func runCommand(client *toolboxrpc.Client, command string) string {
+	call := toolboxrpc.Call{Tool: tool.RunCommand, Args: tool.Args{"command": command, "timeout_seconds": 60}}
 	result, err := client.Call(context.Background(), call, nil)
 	Expect(err).To(Succeed())
 	return result.Text

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
-	"gatehouse.dev/gatehouse/internal/seccomp"
+	"gatehouse.dev/gatehouse/internal/manager/seccomp"
 )
 
 func must[T any](value T, err error) T {

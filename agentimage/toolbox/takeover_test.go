@@ -12,15 +12,15 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 
-	"gatehouse.dev/gatehouse/internal/sandbox"
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
-func commandIn(command string, regions ...workspace.Region) toolbox.Call {
-	return toolbox.Call{Tool: tool.RunCommand, Args: tool.Args{"command": command, "timeout_seconds": 60}, Regions: regions}
+func commandIn(command string, regions ...workspace.Region) toolboxrpc.Call {
+	return toolboxrpc.Call{Tool: tool.RunCommand, Args: tool.Args{"command": command, "timeout_seconds": 60}, Regions: regions}
 }
 
 var _ = DescribeTableSubtree("A toolbox that follows another", func(backend string) {
@@ -45,7 +45,7 @@ var _ = DescribeTableSubtree("A toolbox that follows another", func(backend stri
 		Eventually(second.Err).Should(gbytes.Say("Waiting for the run's last toolbox"))
 		Expect(dir + "/workspace/empty/below").To(BeADirectory())
 		first.Kill().Wait()
-		Eventually(func() (err error) { client, err = toolbox.Connect(ctx, second.socket); return err }).Should(Succeed())
+		Eventually(func() (err error) { client, err = toolboxrpc.Connect(ctx, second.socket); return err }).Should(Succeed())
 
 		Expect(client.Probe(ctx)).To(Succeed())
 		Expect(sandboxtest.Read(dir + "/workspace")).To(Equal(sandboxtest.Tree{"out/kept": ""}))
@@ -65,7 +65,7 @@ var _ = DescribeTableSubtree("A toolbox that follows another", func(backend stri
 		for range 3 {
 			Expect(client.Call(ctx, commandIn("cat /dev/zero >>big", writable(".")), nil)).To(HaveField("Text", ContainSubstring("No space left")))
 		}
-		write := toolbox.Call{Tool: tool.WriteFile, Path: "note", Args: tool.Args{"content": string(make([]byte, 64<<10))}}
+		write := toolboxrpc.Call{Tool: tool.WriteFile, Path: "note", Args: tool.Args{"content": string(make([]byte, 64<<10))}}
 		Expect(client.Call(ctx, write, nil)).To(HaveField("Text", ContainSubstring("its volume is full")))
 		Expect(client.Call(ctx, commandIn("rm big; cat note", writable("."), writable("missing")), nil)).To(HaveField("Text", "old\n[Exit status 0.]"))
 		Expect(client.Call(ctx, write, nil)).To(HaveField("IsError", false))

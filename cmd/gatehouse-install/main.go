@@ -7,7 +7,7 @@ import (
 	"os"
 	"os/signal"
 
-	"gatehouse.dev/gatehouse/internal/release"
+	"gatehouse.dev/gatehouse/cmd/gatehouse-install/release"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 

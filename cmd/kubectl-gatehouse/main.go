@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"gatehouse.dev/gatehouse/internal/cli"
+	"gatehouse.dev/gatehouse/internal/plugin"
 )
 
 func main() {
-	os.Exit(cli.Run(context.Background(), os.Args[1:], genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
+	os.Exit(plugin.Run(context.Background(), os.Args[1:], genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
 }

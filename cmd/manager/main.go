@@ -12,7 +12,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"gatehouse.dev/gatehouse/internal/manager"
-	"gatehouse.dev/gatehouse/internal/nodeinstall"
+	"gatehouse.dev/gatehouse/internal/manager/nodeinstall"
 	"gatehouse.dev/gatehouse/internal/version"
 )
 

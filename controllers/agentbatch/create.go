@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/adopt"
-	"gatehouse.dev/gatehouse/internal/owned"
+	"gatehouse.dev/gatehouse/internal/manager/adopt"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/batch"
-	"gatehouse.dev/gatehouse/internal/money"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/resource/batch"
+	"gatehouse.dev/gatehouse/internal/resource/money"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // ledger is a batch's status while it is brought up to date.

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 func TestAgentBatch(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/adopt"
-	"gatehouse.dev/gatehouse/internal/batch"
-	"gatehouse.dev/gatehouse/internal/owned"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/manager/adopt"
+	"gatehouse.dev/gatehouse/internal/resource/batch"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // reasonTitleSkipped is that of the Event which says that a file has text above its header.

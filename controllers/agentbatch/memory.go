@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/batch"
+	"gatehouse.dev/gatehouse/internal/resource/batch"
 )
 
 // memory is what passes over one unfinished batch leave to the next. A new leader does without it.

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/batch"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/resource/batch"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // askAgain is the pause of a batch that nothing will tell when its trouble is over.

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/index"
-	"gatehouse.dev/gatehouse/internal/money"
-	"gatehouse.dev/gatehouse/internal/owned"
+	"gatehouse.dev/gatehouse/internal/manager/index"
+	"gatehouse.dev/gatehouse/internal/resource/money"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // usageEvery spaces the writes that have only usage to tell.

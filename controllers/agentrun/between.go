@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 	maxUnstarted = 2
 	maxBackoff   = 2 * time.Minute
 	// fence outlasts the lease of an agent that may still be alive, also one from a gateway that lags.
-	fence = protocol.Lease + protocol.LongPoll
+	fence = gatewayrpc.Lease + gatewayrpc.LongPoll
 )
 
 // suspended gives way to cancel, since it takes a pod to store the outputs.

@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/queue"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/manager/queue"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // countArchives tells a new leader's queue what every run has stored, before it gives out a slot.

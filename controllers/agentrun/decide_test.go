@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/nodes"
-	"gatehouse.dev/gatehouse/internal/runstatus"
-	"gatehouse.dev/gatehouse/internal/trim"
+	"gatehouse.dev/gatehouse/internal/manager/trim"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 func TestAgentRun(t *testing.T) {

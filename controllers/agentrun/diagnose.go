@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
 // obstacleOf says what keeps a pod from starting, or returns nil.

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/identity/identityspec"
+	"gatehouse.dev/gatehouse/internal/resource/identityspec"
 )
 
 // checkServiceAccount says why a run may not have a pod with the ServiceAccount that its models name, or returns

@@ -11,13 +11,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/index"
-	"gatehouse.dev/gatehouse/internal/nodes"
-	"gatehouse.dev/gatehouse/internal/owned"
-	"gatehouse.dev/gatehouse/internal/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/index"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/policystore"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/policystore"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // observed is what the cluster holds for a run.

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/adopt"
-	"gatehouse.dev/gatehouse/internal/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/adopt"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
 // createPod makes the pod of the run's next attempt, and notes it in the run's status.

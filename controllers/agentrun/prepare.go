@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/adopt"
-	"gatehouse.dev/gatehouse/internal/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/adopt"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
 // prepareClaim runs the pod that makes a run's own claim writable, if the run needs one. Until that pod has

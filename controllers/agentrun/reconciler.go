@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/podspec"
-	"gatehouse.dev/gatehouse/internal/queue"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/queue"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // Reconciler reconciles AgentRuns.

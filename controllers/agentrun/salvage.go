@@ -9,11 +9,11 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/archive"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/podspec"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/contract/archive"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 const (
@@ -67,5 +67,5 @@ func (r *Reconciler) packLog(ctx context.Context, pod *corev1.Pod, end runstatus
 	entries = append(entries,
 		journal.Entry{Version: journal.Version, Time: last, Type: journal.Cut, Text: "This journal was saved from the pod's log, and may lack entries at either end."},
 		journal.Entry{Version: journal.Version, Time: last, Type: journal.End, Phase: string(end.Phase), Reason: end.Reason, Text: end.Message})
-	return archive.Journal(protocol.MaxArchive, journal.Of(entries...))
+	return archive.Journal(gatewayrpc.MaxArchive, journal.Of(entries...))
 }

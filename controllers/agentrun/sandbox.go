@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/nodes"
-	"gatehouse.dev/gatehouse/internal/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
 // chooseSandbox takes the first allowed backend that the cluster can serve. Bubblewrap is given up only

@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/enqueue"
-	"gatehouse.dev/gatehouse/internal/index"
-	"gatehouse.dev/gatehouse/internal/nodes"
-	"gatehouse.dev/gatehouse/internal/policystore"
+	"gatehouse.dev/gatehouse/internal/manager/enqueue"
+	"gatehouse.dev/gatehouse/internal/manager/index"
+	"gatehouse.dev/gatehouse/internal/manager/policystore"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
 const workers = 16

@@ -8,7 +8,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/parts"
+	"gatehouse.dev/gatehouse/internal/manager/parts"
 )
 
 const staleRecheck = 30 * time.Second

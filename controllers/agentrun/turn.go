@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/index"
-	"gatehouse.dev/gatehouse/internal/owned"
-	"gatehouse.dev/gatehouse/internal/queue"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/manager/index"
+	"gatehouse.dev/gatehouse/internal/manager/queue"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 var queued = showing(v1alpha1.RunPending, v1alpha1.ReasonQueued,

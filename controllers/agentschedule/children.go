@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/index"
+	"gatehouse.dev/gatehouse/internal/manager/index"
 )
 
 // children returns what the schedule has started, oldest first.

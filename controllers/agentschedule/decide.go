@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/calendar"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/manager/calendar"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // child is a run or a batch that a schedule has started.

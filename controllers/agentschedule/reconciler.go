@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/adopt"
-	"gatehouse.dev/gatehouse/internal/owned"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/manager/adopt"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // askAgain is the pause after a start that was refused.

@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/enqueue"
-	"gatehouse.dev/gatehouse/internal/index"
+	"gatehouse.dev/gatehouse/internal/manager/enqueue"
+	"gatehouse.dev/gatehouse/internal/manager/index"
 )
 
 const workers = 8

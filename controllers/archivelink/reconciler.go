@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/defaultstore"
+	"gatehouse.dev/gatehouse/internal/manager/defaultstore"
 )
 
 // renewal leaves a link six days for an outage of the manager.

@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"gatehouse.dev/gatehouse/internal/nodes"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"gatehouse.dev/gatehouse/internal/nodes"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
 func TestNode(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/nodes"
-	"gatehouse.dev/gatehouse/internal/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
 // trial is a sandbox to try on a node, and the place in the node's record for the result.

@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/archive"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/kube"
+	"gatehouse.dev/gatehouse/internal/client/kube"
+	"gatehouse.dev/gatehouse/internal/contract/archive"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
 const (

@@ -10,10 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/sandbox"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/toolbox"
 	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
 const commandSamples = 301
@@ -37,7 +38,7 @@ func commandLatency(ctx context.Context) (row, error) {
 	}
 	defer stop()
 
-	call := toolbox.Call{Tool: tool.RunCommand, Args: tool.Args{"command": "true", "timeout_seconds": 60}}
+	call := toolboxrpc.Call{Tool: tool.RunCommand, Args: tool.Args{"command": "true", "timeout_seconds": 60}}
 	bare := bareArguments(workspace, scratch)
 	var values, baselines []time.Duration
 	for range commandSamples {

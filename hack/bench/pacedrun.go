@@ -15,12 +15,12 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/agent"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
 	"gatehouse.dev/gatehouse/internal/egress"
-	"gatehouse.dev/gatehouse/internal/invoke"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/sandbox"
 	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
 // pacedRun is an agent, with its journal and toolbox, whose model reads a 6 kB file each time that it
@@ -140,15 +140,15 @@ type quietGateway struct {
 	spec *v1alpha1.AgentRunSpec
 }
 
-func (quietGateway) Start(context.Context, protocol.Start) error       { return nil }
-func (quietGateway) Progress(context.Context, protocol.Progress) error { return nil }
-func (quietGateway) Finish(_ context.Context, end protocol.Finish) error {
+func (quietGateway) Start(context.Context, gatewayrpc.Start) error       { return nil }
+func (quietGateway) Progress(context.Context, gatewayrpc.Progress) error { return nil }
+func (quietGateway) Finish(_ context.Context, end gatewayrpc.Finish) error {
 	return errors.New(end.Message)
 }
 
-func (g quietGateway) Sync(ctx context.Context, held protocol.Sync) (protocol.Assignment, time.Time, error) {
+func (g quietGateway) Sync(ctx context.Context, held gatewayrpc.Sync) (gatewayrpc.Assignment, time.Time, error) {
 	if held.Revision != "" {
 		<-ctx.Done()
 	}
-	return protocol.Assignment{Revision: "1", Run: "bench", Spec: g.spec}, time.Now().Add(time.Hour), context.Cause(ctx)
+	return gatewayrpc.Assignment{Revision: "1", Run: "bench", Spec: g.spec}, time.Now().Add(time.Hour), context.Cause(ctx)
 }

@@ -12,7 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
@@ -63,8 +64,8 @@ func searchSpeed(ctx context.Context) (row, error) {
 
 // timeSearch alternates the two, and fails unless they find the same lines. The flags give ripgrep
 // the same work: hidden files, .gitignore outside a repository, and RE2's ASCII meaning of \w and \b.
-func timeSearch(ctx context.Context, client *toolbox.Client, tree, pattern string) (values, baselines []time.Duration, err error) {
-	call := toolbox.Call{Tool: tool.SearchFiles, Path: ".", Args: tool.Args{"pattern": pattern}}
+func timeSearch(ctx context.Context, client *toolboxrpc.Client, tree, pattern string) (values, baselines []time.Duration, err error) {
+	call := toolboxrpc.Call{Tool: tool.SearchFiles, Path: ".", Args: tool.Args{"pattern": pattern}}
 	for range searchSamples {
 		start := time.Now()
 		result, err := client.Call(ctx, call, nil)

@@ -6,11 +6,12 @@ import (
 	"net"
 	"sync"
 
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
 // startToolbox serves a toolbox in this process, until stop is called.
-func startToolbox(ctx context.Context, workspace, scratch, socket string, options toolbox.Options) (client *toolbox.Client, stop func(), err error) {
+func startToolbox(ctx context.Context, workspace, scratch, socket string, options toolbox.Options) (client *toolboxrpc.Client, stop func(), err error) {
 	server, err := toolbox.NewServer(workspace, scratch, options)
 	if err != nil {
 		return nil, nil, err
@@ -27,7 +28,7 @@ func startToolbox(ctx context.Context, workspace, scratch, socket string, option
 		serving.Wait()
 		_ = server.Close()
 	}
-	if client, err = toolbox.Connect(ctx, socket); err != nil {
+	if client, err = toolboxrpc.Connect(ctx, socket); err != nil {
 		stop()
 		return nil, nil, err
 	}

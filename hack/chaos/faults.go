@@ -18,7 +18,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/chaos/check"
 	"gatehouse.dev/gatehouse/hack/chaos/schedule"
-	"gatehouse.dev/gatehouse/internal/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
 const (

@@ -21,7 +21,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/chaos/check"
 	"gatehouse.dev/gatehouse/hack/chaos/schedule"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 const (

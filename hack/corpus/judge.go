@@ -8,7 +8,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/shell"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
 )
 
 const readOnlyPolicy = `{

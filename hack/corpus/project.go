@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/manifest"
+	"gatehouse.dev/gatehouse/internal/plugin/manifest"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/shell"
-	"gatehouse.dev/gatehouse/internal/shell/program"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
+	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
 func gateFrom(file string) (*policy.Gate, error) {

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/model"
-	"gatehouse.dev/gatehouse/internal/provider"
+	"gatehouse.dev/gatehouse/internal/agent/model"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 

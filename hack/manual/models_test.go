@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/provider"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
 var _ = It("The manual, the samples and the messages name only the example models", func() {

@@ -17,27 +17,27 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/agent/tracing"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
 	"gatehouse.dev/gatehouse/internal/egress"
-	"gatehouse.dev/gatehouse/internal/invoke"
-	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/tracing"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// Gateway is the agent's link to the cluster. protocol.Client documents the methods.
+// Gateway is the agent's link to the cluster. gatewayrpc.Client documents the methods.
 type Gateway interface {
-	Start(context.Context, protocol.Start) error
-	Sync(context.Context, protocol.Sync) (protocol.Assignment, time.Time, error)
-	Progress(context.Context, protocol.Progress) error
-	Ask(context.Context, protocol.Ask) (protocol.Answer, error)
-	Await(context.Context, protocol.ApprovalRef) (protocol.Answer, error)
-	Claim(context.Context, protocol.ApprovalRef) (protocol.Answer, error)
-	Snapshot(context.Context, protocol.Snapshot) error
+	Start(context.Context, gatewayrpc.Start) error
+	Sync(context.Context, gatewayrpc.Sync) (gatewayrpc.Assignment, time.Time, error)
+	Progress(context.Context, gatewayrpc.Progress) error
+	Ask(context.Context, gatewayrpc.Ask) (gatewayrpc.Answer, error)
+	Await(context.Context, gatewayrpc.ApprovalRef) (gatewayrpc.Answer, error)
+	Claim(context.Context, gatewayrpc.ApprovalRef) (gatewayrpc.Answer, error)
+	Snapshot(context.Context, gatewayrpc.Snapshot) error
 	Replace(context.Context, v1alpha1.Checksum) error
-	Finish(context.Context, protocol.Finish) error
+	Finish(context.Context, gatewayrpc.Finish) error
 }
 
 // Config is what an agent works with.
@@ -45,9 +45,9 @@ type Config struct {
 	Gateway Gateway
 	// DefaultStore is used if the gateway says so.
 	DefaultStore Object
-	Toolbox      *toolbox.Client
+	Toolbox      *toolboxrpc.Client
 	// Git is the toolbox that runs git, for a run that has a repository.
-	Git *toolbox.Client
+	Git *toolboxrpc.Client
 	// ConfigMaps has a directory for each of the workspace's, named by its index.
 	ConfigMaps fs.FS
 	// IdentityTokens has the tokens for the models that have an identity.
@@ -115,7 +115,7 @@ func Run(ctx context.Context, config Config) error {
 	if sandboxErr != nil {
 		sandbox = ""
 	}
-	if err := a.Gateway.Start(ctx, protocol.Start{Sandbox: sandbox, Features: []string{protocol.FeatureBinaryFiles}}); err != nil {
+	if err := a.Gateway.Start(ctx, gatewayrpc.Start{Sandbox: sandbox, Features: []string{gatewayrpc.FeatureBinaryFiles}}); err != nil {
 		return fmt.Errorf("making contact with the gateway: %w", err)
 	}
 	assignment, err := a.sync(ctx)
@@ -157,7 +157,7 @@ func Run(ctx context.Context, config Config) error {
 	} else if errors.Is(err, context.Canceled) {
 		err = errPodStopping
 	}
-	if protocol.HasStatus(err, protocol.StatusDismissed) {
+	if gatewayrpc.HasStatus(err, gatewayrpc.StatusDismissed) {
 		return err
 	}
 	return a.finish(lasting, ctx, answer, err)
@@ -167,7 +167,7 @@ func Run(ctx context.Context, config Config) error {
 // pod only leaves, as the next may be on a better node.
 func (a *agent) explainSandbox(err error) error {
 	switch {
-	case err == nil, errors.Is(err, toolbox.ErrLost):
+	case err == nil, errors.Is(err, toolboxrpc.ErrLost):
 		return err
 	case a.past.started:
 		return newEnding("", v1alpha1.ReasonSandboxUnavailable, err.Error())
@@ -192,9 +192,9 @@ func (a *agent) supervisedWork(pod context.Context) (answer, error) {
 	watchers.Go(func() {
 		select {
 		case <-a.Toolbox.Done():
-			stop(toolbox.ErrLost)
+			stop(toolboxrpc.ErrLost)
 		case <-cmp.Or(a.Git, a.Toolbox).Done():
-			stop(toolbox.ErrLost)
+			stop(toolboxrpc.ErrLost)
 		case <-ctx.Done():
 		}
 	})
@@ -245,7 +245,7 @@ func (a *agent) recordConnection(call string, made egress.Connection) error {
 // warn records an Event about a run that goes on.
 func (a *agent) warn(ctx context.Context, reason, format string, args ...any) error {
 	report := a.currentProgress()
-	report.Warning = protocol.Cause{Reason: reason, Message: fmt.Sprintf(format, args...)}
+	report.Warning = gatewayrpc.Cause{Reason: reason, Message: fmt.Sprintf(format, args...)}
 	return a.Gateway.Progress(ctx, report)
 }
 

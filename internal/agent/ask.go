@@ -11,17 +11,17 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/failpoint"
-	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/dispatch/failpoint"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // inquiry is a question that has been put before a person, and whose answer has not been taken in.
 type inquiry struct {
-	Ref      protocol.ApprovalRef `json:"ref"`
-	Question policy.Question      `json:"question"`
+	Ref      gatewayrpc.ApprovalRef `json:"ref"`
+	Question policy.Question        `json:"question"`
 	// Policies and Call identify those that were asked under and about.
 	Policies string `json:"policies"`
 	Call     string `json:"call"`
@@ -52,18 +52,18 @@ func (a *agent) settle(ctx context.Context, t terms, c *call, q policy.Question)
 
 // unobtainable turns the gateway's refusal into the call's.
 func unobtainable(err error) error {
-	if protocol.HasStatus(err, protocol.StatusRefused) {
+	if gatewayrpc.HasStatus(err, gatewayrpc.StatusRefused) {
 		return refusal(fmt.Sprintf("This call needs approval, which could not be obtained, so it did not run: %v", err))
 	}
 	return err
 }
 
 // ask opens an inquiry.
-func (a *agent) ask(ctx context.Context, t terms, c *call, q policy.Question) (answer protocol.Answer, err error) {
-	if encoded, _ := json.Marshal(c.args); len(encoded) > protocol.MaxArguments {
+func (a *agent) ask(ctx context.Context, t terms, c *call, q policy.Question) (answer gatewayrpc.Answer, err error) {
+	if encoded, _ := json.Marshal(c.args); len(encoded) > gatewayrpc.MaxArguments {
 		return answer, refusal(fmt.Sprintf(
 			"This call needs approval, but its arguments are too large to show to a person (%d bytes, at most %d). It did not run. Do the work in smaller calls.",
-			len(encoded), protocol.MaxArguments))
+			len(encoded), gatewayrpc.MaxArguments))
 	}
 	preview, err := a.preview(ctx, t.gate, c, q)
 	if err != nil {
@@ -74,12 +74,12 @@ func (a *agent) ask(ctx context.Context, t terms, c *call, q policy.Question) (a
 	}
 	defer a.clock.pause()()
 
-	ref := protocol.ApprovalRef{Number: int(a.asked.Add(1)), Nonce: rand.Text(), Digest: tool.Digest(c.args)}
+	ref := gatewayrpc.ApprovalRef{Number: int(a.asked.Add(1)), Nonce: rand.Text(), Digest: tool.Digest(c.args)}
 	c.inquiry = &inquiry{Ref: ref, Question: q, Policies: t.policies, Basis: t.gate.Basis(q.Scope), Call: c.identity(t.gate), Message: c.verdict.Message}
 	if err := a.checkpoint(c); err != nil {
 		return answer, err
 	}
-	return a.Gateway.Ask(ctx, protocol.Ask{
+	return a.Gateway.Ask(ctx, gatewayrpc.Ask{
 		Number: ref.Number, Nonce: ref.Nonce, CallID: c.ID, Tool: c.Name, Args: c.args, ResolvedPath: c.verdict.Path,
 		Reason: q.Reason, Timeout: t.gate.ApprovalTimeout(), Preview: preview, Rehearsal: c.consent.rehearsal,
 		RunScope: q.Scope.Describe(), Approvers: q.Approvers, NoSelfApproval: q.NoSelfApproval,
@@ -100,7 +100,7 @@ func (a *agent) takeUp(ctx context.Context, gate *policy.Gate, c *call) error {
 	switch {
 	case err != nil:
 		return unobtainable(err)
-	case answer.Phase == protocol.ApprovalDeleted && c.inquiry.Ref.UID == "":
+	case answer.Phase == gatewayrpc.ApprovalDeleted && c.inquiry.Ref.UID == "":
 		c.inquiry = nil // the question never arrived
 		return nil
 	}
@@ -108,7 +108,7 @@ func (a *agent) takeUp(ctx context.Context, gate *policy.Gate, c *call) error {
 }
 
 // conclude closes the call's inquiry, of which answer is the latest news.
-func (a *agent) conclude(ctx context.Context, gate *policy.Gate, c *call, answer protocol.Answer) error {
+func (a *agent) conclude(ctx context.Context, gate *policy.Gate, c *call, answer gatewayrpc.Answer) error {
 	asked := c.inquiry
 	answer, err := a.obtain(ctx, c, answer)
 	if err != nil {
@@ -135,7 +135,7 @@ func (a *agent) conclude(ctx context.Context, gate *policy.Gate, c *call, answer
 }
 
 // obtain waits for the decision on the call's inquiry, and claims an approval.
-func (a *agent) obtain(ctx context.Context, c *call, answer protocol.Answer) (_ protocol.Answer, err error) {
+func (a *agent) obtain(ctx context.Context, c *call, answer gatewayrpc.Answer) (_ gatewayrpc.Answer, err error) {
 	ref := &c.inquiry.Ref
 	ref.UID = cmp.Or(ref.UID, answer.UID)
 	if answer.Phase == v1alpha1.ApprovalPending {
@@ -161,7 +161,7 @@ func (a *agent) obtain(ctx context.Context, c *call, answer protocol.Answer) (_ 
 
 // awaitDecision returns once an Approval is no longer pending. If that takes long, the work so far is stored,
 // and a run with persistence is parked.
-func (a *agent) awaitDecision(ctx context.Context, ref protocol.ApprovalRef) (answer protocol.Answer, err error) {
+func (a *agent) awaitDecision(ctx context.Context, ref gatewayrpc.ApprovalRef) (answer gatewayrpc.Answer, err error) {
 	defer a.clock.pause()()
 	waiting, decided := context.WithCancel(ctx)
 	defer decided()

@@ -12,8 +12,8 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
 var _ = Describe("A call that needs approval", func() {
@@ -32,7 +32,7 @@ var _ = Describe("A call that needs approval", func() {
 		},
 		Entry("rejected", v1alpha1.ApprovalRejected, "Use out/.", `rejected this call.*\nThe person's comment: Use out/.\n`),
 		Entry("expired", v1alpha1.ApprovalExpired, "", "expired"),
-		Entry("deleted", protocol.ApprovalDeleted, "", "deleted"),
+		Entry("deleted", gatewayrpc.ApprovalDeleted, "", "deleted"),
 		Entry("cancelled", v1alpha1.ApprovalCancelled, "", "cancelled"),
 	)
 
@@ -57,20 +57,20 @@ var _ = Describe("A call that needs approval", func() {
 	})
 
 	DescribeTable("does not run when the gateway refuses",
-		func(route string, ends func(*run) protocol.Finish) {
+		func(route string, ends func(*run) gatewayrpc.Finish) {
 			r := newRun(nil, calls(write("a")), done)
-			r.refuse(route, protocol.StatusRefused)
+			r.refuse(route, gatewayrpc.StatusRefused)
 			r.start().approve(1)
 			ends(r)
 			Expect(r.results()).To(ConsistOf(ContainSubstring("did not run: the gateway's cause\n")))
 			Expect(r.files()).To(BeEmpty())
 		},
-		Entry("to ask", protocol.RouteAsk, (*run).goesUnanswered),
-		Entry("the claim", protocol.RouteClaim, (*run).succeeds),
+		Entry("to ask", gatewayrpc.RouteAsk, (*run).goesUnanswered),
+		Entry("the claim", gatewayrpc.RouteClaim, (*run).succeeds),
 	)
 
 	It("is refused if it is too large to show", func() {
-		large := script.Call{Tool: "write_file", Args: args{"path": "a", "content": strings.Repeat("x", protocol.MaxArguments)}}
+		large := script.Call{Tool: "write_file", Args: args{"path": "a", "content": strings.Repeat("x", gatewayrpc.MaxArguments)}}
 		r := newRun(nil, calls(large), done).start()
 		r.succeeds()
 		Expect(r.results()).To(ConsistOf(ContainSubstring("too large to show")))

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/invoke"
-	"gatehouse.dev/gatehouse/internal/model"
+	"gatehouse.dev/gatehouse/internal/agent/model"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // systemPrompt is the run's instructions, followed by what the model must know of its surroundings.

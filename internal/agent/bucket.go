@@ -9,9 +9,9 @@ import (
 	"io"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/archive"
+	"gatehouse.dev/gatehouse/internal/contract/archive"
+	"gatehouse.dev/gatehouse/internal/resource/s3spec"
 	"gatehouse.dev/gatehouse/internal/s3store"
-	"gatehouse.dev/gatehouse/internal/s3store/s3spec"
 )
 
 func isUnavailable(err error) bool {

@@ -7,14 +7,14 @@ import (
 	"reflect"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/dispatch/failpoint"
+	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
 	"gatehouse.dev/gatehouse/internal/egress"
-	"gatehouse.dev/gatehouse/internal/failpoint"
-	"gatehouse.dev/gatehouse/internal/invoke"
-	"gatehouse.dev/gatehouse/internal/journal"
 	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/text"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
 // errorPrefix marks a failure in a result's text, as chat completions have no other way to.
@@ -229,7 +229,7 @@ func (c *call) parse(t tool.Tool) (tool.Args, error) {
 	return args, nil
 }
 
-func (a *agent) execute(ctx context.Context, gate *policy.Gate, c *call) (toolbox.Result, error) {
+func (a *agent) execute(ctx context.Context, gate *policy.Gate, c *call) (toolboxrpc.Result, error) {
 	switch c.Name {
 	case tool.SearchHistory:
 		return a.conversation.search(c.args), nil

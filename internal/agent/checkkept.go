@@ -3,8 +3,8 @@ package agent
 import (
 	"context"
 
-	"gatehouse.dev/gatehouse/internal/conversation"
-	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/agent/conversation"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
 // maxWarnings is how many answers go back to the model because some of its work would not be kept.

@@ -11,7 +11,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
-	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/repository/gittest"
 )
 

@@ -16,19 +16,19 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
-	"gatehouse.dev/gatehouse/internal/archive"
-	"gatehouse.dev/gatehouse/internal/compat"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/archive"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/test/compat"
 )
 
 // parkedRun is all that surrounds the journal of a parked run, and how the run ended once its last ask was approved.
 type parkedRun struct {
-	Policy     string         `json:"policy"`
-	Turns      []script.Turn  `json:"turns"`
-	Asks       []protocol.Ask `json:"asks"`
-	Files      tree           `json:"files"`
-	FilesAtEnd tree           `json:"filesAtEnd"`
+	Policy     string           `json:"policy"`
+	Turns      []script.Turn    `json:"turns"`
+	Asks       []gatewayrpc.Ask `json:"asks"`
+	Files      tree             `json:"files"`
+	FilesAtEnd tree             `json:"filesAtEnd"`
 	// Scratch is what the toolbox needs of its part of the volume: the key to the fingerprints in the checkpoints.
 	Scratch tree `json:"scratch"`
 	// TurnsLeft counts the requests that the model got after that.
@@ -46,7 +46,7 @@ func contentOf(packed []byte) archived {
 	GinkgoHelper()
 	var patch bytes.Buffer
 	Expect(archive.Patch(bytes.NewReader(packed), &patch)).To(Succeed())
-	files, entries := stored(protocol.Finish{Archive: packed})
+	files, entries := stored(gatewayrpc.Finish{Archive: packed})
 	return archived{Patch: patch.String(), Files: files, Journal: entries}
 }
 

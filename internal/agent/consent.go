@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // consent is what people have approved of a call as it now stands. Checkpoints hold it, so its JSON

@@ -9,7 +9,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 const asksButForKeys = "{profile: coding, permissions: {mode: default}, gating: {rules: [{tools: [write_file], inside: [keys], action: block}]}, sandbox: {hidden: [.env]}}"
@@ -24,7 +24,7 @@ func (r *run) approveWith(number int, scope v1alpha1.Scope, edit json.RawMessage
 	GinkgoHelper()
 	r.asked(number)
 	r.gateway.update(func(s *gatewayState) {
-		s.answers[number] = protocol.Answer{Name: approvalName(number), Phase: v1alpha1.ApprovalApproved, Scope: scope, EditedArguments: edit}
+		s.answers[number] = gatewayrpc.Answer{Name: approvalName(number), Phase: v1alpha1.ApprovalApproved, Scope: scope, EditedArguments: edit}
 	})
 }
 

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/conversation"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/agent/conversation"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // history is the conversation, and the two tools that reach back into it.
@@ -18,16 +18,16 @@ type history struct {
 }
 
 // search serves search_conversation_history.
-func (h *history) search(args tool.Args) toolbox.Result {
+func (h *history) search(args tool.Args) toolboxrpc.Result {
 	query, _ := args["query"].(string)
 	if strings.TrimSpace(query) == "" {
-		return toolbox.Result{Text: "The query holds no words.", IsError: true}
+		return toolboxrpc.Result{Text: "The query holds no words.", IsError: true}
 	}
 	return recalled(h.recall.Search(query))
 }
 
 // read serves read_turn.
-func (h *history) read(args tool.Args) toolbox.Result {
+func (h *history) read(args tool.Args) toolboxrpc.Result {
 	ref, _ := args["ref"].(string)
 	ref = strings.Trim(ref, "[] ")
 	var found string
@@ -38,15 +38,15 @@ func (h *history) read(args tool.Args) toolbox.Result {
 		found, err = h.recall.Outline(ref)
 	}
 	if errors.Is(err, conversation.ErrNoSuchRef) {
-		return toolbox.Result{IsError: true, Text: fmt.Sprintf(
+		return toolboxrpc.Result{IsError: true, Text: fmt.Sprintf(
 			"There is no turn or call %.32q. Turns go from 0 to %d, and their calls are like 1.1.", ref, h.Usage().Turns)}
 	}
 	return recalled(found, err)
 }
 
-func recalled(found string, err error) toolbox.Result {
+func recalled(found string, err error) toolboxrpc.Result {
 	if err != nil {
-		return toolbox.Result{Text: "The history could not be read: " + err.Error(), IsError: true}
+		return toolboxrpc.Result{Text: "The history could not be read: " + err.Error(), IsError: true}
 	}
-	return toolbox.Result{Text: found}
+	return toolboxrpc.Result{Text: found}
 }

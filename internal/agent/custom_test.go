@@ -9,7 +9,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
-	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
 // The tool "set" waits for a file if it is told to, sets deps.last, and then makes a file. "show" prints its input.

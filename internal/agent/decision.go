@@ -4,13 +4,13 @@ import (
 	"encoding/json"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/text"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 // edit makes it another call, which nobody else has approved. It is judged anew, like any call.
@@ -27,10 +27,10 @@ func (c *call) edit(arguments json.RawMessage) {
 		}
 	}
 	c.Arguments, c.edited, c.cutOff, c.consent = string(arguments), true, false, edited
-	c.notes += "\nA person edited this call. Its arguments were replaced by: " + text.Cut(string(arguments), toolbox.MaxResult)
+	c.notes += "\nA person edited this call. Its arguments were replaced by: " + text.Cut(string(arguments), toolboxrpc.MaxResult)
 }
 
-func (a *agent) recordAnswer(c *call, answer protocol.Answer) error {
+func (a *agent) recordAnswer(c *call, answer gatewayrpc.Answer) error {
 	c.answer = answer.Phase
 	scope, why := grantedScope(c.inquiry.Question, answer)
 	return a.record(journal.Entry{
@@ -40,7 +40,7 @@ func (a *agent) recordAnswer(c *call, answer protocol.Answer) error {
 }
 
 // grantedScope returns how far an answer reaches, and why if that is less than the person asked for.
-func grantedScope(q policy.Question, answer protocol.Answer) (scope v1alpha1.Scope, why string) {
+func grantedScope(q policy.Question, answer gatewayrpc.Answer) (scope v1alpha1.Scope, why string) {
 	switch {
 	case answer.Scope != v1alpha1.ScopeRun:
 		return answer.Scope, ""
@@ -54,13 +54,13 @@ func grantedScope(q policy.Question, answer protocol.Answer) (scope v1alpha1.Sco
 }
 
 // notApproved tells the model why its call did not run.
-func notApproved(answer protocol.Answer) string {
+func notApproved(answer gatewayrpc.Answer) string {
 	switch answer.Phase {
 	case v1alpha1.ApprovalRejected:
 		return "A person rejected this call, so it did not run."
 	case v1alpha1.ApprovalExpired:
 		return "Nobody approved this call before the request expired, so it did not run."
-	case protocol.ApprovalDeleted:
+	case gatewayrpc.ApprovalDeleted:
 		return "The request to approve this call was deleted, which rejects it, so it did not run."
 	default:
 		return "The request to approve this call was cancelled, so it did not run."

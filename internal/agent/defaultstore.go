@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 // Object is the run's object in an S3 store. s3store.Object documents the methods.
@@ -19,6 +19,6 @@ type Object interface {
 func (a *agent) usesS3() bool { return a.spec.S3() != nil || a.usesDefaultStore }
 
 func isDefaultStoreUnavailable(err error) bool {
-	_, is := errors.AsType[protocol.StoreError](err)
+	_, is := errors.AsType[gatewayrpc.StoreError](err)
 	return is
 }

@@ -12,7 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 // uploads is a default store that hands each archive to the test.
@@ -31,12 +31,12 @@ var _ = It("The default store gets a run's snapshot and its last archive", func(
 	r, store := newRun(tree{"out/a": "a"}, calls(write("notes.txt")), done), make(uploads, 4)
 	r.defaultStore, r.gateway.state.defaultStore, r.snapshotAfter = store, true, time.Millisecond
 	r.start().asked(1)
-	Eventually(func() []protocol.Snapshot { return r.gateway.seen().snapshots }).Should(ConsistOf(HaveField("Stored.S3.Key", "key")))
+	Eventually(func() []gatewayrpc.Snapshot { return r.gateway.seen().snapshots }).Should(ConsistOf(HaveField("Stored.S3.Key", "key")))
 	r.approve(1)
 	Expect(r.ends(v1alpha1.RunSucceeded, v1alpha1.ReasonCompleted)).To(And(HaveField("Archive", BeEmpty()), HaveField("Stored.S3.Key", "key")))
 	Expect(store).To(HaveLen(2))
 	for range 2 {
-		files, _ := stored(protocol.Finish{Archive: <-store})
+		files, _ := stored(gatewayrpc.Finish{Archive: <-store})
 		Expect(files).To(ContainElement("a"))
 	}
 })

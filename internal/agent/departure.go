@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/conversation"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/agent/conversation"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
 const drainCheck = 20 * time.Millisecond
@@ -81,12 +81,12 @@ func (a *agent) awaitDeparture(ctx, pod context.Context) error {
 }
 
 // leave ends this pod's part in a run that has persistence. All that the next one needs is on the volume.
-func (a *agent) leave(ctx context.Context, why protocol.Cause) error {
+func (a *agent) leave(ctx context.Context, why gatewayrpc.Cause) error {
 	if err := a.record(journal.Entry{Type: journal.Leave, Reason: why.Reason, Text: why.Message}); err != nil {
 		slog.Warn("The journal does not say why the agent left", "error", err)
 	}
 	p := a.currentProgress()
-	return a.Gateway.Finish(ctx, protocol.Finish{Cause: why, Usage: p.Usage, VerdictsByRule: p.VerdictsByRule, Commit: p.Commit, JournalBytes: p.JournalBytes})
+	return a.Gateway.Finish(ctx, gatewayrpc.Finish{Cause: why, Usage: p.Usage, VerdictsByRule: p.VerdictsByRule, Commit: p.Commit, JournalBytes: p.JournalBytes})
 }
 
 func (a *agent) toolboxLost() bool {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/shell"
-	"gatehouse.dev/gatehouse/internal/shell/program"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
+	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
 // edit is a part of a command that plainly changes files.

@@ -7,20 +7,20 @@ import (
 	"syscall"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 )
 
 // ending is how a run ends. As an error, it carries that up from wherever it was decided.
 type ending struct {
 	phase v1alpha1.RunPhase
-	protocol.Cause
+	gatewayrpc.Cause
 }
 
 func (e *ending) Error() string { return e.Message }
 
 func newEnding(phase v1alpha1.RunPhase, reason, message string) *ending {
-	return &ending{phase: phase, Cause: protocol.Cause{Reason: reason, Message: message}}
+	return &ending{phase: phase, Cause: gatewayrpc.Cause{Reason: reason, Message: message}}
 }
 
 func failure(reason, format string, args ...any) *ending {
@@ -42,7 +42,7 @@ func endingOf(err error) *ending {
 	switch {
 	case err == nil:
 		return newEnding(v1alpha1.RunSucceeded, v1alpha1.ReasonCompleted, "The model gave its answer.")
-	case errors.Is(err, toolbox.ErrLost):
+	case errors.Is(err, toolboxrpc.ErrLost):
 		return newEnding("", v1alpha1.ReasonPodFailed, "The toolbox container stopped.")
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return failure(v1alpha1.ReasonVolumeFull, "There is no room left for the journal; create a new run with a larger spec.persistence.size. While %v.", err)

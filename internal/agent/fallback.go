@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/model"
+	"gatehouse.dev/gatehouse/internal/agent/model"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 

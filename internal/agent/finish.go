@@ -8,11 +8,11 @@ import (
 	"sync"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/archive"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/archive"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/text"
-	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
 const maxOutput = 32 << 10
@@ -55,7 +55,7 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 	defer a.snapshots.mu.Unlock()
 
 	f := &finisher{agent: a, pod: pod, patient: patient, end: endingOf(workErr), settleSmallThings: func() {}}
-	request := protocol.Finish{
+	request := gatewayrpc.Finish{
 		Output: text.Cut(text.EscapeProse(answer.text), maxOutput), Result: answer.result,
 		Usage: a.currentProgress().Usage, VerdictsByRule: a.conversation.VerdictsByRule(), Commit: a.checkedOut(),
 	}
@@ -92,8 +92,8 @@ func (a *agent) finish(ctx, pod context.Context, answer answer, workErr error) e
 }
 
 // storeInConfigMaps sends the archive with the report. While it is refused, as by a quota, it waits for that to be mended.
-func (f *finisher) storeInConfigMaps(ctx context.Context, left outputs, request protocol.Finish) error {
-	isRefused := func(err error) bool { return protocol.HasStatus(err, protocol.StatusRefused) }
+func (f *finisher) storeInConfigMaps(ctx context.Context, left outputs, request gatewayrpc.Finish) error {
+	isRefused := func(err error) bool { return gatewayrpc.HasStatus(err, gatewayrpc.StatusRefused) }
 	packed, kept := f.packToFit(f.deadlines.packing.ctx, left)
 	if f.deadlines.packing.ctx.Err() != nil && f.snapshotIsCurrent() {
 		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime)
@@ -112,7 +112,7 @@ func (f *finisher) storeInConfigMaps(ctx context.Context, left outputs, request 
 	}
 	f.end, request.Changes = f.end.and(kept.trouble()), kept.status()
 	f.recordEnd(f.end)
-	record, err := archive.Journal(protocol.MaxArchive-len(packed), f.Journal.All())
+	record, err := archive.Journal(gatewayrpc.MaxArchive-len(packed), f.Journal.All())
 	if err == nil {
 		request.Archive = slices.Concat(packed, record)
 		if err = f.keepTrying(f.patient, storeOutage, isRefused, func() error { return f.report(ctx, request) }); !isRefused(err) {
@@ -131,8 +131,8 @@ func (f *finisher) storeInConfigMaps(ctx context.Context, left outputs, request 
 
 // workspaceLost reports whether the workspace no longer gives the work of the run's snapshot, and how the run then ends.
 func (f *finisher) workspaceLost(left outputs) (*ending, bool) {
-	if len(left.files) == 0 && errors.Is(left.trouble(), toolbox.ErrLost) {
-		return f.end.and(toolbox.ErrLost), true
+	if len(left.files) == 0 && errors.Is(left.trouble(), toolboxrpc.ErrLost) {
+		return f.end.and(toolboxrpc.ErrLost), true
 	}
 	// The volume was emptied or rolled back.
 	return f.end, f.end.Reason == v1alpha1.ReasonJournalDamaged && f.Journal.Damage() == nil && f.countSteps() < f.snapshots.steps
@@ -146,7 +146,7 @@ func (f *finisher) snapshotHoldsMore(kept outputs) bool {
 
 // keepSnapshot ends the run with its snapshot, which holds work that could not be packed now.
 // Any later work is named for the reason given. The manager saves the rest of the journal from the pod's log.
-func (f *finisher) keepSnapshot(ctx context.Context, request protocol.Finish, reason v1alpha1.NotKeptReason) error {
+func (f *finisher) keepSnapshot(ctx context.Context, request gatewayrpc.Finish, reason v1alpha1.NotKeptReason) error {
 	request.Changes = nil
 	since := "and it did no work after that"
 	if !f.snapshotIsCurrent() {
@@ -177,11 +177,11 @@ func (f *finisher) recordEnd(end *ending) {
 	}
 }
 
-func (f *finisher) report(ctx context.Context, request protocol.Finish) error {
+func (f *finisher) report(ctx context.Context, request gatewayrpc.Finish) error {
 	// The next pod reaches the same end, and can store all that belongs to it.
 	switch {
 	case f.persistent() && f.toolboxLost():
-		return f.leave(ctx, endingOf(toolbox.ErrLost).Cause)
+		return f.leave(ctx, endingOf(toolboxrpc.ErrLost).Cause)
 	case f.persistent() && f.end.phase == "":
 		return f.leave(ctx, f.end.Cause)
 	}

@@ -14,8 +14,8 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
 var _ = Describe("Limits", func() {
@@ -91,7 +91,7 @@ var _ = Describe("A run that is stopped during a call", func() {
 	})
 
 	It("just leaves when the gateway dismisses it", func() {
-		r.refuse(protocol.RouteSync, protocol.StatusDismissed)
+		r.refuse(gatewayrpc.RouteSync, gatewayrpc.StatusDismissed)
 		Eventually(r.returned).Should(Receive(MatchError("the gateway's cause")))
 		Expect(r.gateway.seen().finishes).To(BeEmpty())
 		Expect(r.intents()).To(HaveLen(1))
@@ -122,7 +122,7 @@ var _ = DescribeTable("A run never reaches the model",
 
 var _ = It("does nothing if the run belongs to another process", func() {
 	r := newRun(nil, done)
-	r.refuse(protocol.RouteStart, protocol.StatusDismissed)
+	r.refuse(gatewayrpc.RouteStart, gatewayrpc.StatusDismissed)
 	Eventually(r.start().returned).Should(Receive(MatchError(ContainSubstring("the gateway's cause"))))
 	Expect(r.requests()).To(BeEmpty())
 })
@@ -139,7 +139,7 @@ var _ = Describe("What a run leaves", func() {
 
 	It("fails it by name and size if too large, and the rest is kept", func() {
 		r := newRun(tree{"out/small": "x"}, done, done)
-		noise := make([]byte, protocol.MaxArchive)
+		noise := make([]byte, gatewayrpc.MaxArchive)
 		must(rand.Read(noise))
 		Expect(os.WriteFile(r.dir+"/out/big", noise, 0o644)).To(Succeed())
 		finish := r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonOutputsTooLarge)
@@ -151,9 +151,9 @@ var _ = Describe("What a run leaves", func() {
 
 	It("is stored once the gateway stops refusing it", func() {
 		r := newRun(tree{"out/a": "x"}, done)
-		r.refuse(protocol.RouteFinish, protocol.StatusRefused)
+		r.refuse(gatewayrpc.RouteFinish, gatewayrpc.StatusRefused)
 		Eventually(r.start().reports).Should(waitingFor(v1alpha1.ReasonOutputsNotStored))
-		r.refuse(protocol.RouteFinish, 0)
+		r.refuse(gatewayrpc.RouteFinish, 0)
 		outputs, _ := stored(r.succeeds())
 		Expect(outputs).To(HaveKey("out/a"))
 	})
@@ -161,7 +161,7 @@ var _ = Describe("What a run leaves", func() {
 	It("fails it if refused for too long, and the log says so", func() {
 		r := newRun(nil, done)
 		r.patience = time.Millisecond
-		r.refuse(protocol.RouteFinish, protocol.StatusRefused)
+		r.refuse(gatewayrpc.RouteFinish, gatewayrpc.StatusRefused)
 		finish := r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonOutputsNotStored)
 		Expect(finish).To(And(HaveField("Message", ContainSubstring("the gateway's cause")), HaveField("Output", "Done.")))
 		Expect(r.entries(journal.End)).To(HaveExactElements(HaveField("Phase", "Succeeded"), HaveField("Phase", "Failed")))

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 // gateway is an agent.Gateway in memory, with the test in place of the cluster and its people.
@@ -41,25 +41,25 @@ type gatewayState struct {
 
 	// refuse holds the errors that routes answer with. RouteFinish fails only with an archive.
 	refuse  map[string]error
-	answers map[int]protocol.Answer
+	answers map[int]gatewayrpc.Answer
 
-	starts []protocol.Start
-	asks   []protocol.Ask
+	starts []gatewayrpc.Start
+	asks   []gatewayrpc.Ask
 	claims []int
 	// claimants holds who has claimed each approval.
 	claimants    map[int]string
 	journalBytes int64
 	defaultStore bool
 	modelErrors  v1alpha1.ModelErrors
-	reports      []protocol.Progress
-	snapshots    []protocol.Snapshot
+	reports      []gatewayrpc.Progress
+	snapshots    []gatewayrpc.Snapshot
 	announced    []v1alpha1.Checksum
-	finishes     []protocol.Finish
+	finishes     []gatewayrpc.Finish
 }
 
 func newGateway() *gateway {
 	return &gateway{changed: make(chan struct{}), state: gatewayState{
-		lease: time.Hour, revision: 1, refuse: map[string]error{}, answers: map[int]protocol.Answer{}, claimants: map[int]string{},
+		lease: time.Hour, revision: 1, refuse: map[string]error{}, answers: map[int]gatewayrpc.Answer{}, claimants: map[int]string{},
 	}}
 }
 
@@ -102,23 +102,23 @@ func (g *gateway) await(ctx context.Context, ready func(*gatewayState) bool) err
 	}
 }
 
-func (g *gateway) Start(_ context.Context, start protocol.Start) (err error) {
-	g.update(func(s *gatewayState) { s.starts, err = append(s.starts, start), s.refuse[protocol.RouteStart] })
+func (g *gateway) Start(_ context.Context, start gatewayrpc.Start) (err error) {
+	g.update(func(s *gatewayState) { s.starts, err = append(s.starts, start), s.refuse[gatewayrpc.RouteStart] })
 	return err
 }
 
-func (g *gateway) Sync(ctx context.Context, sync protocol.Sync) (a protocol.Assignment, leaseEnd time.Time, err error) {
+func (g *gateway) Sync(ctx context.Context, sync gatewayrpc.Sync) (a gatewayrpc.Assignment, leaseEnd time.Time, err error) {
 	held, _ := strconv.Atoi(sync.Revision)
 	g.update(func(s *gatewayState) { s.held = held })
 	ended := g.await(ctx, func(s *gatewayState) bool {
-		a = protocol.Assignment{Revision: strconv.Itoa(s.revision), Run: "run", Namespace: "team", UID: "12345678-uid", Spec: s.spec.DeepCopy(), Policies: s.policies, Hold: s.hold, JournalBytes: s.journalBytes, ModelErrors: s.modelErrors}
+		a = gatewayrpc.Assignment{Revision: strconv.Itoa(s.revision), Run: "run", Namespace: "team", UID: "12345678-uid", Spec: s.spec.DeepCopy(), Policies: s.policies, Hold: s.hold, JournalBytes: s.journalBytes, ModelErrors: s.modelErrors}
 		a.DefaultStore, a.Candidates = s.defaultStore, s.candidates
 		if len(s.snapshots) > 0 {
 			a.Snapshot = &v1alpha1.Snapshot{Steps: s.snapshots[len(s.snapshots)-1].Steps}
 		}
-		leaseEnd, err = time.Now().Add(s.lease), s.refuse[protocol.RouteSync]
+		leaseEnd, err = time.Now().Add(s.lease), s.refuse[gatewayrpc.RouteSync]
 		if s.pollOver && s.revision == held {
-			a, s.pollOver = protocol.Assignment{Revision: a.Revision}, false
+			a, s.pollOver = gatewayrpc.Assignment{Revision: a.Revision}, false
 			return true
 		}
 		return s.revision != held || err != nil
@@ -129,7 +129,7 @@ func (g *gateway) Sync(ctx context.Context, sync protocol.Sync) (a protocol.Assi
 	return a, leaseEnd, err
 }
 
-func (g *gateway) Progress(_ context.Context, progress protocol.Progress) error {
+func (g *gateway) Progress(_ context.Context, progress gatewayrpc.Progress) error {
 	g.update(func(s *gatewayState) {
 		s.reports, s.journalBytes = append(s.reports, progress), max(s.journalBytes, progress.JournalBytes)
 	})
@@ -138,33 +138,33 @@ func (g *gateway) Progress(_ context.Context, progress protocol.Progress) error 
 
 func approvalName(number int) string { return "run-" + strconv.Itoa(number) }
 
-func (g *gateway) Ask(_ context.Context, ask protocol.Ask) (answer protocol.Answer, err error) {
-	g.update(func(s *gatewayState) { s.asks, err = append(s.asks, ask), s.refuse[protocol.RouteAsk] })
-	return protocol.Answer{Name: approvalName(ask.Number), UID: types.UID(ask.Nonce), Phase: v1alpha1.ApprovalPending}, err
+func (g *gateway) Ask(_ context.Context, ask gatewayrpc.Ask) (answer gatewayrpc.Answer, err error) {
+	g.update(func(s *gatewayState) { s.asks, err = append(s.asks, ask), s.refuse[gatewayrpc.RouteAsk] })
+	return gatewayrpc.Answer{Name: approvalName(ask.Number), UID: types.UID(ask.Nonce), Phase: v1alpha1.ApprovalPending}, err
 }
 
-func (g *gateway) Await(ctx context.Context, ref protocol.ApprovalRef) (answer protocol.Answer, err error) {
+func (g *gateway) Await(ctx context.Context, ref gatewayrpc.ApprovalRef) (answer gatewayrpc.Answer, err error) {
 	poll, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
 	defer cancel()
 	err = g.await(poll, func(s *gatewayState) (decided bool) {
-		if !slices.ContainsFunc(s.asks, func(ask protocol.Ask) bool { return ask.Nonce == ref.Nonce }) {
-			answer = protocol.Answer{Phase: protocol.ApprovalDeleted}
+		if !slices.ContainsFunc(s.asks, func(ask gatewayrpc.Ask) bool { return ask.Nonce == ref.Nonce }) {
+			answer = gatewayrpc.Answer{Phase: gatewayrpc.ApprovalDeleted}
 			return true
 		}
 		answer, decided = s.answers[ref.Number]
 		return decided
 	})
 	if err != nil && ctx.Err() == nil {
-		return protocol.Answer{Name: approvalName(ref.Number), Phase: v1alpha1.ApprovalPending}, nil
+		return gatewayrpc.Answer{Name: approvalName(ref.Number), Phase: v1alpha1.ApprovalPending}, nil
 	}
 	return answer, err
 }
 
-func (g *gateway) Claim(_ context.Context, ref protocol.ApprovalRef) (answer protocol.Answer, err error) {
+func (g *gateway) Claim(_ context.Context, ref gatewayrpc.ApprovalRef) (answer gatewayrpc.Answer, err error) {
 	g.update(func(s *gatewayState) {
-		answer, err = s.answers[ref.Number], s.refuse[protocol.RouteClaim]
+		answer, err = s.answers[ref.Number], s.refuse[gatewayrpc.RouteClaim]
 		if claimant, claimed := s.claimants[ref.Number]; claimed && (claimant == "" || claimant != ref.Claimant) {
-			err = protocol.Errorf(protocol.StatusRefused, "it has been used already")
+			err = gatewayrpc.Errorf(gatewayrpc.StatusRefused, "it has been used already")
 		} else if err == nil {
 			s.claims, s.claimants[ref.Number] = append(s.claims, ref.Number), ref.Claimant
 		}
@@ -172,9 +172,9 @@ func (g *gateway) Claim(_ context.Context, ref protocol.ApprovalRef) (answer pro
 	return answer, err
 }
 
-func (g *gateway) Snapshot(_ context.Context, snapshot protocol.Snapshot) (err error) {
+func (g *gateway) Snapshot(_ context.Context, snapshot gatewayrpc.Snapshot) (err error) {
 	g.update(func(s *gatewayState) {
-		if err = s.refuse[protocol.RouteSnapshot]; err == nil {
+		if err = s.refuse[gatewayrpc.RouteSnapshot]; err == nil {
 			s.snapshots = append(s.snapshots, snapshot)
 		}
 	})
@@ -186,9 +186,9 @@ func (g *gateway) Replace(_ context.Context, next v1alpha1.Checksum) error {
 	return nil
 }
 
-func (g *gateway) Finish(_ context.Context, finish protocol.Finish) (err error) {
+func (g *gateway) Finish(_ context.Context, finish gatewayrpc.Finish) (err error) {
 	g.update(func(s *gatewayState) {
-		if err = s.refuse[protocol.RouteFinish]; err == nil || finish.Archive == nil {
+		if err = s.refuse[gatewayrpc.RouteFinish]; err == nil || finish.Archive == nil {
 			s.finishes, err = append(s.finishes, finish), nil
 		}
 	})

@@ -3,7 +3,7 @@ package agent
 import (
 	"context"
 
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
 // hiddenFiles is what the policy lets no tool read, and so what stays out of the archive.

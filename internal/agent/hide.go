@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/repository"
-	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
 // gitHiding remembers the policies whose hidden files were last taken out of git.
@@ -48,7 +48,7 @@ func (a *agent) hideFromGit(ctx context.Context, t terms) error {
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case errors.Is(err, toolbox.ErrLost):
+	case errors.Is(err, toolboxrpc.ErrLost):
 		return err
 	case err != nil:
 		return failure(v1alpha1.ReasonWorkspaceFailed, "The run cannot go on, as git could show files that the policy hides. While %v", err)

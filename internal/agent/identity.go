@@ -2,8 +2,8 @@ package agent
 
 import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/identity"
-	"gatehouse.dev/gatehouse/internal/model"
+	"gatehouse.dev/gatehouse/internal/agent/identity"
+	"gatehouse.dev/gatehouse/internal/agent/model"
 )
 
 // signerFor returns what signs a model's requests, or nil if the model has no identity.

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/invoke"
-	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // instructionFiles are where a repository keeps its notes for agents, in order of preference.
@@ -26,11 +26,11 @@ func (a *agent) loadInstructions(ctx context.Context) error {
 	}
 	// A file that cannot be listed cannot be read either, so only a lost toolbox matters.
 	found, err := a.Toolbox.Manifest(ctx, instructionFiles)
-	if errors.Is(err, toolbox.ErrLost) {
+	if errors.Is(err, toolboxrpc.ErrLost) {
 		return err
 	}
 	for _, name := range instructionFiles {
-		if !slices.ContainsFunc(found, func(e toolbox.Entry) bool { return e.Path == name && (e.Size > 0 || e.Target != "") }) {
+		if !slices.ContainsFunc(found, func(e toolboxrpc.Entry) bool { return e.Path == name && (e.Size > 0 || e.Target != "") }) {
 			continue
 		}
 		entry, err := a.readInstructions(ctx, name)

@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
 var _ = Describe("A repository's instructions", func() {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 )
 
 // version tells one state of a file from another.
@@ -15,7 +15,7 @@ type version struct{ size, modified int64 }
 // versions returns the version of each changed file, output and piece of unmerged work.
 func (o outputs) versions() map[string]version {
 	all := map[string]version{}
-	add := func(entry toolbox.Entry) {
+	add := func(entry toolboxrpc.Entry) {
 		if !entry.Mode.IsDir() {
 			all[entry.Path] = version{entry.Size, entry.ModTime.UnixNano()}
 		}

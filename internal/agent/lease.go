@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/protocol"
 )
 
 // terms are what the gateway last said, and how long that may be acted on.
@@ -103,9 +103,9 @@ func (a *agent) keepLease(ctx context.Context) error {
 }
 
 // sync renews the lease once.
-func (a *agent) sync(ctx context.Context) (protocol.Assignment, error) {
+func (a *agent) sync(ctx context.Context) (gatewayrpc.Assignment, error) {
 	t := a.lease.terms()
-	assignment, until, err := a.Gateway.Sync(ctx, protocol.Sync{Revision: t.revision, Globs: true})
+	assignment, until, err := a.Gateway.Sync(ctx, gatewayrpc.Sync{Revision: t.revision, Globs: true})
 	if err != nil {
 		return assignment, err
 	}
@@ -126,7 +126,7 @@ func (a *agent) sync(ctx context.Context) (protocol.Assignment, error) {
 	return assignment, nil
 }
 
-func (a *agent) gateOf(assignment protocol.Assignment) (*policy.Gate, error) {
+func (a *agent) gateOf(assignment gatewayrpc.Assignment) (*policy.Gate, error) {
 	if assignment.Hold != "" {
 		return nil, fmt.Errorf("the gateway says: %s", assignment.Hold)
 	}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/model"
-	"gatehouse.dev/gatehouse/internal/provider"
+	"gatehouse.dev/gatehouse/internal/agent/model"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
 // These are enough to ride out a blip, and little enough that a fallback is soon of use.

@@ -12,21 +12,21 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 func reportNotDone(reason string) script.Call {
 	return script.Call{Tool: tool.ReportNotDone, Args: args{"reason": reason}}
 }
 
-func (r *run) isNotDone() protocol.Finish {
+func (r *run) isNotDone() gatewayrpc.Finish {
 	GinkgoHelper()
 	return r.ends(v1alpha1.RunFailed, v1alpha1.ReasonNotDone)
 }
 
-func (r *run) goesUnanswered() protocol.Finish {
+func (r *run) goesUnanswered() gatewayrpc.Finish {
 	GinkgoHelper()
 	return r.ends(v1alpha1.RunFailed, v1alpha1.ReasonUnanswered)
 }

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/archive"
+	"gatehouse.dev/gatehouse/internal/contract/archive"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/text"
-	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
 const (
@@ -56,7 +56,7 @@ func (o *outputs) omitFor(ctx context.Context, file output, err error) {
 		o.omitted[len(o.omitted)-1].outOfTime = true
 	default:
 		o.omit(file, v1alpha1.NotKeptUnreadable, err.Error())
-		o.omitted[len(o.omitted)-1].toolboxLost = errors.Is(err, toolbox.ErrLost)
+		o.omitted[len(o.omitted)-1].toolboxLost = errors.Is(err, toolboxrpc.ErrLost)
 	}
 }
 
@@ -92,7 +92,7 @@ func showPath(name string) string { return text.Cut(text.Name(name), maxFault) }
 // trouble returns the ending, if any, of a run that leaves these outputs.
 func (o outputs) trouble() error {
 	if slices.ContainsFunc(o.omitted, func(m omission) bool { return m.toolboxLost }) {
-		return toolbox.ErrLost
+		return toolboxrpc.ErrLost
 	}
 	byReason := map[v1alpha1.NotKeptReason][]omission{}
 	for _, m := range o.omissions() {

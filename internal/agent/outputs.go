@@ -7,16 +7,16 @@ import (
 	"slices"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/repository"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 // outputs are what a run leaves: the patch of a git workspace, the files of spec.outputs.paths, and
 // the changed files that neither of those holds.
 type outputs struct {
 	// toolbox has the files, and git the patch.
-	toolbox, git *toolbox.Client
+	toolbox, git *toolboxrpc.Client
 	patch        repository.Patch
 	files        []output
 	// unmerged has a patch, in git, for each branch and the like that is not checked out.
@@ -27,7 +27,7 @@ type outputs struct {
 	deleted []string
 	omitted []omission
 	// work has the changes that are neither hidden, protected, ignored nor unreadable.
-	work []toolbox.Change
+	work []toolboxrpc.Change
 	// edited says that one of those changes is to a file that was there at the start.
 	edited bool
 	// advice says how to get more room.
@@ -43,7 +43,7 @@ func (o outputs) workPaths() (paths []string) {
 
 // output is a file, a directory or a link in the workspace.
 type output struct {
-	toolbox.Entry
+	toolboxrpc.Entry
 	// extra marks a change outside the paths that the run has chosen. It gets the room that those leave.
 	extra bool
 }
@@ -57,7 +57,7 @@ type lister struct {
 	// paths are spec.outputs.paths, clean.
 	paths []string
 	// entries are the files to keep, in any order and perhaps twice.
-	entries []toolbox.Entry
+	entries []toolboxrpc.Entry
 	// created has the paths of the new files, and uncounted those below which changes were not looked for.
 	created, uncounted map[string]bool
 }
@@ -99,7 +99,7 @@ func (a *agent) listOutputs(ctx context.Context) outputs {
 	case a.checkedOut() != "":
 		l.addRepository(ctx)
 	case a.spec.Workspace == nil || a.commit.Load() != nil: // What a workspace holds while it is being filled is not work.
-		changes, _, err := a.Toolbox.Changes(ctx, toolbox.Comparison{Skip: a.volumePaths()})
+		changes, _, err := a.Toolbox.Changes(ctx, toolboxrpc.Comparison{Skip: a.volumePaths()})
 		l.omitFault(ctx, err)
 		for _, change := range l.sift(changes) {
 			l.addChange(change, "")
@@ -107,7 +107,7 @@ func (a *agent) listOutputs(ctx context.Context) outputs {
 	}
 	l.addNamed(named)
 
-	tree, refused := toolbox.AsTree(l.entries)
+	tree, refused := toolboxrpc.AsTree(l.entries)
 	l.omitFault(ctx, refused...)
 	for _, entry := range tree {
 		l.outputs.files = append(l.outputs.files, output{entry, l.isExtra(entry.Path)})
@@ -116,7 +116,7 @@ func (a *agent) listOutputs(ctx context.Context) outputs {
 }
 
 // sift returns the changes that can be kept, and notes why the others cannot.
-func (l *lister) sift(changes []toolbox.Change) (work []toolbox.Change) {
+func (l *lister) sift(changes []toolboxrpc.Change) (work []toolboxrpc.Change) {
 	for _, c := range changes {
 		l.created[c.Path] = c.Kind == workspace.Created
 		switch {
@@ -145,7 +145,7 @@ func (l *lister) sift(changes []toolbox.Change) (work []toolbox.Change) {
 }
 
 // addChange keeps a change that no patch holds. why is the reason for that, if one would expect it in the patch.
-func (l *lister) addChange(c toolbox.Change, why string) {
+func (l *lister) addChange(c toolboxrpc.Change, why string) {
 	l.outputs.changed++
 	switch {
 	case c.Kind == workspace.Deleted:
@@ -162,7 +162,7 @@ func (l *lister) addChange(c toolbox.Change, why string) {
 }
 
 // addNamed keeps the entries of spec.outputs.paths, changed or not.
-func (l *lister) addNamed(entries []toolbox.Entry) {
+func (l *lister) addNamed(entries []toolboxrpc.Entry) {
 	for _, entry := range entries {
 		if l.hidden.covers(entry.Path, l.created[entry.Path] || entry.Mode.IsDir()) {
 			l.omitHidden(entry.Path)
@@ -180,7 +180,7 @@ func (l *lister) addNamed(entries []toolbox.Entry) {
 }
 
 // isNew reports whether the run made an entry. No change is listed for a directory or an ignored file, so there the name decides.
-func (l *lister) isNew(entry toolbox.Entry) bool {
+func (l *lister) isNew(entry toolboxrpc.Entry) bool {
 	return l.created[entry.Path] || workspace.IsSetAside(entry.Path)
 }
 
@@ -209,7 +209,7 @@ func choosesPaths(spec *v1alpha1.AgentRunSpec) bool {
 
 func (l *lister) omitUnlessNamed(name string, reason v1alpha1.NotKeptReason, message string) {
 	if !l.isNamed(name) {
-		l.outputs.omit(output{Entry: toolbox.Entry{Path: name}}, reason, message)
+		l.outputs.omit(output{Entry: toolboxrpc.Entry{Path: name}}, reason, message)
 	}
 }
 
@@ -220,14 +220,14 @@ func (l *lister) omitHidden(name string) {
 			name = step
 		}
 	}
-	l.outputs.omit(output{Entry: toolbox.Entry{Path: name}}, v1alpha1.NotKeptHidden, l.hidden.why())
+	l.outputs.omit(output{Entry: toolboxrpc.Entry{Path: name}}, v1alpha1.NotKeptHidden, l.hidden.why())
 }
 
 // omitFault notes what could not be listed. A fault that names no path stands for the whole workspace.
 func (l *lister) omitFault(ctx context.Context, faults ...error) {
 	for _, fault := range faults {
 		name := "."
-		if at, ok := errors.AsType[*toolbox.PathError](fault); ok {
+		if at, ok := errors.AsType[*toolboxrpc.PathError](fault); ok {
 			name = at.Path
 		}
 		switch {
@@ -235,7 +235,7 @@ func (l *lister) omitFault(ctx context.Context, faults ...error) {
 		case name != "." && l.hidden.covers(name, true):
 			l.omitHidden(name)
 		default:
-			l.outputs.omitFor(ctx, output{Entry: toolbox.Entry{Path: name}}, fault)
+			l.outputs.omitFor(ctx, output{Entry: toolboxrpc.Entry{Path: name}}, fault)
 		}
 	}
 }

@@ -17,17 +17,17 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/agent"
-	"gatehouse.dev/gatehouse/internal/archive"
+	"gatehouse.dev/gatehouse/internal/contract/archive"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
 	"gatehouse.dev/gatehouse/internal/egress"
-	"gatehouse.dev/gatehouse/internal/invoke"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
 	"gatehouse.dev/gatehouse/internal/repository/gittest"
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
 // afterInClone returns the report of a run that has run a command in a clone.
-func afterInClone(ctx context.Context, command string) protocol.Finish {
+func afterInClone(ctx context.Context, command string) gatewayrpc.Finish {
 	GinkgoHelper()
 	return inClone(ctx, serveOpenly(tree{"a": "old\n"}), command).gateway.seen().finishes[0]
 }
@@ -64,7 +64,7 @@ func inCloneWith(ctx context.Context, origin gittest.Origin, command string, pre
 }
 
 var _ = Describe("The patch of a git workspace", func() {
-	patchOf := func(finish protocol.Finish) (string, error) {
+	patchOf := func(finish gatewayrpc.Finish) (string, error) {
 		var patch strings.Builder
 		err := archive.Patch(bytes.NewReader(finish.Archive), &patch)
 		return patch.String(), err

@@ -16,8 +16,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/s3store"
 	"gatehouse.dev/gatehouse/internal/s3store/s3test"
 )
@@ -43,7 +43,7 @@ var _ = Describe("Outputs in ConfigMaps", func() {
 
 	It("are not waited for once the run is cancelled", func() {
 		r := newRun(nil, done)
-		r.refuse(protocol.RouteFinish, protocol.StatusRefused)
+		r.refuse(gatewayrpc.RouteFinish, gatewayrpc.StatusRefused)
 		Eventually(r.start().reports).Should(waitingFor(v1alpha1.ReasonOutputsNotStored))
 		r.assign(func(s *gatewayState) { s.spec.Cancel = true })
 		Expect(r.ends(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled).Message).To(ContainSubstring("were not stored"))
@@ -62,12 +62,12 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 		r.secrets.Store("s3/"+v1alpha1.S3SecretAccessKeyKey, s3test.SecretKey)
 		return r
 	}
-	fetched := func(finish protocol.Finish) (tree, []journal.Entry) {
+	fetched := func(finish gatewayrpc.Finish) (tree, []journal.Entry) {
 		GinkgoHelper()
 		Expect(finish.Archive).To(BeEmpty())
 		packed := must(server.Get(finish.Stored.S3.Key))
 		Expect(finish.Stored).To(And(HaveField("Bytes", int64(len(packed))), HaveField("Digest", fmt.Sprintf("sha256:%x", sha256.Sum256(packed)))))
-		return stored(protocol.Finish{Archive: packed})
+		return stored(gatewayrpc.Finish{Archive: packed})
 	}
 	// stranded returns a run whose store went away while it worked.
 	stranded := func(patience time.Duration) *run {
@@ -127,7 +127,7 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 		r.snapshotAfter = time.Millisecond
 		Eventually(r.start().snapshots).Should(HaveLen(1))
 		first := r.snapshots()[0].Stored
-		outputs, _ := fetched(protocol.Finish{Stored: first})
+		outputs, _ := fetched(gatewayrpc.Finish{Stored: first})
 		Expect(outputs).To(Equal(tree{"out/a": "a"}))
 		Expect(r.gateway.seen().announced).To(BeEmpty())
 
@@ -155,7 +155,7 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 		r.approve(1)
 		finish := r.ends("", v1alpha1.ReasonPodFailed)
 		Expect(finish).To(And(HaveField("Stored", BeNil()), HaveField("Archive", BeEmpty()), HaveField("Message", ContainSubstring("last snapshot"))))
-		outputs, _ := fetched(protocol.Finish{Stored: r.snapshots()[0].Stored})
+		outputs, _ := fetched(gatewayrpc.Finish{Stored: r.snapshots()[0].Stored})
 		Expect([]int{len(outputs["out/big"]), len(outputs["out/bigger"])}).To(HaveExactElements(s3store.PartSize+1<<20, s3store.PartSize+2<<20))
 	})
 
@@ -164,7 +164,7 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 		BeforeEach(func() {
 			r = toS3(newRun(tree{"out/a": "a"}, calls(write("asked")), calls(write("later")), done))
 			r.snapshotAfter, r.patience = time.Millisecond, time.Millisecond
-			r.writeNoise("out/big", protocol.MaxArchive)
+			r.writeNoise("out/big", gatewayrpc.MaxArchive)
 			Eventually(r.start().snapshots).Should(HaveLen(1))
 			server.Drop(func(*http.Request) bool { return true })
 		})
@@ -179,8 +179,8 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 			Expect(finish.Message).To(And(MatchRegexp(`not stored in S3.*no room.*last snapshot, which lacks the later work on "asked", "later"`), Not(ContainSubstring("goes to"))))
 			Expect(r.snapshots()).To(HaveLen(1))
 			server.Restore()
-			outputs, _ := fetched(protocol.Finish{Stored: r.snapshots()[0].Stored})
-			Expect([]int{len(outputs["out/a"]), len(outputs["out/big"])}).To(HaveExactElements(1, protocol.MaxArchive))
+			outputs, _ := fetched(gatewayrpc.Finish{Stored: r.snapshots()[0].Stored})
+			Expect([]int{len(outputs["out/a"]), len(outputs["out/big"])}).To(HaveExactElements(1, gatewayrpc.MaxArchive))
 		})
 
 		It("replace it if all that is left of the work fits in ConfigMaps", func() {
@@ -229,7 +229,7 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 
 	It("go to ConfigMaps, as far as they fit, if it stays away", func() {
 		r := stranded(time.Millisecond)
-		r.writeNoise("out/big", protocol.MaxArchive)
+		r.writeNoise("out/big", gatewayrpc.MaxArchive)
 		finish := r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonOutputsNotStored)
 		Expect(finish.Message).To(MatchRegexp(`goes to ConfigMaps.*left out: "out/big"`))
 		Expect(finish.Stored).To(BeNil())

@@ -8,14 +8,14 @@ import (
 	"io"
 	"slices"
 
-	"gatehouse.dev/gatehouse/internal/archive"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/contract/archive"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 )
 
 const (
 	// maxOutputs leaves room in ConfigMaps for the journal.
-	maxOutputs = protocol.MaxArchive - 1_000_000
+	maxOutputs = gatewayrpc.MaxArchive - 1_000_000
 	// batchBytes bounds the small files that are fetched and compressed together.
 	batchBytes = 1 << 20
 	// tarOverhead is about what an entry's header and padding take.
@@ -43,7 +43,7 @@ const (
 
 func (i item) isPiece() bool { return i.patched != nil }
 
-func (i item) isSmall() bool { return i.Size <= toolbox.MaxSmall }
+func (i item) isSmall() bool { return i.Size <= toolboxrpc.MaxSmall }
 
 func (o outputs) fileItems() (items []item) {
 	for _, file := range o.files {
@@ -111,7 +111,7 @@ func (*agent) packToFit(ctx context.Context, left outputs) (packed []byte, kept 
 	left.packUnmerged(ctx, packer)
 	packed, err := packer.Bytes()
 	if err != nil {
-		left.omitFor(ctx, output{Entry: toolbox.Entry{Path: "."}}, err)
+		left.omitFor(ctx, output{Entry: toolboxrpc.Entry{Path: "."}}, err)
 		return nil, left
 	}
 	return packed, left
@@ -123,7 +123,7 @@ func (o *outputs) fetch(ctx context.Context, batch []item) (read []item) {
 	if batch[0].isPiece() {
 		from = o.git
 	}
-	entries := make([]toolbox.Entry, len(batch))
+	entries := make([]toolboxrpc.Entry, len(batch))
 	for i := range batch {
 		entries[i] = batch[i].Entry
 	}
@@ -239,7 +239,7 @@ func (o *outputs) omitItems(ctx context.Context, err error, items ...item) {
 			o.omitFor(ctx, i.output, err)
 		}
 		for _, name := range i.patched {
-			o.omitFor(ctx, output{Entry: toolbox.Entry{Path: name, Size: i.Size}}, err)
+			o.omitFor(ctx, output{Entry: toolboxrpc.Entry{Path: name, Size: i.Size}}, err)
 		}
 	}
 }

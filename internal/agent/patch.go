@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 )
 
 // These bound the bytes of changed files that git reads for a patch. The rest are kept as files.
@@ -17,7 +17,7 @@ const (
 func (l *lister) addRepository(ctx context.Context) {
 	repository := l.repository()
 	survey, gitErr := repository.Survey(ctx, l.paths)
-	changes, marked, err := l.Toolbox.Changes(ctx, toolbox.Comparison{Skip: l.volumePaths(), Gitignore: true, Tracked: survey.Added})
+	changes, marked, err := l.Toolbox.Changes(ctx, toolboxrpc.Comparison{Skip: l.volumePaths(), Gitignore: true, Tracked: survey.Added})
 	l.omitFault(ctx, err)
 	if !marked && gitErr == nil {
 		changes, gitErr = repository.Compare(ctx, changes)
@@ -32,7 +32,7 @@ func (l *lister) addRepository(ctx context.Context) {
 		l.outputs.patch, gitErr = repository.Patch(ctx, survey, work, limit)
 	}
 	l.addUnmerged(ctx, limit)
-	if errors.Is(gitErr, toolbox.ErrLost) {
+	if errors.Is(gitErr, toolboxrpc.ErrLost) {
 		l.omitFault(ctx, gitErr)
 	}
 	if gitErr != nil {

@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/invoke"
-	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // preview returns what a person is shown of a call beside its arguments, and notes in the call's consent
@@ -43,7 +43,7 @@ func (a *agent) preview(ctx context.Context, gate *policy.Gate, c *call, q polic
 	return strings.Join(q.Scope.Parts, "\n"), err
 }
 
-func (a *agent) previewChange(ctx context.Context, gate *policy.Gate, c *call, request toolbox.Call) (string, error) {
+func (a *agent) previewChange(ctx context.Context, gate *policy.Gate, c *call, request toolboxrpc.Call) (string, error) {
 	read := gate.Judge(policy.Call{Tool: tool.ReadFile, Args: tool.Args{tool.PathArg: "./" + request.Path}, Deps: a.deps}).Action
 	request.Follow = invoke.AllowsOn(gate, policy.Call{Tool: tool.ReadFile, Deps: a.deps})
 	change, err := a.Toolbox.Preview(ctx, request, read == v1alpha1.ActionBlock)
@@ -63,7 +63,7 @@ func (a *agent) previewChange(ctx context.Context, gate *policy.Gate, c *call, r
 	return change.Diff, err
 }
 
-func (a *agent) rehearse(ctx context.Context, c *call, request toolbox.Call) error {
+func (a *agent) rehearse(ctx context.Context, c *call, request toolboxrpc.Call) error {
 	if err := a.record(journal.Entry{Type: journal.Rehearsal, Call: c.ID, Tool: c.Name, Digest: tool.Digest(c.args)}); err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/model"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/agent/model"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 // Each report is a write to the API server, so reports are coalesced: a short run makes none.
@@ -21,7 +21,7 @@ const (
 // progress holds what the agent reports beside its journal: what it is waiting for, and how models have failed.
 type progress struct {
 	mu          sync.Mutex
-	waiting     protocol.Cause
+	waiting     gatewayrpc.Cause
 	since       time.Time
 	modelErrors v1alpha1.ModelErrors
 }
@@ -54,7 +54,7 @@ func (a *agent) waitFor(reason, message string) time.Duration {
 		a.progress.since = time.Now()
 		a.clock.advance(+1)
 	}
-	a.progress.waiting = protocol.Cause{Reason: reason, Message: message}
+	a.progress.waiting = gatewayrpc.Cause{Reason: reason, Message: message}
 	return time.Since(a.progress.since)
 }
 
@@ -64,7 +64,7 @@ func (a *agent) stopWaiting() {
 	if a.progress.waiting.Reason != "" {
 		a.clock.advance(-1)
 	}
-	a.progress.waiting = protocol.Cause{}
+	a.progress.waiting = gatewayrpc.Cause{}
 }
 
 func (a *agent) heldUp() bool {
@@ -73,10 +73,10 @@ func (a *agent) heldUp() bool {
 	return a.progress.waiting.Reason != ""
 }
 
-func (a *agent) currentProgress() protocol.Progress {
+func (a *agent) currentProgress() gatewayrpc.Progress {
 	a.progress.mu.Lock()
 	defer a.progress.mu.Unlock()
-	p := protocol.Progress{Usage: a.conversation.Usage(), VerdictsByRule: a.conversation.VerdictsByRule(), Commit: a.checkedOut()}
+	p := gatewayrpc.Progress{Usage: a.conversation.Usage(), VerdictsByRule: a.conversation.VerdictsByRule(), Commit: a.checkedOut()}
 	p.Usage.ModelErrors = a.progress.modelErrors
 	if a.persistent() {
 		p.JournalBytes = a.Journal.Synced()
@@ -91,7 +91,7 @@ func (a *agent) currentProgress() protocol.Progress {
 
 // reportProgress keeps the run's status roughly current until ctx ends.
 func (a *agent) reportProgress(ctx context.Context) {
-	var reported protocol.Progress
+	var reported gatewayrpc.Progress
 	last := time.Now()
 	for sleep(ctx, waitingReportDelay) == nil {
 		p := a.currentProgress()

@@ -2,9 +2,9 @@ package agent
 
 import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 // protectedFiles is what the policy did not let the run write, and so what is not its work. The kernel cannot keep
@@ -37,5 +37,5 @@ func (p protectedFiles) coversCommitted(name string) bool {
 }
 
 func (l *lister) omitProtected(name string) {
-	l.outputs.omit(output{Entry: toolbox.Entry{Path: name}}, v1alpha1.NotKeptProtected, "the policy did not let the run write it")
+	l.outputs.omit(output{Entry: toolboxrpc.Entry{Path: name}}, v1alpha1.NotKeptProtected, "the policy did not let the run write it")
 }

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/invoke"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
 )
 
 // past is what the journal says of a run's earlier pods, beside the conversation.
@@ -65,7 +65,7 @@ func (a *agent) restore(c *call) *call {
 }
 
 // begin opens the journal, or goes on from what is in it.
-func (a *agent) begin(ctx context.Context, assignment protocol.Assignment) error {
+func (a *agent) begin(ctx context.Context, assignment gatewayrpc.Assignment) error {
 	a.progress.modelErrors = assignment.ModelErrors
 	if snapshot := assignment.Snapshot; snapshot != nil {
 		a.snapshots.stored, a.snapshots.steps = true, snapshot.Steps

@@ -16,8 +16,8 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
 func (r *run) persistent(parkAfter time.Duration) *run {
@@ -72,7 +72,7 @@ var _ = Describe("A run with persistence", func() {
 			r.spec.ParallelToolCalls, r.log, r.gateway.state.policies = parallel, crash, policyOf(counting)
 			r.spec.Workspace = &v1alpha1.Workspace{Files: map[string]string{"log": ""}}
 			for number := range 3 {
-				r.gateway.state.answers[number] = protocol.Answer{
+				r.gateway.state.answers[number] = gatewayrpc.Answer{
 					Name: approvalName(number), Phase: v1alpha1.ApprovalApproved, Comment: "Go.", EditedArguments: json.RawMessage(`{"command":"echo edited >> log","escalate":true}`),
 				}
 			}

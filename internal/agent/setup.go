@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // setUpToolbox gives processes their environment, and leaves out of the run what the image cannot serve.
-func (a *agent) setUpToolbox(ctx context.Context, injected *protocol.Injected) error {
-	setup := toolbox.Setup{Env: map[string]string{}, Inherit: injected != nil, CABundle: a.Network.Proxy.CABundle() + a.Authorities}
+func (a *agent) setUpToolbox(ctx context.Context, injected *gatewayrpc.Injected) error {
+	setup := toolboxrpc.Setup{Env: map[string]string{}, Inherit: injected != nil, CABundle: a.Network.Proxy.CABundle() + a.Authorities}
 	if injected != nil {
 		setup.Withheld = injected.Names
 	}

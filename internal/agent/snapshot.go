@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/archive"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/archive"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
 const (
@@ -94,7 +94,7 @@ func (o outputs) cutShort() bool {
 
 // packedSnapshot is ready to be stored, and holds these outputs.
 type packedSnapshot struct {
-	protocol.Snapshot
+	gatewayrpc.Snapshot
 	kept outputs
 }
 
@@ -223,8 +223,8 @@ func (a *agent) packForConfigMaps(ctx context.Context, left outputs, within time
 	ctx, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
 	packed, kept := a.packToFit(ctx, left)
-	record, err := archive.Journal(protocol.MaxArchive-len(packed), a.Journal.All())
-	return packedSnapshot{protocol.Snapshot{Archive: append(packed, record...), Changes: kept.status()}, kept}, err
+	record, err := archive.Journal(gatewayrpc.MaxArchive-len(packed), a.Journal.All())
+	return packedSnapshot{gatewayrpc.Snapshot{Archive: append(packed, record...), Changes: kept.status()}, kept}, err
 }
 
 // storeSmallThingsFirst packs the journal and what else takes only a moment. It stores that as a snapshot

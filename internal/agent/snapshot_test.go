@@ -15,15 +15,15 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
-func (r *run) snapshots() []protocol.Snapshot { return r.gateway.seen().snapshots }
+func (r *run) snapshots() []gatewayrpc.Snapshot { return r.gateway.seen().snapshots }
 
 func (r *run) firstSnapshot() (tree, []journal.Entry) {
 	GinkgoHelper()
-	return stored(protocol.Finish{Archive: r.snapshots()[0].Archive})
+	return stored(gatewayrpc.Finish{Archive: r.snapshots()[0].Archive})
 }
 
 // stallLargeReplies puts a relay before the toolbox. Once the flag that it returns is set, a reply
@@ -137,9 +137,9 @@ var _ = Describe("A snapshot of the work so far", func() {
 	It("is warned of and tried again if it is refused", func() {
 		r := waiting()
 		r.snapshotAfter = time.Millisecond
-		r.refuse(protocol.RouteSnapshot, protocol.StatusRefused)
+		r.refuse(gatewayrpc.RouteSnapshot, gatewayrpc.StatusRefused)
 		Eventually(r.start().reports).Should(ContainElement(HaveField("Warning.Message", ContainSubstring("work so far was not stored"))))
-		r.refuse(protocol.RouteSnapshot, 0)
+		r.refuse(gatewayrpc.RouteSnapshot, 0)
 		Eventually(r.snapshots).ShouldNot(BeEmpty())
 		expectWork(r)
 	})
@@ -147,12 +147,12 @@ var _ = Describe("A snapshot of the work so far", func() {
 	Context("when more work has followed it, and packing does not end", func() {
 		large := strings.Repeat("large\n", 200_000)
 		// stopLater stops the pod during a second wait, for which no snapshot is stored.
-		stopLater := func(before, after tree) protocol.Finish {
+		stopLater := func(before, after tree) gatewayrpc.Finish {
 			r := newRun(before, calls(write("asked")), calls(write("out/later")), calls(write("asked")), done)
 			r.stopGrace, r.snapshotAfter = 8*time.Second, time.Millisecond
 			stalling := r.stallLargeReplies()
 			Eventually(r.start().snapshots).Should(HaveLen(1))
-			r.refuse(protocol.RouteSnapshot, protocol.StatusRefused)
+			r.refuse(gatewayrpc.RouteSnapshot, gatewayrpc.StatusRefused)
 			for name, content := range after {
 				Expect(os.WriteFile(filepath.Join(r.dir, name), []byte(content), 0o600)).To(Succeed())
 			}
@@ -201,7 +201,7 @@ var _ = Describe("A snapshot of the work so far", func() {
 
 		It("is what the status describes, if the last archive is refused", func() {
 			r.start().asked(1)
-			r.refuse(protocol.RouteFinish, protocol.StatusRefused)
+			r.refuse(gatewayrpc.RouteFinish, gatewayrpc.StatusRefused)
 			stalling.Store(true)
 			cancel(r)
 			finish := r.ends(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled)

@@ -24,14 +24,15 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
 	"gatehouse.dev/gatehouse/internal/agent"
-	"gatehouse.dev/gatehouse/internal/archive"
+	"gatehouse.dev/gatehouse/internal/agent/tracing"
+	"gatehouse.dev/gatehouse/internal/contract/archive"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
 	"gatehouse.dev/gatehouse/internal/egress"
-	"gatehouse.dev/gatehouse/internal/invoke"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
 	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/tracing"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
 func TestAgent(t *testing.T) {
@@ -95,7 +96,7 @@ type run struct {
 
 	dir         string
 	model       *script.Server
-	toolbox     *toolbox.Client
+	toolbox     *toolboxrpc.Client
 	journal     *journal.Journal
 	journalFile string
 	scratch     string
@@ -107,7 +108,7 @@ type run struct {
 	returned    chan error
 
 	// git and authorities are set for a run that has a repository.
-	git         *toolbox.Client
+	git         *toolboxrpc.Client
 	authorities string
 }
 
@@ -142,7 +143,7 @@ func (r *run) startToolbox() {
 	if r.relay != nil {
 		socket = r.relay(socket)
 	}
-	r.toolbox, r.killToolbox = must(toolbox.Connect(ctx, socket)), cancel
+	r.toolbox, r.killToolbox = must(toolboxrpc.Connect(ctx, socket)), cancel
 	DeferCleanup(r.toolbox.Close)
 }
 
@@ -197,15 +198,15 @@ func (r *run) assign(change func(*gatewayState)) {
 func (r *run) refuse(route string, status int) {
 	r.gateway.update(func(s *gatewayState) {
 		if delete(s.refuse, route); status != 0 {
-			s.refuse[route] = protocol.Errorf(status, "the gateway's cause")
+			s.refuse[route] = gatewayrpc.Errorf(status, "the gateway's cause")
 		}
 	})
 }
 
-func (r *run) asks() []protocol.Ask { return r.gateway.seen().asks }
+func (r *run) asks() []gatewayrpc.Ask { return r.gateway.seen().asks }
 
 // asked waits for an Approval, which must be the latest.
-func (r *run) asked(number int) protocol.Ask {
+func (r *run) asked(number int) gatewayrpc.Ask {
 	GinkgoHelper()
 	Eventually(r.asks).Should(HaveLen(number))
 	return r.asks()[number-1]
@@ -215,16 +216,16 @@ func (r *run) decide(number int, phase v1alpha1.ApprovalPhase, comment string) {
 	GinkgoHelper()
 	r.asked(number)
 	r.gateway.update(func(s *gatewayState) {
-		s.answers[number] = protocol.Answer{Name: approvalName(number), Phase: phase, DecidedBy: "alice", Comment: comment}
+		s.answers[number] = gatewayrpc.Answer{Name: approvalName(number), Phase: phase, DecidedBy: "alice", Comment: comment}
 	})
 }
 
 func (r *run) approve(number int) { GinkgoHelper(); r.decide(number, v1alpha1.ApprovalApproved, "") }
 
-func (r *run) reports() []protocol.Progress { return r.gateway.seen().reports }
+func (r *run) reports() []gatewayrpc.Progress { return r.gateway.seen().reports }
 
 // ends waits for the run's one report of its end.
-func (r *run) ends(phase v1alpha1.RunPhase, reason string) protocol.Finish {
+func (r *run) ends(phase v1alpha1.RunPhase, reason string) gatewayrpc.Finish {
 	GinkgoHelper()
 	Eventually(r.returned).Should(Receive(Succeed()))
 	finishes := r.gateway.seen().finishes
@@ -234,7 +235,7 @@ func (r *run) ends(phase v1alpha1.RunPhase, reason string) protocol.Finish {
 }
 
 // succeeds waits for that, and checks that each call had exactly one result before the next turn.
-func (r *run) succeeds() protocol.Finish {
+func (r *run) succeeds() gatewayrpc.Finish {
 	GinkgoHelper()
 	finish := r.ends(v1alpha1.RunSucceeded, v1alpha1.ReasonCompleted)
 	var made, answered []string
@@ -274,7 +275,7 @@ func (r *run) results() (texts []string) {
 func (r *run) files() tree { return sandboxtest.Read(r.dir) }
 
 // stored returns the regular files and the journal of a report's archive.
-func stored(finish protocol.Finish) (tree, []journal.Entry) {
+func stored(finish gatewayrpc.Finish) (tree, []journal.Entry) {
 	GinkgoHelper()
 	files := tree{}
 	return files, must(archive.Read(bytes.NewReader(finish.Archive), func(header *tar.Header, content io.Reader) error {

@@ -5,10 +5,10 @@ import (
 	"context"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/model"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/tracing"
+	"gatehouse.dev/gatehouse/internal/agent/model"
+	"gatehouse.dev/gatehouse/internal/agent/tracing"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // trace begins this pod's part of the run's trace. What it returns ends the trace, unless a later pod may go on.
@@ -43,10 +43,10 @@ func (a *agent) hasTool(name string) bool {
 // overheardGateway keeps the report of the end that the cluster has taken. The journal's own end may yet be corrected.
 type overheardGateway struct {
 	Gateway
-	acknowledged protocol.Finish
+	acknowledged gatewayrpc.Finish
 }
 
-func (g *overheardGateway) Finish(ctx context.Context, finish protocol.Finish) error {
+func (g *overheardGateway) Finish(ctx context.Context, finish gatewayrpc.Finish) error {
 	err := g.Gateway.Finish(ctx, finish)
 	if err == nil {
 		g.acknowledged = finish

@@ -14,9 +14,9 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/tracing/tracingtest"
+	"gatehouse.dev/gatehouse/internal/agent/tracing/tracingtest"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
 // traced starts the run's first pod. It and later ones have a tracer.
@@ -161,7 +161,7 @@ var _ = Describe("A traced run", func() {
 
 	It("has its result acknowledged before it waits for a receiver that hangs, and then gives up", func() {
 		var r *run
-		finishes, release := make(chan []protocol.Finish, 1), make(chan struct{})
+		finishes, release := make(chan []gatewayrpc.Finish, 1), make(chan struct{})
 		server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 			finishes <- r.gateway.seen().finishes
 			<-release

@@ -7,9 +7,9 @@ import (
 	"log/slog"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/conversation"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/model"
+	"gatehouse.dev/gatehouse/internal/agent/conversation"
+	"gatehouse.dev/gatehouse/internal/agent/model"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
 // maxGarbled is how many calls in a row the server may fail to parse before the run fails.

@@ -10,9 +10,9 @@ import (
 	"slices"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/archive"
+	"gatehouse.dev/gatehouse/internal/contract/archive"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/repository"
-	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
 // addUnmerged keeps the work that is in git but not checked out. It is named even so, as the main patch lacks it.
@@ -30,7 +30,7 @@ func (l *lister) addUnmerged(ctx context.Context, limit int64) {
 			l.outputs.omitUnmerged(ctx, work, work.Err)
 		} else if work.Patch.Size > 0 {
 			l.outputs.unmerged = append(l.outputs.unmerged, work)
-			l.outputs.omit(output{Entry: toolbox.Entry{Path: work.Ref}}, v1alpha1.NotKeptInPatch, "it is not checked out, and is kept as "+unmergedName(work))
+			l.outputs.omit(output{Entry: toolboxrpc.Entry{Path: work.Ref}}, v1alpha1.NotKeptInPatch, "it is not checked out, and is kept as "+unmergedName(work))
 		}
 	}
 	slices.SortStableFunc(l.outputs.unmerged, func(a, b repository.Unmerged) int { return cmp.Compare(a.Patch.Size, b.Patch.Size) })

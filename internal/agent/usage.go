@@ -6,9 +6,9 @@ import (
 	"github.com/shopspring/decimal"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/model"
-	"gatehouse.dev/gatehouse/internal/money"
+	"gatehouse.dev/gatehouse/internal/agent/model"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/resource/money"
 )
 
 func turnEntry(number int, m v1alpha1.Model, reply model.Reply) journal.Entry {

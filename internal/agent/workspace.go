@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/repository"
-	"gatehouse.dev/gatehouse/internal/toolbox"
 )
 
 // maxLeftOut bounds the gaps of a checkout that are named.
@@ -29,7 +29,7 @@ func (a *agent) fillWorkspace(ctx context.Context) error {
 	}
 	checkout, err := a.putSources(ctx)
 	switch _, ended := errors.AsType[*ending](err); {
-	case ended, errors.Is(err, toolbox.ErrLost):
+	case ended, errors.Is(err, toolboxrpc.ErrLost):
 		return err
 	case err != nil:
 		return failure(v1alpha1.ReasonWorkspaceFailed, "While %v", err)

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 var _ = Describe("An Approval", func() {
@@ -33,7 +33,7 @@ var _ = Describe("An Approval", func() {
 
 		Expect(kubectl("", "--as=alice", "--as-group=system:masters",
 			"patch", "approval", q.approval.Name, "--type", "merge", "-p", `{"spec":{"decision":"approve"}}`)).To(ContainSubstring("patched"))
-		approved := protocol.Answer{Name: q.approval.Name, UID: q.approval.UID, Phase: v1alpha1.ApprovalApproved, DecidedBy: "alice"}
+		approved := gatewayrpc.Answer{Name: q.approval.Name, UID: q.approval.UID, Phase: v1alpha1.ApprovalApproved, DecidedBy: "alice"}
 		Expect(a.Await(ctx, q.ref)).To(Equal(approved))
 		Expect(a.Claim(ctx, q.ref)).To(Equal(approved))
 		Eventually(current(q.approval)).Should(haveCondition(v1alpha1.ConditionDecided, metav1.ConditionTrue, "Approved"))
@@ -47,14 +47,14 @@ var _ = Describe("An Approval", func() {
 
 	It("passes on a rejection with its comment", func() {
 		Expect(patch(as("bob"), q.approval, "spec: {decision: reject, comment: Not there.}")).To(Succeed())
-		rejected := protocol.Answer{Name: q.approval.Name, UID: q.approval.UID, Phase: v1alpha1.ApprovalRejected, DecidedBy: "bob", Comment: "Not there."}
+		rejected := gatewayrpc.Answer{Name: q.approval.Name, UID: q.approval.UID, Phase: v1alpha1.ApprovalRejected, DecidedBy: "bob", Comment: "Not there."}
 		Expect(a.Await(ctx, q.ref)).To(Equal(rejected))
 		Expect(a.Claim(ctx, q.ref)).To(Equal(rejected))
 		Expect(fetch(q.approval).Status.ClaimedBy).To(BeEmpty())
 	})
 
 	It("shows arguments of any shape exactly", func() {
-		q := a.ask(func(ask *protocol.Ask) {
+		q := a.ask(func(ask *gatewayrpc.Ask) {
 			ask.Args = tool.Args{"text": "<é>\x00\u202e", "none": nil, "list": []any{nil, 0.5, 1e21, 7.0}, "metadata": map[string]any{"kind": nil}}
 		})
 		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(Succeed())
@@ -131,7 +131,7 @@ var _ = Describe("An Approval", func() {
 	})
 
 	It("expires, and takes no decision after that", func() {
-		q := a.ask(func(ask *protocol.Ask) { ask.Timeout = time.Second })
+		q := a.ask(func(ask *gatewayrpc.Ask) { ask.Timeout = time.Second })
 		Eventually(a.Await).WithArguments(ctx, q.ref).Should(HaveField("Phase", v1alpha1.ApprovalExpired))
 		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(failWith("comes too late"))
 		removeWebhooks()
@@ -162,8 +162,8 @@ var _ = Describe("An Approval", func() {
 			Expect(patch(admin, q.approval, "metadata: {finalizers: "+finalizers+"}")).To(Succeed())
 			Expect(admin.Delete(ctx, q.approval)).To(Succeed())
 			Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(failWith(lateDecision))
-			Expect(a.Await(ctx, q.ref)).To(HaveField("Phase", protocol.ApprovalDeleted))
-			Expect(a.Claim(ctx, q.ref)).To(HaveField("Phase", protocol.ApprovalDeleted))
+			Expect(a.Await(ctx, q.ref)).To(HaveField("Phase", gatewayrpc.ApprovalDeleted))
+			Expect(a.Claim(ctx, q.ref)).To(HaveField("Phase", gatewayrpc.ApprovalDeleted))
 			Eventually(current(a.run)).Should(havePhase(v1alpha1.RunRunning))
 		},
 		Entry("at once", "[]", "not found"),
@@ -181,26 +181,26 @@ var _ = Describe("An Approval", func() {
 		Expect(patchStatus(a.run, "{agentID: successor}")).To(Succeed())
 		a.run = fetch(a.run)
 		Eventually(func() error {
-			_, err := a.wire().post(protocol.RouteClaim, q.ref)
+			_, err := a.wire().post(gatewayrpc.RouteClaim, q.ref)
 			return err
-		}).Should(beTurnedAway(protocol.StatusRefused, "used already"))
+		}).Should(beTurnedAway(gatewayrpc.StatusRefused, "used already"))
 	})
 
 	It("answers the call that it shows, and no other", func() {
 		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(Succeed())
 		Expect(a.Ask(ctx, q.Ask)).To(HaveField("Phase", v1alpha1.ApprovalApproved))
 
-		anotherCall := beTurnedAway(protocol.StatusRefused, "about another call")
-		for _, change := range []func(*protocol.Ask){
-			func(ask *protocol.Ask) { ask.Args = tool.Args{"path": "other"} },
-			func(ask *protocol.Ask) { ask.Tool = "edit_file" },
-			func(ask *protocol.Ask) { ask.CallID = "9.1" },
-			func(ask *protocol.Ask) { ask.ResolvedPath = "elsewhere" },
+		anotherCall := beTurnedAway(gatewayrpc.StatusRefused, "about another call")
+		for _, change := range []func(*gatewayrpc.Ask){
+			func(ask *gatewayrpc.Ask) { ask.Args = tool.Args{"path": "other"} },
+			func(ask *gatewayrpc.Ask) { ask.Tool = "edit_file" },
+			func(ask *gatewayrpc.Ask) { ask.CallID = "9.1" },
+			func(ask *gatewayrpc.Ask) { ask.ResolvedPath = "elsewhere" },
 		} {
 			other := q.Ask
 			change(&other)
 			Expect(a.Ask(ctx, other)).Error().To(anotherCall)
 		}
-		Expect(a.Claim(ctx, protocol.ApprovalRef{Number: q.Number, Digest: tool.Digest(tool.Args{})})).Error().To(anotherCall)
+		Expect(a.Claim(ctx, gatewayrpc.ApprovalRef{Number: q.Number, Digest: tool.Digest(tool.Args{})})).Error().To(anotherCall)
 	})
 })

@@ -6,8 +6,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/owned"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
 func startRunAs(creator string) *agent {
@@ -20,7 +20,7 @@ func startRunAs(creator string) *agent {
 
 var _ = Describe("Even without the webhooks", func() {
 	It("only a named approver who did not create the run can approve", func() {
-		q := startRunAs("carl").ask(func(ask *protocol.Ask) {
+		q := startRunAs("carl").ask(func(ask *gatewayrpc.Ask) {
 			ask.Approvers, ask.NoSelfApproval = &v1alpha1.Approvers{Users: []string{"carl", "dana"}}, true
 		})
 		removeWebhooks()
@@ -42,8 +42,8 @@ var _ = Describe("Even without the webhooks", func() {
 		forged.SetAnnotations(map[string]string{v1alpha1.CreatorAnnotation: "dana"})
 		Expect(as("carl").Create(ctx, forged)).To(failWith("stamped at admission"))
 
-		_, err := startRun("unstamped").Ask(ctx, protocol.Ask{Number: 1, Nonce: "n", Args: map[string]any{}, NoSelfApproval: true})
-		Expect(err).To(beTurnedAway(protocol.StatusRefused, "creator is not known"))
+		_, err := startRun("unstamped").Ask(ctx, gatewayrpc.Ask{Number: 1, Nonce: "n", Args: map[string]any{}, NoSelfApproval: true})
+		Expect(err).To(beTurnedAway(gatewayrpc.StatusRefused, "creator is not known"))
 	})
 })
 
@@ -70,12 +70,12 @@ var _ = Describe("An approved copy of an Approval, which the gateway did not mak
 		plant(2, nil)
 		q.Number = 2
 		_, err := a.Ask(ctx, q.Ask)
-		Expect(err).To(beTurnedAway(protocol.StatusRefused, "another call"))
+		Expect(err).To(beTurnedAway(gatewayrpc.StatusRefused, "another call"))
 	})
 
 	It("authorises nothing in place of the real one", func() {
 		Expect(admin.Delete(ctx, &v1alpha1.Approval{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: q.approval.Name}})).To(Succeed())
 		plant(1, q.approval.Annotations)
-		Expect(a.Claim(ctx, q.ref)).To(HaveField("Phase", protocol.ApprovalDeleted))
+		Expect(a.Claim(ctx, q.ref)).To(HaveField("Phase", gatewayrpc.ApprovalDeleted))
 	})
 })

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
 
-	"gatehouse.dev/gatehouse/internal/defaultstore"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/s3store/s3spec"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/manager/defaultstore"
+	"gatehouse.dev/gatehouse/internal/resource/s3spec"
 )
 
 // defaultArchiveBudget leaves most of etcd's default 2 GiB to the cluster, and has room for 100 active runs.
@@ -22,8 +22,8 @@ func budgetInto(bytes *int64) func(string) error {
 		if err != nil {
 			return errors.New("archives.budget is no amount: write one such as 768Mi, or 0 for no limit")
 		}
-		if *bytes = budget.Value(); *bytes != 0 && *bytes < protocol.MaxArchive {
-			return fmt.Errorf("archives.budget would let no run start: give at least %dM, or 0 for no limit", protocol.MaxArchive/1_000_000)
+		if *bytes = budget.Value(); *bytes != 0 && *bytes < gatewayrpc.MaxArchive {
+			return fmt.Errorf("archives.budget would let no run start: give at least %dM, or 0 for no limit", gatewayrpc.MaxArchive/1_000_000)
 		}
 		return nil
 	}

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 const runCount = "count/agentruns.gatehouse.dev"
@@ -51,7 +51,7 @@ var _ = Describe("An AgentBatch", func() {
 		b := createBatch("parallelism: 1, retries: 1, limits: {tokens: 100}, items: [{name: a}, {name: b}]")
 		a := newAgent(unfinished("Audit a"))
 		Expect(a.Start(ctx, started)).To(Succeed())
-		Expect(a.Progress(ctx, protocol.Progress{Usage: v1alpha1.Usage{InputTokens: 60, OutputTokens: 40}})).To(Succeed())
+		Expect(a.Progress(ctx, gatewayrpc.Progress{Usage: v1alpha1.Usage{InputTokens: 60, OutputTokens: 40}})).To(Succeed())
 		Eventually(current(a.run)).Should(HaveField("Spec.Cancel", true))
 		Expect(admin.Delete(ctx, a.run)).To(Succeed())
 		Eventually(current(b)).Should(And(haveCondition(v1alpha1.ConditionFinished, "True", v1alpha1.ReasonTokenLimit), HaveField("Status.Usage.InputTokens", int64(60))))

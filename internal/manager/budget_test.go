@@ -5,8 +5,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/manager"
-	"gatehouse.dev/gatehouse/internal/protocol"
 )
 
 // restartWith gives the manager other options until the end of the spec.
@@ -31,11 +31,11 @@ var _ = It("The budget for archives holds new runs back, deletes nothing, and le
 		Expect(admin.Delete(ctx, &earlier.Items[i])).To(Succeed())
 	}
 	first := startRun("first")
-	restartWith(func(o *manager.Options) { o.ActiveRuns.ArchiveBytes = protocol.MaxArchive + 2 })
+	restartWith(func(o *manager.Options) { o.ActiveRuns.ArchiveBytes = gatewayrpc.MaxArchive + 2 })
 
 	second := createRun("second")
 	Eventually(current(second)).Should(haveCondition(v1alpha1.ConditionReconciling, "True", v1alpha1.ReasonQueued))
-	Expect(first.Finish(ctx, protocol.Finish{Phase: v1alpha1.RunSucceeded, Cause: protocol.Cause{Reason: v1alpha1.ReasonCompleted}, Archive: []byte("big")})).To(Succeed())
+	Expect(first.Finish(ctx, gatewayrpc.Finish{Phase: v1alpha1.RunSucceeded, Cause: gatewayrpc.Cause{Reason: v1alpha1.ReasonCompleted}, Archive: []byte("big")})).To(Succeed())
 	spent := haveCondition(v1alpha1.ConditionStalled, "True", v1alpha1.ReasonArchiveBudgetSpent)
 	Eventually(current(second)).Should(spent)
 

@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"gatehouse.dev/gatehouse/internal/podspec"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
 // selfSigned returns a certificate for the manager and its key, as PEM.
@@ -75,11 +75,11 @@ var _ = Describe("The certificates", func() {
 		midway := startRun("midway").wire()
 		outdated := midway
 		outdated.bundle = aging
-		Expect(outdated.post(protocol.RouteProgress, "{}")).Error().NotTo(HaveOccurred())
+		Expect(outdated.post(gatewayrpc.RouteProgress, "{}")).Error().NotTo(HaveOccurred())
 
 		store(selfSigned(20 * day))
-		Eventually(func() error { _, err := outdated.post(protocol.RouteProgress, "{}"); return err }).Should(failWith("certificate"))
-		Expect(midway.post(protocol.RouteProgress, "{}")).Error().NotTo(HaveOccurred())
+		Eventually(func() error { _, err := outdated.post(gatewayrpc.RouteProgress, "{}"); return err }).Should(failWith("certificate"))
+		Expect(midway.post(gatewayrpc.RouteProgress, "{}")).Error().NotTo(HaveOccurred())
 		Expect(tryRun(task)).To(Succeed())
 		store("unreadable")
 		Eventually(current(secret)).Should(HaveField("Data", HaveLen(1)))
@@ -94,7 +94,7 @@ var _ = Describe("The certificates", func() {
 		w.bundle = fetch(a.pod).Annotations[podspec.CABundleAnnotation]
 		Expect(fetch(secret).Data).To(ConsistOf(HavePrefix(w.bundle)))
 		for _, w.to = range []*replica{primary, second} {
-			Eventually(w.post).WithArguments(protocol.RouteSync, protocol.Sync{}).Should(ContainSubstring("surviving"))
+			Eventually(w.post).WithArguments(gatewayrpc.RouteSync, gatewayrpc.Sync{}).Should(ContainSubstring("surviving"))
 		}
 		expectInjected(w.bundle)
 	})

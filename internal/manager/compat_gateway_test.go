@@ -14,9 +14,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/compat"
-	"gatehouse.dev/gatehouse/internal/owned"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
+	"gatehouse.dev/gatehouse/test/compat"
 )
 
 // exchange is all that passed between an agent and the gateway, with what it takes to repeat it.
@@ -167,15 +167,15 @@ var _ = Describe("Compatibility: the gateway", func() {
 	It("hands binary files and modes to an agent, and fails the run if its agent would ignore them", func() {
 		const files = `workspace: {binaryFiles: {a: "AP8="}, fileModes: {a: 0755}}`
 		a := newAgent(createRun("current", files))
-		Expect(a.Start(ctx, protocol.Start{Features: []string{protocol.FeatureBinaryFiles}})).To(Succeed())
+		Expect(a.Start(ctx, gatewayrpc.Start{Features: []string{gatewayrpc.FeatureBinaryFiles}})).To(Succeed())
 		Expect(a.sync("").Spec.Workspace).To(And(
 			HaveField("BinaryFiles", Equal(map[string][]byte{"a": {0, 0xff}})), HaveField("FileModes", Equal(map[string]int32{"a": 0o755}))))
 
 		old := newAgent(createRun("old", files))
-		Expect(old.Start(ctx, protocol.Start{})).To(Succeed())
+		Expect(old.Start(ctx, gatewayrpc.Start{})).To(Succeed())
 		Eventually(current(old.run)).Should(havePhase(v1alpha1.RunFailed))
 		Expect(fetch(old.run).Status.Conditions).To(ContainElement(HaveField("Message", ContainSubstring("Upgrade the chart's agent.image"))))
-		_, _, err := old.Sync(ctx, protocol.Sync{})
+		_, _, err := old.Sync(ctx, gatewayrpc.Sync{})
 		Expect(err).To(HaveOccurred(), "the agent must get no assignment")
 	})
 

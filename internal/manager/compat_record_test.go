@@ -17,22 +17,22 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/compat"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/test/compat"
 )
 
 // tapped returns a real client for an agent, whose requests are added to an exchange on their way to the gateway.
-func tapped(a *agent, x *exchange) *protocol.Client {
+func tapped(a *agent, x *exchange) *gatewayrpc.Client {
 	tap := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer GinkgoRecover()
 		request, err := io.ReadAll(r.Body)
 		Expect(err).NotTo(HaveOccurred())
 		to := a.wire()
-		to.agentID = r.Header.Get(protocol.AgentHeader)
+		to.agentID = r.Header.Get(gatewayrpc.AgentHeader)
 		answer, err := to.post(r.URL.Path, string(request))
 		made := step{Route: r.URL.Path, Request: string(request), Status: http.StatusOK, Answer: answer}
-		if refusal, refused := errors.AsType[*protocol.Error](err); refused {
+		if refusal, refused := errors.AsType[*gatewayrpc.Error](err); refused {
 			made.Status = refusal.Status
 		} else {
 			Expect(err).NotTo(HaveOccurred())
@@ -45,7 +45,7 @@ func tapped(a *agent, x *exchange) *protocol.Client {
 	dir := GinkgoT().TempDir()
 	Expect(os.WriteFile(dir+"/token", []byte(a.token), 0o600)).To(Succeed())
 	Expect(os.WriteFile(dir+"/ca", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: tap.Certificate().Raw}), 0o600)).To(Succeed())
-	return protocol.NewClient(tap.URL, dir+"/token", dir+"/ca")
+	return gatewayrpc.NewClient(tap.URL, dir+"/token", dir+"/ca")
 }
 
 // storedObjects returns a run and its archive's ConfigMaps by name. The parts are cut smaller than the
@@ -65,7 +65,7 @@ func storedObjects(run *v1alpha1.AgentRun) map[string]any {
 }
 
 var _ = It("Compatibility: the gateway records an exchange with today's client, and what it stores", func() {
-	x := &exchange{AgentHeader: protocol.AgentHeader, Audience: protocol.Audience, Manifests: []string{
+	x := &exchange{AgentHeader: gatewayrpc.AgentHeader, Audience: gatewayrpc.Audience, Manifests: []string{
 		policyYAML("candidate", "enforcement: Audit"),
 		policyYAML("recorded", "profile: coding, gating: {default: approve}"),
 		runYAML("recorded", task+`, policyRef: {name: recorded}, deps: {region: eu}, workspace: {git: {url: "https://git.example.com/app.git"}}`),
@@ -77,9 +77,9 @@ var _ = It("Compatibility: the gateway records an exchange with today's client, 
 		Expect(kubectl("", args...)).Error().NotTo(HaveOccurred())
 		x.Steps = append(x.Steps, step{Kubectl: args})
 	}
-	sync := func(revision string) protocol.Assignment {
+	sync := func(revision string) gatewayrpc.Assignment {
 		GinkgoHelper()
-		assignment, _, err := c.Sync(ctx, protocol.Sync{Revision: revision})
+		assignment, _, err := c.Sync(ctx, gatewayrpc.Sync{Revision: revision})
 		Expect(err).NotTo(HaveOccurred())
 		return assignment
 	}
@@ -93,16 +93,16 @@ var _ = It("Compatibility: the gateway records an exchange with today's client, 
 
 	Expect(c.Start(ctx, started)).To(Succeed())
 	first := sync("")
-	Expect(c.Progress(ctx, protocol.Progress{
+	Expect(c.Progress(ctx, gatewayrpc.Progress{
 		Usage: usage, VerdictsByRule: byRule, Commit: commit, JournalBytes: 100,
-		Waiting: protocol.Cause{Reason: v1alpha1.ReasonAPIKeyRefused, Message: "Mend the key."},
-		Warning: protocol.Cause{Reason: v1alpha1.ReasonModelFallback, Message: "Another model took over."},
+		Waiting: gatewayrpc.Cause{Reason: v1alpha1.ReasonAPIKeyRefused, Message: "Mend the key."},
+		Warning: gatewayrpc.Cause{Reason: v1alpha1.ReasonModelFallback, Message: "Another model took over."},
 	})).To(Succeed())
 	meanwhile("patch", "agentrun", "recorded", "--type=merge", `-p={"spec": {"limits": {"turns": 9}}}`)
 	second := sync(first.Revision)
 
 	args := tool.Args{"path": "notes.txt", "content": "hello"}
-	asked, err := c.Ask(ctx, protocol.Ask{
+	asked, err := c.Ask(ctx, gatewayrpc.Ask{
 		Number: 1, Nonce: "nonce", CallID: "1.1", Tool: "write_file", Args: args, ResolvedPath: "notes.txt", Reason: "ToolPolicy/recorded gating.default",
 		Timeout: time.Hour, Preview: "+hello", RunScope: "later writes", Approvers: &v1alpha1.Approvers{Users: []string{"alice"}}, NoSelfApproval: true,
 		Rehearsal: &v1alpha1.Rehearsal{Completed: true, Message: "It ended.", Created: []string{"notes.txt"}},
@@ -110,23 +110,23 @@ var _ = It("Compatibility: the gateway records an exchange with today's client, 
 	Expect(err).NotTo(HaveOccurred())
 	meanwhile("patch", "approval", asked.Name, "--as=alice", "--as-group=system:masters", "--type=merge",
 		`-p={"spec": {"decision": "approve", "scope": "run", "comment": "Go.", "editedArguments": {"path": "out/a", "content": "hello"}}}`)
-	ref := protocol.ApprovalRef{Number: 1, Nonce: "nonce", Digest: tool.Digest(args)}
+	ref := gatewayrpc.ApprovalRef{Number: 1, Nonce: "nonce", Digest: tool.Digest(args)}
 	Expect(c.Await(ctx, ref)).To(HaveField("DecidedBy", "alice"))
 	ref.UID, ref.Claimant = asked.UID, "first"
 	Expect(c.Claim(ctx, ref)).To(HaveField("Phase", v1alpha1.ApprovalApproved))
 	ref.Claimant = "second"
-	Expect(c.Claim(ctx, ref)).Error().To(beTurnedAway(protocol.StatusRefused, ""))
+	Expect(c.Claim(ctx, ref)).Error().To(beTurnedAway(gatewayrpc.StatusRefused, ""))
 	ref.Number = 2
-	Expect(c.Await(ctx, ref)).To(HaveField("Phase", protocol.ApprovalDeleted))
+	Expect(c.Await(ctx, ref)).To(HaveField("Phase", gatewayrpc.ApprovalDeleted))
 
 	meanwhile("delete", "toolpolicy", "recorded", "--wait=false")
 	Expect(sync(second.Revision).Hold).NotTo(BeEmpty())
 	usage.Turns++
-	Expect(c.Finish(ctx, protocol.Finish{
-		Phase: v1alpha1.RunSucceeded, Cause: protocol.Cause{Reason: v1alpha1.ReasonCompleted, Message: "It ended."}, Output: "Done.",
+	Expect(c.Finish(ctx, gatewayrpc.Finish{
+		Phase: v1alpha1.RunSucceeded, Cause: gatewayrpc.Cause{Reason: v1alpha1.ReasonCompleted, Message: "It ended."}, Output: "Done.",
 		Usage: usage, VerdictsByRule: byRule, Result: json.RawMessage(`{"count":3}`), Commit: commit, JournalBytes: 200, Archive: compat.Newest("archive.tar.gz"),
 	})).To(Succeed())
-	Expect(c.Start(ctx, started)).To(beTurnedAway(protocol.StatusDismissed, ""))
+	Expect(c.Start(ctx, started)).To(beTurnedAway(gatewayrpc.StatusDismissed, ""))
 
 	x.Outcome = outcomeOf(a.run)
 	compat.RecordYAML("gateway.yaml", x)

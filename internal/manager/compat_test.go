@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/compat"
 	"gatehouse.dev/gatehouse/internal/manager"
+	"gatehouse.dev/gatehouse/test/compat"
 )
 
 func jsonText(value any) string {

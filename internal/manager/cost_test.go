@@ -13,9 +13,9 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/manager"
-	"gatehouse.dev/gatehouse/internal/money"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/resource/money"
 )
 
 // installedPrices are those of every replica in the suite.
@@ -43,8 +43,8 @@ func everyKind(spec string) map[string]string {
 	}
 }
 
-func spends(cost string) protocol.Progress {
-	return protocol.Progress{Usage: v1alpha1.Usage{Turns: 1, InputTokens: 10, Spending: v1alpha1.Spending{Cost: cost}}}
+func spends(cost string) gatewayrpc.Progress {
+	return gatewayrpc.Progress{Usage: v1alpha1.Usage{Turns: 1, InputTokens: 10, Spending: v1alpha1.Spending{Cost: cost}}}
 }
 
 var _ = Describe("Money", func() {
@@ -128,7 +128,7 @@ var _ = Describe("Money", func() {
 		}
 		Expect(kubectl("", "get", "agentruns", "-o", "wide")).To(MatchRegexp(`(?s)COST.* 10\.25 `))
 
-		Expect(a.Progress(ctx, protocol.Progress{Usage: v1alpha1.Usage{Turns: 3, Spending: v1alpha1.Spending{PartialCost: "10.25", UnpricedTurns: 1}}})).To(Succeed())
+		Expect(a.Progress(ctx, gatewayrpc.Progress{Usage: v1alpha1.Usage{Turns: 3, Spending: v1alpha1.Spending{PartialCost: "10.25", UnpricedTurns: 1}}})).To(Succeed())
 		Expect(kubectl("", "get", "agentruns", "-o", "wide")).NotTo(ContainSubstring("10.25"))
 		Expect(patch(admin, a.run, `spec: {limits: {cost: "50"}}`)).To(failWith("earlier turns"))
 	})
@@ -137,13 +137,13 @@ var _ = Describe("Money", func() {
 		Expect(tryBatch(admin, `parallelism: 1, retries: 5, limits: {cost: "0.80"}, items: [{}, {}], template: {spec: {`+taskOn("custom:listed")+"}}")).To(Succeed())
 		first := newAgent(unfinished("Work."))
 		Expect(first.Start(ctx, started)).To(Succeed())
-		Expect(first.Finish(ctx, protocol.Finish{Phase: v1alpha1.RunFailed, Cause: protocol.Cause{Reason: v1alpha1.ReasonModelError}, Usage: spends("0.7").Usage})).To(Succeed())
+		Expect(first.Finish(ctx, gatewayrpc.Finish{Phase: v1alpha1.RunFailed, Cause: gatewayrpc.Cause{Reason: v1alpha1.ReasonModelError}, Usage: spends("0.7").Usage})).To(Succeed())
 
 		second := newAgent(unfinished("Work."))
 		Expect(second.Start(ctx, started)).To(Succeed())
 		Expect(second.Progress(ctx, spends("0.1"))).To(Succeed())
 		Eventually(current(second.run)).Should(HaveField("Spec.Cancel", true))
-		Expect(second.Finish(ctx, protocol.Finish{Phase: v1alpha1.RunCancelled, Cause: protocol.Cause{Reason: v1alpha1.ReasonCancelled}})).To(Succeed())
+		Expect(second.Finish(ctx, gatewayrpc.Finish{Phase: v1alpha1.RunCancelled, Cause: gatewayrpc.Cause{Reason: v1alpha1.ReasonCancelled}})).To(Succeed())
 
 		Eventually(current(&v1alpha1.AgentBatch{ObjectMeta: named("audit")})).Should(haveCondition(v1alpha1.ConditionFinished, "True", v1alpha1.ReasonCostLimit))
 		Expect(kubectl("", "get", "agentbatches", "-o", "wide")).To(MatchRegexp(`(?s)COST.* 0\.8 `))

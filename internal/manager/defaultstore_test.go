@@ -21,12 +21,12 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/kube"
+	"gatehouse.dev/gatehouse/internal/client/kube"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/manager"
-	"gatehouse.dev/gatehouse/internal/owned"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
+	"gatehouse.dev/gatehouse/internal/resource/s3spec"
 	"gatehouse.dev/gatehouse/internal/s3store"
-	"gatehouse.dev/gatehouse/internal/s3store/s3spec"
 	"gatehouse.dev/gatehouse/internal/s3store/s3test"
 )
 
@@ -37,10 +37,10 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 		Expect(os.WriteFile(filepath.Join(keys, name), []byte(value), 0o600)).To(Succeed())
 	}
 	upload := func(a *agent, content []byte) (*v1alpha1.StoredOutputs, error) {
-		return protocol.DefaultStore{Client: a.Client}.Upload(ctx, func(w io.Writer) error { _, err := w.Write(content); return err })
+		return gatewayrpc.DefaultStore{Client: a.Client}.Upload(ctx, func(w io.Writer) error { _, err := w.Write(content); return err })
 	}
 	finish := func(a *agent, stored *v1alpha1.StoredOutputs) {
-		Expect(a.Finish(ctx, protocol.Finish{Phase: v1alpha1.RunSucceeded, Cause: protocol.Cause{Reason: v1alpha1.ReasonCompleted}, Stored: stored})).To(Succeed())
+		Expect(a.Finish(ctx, gatewayrpc.Finish{Phase: v1alpha1.RunSucceeded, Cause: gatewayrpc.Cause{Reason: v1alpha1.ReasonCompleted}, Stored: stored})).To(Succeed())
 	}
 	store := func(a *agent, content []byte) *v1alpha1.StoredOutputs {
 		stored, err := upload(a, content)
@@ -87,7 +87,7 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 	It("takes an archive of any size from a pod that has no keys, and the plugin reads it with none", func() {
 		a := startRun("large")
 		Expect(a.sync("").DefaultStore).To(BeTrue())
-		Eventually(protocol.DefaultStore{Client: a.Client}.Probe).WithArguments(ctx).Should(Succeed()) // A new server may hold a write up.
+		Eventually(gatewayrpc.DefaultStore{Client: a.Client}.Probe).WithArguments(ctx).Should(Succeed()) // A new server may hold a write up.
 		content := make([]byte, s3store.PartSize+1)
 		_, _ = rand.Read(content) // It never fails.
 		stored := store(a, content)
@@ -102,7 +102,7 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 		a := startRun("waiting")
 		snapshot, err := upload(a, []byte("so far"))
 		Expect(err).To(Succeed())
-		Expect(a.Snapshot(ctx, protocol.Snapshot{Stored: snapshot})).To(Succeed())
+		Expect(a.Snapshot(ctx, gatewayrpc.Snapshot{Stored: snapshot})).To(Succeed())
 		Expect(fetch(a.run).Status.Outputs.IsSnapshot()).To(BeTrue())
 		Expect(read(a.run, kube.S3Access{})).To(BeEquivalentTo("so far"))
 
@@ -130,21 +130,21 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 		a, broken := startRun("broken"), errors.New("the toolbox is gone")
 		stored, err := upload(a, []byte("whole"))
 		Expect(err).To(Succeed())
-		Expect(protocol.DefaultStore{Client: a.Client}.Upload(ctx, func(w io.Writer) error {
+		Expect(gatewayrpc.DefaultStore{Client: a.Client}.Upload(ctx, func(w io.Writer) error {
 			_, _ = io.WriteString(w, "half")
 			return broken
 		})).Error().To(MatchError(broken))
 		finish(a, stored)
-		Expect(upload(a, []byte("late"))).Error().To(beTurnedAway(protocol.StatusDismissed, ""))
+		Expect(upload(a, []byte("late"))).Error().To(beTurnedAway(gatewayrpc.StatusDismissed, ""))
 		Expect(read(a.run, kube.S3Access{})).To(BeEquivalentTo("whole"))
 	})
 
 	It("says what is wrong with it, as something to wait for", func() {
-		a, mendable := startRun("waits"), BeAssignableToTypeOf(protocol.StoreError{})
+		a, mendable := startRun("waits"), BeAssignableToTypeOf(gatewayrpc.StoreError{})
 		server.Drop(func(r *http.Request) bool { return r.Method == http.MethodPut })
 		Expect(upload(a, []byte("a"))).Error().To(And(mendable, failWith("the bucket runs")))
 		Expect(os.Remove(filepath.Join(keys, v1alpha1.S3AccessKeyIDKey))).To(Succeed())
-		Expect(protocol.DefaultStore{Client: a.Client}.Probe(ctx)).To(And(mendable, failWith("AWS_ACCESS_KEY_ID", "the Secret s3 of the chart's archives.s3")))
+		Expect(gatewayrpc.DefaultStore{Client: a.Client}.Probe(ctx)).To(And(mendable, failWith("AWS_ACCESS_KEY_ID", "the Secret s3 of the chart's archives.s3")))
 	})
 
 	It("is left alone by a run that names its own", func() {

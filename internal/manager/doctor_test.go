@@ -13,8 +13,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/cli"
-	"gatehouse.dev/gatehouse/internal/doctor"
+	"gatehouse.dev/gatehouse/internal/plugin"
+	"gatehouse.dev/gatehouse/internal/plugin/doctor"
 )
 
 // examine runs the doctor in the spec's namespace.
@@ -22,7 +22,7 @@ func examine(wantStatus int, flags ...string) []doctor.Check {
 	GinkgoHelper()
 	var out strings.Builder
 	args := append([]string{"doctor", "-o", "json", "-n", namespace, "--kubeconfig", kubectlCommand[2]}, flags...)
-	Expect(cli.Run(ctx, args, genericiooptions.IOStreams{Out: &out, ErrOut: GinkgoWriter})).To(Equal(wantStatus), out.String)
+	Expect(plugin.Run(ctx, args, genericiooptions.IOStreams{Out: &out, ErrOut: GinkgoWriter})).To(Equal(wantStatus), out.String)
 	var report doctor.Report
 	Expect(json.Unmarshal([]byte(out.String()), &report)).To(Succeed())
 	Expect(report.Healthy).To(Equal(wantStatus == 0))

@@ -5,7 +5,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 var _ = Describe("What has ended", func() {
@@ -24,8 +24,8 @@ var _ = Describe("What has ended", func() {
 		a := newAgent(unfinished("Audit a"))
 		Expect(patch(admin, b, "spec: {limits: {tokens: 1000}}")).To(Succeed())
 		Expect(a.Start(ctx, started)).To(Succeed())
-		Expect(a.Finish(ctx, protocol.Finish{
-			Phase: v1alpha1.RunFailed, Cause: protocol.Cause{Reason: v1alpha1.ReasonNotDone, Message: "No."},
+		Expect(a.Finish(ctx, gatewayrpc.Finish{
+			Phase: v1alpha1.RunFailed, Cause: gatewayrpc.Cause{Reason: v1alpha1.ReasonNotDone, Message: "No."},
 			Usage: v1alpha1.Usage{Turns: 2, Unanswered: 3}, Changes: &v1alpha1.Changes{Files: 7},
 		})).To(Succeed())
 		Eventually(current(b)).Should(havePhase(v1alpha1.RunFailed))

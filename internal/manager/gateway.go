@@ -12,9 +12,9 @@ import (
 	"k8s.io/client-go/discovery"
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"gatehouse.dev/gatehouse/internal/certs"
-	"gatehouse.dev/gatehouse/internal/gateway"
-	"gatehouse.dev/gatehouse/internal/runstatus"
+	"gatehouse.dev/gatehouse/internal/manager/certs"
+	"gatehouse.dev/gatehouse/internal/manager/gateway"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // drainTimeout is how long a stopping replica gives the requests under way. An agent repeats one that is cut off.

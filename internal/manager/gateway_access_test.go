@@ -12,12 +12,12 @@ import (
 	"k8s.io/client-go/rest"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 var routes = []string{
-	protocol.RouteStart, protocol.RouteSync, protocol.RouteProgress,
-	protocol.RouteAsk, protocol.RouteAwait, protocol.RouteClaim, protocol.RouteFinish,
+	gatewayrpc.RouteStart, gatewayrpc.RouteSync, gatewayrpc.RouteProgress,
+	gatewayrpc.RouteAsk, gatewayrpc.RouteAwait, gatewayrpc.RouteClaim, gatewayrpc.RouteFinish,
 }
 
 func expectOnEveryRoute(w wire, failure types.GomegaMatcher) {
@@ -42,13 +42,13 @@ var _ = Describe("Access to the gateway", func() {
 		func(token func() string) {
 			w := a.wire()
 			w.token = token()
-			expectOnEveryRoute(w, beTurnedAway(http.StatusUnauthorized, protocol.Audience))
+			expectOnEveryRoute(w, beTurnedAway(http.StatusUnauthorized, gatewayrpc.Audience))
 		},
 		Entry("no token", func() string { return "" }),
 		Entry("not a token", func() string { return "nonsense" }),
 		Entry("a token for the API server", func() string { return tokenOf(namespace, "default", a.pod) }),
 		Entry("a token for another audience", func() string { return tokenOf(namespace, "default", a.pod, "other") }),
-		Entry("a token that is bound to no pod", func() string { return tokenOf(namespace, "default", nil, protocol.Audience) }),
+		Entry("a token that is bound to no pod", func() string { return tokenOf(namespace, "default", nil, gatewayrpc.Audience) }),
 	)
 
 	It("is not given to a pod that has the name, labels and owner of the run's", func() {
@@ -60,20 +60,20 @@ var _ = Describe("Access to the gateway", func() {
 		w := a.wire()
 		// The API server's view of pods may still hold the one before.
 		Eventually(func() error {
-			w.token = tokenOf(namespace, "default", twin, protocol.Audience)
-			_, err := w.post(protocol.RouteStart, started)
+			w.token = tokenOf(namespace, "default", twin, gatewayrpc.Audience)
+			_, err := w.post(gatewayrpc.RouteStart, started)
 			return err
-		}).Should(beTurnedAway(protocol.StatusDismissed, "this pod is no run's"))
-		expectOnEveryRoute(w, beTurnedAway(protocol.StatusDismissed, "this pod is no run's"))
+		}).Should(beTurnedAway(gatewayrpc.StatusDismissed, "this pod is no run's"))
+		expectOnEveryRoute(w, beTurnedAway(gatewayrpc.StatusDismissed, "this pod is no run's"))
 	})
 
 	It("is not given to a second process in the pod", func() {
 		Expect(a.Start(ctx, started)).To(Succeed(), "the first may repeat itself")
 		w := a.wire()
 		w.agentID = "second"
-		expectOnEveryRoute(w, beTurnedAway(protocol.StatusDismissed, "another process"))
+		expectOnEveryRoute(w, beTurnedAway(gatewayrpc.StatusDismissed, "another process"))
 		w.agentID = ""
-		expectOnEveryRoute(w, beTurnedAway(protocol.StatusRefused, protocol.AgentHeader))
+		expectOnEveryRoute(w, beTurnedAway(gatewayrpc.StatusRefused, gatewayrpc.AgentHeader))
 	})
 
 	It("shows one run nothing of another", func() {
@@ -82,17 +82,17 @@ var _ = Describe("Access to the gateway", func() {
 		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(Succeed())
 
 		Expect(a.sync("")).To(And(HaveField("Run", "mine"), HaveField("Spec.Instructions", "")))
-		Expect(a.Await(ctx, q.ref)).To(And(HaveField("Phase", protocol.ApprovalDeleted), HaveField("DecidedBy", "")))
-		Expect(a.Claim(ctx, q.ref)).To(HaveField("Phase", protocol.ApprovalDeleted))
+		Expect(a.Await(ctx, q.ref)).To(And(HaveField("Phase", gatewayrpc.ApprovalDeleted), HaveField("DecidedBy", "")))
+		Expect(a.Claim(ctx, q.ref)).To(HaveField("Phase", gatewayrpc.ApprovalDeleted))
 		Expect(fetch(q.approval).Status.ClaimedBy).To(BeEmpty())
 
 		w := a.wire()
 		w.agentID = other.run.Status.AgentID
-		expectOnEveryRoute(w, beTurnedAway(protocol.StatusDismissed, "another process"))
+		expectOnEveryRoute(w, beTurnedAway(gatewayrpc.StatusDismissed, "another process"))
 	})
 
 	It("lets no agent approve its own call", func() {
-		Expect(a.wire().post(protocol.RouteAsk, `{"number": 1, "nonce": "n", "callID": "1.1", "tool": "write_file", "args": {}, "reason": "r",
+		Expect(a.wire().post(gatewayrpc.RouteAsk, `{"number": 1, "nonce": "n", "callID": "1.1", "tool": "write_file", "args": {}, "reason": "r",
 			"timeout": 3600000000000, "decision": "approve", "phase": "Approved"}`)).To(ContainSubstring(`"phase":"Pending"`))
 
 		a.asked = 1
@@ -104,12 +104,12 @@ var _ = Describe("Access to the gateway", func() {
 
 	It("ends with the run", func() {
 		Expect(a.Finish(ctx, succeeded(nil))).To(Succeed())
-		Expect(a.Progress(ctx, protocol.Progress{})).To(beTurnedAway(protocol.StatusDismissed, "ended as Succeeded"))
+		Expect(a.Progress(ctx, gatewayrpc.Progress{})).To(beTurnedAway(gatewayrpc.StatusDismissed, "ended as Succeeded"))
 	})
 
 	It("refuses for good a request that cannot be served", func() {
-		Expect(a.wire().post(protocol.RouteAsk, `{"number": "one"}`)).Error().To(beTurnedAway(protocol.StatusRefused, "reading the request"))
-		huge := protocol.Ask{Number: 1, Nonce: "n", Args: map[string]any{"content": strings.Repeat("x", protocol.MaxArguments)}}
-		Expect(a.Ask(ctx, huge)).Error().To(beTurnedAway(protocol.StatusRefused, "at most"))
+		Expect(a.wire().post(gatewayrpc.RouteAsk, `{"number": "one"}`)).Error().To(beTurnedAway(gatewayrpc.StatusRefused, "reading the request"))
+		huge := gatewayrpc.Ask{Number: 1, Nonce: "n", Args: map[string]any{"content": strings.Repeat("x", gatewayrpc.MaxArguments)}}
+		Expect(a.Ask(ctx, huge)).Error().To(beTurnedAway(gatewayrpc.StatusRefused, "at most"))
 	})
 })

@@ -13,13 +13,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/owned"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
-func succeeded(archive []byte) protocol.Finish {
-	return protocol.Finish{
-		Phase: v1alpha1.RunSucceeded, Cause: protocol.Cause{Reason: v1alpha1.ReasonCompleted, Message: "Done."},
+func succeeded(archive []byte) gatewayrpc.Finish {
+	return gatewayrpc.Finish{
+		Phase: v1alpha1.RunSucceeded, Cause: gatewayrpc.Cause{Reason: v1alpha1.ReasonCompleted, Message: "Done."},
 		Output: "The answer.", Usage: v1alpha1.Usage{Turns: 2}, Archive: archive,
 	}
 }
@@ -51,7 +51,7 @@ var _ = Describe("Finishing a run", func() {
 	It("stores the result, and changes nothing when it is repeated", func() {
 		Expect(a.Finish(ctx, succeeded(noise(10)))).To(Succeed())
 		Expect(a.Finish(ctx, succeeded(noise(10)))).To(Succeed())
-		Expect(a.Finish(ctx, protocol.Finish{Phase: v1alpha1.RunFailed, Archive: noise(20)})).To(Succeed())
+		Expect(a.Finish(ctx, gatewayrpc.Finish{Phase: v1alpha1.RunFailed, Archive: noise(20)})).To(Succeed())
 		Expect(fetch(a.run)).To(And(
 			haveCondition(v1alpha1.ConditionSucceeded, metav1.ConditionTrue, v1alpha1.ReasonCompleted),
 			HaveField("Status.Output", "The answer."), HaveField("Status.Usage.Turns", int32(2)),
@@ -67,9 +67,9 @@ var _ = Describe("Finishing a run", func() {
 	})
 
 	It("splits the largest archive, and refuses a larger one", func() {
-		Expect(a.Finish(ctx, succeeded(noise(protocol.MaxArchive+1)))).To(beTurnedAway(protocol.StatusRefused, "at most"))
-		Expect(a.Finish(ctx, succeeded(noise(protocol.MaxArchive)))).To(Succeed())
-		expectStored(noise(protocol.MaxArchive), 8)
+		Expect(a.Finish(ctx, succeeded(noise(gatewayrpc.MaxArchive+1)))).To(beTurnedAway(gatewayrpc.StatusRefused, "at most"))
+		Expect(a.Finish(ctx, succeeded(noise(gatewayrpc.MaxArchive)))).To(Succeed())
+		expectStored(noise(gatewayrpc.MaxArchive), 8)
 	})
 
 	It("goes on where a quota stopped it, once there is just enough room", func() {
@@ -83,7 +83,7 @@ var _ = Describe("Finishing a run", func() {
 		}).Should(failWith("exceeded quota"))
 
 		Expect(patchStatus(quota, "{hard: {configmaps: 1}}")).To(Succeed())
-		Eventually(finish).Should(beTurnedAway(protocol.StatusRefused, "limited: configmaps=1"))
+		Eventually(finish).Should(beTurnedAway(gatewayrpc.StatusRefused, "limited: configmaps=1"))
 		Expect(fetch(a.run)).To(And(havePhase(v1alpha1.RunRunning), HaveField("Status.Outputs", BeNil())))
 
 		Expect(patchStatus(quota, "{hard: {configmaps: 2}}")).To(Succeed())
@@ -95,14 +95,14 @@ var _ = Describe("Finishing a run", func() {
 		archive := noise(10)
 		name := owned.Name(a.run, fmt.Sprintf("out-%.6x-0", sha256.Sum256(archive)))
 		Expect(admin.Create(ctx, &corev1.ConfigMap{ObjectMeta: named(name)})).To(Succeed())
-		Expect(a.Finish(ctx, succeeded(archive))).To(beTurnedAway(protocol.StatusRefused, name+": it cannot be stored, as another of that name is in the way"))
+		Expect(a.Finish(ctx, succeeded(archive))).To(beTurnedAway(gatewayrpc.StatusRefused, name+": it cannot be stored, as another of that name is in the way"))
 
-		Expect(a.Finish(ctx, protocol.Finish{Phase: v1alpha1.RunFailed, Cause: protocol.Cause{Reason: v1alpha1.ReasonOutputsNotStored}})).To(Succeed())
+		Expect(a.Finish(ctx, gatewayrpc.Finish{Phase: v1alpha1.RunFailed, Cause: gatewayrpc.Cause{Reason: v1alpha1.ReasonOutputsNotStored}})).To(Succeed())
 		Expect(fetch(a.run)).To(And(havePhase(v1alpha1.RunFailed), HaveField("Status.Outputs", BeNil())))
 	})
 
 	It("leaves the end to the reconciler when the agent gives no phase", func() {
-		Expect(a.Finish(ctx, protocol.Finish{Archive: noise(10)})).To(Succeed())
+		Expect(a.Finish(ctx, gatewayrpc.Finish{Archive: noise(10)})).To(Succeed())
 		Expect(fetch(a.run)).To(havePhase(v1alpha1.RunRunning))
 		Expect(admin.Delete(ctx, a.pod)).To(Succeed())
 		Eventually(current(a.run)).Should(haveCondition(v1alpha1.ConditionSucceeded, metav1.ConditionFalse, v1alpha1.ReasonPodLost))
@@ -110,14 +110,14 @@ var _ = Describe("Finishing a run", func() {
 	})
 
 	DescribeTable("refuses for good a result that cannot be stored",
-		func(change func(*protocol.Finish), says string) {
+		func(change func(*gatewayrpc.Finish), says string) {
 			request := succeeded(nil)
 			change(&request)
-			Expect(a.Finish(ctx, request)).To(beTurnedAway(protocol.StatusRefused, says))
+			Expect(a.Finish(ctx, request)).To(beTurnedAway(gatewayrpc.StatusRefused, says))
 			Expect(fetch(a.run)).To(havePhase(v1alpha1.RunRunning))
 		},
-		Entry("a phase that is no end", func(f *protocol.Finish) { f.Phase = v1alpha1.RunPending }, "cannot end as"),
-		Entry("a sentence as the reason", func(f *protocol.Finish) { f.Reason = "It is done." }, "reason"),
-		Entry("an unbounded answer", func(f *protocol.Finish) { f.Output = strings.Repeat("x", 2<<20) }, "status.output"),
+		Entry("a phase that is no end", func(f *gatewayrpc.Finish) { f.Phase = v1alpha1.RunPending }, "cannot end as"),
+		Entry("a sentence as the reason", func(f *gatewayrpc.Finish) { f.Reason = "It is done." }, "reason"),
+		Entry("an unbounded answer", func(f *gatewayrpc.Finish) { f.Output = strings.Repeat("x", 2<<20) }, "status.output"),
 	)
 })

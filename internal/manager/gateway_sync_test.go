@@ -9,14 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 var _ = Describe("A started agent", func() {
 	var (
 		a      *agent
 		policy *v1alpha1.ToolPolicy
-		first  protocol.Assignment
+		first  gatewayrpc.Assignment
 	)
 	BeforeEach(func() {
 		policy = createPolicy("rules", "profile: coding")
@@ -26,9 +26,9 @@ var _ = Describe("A started agent", func() {
 
 	// after returns the answer to a sync that was being held when a change was made. A sync that the
 	// change does not wake answers with the old revision alone.
-	after := func(change func() error) protocol.Assignment {
+	after := func(change func() error) gatewayrpc.Assignment {
 		GinkgoHelper()
-		held := inBackground(func() protocol.Assignment { return a.sync(first.Revision) })
+		held := inBackground(func() gatewayrpc.Assignment { return a.sync(first.Revision) })
 		Consistently(held, "100ms").ShouldNot(Receive())
 		Expect(change()).To(Succeed())
 		return <-held
@@ -93,7 +93,7 @@ var _ = Describe("A started agent", func() {
 		Expect(first.Hold).To(BeEmpty())
 		Expect(after(func() error { return patch(admin, policy, fmt.Sprintf(rule, "block")) }).Hold).To(ContainSubstring("globs in ToolPolicy/rules"))
 		Eventually(func() (string, error) { return kubectl("", "get", "events") }).Should(ContainSubstring(v1alpha1.ReasonAgentTooOld))
-		assignment, _, err := a.Sync(ctx, protocol.Sync{Globs: true})
+		assignment, _, err := a.Sync(ctx, gatewayrpc.Sync{Globs: true})
 		Expect(assignment.Hold, err).To(BeEmpty())
 	})
 
@@ -117,7 +117,7 @@ var _ = Describe("A started agent", func() {
 		known := []v1alpha1.RuleVerdicts{{Policy: "ToolPolicy/rules", Verdicts: once}, {Policy: "ToolPolicy/next", Rule: "no-writes", Audit: true, Verdicts: once}}
 		unknown := []v1alpha1.RuleVerdicts{{Policy: "ToolPolicy/rules", Rule: "no-writes", Verdicts: once}, {Policy: "ToolPolicy/made-up", Verdicts: once}}
 		for range 2 {
-			Expect(a.Progress(ctx, protocol.Progress{VerdictsByRule: slices.Concat(unknown, known)})).To(Succeed())
+			Expect(a.Progress(ctx, gatewayrpc.Progress{VerdictsByRule: slices.Concat(unknown, known)})).To(Succeed())
 		}
 		Expect(fetch(a.run).Status.VerdictsByRule).To(Equal(known))
 	})
@@ -136,14 +136,14 @@ var _ = Describe("A started agent", func() {
 	})
 
 	It("shows what holds it up, until that has passed", func() {
-		waiting := protocol.Progress{Waiting: protocol.Cause{Reason: v1alpha1.ReasonAPIKeyRefused, Message: "No."}}
+		waiting := gatewayrpc.Progress{Waiting: gatewayrpc.Cause{Reason: v1alpha1.ReasonAPIKeyRefused, Message: "No."}}
 		Expect(a.Progress(ctx, waiting)).To(Succeed())
 		Eventually(current(a.run)).Should(haveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonAPIKeyRefused))
 
 		By("reporting faster than the cache follows")
 		for range 10 {
 			Expect(a.Progress(ctx, waiting)).To(Succeed())
-			Expect(a.Progress(ctx, protocol.Progress{})).To(Succeed())
+			Expect(a.Progress(ctx, gatewayrpc.Progress{})).To(Succeed())
 			Expect(fetch(a.run).Status.Conditions).NotTo(ContainElement(HaveField("Type", v1alpha1.ConditionAgentWaiting)))
 		}
 		Eventually(current(a.run)).Should(haveCondition(v1alpha1.ConditionStalled, metav1.ConditionFalse, v1alpha1.ReasonWorking))

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 // reading is what kstatus and Argo CD make of an object.
@@ -106,7 +106,7 @@ func expectReading(object *unstructured.Unstructured, reason string, want readin
 
 func failRun(a *agent) {
 	GinkgoHelper()
-	Expect(a.Finish(ctx, protocol.Finish{Phase: v1alpha1.RunFailed, Cause: protocol.Cause{Reason: v1alpha1.ReasonModelError, Message: "No."}})).To(Succeed())
+	Expect(a.Finish(ctx, gatewayrpc.Finish{Phase: v1alpha1.RunFailed, Cause: gatewayrpc.Cause{Reason: v1alpha1.ReasonModelError, Message: "No."}})).To(Succeed())
 }
 
 var _ = Describe("GitOps tools read the status of", func() {

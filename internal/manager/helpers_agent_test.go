@@ -18,17 +18,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/podspec"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-var started = protocol.Start{Sandbox: v1alpha1.SandboxBubblewrap}
+var started = gatewayrpc.Start{Sandbox: v1alpha1.SandboxBubblewrap}
 
 // agent stands in for the process in a run's pod, with the token and certificates that a kubelet
 // would give it.
 type agent struct {
-	*protocol.Client
+	*gatewayrpc.Client
 	run   *v1alpha1.AgentRun
 	pod   *corev1.Pod
 	token string
@@ -41,13 +41,13 @@ func newAgent(run *v1alpha1.AgentRun) *agent {
 	Eventually(current(run)).Should(HaveField("Status.PodName", Not(BeEmpty())))
 	a := &agent{run: fetch(run)}
 	a.pod = fetch(&corev1.Pod{ObjectMeta: named(a.run.Status.PodName)})
-	a.token = tokenOf(namespace, a.pod.Spec.ServiceAccountName, a.pod, protocol.Audience)
+	a.token = tokenOf(namespace, a.pod.Spec.ServiceAccountName, a.pod, gatewayrpc.Audience)
 
 	dir := GinkgoT().TempDir()
 	tokenFile, caFile := filepath.Join(dir, "token"), filepath.Join(dir, "ca")
 	Expect(os.WriteFile(tokenFile, []byte(a.token), 0o600)).To(Succeed())
 	Expect(os.WriteFile(caFile, []byte(a.pod.Annotations[podspec.CABundleAnnotation]), 0o600)).To(Succeed())
-	a.Client = protocol.NewClient(primary.gatewayURL(), tokenFile, caFile)
+	a.Client = gatewayrpc.NewClient(primary.gatewayURL(), tokenFile, caFile)
 	return a
 }
 
@@ -61,25 +61,25 @@ func startRun(name string, fields ...string) *agent {
 }
 
 // sync returns the run's assignment once it differs from a revision.
-func (a *agent) sync(revision string) protocol.Assignment {
+func (a *agent) sync(revision string) gatewayrpc.Assignment {
 	GinkgoHelper()
-	assignment, _, err := a.Sync(ctx, protocol.Sync{Revision: revision})
+	assignment, _, err := a.Sync(ctx, gatewayrpc.Sync{Revision: revision})
 	Expect(err).NotTo(HaveOccurred())
 	return assignment
 }
 
 // question is a call that was put before a person.
 type question struct {
-	protocol.Ask
-	ref      protocol.ApprovalRef
+	gatewayrpc.Ask
+	ref      gatewayrpc.ApprovalRef
 	approval *v1alpha1.Approval
 }
 
 // ask asks about a write, after any changes to the request.
-func (a *agent) ask(changes ...func(*protocol.Ask)) question {
+func (a *agent) ask(changes ...func(*gatewayrpc.Ask)) question {
 	GinkgoHelper()
 	a.asked++
-	request := protocol.Ask{
+	request := gatewayrpc.Ask{
 		Number: a.asked, Nonce: "nonce", CallID: fmt.Sprintf("%d.1", a.asked), Tool: "write_file", Args: tool.Args{"path": "notes.txt", "content": "hello"},
 		ResolvedPath: "notes.txt", Reason: "ToolPolicy/test gating.default", Timeout: time.Hour,
 	}
@@ -90,7 +90,7 @@ func (a *agent) ask(changes ...func(*protocol.Ask)) question {
 	Expect(err).NotTo(HaveOccurred())
 	Expect(answer.Phase).To(Equal(v1alpha1.ApprovalPending))
 	return question{
-		Ask: request, ref: protocol.ApprovalRef{Number: request.Number, UID: answer.UID, Digest: tool.Digest(request.Args)},
+		Ask: request, ref: gatewayrpc.ApprovalRef{Number: request.Number, UID: answer.UID, Digest: tool.Digest(request.Args)},
 		approval: fetch(&v1alpha1.Approval{ObjectMeta: named(answer.Name)}),
 	}
 }
@@ -126,7 +126,7 @@ func (w wire) post(route string, request any) (string, error) {
 	if w.token != "" {
 		req.Header.Set("Authorization", "Bearer "+w.token)
 	}
-	req.Header.Set(protocol.AgentHeader, w.agentID)
+	req.Header.Set(gatewayrpc.AgentHeader, w.agentID)
 
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(w.bundle))
@@ -139,14 +139,14 @@ func (w wire) post(route string, request any) (string, error) {
 	defer func() { _ = response.Body.Close() }()
 	answer, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode != http.StatusOK {
-		return "", protocol.Errorf(response.StatusCode, "%s", answer)
+		return "", gatewayrpc.Errorf(response.StatusCode, "%s", answer)
 	}
 	return string(answer), err
 }
 
 // beTurnedAway matches the gateway's error with a status and part of its message.
 func beTurnedAway(status int, message string) types.GomegaMatcher {
-	return And(failWith(message), MatchError(func(err error) bool { return protocol.HasStatus(err, status) }, fmt.Sprint("has the status ", status)))
+	return And(failWith(message), MatchError(func(err error) bool { return gatewayrpc.HasStatus(err, status) }, fmt.Sprint("has the status ", status)))
 }
 
 // inBackground starts a request, and returns the channel that gets its answer.

@@ -16,10 +16,10 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"gatehouse.dev/gatehouse/internal/apparmor"
 	"gatehouse.dev/gatehouse/internal/manager"
-	"gatehouse.dev/gatehouse/internal/podspec"
-	"gatehouse.dev/gatehouse/internal/seccomp"
+	"gatehouse.dev/gatehouse/internal/manager/apparmor"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/seccomp"
 )
 
 const loopback = "127.0.0.1"

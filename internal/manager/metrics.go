@@ -6,7 +6,7 @@ import (
 
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"gatehouse.dev/gatehouse/internal/metrics"
+	"gatehouse.dev/gatehouse/internal/manager/metrics"
 )
 
 // addMetrics has every replica follow the cache, and the leader show the gauges.

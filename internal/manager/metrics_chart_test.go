@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"gatehouse.dev/gatehouse/internal/manager"
-	"gatehouse.dev/gatehouse/internal/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
 // monitoring is what the chart renders for it, by kind.

@@ -11,8 +11,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/queue"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/manager/queue"
 )
 
 // The replicas share this process, and so one registry: what one of them serves is the sum of both.
@@ -63,13 +63,13 @@ var _ = It("Metrics add up in Prometheus over two replicas and a change of leade
 		Verdicts: v1alpha1.Verdicts{Allow: 3, Approve: 2, Block: 1}, ModelErrors: v1alpha1.ModelErrors{Unavailable: 4},
 	}
 	for _, usage := range []v1alpha1.Usage{early, late, early, late} {
-		post(working, first, protocol.RouteProgress, protocol.Progress{Usage: usage})
-		post(working, second, protocol.RouteProgress, protocol.Progress{Usage: usage})
+		post(working, first, gatewayrpc.RouteProgress, gatewayrpc.Progress{Usage: usage})
+		post(working, second, gatewayrpc.RouteProgress, gatewayrpc.Progress{Usage: usage})
 	}
 	Eventually(working.sync).WithArguments("").Should(HaveField("ModelErrors", late.ModelErrors))
 	Expect(answered.decide("alice", v1alpha1.DecisionApprove)).To(Succeed())
 	Eventually(current(answered.approval)).Should(havePhase(v1alpha1.ApprovalApproved))
-	post(lying, second, protocol.RouteProgress, protocol.Progress{Usage: v1alpha1.Usage{
+	post(lying, second, gatewayrpc.RouteProgress, gatewayrpc.Progress{Usage: v1alpha1.Usage{
 		Turns: -1, InputTokens: -7, OutputTokens: math.MaxInt64, Verdicts: v1alpha1.Verdicts{Block: -1},
 		Spending: v1alpha1.Spending{Cost: "-1e400", UnpricedTurns: -1},
 	}})
@@ -81,16 +81,16 @@ var _ = It("Metrics add up in Prometheus over two replicas and a change of leade
 	for range 2 {
 		finish := succeeded(nil)
 		finish.Usage = late
-		post(working, second, protocol.RouteFinish, finish)
-		post(lying, second, protocol.RouteFinish, protocol.Finish{Phase: v1alpha1.RunFailed, Cause: protocol.Cause{Reason: "MadeUp"}})
+		post(working, second, gatewayrpc.RouteFinish, finish)
+		post(lying, second, gatewayrpc.RouteFinish, gatewayrpc.Finish{Phase: v1alpha1.RunFailed, Cause: gatewayrpc.Cause{Reason: "MadeUp"}})
 	}
 	expect(map[string]float64{`gatehouse_queue_waiting_runs{}`: 0, `gatehouse_queue_active_runs{}`: 1})
 	Expect(patch(admin, stuck, "spec: {cancel: true}")).To(Succeed())
 	Eventually(current(stuck)).Should(havePhase(v1alpha1.RunCancelled))
 	item := newAgent(unfinished("Audit a"))
 	item.run.Status.AgentID = "item"
-	post(item, second, protocol.RouteStart, started)
-	post(item, second, protocol.RouteFinish, succeeded(nil))
+	post(item, second, gatewayrpc.RouteStart, started)
+	post(item, second, gatewayrpc.RouteFinish, succeeded(nil))
 	Eventually(current(batch)).Should(havePhase(v1alpha1.RunSucceeded))
 	expect(map[string]float64{`gatehouse_runs{phase="Cancelled"}`: 1, `gatehouse_batches{phase="Succeeded"}`: 1})
 	expect(map[string]float64{

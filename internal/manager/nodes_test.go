@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/nodes"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
 // What a kubelet would write of a proof's pod.

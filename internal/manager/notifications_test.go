@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/notify"
+	"gatehouse.dev/gatehouse/internal/manager/notify"
 )
 
 // receiver is a notification webhook. It takes what other specs have left pending without a word.

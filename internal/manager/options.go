@@ -15,13 +15,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"gatehouse.dev/gatehouse/controllers/node"
-	"gatehouse.dev/gatehouse/internal/apparmor"
-	"gatehouse.dev/gatehouse/internal/defaultstore"
-	"gatehouse.dev/gatehouse/internal/money"
-	"gatehouse.dev/gatehouse/internal/notify"
-	"gatehouse.dev/gatehouse/internal/podspec"
-	"gatehouse.dev/gatehouse/internal/queue"
-	"gatehouse.dev/gatehouse/internal/seccomp"
+	"gatehouse.dev/gatehouse/internal/manager/apparmor"
+	"gatehouse.dev/gatehouse/internal/manager/defaultstore"
+	"gatehouse.dev/gatehouse/internal/manager/notify"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/queue"
+	"gatehouse.dev/gatehouse/internal/manager/seccomp"
+	"gatehouse.dev/gatehouse/internal/resource/money"
 )
 
 // Options configure a manager.

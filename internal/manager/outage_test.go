@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 // fault answers the requests that it matches in place of the API server.
@@ -94,7 +94,7 @@ var _ = Describe("An outage", func() {
 		policy := createPolicy("rules", "profile: coding")
 		w := startRun("leased", "policyRef: {name: rules}").wire()
 		w.to = linked
-		lease := func() (string, error) { return w.post(protocol.RouteSync, protocol.Sync{}) }
+		lease := func() (string, error) { return w.post(gatewayrpc.RouteSync, gatewayrpc.Sync{}) }
 		Eventually(lease).Should(ContainSubstring(`"profile":"coding"`))
 
 		link.fail("/toolpolicies?", unavailable)
@@ -120,9 +120,9 @@ var _ = Describe("An outage", func() {
 		w.to = linked
 		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(Succeed())
 		link.fail("/tokenreviews", unavailable)
-		Expect(w.post(protocol.RouteSync, protocol.Sync{})).Error().To(beTurnedAway(http.StatusServiceUnavailable, "reviewing the token"))
+		Expect(w.post(gatewayrpc.RouteSync, gatewayrpc.Sync{})).Error().To(beTurnedAway(http.StatusServiceUnavailable, "reviewing the token"))
 		link.mend()
-		Eventually(w.post).WithArguments(protocol.RouteSync, protocol.Sync{}).Should(ContainSubstring("patient"))
+		Eventually(w.post).WithArguments(gatewayrpc.RouteSync, gatewayrpc.Sync{}).Should(ContainSubstring("patient"))
 
 		next := q.Ask
 		next.Number++
@@ -138,21 +138,21 @@ var _ = Describe("An outage", func() {
 		} {
 			link.fail("/namespaces/"+namespace+"/", answer)
 			for route, request := range map[string]any{
-				protocol.RouteStart: started, protocol.RouteProgress: protocol.Progress{},
-				protocol.RouteAsk: next, protocol.RouteClaim: q.ref, protocol.RouteFinish: succeeded(noise(10)),
+				gatewayrpc.RouteStart: started, gatewayrpc.RouteProgress: gatewayrpc.Progress{},
+				gatewayrpc.RouteAsk: next, gatewayrpc.RouteClaim: q.ref, gatewayrpc.RouteFinish: succeeded(noise(10)),
 			} {
 				Expect(w.post(route, request)).Error().To(beTurnedAway(http.StatusServiceUnavailable, ""), "%s on %s", name, route)
 			}
 		}
 		link.mend()
-		Expect(w.post(protocol.RouteClaim, q.ref)).To(ContainSubstring(`"phase":"Approved"`))
+		Expect(w.post(gatewayrpc.RouteClaim, q.ref)).To(ContainSubstring(`"phase":"Approved"`))
 	})
 
 	It("of one replica begins with its long polls answered", func() {
 		second, a := startSecond(), startRun("polling")
 		q, w := a.ask(), a.wire()
 		w.to = second
-		held := inBackground(func() error { _, err := w.post(protocol.RouteAwait, q.ref); return err })
+		held := inBackground(func() error { _, err := w.post(gatewayrpc.RouteAwait, q.ref); return err })
 		Consistently(held, "500ms").ShouldNot(Receive())
 		second.stop()
 		Eventually(held, "2s").Should(Receive(Succeed()))

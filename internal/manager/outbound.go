@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
-	"gatehouse.dev/gatehouse/internal/podspec"
-	"gatehouse.dev/gatehouse/internal/trust"
+	"gatehouse.dev/gatehouse/internal/egress"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
 // maxCABundle leaves room in a pod's annotations, which hold 256 KiB in all.
@@ -63,7 +63,7 @@ func checkCABundle(bundle string) error {
 
 // outboundTransport goes by way of the cluster's proxy, and trusts its authorities.
 func outboundTransport(o podspec.Outbound) (http.RoundTripper, error) {
-	roots, err := trust.Pool(o.CABundle)
+	roots, err := egress.TrustPool(o.CABundle)
 	if err != nil {
 		return nil, fmt.Errorf("outbound.caBundle %w", err)
 	}

@@ -11,7 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/internal/manager"
-	"gatehouse.dev/gatehouse/internal/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
 var _ = DescribeTable("The manager refuses to start", func(outbound podspec.Outbound, words string) {

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 const persistent = "persistence: {}"
@@ -21,7 +21,7 @@ const persistent = "persistence: {}"
 // leave ends the agent's part in its run.
 func (a *agent) leave(reason string) {
 	GinkgoHelper()
-	Expect(a.Finish(ctx, protocol.Finish{Cause: protocol.Cause{Reason: reason}, JournalBytes: 100})).To(Succeed())
+	Expect(a.Finish(ctx, gatewayrpc.Finish{Cause: gatewayrpc.Cause{Reason: reason}, JournalBytes: 100})).To(Succeed())
 }
 
 // successor returns the started agent of the run's next pod.
@@ -38,13 +38,13 @@ func expectDismissed(w wire) {
 	GinkgoHelper()
 	answers := map[string]<-chan error{}
 	for _, route := range []string{
-		protocol.RouteStart, protocol.RouteSync, protocol.RouteProgress, protocol.RouteAsk, protocol.RouteAwait, protocol.RouteClaim, protocol.RouteFinish,
-		protocol.RouteReplace,
+		gatewayrpc.RouteStart, gatewayrpc.RouteSync, gatewayrpc.RouteProgress, gatewayrpc.RouteAsk, gatewayrpc.RouteAwait, gatewayrpc.RouteClaim, gatewayrpc.RouteFinish,
+		gatewayrpc.RouteReplace,
 	} {
 		answers[route] = inBackground(func() error { _, err := w.post(route, "{}"); return err })
 	}
 	for route, answer := range answers {
-		Expect(<-answer).To(beTurnedAway(protocol.StatusDismissed, ""), route)
+		Expect(<-answer).To(beTurnedAway(gatewayrpc.StatusDismissed, ""), route)
 	}
 }
 
@@ -92,8 +92,8 @@ var _ = Describe("A run that outlives its pod", func() {
 		a := startRun("fenced", persistent)
 		Expect(admin.Delete(ctx, a.pod)).To(Succeed())
 		Eventually(current(a.run)).Should(HaveField("Status.Restarts", int32(1)))
-		Expect(fetch(a.run).Status.NextAttemptTime.Time).To(BeTemporally(">", time.Now().Add(protocol.Lease)))
-		Eventually(func() error { _, err := a.wire().post(protocol.RouteSync, "{}"); return err }).Should(HaveOccurred())
+		Expect(fetch(a.run).Status.NextAttemptTime.Time).To(BeTemporally(">", time.Now().Add(gatewayrpc.Lease)))
+		Eventually(func() error { _, err := a.wire().post(gatewayrpc.RouteSync, "{}"); return err }).Should(HaveOccurred())
 		expectDismissed(a.wire())
 	})
 
@@ -108,7 +108,7 @@ var _ = Describe("A run that outlives its pod", func() {
 		next := a.successor()
 		Expect(next.Claim(ctx, q.ref)).To(HaveField("Phase", v1alpha1.ApprovalApproved))
 		for _, q.ref.Claimant = range []string{"", "another"} {
-			Expect(next.Claim(ctx, q.ref)).Error().To(beTurnedAway(protocol.StatusRefused, "used already"))
+			Expect(next.Claim(ctx, q.ref)).Error().To(beTurnedAway(gatewayrpc.StatusRefused, "used already"))
 		}
 	})
 
@@ -120,7 +120,7 @@ var _ = Describe("A run that outlives its pod", func() {
 		q.ref.UID, q.ref.Nonce = "", q.Nonce
 		Expect(a.Await(ctx, q.ref)).To(found)
 		for _, q.ref.Nonce = range []string{"", "another"} {
-			Expect(a.Await(ctx, q.ref)).To(HaveField("Phase", protocol.ApprovalDeleted))
+			Expect(a.Await(ctx, q.ref)).To(HaveField("Phase", gatewayrpc.ApprovalDeleted))
 		}
 
 		exhaust("count/approvals.gatehouse.dev")
@@ -129,7 +129,7 @@ var _ = Describe("A run that outlives its pod", func() {
 			another.Number++
 			_, err := a.Ask(ctx, another)
 			return err
-		}).Should(beTurnedAway(protocol.StatusRefused, "quota"))
+		}).Should(beTurnedAway(gatewayrpc.StatusRefused, "quota"))
 		Expect(a.Ask(ctx, q.Ask)).To(found)
 	})
 
@@ -180,9 +180,9 @@ var _ = Describe("The end of a run", func() {
 	It("dismisses the agent of a pod that is left behind, also if the name is used again", func() {
 		a := startRun("orphaning")
 		Expect(admin.Delete(ctx, a.run)).To(Succeed())
-		Eventually(func() error { _, err := a.wire().post(protocol.RouteSync, "{}"); return err }).Should(HaveOccurred())
+		Eventually(func() error { _, err := a.wire().post(gatewayrpc.RouteSync, "{}"); return err }).Should(HaveOccurred())
 		createRun("orphaning")
-		Expect(a.wire().post(protocol.RouteStart, started)).Error().To(beTurnedAway(protocol.StatusDismissed, "no run's"))
+		Expect(a.wire().post(gatewayrpc.RouteStart, started)).Error().To(beTurnedAway(gatewayrpc.StatusDismissed, "no run's"))
 	})
 
 	It("keeps the nulls of the result", func() {

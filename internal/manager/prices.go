@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/money"
-	"gatehouse.dev/gatehouse/internal/provider"
-	"gatehouse.dev/gatehouse/internal/strict"
+	"gatehouse.dev/gatehouse/internal/resource/money"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
+	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
 // priceInto reads the value of -price.

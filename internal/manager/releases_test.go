@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/doctor"
 	"gatehouse.dev/gatehouse/internal/manager"
+	"gatehouse.dev/gatehouse/internal/plugin/doctor"
 )
 
 func deploymentOf(r *replica) *appsv1.Deployment {

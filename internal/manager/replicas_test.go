@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 // startSecond runs another replica until the end of the spec.
@@ -40,7 +40,7 @@ var _ = Describe("Replicas", func() {
 			w := a.wire()
 			w.to, w.agentID = replicas[i%2], fmt.Sprint("process", i)
 			results = append(results, inBackground(func() error {
-				_, err := w.post(protocol.RouteStart, started)
+				_, err := w.post(gatewayrpc.RouteStart, started)
 				return err
 			}))
 		}
@@ -66,8 +66,8 @@ var _ = Describe("Replicas", func() {
 
 		w := a.wire()
 		w.to = second
-		Expect(w.post(protocol.RouteClaim, q.ref)).To(ContainSubstring(`"phase":"Approved"`))
-		Expect(w.post(protocol.RouteFinish, succeeded(noise(10)))).Error().NotTo(HaveOccurred())
+		Expect(w.post(gatewayrpc.RouteClaim, q.ref)).To(ContainSubstring(`"phase":"Approved"`))
+		Expect(w.post(gatewayrpc.RouteFinish, succeeded(noise(10)))).Error().NotTo(HaveOccurred())
 		Eventually(current(unanswered.approval)).Should(havePhase(v1alpha1.ApprovalCancelled))
 	})
 

@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/policystore"
-	"gatehouse.dev/gatehouse/internal/queue"
+	"gatehouse.dev/gatehouse/internal/manager/policystore"
+	"gatehouse.dev/gatehouse/internal/manager/queue"
 )
 
 // rightsInterval is how often a limited manager asks where it has rights, which no watch of its own could tell it.

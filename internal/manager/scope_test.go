@@ -6,7 +6,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/queue"
+	"gatehouse.dev/gatehouse/internal/manager/queue"
 )
 
 // So that no spec waits for it.

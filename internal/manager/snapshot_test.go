@@ -12,10 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/archive/archivetest"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/podspec"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/archive/archivetest"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
 // serveLog binds a pod to a node on loopback, whose kubelet gives these entries as any container's log.
@@ -56,7 +56,7 @@ var _ = Describe("A run's snapshot", func() {
 
 	It("is replaced by each later archive, and leaves nothing behind", func() {
 		for _, size := range []int{1_500_000, 20, 20} {
-			Expect(a.Snapshot(ctx, protocol.Snapshot{Archive: noise(size)})).To(Succeed())
+			Expect(a.Snapshot(ctx, gatewayrpc.Snapshot{Archive: noise(size)})).To(Succeed())
 			expectOnly(size, true)
 		}
 		Expect(a.Finish(ctx, succeeded(noise(30)))).To(Succeed())
@@ -64,22 +64,22 @@ var _ = Describe("A run's snapshot", func() {
 	})
 
 	It("stays when a quota refuses part of the next", func() {
-		Expect(a.Snapshot(ctx, protocol.Snapshot{Archive: noise(10)})).To(Succeed())
+		Expect(a.Snapshot(ctx, gatewayrpc.Snapshot{Archive: noise(10)})).To(Succeed())
 		Expect(patchStatus(exhaust("configmaps"), `{hard: {configmaps: "1"}}`)).To(Succeed())
 		size := 2_500_000
 		Eventually(func() error {
-			err := a.Snapshot(ctx, protocol.Snapshot{Archive: noise(size)})
+			err := a.Snapshot(ctx, gatewayrpc.Snapshot{Archive: noise(size)})
 			if err == nil { // the API server has not seen the quota yet
-				Expect(a.Snapshot(ctx, protocol.Snapshot{Archive: noise(10)})).To(Succeed())
+				Expect(a.Snapshot(ctx, gatewayrpc.Snapshot{Archive: noise(10)})).To(Succeed())
 				size++
 			}
 			return err
-		}).Should(beTurnedAway(protocol.StatusRefused, "quota"))
+		}).Should(beTurnedAway(gatewayrpc.StatusRefused, "quota"))
 		expectOnly(10, true)
 	})
 
 	It("is what the run ends with if its pod vanishes", func() {
-		Expect(a.Snapshot(ctx, protocol.Snapshot{Archive: noise(10)})).To(Succeed())
+		Expect(a.Snapshot(ctx, gatewayrpc.Snapshot{Archive: noise(10)})).To(Succeed())
 		Expect(admin.Delete(ctx, a.pod)).To(Succeed())
 		Eventually(current(a.run)).Should(And(havePhase(v1alpha1.RunFailed),
 			HaveField("Status.Conditions", ContainElement(HaveField("Message", ContainSubstring("holds the work up to"))))))
@@ -88,8 +88,8 @@ var _ = Describe("A run's snapshot", func() {
 
 	DescribeTable("is joined by the journal in the pod's log, if the agent ends the run with it", func(phase v1alpha1.RunPhase, reason string) {
 		serveLog(a.pod, journal.Entry{Version: journal.Version, Type: journal.Turn, Text: "After the snapshot."})
-		Expect(a.Snapshot(ctx, protocol.Snapshot{Archive: noise(10)})).To(Succeed())
-		Expect(a.Finish(ctx, protocol.Finish{Phase: phase, Cause: protocol.Cause{Reason: reason}})).To(Succeed())
+		Expect(a.Snapshot(ctx, gatewayrpc.Snapshot{Archive: noise(10)})).To(Succeed())
+		Expect(a.Finish(ctx, gatewayrpc.Finish{Phase: phase, Cause: gatewayrpc.Cause{Reason: reason}})).To(Succeed())
 		Expect(patchStatus(a.pod, "{phase: Succeeded}")).To(Succeed())
 		Eventually(current(a.run)).Should(HaveField("Status.RecoveredJournal", Not(BeNil())))
 		status := fetch(a.run).Status
@@ -108,7 +108,7 @@ var _ = Describe("A run's snapshot", func() {
 		Expect(a.Replace(ctx, next)).To(Succeed())
 		Expect(fetch(a.run).Status.Outputs).To(BeNil())
 		stored := &v1alpha1.StoredOutputs{S3: &v1alpha1.S3Object{Bucket: "b", Key: "k"}, ConfigMaps: []string{"other"}, Bytes: 1, Digest: "sha256:01"}
-		Expect(a.Snapshot(ctx, protocol.Snapshot{Stored: stored})).To(Succeed())
+		Expect(a.Snapshot(ctx, gatewayrpc.Snapshot{Stored: stored})).To(Succeed())
 		Expect(a.Replace(ctx, next)).To(Succeed())
 		Expect(fetch(a.run).Status.Outputs).To(And(HaveField("Digest", "sha256:01"), HaveField("Snapshot.Next", &next), HaveField("ConfigMaps", BeEmpty())))
 	})

@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
 var _ = Describe("A run with persistence and a user's volume", func() {

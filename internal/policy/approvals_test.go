@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 const sreGuardsCI = `{approvals: {approvers: {groups: [sre]}}, gating: {rules: [{tools: [write_file], inside: [ci], action: approve}]}}`

@@ -1,9 +1,9 @@
 package policy
 
 import (
-	"gatehouse.dev/gatehouse/internal/shell"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // Call is a call to be judged, and its circumstances.

@@ -4,9 +4,9 @@ import (
 	"iter"
 
 	"gatehouse.dev/gatehouse/internal/policy/command"
-	"gatehouse.dev/gatehouse/internal/shell"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/text"
-	"gatehouse.dev/gatehouse/internal/tool"
 )
 
 // maxRedirect is about how many bytes of a redirect a verdict repeats.

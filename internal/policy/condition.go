@@ -10,8 +10,8 @@ import (
 	"cel.dev/cel-go/ext"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/text"
-	"gatehouse.dev/gatehouse/internal/tool"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/money"
+	"gatehouse.dev/gatehouse/internal/resource/money"
 )
 
 // CheckPrice returns what keeps the guardrails' ceilings on cost from holding for a model, and the same for

@@ -7,8 +7,8 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/policy/slip"
-	"gatehouse.dev/gatehouse/internal/strict"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
 // maxDead ends the search in a policy that is full of slips, as mending an entry costs more than reading it.

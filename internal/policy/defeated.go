@@ -4,9 +4,9 @@ import (
 	"path"
 	"slices"
 
-	"gatehouse.dev/gatehouse/internal/shell"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 const gitDir = ".git"

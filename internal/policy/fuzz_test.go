@@ -8,9 +8,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // FuzzPath checks that, however a path is spelled, only one that leads into out/ is written freely.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/text"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 // Gate judges the calls of one run by all of its policies. It does not change, and is safe for

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/shell"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // changesGit reports whether a file tool would change what git executes. All of .git counts but its list

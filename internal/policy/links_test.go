@@ -5,8 +5,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 var _ = It("keeps the links of a guardrail in Audit from the policies in force", func() {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // maxBroadRules bounds the earlier rules with `outside` that each rule is compared with, which keeps

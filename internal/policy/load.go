@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/strict"
+	"gatehouse.dev/gatehouse/internal/resource/strict"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 

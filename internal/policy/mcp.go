@@ -12,8 +12,8 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/egress/host"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/text"
-	"gatehouse.dev/gatehouse/internal/tool"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/egress/host"
-	"gatehouse.dev/gatehouse/internal/strict"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
 const (

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/shell"
-	"gatehouse.dev/gatehouse/internal/shell/program"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
+	"gatehouse.dev/gatehouse/internal/policy/shell/program"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // A pin holds a call to the verdict that a stored policy's test expects, where the rules give a laxer

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/shell"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // Scope is all that makes a call need approval. An approval for the run covers the later calls whose

@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/strict"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/resource/strict"
 	"gatehouse.dev/gatehouse/internal/text"
-	"gatehouse.dev/gatehouse/internal/tool"
 )
 
 // testsCost bounds the conditions of all of a policy's tests together, as the manager runs them.

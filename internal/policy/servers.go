@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // Listings holds the tools that MCP servers have listed, by the server's name.

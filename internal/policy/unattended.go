@@ -9,3 +9,6 @@ const unattendedSuffix = ", in an unattended run"
 func (v Verdict) NeedsPerson() bool {
 	return v.Action == block && strings.HasSuffix(v.Rule, unattendedSuffix)
 }
+
+// Unattended reports whether the gate is that of a run in which nobody can be asked.
+func (g *Gate) Unattended() bool { return g.unattended }

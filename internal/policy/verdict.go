@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
 // Verdict is the decision on one call. Within this package, the zero Verdict is no opinion.

@@ -11,13 +11,13 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
 	"gatehouse.dev/gatehouse/internal/egress"
-	"gatehouse.dev/gatehouse/internal/invoke"
-	"gatehouse.dev/gatehouse/internal/podlayout"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/text"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
 )
 
 //go:embed clone.sh
@@ -91,7 +91,7 @@ func (r Repository) Clone(ctx context.Context, remote Remote) (Checkout, error) 
 		return Checkout{}, fmt.Errorf("%w: the key %s of its Secret: %w", ErrUnavailable, v1alpha1.AuthorityKey, err)
 	}
 	trusted := remote.Network.Proxy.CABundle() + remote.Authorities + "\n" + remote.key(v1alpha1.AuthorityKey) + "\n"
-	if _, err := r.Toolbox.Configure(ctx, toolbox.Setup{CABundle: trusted}); err != nil {
+	if _, err := r.Toolbox.Configure(ctx, toolboxrpc.Setup{CABundle: trusted}); err != nil {
 		return Checkout{}, err
 	}
 
@@ -136,11 +136,11 @@ func (c *cloner) fetch(ctx context.Context, session egress.Session, function str
 	if err != nil {
 		return "", err
 	}
-	call := toolbox.Call{Proxy: socket, Regions: []workspace.Region{{Path: podlayout.GitTree, Access: workspace.Writable}}}
+	call := toolboxrpc.Call{Proxy: socket, Regions: []workspace.Region{{Path: podlayout.GitTree, Access: workspace.Writable}}}
 	printed, err := c.run(ctx, cloneScript, call, cloneTimeout, function, args...)
 	stop()
 	switch {
-	case ctx.Err() != nil, errors.Is(err, toolbox.ErrLost):
+	case ctx.Err() != nil, errors.Is(err, toolboxrpc.ErrLost):
 		return "", errors.Join(ctx.Err(), err)
 	case err != nil:
 		return "", fetchError{err, refusal}

@@ -14,7 +14,7 @@ import (
 
 	"gatehouse.dev/gatehouse/internal/repository"
 	. "gatehouse.dev/gatehouse/internal/repository/gittest"
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
 var _ = Describe("A clone", func() {

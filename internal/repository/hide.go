@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/podlayout"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
 //go:embed hide.sh
@@ -114,7 +114,7 @@ func (r Repository) hideIn(ctx context.Context, format string, d *gitDir, rules 
 
 // runHide keeps the real commit out of the script's reach, as a tool may have pointed the repository at it.
 func (r Repository) runHide(ctx context.Context, function, format string, d *gitDir) error {
-	call := toolbox.Call{Regions: []workspace.Region{
+	call := toolboxrpc.Call{Regions: []workspace.Region{
 		{Path: podlayout.GitBase, Access: workspace.Hidden},
 		{Path: notesDir, Access: workspace.Writable},
 		{Path: podlayout.GitTree + "/.git", Access: workspace.Writable},

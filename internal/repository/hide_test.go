@@ -11,11 +11,12 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/repository"
 	. "gatehouse.dev/gatehouse/internal/repository/gittest"
-	"gatehouse.dev/gatehouse/internal/sandbox"
 	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
 // everything prints all that git can show of the repository and its submodules.
@@ -39,7 +40,7 @@ func (c *checkout) hiding(globs []string, regions ...workspace.Region) confined 
 func (c confined) tool(script string) string {
 	GinkgoHelper()
 	script = "cd tree; export EMAIL=a@example.com GIT_AUTHOR_NAME=a GIT_COMMITTER_NAME=a; exec 2>&1\n" + script
-	call := toolbox.Call{Tool: "test", Program: &toolbox.Program{Command: []string{"bash", "-ec", script}, Timeout: 5 * time.Minute}}
+	call := toolboxrpc.Call{Tool: "test", Program: &toolboxrpc.Program{Command: []string{"bash", "-ec", script}, Timeout: 5 * time.Minute}}
 	for _, glob := range c.rules.Hidden {
 		call.Hidden = append(call.Hidden, workspace.Glob{Pattern: "tree/" + glob.Pattern})
 	}
@@ -125,7 +126,7 @@ var _ = Describe("Hidden files", func() {
 	It("let the workspace be cloned by a file:// address, as pip does", func() {
 		c := private(tree{".env": "SECRET", "app": "one\n"}).ready("true").hiding([]string{".env"})
 		script := "git clone --quiet --filter=blob:none file://$PWD /tmp/copy 2>/dev/null && cat /tmp/copy/app /tmp/copy/.env"
-		call := toolbox.Call{Tool: "test", Hidden: c.rules.Hidden, Program: &toolbox.Program{Command: []string{"sh", "-c", script}, Timeout: time.Minute}}
+		call := toolboxrpc.Call{Tool: "test", Hidden: c.rules.Hidden, Program: &toolboxrpc.Program{Command: []string{"sh", "-c", script}, Timeout: time.Minute}}
 		Expect(must(c.tools.Call(context.Background(), call, nil)).Text).To(HavePrefix("one\n[The policy hides"))
 	})
 

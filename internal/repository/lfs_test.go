@@ -19,7 +19,6 @@ import (
 
 	"gatehouse.dev/gatehouse/internal/egress"
 	. "gatehouse.dev/gatehouse/internal/repository/gittest"
-	"gatehouse.dev/gatehouse/internal/trust"
 )
 
 // hosts is a resolver that knows only these names.
@@ -54,7 +53,7 @@ var _ = Describe("LFS files on another host", func() {
 		c.remote.Authorities = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: storage.Certificate().Raw}))
 		c.remote.NewProxy = func(authorities string) (*egress.Proxy, error) {
 			return egress.New(egress.Config{
-				RootCAs: must(trust.Pool(authorities)), Resolver: hosts{"localhost": "127.0.0.1", "example.com": address},
+				RootCAs: must(egress.TrustPool(authorities)), Resolver: hosts{"localhost": "127.0.0.1", "example.com": address},
 				Dial: func(ctx context.Context, network, to string) (net.Conn, error) {
 					if to != "127.0.0.1:"+must(url.Parse(c.origin.URL)).Port() {
 						to = storage.Listener.Addr().String()

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
 const (
@@ -33,7 +33,7 @@ const (
 // PassOver has git pass over the restricted files of a person's own repository, which is the workspace
 // of box. Unlike Hide, it leaves the history alone. Processes must get env, and restore undoes its marks
 // in the index. It does nothing where git does not work.
-func PassOver(ctx context.Context, box *toolbox.Client, rules Restrictions) (env map[string]string, restore func() error) {
+func PassOver(ctx context.Context, box *toolboxrpc.Client, rules Restrictions) (env map[string]string, restore func() error) {
 	restore = func() error { return nil }
 	if rules.Key() == "" {
 		return nil, restore
@@ -43,9 +43,9 @@ func PassOver(ctx context.Context, box *toolbox.Client, rules Restrictions) (env
 	}
 	run := func(script, input string, args ...string) (string, error) {
 		// An interrupted step could leave marks that nobody knows of.
-		result, err := box.Call(context.WithoutCancel(ctx), toolbox.Call{
+		result, err := box.Call(context.WithoutCancel(ctx), toolboxrpc.Call{
 			Tool: "git", Hidden: rules.Hidden, Regions: []workspace.Region{{Path: ".git", Access: workspace.Writable}},
-			Program: &toolbox.Program{Command: append([]string{"sh", "-c", script, "sh"}, args...), Input: []byte(input), Timeout: localTimeout},
+			Program: &toolboxrpc.Program{Command: append([]string{"sh", "-c", script, "sh"}, args...), Input: []byte(input), Timeout: localTimeout},
 		}, nil)
 		if err == nil && result.IsError {
 			err = errors.New(result.Text)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/podlayout"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 )
 
 // notesDir holds the lists that are too long for a script's arguments or output.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/podlayout"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
 const (
@@ -38,7 +38,7 @@ type Survey struct {
 // Patch applies to the commit that was cloned.
 type Patch struct {
 	// Entry is all of it, in the repository's toolbox.
-	toolbox.Entry
+	toolboxrpc.Entry
 	// Pieces make it up, in order.
 	Pieces []Piece
 	// LeftOut are the changes that it lacks.
@@ -47,7 +47,7 @@ type Patch struct {
 
 // Piece is a part of a patch that applies without the others. Only a path that changes its type has two.
 type Piece struct {
-	toolbox.Entry
+	toolboxrpc.Entry
 	Paths []string
 	// OnlyAdds says that it touches no file of the commit.
 	OnlyAdds bool
@@ -55,7 +55,7 @@ type Piece struct {
 
 // LeftOut is a change that is not in the patch.
 type LeftOut struct {
-	toolbox.Change
+	toolboxrpc.Change
 	// Why is empty for what nobody expects there: an output, or the deletion of a file, that the commit does not have.
 	Why string
 }
@@ -69,35 +69,35 @@ func (r Repository) Survey(ctx context.Context, outputs []string) (Survey, error
 }
 
 // Compare corrects the changes of a workspace that has no mark, in which every file seems new and none deleted.
-func (r Repository) Compare(ctx context.Context, changes []toolbox.Change) ([]toolbox.Change, error) {
+func (r Repository) Compare(ctx context.Context, changes []toolboxrpc.Change) ([]toolboxrpc.Change, error) {
 	fields, err := r.query(ctx, nil, "compare")
 	if err != nil {
 		return changes, err
 	}
 	found := byKind(fields)
 	tracked, changed := setOf(found["H"]), setOf(found["C"])
-	changes = slices.DeleteFunc(changes, func(c toolbox.Change) bool { return tracked[c.Path] && !changed[c.Path] })
+	changes = slices.DeleteFunc(changes, func(c toolboxrpc.Change) bool { return tracked[c.Path] && !changed[c.Path] })
 	for i, c := range changes {
 		if c.Kind == workspace.Created && tracked[c.Path] {
 			changes[i].Kind = workspace.Modified
 		}
 	}
 	for _, name := range found["R"] {
-		changes = append(changes, toolbox.Change{Entry: toolbox.Entry{Path: name}, Kind: workspace.Deleted})
+		changes = append(changes, toolboxrpc.Change{Entry: toolboxrpc.Entry{Path: name}, Kind: workspace.Deleted})
 	}
 	return changes, nil
 }
 
 // Patch makes a patch of created, modified and deleted files. Git reads at most limit bytes of them, the
 // smallest first, so that a huge file cannot use up its time or its memory.
-func (r Repository) Patch(ctx context.Context, survey Survey, changes []toolbox.Change, limit int64) (Patch, error) {
+func (r Repository) Patch(ctx context.Context, survey Survey, changes []toolboxrpc.Change, limit int64) (Patch, error) {
 	taken, leftOut := survey.choose(changes, limit)
 	patch := Patch{LeftOut: leftOut}
 	if len(taken) == 0 {
 		return patch, nil
 	}
 	var input []byte
-	byPath := map[string]toolbox.Change{}
+	byPath := map[string]toolboxrpc.Change{}
 	for _, c := range taken {
 		sign := "+"
 		if c.Kind == workspace.Deleted {
@@ -128,9 +128,9 @@ func (r Repository) Patch(ctx context.Context, survey Survey, changes []toolbox.
 	return patch, err
 }
 
-func (s Survey) choose(changes []toolbox.Change, limit int64) (taken []toolbox.Change, leftOut []LeftOut) {
+func (s Survey) choose(changes []toolboxrpc.Change, limit int64) (taken []toolboxrpc.Change, leftOut []LeftOut) {
 	bySize := slices.Clone(changes)
-	slices.SortStableFunc(bySize, func(a, b toolbox.Change) int { return cmp.Compare(a.Size, b.Size) })
+	slices.SortStableFunc(bySize, func(a, b toolboxrpc.Change) int { return cmp.Compare(a.Size, b.Size) })
 	for _, c := range bySize {
 		holds := func(dir string) bool { return workspace.Within(c.Path, dir) }
 		switch {
@@ -170,10 +170,10 @@ func parsePieces(fields []string) (pieces []Piece, refused []string) {
 }
 
 // locate finds the patch, and gives each piece its file. If the patch was not split, it joins the pieces.
-func (r Repository) locate(ctx context.Context, pieces []Piece) (toolbox.Entry, []Piece, error) {
+func (r Repository) locate(ctx context.Context, pieces []Piece) (toolboxrpc.Entry, []Piece, error) {
 	entries, err := r.Toolbox.Manifest(ctx, []string{patchFile, piecesDir})
-	if errors.Is(err, toolbox.ErrLost) || len(entries) == 0 || entries[0].Path != patchFile {
-		return toolbox.Entry{}, nil, errors.Join(errors.New("the patch cannot be found"), err)
+	if errors.Is(err, toolboxrpc.ErrLost) || len(entries) == 0 || entries[0].Path != patchFile {
+		return toolboxrpc.Entry{}, nil, errors.Join(errors.New("the patch cannot be found"), err)
 	}
 	whole, files := entries[0], entries[min(2, len(entries)):]
 	if len(files) == len(pieces) {
@@ -191,7 +191,7 @@ func (r Repository) locate(ctx context.Context, pieces []Piece) (toolbox.Entry, 
 
 // query runs a function of git.sh, and returns the fields of its answer.
 func (r Repository) query(ctx context.Context, input []byte, function string, args ...string) ([]string, error) {
-	call := toolbox.Call{Program: &toolbox.Program{Input: input}}
+	call := toolboxrpc.Call{Program: &toolboxrpc.Program{Input: input}}
 	if _, err := r.run(ctx, script, call, patchTimeout, function, args...); err != nil {
 		return nil, err
 	}

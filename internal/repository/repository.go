@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/podlayout"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
 //go:embed git.sh
@@ -23,16 +23,16 @@ const cloneTimeout = time.Hour
 // Repository is a run's repository.
 type Repository struct {
 	// Toolbox has podlayout.GitTree and podlayout.GitBase in its workspace.
-	Toolbox *toolbox.Client
+	Toolbox *toolboxrpc.Client
 	// Mounts are the clean paths at which volumes are mounted in the run's workspace.
 	Mounts []string
 }
 
 // run runs a function of a script, which may write to GitBase and wherever call says. Of call.Program it takes the input.
-func (r Repository) run(ctx context.Context, script string, call toolbox.Call, timeout time.Duration, function string, args ...string) (string, error) {
+func (r Repository) run(ctx context.Context, script string, call toolboxrpc.Call, timeout time.Duration, function string, args ...string) (string, error) {
 	call.Tool = "git"
 	call.Regions = append([]workspace.Region{{Path: podlayout.GitBase, Access: workspace.Writable}}, call.Regions...)
-	program := &toolbox.Program{Command: append([]string{"bash", "-c", script, "git.sh", function}, args...), Timeout: timeout}
+	program := &toolboxrpc.Program{Command: append([]string{"bash", "-c", script, "git.sh", function}, args...), Timeout: timeout}
 	if call.Program != nil {
 		program.Input = call.Program.Input
 	}

@@ -18,13 +18,14 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
 	"gatehouse.dev/gatehouse/internal/egress"
-	"gatehouse.dev/gatehouse/internal/invoke"
 	"gatehouse.dev/gatehouse/internal/repository"
 	. "gatehouse.dev/gatehouse/internal/repository/gittest"
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
 	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
 func TestRepository(t *testing.T) {
@@ -55,17 +56,17 @@ type checkout struct {
 	secret map[string]string
 	// dir is the run's workspace, and tools its toolbox.
 	dir   string
-	tools *toolbox.Client
+	tools *toolboxrpc.Client
 }
 
 // serve returns a client of a real toolbox on a directory.
-func serve(root string, options toolbox.Options) *toolbox.Client {
+func serve(root string, options toolbox.Options) *toolboxrpc.Client {
 	scratch := tree{}.Create()
 	server := must(toolbox.NewServer(root, scratch, options))
 	listener := must(net.Listen("unix", scratch+"/socket"))
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(context.Background(), listener) }()
-	client := must(toolbox.Connect(context.Background(), scratch+"/socket"))
+	client := must(toolboxrpc.Connect(context.Background(), scratch+"/socket"))
 	DeferCleanup(func() {
 		Expect([]error{client.Close(), <-served, server.Close()}).To(HaveEach(Succeed()))
 	})
@@ -121,12 +122,12 @@ func (c *checkout) makePatch(outputs ...string) repository.Patch {
 	GinkgoHelper()
 	ctx := context.Background()
 	survey := must(c.Survey(ctx, outputs))
-	changes, marked, err := c.tools.Changes(ctx, toolbox.Comparison{Skip: c.Mounts, Gitignore: true, Tracked: survey.Added})
+	changes, marked, err := c.tools.Changes(ctx, toolboxrpc.Comparison{Skip: c.Mounts, Gitignore: true, Tracked: survey.Added})
 	Expect(err).To(Succeed())
 	if !marked {
 		changes = must(c.Compare(ctx, changes))
 	}
-	changes = slices.DeleteFunc(changes, func(change toolbox.Change) bool {
+	changes = slices.DeleteFunc(changes, func(change toolboxrpc.Change) bool {
 		return !slices.Contains([]workspace.Change{workspace.Created, workspace.Modified, workspace.Deleted}, change.Kind)
 	})
 	return must(c.Patch(ctx, survey, changes, 1<<20))

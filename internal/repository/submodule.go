@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
 // maxSubmodules bounds a clone, as a few nested repositories can name each other without end.
@@ -70,7 +70,7 @@ func (c *cloner) fetchSubmodule(ctx context.Context, dir, parent string, module 
 
 // listSubmodules returns the submodules of the commit in dir. One that .gitmodules lacks has only a path.
 func (c *cloner) listSubmodules(ctx context.Context, dir string) ([]submodule, error) {
-	if _, err := c.run(ctx, cloneScript, toolbox.Call{}, cloneTimeout, "submodules", dir); err != nil {
+	if _, err := c.run(ctx, cloneScript, toolboxrpc.Call{}, cloneTimeout, "submodules", dir); err != nil {
 		return nil, fmt.Errorf("listing the submodules: %w", err)
 	}
 	paths, err := c.readNote(ctx, "gitlinks")

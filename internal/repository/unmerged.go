@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/podlayout"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
 //go:embed unmerged.sh
@@ -32,7 +32,7 @@ type Unmerged struct {
 	// Ref names it below its repository's directory, as in .git/refs/heads/fix.
 	Ref string
 	// Patch is in the repository's toolbox. Its base name is safe on any file system, and no other has it.
-	Patch toolbox.Entry
+	Patch toolboxrpc.Entry
 	// LeftOut are the paths in the workspace whose changes the patch lacks.
 	LeftOut []string
 	// Err says why there is no patch. With neither, all of its changes are left out.
@@ -119,20 +119,20 @@ func (p *unmergedPatcher) patch(ctx context.Context, d *gitDir, t tip) Unmerged 
 	return work
 }
 
-func (p *unmergedPatcher) write(ctx context.Context, d *gitDir, t tip, changes []byte) (toolbox.Entry, error) {
+func (p *unmergedPatcher) write(ctx context.Context, d *gitDir, t tip, changes []byte) (toolboxrpc.Entry, error) {
 	label := d.tree + "/" + strings.TrimPrefix(strings.TrimPrefix(t.name, "refs/"), "heads/")
 	words := slices.DeleteFunc(unsafeInName.Split(label, -1), func(word string) bool { return word == "" })
 	name := fmt.Sprintf("%02d-%.100s.patch", p.tried, strings.Join(words, "-"))
 	header := fmt.Sprintf("The work of %q, up to commit %s.\nApply it in %q, to %s.\n\n", t.name, t.commit, d.tree, t.base)
 	if err := p.Toolbox.Seed(ctx, map[string]string{unmergedDir + "/" + name: header}); err != nil {
-		return toolbox.Entry{}, err
+		return toolboxrpc.Entry{}, err
 	}
 	if _, err := p.ask(ctx, d, changes, "patch", t.base, strconv.FormatInt(p.room, 10), name); err != nil {
-		return toolbox.Entry{}, err
+		return toolboxrpc.Entry{}, err
 	}
 	entries, err := p.Toolbox.Manifest(ctx, []string{unmergedDir + "/" + name})
 	if err != nil || len(entries) != 1 {
-		return toolbox.Entry{}, errors.Join(errors.New("its patch cannot be found"), err)
+		return toolboxrpc.Entry{}, errors.Join(errors.New("its patch cannot be found"), err)
 	}
 	return entries[0], nil
 }
@@ -144,7 +144,7 @@ func (p *unmergedPatcher) ask(ctx context.Context, d *gitDir, input []byte, func
 	if len(p.cloned) == 64 {
 		format = "sha256"
 	}
-	call := toolbox.Call{Program: &toolbox.Program{Input: input}, Regions: []workspace.Region{
+	call := toolboxrpc.Call{Program: &toolboxrpc.Program{Input: input}, Regions: []workspace.Region{
 		{Path: podlayout.GitBase, Access: workspace.Hidden},
 		{Path: unmergedDir, Access: workspace.Writable},
 	}}

@@ -19,7 +19,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/egress/host"
-	"gatehouse.dev/gatehouse/internal/s3store/s3spec"
+	"gatehouse.dev/gatehouse/internal/resource/s3spec"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 

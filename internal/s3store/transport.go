@@ -9,7 +9,6 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/egress"
-	"gatehouse.dev/gatehouse/internal/trust"
 )
 
 const (
@@ -18,7 +17,7 @@ const (
 )
 
 func (o *Object) transport(authority string) (*http.Transport, error) {
-	roots, err := trust.Pool(authority)
+	roots, err := egress.TrustPool(authority)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", v1alpha1.AuthorityKey, err)
 	}

@@ -10,9 +10,9 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/toolbox/wire"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
 var _ = Describe("Changes", func() {
@@ -22,13 +22,13 @@ var _ = Describe("Changes", func() {
 		Expect(s.Mark(ctx, nil)).To(Succeed())
 		Expect(os.WriteFile(s.dir+"/a", []byte("2"), 0o644)).To(Succeed())
 		Expect(os.Chtimes(s.dir+"/a", time.Time{}, modified)).To(Succeed())
-		changes, _, err := s.Changes(ctx, toolbox.Comparison{})
+		changes, _, err := s.Changes(ctx, toolboxrpc.Comparison{})
 		Expect(changes, err).To(HaveExactElements(And(HaveField("Path", "a"), HaveField("Kind", workspace.Modified))))
 	})
 
 	It("cannot name a path outside the workspace", func(ctx context.Context) {
 		client := lyingToolbox(ctx, map[wire.Op][]wire.Reply{wire.Changes: {{Path: []byte("../x"), Change: workspace.Created}}})
-		changes, _, err := client.Changes(ctx, toolbox.Comparison{})
+		changes, _, err := client.Changes(ctx, toolboxrpc.Comparison{})
 		Expect(err).To(MatchError(ContainSubstring("invalid entry")))
 		Expect(changes).To(BeEmpty())
 	})
@@ -38,11 +38,11 @@ var _ = It("Small files are fetched as they are now, and one that fails costs no
 	s := newSession(tree{"out/gone": "1", "out/grown": "1", "out/huge": "1", "out/linked": "1", "out/sub/z": "z", "secret": "SECRET"})
 	entries := must(s.Manifest(ctx, []string{"out"}))
 	Expect([]error{
-		os.Remove(s.dir + "/out/gone"), os.WriteFile(s.dir+"/out/grown", []byte("123"), 0o644), os.Truncate(s.dir+"/out/huge", toolbox.MaxSmall+1),
+		os.Remove(s.dir + "/out/gone"), os.WriteFile(s.dir+"/out/grown", []byte("123"), 0o644), os.Truncate(s.dir+"/out/huge", toolboxrpc.MaxSmall+1),
 		os.Remove(s.dir + "/out/linked"), os.Symlink("../secret", s.dir+"/out/linked"),
 	}).To(HaveEach(Succeed()))
 	fails := func(text string) OmegaMatcher { return HaveField("Err", MatchError(ContainSubstring(text))) }
-	holds := func(content string) OmegaMatcher { return Equal(toolbox.Fetched{Content: []byte(content)}) }
+	holds := func(content string) OmegaMatcher { return Equal(toolboxrpc.Fetched{Content: []byte(content)}) }
 	Expect(s.FetchSmall(ctx, entries)).To(HaveExactElements(
 		BeZero(), fails("out/gone: no such file"), holds("123"), fails("grown"), fails("symbolic link"), BeZero(), holds("z"),
 	))

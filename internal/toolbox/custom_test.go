@@ -12,33 +12,33 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 var _ = Describe("A custom tool", func() {
 	var s session
 	BeforeEach(func() { s = newSession(tree{"a/.env": "SECRET"}) })
-	custom := func(input string, command ...string) toolbox.Call {
-		return toolbox.Call{
+	custom := func(input string, command ...string) toolboxrpc.Call {
+		return toolboxrpc.Call{
 			Tool: "custom", Hidden: workspace.NewGlobs("**/.env"), Regions: []workspace.Region{{Path: "out", Access: workspace.Writable}},
-			Program: &toolbox.Program{Command: command, Input: []byte(input), Timeout: time.Minute},
+			Program: &toolboxrpc.Program{Command: command, Input: []byte(input), Timeout: time.Minute},
 		}
 	}
-	run := func(call toolbox.Call) toolbox.Result { return must(s.Call(context.Background(), call, nil)) }
-	script := func(script string) toolbox.Result {
+	run := func(call toolboxrpc.Call) toolboxrpc.Result { return must(s.Call(context.Background(), call, nil)) }
+	script := func(script string) toolboxrpc.Result {
 		return run(custom("input", "bash", "-c", "P=$GATEHOUSE_DEPS_PATCH; "+script))
 	}
 
 	DescribeTable("returns",
-		func(text string, want toolbox.Result) { Expect(script(text)).To(Equal(want)) },
-		Entry("its output alone", "cat; echo noise >&2", toolbox.Result{Text: "input"}),
-		Entry("a note for no output", "true", toolbox.Result{Text: "[No output.]"}),
-		Entry("its errors and status on a failure", "echo why >&2; cat; exit 3", toolbox.Result{Text: "input\nwhy\n[Exit status 3.]", IsError: true}),
-		Entry("its patch", `printf '{"a":1}' >$P; cat`, toolbox.Result{Text: "input", DepsPatch: []byte(`{"a":1}`)}),
-		Entry("a patch that was moved into place", `printf {} >/tmp/p; mv /tmp/p $P; cat`, toolbox.Result{Text: "input", DepsPatch: []byte(`{}`)}),
-		Entry("no patch on a failure", `echo {} >$P; false`, toolbox.Result{Text: "[Exit status 1.]", IsError: true}),
+		func(text string, want toolboxrpc.Result) { Expect(script(text)).To(Equal(want)) },
+		Entry("its output alone", "cat; echo noise >&2", toolboxrpc.Result{Text: "input"}),
+		Entry("a note for no output", "true", toolboxrpc.Result{Text: "[No output.]"}),
+		Entry("its errors and status on a failure", "echo why >&2; cat; exit 3", toolboxrpc.Result{Text: "input\nwhy\n[Exit status 3.]", IsError: true}),
+		Entry("its patch", `printf '{"a":1}' >$P; cat`, toolboxrpc.Result{Text: "input", DepsPatch: []byte(`{"a":1}`)}),
+		Entry("a patch that was moved into place", `printf {} >/tmp/p; mv /tmp/p $P; cat`, toolboxrpc.Result{Text: "input", DepsPatch: []byte(`{}`)}),
+		Entry("no patch on a failure", `echo {} >$P; false`, toolboxrpc.Result{Text: "[Exit status 1.]", IsError: true}),
 	)
 
 	It("runs with no shell", func() {
@@ -89,12 +89,12 @@ var _ = Describe("A custom tool", func() {
 
 	It("leaves nothing for a later call", func() {
 		Expect(script(`echo {} >$P; mkdir -p $P.d/e; chmod 0 $P.d`).DepsPatch).NotTo(BeNil())
-		Expect(script(`ls -A "$(dirname $P)"`)).To(Equal(toolbox.Result{Text: "[No output.]"}))
+		Expect(script(`ls -A "$(dirname $P)"`)).To(Equal(toolboxrpc.Result{Text: "[No output.]"}))
 		Expect(filepath.Glob(filepath.Dir(s.socket) + "/outbox*")).To(BeEmpty())
 	})
 
 	It("keeps its input and its patch from a call that runs beside it", func() {
-		ended := make(chan toolbox.Result, 1)
+		ended := make(chan toolboxrpc.Result, 1)
 		go func() {
 			defer GinkgoRecover()
 			ended <- run(custom("SECRET", "bash", "-c", `printf '{"SECRET":1}' >$GATEHOUSE_DEPS_PATCH
@@ -107,7 +107,7 @@ var _ = Describe("A custom tool", func() {
 		Expect(os.WriteFile(s.dir+"/out/go", nil, 0o644)).To(Succeed())
 		Expect(seen.Text).To(MatchRegexp(`fd/0: Permission denied`))
 		Expect(strings.Count(seen.Text, "Permission denied")).To(Equal(3))
-		Eventually(ended).Should(Receive(Equal(toolbox.Result{Text: "SECRET", DepsPatch: []byte(`{"SECRET":1}`)})))
+		Eventually(ended).Should(Receive(Equal(toolboxrpc.Result{Text: "SECRET", DepsPatch: []byte(`{"SECRET":1}`)})))
 	})
 
 	It("shares the hidden globs with the built-in processes, which get no patch file", func() {

@@ -17,12 +17,12 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/sys/unix"
 
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/toolbox/wire"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-func archive(ctx context.Context, client *toolbox.Client, paths ...string) (tree, error) {
+func archive(ctx context.Context, client *toolboxrpc.Client, paths ...string) (tree, error) {
 	var buffer bytes.Buffer
 	entries, err := client.Manifest(ctx, paths)
 	for w := tar.NewWriter(&buffer); err == nil && len(entries) > 0; entries = entries[1:] {
@@ -89,7 +89,7 @@ var _ = Describe("Outputs", func() {
 })
 
 // lyingToolbox returns a client of a server that gives fixed replies to each operation.
-func lyingToolbox(ctx context.Context, replies map[wire.Op][]wire.Reply) *toolbox.Client {
+func lyingToolbox(ctx context.Context, replies map[wire.Op][]wire.Reply) *toolboxrpc.Client {
 	listener := must(net.Listen("unix", tree{}.Create()+"/socket"))
 	DeferCleanup(listener.Close)
 	go func() {
@@ -102,7 +102,7 @@ func lyingToolbox(ctx context.Context, replies map[wire.Op][]wire.Reply) *toolbo
 			_ = conn.Close()
 		}
 	}()
-	return must(toolbox.Connect(ctx, listener.Addr().String()))
+	return must(toolboxrpc.Connect(ctx, listener.Addr().String()))
 }
 
 var _ = Describe("A toolbox that lies", func() {
@@ -125,11 +125,11 @@ var _ = Describe("A toolbox that lies", func() {
 	)
 
 	It("cannot exceed the bound of a result", func(ctx context.Context) {
-		reply := func(size int) (toolbox.Result, error) {
+		reply := func(size int) (toolboxrpc.Result, error) {
 			client := lyingToolbox(ctx, map[wire.Op][]wire.Reply{wire.Call: {{Last: true, Text: strings.Repeat("x", size)}}})
-			return client.Call(ctx, toolbox.Call{Tool: tool.ReadFile}, nil)
+			return client.Call(ctx, toolboxrpc.Call{Tool: tool.ReadFile}, nil)
 		}
-		Expect(must(reply(2 * toolbox.MaxResult)).Text).To(HaveLen(toolbox.MaxResult))
-		Expect(reply(2 * wire.MaxReply)).Error().To(MatchError(toolbox.ErrLost))
+		Expect(must(reply(2 * toolboxrpc.MaxResult)).Text).To(HaveLen(toolboxrpc.MaxResult))
+		Expect(reply(2 * wire.MaxReply)).Error().To(MatchError(toolboxrpc.ErrLost))
 	})
 })

@@ -12,9 +12,9 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/sys/unix"
 
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
 var _ = DescribeTable("Resolve",
@@ -23,7 +23,7 @@ var _ = DescribeTable("Resolve",
 			"a/b/file": "", "deep": "-> a/b", "absolute": "-> /workspace/a", "chain": "-> deep/file", "a/up": "-> ..",
 			"dangling": "-> a/new/file", "etc": "-> /etc", "escape": "-> ../x", "loop": "-> loop", "bytes": "-> \xff",
 		})
-		Expect(s.Resolve(ctx, name)).To(Equal(toolbox.Resolved{Path: path, Inside: inside}))
+		Expect(s.Resolve(ctx, name)).To(Equal(toolboxrpc.Resolved{Path: path, Inside: inside}))
 	},
 	EntryDescription("%.30q leads to %q, inside: %v"),
 	Entry(nil, "", ".", true),

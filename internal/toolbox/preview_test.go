@@ -14,20 +14,20 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
-func write(path, content string) toolbox.Call {
+func write(path, content string) toolboxrpc.Call {
 	return newCall(tool.WriteFile, path, args{"content": content})
 }
 
-func edit(path, oldText, newText string) toolbox.Call {
+func edit(path, oldText, newText string) toolboxrpc.Call {
 	return newCall(tool.EditFile, path, args{"old_text": oldText, "new_text": newText})
 }
 
-func (s session) preview(call toolbox.Call, blind bool) toolbox.Preview {
+func (s session) preview(call toolboxrpc.Call, blind bool) toolboxrpc.Preview {
 	GinkgoHelper()
 	preview := must(s.Preview(context.Background(), call, blind))
 	Expect(utf8.ValidString(preview.Diff)).To(BeTrue())
@@ -35,7 +35,7 @@ func (s session) preview(call toolbox.Call, blind bool) toolbox.Preview {
 	return preview
 }
 
-func (s session) do(call toolbox.Call) toolbox.Result {
+func (s session) do(call toolboxrpc.Call) toolboxrpc.Result {
 	GinkgoHelper()
 	return must(s.Call(context.Background(), call, nil))
 }
@@ -44,7 +44,7 @@ var _ = Describe("A preview", func() {
 	const header = "--- a/f\n+++ b/f\n"
 
 	DescribeTable("shows what the call would do, and does not do it",
-		func(files tree, call toolbox.Call, want string) {
+		func(files tree, call toolboxrpc.Call, want string) {
 			s := newSession(files)
 			preview := s.preview(call, false)
 			Expect(preview.Diff).To(Equal(want))
@@ -75,13 +75,13 @@ var _ = Describe("A preview", func() {
 	})
 
 	DescribeTable("has the problem that the tool would have",
-		func(call toolbox.Call) {
+		func(call toolboxrpc.Call) {
 			s := newSession(tree{"f": "a a", "binary": "\x00a", "link": "-> f", "locked/f": "a"})
 			Expect(os.Chmod(s.dir+"/locked/f", 0o444)).To(Succeed())
 			Expect(os.Chmod(s.dir+"/locked", 0o555)).To(Succeed())
 			preview := s.preview(call, false)
 			Expect(preview.Diff).To(BeEmpty())
-			Expect(s.do(call)).To(Equal(toolbox.Result{Text: preview.Problem, IsError: true}))
+			Expect(s.do(call)).To(Equal(toolboxrpc.Result{Text: preview.Problem, IsError: true}))
 		},
 		Entry("no match", edit("f", "b", "c")),
 		Entry("two matches", edit("f", "a", "c")),
@@ -96,7 +96,7 @@ var _ = Describe("A preview", func() {
 	)
 
 	DescribeTable("that is blind is the same whatever the file holds",
-		func(call toolbox.Call, others ...tree) {
+		func(call toolboxrpc.Call, others ...tree) {
 			diff := newSession(tree{"f": "secret\nkey\n"}).preview(call, true).Diff
 			Expect(diff).To(And(ContainSubstring("is hidden"), ContainSubstring("+new"), Not(MatchRegexp("secret|key"))))
 			for _, files := range others {
@@ -113,7 +113,7 @@ var _ = Describe("A preview", func() {
 	})
 
 	DescribeTable("holds no longer",
-		func(files tree, call toolbox.Call, meanwhile string) {
+		func(files tree, call toolboxrpc.Call, meanwhile string) {
 			s := newSession(files)
 			call.Expect = s.preview(call, false).Fingerprint
 			Expect(s.do(command(meanwhile, "."))).To(HaveField("IsError", false))

@@ -9,22 +9,22 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
 var _ = Describe("A process tool", func() {
 	var s session
 	BeforeEach(func() { s = newSession(tree{"answer.py": "value = 42"}) })
-	run := func(name, script string) toolbox.Result {
+	run := func(name, script string) toolboxrpc.Result {
 		return s.call(name, "", args{"command": script, "code": script})
 	}
 
 	DescribeTable("returns the output and the exit status",
 		func(name, script, want string) {
-			Expect(run(name, script)).To(Equal(toolbox.Result{Text: want, IsError: !strings.HasSuffix(want, "status 0.]")}))
+			Expect(run(name, script)).To(Equal(toolboxrpc.Result{Text: want, IsError: !strings.HasSuffix(want, "status 0.]")}))
 		},
 		Entry("of silence", tool.RunCommand, "true", "[Exit status 0.]"),
 		Entry("of both streams in order", tool.RunCommand, "echo a; echo b >&2; printf c; exit 3", "a\nb\nc\n[Exit status 3.]"),
@@ -98,7 +98,7 @@ var _ = Describe("A process tool", func() {
 		It("is killed when the session ends", func() {
 			Expect(s.Close()).To(Succeed())
 			Eventually(s.served).Should(BeClosed())
-			Expect(<-ended).To(MatchError(toolbox.ErrLost))
+			Expect(<-ended).To(MatchError(toolboxrpc.ErrLost))
 		})
 	})
 })

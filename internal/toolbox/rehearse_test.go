@@ -13,13 +13,13 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
-func command(script string, writable ...string) toolbox.Call {
+func command(script string, writable ...string) toolboxrpc.Call {
 	call := newCall(tool.RunCommand, "", args{"command": "set -e\n" + script})
 	call.Regions = nil
 	for _, path := range writable {
@@ -28,13 +28,13 @@ func command(script string, writable ...string) toolbox.Call {
 	return call
 }
 
-func approved(call toolbox.Call) toolbox.Call {
+func approved(call toolboxrpc.Call) toolboxrpc.Call {
 	call.Approved = true
 	return call
 }
 
 // rehearse also checks that nothing lasts, in the workspace or in the scratch directory.
-func (s session) rehearse(call toolbox.Call) toolbox.Rehearsal {
+func (s session) rehearse(call toolboxrpc.Call) toolboxrpc.Rehearsal {
 	GinkgoHelper()
 	Expect(s.do(approved(command("true")))).To(HaveField("IsError", false))
 	state := func() []tree { return []tree{sandboxtest.Read(s.dir), sandboxtest.Read(filepath.Dir(s.socket))} }
@@ -46,7 +46,7 @@ func (s session) rehearse(call toolbox.Call) toolbox.Rehearsal {
 }
 
 // effects gives the lists as one, marked + for created, ~ for changed and - for deleted.
-func effects(r toolbox.Rehearsal) []string {
+func effects(r toolboxrpc.Rehearsal) []string {
 	GinkgoHelper()
 	Expect(r.Message).To(HaveSuffix("may differ. The process ended with exit status 0."))
 	Expect(r.Completed).To(BeTrue())
@@ -115,7 +115,7 @@ for _ in range(60): os.mkdir("n"*99); os.chdir("n"*99); os.chmod("..", 0o100)' ;
 
 	It("gives a custom tool its input, and drops its patch", func() {
 		call := command("", ".")
-		call.Program = &toolbox.Program{Command: []string{"bash", "-ec", `touch $(cat); echo {} >$GATEHOUSE_DEPS_PATCH`}, Input: []byte("x"), Timeout: time.Minute}
+		call.Program = &toolboxrpc.Program{Command: []string{"bash", "-ec", `touch $(cat); echo {} >$GATEHOUSE_DEPS_PATCH`}, Input: []byte("x"), Timeout: time.Minute}
 		Expect(effects(s.rehearse(call))).To(Equal([]string{"+x"}))
 	})
 
@@ -141,12 +141,12 @@ for _ in range(60): os.mkdir("n"*99); os.chdir("n"*99); os.chmod("..", 0o100)' ;
 	})
 
 	DescribeTable("says why it could not be done, and does not do the real thing",
-		func(call toolbox.Call, why string) {
+		func(call toolboxrpc.Call, why string) {
 			Expect(s.rehearse(call)).To(And(HaveField("Completed", false), HaveField("Message", ContainSubstring(why))))
 		},
 		Entry("a file tool", write("f", "2"), "write_file runs no process"),
 		Entry("a bad script", command("rm f #\x00", "."), "NUL"),
-		Entry("a missing program", toolbox.Call{Program: &toolbox.Program{Command: []string{"missing"}, Timeout: time.Minute}}, "execvp missing"),
+		Entry("a missing program", toolboxrpc.Call{Program: &toolboxrpc.Program{Command: []string{"missing"}, Timeout: time.Minute}}, "execvp missing"),
 	)
 
 	It("does not copy a huge file", func() {

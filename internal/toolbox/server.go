@@ -1,3 +1,5 @@
+// Package toolbox is the server that runs the tools. It lives in the container that mounts the workspace, and
+// has no credentials. Its client is in contract/toolboxrpc.
 package toolbox
 
 import (
@@ -16,12 +18,12 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
-	"gatehouse.dev/gatehouse/internal/sandbox"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
 	"gatehouse.dev/gatehouse/internal/toolbox/files"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 	"gatehouse.dev/gatehouse/internal/toolbox/process"
 	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
-	"gatehouse.dev/gatehouse/internal/toolbox/wire"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
 // Server serves one session on one workspace.
@@ -128,7 +130,7 @@ func (s *Server) serveConn(ctx context.Context, conn net.Conn, endSession func()
 	if err != nil {
 		reply = wire.Reply{Error: err.Error()}
 	}
-	reply.Last, reply.Text, reply.Error = true, bounded(reply.Text), bounded(reply.Error)
+	reply.Last, reply.Text, reply.Error = true, wire.Bounded(reply.Text), wire.Bounded(reply.Error)
 	// If this fails the agent is gone, and there is nobody else to tell.
 	_ = send(reply)
 }

@@ -8,8 +8,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
-	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
 var _ = Describe("A session", func() {
@@ -20,19 +20,19 @@ var _ = Describe("A session", func() {
 		s.stopServer()
 		Eventually(s.Done()).Should(BeClosed())
 		Eventually(s.served).Should(BeClosed())
-		Expect(s.Probe(ctx)).To(MatchError(toolbox.ErrLost))
+		Expect(s.Probe(ctx)).To(MatchError(toolboxrpc.ErrLost))
 	})
 
 	It("is the only one", func(ctx context.Context) {
 		s := newSession(nil)
-		Expect(toolbox.Connect(ctx, s.socket)).Error().To(MatchError(ContainSubstring("already has a session")))
+		Expect(toolboxrpc.Connect(ctx, s.socket)).Error().To(MatchError(ContainSubstring("already has a session")))
 		Expect(s.Resolve(ctx, ".")).To(HaveField("Inside", true))
 	})
 
 	It("is waited for no longer than the context lasts", func() {
 		ctx, cancel := context.WithCancel(context.Background())
 		cancel()
-		Expect(toolbox.Connect(ctx, tree{}.Create()+"/socket")).Error().To(MatchError(context.Canceled))
+		Expect(toolboxrpc.Connect(ctx, tree{}.Create()+"/socket")).Error().To(MatchError(context.Canceled))
 	})
 
 	It("seeds the workspace, and nothing outside it", func(ctx context.Context) {
@@ -43,6 +43,6 @@ var _ = Describe("A session", func() {
 	})
 
 	It("answers an unknown tool with a result", func(ctx context.Context) {
-		Expect(newSession(nil).Call(ctx, toolbox.Call{Tool: "nope"}, nil)).To(Equal(toolbox.Result{Text: `the toolbox has no tool "nope"`, IsError: true}))
+		Expect(newSession(nil).Call(ctx, toolboxrpc.Call{Tool: "nope"}, nil)).To(Equal(toolboxrpc.Result{Text: `the toolbox has no tool "nope"`, IsError: true}))
 	})
 })

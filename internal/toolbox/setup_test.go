@@ -13,8 +13,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 var _ = Describe("A session's setup", func() {
@@ -27,17 +27,17 @@ var _ = Describe("A session's setup", func() {
 	})
 	const show = `echo "$OF_IMAGE,$INJECTED,$KUBERNETES_PORT,$HOME"`
 
-	DescribeTable("decides the environment", func(ctx context.Context, setup toolbox.Setup, want string) {
-		Expect(s.Configure(ctx, setup)).To(Equal(toolbox.Abilities{Python: true, Shell: true}))
+	DescribeTable("decides the environment", func(ctx context.Context, setup toolboxrpc.Setup, want string) {
+		Expect(s.Configure(ctx, setup)).To(Equal(toolboxrpc.Abilities{Python: true, Shell: true}))
 		Expect(s.text(tool.RunCommand, "", args{"command": show})).To(HavePrefix(want + ",/home/agent\n"))
 	},
-		Entry("with nothing inherited", toolbox.Setup{}, ",,"),
-		Entry("with the image's", toolbox.Setup{Inherit: true, Withheld: []string{"INJECTED"}}, "container,,"),
-		Entry("with the run's on top", toolbox.Setup{Inherit: true, Env: map[string]string{"OF_IMAGE": "$(x)"}}, "$(x),container,"),
+		Entry("with nothing inherited", toolboxrpc.Setup{}, ",,"),
+		Entry("with the image's", toolboxrpc.Setup{Inherit: true, Withheld: []string{"INJECTED"}}, "container,,"),
+		Entry("with the run's on top", toolboxrpc.Setup{Inherit: true, Env: map[string]string{"OF_IMAGE": "$(x)"}}, "$(x),container,"),
 	)
 
 	DescribeTable("refuses a variable", func(ctx context.Context, name, value string) {
-		Expect(s.Configure(ctx, toolbox.Setup{Env: map[string]string{name: value}})).Error().To(MatchError(ContainSubstring("cannot be set")))
+		Expect(s.Configure(ctx, toolboxrpc.Setup{Env: map[string]string{name: value}})).Error().To(MatchError(ContainSubstring("cannot be set")))
 	},
 		Entry("with a NUL", "A", "a\x00--share-net"),
 		Entry("with = in its name", "A=B", ""),
@@ -46,11 +46,11 @@ var _ = Describe("A session's setup", func() {
 
 	It("says what the PATH lacks", func(ctx context.Context) {
 		dir := tree{}.Create()
-		setup := toolbox.Setup{Env: map[string]string{"PATH": dir}}
-		Expect(s.Configure(ctx, setup)).To(Equal(toolbox.Abilities{}))
+		setup := toolboxrpc.Setup{Env: map[string]string{"PATH": dir}}
+		Expect(s.Configure(ctx, setup)).To(Equal(toolboxrpc.Abilities{}))
 		Expect(s.failure(tool.RunPython, "", args{"code": "1"})).To(ContainSubstring("no interpreter"))
 		Expect(os.Symlink("/bin/sh", dir+"/sh")).To(Succeed())
-		Expect(s.Configure(ctx, setup)).To(Equal(toolbox.Abilities{Shell: true, PlainShell: true}))
+		Expect(s.Configure(ctx, setup)).To(Equal(toolboxrpc.Abilities{Shell: true, PlainShell: true}))
 	})
 })
 

@@ -13,10 +13,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
 func TestToolbox(t *testing.T) {
@@ -39,7 +40,7 @@ func must[T any](value T, err error) T {
 
 // session is a client with a server of its own.
 type session struct {
-	*toolbox.Client
+	*toolboxrpc.Client
 	dir, socket string
 	stopServer  func()
 	served      chan struct{}
@@ -62,7 +63,7 @@ func newSession(files tree) session {
 		<-s.served
 		return server.Close()
 	})
-	s.Client = must(toolbox.Connect(ctx, s.socket))
+	s.Client = must(toolboxrpc.Connect(ctx, s.socket))
 	return s
 }
 
@@ -73,18 +74,18 @@ func visible(path string) bool { return !workspace.Within(path, "secrets") }
 func unasked(path string) bool { return visible(path) && !workspace.Within(path, "private") }
 
 // newCall prepares a call as the agent does, with out as the one writable directory.
-func newCall(name, path string, given args) toolbox.Call {
+func newCall(name, path string, given args) toolboxrpc.Call {
 	tools := tool.Builtin()
 	described := tools[slices.IndexFunc(tools, func(t tool.Tool) bool { return t.Name == name })]
 	regions := []workspace.Region{{Path: "out", Access: workspace.Writable}}
-	return toolbox.Call{Tool: name, Path: path, Args: described.WithDefaults(given), Regions: regions, Follow: unasked}
+	return toolboxrpc.Call{Tool: name, Path: path, Args: described.WithDefaults(given), Regions: regions, Follow: unasked}
 }
 
-func (s session) call(name, path string, given args) toolbox.Result {
+func (s session) call(name, path string, given args) toolboxrpc.Result {
 	GinkgoHelper()
 	result := must(s.Call(context.Background(), newCall(name, path, given), visible))
 	Expect(result.Text).To(And(Not(BeEmpty()), Satisfy(utf8.ValidString)))
-	Expect(len(result.Text)).To(BeNumerically("<", toolbox.MaxResult))
+	Expect(len(result.Text)).To(BeNumerically("<", toolboxrpc.MaxResult))
 	return result
 }
 

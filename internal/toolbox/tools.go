@@ -7,17 +7,13 @@ import (
 	"path"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/sandbox"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/toolbox/files"
 	"gatehouse.dev/gatehouse/internal/toolbox/process"
-	"gatehouse.dev/gatehouse/internal/toolbox/wire"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
-const (
-	fileToolTimeout = time.Minute
-	includeGlobArg  = "include_glob"
-)
 
 var errFileToolTimeout = errors.New("gave up after a minute; use a narrower path")
 
@@ -86,17 +82,17 @@ func (s *Server) runProcess(ctx context.Context, program processTool, limits pro
 
 // runFileTool returns the result of a file tool. For one that lists, that is the text to show if no line is visible.
 func (s *Server) runFileTool(ctx context.Context, req wire.Request, send replier) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, fileToolTimeout, errFileToolTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, wire.FileToolTimeout, errFileToolTimeout)
 	defer cancel()
 	emit := func(line files.Line) error {
 		return send(wire.Reply{Path: []byte(line.Path), Text: line.Text, Omission: string(line.Omission), Data: []byte(line.Target)})
 	}
 	name := string(req.Path)
 	scope := func(globArg string) files.Scope {
-		return files.Scope{Start: name, Globs: arg[string](req, globArg), Link: files.Alias{Name: string(req.LinkName), Target: string(req.LinkTarget)}}
+		return files.Scope{Start: name, Globs: arg[string](req, globArg), Link: wire.Alias{Name: string(req.LinkName), Target: string(req.LinkTarget)}}
 	}
 	if req.Op == wire.Selected {
-		return "", s.files.Selected(ctx, scope(includeGlobArg), emit)
+		return "", s.files.Selected(ctx, scope(wire.IncludeGlobArg), emit)
 	}
 	switch req.Tool {
 	case tool.ReadFile:
@@ -108,7 +104,7 @@ func (s *Server) runFileTool(ctx context.Context, req wire.Request, send replier
 	case tool.FindFiles:
 		return "No file matches.", s.files.Find(ctx, scope("pattern"), emit)
 	case tool.SearchFiles:
-		return "No line matches.", s.files.Search(ctx, scope(includeGlobArg), arg[string](req, "pattern"), emit)
+		return "No line matches.", s.files.Search(ctx, scope(wire.IncludeGlobArg), arg[string](req, "pattern"), emit)
 	case tool.WriteFile:
 		s.sandbox.Keep(path.Dir(name))
 		return s.files.Write(name, rewrite(req), req.Expect)

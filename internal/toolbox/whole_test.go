@@ -12,26 +12,26 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/tool"
-	"gatehouse.dev/gatehouse/internal/toolbox"
-	"gatehouse.dev/gatehouse/internal/toolbox/wire"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 var _ = Describe("The whole of an output", func() {
-	python := func(code string) toolbox.Call { return newCall(tool.RunPython, "", args{"code": code}) }
-	bash := func(script string) toolbox.Call { return newCall(tool.RunCommand, "", args{"command": script}) }
-	custom := func(script string) toolbox.Call {
-		return toolbox.Call{Tool: "custom", Program: &toolbox.Program{Command: []string{"bash", "-c", script}, Timeout: time.Minute}}
+	python := func(code string) toolboxrpc.Call { return newCall(tool.RunPython, "", args{"code": code}) }
+	bash := func(script string) toolboxrpc.Call { return newCall(tool.RunCommand, "", args{"command": script}) }
+	custom := func(script string) toolboxrpc.Call {
+		return toolboxrpc.Call{Tool: "custom", Program: &toolboxrpc.Program{Command: []string{"bash", "-c", script}, Timeout: time.Minute}}
 	}
 
 	DescribeTable("comes with a result that is cut",
-		func(call toolbox.Call, unit string, count int, end string) {
+		func(call toolboxrpc.Call, unit string, count int, end string) {
 			result := newSession(nil).do(call)
 			Expect(result.Text).To(ContainSubstring("read_turn has the rest"))
 			Expect(result.Whole).To(Equal(strings.Repeat(unit, count) + end))
 		},
 		Entry("of code", python("print('€' * 50000)"), "€", 50000, "\n"),
-		Entry("of a command, up to the limit", bash("yes | head -c 1048576"), "y\n", toolbox.MaxWhole/2, ""),
+		Entry("of a command, up to the limit", bash("yes | head -c 1048576"), "y\n", toolboxrpc.MaxWhole/2, ""),
 		Entry("of a custom tool", custom("yes | head -c 50000; echo noise >&2"), "y\n", 25000, ""),
 		Entry("of one that fails", custom("yes | head -c 900000; echo why >&2; false"), "y\n", 450000, "why\n"),
 		Entry("of one that only complains", custom("yes | head -c 900000 >&2; false"), "y\n", 450000, ""),
@@ -39,9 +39,9 @@ var _ = Describe("The whole of an output", func() {
 	)
 
 	DescribeTable("is itself cut to its ends",
-		func(call toolbox.Call) {
+		func(call toolboxrpc.Call) {
 			whole := newSession(nil).do(call).Whole
-			Expect(len(whole)).To(And(BeNumerically("<=", toolbox.MaxWhole), BeNumerically(">", toolbox.MaxWhole-1024)))
+			Expect(len(whole)).To(And(BeNumerically("<=", toolboxrpc.MaxWhole), BeNumerically(">", toolboxrpc.MaxWhole-1024)))
 			Expect(utf8.ValidString(whole)).To(BeTrue())
 			Expect(whole).To(And(HavePrefix("first\n"), ContainSubstring("were not kept"), HaveSuffix("last\n")))
 		},
@@ -60,14 +60,14 @@ var _ = Describe("The whole of an output", func() {
 				conn := must(listener.Accept())
 				Expect(json.NewDecoder(conn).Decode(&wire.Request{})).To(Succeed())
 				for range pieces {
-					_ = json.NewEncoder(conn).Encode(wire.Reply{Data: make([]byte, toolbox.MaxWhole/2)})
+					_ = json.NewEncoder(conn).Encode(wire.Reply{Data: make([]byte, toolboxrpc.MaxWhole/2)})
 				}
 				_ = json.NewEncoder(conn).Encode(wire.Reply{Last: true})
 				_ = conn.Close()
 			}
 		}()
-		client := must(toolbox.Connect(ctx, socket))
+		client := must(toolboxrpc.Connect(ctx, socket))
 		DeferCleanup(client.Close)
-		Expect(client.Call(ctx, bash("true"), nil)).Error().To(And(MatchError(toolbox.ErrLost), MatchError(ContainSubstring("more than 1048576 bytes"))))
+		Expect(client.Call(ctx, bash("true"), nil)).Error().To(And(MatchError(toolboxrpc.ErrLost), MatchError(ContainSubstring("more than 1048576 bytes"))))
 	})
 })

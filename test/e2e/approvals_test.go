@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
 // person is a user with groups, as kubectl's flags.

@@ -10,7 +10,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
-	"gatehouse.dev/gatehouse/internal/podlayout"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 )
 
 const codingRules = `profile: coding, gating: {default: allow, rules: [

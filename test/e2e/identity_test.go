@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/podlayout"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 )
 
 var _ = Describe("A workload identity", Serial, func() {

@@ -8,8 +8,8 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
-	"gatehouse.dev/gatehouse/internal/mcp/mcptest"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/dispatch/mcp/mcptest"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 var _ = Describe("An MCP server", func() {

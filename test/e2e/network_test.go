@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
-	"gatehouse.dev/gatehouse/internal/journal"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
 var _ = Describe("The network", func() {

@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/doctor"
-	"gatehouse.dev/gatehouse/internal/nodes"
+	"gatehouse.dev/gatehouse/internal/plugin/doctor"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
 var _ = It("The node is proved and labelled, and the doctor finds nothing wrong", Label("nodes"), Serial, func() {

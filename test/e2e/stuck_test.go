@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/seccomp"
+	"gatehouse.dev/gatehouse/internal/manager/seccomp"
 )
 
 var _ = Describe("A stuck run says why", func() {

@@ -7,8 +7,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/podlayout"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 )
 
 // curlAsAgent sends a request from a run's agent container with its token, as an agent gone bad could.
@@ -22,7 +22,7 @@ func curlAsAgent(r *run, arguments ...string) string {
 
 func postToGateway(r *run, agentID, route, body string) string {
 	GinkgoHelper()
-	return curlAsAgent(r, "--cacert", podlayout.CAFile, "-H", protocol.AgentHeader+": "+agentID, "-d", body,
+	return curlAsAgent(r, "--cacert", podlayout.CAFile, "-H", gatewayrpc.AgentHeader+": "+agentID, "-d", body,
 		"https://gatehouse."+systemNamespace+".svc:8443"+route)
 }
 
@@ -37,14 +37,14 @@ var _ = Describe("A run's token", func() {
 		}
 
 		By("asking the gateway for the other run")
-		Expect(postToGateway(mine, myID, protocol.RouteSync, `{"run": "`+theirs.name+`"}`)).
+		Expect(postToGateway(mine, myID, gatewayrpc.RouteSync, `{"run": "`+theirs.name+`"}`)).
 			To(And(ContainSubstring(mine.name), Not(ContainSubstring("secret plan")), HaveSuffix(" 200")))
-		Expect(postToGateway(mine, theirID, protocol.RouteSync, `{}`)).To(HaveSuffix(" 410"))
-		Expect(postToGateway(mine, theirID, protocol.RouteFinish, `{"phase": "Failed", "reason": "Forged"}`)).To(HaveSuffix(" 410"))
-		Expect(postToGateway(mine, myID, protocol.RouteClaim, ref(theirApproval))).To(HaveSuffix(" 422"))
+		Expect(postToGateway(mine, theirID, gatewayrpc.RouteSync, `{}`)).To(HaveSuffix(" 410"))
+		Expect(postToGateway(mine, theirID, gatewayrpc.RouteFinish, `{"phase": "Failed", "reason": "Forged"}`)).To(HaveSuffix(" 410"))
+		Expect(postToGateway(mine, myID, gatewayrpc.RouteClaim, ref(theirApproval))).To(HaveSuffix(" 422"))
 
 		By("claiming its own undecided Approval")
-		Expect(postToGateway(mine, myID, protocol.RouteClaim, ref(myApproval))).To(ContainSubstring(`"phase":"Pending"`))
+		Expect(postToGateway(mine, myID, gatewayrpc.RouteClaim, ref(myApproval))).To(ContainSubstring(`"phase":"Pending"`))
 
 		By("going to the API server")
 		for _, a := range []*v1alpha1.Approval{myApproval, theirApproval} {

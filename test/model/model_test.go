@@ -11,8 +11,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // The windows that hack/model/server.sh leaves the servers with. The model's own is 8192.

@@ -16,18 +16,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/archive"
-	"gatehouse.dev/gatehouse/internal/journal"
-	"gatehouse.dev/gatehouse/internal/podlayout"
-	"gatehouse.dev/gatehouse/internal/podspec"
-	"gatehouse.dev/gatehouse/internal/protocol"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/contract/archive"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // Agent makes the requests that a run's agent would, over connections of its own.
 type Agent struct {
 	// Assignment is the first that it was given.
-	Assignment protocol.Assignment
+	Assignment gatewayrpc.Assignment
 
 	url, token, id string
 	http           *http.Client
@@ -54,10 +54,10 @@ func (k *Kubelets) newAgent(pod *corev1.Pod, token string) *Agent {
 }
 
 func (a *Agent) begin(ctx context.Context) error {
-	if err := a.post(ctx, protocol.RouteStart, protocol.Start{Sandbox: v1alpha1.SandboxBubblewrap}, &struct{}{}); err != nil {
+	if err := a.post(ctx, gatewayrpc.RouteStart, gatewayrpc.Start{Sandbox: v1alpha1.SandboxBubblewrap}, &struct{}{}); err != nil {
 		return err
 	}
-	return a.post(ctx, protocol.RouteSync, protocol.Sync{}, &a.Assignment)
+	return a.post(ctx, gatewayrpc.RouteSync, gatewayrpc.Sync{}, &a.Assignment)
 }
 
 // run keeps the lease while a program runs, and then ends the run.
@@ -65,7 +65,7 @@ func (a *Agent) run(ctx context.Context, program func(context.Context, *Agent) e
 	defer a.http.CloseIdleConnections()
 	working, done := context.WithCancel(ctx)
 	go func() {
-		for lease := (protocol.Sync{Revision: a.Assignment.Revision}); a.post(working, protocol.RouteSync, lease, &lease) == nil; {
+		for lease := (gatewayrpc.Sync{Revision: a.Assignment.Revision}); a.post(working, gatewayrpc.RouteSync, lease, &lease) == nil; {
 			continue
 		}
 	}()
@@ -74,12 +74,12 @@ func (a *Agent) run(ctx context.Context, program func(context.Context, *Agent) e
 		return err
 	}
 	end := journal.Entry{Version: journal.Version, Time: time.Now(), Type: journal.End, Phase: string(v1alpha1.RunSucceeded)}
-	packed, err := archive.Journal(protocol.MaxArchive, journal.Of(end))
+	packed, err := archive.Journal(gatewayrpc.MaxArchive, journal.Of(end))
 	if err != nil {
 		return err
 	}
-	return a.post(ctx, protocol.RouteFinish, protocol.Finish{
-		Phase: v1alpha1.RunSucceeded, Cause: protocol.Cause{Reason: v1alpha1.ReasonCompleted, Message: "The agent has finished."},
+	return a.post(ctx, gatewayrpc.RouteFinish, gatewayrpc.Finish{
+		Phase: v1alpha1.RunSucceeded, Cause: gatewayrpc.Cause{Reason: v1alpha1.ReasonCompleted, Message: "The agent has finished."},
 		Output: "Done.", Usage: v1alpha1.Usage{Turns: 2, ToolCalls: 1, InputTokens: 2000, OutputTokens: 50}, Archive: packed,
 	}, &struct{}{})
 }
@@ -87,23 +87,23 @@ func (a *Agent) run(ctx context.Context, program func(context.Context, *Agent) e
 // Ask has an Approval made and waits for its decision. It returns the moment at which that arrived.
 func (a *Agent) Ask(ctx context.Context) (decided time.Time, err error) {
 	a.asked++
-	ask := protocol.Ask{
+	ask := gatewayrpc.Ask{
 		Number: a.asked, Nonce: rand.Text(), CallID: rand.Text(), Reason: "the default", Timeout: time.Hour,
 		Tool: tool.WriteFile, Args: tool.Args{"path": "a.txt", "content": "a"},
 	}
-	var answer protocol.Answer
-	err = a.post(ctx, protocol.RouteAsk, ask, &answer)
-	ref := protocol.ApprovalRef{Number: ask.Number, UID: answer.UID, Digest: tool.Digest(ask.Args)}
+	var answer gatewayrpc.Answer
+	err = a.post(ctx, gatewayrpc.RouteAsk, ask, &answer)
+	ref := gatewayrpc.ApprovalRef{Number: ask.Number, UID: answer.UID, Digest: tool.Digest(ask.Args)}
 	for err == nil && answer.Phase == v1alpha1.ApprovalPending {
-		err = a.post(ctx, protocol.RouteAwait, ref, &answer)
+		err = a.post(ctx, gatewayrpc.RouteAwait, ref, &answer)
 	}
 	if decided = time.Now(); err != nil {
 		return decided, err
 	}
-	return decided, a.post(ctx, protocol.RouteClaim, ref, &answer)
+	return decided, a.post(ctx, gatewayrpc.RouteClaim, ref, &answer)
 }
 
-// post tries until it is served or refused for good, as protocol.Client does. That one cannot dial into another network.
+// post tries until it is served or refused for good, as gatewayrpc.Client does. That one cannot dial into another network.
 func (a *Agent) post(ctx context.Context, route string, request, response any) error {
 	body, err := json.Marshal(request)
 	if err != nil {
@@ -111,7 +111,7 @@ func (a *Agent) post(ctx context.Context, route string, request, response any) e
 	}
 	answer, err := backoff.Retry(ctx, func() ([]byte, error) {
 		answer, err := a.postOnce(ctx, route, body)
-		if protocol.HasStatus(err, protocol.StatusRefused) || protocol.HasStatus(err, protocol.StatusDismissed) {
+		if gatewayrpc.HasStatus(err, gatewayrpc.StatusRefused) || gatewayrpc.HasStatus(err, gatewayrpc.StatusDismissed) {
 			err = backoff.Permanent(err)
 		}
 		return answer, err
@@ -128,7 +128,7 @@ func (a *Agent) postOnce(ctx context.Context, route string, body []byte) ([]byte
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+a.token)
-	request.Header.Set(protocol.AgentHeader, a.id)
+	request.Header.Set(gatewayrpc.AgentHeader, a.id)
 	response, err := a.http.Do(request)
 	if err != nil {
 		return nil, err
@@ -136,7 +136,7 @@ func (a *Agent) postOnce(ctx context.Context, route string, body []byte) ([]byte
 	defer func() { _ = response.Body.Close() }()
 	answer, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode != http.StatusOK {
-		err = protocol.Errorf(response.StatusCode, "%s", answer)
+		err = gatewayrpc.Errorf(response.StatusCode, "%s", answer)
 	}
 	return answer, err
 }

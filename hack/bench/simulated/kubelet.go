@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 // starting is how many pods a real kubelet would be starting at a time, at most.
@@ -88,7 +88,7 @@ func (k *Kubelets) stop(pod *corev1.Pod) {
 }
 
 func (k *Kubelets) check(ctx context.Context, err error) {
-	if client.IgnoreNotFound(err) != nil && ctx.Err() == nil && !protocol.HasStatus(err, protocol.StatusDismissed) {
+	if client.IgnoreNotFound(err) != nil && ctx.Err() == nil && !gatewayrpc.HasStatus(err, gatewayrpc.StatusDismissed) {
 		k.Fail(err)
 	}
 }
@@ -108,7 +108,7 @@ func (k *Kubelets) run(ctx context.Context, pod *corev1.Pod) error {
 func (k *Kubelets) start(ctx context.Context, pod *corev1.Pod) (*Agent, error) {
 	token, err := k.API.CoreV1().ServiceAccounts(pod.Namespace).CreateToken(ctx, pod.Spec.ServiceAccountName, &authenticationv1.TokenRequest{
 		Spec: authenticationv1.TokenRequestSpec{
-			Audiences:      []string{protocol.Audience},
+			Audiences:      []string{gatewayrpc.Audience},
 			BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID},
 		},
 	}, metav1.CreateOptions{})

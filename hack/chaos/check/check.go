@@ -9,11 +9,11 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/chaos/schedule"
-	"gatehouse.dev/gatehouse/internal/protocol"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 // LeaseOver is how long after losing the gateway an agent may be seen to start a call: its lease, and time to sync the intent.
-const LeaseOver = protocol.Lease + 3*time.Second
+const LeaseOver = gatewayrpc.Lease + 3*time.Second
 
 // Violations returns a line for each broken promise.
 func Violations(e Evidence) []string {

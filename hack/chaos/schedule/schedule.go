@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/failpoint"
+	"gatehouse.dev/gatehouse/internal/dispatch/failpoint"
 )
 
 // Kind is a kind of fault.

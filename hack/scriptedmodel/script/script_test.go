@@ -16,7 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
-	"gatehouse.dev/gatehouse/internal/model"
+	"gatehouse.dev/gatehouse/internal/agent/model"
 )
 
 func TestScript(t *testing.T) {

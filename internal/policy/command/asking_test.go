@@ -4,7 +4,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/shell"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
 )
 
 var _ = DescribeTable("Asking lists the parts that need approval", func(text string, want ...string) {

@@ -2,7 +2,7 @@ package command
 
 import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/shell"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 

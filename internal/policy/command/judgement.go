@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/shell"
-	"gatehouse.dev/gatehouse/internal/shell/program"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
+	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
 // judgement is what the rules so far say about one command.

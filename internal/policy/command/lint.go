@@ -6,9 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"gatehouse.dev/gatehouse/internal/shell"
-	"gatehouse.dev/gatehouse/internal/shell/program"
-	"gatehouse.dev/gatehouse/internal/strict"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
+	"gatehouse.dev/gatehouse/internal/policy/shell/program"
+	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
 // maxComparisons bounds the search for shadowed rules, which compares each entry with each earlier one.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/shell"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
 )
 
 // AllowedByName returns the index of the rule that allows a script of one command, if that rule names its program.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
 // pattern is an entry of commands: the name of a program, a path in the workspace, or a glob of either.

@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/shell"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
 )
 
 var _ = Describe("a family of subcommands", gives(`

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/shell/program"
+	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/shell/program"
+	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
 // rule is a compiled CommandRule. A condition that is empty holds for every command.

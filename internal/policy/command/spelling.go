@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/shell/program"
+	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
 // matchAnySpelling is match, under each name of the program. A rule that asks or blocks also may match

@@ -3,8 +3,8 @@ package command
 import (
 	"slices"
 
-	"gatehouse.dev/gatehouse/internal/shell"
-	"gatehouse.dev/gatehouse/internal/shell/program"
+	"gatehouse.dev/gatehouse/internal/policy/shell"
+	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
 // subject is a command that is being judged. What it does is worked out once, and only if a rule asks.

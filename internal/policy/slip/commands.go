@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/shell/program"
-	"gatehouse.dev/gatehouse/internal/tool"
+	"gatehouse.dev/gatehouse/internal/policy/shell/program"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // fixedVerbs are programs whose subcommands are a fixed set of lower-case words. Those of others, such

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
 var (

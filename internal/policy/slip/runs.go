@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/provider"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
 var (

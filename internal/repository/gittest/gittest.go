@@ -25,7 +25,7 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
 // Host is the name of every server. Git LFS would skip the proxy for 127.0.0.1, or for localhost in lower case.

@@ -3,7 +3,7 @@ package files
 import (
 	"slices"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
 var (

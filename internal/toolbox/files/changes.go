@@ -9,9 +9,9 @@ import (
 	"path"
 	"slices"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/ignore"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
 var errEvicted = errors.New("it was removed when a call that wrote to it passed the storage limit; restore it")

@@ -14,7 +14,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
 // Workspace is the tree that the tools work on. It is safe for concurrent use.
@@ -36,24 +38,10 @@ func New(root *os.Root, key []byte) *Workspace { return &Workspace{root: root, k
 type Line struct {
 	Path, Text string
 	// Omission is set if the line is no result, but names what was left out.
-	Omission Omission
+	Omission wire.Omission
 	// Target is, for a Link, where it leads. It starts with ".." if that is outside the workspace.
 	Target string
 }
-
-// Omission is why a listing lacks a path, or a part of its content.
-type Omission string
-
-// The kinds of omission.
-const (
-	// Ignored is what git ignores.
-	Ignored Omission = "ignored"
-	// Link is a symbolic link. The caller may ask for a walk of its target.
-	Link   Omission = "link"
-	Binary Omission = "binary"
-	// NotUTF8 is a file that was searched, but whose other characters could not match or be shown.
-	NotUTF8 Omission = "notUTF8"
-)
 
 // Emit receives the lines of a listing. An error ends it.
 type Emit func(Line) error

@@ -16,8 +16,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
 	"gatehouse.dev/gatehouse/internal/toolbox/files"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
 func TestFiles(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"io/fs"
 	"os"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
 // ErrStale says that a file no longer has the fingerprint that a write expects.

@@ -7,8 +7,8 @@ import (
 	"path"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
 	"gatehouse.dev/gatehouse/internal/toolbox/ignore"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
 const gitDir = ".git"

@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"path"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
 // List emits the entries of a directory.

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
 // LookAlike returns a path that exists and could be taken for name, if name does not exist. Else it returns "".

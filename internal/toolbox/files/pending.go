@@ -8,7 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
 // Recover finishes the write that a killed Workspace has noted in the file pending, and from now on notes

@@ -8,8 +8,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
 	"gatehouse.dev/gatehouse/internal/toolbox/files"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
 var _ = DescribeTable("A write that a kill cut short", func(left string, torn int, want sandboxtest.Tree) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
 	"gatehouse.dev/gatehouse/internal/toolbox/diff"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
 const hiddenRemark = "The present content is hidden, as the run may not read this file. "

@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
 const (

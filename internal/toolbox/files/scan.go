@@ -10,7 +10,9 @@ import (
 	"regexp"
 	"unicode/utf8"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 	"gatehouse.dev/gatehouse/internal/toolbox/prefilter"
 )
 
@@ -49,7 +51,7 @@ func (s *scanner) scan(ctx context.Context, dir nofollow.Dir, n node, lines chan
 		lines <- line
 	})
 	if s.notUTF8 {
-		lines <- s.scope.line(n, NotUTF8)
+		lines <- s.scope.line(n, wire.NotUTF8)
 	}
 	return err
 }

@@ -12,9 +12,11 @@ import (
 	"runtime"
 	"sync"
 
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+
 	"golang.org/x/text/unicode/norm"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 	"gatehouse.dev/gatehouse/internal/toolbox/prefilter"
 )
 
@@ -120,7 +122,7 @@ func (b *batch) scan(ctx context.Context, s *scanner) {
 			return
 		case err == nil, errors.Is(err, fs.ErrNotExist):
 		case errors.Is(err, errBinary) && n.path != s.scope.Start:
-			b.lines <- s.scope.line(n, Binary)
+			b.lines <- s.scope.line(n, wire.Binary)
 		default:
 			b.lines <- skipped(n.path, err)
 		}

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
-	"strings"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
 // Scope is what find_files and search_files work on: all below Start that Globs select and that git
@@ -19,24 +19,13 @@ import (
 type Scope struct {
 	Start, Globs string
 	// Link, if set, is a link below Start. Only its target is then walked.
-	Link Alias
-}
-
-// Alias is a link's name and resolved target. The zero value is no link.
-type Alias struct{ Name, Target string }
-
-// Rename returns the path by which a path at or below the target is reached through the link.
-func (a Alias) Rename(name string) string {
-	if a.Name == "" {
-		return name
-	}
-	return path.Join(a.Name, strings.TrimPrefix(name+"/", a.Target+"/"))
+	Link wire.Alias
 }
 
 func (s Scope) root() string { return cmp.Or(s.Link.Target, s.Start) }
 
 // line names a node, as a result or as an omission.
-func (s Scope) line(n node, omission Omission) Line {
+func (s Scope) line(n node, omission wire.Omission) Line {
 	line := Line{Path: n.path, Text: display(s.Link.Rename(n.path)), Omission: omission}
 	if n.Type.IsDir() {
 		line.Text += "/"
@@ -101,7 +90,7 @@ func (s selection) consider(ctx context.Context, n node, in ignoring) error {
 	case n.Name == gitDir || !isDir && !isLink && !wanted:
 		return nil
 	case in.rules.Ignores(n.path, isDir):
-		return s.emit(s.line(n, Ignored))
+		return s.emit(s.line(n, wire.Ignored))
 	case wanted && (!s.contents || n.Type.IsRegular()):
 		if err := s.visit(n); err != nil {
 			return err
@@ -118,7 +107,7 @@ func (s selection) consider(ctx context.Context, n node, in ignoring) error {
 
 // reportLink emits a link behind which there may be more to find. What lies outside the workspace is not looked at.
 func (s selection) reportLink(n node, wanted bool) error {
-	line := s.line(n, Link)
+	line := s.line(n, wire.Link)
 	line.Target = nofollow.Resolve(s.workspace, n.path)
 	info, err := nofollow.InParent(s.workspace, line.Target, (*os.Root).Lstat)
 	if workspace.Within(line.Target, "..") || err == nil && info.IsDir() || wanted && s.contents {

@@ -9,8 +9,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/sandbox/sandboxtest"
 	"gatehouse.dev/gatehouse/internal/toolbox/files"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
 var _ = DescribeTable("Search takes a glob", func(ctx context.Context, glob string, want ...string) {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
 var errNotSmall = errors.New("has grown since it was listed")

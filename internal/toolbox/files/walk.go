@@ -7,7 +7,7 @@ import (
 	"os"
 	"path"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
 // Entry is a file of any type that a walk has come to.

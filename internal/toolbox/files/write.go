@@ -8,7 +8,7 @@ import (
 	"os"
 	"path"
 
-	"gatehouse.dev/gatehouse/internal/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
 const maxEditBytes = 16 << 20

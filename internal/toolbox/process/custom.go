@@ -1,22 +1,20 @@
 package process
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"unicode/utf8"
 
-	"gatehouse.dev/gatehouse/internal/sandbox"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
 const (
 	depsPatchVariable = "GATEHOUSE_DEPS_PATCH"
 	depsPatchFile     = "deps-patch.json"
-	maxDepsPatch      = 256 << 10
 )
 
 // Custom is the program of a custom tool, with its standard input.
@@ -32,7 +30,7 @@ func (c Custom) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (O
 		return Outcome{}, err
 	}
 	defer cmd.Outbox.Discard()
-	stdout, stderr := headAndTail{keep: MaxWhole / 2}, headAndTail{keep: MaxWhole / 2}
+	stdout, stderr := headAndTail{keep: wire.MaxWhole / 2}, headAndTail{keep: wire.MaxWhole / 2}
 	cmd.Output, cmd.Errors = &stdout, &stderr
 	end, err := limits.run(ctx, box, cmd)
 	if err != nil {
@@ -47,11 +45,11 @@ func (c Custom) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (O
 	}
 	outcome := Outcome{Text: stdout.shown(shownResult)}
 	if stdout.exceeds(shownResult) {
-		outcome.Whole = stdout.within(MaxWhole)
+		outcome.Whole = stdout.within(wire.MaxWhole)
 	}
-	patch, err := cmd.Outbox.Read(depsPatchFile, maxDepsPatch+1)
+	patch, err := cmd.Outbox.Read(depsPatchFile, wire.MaxDepsPatch+1)
 	if err == nil {
-		err = CheckDepsPatch(patch)
+		err = wire.CheckDepsPatch(patch)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		outcome.Text = fmt.Sprintf("%s[The tool ran, but deps are unchanged. $%s: %v.]", endLine(outcome.Text), depsPatchVariable, err)
@@ -64,8 +62,8 @@ func (c Custom) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (O
 
 // joined returns both streams in MaxWhole bytes, of which each has half and what the other leaves.
 func joined(stdout, stderr *headAndTail) string {
-	errs := stderr.within(max(MaxWhole/2, MaxWhole-len(stdout.String())-1))
-	return endLine(stdout.within(MaxWhole-len(errs)-1)) + errs
+	errs := stderr.within(max(wire.MaxWhole/2, wire.MaxWhole-len(stdout.String())-1))
+	return endLine(stdout.within(wire.MaxWhole-len(errs)-1)) + errs
 }
 
 // command comes with an Outbox, which the caller must discard.
@@ -76,15 +74,4 @@ func (c Custom) command(box *sandbox.Sandbox) (sandbox.Command, error) {
 	outbox, err := box.NewOutbox()
 	env := map[string]string{depsPatchVariable: sandbox.OutboxPath + "/" + depsPatchFile}
 	return sandbox.Command{Argv: c.Command, Input: c.Input, Outbox: outbox, Env: env}, err
-}
-
-// CheckDepsPatch returns what is wrong with a patch of deps, if anything.
-func CheckDepsPatch(patch []byte) error {
-	switch {
-	case len(patch) > maxDepsPatch:
-		return fmt.Errorf("is larger than %d KiB; write only the keys that change", maxDepsPatch>>10)
-	case !utf8.Valid(patch) || !json.Valid(patch) || !bytes.HasPrefix(bytes.TrimSpace(patch), []byte("{")):
-		return errors.New("is not one JSON object; write a JSON merge patch, or do not create the file")
-	}
-	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 )
@@ -17,7 +19,7 @@ func TestProcess(t *testing.T) {
 var _ = DescribeTable("Only the last frame of a line is kept, however the output is parted",
 	func(printed, want string) {
 		for _, size := range []int{1, 3, len(printed)} {
-			output := headAndTail{keep: MaxWhole}
+			output := headAndTail{keep: wire.MaxWhole}
 			frames := lastFrames{out: &output}
 			for piece := range slices.Chunk([]byte(printed), size) {
 				_, _ = frames.Write(piece)

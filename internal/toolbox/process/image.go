@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/sandbox"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
 // notInherited are set by the runtime or describe the toolbox's own process. The sandbox has its own PATH from the image.

@@ -5,11 +5,10 @@ import (
 	"io"
 	"strings"
 
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+
 	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
 )
-
-// MaxWhole is the most bytes that are kept of an output.
-const MaxWhole = 1 << 20
 
 // How many bytes the model is shown at each end: of a script's output, and of a custom tool's two streams.
 const (
@@ -72,7 +71,7 @@ func (o *headAndTail) String() string { return o.ends(o.keep, "") }
 
 // shown returns the ends for the model.
 func (o *headAndTail) shown(each int) string {
-	if o.written > MaxWhole {
+	if o.written > wire.MaxWhole {
 		return o.ends(each, " read_turn has more of both ends.")
 	}
 	return o.ends(each, " read_turn has the rest.")

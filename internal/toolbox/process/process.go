@@ -11,9 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/sandbox"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
-	"gatehouse.dev/gatehouse/internal/workspace"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
 // Program is a script with the interpreter that runs it.
@@ -71,7 +73,7 @@ func (p Program) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (
 	if err != nil {
 		return Outcome{}, err
 	}
-	output := headAndTail{keep: MaxWhole / 2}
+	output := headAndTail{keep: wire.MaxWhole / 2}
 	frames := lastFrames{out: &output}
 	cmd.Output = &frames
 	end, err := limits.run(ctx, box, cmd)
@@ -81,7 +83,7 @@ func (p Program) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (
 	frames.flush()
 	outcome := end.outcome(endLine(output.shown(shownOutput))+frames.note(), " Raise timeout_seconds if it needs longer.")
 	if output.exceeds(shownOutput) {
-		outcome.Whole = output.within(MaxWhole)
+		outcome.Whole = output.within(wire.MaxWhole)
 	}
 	return outcome, nil
 }

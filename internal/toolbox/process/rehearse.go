@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"gatehouse.dev/gatehouse/internal/sandbox"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
 // Rehearse runs the program as Run would, but with no lasting effect.

@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/sandbox"
 	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
 // shift is how long one watch over a resident lasts. A watch that finds the storage full removes what

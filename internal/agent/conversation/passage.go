@@ -1,0 +1,70 @@
+package conversation
+
+import (
+	"fmt"
+	"iter"
+	"strconv"
+
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+)
+
+// The labels of passages.
+const (
+	byUser      = "user"
+	byModel     = "you"
+	aCall       = "call"
+	aResult     = "result"
+	wholeOutput = "whole output"
+)
+
+// passage is a piece of the conversation that can be searched and read again.
+type passage struct {
+	turn             int
+	ref, label, text string
+}
+
+func (p passage) heading() string { return fmt.Sprintf("[%s] %s:\n", p.ref, p.label) }
+
+// separator stands between passages that are read together.
+const separator = "\n\n"
+
+// passages yields what the model said or was told, and the whole of outputs of which it got a part.
+// All else in a journal, such as deps and the reasons for verdicts, is not the model's to see.
+func passages(entries iter.Seq2[journal.Entry, error]) iter.Seq2[passage, error] {
+	return func(yield func(passage, error) bool) {
+		turn := 0
+		for e, err := range entries {
+			if err != nil {
+				yield(passage{}, err)
+				return
+			}
+			if e.Type == journal.Turn {
+				turn = e.Turn
+			}
+			for _, p := range passagesOf(e, turn) {
+				if p.text != "" && !yield(p, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func passagesOf(e journal.Entry, turn int) []passage {
+	ref := strconv.Itoa(turn)
+	switch e.Type {
+	case journal.Start, journal.Notice:
+		return []passage{{turn, ref, byUser, e.Text}}
+	case journal.Turn:
+		all := []passage{{turn, ref, byModel, e.Text}}
+		for _, call := range e.Calls {
+			all = append(all, passage{turn, call.ID, aCall, call.Name + " " + call.Arguments})
+		}
+		return all
+	case journal.Verify:
+		return []passage{{turn, e.Call, aCall, e.Text}}
+	case journal.Result:
+		return []passage{{turn, e.Call, wholeOutput, e.Whole}, {turn, e.Call, aResult, e.Text}}
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package conversation
+
+import (
+	"slices"
+	"strconv"
+
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+)
+
+// Step says where the latest turn stands.
+type Step int
+
+// The steps.
+const (
+	// Asking means that the model is to speak.
+	Asking Step = iota
+	// Calling means that calls have no result yet.
+	Calling
+	// Refused means that the model declined to go on.
+	Refused
+	// AnswerCut means that an answer hit the token limit, and the model has not been told.
+	AnswerCut
+	// Answered means that an answer has been given and not checked.
+	Answered
+	// Verifying means that the verification of an answer has begun, and has no result.
+	Verifying
+	// Verified means that the answer passed its verification.
+	Verified
+	// NotDone means that the model has reported that it cannot do the task.
+	NotDone
+)
+
+// State is all that a run's next move depends on.
+type State struct {
+	Step Step
+	// Model is the index of the current one among the run's models.
+	Model int
+	// Turn and Text are the number and the words of the latest turn.
+	Turn int
+	Text string
+
+	// Open are the calls that have no result, in order.
+	Open []journal.Call
+	// CutCall is the id of the call that the token limit may have cut.
+	CutCall string
+	// Begun are the ids of the open calls, or of the verification, that may have had an effect.
+	Begun []string
+	// Repeat is a call that the latest turn repeated, until the model has been told.
+	Repeat Repeat
+
+	// WhyNotDone is the model's reason, once it has reported that it cannot do the task.
+	WhyNotDone string
+	// Written are the paths that the file tools have written, and UnansweredWrites those that they
+	// did not write because nobody answered. Both are clean, and relative to the workspace.
+	Written, UnansweredWrites []string
+	// UnansweredCommands are the commands that did not run because nobody answered, and have not run since.
+	UnansweredCommands []string
+
+	// CutAnswers and GarbledCalls count those in a row, and InvalidAnswers those sent back since one fitted.
+	CutAnswers, GarbledCalls, InvalidAnswers int
+	// FailedVerifications counts all of them, and VerifyOutput is that of the latest.
+	FailedVerifications int
+	VerifyOutput        string
+	// Warnings counts the answers sent back as work would not be kept, and Warning is what the model was last told of that.
+	Warnings int
+	Warning  string
+}
+
+// State returns where the conversation stands.
+func (c *Conversation) State() State {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.state
+	s.Open, s.Written, s.UnansweredWrites = slices.Clone(s.Open), slices.Clone(s.Written), slices.Clone(s.UnansweredWrites)
+	s.UnansweredCommands = slices.Clone(s.UnansweredCommands)
+	for _, call := range s.Open {
+		if slices.Contains(c.begun, call.ID) {
+			s.Begun = append(s.Begun, call.ID)
+		}
+	}
+	if s.Step == Verifying && slices.Contains(c.begun, VerifyID(s.Turn)) {
+		s.Begun = []string{VerifyID(s.Turn)}
+	}
+	return s
+}
+
+// VerifyID is the call id of the verification of a turn's answer.
+func VerifyID(turn int) string { return strconv.Itoa(turn) + ".verify" }

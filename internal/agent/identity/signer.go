@@ -1,0 +1,137 @@
+// Package identity signs requests to a cloud's models with credentials that it gets for a ServiceAccount's
+// token. The clouds' SDKs are given every setting, so they read none from the environment or from files, and
+// never ask a metadata server.
+package identity
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/agent/model"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
+	"gatehouse.dev/gatehouse/internal/resource/identityspec"
+)
+
+const (
+	// renewBefore is how long before their expiry credentials are renewed.
+	renewBefore = 5 * time.Minute
+	// lastUse is how long before their expiry they are still used, if they cannot be renewed.
+	lastUse         = 30 * time.Second
+	exchangeTimeout = 30 * time.Second
+)
+
+// Config is what a Signer works with.
+type Config struct {
+	// Model has an identity.
+	Model v1alpha1.Model
+	// Namespace and Run name the run.
+	Namespace, Run string
+	// Tokens holds the ServiceAccount's tokens, named by podlayout.IdentityToken.
+	Tokens fs.FS
+	// Transport reaches the cloud's token servers.
+	Transport http.RoundTripper
+}
+
+// cloud is one cloud's way to sign in.
+type cloud interface {
+	// exchange trades a ServiceAccount's token for credentials.
+	exchange(ctx context.Context, client *http.Client, token string) (credentials, error)
+	// fix says how to make one of the cloud's token servers accept a token.
+	fix(server, subject, audience string) string
+}
+
+type credentials struct {
+	sign    func(req *http.Request, body []byte) error
+	secrets []string
+	expires time.Time
+}
+
+func bearer(token string, expires time.Time) credentials {
+	return credentials{secrets: []string{token}, expires: expires, sign: func(req *http.Request, _ []byte) error {
+		req.Header.Set("Authorization", "Bearer "+token)
+		return nil
+	}}
+}
+
+// Signer is a model.Signer. It is safe for concurrent use.
+type Signer struct {
+	config Config
+	cloud  cloud
+	host   string
+
+	mu     sync.Mutex
+	cached credentials
+}
+
+// New checks the model's identity. It sends nothing.
+func New(config Config) (*Signer, error) {
+	if err := identityspec.Check(config.Model, nil).ToAggregate(); err != nil {
+		return nil, err
+	}
+	s := &Signer{config: config, host: identityspec.Host(config.Model.BaseURL)}
+	switch id := config.Model.Identity; {
+	case id.AWS != nil:
+		s.cloud = newAWS(id.AWS, s.host, config.Run)
+	case id.Google != nil:
+		s.cloud = newGoogle(id)
+	default:
+		s.cloud = newAzure(id.Azure, s.host)
+	}
+	return s, nil
+}
+
+// Sign authenticates a request to the model's own host, and refuses any other.
+func (s *Signer) Sign(req *http.Request, body []byte) (secrets []string, err error) {
+	if s.host == "" || identityspec.Host(req.URL.String()) != s.host {
+		return nil, &model.Error{Kind: model.BadRequest, Message: "the identity's credentials go only to https://" + s.host}
+	}
+	current, err := s.credentials(req.Context())
+	if err != nil {
+		return nil, err
+	}
+	return current.secrets, current.sign(req, body)
+}
+
+func (s *Signer) credentials(ctx context.Context) (credentials, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Until(s.cached.expires) > renewBefore {
+		return s.cached, nil
+	}
+	renewed, err := s.renew(ctx)
+	switch {
+	case err == nil:
+		s.cached = renewed
+	case time.Until(s.cached.expires) < lastUse:
+		return credentials{}, err
+	}
+	return s.cached, nil
+}
+
+// renew reads the token anew each time, as the kubelet replaces it.
+func (s *Signer) renew(ctx context.Context) (credentials, error) {
+	id := s.config.Model.Identity
+	audience := identityspec.Audience(id)
+	file, err := fs.ReadFile(s.config.Tokens, podlayout.IdentityToken(audience))
+	if err != nil {
+		return credentials{}, fmt.Errorf("reading the ServiceAccount's token: %w", err)
+	}
+	token := strings.TrimSpace(string(file))
+
+	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
+	defer cancel()
+	transport := &tokenTransport{next: s.config.Transport, secrets: []string{token}, fix: func(server string) string {
+		return s.cloud.fix(server, "system:serviceaccount:"+s.config.Namespace+":"+id.ServiceAccountName, audience)
+	}}
+	renewed, err := s.cloud.exchange(ctx, &http.Client{Transport: transport}, token)
+	if err != nil {
+		return credentials{}, transport.explain(err)
+	}
+	return renewed, nil
+}

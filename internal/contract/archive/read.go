@@ -1,0 +1,85 @@
+package archive
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+)
+
+// Visitor is given the parts of an archive in their order. A part that it has no function for is passed over.
+type Visitor struct {
+	Patch func(content io.Reader) error
+	// Output is given names relative to the workspace, as they were stored: it must not trust them.
+	Output func(header *tar.Header, content io.Reader) error
+	// Unmerged is given the name in the archive, which is that of a file directly in UnmergedDir.
+	Unmerged func(name string, content io.Reader) error
+	Entry    func(journal.Entry) error
+}
+
+// Walk reads an archive as a stream.
+func (v Visitor) Walk(r io.Reader) error {
+	unpacked, err := gzip.NewReader(r)
+	if err != nil {
+		return fmt.Errorf("opening the archive: %w", err)
+	}
+	for files := tar.NewReader(unpacked); ; {
+		header, err := files.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return errors.New("the archive holds no " + JournalName)
+		case err != nil:
+			return fmt.Errorf("reading the archive: %w", err)
+		case header.Name == JournalName && v.Entry == nil:
+			return nil
+		case header.Name == JournalName:
+			return v.walkJournal(files)
+		case header.Name == PatchName && v.Patch != nil:
+			err = v.Patch(files)
+		case unmergedName.MatchString(header.Name) && v.Unmerged != nil:
+			err = v.Unmerged(header.Name, files)
+		case strings.HasPrefix(header.Name, WorkspacePrefix) && v.Output != nil:
+			header.Name = strings.TrimPrefix(header.Name, WorkspacePrefix)
+			err = v.Output(header, files)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// walkJournal splits the lines itself, as the journal's reader would take a broken archive for a torn last line.
+func (v Visitor) walkJournal(r io.Reader) error {
+	for lines := bufio.NewReader(r); ; {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("reading the archive: %w", err)
+		}
+		entries, err := journal.Read(bytes.NewReader(line))
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			if err := v.Entry(e); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// Read passes each output of an archive to visit, if that is not nil, and returns the whole journal.
+func Read(r io.Reader, visit func(header *tar.Header, content io.Reader) error) (entries []journal.Entry, err error) {
+	err = Visitor{Output: visit, Entry: func(e journal.Entry) error {
+		entries = append(entries, e)
+		return nil
+	}}.Walk(r)
+	return entries, err
+}

@@ -1,0 +1,202 @@
+// Package gatewayrpc is the contract between a run's agent and the manager's gateway: JSON over TLS,
+// authenticated by the pod's projected token. Every request may be repeated safely. Within a version
+// fields are only added, as a manager also serves the agents of the release before it.
+package gatewayrpc
+
+import (
+	"encoding/json"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	kubejson "sigs.k8s.io/json"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+)
+
+// The routes. All take POST, and act on the run that owns the caller's pod.
+const (
+	RouteStart    = "/v1/start"
+	RouteSync     = "/v1/sync"
+	RouteProgress = "/v1/progress"
+	RouteAsk      = "/v1/approvals/ask"
+	RouteAwait    = "/v1/approvals/await"
+	RouteClaim    = "/v1/approvals/claim"
+	RouteSnapshot = "/v1/snapshot"
+	RouteReplace  = "/v1/snapshot/replace"
+	RouteFinish   = "/v1/finish"
+)
+
+const (
+	// Audience is the audience of the pod's token. The API server does not accept it.
+	Audience = "gatehouse.dev/gateway"
+	// AgentHeader carries the id that an agent process makes for itself when it starts.
+	AgentHeader = "Gatehouse-Agent"
+
+	// LongPoll is the longest that the gateway holds a request while nothing changes.
+	LongPoll = 10 * time.Second
+	// Lease is how long after sending an answered Sync the agent may start calls.
+	Lease = 30 * time.Second
+
+	// MaxArchive is the size of the largest archive that the gateway stores.
+	MaxArchive = 8_000_000
+	// MaxArguments is the size, as JSON, of the largest arguments that can be put before a person.
+	MaxArguments = 4 << 20
+)
+
+// Start is an agent's first contact. It pins the process to the run.
+type Start struct {
+	// Sandbox is empty if none could be started.
+	Sandbox v1alpha1.Sandbox `json:"sandbox,omitempty"`
+	// Features names what the agent can do that an older one would ignore.
+	Features []string `json:"features,omitempty"`
+}
+
+// FeatureBinaryFiles says that the agent applies workspace.binaryFiles and workspace.fileModes.
+const FeatureBinaryFiles = "binaryFiles"
+
+// Sync asks for the run's Assignment. It is held until that differs from the revision given.
+type Sync struct {
+	Revision string `json:"revision,omitempty"`
+	// Globs says that the agent reads globs in gating rules. One of 0.1.0 takes them for names.
+	Globs bool `json:"globs,omitempty"`
+}
+
+// Assignment is what the agent is to do, and under which policies. Its arrival renews the lease.
+// If the agent has this revision already, only Revision is set.
+type Assignment struct {
+	Revision  string                 `json:"revision"`
+	Run       string                 `json:"run,omitempty"`
+	Namespace string                 `json:"namespace,omitempty"`
+	UID       types.UID              `json:"uid,omitempty"`
+	Spec      *v1alpha1.AgentRunSpec `json:"spec,omitempty"`
+	// Policies are whole objects as they are stored, so that the agent can decode them strictly.
+	Policies []json.RawMessage `json:"policies,omitempty"`
+	// Candidates are ToolPolicies in Audit. They are apart from Policies, as they must change nothing.
+	Candidates []json.RawMessage `json:"candidates,omitempty"`
+	// Hold, if set, is why the agent must pause.
+	Hold string `json:"hold,omitempty"`
+	// DefaultStore says that the archive goes to the installation's S3 store, by way of the gateway.
+	DefaultStore bool `json:"defaultStore,omitempty"`
+
+	// JournalBytes is how much of the journal the run's earlier agents have said is on its volume.
+	JournalBytes int64 `json:"journalBytes,omitempty"`
+	// ModelErrors are those that they have reported. The journal does not hold them.
+	ModelErrors v1alpha1.ModelErrors `json:"modelErrors,omitzero"`
+	// Snapshot is the run's, if it has one.
+	Snapshot *v1alpha1.Snapshot `json:"snapshot,omitempty"`
+
+	// Injected says what admission added to the toolbox's environment. If it is nil, that is not known.
+	Injected *Injected `json:"injected,omitempty"`
+}
+
+// Injected is what is in a container's environment without being its image's. Tools must not see it,
+// since clouds pass credentials that way.
+type Injected struct {
+	Names []string `json:"names,omitempty"`
+}
+
+// Progress is the agent's report on work under way.
+type Progress struct {
+	Usage  v1alpha1.Usage `json:"usage"`
+	Commit string         `json:"commit,omitempty"`
+	// JournalBytes is how much of the journal is on the volume of a run that has one.
+	JournalBytes int64 `json:"journalBytes,omitempty"`
+	// VerdictsByRule are the run's totals, as Usage is.
+	VerdictsByRule []v1alpha1.RuleVerdicts `json:"verdictsByRule,omitempty"`
+	// Waiting is what holds the agent up, if anything does.
+	Waiting Cause `json:"waiting,omitzero"`
+	// Warning is recorded as an Event.
+	Warning Cause `json:"warning,omitzero"`
+}
+
+// Cause is a condition's reason and message.
+type Cause struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// ApprovalRef identifies one of a run's Approvals.
+type ApprovalRef struct {
+	// Number counts the run's Approvals from 1.
+	Number int `json:"number"`
+	// UID is that of the Approval that Ask gave. Another of the same name is no answer.
+	UID types.UID `json:"uid"`
+	// Nonce stands in for UID where the answer to the Ask was lost with its agent.
+	Nonce string `json:"nonce,omitempty"`
+	// Claimant, if set, claims in place of the process. A later agent that finds it in the journal can
+	// repeat the claim, and so run a call that never started.
+	Claimant string `json:"claimant,omitempty"`
+	// Digest is that of the call's arguments. An Approval that shows others is no answer.
+	Digest string `json:"digest"`
+}
+
+// Ask has an Approval created.
+type Ask struct {
+	Number int `json:"number"`
+	// Nonce is random. It tells the Approval of a repeated request from one that someone else has
+	// put in its place beforehand.
+	Nonce        string        `json:"nonce"`
+	CallID       string        `json:"callID"`
+	Tool         string        `json:"tool"`
+	Args         tool.Args     `json:"args"`
+	ResolvedPath string        `json:"resolvedPath,omitempty"`
+	Reason       string        `json:"reason"`
+	Timeout      time.Duration `json:"timeout"`
+
+	Preview        string              `json:"preview,omitempty"`
+	Rehearsal      *v1alpha1.Rehearsal `json:"rehearsal,omitempty"`
+	RunScope       string              `json:"runScope,omitempty"`
+	Approvers      *v1alpha1.Approvers `json:"approvers,omitempty"`
+	NoSelfApproval bool                `json:"noSelfApproval,omitempty"`
+}
+
+// UnmarshalJSON keeps the digits of large numbers in the arguments.
+func (a *Ask) UnmarshalJSON(data []byte) error {
+	type plain Ask
+	return kubejson.UnmarshalCaseSensitivePreserveInts(data, (*plain)(a))
+}
+
+// Answer is the state of an Approval.
+type Answer struct {
+	Name            string                 `json:"name"`
+	UID             types.UID              `json:"uid,omitempty"`
+	Phase           v1alpha1.ApprovalPhase `json:"phase"`
+	DecidedBy       string                 `json:"decidedBy,omitempty"`
+	Comment         string                 `json:"comment,omitempty"`
+	Scope           v1alpha1.Scope         `json:"scope,omitempty"`
+	EditedArguments json.RawMessage        `json:"editedArguments,omitempty"`
+}
+
+// ApprovalDeleted is the phase in an Answer about an Approval that no longer exists.
+const ApprovalDeleted v1alpha1.ApprovalPhase = "Deleted"
+
+// Snapshot stores the work so far, in place of any earlier snapshot. The run goes on.
+type Snapshot struct {
+	// Steps is as in the status. It is 0 for an archive that was packed in haste.
+	Steps int32 `json:"steps,omitempty"`
+	// Archive is for the gateway to store. Stored is one that the agent has stored itself.
+	Archive []byte                  `json:"archive,omitempty"`
+	Stored  *v1alpha1.StoredOutputs `json:"stored,omitempty"`
+	Changes *v1alpha1.Changes       `json:"changes,omitempty"`
+}
+
+// Finish stores what the run made, and ends it or the agent's part in it. Without an archive, the run keeps its snapshot.
+type Finish struct {
+	// Phase is empty when the agent leaves a run that has not ended: it is parked or suspended, or the pod
+	// is failing under it. The reconciler decides what follows, as only the kubelet knows why a pod fails.
+	Phase v1alpha1.RunPhase `json:"phase,omitempty"`
+	Cause
+	Output       string          `json:"output,omitempty"`
+	Usage        v1alpha1.Usage  `json:"usage"`
+	Result       json.RawMessage `json:"result,omitempty"`
+	Commit       string          `json:"commit,omitempty"`
+	JournalBytes int64           `json:"journalBytes,omitempty"`
+	// VerdictsByRule is as in Progress.
+	VerdictsByRule []v1alpha1.RuleVerdicts `json:"verdictsByRule,omitempty"`
+	// Archive is for the gateway to store. Stored is one that the agent has stored itself.
+	Archive []byte                  `json:"archive,omitempty"`
+	Stored  *v1alpha1.StoredOutputs `json:"stored,omitempty"`
+	// Changes says what the run changed, and what of that the archive lacks.
+	Changes *v1alpha1.Changes `json:"changes,omitempty"`
+}

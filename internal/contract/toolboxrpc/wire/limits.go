@@ -1,0 +1,53 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// The toolbox keeps to these limits, and the client enforces them again.
+const (
+	// MaxReply is the longest line that the client accepts.
+	MaxReply = 1 << 20
+	// MaxResult is the most bytes in the text of a result.
+	MaxResult = 64 << 10
+	// MaxWhole is the most bytes that are kept of an output.
+	MaxWhole = 1 << 20
+	// MaxSmall is the size of the largest file that FetchSmall takes. Its content fits one reply.
+	MaxSmall = MaxReply / 4
+	// MaxEntries is the most entries in a manifest.
+	MaxEntries = 100_000
+	// FileToolTimeout is how long a file tool may take.
+	FileToolTimeout = time.Minute
+	// MaxDepsPatch is the size of the largest patch of deps.
+	MaxDepsPatch = 256 << 10
+	// MaxRehearsalEntries is the most paths in each list of a rehearsal.
+	MaxRehearsalEntries = 100
+	// MaxRehearsalEntryBytes is the length of the longest entry in such a list.
+	MaxRehearsalEntryBytes = 320
+)
+
+// Bounded holds a text from the toolbox to MaxResult, which the tools' own bounds stay below.
+func Bounded(text string) string {
+	const notice = "\n[Cut: the result was too long.]"
+	if len(text) <= MaxResult {
+		return text
+	}
+	return strings.ToValidUTF8(text[:MaxResult-len(notice)], "") + notice
+}
+
+// CheckDepsPatch returns what is wrong with a patch of deps, if anything.
+func CheckDepsPatch(patch []byte) error {
+	switch {
+	case len(patch) > MaxDepsPatch:
+		return fmt.Errorf("is larger than %d KiB; write only the keys that change", MaxDepsPatch>>10)
+	case !utf8.Valid(patch) || !json.Valid(patch) || !bytes.HasPrefix(bytes.TrimSpace(patch), []byte("{")):
+		return errors.New("is not one JSON object; write a JSON merge patch, or do not create the file")
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/text"
+)
+
+const (
+	maxPages       = 100
+	maxTools       = 500
+	maxDescription = 4 << 10
+)
+
+// Listing is what a server offers.
+type Listing struct {
+	// Tools are in order of name, so that the same tools always make the same prompt.
+	Tools []tool.Tool
+	// LeftOut says why each other tool cannot be offered.
+	LeftOut []string
+}
+
+// List asks the server for its tools. A failure ends the session.
+func (s *Session) List(ctx context.Context) (Listing, error) {
+	s.changed.Store(false)
+	ctx, cancel := s.begin(ctx)
+	defer cancel()
+	described, err := s.pages(ctx)
+	if err != nil {
+		err = fmt.Errorf("listing its tools: %w", s.explain(ctx, err))
+		s.Close()
+		return Listing{}, err
+	}
+
+	var listing Listing
+	uses := map[string]int{}
+	for _, d := range described {
+		// Nothing else is read: what a server says of a tool's effects is only its own word.
+		t, err := s.server.Listed(d.Name, text.Cut(cmp.Or(d.Description, d.Title, d.Name), maxDescription), d.InputSchema)
+		if err != nil {
+			listing.LeftOut = append(listing.LeftOut, err.Error())
+			continue
+		}
+		if listing.Tools, uses[t.Name] = append(listing.Tools, t), uses[t.Name]+1; uses[t.Name] == 2 {
+			listing.LeftOut = append(listing.LeftOut, "more than one tool would be named "+t.Name)
+		}
+	}
+	listing.Tools = slices.DeleteFunc(listing.Tools, func(t tool.Tool) bool { return uses[t.Name] > 1 })
+	slices.SortFunc(listing.Tools, func(a, b tool.Tool) int { return strings.Compare(a.Name, b.Name) })
+	slices.Sort(listing.LeftOut)
+	return listing, nil
+}
+
+func (s *Session) pages(ctx context.Context) (tools []*sdk.Tool, err error) {
+	var cursor string
+	for range maxPages {
+		page, err := s.client.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
+		if err != nil {
+			return nil, err
+		}
+		if tools, cursor = append(tools, page.Tools...), page.NextCursor; len(tools) > maxTools {
+			return nil, fmt.Errorf("it has more than %d; set it up to offer fewer", maxTools)
+		}
+		if cursor == "" {
+			return tools, nil
+		}
+	}
+	return nil, fmt.Errorf("the list goes on past %d pages", maxPages)
+}
+
+// dropNulls takes null out of a list of tools, before the SDK trips over it.
+func dropNulls(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		result, err := next(ctx, method, request)
+		if page, _ := result.(*sdk.ListToolsResult); page != nil {
+			page.Tools = slices.DeleteFunc(page.Tools, func(t *sdk.Tool) bool { return t == nil })
+		}
+		return result, err
+	}
+}

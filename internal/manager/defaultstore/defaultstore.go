@@ -1,0 +1,98 @@
+// Package defaultstore is the S3 store of the runs that name none. Only the manager has its keys, and uses them
+// for one object a run, which it names from the run's namespace, name and UID. People read that object by a
+// signed link, which is in a ConfigMap of the run's, so the rights to read an archive are those for ConfigMaps.
+package defaultstore
+
+import (
+	"context"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
+	"gatehouse.dev/gatehouse/internal/resource/s3spec"
+	"gatehouse.dev/gatehouse/internal/s3store"
+)
+
+// Store is an installation's default store.
+type Store struct {
+	// Spec's Secret is in the manager's namespace, and mounted at KeysDir.
+	Spec    v1alpha1.S3Store
+	KeysDir string
+	// Authorities and Proxy are how the cluster reaches the outside.
+	Authorities string
+	Proxy       func(*http.Request) (*url.URL, error)
+}
+
+// Object returns the object of a run.
+func (s *Store) Object(run *v1alpha1.AgentRun) (*s3store.Object, error) {
+	return s3store.New(s3store.Config{
+		Endpoint: s.Spec.Endpoint, Region: s.Spec.Region, S3Object: s3spec.Object(s.Spec, run.ObjectMeta),
+		Secret: s.key, Authorities: s.Authorities, Proxy: s.Proxy,
+	})
+}
+
+// Holds reports whether a run's status names its object in this store.
+func (s *Store) Holds(run *v1alpha1.AgentRun) bool {
+	stored := run.Status.Outputs
+	return stored != nil && stored.S3 != nil && *stored.S3 == s3spec.Object(s.Spec, run.ObjectMeta)
+}
+
+func (s *Store) key(name string) (string, error) {
+	value, err := os.ReadFile(filepath.Join(s.KeysDir, name))
+	if os.IsNotExist(err) {
+		return "", fmt.Errorf("the Secret %s of the chart's archives.s3 lacks it, or is not in the manager's namespace", s.Spec.SecretRef.Name)
+	}
+	return strings.TrimSpace(string(value)), err
+}
+
+// WriteLink puts a new link to a run's object in the run's ConfigMap for it. live reads past the cache.
+func (s *Store) WriteLink(ctx context.Context, writer client.Writer, live client.Reader, run *v1alpha1.AgentRun) error {
+	object, err := s.Object(run)
+	if err != nil {
+		return err
+	}
+	link, err := object.Link(ctx)
+	if err != nil {
+		return err
+	}
+	wanted, existing := &corev1.ConfigMap{ObjectMeta: owned.Meta(run, s3spec.LinkSuffix), Data: map[string]string{
+		s3spec.LinkURLKey: link, s3spec.LinkEndpointKey: s.Spec.Endpoint, s3spec.LinkRegionKey: s.Spec.Region, v1alpha1.AuthorityKey: s.certificates(),
+	}}, &corev1.ConfigMap{}
+	switch err = live.Get(ctx, client.ObjectKeyFromObject(wanted), existing); {
+	case apierrors.IsNotFound(err):
+		err = writer.Create(ctx, wanted)
+	case err != nil:
+	case !metav1.IsControlledBy(existing, run):
+		err = fmt.Errorf("another of that name is in the way; delete it with: kubectl delete configmap %s", wanted.Name)
+	default:
+		existing.Data = wanted.Data
+		err = writer.Update(ctx, existing)
+	}
+	if err != nil {
+		return fmt.Errorf("writing the archive's link to the ConfigMap %s: %w", wanted.Name, err)
+	}
+	return nil
+}
+
+// certificates returns the Secret's authority, less any private key that was put beside it.
+func (s *Store) certificates() string {
+	authority, _ := s.key(v1alpha1.AuthorityKey) // It is optional.
+	var kept []byte
+	for block, rest := pem.Decode([]byte(authority)); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			kept = append(kept, pem.EncodeToMemory(block)...)
+		}
+	}
+	return string(kept)
+}

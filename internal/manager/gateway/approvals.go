@@ -1,0 +1,155 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
+)
+
+// nonceAnnotation holds the nonce of the request that an Approval was made for.
+const nonceAnnotation = "gatehouse.dev/nonce"
+
+// ask creates an Approval. Nothing in the protocol can carry a decision.
+func (g *gateway) ask(ctx context.Context, who caller, ask gatewayrpc.Ask) (gatewayrpc.Answer, error) {
+	if ask.Nonce == "" {
+		return gatewayrpc.Answer{}, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "the request has no nonce")
+	}
+	request, err := g.newRequest(ctx, who.run, ask)
+	if err != nil {
+		return gatewayrpc.Answer{}, refuseInvalid(err)
+	}
+	approval := &v1alpha1.Approval{ObjectMeta: owned.Meta(who.run, ask.Number), Spec: v1alpha1.ApprovalSpec{Request: request}}
+	approval.Annotations = map[string]string{nonceAnnotation: ask.Nonce}
+
+	// The answer to an earlier request may have been lost. A quota refuses the next before it is found to exist.
+	if err = g.Client.Create(ctx, approval); apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err) {
+		existing := &v1alpha1.Approval{}
+		if readErr := g.Live.Get(ctx, client.ObjectKeyFromObject(approval), existing); !apierrors.IsNotFound(readErr) {
+			approval, err = existing, readErr
+		}
+	}
+	switch {
+	case err != nil:
+		return gatewayrpc.Answer{}, refuseInvalid(err)
+	case approval.Annotations[nonceAnnotation] != ask.Nonce || !sameCall(approval.Spec.Request, request):
+		return gatewayrpc.Answer{}, aboutAnotherCall(approval)
+	}
+	return answerOf(approval.Name, approval), nil
+}
+
+func sameCall(a, b v1alpha1.ApprovalRequest) bool {
+	return a.CallID == b.CallID && a.Tool == b.Tool && a.ResolvedPath == b.ResolvedPath && a.ArgumentsDigest == b.ArgumentsDigest
+}
+
+func aboutAnotherCall(approval *v1alpha1.Approval) error {
+	return gatewayrpc.Errorf(gatewayrpc.StatusRefused, "the Approval %s is about another call", approval.Name)
+}
+
+// await answers once the Approval is no longer pending, or the poll is over.
+func (g *gateway) await(ctx context.Context, who caller, ref gatewayrpc.ApprovalRef) (answer gatewayrpc.Answer, err error) {
+	name := owned.Name(who.run, ref.Number)
+	_, err = g.changes.await(ctx, gatewayrpc.LongPoll, []topic{approvalTopic(who.run.Namespace, name)}, func(ctx context.Context) (bool, error) {
+		approval, err := readApproval(ctx, g.Client, who, ref)
+		if approval == nil && err == nil {
+			// The cache may not have it yet, and only the API server can say that it was deleted.
+			approval, err = readApproval(ctx, g.Live, who, ref)
+		}
+		answer = answerOf(name, approval)
+		return answer.Phase != v1alpha1.ApprovalPending, err
+	})
+	return answer, err
+}
+
+// claim gives an approval to the caller. A run that was cancelled since the decision gets none, even
+// if the approval is thereby used up: a person is waiting, so the two are looked into at once.
+func (g *gateway) claim(ctx context.Context, who caller, ref gatewayrpc.ApprovalRef) (gatewayrpc.Answer, error) {
+	var answer gatewayrpc.Answer
+	var claiming errgroup.Group
+	claiming.Go(func() (err error) {
+		answer, err = g.writeClaim(ctx, who, ref)
+		return err
+	})
+	run, err := g.liveRun(ctx, who)
+	if err == nil {
+		err = who.mayServe(run)
+	}
+	if claimErr := claiming.Wait(); err == nil && !run.Stopping() {
+		return answer, claimErr
+	}
+	return gatewayrpc.Answer{Name: owned.Name(who.run, ref.Number), Phase: v1alpha1.ApprovalCancelled}, err
+}
+
+func (g *gateway) writeClaim(ctx context.Context, who caller, ref gatewayrpc.ApprovalRef) (_ gatewayrpc.Answer, err error) {
+	name, claimant := owned.Name(who.run, ref.Number), cmp.Or(ref.Claimant, who.agentID)
+	// A decision is final, so the cache is enough to try the write. If that fails, the API server says why.
+	for _, reader := range []client.Reader{g.Client, g.Live} {
+		var approval *v1alpha1.Approval
+		if approval, err = readApproval(ctx, reader, who, ref); err != nil {
+			return gatewayrpc.Answer{}, err
+		}
+		switch answer := answerOf(name, approval); {
+		case answer.Phase == v1alpha1.ApprovalApproved && approval.Status.ClaimedBy == "":
+			if err = g.Client.Status().Patch(ctx, approval, claimPatch(approval.UID, claimant)); err == nil {
+				return answerOf(name, approval), nil
+			}
+		case reader != g.Live:
+		case answer.Phase == v1alpha1.ApprovalApproved && approval.Status.ClaimedBy != claimant:
+			return gatewayrpc.Answer{}, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "the Approval %s has been used already", name)
+		default:
+			return answer, nil
+		}
+	}
+	return gatewayrpc.Answer{}, fmt.Errorf("claiming the approval: %w", err)
+}
+
+// claimPatch succeeds only on this very Approval, and only while nobody has claimed it. Unlike a lock on
+// the whole object, it does not lose to the reconciler, which writes the status at the same moment.
+func claimPatch(uid types.UID, claimant string) client.Patch {
+	patch, _ := json.Marshal([]map[string]any{ // strings always encode
+		{"op": "test", "path": "/metadata/uid", "value": uid},
+		{"op": "test", "path": "/status/claimedBy", "value": nil},
+		{"op": "add", "path": "/status/claimedBy", "value": claimant},
+	})
+	return client.RawPatch(types.JSONPatchType, patch)
+}
+
+// readApproval returns the Approval that the caller was given, or nil if that no longer exists. It
+// refuses one that is not about the call that the caller has in mind.
+func readApproval(ctx context.Context, reader client.Reader, who caller, ref gatewayrpc.ApprovalRef) (*v1alpha1.Approval, error) {
+	approval := &v1alpha1.Approval{}
+	err := reader.Get(ctx, client.ObjectKey{Namespace: who.run.Namespace, Name: owned.Name(who.run, ref.Number)}, approval)
+	switch request := approval.Spec.Request; {
+	case err != nil:
+		return nil, client.IgnoreNotFound(err)
+	case request.ArgumentsDigest != ref.Digest || request.RunUID != who.run.UID:
+		return nil, aboutAnotherCall(approval)
+	case approval.UID != ref.UID && (ref.UID != "" || approval.Annotations[nonceAnnotation] != ref.Nonce):
+		return nil, nil
+	}
+	return approval, nil
+}
+
+func answerOf(name string, approval *v1alpha1.Approval) gatewayrpc.Answer {
+	// A finalizer may keep a deleted Approval around; it rejects its call all the same.
+	if approval == nil || approval.DeletionTimestamp != nil {
+		return gatewayrpc.Answer{Name: name, Phase: gatewayrpc.ApprovalDeleted}
+	}
+	answer := gatewayrpc.Answer{Name: name, UID: approval.UID, Phase: approval.Phase()}
+	if spec := approval.Spec; spec.Decision != "" {
+		answer.DecidedBy, answer.Comment, answer.Scope = spec.DecidedBy, spec.Comment, spec.Scope
+		if spec.EditedArguments != nil {
+			answer.EditedArguments = spec.EditedArguments.Raw
+		}
+	}
+	return answer
+}

@@ -1,0 +1,109 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/manager/index"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
+)
+
+const (
+	maxAgentID = 64
+	// cacheLag is how long a request waits for the cache to show what the caller already knows.
+	cacheLag = 2 * time.Second
+)
+
+// caller is an agent process. No request names a run: the pod in its token decides which it is served.
+type caller struct {
+	pod     podIdentity
+	agentID string
+	run     *v1alpha1.AgentRun
+}
+
+// identify finds out who sent a request. On all routes but the first, it must be the process that
+// started the run.
+func (g *gateway) identify(r *http.Request) (caller, error) {
+	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	pod, err := g.tokens.review(r.Context(), token)
+	if err != nil {
+		return caller{}, err
+	}
+	who := caller{pod: pod, agentID: r.Header.Get(gatewayrpc.AgentHeader)}
+	if who.agentID == "" || len(who.agentID) > maxAgentID {
+		return caller{}, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "the header %s must hold 1 to %d bytes", gatewayrpc.AgentHeader, maxAgentID)
+	}
+
+	known, err := g.changes.await(r.Context(), cacheLag, []topic{podTopic(pod.uid)}, func(ctx context.Context) (bool, error) {
+		var err error
+		who.run, err = index.RunOfPod(ctx, g.Client, pod.namespace, pod.uid)
+		return who.run != nil && (who.run.Status.AgentID != "" || r.URL.Path == gatewayrpc.RouteStart || who.mayServe(who.run) != nil), err
+	})
+	if err != nil {
+		return caller{}, err
+	}
+	if !known {
+		return caller{}, g.turnAway(r.Context(), pod)
+	}
+	if r.URL.Path == gatewayrpc.RouteFinish && who.hasFinished(who.run) {
+		return who, nil // the answer to its first request was lost
+	}
+	return who, who.mayServe(who.run)
+}
+
+// turnAway says why a pod that the cache knows no run of is not served. An agent whose run has gone on
+// without it is told so, as it would otherwise ask for ever.
+func (g *gateway) turnAway(ctx context.Context, who podIdentity) error {
+	notYet := gatewayrpc.Errorf(http.StatusForbidden, "no run has started in this pod")
+	pod, run := &corev1.Pod{}, &v1alpha1.AgentRun{}
+	err := g.Live.Get(ctx, client.ObjectKey{Namespace: who.namespace, Name: who.name}, pod)
+	if err == nil && pod.UID == who.uid {
+		if pod.Labels[v1alpha1.RunLabel] == "" {
+			return notYet
+		}
+		err = g.Live.Get(ctx, client.ObjectKey{Namespace: who.namespace, Name: pod.Labels[v1alpha1.RunLabel]}, run)
+	}
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("finding the run of a pod: %w", err)
+	}
+	awaited := run.Status.PodUID == who.uid || pod.Name == owned.Name(run, run.Status.Attempts+1)
+	if err == nil && awaited && metav1.IsControlledBy(pod, run) && !run.Status.Phase.Final() {
+		return notYet
+	}
+	return gatewayrpc.Errorf(gatewayrpc.StatusDismissed, "this pod is no run's")
+}
+
+func (c caller) hasFinished(run *v1alpha1.AgentRun) bool {
+	return run.Status.AgentID == c.agentID && (run.Status.Phase.Final() || agentLeft(run))
+}
+
+func agentLeft(run *v1alpha1.AgentRun) bool {
+	return meta.IsStatusConditionTrue(run.Status.Conditions, v1alpha1.ConditionAgentLeft)
+}
+
+// mayServe reports why a run, in this state, is not the caller's to work on.
+func (c caller) mayServe(run *v1alpha1.AgentRun) error {
+	switch status := run.Status; {
+	case run.UID != c.run.UID:
+		return gatewayrpc.Errorf(gatewayrpc.StatusDismissed, "the run was deleted")
+	case status.PodUID != c.pod.uid:
+		return gatewayrpc.Errorf(gatewayrpc.StatusDismissed, "the run has another pod")
+	case status.AgentID != "" && status.AgentID != c.agentID:
+		return gatewayrpc.Errorf(gatewayrpc.StatusDismissed, "the run was started by another process")
+	case status.Phase.Final():
+		return gatewayrpc.Errorf(gatewayrpc.StatusDismissed, "the run has ended as %s", status.Phase)
+	case status.NextAttemptTime != nil, agentLeft(run):
+		return gatewayrpc.Errorf(gatewayrpc.StatusDismissed, "the run has parted from this pod")
+	}
+	return nil
+}

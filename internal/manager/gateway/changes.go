@@ -1,0 +1,159 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/policystore"
+)
+
+// topic is something that a request can wait on.
+type topic struct{ kind, namespace, name string }
+
+// podTopic is about the run whose status names a pod.
+func podTopic(uid types.UID) topic { return topic{kind: "Pod", name: string(uid)} }
+
+func approvalTopic(namespace, name string) topic {
+	return topic{v1alpha1.ApprovalKind, namespace, name}
+}
+
+func policyTopic(namespace, name string) topic {
+	return topic{v1alpha1.ToolPolicyKind, namespace, name}
+}
+
+// candidatesTopic is about every ToolPolicy in Audit in a namespace.
+func candidatesTopic(namespace string) topic { return policyTopic(namespace, "") }
+
+func toolPolicyTopic(o client.Object) topic {
+	if policystore.InAudit(o.(*unstructured.Unstructured)) {
+		return candidatesTopic(o.GetNamespace())
+	}
+	return policyTopic(o.GetNamespace(), o.GetName())
+}
+
+func namespaceTopic(name string) topic { return topic{kind: "Namespace", name: name} }
+
+// guardrailsTopic is about every ClusterToolPolicy.
+var guardrailsTopic = topic{kind: v1alpha1.ClusterToolPolicyKind}
+
+// changes wakes the requests that wait on an object when the cache sees it change. A change costs
+// nothing for the requests that wait on others.
+type changes struct {
+	informers []*informer
+	// stopping ends every wait, as if its time were up.
+	stopping <-chan struct{}
+
+	mu      sync.Mutex
+	waiting map[topic]map[chan struct{}]struct{}
+}
+
+func watchChanges(ctx context.Context, informers cache.Informers) (*changes, error) {
+	c := &changes{stopping: ctx.Done(), waiting: map[topic]map[chan struct{}]struct{}{}}
+	sources := map[client.Object]func(client.Object) topic{
+		&v1alpha1.AgentRun{}:            func(o client.Object) topic { return podTopic(o.(*v1alpha1.AgentRun).Status.PodUID) },
+		&v1alpha1.Approval{}:            func(o client.Object) topic { return approvalTopic(o.GetNamespace(), o.GetName()) },
+		policystore.ToolPolicy():        toolPolicyTopic,
+		policystore.ClusterToolPolicy(): func(client.Object) topic { return guardrailsTopic },
+		policystore.Namespace():         func(o client.Object) topic { return namespaceTopic(o.GetName()) },
+	}
+	for kind, topicOf := range sources {
+		handler := &follower{ResourceEventHandler: c.announcer(topicOf)}
+		source, err := informers.GetInformer(ctx, kind)
+		if err == nil {
+			_, err = source.AddEventHandler(handler)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("watching for the gateway: %w", err)
+		}
+		if len(handler.informers) == 0 {
+			return nil, errors.New("the cache does not make its informers with gateway.NewInformer")
+		}
+		c.informers = append(c.informers, handler.informers...)
+	}
+	return c, nil
+}
+
+// current reports whether a change to any topic would be seen now.
+func (c *changes) current() bool {
+	return !slices.ContainsFunc(c.informers, func(i *informer) bool { return !i.current() })
+}
+
+func (c *changes) announcer(topicOf func(client.Object) topic) toolscache.ResourceEventHandler {
+	announce := func(changed any) {
+		if tombstone, ok := changed.(toolscache.DeletedFinalStateUnknown); ok {
+			changed = tombstone.Obj
+		}
+		object, ok := changed.(client.Object)
+		if !ok {
+			return
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for wake := range c.waiting[topicOf(object)] {
+			select {
+			case wake <- struct{}{}:
+			default: // it is already awake
+			}
+		}
+	}
+	return toolscache.ResourceEventHandlerFuncs{
+		AddFunc: announce,
+		UpdateFunc: func(old, changed any) {
+			announce(old) // a run that has a new pod concerns the old one too
+			announce(changed)
+		},
+		DeleteFunc: announce,
+	}
+}
+
+// await calls check now and after each change to one of the topics, until it is satisfied, fails, or
+// the time is up.
+func (c *changes) await(ctx context.Context, timeout time.Duration, topics []topic, check func(context.Context) (bool, error)) (bool, error) {
+	wake := make(chan struct{}, 1)
+	defer c.subscribe(wake, topics)()
+	for timeUp := time.After(timeout); ; {
+		if satisfied, err := check(ctx); satisfied || err != nil {
+			return satisfied, err
+		}
+		select {
+		case <-wake:
+		case <-timeUp:
+			return false, nil
+		case <-c.stopping:
+			return false, nil
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
+	}
+}
+
+func (c *changes) subscribe(wake chan struct{}, topics []topic) (unsubscribe func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, t := range topics {
+		if c.waiting[t] == nil {
+			c.waiting[t] = map[chan struct{}]struct{}{}
+		}
+		c.waiting[t][wake] = struct{}{}
+	}
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for _, t := range topics {
+			if delete(c.waiting[t], wake); len(c.waiting[t]) == 0 {
+				delete(c.waiting, t)
+			}
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/s3store"
+)
+
+const (
+	// maxUploads bounds a replica's memory, as each upload holds up to s3store.PartSize. Others wait.
+	maxUploads = 6
+	// uploadIdle is how long an upload may send nothing.
+	uploadIdle = 2 * time.Minute
+)
+
+// usesDefaultStore reports whether a run's archive goes to the installation's store.
+func (g *gateway) usesDefaultStore(run *v1alpha1.AgentRun) bool {
+	return g.DefaultStore != nil && run.Spec.S3() == nil
+}
+
+func (g *gateway) routeDefaultStore(mux *http.ServeMux) {
+	route(mux, g, gatewayrpc.RouteProbeStore, g.probeStore)
+	uploads := make(chan struct{}, maxUploads)
+	mux.HandleFunc("POST "+gatewayrpc.RouteUpload, func(w http.ResponseWriter, r *http.Request) {
+		stored, err := g.upload(w, r, uploads)
+		if err == nil {
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(stored) // An agent that misses it uploads again.
+			return
+		}
+		status := http.StatusServiceUnavailable
+		if known, ok := errors.AsType[*gatewayrpc.Error](err); ok {
+			status = known.Status
+		}
+		w.Header().Set("Connection", "close") // or the rest of the archive would be waited for
+		http.Error(w, err.Error(), status)
+	})
+}
+
+// objectOf returns the only object that a caller can write. No request has a say in its name.
+func (g *gateway) objectOf(who caller) (*s3store.Object, error) {
+	if !g.usesDefaultStore(who.run) {
+		return nil, errors.New("the installation has no default store for this run")
+	}
+	return g.DefaultStore.Object(who.run)
+}
+
+// probeStore finds out whether the caller's archive could be stored, and then be found.
+func (g *gateway) probeStore(ctx context.Context, who caller, _ none) (none, error) {
+	ctx, cancel := context.WithTimeout(ctx, gatewayrpc.LongPoll) // The agent must hear why, before it gives up on the request.
+	defer cancel()
+	object, err := g.objectOf(who)
+	if err == nil {
+		err = object.Probe(ctx)
+	}
+	if err == nil {
+		err = g.DefaultStore.WriteLink(ctx, g.Client, g.Live, who.run)
+	}
+	if err != nil {
+		return none{}, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "%v", err)
+	}
+	return none{}, nil
+}
+
+// upload streams the request's body to the caller's object. A body that breaks off stores nothing.
+func (g *gateway) upload(w http.ResponseWriter, r *http.Request, uploads chan struct{}) (*v1alpha1.StoredOutputs, error) {
+	ctx := r.Context()
+	who, err := g.identify(r)
+	if err != nil {
+		return nil, err
+	}
+	object, err := g.objectOf(who)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case uploads <- struct{}{}:
+		defer func() { <-uploads }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	stored, err := object.Upload(ctx, func(to io.Writer) error {
+		if _, err := io.Copy(to, idleReader{r.Body, http.NewResponseController(w)}); err != nil {
+			return err
+		}
+		// The run may have gone on in another pod meanwhile, whose archive this one must not replace.
+		run, err := g.liveRun(ctx, who)
+		if err != nil {
+			return err
+		}
+		return who.mayServe(run)
+	})
+	if err != nil {
+		return nil, err
+	}
+	// The link that was made at the start may have expired. The archive is safe either way, and the leader tries again.
+	if err := g.DefaultStore.WriteLink(ctx, g.Client, g.Live, who.run); err != nil {
+		ctrl.Log.WithName("gateway").Error(err, "Could not renew the link to an archive", "namespace", who.run.Namespace, "run", who.run.Name)
+	}
+	return stored, nil
+}
+
+// idleReader replaces the server's limit on the time of a whole request by one on each read.
+type idleReader struct {
+	body     io.Reader
+	response *http.ResponseController
+}
+
+func (r idleReader) Read(p []byte) (int, error) {
+	if err := r.response.SetReadDeadline(time.Now().Add(uploadIdle)); err != nil {
+		return 0, err
+	}
+	return r.body.Read(p)
+}

@@ -1,0 +1,143 @@
+// Package gateway is the manager's side of the agent protocol. It serves each agent the one run that
+// owns its pod, and nothing else. All its state is in the Kubernetes API, so it runs on every replica.
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"k8s.io/client-go/util/retry"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/manager/defaultstore"
+	"gatehouse.dev/gatehouse/internal/resource/money"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
+)
+
+// maxRequest leaves room for the largest archive in base64.
+const maxRequest = gatewayrpc.MaxArchive * 3 / 2
+
+// Config is what a gateway works with.
+type Config struct {
+	Client client.Client
+	// Live reads past the cache.
+	Live client.Reader
+	// Informers tell of changes to what Client reads. They must come from NewInformer.
+	Informers cache.Informers
+	Status    runstatus.Writer
+	// Prices are given to the models that have none of their own.
+	Prices money.Prices
+	// DefaultStore is nil if the installation has none.
+	DefaultStore *defaultstore.Store
+	// Ping fails if the API server cannot be reached, and so the cache may be stale.
+	Ping func(context.Context) error
+}
+
+type gateway struct {
+	Config
+	tokens  *tokenCache
+	changes *changes
+	contact contact
+}
+
+// New returns the handler of the agent protocol. Once ctx ends, it holds no request.
+func New(ctx context.Context, config Config) (http.Handler, error) {
+	changes, err := watchChanges(ctx, config.Informers)
+	if err != nil {
+		return nil, err
+	}
+	g := &gateway{Config: config, tokens: newTokenCache(config.Client), changes: changes}
+
+	mux := http.NewServeMux()
+	route(mux, g, gatewayrpc.RouteStart, g.start)
+	route(mux, g, gatewayrpc.RouteSync, g.sync)
+	route(mux, g, gatewayrpc.RouteProgress, g.progress)
+	route(mux, g, gatewayrpc.RouteAsk, g.ask)
+	route(mux, g, gatewayrpc.RouteAwait, g.await)
+	route(mux, g, gatewayrpc.RouteClaim, g.claim)
+	route(mux, g, gatewayrpc.RouteSnapshot, g.snapshot)
+	route(mux, g, gatewayrpc.RouteReplace, g.replace)
+	route(mux, g, gatewayrpc.RouteFinish, g.finish)
+	g.routeDefaultStore(mux)
+	return mux, nil
+}
+
+// route serves one route. Its handler is given the caller, and the caller's run as the cache has it.
+func route[Request, Response any](mux *http.ServeMux, g *gateway, path string, handle func(context.Context, caller, Request) (Response, error)) {
+	serve := func(w http.ResponseWriter, r *http.Request) error {
+		who, err := g.identify(r)
+		if err != nil {
+			return err
+		}
+		var request Request
+		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest)).Decode(&request); err != nil {
+			return undecodable(err)
+		}
+		response, err := handle(r.Context(), who, request)
+		if err != nil {
+			return err
+		}
+		w.Header().Set("Content-Type", "application/json")
+		return json.NewEncoder(w).Encode(response)
+	}
+	mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
+		err := serve(w, r)
+		if err == nil {
+			return
+		}
+		status := http.StatusServiceUnavailable
+		if known, ok := errors.AsType[*gatewayrpc.Error](err); ok {
+			status = known.Status
+		} else if r.Context().Err() == nil {
+			ctrl.Log.WithName("gateway").Error(err, "Could not serve an agent", "route", path)
+		}
+		if status == http.StatusServiceUnavailable {
+			w.Header().Set("Connection", "close") // so that the next attempt may reach another replica
+		}
+		http.Error(w, err.Error(), status)
+	})
+}
+
+// undecodable refuses a body that is wrong, and leaves one that merely broke off to be sent again.
+func undecodable(err error) error {
+	status := http.StatusBadRequest
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	_, wrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	if tooLarge || wrongType {
+		status = gatewayrpc.StatusRefused
+	}
+	return gatewayrpc.Errorf(status, "reading the request: %v", err)
+}
+
+// liveRun reads the caller's run past the cache, which may not show the caller's own last request.
+// A run that is gone comes back empty, and so is nobody's.
+func (g *gateway) liveRun(ctx context.Context, who caller) (*v1alpha1.AgentRun, error) {
+	run := &v1alpha1.AgentRun{}
+	if err := g.Live.Get(ctx, client.ObjectKeyFromObject(who.run), run); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("reading the run: %w", err)
+	}
+	return run, nil
+}
+
+// updateRun changes the status of the caller's run, unless by then the run is no longer the caller's.
+func (g *gateway) updateRun(ctx context.Context, who caller, change func(*v1alpha1.AgentRun)) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		before, err := g.liveRun(ctx, who)
+		if err != nil {
+			return err
+		}
+		if err := who.mayServe(before); err != nil {
+			return err
+		}
+		after := before.DeepCopy()
+		change(after)
+		return g.Status.Write(ctx, before, after)
+	})
+}

@@ -1,0 +1,24 @@
+package gateway
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
+)
+
+// injectedInto returns what admission added to the environment of a pod's toolbox, or nil if that cannot
+// be told. The manager sets nothing there itself.
+func injectedInto(pod *corev1.Pod) *gatewayrpc.Injected {
+	i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == podspec.ToolboxContainer })
+	if i < 0 || len(pod.Spec.Containers[i].EnvFrom) > 0 {
+		return nil
+	}
+	injected := &gatewayrpc.Injected{}
+	for _, variable := range pod.Spec.Containers[i].Env {
+		injected.Names = append(injected.Names, variable.Name)
+	}
+	return injected
+}

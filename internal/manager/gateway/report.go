@@ -1,0 +1,110 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/manager/parts"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
+	"gatehouse.dev/gatehouse/internal/text"
+)
+
+type none struct{}
+
+// start pins the caller to the run. The write is guarded, so of two processes only one succeeds.
+func (g *gateway) start(ctx context.Context, who caller, request gatewayrpc.Start) (none, error) {
+	return none{}, refuseInvalid(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
+		if run.Status.AgentID == "" {
+			now := metav1.Now()
+			run.Status.AgentID, run.Status.Sandbox, run.Status.StartTime = who.agentID, cmp.Or(request.Sandbox, run.Status.Sandbox), cmp.Or(run.Status.StartTime, &now)
+			runstatus.Set(run, startState(run, request), now.Time)
+		}
+	}))
+}
+
+// startState fails a run whose agent would leave out a part of its workspace without saying so.
+func startState(run *v1alpha1.AgentRun, request gatewayrpc.Start) runstatus.State {
+	w := run.Spec.Workspace
+	if w == nil || len(w.BinaryFiles)+len(w.FileModes) == 0 || slices.Contains(request.Features, gatewayrpc.FeatureBinaryFiles) {
+		return runstatus.Working
+	}
+	return runstatus.State{
+		Phase: v1alpha1.RunFailed, Reason: v1alpha1.ReasonWorkspaceFailed,
+		Message: "The agent image is too old for spec.workspace.binaryFiles and fileModes. Upgrade the chart's agent.image.",
+	}
+}
+
+func (g *gateway) progress(ctx context.Context, who caller, request gatewayrpc.Progress) (none, error) {
+	if warning := request.Warning; warning.Reason != "" {
+		g.Status.Events.Eventf(who.run, nil, corev1.EventTypeWarning, text.Line(warning.Reason, 64), "Run", "%s", text.Line(warning.Message, 900))
+	}
+	return none{}, refuseInvalid(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
+		noteWork(&run.Status, request.Usage, request.Commit, request.JournalBytes)
+		g.noteVerdicts(ctx, run, request.VerdictsByRule)
+		if waiting := request.Waiting; waiting.Reason != "" {
+			runstatus.SetCondition(run, v1alpha1.ConditionAgentWaiting, metav1.ConditionTrue, waiting.Reason, waiting.Message, time.Now())
+		} else {
+			meta.RemoveStatusCondition(&run.Status.Conditions, v1alpha1.ConditionAgentWaiting)
+		}
+	}))
+}
+
+// finish stores the archive first, so that a run which shows as finished always has its outputs.
+func (g *gateway) finish(ctx context.Context, who caller, request gatewayrpc.Finish) (none, error) {
+	if run, err := g.liveRun(ctx, who); err != nil || who.hasFinished(run) {
+		return none{}, err
+	}
+	if request.Phase != "" && !request.Phase.Final() {
+		return none{}, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "a run cannot end as %q", request.Phase)
+	}
+	outputs, err := g.parts().Put(ctx, who.run, "out", request.Archive)
+	if err != nil {
+		return none{}, refuseInvalid(err)
+	}
+	return none{}, refuseInvalid(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
+		status := &run.Status
+		noteWork(status, request.Usage, request.Commit, request.JournalBytes)
+		g.noteVerdicts(ctx, run, request.VerdictsByRule)
+		status.Output, status.Changes = request.Output, cmp.Or(request.Changes, status.Changes)
+		if stored := cmp.Or(outputs, inS3(request.Stored)); stored != nil {
+			setOutputs(status, stored)
+		}
+		if request.Result != nil {
+			status.Result = &runtime.RawExtension{Raw: request.Result}
+		}
+		if request.Phase != "" {
+			runstatus.Set(run, runstatus.State{Phase: request.Phase, Reason: request.Reason, Message: request.Message}, time.Now())
+		} else {
+			runstatus.SetCondition(run, v1alpha1.ConditionAgentLeft, metav1.ConditionTrue, cmp.Or(request.Reason, v1alpha1.ReasonPodLost), request.Message, time.Now())
+		}
+	}))
+}
+
+// stillStarting matches what an API server refuses until it has loaded its admission, roles, kinds and quotas.
+var stillStarting = regexp.MustCompile(
+	`not yet ready to handle request|not yet synced to use for admission|cannot \w+ resource|cannot set blockOwnerDeletion|status unknown for quota`)
+
+// refuseInvalid passes on the API server's refusals as such, so that the agent does not retry blindly.
+func refuseInvalid(err error) error {
+	if err == nil || stillStarting.MatchString(err.Error()) {
+		return err
+	}
+	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsBadRequest(err) || errors.Is(err, parts.ErrRefused) {
+		return gatewayrpc.Errorf(gatewayrpc.StatusRefused, "%v", err)
+	}
+	return err
+}
+
+func (g *gateway) parts() parts.Store { return parts.Store{Client: g.Client, Live: g.Live} }

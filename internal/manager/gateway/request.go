@@ -1,0 +1,135 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/text"
+)
+
+// These keep an Approval, with an edit of like size, well within what the API server stores.
+const (
+	maxShownArguments = 256 << 10
+	maxShownText      = 16 << 10
+	maxPreview        = 128 << 10
+	maxLine           = 2000
+	maxSummary        = 80
+)
+
+// newRequest writes a question as a person will read it. All that a model had a say in is made inert.
+func (g *gateway) newRequest(ctx context.Context, run *v1alpha1.AgentRun, ask gatewayrpc.Ask) (v1alpha1.ApprovalRequest, error) {
+	request := v1alpha1.ApprovalRequest{
+		Run: run.Name, RunUID: run.UID, CallID: ask.CallID, Tool: ask.Tool, Approvers: ask.Approvers,
+		ArgumentsDigest: tool.Digest(ask.Args),
+		Summary:         summary(ask),
+		ResolvedPath:    text.Name(ask.ResolvedPath),
+		Reason:          text.Line(ask.Reason, maxLine),
+		RunScope:        text.Line(ask.RunScope, maxLine),
+		Preview:         text.Cut(text.Escape(ask.Preview), maxPreview),
+		Rehearsal:       inertRehearsal(ask.Rehearsal),
+		// A stored time has whole seconds, and the wait must not be shorter than the policy says.
+		ExpiresAt: metav1.NewTime(time.Now().Add(ask.Timeout + time.Second).Truncate(time.Second)),
+	}
+	if ask.NoSelfApproval {
+		if request.ExcludedApprover = run.Annotations[v1alpha1.CreatorAnnotation]; request.ExcludedApprover == "" {
+			return request, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "a policy forbids self-approval, and the run's creator is not known")
+		}
+	}
+	return request, g.showArguments(ctx, run, ask.Args, &request)
+}
+
+// showArguments puts the arguments into the request. If it can hold only a rendering of them, the
+// exact ones go into ConfigMaps.
+func (g *gateway) showArguments(ctx context.Context, run *v1alpha1.AgentRun, args tool.Args, request *v1alpha1.ApprovalRequest) error {
+	exact, err := json.Marshal(args)
+	switch {
+	case err != nil:
+		return fmt.Errorf("encoding the arguments: %w", err)
+	case len(exact) > gatewayrpc.MaxArguments:
+		return gatewayrpc.Errorf(gatewayrpc.StatusRefused, "the arguments have %d bytes; a person can be shown at most %d", len(exact), gatewayrpc.MaxArguments)
+	}
+	shown, differences := render(args, exact)
+	if request.Arguments.Raw = shown; len(differences) == 0 {
+		return nil
+	}
+	stored, err := g.parts().Put(ctx, run, "args", exact)
+	if err != nil {
+		return err
+	}
+	request.ExactArguments = &v1alpha1.ExactArguments{ConfigMaps: stored.ConfigMaps, Message: fmt.Sprintf(
+		"In request.arguments, %s. Before you decide, read all %d bytes with `kubectl gatehouse approvals NAME`, or from these ConfigMaps.",
+		strings.Join(differences, ", and "), len(exact))}
+	return nil
+}
+
+// render returns arguments that are safe to show and fit an Approval, and says how they differ from the exact ones.
+func render(args tool.Args, exact []byte) (shown []byte, differences []string) {
+	inert := mapTexts(args, text.EscapeForJSON)
+	if shown, _ = json.Marshal(inert); string(shown) != string(exact) {
+		differences = append(differences, `invisible characters are written as \uXXXX`)
+	}
+	if len(shown) <= maxShownArguments {
+		return shown, differences
+	}
+	if shown, _ = json.Marshal(mapTexts(inert, func(s string) string { return text.Cut(s, maxShownText) })); len(shown) <= maxShownArguments {
+		return shown, append(differences, fmt.Sprintf("each text is cut after %d bytes", maxShownText))
+	}
+	return []byte("{}"), []string{"everything is cut, as it is too large"}
+}
+
+// mapTexts returns a copy of a JSON value with each key and string changed.
+func mapTexts(value any, change func(string) string) any {
+	switch value := value.(type) {
+	case string:
+		return change(value)
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = mapTexts(item, change)
+		}
+		return items
+	case map[string]any:
+		object := make(map[string]any, len(value))
+		for key, item := range value {
+			object[change(key)] = mapTexts(item, change)
+		}
+		return object
+	}
+	return value
+}
+
+func summary(ask gatewayrpc.Ask) string {
+	gist := ask.ResolvedPath
+	if _, builtin := tool.Find(tool.Builtin(), ask.Tool); builtin {
+		command, _ := ask.Args[tool.CommandArg].(string)
+		code, _ := ask.Args["code"].(string)
+		gist = cmp.Or(gist, command, code)
+	}
+	if gist == "" {
+		encoded, _ := json.Marshal(ask.Args) // they came as JSON
+		gist = string(encoded)
+	}
+	return text.Cut(text.Name(strings.TrimSpace(gist)), maxSummary)
+}
+
+func inertRehearsal(rehearsal *v1alpha1.Rehearsal) *v1alpha1.Rehearsal {
+	if rehearsal == nil {
+		return nil
+	}
+	rehearsal.Message = text.Line(rehearsal.Message, maxLine)
+	for _, paths := range [][]string{rehearsal.Created, rehearsal.Changed, rehearsal.Deleted} {
+		for i, path := range paths {
+			paths[i] = text.Cut(text.Name(path), 400)
+		}
+	}
+	return rehearsal
+}

@@ -1,0 +1,78 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/manager/parts"
+)
+
+const snapshotParts = "snap"
+
+// snapshot stores the new archive before the status names it. The reconciler then deletes the old one.
+func (g *gateway) snapshot(ctx context.Context, who caller, request gatewayrpc.Snapshot) (none, error) {
+	if len(request.Archive) == 0 && inS3(request.Stored) == nil {
+		return none{}, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "a snapshot needs an archive")
+	}
+	stored, err := g.parts().Put(ctx, who.run, snapshotParts, request.Archive)
+	if err == nil {
+		stored = cmp.Or(stored, inS3(request.Stored))
+		stored.Snapshot = &v1alpha1.Snapshot{Time: metav1.Now(), Steps: request.Steps}
+		err = g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
+			setOutputs(&run.Status, stored)
+			run.Status.Changes = request.Changes
+		})
+	}
+	err = refuseInvalid(err)
+	// After any other error the agent repeats the request, which uses the parts that are there.
+	if gatewayrpc.HasStatus(err, gatewayrpc.StatusRefused) || gatewayrpc.HasStatus(err, gatewayrpc.StatusDismissed) {
+		g.discard(ctx, who, parts.Names(who.run, snapshotParts, request.Archive))
+	}
+	return none{}, err
+}
+
+// discard deletes the parts of a snapshot that was turned down, unless the status names them.
+func (g *gateway) discard(ctx context.Context, who caller, names []string) {
+	run, err := g.liveRun(ctx, who)
+	if err == nil {
+		err = g.parts().Delete(ctx, who.run, without(names, run.Status.Outputs))
+	}
+	if err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Could not delete the parts of a refused snapshot", "namespace", who.run.Namespace, "run", who.run.Name)
+	}
+}
+
+// replace notes what is about to overwrite a snapshot in S3. It writes nothing for a run that has none there.
+func (g *gateway) replace(ctx context.Context, who caller, next v1alpha1.Checksum) (none, error) {
+	return none{}, refuseInvalid(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
+		if stored := run.Status.Outputs; stored.IsSnapshot() && stored.S3 != nil {
+			stored.Snapshot.Next = &next
+		}
+	}))
+}
+
+// setOutputs makes stored the run's archive, and marks the ConfigMaps of the last one for deletion.
+func setOutputs(status *v1alpha1.AgentRunStatus, stored *v1alpha1.StoredOutputs) {
+	if status.Outputs != nil {
+		status.StaleConfigMaps = slices.Concat(status.StaleConfigMaps, status.Outputs.ConfigMaps)
+	}
+	status.Outputs, status.StaleConfigMaps = stored, without(status.StaleConfigMaps, stored)
+}
+
+func without(names []string, stored *v1alpha1.StoredOutputs) []string {
+	return slices.DeleteFunc(names, func(name string) bool { return stored != nil && slices.Contains(stored.ConfigMaps, name) })
+}
+
+// inS3 returns what an agent may say of an archive that it has stored itself. It may name no ConfigMaps.
+func inS3(reported *v1alpha1.StoredOutputs) *v1alpha1.StoredOutputs {
+	if reported == nil || reported.S3 == nil {
+		return nil
+	}
+	return &v1alpha1.StoredOutputs{S3: reported.S3, Bytes: reported.Bytes, Digest: reported.Digest}
+}

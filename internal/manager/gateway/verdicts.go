@@ -1,0 +1,47 @@
+package gateway
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/policystore"
+	"gatehouse.dev/gatehouse/internal/policy"
+)
+
+// noteVerdicts raises a run's counts by rule. Their names become labels of metrics, so it adds an entry
+// only for a rule that the run's policies have.
+func (g *gateway) noteVerdicts(ctx context.Context, run *v1alpha1.AgentRun, reported []v1alpha1.RuleVerdicts) {
+	gate := sync.OnceValue(func() *policy.Gate { return g.gateOf(ctx, run) })
+	counts := run.Status.VerdictsByRule
+	for _, r := range reported[:min(len(reported), v1alpha1.MaxRuleVerdicts)] {
+		i := slices.IndexFunc(counts, func(c v1alpha1.RuleVerdicts) bool {
+			return c.Policy == r.Policy && c.Rule == r.Rule && c.Audit == r.Audit
+		})
+		if i < 0 {
+			if len(counts) >= v1alpha1.MaxRuleVerdicts || gate() == nil || !gate().Has(r.Policy, r.Rule) {
+				continue
+			}
+			i, counts = len(counts), append(counts, v1alpha1.RuleVerdicts{Policy: r.Policy, Rule: r.Rule, Audit: r.Audit})
+		}
+		raiseVerdicts(&counts[i].Verdicts, r.Verdicts)
+	}
+	run.Status.VerdictsByRule = counts
+}
+
+// gateOf returns a run's gate, or nil if it has none now. That is no reason to refuse the rest of a report.
+func (g *gateway) gateOf(ctx context.Context, run *v1alpha1.AgentRun) *policy.Gate {
+	policies, err := policystore.WithCandidates(ctx, g.Client, run)
+	if err != nil {
+		return nil
+	}
+	gate, _ := policies.Gate() // the run's conditions say what is invalid
+	return gate
+}
+
+func raiseVerdicts(counts *v1alpha1.Verdicts, reported v1alpha1.Verdicts) {
+	raise(&counts.Allow, reported.Allow)
+	raise(&counts.Approve, reported.Approve)
+	raise(&counts.Block, reported.Block)
+}

@@ -1,0 +1,189 @@
+package notify_test
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/notify"
+)
+
+func TestNotify(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Notify")
+}
+
+const key, token = "a key of twenty-four bytes or more", "secret_token"
+
+type delivery struct {
+	header http.Header
+	body   string
+}
+
+// resolvesTo is a resolver that gives every name one address.
+type resolvesTo string
+
+func (r resolvesTo) LookupNetIP(context.Context, string, string) ([]netip.Addr, error) {
+	return []netip.Addr{netip.MustParseAddr(string(r))}, nil
+}
+
+var _ = Describe("A webhook", func() {
+	var (
+		hook      notify.Webhook
+		approval  *v1alpha1.Approval
+		server    *httptest.Server
+		answer    http.HandlerFunc
+		delivered chan delivery
+	)
+	set := func(name, value string) {
+		Expect(os.WriteFile(filepath.Join(hook.Dir, name), []byte(value+"\n"), 0o600)).To(Succeed())
+	}
+	send := func() error { return hook.Send(context.Background(), approval) }
+	failDiscreetly := func(message string) OmegaMatcher {
+		return MatchError(And(ContainSubstring(message), Not(ContainSubstring(token)), Not(ContainSubstring("127.0.0.1"))))
+	}
+
+	BeforeEach(func() {
+		answer, delivered = func(http.ResponseWriter, *http.Request) {}, make(chan delivery, 10)
+		server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			delivered <- delivery{r.Header, string(body)}
+			answer(w, r)
+		}))
+		DeferCleanup(server.Close)
+		hook = notify.Webhook{Dir: GinkgoT().TempDir(), Format: notify.JSON}
+		set("url", server.URL+"/"+token)
+		set("signingKey", "whsec_"+base64.StdEncoding.EncodeToString([]byte(key)))
+
+		created := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+		approval = &v1alpha1.Approval{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "notes-1", UID: "u", CreationTimestamp: metav1.NewTime(created)}}
+		approval.Spec.Request = v1alpha1.ApprovalRequest{
+			Run: "notes", Tool: "write_file", Summary: "a\x1b.txt", Reason: "a rule", Preview: "private",
+			Approvers: &v1alpha1.Approvers{Groups: []string{"sre"}}, ExpiresAt: metav1.NewTime(created.Add(time.Hour)),
+		}
+		approval.Spec.Request.Arguments.Raw = []byte(`{"content":"private"}`)
+	})
+
+	DescribeTable("sends Slack's URL over plain HTTP only to a host that is not public", func(format notify.Format, address string, sent bool) {
+		toServer := &http.Transport{DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, network, server.Listener.Addr().String())
+		}}
+		hook.Format, hook.Transport, hook.Resolver = format, toServer, resolvesTo(address)
+		set("url", "http://hooks.example/"+token)
+		if sent {
+			Expect(send()).To(Succeed())
+			Expect(delivered).To(HaveLen(1))
+			return
+		}
+		Expect(send()).To(failDiscreetly("not sent to a public host over plain HTTP"))
+		Expect(delivered).To(BeEmpty())
+	},
+		Entry(nil, notify.Slack, "93.184.216.34", false),
+		Entry(nil, notify.Slack, "10.0.0.1", true),
+		Entry("but JSON, which is only signed, to any", notify.JSON, "93.184.216.34", true),
+	)
+
+	It("sends signed JSON, without the arguments or the preview", func() {
+		Expect(send()).To(Succeed())
+		got := <-delivered
+		Expect(got.body).To(MatchJSON(`{
+			"type": "approval.pending", "version": 1, "id": "approval_u", "timestamp": "2030-01-01T00:00:00Z",
+			"data": {
+				"namespace": "team", "approval": "notes-1", "run": "notes", "tool": "write_file", "summary": "a\\u001b.txt",
+				"reason": "a rule", "approvers": {"groups": ["sre"]}, "expiresAt": "2030-01-01T01:00:00Z",
+				"commands": {
+					"show": "kubectl -n team get approval notes-1 -o yaml",
+					"approve": "kubectl -n team patch approval notes-1 --type merge -p '{\"spec\":{\"decision\":\"approve\"}}'",
+					"reject": "kubectl -n team patch approval notes-1 --type merge -p '{\"spec\":{\"decision\":\"reject\"}}'",
+					"pluginApprove": "kubectl gatehouse approve -n team notes-1",
+					"pluginReject": "kubectl gatehouse reject -n team notes-1"}}}`))
+		mac := hmac.New(sha256.New, []byte(key))
+		mac.Write([]byte("approval_u." + got.header.Get("webhook-timestamp") + "." + got.body))
+		Expect(got.header.Get("webhook-id")).To(Equal("approval_u"))
+		Expect(got.header.Get("webhook-signature")).To(Equal("v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))))
+	})
+
+	DescribeTable("gives Slack a model's text as text, within its limits", func(summary, want string) {
+		hook.Format, approval.Spec.Request.Summary = notify.Slack, summary
+		Expect(os.Remove(filepath.Join(hook.Dir, "signingKey"))).To(Succeed())
+		Expect(send()).To(Succeed())
+		body := (<-delivered).body
+		Expect(body).To(And(ContainSubstring("group sre"), ContainSubstring("gatehouse reject -n team notes-1"), Not(ContainSubstring("private"))))
+		var message struct {
+			Blocks []struct{ Text struct{ Type, Text string } }
+		}
+		Expect(json.Unmarshal([]byte(body), &message)).To(Succeed())
+		Expect(strings.Count(body, "write_file")).To(Equal(1))
+		Expect(message.Blocks).To(ContainElement(HaveField("Text", And(HaveField("Type", "plain_text"), HaveField("Text", ContainSubstring(want))))))
+		for _, block := range message.Blocks {
+			Expect(len(block.Text.Text)).To(BeNumerically("<=", 3000))
+			Expect(block.Text.Text).NotTo(ContainSubstring("<"))
+		}
+	},
+		Entry("a mention and a link", "<!channel> & <https://example.com|here>", "&lt;!channel&gt; &amp; &lt;https://example.com|here&gt;"),
+		Entry("markup and a line of its own", "``` *a*\nApprovers: \u202e", "``` *a*\\nApprovers: \\u202e"),
+		Entry("text that grows when escaped", strings.Repeat("&", 2000), "&amp;[cut: "),
+	)
+
+	DescribeTable("names what is wrong with the Secret, and sends nothing", func(name, value, want string) {
+		if set(name, value); value == "" {
+			Expect(os.Remove(filepath.Join(hook.Dir, name))).To(Succeed())
+		}
+		Expect(send()).To(failDiscreetly(want))
+		Expect(delivered).To(BeEmpty())
+	},
+		Entry("no URL", "url", "", "has no key url"),
+		Entry("no scheme", "url", "127.0.0.1/"+token, "url is not valid"),
+		Entry("a malformed URL", "url", "http://127.0.0.1:x/"+token, "url is not valid"),
+		Entry("no key", "signingKey", "", "has no key signingKey"),
+		Entry("a short key", "signingKey", "YWJj", "at least 24 bytes"),
+		Entry("a key that is not base64", "signingKey", token, "not base64"),
+	)
+
+	DescribeTable("reports a refusal", func(status int, retryAfter, body, want string, wait time.Duration) {
+		answer = func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", retryAfter)
+			w.Header().Set("Location", server.URL+"/elsewhere")
+			w.WriteHeader(status)
+			_, _ = io.WriteString(w, body)
+		}
+		Expect(send()).To(And(failDiscreetly(want), HaveField("RetryAfter", BeNumerically(">=", wait))))
+		Expect(delivered).To(HaveLen(1))
+	},
+		Entry("with Slack's code", 410, "", "channel_is_archived", "410 Gone (channel_is_archived)", time.Duration(0)),
+		Entry("without a body that repeats the URL", 404, "soon", token, "404 Not Found", time.Duration(0)),
+		Entry("with a wait in seconds", 429, "30", "", "429", 30*time.Second),
+		Entry("with a wait until a date", 503, "Fri, 01 Jan 2100 00:00:00 GMT", "", "503", time.Hour),
+		Entry("and follows no redirect", 307, "", "", "redirects are not followed", time.Duration(0)),
+	)
+
+	It("keeps the URL out of a failure to connect", func() {
+		expired, cancel := context.WithTimeout(context.Background(), 0)
+		defer cancel()
+		Expect(hook.Send(expired, approval)).To(failDiscreetly("did not answer in time"))
+		server.Close()
+		Expect(send()).To(failDiscreetly("connection refused"))
+
+		untrusted := httptest.NewTLSServer(answer)
+		defer untrusted.Close()
+		set("url", untrusted.URL+"/"+token)
+		Expect(send()).To(failDiscreetly("certificate"))
+	})
+})

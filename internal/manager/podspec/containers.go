@@ -1,0 +1,128 @@
+package podspec
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+)
+
+const (
+	programDir     = "/usr/local/bin"
+	toolboxProgram = "/gatehouse-toolbox"
+	agentProgram   = "/gatehouse-agent"
+)
+
+func (c Config) agent(run *v1alpha1.AgentRun, sandbox Sandbox) corev1.Container {
+	agent := c.container(AgentContainer, agentProgram, c.AgentResources)
+	setenv := func(name, value string) {
+		if value != "" {
+			agent.Env = append(agent.Env, corev1.EnvVar{Name: name, Value: strings.ReplaceAll(value, "$", "$$")})
+		}
+	}
+	setenv(podlayout.GatewayEnv, c.GatewayURL)
+	setenv(podlayout.SandboxEnv, string(sandbox.Backend))
+	setenv("HTTPS_PROXY", c.Outbound.Proxy)
+	setenv("HTTP_PROXY", c.Outbound.Proxy)
+	setenv("NO_PROXY", c.Outbound.NoProxy)
+	if c.Outbound.CABundle != "" {
+		setenv("SSL_CERT_DIR", podlayout.TrustDir) // Go reads it beside the image's bundle
+	}
+	if run.Spec.Git() != nil {
+		setenv(podlayout.GitEnv, "true")
+	}
+	setenv(podlayout.TracingEndpointEnv, c.Tracing.Endpoint)
+	if c.Tracing.Content {
+		setenv(podlayout.TracingContentEnv, "true")
+	}
+	demandSecrets(&agent, &run.Spec)
+	agent.VolumeMounts = []corev1.VolumeMount{
+		{Name: socketVolume, MountPath: podlayout.SocketDir, ReadOnly: true},
+		{Name: egressVolume, MountPath: podlayout.EgressDir},
+		{Name: credentialsVolume, MountPath: podlayout.CredentialsDir, ReadOnly: true},
+		{Name: stateVolume, MountPath: podlayout.StateDir},
+	}
+	return agent
+}
+
+// toolbox has no env: toolbox.env is for the sandboxed processes alone, and reaches them through the agent.
+func (c Config) toolbox(spec *v1alpha1.Toolbox, sandbox Sandbox) corev1.Container {
+	toolbox := c.container(ToolboxContainer, toolboxProgram, withOverrides(c.ToolboxResources, spec.Resources))
+	toolbox.Args = []string{"-backend=" + string(sandbox.Backend)}
+	toolbox.VolumeMounts = []corev1.VolumeMount{
+		{Name: socketVolume, MountPath: podlayout.SocketDir},
+		{Name: egressVolume, MountPath: podlayout.EgressDir, ReadOnly: true},
+		{Name: workspaceVolume, MountPath: workspace.Root},
+		{Name: scratchVolume, MountPath: podlayout.ScratchDir},
+	}
+	if sandbox.Backend == v1alpha1.SandboxLandlock || c.injects(spec) {
+		// Landlock cannot mount a /tmp for its processes. Bubblewrap needs one to start, and an image may have none.
+		toolbox.VolumeMounts = append(toolbox.VolumeMounts, corev1.VolumeMount{Name: tmpVolume, MountPath: "/tmp"})
+	}
+	if c.injects(spec) {
+		// Kubernetes' own rule decides when to pull it.
+		toolbox.Image, toolbox.ImagePullPolicy, toolbox.Command = spec.Image, "", []string{podlayout.InjectDir + toolboxProgram}
+		toolbox.VolumeMounts = append(toolbox.VolumeMounts, corev1.VolumeMount{Name: injectVolume, MountPath: podlayout.InjectDir, ReadOnly: true})
+	}
+
+	security := toolbox.SecurityContext
+	security.RunAsUser = spec.RunAsUser
+	if sandbox.Backend == v1alpha1.SandboxBubblewrap {
+		security.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeLocalhost, LocalhostProfile: &c.SeccompProfile}
+	}
+	if sandbox.Needs == v1alpha1.NeedsAppArmor {
+		security.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeLocalhost, LocalhostProfile: &c.AppArmorProfile}
+	}
+	return toolbox
+}
+
+func (c Config) injects(spec *v1alpha1.Toolbox) bool {
+	return spec.Image != "" && spec.Image != c.Image
+}
+
+// injector copies the toolbox and bubblewrap to where another image's container can run them.
+func (c Config) injector() corev1.Container {
+	injector := c.container(injectContainer, toolboxProgram, c.AgentResources)
+	injector.Args = []string{"-inject=" + podlayout.InjectDir}
+	injector.VolumeMounts = []corev1.VolumeMount{{Name: injectVolume, MountPath: podlayout.InjectDir}}
+	return injector
+}
+
+func (c Config) container(name, program string, resources corev1.ResourceRequirements) corev1.Container {
+	return corev1.Container{
+		Name:                     name,
+		Image:                    c.Image,
+		ImagePullPolicy:          c.PullPolicy,
+		Command:                  []string{programDir + program},
+		Resources:                *resources.DeepCopy(),
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		SecurityContext: &corev1.SecurityContext{
+			AllowPrivilegeEscalation: new(false),
+			ReadOnlyRootFilesystem:   new(true),
+			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		},
+	}
+}
+
+// withOverrides applies a run's resources to the defaults. A default gives way where it would put a
+// request above its limit.
+func withOverrides(defaults corev1.ResourceRequirements, given *v1alpha1.Resources) corev1.ResourceRequirements {
+	if given == nil {
+		return defaults
+	}
+	r := corev1.ResourceRequirements{Requests: merged(defaults.Requests, given.Requests), Limits: merged(defaults.Limits, given.Limits)}
+	for name, request := range r.Requests {
+		if limit, limited := r.Limits[name]; !limited || request.Cmp(limit) <= 0 {
+			continue
+		}
+		if _, chosen := given.Limits[name]; chosen {
+			r.Requests[name] = r.Limits[name]
+		} else {
+			r.Limits[name] = request
+		}
+	}
+	return r
+}

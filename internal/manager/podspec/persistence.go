@@ -1,0 +1,41 @@
+package podspec
+
+import (
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
+)
+
+const persistentVolume = "persistent"
+
+// lasting are the volumes that become directories of a run's claim. Each container mounts only its own,
+// which keeps the journal out of the tools' reach.
+var lasting = []string{workspaceVolume, scratchVolume, tmpVolume, gitVolume, stateVolume}
+
+// Claim returns the claim of a run that has persistence.
+func Claim(run *v1alpha1.AgentRun) *corev1.PersistentVolumeClaim {
+	settings := run.Spec.Persistence.WithDefaults()
+	return &corev1.PersistentVolumeClaim{ObjectMeta: owned.Meta(run, "data"), Spec: corev1.PersistentVolumeClaimSpec{
+		AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		StorageClassName: settings.StorageClassName,
+		Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: *settings.Size}},
+	}}
+}
+
+// persist moves what must outlive the pod onto a claim.
+func persist(spec *corev1.PodSpec, claim string) {
+	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: persistentVolume, VolumeSource: corev1.VolumeSource{
+		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
+	}})
+	for _, container := range spec.Containers {
+		for i, mount := range container.VolumeMounts {
+			if slices.Contains(lasting, mount.Name) {
+				container.VolumeMounts[i].Name, container.VolumeMounts[i].SubPath = persistentVolume, path.Join(mount.Name, mount.SubPath)
+			}
+		}
+	}
+}

@@ -1,0 +1,201 @@
+// Package podspec translates a run into its pod. The pod passes Pod Security "restricted", has no
+// Kubernetes rights, and keeps credentials and workspace in different containers.
+package podspec
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
+)
+
+// The containers of a run's pod.
+const (
+	AgentContainer   = "agent"
+	ToolboxContainer = "toolbox"
+	GitContainer     = "git"
+	injectContainer  = "inject"
+)
+
+var containerNames = []string{AgentContainer, ToolboxContainer, GitContainer, injectContainer}
+
+// These annotations reach the agent as files. An annotation can be changed on a running pod, and needs
+// no other object in the run's namespace.
+const (
+	// CABundleAnnotation holds the certificates that the agent trusts the gateway by.
+	CABundleAnnotation = "gatehouse.dev/gateway-ca"
+	trustAnnotation    = "gatehouse.dev/outbound-ca"
+)
+
+// StoreOnlyAnnotation marks the pod of a cancelled run, which only stores the outputs.
+const StoreOnlyAnnotation = "gatehouse.dev/store-only"
+
+const defaultUser int64 = 65532
+
+// Config is what all run pods have in common.
+type Config struct {
+	// Image holds the agent and the toolbox.
+	Image      string
+	PullPolicy corev1.PullPolicy
+	GatewayURL string
+	// SeccompProfile and AppArmorProfile are the Localhost profiles under which bubblewrap can work.
+	SeccompProfile, AppArmorProfile string
+
+	AgentResources, ToolboxResources corev1.ResourceRequirements
+	Outbound                         Outbound
+	Tracing                          Tracing
+}
+
+// Outbound is how the cluster reaches the outside. The agent uses it for the model and for all that tools fetch.
+type Outbound struct {
+	Proxy, NoProxy string
+	// CABundle holds authorities to trust beside the public ones, as PEM.
+	CABundle string
+}
+
+// Attempt is what differs between the pods of a run.
+type Attempt struct {
+	Number  int32
+	Sandbox Sandbox
+	// CABundle holds the gateway's certificates.
+	CABundle []byte
+	// Credentials are those that the run's policy has the proxy add.
+	Credentials []v1alpha1.SecretKeyReference
+}
+
+// Sandbox is how a pod's processes are confined.
+type Sandbox struct {
+	Backend v1alpha1.Sandbox
+	// Needs is, for bubblewrap, the value of v1alpha1.BubblewrapLabel on the nodes that the pod is for.
+	Needs string
+}
+
+// FixedLabels and FixedAnnotations are on every run pod, whatever the run says. A mesh's sidecar would
+// keep the pod from ending, and would give it an identity of its own. The webhooks of EKS and Azure would
+// put a token for the ServiceAccount's cloud role in every container.
+var (
+	FixedLabels = map[string]string{
+		"sidecar.istio.io/inject":     "false",
+		"istio.io/dataplane-mode":     "none",
+		"kuma.io/sidecar-injection":   "disabled",
+		"azure.workload.identity/use": "false",
+	}
+	FixedAnnotations = map[string]string{
+		"linkerd.io/inject":                       "disabled",
+		"consul.hashicorp.com/connect-inject":     "false",
+		"eks.amazonaws.com/skip-containers":       strings.Join(containerNames, ","),
+		"azure.workload.identity/skip-containers": strings.Join(containerNames, ";"),
+	}
+)
+
+var defaultAnnotations = map[string]string{"kubectl.kubernetes.io/default-container": AgentContainer}
+
+// pinned are for a run that does not survive its pod, and so must not be moved just to save a node.
+var pinned = map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
+
+// Build returns the pod for one attempt of a run.
+func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
+	settings := cmp.Or(run.Spec.Pod.DeepCopy(), &v1alpha1.PodSettings{})
+	toolbox := cmp.Or(run.Spec.Toolbox, &v1alpha1.Toolbox{})
+	sources := cmp.Or(run.Spec.Workspace, &v1alpha1.Workspace{})
+
+	meta := owned.Meta(run, attempt.Number)
+	meta.Labels = merged(settings.Labels, FixedLabels, meta.Labels)
+	meta.Annotations = merged(defaultAnnotations, settings.Annotations, FixedAnnotations, map[string]string{CABundleAnnotation: string(attempt.CABundle)})
+	if run.Spec.Persistence == nil {
+		meta.Annotations = merged(pinned, meta.Annotations)
+	}
+	if run.Spec.Cancel {
+		meta.Annotations[StoreOnlyAnnotation] = "true"
+	}
+	if c.Outbound.CABundle != "" {
+		meta.Annotations[trustAnnotation] = c.Outbound.CABundle
+	}
+
+	pod := restrictedPod(meta)
+	spec := &pod.Spec
+	spec.SecurityContext.SupplementalGroups = settings.SupplementalGroups
+	setFSGroup(spec, fsGroup(&run.Spec))
+	spec.ServiceAccountName = run.Spec.ServiceAccountName()
+	spec.Volumes = []corev1.Volume{c.credentials(run, attempt)}
+	tools, agent := c.toolbox(toolbox, attempt.Sandbox), c.agent(run, attempt.Sandbox)
+	// The kubelet evicts a pod that passes this limit. A claim has a size instead, and refuses the write.
+	if limit, limited := tools.Resources.Limits[corev1.ResourceEphemeralStorage]; limited && run.Spec.Persistence == nil {
+		tools.Args = append(tools.Args, fmt.Sprintf("-storage-limit=%d", limit.Value()))
+	}
+	addClaims(spec, &tools, sources.Volumes)
+	if !run.Spec.Cancel {
+		addConfigMaps(spec, &agent, sources.ConfigMaps)
+	}
+	spec.Containers = []corev1.Container{tools, agent}
+	if sources.Git != nil {
+		spec.Containers = append(spec.Containers, c.git(toolbox, attempt.Sandbox))
+	}
+	if run.Spec.Persistence != nil {
+		persist(spec, run.Status.ClaimName)
+	}
+	addEmptyDirs(spec)
+	if c.injects(toolbox) {
+		spec.InitContainers = []corev1.Container{c.injector()}
+	}
+
+	spec.NodeSelector = merged(settings.NodeSelector, spec.NodeSelector)
+	if attempt.Sandbox.Backend == v1alpha1.SandboxBubblewrap {
+		spec.NodeSelector[v1alpha1.BubblewrapLabel] = attempt.Sandbox.Needs
+	}
+	spec.Tolerations, spec.PriorityClassName, spec.ImagePullSecrets = settings.Tolerations, settings.PriorityClassName, settings.ImagePullSecrets
+	if settings.RuntimeClassName != "" {
+		spec.RuntimeClassName = &settings.RuntimeClassName
+	}
+	return pod
+}
+
+// Proof returns a pod that tries a sandbox on a node, in a container like a run's toolbox. It succeeds
+// if the sandbox confines, and otherwise leaves the cause and the remedy as its termination message.
+func (c Config) Proof(meta metav1.ObjectMeta, node string, sandbox Sandbox) *corev1.Pod {
+	toolbox := c.toolbox(&v1alpha1.Toolbox{}, sandbox)
+	toolbox.Args = append(toolbox.Args, "-probe")
+	// The kubelet refuses a pod that is bound to its node if the requests do not fit, and a node may be full.
+	toolbox.Resources.Requests = corev1.ResourceList{}
+	for name := range toolbox.Resources.Limits {
+		toolbox.Resources.Requests[name] = resource.Quantity{}
+	}
+
+	meta.Labels, meta.Annotations = merged(meta.Labels, FixedLabels), merged(meta.Annotations, FixedAnnotations)
+	pod := restrictedPod(meta)
+	pod.Spec.NodeName, pod.Spec.Tolerations = node, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	pod.Spec.Containers = []corev1.Container{toolbox}
+	addEmptyDirs(&pod.Spec)
+	return pod
+}
+
+func restrictedPod(meta metav1.ObjectMeta) *corev1.Pod {
+	return &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{
+		RestartPolicy:                corev1.RestartPolicyNever,
+		AutomountServiceAccountToken: new(false),
+		EnableServiceLinks:           new(false),
+		NodeSelector:                 map[string]string{corev1.LabelOSStable: "linux"},
+		SecurityContext: &corev1.PodSecurityContext{
+			RunAsNonRoot:   new(true),
+			RunAsUser:      new(defaultUser),
+			RunAsGroup:     new(defaultUser),
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
+	}}
+}
+
+// merged returns a new map, in which later maps win.
+func merged[M ~map[K]V, K comparable, V any](all ...M) M {
+	result := M{}
+	for _, m := range all {
+		maps.Copy(result, m)
+	}
+	return result
+}

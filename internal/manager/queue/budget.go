@@ -1,0 +1,93 @@
+package queue
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+)
+
+// Archive is a run's share of the budget, in bytes.
+type Archive struct {
+	// Stored is in ConfigMaps now. MayStore is reserved beside it while the run holds a slot.
+	Stored, MayStore int64
+	// Started lets the run go on without room. Parked runs could otherwise wait for ever for the room
+	// that their own snapshots take.
+	Started bool
+}
+
+func (a Archive) needsRoom() bool { return a.MayStore > 0 && !a.Started }
+
+// ArchiveOf returns a run's share of the budget. A run that stores in S3 reserves nothing, and so never waits
+// for room. If it falls back on ConfigMaps, that counts once it is stored.
+func ArchiveOf(run *v1alpha1.AgentRun, defaultStore bool) (archive Archive) {
+	if stored := run.Status.Outputs; stored != nil && len(stored.ConfigMaps) > 0 {
+		archive.Stored = stored.Bytes
+	}
+	if journal := run.Status.RecoveredJournal; journal != nil {
+		archive.Stored += journal.Bytes
+	}
+	if !run.Status.Phase.Final() && run.Spec.S3() == nil && !defaultStore {
+		archive.MayStore, archive.Started = gatewayrpc.MaxArchive, run.Status.StartTime != nil
+	}
+	return archive
+}
+
+// Count sets a run's share of the budget. The zero Archive forgets the run.
+func (q *Queue) Count(run types.NamespacedName, archive Archive) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	before := q.archives[run]
+	if before == archive {
+		return
+	}
+	q.archives[run] = archive
+	if archive == (Archive{}) {
+		delete(q.archives, run)
+	}
+	q.stored += archive.Stored - before.Stored
+	if l := q.lanes[run.Namespace]; l != nil && l.holders[run.Name] {
+		q.reserved += archive.MayStore - before.MayStore
+	}
+	if archive.Stored < before.Stored || archive.MayStore < before.MayStore || archive.Started && !before.Started {
+		q.serve(types.NamespacedName{})
+	}
+	if spent := q.isSpent(); spent != q.spent {
+		q.spent = spent
+		q.wakeWaiting() // their statuses give the wrong reason
+	}
+}
+
+// BudgetSpent reports whether a run needs room for its archive, and stored archives have taken it.
+func (q *Queue) BudgetSpent(run types.NamespacedName) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.archives[run].needsRoom() && q.spent
+}
+
+// isSpent stays true until a tenth of the budget is free. At its edge, each archive that came or went would
+// otherwise rewrite the status of every waiting run.
+func (q *Queue) isSpent() bool {
+	budget := q.limits.ArchiveBytes
+	free := budget - q.stored
+	return budget > 0 && (free < gatewayrpc.MaxArchive || q.spent && free < budget/10)
+}
+
+// firstWithRoom returns the oldest of a lane's waiting runs that needs no room in the budget, or finds it.
+func (q *Queue) firstWithRoom(l *lane) (run types.NamespacedName, found bool) {
+	for _, w := range l.waiting {
+		run = types.NamespacedName{Namespace: l.namespace, Name: w.name}
+		if a := q.archives[run]; !a.needsRoom() || q.limits.ArchiveBytes == 0 || q.stored+q.reserved+a.MayStore <= q.limits.ArchiveBytes {
+			return run, true
+		}
+	}
+	return run, false
+}
+
+func (q *Queue) wakeWaiting() {
+	for _, l := range q.lanes {
+		for _, w := range l.waiting {
+			q.wake(types.NamespacedName{Namespace: l.namespace, Name: w.name})
+		}
+	}
+}

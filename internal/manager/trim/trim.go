@@ -1,0 +1,93 @@
+// Package trim has the transforms of the manager's cache. They drop what the manager never reads from it, so that
+// its memory grows with the number of runs and not with their prompts, files and answers. A trimmed object may be
+// patched by difference, and must never be sent whole.
+package trim
+
+import (
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
+)
+
+// Run keeps all of a run that may yet need a pod. Of a finished one it drops the task and the answer.
+func Run(object any) (any, error) {
+	run, ok := object.(*v1alpha1.AgentRun)
+	if !ok {
+		return object, nil
+	}
+	run.ManagedFields = nil
+	delete(run.Annotations, corev1.LastAppliedConfigAnnotation)
+	if spec := run.Spec; run.Status.Phase.Final() {
+		run.Spec = v1alpha1.AgentRunSpec{
+			Cancel: spec.Cancel, Suspend: spec.Suspend, Persistence: spec.Persistence, TTLSecondsAfterFinished: spec.TTLSecondsAfterFinished,
+		}
+		run.Status.Output, run.Status.Result = "", nil
+		if changes := run.Status.Changes; changes != nil {
+			changes.Deleted, changes.NotKept = nil, nil
+		}
+	}
+	for i := range run.Status.Conditions {
+		c := &run.Status.Conditions[i]
+		c.Type, c.Status, c.Reason, c.Message = shared(c.Type), shared(c.Status), shared(c.Reason), shared(c.Message)
+	}
+	return run, nil
+}
+
+// Pod keeps whose a run's pod is, what holds it up or has ended it, and what admission has put in its toolbox.
+func Pod(object any) (any, error) {
+	pod, ok := object.(*corev1.Pod)
+	if !ok {
+		return object, nil
+	}
+	kept := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
+			OwnerReferences: pod.OwnerReferences, DeletionTimestamp: pod.DeletionTimestamp,
+			Annotations: only(pod.Annotations, podspec.CABundleAnnotation, podspec.StoreOnlyAnnotation),
+		},
+		Spec: corev1.PodSpec{
+			NodeName: pod.Spec.NodeName, NodeSelector: only(pod.Spec.NodeSelector, v1alpha1.BubblewrapLabel), SchedulingGates: pod.Spec.SchedulingGates,
+		},
+		Status: corev1.PodStatus{
+			Phase: pod.Status.Phase, Reason: pod.Status.Reason, Message: pod.Status.Message,
+			InitContainerStatuses: states(pod.Status.InitContainerStatuses), ContainerStatuses: states(pod.Status.ContainerStatuses),
+		},
+	}
+	for _, c := range pod.Spec.Containers {
+		if c.Name == podspec.ToolboxContainer {
+			kept.Spec.Containers = []corev1.Container{{Name: c.Name, Env: c.Env, EnvFrom: c.EnvFrom}}
+		}
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled || c.Type == corev1.DisruptionTarget {
+			kept.Status.Conditions = append(kept.Status.Conditions, c)
+		}
+	}
+	return kept, nil
+}
+
+func states(containers []corev1.ContainerStatus) (kept []corev1.ContainerStatus) {
+	for _, c := range containers {
+		kept = append(kept, corev1.ContainerStatus{Name: c.Name, Image: shared(c.Image), State: c.State})
+	}
+	return kept
+}
+
+func only(all map[string]string, keys ...string) (kept map[string]string) {
+	for _, key := range keys {
+		if value, has := all[key]; has {
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[key] = shared(value)
+		}
+	}
+	return kept
+}
+
+// shared lets the objects that are decoded at about the same time have one copy of a text.
+func shared[T ~string](s T) T { return unique.Make(s).Value() }

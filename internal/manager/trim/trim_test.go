@@ -1,0 +1,61 @@
+package trim_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/trim"
+)
+
+func TestTrim(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Trim")
+}
+
+var _ = Describe("The cache", func() {
+	var run *v1alpha1.AgentRun
+	BeforeEach(func() {
+		long := strings.Repeat("x", 10_000)
+		run = &v1alpha1.AgentRun{
+			ObjectMeta: metav1.ObjectMeta{Name: "a", Annotations: map[string]string{corev1.LastAppliedConfigAnnotation: long, "mine": "kept"}},
+			Spec: v1alpha1.AgentRunSpec{
+				Prompt: long, Workspace: &v1alpha1.Workspace{Files: map[string]string{"a": long}}, TTLSecondsAfterFinished: new(int32(5)),
+			},
+			Status: v1alpha1.AgentRunStatus{Output: long, Result: &runtime.RawExtension{Raw: []byte(`"` + long + `"`)}},
+		}
+	})
+
+	It("keeps the whole spec of a run that has not ended", func() {
+		Expect(trim.Run(run.DeepCopy())).To(And(HaveField("Spec", run.Spec), HaveField("Annotations", Equal(map[string]string{"mine": "kept"}))))
+	})
+
+	It("keeps of a finished run only what does not grow with its work", func() {
+		run.Status.Phase = v1alpha1.RunSucceeded
+		Expect(trim.Run(run)).To(And(
+			HaveField("Spec.TTLSecondsAfterFinished", HaveValue(BeEquivalentTo(5))),
+			WithTransform(json.Marshal, Not(ContainSubstring("xxx"))),
+		))
+	})
+
+	It("keeps what admission has put in a toolbox, also when it trims a pod again", func() {
+		pod := podspec.Config{Image: "agent"}.Build(run, podspec.Attempt{Number: 1, CABundle: []byte("ours")})
+		pod.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "AWS_ROLE_ARN"}}
+		once, err := trim.Pod(pod)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(once).To(And(
+			HaveField("Spec.Containers", HaveExactElements(HaveField("Env", pod.Spec.Containers[0].Env))),
+			HaveField("Annotations", Equal(map[string]string{podspec.CABundleAnnotation: "ours"})),
+			HaveField("Spec.Volumes", BeEmpty()),
+		))
+		Expect(trim.Pod(once)).To(Equal(once))
+	})
+})

@@ -1,0 +1,71 @@
+package webhook
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/policystore"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/resource/money"
+)
+
+// guardrails reads past the cache, so that a ClusterToolPolicy holds from the moment it is stored.
+type guardrails struct {
+	live   client.Reader
+	prices money.Prices
+}
+
+// check holds a new run, or a run's new limits, to the ClusterToolPolicies of its namespace, and checks that
+// its cost can be counted.
+func (g guardrails) check(ctx context.Context, req admission.Request) (found findings, err error) {
+	var run v1alpha1.AgentRun
+	if err := json.Unmarshal(req.Object.Raw, &run); err != nil {
+		return found, fmt.Errorf("decoding the run: %w", err)
+	}
+	gate, found, err := g.gateFor(ctx, req.Namespace, &run.Spec)
+	switch spec := field.NewPath("spec"); {
+	case gate == nil:
+	case req.Operation == admissionv1.Create:
+		found.errs, found.warnings = gate.CheckRun(&run.Spec, spec)
+		found.add(checkPrices(gate, g.prices, &run.Spec, spec, ""))
+	default:
+		found.errs, found.warnings = gate.CheckLimits(run.Spec.Limits, spec.Child("limits"))
+		if addsCostLimit(req) {
+			found.errs = append(found.errs, checkAddedCostLimit(g.prices, &run.Spec, money.OfRun(run.Status.Usage))...)
+		}
+	}
+	return found, err
+}
+
+// gateFor returns the gate of a namespace's guardrails, or why there is none. Where they judge MCP servers,
+// it has the run's ToolPolicy too, unless that is missing or invalid: the run then waits for it, and its
+// agent judges the servers.
+func (g guardrails) gateFor(ctx context.Context, namespace string, spec *v1alpha1.AgentRunSpec) (*policy.Gate, findings, error) {
+	policies, err := policystore.Guardrails(ctx, g.live, namespace)
+	if err != nil {
+		return nil, findings{}, err
+	}
+	gate, invalid := policies.Gate()
+	if invalid != nil {
+		refusal := field.Forbidden(field.NewPath("spec"), "cannot be checked until an administrator mends "+invalid.Error())
+		return nil, findings{errs: field.ErrorList{refusal}}, nil //nolint:nilerr // it is the user's to hear, not a fault of the webhook
+	}
+	if spec.PolicyRef == nil || !gate.BoundsServers() || len(checkName(spec.PolicyRef.Name, nil, "")) > 0 {
+		return gate, findings{}, nil
+	}
+	if policies, err = policystore.For(ctx, g.live, &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, Spec: *spec}); err != nil {
+		return nil, findings{}, err
+	}
+	if whole, invalid := policies.Gate(); invalid == nil && policies.Hold == "" {
+		gate = whole
+	}
+	return gate, findings{}, nil
+}

@@ -1,0 +1,82 @@
+// Package webhook is the admission of the Gatehouse kinds. What must hold even without it is in the
+// CRDs and in the chart's admission policy; this package adds the checks that need Go, and errors
+// that name the fix.
+package webhook
+
+import (
+	"context"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"gatehouse.dev/gatehouse/internal/resource/money"
+)
+
+// maxErrors keeps the refusal of a very wrong object readable.
+const maxErrors = 20
+
+// Register adds the webhooks to a server. live reads past the cache, and manager is its own user name.
+//
+// The chart calls the checks of runs and policies twice. In the validating phase they see what will
+// be stored. In the mutating phase they come before the CRD's schema, whose errors name no fix.
+func Register(server webhook.Server, live client.Reader, prices money.Prices, manager string) {
+	templates := Templates{Live: live, Prices: prices}
+	handlers := map[string]admission.HandlerFunc{
+		"/check-agentrun": both(checked(checkAmounts), both(checked(checkRun), creators{manager}.stamp)),
+		"/guard-agentrun": both(checked(checkRun), checked(guardrails{live, prices}.check)),
+		"/check-policy":   checked(checkPolicy),
+		"/check-approval": checked(approvals{live}.check),
+		"/stamp-creator":  both(checked(checkAmounts), creators{manager}.stamp),
+		"/check-batch":    checked(templates.checkBatch),
+		"/check-schedule": checked(templates.checkSchedule),
+		"/stamp-approval": approvals{live}.stamp,
+	}
+	for path, handler := range handlers {
+		server.Register(path, &admission.Webhook{Handler: handler})
+	}
+}
+
+// both saves the API server a call. The first handler must only refuse or allow.
+func both(first, second admission.HandlerFunc) admission.HandlerFunc {
+	return func(ctx context.Context, req admission.Request) admission.Response {
+		if response := first(ctx, req); !response.Allowed {
+			return response
+		}
+		return second(ctx, req)
+	}
+}
+
+// findings are what a check has to say.
+type findings struct {
+	errs     field.ErrorList
+	warnings []string
+}
+
+func (f *findings) add(more findings) {
+	f.errs, f.warnings = append(f.errs, more.errs...), append(f.warnings, more.warnings...)
+}
+
+func checked(check func(context.Context, admission.Request) (findings, error)) admission.HandlerFunc {
+	return func(ctx context.Context, req admission.Request) admission.Response {
+		found, err := check(ctx, req)
+		if err != nil {
+			return admission.Errored(http.StatusInternalServerError, err)
+		}
+		return found.response(req)
+	}
+}
+
+func (f findings) response(req admission.Request) admission.Response {
+	if len(f.errs) == 0 {
+		return admission.Allowed("").WithWarnings(f.warnings...)
+	}
+	kind := schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind}
+	response := admission.Denied("")
+	response.Result = &apierrors.NewInvalid(kind, req.Name, f.errs[:min(len(f.errs), maxErrors)]).ErrStatus
+	return response
+}

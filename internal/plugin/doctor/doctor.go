@@ -1,0 +1,95 @@
+// Package doctor examines an install of Gatehouse, and names the remedy for each fault. It changes nothing.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"gatehouse.dev/gatehouse/internal/client/kube"
+)
+
+// Status is how a check went.
+type Status string
+
+// The statuses.
+const (
+	OK Status = "ok"
+	// Warning is a fault in spite of which runs work.
+	Warning Status = "warning"
+	Failed  Status = "failed"
+	// Unknown is for a check that could not be made.
+	Unknown Status = "unknown"
+)
+
+// Check is one finding.
+type Check struct {
+	Name    string `json:"name"`
+	Status  Status `json:"status"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy,omitempty"`
+}
+
+// Report holds all findings.
+type Report struct {
+	// Healthy says that every check was made, and none failed.
+	Healthy bool    `json:"healthy"`
+	Checks  []Check `json:"checks"`
+}
+
+// Has reports whether any check has the status.
+func (r Report) Has(status Status) bool {
+	return slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Status == status })
+}
+
+// Examine makes every check. Its error says that the cluster cannot be reached.
+func Examine(ctx context.Context, cluster *kube.Client) (Report, error) {
+	served, err := cluster.Served(ctx)
+	if err != nil {
+		return Report{}, fmt.Errorf("asking the cluster for its kinds: %w", err)
+	}
+	report := Report{Checks: slices.Concat(
+		[]Check{checkKinds(served)},
+		checkReleases(ctx, cluster),
+		checkInstallers(ctx, cluster),
+		checkNodes(ctx, cluster),
+	)}
+	report.Healthy = !report.Has(Failed) && !report.Has(Unknown)
+	return report, nil
+}
+
+// subject is what a check is about.
+type subject string
+
+func (s subject) is(status Status, message, remedy string) Check {
+	return Check{Name: string(s), Status: status, Message: message, Remedy: remedy}
+}
+
+func (s subject) unknown(err error) Check {
+	remedy := "Try again."
+	if _, forbidden := errors.AsType[*kube.MissingRightError](err); forbidden {
+		remedy = "Ask for that right, or have an administrator run this command."
+	}
+	return s.is(Unknown, "not checked: "+err.Error(), remedy)
+}
+
+// ofChart selects what the chart installs, under any release's name and in any namespace.
+const ofChart = "app.kubernetes.io/name=gatehouse"
+
+const reinstall = "Install the chart, or upgrade the release to restore what is missing."
+
+func list[T any](ctx context.Context, cluster *kube.Client, resource schema.GroupVersionResource, selector string) ([]T, error) {
+	var found struct {
+		Items []T `json:"items"`
+	}
+	err := cluster.List(ctx, resource, selector, &found)
+	return found.Items, err
+}
+
+func podsOf(workload metav1.ObjectMeta, selector *metav1.LabelSelector) string {
+	return fmt.Sprintf("kubectl describe pods -n %s -l %s", workload.Namespace, metav1.FormatLabelSelector(selector))
+}

@@ -1,0 +1,51 @@
+package inbox
+
+import (
+	"gatehouse.dev/gatehouse/internal/client/approvalview"
+)
+
+func (m *model) resize(width, height int) {
+	before := len(m.lines)
+	m.width, m.height = width, height
+	if m.shown != nil {
+		m.layOut()
+		m.top = m.top * len(m.lines) / max(before, 1)
+	}
+}
+
+// layOut makes the view of the shown item anew, which the person then needs a moment to take in.
+func (m *model) layOut() {
+	it := m.shown
+	m.lines = nil
+	alert := func(lead string, err error) {
+		if err == nil {
+			return
+		}
+		for _, line := range approvalview.Wrap(lead+err.Error(), m.columns()) {
+			m.lines = append(m.lines, m.paint(approvalview.Red, line))
+		}
+		m.lines = append(m.lines, "")
+	}
+	alert("Error: ", it.problem)
+	if it.cannotReject != nil {
+		alert("You cannot decide this: ", it.cannotReject)
+	} else {
+		alert("You can only reject this: ", it.cannotApprove)
+	}
+	alert("It cannot be approved unseen: ", it.unreadable)
+	m.lines = append(m.lines, approvalview.Lines(it.approval, it.exact, approvalview.Options{Width: m.columns(), Color: m.color, Edited: it.edit})...)
+	m.unsettle()
+}
+
+// settleScroll keeps the view within its lines, and notes when their end comes onto the screen.
+func (m *model) settleScroll() {
+	if m.shown == nil || !m.fits() {
+		return
+	}
+	last := max(len(m.lines)-m.viewHeight(), 0)
+	m.top = min(max(m.top, 0), last)
+	if m.top == last && !m.shown.read && m.mode == reading {
+		m.shown.read = true
+		m.unsettle()
+	}
+}

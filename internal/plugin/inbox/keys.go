@@ -1,0 +1,134 @@
+package inbox
+
+import (
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client/kube"
+)
+
+func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
+	name := key.String()
+	switch {
+	case name == "ctrl+c":
+		return tea.Quit
+	case m.mode == commenting:
+		return m.typeComment(key)
+	case m.mode == sending, m.mode == editing:
+		return nil
+	case name == "q":
+		return tea.Quit
+	case m.shown == nil, !m.fits():
+		return nil
+	}
+
+	// Keys that follow each other closely may be held down, typed ahead or meant for another window.
+	deliberate := m.mode == reading && m.settled() && !key.IsRepeat
+	if !deliberate && key.Text != "" {
+		m.unsettle()
+	}
+	m.notice = ""
+	switch name {
+	case "s", "tab", "right":
+		return m.move(1)
+	case "shift+tab", "left":
+		return m.move(-1)
+	case "a", "A", "e", "r", "u":
+		if deliberate && !m.shown.gone {
+			m.unsettle()
+			return m.act(name)
+		}
+	default:
+		if !m.scroll(name) {
+			m.unsettle()
+		}
+	}
+	return nil
+}
+
+// act does what a deliberate key says, or tells why not.
+func (m *model) act(key string) tea.Cmd {
+	it := m.shown
+	obstacle := it.cannotApprove != nil || it.unreadable != nil
+	switch {
+	case key == "u":
+		if it.edit != nil {
+			m.dropEdit()
+		}
+	case key == "r" && it.cannotReject == nil:
+		m.mode = commenting
+	case obstacle:
+		// The cause may have passed.
+		m.top = 0
+		return m.check()
+	case key == "e":
+		m.mode = editing
+		if it.edit != nil {
+			return m.openEditor(it.edit)
+		}
+		return m.openEditor(it.exact)
+	case !it.read:
+		m.notice = "Not approved: scroll to the end first."
+	case key == "a" && it.edit != nil:
+		return m.decide(kube.Decision{Decision: v1alpha1.DecisionApprove, EditedArguments: it.edit}, "Approved as edited")
+	case key == "a":
+		return m.decide(kube.Decision{Decision: v1alpha1.DecisionApprove}, "Approved")
+	case it.edit != nil, it.approval.Spec.Request.RunScope == "":
+		m.notice = "This call can be approved only once: press a."
+	default:
+		return m.decide(kube.Decision{Decision: v1alpha1.DecisionApprove, Scope: v1alpha1.ScopeRun}, "Approved for the run")
+	}
+	return nil
+}
+
+// scroll reports whether the key is one that scrolls.
+func (m *model) scroll(key string) bool {
+	page := max(m.viewHeight()-1, 1)
+	switch key {
+	case "down", "j":
+		m.top++
+	case "up", "k":
+		m.top--
+	case "pgdown", "space":
+		m.top += page
+	case "pgup", "b":
+		m.top -= page
+	case "home", "g":
+		m.top = 0
+	case "end", "G":
+		m.top = len(m.lines)
+	default:
+		return false
+	}
+	return true
+}
+
+// typeComment takes every key until the comment ends, even if the Approval goes meanwhile, so that
+// the rest of a sentence is not taken for commands.
+func (m *model) typeComment(key tea.KeyPressMsg) tea.Cmd {
+	it := m.shown
+	switch key.String() {
+	case "enter":
+		return m.decide(kube.Decision{Decision: v1alpha1.DecisionReject, Comment: strings.TrimSpace(string(it.comment))}, "Rejected")
+	case "esc":
+		m.mode = reading
+		m.unsettle()
+	case "backspace":
+		it.comment = it.comment[:max(len(it.comment)-1, 0)]
+	case "ctrl+u":
+		it.comment = nil
+	default:
+		it.comment = append(it.comment, []rune(key.Text)...)
+	}
+	return nil
+}
+
+func (m *model) paste(content string) {
+	m.notice = ""
+	m.unsettle()
+	if m.mode == commenting {
+		m.shown.comment = append(m.shown.comment, []rune(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content))...)
+	}
+}

@@ -1,0 +1,273 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"k8s.io/apimachinery/pkg/types"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client/approvalview"
+	"gatehouse.dev/gatehouse/internal/client/kube"
+)
+
+const (
+	// settleTime is how long a view must stand, with nothing typed, before a key can decide it. It is
+	// longer than the delay with which a held key starts to repeat.
+	settleTime     = time.Second
+	redrawInterval = 200 * time.Millisecond
+	requestTimeout = 30 * time.Second
+)
+
+// item is an Approval, and what the person has done with it so far.
+type item struct {
+	approval *v1alpha1.Approval
+	checks
+	// gone is set once it is no longer pending. It then stays only as long as it is shown.
+	gone bool
+	// read is set once the end of its view has been on the screen.
+	read    bool
+	edit    []byte
+	comment []rune
+	// problem is why the last decision or edit failed.
+	problem error
+}
+
+// checks is what the cluster says about an Approval, beyond the object.
+type checks struct {
+	exact                                   []byte
+	unreadable, cannotApprove, cannotReject error
+}
+
+// mode is what the inbox waits for.
+type mode int
+
+const (
+	reading mode = iota
+	checking
+	commenting
+	editing
+	sending
+)
+
+// The messages, besides those of the terminal.
+type (
+	tick   struct{}
+	listed struct {
+		pending []v1alpha1.Approval
+		where   string
+	}
+	watchEnded struct{ err error }
+	checked    struct {
+		item *item
+		checks
+	}
+	edited struct {
+		arguments []byte
+		err       error
+	}
+	decided struct {
+		outcome string
+		err     error
+	}
+)
+
+// model is the state of the inbox. Only the person, or their own decision, changes what is shown.
+type model struct {
+	ctx        context.Context
+	cluster    Cluster
+	color      bool
+	now        func() time.Time
+	openEditor func(arguments []byte) tea.Cmd
+
+	// where names the namespaces. It is empty until the first list.
+	where string
+	items []*item
+	shown *item
+	// done holds what was decided here, and may be in a list that was already on its way.
+	done []types.UID
+
+	mode      mode
+	settlesAt time.Time
+	// notice tells what the last key did, until keys can decide again.
+	notice string
+	err    error
+
+	width, height int
+	// lines are the view of the shown item, and top is the first of them on the screen.
+	lines []string
+	top   int
+}
+
+func (m *model) Init() tea.Cmd { return redrawLater() }
+
+func redrawLater() tea.Cmd {
+	return tea.Tick(redrawInterval, func(time.Time) tea.Msg { return tick{} })
+}
+
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	cmd := m.handle(msg)
+	m.settleScroll()
+	return m, cmd
+}
+
+func (m *model) handle(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case tick:
+		return redrawLater()
+	case tea.WindowSizeMsg:
+		m.resize(msg.Width, msg.Height)
+	case tea.KeyPressMsg:
+		return m.press(msg)
+	case tea.PasteMsg:
+		m.paste(msg.Content)
+	case listed:
+		return m.list(msg)
+	case watchEnded:
+		m.err = fmt.Errorf("watching Approvals: %w", msg.err)
+		return tea.Quit
+	case checked:
+		if msg.item == m.shown && m.mode == checking {
+			m.shown.read = m.shown.read && slices.Equal(m.shown.exact, msg.exact)
+			m.shown.checks, m.mode = msg.checks, reading
+			m.layOut()
+		}
+	case edited:
+		m.takeEdit(msg)
+	case decided:
+		return m.takeOutcome(msg)
+	}
+	return nil
+}
+
+// list takes the pending Approvals. The shown one stays, whatever became of it: had another taken its
+// place, a key meant for the first would land on that.
+func (m *model) list(msg listed) tea.Cmd {
+	known := map[types.UID]*item{}
+	for _, it := range m.items {
+		known[it.approval.UID] = it
+	}
+	place := m.place()
+	m.where, m.items = msg.where, nil
+	for i := range msg.pending {
+		a := &msg.pending[i]
+		if slices.Contains(m.done, a.UID) {
+			continue
+		}
+		it := known[a.UID]
+		if it == nil {
+			it = &item{}
+		}
+		it.approval = a
+		m.items = append(m.items, it)
+	}
+	if m.shown == nil {
+		if len(m.items) > 0 {
+			m.notice = ""
+		}
+		return m.show(0)
+	}
+	gone := m.place() < 0
+	if gone {
+		m.items = slices.Insert(m.items, min(place, len(m.items)), m.shown)
+	}
+	m.shown.gone = gone
+	return nil
+}
+
+func (m *model) place() int { return slices.Index(m.items, m.shown) }
+
+// show turns to the item at a place, counted round the ends of the list.
+func (m *model) show(place int) tea.Cmd {
+	m.shown, m.lines, m.top, m.mode = nil, nil, 0, reading
+	if len(m.items) == 0 {
+		return nil
+	}
+	m.shown = m.items[(place+len(m.items))%len(m.items)]
+	m.layOut()
+	return m.check()
+}
+
+// move turns to the next item or the one before, and drops the shown one if it is gone.
+func (m *model) move(step int) tea.Cmd {
+	place := m.place()
+	if m.shown.gone {
+		m.items = slices.Delete(m.items, place, place+1)
+		step = min(step, 0)
+	}
+	return m.show(place + step)
+}
+
+// check asks the cluster what the user may do with the shown item, and for its exact arguments.
+func (m *model) check() tea.Cmd {
+	m.mode = checking
+	it, a := m.shown, m.shown.approval
+	return m.request(func(ctx context.Context) tea.Msg {
+		var c checks
+		c.exact, c.unreadable = m.cluster.ExactArguments(ctx, a)
+		if c.cannotApprove = m.cluster.MayDecide(ctx, a, v1alpha1.DecisionApprove); c.cannotApprove != nil {
+			c.cannotReject = m.cluster.MayDecide(ctx, a, v1alpha1.DecisionReject)
+		}
+		return checked{it, c}
+	})
+}
+
+func (m *model) decide(d kube.Decision, outcome string) tea.Cmd {
+	m.mode = sending
+	a := m.shown.approval
+	return m.request(func(ctx context.Context) tea.Msg {
+		return decided{outcome + ": " + a.Namespace + "/" + a.Name, m.cluster.Decide(ctx, a, d)}
+	})
+}
+
+func (m *model) request(do func(context.Context) tea.Msg) tea.Cmd {
+	return func() tea.Msg {
+		ctx, cancel := context.WithTimeout(m.ctx, requestTimeout)
+		defer cancel()
+		return do(ctx)
+	}
+}
+
+func (m *model) takeOutcome(msg decided) tea.Cmd {
+	if msg.err != nil {
+		m.fail(fmt.Errorf("your decision failed: %w", msg.err))
+		return nil
+	}
+	m.done = append(m.done, m.shown.approval.UID)
+	m.shown.gone, m.notice = true, msg.outcome
+	return m.move(1)
+}
+
+func (m *model) takeEdit(msg edited) {
+	m.mode = reading
+	switch {
+	case errors.Is(msg.err, approvalview.ErrUnchanged), errors.Is(msg.err, approvalview.ErrEmptied):
+		m.notice = "Nothing changed."
+		m.unsettle()
+	case msg.err != nil:
+		m.fail(msg.err)
+	default:
+		m.dropEdit()
+		m.top = len(m.lines)
+		m.shown.edit = msg.arguments
+		m.layOut()
+	}
+}
+
+func (m *model) dropEdit() {
+	m.shown.edit, m.shown.problem, m.shown.read, m.top = nil, nil, false, 0
+	m.layOut()
+}
+
+// fail shows a problem at the top of the view. The edit and the comment stay for another try.
+func (m *model) fail(problem error) {
+	m.shown.problem, m.mode, m.top = problem, reading, 0
+	m.layOut()
+}
+
+func (m *model) unsettle()     { m.settlesAt = m.now().Add(settleTime) }
+func (m *model) settled() bool { return !m.now().Before(m.settlesAt) }

@@ -1,0 +1,180 @@
+package inbox
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"gatehouse.dev/gatehouse/internal/client/approvalview"
+)
+
+const (
+	minWidth, minHeight = 40, 12
+	// From this width, the status and the keys take one row each.
+	fullWidth = 80
+)
+
+// View draws, from the top: the title, the list, the shown item, the status and the keys.
+func (m *model) View() tea.View {
+	rows := approvalview.Wrap(fmt.Sprintf("The inbox needs a terminal of %dx%d. Enlarge it, or press q.", minWidth, minHeight), m.width)
+	if m.fits() {
+		rows = slices.Concat(m.title(), m.listRows(), []string{m.rule("")}, m.viewRows(), []string{m.rule(m.position())}, m.footer())
+	}
+	view := tea.NewView(strings.Join(rows, "\n"))
+	view.AltScreen = true
+	return view
+}
+
+func (m *model) fits() bool   { return m.width >= minWidth && m.height >= minHeight }
+func (m *model) columns() int { return max(m.width, minWidth) }
+
+func (m *model) listHeight() int { return min(len(m.items), m.height/6) }
+
+func (m *model) footerHeight() int {
+	if m.width < fullWidth {
+		return 4
+	}
+	return 2
+}
+
+func (m *model) viewHeight() int {
+	const rules = 2
+	return m.height - len(m.title()) - m.listHeight() - rules - m.footerHeight()
+}
+
+func (m *model) paint(style approvalview.Style, s string) string { return style.Paint(s, m.color) }
+
+func (m *model) title() []string {
+	waiting := len(m.items)
+	if m.shown != nil && m.shown.gone {
+		waiting--
+	}
+	title := fmt.Sprintf("Gatehouse: %d waiting %s", waiting, m.where)
+	if m.where == "" {
+		title = "Gatehouse: connecting"
+	}
+	const mostRows = 3
+	return m.block(approvalview.Bold, title, min(len(approvalview.Wrap(title, m.width)), mostRows))
+}
+
+// block is a paragraph in exactly so many rows.
+func (m *model) block(style approvalview.Style, paragraph string, height int) []string {
+	rows := make([]string, height)
+	copy(rows, approvalview.Wrap(paragraph, m.width))
+	for i, row := range rows {
+		rows[i] = m.paint(style, row)
+	}
+	return rows
+}
+
+// listRows are the items around the shown one. They alone are cut at the edge: nothing is decided by them.
+func (m *model) listRows() []string {
+	height := m.listHeight()
+	first := min(max(m.place()-height/2, 0), len(m.items)-height)
+	items := m.items[first : first+height]
+	runOf := func(it *item) string { return it.approval.Namespace + "/" + it.approval.Spec.Request.Run }
+	var runWidth, toolWidth int
+	for _, it := range items {
+		runWidth, toolWidth = max(runWidth, len(runOf(it))), max(toolWidth, len(it.approval.Spec.Request.Tool))
+	}
+	var rows []string
+	for _, it := range items {
+		request := &it.approval.Spec.Request
+		marker, style := " ", approvalview.Plain
+		if it == m.shown {
+			marker, style = ">", approvalview.Cyan
+		}
+		row := fmt.Sprintf("%s %-*s  %-*s  %8s  %s", marker, runWidth, runOf(it), toolWidth, request.Tool, m.timeLeft(it), request.Summary)
+		rows = append(rows, m.paint(style, ansi.Truncate(approvalview.Inert(row), m.width, "…")))
+	}
+	return rows
+}
+
+func (m *model) timeLeft(it *item) string {
+	if it.gone {
+		return "gone"
+	}
+	return duration.ShortHumanDuration(max(it.approval.Spec.Request.ExpiresAt.Sub(m.now()), 0)) + " left"
+}
+
+func (m *model) viewRows() []string {
+	if m.shown == nil && m.where != "" {
+		return m.block(approvalview.Faint, "Nothing waits for a decision. New Approvals appear here.", m.viewHeight())
+	}
+	rows := make([]string, m.viewHeight())
+	copy(rows, m.lines[min(m.top, len(m.lines)):])
+	return rows
+}
+
+func (m *model) position() string {
+	if len(m.lines) <= m.viewHeight() {
+		return ""
+	}
+	return fmt.Sprintf(" lines %d-%d of %d ", m.top+1, m.top+m.viewHeight(), len(m.lines))
+}
+
+func (m *model) rule(label string) string {
+	return m.paint(approvalview.Faint, strings.Repeat("─", max(m.width-len(label)-2, 0))+label+"──")
+}
+
+func (m *model) footer() []string {
+	half := m.footerHeight() / 2
+	if m.mode == commenting {
+		return slices.Concat(m.commentRows(half), m.block(approvalview.Plain, "enter reject  esc back  (the model reads the comment)", half))
+	}
+	style, status := m.status()
+	keyStyle := approvalview.Bold
+	if m.shown != nil && (m.mode != reading || !m.settled()) {
+		keyStyle = approvalview.Faint
+	}
+	return slices.Concat(m.block(style, status, half), m.block(keyStyle, m.keys(), half))
+}
+
+// commentRows show the end of the comment, where the person types.
+func (m *model) commentRows(height int) []string {
+	line := "Comment (optional): " + approvalview.Inert(string(m.shown.comment)) + "█"
+	rows := strings.Split(ansi.Hardwrap(line, m.width, true), "\n")
+	return append(rows[max(len(rows)-height, 0):], make([]string, max(height-len(rows), 0))...)
+}
+
+func (m *model) status() (approvalview.Style, string) {
+	switch it := m.shown; {
+	case m.mode == sending:
+		return approvalview.Plain, "Sending your decision."
+	case it != nil && it.gone:
+		return approvalview.Red, "No longer pending: it was decided elsewhere, expired or was withdrawn."
+	case it == nil, m.notice != "" && !m.settled():
+		return approvalview.Cyan, m.notice
+	case m.mode == checking, !m.settled():
+		return approvalview.Faint, "Keys decide after a second without typing."
+	case it.cannotApprove != nil, it.unreadable != nil:
+		return approvalview.Yellow, "You cannot approve this; the reason is at the top."
+	case !it.read:
+		return approvalview.Yellow, "There is more: scroll to the end to approve (space, ↓, End)."
+	}
+	return approvalview.Green, "Ready for your decision."
+}
+
+// keys lists those that can do something now.
+func (m *model) keys() string {
+	const always = "s skip  ↑↓ scroll  q quit"
+	switch it := m.shown; {
+	case it == nil:
+		return "q quit"
+	case it.gone:
+		return "s go on  ↑↓ scroll  q quit"
+	case it.cannotReject != nil:
+		return always
+	case it.cannotApprove != nil, it.unreadable != nil:
+		return "r reject  " + always
+	case it.edit != nil:
+		return "a approve edit  e edit  u undo  r reject  " + always
+	case it.approval.Spec.Request.RunScope == "":
+		return "a approve  e edit  r reject  " + always
+	}
+	return "a approve  A for the run  e edit  r reject  " + always
+}

@@ -1,0 +1,123 @@
+// Package identityspec reads a model's workload identity: whether it is valid, which token it needs, and
+// where its credentials go. It is apart from identity so that the manager links no cloud's SDK.
+package identityspec
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
+	"gatehouse.dev/gatehouse/internal/resource/strict"
+)
+
+var (
+	roleARN      = regexp.MustCompile(`^arn:aws[a-z-]*:iam::\d{12}:role/[!-~]+$`)
+	gkeCluster   = regexp.MustCompile(`^projects/([a-z][a-z0-9-]+)/locations/[a-z0-9-]+/clusters/[a-z0-9-]+$`)
+	poolProvider = regexp.MustCompile(`^projects/\d+/locations/global/workloadIdentityPools/[a-z0-9-]+/providers/[a-z0-9-]+$`)
+	accountEmail = regexp.MustCompile(`^[a-z0-9-]+@[a-z0-9.-]+\.gserviceaccount\.com$`)
+	uuid         = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
+)
+
+// cloudOf has, for each provider that takes an identity, the field that describes it.
+var cloudOf = map[string]string{"bedrock": "aws", "vertex": "google", "azure": "azure"}
+
+// Check returns what is wrong with the identity of a model, if it has one. at is the model.
+func Check(model v1alpha1.Model, at *field.Path) field.ErrorList {
+	id := model.Identity
+	p, _, err := provider.Parse(model.Name)
+	if id == nil || err != nil {
+		return nil // whoever checks the name reports it
+	}
+	var c strict.Checker
+	idPath := at.Child("identity")
+	cloud, supported := cloudOf[p.Name]
+	if !supported {
+		c.Problem(idPath, "is only for the providers azure, bedrock and vertex; remove it, and give %s its key in apiKeySecretRef", p.Name)
+		return c.Errors
+	}
+	if model.APIKeySecretRef != nil {
+		c.Problem(idPath, "takes the place of apiKeySecretRef; remove one of them")
+	}
+	if len(validation.IsDNS1123Subdomain(id.ServiceAccountName)) > 0 {
+		c.Problem(idPath.Child("serviceAccountName"), `must be the name of a ServiceAccount in this namespace: lower-case letters, digits, "-" and "."`)
+	}
+	given := clouds(id)
+	for _, other := range given {
+		if other != cloud {
+			c.Problem(idPath.Child(other), "is not for the provider %s, which takes identity.%s; remove it", p.Name, cloud)
+		}
+	}
+	if !slices.Contains(given, cloud) {
+		id = &v1alpha1.ModelIdentity{AWS: &v1alpha1.AWSIdentity{}, Google: &v1alpha1.GoogleIdentity{}, Azure: &v1alpha1.AzureIdentity{}}
+	}
+	switch cloud {
+	case "aws":
+		match(&c, idPath.Child("aws", "roleARN"), id.AWS.RoleARN, roleARN, "the ARN of an IAM role, such as arn:aws:iam::123456789012:role/agents")
+	case "google":
+		checkGoogle(&c, idPath.Child("google"), id.Google)
+	case "azure":
+		match(&c, idPath.Child("azure", "tenantID"), id.Azure.TenantID, uuid, "the tenant's ID, a UUID")
+		match(&c, idPath.Child("azure", "clientID"), id.Azure.ClientID, uuid, "the client ID of a managed identity or an application, a UUID")
+	}
+	if _, err := p.Endpoint(model.BaseURL); err == nil {
+		checkBaseURL(&c, at.Child("baseURL"), model.BaseURL, cloud)
+	}
+	return c.Errors
+}
+
+// clouds returns the names of the clouds' fields that are set.
+func clouds(id *v1alpha1.ModelIdentity) (names []string) {
+	if id.AWS != nil {
+		names = append(names, "aws")
+	}
+	if id.Google != nil {
+		names = append(names, "google")
+	}
+	if id.Azure != nil {
+		names = append(names, "azure")
+	}
+	return names
+}
+
+func checkGoogle(c *strict.Checker, at *field.Path, id *v1alpha1.GoogleIdentity) {
+	switch {
+	case (id.GKECluster == "") == (id.WorkloadIdentityProvider == ""):
+		c.Problem(at, "must have one of gkeCluster, for GKE's own pool, and workloadIdentityProvider, for a pool of yours")
+	case id.GKECluster != "":
+		match(c, at.Child("gkeCluster"), id.GKECluster, gkeCluster, "projects/PROJECT_ID/locations/LOCATION/clusters/NAME")
+	default:
+		match(c, at.Child("workloadIdentityProvider"), id.WorkloadIdentityProvider, poolProvider,
+			"projects/PROJECT_NUMBER/locations/global/workloadIdentityPools/POOL/providers/PROVIDER")
+	}
+	if id.ServiceAccountEmail != "" {
+		match(c, at.Child("serviceAccountEmail"), id.ServiceAccountEmail, accountEmail, "NAME@PROJECT_ID.iam.gserviceaccount.com")
+	}
+}
+
+func checkBaseURL(c *strict.Checker, at *field.Path, baseURL, cloud string) {
+	host := Host(baseURL)
+	_, _, isBedrock := BedrockScope(host)
+	switch {
+	case !strings.HasPrefix(strings.ToLower(baseURL), "https://"):
+		c.Problem(at, "would send the identity's credentials unencrypted; use https://")
+	case host == "":
+		c.Problem(at, "must name its host in ASCII letters, digits, dots and hyphens")
+	case cloud == "aws" && !isBedrock:
+		c.Problem(at, "is not Bedrock's own, and AWS accepts a signature only for that; write https://bedrock-mantle.REGION.api.aws, "+
+			"https://bedrock-runtime.REGION.amazonaws.com or a VPC endpoint of either, or give a gateway its key in apiKeySecretRef")
+	}
+}
+
+func match(c *strict.Checker, at *field.Path, value string, pattern *regexp.Regexp, want string) {
+	switch {
+	case value == "":
+		c.Required(at, "give "+want)
+	case !pattern.MatchString(value):
+		c.Invalid(at, value, "must be "+want)
+	}
+}

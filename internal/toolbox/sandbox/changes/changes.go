@@ -1,0 +1,51 @@
+// Package changes reads the layers that a rehearsal left, and tells how they differ from the workspace.
+package changes
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+)
+
+const (
+	// MaxEntries is the most entries that a List names.
+	MaxEntries = wire.MaxRehearsalEntries
+	// MaxEntryBytes is the length of the longest entry.
+	MaxEntryBytes = wire.MaxRehearsalEntryBytes
+	maxNameBytes  = MaxEntryBytes - 64
+)
+
+// Summary is how a workspace would differ.
+type Summary struct{ Created, Changed, Deleted List }
+
+// List holds the first of its entries in sorted order, and counts the rest.
+type List struct {
+	Entries []string
+	More    int
+}
+
+// add lists a path, followed by a suffix that tells of a directory.
+func (l *List) add(name, suffix string) {
+	entry := display(name) + suffix
+	at, _ := slices.BinarySearch(l.Entries, entry)
+	if l.Entries = slices.Insert(l.Entries, at, entry); len(l.Entries) > MaxEntries {
+		l.Entries = l.Entries[:MaxEntries]
+		l.More++
+	}
+}
+
+// display quotes a name that is not plain text or could pass for another entry, and shortens a long one.
+func display(name string) string {
+	odd := func(r rune) bool { return r == '"' || r == utf8.RuneError || !unicode.IsPrint(r) }
+	if strings.ContainsFunc(name, odd) || strings.Contains(name, "/ ") {
+		name = strconv.Quote(name)
+	}
+	if len(name) > maxNameBytes {
+		name = strings.ToValidUTF8(name[:maxNameBytes/2]+"[...]"+name[len(name)-maxNameBytes/2:], "")
+	}
+	return name
+}

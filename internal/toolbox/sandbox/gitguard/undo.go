@@ -1,0 +1,159 @@
+package gitguard
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"syscall"
+
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+)
+
+// maxContent is the size of the largest file that can be put back.
+const maxContent = 16 << 20
+
+// snapshot holds files by their resolved paths.
+type snapshot map[string]file
+
+// file is what was found at a path. The zero file is nothing, or a directory.
+type file struct {
+	// Active is all of it that bears on what git executes.
+	Active []byte
+	Mode   fs.FileMode
+	// Content is the target of a link. It is nil for a file that could not be read.
+	Content []byte
+}
+
+// activePart returns what bears on what git executes, of a file's content.
+type activePart func(content string) string
+
+func wholeContent(content string) string { return "content " + content }
+
+func (s *scan) read(name string, active activePart) file {
+	info, err := s.root.Lstat(name)
+	if err != nil || info.IsDir() {
+		return file{}
+	}
+	f := file{Mode: info.Mode()}
+	if target, err := s.root.Readlink(name); err == nil {
+		f.Content, f.Active = []byte(target), []byte("link "+target)
+	} else if content, err := s.content(name, info); err != nil {
+		f.Active = fmt.Appendf(nil, "unread %v %d %d", info.Mode(), info.Size(), info.ModTime().UnixNano())
+	} else if f.Content, f.Active = content, []byte(active(string(content))); len(f.Active) > 0 {
+		f.Active = fmt.Appendf(f.Active, "executable %t", info.Mode()&0o100 != 0)
+	}
+	return f
+}
+
+func (s *scan) content(name string, info fs.FileInfo) ([]byte, error) {
+	if !info.Mode().IsRegular() || info.Size() > maxContent {
+		return nil, errors.ErrUnsupported
+	}
+	opened, err := s.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may have become a FIFO
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = opened.Close() }()
+	return io.ReadAll(io.LimitReader(opened, maxContent))
+}
+
+// check records a file, after undoing a change to its active part.
+func (s *scan) check(name string, active activePart) file {
+	if f, checked := s.found[name]; checked {
+		return f
+	}
+	f := s.read(name, active)
+	if was := s.before[name]; s.before != nil && !slices.Equal(f.Active, was.Active) && s.guards(name) {
+		s.putBack(name, was)
+		f = s.read(name, active)
+	}
+	s.found[name] = f
+	return f
+}
+
+// putBack undoes a change, unless only another user of a volume can have made it.
+func (s *scan) putBack(name string, was file) {
+	err := s.setAside(name)
+	if errors.Is(err, fs.ErrPermission) && !s.mayOverwrite(name) {
+		return
+	}
+	s.undone, s.err = append(s.undone, name), errors.Join(s.err, err)
+	if err == nil {
+		_ = s.restore(name, was) // Without the file, git executes nothing that it named.
+	}
+}
+
+// mayOverwrite reports whether our user can write a file in place, or owns it and so could allow that.
+func (s *scan) mayOverwrite(name string) bool {
+	info, err := s.root.Lstat(name)
+	if err != nil || !info.Mode().IsRegular() {
+		return err != nil
+	}
+	opened, err := s.root.OpenFile(name, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	if err == nil {
+		_ = opened.Close()
+	}
+	return !errors.Is(err, fs.ErrPermission) || s.root.Chmod(name, info.Mode()) == nil
+}
+
+// setAside renames what is at a path, so that no work is lost.
+func (s *scan) setAside(name string) error {
+	if info, err := s.root.Lstat(path.Dir(name)); err == nil && info.IsDir() {
+		s.unlock(path.Dir(name), info, changeable)
+	}
+	if !s.exists(name) {
+		return nil
+	}
+	aside := name + workspace.AsideSuffix
+	for n := 2; s.exists(aside); n++ {
+		aside = fmt.Sprintf("%s%s%d", name, workspace.AsideSuffix, n)
+	}
+	return s.root.Rename(name, aside)
+}
+
+func (s *scan) exists(name string) bool {
+	_, err := s.root.Lstat(name)
+	return err == nil
+}
+
+func (s *scan) restore(name string, was file) error {
+	if was.Content == nil {
+		return nil
+	}
+	if err := s.root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	if was.Mode.Type() == fs.ModeSymlink {
+		return s.root.Symlink(string(was.Content), name)
+	}
+	created, err := s.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, was.Mode.Perm())
+	if err != nil {
+		return err
+	}
+	_, err = created.Write(was.Content)
+	return errors.Join(err, created.Chmod(was.Mode.Perm()), created.Close())
+}
+
+const searchable, changeable fs.FileMode = 0o500, 0o700
+
+type lockedDir struct {
+	name string
+	mode fs.FileMode
+}
+
+// unlock gives us rights to a directory until relock. A process could otherwise shield a change with a mode.
+func (s *scan) unlock(name string, info fs.FileInfo, rights fs.FileMode) {
+	if info.Mode()&rights != rights && !s.isReadOnly(name) && s.root.Chmod(name, info.Mode()|rights) == nil {
+		s.modes = append(s.modes, lockedDir{name, info.Mode()})
+	}
+}
+
+func (s *scan) relock() {
+	for _, dir := range slices.Backward(s.modes) {
+		_ = s.root.Chmod(dir.name, dir.mode)
+	}
+}

@@ -1,0 +1,118 @@
+package sandbox
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+)
+
+const maxAlternatives = 1024
+
+// step is one component of a glob, with those that follow. The nil step is the end: a match.
+//
+// doublestar's own walk is not used, as it passes over a directory that it cannot read, does not
+// tell through which links it came, and would read the tree once for each glob.
+type step struct {
+	pattern string
+	next    *step
+}
+
+// parseGlobs returns the first step of each alternative of each glob.
+func parseGlobs(globs []string) ([]*step, error) {
+	var firsts []*step
+	for _, glob := range globs {
+		if glob == "" || glob[0] == '/' || slices.Contains(strings.Split(glob, "/"), "..") || !doublestar.ValidatePattern(glob) {
+			return nil, fmt.Errorf("%q is not a glob within the workspace; write one such as **/.env", glob)
+		}
+		pending := []string{glob}
+		for count := 0; len(pending) > 0; pending = pending[1:] {
+			if alternatives := splitBraces(pending[0]); alternatives != nil {
+				pending = append(pending, alternatives...)
+			} else {
+				firsts = append(firsts, parseSteps(pending[0]))
+				count++
+			}
+			if count+len(pending)-1 > maxAlternatives {
+				return nil, fmt.Errorf("%q has more than %d alternatives; use fewer braces", glob, maxAlternatives)
+			}
+		}
+	}
+	return firsts, nil
+}
+
+func parseSteps(glob string) *step {
+	var first *step
+	for _, pattern := range slices.Backward(strings.Split(glob, "/")) {
+		if pattern != "" && pattern != "." {
+			first = &step{pattern: pattern, next: first}
+		}
+	}
+	return first
+}
+
+// splitBraces returns a valid glob once for each choice in its first braces, which may hold slashes.
+// It returns nil if there are none.
+func splitBraces(glob string) []string {
+	var choices []string
+	open, start, depth, inClass := 0, 0, 0, false
+	for i := 0; i < len(glob); i++ {
+		switch c := glob[i]; {
+		case c == '\\':
+			i++
+		case inClass || c == '[':
+			inClass = c != ']'
+		case c == '{':
+			if depth++; depth == 1 {
+				open, start = i, i+1
+			}
+		case c == ',' && depth == 1:
+			choices, start = append(choices, glob[start:i]), i+1
+		case c == '}' && depth > 1:
+			depth--
+		case c == '}' && depth == 1:
+			choices = append(choices, glob[start:i])
+			for n, choice := range choices {
+				choices[n] = glob[:open] + choice + glob[i+1:]
+			}
+			return choices
+		}
+	}
+	return nil
+}
+
+// isLiteral reports whether a step matches only one name.
+func (s *step) isLiteral() bool {
+	return !strings.ContainsAny(s.pattern, `*?[\`) && !workspace.HasOtherForms(s.pattern)
+}
+
+// reachable returns steps, each once, together with those that follow a ** that matches nothing.
+func reachable(steps []*step) []*step {
+	var all []*step
+	for _, s := range steps {
+		for ; !slices.Contains(all, s); s = s.next {
+			all = append(all, s)
+			if s == nil || s.pattern != "**" {
+				break
+			}
+		}
+	}
+	return all
+}
+
+// advance returns the steps that are left once name has been matched against steps.
+func advance(steps []*step, name string) []*step {
+	var left []*step
+	for _, s := range steps {
+		switch {
+		case s.pattern == "**":
+			left = append(left, s)
+		case workspace.Match(s.pattern, name):
+			left = append(left, s.next)
+		}
+	}
+	return reachable(left)
+}

@@ -1,0 +1,133 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+)
+
+// anyName stands for a name that only a bare wildcard matches. No file has it.
+const anyName = "\x00"
+
+// match is a name in the workspace that one of a policy's rule globs matches.
+type match struct {
+	// path is where name leads, and link the first symbolic link on the way, if any.
+	name, path, link string
+}
+
+// finder searches the workspace for all matches of some globs. Unlike a hider, it goes on below a match,
+// where another rule may hold.
+type finder struct {
+	root *os.Root
+	top  *os.File
+	// unlock, if set, is called for a directory whose mode keeps the search out.
+	unlock func(dir string)
+
+	matches []match
+	// catchAll are the directories in which any name would match, and unreadable those that could not be searched.
+	catchAll, unreadable []string
+	// err is the first failure. The search goes on after one.
+	err error
+
+	seen map[visit]bool
+	// forGit has the steps of the globs that name .git. No other enters one: git's own index.lock is not what **/*.lock means.
+	forGit map[*step]bool
+	links  []trail
+}
+
+// trail is a match that may be incomplete, with what is left of the globs.
+type trail struct {
+	match
+	steps []*step
+}
+
+// run fills in the results, with the matches in order, parents first.
+func (f *finder) run(ctx context.Context, globs []string) error {
+	f.seen, f.forGit = map[visit]bool{}, map[*step]bool{}
+	var steps []*step
+	for _, glob := range globs {
+		firsts, err := parseGlobs([]string{glob})
+		if err != nil {
+			return err
+		}
+		steps = append(steps, firsts...)
+		for _, s := range firsts {
+			for ; s != nil; s = s.next {
+				f.forGit[s] = strings.Contains("/"+glob, "/.git/")
+			}
+		}
+	}
+	f.search(ctx, trail{match{name: ".", path: "."}, reachable(steps)})
+	// Links come last, so that a file is found by its own name wherever that matches too.
+	for ; len(f.links) > 0; f.links = f.links[1:] {
+		link := f.links[0]
+		link.link, link.path = cmp.Or(link.link, link.path), nofollow.Resolve(f.root, link.path)
+		f.enter(ctx, link, !workspace.Within(link.path, ".."))
+	}
+	slices.SortFunc(f.matches, func(a, b match) int { return strings.Compare(a.name, b.name) })
+	return cmp.Or(ctx.Err(), f.err)
+}
+
+// searched returns the directories in which the globs could match.
+func (f *finder) searched() (dirs []string) {
+	for at := range f.seen {
+		dirs = append(dirs, at.dir)
+	}
+	return dirs
+}
+
+func (f *finder) enter(ctx context.Context, at trail, mayBeDir bool) {
+	if slices.Contains(at.steps, nil) {
+		f.matches = append(f.matches, at.match)
+	}
+	if mayBeDir {
+		f.search(ctx, at)
+	}
+}
+
+func (f *finder) search(ctx context.Context, at trail) {
+	// By its name, so that a link into some .git shelters no match.
+	inGit := workspace.InGitDir(at.name)
+	steps := slices.DeleteFunc(slices.Clone(at.steps), func(s *step) bool { return s == nil || f.seen[visit{at.path, s}] || inGit && !f.forGit[s] })
+	if len(steps) == 0 || ctx.Err() != nil {
+		return
+	}
+	for _, s := range steps {
+		f.seen[visit{at.path, s}] = true
+	}
+	entries, err := candidates(f.root, f.top, at.path, steps)
+	if errors.Is(err, unix.EACCES) && f.unlock != nil {
+		f.unlock(at.path)
+		entries, err = candidates(f.root, f.top, at.path, steps)
+	}
+	switch {
+	case errors.Is(err, unix.EACCES):
+		f.unreadable = append(f.unreadable, at.path)
+	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.ELOOP):
+	case err != nil:
+		f.err = cmp.Or(f.err, fmt.Errorf("searching %.200q: %w; remove that directory, or narrow the globs", at.path, err))
+	case at.link == "" && slices.Contains(advance(steps, anyName), nil):
+		f.catchAll = append(f.catchAll, at.path)
+	}
+	for _, entry := range entries {
+		next := trail{match{path.Join(at.name, entry.Name()), path.Join(at.path, entry.Name()), at.link}, advance(steps, entry.Name())}
+		switch {
+		case len(next.steps) == 0:
+		case entry.Type() == fs.ModeSymlink:
+			f.links = append(f.links, next)
+		default:
+			f.enter(ctx, next, entry.IsDir())
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+)
+
+// accessMap holds regions by their paths.
+type accessMap map[string]workspace.Access
+
+func newAccessMap(regions []workspace.Region) accessMap {
+	m := accessMap{}
+	for _, r := range regions {
+		m[r.Path] = stricter(m[r.Path], r.Access)
+	}
+	return m
+}
+
+func (m accessMap) at(name string) workspace.Access {
+	for above := range workspace.Lineage(name) {
+		if access, exists := m[above]; exists {
+			return access
+		}
+	}
+	return workspace.ReadOnly
+}
+
+func (m accessMap) regions() (regions []workspace.Region) {
+	for _, name := range slices.Sorted(maps.Keys(m)) {
+		regions = append(regions, workspace.Region{Path: name, Access: m[name]})
+	}
+	return regions
+}
+
+// applyRules returns cmd with a region for each match of its rules' globs that needs one.
+func (s *Sandbox) applyRules(ctx context.Context, cmd Command) (Command, error) {
+	if cmd.Rules == nil {
+		return cmd, nil
+	}
+	top, err := s.root.Open(".")
+	if err != nil {
+		return cmd, fmt.Errorf("opening the workspace: %w", err)
+	}
+	defer func() { _ = top.Close() }()
+	f := finder{root: s.root, top: top}
+	if err := f.run(ctx, cmd.Rules.Globs); err != nil {
+		return cmd, fmt.Errorf("applying the policy's globs: %w", err)
+	}
+	if cmd.Rules.MayHide() {
+		cmd.searched = f.searched()
+	}
+
+	access := newAccessMap(cmd.Regions)
+	added := access.addMatches(&f, cmd.Rules)
+	// What is protected by way of a link stays so, whatever a glob says of the files under their own names.
+	for name, restriction := range access {
+		if restriction == workspace.Writable || added[name] {
+			continue
+		}
+		if target := nofollow.Resolve(s.root, name); target != name {
+			access.restrict(added, target, restriction)
+		}
+	}
+	for _, dir := range f.unreadable {
+		// It may hold a match, and a process could change the mode that keeps us out.
+		access[dir] = workspace.Hidden
+	}
+	coarse, err := access.coarsen(added)
+	if len(coarse) > 0 && cmd.Note != nil {
+		cmd.Note(fmt.Sprintf("The policy's globs match too many files to treat each on its own, so less is writable in %.200q.", coarse))
+	}
+	cmd.Regions = access.regions()
+	return cmd, err
+}
+
+// addMatches adds the regions that the matches need. It returns the new ones that no link leads to.
+func (m accessMap) addMatches(f *finder, rules *workspace.Rules) (added map[string]bool) {
+	wanted := accessMap{}
+	for _, found := range f.matches {
+		if access := rules.At(found.name); found.link == "" {
+			wanted[found.name] = access
+		} else if access != workspace.Writable {
+			m[found.name] = stricter(m[found.name], access) // a link grants nothing
+		}
+	}
+	for _, dir := range f.catchAll {
+		// No new name is writable here, which the kernel can enforce.
+		if rules.At(dir) == workspace.Writable && !rules.Writable.Has(path.Join(dir, anyName)) {
+			wanted[dir] = workspace.ReadOnly
+		}
+	}
+	added = map[string]bool{}
+	for _, r := range wanted.regions() {
+		if own, exists := m[r.Path]; exists {
+			m[r.Path] = stricter(own, r.Access)
+		} else if r.Access != m.at(r.Path) {
+			m[r.Path], added[r.Path] = r.Access, true
+		}
+	}
+	return added
+}
+
+// restrict gives the regions in dir, of those that are named, at most an access.
+func (m accessMap) restrict(names map[string]bool, dir string, access workspace.Access) {
+	for name := range names {
+		if workspace.Within(name, dir) {
+			m[name] = stricter(m[name], access)
+		}
+	}
+}
