@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
-	"gatehouse.dev/gatehouse/internal/toolbox/ignore"
+	"gatehouse.dev/gatehouse/internal/gitignore"
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
@@ -62,7 +62,7 @@ type differ struct {
 
 // directory is what holds for the new entries of one.
 type directory struct {
-	rules *ignore.Rules
+	rules *gitignore.Rules
 	// leftOut is Ignored or Cache in a directory that is entered only for its old or tracked files.
 	leftOut    workspace.Change
 	virtualenv bool
@@ -107,7 +107,7 @@ func (d *differ) visitDirectory(e Entry, existed bool) error {
 		dir.virtualenv = holds(opened, virtualenvMarker)
 		tagged = !existed && holds(opened, cacheMarkers...)
 		if d.Gitignore {
-			if content, err := readRules(opened, ".gitignore", dir.rules.Room()); err == nil {
+			if content, err := readRules(opened, ".gitignore", dir.rules.Remaining()); err == nil {
 				dir.rules = dir.rules.With(e.Path, content)
 			}
 		}

@@ -7,17 +7,17 @@ import (
 	"path"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/toolbox/ignore"
+	"gatehouse.dev/gatehouse/internal/gitignore"
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
 const gitDir = ".git"
 
-var errTooManyRules = fmt.Errorf("its rules, with those above it, are over %d KiB", ignore.MaxBytes>>10)
+var errTooManyRules = fmt.Errorf("its rules, with those above it, are over %d KiB", gitignore.MaxBytes>>10)
 
 // ignoring is what git ignores at a place.
 type ignoring struct {
-	rules *ignore.Rules
+	rules *gitignore.Rules
 	// lifted is set in an ignored directory that was asked for by name. No rules hold there.
 	lifted bool
 }
@@ -52,7 +52,7 @@ func (w *Workspace) ignoringAt(name string) (in ignoring) {
 // rules that is a link or unreadable has none; for one that is too large there is a notice.
 func (in ignoring) within(dir nofollow.Dir, name string) (inner ignoring, notices []Line) {
 	add := func(file string) {
-		switch content, err := readRules(dir, file, in.rules.Room()); {
+		switch content, err := readRules(dir, file, in.rules.Remaining()); {
 		case errors.Is(err, errTooManyRules):
 			notices = append(notices, skipped(path.Join(name, file), err))
 		case err == nil:

@@ -1,10 +1,10 @@
-package ignore
+package gitignore
 
 import "strings"
 
-// Git's globs are not doublestar's: they match bytes, have POSIX classes, and have no braces.
+// The matching is our own because go-git, doublestar and git-pkgs/gitignore each fail cases in rules_test.go.
 
-// token is a star, or matches one byte: any of set or, without one, literal.
+// token is a star, or matches one byte: any byte in set or, if set is nil, literal.
 type token struct {
 	set     *byteSet
 	literal byte
@@ -14,8 +14,8 @@ type token struct {
 // segment matches a component of a path.
 type segment []token
 
-// crosses reports whether the segment is **, which stands for any number of components.
-func (s segment) crosses() bool { return len(s) == 2 && s[0].star && s[1].star }
+// isDoubleStar reports whether the segment is **, which stands for any number of components.
+func (s segment) isDoubleStar() bool { return len(s) == 2 && s[0].star && s[1].star }
 
 func (s segment) matches(name string) bool {
 	return wildcard(s, len(name), func(t token) bool { return t.star }, func(t token, at int) bool {
@@ -23,8 +23,8 @@ func (s segment) matches(name string) bool {
 	})
 }
 
-// wildcard matches a pattern with a sequence of some length. It only ever returns to the latest
-// star, so it takes no longer than the product of their lengths.
+// wildcard matches a pattern against a sequence of the given length. It backtracks only to the latest
+// star, so its cost is at most the product of the two lengths.
 func wildcard[T any](pattern []T, length int, isStar func(T) bool, accepts func(element T, at int) bool) bool {
 	next, afterStar, starEnd := 0, -1, 0
 	for at := 0; at < length; {
@@ -69,7 +69,7 @@ func compile(glob string) (segments []segment, ok bool) {
 		switch {
 		case t.literal == '/':
 			segments, current = append(segments, current), nil
-		case !t.star || !current.crosses():
+		case !t.star || !current.isDoubleStar():
 			current = append(current, t)
 		}
 	}
@@ -77,7 +77,8 @@ func compile(glob string) (segments []segment, ok bool) {
 }
 
 func unescape(glob string) (first byte, rest string, ok bool) {
-	if glob = strings.TrimPrefix(glob, `\`); glob == "" {
+	glob = strings.TrimPrefix(glob, `\`)
+	if glob == "" {
 		return 0, "", false
 	}
 	return glob[0], glob[1:], true
@@ -99,7 +100,7 @@ func (s *byteSet) add(low, high byte) {
 	}
 }
 
-// classes give the first and last byte of each of their ranges.
+// classes maps each POSIX class to its ranges, written as pairs of first and last byte.
 var classes = map[string]string{
 	"alnum": "09AZaz", "alpha": "AZaz", "blank": "  \t\t", "cntrl": "\x00\x1f\x7f\x7f", "digit": "09", "graph": "!~",
 	"lower": "az", "print": " ~", "punct": "!/:@[`{~", "space": "\t\n\r\r  ", "upper": "AZ", "xdigit": "09AFaf",
@@ -138,7 +139,8 @@ func bracket(glob string) (set *byteSet, rest string, ok bool) {
 
 // cutClass reads a class such as [:digit:].
 func cutClass(glob string) (name, rest string, ok bool) {
-	if glob, ok = strings.CutPrefix(glob, "[:"); !ok {
+	glob, ok = strings.CutPrefix(glob, "[:")
+	if !ok {
 		return "", "", false
 	}
 	name, rest, closed := strings.Cut(glob, "]")

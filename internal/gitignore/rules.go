@@ -1,5 +1,8 @@
-// Package ignore decides which paths git would ignore, as gitignore(5) describes.
-package ignore
+// Package gitignore decides which paths git ignores.
+//
+// Rules matches the patterns of gitignore(5) itself. It is for the toolbox, whose image may have no git and whose
+// workspace is not trusted. AskGit is for a user's own directory, where the index and the user's configuration count too.
+package gitignore
 
 import (
 	"path"
@@ -7,29 +10,30 @@ import (
 	"strings"
 )
 
-// MaxBytes bounds the files whose rules hold at one place, and with that the cost of a decision.
+// MaxBytes limits the total size of the ignore files that apply in one directory, and so the cost of matching a path.
 const MaxBytes = 128 << 10
 
-// Rules are the patterns that hold in a directory. Nil has none.
+// Rules are the patterns that apply in a directory. A nil *Rules ignores nothing.
 type Rules struct {
 	outer *Rules
 	// depth counts the components of the directory to which the patterns are relative.
 	depth    int
 	patterns []pattern
-	used     int
+	// used is the size in bytes of this ignore file and the outer ones.
+	used int
 }
 
-// Room returns how large a file With may be given.
-func (r *Rules) Room() int {
+// Remaining returns the size of the largest ignore file that may still be passed to With.
+func (r *Rules) Remaining() int {
 	if r == nil {
 		return MaxBytes
 	}
 	return MaxBytes - r.used
 }
 
-// With returns r and, overruling it, the rules of a file that is relative to dir.
+// With returns r extended by the content of the ignore file in dir. The new patterns take precedence.
 func (r *Rules) With(dir, content string) *Rules {
-	inner := &Rules{outer: r, used: MaxBytes - r.Room() + len(content)}
+	inner := &Rules{outer: r, used: MaxBytes - r.Remaining() + len(content)}
 	if dir != "." {
 		inner.depth = strings.Count(dir, "/") + 1
 	}
@@ -41,8 +45,8 @@ func (r *Rules) With(dir, content string) *Rules {
 	return inner
 }
 
-// Ignores reports whether a clean path below the rules' directories is ignored itself. All that is in
-// an ignored directory is ignored too, which is left to the caller, who does not enter it.
+// Ignores reports whether the patterns ignore name, a clean path below their directories. It does not check
+// the parents of name: the caller walks the tree, and must not enter an ignored directory.
 func (r *Rules) Ignores(name string, isDir bool) bool {
 	if r == nil {
 		return false
@@ -58,7 +62,7 @@ func (r *Rules) Ignores(name string, isDir bool) bool {
 	return false
 }
 
-// pattern is a line of a file. Unless it is anchored it has one segment, for a name at any depth.
+// pattern is one line of an ignore file. A pattern that is not anchored has one segment, which matches a name at any depth.
 type pattern struct {
 	segments                   []segment
 	negated, dirOnly, anchored bool
@@ -72,11 +76,12 @@ func parse(line string) (p pattern, ok bool) {
 	line, p.negated = strings.CutPrefix(trimSpaces(line), "!")
 	line, p.dirOnly = strings.CutSuffix(line, "/")
 	p.anchored = strings.Contains(line, "/")
-	if p.segments, ok = compile(strings.TrimPrefix(line, "/")); !ok || line == "" {
+	p.segments, ok = compile(strings.TrimPrefix(line, "/"))
+	if !ok || line == "" {
 		return p, false
 	}
-	// A final ** is what a directory holds, and not the directory.
-	if last := p.segments[len(p.segments)-1]; p.anchored && last.crosses() {
+	// A final ** matches the content of a directory, but not the directory itself.
+	if last := p.segments[len(p.segments)-1]; p.anchored && last.isDoubleStar() {
 		p.segments = append(p.segments, last[:1])
 	}
 	return p, true
@@ -95,5 +100,5 @@ func (p pattern) matches(base string, components []string) bool {
 	if !p.anchored {
 		return p.segments[0].matches(base)
 	}
-	return wildcard(p.segments, len(components), segment.crosses, func(s segment, at int) bool { return s.matches(components[at]) })
+	return wildcard(p.segments, len(components), segment.isDoubleStar, func(s segment, at int) bool { return s.matches(components[at]) })
 }
