@@ -1,4 +1,5 @@
-// Package text keeps the words of users and models inert and bounded wherever they are shown.
+// Package text handles text that users and models wrote. It decodes their files, escapes and shortens
+// their text for display, and suggests the valid word for a misspelt one.
 package text
 
 import (

@@ -2,6 +2,7 @@ package text_test
 
 import (
 	"encoding/json"
+	"io"
 	"strings"
 	"testing"
 
@@ -53,4 +54,24 @@ var _ = DescribeTable("Suggest",
 	Entry("ignores letter case", "BLOCK", `did you mean "block"?`),
 	Entry("lists all when none is near", "deny", "use one of allow, approve, block"),
 	Entry("bears a huge word", strings.Repeat("x", 1<<20), "use one of allow, approve, block"),
+)
+
+var _ = DescribeTable("Decode and NewReader give the same text for",
+	func(saved string) {
+		Expect(text.Decode([]byte(saved))).To(Equal("é\ufffd"))
+		Expect(io.ReadAll(text.NewReader(strings.NewReader(saved)))).To(BeEquivalentTo("é\ufffd"))
+	},
+	Entry("UTF-8", "é\ufffd"),
+	Entry("UTF-8 with a byte order mark", "\ufeffé\ufffd"),
+	Entry("UTF-16LE", "\xff\xfe\xe9\x00\xfd\xff"),
+	Entry("UTF-16BE", "\xfe\xff\x00\xe9\xff\xfd"),
+)
+
+var _ = DescribeTable("Decode names the line, the cause and the fix for",
+	func(saved, cause string) {
+		Expect(text.Decode([]byte(saved))).Error().To(MatchError(And(HavePrefix(cause), ContainSubstring("save the file as UTF-8"))))
+	},
+	Entry("Windows-1252", "a\r\nb\r\xe9", "line 3 is not UTF-8"),
+	Entry("invalid bytes after a byte order mark", "\ufeff\xe9", "line 1 is not UTF-8"),
+	Entry("UTF-16 with no byte order mark", "a\x00b\x00", "line 1 is not text"),
 )
