@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/client/kube"
+	gatehouse "gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/contract/archive"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
@@ -33,18 +33,18 @@ type cluster struct {
 	client.WithWatch
 	config *rest.Config
 	typed  kubernetes.Interface
-	plugin *kube.Client
+	plugin *gatehouse.Client
 }
 
 // connect reaches the local cluster, and never any other.
 func connect() (cluster, error) {
 	flags := genericclioptions.NewConfigFlags(false)
 	flags.KubeConfig = new(".cluster/kubeconfig")
-	plugin, err := kube.New(flags)
+	config, err := flags.ToRESTConfig()
 	if err != nil {
 		return cluster{}, err
 	}
-	config, err := flags.ToRESTConfig()
+	plugin, err := gatehouse.New(config, namespace)
 	if err != nil {
 		return cluster{}, err
 	}

@@ -21,7 +21,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/client/kube"
+	gatehouse "gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/manager"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
@@ -49,10 +49,12 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 		return stored
 	}
 	// read does what cp and logs do.
-	read := func(run *v1alpha1.AgentRun, access kube.S3Access) ([]byte, error) {
+	read := func(run *v1alpha1.AgentRun, access gatehouse.S3Access) ([]byte, error) {
 		flags := genericclioptions.NewConfigFlags(false)
 		flags.KubeConfig = &kubectlCommand[slices.Index(kubectlCommand, "--kubeconfig")+1]
-		plugin, err := kube.New(flags)
+		config, err := flags.ToRESTConfig()
+		Expect(err).To(Succeed())
+		plugin, err := gatehouse.New(config, run.Namespace)
 		Expect(err).To(Succeed())
 		plugin.S3 = access
 		archive, err := plugin.Archive(ctx, fetch(run))
@@ -92,7 +94,7 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 		_, _ = rand.Read(content) // It never fails.
 		stored := store(a, content)
 		Expect(stored.S3.Key).To(Equal("all/agents/" + namespace + "/large-" + string(a.run.UID) + ".tar.gz"))
-		for _, access := range []kube.S3Access{{}, {Endpoint: server.URL}} {
+		for _, access := range []gatehouse.S3Access{{}, {Endpoint: server.URL}} {
 			Expect(read(a.run, access)).To(Satisfy(func(got []byte) bool { return bytes.Equal(got, content) }))
 		}
 		Expect(fetch(linkOf(a.run)).Data).NotTo(ContainElement(ContainSubstring(s3test.SecretKey)))
@@ -104,10 +106,10 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 		Expect(err).To(Succeed())
 		Expect(a.Snapshot(ctx, gatewayrpc.Snapshot{Stored: snapshot})).To(Succeed())
 		Expect(fetch(a.run).Status.Outputs.IsSnapshot()).To(BeTrue())
-		Expect(read(a.run, kube.S3Access{})).To(BeEquivalentTo("so far"))
+		Expect(read(a.run, gatehouse.S3Access{})).To(BeEquivalentTo("so far"))
 
 		Expect(store(a, []byte("all the work")).S3).To(Equal(snapshot.S3))
-		Expect(read(a.run, kube.S3Access{})).To(BeEquivalentTo("all the work"))
+		Expect(read(a.run, gatehouse.S3Access{})).To(BeEquivalentTo("all the work"))
 	})
 
 	It("gives one namespace nothing of another's", func() {
@@ -117,12 +119,12 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 		own, err := upload(a, []byte("mine"))
 		Expect(err).To(Succeed())
 		finish(a, victim)
-		Expect(read(a.run, kube.S3Access{})).Error().To(failWith("digest"))
+		Expect(read(a.run, gatehouse.S3Access{})).Error().To(failWith("digest"))
 
 		altered := strings.Replace(fetch(linkOf(a.run)).Data[s3spec.LinkURLKey], own.S3.Key, victim.S3.Key, 1)
 		Expect(altered).To(ContainSubstring(victim.S3.Key))
 		Expect(patch(admin, linkOf(a.run), "data: {url: '"+altered+"'}")).To(Succeed())
-		Expect(read(a.run, kube.S3Access{})).Error().To(failWith("refuses the run's link"))
+		Expect(read(a.run, gatehouse.S3Access{})).Error().To(failWith("refuses the run's link"))
 		Expect(server.Get(victim.S3.Key)).To(BeEquivalentTo("private"))
 	})
 
@@ -136,7 +138,7 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 		})).Error().To(MatchError(broken))
 		finish(a, stored)
 		Expect(upload(a, []byte("late"))).Error().To(beTurnedAway(gatewayrpc.StatusDismissed, ""))
-		Expect(read(a.run, kube.S3Access{})).To(BeEquivalentTo("whole"))
+		Expect(read(a.run, gatehouse.S3Access{})).To(BeEquivalentTo("whole"))
 	})
 
 	It("says what is wrong with it, as something to wait for", func() {
@@ -160,6 +162,6 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 		Expect(patch(admin, linkOf(a.run), "data: {url: expired}")).To(Succeed())
 		primary.start()
 		awaitWebhooks()
-		Eventually(read).WithArguments(a.run, kube.S3Access{}).Should(BeEquivalentTo("kept"))
+		Eventually(read).WithArguments(a.run, gatehouse.S3Access{}).Should(BeEquivalentTo("kept"))
 	})
 })

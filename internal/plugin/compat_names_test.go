@@ -5,6 +5,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 	"gatehouse.dev/gatehouse/test/compat"
 )
 
@@ -28,5 +29,5 @@ func spellings(parent string, cmd *cobra.Command) (all []string) {
 }
 
 var _ = ginkgo.It("Compatibility: the plugin keeps its released commands and flags", func() {
-	compat.KeepNames("plugin.txt", spellings("", newRoot(console{})))
+	compat.KeepNames("plugin.txt", spellings("", newRoot(terminal.Streams{})))
 })

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gatehouse.dev/gatehouse/hack/manual"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
 var flagName = regexp.MustCompile(`^--[\w-]+|^-\w`)
@@ -45,7 +46,7 @@ var _ = ginkgo.Describe("The manual", func() {
 	ginkgo.It("names only commands and flags that exist", func() {
 		pages, err := manual.Read("../..")
 		gomega.Expect(err).NotTo(gomega.HaveOccurred())
-		root := newRoot(console{})
+		root := newRoot(terminal.Streams{})
 		var unknown []string
 		for _, page := range pages {
 			uses := page.Uses("kubectl gatehouse")
@@ -70,7 +71,7 @@ var _ = ginkgo.Describe("The manual", func() {
 	})
 
 	ginkgo.DescribeTable("could not name", func(command string) {
-		gomega.Expect(exists(newRoot(console{}), strings.Fields(command))).To(gomega.BeFalse())
+		gomega.Expect(exists(newRoot(terminal.Streams{}), strings.Fields(command))).To(gomega.BeFalse())
 	},
 		ginkgo.Entry(nil, "walk"), ginkgo.Entry(nil, "batch walk"), ginkgo.Entry(nil, "logs a --patch"), ginkgo.Entry(nil, "run -Z"),
 	)

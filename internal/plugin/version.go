@@ -3,21 +3,23 @@ package plugin
 import (
 	"github.com/spf13/cobra"
 
+	"gatehouse.dev/gatehouse/internal/plugin/cli"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 	"gatehouse.dev/gatehouse/internal/version"
 )
 
-func newVersion(term console) *cobra.Command {
-	var output format
+func newVersion(streams terminal.Streams) *cobra.Command {
+	var output terminal.Format
 	cmd := &cobra.Command{
 		Use:               "version",
 		Short:             "Print the plugin's version",
 		Example:           "  kubectl gatehouse version",
-		Args:              takes(0, 0),
+		Args:              cli.ArgCount(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
-			return term.printAs(output, map[string]string{"version": version.String()}, version.String()+"\n")
+			return streams.PrintAs(output, map[string]string{"version": version.String()}, version.String()+"\n")
 		},
 	}
-	output.addFlag(cmd)
+	cli.AddFormatFlag(cmd, &output)
 	return cmd
 }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
 var (
@@ -18,26 +20,26 @@ func (s *sheet) diff(unified string) (whole bool) {
 	var hunks, before, after int
 	whole = !cutNote.MatchString(unified)
 	for line := range strings.SplitSeq(strings.TrimSuffix(unified, "\n"), "\n") {
-		style := Plain
+		style := terminal.Plain
 		switch header := hunkHeader.FindStringSubmatch(line); {
 		case header != nil:
 			whole = whole && before == 0 && after == 0
-			style, hunks, before, after = Cyan, hunks+1, lineCount(header[1]), lineCount(header[2])
+			style, hunks, before, after = terminal.Cyan, hunks+1, lineCount(header[1]), lineCount(header[2])
 		case hunks == 0 && (strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ")):
-			style = Faint
+			style = terminal.Faint
 		case hunks == 0 && strings.HasPrefix(line, "["):
 			// A remark before the diff is about the present file. One after it says what is missing.
-			style = Yellow
+			style = terminal.Yellow
 		case strings.HasPrefix(line, "-"):
-			style, before = Red, before-1
+			style, before = terminal.Red, before-1
 		case strings.HasPrefix(line, "+"):
-			style, after = Green, after-1
+			style, after = terminal.Green, after-1
 		case strings.HasPrefix(line, " "):
 			before, after = before-1, after-1
 		case line == `\ No newline at end of file`:
-			style = Faint
+			style = terminal.Faint
 		default:
-			style, whole = Yellow, false
+			style, whole = terminal.Yellow, false
 		}
 		s.quote(style, line)
 	}

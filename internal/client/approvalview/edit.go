@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
 // The ways in which a person calls an edit off.
@@ -89,7 +91,7 @@ func withProblem(saved []byte, problem error) []byte {
 	if bytes.HasPrefix(saved, []byte(instructions)) || bytes.HasPrefix(saved, []byte(problemMark)) {
 		_, saved, _ = bytes.Cut(saved, []byte("\n"))
 	}
-	return append([]byte(problemMark+Inert(problem.Error())+"\n"), saved...)
+	return append([]byte(problemMark+terminal.Inert(problem.Error())+"\n"), saved...)
 }
 
 func runEditor(ctx context.Context, path string, streams genericiooptions.IOStreams) error {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -49,10 +50,10 @@ func Summary(a *v1alpha1.Approval) string {
 func (s *sheet) decision(a *v1alpha1.Approval) {
 	if edit := a.Spec.EditedArguments; edit != nil {
 		s.heading("The edit that was approved instead of the call above")
-		s.quote(Yellow, readable(edit.Raw))
+		s.quote(terminal.Yellow, readable(edit.Raw))
 	}
 	if a.Spec.Decision != "" && a.Spec.Comment != "" {
 		s.heading("Comment")
-		s.quote(Plain, a.Spec.Comment)
+		s.quote(terminal.Plain, a.Spec.Comment)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
@@ -45,11 +46,11 @@ func Lines(a *v1alpha1.Approval, exact []byte, o Options) []string {
 	s.rehearsal(request.Rehearsal)
 	if request.ExactArguments != nil && exact == nil {
 		s.heading("These are not the exact arguments")
-		s.prose(Yellow, request.ExactArguments.Message)
+		s.prose(terminal.Yellow, request.ExactArguments.Message)
 	}
 	if o.Edited != nil {
 		s.heading("Your edit, which runs instead of the call above")
-		s.quote(Yellow, readable(o.Edited))
+		s.quote(terminal.Yellow, readable(o.Edited))
 	}
 	s.decision(a)
 	return s.lines
@@ -57,15 +58,15 @@ func Lines(a *v1alpha1.Approval, exact []byte, o Options) []string {
 
 func (s *sheet) facts(a *v1alpha1.Approval) {
 	request := &a.Spec.Request
-	s.field("Approval", Plain, a.Namespace+"/"+a.Name)
+	s.field("Approval", terminal.Plain, a.Namespace+"/"+a.Name)
 	if a.Phase() != v1alpha1.ApprovalPending {
-		s.field("Outcome", Bold, Outcome(a))
+		s.field("Outcome", terminal.Bold, Outcome(a))
 	}
-	s.field("Run", Plain, request.Run)
-	s.field("Tool", Bold, request.Tool)
-	s.field("Path", Bold, quoteIfOdd(request.ResolvedPath))
-	s.field("Asked by", Plain, request.Reason)
-	s.field("Expires", Plain, request.ExpiresAt.Local().Format("2 Jan 15:04:05 MST"))
+	s.field("Run", terminal.Plain, request.Run)
+	s.field("Tool", terminal.Bold, request.Tool)
+	s.field("Path", terminal.Bold, quoteIfOdd(request.ResolvedPath))
+	s.field("Asked by", terminal.Plain, request.Reason)
+	s.field("Expires", terminal.Plain, request.ExpiresAt.Local().Format("2 Jan 15:04:05 MST"))
 
 	approvers := "anyone who may patch it"
 	if request.Approvers != nil {
@@ -74,8 +75,8 @@ func (s *sheet) facts(a *v1alpha1.Approval) {
 	if request.ExcludedApprover != "" {
 		approvers += "; " + request.ExcludedApprover + " created the run, and can only reject"
 	}
-	s.field("Deciders", Plain, approvers)
-	s.field("Run scope", Plain, cmp.Or(request.RunScope, "none: this call can be approved only once"))
+	s.field("Deciders", terminal.Plain, approvers)
+	s.field("Run scope", terminal.Plain, cmp.Or(request.RunScope, "none: this call can be approved only once"))
 }
 
 // quoteIfOdd shows where a name with spaces or hidden characters starts and ends.
@@ -97,12 +98,12 @@ func (s *sheet) call(request *v1alpha1.ApprovalRequest, raw []byte) {
 	arguments, err := decodeArguments(raw)
 	if err != nil {
 		s.heading("Arguments")
-		s.quote(Plain, string(raw))
+		s.quote(terminal.Plain, string(raw))
 	}
 	if program, ok := programs[request.Tool]; ok {
 		if source, ok := arguments[program.argument].(string); ok {
 			s.heading(program.title)
-			s.quote(Bold, source)
+			s.quote(terminal.Bold, source)
 			delete(arguments, program.argument)
 		}
 	}
@@ -124,7 +125,7 @@ func (s *sheet) call(request *v1alpha1.ApprovalRequest, raw []byte) {
 		}
 	default:
 		s.heading("What needs approval")
-		s.quote(Yellow, request.Preview)
+		s.quote(terminal.Yellow, request.Preview)
 	}
 	s.arguments(arguments)
 }
@@ -132,7 +133,7 @@ func (s *sheet) call(request *v1alpha1.ApprovalRequest, raw []byte) {
 func (s *sheet) arguments(arguments map[string]any) {
 	if len(arguments) > 0 {
 		s.heading("Arguments")
-		s.quote(Plain, toYAML(arguments))
+		s.quote(terminal.Plain, toYAML(arguments))
 	}
 }
 
@@ -140,22 +141,22 @@ func (s *sheet) rehearsal(r *v1alpha1.Rehearsal) {
 	if r == nil {
 		return
 	}
-	title, style := "Rehearsal", Plain
+	title, style := "Rehearsal", terminal.Plain
 	if !r.Completed {
-		title, style = "Rehearsal, not completed", Yellow
+		title, style = "Rehearsal, not completed", terminal.Yellow
 	}
 	s.heading(title)
 	for paragraph := range strings.SplitSeq(r.Message, "\n") {
-		s.quote(style, strings.Join(Wrap(paragraph, s.width-gutterWidth), "\n"))
+		s.quote(style, strings.Join(terminal.Wrap(paragraph, s.width-gutterWidth), "\n"))
 	}
-	list := func(verb string, style Style, paths []string) {
+	list := func(verb string, style terminal.Style, paths []string) {
 		for _, path := range paths {
-			s.quote(style, verb+" "+Inert(path))
+			s.quote(style, verb+" "+terminal.Inert(path))
 		}
 	}
-	list("deleted", Red, r.Deleted)
-	list("changed", Yellow, r.Changed)
-	list("created", Green, r.Created)
+	list("deleted", terminal.Red, r.Deleted)
+	list("changed", terminal.Yellow, r.Changed)
+	list("created", terminal.Green, r.Created)
 }
 
 // decodeArguments keeps numbers as they were written.

@@ -73,3 +73,6 @@ func SecretEnv(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
 	return fmt.Sprintf("GATEHOUSE_SECRET_%X_", sum[:8])
 }
+
+// AgentContainer is the name of the container that runs the agent. Its log holds the run's journal.
+const AgentContainer = "agent"

@@ -13,12 +13,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
 // The containers of a run's pod.
 const (
-	AgentContainer   = "agent"
+	AgentContainer   = podlayout.AgentContainer
 	ToolboxContainer = "toolbox"
 	GitContainer     = "git"
 	injectContainer  = "inject"

@@ -14,12 +14,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/client/kube"
+	"gatehouse.dev/gatehouse/internal/client"
 )
 
 var admissionResource = admissionv1.SchemeGroupVersion.WithResource
 
-func checkWebhooks(ctx context.Context, cluster *kube.Client, r release) Check {
+func checkWebhooks(ctx context.Context, cluster *client.Client, r release) Check {
 	const webhooks subject = "webhooks"
 	count := 0
 	for _, resource := range []string{"mutatingwebhookconfigurations", "validatingwebhookconfigurations"} {
@@ -55,10 +55,10 @@ func holdsValidCA(bundle []byte) bool {
 }
 
 // checkAdmission shows that the API server reaches the webhooks, by a run whose prompt is blank.
-func checkAdmission(ctx context.Context, cluster *kube.Client) Check {
+func checkAdmission(ctx context.Context, cluster *client.Client) Check {
 	const admission subject = "admission"
 	err := cluster.TryRun(ctx, &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{GenerateName: "doctor-"}, Spec: v1alpha1.AgentRunSpec{Prompt: " "}})
-	if _, forbidden := errors.AsType[*kube.MissingRightError](err); forbidden {
+	if _, forbidden := errors.AsType[*client.MissingRightError](err); forbidden {
 		return admission.unknown(err)
 	}
 	switch said := fmt.Sprint(err); {
@@ -75,7 +75,7 @@ func checkAdmission(ctx context.Context, cluster *kube.Client) Check {
 	}
 }
 
-func checkPolicies(ctx context.Context, cluster *kube.Client, r release) Check {
+func checkPolicies(ctx context.Context, cluster *client.Client, r release) Check {
 	const admissionPolicies subject = "admission policies"
 	policies, err := list[admissionv1.ValidatingAdmissionPolicy](ctx, cluster, admissionResource("validatingadmissionpolicies"), ofChart)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"gatehouse.dev/gatehouse/internal/client/kube"
+	"gatehouse.dev/gatehouse/internal/client"
 )
 
 // Status is how a check went.
@@ -47,7 +47,7 @@ func (r Report) Has(status Status) bool {
 }
 
 // Examine makes every check. Its error says that the cluster cannot be reached.
-func Examine(ctx context.Context, cluster *kube.Client) (Report, error) {
+func Examine(ctx context.Context, cluster *client.Client) (Report, error) {
 	served, err := cluster.Served(ctx)
 	if err != nil {
 		return Report{}, fmt.Errorf("asking the cluster for its kinds: %w", err)
@@ -71,7 +71,7 @@ func (s subject) is(status Status, message, remedy string) Check {
 
 func (s subject) unknown(err error) Check {
 	remedy := "Try again."
-	if _, forbidden := errors.AsType[*kube.MissingRightError](err); forbidden {
+	if _, forbidden := errors.AsType[*client.MissingRightError](err); forbidden {
 		remedy = "Ask for that right, or have an administrator run this command."
 	}
 	return s.is(Unknown, "not checked: "+err.Error(), remedy)
@@ -82,7 +82,7 @@ const ofChart = "app.kubernetes.io/name=gatehouse"
 
 const reinstall = "Install the chart, or upgrade the release to restore what is missing."
 
-func list[T any](ctx context.Context, cluster *kube.Client, resource schema.GroupVersionResource, selector string) ([]T, error) {
+func list[T any](ctx context.Context, cluster *client.Client, resource schema.GroupVersionResource, selector string) ([]T, error) {
 	var found struct {
 		Items []T `json:"items"`
 	}

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/client/kube"
+	"gatehouse.dev/gatehouse/internal/client"
 )
 
 func checkKinds(served []metav1.APIResource) Check {
@@ -46,7 +46,7 @@ func checkManager(r release) Check {
 }
 
 // checkInstallers fails nothing: whether the profiles are in place is for the nodes' proofs to say.
-func checkInstallers(ctx context.Context, cluster *kube.Client) (checks []Check) {
+func checkInstallers(ctx context.Context, cluster *client.Client) (checks []Check) {
 	const installer subject = "installer"
 	all, err := list[appsv1.DaemonSet](ctx, cluster, appsv1.SchemeGroupVersion.WithResource("daemonsets"), ofChart)
 	if err != nil {

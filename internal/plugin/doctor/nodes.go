@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/client/kube"
+	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
@@ -28,7 +28,7 @@ var remedies = []struct{ symptom, remedy string }{
 const raiseNamespaces = "Raise the sysctl user.max_user_namespaces on the node. It is 0 on Bottlerocket, where it is among settings.kernel.sysctl."
 
 // checkNodes has a check for each node, and one for all: a node's fault fails nothing while others can take runs.
-func checkNodes(ctx context.Context, cluster *kube.Client) (checks []Check) {
+func checkNodes(ctx context.Context, cluster *client.Client) (checks []Check) {
 	const sandboxes subject = "sandboxes"
 	all, err := list[corev1.Node](ctx, cluster, corev1.SchemeGroupVersion.WithResource("nodes"), corev1.LabelOSStable+"=linux")
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"gatehouse.dev/gatehouse/internal/client/kube"
+	"gatehouse.dev/gatehouse/internal/client"
 )
 
 // release is one install of the chart, as the arguments of its manager describe it.
@@ -22,7 +22,7 @@ type release struct {
 	secondary  bool
 }
 
-func findReleases(ctx context.Context, cluster *kube.Client) ([]release, error) {
+func findReleases(ctx context.Context, cluster *client.Client) ([]release, error) {
 	all, err := list[appsv1.Deployment](ctx, cluster, appsv1.SchemeGroupVersion.WithResource("deployments"), ofChart)
 	releases := make([]release, len(all))
 	for i := range all {
@@ -51,7 +51,7 @@ func (r release) serves(namespace string) bool {
 }
 
 // checkReleases checks each release, how they share the cluster, and admission in the client's namespace.
-func checkReleases(ctx context.Context, cluster *kube.Client) (checks []Check) {
+func checkReleases(ctx context.Context, cluster *client.Client) (checks []Check) {
 	const manager, namespace subject = "manager", "namespace"
 	releases, err := findReleases(ctx, cluster)
 	if err != nil {
@@ -96,7 +96,7 @@ func checkSharing(releases []release) Check {
 }
 
 // checkBindings finds the namespaces of a limited release that were deleted, and its RoleBindings with them.
-func checkBindings(ctx context.Context, cluster *kube.Client, r release) Check {
+func checkBindings(ctx context.Context, cluster *client.Client, r release) Check {
 	const served subject = "served namespaces"
 	bindings, err := list[rbacv1.RoleBinding](ctx, cluster, rbacv1.SchemeGroupVersion.WithResource("rolebindings"), ofChart)
 	if err != nil {

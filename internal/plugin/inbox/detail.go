@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"gatehouse.dev/gatehouse/internal/client/approvalview"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
 func (m *model) resize(width, height int) {
@@ -21,8 +22,8 @@ func (m *model) layOut() {
 		if err == nil {
 			return
 		}
-		for _, line := range approvalview.Wrap(lead+err.Error(), m.columns()) {
-			m.lines = append(m.lines, m.paint(approvalview.Red, line))
+		for _, line := range terminal.Wrap(lead+err.Error(), m.columns()) {
+			m.lines = append(m.lines, m.paint(terminal.Red, line))
 		}
 		m.lines = append(m.lines, "")
 	}

@@ -14,16 +14,16 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/client/approvalview"
-	"gatehouse.dev/gatehouse/internal/client/kube"
 )
 
-// Cluster is what the inbox needs of a kube.Client.
+// Cluster is what the inbox needs of a client.Client.
 type Cluster interface {
 	WatchApprovals(ctx context.Context, namespace string, changed func(pending []v1alpha1.Approval)) error
 	MayDecide(ctx context.Context, a *v1alpha1.Approval, decision v1alpha1.Decision) error
 	ExactArguments(ctx context.Context, a *v1alpha1.Approval) ([]byte, error)
-	Decide(ctx context.Context, seen *v1alpha1.Approval, d kube.Decision) error
+	Decide(ctx context.Context, seen *v1alpha1.Approval, d client.Decision) error
 }
 
 // Options say what the inbox shows.

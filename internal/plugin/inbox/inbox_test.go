@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/client/approvalview"
-	"gatehouse.dev/gatehouse/internal/client/kube"
 )
 
 var _ = Describe("The inbox", func() {
@@ -24,10 +24,10 @@ var _ = Describe("The inbox", func() {
 		d        *desk
 		one, two = approval("one", "echo first"), approval("two", "echo second")
 		long     = approval("long", strings.Repeat("true\n", 100)+"echo last")
-		approved = kube.Decision{Decision: v1alpha1.DecisionApprove}
+		approved = client.Decision{Decision: v1alpha1.DecisionApprove}
 	)
-	only := func(uid types.UID, decision kube.Decision) OmegaMatcher {
-		return Equal(map[types.UID]kube.Decision{uid: decision})
+	only := func(uid types.UID, decision client.Decision) OmegaMatcher {
+		return Equal(map[types.UID]client.Decision{uid: decision})
 	}
 	BeforeEach(func() { d = newDesk() })
 
@@ -48,12 +48,12 @@ var _ = Describe("The inbox", func() {
 		scoped.Spec.Request.RunScope = "later calls of ls"
 		Expect(d.list(one, scoped).look().types("A").screen()).To(ContainSubstring("only once"))
 		d.types("s").look().types("A")
-		Expect(d.decisions).To(only("scoped", kube.Decision{Decision: v1alpha1.DecisionApprove, Scope: v1alpha1.ScopeRun}))
+		Expect(d.decisions).To(only("scoped", client.Decision{Decision: v1alpha1.DecisionApprove, Scope: v1alpha1.ScopeRun}))
 	})
 
 	It("rejects with a comment, in which no key is a command", func() {
 		d.list(one, two).look().types("ra quiet nox").press(tea.KeyBackspace).send(tea.PasteMsg{Content: "\ra"}).press(tea.KeyEnter)
-		Expect(d.decisions).To(only("one", kube.Decision{Decision: v1alpha1.DecisionReject, Comment: "a quiet no\na"}))
+		Expect(d.decisions).To(only("one", client.Decision{Decision: v1alpha1.DecisionReject, Comment: "a quiet no\na"}))
 	})
 
 	DescribeTable("decides nothing unseen", func(act func()) {
@@ -116,7 +116,7 @@ var _ = Describe("The inbox", func() {
 		d.saved, d.refusal = edited{err: approvalview.ErrUnchanged}, nil
 		d.look().types("e").look().types("a")
 		Expect(d.opened).To(Equal(string(mine)))
-		Expect(d.decisions).To(only("one", kube.Decision{Decision: v1alpha1.DecisionApprove, EditedArguments: mine}))
+		Expect(d.decisions).To(only("one", client.Decision{Decision: v1alpha1.DecisionApprove, EditedArguments: mine}))
 	})
 
 	It("undoes an edit", func() {
@@ -142,7 +142,7 @@ var _ = Describe("The inbox", func() {
 	It("can only reject arguments that it cannot read", func() {
 		d.unreadable = errors.New("you lack the verb get")
 		Expect(d.list(one).look().types("a").screen()).To(ContainSubstring("you lack the verb get"))
-		Expect(d.look().types("r").press(tea.KeyEnter).decisions).To(only("one", kube.Decision{Decision: v1alpha1.DecisionReject}))
+		Expect(d.look().types("r").press(tea.KeyEnter).decisions).To(only("one", client.Decision{Decision: v1alpha1.DecisionReject}))
 	})
 
 	DescribeTable("fills the screen exactly, without colours or a model's escapes", func(width, height int) {

@@ -6,7 +6,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/client/kube"
+	"gatehouse.dev/gatehouse/internal/client"
 )
 
 func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
@@ -72,13 +72,13 @@ func (m *model) act(key string) tea.Cmd {
 	case !it.read:
 		m.notice = "Not approved: scroll to the end first."
 	case key == "a" && it.edit != nil:
-		return m.decide(kube.Decision{Decision: v1alpha1.DecisionApprove, EditedArguments: it.edit}, "Approved as edited")
+		return m.decide(client.Decision{Decision: v1alpha1.DecisionApprove, EditedArguments: it.edit}, "Approved as edited")
 	case key == "a":
-		return m.decide(kube.Decision{Decision: v1alpha1.DecisionApprove}, "Approved")
+		return m.decide(client.Decision{Decision: v1alpha1.DecisionApprove}, "Approved")
 	case it.edit != nil, it.approval.Spec.Request.RunScope == "":
 		m.notice = "This call can be approved only once: press a."
 	default:
-		return m.decide(kube.Decision{Decision: v1alpha1.DecisionApprove, Scope: v1alpha1.ScopeRun}, "Approved for the run")
+		return m.decide(client.Decision{Decision: v1alpha1.DecisionApprove, Scope: v1alpha1.ScopeRun}, "Approved for the run")
 	}
 	return nil
 }
@@ -111,7 +111,7 @@ func (m *model) typeComment(key tea.KeyPressMsg) tea.Cmd {
 	it := m.shown
 	switch key.String() {
 	case "enter":
-		return m.decide(kube.Decision{Decision: v1alpha1.DecisionReject, Comment: strings.TrimSpace(string(it.comment))}, "Rejected")
+		return m.decide(client.Decision{Decision: v1alpha1.DecisionReject, Comment: strings.TrimSpace(string(it.comment))}, "Rejected")
 	case "esc":
 		m.mode = reading
 		m.unsettle()

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/client/approvalview"
-	"gatehouse.dev/gatehouse/internal/client/kube"
 )
 
 const (
@@ -216,7 +216,7 @@ func (m *model) check() tea.Cmd {
 	})
 }
 
-func (m *model) decide(d kube.Decision, outcome string) tea.Cmd {
+func (m *model) decide(d client.Decision, outcome string) tea.Cmd {
 	m.mode = sending
 	a := m.shown.approval
 	return m.request(func(ctx context.Context) tea.Msg {

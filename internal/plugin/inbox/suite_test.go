@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/client/kube"
+	"gatehouse.dev/gatehouse/internal/client"
 )
 
 func TestInbox(t *testing.T) {
@@ -32,7 +32,7 @@ func approval(name, command string) v1alpha1.Approval {
 
 // fakeCluster records the decisions that it takes.
 type fakeCluster struct {
-	decisions           map[types.UID]kube.Decision
+	decisions           map[types.UID]client.Decision
 	forbidden           map[v1alpha1.Decision]error
 	watchErrors         map[string]error
 	unreadable, refusal error
@@ -57,7 +57,7 @@ func (c *fakeCluster) ExactArguments(_ context.Context, a *v1alpha1.Approval) ([
 	return a.Spec.Request.Arguments.Raw, nil
 }
 
-func (c *fakeCluster) Decide(_ context.Context, seen *v1alpha1.Approval, d kube.Decision) error {
+func (c *fakeCluster) Decide(_ context.Context, seen *v1alpha1.Approval, d client.Decision) error {
 	if c.refusal == nil {
 		c.decisions[seen.UID] = d
 	}
@@ -75,7 +75,7 @@ type desk struct {
 }
 
 func newDesk() *desk {
-	d := &desk{fakeCluster: fakeCluster{decisions: map[types.UID]kube.Decision{}}, clock: epoch}
+	d := &desk{fakeCluster: fakeCluster{decisions: map[types.UID]client.Decision{}}, clock: epoch}
 	d.model = &model{ctx: context.Background(), cluster: d, now: func() time.Time { return d.clock }}
 	d.model.openEditor = func(arguments []byte) tea.Cmd {
 		d.opened = string(arguments)

@@ -9,7 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"gatehouse.dev/gatehouse/internal/client/approvalview"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 
 // View draws, from the top: the title, the list, the shown item, the status and the keys.
 func (m *model) View() tea.View {
-	rows := approvalview.Wrap(fmt.Sprintf("The inbox needs a terminal of %dx%d. Enlarge it, or press q.", minWidth, minHeight), m.width)
+	rows := terminal.Wrap(fmt.Sprintf("The inbox needs a terminal of %dx%d. Enlarge it, or press q.", minWidth, minHeight), m.width)
 	if m.fits() {
 		rows = slices.Concat(m.title(), m.listRows(), []string{m.rule("")}, m.viewRows(), []string{m.rule(m.position())}, m.footer())
 	}
@@ -46,7 +46,7 @@ func (m *model) viewHeight() int {
 	return m.height - len(m.title()) - m.listHeight() - rules - m.footerHeight()
 }
 
-func (m *model) paint(style approvalview.Style, s string) string { return style.Paint(s, m.color) }
+func (m *model) paint(style terminal.Style, s string) string { return style.Paint(s, m.color) }
 
 func (m *model) title() []string {
 	waiting := len(m.items)
@@ -58,13 +58,13 @@ func (m *model) title() []string {
 		title = "Gatehouse: connecting"
 	}
 	const mostRows = 3
-	return m.block(approvalview.Bold, title, min(len(approvalview.Wrap(title, m.width)), mostRows))
+	return m.block(terminal.Bold, title, min(len(terminal.Wrap(title, m.width)), mostRows))
 }
 
 // block is a paragraph in exactly so many rows.
-func (m *model) block(style approvalview.Style, paragraph string, height int) []string {
+func (m *model) block(style terminal.Style, paragraph string, height int) []string {
 	rows := make([]string, height)
-	copy(rows, approvalview.Wrap(paragraph, m.width))
+	copy(rows, terminal.Wrap(paragraph, m.width))
 	for i, row := range rows {
 		rows[i] = m.paint(style, row)
 	}
@@ -84,12 +84,12 @@ func (m *model) listRows() []string {
 	var rows []string
 	for _, it := range items {
 		request := &it.approval.Spec.Request
-		marker, style := " ", approvalview.Plain
+		marker, style := " ", terminal.Plain
 		if it == m.shown {
-			marker, style = ">", approvalview.Cyan
+			marker, style = ">", terminal.Cyan
 		}
 		row := fmt.Sprintf("%s %-*s  %-*s  %8s  %s", marker, runWidth, runOf(it), toolWidth, request.Tool, m.timeLeft(it), request.Summary)
-		rows = append(rows, m.paint(style, ansi.Truncate(approvalview.Inert(row), m.width, "…")))
+		rows = append(rows, m.paint(style, ansi.Truncate(terminal.Inert(row), m.width, "…")))
 	}
 	return rows
 }
@@ -103,7 +103,7 @@ func (m *model) timeLeft(it *item) string {
 
 func (m *model) viewRows() []string {
 	if m.shown == nil && m.where != "" {
-		return m.block(approvalview.Faint, "Nothing waits for a decision. New Approvals appear here.", m.viewHeight())
+		return m.block(terminal.Faint, "Nothing waits for a decision. New Approvals appear here.", m.viewHeight())
 	}
 	rows := make([]string, m.viewHeight())
 	copy(rows, m.lines[min(m.top, len(m.lines)):])
@@ -118,45 +118,45 @@ func (m *model) position() string {
 }
 
 func (m *model) rule(label string) string {
-	return m.paint(approvalview.Faint, strings.Repeat("─", max(m.width-len(label)-2, 0))+label+"──")
+	return m.paint(terminal.Faint, strings.Repeat("─", max(m.width-len(label)-2, 0))+label+"──")
 }
 
 func (m *model) footer() []string {
 	half := m.footerHeight() / 2
 	if m.mode == commenting {
-		return slices.Concat(m.commentRows(half), m.block(approvalview.Plain, "enter reject  esc back  (the model reads the comment)", half))
+		return slices.Concat(m.commentRows(half), m.block(terminal.Plain, "enter reject  esc back  (the model reads the comment)", half))
 	}
 	style, status := m.status()
-	keyStyle := approvalview.Bold
+	keyStyle := terminal.Bold
 	if m.shown != nil && (m.mode != reading || !m.settled()) {
-		keyStyle = approvalview.Faint
+		keyStyle = terminal.Faint
 	}
 	return slices.Concat(m.block(style, status, half), m.block(keyStyle, m.keys(), half))
 }
 
 // commentRows show the end of the comment, where the person types.
 func (m *model) commentRows(height int) []string {
-	line := "Comment (optional): " + approvalview.Inert(string(m.shown.comment)) + "█"
+	line := "Comment (optional): " + terminal.Inert(string(m.shown.comment)) + "█"
 	rows := strings.Split(ansi.Hardwrap(line, m.width, true), "\n")
 	return append(rows[max(len(rows)-height, 0):], make([]string, max(height-len(rows), 0))...)
 }
 
-func (m *model) status() (approvalview.Style, string) {
+func (m *model) status() (terminal.Style, string) {
 	switch it := m.shown; {
 	case m.mode == sending:
-		return approvalview.Plain, "Sending your decision."
+		return terminal.Plain, "Sending your decision."
 	case it != nil && it.gone:
-		return approvalview.Red, "No longer pending: it was decided elsewhere, expired or was withdrawn."
+		return terminal.Red, "No longer pending: it was decided elsewhere, expired or was withdrawn."
 	case it == nil, m.notice != "" && !m.settled():
-		return approvalview.Cyan, m.notice
+		return terminal.Cyan, m.notice
 	case m.mode == checking, !m.settled():
-		return approvalview.Faint, "Keys decide after a second without typing."
+		return terminal.Faint, "Keys decide after a second without typing."
 	case it.cannotApprove != nil, it.unreadable != nil:
-		return approvalview.Yellow, "You cannot approve this; the reason is at the top."
+		return terminal.Yellow, "You cannot approve this; the reason is at the top."
 	case !it.read:
-		return approvalview.Yellow, "There is more: scroll to the end to approve (space, ↓, End)."
+		return terminal.Yellow, "There is more: scroll to the end to approve (space, ↓, End)."
 	}
-	return approvalview.Green, "Ready for your decision."
+	return terminal.Green, "Ready for your decision."
 }
 
 // keys lists those that can do something now.

@@ -1,0 +1,126 @@
+package approvalcmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/plugin/cli"
+	"gatehouse.dev/gatehouse/internal/plugin/manifest"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+)
+
+// decideCommand is approve and reject.
+type decideCommand struct {
+	terminal.Streams
+	cluster   *cli.Cluster
+	decision  client.Decision
+	edit      bool
+	arguments string
+
+	name string
+}
+
+func NewApprove(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
+	c := &decideCommand{Streams: streams, cluster: cluster, decision: client.Decision{Decision: v1alpha1.DecisionApprove}}
+	cmd := c.command("Let a waiting call run", "  kubectl gatehouse approve NAME --edit --comment 'I moved it to out/.'")
+	cmd.Flags().BoolVar(&c.edit, "edit", false, "change the arguments first, in $KUBE_EDITOR or $EDITOR")
+	cmd.Flags().StringVar(&c.arguments, "arguments", "", "a JSON or YAML `FILE`, or -, that replaces the arguments whole")
+	cmd.Flags().StringVar((*string)(&c.decision.Scope), "scope", "", "once, or run to approve this run's like calls too (default once)")
+	cli.CompleteChoices(cmd, "scope", string(v1alpha1.ScopeOnce), string(v1alpha1.ScopeRun))
+	return cmd
+}
+
+func NewReject(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
+	c := &decideCommand{Streams: streams, cluster: cluster, decision: client.Decision{Decision: v1alpha1.DecisionReject}}
+	return c.command("Refuse a waiting call; its run goes on", "  kubectl gatehouse reject NAME --comment 'Write to out/ instead.'")
+}
+
+func (c *decideCommand) command(short, example string) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               string(c.decision.Decision) + " APPROVAL",
+		Short:             short,
+		Example:           example,
+		Args:              cli.ArgCount(1, 1),
+		ValidArgsFunction: c.cluster.CompleteName(cli.ApprovalNames(false)),
+		RunE: func(cmd *cobra.Command, words []string) error {
+			c.name = cli.ApprovalResource.Name(words[0])
+			if err := c.readFlags(cmd); err != nil {
+				return err
+			}
+			return c.cluster.Use(cmd.Context(), c.run)
+		},
+	}
+	cmd.Flags().StringVar(&c.decision.Comment, "comment", "", "words for the model to read")
+	return cmd
+}
+
+func (c *decideCommand) readFlags(cmd *cobra.Command) (err error) {
+	// An empty --arguments must not pass for none: that would approve the call as it is.
+	switch scope, replaces := c.decision.Scope, cmd.Flags().Changed("arguments"); {
+	case scope != "" && scope != v1alpha1.ScopeOnce && scope != v1alpha1.ScopeRun:
+		return fmt.Errorf("--scope is %q; use once or run", scope)
+	case c.edit && replaces:
+		return errors.New("--edit and --arguments both replace the arguments; give one")
+	case replaces:
+		if c.decision.EditedArguments, err = manifest.ReadObject(c.arguments, c.In); err != nil {
+			return fmt.Errorf("reading --arguments: %w", err)
+		}
+	}
+	return nil
+}
+
+func (c *decideCommand) run(ctx context.Context, kube *client.Client) error {
+	a, err := kube.Approval(ctx, c.name)
+	if err != nil {
+		return err
+	}
+	if err := client.Settled(a); err != nil {
+		return err
+	}
+	outcome := "rejected"
+	if c.decision.Decision == v1alpha1.DecisionApprove {
+		outcome = "approved"
+		if err := c.prepare(ctx, kube, a); err != nil {
+			return err
+		}
+	}
+	if err := kube.Decide(ctx, a, c.decision); err != nil {
+		return err
+	}
+	switch covered := a.Spec.Request.RunScope; {
+	case c.decision.Scope != v1alpha1.ScopeRun:
+	case covered == "" || c.decision.EditedArguments != nil:
+		c.Notef("warning: this call is approved once only: --scope run never covers an edited call, or a request without a runScope\n")
+	default:
+		outcome += ", and with it " + terminal.OneLine(covered)
+	}
+	return c.Print(cli.ApprovalResource.Qualify(a.Name) + " " + outcome + "\n")
+}
+
+// prepare shows the arguments that the Approval itself cannot, and lets the person edit them.
+func (c *decideCommand) prepare(ctx context.Context, kube *client.Client, a *v1alpha1.Approval) error {
+	unseen := a.Spec.Request.ExactArguments != nil
+	if !unseen && !c.edit {
+		return nil
+	}
+	// Nobody should read or edit, only to be refused.
+	if err := kube.MayDecide(ctx, a, v1alpha1.DecisionApprove); err != nil {
+		return err
+	}
+	exact, err := kube.ExactArguments(ctx, a)
+	if err != nil {
+		return err
+	}
+	if s := terminal.ScreenOf(c.Out); unseen {
+		err = s.Write(viewOf(a, exact, s))
+	}
+	if err == nil && c.edit {
+		c.decision.EditedArguments, err = editArguments(ctx, c.Streams, exact)
+	}
+	return err
+}

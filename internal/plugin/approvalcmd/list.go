@@ -1,0 +1,167 @@
+// Package approvalcmd implements the commands approvals, approve, reject and review, and the prompt that run shows for an Approval.
+package approvalcmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/client/approvalview"
+	"gatehouse.dev/gatehouse/internal/plugin/cli"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+	"gatehouse.dev/gatehouse/internal/text"
+)
+
+type approvalsCommand struct {
+	terminal.Streams
+	everywhere, watch, all bool
+	output                 cli.ObjectFormat
+
+	// widths are those of the table's columns so far. They are nil until its heading is printed.
+	widths []int
+}
+
+func NewApprovals(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
+	c := &approvalsCommand{Streams: streams}
+	cmd := &cobra.Command{
+		Use:               "approvals [APPROVAL]",
+		Aliases:           []string{"approval"},
+		Short:             "List the calls that wait for a person, or show one in full",
+		Example:           "  kubectl gatehouse approvals -A -w",
+		Args:              cli.ArgCount(0, 1),
+		ValidArgsFunction: cluster.CompleteName(cli.ApprovalNames(true)),
+		RunE: func(cmd *cobra.Command, words []string) error {
+			switch {
+			case len(words) == 0:
+				return cluster.Use(cmd.Context(), c.list)
+			case c.everywhere || c.watch || c.all:
+				return errors.New("-A, -w and --all are for the list; leave out either them or the name")
+			}
+			return cluster.Use(cmd.Context(), func(ctx context.Context, kube *client.Client) error {
+				return c.describe(ctx, kube, cli.ApprovalResource.Name(words[0]))
+			})
+		},
+	}
+	cmd.Flags().BoolVarP(&c.everywhere, "all-namespaces", "A", false, "list those of every namespace")
+	cmd.Flags().BoolVarP(&c.watch, "watch", "w", false, "go on to print each new Approval, and what becomes of it")
+	cmd.Flags().BoolVar(&c.all, "all", false, "list also those that are no longer pending")
+	c.output.AddFlag(cmd, "print json, yaml or name instead of text")
+	return cmd
+}
+
+func (c *approvalsCommand) describe(ctx context.Context, kube *client.Client, name string) error {
+	a, err := kube.Approval(ctx, name)
+	if err != nil {
+		return err
+	}
+	if c.output.Format != "" {
+		return c.printEach([]v1alpha1.Approval{*a})
+	}
+	// Without its exact arguments an Approval is still worth seeing; the view says that they differ.
+	exact, err := kube.ExactArguments(ctx, a)
+	s := terminal.ScreenOf(c.Out)
+	return errors.Join(s.Write(viewOf(a, exact, s)), err)
+}
+
+func (c *approvalsCommand) list(ctx context.Context, kube *client.Client) error {
+	namespace, where := kube.Namespace, "the namespace "+kube.Namespace
+	if c.everywhere {
+		namespace, where = "", "any namespace"
+	}
+	if c.watch {
+		return c.follow(ctx, kube, namespace)
+	}
+	found, err := kube.Approvals(ctx, namespace, c.all)
+	switch {
+	case err != nil:
+		return err
+	case c.output.Format == terminal.FormatJSON || c.output.Format == terminal.FormatYAML:
+		for i, a := range found {
+			found[i] = cli.PrintableApproval(a)
+		}
+		return c.PrintAs(c.output.Format, map[string]any{"apiVersion": "v1", "kind": "List", "items": found}, "")
+	case len(found) == 0 && c.all:
+		c.Notef("No Approvals in %s.\n", where)
+	case len(found) == 0:
+		c.Notef("No pending Approvals in %s.\n", where)
+	}
+	return c.printEach(found)
+}
+
+// follow prints an Approval when it appears and when its phase changes.
+func (c *approvalsCommand) follow(ctx context.Context, kube *client.Client, namespace string) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var known map[types.UID]v1alpha1.ApprovalPhase
+	err := kube.WatchAllApprovals(ctx, namespace, func(all []v1alpha1.Approval) {
+		var changed []v1alpha1.Approval
+		phases := make(map[types.UID]v1alpha1.ApprovalPhase, len(all))
+		for _, a := range all {
+			phases[a.UID] = a.Phase()
+			if a.Phase() != known[a.UID] && (known != nil || c.all || a.Phase() == v1alpha1.ApprovalPending) {
+				changed = append(changed, a)
+			}
+		}
+		known = phases
+		if err := c.printEach(changed); err != nil {
+			stop(err)
+		}
+	})
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+func (c *approvalsCommand) printEach(approvals []v1alpha1.Approval) error {
+	if c.output.Format == "" {
+		return c.Print(c.table(approvals, time.Now()))
+	}
+	for _, a := range approvals {
+		if err := c.PrintAs(c.output.Format, cli.PrintableApproval(a), cli.ApprovalResource.Qualify(a.Name)+"\n"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// table returns a row for each Approval, in line with the rows before. The model's words come last.
+func (c *approvalsCommand) table(approvals []v1alpha1.Approval, now time.Time) string {
+	var rows [][]string
+	if c.widths == nil && len(approvals) > 0 {
+		rows = append(rows, []string{"NAMESPACE", "NAME", "PHASE", "AGE", "EXPIRES", "TOOL", "CALL"})
+		c.widths = make([]int, len(rows[0]))
+	}
+	for _, a := range approvals {
+		request, expires := a.Spec.Request, "-"
+		if a.Phase() == v1alpha1.ApprovalPending {
+			expires = duration.HumanDuration(max(0, request.ExpiresAt.Sub(now)))
+		}
+		age := duration.HumanDuration(max(0, now.Sub(a.CreationTimestamp.Time)))
+		rows = append(rows, []string{
+			a.Namespace, a.Name, approvalview.Outcome(&a), age, expires, text.Line(request.Tool, terminal.MaxCell), text.Line(approvalview.Summary(&a), terminal.MaxCell),
+		})
+	}
+	for _, row := range rows {
+		for i, cell := range row {
+			c.widths[i] = max(c.widths[i], len(cell))
+		}
+	}
+	var b strings.Builder
+	for _, row := range rows {
+		var line string
+		for i, cell := range row {
+			if i > 0 || c.everywhere {
+				line += fmt.Sprintf("%-*s   ", c.widths[i], cell)
+			}
+		}
+		b.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	return b.String()
+}

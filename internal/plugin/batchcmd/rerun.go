@@ -1,0 +1,139 @@
+package batchcmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/client/batchresult"
+	"gatehouse.dev/gatehouse/internal/plugin/cli"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+)
+
+// The values of --items.
+const (
+	itemsFailed    = "failed"
+	itemsUnstarted = "unstarted"
+)
+
+type rerunCommand struct {
+	terminal.Streams
+	cluster *cli.Cluster
+	name    string
+	items   []string
+	dryRun  string
+	output  cli.ObjectFormat
+}
+
+func newRerun(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
+	c := &rerunCommand{Streams: streams, cluster: cluster}
+	cmd := &cobra.Command{
+		Use:   "rerun BATCH",
+		Short: "Create a batch of the failed items of one that has ended",
+		Long: `Create a batch of the failed items of one that has ended, with the same template and bounds.
+
+Items that were cancelled or deleted while they ran count as failed. What an item did before it failed may be done again.`,
+		Example:           "  kubectl gatehouse batch rerun audit\n  kubectl gatehouse batch rerun audit --items failed,unstarted --dry-run=client -o yaml",
+		Args:              cli.ArgCount(1, 1),
+		ValidArgsFunction: cluster.CompleteName(cli.BatchNames("")),
+		RunE: func(cmd *cobra.Command, words []string) error {
+			if err := c.check(); err != nil {
+				return err
+			}
+			return cluster.UseBatch(cmd.Context(), words[0], c.run)
+		},
+	}
+	cmd.Flags().StringVar(&c.name, "name", "", "the name of the new batch (default: BATCH-rerun)")
+	cmd.Flags().StringSliceVar(&c.items, "items", []string{itemsFailed}, "which to run: failed, unstarted, or both")
+	cli.CompleteChoices(cmd, "items", itemsFailed, itemsUnstarted, itemsFailed+","+itemsUnstarted)
+	cmd.Flags().StringVar(&c.dryRun, "dry-run", cli.DryRunNone, "create nothing: client only reads, and server has the batch admitted")
+	cmd.Flags().Lookup("dry-run").NoOptDefVal = cli.DryRunClient
+	cli.CompleteChoices(cmd, "dry-run", cli.DryRunNone, cli.DryRunClient, cli.DryRunServer)
+	c.output.AddFlag(cmd, "print the new batch as json, yaml or name")
+	return cmd
+}
+
+func (c *rerunCommand) check() error {
+	if len(c.items) == 0 || slices.ContainsFunc(c.items, func(kind string) bool { return kind != itemsFailed && kind != itemsUnstarted }) {
+		return fmt.Errorf("--items is %q; use failed, unstarted or failed,unstarted", strings.Join(c.items, ","))
+	}
+	if c.name == "" {
+		return cli.CheckDryRun(c.dryRun)
+	}
+	return cmp.Or(cli.CheckName(c.name), cli.CheckDryRun(c.dryRun))
+}
+
+func (c *rerunCommand) run(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch) error {
+	if !b.Status.Phase.Final() {
+		return fmt.Errorf("the batch %s has not ended, so more of its items may fail; cancel it, or wait with: %s",
+			b.Name, c.cluster.CommandLine(b.Namespace, "batch", "progress", b.Name))
+	}
+	chosen, err := c.choose(ctx, kube, b)
+	if err != nil {
+		return err
+	} else if len(chosen) == 0 {
+		c.Notef("The batch %s has no %s items, so nothing was created.\n", b.Name, strings.Join(c.items, " or "))
+		return nil
+	}
+	again := batchresult.Rerun(b, chosen)
+	again.Name = cmp.Or(c.name, again.Name)
+	if c.dryRun != cli.DryRunClient {
+		if again, err = c.create(ctx, kube, again); err != nil {
+			return err
+		}
+	}
+	plain := cli.BatchResource.Qualify(again.Name)
+	if c.output.Format == "" {
+		plain += fmt.Sprintf(" created (items: %d)", len(chosen))
+		if c.dryRun != cli.DryRunNone {
+			plain += " (dry run)"
+		}
+	}
+	return c.PrintAs(c.output.Format, cli.PrintableBatch(*again), plain+"\n")
+}
+
+// choose goes by the batch's status alone, so that deleted runs change nothing.
+func (c *rerunCommand) choose(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch) (chosen []batchresult.Result, err error) {
+	items, err := kube.Items(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	results, err := batchresult.Of(b, items, nil)
+	kinds, unstarted := map[v1alpha1.RunPhase]string{v1alpha1.RunFailed: itemsFailed, batchresult.PhaseNotRun: itemsUnstarted}, 0
+	for _, result := range results {
+		if kind := kinds[result.Phase]; slices.Contains(c.items, kind) {
+			chosen = append(chosen, result)
+		} else if kind == itemsUnstarted {
+			unstarted++
+		}
+	}
+	if unstarted > 0 {
+		c.Notef("warning: items that never started are left out: %d; --items unstarted runs them\n", unstarted)
+	}
+	if v1alpha1.Restored(b) {
+		c.Notef("warning: the batch is a copy, as from a backup; its original may have run more of the items\n")
+	}
+	return chosen, err
+}
+
+func (c *rerunCommand) create(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch) (*v1alpha1.AgentBatch, error) {
+	kube.Warn = c.Warn
+	switch created, err := kube.CreateBatch(ctx, b, c.dryRun == cli.DryRunServer); {
+	case err == nil:
+		return created, nil
+	case apierrors.IsAlreadyExists(err):
+		return nil, fmt.Errorf("the batch %s exists, and may have run these items; to start another all the same, give a --name", b.Name)
+	// etcd's refusals have no reason of their own.
+	case apierrors.IsRequestEntityTooLargeError(err), strings.Contains(err.Error(), "request is too large"), strings.Contains(err.Error(), "larger than max"):
+		return nil, fmt.Errorf("the %d items do not fit in one manifest (%w); print it with --dry-run=client -o yaml, and split it", len(b.Spec.Items), err)
+	default:
+		return nil, err
+	}
+}

@@ -1,0 +1,131 @@
+package batchcmd
+
+import (
+	"cmp"
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/client/batchresult"
+	"gatehouse.dev/gatehouse/internal/plugin/cli"
+	"gatehouse.dev/gatehouse/internal/plugin/spreadsheet"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+	"gatehouse.dev/gatehouse/internal/text"
+)
+
+const (
+	formatCSV       terminal.Format = "csv"
+	formatJSONLines terminal.Format = "jsonl"
+)
+
+// rowFormat is the value of --output for a command that prints rows.
+type rowFormat struct{ terminal.Format }
+
+func (f *rowFormat) Set(value string) error {
+	if terminal.Format(value) == formatJSONLines {
+		value = string(terminal.FormatJSON)
+	}
+	if f.Format.Set(value) != nil && f.Format != formatCSV {
+		return errors.New("use json, jsonl, yaml or csv")
+	}
+	return nil
+}
+
+type resultsCommand struct {
+	terminal.Streams
+	output rowFormat
+}
+
+func newResults(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
+	c := &resultsCommand{Streams: streams}
+	cmd := &cobra.Command{
+		Use:               "results BATCH",
+		Short:             "List each item of a batch, with the outcome of its last try",
+		Example:           "  kubectl gatehouse batch results audit\n  kubectl gatehouse batch results audit -o csv > audit.csv",
+		Args:              cli.ArgCount(1, 1),
+		ValidArgsFunction: cluster.CompleteName(cli.BatchNames("")),
+		RunE: func(cmd *cobra.Command, words []string) error {
+			return cluster.UseBatch(cmd.Context(), words[0], c.run)
+		},
+	}
+	cmd.Flags().VarP(&c.output, "output", "o", "in place of a table: json or jsonl for an item a line, yaml, or csv for a spreadsheet")
+	cli.CompleteChoices(cmd, "output", string(terminal.FormatJSON), string(formatJSONLines), string(terminal.FormatYAML), string(formatCSV))
+	return cmd
+}
+
+func (c *resultsCommand) run(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch) error {
+	results, err := cli.BatchResults(ctx, c.Streams, kube, b)
+	if err != nil {
+		return err
+	}
+	if !b.Status.Phase.Final() {
+		c.Notef("warning: the batch has not ended; these are its results so far\n")
+	}
+	switch c.output.Format {
+	case "":
+		return c.Print(resultsTable(results))
+	case formatCSV:
+		if _, isTerminal := terminal.File(c.Out); isTerminal {
+			return c.PrintData(resultsCSV(results))
+		}
+		return c.PrintData(spreadsheet.Marked(resultsCSV(results)))
+	}
+	for _, result := range results {
+		if err := c.PrintAs(c.output.Format, result, ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resultsTable has the model's words last. A structured result stands in for the answer that it was read from.
+func resultsTable(results []batchresult.Result) string {
+	var b strings.Builder
+	table := tabwriter.NewWriter(&b, 0, 0, 3, ' ', 0)
+	_, _ = fmt.Fprintln(table, "INDEX\tNAME\tPHASE\tREASON\tCHANGED\tUNANSWERED\tTRIES\tTOKENS\tCOST\tOUTPUT") // A Builder does not fail.
+	for _, r := range results {
+		row := []string{
+			fmt.Sprint(r.Index), r.Name, string(r.Phase), r.Reason, ifKnown(r.FilesChanged), ifKnown(r.Unanswered),
+			ifKnown(r.Tries), ifKnown(r.Tokens), ifKnown(r.Cost), cmp.Or(string(r.Result), r.Output),
+		}
+		for i, cell := range row {
+			row[i] = cmp.Or(text.Line(cell, terminal.MaxCell), "-")
+		}
+		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	_ = table.Flush()
+	return b.String()
+}
+
+func resultsCSV(results []batchresult.Result) string {
+	rows := [][]string{{
+		"index", "name", "phase", "reason", "message", "tries", "tokens", "totalTokens", "run", "directory", "output", "result", "item",
+		"cost", "totalCost", "filesChanged", "unanswered",
+	}}
+	cell := spreadsheet.Text
+	for _, r := range results {
+		rows = append(rows, []string{
+			fmt.Sprint(r.Index), cell(r.Name), cell(string(r.Phase)), cell(r.Reason), cell(r.Message),
+			ifKnown(r.Tries), ifKnown(r.Tokens), ifKnown(r.TotalTokens), cell(r.RunName), cell(r.Directory),
+			cell(r.Output), cell(string(r.Result)), cell(strings.TrimSpace(terminal.JSONLine(r.Item))), ifKnown(r.Cost), ifKnown(r.TotalCost),
+			ifKnown(r.FilesChanged), ifKnown(r.Unanswered),
+		})
+	}
+	var b strings.Builder
+	_ = csv.NewWriter(&b).WriteAll(rows) // A Builder does not fail.
+	return b.String()
+}
+
+func ifKnown[T any](value *T) string {
+	if value == nil {
+		return ""
+	}
+	return fmt.Sprint(*value)
+}

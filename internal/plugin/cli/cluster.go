@@ -1,0 +1,105 @@
+// Package cli holds what the plugin's commands share: the cluster and its flags, arguments, completion and exit statuses.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/resource/s3spec"
+)
+
+// Cluster is the cluster that kubectl's standard flags select.
+type Cluster struct {
+	flags *genericclioptions.ConfigFlags
+	s3    client.S3Access
+}
+
+func NewCluster() *Cluster {
+	flags := genericclioptions.NewConfigFlags(true)
+	flags.CacheDir = nil // Nothing is cached.
+	return &Cluster{flags: flags}
+}
+
+// NamespaceFlag returns the value of --namespace, which is empty if the flag was not given.
+func (c *Cluster) NamespaceFlag() string { return *c.flags.Namespace }
+
+// Client reads the kubeconfig, and returns a client for the cluster that the flags select.
+func (c *Cluster) Client() (*client.Client, error) {
+	if _, err := s3spec.Endpoint(c.s3.Endpoint); c.s3.Endpoint != "" && err != nil {
+		return nil, fmt.Errorf("--s3-endpoint: %w", err)
+	}
+	config, err := c.flags.ToRESTConfig()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	// Without a kubeconfig, cli-runtime falls back to a server at localhost, which the user has not chosen.
+	loader := c.flags.ToRawKubeConfigLoader()
+	loaded, _ := loader.RawConfig() // ToRESTConfig has just read it without an error.
+	if config.Host == clientcmd.ClusterDefaults.Server && loaded.CurrentContext == "" && *c.flags.APIServer+*c.flags.Context+*c.flags.ClusterName == "" {
+		return nil, errors.New("no cluster is chosen; set KUBECONFIG, or give --kubeconfig or --context")
+	}
+	namespace, _, err := loader.Namespace()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	// The user agent becomes the field manager of each write. Flux undoes the writes of managers that begin with kubectl.
+	config.UserAgent = "gatehouse-cli"
+	kube, err := client.New(config, namespace)
+	if err != nil {
+		return nil, err
+	}
+	kube.S3 = c.s3
+	return kube, nil
+}
+
+// AddS3Flags is for a command that reads a run's archive.
+func (c *Cluster) AddS3Flags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&c.s3.Endpoint, "s3-endpoint", "", "the `URL` at which you reach the run's S3 server, in place of spec.outputs.s3.endpoint")
+	cmd.Flags().BoolVar(&c.s3.OwnKeys, "s3-own-keys", false, "read from S3 with the keys in your AWS_* variables, in place of the run's Secret")
+}
+
+// Use does work on the cluster. What goes wrong there is no fault of usage.
+func (c *Cluster) Use(ctx context.Context, work func(context.Context, *client.Client) error) error {
+	kube, err := c.Client()
+	if err != nil {
+		return err
+	}
+	if err := work(ctx, kube); err != nil {
+		return Fail(err)
+	}
+	return nil
+}
+
+// addFlags gives the standard flags to commands, and returns them.
+func (c *Cluster) AddFlags(commands ...*cobra.Command) []*cobra.Command {
+	for _, cmd := range commands {
+		c.flags.AddFlags(cmd.Flags())
+		_ = cmd.RegisterFlagCompletionFunc("namespace", c.completeFlag(namespaceNames)) // The flag exists.
+		_ = cmd.RegisterFlagCompletionFunc("context", c.completeContexts)
+	}
+	return commands
+}
+
+// CommandLine returns a command of the plugin that reaches the same cluster and namespace.
+func (c *Cluster) CommandLine(namespace string, words ...string) string {
+	words = append(words, "-n", namespace)
+	for _, flag := range [][2]string{{"--kubeconfig", *c.flags.KubeConfig}, {"--context", *c.flags.Context}} {
+		if value := flag[1]; strings.ContainsFunc(value, needsQuotes) {
+			words = append(words, flag[0], "'"+strings.ReplaceAll(value, "'", `'\''`)+"'")
+		} else if value != "" {
+			words = append(words, flag[0], value)
+		}
+	}
+	return "kubectl gatehouse " + strings.Join(words, " ")
+}
+
+func needsQuotes(r rune) bool {
+	return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./:@-", r)
+}

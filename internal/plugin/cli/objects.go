@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+)
+
+const formatName terminal.Format = "name"
+
+// ObjectFormat is the value of --output for a command that prints objects of a cluster.
+type ObjectFormat struct{ terminal.Format }
+
+func (f *ObjectFormat) AddFlag(cmd *cobra.Command, usage string) {
+	cmd.Flags().VarP(f, "output", "o", usage)
+	CompleteChoices(cmd, "output", string(terminal.FormatJSON), string(terminal.FormatYAML), string(formatName))
+}
+
+func (f *ObjectFormat) Set(value string) error {
+	if f.Format.Set(value) != nil && f.Format != formatName {
+		return errors.New("use json, yaml or name")
+	}
+	return nil
+}
+
+// PrintableRun returns a run as kubectl get prints it.
+func PrintableRun(run v1alpha1.AgentRun) v1alpha1.AgentRun {
+	run.APIVersion, run.Kind, run.ManagedFields = v1alpha1.GroupVersion.String(), v1alpha1.AgentRunKind, nil
+	return run
+}
+
+// PrintableBatch returns a batch as kubectl get prints it.
+func PrintableBatch(b v1alpha1.AgentBatch) v1alpha1.AgentBatch {
+	b.APIVersion, b.Kind, b.ManagedFields = v1alpha1.GroupVersion.String(), v1alpha1.AgentBatchKind, nil
+	return b
+}
+
+// PrintableApproval returns an Approval as kubectl get prints it.
+func PrintableApproval(a v1alpha1.Approval) v1alpha1.Approval {
+	a.APIVersion, a.Kind, a.ManagedFields = v1alpha1.GroupVersion.String(), v1alpha1.ApprovalKind, nil
+	return a
+}
+
+// AddFormatFlag adds --output, which takes json or yaml.
+func AddFormatFlag(cmd *cobra.Command, f *terminal.Format) {
+	cmd.Flags().VarP(f, "output", "o", "print json or yaml instead of text")
+	CompleteChoices(cmd, "output", string(terminal.FormatJSON), string(terminal.FormatYAML))
+}

@@ -1,0 +1,133 @@
+package outputcmd
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/client/batchresult"
+	"gatehouse.dev/gatehouse/internal/contract/archive"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/plugin/cli"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+)
+
+const copiesAtOnce = 8
+
+// nothingKept says why an item has no outputs, where that is no failure to copy them.
+type nothingKept struct{ error }
+
+// copyBatch copies each item's outputs to a directory of its own, whatever becomes of the others.
+func (c *cpCommand) copyBatch(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch) error {
+	results, err := cli.BatchResults(ctx, c.Streams, kube, b)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(c.copy.To, 0o755); err != nil {
+		return fmt.Errorf("making the target: %w", err)
+	}
+	var (
+		copying               errgroup.Group
+		reporting             sync.Mutex
+		files, copied, missed int
+	)
+	copying.SetLimit(copiesAtOnce)
+	for _, result := range results {
+		copying.Go(func() error {
+			done, err := c.copyItem(ctx, kube, result)
+			reporting.Lock()
+			defer reporting.Unlock()
+			if result.Run != nil {
+				c.warnOfChanges(result.Run.Status.Changes, result.Directory+": ")
+			}
+			switch {
+			case errors.As(err, &nothingKept{}):
+				c.Notef("warning: %s: %s\n", result.Directory, terminal.OneLine(err.Error()))
+			case err != nil:
+				missed++
+				c.Notef("error: %s: %s\n", result.Directory, terminal.OneLine(err.Error()))
+			default:
+				files, copied = files+done.Files, copied+1
+				c.Notef("%s", snapshotNotice(result.Run))
+				c.warnOf(done, result.Directory+": ")
+			}
+			return nil
+		})
+	}
+	_ = copying.Wait() // Each has reported its own error.
+	c.Notef("Files copied to %s: %d, from %d of %d items\n", c.copy.To, files, copied, len(results))
+	switch {
+	case missed > 0:
+		return fmt.Errorf("the outputs of %d of %d items could not be copied", missed, len(results))
+	case copied == 0:
+		return fmt.Errorf("no item of the batch %s has anything to copy", b.Name)
+	}
+	return nil
+}
+
+func (c *cpCommand) copyItem(ctx context.Context, kube *client.Client, result batchresult.Result) (done archive.Unpacked, err error) {
+	run := result.Run
+	switch {
+	case result.Phase == batchresult.PhaseNotRun:
+		return done, nothingKept{errors.New("it was not run")}
+	case result.Reason == batchresult.ReasonRunDeleted:
+		return done, errors.New("its run was deleted")
+	case run == nil:
+		return done, errors.New("its run has not been created yet")
+	}
+	if run.Status.Outputs.IsSnapshot() && !run.Status.Phase.Final() {
+		// A script must not take a batch's directories for finished work.
+		return done, fmt.Errorf("the run %s has not ended; for its work so far: kubectl gatehouse cp %[1]s DIR", run.Name)
+	}
+	packed, err := kube.Archive(ctx, run)
+	if err != nil && run.Status.Outputs == nil && run.Status.Phase.Final() {
+		return done, nothingKept{client.WithClaimHint(run, err)}
+	} else if err != nil {
+		return done, err
+	}
+	defer func() { _ = packed.Close() }()
+
+	item := c.copy
+	item.To = filepath.Join(c.copy.To, result.Directory)
+	// The user chose the target, which may be a link, but not this name.
+	if info, err := os.Lstat(item.To); err == nil && info.Mode().Type() != fs.ModeDir {
+		return done, fmt.Errorf("%q is a link or a file; choose another target", item.To)
+	}
+	item.To += string(filepath.Separator)
+	if done, err = unpack(item, packed); err != nil && lacks(packed, item.From) {
+		return done, nothingKept{err}
+	}
+	return done, err
+}
+
+// lacks reports whether an archive is sound, and holds nothing at a path of the workspace.
+func lacks(packed io.ReadSeeker, from string) bool {
+	found := false
+	visitor := archive.Visitor{
+		Patch: func(io.Reader) error {
+			found = found || from == "."
+			return nil
+		},
+		Unmerged: func(string, io.Reader) error {
+			found = found || from == "."
+			return nil
+		},
+		Output: func(h *tar.Header, _ io.Reader) error {
+			found = found || from == "." || workspace.Within(path.Clean(h.Name), from)
+			return nil
+		},
+	}
+	_, err := packed.Seek(0, io.SeekStart)
+	return err == nil && visitor.Walk(packed) == nil && !found
+}

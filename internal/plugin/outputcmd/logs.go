@@ -1,0 +1,134 @@
+// Package outputcmd implements the commands that read what a run has produced: logs and cp.
+package outputcmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/plugin/approvalcmd"
+	"gatehouse.dev/gatehouse/internal/plugin/cli"
+	"gatehouse.dev/gatehouse/internal/plugin/follow"
+	"gatehouse.dev/gatehouse/internal/plugin/render"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
+	"gatehouse.dev/gatehouse/internal/text"
+)
+
+const onVolume = "The run has no pod now. Its journal is on its volume, and can be shown once the run goes on.\n"
+
+type logsCommand struct {
+	terminal.Streams
+	cluster *cli.Cluster
+	follow  bool
+	output  terminal.Format
+
+	name string
+	// last is the latest entry that was shown.
+	last journal.Entry
+}
+
+func NewLogs(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
+	c := &logsCommand{Streams: streams, cluster: cluster}
+	cmd := &cobra.Command{
+		Use:   "logs RUN",
+		Short: "Print a run's journal as a transcript",
+		Long: `Print a run's journal as a transcript: from its pod while it has one, and otherwise from its archive.
+
+With -o json it prints the audit record, an entry a line.`,
+		Example:           "  kubectl gatehouse logs -f release-notes",
+		Args:              cli.ArgCount(1, 1),
+		ValidArgsFunction: cluster.CompleteName(cli.RunNames),
+		RunE: func(cmd *cobra.Command, words []string) error {
+			if name, isBatch := cli.ParseBatchName(words[0]); isBatch {
+				return fmt.Errorf("a batch has no journal; name one of its runs, which are listed by: kubectl get agentruns -l %s=%s", v1alpha1.BatchLabel, name)
+			}
+			c.name = cli.RunResource.Name(words[0])
+			return cluster.Use(cmd.Context(), c.run)
+		},
+	}
+	cmd.Flags().BoolVarP(&c.follow, "follow", "f", false, "go on until the run ends")
+	cli.AddFormatFlag(cmd, &c.output)
+	cluster.AddS3Flags(cmd)
+	return cmd
+}
+
+func (c *logsCommand) run(ctx context.Context, kube *client.Client) error {
+	run, err := kube.Run(ctx, c.name)
+	if err != nil {
+		return err
+	}
+	if c.follow {
+		run, err = c.printUntilEnd(ctx, kube, run)
+	} else {
+		run, err = c.printSoFar(ctx, kube, run)
+	}
+	if err != nil {
+		return err
+	}
+	if run.Status.Phase.Final() {
+		c.Notef("%s", snapshotNotice(run))
+	}
+	if state := runstatus.Of(run); state.Phase != "" && string(state.Phase) != c.last.Phase {
+		c.Notef("The run is %s (%s): %s\n", state.Phase, state.Reason, text.Line(state.Message, terminal.MaxField))
+	}
+	return nil
+}
+
+func (c *logsCommand) printSoFar(ctx context.Context, kube *client.Client, run *v1alpha1.AgentRun) (*v1alpha1.AgentRun, error) {
+	err := kube.Journal(ctx, run, c.show)
+	if errors.Is(err, client.ErrNoPod) {
+		// It may have ended, or got its next pod, since it was read.
+		if run, err = kube.Run(ctx, c.name); err != nil {
+			return nil, err
+		}
+		err = kube.Journal(ctx, run, c.show)
+	}
+	switch noPod := errors.Is(err, client.ErrNoPod); {
+	case run.Status.Outputs.IsSnapshot() && !run.Status.Phase.Final() && err != nil && c.last.Type == "":
+		// It has no pod, or the pod's node does not answer.
+		if err = kube.StoredJournal(ctx, run, c.show); err == nil {
+			c.Notef("%s", snapshotNotice(run))
+		}
+	case noPod && run.Spec.Persistence != nil:
+		c.Notef(onVolume)
+		return run, nil
+	}
+	return run, client.WithClaimHint(run, err)
+}
+
+func (c *logsCommand) printUntilEnd(ctx context.Context, kube *client.Client, run *v1alpha1.AgentRun) (*v1alpha1.AgentRun, error) {
+	if run.Status.StartTime != nil && client.BetweenPods(run) && !run.Status.Phase.Final() && run.Status.Outputs == nil {
+		c.Notef(onVolume)
+	}
+	prompter := &approvalcmd.Prompter{Streams: c.Streams, Cluster: c.cluster, Client: kube}
+	f := follow.Follower{
+		Client: kube, Status: terminal.ScreenOf(c.ErrOut), Show: c.show, OnApproval: prompter.Handle,
+		NoJournal: func(err error) error {
+			if run.Spec.TTLSecondsAfterFinished == nil || !apierrors.IsNotFound(err) {
+				return err
+			}
+			c.Notef("warning: the transcript may be incomplete, as the run was deleted after its TTL\n")
+			return nil
+		},
+	}
+	return f.Follow(ctx, run)
+}
+
+func (c *logsCommand) show(e journal.Entry) error {
+	if c.last.Type == "" && e.Type != journal.Start {
+		c.Notef("warning: the pod's log has lost the start of the journal; the archive holds it once the run has ended\n")
+	}
+	c.last = e
+	if c.output != "" {
+		return c.PrintAs(c.output, e, "")
+	}
+	t := render.Transcript{Screen: terminal.ScreenOf(c.Out)}
+	return t.Write(t.Render(e))
+}

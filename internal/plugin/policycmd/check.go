@@ -1,0 +1,184 @@
+package policycmd
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	kubejson "sigs.k8s.io/json"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/plugin/cli"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/text"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
+)
+
+type checkCommand struct {
+	terminal.Streams
+	runFlags
+	output terminal.Format
+}
+
+func NewCheck(streams terminal.Streams) *cobra.Command {
+	c := &checkCommand{Streams: streams}
+	cmd := &cobra.Command{
+		Use:   "check -f FILE [TOOL key=value...]",
+		Short: "Say what the policies would do with a call, and why",
+		Long: `Say what the policies would do with a call, and why. Nothing is run.
+
+The files hold one ToolPolicy and any ClusterToolPolicies, which all apply. With no TOOL, each line
+of standard input is a call such as {"tool": "run_command", "args": {"command": "ls"}}.
+
+The exit status is 0 whatever the verdicts, 1 after a malformed line, and 2 for a bad policy.`,
+		Example: `  kubectl gatehouse check -f policy.yaml run_command command='git -C app push'
+  kubectl gatehouse check -f policy.yaml -f guardrail.yaml -o json < calls.jsonl`,
+		RunE: func(cmd *cobra.Command, words []string) error { return c.run(cmd.Context(), words) },
+	}
+	c.addFlags(cmd, "follow the symbolic links in this directory")
+	cli.AddFormatFlag(cmd, &c.output)
+	return cmd
+}
+
+func (c *checkCommand) run(ctx context.Context, words []string) error {
+	if len(words) == 0 && c.stdinUses() > 0 {
+		return errors.New("standard input holds the calls when no TOOL is given; name a file in place of -, or give a TOOL")
+	}
+	gate, deps, err := c.load(c.Streams)
+	if err != nil {
+		return err
+	}
+	setting := policy.Call{Deps: deps}
+	links := map[*policy.Gate][]workspace.Link{}
+	if c.workspace != "" {
+		root, err := os.OpenRoot(c.workspace)
+		if err != nil {
+			return fmt.Errorf("opening the workspace: %w", err)
+		}
+		defer func() { _ = root.Close() }()
+		box := sandbox.New(root, "", sandbox.Config{}) // it starts no process, and so needs no scratch
+		for _, g := range append([]*policy.Gate{gate}, gate.Candidates()...) {
+			dirs, globs := g.Protected()
+			if links[g], err = box.Links(ctx, dirs, globs); err != nil {
+				return err
+			}
+		}
+		dirs, globs := gate.ProtectedInAudit()
+		if setting.AuditLinks, err = box.Links(ctx, dirs, globs); err != nil {
+			return err
+		}
+		setting.SteersGit = box.SteersGit
+		setting.Resolve = func(path string) (string, bool, error) {
+			resolve := nofollow.Resolve
+			if t, _ := gate.Tool(setting.Tool); t.OnPath {
+				resolve = nofollow.ResolveAnyForm
+			}
+			resolved := resolve(root, path)
+			return resolved, !workspace.Within(resolved, ".."), nil
+		}
+	}
+	judge := func(call policy.Call) answer {
+		setting.Tool, setting.Args, setting.Links = call.Tool, call.Args, links[gate]
+		v := gate.Judge(setting)
+		for _, candidate := range gate.Candidates() {
+			setting.Links = links[candidate]
+			v.NoteCandidate(candidate, candidate.Judge(setting))
+		}
+		return answerOf(v)
+	}
+	if len(words) == 0 {
+		return c.answerLines(judge)
+	}
+	call, err := parseCall(gate, words)
+	if err != nil {
+		return err
+	}
+	c.warnOfUnknownNames(gate, call)
+	a := judge(call)
+	return c.PrintAs(c.output, a, a.explanation())
+}
+
+// warnOfUnknownNames points out a likely typo, for which the verdict would be about another call than was meant.
+func (c *checkCommand) warnOfUnknownNames(gate *policy.Gate, call policy.Call) {
+	t, exists := gate.Tool(call.Tool)
+	_, isMCP := tool.ServerOf(call.Tool) // its verdict says what is missing
+	if _, builtin := tool.Find(tool.Builtin(), call.Tool); !exists && !builtin && !isMCP && len(gate.Tools()) > 0 {
+		c.Notef("warning: the run has no tool %q; %s\n", call.Tool, text.Suggest(call.Tool, tool.Names(gate.Tools())))
+	}
+	for _, key := range slices.Sorted(maps.Keys(call.Args)) {
+		if exists && !t.Takes(key) {
+			c.Notef("warning: %s has no argument %q; %s\n", t.Name, key, text.Suggest(key, slices.Sorted(maps.Keys(t.Parameters().Properties))))
+		}
+	}
+}
+
+// answerLines answers each line before it reads the next, so that another program can converse with it.
+func (c *checkCommand) answerLines(judge func(policy.Call) answer) error {
+	lines := bufio.NewReader(c.In)
+	var firstFault error
+	for number, more := 1, true; more; number++ {
+		line, err := lines.ReadBytes('\n')
+		if more = err == nil; !more && !errors.Is(err, io.EOF) {
+			return cli.Fail(fmt.Errorf("reading the calls: %w", err))
+		}
+		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) == 0 {
+			continue
+		}
+		var a answer
+		if call, err := parseLine(line); err == nil {
+			a = judge(call)
+		} else {
+			fault := fmt.Sprintf("line %d is malformed: %s", number, terminal.OneLine(err.Error()))
+			a = answer{Verdict: v1alpha1.ActionBlock, Reason: fault, Error: fault, Message: `Write a call as {"tool": "NAME", "args": {...}}, on one line.`}
+			if firstFault == nil {
+				firstFault = cli.Fail(fmt.Errorf("not every call was judged: %s", fault))
+			}
+		}
+		if err := c.PrintAs(c.output, a, a.summary()); err != nil {
+			return err
+		}
+	}
+	return firstFault
+}
+
+func parseLine(line []byte) (policy.Call, error) {
+	if line[0] != '{' {
+		return policy.Call{}, errors.New("it is not a JSON object")
+	}
+	var fields struct {
+		Tool string          `json:"tool"`
+		Args json.RawMessage `json:"args"`
+	}
+	if err := unmarshalStrict(line, &fields); err != nil {
+		return policy.Call{}, err
+	}
+	if fields.Tool == "" {
+		return policy.Call{}, errors.New("it names no tool")
+	}
+	if fields.Args == nil {
+		return policy.Call{Tool: fields.Tool}, nil
+	}
+	if err := unmarshalStrict(fields.Args, &tool.Args{}); err != nil {
+		return policy.Call{}, fmt.Errorf("args: %w", err)
+	}
+	args, err := tool.ParseArgs(fields.Args)
+	return policy.Call{Tool: fields.Tool, Args: args}, err
+}
+
+// unmarshalStrict refuses unknown keys and duplicates, of which the caller may act on another than was judged.
+func unmarshalStrict(raw []byte, into any) error {
+	faults, err := kubejson.UnmarshalStrict(raw, into)
+	return errors.Join(append(faults, err)...)
+}

@@ -1,0 +1,162 @@
+// Package runcmd implements the commands that start and control runs: run, suspend, resume and cancel.
+package runcmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/plugin/approvalcmd"
+	"gatehouse.dev/gatehouse/internal/plugin/cli"
+	"gatehouse.dev/gatehouse/internal/plugin/follow"
+	"gatehouse.dev/gatehouse/internal/plugin/render"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
+	"gatehouse.dev/gatehouse/internal/text"
+)
+
+// briefLines is how much of a long argument or result run shows. logs shows all.
+const briefLines = 10
+
+type runCommand struct {
+	terminal.Streams
+	cluster *cli.Cluster
+	spec    specFlags
+	detach  bool
+	dryRun  string
+	output  cli.ObjectFormat
+}
+
+func NewRun(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
+	c := &runCommand{Streams: streams, cluster: cluster}
+	cmd := &cobra.Command{
+		Use:   `run "PROMPT" --model PROVIDER:MODEL`,
+		Short: "Start a run, follow it, and print its answer",
+		Long: `Start a run, follow it, and print its answer. The prompt - is read from standard input.
+
+The transcript goes to standard error, and the answer alone to standard output. At a terminal you are
+asked about each Approval that you may decide. Ctrl-C detaches, and the run goes on.
+
+The exit status is 0 if the run succeeded, 1 if it did not, and 130 if you detached.`,
+		Example: `  kubectl gatehouse run "Summarise changes.txt into out/NOTES.md" --file changes.txt \
+    --model ` + provider.ExampleOpenAI + ` --api-key-secret llm --policy secure-assistant`,
+		Args:              cli.ArgCount(1, 1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, words []string) error { return c.run(cmd, words[0]) },
+	}
+	c.spec.addFlags(cmd)
+	cmd.Flags().BoolVarP(&c.detach, "detach", "d", false, "print the run's name, and do not follow it")
+	cmd.Flags().StringVar(&c.dryRun, "dry-run", cli.DryRunNone, "create nothing: client needs no cluster, and server has the run admitted")
+	cli.CompleteChoices(cmd, "dry-run", cli.DryRunNone, cli.DryRunClient, cli.DryRunServer)
+	c.output.AddFlag(cmd, "print the run as json, yaml or name, instead of its answer")
+	return cmd
+}
+
+func (c *runCommand) run(cmd *cobra.Command, prompt string) error {
+	if err := cli.CheckDryRun(c.dryRun); err != nil {
+		return err
+	}
+	run, err := c.spec.build(cmd, c.Streams, prompt)
+	if err != nil {
+		return err
+	}
+	// A manifest names a namespace only if asked to, so that it can be applied anywhere.
+	run.Namespace = c.cluster.NamespaceFlag()
+	if c.dryRun == cli.DryRunClient {
+		return c.printRun(run)
+	}
+	return c.cluster.Use(cmd.Context(), func(ctx context.Context, kube *client.Client) error {
+		kube.Warn = c.Warn
+		created, err := kube.CreateRun(ctx, run, c.dryRun == cli.DryRunServer)
+		switch {
+		case err != nil:
+			return err
+		case c.detach || c.dryRun == cli.DryRunServer:
+			return c.printRun(created)
+		}
+		return c.follow(ctx, kube, created)
+	})
+}
+
+func (c *runCommand) printRun(run *v1alpha1.AgentRun) error {
+	plain := cli.RunResource.Qualify(run.Name)
+	if c.dryRun != cli.DryRunNone && c.output.Format == "" {
+		plain += " created (dry run)"
+	}
+	return c.PrintAs(c.output.Format, cli.PrintableRun(*run), plain+"\n")
+}
+
+func (c *runCommand) follow(ctx context.Context, kube *client.Client, run *v1alpha1.AgentRun) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	c.Notef("%s created\n", cli.RunResource.Qualify(run.Name))
+
+	t := render.Transcript{Screen: terminal.ScreenOf(c.ErrOut), MaxLines: briefLines}
+	prompter := &approvalcmd.Prompter{Streams: c.Streams, Cluster: c.cluster, Client: kube, Keyboard: terminal.KeyboardOf(c.Streams)}
+	var answer string
+	f := follow.Follower{
+		Client: kube, Status: t.Screen, OnApproval: prompter.Handle,
+		Show: func(e journal.Entry) error {
+			switch {
+			case e.Type == journal.End: // The run's status has the last word.
+				return nil
+			case e.Type == journal.Turn && len(e.Calls) == 0 && !e.Truncated:
+				answer = e.Text
+				return nil
+			case e.Type == journal.Result && e.Reason == journal.NotDone: // An earlier answer did not count.
+				answer = e.Text
+				return nil
+			}
+			return t.Write(t.Render(e))
+		},
+		NoJournal: func(err error) error {
+			c.Notef("warning: the transcript is incomplete: %s\n", text.Line(err.Error(), terminal.MaxField))
+			return nil
+		},
+	}
+	ended, err := f.Follow(ctx, run)
+	if err == nil {
+		return c.finish(t, ended, answer)
+	}
+	if errors.Is(err, client.ErrDeleted) {
+		return err
+	}
+	c.Notef("\nDetached. The run goes on.\n  Follow it:  %s\n  Cancel it:  %s\n",
+		c.cluster.CommandLine(run.Namespace, "logs", "-f", run.Name), c.cluster.CommandLine(run.Namespace, "cancel", run.Name))
+	if ctx.Err() != nil {
+		return cli.ErrDetached
+	}
+	return err
+}
+
+// finish prints the result of a run that has ended. logged is its answer as the journal had it.
+func (c *runCommand) finish(t render.Transcript, run *v1alpha1.AgentRun, logged string) error {
+	state := runstatus.Of(run)
+	_ = t.Write(t.Totals(run)) // The answer matters more.
+	var unsuccessful error
+	if state.Phase != v1alpha1.RunSucceeded {
+		unsuccessful = fmt.Errorf("the run %s ended as %s (%s): %s", run.Name, state.Phase, state.Reason, text.Line(state.Message, terminal.MaxField))
+	}
+	if c.output.Format != "" {
+		return errors.Join(unsuccessful, c.printRun(run))
+	}
+	// The status cuts a long answer, and so may a stored journal.
+	answer := run.Status.Output
+	if len(logged) > len(answer) {
+		answer = logged
+	}
+	if answer != "" && !strings.HasSuffix(answer, "\n") {
+		answer += "\n"
+	}
+	return errors.Join(unsuccessful, c.PrintData(answer))
+}
