@@ -23,7 +23,7 @@ const usageEvery = 5 * time.Second
 func (p *pass) write(ctx context.Context, before *v1alpha1.AgentBatchStatus, state runstatus.State) error {
 	b, status, now := p.batch, &p.batch.Status, metav1.Now()
 	status.ObservedGeneration, status.Phase = b.Generation, state.Phase
-	if state.Show(&status.Conditions, b.Generation, now.Time); state.Phase.Final() {
+	if state.SetConditions(&status.Conditions, b.Generation, now.Time); state.Phase.Final() {
 		status.CompletionTime = cmp.Or(status.CompletionTime, &now)
 	}
 	if equality.Semantic.DeepEqual(before, status) {
@@ -46,7 +46,7 @@ func (p *pass) write(ctx context.Context, before *v1alpha1.AgentBatchStatus, sta
 		return fmt.Errorf("writing the batch's status: %w", err)
 	}
 	p.newest, p.replaced, p.written = stored.ResourceVersion, b.ResourceVersion, now.Time
-	runstatus.Announce(p.Events, b, runstatus.Shown(before.Phase, before.Conditions), runstatus.Shown(status.Phase, status.Conditions))
+	runstatus.RecordEvent(p.Events, b, runstatus.FromConditions(before.Phase, before.Conditions), runstatus.FromConditions(status.Phase, status.Conditions))
 	return nil
 }
 

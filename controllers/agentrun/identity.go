@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/resource/identityspec"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
 // checkServiceAccount says why a run may not have a pod with the ServiceAccount that its models name, or returns
@@ -28,11 +28,11 @@ func (r *Reconciler) checkServiceAccount(ctx context.Context, run *v1alpha1.Agen
 		return nil, fmt.Errorf("reading the ServiceAccount %s: %w", name, err)
 	}
 	for _, model := range run.Spec.Models() {
-		if model.Identity != nil && !identityspec.Listed(account.Annotations[v1alpha1.ModelHostsAnnotation], model.BaseURL) {
+		if model.Identity != nil && !provider.ListsHost(account.Annotations[v1alpha1.ModelHostsAnnotation], model.BaseURL) {
 			return &trouble{v1alpha1.ReasonServiceAccountNotAllowed, fmt.Sprintf(
 				"The ServiceAccount %s does not allow its cloud credentials to go to %q. If you trust that host with them, "+
 					"list it in the ServiceAccount's annotation %s, and the run goes on.",
-				name, identityspec.Host(model.BaseURL), v1alpha1.ModelHostsAnnotation)}, nil
+				name, provider.CredentialHost(model.BaseURL), v1alpha1.ModelHostsAnnotation)}, nil
 		}
 	}
 	return nil, nil

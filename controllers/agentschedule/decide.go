@@ -110,10 +110,10 @@ func (next step) apply(s *v1alpha1.AgentSchedule, children []child, now time.Tim
 		status.NextScheduleTime = &metav1.Time{Time: next.next}
 	}
 	for _, c := range []metav1.Condition{
-		{Type: v1alpha1.ConditionReady, Status: runstatus.Truth(!next.state.Stuck)},
-		{Type: v1alpha1.ConditionStalled, Status: runstatus.Truth(next.state.Stuck)},
+		{Type: v1alpha1.ConditionReady, Status: runstatus.ConditionStatus(!next.state.Stuck)},
+		{Type: v1alpha1.ConditionStalled, Status: runstatus.ConditionStatus(next.state.Stuck)},
 	} {
 		c.Reason, c.Message, c.ObservedGeneration = next.state.Reason, next.state.Message, s.Generation
-		runstatus.Put(&status.Conditions, c, now)
+		runstatus.PutCondition(&status.Conditions, c, now)
 	}
 }

@@ -120,7 +120,7 @@ func (r *Reconciler) write(ctx context.Context, before, s *v1alpha1.AgentSchedul
 	if err := r.Client.Status().Update(ctx, s); err != nil {
 		return fmt.Errorf("writing the schedule's status: %w", err)
 	}
-	runstatus.Announce(r.Events, s, shown(before), shown(s))
+	runstatus.RecordEvent(r.Events, s, shown(before), shown(s))
 	return nil
 }
 

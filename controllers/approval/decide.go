@@ -32,8 +32,8 @@ func decide(approval *v1alpha1.Approval, wanted bool, now time.Time) (left time.
 	status.ObservedGeneration, status.Phase, status.Grant = approval.Generation, phase, approval.Grant()
 	pending := phase == v1alpha1.ApprovalPending
 	for _, c := range []metav1.Condition{
-		{Type: v1alpha1.ConditionDecided, Status: runstatus.Truth(!pending)},
-		{Type: v1alpha1.ConditionReconciling, Status: runstatus.Truth(pending)},
+		{Type: v1alpha1.ConditionDecided, Status: runstatus.ConditionStatus(!pending)},
+		{Type: v1alpha1.ConditionReconciling, Status: runstatus.ConditionStatus(pending)},
 	} {
 		c.Reason, c.Message = string(phase), describe(approval)
 		c.ObservedGeneration, c.LastTransitionTime = approval.Generation, metav1.Time{Time: now}

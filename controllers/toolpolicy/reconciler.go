@@ -86,11 +86,11 @@ func decide(before v1alpha1.PolicyStatus, raw []byte, generation int64, now time
 		message = "The policy is valid, but see status.warnings."
 	}
 	for _, c := range []metav1.Condition{
-		{Type: v1alpha1.ConditionReady, Status: runstatus.Truth(!invalid)},
-		{Type: v1alpha1.ConditionStalled, Status: runstatus.Truth(invalid)},
+		{Type: v1alpha1.ConditionReady, Status: runstatus.ConditionStatus(!invalid)},
+		{Type: v1alpha1.ConditionStalled, Status: runstatus.ConditionStatus(invalid)},
 	} {
 		c.Reason, c.Message, c.ObservedGeneration = reason, message, generation
-		runstatus.Put(&status.Conditions, c, now)
+		runstatus.PutCondition(&status.Conditions, c, now)
 	}
 	return status
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/resource/identityspec"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
 const maxSessionName = 64
@@ -22,7 +22,7 @@ const maxSessionName = 64
 type awsRole struct{ arn, session, service, region string }
 
 func newAWS(id *v1alpha1.AWSIdentity, host, run string) awsRole {
-	service, region, _ := identityspec.BedrockScope(host)
+	service, region, _ := provider.BedrockScope(host)
 	return awsRole{arn: id.RoleARN, session: fmt.Sprintf("%.*s", maxSessionName, "gatehouse-"+run), service: service, region: region}
 }
 

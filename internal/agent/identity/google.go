@@ -9,7 +9,7 @@ import (
 	"golang.org/x/oauth2/google/externalaccount"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/resource/identityspec"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
 const impersonationServer = "iamcredentials.googleapis.com"
@@ -24,7 +24,7 @@ func newGoogle(id *v1alpha1.ModelIdentity) googlePool {
 		Scopes:           []string{"https://www.googleapis.com/auth/cloud-platform"},
 	}
 	if cluster := id.Google.GKECluster; cluster != "" {
-		config.Audience = "identitynamespace:" + identityspec.Audience(id) + ":https://container.googleapis.com/v1/" + cluster
+		config.Audience = "identitynamespace:" + provider.TokenAudience(id) + ":https://container.googleapis.com/v1/" + cluster
 	}
 	if email := id.Google.ServiceAccountEmail; email != "" {
 		config.ServiceAccountImpersonationURL = "https://" + impersonationServer + "/v1/projects/-/serviceAccounts/" + email + ":generateAccessToken"

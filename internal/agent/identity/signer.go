@@ -15,7 +15,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/agent/model"
 	"gatehouse.dev/gatehouse/internal/contract/podlayout"
-	"gatehouse.dev/gatehouse/internal/resource/identityspec"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
 const (
@@ -71,10 +71,10 @@ type Signer struct {
 
 // New checks the model's identity. It sends nothing.
 func New(config Config) (*Signer, error) {
-	if err := identityspec.Check(config.Model, nil).ToAggregate(); err != nil {
+	if err := provider.CheckIdentity(config.Model, nil).ToAggregate(); err != nil {
 		return nil, err
 	}
-	s := &Signer{config: config, host: identityspec.Host(config.Model.BaseURL)}
+	s := &Signer{config: config, host: provider.CredentialHost(config.Model.BaseURL)}
 	switch id := config.Model.Identity; {
 	case id.AWS != nil:
 		s.cloud = newAWS(id.AWS, s.host, config.Run)
@@ -88,7 +88,7 @@ func New(config Config) (*Signer, error) {
 
 // Sign authenticates a request to the model's own host, and refuses any other.
 func (s *Signer) Sign(req *http.Request, body []byte) (secrets []string, err error) {
-	if s.host == "" || identityspec.Host(req.URL.String()) != s.host {
+	if s.host == "" || provider.CredentialHost(req.URL.String()) != s.host {
 		return nil, &model.Error{Kind: model.BadRequest, Message: "the identity's credentials go only to https://" + s.host}
 	}
 	current, err := s.credentials(req.Context())
@@ -117,7 +117,7 @@ func (s *Signer) credentials(ctx context.Context) (credentials, error) {
 // renew reads the token anew each time, as the kubelet replaces it.
 func (s *Signer) renew(ctx context.Context) (credentials, error) {
 	id := s.config.Model.Identity
-	audience := identityspec.Audience(id)
+	audience := provider.TokenAudience(id)
 	file, err := fs.ReadFile(s.config.Tokens, podlayout.IdentityToken(audience))
 	if err != nil {
 		return credentials{}, fmt.Errorf("reading the ServiceAccount's token: %w", err)

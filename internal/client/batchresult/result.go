@@ -101,7 +101,7 @@ func (r record) result(index int32, tries []*v1alpha1.AgentRun) Result {
 	switch try := int64(entry.Try); {
 	case r.Status.Phase.Final():
 		return Result{
-			Phase: PhaseNotRun, Reason: runstatus.Shown(r.Status.Phase, r.Status.Conditions).Reason, Message: "The batch ended before this item started.",
+			Phase: PhaseNotRun, Reason: runstatus.FromConditions(r.Status.Phase, r.Status.Conditions).Reason, Message: "The batch ended before this item started.",
 			FilesChanged: new(int32(0)), Unanswered: new(int32(0)),
 			Tries: new(int64(0)), Tokens: new(int64(0)), TotalTokens: new(int64(0)), Cost: new("0"), TotalCost: new("0"),
 		}

@@ -7,7 +7,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/podlayout"
-	"gatehouse.dev/gatehouse/internal/resource/identityspec"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
 // identityTokens returns a token of the pod's ServiceAccount for each audience that the run's models need.
@@ -15,7 +15,7 @@ func identityTokens(spec *v1alpha1.AgentRunSpec) (tokens []corev1.VolumeProjecti
 	var audiences []string
 	for _, model := range spec.Models() {
 		if model.Identity != nil {
-			audiences = append(audiences, identityspec.Audience(model.Identity))
+			audiences = append(audiences, provider.TokenAudience(model.Identity))
 		}
 	}
 	for _, audience := range unique(audiences) {

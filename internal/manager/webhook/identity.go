@@ -4,12 +4,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/resource/identityspec"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
 func checkIdentity(model v1alpha1.Model, at *field.Path) field.ErrorList {
-	return identityspec.Check(model, at)
+	return provider.CheckIdentity(model, at)
 }
 
 // checkServiceAccount refuses a fallback model that names another ServiceAccount than an earlier model.

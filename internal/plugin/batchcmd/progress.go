@@ -134,7 +134,7 @@ func (c *progressCommand) show(now progress) (err error) {
 }
 
 func progressOf(b *v1alpha1.AgentBatch) progress {
-	status, state := b.Status, runstatus.Shown(b.Status.Phase, b.Status.Conditions)
+	status, state := b.Status, runstatus.FromConditions(b.Status.Phase, b.Status.Conditions)
 	return progress{
 		Phase: cmp.Or(state.Phase, v1alpha1.RunPending), Reason: state.Reason, Message: state.Message, Stuck: state.Stuck,
 		Total: cmp.Or(status.Total, int32(len(b.Spec.Items))), Succeeded: status.Succeeded, Failed: status.Failed,

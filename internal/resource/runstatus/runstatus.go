@@ -29,15 +29,15 @@ type State struct {
 var Working = State{Phase: v1alpha1.RunRunning, Reason: v1alpha1.ReasonWorking, Message: "The agent is working."}
 
 // Of returns the state that a run's status shows.
-func Of(run *v1alpha1.AgentRun) State { return Shown(run.Status.Phase, run.Status.Conditions) }
+func Of(run *v1alpha1.AgentRun) State { return FromConditions(run.Status.Phase, run.Status.Conditions) }
 
 // BetweenPods reports whether a run has parted from its last pod, or has had none.
 func BetweenPods(run *v1alpha1.AgentRun) bool {
 	return run.Status.PodName == "" || run.Status.NextAttemptTime != nil
 }
 
-// Shown returns the state that the phase and the conditions of a run or a batch show.
-func Shown(phase v1alpha1.RunPhase, conditions []metav1.Condition) State {
+// FromConditions returns the state that the phase and the conditions of a run or a batch show.
+func FromConditions(phase v1alpha1.RunPhase, conditions []metav1.Condition) State {
 	s := State{Phase: phase}
 	if c := meta.FindStatusCondition(conditions, v1alpha1.ConditionSucceeded); c != nil {
 		s.Reason, s.Message = c.Reason, c.Message
@@ -56,33 +56,33 @@ func Set(run *v1alpha1.AgentRun, s State, now time.Time) {
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionAgentWaiting)
 		status.CompletionTime = cmp.Or(status.CompletionTime, &metav1.Time{Time: now})
 	}
-	s.Show(&status.Conditions, run.Generation, now)
+	s.SetConditions(&status.Conditions, run.Generation, now)
 }
 
-// Show sets the four conditions of a run or a batch.
-func (s State) Show(conditions *[]metav1.Condition, generation int64, now time.Time) {
+// SetConditions sets the four conditions of a run or a batch.
+func (s State) SetConditions(conditions *[]metav1.Condition, generation int64, now time.Time) {
 	final, succeeded := s.Phase.Final(), metav1.ConditionUnknown
 	if final {
-		succeeded = Truth(s.Phase == v1alpha1.RunSucceeded)
+		succeeded = ConditionStatus(s.Phase == v1alpha1.RunSucceeded)
 	}
 	for _, c := range []metav1.Condition{
-		{Type: v1alpha1.ConditionFinished, Status: Truth(final)},
+		{Type: v1alpha1.ConditionFinished, Status: ConditionStatus(final)},
 		{Type: v1alpha1.ConditionSucceeded, Status: succeeded},
-		{Type: v1alpha1.ConditionReconciling, Status: Truth(!final && !s.Stuck && s.Phase != v1alpha1.RunSuspended)},
-		{Type: v1alpha1.ConditionStalled, Status: Truth(s.Stuck || s.Phase == v1alpha1.RunFailed)},
+		{Type: v1alpha1.ConditionReconciling, Status: ConditionStatus(!final && !s.Stuck && s.Phase != v1alpha1.RunSuspended)},
+		{Type: v1alpha1.ConditionStalled, Status: ConditionStatus(s.Stuck || s.Phase == v1alpha1.RunFailed)},
 	} {
 		c.Reason, c.Message, c.ObservedGeneration = s.Reason, s.Message, generation
-		Put(conditions, c, now)
+		PutCondition(conditions, c, now)
 	}
 }
 
 // SetCondition sets one condition of a run.
 func SetCondition(run *v1alpha1.AgentRun, kind string, status metav1.ConditionStatus, reason, message string, now time.Time) {
-	Put(&run.Status.Conditions, metav1.Condition{Type: kind, Status: status, Reason: reason, Message: message, ObservedGeneration: run.Generation}, now)
+	PutCondition(&run.Status.Conditions, metav1.Condition{Type: kind, Status: status, Reason: reason, Message: message, ObservedGeneration: run.Generation}, now)
 }
 
-// Put sets one condition. The message may hold anyone's words: it is made one inert line.
-func Put(conditions *[]metav1.Condition, c metav1.Condition, now time.Time) {
+// PutCondition sets one condition. The message may hold anyone's words: it is made one inert line.
+func PutCondition(conditions *[]metav1.Condition, c metav1.Condition, now time.Time) {
 	if old := meta.FindStatusCondition(*conditions, c.Type); old == nil || old.Message != c.Message {
 		c.Message = text.Line(c.Message, maxMessage)
 	}
@@ -90,8 +90,8 @@ func Put(conditions *[]metav1.Condition, c metav1.Condition, now time.Time) {
 	meta.SetStatusCondition(conditions, c)
 }
 
-// Truth returns a condition's status.
-func Truth(b bool) metav1.ConditionStatus {
+// ConditionStatus returns a condition's status.
+func ConditionStatus(b bool) metav1.ConditionStatus {
 	if b {
 		return metav1.ConditionTrue
 	}

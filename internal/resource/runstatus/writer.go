@@ -34,12 +34,12 @@ func (w Writer) Write(ctx context.Context, before, after *v1alpha1.AgentRun) err
 		return fmt.Errorf("writing the run's status: %w", err)
 	}
 	w.Count(before, after)
-	Announce(w.Events, after, Of(before), Of(after))
+	RecordEvent(w.Events, after, Of(before), Of(after))
 	return nil
 }
 
-// Announce records an Event if the reason of an object's state is new.
-func Announce(recorder events.EventRecorder, object client.Object, before, after State) {
+// RecordEvent records an Event if the reason of an object's state is new.
+func RecordEvent(recorder events.EventRecorder, object client.Object, before, after State) {
 	// A pod that starts has Events of its own, and each of ours costs a write, and minutes in the recorder's memory.
 	if after.Reason == before.Reason || after.Reason == v1alpha1.ReasonPodStarting {
 		return

@@ -1,20 +1,13 @@
-package identityspec_test
+package provider_test
 
 import (
-	"testing"
-
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/yaml"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/resource/identityspec"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
-
-func TestIdentitySpec(t *testing.T) {
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "Identity spec")
-}
 
 const (
 	bedrock = `{name: "bedrock:m", baseURL: "https://bedrock-mantle.us-east-1.api.aws",
@@ -28,9 +21,9 @@ const (
 var _ = DescribeTable("A good identity is refused after a change", func(good, change, at, fix string) {
 	var model v1alpha1.Model
 	Expect(yaml.Unmarshal([]byte(good), &model)).To(Succeed())
-	Expect(identityspec.Check(model, nil)).To(BeEmpty())
+	Expect(provider.CheckIdentity(model, nil)).To(BeEmpty())
 	Expect(yaml.Unmarshal([]byte(change), &model)).To(Succeed())
-	Expect(identityspec.Check(model, nil)).To(ConsistOf(And(HaveField("Field", at), HaveField("Detail", ContainSubstring(fix)))))
+	Expect(provider.CheckIdentity(model, nil)).To(ConsistOf(And(HaveField("Field", at), HaveField("Detail", ContainSubstring(fix)))))
 },
 	EntryDescription("%[2]s"),
 	Entry(nil, bedrock, `name: "openai:m"`, "identity", "apiKeySecretRef"),
@@ -56,7 +49,7 @@ var _ = DescribeTable("A good identity is refused after a change", func(good, ch
 )
 
 var _ = DescribeTable("A ServiceAccount's list of hosts", func(hosts, address string, listed bool) {
-	Expect(identityspec.Listed(hosts, address)).To(Equal(listed))
+	Expect(provider.ListsHost(hosts, address)).To(Equal(listed))
 },
 	Entry(nil, "a.example, B.example", "https://b.EXAMPLE:443/v1", true),
 	Entry(nil, "a.example:8443", "https://a.example:8443", true),
@@ -72,6 +65,6 @@ var _ = DescribeTable("A ServiceAccount's list of hosts", func(hosts, address st
 var _ = It("gives no audience of a run's own choosing, even to an identity that was never checked", func() {
 	const own = "https://kubernetes.default.svc"
 	for _, google := range []v1alpha1.GoogleIdentity{{GKECluster: own}, {WorkloadIdentityProvider: own}, {}} {
-		Expect(identityspec.Audience(&v1alpha1.ModelIdentity{Google: &google})).To(HavePrefix("https://iam.googleapis.com/"))
+		Expect(provider.TokenAudience(&v1alpha1.ModelIdentity{Google: &google})).To(HavePrefix("https://iam.googleapis.com/"))
 	}
 })

@@ -1,6 +1,4 @@
-// Package identityspec reads a model's workload identity: whether it is valid, which token it needs, and
-// where its credentials go. It is apart from identity so that the manager links no cloud's SDK.
-package identityspec
+package provider
 
 import (
 	"regexp"
@@ -11,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/resource/provider"
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
@@ -20,16 +17,16 @@ var (
 	gkeCluster   = regexp.MustCompile(`^projects/([a-z][a-z0-9-]+)/locations/[a-z0-9-]+/clusters/[a-z0-9-]+$`)
 	poolProvider = regexp.MustCompile(`^projects/\d+/locations/global/workloadIdentityPools/[a-z0-9-]+/providers/[a-z0-9-]+$`)
 	accountEmail = regexp.MustCompile(`^[a-z0-9-]+@[a-z0-9.-]+\.gserviceaccount\.com$`)
-	uuid         = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
+	uuidForm     = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
 )
 
 // cloudOf has, for each provider that takes an identity, the field that describes it.
 var cloudOf = map[string]string{"bedrock": "aws", "vertex": "google", "azure": "azure"}
 
-// Check returns what is wrong with the identity of a model, if it has one. at is the model.
-func Check(model v1alpha1.Model, at *field.Path) field.ErrorList {
+// CheckIdentity returns what is wrong with the identity of a model, if it has one. at is the model.
+func CheckIdentity(model v1alpha1.Model, at *field.Path) field.ErrorList {
 	id := model.Identity
-	p, _, err := provider.Parse(model.Name)
+	p, _, err := Parse(model.Name)
 	if id == nil || err != nil {
 		return nil // whoever checks the name reports it
 	}
@@ -57,15 +54,15 @@ func Check(model v1alpha1.Model, at *field.Path) field.ErrorList {
 	}
 	switch cloud {
 	case "aws":
-		match(&c, idPath.Child("aws", "roleARN"), id.AWS.RoleARN, roleARN, "the ARN of an IAM role, such as arn:aws:iam::123456789012:role/agents")
+		checkPattern(&c, idPath.Child("aws", "roleARN"), id.AWS.RoleARN, roleARN, "the ARN of an IAM role, such as arn:aws:iam::123456789012:role/agents")
 	case "google":
 		checkGoogle(&c, idPath.Child("google"), id.Google)
 	case "azure":
-		match(&c, idPath.Child("azure", "tenantID"), id.Azure.TenantID, uuid, "the tenant's ID, a UUID")
-		match(&c, idPath.Child("azure", "clientID"), id.Azure.ClientID, uuid, "the client ID of a managed identity or an application, a UUID")
+		checkPattern(&c, idPath.Child("azure", "tenantID"), id.Azure.TenantID, uuidForm, "the tenant's ID, a UUID")
+		checkPattern(&c, idPath.Child("azure", "clientID"), id.Azure.ClientID, uuidForm, "the client ID of a managed identity or an application, a UUID")
 	}
 	if _, err := p.Endpoint(model.BaseURL); err == nil {
-		checkBaseURL(&c, at.Child("baseURL"), model.BaseURL, cloud)
+		checkIdentityURL(&c, at.Child("baseURL"), model.BaseURL, cloud)
 	}
 	return c.Errors
 }
@@ -89,18 +86,18 @@ func checkGoogle(c *strict.Checker, at *field.Path, id *v1alpha1.GoogleIdentity)
 	case (id.GKECluster == "") == (id.WorkloadIdentityProvider == ""):
 		c.Problem(at, "must have one of gkeCluster, for GKE's own pool, and workloadIdentityProvider, for a pool of yours")
 	case id.GKECluster != "":
-		match(c, at.Child("gkeCluster"), id.GKECluster, gkeCluster, "projects/PROJECT_ID/locations/LOCATION/clusters/NAME")
+		checkPattern(c, at.Child("gkeCluster"), id.GKECluster, gkeCluster, "projects/PROJECT_ID/locations/LOCATION/clusters/NAME")
 	default:
-		match(c, at.Child("workloadIdentityProvider"), id.WorkloadIdentityProvider, poolProvider,
+		checkPattern(c, at.Child("workloadIdentityProvider"), id.WorkloadIdentityProvider, poolProvider,
 			"projects/PROJECT_NUMBER/locations/global/workloadIdentityPools/POOL/providers/PROVIDER")
 	}
 	if id.ServiceAccountEmail != "" {
-		match(c, at.Child("serviceAccountEmail"), id.ServiceAccountEmail, accountEmail, "NAME@PROJECT_ID.iam.gserviceaccount.com")
+		checkPattern(c, at.Child("serviceAccountEmail"), id.ServiceAccountEmail, accountEmail, "NAME@PROJECT_ID.iam.gserviceaccount.com")
 	}
 }
 
-func checkBaseURL(c *strict.Checker, at *field.Path, baseURL, cloud string) {
-	host := Host(baseURL)
+func checkIdentityURL(c *strict.Checker, at *field.Path, baseURL, cloud string) {
+	host := CredentialHost(baseURL)
 	_, _, isBedrock := BedrockScope(host)
 	switch {
 	case !strings.HasPrefix(strings.ToLower(baseURL), "https://"):
@@ -113,11 +110,26 @@ func checkBaseURL(c *strict.Checker, at *field.Path, baseURL, cloud string) {
 	}
 }
 
-func match(c *strict.Checker, at *field.Path, value string, pattern *regexp.Regexp, want string) {
+func checkPattern(c *strict.Checker, at *field.Path, value string, pattern *regexp.Regexp, want string) {
 	switch {
 	case value == "":
 		c.Required(at, "give "+want)
 	case !pattern.MatchString(value):
 		c.Invalid(at, value, "must be "+want)
 	}
+}
+
+// TokenAudience returns the audience of the token that an identity's cloud accepts. Each has a fixed part that
+// names the cloud, so a run cannot ask for a token that the API server or the gateway would accept.
+func TokenAudience(id *v1alpha1.ModelIdentity) string {
+	switch {
+	case id.AWS != nil:
+		return "sts.amazonaws.com"
+	case id.Google == nil:
+		return "api://AzureADTokenExchange"
+	}
+	if cluster := gkeCluster.FindStringSubmatch(id.Google.GKECluster); cluster != nil {
+		return cluster[1] + ".svc.id.goog"
+	}
+	return "https://iam.googleapis.com/" + id.Google.WorkloadIdentityProvider
 }

@@ -1,4 +1,4 @@
-package identityspec
+package provider
 
 import (
 	"net/url"
@@ -14,9 +14,9 @@ var (
 	bedrockHost = regexp.MustCompile(`^(?:vpce-[a-z0-9-]+\.)?bedrock-(mantle|runtime)(?:-fips)?\.([a-z]{2}(?:-[a-z]+)+-\d+)\.(?:api\.aws|(?:vpce\.)?amazonaws\.com)$`)
 )
 
-// Host returns the host of an HTTPS URL in lower case, with its port unless that is 443. It returns "" for
+// CredentialHost returns the host of an HTTPS URL in lower case, with its port unless that is 443. It returns "" for
 // a URL to which no credential may go.
-func Host(address string) string {
+func CredentialHost(address string) string {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "https" || !plainHost.MatchString(u.Host) {
 		return ""
@@ -24,11 +24,11 @@ func Host(address string) string {
 	return strings.TrimSuffix(strings.ToLower(u.Host), ":443")
 }
 
-// Listed reports whether a value of v1alpha1.ModelHostsAnnotation lists the host of a URL.
-func Listed(hosts, address string) bool {
-	host := Host(address)
+// ListsHost reports whether a value of v1alpha1.ModelHostsAnnotation lists the host of a URL.
+func ListsHost(hosts, address string) bool {
+	host := CredentialHost(address)
 	return host != "" && slices.ContainsFunc(strings.Split(hosts, ","), func(listed string) bool {
-		return Host("https://"+strings.TrimSpace(listed)) == host
+		return CredentialHost("https://"+strings.TrimSpace(listed)) == host
 	})
 }
 
