@@ -15,7 +15,7 @@ import (
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
-	"gatehouse.dev/gatehouse/internal/manager/seccomp"
+	"gatehouse.dev/gatehouse/internal/manager/nodeprofile"
 )
 
 func must[T any](value T, err error) T {
@@ -28,7 +28,7 @@ func must[T any](value T, err error) T {
 // the name of a call alone, and not by its arguments.
 func profileFilter() *os.File {
 	var profile specs.LinuxSeccomp
-	Expect(json.Unmarshal(must(seccomp.Profile()), &profile)).To(Succeed())
+	Expect(json.Unmarshal(must(nodeprofile.Seccomp()), &profile)).To(Succeed())
 	numbers := must(arch.GetInfo("")).SyscallNames
 
 	program := []bpf.Instruction{bpf.LoadAbsolute{Off: 0, Size: 4}}

@@ -12,7 +12,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"gatehouse.dev/gatehouse/internal/manager"
-	"gatehouse.dev/gatehouse/internal/manager/nodeinstall"
+	"gatehouse.dev/gatehouse/internal/manager/nodeprofile"
 	"gatehouse.dev/gatehouse/internal/version"
 )
 
@@ -31,7 +31,7 @@ func run() error {
 	slog.Info("Starting", "version", version.String())
 	ctx := ctrl.SetupSignalHandler()
 	if len(os.Args) > 1 && os.Args[1] == "install-node" {
-		return nodeinstall.Run(ctx, os.Args[2:])
+		return nodeprofile.RunInstaller(ctx, os.Args[2:])
 	}
 
 	var options manager.Options

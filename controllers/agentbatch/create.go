@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/adopt"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -66,7 +65,7 @@ func (p *pass) createRun(ctx context.Context, entry *v1alpha1.BatchRun) error {
 	b := p.batch
 	run := &v1alpha1.AgentRun{Spec: rendered.Spec, ObjectMeta: owned.FromTemplate(b, v1alpha1.AgentBatchKind, owned.ByBatch(b, *entry), rendered.Metadata,
 		map[string]string{v1alpha1.BatchLabel: b.Name, v1alpha1.ItemLabel: fmt.Sprint(entry.Item), v1alpha1.TryLabel: fmt.Sprint(entry.Try)})}
-	if err := adopt.OrCreate(ctx, p.Client, p.Live, b, run); err != nil {
+	if err := owned.CreateOrAdopt(ctx, p.Client, p.Live, b, run); err != nil {
 		return fmt.Errorf("item %d: %w", entry.Item, err)
 	}
 	entry.UID = run.UID

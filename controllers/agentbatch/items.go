@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/adopt"
 	"gatehouse.dev/gatehouse/internal/resource/batch"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
@@ -71,7 +70,7 @@ func (p *pass) copyItems(ctx context.Context, template *batch.Template) (trouble
 		ObjectMeta: owned.FromTemplate(b, v1alpha1.AgentBatchKind, name, v1alpha1.TemplateMetadata{}, map[string]string{v1alpha1.BatchLabel: b.Name}),
 		Immutable:  new(true), BinaryData: packed,
 	}
-	if err := adopt.OrCreate(ctx, p.Client, p.Live, b, kept); err != nil {
+	if err := owned.CreateOrAdopt(ctx, p.Client, p.Live, b, kept); err != nil {
 		return stuck(v1alpha1.ReasonRunRefused, "The batch's copy of its items cannot be created: %v", err), nil
 	}
 	if file.HeaderBelowTitle > 0 {

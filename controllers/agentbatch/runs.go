@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/index"
+	"gatehouse.dev/gatehouse/internal/manager/objectcache"
 	"gatehouse.dev/gatehouse/internal/resource/money"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
@@ -98,7 +98,7 @@ func (p *pass) steer(ctx context.Context) (err error) {
 // deleteUnlisted removes the runs of a finished batch that were created and never listed, and so never started.
 func (r *Reconciler) deleteUnlisted(ctx context.Context, b *v1alpha1.AgentBatch) error {
 	var runs v1alpha1.AgentRunList
-	err := index.Owned(ctx, r.Client, b, &runs)
+	err := objectcache.ListOwned(ctx, r.Client, b, &runs)
 	for i := range runs.Items {
 		if run := &runs.Items[i]; run.Status.Phase == "" {
 			err = errors.Join(err, client.IgnoreNotFound(r.Client.Delete(ctx, run, client.Preconditions{UID: &run.UID, ResourceVersion: &run.ResourceVersion})))

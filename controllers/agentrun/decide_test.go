@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/trim"
+	"gatehouse.dev/gatehouse/internal/manager/objectcache"
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
@@ -44,10 +44,10 @@ func decideGiven(facts ...fact) step {
 }
 
 func decideAsCached(run *v1alpha1.AgentRun, seen observed) step {
-	cached, err := trim.Run(run.DeepCopy())
+	cached, err := objectcache.TrimRun(run.DeepCopy())
 	Expect(err).NotTo(HaveOccurred())
 	if seen.pod != nil {
-		pod, err := trim.Pod(seen.pod)
+		pod, err := objectcache.TrimPod(seen.pod)
 		Expect(err).NotTo(HaveOccurred())
 		seen.pod = pod.(*corev1.Pod)
 	}

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/index"
+	"gatehouse.dev/gatehouse/internal/manager/objectcache"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
 	"gatehouse.dev/gatehouse/internal/manager/policystore"
 	"gatehouse.dev/gatehouse/internal/policy"
@@ -104,7 +104,7 @@ func readPod(ctx context.Context, reader client.Reader, run *v1alpha1.AgentRun, 
 }
 
 func (r *Reconciler) pendingApproval(ctx context.Context, run *v1alpha1.AgentRun) (*v1alpha1.Approval, error) {
-	approvals, err := index.PendingApprovals(ctx, r.Client, run)
+	approvals, err := objectcache.PendingApprovals(ctx, r.Client, run)
 	if err != nil || len(approvals) == 0 {
 		return nil, err
 	}

@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/adopt"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
 // createPod makes the pod of the run's next attempt, and notes it in the run's status.
@@ -47,7 +47,7 @@ func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen
 	if denied != nil {
 		pod.Spec.ServiceAccountName = "" // a cancelled run wants it only for its imagePullSecrets
 	}
-	if err := adopt.OrCreate(ctx, r.Client, r.Live, run, pod); isRefusal(err) {
+	if err := owned.CreateOrAdopt(ctx, r.Client, r.Live, run, pod); isRefusal(err) {
 		return refused(run, v1alpha1.ReasonPodRefused, "pod", err, now), nil
 	} else if err != nil {
 		return step{}, fmt.Errorf("creating the pod: %w", err)
@@ -69,7 +69,7 @@ func (r *Reconciler) provideClaim(ctx context.Context, run *v1alpha1.AgentRun, n
 	}
 	if run.Status.StartTime == nil {
 		claim := podspec.Claim(run)
-		if err := adopt.OrCreate(ctx, r.Client, r.Live, run, claim); isRefusal(err) {
+		if err := owned.CreateOrAdopt(ctx, r.Client, r.Live, run, claim); isRefusal(err) {
 			return new(refused(run, v1alpha1.ReasonVolumeRefused, "volume", err, now)), nil
 		} else if err != nil {
 			return nil, fmt.Errorf("creating the claim: %w", err)

@@ -14,8 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/enqueue"
-	"gatehouse.dev/gatehouse/internal/manager/index"
+	"gatehouse.dev/gatehouse/internal/manager/objectcache"
 	"gatehouse.dev/gatehouse/internal/manager/policystore"
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
@@ -25,24 +24,24 @@ const workers = 16
 // SetupWithManager makes the reconciler follow all that a run depends on.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	everyRun := enqueueRuns(func(ctx context.Context, _ client.Object) ([]v1alpha1.AgentRun, error) {
-		return index.UnfinishedRuns(ctx, r.Client, "")
+		return objectcache.UnfinishedRuns(ctx, r.Client, "")
 	})
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.AgentRun{}).
 		Owns(&corev1.Pod{}).
 		WatchesRawSource(source.Func(r.startQueue)).
 		Watches(&v1alpha1.AgentBatch{}, handler.EnqueueRequestsFromMapFunc(r.newlyListed)).
-		Watches(&v1alpha1.Approval{}, enqueue.UpdatesLater(
+		Watches(&v1alpha1.Approval{}, objectcache.DelayUpdates(
 			handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &v1alpha1.AgentRun{}, handler.OnlyControllerOwner()))).
 		Watches(policystore.ToolPolicy(), enqueueRuns(func(ctx context.Context, policy client.Object) ([]v1alpha1.AgentRun, error) {
-			return index.RunsUnderPolicy(ctx, r.Client, policy)
+			return objectcache.RunsUnderPolicy(ctx, r.Client, policy)
 		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(policystore.ClusterToolPolicy(), everyRun, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(policystore.Namespace(), enqueueRuns(func(ctx context.Context, namespace client.Object) ([]v1alpha1.AgentRun, error) {
-			return index.UnfinishedRuns(ctx, r.Client, namespace.GetName())
+			return objectcache.UnfinishedRuns(ctx, r.Client, namespace.GetName())
 		}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Watches(nodes.Node(), enqueueRuns(func(ctx context.Context, _ client.Object) ([]v1alpha1.AgentRun, error) {
-			runs, err := index.UnfinishedRuns(ctx, r.Client, "")
+			runs, err := objectcache.UnfinishedRuns(ctx, r.Client, "")
 			return slices.DeleteFunc(runs, func(run v1alpha1.AgentRun) bool { return run.Status.AgentID != "" }), err
 		}), builder.WithPredicates(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		// The only Secret in the cache is the one with the gateway's certificates.

@@ -8,12 +8,14 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/parts"
+	"gatehouse.dev/gatehouse/internal/manager/archivestore"
 )
 
 const staleRecheck = 30 * time.Second
 
-func (r *Reconciler) parts() parts.Store { return parts.Store{Client: r.Client, Live: r.Live} }
+func (r *Reconciler) parts() archivestore.ConfigMaps {
+	return archivestore.ConfigMaps{Client: r.Client, Live: r.Live}
+}
 
 // deleteStaleParts deletes the ConfigMaps of an archive that has been replaced. A failure does not hold the run up.
 func (r *Reconciler) deleteStaleParts(ctx context.Context, run *v1alpha1.AgentRun, next step) step {

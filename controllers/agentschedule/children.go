@@ -10,14 +10,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/index"
+	"gatehouse.dev/gatehouse/internal/manager/objectcache"
 )
 
 // children returns what the schedule has started, oldest first.
 func (r *Reconciler) children(ctx context.Context, s *v1alpha1.AgentSchedule) (all []child, err error) {
 	var runs v1alpha1.AgentRunList
 	var batches v1alpha1.AgentBatchList
-	err = errors.Join(index.Owned(ctx, r.Client, s, &runs), index.Owned(ctx, r.Client, s, &batches))
+	err = errors.Join(objectcache.ListOwned(ctx, r.Client, s, &runs), objectcache.ListOwned(ctx, r.Client, s, &batches))
 	for i := range runs.Items {
 		all = append(all, childOf(&runs.Items[i]))
 	}

@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/calendar"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
@@ -37,10 +36,10 @@ func nameFor(s *v1alpha1.AgentSchedule, start time.Time) string {
 }
 
 func decide(s *v1alpha1.AgentSchedule, children []child, now time.Time) step {
-	zone, err := calendar.Zone(s.Spec.TimeZone)
-	var times calendar.Calendar
+	zone, err := loadZone(s.Spec.TimeZone)
+	var times calendar
 	if err == nil {
-		times, err = calendar.Parse(s.Spec.Schedule, zone)
+		times, err = parseCalendar(s.Spec.Schedule, zone)
 	}
 	if err != nil {
 		return step{state: runstatus.State{Reason: v1alpha1.ReasonInvalid, Message: "The schedule or its time zone " + err.Error(), Stuck: true}}

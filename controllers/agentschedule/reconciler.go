@@ -21,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/adopt"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
@@ -86,7 +85,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 // refusal leaves them at work.
 func (r *Reconciler) start(ctx context.Context, s *v1alpha1.AgentSchedule, next step) error {
 	if !next.start.IsZero() && !next.made {
-		err := adopt.OrCreate(ctx, r.Client, r.Live, s, build(s, next.start))
+		err := owned.CreateOrAdopt(ctx, r.Client, r.Live, s, build(s, next.start))
 		if apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("%w, and is not this schedule's; delete it, or wait for the next start", err)
 		} else if err != nil {

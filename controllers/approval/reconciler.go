@@ -18,8 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/enqueue"
-	"gatehouse.dev/gatehouse/internal/manager/index"
+	"gatehouse.dev/gatehouse/internal/manager/objectcache"
 )
 
 const workers = 8
@@ -35,7 +34,7 @@ type Reconciler struct {
 // SetupWithManager makes the reconciler follow Approvals and their runs.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).Named("approval").
-		Watches(&v1alpha1.Approval{}, enqueue.UpdatesLater(&handler.EnqueueRequestForObject{})).
+		Watches(&v1alpha1.Approval{}, objectcache.DelayUpdates(&handler.EnqueueRequestForObject{})).
 		Watches(&v1alpha1.AgentRun{}, handler.EnqueueRequestsFromMapFunc(r.pendingFor)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
 		Complete(r)
@@ -92,7 +91,7 @@ func (r *Reconciler) stillWanted(ctx context.Context, approval *v1alpha1.Approva
 }
 
 func (r *Reconciler) pendingFor(ctx context.Context, run client.Object) []ctrl.Request {
-	approvals, err := index.PendingApprovals(ctx, r.Client, run)
+	approvals, err := objectcache.PendingApprovals(ctx, r.Client, run)
 	if err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Could not find the run's approvals")
 	}

@@ -10,8 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"gatehouse.dev/gatehouse/internal/manager/apparmor"
-	"gatehouse.dev/gatehouse/internal/manager/seccomp"
+	"gatehouse.dev/gatehouse/internal/manager/nodeprofile"
 )
 
 func main() {
@@ -19,12 +18,12 @@ func main() {
 		log.Fatal("usage: publish DIRECTORY")
 	}
 	for _, arch := range []string{"amd64", "arm64"} {
-		profile, err := seccomp.ProfileFor(arch)
-		write(filepath.Join("seccomp-"+arch, seccomp.ProfilePath), profile, err)
+		profile, err := nodeprofile.SeccompFor(arch)
+		write(filepath.Join("seccomp-"+arch, nodeprofile.SeccompPath), profile, err)
 	}
-	for _, abi := range []apparmor.ABI{apparmor.ABI3, apparmor.ABI4} {
-		profile, err := apparmor.Profile(abi)
-		write(filepath.Join(fmt.Sprint("apparmor-", abi), apparmor.ProfileName), profile, err)
+	for _, abi := range []nodeprofile.ABI{nodeprofile.ABI3, nodeprofile.ABI4} {
+		profile, err := nodeprofile.AppArmor(abi)
+		write(filepath.Join(fmt.Sprint("apparmor-", abi), nodeprofile.AppArmorName), profile, err)
 	}
 }
 

@@ -17,9 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/internal/manager"
-	"gatehouse.dev/gatehouse/internal/manager/apparmor"
+	"gatehouse.dev/gatehouse/internal/manager/nodeprofile"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
-	"gatehouse.dev/gatehouse/internal/manager/seccomp"
 )
 
 const loopback = "127.0.0.1"
@@ -44,7 +43,7 @@ func newReplica() *replica {
 		Namespace: systemNamespace, Name: release, Host: loopback, ListenHost: loopback,
 		WebhookPort: ports[0], GatewayPort: ports[1], HealthAddress: fmt.Sprintf("%s:%d", loopback, ports[2]), MetricsAddress: "0",
 		Prices: installedPrices,
-		Pods:   podspec.Config{Image: "agent:test", SeccompProfile: seccomp.ProfilePath, AppArmorProfile: apparmor.ProfileName},
+		Pods:   podspec.Config{Image: "agent:test", SeccompProfile: nodeprofile.SeccompPath, AppArmorProfile: nodeprofile.AppArmorName},
 	}}
 }
 

@@ -29,15 +29,13 @@ import (
 	"gatehouse.dev/gatehouse/controllers/agentrun"
 	"gatehouse.dev/gatehouse/controllers/agentschedule"
 	"gatehouse.dev/gatehouse/controllers/approval"
-	"gatehouse.dev/gatehouse/controllers/archivelink"
 	"gatehouse.dev/gatehouse/controllers/node"
 	"gatehouse.dev/gatehouse/controllers/toolpolicy"
 	"gatehouse.dev/gatehouse/internal/manager/certs"
 	"gatehouse.dev/gatehouse/internal/manager/gateway"
-	"gatehouse.dev/gatehouse/internal/manager/index"
 	"gatehouse.dev/gatehouse/internal/manager/metrics"
+	"gatehouse.dev/gatehouse/internal/manager/objectcache"
 	"gatehouse.dev/gatehouse/internal/manager/policystore"
-	"gatehouse.dev/gatehouse/internal/manager/trim"
 	"gatehouse.dev/gatehouse/internal/manager/webhook"
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
@@ -76,13 +74,14 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 	cached, live, events := mgr.GetClient(), liveReader{mgr.GetAPIReader()}, mgr.GetEventRecorder("gatehouse")
 	status := runstatus.Writer{Client: cached, Events: events, Count: metrics.RunChanged}
 	keeper.Client = cached
-	webhook.Register(mgr.GetWebhookServer(), live, o.Prices, fmt.Sprintf("system:serviceaccount:%s:%s", o.Namespace, o.Name))
+	templates := webhook.Templates{Live: live, Prices: o.Prices, ValidateTimes: agentschedule.ValidateTimes}
+	webhook.Register(mgr.GetWebhookServer(), templates, fmt.Sprintf("system:serviceaccount:%s:%s", o.Namespace, o.Name))
 
 	err = errors.Join(
-		index.Register(ctx, mgr.GetFieldIndexer()),
+		objectcache.AddIndexes(ctx, mgr.GetFieldIndexer()),
 		keeper.SetupWithManager(mgr),
 		(&agentrun.Reconciler{Client: cached, Live: live, Logs: core, Status: status, Pods: o.Pods, CABundle: keeper.Bundle, Limits: o.ActiveRuns, DefaultStore: o.DefaultStore != nil}).SetupWithManager(mgr),
-		(&agentbatch.Reconciler{Client: cached, Live: live, Events: events, CheckItems: webhook.Templates{Live: live, Prices: o.Prices}.CheckItems}).SetupWithManager(mgr),
+		(&agentbatch.Reconciler{Client: cached, Live: live, Events: events, CheckItems: templates.CheckItems}).SetupWithManager(mgr),
 		(&agentschedule.Reconciler{Client: cached, Live: live, Events: events}).SetupWithManager(mgr),
 		(&approval.Reconciler{Client: cached, Live: live, Events: events}).SetupWithManager(mgr),
 		(&toolpolicy.Reconciler{Client: cached, Events: events, Kind: policystore.ToolPolicy}).SetupWithManager(mgr),
@@ -98,7 +97,7 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 		)
 	}
 	if o.DefaultStore != nil {
-		err = errors.Join(err, (&archivelink.Reconciler{Client: cached, Live: live, Store: o.DefaultStore}).SetupWithManager(mgr))
+		err = errors.Join(err, (&agentrun.LinkRenewer{Client: cached, Live: live, Store: o.DefaultStore}).SetupWithManager(mgr))
 	}
 	if o.Notifications.Dir != "" {
 		err = errors.Join(err, (&approval.Notifier{Client: cached, Events: events, Webhook: o.Notifications}).SetupWithManager(mgr))
@@ -125,8 +124,8 @@ func newManager(cluster *rest.Config, o Options, keeper *certs.Keeper) (ctrl.Man
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
 			nodes.Node():         {Transform: nodes.Trim},
-			&v1alpha1.AgentRun{}: {Transform: trim.Run},
-			&corev1.Pod{}:        {Label: runPods, Transform: trim.Pod},
+			&v1alpha1.AgentRun{}: {Transform: objectcache.TrimRun},
+			&corev1.Pod{}:        {Label: runPods, Transform: objectcache.TrimPod},
 			&corev1.Secret{}:     {Field: ours, Namespaces: map[string]cache.Config{o.Namespace: {}}},
 			&admissionv1.MutatingWebhookConfiguration{}:   {Field: webhooks},
 			&admissionv1.ValidatingWebhookConfiguration{}: {Field: webhooks},
@@ -155,4 +154,16 @@ func newManager(cluster *rest.Config, o Options, keeper *certs.Keeper) (ctrl.Man
 			Host: o.ListenHost, Port: o.WebhookPort, TLSOpts: []func(*tls.Config){keeper.Serve},
 		}),
 	})
+}
+
+// addMetrics has every replica follow the cache, and the leader show the gauges.
+func addMetrics(ctx context.Context, mgr ctrl.Manager, o Options) error {
+	if o.MetricsAddress == "0" {
+		return nil
+	}
+	watcher, err := metrics.Watch(ctx, mgr.GetCache(), metrics.Archives{Budget: o.ActiveRuns.ArchiveBytes, DefaultStore: o.DefaultStore != nil})
+	if err != nil {
+		return fmt.Errorf("watching for the metrics: %w", err)
+	}
+	return mgr.Add(watcher)
 }

@@ -15,12 +15,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"gatehouse.dev/gatehouse/controllers/node"
-	"gatehouse.dev/gatehouse/internal/manager/apparmor"
-	"gatehouse.dev/gatehouse/internal/manager/defaultstore"
+	"gatehouse.dev/gatehouse/internal/manager/archivestore"
+	"gatehouse.dev/gatehouse/internal/manager/nodeprofile"
 	"gatehouse.dev/gatehouse/internal/manager/notify"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
 	"gatehouse.dev/gatehouse/internal/manager/queue"
-	"gatehouse.dev/gatehouse/internal/manager/seccomp"
 	"gatehouse.dev/gatehouse/internal/resource/money"
 )
 
@@ -48,7 +47,7 @@ type Options struct {
 	ActiveRuns queue.Limits
 	Prices     money.Prices
 	// DefaultStore is nil if the installation has none.
-	DefaultStore *defaultstore.Store
+	DefaultStore *archivestore.S3
 	// Notifications are sent only if their Dir is set.
 	Notifications notify.Webhook
 }
@@ -89,8 +88,8 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 
 	flags.StringVar(&o.Pods.Image, "agent-image", "", "the image of run pods (required)")
 	flags.StringVar((*string)(&o.Pods.PullPolicy), "agent-image-pull-policy", string(corev1.PullIfNotPresent), "the pull policy of run pods")
-	flags.StringVar(&o.Pods.SeccompProfile, "seccomp-profile", seccomp.ProfilePath, "the Localhost seccomp profile of toolbox containers")
-	flags.StringVar(&o.Pods.AppArmorProfile, "apparmor-profile", apparmor.ProfileName, "the Localhost AppArmor profile of toolbox containers, on nodes that need one")
+	flags.StringVar(&o.Pods.SeccompProfile, "seccomp-profile", nodeprofile.SeccompPath, "the Localhost seccomp profile of toolbox containers")
+	flags.StringVar(&o.Pods.AppArmorProfile, "apparmor-profile", nodeprofile.AppArmorName, "the Localhost AppArmor profile of toolbox containers, on nodes that need one")
 	flags.Func("agent-resources", "the resources of agent containers, as JSON", resourcesInto(&o.Pods.AgentResources))
 	flags.Func("toolbox-resources", "the resources of toolbox containers, as JSON", resourcesInto(&o.Pods.ToolboxResources))
 
@@ -143,8 +142,8 @@ func (o *Options) complete() error {
 	o.Webhooks = cmp.Or(o.Webhooks, o.Name)
 	o.Proofs.Namespace = o.Namespace
 	// There is no use in waiting for the installer to provide a profile of the user's own.
-	o.Proofs.InstallsSeccomp = o.Proofs.InstallsSeccomp && o.Pods.SeccompProfile == seccomp.ProfilePath
-	o.Proofs.InstallsAppArmor = o.Proofs.InstallsAppArmor && o.Pods.AppArmorProfile == apparmor.ProfileName
+	o.Proofs.InstallsSeccomp = o.Proofs.InstallsSeccomp && o.Pods.SeccompProfile == nodeprofile.SeccompPath
+	o.Proofs.InstallsAppArmor = o.Proofs.InstallsAppArmor && o.Pods.AppArmorProfile == nodeprofile.AppArmorName
 	if o.Host == "" {
 		o.Host = fmt.Sprintf("%s.%s.svc", o.Name, o.Namespace)
 	}

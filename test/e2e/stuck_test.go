@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/seccomp"
+	"gatehouse.dev/gatehouse/internal/manager/nodeprofile"
 )
 
 var _ = Describe("A stuck run says why", func() {
@@ -55,7 +55,7 @@ var _ = Describe("A stuck run says why", func() {
 	It("when its pod cannot prove its sandbox, and once no node can, takes Landlock if it may", Serial, func() {
 		profile := namespace + ".json"
 		installProfile(profile, `{"defaultAction": "SCMP_ACT_ALLOW"}`)
-		DeferCleanup(awaitProof, seccomp.ProfilePath)
+		DeferCleanup(awaitProof, nodeprofile.SeccompPath)
 		reconfigure("nodeInstaller.enabled=false", "toolbox.seccompProfile=e2e/"+profile)
 		awaitProof(profile)
 

@@ -14,7 +14,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
-	"gatehouse.dev/gatehouse/internal/manager/index"
+	"gatehouse.dev/gatehouse/internal/manager/objectcache"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
@@ -46,7 +46,7 @@ func (g *gateway) identify(r *http.Request) (caller, error) {
 
 	known, err := g.changes.await(r.Context(), cacheLag, []topic{podTopic(pod.uid)}, func(ctx context.Context) (bool, error) {
 		var err error
-		who.run, err = index.RunOfPod(ctx, g.Client, pod.namespace, pod.uid)
+		who.run, err = objectcache.RunOfPod(ctx, g.Client, pod.namespace, pod.uid)
 		return who.run != nil && (who.run.Status.AgentID != "" || r.URL.Path == gatewayrpc.RouteStart || who.mayServe(who.run) != nil), err
 	})
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
-	"gatehouse.dev/gatehouse/internal/manager/defaultstore"
+	"gatehouse.dev/gatehouse/internal/manager/archivestore"
 	"gatehouse.dev/gatehouse/internal/resource/money"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
@@ -35,7 +35,7 @@ type Config struct {
 	// Prices are given to the models that have none of their own.
 	Prices money.Prices
 	// DefaultStore is nil if the installation has none.
-	DefaultStore *defaultstore.Store
+	DefaultStore *archivestore.S3
 	// Ping fails if the API server cannot be reached, and so the cache may be stale.
 	Ping func(context.Context) error
 }

@@ -16,7 +16,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
-	"gatehouse.dev/gatehouse/internal/manager/parts"
+	"gatehouse.dev/gatehouse/internal/manager/archivestore"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -101,10 +101,12 @@ func refuseInvalid(err error) error {
 	if err == nil || stillStarting.MatchString(err.Error()) {
 		return err
 	}
-	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsBadRequest(err) || errors.Is(err, parts.ErrRefused) {
+	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsBadRequest(err) || errors.Is(err, archivestore.ErrRefused) {
 		return gatewayrpc.Errorf(gatewayrpc.StatusRefused, "%v", err)
 	}
 	return err
 }
 
-func (g *gateway) parts() parts.Store { return parts.Store{Client: g.Client, Live: g.Live} }
+func (g *gateway) parts() archivestore.ConfigMaps {
+	return archivestore.ConfigMaps{Client: g.Client, Live: g.Live}
+}

@@ -10,7 +10,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
-	"gatehouse.dev/gatehouse/internal/manager/parts"
+	"gatehouse.dev/gatehouse/internal/manager/archivestore"
 )
 
 const snapshotParts = "snap"
@@ -32,7 +32,7 @@ func (g *gateway) snapshot(ctx context.Context, who caller, request gatewayrpc.S
 	err = refuseInvalid(err)
 	// After any other error the agent repeats the request, which uses the parts that are there.
 	if gatewayrpc.HasStatus(err, gatewayrpc.StatusRefused) || gatewayrpc.HasStatus(err, gatewayrpc.StatusDismissed) {
-		g.discard(ctx, who, parts.Names(who.run, snapshotParts, request.Archive))
+		g.discard(ctx, who, archivestore.PartNames(who.run, snapshotParts, request.Archive))
 	}
 	return none{}, err
 }

@@ -1,6 +1,7 @@
 package podspec
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/contract/podlayout"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
 const tokenSeconds int64 = 3600
@@ -118,4 +120,18 @@ func secretFile(ref v1alpha1.SecretKeyReference) corev1.VolumeProjection {
 
 func credentialPath(file string) string {
 	return strings.TrimPrefix(file, podlayout.CredentialsDir+"/")
+}
+
+// identityTokens returns a token of the pod's ServiceAccount for each audience that the run's models need.
+func identityTokens(spec *v1alpha1.AgentRunSpec) (tokens []corev1.VolumeProjection) {
+	var audiences []string
+	for _, model := range spec.Models() {
+		if model.Identity != nil {
+			audiences = append(audiences, provider.TokenAudience(model.Identity))
+		}
+	}
+	for _, audience := range unique(audiences) {
+		tokens = append(tokens, tokenAt(path.Join(podlayout.IdentityDir, podlayout.IdentityToken(audience)), audience))
+	}
+	return tokens
 }

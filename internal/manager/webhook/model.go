@@ -16,7 +16,7 @@ import (
 )
 
 func checkModel(model v1alpha1.Model, at *field.Path) field.ErrorList {
-	errs := append(checkProvider(model, at), checkIdentity(model, at)...)
+	errs := append(checkProvider(model, at), provider.CheckIdentity(model, at)...)
 	if window := cmp.Or(model.ContextWindow, v1alpha1.DefaultContextWindow); model.MaxOutputTokens >= window {
 		errs = append(errs, strict.Problem(at.Child("maxOutputTokens"), "fills the contextWindow of %d tokens; lower it, or raise that", window))
 	}
@@ -85,6 +85,18 @@ func checkSecretKey(ref v1alpha1.SecretKeyReference, at *field.Path) field.Error
 	errs := checkName(ref.Name, at.Child("name"), "Secret")
 	if len(validation.IsConfigMapKey(ref.Key)) > 0 {
 		errs = append(errs, strict.Problem(at.Child("key"), "must name a key of the Secret, such as apiKey"))
+	}
+	return errs
+}
+
+// checkServiceAccount refuses a fallback model that names another ServiceAccount than an earlier model.
+func checkServiceAccount(spec *v1alpha1.AgentRunSpec, at *field.Path) (errs field.ErrorList) {
+	name := spec.ServiceAccountName()
+	for i, fallback := range spec.FallbackModels {
+		if id := fallback.Identity; id != nil && id.ServiceAccountName != name {
+			errs = append(errs, strict.Problem(at.Child("fallbackModels").Index(i).Child("identity", "serviceAccountName"),
+				"differs from an earlier model's, and a pod has one ServiceAccount; write %q, and have each cloud trust that", name))
+		}
 	}
 	return errs
 }

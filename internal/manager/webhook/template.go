@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/calendar"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/resource/batch"
 	"gatehouse.dev/gatehouse/internal/resource/money"
@@ -34,6 +33,8 @@ type Templates struct {
 	// Live reads past the cache.
 	Live   client.Reader
 	Prices money.Prices
+	// ValidateTimes checks a schedule's cron expression and time zone with the parser of its controller.
+	ValidateTimes func(*v1alpha1.AgentScheduleSpec, *field.Path) field.ErrorList
 }
 
 func (t Templates) checkBatch(ctx context.Context, req admission.Request) (found findings, err error) {
@@ -58,13 +59,8 @@ func (t Templates) checkSchedule(ctx context.Context, req admission.Request) (fo
 	if err != nil {
 		return found, fmt.Errorf("decoding the schedule: %w", err)
 	}
-	var c strict.Checker
 	at := field.NewPath("spec")
-	if zone, err := calendar.Zone(s.Spec.TimeZone); err != nil {
-		c.Invalid(at.Child("timeZone"), s.Spec.TimeZone, err.Error())
-	} else if _, err := calendar.Parse(s.Spec.Schedule, zone); err != nil {
-		c.Invalid(at.Child("schedule"), s.Spec.Schedule, err.Error())
-	}
+	c := strict.Checker{Errors: t.ValidateTimes(&s.Spec, at)}
 	switch run, batch := s.Spec.Templates(); {
 	case reflect.DeepEqual(s.Spec.RunTemplate, old.Spec.RunTemplate) && reflect.DeepEqual(s.Spec.BatchTemplate, old.Spec.BatchTemplate):
 	case run != nil:

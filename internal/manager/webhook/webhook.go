@@ -10,11 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
-
-	"gatehouse.dev/gatehouse/internal/resource/money"
 )
 
 // maxErrors keeps the refusal of a very wrong object readable.
@@ -24,8 +21,8 @@ const maxErrors = 20
 //
 // The chart calls the checks of runs and policies twice. In the validating phase they see what will
 // be stored. In the mutating phase they come before the CRD's schema, whose errors name no fix.
-func Register(server webhook.Server, live client.Reader, prices money.Prices, manager string) {
-	templates := Templates{Live: live, Prices: prices}
+func Register(server webhook.Server, templates Templates, manager string) {
+	live, prices := templates.Live, templates.Prices
 	handlers := map[string]admission.HandlerFunc{
 		"/check-agentrun": both(checked(checkAmounts), both(checked(checkRun), creators{manager}.stamp)),
 		"/guard-agentrun": both(checked(checkRun), checked(guardrails{live, prices}.check)),

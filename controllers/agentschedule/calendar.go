@@ -1,5 +1,4 @@
-// Package calendar says when a schedule is due, as Kubernetes does for a CronJob.
-package calendar
+package agentschedule
 
 import (
 	"errors"
@@ -9,16 +8,31 @@ import (
 	_ "time/tzdata" // the manager's image has no zone files
 
 	"github.com/robfig/cron/v3"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
-// Calendar is a schedule in its time zone.
-type Calendar struct {
+// calendar is a schedule in its time zone.
+type calendar struct {
 	schedule cron.Schedule
 	zone     *time.Location
 }
 
-// Zone finds a time zone. That of no name is UTC.
-func Zone(name string) (*time.Location, error) {
+// ValidateTimes checks a spec's schedule and timeZone for the admission webhook.
+func ValidateTimes(spec *v1alpha1.AgentScheduleSpec, at *field.Path) field.ErrorList {
+	var c strict.Checker
+	if zone, err := loadZone(spec.TimeZone); err != nil {
+		c.Invalid(at.Child("timeZone"), spec.TimeZone, err.Error())
+	} else if _, err := parseCalendar(spec.Schedule, zone); err != nil {
+		c.Invalid(at.Child("schedule"), spec.Schedule, err.Error())
+	}
+	return c.Errors
+}
+
+// loadZone finds a time zone. That of no name is UTC.
+func loadZone(name string) (*time.Location, error) {
 	zone, err := time.LoadLocation(name)
 	if err != nil || strings.EqualFold(name, "Local") {
 		return nil, errors.New("is not in the tz database; give a name such as Europe/Berlin")
@@ -26,28 +40,28 @@ func Zone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
-// Parse reads a schedule in the format of cron.
-func Parse(schedule string, zone *time.Location) (Calendar, error) {
+// parseCalendar reads a schedule in the format of cron.
+func parseCalendar(schedule string, zone *time.Location) (calendar, error) {
 	switch {
 	case strings.Contains(schedule, "TZ="):
-		return Calendar{}, errors.New("names a time zone; give that as timeZone")
+		return calendar{}, errors.New("names a time zone; give that as timeZone")
 	case strings.HasPrefix(schedule, "@every"):
-		return Calendar{}, errors.New(`has no fixed times; write it like "*/15 * * * *"`)
+		return calendar{}, errors.New(`has no fixed times; write it like "*/15 * * * *"`)
 	}
 	parsed, err := cron.ParseStandard(schedule)
 	if err != nil {
-		return Calendar{}, fmt.Errorf(`is not like "0 3 * * *" or "@daily": %w`, err)
+		return calendar{}, fmt.Errorf(`is not like "0 3 * * *" or "@daily": %w`, err)
 	}
-	c := Calendar{parsed, zone}
+	c := calendar{parsed, zone}
 	if c.Next(time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
-		return Calendar{}, errors.New("names a day that never comes; correct the day or the month")
+		return calendar{}, errors.New("names a day that never comes; correct the day or the month")
 	}
 	return c, nil
 }
 
 // Next returns the first time after t, or the zero time. It asks the library about one offset from UTC at a
 // time, since that loses or gains a day where the clocks shift at midnight.
-func (c Calendar) Next(t time.Time) time.Time {
+func (c calendar) Next(t time.Time) time.Time {
 	for horizon := t.AddDate(10, 0, 0); t.Before(horizon); {
 		from := t.Add(time.Second).In(c.zone)
 		_, offset := from.Zone()
@@ -66,7 +80,7 @@ func (c Calendar) Next(t time.Time) time.Time {
 
 // Latest returns the last time after since and up to now, or the zero time. It looks back from now, so
 // that a long absence costs little.
-func (c Calendar) Latest(since, now time.Time) (latest time.Time) {
+func (c calendar) Latest(since, now time.Time) (latest time.Time) {
 	for span := time.Minute; ; span *= 4 {
 		from := now.Add(-span)
 		whole := !from.After(since)

@@ -1,7 +1,4 @@
-// Package defaultstore is the S3 store of the runs that name none. Only the manager has its keys, and uses them
-// for one object a run, which it names from the run's namespace, name and UID. People read that object by a
-// signed link, which is in a ConfigMap of the run's, so the rights to read an archive are those for ConfigMaps.
-package defaultstore
+package archivestore
 
 import (
 	"context"
@@ -24,8 +21,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/s3store"
 )
 
-// Store is an installation's default store.
-type Store struct {
+// S3 is an installation's default store.
+type S3 struct {
 	// Spec's Secret is in the manager's namespace, and mounted at KeysDir.
 	Spec    v1alpha1.S3Store
 	KeysDir string
@@ -35,7 +32,7 @@ type Store struct {
 }
 
 // Object returns the object of a run.
-func (s *Store) Object(run *v1alpha1.AgentRun) (*s3store.Object, error) {
+func (s *S3) Object(run *v1alpha1.AgentRun) (*s3store.Object, error) {
 	return s3store.New(s3store.Config{
 		Endpoint: s.Spec.Endpoint, Region: s.Spec.Region, S3Object: s3spec.Object(s.Spec, run.ObjectMeta),
 		Secret: s.key, Authorities: s.Authorities, Proxy: s.Proxy,
@@ -43,12 +40,12 @@ func (s *Store) Object(run *v1alpha1.AgentRun) (*s3store.Object, error) {
 }
 
 // Holds reports whether a run's status names its object in this store.
-func (s *Store) Holds(run *v1alpha1.AgentRun) bool {
+func (s *S3) Holds(run *v1alpha1.AgentRun) bool {
 	stored := run.Status.Outputs
 	return stored != nil && stored.S3 != nil && *stored.S3 == s3spec.Object(s.Spec, run.ObjectMeta)
 }
 
-func (s *Store) key(name string) (string, error) {
+func (s *S3) key(name string) (string, error) {
 	value, err := os.ReadFile(filepath.Join(s.KeysDir, name))
 	if os.IsNotExist(err) {
 		return "", fmt.Errorf("the Secret %s of the chart's archives.s3 lacks it, or is not in the manager's namespace", s.Spec.SecretRef.Name)
@@ -57,7 +54,7 @@ func (s *Store) key(name string) (string, error) {
 }
 
 // WriteLink puts a new link to a run's object in the run's ConfigMap for it. live reads past the cache.
-func (s *Store) WriteLink(ctx context.Context, writer client.Writer, live client.Reader, run *v1alpha1.AgentRun) error {
+func (s *S3) WriteLink(ctx context.Context, writer client.Writer, live client.Reader, run *v1alpha1.AgentRun) error {
 	object, err := s.Object(run)
 	if err != nil {
 		return err
@@ -86,7 +83,7 @@ func (s *Store) WriteLink(ctx context.Context, writer client.Writer, live client
 }
 
 // certificates returns the Secret's authority, less any private key that was put beside it.
-func (s *Store) certificates() string {
+func (s *S3) certificates() string {
 	authority, _ := s.key(v1alpha1.AuthorityKey) // It is optional.
 	var kept []byte
 	for block, rest := pem.Decode([]byte(authority)); block != nil; block, rest = pem.Decode(rest) {

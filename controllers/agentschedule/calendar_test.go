@@ -1,40 +1,32 @@
-package calendar_test
+package agentschedule
 
 import (
 	"fmt"
 	"slices"
-	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-
-	"gatehouse.dev/gatehouse/internal/manager/calendar"
 )
 
-func TestCalendar(t *testing.T) {
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "Calendar")
-}
-
-func at(stamp string) time.Time {
+func utc(stamp string) time.Time {
 	t, err := time.Parse("2006-01-02 15:04", stamp)
 	Expect(err).To(Succeed())
 	return t
 }
 
-func inBerlin(schedule string) (calendar.Calendar, error) {
-	zone, err := calendar.Zone("Europe/Berlin")
+func inBerlin(schedule string) (calendar, error) {
+	zone, err := loadZone("Europe/Berlin")
 	Expect(err).To(Succeed())
-	return calendar.Parse(schedule, zone)
+	return parseCalendar(schedule, zone)
 }
 
 var _ = DescribeTable("The next time, in UTC", func(schedule, after, want string) {
 	c, err := inBerlin(schedule)
 	Expect(err).To(Succeed())
-	Expect(c.Next(at(after))).To(BeTemporally("==", at(want)))
-	Expect(c.Latest(at("1990-01-01 00:00"), at(want).Add(30*time.Second))).To(BeTemporally("==", at(want)))
-	Expect(c.Latest(at(want), at(want).Add(30*time.Second))).To(BeZero())
+	Expect(c.Next(utc(after))).To(BeTemporally("==", utc(want)))
+	Expect(c.Latest(utc("1990-01-01 00:00"), utc(want).Add(30*time.Second))).To(BeTemporally("==", utc(want)))
+	Expect(c.Latest(utc(want), utc(want).Add(30*time.Second))).To(BeZero())
 },
 	Entry("in winter", "0 3 * * *", "2026-03-27 12:00", "2026-03-28 02:00"),
 	Entry("in summer", "0 3 * * *", "2026-03-28 12:00", "2026-03-29 01:00"),
@@ -44,13 +36,13 @@ var _ = DescribeTable("The next time, in UTC", func(schedule, after, want string
 )
 
 var _ = DescribeTable("A week's times are those that the clocks show", func(name, from string) {
-	zone, err := calendar.Zone(name)
+	zone, err := loadZone(name)
 	Expect(err).To(Succeed())
 	for day := range time.Weekday(7) {
-		c, err := calendar.Parse(fmt.Sprintf("15 0,2,9 * * %d", day), zone)
+		c, err := parseCalendar(fmt.Sprintf("15 0,2,9 * * %d", day), zone)
 		Expect(err).To(Succeed())
-		last := at(from)
-		for t := last; t.Before(at(from).AddDate(0, 0, 9)); t = t.Add(15 * time.Minute) {
+		last := utc(from)
+		for t := last; t.Before(utc(from).AddDate(0, 0, 9)); t = t.Add(15 * time.Minute) {
 			if local := t.In(zone); local.Weekday() == day && slices.Contains([]string{"00:15", "02:15", "09:15"}, local.Format("15:04")) {
 				Expect(c.Next(last)).To(BeTemporally("==", t))
 				last = t

@@ -1,7 +1,4 @@
-// Package trim has the transforms of the manager's cache. They drop what the manager never reads from it, so that
-// its memory grows with the number of runs and not with their prompts, files and answers. A trimmed object may be
-// patched by difference, and must never be sent whole.
-package trim
+package objectcache
 
 import (
 	"unique"
@@ -13,8 +10,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
-// Run keeps all of a run that may yet need a pod. Of a finished one it drops the task and the answer.
-func Run(object any) (any, error) {
+// TrimRun keeps all of a run that may yet need a pod. Of a finished one it drops the task and the answer.
+func TrimRun(object any) (any, error) {
 	run, ok := object.(*v1alpha1.AgentRun)
 	if !ok {
 		return object, nil
@@ -32,13 +29,13 @@ func Run(object any) (any, error) {
 	}
 	for i := range run.Status.Conditions {
 		c := &run.Status.Conditions[i]
-		c.Type, c.Status, c.Reason, c.Message = shared(c.Type), shared(c.Status), shared(c.Reason), shared(c.Message)
+		c.Type, c.Status, c.Reason, c.Message = intern(c.Type), intern(c.Status), intern(c.Reason), intern(c.Message)
 	}
 	return run, nil
 }
 
-// Pod keeps whose a run's pod is, what holds it up or has ended it, and what admission has put in its toolbox.
-func Pod(object any) (any, error) {
+// TrimPod keeps whose a run's pod is, what holds it up or has ended it, and what admission has put in its toolbox.
+func TrimPod(object any) (any, error) {
 	pod, ok := object.(*corev1.Pod)
 	if !ok {
 		return object, nil
@@ -47,14 +44,14 @@ func Pod(object any) (any, error) {
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
 			OwnerReferences: pod.OwnerReferences, DeletionTimestamp: pod.DeletionTimestamp,
-			Annotations: only(pod.Annotations, podspec.CABundleAnnotation, podspec.StoreOnlyAnnotation),
+			Annotations: pick(pod.Annotations, podspec.CABundleAnnotation, podspec.StoreOnlyAnnotation),
 		},
 		Spec: corev1.PodSpec{
-			NodeName: pod.Spec.NodeName, NodeSelector: only(pod.Spec.NodeSelector, v1alpha1.BubblewrapLabel), SchedulingGates: pod.Spec.SchedulingGates,
+			NodeName: pod.Spec.NodeName, NodeSelector: pick(pod.Spec.NodeSelector, v1alpha1.BubblewrapLabel), SchedulingGates: pod.Spec.SchedulingGates,
 		},
 		Status: corev1.PodStatus{
 			Phase: pod.Status.Phase, Reason: pod.Status.Reason, Message: pod.Status.Message,
-			InitContainerStatuses: states(pod.Status.InitContainerStatuses), ContainerStatuses: states(pod.Status.ContainerStatuses),
+			InitContainerStatuses: trimStatuses(pod.Status.InitContainerStatuses), ContainerStatuses: trimStatuses(pod.Status.ContainerStatuses),
 		},
 	}
 	for _, c := range pod.Spec.Containers {
@@ -70,24 +67,24 @@ func Pod(object any) (any, error) {
 	return kept, nil
 }
 
-func states(containers []corev1.ContainerStatus) (kept []corev1.ContainerStatus) {
+func trimStatuses(containers []corev1.ContainerStatus) (kept []corev1.ContainerStatus) {
 	for _, c := range containers {
-		kept = append(kept, corev1.ContainerStatus{Name: c.Name, Image: shared(c.Image), State: c.State})
+		kept = append(kept, corev1.ContainerStatus{Name: c.Name, Image: intern(c.Image), State: c.State})
 	}
 	return kept
 }
 
-func only(all map[string]string, keys ...string) (kept map[string]string) {
+func pick(all map[string]string, keys ...string) (kept map[string]string) {
 	for _, key := range keys {
 		if value, has := all[key]; has {
 			if kept == nil {
 				kept = map[string]string{}
 			}
-			kept[key] = shared(value)
+			kept[key] = intern(value)
 		}
 	}
 	return kept
 }
 
-// shared lets the objects that are decoded at about the same time have one copy of a text.
-func shared[T ~string](s T) T { return unique.Make(s).Value() }
+// intern lets the objects that are decoded at about the same time have one copy of a text.
+func intern[T ~string](s T) T { return unique.Make(s).Value() }

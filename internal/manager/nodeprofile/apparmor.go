@@ -1,6 +1,4 @@
-// Package apparmor provides the node's AppArmor profile for the toolbox container. A runtime's default
-// profile forbids mounting, without which bubblewrap cannot build a sandbox.
-package apparmor
+package nodeprofile
 
 import (
 	"bytes"
@@ -15,9 +13,9 @@ import (
 	"text/template"
 )
 
-// ProfileName is what a pod names as its localhostProfile. A profile that allows something else gets
+// AppArmorName is what a pod names as its localhostProfile. A profile that allows something else gets
 // another version.
-const ProfileName = "gatehouse-bubblewrap-v1"
+const AppArmorName = "gatehouse-bubblewrap-v1"
 
 // ABI is a major version of AppArmor's policy language.
 type ABI int
@@ -28,15 +26,15 @@ const (
 	ABI4 ABI = 4
 )
 
-//go:embed profile.tmpl
-var source string
+//go:embed apparmor.tmpl
+var appArmorTemplate string
 
-// Profile returns the text of the profile.
-func Profile(abi ABI) ([]byte, error) {
+// AppArmor returns the text of the profile.
+func AppArmor(abi ABI) ([]byte, error) {
 	var text bytes.Buffer
-	profile, err := template.New("profile").Parse(source)
+	profile, err := template.New("profile").Parse(appArmorTemplate)
 	if err == nil {
-		err = profile.Execute(&text, map[string]any{"Name": ProfileName, "ABI": abi})
+		err = profile.Execute(&text, map[string]any{"Name": AppArmorName, "ABI": abi})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("writing the AppArmor profile: %w", err)
@@ -44,21 +42,21 @@ func Profile(abi ABI) ([]byte, error) {
 	return text.Bytes(), nil
 }
 
-// ErrDisabled says that a node does not use AppArmor, and so needs no profile.
-var ErrDisabled = errors.New("the node has no AppArmor")
+// ErrNoAppArmor says that a node does not use AppArmor, and so needs no profile.
+var ErrNoAppArmor = errors.New("the node has no AppArmor")
 
-// Load loads the profile into the kernel, unless it is there already. It uses the node's own parser,
+// LoadAppArmor loads the profile into the kernel, unless it is there already. It uses the node's own parser,
 // which suits its kernel, and which the container runtime needs too. root is where the node's files are.
-func Load(ctx context.Context, root string) error {
+func LoadAppArmor(ctx context.Context, root string) error {
 	if enabled, _ := os.ReadFile(filepath.Join(root, "sys/module/apparmor/parameters/enabled")); !bytes.HasPrefix(enabled, []byte("Y")) {
-		return ErrDisabled
+		return ErrNoAppArmor
 	}
 	kernel := filepath.Join(root, "sys/kernel/security/apparmor")
 	loaded, err := os.ReadFile(filepath.Join(kernel, "profiles"))
 	if err != nil {
 		return fmt.Errorf("listing the node's AppArmor profiles: %w", err)
 	}
-	if strings.Contains("\n"+string(loaded), "\n"+ProfileName+" (enforce)\n") {
+	if strings.Contains("\n"+string(loaded), "\n"+AppArmorName+" (enforce)\n") {
 		return nil
 	}
 
@@ -66,14 +64,14 @@ func Load(ctx context.Context, root string) error {
 	if _, err := os.Stat(filepath.Join(base, "abi/4.0")); err == nil {
 		abi = ABI4
 	}
-	profile, err := Profile(abi)
+	profile, err := AppArmor(abi)
 	if err != nil {
 		return err
 	}
 	parser := exec.CommandContext(ctx, filepath.Join(root, "sbin/apparmor_parser"), "--replace", "--skip-cache", "--base", base, "--subdomainfs", kernel)
 	parser.Stdin = bytes.NewReader(profile)
-	if said, err := parser.CombinedOutput(); err != nil {
-		return fmt.Errorf("loading the AppArmor profile, which takes AppArmor 3 or later on the node: %w: %s", err, bytes.TrimSpace(said))
+	if output, err := parser.CombinedOutput(); err != nil {
+		return fmt.Errorf("loading the AppArmor profile, which takes AppArmor 3 or later on the node: %w: %s", err, bytes.TrimSpace(output))
 	}
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/adopt"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
 // prepareClaim runs the pod that makes a run's own claim writable, if the run needs one. Until that pod has
@@ -25,7 +25,7 @@ func (r *Reconciler) prepareClaim(ctx context.Context, run *v1alpha1.AgentRun, s
 	}
 	if pod == nil {
 		pod = r.Pods.Preparer(run, seen.sandbox)
-		if err := adopt.OrCreate(ctx, r.Client, r.Live, run, pod); isRefusal(err) {
+		if err := owned.CreateOrAdopt(ctx, r.Client, r.Live, run, pod); isRefusal(err) {
 			return new(refused(run, v1alpha1.ReasonPodRefused, "pod", err, now)), nil
 		} else if err != nil {
 			return nil, fmt.Errorf("creating the pod that prepares the claim: %w", err)

@@ -1,4 +1,4 @@
-package seccomp
+package nodeprofile
 
 import (
 	"cmp"
@@ -14,11 +14,11 @@ import (
 // bubblewrapCalls are what the default profile keeps from bubblewrap. Each sandbox takes them away again.
 var bubblewrapCalls = []string{"clone", "unshare", "mount", "umount2", "pivot_root"}
 
-// Profile returns the profile for this machine's architecture, in the OCI format that containerd loads.
-func Profile() ([]byte, error) { return ProfileFor(runtime.GOARCH) }
+// Seccomp returns the profile for this machine's architecture, in the OCI format that containerd loads.
+func Seccomp() ([]byte, error) { return SeccompFor(runtime.GOARCH) }
 
-// ProfileFor returns the profile for an architecture, by Go's name for it.
-func ProfileFor(arch string) ([]byte, error) {
+// SeccompFor returns the profile for an architecture, by Go's name for it.
+func SeccompFor(arch string) ([]byte, error) {
 	profile, err := runtimeDefault(arch)
 	if err != nil {
 		return nil, err

@@ -1,5 +1,4 @@
-// Package archivelink renews the links to the archives in the default store, before they expire.
-package archivelink
+package agentrun
 
 import (
 	"context"
@@ -14,22 +13,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/defaultstore"
+	"gatehouse.dev/gatehouse/internal/manager/archivestore"
 )
 
-// renewal leaves a link six days for an outage of the manager.
-const renewal = 24 * time.Hour
+// linkRenewalInterval leaves a link six days for an outage of the manager.
+const linkRenewalInterval = 24 * time.Hour
 
-// Reconciler renews links.
-type Reconciler struct {
+// LinkRenewer renews links.
+type LinkRenewer struct {
 	Client client.Client
 	// Live reads past the cache.
 	Live  client.Reader
-	Store *defaultstore.Store
+	Store *archivestore.S3
 }
 
 // Reconcile renews the link of one run.
-func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+func (r *LinkRenewer) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	run := &v1alpha1.AgentRun{}
 	if err := r.Client.Get(ctx, req.NamespacedName, run); err != nil || run.DeletionTimestamp != nil || !r.Store.Holds(run) {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
@@ -37,11 +36,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err := r.Store.WriteLink(ctx, r.Client, r.Live, run); err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{RequeueAfter: renewal}, nil
+	return ctrl.Result{RequeueAfter: linkRenewalInterval}, nil
 }
 
 // SetupWithManager has each run reconciled when a leader starts, and when its first archive is stored.
-func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+func (r *LinkRenewer) SetupWithManager(mgr ctrl.Manager) error {
 	holds := func(run client.Object) bool { return r.Store.Holds(run.(*v1alpha1.AgentRun)) }
 	changes := predicate.NewPredicateFuncs(holds)
 	changes.UpdateFunc = func(e event.UpdateEvent) bool { return holds(e.ObjectNew) && !holds(e.ObjectOld) }

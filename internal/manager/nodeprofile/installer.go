@@ -1,6 +1,6 @@
 // Package nodeinstall prepares a node for run pods: it keeps the sandbox's seccomp profile where the
 // kubelet looks for it, or its AppArmor profile in the kernel.
-package nodeinstall
+package nodeprofile
 
 import (
 	"context"
@@ -9,17 +9,14 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
-
-	"gatehouse.dev/gatehouse/internal/manager/apparmor"
-	"gatehouse.dev/gatehouse/internal/manager/seccomp"
 )
 
 // repairInterval is how soon a profile that was removed or changed is put back.
 const repairInterval = 30 * time.Second
 
-// Run installs a profile, and keeps it installed until ctx ends. It leaves it in place then, as
+// RunInstaller installs a profile, and keeps it installed until ctx ends. It leaves it in place then, as
 // running pods may still have containers to start.
-func Run(ctx context.Context, args []string) error {
+func RunInstaller(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("install-node", flag.ExitOnError)
 	kind := flags.String("profile", "seccomp", "the profile to install: seccomp or apparmor, which need different privileges")
 	dir := flags.String("seccomp-dir", "/host/seccomp", "where the kubelet's seccomp directory is mounted")
@@ -28,19 +25,19 @@ func Run(ctx context.Context, args []string) error {
 	}
 	switch *kind {
 	case "seccomp":
-		return keep(ctx, seccomp.ProfilePath, func() error { return seccomp.Install(*dir) })
+		return keepInstalled(ctx, SeccompPath, func() error { return InstallSeccomp(*dir) })
 	case "apparmor":
-		return keep(ctx, apparmor.ProfileName, func() error { return apparmor.Load(ctx, "/") })
+		return keepInstalled(ctx, AppArmorName, func() error { return LoadAppArmor(ctx, "/") })
 	default:
 		return fmt.Errorf("-profile is %q: write seccomp or apparmor", *kind)
 	}
 }
 
-func keep(ctx context.Context, profile string, install func() error) error {
+func keepInstalled(ctx context.Context, profile string, install func() error) error {
 	slog.Info("Keeping the profile installed", "profile", profile)
 	for {
 		switch err := install(); {
-		case errors.Is(err, apparmor.ErrDisabled):
+		case errors.Is(err, ErrNoAppArmor):
 			// A DaemonSet's pod that ends is started again.
 			slog.Info("The node has no AppArmor, and needs no profile")
 			<-ctx.Done()

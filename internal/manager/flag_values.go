@@ -3,14 +3,19 @@ package manager
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
-	"gatehouse.dev/gatehouse/internal/manager/defaultstore"
+	"gatehouse.dev/gatehouse/internal/manager/archivestore"
+	"gatehouse.dev/gatehouse/internal/resource/money"
+	"gatehouse.dev/gatehouse/internal/resource/provider"
 	"gatehouse.dev/gatehouse/internal/resource/s3spec"
+	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
 // defaultArchiveBudget leaves most of etcd's default 2 GiB to the cluster, and has room for 100 active runs.
@@ -33,9 +38,32 @@ func budgetInto(bytes *int64) func(string) error {
 const storeKeysDir = "/etc/gatehouse/archives"
 
 func (o *Options) setDefaultStore(value string) error {
-	o.DefaultStore = &defaultstore.Store{KeysDir: storeKeysDir}
+	o.DefaultStore = &archivestore.S3{KeysDir: storeKeysDir}
 	if err := yaml.UnmarshalStrict([]byte(value), &o.DefaultStore.Spec); err != nil {
 		return err
 	}
 	return s3spec.Check(o.DefaultStore.Spec, field.NewPath("archives", "s3")).ToAggregate()
+}
+
+// priceInto reads the value of -price.
+func priceInto(prices money.Prices) func(string) error {
+	return func(value string) error {
+		name, rest, found := strings.Cut(value, "={")
+		if !found {
+			return errors.New(`write it as MODEL={"input":"3","output":"15"}`)
+		}
+		if _, _, err := provider.Parse(name); err != nil {
+			return fmt.Errorf("a key of prices: %w", err)
+		}
+		var price v1alpha1.Price
+		at := field.NewPath("prices", name)
+		if errs := strict.Decode([]byte("{"+rest), &price, at); len(errs) > 0 {
+			return errs.ToAggregate()
+		}
+		if err := money.CheckPrice(price); err != nil {
+			return fmt.Errorf("%s.%w", at, err)
+		}
+		prices[name] = price
+		return nil
+	}
 }

@@ -1,4 +1,4 @@
-package trim_test
+package objectcache_test
 
 import (
 	"encoding/json"
@@ -12,13 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/objectcache"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
-	"gatehouse.dev/gatehouse/internal/manager/trim"
 )
 
-func TestTrim(t *testing.T) {
+func TestObjectCache(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "Trim")
+	RunSpecs(t, "Object cache")
 }
 
 var _ = Describe("The cache", func() {
@@ -35,12 +35,12 @@ var _ = Describe("The cache", func() {
 	})
 
 	It("keeps the whole spec of a run that has not ended", func() {
-		Expect(trim.Run(run.DeepCopy())).To(And(HaveField("Spec", run.Spec), HaveField("Annotations", Equal(map[string]string{"mine": "kept"}))))
+		Expect(objectcache.TrimRun(run.DeepCopy())).To(And(HaveField("Spec", run.Spec), HaveField("Annotations", Equal(map[string]string{"mine": "kept"}))))
 	})
 
 	It("keeps of a finished run only what does not grow with its work", func() {
 		run.Status.Phase = v1alpha1.RunSucceeded
-		Expect(trim.Run(run)).To(And(
+		Expect(objectcache.TrimRun(run)).To(And(
 			HaveField("Spec.TTLSecondsAfterFinished", HaveValue(BeEquivalentTo(5))),
 			WithTransform(json.Marshal, Not(ContainSubstring("xxx"))),
 		))
@@ -49,13 +49,13 @@ var _ = Describe("The cache", func() {
 	It("keeps what admission has put in a toolbox, also when it trims a pod again", func() {
 		pod := podspec.Config{Image: "agent"}.Build(run, podspec.Attempt{Number: 1, CABundle: []byte("ours")})
 		pod.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "AWS_ROLE_ARN"}}
-		once, err := trim.Pod(pod)
+		once, err := objectcache.TrimPod(pod)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(once).To(And(
 			HaveField("Spec.Containers", HaveExactElements(HaveField("Env", pod.Spec.Containers[0].Env))),
 			HaveField("Annotations", Equal(map[string]string{podspec.CABundleAnnotation: "ours"})),
 			HaveField("Spec.Volumes", BeEmpty()),
 		))
-		Expect(trim.Pod(once)).To(Equal(once))
+		Expect(objectcache.TrimPod(once)).To(Equal(once))
 	})
 })

@@ -1,26 +1,20 @@
 //go:build linux
 
-package apparmor_test
+package nodeprofile_test
 
 import (
 	"context"
 	"os"
 	"path/filepath"
-	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"gatehouse.dev/gatehouse/internal/manager/apparmor"
+	"gatehouse.dev/gatehouse/internal/manager/nodeprofile"
 )
 
-func TestAppArmor(t *testing.T) {
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "AppArmor")
-}
-
 // The node is a directory, and its parser a script that keeps its input. No kernel is involved.
-var _ = Describe("Load", func() {
+var _ = Describe("LoadAppArmor", func() {
 	const parser, profiles = "sbin/apparmor_parser", "sys/kernel/security/apparmor/profiles"
 	var root, given string
 	put := func(name, content string) {
@@ -28,12 +22,12 @@ var _ = Describe("Load", func() {
 		Expect(os.MkdirAll(filepath.Dir(name), 0o755)).To(Succeed())
 		Expect(os.WriteFile(name, []byte(content), 0o755)).To(Succeed())
 	}
-	load := func() error { return apparmor.Load(context.Background(), root) }
+	load := func() error { return nodeprofile.LoadAppArmor(context.Background(), root) }
 	BeforeEach(func() {
 		root = GinkgoT().TempDir()
 		given = filepath.Join(root, parser+".input")
 		put("sys/module/apparmor/parameters/enabled", "Y\n")
-		put(profiles, "other-"+apparmor.ProfileName+" (enforce)\n")
+		put(profiles, "other-"+nodeprofile.AppArmorName+" (enforce)\n")
 		put(parser, "#!/bin/sh\ncat >\"$0.input\"\n")
 	})
 
@@ -46,17 +40,17 @@ var _ = Describe("Load", func() {
 	})
 
 	It("leaves a loaded profile alone, unless it is not enforced", func() {
-		put(profiles, apparmor.ProfileName+" (enforce)\n")
+		put(profiles, nodeprofile.AppArmorName+" (enforce)\n")
 		Expect(load()).To(Succeed())
 		Expect(given).NotTo(BeAnExistingFile())
-		put(profiles, apparmor.ProfileName+" (complain)\n")
+		put(profiles, nodeprofile.AppArmorName+" (complain)\n")
 		Expect(load()).To(Succeed())
 		Expect(given).To(BeAnExistingFile())
 	})
 
 	It("does nothing on a node without AppArmor", func() {
 		put("sys/module/apparmor/parameters/enabled", "N\n")
-		Expect(load()).To(MatchError(apparmor.ErrDisabled))
+		Expect(load()).To(MatchError(nodeprofile.ErrNoAppArmor))
 		Expect(given).NotTo(BeAnExistingFile())
 	})
 

@@ -1,5 +1,5 @@
 // Package parts keeps data that is too large for one object in ConfigMaps that a run owns.
-package parts
+package archivestore
 
 import (
 	"bytes"
@@ -25,15 +25,15 @@ const partSize = 1_000_000
 // ErrRefused is wrapped by an error that trying again will not change.
 var ErrRefused = errors.New("cannot be stored")
 
-// Store writes and deletes parts.
-type Store struct {
+// ConfigMaps writes and deletes parts.
+type ConfigMaps struct {
 	Client client.Writer
 	// Live reads past the cache, which holds no ConfigMaps.
 	Live client.Reader
 }
 
 // Put stores data. The parts are named from their content, so a repeated Put meets those that it has stored already.
-func (s Store) Put(ctx context.Context, run *v1alpha1.AgentRun, kind string, data []byte) (*v1alpha1.StoredOutputs, error) {
+func (s ConfigMaps) Put(ctx context.Context, run *v1alpha1.AgentRun, kind string, data []byte) (*v1alpha1.StoredOutputs, error) {
 	switch {
 	case len(data) == 0:
 		return nil, nil
@@ -44,7 +44,7 @@ func (s Store) Put(ctx context.Context, run *v1alpha1.AgentRun, kind string, dat
 	stored := &v1alpha1.StoredOutputs{Bytes: int64(len(data)), Digest: fmt.Sprintf("sha256:%x", sum)}
 	for part := range slices.Chunk(data, partSize) {
 		configMap := &corev1.ConfigMap{
-			ObjectMeta: owned.Meta(run, suffix(kind, sum, len(stored.ConfigMaps))),
+			ObjectMeta: owned.Meta(run, partSuffix(kind, sum, len(stored.ConfigMaps))),
 			Immutable:  new(true),
 			BinaryData: map[string][]byte{v1alpha1.OutputPartKey: part},
 		}
@@ -56,21 +56,21 @@ func (s Store) Put(ctx context.Context, run *v1alpha1.AgentRun, kind string, dat
 	return stored, nil
 }
 
-// Names returns the names that Put gives to the parts of data.
-func Names(run *v1alpha1.AgentRun, kind string, data []byte) (names []string) {
+// PartNames returns the names that Put gives to the parts of data.
+func PartNames(run *v1alpha1.AgentRun, kind string, data []byte) (names []string) {
 	sum := sha256.Sum256(data)
 	for range slices.Chunk(data, partSize) {
-		names = append(names, owned.Name(run, suffix(kind, sum, len(names))))
+		names = append(names, owned.Name(run, partSuffix(kind, sum, len(names))))
 	}
 	return names
 }
 
-func suffix(kind string, sum [sha256.Size]byte, index int) string {
+func partSuffix(kind string, sum [sha256.Size]byte, index int) string {
 	return fmt.Sprintf("%s-%x-%d", kind, sum[:6], index)
 }
 
 // Delete deletes those of the named ConfigMaps that exist, and that the run owns.
-func (s Store) Delete(ctx context.Context, run *v1alpha1.AgentRun, names []string) error {
+func (s ConfigMaps) Delete(ctx context.Context, run *v1alpha1.AgentRun, names []string) error {
 	for _, name := range names {
 		part := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}}
 		err := s.Live.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: name}, part)
@@ -86,7 +86,7 @@ func (s Store) Delete(ctx context.Context, run *v1alpha1.AgentRun, names []strin
 
 // putPart looks before it creates, because a quota also counts, and refuses, the attempt to create
 // what exists.
-func (s Store) putPart(ctx context.Context, part *corev1.ConfigMap) error {
+func (s ConfigMaps) putPart(ctx context.Context, part *corev1.ConfigMap) error {
 	existing := &corev1.ConfigMap{}
 	switch err := s.Live.Get(ctx, client.ObjectKeyFromObject(part), existing); {
 	case apierrors.IsNotFound(err):

@@ -1,5 +1,6 @@
-// Package index holds the lookups that the manager makes in its cache by something other than name.
-package index
+// Package objectcache configures the manager's informer cache: the indexes and the lookups that use them, the
+// transforms that keep cached objects small, and a delay for update events.
+package objectcache
 
 import (
 	"context"
@@ -21,24 +22,24 @@ const (
 	byOwner         = "owner"
 )
 
-// Register adds the indexes to a cache.
-func Register(ctx context.Context, cache client.FieldIndexer) error {
+// AddIndexes adds the indexes to a cache.
+func AddIndexes(ctx context.Context, cache client.FieldIndexer) error {
 	return errors.Join(
-		add(ctx, cache, &v1alpha1.AgentRun{}, runByPod, func(run *v1alpha1.AgentRun) (string, bool) {
+		addIndex(ctx, cache, &v1alpha1.AgentRun{}, runByPod, func(run *v1alpha1.AgentRun) (string, bool) {
 			return string(run.Status.PodUID), run.Status.PodUID != ""
 		}),
-		add(ctx, cache, &v1alpha1.AgentRun{}, runByPolicy, func(run *v1alpha1.AgentRun) (string, bool) {
+		addIndex(ctx, cache, &v1alpha1.AgentRun{}, runByPolicy, func(run *v1alpha1.AgentRun) (string, bool) {
 			if run.Spec.PolicyRef == nil || run.Status.Phase.Final() {
 				return "", false
 			}
 			return run.Spec.PolicyRef.Name, true
 		}),
-		add(ctx, cache, &v1alpha1.AgentRun{}, runByUnfinished, func(run *v1alpha1.AgentRun) (string, bool) {
+		addIndex(ctx, cache, &v1alpha1.AgentRun{}, runByUnfinished, func(run *v1alpha1.AgentRun) (string, bool) {
 			return "true", !run.Status.Phase.Final()
 		}),
-		add(ctx, cache, &v1alpha1.AgentRun{}, byOwner, ownerOf),
-		add(ctx, cache, &v1alpha1.AgentBatch{}, byOwner, ownerOf),
-		add(ctx, cache, &v1alpha1.Approval{}, approvalByRun, func(a *v1alpha1.Approval) (string, bool) {
+		addIndex(ctx, cache, &v1alpha1.AgentRun{}, byOwner, ownerOf),
+		addIndex(ctx, cache, &v1alpha1.AgentBatch{}, byOwner, ownerOf),
+		addIndex(ctx, cache, &v1alpha1.Approval{}, approvalByRun, func(a *v1alpha1.Approval) (string, bool) {
 			return string(a.Spec.Request.RunUID), a.Phase() == v1alpha1.ApprovalPending
 		}),
 	)
@@ -51,8 +52,8 @@ func ownerOf[T client.Object](object T) (string, bool) {
 	return "", false
 }
 
-// Owned lists the runs or the batches of an owner. They are the cache's own, and must not be changed.
-func Owned(ctx context.Context, cache client.Reader, owner client.Object, list client.ObjectList) error {
+// ListOwned lists the runs or the batches of an owner. They are the cache's own, and must not be changed.
+func ListOwned(ctx context.Context, cache client.Reader, owner client.Object, list client.ObjectList) error {
 	err := cache.List(ctx, list, client.InNamespace(owner.GetNamespace()), client.MatchingFields{byOwner: string(owner.GetUID())}, client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return fmt.Errorf("listing what %s owns: %w", owner.GetName(), err)
@@ -60,7 +61,7 @@ func Owned(ctx context.Context, cache client.Reader, owner client.Object, list c
 	return nil
 }
 
-func add[T client.Object](ctx context.Context, cache client.FieldIndexer, kind T, name string, key func(T) (string, bool)) error {
+func addIndex[T client.Object](ctx context.Context, cache client.FieldIndexer, kind T, name string, key func(T) (string, bool)) error {
 	return cache.IndexField(ctx, kind, name, func(object client.Object) []string {
 		if value, indexed := key(object.(T)); indexed {
 			return []string{value}
@@ -71,7 +72,7 @@ func add[T client.Object](ctx context.Context, cache client.FieldIndexer, kind T
 
 // RunOfPod returns the run whose status names a pod, or nil.
 func RunOfPod(ctx context.Context, cache client.Reader, namespace string, pod types.UID) (*v1alpha1.AgentRun, error) {
-	found, err := runs(ctx, cache, namespace, runByPod, string(pod))
+	found, err := listRuns(ctx, cache, namespace, runByPod, string(pod))
 	if len(found) != 1 {
 		return nil, err
 	}
@@ -80,12 +81,12 @@ func RunOfPod(ctx context.Context, cache client.Reader, namespace string, pod ty
 
 // RunsUnderPolicy returns the unfinished runs that refer to a ToolPolicy.
 func RunsUnderPolicy(ctx context.Context, cache client.Reader, policy client.Object) ([]v1alpha1.AgentRun, error) {
-	return runs(ctx, cache, policy.GetNamespace(), runByPolicy, policy.GetName())
+	return listRuns(ctx, cache, policy.GetNamespace(), runByPolicy, policy.GetName())
 }
 
 // UnfinishedRuns returns the unfinished runs in a namespace, or in all if that is "".
 func UnfinishedRuns(ctx context.Context, cache client.Reader, namespace string) ([]v1alpha1.AgentRun, error) {
-	return runs(ctx, cache, namespace, runByUnfinished, "true")
+	return listRuns(ctx, cache, namespace, runByUnfinished, "true")
 }
 
 // PendingApprovals returns a run's pending Approvals, of which there is at most one while it runs.
@@ -97,7 +98,7 @@ func PendingApprovals(ctx context.Context, cache client.Reader, run client.Objec
 	return list.Items, nil
 }
 
-func runs(ctx context.Context, cache client.Reader, namespace, index, value string) ([]v1alpha1.AgentRun, error) {
+func listRuns(ctx context.Context, cache client.Reader, namespace, index, value string) ([]v1alpha1.AgentRun, error) {
 	var list v1alpha1.AgentRunList
 	if err := cache.List(ctx, &list, client.InNamespace(namespace), client.MatchingFields{index: value}); err != nil {
 		return nil, fmt.Errorf("listing runs by %s: %w", index, err)

@@ -1,4 +1,4 @@
-package adopt_test
+package owned_test
 
 import (
 	"context"
@@ -14,12 +14,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
-	"gatehouse.dev/gatehouse/internal/manager/adopt"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
-func TestAdopt(t *testing.T) {
+func TestOwned(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "Adopt")
+	RunSpecs(t, "Owned")
 }
 
 var _ = Describe("An object that cannot be created", func() {
@@ -37,7 +37,7 @@ var _ = Describe("An object that cannot be created", func() {
 		}).Build()
 		object := earlier(owner.UID)
 		object.UID = ""
-		err := adopt.OrCreate(ctx, c, c, owner, object)
+		err := owned.CreateOrAdopt(ctx, c, c, owner, object)
 		return object.UID, err
 	}
 

@@ -1,6 +1,6 @@
 //go:build linux
 
-package seccomp_test
+package nodeprofile_test
 
 import (
 	"bytes"
@@ -15,12 +15,12 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/opencontainers/runtime-spec/specs-go"
 
-	"gatehouse.dev/gatehouse/internal/manager/seccomp"
+	"gatehouse.dev/gatehouse/internal/manager/nodeprofile"
 )
 
-func TestSeccomp(t *testing.T) {
+func TestNodeProfile(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "Seccomp")
+	RunSpecs(t, "Node profiles")
 }
 
 func must[T any](value T, err error) T {
@@ -29,10 +29,10 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-var _ = DescribeTable("The profile",
+var _ = DescribeTable("The seccomp profile",
 	func(want specs.LinuxSeccompAction, calls ...string) {
 		var profile specs.LinuxSeccomp
-		decoder := json.NewDecoder(bytes.NewReader(must(seccomp.Profile())))
+		decoder := json.NewDecoder(bytes.NewReader(must(nodeprofile.Seccomp())))
 		// A runtime would ignore the conditions of Docker's format, and so allow what they guard.
 		decoder.DisallowUnknownFields()
 		Expect(decoder.Decode(&profile)).To(Succeed())
@@ -53,19 +53,19 @@ var _ = DescribeTable("The profile",
 	Entry("refuses what no container gets", specs.ActErrno, "keyctl", "io_uring_setup", "userfaultfd", "kexec_load"),
 )
 
-var _ = It("The profile differs from the library's own default only by bubblewrap's calls", func() {
+var _ = It("The seccomp profile differs from the library's own default only by bubblewrap's calls", func() {
 	var ours specs.LinuxSeccomp
-	Expect(json.Unmarshal(must(seccomp.Profile()), &ours)).To(Succeed())
+	Expect(json.Unmarshal(must(nodeprofile.Seccomp()), &ours)).To(Succeed())
 	ours.Syscalls = ours.Syscalls[:len(ours.Syscalls)-1]
 	theirs := must(moby.GetDefaultProfile(&specs.Spec{Process: &specs.Process{Capabilities: &specs.LinuxCapabilities{}}}))
 	theirs.Syscalls = slices.DeleteFunc(theirs.Syscalls, func(rule specs.LinuxSyscall) bool { return slices.Equal(rule.Names, []string{"clone"}) })
 	Expect(json.Marshal(ours)).To(MatchJSON(must(json.Marshal(theirs))))
 })
 
-var _ = DescribeTable("The profile of an architecture",
+var _ = DescribeTable("The seccomp profile of an architecture",
 	func(arch string, native specs.Arch, own, foreign string) {
 		var profile specs.LinuxSeccomp
-		Expect(json.Unmarshal(must(seccomp.ProfileFor(arch)), &profile)).To(Succeed())
+		Expect(json.Unmarshal(must(nodeprofile.SeccompFor(arch)), &profile)).To(Succeed())
 		var allowed []string
 		for _, rule := range profile.Syscalls {
 			if rule.Action == specs.ActAllow && len(rule.Args) == 0 {
@@ -81,36 +81,36 @@ var _ = DescribeTable("The profile of an architecture",
 )
 
 var _ = It("There is no profile for an architecture that the sandbox does not run on", func() {
-	Expect(seccomp.ProfileFor("s390x")).Error().To(MatchError(ContainSubstring("use nodes with amd64 or arm64")))
+	Expect(nodeprofile.SeccompFor("s390x")).Error().To(MatchError(ContainSubstring("use nodes with amd64 or arm64")))
 })
 
 var _ = Describe("Install", func() {
 	var dir, name string
 	BeforeEach(func() {
 		dir = GinkgoT().TempDir()
-		name = filepath.Join(dir, seccomp.ProfilePath)
-		Expect(seccomp.Install(dir)).To(Succeed())
+		name = filepath.Join(dir, nodeprofile.SeccompPath)
+		Expect(nodeprofile.InstallSeccomp(dir)).To(Succeed())
 	})
 
 	It("writes the profile and nothing else", func() {
-		Expect(os.ReadFile(name)).To(Equal(must(seccomp.Profile())))
+		Expect(os.ReadFile(name)).To(Equal(must(nodeprofile.Seccomp())))
 		Expect(must(os.Stat(name)).Mode()).To(BeEquivalentTo(0o644))
 		Expect(os.ReadDir(filepath.Dir(name))).To(HaveLen(1))
 	})
 
 	It("leaves a current profile alone", func() {
 		before := must(os.Stat(name))
-		Expect(seccomp.Install(dir)).To(Succeed())
+		Expect(nodeprofile.InstallSeccomp(dir)).To(Succeed())
 		Expect(os.SameFile(before, must(os.Stat(name)))).To(BeTrue())
 	})
 
 	It("replaces a damaged one", func() {
 		Expect(os.WriteFile(name, []byte("{"), 0o644)).To(Succeed())
-		Expect(seccomp.Install(dir)).To(Succeed())
-		Expect(os.ReadFile(name)).To(Equal(must(seccomp.Profile())))
+		Expect(nodeprofile.InstallSeccomp(dir)).To(Succeed())
+		Expect(os.ReadFile(name)).To(Equal(must(nodeprofile.Seccomp())))
 	})
 
 	It("names a directory that it cannot use", func() {
-		Expect(seccomp.Install(name)).To(MatchError(ContainSubstring("installing the seccomp profile in " + name)))
+		Expect(nodeprofile.InstallSeccomp(name)).To(MatchError(ContainSubstring("installing the seccomp profile in " + name)))
 	})
 })

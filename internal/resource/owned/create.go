@@ -1,0 +1,32 @@
+package owned
+
+import (
+	"context"
+	"errors"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// CreateOrAdopt creates an object, or gives it the UID of the one of that name which its owner already controls.
+// Any error may hide that one, as admission and quotas speak first. live reads past the cache.
+func CreateOrAdopt(ctx context.Context, c client.Client, apiReader client.Reader, owner, object client.Object) error {
+	createErr := c.Create(ctx, object)
+	if createErr == nil {
+		return nil
+	}
+	kind, err := c.GroupVersionKindFor(object)
+	if err != nil {
+		return err
+	}
+	existing := &metav1.PartialObjectMetadata{}
+	existing.SetGroupVersionKind(kind)
+	switch {
+	case apiReader.Get(ctx, client.ObjectKeyFromObject(object), existing) != nil, !metav1.IsControlledBy(existing, owner):
+		return createErr
+	case existing.DeletionTimestamp != nil:
+		return errors.New("one of that name is still being deleted")
+	}
+	object.SetUID(existing.UID)
+	return nil
+}
