@@ -125,7 +125,7 @@ func refusal(resp *http.Response) *Error {
 	// The status is enough to go by if the body breaks off.
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes))
 	failure := classify(resp.StatusCode, string(body))
-	failure.retryAfter = max(failure.retryAfter, retryAfter(resp.Header, time.Now()))
+	failure.retryAfter = max(failure.retryAfter, egress.RetryAfter(resp.Header))
 	if resp.StatusCode == http.StatusNotFound {
 		failure.Message += fmt.Sprintf(" (at %s; check the model's name, baseURL and api)", resp.Request.URL)
 	}

@@ -45,6 +45,9 @@ func (t *Tracer) follow(e journal.Entry) *call {
 	if e.Type == journal.Verify && t.calls[e.Call] == nil {
 		t.calls[e.Call] = &call{id: e.Call, tool: tool.RunCommand, arguments: encode(tool.Args{tool.CommandArg: bounded(e.Text, maxContent)})}
 	}
+	if e.Type == journal.Type("call") && t.calls[e.Call] == nil {
+		t.calls[e.Call] = &call{id: e.Call, tool: e.Tool, arguments: bounded(e.Text, maxContent)}
+	}
 	c := t.calls[e.Call]
 	if c == nil {
 		return nil

@@ -8,12 +8,13 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/cenkalti/backoff/v5"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
+
+	"gatehouse.dev/gatehouse/internal/egress"
 )
 
 // receiver speaks OTLP/HTTP for the SDK's exporter. It stands in for otlptracehttp, which links gRPC and so
@@ -61,20 +62,20 @@ func (r receiver) post(ctx context.Context, body []byte) error {
 	response, err := r.client.Do(request)
 	if failed, ok := errors.AsType[*net.OpError](err); ok && (failed.Op == "dial" || failed.Op == "proxyconnect") {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		return backoff.Permanent(err)
 	}
 	_ = response.Body.Close()
-
-	switch err := fmt.Errorf("the receiver answered with HTTP %d", response.StatusCode); {
-	case response.StatusCode/100 == 2:
+	if response.StatusCode/100 == 2 {
 		return nil
-	case response.StatusCode != http.StatusTooManyRequests && response.StatusCode != http.StatusServiceUnavailable:
-		return backoff.Permanent(err)
-	default:
-		if seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")); seconds > 0 {
-			return errors.Join(err, backoff.RetryAfter(seconds))
-		}
-		return err
 	}
+	err = fmt.Errorf("the receiver answered with HTTP %d", response.StatusCode)
+	if response.StatusCode != http.StatusTooManyRequests && response.StatusCode != http.StatusServiceUnavailable {
+		return backoff.Permanent(err)
+	}
+	if wait := egress.RetryAfter(response.Header); wait > 0 {
+		return errors.Join(err, &backoff.RetryAfterError{Duration: wait})
+	}
+	return err
 }

@@ -111,6 +111,27 @@ var _ = Describe("A tracer", func() {
 		Entry("a lost answer", func(http.ResponseWriter) { panic(http.ErrAbortHandler) }, 0),
 	)
 
+	DescribeTable("gives a call one span, with its arguments", func(entries ...journal.Entry) {
+		tracer := begin(serve(receiver), true)
+		for _, e := range entries {
+			tracer.Observe(e)
+		}
+		tracer.Observe(journal.Entry{Type: journal.Result, Call: "1"})
+		tracer.End(gatewayrpc.Finish{Phase: v1alpha1.RunSucceeded})
+		tracer.Close()
+		Expect(receiver.Spans()).To(ConsistOf(HaveField("Name", "invoke_agent run"), And(
+			HaveField("Name", "execute_tool run_command"),
+			HaveField("Attributes", HaveKeyWithValue("gen_ai.tool.call.arguments", `{"command":"ls"}`)))))
+	},
+		Entry("without a turn", journal.Entry{Type: journal.Type("call"), Call: "1", Tool: "run_command", Text: `{"command":"ls"}`}),
+		Entry("after a turn",
+			journal.Entry{Type: journal.Turn, Calls: []journal.Call{{ID: "1", Name: "run_command", Arguments: `{"command":"ls"}`}}},
+			journal.Entry{Type: journal.Type("call"), Call: "1", Tool: "run_command"}),
+		Entry("for spec.verify",
+			journal.Entry{Type: journal.Verify, Call: "1", Text: "ls"},
+			journal.Entry{Type: journal.Type("call"), Call: "1", Tool: "run_command"}),
+	)
+
 	It("keeps content bounded and valid, whatever a model or a tool writes", func() {
 		wild := "\xff\"" + strings.Repeat("é", 1<<20)
 		tracer := begin(serve(receiver), true)

@@ -9,10 +9,11 @@ import (
 	"net"
 	"net/http"
 	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"gatehouse.dev/gatehouse/internal/egress"
 )
 
 // RefusedError is an answer other than success.
@@ -36,17 +37,7 @@ func refusal(response *http.Response) error {
 	if response.StatusCode/100 == 3 {
 		message += "; redirects are not followed, so put the final URL in the Secret"
 	}
-	return &RefusedError{RetryAfter: retryAfter(response.Header.Get("Retry-After")), message: message}
-}
-
-func retryAfter(value string) time.Duration {
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if date, err := http.ParseTime(value); err == nil {
-		return max(time.Until(date), 0)
-	}
-	return 0
+	return &RefusedError{RetryAfter: egress.RetryAfter(response.Header), message: message}
 }
 
 // unreachable puts a failure in words of our own, as those of net/http name the URL or its host.
