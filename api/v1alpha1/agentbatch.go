@@ -58,7 +58,7 @@ type AgentBatchSpec struct {
 	// +required
 	Template RunTemplate `json:"template"`
 
-	// items each give one run. The key "name", if they have it, must differ between them.
+	// items lists the inputs, one for each run. If items have the key "name", its values must be unique.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=10000
@@ -81,7 +81,7 @@ type AgentBatchSpec struct {
 	// +kubebuilder:validation:Maximum=100
 	Retries int32 `json:"retries,omitempty"`
 
-	// maxFailed is how many items may fail. With one more, no further run starts. Unset, all items are run.
+	// maxFailed is how many items may fail. Once more items have failed, no further run starts. Unset, all items are run.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000
@@ -100,7 +100,7 @@ type AgentBatchSpec struct {
 	Cancel bool `json:"cancel,omitempty"`
 }
 
-// DefaultParallelism is that of a batch that gives none.
+// DefaultParallelism is the parallelism of a batch that sets none.
 const DefaultParallelism = 10
 
 // BatchItem holds the values of one run's placeholders.
@@ -112,7 +112,7 @@ type RunTemplate struct {
 	// +optional
 	Metadata TemplateMetadata `json:"metadata,omitzero"`
 
-	// spec is each run's.
+	// spec is the spec of each run.
 	// +required
 	Spec AgentRunSpec `json:"spec"`
 }
@@ -134,11 +134,11 @@ type ItemsSource struct {
 	// +required
 	ConfigMapKeyRef ConfigMapKeyReference `json:"configMapKeyRef"`
 
-	// format is that of the file. Defaults to what the key's extension, or else the content, says.
+	// format is the file's format. Defaults to what the key's extension, or else the content, says.
 	// +optional
 	Format ItemsFormat `json:"format,omitempty"`
 
-	// encoding is that of the file, such as windows-1251 or shift_jis, by its name in the WHATWG Encoding
+	// encoding is the file's character encoding, such as windows-1251 or shift_jis, by its name in the WHATWG Encoding
 	// Standard. Defaults to UTF-8. A byte order mark in the file overrides it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=40

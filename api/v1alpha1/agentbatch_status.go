@@ -20,7 +20,7 @@ type AgentBatchStatus struct {
 	// +optional
 	Phase RunPhase `json:"phase,omitempty"`
 
-	// conditions are those of a run: Finished, Succeeded, Reconciling and Stalled.
+	// conditions are the same as a run's: Finished, Succeeded, Reconciling and Stalled.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -30,31 +30,31 @@ type AgentBatchStatus struct {
 	// +optional
 	Total int32 `json:"total"`
 
-	// active counts those whose run has not ended.
+	// active counts the items whose run has not ended.
 	// +optional
 	Active int32 `json:"active"`
 
-	// awaitingApproval counts those of the active ones that wait for a person.
+	// awaitingApproval counts the active items that wait for a person.
 	// +optional
 	AwaitingApproval int32 `json:"awaitingApproval"`
 
-	// succeeded counts those whose run has succeeded.
+	// succeeded counts the items whose run has succeeded.
 	// +optional
 	Succeeded int32 `json:"succeeded"`
 
-	// failed counts those whose last try has failed, or was cancelled or deleted.
+	// failed counts the items whose last try has failed, or was cancelled or deleted.
 	// +optional
 	Failed int32 `json:"failed"`
 
-	// succeededItems are the indexes of the former, from 0, such as "0-41,43".
+	// succeededItems are the indexes of the items that succeeded, from 0, such as "0-41,43".
 	// +optional
 	SucceededItems string `json:"succeededItems,omitempty"`
 
-	// failedItems are the indexes of the latter.
+	// failedItems are the indexes of the items that failed.
 	// +optional
 	FailedItems string `json:"failedItems,omitempty"`
 
-	// notDone counts those of the failed items whose run ended as NotDone or Unanswered.
+	// notDone counts the failed items whose run ended as NotDone or Unanswered.
 	// +optional
 	NotDone int32 `json:"notDone,omitempty"`
 
@@ -66,7 +66,7 @@ type AgentBatchStatus struct {
 	// +optional
 	Unanswered int64 `json:"unanswered"`
 
-	// runs are those of the active items. A run of the batch starts only once it is listed here.
+	// runs lists the run of each active item. A run of the batch starts only once it is listed here.
 	// +optional
 	// +listType=atomic
 	Runs []BatchRun `json:"runs,omitempty"`
@@ -98,7 +98,7 @@ type BatchRun struct {
 	// +required
 	Try int32 `json:"try"`
 
-	// uid is that of the run. It is empty while a retry waits to be created.
+	// uid is the UID of the run. It is empty while a retry waits to be created.
 	// +optional
 	UID types.UID `json:"uid,omitempty"`
 
@@ -128,7 +128,7 @@ type BatchUsage struct {
 	Spending `json:",inline"`
 }
 
-// The marks of a batch's runs.
+// The labels on a batch's runs.
 const (
 	// BatchLabel holds the name of the batch.
 	BatchLabel = "gatehouse.dev/batch"
@@ -137,7 +137,7 @@ const (
 	TryLabel  = "gatehouse.dev/try"
 )
 
-// Lists reports whether the batch has put a run on its record, which lets that run start.
+// Lists reports whether the batch lists a run in status.runs, which lets that run start.
 func (b *AgentBatch) Lists(run types.UID) bool {
 	return slices.ContainsFunc(b.Status.Runs, func(r BatchRun) bool { return r.UID == run })
 }

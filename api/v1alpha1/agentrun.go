@@ -120,7 +120,7 @@ type AgentRunSpec struct {
 	Workspace *Workspace `json:"workspace,omitempty"`
 
 	// persistence puts the workspace and the journal on a volume that the run owns. The run then outlives
-	// its pod, and gives it up while it waits for a person. Unset, a lost pod fails the run. Immutable.
+	// its pod, and has no pod while it waits for a person. Unset, a lost pod fails the run. Immutable.
 	// +optional
 	Persistence *Persistence `json:"persistence,omitempty"`
 
@@ -161,7 +161,7 @@ type AgentRunSpec struct {
 	// +optional
 	Cancel bool `json:"cancel,omitempty"`
 
-	// ttlSecondsAfterFinished deletes the run, with all that it owns, so long after it has ended. Unset, it
+	// ttlSecondsAfterFinished deletes the run, with all that it owns, this many seconds after it has ended. Unset, it
 	// stays. Do not set it on a run that a GitOps tool applies: that would create and run it again.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
@@ -229,13 +229,13 @@ type Verify struct {
 	TimeoutSeconds int32 `json:"timeoutSeconds,omitempty"`
 }
 
-// The settings of a Verify that gives none.
+// The defaults of Verify.
 const (
 	DefaultVerifyRetries = 2
 	DefaultVerifySeconds = 600
 )
 
-// The API server does not hold an int32 to its range, and one stored run that cannot be decoded
+// The API server does not check the range of an int32, and one stored run that cannot be decoded
 // stops the manager from listing any. So each int32 that users write needs a maximum.
 
 // Limits bounds the work of a run.
@@ -290,7 +290,7 @@ func (l Limits) WithDefaults() Limits {
 	return l
 }
 
-// IsUnattended reports whether nobody can be asked about the run's calls.
+// IsUnattended reports whether the run refuses the calls that would need approval.
 func (s *AgentRunSpec) IsUnattended() bool { return s.Unattended != nil && *s.Unattended }
 
 // Stopping reports whether the run has ended or is about to, so that it must start no more calls.

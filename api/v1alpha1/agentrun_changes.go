@@ -3,14 +3,14 @@ package v1alpha1
 // MaxListedChanges is the most paths that a list in Changes has.
 const MaxListedChanges = 20
 
-// Changes says what a run did to its workspace, volumes aside, and what of that its archive lacks.
+// Changes says what a run changed in its workspace, not counting volumes, and which changes its archive lacks.
 type Changes struct {
 	// files counts the files that the run created, changed or deleted, whether they were kept or not.
 	// Environments, caches and new files that .gitignore names do not count.
 	// +optional
 	Files int32 `json:"files"`
 
-	// deleted names the first 20 files that the run deleted, where no patch says so.
+	// deleted names the first 20 files that the run deleted, if the run has no patch that shows them.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=20

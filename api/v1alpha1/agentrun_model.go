@@ -126,7 +126,7 @@ func (m *Model) SecretKeys() []SecretKeyReference {
 	return refs
 }
 
-// DefaultContextWindow is that of a model that gives none.
+// DefaultContextWindow is the context window of a model that sets none.
 const DefaultContextWindow = 128_000
 
 // Models returns the run's model, and then its fallbacks.

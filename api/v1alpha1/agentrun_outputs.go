@@ -5,7 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // Outputs selects what is kept of the workspace, and where.
 type Outputs struct {
 	// paths are files and directories, relative to the workspace; "." is all of it. One that does
-	// not exist when the run ends is passed over. Defaults to [out]. Whatever else the run has changed
+	// not exist when the run ends is skipped. Defaults to [out]. Whatever else the run has changed
 	// is kept too, except with an empty list, which keeps only the journal and a repository's patch.
 	// Without s3, what does not fit in 7 MB, compressed, is named in status.changes and fails the run.
 	// +optional
@@ -38,7 +38,7 @@ type S3Store struct {
 	// +kubebuilder:validation:MaxLength=512
 	Prefix string `json:"prefix,omitempty"`
 
-	// region is that of the bucket. Unset, the server is asked.
+	// region is the bucket's region. Unset, the server is asked.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	Region string `json:"region,omitempty"`
@@ -89,11 +89,11 @@ type Snapshot struct {
 	// +required
 	Time metav1.Time `json:"time"`
 
-	// steps counts the turns, calls and approval entries in its journal. A later pod tells by it whether work has been done since.
+	// steps counts the turns, calls and approval entries in its journal. A later pod compares this count to see whether the snapshot is out of date.
 	// +optional
 	Steps int32 `json:"steps,omitempty"`
 
-	// next is the archive that is about to replace this one in S3, under the same key. The object is one of the two.
+	// next is the archive that is about to replace this one in S3, under the same key. The object in S3 has either checksum.
 	// +optional
 	Next *Checksum `json:"next,omitempty"`
 }

@@ -9,7 +9,7 @@ import (
 
 // Persistence is the volume of a run that outlives its pods.
 type Persistence struct {
-	// size is that of the volume, at least 16Mi. It holds the workspace, the journal, and the /tmp and
+	// size is the size of the volume, at least 16Mi. It holds the workspace, the journal, and the /tmp and
 	// home of processes. Defaults to 1Gi.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 16777216 : size(self) <= 32 && self.matches('^[0-9.]+[KMGTPkm]?i?$') && quantity(self).compareTo(quantity('16Mi')) >= 0",message="must be a size of at least 16Mi, such as 1Gi"
@@ -21,29 +21,29 @@ type Persistence struct {
 	// +kubebuilder:validation:MaxLength=253
 	StorageClassName *string `json:"storageClassName,omitempty"`
 
-	// parkAfter is how long the run keeps its pod while it waits for an Approval. It gets a new one on
-	// the decision. Defaults to 2m.
+	// parkAfter is how long the run keeps its pod while it waits for an Approval. The run gets a new pod once
+	// the Approval is decided. Defaults to 2m.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration, such as 30s, 2m or 1h"
 	ParkAfter *metav1.Duration `json:"parkAfter,omitempty"`
 
-	// maxRestarts is how many lost pods are replaced, up to 1000. Parking and suspending lose none. Defaults to 10.
+	// maxRestarts is how many lost pods are replaced, up to 1000. Parking and suspending do not count. Defaults to 10.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000
 	MaxRestarts *int32 `json:"maxRestarts,omitempty"`
 }
 
-// The settings of a Persistence that gives none.
+// The defaults of Persistence.
 const (
 	DefaultVolumeSize  = "1Gi"
 	DefaultParkAfter   = 2 * time.Minute
 	DefaultMaxRestarts = 10
 )
 
-// WithDefaults returns the settings with every unset one filled in, but for the class.
+// WithDefaults returns the settings with every unset one filled in, except storageClassName.
 func (p Persistence) WithDefaults() Persistence {
 	if p.Size == nil {
 		p.Size = new(resource.MustParse(DefaultVolumeSize))

@@ -47,7 +47,7 @@ type AgentRunStatus struct {
 	Outputs *StoredOutputs `json:"outputs,omitempty"`
 
 	// recoveredJournal is an archive of the journal alone, saved from the log of a pod whose agent stored no last archive.
-	// It is set only beside a snapshot in outputs, and may go on further than that.
+	// It is set only beside a snapshot in outputs, and may have later entries than that snapshot.
 	// +optional
 	RecoveredJournal *StoredOutputs `json:"recoveredJournal,omitempty"`
 
@@ -65,7 +65,7 @@ type AgentRunStatus struct {
 	Usage Usage `json:"usage,omitzero"`
 
 	// verdictsByRule counts verdicts by the policy and the named rule that gave them, for the first 64
-	// such pairs. It lags as usage does.
+	// such pairs. Like usage, it may lag by a few seconds.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -83,11 +83,11 @@ type AgentRunStatus struct {
 	// +optional
 	Attempts int32 `json:"attempts,omitempty"`
 
-	// restarts counts those that were lost, rather than given up.
+	// restarts counts the pods that were lost. Parking and suspending do not count.
 	// +optional
 	Restarts int32 `json:"restarts,omitempty"`
 
-	// nextAttemptTime is set while the run is between pods. It gets no new one before this time.
+	// nextAttemptTime is set while the run is between pods. The run gets no new pod before this time.
 	// +optional
 	NextAttemptTime *metav1.Time `json:"nextAttemptTime,omitempty"`
 
@@ -103,16 +103,16 @@ type AgentRunStatus struct {
 	// +optional
 	PodName string `json:"podName,omitempty"`
 
-	// podUID is the UID of that pod. The gateway serves the run to no other.
+	// podUID is the UID of that pod. The gateway refuses requests for this run from any other pod.
 	// +optional
 	PodUID types.UID `json:"podUID,omitempty"`
 
-	// agentID identifies the process in that pod that made first contact. The gateway serves the run
-	// to no other.
+	// agentID identifies the agent process in that pod that first contacted the gateway. The gateway refuses
+	// requests for this run from any other process.
 	// +optional
 	AgentID string `json:"agentID,omitempty"`
 
-	// startTime is when the run's first agent made contact.
+	// startTime is when the run's first agent contacted the gateway.
 	// +optional
 	StartTime *metav1.Time `json:"startTime,omitempty"`
 
@@ -169,11 +169,11 @@ type Verdicts struct {
 	// +optional
 	Allow int32 `json:"allow,omitempty"`
 
-	// approve counts those that needed one, whether they got it or not.
+	// approve counts the calls that needed approval, whether they got it or not.
 	// +optional
 	Approve int32 `json:"approve,omitempty"`
 
-	// block counts those that were refused.
+	// block counts the calls that were refused.
 	// +optional
 	Block int32 `json:"block,omitempty"`
 }

@@ -1,7 +1,7 @@
 package v1alpha1
 
 // Workspace is the initial content of /workspace: the repository, then the ConfigMaps, then the files,
-// each over the ones before it.
+// where a later source overwrites an earlier one.
 type Workspace struct {
 	// files maps paths, relative to the workspace, to their text. Parent directories are created.
 	// +optional
@@ -70,7 +70,7 @@ type GitSource struct {
 	Depth int32 `json:"depth,omitempty"`
 
 	// secretRef names a Secret with the keys username and password, or token, or bearerToken; and
-	// ca.crt for a private authority. It serves the clone alone, and never enters the workspace.
+	// ca.crt for a private authority. It is used only for the clone, and never enters the workspace.
 	// +optional
 	SecretRef *SecretReference `json:"secretRef,omitempty"`
 }

@@ -53,15 +53,15 @@ type AgentScheduleSpec struct {
 	// +kubebuilder:validation:MaxLength=64
 	TimeZone string `json:"timeZone,omitempty"`
 
-	// startingDeadlineSeconds is how late a start may be, at least 10. Unset, the latest missed start is
-	// made up for, however late. Earlier ones never are.
+	// startingDeadlineSeconds is how late a start may be, at least 10. Unset, the latest missed start
+	// still happens, however late. Earlier missed starts are always skipped.
 	// +optional
 	// +kubebuilder:validation:Minimum=10
 	// +kubebuilder:validation:Maximum=2147483647
 	StartingDeadlineSeconds int32 `json:"startingDeadlineSeconds,omitempty"`
 
-	// concurrencyPolicy says what to do while the last start has not ended: Allow another, Forbid one until
-	// it has, or Replace it, which cancels it. Defaults to Allow.
+	// concurrencyPolicy says what to do while the previous run or batch has not ended: Allow starts another,
+	// Forbid waits for its end, and Replace cancels it. Defaults to Allow.
 	// +optional
 	ConcurrencyPolicy ConcurrencyPolicy `json:"concurrencyPolicy,omitempty"`
 
@@ -75,7 +75,7 @@ type AgentScheduleSpec struct {
 	// +kubebuilder:validation:Maximum=10000
 	SuccessfulHistoryLimit *int32 `json:"successfulHistoryLimit,omitempty"`
 
-	// failedHistoryLimit is how many that failed or were cancelled are kept. Defaults to 1.
+	// failedHistoryLimit is how many failed or cancelled runs or batches are kept. Defaults to 1.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=10000
@@ -113,7 +113,7 @@ type BatchTemplate struct {
 	// +optional
 	Metadata TemplateMetadata `json:"metadata,omitzero"`
 
-	// spec is each batch's.
+	// spec is the spec of each batch.
 	// +required
 	Spec AgentBatchSpec `json:"spec"`
 }
@@ -153,7 +153,7 @@ type AgentScheduleStatus struct {
 // ScheduleLabel holds the name of the schedule on the runs or batches that it creates.
 const ScheduleLabel = "gatehouse.dev/schedule"
 
-// Templates returns the schedule's templates as they are used: unattended, unless they say otherwise. One is nil.
+// Templates returns the schedule's templates as they are used: unattended, unless they say otherwise. One of the two is nil.
 func (s *AgentScheduleSpec) Templates() (*RunTemplate, *BatchTemplate) {
 	run, batch := s.RunTemplate.DeepCopy(), s.BatchTemplate.DeepCopy()
 	if run != nil && run.Spec.Unattended == nil {

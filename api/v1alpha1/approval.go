@@ -90,7 +90,7 @@ type ApprovalSpec struct {
 	DecidedBy string `json:"decidedBy,omitempty"`
 }
 
-// Scope is how far an approval reaches.
+// Scope says which calls an approval covers.
 // +kubebuilder:validation:Enum=once;run
 type Scope string
 
@@ -135,12 +135,12 @@ type ApprovalStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// claimedBy identifies who took the approval in order to run the call: an agent process, or the journal
-	// of a run that has persistence. No other can take it after that, so the call runs at most once.
+	// claimedBy identifies who claimed the approval in order to run the call: an agent process, or the journal
+	// of a run that has persistence. Nobody else can claim it after that, so the call runs at most once.
 	// +optional
 	ClaimedBy string `json:"claimedBy,omitempty"`
 
-	// notifiedAt is when the chart's notification webhook took the news of this Approval.
+	// notifiedAt is when the chart's notification webhook accepted the message about this Approval.
 	// +optional
 	NotifiedAt *metav1.Time `json:"notifiedAt,omitempty"`
 }

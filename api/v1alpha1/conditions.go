@@ -6,7 +6,7 @@ const (
 	ConditionFinished = "Finished"
 	// ConditionSucceeded is Unknown until a run has ended.
 	ConditionSucceeded = "Succeeded"
-	// ConditionReconciling is True while a run or an Approval is on its way to an end.
+	// ConditionReconciling is True while a run or an Approval is in progress.
 	ConditionReconciling = "Reconciling"
 	// ConditionStalled is True for a run that is stuck or has failed, and for an invalid policy.
 	ConditionStalled = "Stalled"
@@ -22,7 +22,7 @@ const (
 	ConditionDecided = "Decided"
 )
 
-// Reasons of a run that is on its way.
+// Reasons of a run that is making progress.
 const (
 	ReasonPodStarting      = "PodStarting"
 	ReasonWorking          = "Working"

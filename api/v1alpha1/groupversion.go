@@ -24,15 +24,15 @@ const (
 // RunLabel holds the name of the AgentRun on everything that the run owns.
 const RunLabel = "gatehouse.dev/run"
 
-// BubblewrapLabel is on each node where bubblewrap was proved to work. Its value says what a pod needs
-// for that there. Runs under bubblewrap go only to such nodes.
+// BubblewrapLabel is on each node where bubblewrap was proved to work. Its value says which profiles
+// a pod needs to use bubblewrap on that node. Runs under bubblewrap go only to such nodes.
 const BubblewrapLabel = "gatehouse.dev/bubblewrap"
 
 // The values of BubblewrapLabel.
 const (
 	// NeedsSeccomp is for a node that needs only the seccomp profile.
 	NeedsSeccomp = "seccomp"
-	// NeedsAppArmor is for one that needs the AppArmor profile too.
+	// NeedsAppArmor is for a node that needs the AppArmor profile too.
 	NeedsAppArmor = "apparmor"
 )
 

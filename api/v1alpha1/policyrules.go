@@ -67,7 +67,7 @@ type PolicyRules struct {
 // +kubebuilder:validation:Enum=readonly;secure;coding;full
 type Profile string
 
-// The profiles. Each holds the ones before it.
+// The profiles. Each profile has all the tools of the profiles before it.
 const (
 	ProfileReadOnly Profile = "readonly"
 	ProfileSecure   Profile = "secure"
@@ -89,7 +89,7 @@ const (
 // Actions returns the actions, in rising strictness.
 func Actions() []Action { return []Action{ActionAllow, ActionApprove, ActionBlock} }
 
-// StricterThan reports whether a stands in the way of a call more than other does.
+// StricterThan reports whether a is stricter than other: block is stricter than approve, and approve than allow.
 func (a Action) StricterThan(other Action) bool {
 	return slices.Index(Actions(), a) > slices.Index(Actions(), other)
 }

@@ -14,7 +14,7 @@ const AdmittedAnnotation = "gatehouse.dev/admitted"
 const maxAdmissionLag = 10 * time.Minute
 
 // Restored reports whether an object is a copy of one that may have done its work already. Admission
-// spoils the time of a copy, and a copy that was made while admission was off is much younger than its time.
+// invalidates a copy's annotation. A copy made while admission was off was created long after the annotation's time.
 func Restored(object metav1.Object) bool {
 	stamp, stamped := object.GetAnnotations()[AdmittedAnnotation]
 	admitted, err := time.Parse(time.RFC3339, stamp)

@@ -86,8 +86,8 @@ spec:
                   way. It cannot be taken back.
                 type: boolean
               items:
-                description: items each give one run. The key "name", if they have
-                  it, must differ between them.
+                description: items lists the inputs, one for each run. If items have
+                  the key "name", its values must be unique.
                 items:
                   additionalProperties:
                     type: string
@@ -120,12 +120,12 @@ spec:
                     type: object
                   encoding:
                     description: |-
-                      encoding is that of the file, such as windows-1251 or shift_jis, by its name in the WHATWG Encoding
+                      encoding is the file's character encoding, such as windows-1251 or shift_jis, by its name in the WHATWG Encoding
                       Standard. Defaults to UTF-8. A byte order mark in the file overrides it.
                     maxLength: 40
                     type: string
                   format:
-                    description: format is that of the file. Defaults to what the
+                    description: format is the file's format. Defaults to what the
                       key's extension, or else the content, says.
                     enum:
                     - JSON
@@ -155,8 +155,8 @@ spec:
                     type: integer
                 type: object
               maxFailed:
-                description: maxFailed is how many items may fail. With one more,
-                  no further run starts. Unset, all items are run.
+                description: maxFailed is how many items may fail. Once more items
+                  have failed, no further run starts. Unset, all items are run.
                 format: int32
                 maximum: 1000000
                 minimum: 0
@@ -201,7 +201,7 @@ spec:
                         type: object
                     type: object
                   spec:
-                    description: spec is each run's.
+                    description: spec is the spec of each run.
                     properties:
                       cancel:
                         description: |-
@@ -750,7 +750,7 @@ spec:
                           paths:
                             description: |-
                               paths are files and directories, relative to the workspace; "." is all of it. One that does
-                              not exist when the run ends is passed over. Defaults to [out]. Whatever else the run has changed
+                              not exist when the run ends is skipped. Defaults to [out]. Whatever else the run has changed
                               is kept too, except with an empty list, which keeps only the journal and a repository's patch.
                               Without s3, what does not fit in 7 MB, compressed, is named in status.changes and fails the run.
                             items:
@@ -781,7 +781,7 @@ spec:
                                 maxLength: 512
                                 type: string
                               region:
-                                description: region is that of the bucket. Unset,
+                                description: region is the bucket's region. Unset,
                                   the server is asked.
                                 maxLength: 64
                                 type: string
@@ -812,11 +812,11 @@ spec:
                       persistence:
                         description: |-
                           persistence puts the workspace and the journal on a volume that the run owns. The run then outlives
-                          its pod, and gives it up while it waits for a person. Unset, a lost pod fails the run. Immutable.
+                          its pod, and has no pod while it waits for a person. Unset, a lost pod fails the run. Immutable.
                         properties:
                           maxRestarts:
                             description: maxRestarts is how many lost pods are replaced,
-                              up to 1000. Parking and suspending lose none. Defaults
+                              up to 1000. Parking and suspending do not count. Defaults
                               to 10.
                             format: int32
                             maximum: 1000
@@ -824,8 +824,8 @@ spec:
                             type: integer
                           parkAfter:
                             description: |-
-                              parkAfter is how long the run keeps its pod while it waits for an Approval. It gets a new one on
-                              the decision. Defaults to 2m.
+                              parkAfter is how long the run keeps its pod while it waits for an Approval. The run gets a new pod once
+                              the Approval is decided. Defaults to 2m.
                             maxLength: 32
                             type: string
                             x-kubernetes-validations:
@@ -837,7 +837,7 @@ spec:
                             - type: integer
                             - type: string
                             description: |-
-                              size is that of the volume, at least 16Mi. It holds the workspace, the journal, and the /tmp and
+                              size is the size of the volume, at least 16Mi. It holds the workspace, the journal, and the /tmp and
                               home of processes. Defaults to 1Gi.
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
@@ -1060,7 +1060,7 @@ spec:
                         type: object
                       ttlSecondsAfterFinished:
                         description: |-
-                          ttlSecondsAfterFinished deletes the run, with all that it owns, so long after it has ended. Unset, it
+                          ttlSecondsAfterFinished deletes the run, with all that it owns, this many seconds after it has ended. Unset, it
                           stays. Do not set it on a run that a GitOps tool applies: that would create and run it again.
                         format: int32
                         maximum: 2147483647
@@ -1176,7 +1176,7 @@ spec:
                               secretRef:
                                 description: |-
                                   secretRef names a Secret with the keys username and password, or token, or bearerToken; and
-                                  ca.crt for a private authority. It serves the clone alone, and never enters the workspace.
+                                  ca.crt for a private authority. It is used only for the clone, and never enters the workspace.
                                 properties:
                                   name:
                                     description: name is the name of the Secret.
@@ -1269,12 +1269,12 @@ spec:
             description: status is how far the batch has come.
             properties:
               active:
-                description: active counts those whose run has not ended.
+                description: active counts the items whose run has not ended.
                 format: int32
                 type: integer
               awaitingApproval:
-                description: awaitingApproval counts those of the active ones that
-                  wait for a person.
+                description: awaitingApproval counts the active items that wait for
+                  a person.
                 format: int32
                 type: integer
               completionTime:
@@ -1282,7 +1282,7 @@ spec:
                 format: date-time
                 type: string
               conditions:
-                description: 'conditions are those of a run: Finished, Succeeded,
+                description: 'conditions are the same as a run''s: Finished, Succeeded,
                   Reconciling and Stalled.'
                 items:
                   description: Condition contains details for one aspect of the current
@@ -1343,12 +1343,12 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               failed:
-                description: failed counts those whose last try has failed, or was
-                  cancelled or deleted.
+                description: failed counts the items whose last try has failed, or
+                  was cancelled or deleted.
                 format: int32
                 type: integer
               failedItems:
-                description: failedItems are the indexes of the latter.
+                description: failedItems are the indexes of the items that failed.
                 type: string
               filesChanged:
                 description: filesChanged sums up status.changes.files over the last
@@ -1360,8 +1360,8 @@ spec:
                   that itemsFrom gave.
                 type: string
               notDone:
-                description: notDone counts those of the failed items whose run ended
-                  as NotDone or Unanswered.
+                description: notDone counts the failed items whose run ended as NotDone
+                  or Unanswered.
                 format: int32
                 type: integer
               observedGeneration:
@@ -1384,8 +1384,8 @@ spec:
                 - Cancelled
                 type: string
               runs:
-                description: runs are those of the active items. A run of the batch
-                  starts only once it is listed here.
+                description: runs lists the run of each active item. A run of the
+                  batch starts only once it is listed here.
                 items:
                   description: BatchRun is the current try of an item.
                   properties:
@@ -1398,8 +1398,8 @@ spec:
                       format: int32
                       type: integer
                     uid:
-                      description: uid is that of the run. It is empty while a retry
-                        waits to be created.
+                      description: uid is the UID of the run. It is empty while a
+                        retry waits to be created.
                       type: string
                     usage:
                       description: usage is what the batch has counted of this run
@@ -1455,12 +1455,12 @@ spec:
                 format: date-time
                 type: string
               succeeded:
-                description: succeeded counts those whose run has succeeded.
+                description: succeeded counts the items whose run has succeeded.
                 format: int32
                 type: integer
               succeededItems:
-                description: succeededItems are the indexes of the former, from 0,
-                  such as "0-41,43".
+                description: succeededItems are the indexes of the items that succeeded,
+                  from 0, such as "0-41,43".
                 type: string
               total:
                 description: total counts the items.

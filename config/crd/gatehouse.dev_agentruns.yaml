@@ -626,7 +626,7 @@ spec:
                   paths:
                     description: |-
                       paths are files and directories, relative to the workspace; "." is all of it. One that does
-                      not exist when the run ends is passed over. Defaults to [out]. Whatever else the run has changed
+                      not exist when the run ends is skipped. Defaults to [out]. Whatever else the run has changed
                       is kept too, except with an empty list, which keeps only the journal and a repository's patch.
                       Without s3, what does not fit in 7 MB, compressed, is named in status.changes and fails the run.
                     items:
@@ -657,7 +657,7 @@ spec:
                         maxLength: 512
                         type: string
                       region:
-                        description: region is that of the bucket. Unset, the server
+                        description: region is the bucket's region. Unset, the server
                           is asked.
                         maxLength: 64
                         type: string
@@ -688,19 +688,19 @@ spec:
               persistence:
                 description: |-
                   persistence puts the workspace and the journal on a volume that the run owns. The run then outlives
-                  its pod, and gives it up while it waits for a person. Unset, a lost pod fails the run. Immutable.
+                  its pod, and has no pod while it waits for a person. Unset, a lost pod fails the run. Immutable.
                 properties:
                   maxRestarts:
                     description: maxRestarts is how many lost pods are replaced, up
-                      to 1000. Parking and suspending lose none. Defaults to 10.
+                      to 1000. Parking and suspending do not count. Defaults to 10.
                     format: int32
                     maximum: 1000
                     minimum: 0
                     type: integer
                   parkAfter:
                     description: |-
-                      parkAfter is how long the run keeps its pod while it waits for an Approval. It gets a new one on
-                      the decision. Defaults to 2m.
+                      parkAfter is how long the run keeps its pod while it waits for an Approval. The run gets a new pod once
+                      the Approval is decided. Defaults to 2m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -712,7 +712,7 @@ spec:
                     - type: integer
                     - type: string
                     description: |-
-                      size is that of the volume, at least 16Mi. It holds the workspace, the journal, and the /tmp and
+                      size is the size of the volume, at least 16Mi. It holds the workspace, the journal, and the /tmp and
                       home of processes. Defaults to 1Gi.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
@@ -933,7 +933,7 @@ spec:
                 type: object
               ttlSecondsAfterFinished:
                 description: |-
-                  ttlSecondsAfterFinished deletes the run, with all that it owns, so long after it has ended. Unset, it
+                  ttlSecondsAfterFinished deletes the run, with all that it owns, this many seconds after it has ended. Unset, it
                   stays. Do not set it on a run that a GitOps tool applies: that would create and run it again.
                 format: int32
                 maximum: 2147483647
@@ -1045,7 +1045,7 @@ spec:
                       secretRef:
                         description: |-
                           secretRef names a Secret with the keys username and password, or token, or bearerToken; and
-                          ca.crt for a private authority. It serves the clone alone, and never enters the workspace.
+                          ca.crt for a private authority. It is used only for the clone, and never enters the workspace.
                         properties:
                           name:
                             description: name is the name of the Secret.
@@ -1175,8 +1175,8 @@ spec:
             properties:
               agentID:
                 description: |-
-                  agentID identifies the process in that pod that made first contact. The gateway serves the run
-                  to no other.
+                  agentID identifies the agent process in that pod that first contacted the gateway. The gateway refuses
+                  requests for this run from any other process.
                 type: string
               attempts:
                 description: attempts counts the pods made for the run.
@@ -1188,7 +1188,7 @@ spec:
                 properties:
                   deleted:
                     description: deleted names the first 20 files that the run deleted,
-                      where no patch says so.
+                      if the run has no patch that shows them.
                     items:
                       maxLength: 512
                       type: string
@@ -1318,7 +1318,7 @@ spec:
                 type: integer
               nextAttemptTime:
                 description: nextAttemptTime is set while the run is between pods.
-                  It gets no new one before this time.
+                  The run gets no new pod before this time.
                 format: date-time
                 type: string
               observedGeneration:
@@ -1374,8 +1374,8 @@ spec:
                     properties:
                       next:
                         description: next is the archive that is about to replace
-                          this one in S3, under the same key. The object is one of
-                          the two.
+                          this one in S3, under the same key. The object in S3 has
+                          either checksum.
                         properties:
                           bytes:
                             description: bytes is the size of the archive.
@@ -1391,8 +1391,8 @@ spec:
                         type: object
                       steps:
                         description: steps counts the turns, calls and approval entries
-                          in its journal. A later pod tells by it whether work has
-                          been done since.
+                          in its journal. A later pod compares this count to see whether
+                          the snapshot is out of date.
                         format: int32
                         type: integer
                       time:
@@ -1426,13 +1426,13 @@ spec:
                 description: podName is the name of the run's latest pod.
                 type: string
               podUID:
-                description: podUID is the UID of that pod. The gateway serves the
-                  run to no other.
+                description: podUID is the UID of that pod. The gateway refuses requests
+                  for this run from any other pod.
                 type: string
               recoveredJournal:
                 description: |-
                   recoveredJournal is an archive of the journal alone, saved from the log of a pod whose agent stored no last archive.
-                  It is set only beside a snapshot in outputs, and may go on further than that.
+                  It is set only beside a snapshot in outputs, and may have later entries than that snapshot.
                 properties:
                   bytes:
                     description: bytes is the size of the archive.
@@ -1470,8 +1470,8 @@ spec:
                     properties:
                       next:
                         description: next is the archive that is about to replace
-                          this one in S3, under the same key. The object is one of
-                          the two.
+                          this one in S3, under the same key. The object in S3 has
+                          either checksum.
                         properties:
                           bytes:
                             description: bytes is the size of the archive.
@@ -1487,8 +1487,8 @@ spec:
                         type: object
                       steps:
                         description: steps counts the turns, calls and approval entries
-                          in its journal. A later pod tells by it whether work has
-                          been done since.
+                          in its journal. A later pod compares this count to see whether
+                          the snapshot is out of date.
                         format: int32
                         type: integer
                       time:
@@ -1503,8 +1503,8 @@ spec:
                 - digest
                 type: object
               restarts:
-                description: restarts counts those that were lost, rather than given
-                  up.
+                description: restarts counts the pods that were lost. Parking and
+                  suspending do not count.
                 format: int32
                 type: integer
               result:
@@ -1526,7 +1526,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               startTime:
-                description: startTime is when the run's first agent made contact.
+                description: startTime is when the run's first agent contacted the
+                  gateway.
                 format: date-time
                 type: string
               usage:
@@ -1629,12 +1630,12 @@ spec:
                         format: int32
                         type: integer
                       approve:
-                        description: approve counts those that needed one, whether
-                          they got it or not.
+                        description: approve counts the calls that needed approval,
+                          whether they got it or not.
                         format: int32
                         type: integer
                       block:
-                        description: block counts those that were refused.
+                        description: block counts the calls that were refused.
                         format: int32
                         type: integer
                     type: object
@@ -1642,7 +1643,7 @@ spec:
               verdictsByRule:
                 description: |-
                   verdictsByRule counts verdicts by the policy and the named rule that gave them, for the first 64
-                  such pairs. It lags as usage does.
+                  such pairs. Like usage, it may lag by a few seconds.
                 items:
                   description: RuleVerdicts counts the verdicts of one rule.
                   properties:
@@ -1651,8 +1652,8 @@ spec:
                       format: int32
                       type: integer
                     approve:
-                      description: approve counts those that needed one, whether they
-                        got it or not.
+                      description: approve counts the calls that needed approval,
+                        whether they got it or not.
                       format: int32
                       type: integer
                     audit:
@@ -1661,7 +1662,7 @@ spec:
                         given in place of the real ones.
                       type: boolean
                     block:
-                      description: block counts those that were refused.
+                      description: block counts the calls that were refused.
                       format: int32
                       type: integer
                     policy:

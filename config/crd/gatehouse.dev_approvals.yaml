@@ -289,8 +289,8 @@ spec:
             properties:
               claimedBy:
                 description: |-
-                  claimedBy identifies who took the approval in order to run the call: an agent process, or the journal
-                  of a run that has persistence. No other can take it after that, so the call runs at most once.
+                  claimedBy identifies who claimed the approval in order to run the call: an agent process, or the journal
+                  of a run that has persistence. Nobody else can claim it after that, so the call runs at most once.
                 type: string
               conditions:
                 description: conditions hold Decided for `kubectl wait`, and Reconciling
@@ -363,8 +363,8 @@ spec:
                 - Edited
                 type: string
               notifiedAt:
-                description: notifiedAt is when the chart's notification webhook took
-                  the news of this Approval.
+                description: notifiedAt is when the chart's notification webhook accepted
+                  the message about this Approval.
                 format: date-time
                 type: string
               observedGeneration:

@@ -86,15 +86,15 @@ spec:
                         type: object
                     type: object
                   spec:
-                    description: spec is each batch's.
+                    description: spec is the spec of each batch.
                     properties:
                       cancel:
                         description: cancel starts no further run, and cancels those
                           under way. It cannot be taken back.
                         type: boolean
                       items:
-                        description: items each give one run. The key "name", if they
-                          have it, must differ between them.
+                        description: items lists the inputs, one for each run. If
+                          items have the key "name", its values must be unique.
                         items:
                           additionalProperties:
                             type: string
@@ -127,13 +127,13 @@ spec:
                             type: object
                           encoding:
                             description: |-
-                              encoding is that of the file, such as windows-1251 or shift_jis, by its name in the WHATWG Encoding
+                              encoding is the file's character encoding, such as windows-1251 or shift_jis, by its name in the WHATWG Encoding
                               Standard. Defaults to UTF-8. A byte order mark in the file overrides it.
                             maxLength: 40
                             type: string
                           format:
-                            description: format is that of the file. Defaults to what
-                              the key's extension, or else the content, says.
+                            description: format is the file's format. Defaults to
+                              what the key's extension, or else the content, says.
                             enum:
                             - JSON
                             - JSONLines
@@ -162,8 +162,9 @@ spec:
                             type: integer
                         type: object
                       maxFailed:
-                        description: maxFailed is how many items may fail. With one
-                          more, no further run starts. Unset, all items are run.
+                        description: maxFailed is how many items may fail. Once more
+                          items have failed, no further run starts. Unset, all items
+                          are run.
                         format: int32
                         maximum: 1000000
                         minimum: 0
@@ -208,7 +209,7 @@ spec:
                                 type: object
                             type: object
                           spec:
-                            description: spec is each run's.
+                            description: spec is the spec of each run.
                             properties:
                               cancel:
                                 description: |-
@@ -772,7 +773,7 @@ spec:
                                   paths:
                                     description: |-
                                       paths are files and directories, relative to the workspace; "." is all of it. One that does
-                                      not exist when the run ends is passed over. Defaults to [out]. Whatever else the run has changed
+                                      not exist when the run ends is skipped. Defaults to [out]. Whatever else the run has changed
                                       is kept too, except with an empty list, which keeps only the journal and a repository's patch.
                                       Without s3, what does not fit in 7 MB, compressed, is named in status.changes and fails the run.
                                     items:
@@ -803,7 +804,7 @@ spec:
                                         maxLength: 512
                                         type: string
                                       region:
-                                        description: region is that of the bucket.
+                                        description: region is the bucket's region.
                                           Unset, the server is asked.
                                         maxLength: 64
                                         type: string
@@ -834,20 +835,20 @@ spec:
                               persistence:
                                 description: |-
                                   persistence puts the workspace and the journal on a volume that the run owns. The run then outlives
-                                  its pod, and gives it up while it waits for a person. Unset, a lost pod fails the run. Immutable.
+                                  its pod, and has no pod while it waits for a person. Unset, a lost pod fails the run. Immutable.
                                 properties:
                                   maxRestarts:
                                     description: maxRestarts is how many lost pods
                                       are replaced, up to 1000. Parking and suspending
-                                      lose none. Defaults to 10.
+                                      do not count. Defaults to 10.
                                     format: int32
                                     maximum: 1000
                                     minimum: 0
                                     type: integer
                                   parkAfter:
                                     description: |-
-                                      parkAfter is how long the run keeps its pod while it waits for an Approval. It gets a new one on
-                                      the decision. Defaults to 2m.
+                                      parkAfter is how long the run keeps its pod while it waits for an Approval. The run gets a new pod once
+                                      the Approval is decided. Defaults to 2m.
                                     maxLength: 32
                                     type: string
                                     x-kubernetes-validations:
@@ -860,7 +861,7 @@ spec:
                                     - type: integer
                                     - type: string
                                     description: |-
-                                      size is that of the volume, at least 16Mi. It holds the workspace, the journal, and the /tmp and
+                                      size is the size of the volume, at least 16Mi. It holds the workspace, the journal, and the /tmp and
                                       home of processes. Defaults to 1Gi.
                                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                     x-kubernetes-int-or-string: true
@@ -1092,7 +1093,7 @@ spec:
                                 type: object
                               ttlSecondsAfterFinished:
                                 description: |-
-                                  ttlSecondsAfterFinished deletes the run, with all that it owns, so long after it has ended. Unset, it
+                                  ttlSecondsAfterFinished deletes the run, with all that it owns, this many seconds after it has ended. Unset, it
                                   stays. Do not set it on a run that a GitOps tool applies: that would create and run it again.
                                 format: int32
                                 maximum: 2147483647
@@ -1212,7 +1213,7 @@ spec:
                                       secretRef:
                                         description: |-
                                           secretRef names a Secret with the keys username and password, or token, or bearerToken; and
-                                          ca.crt for a private authority. It serves the clone alone, and never enters the workspace.
+                                          ca.crt for a private authority. It is used only for the clone, and never enters the workspace.
                                         properties:
                                           name:
                                             description: name is the name of the Secret.
@@ -1293,16 +1294,16 @@ spec:
                 type: object
               concurrencyPolicy:
                 description: |-
-                  concurrencyPolicy says what to do while the last start has not ended: Allow another, Forbid one until
-                  it has, or Replace it, which cancels it. Defaults to Allow.
+                  concurrencyPolicy says what to do while the previous run or batch has not ended: Allow starts another,
+                  Forbid waits for its end, and Replace cancels it. Defaults to Allow.
                 enum:
                 - Allow
                 - Forbid
                 - Replace
                 type: string
               failedHistoryLimit:
-                description: failedHistoryLimit is how many that failed or were cancelled
-                  are kept. Defaults to 1.
+                description: failedHistoryLimit is how many failed or cancelled runs
+                  or batches are kept. Defaults to 1.
                 format: int32
                 maximum: 10000
                 minimum: 0
@@ -1328,7 +1329,7 @@ spec:
                         type: object
                     type: object
                   spec:
-                    description: spec is each run's.
+                    description: spec is the spec of each run.
                     properties:
                       cancel:
                         description: |-
@@ -1877,7 +1878,7 @@ spec:
                           paths:
                             description: |-
                               paths are files and directories, relative to the workspace; "." is all of it. One that does
-                              not exist when the run ends is passed over. Defaults to [out]. Whatever else the run has changed
+                              not exist when the run ends is skipped. Defaults to [out]. Whatever else the run has changed
                               is kept too, except with an empty list, which keeps only the journal and a repository's patch.
                               Without s3, what does not fit in 7 MB, compressed, is named in status.changes and fails the run.
                             items:
@@ -1908,7 +1909,7 @@ spec:
                                 maxLength: 512
                                 type: string
                               region:
-                                description: region is that of the bucket. Unset,
+                                description: region is the bucket's region. Unset,
                                   the server is asked.
                                 maxLength: 64
                                 type: string
@@ -1939,11 +1940,11 @@ spec:
                       persistence:
                         description: |-
                           persistence puts the workspace and the journal on a volume that the run owns. The run then outlives
-                          its pod, and gives it up while it waits for a person. Unset, a lost pod fails the run. Immutable.
+                          its pod, and has no pod while it waits for a person. Unset, a lost pod fails the run. Immutable.
                         properties:
                           maxRestarts:
                             description: maxRestarts is how many lost pods are replaced,
-                              up to 1000. Parking and suspending lose none. Defaults
+                              up to 1000. Parking and suspending do not count. Defaults
                               to 10.
                             format: int32
                             maximum: 1000
@@ -1951,8 +1952,8 @@ spec:
                             type: integer
                           parkAfter:
                             description: |-
-                              parkAfter is how long the run keeps its pod while it waits for an Approval. It gets a new one on
-                              the decision. Defaults to 2m.
+                              parkAfter is how long the run keeps its pod while it waits for an Approval. The run gets a new pod once
+                              the Approval is decided. Defaults to 2m.
                             maxLength: 32
                             type: string
                             x-kubernetes-validations:
@@ -1964,7 +1965,7 @@ spec:
                             - type: integer
                             - type: string
                             description: |-
-                              size is that of the volume, at least 16Mi. It holds the workspace, the journal, and the /tmp and
+                              size is the size of the volume, at least 16Mi. It holds the workspace, the journal, and the /tmp and
                               home of processes. Defaults to 1Gi.
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
@@ -2187,7 +2188,7 @@ spec:
                         type: object
                       ttlSecondsAfterFinished:
                         description: |-
-                          ttlSecondsAfterFinished deletes the run, with all that it owns, so long after it has ended. Unset, it
+                          ttlSecondsAfterFinished deletes the run, with all that it owns, this many seconds after it has ended. Unset, it
                           stays. Do not set it on a run that a GitOps tool applies: that would create and run it again.
                         format: int32
                         maximum: 2147483647
@@ -2303,7 +2304,7 @@ spec:
                               secretRef:
                                 description: |-
                                   secretRef names a Secret with the keys username and password, or token, or bearerToken; and
-                                  ca.crt for a private authority. It serves the clone alone, and never enters the workspace.
+                                  ca.crt for a private authority. It is used only for the clone, and never enters the workspace.
                                 properties:
                                   name:
                                     description: name is the name of the Secret.
@@ -2379,8 +2380,8 @@ spec:
                 type: string
               startingDeadlineSeconds:
                 description: |-
-                  startingDeadlineSeconds is how late a start may be, at least 10. Unset, the latest missed start is
-                  made up for, however late. Earlier ones never are.
+                  startingDeadlineSeconds is how late a start may be, at least 10. Unset, the latest missed start
+                  still happens, however late. Earlier missed starts are always skipped.
                 format: int32
                 maximum: 2147483647
                 minimum: 10
