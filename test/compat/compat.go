@@ -1,4 +1,4 @@
-// Package compat gives tests what each release stored and sent, so that they can hold today's code to it.
+// Package compat gives tests what each release stored and sent, so that they can check today's code against it.
 // See docs/compatibility.md.
 package compat
 
@@ -30,16 +30,16 @@ type Release string
 // Next holds the fixtures that are written by hand, from which the next release is recorded.
 const Next Release = "next"
 
-// Releases returns those that have been recorded, the oldest first.
+// Releases returns the releases that have been recorded, the oldest first.
 func Releases() (releases []Release) {
-	dirs, _ := fixtures.ReadDir("testdata") // it is embedded
+	dirs, _ := fixtures.ReadDir("testdata") // an embedded directory always opens
 	for _, dir := range dirs {
 		if release := Release(dir.Name()); release != Next {
 			releases = append(releases, release)
 		}
 	}
 	slices.SortFunc(releases, func(a, b Release) int {
-		order, _ := version.MustParseSemantic(string(a)).Compare(string(b)) // MustParseSemantic meets each
+		order, _ := version.MustParseSemantic(string(a)).Compare(string(b)) // every directory but Next is named by a version
 		return order
 	})
 	return releases
@@ -85,7 +85,7 @@ func Newest(name string) []byte {
 	return releases[len(releases)-1].Read(name)
 }
 
-// Record keeps a fixture if a release is being recorded. The specs that call it always run, and so cannot rot.
+// Record saves a fixture if a release is being recorded. The specs that call it run at other times too, so they keep working.
 func Record(name string, content []byte) {
 	ginkgo.GinkgoHelper()
 	if dir := os.Getenv(recordEnv); dir != "" {
@@ -101,7 +101,7 @@ func RecordYAML(name string, value any) {
 	Record(name, content)
 }
 
-// KeepNames records today's names, and fails if one of any release is not among them.
+// KeepNames records today's names, and fails if a released name is gone and is not listed in exceptions.yaml.
 func KeepNames(fixture string, today []string) {
 	ginkgo.GinkgoHelper()
 	gomega.Expect(today).NotTo(gomega.BeEmpty())
@@ -109,6 +109,14 @@ func KeepNames(fixture string, today []string) {
 	for _, release := range Releases() {
 		released := strings.Split(strings.TrimSpace(string(release.Read(fixture))), "\n")
 		gone := slices.DeleteFunc(released, func(name string) bool { return slices.Contains(today, name) })
-		gomega.Expect(gone).To(gomega.BeEmpty(), "These are in %s of %s, and must stay; see docs/compatibility.md", fixture, release)
+		gomega.Expect(withoutExceptions(gone)).To(gomega.BeEmpty(), "These are in %s of %s, and are gone; see docs/compatibility.md", fixture, release)
 	}
+}
+
+// withoutExceptions removes the reported changes for which exceptions.yaml gives a reason.
+func withoutExceptions(changes []string) []string {
+	ginkgo.GinkgoHelper()
+	var reasons map[string]string
+	Next.Decode("exceptions.yaml", &reasons)
+	return slices.DeleteFunc(changes, func(change string) bool { return reasons[change] != "" })
 }

@@ -10,7 +10,7 @@ import (
 // object is a part of a CRD. It is untyped, so that a change to a keyword which nobody thought of counts as a break.
 type object = map[string]any
 
-// Breaks says how a CRD could fail an object or a client that the released one served.
+// Breaks lists the changes from a released CRD to today's that could break a stored object or a client.
 func Breaks(released, today map[string]any) []string {
 	var c comparison
 	old, now := child(released, "spec"), child(today, "spec")

@@ -3,7 +3,6 @@ package compat
 import (
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -35,8 +34,6 @@ var _ = Describe("The CRDs", func() {
 	})
 
 	EachRelease("break nothing of", func(r Release) {
-		var harmless map[string]string
-		Next.Decode("harmless.yaml", &harmless)
 		today := crdsIn(todaysCRDs)
 		var breaks []string
 		for kind, released := range crdsIn(r.Files()) {
@@ -45,7 +42,7 @@ var _ = Describe("The CRDs", func() {
 				breaks = append(breaks, kind+" "+found)
 			}
 		}
-		Expect(slices.DeleteFunc(breaks, func(found string) bool { return harmless[found] != "" })).To(BeEmpty(), "See docs/compatibility.md")
+		Expect(withoutExceptions(breaks)).To(BeEmpty(), "See docs/compatibility.md")
 	})
 })
 

@@ -15,9 +15,12 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
-// setFields notes of each field of a journal's types whether it has been seen with a value.
+const journalPackage = root + "/internal/contract/journal"
+
+// setFields records, for each field of the journal's types, whether the field has been seen with a value.
 func setFields(seen map[string]bool, value reflect.Value) {
-	switch value = reflect.Indirect(value); {
+	value = reflect.Indirect(value)
+	switch {
 	case value.Kind() == reflect.Slice:
 		for i := range value.Len() {
 			setFields(seen, value.Index(i))
@@ -48,7 +51,7 @@ var _ = Describe("A journal", func() {
 			Expect(j.Append(e)).To(Succeed())
 		}
 		const mend = "Add %s to test/compat/testdata/next/journal.yaml"
-		for _, name := range declared("../journal") {
+		for _, name := range declared(journalPackage) {
 			if _, value, isType := strings.Cut(name, ` Type "`); isType {
 				Expect(entries).To(ContainElement(HaveField("Type", BeEquivalentTo(strings.TrimSuffix(value, `"`)))), mend, name)
 			}
@@ -62,7 +65,7 @@ var _ = Describe("A journal", func() {
 	})
 
 	EachRelease("opens whole, as a file and as a log, and takes more, if written by", func(r Release) {
-		content, known := r.Read("journal.jsonl"), declared("../journal")
+		content, known := r.Read("journal.jsonl"), declared(journalPackage)
 		var lines []object
 		for line := range bytes.Lines(content) {
 			entry := parse(line)

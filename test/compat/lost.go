@@ -10,7 +10,7 @@ import (
 	"github.com/onsi/gomega"
 )
 
-// Lost says what of an old value is missing from a new one or has changed, both seen as JSON. Added fields are no loss.
+// Lost compares two values as JSON, and lists the fields of the old value that are missing or changed. It ignores added fields.
 func Lost(old, now any) []string {
 	ginkgo.GinkgoHelper()
 	return lost("", asJSON(old), asJSON(now))

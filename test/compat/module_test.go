@@ -21,13 +21,13 @@ var _ = Describe("The module", func() {
 		return string(printed)
 	}
 
-	It("has no directive that its importers would not get", func() {
+	It("has no replace or exclude directive, which go install MODULE@VERSION would refuse", func() {
 		Expect(string(must(os.ReadFile(root + "/go.mod")))).NotTo(MatchRegexp(`(?m)^\s*(replace|exclude)\b`))
 	})
 
-	It("lets another module import the API, which brings nothing else of ours and no client", func() {
+	It("lets another module import the API, without compiling any other package of ours or a client library", func() {
 		dir := GinkgoT().TempDir()
-		// It starts from our requirements, so that nothing needs resolving.
+		// The importer starts from our requirements, so that no version needs resolving.
 		requirements := strings.Replace(string(must(os.ReadFile(root+"/go.mod"))), module, "example.com/importer", 1)
 		for name, content := range map[string]string{
 			"go.mod":  requirements + "require " + module + " v0.0.0\nreplace " + module + " => " + must(filepath.Abs(root)) + "\n",
@@ -41,10 +41,11 @@ var _ = Describe("The module", func() {
 			And(HavePrefix(module), Not(HavePrefix(module+"/api/"))), HavePrefix("k8s.io/client-go"), HavePrefix("sigs.k8s.io/controller-runtime"))))
 	})
 
-	It("gives the plugin to go install", func() {
+	It("lets go install build a plugin that runs", func() {
 		bin := GinkgoT().TempDir()
 		GinkgoT().Setenv("GOBIN", bin)
-		// The plan is enough: linking takes seconds, and the end-to-end tests do it.
-		Expect(offline(root, "install", "-n", "./cmd/kubectl-gatehouse")).To(ContainSubstring(filepath.Join(bin, "kubectl-gatehouse")))
+		offline(root, "install", "./cmd/kubectl-gatehouse")
+		Expect(exec.Command(filepath.Join(bin, "kubectl-gatehouse"), "--help").CombinedOutput()).To(
+			And(ContainSubstring("kubectl gatehouse"), ContainSubstring("approve")))
 	})
 })

@@ -78,7 +78,8 @@ func typesOf(fields *ast.FieldList) string {
 
 func valueNames(prefix string, values object) (names []string) {
 	for name := range values {
-		if names = append(names, prefix+name); name != "resources" { // what is in those is a default, not a name of ours
+		names = append(names, prefix+name)
+		if name != "resources" { // the keys below resources are Kubernetes' own
 			names = append(names, valueNames(prefix+name+".", child(values, name))...)
 		}
 	}

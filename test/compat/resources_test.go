@@ -14,7 +14,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// unusable matches the fields that admission refuses, which a kind has only as it shares a type with another.
+// unusable matches the fields that admission refuses, which a kind has only because it shares a Go type with another kind.
 var unusable = regexp.MustCompile(`[tT]emplate\.spec\.(ttlSecondsAfterFinished|cancel)$` +
 	`|^ClusterToolPolicy\.spec\.network\.allow\.credential$|\.mcpServers\.credential\.approvedOnly$`)
 
