@@ -7,13 +7,12 @@ import (
 	"os"
 	"os/signal"
 
-	"gatehouse.dev/gatehouse/cmd/gatehouse-install/release"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := release.NewInstaller().ExecuteContext(ctx)
+	err := newInstaller().ExecuteContext(ctx)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "error:", text.Escape(err.Error()))

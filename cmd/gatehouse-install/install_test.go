@@ -1,4 +1,4 @@
-package release_test
+package main
 
 import (
 	"archive/tar"
@@ -19,13 +19,11 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/random"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-
-	"gatehouse.dev/gatehouse/cmd/gatehouse-install/release"
 )
 
-func TestRelease(t *testing.T) {
+func TestInstaller(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "Release")
+	RunSpecs(t, "Installer")
 }
 
 func write(path, content string) {
@@ -86,7 +84,7 @@ var _ = Describe("The installer", func() {
 
 	install := func(args ...string) (string, error) {
 		var out strings.Builder
-		cmd := release.NewInstaller()
+		cmd := newInstaller()
 		cmd.SetOut(&out)
 		cmd.SetErr(GinkgoWriter)
 		cmd.SetArgs(append([]string{"--from", dir, "--registry", host + "/team/"}, args...))

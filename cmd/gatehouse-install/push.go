@@ -1,4 +1,4 @@
-package release
+package main
 
 import (
 	"archive/tar"
@@ -19,39 +19,39 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 )
 
-// Images are the images of a release. Each is also the section of the chart's values that names it.
-var Images = []string{"manager", "agent"}
+// imageNames are the images of a release. Each name is also a section of the chart's values.
+var imageNames = []string{"manager", "agent"}
 
-// A Registry is where images go: a host, and perhaps a path on it.
-type Registry struct {
+// A destination is a registry's host, and perhaps a path on it.
+type destination struct {
 	prefix  string
 	options []name.Option
 }
 
-// ParseRegistry demands a host, so that nothing goes to Docker Hub unless that is named.
-func ParseRegistry(prefix string, plainHTTP bool) (Registry, error) {
-	registry := Registry{prefix: strings.TrimSuffix(prefix, "/"), options: []name.Option{name.StrictValidation}}
+// parseRegistry demands a host, so that nothing goes to Docker Hub unless that is named.
+func parseRegistry(prefix string, plainHTTP bool) (destination, error) {
+	registry := destination{prefix: strings.TrimSuffix(prefix, "/"), options: []name.Option{name.StrictValidation}}
 	if plainHTTP {
 		registry.options = append(registry.options, name.Insecure)
 	}
-	if _, err := registry.tag(Images[0], "latest"); err != nil || strings.Contains(prefix, "//") {
-		return Registry{}, fmt.Errorf("%q is not a registry; give a host and a lower-case path, with no scheme or tag, such as registry.example.com/gatehouse", prefix)
+	if _, err := registry.tag(imageNames[0], "latest"); err != nil || strings.Contains(prefix, "//") {
+		return destination{}, fmt.Errorf("%q is not a registry; give a host and a lower-case path, with no scheme or tag, such as registry.example.com/gatehouse", prefix)
 	}
 	return registry, nil
 }
 
-func (r Registry) tag(image, version string) (name.Tag, error) {
+func (r destination) tag(image, version string) (name.Tag, error) {
 	return name.NewTag(r.prefix+"/"+image+":"+version, r.options...)
 }
 
-// Push pushes an image for all its platforms, with the credentials of docker login or podman login.
-// It returns a reference with the tag, for people, and the digest, which decides.
-func (r *Release) Push(ctx context.Context, image string, to Registry) (string, error) {
-	tag, err := to.tag(image, r.Version)
+// push pushes an image for all its platforms, with the credentials of docker login or podman login.
+// It returns a reference with both the tag, for people to read, and the digest, which pins the image.
+func (r *releaseDir) push(ctx context.Context, image string, to destination) (string, error) {
+	tag, err := to.tag(image, r.version)
 	if err != nil {
 		return "", err
 	}
-	archive, err := r.checked("images/" + image + ".tar")
+	archive, err := r.verifiedPath("images/" + image + ".tar")
 	if err != nil {
 		return "", err
 	}
@@ -68,12 +68,12 @@ func (r *Release) Push(ctx context.Context, image string, to Registry) (string, 
 		return "", fmt.Errorf("reading %s: %w", archive, err)
 	}
 	if err := remote.WriteIndex(tag, index, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
-		return "", fmt.Errorf("pushing %s: %w\n%s", tag, err, remedy(err, tag))
+		return "", fmt.Errorf("pushing %s: %w\n%s", tag, err, pushAdvice(err, tag))
 	}
 	return tag.String() + "@" + digest.String(), nil
 }
 
-func remedy(err error, tag name.Tag) string {
+func pushAdvice(err error, tag name.Tag) string {
 	var refusal *transport.Error
 	switch {
 	case !errors.As(err, &refusal):
@@ -117,7 +117,8 @@ func unpack(archive, dir string) error {
 		entry, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if entry.Typeflag != tar.TypeReg {

@@ -1,5 +1,4 @@
-// Package release reads a release's folder, as make dist writes it, and pushes its images.
-package release
+package main
 
 import (
 	"crypto/sha256"
@@ -13,39 +12,41 @@ import (
 
 const sumsFile = "SHA256SUMS"
 
-// A Release is a folder whose files are checked against its checksums as they are used.
-type Release struct {
-	Version string
+// A releaseDir is the folder that make dist writes. Each file is checked against SHA256SUMS when it is used.
+type releaseDir struct {
+	version string
 	dir     string
 	sums    map[string]string
 }
 
-// Open reads the release in dir.
-func Open(dir string) (*Release, error) {
+// openRelease reads the release in dir.
+func openRelease(dir string) (*releaseDir, error) {
 	lines, err := os.ReadFile(filepath.Join(dir, sumsFile))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a release; give --from the folder that make dist wrote: %w", dir, err)
 	}
-	r := &Release{dir: dir, sums: map[string]string{}}
+	r := &releaseDir{dir: dir, sums: map[string]string{}}
 	for line := range strings.Lines(string(lines)) {
 		sum, file, _ := strings.Cut(strings.TrimSpace(line), "  ")
 		r.sums[file] = sum
 		if version, ok := strings.CutPrefix(file, "gatehouse-"); ok && strings.HasSuffix(version, ".tgz") {
-			r.Version = strings.TrimSuffix(version, ".tgz")
+			r.version = strings.TrimSuffix(version, ".tgz")
 		}
 	}
-	if r.Version == "" {
+	if r.version == "" {
 		return nil, fmt.Errorf("%s names no chart of Gatehouse; give --from the folder that make dist wrote", filepath.Join(dir, sumsFile))
 	}
 	return r, nil
 }
 
-// Chart returns the path of the packaged chart.
-func (r *Release) Chart() (string, error) { return r.checked("gatehouse-" + r.Version + ".tgz") }
+// chart returns the path of the packaged chart.
+func (r *releaseDir) chart() (string, error) {
+	return r.verifiedPath("gatehouse-" + r.version + ".tgz")
+}
 
-// Manifest returns install.yaml with the pushed images in place of the release's own names for them.
-func (r *Release) Manifest(pushed map[string]string) (string, error) {
-	path, err := r.checked("install.yaml")
+// manifest returns install.yaml with the pushed images in place of the release's own names for them.
+func (r *releaseDir) manifest(pushed map[string]string) (string, error) {
+	path, err := r.verifiedPath("install.yaml")
 	if err != nil {
 		return "", err
 	}
@@ -55,13 +56,13 @@ func (r *Release) Manifest(pushed map[string]string) (string, error) {
 	}
 	var pairs []string
 	for image, reference := range pushed {
-		pairs = append(pairs, "gatehouse.local/"+image+":"+r.Version, reference)
+		pairs = append(pairs, "gatehouse.local/"+image+":"+r.version, reference)
 	}
 	return strings.NewReplacer(pairs...).Replace(string(content)), nil
 }
 
-// checked returns the absolute path of a file that has its checksum.
-func (r *Release) checked(name string) (string, error) {
+// verifiedPath returns the absolute path of a file of the release, if the file matches its checksum.
+func (r *releaseDir) verifiedPath(name string) (string, error) {
 	path := filepath.Join(r.dir, name)
 	file, err := os.Open(path)
 	if err != nil {

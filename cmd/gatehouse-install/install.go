@@ -1,4 +1,4 @@
-package release
+package main
 
 import (
 	"cmp"
@@ -18,8 +18,8 @@ type installer struct {
 	plainHTTP, print                                     bool
 }
 
-// NewInstaller returns the command that pushes a release's images and installs its chart.
-func NewInstaller() *cobra.Command {
+// newInstaller returns the command that pushes a release's images and installs its chart.
+func newInstaller() *cobra.Command {
 	var i installer
 	cmd := &cobra.Command{
 		Use:   "install.sh --registry HOST/PATH [flags] [-- HELM_FLAG...]",
@@ -47,11 +47,11 @@ func (i *installer) run(cmd *cobra.Command, helmFlags []string) error {
 	if err := i.checkUsage(cmd, helmFlags); err != nil {
 		return err
 	}
-	registry, err := ParseRegistry(i.registry, i.plainHTTP)
+	registry, err := parseRegistry(i.registry, i.plainHTTP)
 	if err != nil {
 		return err
 	}
-	release, err := Open(i.from)
+	release, err := openRelease(i.from)
 	if err != nil {
 		return err
 	}
@@ -74,12 +74,12 @@ func (i *installer) checkUsage(cmd *cobra.Command, helmFlags []string) error {
 	return nil
 }
 
-func printManifest(cmd *cobra.Command, release *Release, registry Registry) error {
+func printManifest(cmd *cobra.Command, release *releaseDir, registry destination) error {
 	pushed, err := pushAll(cmd, release, registry)
 	if err != nil {
 		return err
 	}
-	manifest, err := release.Manifest(pushed)
+	manifest, err := release.manifest(pushed)
 	if err != nil {
 		return err
 	}
@@ -87,8 +87,8 @@ func printManifest(cmd *cobra.Command, release *Release, registry Registry) erro
 	return err
 }
 
-func (i *installer) install(cmd *cobra.Command, release *Release, registry Registry, helmFlags []string) error {
-	chart, err := release.Chart()
+func (i *installer) install(cmd *cobra.Command, release *releaseDir, registry destination, helmFlags []string) error {
+	chart, err := release.chart()
 	if err != nil {
 		return err
 	}
@@ -101,10 +101,10 @@ func (i *installer) install(cmd *cobra.Command, release *Release, registry Regis
 	}
 	// Without the earlier values, an upgrade would widen a release to all namespaces.
 	args := []string{"upgrade", "--install", i.name, chart, "--create-namespace", "--wait", "--reset-then-reuse-values"}
-	for _, image := range Images {
+	for _, image := range imageNames {
 		args = append(args, "--set-string", image+".image="+pushed[image])
 	}
-	cmd.PrintErrf("Installing Gatehouse %s as the release %s in the namespace %s\n", release.Version, i.name, i.namespace)
+	cmd.PrintErrf("Installing Gatehouse %s as the release %s in the namespace %s\n", release.version, i.name, i.namespace)
 	helm := i.helm(append(args, helmFlags...)...)
 	helm.Stdin, helm.Stdout, helm.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
 	if err := helm.Run(); err != nil {
@@ -123,7 +123,8 @@ func (i *installer) checkCluster(helmFlags []string) error {
 	said, err := i.helm("list", "--short").CombinedOutput()
 	if errors.As(err, new(*exec.ExitError)) {
 		return fmt.Errorf("the cluster cannot be used; check your kubeconfig, or give --kubeconfig or --context. Helm says: %s", strings.TrimSpace(string(said)))
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("installing needs Helm 3.14 or later, on the PATH or in HELM; or use --print, and apply that with kubectl: %w", err)
 	}
 	return nil
@@ -142,14 +143,14 @@ func (i *installer) helm(args ...string) *exec.Cmd {
 	if i.context != "" {
 		target = append(target, "--kube-context", i.context)
 	}
-	// An interrupt reaches Helm too. Killed instead, it would leave the release locked.
+	// No context: Helm gets the terminal's interrupt itself, and killing it would leave the release locked.
 	return exec.Command(cmp.Or(os.Getenv("HELM"), "helm"), append(target, args...)...)
 }
 
-func pushAll(cmd *cobra.Command, release *Release, registry Registry) (map[string]string, error) {
+func pushAll(cmd *cobra.Command, release *releaseDir, registry destination) (map[string]string, error) {
 	pushed := map[string]string{}
-	for _, image := range Images {
-		reference, err := release.Push(cmd.Context(), image, registry)
+	for _, image := range imageNames {
+		reference, err := release.push(cmd.Context(), image, registry)
 		if err != nil {
 			return nil, err
 		}
