@@ -1,7 +1,7 @@
 # One set of build flags, so that every target shares one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: help demo test test-model test-projects cli dist install bench chaos corpus generate verify cluster-up deploy cluster-down
+.PHONY: help demo test test-race test-upgrade test-model test-projects cli dist install bench chaos corpus generate verify cluster-up deploy cluster-down
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -11,6 +11,12 @@ demo: ## Run the example on a local cluster. For a real model, set MODEL=local, 
 
 test: ## Run the tests: unit, envtest, and end to end on a local cluster.
 	@hack/test.sh
+
+test-race: ## Run the unit tests and envtest under the race detector. Slow. PACKAGES=./internal/text picks packages.
+	@hack/test-unit.sh -race $(PACKAGES)
+
+test-upgrade: ## Upgrade from 0.1.0 with runs in flight. Slow. It replaces this checkout's local cluster.
+	@hack/test-upgrade.sh
 
 test-model: ## Have a small real model do runs on a local cluster. Slow. RUNS=10 repeats the job.
 	@hack/test-model.sh
