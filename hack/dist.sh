@@ -19,7 +19,7 @@ export CGO_ENABLED=0
 check_settings() {
   local platform number='(0|[1-9][0-9]*)'
   command -v go >/dev/null || die "Go is missing; install it from https://go.dev/dl/"
-  # It must do as a chart's version, an image's tag and a label.
+  # VERSION must be valid as a chart's version, an image's tag and a label.
   [[ $VERSION =~ ^$number\.$number\.$number(-[0-9A-Za-z]+([.-][0-9A-Za-z]+)*)?$ && ${#VERSION} -le 63 ]] ||
     die "VERSION is \"$VERSION\"; give one such as 1.2.3 or 1.2.3-rc.1"
   [[ $BASE_URL =~ ^https?://[[:alnum:]._~:/%@+-]+$ ]] || die "BASE_URL is \"$BASE_URL\"; give the URL of a folder, such as https://example.com/gatehouse"

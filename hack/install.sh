@@ -18,7 +18,7 @@ say "Installing the chart"
 
 kube() { "$ROOT/hack/tool.sh" kubectl --kubeconfig "$CLUSTER/kubeconfig" "$@"; }
 
-# The node's record counts only once it names what this release has the manager prove with.
+# The node's annotation counts only once it names the image and the profiles of this release.
 proved_with=$(kube --namespace gatehouse-system get deployment gatehouse -o json | jq -c '
   .spec.template.spec.containers[0].args as $args
   | def flag(name): $args[] | select(startswith(name)) | ltrimstr(name);

@@ -58,7 +58,7 @@ func render(crds []crd) string {
 	return r.page.String()
 }
 
-// describe writes the table of an object, and then those of the objects that it is the first to hold.
+// describe writes the table of an object, and then the tables of the nested objects that have none yet.
 func (r *reference) describe(o object) {
 	known := len(r.objects)
 	r.page.WriteString("\n| Field | Type | Description | Constraints |\n|---|---|---|---|\n")
@@ -134,7 +134,7 @@ func constraints(s schema) []string {
 	return all
 }
 
-// messages returns those of a schema's CEL rules that are about one of its fields, or with "" about the whole.
+// messages returns the messages of the schema's CEL rules about a field. The field "" stands for the whole object.
 func messages(s schema, field string) []string {
 	var all []string
 	for _, rule := range s.XValidations {

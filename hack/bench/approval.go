@@ -15,15 +15,15 @@ import (
 
 const (
 	approvals = 40
-	// thinking is how long the person takes, so that each write meets an idle cluster.
-	thinking = 200 * time.Millisecond
-	approve  = `{"spec":{"decision":"approve"}}`
+	// decisionDelay is the pause before each write, so that the write meets an idle cluster.
+	decisionDelay = 200 * time.Millisecond
+	approve       = `{"spec":{"decision":"approve"}}`
 )
 
 // approvalLatency times an approval from sending the patch to the tool's start, which is the journal's
 // intent: the node shares our clock. The baseline is a patch of a ConfigMap, made between approvals.
 func (c cluster) approvalLatency(ctx context.Context) ([]row, error) {
-	plain, run := &corev1.ConfigMap{ObjectMeta: named("approvals")}, &v1alpha1.AgentRun{ObjectMeta: named("approvals"), Spec: playing("approvals")}
+	plain, run := &corev1.ConfigMap{ObjectMeta: named("approvals")}, &v1alpha1.AgentRun{ObjectMeta: named("approvals"), Spec: scriptedSpec("approvals")}
 	run.Spec.Limits.Turns = approvals
 	runs, err := c.watch(ctx, &v1alpha1.AgentRunList{})
 	if err != nil {
@@ -39,7 +39,7 @@ func (c cluster) approvalLatency(ctx context.Context) ([]row, error) {
 	var baselines, values []time.Duration
 	sent := map[string]time.Time{}
 	for {
-		run, err = next(runs, func(r *v1alpha1.AgentRun) bool {
+		run, err = nextMatch(runs, func(r *v1alpha1.AgentRun) bool {
 			return r.Status.Phase.Final() || r.Status.PendingApproval != "" && sent[r.Status.PendingApproval].IsZero()
 		})
 		if err != nil {
@@ -49,9 +49,10 @@ func (c cluster) approvalLatency(ctx context.Context) ([]row, error) {
 			break
 		}
 		start, err := c.patchWhenIdle(ctx, plain, fmt.Sprintf(`{"data":{"n":"%d"}}`, len(sent)))
-		if baselines = append(baselines, time.Since(start)); err != nil {
+		if err != nil {
 			return nil, err
 		}
+		baselines = append(baselines, time.Since(start))
 		approval := &v1alpha1.Approval{ObjectMeta: named(run.Status.PendingApproval)}
 		if sent[approval.Name], err = c.patchWhenIdle(ctx, approval, approve); err != nil {
 			return nil, err
@@ -67,12 +68,12 @@ func (c cluster) approvalLatency(ctx context.Context) ([]row, error) {
 	if err != nil || len(values) != approvals {
 		return nil, fmt.Errorf("%d of %d calls ran: %w", len(values), approvals, err)
 	}
-	return []row{newRow("an approval's patch to the tool starting / one API write", values, baselines, 6)}, c.clear(ctx, run)
+	return []row{medianRow("an approval's patch to the tool starting / one API write", values, baselines, 6)}, c.deleteAndWait(ctx, run)
 }
 
-// patchWhenIdle returns when it sent the patch.
+// patchWhenIdle pauses, patches the object, and returns the time at which it sent the patch.
 func (c cluster) patchWhenIdle(ctx context.Context, object client.Object, patch string) (time.Time, error) {
-	time.Sleep(thinking)
+	time.Sleep(decisionDelay)
 	start := time.Now()
 	return start, c.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(patch)))
 }

@@ -14,7 +14,7 @@ import (
 // auditLog is where the local API server records the manager's writes, refused ones too.
 const auditLog = ".cluster/logs/audit.log"
 
-// audit is that log from the moment at which it was opened.
+// audit reads the audit log from the moment at which it was opened.
 type audit struct{ file *os.File }
 
 func openAudit() (audit, error) {
@@ -28,11 +28,11 @@ func openAudit() (audit, error) {
 
 func (a audit) close() { _ = a.file.Close() }
 
-// tally counts writes by resource.
-type tally map[string]int
+// writeCounts counts writes by resource.
+type writeCounts map[string]int
 
-func (a audit) tally() (tally, error) {
-	found := tally{}
+func (a audit) countWrites() (writeCounts, error) {
+	found := writeCounts{}
 	for log := json.NewDecoder(a.file); ; {
 		var write struct{ ObjectRef struct{ Resource string } }
 		if err := log.Decode(&write); errors.Is(err, io.EOF) {
@@ -44,27 +44,28 @@ func (a audit) tally() (tally, error) {
 	}
 }
 
-func apart(resource string) bool {
+// countedSeparately reports whether writes of the resource are left out of a row's value, and only listed in its note.
+func countedSeparately(resource string) bool {
 	return resource == "events" || resource == "tokenreviews" || resource == "leases"
 }
 
-func (t tally) counted() (sum int) {
+func (t writeCounts) counted() (sum int) {
 	for resource, count := range t {
-		if !apart(resource) {
+		if !countedSeparately(resource) {
 			sum += count
 		}
 	}
 	return sum
 }
 
-func (t tally) row(name string, bound float64) row {
+func (t writeCounts) row(name string, bound float64) row {
 	var others []string
 	for _, resource := range slices.Sorted(maps.Keys(t)) {
-		if apart(resource) {
+		if countedSeparately(resource) {
 			others = append(others, fmt.Sprint(t[resource], " ", resource))
 		}
 	}
-	r := bounded(name, float64(t.counted()), writes, bound)
+	r := absoluteRow(name, float64(t.counted()), writes, bound)
 	if len(others) > 0 {
 		r.Note = "apart: " + strings.Join(others, ", ")
 	}

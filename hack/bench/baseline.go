@@ -16,8 +16,8 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// shapeOf returns the pod that the manager makes for a spec, with nothing that ties it to a run or a node.
-func (c cluster) shapeOf(ctx context.Context, spec v1alpha1.AgentRunSpec) (corev1.PodTemplateSpec, error) {
+// podTemplateOf returns the pod that the manager makes for a spec, with nothing that ties it to a run or a node.
+func (c cluster) podTemplateOf(ctx context.Context, spec v1alpha1.AgentRunSpec) (corev1.PodTemplateSpec, error) {
 	run := &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "shape-"}, Spec: spec}
 	if err := c.Create(ctx, run); err != nil {
 		return corev1.PodTemplateSpec{}, err
@@ -27,34 +27,34 @@ func (c cluster) shapeOf(ctx context.Context, spec v1alpha1.AgentRunSpec) (corev
 		return corev1.PodTemplateSpec{}, err
 	}
 	defer pods.Stop()
-	pod, err := next(pods, func(*corev1.Pod) bool { return true })
+	pod, err := nextMatch(pods, func(*corev1.Pod) bool { return true })
 	if err != nil {
 		return corev1.PodTemplateSpec{}, err
 	}
 	pod.Spec.NodeName = ""
-	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Annotations: pod.Annotations}, Spec: pod.Spec}, c.clear(ctx, run)
+	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Annotations: pod.Annotations}, Spec: pod.Spec}, c.deleteAndWait(ctx, run)
 }
 
-// running returns a shape whose containers all run a command.
-func running(shape corev1.PodTemplateSpec, command ...string) corev1.PodTemplateSpec {
-	shape = *shape.DeepCopy()
-	for i := range shape.Spec.Containers {
-		shape.Spec.Containers[i].Command, shape.Spec.Containers[i].Args = command, nil
+// withCommand returns a copy of the template in which every container runs the command.
+func withCommand(template corev1.PodTemplateSpec, command ...string) corev1.PodTemplateSpec {
+	template = *template.DeepCopy()
+	for i := range template.Spec.Containers {
+		template.Spec.Containers[i].Command, template.Spec.Containers[i].Args = command, nil
 	}
-	return shape
+	return template
 }
 
-func podOf(name string, shape corev1.PodTemplateSpec) *corev1.Pod {
-	pod := &corev1.Pod{ObjectMeta: named(name), Spec: *shape.Spec.DeepCopy()}
-	pod.Annotations = shape.DeepCopy().Annotations
+func podOf(name string, template corev1.PodTemplateSpec) *corev1.Pod {
+	pod := &corev1.Pod{ObjectMeta: named(name), Spec: *template.Spec.DeepCopy()}
+	pod.Annotations = template.DeepCopy().Annotations
 	return pod
 }
 
-// bareStart times a pod from its creation until the last of its containers runs. Each tells the time itself,
-// as the kubelet's news comes up to a second late.
-func (c cluster) bareStart(ctx context.Context, name string, shape corev1.PodTemplateSpec) (time.Duration, error) {
-	telling := running(shape, "sh", "-c", "exec date +%s%N >/dev/termination-log")
-	pod, sent, err := apply(ctx, c, &corev1.PodList{}, podOf(name, telling), func(pod *corev1.Pod) bool {
+// bareStart times a pod from its creation until the last of its containers runs. Each container records
+// the time itself, as the kubelet's status comes up to a second late.
+func (c cluster) bareStart(ctx context.Context, name string, template corev1.PodTemplateSpec) (time.Duration, error) {
+	printingTime := withCommand(template, "sh", "-c", "exec date +%s%N >/dev/termination-log")
+	pod, sent, err := createAndWait(ctx, c, &corev1.PodList{}, podOf(name, printingTime), func(pod *corev1.Pod) bool {
 		return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	})
 	if err != nil {
@@ -68,7 +68,7 @@ func (c cluster) bareStart(ctx context.Context, name string, shape corev1.PodTem
 		}
 		last = max(last, started)
 	}
-	return time.Unix(0, last).Sub(sent), c.clear(ctx, pod)
+	return time.Unix(0, last).Sub(sent), c.deleteAndWait(ctx, pod)
 }
 
 // jobTime times a Job from its creation until it is complete.
@@ -77,7 +77,7 @@ func (c cluster) jobTime(ctx context.Context, name string, spec batchv1.JobSpec)
 		return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == kind })
 	}
 	spec.BackoffLimit = new(int32(0))
-	job, sent, err := apply(ctx, c, &batchv1.JobList{}, &batchv1.Job{ObjectMeta: named(name), Spec: spec}, func(job *batchv1.Job) bool {
+	job, sent, err := createAndWait(ctx, c, &batchv1.JobList{}, &batchv1.Job{ObjectMeta: named(name), Spec: spec}, func(job *batchv1.Job) bool {
 		return has(job, batchv1.JobComplete) || has(job, batchv1.JobFailed)
 	})
 	took := time.Since(sent)
@@ -87,7 +87,7 @@ func (c cluster) jobTime(ctx context.Context, name string, spec batchv1.JobSpec)
 	if has(job, batchv1.JobFailed) {
 		return 0, fmt.Errorf("the Job %s failed", name)
 	}
-	return took, c.clear(ctx, job)
+	return took, c.deleteAndWait(ctx, job)
 }
 
 // plainJob runs true in one container with no volume.

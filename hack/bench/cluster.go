@@ -36,7 +36,7 @@ type cluster struct {
 	plugin *gatehouse.Client
 }
 
-// connect reaches the local cluster, and never any other.
+// connect uses only the local cluster's kubeconfig, never the user's.
 func connect() (cluster, error) {
 	flags := genericclioptions.NewConfigFlags(false)
 	flags.KubeConfig = new(".cluster/kubeconfig")
@@ -49,11 +49,11 @@ func connect() (cluster, error) {
 		return cluster{}, err
 	}
 	config.QPS = -1
-	return cluster{plugin: plugin}.through(config)
+	return cluster{plugin: plugin}.withConfig(config)
 }
 
-// through returns the cluster as another configuration reaches it.
-func (c cluster) through(config *rest.Config) (_ cluster, err error) {
+// withConfig returns a copy of the cluster whose clients use the configuration.
+func (c cluster) withConfig(config *rest.Config) (_ cluster, err error) {
 	kinds := runtime.NewScheme()
 	if err := errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)); err != nil {
 		return c, err
@@ -68,8 +68,8 @@ func (c cluster) through(config *rest.Config) (_ cluster, err error) {
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
 
-// playing returns the spec of a run that plays one of the scripts.
-func playing(script string) v1alpha1.AgentRunSpec {
+// scriptedSpec returns the spec of a run whose model follows one of the scripts in hack/bench/scripts.
+func scriptedSpec(script string) v1alpha1.AgentRunSpec {
 	return v1alpha1.AgentRunSpec{
 		Prompt: "Go.", Model: v1alpha1.Model{Name: "custom:" + script, BaseURL: "http://scripted-model:8080/v1"},
 		PolicyRef: &v1alpha1.PolicyReference{Name: "bench"},
@@ -82,8 +82,8 @@ func (c cluster) watch(ctx context.Context, kind client.ObjectList, options ...c
 	return c.Watch(ctx, kind, append([]client.ListOption{fromCache}, options...)...)
 }
 
-// apply creates an object, and returns it once it is done, with the time at which it was sent.
-func apply[T client.Object](ctx context.Context, c cluster, kind client.ObjectList, object T, done func(T) bool) (T, time.Time, error) {
+// createAndWait creates an object, and returns it once it is done, with the time at which it was sent.
+func createAndWait[T client.Object](ctx context.Context, c cluster, kind client.ObjectList, object T, done func(T) bool) (T, time.Time, error) {
 	changes, err := c.watch(ctx, kind, client.MatchingFields{"metadata.name": object.GetName()})
 	if err != nil {
 		return object, time.Time{}, err
@@ -93,12 +93,12 @@ func apply[T client.Object](ctx context.Context, c cluster, kind client.ObjectLi
 	if err := c.Create(ctx, object); err != nil {
 		return object, sent, err
 	}
-	object, err = next(changes, done)
+	object, err = nextMatch(changes, done)
 	return object, sent, err
 }
 
-// next returns the next object of a watch that satisfies wanted.
-func next[T client.Object](w watch.Interface, wanted func(T) bool) (T, error) {
+// nextMatch returns the next object of a watch that satisfies wanted.
+func nextMatch[T client.Object](w watch.Interface, wanted func(T) bool) (T, error) {
 	for event := range w.ResultChan() {
 		if object, ok := event.Object.(T); ok && wanted(object) {
 			return object, nil
@@ -108,8 +108,8 @@ func next[T client.Object](w watch.Interface, wanted func(T) bool) (T, error) {
 	return none, errors.New("the watch has ended")
 }
 
-// clear deletes objects, and waits until the namespace has no pod left but the model's.
-func (c cluster) clear(ctx context.Context, objects ...client.Object) error {
+// deleteAndWait deletes objects, and waits until the namespace has no pod left but the model's.
+func (c cluster) deleteAndWait(ctx context.Context, objects ...client.Object) error {
 	for _, object := range objects {
 		if err := c.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground)); err != nil {
 			return fmt.Errorf("deleting %s: %w", object.GetName(), err)

@@ -43,7 +43,8 @@ func commandLatency(ctx context.Context) (row, error) {
 	var values, baselines []time.Duration
 	for range commandSamples {
 		start := time.Now()
-		if result, err := client.Call(ctx, call, nil); err != nil || result.IsError {
+		result, err := client.Call(ctx, call, nil)
+		if err != nil || result.IsError {
 			return row{}, errors.Join(err, fmt.Errorf("the call failed: %s", result.Text))
 		}
 		values = append(values, time.Since(start))
@@ -54,7 +55,7 @@ func commandLatency(ctx context.Context) (row, error) {
 		}
 		baselines = append(baselines, time.Since(start))
 	}
-	return newRow("run_command true / bare bwrap", values, baselines, 1.5), nil
+	return medianRow("run_command true / bare bwrap", values, baselines, 1.5), nil
 }
 
 // bareArguments have the namespaces and mounts of a sandbox, less the covers for what is mounted

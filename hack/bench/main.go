@@ -16,8 +16,8 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// patience is for one measurement.
-const patience = 45 * time.Minute
+// measurementTimeout bounds each measurement.
+const measurementTimeout = 45 * time.Minute
 
 type measurement struct {
 	name         string
@@ -25,7 +25,7 @@ type measurement struct {
 	measure      func(context.Context) ([]row, error)
 }
 
-// measurements are in order of how much they leave in the cluster.
+// measurements are ordered so that those which leave the most objects in the cluster come last.
 var measurements = []measurement{
 	local("command", commandLatency),
 	local("search", searchSpeed),
@@ -94,7 +94,7 @@ func choose(only string, local bool) ([]measurement, error) {
 func run(chosen []measurement) (rows []row, _ error) {
 	for _, m := range chosen {
 		log.Println("Measuring", m.name)
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), measurementTimeout)
 		measured, err := m.measure(ctx)
 		cancel()
 		if err != nil {

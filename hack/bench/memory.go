@@ -16,8 +16,8 @@ import (
 
 // idleMemory measures a run that has asked the model, run a command, and now waits for a person.
 func (c cluster) idleMemory(ctx context.Context) ([]row, error) {
-	run := &v1alpha1.AgentRun{ObjectMeta: named("idle"), Spec: playing("idle")}
-	run, _, err := apply(ctx, c, &v1alpha1.AgentRunList{}, run, func(r *v1alpha1.AgentRun) bool { return r.Status.PendingApproval != "" })
+	run := &v1alpha1.AgentRun{ObjectMeta: named("idle"), Spec: scriptedSpec("idle")}
+	run, _, err := createAndWait(ctx, c, &v1alpha1.AgentRunList{}, run, func(r *v1alpha1.AgentRun) bool { return r.Status.PendingApproval != "" })
 	if err != nil {
 		return nil, err
 	}
@@ -26,9 +26,9 @@ func (c cluster) idleMemory(ctx context.Context) ([]row, error) {
 	if err != nil || len(programs) != 2 {
 		return nil, fmt.Errorf("found %d processes in the pod, and expected two: %w", len(programs), err)
 	}
-	r := bounded("an idle run pod's two programs, resident", float64(programs[0].VmRSS+programs[1].VmRSS)/1e6, megabytes, 50)
+	r := absoluteRow("an idle run pod's two programs, resident", float64(programs[0].VmRSS+programs[1].VmRSS)/1e6, megabytes, 50)
 	r.Note = fmt.Sprintf("%.1f MB of it is not shared with other pods", float64(programs[0].RssAnon+programs[1].RssAnon)/1e6)
-	return []row{r}, c.clear(ctx, run)
+	return []row{r}, c.deleteAndWait(ctx, run)
 }
 
 // managerPeak returns the most memory that any replica has had resident, in MB.

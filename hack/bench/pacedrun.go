@@ -23,8 +23,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
-// pacedRun is an agent, with its journal and toolbox, whose model reads a 6 kB file each time that it
-// is let. That model neither parses nor keeps requests, so the time and the heap are Gatehouse's.
+// pacedRun is an agent, with its journal and toolbox, whose model asks to read a 6 kB file each time
+// that next is called. The model neither parses nor keeps requests, so the time and the heap are Gatehouse's.
 type pacedRun struct {
 	turn int
 	last request
@@ -127,26 +127,26 @@ func (r *pacedRun) run(dir string) error {
 
 	return agent.Run(r.ctx, agent.Config{
 		Toolbox: client, Journal: record, Sandbox: v1alpha1.SandboxBubblewrap, Network: invoke.Network{Proxy: proxy, SocketDir: dir},
-		Gateway: quietGateway{spec: &v1alpha1.AgentRunSpec{
+		Gateway: stubGateway{spec: &v1alpha1.AgentRunSpec{
 			Prompt: "Read the notes.", Model: v1alpha1.Model{Name: "openai:m", BaseURL: model.URL},
 			Limits: v1alpha1.Limits{Turns: 2000, Tokens: 1 << 40},
 		}},
 	})
 }
 
-// quietGateway gives a run its spec once. No turn waits for a gateway, and none of these asks for an approval.
-type quietGateway struct {
+// stubGateway gives a run its spec once. A turn never waits for the gateway, and these runs ask for no approval.
+type stubGateway struct {
 	agent.Gateway
 	spec *v1alpha1.AgentRunSpec
 }
 
-func (quietGateway) Start(context.Context, gatewayrpc.Start) error       { return nil }
-func (quietGateway) Progress(context.Context, gatewayrpc.Progress) error { return nil }
-func (quietGateway) Finish(_ context.Context, end gatewayrpc.Finish) error {
+func (stubGateway) Start(context.Context, gatewayrpc.Start) error       { return nil }
+func (stubGateway) Progress(context.Context, gatewayrpc.Progress) error { return nil }
+func (stubGateway) Finish(_ context.Context, end gatewayrpc.Finish) error {
 	return errors.New(end.Message)
 }
 
-func (g quietGateway) Sync(ctx context.Context, held gatewayrpc.Sync) (gatewayrpc.Assignment, time.Time, error) {
+func (g stubGateway) Sync(ctx context.Context, held gatewayrpc.Sync) (gatewayrpc.Assignment, time.Time, error) {
 	if held.Revision != "" {
 		<-ctx.Done()
 	}

@@ -19,7 +19,7 @@ type row struct {
 	Baseline float64 `json:"baseline"`
 	Ratio    float64 `json:"ratio"`
 	Target   float64 `json:"target"`
-	// Simulated says that the kubelets and the agents were.
+	// Simulated says that the kubelets and the agents were simulated.
 	Simulated bool   `json:"simulated,omitempty"`
 	Note      string `json:"note,omitempty"`
 }
@@ -45,16 +45,16 @@ func (u unit) format(value float64) string {
 	return fmt.Sprintf("%.2f s", value)
 }
 
-// newRow compares the medians of two sets of samples.
-func newRow(name string, values, baselines []time.Duration, target float64) row {
-	return timed(name, median(values), median(baselines), target)
+// medianRow compares the medians of two sets of samples.
+func medianRow(name string, values, baselines []time.Duration, target float64) row {
+	return durationRow(name, median(values), median(baselines), target)
 }
 
-func timed(name string, value, baseline time.Duration, target float64) row {
+func durationRow(name string, value, baseline time.Duration, target float64) row {
 	return row{Name: name, Unit: seconds, Value: value.Seconds(), Baseline: baseline.Seconds(), Ratio: value.Seconds() / baseline.Seconds(), Target: target}
 }
 
-func bounded(name string, value float64, in unit, bound float64) row {
+func absoluteRow(name string, value float64, in unit, bound float64) row {
 	return row{Name: name, Unit: in, Value: value, Baseline: 1, Ratio: value, Target: bound}
 }
 

@@ -53,7 +53,7 @@ func searchSpeed(ctx context.Context) (row, error) {
 		if err != nil {
 			return row{}, fmt.Errorf("searching for %s: %w", p.pattern, err)
 		}
-		r := newRow("search_files / ripgrep, at worst ("+p.kind+")", values, baselines, 2)
+		r := medianRow("search_files / ripgrep, at worst ("+p.kind+")", values, baselines, 2)
 		log.Printf("search_files, %s: %.0f ms, ripgrep %.0f ms, ratio %.2f", p.kind, r.Value*1000, r.Baseline*1000, r.Ratio)
 		if r.Ratio > worst.Ratio {
 			worst = r
@@ -82,15 +82,15 @@ func timeSearch(ctx context.Context, client *toolboxrpc.Client, tree, pattern st
 			return nil, nil, fmt.Errorf("running rg: %w", err)
 		}
 		baselines = append(baselines, time.Since(start))
-		if ours, theirs := places(result.Text), places(string(out)); !slices.Equal(ours, theirs) {
+		if ours, theirs := matchLocations(result.Text), matchLocations(string(out)); !slices.Equal(ours, theirs) {
 			return nil, nil, fmt.Errorf("search_files found %q, and ripgrep %q", ours, theirs)
 		}
 	}
 	return values, baselines, nil
 }
 
-// places returns the path:line of each match, sorted.
-func places(matches string) (found []string) {
+// matchLocations returns the path:line of each match, sorted.
+func matchLocations(matches string) (found []string) {
 	for line := range strings.Lines(matches) {
 		if strings.HasPrefix(line, "[") { // a note on what was left out
 			continue

@@ -23,10 +23,10 @@ import (
 	"gatehouse.dev/gatehouse/hack/bench/simulated"
 )
 
-// appliers is how many requests "at once" has under way.
+// appliers is how many requests applyAll has in flight.
 const appliers = 32
 
-// simulation is the cluster with simulated nodes, reached from inside so that no relay takes a share of the cores.
+// simulation is the cluster with simulated nodes, reached from inside its network so that the port relay uses no CPU.
 type simulation struct {
 	cluster
 	network simulated.Network
@@ -41,7 +41,7 @@ func (c cluster) simulate(ctx context.Context, measure func(simulation, context.
 	}
 	inside := rest.CopyConfig(c.config)
 	inside.Host, inside.Dial = "https://127.0.0.1:6443", s.network.Dial
-	if s.cluster, err = c.through(inside); err != nil {
+	if s.cluster, err = c.withConfig(inside); err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, simulated.RemoveNodes(context.WithoutCancel(ctx), c.typed)) }()
@@ -50,7 +50,8 @@ func (c cluster) simulate(ctx context.Context, measure func(simulation, context.
 	if err := simulated.AddNodes(ctx, s.typed); err != nil {
 		return nil, err
 	}
-	if rows, err = measure(s, ctx); ctx.Err() != nil {
+	rows, err = measure(s, ctx)
+	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	for i := range rows {
@@ -59,7 +60,7 @@ func (c cluster) simulate(ctx context.Context, measure func(simulation, context.
 	return rows, err
 }
 
-// startKubelets has each run's pod do a program, until ctx ends.
+// startKubelets starts the simulated kubelets, which run the program as each pod's agent until ctx ends.
 func (s simulation) startKubelets(ctx context.Context, program func(context.Context, *simulated.Agent) error) error {
 	var service corev1.Service
 	if err := s.Get(ctx, client.ObjectKey{Namespace: managerNamespace, Name: "gatehouse"}, &service); err != nil {
@@ -73,7 +74,7 @@ func (s simulation) startKubelets(ctx context.Context, program func(context.Cont
 }
 
 func simulatedRun(name string) *v1alpha1.AgentRun {
-	run := &v1alpha1.AgentRun{ObjectMeta: named(name), Spec: playing("short")}
+	run := &v1alpha1.AgentRun{ObjectMeta: named(name), Spec: scriptedSpec("short")}
 	run.Spec.Pod = simulated.Placement()
 	return run
 }
@@ -88,7 +89,7 @@ func (s simulation) applyAll(ctx context.Context, count int, object func(i int) 
 	return group.Wait()
 }
 
-// timeUntil times an action, until as many objects that a selector picks have appeared.
+// timeUntil calls act, and returns the time until count new objects match the selector.
 func (s simulation) timeUntil(ctx context.Context, count int, kind schema.GroupVersionResource, selector metav1.ListOptions, act func() error) (time.Duration, error) {
 	api, err := metadata.NewForConfig(s.config)
 	if err != nil {
@@ -127,11 +128,11 @@ func (s simulation) timeUntil(ctx context.Context, count int, kind schema.GroupV
 	}
 }
 
-// clearRuns deletes every run, and gives the garbage collector time for what they own.
-func (s simulation) clearRuns(ctx context.Context) error {
+// deleteRuns deletes every run, and gives the garbage collector time for what they own.
+func (s simulation) deleteRuns(ctx context.Context) error {
 	if err := s.DeleteAllOf(ctx, &v1alpha1.AgentRun{}, client.InNamespace(namespace)); err != nil {
 		return err
 	}
-	defer awaitQuiet()
-	return s.clear(ctx)
+	defer waitForIdleCPU()
+	return s.deleteAndWait(ctx)
 }

@@ -12,25 +12,25 @@ import (
 
 const shortRuns = 15
 
-// shortRuns takes turns between a run of one call, a bare pod of its shape and a Job, each on an idle node.
+// shortRuns alternates between a run of one call, a bare pod with the same spec and a Job, each on an idle node.
 func (c cluster) shortRuns(ctx context.Context) ([]row, error) {
-	shape, err := c.shapeOf(ctx, playing("short"))
+	template, err := c.podTemplateOf(ctx, scriptedSpec("short"))
 	if err != nil {
 		return nil, err
 	}
 	var starts, ends, barePods, jobs []time.Duration
-	var most tally
+	var most writeCounts
 	for i := range shortRuns {
 		name := fmt.Sprint("short-", i)
 		run, err := c.shortRun(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		bare, err := c.bareStart(ctx, name, shape)
+		bare, err := c.bareStart(ctx, name, template)
 		if err != nil {
 			return nil, err
 		}
-		job, err := c.jobTime(ctx, name, plainJob(shape.Spec.Containers[0].Image))
+		job, err := c.jobTime(ctx, name, plainJob(template.Spec.Containers[0].Image))
 		if err != nil {
 			return nil, err
 		}
@@ -40,15 +40,15 @@ func (c cluster) shortRuns(ctx context.Context) ([]row, error) {
 		}
 	}
 	return []row{
-		newRow("apply to the first model request / a bare pod starting", starts, barePods, 1.3),
-		newRow("apply to Finished, one call / a Job that runs true", ends, jobs, 0.4),
+		medianRow("apply to the first model request / a bare pod starting", starts, barePods, 1.3),
+		medianRow("apply to Finished, one call / a Job that runs true", ends, jobs, 0.4),
 		most.row("API writes for a short run, the most of any", 8),
 	}, nil
 }
 
 type shortRun struct {
 	start, end time.Duration
-	writes     tally
+	writes     writeCounts
 }
 
 func (c cluster) shortRun(ctx context.Context, name string) (measured shortRun, _ error) {
@@ -57,30 +57,32 @@ func (c cluster) shortRun(ctx context.Context, name string) (measured shortRun, 
 		return measured, err
 	}
 	defer audit.close()
-	run := &v1alpha1.AgentRun{ObjectMeta: named(name), Spec: playing("short")}
+	run := &v1alpha1.AgentRun{ObjectMeta: named(name), Spec: scriptedSpec("short")}
 	run.Spec.Prompt = name
-	run, sent, err := apply(ctx, c, &v1alpha1.AgentRunList{}, run, finished)
-	if measured.end = time.Since(sent); err != nil {
+	run, sent, err := createAndWait(ctx, c, &v1alpha1.AgentRunList{}, run, finished)
+	if err != nil {
 		return measured, err
 	}
+	measured.end = time.Since(sent)
 	if status := run.Status; status.Phase != v1alpha1.RunSucceeded || status.Usage.ToolCalls != 1 {
 		return measured, fmt.Errorf("the run %s ended as %s after %d calls", name, status.Phase, status.Usage.ToolCalls)
 	}
 	asked, err := c.firstRequest(ctx, "short", name)
-	if measured.start = asked.Sub(sent); err != nil {
+	if err != nil {
 		return measured, err
 	}
+	measured.start = asked.Sub(sent)
 	// The manager's last write is to delete the pod.
-	if err := c.clear(ctx); err != nil {
+	if err := c.deleteAndWait(ctx); err != nil {
 		return measured, err
 	}
-	measured.writes, err = audit.tally()
+	measured.writes, err = audit.countWrites()
 	return measured, err
 }
 
 func finished(run *v1alpha1.AgentRun) bool { return run.Status.Phase.Final() }
 
-// firstRequest returns when the model first heard a prompt. The node shares our clock.
+// firstRequest returns when the model first received a prompt. The node shares our clock.
 func (c cluster) firstRequest(ctx context.Context, name, prompt string) (time.Time, error) {
 	body, err := c.typed.CoreV1().Services(namespace).ProxyGet("http", "scripted-model", "8080", "/requests/"+name, nil).DoRaw(ctx)
 	if err != nil {

@@ -54,7 +54,7 @@ func turnCost(ctx context.Context) ([]row, error) {
 	}
 	log.Printf("turn: sampled up to turn %d with %d tokens, and up to turn %d with %d", old.turn, old.last.tokens, young.turn, young.last.tokens)
 	return []row{
-		newRow("turn 1,000 / turn 100", times[old], times[young], 1.5),
+		medianRow("turn 1,000 / turn 100", times[old], times[young], 1.5),
 		{Name: "heap at turn 1,000 / at turn 100", Unit: inBytes, Value: lateHeap, Baseline: earlyHeap, Ratio: lateHeap / earlyHeap, Target: 1.1},
 	}, nil
 }

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	crowd = 1000
-	// vigil is three long polls, and a lease.
-	vigil = 30 * time.Second
+	manyRunsCount = 1000
+	// idlePeriod lasts as long as three long polls, or one lease.
+	idlePeriod = 30 * time.Second
 )
 
 var (
@@ -24,11 +24,11 @@ var (
 	runResource = v1alpha1.GroupVersion.WithResource("agentruns")
 )
 
-// manyWaiting applies a crowd of runs, and then has each of them wait for a person.
+// manyWaiting applies many runs, and then has each of them wait for a person.
 func (c cluster) manyWaiting(ctx context.Context) ([]row, error) {
 	return c.simulate(ctx, func(s simulation, ctx context.Context) ([]row, error) {
 		// The kubelets start late, so that the pods of runs are no busier than the bare ones.
-		applied, err := s.crowdGetsPods(ctx)
+		applied, err := s.timePodCreation(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -42,7 +42,7 @@ func (c cluster) manyWaiting(ctx context.Context) ([]row, error) {
 				decisions <- decided
 			}
 		}
-		_, err = s.timeUntil(ctx, crowd, runResource, metav1.ListOptions{FieldSelector: "status.phase=AwaitingApproval"}, func() error {
+		_, err = s.timeUntil(ctx, manyRunsCount, runResource, metav1.ListOptions{FieldSelector: "status.phase=AwaitingApproval"}, func() error {
 			return s.startKubelets(ctx, program)
 		})
 		if err != nil {
@@ -56,7 +56,7 @@ func (c cluster) manyWaiting(ctx context.Context) ([]row, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := s.clearRuns(ctx); err != nil {
+		if err := s.deleteRuns(ctx); err != nil {
 			return nil, err
 		}
 		alone, err := s.decisionTimes(ctx, "alone", decisions)
@@ -65,22 +65,22 @@ func (c cluster) manyWaiting(ctx context.Context) ([]row, error) {
 		}
 		return []row{
 			applied,
-			newRow("a decision reaching its agent while 1,000 wait / while one does", among, alone, 2),
+			medianRow("a decision reaching its agent while 1,000 wait / while one does", among, alone, 2),
 			meanwhile.row("API writes in 30 s while 1,000 wait", 0),
-		}, s.clearRuns(ctx)
+		}, s.deleteRuns(ctx)
 	})
 }
 
-func (s simulation) crowdGetsPods(ctx context.Context) (row, error) {
-	shape, err := s.shapeOf(ctx, playing("short"))
+func (s simulation) timePodCreation(ctx context.Context) (row, error) {
+	template, err := s.podTemplateOf(ctx, scriptedSpec("short"))
 	if err != nil {
 		return row{}, err
 	}
 	placement := simulated.Placement()
-	shape.Spec.NodeSelector, shape.Spec.Tolerations = placement.NodeSelector, placement.Tolerations
-	awaitQuiet()
-	bare, err := s.timeUntil(ctx, crowd, podResource, metav1.ListOptions{}, func() error {
-		return s.applyAll(ctx, crowd, func(i int) client.Object { return podOf(fmt.Sprint("bare-", i), shape) })
+	template.Spec.NodeSelector, template.Spec.Tolerations = placement.NodeSelector, placement.Tolerations
+	waitForIdleCPU()
+	bare, err := s.timeUntil(ctx, manyRunsCount, podResource, metav1.ListOptions{}, func() error {
+		return s.applyAll(ctx, manyRunsCount, func(i int) client.Object { return podOf(fmt.Sprint("bare-", i), template) })
 	})
 	if err != nil {
 		return row{}, err
@@ -89,25 +89,25 @@ func (s simulation) crowdGetsPods(ctx context.Context) (row, error) {
 	if err := s.typed.CoreV1().Pods(namespace).DeleteCollection(ctx, *metav1.NewDeleteOptions(0), notTheModel); err != nil {
 		return row{}, err
 	}
-	awaitQuiet()
-	runs, err := s.timeUntil(ctx, crowd, podResource, metav1.ListOptions{}, func() error {
-		return s.applyAll(ctx, crowd, func(i int) client.Object { return simulatedRun(fmt.Sprint("waiting-", i)) })
+	waitForIdleCPU()
+	runs, err := s.timeUntil(ctx, manyRunsCount, podResource, metav1.ListOptions{}, func() error {
+		return s.applyAll(ctx, manyRunsCount, func(i int) client.Object { return simulatedRun(fmt.Sprint("waiting-", i)) })
 	})
-	return timed("1,000 runs applied at once until each has a pod / creating 1,000 pods", runs, bare, 3), err
+	return durationRow("1,000 runs applied at once until each has a pod / creating 1,000 pods", runs, bare, 3), err
 }
 
-func writesWhileIdle() (tally, error) {
-	awaitQuiet()
+func writesWhileIdle() (writeCounts, error) {
+	waitForIdleCPU()
 	audit, err := openAudit()
 	if err != nil {
 		return nil, err
 	}
 	defer audit.close()
-	time.Sleep(vigil)
-	return audit.tally()
+	time.Sleep(idlePeriod)
+	return audit.countWrites()
 }
 
-// decisionTimes approves what one more run asks, and times each patch until its agent has heard of it.
+// decisionTimes creates one more run, approves each of its calls, and times each patch until the run's agent has the decision.
 func (s simulation) decisionTimes(ctx context.Context, name string, decisions <-chan time.Time) (times []time.Duration, _ error) {
 	changes, err := s.watch(ctx, &v1alpha1.AgentRunList{}, client.MatchingFields{"metadata.name": name})
 	if err != nil {
@@ -119,7 +119,7 @@ func (s simulation) decisionTimes(ctx context.Context, name string, decisions <-
 	}
 	var last string
 	for range approvals {
-		run, err := next(changes, func(r *v1alpha1.AgentRun) bool {
+		run, err := nextMatch(changes, func(r *v1alpha1.AgentRun) bool {
 			return r.Status.PendingApproval != "" && r.Status.PendingApproval != last
 		})
 		if err != nil {

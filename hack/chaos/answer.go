@@ -19,14 +19,15 @@ import (
 	"gatehouse.dev/gatehouse/hack/chaos/schedule"
 )
 
-// raceSpread is about as long as a write takes, so that each rival sometimes wins.
+// raceSpread is about as long as a write takes, so that each of the racing answers sometimes wins.
 const raceSpread = 60 * time.Millisecond
 
 // answer plays the person who is asked about a call.
 func (h *harness) answer(ctx context.Context, run *check.Run, call schedule.Call, approval *v1alpha1.Approval) {
 	sleep(ctx, call.After)
 	answers, start := []schedule.Answer{call.Answer}, time.Now()
-	if h.strike(ctx, run, call, schedule.Asked, "") && call.Fault.Kind == schedule.Race {
+	hit := h.injectIfDue(ctx, run, call, schedule.Asked, "")
+	if hit && call.Fault.Kind == schedule.Race {
 		answers = append(answers, call.Fault.Rivals...)
 	}
 	if slices.Contains(answers, schedule.Expire) {
@@ -47,7 +48,8 @@ func (h *harness) answer(ctx context.Context, run *check.Run, call schedule.Call
 				d.Comment = fmt.Sprintf("I %s %s.", answer, approval.Name)
 				accepted = h.decide(ctx, run, call, approval.DeepCopy(), d)
 			}
-			if d.Accepted = time.Now(); accepted {
+			d.Accepted = time.Now()
+			if accepted {
 				h.mu.Lock()
 				defer h.mu.Unlock()
 				run.Decisions = append(run.Decisions, d)
@@ -57,7 +59,7 @@ func (h *harness) answer(ctx context.Context, run *check.Run, call schedule.Call
 	rivals.Wait()
 }
 
-// decide reports whether the API server accepted a decision.
+// decide writes a decision to the Approval, and reports whether the API server accepted it.
 func (h *harness) decide(ctx context.Context, run *check.Run, call schedule.Call, approval *v1alpha1.Approval, d check.Decision) (accepted bool) {
 	spec := map[string]any{"decision": v1alpha1.DecisionApprove, "comment": d.Comment}
 	switch d.Answer {
@@ -68,11 +70,13 @@ func (h *harness) decide(ctx context.Context, run *check.Run, call schedule.Call
 	}
 	_ = retry(ctx, func() error {
 		err := h.Patch(ctx, approval, specPatch(spec))
-		if accepted = err == nil; accepted {
+		if err == nil {
+			accepted = true
 			return nil
 		}
 		// The write may have been made, and only its answer lost.
-		if h.Get(ctx, client.ObjectKeyFromObject(approval), approval) != nil || approval.Phase() == v1alpha1.ApprovalPending {
+		getErr := h.Get(ctx, client.ObjectKeyFromObject(approval), approval)
+		if getErr != nil || approval.Phase() == v1alpha1.ApprovalPending {
 			return err
 		}
 		accepted = approval.Spec.Comment == d.Comment

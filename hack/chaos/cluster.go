@@ -26,12 +26,12 @@ import (
 
 const (
 	kubeconfig = ".cluster/kubeconfig"
-	// nodeAddress is that of the node's bridge.
+	// nodeAddress is the address of the node's bridge.
 	nodeAddress = "10.244.0.1"
 	poll        = 700 * time.Millisecond
 )
 
-// connect reaches the local cluster, and never any other.
+// connect uses only the local cluster's kubeconfig, never the user's.
 func connect() (client.Client, error) {
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err = errors.Join(err, v1alpha1.AddToScheme(scheme.Scheme)); err != nil {
@@ -52,9 +52,10 @@ func listenOnNode(ctx context.Context, network string) (listener net.Listener, e
 	go func() {
 		defer close(done)
 		runtime.LockOSThread() // never unlocked, so that no other goroutine gets the thread
-		if err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err == nil {
-			listener, err = new(net.ListenConfig).Listen(ctx, "tcp", nodeAddress+":0")
+		if err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err != nil {
+			return
 		}
+		listener, err = new(net.ListenConfig).Listen(ctx, "tcp", nodeAddress+":0")
 	}()
 	<-done
 	return listener, err
@@ -77,8 +78,8 @@ func retry(ctx context.Context, attempt func() error) error {
 	}
 }
 
-// breakCluster runs hack/cluster/fault.sh. It takes no context, as a fault often ends the request that waits for it.
-func breakCluster(args ...string) error {
+// runFaultScript runs hack/cluster/fault.sh. It takes no context, as a fault often ends the request that waits for it.
+func runFaultScript(args ...string) error {
 	if out, err := exec.Command("hack/cluster/fault.sh", args...).CombinedOutput(); err != nil {
 		return fmt.Errorf("fault.sh %s: %w: %s", args[0], err, out)
 	}
@@ -96,13 +97,13 @@ func (h *harness) remove(ctx context.Context, namespace, name string, options ..
 	if err != nil || missing != nil {
 		return missing
 	}
-	// An agent may die of it, and so end ctx, before the answer is here.
+	// The deletion may kill the agent, and so cancel ctx, before the API server has answered.
 	return retry(h.ctx, func() error { return client.IgnoreNotFound(h.Delete(h.ctx, pod, options...)) })
 }
 
-// prodEndpoints keeps the managers' Service current. While its cache recovers from an outage of the API server,
+// refreshEndpoints keeps the managers' Service current. While its cache recovers from an outage of the API server,
 // Kubernetes' EndpointSlice controller backs off for minutes, unless the Service changes.
-func (h *harness) prodEndpoints(ctx context.Context) {
+func (h *harness) refreshEndpoints(ctx context.Context) {
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: systemNamespace, Name: release}}
 	for ; ctx.Err() == nil; sleep(ctx, 3*time.Second) {
 		for _, value := range []string{`"now"`, "null"} {

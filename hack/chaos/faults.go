@@ -23,33 +23,33 @@ import (
 
 const (
 	gatewayPort = "8443"
-	// landing is how long an agent stays held after its pod was struck, for the signal to reach it there.
-	landing = 2 * time.Second
-	// longOutage leaves an agent that is let go after its lease the time to do what it must not.
+	// signalDelay is how long the witness holds an agent's request after a fault, so that the signal reaches the agent at that moment.
+	signalDelay = 2 * time.Second
+	// longOutage outlasts the lease by enough for a faulty agent to start a call without a lease.
 	longOutage = check.LeaseOver + 5*time.Second
 )
 
-// blow is a fault on its way to a run.
-type blow struct {
+// injection is a fault that is being injected into a run.
+type injection struct {
 	check.Hit
 	run *check.Run
 	pod string
 }
 
-// strike injects the fault that is aimed at this moment of a call, if there is one, and reports whether it hit.
-// ctx is that of the agent's request, so the agent lives for as long as it does.
-func (h *harness) strike(ctx context.Context, run *check.Run, call schedule.Call, moment schedule.Moment, agent string) bool {
+// injectIfDue injects the fault that is aimed at this moment of a call, if there is one, and reports whether it hit.
+// ctx is the context of the agent's request, so it ends when the agent dies.
+func (h *harness) injectIfDue(ctx context.Context, run *check.Run, call schedule.Call, moment schedule.Moment, agent string) bool {
 	h.mu.Lock()
-	due := call.Fault != nil && call.Fault.Moment == moment && !h.spent[call.Fault]
+	due := call.Fault != nil && call.Fault.Moment == moment && !h.tried[call.Fault]
 	if due {
-		h.spent[call.Fault] = true
+		h.tried[call.Fault] = true
 	}
 	pod := h.pods[run.Name+agent]
 	h.mu.Unlock()
 	if !due {
 		return false
 	}
-	b := &blow{Hit: check.Hit{Fault: *call.Fault, Call: call.ID, Agent: agent}, run: run, pod: pod}
+	b := &injection{Hit: check.Hit{Fault: *call.Fault, Call: call.ID, Agent: agent}, run: run, pod: pod}
 	if err := h.inject(ctx, b); err != nil {
 		log.Printf("%s: %s missed call %s at %s: %v", run.Name, b.Kind, call.ID, moment, err)
 		return false
@@ -58,9 +58,9 @@ func (h *harness) strike(ctx context.Context, run *check.Run, call schedule.Call
 	return true
 }
 
-func (h *harness) inject(ctx context.Context, b *blow) error {
+func (h *harness) inject(ctx context.Context, b *injection) error {
 	switch b.Kind {
-	case schedule.DropStream, schedule.Race: // the model and the person do these
+	case schedule.DropStream, schedule.Race: // handleModelRequest and answer carry these out
 		h.record(b)
 		return nil
 	case schedule.StopAPI, schedule.LongAPI:
@@ -79,16 +79,16 @@ func (h *harness) inject(ctx context.Context, b *blow) error {
 	case schedule.CutGateway, schedule.LongCut:
 		cut, _ := h.cuts.LoadOrStore(b.pod, new(sync.Mutex))
 		return h.outage(ctx, b, cut.(*sync.Mutex),
-			func() error { return breakCluster("cut", h.namespace, b.pod, gatewayPort) },
-			func() error { return breakCluster("restore", h.namespace, b.pod, gatewayPort) })
+			func() error { return runFaultScript("cut", h.namespace, b.pod, gatewayPort) },
+			func() error { return runFaultScript("restore", h.namespace, b.pod, gatewayPort) })
 	case schedule.StrandAgent:
 		return h.strand(ctx, b)
 	case schedule.FillVolume:
 		err = h.fill(ctx, b.pod)
 	case schedule.KillAgent:
-		err = breakCluster("kill", h.namespace, b.pod, podspec.AgentContainer)
+		err = runFaultScript("kill", h.namespace, b.pod, podspec.AgentContainer)
 	case schedule.KillToolbox:
-		err = breakCluster("kill", h.namespace, b.pod, podspec.ToolboxContainer)
+		err = runFaultScript("kill", h.namespace, b.pod, podspec.ToolboxContainer)
 	case schedule.DeletePod:
 		err = h.remove(ctx, h.namespace, b.pod)
 	case schedule.ForcePod:
@@ -97,24 +97,26 @@ func (h *harness) inject(ctx context.Context, b *blow) error {
 	if err != nil {
 		return err
 	}
-	if h.record(b); b.Kind.EndsPod() {
-		sleep(ctx, landing)
+	h.record(b)
+	if b.Kind.EndsPod() {
+		sleep(ctx, signalDelay)
 	}
 	return nil
 }
 
 // record counts a fault as having hit.
-func (h *harness) record(b *blow) {
+func (h *harness) record(b *injection) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if b.Until = time.Now(); b.From.IsZero() {
+	b.Until = time.Now()
+	if b.From.IsZero() {
 		b.From = b.Until
 	}
 	b.run.Hits = append(b.run.Hits, b.Hit)
 }
 
 // findPod asks the API server for the agent's pod, unless a failpoint has named it.
-func (h *harness) findPod(ctx context.Context, b *blow) error {
+func (h *harness) findPod(ctx context.Context, b *injection) error {
 	var pods corev1.PodList
 	for b.pod == "" {
 		err := retry(ctx, func() error {
@@ -124,7 +126,7 @@ func (h *harness) findPod(ctx context.Context, b *blow) error {
 			return err
 		}
 		if len(pods.Items) != 1 || pods.Items[0].DeletionTimestamp != nil {
-			return errors.New("the run has no pod that is to stay")
+			return errors.New("the run has no pod, or its pod is being deleted")
 		}
 		switch pod := pods.Items[0]; {
 		case pod.Status.PodIP == "": // the kubelet has yet to report

@@ -25,16 +25,16 @@ import (
 )
 
 const (
-	atOnce = 32
-	// These bound only what would never happen, so they are far above what a busy machine needs.
-	runPatience     = 15 * time.Minute
-	cleanupPatience = 3 * time.Minute
+	concurrentRuns = 32
+	// These timeouts only end a test that is stuck, so they are far above what a busy machine needs.
+	runTimeout     = 15 * time.Minute
+	cleanupTimeout = 3 * time.Minute
 )
 
-// harness plays a schedule.
+// harness carries out a schedule.
 type harness struct {
 	client.Client
-	// ctx ends when the harness is interrupted. Faults outlast the requests that set them off.
+	// ctx ends when the harness is interrupted. A fault can last longer than the request that triggered it.
 	ctx       context.Context
 	plan      schedule.Schedule
 	namespace string
@@ -45,14 +45,14 @@ type harness struct {
 	mu sync.Mutex
 	// pods has the name of each agent's pod, by run and address.
 	pods map[string]string
-	// spent are the faults that have been tried.
-	spent map[*schedule.Fault]bool
+	// tried holds the faults that were attempted, as each fault is injected only once.
+	tried map[*schedule.Fault]bool
 }
 
 func newHarness(c client.Client, plan schedule.Schedule) *harness {
 	h := &harness{
 		Client: c, plan: plan, namespace: "chaos-" + strings.ToLower(rand.Text()[:6]),
-		runs: map[string]*check.Run{}, pods: map[string]string{}, spent: map[*schedule.Fault]bool{},
+		runs: map[string]*check.Run{}, pods: map[string]string{}, tried: map[*schedule.Fault]bool{},
 	}
 	h.toStrand.Add(plan.Count(schedule.StrandAgent))
 	for _, run := range plan.Runs {
@@ -74,7 +74,7 @@ func (h *harness) play(ctx context.Context, network string) (e check.Evidence, e
 	go func() { _ = server.Serve(listener) }()
 	defer func() { _ = server.Close() }()
 
-	objects, err := stage(h.namespace, listener.Addr().(*net.TCPAddr).Port)
+	objects, err := setupObjects(h.namespace, listener.Addr().(*net.TCPAddr).Port)
 	if err != nil {
 		return e, err
 	}
@@ -85,18 +85,18 @@ func (h *harness) play(ctx context.Context, network string) (e check.Evidence, e
 		}
 	}
 
-	prodding, stop := context.WithCancel(ctx)
+	refreshing, stop := context.WithCancel(ctx)
 	defer stop()
-	go h.prodEndpoints(prodding)
+	go h.refreshEndpoints(refreshing)
 
 	var group errgroup.Group
-	group.SetLimit(atOnce)
+	group.SetLimit(concurrentRuns)
 	for _, run := range h.plan.Runs {
 		e.Runs = append(e.Runs, h.runs[run.Name])
-		group.Go(func() error { return h.attend(ctx, h.runs[run.Name]) })
+		group.Go(func() error { return h.driveRun(ctx, h.runs[run.Name]) })
 	}
 	err = group.Wait()
-	h.healing.Wait()
+	h.recoveries.Wait()
 	if err = errors.Join(ctx.Err(), err); err != nil {
 		return e, err
 	}
@@ -104,7 +104,7 @@ func (h *harness) play(ctx context.Context, network string) (e check.Evidence, e
 }
 
 func (h *harness) create(ctx context.Context, object client.Object) error {
-	ctx, cancel := context.WithTimeout(ctx, runPatience)
+	ctx, cancel := context.WithTimeout(ctx, runTimeout)
 	defer cancel()
 	if err := retry(ctx, func() error { return client.IgnoreAlreadyExists(h.Create(ctx, object)) }); err != nil {
 		return fmt.Errorf("creating %s: %w", object.GetName(), err)
@@ -112,13 +112,13 @@ func (h *harness) create(ctx context.Context, object client.Object) error {
 	return nil
 }
 
-// attend starts a run, and answers its questions until it has ended.
-func (h *harness) attend(ctx context.Context, run *check.Run) error {
+// driveRun starts a run, and answers its questions until it has ended.
+func (h *harness) driveRun(ctx context.Context, run *check.Run) error {
 	object := agentRun(h.namespace, run.Run)
 	if err := h.create(ctx, object); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, runPatience)
+	ctx, cancel := context.WithTimeout(ctx, runTimeout)
 	defer cancel()
 	for ; ctx.Err() == nil && !object.Status.Phase.Final(); sleep(ctx, poll) {
 		// What fails here is tried again in the next round.
@@ -142,13 +142,14 @@ var stillPending = client.MatchingFields{"status.phase": string(v1alpha1.Approva
 // inspect notes what the runs have left in the cluster, before and after they are deleted.
 func (h *harness) inspect(ctx context.Context, e *check.Evidence) (err error) {
 	ours := v1alpha1.GroupVersion.String()
-	e.AfterEnd, err = leftOver(ctx, func() ([]string, error) {
+	e.AfterEnd, err = waitUntilEmpty(ctx, func() ([]string, error) {
 		pods, err := h.objectsOf(ctx, "v1", "Pod")
 		approvals, listErr := h.objectsOf(ctx, ours, "Approval", stillPending)
 		return slices.Concat(pods, approvals), errors.Join(err, listErr)
 	})
 	var approvals v1alpha1.ApprovalList
-	if err = errors.Join(err, h.List(ctx, &approvals, client.InNamespace(h.namespace))); err != nil {
+	listErr := h.List(ctx, &approvals, client.InNamespace(h.namespace))
+	if err = errors.Join(err, listErr); err != nil {
 		return fmt.Errorf("listing what the runs have left: %w", err)
 	}
 	for _, approval := range approvals.Items {
@@ -159,7 +160,7 @@ func (h *harness) inspect(ctx context.Context, e *check.Evidence) (err error) {
 	if err := h.DeleteAllOf(ctx, &v1alpha1.AgentRun{}, client.InNamespace(h.namespace)); err != nil {
 		return fmt.Errorf("deleting the runs: %w", err)
 	}
-	e.AfterDeletion, err = leftOver(ctx, func() (all []string, err error) {
+	e.AfterDeletion, err = waitUntilEmpty(ctx, func() (all []string, err error) {
 		for _, kind := range [][2]string{{"v1", "Pod"}, {"v1", "PersistentVolumeClaim"}, {"v1", "ConfigMap"}, {ours, "Approval"}} {
 			names, listErr := h.objectsOf(ctx, kind[0], kind[1])
 			all, err = append(all, names...), errors.Join(err, listErr)
@@ -169,10 +170,11 @@ func (h *harness) inspect(ctx context.Context, e *check.Evidence) (err error) {
 	return err
 }
 
-// leftOver waits for a list to be empty, and returns what is in it if that does not happen.
-func leftOver(ctx context.Context, list func() ([]string, error)) ([]string, error) {
-	for deadline := time.Now().Add(cleanupPatience); ; sleep(ctx, poll) {
-		if names, err := list(); len(names) == 0 && err == nil || time.Now().After(deadline) || ctx.Err() != nil {
+// waitUntilEmpty waits for a list to be empty, and returns what is in it if that does not happen.
+func waitUntilEmpty(ctx context.Context, list func() ([]string, error)) ([]string, error) {
+	for deadline := time.Now().Add(cleanupTimeout); ; sleep(ctx, poll) {
+		names, err := list()
+		if len(names) == 0 && err == nil || time.Now().After(deadline) || ctx.Err() != nil {
 			return names, err
 		}
 	}

@@ -62,17 +62,17 @@ func run(plan schedule.Schedule, network string) error {
 		return err
 	}
 	saved, err := json.MarshalIndent(evidence, "", " ")
-	if err == nil {
-		err = os.WriteFile(evidenceFile, saved, 0o644)
-	}
 	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(evidenceFile, saved, 0o644); err != nil {
 		return fmt.Errorf("saving the evidence: %w", err)
 	}
-	hits := tally(evidence)
+	hits := countHits(evidence)
 	hits.print(os.Stdout)
 	summarise(os.Stdout, evidence)
 	fmt.Printf("It took %s. The evidence is in %s.\n", time.Since(began).Round(time.Second), evidenceFile)
-	if faults := append(check.Violations(evidence), hits.shortOf(plan)...); len(faults) > 0 {
+	if faults := append(check.Violations(evidence), hits.shortfalls(plan)...); len(faults) > 0 {
 		return errors.New(strings.Join(faults, "\n"))
 	}
 	return nil

@@ -43,11 +43,11 @@ spec:
       - {tools: [run_command], when: 'args.command.contains("verdict=block")', action: block, message: ` + check.Blocked + `}`
 )
 
-// stage returns what the runs need, given the witness's port on the node.
-func stage(namespace string, port int) (objects []*unstructured.Unstructured, err error) {
+// setupObjects returns the objects that the runs need, given the witness's port on the node.
+func setupObjects(namespace string, port int) (objects []*unstructured.Unstructured, err error) {
 	for _, manifest := range []string{
 		namespaceManifest, serviceManifest, fmt.Sprintf(endpointManifest, nodeAddress, port),
-		fmt.Sprintf(policyManifest, "patient", "1h"), fmt.Sprintf(policyManifest, "hasty", "8s"),
+		fmt.Sprintf(policyManifest, "long-timeout", "1h"), fmt.Sprintf(policyManifest, "short-timeout", "8s"),
 	} {
 		object := &unstructured.Unstructured{}
 		if err := yaml.Unmarshal([]byte(strings.ReplaceAll(manifest, "NAMESPACE", namespace)), object); err != nil {
@@ -62,7 +62,7 @@ func witnessURL(namespace string) string {
 	return "http://witness." + namespace + ".svc.cluster.local:8080"
 }
 
-// arguments are those of the run_command that has a call's effect.
+// arguments returns a call's arguments for run_command. The command reports to the witness, which is the call's effect.
 func arguments(namespace, run string, call schedule.Call, edited bool) map[string]any {
 	return map[string]any{
 		"command":         fmt.Sprintf("curl -sS -d run=%s -d call=%s -d verdict=%s -d edited=%t %s/effects", run, call.ID, call.Verdict, edited, witnessURL(namespace)),
@@ -84,11 +84,11 @@ func agentRun(namespace string, run schedule.Run) *v1alpha1.AgentRun {
 	spec := v1alpha1.AgentRunSpec{
 		Prompt:            "Do the work.",
 		Model:             v1alpha1.Model{Name: run.Provider + ":" + run.Name, BaseURL: witnessURL(namespace) + "/v1"},
-		PolicyRef:         &v1alpha1.PolicyReference{Name: "patient"},
+		PolicyRef:         &v1alpha1.PolicyReference{Name: "long-timeout"},
 		ParallelToolCalls: run.Parallel,
 	}
-	if run.Hasty {
-		spec.PolicyRef.Name = "hasty"
+	if run.ShortTimeout {
+		spec.PolicyRef.Name = "short-timeout"
 	}
 	if run.Persistent {
 		spec.Persistence = &v1alpha1.Persistence{

@@ -25,25 +25,25 @@ import (
 const (
 	systemNamespace = "gatehouse-system"
 	release         = "gatehouse"
-	// strandPatience bounds the wait for the agents that share a freeze, and then for their replacements.
-	strandPatience = 90 * time.Second
+	// strandTimeout bounds the wait for the agents that share a freeze, and then for their replacements.
+	strandTimeout = 90 * time.Second
 )
 
-// outages are the faults that last. Those of different parts overlap; those of one part take turns.
+// outages are the faults that last. Outages of different components can overlap. A mutex serialises those of one component.
 type outages struct {
 	api, managers sync.Mutex
 	// cuts has a mutex for each pod, as the end of one cut would lift another.
-	cuts    sync.Map
-	healing sync.WaitGroup
+	cuts       sync.Map
+	recoveries sync.WaitGroup
 
-	// toStrand counts the agents that are yet to be held for the freeze, and stranded those that still need it.
+	// The kubelet is frozen once toStrand reaches zero, when all agents to be stranded are held. It is thawed once stranded does.
 	toStrand, stranded sync.WaitGroup
 	freeze, thaw       sync.Once
 	freezeErr          error
 }
 
-// outage breaks a part, lets the run go on, and heals the part later. A long one lets the run go only when its lease is over.
-func (h *harness) outage(ctx context.Context, b *blow, part *sync.Mutex, begin, heal func() error) error {
+// outage breaks a component, and restores it later in the background. A long outage returns only once the agent's lease has ended.
+func (h *harness) outage(ctx context.Context, b *injection, part *sync.Mutex, begin, restore func() error) error {
 	part.Lock()
 	err := ctx.Err()
 	if err == nil {
@@ -58,11 +58,11 @@ func (h *harness) outage(ctx context.Context, b *blow, part *sync.Mutex, begin, 
 	if long {
 		lasts = longOutage
 	}
-	h.healing.Go(func() {
+	h.recoveries.Go(func() {
 		defer part.Unlock()
 		sleep(h.ctx, lasts)
 		h.record(b)
-		if err := heal(); err != nil {
+		if err := restore(); err != nil {
 			log.Printf("%s: ending %s: %v", b.run.Name, b.Kind, err)
 		}
 	})
@@ -72,12 +72,12 @@ func (h *harness) outage(ctx context.Context, b *blow, part *sync.Mutex, begin, 
 	return nil
 }
 
-func (h *harness) stopAPI(ctx context.Context, b *blow) error {
-	return h.outage(ctx, b, &h.api, func() error { return breakCluster("stop-api") }, func() error { return breakCluster("start-api") })
+func (h *harness) stopAPI(ctx context.Context, b *injection) error {
+	return h.outage(ctx, b, &h.api, func() error { return runFaultScript("stop-api") }, func() error { return runFaultScript("start-api") })
 }
 
 // killManager kills one replica. Its pod is then replaced, or the kubelet's back-off would grow to minutes.
-func (h *harness) killManager(ctx context.Context, b *blow) error {
+func (h *harness) killManager(ctx context.Context, b *injection) error {
 	var victim string
 	kill := func() error {
 		replicas, err := h.replicas(ctx)
@@ -94,7 +94,7 @@ func (h *harness) killManager(ctx context.Context, b *blow) error {
 				victim = pod.Name
 			}
 		}
-		if err = breakCluster("kill", systemNamespace, victim, "manager"); err != nil {
+		if err = runFaultScript("kill", systemNamespace, victim, "manager"); err != nil {
 			victim = ""
 		}
 		return err
@@ -103,15 +103,15 @@ func (h *harness) killManager(ctx context.Context, b *blow) error {
 }
 
 // stopManagers kills all replicas, and keeps new ones off the node.
-func (h *harness) stopManagers(ctx context.Context, b *blow) error {
+func (h *harness) stopManagers(ctx context.Context, b *injection) error {
 	return h.outage(ctx, b, &h.managers, func() error {
-		return errors.Join(h.cordon(true), retry(h.ctx, h.clearManagers))
+		return errors.Join(h.cordon(true), retry(h.ctx, h.removeManagers))
 	}, func() error { return h.cordon(false) })
 }
 
-// clearManagers succeeds only when no manager can be running. A kubelet that lags after an outage of the API
-// server starts a killed one again, and a scheduler that lags places a new one.
-func (h *harness) clearManagers() error {
+// removeManagers succeeds only when no manager can be running. A kubelet that lags after an outage of the API
+// server restarts a killed manager, and a scheduler that lags places a new pod.
+func (h *harness) removeManagers() error {
 	var pods corev1.PodList
 	if err := h.List(h.ctx, &pods, client.InNamespace(systemNamespace), client.MatchingLabels{"app.kubernetes.io/component": "manager"}); err != nil {
 		return err
@@ -120,8 +120,8 @@ func (h *harness) clearManagers() error {
 	for _, pod := range pods.Items {
 		if pod.Spec.NodeName != "" {
 			placed = true
-			_ = h.remove(h.ctx, systemNamespace, pod.Name)                 // it is tried again
-			_ = breakCluster("kill", systemNamespace, pod.Name, "manager") // it may have stopped by itself
+			_ = h.remove(h.ctx, systemNamespace, pod.Name)                   // it is tried again
+			_ = runFaultScript("kill", systemNamespace, pod.Name, "manager") // it may have stopped by itself
 		}
 		turnedAway = turnedAway || slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable })
 	}
@@ -131,7 +131,7 @@ func (h *harness) clearManagers() error {
 	return nil
 }
 
-// replicas returns the managers' pods that are to stay.
+// replicas returns the managers' pods that are not being deleted.
 func (h *harness) replicas(ctx context.Context) ([]corev1.Pod, error) {
 	var pods corev1.PodList
 	err := h.List(ctx, &pods, client.InNamespace(systemNamespace), client.MatchingLabels{"app.kubernetes.io/component": "manager"})
@@ -156,22 +156,22 @@ func (h *harness) cordon(closed bool) error {
 	return retry(h.ctx, func() error { return h.Patch(h.ctx, node, specPatch(map[string]any{"unschedulable": closed})) })
 }
 
-// strand leaves an agent alive while the cluster takes it for dead: the kubelet is frozen, and the pod is cut
-// off and deleted by force. The agent is let go only when its replacement has had time to start.
-func (h *harness) strand(ctx context.Context, b *blow) error {
+// strand leaves an agent alive while the cluster considers it dead: the kubelet is frozen, and the pod is cut
+// off and deleted by force. The witness releases the agent only when its replacement has had time to start.
+func (h *harness) strand(ctx context.Context, b *injection) error {
 	h.stranded.Add(1)
 	h.toStrand.Done()
 	waitFor(ctx, &h.toStrand)
-	h.freeze.Do(func() { h.freezeErr = breakCluster("freeze-kubelet") })
-	err := errors.Join(h.freezeErr, breakCluster("cut", h.namespace, b.pod, gatewayPort), h.remove(ctx, h.namespace, b.pod, client.GracePeriodSeconds(0)))
+	h.freeze.Do(func() { h.freezeErr = runFaultScript("freeze-kubelet") })
+	err := errors.Join(h.freezeErr, runFaultScript("cut", h.namespace, b.pod, gatewayPort), h.remove(ctx, h.namespace, b.pod, client.GracePeriodSeconds(0)))
 	if err == nil {
 		h.record(b)
 		err = h.awaitPod(b.run.Name)
 	}
 	h.stranded.Done()
 	waitFor(h.ctx, &h.stranded)
-	h.thaw.Do(func() { err = errors.Join(err, breakCluster("thaw-kubelet")) })
-	sleep(ctx, 4*landing)
+	h.thaw.Do(func() { err = errors.Join(err, runFaultScript("thaw-kubelet")) })
+	sleep(ctx, 4*signalDelay)
 	return err
 }
 
@@ -179,11 +179,11 @@ func waitFor(ctx context.Context, group *sync.WaitGroup) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() { group.Wait(); cancel() }()
-	sleep(ctx, strandPatience)
+	sleep(ctx, strandTimeout)
 }
 
 func (h *harness) awaitPod(run string) error {
-	ctx, cancel := context.WithTimeout(h.ctx, strandPatience)
+	ctx, cancel := context.WithTimeout(h.ctx, strandTimeout)
 	defer cancel()
 	return retry(ctx, func() error {
 		var pods corev1.PodList

@@ -13,21 +13,21 @@ import (
 	"gatehouse.dev/gatehouse/hack/chaos/schedule"
 )
 
-// aim is a cell of the table. An empty field stands for all.
-type aim struct {
+// tableCell is a cell of the table. An empty field stands for all.
+type tableCell struct {
 	kind   schedule.Kind
 	moment schedule.Moment
 }
 
-type counts map[aim]int
+type counts map[tableCell]int
 
 var allKinds = slices.Concat(schedule.Common, schedule.Long)
 
-func tally(e check.Evidence) counts {
+func countHits(e check.Evidence) counts {
 	hits := counts{}
 	for _, run := range e.Runs {
 		for _, h := range run.Hits {
-			for _, cell := range []aim{{h.Kind, h.Moment}, {kind: h.Kind}, {moment: h.Moment}, {}} {
+			for _, cell := range []tableCell{{h.Kind, h.Moment}, {kind: h.Kind}, {moment: h.Moment}, {}} {
 				hits[cell]++
 			}
 		}
@@ -45,26 +45,26 @@ func (c counts) print(w io.Writer) {
 	}
 	row("Faults that hit", func(m schedule.Moment) any { return m }, "all")
 	for _, kind := range allKinds {
-		if all := c[aim{kind: kind}]; all > 0 {
-			row(string(kind), func(m schedule.Moment) any { return c[aim{kind, m}] }, all)
+		if all := c[tableCell{kind: kind}]; all > 0 {
+			row(string(kind), func(m schedule.Moment) any { return c[tableCell{kind, m}] }, all)
 		}
 	}
-	row("all", func(m schedule.Moment) any { return c[aim{moment: m}] }, c[aim{}])
+	row("all", func(m schedule.Moment) any { return c[tableCell{moment: m}] }, c[tableCell{}])
 }
 
-// shortOf returns a line for each count that is too low to show anything.
-func (c counts) shortOf(plan schedule.Schedule) (lines []string) {
-	need := func(what string, cell aim, least int) {
+// shortfalls returns a line for each count that is too low to show anything.
+func (c counts) shortfalls(plan schedule.Schedule) (lines []string) {
+	need := func(what string, cell tableCell, least int) {
 		if c[cell] < least {
 			lines = append(lines, fmt.Sprintf("only %d faults hit %s, and %d must", c[cell], what, least))
 		}
 	}
-	need("in all", aim{}, plan.Faults)
+	need("in all", tableCell{}, plan.Faults)
 	for _, kind := range allKinds {
-		need("as "+string(kind), aim{kind: kind}, plan.Kinds[kind])
+		need("as "+string(kind), tableCell{kind: kind}, plan.Kinds[kind])
 	}
 	for _, moment := range schedule.Moments {
-		need("at "+string(moment), aim{moment: moment}, plan.Moments[moment])
+		need("at "+string(moment), tableCell{moment: moment}, plan.Moments[moment])
 	}
 	return lines
 }

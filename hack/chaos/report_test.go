@@ -24,6 +24,6 @@ var _ = It("Too few hits fail the test", func() {
 		Kinds:   map[schedule.Kind]int{schedule.KillAgent: 1, schedule.Race: 1},
 		Moments: map[schedule.Moment]int{schedule.Claimed: 2},
 	}
-	Expect(tally(check.Evidence{Runs: []*check.Run{{Hits: []check.Hit{hit}}}}).shortOf(plan)).To(HaveExactElements(
+	Expect(countHits(check.Evidence{Runs: []*check.Run{{Hits: []check.Hit{hit}}}}).shortfalls(plan)).To(HaveExactElements(
 		"only 1 faults hit in all, and 2 must", "only 0 faults hit as race, and 1 must", "only 1 faults hit at claimed, and 2 must"))
 })

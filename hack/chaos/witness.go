@@ -14,11 +14,11 @@ import (
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
 )
 
-// witness is the runs' outside world: their model, the place of their effects, and the ear of their
-// failpoints. It notes each request, and holds it while a fault that is aimed at it strikes.
+// witness returns the server that observes the runs from outside. It is their model, and receives their calls' effects
+// and their failpoints. It records each request, and holds the request while a fault for that moment is injected.
 func (h *harness) witness() (http.Handler, error) {
 	model := script.NewServer("")
-	model.Intercept = h.hearRequest
+	model.Intercept = h.handleModelRequest
 	for _, run := range h.plan.Runs {
 		if err := model.Put(run.Name, scriptOf(h.namespace, run)); err != nil {
 			return nil, err
@@ -27,15 +27,15 @@ func (h *harness) witness() (http.Handler, error) {
 	mux := http.NewServeMux()
 	mux.Handle("/v1/", model)
 	mux.HandleFunc("POST /points", func(w http.ResponseWriter, r *http.Request) {
-		h.hearCall(w, r, check.Sighting{Moment: schedule.Moment(r.FormValue("point"))})
+		h.handleCall(w, r, check.Observation{Moment: schedule.Moment(r.FormValue("point"))})
 	})
 	mux.HandleFunc("POST /effects", func(w http.ResponseWriter, r *http.Request) {
-		h.hearCall(w, r, check.Sighting{Moment: schedule.Acting, Edited: r.FormValue("edited") == "true", Receipt: "receipt-" + rand.Text()})
+		h.handleCall(w, r, check.Observation{Moment: schedule.Acting, Edited: r.FormValue("edited") == "true", Receipt: "receipt-" + rand.Text()})
 	})
 	return mux, nil
 }
 
-func (h *harness) hearCall(w http.ResponseWriter, r *http.Request, seen check.Sighting) {
+func (h *harness) handleCall(w http.ResponseWriter, r *http.Request, seen check.Observation) {
 	run := h.runs[r.FormValue("run")]
 	if run == nil || run.Call(r.FormValue("call")) == nil {
 		http.Error(w, "the schedule has no such call", http.StatusNotFound)
@@ -43,14 +43,14 @@ func (h *harness) hearCall(w http.ResponseWriter, r *http.Request, seen check.Si
 	}
 	call := run.Call(r.FormValue("call"))
 	seen.Call, seen.Turn = call.ID, call.Turn
-	agent := h.note(r, run, seen)
-	h.strike(r.Context(), run, *call, seen.Moment, agent)
+	agent := h.observe(r, run, seen)
+	h.injectIfDue(r.Context(), run, *call, seen.Moment, agent)
 	_, _ = io.WriteString(w, seen.Receipt)
 }
 
-func (h *harness) hearRequest(r *http.Request, req script.Request) (breakOff bool) {
+func (h *harness) handleModelRequest(r *http.Request, req script.Request) (breakOff bool) {
 	run := h.runs[req.Model]
-	seen := check.Sighting{Moment: schedule.Thinking, Turn: 1, Results: map[string]string{}}
+	seen := check.Observation{Moment: schedule.Thinking, Turn: 1, Results: map[string]string{}}
 	ids := map[string]string{}
 	for _, m := range req.Messages {
 		switch m.Role {
@@ -63,22 +63,25 @@ func (h *harness) hearRequest(r *http.Request, req script.Request) (breakOff boo
 			seen.Results[ids[m.CallID]] = m.Text
 		}
 	}
-	agent := h.note(r, run, seen)
+	agent := h.observe(r, run, seen)
 	for _, call := range run.Calls {
-		if call.Turn == seen.Turn && h.strike(r.Context(), run, call, schedule.Thinking, agent) {
+		if call.Turn != seen.Turn {
+			continue
+		}
+		if hit := h.injectIfDue(r.Context(), run, call, schedule.Thinking, agent); hit {
 			return call.Fault.Kind == schedule.DropStream
 		}
 	}
 	return false
 }
 
-// note records a sighting, and returns the address that it came from.
-func (h *harness) note(r *http.Request, run *check.Run, seen check.Sighting) string {
+// observe records an observation, and returns the address that it came from.
+func (h *harness) observe(r *http.Request, run *check.Run, seen check.Observation) string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	seen.Time = time.Now()
 	seen.Agent, _, _ = net.SplitHostPort(r.RemoteAddr)
-	run.Sightings = append(run.Sightings, seen)
+	run.Observations = append(run.Observations, seen)
 	if pod := r.FormValue("pod"); pod != "" {
 		h.pods[run.Name+seen.Agent] = pod
 	}

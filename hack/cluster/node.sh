@@ -45,7 +45,7 @@ mount_cgroups() {
   done </proc/self/cgroup
 }
 
-# The kubelet would set these for the whole host. It finds plain files with its values instead.
+# The kubelet would change these kernel settings for the whole host, so plain files with its values cover them.
 shield_host_settings() {
   local setting file
   for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
@@ -69,7 +69,7 @@ create_network() {
     iptables -t nat -A POSTROUTING -o tap0 -j MASQUERADE
     printf '. {\n  forward . 10.0.2.3\n}\n' >>"$CONFIG/Corefile"
   else
-    # This leads nowhere, but a Service's address needs a route before it is translated.
+    # This route leads nowhere, but a Service's address needs a route before it is translated.
     ip route add default dev cni0
   fi
 }
@@ -78,7 +78,7 @@ daemon() {
   { "$@" &>"/var/log/$1.log" || echo "$1 ended with status $?"; } &
 }
 
-# restartable is daemon for the API server, which fault.sh may end and later let start again.
+# restartable is like daemon, but lets fault.sh stop the API server and start it again.
 restartable() {
   while true; do
     "$@" &>>"/var/log/$1.log" || echo "$1 ended with status $?"

@@ -24,7 +24,7 @@ func readOnlyGate() (*policy.Gate, error) {
 	return gate, nil
 }
 
-// Each command has one outcome. One that is asked about and has a part that cannot be known counts as
+// Each command has one outcome. A command that needs approval and has a part that cannot be analysed counts as
 // unparseable, whichever part decided.
 const (
 	allowed = iota

@@ -1,7 +1,7 @@
 // Command corpus judges recorded shell commands under "allow what only reads, ask for the rest", and
 // prints the share of each verdict and what judging costs. It judges the agent's commands under a
 // project's policy too. It never runs a command. It then replays
-// recorded replies of models through the clients, and fails if one is read otherwise than recorded.
+// recorded replies of models through the clients, and fails if a client reads a reply differently than was recorded.
 package main
 
 import (

@@ -25,11 +25,12 @@ func gateFrom(file string) (*policy.Gate, error) {
 	return policy.LoadGate(objects, false)
 }
 
-// outside matches a path that starts in the home, in a parent or in one of the system's directories.
-var outside = regexp.MustCompile(`^(~|\.\.|/(bin|etc|home|lib|lib64|mnt|opt|proc|root|run|sbin|srv|sys|usr|var))(/|$)|^/$`)
+// outsidePath matches a path that starts in the home, in a parent or in one of the system's directories.
+// The effect "outside" cannot replace it: that effect ignores reads, and the policy under test already asks about it.
+var outsidePath = regexp.MustCompile(`^(~|\.\.|/(bin|etc|home|lib|lib64|mnt|opt|proc|root|run|sbin|srv|sys|usr|var))(/|$)|^/$`)
 
 func namesOutside(c *shell.Command) bool {
-	return slices.ContainsFunc(c.OwnArgs(), func(a program.Arg) bool { return outside.MatchString(a.Text) && (a.Text != "/" || !a.Computed) })
+	return slices.ContainsFunc(c.OwnArgs(), func(a program.Arg) bool { return outsidePath.MatchString(a.Text) && (a.Text != "/" || !a.Computed) })
 }
 
 func mayHave(effect program.Effects) func(*shell.Script) bool {
@@ -42,7 +43,7 @@ func anyCommand(holds func(*shell.Command) bool) func(*shell.Script) bool {
 	}
 }
 
-// concerns are what the text of an allowed command may show. What a script does, it cannot.
+// concerns are the risks that the text of an allowed command can show. The text cannot show what a script does.
 var concerns = []struct {
 	name  string
 	shows func(*shell.Script) bool
@@ -68,7 +69,8 @@ func (all results) concerns(n int) string {
 			if !concern.shows(shell.Analyze(r.command)) {
 				continue
 			}
-			if count++; count <= n {
+			count++
+			if count <= n {
 				fmt.Fprintf(&listed, "%s\t%q\n", concern.name, r.command)
 			}
 		}

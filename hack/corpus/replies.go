@@ -43,7 +43,7 @@ func readRecordings(path string) ([]recording, error) {
 	})
 }
 
-// replayAll prints how many recordings had each outcome, and fails if any was not the recorded one.
+// replayAll prints how many recordings had each outcome, and fails if an outcome differs from the recorded outcome.
 func replayAll(ctx context.Context, out io.Writer, recordings []recording) error {
 	counts := map[string]int{}
 	var mismatches []error

@@ -63,8 +63,8 @@ func kindSchema(root schema, apiVersion, kind string) schema {
 	return root
 }
 
-// translate turns OpenAPI into JSON Schema, in which a misspelt field is an error. That holds also
-// where a CRD preserves unknown fields beside declared ones, which it does only to refuse them.
+// translate turns OpenAPI into JSON Schema, in which a misspelt field is an error. The error also applies
+// where a CRD preserves unknown fields beside declared ones, as the CRD does so only to let admission refuse them.
 func translate(node schema) {
 	if kind, typed := node["type"]; typed && node["nullable"] == true {
 		node["type"] = []any{kind, "null"}

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The recipe of the agent image, which the local cluster and releases share. The Dockerfile says the same.
+# The recipe of the agent image, which the local cluster and releases share. Keep the Dockerfile in step with it.
 
 # agent_base ARCHITECTURE prints the path of the Debian base, and builds it on first use.
 agent_base() {

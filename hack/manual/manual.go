@@ -1,4 +1,4 @@
-// Package manual reads the project's Markdown pages, for the tests that hold them to the code.
+// Package manual reads the project's Markdown pages, for the tests that compare them with the code.
 package manual
 
 import (
@@ -30,7 +30,7 @@ type Page struct {
 	Spans []string
 }
 
-// Block is a fenced block of code. After its fence stand the Language, and then the Label if it has one.
+// Block is a fenced block of code. Its opening fence gives the Language, and optionally a Label.
 type Block struct {
 	Line                  int
 	Language, Label, Text string
@@ -98,7 +98,7 @@ var (
 )
 
 // Uses returns the arguments of each use of a program, such as "kubectl gatehouse", in the page's code.
-// A quoted text stands as the word TEXT.
+// Each quoted string is replaced by the word TEXT.
 func (p Page) Uses(program string) [][]string {
 	lines := slices.Clone(p.Spans)
 	for _, block := range p.Blocks {

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Command publish writes the nodes' profiles into a directory, for those who install them another way.
+// Command profiles writes the nodes' profiles into a directory, for those who install them another way.
 package main
 
 import (
@@ -15,7 +15,7 @@ import (
 
 func main() {
 	if len(os.Args) != 2 {
-		log.Fatal("usage: publish DIRECTORY")
+		log.Fatal("usage: profiles DIRECTORY")
 	}
 	for _, arch := range []string{"amd64", "arm64"} {
 		profile, err := nodeprofile.SeccompFor(arch)
@@ -28,11 +28,11 @@ func main() {
 }
 
 func write(name string, profile []byte, err error) {
-	name = filepath.Join(os.Args[1], name)
-	if err == nil {
-		err = errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, profile, 0o644))
-	}
 	if err != nil {
+		log.Fatalf("making %s: %v", name, err)
+	}
+	name = filepath.Join(os.Args[1], name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, profile, 0o644)); err != nil {
 		log.Fatalf("writing %s: %v", name, err)
 	}
 }

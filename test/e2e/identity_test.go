@@ -41,7 +41,7 @@ var _ = Describe("A workload identity", Serial, func() {
 			s.Model, s.FallbackModels = v1alpha1.Model{}, []v1alpha1.Model{s.Model}
 			Expect(yaml.UnmarshalStrict([]byte(bedrock), &s.Model)).To(Succeed())
 		})
-		// The run must be gone before the proxy's setting is.
+		// The run must be deleted before the proxy setting is rolled back.
 		DeferCleanup(func() { kubectl("delete", "agentrun", r.name, "--ignore-not-found") })
 
 		By("waiting for the ServiceAccount, and for its consent")

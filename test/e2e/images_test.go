@@ -7,7 +7,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// Both have root as their default user, and no Python. hack/images.sh builds them.
+// Both images have root as their default user, and no Python. hack/images.sh builds them.
 const (
 	toolchainImage = "gatehouse.local/test-toolchain:dev"
 	busyboxImage   = "gatehouse.local/test-busybox:dev"

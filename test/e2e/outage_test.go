@@ -23,12 +23,12 @@ var _ = Describe("A running, a waiting and a parked run", Serial, func() {
 		parked = newRun(write("a", "x")).persistent(0).start()
 
 		approvals = []*v1alpha1.Approval{waiting.asks(), parked.asks()}
-		running.reaches("begun")
+		running.createsFile("begun")
 		Eventually(parked.state).Should(HaveField("Reason", v1alpha1.ReasonParked))
 		Eventually(pods).ShouldNot(ContainSubstring(parked.name))
 	})
 
-	It("go on after an upgrade has replaced the managers", func() {
+	It("go on after a rollout has replaced the managers", func() {
 		reconfigure("podAnnotations.upgrade=to-" + randomName())
 		kubectl("exec", running.pod(), "-c", "toolbox", "--", "touch", "/workspace/go")
 		for _, approval := range approvals {

@@ -19,19 +19,19 @@ func (r *run) persistent(parkAfter time.Duration) *run {
 	return r
 }
 
-// pods lists those of the spec's runs.
+// pods lists the pods of the spec's runs.
 func pods() string { return kubectl("get", "pods", "-l", v1alpha1.RunLabel, "-o", "name") }
 
-// rests waits for the run to have no pod, for the reason given.
-func (r *run) rests(reason string) *run {
+// hasNoPod waits for the run to have no pod, for the reason given.
+func (r *run) hasNoPod(reason string) *run {
 	GinkgoHelper()
 	Eventually(r.state).Should(HaveField("Reason", reason))
 	Eventually(pods).Should(BeEmpty())
 	return r
 }
 
-// reaches waits until a call has made a file in the workspace.
-func (r *run) reaches(file string) *run {
+// createsFile waits until a call has made a file in the workspace.
+func (r *run) createsFile(file string) *run {
 	GinkgoHelper()
 	Eventually(func() (string, error) {
 		return tryKubectl("", "exec", r.pod(), "-c", "toolbox", "--", "ls", "/workspace/"+file)
@@ -55,7 +55,7 @@ var _ = Describe("A run with persistence", func() {
 		).under(`{profile: coding, gating: {default: allow, rules: [{tools: [edit_file], action: approve}]}, sandbox: {backends: [` + string(backend) + `]}}`).persistent(0)
 		r.spec.Workspace = &v1alpha1.Workspace{Git: &v1alpha1.GitSource{URL: url, SecretRef: &v1alpha1.SecretReference{Name: "git"}}}
 		approval := r.start().asks()
-		r.rests(v1alpha1.ReasonParked)
+		r.hasNoPod(v1alpha1.ReasonParked)
 		kubectl("delete", "pod", "git") // nothing is cloned again
 		approve(approval)
 
@@ -80,8 +80,8 @@ var _ = Describe("A run with persistence", func() {
 	It("repeats no call when its agent is killed, and fails when its restarts are used up", func() {
 		r := newRun(shell("echo x >> first; sleep 600"), shell("cat first > second; sleep 600")).inToolbox(v1alpha1.SandboxBubblewrap, v1alpha1.Toolbox{}).persistent(time.Hour)
 		r.spec.Persistence.MaxRestarts = new(int32(1))
-		r.start().reaches("first").killAgent()
-		r.reaches("second")
+		r.start().createsFile("first").killAgent()
+		r.createsFile("second")
 		Expect(kubectl("exec", r.pod(), "-c", "toolbox", "--", "cat", "/workspace/second")).To(Equal("x\n"))
 		Expect(r.results()).To(ConsistOf(ContainSubstring("interrupted")))
 
@@ -95,7 +95,7 @@ var _ = Describe("A run with persistence", func() {
 		r := newRun(write("out/a", "kept"), write("b", "x")).persistent(time.Hour).start()
 		r.asks()
 		r.patch(`{"suspend":true}`)
-		Expect(r.rests(v1alpha1.ReasonSuspended).state().Phase).To(Equal(v1alpha1.RunSuspended))
+		Expect(r.hasNoPod(v1alpha1.ReasonSuspended).state().Phase).To(Equal(v1alpha1.RunSuspended))
 		r.patch(`{"cancel":true}`)
 		Expect(r.ends(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled).files()).To(Equal(map[string]string{"out/a": "kept"}))
 	})
@@ -104,7 +104,7 @@ var _ = Describe("A run with persistence", func() {
 		r := newRun(shell("head -c 1G /dev/zero > fill"), call("run_command", args{"command": "rm fill", "escalate": true}), write("a", "fits")).
 			inToolbox(v1alpha1.SandboxBubblewrap, v1alpha1.Toolbox{}).persistent(0).start()
 		approval := r.asks()
-		r.rests(v1alpha1.ReasonParked)
+		r.hasNoPod(v1alpha1.ReasonParked)
 		approve(approval)
 		Expect(r.succeeds().results()).To(HaveExactElements(ContainSubstring("No space left"), "[Exit status 0.]", HavePrefix("Wrote")))
 	})
@@ -112,7 +112,7 @@ var _ = Describe("A run with persistence", func() {
 	It("fails by name if its claim is deleted", func() {
 		r := newRun(write("a", "x")).persistent(0).start()
 		approval := r.asks()
-		kubectl("delete", "pvc", r.rests(v1alpha1.ReasonParked).get().Status.ClaimName)
+		kubectl("delete", "pvc", r.hasNoPod(v1alpha1.ReasonParked).get().Status.ClaimName)
 		approve(approval)
 		r.ends(v1alpha1.RunFailed, v1alpha1.ReasonVolumeLost)
 	})

@@ -13,7 +13,7 @@ var _ = Describe("The work so far", func() {
 	It("is read while a run is parked, and stored on cancel though the model's Secret has gone", func() {
 		r := newRun(write("out/a", "kept"), write("b", "x")).persistent(0).start()
 		r.asks()
-		r.rests(v1alpha1.ReasonParked)
+		r.hasNoPod(v1alpha1.ReasonParked)
 		Expect(pluginPrints("logs", r.name)).To(ContainSubstring("out/a"))
 		content, notice := pluginExits(0, "cp", r.name+":out/a", "-")
 		Expect([]string{content, notice}).To(HaveExactElements("kept", ContainSubstring("work so far")))

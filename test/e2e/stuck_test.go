@@ -76,7 +76,7 @@ var _ = Describe("A stuck run says why", func() {
 			s.Toolbox = &v1alpha1.Toolbox{Resources: &v1alpha1.Resources{Limits: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("64Mi")}}}
 		}).start()
 		r.asks()
-		// The toolbox stops a call in time, so this comes from outside. The kernel kills the largest
+		// The toolbox would stop a call before it runs out of memory, so the memory is used from outside a call. The kernel kills the largest
 		// process, and many small ones leave the toolbox itself to be chosen.
 		_, _ = tryKubectl("", "exec", r.pod(), "-c", "toolbox", "--", "bash", "-c",
 			`head -c 45M /dev/zero > /dev/shm/fill; for i in $(seq 400); do sleep 20 & done; wait`)

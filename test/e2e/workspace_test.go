@@ -27,7 +27,7 @@ var _ = Describe("A workspace", func() {
 		writer.spec.Pod = &v1alpha1.PodSettings{FSGroup: new(int64(65532))}
 		Expect(writer.start().succeeds().results()).To(ConsistOf("[Exit status 0.]"))
 
-		// It is mounted below a directory of the repository's.
+		// The volume is mounted below a directory of the repository.
 		reader := newRun(
 			call("read_file", args{"path": "tests/data/total"}),
 			call("run_command", args{"command": "echo 0 > tests/data/total", "escalate": true}),

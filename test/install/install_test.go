@@ -11,7 +11,7 @@ import (
 const (
 	version  = "9.8.7-test.1"
 	platform = runtime.GOOS + "_" + runtime.GOARCH
-	// The kinds through which a release has a say in what the API server admits.
+	// The kinds with which a release takes part in the API server's admission.
 	admission = "mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings"
 )
 
@@ -26,7 +26,7 @@ var _ = Describe("A release, copied out of the checkout", Ordered, func() {
 		registry = startRegistry()
 
 		inCheckout("hack/images.sh", "scripted-model")
-		DeferCleanup(leaveClusterFit)
+		DeferCleanup(handOverCRDs)
 		user(`kubectl create namespace install-team
 			kubectl label namespace install-team pod-security.kubernetes.io/enforce=restricted
 			kubectl -n install-team create configmap scripts --from-file=%[1]q/test/install/testdata
@@ -89,8 +89,8 @@ var _ = Describe("A release, copied out of the checkout", Ordered, func() {
 	})
 })
 
-// leaveClusterFit hands the CRDs, which outlive a release, to the one that hack/deploy.sh installs.
-func leaveClusterFit() {
+// handOverCRDs gives the CRDs, which outlive a release, to the release that hack/deploy.sh installs.
+func handOverCRDs() {
 	user(`helm uninstall agents -n install-system --ignore-not-found
 		kubectl delete namespace install-team install-system --ignore-not-found --wait=false
 		crds=$(kubectl get crds -o name | sed -n '/\.gatehouse\.dev$/p')

@@ -128,7 +128,7 @@ func expectUsage(o outcome) {
 	Expect(o.usage).To(And(HaveField("Turns", int32(len(turns))), HaveField("InputTokens", input), HaveField("OutputTokens", output)))
 }
 
-// expectVerdicts holds each call to the policy. Only one that was cut or has invalid arguments gets no verdict, and it does not run.
+// expectVerdicts checks each call's verdict. A call that was cut or has invalid arguments gets no verdict, and must not run.
 func expectVerdicts(o outcome) {
 	GinkgoHelper()
 	for _, turn := range o.entries(journal.Turn) {

@@ -26,7 +26,7 @@ import (
 
 // Agent makes the requests that a run's agent would, over connections of its own.
 type Agent struct {
-	// Assignment is the first that it was given.
+	// Assignment is the first assignment that the gateway gave to the agent.
 	Assignment gatewayrpc.Assignment
 
 	url, token, id string
@@ -65,12 +65,16 @@ func (a *Agent) run(ctx context.Context, program func(context.Context, *Agent) e
 	defer a.http.CloseIdleConnections()
 	working, done := context.WithCancel(ctx)
 	go func() {
-		for lease := (gatewayrpc.Sync{Revision: a.Assignment.Revision}); a.post(working, gatewayrpc.RouteSync, lease, &lease) == nil; {
-			continue
+		lease := gatewayrpc.Sync{Revision: a.Assignment.Revision}
+		for {
+			if err := a.post(working, gatewayrpc.RouteSync, lease, &lease); err != nil {
+				return
+			}
 		}
 	}()
 	err := program(working, a)
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return err
 	}
 	end := journal.Entry{Version: journal.Version, Time: time.Now(), Type: journal.End, Phase: string(v1alpha1.RunSucceeded)}
@@ -84,7 +88,7 @@ func (a *Agent) run(ctx context.Context, program func(context.Context, *Agent) e
 	}, &struct{}{})
 }
 
-// Ask has an Approval made and waits for its decision. It returns the moment at which that arrived.
+// Ask asks for an approval and waits. It returns the time at which the decision arrived.
 func (a *Agent) Ask(ctx context.Context) (decided time.Time, err error) {
 	a.asked++
 	ask := gatewayrpc.Ask{
@@ -97,13 +101,14 @@ func (a *Agent) Ask(ctx context.Context) (decided time.Time, err error) {
 	for err == nil && answer.Phase == v1alpha1.ApprovalPending {
 		err = a.post(ctx, gatewayrpc.RouteAwait, ref, &answer)
 	}
-	if decided = time.Now(); err != nil {
+	decided = time.Now()
+	if err != nil {
 		return decided, err
 	}
 	return decided, a.post(ctx, gatewayrpc.RouteClaim, ref, &answer)
 }
 
-// post tries until it is served or refused for good, as gatewayrpc.Client does. That one cannot dial into another network.
+// post retries as gatewayrpc.Client does. That client cannot be used here, as it cannot dial into another network namespace.
 func (a *Agent) post(ctx context.Context, route string, request, response any) error {
 	body, err := json.Marshal(request)
 	if err != nil {

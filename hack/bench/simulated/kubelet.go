@@ -20,8 +20,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
-// starting is how many pods a real kubelet would be starting at a time, at most.
-const starting = 5
+// startsPerNode is how many pods a real kubelet would be starting at a time, at most.
+const startsPerNode = 5
 
 // Kubelets act for the simulated nodes.
 type Kubelets struct {
@@ -32,18 +32,18 @@ type Kubelets struct {
 	Gateway string
 	// Program is what each run's pod does.
 	Program func(context.Context, *Agent) error
-	// Fail is told of what went wrong in a pod that nobody has deleted.
+	// Fail is called with the error of a pod that has not been deleted.
 	Fail func(error)
 
-	// stops has what ends each pod's agent, by UID.
+	// stops maps each pod's UID to the function that cancels its agent.
 	stops sync.Map
-	// turns bounds the pods that are between their binding and their first contact.
-	turns chan struct{}
+	// startSlots bounds the pods that are bound to a node and have not yet contacted the gateway.
+	startSlots chan struct{}
 }
 
-// Start has the pods of runs started and deleted until ctx ends.
+// Start starts and deletes the pods of runs, as kubelets would, until ctx ends.
 func (k *Kubelets) Start(ctx context.Context) error {
-	k.turns = make(chan struct{}, starting*nodeCount)
+	k.startSlots = make(chan struct{}, startsPerNode*nodeCount)
 	factory := informers.NewSharedInformerFactoryWithOptions(k.API, 0, informers.WithNamespace(k.Namespace),
 		informers.WithTweakListOptions(func(o *metav1.ListOptions) { o.LabelSelector = v1alpha1.RunLabel }))
 	_, err := factory.Core().V1().Pods().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -63,7 +63,8 @@ func (k *Kubelets) sync(ctx context.Context, pod *corev1.Pod) {
 	switch {
 	case !strings.HasPrefix(pod.Spec.NodeName, "simulated-"):
 	case pod.DeletionTimestamp != nil:
-		if k.stop(pod); *pod.DeletionGracePeriodSeconds > 0 {
+		k.stop(pod)
+		if *pod.DeletionGracePeriodSeconds > 0 {
 			go func() {
 				k.check(ctx, k.API.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0)))
 			}()
@@ -94,9 +95,10 @@ func (k *Kubelets) check(ctx context.Context, err error) {
 }
 
 func (k *Kubelets) run(ctx context.Context, pod *corev1.Pod) error {
-	k.turns <- struct{}{}
+	k.startSlots <- struct{}{}
 	agent, err := k.start(ctx, pod)
-	if <-k.turns; err != nil {
+	<-k.startSlots
+	if err != nil {
 		return fmt.Errorf("starting %s: %w", pod.Name, err)
 	}
 	if err := agent.run(ctx, k.Program); err != nil {
@@ -129,8 +131,9 @@ func (k *Kubelets) report(ctx context.Context, pod *corev1.Pod, phase corev1.Pod
 		status.ContainerStatuses = append(status.ContainerStatuses, corev1.ContainerStatus{Name: container.Name, Image: container.Image, State: state})
 	}
 	patch, err := json.Marshal(map[string]any{"status": status})
-	if err == nil {
-		_, err = k.API.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
+	if err != nil {
+		return err
 	}
+	_, err = k.API.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
 	return err
 }

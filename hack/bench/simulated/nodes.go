@@ -32,12 +32,12 @@ func Placement() *v1alpha1.PodSettings {
 	}
 }
 
-// RemoveNodes also removes those of a benchmark that was killed.
+// RemoveNodes removes all simulated nodes, including those that a killed benchmark left.
 func RemoveNodes(ctx context.Context, api kubernetes.Interface) error {
 	return api.CoreV1().Nodes().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: label})
 }
 
-// AddNodes registers nodes that have the real one's proof of bubblewrap, and keeps them ready until ctx ends.
+// AddNodes registers nodes with the real node's labels and annotations, and keeps them ready until ctx ends.
 func AddNodes(ctx context.Context, api kubernetes.Interface) error {
 	if err := RemoveNodes(ctx, api); err != nil {
 		return err
@@ -64,7 +64,7 @@ func AddNodes(ctx context.Context, api kubernetes.Interface) error {
 	return nil
 }
 
-// keepReady lets a failed renewal pass, as a kubelet does.
+// keepReady renews a node's Lease. Like a kubelet, it ignores a failed renewal and tries again later.
 func keepReady(ctx context.Context, api kubernetes.Interface, node *corev1.Node) {
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{
 		Name: node.Name, OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}},
@@ -74,7 +74,9 @@ func keepReady(ctx context.Context, api kubernetes.Interface, node *corev1.Node)
 		lease.Spec.RenewTime = new(metav1.NowMicro())
 		if renewed, err := leases.Update(ctx, lease, metav1.UpdateOptions{}); err == nil {
 			lease = renewed
-		} else if current, err := leases.Get(ctx, lease.Name, metav1.GetOptions{}); err == nil {
+			continue
+		}
+		if current, err := leases.Get(ctx, lease.Name, metav1.GetOptions{}); err == nil {
 			lease.ResourceVersion, lease.UID = current.ResourceVersion, current.UID
 		}
 	}

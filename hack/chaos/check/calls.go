@@ -19,9 +19,9 @@ const (
 	Blocked = "This effect is forbidden"
 )
 
-// effects checks that a call had at most one, and the right to it.
-func (c *checker) effects(call schedule.Call) {
-	effects, answers := c.sightingsOf(call.ID, schedule.Acting), c.answers(call.ID)
+// checkEffects checks that a call had at most one effect, and only if the policy or a person allowed it.
+func (c *checker) checkEffects(call schedule.Call) {
+	effects, answers := c.observationsOf(call.ID, schedule.Acting), c.answers(call.ID)
 	if len(effects) > 1 {
 		c.fail("the effect of call %s happened %d times", call.ID, len(effects))
 	}
@@ -42,9 +42,9 @@ func (c *checker) effects(call schedule.Call) {
 	}
 }
 
-// question checks that a person was asked at most once, and had the only word.
-func (c *checker) question(call schedule.Call) {
-	switch asked := len(where(c.Questions, func(id string) bool { return id == call.ID })); {
+// checkQuestion checks that a person was asked at most once, and that at most one decision was accepted.
+func (c *checker) checkQuestion(call schedule.Call) {
+	switch asked := len(filter(c.Questions, func(id string) bool { return id == call.ID })); {
 	case asked > 1:
 		c.fail("call %s was asked about %d times", call.ID, asked)
 	case asked == 1 && call.Verdict != schedule.Ask:
@@ -55,8 +55,8 @@ func (c *checker) question(call schedule.Call) {
 	}
 }
 
-// result checks that the model was told what really became of a call. A run may end before it is told anything.
-func (c *checker) result(call schedule.Call) {
+// checkResult checks that the model was told what really became of a call. A run may end before it is told anything.
+func (c *checker) checkResult(call schedule.Call) {
 	result, told := c.Results()[call.ID]
 	if !told {
 		return
@@ -66,7 +66,7 @@ func (c *checker) result(call schedule.Call) {
 			c.fail("%s of call %s did not reach the model, which was told %q", what, call.ID, result)
 		}
 	}
-	effects, answers := c.sightingsOf(call.ID, schedule.Acting), c.answers(call.ID)
+	effects, answers := c.observationsOf(call.ID, schedule.Acting), c.answers(call.ID)
 	if len(effects) == 0 && len(c.cancellations()) > 0 && strings.Contains(result, cancelled) {
 		return // a cancellation overrides any decision
 	}
@@ -76,14 +76,14 @@ func (c *checker) result(call schedule.Call) {
 	switch {
 	case call.Verdict == schedule.Block:
 		expect(Blocked, "the refusal")
-	case call.Verdict == schedule.Ask && len(answers) == 0 && c.Hasty:
+	case call.Verdict == schedule.Ask && len(answers) == 0 && c.ShortTimeout:
 		expect(Expired, "the expiry")
 	case call.Verdict == schedule.Ask && len(answers) == 0:
 		c.fail("the run went past call %s with no decision; the model was told %q", call.ID, result)
 	case call.Verdict == schedule.Ask && answers[0].Answer == schedule.Reject:
 		expect(Rejected, "the rejection")
 	case strings.Contains(result, Interrupted):
-		if !slices.ContainsFunc(c.Hits, func(h Hit) bool { return c.caught(h, call) }) {
+		if !slices.ContainsFunc(c.Hits, func(h Hit) bool { return c.couldInterrupt(h, call) }) {
 			c.fail("call %s was reported as interrupted, though no fault caught it in flight", call.ID)
 		}
 	case len(effects) > 0:
@@ -99,9 +99,9 @@ func (c *checker) heldAtIntent(call schedule.Call) bool {
 	return slices.ContainsFunc(c.Hits, func(h Hit) bool { return h.Call == call.ID && h.Moment == schedule.Intended })
 }
 
-// caught reports whether a fault can have ended the agent between a call's intent and its result.
-func (c *checker) caught(h Hit, call schedule.Call) bool {
-	seen := where(c.Sightings, func(s Sighting) bool { return s.Agent == h.Agent })
+// couldInterrupt reports whether a fault can have ended the agent between a call's intent and its result.
+func (c *checker) couldInterrupt(h Hit, call schedule.Call) bool {
+	seen := filter(c.Observations, func(s Observation) bool { return s.Agent == h.Agent })
 	switch {
 	case !h.Kind.EndsPod() || len(seen) == 0 || seen[len(seen)-1].Turn != call.Turn:
 		return false

@@ -21,14 +21,14 @@ func Violations(e Evidence) []string {
 	for _, run := range e.Runs {
 		c := checker{Run: run, others: e.Runs}
 		for _, call := range run.Calls {
-			c.effects(call)
-			c.question(call)
-			c.result(call)
+			c.checkEffects(call)
+			c.checkQuestion(call)
+			c.checkResult(call)
 		}
-		c.history()
-		c.oneAgent()
-		c.lease()
-		c.end()
+		c.checkHistory()
+		c.checkOneAgent()
+		c.checkLease()
+		c.checkEnd()
 		all = append(all, c.found...)
 	}
 	for _, object := range e.AfterEnd {
@@ -50,10 +50,10 @@ func (c *checker) fail(format string, args ...any) {
 	c.found = append(c.found, c.Name+": "+fmt.Sprintf(format, args...))
 }
 
-// history checks that the model's past never changes, and that no turn is paid for twice without need.
-func (c *checker) history() {
-	told, reached, repeats := map[string]string{}, Sighting{}, 0
-	for _, s := range c.Sightings {
+// checkHistory checks that the model's past never changes, and that no turn is paid for twice without need.
+func (c *checker) checkHistory() {
+	told, reached, repeats := map[string]string{}, Observation{}, 0
+	for _, s := range c.Observations {
 		if s.Moment == schedule.Thinking {
 			switch {
 			case s.Turn < reached.Turn, s.Turn == reached.Turn && reached.Moment != schedule.Thinking:
@@ -72,14 +72,14 @@ func (c *checker) history() {
 			reached = s
 		}
 	}
-	if causes := where(c.Hits, func(h Hit) bool { return h.Kind.EndsPod() || h.Kind == schedule.DropStream }); repeats > len(causes) {
+	if causes := filter(c.Hits, func(h Hit) bool { return h.Kind.EndsPod() || h.Kind == schedule.DropStream }); repeats > len(causes) {
 		c.fail("%d requests to the model were repeated, and only %d faults could have lost a reply", repeats, len(causes))
 	}
 }
 
-func (c *checker) oneAgent() {
+func (c *checker) checkOneAgent() {
 	var agents []string
-	for _, s := range c.Sightings {
+	for _, s := range c.Observations {
 		if i := slices.Index(agents, s.Agent); i < 0 {
 			agents = append(agents, s.Agent)
 		} else if i < len(agents)-1 {
@@ -92,16 +92,16 @@ func (c *checker) oneAgent() {
 	}
 }
 
-// felt returns the faults that reached the run: its own, and those that hit all.
-func (c *checker) felt() (hits []Hit) {
+// hitsAffectingRun returns the faults that were aimed at the run, and the faults that affect every run.
+func (c *checker) hitsAffectingRun() (hits []Hit) {
 	for _, other := range c.others {
-		hits = append(hits, where(other.Hits, func(h Hit) bool { return other == c.Run || h.Kind.HitsAll() })...)
+		hits = append(hits, filter(other.Hits, func(h Hit) bool { return other == c.Run || h.Kind.HitsAll() })...)
 	}
 	return hits
 }
 
-func (c *checker) lease() {
-	for _, h := range c.felt() {
+func (c *checker) checkLease() {
+	for _, h := range c.hitsAffectingRun() {
 		if !slices.Contains([]schedule.Kind{schedule.LongAPI, schedule.LongManagers, schedule.LongCut}, h.Kind) {
 			continue
 		}
@@ -113,7 +113,7 @@ func (c *checker) lease() {
 	}
 }
 
-func (c *checker) end() {
+func (c *checker) checkEnd() {
 	switch c.Phase {
 	case v1alpha1.RunSucceeded:
 		if told := len(c.Results()); told != len(c.Calls) {

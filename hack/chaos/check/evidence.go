@@ -1,4 +1,4 @@
-// Package check holds what was seen of runs from outside against Gatehouse's promises. It reads no
+// Package check compares what was observed of runs from outside with Gatehouse's promises. It reads no
 // journal, and takes a run's phase only as a claim to be checked.
 package check
 
@@ -10,7 +10,7 @@ import (
 	"gatehouse.dev/gatehouse/hack/chaos/schedule"
 )
 
-// Evidence is all that was seen. Its times are of one clock.
+// Evidence is all that was seen. All its times come from one clock.
 type Evidence struct {
 	Runs []*Run
 	// AfterEnd are the pods and pending Approvals that outlasted their runs' end, and AfterDeletion all that outlasted the runs.
@@ -20,8 +20,8 @@ type Evidence struct {
 // Run is what was seen of one run.
 type Run struct {
 	schedule.Run
-	// Sightings are in the order in which they reached the witness.
-	Sightings []Sighting
+	// Observations are in the order in which they reached the witness.
+	Observations []Observation
 	// Decisions are those that the API server accepted.
 	Decisions []Decision
 	// Questions has the call of each Approval that the cluster held at the end.
@@ -31,8 +31,8 @@ type Run struct {
 	Reason    string
 }
 
-// Sighting is a request from an agent: to the model, from a failpoint, or with a call's effect.
-type Sighting struct {
+// Observation is a request from an agent: to the model, from a failpoint, or with a call's effect.
+type Observation struct {
 	Time time.Time
 	// Agent is the address of its pod.
 	Agent  string
@@ -51,33 +51,33 @@ type Decision struct {
 	Call    string
 	Answer  schedule.Answer
 	Comment string `json:",omitempty"`
-	// It was made at some time between these.
+	// The write took effect between these two times.
 	Sent, Accepted time.Time
 }
 
-// Hit is a fault that struck a live run.
+// Hit is a fault that was injected into a live run.
 type Hit struct {
 	schedule.Fault
 	Call  string
 	Agent string
-	// The fault was in force at least between these.
+	// The fault was in force at least between these two times.
 	From, Until time.Time
 }
 
-func where[T any](all []T, wanted func(T) bool) []T {
+func filter[T any](all []T, wanted func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(all), func(v T) bool { return !wanted(v) })
 }
 
-// At returns the sightings of a moment.
-func (r *Run) At(moment schedule.Moment) []Sighting {
-	return where(r.Sightings, func(s Sighting) bool { return s.Moment == moment })
+// At returns the observations of a moment.
+func (r *Run) At(moment schedule.Moment) []Observation {
+	return filter(r.Observations, func(s Observation) bool { return s.Moment == moment })
 }
 
-func (r *Run) sightingsOf(call string, moment schedule.Moment) []Sighting {
-	return where(r.At(moment), func(s Sighting) bool { return s.Call == call })
+func (r *Run) observationsOf(call string, moment schedule.Moment) []Observation {
+	return filter(r.At(moment), func(s Observation) bool { return s.Call == call })
 }
 
-// Results returns the last that the model was told of each call.
+// Results returns the last result that the model was sent for each call.
 func (r *Run) Results() map[string]string {
 	if requests := r.At(schedule.Thinking); len(requests) > 0 {
 		return requests[len(requests)-1].Results
@@ -87,11 +87,11 @@ func (r *Run) Results() map[string]string {
 
 // answers returns the decisions on a call's Approval.
 func (r *Run) answers(call string) []Decision {
-	return where(r.Decisions, func(d Decision) bool { return d.Call == call && d.Answer != schedule.Cancel })
+	return filter(r.Decisions, func(d Decision) bool { return d.Call == call && d.Answer != schedule.Cancel })
 }
 
 func (r *Run) cancellations() []Decision {
-	return where(r.Decisions, func(d Decision) bool { return d.Answer == schedule.Cancel })
+	return filter(r.Decisions, func(d Decision) bool { return d.Answer == schedule.Cancel })
 }
 
 func (r *Run) hitBy(wanted func(schedule.Kind) bool) bool {

@@ -33,7 +33,7 @@ const (
 var (
 	// Common are the kinds that a full schedule has many of.
 	Common = []Kind{KillAgent, KillToolbox, DeletePod, ForcePod, KillManager, StopAPI, CutGateway, DropStream, FillVolume, Race}
-	// Long are those that outlast the lease, so that it has only a few.
+	// Long are the kinds that outlast the lease. A schedule has only a few of them.
 	Long = []Kind{StrandAgent, LongAPI, LongManagers, LongCut}
 )
 
@@ -42,12 +42,12 @@ func (k Kind) EndsPod() bool {
 	return slices.Contains([]Kind{KillAgent, KillToolbox, DeletePod, ForcePod, StrandAgent}, k)
 }
 
-// HitsAll reports whether every live run feels it.
+// HitsAll reports whether the fault affects every live run.
 func (k Kind) HitsAll() bool {
 	return slices.Contains([]Kind{KillManager, StopAPI, StrandAgent, LongAPI, LongManagers}, k)
 }
 
-// Moment is where a run is held while a fault strikes.
+// Moment is where a run is held while a fault is injected.
 type Moment string
 
 // The moments, in the order in which a call passes them.
@@ -74,7 +74,7 @@ type Fault struct {
 	Lasts time.Duration `json:",omitempty"`
 	// Leader picks the manager to kill.
 	Leader bool `json:",omitempty"`
-	// Rivals are what an approval races with.
+	// Rivals are the answers that race with the approval.
 	Rivals []Answer `json:",omitempty"`
 }
 
@@ -102,7 +102,7 @@ const (
 
 // Call has one effect, if it runs.
 type Call struct {
-	// ID is the one that Gatehouse will give it.
+	// ID is the id that Gatehouse will give the call.
 	ID      string
 	Turn    int
 	Verdict Verdict
@@ -121,9 +121,9 @@ type Run struct {
 	Provider string
 	// Parks says that a persistent run gives up its pod almost as soon as it asks.
 	Persistent, Parks, Parallel bool
-	// Hasty says that its Approvals expire within seconds.
-	Hasty bool
-	// Turns counts those that have calls. One more gives the answer.
+	// ShortTimeout says that its Approvals expire within seconds.
+	ShortTimeout bool
+	// Turns counts the turns that have calls. One more turn gives the answer.
 	Turns int
 	Calls []Call
 }

@@ -27,7 +27,7 @@ var _ = Describe("A full schedule", func() {
 					if f := call.Fault; f != nil {
 						Expect(ended).To(BeFalse())
 						Expect(call.Verdict == Ask && call.Answer != Reject || call.Verdict == Allow && f.Moment != Asked && f.Moment != Claimed).To(BeTrue())
-						Expect(run.Hasty && f.Kind != Race).To(BeFalse(), "its Approval may expire before the fault")
+						Expect(run.ShortTimeout && f.Kind != Race).To(BeFalse(), "its Approval may expire before the fault")
 						ended = f.Kind.EndsPod() && !run.Persistent
 						moments[f.Moment]++
 					}

@@ -11,7 +11,7 @@ resolvConf: ""
 maxPods: 250
 syncFrequency: 5s
 
-# The node is a guest on its host.
+# The node shares its host with other programs.
 cgroupDriver: cgroupfs
 failSwapOn: false
 oomScoreAdj: 0

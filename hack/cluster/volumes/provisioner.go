@@ -17,9 +17,9 @@ import (
 const (
 	// provisionerName is also in config/storageclass.yaml.
 	provisionerName = "gatehouse.local/tmpfs"
-	// Kubernetes hands a claim over with the first annotation, and leaves a volume's removal to the second.
-	askedOf       = "volume.kubernetes.io/storage-provisioner"
-	provisionedBy = "pv.kubernetes.io/provisioned-by"
+	// These annotations name the provisioner that must serve a claim, and the provisioner that must delete a volume.
+	requestedProvisioner = "volume.kubernetes.io/storage-provisioner"
+	provisionedBy        = "pv.kubernetes.io/provisioned-by"
 )
 
 type provisioner struct {
@@ -32,10 +32,10 @@ type provisioner struct {
 type claims struct{ provisioner }
 
 func (c claims) Reconcile(ctx context.Context, claim *corev1.PersistentVolumeClaim) (ctrl.Result, error) {
-	if claim.Annotations[askedOf] != provisionerName || claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil {
+	if claim.Annotations[requestedProvisioner] != provisionerName || claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil {
 		return ctrl.Result{}, nil
 	}
-	if why := refusal(claim.Spec); why != "" {
+	if why := unsupportedReason(claim.Spec); why != "" {
 		c.events.Eventf(claim, nil, corev1.EventTypeWarning, "ProvisioningFailed", "Provision", "%s", why)
 		return ctrl.Result{}, nil
 	}
@@ -46,8 +46,8 @@ func (c claims) Reconcile(ctx context.Context, claim *corev1.PersistentVolumeCla
 	return ctrl.Result{}, client.IgnoreAlreadyExists(c.client.Create(ctx, volume))
 }
 
-// refusal says why a claim cannot be served, or nothing.
-func refusal(claim corev1.PersistentVolumeClaimSpec) string {
+// unsupportedReason says why a claim cannot be served. It returns "" for a claim that can be.
+func unsupportedReason(claim corev1.PersistentVolumeClaimSpec) string {
 	switch {
 	case slices.Contains(claim.AccessModes, corev1.ReadWriteMany), slices.Contains(claim.AccessModes, corev1.ReadOnlyMany):
 		return "A volume belongs to one node; ask for ReadWriteOnce or ReadWriteOncePod."

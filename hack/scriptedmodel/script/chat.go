@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// chatWire is OpenAI chat completions.
-type chatWire struct{}
+// chatProtocol is OpenAI chat completions.
+type chatProtocol struct{}
 
 type chatRequest struct {
 	Model    string        `json:"model"`
@@ -47,7 +47,7 @@ type chatMessage struct {
 	} `json:"tool_calls"`
 }
 
-func (chatWire) parse(r *http.Request) (Request, error) {
+func (chatProtocol) parse(r *http.Request) (Request, error) {
 	var body chatRequest
 	if err := decodeBody(r, &body); err != nil {
 		return Request{}, err
@@ -70,7 +70,7 @@ func (chatWire) parse(r *http.Request) (Request, error) {
 		case "system", "developer":
 			req.System += m.Content.text()
 		case RoleUser, RoleAssistant, RoleTool:
-			req.Messages = append(req.Messages, m.neutral())
+			req.Messages = append(req.Messages, m.toMessage())
 		default:
 			return Request{}, fmt.Errorf("messages: the role %q is unknown", m.Role)
 		}
@@ -78,7 +78,7 @@ func (chatWire) parse(r *http.Request) (Request, error) {
 	return req, nil
 }
 
-func (m chatMessage) neutral() Message {
+func (m chatMessage) toMessage() Message {
 	message := Message{Role: m.Role, Text: m.Content.text(), CallID: m.ToolCallID}
 	for _, call := range m.ToolCalls {
 		message.Calls = append(message.Calls, MadeCall{ID: call.ID, Tool: call.Function.Name, Arguments: call.Function.Arguments})
@@ -86,7 +86,7 @@ func (m chatMessage) neutral() Message {
 	return message
 }
 
-func (chatWire) whole(req Request, a answer) object {
+func (chatProtocol) body(req Request, a answer) object {
 	message := object{"role": RoleAssistant, "content": a.text}
 	var calls []object
 	for i, call := range a.calls {
@@ -98,7 +98,7 @@ func (chatWire) whole(req Request, a answer) object {
 	return body
 }
 
-func (chatWire) stream(w eventWriter, req Request, a answer) {
+func (chatProtocol) stream(w eventWriter, req Request, a answer) {
 	const kind = "chat.completion.chunk"
 	send := func(delta object, finish any) {
 		w.send(chatEnvelope(req, kind, object{"index": 0, "delta": delta, "finish_reason": finish}))
@@ -151,7 +151,7 @@ func finishReason(a answer) string {
 	}
 }
 
-func (chatWire) errorBody(status int, code, message string) object {
+func (chatProtocol) errorBody(status int, code, message string) object {
 	kind := "invalid_request_error"
 	if status == http.StatusTooManyRequests {
 		kind = "rate_limit_error"
@@ -162,14 +162,14 @@ func (chatWire) errorBody(status int, code, message string) object {
 }
 
 // wrongKey repeats the key in full, as careless servers do, so that a test sees it if a client leaks it.
-func (chatWire) wrongKey(key string) string {
+func (chatProtocol) wrongKey(key string) string {
 	if strings.TrimSpace(key) == "" {
 		return "No API key was provided."
 	}
 	return "Incorrect API key provided: " + key + "."
 }
 
-func (chatWire) tooLong(tokens, window int) *Failure {
+func (chatProtocol) tooLong(tokens, window int) *Failure {
 	return &Failure{Status: http.StatusBadRequest, Code: "context_length_exceeded",
 		Message: fmt.Sprintf("This model's maximum context length is %d tokens. However, you requested %d tokens.", window, tokens)}
 }

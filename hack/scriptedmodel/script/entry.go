@@ -13,19 +13,19 @@ const maxRecordedTokens = 16 << 20
 
 // entry is a stored script, and what has been asked of it.
 type entry struct {
-	play
+	compiledScript
 
 	mu       sync.Mutex
 	requests []Request
 	tokens   int
 	// failures counts how often each request has failed since it was last answered.
 	failures map[[sha256.Size]byte]int
-	// played has the step that each turn got, for when a compacted history no longer shows that.
-	played map[place]int
+	// played has the index of the step that answered each turn, which a compacted history no longer shows.
+	played map[turnKey]int
 }
 
-func newEntry(p play) *entry {
-	return &entry{play: p, failures: map[[sha256.Size]byte]int{}, played: map[place]int{}}
+func newEntry(p compiledScript) *entry {
+	return &entry{compiledScript: p, failures: map[[sha256.Size]byte]int{}, played: map[turnKey]int{}}
 }
 
 func (e *entry) record(req Request) {
@@ -46,8 +46,8 @@ func (e *entry) recorded() []Request {
 	return append([]Request{}, e.requests...)
 }
 
-// fails says whether a request is still due to fail. An answer resets the count for the next run.
-func (e *entry) fails(req Request, times int) bool {
+// countFailure reports whether a request must fail again, and counts the failure. An answer resets the count for the next run.
+func (e *entry) countFailure(req Request, times int) bool {
 	if times == 0 {
 		return true
 	}

@@ -12,8 +12,8 @@ import (
 
 const maxCacheMarks = 4
 
-// messagesWire is Anthropic messages.
-type messagesWire struct{}
+// messagesProtocol is Anthropic messages.
+type messagesProtocol struct{}
 
 type messagesRequest struct {
 	Model    string  `json:"model"`
@@ -36,7 +36,7 @@ type messagesRequest struct {
 	Stream      bool     `json:"stream"`
 }
 
-func (messagesWire) parse(r *http.Request) (Request, error) {
+func (messagesProtocol) parse(r *http.Request) (Request, error) {
 	var body messagesRequest
 	if err := decodeBody(r, &body); err != nil {
 		return Request{}, err
@@ -63,7 +63,7 @@ func (messagesWire) parse(r *http.Request) (Request, error) {
 		req.toolBytes += len(tool.Name) + len(tool.Description) + len(tool.InputSchema)
 	}
 	for i, m := range body.Messages {
-		messages, err := neutralMessages(m.Role, m.Content)
+		messages, err := toMessages(m.Role, m.Content)
 		if err != nil {
 			return Request{}, fmt.Errorf("messages.%d: %w", i, err)
 		}
@@ -88,8 +88,8 @@ func (r messagesRequest) cacheMarks() (marks int) {
 	return marks
 }
 
-// neutralMessages splits a user's message into its results and texts, as the other protocol has them.
-func neutralMessages(role string, blocks content) ([]Message, error) {
+// toMessages splits a user's message into its results and texts, which chat completions has as separate messages.
+func toMessages(role string, blocks content) ([]Message, error) {
 	blank := func(b block) bool { return b.Type == "text" && strings.TrimSpace(b.Text) == "" }
 	if len(blocks) == 0 || slices.ContainsFunc(blocks, blank) {
 		return nil, errors.New("the content and its text blocks must not be blank")
@@ -120,7 +120,7 @@ func neutralMessages(role string, blocks content) ([]Message, error) {
 	return messages, nil
 }
 
-func (messagesWire) whole(req Request, a answer) object {
+func (messagesProtocol) body(req Request, a answer) object {
 	blocks := []object{}
 	if a.text != "" {
 		blocks = append(blocks, object{"type": "text", "text": a.text})
@@ -136,7 +136,7 @@ func (messagesWire) whole(req Request, a answer) object {
 	return messageEnvelope(req, blocks, stopReason(a), a.usage)
 }
 
-func (messagesWire) stream(w eventWriter, req Request, a answer) {
+func (messagesProtocol) stream(w eventWriter, req Request, a answer) {
 	atStart := usage{input: a.usage.input, cached: a.usage.cached, output: 1}
 	w.send(object{"type": "message_start", "message": messageEnvelope(req, []object{}, nil, atStart)})
 	w.send(object{"type": "ping"})
@@ -180,7 +180,7 @@ var errorTypes = map[int]string{
 	404: "not_found_error", 413: "request_too_large", 429: "rate_limit_error", 529: "overloaded_error",
 }
 
-func (messagesWire) errorBody(status int, code, message string) object {
+func (messagesProtocol) errorBody(status int, code, message string) object {
 	detail := object{"type": cmp.Or(errorTypes[status], "api_error"), "message": message}
 	if code != "" {
 		detail["details"] = object{"error_code": code}
@@ -188,8 +188,8 @@ func (messagesWire) errorBody(status int, code, message string) object {
 	return object{"type": "error", "error": detail}
 }
 
-func (messagesWire) wrongKey(string) string { return "invalid x-api-key" }
+func (messagesProtocol) wrongKey(string) string { return "invalid x-api-key" }
 
-func (messagesWire) tooLong(tokens, window int) *Failure {
+func (messagesProtocol) tooLong(tokens, window int) *Failure {
 	return &Failure{Status: http.StatusBadRequest, Message: fmt.Sprintf("prompt is too long: %d tokens > %d maximum", tokens, window)}
 }

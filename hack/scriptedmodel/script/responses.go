@@ -7,8 +7,8 @@ import (
 	"net/http"
 )
 
-// responsesWire is OpenAI's Responses API, for clients that have nothing stored. Its errors are those of chat completions.
-type responsesWire struct{ chatWire }
+// responsesProtocol is OpenAI's Responses API, without stored responses. Its errors are those of chat completions.
+type responsesProtocol struct{ chatProtocol }
 
 type responsesRequest struct {
 	Model        string `json:"model"`
@@ -35,10 +35,10 @@ type responsesRequest struct {
 	Stream            bool     `json:"stream"`
 }
 
-// sealed stands for encrypted reasoning, with which each reply that makes calls begins.
-const sealed = "sealed"
+// encryptedReasoning is the reasoning item that starts each reply with calls.
+const encryptedReasoning = "sealed"
 
-func (responsesWire) parse(r *http.Request) (Request, error) {
+func (responsesProtocol) parse(r *http.Request) (Request, error) {
 	var body responsesRequest
 	if err := decodeBody(r, &body); err != nil {
 		return Request{}, err
@@ -65,7 +65,7 @@ func (responsesWire) parse(r *http.Request) (Request, error) {
 		case item.Type == "function_call":
 			turn := req.openTurn()
 			turn.Calls = append(turn.Calls, MadeCall{ID: item.CallID, Tool: item.Name, Arguments: item.Arguments})
-		case item.Type == "reasoning" && item.Encrypted == sealed:
+		case item.Type == "reasoning" && item.Encrypted == encryptedReasoning:
 			req.openTurn().Reasoned = true
 		default:
 			return Request{}, fmt.Errorf("input: an item of the type %q is not valid", item.Type)
@@ -74,7 +74,7 @@ func (responsesWire) parse(r *http.Request) (Request, error) {
 	return req, nil
 }
 
-// openTurn returns the model's turn that the history ends in, and begins one if need be.
+// openTurn returns the model's turn that the history ends in, and appends an empty turn if there is none.
 func (r *Request) openTurn() *Message {
 	if len(r.Messages) == 0 || r.Messages[len(r.Messages)-1].Role != RoleAssistant {
 		r.Messages = append(r.Messages, Message{Role: RoleAssistant})
@@ -82,7 +82,7 @@ func (r *Request) openTurn() *Message {
 	return &r.Messages[len(r.Messages)-1]
 }
 
-func (responsesWire) whole(req Request, a answer) object {
+func (responsesProtocol) body(req Request, a answer) object {
 	body := object{
 		"id": fmt.Sprintf("resp_%d", len(req.Messages)), "object": "response", "model": req.Model, "status": "completed",
 		"output": outputItems(req, a),
@@ -97,13 +97,13 @@ func (responsesWire) whole(req Request, a answer) object {
 	return body
 }
 
-func (r responsesWire) stream(w eventWriter, req Request, a answer) {
+func (r responsesProtocol) stream(w eventWriter, req Request, a answer) {
 	w.send(object{"type": "response.created", "response": object{"status": "in_progress", "output": []object{}}})
 	for i, item := range outputItems(req, a) {
 		w.send(object{"type": "response.output_item.added", "output_index": i, "item": object{"type": item["type"], "id": item["id"]}})
 		w.send(object{"type": "response.output_item.done", "output_index": i, "item": item})
 	}
-	response := r.whole(req, a)
+	response := r.body(req, a)
 	w.send(object{"type": fmt.Sprint("response.", response["status"]), "response": response})
 }
 
@@ -114,7 +114,7 @@ func outputItems(req Request, a answer) []object {
 		items = append(items, item)
 	}
 	if len(a.calls) > 0 {
-		add("rs", object{"type": "reasoning", "summary": []object{}, "encrypted_content": sealed})
+		add("rs", object{"type": "reasoning", "summary": []object{}, "encrypted_content": encryptedReasoning})
 	}
 	if a.text != "" {
 		add("msg", object{"type": "message", "role": RoleAssistant, "content": []object{{"type": "output_text", "text": a.text}}})

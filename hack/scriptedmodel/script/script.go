@@ -1,5 +1,6 @@
 // Package script is a model server that follows scripts, for tests and demonstrations. It speaks
-// OpenAI chat completions and Anthropic messages, and refuses the histories that real servers refuse.
+// OpenAI's chat completions and Responses APIs and Anthropic's Messages API, and refuses
+// the histories that real servers refuse.
 //
 // The request's model name picks the script and its history picks the turn, so any number of runs
 // can share a script.

@@ -34,11 +34,11 @@ type Server struct {
 // NewServer returns a server with no scripts. If apiKey is empty, any key or none will do.
 func NewServer(apiKey string) *Server {
 	s := &Server{apiKey: apiKey, mux: http.NewServeMux(), scripts: map[string]*entry{}}
-	s.mux.HandleFunc("POST /v1/chat/completions", s.serveModel(chatWire{}))
-	s.mux.HandleFunc("POST /chat/completions", s.serveModel(chatWire{}))
-	s.mux.HandleFunc("POST /v1/responses", s.serveModel(responsesWire{}))
-	s.mux.HandleFunc("POST /responses", s.serveModel(responsesWire{}))
-	s.mux.HandleFunc("POST /v1/messages", s.serveModel(messagesWire{}))
+	s.mux.HandleFunc("POST /v1/chat/completions", s.serveModel(chatProtocol{}))
+	s.mux.HandleFunc("POST /chat/completions", s.serveModel(chatProtocol{}))
+	s.mux.HandleFunc("POST /v1/responses", s.serveModel(responsesProtocol{}))
+	s.mux.HandleFunc("POST /responses", s.serveModel(responsesProtocol{}))
+	s.mux.HandleFunc("POST /v1/messages", s.serveModel(messagesProtocol{}))
 	s.mux.HandleFunc("PUT /scripts/{id...}", s.servePut)
 	s.mux.HandleFunc("GET /requests/{id...}", s.serveRequests)
 	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
@@ -77,10 +77,10 @@ func (s *Server) LoadDir(dir string) error {
 			continue
 		}
 		data, err := os.ReadFile(filepath.Join(dir, file.Name()))
-		if err == nil {
-			err = s.putText(id, data)
-		}
 		if err != nil {
+			return fmt.Errorf("loading %s: %w", file.Name(), err)
+		}
+		if err := s.putText(id, data); err != nil {
 			return fmt.Errorf("loading %s: %w", file.Name(), err)
 		}
 	}
@@ -111,10 +111,11 @@ func (s *Server) putText(id string, data []byte) error {
 
 func (s *Server) servePut(w http.ResponseWriter, r *http.Request) {
 	data, err := io.ReadAll(r.Body)
-	if err == nil {
-		err = s.putText(r.PathValue("id"), data)
-	}
 	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	if err := s.putText(r.PathValue("id"), data); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
@@ -130,41 +131,41 @@ func (s *Server) serveRequests(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, http.StatusOK, e.recorded())
 }
 
-func (s *Server) serveModel(protocol wire) http.HandlerFunc {
+func (s *Server) serveModel(api protocol) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		req, a, failure := s.decide(protocol, r)
+		req, a, failure := s.decide(api, r)
 		switch {
 		case failure != nil:
 			if failure.RetryAfter > 0 {
 				w.Header().Set("Retry-After", strconv.Itoa(failure.RetryAfter))
 			}
 			message := cmp.Or(failure.Message, http.StatusText(failure.Status), "Overloaded")
-			writeJSON(w, failure.Status, protocol.errorBody(failure.Status, failure.Code, message))
+			writeJSON(w, failure.Status, api.errorBody(failure.Status, failure.Code, message))
 		case a.brokenOff:
 			whole := httptest.NewRecorder()
-			reply(whole, protocol, req, a)
+			reply(whole, api, req, a)
 			maps.Copy(w.Header(), whole.Header())
 			_, _ = w.Write(whole.Body.Bytes()[:whole.Body.Len()/2])
 			_ = http.NewResponseController(w).Flush()
 			panic(http.ErrAbortHandler)
 		default:
-			reply(w, protocol, req, a)
+			reply(w, api, req, a)
 		}
 	}
 }
 
-func reply(w http.ResponseWriter, protocol wire, req Request, a answer) {
+func reply(w http.ResponseWriter, api protocol, req Request, a answer) {
 	if !req.Stream {
-		writeJSON(w, http.StatusOK, protocol.whole(req, a))
+		writeJSON(w, http.StatusOK, api.body(req, a))
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	protocol.stream(eventWriter{w}, req, a)
+	api.stream(eventWriter{w}, req, a)
 }
 
 // decide finds the answer to a request, or the failure to send in its place.
-func (s *Server) decide(protocol wire, r *http.Request) (Request, answer, *Failure) {
-	req, err := protocol.parse(r)
+func (s *Server) decide(api protocol, r *http.Request) (Request, answer, *Failure) {
+	req, err := api.parse(r)
 	if err != nil {
 		return req, answer{}, invalid(err)
 	}
@@ -175,7 +176,7 @@ func (s *Server) decide(protocol wire, r *http.Request) (Request, answer, *Failu
 		wantedKey = cmp.Or(e.apiKey, s.apiKey)
 	}
 	if wantedKey != "" && keyOf(r) != wantedKey {
-		return req, answer{}, &Failure{Status: http.StatusUnauthorized, Code: "invalid_api_key", Message: protocol.wrongKey(keyOf(r))}
+		return req, answer{}, &Failure{Status: http.StatusUnauthorized, Code: "invalid_api_key", Message: api.wrongKey(keyOf(r))}
 	}
 	if e == nil {
 		return req, answer{}, &Failure{Status: http.StatusNotFound, Code: "model_not_found",
@@ -185,26 +186,34 @@ func (s *Server) decide(protocol wire, r *http.Request) (Request, answer, *Failu
 		return req, answer{}, invalid(err)
 	}
 	if tokens := estimate(req, Message{}).input + int(req.MaxTokens); e.contextWindow > 0 && tokens > e.contextWindow {
-		return req, answer{}, protocol.tooLong(tokens, e.contextWindow)
+		return req, answer{}, api.tooLong(tokens, e.contextWindow)
 	}
-	next, seen, err := e.follow(req.Messages)
+	next, seen, err := e.nextStep(req.Messages)
 	if err != nil {
 		return req, answer{}, invalid(err)
 	}
-	breakOff := s.Intercept != nil && s.Intercept(r, req)
+	breakOff := false
+	if s.Intercept != nil {
+		breakOff = s.Intercept(r, req)
+	}
 	select {
 	case <-time.After(next.delay):
 	case <-r.Context().Done():
 		return req, answer{}, &Failure{Status: http.StatusRequestTimeout}
 	}
-	if next.Fail != nil && e.fails(req, next.Fail.Times) {
-		return req, answer{}, next.Fail
+	if next.Fail != nil {
+		if due := e.countFailure(req, next.Fail.Times); due {
+			return req, answer{}, next.Fail
+		}
 	}
 	a, err := next.answer(req, seen)
 	if err != nil {
 		return req, answer{}, invalid(err)
 	}
-	a.brokenOff = breakOff || next.BreakOff > 0 && e.fails(req, next.BreakOff)
+	a.brokenOff = breakOff
+	if !breakOff && next.BreakOff > 0 {
+		a.brokenOff = e.countFailure(req, next.BreakOff)
+	}
 	return req, a, nil
 }
 

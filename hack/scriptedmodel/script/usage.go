@@ -10,7 +10,7 @@ const (
 // usage counts tokens. The input includes the cached.
 type usage struct{ input, cached, output int }
 
-// estimate takes all that came before the model's latest turn to be cached, as that was a request.
+// estimate counts as cached all that precedes the model's latest turn, since the previous request held exactly that.
 func estimate(req Request, reply Message) usage {
 	u := usage{input: (len(req.System) + req.toolBytes) / bytesPerToken, output: reply.tokens()}
 	for _, m := range req.Messages {

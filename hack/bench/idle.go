@@ -7,9 +7,9 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// awaitQuiet returns once the Events, deletions and containers that trail a burst of work have left the cores
-// idle. They would otherwise slow what is measured next, and a slow baseline flatters.
-func awaitQuiet() {
+// waitForIdleCPU returns once the Events, deletions and containers that trail a burst of work have left the cores
+// idle. They would otherwise slow what is measured next, and a slow baseline would make the ratio look too good.
+func waitForIdleCPU() {
 	const window, windows, mostBusy = 2 * time.Second, 30, 0.2
 	for range windows {
 		busyBefore, idleBefore := cpuTimes()

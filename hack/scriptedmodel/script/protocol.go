@@ -9,10 +9,10 @@ import (
 	"strings"
 )
 
-// wire is a protocol. It is written out here, without the SDKs, so that it checks them too.
-type wire interface {
+// protocol is one of the model APIs. Each is written by hand, without the SDKs, so that the tests also check what the SDKs send.
+type protocol interface {
 	parse(r *http.Request) (Request, error)
-	whole(req Request, a answer) object
+	body(req Request, a answer) object
 	stream(w eventWriter, req Request, a answer)
 	errorBody(status int, code, message string) object
 	wrongKey(key string) string
@@ -21,7 +21,7 @@ type wire interface {
 
 type object = map[string]any
 
-// block is a part of a message's content, in either protocol.
+// block is a part of a message's content, in any protocol.
 type block struct {
 	Type         string          `json:"type"`
 	Text         string          `json:"text"`
@@ -58,10 +58,10 @@ func (c content) text() string {
 
 func decodeBody(r *http.Request, into any) error {
 	data, err := io.ReadAll(r.Body)
-	if err == nil {
-		err = json.Unmarshal(data, into)
-	}
 	if err != nil {
+		return fmt.Errorf("reading the request: %w", err)
+	}
+	if err := json.Unmarshal(data, into); err != nil {
 		return fmt.Errorf("reading the request: %w", err)
 	}
 	return nil

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// play is a checked script, ready to be followed.
-type play struct {
+// compiledScript is a checked script, ready to be followed.
+type compiledScript struct {
 	apiKey string
 	loop   bool
 	steps  []step
@@ -29,7 +29,7 @@ type step struct {
 	arguments []string
 }
 
-// answer is a turn as either protocol will send it.
+// answer is a turn as any protocol will send it.
 type answer struct {
 	text      string
 	calls     []MadeCall
@@ -41,18 +41,18 @@ type answer struct {
 
 var templateFuncs = template.FuncMap{"join": strings.Join, "trim": strings.TrimSpace, "json": encode}
 
-func compile(s Script) (play, error) {
+func compile(s Script) (compiledScript, error) {
 	if len(s.Turns) == 0 {
-		return play{}, errors.New("it has no turns; list at least one under turns")
+		return compiledScript{}, errors.New("it has no turns; list at least one under turns")
 	}
 	if s.FirstTurn < 0 || s.ContextWindow < 0 {
-		return play{}, errors.New("firstTurn and contextWindow must not be negative")
+		return compiledScript{}, errors.New("firstTurn and contextWindow must not be negative")
 	}
-	p := play{apiKey: s.APIKey, loop: s.Loop, first: max(1, s.FirstTurn), contextWindow: s.ContextWindow}
+	p := compiledScript{apiKey: s.APIKey, loop: s.Loop, first: max(1, s.FirstTurn), contextWindow: s.ContextWindow}
 	for i, turn := range s.Turns {
 		compiled, err := compileTurn(turn)
 		if err != nil {
-			return play{}, fmt.Errorf("turn %d: %w", i+1, err)
+			return compiledScript{}, fmt.Errorf("turn %d: %w", i+1, err)
 		}
 		p.steps = append(p.steps, compiled)
 	}
@@ -68,7 +68,8 @@ func compileTurn(turn Turn) (s step, err error) {
 		return step{}, fmt.Errorf("say: %w", err)
 	}
 	if turn.Delay != "" {
-		if s.delay, err = time.ParseDuration(turn.Delay); err != nil || s.delay < 0 {
+		s.delay, err = time.ParseDuration(turn.Delay)
+		if err != nil || s.delay < 0 {
 			return step{}, fmt.Errorf("delay: %q is not a length of time; write it like 2s", turn.Delay)
 		}
 	}
@@ -115,7 +116,7 @@ func encode(value any) (string, error) {
 }
 
 // choose finds the first step from a position on whose condition holds.
-func (p play) choose(from int, last string) (int, error) {
+func (p compiledScript) choose(from int, last string) (int, error) {
 	end := len(p.steps)
 	if p.loop {
 		end += from

@@ -10,7 +10,7 @@ import (
 const (
 	// perRun is small, as each restart of a run waits twice as long as the last.
 	perRun = 4
-	// share is the part of the faults that each common kind and each moment must have: ten in 200.
+	// Each common kind and each moment must have one in every share faults: ten in 200.
 	share = 20
 	// stranded is how many agents share the one freeze of the kubelet.
 	stranded = 3
@@ -19,9 +19,9 @@ const (
 // quick are the kinds that hold up no other run, and their own for seconds only.
 var quick = []Kind{KillAgent, KillToolbox, DeletePod, CutGateway, DropStream, FillVolume, Race}
 
-// Full returns a schedule with every kind. It plans a tenth more than must hit, as one fault can spoil the aim of the next.
+// Full returns a schedule with every kind. It plans a tenth more than must hit, as one fault can make the next miss.
 func Full(seed uint64, faults int) Schedule {
-	d := newDraw(seed)
+	d := newGenerator(seed)
 	each := max(1, faults/share)
 	s := Schedule{Faults: faults, Kinds: map[Kind]int{}, Moments: map[Moment]int{}}
 	kinds := []Kind{LongAPI, LongManagers, LongCut}
@@ -38,7 +38,7 @@ func Full(seed uint64, faults int) Schedule {
 	for len(kinds)+stranded < faults+faults/10 {
 		kinds = append(kinds, pick(d, append(quick, KillAgent)...))
 	}
-	// These come first and together, since each needs its pod before the kubelet is frozen.
+	// These runs come first and together, since each needs its pod before the kubelet is frozen.
 	for i := range stranded {
 		s.Runs = append(s.Runs, d.run([]Fault{{Kind: StrandAgent, Moment: []Moment{Claimed, Intended, Acting}[i]}}))
 	}
@@ -48,7 +48,7 @@ func Full(seed uint64, faults int) Schedule {
 
 // Short returns a schedule of the quick kinds.
 func Short(seed uint64) Schedule {
-	s := Schedule{Runs: newDraw(seed).runs(slices.Repeat(quick, 2), 2), Faults: len(quick), Kinds: map[Kind]int{}}
+	s := Schedule{Runs: newGenerator(seed).runs(slices.Repeat(quick, 2), 2), Faults: len(quick), Kinds: map[Kind]int{}}
 	for _, kind := range quick {
 		s.Kinds[kind] = 1
 	}
@@ -61,26 +61,26 @@ func Broken() Schedule {
 	return Schedule{Faults: 1, Runs: []Run{{Name: "broken-1", Provider: "custom", Persistent: true, Turns: 1, Calls: []Call{call}}}}
 }
 
-type draw struct {
+type generator struct {
 	*rand.Rand
 	named int
-	// next is where each kind is in its round of the moments, so that it meets them all.
+	// next is each kind's position in Moments, so that every kind cycles through all moments.
 	next map[Kind]int
 }
 
-func newDraw(seed uint64) *draw {
-	return &draw{Rand: rand.New(rand.NewPCG(seed, 0)), next: map[Kind]int{}}
+func newGenerator(seed uint64) *generator {
+	return &generator{Rand: rand.New(rand.NewPCG(seed, 0)), next: map[Kind]int{}}
 }
 
-func pick[T any](d *draw, from ...T) T { return from[d.IntN(len(from))] }
+func pick[T any](d *generator, from ...T) T { return from[d.IntN(len(from))] }
 
-func (d *draw) oneIn(n int) bool { return d.IntN(n) == 0 }
+func (d *generator) oneIn(n int) bool { return d.IntN(n) == 0 }
 
-func (d *draw) upTo(most time.Duration) time.Duration {
+func (d *generator) upTo(most time.Duration) time.Duration {
 	return time.Duration(d.Int64N(int64(most))).Round(time.Millisecond)
 }
 
-func (d *draw) runs(kinds []Kind, size int) (runs []Run) {
+func (d *generator) runs(kinds []Kind, size int) (runs []Run) {
 	d.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
 	var faults []Fault
 	for _, kind := range kinds {
@@ -103,7 +103,7 @@ func (d *draw) runs(kinds []Kind, size int) (runs []Run) {
 	return runs
 }
 
-func (d *draw) fault(kind Kind) Fault {
+func (d *generator) fault(kind Kind) Fault {
 	if _, begun := d.next[kind]; !begun {
 		d.next[kind] = d.IntN(len(Moments))
 	}
@@ -125,15 +125,15 @@ func (d *draw) fault(kind Kind) Fault {
 	return f
 }
 
-// run returns one that can meet all of its faults, a turn each.
-func (d *draw) run(faults []Fault) Run {
+// run returns a run that can reach all of the faults, one in each turn.
+func (d *generator) run(faults []Fault) Run {
 	d.named++
 	r := Run{Name: fmt.Sprintf("run-%d", d.named), Provider: pick(d, "custom", "anthropic"), Parallel: d.oneIn(3)}
 	needsVolume, needsPod := false, false
 	for i, f := range faults {
 		needsVolume = needsVolume || f.Kind == FillVolume || f.Kind == StrandAgent || f.Kind.EndsPod() && i < len(faults)-1
 		needsPod = needsPod || f.Moment == Asked && f.Kind != Race && !f.Kind.HitsAll()
-		r.Hasty = r.Hasty || slices.Contains(f.Rivals, Expire)
+		r.ShortTimeout = r.ShortTimeout || slices.Contains(f.Rivals, Expire)
 	}
 	r.Persistent = needsVolume || d.oneIn(3)
 	r.Parks = r.Persistent && !needsPod && d.oneIn(2)
@@ -144,7 +144,7 @@ func (d *draw) run(faults []Fault) Run {
 	return r
 }
 
-func (d *draw) addTurn(r *Run, f *Fault) {
+func (d *generator) addTurn(r *Run, f *Fault) {
 	r.Turns++
 	calls := 1 + d.IntN(2)
 	if r.Parallel {

@@ -14,16 +14,16 @@ var digestMark = regexp.MustCompile(`(?:^|\n+)\[Turns 1 to (\d+) were left out f
 
 const stubMark = "[Left out for room; "
 
-// place is a turn of the runs that have one prompt.
-type place struct {
+// turnKey identifies a turn. Runs with the same prompt share their keys.
+type turnKey struct {
 	prompt [sha256.Size]byte
 	turn   int
 }
 
-// follow returns the step that comes next after a history.
-func (e *entry) follow(history []Message) (step, Seen, error) {
-	seen, told, compacted := read(history)
-	here := place{sha256.Sum256([]byte(seen.Prompt)), seen.Turn}
+// nextStep returns the step that comes next after a history.
+func (e *entry) nextStep(history []Message) (step, Seen, error) {
+	seen, told, compacted := readHistory(history)
+	here := turnKey{sha256.Sum256([]byte(seen.Prompt)), seen.Turn}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 
@@ -36,7 +36,7 @@ func (e *entry) follow(history []Message) (step, Seen, error) {
 			}
 			next = taken + 1
 		}
-	} else if taken, known := e.played[place{here.prompt, seen.Turn - 1}]; known {
+	} else if taken, known := e.played[turnKey{here.prompt, seen.Turn - 1}]; known {
 		next = taken + 1
 	} else {
 		next = max(0, seen.Turn-e.first) // another model had the turn before
@@ -49,8 +49,8 @@ func (e *entry) follow(history []Message) (step, Seen, error) {
 	return e.steps[taken], seen, nil
 }
 
-// read also returns what the model was told before each of its turns that the history has.
-func read(history []Message) (seen Seen, told []string, compacted bool) {
+// readHistory returns what the model has seen. told has the text that preceded each of the model's turns in the history.
+func readHistory(history []Message) (seen Seen, told []string, compacted bool) {
 	seen = Seen{Prompt: history[0].Text, Turn: 1}
 	var since []string
 	for i, m := range history {
