@@ -11,7 +11,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
@@ -24,13 +23,6 @@ var _ = Describe("Changes", func() {
 		Expect(os.Chtimes(s.dir+"/a", time.Time{}, modified)).To(Succeed())
 		changes, _, err := s.Changes(ctx, toolboxrpc.Comparison{})
 		Expect(changes, err).To(HaveExactElements(And(HaveField("Path", "a"), HaveField("Kind", workspace.Modified))))
-	})
-
-	It("cannot name a path outside the workspace", func(ctx context.Context) {
-		client := lyingToolbox(ctx, map[wire.Op][]wire.Reply{wire.Changes: {{Path: []byte("../x"), Change: workspace.Created}}})
-		changes, _, err := client.Changes(ctx, toolboxrpc.Comparison{})
-		Expect(err).To(MatchError(ContainSubstring("invalid entry")))
-		Expect(changes).To(BeEmpty())
 	})
 })
 

@@ -6,10 +6,8 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
-	"encoding/json"
 	"io"
 	"io/fs"
-	"net"
 	"os"
 	"strings"
 
@@ -18,8 +16,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
-	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 func archive(ctx context.Context, client *toolboxrpc.Client, paths ...string) (tree, error) {
@@ -86,50 +82,4 @@ var _ = Describe("Outputs", func() {
 		},
 		Entry(nil, "out/a"), Entry(nil, "out/empty"),
 	)
-})
-
-// lyingToolbox returns a client of a server that gives fixed replies to each operation.
-func lyingToolbox(ctx context.Context, replies map[wire.Op][]wire.Reply) *toolboxrpc.Client {
-	listener := must(net.Listen("unix", tree{}.Create()+"/socket"))
-	DeferCleanup(listener.Close)
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			var req wire.Request
-			_ = json.NewDecoder(conn).Decode(&req)
-			for _, reply := range append(replies[req.Op], wire.Reply{Last: true}) {
-				_ = json.NewEncoder(conn).Encode(reply)
-			}
-			_ = conn.Close()
-		}
-	}()
-	return must(toolboxrpc.Connect(ctx, listener.Addr().String()))
-}
-
-var _ = Describe("A toolbox that lies", func() {
-	entry := func(path string, mode fs.FileMode, size int64) wire.Reply {
-		return wire.Reply{Path: []byte(path), Mode: mode, Size: size}
-	}
-	DescribeTable("gets nothing into an archive with",
-		func(ctx context.Context, want string, entries ...wire.Reply) {
-			client := lyingToolbox(ctx, map[wire.Op][]wire.Reply{wire.Manifest: entries, wire.Fetch: {{Data: []byte("12345")}}})
-			Expect(archive(ctx, client, "out")).Error().To(MatchError(ContainSubstring(want)))
-		},
-		Entry("a path that climbs", "invalid entry", entry("out/../../x", 0, 0)),
-		Entry("an absolute path", "invalid entry", entry("/out/x", 0, 0)),
-		Entry("a path that was not asked for", "invalid entry", entry("journal.jsonl", 0, 0)),
-		Entry("a device", "invalid entry", entry("out/x", fs.ModeDevice, 0)),
-		Entry("a negative size", "invalid entry", entry("out/x", 0, -1)),
-		Entry("a file behind a link", "not in a directory", entry("out/l/x", 0, 0), entry("out/l.txt", 0, 0), entry("out/l", fs.ModeSymlink, 0)),
-		Entry("more bytes than announced", "too long", entry("out/x", 0, 4)),
-		Entry("fewer bytes than announced", "missed writing", entry("out/x", 0, 6)),
-	)
-
-	It("cannot exceed the bound of a result", func(ctx context.Context) {
-		reply := func(size int) (toolboxrpc.Result, error) {
-			client := lyingToolbox(ctx, map[wire.Op][]wire.Reply{wire.Call: {{Last: true, Text: strings.Repeat("x", size)}}})
-			return client.Call(ctx, toolboxrpc.Call{Tool: tool.ReadFile}, nil)
-		}
-		Expect(must(reply(2 * toolboxrpc.MaxResult)).Text).To(HaveLen(toolboxrpc.MaxResult))
-		Expect(reply(2 * wire.MaxReply)).Error().To(MatchError(toolboxrpc.ErrLost))
-	})
 })

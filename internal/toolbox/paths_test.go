@@ -63,8 +63,7 @@ var _ = Describe("A file tool", func() {
 			}
 			Expect(sandboxtest.Read(s.dir)).To(Equal(files))
 		},
-		Entry(nil, tool.ReadFile), Entry(nil, tool.ListDirectory), Entry(nil, tool.FileInfo), Entry(nil, tool.SearchFiles),
-		Entry(nil, tool.FindFiles), Entry(nil, tool.WriteFile), Entry(nil, tool.EditFile), Entry(nil, tool.CreateDirectory),
+		builtinsWhere(isFileTool),
 	)
 
 	It("does not wait on a FIFO", func() {

@@ -5,26 +5,27 @@ import (
 	"fmt"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/changes"
 )
 
 const maxRehearsalTime = 30 * time.Second
 
-func (s *Server) rehearse(ctx context.Context, req wire.Request) wire.Reply {
+func (s *Server) rehearse(ctx context.Context, call toolboxrpc.Call) toolboxrpc.Rehearsal {
 	const notDone = "The rehearsal could not be done, so it does not show what the real call would do: %.1000s."
-	program, limits := s.processOf(req)
+	program := s.programFor(call)
 	if program == nil {
-		return wire.Reply{IsError: true, Text: fmt.Sprintf(notDone, req.Tool+" runs no process")}
+		return toolboxrpc.Rehearsal{Message: fmt.Sprintf(notDone, call.Tool+" runs no process")}
 	}
-	limits.Timeout = min(limits.Timeout, maxRehearsalTime)
-	found, err := program.Rehearse(ctx, s.sandbox, limits)
+	options := s.optionsFor(ctx, call)
+	options.Timeout = min(options.Timeout, maxRehearsalTime)
+	found, err := program.Rehearse(ctx, s.sandbox, options)
 	if err != nil {
-		return wire.Reply{IsError: true, Text: fmt.Sprintf(notDone, err)}
+		return toolboxrpc.Rehearsal{Message: fmt.Sprintf(notDone, err)}
 	}
 	message := "This was a rehearsal on a throw-away copy with no network, and the real call may differ. "
 	if found.Stopped {
-		message += fmt.Sprintf("The process was killed at its timeout of %s, so the lists hold only what it had done by then.", limits.Timeout)
+		message += fmt.Sprintf("The process was killed at its timeout of %s, so the lists hold only what it had done by then.", options.Timeout)
 	} else {
 		message += fmt.Sprintf("The process ended with exit status %d.", found.Status)
 	}
@@ -32,8 +33,8 @@ func (s *Server) rehearse(ctx context.Context, req wire.Request) wire.Reply {
 		message += " If it needs the network, that may be why, and the real call may do more than is listed."
 	}
 	message += unlisted(found.Created, "created") + unlisted(found.Changed, "changed") + unlisted(found.Deleted, "deleted")
-	return wire.Reply{
-		IsError: found.Stopped, Text: message,
+	return toolboxrpc.Rehearsal{
+		Completed: !found.Stopped, Message: toolboxrpc.Truncate(message),
 		Created: found.Created.Entries, Changed: found.Changed.Entries, Deleted: found.Deleted.Entries,
 	}
 }

@@ -6,11 +6,11 @@ import (
 	"net"
 )
 
-// maxRelays is how many connections to its proxy one call can have open.
+// maxRelays limits the connections to the proxy that one call has open at a time.
 const maxRelays = 128
 
-// relayTo returns a function that joins a sandbox's connection to the agent's socket, until either
-// side or ctx ends. It is nil if there is no socket.
+// relayTo returns a function that relays a sandbox's connection to the agent's socket, until either
+// side closes or ctx ends. It returns nil if socket is empty.
 func relayTo(ctx context.Context, socket string) func(net.Conn) {
 	if socket == "" {
 		return nil

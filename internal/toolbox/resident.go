@@ -7,43 +7,42 @@ import (
 	"io"
 	"os"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/toolbox/process"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
-func (s *Server) shape(ctx context.Context, req wire.Request) (wire.Reply, error) {
-	shape, err := s.sandbox.Shape(ctx, sandbox.Command{Regions: req.Regions, Hidden: req.Hidden, Rules: req.Rules})
-	return wire.Reply{Fingerprint: shape}, err
+func (s *Server) shape(ctx context.Context, r toolboxrpc.Resident) (toolboxrpc.Reply, error) {
+	shape, err := s.sandbox.Shape(ctx, sandbox.Command{Regions: r.Regions, Hidden: r.Hidden, Rules: r.Rules})
+	return toolboxrpc.Reply{Fingerprint: shape}, err
 }
 
-// reside runs a resident on what follows the request, until that ends.
-func (s *Server) reside(ctx context.Context, req wire.Request, input io.Reader, send replier) (wire.Reply, error) {
-	if req.Program == nil {
-		return wire.Reply{}, errors.New("the request names no program")
+// runResident runs a resident until it exits or input ends. input is the rest of the connection, after the request.
+func (s *Server) runResident(ctx context.Context, r toolboxrpc.Resident, input io.Reader, send sender) (toolboxrpc.Reply, error) {
+	if len(r.Command) == 0 {
+		return toolboxrpc.Reply{}, errors.New("the request names no program")
 	}
-	stdin, feed, err := os.Pipe()
+	stdin, stdinWriter, err := os.Pipe()
 	if err != nil {
-		return wire.Reply{}, err
+		return toolboxrpc.Reply{}, err
 	}
-	defer func() { _, _ = stdin.Close(), feed.Close() }()
+	defer func() { _, _ = stdin.Close(), stdinWriter.Close() }()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
 		defer cancel()
-		forward(feed, input)
+		forward(stdinWriter, input)
 	}()
-	if err := send(wire.Reply{}); err != nil {
-		return wire.Reply{}, err
+	if err := send(toolboxrpc.Reply{}); err != nil {
+		return toolboxrpc.Reply{}, err
 	}
-	_, limits := s.processOf(req)
-	limits.Proxy = relayTo(ctx, req.Proxy)
-	ending, err := process.Resident{Command: req.Program.Command, Env: req.Env, Input: stdin, Output: send}.Run(ctx, s.sandbox, limits)
-	return wire.Reply{Text: ending}, err
+	options := s.optionsFor(ctx, toolboxrpc.Call{Regions: r.Regions, Hidden: r.Hidden, Rules: r.Rules, Proxy: r.Proxy, GuardGit: true})
+	exit, err := process.Resident{Command: r.Command, Env: r.Env, Input: stdin, Output: send}.Run(ctx, s.sandbox, options)
+	return toolboxrpc.Reply{Text: exit}, err
 }
 
-// forward copies input to a program, and returns when input ends or the program is far behind. A plain
-// copy would not see the end while the program does not read.
+// forward copies input to a program, and returns when input ends or the program is far behind in reading.
+// io.Copy would block on a program that does not read, and so miss the end of input.
 func forward(program io.Writer, input io.Reader) {
 	const pieceSize, maxPieces = 32 << 10, 512
 	pieces := make(chan []byte, maxPieces)
@@ -61,7 +60,7 @@ func forward(program io.Writer, input io.Reader) {
 		}
 		piece := bytes.Clone(buffer[:n])
 		if first {
-			piece = bytes.TrimPrefix(piece, []byte("\n")) // the end of the request's line
+			piece = bytes.TrimPrefix(piece, []byte("\n")) // This newline ends the request, and is not input.
 		}
 		pieces <- piece
 	}

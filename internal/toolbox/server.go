@@ -4,21 +4,19 @@ package toolbox
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"maps"
 	"net"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/toolbox/files"
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 	"gatehouse.dev/gatehouse/internal/toolbox/process"
@@ -33,14 +31,14 @@ type Server struct {
 	sandbox *sandbox.Sandbox
 	backend string
 	watch   runaway.Watch
-	// baseline is the file that holds the mark. It is at the top of scratch, which no process sees.
+	// baseline is the file to which changes are compared. It is at the top of scratch, which no process can see.
 	baseline string
-	// lock is held by a server that has taken over its directories.
+	// lock is the lock on scratch, if TakeOver made the server.
 	lock *os.File
 
 	settings  atomic.Pointer[settings]
 	inSession atomic.Bool
-	// processes is shared by the calls that run a process, unless one must run alone.
+	// processes is read-locked while a call runs a process, and write-locked for a call that must run alone.
 	processes sync.RWMutex
 }
 
@@ -61,8 +59,19 @@ func NewServer(workspace, scratch string, options Options) (*Server, error) {
 		sandbox: sandbox.New(root, scratch, options.Sandbox), backend: options.Sandbox.Backend,
 		baseline: filepath.Join(scratch, "baseline"),
 	}
-	s.settings.Store(&settings{Interpreters: process.Interpreters{Shell: "bash", Python: "python3"}})
+	s.settings.Store(&settings{interpreters: process.Interpreters{Shell: "bash", Python: "python3"}})
 	return s, nil
+}
+
+// fingerprintKey returns the key for the fingerprints of previews. The key is stored at the top of scratch, which no
+// process can see, so that an Approval stays valid in the run's next pod. If storing fails, the person is asked again.
+func fingerprintKey(scratch string) []byte {
+	name, key := filepath.Join(scratch, "fingerprint-key"), []byte(rand.Text())
+	if kept, err := os.ReadFile(name); err == nil && len(kept) == len(key) {
+		return kept
+	}
+	_ = os.WriteFile(name, key, 0o600)
+	return key
 }
 
 // Close releases the workspace.
@@ -73,7 +82,7 @@ func (s *Server) Close() error {
 	return s.root.Close()
 }
 
-// Probe proves the sandbox, as Client.Probe does.
+// Probe checks that the sandbox confines a process, as toolboxrpc.Client.Probe describes.
 func (s *Server) Probe(ctx context.Context) error { return s.sandbox.Probe(ctx) }
 
 // InSession reports whether an agent has opened the session.
@@ -99,19 +108,30 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 }
 
-// replier sends one reply of a stream.
-type replier func(wire.Reply) error
+// sender sends one reply of a stream.
+type sender func(toolboxrpc.Reply) error
+
+// Write sends data in pieces that each fit one reply.
+func (send sender) Write(data []byte) (int, error) {
+	for piece := range slices.Chunk(data, toolboxrpc.MaxReply/2) {
+		if err := send(toolboxrpc.Reply{Data: piece}); err != nil {
+			return 0, err
+		}
+	}
+	return len(data), nil
+}
 
 func (s *Server) serveConn(ctx context.Context, conn net.Conn, endSession func()) {
 	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	var req wire.Request
+	var req toolboxrpc.Request
 	if err := json.NewDecoder(conn).Decode(&req); err != nil {
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if req.Op != wire.Reside {
+	// The client cancels a request by closing its side. Only a resident has more input to read.
+	if req.Op != toolboxrpc.OpStart {
 		go func() {
 			_, _ = io.Copy(io.Discard, conn)
 			cancel()
@@ -119,114 +139,80 @@ func (s *Server) serveConn(ctx context.Context, conn net.Conn, endSession func()
 	}
 
 	encoder := json.NewEncoder(conn)
-	send := func(reply wire.Reply) error { return encoder.Encode(reply) }
-	if req.Op == wire.Session && !s.inSession.Swap(true) {
-		_ = send(wire.Reply{Last: true})
-		<-ctx.Done()
-		endSession()
-		return
+	send := func(reply toolboxrpc.Reply) error { return encoder.Encode(reply) }
+	if req.Op == toolboxrpc.OpSession {
+		if alreadyOpen := s.inSession.Swap(true); !alreadyOpen {
+			_ = send(toolboxrpc.Reply{Last: true})
+			<-ctx.Done()
+			endSession()
+			return
+		}
 	}
-	reply, err := s.answer(ctx, req, conn, send)
+	reply, err := s.handle(ctx, req, conn, send)
 	if err != nil {
-		reply = wire.Reply{Error: err.Error()}
+		reply = toolboxrpc.Reply{Error: err.Error()}
 	}
-	reply.Last, reply.Text, reply.Error = true, wire.Bounded(reply.Text), wire.Bounded(reply.Error)
+	reply.Last, reply.Text, reply.Error = true, toolboxrpc.Truncate(reply.Text), toolboxrpc.Truncate(reply.Error)
 	// If this fails the agent is gone, and there is nobody else to tell.
 	_ = send(reply)
 }
 
-func (s *Server) answer(ctx context.Context, req wire.Request, input io.Reader, send replier) (wire.Reply, error) {
+func (s *Server) handle(ctx context.Context, req toolboxrpc.Request, input io.Reader, send sender) (toolboxrpc.Reply, error) {
 	name := string(req.Path)
 	switch req.Op {
-	case wire.Session:
-		return wire.Reply{}, errors.New("the toolbox already has a session")
-	case wire.Probe:
-		return wire.Reply{}, s.Probe(ctx)
-	case wire.Configure:
+	case toolboxrpc.OpSession:
+		return toolboxrpc.Reply{}, errors.New("the toolbox already has a session")
+	case toolboxrpc.OpProbe:
+		return toolboxrpc.Reply{}, s.Probe(ctx)
+	case toolboxrpc.OpConfigure:
 		return s.configure(ctx, req.Setup)
-	case wire.Seed:
-		return wire.Reply{}, s.seed(req.Files, req.Modes)
-	case wire.Resolve:
+	case toolboxrpc.OpSeed:
+		return toolboxrpc.Reply{}, s.seed(req.Files, req.Modes)
+	case toolboxrpc.OpResolve:
 		if req.AnyForm {
-			return wire.Reply{Path: []byte(nofollow.ResolveAnyForm(s.root, name))}, nil
+			return toolboxrpc.Reply{Path: []byte(nofollow.ResolveAnyForm(s.root, name))}, nil
 		}
-		return wire.Reply{Path: []byte(nofollow.Resolve(s.root, name))}, nil
-	case wire.Links:
-		return wire.Reply{}, s.links(ctx, req, send)
-	case wire.SteersGit:
-		return wire.Reply{SteersGit: s.sandbox.SteersGit(name)}, nil
-	case wire.Call, wire.Selected:
+		return toolboxrpc.Reply{Path: []byte(nofollow.Resolve(s.root, name))}, nil
+	case toolboxrpc.OpLinks:
+		return toolboxrpc.Reply{}, s.links(ctx, req, send)
+	case toolboxrpc.OpSteersGit:
+		return toolboxrpc.Reply{SteersGit: s.sandbox.SteersGit(name)}, nil
+	case toolboxrpc.OpCall:
 		return s.call(ctx, req, send)
-	case wire.Preview:
+	case toolboxrpc.OpSelected:
+		return s.newFileCall(req, send).do(ctx, listSelected)
+	case toolboxrpc.OpPreview:
 		return s.preview(req), nil
-	case wire.Rehearse:
-		return s.rehearse(ctx, req), nil
-	case wire.Shape:
-		return s.shape(ctx, req)
-	case wire.Reside:
-		return s.reside(ctx, req, input, send)
-	case wire.Manifest:
-		return wire.Reply{}, s.manifest(ctx, name, send)
-	case wire.Mark:
-		s.sandbox.ForgetLinks() // the clone ran in another container
-		return wire.Reply{}, s.files.Mark(ctx, s.baseline, req.Skip)
-	case wire.Changes:
+	case toolboxrpc.OpRehearse:
+		return toolboxrpc.Reply{Rehearsal: s.rehearse(ctx, req.Call)}, nil
+	case toolboxrpc.OpShape:
+		return s.shape(ctx, req.Resident)
+	case toolboxrpc.OpStart:
+		return s.runResident(ctx, req.Resident, input, send)
+	case toolboxrpc.OpManifest:
+		return toolboxrpc.Reply{}, s.manifest(ctx, name, send)
+	case toolboxrpc.OpMark:
+		s.sandbox.ForgetLinks() // The clone ran in another container, and may have added symlinks.
+		return toolboxrpc.Reply{}, s.files.WriteBaseline(ctx, s.baseline, req.Skip)
+	case toolboxrpc.OpChanges:
 		return s.changes(ctx, req, send)
-	case wire.FetchSmall:
-		return wire.Reply{}, s.fetchSmall(ctx, req.Paths, send)
-	case wire.Fetch:
-		return wire.Reply{}, s.files.Copy(send, name)
+	case toolboxrpc.OpFetchSmall:
+		return toolboxrpc.Reply{}, s.fetchSmall(ctx, req.Paths, send)
+	case toolboxrpc.OpFetch:
+		return toolboxrpc.Reply{}, s.files.Copy(send, name)
 	}
-	return wire.Reply{}, fmt.Errorf("the toolbox does not know the operation %q; use an agent and a toolbox of one version", req.Op)
+	return toolboxrpc.Reply{}, fmt.Errorf("the toolbox does not know the operation %q; use an agent and a toolbox of one version", req.Op)
 }
 
-func (s *Server) seed(contents map[string][]byte, modes map[string]fs.FileMode) error {
-	for _, name := range slices.Sorted(maps.Keys(contents)) {
-		content := files.Rewrite{Text: string(contents[name]), Verbatim: true, Blind: true} // Blind, so that no present content is a reason to refuse.
-		_, err := s.files.Write(path.Clean(name), content, "")
-		// A pod that was lost while it filled the workspace may have left the file read-only.
-		if errors.Is(err, fs.ErrPermission) && s.files.Chmod(path.Clean(name), 0o644) == nil {
-			_, err = s.files.Write(path.Clean(name), content, "")
-		}
-		if err != nil {
-			return err
-		}
+func (s *Server) links(ctx context.Context, req toolboxrpc.Request, send sender) error {
+	links, err := s.sandbox.Links(ctx, req.Dirs, req.Globs)
+	if err != nil {
+		return err
 	}
-	for name, mode := range modes {
-		if err := s.files.Chmod(path.Clean(name), mode); err != nil {
+	for _, link := range links {
+		if err := send(toolboxrpc.Reply{Path: []byte(link.Name), Data: []byte(link.Target)}); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (s *Server) manifest(ctx context.Context, name string, send replier) error {
-	err := s.files.Walk(ctx, name, func(e files.Entry) error {
-		reply := describe(e)
-		if reply.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
-			return nil
-		}
-		if e.Err != nil {
-			reply.IsError, reply.Text = true, e.Err.Error()
-		}
-		return send(reply)
-	})
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, nofollow.ErrNotDir) {
-		return nil
-	}
-	return err
-}
-
-func describe(e files.Entry) wire.Reply {
-	return wire.Reply{Path: []byte(e.Path), Mode: e.Info.Mode(), Size: e.Info.Size(), ModTime: e.Info.ModTime().Unix(), Data: []byte(e.Target)}
-}
-
-// Write sends a piece of a file.
-func (send replier) Write(data []byte) (int, error) {
-	for piece := range slices.Chunk(data, wire.MaxReply/2) {
-		if err := send(wire.Reply{Data: piece}); err != nil {
-			return 0, err
-		}
-	}
-	return len(data), nil
 }

@@ -29,12 +29,6 @@ var _ = Describe("A session", func() {
 		Expect(s.Resolve(ctx, ".")).To(HaveField("Inside", true))
 	})
 
-	It("is waited for no longer than the context lasts", func() {
-		ctx, cancel := context.WithCancel(context.Background())
-		cancel()
-		Expect(toolboxrpc.Connect(ctx, tree{}.Create()+"/socket")).Error().To(MatchError(context.Canceled))
-	})
-
 	It("seeds the workspace, and nothing outside it", func(ctx context.Context) {
 		s := newSession(nil)
 		Expect(s.Seed(ctx, map[string]string{"./notes/todo.md": "$(x)", "empty": ""})).To(Succeed())

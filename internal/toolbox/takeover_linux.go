@@ -14,14 +14,14 @@ import (
 
 const lockInterval = 100 * time.Millisecond
 
-// TakeOver is NewServer for directories that an earlier server may have used. It waits until that one is
-// gone, and mends what it has left. The next one waits until this one is closed, or its process has ended.
+// TakeOver is NewServer for directories that an earlier server may have used. It waits for the lock on scratch,
+// and then cleans up after the earlier server. The new server holds the lock until it is closed or its process ends.
 func TakeOver(ctx context.Context, workspace, scratch string, options Options) (*Server, error) {
 	lock, err := lockScratch(ctx, scratch)
 	if err != nil {
 		return nil, fmt.Errorf("locking the scratch directory: %w", err)
 	}
-	// Where the top belongs to our user, a process can have taken our rights to it.
+	// If our user owns the workspace directory, a process may have removed the owner's permissions.
 	if info, err := os.Stat(workspace); err == nil && info.Mode()&0o700 != 0o700 {
 		_ = os.Chmod(workspace, info.Mode()|0o700)
 	}
@@ -39,7 +39,7 @@ func TakeOver(ctx context.Context, workspace, scratch string, options Options) (
 	return s, nil
 }
 
-// lockScratch locks a file at the top of scratch, which no process sees. Nor does one inherit it, as it is closed on exec.
+// lockScratch locks a file at the top of scratch. No process can see that file, and none inherits its descriptor.
 func lockScratch(ctx context.Context, scratch string) (*os.File, error) {
 	file, err := os.OpenFile(filepath.Join(scratch, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {

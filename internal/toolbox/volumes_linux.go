@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// unwritable returns the owner, group and mode of those of the workspace's paths that this user may not write to.
+// unwritable returns the owner, group and mode of each of the paths that this user may not write to.
 func (s *Server) unwritable(paths []string) map[string]string {
 	found := map[string]string{}
 	for _, name := range paths {

@@ -2,5 +2,5 @@
 
 package toolbox
 
-// unwritable finds nothing, as only a pod has volumes.
+// unwritable returns nothing, because only a Linux pod has volumes.
 func (*Server) unwritable([]string) map[string]string { return nil }

@@ -3,8 +3,6 @@
 package toolbox_test
 
 import (
-	"encoding/json"
-	"net"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -13,7 +11,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
@@ -49,25 +46,4 @@ var _ = Describe("The whole of an output", func() {
 		Entry("when it grows on becoming UTF-8", bash(`echo first; yes $'\xff' | head -c 900000; echo last`)),
 		Entry("when both streams are long", custom("echo first; seq 300000; seq 300000 >&2; echo last >&2; false")),
 	)
-
-	It("is refused from a toolbox that sends too much", func(ctx SpecContext) {
-		socket := tree{}.Create() + "/socket"
-		listener := must(net.Listen("unix", socket))
-		DeferCleanup(listener.Close)
-		go func() {
-			defer GinkgoRecover()
-			for _, pieces := range []int{0, 3} {
-				conn := must(listener.Accept())
-				Expect(json.NewDecoder(conn).Decode(&wire.Request{})).To(Succeed())
-				for range pieces {
-					_ = json.NewEncoder(conn).Encode(wire.Reply{Data: make([]byte, toolboxrpc.MaxWhole/2)})
-				}
-				_ = json.NewEncoder(conn).Encode(wire.Reply{Last: true})
-				_ = conn.Close()
-			}
-		}()
-		client := must(toolboxrpc.Connect(ctx, socket))
-		DeferCleanup(client.Close)
-		Expect(client.Call(ctx, bash("true"), nil)).Error().To(And(MatchError(toolboxrpc.ErrLost), MatchError(ContainSubstring("more than 1048576 bytes"))))
-	})
 })

@@ -1,128 +1,145 @@
 package toolboxrpc
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// MaxResult is the most bytes that the text of a Result has.
-const MaxResult = wire.MaxResult
-
-// MaxWhole is the most bytes that are kept of an output which a Result shows only in part.
-const MaxWhole = wire.MaxWhole
-
-// Call is one use of a tool that the gate has let through.
+// Call is a tool call that the gate has allowed.
 type Call struct {
 	Tool string
 	// Args are valid, and have their defaults filled in.
 	Args tool.Args
-	// Path is, for a file tool, the resolved path that was judged. The path in Args is not used.
-	Path string
-	// Regions say, for a process tool, where the workspace is not just read-only.
-	Regions []workspace.Region
-	// Hidden holds globs, relative to the workspace. A process cannot read what they match when it
-	// starts, nor anything below it, whatever Regions say.
-	Hidden workspace.Globs
-	// Rules complete Regions where the policy's rules have globs.
-	Rules *workspace.Rules
-	// Program is set for a custom tool, and runs in place of a built-in one.
-	Program *Program
+
+	// The next fields are for file tools.
+
+	// Path is the resolved path that the gate judged. The toolbox ignores the path in Args.
+	Path string `json:"-"`
 	// Expect, if set, is the Fingerprint of a Preview. write_file and edit_file then change nothing
-	// unless the file still has it.
+	// unless the file still has that fingerprint.
 	Expect string
-	// Approved gives a process the home of approved calls, which no other call can reach.
+	// Follow reports whether the policy lets this call read a path other than Path without approval.
+	// Nil allows no other path. The client asks Follow in two places:
+	//   - Call asks before a search follows a symlink to its target.
+	//   - Preview asks before it suggests an existing path that looks like a missing Path.
+	Follow func(path string) bool `json:"-"`
+
+	// The remaining fields are for tools that start a process.
+
+	// Program is set for a custom tool, and runs in place of a built-in tool.
+	Program *Program
+	// Regions give the access to parts of the workspace. The rest is read-only.
+	Regions []workspace.Region
+	// Hidden holds globs, relative to the workspace. Whatever Regions say, the process cannot read
+	// the paths that the globs match when it starts, nor anything below those paths.
+	Hidden workspace.Globs
+	// Rules give the access to the paths that the globs in the policy's rules match.
+	Rules *workspace.Rules
+	// Approved gives the process the home directory of approved calls, which no other call can reach.
 	Approved bool
-	// GuardGit undoes what a process changes of what git executes, and fails the call if it changed any.
+	// GuardGit undoes the process's changes to what git executes, such as hooks, and fails the call if there were any.
 	GuardGit bool
-	// BesideGit is that of sandbox.Command.
+	// BesideGit are the paths that a command writes while it also runs git. With GuardGit, the
+	// process does not start if one of these paths may lead to a file of git's.
 	BesideGit []workspace.Written
-	// Alone makes a process wait for those of other calls, and them for it.
+	// Alone makes the process wait for the processes of other calls, and makes those wait for it.
 	Alone bool
-	// Proxy, if set, is the unix socket to which a process's connections to its proxy are relayed.
+	// Proxy, if set, is the unix socket to which the toolbox relays the process's connections to its HTTP proxy.
 	Proxy string
-	// Follow reports whether the policy allows the call, unasked, on a path other than its own. A search or a glob
-	// follows the links to such paths, and a Preview points to one that looks like a missing Path. Nil allows none.
-	Follow func(path string) bool
 }
 
-func (c Call) request(op wire.Op) wire.Request {
-	return wire.Request{
-		Op: op, Tool: c.Tool, Args: c.Args, Path: []byte(c.Path), Regions: c.Regions, Hidden: c.Hidden, Rules: c.Rules,
-		Program: (*wire.Program)(c.Program), Expect: c.Expect, Approved: c.Approved, GuardGit: c.GuardGit, Alone: c.Alone, Proxy: c.Proxy,
-		BesideGit: c.BesideGit,
-	}
-}
+func (c Call) request(op Op) Request { return Request{Op: op, Path: []byte(c.Path), Call: c} }
+
+// mayRead asks Follow.
+func (c Call) mayRead(path string) bool { return c.Follow != nil && c.Follow(path) }
 
 // Program is a custom tool. It runs in the sandbox, with no shell.
 type Program struct {
 	Command []string
-	// Input is its standard input.
+	// Input is the program's standard input.
 	Input   []byte
 	Timeout time.Duration
 }
 
-// Result is what the model reads.
+// Result is the outcome of a tool call.
 type Result struct {
-	// Text is valid UTF-8 and not empty.
+	// Text is what the model reads. It is valid UTF-8 of at most MaxResult bytes, and not empty.
 	Text    string
 	IsError bool
-	// Whole is the tool's output, up to MaxWhole bytes of valid UTF-8, where Text has only a part of it.
+	// Whole is set if Text has only a part of the tool's output. It is valid UTF-8 of at most MaxWhole bytes.
 	Whole string
-	// WriteRefused is set when a process failed and its output suggests a read-only file system.
+	// WriteRefused is set when a process failed and its output suggests that the sandbox refused a write.
 	WriteRefused bool
-	// Stale is set, with IsError, when nothing was written because the file is not as Call.Expect says.
+	// Stale is set, with IsError, when nothing was written because the file no longer matches Call.Expect.
 	Stale bool
 	// DepsPatch is the JSON object, if any, that a Program wrote to $GATEHOUSE_DEPS_PATCH before it exited with 0.
 	DepsPatch json.RawMessage
 }
 
-// Call runs a tool. Listings and searches leave out the paths for which visible is false; nil shows all.
-// A failed edit of such a path does not say where in the file the trouble is.
-// A tool's own failure is a Result. The error is that of ctx, whose end kills the call, or wraps ErrLost.
+// Call runs a tool. Listings and searches leave out the paths for which visible is false, and the result of a
+// write or an edit tells nothing of such a path's content. A nil visible shows all paths.
+//
+// A tool's own failure is a Result. The error wraps ErrLost, or is that of ctx, whose end kills the call.
 func (c *Client) Call(ctx context.Context, call Call, visible func(path string) bool) (Result, error) {
-	if call.Program == nil && lists(call.Tool) {
-		result, err := c.list(ctx, call, visible)
-		if err != nil {
-			return Result{}, fmt.Errorf("calling %s: %w", call.Tool, err)
-		}
-		return result, nil
+	result, err := c.call(ctx, call, visible)
+	if err != nil {
+		return Result{}, fmt.Errorf("calling %s: %w", call.Tool, err)
 	}
-	shows := newListing(visible).shows
+	return result, nil
+}
+
+func (c *Client) call(ctx context.Context, call Call, visible func(path string) bool) (Result, error) {
+	found := newListing(visible)
 	var whole []byte
-	req := call.request(wire.Call)
-	req.Blind = (call.Tool == tool.EditFile || call.Tool == tool.WriteFile) && !shows(call.Path)
-	reply, err := c.request(ctx, req, func(reply wire.Reply) error {
-		if whole = append(whole, reply.Data...); len(whole) > MaxWhole {
+	req := call.request(OpCall)
+	req.HideContent = !found.shows(call.Path)
+	reply, err := c.requestFollowingLinks(ctx, req, found, func(reply Reply) error {
+		if len(reply.Path) > 0 {
+			return found.add(reply)
+		}
+		whole = append(whole, reply.Data...)
+		if len(whole) > MaxWhole {
 			return fmt.Errorf("%w: it sent more than %d bytes of output", ErrLost, MaxWhole)
 		}
 		return nil
 	})
-	if err != nil {
-		return Result{}, fmt.Errorf("calling %s: %w", call.Tool, err)
+	switch {
+	case errors.Is(err, errListingFull):
+		return Result{Text: found.endingWith(fmt.Sprintf(cutNotice, found.lines))}, nil
+	case err != nil:
+		return Result{}, err
+	case found.lines > 0 && !reply.IsError:
+		return Result{Text: found.endingWith("")}, nil
+	case !reply.IsError:
+		notice, err := c.unmatchedGlobNotice(ctx, call, visible)
+		if err != nil {
+			return Result{}, err
+		}
+		reply.Text = strings.Join(append([]string{cmp.Or(notice, reply.Text)}, found.notes()...), "\n")
 	}
-	reply.Text += lookAlikeNote(string(reply.Path), shows)
 	result := Result{
-		Text: wire.Bounded(reply.Text), Whole: strings.ToValidUTF8(string(whole), ""),
+		Text: Truncate(reply.Text + lookAlikeNote(string(reply.Path), found.shows)), Whole: strings.ToValidUTF8(string(whole), ""),
 		IsError: reply.IsError, WriteRefused: reply.WriteRefused, Stale: reply.Stale,
 	}
 	if call.Program != nil && !reply.IsError && reply.DepsPatch != nil {
-		if err := wire.CheckDepsPatch(reply.DepsPatch); err != nil {
-			return Result{}, fmt.Errorf("calling %s: %w: it sent a patch of deps that %w", call.Tool, ErrLost, err)
+		if err := CheckDepsPatch(reply.DepsPatch); err != nil {
+			return Result{}, fmt.Errorf("%w: it sent a patch of deps that %w", ErrLost, err)
 		}
 		result.DepsPatch = reply.DepsPatch
 	}
 	return result, nil
 }
 
-// lookAlikeNote points to a path that could be taken for a missing one, if there is one that may be shown.
+// lookAlikeNote suggests name, an existing path that looks like the call's missing path, if name may be shown.
 func lookAlikeNote(name string, shows func(path string) bool) string {
 	if !isLocal(name) || !shows(name) {
 		return ""

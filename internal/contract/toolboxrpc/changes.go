@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
-// Change is a path that differs from what the workspace held when it was marked.
+// Change is a path that differs from the baseline that Mark recorded.
 type Change struct {
 	// Entry has only a Path, unless Kind is Created or Modified.
 	Entry
@@ -27,26 +26,28 @@ type Comparison struct {
 	Tracked []string
 }
 
-// Mark notes what the workspace holds, less the clean paths in skip. The note lasts as long as the scratch directory.
+// Mark records the content of the workspace as the baseline for Changes, except for the clean paths in skip.
+// The baseline lasts as long as the scratch directory.
 func (c *Client) Mark(ctx context.Context, skip []string) error {
-	if _, err := c.request(ctx, wire.Request{Op: wire.Mark, Skip: skip}, nil); err != nil {
+	if _, err := c.request(ctx, Request{Op: OpMark, Skip: skip}, nil); err != nil {
 		return fmt.Errorf("noting what the workspace holds: %w", err)
 	}
 	return nil
 }
 
-// Changes lists what differs from the mark. If marked is false there is none, and every file is new.
-// With an error, it returns what it had listed until then.
+// Changes lists what differs from the baseline. If marked is false there is no baseline, and every file is new.
+// With an error, Changes returns what it had listed until then.
 func (c *Client) Changes(ctx context.Context, compare Comparison) (changes []Change, marked bool, err error) {
-	req := wire.Request{Op: wire.Changes, Skip: compare.Skip, Gitignore: compare.Gitignore, Paths: toBytes(compare.Tracked)}
+	req := Request{Op: OpChanges, Skip: compare.Skip, Gitignore: compare.Gitignore, Paths: toBytes(compare.Tracked)}
 	nameBytes := 0
-	last, err := c.request(ctx, req, func(reply wire.Reply) error {
+	last, err := c.request(ctx, req, func(reply Reply) error {
 		entry, err := entryBelow(".", reply)
 		if err != nil {
 			return err
 		}
-		// Beside the new files that the server allows, there is room for as many others.
-		if nameBytes += len(entry.Path) + len(entry.Target) + len(reply.Text); len(changes) > 2*wire.MaxEntries || nameBytes > 2*maxNameBytes {
+		nameBytes += len(entry.Path) + len(entry.Target) + len(reply.Text)
+		// The toolbox lists up to MaxEntries new files. The factor leaves room for as many other changes.
+		if len(changes) > 2*MaxEntries || nameBytes > 2*maxNameBytes {
 			return fmt.Errorf("more than %d files have changed", len(changes))
 		}
 		changes = append(changes, Change{Entry: entry, Kind: reply.Change, Problem: reply.Text})
@@ -55,7 +56,7 @@ func (c *Client) Changes(ctx context.Context, compare Comparison) (changes []Cha
 	if err != nil {
 		return changes, true, fmt.Errorf("listing the changes: %w", err)
 	}
-	return changes, !last.Unmarked, nil
+	return changes, !last.NoBaseline, nil
 }
 
 func toBytes(names []string) (raw [][]byte) {

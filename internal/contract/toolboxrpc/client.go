@@ -1,5 +1,3 @@
-// Package toolboxrpc is the client of a toolbox. It lives beside the credentials, reaches the toolbox over a
-// unix socket, and does not trust what comes back.
 package toolboxrpc
 
 import (
@@ -10,16 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net"
-	"path"
-	"strings"
 	"time"
-
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
 )
 
-// ErrLost is wrapped by the error of a request that the toolbox did not answer to its end.
+// ErrLost is wrapped by the error of a request that the toolbox did not answer completely.
 var ErrLost = errors.New("lost the toolbox")
 
 const (
@@ -49,7 +42,7 @@ func Connect(ctx context.Context, socket string) (*Client, error) {
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	defer stop()
-	if _, err := converse(conn, wire.Request{Op: wire.Session}, nil); err != nil {
+	if _, err := roundTrip(conn, Request{Op: OpSession}, nil); err != nil {
 		_ = conn.Close()
 		return nil, fmt.Errorf("opening the toolbox session: %w", cmp.Or(ctx.Err(), err))
 	}
@@ -61,98 +54,40 @@ func Connect(ctx context.Context, socket string) (*Client, error) {
 	return c, nil
 }
 
-// Close ends the session, upon which the toolbox kills what still runs and exits.
+// Close ends the session. The toolbox then kills the processes that still run, and exits.
 func (c *Client) Close() error { return c.session.Close() }
 
 // Done is closed when the session is over: the toolbox died, or Close was called.
 func (c *Client) Done() <-chan struct{} { return c.done }
-
-// Probe starts a sandbox and proves, by trying, that it can neither write the workspace nor reach
-// a network. Its error gives the cause and the remedy.
-func (c *Client) Probe(ctx context.Context) error {
-	_, err := c.request(ctx, wire.Request{Op: wire.Probe}, nil)
-	return err
-}
-
-// Seed writes files, given by workspace-relative path, with their parent directories.
-func (c *Client) Seed(ctx context.Context, files map[string]string) error {
-	contents := map[string][]byte{} // they need not be UTF-8
-	for name, content := range files {
-		contents[name] = []byte(content)
-	}
-	if _, err := c.request(ctx, wire.Request{Op: wire.Seed, Files: contents}, nil); err != nil {
-		return fmt.Errorf("seeding the workspace: %w", err)
-	}
-	return nil
-}
-
-// SetModes sets the permission bits of files, given as for Seed.
-func (c *Client) SetModes(ctx context.Context, modes map[string]fs.FileMode) error {
-	if _, err := c.request(ctx, wire.Request{Op: wire.Seed, Modes: modes}, nil); err != nil {
-		return fmt.Errorf("setting the modes of files: %w", err)
-	}
-	return nil
-}
-
-// Resolved is where a path really leads.
-type Resolved struct {
-	// Path is clean and relative to the workspace. It starts with ".." unless Inside is set.
-	Path   string
-	Inside bool
-}
-
-// Resolve follows the ".." and symlinks of name, which need not exist. No name is an error: one
-// that cannot be followed to its end, such as a loop of links, gives a Path that no tool opens.
-func (c *Client) Resolve(ctx context.Context, name string) (Resolved, error) {
-	return c.resolve(ctx, name, false)
-}
-
-// ResolveAnyForm is Resolve for the path of a file tool, which also finds a name in another Unicode form.
-func (c *Client) ResolveAnyForm(ctx context.Context, name string) (Resolved, error) {
-	return c.resolve(ctx, name, true)
-}
-
-func (c *Client) resolve(ctx context.Context, name string, anyForm bool) (Resolved, error) {
-	reply, err := c.request(ctx, wire.Request{Op: wire.Resolve, Path: []byte(name), AnyForm: anyForm}, nil)
-	if err != nil {
-		return Resolved{}, fmt.Errorf("resolving %q: %w", name, err)
-	}
-	resolved := string(reply.Path)
-	return Resolved{Path: resolved, Inside: isLocal(resolved)}, nil
-}
-
-// isLocal reports whether name is clean, relative and stays in the workspace.
-func isLocal(name string) bool {
-	return name == path.Clean(name) && !path.IsAbs(name) && !strings.HasPrefix(name+"/", "../")
-}
 
 func (c *Client) dial(ctx context.Context) (*net.UnixConn, error) {
 	var dialer net.Dialer
 	return dialer.DialUnix(ctx, "unix", nil, &net.UnixAddr{Net: "unix", Name: c.socket})
 }
 
-// request sends req on a connection of its own, hands each reply but the last to each, and returns the last.
-func (c *Client) request(ctx context.Context, req wire.Request, each func(wire.Reply) error) (wire.Reply, error) {
+// request sends req on a new connection and returns the last reply. It passes the earlier replies to each.
+func (c *Client) request(ctx context.Context, req Request, each func(Reply) error) (Reply, error) {
 	conn, err := c.dial(ctx)
 	if err != nil {
-		return wire.Reply{}, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrLost, err))
+		return Reply{}, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrLost, err))
 	}
 	defer func() { _ = conn.Close() }()
-	// Closing only our half lets us see the toolbox answer, which it does once the call's processes are gone.
+	// Close only the write side, so that the last reply still arrives. The toolbox sends it once the call's processes are gone.
 	stop := context.AfterFunc(ctx, func() {
 		_ = conn.CloseWrite()
 		_ = conn.SetDeadline(time.Now().Add(cancelGrace))
 	})
 	defer stop()
-	reply, err := converse(conn, req, each)
+	reply, err := roundTrip(conn, req, each)
 	if err != nil {
-		return wire.Reply{}, cmp.Or(ctx.Err(), err)
+		return Reply{}, cmp.Or(ctx.Err(), err)
 	}
 	return reply, nil
 }
 
-// ask is request for an operation whose own failures are part of its one reply.
-func (c *Client) ask(ctx context.Context, req wire.Request) (wire.Reply, error) {
+// requestOrLost is request for an operation that reports its own failures in its reply.
+// Any error therefore means that ctx has ended or that the toolbox is lost.
+func (c *Client) requestOrLost(ctx context.Context, req Request) (Reply, error) {
 	reply, err := c.request(ctx, req, nil)
 	if err != nil && !errors.Is(err, ErrLost) {
 		err = fmt.Errorf("%w: %w", ErrLost, err)
@@ -160,28 +95,28 @@ func (c *Client) ask(ctx context.Context, req wire.Request) (wire.Reply, error) 
 	return reply, cmp.Or(ctx.Err(), err)
 }
 
-func converse(conn net.Conn, req wire.Request, each func(wire.Reply) error) (wire.Reply, error) {
+func roundTrip(conn net.Conn, req Request, each func(Reply) error) (Reply, error) {
 	if err := json.NewEncoder(conn).Encode(req); err != nil {
-		return wire.Reply{}, fmt.Errorf("%w: %w", ErrLost, err)
+		return Reply{}, fmt.Errorf("%w: %w", ErrLost, err)
 	}
 	lines := bufio.NewScanner(conn)
-	lines.Buffer(nil, wire.MaxReply)
+	lines.Buffer(nil, MaxReply)
 	for lines.Scan() {
-		var reply wire.Reply
+		var reply Reply
 		if err := json.Unmarshal(lines.Bytes(), &reply); err != nil {
-			return wire.Reply{}, fmt.Errorf("%w: %w", ErrLost, err)
+			return Reply{}, fmt.Errorf("%w: %w", ErrLost, err)
 		}
 		switch {
 		case reply.Error != "":
-			return wire.Reply{}, errors.New(wire.Bounded(reply.Error))
+			return Reply{}, errors.New(Truncate(reply.Error))
 		case reply.Last:
 			return reply, nil
 		case each == nil:
-			return wire.Reply{}, fmt.Errorf("%w: it answered %s with a stream", ErrLost, req.Op)
+			return Reply{}, fmt.Errorf("%w: it answered %s with a stream", ErrLost, req.Op)
 		}
 		if err := each(reply); err != nil {
-			return wire.Reply{}, err
+			return Reply{}, err
 		}
 	}
-	return wire.Reply{}, fmt.Errorf("%w: %w", ErrLost, cmp.Or(lines.Err(), io.ErrUnexpectedEOF))
+	return Reply{}, fmt.Errorf("%w: %w", ErrLost, cmp.Or(lines.Err(), io.ErrUnexpectedEOF))
 }

@@ -6,49 +6,50 @@ import (
 	"slices"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
 const (
 	maxListingLines = 1000
 	maxListingBytes = 32 << 10
-	// A note names fewer paths beside results than in their place.
+	// A note names up to maxNotedNames paths in an empty listing, and fewer in a listing that has results.
 	maxNotedNames, maxNamesBesideResults = 10, 3
 	maxNotedBytes                        = 200
+
+	cutNotice = "[Cut after %d lines. For the rest, use find_files or search_files with a narrower path or pattern.]"
 )
 
 var errListingFull = errors.New("the listing is full")
 
-// notes say what a listing lacks, in the order in which they follow it.
+// notes tell the model what a listing lacks. They follow the listing in this order.
 var notes = []struct {
-	omission wire.Omission
+	omission Omission
 	format   string
 }{
-	{wire.Ignored, "[What git ignores was left out: %s. To look in one of these, give it as path.]"},
-	{wire.Link, "[Links that were not followed: %s. To look in one of these, give it as path.]"},
-	{wire.Binary, "[Binary files were not searched: %s.]"},
-	{wire.NotUTF8, "[These files are not UTF-8, so only their ASCII text can match or be shown: %s.]"},
+	{OmittedIgnored, "[What git ignores was left out: %s. To look in one of these, give it as path.]"},
+	{OmittedLink, "[Links that were not followed: %s. To look in one of these, give it as path.]"},
+	{OmittedBinary, "[Binary files were not searched: %s.]"},
+	{OmittedNotUTF8, "[These files are not UTF-8, so only their ASCII text can match or be shown: %s.]"},
 }
 
-// listing gathers the lines of a tool that walks a tree. It filters before it counts, so that
-// neither the text nor the place where it is cut depends on what must not be seen.
+// listing collects the lines of a tool that lists or searches. It drops hidden paths before it counts
+// lines, so that neither the text nor the place where the text is cut reveals a hidden path.
 type listing struct {
 	visible func(path string) bool
 	text    strings.Builder
 	lines   int
-	// omitted names the first of what was left out, for each cause.
-	omitted map[wire.Omission][]string
+	// omitted holds the first few names that were left out, for each reason.
+	omitted map[Omission][]string
 
-	// via is the link whose target is being walked, if any, and links are those that wait for their turn.
-	via   link
-	links []link
-	// shownVia has, for each path with a line, the name of the link by which it was first reached.
+	// via is the symlink whose target is being searched, if any. links is the queue of symlinks.
+	via   queuedLink
+	links []queuedLink
+	// shownVia maps each listed path to the name of the symlink through which it was first reached.
 	shownVia map[string]string
 }
 
 func newListing(visible func(path string) bool) *listing {
-	return &listing{visible: visible, omitted: map[wire.Omission][]string{}, shownVia: map[string]string{}}
+	return &listing{visible: visible, omitted: map[Omission][]string{}, shownVia: map[string]string{}}
 }
 
 func (l *listing) shows(name string) bool {
@@ -56,9 +57,9 @@ func (l *listing) shows(name string) bool {
 }
 
 // add takes a line, or the name of something that was left out.
-func (l *listing) add(reply wire.Reply) error {
-	name, omission := string(reply.Path), wire.Omission(reply.Omission)
-	if len(l.omitted[omission]) > maxNotedNames && omission != wire.Link {
+func (l *listing) add(reply Reply) error {
+	name, omission := string(reply.Path), reply.Omission
+	if len(l.omitted[omission]) > maxNotedNames && omission != OmittedLink {
 		return nil
 	}
 	alias := l.via.Rename(name)
@@ -66,11 +67,11 @@ func (l *listing) add(reply wire.Reply) error {
 		return nil
 	}
 	switch first, shown := l.shownVia[name]; {
-	case omission == wire.Link:
+	case omission == OmittedLink:
 		l.addLink(name, string(reply.Data), reply.Text)
 	case omission != "":
 		l.omit(omission, reply.Text)
-	case shown && first != l.via.Name:
+	case shown && first != l.via.Name: // The listing already has this file, under another name.
 	case l.lines == maxListingLines || l.text.Len()+len(reply.Text) >= maxListingBytes:
 		return errListingFull
 	default:
@@ -81,13 +82,13 @@ func (l *listing) add(reply wire.Reply) error {
 	return nil
 }
 
-func (l *listing) omit(omission wire.Omission, shown string) {
+func (l *listing) omit(omission Omission, shown string) {
 	if len(l.omitted[omission]) <= maxNotedNames {
 		l.omitted[omission] = append(l.omitted[omission], text.Cut(shown, maxNotedBytes))
 	}
 }
 
-// notes returns a line for each cause for which something was left out.
+// notes returns one line for each reason for which something was left out.
 func (l *listing) notes() (lines []string) {
 	most := maxNotedNames
 	if l.lines > 0 {
@@ -103,4 +104,9 @@ func (l *listing) notes() (lines []string) {
 		}
 	}
 	return lines
+}
+
+// endingWith returns the lines, the notes, and then last.
+func (l *listing) endingWith(last string) string {
+	return l.text.String() + strings.Join(append(l.notes(), last), "\n")
 }

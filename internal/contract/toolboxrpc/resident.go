@@ -9,11 +9,10 @@ import (
 	"net"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
-// Resident is a program that stays in its sandbox for many calls, as an MCP server does.
+// Resident is a long-running program, such as an MCP server, that stays in its sandbox for many calls.
 type Resident struct {
 	Command []string
 	Env     map[string]string
@@ -24,24 +23,20 @@ type Resident struct {
 	Proxy   string
 }
 
-func (r Resident) request(op wire.Op) wire.Request {
-	return wire.Request{
-		Op: op, Program: &wire.Program{Command: r.Command}, Env: r.Env, Regions: r.Regions, Hidden: r.Hidden, Rules: r.Rules, Proxy: r.Proxy, GuardGit: true,
-	}
-}
-
-// Shape changes when a sandbox that was started for r no longer fits the workspace.
+// Shape returns a fingerprint of the files to which a sandbox for r would now tie its rules.
+// When the fingerprint changes, a running resident's sandbox is out of date.
 func (c *Client) Shape(ctx context.Context, r Resident) (string, error) {
-	reply, err := c.request(ctx, r.request(wire.Shape), nil)
+	reply, err := c.request(ctx, Request{Op: OpShape, Resident: r}, nil)
 	return reply.Fingerprint, err
 }
 
-// Stdio is the standard input and output of a Resident. When that has ended, Read's error says how.
+// Stdio is the standard input and output of a Resident. After the program has ended, Read's error says how it ended.
 type Stdio struct {
 	conn   *net.UnixConn
 	output *io.PipeReader
-	gone   chan struct{}
-	ending error
+	done   chan struct{}
+	// err says how the program ended. It is set before done is closed.
+	err error
 }
 
 // Start starts a resident, which runs until it exits or is closed. ctx bounds only the start.
@@ -51,10 +46,10 @@ func (c *Client) Start(ctx context.Context, r Resident) (*Stdio, error) {
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrLost, err))
 	}
 	output, relayed := io.Pipe()
-	s := &Stdio{conn: conn, output: output, gone: make(chan struct{})}
+	s := &Stdio{conn: conn, output: output, done: make(chan struct{})}
 	ready := make(chan struct{}, 1)
 	go func() {
-		last, err := converse(conn, r.request(wire.Reside), func(reply wire.Reply) error {
+		last, err := roundTrip(conn, Request{Op: OpStart, Resident: r}, func(reply Reply) error {
 			select {
 			case ready <- struct{}{}:
 			default:
@@ -65,15 +60,15 @@ func (c *Client) Start(ctx context.Context, r Resident) (*Stdio, error) {
 			return nil
 		})
 		_ = conn.Close()
-		s.ending = cmp.Or(err, fmt.Errorf("its program has ended: %s", wire.Bounded(last.Text)))
-		close(s.gone)
-		relayed.CloseWithError(s.ending)
+		s.err = cmp.Or(err, fmt.Errorf("its program has ended: %s", Truncate(last.Text)))
+		close(s.done)
+		relayed.CloseWithError(s.err)
 	}()
 	select {
 	case <-ready:
 		return s, nil
-	case <-s.gone:
-		return nil, s.ending
+	case <-s.done:
+		return nil, s.err
 	case <-ctx.Done():
 		return nil, errors.Join(ctx.Err(), s.Close())
 	}
@@ -85,16 +80,16 @@ func (s *Stdio) Write(p []byte) (int, error) {
 	n, err := s.conn.Write(p)
 	if err != nil {
 		_ = s.Close()
-		return n, s.ending
+		return n, s.err
 	}
 	return n, nil
 }
 
-// Close kills the program, and returns once all that it started is gone.
+// Close kills the program, and returns once the program and its children are gone.
 func (s *Stdio) Close() error {
 	_ = s.output.Close()
 	_ = s.conn.CloseWrite()
 	_ = s.conn.SetDeadline(time.Now().Add(cancelGrace))
-	<-s.gone
+	<-s.done
 	return nil
 }

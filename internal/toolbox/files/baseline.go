@@ -30,7 +30,7 @@ type original struct {
 
 // Mark notes in the file baseline what the workspace holds, less the paths in skip and what is in any .git.
 // No process may be able to reach that file.
-func (w *Workspace) Mark(ctx context.Context, baseline string, skip []string) error {
+func (w *Workspace) WriteBaseline(ctx context.Context, baseline string, skip []string) error {
 	file, err := os.OpenFile(baseline+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err

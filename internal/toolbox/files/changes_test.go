@@ -22,7 +22,7 @@ var _ = It("A file that the storage limit removed is lost and not deleted, until
 	Expect(err).To(Succeed())
 	DeferCleanup(root.Close)
 	w := files.New(root, nil)
-	Expect(w.Mark(ctx, baseline, nil)).To(Succeed())
+	Expect(w.WriteBaseline(ctx, baseline, nil)).To(Succeed())
 	Expect(errors.Join(root.Remove("deleted"), root.Remove("lost"))).To(Succeed())
 
 	found := map[string]string{}

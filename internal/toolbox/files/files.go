@@ -14,8 +14,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
-
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
@@ -38,7 +37,7 @@ func New(root *os.Root, key []byte) *Workspace { return &Workspace{root: root, k
 type Line struct {
 	Path, Text string
 	// Omission is set if the line is no result, but names what was left out.
-	Omission wire.Omission
+	Omission toolboxrpc.Omission
 	// Target is, for a Link, where it leads. It starts with ".." if that is outside the workspace.
 	Target string
 }

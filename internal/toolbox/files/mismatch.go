@@ -19,7 +19,7 @@ const (
 // ambiguous says at which lines of text Old occurs.
 func (r Replacement) ambiguous(text string, count int) error {
 	const advice = "include more of the text around it, or set replace_all"
-	if r.Blind {
+	if r.HideContent {
 		return fmt.Errorf("old_text occurs %d times; %s", count, advice)
 	}
 	var lines []string
@@ -45,12 +45,12 @@ func (r Replacement) ambiguous(text string, count int) error {
 // notFound points to the place in text that is nearest to Old.
 func (r Replacement) notFound(text string) error {
 	const advice = "read the file and copy the text exactly, with its white space"
-	if !r.Blind {
+	if !r.HideContent {
 		if hint := nearest(text, r.Old); hint != "" {
 			return fmt.Errorf("old_text was not found; %s. %s", advice, hint)
 		}
 	}
-	if !r.Blind && !isASCII(r.Old) && !utf8.ValidString(text) {
+	if !r.HideContent && !isASCII(r.Old) && !utf8.ValidString(text) {
 		return errors.New("old_text was not found; the file is not UTF-8, so keep old_text to ASCII, or first convert it with " + convertAdvice)
 	}
 	return errors.New("old_text was not found; " + advice)

@@ -29,7 +29,7 @@ func (w *Workspace) PreviewWrite(name string, r Rewrite) Preview {
 		err = w.tryCreate(name)
 	}
 	content := r.Text
-	if err == nil && !r.Blind {
+	if err == nil && !r.HideContent {
 		content, _, err = r.apply(now.content)
 	}
 	if err != nil {
@@ -37,9 +37,9 @@ func (w *Workspace) PreviewWrite(name string, r Rewrite) Preview {
 	}
 	change := changeOf(name, content)
 	switch {
-	case r.Blind && r.Verbatim:
+	case r.HideContent && r.Verbatim:
 		change.Remark = hiddenRemark + fmt.Sprintf("These %d bytes replace all of it.", len(content))
-	case r.Blind:
+	case r.HideContent:
 		change.Remark = hiddenRemark + fmt.Sprintf("These %d bytes replace all of it, but for its line endings and byte order mark.", len(content))
 	case errors.Is(now.err, fs.ErrNotExist):
 		change.From, change.Remark = "/dev/null", fmt.Sprintf("A new file of %d bytes.", len(content))
@@ -65,7 +65,7 @@ func (w *Workspace) PreviewEdit(name string, r Replacement) Preview {
 	switch {
 	case err != nil:
 		return Preview{Fingerprint: now.fingerprint, Problem: failure(name, err)}
-	case !r.Blind:
+	case !r.HideContent:
 		return Preview{Fingerprint: now.fingerprint, Diff: changeOf(name, edited).comparedWith(now.content).String()}
 	}
 	// Line numbers would tell of the content, and old_text is a part of it.

@@ -18,8 +18,8 @@ var (
 type Replacement struct {
 	Old, New string
 	All      bool
-	// Blind is set if the caller may not read the file. A failure then points to no place in it.
-	Blind bool
+	// HideContent is set if the caller may not read the file. A failure then points to no place in it.
+	HideContent bool
 }
 
 // apply returns the edited content of a file, in the file's encoding.

@@ -19,8 +19,8 @@ type Rewrite struct {
 	Text string
 	// Verbatim writes Text as it is.
 	Verbatim bool
-	// Blind is set if the caller may not read the file. The result then tells nothing of what it held.
-	Blind bool
+	// HideContent is set if the caller may not read the file. The result then tells nothing of what it held.
+	HideContent bool
 }
 
 // apply returns the content that replaces the present one, and a remark if the caller would not expect it.
@@ -30,7 +30,7 @@ func (r Rewrite) apply(present []byte) (content, remark string, err error) {
 		return r.Text, "", nil //nolint:nilerr // a binary file has no endings or mark to keep
 	}
 	// The caller has not seen such a file's characters, and may have dropped or guessed them.
-	if !r.Blind && !isUTF8(before, len(present) > maxEditBytes) && (!r.Verbatim || strings.ContainsRune(r.Text, utf8.RuneError)) {
+	if !r.HideContent && !isUTF8(before, len(present) > maxEditBytes) && (!r.Verbatim || strings.ContainsRune(r.Text, utf8.RuneError)) {
 		return "", "", errLosesCharacters
 	}
 	if r.Verbatim {
@@ -47,7 +47,7 @@ func (r Rewrite) apply(present []byte) (content, remark string, err error) {
 	if ended := withEndingsOf(before, text); ended != text {
 		text, kept = ended, append(kept, "line endings ("+lineEndings(before)+")")
 	}
-	if len(kept) > 0 && !r.Blind {
+	if len(kept) > 0 && !r.HideContent {
 		remark = " The file keeps its " + strings.Join(kept, " and its ") + "; to change that, set verbatim."
 	}
 	return m.encode(text), remark, nil

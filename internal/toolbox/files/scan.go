@@ -10,8 +10,7 @@ import (
 	"regexp"
 	"unicode/utf8"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
-
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 	"gatehouse.dev/gatehouse/internal/toolbox/prefilter"
 )
@@ -51,7 +50,7 @@ func (s *scanner) scan(ctx context.Context, dir nofollow.Dir, n node, lines chan
 		lines <- line
 	})
 	if s.notUTF8 {
-		lines <- s.scope.line(n, wire.NotUTF8)
+		lines <- s.scope.line(n, toolboxrpc.OmittedNotUTF8)
 	}
 	return err
 }

@@ -12,10 +12,9 @@ import (
 	"runtime"
 	"sync"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
-
 	"golang.org/x/text/unicode/norm"
 
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 	"gatehouse.dev/gatehouse/internal/toolbox/prefilter"
 )
@@ -122,7 +121,7 @@ func (b *batch) scan(ctx context.Context, s *scanner) {
 			return
 		case err == nil, errors.Is(err, fs.ErrNotExist):
 		case errors.Is(err, errBinary) && n.path != s.scope.Start:
-			b.lines <- s.scope.line(n, wire.Binary)
+			b.lines <- s.scope.line(n, toolboxrpc.OmittedBinary)
 		default:
 			b.lines <- skipped(n.path, err)
 		}

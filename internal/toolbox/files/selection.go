@@ -8,8 +8,7 @@ import (
 	"io/fs"
 	"os"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
-
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
@@ -19,13 +18,13 @@ import (
 type Scope struct {
 	Start, Globs string
 	// Link, if set, is a link below Start. Only its target is then walked.
-	Link wire.Alias
+	Link toolboxrpc.Symlink
 }
 
 func (s Scope) root() string { return cmp.Or(s.Link.Target, s.Start) }
 
 // line names a node, as a result or as an omission.
-func (s Scope) line(n node, omission wire.Omission) Line {
+func (s Scope) line(n node, omission toolboxrpc.Omission) Line {
 	line := Line{Path: n.path, Text: display(s.Link.Rename(n.path)), Omission: omission}
 	if n.Type.IsDir() {
 		line.Text += "/"
@@ -90,7 +89,7 @@ func (s selection) consider(ctx context.Context, n node, in ignoring) error {
 	case n.Name == gitDir || !isDir && !isLink && !wanted:
 		return nil
 	case in.rules.Ignores(n.path, isDir):
-		return s.emit(s.line(n, wire.Ignored))
+		return s.emit(s.line(n, toolboxrpc.OmittedIgnored))
 	case wanted && (!s.contents || n.Type.IsRegular()):
 		if err := s.visit(n); err != nil {
 			return err
@@ -107,7 +106,7 @@ func (s selection) consider(ctx context.Context, n node, in ignoring) error {
 
 // reportLink emits a link behind which there may be more to find. What lies outside the workspace is not looked at.
 func (s selection) reportLink(n node, wanted bool) error {
-	line := s.line(n, wire.Link)
+	line := s.line(n, toolboxrpc.OmittedLink)
 	line.Target = nofollow.Resolve(s.workspace, n.path)
 	info, err := nofollow.InParent(s.workspace, line.Target, (*os.Root).Lstat)
 	if workspace.Within(line.Target, "..") || err == nil && info.IsDir() || wanted && s.contents {

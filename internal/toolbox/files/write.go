@@ -36,7 +36,7 @@ func (w *Workspace) Write(name string, r Rewrite, expect string) (string, error)
 	if err != nil {
 		return "", failure(name, err)
 	}
-	if r.Blind {
+	if r.HideContent {
 		content = r.Text
 	}
 	return fmt.Sprintf("Wrote %d bytes to %s.%s", len(content), display(name), remark), nil

@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
-
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
@@ -23,16 +22,16 @@ type Custom struct {
 	Input   []byte
 }
 
-// Run runs the program until it exits or the timeout passes. An error means that it did not start, or that ctx ended.
-func (c Custom) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (Outcome, error) {
+// Run runs the program until it exits or the timeout passes. An error means that the program did not start, or that ctx ended.
+func (c Custom) Run(ctx context.Context, box *sandbox.Sandbox, options Options) (Outcome, error) {
 	cmd, err := c.command(box)
 	if err != nil {
 		return Outcome{}, err
 	}
 	defer cmd.Outbox.Discard()
-	stdout, stderr := headAndTail{keep: wire.MaxWhole / 2}, headAndTail{keep: wire.MaxWhole / 2}
+	stdout, stderr := headAndTail{keep: toolboxrpc.MaxWhole / 2}, headAndTail{keep: toolboxrpc.MaxWhole / 2}
 	cmd.Output, cmd.Errors = &stdout, &stderr
-	end, err := limits.run(ctx, box, cmd)
+	end, err := options.run(ctx, box, cmd)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -45,11 +44,11 @@ func (c Custom) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (O
 	}
 	outcome := Outcome{Text: stdout.shown(shownResult)}
 	if stdout.exceeds(shownResult) {
-		outcome.Whole = stdout.within(wire.MaxWhole)
+		outcome.Whole = stdout.within(toolboxrpc.MaxWhole)
 	}
-	patch, err := cmd.Outbox.Read(depsPatchFile, wire.MaxDepsPatch+1)
+	patch, err := cmd.Outbox.Read(depsPatchFile, toolboxrpc.MaxDepsPatch+1)
 	if err == nil {
-		err = wire.CheckDepsPatch(patch)
+		err = toolboxrpc.CheckDepsPatch(patch)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		outcome.Text = fmt.Sprintf("%s[The tool ran, but deps are unchanged. $%s: %v.]", endLine(outcome.Text), depsPatchVariable, err)
@@ -60,13 +59,23 @@ func (c Custom) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (O
 	return outcome, nil
 }
 
-// joined returns both streams in MaxWhole bytes, of which each has half and what the other leaves.
-func joined(stdout, stderr *headAndTail) string {
-	errs := stderr.within(max(wire.MaxWhole/2, wire.MaxWhole-len(stdout.String())-1))
-	return endLine(stdout.within(wire.MaxWhole-len(errs)-1)) + errs
+// Rehearse runs the program as Run would, but with no lasting effect. Its patch of deps is not read.
+func (c Custom) Rehearse(ctx context.Context, box *sandbox.Sandbox, options Options) (sandbox.Rehearsal, error) {
+	cmd, err := c.command(box)
+	if err != nil {
+		return sandbox.Rehearsal{}, err
+	}
+	defer cmd.Outbox.Discard()
+	return options.rehearse(ctx, box, cmd)
 }
 
-// command comes with an Outbox, which the caller must discard.
+// joined returns both streams in at most MaxWhole bytes. Each stream gets half, plus what the other does not use.
+func joined(stdout, stderr *headAndTail) string {
+	errs := stderr.within(max(toolboxrpc.MaxWhole/2, toolboxrpc.MaxWhole-len(stdout.String())-1))
+	return endLine(stdout.within(toolboxrpc.MaxWhole-len(errs)-1)) + errs
+}
+
+// command returns a command with a new Outbox, which the caller must discard.
 func (c Custom) command(box *sandbox.Sandbox) (sandbox.Command, error) {
 	if len(c.Command) == 0 {
 		return sandbox.Command{}, errors.New("the tool has no command; give it one in the policy")

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxFrame is the most of a line that is held back, in case it is drawn over.
+	// maxFrame limits how much of a line is buffered in case the program redraws it.
 	maxFrame = 64 << 10
 	// maxCode is the length of the longest control sequence that is recognized.
 	maxCode = 64
@@ -18,24 +18,24 @@ const (
 
 var controlSequence = regexp.MustCompile("\x1b\\[[ -?]*[@-~]")
 
-// lastFrames passes on only the last frame of each line that a program draws over, as progress bars do.
-// Other lines pass as they are. Call flush at the end.
-type lastFrames struct {
+// redrawFilter passes on only the last version, or frame, of each line that a program redraws, as progress bars do.
+// Other lines pass unchanged. Call flush at the end.
+type redrawFilter struct {
 	out *headAndTail
 
 	// frame is the current line, and code a control sequence that is not yet complete.
 	frame, code []byte
-	// The cursor has returned to the start of the line, or gone back by some characters. The frame
-	// stays until something is drawn there.
+	// returned is set if the cursor is back at the start of the line, and back counts its steps to the left.
+	// The frame is kept until the program draws over it.
 	returned bool
 	back     int
-	// redrawn is set once the line has been drawn over, and spilled if its start has been passed on.
+	// redrawn is set once the line has been redrawn. spilled is set if the line outgrew maxFrame, and its start was passed on.
 	redrawn, spilled bool
 	// dropped counts the frames that were left out.
 	dropped int
 }
 
-func (f *lastFrames) Write(data []byte) (int, error) {
+func (f *redrawFilter) Write(data []byte) (int, error) {
 	rest := data
 	if !f.returned && !f.redrawn && f.back == 0 && len(f.code) == 0 && !bytes.ContainsAny(data, "\r\b\x1b") {
 		if end := bytes.LastIndexByte(data, '\n'); end >= 0 {
@@ -49,9 +49,11 @@ func (f *lastFrames) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (f *lastFrames) add(b byte) {
-	if len(f.code) > 0 && f.continueCode(b) {
-		return
+func (f *redrawFilter) add(b byte) {
+	if len(f.code) > 0 {
+		if consumed := f.continueCode(b); consumed {
+			return
+		}
 	}
 	switch {
 	case b == escape:
@@ -70,8 +72,8 @@ func (f *lastFrames) add(b byte) {
 	}
 }
 
-// continueCode reports whether b belongs to the control sequence that has begun.
-func (f *lastFrames) continueCode(b byte) bool {
+// continueCode adds b to the control sequence that has begun. It returns false if b is not a part of that sequence.
+func (f *redrawFilter) continueCode(b byte) bool {
 	code := f.code
 	switch opened := len(code) > 1; {
 	case !opened && b == '[', opened && ' ' <= b && b <= '?' && len(code) < maxCode:
@@ -79,7 +81,8 @@ func (f *lastFrames) continueCode(b byte) bool {
 		return true
 	case opened && '@' <= b && b <= '~':
 		f.code = code[:0]
-		if !f.obey(string(code[2:]), b) && !f.returned && !f.redrawn {
+		applied := f.applyCode(string(code[2:]), b)
+		if !applied && !f.returned && !f.redrawn {
 			f.draw(append(code, b)...)
 		}
 		return true
@@ -90,9 +93,9 @@ func (f *lastFrames) continueCode(b byte) bool {
 	return false
 }
 
-// obey reports whether a control sequence moves the cursor back or erases, and does that.
-func (f *lastFrames) obey(parameter string, command byte) bool {
-	number, _ := strconv.Atoi(parameter) // One that is left out is 0.
+// applyCode applies a control sequence that moves the cursor back or erases. It returns false for any other sequence.
+func (f *redrawFilter) applyCode(parameter string, command byte) bool {
+	number, _ := strconv.Atoi(parameter) // A missing parameter is 0.
 	switch {
 	case command == 'G' && number <= 1:
 		f.returned = true
@@ -110,7 +113,7 @@ func (f *lastFrames) obey(parameter string, command byte) bool {
 }
 
 // erase removes what lies after the cursor.
-func (f *lastFrames) erase() {
+func (f *redrawFilter) erase() {
 	switch {
 	case f.returned && f.spilled:
 		f.endLine([]byte("\n"))
@@ -122,7 +125,7 @@ func (f *lastFrames) erase() {
 	case f.back == 0:
 		return
 	case !f.redrawn:
-		f.frame = controlSequence.ReplaceAll(f.frame, nil) // They take no room, so a step back passes them.
+		f.frame = controlSequence.ReplaceAll(f.frame, nil) // Control sequences have no width, so a step back skips them.
 	}
 	for ; f.back > 0 && len(f.frame) > 0; f.back-- {
 		_, size := utf8.DecodeLastRune(f.frame)
@@ -131,24 +134,25 @@ func (f *lastFrames) erase() {
 	f.returned, f.back, f.redrawn = false, 0, true
 }
 
-func (f *lastFrames) draw(text ...byte) {
-	if f.frame = append(f.frame, text...); len(f.frame) >= maxFrame {
+func (f *redrawFilter) draw(text ...byte) {
+	f.frame = append(f.frame, text...)
+	if len(f.frame) >= maxFrame {
 		_, _ = f.out.Write(f.frame)
 		f.frame, f.spilled = f.frame[:0], true
 	}
 }
 
-func (f *lastFrames) endLine(ending []byte) {
+func (f *redrawFilter) endLine(ending []byte) {
 	_, _ = f.out.Write(f.frame)
 	_, _ = f.out.Write(ending)
 	f.frame, f.returned, f.back, f.redrawn, f.spilled = f.frame[:0], false, 0, false, false
 }
 
 // flush passes on the last line.
-func (f *lastFrames) flush() { f.endLine(f.code) }
+func (f *redrawFilter) flush() { f.endLine(f.code) }
 
-// note tells of the dropped frames, as they may have been data.
-func (f *lastFrames) note() string {
+// note tells the model of the dropped frames, because they may have been data.
+func (f *redrawFilter) note() string {
 	if f.dropped == 0 {
 		return ""
 	}

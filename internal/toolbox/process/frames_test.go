@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
-
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 )
 
 func TestProcess(t *testing.T) {
@@ -19,8 +19,8 @@ func TestProcess(t *testing.T) {
 var _ = DescribeTable("Only the last frame of a line is kept, however the output is parted",
 	func(printed, want string) {
 		for _, size := range []int{1, 3, len(printed)} {
-			output := headAndTail{keep: wire.MaxWhole}
-			frames := lastFrames{out: &output}
+			output := headAndTail{keep: toolboxrpc.MaxWhole}
+			frames := redrawFilter{out: &output}
 			for piece := range slices.Chunk([]byte(printed), size) {
 				_, _ = frames.Write(piece)
 			}

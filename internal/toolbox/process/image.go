@@ -17,11 +17,12 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
-// notInherited are set by the runtime or describe the toolbox's own process. The sandbox has its own PATH from the image.
+// notInherited are the variables that the container runtime sets, or that describe the toolbox's own process.
+// The sandbox sets PATH itself.
 var notInherited = []string{"HOSTNAME", "HOME", "TMPDIR", "PWD", "PATH"}
 
-// Inherited returns the container's variables, less those of Kubernetes and those named in withheld.
-func Inherited(withheld []string) map[string]string {
+// InheritedEnv returns the container's variables, except for those of Kubernetes and those named in withheld.
+func InheritedEnv(withheld []string) map[string]string {
 	env := map[string]string{}
 	for _, variable := range os.Environ() {
 		if name, value, ok := strings.Cut(variable, "="); ok && name != "" {
@@ -31,7 +32,7 @@ func Inherited(withheld []string) map[string]string {
 	maps.DeleteFunc(env, func(name, _ string) bool {
 		return strings.HasPrefix(name, "KUBERNETES_") || slices.Contains(notInherited, name) || slices.Contains(withheld, name)
 	})
-	// Go's official image names a directory that no process can write. Unless modules were put there, Go's default is better.
+	// Go's official image sets GOPATH=/go, which no process can write. Keep that only if the image has modules there.
 	if _, err := os.Stat("/go/pkg/mod"); env["GOPATH"] == "/go" && err != nil {
 		delete(env, "GOPATH")
 	}
@@ -41,18 +42,18 @@ func Inherited(withheld []string) map[string]string {
 // Interpreters name the programs that run scripts. A name is empty if the image has no such program.
 type Interpreters struct {
 	Shell, Python string
-	// preamble goes before a command, on its first line.
+	// preamble is put before each shell command, on the same line, so that line numbers stay right.
 	preamble string
 }
 
-// NameUser is for a sandbox that cannot add to /etc/passwd. It makes whoami answer for a user who is not there.
-func (i *Interpreters) NameUser() {
+// EmulateWhoami makes whoami work if /etc/passwd lacks the user. It is for a sandbox that cannot replace that file.
+func (i *Interpreters) EmulateWhoami() {
 	if _, err := user.LookupId(strconv.Itoa(os.Getuid())); err != nil {
 		i.preamble = "whoami() { echo agent; }; "
 	}
 }
 
-// FindInterpreters looks on the PATH that processes with env get.
+// FindInterpreters looks for a shell and for Python 3 on the PATH that a process with env gets.
 func FindInterpreters(ctx context.Context, box *sandbox.Sandbox, env map[string]string) Interpreters {
 	dirs := filepath.SplitList(cmp.Or(env["PATH"], sandbox.ImagePath()))
 	has := func(name string) bool {

@@ -5,8 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
-
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
 )
 
@@ -22,18 +21,19 @@ const (
 	errTooMuchOutput runaway.Stop = "Killed after 256 MiB of output. Print less."
 )
 
-// meter ends a call whose output seems to have no end.
-type meter struct {
+// outputLimiter aborts a call that writes more than maxOutput bytes.
+type outputLimiter struct {
 	io.Writer
 	written int64
 	abort   func(cause error)
 }
 
-func (m *meter) Write(data []byte) (int, error) {
-	if m.written += int64(len(data)); m.written > maxOutput {
-		m.abort(errTooMuchOutput)
+func (l *outputLimiter) Write(data []byte) (int, error) {
+	l.written += int64(len(data))
+	if l.written > maxOutput {
+		l.abort(errTooMuchOutput)
 	}
-	return m.Writer.Write(data)
+	return l.Writer.Write(data)
 }
 
 // headAndTail keeps the beginning and the end of what is written to it.
@@ -41,14 +41,15 @@ type headAndTail struct {
 	// keep is how many bytes are kept at each end.
 	keep int
 
-	// kept is the head and then the tail, which grows for a while so that it is seldom moved.
+	// kept is the head followed by the tail. The tail may grow to twice keep, so that it is seldom moved.
 	kept    []byte
 	written int64
 }
 
 func (o *headAndTail) Write(data []byte) (int, error) {
 	o.written += int64(len(data))
-	if o.kept = append(o.kept, data...); len(o.kept) > 3*o.keep {
+	o.kept = append(o.kept, data...)
+	if len(o.kept) > 3*o.keep {
 		o.kept = append(o.kept[:o.keep], o.kept[len(o.kept)-o.keep:]...)
 	}
 	return len(data), nil
@@ -56,8 +57,8 @@ func (o *headAndTail) Write(data []byte) (int, error) {
 
 func (o *headAndTail) exceeds(each int) bool { return o.written > 2*int64(each) }
 
-// ends returns as valid UTF-8 some bytes of each end, no more than are kept, with a notice between
-// them. As a run of invalid bytes becomes one character, they are at most doubled.
+// ends returns the first and the last each bytes, with a notice between them. each must not exceed keep.
+// The result is valid UTF-8. Replacing invalid bytes at most doubles its size.
 func (o *headAndTail) ends(each int, advice string) string {
 	text := string(o.kept)
 	if o.exceeds(each) {
@@ -69,9 +70,9 @@ func (o *headAndTail) ends(each int, advice string) string {
 // String returns all that is kept.
 func (o *headAndTail) String() string { return o.ends(o.keep, "") }
 
-// shown returns the ends for the model.
+// shown returns the two ends as the model sees them.
 func (o *headAndTail) shown(each int) string {
-	if o.written > wire.MaxWhole {
+	if o.written > toolboxrpc.MaxWhole {
 		return o.ends(each, " read_turn has more of both ends.")
 	}
 	return o.ends(each, " read_turn has the rest.")

@@ -10,11 +10,11 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
-// shift is how long one watch over a resident lasts. A watch that finds the storage full removes what
-// was written since it began, which must not be all the work of the run.
-const shift = 2 * time.Second
+// watchPeriod is how long one runaway.Watch over a resident lasts. A watch that finds the storage full removes the
+// files that were written since it began, so one watch for the resident's whole life could remove all of the run's work.
+const watchPeriod = 2 * time.Second
 
-// Resident is a program that stays for many calls, and converses on its standard streams.
+// Resident is a long-running program, such as an MCP server, that serves many calls over its standard input and output.
 type Resident struct {
 	Command []string
 	Env     map[string]string
@@ -22,40 +22,41 @@ type Resident struct {
 	Output  io.Writer
 }
 
-// Run runs the program until it exits, is stopped as a runaway, or ctx ends. There is no timeout. It returns
-// the last of the standard error, and how the program ended. An error means that it did not start, or that ctx ended.
-func (r Resident) Run(ctx context.Context, box *sandbox.Sandbox, limits Limits) (string, error) {
+// Run runs the program until it exits, is stopped as a runaway, or ctx ends. There is no timeout. Run returns both
+// ends of the standard error, and how the program ended. An error means that the program did not start, or that ctx ended.
+func (r Resident) Run(ctx context.Context, box *sandbox.Sandbox, options Options) (string, error) {
 	stderr := headAndTail{keep: 1 << 10}
-	cmd := limits.confine(sandbox.Command{Argv: r.Command, Env: r.Env, Stdin: r.Input, Output: r.Output, Errors: &stderr})
-	cmd.Proxy, cmd.CABundle = limits.Proxy, limits.CABundle
+	cmd := options.confine(sandbox.Command{Argv: r.Command, Env: r.Env, Stdin: r.Input, Output: r.Output, Errors: &stderr})
+	cmd.Proxy, cmd.CABundle = options.Proxy, options.CABundle
 
-	end := ending{writeRefusal: box.WriteRefusal()}
-	alive, kill := context.WithCancel(ctx)
+	end := exit{writeRefusal: box.WriteRefusal()}
+	processCtx, kill := context.WithCancel(ctx)
 	defer kill()
 	var err error
-	gone := make(chan struct{})
+	exited := make(chan struct{})
 	go func() {
-		defer close(gone)
-		end.status, err = box.Run(alive, cmd)
+		defer close(exited)
+		end.status, err = box.Run(processCtx, cmd)
 	}()
 	var stop runaway.Stop
 	for running := true; running && stop == ""; {
-		stop = limits.Watch.Run(ctx, func(watch context.Context) {
+		stop = options.Watch.Run(ctx, func(watch context.Context) {
 			select {
-			case <-time.After(shift):
+			case <-time.After(watchPeriod):
 				return
 			case <-watch.Done():
 				kill()
-			case <-gone:
+			case <-exited:
 			}
-			<-gone
+			<-exited
 			running = false
 		})
 	}
 	kill()
-	<-gone
-	if end.stop = stop; stop == "" && err != nil {
+	<-exited
+	if stop == "" && err != nil {
 		return "", err
 	}
+	end.stop = stop
 	return end.outcome(endLine(stderr.String()), "").Text, nil
 }

@@ -8,14 +8,14 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc/wire"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 )
 
 const (
 	// MaxEntries is the most entries that a List names.
-	MaxEntries = wire.MaxRehearsalEntries
+	MaxEntries = toolboxrpc.MaxRehearsalEntries
 	// MaxEntryBytes is the length of the longest entry.
-	MaxEntryBytes = wire.MaxRehearsalEntryBytes
+	MaxEntryBytes = toolboxrpc.MaxRehearsalEntryBytes
 	maxNameBytes  = MaxEntryBytes - 64
 )
 

@@ -1,4 +1,4 @@
-package wire
+package toolboxrpc
 
 import (
 	"bytes"
@@ -16,7 +16,7 @@ const (
 	MaxReply = 1 << 20
 	// MaxResult is the most bytes in the text of a result.
 	MaxResult = 64 << 10
-	// MaxWhole is the most bytes that are kept of an output.
+	// MaxWhole is the most bytes that are kept of a process's output, for Result.Whole.
 	MaxWhole = 1 << 20
 	// MaxSmall is the size of the largest file that FetchSmall takes. Its content fits one reply.
 	MaxSmall = MaxReply / 4
@@ -32,8 +32,8 @@ const (
 	MaxRehearsalEntryBytes = 320
 )
 
-// Bounded holds a text from the toolbox to MaxResult, which the tools' own bounds stay below.
-func Bounded(text string) string {
+// Truncate cuts a text from the toolbox to MaxResult bytes. The tools' own limits are lower.
+func Truncate(text string) string {
 	const notice = "\n[Cut: the result was too long.]"
 	if len(text) <= MaxResult {
 		return text
@@ -41,7 +41,7 @@ func Bounded(text string) string {
 	return strings.ToValidUTF8(text[:MaxResult-len(notice)], "") + notice
 }
 
-// CheckDepsPatch returns what is wrong with a patch of deps, if anything.
+// CheckDepsPatch validates the JSON merge patch by which a custom tool changes the run's deps.
 func CheckDepsPatch(patch []byte) error {
 	switch {
 	case len(patch) > MaxDepsPatch:
