@@ -2,22 +2,22 @@ package model
 
 import "slices"
 
-// cacheMark asks Anthropic's models to cache a request up to and including the block that has it.
-type cacheMark struct {
+// cacheControl asks Anthropic's models to cache a request up to and including the block that carries it.
+type cacheControl struct {
 	Type string `json:"type"`
 }
 
-func markIf(marked bool) *cacheMark {
+func cacheControlIf(marked bool) *cacheControl {
 	if !marked {
 		return nil
 	}
-	return &cacheMark{Type: "ephemeral"}
+	return &cacheControl{Type: "ephemeral"}
 }
 
-// cachePoints finds the last message of this request and of the one before. The server looks back
-// only 20 blocks from a mark, which a turn of many calls would exceed. With the mark on the
-// instructions that makes three, of the four allowed.
-func cachePoints(messages []Message) []int {
+// cacheBreakpoints returns the indexes of the last message of this request and of the previous request. The second is needed
+// because the server looks back only 20 blocks from a breakpoint, which a turn with many calls exceeds. With the system
+// prompt, that uses three of the four breakpoints allowed.
+func cacheBreakpoints(messages []Message) []int {
 	points := []int{len(messages) - 1}
 	for i, m := range slices.Backward(messages) {
 		if m.Role == Assistant {
@@ -27,13 +27,13 @@ func cachePoints(messages []Message) []int {
 	return points
 }
 
-// textBlock is text that can carry a mark, in either protocol.
+// textBlock is text that can carry a cache breakpoint, in chat completions or messages.
 type textBlock struct {
-	Type  string     `json:"type"`
-	Text  string     `json:"text"`
-	Cache *cacheMark `json:"cache_control,omitempty"`
+	Type  string        `json:"type"`
+	Text  string        `json:"text"`
+	Cache *cacheControl `json:"cache_control,omitempty"`
 }
 
 func textBlocks(text string, marked bool) []textBlock {
-	return []textBlock{{Type: "text", Text: text, Cache: markIf(marked)}}
+	return []textBlock{{Type: "text", Text: text, Cache: cacheControlIf(marked)}}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// chatReasoning gathers reasoning under the names that the server gave it, as the protocol has none.
+// chatReasoning collects reasoning under the field names that the server used, because the API has no standard field.
 type chatReasoning struct {
 	texts   map[string]*strings.Builder
 	details []map[string]any
@@ -21,7 +21,11 @@ func (r *chatReasoning) add(message gjson.Result, streamed bool) {
 		}
 	}
 	for _, piece := range message.Get("reasoning_details").Array() {
-		if detail, ok := piece.Value().(map[string]any); ok && (!streamed || !r.extendLast(detail)) {
+		detail, ok := piece.Value().(map[string]any)
+		switch {
+		case ok && streamed && r.continuesLast(detail):
+			r.extendLast(detail)
+		case ok:
 			r.details = append(r.details, detail)
 		}
 	}
@@ -40,17 +44,21 @@ func (r *chatReasoning) text(name string) *strings.Builder {
 	return r.texts[name]
 }
 
-// extendLast joins a streamed piece to the detail that it continues, since a signature covers the whole.
-func (r *chatReasoning) extendLast(piece map[string]any) bool {
+// continuesLast reports whether a streamed piece belongs to the last detail.
+func (r *chatReasoning) continuesLast(piece map[string]any) bool {
 	kind, _ := piece["type"].(string)
 	if len(r.details) == 0 || (kind != "reasoning.text" && kind != "reasoning.summary") {
 		return false
 	}
 	last := r.details[len(r.details)-1]
 	lastIndex, _ := last["index"].(float64)
-	if index, _ := piece["index"].(float64); last["type"] != kind || index != lastIndex {
-		return false
-	}
+	index, _ := piece["index"].(float64)
+	return last["type"] == kind && index == lastIndex
+}
+
+// extendLast joins a streamed piece to the last detail, because a signature covers the whole detail.
+func (r *chatReasoning) extendLast(piece map[string]any) {
+	last := r.details[len(r.details)-1]
 	for name, value := range piece {
 		more, _ := value.(string)
 		sofar, _ := last[name].(string)
@@ -60,7 +68,6 @@ func (r *chatReasoning) extendLast(piece map[string]any) bool {
 			last[name] = more
 		}
 	}
-	return true
 }
 
 func (r *chatReasoning) refersTo(callID string) bool {

@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// chatAssembler puts a chat completion together.
+// chatAssembler builds a Reply from a chat completion.
 type chatAssembler struct {
 	*chatProtocol
 	text      strings.Builder
@@ -21,7 +21,7 @@ type chatAssembler struct {
 	finish    string
 	usage     Usage
 	cost      string
-	// sawChoice tells an empty turn from an answer that is no chat completion at all.
+	// sawChoice distinguishes an empty turn from a response that is not a chat completion.
 	sawChoice bool
 }
 
@@ -83,7 +83,8 @@ func (a *chatAssembler) addCall(piece gjson.Result, streamed bool) {
 	}
 	call.id, call.name = cmp.Or(call.id, id), cmp.Or(call.name, name)
 	if call.arguments.String() == "{}" && strings.HasPrefix(arguments, "{") {
-		call.arguments.Reset() // Gateways to the other protocol pass on the empty object that starts a call.
+		// A gateway in front of the messages API passes on the empty object that starts each call there.
+		call.arguments.Reset()
 	}
 	call.arguments.WriteString(arguments)
 	if extra := piece.Get("extra_content"); extra.IsObject() {
@@ -100,8 +101,8 @@ func (a *chatAssembler) latestCall(index int64) *chatCall {
 	return nil
 }
 
-// endsBefore says whether a piece with the same index begins another call. Some servers give every
-// call the same index, and others repeat the name in every piece of one call.
+// endsBefore reports whether a streamed piece with the same index begins another call. Some servers give every call the same
+// index, and others repeat the name in every piece of one call.
 func (c *chatCall) endsBefore(id, name, arguments string) bool {
 	switch {
 	case name == "" || c.name == "":
@@ -128,22 +129,22 @@ func (a *chatAssembler) reply(ended bool) (Reply, error) {
 	reply := Reply{
 		Text:      a.text.String(),
 		Calls:     a.finishedCalls(),
-		Reasoning: a.keep(memo{Fields: a.reasoning.fields()}),
+		Reasoning: a.encodeProviderData(providerData{Fields: a.reasoning.fields()}),
 		Truncated: a.truncated(),
 		Refused:   a.refused || strings.HasPrefix(a.finish, "content_filter"),
 		Usage:     a.usage,
 		Cost:      a.cost,
 	}
 	fillEmptyArguments(reply.Calls, reply.Truncated)
-	// Some servers give no finish reason, but proxies also mark the end of a stream that broke.
+	// Some servers give no finish reason. The end marker alone proves nothing, because proxies add it to broken streams.
 	broken := func(call Call) bool { return !json.Valid([]byte(call.Arguments)) }
 	if a.finish == "" && (!ended || slices.ContainsFunc(reply.Calls, broken)) {
-		return Reply{}, errStoppedEarly
+		return Reply{}, errIncompleteReply
 	}
 	return reply, nil
 }
 
-// truncated also goes by the usage, as some servers give tool_calls as the reason for a call that they cut.
+// truncated also checks the usage, because some servers give the finish reason tool_calls for a truncated call.
 func (a *chatAssembler) truncated() bool {
 	atLimit := a.limit > 0 && a.usage.OutputTokens == a.limit
 	return a.finish == "length" || a.finish == "model_length" || a.finish == "tool_calls" && atLimit
@@ -155,11 +156,11 @@ func (a *chatAssembler) finishedCalls() []Call {
 		if call.name == "" && call.arguments.Len() == 0 {
 			continue
 		}
-		extra := memo{Fields: reasoningFields{Extra: call.extra}}
+		extra := providerData{Fields: reasoningFields{Extra: call.extra}}
 		if a.reasoning.refersTo(call.id) {
 			extra.CallID = call.id
 		}
-		calls = append(calls, Call{ID: call.id, Name: call.name, Arguments: call.arguments.String(), Extra: a.keep(extra)})
+		calls = append(calls, Call{ID: call.id, Name: call.name, Arguments: call.arguments.String(), Extra: a.encodeProviderData(extra)})
 	}
 	return calls
 }

@@ -34,7 +34,7 @@ type chatMessage struct {
 	Calls []chatTool `json:"tool_calls,omitempty"`
 }
 
-// chatTool is a tool, or a call of one.
+// chatTool is a tool's definition, or a call of a tool.
 type chatTool struct {
 	ID       string       `json:"id,omitempty"`
 	Type     string       `json:"type"`
@@ -49,23 +49,23 @@ type chatFunction struct {
 	Arguments   string          `json:"arguments,omitempty"`
 }
 
-// unsigned is the signature that Google documents for calls that another model made.
-const unsigned = "skip_thought_signature_validator"
+// skipSignature is the signature that Google documents for calls that another model made.
+const skipSignature = "skip_thought_signature_validator"
 
-func (p *chatProtocol) body(req Request, made concessions) any {
+func (p *chatProtocol) body(req Request, applied workarounds) any {
 	body := chatRequest{
-		Model: p.wireName(), Stream: true, Temperature: p.Temperature, effortFields: p.effort(p.limit, made),
-		Tools: chatTools(req.Tools), Messages: p.messages(req, made),
+		Model: p.wireName(), Stream: true, Temperature: p.Temperature, effortFields: p.effort(p.limit, applied),
+		Tools: chatTools(req.Tools), Messages: p.messages(req, applied),
 	}
-	if !p.provider.NoStreamOptions && !made.has(noStreamOptions) {
+	if !p.provider.NoStreamOptions && !applied.has(noStreamOptions) {
 		body.StreamOptions = json.RawMessage(`{"include_usage":true}`)
 	}
-	if p.provider.MaxCompletionTokens != made.has(otherLimitName) {
+	if p.provider.MaxCompletionTokens != applied.has(otherLimitName) {
 		body.MaxCompletionTokens = p.limit
 	} else {
 		body.MaxTokens = p.limit
 	}
-	if len(req.Tools) > 0 && !p.provider.NoParallelFlag && !made.has(noParallelFlag) {
+	if len(req.Tools) > 0 && !p.provider.NoParallelFlag && !applied.has(noParallelFlag) {
 		body.ParallelToolCalls = &p.ParallelToolCalls
 	}
 	return body
@@ -79,15 +79,15 @@ func chatTools(tools []Tool) (wire []chatTool) {
 	return wire
 }
 
-func (p *chatProtocol) messages(req Request, made concessions) []chatMessage {
+func (p *chatProtocol) messages(req Request, applied workarounds) []chatMessage {
 	messages := make([]chatMessage, 0, len(req.Messages)+1)
 	if strings.TrimSpace(req.System) != "" {
 		messages = append(messages, chatMessage{Role: "system", Content: p.content(req.System, true)})
 	}
-	points := cachePoints(req.Messages)
+	points := cacheBreakpoints(req.Messages)
 	for i, m := range req.Messages {
 		if m.Role == Assistant {
-			messages = append(messages, p.assistantMessage(m, made))
+			messages = append(messages, p.assistantMessage(m, applied))
 			continue
 		}
 		messages = append(messages, chatMessage{Role: m.Role, CallID: m.CallID, Content: p.content(m.Text, slices.Contains(points, i))})
@@ -95,33 +95,34 @@ func (p *chatProtocol) messages(req Request, made concessions) []chatMessage {
 	return messages
 }
 
-// content is in blocks, marked or not, for a model that needs marks, so that only the marks move.
+// content returns a message's text. A model that needs cache breakpoints always gets text blocks, so that consecutive
+// requests differ only in where the breakpoints are.
 func (p *chatProtocol) content(text string, marked bool) any {
-	if p.isOf(p.provider.CacheMarksFor) {
+	if p.modelContains(p.provider.CacheMarksFor) {
 		return textBlocks(text, marked)
 	}
 	return text
 }
 
-func (p *chatProtocol) isOf(family string) bool {
+func (p *chatProtocol) modelContains(family string) bool {
 	return family != "" && strings.Contains(p.model, family)
 }
 
-func (p *chatProtocol) assistantMessage(m Message, made concessions) chatMessage {
-	message := chatMessage{Role: Assistant, reasoningFields: p.recall(m.Reasoning, made).Fields}
+func (p *chatProtocol) assistantMessage(m Message, applied workarounds) chatMessage {
+	message := chatMessage{Role: Assistant, reasoningFields: p.decodeProviderData(m.Reasoning, applied).Fields}
 	if m.Text != "" {
 		message.Content = m.Text
 	}
 	if thought := message.ReasoningContent; p.provider.NeedsReasoning && (thought == nil || *thought == "") {
 		message.ReasoningContent = new(" ")
 	}
-	if len(m.Calls) > 0 && message.Details == nil && p.isOf(p.provider.SignedDetailsFor) {
-		message.Details = []map[string]any{{"type": "reasoning.encrypted", "format": "google-gemini-v1", "id": m.Calls[0].ID, "index": 0, "data": unsigned}}
+	if len(m.Calls) > 0 && message.Details == nil && p.modelContains(p.provider.SignedDetailsFor) {
+		message.Details = []map[string]any{{"type": "reasoning.encrypted", "format": "google-gemini-v1", "id": m.Calls[0].ID, "index": 0, "data": skipSignature}}
 	}
 	for i, call := range m.Calls {
-		extra := p.recall(call.Extra, made).Fields.Extra
+		extra := p.decodeProviderData(call.Extra, applied).Fields.Extra
 		if p.provider.NeedsSignatures && i == 0 && extra == nil {
-			extra = json.RawMessage(`{"google":{"thought_signature":"` + unsigned + `"}}`)
+			extra = json.RawMessage(`{"google":{"thought_signature":"` + skipSignature + `"}}`)
 		}
 		function := chatFunction{Name: call.Name, Arguments: call.Arguments}
 		message.Calls = append(message.Calls, chatTool{ID: call.ID, Type: "function", Function: function, Extra: extra})

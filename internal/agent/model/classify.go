@@ -4,52 +4,41 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 )
 
-// Servers disagree on statuses, so what they say counts for more. Each pattern is matched against
-// an error's code, type and message.
-var (
-	garbledCall = anyOf(`tool_use_failed`, `output_parse_failed`, `(error parsing|failed to parse) tool call`, `failed to parse input at pos`)
-	// "Quota" and "billing" alone will not do: limits that lift within a minute mention both.
-	quotaSpent = anyOf(`insufficient[_ ](quota|balance|credits)`, `credit balance is too low`, `billing_error`,
-		`billing_hard_limit`, `spend_limit_(reached|exceeded)`, `organization_usage_limit_exceeded`, `credit_balance_exhausted`,
-		`reached your specified (workspace )?API usage limits`,
-		`used all available credits`, `monthly spending limit`, `key limit exceeded`, `PerDay`)
-	keyRefused = anyOf(`invalid_api_key`, `authentication_error`, `permission_error`, `API key not valid`, `incorrect API key`)
-	flagged    = anyOf(`requires moderation`)
-	badRequest = anyOf(`invalid_request_error`, `not_found_error`, `invalid_prompt`, `\w_policy\b`, `policy_violation`, `data_residency`)
-	// staleReasoning is how Anthropic, Google and OpenAI refuse reasoning that is sent back.
-	staleReasoning = anyOf(`signature`, `thinking.? blocks?`, `invalid_encrypted_content`, `encrypted content .*could not be`,
-		`without its required`, `item with id .* not found`)
-)
-
-func anyOf(patterns ...string) *regexp.Regexp {
-	return regexp.MustCompile(`(?is)` + strings.Join(patterns, "|"))
+// codeFields are the fields of an error that hold a machine-readable code, as gjson paths.
+var codeFields = []string{
+	"code", "type", // most servers
+	"details.error_code",  // Anthropic
+	"details.#.reason",    // Gemini, Vertex
+	"metadata.error_type", // OpenRouter
 }
 
-// classify reads an error body. The status is 200 for an error that came in place of a reply.
+// codeInMessage matches what may be a code in a message. Gateways such as LiteLLM and OpenRouter pass the provider's error
+// on as text, inside an error of their own.
+var codeInMessage = regexp.MustCompile(`\w+_\w+`)
+
+// classify turns an error body into an Error. The status is 200 for an error that came in place of a reply.
 func classify(status int, body string) *Error {
 	detail := errorDetail(body)
 	message := cmp.Or(detail.Str, detail.Get("message").String(), detail.Get("detail").String(), detail.Get("Message").Str,
 		strings.TrimSpace(body), http.StatusText(status))
-	// A router's own message says only that the provider behind it failed.
+	// OpenRouter's own message says only that the provider behind it failed.
 	if upstream := detail.Get("metadata.raw").String(); upstream != "" {
 		message += ": " + upstream
 	}
 	if status == http.StatusOK {
-		status = statusWithin(detail)
+		status = embeddedStatus(detail)
 	}
-	words := strings.Join([]string{
-		detail.Get("code").String(), detail.Get("details.error_code").String(), detail.Get("type").String(), message,
-		detail.Get("details.#.violations.#.quotaId").Raw,
-	}, " ")
-	failure := &Error{Kind: kindOf(status, words), Message: message}
-	failure.StaleReasoning = failure.Kind == BadRequest && staleReasoning.MatchString(words)
-	// Gemini asks for a wait here, and not in a header.
+	found := codeSymptoms(detail, message) | phraseSymptoms(detail, message)
+	failure := &Error{Kind: kindOf(status, found), Message: message, symptoms: found}
+	failure.StaleReasoning = failure.Kind == BadRequest && found.has(staleReasoning)
+	// Gemini asks for a wait in the body, and not in a header.
 	failure.retryAfter, _ = time.ParseDuration(detail.Get("details.#(retryDelay).retryDelay").Str)
 	if failure.Kind == ContextOverflow {
 		failure.Window = cmp.Or(detail.Get("n_ctx").Int(), statedWindow(message))
@@ -57,7 +46,46 @@ func classify(status int, body string) *Error {
 	return failure
 }
 
-// errorDetail finds the error, which may be wrapped in a list, an "error" field, both or neither.
+// codeSymptoms looks an error's codes up in errorCodes.
+func codeSymptoms(detail gjson.Result, message string) (found symptom) {
+	codes := codeInMessage.FindAllString(message, -1)
+	for _, field := range codeFields {
+		codes = append(codes, stringsOf(detail.Get(field))...)
+	}
+	for _, code := range codes {
+		found |= errorCodes[strings.ToLower(code)]
+	}
+	return found
+}
+
+// phraseSymptoms matches an error's text against errorPhrases. The text includes the codes, because some servers put a
+// sentence there.
+func phraseSymptoms(detail gjson.Result, message string) (found symptom) {
+	text := strings.Join([]string{
+		detail.Get("code").Str, detail.Get("type").Str, detail.Get("param").Str, message, detail.Get("details.#.violations.#.quotaId").Raw,
+	}, " ")
+	for s, pattern := range phrasePatterns() {
+		if pattern.MatchString(text) {
+			found |= s
+		}
+	}
+	return found
+}
+
+// statedWindow returns the context window that an error message gives, or zero.
+func statedWindow(message string) int64 {
+	match := phrasePatterns()[statesWindow].FindStringSubmatch(message)
+	if match == nil {
+		return 0
+	}
+	window, err := strconv.ParseInt(strings.ReplaceAll(cmp.Or(match[1:]...), ",", ""), 10, 32)
+	if err != nil {
+		return 0
+	}
+	return window
+}
+
+// errorDetail returns the error object of a body. Servers may wrap the object in a list, an "error" field, or both.
 func errorDetail(body string) gjson.Result {
 	if !gjson.Valid(body) {
 		return gjson.Result{}
@@ -72,8 +100,8 @@ func errorDetail(body string) gjson.Result {
 	return detail
 }
 
-// statusWithin is the status that an error would have had, or zero if it does not say.
-func statusWithin(detail gjson.Result) int {
+// embeddedStatus returns the HTTP status that an error object states, or zero.
+func embeddedStatus(detail gjson.Result) int {
 	for _, field := range []string{"status_code", "code"} {
 		if status := detail.Get(field).Int(); status >= 400 && status < 600 {
 			return int(status)
@@ -82,23 +110,24 @@ func statusWithin(detail gjson.Result) int {
 	return 0
 }
 
-func kindOf(status int, words string) Kind {
+// kindOf puts most symptoms ahead of the status, because servers disagree on statuses. A status of zero is unknown.
+func kindOf(status int, found symptom) Kind {
 	switch {
-	case garbledCall.MatchString(words):
+	case found.has(garbledCall):
 		return GarbledCall
-	case status == http.StatusPaymentRequired || quotaSpent.MatchString(words):
+	case status == http.StatusPaymentRequired || found.has(quotaSpent):
 		return QuotaSpent
-	case neverFits.MatchString(words):
+	case found.has(overRateLimit):
 		return ContextOverflow
 	case status == http.StatusTooManyRequests:
 		return Unavailable
-	case status == http.StatusRequestEntityTooLarge || contextOverflow.MatchString(words):
+	case status == http.StatusRequestEntityTooLarge || found.has(contextOverflow):
 		return ContextOverflow
-	case flagged.MatchString(words):
+	case found.has(moderated):
 		return BadRequest
-	case status == http.StatusUnauthorized || status == http.StatusForbidden || keyRefused.MatchString(words):
+	case status == http.StatusUnauthorized || status == http.StatusForbidden || found.has(keyRefused):
 		return KeyRefused
-	case status == 0 && badRequest.MatchString(words):
+	case status == 0 && found.has(invalidRequest):
 		return BadRequest
 	case status == 0 || status == http.StatusRequestTimeout || status == http.StatusConflict || status >= 500:
 		return Unavailable

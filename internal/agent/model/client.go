@@ -22,13 +22,13 @@ type Client struct {
 	target   target
 	http     *http.Client
 	resolver egress.Resolver
-	// conceded holds the concessions that the server has asked for.
-	conceded atomic.Uint32
-	pause    atomic.Pointer[pause]
-	// server is nil until the server has been asked what it is.
-	server atomic.Pointer[serverFacts]
-	// announced is the source that LearnWindow last returned.
-	announced atomic.Value
+	// workarounds holds the workarounds that this server has needed so far.
+	workarounds atomic.Uint32
+	cooldown    atomic.Pointer[cooldown]
+	// server is nil until the server has been probed.
+	server atomic.Pointer[serverInfo]
+	// reportedSource is the source that LearnWindow last returned.
+	reportedSource atomic.Value
 }
 
 // target is a Config resolved against the table of providers.
@@ -39,20 +39,21 @@ type target struct {
 	endpoint string
 }
 
-// protocol is one of the APIs. The makers' SDKs are not used: their types encode a long conversation
-// many times over, and their accumulators expect their makers' own servers.
+// protocol is one of the three APIs. The vendors' SDKs are not used: their types encode a long conversation many times over,
+// and their stream accumulators work only with the vendors' own servers.
 type protocol interface {
-	// body is the wire form of a request that prepare has made acceptable.
-	body(req Request, made concessions) any
+	// body returns the wire form of a request that has been through prepare.
+	body(req Request, applied workarounds) any
 	newAssembler() assembler
 }
 
 // New checks the configuration. It sends nothing, and takes no key or address from the environment.
 func New(config Config) (*Client, error) {
 	p, model, err := provider.Parse(config.Name)
-	if err == nil {
-		p, err = p.For(model, config.API, config.BaseURL)
+	if err != nil {
+		return nil, fmt.Errorf("choosing the model: %w", err)
 	}
+	p, err = p.For(model, config.API, config.BaseURL)
 	if err != nil {
 		return nil, fmt.Errorf("choosing the model: %w", err)
 	}
@@ -67,7 +68,7 @@ func New(config Config) (*Client, error) {
 	return &Client{target: target{Config: config, provider: p, model: model, endpoint: endpoint}, http: NewHTTPClient(), resolver: net.DefaultResolver}, nil
 }
 
-// protocol speaks the target's API, with an output limit that is zero for none.
+// protocol returns the implementation of the target's API. A limit of zero means no output limit.
 func (t target) protocol(limit int64) protocol {
 	switch t.provider.API {
 	case provider.Responses:
@@ -79,24 +80,24 @@ func (t target) protocol(limit int64) protocol {
 	}
 }
 
-// Complete asks for the model's next turn, and retries while the server is unavailable. The error
-// is an *Error, or the context's once that has ended.
+// Complete asks for the model's next turn, and retries while the server is unavailable. It returns an *Error, or the
+// context's error once the context has ended.
 func (c *Client) Complete(ctx context.Context, req Request) (Reply, error) {
 	req, err := c.target.prepare(req)
 	if err != nil {
 		return Reply{}, &Error{Kind: BadRequest, Message: text.Line(err.Error(), maxMessageBytes)}
 	}
 	var reply Reply
-	err = c.withRetries(ctx, func(ctx context.Context, via *exchange) (err error) {
-		reply, err = c.complete(ctx, via, req)
+	err = c.withRetries(ctx, func(ctx context.Context, att *attempt) (err error) {
+		reply, err = c.complete(ctx, att, req)
 		return err
 	})
 	return reply, err
 }
 
-// withRetries gives each attempt an exchange of its own, with the credentials as they are then.
-func (c *Client) withRetries(ctx context.Context, attempt func(context.Context, *exchange) error) error {
-	if p := c.pause.Load(); p != nil && time.Now().Before(p.until) {
+// withRetries calls try until it succeeds or fails for good. Each attempt reads the credentials again.
+func (c *Client) withRetries(ctx context.Context, try func(context.Context, *attempt) error) error {
+	if p := c.cooldown.Load(); p != nil && time.Now().Before(p.until) {
 		return p.cause
 	}
 	err := c.target.Patience.retry(ctx, c.target.OnRetry, func() *Error {
@@ -104,32 +105,32 @@ func (c *Client) withRetries(ctx context.Context, attempt func(context.Context, 
 		if failure != nil {
 			return failure
 		}
-		ctx, via := c.newExchange(ctx, credentials)
-		defer via.close()
-		if err := attempt(ctx, via); err != nil {
-			return via.explain(ctx, err)
+		ctx, att := c.newAttempt(ctx, credentials)
+		defer att.close()
+		if err := try(ctx, att); err != nil {
+			return att.toError(ctx, err)
 		}
 		return nil
 	})
-	c.pause.Store(c.target.Patience.pauseAfter(err))
+	c.cooldown.Store(c.target.Patience.cooldownAfter(err))
 	return err
 }
 
-func (c *Client) complete(ctx context.Context, via *exchange, req Request) (Reply, error) {
-	if c.facts().provisional {
-		if err := c.askServers(ctx, via); err != nil {
+func (c *Client) complete(ctx context.Context, att *attempt, req Request) (Reply, error) {
+	if c.serverInfo().provisional {
+		if err := c.probeServers(ctx, att); err != nil {
 			return Reply{}, err
 		}
 	}
 	limit := c.ReservedOutput(req.Window)
-	server := c.facts()
-	if server.cutsSilently {
+	server := c.serverInfo()
+	if server.truncatesSilently {
 		var err error
-		if limit, err = c.roomInOllama(ctx, via, req, limit); err != nil {
+		if limit, err = c.ollamaOutputLimit(ctx, att, req, limit); err != nil {
 			return Reply{}, err
 		}
 	}
-	resp, wire, err := c.send(ctx, via, req, limit)
+	resp, wire, err := c.send(ctx, att, req, limit)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -138,50 +139,52 @@ func (c *Client) complete(ctx context.Context, via *exchange, req Request) (Repl
 	if err != nil {
 		return Reply{}, err
 	}
-	if server.provisional { // It works, so it has just said all that it will.
+	if server.provisional {
+		// The server works, so its answers to the queries above are final.
 		server.provisional = false
 		c.server.Store(&server)
 	}
-	reply.Text = via.credentials.hideIn(reply.Text)
+	reply.Text = att.credentials.redactReply(reply.Text)
 	if reply.Reasoning != nil {
-		reply.Reasoning = json.RawMessage(via.credentials.hideIn(string(reply.Reasoning)))
+		reply.Reasoning = json.RawMessage(att.credentials.redactReply(string(reply.Reasoning)))
 	}
-	return server.check(reply)
+	return server.checkReply(reply)
 }
 
-// send posts the request, and again at once for each concession that the server asks for. They are
-// kept for later requests only if they helped.
-func (c *Client) send(ctx context.Context, via *exchange, req Request, limit int64) (*http.Response, protocol, error) {
-	made := concessions(c.conceded.Load())
-	var keyRefusal error
+// send posts the request. If a workaround fits the server's error, send applies the workaround and posts again at once.
+// Later requests keep the workarounds only if this one succeeds.
+func (c *Client) send(ctx context.Context, att *attempt, req Request, limit int64) (*http.Response, protocol, error) {
+	applied := workarounds(c.workarounds.Load())
+	var firstKeyError error
 	for {
-		wire := c.target.protocol(c.target.concededLimit(limit, made))
-		body, err := encode(wire.body(req, made))
+		wire := c.target.protocol(c.target.outputLimit(limit, applied))
+		body, err := encode(wire.body(req, applied))
 		if err != nil {
 			return nil, nil, &Error{Kind: BadRequest, Message: err.Error()}
 		}
-		resp, err := via.do(ctx, http.MethodPost, c.target.endpoint+c.target.provider.RequestPath(c.target.model), c.target.header(via.credentials, made), body)
+		resp, err := att.do(ctx, http.MethodPost, c.target.endpoint+c.target.provider.RequestPath(c.target.model), c.target.header(att.credentials, applied), body)
 		if err == nil {
-			c.keep(made)
+			c.rememberWorkarounds(applied)
 			return resp, wire, nil
 		}
-		if isKind(err, KeyRefused) && keyRefusal != nil {
-			return nil, nil, keyRefusal // the likelier header has the more telling answer
+		if isKind(err, KeyRefused) && firstKeyError != nil {
+			// The first error is more useful, because it is about the header that the server most likely reads.
+			return nil, nil, firstKeyError
 		}
-		more := c.target.askedFor(err, body, via.credentials) &^ made
+		more := c.target.workaroundsFor(err, body, att.credentials) &^ applied
 		if more == 0 {
 			return nil, nil, err
 		}
 		if more.has(otherKeyHeader) {
-			keyRefusal = err
+			firstKeyError = err
 		}
-		made |= more
+		applied |= more
 	}
 }
 
-// keep remembers concessions that helped, and logs the new ones that make the model worse.
-func (c *Client) keep(made concessions) {
-	added := made &^ concessions(c.conceded.Or(uint32(made)))
+// rememberWorkarounds saves workarounds for later requests, and logs the new ones that change how the model reasons.
+func (c *Client) rememberWorkarounds(applied workarounds) {
+	added := applied &^ workarounds(c.workarounds.Or(uint32(applied)))
 	if added.has(noEffort) {
 		slog.Warn("The model works without reasoning, as its server takes tools no other way; set api: responses", "model", c.target.Name)
 	}
@@ -193,7 +196,7 @@ func (c *Client) keep(made concessions) {
 	}
 }
 
-// encode leaves <, > and & as they are, since code is full of them.
+// encode returns JSON in which <, > and & are not escaped, because source code is full of them.
 func encode(value any) (json.RawMessage, error) {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
@@ -204,7 +207,7 @@ func encode(value any) (json.RawMessage, error) {
 	return encoded.Bytes(), nil
 }
 
-// wireName is the model's name as its server wants it.
+// wireName returns the model's name in the form that the server expects.
 func (t target) wireName() string {
 	if t.provider.Name == provider.Vertex && !strings.Contains(t.model, "/") {
 		return "google/" + t.model

@@ -11,16 +11,16 @@ import (
 	"gatehouse.dev/gatehouse/internal/version"
 )
 
-// credentials are what the requests of one attempt say of their sender.
+// credentials authenticate the requests of one attempt.
 type credentials struct {
 	key    string
 	extra  http.Header
 	signer Signer
-	// secrets must not appear in what the server answers.
+	// secrets are redacted from the server's replies and errors.
 	secrets []string
 }
 
-// credentials reads the key and the headers, without the newline that ends most values stored from a file.
+// credentials reads the key and the headers. It trims them, because a value stored from a file usually ends in a newline.
 func (t target) credentials() (*credentials, *Error) {
 	c := &credentials{extra: http.Header{}, signer: t.Signer}
 	if t.APIKey != nil {
@@ -44,8 +44,8 @@ func (t target) credentials() (*credentials, *Error) {
 	return c, nil
 }
 
-// header is that of a request to the target.
-func (t target) header(c *credentials, made concessions) http.Header {
+// header returns the HTTP headers of a request to the target.
+func (t target) header(c *credentials, applied workarounds) http.Header {
 	header := http.Header{"User-Agent": {"gatehouse/" + version.String()}}
 	for name, values := range c.extra {
 		header[name] = values
@@ -55,7 +55,7 @@ func (t target) header(c *credentials, made concessions) http.Header {
 	}
 	names := t.provider.KeyHeaders(t.BaseURL)
 	name := names[0]
-	if made.has(otherKeyHeader) {
+	if applied.has(otherKeyHeader) {
 		name = names[len(names)-1]
 	}
 	switch {
@@ -68,7 +68,7 @@ func (t target) header(c *credentials, made concessions) http.Header {
 	return header
 }
 
-// sign lets the signer, if there is one, finish a request.
+// sign passes the request to the signer, if there is one.
 func (c *credentials) sign(req *http.Request, body []byte) error {
 	if c.signer == nil {
 		return nil
@@ -82,11 +82,11 @@ func (c *credentials) hasSecret() bool {
 	return slices.ContainsFunc(c.secrets, func(secret string) bool { return secret != "" })
 }
 
-// hideIn replaces whole secrets in a reply. A short one is a word that the model may well use.
-func (c *credentials) hideIn(reply string) string {
+// redactReply replaces whole secrets in a reply. It skips short secrets, which may be ordinary words.
+func (c *credentials) redactReply(reply string) string {
 	for _, secret := range c.secrets {
-		if len(secret) >= shortestSecret {
-			reply = strings.ReplaceAll(reply, secret, keyMark)
+		if len(secret) >= minSecretLength {
+			reply = strings.ReplaceAll(reply, secret, redactedKey)
 		}
 	}
 	return reply

@@ -116,7 +116,25 @@ var _ = Describe("A provider", func() {
 		Entry("llamacpp's garbled call", respond(500, says("Failed to parse input at pos 12")), model.GarbledCall),
 	)
 
-	DescribeTable("has a cut call noticed by its length, whatever reason it gives", func(limit int, cut bool) {
+	DescribeTable("has its error code recognised, whatever the message says", func(status int, body string, want model.Kind) {
+		Expect(serve(respond(status, body)).failure(chat, hello).Kind).To(Equal(want))
+	},
+		Entry("gemini's bad key", 400, `[{"error":{"message":"No","details":[{},{"reason":"API_KEY_INVALID"}]}}]`, model.KeyRefused),
+		Entry("openrouter's overflow", 400, `{"error":{"message":"No","metadata":{"error_type":"context_length_exceeded"}}}`, model.ContextOverflow),
+		Entry("openrouter's moderation", 403, `{"error":{"message":"No","metadata":{"error_type":"content_policy_violation"}}}`, model.BadRequest),
+		Entry("openai's policy, in a stream", 200, `data: {"error":{"code":"bio_policy","message":"No"}}`, model.BadRequest),
+		Entry("a code in place of the error", 400, `{"error":"context_length_exceeded"}`, model.ContextOverflow),
+		Entry("a code that openrouter quotes", 400, `{"error":{"message":"No","metadata":{"raw":"{\"error\":{\"code\":\"tool_use_failed\"}}"}}}`, model.GarbledCall),
+		Entry("a code that litellm quotes", 500, says("Error code: 400 - {'error': {'code': 'context_length_exceeded'}}"), model.ContextOverflow),
+	)
+
+	It("is no longer sent a field that its error names as the param", func() {
+		server := serve(respond(400, `{"error":{"code":"unknown_parameter","param":"max_tokens","message":"No"}}`), sayHi)
+		server.ask(chat, hello, withLimit)
+		Expect(server.sent("max_completion_tokens")).To(Equal("9"))
+	})
+
+	DescribeTable("has a truncated call detected by its token count, whatever the finish reason", func(limit int, cut bool) {
 		server := serve(stream(callPiece(`"id":"a","function":{"name":"read","arguments":"{}"}`), finish("tool_calls"),
 			`{"usage":{"prompt_tokens":5,"completion_tokens":300}}`, done))
 		Expect(server.ask("vllm:m", hello, func(c *model.Config) { c.MaxOutputTokens = int64(limit) }).Truncated).To(Equal(cut))
@@ -146,7 +164,7 @@ var _ = Describe("A provider", func() {
 		Entry(nil, chat, "property 'reasoning_content' is unsupported", "reasoning", "tool_calls"),
 	)
 
-	DescribeTable("has its refusal of earlier reasoning told from other bad requests", func(complaint string, stale bool) {
+	DescribeTable("has a rejection of earlier reasoning distinguished from other bad requests", func(complaint string, stale bool) {
 		Expect(serve(respond(400, says(complaint))).failure(chat, hello)).To(And(HaveField("Kind", model.BadRequest), HaveField("StaleReasoning", stale)))
 	},
 		Entry(nil, "Invalid `signature` in `thinking` block", true),
@@ -156,7 +174,7 @@ var _ = Describe("A provider", func() {
 		Entry(nil, "Invalid 'temperature'", false),
 	)
 
-	It("is sent it again if leaving it out did not help", func(ctx context.Context) {
+	It("is sent a field again if leaving the field out did not help", func(ctx context.Context) {
 		refusal := respond(400, says("max_tokens of 9 is not supported"))
 		server := serve(refusal, refusal, sayHi)
 		client := newClient(chat, server.url, withLimit)

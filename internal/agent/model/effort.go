@@ -4,14 +4,15 @@ import "gatehouse.dev/gatehouse/internal/resource/provider"
 
 const (
 	noEffortLevel = "none"
-	// leastBudget is the smallest that the messages API takes.
-	leastBudget = 1024
+	// minThinkingBudget is the smallest budget that the messages API accepts.
+	minThinkingBudget = 1024
 )
 
-// thinkingBudgets are the tokens that stand for each effort, for a model that knows no efforts.
-var thinkingBudgets = map[string]int64{"minimal": leastBudget, "low": 4096, "medium": 8192, "high": 16_000, "xhigh": 32_000, "max": 48_000}
+// thinkingBudgets maps each effort level to a budget of tokens, for models that have no effort levels.
+var thinkingBudgets = map[string]int64{"minimal": minThinkingBudget, "low": 4096, "medium": 8192, "high": 16_000, "xhigh": 32_000, "max": 48_000}
 
-// effortFields are all the ways to set the reasoning effort. A request has those of its API and provider.
+// effortFields holds every field that can set the reasoning effort. A request fills only those that its API and provider
+// use.
 type effortFields struct {
 	ReasoningEffort string           `json:"reasoning_effort,omitempty"`
 	Reasoning       *effortSetting   `json:"reasoning,omitempty"`
@@ -35,18 +36,19 @@ type templateSetting struct {
 	Effort string `json:"reasoning_effort"`
 }
 
-func (t target) effort(limit int64, made concessions) effortFields {
+func (t target) effort(limit int64, applied workarounds) effortFields {
 	level := t.ReasoningEffort
-	if made.has(noEffort) {
+	if applied.has(noEffort) {
 		level = noEffortLevel
 	}
-	switch p := t.provider; {
+	p := t.provider
+	switch {
 	case level == "":
 		return effortFields{}
 	case p.Effort == provider.EffortInTemplate:
 		return effortFields{Template: &templateSetting{Thinks: level != noEffortLevel, Effort: level}}
 	case p.API == provider.Messages:
-		return messagesEffort(level, limit, made)
+		return messagesEffort(level, limit, applied)
 	case p.API == provider.Responses, p.Effort == provider.EffortInObject:
 		return effortFields{Reasoning: &effortSetting{Effort: level}}
 	case p.Effort == provider.EffortWithSwitch && level == noEffortLevel:
@@ -56,13 +58,13 @@ func (t target) effort(limit int64, made concessions) effortFields {
 	}
 }
 
-func messagesEffort(level string, limit int64, made concessions) effortFields {
+func messagesEffort(level string, limit int64, applied workarounds) effortFields {
 	switch {
 	case level == noEffortLevel:
 		return effortFields{Thinking: &thinkingSetting{Type: "disabled"}}
-	case made.has(thinkingBudget):
+	case applied.has(thinkingBudget):
 		// The budget is part of the limit, and must leave room for the reply.
-		budget := max(leastBudget, min(thinkingBudgets[level], limit*3/4))
+		budget := max(minThinkingBudget, min(thinkingBudgets[level], limit*3/4))
 		return effortFields{Thinking: &thinkingSetting{Type: "enabled", Budget: budget}}
 	case level == "minimal": // this API has no such level
 		level = "low"

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Kind sorts failures by what the caller can do about them.
+// Kind classifies a failure by what the caller can do about it.
 type Kind string
 
 // The kinds of failure.
@@ -17,11 +17,11 @@ const (
 	QuotaSpent Kind = "QuotaSpent"
 	// ContextOverflow means that the conversation is too long for the model.
 	ContextOverflow Kind = "ContextOverflow"
-	// GarbledCall means that the server could not parse a call of the model's, which may try again.
+	// GarbledCall means that the server could not parse the model's tool call. The model may try again.
 	GarbledCall Kind = "GarbledCall"
 	// BadRequest means that the same request would fail again, as for an unknown model.
 	BadRequest Kind = "BadRequest"
-	// Unavailable means that the server was unreachable, overloaded or broke off, retries included.
+	// Unavailable means that the server was unreachable or overloaded, or dropped the connection, on every attempt.
 	Unavailable Kind = "Unavailable"
 )
 
@@ -30,14 +30,15 @@ type Error struct {
 	Kind Kind
 	// Status is the HTTP status of the response, or zero if there was none.
 	Status int
-	// Message is the cause, in the server's words where it gave any, on one bounded line.
+	// Message is the cause, on one line of bounded length. It quotes the server's message if there is one.
 	Message string
-	// Window is the model's limit in tokens, where a ContextOverflow states it, and otherwise zero.
+	// Window is the model's context window in tokens if a ContextOverflow states it, and otherwise zero.
 	Window int64
-	// StaleReasoning marks a BadRequest that is about the model's earlier reasoning. A signature may hold only for
-	// the conversation or the account that it was made in, so the request may succeed without that reasoning.
+	// StaleReasoning marks a BadRequest that rejects the model's earlier reasoning. A reasoning signature may be valid only
+	// for its original conversation or account, so the request may succeed without the reasoning.
 	StaleReasoning bool
 
+	symptoms   symptom
 	retryAfter time.Duration
 }
 

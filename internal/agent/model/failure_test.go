@@ -87,7 +87,7 @@ var _ = Describe("A failure", func() {
 			Expect(failure.Message).To(Equal("the server sent nothing for 20ms"))
 		}, Entry("before the headers", thenStall(nothing)), Entry("in the stream", thenStall(stream(messageStart))))
 
-		It("is the context's own once that ends", func() {
+		It("is the context's error once the context ends", func() {
 			ctx, cancel := context.WithCancel(context.Background())
 			server := serve(thenStall(func(http.ResponseWriter, *http.Request) { cancel() }))
 			Expect(newClient(name, server.url).Complete(ctx, hello)).Error().To(MatchError(context.Canceled))
@@ -129,7 +129,7 @@ var _ = Describe("A failure", func() {
 		Entry("a messages stream that ends with no stop reason", messages, stream(messageStart, lost, messageStop)),
 	)
 
-	It("after the model has finished is no failure", func() {
+	It("after the model has finished is ignored", func() {
 		Expect(serve(thenHangUp(stream(delta(`"content":"Hi"`), finish("stop")))).ask(chat, hello).Text).To(Equal("Hi"))
 	})
 
@@ -144,8 +144,8 @@ var _ = Describe("A failure", func() {
 	},
 		Entry("in seconds", "Retry-After", "90", 90*time.Second),
 		Entry("in milliseconds", "Retry-After-Ms", "1500", 1500*time.Millisecond),
-		Entry("or our own, if the date has passed", "Retry-After", "Mon, 02 Jan 2006 15:04:05 GMT", time.Millisecond),
-		Entry("or our own, if it is nonsense", "Retry-After", "NaN", time.Millisecond),
+		Entry("or the usual backoff, if the date has passed", "Retry-After", "Mon, 02 Jan 2006 15:04:05 GMT", time.Millisecond),
+		Entry("or the usual backoff, if it is nonsense", "Retry-After", "NaN", time.Millisecond),
 	)
 
 	DescribeTable("is a spent quota if the wait would be very long", func(value string) {
@@ -154,7 +154,7 @@ var _ = Describe("A failure", func() {
 		Expect(server.requests()).To(HaveLen(1))
 	}, Entry(nil, "3600"), Entry(nil, "1e300"), Entry(nil, "Fri, 01 Jan 2100 00:00:00 GMT"))
 
-	Context("with a wait that is longer than the caller would sit out", func() {
+	Context("with a wait that is longer than LongestWait", func() {
 		impatient := func(c *model.Config) { c.Patience.LongestWait = time.Millisecond }
 
 		It("is returned at once, and the server is left alone", func(ctx context.Context) {
@@ -166,7 +166,7 @@ var _ = Describe("A failure", func() {
 			Expect(server.requests()).To(HaveLen(1))
 		})
 
-		It("is over when the wait is", func(ctx context.Context) {
+		It("no longer blocks requests once the wait is over", func(ctx context.Context) {
 			client := newClient(chat, serve(respond(429, "", "Retry-After-Ms", "20"), sayHi).url, impatient)
 			Expect(client.Complete(ctx, hello)).Error().To(HaveField("Kind", model.Unavailable))
 			Eventually(client.Complete).WithArguments(ctx, hello).Should(HaveField("Text", "Hi"))
@@ -183,7 +183,7 @@ var _ = Describe("A failure", func() {
 		Expect(waits[1]).To(BeNumerically(">", waits[0]))
 	})
 
-	It("is told on one bounded line, without terminal escapes", func() {
+	It("is reported on one bounded line, without terminal escapes", func() {
 		failure := serve(respond(400, says(`one\n\u001b[2Jtwo `+strings.Repeat("é", 9000)))).failure(chat, hello)
 		Expect(failure.Message).To(HavePrefix(`one \u001b[2Jtwo é`))
 		Expect(len(failure.Message)).To(BeNumerically("<", 550))

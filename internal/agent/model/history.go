@@ -12,15 +12,15 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Servers refuse blank messages, so these stand in for them.
+// placeholders replace blank messages, which servers reject.
 var placeholders = map[Role]string{User: "(empty)", Assistant: "(no reply)", ToolResult: "(no output)"}
 
 const maxNameLength = 64
 
 var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
 
-// prepare returns a copy of the request that strict servers accept. What it makes of a message
-// depends only on that message and those before it, so that servers can cache the prefix.
+// prepare returns a copy of the request that strict servers accept. Each prepared message depends only on the messages up to
+// it, so that servers can cache the prefix.
 func (t target) prepare(req Request) (Request, error) {
 	if len(req.Messages) == 0 {
 		return Request{}, errors.New("the conversation has no messages")
@@ -30,7 +30,7 @@ func (t target) prepare(req Request) (Request, error) {
 		if len(tool.Parameters) > 0 && !isObject(string(tool.Parameters)) {
 			return Request{}, fmt.Errorf("the parameters of the tool %s are not a JSON object", tool.Name)
 		}
-		req.Tools[i].Parameters = acceptableSchema(tool.Parameters, t.provider.Dialect)
+		req.Tools[i].Parameters = sanitizeSchema(tool.Parameters, t.provider.Dialect)
 	}
 	ids := callIDs{used: map[string]bool{}}
 	for i := range req.Messages {
@@ -38,27 +38,27 @@ func (t target) prepare(req Request) (Request, error) {
 			return Request{}, fmt.Errorf("message %d of the conversation: %w", i+1, err)
 		}
 	}
-	req.Messages = t.takingTurns(req.Messages)
+	req.Messages = t.alternateTurns(req.Messages)
 	return req, ids.allAnswered()
 }
 
-// takingTurns fills in a turn wherever a server would miss one: the model's turns must lie between
-// others, and some servers let the user speak only after the model.
-func (t target) takingTurns(messages []Message) []Message {
-	goOn := Message{Role: User, Text: "Continue."}
+// alternateTurns inserts filler messages where servers would reject the order of roles. An assistant message must not be
+// first, be last or follow another. With StrictTurns, a user message must follow an assistant message.
+func (t target) alternateTurns(messages []Message) []Message {
+	continuePrompt := Message{Role: User, Text: "Continue."}
 	turns := make([]Message, 0, len(messages))
 	last := Assistant
 	for _, m := range messages {
 		switch {
 		case m.Role == Assistant && last == Assistant:
-			turns = append(turns, goOn)
+			turns = append(turns, continuePrompt)
 		case m.Role == User && last != Assistant && t.provider.StrictTurns:
 			turns = append(turns, Message{Role: Assistant, Text: "Understood."})
 		}
 		turns, last = append(turns, m), m.Role
 	}
 	if last == Assistant {
-		turns = append(turns, goOn)
+		turns = append(turns, continuePrompt)
 	}
 	return turns
 }
@@ -80,9 +80,9 @@ func (t target) prepareMessage(m *Message, ids *callIDs) (err error) {
 		m.Calls = slices.Clone(m.Calls)
 		for i, call := range m.Calls {
 			m.Calls[i] = Call{
-				ID:        ids.issue(call.ID, t.recall(call.Extra, 0).CallID),
-				Name:      acceptableName(call.Name),
-				Arguments: acceptableArguments(call.Arguments),
+				ID:        ids.issue(call.ID, t.decodeProviderData(call.Extra, 0).CallID),
+				Name:      sanitizeName(call.Name),
+				Arguments: sanitizeArguments(call.Arguments),
 				Extra:     call.Extra,
 			}
 		}
@@ -92,25 +92,25 @@ func (t target) prepareMessage(m *Message, ids *callIDs) (err error) {
 	return err
 }
 
-// acceptableName mends the name of a tool that the model made up.
-func acceptableName(name string) string {
+// sanitizeName makes a tool name valid, because the model may have invented it.
+func sanitizeName(name string) string {
 	name = notInName.ReplaceAllString(cmp.Or(name, "unnamed"), "_")
 	return name[:min(len(name), maxNameLength)]
 }
 
-// acceptableArguments drops broken arguments, which servers would parse and refuse ever after.
-func acceptableArguments(arguments string) string {
+// sanitizeArguments drops invalid arguments. Servers parse the history, and would reject every later request.
+func sanitizeArguments(arguments string) string {
 	if !isObject(arguments) {
 		return "{}"
 	}
-	return mendSurrogates(strings.ToValidUTF8(arguments, "\ufffd"))
+	return replaceLoneSurrogates(strings.ToValidUTF8(arguments, "\ufffd"))
 }
 
-// escapes matches a surrogate pair, half of one, or any other escape, so as to stay in step with them.
+// escapes matches a surrogate pair, a lone surrogate, or any other escape. The last case skips escaped backslashes.
 var escapes = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..|\\.`)
 
-// mendSurrogates replaces halves of surrogate pairs, which Go takes for JSON and servers do not.
-func mendSurrogates(arguments string) string {
+// replaceLoneSurrogates replaces unpaired surrogates, which Go accepts in JSON and servers reject.
+func replaceLoneSurrogates(arguments string) string {
 	if !strings.Contains(arguments, `\ud`) && !strings.Contains(arguments, `\uD`) {
 		return arguments
 	}

@@ -11,7 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-// unsent keeps a request's headers, and sends nothing.
+// unsent is a transport that records a request's headers, and sends nothing.
 type unsent struct{ header http.Header }
 
 func (u *unsent) RoundTrip(request *http.Request) (*http.Response, error) {

@@ -8,12 +8,12 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// messagesAssembler puts a reply of the messages protocol together.
+// messagesAssembler builds a Reply from a response of the messages API.
 type messagesAssembler struct {
 	target
 	blocks []*block
 	stop   string
-	// The protocol counts these three kinds of input apart.
+	// The API counts these three kinds of input separately.
 	fresh, cacheWritten, cacheRead int64
 	output                         int64
 	cost                           string
@@ -37,7 +37,7 @@ func (a *messagesAssembler) add(event gjson.Result) bool {
 		}
 		a.addMessage(event)
 		if len(a.blocks) > 0 {
-			a.stop = cmp.Or(a.stop, "end_turn") // It is whole, with or without a reason.
+			a.stop = cmp.Or(a.stop, "end_turn") // An unstreamed message is complete even without a stop reason.
 		}
 	case "message_start":
 		a.addMessage(event.Get("message"))
@@ -73,7 +73,7 @@ func (a *messagesAssembler) addDelta(index int64, delta gjson.Result) {
 	}
 }
 
-// addUsage takes running totals, any of which a later event may leave out.
+// addUsage records running totals. A later event may omit any of them.
 func (a *messagesAssembler) addUsage(usage gjson.Result) {
 	update := func(count *int64, name string) { *count = cmp.Or(max(usage.Get(name).Int(), 0), *count) }
 	update(&a.fresh, "input_tokens")
@@ -88,7 +88,7 @@ func (a *messagesAssembler) reply(ended bool) (Reply, error) {
 		return Reply{}, errNoTurn
 	}
 	if a.stop == "" {
-		return Reply{}, errStoppedEarly
+		return Reply{}, errIncompleteReply
 	}
 	reply := Reply{
 		Truncated: a.stop == "max_tokens" || a.stop == "model_context_window_exceeded",
@@ -102,7 +102,8 @@ func (a *messagesAssembler) reply(ended bool) (Reply, error) {
 	var thoughts []thought
 	var lastKind string
 	for _, b := range a.blocks {
-		switch lastKind = b.start.Get("type").Str; lastKind {
+		lastKind = b.start.Get("type").Str
+		switch lastKind {
 		case "text":
 			reply.Text += b.start.Get("text").Str + b.streamed.String()
 		case "tool_use":
@@ -116,7 +117,7 @@ func (a *messagesAssembler) reply(ended bool) (Reply, error) {
 			}
 		}
 	}
-	reply.Reasoning = a.keep(memo{Thoughts: thoughts})
+	reply.Reasoning = a.encodeProviderData(providerData{Thoughts: thoughts})
 	fillEmptyArguments(reply.Calls, reply.Truncated && lastKind == "tool_use")
 	return reply, nil
 }

@@ -8,8 +8,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
-// These are the version of the API that this package writes and reads, and Vertex's name for it. From the
-// version 2026-10-21 on, any request with a temperature is refused.
+// messagesVersion is the version of the API that this package implements, and vertexVersion is Vertex's name for it. Version
+// 2026-10-21 and later reject any request with a temperature.
 const (
 	messagesVersion = "2023-06-01"
 	vertexVersion   = "vertex-2023-10-16"
@@ -38,7 +38,7 @@ type messagesTool struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description,omitempty"`
 	InputSchema json.RawMessage `json:"input_schema"`
-	Cache       *cacheMark      `json:"cache_control,omitempty"`
+	Cache       *cacheControl   `json:"cache_control,omitempty"`
 }
 
 type messagesTurn struct {
@@ -64,15 +64,15 @@ type contentBlock struct {
 	IsError bool        `json:"is_error,omitempty"`
 	Content []textBlock `json:"content,omitempty"`
 
-	Cache *cacheMark `json:"cache_control,omitempty"`
+	Cache *cacheControl `json:"cache_control,omitempty"`
 }
 
-func (p *messagesProtocol) body(req Request, made concessions) any {
+func (p *messagesProtocol) body(req Request, applied workarounds) any {
 	body := messagesRequest{
-		Model: p.model, Stream: true, MaxTokens: p.limit, Temperature: p.Temperature, effortFields: p.effort(p.limit, made),
-		Messages: p.turns(req.Messages, made),
+		Model: p.model, Stream: true, MaxTokens: p.limit, Temperature: p.Temperature, effortFields: p.effort(p.limit, applied),
+		Messages: p.turns(req.Messages, applied),
 	}
-	if p.provider.Name == provider.Vertex { // the address names the model
+	if p.provider.Name == provider.Vertex { // Vertex takes the model's name from the URL.
 		body.Model, body.Version = "", vertexVersion
 	}
 	for _, tool := range req.Tools {
@@ -81,22 +81,22 @@ func (p *messagesProtocol) body(req Request, made concessions) any {
 	if len(req.Tools) > 0 && !p.ParallelToolCalls {
 		body.ToolChoice = json.RawMessage(`{"type":"auto","disable_parallel_tool_use":true}`)
 	}
-	// The server reads the tools and then the instructions, so one mark covers both.
+	// The server reads the tools before the system prompt, so one cache breakpoint covers both.
 	if strings.TrimSpace(req.System) != "" {
 		body.System = textBlocks(req.System, true)
 	} else if len(body.Tools) > 0 {
-		body.Tools[len(body.Tools)-1].Cache = markIf(true)
+		body.Tools[len(body.Tools)-1].Cache = cacheControlIf(true)
 	}
 	return body
 }
 
-// turns joins what comes between the model's turns, because all results of one must share a message.
-func (p *messagesProtocol) turns(messages []Message, made concessions) []messagesTurn {
+// turns merges the messages between two assistant turns, because all results of a turn must be in one user message.
+func (p *messagesProtocol) turns(messages []Message, applied workarounds) []messagesTurn {
 	var turns []messagesTurn
-	points := cachePoints(messages)
+	points := cacheBreakpoints(messages)
 	for i, m := range messages {
 		if m.Role == Assistant {
-			turns = append(turns, messagesTurn{Role: Assistant, Content: p.assistantBlocks(m, made)})
+			turns = append(turns, messagesTurn{Role: Assistant, Content: p.assistantBlocks(m, applied)})
 			continue
 		}
 		if i == 0 || messages[i-1].Role == Assistant {
@@ -106,16 +106,16 @@ func (p *messagesProtocol) turns(messages []Message, made concessions) []message
 		if m.Role == ToolResult {
 			block = contentBlock{Type: "tool_result", CallID: m.CallID, IsError: m.IsError, Content: textBlocks(m.Text, false)}
 		}
-		block.Cache = markIf(slices.Contains(points, i))
+		block.Cache = cacheControlIf(slices.Contains(points, i))
 		turn := &turns[len(turns)-1]
 		turn.Content = append(turn.Content, block)
 	}
 	return turns
 }
 
-func (p *messagesProtocol) assistantBlocks(m Message, made concessions) []contentBlock {
+func (p *messagesProtocol) assistantBlocks(m Message, applied workarounds) []contentBlock {
 	var blocks []contentBlock
-	for _, t := range p.recall(m.Reasoning, made).Thoughts {
+	for _, t := range p.decodeProviderData(m.Reasoning, applied).Thoughts {
 		if t.Data != "" {
 			blocks = append(blocks, contentBlock{Type: "redacted_thinking", Data: t.Data})
 		} else {

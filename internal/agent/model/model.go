@@ -1,5 +1,5 @@
-// Package model asks a language model for its next turn. It hides the three APIs, and the
-// many ways in which servers depart from them, behind one conversation type and one set of errors.
+// Package model asks a language model for its next turn. It hides the three APIs (chat completions, Responses and messages),
+// and the ways in which servers deviate from them, behind one conversation type and one set of errors.
 package model
 
 import (
@@ -18,15 +18,15 @@ type Config struct {
 	API provider.API
 	// BaseURL replaces the provider's own.
 	BaseURL string
-	// APIKey is read for each request, so that a key can be rotated. Nil, or an empty key, sends none.
+	// APIKey is called for each request, so that the key can be rotated. If it is nil or returns "", no key is sent.
 	APIKey func() string
 	// Signer, if set, takes the place of APIKey.
 	Signer Signer
-	// Headers go with each request.
+	// Headers are added to each request.
 	Headers []Header
 	// ReasoningEffort is left to the server when empty.
 	ReasoningEffort string
-	// ContextWindow is zero if it is not known.
+	// ContextWindow is the model's context window in tokens, or zero if it is not known.
 	ContextWindow int64
 	// Temperature is left to the server when nil.
 	Temperature *float64
@@ -34,34 +34,34 @@ type Config struct {
 	MaxOutputTokens int64
 	// ParallelToolCalls lets the model make several calls in a turn. Some servers do so regardless.
 	ParallelToolCalls bool
-	// OnRetry, if set, is told of each failure that will be retried, and of the wait before that.
+	// OnRetry, if set, is called before each retry with the failure and the wait that follows.
 	OnRetry func(err error, wait time.Duration)
-	// Patience bounds retries and waiting. Its zero value suits real servers.
+	// Patience sets retries and timeouts. Its zero value suits real servers.
 	Patience Patience
 }
 
-// Header is one of the user's.
+// Header is an extra HTTP header that the user configured.
 type Header struct {
 	Name string
-	// Value is read for each request.
+	// Value is called for each request.
 	Value func() string
-	// Secret keeps the value out of errors and replies, as the key is kept.
+	// Secret has the value redacted from errors and replies, like the API key.
 	Secret bool
 }
 
 // Signer authenticates requests in place of an API key.
 type Signer interface {
-	// Sign is the last to change the request, whose body is given. It returns the secrets that it used, to be redacted.
-	// An error that is an *Error keeps its Kind. Any other is retried as Unavailable.
+	// Sign authenticates a finished request, whose body is given. It returns the secrets that it used, so that the client can
+	// redact them. An *Error keeps its Kind. Any other error is retried as Unavailable.
 	Sign(req *http.Request, body []byte) (secrets []string, err error)
 }
 
-// Request is a conversation so far.
+// Request is the conversation so far.
 type Request struct {
 	System   string
 	Tools    []Tool
 	Messages []Message
-	// Window is the context window that the request was made to fit, or zero.
+	// Window is the context window that the caller has fitted the request into, or zero.
 	Window int64
 }
 
@@ -73,7 +73,7 @@ type Tool struct {
 	Parameters json.RawMessage
 }
 
-// Role says whose a message is.
+// Role is the author of a message.
 type Role string
 
 // The roles in a conversation.
@@ -92,22 +92,22 @@ type Message struct {
 	Calls     []Call          `json:"calls,omitempty"`
 	Reasoning json.RawMessage `json:"reasoning,omitempty"`
 
-	// CallID and IsError belong to a ToolResult message. Chat completions cannot carry IsError, so
-	// the text should tell of the failure too.
+	// CallID and IsError belong to a ToolResult message. Chat completions cannot carry IsError, so Text should describe the
+	// failure too.
 	CallID  string `json:"callID,omitempty"`
 	IsError bool   `json:"isError,omitempty"`
 }
 
 // Call is the model's request to run a tool.
 type Call struct {
-	// ID is the server's in a Reply, where it may be empty or repeated. In a Request it is the
-	// caller's own: any text that the call's result repeats as its CallID.
+	// ID is the server's id in a Reply, where it may be empty or repeated. In a Request, the caller chooses the id, and the
+	// call's result repeats it as CallID.
 	ID   string `json:"id"`
 	Name string `json:"name"`
-	// Arguments is what the model wrote, which need not be valid JSON. No arguments at all are
-	// "{}", unless the reply was truncated before they began.
+	// Arguments is what the model wrote, which need not be valid JSON. A call without arguments has "{}", unless the reply
+	// was truncated before the arguments began.
 	Arguments string `json:"arguments"`
-	// Extra is opaque: store it and give it back.
+	// Extra is opaque provider data. The caller stores it, and sends it back with the call.
 	Extra json.RawMessage `json:"extra,omitempty"`
 }
 
@@ -115,7 +115,7 @@ type Call struct {
 type Reply struct {
 	Text  string
 	Calls []Call
-	// Reasoning is opaque: store it and give it back.
+	// Reasoning is opaque provider data. The caller stores it, and sends it back with the message.
 	Reasoning json.RawMessage
 	// Truncated says that the reply was cut at the token limit, perhaps inside its last call.
 	Truncated bool

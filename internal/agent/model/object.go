@@ -7,12 +7,12 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// object is a JSON object that keeps its order, which models follow, and its numbers as written.
+// object is a JSON object that preserves the order of its members, which models follow, and the spelling of its numbers.
 type object []member
 
 type member struct{ name, json string }
 
-// membersOf is empty for anything but an object.
+// membersOf returns the members of a JSON object, or nil for any other value.
 func membersOf(value gjson.Result) (o object) {
 	if value.IsObject() {
 		for name, v := range value.ForEach {

@@ -10,46 +10,48 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
-// Through the APIs that Gatehouse speaks, Ollama drops the oldest messages of a request that is too
-// long, the prompt first, and says nothing. Its own API can be told not to, and so guards each request.
+// In its OpenAI and Anthropic APIs, Ollama silently drops the oldest messages of an oversized request, starting with the
+// prompt. Only its native API can turn that off, so the client checks each request there first.
 
 const (
 	// ollamaDefaultWindow is what Ollama gives a model on a machine without a large GPU.
 	ollamaDefaultWindow = 4096
-	// ollamaMargin is for the tokens by which Ollama's APIs may differ in how they word a request.
+	// ollamaMargin allows for Ollama's APIs rendering the same request to slightly different numbers of tokens.
 	ollamaMargin = 32
 )
 
-func (c *Client) askOllama(ctx context.Context, via *exchange) (serverFacts, error) {
+func (c *Client) probeOllama(ctx context.Context, att *attempt) (serverInfo, error) {
 	t := c.target
 	if strings.HasSuffix(t.model, "cloud") || strings.HasPrefix(t.endpoint, "https://ollama.com") {
-		return serverFacts{}, nil // Hosted models have their full window, and refuse more.
+		return serverInfo{}, nil // Hosted models have their full window, and reject an oversized request.
 	}
-	loaded, err := c.query(ctx, via, "/api/ps", nil)
-	if err := c.unlessItCannotTell(via, err); err != nil {
-		return serverFacts{}, err
+	loaded, err := c.query(ctx, att, "/api/ps", nil)
+	if err := c.ignoreUnsupported(att, err); err != nil {
+		return serverInfo{}, err
 	}
 	if !loaded.Get("models").IsArray() && t.provider.Server != provider.Ollama {
-		return serverFacts{}, nil
+		return serverInfo{}, nil
 	}
 	// A request without a prompt loads the model. Another client may have loaded it with another window.
-	if _, err = c.query(ctx, via, "/api/generate", map[string]any{"model": t.model, "stream": false}); c.unlessItCannotTell(via, err) != nil {
-		return serverFacts{}, err
+	_, err = c.query(ctx, att, "/api/generate", map[string]any{"model": t.model, "stream": false})
+	if err := c.ignoreUnsupported(att, err); err != nil {
+		return serverInfo{}, err
 	}
-	if loaded, err = c.query(ctx, via, "/api/ps", nil); c.unlessItCannotTell(via, err) != nil {
-		return serverFacts{}, err
+	loaded, err = c.query(ctx, att, "/api/ps", nil)
+	if err := c.ignoreUnsupported(att, err); err != nil {
+		return serverInfo{}, err
 	}
 	for _, m := range loaded.Get("models").Array() {
 		if window := m.Get("context_length").Int(); window > 0 && isOllamaName(m.Get("name").Str, t.model) {
-			return serverFacts{window: window, cutsSilently: true, source: fmt.Sprintf("The server (ollama) takes %d tokens.", window)}, nil
+			return serverInfo{window: window, truncatesSilently: true, source: fmt.Sprintf("The server (ollama) takes %d tokens.", window)}, nil
 		}
 	}
 	window := cmp.Or(t.ContextWindow, ollamaDefaultWindow)
-	return serverFacts{window: window, cutsSilently: true, source: fmt.Sprintf(
+	return serverInfo{window: window, truncatesSilently: true, source: fmt.Sprintf(
 		"Ollama did not give the model's window at /api/ps, so it is taken to be %d tokens; contextWindow sets that.", window)}, nil
 }
 
-// isOllamaName says whether a model that Ollama lists is the one that a user named.
+// isOllamaName reports whether a name that Ollama lists refers to the model that the user named.
 func isOllamaName(listed, named string) bool {
 	named = strings.TrimPrefix(strings.TrimPrefix(named, "registry.ollama.ai/"), "library/")
 	return strings.EqualFold(listed, named) || strings.EqualFold(listed, named+":latest")
@@ -82,15 +84,15 @@ type ollamaCall struct {
 	} `json:"function"`
 }
 
-// roomInOllama has Ollama read the request uncut and write one token. It returns an output limit under
-// which the reply fits the window too. The request itself then finds its prompt in Ollama's cache.
-func (c *Client) roomInOllama(ctx context.Context, via *exchange, req Request, limit int64) (int64, error) {
-	window := c.facts().window
-	answer, err := c.query(ctx, via, "/api/chat", c.target.ollamaRequest(req))
+// ollamaOutputLimit has Ollama read the request without truncation and generate one token. It returns an output limit that
+// keeps the reply within the window. The real request then finds its prompt in Ollama's cache.
+func (c *Client) ollamaOutputLimit(ctx context.Context, att *attempt, req Request, limit int64) (int64, error) {
+	window := c.serverInfo().window
+	answer, err := c.query(ctx, att, "/api/chat", c.target.ollamaRequest(req))
 	if isKind(err, ContextOverflow) {
 		return 0, ollamaOverflow(window)
 	}
-	if isKind(err, Unavailable) || err != nil && via.status == 0 {
+	if isKind(err, Unavailable) || err != nil && att.status == 0 {
 		return 0, err
 	}
 	counted := answer.Get("prompt_eval_count").Int()
@@ -111,26 +113,27 @@ func (t target) ollamaRequest(req Request) ollamaRequest {
 	}
 	toolNames := map[string]string{}
 	for _, m := range req.Messages {
-		message := ollamaMessage{Role: m.Role, Content: m.Text, Thinking: t.recall(m.Reasoning, 0).ollamaThinking(), CallID: m.CallID, ToolName: toolNames[m.CallID]}
+		message := ollamaMessage{Role: m.Role, Content: m.Text, Thinking: t.decodeProviderData(m.Reasoning, 0).ollamaThinking(), CallID: m.CallID, ToolName: toolNames[m.CallID]}
 		for _, call := range m.Calls {
-			made := ollamaCall{ID: call.ID}
-			made.Function.Name, made.Function.Arguments = call.Name, json.RawMessage(call.Arguments)
-			message.Calls, toolNames[call.ID] = append(message.Calls, made), call.Name
+			converted := ollamaCall{ID: call.ID}
+			converted.Function.Name, converted.Function.Arguments = call.Name, json.RawMessage(call.Arguments)
+			message.Calls = append(message.Calls, converted)
+			toolNames[call.ID] = call.Name
 		}
 		body.Messages = append(body.Messages, message)
 	}
 	return body
 }
 
-// ollamaThinking is the model's reasoning, which Ollama gives as plain text in each API.
-func (m memo) ollamaThinking() *string {
+// ollamaThinking returns the model's reasoning, which Ollama gives as plain text in each API.
+func (d providerData) ollamaThinking() *string {
 	switch {
-	case len(m.Thoughts) > 0:
-		return &m.Thoughts[0].Thinking
-	case len(m.Items) > 0:
-		return &m.Items[0].Encrypted
+	case len(d.Thoughts) > 0:
+		return &d.Thoughts[0].Thinking
+	case len(d.Items) > 0:
+		return &d.Items[0].Encrypted
 	default:
-		return m.Fields.Reasoning
+		return d.Fields.Reasoning
 	}
 }
 

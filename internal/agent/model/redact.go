@@ -8,11 +8,12 @@ import (
 )
 
 const (
-	keyMark = "[key]"
-	// shortestPiece is how much of a key is taken for a piece of it, and not for chance.
-	shortestPiece = 8
-	// shortestSecret tells a key from the word, such as "ollama", that people give a server that needs none.
-	shortestSecret = 16
+	redactedKey = "[key]"
+	// minFragmentLength is the shortest part of a key that is redacted. A shorter match may be chance.
+	minFragmentLength = 8
+	// minSecretLength separates real keys from placeholders, such as "ollama", that people give to a server that needs no
+	// key.
+	minSecretLength = 16
 )
 
 // masked matches a key with its middle hidden, such as sk-ab****wxyz, and captures both ends.
@@ -26,18 +27,18 @@ func redact(text, key string) string {
 	text = masked.ReplaceAllStringFunc(text, func(match string) string {
 		ends := masked.FindStringSubmatch(match)
 		if ends[1]+ends[2] != "" && strings.HasPrefix(key, ends[1]) && strings.HasSuffix(key, ends[2]) {
-			return keyMark
+			return redactedKey
 		}
 		return match
 	})
-	size := min(len(key), shortestPiece)
-	pieces := piecesOf(key, size)
+	size := min(len(key), minFragmentLength)
+	fragments := fragmentsOf(key, size)
 	var clean strings.Builder
 	hiddenUntil := 0
 	for i := range len(text) {
-		if i+size <= len(text) && pieces[text[i:i+size]] {
+		if i+size <= len(text) && fragments[text[i:i+size]] {
 			if i >= hiddenUntil {
-				clean.WriteString(keyMark)
+				clean.WriteString(redactedKey)
 			}
 			hiddenUntil = i + size
 		}
@@ -48,14 +49,14 @@ func redact(text, key string) string {
 	return clean.String()
 }
 
-// piecesOf returns every run of size bytes, in each spelling that a key may come back in.
-func piecesOf(key string, size int) map[string]bool {
+// fragmentsOf returns every substring of size bytes, for each encoding in which a server may repeat the key.
+func fragmentsOf(key string, size int) map[string]bool {
 	quoted := strconv.Quote(key)
-	pieces := map[string]bool{}
+	fragments := map[string]bool{}
 	for _, spelling := range []string{key, url.QueryEscape(key), url.PathEscape(key), quoted[1 : len(quoted)-1], strings.ReplaceAll(key, "/", `\/`)} {
 		for i := 0; i+size <= len(spelling); i++ {
-			pieces[spelling[i:i+size]] = true
+			fragments[spelling[i:i+size]] = true
 		}
 	}
-	return pieces
+	return fragments
 }

@@ -14,15 +14,15 @@ import (
 )
 
 var (
-	errStoppedEarly = errors.New("the reply stopped before its end")
-	errNoTurn       = errors.New("the answer holds no turn of the model; check that the provider and api fit the server")
+	errIncompleteReply = errors.New("the reply stopped before its end")
+	errNoTurn          = errors.New("the answer holds no turn of the model; check that the provider and api fit the server")
 )
 
-// assembler puts one reply together.
+// assembler builds one Reply from a server's events.
 type assembler interface {
-	// add takes an event of a stream or a whole reply, and says whether that was the last.
+	// add takes one event of a stream, or a whole reply, and reports whether it was the last event.
 	add(event gjson.Result) (last bool)
-	// reply fails unless the turn is whole. Ended says that the server marked the end of its answer.
+	// reply fails if the turn is incomplete. ended is true if the server marked the end of its response.
 	reply(ended bool) (Reply, error)
 }
 
@@ -42,7 +42,7 @@ func readReply(resp *http.Response, into assembler) (Reply, error) {
 	return readStream(body, into)
 }
 
-// startsWithJSON goes by the body, as servers mislabel it. Some send blank lines while they work.
+// startsWithJSON inspects the body, because servers send the wrong Content-Type. Some send blank lines while they work.
 func startsWithJSON(body *bufio.Reader) (bool, error) {
 	for {
 		r, _, err := body.ReadRune()
@@ -69,7 +69,7 @@ func readWhole(body io.Reader, into assembler) (Reply, error) {
 }
 
 func readStream(body io.Reader, into assembler) (Reply, error) {
-	// The blank line completes a last event that the server left open.
+	// The added blank line ends a last event that the server did not terminate.
 	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(io.MultiReader(body, strings.NewReader("\n\n")))})
 	for events.Next() {
 		data := bytes.TrimSpace(events.Event().Data)
@@ -83,11 +83,11 @@ func readStream(body io.Reader, into assembler) (Reply, error) {
 		if err != nil {
 			return Reply{}, err
 		}
-		if into.add(event) {
+		if last := into.add(event); last {
 			return into.reply(true)
 		}
 	}
-	// A connection that breaks after the model has finished costs only the usage.
+	// If the connection breaks after the model has finished, only the usage is lost.
 	reply, err := into.reply(false)
 	if err != nil && events.Err() != nil {
 		return Reply{}, fmt.Errorf("reading the reply: %w", events.Err())

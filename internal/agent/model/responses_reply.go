@@ -9,12 +9,12 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// responsesAssembler puts a response together from its finished items. It reads no deltas, as only a
-// finished item has all of its encrypted reasoning.
+// responsesAssembler builds a Reply from a response's finished items. It ignores deltas, because only a finished item has
+// all of its encrypted reasoning.
 type responsesAssembler struct {
 	*responsesProtocol
 	done []gjson.Result
-	// final is the response as it ended.
+	// final is the response object of the last event.
 	final gjson.Result
 }
 
@@ -42,11 +42,11 @@ func (a *responsesAssembler) reply(ended bool) (Reply, error) {
 	case !a.final.Exists() && ended && len(a.done) == 0:
 		return Reply{}, errNoTurn
 	case !a.final.Exists():
-		return Reply{}, errStoppedEarly
+		return Reply{}, errIncompleteReply
 	case !slices.Contains([]string{"completed", "incomplete", ""}, status):
 		return Reply{}, fmt.Errorf("the server gave up on the reply, with the status %s", status)
 	}
-	// Servers differ in which of the two lists they leave items out of.
+	// Some servers omit items from the stream, and others from the final response.
 	output := a.final.Get("output").Array()
 	if len(a.done) >= len(output) {
 		output = a.done
@@ -55,16 +55,16 @@ func (a *responsesAssembler) reply(ended bool) (Reply, error) {
 	usage := a.final.Get("usage")
 	reply := Reply{Usage: openAIUsage(usage, "input_tokens", "output_tokens"), Cost: reportedCost(usage)}
 	reply.Refused = a.final.Get("incomplete_details.reason").Str == "content_filter"
-	// Some servers call a reply that they cut complete.
+	// Some servers report a truncated reply as completed.
 	reply.Truncated = status == "incomplete" && !reply.Refused || a.limit > 0 && reply.Usage.OutputTokens == a.limit
 	outline := a.readOutput(output, &reply)
-	a.keepOutline(outline, &reply)
+	a.saveOutline(outline, &reply)
 	fillEmptyArguments(reply.Calls, reply.Truncated)
 	return reply, nil
 }
 
-// readOutput gives the reply its text and calls, and returns the items without them. Of several
-// messages each keeps its own text.
+// readOutput fills in the reply's text and calls. It returns the outline: the items in order, without that text and those
+// calls. If there are several messages, each message keeps its own text.
 func (a *responsesAssembler) readOutput(output []gjson.Result, reply *Reply) (outline []item) {
 	var texts, answers []string
 	for _, out := range output {
@@ -93,14 +93,14 @@ func (a *responsesAssembler) readOutput(output []gjson.Result, reply *Reply) (ou
 				it.Content = json.RawMessage(content.Raw)
 			}
 			if it.Encrypted == "" && it.Content == nil {
-				continue // The server would look for it among what it has stored.
+				continue // Without content, the server would look the item up in its store, which is turned off.
 			}
 		default:
 			continue
 		}
 		outline = append(outline, it)
 	}
-	if len(texts) == 1 { // The turn's text serves.
+	if len(texts) == 1 { // Reply.Text already holds the only message's text.
 		outline[slices.IndexFunc(outline, func(it item) bool { return it.Type == messageItem })].Content = nil
 	}
 	if len(reply.Calls) == 0 && len(answers) > 0 {
@@ -110,25 +110,26 @@ func (a *responsesAssembler) readOutput(output []gjson.Result, reply *Reply) (ou
 	return outline
 }
 
-// keepOutline keeps what must go back with the turn: its reasoning, the ids that the reasoning is
-// tied to, and the phases of its messages.
-func (a *responsesAssembler) keepOutline(outline []item, reply *Reply) {
-	for len(outline) > 0 && outline[len(outline)-1].Type == reasoningItem { // nothing follows it, so it would be refused
+// saveOutline stores in the reply what must be sent back with the turn: the reasoning, the ids that the reasoning refers to,
+// and the phases of the messages.
+func (a *responsesAssembler) saveOutline(outline []item, reply *Reply) {
+	// The server rejects reasoning that no item follows.
+	for len(outline) > 0 && outline[len(outline)-1].Type == reasoningItem {
 		outline = outline[:len(outline)-1]
 	}
 	if slices.ContainsFunc(outline, func(it item) bool { return it.Type == reasoningItem }) {
 		for i, call := range reply.Calls {
-			reply.Calls[i].Extra = a.keep(memo{CallID: call.ID})
+			reply.Calls[i].Extra = a.encodeProviderData(providerData{CallID: call.ID})
 		}
-		reply.Reasoning = a.keep(memo{Items: outline})
+		reply.Reasoning = a.encodeProviderData(providerData{Items: outline})
 		return
 	}
-	// An id without its reasoning would be refused too.
+	// The server also rejects an item's id without the reasoning that preceded the item.
 	for i := range outline {
 		outline[i].ID = ""
 	}
 	if slices.ContainsFunc(outline, func(it item) bool { return it.Phase != "" }) {
-		reply.Reasoning = a.keep(memo{Items: outline})
+		reply.Reasoning = a.encodeProviderData(providerData{Items: outline})
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// responsesProtocol speaks OpenAI's Responses API. It has the server store nothing, so each request
-// holds the whole conversation, with the model's reasoning as the server encrypted it.
+// responsesProtocol speaks OpenAI's Responses API. It tells the server to store nothing, so each request holds the whole
+// conversation, including the model's encrypted reasoning.
 type responsesProtocol struct {
 	target
 	limit int64
@@ -51,7 +51,7 @@ type item struct {
 	Role   Role   `json:"role,omitempty"`
 	Phase  string `json:"phase,omitempty"`
 	Status string `json:"status,omitempty"`
-	// Content is a string or a list of outputText in a message, and as the server gave it in reasoning.
+	// Content is a string or a list of outputText in a message item. A reasoning item has the server's content unchanged.
 	Content any `json:"content,omitempty"`
 
 	Summary   json.RawMessage `json:"summary,omitempty"`
@@ -69,15 +69,15 @@ type outputText struct {
 	Annotations []any  `json:"annotations"`
 }
 
-func (p *responsesProtocol) body(req Request, made concessions) any {
+func (p *responsesProtocol) body(req Request, applied workarounds) any {
 	body := responsesRequest{
 		Model: p.model, Stream: true, Temperature: p.Temperature, MaxOutputTokens: p.limit,
-		effortFields: p.effort(p.limit, made), Instructions: strings.TrimSpace(req.System),
+		effortFields: p.effort(p.limit, applied), Instructions: strings.TrimSpace(req.System),
 	}
-	if !made.has(noInclude) {
+	if !applied.has(noInclude) {
 		body.Include = []string{"reasoning.encrypted_content"}
 	}
-	if len(req.Tools) > 0 && !made.has(noParallelFlag) {
+	if len(req.Tools) > 0 && !applied.has(noParallelFlag) {
 		body.ParallelToolCalls = &p.ParallelToolCalls
 	}
 	for _, tool := range req.Tools {
@@ -86,7 +86,7 @@ func (p *responsesProtocol) body(req Request, made concessions) any {
 	for _, m := range req.Messages {
 		switch m.Role {
 		case Assistant:
-			body.Input = append(body.Input, turnItems(m, p.recall(m.Reasoning, made).Items)...)
+			body.Input = append(body.Input, turnItems(m, p.decodeProviderData(m.Reasoning, applied).Items)...)
 		case ToolResult:
 			body.Input = append(body.Input, item{Type: resultItem, CallID: m.CallID, Output: m.Text})
 		default:
@@ -96,13 +96,14 @@ func (p *responsesProtocol) body(req Request, made concessions) any {
 	return body
 }
 
-// turnItems puts a turn's text and calls back into the outline that the server gave them. The server
-// refuses reasoning that is not followed by the item, with its id, that followed it then.
+// turnItems puts a turn's text and calls back into its stored outline. The server rejects a reasoning item unless the item
+// that originally followed it, with the same id, follows it again.
 func turnItems(m Message, outline []item) []item {
 	text, calls := m.Text, m.Calls
 	var items []item
 	for _, it := range outline {
-		switch own, hasOwn := it.Content.(string); {
+		own, hasOwn := it.Content.(string)
+		switch {
 		case it.Type == messageItem && hasOwn:
 			items, text = append(items, it.withText(own)), ""
 		case it.Type == reasoningItem:
@@ -124,7 +125,7 @@ func turnItems(m Message, outline []item) []item {
 
 func (it item) withText(text string) item {
 	it.Role, it.Content = Assistant, text
-	if it.ID != "" { // only the server's own form of a message has an id
+	if it.ID != "" { // A message with an id must have the form of an output message.
 		it.Status, it.Content = "completed", []outputText{{Type: "output_text", Text: text, Annotations: []any{}}}
 	}
 	return it

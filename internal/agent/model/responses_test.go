@@ -78,7 +78,7 @@ var _ = Describe("The Responses API", func() {
 		Entry("after a compaction took the reasoning", func(reply *model.Reply) { reply.Reasoning = nil }, thought, said, called),
 	)
 
-	It("takes up a turn that the same model made over chat completions", func() {
+	It("continues from a turn that the same model made over chat completions", func() {
 		server := serve(thinksAs(chat, 1), sayHi)
 		server.ask(responses, after(server.ask("azure:m", hello, withAPI("chat"))))
 		Expect(server.sent("input.#.type")).To(Equal(`["message","function_call","function_call_output"]`))

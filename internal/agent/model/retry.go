@@ -10,23 +10,23 @@ import (
 	"github.com/cenkalti/backoff/v5"
 )
 
-// Patience says how long to bear with a server. A field that is not positive takes its default.
+// Patience configures retries and timeouts. A field that is not positive takes its default.
 type Patience struct {
-	// Attempts is the most that one request is tried. The default is 8.
+	// Attempts is how often a request is tried at most. The default is 8.
 	Attempts int
-	// FirstWait comes before the second attempt and doubles after each. The default is a second.
+	// FirstWait is the wait before the second attempt. Each later wait doubles. The default is a second.
 	FirstWait time.Duration
-	// IdleTimeout ends an attempt during which the server is silent for so long. The default is
-	// five minutes, because a model may think, or read a long prompt, without sending anything.
+	// IdleTimeout ends an attempt once the server has sent nothing for this long. The default is five minutes, because a
+	// model may think, or read a long prompt, without sending anything.
 	IdleTimeout time.Duration
-	// LongestWait is the most that is waited when a server asks for it. If it asks for more, requests
-	// fail at once, unsent, until that time is up. The default, and the most, is five minutes.
+	// LongestWait is the longest Retry-After that the client waits for. If a server asks for longer, requests fail without
+	// being sent until that time has passed. The default and the maximum are five minutes.
 	LongestWait time.Duration
 }
 
 const (
-	longestBackoff    = time.Minute
-	longestRetryAfter = 5 * time.Minute
+	maxBackoff    = time.Minute
+	maxRetryAfter = 5 * time.Minute
 )
 
 func (p Patience) withDefaults() Patience {
@@ -39,25 +39,25 @@ func (p Patience) withDefaults() Patience {
 	if p.IdleTimeout <= 0 {
 		p.IdleTimeout = 5 * time.Minute
 	}
-	if p.LongestWait <= 0 || p.LongestWait > longestRetryAfter {
-		p.LongestWait = longestRetryAfter
+	if p.LongestWait <= 0 || p.LongestWait > maxRetryAfter {
+		p.LongestWait = maxRetryAfter
 	}
 	return p
 }
 
-func (p Patience) retry(ctx context.Context, onRetry func(error, time.Duration), attempt func() *Error) error {
+func (p Patience) retry(ctx context.Context, onRetry func(error, time.Duration), try func() *Error) error {
 	waits := backoff.ExponentialBackOff{
-		InitialInterval: p.FirstWait, Multiplier: 2, RandomizationFactor: 0.25, MaxInterval: longestBackoff,
+		InitialInterval: p.FirstWait, Multiplier: 2, RandomizationFactor: 0.25, MaxInterval: maxBackoff,
 	}
 	for n := 1; ; n++ {
-		failure := attempt()
+		failure := try()
 		switch {
 		case failure == nil:
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case failure.Kind == Unavailable && failure.retryAfter > p.LongestWait:
-			return tooLongToWait(failure)
+			return waitTooLongError(failure)
 		case failure.Kind != Unavailable || n >= p.Attempts:
 			return failure
 		}
@@ -73,25 +73,25 @@ func (p Patience) retry(ctx context.Context, onRetry func(error, time.Duration),
 	}
 }
 
-func tooLongToWait(failure *Error) *Error {
-	if failure.Status == http.StatusTooManyRequests && failure.retryAfter > longestRetryAfter {
+func waitTooLongError(failure *Error) *Error {
+	if failure.Status == http.StatusTooManyRequests && failure.retryAfter > maxRetryAfter {
 		failure.Kind = QuotaSpent
 	}
 	failure.Message += fmt.Sprintf(" (the server asks for a wait of %s)", failure.retryAfter.Round(time.Second))
 	return failure
 }
 
-// pause is a wait that a server asked for, and that was left to the caller.
-type pause struct {
+// cooldown is a period in which the client sends nothing, because the server asked for more than LongestWait.
+type cooldown struct {
 	cause *Error
 	until time.Time
 }
 
-// pauseAfter is nil unless a request failed for a wait that is too long to sit out, and will soon be over.
-func (p Patience) pauseAfter(err error) *pause {
+// cooldownAfter returns a cooldown if err asks for a wait between LongestWait and maxRetryAfter, and otherwise nil.
+func (p Patience) cooldownAfter(err error) *cooldown {
 	failure, ok := errors.AsType[*Error](err)
-	if !ok || failure.Kind != Unavailable || failure.retryAfter <= p.LongestWait || failure.retryAfter > longestRetryAfter {
+	if !ok || failure.Kind != Unavailable || failure.retryAfter <= p.LongestWait || failure.retryAfter > maxRetryAfter {
 		return nil
 	}
-	return &pause{cause: failure, until: time.Now().Add(failure.retryAfter)}
+	return &cooldown{cause: failure, until: time.Now().Add(failure.retryAfter)}
 }

@@ -10,12 +10,12 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
-// maxSchemaDepth bounds the work on a schema from outside. What lies deeper is left open.
+// maxSchemaDepth bounds the work on an untrusted schema. Deeper subschemas are replaced with {}.
 const maxSchemaDepth = 32
 
-// acceptableSchema loosens a tool's parameters until the provider takes them. That loosens no check:
-// the schema only guides the model, and whoever runs a call validates it against the original.
-func acceptableSchema(parameters json.RawMessage, dialect provider.Dialect) json.RawMessage {
+// sanitizeSchema loosens a tool's schema until the provider accepts it. Validation is not weakened: this schema only guides
+// the model, and each call is validated against the original.
+func sanitizeSchema(parameters json.RawMessage, dialect provider.Dialect) json.RawMessage {
 	root := gjson.ParseBytes(parameters)
 	schema := membersOf(root)
 	// OpenAI and Anthropic want a plain object at the top.
@@ -34,11 +34,11 @@ func acceptableSchema(parameters json.RawMessage, dialect provider.Dialect) json
 		converter := openAPIConverter{root: root}
 		return json.RawMessage(converter.convert(schema, 0).String())
 	}
-	return json.RawMessage(plainSchema(schema, dialect.RefusedKeywords, 0).String())
+	return json.RawMessage(simplifySchema(schema, dialect.RefusedKeywords, 0).String())
 }
 
-// plainSchema drops the refused keywords, and gives arrays the items that OpenAI demands.
-func plainSchema(schema object, refused []string, depth int) object {
+// simplifySchema drops the refused keywords, and gives each array the "items" that OpenAI requires.
+func simplifySchema(schema object, refused []string, depth int) object {
 	if depth > maxSchemaDepth {
 		return nil
 	}
@@ -52,12 +52,12 @@ func plainSchema(schema object, refused []string, depth int) object {
 		if !sub.IsObject() {
 			return sub.Raw
 		}
-		return plainSchema(membersOf(sub), refused, depth+1).String()
+		return simplifySchema(membersOf(sub), refused, depth+1).String()
 	})
 	return schema
 }
 
-// resolve follows a reference within the schema. One that leads nowhere gives nothing.
+// resolve follows a $ref within the schema. It returns an empty result for an external or dangling reference.
 func resolve(root gjson.Result, ref string) gjson.Result {
 	steps := strings.Split(ref, "/")
 	if steps[0] != "#" {
@@ -80,7 +80,8 @@ func (o *object) addProperties(from gjson.Result) {
 	}
 }
 
-// rewriteSubschemas goes by keyword, so that a property or a default named like one is left alone.
+// rewriteSubschemas replaces each direct subschema. It descends only through schema keywords, so that a property or a
+// default value with a keyword's name is left alone.
 func (o object) rewriteSubschemas(rewrite func(gjson.Result) string) {
 	for i, m := range o {
 		value := gjson.Parse(m.json)

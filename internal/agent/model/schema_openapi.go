@@ -7,19 +7,19 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// openAPIKeywords are those that Gemini knows. It refuses a request with any other.
+// openAPIKeywords are the schema keywords that Gemini knows. Gemini rejects a request with any other keyword.
 var openAPIKeywords = []string{
 	"type", "title", "description", "nullable", "default", "enum", "anyOf", "properties", "required", "minProperties", "maxProperties",
 	"items", "minItems", "maxItems", "minLength", "maxLength", "pattern", "minimum", "maximum",
 }
 
-// maxReferences bounds the growth of a schema whose references are written out.
+// maxReferences bounds how much a schema can grow when its references are inlined.
 const maxReferences = 200
 
-// openAPIConverter turns a JSON Schema into the nearest one that Gemini takes.
+// openAPIConverter turns a JSON Schema into the closest schema that Gemini accepts.
 type openAPIConverter struct {
 	root gjson.Result
-	// open holds the references that are being written out, and followed counts them all.
+	// open holds the references that are being inlined. followed counts all references so far.
 	open     []string
 	followed int
 }
@@ -44,13 +44,14 @@ func (c *openAPIConverter) convert(schema object, depth int) object {
 	return schema
 }
 
-// inline merges in what $ref and allOf stand for. Of a recursive reference it keeps the type.
+// inline merges the targets of $ref and allOf into the schema. For a recursive reference, it keeps only the type.
 func (c *openAPIConverter) inline(schema *object) {
 	for {
 		parts := schema.take("allOf").Array()
 		if ref := schema.take("$ref"); ref.Exists() {
 			target := resolve(c.root, ref.Str)
-			if c.followed++; c.followed <= maxReferences && !slices.Contains(c.open, ref.Str) {
+			c.followed++
+			if c.followed <= maxReferences && !slices.Contains(c.open, ref.Str) {
 				c.open, parts = append(c.open, ref.Str), append(parts, target)
 			} else if kind := target.Get("type"); kind.Exists() {
 				schema.setDefault("type", kind.Raw)
@@ -68,7 +69,7 @@ func (c *openAPIConverter) inline(schema *object) {
 	}
 }
 
-// singleType writes a list of types as nullable, or as a choice.
+// singleType rewrites a list of types with nullable and anyOf.
 func singleType(schema *object) {
 	if !schema.get("type").IsArray() {
 		return
@@ -88,7 +89,7 @@ func singleType(schema *object) {
 	}
 }
 
-// stringEnum keeps the allowed values as an enum if all are strings, and otherwise describes them.
+// stringEnum keeps an enum whose values are all strings. It moves any other enum into the description.
 func stringEnum(schema *object) {
 	if only := schema.take("const"); only.Exists() {
 		schema.set("enum", list([]string{only.Raw}))
@@ -104,7 +105,7 @@ func stringEnum(schema *object) {
 	}
 }
 
-// knownRequired drops the names of properties that the schema does not describe.
+// knownRequired removes from "required" the properties that the schema does not define.
 func knownRequired(schema *object) {
 	properties := membersOf(schema.get("properties"))
 	var known []string

@@ -36,13 +36,13 @@ var _ = Describe("The reasoning effort", func() {
 		Entry(nil, messages, "none", `{"thinking":{"type":"disabled"}}`),
 	)
 
-	It("becomes a budget below the limit, for a Claude that knows no efforts", func() {
+	It("becomes a budget below the limit, for a Claude that has no effort levels", func() {
 		server := serve(respond(400, says("adaptive thinking is not supported on this model")), sayHi)
 		server.ask(messages, hello, withEffort("high"), func(c *model.Config) { c.MaxOutputTokens = 8000 })
 		Expect(server.sent(fields)).To(MatchJSON(`{"thinking":{"type":"enabled","budget_tokens":6000}}`))
 	})
 
-	It("is never given up", func() {
+	It("is never dropped to get a request accepted", func() {
 		server := serve(respond(400, says("To use function tools, use /v1/responses or set reasoning_effort to 'none'.")), sayHi)
 		Expect(server.failure(chat, hello, withEffort("high")).Message).To(ContainSubstring("/v1/responses"))
 	})
@@ -56,7 +56,7 @@ var _ = Describe("The output limit of the messages API", func() {
 		Expect(server.sent("max_tokens")).To(Equal(fmt.Sprint(want)))
 	}, Entry(nil, "", 128000, 32000), Entry(nil, "", 1000000, 32000), Entry(nil, "max", 200000, 64000), Entry(nil, "", 8192, 2048))
 
-	It("comes down for a model that allows less, unless the user set it", func(ctx context.Context) {
+	It("is lowered for a model that allows less, unless the user set it", func(ctx context.Context) {
 		refusal := respond(400, says("max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens"))
 		server := serve(refusal, sayHi)
 		client := newClient(messages, server.url)

@@ -37,7 +37,7 @@ var hello = model.Request{
 	Messages: []model.Message{{Role: model.User, Text: "Hello"}},
 }
 
-// mock answers with each handler in turn, and then with the last again.
+// mock is a server that answers with each handler in turn, and then repeats the last handler.
 type mock struct {
 	url string
 
@@ -76,7 +76,7 @@ func (m *mock) requests() []received {
 	return m.seen
 }
 
-// sent is the JSON at a path in the latest request.
+// sent returns the JSON at a path in the latest request.
 func (m *mock) sent(path string) string {
 	seen := m.requests()
 	return seen[len(seen)-1].body.Get(path).Raw
@@ -114,7 +114,7 @@ func (m *mock) failure(name string, req model.Request, settings ...setting) *mod
 	return failure
 }
 
-// after continues hello with a reply, and with a result for each of its calls.
+// after returns the conversation hello, followed by a reply and by a result for each of the reply's calls.
 func after(reply model.Reply) model.Request {
 	req := hello
 	req.Messages = []model.Message{hello.Messages[0], {Role: model.Assistant, Text: reply.Text, Calls: reply.Calls, Reasoning: reply.Reasoning}}

@@ -6,18 +6,18 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// openAIUsage reads the usage of either of OpenAI's APIs, which give input and output other names.
+// openAIUsage reads the usage of chat completions or of Responses, which name the input and output counts differently.
 func openAIUsage(usage gjson.Result, inputName, outputName string) Usage {
 	input := max(usage.Get(inputName).Int(), 0)
 	details := inputName + "_details."
 	cached := min(input, largest(usage, details+"cached_tokens", "prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens"))
 	written := min(input-cached, largest(usage, details+"cache_write_tokens", details+"cache_creation_tokens", "cache_creation_input_tokens"))
-	// xAI and Gemini count reasoning in the total alone.
+	// xAI and Gemini count reasoning tokens only in the total.
 	output := max(largest(usage, outputName), largest(usage, "total_tokens")-input)
 	return Usage{InputTokens: input, CachedInputTokens: cached, CacheWriteInputTokens: written, OutputTokens: output}
 }
 
-// largest is the greatest of the counts that servers give under these names, or zero.
+// largest returns the greatest count under any of the names, or zero.
 func largest(usage gjson.Result, names ...string) (count int64) {
 	for _, name := range names {
 		count = max(count, usage.Get(name).Int())
@@ -25,11 +25,12 @@ func largest(usage gjson.Result, names ...string) (count int64) {
 	return count
 }
 
-// reportedCost is what OpenRouter, xAI and some gateways say that a request cost.
+// reportedCost returns the cost that OpenRouter, xAI and some gateways report for a request, or "".
 func reportedCost(usage gjson.Result) string {
 	isAmount := func(value gjson.Result) bool { return value.Type == gjson.Number && value.Num >= 0 }
-	switch cost, ticks := usage.Get("cost"), usage.Get("cost_in_usd_ticks"); {
-	case usage.Get("is_byok").Bool(): // the cost is then only the router's fee
+	cost, ticks := usage.Get("cost"), usage.Get("cost_in_usd_ticks")
+	switch {
+	case usage.Get("is_byok").Bool(): // With the user's own provider key, the cost is only OpenRouter's fee.
 		return ""
 	case isAmount(cost):
 		return cost.Raw

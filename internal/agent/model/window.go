@@ -15,63 +15,66 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
-// serverFacts are what a server has said of itself. They are zero for one that cannot tell.
-type serverFacts struct {
+// serverInfo is what a self-hosted server has reported about itself. It is zero if the server reported nothing.
+type serverInfo struct {
 	window int64
-	// source says where the window is from, for people.
+	// source is a sentence that tells the user where the window came from.
 	source string
-	// cutsSilently says that the server drops a part of a request that is too long, and answers the rest.
-	cutsSilently bool
-	// provisional says that the server was failing, or refused the key, when it was asked.
+	// truncatesSilently is set if the server drops part of an oversized request, and reports no error.
+	truncatesSilently bool
+	// provisional is set if the server was failing, or refused the key, during the probe. The next request probes again.
 	provisional bool
 }
 
-func (c *Client) facts() serverFacts {
-	return *cmp.Or(c.server.Load(), &serverFacts{})
+func (c *Client) serverInfo() serverInfo {
+	return *cmp.Or(c.server.Load(), &serverInfo{})
 }
 
-// Window is the model's context window: the server's or the configured one, whichever is smaller.
-// It is zero if neither is known.
+// Window returns the model's context window: the smaller of the server's value and the configured one. It returns zero if
+// neither is known.
 func (c *Client) Window() int64 {
-	served, configured := c.facts().window, c.target.ContextWindow
+	served, configured := c.serverInfo().window, c.target.ContextWindow
 	return min(cmp.Or(served, configured), cmp.Or(configured, served))
 }
 
-// LearnWindow asks a server that people run themselves for its window. It says where Window is from, if
-// the server had a say and that is news. Its errors and retries are those of Complete.
+// LearnWindow asks a self-hosted server for its context window. It returns a sentence that says where the window came from,
+// or "" if the server gave none or the sentence has not changed. It fails and retries as Complete does.
 func (c *Client) LearnWindow(ctx context.Context) (source string, err error) {
 	if c.server.Load() == nil && len(c.target.provider.ServersAt(c.target.BaseURL)) > 0 {
-		if err := c.withRetries(ctx, c.askServers); err != nil {
+		if err := c.withRetries(ctx, c.probeServers); err != nil {
 			return "", err
 		}
 	}
-	if source = c.facts().source; c.announced.Swap(source) == source {
+	source = c.serverInfo().source
+	previous := c.reportedSource.Swap(source)
+	if previous == source {
 		return "", nil
 	}
 	return source, nil
 }
 
-func (c *Client) askServers(ctx context.Context, via *exchange) (err error) {
-	var facts serverFacts
+func (c *Client) probeServers(ctx context.Context, att *attempt) (err error) {
+	var info serverInfo
 	for _, server := range c.target.provider.ServersAt(c.target.BaseURL) {
-		if facts, err = c.askServer(ctx, via, server); err != nil {
+		if info, err = c.probeServer(ctx, att, server); err != nil {
 			return err
 		}
-		if facts.window > 0 {
+		if info.window > 0 {
 			break
 		}
 	}
-	facts.provisional = via.troubled
-	c.server.Store(&facts)
+	info.provisional = att.serverFailed
+	c.server.Store(&info)
 	return nil
 }
 
-func (c *Client) askServer(ctx context.Context, via *exchange, server provider.Server) (serverFacts, error) {
+func (c *Client) probeServer(ctx context.Context, att *attempt, server provider.Server) (serverInfo, error) {
 	if server == provider.Ollama {
-		return c.askOllama(ctx, via)
+		return c.probeOllama(ctx, att)
 	}
 	var path, field string
-	switch byID := "data.#(id==" + quote(c.target.model) + ")."; server {
+	byID := "data.#(id==" + quote(c.target.model) + ")."
+	switch server {
 	case provider.LlamaCpp:
 		path, field = "/props?model="+url.QueryEscape(c.target.model), "default_generation_settings.n_ctx"
 	case provider.LMStudio:
@@ -79,25 +82,26 @@ func (c *Client) askServer(ctx context.Context, via *exchange, server provider.S
 	default:
 		path, field = "/v1/models", byID+"max_model_len"
 	}
-	answer, err := c.query(ctx, via, path, nil)
+	answer, err := c.query(ctx, att, path, nil)
 	if window := answer.Get(field).Int(); window > 0 {
-		return serverFacts{window: window, source: fmt.Sprintf("The server (%s) takes %d tokens.", server, window)}, nil
+		return serverInfo{window: window, source: fmt.Sprintf("The server (%s) takes %d tokens.", server, window)}, nil
 	}
-	return serverFacts{}, c.unlessItCannotTell(via, err)
+	return serverInfo{}, c.ignoreUnsupported(att, err)
 }
 
-// unlessItCannotTell drops the error of a question that the server does not know or allow. A server
-// that is starting is waited for, but one that was only guessed at may answer anything.
-func (c *Client) unlessItCannotTell(via *exchange, err error) error {
+// ignoreUnsupported returns nil if the server answered that it does not know or allow a query. It keeps an Unavailable
+// error, so that the client waits for a server that is starting, but only if the provider names the server's program: an
+// unknown program may answer a query with any status.
+func (c *Client) ignoreUnsupported(att *attempt, err error) error {
 	failure, answered := errors.AsType[*Error](err)
-	if answered && via.status != 0 && (failure.Kind != Unavailable || c.target.provider.Server == "") {
+	if answered && att.status != 0 && (failure.Kind != Unavailable || c.target.provider.Server == "") {
 		return nil
 	}
 	return err
 }
 
-// query asks a server's own API, which is beside its /v1. A nil body makes it a GET.
-func (c *Client) query(ctx context.Context, via *exchange, path string, body any) (gjson.Result, error) {
+// query calls the server's native API, whose paths are beside /v1. A nil body makes the request a GET.
+func (c *Client) query(ctx context.Context, att *attempt, path string, body any) (gjson.Result, error) {
 	method, encoded := http.MethodGet, []byte(nil)
 	if body != nil {
 		var err error
@@ -106,8 +110,8 @@ func (c *Client) query(ctx context.Context, via *exchange, path string, body any
 		}
 		method = http.MethodPost
 	}
-	header := c.target.header(via.credentials, concessions(c.conceded.Load()))
-	resp, err := via.do(ctx, method, strings.TrimSuffix(c.target.endpoint, "/v1")+path, header, encoded)
+	header := c.target.header(att.credentials, workarounds(c.workarounds.Load()))
+	resp, err := att.do(ctx, method, strings.TrimSuffix(c.target.endpoint, "/v1")+path, header, encoded)
 	if err != nil {
 		return gjson.Result{}, err
 	}
@@ -116,13 +120,13 @@ func (c *Client) query(ctx context.Context, via *exchange, path string, body any
 	return gjson.ParseBytes(answer), err
 }
 
-// check holds a reply to the server's window. One that filled the window was cut there, whatever the
-// server says, and one that needed more was written without the start of the conversation.
-func (f serverFacts) check(reply Reply) (Reply, error) {
+// checkReply compares a reply's usage with the server's window. A reply that exactly fills the window was truncated,
+// whatever its finish reason. A reply that exceeds the window was written without the start of the conversation.
+func (s serverInfo) checkReply(reply Reply) (Reply, error) {
 	used := reply.Usage.InputTokens + reply.Usage.OutputTokens
-	if f.cutsSilently && used > f.window {
-		return Reply{}, ollamaOverflow(f.window)
+	if s.truncatesSilently && used > s.window {
+		return Reply{}, ollamaOverflow(s.window)
 	}
-	reply.Truncated = reply.Truncated || f.window > 0 && used == f.window
+	reply.Truncated = reply.Truncated || s.window > 0 && used == s.window
 	return reply, nil
 }

@@ -43,7 +43,7 @@ var _ = Describe("A model's window", func() {
 	withWindow := func(tokens int) setting { return func(c *model.Config) { c.ContextWindow = int64(tokens) } }
 	llamacpp := routes{"/props": respond(200, `{"default_generation_settings":{"n_ctx":8192}}`)}
 
-	DescribeTable("is asked of a server that can tell, whatever it is called", func(name string, server func() routes) {
+	DescribeTable("is read from a server that reports it, whatever the provider's name", func(name string, server func() routes) {
 		for _, name := range []string{name, "custom", "openai", "anthropic"} {
 			Expect(learned(name+":m", server().serve()).Window()).To(BeEquivalentTo(8192), name)
 		}
@@ -77,7 +77,7 @@ var _ = Describe("A model's window", func() {
 		Expect(learned(chat, serve(answer)).Window()).To(BeZero())
 	}, Entry(nil, respond(500, "")), Entry(nil, respond(401, "")), Entry(nil, respond(200, "<html>")))
 
-	DescribeTable("is asked for again if the server was not well", func(ctx context.Context, name string, status int) {
+	DescribeTable("is asked for again if the server was failing", func(ctx context.Context, name string, status int) {
 		all := ollama()
 		healthy := all["/api/ps"]
 		all["/api/ps"] = respond(status, "")
@@ -88,7 +88,7 @@ var _ = Describe("A model's window", func() {
 		Expect(client.LearnWindow(ctx)).To(ContainSubstring("8192"))
 	}, Entry(nil, chat, 503), Entry(nil, chat, 401))
 
-	It("is taken to be small where Ollama cannot be asked, unless the user says", func() {
+	It("is assumed to be small where Ollama cannot be asked, unless the user says", func() {
 		Expect(learned("ollama:m", routes{}.serve()).Window()).To(BeEquivalentTo(4096))
 		Expect(learned("ollama:m", routes{}.serve(), withWindow(32768)).Window()).To(BeEquivalentTo(32768))
 	})
@@ -132,7 +132,7 @@ var _ = Describe("A model's window", func() {
 			Expect(server.requests()[len(server.requests())-1].path).To(Equal("/api/chat"))
 		})
 
-		It("discards a reply that outgrew it, where the guard cannot be reached", func() {
+		It("discards a reply that exceeded the window, if Ollama's native API cannot be reached", func() {
 			_, _, err := complete(routes{"/v1/chat/completions": stream(finish("stop"), `{"usage":{"prompt_tokens":8192,"completion_tokens":5}}`, done)})
 			Expect(err).To(overflows)
 		})

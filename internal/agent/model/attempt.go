@@ -19,7 +19,7 @@ import (
 const (
 	maxMessageBytes = 500
 	maxErrorBytes   = 64 << 10
-	// maxReplyBytes leaves room for the longest replies, at a few hundred bytes of framing a token.
+	// maxReplyBytes fits the longest replies, although a stream spends a few hundred bytes on each token.
 	maxReplyBytes = 64 << 20
 	maxRedirects  = 3
 )
@@ -37,15 +37,15 @@ func newHTTPClient(isMetadata func(string) bool) *http.Client {
 			TLSHandshakeTimeout: 30 * time.Second,
 			IdleConnTimeout:     90 * time.Second,
 			ForceAttemptHTTP2:   true,
-			// Without pings, every retry would go down the same dead connection.
+			// Without pings, every retry would reuse the same dead connection.
 			HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 		},
-		CheckRedirect: stayOnOrigin,
+		CheckRedirect: sameOriginOnly,
 	}
 }
 
-// stayOnOrigin keeps the key and the conversation at the server that they were meant for.
-func stayOnOrigin(next *http.Request, via []*http.Request) error {
+// sameOriginOnly stops a redirect that would send the key and the conversation to another server.
+func sameOriginOnly(next *http.Request, via []*http.Request) error {
 	first := via[0]
 	if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host ||
 		next.Method != first.Method || len(via) > maxRedirects {
@@ -54,36 +54,36 @@ func stayOnOrigin(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// exchange is the HTTP client of one attempt. It watches for silence, and classifies refusals.
-type exchange struct {
+// attempt sends the HTTP requests of one try. It enforces the idle timeout, and classifies error responses.
+type attempt struct {
 	client      *http.Client
 	resolver    egress.Resolver
 	credentials *credentials
 	timeout     time.Duration
-	silence     *time.Timer
+	idleTimer   *time.Timer
 	cancel      context.CancelCauseFunc
-	// status is that of the latest request, or zero if it got no response.
+	// status is the HTTP status of the latest request, or zero if that request got no response.
 	status int
-	// troubled says that the server has answered that it is unavailable, or has refused the key.
-	troubled bool
+	// serverFailed is set once the server has reported that it is unavailable, or has refused the key.
+	serverFailed bool
 }
 
-// newExchange also returns a context that ends once the server has been silent for the timeout.
-func (c *Client) newExchange(ctx context.Context, sender *credentials) (context.Context, *exchange) {
+// newAttempt also returns a context that is cancelled once the server has sent nothing for the idle timeout.
+func (c *Client) newAttempt(ctx context.Context, creds *credentials) (context.Context, *attempt) {
 	timeout := c.target.Patience.IdleTimeout
 	ctx, cancel := context.WithCancelCause(ctx)
-	silence := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("%w for %s", errIdle, timeout)) })
-	return ctx, &exchange{client: c.http, resolver: c.resolver, credentials: sender, timeout: timeout, silence: silence, cancel: cancel}
+	idleTimer := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("%w for %s", errIdle, timeout)) })
+	return ctx, &attempt{client: c.http, resolver: c.resolver, credentials: creds, timeout: timeout, idleTimer: idleTimer, cancel: cancel}
 }
 
-func (x *exchange) close() {
-	x.silence.Stop()
-	x.cancel(nil)
+func (a *attempt) close() {
+	a.idleTimer.Stop()
+	a.cancel(nil)
 }
 
-// do returns a successful response, or an error. A body is JSON.
-func (x *exchange) do(ctx context.Context, method, address string, header http.Header, body []byte) (*http.Response, error) {
-	x.status = 0
+// do sends a request with an optional JSON body. It returns an error for any status but 2xx.
+func (a *attempt) do(ctx context.Context, method, address string, header http.Header, body []byte) (*http.Response, error) {
+	a.status = 0
 	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, &Error{Kind: BadRequest, Message: err.Error()}
@@ -92,37 +92,37 @@ func (x *exchange) do(ctx context.Context, method, address string, header http.H
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}
-	if err := x.credentials.sign(req, body); err != nil {
+	if err := a.credentials.sign(req, body); err != nil {
 		return nil, err
 	}
-	if x.credentials.hasSecret() {
-		if err := egress.CheckCleartext(req, x.resolver); err != nil {
+	if a.credentials.hasSecret() {
+		if err := egress.CheckCleartext(req, a.resolver); err != nil {
 			return nil, err
 		}
 	}
-	resp, err := x.client.Do(req)
+	resp, err := a.client.Do(req)
 	if err != nil {
 		return nil, err
 	}
-	x.status = resp.StatusCode
-	x.silence.Reset(x.timeout)
+	a.status = resp.StatusCode
+	a.idleTimer.Reset(a.timeout)
 	if resp.StatusCode < http.StatusMultipleChoices {
-		resp.Body = watchedBody{ReadCloser: http.MaxBytesReader(nil, resp.Body, maxReplyBytes), exchange: x}
+		resp.Body = idleTimeoutBody{ReadCloser: http.MaxBytesReader(nil, resp.Body, maxReplyBytes), attempt: a}
 		return resp, nil
 	}
 	defer func() { _ = resp.Body.Close() }()
-	failure := refusal(resp)
-	x.troubled = x.troubled || failure.Kind == Unavailable || failure.Kind == KeyRefused
+	failure := responseError(resp)
+	a.serverFailed = a.serverFailed || failure.Kind == Unavailable || failure.Kind == KeyRefused
 	return nil, failure
 }
 
-func refusal(resp *http.Response) *Error {
+func responseError(resp *http.Response) *Error {
 	if resp.StatusCode < http.StatusBadRequest {
 		return &Error{Kind: BadRequest, Message: fmt.Sprintf(
 			"the server redirects to %s, which is not followed; if you trust that address, correct baseURL",
 			resp.Header.Get("Location"))}
 	}
-	// The status is enough to go by if the body breaks off.
+	// If reading the body fails, the status alone classifies the error.
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes))
 	failure := classify(resp.StatusCode, string(body))
 	failure.retryAfter = max(failure.retryAfter, egress.RetryAfter(resp.Header))
@@ -132,32 +132,33 @@ func refusal(resp *http.Response) *Error {
 	return failure
 }
 
-// explain turns whatever ended the attempt into an Error that is safe to show.
-func (x *exchange) explain(ctx context.Context, err error) *Error {
+// toError converts the error that ended the attempt into an Error with its secrets redacted.
+func (a *attempt) toError(ctx context.Context, err error) *Error {
 	failure, classified := errors.AsType[*Error](err)
 	if !classified {
 		failure = &Error{Kind: Unavailable, Message: err.Error()}
 		if cause := context.Cause(ctx); errors.Is(cause, errIdle) {
 			failure.Message = cause.Error()
 		}
-		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, egress.ErrMetadata) || errors.Is(err, egress.ErrCleartext) {
+		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		if untrusted || errors.Is(err, egress.ErrMetadata) || errors.Is(err, egress.ErrCleartext) {
 			failure.Kind = BadRequest
 		}
 	}
-	failure.Status = x.status
-	failure.Message = text.Line(x.credentials.redact(failure.Message), maxMessageBytes)
+	failure.Status = a.status
+	failure.Message = text.Line(a.credentials.redact(failure.Message), maxMessageBytes)
 	return failure
 }
 
-type watchedBody struct {
+type idleTimeoutBody struct {
 	io.ReadCloser
-	exchange *exchange
+	attempt *attempt
 }
 
-func (b watchedBody) Read(p []byte) (int, error) {
+func (b idleTimeoutBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	if n > 0 {
-		b.exchange.silence.Reset(b.exchange.timeout)
+		b.attempt.idleTimer.Reset(b.attempt.timeout)
 	}
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
 		err = &Error{Kind: BadRequest, Message: fmt.Sprintf("the reply is over %d MiB; set maxOutputTokens", maxReplyBytes>>20)}
