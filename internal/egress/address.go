@@ -7,7 +7,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/egress/host"
 )
 
-// scope is how near an address is. The nearer, the more plainly a policy must name it.
+// scope classifies an IP address. A wildcard in a policy reaches only public addresses. A private address needs the host's
+// exact name, and a local address must itself be listed.
 type scope int
 
 const (
@@ -21,7 +22,7 @@ var (
 	globalIPv6  = netip.MustParsePrefix("2000::/3")
 	nat64       = netip.MustParsePrefix("64:ff9b::/96")
 
-	// notPublic are the ranges that netip's IsPrivate leaves out.
+	// notPublic are the non-public ranges that netip's IsPrivate does not cover.
 	notPublic = []netip.Prefix{
 		netip.MustParsePrefix("34.118.224.0/20"), // GKE's Services
 		netip.MustParsePrefix("100.64.0.0/10"),   // carrier-grade NAT
@@ -47,7 +48,7 @@ func scopeOf(addr netip.Addr) scope {
 	switch {
 	case inner == local, !addr.IsGlobalUnicast(), thisNetwork.Contains(addr):
 		return local
-	case nat64.Contains(addr): // how an IPv6 cluster reaches all of IPv4
+	case nat64.Contains(addr): // An IPv6-only cluster reaches every IPv4 address through NAT64.
 		return inner
 	case addr.IsPrivate(), addr.Is6() && !globalIPv6.Contains(addr),
 		slices.ContainsFunc(notPublic, func(p netip.Prefix) bool { return p.Contains(addr) }):

@@ -13,14 +13,14 @@ import (
 	"time"
 )
 
-// authority vouches for the hosts whose TLS the proxy ends.
-type authority struct {
+// certificateAuthority issues certificates for the hosts whose TLS the proxy terminates.
+type certificateAuthority struct {
 	certificate  *x509.Certificate
 	pem          string
 	key, leafKey *ecdsa.PrivateKey
 }
 
-func newAuthority() (*authority, error) {
+func newCertificateAuthority() (*certificateAuthority, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
@@ -47,10 +47,10 @@ func newAuthority() (*authority, error) {
 		return nil, err
 	}
 	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
-	return &authority{certificate: certificate, pem: string(text), key: key, leafKey: leafKey}, nil
+	return &certificateAuthority{certificate: certificate, pem: string(text), key: key, leafKey: leafKey}, nil
 }
 
-func (a *authority) issue(host string) (*tls.Certificate, error) {
+func (a *certificateAuthority) issue(host string) (*tls.Certificate, error) {
 	template := &x509.Certificate{
 		Subject:               pkix.Name{Organization: []string{"Gatehouse proxy"}},
 		NotBefore:             time.Now().Add(-time.Hour),

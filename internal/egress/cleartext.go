@@ -17,20 +17,20 @@ func CheckCleartext(req *http.Request, resolver Resolver) error {
 		return nil
 	}
 	addrs, err := resolver.LookupNetIP(req.Context(), "ip", req.URL.Hostname())
-	// A name that only the outbound proxy can resolve is taken to be public.
+	// A name that only the outbound proxy can resolve is assumed to be public.
 	if proxy, _ := http.ProxyFromEnvironment(req); anyPublic(addrs) || err != nil && proxy != nil {
 		return ErrCleartext
 	}
 	return err
 }
 
-// WithCredential is a transport whose every request carries a credential.
+// WithCredential is a transport for requests that carry a credential. It applies CheckCleartext to each request.
 type WithCredential struct {
 	Next     http.RoundTripper
 	Resolver Resolver
 }
 
-// RoundTrip sends only what CheckCleartext lets through.
+// RoundTrip sends the request if CheckCleartext allows it.
 func (w WithCredential) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := CheckCleartext(req, w.Resolver); err != nil {
 		if req.Body != nil {
@@ -41,7 +41,7 @@ func (w WithCredential) RoundTrip(req *http.Request) (*http.Response, error) {
 	return w.Next.RoundTrip(req)
 }
 
-// isService says that a name is in the cluster, whichever range its address is from.
+// isService reports whether a name is that of a Service in the cluster. A Service's address may be from a public range.
 func isService(name string) bool {
 	name = strings.TrimSuffix(name, ".")
 	return strings.HasSuffix(name, ".svc") || strings.HasSuffix(name, ".svc.cluster.local")

@@ -9,47 +9,47 @@ import (
 	"time"
 )
 
-// wire counts a connection's bytes, and fails it once it has been idle in both directions.
-type wire struct {
+// countingConn counts a connection's bytes, and fails the connection once it has been idle in both directions.
+type countingConn struct {
 	net.Conn
 	read, written atomic.Int64
 }
 
-func (w *wire) Read(p []byte) (int, error) {
-	_ = w.SetDeadline(time.Now().Add(idleTimeout))
-	n, err := w.Conn.Read(p)
-	w.read.Add(int64(n))
+func (c *countingConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(idleTimeout))
+	n, err := c.Conn.Read(p)
+	c.read.Add(int64(n))
 	return n, err
 }
 
-func (w *wire) Write(p []byte) (int, error) {
-	_ = w.SetDeadline(time.Now().Add(idleTimeout))
-	// Counted ahead, as the answer may be recorded before this goroutine runs again.
-	w.written.Add(int64(len(p)))
-	n, err := w.Conn.Write(p)
-	w.written.Add(int64(n - len(p)))
+func (c *countingConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(idleTimeout))
+	// Count before writing, because the response may arrive and be recorded before this goroutine runs again.
+	c.written.Add(int64(len(p)))
+	n, err := c.Conn.Write(p)
+	c.written.Add(int64(n - len(p)))
 	return n, err
 }
 
-func (w *wire) CloseWrite() error { return closeWrite(w.Conn) }
+func (c *countingConn) CloseWrite() error { return closeWrite(c.Conn) }
 
-// rewound is a connection that is read through another reader.
-type rewound struct {
+// replayConn is a connection whose reads come from another reader, so that bytes already consumed can be read again.
+type replayConn struct {
 	net.Conn
 	reader io.Reader
 }
 
-func (r rewound) Read(p []byte) (int, error) { return r.reader.Read(p) }
+func (r replayConn) Read(p []byte) (int, error) { return r.reader.Read(p) }
 
-func (r rewound) CloseWrite() error { return closeWrite(r.Conn) }
+func (r replayConn) CloseWrite() error { return closeWrite(r.Conn) }
 
-// unread puts back what a buffer has read ahead.
+// unread returns a connection that first yields the bytes that buffer has read ahead.
 func unread(conn net.Conn, buffer *bufio.Reader) net.Conn {
 	ahead, _ := buffer.Peek(buffer.Buffered())
-	return rewound{conn, io.MultiReader(bytes.NewReader(ahead), conn)}
+	return replayConn{conn, io.MultiReader(bytes.NewReader(ahead), conn)}
 }
 
-// closeWrite tells the other side that nothing more will come.
+// closeWrite half-closes conn, or closes it if it cannot be half-closed.
 func closeWrite(conn net.Conn) error {
 	if half, ok := conn.(interface{ CloseWrite() error }); ok {
 		return half.CloseWrite()
@@ -57,7 +57,7 @@ func closeWrite(conn net.Conn) error {
 	return conn.Close()
 }
 
-// closeAfter closes conn unless it is stopped in time. A deadline would not do: a wire renews it.
+// closeAfter closes conn after d, unless stop is called first. A deadline would not work: countingConn resets deadlines.
 func closeAfter(conn net.Conn, d time.Duration) (stop func() bool) {
 	return time.AfterFunc(d, func() { _ = conn.Close() }).Stop
 }

@@ -41,7 +41,7 @@ var _ = Describe("A credential", func() {
 		Expect(w.journal()).To(ConsistOf(And(HaveField("Credential", true), HaveField("Address", publicIP), HaveField("Received", Not(BeZero())))))
 	})
 
-	It("is decided on when the request comes", func() {
+	It("is looked up in the policy for each request", func() {
 		conn := w.secure()
 		Expect(conn.Handshake()).To(Succeed())
 		delete(w.policy, site)
@@ -93,7 +93,7 @@ var _ = Describe("A credential", func() {
 			Expect(authorizations()).To(Equal([]string{bearer, ""}))
 		})
 
-		It("is not added by the Transport once another host has had a say", func() {
+		It("is not added by the Transport after a redirect by another host", func() {
 			client := http.Client{Transport: w.proxy.Transport(w.session)}
 			response, err := client.Get("https://example.com/?to=/?to=https://" + other + "/?to=https://example.com/?to=/")
 			Expect(err).NotTo(HaveOccurred())

@@ -13,51 +13,51 @@ import (
 	"net/url"
 )
 
-// link is an open connection towards a target, and its record in the making.
-type link struct {
-	*wire
+// serverConn is an open connection to a target, with the record that is completed when the connection closes.
+type serverConn struct {
+	*countingConn
 	record Connection
 }
 
-// finish closes the link and returns its record.
-func (l *link) finish(err error) Connection {
-	_ = l.Close()
-	record := l.record
-	record.Sent, record.Received = l.written.Load(), l.read.Load()
+// finish closes the connection and returns its record.
+func (s *serverConn) finish(err error) Connection {
+	_ = s.Close()
+	record := s.record
+	record.Sent, record.Received = s.written.Load(), s.read.Load()
 	if err != nil {
 		record.Refused = err.Error()
 	}
 	return record
 }
 
-func (r route) link(conn net.Conn, address string) *link {
-	return &link{wire: &wire{Conn: conn}, record: Connection{Host: r.host, Port: r.port, Address: address}}
+func (r route) newServerConn(conn net.Conn, address string) *serverConn {
+	return &serverConn{countingConn: &countingConn{Conn: conn}, record: Connection{Host: r.host, Port: r.port, Address: address}}
 }
 
 // open connects to the first of a route's addresses that answers.
-func (c *call) open(ctx context.Context, r route) (*link, error) {
-	ctx, cancel := context.WithTimeout(ctx, greetTimeout)
+func (c *sessionProxy) open(ctx context.Context, r route) (*serverConn, error) {
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
 	if r.byName {
 		conn, err := c.dialThrough(ctx, r.upstream, r.target)
 		if err != nil {
 			return nil, fmt.Errorf("connecting to %s: %w", r.target, err)
 		}
-		return r.link(conn, ""), nil
+		return r.newServerConn(conn, ""), nil
 	}
 	var first error
 	for _, addr := range r.addrs {
 		conn, err := c.dialThrough(ctx, r.upstream, target{addr.String(), r.port})
 		if err == nil {
-			return r.link(conn, addr.String()), nil
+			return r.newServerConn(conn, addr.String()), nil
 		}
 		first = cmp.Or(first, err)
 	}
 	return nil, fmt.Errorf("connecting to %s: %w", r.target, first)
 }
 
-// dialThrough dials t, by way of the upstream proxy if there is one.
-func (c *call) dialThrough(ctx context.Context, upstream *url.URL, t target) (net.Conn, error) {
+// dialThrough dials t, through the upstream proxy if there is one.
+func (c *sessionProxy) dialThrough(ctx context.Context, upstream *url.URL, t target) (net.Conn, error) {
 	if upstream == nil {
 		return c.dial(ctx, t.String())
 	}
@@ -66,7 +66,7 @@ func (c *call) dialThrough(ctx context.Context, upstream *url.URL, t target) (ne
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	tunnel, err := askForTunnel(conn, upstream.User, t)
+	tunnel, err := requestTunnel(conn, upstream.User, t)
 	if err != nil {
 		_ = conn.Close()
 		return nil, fmt.Errorf("asking the cluster's outbound proxy: %w", err)
@@ -74,13 +74,13 @@ func (c *call) dialThrough(ctx context.Context, upstream *url.URL, t target) (ne
 	return tunnel, nil
 }
 
-func (c *call) dial(ctx context.Context, address string) (net.Conn, error) {
+func (c *sessionProxy) dial(ctx context.Context, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	return c.config.Dial(ctx, "tcp", address)
 }
 
-func (c *call) dialUpstream(ctx context.Context, upstream *url.URL) (net.Conn, error) {
+func (c *sessionProxy) dialUpstream(ctx context.Context, upstream *url.URL) (net.Conn, error) {
 	port, known := defaultPorts[upstream.Scheme]
 	if !known {
 		return nil, errors.New("the cluster's outbound proxy must be an http or https URL")
@@ -95,7 +95,7 @@ func (c *call) dialUpstream(ctx context.Context, upstream *url.URL) (net.Conn, e
 	return conn, nil
 }
 
-func askForTunnel(conn net.Conn, user *url.Userinfo, t target) (net.Conn, error) {
+func requestTunnel(conn net.Conn, user *url.Userinfo, t target) (net.Conn, error) {
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Host: t.String()}, Header: http.Header{}}
 	if user != nil {
 		password, _ := user.Password()

@@ -1,5 +1,6 @@
-// Package egress is the only way from a tool to the network: an HTTP proxy that asks about each
-// host, checks the address that it dials, adds credentials and records each connection.
+// Package egress is the only way from a tool to the network: an HTTP proxy that checks each host against the policy, checks
+// the address that it dials, adds credentials and records each connection. The package also has the guards and helpers that
+// Gatehouse's own HTTP clients share.
 package egress
 
 import (
@@ -18,29 +19,29 @@ type Resolver interface {
 
 // Config says how a Proxy reaches the network.
 type Config struct {
-	// Resolver is the system's if nil.
+	// Resolver defaults to the system's resolver.
 	Resolver Resolver
-	// Dial is the system's if nil. Only the upstream proxy is ever dialled by name.
+	// Dial defaults to the system's dialer. It gets a host name only for the upstream proxy, and otherwise an IP address.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Upstream returns the cluster's own proxy for a URL, or nil for none. It may be nil.
 	Upstream func(*url.URL) (*url.URL, error)
-	// RootCAs verify servers. They are the system's if nil.
+	// RootCAs verify servers' certificates. They default to the system's CAs.
 	RootCAs *x509.CertPool
 }
 
-// Session is the policy and the journal of one call.
+// Session connects the proxy to the policy and the journal of one tool call.
 type Session struct {
-	// Decide is asked, with a normalized host, for each connection and for each request that the
-	// proxy can read. It is called concurrently.
+	// Decide is called with a normalized host for each connection, and for each request that the proxy can read. It is called
+	// concurrently.
 	Decide func(host string, port int) Decision
-	// Record is told of each refusal, and of each connection when it ends, one at a time.
+	// Record is called for each refusal, and for each connection when the connection ends. It is never called concurrently.
 	Record func(Connection)
 }
 
 // Decision is what the policy says about a host and port.
 type Decision struct {
 	Allowed bool
-	// Reason is what the client is told of a refusal. If empty, it is told to add the host to network.allow.
+	// Reason explains a refusal to the client. If it is empty, the client is told to add the host to network.allow.
 	Reason string
 	// Exact says that the policy names the host without a wildcard.
 	Exact bool
@@ -80,6 +81,6 @@ type Connection struct {
 	Credential bool
 	// Sent and Received count the bytes to and from the host.
 	Sent, Received int64
-	// Omitted is set, alone, in a session's last record: so many more were not recorded.
+	// Omitted counts the connections that were not recorded. Only a session's last record has it, with no other field set.
 	Omitted int
 }

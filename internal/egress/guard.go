@@ -13,12 +13,12 @@ import (
 	"gatehouse.dev/gatehouse/internal/egress/host"
 )
 
-// refusal is an error that the proxy chose, as opposed to one of the network.
-type refusal string
+// refusalError is a request that the proxy refused, as opposed to a failure of the network.
+type refusalError string
 
-func (r refusal) Error() string { return string(r) }
+func (r refusalError) Error() string { return string(r) }
 
-func refuse(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
+func refuse(format string, args ...any) error { return refusalError(fmt.Sprintf(format, args...)) }
 
 // target is where a client wants to go.
 type target struct {
@@ -28,7 +28,7 @@ type target struct {
 
 func (t target) String() string { return net.JoinHostPort(t.host, strconv.Itoa(t.port)) }
 
-// failed is the record of a connection that was not made.
+// failed returns the record of a connection that was not made.
 func (t target) failed(err error) Connection {
 	return Connection{Host: t.host, Port: t.port, Refused: err.Error()}
 }
@@ -38,7 +38,7 @@ var defaultPorts = map[string]string{"http": "80", "https": "443"}
 func targetOf(u *url.URL) (target, error) {
 	name, err := host.Normalize(u.Hostname())
 	if err != nil {
-		return target{host: u.Hostname()}, refusal(err.Error())
+		return target{host: u.Hostname()}, refusalError(err.Error())
 	}
 	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPorts[u.Scheme]), 10, 16)
 	if err != nil || port == 0 {
@@ -47,8 +47,8 @@ func targetOf(u *url.URL) (target, error) {
 	return target{name, int(port)}, nil
 }
 
-// permit asks the policy. It comes before any lookup, because a lookup carries data out.
-func (c *call) permit(t target) (Decision, error) {
+// checkPolicy asks the policy about a target. It must precede any DNS lookup, because a lookup can leak data.
+func (c *sessionProxy) checkPolicy(t target) (Decision, error) {
 	if host.IsMetadata(t.host) {
 		return Decision{}, refuse("%s is a cloud metadata service, which no policy can allow", t.host)
 	}
@@ -62,14 +62,14 @@ func (c *call) permit(t target) (Decision, error) {
 	return Decision{}, refuse("%s is not allowed: add it to network.allow in the run's policy", t)
 }
 
-// route is a checked way to a target.
+// route is a target that has passed the checks, and how to connect to it.
 type route struct {
 	target
-	// addrs passed the checks. There are none if only the upstream proxy can resolve the name.
+	// addrs are the addresses that passed the checks. It is empty if only the upstream proxy can resolve the name.
 	addrs    []netip.Addr
 	upstream *url.URL
-	// byName lets the upstream proxy see the name, which its own rules need. It then resolves the
-	// name again, unchecked, so this is only for hosts that the policy names exactly.
+	// byName sends the host name to the upstream proxy, whose own rules need the name. That proxy resolves the name again
+	// without our address checks, so byName is only for hosts that the policy names exactly.
 	byName bool
 }
 
@@ -77,17 +77,17 @@ func (r route) mayBePublic() bool {
 	return !isService(r.host) && (len(r.addrs) == 0 || anyPublic(r.addrs))
 }
 
-// plan resolves a permitted target, once, and keeps the addresses that it may reach.
-func (c *call) plan(ctx context.Context, scheme string, t target, exact bool) (route, error) {
+// planRoute resolves an allowed target once, and keeps the addresses that the tool may reach.
+func (c *sessionProxy) planRoute(ctx context.Context, scheme string, t target, exact bool) (route, error) {
 	upstream, err := c.config.Upstream(&url.URL{Scheme: scheme, Host: t.String()})
-	if err != nil { // Its text may hold the proxy's password.
+	if err != nil { // The error's text may hold the proxy's password.
 		return route{}, errors.New("the cluster's outbound proxy is not a valid URL")
 	}
 	r := route{target: t, upstream: upstream, byName: upstream != nil && exact}
 	addrs, err := c.resolve(ctx, t.host)
 	switch {
 	case err == nil:
-		r.addrs, err = c.reachable(t, exact, addrs)
+		r.addrs, err = c.allowedAddrs(t, exact, addrs)
 		return r, err
 	case r.byName:
 		return r, nil
@@ -97,11 +97,11 @@ func (c *call) plan(ctx context.Context, scheme string, t target, exact bool) (r
 	return route{}, err
 }
 
-func (c *call) resolve(ctx context.Context, name string) ([]netip.Addr, error) {
+func (c *sessionProxy) resolve(ctx context.Context, name string) ([]netip.Addr, error) {
 	if addr, err := netip.ParseAddr(name); err == nil {
 		return []netip.Addr{addr}, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, greetTimeout)
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
 	addrs, err := c.config.Resolver.LookupNetIP(ctx, "ip", name)
 	if err != nil {
@@ -113,8 +113,9 @@ func (c *call) resolve(ctx context.Context, name string) ([]netip.Addr, error) {
 	return addrs, nil
 }
 
-// reachable does not name the address in a refusal, or a wildcard would let tools map the cluster.
-func (c *call) reachable(t target, exact bool, addrs []netip.Addr) ([]netip.Addr, error) {
+// allowedAddrs returns the addresses that the tool may reach. Its errors never name an address, or a wildcard would let
+// tools map the cluster.
+func (c *sessionProxy) allowedAddrs(t target, exact bool, addrs []netip.Addr) ([]netip.Addr, error) {
 	var kept []netip.Addr
 	var refused error
 	for _, addr := range addrs {
@@ -122,8 +123,9 @@ func (c *call) reachable(t target, exact bool, addrs []netip.Addr) ([]netip.Addr
 		if host.IsMetadata(addr.String()) {
 			return nil, refuse("%s leads to a cloud metadata service, which no policy can allow", t.host)
 		}
-		switch scope := scopeOf(addr); {
-		case scope == public, exact && scope == private, exact && t.host == "localhost" && addr.IsLoopback(), c.named(addr, t.port):
+		scope := scopeOf(addr)
+		switch {
+		case scope == public, exact && scope == private, exact && t.host == "localhost" && addr.IsLoopback(), c.allowedExactly(addr, t.port):
 			kept = append(kept, addr)
 		case scope == private:
 			refused = refuse("%s has a private address, which a wildcard does not reach: add its exact name to network.allow", t)
@@ -137,7 +139,7 @@ func (c *call) reachable(t target, exact bool, addrs []netip.Addr) ([]netip.Addr
 	return kept, nil
 }
 
-func (c *call) named(addr netip.Addr, port int) bool {
+func (c *sessionProxy) allowedExactly(addr netip.Addr, port int) bool {
 	decision := c.decide(addr.String(), port)
 	return decision.Allowed && decision.Exact
 }

@@ -33,7 +33,7 @@ func reaches(name string) bool {
 }
 
 var _ = Describe("The address guard", func() {
-	DescribeTable("asks more of the policy the nearer an address is", func(want []bool, addresses string) {
+	DescribeTable("needs an exact name for a private address, and the address itself for a local one", func(want []bool, addresses string) {
 		for address := range strings.FieldsSeq(addresses) {
 			w.dns[site] = []string{address}
 			canonical := net.ParseIP(address).String()
@@ -113,7 +113,7 @@ var _ = Describe("The address guard", func() {
 		Entry("TRACE", "trace http://example.com/ HTTP/1.1", "TRACE is not passed on"),
 	)
 
-	It("bounds a call's records, keeps room for news, and counts the rest", func() {
+	It("bounds a call's records, keeps room for new hosts and refusals, and counts the rest", func() {
 		for range 210 {
 			send(w.open(), "GET http://same.example/ HTTP/1.1")
 		}

@@ -12,11 +12,11 @@ import (
 	"strings"
 )
 
-// Mask hides the credential in a text, in each spelling that is hidden in a response.
+// Mask hides the credential in a text, in every encoding that the proxy hides in a response.
 func (c *Credential) Mask(text string) string { return newMask(c).text(text) }
 
-// conceal masks a credential wherever a response repeats it.
-func conceal(response *http.Response, credential *Credential) error {
+// maskResponse masks a credential wherever a response repeats it.
+func maskResponse(response *http.Response, credential *Credential) error {
 	if err := decompress(response); err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func conceal(response *http.Response, credential *Credential) error {
 		for i, value := range values {
 			values[i] = m.text(value)
 		}
-		// A header's name has lost its letter case.
+		// net/http has changed the letter case of header names, so the comparison ignores case.
 		if slices.ContainsFunc(m, func(s []byte) bool { return bytes.Contains(bytes.ToLower([]byte(name)), bytes.ToLower(s)) }) {
 			delete(response.Header, name)
 		}
@@ -35,7 +35,7 @@ func conceal(response *http.Response, credential *Credential) error {
 	return nil
 }
 
-// decompress is for servers that compress though they were asked not to.
+// decompress unpacks a response that the server compressed although the proxy asked it not to.
 func decompress(response *http.Response) error {
 	encoding := strings.ToLower(strings.Join(response.Header.Values("Content-Encoding"), ","))
 	if encoding == "" || encoding == "identity" || response.Body == http.NoBody {
@@ -51,11 +51,11 @@ func decompress(response *http.Response) error {
 	return nil
 }
 
-// mask holds the spellings of a secret. It overwrites them, so that lengths stay true.
+// mask holds the encodings of a secret. It overwrites each with as many asterisks, so that Content-Length stays correct.
 type mask [][]byte
 
 func newMask(credential *Credential) mask {
-	// What follows the scheme is the secret as it was sent, such as in base64.
+	// The text after the authentication scheme is the secret as it was sent, for example in base64.
 	sent := credential.Value[strings.LastIndexByte(credential.Value, ' ')+1:]
 	var spellings []string
 	for _, secret := range []string{credential.Secret, sent} {
@@ -70,7 +70,7 @@ func newMask(credential *Credential) mask {
 	for _, spelling := range slices.Compact(spellings) {
 		m = append(m, []byte(spelling))
 	}
-	// The longest first, as one may hold another.
+	// Mask the longest encoding first, because it may contain a shorter one.
 	slices.SortStableFunc(m, func(a, b []byte) int { return len(b) - len(a) })
 	return m
 }
@@ -84,8 +84,8 @@ func (m mask) apply(data []byte) []byte {
 	return data
 }
 
-// undecided is the length of the longest end of data that may be the start of a secret.
-func (m mask) undecided(data []byte) int {
+// partialMatch returns the length of the longest suffix of data that could be the start of a secret.
+func (m mask) partialMatch(data []byte) int {
 	longest := 0
 	for _, secret := range m {
 		for n := min(len(secret)-1, len(data)); n > longest; n-- {
@@ -97,7 +97,7 @@ func (m mask) undecided(data []byte) int {
 	return longest
 }
 
-// maskedReader holds back only what may turn out to be a secret, so that streams keep flowing.
+// maskedReader masks a stream. It holds back only bytes that could start a secret, so that the stream is not delayed.
 type maskedReader struct {
 	mask        mask
 	from        io.Reader
@@ -114,8 +114,8 @@ func (r *maskedReader) Read(p []byte) (int, error) {
 		data := r.mask.apply(slices.Concat(r.held, p[:n]))
 		cut := len(data)
 		if !errors.Is(err, io.EOF) {
-			cut -= r.mask.undecided(data)
-			if err != nil { // It may quote what the server sent.
+			cut -= r.mask.partialMatch(data)
+			if err != nil { // The error may quote what the server sent.
 				err = io.ErrUnexpectedEOF
 			}
 		}

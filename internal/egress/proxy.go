@@ -11,17 +11,17 @@ import (
 )
 
 const (
-	maxConnections = 128 // of one session at a time; more wait their turn
+	maxConnections = 128 // open at once in a session; further clients wait
 	maxHeaderBytes = 64 << 10
-	greetTimeout   = 30 * time.Second // for a request's head, a handshake, or a lookup
+	setupTimeout   = 30 * time.Second // for a request's headers, a TLS handshake or a DNS lookup
 	dialTimeout    = 10 * time.Second // for each address
 	idleTimeout    = 5 * time.Minute
 )
 
-// Proxy serves the calls of one run.
+// Proxy serves the tool calls of one run.
 type Proxy struct {
-	config    Config
-	authority *authority
+	config Config
+	ca     *certificateAuthority
 }
 
 // New makes a Proxy with a certificate authority of its own, whose key never leaves memory.
@@ -35,20 +35,20 @@ func New(config Config) (*Proxy, error) {
 	if config.Upstream == nil {
 		config.Upstream = func(*url.URL) (*url.URL, error) { return nil, nil }
 	}
-	authority, err := newAuthority()
+	ca, err := newCertificateAuthority()
 	if err != nil {
 		return nil, fmt.Errorf("making the run's certificate authority: %w", err)
 	}
-	return &Proxy{config: config, authority: authority}, nil
+	return &Proxy{config: config, ca: ca}, nil
 }
 
-// CABundle is the run's CA in PEM. Tools must trust it beside the usual ones.
-func (p *Proxy) CABundle() string { return p.authority.pem }
+// CABundle returns the run's CA in PEM. Tools must trust this CA in addition to the system's CAs.
+func (p *Proxy) CABundle() string { return p.ca.pem }
 
-// Serve is an HTTP proxy for one call, until ctx ends, when it returns nil. Before it returns, the
-// listener is closed, and each connection is closed and recorded.
+// Serve runs an HTTP proxy for one tool call, and returns nil once ctx ends. Before it returns, it closes the listener, and
+// closes and records each connection.
 func (p *Proxy) Serve(ctx context.Context, listener net.Listener, session Session) error {
-	c := p.newCall(session)
+	c := p.forSession(session)
 	defer c.Close()
 	var clients sync.WaitGroup
 	defer clients.Wait()
@@ -59,6 +59,7 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener, session Sessio
 		_ = listener.Close()
 	})
 
+	// netutil.LimitListener would hide CloseWrite, which tunnels need.
 	slots := make(chan struct{}, maxConnections)
 	for {
 		slots <- struct{}{}
@@ -78,26 +79,26 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener, session Sessio
 	}
 }
 
-// Transport has the same guards as Serve, and returns a refusal as an error. A connection is
-// recorded when its response's body is closed.
+// Transport makes the same checks as Serve, and returns a refusal as an error. It records a connection when the response's
+// body is closed.
 type Transport interface {
 	http.RoundTripper
-	// Close records how many connections were too many to record, if any were.
+	// Close records the number of connections that were omitted from the records, if any.
 	Close()
 }
 
-// Transport returns the way out for requests that the agent makes itself.
-func (p *Proxy) Transport(session Session) Transport { return p.newCall(session) }
+// Transport returns a Transport for requests that the agent makes itself on behalf of a tool call.
+func (p *Proxy) Transport(session Session) Transport { return p.forSession(session) }
 
-// call is a Proxy at work for one Session.
-type call struct {
+// sessionProxy is a Proxy that is bound to one Session.
+type sessionProxy struct {
 	*Proxy
-	decide func(host string, port int) Decision
-	ledger *ledger
+	decide   func(host string, port int) Decision
+	recorder *recorder
 }
 
-func (p *Proxy) newCall(session Session) *call {
-	return &call{Proxy: p, decide: session.Decide, ledger: &ledger{record: session.Record, seen: map[Connection]bool{}}}
+func (p *Proxy) forSession(session Session) *sessionProxy {
+	return &sessionProxy{Proxy: p, decide: session.Decide, recorder: &recorder{record: session.Record, seen: map[Connection]bool{}}}
 }
 
-func (c *call) Close() { c.ledger.close() }
+func (c *sessionProxy) Close() { c.recorder.close() }

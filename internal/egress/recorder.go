@@ -8,14 +8,14 @@ import (
 
 const (
 	maxRecords = 200
-	// Past maxRecords, so many more are kept if they tell something new, so that a busy download
-	// does not hide a refusal or another host.
-	maxNovelRecords = 100
-	maxText         = 512
+	// maxDistinctRecords is how many more records are kept after maxRecords, if they differ from all earlier records. A
+	// download with many connections therefore cannot hide a refusal or another host.
+	maxDistinctRecords = 100
+	maxText            = 512
 )
 
-// ledger bounds the records of one session.
-type ledger struct {
+// recorder passes a session's connections to Session.Record, and limits their number.
+type recorder struct {
 	record func(Connection)
 
 	mu            sync.Mutex
@@ -23,27 +23,27 @@ type ledger struct {
 	kept, omitted int
 }
 
-func (l *ledger) add(c Connection) {
+func (r *recorder) add(c Connection) {
 	c.Host, c.Refused = text.Line(c.Host, maxText), text.Line(c.Refused, maxText)
-	kind := Connection{Host: c.Host, Port: c.Port, Refused: c.Refused, Credential: c.Credential}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	// The policy bounds the hosts that have a credential, so there is always room for the first use of each.
-	firstUse := c.Credential && c.Refused == "" && !l.seen[kind]
-	if l.kept >= maxRecords+maxNovelRecords && !firstUse || l.kept >= maxRecords && l.seen[kind] {
-		l.omitted++
+	key := Connection{Host: c.Host, Port: c.Port, Refused: c.Refused, Credential: c.Credential}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// The first use of each credential is always recorded. The policy limits how many hosts have a credential.
+	firstUse := c.Credential && c.Refused == "" && !r.seen[key]
+	if r.kept >= maxRecords+maxDistinctRecords && !firstUse || r.kept >= maxRecords && r.seen[key] {
+		r.omitted++
 		return
 	}
-	l.kept++
-	l.seen[kind] = true
-	l.record(c)
+	r.kept++
+	r.seen[key] = true
+	r.record(c)
 }
 
-func (l *ledger) close() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.omitted > 0 {
-		l.record(Connection{Omitted: l.omitted})
-		l.omitted = 0
+func (r *recorder) close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.omitted > 0 {
+		r.record(Connection{Omitted: r.omitted})
+		r.omitted = 0
 	}
 }

@@ -16,20 +16,16 @@ import (
 )
 
 // RoundTrip sends one request on a connection of its own. It never follows a redirect.
-func (c *call) RoundTrip(request *http.Request) (*http.Response, error) {
-	r, credential, err := c.admit(request)
-	var server *link
-	if err == nil {
-		server, err = c.openFor(request, r)
-	}
+func (c *sessionProxy) RoundTrip(request *http.Request) (*http.Response, error) {
+	r, credential, err := c.checkRequest(request)
 	if err != nil {
-		if request.Body != nil {
-			_ = request.Body.Close()
-		}
-		c.ledger.add(r.failed(err))
-		return nil, err
+		return nil, c.abandon(request, r.target, err)
 	}
-	response, err := c.exchange(outgoing(request, r.target, credential), r, server)
+	server, err := c.openFor(request, r)
+	if err != nil {
+		return nil, c.abandon(request, r.target, err)
+	}
+	response, err := c.send(outgoingRequest(request, r.target, credential), r, server)
 	server.record.Credential = credential != nil
 	if err != nil {
 		_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
@@ -39,76 +35,86 @@ func (c *call) RoundTrip(request *http.Request) (*http.Response, error) {
 			err = errors.New("no valid answer came")
 		}
 		err = fmt.Errorf("asking %s: %w", r.target, err)
-		c.ledger.add(server.finish(err))
+		c.recorder.add(server.finish(err))
 		return nil, err
 	}
 
-	// A new response has no trailers, and does not lead back to the request with the credential.
-	answer := &http.Response{
+	// A copy of the response has no trailers, and no reference to the request that holds the credential.
+	cleaned := &http.Response{
 		Status: response.Status, StatusCode: response.StatusCode, Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
-		Header: endToEnd(response.Header), ContentLength: response.ContentLength, Body: response.Body, Request: request,
+		Header: withoutHopByHop(response.Header), ContentLength: response.ContentLength, Body: response.Body, Request: request,
 	}
 	if credential != nil {
-		err = conceal(answer, credential)
+		err = maskResponse(cleaned, credential)
 	}
 	finish := sync.OnceFunc(func() {
-		c.ledger.add(server.finish(err))
+		c.recorder.add(server.finish(err))
 		_ = response.Body.Close()
 	})
 	if err != nil {
 		finish()
 		return nil, err
 	}
-	answer.Body = body{answer.Body, finish}
-	return answer, nil
+	cleaned.Body = recordedBody{cleaned.Body, finish}
+	return cleaned, nil
 }
 
-type body struct {
+// abandon records a request that was not sent, closes its body as a RoundTripper must, and returns err.
+func (c *sessionProxy) abandon(request *http.Request, t target, err error) error {
+	if request.Body != nil {
+		_ = request.Body.Close()
+	}
+	c.recorder.add(t.failed(err))
+	return err
+}
+
+// recordedBody records the connection when the response's body is closed.
+type recordedBody struct {
 	io.Reader
 	finish func()
 }
 
-func (b body) Close() error {
+func (b recordedBody) Close() error {
 	b.finish()
 	return nil
 }
 
-// admit makes all the checks on a request. The route names the target even if they fail.
-func (c *call) admit(request *http.Request) (route, *Credential, error) {
+// checkRequest makes all the checks on a request. Even on an error, the route's target is set for the record.
+func (c *sessionProxy) checkRequest(request *http.Request) (route, *Credential, error) {
 	scheme := request.URL.Scheme
 	if defaultPorts[scheme] == "" {
-		return route{}, nil, refusal("the proxy needs a whole http or https URL")
+		return route{}, nil, refusalError("the proxy needs a whole http or https URL")
 	}
 	t, err := targetOf(request.URL)
-	none := route{target: t}
+	targetOnly := route{target: t}
 	if err != nil {
-		return none, nil, err
+		return targetOnly, nil, err
 	}
-	decision, err := c.permit(t)
+	decision, err := c.checkPolicy(t)
 	if err != nil {
-		return none, nil, err
+		return targetOnly, nil, err
 	}
 	// TRACE and TRACK echo the credential, and CONNECT would open a tunnel that nobody checks.
 	if method := strings.ToUpper(request.Method); slices.Contains([]string{"TRACE", "TRACK", "CONNECT"}, method) {
-		return none, nil, refuse("%s is not passed on to %s", method, t)
+		return targetOnly, nil, refuse("%s is not passed on to %s", method, t)
 	}
 	if scheme == "http" && decision.NoPlainHTTP {
-		return none, nil, refuse("%s is not reached over plain HTTP: use https", t)
+		return targetOnly, nil, refuse("%s is not reached over plain HTTP: use https", t)
 	}
-	r, err := c.plan(request.Context(), scheme, t, decision.Exact)
+	r, err := c.planRoute(request.Context(), scheme, t, decision.Exact)
 	switch {
 	case err != nil:
-		return none, nil, err
+		return targetOnly, nil, err
 	case decision.Credential == nil || redirectedFromElsewhere(request, t):
 		return r, nil, nil
 	case scheme == "http" && r.mayBePublic():
-		return none, nil, refuse("the credential for %s is not sent in the clear: use https", t)
+		return targetOnly, nil, refuse("the credential for %s is not sent in the clear: use https", t)
 	}
 	return r, decision.Credential, nil
 }
 
-// redirectedFromElsewhere reports whether an http.Client was sent here by another host, which must
-// not get to choose what is done with this one's credential.
+// redirectedFromElsewhere reports whether another host redirected an http.Client to t. That host must not be able to choose
+// a request that carries t's credential.
 func redirectedFromElsewhere(request *http.Request, t target) bool {
 	for hop := request.Response; hop != nil; hop = hop.Request.Response {
 		if from, _ := targetOf(hop.Request.URL); from.host != t.host {
@@ -118,48 +124,51 @@ func redirectedFromElsewhere(request *http.Request, t target) bool {
 	return false
 }
 
-// relayed reports whether the upstream proxy is handed the request itself. Many open no tunnel to port 80.
-func relayed(request *http.Request, r route) bool { return r.byName && request.URL.Scheme == "http" }
+// forwardedByUpstream reports whether the upstream proxy gets the request itself, instead of a CONNECT. Many proxies refuse
+// a tunnel to port 80.
+func forwardedByUpstream(request *http.Request, r route) bool {
+	return r.byName && request.URL.Scheme == "http"
+}
 
-func (c *call) openFor(request *http.Request, r route) (*link, error) {
-	if !relayed(request, r) {
+func (c *sessionProxy) openFor(request *http.Request, r route) (*serverConn, error) {
+	if !forwardedByUpstream(request, r) {
 		return c.open(request.Context(), r)
 	}
 	conn, err := c.dialUpstream(request.Context(), r.upstream)
 	if err != nil {
 		return nil, err
 	}
-	return r.link(conn, ""), nil
+	return r.newServerConn(conn, ""), nil
 }
 
-// exchange speaks HTTP on a link, and verifies the server's certificate where that is https.
-func (c *call) exchange(request *http.Request, r route, server *link) (*http.Response, error) {
+// send sends a request over an open connection. For https, it verifies the server's certificate.
+func (c *sessionProxy) send(request *http.Request, r route, server *serverConn) (*http.Response, error) {
 	transport := &http.Transport{
 		DialContext:            func(context.Context, string, string) (net.Conn, error) { return server, nil },
 		TLSClientConfig:        &tls.Config{RootCAs: c.config.RootCAs},
-		TLSHandshakeTimeout:    greetTimeout,
+		TLSHandshakeTimeout:    setupTimeout,
 		MaxResponseHeaderBytes: maxHeaderBytes,
 		DisableKeepAlives:      true,
 		DisableCompression:     true,
 	}
-	if relayed(request, r) { // The link already has any TLS that the proxy needs.
+	if forwardedByUpstream(request, r) { // The connection already has any TLS that the upstream proxy needs.
 		transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: r.upstream.Host, User: r.upstream.User})
 	}
 	return transport.RoundTrip(request)
 }
 
-// outgoing builds the request anew, so that it can name no host but the one that was checked.
-func outgoing(in *http.Request, t target, credential *Credential) *http.Request {
+// outgoingRequest builds a new request, so that no field can name a host other than the checked target.
+func outgoingRequest(in *http.Request, t target, credential *Credential) *http.Request {
 	out := &http.Request{
 		Method: in.Method,
 		URL: &url.URL{
 			Scheme: in.URL.Scheme, Host: strings.TrimSuffix(t.String(), ":"+defaultPorts[in.URL.Scheme]),
 			Path: in.URL.Path, RawPath: in.URL.RawPath, RawQuery: in.URL.RawQuery,
 		},
-		Header: endToEnd(in.Header), Body: in.Body, ContentLength: in.ContentLength,
+		Header: withoutHopByHop(in.Header), Body: in.Body, ContentLength: in.ContentLength,
 	}
 	if credential != nil {
-		// The secret could not be recognised in an answer that is compressed, or comes in parts.
+		// The proxy could not mask the secret in a compressed or partial response.
 		out.Header.Set("Accept-Encoding", "identity")
 		out.Header.Del("Range")
 		out.Header.Set(credential.Header, credential.Value)
@@ -167,8 +176,8 @@ func outgoing(in *http.Request, t target, credential *Credential) *http.Request 
 	return out.WithContext(in.Context())
 }
 
-// endToEnd returns the headers that are not meant for one connection only.
-func endToEnd(header http.Header) http.Header {
+// withoutHopByHop returns a copy of header without the hop-by-hop headers.
+func withoutHopByHop(header http.Header) http.Header {
 	kept := make(http.Header, len(header))
 	maps.Copy(kept, header)
 	for name := range strings.SplitSeq(strings.Join(header["Connection"], ","), ",") {

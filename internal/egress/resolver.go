@@ -10,8 +10,8 @@ import (
 // absoluteTimeout leaves time for the search list where the cluster's DNS cannot reach the outside.
 const absoluteTimeout = 3 * time.Second
 
-// absoluteFirst tries a name as it is written before the search list. A pod's list comes first
-// otherwise, and example.com would lead to the Service "example" of whoever has a namespace "com".
+// absoluteFirst looks a name up as a fully qualified name before it uses the search list. A pod tries its search list first,
+// so example.com would otherwise resolve to a Service "example" in a namespace "com".
 type absoluteFirst struct{ Resolver }
 
 func (r absoluteFirst) LookupNetIP(ctx context.Context, network, name string) ([]netip.Addr, error) {

@@ -18,12 +18,12 @@ import (
 
 const established = "HTTP/1.1 200 Connection established\r\n\r\n"
 
-// serve answers a client's one request. No connection is used twice, so each request gets a
-// decision and a record of its own, and none can be smuggled behind another.
-func (c *call) serve(ctx context.Context, raw net.Conn) {
+// serve handles one request from a client. Connections are never reused, so each request gets its own decision and record,
+// and no request can be smuggled behind another.
+func (c *sessionProxy) serve(ctx context.Context, raw net.Conn) {
 	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
-	defer hangUp(raw)
-	client := &wire{Conn: raw}
+	defer lingeringClose(raw)
+	client := &countingConn{Conn: raw}
 	request, buffer := c.readRequest(client, target{})
 	switch {
 	case request == nil:
@@ -34,8 +34,9 @@ func (c *call) serve(ctx context.Context, raw net.Conn) {
 	}
 }
 
-// hangUp reads on for a moment, as closing on unread data would reset the connection and lose the answer.
-func hangUp(conn net.Conn) {
+// lingeringClose drains the connection briefly before closing it. A close with unread data sends a TCP reset, and the client
+// would lose the response.
+func lingeringClose(conn net.Conn) {
 	defer closeAfter(conn, time.Second)()
 	_ = closeWrite(conn)
 	_, _ = io.Copy(io.Discard, conn)
@@ -45,9 +46,9 @@ func hangUp(conn net.Conn) {
 // maxHeaderFields bounds memory: once parsed, many tiny headers take far more than their bytes.
 const maxHeaderFields = 200
 
-// readRequest returns nil if the client sent none, or has been told what was wrong with it.
-func (c *call) readRequest(client net.Conn, t target) (*http.Request, *bufio.Reader) {
-	defer closeAfter(client, greetTimeout)()
+// readRequest returns a nil request if the client sent nothing, or sent an invalid request, which readRequest answers.
+func (c *sessionProxy) readRequest(client net.Conn, t target) (*http.Request, *bufio.Reader) {
+	defer closeAfter(client, setupTimeout)()
 	limited := &io.LimitedReader{R: client, N: maxHeaderBytes}
 	buffer := bufio.NewReader(limited)
 	request, err := http.ReadRequest(buffer)
@@ -65,51 +66,51 @@ func (c *call) readRequest(client net.Conn, t target) (*http.Request, *bufio.Rea
 	return request, buffer
 }
 
-func (c *call) connect(ctx context.Context, client net.Conn, u *url.URL) {
+func (c *sessionProxy) connect(ctx context.Context, client net.Conn, u *url.URL) {
 	t, err := targetOf(u)
 	if err != nil {
 		c.reject(client, t, err)
 		return
 	}
-	decision, err := c.permit(t)
+	decision, err := c.checkPolicy(t)
 	switch {
 	case err != nil:
 		c.reject(client, t, err)
 	case decision.Credential != nil:
 		c.intercept(ctx, client, t)
-	case t.port == 80: // Plain HTTP chooses its site by the Host header, so that must be read.
+	case t.port == 80: // Plain HTTP selects the site by the Host header, so the proxy must check that header.
 		_, _ = io.WriteString(client, established)
-		c.forwardWithin(ctx, client, "http", t)
+		c.forwardTunnelled(ctx, client, "http", t)
 	default:
 		c.tunnel(ctx, client, t, decision.Exact)
 	}
 }
 
-// intercept stands in for a host that has a credential.
-func (c *call) intercept(ctx context.Context, client net.Conn, t target) {
+// intercept terminates the client's TLS for a host that has a credential, so that the proxy can add the credential.
+func (c *sessionProxy) intercept(ctx context.Context, client net.Conn, t target) {
 	_, _ = io.WriteString(client, established)
-	stop := closeAfter(client, greetTimeout)
+	stop := closeAfter(client, setupTimeout)
 	defer stop()
-	client, isTLS := sniff(client)
+	client, isTLS := sniffTLS(client)
 	scheme := "http"
 	if isTLS {
 		server := tls.Server(client, &tls.Config{
-			GetCertificate:         func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.authority.issue(t.host) },
+			GetCertificate:         func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.ca.issue(t.host) },
 			SessionTicketsDisabled: true,
 		})
 		if err := server.HandshakeContext(ctx); err != nil {
-			c.ledger.add(t.failed(fmt.Errorf("the client broke off TLS, perhaps because it does not trust the run's CA: %w", err)))
+			c.recorder.add(t.failed(fmt.Errorf("the client broke off TLS, perhaps because it does not trust the run's CA: %w", err)))
 			return
 		}
 		defer func() { _ = server.CloseWrite() }()
 		client, scheme = server, "https"
 	}
 	stop()
-	c.forwardWithin(ctx, client, scheme, t)
+	c.forwardTunnelled(ctx, client, scheme, t)
 }
 
-// forwardWithin forwards a request that comes through a tunnel to t.
-func (c *call) forwardWithin(ctx context.Context, client net.Conn, scheme string, t target) {
+// forwardTunnelled forwards a request that comes through a tunnel to t.
+func (c *sessionProxy) forwardTunnelled(ctx context.Context, client net.Conn, scheme string, t target) {
 	request, _ := c.readRequest(client, t)
 	if request == nil {
 		return
@@ -123,37 +124,37 @@ func (c *call) forwardWithin(ctx context.Context, client net.Conn, scheme string
 	c.forward(ctx, client, request)
 }
 
-func (c *call) forward(ctx context.Context, client net.Conn, request *http.Request) {
+func (c *sessionProxy) forward(ctx context.Context, client net.Conn, request *http.Request) {
 	if request.Header.Get("Expect") != "" {
 		request.Header.Del("Expect")
 		_, _ = io.WriteString(client, "HTTP/1.1 100 Continue\r\n\r\n")
 	}
 	if request.Body != http.NoBody {
-		request.Body = io.NopCloser(request.Body) // Its own Close waits for the rest of it.
+		request.Body = io.NopCloser(request.Body) // The body's own Close would block until the client has sent the whole body.
 	}
 	response, err := c.RoundTrip(request.WithContext(ctx))
 	if err != nil {
-		explain(client, err)
+		writeError(client, err)
 		return
 	}
 	defer func() { _ = response.Body.Close() }()
 	response.Close = true
 	response.ProtoMajor, response.ProtoMinor = 1, min(request.ProtoMinor, 1)
-	if response.ContentLength < 0 { // Chunks let the client tell a broken body from a whole one.
+	if response.ContentLength < 0 { // Chunked encoding lets the client detect a truncated body.
 		response.TransferEncoding = []string{"chunked"}
 	}
 	_ = response.Write(client)
 }
 
-func (c *call) reject(client net.Conn, t target, err error) {
-	c.ledger.add(t.failed(err))
-	explain(client, err)
+func (c *sessionProxy) reject(client net.Conn, t target, err error) {
+	c.recorder.add(t.failed(err))
+	writeError(client, err)
 }
 
-// explain puts the cause in the status line too, which is all that most clients show.
-func explain(client io.Writer, err error) {
+// writeError answers with an error. The status line repeats the cause, because most clients show only that line.
+func writeError(client io.Writer, err error) {
 	status := http.StatusBadGateway
-	if _, refused := errors.AsType[refusal](err); refused {
+	if _, refused := errors.AsType[refusalError](err); refused {
 		status = http.StatusForbidden
 	}
 	cause := "Gatehouse: " + text.Line(err.Error(), maxText)

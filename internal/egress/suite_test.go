@@ -60,7 +60,7 @@ func (l *list[T]) all() []T {
 	return slices.Clone(l.items)
 }
 
-// world is a proxy in a made-up network: whatever it dials, it gets a server on loopback.
+// world is a proxy in a fake network: every address that the proxy dials leads to a server on loopback.
 type world struct {
 	policy   map[string]egress.Decision
 	dns      map[string][]string

@@ -15,9 +15,9 @@ import (
 // accessDenied is a fatal TLS alert.
 const accessDenied = "\x15\x03\x03\x00\x02\x02\x31"
 
-// tunnel passes bytes both ways, reading only a TLS ClientHello.
-func (c *call) tunnel(ctx context.Context, client net.Conn, t target, exact bool) {
-	r, err := c.plan(ctx, "https", t, exact)
+// tunnel copies bytes in both directions. It inspects only the TLS ClientHello.
+func (c *sessionProxy) tunnel(ctx context.Context, client net.Conn, t target, exact bool) {
+	r, err := c.planRoute(ctx, "https", t, exact)
 	if err != nil {
 		c.reject(client, t, err)
 		return
@@ -44,7 +44,7 @@ func (c *call) tunnel(ctx context.Context, client net.Conn, t target, exact bool
 		pipe(server, checked)
 	}
 	<-received
-	c.ledger.add(server.finish(err))
+	c.recorder.add(server.finish(err))
 }
 
 func pipe(to, from net.Conn) {
@@ -55,36 +55,36 @@ func pipe(to, from net.Conn) {
 	_ = closeWrite(to)
 }
 
-// sniff reports whether the client begins with a TLS record of any type, as a server may skip others
-// ahead of the handshake.
-func sniff(client net.Conn) (_ net.Conn, isTLS bool) {
+// sniffTLS reports whether the client starts with a TLS record. Any record type counts, because a server may skip other
+// records before the handshake.
+func sniffTLS(client net.Conn) (_ net.Conn, isTLS bool) {
 	buffer := bufio.NewReader(client)
 	first, err := buffer.Peek(1)
 	return unread(client, buffer), err == nil && first[0] >= 20 && first[0] <= 24
 }
 
-// checkServerName keeps a client from asking a shared front for another site. It returns the client
-// with nothing read.
+// checkServerName compares the TLS server name with the route's host, so that a client cannot reach another site behind the
+// same CDN. The returned connection replays the bytes that the check has read.
 func checkServerName(client net.Conn, r route) (net.Conn, error) {
-	client, isTLS := sniff(client)
+	client, isTLS := sniffTLS(client)
 	if !isTLS {
 		return client, nil
 	}
 	var seen bytes.Buffer
-	name, ok := serverName(mute{rewound{client, io.TeeReader(io.LimitReader(client, maxHeaderBytes), &seen)}})
+	name, ok := serverName(readOnlyConn{replayConn{client, io.TeeReader(io.LimitReader(client, maxHeaderBytes), &seen)}})
 	asked, _ := host.Normalize(name)
 	switch {
 	case !ok:
 		return nil, refuse("the TLS handshake with %s cannot be read", r.host)
 	case name == "" && (net.ParseIP(r.host) != nil || !r.mayBePublic()):
-		// Clients leave out an address, and some a name without dots.
+		// Clients send no server name for an IP address, and some send none for a name without dots.
 	case asked != r.host:
 		return nil, refuse("a tunnel to %s must give that TLS server name, not %q", r.host, name)
 	}
-	return rewound{client, io.MultiReader(&seen, client)}, nil
+	return replayConn{client, io.MultiReader(&seen, client)}, nil
 }
 
-// serverName lets crypto/tls parse a ClientHello, and goes no further.
+// serverName has crypto/tls parse a ClientHello, and then aborts the handshake.
 func serverName(conn net.Conn) (name string, ok bool) {
 	_ = tls.Server(conn, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		name, ok = hello.ServerName, true
@@ -93,7 +93,7 @@ func serverName(conn net.Conn) (name string, ok bool) {
 	return name, ok
 }
 
-// mute is a connection that drops what is written to it.
-type mute struct{ net.Conn }
+// readOnlyConn is a connection that discards writes.
+type readOnlyConn struct{ net.Conn }
 
-func (mute) Write(p []byte) (int, error) { return len(p), nil }
+func (readOnlyConn) Write(p []byte) (int, error) { return len(p), nil }

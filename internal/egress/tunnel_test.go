@@ -130,7 +130,7 @@ var _ = Describe("The cluster's outbound proxy", func() {
 		Entry("plain HTTP without a tunnel", exact, nil, "http://example.com/a", "GET http://example.com/a"),
 	)
 
-	DescribeTable("is no way around them", func(decision egress.Decision, addresses []string) {
+	DescribeTable("is no way around the checks", func(decision egress.Decision, addresses []string) {
 		w.policy[site], w.dns[site] = decision, addresses
 		Expect(reaches(site)).To(BeFalse())
 	},

@@ -88,7 +88,7 @@ func (r Repository) Clone(ctx context.Context, remote Remote) (Checkout, error) 
 		remote.NewProxy = invoke.NewProxy
 	}
 	if remote.Network.Proxy, err = remote.NewProxy(remote.key(v1alpha1.AuthorityKey)); err != nil {
-		return Checkout{}, fmt.Errorf("%w: the key %s of its Secret: %w", ErrUnavailable, v1alpha1.AuthorityKey, err)
+		return Checkout{}, fmt.Errorf("%w: the key %s of its Secret %w", ErrUnavailable, v1alpha1.AuthorityKey, err)
 	}
 	trusted := remote.Network.Proxy.CABundle() + remote.Authorities + "\n" + remote.key(v1alpha1.AuthorityKey) + "\n"
 	if _, err := r.Toolbox.Configure(ctx, toolboxrpc.Setup{CABundle: trusted}); err != nil {

@@ -7,8 +7,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/egress"
 )
 
-// TakeHostFor makes the check for plain HTTP see another address than the one that is dialled.
-func (o *Object) TakeHostFor(address string) { o.resolver = resolvesTo(address) }
+// ResolveHostTo makes the check for plain HTTP see this address, instead of the address that is dialled.
+func (o *Object) ResolveHostTo(address string) { o.resolver = resolvesTo(address) }
 
 type resolvesTo string
 
@@ -16,8 +16,8 @@ func (r resolvesTo) LookupNetIP(context.Context, string, string) ([]netip.Addr, 
 	return []netip.Addr{netip.MustParseAddr(string(r))}, nil
 }
 
-// TakeForMetadata adds an address to those of metadata services, so that the guard can be tried on loopback.
-func (o *Object) TakeForMetadata(address string) {
+// TreatAsMetadata makes an address count as a metadata service, so that the guard can be tested on loopback.
+func (o *Object) TreatAsMetadata(address string) {
 	known := o.isMetadata
 	o.isMetadata = func(host string) bool { return host == address || known(host) }
 }

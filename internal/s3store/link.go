@@ -11,32 +11,32 @@ import (
 	"time"
 )
 
-// LinkLifetime is the longest that S3 lets a link work.
+// LinkLifetime is the longest lifetime that S3 allows for a presigned URL.
 const LinkLifetime = 7 * 24 * time.Hour
 
-// Link returns an address from which anyone can read this object, and no other, for LinkLifetime.
+// Link returns a presigned URL, with which anyone can read this one object for LinkLifetime.
 func (o *Object) Link(ctx context.Context) (string, error) {
 	s, err := o.connect()
 	if err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout) // It may ask for the bucket's region.
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout) // The client may ask the server for the bucket's region.
 	defer cancel()
 	link, err := s.client.PresignedGetObject(ctx, s.Bucket, s.Key, LinkLifetime, nil)
 	if err != nil {
-		return "", s.explain(err)
+		return "", s.describeError(err)
 	}
 	return link.String(), nil
 }
 
-// DownloadLink is Download by way of a Link, and needs no keys. With tunnel set, it connects to the object's
-// Endpoint in place of the link's host. The link appears in no error.
+// DownloadLink downloads the object from a URL that Link returned, and needs no keys. If tunnel is set, it connects to the
+// object's Endpoint instead of the link's host. The link appears in no error.
 func (o *Object) DownloadLink(ctx context.Context, link string, tunnel bool, w io.Writer, limit int64) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, link, nil)
 	if err != nil {
 		return fmt.Errorf("%w: the link to the archive is no URL", ErrUnavailable)
 	}
-	if tunnel { // The signature covers request.Host, which stays.
+	if tunnel { // The signature covers request.Host, so only the URL changes.
 		request.URL = &url.URL{Scheme: o.endpoint.Scheme, Host: o.endpoint.Host, Path: request.URL.Path, RawPath: request.URL.RawPath, RawQuery: request.URL.RawQuery}
 	}
 	transport, err := o.transport("")
@@ -52,14 +52,14 @@ func (o *Object) DownloadLink(ctx context.Context, link string, tunnel bool, w i
 		return failed(err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	switch status := response.StatusCode; status {
+	switch response.StatusCode {
 	case http.StatusOK:
 	case http.StatusNotFound:
-		return failed(advice["NoSuchKey"])
+		return failed(fixByCode["NoSuchKey"])
 	case http.StatusForbidden:
 		return failed("it refuses the run's link, which the manager renews daily and when it starts; check that the manager runs, and that its keys may get objects")
 	default:
-		return failed(fmt.Sprintf("it answers with the status %d", status))
+		return failed(fmt.Sprintf("it answers with the status %d", response.StatusCode))
 	}
 	_, err = io.Copy(w, io.LimitReader(response.Body, limit))
 	if _, isDisk := errors.AsType[*fs.PathError](err); err == nil || isDisk {

@@ -1,5 +1,5 @@
-// Package s3store writes and reads one object on an S3-compatible server. It signs with the keys that
-// it is given and looks for no others, and none of them appears in its errors.
+// Package s3store writes and reads one object on an S3-compatible server. It signs only with the keys that it is given,
+// never with ambient credentials, and no key appears in its errors.
 package s3store
 
 import (
@@ -24,29 +24,29 @@ import (
 )
 
 const (
-	// tries is how often a request is sent. It bridges a hiccup; waiting out an outage is for the caller.
-	tries      = 3
-	maxMessage = 400
+	// maxAttempts is how often a request is sent. It covers a brief failure; the caller retries during an outage.
+	maxAttempts = 3
+	maxMessage  = 400
 )
 
-// ErrUnavailable is wrapped by the errors that the server, the network or the keys cause. Someone may mend those.
+// ErrUnavailable is wrapped by errors from the server, the network or the keys. A later retry may succeed.
 var ErrUnavailable = errors.New("the S3 store cannot be used")
 
-// Config says where an object is, and how to get at it.
+// Config says where an object is, and how to reach it.
 type Config struct {
 	Endpoint, Region string
 	v1alpha1.S3Object
-	// Secret returns a key of an S3Store's Secret. It is asked anew for each operation, so keys can be rotated.
+	// Secret returns a key of an S3Store's Secret. It is called for each operation, so that keys can be rotated.
 	Secret func(key string) (string, error)
-	// Authorities, as PEM, are trusted beside the system's and the Secret's.
+	// Authorities are CAs in PEM, which are trusted in addition to the system's CAs and the Secret's CA.
 	Authorities string
-	// ServerName is the name in the server's certificate, if Endpoint is a tunnel to it.
+	// ServerName is the name in the server's certificate. Set it if Endpoint is a tunnel to the server.
 	ServerName string
-	// Proxy, if set, replaces the environment's.
+	// Proxy, if set, replaces the proxy settings from the environment.
 	Proxy func(*http.Request) (*url.URL, error)
 }
 
-// Object is an object, which need not exist. It is not safe for concurrent use.
+// Object is an S3 object, which need not exist yet. It is not safe for concurrent use.
 type Object struct {
 	config     Config
 	endpoint   *url.URL
@@ -73,17 +73,17 @@ func (o *Object) Download(ctx context.Context, w io.Writer, limit int64) error {
 	}
 	body, _, _, err := s.client.GetObject(ctx, s.Bucket, s.Key, minio.GetObjectOptions{})
 	if err != nil {
-		return s.explain(err)
+		return s.describeError(err)
 	}
 	defer func() { _ = body.Close() }()
 	_, err = io.Copy(w, io.LimitReader(body, limit))
 	if _, isDisk := errors.AsType[*fs.PathError](err); isDisk {
 		return err
 	}
-	return s.explain(err)
+	return s.describeError(err)
 }
 
-// session is a client with the keys of one moment.
+// session is a client for one operation, with the keys that the Secret held when the operation began.
 type session struct {
 	v1alpha1.S3Object
 	client  *minio.Core
@@ -91,18 +91,18 @@ type session struct {
 }
 
 func (o *Object) connect() (*session, error) {
-	id, err := o.required(v1alpha1.S3AccessKeyIDKey)
+	id, err := o.requiredSecret(v1alpha1.S3AccessKeyIDKey)
 	if err != nil {
 		return nil, err
 	}
-	key, err := o.required(v1alpha1.S3SecretAccessKeyKey)
+	key, err := o.requiredSecret(v1alpha1.S3SecretAccessKeyKey)
 	if err != nil {
 		return nil, err
 	}
-	token, _ := o.config.Secret(v1alpha1.S3SessionTokenKey) // These two are optional.
-	authority, _ := o.config.Secret(v1alpha1.AuthorityKey)
+	token, _ := o.config.Secret(v1alpha1.S3SessionTokenKey) // The session token and the CA are optional.
+	caBundle, _ := o.config.Secret(v1alpha1.AuthorityKey)
 	var transport http.RoundTripper
-	transport, err = o.transport(authority)
+	transport, err = o.transport(caBundle)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
@@ -111,18 +111,18 @@ func (o *Object) connect() (*session, error) {
 	}
 	client, err := minio.NewCore(o.endpoint.Host, &minio.Options{
 		Creds: credentials.NewStaticV4(id, key, token), Secure: o.endpoint.Scheme == "https",
-		Region: o.config.Region, Transport: transport, MaxRetries: tries,
+		Region: o.config.Region, Transport: transport, MaxRetries: maxAttempts,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the S3 endpoint is invalid: %w", err)
 	}
-	// Or the client would go to another of Amazon's hosts than a firewall expects.
+	// By default, the client would switch to Amazon's dual-stack host, which a firewall may not allow.
 	client.SetS3EnableDualstack(strings.Contains(o.endpoint.Host, ".dualstack."))
 	return &session{S3Object: o.config.S3Object, client: client, secrets: []string{token, key, id}}, nil
 }
 
-// required refuses an empty key, with which the client would send its requests unsigned.
-func (o *Object) required(key string) (string, error) {
+// requiredSecret returns a key of the Secret. An empty value is an error, because the client would send unsigned requests.
+func (o *Object) requiredSecret(key string) (string, error) {
 	value, err := o.config.Secret(key)
 	switch {
 	case err != nil:
@@ -133,7 +133,7 @@ func (o *Object) required(key string) (string, error) {
 	return value, nil
 }
 
-var advice = map[string]string{
+var fixByCode = map[string]string{
 	"NoSuchBucket":                 "create the bucket",
 	"NoSuchKey":                    "the object was deleted or has expired",
 	"AccessDenied":                 "check the keys, and their rights on the bucket",
@@ -143,8 +143,9 @@ var advice = map[string]string{
 	"AuthorizationHeaderMalformed": "check the region",
 }
 
-// explain words an error of the client, if there is one. It does not wrap it, as a server may repeat a key.
-func (s *session) explain(err error) error {
+// describeError turns an error of the client into a message with a fix, or returns nil for nil. It does not wrap the
+// original error, because a server may repeat a key in it.
+func (s *session) describeError(err error) error {
 	switch {
 	case err == nil:
 		return nil
@@ -164,8 +165,9 @@ func (s *session) explain(err error) error {
 			message = strings.ReplaceAll(message, secret, "[redacted]")
 		}
 	}
-	if message = text.Line(message, maxMessage); advice[code] != "" {
-		message += "; " + advice[code]
+	message = text.Line(message, maxMessage)
+	if fixByCode[code] != "" {
+		message += "; " + fixByCode[code]
 	}
 	return fmt.Errorf("%w: the bucket %s at %s: %s", ErrUnavailable, s.Bucket, s.client.EndpointURL(), message)
 }

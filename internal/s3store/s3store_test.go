@@ -121,7 +121,7 @@ var _ = DescribeTable("A private authority is trusted", func(ctx context.Context
 	Entry("from the cluster", func() { config.Authorities = server.Authority }),
 )
 
-var _ = It("aborts an upload that is given up", func(ctx context.Context) {
+var _ = It("aborts an upload that the caller gives up", func(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	_, err := object().Upload(ctx, func(w io.Writer) error {
@@ -134,7 +134,7 @@ var _ = It("aborts an upload that is given up", func(ctx context.Context) {
 	expectNothingStored()
 })
 
-var _ = It("aborts an upload that the server left, once that is back", func(ctx context.Context) {
+var _ = It("aborts an upload that failed during an outage, once the server is back", func(ctx context.Context) {
 	o := object()
 	_, err := o.Upload(ctx, func(w io.Writer) error {
 		defer server.GoAway()
@@ -165,8 +165,8 @@ var _ = It("does not connect where a name leads to a metadata service", func(ctx
 	o := object()
 	Expect(o.MayDial("169.254.169.254:80")).NotTo(Succeed())
 	Expect(o.MayDial("[fe80::a9fe:a9fe%eth0]:80")).NotTo(Succeed())
-	o.TakeForMetadata("127.0.0.1")
-	o.TakeForMetadata("::1")
+	o.TreatAsMetadata("127.0.0.1")
+	o.TreatAsMetadata("::1")
 	Expect(o.Probe(ctx)).To(And(MatchError(ContainSubstring("metadata service")), Not(MatchError(s3store.ErrUnavailable))))
 	Expect(reached.Load()).To(BeFalse())
 })
@@ -180,7 +180,7 @@ var _ = DescribeTable("A session token goes over plain HTTP only to a host that 
 	DeferCleanup(store.Close)
 	config.Endpoint, secret[v1alpha1.S3SessionTokenKey] = store.URL, token
 	o := object()
-	o.TakeHostFor(address)
+	o.ResolveHostTo(address)
 	err := o.Probe(ctx)
 	Expect([]bool{reached.Load(), errors.Is(err, egress.ErrCleartext)}).To(HaveExactElements(sent, !sent), "%v", err)
 },

@@ -12,12 +12,12 @@ import (
 )
 
 const (
-	connectTimeout = 10 * time.Second
-	answerTimeout  = time.Minute
+	connectTimeout  = 10 * time.Second
+	responseTimeout = time.Minute
 )
 
-func (o *Object) transport(authority string) (*http.Transport, error) {
-	roots, err := egress.TrustPool(authority)
+func (o *Object) transport(caBundle string) (*http.Transport, error) {
+	roots, err := egress.TrustPool(caBundle)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", v1alpha1.AuthorityKey, err)
 	}
@@ -31,9 +31,9 @@ func (o *Object) transport(authority string) (*http.Transport, error) {
 		DialContext:           (&net.Dialer{Timeout: connectTimeout, Control: egress.MetadataGuard(o.isMetadata)}).DialContext,
 		TLSClientConfig:       &tls.Config{RootCAs: roots, ServerName: o.config.ServerName},
 		TLSHandshakeTimeout:   connectTimeout,
-		ResponseHeaderTimeout: answerTimeout,
+		ResponseHeaderTimeout: responseTimeout,
 		IdleConnTimeout:       connectTimeout,
-		// The digest is that of the bytes as they are stored.
+		// The recorded digest covers the stored, compressed bytes.
 		DisableCompression: true,
 	}, nil
 }

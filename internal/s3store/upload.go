@@ -24,16 +24,16 @@ const (
 
 	probeTimeout = 30 * time.Second
 	partTimeout  = 5 * time.Minute
-	// abortTimeout is short, as a pod that is stopping has other things to save.
+	// abortTimeout is short, because a terminating pod has other things to save.
 	abortTimeout = 3 * time.Second
 )
 
-// Each request is signed with its body's checksum, in place of the chunked encoding that some servers lack.
+// putOptions turns off the chunked signing that some servers lack. Each request carries its body's checksum instead.
 var putOptions = minio.PutObjectOptions{ContentType: "application/gzip", DisableContentSha256: true}
 
-// Probe finds out whether the object can be written, and writes nothing. It sends a body with the wrong
-// checksum, which a server notices only once it has accepted the keys, their rights and the bucket. That
-// needs no right but to put an object.
+// Probe checks that the object can be written, without writing it. Probe sends a body with a wrong checksum, which a server
+// reports only after it has accepted the keys, their permissions and the bucket. Probe needs only the permission to put an
+// object.
 func (o *Object) Probe(ctx context.Context) error {
 	s, err := o.connect()
 	if err != nil {
@@ -45,25 +45,27 @@ func (o *Object) Probe(ctx context.Context) error {
 	wrongMD5, _ := checksums(nil)
 	_, sha := checksums(body)
 	_, err = s.client.PutObject(ctx, s.Bucket, key, bytes.NewReader(body), int64(len(body)), wrongMD5, sha, putOptions)
-	switch code := minio.ToErrorResponse(err).Code; {
+	code := minio.ToErrorResponse(err).Code
+	switch {
 	case code == "BadDigest", code == "InvalidDigest":
 		return nil
 	case err == nil:
-		// This server checks no sums. If the keys may not delete, the probe stays.
+		// This server does not verify checksums, and has stored the probe. The probe stays if the keys may not delete it.
 		_ = s.client.RemoveObject(ctx, s.Bucket, key, minio.RemoveObjectOptions{})
 	}
-	return s.explain(err)
+	return s.describeError(err)
 }
 
-// Upload stores what write writes, whole or not at all. The parts of a failed upload are removed: at
-// once, or by the next Upload if the server is away.
+// Upload stores all that write writes, or nothing. It removes the parts of a failed upload at once. If the server is
+// unreachable, the next Upload removes them.
 func (o *Object) Upload(ctx context.Context, write func(io.Writer) error) (*v1alpha1.StoredOutputs, error) {
 	s, err := o.connect()
 	if err != nil {
 		return nil, err
 	}
 	u, digest := &upload{session: s, ctx: ctx}, sha256.New()
-	if err = write(io.MultiWriter(u, digest)); err == nil {
+	err = write(io.MultiWriter(u, digest))
+	if err == nil {
 		err = u.complete()
 	}
 	if err != nil && u.id != "" {
@@ -85,8 +87,8 @@ func (o *Object) abortUnfinished(ctx context.Context, s *session) {
 	})
 }
 
-// upload sends an object part by part. The client's own way to do so aborts with the context that has
-// just ended, forgets an upload that it could not abort, and takes a whole part's memory for any object.
+// upload sends an object part by part. It replaces minio's multipart upload, which aborts with an already cancelled context,
+// forgets an upload that it could not abort, and allocates a whole part even for a small object.
 type upload struct {
 	*session
 	ctx     context.Context
@@ -118,14 +120,14 @@ func (u *upload) sendPart() (err error) {
 	defer cancel()
 	if u.id == "" {
 		if u.id, err = u.client.NewMultipartUpload(ctx, u.Bucket, u.Key, putOptions); err != nil {
-			return u.explain(err)
+			return u.describeError(err)
 		}
 	}
 	number, options := len(u.parts)+1, minio.PutObjectPartOptions{DisableContentSha256: true}
 	options.Md5Base64, options.Sha256Hex = checksums(u.pending)
 	part, err := u.client.PutObjectPart(ctx, u.Bucket, u.Key, u.id, number, bytes.NewReader(u.pending), int64(len(u.pending)), options)
 	if err != nil {
-		return u.explain(err)
+		return u.describeError(err)
 	}
 	u.parts, u.pending = append(u.parts, minio.CompletePart{PartNumber: number, ETag: part.ETag}), u.pending[:0]
 	return nil
@@ -145,7 +147,7 @@ func (u *upload) complete() (err error) {
 		md5Sum, sha := checksums(u.pending)
 		_, err = u.client.PutObject(ctx, u.Bucket, u.Key, bytes.NewReader(u.pending), u.size, md5Sum, sha, putOptions)
 	}
-	return u.explain(err)
+	return u.describeError(err)
 }
 
 func checksums(body []byte) (md5Base64, sha256Hex string) {

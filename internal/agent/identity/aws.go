@@ -27,7 +27,7 @@ func newAWS(id *v1alpha1.AWSIdentity, host, run string) awsRole {
 }
 
 func (r awsRole) exchange(ctx context.Context, client *http.Client, token string) (credentials, error) {
-	// The model's client retries.
+	// The SDK does not retry, because model.Client does.
 	server := sts.New(sts.Options{Region: r.region, HTTPClient: client, Retryer: aws.NopRetryer{}})
 	keys, err := stscreds.NewWebIdentityRoleProvider(server, r.arn, webIdentityToken(token), func(o *stscreds.WebIdentityRoleOptions) {
 		o.RoleSessionName = r.session
@@ -41,7 +41,7 @@ func (r awsRole) exchange(ctx context.Context, client *http.Client, token string
 	return credentials{sign: sign, secrets: []string{keys.SecretAccessKey, keys.SessionToken}, expires: keys.Expires}, nil
 }
 
-func (awsRole) fix(_, subject, audience string) string {
+func (awsRole) advice(_, subject, audience string) string {
 	return fmt.Sprintf("check roleARN, and that the role's trust policy allows the subject %s with the audience %s", subject, audience)
 }
 

@@ -11,10 +11,10 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// noRegion has MSAL ignore the variable MSAL_FORCE_REGION, which could send it to the metadata server.
+// noRegion makes MSAL ignore the variable MSAL_FORCE_REGION, which could make MSAL contact the metadata server.
 const noRegion = "DisableMsalForceRegion"
 
-// azureClient gets an access token from Microsoft Entra ID, with the ServiceAccount's as a client assertion.
+// azureClient gets an access token from Microsoft Entra ID, with the ServiceAccount token as the client assertion.
 type azureClient struct{ id, authority, scope string }
 
 func newAzure(id *v1alpha1.AzureIdentity, host string) azureClient {
@@ -44,6 +44,6 @@ func (c azureClient) exchange(ctx context.Context, client *http.Client, token st
 	return bearer(result.AccessToken, result.ExpiresOn), nil
 }
 
-func (azureClient) fix(_, subject, audience string) string {
+func (azureClient) advice(_, subject, audience string) string {
 	return fmt.Sprintf("check tenantID and clientID, and that a federated credential has the subject %s and the audience %s", subject, audience)
 }

@@ -14,7 +14,8 @@ import (
 
 const impersonationServer = "iamcredentials.googleapis.com"
 
-// googlePool gets a federated token from a workload identity pool, and with that perhaps a service account's.
+// googlePool gets a federated token from a workload identity pool. If a service account is configured, it exchanges the
+// federated token for that account's token.
 type googlePool struct{ config externalaccount.Config }
 
 func newGoogle(id *v1alpha1.ModelIdentity) googlePool {
@@ -46,7 +47,7 @@ func (p googlePool) exchange(ctx context.Context, client *http.Client, token str
 	return bearer(access.AccessToken, access.Expiry), nil
 }
 
-func (googlePool) fix(server, subject, audience string) string {
+func (googlePool) advice(server, subject, audience string) string {
 	if server == impersonationServer {
 		return fmt.Sprintf("check serviceAccountEmail, and grant roles/iam.workloadIdentityUser on it to the principal of %s", subject)
 	}

@@ -1,6 +1,6 @@
-// Package identity signs requests to a cloud's models with credentials that it gets for a ServiceAccount's
-// token. The clouds' SDKs are given every setting, so they read none from the environment or from files, and
-// never ask a metadata server.
+// Package identity implements workload identity: it exchanges a ServiceAccount token for a cloud's credentials, and signs
+// model requests with them. The clouds' SDKs are given every setting explicitly, so they read nothing from the environment
+// or from files, and never contact a metadata server.
 package identity
 
 import (
@@ -21,14 +21,14 @@ import (
 const (
 	// renewBefore is how long before their expiry credentials are renewed.
 	renewBefore = 5 * time.Minute
-	// lastUse is how long before their expiry they are still used, if they cannot be renewed.
-	lastUse         = 30 * time.Second
+	// minValidity is how long credentials must still be valid to be used after a renewal has failed.
+	minValidity     = 30 * time.Second
 	exchangeTimeout = 30 * time.Second
 )
 
-// Config is what a Signer works with.
+// Config configures a Signer.
 type Config struct {
-	// Model has an identity.
+	// Model must have an identity.
 	Model v1alpha1.Model
 	// Namespace and Run name the run.
 	Namespace, Run string
@@ -38,12 +38,12 @@ type Config struct {
 	Transport http.RoundTripper
 }
 
-// cloud is one cloud's way to sign in.
+// cloud is the token exchange of one cloud provider.
 type cloud interface {
 	// exchange trades a ServiceAccount's token for credentials.
 	exchange(ctx context.Context, client *http.Client, token string) (credentials, error)
-	// fix says how to make one of the cloud's token servers accept a token.
-	fix(server, subject, audience string) string
+	// advice tells the user how to make a token server of this cloud accept the token.
+	advice(server, subject, audience string) string
 }
 
 type credentials struct {
@@ -108,13 +108,13 @@ func (s *Signer) credentials(ctx context.Context) (credentials, error) {
 	switch {
 	case err == nil:
 		s.cached = renewed
-	case time.Until(s.cached.expires) < lastUse:
+	case time.Until(s.cached.expires) < minValidity:
 		return credentials{}, err
 	}
 	return s.cached, nil
 }
 
-// renew reads the token anew each time, as the kubelet replaces it.
+// renew reads the token file each time, because the kubelet rotates the token.
 func (s *Signer) renew(ctx context.Context) (credentials, error) {
 	id := s.config.Model.Identity
 	audience := provider.TokenAudience(id)
@@ -126,12 +126,12 @@ func (s *Signer) renew(ctx context.Context) (credentials, error) {
 
 	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
 	defer cancel()
-	transport := &tokenTransport{next: s.config.Transport, secrets: []string{token}, fix: func(server string) string {
-		return s.cloud.fix(server, "system:serviceaccount:"+s.config.Namespace+":"+id.ServiceAccountName, audience)
+	transport := &tokenTransport{next: s.config.Transport, secrets: []string{token}, advice: func(server string) string {
+		return s.cloud.advice(server, "system:serviceaccount:"+s.config.Namespace+":"+id.ServiceAccountName, audience)
 	}}
 	renewed, err := s.cloud.exchange(ctx, &http.Client{Transport: transport}, token)
 	if err != nil {
-		return credentials{}, transport.explain(err)
+		return credentials{}, transport.exchangeError(err)
 	}
 	return renewed, nil
 }

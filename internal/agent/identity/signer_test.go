@@ -126,14 +126,14 @@ var _ = DescribeTableSubtree("Signing in", func(spec, audience, refusal string) 
 		Expect(fmt.Sprint(req.Header)).NotTo(ContainSubstring(token))
 	})
 
-	It("is not missed during an outage while the credentials last", func() {
+	It("may fail during an outage while the credentials are valid", func() {
 		c.set(func() { c.lifetime = 4 * time.Minute })
 		Expect(sign()).To(Succeed())
 		answerAll(http.StatusServiceUnavailable, "away")
 		Expect(sign()).To(Succeed())
 	})
 
-	It("is missed once they are about to expire", func() {
+	It("must succeed once the credentials are about to expire", func() {
 		c.set(func() { c.lifetime = 20 * time.Second })
 		Expect(sign()).To(Succeed())
 		answerAll(http.StatusServiceUnavailable, "away")
@@ -178,7 +178,7 @@ var _ = DescribeTableSubtree("Signing in", func(spec, audience, refusal string) 
 		Expect(sign()).To(failAs(model.Unavailable, "reading the ServiceAccount's token"))
 	})
 
-	It("is for no request to another host, or without TLS", func() {
+	It("is refused for a request to another host, or without TLS", func() {
 		for _, address := range []string{"https://elsewhere.invalid/", strings.Replace(m.baseURL, "https", "http", 1)} {
 			req := post(address)
 			_, err := m.Sign(req, nil)

@@ -19,33 +19,33 @@ import (
 
 const (
 	maxResponseBytes = 1 << 20
-	// maxCauseBytes leaves room for the fix in a model.Error.
+	// maxCauseBytes leaves room for the advice within the length limit of a model.Error.
 	maxCauseBytes = 200
 )
 
 var (
-	// neededHeaders leave out those in which the SDKs report on themselves and on where they run.
-	neededHeaders = []string{"Accept", "Authorization", "Content-Type"}
-	// transientCodes are the errors that AWS reports with a status of 400, and that pass by themselves.
+	// allowedHeaders are the only headers that are sent. The SDKs add others with telemetry about themselves and the host.
+	allowedHeaders = []string{"Accept", "Authorization", "Content-Type"}
+	// transientCodes are temporary errors that AWS reports with the status 400.
 	transientCodes = []string{"IDPCommunicationError", "RequestLimitExceeded", "Throttling", "ThrottlingException"}
-	// jwt matches a ServiceAccount's token, also one that is cut short.
+	// jwt matches a ServiceAccount token, even a truncated one.
 	jwt = regexp.MustCompile(`eyJ[\w.-]+`)
 )
 
-// tokenTransport carries the requests of one exchange, and follows no redirect. It keeps the failure, since
-// the SDKs' own errors lose its status and type.
+// tokenTransport sends the requests of one token exchange, and follows no redirect. It saves the failure, because the SDKs'
+// errors lose the status and the type.
 type tokenTransport struct {
 	next    http.RoundTripper
 	secrets []string
-	// fix says what to do when a server refuses.
-	fix     func(server string) string
+	// advice tells the user what to do when a server refuses the token.
+	advice  func(server string) string
 	failure error
 }
 
 func (t *tokenTransport) RoundTrip(original *http.Request) (*http.Response, error) {
 	req := original.Clone(original.Context())
 	for name := range req.Header {
-		if !slices.Contains(neededHeaders, name) {
+		if !slices.Contains(allowedHeaders, name) {
 			delete(req.Header, name)
 		}
 	}
@@ -62,27 +62,27 @@ func (t *tokenTransport) RoundTrip(original *http.Request) (*http.Response, erro
 		return resp, nil
 	}
 	defer func() { _ = resp.Body.Close() }()
-	body, _ := io.ReadAll(resp.Body) // the status is enough to go by if the body breaks off
-	t.failure = t.refusal(req.URL.Host, resp.StatusCode, body)
+	body, _ := io.ReadAll(resp.Body) // If reading the body fails, the status alone classifies the error.
+	t.failure = t.responseError(req.URL.Host, resp.StatusCode, body)
 	return nil, t.failure
 }
 
-func (t *tokenTransport) refusal(host string, status int, body []byte) *model.Error {
+func (t *tokenTransport) responseError(host string, status int, body []byte) *model.Error {
 	code, message := parseError(body)
 	cause := text.Line(t.redact(cmp.Or(code, fmt.Sprint("HTTP ", status))+": "+message), maxCauseBytes)
 	refused := slices.Contains([]int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}, status)
 	if refused && !slices.Contains(transientCodes, code) {
-		return &model.Error{Kind: model.KeyRefused, Message: fmt.Sprintf("%s refused the sign-in (%s); %s", host, cause, t.fix(host))}
+		return &model.Error{Kind: model.KeyRefused, Message: fmt.Sprintf("%s refused the sign-in (%s); %s", host, cause, t.advice(host))}
 	}
 	return &model.Error{Kind: model.Unavailable, Message: fmt.Sprintf("signing in at %s: %s", host, cause)}
 }
 
-// explain returns the error of an exchange that the SDK has ended with err.
-func (t *tokenTransport) explain(err error) error {
+// exchangeError returns the error to report for an exchange that the SDK ended with err.
+func (t *tokenTransport) exchangeError(err error) error {
 	if t.failure != nil {
 		return t.failure
 	}
-	// Some SDKs quote an answer that they cannot read, which may hold credentials.
+	// Some SDKs quote a response that they cannot parse, and the response may hold credentials.
 	summary, _, _ := strings.Cut(strings.ReplaceAll(err.Error(), "{", "\n"), "\n")
 	return errors.New("signing in: " + text.Line(t.redact(summary), maxCauseBytes))
 }
@@ -101,12 +101,12 @@ func parseError(body []byte) (code, message string) {
 	var aws struct {
 		Error struct{ Code, Message string }
 	}
-	switch failure := gjson.GetBytes(body, "error"); {
-	case xml.Unmarshal(body, &aws) == nil && aws.Error.Code != "":
+	if err := xml.Unmarshal(body, &aws); err == nil && aws.Error.Code != "" {
 		return aws.Error.Code, aws.Error.Message
-	case failure.IsObject():
-		return failure.Get("status").String(), failure.Get("message").String()
-	default:
-		return failure.String(), cmp.Or(gjson.GetBytes(body, "error_description").String(), string(body))
 	}
+	failure := gjson.GetBytes(body, "error")
+	if failure.IsObject() {
+		return failure.Get("status").String(), failure.Get("message").String()
+	}
+	return failure.String(), cmp.Or(gjson.GetBytes(body, "error_description").String(), string(body))
 }

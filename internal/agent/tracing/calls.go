@@ -13,7 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// The values of error.type, beside journal.Interrupted, the kinds of a model's errors and the reasons of a run.
+// These are values of the attribute error.type. The others are journal.Interrupted, each model.Kind, and a run's reasons.
 const (
 	blocked     = "Blocked"
 	notApproved = "NotApproved"
@@ -22,31 +22,31 @@ const (
 	unfinished  = "Unfinished"
 )
 
-// call is what the journal has said of a tool call so far.
+// call is the state of a tool call, built from its journal entries.
 type call struct {
 	id, tool          string
 	arguments, result string
-	// started is when it was first heard of, after the turn that made it. executed is when it began to run.
+	// started is the time of the call's first entry of its own. executed is when the tool began to run.
 	started, executed, ended time.Time
-	failure                  string
+	errorType                string
 
 	verdict, rule, explanation string
 	approval, phase            string
-	// asked is when the approval that is pending was asked for. waited sums up the earlier ones.
+	// asked is when the pending approval was requested. waited is the total wait for earlier approvals.
 	asked  time.Time
 	waited time.Duration
 }
 
-// follow moves the calls on by an entry, and returns the one that it ends, if any.
-func (t *Tracer) follow(e journal.Entry) *call {
-	for _, made := range e.Calls {
-		t.calls[made.ID] = &call{id: made.ID, tool: made.Name, arguments: bounded(made.Arguments, maxContent)}
+// apply updates the open calls with a journal entry. It returns the call that the entry finishes, or nil.
+func (t *Tracer) apply(e journal.Entry) *call {
+	for _, named := range e.Calls {
+		t.calls[named.ID] = &call{id: named.ID, tool: named.Name, arguments: truncate(named.Arguments, maxContent)}
 	}
 	if e.Type == journal.Verify && t.calls[e.Call] == nil {
-		t.calls[e.Call] = &call{id: e.Call, tool: tool.RunCommand, arguments: encode(tool.Args{tool.CommandArg: bounded(e.Text, maxContent)})}
+		t.calls[e.Call] = &call{id: e.Call, tool: tool.RunCommand, arguments: encode(tool.Args{tool.CommandArg: truncate(e.Text, maxContent)})}
 	}
 	if e.Type == journal.Type("call") && t.calls[e.Call] == nil {
-		t.calls[e.Call] = &call{id: e.Call, tool: e.Tool, arguments: bounded(e.Text, maxContent)}
+		t.calls[e.Call] = &call{id: e.Call, tool: e.Tool, arguments: truncate(e.Text, maxContent)}
 	}
 	c := t.calls[e.Call]
 	if c == nil {
@@ -57,20 +57,21 @@ func (t *Tracer) follow(e journal.Entry) *call {
 	case journal.Verdict:
 		c.verdict, c.rule, c.explanation = e.Action, e.Rule, e.Reason
 	case journal.Approval:
-		c.hear(e)
+		c.applyApproval(e)
 	case journal.Intent:
 		c.executed = e.Time
 	case journal.Result:
 		c.result = e.Text
-		c.end(e.Time, c.failureOf(e))
+		c.end(e.Time, c.errorTypeOf(e))
 		delete(t.calls, c.id)
 		return c
 	}
 	return nil
 }
 
-// hear takes in news of an approval. Each pod says again that one is pending.
-func (c *call) hear(e journal.Entry) {
+// applyApproval updates the call with an Approval entry. Each new pod journals a pending approval again, so the first time
+// counts.
+func (c *call) applyApproval(e journal.Entry) {
 	c.approval, c.phase = e.Approval, e.Phase
 	if e.Phase == string(v1alpha1.ApprovalPending) {
 		c.asked = cmp.Or(c.asked, e.Time)
@@ -78,7 +79,7 @@ func (c *call) hear(e journal.Entry) {
 	}
 	c.stopWaiting(e.Time)
 	if e.Arguments != nil && e.Phase == string(v1alpha1.ApprovalApproved) {
-		c.arguments = bounded(string(e.Arguments), maxContent)
+		c.arguments = truncate(string(e.Arguments), maxContent)
 	}
 }
 
@@ -88,15 +89,15 @@ func (c *call) stopWaiting(at time.Time) {
 	}
 }
 
-func (c *call) end(at time.Time, failure string) {
+func (c *call) end(at time.Time, errorType string) {
 	c.stopWaiting(at)
 	if c.started.IsZero() || c.started.After(at) {
 		c.started = at
 	}
-	c.ended, c.failure = at, failure
+	c.ended, c.errorType = at, errorType
 }
 
-func (c *call) failureOf(result journal.Entry) string {
+func (c *call) errorTypeOf(result journal.Entry) string {
 	switch {
 	case !result.IsError:
 		return ""
@@ -112,12 +113,12 @@ func (c *call) failureOf(result journal.Entry) string {
 	return toolError
 }
 
-func (t *Tracer) sendCall(c *call) {
-	name := "unknown" // a name that the model has made up is its words
+func (t *Tracer) exportCall(c *call) {
+	name := "unknown" // A tool name that the model invented counts as content.
 	if t.content || !c.executed.IsZero() || t.run.HasTool(c.tool) {
-		name = bounded(c.tool, maxLabel)
+		name = truncate(c.tool, maxLabel)
 	}
-	span := t.start("execute_tool "+name, trace.WithTimestamp(c.started))
+	span := t.startSpan("execute_tool "+name, trace.WithTimestamp(c.started))
 	defer span.End(trace.WithTimestamp(c.ended))
 	span.SetAttributes(semconv.GenAIOperationNameExecuteTool, semconv.GenAIToolName(name), semconv.GenAIToolCallID(c.id), semconv.GenAIToolType("function"))
 	if c.verdict != "" {
@@ -131,10 +132,10 @@ func (t *Tracer) sendCall(c *call) {
 		span.AddEvent("gatehouse.tool.started", trace.WithTimestamp(c.executed))
 	}
 	if t.content {
-		span.SetAttributes(semconv.GenAIToolCallArgumentsKey.String(c.arguments), semconv.GenAIToolCallResultKey.String(bounded(c.result, maxContent)),
-			attribute.String("gatehouse.verdict.explanation", bounded(c.explanation, maxLabel)))
+		span.SetAttributes(semconv.GenAIToolCallArgumentsKey.String(c.arguments), semconv.GenAIToolCallResultKey.String(truncate(c.result, maxContent)),
+			attribute.String("gatehouse.verdict.explanation", truncate(c.explanation, maxLabel)))
 	}
-	if c.failure != "" {
-		t.fail(span, c.failure, c.result)
+	if c.errorType != "" {
+		t.setError(span, c.errorType, c.result)
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
-// providerNames has the providers that the conventions call otherwise than we do.
+// providerNames maps our provider names to the semantic conventions' names, where the two differ.
 var providerNames = map[string]attribute.KeyValue{
 	"azure":   semconv.GenAIProviderNameAzureAIOpenAI,
 	"bedrock": semconv.GenAIProviderNameAWSBedrock,
@@ -27,8 +27,8 @@ var providerNames = map[string]attribute.KeyValue{
 	"xai":     semconv.GenAIProviderNameXAI,
 }
 
-// Chat traces a request to a model, which complete makes. The journal cannot serve here: it has neither the
-// start of a request nor all that fail.
+// Chat calls complete, and traces it as a request to a model. The span cannot be built from the journal, which records
+// neither when a request starts nor every failure.
 func (t *Tracer) Chat(ctx context.Context, m v1alpha1.Model, request model.Request,
 	complete func(context.Context, model.Request) (model.Reply, error),
 ) (model.Reply, error) {
@@ -36,7 +36,7 @@ func (t *Tracer) Chat(ctx context.Context, m v1alpha1.Model, request model.Reque
 		return complete(ctx, request)
 	}
 	_, name, _ := strings.Cut(m.Name, ":")
-	span := t.start("chat "+name, trace.WithSpanKind(trace.SpanKindClient))
+	span := t.startSpan("chat "+name, trace.WithSpanKind(trace.SpanKindClient))
 	defer span.End()
 	span.SetAttributes(semconv.GenAIOperationNameChat)
 	span.SetAttributes(append(modelAttributes(m), serverAttributes(m)...)...)
@@ -45,7 +45,8 @@ func (t *Tracer) Chat(ctx context.Context, m v1alpha1.Model, request model.Reque
 	}
 
 	reply, err := complete(ctx, request)
-	switch failed, isModelError := errors.AsType[*model.Error](err); {
+	failed, isModelError := errors.AsType[*model.Error](err)
+	switch {
 	case err == nil:
 		span.SetAttributes(semconv.GenAIResponseFinishReasons(finishReason(reply)))
 		span.SetAttributes(usageAttributes(reply.Usage.InputTokens, reply.Usage.CachedInputTokens, reply.Usage.OutputTokens)...)
@@ -53,9 +54,9 @@ func (t *Tracer) Chat(ctx context.Context, m v1alpha1.Model, request model.Reque
 			span.SetAttributes(replyContent(reply))
 		}
 	case isModelError && ctx.Err() == nil:
-		t.fail(span, string(failed.Kind), failed.Message)
+		t.setError(span, string(failed.Kind), failed.Message)
 	default:
-		t.fail(span, unfinished, err.Error())
+		t.setError(span, unfinished, err.Error())
 	}
 	return reply, err
 }
@@ -89,7 +90,7 @@ func modelAttributes(m v1alpha1.Model) []attribute.KeyValue {
 }
 
 func serverAttributes(m v1alpha1.Model) []attribute.KeyValue {
-	p, _, _ := provider.Parse(m.Name) // the model's client has parsed it
+	p, _, _ := provider.Parse(m.Name) // model.New has already validated the name.
 	server, err := url.Parse(cmp.Or(m.BaseURL, p.BaseURL))
 	if err != nil {
 		return nil
@@ -101,7 +102,7 @@ func serverAttributes(m v1alpha1.Model) []attribute.KeyValue {
 }
 
 func usageAttributes(input, cached, output int64) []attribute.KeyValue {
-	if input+output == 0 { // the server has reported none
+	if input+output == 0 { // The server reported no usage.
 		return nil
 	}
 	return []attribute.KeyValue{

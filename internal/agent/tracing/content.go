@@ -13,7 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// The bytes of text in an attribute: one that holds content, and one that holds a name or a cause.
+// maxContent limits the bytes of an attribute that holds content, and maxLabel of one that holds a name or a cause.
 const maxContent, maxLabel = 16 << 10, 1 << 10
 
 // message and part follow the conventions' JSON Schemas for input and output messages.
@@ -25,11 +25,11 @@ type message struct {
 
 type part map[string]any
 
-func textPart(words string, limit int) part {
-	return part{"type": "text", "content": bounded(words, limit)}
+func textPart(content string, limit int) part {
+	return part{"type": "text", "content": truncate(content, limit)}
 }
 
-// requestContent has only what is new since the model's last turn. The earlier spans have the rest.
+// requestContent returns only the messages since the model's last turn. Earlier spans hold the earlier messages.
 func requestContent(request model.Request) []attribute.KeyValue {
 	first := len(request.Messages)
 	for first > 0 && request.Messages[first-1].Role != model.Assistant {
@@ -39,7 +39,7 @@ func requestContent(request model.Request) []attribute.KeyValue {
 	for _, m := range request.Messages[first:] {
 		p := textPart(m.Text, limit)
 		if m.Role == model.ToolResult {
-			p = part{"type": "tool_call_response", "id": m.CallID, "response": bounded(m.Text, limit)}
+			p = part{"type": "tool_call_response", "id": m.CallID, "response": truncate(m.Text, limit)}
 		}
 		messages = append(messages, message{Role: m.Role, Parts: []part{p}})
 	}
@@ -50,18 +50,18 @@ func requestContent(request model.Request) []attribute.KeyValue {
 	return all
 }
 
-// replyContent leaves out the ids of calls, as the agent replaces the provider's.
+// replyContent omits the ids of calls, because the agent replaces the provider's ids with its own.
 func replyContent(reply model.Reply) attribute.KeyValue {
 	parts, limit := []part{}, maxContent/(1+len(reply.Calls))
 	if reply.Text != "" {
 		parts = append(parts, textPart(reply.Text, limit))
 	}
 	for _, c := range reply.Calls {
-		var arguments any = bounded(c.Arguments, limit)
+		var arguments any = truncate(c.Arguments, limit)
 		if whole := json.RawMessage(c.Arguments); arguments == c.Arguments && json.Valid(whole) {
 			arguments = whole
 		}
-		parts = append(parts, part{"type": "tool_call", "name": bounded(c.Name, maxLabel), "arguments": arguments})
+		parts = append(parts, part{"type": "tool_call", "name": truncate(c.Name, maxLabel), "arguments": arguments})
 	}
 	return semconv.GenAIOutputMessagesKey.String(encode([]message{{Role: model.Assistant, Parts: parts, FinishReason: finishReason(reply)}}))
 }
@@ -74,8 +74,8 @@ func runContent(spec *v1alpha1.AgentRunSpec, finish gatewayrpc.Finish) []attribu
 	return all
 }
 
-// bounded also makes s UTF-8, as protobuf refuses a whole batch for one string that is not.
-func bounded(s string, limit int) string { return strings.ToValidUTF8(text.Cut(s, limit), "\uFFFD") }
+// truncate cuts s to limit and makes it valid UTF-8, because one invalid string makes protobuf reject a whole batch.
+func truncate(s string, limit int) string { return strings.ToValidUTF8(text.Cut(s, limit), "\uFFFD") }
 
 func encode(value any) string {
 	var encoded strings.Builder

@@ -1,5 +1,5 @@
-// Package tracing sends a run as one OpenTelemetry trace, in the GenAI semantic conventions. Only Close
-// ever waits for the receiver, and nothing here can fail a run.
+// Package tracing exports a run as one OpenTelemetry trace, following the GenAI semantic conventions. Only Close waits for
+// the receiver, and no tracing error can fail a run.
 package tracing
 
 import (
@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	// closeTimeout is all that a dead receiver costs.
+	// closeTimeout is the longest that an unreachable receiver can delay the end of a run.
 	closeTimeout = 2 * time.Second
-	// Content makes spans large, so fewer of them are held for a slow receiver, and fewer go in a request.
+	// Spans with content are large, so the queue and the batches hold fewer of them.
 	contentQueue, contentBatch = 256, 32
 )
 
@@ -40,19 +40,20 @@ type Tracer struct {
 
 	mu      sync.Mutex
 	started time.Time
-	// calls are those that have no result yet.
+	// calls holds the tool calls that have no result yet, by id.
 	calls map[string]*call
 }
 
-// Run is what is traced.
+// Run identifies the traced run.
 type Run struct {
 	Name, Namespace, UID string
 	Spec                 *v1alpha1.AgentRunSpec
-	// HasTool tells the name of a tool from one that the model has made up.
+	// HasTool reports whether the run has a tool of this name. The model may invent names.
 	HasTool func(name string) bool
 }
 
-// New returns a Tracer for the OTLP/HTTP receiver at a base URL, or nil if there is none.
+// New returns a Tracer for the OTLP/HTTP receiver at a base URL, or nil if the endpoint is empty. If content is set, spans
+// include prompts, replies, arguments and results.
 func New(endpoint string, content bool) *Tracer {
 	if endpoint == "" {
 		return nil
@@ -60,7 +61,8 @@ func New(endpoint string, content bool) *Tracer {
 	return &Tracer{endpoint: endpoint, content: content, calls: map[string]*call{}}
 }
 
-// Begin takes up the run where the journal of its earlier pods ends. It sends nothing that they have ended.
+// Begin starts tracing. It replays past, the journal of the run's earlier pods, to find the calls that are still open. It
+// does not export the calls that those pods finished.
 func (t *Tracer) Begin(run Run, past iter.Seq2[journal.Entry, error]) {
 	if t == nil {
 		return
@@ -69,27 +71,27 @@ func (t *Tracer) Begin(run Run, past iter.Seq2[journal.Entry, error]) {
 	if t.content {
 		batches = append(batches, sdk.WithMaxQueueSize(contentQueue), sdk.WithMaxExportBatchSize(contentBatch))
 	}
-	exporter, _ := otlptrace.New(context.Background(), newReceiver(t.endpoint)) // its Start cannot fail
+	exporter, _ := otlptrace.New(context.Background(), newOTLPClient(t.endpoint)) // otlpClient.Start cannot fail.
 	t.run, t.started = run, time.Now()
 	t.provider = sdk.NewTracerProvider(
 		sdk.WithBatcher(exporter, batches...),
 		sdk.WithSampler(sdk.AlwaysSample()),
-		sdk.WithIDGenerator(ids(run.UID)),
+		sdk.WithIDGenerator(idGenerator(run.UID)),
 		sdk.WithResource(resource.NewWithAttributes(semconv.SchemaURL, semconv.ServiceName("gatehouse-agent"), semconv.K8SNamespaceName(run.Namespace))),
 	)
 	t.tracer = t.provider.Tracer("gatehouse.dev/gatehouse/internal/agent/tracing", trace.WithSchemaURL(semconv.SchemaURL))
 	for e, err := range past {
 		if err != nil {
-			return // the agent meets it too
+			return // The agent reads the same journal, and reports the error.
 		}
 		if e.Type == journal.Start {
 			t.started = e.Time
 		}
-		t.follow(e)
+		t.apply(e)
 	}
 }
 
-// Observe takes in an entry that has just been appended to the journal.
+// Observe updates the trace with an entry that has just been appended to the journal.
 func (t *Tracer) Observe(e journal.Entry) {
 	if t == nil {
 		return
@@ -97,13 +99,14 @@ func (t *Tracer) Observe(e journal.Entry) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	e.Time = time.Now()
-	if ended := t.follow(e); ended != nil {
-		t.sendCall(ended)
+	ended := t.apply(e)
+	if ended != nil {
+		t.exportCall(ended)
 	}
 }
 
-// End sends the span of the whole run, and those of the calls that will now never have a result. It is
-// for the run's last pod alone.
+// End exports the run's root span, and the spans of the calls that will never have a result. Only the run's last pod calls
+// End.
 func (t *Tracer) End(finish gatewayrpc.Finish) {
 	if t == nil {
 		return
@@ -112,7 +115,7 @@ func (t *Tracer) End(finish gatewayrpc.Finish) {
 	defer t.mu.Unlock()
 	for _, c := range t.calls {
 		c.end(time.Now(), unfinished)
-		t.sendCall(c)
+		t.exportCall(c)
 	}
 	clear(t.calls)
 
@@ -131,11 +134,11 @@ func (t *Tracer) End(finish gatewayrpc.Finish) {
 		span.SetAttributes(runContent(t.run.Spec, finish)...)
 	}
 	if finish.Phase == v1alpha1.RunFailed {
-		t.fail(span, finish.Reason, finish.Message)
+		t.setError(span, finish.Reason, finish.Message)
 	}
 }
 
-// Close sends what is left, or gives up after a short time.
+// Close flushes the remaining spans, and gives up after closeTimeout.
 func (t *Tracer) Close() {
 	if t == nil || t.provider == nil {
 		return
@@ -147,18 +150,18 @@ func (t *Tracer) Close() {
 	}
 }
 
-// start begins a child of the run's span, which no pod has sent yet.
-func (t *Tracer) start(name string, options ...trace.SpanStartOption) trace.Span {
-	_, span := t.tracer.Start(trace.ContextWithSpanContext(context.Background(), ids(t.run.UID).root()), name, options...)
+// startSpan starts a child of the run's root span. The root's id is derived from the UID, because only End creates the root.
+func (t *Tracer) startSpan(name string, options ...trace.SpanStartOption) trace.Span {
+	_, span := t.tracer.Start(trace.ContextWithSpanContext(context.Background(), idGenerator(t.run.UID).root()), name, options...)
 	span.SetAttributes(semconv.GenAIAgentName(t.run.Name), semconv.GenAIConversationID(t.run.UID))
 	return span
 }
 
-// fail marks a span. An error's words count as content, as they may quote any.
-func (t *Tracer) fail(span trace.Span, kind, words string) {
+// setError marks a span as failed. The message is exported only with content enabled, because it may quote content.
+func (t *Tracer) setError(span trace.Span, kind, message string) {
 	if !t.content {
-		words = ""
+		message = ""
 	}
 	span.SetAttributes(semconv.ErrorTypeKey.String(kind))
-	span.SetStatus(codes.Error, bounded(words, maxLabel))
+	span.SetStatus(codes.Error, truncate(message, maxLabel))
 }

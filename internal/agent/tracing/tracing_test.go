@@ -29,10 +29,10 @@ func TestTracing(t *testing.T) {
 	RunSpecs(t, "Tracing")
 }
 
-// proxy takes in what it is to pass on.
+// proxy acts as the HTTP proxy, and keeps the spans instead of forwarding them.
 var proxy tracingtest.Receiver
 
-// A process reads its proxy and its authorities only once.
+// A process reads its proxy settings and its CAs only once.
 var _ = BeforeSuite(func() {
 	GinkgoT().Setenv("HTTP_PROXY", serve(&proxy))
 	GinkgoT().Setenv("NO_PROXY", "127.0.0.1")
@@ -95,7 +95,7 @@ var _ = Describe("A tracer", func() {
 		Expect(receiver.Spans()).To(BeEmpty())
 	})
 
-	DescribeTable("sends again only what cannot have been taken", func(first func(http.ResponseWriter), arrivals int) {
+	DescribeTable("retries only if the receiver cannot have accepted the spans", func(first func(http.ResponseWriter), arrivals int) {
 		var requests atomic.Int32
 		sendRun(serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if requests.Add(1) == 1 {

@@ -20,7 +20,7 @@ import (
 
 const (
 	maxDownload  = 2 << 20 // before and after decompression
-	maxText      = 2 << 20 // of a page, whose links grow when they are written out
+	maxText      = 2 << 20 // of the text of an HTML page, which grows when its links are made absolute
 	maxURL       = 8 << 10
 	maxRedirects = 5
 	timeout      = 30 * time.Second
@@ -28,31 +28,32 @@ const (
 	cutNote = "\n\n[Cut: the rest is not shown.]"
 )
 
-// URL gets rawURL through transport, which guards each hop. The text gives the status and the final
-// URL, then the content; it is valid UTF-8, from at most 2 MiB. No HTTP status is an error.
+// URL gets rawURL through transport, which must check the host of each request, including redirects. The text has the
+// status, the final URL and then the content. It is valid UTF-8, made from at most 2 MiB of the body. An HTTP error status
+// is reported in the text, not as an error.
 func URL(ctx context.Context, transport http.RoundTripper, rawURL string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it took more than %s", timeout))
 	defer cancel()
 	response, err := get(ctx, transport, rawURL)
 	if err != nil {
-		return "", fmt.Errorf("fetching the URL: %w", cause(ctx, err))
+		return "", fmt.Errorf("fetching the URL: %w", withoutURL(ctx, err))
 	}
 	defer func() { _ = response.Body.Close() }()
 	data, cut, err := download(response)
 	if err != nil {
-		return "", fmt.Errorf("reading the response: %w", cause(ctx, err))
+		return "", fmt.Errorf("reading the response: %w", withoutURL(ctx, err))
 	}
 	final := response.Request.URL
 	text := fmt.Sprintf("Status: %d %s\nURL: %s\n\n%s", response.StatusCode, http.StatusText(response.StatusCode), final,
-		content(ctx, data, cut, response.Header.Get("Content-Type"), final))
+		bodyText(ctx, data, cut, response.Header.Get("Content-Type"), final))
 	if ctx.Err() != nil {
-		return "", fmt.Errorf("reading the page: %w", cause(ctx, ctx.Err()))
+		return "", fmt.Errorf("reading the page: %w", withoutURL(ctx, ctx.Err()))
 	}
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\uFFFD"), nil
 }
 
-// cause strips the URL from an error, as it may hold a password.
-func cause(ctx context.Context, err error) error {
+// withoutURL strips the URL from an error, because the URL may hold a password.
+func withoutURL(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -67,7 +68,7 @@ func get(ctx context.Context, transport http.RoundTripper, rawURL string) (*http
 	if err != nil {
 		return nil, err
 	}
-	if err := check(request.URL); err != nil {
+	if err := checkURL(request.URL); err != nil {
 		return nil, err
 	}
 	request.Header.Set("User-Agent", "Gatehouse")
@@ -78,7 +79,7 @@ func get(ctx context.Context, transport http.RoundTripper, rawURL string) (*http
 			return fmt.Errorf("it redirects more than %d times", maxRedirects)
 		}
 		next.Header.Del("Referer")
-		if err := check(next.URL); err != nil {
+		if err := checkURL(next.URL); err != nil {
 			return fmt.Errorf("following a redirect: %w", err)
 		}
 		return nil
@@ -86,7 +87,7 @@ func get(ctx context.Context, transport http.RoundTripper, rawURL string) (*http
 	return client.Do(request)
 }
 
-func check(u *url.URL) error {
+func checkURL(u *url.URL) error {
 	switch {
 	case u.Scheme != "http" && u.Scheme != "https", u.Host == "":
 		return errors.New("a URL must start with http:// or https:// and a host")
@@ -99,27 +100,29 @@ func check(u *url.URL) error {
 }
 
 func download(response *http.Response) (data []byte, cut bool, err error) {
-	wire := &io.LimitedReader{R: response.Body, N: maxDownload + 1}
-	var body io.Reader = wire
+	raw := &io.LimitedReader{R: response.Body, N: maxDownload + 1}
+	var body io.Reader = raw
 	switch encoding := strings.ToLower(response.Header.Get("Content-Encoding")); encoding {
 	case "", "identity":
 	case "gzip":
-		if body, err = gzip.NewReader(wire); errors.Is(err, io.EOF) {
+		body, err = gzip.NewReader(raw)
+		if errors.Is(err, io.EOF) {
 			return nil, false, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, false, err
 		}
 	default:
 		return nil, false, fmt.Errorf("it is encoded as %.40q, which was not asked for", encoding)
 	}
 	data, err = io.ReadAll(io.LimitReader(body, maxDownload+1))
-	if wire.N == 0 || len(data) > maxDownload {
+	if raw.N == 0 || len(data) > maxDownload {
 		return data[:min(len(data), maxDownload)], true, nil
 	}
 	return data, false, err
 }
 
-func content(ctx context.Context, data []byte, cut bool, contentType string, base *url.URL) string {
+func bodyText(ctx context.Context, data []byte, cut bool, contentType string, base *url.URL) string {
 	sniffed := http.DetectContentType(data)
 	mediaType, _, _ := mime.ParseMediaType(contentType)
 	if mediaType == "" {
@@ -132,9 +135,9 @@ func content(ctx context.Context, data []byte, cut bool, contentType string, bas
 		}
 		return fmt.Sprintf("[Binary content is not shown: %.100s, %s bytes.]", mediaType, size)
 	}
-	text := decode(data, contentType)
+	text := decode(data, cut, contentType)
 	if mediaType == "text/html" || mediaType == "application/xhtml+xml" {
-		text = readable(ctx, text, base)
+		text = htmlToText(ctx, text, base)
 		cut = cut || len(text) > maxText
 	}
 	if cut {
@@ -143,7 +146,7 @@ func content(ctx context.Context, data []byte, cut bool, contentType string, bas
 	return text
 }
 
-// isBinary goes by the bytes, as servers call anything application/octet-stream.
+// isBinary inspects the bytes, because servers label all kinds of content application/octet-stream.
 func isBinary(data []byte, contentType, sniffed string) bool {
 	if strings.HasPrefix(sniffed, "text/") || strings.Contains(strings.ToLower(contentType), "charset=utf-16") {
 		return false
@@ -152,21 +155,18 @@ func isBinary(data []byte, contentType, sniffed string) bool {
 	return !strings.HasPrefix(contentType, "text/") || bytes.IndexByte(data, 0) >= 0
 }
 
-func decode(data []byte, contentType string) string {
+// decode converts a body to UTF-8.
+func decode(data []byte, cut bool, contentType string) string {
 	encoding, _, certain := charset.DetermineEncoding(data, contentType)
-	// The guess sees only the first KiB, so it yields to UTF-8 that is valid throughout.
-	if certain || !utf8.Valid(whole(data)) {
+	complete := data
+	if cut { // The cut may have split the last character.
+		complete = bytes.TrimRightFunc(data, func(r rune) bool { return r == utf8.RuneError })
+	}
+	// DetermineEncoding guesses from the first KiB only, so a body that is valid UTF-8 overrides a guess.
+	if certain || !utf8.Valid(complete) {
 		if decoded, err := encoding.NewDecoder().Bytes(data); err == nil {
 			data = decoded
 		}
 	}
 	return strings.TrimPrefix(string(data), "\uFEFF")
-}
-
-// whole drops the last character of a download that was cut, as the cut may have split it.
-func whole(data []byte) []byte {
-	if len(data) < maxDownload {
-		return data
-	}
-	return bytes.TrimRightFunc(data, func(r rune) bool { return r == utf8.RuneError })
 }

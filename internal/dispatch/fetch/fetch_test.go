@@ -5,8 +5,10 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -27,7 +29,7 @@ const (
 	heading = "Status: 200 OK\nURL: " + address + "\n\n"
 )
 
-// web answers in place of the network.
+// web is a fake transport.
 type web func(*http.Request) (*http.Response, error)
 
 func (w web) RoundTrip(request *http.Request) (*http.Response, error) { return w(request) }
@@ -73,6 +75,28 @@ var _ = DescribeTable("Content becomes text", func(contentType, body, want strin
 	Entry("what is not shown", "text/html", "<script>'<p>x'</script><style>p{}</style><svg><svg></svg>x</svg><!-- x -->a", "a"),
 	Entry("deep nesting", "text/html", strings.Repeat("<ul>", 100_000)+"<li>a", strings.Repeat("  ", 8)+"- a"),
 )
+
+var _ = DescribeTable("A hostile page takes memory in proportion to its size", func(body string) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	text, err := page("text/html", body+"end")
+	runtime.ReadMemStats(&after)
+	Expect(text, err).To(HaveSuffix("end"))
+	Expect(after.TotalAlloc - before.TotalAlloc).To(BeNumerically("<", 100*len(body)))
+},
+	Entry("formatting that a parser reopens in each paragraph", "<p>"+unclosedTags(400)+strings.Repeat("<p>x", 20_000)),
+	Entry("a table with one wide row and many short rows", "<table><tr>"+strings.Repeat("<td>a", 5000)+strings.Repeat("<tr><td>a", 5000)),
+	Entry("many lines in nested quotes", strings.Repeat("<blockquote>", 400)+strings.Repeat("a<br>", 20_000)),
+)
+
+// unclosedTags returns n formatting tags that all differ.
+func unclosedTags(n int) string {
+	var tags []byte
+	for i := range n {
+		tags = fmt.Appendf(tags, "<b id=%d>", i)
+	}
+	return string(tags)
+}
 
 var _ = Describe("Fetching", func() {
 	It("cuts an endless body, and says so", func() {

@@ -12,195 +12,200 @@ import (
 )
 
 var (
-	unseen     = strings.Fields("script style template noscript svg iframe select")
-	paragraphs = strings.Fields("p title blockquote table dl figure hr section article header footer nav main aside form")
-	lines      = strings.Fields("br div tr dt dd caption summary figcaption")
+	hiddenElements    = strings.Fields("script style template noscript svg iframe select")
+	paragraphElements = strings.Fields("p title blockquote table dl figure hr section article header footer nav main aside form")
+	lineElements      = strings.Fields("br div tr dt dd caption summary figcaption")
 )
 
 const maxIndent = 8
 
-// page turns HTML into text in the manner of Markdown. It reads tokens and builds no tree, so a
-// hostile page takes no more memory than its size.
-type page struct {
+// renderer turns HTML into Markdown-like text. It streams tokens, so its memory is proportional to the page's size. No
+// library fits. html-to-markdown and jaytaylor/html2text build a tree, which takes over 600 MiB for a hostile page of 84 KB
+// (see the tests). k3a/html2text leaves links relative, and runs table cells and lines of code together.
+type renderer struct {
 	base *url.URL
 	out  strings.Builder
 
-	breaks int    // line breaks owed before the next word
-	space  bool   // a space owed before it
-	marker string // what begins its line
+	breaks int    // line breaks to write before the next word
+	space  bool   // whether to write a space before the next word
+	marker string // the heading or list marker to write before the next word
 
-	hiddenBy    string // the element whose content is being left out
+	hiddenBy    string // the open element whose content is omitted
 	hiddenDepth int
 	pre         bool
-	link        string // where the open link leads
-	linked      bool   // the open link has text
+	link        string // the URL of the open link
+	linked      bool   // whether the open link has any text yet
 	lists       []int  // the next number of each open list; 0 for bullets
-	cells       int    // in this row
+	cells       int    // the cells so far in the current table row
 }
 
-func readable(ctx context.Context, source string, base *url.URL) string {
-	p := &page{base: base}
+func htmlToText(ctx context.Context, source string, base *url.URL) string {
+	r := &renderer{base: base}
 	tokens := html.NewTokenizer(strings.NewReader(source))
-	for ctx.Err() == nil && p.out.Len() <= maxText && tokens.Next() != html.ErrorToken {
-		switch token := tokens.Token(); {
-		case p.hiddenBy != "":
-			p.skip(token)
+	for ctx.Err() == nil && r.out.Len() <= maxText && tokens.Next() != html.ErrorToken {
+		token := tokens.Token()
+		switch {
+		case r.hiddenBy != "":
+			r.skip(token)
 		case token.Type == html.TextToken:
-			p.text(token.Data)
+			r.text(token.Data)
 		case token.Type == html.StartTagToken, token.Type == html.SelfClosingTagToken:
-			p.open(token)
+			r.startTag(token)
 		case token.Type == html.EndTagToken:
-			p.close(token.Data)
+			r.endTag(token.Data)
 		}
 	}
-	p.endLink()
-	return p.out.String()
+	r.endLink()
+	return r.out.String()
 }
 
-func (p *page) skip(token html.Token) {
+func (r *renderer) skip(token html.Token) {
 	switch {
-	case token.Data != p.hiddenBy:
+	case token.Data != r.hiddenBy:
 	case token.Type == html.StartTagToken:
-		p.hiddenDepth++
+		r.hiddenDepth++
 	case token.Type == html.EndTagToken:
-		if p.hiddenDepth--; p.hiddenDepth == 0 {
-			p.hiddenBy = ""
+		r.hiddenDepth--
+		if r.hiddenDepth == 0 {
+			r.hiddenBy = ""
 		}
 	}
 }
 
-func (p *page) open(token html.Token) {
+func (r *renderer) startTag(token html.Token) {
 	name := token.Data
-	p.separate(name)
+	r.addBreaks(name)
 	switch name {
 	case "h1", "h2", "h3", "h4", "h5", "h6":
-		p.marker = strings.Repeat("#", int(name[1]-'0')) + " "
+		r.marker = strings.Repeat("#", int(name[1]-'0')) + " "
 	case "ul":
-		p.lists = append(p.lists, 0)
+		r.lists = append(r.lists, 0)
 	case "ol":
-		p.lists = append(p.lists, 1)
+		r.lists = append(r.lists, 1)
 	case "li":
-		p.item()
+		r.startListItem()
 	case "tr":
-		p.cells = 0
+		r.cells = 0
 	case "td", "th":
-		if p.cells++; p.cells > 1 {
-			p.text(" | ")
+		r.cells++
+		if r.cells > 1 {
+			r.text(" | ")
 		}
 	case "pre":
-		p.write("```\n")
-		p.pre = true
+		r.write("```\n")
+		r.pre = true
 	case "a":
-		p.endLink()
-		if to := p.resolve(token); to != nil {
-			p.link = to.String()
+		r.endLink()
+		if to := r.resolve(token); to != nil {
+			r.link = to.String()
 		}
 	case "base":
-		if to := p.resolve(token); to != nil {
-			p.base = to
+		if to := r.resolve(token); to != nil {
+			r.base = to
 		}
 	case "img":
-		p.text(attribute(token, "alt"))
+		r.text(attribute(token, "alt"))
 	default:
-		if token.Type == html.StartTagToken && slices.Contains(unseen, name) {
-			p.hiddenBy, p.hiddenDepth = name, 1
+		if token.Type == html.StartTagToken && slices.Contains(hiddenElements, name) {
+			r.hiddenBy, r.hiddenDepth = name, 1
 		}
 	}
 }
 
-func (p *page) close(name string) {
+func (r *renderer) endTag(name string) {
 	switch name {
 	case "a":
-		p.endLink()
+		r.endLink()
 	case "ul", "ol":
-		p.lists = p.lists[:max(len(p.lists)-1, 0)]
+		r.lists = r.lists[:max(len(r.lists)-1, 0)]
 	case "li", "h1", "h2", "h3", "h4", "h5", "h6":
-		p.marker = ""
+		r.marker = ""
 	case "pre":
-		if !strings.HasSuffix(p.out.String(), "\n") {
-			p.breaks = 1
+		if !strings.HasSuffix(r.out.String(), "\n") {
+			r.breaks = 1
 		}
-		p.write("```")
-		p.pre = false
+		r.write("```")
+		r.pre = false
 	}
-	p.separate(name)
+	r.addBreaks(name)
 }
 
-// separate notes the line breaks that an element has around it.
-func (p *page) separate(name string) {
+// addBreaks requests the line breaks that surround an element.
+func (r *renderer) addBreaks(name string) {
 	switch name {
 	case "h1", "h2", "h3", "h4", "h5", "h6", "pre":
-		p.breaks = 2
+		r.breaks = 2
 	case "ul", "ol":
-		if p.breaks = max(p.breaks, 1); len(p.lists) == 0 {
-			p.breaks = 2
+		r.breaks = max(r.breaks, 1)
+		if len(r.lists) == 0 {
+			r.breaks = 2
 		}
 	default:
-		if slices.Contains(paragraphs, name) {
-			p.breaks = 2
-		} else if name == "li" || slices.Contains(lines, name) {
-			p.breaks = max(p.breaks, 1)
+		if slices.Contains(paragraphElements, name) {
+			r.breaks = 2
+		} else if name == "li" || slices.Contains(lineElements, name) {
+			r.breaks = max(r.breaks, 1)
 		}
 	}
 }
 
-func (p *page) item() {
-	depth := max(len(p.lists)-1, 0)
+func (r *renderer) startListItem() {
+	depth := max(len(r.lists)-1, 0)
 	bullet := "- "
-	if len(p.lists) > 0 && p.lists[depth] > 0 {
-		bullet = fmt.Sprintf("%d. ", p.lists[depth])
-		p.lists[depth]++
+	if len(r.lists) > 0 && r.lists[depth] > 0 {
+		bullet = fmt.Sprintf("%d. ", r.lists[depth])
+		r.lists[depth]++
 	}
-	p.marker = strings.Repeat("  ", min(depth, maxIndent)) + bullet
+	r.marker = strings.Repeat("  ", min(depth, maxIndent)) + bullet
 }
 
-func (p *page) text(text string) {
-	if p.pre {
-		p.write(text)
+func (r *renderer) text(text string) {
+	if r.pre {
+		r.write(text)
 		return
 	}
-	for _, r := range text {
-		if unicode.IsSpace(r) {
-			p.space = true
+	for _, char := range text {
+		if unicode.IsSpace(char) {
+			r.space = true
 			continue
 		}
-		if p.link != "" && !p.linked {
-			p.write("[")
-			p.linked = true
+		if r.link != "" && !r.linked {
+			r.write("[")
+			r.linked = true
 		}
-		p.write(string(r))
+		r.write(string(char))
 	}
 }
 
-// write pays what is owed before text.
-func (p *page) write(text string) {
+// write writes the pending line breaks, space and marker, and then the text.
+func (r *renderer) write(text string) {
 	switch {
-	case p.out.Len() == 0:
-	case p.breaks > 0:
-		p.out.WriteString(strings.Repeat("\n", p.breaks))
-	case p.space:
-		p.out.WriteByte(' ')
+	case r.out.Len() == 0:
+	case r.breaks > 0:
+		r.out.WriteString(strings.Repeat("\n", r.breaks))
+	case r.space:
+		r.out.WriteByte(' ')
 	}
-	p.out.WriteString(p.marker)
-	p.out.WriteString(text)
-	p.breaks, p.space, p.marker = 0, false, ""
+	r.out.WriteString(r.marker)
+	r.out.WriteString(text)
+	r.breaks, r.space, r.marker = 0, false, ""
 }
 
-func (p *page) endLink() {
-	if p.linked {
-		p.out.WriteString("](" + p.link + ")")
+func (r *renderer) endLink() {
+	if r.linked {
+		r.out.WriteString("](" + r.link + ")")
 	}
-	p.link, p.linked = "", false
+	r.link, r.linked = "", false
 }
 
-// resolve returns where an element leads, if that is another page that could be fetched.
-func (p *page) resolve(token html.Token) *url.URL {
+// resolve returns an element's href as an absolute URL, or nil unless that is another page that could be fetched.
+func (r *renderer) resolve(token html.Token) *url.URL {
 	href := strings.TrimSpace(attribute(token, "href"))
 	if href == "" || href[0] == '#' {
 		return nil
 	}
-	to, err := p.base.Parse(href)
-	if err != nil || check(to) != nil {
+	to, err := r.base.Parse(href)
+	if err != nil || checkURL(to) != nil {
 		return nil
 	}
 	return to

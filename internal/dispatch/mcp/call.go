@@ -15,26 +15,27 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// Result is a server's answer to a call.
+// Result is a server's response to a tool call.
 type Result struct {
-	// Text is not empty.
+	// Text is never empty.
 	Text    string
 	IsError bool
 }
 
-// Call sends a call, once. An error means that no answer came, and ends the session.
+// Call sends a tool call exactly once. An error means that no response came, and ends the session.
 func (s *Session) Call(ctx context.Context, name string, args tool.Args) (Result, error) {
-	ctx, cancel := s.begin(ctx)
+	ctx, cancel := s.beginRequest(ctx)
 	defer cancel()
 	answer, err := s.client.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: args})
 	if err == nil {
 		return render(answer), nil
 	}
-	// An error that came with a failing status may mean that the server has forgotten the session.
-	if refusal, answered := errors.AsType[*jsonrpc.Error](err); answered && s.setback.Load() == nil && ctx.Err() == nil && !s.Ended() {
+	// A JSON-RPC error with a failing HTTP status may mean that the server has lost the session, so it ends the session too.
+	refusal, answered := errors.AsType[*jsonrpc.Error](err)
+	if answered && s.httpErr.Load() == nil && ctx.Err() == nil && !s.Ended() {
 		return Result{Text: fmt.Sprintf("The server refused the call: %s (code %d)", refusal.Message, refusal.Code), IsError: true}, nil
 	}
-	err = s.explain(ctx, err)
+	err = s.cause(ctx, err)
 	s.Close()
 	return Result{}, err
 }
@@ -50,7 +51,7 @@ func render(answer *sdk.CallToolResult) Result {
 	// Most servers repeat structured content as text.
 	repeated := slices.ContainsFunc(parts, func(part string) bool { return json.Valid([]byte(part)) })
 	if answer.StructuredContent != nil && !repeated {
-		encoded, _ := json.Marshal(answer.StructuredContent) // it came from JSON
+		encoded, _ := json.Marshal(answer.StructuredContent) // The value was decoded from JSON, so it encodes.
 		parts = append(parts, string(encoded))
 	}
 	return Result{Text: cmp.Or(strings.Join(parts, "\n"), "[No output.]"), IsError: answer.IsError}
@@ -70,9 +71,11 @@ func describe(content sdk.Content) string {
 	case *sdk.ResourceLink:
 		return strings.TrimSpace(fmt.Sprintf("[A link to the resource %s: %s] %s", c.Name, c.URI, c.Description))
 	case *sdk.EmbeddedResource:
-		if r := c.Resource; r != nil && len(r.Blob) > 0 {
+		r := c.Resource
+		if r != nil && len(r.Blob) > 0 {
 			return binary("The resource "+r.URI, r.MIMEType, r.Blob)
-		} else if r != nil {
+		}
+		if r != nil {
 			return fmt.Sprintf("[The resource %s:]\n%s", r.URI, r.Text)
 		}
 	}

@@ -19,36 +19,38 @@ const (
 	maxDescription = 4 << 10
 )
 
-// Listing is what a server offers.
+// Listing is the list of a server's tools.
 type Listing struct {
-	// Tools are in order of name, so that the same tools always make the same prompt.
+	// Tools are sorted by name, so that the same tools always produce the same prompt.
 	Tools []tool.Tool
-	// LeftOut says why each other tool cannot be offered.
+	// LeftOut has a reason for each tool that cannot be offered to the model.
 	LeftOut []string
 }
 
 // List asks the server for its tools. A failure ends the session.
 func (s *Session) List(ctx context.Context) (Listing, error) {
 	s.changed.Store(false)
-	ctx, cancel := s.begin(ctx)
+	ctx, cancel := s.beginRequest(ctx)
 	defer cancel()
-	described, err := s.pages(ctx)
+	listed, err := s.listAllPages(ctx)
 	if err != nil {
-		err = fmt.Errorf("listing its tools: %w", s.explain(ctx, err))
+		err = fmt.Errorf("listing its tools: %w", s.cause(ctx, err))
 		s.Close()
 		return Listing{}, err
 	}
 
 	var listing Listing
 	uses := map[string]int{}
-	for _, d := range described {
-		// Nothing else is read: what a server says of a tool's effects is only its own word.
+	for _, d := range listed {
+		// The tool's annotations, such as readOnlyHint, are ignored, because the server could lie in them.
 		t, err := s.server.Listed(d.Name, text.Cut(cmp.Or(d.Description, d.Title, d.Name), maxDescription), d.InputSchema)
 		if err != nil {
 			listing.LeftOut = append(listing.LeftOut, err.Error())
 			continue
 		}
-		if listing.Tools, uses[t.Name] = append(listing.Tools, t), uses[t.Name]+1; uses[t.Name] == 2 {
+		listing.Tools = append(listing.Tools, t)
+		uses[t.Name]++
+		if uses[t.Name] == 2 {
 			listing.LeftOut = append(listing.LeftOut, "more than one tool would be named "+t.Name)
 		}
 	}
@@ -58,14 +60,15 @@ func (s *Session) List(ctx context.Context) (Listing, error) {
 	return listing, nil
 }
 
-func (s *Session) pages(ctx context.Context) (tools []*sdk.Tool, err error) {
+func (s *Session) listAllPages(ctx context.Context) (tools []*sdk.Tool, err error) {
 	var cursor string
 	for range maxPages {
 		page, err := s.client.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
 		if err != nil {
 			return nil, err
 		}
-		if tools, cursor = append(tools, page.Tools...), page.NextCursor; len(tools) > maxTools {
+		tools, cursor = append(tools, page.Tools...), page.NextCursor
+		if len(tools) > maxTools {
 			return nil, fmt.Errorf("it has more than %d; set it up to offer fewer", maxTools)
 		}
 		if cursor == "" {
@@ -75,7 +78,7 @@ func (s *Session) pages(ctx context.Context) (tools []*sdk.Tool, err error) {
 	return nil, fmt.Errorf("the list goes on past %d pages", maxPages)
 }
 
-// dropNulls takes null out of a list of tools, before the SDK trips over it.
+// dropNulls removes null entries from a list of tools, because the SDK would dereference them.
 func dropNulls(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		result, err := next(ctx, method, request)

@@ -65,7 +65,7 @@ func endless(contentType, piece string) reply {
 	}
 }
 
-// handmade is a server that keeps to no rules in one method. It counts the requests for that.
+// handmade is a server that breaks the protocol in one method, and counts the requests for that method.
 func handmade(method string, answer reply) (url string, requests *atomic.Int32) {
 	requests = &atomic.Int32{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -1,5 +1,5 @@
-// Package mcp is a client of the Model Context Protocol that does not trust its server. It bounds all
-// that it reads and waits for, does nothing that the server asks, and sends no call twice.
+// Package mcp is a Model Context Protocol client that does not trust its server. It limits how much it reads and how long it
+// waits, refuses the server's own requests, and never sends a call twice.
 package mcp
 
 import (
@@ -19,33 +19,33 @@ import (
 )
 
 const (
-	// farewell is how long a server has to hear that its session is over.
-	farewell = time.Second
-	// handshakeVersion is the last one in which a session begins with initialize.
+	// closeTimeout is how long Close waits for an HTTP server to acknowledge the end of the session.
+	closeTimeout = time.Second
+	// handshakeVersion is the last protocol version in which a session begins with initialize.
 	handshakeVersion = "2025-11-25"
 )
 
 var errClosed = errors.New("the connection was closed")
 
-// Session is one connection to a server. Once it has ended, it stays so.
+// Session is one connection to a server. A session that has ended never reconnects.
 type Session struct {
 	server *tool.Server
 	client *sdk.ClientSession
-	// life ends with the connection, and its cause says why. All of the connection's I/O ends with it.
-	life context.Context
-	end  context.CancelCauseFunc
-	// release frees what carries the connection.
+	// ctx is cancelled when the connection ends, with the reason as its cause. That stops all of the connection's I/O.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	// release closes the streams of a server that runs as a program.
 	release func()
 
-	allowance allowance
-	changed   atomic.Bool
-	// setback is why the latest HTTP request failed, if it did.
-	setback atomic.Pointer[error]
+	budget  budget
+	changed atomic.Bool
+	// httpErr is the failure of the latest HTTP POST, or nil.
+	httpErr atomic.Pointer[error]
 }
 
 func newSession(server *tool.Server) *Session {
 	s := &Session{server: server, release: func() {}}
-	s.life, s.end = context.WithCancelCause(context.Background())
+	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	return s
 }
 
@@ -53,13 +53,13 @@ func newSession(server *tool.Server) *Session {
 func Dial(ctx context.Context, server *tool.Server, transport http.RoundTripper) (*Session, error) {
 	s := newSession(server)
 	return s.connect(ctx, "", &sdk.StreamableClientTransport{
-		Endpoint: server.URL, HTTPClient: &http.Client{Transport: &web{s, transport}}, MaxEventSize: maxBytes,
+		Endpoint: server.URL, HTTPClient: &http.Client{Transport: &httpTransport{s, transport}}, MaxEventSize: maxBytes,
 	})
 }
 
-// Start connects to a server's program, which start runs. Closing its streams must end it.
+// Start connects to a server that runs as a program. start launches the program, and closing its streams must stop it.
 func Start(ctx context.Context, server *tool.Server, start func() (io.ReadWriteCloser, error)) (s *Session, err error) {
-	// An older server may crash or fall silent on the question with which the newest protocol begins.
+	// An older server may crash or hang on the first request of the newest protocol version, so try handshakeVersion next.
 	for _, version := range []string{"", handshakeVersion} {
 		var streams io.ReadWriteCloser
 		if streams, err = start(); err != nil {
@@ -67,9 +67,10 @@ func Start(ctx context.Context, server *tool.Server, start func() (io.ReadWriteC
 		}
 		attempt := newSession(server)
 		attempt.release = sync.OnceFunc(func() { _ = streams.Close() })
-		context.AfterFunc(attempt.life, attempt.release)
-		transport := &sdk.IOTransport{Reader: attempt.messages(streams), Writer: streams, MaxLineLength: maxBytes}
-		if s, err = attempt.connect(ctx, version, transport); err == nil || ctx.Err() != nil {
+		context.AfterFunc(attempt.ctx, attempt.release)
+		transport := &sdk.IOTransport{Reader: attempt.filterMessages(streams), Writer: streams, MaxLineLength: maxBytes}
+		s, err = attempt.connect(ctx, version, transport)
+		if err == nil || ctx.Err() != nil {
 			break
 		}
 	}
@@ -79,21 +80,22 @@ func Start(ctx context.Context, server *tool.Server, start func() (io.ReadWriteC
 func (s *Session) connect(ctx context.Context, version string, transport sdk.Transport) (*Session, error) {
 	client := sdk.NewClient(&sdk.Implementation{Name: "gatehouse", Version: "v1alpha1"}, &sdk.ClientOptions{
 		Capabilities:           &sdk.ClientCapabilities{},
-		MultiRoundTrip:         &sdk.MultiRoundTripOptions{Disabled: true}, // it would send a call again
+		MultiRoundTrip:         &sdk.MultiRoundTripOptions{Disabled: true}, // Multiple round trips would send a call again.
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { s.changed.Store(true) },
 	})
 	client.AddReceivingMiddleware(refuseRequests)
 	client.AddSendingMiddleware(dropNulls)
-	ctx, cancel := s.begin(ctx)
+	ctx, cancel := s.beginRequest(ctx)
 	defer cancel()
-	// Parts of the SDK's handshake do not heed ctx, so it is left to wind down by itself.
+	// Parts of the SDK's handshake ignore ctx, so the handshake runs in a goroutine that may outlive this function.
 	connected := make(chan error, 1)
 	go func() {
 		session, err := client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
 		s.client = session
-		if connected <- err; err == nil {
-			context.AfterFunc(s.life, func() { _ = session.Close() })
-			s.end(errors.Join(errors.New("the connection was lost"), session.Wait()))
+		connected <- err
+		if err == nil {
+			context.AfterFunc(s.ctx, func() { _ = session.Close() })
+			s.cancel(errors.Join(errors.New("the connection was lost"), session.Wait()))
 		}
 	}()
 	var err error
@@ -103,8 +105,8 @@ func (s *Session) connect(ctx context.Context, version string, transport sdk.Tra
 		err = ctx.Err()
 	}
 	if err != nil {
-		err = s.explain(ctx, err)
-		s.end(err)
+		err = s.cause(ctx, err)
+		s.cancel(err)
 		s.release()
 		return nil, err
 	}
@@ -121,13 +123,13 @@ func refuseRequests(next sdk.MethodHandler) sdk.MethodHandler {
 	}
 }
 
-// begin starts an exchange with the server, which ends with the session at the latest.
-func (s *Session) begin(ctx context.Context) (context.Context, func()) {
-	s.allowance.renew()
-	s.setback.Store(nil)
+// beginRequest resets the budget, and returns a context that ends with the server's timeout or with the session.
+func (s *Session) beginRequest(ctx context.Context) (context.Context, func()) {
+	s.budget.reset()
+	s.httpErr.Store(nil)
 	ctx, stopTimer := context.WithTimeoutCause(ctx, s.server.Timeout, fmt.Errorf("it gave no answer within its timeoutSeconds (%s)", s.server.Timeout))
 	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(s.life, func() { cancel(context.Cause(s.life)) })
+	stop := context.AfterFunc(s.ctx, func() { cancel(context.Cause(s.ctx)) })
 	return ctx, func() {
 		stop()
 		cancel(nil)
@@ -135,35 +137,36 @@ func (s *Session) begin(ctx context.Context) (context.Context, func()) {
 	}
 }
 
-// explain prefers what is known here to the SDK's account of a failure.
-func (s *Session) explain(ctx context.Context, err error) error {
-	switch setback := s.setback.Load(); {
-	case s.life.Err() != nil:
-		return context.Cause(s.life)
+// cause returns the most specific reason for a failure. The SDK's error, err, is the last resort.
+func (s *Session) cause(ctx context.Context, err error) error {
+	httpErr := s.httpErr.Load()
+	switch {
+	case s.ctx.Err() != nil:
+		return context.Cause(s.ctx)
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case setback != nil:
-		return *setback
+	case httpErr != nil:
+		return *httpErr
 	}
 	return err
 }
 
 // Ended reports whether the connection is over.
-func (s *Session) Ended() bool { return s.life.Err() != nil }
+func (s *Session) Ended() bool { return s.ctx.Err() != nil }
 
 // Changed reports whether the server has announced other tools since they were listed.
 func (s *Session) Changed() bool { return s.changed.Load() }
 
-// Close ends the session, and any call in it. A server's program is gone when it returns.
+// Close ends the session, and any call in progress. A server's program has exited by the time Close returns.
 func (s *Session) Close() {
 	if s.server.URL != "" {
-		defer time.AfterFunc(farewell, func() { s.end(errClosed) }).Stop()
+		defer time.AfterFunc(closeTimeout, func() { s.cancel(errClosed) }).Stop()
 		go func() {
 			_ = s.client.Close()
-			s.end(errClosed)
+			s.cancel(errClosed)
 		}()
-		<-s.life.Done()
+		<-s.ctx.Done()
 	}
-	s.end(errClosed)
+	s.cancel(errClosed)
 	s.release()
 }

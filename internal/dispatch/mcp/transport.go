@@ -11,92 +11,96 @@ import (
 	"sync/atomic"
 )
 
-// A server may send so much from the start of one exchange to that of the next.
+// These limit what a server may send between the start of one request and the start of the next.
 const (
 	maxBytes    = 8 << 20
 	maxMessages = 2000
 )
 
-var errFlood = fmt.Errorf("it sent more than %d MiB or %d messages at a time", maxBytes>>20, maxMessages)
+var errOverBudget = fmt.Errorf("it sent more than %d MiB or %d messages at a time", maxBytes>>20, maxMessages)
 
-// allowance bounds the memory that a server can take up, as the SDK queues all that it reads.
-type allowance struct{ bytes, messages atomic.Int64 }
+// budget is what a server may still send. It bounds memory, because the SDK queues everything that it reads.
+type budget struct{ bytes, messages atomic.Int64 }
 
-func (a *allowance) renew() {
-	a.bytes.Store(maxBytes)
-	a.messages.Store(maxMessages)
+func (b *budget) reset() {
+	b.bytes.Store(maxBytes)
+	b.messages.Store(maxMessages)
 }
 
-// meter ends its session when the allowance is spent.
-type meter struct {
+// budgetReader charges what it reads to the session's budget, and ends the session when the budget is spent.
+type budgetReader struct {
 	session *Session
 	from    io.Reader
-	// framed says that each line with an object in it is a message, and counted that this line has one.
+	// framed is set if each line with a JSON object is one message. counted is set once the current line has been counted.
 	framed, counted bool
 }
 
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.from.Read(p)
+func (r *budgetReader) Read(p []byte) (int, error) {
+	n, err := r.from.Read(p)
 	var messages int64
 	for line := range bytes.Lines(p[:n]) {
-		if m.framed && !m.counted && bytes.IndexByte(line, '{') >= 0 {
-			messages, m.counted = messages+1, true
+		if r.framed && !r.counted && bytes.IndexByte(line, '{') >= 0 {
+			messages, r.counted = messages+1, true
 		}
-		m.counted = m.counted && line[len(line)-1] != '\n'
+		r.counted = r.counted && line[len(line)-1] != '\n'
 	}
-	if left := &m.session.allowance; left.bytes.Add(-int64(n)) < 0 || left.messages.Add(-messages) < 0 {
-		m.session.end(errFlood)
-		return 0, errFlood
+	bytesLeft := r.session.budget.bytes.Add(-int64(n))
+	messagesLeft := r.session.budget.messages.Add(-messages)
+	if bytesLeft < 0 || messagesLeft < 0 {
+		r.session.cancel(errOverBudget)
+		return 0, errOverBudget
 	}
 	return n, err
 }
 
-// messages returns a program's output without the lines that are no messages, such as a banner.
-func (s *Session) messages(output io.Reader) io.ReadCloser {
-	kept, keep := io.Pipe()
+// filterMessages returns a program's output without the lines that are not JSON-RPC messages, such as a banner.
+func (s *Session) filterMessages(output io.Reader) io.ReadCloser {
+	reader, writer := io.Pipe()
 	go func() {
-		lines := bufio.NewReader(&meter{session: s, from: output, framed: true})
+		lines := bufio.NewReader(&budgetReader{session: s, from: output, framed: true})
 		for {
 			line, err := lines.ReadBytes('\n')
-			if line = bytes.TrimSpace(line); err == nil && bytes.HasPrefix(line, []byte("{")) && bytes.Contains(line, []byte(`"jsonrpc"`)) {
-				_, err = keep.Write(append(line, '\n'))
+			line = bytes.TrimSpace(line)
+			if err == nil && bytes.HasPrefix(line, []byte("{")) && bytes.Contains(line, []byte(`"jsonrpc"`)) {
+				_, err = writer.Write(append(line, '\n'))
 			}
 			if err != nil {
-				s.end(err)
-				keep.CloseWithError(err)
+				s.cancel(err)
+				writer.CloseWithError(err)
 				return
 			}
 		}
 	}()
-	return kept
+	return reader
 }
 
-// web carries a session's HTTP requests.
-type web struct {
+// httpTransport sends a session's HTTP requests. It applies the budget, follows no redirect, and stops with the session.
+type httpTransport struct {
 	session   *Session
 	transport http.RoundTripper
 }
 
-func (w *web) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t *httpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(request.Context())
-	stop := context.AfterFunc(w.session.life, cancel)
+	stop := context.AfterFunc(t.session.ctx, cancel)
 	release := func() {
 		stop()
 		cancel()
 	}
-	response, err := w.transport.RoundTrip(request.WithContext(ctx))
-	setback := err
+	response, err := t.transport.RoundTrip(request.WithContext(ctx))
+	httpErr := err
 	if err == nil {
-		setback = statusError(response)
+		httpErr = statusError(response)
 		// Following a redirect would send a call again, and to an address that no policy has judged.
 		if response.StatusCode/100 == 3 {
 			_ = response.Body.Close()
-			err = setback
+			err = httpErr
 		}
 	}
 	if request.Method == http.MethodPost {
-		if w.session.setback.Store(nil); setback != nil {
-			w.session.setback.Store(&setback)
+		t.session.httpErr.Store(nil)
+		if httpErr != nil {
+			t.session.httpErr.Store(&httpErr)
 		}
 	}
 	if err != nil {
@@ -104,7 +108,7 @@ func (w *web) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	framed := strings.Contains(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")
-	response.Body = body{&meter{session: w.session, from: response.Body, framed: framed}, response.Body, release}
+	response.Body = responseBody{&budgetReader{session: t.session, from: response.Body, framed: framed}, response.Body, release}
 	return response, nil
 }
 
@@ -121,13 +125,13 @@ func statusError(response *http.Response) error {
 	return fmt.Errorf("it answered %d %s%s", response.StatusCode, http.StatusText(response.StatusCode), advice)
 }
 
-type body struct {
+type responseBody struct {
 	io.Reader
 	closer  io.Closer
 	release func()
 }
 
-func (b body) Close() error {
+func (b responseBody) Close() error {
 	defer b.release()
 	return b.closer.Close()
 }

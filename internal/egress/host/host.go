@@ -1,4 +1,4 @@
-// Package host gives each host one spelling, so that a policy and the proxy mean the same by it.
+// Package host normalizes host names and addresses, so that a policy and the proxy agree on what a host is.
 package host
 
 import (
@@ -14,7 +14,7 @@ import (
 const maxName = 253
 
 var (
-	// Underscores, and hyphens in any place, are in use on the web; label refuses the rest.
+	// Real hosts have underscores, and hyphens in any position, so names accepts them. label rejects other characters.
 	names = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.StrictDomainName(false), idna.CheckHyphens(false))
 	label = regexp.MustCompile(`^[a-z0-9_-]{1,63}$`)
 	// Some resolvers read a name that ends in a number as an address.

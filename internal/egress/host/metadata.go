@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-var metadata = []string{
+var metadataHosts = []string{
 	"169.254.169.254", // AWS, Azure, GCP, Oracle and most others
 	"169.254.170.2",   // AWS container credentials
 	"169.254.170.23",  // EKS pod identity
@@ -28,10 +28,10 @@ var metadata = []string{
 	"fe80::a9fe:a9fe", // OpenStack
 }
 
-// carriers are the IPv6 ranges that stand for an IPv4 address, with the bytes that hold it.
-var carriers = []struct {
-	prefix netip.Prefix
-	at     [4]int
+// ipv4Embeddings are the IPv6 ranges that embed an IPv4 address, with the offsets of that address's bytes.
+var ipv4Embeddings = []struct {
+	prefix  netip.Prefix
+	offsets [4]int
 }{
 	{netip.MustParsePrefix("64:ff9b::/96"), [4]int{12, 13, 14, 15}},    // NAT64
 	{netip.MustParsePrefix("64:ff9b:1::/48"), [4]int{12, 13, 14, 15}},  // local NAT64, as a /96
@@ -49,12 +49,12 @@ func IsMetadata(name string) bool {
 	if err != nil {
 		return false
 	}
-	if slices.Contains(metadata, name) {
+	if slices.Contains(metadataHosts, name) {
 		return true
 	}
 	addr, err := netip.ParseAddr(name)
 	return err == nil && slices.ContainsFunc(Embedded(addr), func(inner netip.Addr) bool {
-		return slices.Contains(metadata, inner.String())
+		return slices.Contains(metadataHosts, inner.String())
 	})
 }
 
@@ -63,9 +63,9 @@ func IsMetadata(name string) bool {
 func Embedded(addr netip.Addr) []netip.Addr {
 	var inner []netip.Addr
 	b := addr.As16()
-	for _, c := range carriers {
+	for _, c := range ipv4Embeddings {
 		if c.prefix.Contains(addr) {
-			inner = append(inner, netip.AddrFrom4([4]byte{b[c.at[0]], b[c.at[1]], b[c.at[2]], b[c.at[3]]}))
+			inner = append(inner, netip.AddrFrom4([4]byte{b[c.offsets[0]], b[c.offsets[1]], b[c.offsets[2]], b[c.offsets[3]]}))
 		}
 	}
 	return inner

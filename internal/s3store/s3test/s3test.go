@@ -28,7 +28,7 @@ import (
 	"github.com/onsi/gomega"
 )
 
-// The bucket that exists, and the IDs of the keys. All of them have the same secret.
+// These are the bucket that exists, the access key IDs, and the secret key that all the IDs share.
 const (
 	Bucket          = "runs"
 	Writer          = "id-that-only-writes"
@@ -38,7 +38,7 @@ const (
 	SecretKey       = "s3-secret-0123456789abcdef"
 )
 
-// The program is opened before a suite drops root, after which the tools' cache is out of its reach.
+// The SeaweedFS binary is opened at start-up, because a suite that drops root can no longer read the tools' cache.
 var weed, errWeed = openWeed()
 
 func openWeed() (*os.File, error) {
@@ -57,14 +57,14 @@ func openWeed() (*os.File, error) {
 
 // Server is a running server, behind a relay that can cut it off.
 type Server struct {
-	// URL and TLSURL reach it. Authority has signed the certificate of the latter.
+	// URL and TLSURL are the relay's addresses. Authority is the CA, in PEM, of the certificate at TLSURL.
 	URL, TLSURL, Authority string
 
 	admin *minio.Core
 	drop  atomic.Pointer[func(*http.Request) bool]
 }
 
-// Start runs a server until the current Ginkgo node is cleaned up. In its first 15 seconds, it may hold a write up.
+// Start runs a server until the current Ginkgo node is cleaned up. The server may delay writes in its first 15 seconds.
 func Start() *Server {
 	ginkgo.GinkgoHelper()
 	address := startWeed()

@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// Span is one that has arrived. Attributes has those of its resource too.
+// Span is a received span. Attributes includes the attributes of the span's resource.
 type Span struct {
 	Name, Trace, ID, Parent string
 	Kind                    tracepb.Span_SpanKind
@@ -24,7 +24,7 @@ type Span struct {
 	Attributes              map[string]any
 }
 
-// Receiver keeps what it is sent.
+// Receiver is an http.Handler that stores the spans that it receives.
 type Receiver struct {
 	mu    sync.Mutex
 	raw   []byte
@@ -51,7 +51,7 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
-// Spans returns all in the order of their arrival.
+// Spans returns all spans in the order of their arrival.
 func (r *Receiver) Spans() []Span {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -17,34 +17,34 @@ import (
 	"gatehouse.dev/gatehouse/internal/egress"
 )
 
-// receiver speaks OTLP/HTTP for the SDK's exporter. It stands in for otlptracehttp, which links gRPC and so
-// would cost every agent, traced or not, the memory that docs/tracing.md gives.
-type receiver struct {
+// otlpClient sends spans over OTLP/HTTP for the SDK's exporter. It replaces otlptracehttp, which links gRPC and so adds
+// memory to every agent, traced or not. docs/tracing.md has the measurements.
+type otlpClient struct {
 	url    string
 	client *http.Client
 }
 
-func newReceiver(endpoint string) receiver {
-	return receiver{url: strings.TrimRight(endpoint, "/") + "/v1/traces", client: &http.Client{
+func newOTLPClient(endpoint string) otlpClient {
+	return otlpClient{url: strings.TrimRight(endpoint, "/") + "/v1/traces", client: &http.Client{
 		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment},
-		// Spans go nowhere but where the cluster's operator has said.
+		// Spans go only to the endpoint that the cluster's operator configured.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }
 
-func (receiver) Start(context.Context) error { return nil }
+func (otlpClient) Start(context.Context) error { return nil }
 
-func (r receiver) Stop(context.Context) error {
-	r.client.CloseIdleConnections()
+func (c otlpClient) Stop(context.Context) error {
+	c.client.CloseIdleConnections()
 	return nil
 }
 
-// UploadTraces tries until ctx ends. It logs a failure itself, as the SDK could only tell a global handler.
-func (r receiver) UploadTraces(ctx context.Context, spans []*tracepb.ResourceSpans) error {
-	// On the wire this is an ExportTraceServiceRequest, whose own package needs gRPC.
+// UploadTraces retries until ctx ends. It logs a failure itself, because the SDK would report it only to a global handler.
+func (c otlpClient) UploadTraces(ctx context.Context, spans []*tracepb.ResourceSpans) error {
+	// TracesData has the same wire format as ExportTraceServiceRequest, whose package imports gRPC.
 	body, err := proto.Marshal(&tracepb.TracesData{ResourceSpans: spans})
 	if err == nil {
-		_, err = backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, r.post(ctx, body) })
+		_, err = backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, c.post(ctx, body) })
 	}
 	if err != nil {
 		slog.Warn("Spans were not sent; check tracing.endpoint", "error", err)
@@ -52,14 +52,15 @@ func (r receiver) UploadTraces(ctx context.Context, spans []*tracepb.ResourceSpa
 	return nil
 }
 
-// post has only that tried again which the receiver cannot have taken, so that no span arrives twice.
-func (r receiver) post(ctx context.Context, body []byte) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(body))
+// post sends one request. An error is retryable only if the receiver cannot have accepted the spans, so that no span arrives
+// twice.
+func (c otlpClient) post(ctx context.Context, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(body))
 	if err != nil {
 		return backoff.Permanent(err)
 	}
 	request.Header.Set("Content-Type", "application/x-protobuf")
-	response, err := r.client.Do(request)
+	response, err := c.client.Do(request)
 	if failed, ok := errors.AsType[*net.OpError](err); ok && (failed.Op == "dial" || failed.Op == "proxyconnect") {
 		return err
 	}
