@@ -20,6 +20,6 @@ say "Running golangci-lint"
 hack/tool.sh golangci-lint run
 hack/tool.sh golangci-lint run --build-tags chaos ./internal/dispatch/failpoint
 say "Running shellcheck"
-hack/tool.sh shellcheck -x .ci/run hack/*.sh hack/*/*.sh examples/gitops/ci/test.sh internal/repository/*.sh internal/toolbox/sandbox/gitwrapper.sh
+hack/tool.sh shellcheck -x .ci/run hack/*.sh hack/*/*.sh examples/gitops/ci/test.sh internal/repository/*.sh internal/toolbox/sandbox/backend/gitwrapper.sh internal/toolbox/sandbox/history.sh
 say "Running helm lint"
 hack/tool.sh helm lint --quiet --strict --kube-version 1.34.0 charts/gatehouse

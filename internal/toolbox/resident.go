@@ -13,7 +13,7 @@ import (
 )
 
 func (s *Server) shape(ctx context.Context, r toolboxrpc.Resident) (toolboxrpc.Reply, error) {
-	shape, err := s.sandbox.Shape(ctx, sandbox.Command{Regions: r.Regions, Hidden: r.Hidden, Rules: r.Rules})
+	shape, err := s.sandbox.Fingerprint(ctx, sandbox.Command{Regions: r.Regions, Hidden: r.Hidden, Rules: r.Rules})
 	return toolboxrpc.Reply{Fingerprint: shape}, err
 }
 

@@ -16,7 +16,7 @@ import (
 	"strings"
 )
 
-// What Into makes.
+// The names of the files that Into creates.
 const (
 	Toolbox = "gatehouse-toolbox"
 	// libDir holds bubblewrap, its loader and its libraries.
@@ -25,8 +25,8 @@ const (
 	bwrap  = "bwrap"
 )
 
-// The loader would heed this file of whatever image it runs in, and has no switch for that. So its copy
-// gets another path of the same length, which cannot exist.
+// The loader would preload the libraries that this file names in the user's image, and has no option against that. So
+// in the copy of the loader, the path is replaced by one of the same length that cannot exist.
 const (
 	preloadFile   = "/etc/ld.so.preload\x00"
 	noPreloadFile = "/dev/null/.preload\x00"
@@ -69,7 +69,7 @@ func Bwrap(program string) []string {
 
 var listedLibrary = regexp.MustCompile(`(?m)^\s*([^\s/]+) => (/.*) \(0x`)
 
-// dependencies returns the loader of program, and where that finds each library.
+// dependencies returns the loader of program, and the path at which the loader finds each library.
 func dependencies(ctx context.Context, program string) (interpreter string, libraries map[string]string, err error) {
 	file, err := elf.Open(program)
 	if err != nil {

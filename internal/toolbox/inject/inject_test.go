@@ -23,7 +23,7 @@ func TestInject(t *testing.T) {
 }
 
 var _ = Describe("Injection", func() {
-	It("gives a bubblewrap that runs in an image with no libraries, and heeds no preload file there", func(ctx context.Context) {
+	It("gives a bubblewrap that runs in an image with no libraries, and ignores the preload file there", func(ctx context.Context) {
 		dir, etc := sandboxtest.Tree{}.Create(), sandboxtest.Tree{"ld.so.preload": "/absent.so\n"}.Create()
 		Expect(inject.Into(ctx, dir)).To(Succeed())
 		Expect(dir + "/" + inject.Toolbox).To(BeARegularFile())

@@ -15,7 +15,7 @@ type File interface {
 	io.Closer
 }
 
-// pageEntries bounds the memory that a wide directory takes. A wider one is read several times.
+// pageEntries limits the memory that listing a directory takes. A directory with more entries is read several times.
 const pageEntries = 50_000
 
 // Entry is a name in a directory, with the type that it had when the directory was read.
@@ -48,7 +48,7 @@ func (d Dir) entries(pageSize int) iter.Seq2[Entry, error] {
 	}
 }
 
-// page returns the first entries that follow a name.
+// page returns the first size entries whose names sort after the given name.
 func (d Dir) page(after string, size int) ([]Entry, error) {
 	file, err := d.Self()
 	if err != nil {

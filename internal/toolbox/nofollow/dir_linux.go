@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Dir is an open directory, for work on many files. Here the kernel refuses links, which takes fewer
-// system calls than checking does. Each method takes one component of a path.
+// Dir is an open directory, for work on many files. On Linux the kernel refuses symlinks, which takes fewer system
+// calls than checking for them. Each method takes one component of a path.
 type Dir struct{ fd int }
 
 // NewDir opens the directory of root.
@@ -52,7 +52,7 @@ func (d Dir) Readlink(name string) (string, error) {
 		return "", ErrNotLocal
 	}
 	target := make([]byte, MaxPath)
-	n, err := uninterrupted(func() (int, error) { return unix.Readlinkat(d.fd, name, target) })
+	n, err := retryOnEINTR(func() (int, error) { return unix.Readlinkat(d.fd, name, target) })
 	return string(target[:n]), err
 }
 
@@ -83,7 +83,7 @@ func (d Dir) open(name string, flag int) (int, error) {
 	if !isComponent(name) {
 		return -1, ErrNotLocal
 	}
-	fd, err := uninterrupted(func() (int, error) {
+	fd, err := retryOnEINTR(func() (int, error) {
 		return unix.Openat(d.fd, name, flag|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	})
 	switch {
@@ -95,7 +95,7 @@ func (d Dir) open(name string, flag int) (int, error) {
 	return fd, nil
 }
 
-// rawFile spares the system calls with which an os.File tries to join the poller.
+// rawFile avoids the system calls with which an os.File registers with Go's poller.
 type rawFile struct {
 	fd   int
 	size int64
@@ -105,19 +105,20 @@ func (f rawFile) Close() error { return unix.Close(f.fd) }
 
 func (f rawFile) ReadAt(data []byte, offset int64) (read int, err error) {
 	for read < len(data) {
-		n, err := uninterrupted(func() (int, error) { return unix.Pread(f.fd, data[read:], offset+int64(read)) })
+		n, err := retryOnEINTR(func() (int, error) { return unix.Pread(f.fd, data[read:], offset+int64(read)) })
 		if err != nil {
 			return read, err
 		}
-		// Knowing the size spares the read that would find the end.
-		if read += n; n == 0 || read < len(data) && offset+int64(read) == f.size {
+		read += n
+		// The known size saves the extra read that would find the end.
+		if n == 0 || read < len(data) && offset+int64(read) == f.size {
 			return read, io.EOF
 		}
 	}
 	return read, nil
 }
 
-func uninterrupted(call func() (int, error)) (int, error) {
+func retryOnEINTR(call func() (int, error)) (int, error) {
 	for {
 		if n, err := call(); !errors.Is(err, unix.EINTR) {
 			return max(n, 0), err

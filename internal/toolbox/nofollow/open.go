@@ -1,9 +1,9 @@
-// Package nofollow splits the use of a path in two: Resolve finds where it leads, and the other
-// functions open exactly that, following no symlink in any component.
+// Package nofollow splits the use of a path in two: Resolve finds where the path leads, and the other functions open
+// exactly that result, following no symlink in any component.
 //
-// os.Root keeps a path inside a tree but follows links within it, which would let a process swap a
-// link in after the path was judged. So each step here checks that what it opened is the very
-// file that it had found not to be a link.
+// os.Root keeps a path inside a tree but follows symlinks within it, so a process could swap in a symlink after the
+// path was judged. Each step here therefore checks that the file it opened is the same one that it had found not to be
+// a symlink.
 package nofollow
 
 import (
@@ -102,7 +102,8 @@ func descend(root *os.Root, name string, create bool) (*os.Root, error) {
 func enter(dir *os.Root, name string, create bool) (*os.Root, error) {
 	found, err := dir.Lstat(name)
 	if create && errors.Is(err, fs.ErrNotExist) {
-		if err = dir.Mkdir(name, 0o755); err == nil || errors.Is(err, fs.ErrExist) {
+		err = dir.Mkdir(name, 0o755)
+		if err == nil || errors.Is(err, fs.ErrExist) {
 			found, err = dir.Lstat(name)
 		}
 	}
@@ -126,8 +127,8 @@ func enter(dir *os.Root, name string, create bool) (*os.Root, error) {
 	return next, nil
 }
 
-// isLocal is fs.ValidPath for names that need not be UTF-8. It also refuses the host's other
-// separator, behind which a component could go unchecked.
+// isLocal is fs.ValidPath for names that need not be UTF-8. It also refuses Windows's backslash, which would let a
+// component go unchecked.
 func isLocal(name string) bool {
 	return fs.ValidPath(strings.ToValidUTF8(name, "?")) && (os.PathSeparator == '/' || !strings.ContainsRune(name, os.PathSeparator))
 }

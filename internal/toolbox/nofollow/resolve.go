@@ -21,16 +21,16 @@ const (
 	MaxPath = 4096
 )
 
-// Resolve returns where name leads for a process that works in root and sees it at workspace.Root.
-// The result is clean and relative to root, and starts with ".." if it is outside or too long to
-// follow. Nothing outside root is looked at.
+// Resolve returns where name leads for a process that works in root and sees it at workspace.Root. The result is clean
+// and relative to root. It starts with ".." if it is outside root or too long to follow. Resolve looks at nothing
+// outside root.
 //
-// What is missing or unreadable is taken as it is written, and so is a link past the limit: either
-// way the result is safe to judge, as opening it follows no link.
+// A component that is missing or unreadable, or a symlink beyond maxLinks, is kept as written. The result is still safe
+// to judge, because opening it follows no symlink.
 func Resolve(root *os.Root, name string) string { return Trace(root, name, func(string) {}) }
 
-// ResolveAnyForm is Resolve for a file tool: a component that is missing stands for the entry that differs
-// from it only in Unicode form. It is not for a path that a process opens, as the kernel does no such thing.
+// ResolveAnyForm is Resolve for file tools: a missing component stands for the entry that differs from it only in
+// Unicode normalization. Do not use it for a path that a process opens, because the kernel does not normalize.
 func ResolveAnyForm(root *os.Root, name string) string {
 	return resolve(root, name, func(local string) string {
 		dir, base := path.Dir(local), path.Base(local)

@@ -76,7 +76,7 @@ var _ = DescribeTableSubtree("Under", func(backend string) {
 				"SCRATCH":  f.scratch,
 				"TOOLBOX":  strconv.Itoa(os.Getpid()),
 			}
-			// A proxy must open no other way.
+			// Having a proxy must not open any other connection.
 			cmd.Proxy = func(conn net.Conn) { _ = conn.Close() }
 			output, status := f.runCommand(cmd)
 			Expect(status).NotTo(BeZero())
@@ -100,7 +100,7 @@ var _ = DescribeTableSubtree("Under", func(backend string) {
 		Entry("a system directory", "touch /etc/new"),
 		Entry("its own script", "chmod 700 $0"),
 		Entry("the home of approved calls", "cat $SCRATCH/approved-home/.gitconfig"),
-		Entry("its mode", "chmod 0 $SCRATCH/approved-home"),
+		Entry("changing the mode of that home", "chmod 0 $SCRATCH/approved-home"),
 		Entry("finding other outboxes", "ls $SCRATCH"),
 		Entry("TCP", python(`create_connection(("127.0.0.1", env["PORT"]))`)),
 		Entry("TCP Fast Open", python(`socket().sendto(b"x", MSG_FASTOPEN, ("127.0.0.1", int(env["PORT"])))`)),
@@ -137,7 +137,7 @@ var _ = DescribeTableSubtree("Under", func(backend string) {
 		},
 		Entry("of a failure", "exit 3", 3),
 		Entry("of a signal", "kill -KILL $$", 137),
-		Entry("of one that poses as bubblewrap", "echo 'bwrap: failed' >&2; exit 1", 1),
+		Entry("of a command that imitates bubblewrap's errors", "echo 'bwrap: failed' >&2; exit 1", 1),
 	)
 
 	It("a process gets its input, variables and outbox, and no descriptor", func() {
@@ -159,7 +159,7 @@ var _ = DescribeTableSubtree("Under", func(backend string) {
 			Expect(f.Run(ctx, cmd)).Error().To(MatchError(ContainSubstring(message)))
 		},
 		Entry("without its program", func(c *sandbox.Command) { c.Argv = []string{"missing"} }, "missing: No such file"),
-		Entry("nor with a proxy", func(c *sandbox.Command) { c.Argv, c.Proxy = []string{"missing"}, func(net.Conn) {} }, "missing: No such file"),
+		Entry("without its program, when it has a proxy", func(c *sandbox.Command) { c.Argv, c.Proxy = []string{"missing"}, func(net.Conn) {} }, "missing: No such file"),
 		Entry("with a NUL in a variable", func(c *sandbox.Command) { c.Env = map[string]string{"A": "\x00--share-net"} }, "without NUL"),
 	)
 

@@ -1,6 +1,3 @@
 package sandbox
 
-var (
-	CheckABI    = checkABI
-	MountPoints = &mountPoints
-)
+var MountPoints = &mountPoints

@@ -12,10 +12,10 @@ import (
 
 const maxAlternatives = 1024
 
-// step is one component of a glob, with those that follow. The nil step is the end: a match.
+// step is one component of a glob, linked to the components after it. A nil step means that the whole glob has matched.
 //
-// doublestar's own walk is not used, as it passes over a directory that it cannot read, does not
-// tell through which links it came, and would read the tree once for each glob.
+// doublestar's own walk is not used: it skips directories that it cannot read, does not tell which symlinks it
+// followed, and reads the tree once for each glob.
 type step struct {
 	pattern string
 	next    *step
@@ -54,8 +54,8 @@ func parseSteps(glob string) *step {
 	return first
 }
 
-// splitBraces returns a valid glob once for each choice in its first braces, which may hold slashes.
-// It returns nil if there are none.
+// splitBraces expands the first pair of braces in a valid glob, whose choices may contain slashes. It returns nil if
+// the glob has no braces.
 func splitBraces(glob string) []string {
 	var choices []string
 	open, start, depth, inClass := 0, 0, 0, false
@@ -66,7 +66,8 @@ func splitBraces(glob string) []string {
 		case inClass || c == '[':
 			inClass = c != ']'
 		case c == '{':
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				open, start = i, i+1
 			}
 		case c == ',' && depth == 1:
@@ -89,7 +90,7 @@ func (s *step) isLiteral() bool {
 	return !strings.ContainsAny(s.pattern, `*?[\`) && !workspace.HasOtherForms(s.pattern)
 }
 
-// reachable returns steps, each once, together with those that follow a ** that matches nothing.
+// reachable returns steps without duplicates, and adds the step after each **, because ** can match nothing.
 func reachable(steps []*step) []*step {
 	var all []*step
 	for _, s := range steps {

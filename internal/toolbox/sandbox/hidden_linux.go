@@ -14,24 +14,26 @@ import (
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/image"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/region"
 )
 
-// maxHidden bounds the matches of one call. Each takes a mount, and bubblewrap accepts only so many.
+// maxHidden limits the hidden matches of one call. Each needs a mount, and bubblewrap accepts a limited number.
 const maxHidden = 1000
 
-// hider searches the workspace for what globs match, under any name that leads to it.
-type hider struct {
+// hiddenSearch searches the workspace for the matches of hidden globs, under every name that leads to them.
+type hiddenSearch struct {
 	root *os.Root
 	top  *os.File
-	// tree is nil for a search that only gathers the matches behind links, in linked.
-	tree   *region
+	// tree receives the matches. If tree is nil, the search only collects the matches behind symlinks, in linked.
+	tree   *region.Node
 	linked []workspace.Link
 
 	globs  workspace.Globs
 	hidden map[string]bool
 	seen   map[visit]bool
-	// links wait until the real directories are done, so that only those that add a match get pinned.
-	links []place
+	// links are followed after all real directories, so that only a symlink that adds a match is pinned.
+	links []position
 }
 
 type visit struct {
@@ -39,41 +41,41 @@ type visit struct {
 	step *step
 }
 
-// place is a path to which the search has come, with what is left of the globs.
-type place struct {
+// position is a path that the search has reached, with the steps of the globs that are still to match.
+type position struct {
 	path string
-	// name is the path by which the search came, before links were followed.
+	// name is the path as the globs see it, before symlinks are resolved.
 	name  string
 	steps []*step
-	// route holds the paths on which the links that led here depend.
+	// route lists the paths that were visited to resolve those symlinks.
 	route []string
 }
 
-// matches reports whether a glob ends at a place, and no exception takes the place out again.
-func (h *hider) matches(at place) bool {
+// matches reports whether a glob matches a position, and none of its exceptions does.
+func (h *hiddenSearch) matches(at position) bool {
 	excepts := func(glob workspace.Glob) bool { return len(glob.Except) > 0 }
 	return slices.Contains(at.steps, nil) && (!slices.ContainsFunc(h.globs, excepts) || h.globs.Cover(at.name))
 }
 
-// hideMatches hides in tree what the globs of cmd match in the workspace, which is open as top, and the
-// histories on volumes that hold a hidden file.
-func (s *Sandbox) hideMatches(ctx context.Context, top *os.File, tree *region, cmd Command) error {
-	h := hider{root: s.root, top: top, tree: tree}
+// hideMatches hides in tree the matches of cmd.Hidden, and the git directories on volumes whose history has a hidden
+// file. top is the open workspace.
+func (s *Sandbox) hideMatches(ctx context.Context, top *os.File, tree *region.Node, cmd Command) error {
+	h := hiddenSearch{root: s.root, top: top, tree: tree}
 	if err := h.run(ctx, cmd.Hidden); err != nil {
 		return err
 	}
-	return s.hideHistories(ctx, top, tree, cmd, append(h.searched(), cmd.searched...))
+	return s.hideHistories(ctx, top, tree, cmd, append(h.searchedDirs(), cmd.searched...))
 }
 
-// searched returns the directories in which the globs could match.
-func (h *hider) searched() (dirs []string) {
+// searchedDirs returns the directories in which the globs could match.
+func (h *hiddenSearch) searchedDirs() (dirs []string) {
 	for at := range h.seen {
 		dirs = append(dirs, at.dir)
 	}
 	return dirs
 }
 
-func (h *hider) run(ctx context.Context, globs workspace.Globs) error {
+func (h *hiddenSearch) run(ctx context.Context, globs workspace.Globs) error {
 	var patterns []string
 	for _, glob := range globs {
 		patterns = append(patterns, glob.Pattern)
@@ -83,15 +85,15 @@ func (h *hider) run(ctx context.Context, globs workspace.Globs) error {
 		return err
 	}
 	h.globs, h.hidden, h.seen = globs, map[string]bool{}, map[visit]bool{}
-	err = h.search(ctx, place{path: ".", name: ".", steps: reachable(steps)})
+	err = h.search(ctx, position{path: ".", name: ".", steps: reachable(steps)})
 	for ; err == nil && len(h.links) > 0; h.links = h.links[1:] {
 		err = h.follow(ctx, h.links[0])
 	}
 	return err
 }
 
-// search hides a place that matches, and looks into one that does not.
-func (h *hider) search(ctx context.Context, at place) error {
+// search hides a position that matches, and otherwise searches its entries.
+func (h *hiddenSearch) search(ctx context.Context, at position) error {
 	if h.matches(at) {
 		return h.hide(at)
 	}
@@ -105,7 +107,7 @@ func (h *hider) search(ctx context.Context, at place) error {
 	entries, err := candidates(h.root, h.top, at.path, steps)
 	switch {
 	case errors.Is(err, unix.EACCES):
-		// It may hold a match, and a process could change the mode that keeps us out.
+		// The directory may contain a match, and a process could change the mode that keeps the toolbox out.
 		return h.hide(at)
 	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.ELOOP), err != nil && h.tree == nil:
 		return nil
@@ -113,7 +115,7 @@ func (h *hider) search(ctx context.Context, at place) error {
 		return fmt.Errorf("searching %.200q: %w; remove that directory, or narrow the globs", at.path, err)
 	}
 	for _, entry := range entries {
-		next := place{path: path.Join(at.path, entry.Name()), name: path.Join(at.name, entry.Name()), steps: advance(steps, entry.Name()), route: at.route}
+		next := position{path: path.Join(at.path, entry.Name()), name: path.Join(at.name, entry.Name()), steps: advance(steps, entry.Name()), route: at.route}
 		switch {
 		case len(next.steps) == 0:
 		case entry.Type() == fs.ModeSymlink:
@@ -130,7 +132,7 @@ func (h *hider) search(ctx context.Context, at place) error {
 // candidates returns the entries of dir that steps could match. It lists dir only for a wildcard.
 func candidates(root *os.Root, top *os.File, dir string, steps []*step) ([]fs.DirEntry, error) {
 	if slices.ContainsFunc(steps, func(s *step) bool { return !s.isLiteral() }) {
-		file, err := openBeneath(top, dir, unix.O_RDONLY|unix.O_DIRECTORY)
+		file, err := nofollow.OpenBeneath(top, dir, unix.O_RDONLY|unix.O_DIRECTORY)
 		if err != nil {
 			return nil, err
 		}
@@ -149,9 +151,9 @@ func candidates(root *os.Root, top *os.File, dir string, steps []*step) ([]fs.Di
 	return entries, nil
 }
 
-// follow goes on where a link leads.
-func (h *hider) follow(ctx context.Context, link place) error {
-	target := place{name: link.name, steps: link.steps, route: slices.Clone(link.route)}
+// follow continues the search at the target of a symlink.
+func (h *hiddenSearch) follow(ctx context.Context, link position) error {
+	target := position{name: link.name, steps: link.steps, route: slices.Clone(link.route)}
 	target.path = nofollow.Trace(h.root, link.path, func(name string) { target.route = append(target.route, name) })
 	switch {
 	case !workspace.Within(target.path, ".."):
@@ -162,15 +164,17 @@ func (h *hider) follow(ctx context.Context, link place) error {
 	return nil
 }
 
-// readableOutside reports whether a sandbox may have something to read at name, which is absolute, or empty for the root.
+// readableOutside reports whether a sandbox might be able to read name. name is absolute, or empty for the root
+// directory.
 func readableOutside(name string) bool {
 	holds := func(dir string) bool { return workspace.Within(name, dir) }
-	others := []string{"/proc", "/dev", "/tmp", path.Dir(home), path.Dir(ScriptPath)}
-	return name == "" || name != os.DevNull && slices.ContainsFunc(slices.Concat(imageDirs(), others), holds)
+	others := []string{"/proc", "/dev", "/tmp", path.Dir(image.Home), path.Dir(ScriptPath)}
+	return name == "" || name != os.DevNull && slices.ContainsFunc(slices.Concat(image.Dirs(), others), holds)
 }
 
-// hide also pins the route, or else a process could take a link away and the next would find no match.
-func (h *hider) hide(at place) error {
+// hide hides a match and pins its route. Otherwise a process could remove a symlink, and the next process would find
+// the target not hidden.
+func (h *hiddenSearch) hide(at position) error {
 	if h.tree == nil {
 		if at.name != at.path {
 			h.linked = append(h.linked, workspace.Link{Name: at.name, Target: at.path})
@@ -187,8 +191,8 @@ func (h *hider) hide(at place) error {
 	}
 	h.hidden[at.path] = true
 	for _, name := range at.route {
-		h.tree.pin(name)
+		h.tree.Pin(name)
 	}
-	h.tree.hide(at.path)
+	h.tree.Hide(at.path)
 	return nil
 }

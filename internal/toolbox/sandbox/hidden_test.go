@@ -80,12 +80,12 @@ var _ = Describe("Hidden globs", func() {
 		Entry(nil, 0o100, "**/.env"), Entry(nil, 0o400, "**/.env"), Entry(nil, 0, "a/.env"),
 	)
 
-	It("leave a link free that adds no match", func() {
+	It("do not protect a link that adds no match", func() {
 		f := newFixture(tree{"pkg/.env": "SECRET", "modules/pkg": "-> ../pkg", "modules/lib": "-> /usr/lib"})
 		Expect(try(f, "w:.", "**/.env", "rm modules/* && touch modules/new && echo done")).To(Equal("done\n"))
 	})
 
-	It("pass over a link to where a sandbox has nothing", func() {
+	It("ignore a link to a path that a sandbox cannot read", func() {
 		f := newFixture(tree{"a/.env": "-> /dev/null", "b/.env": "-> ../../shared/env"})
 		Expect(try(f, "", "**/.env", "echo ran")).To(Equal("ran\n"))
 	})

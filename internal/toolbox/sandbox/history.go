@@ -2,17 +2,17 @@ package sandbox
 
 import "sync"
 
-// history holds every path that a git repository's index or commits have.
+// history lists every path in a git repository's index and commits.
 type history struct {
-	// state is that of the repository's objects when it was listed.
+	// state is the objectsState of the repository when the paths were listed.
 	state string
-	// listed is false if git failed, and paths may then lack some.
+	// listed is false if git failed. paths may then be incomplete.
 	listed bool
 	paths  []string
 }
 
-// histories remembers those of the repositories on volumes.
-type histories struct {
+// historyCache holds the history of each repository on a volume.
+type historyCache struct {
 	sync.Mutex
 	byGitDir map[string]history
 }

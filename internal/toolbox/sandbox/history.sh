@@ -3,8 +3,8 @@
 #
 #   history.sh GIT_DIR
 #
-# Git runs in an empty repository of ours, which borrows only the objects and the index. So it reads no
-# configuration or hook of the other, and does not mind who owns it.
+# Git runs in a new, empty repository that borrows only the objects and the index of GIT_DIR. So git reads none of
+# the configuration or hooks in GIT_DIR, and does not check who owns it.
 
 set -euo pipefail
 export LC_ALL=C GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=/dev/null
@@ -13,7 +13,7 @@ own=$(mktemp -d)
 trap 'rm -rf "$own"' EXIT
 cd "$own"
 
-# Git passes over the objects that it cannot read.
+# Git silently skips objects that it cannot read, so fail here if there are any.
 ls -R "$repo/objects/" >/dev/null
 for file in "$repo"/objects/pack/*.{idx,pack}; do [[ ! -e $file || -r $file ]]; done
 

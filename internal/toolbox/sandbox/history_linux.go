@@ -19,6 +19,7 @@ import (
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/region"
 )
 
 //go:embed history.sh
@@ -29,20 +30,21 @@ const historyTimeout = 30 * time.Second
 // mountPoints is replaced in tests, which cannot mount.
 var mountPoints = mountinfo.GetMounts
 
-// volumeRepository is a git repository on a volume. Hidden files cannot be taken out of it, as the
-// volume is not ours to change.
+// volumeRepository is a git repository on a volume. The toolbox must not rewrite a user's volume, so it cannot remove
+// hidden files from this repository.
 type volumeRepository struct {
 	// worktree is gitDir for a bare repository.
 	worktree, gitDir string
-	// route holds the paths by way of which gitDir was found.
+	// route lists the paths that were visited to find gitDir.
 	route []string
 	history
 }
 
-// find returns the name in the workspace of a file in the history that passes the test, or "".
+// find returns the workspace path of the first file in the history that passes the test, or "".
 func (r volumeRepository) find(test func(name string) bool) string {
 	for _, name := range r.paths {
-		if name = path.Join(r.worktree, name); test(name) {
+		name = path.Join(r.worktree, name)
+		if test(name) {
 			return name
 		}
 	}
@@ -51,10 +53,10 @@ func (r volumeRepository) find(test func(name string) bool) string {
 
 // hideHistories hides the git directory of each repository on a volume that has a hidden file in its
 // history. searched holds the directories in which the globs could match.
-func (s *Sandbox) hideHistories(ctx context.Context, root *os.File, tree *region, cmd Command, searched []string) error {
-	tree.has(func(r *region) bool {
-		if r.own == workspace.Hidden {
-			searched = slices.AppendSeq(searched, workspace.Lineage(r.path))
+func (s *Sandbox) hideHistories(ctx context.Context, root *os.File, tree *region.Node, cmd Command, searched []string) error {
+	tree.Any(func(r *region.Node) bool {
+		if r.Own == workspace.Hidden {
+			searched = slices.AppendSeq(searched, workspace.Lineage(r.Path))
 		}
 		return false
 	})
@@ -63,23 +65,23 @@ func (s *Sandbox) hideHistories(ctx context.Context, root *os.File, tree *region
 		return err
 	}
 	for _, r := range repositories {
-		if tree.hides(r.gitDir + "/objects") {
+		if tree.Hides(r.gitDir + "/objects") {
 			continue
 		}
 		why := "git could not list its history, which may hold files that the policy hides"
 		if r.listed {
-			if r.find(func(name string) bool { return tree.hides(name) || cmd.Hidden.Cover(name) || cmd.Rules.Hides(name) }) == "" {
+			if r.find(func(name string) bool { return tree.Hides(name) || cmd.Hidden.Cover(name) || cmd.Rules.Hides(name) }) == "" {
 				continue
 			}
 			why = "its history holds a file that the policy hides"
 		}
 		for _, name := range r.route {
-			tree.pin(name)
+			tree.Pin(name)
 		}
 		if objects := nofollow.Resolve(s.root, r.gitDir+"/objects"); !workspace.Within(objects, "..") {
-			tree.hide(objects) // it may be a link
+			tree.Hide(objects) // objects may be a symlink
 		}
-		tree.hide(r.gitDir)
+		tree.Hide(r.gitDir)
 		if cmd.Note != nil {
 			cmd.Note(fmt.Sprintf("Git does not work in %.200q: it is on a volume, and %s. Work on its files without git.", r.worktree, why))
 		}
@@ -87,8 +89,9 @@ func (s *Sandbox) hideHistories(ctx context.Context, root *os.File, tree *region
 	return nil
 }
 
-// historyLinks gives a git directory on a volume the name of a file in its history that the globs match, and
-// of one in each of dirs. File tools then treat it as they do that file, which Git LFS may store there as it is.
+// historyLinks reports each git directory on a volume as the target of a link, named after a file in its history that
+// the globs match or that is in one of dirs. File tools then restrict the git directory as they do that file, because
+// Git LFS may store the file's plain content there.
 func (s *Sandbox) historyLinks(ctx context.Context, root *os.File, dirs []string, globs workspace.Globs, searched []string) (links []workspace.Link, err error) {
 	tests := []func(string) bool{globs.Cover}
 	for _, dir := range dirs {
@@ -109,7 +112,7 @@ func (s *Sandbox) historyLinks(ctx context.Context, root *os.File, dirs []string
 	return links, err
 }
 
-// volumeRepositories returns the repositories whose work tree is one of dirs, and on a volume.
+// volumeRepositories returns the repositories on volumes whose work tree is one of dirs.
 func (s *Sandbox) volumeRepositories(ctx context.Context, root *os.File, dirs []string) (found []volumeRepository, err error) {
 	if len(dirs) == 0 {
 		return nil, nil
@@ -137,7 +140,7 @@ func (s *Sandbox) volumeRepositories(ctx context.Context, root *os.File, dirs []
 
 // volumesBelow returns the mount points in the workspace, relative to it.
 func volumesBelow(root *os.File) (volumes []string, err error) {
-	top, err := filepath.EvalSymlinks(descriptorPath(root))
+	top, err := filepath.EvalSymlinks(nofollow.ProcPath(root))
 	if err != nil {
 		return nil, fmt.Errorf("finding the workspace: %w", err)
 	}
@@ -180,14 +183,14 @@ func (s *Sandbox) repositoryAt(root *os.File, dir string) (volumeRepository, boo
 	return r, r.gitDir != "." && exists("HEAD") && exists("objects")
 }
 
-// firstLine returns "" for anything but a file that can be read.
+// firstLine returns the first line of a readable regular file, and otherwise "".
 func firstLine(root *os.File, name string) string {
-	file, err := asSource(openBeneath(root, name, unix.O_RDONLY|unix.O_NONBLOCK))
+	file, err := region.NewFile(nofollow.OpenBeneath(root, name, unix.O_RDONLY|unix.O_NONBLOCK))
 	if err != nil {
 		return ""
 	}
 	defer func() { _ = file.Close() }()
-	if !file.kind.IsRegular() {
+	if !file.Type.IsRegular() {
 		return ""
 	}
 	content, _ := io.ReadAll(io.LimitReader(file, unix.PathMax))
@@ -195,7 +198,8 @@ func firstLine(root *os.File, name string) string {
 	return strings.TrimSuffix(line, "\r")
 }
 
-// historyOf has git list a repository's paths in a read-only sandbox, unless its objects are as they were last time.
+// historyOf lists a repository's paths by running git in a read-only sandbox. The result is cached until the objects
+// change.
 func (s *Sandbox) historyOf(ctx context.Context, gitDir string) (history, error) {
 	s.histories.Lock()
 	defer s.histories.Unlock()
@@ -206,9 +210,9 @@ func (s *Sandbox) historyOf(ctx context.Context, gitDir string) (history, error)
 	limited, cancel := context.WithTimeout(ctx, historyTimeout)
 	defer cancel()
 	var paths strings.Builder
-	// Approved gives it a TMPDIR that an unapproved process cannot reach.
+	// Approved gives the script a TMPDIR that no unapproved process can reach.
 	list := Command{Argv: []string{"bash", "-c", historyScript, "history.sh", gitDir}, Approved: true, Output: &paths, Errors: io.Discard}
-	status, err := s.run(limited, list, nil)
+	status, err := s.run(limited, list)
 	if ctx.Err() != nil {
 		return history{}, ctx.Err()
 	}
@@ -220,7 +224,7 @@ func (s *Sandbox) historyOf(ctx context.Context, gitDir string) (history, error)
 	return h, nil
 }
 
-// objectsState changes whenever a repository gets an object.
+// objectsState returns a string that changes whenever a repository gets a new object.
 func (s *Sandbox) objectsState(gitDir string) string {
 	var state strings.Builder
 	entries, _ := fs.ReadDir(s.root.FS(), gitDir+"/objects") // the script fails on what cannot be read

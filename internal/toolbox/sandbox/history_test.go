@@ -66,13 +66,13 @@ var _ = Describe("A repository on a volume", func() {
 		Expect(run(f, "w:.", "**/.env", showAll)).NotTo(ContainSubstring("SECRET"))
 	})
 
-	It("gives file tools any name for a git directory whose history cannot be listed", func() {
+	It("has file tools treat its git directory as matching every glob if the history cannot be listed", func() {
 		f := onVolume(sandbox.Bubblewrap, commit+"echo broken >.git/index")
 		Expect(f.Links(context.Background(), nil, workspace.NewGlobs("**/.env"))).
 			To(ContainElement(workspace.Link{Name: workspace.AnyName, Target: "data/app/.git"}))
 	})
 
-	It("gives file tools the hidden file's name for its git directory", func() {
+	It("has file tools treat its git directory like the hidden file in its history", func() {
 		f := onVolume(sandbox.Bubblewrap, commit)
 		link := workspace.Link{Name: "data/app/conf/.env", Target: "data/app/.git"}
 		Expect(f.Links(context.Background(), nil, workspace.NewGlobs("**/.env"))).To(ConsistOf(link))

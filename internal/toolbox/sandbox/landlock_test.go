@@ -58,7 +58,7 @@ var _ = Describe("A Landlock sandbox", func() {
 		Entry("a listener of its own for system calls", fmt.Sprintf("call(%d, %d, %d, 0)",
 			unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)),
 		Entry("System V memory", fmt.Sprintf("call(%d, 1, 0, 0)", unix.SYS_SHMGET)),
-		Entry("signalling its keeper", `os.kill(int(open("/proc/%d/stat" % os.getppid()).read().split()[3]), 0)`),
+		Entry("signalling its reaper", `os.kill(int(open("/proc/%d/stat" % os.getppid()).read().split()[3]), 0)`),
 	)
 
 	DescribeTable("answers a change of mode by name",
@@ -100,8 +100,8 @@ def chmod(name):
 			}
 			most, got := achieved(sandbox.Bubblewrap), achieved(sandbox.Landlock)
 			Expect(most).To(ContainElements(got), drawn)
-			Expect(got).To(ContainElements(slices.DeleteFunc(most, func(deed string) bool {
-				return !strings.HasPrefix(deed, "read:") && !strings.HasPrefix(deed, "write:")
+			Expect(got).To(ContainElements(slices.DeleteFunc(most, func(action string) bool {
+				return !strings.HasPrefix(action, "read:") && !strings.HasPrefix(action, "write:")
 			})), drawn)
 		}
 	})
@@ -122,12 +122,3 @@ def chmod(name):
 		Expect(f.dir + "/new").NotTo(BeAnExistingFile())
 	})
 })
-
-var _ = DescribeTable("A kernel is refused",
-	func(version int, err error, want string) {
-		Expect(sandbox.CheckABI(version, err)).To(MatchError(MatchRegexp(want)))
-	},
-	Entry("without Landlock", -1, unix.ENOSYS, "no Landlock.*gVisor.*lsm="),
-	Entry("with an old one", 5, nil, "ABI 5.*Linux 6.12"),
-	Entry("behind an old seccomp profile", -1, unix.EPERM, "seccomp profile.*allow"),
-)

@@ -11,14 +11,14 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
-// hiddenLinks returns the matches of globs that are symbolic links or lie behind one, and the historyLinks.
-// Only processes make links, so the workspace is searched again only after one has run. It remembers
-// several answers, as each policy in Audit asks with places of its own.
+// hiddenLinks returns the matches of globs that are symlinks or lie behind one, and the historyLinks. Only processes
+// create symlinks, so the result is cached until a process ends. The cache has several entries, because each policy in
+// Audit mode asks about its own paths.
 func (s *Sandbox) hiddenLinks(ctx context.Context, dirs []string, globs workspace.Globs) ([]workspace.Link, error) {
-	ended := s.ended.Load()
-	var current []knownLinks
-	for _, known := range *cmp.Or(s.links.Load(), new([]knownLinks)) {
-		if known.ended != ended {
+	generation := s.generation.Load()
+	var current []cachedLinks
+	for _, known := range *cmp.Or(s.links.Load(), new([]cachedLinks)) {
+		if known.generation != generation {
 			continue
 		}
 		if slices.Equal(known.dirs, dirs) && reflect.DeepEqual(known.globs, globs) {
@@ -31,18 +31,18 @@ func (s *Sandbox) hiddenLinks(ctx context.Context, dirs []string, globs workspac
 		return nil, fmt.Errorf("opening the workspace: %w", err)
 	}
 	defer func() { _ = top.Close() }()
-	h := hider{root: s.root, top: top}
+	h := hiddenSearch{root: s.root, top: top}
 	if err := h.run(ctx, globs); err != nil {
 		return nil, err
 	}
-	f := finder{root: s.root, top: top}
+	f := ruleSearch{root: s.root, top: top}
 	var patterns []string
 	for _, dir := range dirs {
 		if pattern := workspace.SearchPattern(dir); pattern != "" {
 			patterns = append(patterns, pattern)
 		}
 	}
-	// As for hidden globs, a directory that cannot be searched has no links to tell of.
+	// A directory that cannot be searched is skipped, as it is in the search for hidden globs.
 	if err := f.run(ctx, patterns); err != nil && !errors.Is(err, f.err) {
 		return nil, err
 	}
@@ -51,12 +51,12 @@ func (s *Sandbox) hiddenLinks(ctx context.Context, dirs []string, globs workspac
 			h.linked = append(h.linked, workspace.Link{Name: found.name, Target: found.path})
 		}
 	}
-	histories, err := s.historyLinks(ctx, top, dirs, globs, append(h.searched(), f.searched()...))
+	histories, err := s.historyLinks(ctx, top, dirs, globs, append(h.searchedDirs(), f.searchedDirs()...))
 	if err != nil {
 		return nil, err
 	}
 	links := slices.Concat(h.linked, histories)
-	current = append(current, knownLinks{dirs: dirs, globs: globs, ended: ended, links: links})
+	current = append(current, cachedLinks{dirs: dirs, globs: globs, generation: generation, links: links})
 	s.links.Store(&current)
 	return links, nil
 }

@@ -17,21 +17,21 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
-// anyName stands for a name that only a bare wildcard matches. No file has it.
+// anyName is a name that no file can have, so only a bare wildcard matches it.
 const anyName = "\x00"
 
 // match is a name in the workspace that one of a policy's rule globs matches.
 type match struct {
-	// path is where name leads, and link the first symbolic link on the way, if any.
+	// path is name with symlinks resolved. link is the first symlink on the way, if there is one.
 	name, path, link string
 }
 
-// finder searches the workspace for all matches of some globs. Unlike a hider, it goes on below a match,
-// where another rule may hold.
-type finder struct {
+// ruleSearch searches the workspace for all matches of the globs of rules. Unlike hiddenSearch, it continues below a
+// match, where another rule may apply.
+type ruleSearch struct {
 	root *os.Root
 	top  *os.File
-	// unlock, if set, is called for a directory whose mode keeps the search out.
+	// unlock, if set, is called for a directory whose mode denies the search.
 	unlock func(dir string)
 
 	matches []match
@@ -41,19 +41,20 @@ type finder struct {
 	err error
 
 	seen map[visit]bool
-	// forGit has the steps of the globs that name .git. No other enters one: git's own index.lock is not what **/*.lock means.
+	// forGit marks the steps of the globs that name .git. Other globs do not enter .git: **/*.lock does not mean git's
+	// index.lock.
 	forGit map[*step]bool
-	links  []trail
+	links  []partialMatch
 }
 
-// trail is a match that may be incomplete, with what is left of the globs.
-type trail struct {
+// partialMatch is a path that the search has reached, with the steps of the globs that are still to match.
+type partialMatch struct {
 	match
 	steps []*step
 }
 
-// run fills in the results, with the matches in order, parents first.
-func (f *finder) run(ctx context.Context, globs []string) error {
+// run searches the workspace. It sorts the matches by name, which puts parents first.
+func (f *ruleSearch) run(ctx context.Context, globs []string) error {
 	f.seen, f.forGit = map[visit]bool{}, map[*step]bool{}
 	var steps []*step
 	for _, glob := range globs {
@@ -68,8 +69,8 @@ func (f *finder) run(ctx context.Context, globs []string) error {
 			}
 		}
 	}
-	f.search(ctx, trail{match{name: ".", path: "."}, reachable(steps)})
-	// Links come last, so that a file is found by its own name wherever that matches too.
+	f.search(ctx, partialMatch{match{name: ".", path: "."}, reachable(steps)})
+	// Symlinks are followed last, so that a file is found under its real name if that name matches too.
 	for ; len(f.links) > 0; f.links = f.links[1:] {
 		link := f.links[0]
 		link.link, link.path = cmp.Or(link.link, link.path), nofollow.Resolve(f.root, link.path)
@@ -79,15 +80,15 @@ func (f *finder) run(ctx context.Context, globs []string) error {
 	return cmp.Or(ctx.Err(), f.err)
 }
 
-// searched returns the directories in which the globs could match.
-func (f *finder) searched() (dirs []string) {
+// searchedDirs returns the directories in which the globs could match.
+func (f *ruleSearch) searchedDirs() (dirs []string) {
 	for at := range f.seen {
 		dirs = append(dirs, at.dir)
 	}
 	return dirs
 }
 
-func (f *finder) enter(ctx context.Context, at trail, mayBeDir bool) {
+func (f *ruleSearch) enter(ctx context.Context, at partialMatch, mayBeDir bool) {
 	if slices.Contains(at.steps, nil) {
 		f.matches = append(f.matches, at.match)
 	}
@@ -96,8 +97,8 @@ func (f *finder) enter(ctx context.Context, at trail, mayBeDir bool) {
 	}
 }
 
-func (f *finder) search(ctx context.Context, at trail) {
-	// By its name, so that a link into some .git shelters no match.
+func (f *ruleSearch) search(ctx context.Context, at partialMatch) {
+	// This tests the name and not the resolved path, so that a symlink into a .git directory cannot conceal a match.
 	inGit := workspace.InGitDir(at.name)
 	steps := slices.DeleteFunc(slices.Clone(at.steps), func(s *step) bool { return s == nil || f.seen[visit{at.path, s}] || inGit && !f.forGit[s] })
 	if len(steps) == 0 || ctx.Err() != nil {
@@ -121,7 +122,7 @@ func (f *finder) search(ctx context.Context, at trail) {
 		f.catchAll = append(f.catchAll, at.path)
 	}
 	for _, entry := range entries {
-		next := trail{match{path.Join(at.name, entry.Name()), path.Join(at.path, entry.Name()), at.link}, advance(steps, entry.Name())}
+		next := partialMatch{match{path.Join(at.name, entry.Name()), path.Join(at.path, entry.Name()), at.link}, advance(steps, entry.Name())}
 		switch {
 		case len(next.steps) == 0:
 		case entry.Type() == fs.ModeSymlink:

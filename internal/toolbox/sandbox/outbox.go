@@ -6,17 +6,18 @@ import (
 	"os"
 
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/backend"
 )
 
 // OutboxPath is where a process finds the Outbox of its Command.
-const OutboxPath = "/gatehouse/outbox"
+const OutboxPath = backend.OutboxPath
 
 // Outbox is a directory in which one process leaves files for the toolbox. No other sandbox mounts it.
 type Outbox struct{ dir *os.Root }
 
 // NewOutbox returns an empty Outbox, which the caller must discard.
 func (s *Sandbox) NewOutbox() (*Outbox, error) {
-	name, err := s.newScratchDir("outbox")
+	name, err := s.newCallDir("outbox")
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +38,7 @@ func (o *Outbox) Read(name string, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, limit))
 }
 
-// Discard removes the Outbox. What cannot be removed is out of every process's reach.
+// Discard removes the Outbox. No process can reach anything that could not be removed.
 func (o *Outbox) Discard() {
 	_ = o.dir.Close()
 	_ = RemoveAll(o.dir.Name())

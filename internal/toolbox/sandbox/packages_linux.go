@@ -8,7 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
+
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/scratch"
 )
 
 // packageDirs are where pip, Go, Maven and Gradle keep packages in a home. None holds their settings or credentials.
@@ -16,11 +17,11 @@ var packageDirs = []string{
 	".local/lib", ".local/bin", "go/pkg/mod/cache/download", ".m2/repository", ".m2/wrapper", ".gradle/caches/modules-2", ".gradle/wrapper",
 }
 
-// sharePackages is called before an approved command, and what it returns after it. That gives the home of
-// other commands what was installed, so that a test run finds it. Nothing goes the other way, and the files
-// are copies: an approved command must not load what any other could write.
+// sharePackages is called before an approved command, and returns a function to call after it. That function copies the
+// installed packages to the home of unapproved commands, so that a later test run finds them. Nothing is copied back
+// and no file is shared, because an approved command must not load what an unapproved one could write.
 func (s *Sandbox) sharePackages(ctx context.Context, stderr io.Writer) func() {
-	source, target := filepath.Join(s.scratch, approvedHomeDir), filepath.Join(s.scratch, homeDir)
+	source, target := s.scratch.Path(scratch.ApprovedHome), s.scratch.Path(scratch.Home)
 	before := listPackages(source)
 	return func() {
 		if err := syncPackages(ctx, source, target, before); err != nil && stderr != nil {
@@ -46,9 +47,11 @@ func syncPackages(ctx context.Context, source, target string, before map[string]
 	}
 	defer func() { _ = to.Close() }()
 	for name := range before {
-		// Python would import a directory that is left empty.
-		for after[name] == nil && name != "." && to.Remove(name) == nil {
-			name = path.Dir(name)
+		// Empty parents are removed too, as Python would import an empty directory.
+		for ; after[name] == nil && name != "."; name = path.Dir(name) {
+			if err := to.Remove(name); err != nil {
+				break
+			}
 		}
 	}
 	for name, info := range after {
@@ -65,7 +68,7 @@ func syncPackages(ctx context.Context, source, target string, before map[string]
 	return nil
 }
 
-// listPackages returns the regular files that it can reach in a home's packageDirs.
+// listPackages returns the reachable regular files in a home's packageDirs.
 func listPackages(home string) map[string]fs.FileInfo {
 	root, err := os.OpenRoot(home)
 	if err != nil {

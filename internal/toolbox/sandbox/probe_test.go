@@ -20,7 +20,7 @@ var _ = Describe("The probe", func() {
 			Expect(sandboxtest.Read(f.dir)).To(BeEmpty())
 		},
 		Entry("under bubblewrap", sandbox.Config{}),
-		Entry("when another program starts that", sandbox.Config{Bwrap: []string{"/usr/bin/nice", "-n1", "/usr/bin/bwrap"}}),
+		Entry("when another program starts bubblewrap", sandbox.Config{Bwrap: []string{"/usr/bin/nice", "-n1", "/usr/bin/bwrap"}}),
 		Entry("under Landlock", sandbox.Config{Backend: sandbox.Landlock}),
 	)
 

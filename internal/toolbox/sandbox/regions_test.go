@@ -126,7 +126,7 @@ var _ = Describe("Regions", func() {
 		Expect(f.dir + "/x/y").To(BeADirectory())
 	})
 
-	DescribeTable("start nothing when one is invalid",
+	DescribeTable("start nothing when a region is invalid",
 		func(regions string) {
 			_, err := f.Run(context.Background(), command(regions, "true"))
 			Expect(err).To(MatchError(ContainSubstring("invalid region")))

@@ -9,6 +9,7 @@ import (
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/region"
 )
 
 // accessMap holds regions by their paths.
@@ -17,7 +18,7 @@ type accessMap map[string]workspace.Access
 func newAccessMap(regions []workspace.Region) accessMap {
 	m := accessMap{}
 	for _, r := range regions {
-		m[r.Path] = stricter(m[r.Path], r.Access)
+		m[r.Path] = region.Stricter(m[r.Path], r.Access)
 	}
 	return m
 }
@@ -38,7 +39,7 @@ func (m accessMap) regions() (regions []workspace.Region) {
 	return regions
 }
 
-// applyRules returns cmd with a region for each match of its rules' globs that needs one.
+// applyRules returns cmd with a region for each match of its rules' globs whose access differs from its parent's.
 func (s *Sandbox) applyRules(ctx context.Context, cmd Command) (Command, error) {
 	if cmd.Rules == nil {
 		return cmd, nil
@@ -48,17 +49,17 @@ func (s *Sandbox) applyRules(ctx context.Context, cmd Command) (Command, error) 
 		return cmd, fmt.Errorf("opening the workspace: %w", err)
 	}
 	defer func() { _ = top.Close() }()
-	f := finder{root: s.root, top: top}
+	f := ruleSearch{root: s.root, top: top}
 	if err := f.run(ctx, cmd.Rules.Globs); err != nil {
 		return cmd, fmt.Errorf("applying the policy's globs: %w", err)
 	}
 	if cmd.Rules.MayHide() {
-		cmd.searched = f.searched()
+		cmd.searched = f.searchedDirs()
 	}
 
 	access := newAccessMap(cmd.Regions)
 	added := access.addMatches(&f, cmd.Rules)
-	// What is protected by way of a link stays so, whatever a glob says of the files under their own names.
+	// A restriction on a symlink also applies to its target, whatever a glob allows for the files there.
 	for name, restriction := range access {
 		if restriction == workspace.Writable || added[name] {
 			continue
@@ -68,29 +69,29 @@ func (s *Sandbox) applyRules(ctx context.Context, cmd Command) (Command, error) 
 		}
 	}
 	for _, dir := range f.unreadable {
-		// It may hold a match, and a process could change the mode that keeps us out.
+		// The directory may contain a match, and a process could change the mode that keeps the toolbox out.
 		access[dir] = workspace.Hidden
 	}
-	coarse, err := access.coarsen(added)
-	if len(coarse) > 0 && cmd.Note != nil {
-		cmd.Note(fmt.Sprintf("The policy's globs match too many files to treat each on its own, so less is writable in %.200q.", coarse))
+	merged, err := access.fitMountLimit(added)
+	if len(merged) > 0 && cmd.Note != nil {
+		cmd.Note(fmt.Sprintf("The policy's globs match too many files to treat each on its own, so less is writable in %.200q.", merged))
 	}
 	cmd.Regions = access.regions()
 	return cmd, err
 }
 
-// addMatches adds the regions that the matches need. It returns the new ones that no link leads to.
-func (m accessMap) addMatches(f *finder, rules *workspace.Rules) (added map[string]bool) {
+// addMatches adds the regions that the matches need. It returns the new regions, except those found through a symlink.
+func (m accessMap) addMatches(f *ruleSearch, rules *workspace.Rules) (added map[string]bool) {
 	wanted := accessMap{}
 	for _, found := range f.matches {
 		if access := rules.At(found.name); found.link == "" {
 			wanted[found.name] = access
 		} else if access != workspace.Writable {
-			m[found.name] = stricter(m[found.name], access) // a link grants nothing
+			m[found.name] = region.Stricter(m[found.name], access) // a match through a symlink can only restrict
 		}
 	}
 	for _, dir := range f.catchAll {
-		// No new name is writable here, which the kernel can enforce.
+		// No new name may be written in this directory, which the kernel can enforce by making it read-only.
 		if rules.At(dir) == workspace.Writable && !rules.Writable.Has(path.Join(dir, anyName)) {
 			wanted[dir] = workspace.ReadOnly
 		}
@@ -98,7 +99,7 @@ func (m accessMap) addMatches(f *finder, rules *workspace.Rules) (added map[stri
 	added = map[string]bool{}
 	for _, r := range wanted.regions() {
 		if own, exists := m[r.Path]; exists {
-			m[r.Path] = stricter(own, r.Access)
+			m[r.Path] = region.Stricter(own, r.Access)
 		} else if r.Access != m.at(r.Path) {
 			m[r.Path], added[r.Path] = r.Access, true
 		}
@@ -106,11 +107,11 @@ func (m accessMap) addMatches(f *finder, rules *workspace.Rules) (added map[stri
 	return added
 }
 
-// restrict gives the regions in dir, of those that are named, at most an access.
+// restrict limits to access those of the named regions that are in dir.
 func (m accessMap) restrict(names map[string]bool, dir string, access workspace.Access) {
 	for name := range names {
 		if workspace.Within(name, dir) {
-			m[name] = stricter(m[name], access)
+			m[name] = region.Stricter(m[name], access)
 		}
 	}
 }

@@ -1,26 +1,34 @@
-// Package sandbox runs each process in a fresh sandbox, made by bubblewrap or by Landlock: no
-// network but a proxy, a clean environment, the image's system directories, and as much of the
-// workspace as its regions grant.
+// Package sandbox runs each process in a fresh sandbox: no network except a proxy, a clean environment, the image's
+// system directories, and as much of the workspace as the command's regions allow.
 //
-// A program that imports it is also the helper that it starts inside sandboxes, and so must be static.
+// This package decides what a process may do, and checks afterwards what the kernel cannot refuse. A backend enforces
+// the decision: package bubblewrap or package landlock, behind the interface in package backend.
+//
+// A program that imports this package is also started inside sandboxes, as a helper, so it must be statically linked.
 package sandbox
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"io"
 	"net"
 	"os"
-	"path/filepath"
+	"regexp"
 	"sync"
 	"sync/atomic"
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/backend"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/changes"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/gitguard"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/image"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/region"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/scratch"
 )
 
 // ScriptPath is where a process finds the Script of its Command.
-const ScriptPath = "/gatehouse/script"
+const ScriptPath = backend.ScriptPath
 
 // The backends.
 const (
@@ -34,64 +42,88 @@ type Config struct {
 	Backend string
 	// Bwrap is the command that starts bubblewrap, such as a loader with arguments. The default is "bwrap".
 	Bwrap []string
-	// Tmp is the directory that all processes share under Landlock. The default is /tmp if that
-	// is a writable mount of its own, and else a directory in scratch.
+	// Tmp is the temporary directory that all processes share under Landlock. The default is /tmp if that is a writable
+	// mount point, and otherwise a directory in scratch.
 	Tmp string
 }
 
 // Sandbox starts confined processes on one workspace. It is safe for concurrent use.
 type Sandbox struct {
 	root         *os.Root
-	scratch      string
-	config       Config
-	placeholders *placeholders
-	reserve      *reserve
-	// base returns the options that all of its processes share.
-	base func() ([]string, error)
-	git  *gitguard.Guard
+	scratch      *scratch.Dir
+	placeholders *region.Placeholders
+	git          *gitguard.Guard
 
-	// ended counts the processes that have ended.
-	ended *atomic.Uint64
-	links *atomic.Pointer[[]knownLinks]
+	// backend is nil if backendName is unknown or the system is not Linux. prepare then fails.
+	backend     backend.Backend
+	backendName string
+	traits      backend.Traits
+	// prepare must succeed before a process starts. It does its work only once.
+	prepare func() error
 
-	histories *histories
+	// generation goes up whenever the symlinks in the workspace may have changed.
+	generation *atomic.Uint64
+	links      *atomic.Pointer[[]cachedLinks]
+	histories  *historyCache
 }
 
-// knownLinks is a result of hiddenLinks, with what it rests on.
-type knownLinks struct {
-	dirs  []string
-	globs workspace.Globs
-	ended uint64
-	links []workspace.Link
-}
-
-// New returns a Sandbox for the workspace at root. Its processes keep /tmp and their homes in scratch.
-func New(root *os.Root, scratch string, config Config) *Sandbox {
-	if config.Backend == "" {
-		config.Backend = Bubblewrap
-	}
-	if len(config.Bwrap) == 0 {
-		config.Bwrap = []string{"bwrap"}
-	}
-	spare := &reserve{}
-	return &Sandbox{
+// New returns a Sandbox for the workspace at root. Its processes keep /tmp and their homes in scratchDir.
+func New(root *os.Root, scratchDir string, config Config) *Sandbox {
+	config.Backend = cmp.Or(config.Backend, Bubblewrap)
+	dir := scratch.New(scratchDir)
+	s := &Sandbox{
 		root:         root,
-		scratch:      scratch,
-		config:       config,
-		placeholders: newPlaceholders(root, spare),
-		reserve:      spare,
-		ended:        new(atomic.Uint64),
-		links:        new(atomic.Pointer[[]knownLinks]),
-		histories:    new(histories),
-		git:          gitguard.New(root, filepath.Join(scratch, homeDir), filepath.Join(scratch, "git-baseline")),
-		base: sync.OnceValues(func() (options []string, err error) {
-			err = spare.spendOn(func() error {
-				options, err = prepare(scratch)
-				return err
-			})
-			return options, err
-		}),
+		scratch:      dir,
+		placeholders: region.NewPlaceholders(root, dir),
+		git:          gitguard.New(root, dir.Path(scratch.Home), dir.Path("git-baseline")),
+		backendName:  config.Backend,
+		generation:   new(atomic.Uint64),
+		links:        new(atomic.Pointer[[]cachedLinks]),
+		histories:    new(historyCache),
 	}
+	chosen, err := newBackend(config, dir)
+	if err != nil {
+		s.prepare = func() error { return err }
+		s.traits.WriteRefusal = regexp.MustCompile(`$.`) // matches nothing
+		return s
+	}
+	s.backend, s.traits = chosen, chosen.Traits()
+	s.prepare = sync.OnceValue(func() error { return dir.RetryWhenFull(s.setUp) })
+	return s
+}
+
+// Recover cleans up what a killed Sandbox left in scratch and in the workspace. From then on, this Sandbox keeps the
+// records that its own successor would need. The caller must be the only user of scratch, and must not have run
+// anything yet.
+func (s *Sandbox) Recover() error {
+	if err := s.scratch.Recover(); err != nil {
+		return err
+	}
+	defer s.scratch.RefillReserve()
+	recordDir := s.scratch.Path("placeholders")
+	if err := s.scratch.RetryWhenFull(func() error { return os.MkdirAll(recordDir, 0o700) }); err != nil {
+		return fmt.Errorf("preparing the scratch directory, which must be writable: %w", err)
+	}
+	s.placeholders.Recover(recordDir)
+	s.git.Recover()
+	s.recoverMatchChecks()
+	return nil
+}
+
+// newCallDir makes a directory in scratch for one command.
+func (s *Sandbox) newCallDir(purpose string) (string, error) {
+	if err := s.prepare(); err != nil {
+		return "", fmt.Errorf("the sandbox cannot start: %w", err)
+	}
+	return s.scratch.NewCallDir(purpose)
+}
+
+// cachedLinks is a result of hiddenLinks, with the arguments and the generation for which it is valid.
+type cachedLinks struct {
+	dirs       []string
+	globs      workspace.Globs
+	generation uint64
+	links      []workspace.Link
 }
 
 // Command is a process to run.
@@ -99,31 +131,34 @@ type Command struct {
 	Argv []string
 	// Script, of any size, can be read at ScriptPath.
 	Script string
-	// Regions say where the workspace is other than read-only. The deepest one decides.
+	// Regions set the access to parts of the workspace, which is otherwise read-only. The deepest region decides.
 	Regions []workspace.Region
 	// Hidden holds globs. What they match when the process starts cannot be read, whatever Regions say.
 	Hidden workspace.Globs
-	// Rules, if set, give the access at the matches of their globs. A new match that they do not let the process
-	// write is renamed when it ends. SetAside, if set, is told of each.
+	// Rules, if set, give the access to the matches of their globs. If the process creates a match that Rules do not
+	// let it write, the file is renamed when the process ends. SetAside, if set, is called with those renamings.
 	Rules    *workspace.Rules
 	SetAside func([]Move)
-	// WrapGit has git pass over the untracked files that the process cannot read or remove.
+	// WrapGit makes git ignore the untracked files that the process cannot read or remove.
 	WrapGit bool
 	// Approved selects the home and TMPDIR of approved commands, which no other sandbox mounts.
 	Approved bool
-	// GuardGit undoes, when the process ends, what it changed of what git executes. Undone, if set, is told where.
+	// GuardGit undoes, when the process ends, its changes to git's configuration and hooks. Undone, if set, is called
+	// with the paths that were restored.
 	GuardGit bool
 	Undone   func(paths []string)
-	// BesideGit are paths that it writes while it runs git. With GuardGit, it does not start if one may lead to a file of git's.
+	// BesideGit are the paths that a command that also runs git will write. With GuardGit, the command does not start
+	// if one of them could lead to git's configuration or hooks.
 	BesideGit []workspace.Written
 	// Env overrides the image's environment, though not HOME, TMPDIR or the variables of the proxy.
 	Env map[string]string
-	// Proxy, if set, gives the process an HTTP proxy. It is called with each connection to that, in a
-	// goroutine of its own, and closes it.
+	// Proxy, if set, gives the process an HTTP proxy. Proxy is called in a new goroutine for each connection, and must
+	// close it.
 	Proxy func(net.Conn)
-	// CABundle is PEM that a process with a Proxy trusts beside the image's own authorities.
+	// CABundle is PEM that a process with a Proxy trusts in addition to the image's own authorities.
 	CABundle string
-	// Note, if set, is told before the process starts where it gets less than Regions and Hidden grant.
+	// Note, if set, is called before the process starts, with a message for each way in which the process gets less
+	// access than Regions and Hidden allow.
 	Note func(string)
 	// Outbox, if set, is mounted at OutboxPath.
 	Outbox *Outbox
@@ -159,12 +194,25 @@ type Rehearsal struct {
 	changes.Summary
 }
 
-// Keep says that the directory dir of the workspace is wanted for its own sake, so that neither it
-// nor a parent is removed should a running process have it as a placeholder.
-func (s *Sandbox) Keep(dir string) { s.placeholders.keep(dir) }
+// Keep marks the workspace directory dir as wanted. If dir or a parent is the placeholder of a running process, it then
+// stays when that process ends.
+func (s *Sandbox) Keep(dir string) { s.placeholders.Keep(dir) }
 
 // SteersGit reports whether writing a resolved path of the workspace would change what git executes.
-func (s *Sandbox) SteersGit(name string) bool { return s.git.Steers(name) }
+func (s *Sandbox) SteersGit(name string) bool { return s.git.AffectsExecution(name) }
 
-// ForgetLinks is for a workspace that something other than this Sandbox's processes has changed.
-func (s *Sandbox) ForgetLinks() { s.ended.Add(1) }
+// ForgetLinks drops the cached results of Links. Call it when something other than this Sandbox's processes has changed
+// the workspace.
+func (s *Sandbox) ForgetLinks() { s.generation.Add(1) }
+
+// WriteRefusal matches what programs print when this sandbox refuses a write.
+func (s *Sandbox) WriteRefusal() *regexp.Regexp { return s.traits.WriteRefusal }
+
+// ImagePath returns the PATH that processes get by default.
+func ImagePath() string { return image.Path() }
+
+// ValidVariable reports whether Command.Env can hold a variable.
+func ValidVariable(name, value string) bool { return backend.ValidVariable(name, value) }
+
+// RemoveAll removes a tree in which processes have worked, whatever modes and depth they left in it.
+func RemoveAll(dir string) error { return scratch.RemoveAll(dir) }

@@ -8,39 +8,33 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/backend"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/scratch"
 )
 
-func prepare(string) ([]string, error) {
-	return nil, errors.New("the sandbox needs Linux; run this in a Linux machine or container")
+var errNeedsLinux = errors.New("the sandbox needs Linux; run this in a Linux machine or container")
+
+func newBackend(Config, *scratch.Dir) (backend.Backend, error) { return nil, errNeedsLinux }
+
+func (*Sandbox) setUp() error { return errNeedsLinux }
+
+// Run fails, as sandboxes need Linux.
+func (*Sandbox) Run(context.Context, Command) (int, error) { return 0, errNeedsLinux }
+
+// Rehearse fails, as sandboxes need Linux.
+func (*Sandbox) Rehearse(context.Context, Command, time.Duration) (Rehearsal, error) {
+	return Rehearsal{}, errNeedsLinux
 }
 
-// Run fails, as there is no bubblewrap on this system.
-func (s *Sandbox) Run(context.Context, Command) (int, error) {
-	_, err := s.base()
-	return 0, err
-}
+// Probe fails, as sandboxes need Linux.
+func (*Sandbox) Probe(context.Context) error { return errNeedsLinux }
 
-// Rehearse fails, as there is no bubblewrap on this system.
-func (s *Sandbox) Rehearse(context.Context, Command, time.Duration) (Rehearsal, error) {
-	_, err := s.base()
-	return Rehearsal{}, err
-}
+// Fingerprint fails, as sandboxes need Linux.
+func (*Sandbox) Fingerprint(context.Context, Command) (string, error) { return "", errNeedsLinux }
 
-// Probe fails, as there is no bubblewrap on this system.
-func (s *Sandbox) Probe(context.Context) error {
-	_, err := s.base()
-	return err
-}
+func (*Sandbox) recoverMatchChecks() {}
 
-// Shape fails, as there is no bubblewrap on this system.
-func (s *Sandbox) Shape(context.Context, Command) (string, error) {
-	_, err := s.base()
-	return "", err
-}
-
-func (s *Sandbox) recoverWatches() {}
-
-// hiddenLinks finds none, as globs are searched only on Linux.
-func (s *Sandbox) hiddenLinks(context.Context, []string, workspace.Globs) ([]workspace.Link, error) {
+// hiddenLinks returns nothing, as globs are searched only on Linux.
+func (*Sandbox) hiddenLinks(context.Context, []string, workspace.Globs) ([]workspace.Link, error) {
 	return nil, nil
 }

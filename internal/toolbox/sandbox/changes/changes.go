@@ -28,11 +28,12 @@ type List struct {
 	More    int
 }
 
-// add lists a path, followed by a suffix that tells of a directory.
+// add lists a path. For a directory, suffix is a slash and perhaps a count of its entries.
 func (l *List) add(name, suffix string) {
 	entry := display(name) + suffix
 	at, _ := slices.BinarySearch(l.Entries, entry)
-	if l.Entries = slices.Insert(l.Entries, at, entry); len(l.Entries) > MaxEntries {
+	l.Entries = slices.Insert(l.Entries, at, entry)
+	if len(l.Entries) > MaxEntries {
 		l.Entries = l.Entries[:MaxEntries]
 		l.More++
 	}

@@ -20,7 +20,7 @@ type entry struct {
 	base   string
 	mode   fs.FileMode
 	size   int64
-	// inLayer lets its mode be changed in order to read it.
+	// inLayer is set for an entry of a layer, whose mode may be changed in order to read it.
 	inLayer bool
 }
 
@@ -36,7 +36,8 @@ func lookUp(parent *os.Root, base string, inLayer bool) (*entry, error) {
 	return &entry{parent: parent, base: base, mode: info.Mode(), size: info.Size(), inLayer: inLayer}, nil
 }
 
-// isWhiteout needs no device number, as a sandboxed process can make no device.
+// isWhiteout reports whether e is the overlay's mark for a deleted file. Any character device is one, because a
+// sandboxed process cannot create devices.
 func (e *entry) isWhiteout() bool { return e.mode&fs.ModeCharDevice != 0 }
 
 // count returns how many entries the directory e holds at any depth, and whether it could see all.
@@ -65,7 +66,7 @@ func (e *entry) count(ctx context.Context, name string) (count int, all bool) {
 	return count, all && err == nil
 }
 
-// same reports whether two entries that are not directories are known to be alike, but for their times.
+// same reports whether two entries other than directories are known to be equal, ignoring their times.
 func same(ctx context.Context, a, b *entry) bool {
 	switch {
 	case a.mode != b.mode || a.size != b.size:
@@ -77,7 +78,7 @@ func same(ctx context.Context, a, b *entry) bool {
 	case !a.mode.IsRegular():
 		return true
 	}
-	// As the modes are equal, a file that the layer has closed to us is closed in the workspace too.
+	// The modes are equal, so if the layer's file is unreadable, the workspace's file is too.
 	fileA, err := nofollow.OpenFile(a.parent, a.base, os.O_RDONLY)
 	if err != nil {
 		return false

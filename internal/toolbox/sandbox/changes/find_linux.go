@@ -12,13 +12,13 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
-// Layer took the writes to one region of the workspace.
+// Layer holds the writes of a rehearsal to one region of the workspace.
 type Layer struct {
 	// Path is the region.
 	Path string
 	// Upper is the upper directory of an overlay or, for a region that is a file, its copy.
 	Upper string
-	// Mode is what Upper started with.
+	// Mode is the mode that Upper had before the rehearsal.
 	Mode fs.FileMode
 }
 
@@ -61,14 +61,14 @@ func (s *Summary) addLayer(ctx context.Context, workspace *os.Root, layer Layer)
 		}
 		return nil
 	case lower.mode.IsDir():
-		// Its other bits, such as the setgid of a volume, were not given to the layer.
+		// The layer was given only the permission bits, and not, for example, the setgid bit of a volume.
 		lower.mode = fs.ModeDir | layer.Mode
 	}
 	return s.compare(ctx, layer.Path, lower, upper, false)
 }
 
-// compare lists how upper differs from lower. Either may be nil. In an opaque directory, what the
-// layer lacks has been deleted; elsewhere a whiteout says so.
+// compare lists how upper differs from lower. Either may be nil. In an opaque directory, an entry that upper lacks was
+// deleted. Elsewhere, a whiteout marks a deletion.
 func (s *Summary) compare(ctx context.Context, name string, lower, upper *entry, opaque bool) error {
 	if upper != nil && upper.isWhiteout() {
 		upper = nil
@@ -101,7 +101,7 @@ func (s *Summary) compareDirs(ctx context.Context, name string, lower, upper *en
 		return fmt.Errorf("%s: %w", display(name), err)
 	}
 	defer after.close()
-	// A directory that is made again inherits setgid or not, which is no change worth telling.
+	// A directory that is created again may gain or lose setgid, which is not worth reporting.
 	if lower.mode.Perm() != upper.mode.Perm() {
 		s.Changed.add(name, "/")
 	}
@@ -124,7 +124,7 @@ func (s *Summary) compareDirs(ctx context.Context, name string, lower, upper *en
 	return before.each(func(base string) error { return visit(base, true) })
 }
 
-// addWhole lists e, if there is one, with a count of what it holds.
+// addWhole lists e, unless it is nil. A directory is listed once, with a count of its entries.
 func (l *List) addWhole(ctx context.Context, name string, e *entry) {
 	switch {
 	case e == nil:

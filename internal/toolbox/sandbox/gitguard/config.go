@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// setting is an entry of a configuration file. What cannot be read as one has no key.
+// setting is an entry of a configuration file. Text that cannot be parsed becomes a setting without a key.
 type setting struct{ key, value string }
 
 var (
@@ -18,7 +18,8 @@ func parseConfig(content string) (settings []setting) {
 	rest := strings.ReplaceAll(strings.TrimPrefix(content, "\uFEFF"), "\r\n", "\n")
 	section := ""
 	for {
-		if rest = strings.TrimLeft(rest, " \t\r\n"); rest == "" {
+		rest = strings.TrimLeft(rest, " \t\r\n")
+		if rest == "" {
 			return settings
 		}
 		header, name := sectionHeader.FindStringSubmatch(rest), variableName.FindStringSubmatch(rest)
@@ -32,7 +33,8 @@ func parseConfig(content string) (settings []setting) {
 			}
 		case name != nil:
 			s := setting{key: section + "." + strings.ToLower(name[1])}
-			if rest = rest[len(name[0]):]; name[2] == "=" {
+			rest = rest[len(name[0]):]
+			if name[2] == "=" {
 				s.value, rest = cutValue(rest)
 			}
 			settings = append(settings, s)

@@ -1,8 +1,8 @@
-// Package gitguard undoes what processes change of the files that decide what git executes: its
-// configuration, its hooks, and the files and links that lead to them.
+// Package gitguard undoes the changes that processes make to the files that decide what git executes: its
+// configuration, its hooks, and the files and symlinks that lead to them.
 //
-// The kernel cannot refuse these writes. Git itself replaces its configuration for harmless ends, a
-// repository can appear anywhere, and a Landlock rule that protected one file would close all of .git.
+// The kernel cannot refuse these writes. Git itself replaces its configuration for harmless reasons, a repository can
+// appear anywhere, and a Landlock rule that protected one file would block new files in all of .git.
 package gitguard
 
 import (
@@ -14,13 +14,14 @@ import (
 	"sync"
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/quarantine"
 )
 
 // Guard watches over one workspace and one home. It is safe for concurrent use.
 type Guard struct {
 	root *os.Root
 	home string
-	// record is the file in which the baseline outlives this process.
+	// record is the file that holds the baseline, for Recover.
 	record string
 	// readOnly lists the read-only volumes inside the workspace.
 	readOnly func(dir string) ([]string, error)
@@ -31,19 +32,19 @@ type Guard struct {
 	watched  int
 }
 
-// baseline is how things were before the processes that now run.
+// baseline is the state of the guarded files before the running processes started.
 type baseline struct {
-	Grants          grants
+	Regions         regionSets `json:"Grants"`
 	Workspace, Home snapshot
 }
 
-// New returns a Guard that keeps its record in a file that no process can reach.
+// New returns a Guard. record is the path of a file that no sandboxed process can reach.
 func New(root *os.Root, home, record string) *Guard {
 	return &Guard{root: root, home: home, record: record, readOnly: readOnlyMountsBelow}
 }
 
-// Watch calls run, whose process has these regions and the home, and returns the paths at which
-// it has undone a change. It does not call run while an earlier change cannot be undone.
+// Watch calls run, which runs a process with these regions and the Guard's home. It returns the paths at which it undid
+// a change. It does not call run while an earlier change cannot be undone.
 func (g *Guard) Watch(regions []workspace.Region, run func()) (undone []string, err error) {
 	earlier, err := g.begin(regions)
 	if err != nil {
@@ -57,17 +58,17 @@ func (g *Guard) Watch(regions []workspace.Region, run func()) (undone []string, 
 func (g *Guard) begin(regions []workspace.Region) (undone []string, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	var granted grants
+	var sets regionSets
 	if g.baseline != nil {
 		if undone, err = g.undo(); err != nil {
 			return undone, err
 		}
-		granted = g.baseline.Grants
+		sets = g.baseline.Regions
 	}
-	// Another process may be running, whose changes a new baseline would adopt.
-	if !granted.has(regions) {
-		granted = append(granted, regions)
-		g.baseline = &baseline{Grants: granted, Workspace: g.scanWorkspace(granted, nil).files(), Home: g.scanHome(nil).files()}
+	// Another process may be running. Its changes were undone above, so that the new baseline does not adopt them.
+	if !sets.has(regions) {
+		sets = append(sets, regions)
+		g.baseline = &baseline{Regions: sets, Workspace: g.scanWorkspace(sets, nil).files(), Home: g.scanHome(nil).files()}
 		if encoded, err := json.Marshal(g.baseline); err == nil {
 			_ = os.WriteFile(g.record, encoded, 0o600) // A full volume must not stop the rm that frees it.
 		}
@@ -80,7 +81,7 @@ func (g *Guard) end() ([]string, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.watched--
-	return g.settle()
+	return g.undoAndFinish()
 }
 
 // Recover undoes the changes of processes that a killed Guard was watching.
@@ -88,14 +89,15 @@ func (g *Guard) Recover() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	var kept baseline
-	if encoded, err := os.ReadFile(g.record); err == nil && json.Unmarshal(encoded, &kept) == nil {
+	encoded, _ := os.ReadFile(g.record) // A missing record fails to decode.
+	if err := json.Unmarshal(encoded, &kept); err == nil {
 		g.baseline = &kept
-		_, _ = g.settle() // The next Watch tries again, and reports a failure.
+		_, _ = g.undoAndFinish() // The next Watch tries again, and reports a failure.
 	}
 }
 
-// settle undoes changes, and drops a baseline that is no longer needed.
-func (g *Guard) settle() ([]string, error) {
+// undoAndFinish undoes changes, and drops the baseline if no process is watched any more.
+func (g *Guard) undoAndFinish() ([]string, error) {
 	undone, err := g.undo()
 	if err == nil && g.watched == 0 {
 		g.baseline = nil
@@ -105,7 +107,7 @@ func (g *Guard) settle() ([]string, error) {
 }
 
 func (g *Guard) undo() ([]string, error) {
-	inWorkspace, inHome := g.scanWorkspace(g.baseline.Grants, g.baseline.Workspace), g.scanHome(g.baseline.Home)
+	inWorkspace, inHome := g.scanWorkspace(g.baseline.Regions, g.baseline.Workspace), g.scanHome(g.baseline.Home)
 	undone := inWorkspace.undone
 	for _, name := range inHome.undone {
 		undone = append(undone, "~/"+name)
@@ -116,25 +118,25 @@ func (g *Guard) undo() ([]string, error) {
 	return undone, nil
 }
 
-// workspaceScan returns a scan that leaves read-only volumes alone, and everything if it cannot tell where they are.
-func (g *Guard) workspaceScan(granted grants, before snapshot) *scan {
+// workspaceScan returns a scan that changes nothing on read-only volumes. If the volumes cannot be listed, the scan
+// changes nothing at all.
+func (g *Guard) workspaceScan(sets regionSets, before snapshot) *scan {
 	s := newScan(g.root, before)
-	s.grants = granted
-	if s.readOnly, s.err = g.readOnly(g.root.Name()); s.err != nil {
+	s.regions = sets
+	s.readOnly, s.err = g.readOnly(g.root.Name())
+	if s.err != nil {
 		s.readOnly = []string{"."}
 	}
 	return s
 }
 
-func (g *Guard) scanWorkspace(granted grants, before snapshot) *scan {
-	// A process can have taken our rights to the top, which then cannot be reached by way of itself.
-	if info, err := os.Stat(g.root.Name()); err == nil && granted.writable(".") && info.Mode()&searchable != searchable {
-		_ = os.Chmod(g.root.Name(), info.Mode()|searchable)
-		defer func() { _ = os.Chmod(g.root.Name(), info.Mode()) }()
+func (g *Guard) scanWorkspace(sets regionSets, before snapshot) *scan {
+	s := g.workspaceScan(sets, before)
+	defer s.mover.Relock()
+	if sets.writable(".") {
+		s.mover.Unlock(".", quarantine.ReadRights)
 	}
-	s := g.workspaceScan(granted, before)
-	defer s.relock()
-	for _, dir := range granted.tops() {
+	for _, dir := range sets.writableRoots() {
 		s.repositoriesAbove(dir)
 		if !workspace.InGitDir(dir) {
 			s.repositoriesBelow(g.root, dir, dir)
@@ -144,31 +146,31 @@ func (g *Guard) scanWorkspace(granted grants, before snapshot) *scan {
 }
 
 func (g *Guard) scanHome(before snapshot) *scan {
-	_ = os.Chmod(g.home, 0o700) // A process may have changed it. If this fails, so does the opening.
+	_ = os.Chmod(g.home, 0o700) // A process may have changed the mode. If this fails, so does OpenRoot.
 	root, err := os.OpenRoot(g.home)
-	s := newScan(root, before)
-	if s.err = err; err != nil {
-		return s
+	if err != nil {
+		return &scan{found: snapshot{}, err: err}
 	}
+	s := newScan(root, before)
 	defer func() { _ = root.Close() }()
-	defer s.relock()
+	defer s.mover.Relock()
 	s.config(".gitconfig", "")
 	s.config(".config/git/config", "")
 	return s
 }
 
-// files returns what was found, less the paths at which there is nothing.
+// files returns the scanned files, without the paths that do not exist.
 func (s *scan) files() snapshot {
 	maps.DeleteFunc(s.found, func(_ string, f file) bool { return f.Active == nil && f.Content == nil })
 	return s.found
 }
 
-// Steers reports whether writing a resolved path would change what git executes in a repository that holds it.
-func (g *Guard) Steers(name string) bool {
+// AffectsExecution reports whether writing a resolved path would change what git executes in a repository above it.
+func (g *Guard) AffectsExecution(name string) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	s := g.workspaceScan(everything, nil)
-	defer s.relock()
+	defer s.mover.Relock()
 	s.repositoriesAbove(name)
 	if _, found := s.found[name]; found {
 		return true
@@ -177,8 +179,8 @@ func (g *Guard) Steers(name string) bool {
 	if err != nil {
 		return false
 	}
-	for steering := range s.files() {
-		if other, err := g.root.Lstat(steering); err == nil && os.SameFile(info, other) { // a hard link
+	for sensitive := range s.files() {
+		if other, err := g.root.Lstat(sensitive); err == nil && os.SameFile(info, other) { // a hard link
 			return true
 		}
 	}

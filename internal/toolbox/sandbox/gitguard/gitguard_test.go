@@ -1,3 +1,5 @@
+//go:build linux
+
 package gitguard_test
 
 import (
@@ -62,6 +64,6 @@ var _ = Describe("A guard", func() {
 		Entry("a header that only continues a value", "[user]\nname = a\\\n[core]\n", 0),
 		Entry("a header inside a continued value", "[core]\nbare = a\\\n[user]\npager = planted\n", 1),
 		Entry("a key in another case", "[CORE]Pager=planted", 1),
-		Entry("what is no setting", "[user\n", 1),
+		Entry("text that cannot be parsed", "[user\n", 1),
 	)
 })

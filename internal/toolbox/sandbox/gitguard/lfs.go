@@ -2,8 +2,8 @@ package gitguard
 
 import "regexp"
 
-// Git LFS installs its hooks whenever its filter runs, as in git add. They and its settings start only the
-// image's own git-lfs, and so need no approval.
+// Git LFS installs its hooks whenever its filter runs, as in git add. Those hooks and its settings start only the
+// image's own git-lfs, so they need no approval.
 
 var lfsHook = regexp.MustCompile(`^#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 \|\| ` +
 	`\{ (echo|printf) >&2( "([\w .,'/()%-]|\\n)*")+; exit 2; \}\n` +

@@ -9,6 +9,7 @@ import (
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/quarantine"
 )
 
 // hookNames are those of githooks(5). Git runs no other file of a hooks directory.
@@ -17,25 +18,24 @@ var hookNames = strings.Fields("applypatch-msg pre-applypatch post-applypatch pr
 	"reference-transaction push-to-checkout pre-auto-gc post-rewrite sendemail-validate fsmonitor-watchman p4-changelist " +
 	"p4-prepare-changelist p4-post-changelist p4-pre-submit post-index-change")
 
-// scan visits the files that decide what git executes, as git would find them. Given an earlier snapshot,
-// it undoes each change before it reads on, and so follows only what that snapshot held.
+// scan visits the files that decide what git executes, in the way that git would find them. Given an earlier snapshot,
+// it undoes each change before it reads further, so it follows only the references that the snapshot had.
 type scan struct {
 	root *os.Root
-	// grants and readOnly say where it may undo a change.
-	grants   grants
+	// regions and readOnly say where the scan may undo a change.
+	regions  regionSets
 	readOnly []string
 	// before is nil for a scan that only records. found also has the paths at which there is no file.
 	before, found snapshot
 	seen          map[[2]string]bool
-	// modes are those of the directories that had to be opened up, in that order.
-	modes []lockedDir
+	mover         quarantine.Mover
 
 	undone []string
 	err    error
 }
 
 func newScan(root *os.Root, before snapshot) *scan {
-	return &scan{root: root, grants: everything, before: before, found: snapshot{}, seen: map[[2]string]bool{}}
+	return &scan{root: root, mover: quarantine.Mover{Top: root.Name()}, regions: everything, before: before, found: snapshot{}, seen: map[[2]string]bool{}}
 }
 
 // repositoriesAbove visits the repositories whose work tree holds a path.
@@ -45,22 +45,23 @@ func (s *scan) repositoriesAbove(name string) {
 	}
 }
 
-// repositoriesBelow visits those in a directory, at any depth. It follows no link.
+// repositoriesBelow visits the repositories in a directory, at any depth. It follows no symlink.
 func (s *scan) repositoriesBelow(parent *os.Root, base, name string) {
-	if !s.guards(name) {
+	if !s.mayUndo(name) {
 		return
 	}
 	info, err := parent.Lstat(base)
 	if err != nil || !info.IsDir() || len(name) > nofollow.MaxPath {
 		return
 	}
-	s.unlock(name, info, searchable)
+	s.unlock(name, info, quarantine.ReadRights)
 	dir, err := parent.OpenRoot(base)
 	if err != nil {
 		return
 	}
 	defer func() { _ = dir.Close() }()
-	// A listing by way of a Root takes a system call for each entry. This one gives only names, which are opened in the Root.
+	// Listing through os.Root costs a system call for each entry. Listing by path is safe here, because it yields only
+	// names, which are then opened through the Root.
 	entries, err := os.ReadDir(s.root.Name() + "/" + name)
 	if err != nil { // the whole path may be too long
 		entries, _ = fs.ReadDir(dir.FS(), ".")
@@ -86,7 +87,9 @@ func (s *scan) repository(worktree string) {
 	}
 	if info, err := s.root.Lstat(name); err == nil && info.IsDir() {
 		s.gitDir(name, worktree)
-	} else if target := s.pointer(name, worktree, "gitdir: "); target != "" {
+		return
+	}
+	if target := s.pointer(name, worktree, "gitdir: "); target != "" {
 		s.gitDir(target, worktree)
 	}
 }
@@ -94,7 +97,10 @@ func (s *scan) repository(worktree string) {
 // gitDir visits a repository's own directory. The work tree is empty if it is not known.
 func (s *scan) gitDir(name, worktree string) {
 	dir, inside := s.resolve(name)
-	if !inside || !s.first(dir, worktree) {
+	if !inside {
+		return
+	}
+	if first := s.markSeen(dir, worktree); !first {
 		return
 	}
 	if common := s.pointer(dir+"/commondir", dir, ""); common != "" {
@@ -108,7 +114,7 @@ func (s *scan) gitDir(name, worktree string) {
 	s.gitDirsIn(dir + "/worktrees")
 }
 
-// gitDirsIn visits those of submodules or linked work trees. A submodule's name may hold slashes.
+// gitDirsIn visits the git directories of submodules or linked work trees. A submodule's name may contain slashes.
 func (s *scan) gitDirsIn(name string) {
 	dir, inside := s.resolve(name)
 	if !inside {
@@ -128,7 +134,7 @@ func (s *scan) gitDirsIn(name string) {
 func (s *scan) hooks(dir string) {
 	for _, hook := range hookNames {
 		s.visit(dir+"/"+hook, hookContent)
-		if path.Base(dir) == "_" { // husky's hooks only start their namesakes in the directory above
+		if path.Base(dir) == "_" { // each of husky's hooks runs the file of the same name in the directory above
 			s.visit(path.Dir(dir)+"/"+hook, wholeContent)
 		}
 	}
@@ -139,14 +145,14 @@ func (s *scan) config(name, worktree string) {
 	resolved, content := s.visit(name, func(content string) string {
 		var active strings.Builder
 		for _, entry := range parseConfig(content) {
-			ofSubmodule := entry.key == "core.worktree" && strings.Contains(name, ".git/modules/") // git gives each one
+			ofSubmodule := entry.key == "core.worktree" && strings.Contains(name, ".git/modules/") // git sets this in every submodule
 			if !workspace.InertGitSetting(entry.key) && !lfsSettings[entry] && !ofSubmodule {
 				_, _ = fmt.Fprintf(&active, "%q=%q\n", entry.key, entry.value)
 			}
 		}
 		return active.String()
 	})
-	if !s.first(resolved, worktree) {
+	if first := s.markSeen(resolved, worktree); !first {
 		return
 	}
 	for _, entry := range parseConfig(content) {
@@ -160,8 +166,9 @@ func (s *scan) config(name, worktree string) {
 	}
 }
 
-// pointer visits a file that names a repository's directory, and returns that name or "". Git makes such
-// files for submodules and work trees, so one may come or change if it leads straight into a .git that is on no read-only volume.
+// pointer visits a file that names a git directory, and returns that name or "". Git creates such files for submodules
+// and work trees. So a process may create or change one if it leads, without a symlink, into a .git directory that is
+// not on a read-only volume.
 func (s *scan) pointer(name, relativeTo, prefix string) string {
 	target := func(content string) string {
 		return s.locate(relativeTo, strings.TrimRight(strings.TrimPrefix(content, prefix), "\r\n"))
@@ -180,7 +187,8 @@ func (s *scan) pointer(name, relativeTo, prefix string) string {
 	return target(content)
 }
 
-// locate returns the path that a file of git's gives, uncleaned, as ".." may follow a link.
+// locate resolves a path from one of git's files against dir. The result is not cleaned, because ".." may follow a
+// symlink.
 func (s *scan) locate(dir, name string) string {
 	// Under Landlock, git knows the workspace by its real name.
 	if rest, inside := strings.CutPrefix(name, s.root.Name()+"/"); inside {
@@ -192,21 +200,21 @@ func (s *scan) locate(dir, name string) string {
 	return dir + "/" + name
 }
 
-func (s *scan) first(name, worktree string) bool {
+func (s *scan) markSeen(name, worktree string) (first bool) {
 	key := [2]string{name, worktree}
 	seen := s.seen[key]
 	s.seen[key] = true
 	return !seen
 }
 
-// resolve returns where a path leads, and checks each link on the way before it follows that.
+// resolve returns where a path leads. It checks each symlink on the way before following it.
 func (s *scan) resolve(name string) (resolved string, inside bool) {
 	resolved = nofollow.Trace(s.root, name, func(step string) {
 		info, err := s.root.Lstat(step)
 		if err == nil && info.Mode().Type() == fs.ModeSymlink || s.before[step].Mode.Type() == fs.ModeSymlink {
 			s.check(step, wholeContent)
 		} else if err == nil && info.IsDir() {
-			s.unlock(step, info, searchable)
+			s.unlock(step, info, quarantine.ReadRights)
 		}
 	})
 	return resolved, !workspace.Within(resolved, "..")

@@ -11,29 +11,29 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
-// grants holds the regions of each process that is watched.
-type grants [][]workspace.Region
+// regionSets holds the regions of each watched process.
+type regionSets [][]workspace.Region
 
-var everything = grants{{{Path: ".", Access: workspace.Writable}}}
+var everything = regionSets{{{Path: ".", Access: workspace.Writable}}}
 
-func (g grants) has(regions []workspace.Region) bool {
-	return slices.ContainsFunc(g, func(other []workspace.Region) bool { return slices.Equal(regions, other) })
+func (sets regionSets) has(regions []workspace.Region) bool {
+	return slices.ContainsFunc(sets, func(other []workspace.Region) bool { return slices.Equal(regions, other) })
 }
 
-// tops returns the paths of the writable regions.
-func (g grants) tops() []string {
-	var tops []string
-	for _, r := range slices.Concat(g...) {
+// writableRoots returns the paths of the writable regions.
+func (sets regionSets) writableRoots() []string {
+	var writableRoots []string
+	for _, r := range slices.Concat(sets...) {
 		if r.Access == workspace.Writable {
-			tops = append(tops, r.Path)
+			writableRoots = append(writableRoots, r.Path)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(tops)))
+	return slices.Compact(slices.Sorted(slices.Values(writableRoots)))
 }
 
 // writable reports whether any of the processes can write a path. For each, the deepest region decides.
-func (g grants) writable(name string) bool {
-	return slices.ContainsFunc(g, func(regions []workspace.Region) bool {
+func (sets regionSets) writable(name string) bool {
+	return slices.ContainsFunc(sets, func(regions []workspace.Region) bool {
 		for dir := range workspace.Lineage(name) {
 			here := func(r workspace.Region) bool { return r.Path == dir }
 			if slices.ContainsFunc(regions, here) {
@@ -74,10 +74,10 @@ func isMountedReadOnly(mount *mountinfo.Info) bool {
 	return slices.Contains(strings.Split(mount.Options, ","), "ro")
 }
 
-// isReadOnly reports whether a path is on a read-only volume, where a change is someone else's.
+// isReadOnly reports whether a path is on a read-only volume, where no watched process can have made a change.
 func (s *scan) isReadOnly(name string) bool {
 	return slices.ContainsFunc(s.readOnly, func(volume string) bool { return workspace.Within(name, volume) })
 }
 
-// guards reports whether a change at a path is ours to undo.
-func (s *scan) guards(name string) bool { return s.grants.writable(name) && !s.isReadOnly(name) }
+// mayUndo reports whether a watched process could have changed a path.
+func (s *scan) mayUndo(name string) bool { return s.regions.writable(name) && !s.isReadOnly(name) }

@@ -12,7 +12,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/gitguard"
 )
 
-var _ = Describe("What a guard touches", func() {
+var _ = Describe("A guard", func() {
 	const hook = "/.git/hooks/pre-commit"
 	var (
 		root  *os.Root
@@ -32,7 +32,7 @@ var _ = Describe("What a guard touches", func() {
 		guard.SetReadOnly("data")
 	})
 
-	It("is nothing on a read-only volume, even where a region or a setting leads there", func() {
+	It("changes nothing on a read-only volume, even where a region or a setting leads there", func() {
 		write(".git/config", "[core]\nhooksPath = data/hooks\n")
 		regions := []workspace.Region{all[0], {Path: "data/r", Access: workspace.Writable}}
 		Expect(guard.Watch(regions, func() {
@@ -40,15 +40,15 @@ var _ = Describe("What a guard touches", func() {
 				write(name, "new")
 			}
 		})).To(ConsistOf("database" + hook))
-		Expect(guard.Steers("data" + hook)).To(BeTrue())
+		Expect(guard.AffectsExecution("data" + hook)).To(BeTrue())
 	})
 
-	It("includes a new pointer to a repository on a read-only volume", func() {
+	It("undoes a new pointer to a repository on a read-only volume", func() {
 		write("data"+hook, "theirs")
 		Expect(guard.Watch(all, func() { write(".git/commondir", "../data/.git") })).To(ConsistOf(".git/commondir"))
 	})
 
-	DescribeTable("is only what some process can write", func(access workspace.Access) {
+	DescribeTable("undoes changes only where a watched process can write", func(access workspace.Access) {
 		regions := []workspace.Region{all[0], {Path: "a", Access: access}, {Path: "a/open", Access: workspace.Writable}}
 		Expect(guard.Watch(regions, func() {
 			write("a"+hook, "new")
@@ -59,7 +59,7 @@ var _ = Describe("What a guard touches", func() {
 		})).To(BeEmpty())
 	}, Entry(nil, workspace.ReadOnly), Entry(nil, workspace.Hidden))
 
-	It("keeps the mode of a locked top", func() {
+	It("undoes a change in a workspace with mode 0, and restores that mode", func() {
 		DeferCleanup(os.Chmod, root.Name(), os.FileMode(0o700))
 		Expect(guard.Watch(all, func() {
 			write("."+hook, "new")
@@ -68,7 +68,7 @@ var _ = Describe("What a guard touches", func() {
 		Expect(os.Stat(root.Name())).To(HaveField("Mode()", os.ModeDir))
 	})
 
-	It("includes a writable volume", func() {
+	It("undoes changes on a writable volume", func() {
 		guard.SetReadOnly(gitguard.ReadOnlyBelow("/workspace", []*mountinfo.Info{
 			{Mountpoint: "/", Options: "ro"},
 			{Mountpoint: "/workspace/data", Options: "ro,relatime"},

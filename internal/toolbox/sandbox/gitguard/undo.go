@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/quarantine"
 )
 
 // maxContent is the size of the largest file that can be put back.
@@ -21,14 +22,14 @@ type snapshot map[string]file
 
 // file is what was found at a path. The zero file is nothing, or a directory.
 type file struct {
-	// Active is all of it that bears on what git executes.
+	// Active is the part of the file that affects what git executes.
 	Active []byte
 	Mode   fs.FileMode
-	// Content is the target of a link. It is nil for a file that could not be read.
+	// Content is the file's content, or the target of a symlink. It is nil for a file that could not be read.
 	Content []byte
 }
 
-// activePart returns what bears on what git executes, of a file's content.
+// activePart extracts from a file's content the part that affects what git executes.
 type activePart func(content string) string
 
 func wholeContent(content string) string { return "content " + content }
@@ -41,9 +42,15 @@ func (s *scan) read(name string, active activePart) file {
 	f := file{Mode: info.Mode()}
 	if target, err := s.root.Readlink(name); err == nil {
 		f.Content, f.Active = []byte(target), []byte("link "+target)
-	} else if content, err := s.content(name, info); err != nil {
+		return f
+	}
+	content, err := s.content(name, info)
+	if err != nil {
 		f.Active = fmt.Appendf(nil, "unread %v %d %d", info.Mode(), info.Size(), info.ModTime().UnixNano())
-	} else if f.Content, f.Active = content, []byte(active(string(content))); len(f.Active) > 0 {
+		return f
+	}
+	f.Content, f.Active = content, []byte(active(string(content)))
+	if len(f.Active) > 0 {
 		f.Active = fmt.Appendf(f.Active, "executable %t", info.Mode()&0o100 != 0)
 	}
 	return f
@@ -67,27 +74,27 @@ func (s *scan) check(name string, active activePart) file {
 		return f
 	}
 	f := s.read(name, active)
-	if was := s.before[name]; s.before != nil && !slices.Equal(f.Active, was.Active) && s.guards(name) {
-		s.putBack(name, was)
+	if was := s.before[name]; s.before != nil && !slices.Equal(f.Active, was.Active) && s.mayUndo(name) {
+		s.revert(name, was)
 		f = s.read(name, active)
 	}
 	s.found[name] = f
 	return f
 }
 
-// putBack undoes a change, unless only another user of a volume can have made it.
-func (s *scan) putBack(name string, was file) {
+// revert undoes a change, unless the permissions show that another user of a volume must have made it.
+func (s *scan) revert(name string, was file) {
 	err := s.setAside(name)
 	if errors.Is(err, fs.ErrPermission) && !s.mayOverwrite(name) {
 		return
 	}
 	s.undone, s.err = append(s.undone, name), errors.Join(s.err, err)
 	if err == nil {
-		_ = s.restore(name, was) // Without the file, git executes nothing that it named.
+		_ = s.restore(name, was) // If this fails the file is missing, which makes git execute nothing.
 	}
 }
 
-// mayOverwrite reports whether our user can write a file in place, or owns it and so could allow that.
+// mayOverwrite reports whether the toolbox's user can write a file in place, or owns it and so could make it writable.
 func (s *scan) mayOverwrite(name string) bool {
 	info, err := s.root.Lstat(name)
 	if err != nil || !info.Mode().IsRegular() {
@@ -97,27 +104,23 @@ func (s *scan) mayOverwrite(name string) bool {
 	if err == nil {
 		_ = opened.Close()
 	}
-	return !errors.Is(err, fs.ErrPermission) || s.root.Chmod(name, info.Mode()) == nil
+	if !errors.Is(err, fs.ErrPermission) {
+		return true
+	}
+	return s.root.Chmod(name, info.Mode()) == nil // Only the owner can set the mode, even to the same value.
 }
 
 // setAside renames what is at a path, so that no work is lost.
 func (s *scan) setAside(name string) error {
 	if info, err := s.root.Lstat(path.Dir(name)); err == nil && info.IsDir() {
-		s.unlock(path.Dir(name), info, changeable)
+		s.unlock(path.Dir(name), info, quarantine.WriteRights)
 	}
-	if !s.exists(name) {
-		return nil
+	if _, err := s.root.Lstat(name); err == nil {
+		if _, err := s.mover.Move(name, name+workspace.AsideSuffix, func(string, int) bool { return true }); err != nil {
+			return fmt.Errorf("moving %.200q: %w", name, err)
+		}
 	}
-	aside := name + workspace.AsideSuffix
-	for n := 2; s.exists(aside); n++ {
-		aside = fmt.Sprintf("%s%s%d", name, workspace.AsideSuffix, n)
-	}
-	return s.root.Rename(name, aside)
-}
-
-func (s *scan) exists(name string) bool {
-	_, err := s.root.Lstat(name)
-	return err == nil
+	return nil
 }
 
 func (s *scan) restore(name string, was file) error {
@@ -138,22 +141,9 @@ func (s *scan) restore(name string, was file) error {
 	return errors.Join(err, created.Chmod(was.Mode.Perm()), created.Close())
 }
 
-const searchable, changeable fs.FileMode = 0o500, 0o700
-
-type lockedDir struct {
-	name string
-	mode fs.FileMode
-}
-
-// unlock gives us rights to a directory until relock. A process could otherwise shield a change with a mode.
+// unlock adds rights to a directory until the scan ends, unless the directory is on a read-only volume.
 func (s *scan) unlock(name string, info fs.FileInfo, rights fs.FileMode) {
-	if info.Mode()&rights != rights && !s.isReadOnly(name) && s.root.Chmod(name, info.Mode()|rights) == nil {
-		s.modes = append(s.modes, lockedDir{name, info.Mode()})
-	}
-}
-
-func (s *scan) relock() {
-	for _, dir := range slices.Backward(s.modes) {
-		_ = s.root.Chmod(dir.name, dir.mode)
+	if info.Mode()&rights != rights && !s.isReadOnly(name) {
+		s.mover.Unlock(name, rights)
 	}
 }
