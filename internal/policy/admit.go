@@ -12,7 +12,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// maxFlawWarnings bounds the warnings about a stored policy's flaws, as its status has to hold them.
+// maxFlawWarnings limits the warnings about a stored policy's flaws, because they must fit in its status.
 const maxFlawWarnings = 100
 
 const (
@@ -21,11 +21,11 @@ const (
 	veleroRestoreLabel = "velero.io/restore-name"
 )
 
-// A flaw is a dead entry or a failing test. It keeps a policy from being stored, but not from being
-// enforced: a release that finds more of them must not pause the runs of a policy that it inherits.
+// A flaw is an entry that can never match, or a failing test. Admission refuses a new flaw. A policy that is already
+// stored is enforced despite its flaws, so that an upgrade which detects more of them pauses no runs.
 type flaw struct {
 	err *field.Error
-	// key stays the same when an edit moves the entry or the test.
+	// key identifies the flaw even after an edit has moved the entry or the test.
 	key     string
 	warning string
 	// pin is set for a test that gets a laxer verdict than it expects.
@@ -51,22 +51,22 @@ func Load(raw []byte) (*Policy, field.ErrorList) {
 	if len(errs) > 0 {
 		return nil, errs
 	}
-	p.tolerate(flaws)
+	p.acceptFlaws(flaws)
 	return p, nil
 }
 
-// restored reports whether a policy object says that it is a copy of one that was stored, as from a backup.
-// Such a copy may keep its flaws. They grant nothing, so it does no harm that anyone can say so.
+// restored reports whether a policy object claims to be a copy of a stored policy, for example from a backup. Such a
+// copy may keep its flaws. Anyone can make the claim, which is safe because a flaw grants nothing.
 func restored(raw []byte) bool {
 	var object, applied metav1.PartialObjectMetadata
-	_ = json.Unmarshal(raw, &object) // what cannot be read is no copy, and compiling says why
-	// The API server replaces the UID of an exported manifest, but kubectl apply keeps it here.
+	_ = json.Unmarshal(raw, &object) // compile reports malformed JSON
+	// The API server replaces the UID of an exported manifest, but kubectl apply keeps the old UID in this annotation.
 	_ = json.Unmarshal([]byte(object.Annotations[lastAppliedAnnotation]), &applied)
 	return applied.UID != "" || metav1.HasAnnotation(object.ObjectMeta, v1alpha1.AdmittedAnnotation) || metav1.HasLabel(object.ObjectMeta, veleroRestoreLabel)
 }
 
-// Admit compiles a policy object that is to replace the stored one, which is nil for a new policy. It
-// refuses each dead entry and failing test that the stored one lacks, and warns of the others.
+// Admit compiles a policy object for admission. stored is the object that it replaces, or nil on creation. Admit
+// refuses the flaws that the stored object does not have, and turns the inherited flaws into warnings.
 func Admit(raw, stored []byte) (*Policy, field.ErrorList) {
 	if len(stored) == 0 && restored(raw) {
 		return Load(raw)
@@ -89,11 +89,11 @@ func Admit(raw, stored []byte) (*Policy, field.ErrorList) {
 	if len(errs) > 0 {
 		return nil, errs
 	}
-	p.tolerate(kept)
+	p.acceptFlaws(kept)
 	return p, nil
 }
 
-// compileWithFlaws is compile, and also returns the flaws. The tests of an invalid policy are not run.
+// compileWithFlaws compiles a policy and also returns its flaws. It runs the tests only if the policy is valid.
 func compileWithFlaws(raw []byte) (*Policy, []flaw, field.ErrorList) {
 	p, errs := compile(raw)
 	flaws := deadFlaws(p.Dead)
@@ -103,8 +103,8 @@ func compileWithFlaws(raw []byte) (*Policy, []flaw, field.ErrorList) {
 	return p, flaws, errs
 }
 
-// tolerate puts flaws first among the warnings, and enforces their pins.
-func (p *Policy) tolerate(flaws []flaw) {
+// acceptFlaws puts the flaws first among the policy's warnings, and enforces the pins of its failing tests.
+func (p *Policy) acceptFlaws(flaws []flaw) {
 	for _, f := range flaws {
 		if f.pin != nil {
 			p.pins = append(p.pins, f.pin)

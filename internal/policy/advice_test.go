@@ -11,7 +11,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy"
 )
 
-// An outcome checks what a mended policy does.
+// An outcome checks what a fixed policy does.
 type outcome func(*policy.Gate)
 
 func judges(call policy.Call, want any) outcome {
@@ -66,8 +66,8 @@ var (
 	hostRule    = "{network: {allow: [HERE]}}"
 )
 
-func followAdvice(cluster bool) func(spec, mistake, advice, mended string, check outcome) {
-	return func(spec, mistake, advice, mended string, check outcome) {
+func followAdvice(cluster bool) func(spec, mistake, advice, fixed string, check outcome) {
+	return func(spec, mistake, advice, fixed string, check outcome) {
 		l := list{spec: spec, cluster: cluster}
 		p, errs := policy.Admit(l.with(mistake), nil)
 		if len(errs) > 0 {
@@ -75,7 +75,7 @@ func followAdvice(cluster bool) func(spec, mistake, advice, mended string, check
 		} else {
 			Expect(p.Warnings).To(ConsistOf(ContainSubstring(advice)))
 		}
-		p, errs = policy.Admit(l.with(mended), nil)
+		p, errs = policy.Admit(l.with(fixed), nil)
 		Expect(errs).To(BeEmpty())
 		Expect(p.Warnings).To(BeEmpty())
 		check(gateOf(false, p))
@@ -86,7 +86,7 @@ func byAdvice(_, mistake, advice, _ string, _ outcome) string {
 	return strconv.Quote(advice) + " for " + mistake
 }
 
-var _ = DescribeTable("Following the advice mends a ToolPolicy", followAdvice(false), byAdvice,
+var _ = DescribeTable("Following the advice fixes a ToolPolicy", followAdvice(false), byAdvice,
 	// The shape.
 	Entry(nil, anyPlace, "{}\nprofile: coding", "indented under spec", "{profile: coding}", offers("run_command")),
 	Entry(nil, anyPlace, "{profil: coding}", `did you mean "profile"?`, "{profile: coding}", offers("run_command")),
@@ -236,7 +236,7 @@ var _ = DescribeTable("Following the advice mends a ToolPolicy", followAdvice(fa
 	Entry(nil, "{tests: [{tool: write_file, args: {path: a}, expect: allow}], HERE}", "", "set gating.default: allow", "gating: {default: allow}", judges(writesA, allow)),
 )
 
-var _ = DescribeTable("Following the advice mends a ClusterToolPolicy", followAdvice(true), byAdvice,
+var _ = DescribeTable("Following the advice fixes a ClusterToolPolicy", followAdvice(true), byAdvice,
 	Entry(nil, "{commands: {default: allow, HERE}}", "", "write allow, approve or block", "unparseable: block", offers("read_file")),
 	Entry(nil, ruleTools.spec, "read_fil", `did you mean "read_file"?`, "read_file", judges(readsA, block)),
 	Entry(nil, modelList.spec, "'!openai:*'", "list only what is allowed", "'anthropic:*'",
@@ -307,7 +307,7 @@ var _ = DescribeTable("An allow that the sandbox honours draws no warning",
 	Entry(nil, "commands: [mkdir]", "permissions: {mode: strict}"),
 )
 
-var _ = DescribeTable("Following the advice mends a candidate",
+var _ = DescribeTable("Following the advice fixes a candidate",
 	func(mistake, advice string) {
 		Expect(refusalOf(object(mistake))).To(ContainSubstring(advice))
 		Expect(policy.Admit(object("{enforcement: Audit, candidateFor: {name: coding}}"), nil)).To(And(HaveField("Audit", true), HaveField("Warnings", BeEmpty())))

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// allowlist is a list of globs. Nil allows all.
+// allowlist is a list of globs. A nil allowlist allows everything.
 type allowlist []pattern
 
 type pattern struct {
@@ -43,8 +43,8 @@ func (c *compiler) headerPattern(path *field.Path, glob string) pattern {
 	return pattern{glob, func(name string) bool { return lower.matches(strings.ToLower(name)) }}
 }
 
-// urlPattern matches scheme, host and path each by itself. As one text, https://*.example.com/* would
-// also match https://elsewhere.test/.example.com/.
+// urlPattern matches the scheme, the host and the path separately. Matched as one string, https://*.example.com/*
+// would also accept https://elsewhere.test/.example.com/.
 func (c *compiler) urlPattern(path *field.Path, glob string) pattern {
 	if p := c.textPattern(path, glob); p.matches == nil || strings.Trim(glob, "*") == "" {
 		return p
@@ -68,8 +68,8 @@ func (c *compiler) urlPattern(path *field.Path, glob string) pattern {
 	}}
 }
 
-// imagePattern matches the registry by itself, so that a "*" in it cannot reach into another
-// registry's paths. Both sides count as Docker Hub's where they name none, as they do to the kubelet.
+// imagePattern matches the registry separately, so that a "*" in the registry cannot match another registry's paths.
+// As for the kubelet, a glob or an image without a registry refers to Docker Hub.
 func (c *compiler) imagePattern(path *field.Path, glob string) pattern {
 	if p := c.textPattern(path, glob); p.matches == nil || strings.Trim(glob, "*") == "" {
 		return p

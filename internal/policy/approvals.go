@@ -49,7 +49,7 @@ func (c *compiler) subject(path *field.Path, name string) string {
 	return name
 }
 
-// ApprovalTimeout is how long an Approval waits for its decision: the shortest that a policy sets.
+// ApprovalTimeout returns how long an Approval waits for a decision: the shortest timeout among the policies.
 func (g *Gate) ApprovalTimeout() time.Duration {
 	timeout := cmp.Or(g.own().approvals.timeout, defaultApprovalTimeout)
 	for _, p := range g.enforced {
@@ -58,43 +58,44 @@ func (g *Gate) ApprovalTimeout() time.Duration {
 	return timeout
 }
 
-// Rehearses reports whether a process is to be rehearsed before a person is asked about it.
+// Rehearses reports whether a process gets a trial run before a person is asked to approve it.
 func (g *Gate) Rehearses() bool {
 	return slices.ContainsFunc(g.enforced, func(p *Policy) bool { return p.approvals.rehearse })
 }
 
 // Question is one Approval that a call needs.
 type Question struct {
-	// Approvers are those of the policy that asks. Nil stands for anyone.
+	// Approvers are the people whom the asking policy names. Nil means anyone.
 	Approvers      *v1alpha1.Approvers
 	NoSelfApproval bool
 	// Reason says which policy and rule ask.
 	Reason string
 	Scope  Scope
 
-	// policy is the one that names the approvers.
+	// policy is the name of the policy that lists the approvers.
 	policy string
 }
 
-// AnsweredBy reports whether an approval of another question also answers this one.
+// AnsweredBy reports whether the approval of another question also answers q.
 func (q Question) AnsweredBy(approved Question) bool {
 	samePeople := q.Approvers == nil || q.policy == approved.policy && fmt.Sprintf("%q", *q.Approvers) == fmt.Sprintf("%q", *approved.Approvers)
 	return samePeople && (approved.NoSelfApproval || !q.NoSelfApproval)
 }
 
-// consents reports whether a call whose questions were approved counts as approved for this policy.
-func (p *Policy) consents(approved []Question) bool {
+// acceptsApproval reports whether the approved questions include one that this policy accepts. A policy that names
+// approvers accepts only their approval.
+func (p *Policy) acceptsApproval(approved []Question) bool {
 	return slices.ContainsFunc(approved, func(q Question) bool { return p.approvals.approvers == nil || q.policy == p.Name })
 }
 
-// questions returns the Approvals that a call needs, given that its verdict is approve: one for each
-// policy that asks and names approvers, or else a single one for anyone.
+// questions returns the Approvals that a call with the verdict approve needs: one for each asking policy that names
+// approvers, or else a single Approval that anyone may decide.
 func (g *Gate) questions(c *call) []Question {
 	anyone := Question{NoSelfApproval: slices.ContainsFunc(g.enforced, func(p *Policy) bool { return p.approvals.noSelfApproval })}
 
 	var named []Question
 	for _, p := range g.enforced {
-		switch v, _ := judgeByAll([]*Policy{p}, c); {
+		switch v, _ := strictestVerdict([]*Policy{p}, c); {
 		case v.Action == allow:
 		case p.approvals.approvers == nil:
 			anyone.Reason, anyone.Scope = cmp.Or(anyone.Reason, v.Explain()), anyone.Scope.with(p.scope(c))

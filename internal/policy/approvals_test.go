@@ -98,7 +98,7 @@ var _ = DescribeTable("An approval for the run covers a later call",
 	Entry(nil, run("bash -c 'rm a'"), run("rm a"), false),
 )
 
-var _ = It("counts once an approval whose question was saved without a digest", func() {
+var _ = It("covers no later call if the approved question was stored without a digest", func() {
 	var old policy.Question
 	Expect(json.Unmarshal([]byte(`{"tool": "run_command", "once": true}`), &old)).To(Succeed())
 	Expect(old.Scope.Describe()).To(BeEmpty())

@@ -6,79 +6,82 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// Call is a call to be judged, and its circumstances.
+// Call is a tool call to be judged, with the facts about the run and the workspace that rules may need.
 type Call struct {
 	Tool string
 	Args tool.Args
-	// Deps are the run's deps as they now are.
+	// Deps are the current values of the run's deps.
 	Deps map[string]any
-	// Resolve follows paths in the workspace. Nil stands for one without symbolic links.
+	// Resolve follows symbolic links in the workspace. Nil means that the workspace has none.
 	Resolve Resolver
-	// Links are those of the gate's Protected paths that lead elsewhere.
+	// Links are the symbolic links among the paths that Gate.Protected returns.
 	Links []workspace.Link
-	// AuditLinks are the same for ProtectedInAudit. Only the guardrails in Audit see them.
+	// AuditLinks are the symbolic links among the paths of Gate.ProtectedInAudit. Only guardrails in Audit use them.
 	AuditLinks []workspace.Link
-	// SteersGit, if set, finds the files outside .git that decide what git executes, by their resolved paths.
+	// SteersGit reports whether a file outside .git, given by its resolved path, decides what git executes. It may
+	// be nil.
 	SteersGit func(path string) bool
 }
 
-// Resolver says where a path really leads, relative to the workspace, and whether that is inside it.
+// Resolver follows the symbolic links in a path. It returns the result relative to the workspace, and whether the
+// result is inside the workspace.
 type Resolver func(path string) (rel string, inside bool, err error)
 
-// A view reads the path in an argument as a clean path in the workspace, or as ambiguous.
-type view func(c *call, arg string) string
+// A pathView is one way to interpret the path in an argument: spelledPath, lexicalPath, resolvedPath or fixedPath.
+// It returns a clean path in the workspace, or ambiguous.
+type pathView func(c *call, arg string) string
 
 // ambiguous stands for a path that is missing, unclear or not in the workspace.
 const ambiguous = ""
 
-// call is a call while it is being judged.
+// call is a tool call while it is being judged.
 type call struct {
 	tool tool.Tool
 	args tool.Args
-	*judging
+	*callState
 
-	// pathMattered is set once a rule has looked at a path, and so other views of it may differ.
-	pathMattered bool
-	// script is the analysed command, once a policy has needed it.
+	// pathWasRead is set once a rule has read a path. Only then can another pathView change the verdict.
+	pathWasRead bool
+	// script caches the analysis of the command. It is nil until a policy needs it.
 	script *shell.Script
 }
 
-// judging is what a call shares with the calls that it is also judged as, such as its redirects.
-type judging struct {
+// callState is shared by a call and the calls derived from it, such as the write_file call for each redirect.
+type callState struct {
 	deps      map[string]any
 	resolve   Resolver
 	links     []workspace.Link
 	steersGit func(path string) bool
-	// resolved keeps each answer of the resolver, so that the path that is opened is the one judged.
+	// resolved caches the resolver's answers, so that the tool opens the very path that was judged.
 	resolved map[string]string
 	// err is the first failure of the resolver.
 	err error
 
-	// redirects says that the run's own policy looks into commands, so guardrails judge redirects too.
+	// redirects is set if the run's own policy has command rules. Guardrails then judge redirects too.
 	redirects bool
-	// plainShell says that sh runs the command.
+	// plainShell is set if sh runs the command instead of bash.
 	plainShell bool
-	// unconditional passes over the rules that have a condition.
+	// unconditional skips the rules that have a `when` condition.
 	unconditional bool
-	// questions asks for the Approvals that the call needs.
+	// questions makes the gate add to the verdict what a caller needs in order to run the call.
 	questions bool
-	// cost is what conditions have cost so far.
+	// cost is the CEL cost of the conditions evaluated so far.
 	cost uint64
 }
 
-// showsContent reports whether the call is a file tool's that tells what its path holds.
+// showsContent reports whether the call is to a file tool that reveals the content of its path.
 func (c *call) showsContent() bool {
 	return c.tool.OnPath && (c.tool.Category == tool.Read || c.tool.Name == tool.EditFile)
 }
 
-// path returns the path in an argument under a view.
-func (c *call) path(paths view, arg string) string {
-	c.pathMattered = true
+// path returns the path in an argument as a view interprets it, and records that a rule has read a path.
+func (c *call) path(paths pathView, arg string) string {
+	c.pathWasRead = true
 	return paths(c, arg)
 }
 
-// spelled is the view of paths as the model wrote them.
-func (c *call) spelled(arg string) string {
+// spelledPath is the pathView that takes the path as the model wrote it. An unclear spelling is ambiguous.
+func (c *call) spelledPath(arg string) string {
 	path, _ := c.args[arg].(string)
 	clean, err := workspace.Clean(path)
 	if err != nil {
@@ -87,9 +90,9 @@ func (c *call) spelled(arg string) string {
 	return clean
 }
 
-// located is the view of paths as they would lead without symbolic links. It holds a rule about a
-// directory that is itself a link to every spelling of that directory.
-func (c *call) located(arg string) string {
+// lexicalPath is the pathView that normalizes the path without following symbolic links. It keeps a rule about a
+// directory in force when that directory is itself a link.
+func (c *call) lexicalPath(arg string) string {
 	path, isString := c.args[arg].(string)
 	rel, inside := workspace.Locate(path)
 	if !isString || !inside {
@@ -98,11 +101,11 @@ func (c *call) located(arg string) string {
 	return rel
 }
 
-// real is the view of paths as they really lead.
-func (c *call) real(arg string) string {
+// resolvedPath is the pathView that follows symbolic links.
+func (c *call) resolvedPath(arg string) string {
 	path, isString := c.args[arg].(string)
 	if !isString || c.resolve == nil {
-		return c.located(arg)
+		return c.lexicalPath(arg)
 	}
 	if rel, known := c.resolved[path]; known {
 		return rel
@@ -121,8 +124,8 @@ func (c *call) real(arg string) string {
 	return rel
 }
 
-// at is the view of a file tool's call on a path that is already clean and resolved.
-func at(path string) view {
+// fixedPath returns a pathView that gives the path argument a value which is already clean and resolved.
+func fixedPath(path string) pathView {
 	return func(_ *call, arg string) string {
 		if arg != tool.PathArg {
 			return ambiguous

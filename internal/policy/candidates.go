@@ -17,7 +17,7 @@ func (c *compiler) inAudit(enforcement v1alpha1.Enforcement) bool {
 	return strict.OneOf(&c.Checker, specPath.Child("enforcement"), enforcement, valid) == v1alpha1.EnforcementAudit
 }
 
-// candidateFor returns the policy that a candidate would replace, as Kind/name, or "" for any.
+// candidateFor returns the Kind/name of the policy that a candidate would replace, or "" if it may replace any.
 func (c *compiler) candidateFor(target *v1alpha1.CandidateTarget) string {
 	if target == nil {
 		return ""
@@ -34,15 +34,15 @@ func (c *compiler) candidateFor(target *v1alpha1.CandidateTarget) string {
 	return name
 }
 
-// Enforced returns the policy as it would be if it were not in Audit.
+// Enforced returns a copy of the policy that is not in Audit.
 func (p *Policy) Enforced() *Policy {
 	enforced := *p
 	enforced.Audit = false
 	return &enforced
 }
 
-// WithCandidates returns the gate with ToolPolicies that are tried in place of the run's own. They
-// change nothing that the gate does.
+// WithCandidates returns a copy of the gate that also tries each candidate, a ToolPolicy in Audit, in place of the
+// run's own policy. Candidates never change the gate's verdicts.
 func (g *Gate) WithCandidates(candidates []*Policy) *Gate {
 	adapted := *g
 	adapted.candidates = nil
@@ -54,10 +54,10 @@ func (g *Gate) WithCandidates(candidates []*Policy) *Gate {
 	return &adapted
 }
 
-// Candidates returns, for each candidate, the gate that the run would have under it and the guardrails.
+// Candidates returns, for each candidate, the gate that the run would have under that candidate and the guardrails.
 func (g *Gate) Candidates() []*Gate { return g.candidates }
 
-// adaptCandidates returns the candidates' gates after a change that the run's own gate undergoes.
+// adaptCandidates applies to each candidate's gate the change that is being made to the run's own gate.
 func (g *Gate) adaptCandidates(adapt func(*Gate) *Gate) (adapted []*Gate) {
 	for _, candidate := range g.candidates {
 		adapted = append(adapted, adapt(candidate))
@@ -65,7 +65,7 @@ func (g *Gate) adaptCandidates(adapt func(*Gate) *Gate) (adapted []*Gate) {
 	return adapted
 }
 
-// NoteCandidate adds to Audit the verdict that a candidate's gate gave the same call, if its action differs.
+// NoteCandidate adds a candidate's verdict on the same call to v.Audit, if its action differs from v's.
 func (v *Verdict) NoteCandidate(candidate *Gate, would Verdict) {
 	if would.Action == v.Action {
 		return
@@ -83,7 +83,7 @@ func auditLine(action v1alpha1.Action, why string) string {
 	return fmt.Sprintf("%s%s: %s", auditPrefix, action, why)
 }
 
-// SplitAudit takes apart an entry of a verdict's Audit. Its reason begins with the policy that is in Audit.
+// SplitAudit parses an entry of Verdict.Audit. The reason begins with the name of the policy in Audit.
 func SplitAudit(line string) (action v1alpha1.Action, reason string) {
 	would, reason, _ := strings.Cut(strings.TrimPrefix(line, auditPrefix), ": ")
 	return v1alpha1.Action(would), reason

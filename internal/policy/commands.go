@@ -9,17 +9,18 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// maxRedirect is about how many bytes of a redirect a verdict repeats.
+// maxRedirect is roughly how many bytes of a redirect a verdict quotes.
 const maxRedirect = 300
 
 var (
-	builtinTools = tool.Builtin()
-	readFile, _  = tool.Find(builtinTools, tool.ReadFile)
-	writeFile, _ = tool.Find(builtinTools, tool.WriteFile)
+	builtinTools  = tool.Builtin()
+	readFile, _   = tool.Find(builtinTools, tool.ReadFile)
+	writeFile, _  = tool.Find(builtinTools, tool.WriteFile)
+	runCommand, _ = tool.Find(builtinTools, tool.RunCommand)
 )
 
-// scriptOf returns what a call runs, if that is this policy's to judge. A guardrail also looks into
-// custom tools, which the policy that declares them has vouched for.
+// scriptOf returns the analysis of the command that a call runs, or nil if this policy does not judge that command.
+// Only a guardrail judges the command of a custom tool: the ToolPolicy that declares the tool trusts it.
 func (p *Policy) scriptOf(c *call) *shell.Script {
 	switch {
 	case c.tool.Program != nil && !p.Cluster:
@@ -30,7 +31,7 @@ func (p *Policy) scriptOf(c *call) *shell.Script {
 	case c.tool.Name == tool.RunCommand:
 		source, isText := c.args[tool.CommandArg].(string)
 		if !isText {
-			source = `"$missing"` // as little is known of it as of a computed name
+			source = `"$missing"` // judged like a command whose name is computed
 		}
 		if c.plainShell {
 			c.script = shell.Program([]string{"sh", "-c", source})
@@ -41,7 +42,7 @@ func (p *Policy) scriptOf(c *call) *shell.Script {
 	return c.script
 }
 
-// commandsVerdict gives the verdict of the commands block, or no opinion.
+// commandsVerdict returns the verdict of the commands block, or the zero Verdict.
 func (p *Policy) commandsVerdict(c *call) Verdict {
 	if p.commands == nil || p.scriptOf(c) == nil {
 		return Verdict{}
@@ -62,12 +63,13 @@ func (p *Policy) redirectVerdicts(c *call) iter.Seq[Verdict] {
 			return
 		}
 		for _, write := range c.script.Writes {
-			asWrite := &call{tool: writeFile, args: tool.Args{}, judging: c.judging}
+			asWrite := &call{tool: writeFile, args: tool.Args{}, callState: c.callState}
 			if write.Path != ambiguous {
 				asWrite.args[tool.PathArg] = write.Path
 			}
-			v, _ := judgeByAll([]*Policy{p}, asWrite)
-			if v.Part = text.Cut(write.Source, maxRedirect); !yield(v) {
+			v, _ := strictestVerdict([]*Policy{p}, asWrite)
+			v.Part = text.Cut(write.Source, maxRedirect)
+			if !yield(v) {
 				return
 			}
 		}

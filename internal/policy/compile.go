@@ -15,14 +15,14 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
-// compiler turns a spec into a Policy, and gathers every mistake on the way. Each block's own file
-// has its part of it.
+// compiler turns a spec into a Policy and collects every error on the way. The methods that compile a block of the
+// spec are in the file named after that block.
 type compiler struct {
 	strict.Checker
 	policy *Policy
-	// tools are those that the policy can name: built in, or declared by it.
+	// tools are the tools that the policy can name: the built-in tools and its custom tools.
 	tools []tool.Tool
-	// servers are the names of its MCP servers.
+	// servers are the names of the policy's MCP servers.
 	servers []string
 }
 
@@ -92,12 +92,12 @@ func (c *compiler) directory(path *field.Path, dir string) string {
 	if err != nil {
 		c.Invalid(path, dir, err.Error())
 	} else if workspace.IsGlob(clean) {
-		return c.placeGlob(path, clean)
+		return c.directoryGlob(path, clean)
 	}
 	return clean
 }
 
-// duration returns zero for one that is not given.
+// duration checks an optional duration, and returns zero if it is unset.
 func (c *compiler) duration(path *field.Path, d *metav1.Duration) time.Duration {
 	if d == nil {
 		return 0

@@ -16,7 +16,8 @@ import (
 
 const (
 	maxConditionBytes = 8192
-	// conditionCost bounds one evaluation, as Kubernetes does; callCost bounds all those of one call.
+	// conditionCost limits the CEL cost of one evaluation, as Kubernetes does. callCost limits the total for one
+	// call.
 	conditionCost = 1_000_000
 	callCost      = 10 * conditionCost
 )
@@ -60,9 +61,9 @@ func compileCEL(source string) (cel.Program, error) {
 	return env.Program(ast, cel.CostLimit(conditionCost))
 }
 
-// holds evaluates the condition. A file tool's path is given as the view has it, so that a
-// condition on args.path cannot be dodged by another spelling or a link.
-func (w *condition) holds(c *call, paths view) (bool, error) {
+// holds evaluates the condition. For a file tool, args.path is replaced by the path that the view gives, so that
+// another spelling or a link cannot evade the condition.
+func (w *condition) holds(c *call, paths pathView) (bool, error) {
 	if c.cost > callCost {
 		return false, errors.New("the conditions of this call exceed their cost limit")
 	}

@@ -9,8 +9,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/money"
 )
 
-// CheckPrice returns what keeps the guardrails' ceilings on cost from holding for a model, and the same for
-// those in Audit: its cost cannot be counted, or its own price may undercut the true one.
+// CheckPrice refuses a model that could evade a guardrail's ceiling on cost, because its cost cannot be counted or
+// because the run's own price may be too low. It also returns what the guardrails in Audit would refuse.
 func (g *Gate) CheckPrice(model v1alpha1.Model, prices money.Prices, at *field.Path) (refused field.ErrorList, audited []string) {
 	return g.check(func(p *Policy) field.ErrorList {
 		if p.runs.cost == "" {

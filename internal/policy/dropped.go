@@ -9,13 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// narrowingKeys restrict something by being there. An editor that takes the last entry of such a list
-// leaves a bare key, and a merge patch turns that into a removal.
+// narrowingKeys are the keys whose presence restricts something. They are easy to remove by accident: deleting the
+// last entry of a YAML list leaves a null, and a merge patch treats null as a removal of the key.
 var narrowingKeys = []struct {
 	path string
-	// evenEmpty says that an empty list restricts too.
+	// evenEmpty is set if an empty list restricts too.
 	evenEmpty bool
-	// clusterOnly says that in a ToolPolicy the key grants.
+	// clusterOnly is set if the key restricts only in a ClusterToolPolicy. In a ToolPolicy it grants.
 	clusterOnly bool
 }{
 	{path: "permissions.allow", evenEmpty: true},
@@ -47,12 +47,13 @@ var ruleConditions = map[string][]string{
 	"network.allow":  {"ports", "approvedOnly"},
 }
 
-// DroppedKeys returns the keys that narrowed a policy object and that its update merely leaves out.
+// DroppedKeys returns the restricting keys that a policy object had before an update, and that the update leaves
+// out.
 func DroppedKeys(before, after []byte) (dropped []*field.Path) {
-	old, updated := headOf(before), headOf(after)
+	old, updated := parseRaw(before), parseRaw(after)
 	for _, key := range narrowingKeys {
 		was := old.value(key.path)
-		narrowed := filled(was) || key.evenEmpty && was != nil
+		narrowed := nonEmpty(was) || key.evenEmpty && was != nil
 		if narrowed && updated.value(key.path) == nil && (updated.cluster() || !key.clusterOnly) && updated.widensWithout(key.path, was) {
 			dropped = append(dropped, specPath.Child(key.path))
 		}
@@ -65,8 +66,8 @@ func DroppedKeys(before, after []byte) (dropped []*field.Path) {
 	return slices.CompactFunc(dropped, func(a, b *field.Path) bool { return a.String() == b.String() })
 }
 
-// widensWithout tells apart the few removals that can only tighten.
-func (h head) widensWithout(path string, was any) bool {
+// widensWithout reports whether removing a key can loosen the policy. A few removals can only tighten it.
+func (h rawPolicy) widensWithout(path string, was any) bool {
 	switch path {
 	case "permissions.allow", "permissions.allowPrefixes":
 		return h.value("permissions.allow") == nil && h.value("permissions.allowPrefixes") == nil
@@ -87,7 +88,7 @@ func droppedByName(list *field.Path, old, updated []rawRule, conditions []string
 	for i, r := range updated {
 		name, _ := r["name"].(string)
 		for _, key := range conditions {
-			if filled(named[name][key]) && !filled(r[key]) {
+			if nonEmpty(named[name][key]) && !nonEmpty(r[key]) {
 				dropped = append(dropped, list.Index(i).Child(key))
 			}
 		}
@@ -95,25 +96,25 @@ func droppedByName(list *field.Path, old, updated []rawRule, conditions []string
 	return dropped
 }
 
-// droppedConditions finds the new rules that are a vanished rule less some of its conditions. It
-// disregards names, so that giving or changing one hides nothing.
+// droppedConditions finds each new rule that equals a removed rule except for some missing conditions. It ignores
+// rule names, so that renaming a rule does not hide the loss.
 func droppedConditions(list *field.Path, old, updated []rawRule, conditions []string) (dropped []*field.Path) {
-	// fresh counts how many more rules of each text there now are.
-	fresh, position := map[string]int{}, map[string]int{}
+	// gained is, for each rule text, its count after the update minus its count before.
+	gained, position := map[string]int{}, map[string]int{}
 	for i, r := range updated {
-		fresh[r.textWithout(nil)]++
+		gained[r.textWithout(nil)]++
 		position[r.textWithout(nil)] = i
 	}
 	for _, r := range old {
-		fresh[r.textWithout(nil)]--
+		gained[r.textWithout(nil)]--
 	}
 	for _, r := range old {
-		if fresh[r.textWithout(nil)] >= 0 {
+		if gained[r.textWithout(nil)] >= 0 {
 			continue
 		}
-		for _, keys := range subsets(slices.DeleteFunc(slices.Clone(conditions), func(key string) bool { return !filled(r[key]) })) {
-			if wider := r.textWithout(keys); fresh[wider] > 0 {
-				fresh[wider]--
+		for _, keys := range subsets(slices.DeleteFunc(slices.Clone(conditions), func(key string) bool { return !nonEmpty(r[key]) })) {
+			if wider := r.textWithout(keys); gained[wider] > 0 {
+				gained[wider]--
 				for _, key := range keys {
 					dropped = append(dropped, list.Index(position[wider]).Child(key))
 				}
@@ -146,25 +147,26 @@ func rulesIn(value any) (rules []rawRule) {
 	return rules
 }
 
-// textWithout is equal for rules that decide alike once these keys are gone.
+// textWithout returns a canonical text of the rule without the given keys. Rules that decide alike have the same
+// text.
 func (r rawRule) textWithout(keys []string) string {
 	rest := maps.Clone(r)
 	maps.DeleteFunc(rest, func(key string, value any) bool {
-		return key == "name" || key == "message" || !filled(value) || slices.Contains(keys, key)
+		return key == "name" || key == "message" || !nonEmpty(value) || slices.Contains(keys, key)
 	})
 	encoded, _ := json.Marshal(rest) // it was decoded from JSON
 	return string(encoded)
 }
 
 // value returns what the spec has at "BLOCK.KEY", or nil.
-func (h head) value(path string) any {
+func (h rawPolicy) value(path string) any {
 	name, key, _ := strings.Cut(path, ".")
 	var keys map[string]any
-	_ = json.Unmarshal(h.Spec[name], &keys) // what is no mapping has no keys
+	_ = json.Unmarshal(h.Spec[name], &keys) // a value that is not a mapping has no keys
 	return keys[key]
 }
 
-func filled(value any) bool {
+func nonEmpty(value any) bool {
 	switch value := value.(type) {
 	case []any:
 		return len(value) > 0

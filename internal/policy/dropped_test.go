@@ -8,7 +8,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy"
 )
 
-var _ = Describe("The keys that an update merely drops", func() {
+var _ = Describe("The restricting keys that an update leaves out", func() {
 	names := func(paths []*field.Path) (names []string) {
 		for _, path := range paths {
 			names = append(names, path.String())
@@ -50,7 +50,7 @@ var _ = Describe("The keys that an update merely drops", func() {
 		Entry("none for an added rule", rules(narrow), rules(narrow+", "+wide)),
 		Entry("none for rules that only allowed", rules(narrow), "{}"),
 		Entry("none for a rewritten rule", rules(narrow), rules("{tools: [write_file], action: approve}")),
-		Entry("none for mending a bare key", rules("{tools: [write_file], inside: null, action: allow}"), rules(wide)),
+		Entry("none for fixing a bare key", rules("{tools: [write_file], inside: null, action: allow}"), rules(wide)),
 	)
 
 	It("include a guardrail's bounds, but not a ToolPolicy's grants", func() {

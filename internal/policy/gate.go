@@ -12,21 +12,20 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// Gate judges the calls of one run by all of its policies. It does not change, and is safe for
-// concurrent use.
+// Gate judges the calls of one run by all of the run's policies. It is immutable and safe for concurrent use.
 type Gate struct {
-	// enforced holds the run's own policy, and then the guardrails.
+	// enforced holds the run's own policy first, and then the guardrails. audited holds the guardrails in Audit.
 	enforced, audited      []*Policy
 	unattended, plainShell bool
 	unserved               []string
-	// declared are all tools that the own policy knows, and tools those that exist for the run.
+	// declared are the built-in tools and the custom tools. tools is the subset that the run is offered.
 	declared, tools []tool.Tool
 	regions         map[bool]func() []workspace.Region
 
 	servers []Server
-	// withheld has the verdicts on the declared servers that are not among them, by name.
+	// withheld holds, by name, the verdict on each declared MCP server that the run may not use.
 	withheld map[string]Verdict
-	// listed is set once tools has what the servers list.
+	// listed is set once tools includes what the MCP servers have listed.
 	listed bool
 
 	candidates []*Gate
@@ -35,7 +34,7 @@ type Gate struct {
 // NewGate returns the gate of a run under any number of ClusterToolPolicies and at most one
 // ToolPolicy. In an unattended run nobody can be asked.
 func NewGate(policies []*Policy, unattended bool) (*Gate, error) {
-	g := &Gate{enforced: []*Policy{empty}, unattended: unattended}
+	g := &Gate{enforced: []*Policy{defaultPolicy}, unattended: unattended}
 	for _, p := range policies {
 		switch {
 		case p.Audit && !p.Cluster:
@@ -44,14 +43,14 @@ func NewGate(policies []*Policy, unattended bool) (*Gate, error) {
 			g.audited = append(g.audited, p)
 		case p.Cluster:
 			g.enforced = append(g.enforced, p)
-		case g.own() == empty:
+		case g.own() == defaultPolicy:
 			g.enforced[0] = p
 		default:
 			return nil, fmt.Errorf("a run has one policy of its own, not both %s and %s", g.own().Name, p.Name)
 		}
 	}
 	g.declared = append(tool.Builtin(), g.own().customTools...)
-	g.tools = slices.DeleteFunc(slices.Clone(g.declared), func(t tool.Tool) bool { return g.omission(t).Action == block })
+	g.tools = slices.DeleteFunc(slices.Clone(g.declared), func(t tool.Tool) bool { return g.omissionVerdict(t).Action == block })
 	g.admitServers()
 	g.regions = map[bool]func() []workspace.Region{
 		false: sync.OnceValue(func() []workspace.Region { return g.deriveRegions(nil) }),
@@ -62,18 +61,21 @@ func NewGate(policies []*Policy, unattended bool) (*Gate, error) {
 
 func (g *Gate) own() *Policy { return g.enforced[0] }
 
+// Unattended reports whether the run is one in which nobody can be asked.
+func (g *Gate) Unattended() bool { return g.unattended }
+
 // Tools returns the tools that exist for the run.
 func (g *Gate) Tools() []tool.Tool { return g.tools }
 
-// Image is how a toolbox's image falls short of the default one.
+// Image describes what a toolbox image lacks, compared with the default image.
 type Image struct {
-	// Unserved are the tools that it has no interpreter for.
+	// Unserved are the tools for which the image has no interpreter.
 	Unserved []string
-	// PlainShell says that commands are run by sh, which reads some of them otherwise than bash.
+	// PlainShell is set if sh runs the commands. It parses some of them differently from bash.
 	PlainShell bool
 }
 
-// For returns the gate of a run in an image.
+// For returns a copy of the gate for a run in the given image.
 func (g *Gate) For(image Image) *Gate {
 	adapted := *g
 	adapted.tools = slices.DeleteFunc(slices.Clone(g.tools), func(t tool.Tool) bool { return slices.Contains(image.Unserved, t.Name) })
@@ -87,67 +89,69 @@ func (g *Gate) Tool(name string) (tool.Tool, bool) {
 	if t, exists := tool.Find(g.tools, name); exists || g.listed {
 		return t, exists
 	}
-	if t, possible := g.unlisted(name); possible && g.omission(t).Action != block {
+	if t, possible := g.unlisted(name); possible && g.omissionVerdict(t).Action != block {
 		return t, true
 	}
 	return tool.Tool{}, false
 }
 
-// Judge gives the verdict on a call. It fills in the defaults of its arguments, but does not validate them.
+// Judge returns the verdict on a call. It fills in the defaults of the arguments, but does not validate them.
 func (g *Gate) Judge(given Call) Verdict {
-	return g.judge(given, &judging{})
+	return g.judge(given, &callState{})
 }
 
-// JudgeForRun is Judge for a caller that will act on the verdict: it adds the Questions.
+// JudgeForRun is Judge for a caller that will act on the verdict. It also sets Questions, Alone and BesideGit.
 func (g *Gate) JudgeForRun(given Call) Verdict {
-	return g.judge(given, &judging{questions: true})
+	return g.judge(given, &callState{questions: true})
 }
 
-func (g *Gate) judge(given Call, shared *judging) Verdict {
+func (g *Gate) judge(given Call, shared *callState) Verdict {
 	t, exists := g.Tool(given.Tool)
 	if !exists {
 		return g.missingTool(given.Tool)
 	}
 	c := g.newCall(t, given, shared)
-	v, spellingCost := judgeByAll(g.enforced, c)
+	v, stricterAsSpelled := strictestVerdict(g.enforced, c)
 	if t.OnPath {
-		v.Path = c.real(tool.PathArg)
+		v.Path = c.resolvedPath(tool.PathArg)
 	}
 	if refusal, refused := pathRefusal(c); refused {
 		return refusal
 	}
-	if v = g.finish(v); v.Action == approve && shared.questions {
+	v = g.finish(v)
+	if v.Action == approve && shared.questions {
 		v.Questions = g.questions(c)
 	}
 	v.Alone = shared.questions && c.runsGit()
 	if v.Alone && v.Action == allow {
 		v.BesideGit = g.besideGit(c)
 	}
-	if _, unclear := workspace.Clean(v.Path); spellingCost && unclear == nil {
+	if _, unclear := workspace.Clean(v.Path); stricterAsSpelled && unclear == nil {
 		advice := fmt.Sprintf("Only the spelling of the path counted against this call: write it as %q.", v.Path)
 		v.Message = strings.TrimSpace(v.Message + " " + advice)
 	}
 
 	c.links = slices.Concat(given.Links, given.AuditLinks)
 	for _, p := range g.audited {
-		would, _ := judgeByAll([]*Policy{p}, c)
-		if cause := p.objection(t.Server); cause != "" {
+		would, _ := strictestVerdict([]*Policy{p}, c)
+		if cause := p.whyServerForbidden(t.Server); cause != "" {
 			would = p.blockFor(cause)
 		}
-		if would = g.finish(would); would.Action.StricterThan(v.Action) {
+		would = g.finish(would)
+		if would.Action.StricterThan(v.Action) {
 			v.Audit = append(v.Audit, auditLine(would.Action, would.Explain()))
 		}
 	}
 	return v
 }
 
-func (g *Gate) newCall(t tool.Tool, given Call, shared *judging) *call {
+func (g *Gate) newCall(t tool.Tool, given Call, shared *callState) *call {
 	shared.deps, shared.resolve, shared.redirects = given.Deps, given.Resolve, g.own().commands != nil
 	shared.plainShell, shared.links, shared.steersGit = g.plainShell, given.Links, given.SteersGit
-	return &call{tool: t, args: t.WithDefaults(given.Args), judging: shared}
+	return &call{tool: t, args: t.WithDefaults(given.Args), callState: shared}
 }
 
-// finish applies what holds whichever rule decided, and words the refusal.
+// finish writes the message that the model gets for a refusal, and turns approve into block in an unattended run.
 func (g *Gate) finish(v Verdict) Verdict {
 	switch {
 	case v.Action == allow:
@@ -165,7 +169,7 @@ func (g *Gate) finish(v Verdict) Verdict {
 // pathRefusal blocks a call whose path could not be resolved, and a file tool that would leave the workspace.
 func pathRefusal(c *call) (v Verdict, refused bool) {
 	_, hasPath := c.args[tool.PathArg].(string)
-	leaves := c.tool.OnPath && hasPath && c.real(tool.PathArg) == ambiguous
+	leaves := c.tool.OnPath && hasPath && c.resolvedPath(tool.PathArg) == ambiguous
 	switch {
 	case c.err != nil:
 		v = byRule(block, "the path cannot be resolved")
@@ -177,10 +181,10 @@ func pathRefusal(c *call) (v Verdict, refused bool) {
 	return v, v.Action == block
 }
 
-// omission is the verdict of the first policy that keeps a tool from existing, or no opinion.
-func (g *Gate) omission(t tool.Tool) Verdict {
+// omissionVerdict returns the block verdict of the first policy that removes a tool from the run, or the zero Verdict.
+func (g *Gate) omissionVerdict(t tool.Tool) Verdict {
 	for _, p := range g.enforced {
-		if cause := p.omits(t); cause != "" && !p.vouchesFor(t) {
+		if cause := p.whyOmitted(t); cause != "" && !p.isVerification(t) {
 			return p.blockFor(cause)
 		}
 	}
@@ -190,9 +194,9 @@ func (g *Gate) omission(t tool.Tool) Verdict {
 func (g *Gate) missingTool(name string) Verdict {
 	v := g.own().verdict(block, "has no such tool")
 	if t, declared := tool.Find(g.declared, name); declared {
-		v = stricter(g.omission(t), byRule(block, "the toolbox's image cannot serve this tool"))
+		v = stricter(g.omissionVerdict(t), byRule(block, "the toolbox's image cannot serve this tool"))
 	} else if t, possible := g.unlisted(name); possible {
-		v = stricter(g.omission(t), byRule(block, "the MCP server does not list this tool"))
+		v = stricter(g.omissionVerdict(t), byRule(block, "the MCP server does not list this tool"))
 	} else if server, isMCP := tool.ServerOf(name); isMCP {
 		v = stricter(g.withheld[server], v)
 	}

@@ -18,8 +18,8 @@ type gating struct {
 	rules    []*gatingRule
 	fallback v1alpha1.Action
 
-	// byDirectory has the rules that can match only inside a directory, and anywhere has the others.
-	// A call then costs no more for the rules about other places.
+	// byDirectory indexes the rules that match only inside a directory, and anywhere holds the other rules. With the
+	// index, rules about other directories add nothing to the cost of a call.
 	byDirectory map[string][]*gatingRule
 	anywhere    []*gatingRule
 }
@@ -57,8 +57,8 @@ func (c *compiler) gating(path *field.Path, spec *v1alpha1.Gating) *gating {
 	return g
 }
 
-// reaching returns, in order, the rules that may match a call, as far as its path tells.
-func (g *gating) reaching(c *call, paths view) []*gatingRule {
+// rulesFor returns, in policy order, the rules that may match a call, going by its path alone.
+func (g *gating) rulesFor(c *call, paths pathView) []*gatingRule {
 	if g == nil {
 		return nil
 	}
@@ -96,8 +96,8 @@ func (c *compiler) gatingRule(path *field.Path, spec v1alpha1.GatingRule) *gatin
 	return r
 }
 
-// gatingVerdict gives the action of the first matching rule, or the default, or no opinion.
-func (p *Policy) gatingVerdict(c *call, paths view) Verdict {
+// gatingVerdict returns the verdict of the first matching rule, or else of gating.default, or else the zero Verdict.
+func (p *Policy) gatingVerdict(c *call, paths pathView) Verdict {
 	if p.gating == nil {
 		return Verdict{}
 	}
@@ -117,9 +117,9 @@ func (p *Policy) gatingVerdict(c *call, paths view) Verdict {
 	return Verdict{}
 }
 
-// firstMatch returns the first rule that matches a call or whose condition fails, or nil.
-func (g *gating) firstMatch(c *call, paths view) (*gatingRule, error) {
-	for _, r := range g.reaching(c, paths) {
+// firstMatch returns the first rule that matches a call or whose condition cannot be evaluated, or nil.
+func (g *gating) firstMatch(c *call, paths pathView) (*gatingRule, error) {
+	for _, r := range g.rulesFor(c, paths) {
 		if matches, err := r.matches(c, paths); matches || err != nil {
 			return r, err
 		}
@@ -127,7 +127,7 @@ func (g *gating) firstMatch(c *call, paths view) (*gatingRule, error) {
 	return nil, nil
 }
 
-func (r *gatingRule) matches(c *call, paths view) (bool, error) {
+func (r *gatingRule) matches(c *call, paths pathView) (bool, error) {
 	switch {
 	case !r.covers(c.tool), r.onPath() && !r.matchesPath(c.path(paths, r.pathArg)):
 		return false, nil
@@ -149,13 +149,13 @@ func (r *gatingRule) matchesPath(path string) bool {
 	if path == ambiguous {
 		return r.action != allow && len(r.inside) == 0
 	}
-	return (len(r.inside) == 0 || r.inside.hold(path)) && !r.outside.hold(path)
+	return (len(r.inside) == 0 || r.inside.contain(path)) && !r.outside.contain(path)
 }
 
 // directories is a set of clean paths in the workspace, and of globs.
 type directories map[string]bool
 
-// newDirectories returns nil only for nil.
+// newDirectories returns nil for nil, so that an unset list differs from an empty list.
 func newDirectories(paths []string) directories {
 	if paths == nil {
 		return nil
@@ -167,8 +167,8 @@ func newDirectories(paths []string) directories {
 	return set
 }
 
-// hold reports whether a clean path is at or below one of the paths, or a match of one of the globs.
-func (d directories) hold(path string) bool {
+// contain reports whether a clean path is at or below one of the directories, or matches one of the globs.
+func (d directories) contain(path string) bool {
 	for place := range d {
 		if workspace.Covers(place, path) {
 			return true
@@ -186,7 +186,7 @@ func (d directories) hasGlob() bool {
 	return false
 }
 
-// needSearch reports whether a place also covers paths that do not begin with it.
+// needSearch reports whether an entry can match paths that do not start with its text, and so cannot be indexed.
 func (d directories) needSearch() bool {
 	for place := range d {
 		if workspace.SearchPattern(place) != "" {

@@ -10,7 +10,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
-	"gatehouse.dev/gatehouse/internal/policy/slip"
+	"gatehouse.dev/gatehouse/internal/policy/typo"
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
@@ -20,11 +20,11 @@ var (
 	// bracketedName is a name that web frameworks give to a route, such as [locale], [...slug] or [id].tsx.
 	bracketedName = regexp.MustCompile(`^\[+(\.\.\.)?[A-Za-z_][\w-]*\]+(\.|$)`)
 	onlyRanges    = regexp.MustCompile(`^\[(\w-\w)+\]`)
-	// bracedName offers no choice, as in {{cookiecutter.name}}.
+	// bracedName matches braces that hold no alternatives, as in {{cookiecutter.name}}.
 	bracedName = regexp.MustCompile(`\{\{[^{},]*\}\}|\{[^{},]*\}`)
 )
 
-// RestrictsByGlob returns the name of a policy in force that would allow more if its globs matched nothing, or "".
+// RestrictsByGlob returns the name of an enforced policy that would allow more if its globs matched nothing, or "".
 func (g *Gate) RestrictsByGlob() string {
 	for _, p := range g.enforced {
 		if p.restrictsByGlob {
@@ -34,16 +34,16 @@ func (g *Gate) RestrictsByGlob() string {
 	return ""
 }
 
-// restrictsByGlob goes by the entries as they are written, as dir/** is compiled to a path.
+// restrictsByGlob reads the spec and not the compiled rule, because dir/** is compiled to a plain path.
 func restrictsByGlob(rule v1alpha1.GatingRule) bool {
 	return rule.Action != allow && slices.ContainsFunc(rule.Inside, workspace.IsGlob) ||
 		rule.Action != block && slices.ContainsFunc(rule.Outside, workspace.IsGlob)
 }
 
-// placeGlob compiles a clean entry of inside, outside or writable that holds a "*".
-func (c *compiler) placeGlob(path *field.Path, entry string) string {
+// directoryGlob compiles a clean entry of inside, outside or writable that holds a "*".
+func (c *compiler) directoryGlob(path *field.Path, entry string) string {
 	names := strings.Split(entry, "/")
-	// A place covers all that is below it anyway. As a path, it is protected even while it is missing.
+	// A directory covers everything below it anyway. Unlike a glob, a plain path is protected even before it exists.
 	for len(names) > 0 && names[len(names)-1] == "**" {
 		names = names[:len(names)-1]
 	}
@@ -72,8 +72,8 @@ func (c *compiler) placeGlob(path *field.Path, entry string) string {
 	return glob
 }
 
-// hidden compiles the entries of sandbox.hidden. As in .gitignore, the last one that matches a path
-// decides, and nothing in a hidden directory can be shown.
+// hidden compiles the entries of sandbox.hidden. As in .gitignore, the last entry that matches a path decides, and
+// an exception cannot reveal a file inside a hidden directory.
 func (c *compiler) hidden(path *field.Path, entries []string) workspace.Globs {
 	if !c.AtMost(path, len(entries), strict.MaxItems, "entries") {
 		return nil
@@ -81,7 +81,7 @@ func (c *compiler) hidden(path *field.Path, entries []string) workspace.Globs {
 	var patterns []string
 	exceptions := map[int]int{} // from the index of an entry to that of its pattern
 	for i, entry := range entries {
-		written, isException := strings.CutPrefix(slip.Anchor(entry), "!")
+		written, isException := strings.CutPrefix(typo.Anchor(entry), "!")
 		switch {
 		case !isException:
 			// ./!name is a name, and must not turn into an exception once it is clean.
@@ -120,7 +120,7 @@ func (c *compiler) hidden(path *field.Path, entries []string) workspace.Globs {
 	return globs
 }
 
-// whyNoEffect says why an exception can never show a file, or returns "" if it may.
+// whyNoEffect explains why an exception can never reveal a file, or returns "" if it can.
 func whyNoEffect(exception string, before, after []string, all workspace.Globs) string {
 	dir := literalPrefix(exception)
 	for _, above := range slices.Backward(slices.Collect(workspace.Lineage(dir))) {
@@ -128,9 +128,9 @@ func whyNoEffect(exception string, before, after []string, all workspace.Globs) 
 			return `is an exception inside "` + above + `", which is hidden whole; hide "` + above + `/*" instead, and put the exception after that`
 		}
 	}
-	lifts := func(pattern string) bool { return pattern[0] != '!' && mayOverlap(pattern, exception) }
+	hidesSameFiles := func(pattern string) bool { return pattern[0] != '!' && mayOverlap(pattern, exception) }
 	switch {
-	case !slices.ContainsFunc(before, lifts):
+	case !slices.ContainsFunc(before, hidesSameFiles):
 		return `is an exception to no entry before it; put it after an entry of this policy that matches the same files, ` +
 			`as in ["**/.env*", "!**/.env.example"], ["secrets/*", "!secrets/README.md"] or ["**/*.pem", "!testdata/**"]`
 	case slices.Contains(after, exception), dir == exception && all.Cover(exception):
@@ -139,7 +139,7 @@ func whyNoEffect(exception string, before, after []string, all workspace.Globs) 
 	return ""
 }
 
-// literalPrefix returns the path that a pattern begins with, which holds all of its matches.
+// literalPrefix returns the longest path without wildcards that contains all matches of a pattern.
 func literalPrefix(pattern string) string {
 	first := strings.IndexAny(pattern, wildcards)
 	if first < 0 {

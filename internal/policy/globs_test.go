@@ -53,7 +53,7 @@ var _ = DescribeTable("An exception in hidden",
 	Entry(nil, `[a, "./!a"]`, "b", "!a"),
 )
 
-var _ = It("lifts with an exception neither another policy's entry nor a rule", func() {
+var _ = It("does not let an exception override another policy's hidden entry, or a rule", func() {
 	const excepting = `sandbox: {hidden: ["**/.env*", "!**/.env.example"]}`
 	const hiding = `{sandbox: {hidden: ["**/.env*"]}}`
 	for _, g := range []*policy.Gate{

@@ -10,8 +10,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// Protected returns the directories and globs in which a rule asks or blocks, and the hidden globs. Call.Links
-// says which of them are symbolic links.
+// Protected returns the directories and globs in which a rule asks or blocks, and the globs of sandbox.hidden. The
+// caller finds the symbolic links among them, and passes those as Call.Links.
 func (g *Gate) Protected() (dirs []string, globs workspace.Globs) { return protectedBy(g.enforced) }
 
 // ProtectedInAudit is Protected for the guardrails in Audit, and Call.AuditLinks.
@@ -33,8 +33,9 @@ func protectedBy(policies []*Policy) (dirs []string, globs workspace.Globs) {
 	return slices.Sorted(maps.Keys(set)), globs
 }
 
-// linkVerdict holds a file tool to what protects its path under another name, or gives no opinion.
-func (p *Policy) linkVerdict(c *call, paths view) (v Verdict) {
+// linkVerdict applies the rules about a protected symbolic link to a file tool that names the link's target instead.
+// It returns the zero Verdict if no such rule applies.
+func (p *Policy) linkVerdict(c *call, paths pathView) (v Verdict) {
 	if len(c.links) == 0 || !c.tool.OnPath {
 		return v
 	}
@@ -47,9 +48,9 @@ func (p *Policy) linkVerdict(c *call, paths view) (v Verdict) {
 			v = stricter(v, p.unlistedHistoryVerdict(c))
 			continue
 		}
-		alias := at(path.Join(link.Name, strings.TrimPrefix(name+"/", link.Target+"/")))
+		alias := fixedPath(path.Join(link.Name, strings.TrimPrefix(name+"/", link.Target+"/")))
 		v = stricter(v, p.hiddenVerdict(c, alias))
-		// Only a rule that names the place counts. The default is for the path's own name.
+		// Only a rule with `inside` counts here. The default applies to the path under its own name.
 		if r, _ := p.gating.firstMatch(c, alias); r != nil && len(r.inside) > 0 && r.action != allow {
 			v = stricter(v, p.gatingVerdict(c, alias))
 		}
@@ -57,7 +58,8 @@ func (p *Policy) linkVerdict(c *call, paths view) (v Verdict) {
 	return v
 }
 
-// unlistedHistoryVerdict keeps the file tools from showing a git directory that may hold any file, if the policy hides some.
+// unlistedHistoryVerdict keeps the file tools from reading a git directory whose history is unknown, if the policy
+// hides any file. The history could contain that file.
 func (p *Policy) unlistedHistoryVerdict(c *call) Verdict {
 	const cause = ", as git could not list the history of this repository"
 	switch {
@@ -70,14 +72,15 @@ func (p *Policy) unlistedHistoryVerdict(c *call) Verdict {
 	return Verdict{}
 }
 
-// editVerdict blocks edit_file where a rule blocks read_file, as an edit tells whether a file holds a text.
-func (p *Policy) editVerdict(c *call, paths view) Verdict {
+// editVerdict blocks edit_file wherever a rule blocks read_file, because an edit reveals whether a file contains a
+// text.
+func (p *Policy) editVerdict(c *call, paths pathView) Verdict {
 	if c.tool.Name != tool.EditFile {
 		return Verdict{}
 	}
-	read := &call{tool: readFile, args: readFile.WithDefaults(tool.Args{tool.PathArg: c.args[tool.PathArg]}), judging: c.judging}
+	read := &call{tool: readFile, args: readFile.WithDefaults(tool.Args{tool.PathArg: c.args[tool.PathArg]}), callState: c.callState}
 	v := stricter(p.gatingVerdict(read, paths), p.linkVerdict(read, paths))
-	c.pathMattered = c.pathMattered || read.pathMattered
+	c.pathWasRead = c.pathWasRead || read.pathWasRead
 	if v.Action != block {
 		return Verdict{}
 	}

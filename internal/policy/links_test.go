@@ -9,7 +9,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy"
 )
 
-var _ = It("keeps the links of a guardrail in Audit from the policies in force", func() {
+var _ = It("does not apply the links of a guardrail in Audit to the enforced policies", func() {
 	g := gate(`{sandbox: {hidden: ["keys/*"]}}`, `{enforcement: Audit, gating: {rules: [{tools: [read_file], inside: [keys], action: block}]}}`)
 	inForce, _ := g.Protected()
 	inAudit, _ := g.ProtectedInAudit()

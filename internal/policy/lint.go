@@ -9,11 +9,11 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// maxBroadRules bounds the earlier rules with `outside` that each rule is compared with, which keeps
-// the search for shadowed rules linear.
+// maxBroadRules limits how many earlier rules with `outside` each rule is compared with. The limit keeps the search
+// for shadowed rules linear.
 const maxBroadRules = 16
 
-// lint finds what is valid but probably not meant.
+// lint warns about rules that are valid but probably not what their author meant.
 func (c *compiler) lint() {
 	p := c.policy
 	c.tools = append(c.tools, p.namedServerTools()...)
@@ -24,7 +24,7 @@ func (c *compiler) lint() {
 		if by := shadowOf(r, covered, earlier); by != "" && !r.reachesUnknownTools(p) {
 			c.Warn(path, "never applies: %s matches all of its calls first", by)
 		}
-		if pathless := r.without(covered); len(pathless) > 0 && (r.tools != nil || len(pathless) == len(covered)) {
+		if pathless := r.toolsLackingPath(covered); len(pathless) > 0 && (r.tools != nil || len(pathless) == len(covered)) {
 			c.Warn(path, "looks at the argument %q, which %s does not take: its path is always ambiguous", r.pathArg, strings.Join(pathless, ", "))
 		}
 		for _, name := range r.tools {
@@ -33,12 +33,13 @@ func (c *compiler) lint() {
 			}
 		}
 	}
-	if p.commands != nil && !p.Cluster && p.omits(runCommand) != "" {
-		c.Warn(specPath.Child("commands"), "never applies, as run_command does not exist: see %s", p.omits(runCommand))
+	if p.commands != nil && !p.Cluster && p.whyOmitted(runCommand) != "" {
+		c.Warn(specPath.Child("commands"), "never applies, as run_command does not exist: see %s", p.whyOmitted(runCommand))
 	}
 }
 
-// namedServerTools stands in for the tools of the policy's servers: some that its rules name, and one for all others.
+// namedServerTools returns placeholders for the tools of the policy's MCP servers: one for each tool that a rule
+// names, up to a limit, and one for the rest of each server's tools.
 func (p *Policy) namedServerTools() (tools []tool.Tool) {
 	for _, s := range p.servers {
 		tools = append(tools, anyTool(s.Server))
@@ -62,14 +63,14 @@ func (r *gatingRule) reachesUnknownTools(p *Policy) bool {
 	}))
 }
 
-// earlierRules are the rules for one tool that always apply to their paths.
+// earlierRules are the rules seen so far for one tool, without those that have a `when` condition.
 type earlierRules struct {
 	byDirectory map[string]*gatingRule
 	broad       []*gatingRule
 }
 
-// shadowOf names the earlier rules that between them take every call of a rule, or returns "". It then
-// adds the rule to them.
+// shadowOf names the earlier rules that together match every call of a rule, or returns "". It also adds the rule to
+// earlier.
 func shadowOf(r *gatingRule, covered []tool.Tool, earlier map[string]*earlierRules) string {
 	var fields []string
 	for _, t := range covered {
@@ -102,7 +103,7 @@ func (e *earlierRules) add(r *gatingRule) {
 	}
 }
 
-// covering returns the field of a rule that takes all paths of a later one, or "".
+// covering returns the field of an earlier rule that matches every path of the later rule, or "".
 func (e *earlierRules) covering(later *gatingRule) string {
 	candidates := slices.Clone(e.broad)
 	if len(later.inside) > 0 {
@@ -126,15 +127,17 @@ func (r *gatingRule) coversPathsOf(later *gatingRule) bool {
 		return false
 	}
 	if r.inside.hasGlob() || r.outside.hasGlob() || later.inside.hasGlob() || later.outside.hasGlob() {
-		// Globs cannot be tried one path at a time, so only the plain case is found.
+		// Globs cannot be compared by trying a few paths, so only a later rule that lies plainly inside r is
+		// detected.
 		for place := range later.inside {
-			if !r.inside[place] && !r.inside.hold(literalPrefix(place)) {
+			if !r.inside[place] && !r.inside.contain(literalPrefix(place)) {
 				return false
 			}
 		}
 		return len(later.inside) > 0 && len(r.outside) == 0
 	}
-	// A path that only the later rule takes is the root, ambiguous, or a directory that one of them names.
+	// If only the later rule matches some path, that also shows at the root, at ambiguous, or at a directory that
+	// one of the rules names.
 	for _, places := range []directories{{".": true, ambiguous: true}, later.inside, r.outside} {
 		for path := range places {
 			if (!later.onPath() || later.matchesPath(path)) && !r.matchesPath(path) {
@@ -145,7 +148,7 @@ func (r *gatingRule) coversPathsOf(later *gatingRule) bool {
 	return true
 }
 
-// without lists those of the tools that lack the path that the rule looks at.
-func (r *gatingRule) without(tools []tool.Tool) []string {
+// toolsLackingPath returns the names of the tools that lack the path argument which the rule reads.
+func (r *gatingRule) toolsLackingPath(tools []tool.Tool) []string {
 	return tool.Names(slices.DeleteFunc(slices.Clone(tools), func(t tool.Tool) bool { return !r.onPath() || t.Takes(r.pathArg) }))
 }

@@ -24,14 +24,14 @@ func LoadGate(objects []json.RawMessage, unattended bool) (*Gate, error) {
 	return LoadGateWith(Load, objects, unattended)
 }
 
-// LoadGateWith is LoadGate for a caller that remembers the results of Load.
+// LoadGateWith is LoadGate for a caller that caches the results of Load.
 func LoadGateWith(load func([]byte) (*Policy, field.ErrorList), objects []json.RawMessage, unattended bool) (*Gate, error) {
 	var policies []*Policy
 	for _, raw := range objects {
 		p, errs := load(raw)
 		if len(errs) == 0 {
 			policies = append(policies, p)
-		} else if h := headOf(raw); !h.audit() { // a guardrail in Audit changes nothing, even by being invalid
+		} else if h := parseRaw(raw); !h.audit() { // an invalid guardrail in Audit must not stop a run
 			return nil, fmt.Errorf("%s: %w", h.name(), errs.ToAggregate())
 		}
 	}
@@ -40,10 +40,11 @@ func LoadGateWith(load func([]byte) (*Policy, field.ErrorList), objects []json.R
 
 // WithoutAudit returns the policy objects other than the guardrails in Audit.
 func WithoutAudit(objects []json.RawMessage) []json.RawMessage {
-	return slices.DeleteFunc(slices.Clone(objects), func(raw json.RawMessage) bool { return headOf(raw).audit() })
+	return slices.DeleteFunc(slices.Clone(objects), func(raw json.RawMessage) bool { return parseRaw(raw).audit() })
 }
 
-// LoadCandidates returns the valid policies among objects. A candidate changes nothing, even by being invalid.
+// LoadCandidates returns the valid ToolPolicies among objects. It skips the rest, because a candidate must never
+// affect a run.
 func LoadCandidates(load func([]byte) (*Policy, field.ErrorList), objects []json.RawMessage) (candidates []*Policy) {
 	for _, raw := range objects {
 		if p, errs := load(raw); len(errs) == 0 && !p.Cluster {
@@ -53,8 +54,8 @@ func LoadCandidates(load func([]byte) (*Policy, field.ErrorList), objects []json
 	return candidates
 }
 
-// Compile reads a policy object of either kind from its raw JSON. Decoding into the API's types first
-// would drop the very mistakes that it has to refuse. It runs no tests: use Load for a policy to enforce.
+// Compile reads a policy object of either kind from its raw JSON, because decoding into the API types first would
+// drop unknown keys, which must be refused. Compile does not run spec.tests: use Load for a policy to enforce.
 func Compile(raw []byte) (*Policy, field.ErrorList) {
 	p, errs := compile(raw)
 	if len(errs) > 0 {
@@ -63,7 +64,7 @@ func Compile(raw []byte) (*Policy, field.ErrorList) {
 	return p, nil
 }
 
-// compile also returns a policy beside errors, but then only its Dead may be used.
+// compile returns a policy even with errors. Only the policy's Dead field is then valid.
 func compile(raw []byte) (*Policy, field.ErrorList) {
 	d, errs := decode(raw)
 	if len(errs) > 0 {
@@ -75,10 +76,10 @@ func compile(raw []byte) (*Policy, field.ErrorList) {
 	} else {
 		c.toolPolicy(&d.spec)
 	}
-	c.findSlips(d)
+	c.findTypos(d)
 	if len(c.Errors) == 0 {
 		c.lint()
-		c.lintDefeated()
+		c.lintSandboxConflicts()
 	}
 	c.policy.settings = d.settings()
 	c.policy.Warnings, c.policy.Dead = c.Warnings, c.DeadEntries
@@ -91,31 +92,31 @@ func CheckShape(raw []byte) field.ErrorList {
 	return errs
 }
 
-// head is what can be read of even a malformed policy.
-type head struct {
+// rawPolicy holds the parts of a policy object that can be read even if the spec is malformed.
+type rawPolicy struct {
 	Kind     string
 	Metadata struct{ Name string }
 	Spec     map[string]json.RawMessage
 }
 
-func headOf(raw []byte) (h head) {
-	_ = json.Unmarshal(raw, &h) // what cannot be read stays empty, and decode says why
+func parseRaw(raw []byte) (h rawPolicy) {
+	_ = json.Unmarshal(raw, &h) // decode reports malformed JSON
 	return h
 }
 
-func (h head) cluster() bool { return h.Kind == v1alpha1.ClusterToolPolicyKind }
+func (h rawPolicy) cluster() bool { return h.Kind == v1alpha1.ClusterToolPolicyKind }
 
-func (h head) audit() bool {
+func (h rawPolicy) audit() bool {
 	return h.cluster() && string(h.Spec["enforcement"]) == `"`+string(v1alpha1.EnforcementAudit)+`"`
 }
 
-func (h head) name() string {
+func (h rawPolicy) name() string {
 	return text.Line(cmp.Or(h.Kind, v1alpha1.ToolPolicyKind)+"/"+h.Metadata.Name, 300)
 }
 
-// document is a policy whose shape is right. Which spec is set depends on its kind.
+// document is a policy object whose keys and types are valid. Its kind decides which of the two specs is set.
 type document struct {
-	head
+	rawPolicy
 	spec        v1alpha1.ToolPolicySpec
 	clusterSpec v1alpha1.ClusterToolPolicySpec
 }
@@ -138,7 +139,7 @@ func decode(raw []byte) (*document, field.ErrorList) {
 		}
 	}
 
-	d := &document{head: headOf(raw)}
+	d := &document{rawPolicy: parseRaw(raw)}
 	var into any = &d.spec
 	if d.cluster() {
 		into = &d.clusterSpec

@@ -132,7 +132,7 @@ var _ = Describe("LoadGate", func() {
 			HaveField("ApprovalTimeout()", 90*time.Second))
 	})
 
-	It("gives no gate for policies that it cannot honour", func() {
+	It("returns an error for policies that it cannot enforce", func() {
 		Expect(policy.LoadGate([]json.RawMessage{object("{profile: x}")}, false)).Error().To(MatchError(ContainSubstring("spec.profile")))
 		Expect(policy.LoadGate([]json.RawMessage{object("{}"), object("{}")}, false)).Error().To(MatchError(ContainSubstring("one policy")))
 	})

@@ -22,7 +22,7 @@ const (
 	defaultServerSeconds = 60
 )
 
-// serverName has no "__" in it and no "_" at its end, so a tool's name belongs to only one server.
+// serverName allows no "__" and no final "_", so that a tool's name identifies exactly one server.
 var serverName = regexp.MustCompile(`^[a-zA-Z](_?[a-zA-Z0-9-])*$`)
 
 // Server is an MCP server that a policy declares.
@@ -73,7 +73,8 @@ func (c *compiler) remoteServer(path *field.Path, spec v1alpha1.MCPServer) {
 	if spec.Credential == nil {
 		return
 	}
-	if c.credential(path.Child("credential"), spec.Credential, false); spec.Credential.ApprovedOnly {
+	c.credential(path.Child("credential"), spec.Credential, false)
+	if spec.Credential.ApprovedOnly {
 		c.Problem(path.Child("credential", "approvedOnly"), "cannot hold, as listing the tools needs the credential; put %s__* in permissions.approvalRequired", spec.Name)
 	}
 }
@@ -90,17 +91,17 @@ func (c *compiler) localServer(path *field.Path, spec v1alpha1.MCPServer) {
 	}
 }
 
-// serves reports whether a name belongs to one of the policy's servers.
+// serves reports whether a tool's name belongs to one of the policy's MCP servers.
 func (c *compiler) serves(name string) bool {
 	server, isMCP := tool.ServerOf(name)
 	return isMCP && slices.Contains(c.servers, server)
 }
 
-// anyTool stands for those of a server's tools that no rule names.
+// anyTool returns a placeholder for the tools of a server that no rule names.
 func anyTool(s *tool.Server) tool.Tool { return s.Unlisted(s.Prefix() + "*") }
 
-// objection returns the setting that keeps a server from being started or reached, or "".
-func (p *Policy) objection(s *tool.Server) string {
+// whyServerForbidden returns the setting that forbids starting or contacting a server, or "".
+func (p *Policy) whyServerForbidden(s *tool.Server) string {
 	switch {
 	case s == nil:
 		return ""
@@ -109,7 +110,7 @@ func (p *Policy) objection(s *tool.Server) string {
 	case s.Command == nil || !p.Cluster:
 		return ""
 	}
-	// The program runs before any call, and nobody is asked, so it must be free to run.
+	// The server starts before any call and without an approval, so its command must be allowed outright.
 	settings := []string{"env", "--"}
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		settings = append(settings, name+"="+s.Env[name])
@@ -121,12 +122,12 @@ func (p *Policy) objection(s *tool.Server) string {
 	return strings.TrimPrefix(v.Explain(), p.Name+" ") + ", so the server's program may not run unasked"
 }
 
-// startVerdict judges a program as if whichever tool that executes is the freer had started it.
+// startVerdict judges a server's command as a call of run_command and of run_python, and returns the laxer verdict.
 func (p *Policy) startVerdict(command []string) Verdict {
 	as := func(name string) Verdict {
 		t, _ := tool.Find(builtinTools, name)
 		t.Program = &tool.Program{Command: command}
-		return p.judge(&call{tool: t, args: tool.Args{tool.CommandArg: strings.Join(command, " ")}, judging: &judging{}}, (*call).located)
+		return p.judge(&call{tool: t, args: tool.Args{tool.CommandArg: strings.Join(command, " ")}, callState: &callState{}}, (*call).lexicalPath)
 	}
 	byCommand, byPython := as(tool.RunCommand), as(tool.RunPython)
 	if byCommand.Action.StricterThan(byPython.Action) {
@@ -135,24 +136,24 @@ func (p *Policy) startVerdict(command []string) Verdict {
 	return byCommand
 }
 
-// shunning returns the setting that leaves a server no tool that could ever be called, or "".
-func (p *Policy) shunning(s *tool.Server) string {
+// whyServerUnusable returns the setting that blocks every tool of a server, or "".
+func (p *Policy) whyServerUnusable(s *tool.Server) string {
 	named := slices.Clone(p.permissions.allow)
 	for _, r := range p.gatingRules() {
 		named = append(named, r.tools...)
 	}
-	cause := p.bar(anyTool(s))
+	cause := p.whyAlwaysBlocked(anyTool(s))
 	for _, name := range named {
-		if cause != "" && strings.HasPrefix(name, s.Prefix()) && p.bar(s.Unlisted(name)) == "" {
+		if cause != "" && strings.HasPrefix(name, s.Prefix()) && p.whyAlwaysBlocked(s.Unlisted(name)) == "" {
 			return ""
 		}
 	}
 	return cause
 }
 
-// bar returns the setting that blocks every call of a tool, or "".
-func (p *Policy) bar(t tool.Tool) string {
-	if cause := p.omits(t); cause != "" {
+// whyAlwaysBlocked returns the setting that blocks every call of a tool, or "".
+func (p *Policy) whyAlwaysBlocked(t tool.Tool) string {
+	if cause := p.whyOmitted(t); cause != "" {
 		return cause
 	}
 	for _, r := range p.gatingRules() {

@@ -42,7 +42,7 @@ var _ = Describe("MCP servers", func() {
 		Expect(g.Credentials()).To(ConsistOf(v1alpha1.SecretKeyReference{Name: "a", Key: "b"}))
 	})
 
-	DescribeTable("are used as far as a guardrail lets them", func(guard string, used ...string) {
+	DescribeTable("are used only as far as the guardrails allow", func(guard string, used ...string) {
 		g := gate(withServers(""), guard)
 		var names []string
 		for _, s := range g.Servers() {

@@ -25,11 +25,11 @@ const (
 	maxCredentials = 32
 )
 
-// network is nil in a policy that has no list.
+// network is a compiled network.allow. It is nil if the policy has no such list.
 type network struct{ rules []hostRule }
 
 type hostRule struct {
-	// host is normalized. For a wildcard it is the suffix, with its dot, or "" for all.
+	// host is the normalized name. For a wildcard it is the suffix with its leading dot, or "" for every host.
 	host         string
 	wildcard     bool
 	ports        []int64
@@ -96,7 +96,7 @@ func (c *compiler) credential(path *field.Path, spec *v1alpha1.HostCredential, w
 	}
 }
 
-// match returns the rule for a normalized host: an exact one before any wildcard.
+// match returns the rule for a normalized host, or nil. An exact rule wins over a wildcard.
 func (n *network) match(name string, port int) (match *hostRule) {
 	if n == nil {
 		return nil
@@ -117,8 +117,8 @@ func (r *hostRule) covers(name string, port int) bool {
 	return slices.Contains(r.ports, int64(port)) && (r.host == name || r.wildcard && strings.HasSuffix(name, r.host))
 }
 
-// needsApproval reports whether a host is open only to approved calls. The rule that names it most
-// closely decides, and of several such rules the strictest.
+// needsApproval reports whether a host is open only to approved calls. The most specific rule decides, and among
+// equally specific rules the strictest.
 func (n *network) needsApproval(name string, port int) (needs bool) {
 	closest := -1
 	for _, r := range n.rules {
@@ -139,18 +139,18 @@ func (n *network) credentials() (refs []v1alpha1.SecretKeyReference) {
 	return refs
 }
 
-// Route is what the policies say of a connection.
+// Route is the policies' decision on one outgoing connection.
 type Route struct {
-	// Refusal, if set, says which policy does not list the host.
+	// Refusal says which policy refuses the connection. It is empty if the connection is allowed.
 	Refusal string
-	// NeedsApproval says that the Refusal is instead for want of an approval of the call.
+	// NeedsApproval is set if the connection is refused only because the call was not approved.
 	NeedsApproval bool
-	// Exact says that every policy with a list names the host without a wildcard.
+	// Exact is set if every policy that has a list names the host without a wildcard.
 	Exact      bool
 	Credential *v1alpha1.HostCredential
 }
 
-// Route judges a connection to a normalized host, made by a call of which these questions were approved.
+// Route judges a connection to a normalized host. approved are the approved questions of the call that connects.
 func (g *Gate) Route(name string, port int, approved []Question) Route {
 	route := Route{Exact: true}
 	for _, p := range g.enforced {
@@ -164,11 +164,11 @@ func (g *Gate) Route(name string, port int, approved []Question) Route {
 		route.Exact, route.Credential = route.Exact && !r.wildcard, cmp.Or(route.Credential, r.credential)
 	}
 	for _, p := range g.enforced {
-		if p.network != nil && p.network.needsApproval(name, port) && !p.consents(approved) {
+		if p.network != nil && p.network.needsApproval(name, port) && !p.acceptsApproval(approved) {
 			return Route{Refusal: fmt.Sprintf("%s network.allow opens %.256s only to an approved call", p.Name, name), NeedsApproval: true}
 		}
 	}
-	if route.Credential != nil && route.Credential.ApprovedOnly && !g.own().consents(approved) {
+	if route.Credential != nil && route.Credential.ApprovedOnly && !g.own().acceptsApproval(approved) {
 		route.Credential = nil
 	}
 	return route
@@ -178,7 +178,7 @@ func unlisted(name string, port int) string {
 	return fmt.Sprintf("network.allow does not list %.256s, port %d", name, port)
 }
 
-// Hosts lists what the run's own policy allows, as the model is told of it.
+// Hosts describes, for the model, the hosts that the run's own policy allows.
 func (g *Gate) Hosts() (hosts []string) {
 	for _, r := range cmp.Or(g.own().network, &network{}).rules {
 		name := r.host
@@ -198,7 +198,7 @@ func (g *Gate) Hosts() (hosts []string) {
 	return hosts
 }
 
-// NetworkTerms is a text that changes when the hosts that any policy allows do.
+// NetworkTerms returns a text that changes whenever the hosts that any policy allows change.
 func (g *Gate) NetworkTerms() string {
 	var terms strings.Builder
 	for _, p := range g.enforced {
@@ -235,8 +235,8 @@ func Destination(address string) (name string, port int, ok bool) {
 	return name, port, isHTTP && err == nil && portErr == nil
 }
 
-// fetchVerdict blocks fetch_url where the policy has a list that lacks the host, and asks where the
-// host is approvedOnly. Whatever the verdict, the proxy lets nothing else through.
+// fetchVerdict blocks fetch_url for a host that the policy's list lacks, and asks for a host that is approvedOnly.
+// The proxy enforces the same list, whatever the verdict.
 func (p *Policy) fetchVerdict(c *call) Verdict {
 	address, given := c.args[tool.URLArg].(string)
 	if c.tool.Name != tool.FetchURL || p.network == nil || !given {

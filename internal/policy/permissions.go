@@ -19,9 +19,9 @@ var (
 
 // permissions judge tools by name.
 type permissions struct {
-	// mode is empty unless it is written out.
+	// mode is empty if the spec does not set it.
 	mode v1alpha1.Mode
-	// allow is nil unless a list is given.
+	// allow is nil if the spec has no allow list.
 	allow, deny, approvalRequired toolNames
 }
 
@@ -47,9 +47,10 @@ func (c *compiler) permissions(path *field.Path, spec *v1alpha1.Permissions) per
 	return p
 }
 
-// omits returns the setting that keeps a tool from existing, or "" if it exists.
-func (p *Policy) omits(t tool.Tool) string {
-	// A policy has the tools that it declares. A guardrail declares none, and goes by their category.
+// whyOmitted returns the setting that removes a tool from the run, or "" if the policy keeps the tool.
+func (p *Policy) whyOmitted(t tool.Tool) string {
+	// A ToolPolicy's profile does not limit the tools that it declares. A guardrail's profile does, by their
+	// category.
 	if needs := leastProfile(t); (t.Program == nil && t.Server == nil || p.Cluster) && slices.Index(profiles, p.profile) < slices.Index(profiles, needs) {
 		return fmt.Sprintf("profile: %s (%s needs %s)", p.profile, t.Name, needs)
 	}
@@ -62,7 +63,7 @@ func (p *Policy) omits(t tool.Tool) string {
 	return ""
 }
 
-// leastProfile returns the first profile that holds a tool.
+// leastProfile returns the smallest profile that includes a tool.
 func leastProfile(t tool.Tool) v1alpha1.Profile {
 	switch {
 	case t.Category == tool.Read:
@@ -76,7 +77,7 @@ func leastProfile(t tool.Tool) v1alpha1.Profile {
 	}
 }
 
-// askingByDefault names the default mode where it asks.
+// askingByDefault is the rule that verdicts cite when the default mode asks for approval.
 const askingByDefault = "default mode: all but reading needs approval"
 
 // modeVerdict decides a call on which neither gating nor commands has a verdict.
@@ -95,8 +96,8 @@ func (p *Policy) modeVerdict(t tool.Tool) Verdict {
 	}
 }
 
-// demandsForApproval lists all that raises an allowed call to approve.
-func (p *Policy) demandsForApproval(c *call) (causes []string) {
+// approvalCauses lists the settings and circumstances that make an otherwise allowed call need approval.
+func (p *Policy) approvalCauses(c *call) (causes []string) {
 	if p.permissions.mode == v1alpha1.ModeStrict {
 		causes = append(causes, "permissions.mode: strict")
 	}

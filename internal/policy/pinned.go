@@ -11,18 +11,18 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// A pin holds a call to the verdict that a stored policy's test expects, where the rules give a laxer
-// one. So a release that loosens a verdict neither pauses the policy's runs nor overrules its author.
+// A pin enforces the verdict that a stored policy's test expects, where the rules now give a laxer verdict. An
+// upgrade that loosens a verdict therefore neither pauses the policy's runs nor overrules its author.
 type pin struct {
 	// rule is what verdicts cite, such as tests[2].
 	rule   string
 	action v1alpha1.Action
 	call   Call
-	// commands are those that a test of run_command runs.
+	// commands are the simple commands in a test of run_command.
 	commands []shell.Command
 }
 
-// pin returns the pin for a test that got another verdict, or nil if that verdict is the stricter one.
+// pin returns the pin for a failed test, or nil if the verdict that the test got is stricter than it expects.
 func (t test) pin(got v1alpha1.Action) *pin {
 	action := t.expect
 	if t.unattended && action == block {
@@ -38,8 +38,8 @@ func (t test) pin(got v1alpha1.Action) *pin {
 	return pinned
 }
 
-// pinnedVerdict gives the strictest verdict of the pins that cover a call, or no opinion.
-func (p *Policy) pinnedVerdict(c *call, paths view) (v Verdict) {
+// pinnedVerdict returns the strictest verdict of the pins that cover a call, or the zero Verdict.
+func (p *Policy) pinnedVerdict(c *call, paths pathView) (v Verdict) {
 	for _, pin := range p.pins {
 		if p.isPinned(c, paths, pin) {
 			v = stricter(v, p.verdict(pin.action, pin.rule))
@@ -48,16 +48,16 @@ func (p *Policy) pinnedVerdict(c *call, paths view) (v Verdict) {
 	return v
 }
 
-// isPinned reports whether a call does all that the pin's call does, and perhaps more.
-func (p *Policy) isPinned(c *call, paths view, pin *pin) bool {
+// isPinned reports whether a call does at least everything that the pinned test's call does.
+func (p *Policy) isPinned(c *call, paths pathView, pin *pin) bool {
 	tested := &call{args: pin.call.Args}
 	switch {
 	case c.tool.Name != pin.call.Tool || !includes(c.deps, pin.call.Deps):
 		return false
 	case len(pin.commands) > 0:
 		return !slices.ContainsFunc(pin.commands, func(command shell.Command) bool { return !runs(p.scriptOf(c), command) })
-	case c.tool.OnPath && tested.located(tool.PathArg) != ambiguous:
-		return c.path(paths, tool.PathArg) == tested.located(tool.PathArg)
+	case c.tool.OnPath && tested.lexicalPath(tool.PathArg) != ambiguous:
+		return c.path(paths, tool.PathArg) == tested.lexicalPath(tool.PathArg)
 	}
 	return includes(c.args, pin.call.Args)
 }

@@ -1,5 +1,3 @@
-// Package policy decides what happens to a tool call: it runs, waits for a person, or is refused. It
-// also derives from the same rules what a sandboxed process may touch. It does no I/O.
 package policy
 
 import (
@@ -18,17 +16,18 @@ const (
 	block   = v1alpha1.ActionBlock
 )
 
-// Policy is a valid ToolPolicy or ClusterToolPolicy, ready to judge calls. It does not change.
+// Policy is a compiled, valid ToolPolicy or ClusterToolPolicy. It is immutable.
 type Policy struct {
 	// Name is Kind/name, as verdicts cite it.
 	Name string
-	// Cluster marks a ClusterToolPolicy, and Audit one whose verdicts are only recorded.
+	// Cluster is set for a ClusterToolPolicy. Audit is set if the policy's verdicts are recorded but not enforced.
 	Cluster, Audit bool
 	// CandidateFor is the Name of the policy that a ToolPolicy in Audit would replace, or "" for any.
 	CandidateFor string
 	// Warnings point out what is valid but probably not meant.
 	Warnings []string
-	// Dead are the entries that can never match. They are refused in a new policy, but a stored one loads.
+	// Dead are the entries that can never match. Admission refuses them in a new policy, but a stored policy still
+	// loads.
 	Dead field.ErrorList
 
 	profile     v1alpha1.Profile
@@ -41,11 +40,12 @@ type Policy struct {
 	network     *network
 	runs        runRules
 	approvals   approvalRules
-	// named has the rules that have a name, and settings is a digest of all but the rules and the tests.
+	// named holds the rules that have a name. settings is a digest of the spec without rules and tests. See
+	// Gate.Basis.
 	named    map[string]namedRule
 	settings digest
 
-	// restrictsByGlob says that a gating rule would allow more if its globs matched nothing.
+	// restrictsByGlob is set if a gating rule would allow more when its globs match nothing.
 	restrictsByGlob bool
 
 	// verifying marks the copy that ForVerify makes.
@@ -53,19 +53,20 @@ type Policy struct {
 
 	tests []test
 	pins  []*pin
-	// unverified are the names in a ClusterToolPolicy that only some ToolPolicy could declare.
+	// unverified are the tool names in a ClusterToolPolicy that are not built in, and so cannot be checked.
 	unverified []string
 }
 
-// empty is the policy of a run that names none.
-var empty = &Policy{Name: "(no policy)", profile: v1alpha1.ProfileSecure}
+// defaultPolicy is the policy of a run that has no policyRef.
+var defaultPolicy = &Policy{Name: "(no policy)", profile: v1alpha1.ProfileSecure}
 
-// judge gives this policy's verdict on a call, with its paths read one way.
-func (p *Policy) judge(c *call, paths view) Verdict {
-	if p.vouchesFor(c.tool) {
+// judge returns this policy's verdict on a call under one pathView. Each block of the spec gives a verdict or none,
+// and the strictest verdict wins.
+func (p *Policy) judge(c *call, paths pathView) Verdict {
+	if p.isVerification(c.tool) {
 		return byRule(allow, "spec.verify")
 	}
-	if cause := p.omits(c.tool); cause != "" {
+	if cause := p.whyOmitted(c.tool); cause != "" {
 		return p.blockFor(cause)
 	}
 	v := stricter(p.commandsVerdict(c), p.gatingVerdict(c, paths))
@@ -75,7 +76,7 @@ func (p *Policy) judge(c *call, paths view) Verdict {
 	for redirect := range p.redirectVerdicts(c) {
 		v = stricter(v, redirect)
 	}
-	for _, cause := range p.demandsForApproval(c) {
+	for _, cause := range p.approvalCauses(c) {
 		v = stricter(v, p.verdict(approve, cause))
 	}
 	for _, other := range [...]Verdict{p.hiddenVerdict(c, paths), p.linkVerdict(c, paths), p.editVerdict(c, paths), p.fetchVerdict(c)} {
@@ -84,29 +85,31 @@ func (p *Policy) judge(c *call, paths view) Verdict {
 	return stricter(v, p.pinnedVerdict(c, paths))
 }
 
-// judgeByAll gives the strictest verdict of the policies on a call. Its paths are read where they
-// really lead, where they would without links, and as they are spelled.
-func judgeByAll(policies []*Policy, c *call) (v Verdict, spellingCost bool) {
-	strictest := func(v Verdict, paths view) Verdict {
+// strictestVerdict returns the strictest verdict of the policies on a call, under all three views of its paths.
+// stricterAsSpelled is set if the way the path was spelled is the only reason for that verdict.
+func strictestVerdict(policies []*Policy, c *call) (v Verdict, stricterAsSpelled bool) {
+	strictest := func(v Verdict, paths pathView) Verdict {
 		for _, p := range policies {
 			v = stricter(v, p.judge(c, paths))
 		}
 		return v
 	}
-	if v = strictest(v, (*call).real); !c.pathMattered {
+	v = strictest(v, (*call).resolvedPath)
+	if !c.pathWasRead {
 		return v, false
 	}
-	byPlace := strictest(v, (*call).located)
-	v = strictest(byPlace, (*call).spelled)
-	return v, v.Action.StricterThan(byPlace.Action)
+	byLocation := strictest(v, (*call).lexicalPath)
+	v = strictest(byLocation, (*call).spelledPath)
+	return v, v.Action.StricterThan(byLocation.Action)
 }
 
-// verdict is that of one of the policy's rules. Its name must quote nothing of the call.
+// verdict returns the verdict of one of the policy's rules. The rule's name must not quote the call.
 func (p *Policy) verdict(action v1alpha1.Action, rule string) Verdict {
 	return byRule(action, p.Name+" "+rule)
 }
 
-// blockFor blocks for a cause that begins with the field that decided, and may go on to quote the call.
+// blockFor returns a block verdict. The cause starts with the field that decided, and the rest of it may quote the
+// call.
 func (p *Policy) blockFor(cause string) Verdict {
 	field, _, _ := strings.Cut(cause, " ")
 	v := p.verdict(block, strings.TrimRight(field, ":,"))

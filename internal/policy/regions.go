@@ -9,69 +9,72 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// everyPath asks for sets that are right for all paths. No real path has this name.
+// everyPath is passed in place of a path to get a result that is valid for all paths. No real path has this name.
 const everyPath = "\x00"
 
-// Regions returns what a process may do in each part of the workspace, parents first. One that a
-// person approved may do more. Where the rules have globs, GlobRules completes them.
+// Regions returns what a process may do in each part of the workspace, parents first. An approved process may do
+// more. If the rules have globs, the caller must also apply GlobRules.
 func (g *Gate) Regions(approved bool) []workspace.Region { return g.regions[approved]() }
 
-// RegionsAfter is Regions for a process whose questions were approved. Where a policy names approvers
-// who were not asked, it is held as if it had no approval.
+// RegionsAfter is Regions for a process whose questions were approved. A policy whose named approvers were not asked
+// confines the process as if it had no approval.
 func (g *Gate) RegionsAfter(approved []Question) []workspace.Region {
-	consenting := g.consenting(approved)
-	if len(consenting) == 0 || len(consenting) == len(g.enforced) {
-		return g.Regions(len(consenting) > 0)
+	approving := g.approvingPolicies(approved)
+	if len(approving) == 0 || len(approving) == len(g.enforced) {
+		return g.Regions(len(approving) > 0)
 	}
-	return g.deriveRegions(consenting)
+	return g.deriveRegions(approving)
 }
 
 // GlobRules returns what a process may do at the matches of the rules' globs, once the given questions
 // are approved. It is nil if there are no globs.
 func (g *Gate) GlobRules(approved []Question) *workspace.Rules {
-	_, globs := g.places()
+	_, globs := g.rulePaths()
 	if len(globs) == 0 {
 		return nil
 	}
-	rules := g.accessRules(everyPath, g.consenting(approved))
+	rules := g.accessRules(everyPath, g.approvingPolicies(approved))
 	rules.Globs = globs
 	return rules
 }
 
-// Protects reports whether a rule that names a clean path gives write_file there an action or a stricter
-// one, and no process may write it without approval.
+// Protects reports whether a clean path is protected: a rule that names the path gives write_file the given action
+// or a stricter one, and no process may write there without approval.
 func (g *Gate) Protects(name string, action v1alpha1.Action) bool {
 	return slices.ContainsFunc(g.enforced, func(p *Policy) bool {
-		o := p.outlook(writeFile, action, name)
-		return o.placed.And(o.usual).Has(name)
+		o := p.restrictedPaths(writeFile, action, name)
+		return o.namedByRule.And(o.unconditional).Has(name)
 	}) && !g.accessRules(name, nil).Writable.Has(name)
 }
 
-// consenting returns the policies for which a process counts as approved.
-func (g *Gate) consenting(approved []Question) []*Policy {
-	return slices.DeleteFunc(slices.Clone(g.enforced), func(p *Policy) bool { return len(approved) == 0 || !p.consents(approved) })
+// approvingPolicies returns the enforced policies that accept the approval of these questions.
+func (g *Gate) approvingPolicies(approved []Question) []*Policy {
+	return slices.DeleteFunc(slices.Clone(g.enforced), func(p *Policy) bool { return len(approved) == 0 || !p.acceptsApproval(approved) })
 }
 
-func (g *Gate) deriveRegions(consenting []*Policy) []workspace.Region {
+func (g *Gate) deriveRegions(approving []*Policy) []workspace.Region {
 	var regions []workspace.Region
 	set := map[string]workspace.Access{}
 	for _, dir := range g.boundaries() {
 		var inherited workspace.Access
 		for above := range workspace.Lineage(dir) {
-			if inherited = set[above]; inherited != "" {
+			inherited = set[above]
+			if inherited != "" {
 				break
 			}
 		}
-		if set[dir] = g.accessRules(dir, consenting).At(dir); set[dir] != inherited {
+		set[dir] = g.accessRules(dir, approving).At(dir)
+		if set[dir] != inherited {
 			regions = append(regions, workspace.Region{Path: dir, Access: set[dir]})
 		}
 	}
 	return regions
 }
 
-// boundaries lists, parents first, the only paths at which access can differ from its parent's, but for matches of globs.
+// boundaries lists, parents first, the paths whose access can differ from their parent's. It leaves out the matches
+// of globs.
 func (g *Gate) boundaries() []string {
-	paths, globs := g.places()
+	paths, globs := g.rulePaths()
 	if len(globs) > 0 {
 		// A glob may match a directory above a path, and so change what the path inherits.
 		for _, path := range paths {
@@ -82,9 +85,9 @@ func (g *Gate) boundaries() []string {
 	return append([]string{"."}, slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "." })...)
 }
 
-// places returns, in order, the paths and the globs that bear on what a process may do. A path that has
-// other Unicode forms is also a glob, which finds those.
-func (g *Gate) places() (paths, globs []string) {
+// rulePaths returns the sorted paths and globs that affect what a process may do. A path that has other Unicode forms
+// is also returned as a glob that matches those forms.
+func (g *Gate) rulePaths() (paths, globs []string) {
 	all := directories{}
 	for _, p := range g.enforced {
 		maps.Copy(all, p.sandbox.writable)
@@ -106,52 +109,52 @@ func (g *Gate) places() (paths, globs []string) {
 	return paths, globs
 }
 
-// accessRules returns rules that are right for one path, which is cheap, or for everyPath.
-func (g *Gate) accessRules(path string, consenting []*Policy) *workspace.Rules {
+// accessRules returns access rules that are valid for one path, which is cheap, or for everyPath.
+func (g *Gate) accessRules(path string, approving []*Policy) *workspace.Rules {
 	var hidden, protected workspace.PathSet
-	// A process may write where that is free for all policies, or where each one at least consents.
-	free, consented := workspace.AllIf(true), workspace.AllIf(len(consenting) > 0)
+	// A process may write where every policy allows it outright, or where each policy either allows it or has
+	// approved.
+	free, approvedEverywhere := workspace.AllIf(true), workspace.AllIf(len(approving) > 0)
 	for _, p := range g.enforced {
-		blocks, asks := p.outlook(writeFile, block, path), p.outlook(writeFile, approve, path)
-		consents := slices.Contains(consenting, p)
-		hidden = hidden.Or(p.outlook(readFile, block, path).placed)
-		protected = protected.Or(blocks.placed)
+		blocks, asks := p.restrictedPaths(writeFile, block, path), p.restrictedPaths(writeFile, approve, path)
+		acceptsApproval := slices.Contains(approving, p)
+		hidden = hidden.Or(p.restrictedPaths(readFile, block, path).namedByRule)
+		protected = protected.Or(blocks.namedByRule)
 		if p.Cluster {
 			// A ToolPolicy's own writable list must not get round a guardrail.
-			protected = protected.Or(blocks.usual).Or(asks.placed.And(workspace.AllIf(!consents)))
+			protected = protected.Or(blocks.unconditional).Or(asks.namedByRule.And(workspace.AllIf(!acceptsApproval)))
 		}
 
-		freeHere := asks.worst.Not().Or(workspace.AllIf(g.own().sandbox.writable != nil))
+		freeHere := asks.worstCase.Not().Or(workspace.AllIf(g.own().sandbox.writable != nil))
 		if p.sandbox.writable != nil {
 			freeHere = freeHere.And(p.sandbox.writable.asSet(path))
 		}
 		free = free.And(freeHere)
-		if consents {
-			consented = consented.And(blocks.usual.Not())
+		if acceptsApproval {
+			approvedEverywhere = approvedEverywhere.And(blocks.unconditional.Not())
 		} else {
-			consented = consented.And(freeHere)
+			approvedEverywhere = approvedEverywhere.And(freeHere)
 		}
 	}
-	return &workspace.Rules{Hidden: hidden, Writable: free.Or(consented).And(protected.Not())}
+	return &workspace.Rules{Hidden: hidden, Writable: free.Or(approvedEverywhere).And(protected.Not())}
 }
 
-// outlook holds the paths on which a file tool's calls get some action or a stricter one, as far as can
-// be said without their other arguments.
-type outlook struct {
-	// usual has them if no condition holds, and worst if conditions fall out as strictly as they can.
-	usual, worst workspace.PathSet
-	// placed has those of worst that such a rule names. A rule about the tool as such says nothing
-	// about what processes may do.
-	placed workspace.PathSet
+// restrictedPaths holds the paths on which a file tool gets a given action or a stricter one, whatever its other arguments.
+type restrictedPaths struct {
+	// unconditional assumes that no `when` condition holds. worstCase assumes the strictest outcome of each condition.
+	unconditional, worstCase workspace.PathSet
+	// namedByRule is the part of worstCase that a rule names by path. A rule about the tool as a whole does not restrict
+	// processes.
+	namedByRule workspace.PathSet
 }
 
-func (p *Policy) outlook(t tool.Tool, action v1alpha1.Action, path string) outlook {
-	c := &call{tool: t, judging: &judging{unconditional: true}}
-	// withDefault is what the policy would do without its gating rules.
+func (p *Policy) restrictedPaths(t tool.Tool, action v1alpha1.Action, path string) restrictedPaths {
+	c := &call{tool: t, callState: &callState{unconditional: true}}
+	// withDefault returns what the policy would do without its gating rules.
 	withDefault := func(fallback v1alpha1.Action) workspace.PathSet {
 		bare := *p
 		bare.gating = &gating{fallback: fallback}
-		return workspace.AllIf(!action.StricterThan(bare.judge(c, at(".")).Action))
+		return workspace.AllIf(!action.StricterThan(bare.judge(c, fixedPath(".")).Action))
 	}
 	var fallback v1alpha1.Action
 	if p.gating != nil {
@@ -159,12 +162,12 @@ func (p *Policy) outlook(t tool.Tool, action v1alpha1.Action, path string) outlo
 	}
 	rules := p.gatingRules()
 	if path != everyPath {
-		rules = p.gating.reaching(c, at(path))
+		rules = p.gating.rulesFor(c, fixedPath(path))
 	}
 
-	usual := withDefault(fallback)
-	worst, named := usual, workspace.PathSet{}
-	// The first match decides, so each rule is laid over those that follow it.
+	unconditional := withDefault(fallback)
+	worstCase, named := unconditional, workspace.PathSet{}
+	// The first matching rule decides, so the rules are applied from last to first.
 	for _, r := range slices.Backward(rules) {
 		if !r.covers(t) {
 			continue
@@ -172,24 +175,25 @@ func (p *Policy) outlook(t tool.Tool, action v1alpha1.Action, path string) outlo
 		matched := r.asSet(path)
 		if action.StricterThan(r.action) {
 			if r.when == nil {
-				usual, worst = usual.And(matched.Not()), worst.And(matched.Not())
+				unconditional, worstCase = unconditional.And(matched.Not()), worstCase.And(matched.Not())
 			}
 			continue
 		}
-		worst = worst.Or(matched)
+		worstCase = worstCase.Or(matched)
 		if r.when == nil {
-			usual = usual.Or(matched)
+			unconditional = unconditional.Or(matched)
 		}
-		// The rule need not be the one that decides: a wider block before it must not undo it.
+		// The rule counts even if it does not decide: a wider block before it must not cancel its protection.
 		if len(r.inside) > 0 || p.Cluster && r.onPath() && t.Name == tool.WriteFile {
 			named = named.Or(matched)
 		}
 	}
 	always := withDefault(allow)
-	return outlook{usual: usual.Or(always), worst: worst.Or(always), placed: named.And(worst.Or(always))}
+	return restrictedPaths{unconditional: unconditional.Or(always), worstCase: worstCase.Or(always), namedByRule: named.And(worstCase.Or(always))}
 }
 
-// asSet returns the paths that the rule matches in a file tool's call. It is right for one path, or for everyPath.
+// asSet returns the paths that the rule matches in a file tool's call. The result is valid for one path, or for
+// everyPath.
 func (r *gatingRule) asSet(path string) workspace.PathSet {
 	if r.onPath() && r.pathArg != tool.PathArg {
 		return workspace.AllIf(r.matchesPath(ambiguous))
@@ -201,7 +205,7 @@ func (d directories) asSet(path string) workspace.PathSet {
 	if path == everyPath {
 		return workspace.PathSet{Places: slices.Sorted(maps.Keys(d))}
 	}
-	return workspace.AllIf(d.hold(path))
+	return workspace.AllIf(d.contain(path))
 }
 
 func (p *Policy) gatingRules() []*gatingRule {

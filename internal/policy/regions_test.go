@@ -62,7 +62,7 @@ var _ = DescribeTable("A guardrail bounds a ToolPolicy that makes all writable",
 	Entry("not in Audit", "{enforcement: Audit, sandbox: {writable: []}}", false, writable(".")),
 )
 
-var _ = It("leaves out of a walk what is blocked under the name that the walk came by", func() {
+var _ = It("hides from a walk through a link what is blocked under the link's name", func() {
 	g := gate(rules("{tools: [read_file], action: block, inside: [link/keys]}"))
 	visible := g.Visible(on(tool.SearchFiles, "link"), "vault")
 	Expect(visible("vault/keys/a")).To(BeFalse())

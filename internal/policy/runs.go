@@ -16,7 +16,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
-// runRules bound the runs that may be created. A nil list and a zero ceiling allow all.
+// runRules restrict which runs may be created. A nil list or a zero ceiling restricts nothing.
 type runRules struct {
 	models, baseURLs, headers, images allowlist
 	mcpURLs, gitURLs, outputEndpoints allowlist
@@ -58,7 +58,7 @@ func (c *compiler) runRules(path *field.Path, spec *v1alpha1.RunRules) runRules 
 	return r
 }
 
-// CheckRun returns what the guardrails refuse about a new run, and what those in Audit would.
+// CheckRun returns what the guardrails refuse about a new run, and what the guardrails in Audit would refuse.
 func (g *Gate) CheckRun(spec *v1alpha1.AgentRunSpec, at *field.Path) (refused field.ErrorList, audited []string) {
 	return g.check(func(p *Policy) field.ErrorList {
 		errs := append(p.checkModel(spec.Model, at.Child("model")), p.checkLimits(spec.Limits, at.Child("limits"))...)
@@ -96,17 +96,17 @@ func (g *Gate) AllowsGitURL(address string) bool {
 	return !slices.ContainsFunc(g.enforced, func(p *Policy) bool { return !p.runs.gitURLs.allows(address) })
 }
 
-// CheckLimits is CheckRun for limits that change.
+// CheckLimits is CheckRun for an update of a run's limits.
 func (g *Gate) CheckLimits(limits v1alpha1.Limits, at *field.Path) (refused field.ErrorList, audited []string) {
 	return g.check(func(p *Policy) field.ErrorList { return p.checkLimits(limits, at) })
 }
 
-func (g *Gate) check(objections func(*Policy) field.ErrorList) (refused field.ErrorList, audited []string) {
+func (g *Gate) check(checkOne func(*Policy) field.ErrorList) (refused field.ErrorList, audited []string) {
 	for _, p := range g.enforced {
-		refused = append(refused, objections(p)...)
+		refused = append(refused, checkOne(p)...)
 	}
 	for _, p := range g.audited {
-		for _, err := range objections(p) {
+		for _, err := range checkOne(p) {
 			audited = append(audited, "in Audit, so not enforced: "+err.Error())
 		}
 	}
@@ -157,7 +157,7 @@ func aboveCeiling(p *Policy, at *field.Path, ceiling any) field.ErrorList {
 	return field.ErrorList{field.Forbidden(at, fmt.Sprintf("is above the ceiling in %s runs.limits; lower it to %v", p.Name, ceiling))}
 }
 
-// Limits returns the limits that a run is held to: its own or the defaults, within every ceiling.
+// Limits returns a run's effective limits: its own limits or the defaults, lowered to every guardrail's ceiling.
 func (g *Gate) Limits(limits v1alpha1.Limits) v1alpha1.Limits {
 	limits = limits.WithDefaults()
 	for _, p := range g.enforced {

@@ -10,20 +10,20 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
-	"gatehouse.dev/gatehouse/internal/policy/slip"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/policy/typo"
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// maxAlternatives bounds the braces in a glob, as each one multiplies the cost of matching.
+// maxAlternatives limits the brace groups in a glob, because each group multiplies the cost of matching.
 const maxAlternatives = 4
 
 type sandbox struct {
-	// writable is nil unless it is given.
+	// writable is nil if the spec does not set it.
 	writable directories
 	hidden   workspace.Globs
-	// backends is nil unless it is given.
+	// backends is nil if the spec does not set it.
 	backends []v1alpha1.Sandbox
 }
 
@@ -44,7 +44,7 @@ func (c *compiler) backend(path *field.Path, name v1alpha1.Sandbox) v1alpha1.San
 	return name
 }
 
-// Backends lists what every policy lets confine the run, the preferred one first. It may be empty.
+// Backends lists the sandbox backends that every policy allows, the preferred backend first. The list may be empty.
 func (g *Gate) Backends() []v1alpha1.Sandbox {
 	preferred := backends
 	for _, p := range slices.Backward(g.enforced) {
@@ -56,7 +56,7 @@ func (g *Gate) Backends() []v1alpha1.Sandbox {
 }
 
 func (c *compiler) glob(path *field.Path, glob string) string {
-	clean, err := workspace.Clean(slip.Anchor(glob))
+	clean, err := workspace.Clean(typo.Anchor(glob))
 	switch {
 	case err != nil:
 		c.Invalid(path, glob, err.Error())
@@ -71,7 +71,7 @@ func (c *compiler) glob(path *field.Path, glob string) string {
 }
 
 // hiddenVerdict keeps the file tools from showing what the sandbox hides.
-func (p *Policy) hiddenVerdict(c *call, paths view) Verdict {
+func (p *Policy) hiddenVerdict(c *call, paths pathView) Verdict {
 	if c.showsContent() && len(p.sandbox.hidden) > 0 && p.sandbox.hidden.Cover(c.path(paths, tool.PathArg)) {
 		return p.verdict(block, "sandbox.hidden")
 	}
@@ -87,17 +87,17 @@ func (g *Gate) Hidden() workspace.Globs {
 	return globs
 }
 
-// Visible returns the test for the paths that a call may show while it walks the tree at root: those that
-// neither read_file nor the walking tool is blocked from. If the call reached root through a link,
-// each path is also judged by the name that it has there.
+// Visible returns a filter for a call that walks the tree at root. The filter accepts a path if neither read_file
+// nor the walking tool is blocked from it. If the call reached root through a symbolic link, the path is also judged
+// under the link's name.
 func (g *Gate) Visible(walk Call, root string) func(path string) bool {
 	walker, exists := g.Tool(walk.Tool)
-	named := (&call{args: walk.Args}).located(tool.PathArg)
+	named := (&call{args: walk.Args}).lexicalPath(tool.PathArg)
 	blocked := func(name string) bool {
-		shared := &judging{deps: walk.Deps, links: walk.Links}
+		shared := &callState{deps: walk.Deps, links: walk.Links}
 		return slices.ContainsFunc(g.enforced, func(p *Policy) bool {
-			return p.judge(&call{tool: readFile, judging: shared}, at(name)).Action == block ||
-				p.judge(&call{tool: walker, args: walk.Args, judging: shared}, at(name)).Action == block
+			return p.judge(&call{tool: readFile, callState: shared}, fixedPath(name)).Action == block ||
+				p.judge(&call{tool: walker, args: walk.Args, callState: shared}, fixedPath(name)).Action == block
 		})
 	}
 	return func(name string) bool {

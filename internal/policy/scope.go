@@ -10,22 +10,22 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// Scope is all that makes a call need approval. An approval for the run covers the later calls whose
-// scope holds nothing else, and a later command with the very same arguments.
+// Scope describes why a call needs approval. An approval for the whole run covers each later call whose causes were
+// all approved, and each later command with exactly the same arguments.
 type Scope struct {
 	// Parts are the parts of a command that are asked about, each with its rule.
 	Parts []string
 
 	tool   string
 	causes []cause
-	// exact is set if causes do not say all that the call runs, so that only an identical call is like it.
+	// exact is set if causes do not describe everything that the call runs. Only an identical call is then covered.
 	exact bool
 	// digest identifies the arguments of a run_command call. Questions that older agents saved have none.
 	digest string
 }
 
-// cause is a rule that asks, and for run_command a program that it asks about. A program that is
-// allowed has no rule, but counts all the same, as it shares the approved call's wider sandbox.
+// cause is a rule that asks and, for run_command, the program that it asks about. An allowed program is a cause
+// without a rule: it still counts, because it runs in the approved call's wider sandbox.
 type cause struct{ rule, program string }
 
 func (s Scope) with(other Scope) Scope {
@@ -36,7 +36,7 @@ func (s Scope) with(other Scope) Scope {
 	}
 }
 
-// CoveredBy reports whether approvals for the run, of calls with these scopes, leave nothing to ask.
+// CoveredBy reports whether earlier approvals for the whole run, which had the given scopes, cover this scope.
 func (s Scope) CoveredBy(approved []Scope) bool {
 	if s.exact {
 		return slices.ContainsFunc(approved, s.repeats)
@@ -52,7 +52,7 @@ func (s Scope) CoveredBy(approved []Scope) bool {
 	return len(s.causes) > 0 && !slices.ContainsFunc(s.causes, func(c cause) bool { return !granted[c] })
 }
 
-// repeats reports whether the call is the same as an earlier one, and no further rule asks about it by now.
+// repeats reports whether the call is identical to an earlier call, and no additional rule asks about it now.
 func (s Scope) repeats(earlier Scope) bool {
 	return s.digest != "" && s.digest == earlier.digest && s.tool == earlier.tool &&
 		!slices.ContainsFunc(s.causes, func(c cause) bool { return !slices.Contains(earlier.causes, c) })
@@ -82,10 +82,10 @@ func joinDistinct(words []string, separator string) string {
 	return strings.Join(slices.DeleteFunc(slices.Compact(words), func(word string) bool { return word == "" }), separator)
 }
 
-// scope returns all that makes this policy ask about a call.
+// scope returns every reason for which this policy asks about a call.
 func (p *Policy) scope(c *call) Scope {
 	s := Scope{tool: c.tool.Name}
-	rules := p.rulesAskingAboutAll(c, &s)
+	rules := p.rulesAskingAboutCall(c, &s)
 	if c.tool.Name != tool.RunCommand {
 		for _, rule := range rules {
 			s.causes = append(s.causes, cause{rule: rule})
@@ -118,32 +118,35 @@ func (p *Policy) scope(c *call) Scope {
 		}
 	}
 	s.exact = s.exact || len(s.causes) == 0
-	// A program that only reads would write through a redirect, wherever the wider sandbox lets it.
+	// A redirect is a cause too, because it lets a read-only program write anywhere in the approved call's wider
+	// sandbox.
 	for _, write := range script.Writes {
 		s.causes, s.exact = append(s.causes, cause{program: "> " + write.Path}), s.exact || write.Path == ambiguous
 	}
 	return s
 }
 
-// rulesAskingAboutAll lists what asks about a call as a whole, and notes its redirects among the parts.
-func (p *Policy) rulesAskingAboutAll(c *call, s *Scope) []string {
+// rulesAskingAboutCall lists the rules that ask about the call as a whole. It adds the redirects that need approval
+// to s.Parts.
+func (p *Policy) rulesAskingAboutCall(c *call, s *Scope) []string {
 	var verdicts []Verdict
 	commands := p.commandsVerdict(c)
-	for _, paths := range []view{(*call).real, (*call).located, (*call).spelled} {
+	for _, paths := range []pathView{(*call).resolvedPath, (*call).lexicalPath, (*call).spelledPath} {
 		v := p.gatingVerdict(c, paths)
 		if v.Action == "" && commands.Action == "" {
 			v = p.modeVerdict(c.tool)
 		}
 		verdicts = append(verdicts, v, p.linkVerdict(c, paths), p.pinnedVerdict(c, paths))
 	}
-	for _, cause := range p.demandsForApproval(c) {
+	for _, cause := range p.approvalCauses(c) {
 		verdicts = append(verdicts, p.verdict(approve, cause))
 	}
 	if c.tool.Program != nil {
 		verdicts = append(verdicts, commands) // its program is fixed
 	}
 	for v := range p.redirectVerdicts(c) {
-		if verdicts = append(verdicts, v); v.Action == approve {
+		verdicts = append(verdicts, v)
+		if v.Action == approve {
 			s.Parts = append(s.Parts, v.explainPart())
 		}
 	}

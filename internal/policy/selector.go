@@ -8,10 +8,10 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
-// Selects reports whether a ClusterToolPolicy, valid or not, applies to a namespace with these
-// labels. One whose selector cannot be read applies to all.
+// Selects reports whether a ClusterToolPolicy, valid or not, applies to a namespace with these labels. A policy
+// whose selector is invalid applies to every namespace.
 func Selects(raw []byte, namespace map[string]string) bool {
-	given := headOf(raw).Spec["namespaceSelector"]
+	given := parseRaw(raw).Spec["namespaceSelector"]
 	var spec v1alpha1.NamespaceSelector
 	if given == nil || len(strict.Decode(given, &spec, specPath)) > 0 {
 		return true

@@ -33,17 +33,18 @@ var aliases = map[string]string{
 }
 
 var (
-	// validName is what all model providers accept.
+	// validName matches the tool names that every model provider accepts.
 	validName = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9_-]{0,63}$`)
-	// serverTools stands for all tools of one MCP server.
+	// serverTools matches SERVER__*, which means every tool of one MCP server.
 	serverTools = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9_-]*__\*$`)
 
 	declarable = []tool.Category{tool.Read, tool.Write, tool.Execute, tool.Network}
 	categories = append(slices.Clone(declarable), tool.MCP, tool.Custom)
 )
 
-// canonical also takes an MCP tool by the name that its server gives it.
-func canonical(name string) string {
+// canonicalName resolves an alias of a built-in tool, and converts the name of an MCP tool to the form that the model
+// sees.
+func canonicalName(name string) string {
 	if _, isMCP := tool.ServerOf(name); isMCP && !strings.Contains(name, "*") {
 		return tool.Portable(name)
 	}
@@ -52,8 +53,8 @@ func canonical(name string) string {
 
 // toolName checks a name that a rule or a list uses.
 func (c *compiler) toolName(path *field.Path, name string) string {
-	if _, known := tool.Find(c.tools, canonical(name)); known {
-		return canonical(name)
+	if _, known := tool.Find(c.tools, canonicalName(name)); known {
+		return canonicalName(name)
 	}
 	hint := text.Suggest(name, slices.Concat(tool.Names(c.tools), slices.Sorted(maps.Keys(aliases))))
 	switch server, isMCP := tool.ServerOf(name); {
@@ -62,13 +63,13 @@ func (c *compiler) toolName(path *field.Path, name string) string {
 	case c.serves(name):
 	case isMCP && !c.policy.Cluster && len(c.servers) > 0:
 		c.Invalid(path, name, "names a server that is not in mcpServers; "+text.Suggest(server, c.servers))
-	case c.policy.Cluster && (validName.MatchString(canonical(name)) || serverTools.MatchString(name)):
+	case c.policy.Cluster && (validName.MatchString(canonicalName(name)) || serverTools.MatchString(name)):
 		c.Warn(path, "names %q, which is not built in and cannot be verified; unless a ToolPolicy declares it, %s", name, hint)
-		c.policy.unverified = append(c.policy.unverified, canonical(name))
+		c.policy.unverified = append(c.policy.unverified, canonicalName(name))
 	default:
 		c.Invalid(path, name, "unknown tool; "+hint)
 	}
-	return canonical(name)
+	return canonicalName(name)
 }
 
 func (c *compiler) toolPrefix(path *field.Path, prefix string) string {
@@ -135,7 +136,7 @@ func (c *compiler) timeout(path *field.Path, given *int64, usual int64) time.Dur
 }
 
 func (c *compiler) newToolName(path *field.Path, name string) {
-	switch _, taken := tool.Find(c.tools, canonical(name)); {
+	switch _, taken := tool.Find(c.tools, canonicalName(name)); {
 	case !validName.MatchString(name) || strings.Contains(name, "__"):
 		c.Invalid(path, name, `must be a letter and then up to 63 letters, digits, "_" or "-", without "__"`)
 	case taken:

@@ -7,32 +7,35 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
-// Verdict is the decision on one call. Within this package, the zero Verdict is no opinion.
+// Verdict is the decision on one call. Within this package, the zero Verdict means that a block of the policy has no
+// opinion.
 type Verdict struct {
 	Action v1alpha1.Action
-	// Rule names the policy and the rule that decided. It quotes nothing of the call, so traces may hold it.
+	// Rule names the policy and the rule that decided. It never quotes the call, so it is safe to put in traces.
 	Rule string
-	// Reason is Rule in full, and may quote the call.
+	// Reason is Rule with more detail, and may quote the call.
 	Reason string
-	// Part is the part of a command that decided, if one did.
+	// Part is the part of a shell command that decided, or "".
 	Part string
-	// Doubt, if there is any, is why that part cannot be known for certain.
+	// Doubt explains why Part cannot be analysed with certainty, or is "".
 	Doubt string
 	// Message is what the model is told if the call is refused.
 	Message string
-	// Path is where the path of a file tool really leads: the only path that the tool may open.
+	// Path is the resolved path of a file tool's call. The tool may open only this path.
 	Path string
-	// Questions are the Approvals that a call needs, in turn. Only JudgeForRun sets them.
+	// Questions are the Approvals that the call needs, in order. Only JudgeForRun sets them.
 	Questions []Question
-	// Alone says that no other call's process may run beside this one. Only JudgeForRun sets it.
+	// Alone is set if no other call's process may run at the same time as this call. Only JudgeForRun sets it.
 	Alone bool
-	// BesideGit are paths that must not lead to a file of git's when the process starts. Only JudgeForRun sets them.
+	// BesideGit are paths that must not resolve to git's configuration or hooks when the process starts. Only
+	// JudgeForRun sets them.
 	BesideGit []workspace.Written
-	// Audit says what policies in Audit would have done: a guardrail where that is stricter, a candidate where it differs.
+	// Audit lists what policies in Audit would have done: each guardrail that is stricter, and each candidate that
+	// differs.
 	Audit []string
 }
 
-// byRule is the verdict of a rule whose name says all.
+// byRule returns a verdict whose Reason adds nothing to its Rule.
 func byRule(action v1alpha1.Action, rule string) Verdict {
 	return Verdict{Action: action, Rule: rule, Reason: rule}
 }
@@ -54,10 +57,18 @@ func (v Verdict) explainPart() string {
 	return strings.Join(strings.Fields(v.Part), " ") + "    # " + Verdict{Reason: v.Reason, Doubt: v.Doubt}.Explain()
 }
 
-// stricter returns the stricter verdict, and the first of two that are alike.
+// stricter returns the stricter of two verdicts, or a if they are equally strict.
 func stricter(a, b Verdict) Verdict {
 	if b.Action.StricterThan(a.Action) {
 		return b
 	}
 	return a
+}
+
+// unattendedSuffix ends the rule of a verdict that would have asked a person.
+const unattendedSuffix = ", in an unattended run"
+
+// NeedsPerson reports whether the call is blocked only because nobody can be asked about it.
+func (v Verdict) NeedsPerson() bool {
+	return v.Action == block && strings.HasSuffix(v.Rule, unattendedSuffix)
 }

@@ -8,27 +8,27 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-var runCommand, _ = tool.Find(builtinTools, tool.RunCommand)
-
-// ForVerify returns the gate of a run's spec.verify.command, which is a call of run_command. Whoever
-// wrote it also chose the run's own policy, so only guardrails judge it. All policies confine it.
+// ForVerify returns the gate for a run's spec.verify.command, which runs as a call of run_command. Only guardrails
+// judge that call, because its author also chose the run's own policy. The sandbox rules of all policies still
+// apply.
 func (g *Gate) ForVerify() *Gate {
 	own, adapted := *g.own(), *g
 	own.verifying, adapted.candidates = true, nil
 	adapted.enforced, adapted.tools = slices.Concat([]*Policy{&own}, g.enforced[1:]), nil
-	if adapted.omission(runCommand).Action != block && !slices.Contains(g.unserved, tool.RunCommand) {
+	if adapted.omissionVerdict(runCommand).Action != block && !slices.Contains(g.unserved, tool.RunCommand) {
 		adapted.tools = []tool.Tool{runCommand}
 	}
 	return &adapted
 }
 
-// vouchesFor reports whether a tool is how this policy's run verifies its work.
-func (p *Policy) vouchesFor(t tool.Tool) bool { return p.verifying && t.Name == tool.RunCommand }
+// isVerification reports whether a call of the tool is the run's verification, which the run's own policy does not
+// judge.
+func (p *Policy) isVerification(t tool.Tool) bool { return p.verifying && t.Name == tool.RunCommand }
 
 // checkVerify refuses a run whose verification a guardrail would block, before any work is paid for.
 func (p *Policy) checkVerify(command string, unattended bool, at *field.Path) field.ErrorList {
-	c := &call{tool: runCommand, args: runCommand.WithDefaults(tool.Args{tool.CommandArg: command}), judging: &judging{unconditional: true}}
-	switch v := p.judge(c, (*call).spelled); {
+	c := &call{tool: runCommand, args: runCommand.WithDefaults(tool.Args{tool.CommandArg: command}), callState: &callState{unconditional: true}}
+	switch v := p.judge(c, (*call).spelledPath); {
 	case !p.Cluster:
 	case v.Action == block:
 		return field.ErrorList{field.Forbidden(at, "is blocked by "+v.Explain()+"; choose another command")}

@@ -1,4 +1,8 @@
-// Package command judges the simple commands of a script by the commands block of a policy.
+// Package command judges a shell command by the commands block of a policy.
+//
+// Compile turns the block into Rules. Rules.Judge takes the analysis from package shell, matches each simple command
+// against the rules in order, and returns the strictest finding. A match is Yes, No or Maybe. An allow rule needs
+// Yes. For a rule that asks or blocks, Maybe is enough.
 package command
 
 import (
@@ -17,17 +21,16 @@ import (
 // Rules is a compiled commands block. It is safe for concurrent use.
 type Rules struct {
 	rules []rule
-	// fallback is for a command that no rule matches, and unknown for what cannot be known.
+	// fallback applies to a command that no rule matches. unknown applies to a part that cannot be analysed.
 	fallback, unknown Finding
-	// unread is for what lies past a limit of the parser: the strictest that any command can get.
-	unread Finding
+	// overLimit applies to a part beyond a limit of the parser. It is the strictest action of any rule, as the part may
+	// hold any command.
+	overLimit Finding
 }
 
 const tooLarge = "This command is too large or too deeply nested to be checked against the policy. Split it up, or use write_file for long text."
 
-const actions = "write allow, approve or block"
-
-// Compile checks a commands block, which lies at path. It returns nil if there is none.
+// Compile compiles the commands block at path, and reports mistakes to c. It returns nil if spec is nil.
 func Compile(c *strict.Checker, path *field.Path, spec *v1alpha1.Commands, cluster bool) *Rules {
 	if spec == nil {
 		return nil
@@ -46,10 +49,10 @@ func Compile(c *strict.Checker, path *field.Path, spec *v1alpha1.Commands, clust
 	r.rules = strict.Each(c, path.Child("rules"), spec.Rules, func(at *field.Path, spec v1alpha1.CommandRule) rule {
 		return compileRule(c, at, &spec)
 	})
-	r.unread = r.unknown
+	r.overLimit = r.unknown
 	for i := range r.rules {
 		r.rules[i].field = fmt.Sprintf("commands.rules[%s]", cmp.Or(spec.Rules[i].Name, strconv.Itoa(i)))
-		r.unread.tighten(Finding{Action: r.rules[i].action, Field: r.rules[i].field, Message: tooLarge})
+		r.overLimit.keepStricter(Finding{Action: r.rules[i].action, Field: r.rules[i].field, Message: tooLarge})
 	}
 	if len(c.Errors) == mistakes {
 		r.lint(c, path.Child("rules"))
@@ -59,7 +62,7 @@ func Compile(c *strict.Checker, path *field.Path, spec *v1alpha1.Commands, clust
 
 func requiredAction(c *strict.Checker, at *field.Path, action v1alpha1.Action) v1alpha1.Action {
 	if action == "" {
-		c.Required(at, actions)
+		c.Required(at, "write allow, approve or block")
 	}
 	return strict.OneOf(c, at, action, v1alpha1.Actions())
 }
@@ -75,7 +78,8 @@ func compileRule(c *strict.Checker, at *field.Path, spec *v1alpha1.CommandRule) 
 		r.effects |= effect
 		return ok
 	})
-	if r.readOnly = spec.ReadOnly != nil; r.readOnly && !*spec.ReadOnly {
+	r.readOnly = spec.ReadOnly != nil
+	if r.readOnly && !*spec.ReadOnly {
 		c.Problem(at.Child("readOnly"), "can only be true; remove it, or match what writes with effectsAny")
 	}
 	return r

@@ -16,14 +16,14 @@ import (
 // compileEntries checks and compiles the lists of a rule that hold free text.
 func (r *rule) compileEntries(c *strict.Checker, at *field.Path, spec *v1alpha1.CommandRule) {
 	r.names = strict.Condition(c, at.Child("commands"), spec.Commands, func(at *field.Path, name string) pattern {
-		if fix := nameFault(name); fix != "" {
+		if fix := nameProblem(name); fix != "" {
 			c.Invalid(at, name, fix)
 		}
 		return newPattern(name)
 	})
 	r.subcommands = strict.Condition(c, at.Child("subcommands"), spec.Subcommands, func(at *field.Path, entry string) []string {
 		words := strings.Fields(entry)
-		if fix := subcommandFault(words); fix != "" {
+		if fix := subcommandProblem(words); fix != "" {
 			c.Invalid(at, entry, fix)
 		}
 		return words
@@ -35,14 +35,14 @@ func (r *rule) compileEntries(c *strict.Checker, at *field.Path, spec *v1alpha1.
 		}
 	}
 	r.flags = strict.Condition(c, at.Child("flagsAny"), spec.FlagsAny, func(at *field.Path, flag string) string {
-		if fix := flagFault(flag); fix != "" {
+		if fix := flagProblem(flag); fix != "" {
 			c.Invalid(at, flag, fix)
 		}
 		return flag
 	})
 }
 
-func nameFault(name string) string {
+func nameProblem(name string) string {
 	switch _, err := path.Match(newPattern(name).text, ""); {
 	case name == "":
 		return "is empty; write the name of a program"
@@ -60,7 +60,7 @@ func nameFault(name string) string {
 	return ""
 }
 
-func subcommandFault(words []string) string {
+func subcommandProblem(words []string) string {
 	if len(words) == 0 {
 		return "is empty; write a subcommand, such as push"
 	}
@@ -72,7 +72,7 @@ func subcommandFault(words []string) string {
 	return ""
 }
 
-func flagFault(flag string) string {
+func flagProblem(flag string) string {
 	switch {
 	case strings.Trim(flag, "-") == "":
 		return "names no flag; write one such as -f or --force"

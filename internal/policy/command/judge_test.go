@@ -280,7 +280,7 @@ var _ = DescribeTable("an allow for git holds only where nothing in the command 
 	Entry(nil, "git --git-dir=made status", approve),
 )
 
-var _ = DescribeTable("git is certain on condition that what is written beside it leads to no file of git's",
+var _ = DescribeTable("git is certain only if the paths that the command also writes do not resolve to git's files",
 	func(text, want string) {
 		script := shell.Analyze(text)
 		var paths []string

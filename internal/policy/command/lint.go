@@ -14,7 +14,7 @@ import (
 // maxComparisons bounds the search for shadowed rules, which compares each entry with each earlier one.
 const maxComparisons = 2_000_000
 
-// maxSpellings bounds the comparisons that try other spellings, which cost far more.
+// maxSpellings limits the comparisons that try other spellings of a command, which are far more expensive.
 const maxSpellings = 5000
 
 // lint warns of rules that are valid but probably not meant.
@@ -29,7 +29,8 @@ func (r *Rules) lint(c *strict.Checker, at *field.Path) {
 		case later.readOnly && later.effects != 0:
 			c.Warn(at.Index(i), "asks for both readOnly and an effect, which a command that only reads lacks; use two rules")
 		}
-		if entries += size; entries*entries > 2*maxComparisons {
+		entries += size
+		if entries*entries > 2*maxComparisons {
 			continue
 		}
 		if earlier := r.shadow(i); len(earlier) > 0 {
@@ -40,7 +41,7 @@ func (r *Rules) lint(c *strict.Checker, at *field.Path) {
 	}
 }
 
-// shadow names the earlier rules that between them take every command of rule i.
+// shadow names the earlier rules that together match every command of rule i.
 func (r *Rules) shadow(i int) []string {
 	later := &r.rules[i]
 	var covering []*rule
@@ -66,8 +67,8 @@ func (r *Rules) shadow(i int) []string {
 	return fields
 }
 
-// shadowBySpelling names an earlier rule with another action that takes every command of rule i, as a
-// block on npm install does with an allow for npm ci. It takes its comparisons from budget.
+// shadowBySpelling names an earlier rule with a different action that matches every command of rule i in another
+// spelling, as a block on `npm install` does for an allow of `npm ci`. It subtracts its comparisons from budget.
 func (r *Rules) shadowBySpelling(i int, budget *int) string {
 	later := &r.rules[i]
 	if len(later.names) == 0 || slices.ContainsFunc(later.names, func(p pattern) bool { return p.glob || p.isPath }) {
@@ -86,10 +87,10 @@ func (r *Rules) shadowBySpelling(i int, budget *int) string {
 	return ""
 }
 
-// coversSpelling reports whether the rule holds for the program with each subcommand of later.
+// coversSpelling reports whether r matches the named program with each subcommand of the later rule.
 func (r *rule) coversSpelling(later *rule, name string, budget *int) bool {
 	bare := &subject{Command: &shell.Command{Name: name}}
-	if !r.singlesOut(bare) || r.allowsOnlyAsAlias(bare) && later.tellsApart(r, bare) {
+	if !r.mayNameProgram(bare) || r.allowsOnlyAsAlias(bare) && later.distinguishesAlias(r, bare) {
 		return false
 	}
 	byName := rule{names: r.names, subcommands: r.subcommands, action: r.action}
@@ -112,7 +113,8 @@ func (r *rule) coversSpelling(later *rule, name string, budget *int) bool {
 
 func (r *rule) coversName(name pattern) bool {
 	if name.isPath {
-		// A name, and * beside subcommands or flags, only may match a program that is run by a path.
+		// For a program that is run by a path, a rule with a bare name, or with * and further conditions, gives at
+		// most Maybe.
 		return r.matchesAll() || slices.ContainsFunc(r.names, func(p pattern) bool { return p == name || p.isPath && !name.glob && p.matches(name.text) })
 	}
 	return r.takesAnyName() || slices.Contains(r.names, name) || !name.glob && r.namesProgram(name.text)
@@ -121,7 +123,7 @@ func (r *rule) coversName(name pattern) bool {
 // coversUse reports whether the conditions of later, other than its names, imply those of r.
 func (r *rule) coversUse(later *rule) bool {
 	isPrefix := func(short, long []string) bool {
-		return len(short) <= len(long) && slices.EqualFunc(short, long[:len(short)], program.InFamily)
+		return len(short) <= len(long) && slices.EqualFunc(short, long[:len(short)], program.MatchesWord)
 	}
 	return coversAll(r.subcommands, later.subcommands, isPrefix) && r.coversOptions(later)
 }
@@ -133,7 +135,8 @@ func (r *rule) coversOptions(later *rule) bool {
 		coversAll(r.flags, later.flags, func(a, b string) bool { return a == b })
 }
 
-// coversAll compares two conditions, each of which holds if it is empty or any of its entries does.
+// coversAll reports whether the later condition implies the earlier one. A condition holds if it is empty or any of
+// its entries holds.
 func coversAll[T any](earlier, later []T, covers func(earlier, later T) bool) bool {
 	return len(earlier) == 0 || len(later) > 0 && !slices.ContainsFunc(later, func(entry T) bool {
 		return !slices.ContainsFunc(earlier, func(e T) bool { return covers(e, entry) })

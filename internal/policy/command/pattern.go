@@ -11,7 +11,7 @@ import (
 
 // pattern is an entry of commands: the name of a program, a path in the workspace, or a glob of either.
 type pattern struct {
-	// text is clean and relative to the workspace, if it is a path.
+	// text is the entry. A path is cleaned and made relative to the workspace.
 	text         string
 	glob, isPath bool
 }
@@ -24,7 +24,8 @@ func newPattern(entry string) pattern {
 		p.text = strings.TrimPrefix(path.Clean(entry), workspace.Root+"/")
 	}
 	// A lone [ is the test command.
-	if p.glob = entry != "[" && strings.ContainsAny(entry, `*?[\`); p.glob {
+	p.glob = entry != "[" && strings.ContainsAny(entry, `*?[\`)
+	if p.glob {
 		// The shell negates a class with !, and package path with ^.
 		p.text = strings.ReplaceAll(p.text, "[!", "[^")
 	}
@@ -43,7 +44,7 @@ func (p pattern) matches(s string) bool {
 	return matched && err == nil
 }
 
-// base is the pattern of the last element of a path.
+// base returns the pattern for the last element of a path.
 func (p pattern) base() pattern { return newPattern(path.Base(p.text)) }
 
 // isWorkspacePath reports whether an entry with a slash stays in the workspace.
@@ -52,7 +53,7 @@ func isWorkspacePath(entry string) bool {
 	return inside && !strings.HasPrefix(entry, "~") && !strings.HasPrefix(path.Clean(entry), "..")
 }
 
-// entryFor spells a path in the workspace as an entry of commands.
+// entryFor returns the entry of `commands` that names a file in the workspace.
 func entryFor(file string) string {
 	if strings.Contains(file, "/") {
 		return file

@@ -13,7 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell"
 )
 
-var _ = Describe("a family of subcommands", gives(`
+var _ = Describe("a wildcard in subcommands", gives(`
 default: approve
 rules:
   - {commands: [npm], subcommands: ["run deploy*", "run *:prod"], action: block}
@@ -168,7 +168,7 @@ var _ = It("never blames a computed word in a command without an expansion", fun
 	Expect(explained).To(BeNumerically(">", 1000))
 })
 
-var _ = DescribeTable("a rule for a path or a family is shadowed",
+var _ = DescribeTable("a rule for a path or a wildcard is shadowed",
 	func(earlier, later string, want bool) {
 		_, c := compile(Default, withRules("{"+earlier+", action: allow}, {"+later+", action: block}"), false)
 		Expect(c.Errors).To(BeEmpty())

@@ -17,9 +17,9 @@ const (
 	moduleInWorkspace = "python -m takes a module from the current directory first, so it may run any code"
 )
 
-// whyMaybe says why it is open whether the rule matches.
+// whyMaybe explains why it is uncertain whether the rule matches.
 func (r *rule) whyMaybe(s *subject) string {
-	s = r.asNamed(s)
+	s = r.underRuleName(s)
 	name, s := r.matchName(s)
 	if name == program.Maybe {
 		return r.whyNameMaybe(s)
@@ -28,7 +28,8 @@ func (r *rule) whyMaybe(s *subject) string {
 		return s.Doubt
 	}
 	if slices.ContainsFunc(s.Args, isComputed) {
-		if s = s.openWith(without(s.OwnArgs(), isComputed), r.matchUse); s == nil {
+		s = s.stillMaybeWith(without(s.OwnArgs(), isComputed), r.matchUse)
+		if s == nil {
 			return computedWord
 		}
 	}
@@ -40,7 +41,7 @@ func (r *rule) whyMaybe(s *subject) string {
 	}
 	var effects []string
 	for _, name := range program.EffectNames() {
-		if effect, _ := program.EffectNamed(name); effect&r.effects&s.does().Possible != 0 {
+		if effect, _ := program.EffectNamed(name); effect&r.effects&s.cachedUse().Possible != 0 {
 			effects = append(effects, name)
 		}
 	}
@@ -50,20 +51,20 @@ func (r *rule) whyMaybe(s *subject) string {
 	return "it may have the effect " + strings.Join(effects, " or ")
 }
 
-// whyLoosely says why a block or an approve holds for a command that is not spelt as the rule is.
+// whyLoosely explains why a rule that asks or blocks covers a command that is spelled differently from the rule.
 func (r *rule) whyLoosely(s *subject) string {
 	mayMatch := func(other *subject) program.Match {
 		match, _ := r.matchAnySpelling(other)
 		return min(match, program.Maybe)
 	}
-	if slices.ContainsFunc(s.Args, isComputed) && s.openWith(without(s.OwnArgs(), isComputed), mayMatch) == nil {
+	if slices.ContainsFunc(s.Args, isComputed) && s.stillMaybeWith(without(s.OwnArgs(), isComputed), mayMatch) == nil {
 		return computedWord
 	}
 	return otherSpelling
 }
 
-// asNamed returns the subject under the name by which the rule knows it.
-func (r *rule) asNamed(s *subject) *subject {
+// underRuleName returns the subject under the alias of its program that the rule uses.
+func (r *rule) underRuleName(s *subject) *subject {
 	if r.match(s) != program.No {
 		return s
 	}
@@ -75,8 +76,9 @@ func (r *rule) asNamed(s *subject) *subject {
 	return s
 }
 
-// openWith gives the subject other arguments. It returns a request of it that still only may match, or nil.
-func (s *subject) openWith(args []program.Arg, match func(*subject) program.Match) *subject {
+// stillMaybeWith replaces the subject's arguments, and returns a request whose match is still Maybe, or nil. Callers use
+// it to find which argument causes the uncertainty.
+func (s *subject) stillMaybeWith(args []program.Arg, match func(*subject) program.Match) *subject {
 	for _, other := range subjectsOf(s.As(s.Name, args)) {
 		if match(other) == program.Maybe {
 			return other
@@ -99,24 +101,24 @@ func (r *rule) whyNameMaybe(s *subject) string {
 	return "it may be a program that a rule names otherwise"
 }
 
-// maxOptions bounds the search for the option that leaves a subcommand open.
+// maxOptions limits the search for the option that makes the subcommand uncertain.
 const maxOptions = 8
 
 func (r *rule) whySubcommandMaybe(s *subject) string {
 	isOption := func(a program.Arg) bool { return len(a.Text) > 1 && a.Text[0] == '-' }
 	for i, arg := range s.Args[:min(len(s.Args), maxOptions)] {
-		// With a value attached, an option certainly leaves the next word alone.
-		if isOption(arg) && s.openWith(slices.Concat(s.Args[:i], []program.Arg{{Text: "--x=y"}}, s.Args[i+1:]), r.matchSubcommands) == nil {
+		// An option with an attached value cannot consume the next word.
+		if isOption(arg) && s.stillMaybeWith(slices.Concat(s.Args[:i], []program.Arg{{Text: "--x=y"}}, s.Args[i+1:]), r.matchSubcommands) == nil {
 			return fmt.Sprintf("the option %s leaves open which subcommand runs", arg.Text)
 		}
 	}
-	if s.openWith(without(s.Args, isOption), r.matchSubcommands) == nil {
+	if s.stillMaybeWith(without(s.Args, isOption), r.matchSubcommands) == nil {
 		return "its options leave open which subcommand runs"
 	}
 	return "its operands may run a subcommand that a rule names, or another"
 }
 
-// unmatchedGoal is the reason why one goal gets the default, where a rule allows another.
+// unmatchedGoal explains why one goal falls to the default although a rule allows another goal of the command.
 func unmatchedGoal(request program.Request) string {
 	switch name, mayBeValue := request.Goal(); {
 	case name == "":
@@ -128,7 +130,7 @@ func unmatchedGoal(request program.Request) string {
 	}
 }
 
-// whyNotAllowed explains an allow that one of the subjects narrowly misses, above the field that decided.
+// whyNotAllowed explains why a subject narrowly misses an allow rule that comes before the field that decided.
 func (r *Rules) whyNotAllowed(decided string, subjects ...*subject) string {
 	for i := 0; i < len(r.rules) && r.rules[i].field != decided; i++ {
 		rule := &r.rules[i]
@@ -144,7 +146,7 @@ func (r *Rules) whyNotAllowed(decided string, subjects ...*subject) string {
 	return ""
 }
 
-// whyNotReadOnly says why a readOnly rule misses a command that looks as if it only read.
+// whyNotReadOnly explains why a readOnly rule does not match a command that looks read-only.
 func (r *rule) whyNotReadOnly(s *subject) string {
 	if !r.readOnly || s.Doubt != "" || !r.takesAnyName() && !r.namesProgram(s.Name) || r.matchSubcommands(s) != program.Yes {
 		return ""
@@ -158,15 +160,15 @@ func (r *rule) whyNotReadOnly(s *subject) string {
 	return ""
 }
 
-// missingEntry says which entry the rule lacks, if it fails to match only because it names a program
-// where the command has a path, or the reverse, or another path.
+// missingEntry suggests the entry that the rule lacks, if the only mismatch is how the program is named: by a name
+// in the rule and a path in the command, the reverse, or two different paths.
 func (r *rule) missingEntry(s *subject) string {
 	namesFile := slices.ContainsFunc(r.names, func(p pattern) bool { return p.isPath && !p.base().glob && p.base().text == s.Name })
-	if !namesFile && !r.namesProgram(s.Name) && !r.namesOtherwise(s) {
+	if !namesFile && !r.namesProgram(s.Name) && !r.namesAlias(s) {
 		return ""
 	}
 	switch at := s.location(); {
-	case at.Certain && len(at.Paths) == 1 && r.matchUse(s.trusted()) == program.Yes:
+	case at.Certain && len(at.Paths) == 1 && r.matchUse(s.withoutDoubt()) == program.Yes:
 		return fmt.Sprintf("%s does not name this path; the entry %q would match", r.field, entryFor(at.Paths[0]))
 	case s.Doubt == "" && namesFile && r.matchUse(s) == program.Yes:
 		return fmt.Sprintf("%s names a path, and the command does not; the entry %q would match", r.field, s.Name)

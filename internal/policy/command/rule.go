@@ -19,7 +19,7 @@ type rule struct {
 	message     string
 }
 
-// namesProgram reports whether the rule singles out a program, which * does not.
+// namesProgram reports whether the rule lists the program by a name or a glob. A bare * does not count.
 func (r *rule) namesProgram(name string) bool {
 	return slices.ContainsFunc(r.names, func(p pattern) bool { return !p.isPath && p.matches(name) && p != anyName })
 }
@@ -30,21 +30,22 @@ func (r *rule) matchesAll() bool {
 	return r.takesAnyName() && len(r.subcommands)+len(r.flags) == 0 && r.effects == 0 && !r.readOnly
 }
 
-// singlesOut reports whether the rule may mean this very program, by a name or by a path.
-func (r *rule) singlesOut(s *subject) bool {
-	return r.namesProgram(s.Name) || r.mayMean(s) || r.matchPath(s) != program.No || r.namesOtherwise(s)
+// mayNameProgram reports whether the rule may refer to this program in particular, by a name, an alias or a path.
+func (r *rule) mayNameProgram(s *subject) bool {
+	return r.namesProgram(s.Name) || r.mayNameTarget(s) || r.matchPath(s) != program.No || r.namesAlias(s)
 }
 
-// namesOtherwise reports whether the rule has another name for the program, such as pip3 for pip.
-func (r *rule) namesOtherwise(s *subject) bool {
+// namesAlias reports whether the rule lists another name of the program, such as pip3 for pip.
+func (r *rule) namesAlias(s *subject) bool {
 	return program.HasOtherNames(s.Name) && slices.ContainsFunc(r.names, func(p pattern) bool {
 		_, same := s.as(p)
 		return same != program.No
 	})
 }
 
-// mayMean reports whether the rule names a module by an alias, or may name a target that is computed.
-func (r *rule) mayMean(s *subject) bool {
+// mayNameTarget reports whether the rule may refer to what an interpreter runs: a module by one of its aliases, or a
+// computed name.
+func (r *rule) mayNameTarget(s *subject) bool {
 	if !s.computed {
 		return slices.ContainsFunc(s.Aliases, r.namesProgram)
 	}
@@ -71,12 +72,13 @@ func (r *rule) matchPath(s *subject) program.Match {
 	return program.No
 }
 
-// matchName says whether the rule's commands hold, and returns the subject as the other conditions see it.
+// matchName matches the rule's `commands` list, and returns the subject that the other conditions are to be matched
+// with.
 func (r *rule) matchName(s *subject) (program.Match, *subject) {
 	byPath, anyProgram := r.matchPath(s), r.takesAnyName()
 	switch {
 	case byPath == program.Yes:
-		return program.Yes, s.trusted()
+		return program.Yes, s.withoutDoubt()
 	case anyProgram && len(r.subcommands)+len(r.flags) == 0:
 		return program.Yes, s
 	case anyProgram || r.namesProgram(s.Name):
@@ -84,13 +86,13 @@ func (r *rule) matchName(s *subject) (program.Match, *subject) {
 			return program.Maybe, s
 		}
 		return program.Yes, s
-	case r.mayMean(s):
+	case r.mayNameTarget(s):
 		return program.Maybe, s
 	}
 	return byPath, s
 }
 
-// match says whether all the conditions hold.
+// match matches all conditions of the rule.
 func (r *rule) match(s *subject) program.Match {
 	name, s := r.matchName(s)
 	if name == program.No {
@@ -103,17 +105,17 @@ func (r *rule) matchSubcommands(s *subject) program.Match {
 	if len(r.subcommands) == 0 {
 		return program.Yes
 	}
-	return best(r.subcommands, s.hasSubcommand)
+	return bestMatch(r.subcommands, s.hasSubcommand)
 }
 
 func (r *rule) matchFlags(s *subject) program.Match {
 	if len(r.flags) == 0 {
 		return program.Yes
 	}
-	return best(r.flags, s.hasFlag)
+	return bestMatch(r.flags, s.hasFlag)
 }
 
-// matchUse says whether the conditions other than commands hold.
+// matchUse matches the conditions other than `commands`.
 func (r *rule) matchUse(s *subject) program.Match {
 	match := r.matchSubcommands(s)
 	if match != program.No {
@@ -128,10 +130,11 @@ func (r *rule) matchUse(s *subject) program.Match {
 	return match
 }
 
-func best[T any](entries []T, match func(T) program.Match) program.Match {
+func bestMatch[T any](entries []T, match func(T) program.Match) program.Match {
 	result := program.No
 	for _, entry := range entries {
-		if result = max(result, match(entry)); result == program.Yes {
+		result = max(result, match(entry))
+		if result == program.Yes {
 			break
 		}
 	}

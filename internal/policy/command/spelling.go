@@ -7,10 +7,12 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// matchAnySpelling is match, under each name of the program. A rule that asks or blocks also may match
-// what only includes its subcommand, or spells its flag differently; loose says that only this made it match.
+// matchAnySpelling is match under every name of the program. A rule that asks or blocks also gets Maybe for a
+// command that includes the rule's subcommand or spells its flag differently. loose is set if only that made it
+// match.
 func (r *rule) matchAnySpelling(s *subject) (match program.Match, loose bool) {
-	if match = r.match(s); match == program.Yes {
+	match = r.match(s)
+	if match == program.Yes {
 		return match, false
 	}
 	loose = match == program.No && r.matchesLoosely(s)
@@ -32,7 +34,8 @@ func (r *rule) matchAnySpelling(s *subject) (match program.Match, loose bool) {
 	return match, false
 }
 
-// withWrapper returns the rule with a name in place of a path such as ./gradlew, which stands for gradle.
+// withWrapper returns the rule with a build wrapper's path, such as ./gradlew, replaced by its name, which is an
+// alias of gradle.
 func (r *rule) withWrapper(entry pattern) *rule {
 	if !entry.isPath || !program.IsBuildWrapper(entry.base().text) {
 		return r
@@ -42,7 +45,7 @@ func (r *rule) withWrapper(entry pattern) *rule {
 	return &byName
 }
 
-// matchesLoosely reports whether a block or an approve holds for a spelling that is not enough for an allow.
+// matchesLoosely reports whether a rule that asks or blocks matches a spelling that would not satisfy an allow rule.
 func (r *rule) matchesLoosely(s *subject) bool {
 	if r.action == v1alpha1.ActionAllow {
 		return false
@@ -52,14 +55,14 @@ func (r *rule) matchesLoosely(s *subject) bool {
 	return r.match(s) != program.No
 }
 
-// allowsOnlyAsAlias reports whether the rule is an allow that knows the program only by another name.
+// allowsOnlyAsAlias reports whether the rule is an allow that lists the program only under another name.
 func (r *rule) allowsOnlyAsAlias(s *subject) bool {
-	return r.action == v1alpha1.ActionAllow && !r.namesProgram(s.Name) && r.namesOtherwise(s)
+	return r.action == v1alpha1.ActionAllow && !r.namesProgram(s.Name) && r.namesAlias(s)
 }
 
-// tellsApart reports whether the rule names the program, and none of the other names that the allow has
-// for it. Its author then meant them to differ, as with an allow for pip above a block on pip3.
-func (r *rule) tellsApart(allow *rule, s *subject) bool {
+// distinguishesAlias reports whether the rule names the program but none of the aliases that the allow rule uses for it. The
+// author then meant the names to differ, as with an allow for pip above a block on pip3.
+func (r *rule) distinguishesAlias(allow *rule, s *subject) bool {
 	return r.namesProgram(s.Name) && !slices.ContainsFunc(allow.names, func(p pattern) bool {
 		_, same := s.as(p)
 		return same == program.Yes && r.namesProgram(p.text)

@@ -128,7 +128,7 @@ rules:
 	block:   {"make", "make docs deploy", "mvn test deploy"},
 }))
 
-var _ = It("allows no goals beyond those that it tells apart", func() {
+var _ = It("allows no goals beyond the limit on tracked goals", func() {
 	policy := "{default: approve, rules: [" + ruleOn("make test", allow) + "]}"
 	Expect(judge(policy, "make"+strings.Repeat(" test", 500)+" deploy")).To(HaveField("Action", approve))
 })

@@ -7,21 +7,22 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// subject is a command that is being judged. What it does is worked out once, and only if a rule asks.
+// subject is one request of a simple command while rules are matched against it. It caches what the command does and
+// where its program is.
 type subject struct {
 	*shell.Command
 	use       program.Use
 	described bool
 	// request is the goal or the subcommand that is being judged.
 	request program.Request
-	// loosely says that spellings count which are enough to block a command, but not to allow it.
+	// loosely makes matching accept the spellings that are enough to block a command, but not to allow it.
 	loosely bool
 	at      *shell.Location
-	// computed says that it is an interpreter's target, whose name is computed.
+	// computed is set for an interpreter's file or module whose name is computed.
 	computed bool
 }
 
-// subjectsOf returns a subject for each request of a command: make runs each of its goals.
+// subjectsOf returns a subject for each request of a command. `make a b` has two requests.
 func subjectsOf(c *shell.Command) []*subject {
 	requests := program.Requests(c.Name, c.Args)
 	subjects := make([]*subject, len(requests))
@@ -39,21 +40,21 @@ func (s *subject) location() *shell.Location {
 	return s.at
 }
 
-// trusted returns the subject as the program of its base name.
-func (s *subject) trusted() *subject {
+// withoutDoubt returns a copy of the subject that is taken to be the program which its base name suggests.
+func (s *subject) withoutDoubt() *subject {
 	c := *s.Command
 	c.Doubt = ""
 	return &subject{Command: &c, request: s.request, loosely: s.loosely}
 }
 
-func (s *subject) does() program.Use {
+func (s *subject) cachedUse() program.Use {
 	if !s.described {
 		s.use, s.described = s.Use(), true
 	}
 	return s.use
 }
 
-// as returns the subject as a use of the program with another name, and whether it is one.
+// as returns the subject under the program name in entry, and whether that is another name of the same program.
 func (s *subject) as(entry pattern) (*subject, program.Match) {
 	name := entry.text
 	if entry.isPath {
@@ -86,7 +87,7 @@ func (s *subject) hasFlag(flag string) program.Match {
 }
 
 func (s *subject) hasEffect(effects program.Effects) program.Match {
-	switch use := s.does(); {
+	switch use := s.cachedUse(); {
 	case use.Certain&effects != 0:
 		return program.Yes
 	case use.Possible&effects != 0:
@@ -96,13 +97,14 @@ func (s *subject) hasEffect(effects program.Effects) program.Match {
 }
 
 func (s *subject) onlyReads() program.Match {
-	if s.does().ReadOnly {
+	if s.cachedUse().ReadOnly {
 		return program.Yes
 	}
 	if s.Doubt == "" && !slices.ContainsFunc(s.Args, isComputed) {
 		return program.No
 	}
-	// It may only read if it is the program that it names, and its computed words are harmless.
+	// The command may be read-only, provided that it is the program that it names and its computed words are
+	// harmless.
 	use := program.Describe(s.Name, s.Args)
 	if use.ReadOnly || use.Certain == 0 && use.Possible != 0 ||
 		program.Describe(s.Name, without(s.Args, isComputed)).ReadOnly {

@@ -10,7 +10,7 @@ const (
 	escapeValues  = "\a\b\x1b\x1b\f\n\r\t\v\\'\"?"
 )
 
-// ansiC adds the value of $'s'.
+// ansiC appends the value of the ANSI-C quoted string $'s'.
 func (v *valueBuilder) ansiC(s string) {
 	for {
 		plain, rest, found := strings.Cut(s, `\`)
@@ -24,7 +24,7 @@ func (v *valueBuilder) ansiC(s string) {
 			v.unknown(false)
 			return
 		case value == "\x00":
-			// It ends the string, but not the word.
+			// A NUL ends the quoted string, but not the word.
 			return
 		}
 		v.add(value)
@@ -32,7 +32,7 @@ func (v *valueBuilder) ansiC(s string) {
 	}
 }
 
-// decodeEscape reads what follows a backslash. The length is zero for the rare forms that it leaves open.
+// decodeEscape decodes the text after a backslash. The length is zero for the rare escapes that it does not decode.
 func decodeEscape(s string) (value string, length int) {
 	if i := strings.IndexByte(escapeLetters, s[0]); i >= 0 {
 		return escapeValues[i : i+1], 1

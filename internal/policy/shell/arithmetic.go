@@ -9,12 +9,15 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// Arithmetic evaluates the value of a variable as an expression in its turn, and a subscript in that
-// value may hold a command substitution. So arithmetic is known only as far as it works on numbers.
+// In arithmetic, bash evaluates the value of a variable as a further expression, and a subscript in that value can
+// run a command substitution. Arithmetic can therefore be analysed only while all of its operands are numbers.
 const evaluatesText = "bash evaluates text here, which can run commands; use only numbers"
 
 func (w *walker) arithmetic(expr syntax.ArithmExpr) {
-	if expr == nil || !w.descend() {
+	if expr == nil {
+		return
+	}
+	if !w.descend() {
 		return
 	}
 	defer w.ascend()
@@ -62,7 +65,7 @@ func (w *walker) setNumber(target syntax.ArithmExpr) {
 	}
 }
 
-// evaluate takes a word whose value bash evaluates as arithmetic.
+// evaluate analyses a word whose value bash evaluates as arithmetic.
 func (w *walker) evaluate(word *syntax.Word) {
 	c := contentOf(word)
 	if c.text {
@@ -76,14 +79,14 @@ func (w *walker) evaluate(word *syntax.Word) {
 	}
 }
 
-// evaluateText takes a literal expression.
+// evaluateText analyses a literal arithmetic expression.
 func (w *walker) evaluateText(expression string) {
 	w.evaluate(&syntax.Word{Parts: []syntax.WordPart{&syntax.SglQuoted{Value: expression}}})
 }
 
 func (w *walker) letClause(clause *syntax.LetClause) {
 	w.part = w.sourceOf(clause)
-	// To bash these are redirects and separators, and to the parser operators.
+	// Bash reads these characters as redirects and separators, but the parser reads them as operators.
 	for _, expr := range clause.Exprs {
 		if _, word := expr.(*syntax.Word); !word && strings.ContainsAny(w.sourceOf(expr), "<>|&") {
 			w.unknown(readDifferently)
@@ -114,11 +117,11 @@ func (w *walker) test(expr syntax.TestExpr) {
 	case *syntax.UnaryTest:
 		w.test(e.X)
 		if word, ok := e.X.(*syntax.Word); ok && e.Op == syntax.TsVarSet {
-			// A subscript looks like a pattern, which it is not here.
+			// w.value would mistake a subscript for a glob.
 			if name := word.Lit(); name != "" {
-				w.lookUp(program.Arg{Text: name})
+				w.variableName(program.Arg{Text: name})
 			} else {
-				w.lookUp(w.value(word))
+				w.variableName(w.value(word))
 			}
 		}
 	case *syntax.BinaryTest:

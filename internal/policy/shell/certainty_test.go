@@ -36,7 +36,7 @@ var _ = DescribeTable("is certain that ls is ls",
 		`ls() { a; }; command ls`, `n=$(wc -l < f); ls $((n + 1))`, `for i in $(seq 1 3); do ls $((i)); done`,
 	))
 
-var _ = DescribeTable("frees a call of a function only if it is sure to be defined",
+var _ = DescribeTable("exempts a call of a function only if the function is certainly defined",
 	func(command string, exempt bool) {
 		Expect(lastNamed(shell.Analyze(command), "f").Exempt).To(Equal(exempt))
 	},
@@ -52,7 +52,7 @@ var _ = DescribeTable("frees a call of a function only if it is sure to be defin
 	Entry(nil, "f() { f | f & }", false),
 )
 
-var _ = DescribeTable("asks a rule of a wrapper that does more than wrap, or may not be itself",
+var _ = DescribeTable("requires a rule for a wrapper that does more than wrap, or is in doubt",
 	func(command, name string) { Expect(lastNamed(shell.Analyze(command), name).Exempt).To(BeFalse()) },
 	Entry(nil, "sudo ls", "sudo"),
 	Entry(nil, "./timeout 5 ls", "timeout"),

@@ -66,7 +66,7 @@ var _ = DescribeTable("finds a command behind a wrapper", findsPush, each(
 	`bash --norc -O extglob -c 'git push'`, `zsh -c 'git push'`, `busybox sh -c 'git push'`, `sh -c "sh -c 'git push'"`,
 ))
 
-var _ = DescribeTable("takes data for data",
+var _ = DescribeTable("finds no command in text that is only data",
 	func(command string) {
 		script := shell.Analyze(command)
 		Expect(needingRules(script)).To(ConsistOf(HavePrefix("a")))
@@ -100,7 +100,7 @@ var _ = DescribeTable("marks what cannot be known",
 		`: 'y[$(a)]'; ((_))`, `x1=$(a); n=1; ((x$n))`, `test -v 'y[$(a)]'`, `[[ -v $x ]]`, `x='-v y[$(a)]'; [ $x ]`, `printf -v 'y[$(a)]' b`,
 		`printf "$x" b`, `read 'y[$(a)]'`, `read "$x"`, `unset 'y[$(a)]'`, `declare 'y[$(a)]=1'`, `declare -a y='($(a))'`, `declare -n r=PATH`,
 		`declare "$x"`, `a >&'$(b)'`,
-		// Where the parser and bash part.
+		// Where the parser and bash differ.
 		`a "$\⏎(b)"`, `a <<E⏎$\⏎(b)⏎E`, `a <<EF⏎E\⏎F⏎b⏎EF`, `a <<E⏎${X}E⏎# $(b)⏎E`, `a <<E⏎${X:-⏎E⏎b⏎}⏎E`, `a <<$'\x45'⏎E⏎b⏎\x45`,
 		`a $(a <<'E'⏎E)⏎b⏎E⏎)`, `a ´a '´; b; ´'´`, `a ${X:-<(b)}`, `a {$,}{X@P}`, `a {Z..a}`, `a @($(b))`, `let x|b`, `time -- PATH=.`, `coproc git push | a`,
 		`sh -c '((b))'`, `sh -c '[[ a || b ]]'`, `sh -c 'a &>/dev/null b'`, `sh -c "a \$'\\' ; b ; #'"`,
@@ -116,7 +116,7 @@ var _ = DescribeTable("still finds what is known beside the unknown",
 		`sh -c "git push $X"`, `timeout $T git push`, `alias p='git push'`, `xargs -I{} sh -c 'git push {}'`, `((a[$(git push)]))`,
 		`git push <<E⏎unclosed`, `test -v 'a[$(git push)]'`))
 
-var _ = DescribeTable("knows a word as far as it can be known",
+var _ = DescribeTable("keeps the literal prefix of a computed word",
 	func(command, want string) { Expect(needingRules(shell.Analyze(command))).To(HaveExactElements(want)) },
 	Entry(nil, `a b$X "c$X"d ${X}e`, "a b… c… …"),
 	Entry(nil, `a *.go src/*.go b[12] [ ] \* '*' {} @{u}`, "a … src/… b… [ ] * * {} @{u}"),
@@ -143,5 +143,5 @@ var _ = Describe("Program", func() {
 		Expect(lastNamed(script, "git").Doubt).To(Equal("PATH is set"))
 		Expect(script.Writes).To(ConsistOf(shell.Write{Path: "a", Source: "> a"}))
 	})
-	It("cannot know an empty vector", func() { Expect(shell.Program(nil).Unknowns).To(HaveLen(1)) })
+	It("reports an empty argument vector as unknown", func() { Expect(shell.Program(nil).Unknowns).To(HaveLen(1)) })
 })

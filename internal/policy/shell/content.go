@@ -9,13 +9,13 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// content is what a value would bring into arithmetic.
+// content describes what a value would contribute if bash evaluated it as arithmetic.
 type content struct {
-	// text says that it may be anything.
+	// text is set if the value may be arbitrary text.
 	text bool
-	// assigns says that it may assign to its variables.
+	// assigns is set if the value may assign to its variables.
 	assigns bool
-	// variables are those that it names or holds the value of.
+	// variables are the variables that the value names or expands.
 	variables []string
 }
 
@@ -43,7 +43,7 @@ func (c *content) addParts(parts []syntax.WordPart, depth int) {
 	before := len(c.variables)
 	named := false
 	for _, part := range parts {
-		// Pieces that are joined may spell a name that none of them holds.
+		// Adjacent parts may join into a variable name that no single part contains.
 		c.text = c.text || named
 		switch part := part.(type) {
 		case *syntax.Lit:
@@ -65,12 +65,13 @@ func (c *content) addParts(parts []syntax.WordPart, depth int) {
 	}
 }
 
-// addLiteral reports whether s ends in a name.
+// addLiteral adds literal text, and reports whether the text ends in a variable name.
 func (c *content) addLiteral(s string) (named bool) {
 	c.text = c.text || strings.ContainsAny(s, "$`\\~") || strings.Contains(s, "{") && strings.ContainsFunc(s, isLetter)
 	c.assigns = c.assigns || strings.Contains(s, "=") || strings.Contains(s, "++") || strings.Contains(s, "--")
 	for word := range strings.FieldsFuncSeq(s, func(r rune) bool { return r > 127 || !isNameByte(byte(r)) }) {
-		if named = isLetter(rune(word[0])); named {
+		named = isLetter(rune(word[0]))
+		if named {
 			c.variables = append(c.variables, word)
 		}
 	}
@@ -95,7 +96,8 @@ func isLetter(r rune) bool { return r == '_' || 'a' <= r && r <= 'z' || 'A' <= r
 
 func isNameByte(b byte) bool { return isLetter(rune(b)) || '0' <= b && b <= '9' }
 
-// addOutput recognizes the everyday ways to count something. Any other command may print any text.
+// addOutput adds the output of a command substitution. A few common counting commands print only numbers. Any other
+// command may print any text.
 func (c *content) addOutput(subst *syntax.CmdSubst, depth int) {
 	name, args := lastCall(subst)
 	all := func(allowed ...string) bool {

@@ -10,7 +10,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// declaration reads export and its like where the parser has recognized them.
+// declaration analyses export, declare and similar builtins where the parser has recognized them.
 func (w *walker) declaration(clause *syntax.DeclClause) {
 	w.part = w.sourceOf(clause)
 	var args []program.Arg
@@ -38,10 +38,11 @@ func (w *walker) declaration(clause *syntax.DeclClause) {
 	w.declare(c, assigned)
 }
 
-// declare reads export and its like. The arguments at the places in assigned have been read as assignments.
+// declare analyses export, declare and similar builtins. assigned has the indexes of the arguments already analysed
+// as assignments.
 func (w *walker) declare(c *Command, assigned []int) {
 	name, args := c.Name, c.Args
-	// Without a name it prints the variables.
+	// Without a variable name, the builtin prints the variables, and so needs a rule.
 	c.Exempt = slices.ContainsFunc(args, func(arg program.Arg) bool { return !strings.HasPrefix(arg.Text, "-") })
 	options := ""
 	for i, arg := range args {
@@ -58,12 +59,12 @@ func (w *walker) declare(c *Command, assigned []int) {
 			assigned = assigned[1:]
 		case hasValue || arg.Computed:
 			if (!hasValue || arg.Splits) && name != "export" {
-				w.lookUp(computed)
+				w.variableName(computed)
 			}
 			w.assignWord(arg)
 		case name != "export" && name != "readonly" && !strings.ContainsAny(options, "pfF"):
-			// In a function it hides the value from outside.
-			w.set(w.lookUp(arg), program.Arg{})
+			// In a function, this declares an empty local variable that shadows the outer one.
+			w.set(w.variableName(arg), program.Arg{})
 		}
 		if strings.Contains(options, "i") {
 			w.evaluateVariable(strings.TrimSuffix(variable, "+"))
@@ -79,13 +80,13 @@ func (w *walker) declare(c *Command, assigned []int) {
 func (w *walker) unset(c *Command) {
 	c.Exempt = true
 	for _, arg := range c.Args {
-		name := w.lookUp(arg)
+		name := w.variableName(arg)
 		w.functions.unset.add(name)
 		w.loops.changed.add(name)
 		w.shapes.countChange(name)
 		if name == "PATH" {
 			// Bash then looks in the current directory.
-			w.distrust("PATH is unset")
+			w.addDoubt("PATH is unset")
 		}
 	}
 }
@@ -100,9 +101,9 @@ func (w *walker) let(c *Command) {
 	}
 }
 
-// fills describes a builtin that sets variables: the letters of its options that take a value, of those
-// that take a variable, and whether its operands are variables.
-func fills(valued, naming string, operands bool) func(*walker, *Command) {
+// setsVariables returns the handler for a builtin that sets variables. valued has the option letters that take a value, and
+// naming those that take a variable name. operands is set if the operands are variable names.
+func setsVariables(valued, naming string, operands bool) func(*walker, *Command) {
 	return func(w *walker, c *Command) {
 		name, args := c.Name, c.Args
 		for ; len(args) > 0 && strings.HasPrefix(args[0].Text, "-") && !args[0].Computed; args = args[1:] {

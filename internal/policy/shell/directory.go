@@ -9,27 +9,28 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// places are the directories that the shell may be in: clean absolute paths, or "" for an unknown one.
-// A relative path starts at workTree, and is unknown too, except to git.
-// There are none where the script cannot get. A value is never changed, so it can be shared.
-type places []string
+// dirSet is the set of directories that the shell may be in. An entry is a clean absolute path, "" for an unknown
+// directory, or a path that starts with workTree. The set is empty in unreachable code. A dirSet is never modified,
+// so it can be shared.
+type dirSet []string
 
 const (
-	// maxPlaces is how many directories are told apart. Any more are unknown.
-	maxPlaces = 16
-	// maxPath is the length of the longest directory that is followed.
+	// maxDirs is the largest number of directories that a dirSet tracks. Further directories count as unknown.
+	maxDirs = 16
+	// maxPath is the length of the longest directory path that is tracked.
 	maxPath = 512
-	scratch = "/tmp"
-	// workTree stands for the top of the repository that the shell was in.
+	tmpDir  = "/tmp"
+	// workTree stands for the top of the current git repository. Such a directory counts as unknown, except when git
+	// runs there.
 	workTree = "worktree"
 )
 
 var (
-	start    = places{workspace.Root}
-	anywhere = places{""}
+	startDir   = dirSet{workspace.Root}
+	unknownDir = dirSet{""}
 )
 
-func (p places) union(other places) places {
+func (p dirSet) union(other dirSet) dirSet {
 	if len(p) == 0 {
 		return other
 	}
@@ -37,7 +38,7 @@ func (p places) union(other places) places {
 		if slices.Contains(p, dir) {
 			continue
 		}
-		if len(p) >= maxPlaces {
+		if len(p) >= maxDirs {
 			dir = ""
 		}
 		if !slices.Contains(p, dir) {
@@ -47,61 +48,68 @@ func (p places) union(other places) places {
 	return p
 }
 
-// inScratch reports whether all the places are /tmp or below.
-func (p places) inScratch() bool {
-	return len(p) > 0 && !slices.ContainsFunc(p, func(dir string) bool { return dir != scratch && !strings.HasPrefix(dir, scratch+"/") })
+// inTmp reports whether every directory is /tmp or below it.
+func (p dirSet) inTmp() bool {
+	return len(p) > 0 && !slices.ContainsFunc(p, func(dir string) bool { return dir != tmpDir && !strings.HasPrefix(dir, tmpDir+"/") })
 }
 
-func (p places) bytes() (n int) {
+func (p dirSet) bytes() (n int) {
 	for _, dir := range p {
 		n += len(dir)
 	}
 	return n
 }
 
-// outcome is where the shell may be after a command, by whether that succeeded.
-type outcome struct{ ok, failed places }
+// outcome holds the directories that the shell may be in after a command has succeeded, and after it has failed.
+type outcome struct{ ok, failed dirSet }
 
-func (o outcome) either() places { return o.ok.union(o.failed) }
+func (o outcome) either() dirSet { return o.ok.union(o.failed) }
 
 func (o outcome) or(other outcome) outcome {
 	return outcome{o.ok.union(other.ok), o.failed.union(other.failed)}
 }
 
-func (w *walker) stay() outcome { return outcome{w.dirs, w.dirs} }
+func (w *walker) sameDirs() outcome { return outcome{w.dirs, w.dirs} }
 
-// enter returns where a change to dir leads.
-func (w *walker) enter(dir program.Arg) places {
-	var result places
+// enter returns the directories that the shell may be in after changing to dir.
+func (w *walker) enter(dir program.Arg) dirSet {
+	var result dirSet
 	switch to := dir.Text; {
 	case dir.Computed || to == "-" || strings.HasPrefix(to, "~") || len(to) > maxPath:
-		result = anywhere
+		result = unknownDir
 	case path.IsAbs(to):
-		result = places{path.Clean(to)}
+		result = dirSet{path.Clean(to)}
 	case len(w.dirs) == 0:
-		// It seems out of reach, but is judged all the same.
-		result = anywhere
+		// The code seems unreachable, but is still judged.
+		result = unknownDir
 	default:
 		for _, from := range w.dirs {
-			if from == "" || len(from) > maxPath || !w.spendSpare(len(from)+len(to)) {
-				result = result.union(anywhere)
-			} else {
-				result = result.union(places{path.Join(from, to)})
-			}
+			result = result.union(w.joinDir(from, to))
 		}
 	}
-	if w.physical && climbs(dir.Text) {
-		result = result.union(anywhere)
+	if w.physical && hasDotDot(dir.Text) {
+		result = result.union(unknownDir)
 	}
 	w.visited = w.visited.union(result)
 	return result
 }
 
-func climbs(p string) bool {
+// joinDir returns the directory that a relative path leads to. It is unknown once the budget runs low.
+func (w *walker) joinDir(from, to string) dirSet {
+	if from == "" || len(from) > maxPath {
+		return unknownDir
+	}
+	if !w.spendSpare(len(from) + len(to)) {
+		return unknownDir
+	}
+	return dirSet{path.Join(from, to)}
+}
+
+func hasDotDot(p string) bool {
 	return strings.Contains(p, "..") && slices.Contains(strings.Split(p, "/"), "..")
 }
 
-// cd also stands for pushd and popd, whose stack is not followed.
+// cd handles cd, pushd and popd. The directory stack is not tracked.
 func (w *walker) cd(c *Command) outcome {
 	name, args := c.Name, c.Args
 	c.Exempt = true
@@ -111,15 +119,15 @@ func (w *walker) cd(c *Command) outcome {
 		args = args[1:]
 	}
 	if entersWorkTree(c.Source) && !w.leavesWorkspace(nil) {
-		w.visited = w.visited.union(anywhere)
-		return outcome{ok: places{workTree}, failed: w.dirs}
+		w.visited = w.visited.union(unknownDir)
+		return outcome{ok: dirSet{workTree}, failed: w.dirs}
 	}
 	dir := computed
 	if name != "popd" && len(args) == 1 && !strings.HasPrefix(args[0].Text, "-") && !strings.HasPrefix(args[0].Text, "+") {
 		dir = args[0]
 	}
 	result := outcome{ok: w.enter(dir), failed: w.dirs}
-	if !dir.Computed && len(c.Args) == 1 && (dir.Text == workspace.Root || dir.Text == scratch) {
+	if !dir.Computed && len(c.Args) == 1 && (dir.Text == workspace.Root || dir.Text == tmpDir) {
 		// These two always exist.
 		result.failed = nil
 	}

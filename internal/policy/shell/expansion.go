@@ -6,7 +6,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// quoting is where a word stands.
+// quoting is the quoting context of a word.
 type quoting int
 
 const (
@@ -46,7 +46,7 @@ func (w *walker) expandParts(parts []syntax.WordPart, q quoting) {
 			// The parser only counts its parentheses, even the quoted ones.
 			if pattern := part.Pattern.Value; strings.ContainsAny(pattern, "`<>'\"\\$") {
 				w.unknown(readDifferently)
-				w.document(pattern)
+				w.expandText(pattern)
 			}
 		default:
 			w.unknown(readDifferently)
@@ -54,8 +54,8 @@ func (w *walker) expandParts(parts []syntax.WordPart, q quoting) {
 	}
 }
 
-// checkParts looks for an expansion in what the parser took for plain text, as it does with a dollar
-// sign before a continued line, or in what brace expansion has put together.
+// checkParts looks for an expansion in what the parser took for plain text. That happens with a dollar sign before a
+// line continuation, and with text that brace expansion has joined.
 func (w *walker) checkParts(parts []syntax.WordPart, q quoting) {
 	for i, part := range parts {
 		lit, ok := part.(*syntax.Lit)
@@ -79,7 +79,7 @@ func endsInDollar(s string) bool {
 	return found && (len(before)-len(strings.TrimRight(before, `\`)))%2 == 0
 }
 
-// beginsExpansion reports whether a dollar sign before parts would be more than text.
+// beginsExpansion reports whether a dollar sign before parts would start an expansion.
 func beginsExpansion(parts []syntax.WordPart, q quoting) bool {
 	for _, part := range parts {
 		lit, ok := part.(*syntax.Lit)
@@ -104,14 +104,17 @@ func (w *walker) singleQuoted(part *syntax.SglQuoted, q quoting) {
 	if part.Dollar && strings.Contains(part.Value, `\`) && !isSpacing(part.Value) || w.posix && strings.ContainsAny(part.Value, `}"`) {
 		w.unknown(readDifferently)
 	}
-	w.document(part.Value)
+	w.expandText(part.Value)
 }
 
 func isSpacing(escape string) bool { return escape == `\n` || escape == `\t` || escape == `\r` }
 
-// document finds the expansions in text that the parser took for data, but that bash expands.
-func (w *walker) document(source string) {
-	if !strings.ContainsAny(source, "$`") || !w.descend() {
+// expandText finds the expansions in text that the parser took for data, but that bash expands.
+func (w *walker) expandText(source string) {
+	if !strings.ContainsAny(source, "$`") {
+		return
+	}
+	if !w.descend() {
 		return
 	}
 	defer w.ascend()
@@ -146,7 +149,7 @@ func (w *walker) substitution(subst *syntax.CmdSubst, q quoting) {
 	case subst.Backquotes:
 		w.backquoted(subst, q)
 	case subst.TempFile || subst.ReplyVar:
-		// ${ list; } runs in the shell itself, where bash knows it at all.
+		// ${ list; } runs in the current shell, in the versions of bash that support it.
 		before := w.dirs
 		w.list(subst.Stmts)
 		w.dirs = w.dirs.union(before)
@@ -155,8 +158,8 @@ func (w *walker) substitution(subst *syntax.CmdSubst, q quoting) {
 	}
 }
 
-// backquoted reads `...` as bash does: up to the first bare backquote, whatever quotes are open there,
-// and with one layer of backslashes removed.
+// backquoted analyses `...` as bash does: up to the first unescaped backquote, even inside quotes, and with one layer
+// of backslashes removed.
 func (w *walker) backquoted(subst *syntax.CmdSubst, q quoting) {
 	from := min(int(subst.Left.Offset())+1, len(w.source))
 	end := from
@@ -182,7 +185,10 @@ func (w *walker) parameter(p *syntax.ParamExp, q quoting) {
 		w.unknown(readDifferently)
 		return
 	}
-	if p.Short && p.Index == nil || !w.descend() {
+	if p.Short && p.Index == nil {
+		return
+	}
+	if !w.descend() {
 		return
 	}
 	defer w.ascend()
@@ -210,7 +216,7 @@ func (w *walker) parameter(p *syntax.ParamExp, q quoting) {
 	w.expand(p.Exp.Word, q)
 	switch p.Exp.Op {
 	case syntax.AssignUnset, syntax.AssignUnsetOrNull:
-		w.variables.hold(name, contentOf(p.Exp.Word))
+		w.variables.addContent(name, contentOf(p.Exp.Word))
 		w.set(name, computed)
 	case syntax.OtherParamOps:
 		if p.Exp.Word == nil || p.Exp.Word.Lit() == "P" {
@@ -222,7 +228,7 @@ func (w *walker) parameter(p *syntax.ParamExp, q quoting) {
 	}
 }
 
-// checkPattern takes a pattern in ${...}, which bash expands as if unquoted even within double quotes.
+// checkPattern checks a pattern in ${...}, which bash expands as if unquoted even inside double quotes.
 func (w *walker) checkPattern(word *syntax.Word) {
 	if word != nil {
 		w.checkParts(word.Parts, unquoted)

@@ -14,9 +14,9 @@ var (
 		"-fprint -fprint0 -fprintf -fls -newer -anewer -cnewer -samefile -user -group -fstype -context -files0-from -D")
 )
 
-const openClause = "a computed word may begin or end an -exec of find"
+const computedClause = "a computed word may begin or end an -exec of find"
 
-// find reads the commands that find runs.
+// find analyses the commands that find runs.
 func (w *walker) find(args []program.Arg) {
 	open := false
 	for i := 0; i < len(args); i++ {
@@ -24,7 +24,7 @@ func (w *walker) find(args []program.Arg) {
 		case arg.Computed:
 			open = open || !arg.Glob && !arg.NoOption
 		case open && (arg.Text == ";" || arg.Text == "+"):
-			w.unknown(openClause)
+			w.unknown(computedClause)
 		case slices.Contains(findRunners, arg.Text):
 			i += w.findClause(args[i+1:], strings.HasSuffix(arg.Text, "dir"))
 		case arg.Text == "-fprintf":
@@ -35,7 +35,7 @@ func (w *walker) find(args []program.Arg) {
 	}
 }
 
-// findClause reads what follows -exec, and returns how many arguments that is.
+// findClause analyses the command after -exec, and returns how many arguments the clause has.
 func (w *walker) findClause(args []program.Arg, elsewhere bool) int {
 	var command []program.Arg
 	open := false
@@ -48,10 +48,10 @@ func (w *walker) findClause(args []program.Arg, elsewhere bool) int {
 			break
 		}
 		if open && (slices.Contains(findRunners, arg.Text) || arg.Text == "-delete") {
-			w.unknown(openClause)
+			w.unknown(computedClause)
 		}
 		open = open || arg.Computed && !arg.Glob
-		command = append(command, supply(arg, "{}", true))
+		command = append(command, withPlaceholder(arg, "{}", true))
 	}
 	if len(command) > 0 {
 		outer := w.scope
@@ -64,8 +64,8 @@ func (w *walker) findClause(args []program.Arg, elsewhere bool) int {
 	return len(command) + 1
 }
 
-// supply makes an argument computed from where it holds the marker, for which xargs or find puts text.
-func supply(arg program.Arg, marker string, fileName bool) program.Arg {
+// withPlaceholder marks an argument as computed from its placeholder on, because xargs or find substitutes text there.
+func withPlaceholder(arg program.Arg, marker string, fileName bool) program.Arg {
 	before, _, found := strings.Cut(arg.Text, marker)
 	if !found {
 		// The marker may be in the computed part.

@@ -6,11 +6,11 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// functions is what a script does with shell functions, anywhere in it.
+// functions records what a script does with shell functions.
 type functions struct {
 	declared, unset set
-	// bodies are the stretches that run later than they are written: functions and traps.
-	bodies [][2]mark
+	// bodies are the ranges of the script that run later than they are written: functions and traps.
+	bodies [][2]position
 }
 
 // set is a set of names whose zero value is ready for use.
@@ -27,36 +27,37 @@ func (w *walker) function(decl *syntax.FuncDecl) {
 	if decl.Name != nil {
 		w.functions.declared.add(decl.Name.Value)
 	}
-	w.later(func() { w.stmt(decl.Body) })
+	w.deferredBody(func() { w.stmt(decl.Body) })
 }
 
-// later reads a body that may run at any time from now on, or never.
-func (w *walker) later(body func()) {
-	from, dirs := w.mark(), w.dirs
+// deferredBody analyses a body that may run at any later time, or never.
+func (w *walker) deferredBody(body func()) {
+	from, dirs := w.position(), w.dirs
 	body()
-	w.functions.bodies = append(w.functions.bodies, [2]mark{from, w.mark()})
-	w.adrift = w.adrift || w.moves != from.moves
+	w.functions.bodies = append(w.functions.bodies, [2]position{from, w.position()})
+	w.dirMayChange = w.dirMayChange || w.moves != from.moves
 	w.dirs = dirs
 }
 
-// noteDefinition takes a statement of the outermost list, where a definition is sure to take effect.
+// noteDefinition records a function that a top-level statement defines. Only there is a definition sure to take
+// effect.
 func (w *walker) noteDefinition(stmt *syntax.Stmt) {
 	decl, ok := stmt.Cmd.(*syntax.FuncDecl)
 	if !ok || decl.Name == nil || stmt.Background {
 		return
 	}
-	// The parser counts the rest of a pipeline to the body.
+	// The parser makes the rest of a pipeline part of the body.
 	if _, chained := decl.Body.Cmd.(*syntax.BinaryCmd); !chained {
 		w.defined.add(decl.Name.Value)
 	}
 }
 
-func (w *walker) settleFunctions() {
+func (w *walker) finishFunctions() {
 	f := &w.functions
 	for _, body := range f.bodies {
-		w.distrustBetween(body[0], body[1], w.anyDoubt)
+		w.addDoubtBetween(body[0], body[1], w.anyDoubt)
 		if len(w.visited) > 1 {
-			w.unmoorBetween(body[0], body[1])
+			w.forgetDirsBetween(body[0], body[1])
 		}
 	}
 	if len(f.declared) == 0 {
@@ -67,11 +68,11 @@ func (w *walker) settleFunctions() {
 		switch {
 		case !c.byShell || !f.declared[c.Name]:
 		case c.defined && !f.unset[c.Name] && !isKnown(c.Name):
-			// Its body is judged where it stands.
+			// The function's body is judged where it is defined.
 			c.Exempt, c.Doubt = true, ""
 		default:
-			c.distrust("the command defines a function of that name")
-			w.adrift = w.adrift || builtins[c.Name] != nil || wrappers[c.Name] != nil
+			c.addDoubt("the command defines a function of that name")
+			w.dirMayChange = w.dirMayChange || builtins[c.Name] != nil || wrappers[c.Name] != nil
 		}
 	}
 }

@@ -8,9 +8,10 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// Git executes what its configuration and hooks say. The sandbox undoes a change to those when a call ends,
-// and only in the workspace and the home. So git is certain only if it runs there, beside nothing that could make one.
-// Where that depends on what a path leads to, the sandbox looks before the command starts.
+// Git executes whatever its configuration and hooks say. The sandbox reverts changes to them when a call ends, but
+// only in the workspace and the home directory. A git command is therefore certain only if it runs there, and no
+// other part of the script can make such a change first. Where that depends on a symbolic link, the sandbox checks
+// Script.BesideGit before the command starts.
 
 const (
 	gitElsewhere = "it may use a repository outside the workspace, whose configuration can run any program"
@@ -18,8 +19,9 @@ const (
 	gitRewritten = "another part of the command may change what git executes; run git in a call of its own"
 )
 
-// unguardedDirs are, or lead to, the places outside the workspace that a process can write.
-var unguardedDirs = []string{scratch, "/dev", "/home", "/scratch", "/gatehouse", "/proc"}
+// unguardedDirs are the directories outside the workspace that a process can write, or that link to such
+// directories.
+var unguardedDirs = []string{tmpDir, "/dev", "/home", "/scratch", "/gatehouse", "/proc"}
 
 // leavesWorkspace reports whether git, with these arguments, may use a repository that any call could have written.
 func (w *walker) leavesWorkspace(args []program.Arg) bool {
@@ -46,13 +48,13 @@ func entersWorkTree(source string) bool {
 	return source == `cd "$(git rev-parse --show-toplevel)"` || source == `cd $(git rev-parse --show-toplevel)`
 }
 
-func (w *walker) settleGit() {
+func (w *walker) finishGit() {
 	var gits []*Command
-	var lastStart mark
+	var lastStart position
 	for i := range w.found.Commands {
 		if c := &w.found.Commands[i]; c.Name == "git" {
 			gits = append(gits, c)
-			lastStart = mark{commands: max(lastStart.commands, c.exposed.commands), targets: max(lastStart.targets, c.exposed.targets)}
+			lastStart = position{commands: max(lastStart.commands, c.startsBy.commands), targets: max(lastStart.targets, c.startsBy.targets)}
 		}
 	}
 	if len(gits) == 0 {
@@ -62,11 +64,11 @@ func (w *walker) settleGit() {
 	for _, c := range gits {
 		switch _, named := program.GitDirectories(c.Args); {
 		case named:
-			c.distrust(gitNamed)
+			c.addDoubt(gitNamed)
 		case c.elsewhere:
-			c.distrust(gitElsewhere)
+			c.addDoubt(gitElsewhere)
 		case beside.unbounded:
-			c.distrust(gitRewritten)
+			c.addDoubt(gitRewritten)
 		}
 	}
 	if !beside.unbounded {
@@ -74,9 +76,9 @@ func (w *walker) settleGit() {
 	}
 }
 
-// writesBeside returns what the script writes that may matter to its git commands, which have all started by lastStart.
-func (w *walker) writesBeside(gits []*Command, lastStart mark) besideGit {
-	b := besideGit{unbounded: slices.ContainsFunc(w.found.Writes, func(write Write) bool { return write.Path == "" })}
+// writesBeside returns the writes that may affect the script's git commands, all of which have started by lastStart.
+func (w *walker) writesBeside(gits []*Command, lastStart position) gitWrites {
+	b := gitWrites{unbounded: slices.ContainsFunc(w.found.Writes, func(write Write) bool { return write.Path == "" })}
 	checksOut := false
 	for i := range w.found.Commands {
 		c := &w.found.Commands[i]
@@ -84,7 +86,7 @@ func (w *walker) writesBeside(gits []*Command, lastStart mark) besideGit {
 			b.command(c, i < lastStart.commands)
 			continue
 		}
-		if len(gits) > 1 || i < lastStart.commands && c.writesFreely() { // git reads its configuration before it writes
+		if len(gits) > 1 || i < lastStart.commands && c.writesOnlyTmp() { // git reads its configuration before it writes
 			b.command(c, i < lastStart.commands)
 		}
 		if i >= lastStart.commands { // no git starts after this one
@@ -97,23 +99,24 @@ func (w *walker) writesBeside(gits []*Command, lastStart mark) besideGit {
 		}
 	}
 	for _, t := range w.targets[:min(len(w.targets), lastStart.targets)] {
-		if t.adrift || w.adrift {
-			t.dirs = anywhere
+		if t.dirMayChange || w.dirMayChange {
+			t.dirs = unknownDir
 		}
 		b.redirect(t)
 	}
-	// A link that git checks out is not yet there when the paths are looked at.
+	// A link that git checks out does not exist yet when the sandbox checks the paths.
 	b.unbounded = b.unbounded || checksOut && b.followsLinks
 	return b
 }
 
-// DoubtingGit returns the script as it is if a path of BesideGit leads to a file of git's.
+// DoubtingGit returns a copy of the script in which every git command is in doubt. That is how the script must be
+// judged if a path in BesideGit resolves to git's configuration or hooks.
 func (s *Script) DoubtingGit() *Script {
 	doubted := *s
 	doubted.Commands = slices.Clone(s.Commands)
 	for i := range doubted.Commands {
 		if c := &doubted.Commands[i]; c.Name == "git" {
-			c.distrust(gitRewritten)
+			c.addDoubt(gitRewritten)
 		}
 	}
 	return &doubted

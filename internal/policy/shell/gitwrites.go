@@ -10,26 +10,27 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// besideGit collects what the parts of a script write while git may yet start.
-type besideGit struct {
+// gitWrites collects the paths that a script writes while a git command may still start.
+type gitWrites struct {
 	paths []workspace.Written
-	// unbounded says that a part may write a file of git's, whatever the workspace holds.
+	// unbounded is set if the script may write git's configuration or hooks, even in a workspace without links.
 	unbounded bool
-	// followsLinks says that a part writes content of its choice through any link in the workspace.
+	// followsLinks is set if the script writes arbitrary content to a path that could be a link.
 	followsLinks bool
 }
 
-// command adds what a command writes. A write to /tmp counts only if it is early, which is before a git starts.
-func (b *besideGit) command(c *Command, early bool) {
+// command adds the paths that a command writes. A write to /tmp counts only if early is set, which means that git
+// may start later.
+func (b *gitWrites) command(c *Command, early bool) {
 	overwrites := c.mayRewriteGit()
-	if overwrites || early && c.writesFreely() {
+	if overwrites || early && c.writesOnlyTmp() {
 		paths, known := program.Written(c.Name, c.Args)
 		b.unbounded = b.unbounded || !known
 		b.followsLinks = b.followsLinks || overwrites
 		b.addAll(paths, c.dirs)
 		return
 	}
-	// Whoever may run a script has no need of git to run a program.
+	// Scripts are skipped: a policy that allows a script already allows any program, with or without git.
 	use := c.Use()
 	if c.Name == "git" || c.Exempt || c.Indirect || builtins[c.Name] != nil || use.ReadOnly || use.Certain&program.Script != 0 {
 		return
@@ -39,11 +40,12 @@ func (b *besideGit) command(c *Command, early bool) {
 	}
 }
 
-// contentless are the programs that put nothing of the caller's choice into a file. Gofmt overwrites only what parses as Go.
+// contentless are the programs that cannot put arbitrary content into a file. gofmt overwrites only files that parse
+// as Go.
 var contentless = strings.Fields("mkdir touch rm rmdir unlink chmod gofmt")
 
-// argument adds the paths that an argument may name, of a program that is not known to overwrite files.
-func (b *besideGit) argument(c *Command, arg program.Arg) {
+// argument adds the paths that an argument may name, for a program that is not known to overwrite files.
+func (b *gitWrites) argument(c *Command, arg program.Arg) {
 	names := []string{arg.Text}
 	if _, value, found := strings.Cut(arg.Text, "="); found {
 		names = append(names, value)
@@ -56,7 +58,7 @@ func (b *besideGit) argument(c *Command, arg program.Arg) {
 			b.unbounded = b.unbounded || workspace.InGitDir(name)
 		case arg.Computed:
 			b.unbounded = true
-		case !path.IsAbs(name) || climbs(name) || isWritable(path.Clean(name)):
+		case !path.IsAbs(name) || hasDotDot(name) || isWritable(path.Clean(name)):
 			b.add(workspace.Written{Path: name}, c.dirs)
 		}
 	}
@@ -67,7 +69,7 @@ func isWritable(name string) bool {
 		slices.ContainsFunc(unguardedDirs, func(top string) bool { return workspace.Within(name, top) })
 }
 
-func (b *besideGit) redirect(t target) {
+func (b *gitWrites) redirect(t redirectTarget) {
 	if t.file.Computed {
 		b.unbounded = true
 		return
@@ -76,20 +78,20 @@ func (b *besideGit) redirect(t target) {
 	b.add(workspace.Written{Path: t.file.Text}, t.dirs)
 }
 
-func (b *besideGit) addAll(paths []workspace.Written, dirs places) {
+func (b *gitWrites) addAll(paths []workspace.Written, dirs dirSet) {
 	for _, written := range paths {
 		b.add(written, dirs)
 	}
 }
 
-// add adds a path as it is spelled, for each directory in which it may be used.
-func (b *besideGit) add(written workspace.Written, dirs places) {
+// add adds a path without cleaning it, once for each directory in which the command may run.
+func (b *gitWrites) add(written workspace.Written, dirs dirSet) {
 	name := written.Path
 	if b.unbounded || name == "" || name == "/dev/null" {
 		return
 	}
 	if path.IsAbs(name) {
-		dirs = start
+		dirs = startDir
 	}
 	b.unbounded = len(dirs) == 0 || name[0] == '~' || len(name) > maxName
 	for _, dir := range dirs {
@@ -97,7 +99,7 @@ func (b *besideGit) add(written workspace.Written, dirs places) {
 		clean := path.Clean(written.Path)
 		switch {
 		case !path.IsAbs(dir), len(b.paths) == MaxWrites, !utf8.ValidString(written.Path),
-			!workspace.Within(clean, workspace.Root) && !workspace.Within(clean, scratch),
+			!workspace.Within(clean, workspace.Root) && !workspace.Within(clean, tmpDir),
 			workspace.InGitDir(written.Path) && (written.Tree || !strings.HasSuffix(clean, "/.git/info/exclude")):
 			b.unbounded = true
 		case !slices.Contains(b.paths, written):

@@ -6,8 +6,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// hereDocument finds the expansions in a here-document, and makes sure that it ends where bash ends it:
-// at the first line that is the delimiter, whatever is open there.
+// hereDocument finds the expansions in a here-document. It also checks that the parser ends the document where bash
+// does: at the first line that equals the delimiter, even inside a quote or a substitution.
 func (w *walker) hereDocument(r *syntax.Redirect) {
 	spelling := w.sourceOf(r.Word)
 	delimiter := w.value(r.Word)
@@ -31,13 +31,13 @@ func (w *walker) hereDocument(r *syntax.Redirect) {
 	}
 }
 
-// document is what decides where a here-document ends.
+// document holds what decides where a here-document ends.
 type document struct {
 	delimiter                     string
 	quoted, indented, substituted bool
 }
 
-// length returns how much of body is the document, with the line that ends it, or -1 if none does.
+// length returns the length of the document in body, including the delimiter's line, or -1 if that line is missing.
 func (d document) length(body string) int {
 	for from, to := 0, 0; from <= len(body); from = to + 1 {
 		to = lineEnd(body, from)

@@ -10,7 +10,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// caller is who looks up the name of a command.
+// caller is what looks up the name of a command, which decides what the name can resolve to.
 type caller int
 
 const (
@@ -25,7 +25,7 @@ const (
 // systemDirs hold the image's programs, which a run cannot change.
 var systemDirs = []string{"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/local/bin/", "/usr/local/sbin/"}
 
-// call reads a simple command, whose words follow those in args.
+// call analyses a simple command. args are extra words to put before the command's own.
 func (w *walker) call(call *syntax.CallExpr, args []program.Arg) outcome {
 	w.part = w.sourceOf(call)
 	args = slices.Grow(args, len(call.Args))
@@ -40,20 +40,20 @@ func (w *walker) call(call *syntax.CallExpr, args []program.Arg) outcome {
 		}
 	}
 	if len(args) == 0 {
-		return w.stay()
+		return w.sameDirs()
 	}
 	if len(call.Args) == 1 {
 		w.negatedSubshell(call.Args[0])
 	}
 	result := w.invoke(args, byShell)
-	// The assignments outlast the command only before some builtins, and where there may be none.
+	// An assignment before a command lasts only for that command, unless it is a builtin or may expand to nothing.
 	if name := args[0]; len(call.Assigns) > 0 && !name.Computed && builtins[name.Text] == nil && !staysInShell(name.Text) {
 		w.doubt = doubt
 	}
 	return result
 }
 
-// negatedSubshell reads !(list), which the parser takes for a pattern.
+// negatedSubshell analyses !(list), which the parser mistakes for a glob.
 func (w *walker) negatedSubshell(word *syntax.Word) {
 	if glob, ok := word.Parts[0].(*syntax.ExtGlob); ok && glob.Op == syntax.GlobExcept {
 		outer := w.scope
@@ -62,13 +62,13 @@ func (w *walker) negatedSubshell(word *syntax.Word) {
 	}
 }
 
-// invoke reads a command of at least one word.
+// invoke analyses a command that has at least one word.
 func (w *walker) invoke(args []program.Arg, by caller) outcome {
 	for args[0].Computed {
 		w.unknown("the name of the program is computed")
-		// If the word comes to nothing, the next one is the program.
+		// If the word expands to nothing, the next word is the program.
 		if !args[0].Splits || args[0].Text != "" || args[0].Glob || len(args) == 1 {
-			return w.stay()
+			return w.sameDirs()
 		}
 		args = args[1:]
 	}
@@ -84,14 +84,15 @@ func (w *walker) invoke(args []program.Arg, by caller) outcome {
 	c := w.record(name, args, by)
 	if dir != "" && !slices.Contains(systemDirs, dir) {
 		c.file, c.certain = file, program.Script
-		c.distrust(runByPath)
+		c.addDoubt(runByPath)
 	}
 	if builtin := builtins[name]; builtin != nil && by != byProgram {
-		// No variable changes what a builtin is, so one that needs no rule stays without doubt.
+		// No variable can change what a builtin does, so an exempt builtin is never in doubt.
 		index, doubt := len(w.found.Commands)-1, c.Doubt
 		c.Doubt = ""
 		result := builtin(w, c)
-		if c = &w.found.Commands[index]; !c.Exempt {
+		c = &w.found.Commands[index]
+		if !c.Exempt {
 			c.Doubt = doubt
 		}
 		return result
@@ -105,38 +106,42 @@ func (w *walker) invoke(args []program.Arg, by caller) outcome {
 		w.find(args)
 	case name == "fd" || name == "fdfind":
 		w.fd(args)
-	case interpreterNamed(name) == pythonInterpreter:
+	case isPython(name):
 		w.moduleRunner(c)
 	case runners[name] != nil:
 		w.runner(name, args)
 	case name == "true" || name == "false" || name == "test" || name == "[":
 		c.exempt()
 	}
-	return w.stay()
+	return w.sameDirs()
 }
 
-// record adds a command. The pointer is good until the next one is added.
+// record adds a command to the script. The returned pointer is valid only until the next command is added.
 func (w *walker) record(name string, args []program.Arg, by caller) *Command {
 	w.found.Commands = append(w.found.Commands, Command{
 		Name: name, Args: args, Source: w.part, Doubt: w.doubt, byShell: by == byShell, defined: w.defined[name],
-		Indirect: w.indirect, dirs: w.dirs, inScratch: w.dirs.inScratch(), elsewhere: name == "git" && w.leavesWorkspace(args),
+		Indirect: w.indirect, dirs: w.dirs, inTmp: w.dirs.inTmp(), elsewhere: name == "git" && w.leavesWorkspace(args),
 	})
 	return &w.found.Commands[len(w.found.Commands)-1]
 }
 
-// exempt frees a command from the need for a rule, if it is certain.
+// exempt marks a command as needing no rule, unless it is in doubt.
 func (c *Command) exempt() { c.Exempt = c.Doubt == "" }
 
-// run reads a command that another one starts.
+// run analyses a command that another command starts.
 func (w *walker) run(args []program.Arg, by caller) outcome {
-	if !w.spendWords(len(args)) || !w.descend() {
-		return w.stay()
+	if !w.spendWords(len(args)) {
+		return w.sameDirs()
+	}
+	if !w.descend() {
+		return w.sameDirs()
 	}
 	defer w.ascend()
 	return w.invoke(args, by)
 }
 
-// runString reads an argument that a shell runs. Of a computed one, the beginning is still judged.
+// runString analyses an argument that a shell runs as a script. If the argument is computed, its literal prefix is
+// still analysed.
 func (w *walker) runString(code program.Arg, posix bool) {
 	if code.Computed {
 		w.unknown("the script that it runs is computed")
@@ -148,7 +153,7 @@ func (w *walker) runString(code program.Arg, posix bool) {
 	w.script(code.Text, posix)
 }
 
-// join makes one argument of several, as eval and watch do.
+// join joins arguments with spaces, as eval and watch do.
 func join(args []program.Arg) program.Arg {
 	var b strings.Builder
 	for i, arg := range args {

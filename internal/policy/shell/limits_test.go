@@ -11,7 +11,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell"
 )
 
-var _ = DescribeTable("bears ordinary nesting, and refuses any that is too deep",
+var _ = DescribeTable("accepts ordinary nesting, and refuses nesting that is too deep",
 	func(before, open, core, shut, after string) {
 		nest := func(levels int) *shell.Script {
 			return shell.Analyze(before + strings.Repeat(open, levels) + core + strings.Repeat(shut, levels) + after)
@@ -46,7 +46,7 @@ var _ = It("refuses a command that is too long", func() {
 	Expect(shell.Analyze(strings.Repeat("a", shell.MaxBytes+1)).Unknowns).To(ConsistOf(HaveField("Reason", ContainSubstring("longer than"))))
 })
 
-var _ = It("gives up on paths that multiply", func() {
+var _ = It("gives up when the possible directories multiply", func() {
 	script := shell.Analyze(strings.Repeat("cd a; ls >b; ", 10_000))
 	Expect(script.Unknowns).To(ContainElement(HaveField("Reason", ContainSubstring("too many changes of directory"))))
 	Expect(len(script.Writes)).To(BeNumerically("<", 300))
@@ -117,7 +117,7 @@ func stretch(shape [3]string, bytes int) string {
 	return shape[0] + strings.Repeat(shape[1], bytes/len(shape[1])) + shape[2]
 }
 
-var _ = It("knows long commands, with memory in proportion", func() {
+var _ = It("analyses long commands with memory proportional to their size", func() {
 	for name, shape := range shapes {
 		allocations := func(bytes int) float64 {
 			command := stretch(shape, bytes)

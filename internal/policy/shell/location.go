@@ -8,7 +8,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
-// runByPath is the doubt that a rule lifts by naming the path. Any other doubt replaces it.
+// runByPath is the only doubt that a rule can remove, by naming the path. Any other doubt replaces it.
 const runByPath = "it is run by a path outside the system's directories"
 
 // runnerDirs are where runners such as uv run and npx look for a program first.
@@ -16,25 +16,26 @@ var runnerDirs = []string{".venv/bin", "node_modules/.bin"}
 
 // Location says which file a command's program is. Symbolic links are not followed.
 type Location struct {
-	// Paths are the clean paths in the workspace that it may be.
+	// Paths are the clean workspace paths at which the program may be.
 	Paths []string
-	// Anywhere says that it may also be any other file of its name.
+	// Anywhere is set if the program may also be any other file of that name.
 	Anywhere bool
-	// Certain says that it is one of Paths, and that nothing else puts it in doubt.
+	// Certain is set if the program is one of Paths, and there is no other doubt about it.
 	Certain bool
 }
 
 // ByPath reports whether the command names its program by a path outside the system's directories.
 func (c *Command) ByPath() bool { return c.file != "" }
 
-// OnlyPathInDoubt reports whether the command is certain to a rule that names its path.
+// OnlyPathInDoubt reports whether the only doubt about the command is that it is run by a path.
 func (c *Command) OnlyPathInDoubt() bool { return c.Doubt == runByPath }
 
 // Location returns where the program may lie in the workspace.
 func (c *Command) Location() Location {
 	var l Location
 	if c.ByPath() {
-		l.Certain = l.add(c.dirs, c.file) && c.OnlyPathInDoubt()
+		inside := l.add(c.dirs, c.file)
+		l.Certain = inside && c.OnlyPathInDoubt()
 		return l
 	}
 	if len(c.searched) > 0 {
@@ -51,13 +52,13 @@ func (c *Command) Location() Location {
 	return l
 }
 
-// add adds file as it is found from each directory. It reports whether all of these lie in the workspace.
-func (l *Location) add(dirs places, file string) (inside bool) {
+// add adds the path of file from each directory, and reports whether all of these paths are in the workspace.
+func (l *Location) add(dirs dirSet, file string) (inside bool) {
 	if path.IsAbs(file) {
-		dirs = places{"/"}
+		dirs = dirSet{"/"}
 	}
 	if len(dirs) == 0 || len(file) > maxPath || strings.HasPrefix(file, "~") {
-		dirs = anywhere
+		dirs = unknownDir
 	}
 	inside = true
 	for _, dir := range dirs {
@@ -65,23 +66,23 @@ func (l *Location) add(dirs places, file string) (inside bool) {
 			l.Anywhere, inside = true, false
 			continue
 		}
-		spelled := "/" + strings.TrimLeft(dir+"/"+file, "/")
-		rel, found := workspace.Locate(spelled)
+		full := "/" + strings.TrimLeft(dir+"/"+file, "/")
+		rel, found := workspace.Locate(full)
 		if found && !slices.Contains(l.Paths, rel) {
 			l.Paths = append(l.Paths, rel)
 		}
-		// A path that climbs back in from elsewhere may pass a link that any call could have made.
-		detour := climbs(file) && path.Clean(strings.TrimPrefix(spelled, workspace.Root+"/")) != rel
+		// A path that leaves the workspace and returns may pass through a link that any call could have made.
+		detour := hasDotDot(file) && path.Clean(strings.TrimPrefix(full, workspace.Root+"/")) != rel
 		inside = inside && found && !detour
 	}
 	return inside
 }
 
-// settleSearch notes the directories that the script may put on the PATH.
-func (w *walker) settleSearch() {
-	var searched places
+// finishSearchPath records on each command the directories that the script may add to PATH.
+func (w *walker) finishSearchPath() {
+	var searched dirSet
 	if w.loops.changed["PATH"] || w.variables.unnamed {
-		searched = anywhere
+		searched = unknownDir
 	}
 	for i := range w.found.Commands {
 		c := &w.found.Commands[i]
@@ -91,10 +92,10 @@ func (w *walker) settleSearch() {
 		if script := c.Target(); script != nil && script.Name == "activate" {
 			at := script.Location()
 			for _, file := range at.Paths {
-				searched = searched.union(places{path.Join(workspace.Root, path.Dir(file))})
+				searched = searched.union(dirSet{path.Join(workspace.Root, path.Dir(file))})
 			}
 			if at.Anywhere {
-				searched = searched.union(anywhere)
+				searched = searched.union(unknownDir)
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// shape is what is known about the text of a command substitution or a variable.
+// shape is what is known about the form of a command substitution's output, or of a variable's value.
 type shape int
 
 const (
@@ -19,7 +19,8 @@ const (
 	digits
 	// oneWord is exactly one word, which does not begin with a dash.
 	oneWord
-	// plainWords is any number of such words, such as commit hashes. A command that fails prints none.
+	// plainWords is any number of words that do not begin with a dash, such as commit hashes. A failed command
+	// prints none.
 	plainWords
 	// refName is at most one word. Git lets the name of a ref begin with a dash.
 	refName
@@ -27,14 +28,14 @@ const (
 	directoryName
 )
 
-// These bound the work on one word, as its substitutions are read a second time here.
+// These limit the work on one word, because its substitutions are analysed a second time here.
 const (
 	maxOutputDepth = 2
 	maxOutputArgs  = 16
 )
 
 var (
-	// plainText neither splits nor matches files, and is not an option or a remote path.
+	// plainText matches text that is not split, is not a glob, and is neither an option nor a remote path.
 	plainText = regexp.MustCompile(`^[\w./][\w./@^~-]*$`)
 	// revision is plainText with git's suffixes. Git rev-parse prints back what it cannot resolve.
 	revision = regexp.MustCompile(`^[\w@][\w./@^~{}-]*$`)
@@ -72,7 +73,8 @@ func (w *walker) outputShape(subst *syntax.CmdSubst) shape {
 	return unknownShape
 }
 
-// plainCall returns a simple command that has no assignment, and no redirect but 2>/dev/null. The name is empty for any other.
+// plainCall returns the name and arguments of a simple command that has no assignment, and no redirect except
+// 2>/dev/null. For any other statement the name is empty.
 func (w *walker) plainCall(stmt *syntax.Stmt) (name string, args []program.Arg) {
 	call, ok := stmt.Cmd.(*syntax.CallExpr)
 	if !ok || len(call.Assigns) > 0 || len(call.Args) == 0 || len(call.Args) > maxOutputArgs {
@@ -97,9 +99,9 @@ func selectsLines(name string, args []program.Arg) bool {
 
 func printedBy(name string, args []program.Arg) shape {
 	switch {
-	case name == "pwd" && (len(args) == 0 || spelled(args, "-P")):
+	case name == "pwd" && (len(args) == 0 || literally(args, "-P")):
 		return directoryName
-	case name == "nproc" && (len(args) == 0 || spelled(args, "--all")):
+	case name == "nproc" && (len(args) == 0 || literally(args, "--all")):
 		return digits
 	case name == "date":
 		return printedByDate(args)
@@ -110,7 +112,7 @@ func printedBy(name string, args []program.Arg) shape {
 }
 
 func printedByDate(args []program.Arg) shape {
-	if len(args) == 2 && spelled(args[:1], "-u") {
+	if len(args) == 2 && literally(args[:1], "-u") {
 		args = args[1:]
 	}
 	switch {
@@ -123,19 +125,20 @@ func printedByDate(args []program.Arg) shape {
 	return unknownShape
 }
 
-// printedByGit leaves out git describe: it prints the name of a tag, and a clone can bring one called --output=x.
+// printedByGit returns the shape of git's output. It leaves out git describe, because a cloned tag can be called
+// --output=x.
 func printedByGit(subcommand string, args []program.Arg) shape {
 	hashes := false
 	switch subcommand {
 	case "branch":
-		if spelled(args, "--show-current") {
+		if literally(args, "--show-current") {
 			return refName
 		}
 	case "rev-parse":
-		if spelled(args, "--show-toplevel") {
+		if literally(args, "--show-toplevel") {
 			return directoryName
 		}
-		if spelled(args, "--abbrev-ref", "HEAD") {
+		if literally(args, "--abbrev-ref", "HEAD") {
 			return refName
 		}
 		hashes = allMatch(args, revParseOption, revision)
@@ -155,7 +158,7 @@ func printedByGit(subcommand string, args []program.Arg) shape {
 	return unknownShape
 }
 
-// possibleOptions returns the arguments of which an option may come.
+// possibleOptions returns the arguments that may expand to an option.
 func possibleOptions(args []program.Arg) []program.Arg {
 	return slices.DeleteFunc(slices.Clone(args), func(arg program.Arg) bool {
 		return arg.NoOption || !arg.Splits && arg.Text != "" && arg.Text[0] != '-'
@@ -172,4 +175,4 @@ func allMatch(args []program.Arg, patterns ...*regexp.Regexp) bool {
 	return true
 }
 
-func spelled(args []program.Arg, words ...string) bool { return slices.Equal(args, literals(words)) }
+func literally(args []program.Arg, words ...string) bool { return slices.Equal(args, literals(words)) }

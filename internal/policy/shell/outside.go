@@ -8,24 +8,24 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// writesOutside says whether the command names a file to change that is in neither the workspace nor /tmp.
+// writesOutside says whether the command changes a file that is in neither the workspace nor /tmp.
 func (c *Command) writesOutside() program.Match {
 	match := program.No
 	for _, target := range program.Changed(c.Name, c.OwnArgs()) {
-		match = max(match, c.dirs.leadOutside(target))
+		match = max(match, c.dirs.isOutside(target))
 	}
 	return match
 }
 
-// leadOutside says whether a path, taken from these directories, is in neither the workspace nor /tmp.
-func (p places) leadOutside(target program.Arg) program.Match {
+// isOutside says whether a path, relative to these directories, is in neither the workspace nor /tmp.
+func (p dirSet) isOutside(target program.Arg) program.Match {
 	switch {
 	case target.Computed && !target.Glob:
 		return program.Maybe
 	case strings.HasPrefix(target.Text, "~"):
 		return program.Yes
 	case path.IsAbs(target.Text):
-		p = places{"/"}
+		p = dirSet{"/"}
 	}
 	inside, outside := 0, 0
 	for _, dir := range p {
@@ -35,7 +35,7 @@ func (p places) leadOutside(target program.Arg) program.Match {
 		}
 		switch name := path.Join(dir, target.Text); {
 		case dir == "":
-		case workspace.Within(name, workspace.Root), workspace.Within(name, scratch):
+		case workspace.Within(name, workspace.Root), workspace.Within(name, tmpDir):
 			inside++
 		default:
 			outside++

@@ -10,7 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// parser is kept between uses, as making one costs as much as parsing a short command.
+// parser is pooled, because creating a parser costs as much as parsing a short command.
 type parser struct {
 	*syntax.Parser
 	input shallowReader
@@ -25,9 +25,9 @@ const maxFrames = 60 * MaxDepth
 
 var errTooDeep = errors.New(tooDeep)
 
-// shallowReader fails once its caller's stack is too deep. The parser recurses without a limit of its
-// own, but it comes back for more input every kilobyte. Counting brackets beforehand would not do: it
-// takes a parser to tell them from data.
+// shallowReader fails once its caller's stack is too deep. The parser has no recursion limit, but it calls Read for
+// every kilobyte of input. Counting brackets beforehand would not work, because only a parser can tell them from
+// data.
 type shallowReader struct {
 	strings.Reader
 }
@@ -49,7 +49,7 @@ func parseFile(source string) (*syntax.File, error) {
 	return p.Parse(&p.input, "")
 }
 
-// parseDocument reads text in which only expansions count, as in a here-document.
+// parseDocument analyses text in which only expansions count, as in a here-document.
 func parseDocument(source string) (*syntax.Word, error) {
 	p := parsers.Get().(*parser)
 	defer parsers.Put(p)
@@ -57,16 +57,16 @@ func parseDocument(source string) (*syntax.Word, error) {
 	return p.Document(&p.input)
 }
 
-// hiddenReturn stands in for a carriage return, which is a letter to bash but a space to the parser.
+// hiddenReturn replaces a carriage return, which bash treats as part of a word but the parser treats as a space.
 const hiddenReturn = "\x1e"
 
-// maxReadings is how often a source is parsed while it is being mended.
-const maxReadings = 3
+// maxParses limits how often a source is patched and parsed again.
+const maxParses = 3
 
 const readDifferently = "bash may read it differently from how it looks; write it more plainly"
 
-// parse returns the statements of the current text, as far as the first syntax error. Where the parser
-// is known to differ from bash, it gets a source that is mended without moving any byte.
+// parse returns the statements of the current text, up to the first syntax error. Where the parser is known to
+// differ from bash, the source is patched first. A patch never changes the offset of a byte.
 func (w *walker) parse() []*syntax.Stmt {
 	source := w.source
 	if strings.Contains(source, "\x00") || w.hasReturns && strings.Contains(source, hiddenReturn) {
@@ -84,21 +84,21 @@ func (w *walker) parse() []*syntax.Stmt {
 		case err != nil:
 			w.unknown("it has a syntax error: " + err.Error())
 			// Bash only warns of a here-document that lacks its end, and runs the command.
-			if delimiter, ok := missingDelimiter(err); ok && reading < maxReadings {
+			if delimiter, ok := missingDelimiter(err); ok && reading < maxParses {
 				source += "\n" + delimiter
 				continue
 			}
 			return file.Stmts
 		}
-		mended := endComments(file, source)
-		if mended == source {
+		patched := endComments(file, source)
+		if patched == source {
 			return file.Stmts
 		}
-		if reading == maxReadings {
+		if reading == maxParses {
 			w.unknown(readDifferently)
 			return file.Stmts
 		}
-		source = mended
+		source = patched
 	}
 }
 
@@ -112,13 +112,13 @@ func missingDelimiter(err error) (string, bool) {
 	return delimiter, found && err == nil
 }
 
-// endComments blanks the backslash that ends a comment. The parser would continue the command on the
-// next line, where bash starts a new one.
+// endComments replaces the backslash at the end of a comment with a space. The parser would continue the command on
+// the next line, but bash starts a new command there.
 func endComments(file *syntax.File, source string) string {
 	if !strings.Contains(source, "\\\n") || !strings.Contains(source, "#") {
 		return source
 	}
-	mended := []byte(source)
+	patched := []byte(source)
 	blank := func(comments ...syntax.Comment) {
 		for _, comment := range comments {
 			from := min(int(comment.Hash.Offset()), len(source))
@@ -126,7 +126,7 @@ func endComments(file *syntax.File, source string) string {
 				continue
 			}
 			if length := strings.Index(source[from:], "\\\n"); length >= 0 {
-				mended[from+length] = ' '
+				patched[from+length] = ' '
 			}
 		}
 	}
@@ -143,7 +143,7 @@ func endComments(file *syntax.File, source string) string {
 			blank(node.Comments...)
 		}
 	}
-	return string(mended)
+	return string(patched)
 }
 
 // nodesOf returns the nodes of a file, other than its binary operators, in no set order.
@@ -169,7 +169,8 @@ func nodesOf(file *syntax.File) []syntax.Node {
 	return nodes
 }
 
-// bashOnly notes syntax that hides commands from bash, but not from another sh.
+// bashOnly reports syntax as unknown if sh runs the text. Another shell may find commands in what bash treats as
+// data.
 func (w *walker) bashOnly() {
 	if w.posix {
 		w.unknown("sh may read it differently from bash; use bash -c")

@@ -10,21 +10,22 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// target is a file that is written, before it is known in which directories.
-type target struct {
+// redirectTarget is a file that the script writes, before its path is resolved against the possible directories.
+type redirectTarget struct {
 	file   program.Arg
 	source string
-	dirs   places
-	// adrift says that it may be written again after the directory has changed.
-	adrift bool
-	// free says that it may be in /tmp or a descriptor, and so be no Write.
+	dirs   dirSet
+	// dirMayChange is set if the file may be written again after the directory has changed.
+	dirMayChange bool
+	// free is set if the file may be in /tmp or be a file descriptor. Such a write needs no rule, and is not a
+	// Write.
 	free bool
 }
 
 func (w *walker) redirect(stmt *syntax.Stmt, r *syntax.Redirect) {
 	w.part = w.between(r.Pos(), r.Word.End())
 	if r.N != nil && strings.HasPrefix(r.N.Value, "{") {
-		w.set(w.lookUp(program.Arg{Text: strings.Trim(r.N.Value, "{}")}), computed)
+		w.set(w.variableName(program.Arg{Text: strings.Trim(r.N.Value, "{}")}), computed)
 	}
 	if r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc {
 		w.hereDocument(r)
@@ -50,7 +51,7 @@ func (w *walker) redirect(stmt *syntax.Stmt, r *syntax.Redirect) {
 		}
 		w.write(file)
 	case syntax.RdrAll, syntax.AppAll:
-		// To another sh the & ends the command, and the words that follow are a new one.
+		// In another sh, the & ends the command, and the following words are a new command.
 		if stmt.Cmd != nil && stmt.Cmd.End().After(r.OpPos) {
 			w.bashOnly()
 		}
@@ -73,34 +74,43 @@ func (w *walker) reachesNetwork(file program.Arg) bool {
 }
 
 func (w *walker) write(file program.Arg) {
-	if !w.reachesNetwork(file) && (file.Computed || file.Text != "/dev/null") {
-		w.targets = append(w.targets, target{file: file, source: w.part, dirs: w.dirs})
+	if w.reachesNetwork(file) {
+		return
+	}
+	if file.Computed || file.Text != "/dev/null" {
+		w.targets = append(w.targets, redirectTarget{file: file, source: w.part, dirs: w.dirs})
 	}
 }
 
 // maxName is the longest path that Linux takes. A longer one counts as ambiguous.
 const maxName = 4096
 
-func (w *walker) settleWrites() {
+func (w *walker) finishWrites() {
 	var seen set
 	for i, t := range w.targets {
 		dirs := t.dirs
 		switch {
 		case path.IsAbs(t.file.Text) || t.file.Computed:
-			dirs = start
-		case t.adrift || w.adrift:
-			dirs = dirs.union(w.visited).union(anywhere)
+			dirs = startDir
+		case t.dirMayChange || w.dirMayChange:
+			dirs = dirs.union(w.visited).union(unknownDir)
 		case len(dirs) == 0:
-			// It seems out of reach, but is judged all the same.
+			// The code seems unreachable, but is still judged.
 			dirs = w.visited
 		}
-		if len(dirs) > 1 && !w.spend(len(dirs)*len(t.source)+dirs.bytes()) {
-			w.part, dirs = t.source, anywhere
+		withinBudget := true
+		if len(dirs) > 1 {
+			withinBudget = w.spend(len(dirs)*len(t.source) + dirs.bytes())
+		}
+		if !withinBudget {
+			w.part, dirs = t.source, unknownDir
 			w.unknown("it writes after too many changes of directory that may fail; join them with &&")
 		}
 		device := false
 		for _, dir := range dirs {
-			device = device || w.noteDevice(t, dir)
+			if !device {
+				device = w.noteDevice(t, dir)
+			}
 			name, free := locate(t.file, dir)
 			w.targets[i].free = w.targets[i].free || free
 			if free || seen[name] {
@@ -128,14 +138,14 @@ func absolute(file, dir string) string {
 	return strings.TrimSuffix(dir, "/") + "/" + file
 }
 
-// locate returns the Path of a Write in dir, and whether writing there is free.
+// locate returns the Write.Path of a file relative to dir, and whether writing that file needs no rule.
 func locate(file program.Arg, dir string) (name string, free bool) {
 	name = file.Text
 	if file.Computed || name == "" || name[0] == '~' || !path.IsAbs(dir) {
 		return "", false
 	}
 	full := absolute(name, dir)
-	if !climbs(name) && isFree(path.Clean(full)) {
+	if !hasDotDot(name) && isFree(path.Clean(full)) {
 		return "", true
 	}
 	if _, inside := workspace.Locate(full); !inside {
@@ -152,12 +162,12 @@ func locate(file program.Arg, dir string) (name string, free bool) {
 
 func isFree(file string) bool {
 	descriptor, found := strings.CutPrefix(file, "/dev/fd/")
-	return found && isNumber(descriptor) || strings.HasPrefix(file, scratch+"/") ||
+	return found && isNumber(descriptor) || strings.HasPrefix(file, tmpDir+"/") ||
 		file == "/dev/null" || file == "/dev/stdout" || file == "/dev/stderr"
 }
 
-// noteDevice reports whether the target is certainly a disk.
-func (w *walker) noteDevice(t target, dir string) bool {
+// noteDevice records a write that may go to a device, and reports whether the target is certainly a disk.
+func (w *walker) noteDevice(t redirectTarget, dir string) bool {
 	full := absolute(t.file.Text, dir)
 	if !strings.Contains(full, "/dev/") {
 		return false

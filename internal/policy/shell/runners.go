@@ -7,20 +7,20 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// runner is a program, or a subcommand, that does work of its own and then runs a command. Unlike a
-// wrapper it needs a rule, and its options need not all be listed: one that is not is read both with a
-// value and without. Lists are separated by spaces.
+// runner describes a program or subcommand, such as `uv run`, that does work of its own and then runs a command.
+// Unlike a wrapper, a runner needs a rule. Its options need not all be listed: an unlisted option is tried both with
+// a value and without. Lists are separated by spaces.
 type runner struct {
 	programs, subcommand string
-	// values and switches are options that take a value, and that take none.
+	// values are the options that take a value, and switches are the options that take none.
 	values, switches string
 	// scripts are the options whose value is a script for sh.
 	scripts string
-	// onlyScripts says that its operands are no command.
+	// onlyScripts is set if the operands are not a command.
 	onlyScripts bool
-	// elsewhere says that the command runs in another directory.
+	// elsewhere is set if the command runs in another directory.
 	elsewhere bool
-	// packaged says that the command is named as a package, perhaps with @VERSION.
+	// packaged is set if the command is named as a package, perhaps with @VERSION.
 	packaged bool
 }
 
@@ -69,7 +69,7 @@ func indexRunners(table []runner) map[string][]runner {
 	return byProgram
 }
 
-// runner reads what a program runs on the caller's behalf.
+// runner analyses the command that a runner starts.
 func (w *walker) runner(name string, args []program.Arg) {
 	for _, r := range runners[name] {
 		if r.subcommand == "" {
@@ -97,7 +97,7 @@ func (w *walker) runner(name string, args []program.Arg) {
 	}
 }
 
-// launch reads the arguments that follow a runner's subcommand.
+// launch analyses the arguments that follow a runner's subcommand.
 func (w *walker) launch(name string, r *runner, args []program.Arg, elsewhere bool) {
 	mayBeValue := false
 	for i := 0; i < len(args); i++ {
@@ -150,7 +150,7 @@ func (r *runner) script(arg program.Arg) (program.Arg, bool) {
 	return arg, false
 }
 
-// command returns the words that are run, given those from the name of the command on.
+// command returns the command that the runner runs. args start at the command's name.
 func (r *runner) command(name string, args []program.Arg) []program.Arg {
 	if !r.packaged {
 		return args
@@ -166,7 +166,7 @@ func (r *runner) command(name string, args []program.Arg) []program.Arg {
 	return args
 }
 
-// runWords reads a command whose first word goes to sh if it is more than a name.
+// runWords analyses a command. If its first word contains shell syntax, the runner passes that word to sh.
 func (w *walker) runWords(args []program.Arg) {
 	script := args[0]
 	if !strings.ContainsAny(script.Text, " \t\n|&;<>()$`\\\"'=") {
@@ -181,7 +181,7 @@ func (w *walker) runWords(args []program.Arg) {
 	}
 }
 
-// quoteAll writes arguments as sh reads them, each after a space. From the first computed one on, they may be any words.
+// quoteAll quotes arguments for sh, each after a space. The first computed argument and all that follow become "$@".
 func quoteAll(args []program.Arg) string {
 	var b strings.Builder
 	for _, arg := range args {
@@ -193,22 +193,25 @@ func quoteAll(args []program.Arg) string {
 	return b.String()
 }
 
-// indirectly reads commands that a runner starts.
+// indirectly calls read in the scope of a command that a runner starts.
 func (w *walker) indirectly(elsewhere bool, read func()) {
-	if w.tokens < 0 || !w.descend() {
+	if w.tokens < 0 {
+		return
+	}
+	if !w.descend() {
 		return
 	}
 	defer w.ascend()
 	outer := w.scope
 	w.indirect, w.substituted = true, false
 	if elsewhere {
-		w.dirs = anywhere
+		w.dirs = unknownDir
 	}
 	read()
 	w.scope = outer
 }
 
-// fd reads the commands that fd runs for the files that it finds.
+// fd analyses the commands that fd runs for the files that it finds.
 func (w *walker) fd(args []program.Arg) {
 	exec := runner{scripts: "-x -X --exec --exec-batch"}
 	for i := 0; i < len(args) && args[i] != (program.Arg{Text: "--"}); i++ {
@@ -227,7 +230,7 @@ func (w *walker) fd(args []program.Arg) {
 			if i+1 == len(args) || args[i+1] == (program.Arg{Text: ";"}) {
 				break
 			}
-			command = append(command, supply(args[i+1], fdMarker(args[i+1].Text), true))
+			command = append(command, withPlaceholder(args[i+1], fdMarker(args[i+1].Text), true))
 		}
 		if len(command) > 0 {
 			// Without a placeholder, the names come last.

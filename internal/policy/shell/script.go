@@ -1,5 +1,13 @@
-// Package shell finds what a bash command would do, without running any of it: its simple commands,
-// the files that it redirects into, and the parts of it that cannot be known.
+// Package shell analyses a bash command without running it. Analyze returns the simple commands that may run, the
+// files that redirects write, and the parts that cannot be known before the command runs.
+//
+// A walker (walker.go) visits the syntax tree in execution order, and tracks the possible directories and the
+// variables that matter. statement.go handles control flow, word.go and expansion.go handle words, and invoke.go
+// handles a simple command, with the help of builtins.go, wrappers.go, runners.go and shells.go. When the walk ends,
+// walker.finish applies the facts that depend on the whole script. Package program knows what each program does.
+//
+// A word is "computed" if its value depends on an expansion. A command is "in doubt" if its name may resolve to
+// another program than it suggests, for example after PATH has been set.
 package shell
 
 import (
@@ -10,15 +18,15 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// What exceeds a limit is unknown, and what comes before it is still read. Below
-// the limits, cost grows in proportion to size.
+// The part of a command beyond a limit is reported as unknown, and the part before it is still analysed. Within the
+// limits, the cost is proportional to the size.
 const (
 	// MaxBytes is the size of the longest command, here-documents included.
 	MaxBytes = 2 << 20
 	// MaxDepth is how deep groups, substitutions, expressions and wrappers may lie within each other.
 	MaxDepth = 100
-	// MaxTokens is how many words and punctuation marks a command may have, outside plain here-documents.
-	// What is read again, behind a wrapper or as a nested script, may add as many.
+	// MaxTokens is how many words and punctuation marks a command may have, outside plain here-documents. Text that
+	// is analysed again, behind a wrapper or as a nested script, may add the same number.
 	MaxTokens = 100_000
 	// MaxWrites is how many different paths the redirects of a command may write.
 	MaxWrites = 1000
@@ -34,16 +42,17 @@ var (
 
 const tooManyScripts = "it holds too many scripts within scripts; flatten it"
 
-// Script is what a command holds.
+// Script is the result of analysing a command.
 type Script struct {
 	// Commands are the simple commands that may run. A wrapper comes before what it wraps.
 	Commands []Command
-	// Writes are the redirects that write a file, other than the free ones such as /dev/null.
-	// Each path comes once.
+	// Writes are the redirects that write a file, once for each path. Writes to /tmp, /dev/null and the like are
+	// left out.
 	Writes []Write
-	// Unknowns are the parts whose meaning shows only when they run.
+	// Unknowns are the parts whose meaning is known only when they run.
 	Unknowns []Unknown
-	// BesideGit are the paths that it may write while it runs git. Git is certain only if none leads to a file of git's.
+	// BesideGit are the paths that the script may write while it runs git. The git commands are certain only if none
+	// of these paths resolves to git's configuration or hooks.
 	BesideGit []workspace.Written
 }
 
@@ -54,45 +63,47 @@ type Command struct {
 	Args []program.Arg
 	// Source is the text of the simple command, with its wrappers.
 	Source string
-	// Doubt says why it may be other than the program that it names. It is empty if that is certain.
+	// Doubt says why the command may run another program than it names. It is empty if the program is certain.
 	Doubt string
-	// Exempt says that it needs no rule: it is a wrapper, or it only steers the shell, as cd does.
+	// Exempt is set if the command needs no rule: it is a wrapper, or it only changes the shell's state, as cd does.
 	Exempt bool
-	// Indirect says that a runner such as uv run starts it. The runner needs a rule and has the script
-	// effect, so this command has neither.
+	// Indirect is set if a runner such as `uv run` starts the command. The runner then needs the rule and has the
+	// script effect, and this command has neither.
 	Indirect bool
-	// Module says that python -m runs it. Aliases are then the other names that rules may know it by.
+	// Module is set if `python -m` runs the command. Aliases are then the other names that rules may use for the
+	// module.
 	Module  bool
 	Aliases []string
 
 	// file is the word that names the program, if that is a path outside the system's directories.
 	file string
-	// searched are the directories that the script may put on the PATH.
-	searched places
-	// isTarget says that it is another command's Target.
+	// searched are the directories that the script may add to PATH.
+	searched dirSet
+	// isTarget is set if this is another command's Target.
 	isTarget bool
-	// wrapped counts the last Args, which belong to the command that this one runs.
+	// wrapped is how many of the last Args belong to the command that this command runs.
 	wrapped int
-	// certain and possible are the effects that come from how it is called, whatever its name.
+	// certain and possible are the effects that follow from how the command is called, whatever its name.
 	certain, possible program.Effects
-	// byShell says that the shell looks its name up, so that a function can stand in for it.
+	// byShell is set if the shell looks up the name, so that a function can shadow the program.
 	byShell bool
-	// defined says that a function of its name has certainly been defined by the time it runs.
+	// defined is set if a function of this name has certainly been defined before the command runs.
 	defined bool
-	// dirs are where it may run.
-	dirs places
-	// inScratch says that it certainly runs in /tmp or below.
-	inScratch bool
-	// elsewhere says that it is git, and may use a repository outside the workspace.
+	// dirs are the directories in which the command may run.
+	dirs dirSet
+	// inTmp is set if the command certainly runs in /tmp or below.
+	inTmp bool
+	// elsewhere is set for a git command that may use a repository outside the workspace.
 	elsewhere bool
-	// exposed is the point before which a write may happen ahead of its start.
-	exposed mark
+	// startsBy is the position by which the command has started. A write before this position may precede the start.
+	startsBy position
 }
 
-// OwnArgs are its arguments, without the command that it wraps.
+// OwnArgs returns the command's arguments, without the command that it wraps.
 func (c *Command) OwnArgs() []program.Arg { return c.Args[:len(c.Args)-c.wrapped] }
 
-// As returns the command with another name and other arguments. It lies in the same directory, and wraps nothing.
+// As returns a copy of the command with another name and other arguments. Its program is in the same directory, and
+// it wraps nothing.
 func (c *Command) As(name string, args []program.Arg) *Command {
 	other := *c
 	other.Name, other.Args, other.wrapped = name, args, 0
@@ -102,29 +113,32 @@ func (c *Command) As(name string, args []program.Arg) *Command {
 	return &other
 }
 
-// Use says what it does.
+// Use returns what the command does: whether it only reads, and which effects it has.
 func (c *Command) Use() program.Use {
 	var use program.Use
-	if c.inScratch {
-		use = program.DescribeInScratch(c.Name, c.Args)
+	if c.inTmp {
+		use = program.DescribeInTmp(c.Name, c.Args)
 	} else if c.Name != "" {
 		use = program.Describe(c.Name, c.Args)
 	}
-	if outside := c.writesOutside(); outside != program.No && !use.ReadOnly {
-		use.Possible |= program.Outside
-		if outside == program.Yes {
+	if !use.ReadOnly {
+		switch c.writesOutside() {
+		case program.Yes:
 			use.Certain |= program.Outside
+			use.Possible |= program.Outside
+		case program.Maybe:
+			use.Possible |= program.Outside
 		}
 	}
 	if c.Doubt != "" {
-		// Whatever runs in the program's place is code that the policy cannot see.
+		// Another program may run instead, and the policy cannot see its code.
 		use = program.Use{Certain: use.Certain & program.Script, Possible: use.Possible | program.Script}
 	}
 	if t := c.Target(); t != nil && t.Module && program.IsPythonTool(t.Name) {
 		module := t.Use()
 		use = program.Use{Certain: use.Certain | module.Certain, Possible: use.Possible | module.Possible}
 	}
-	// Python takes a module from the current directory first, where it may do anything.
+	// Python looks for a module in the current directory first, and a module there may do anything.
 	use.ReadOnly = use.ReadOnly && !c.Module
 	use.Certain |= c.certain
 	use.Possible |= c.certain | c.possible
@@ -135,7 +149,7 @@ func (c *Command) Use() program.Use {
 	return use
 }
 
-func (c *Command) distrust(why string) {
+func (c *Command) addDoubt(why string) {
 	if (c.Doubt == "" || c.Doubt == runByPath) && why != "" {
 		c.Doubt, c.Exempt = why, false
 	}
@@ -143,8 +157,8 @@ func (c *Command) distrust(why string) {
 
 // Write is a redirect into a file.
 type Write struct {
-	// Path is as the model would give it to write_file. It is empty if the target is computed, or lies
-	// in an unknown directory or outside the workspace.
+	// Path is the file as write_file would be given it. It is empty if the target is computed, is in an unknown
+	// directory, or is outside the workspace.
 	Path string
 	// Source is the text of the redirect.
 	Source string
@@ -152,22 +166,24 @@ type Write struct {
 
 // Unknown is a part of a command that cannot be known.
 type Unknown struct {
-	// Source is its text, and Reason says what hides its meaning.
+	// Source is the text of the part, and Reason says why it cannot be analysed.
 	Source, Reason string
 }
 
-// Unread reports whether a limit kept the part from being read at all, so that it may plainly hold any command.
-func (u Unknown) Unread() bool {
+// OverLimit reports whether a limit kept the part from being parsed at all. Such a part may hold any command in plain
+// text.
+func (u Unknown) OverLimit() bool {
 	return u.Reason == tooLong || u.Reason == tooDeep || u.Reason == tooManyTokens || u.Reason == tooManyScripts
 }
 
-// Analyze reads command as bash.
+// Analyze analyses command as bash would run it. The first pass makes optimistic assumptions about variables and
+// substitutions. If the whole script contradicts them, Analyze tries again without them.
 func Analyze(command string) *Script {
 	w := read(command, fileLoops{}, shapes{})
-	if w.shapedWrongly() {
+	if w.shapesInvalid() {
 		w = read(command, fileLoops{}, shapes{off: true})
 	}
-	if w.trustedWrongly() {
+	if w.fileVariablesInvalid() {
 		w = read(command, fileLoops{off: true}, shapes{off: true})
 	}
 	return w.finish()
@@ -184,7 +200,7 @@ func read(command string, loops fileLoops, shapes shapes) *walker {
 	return w
 }
 
-// Program reads a literal argument vector, which no shell expands.
+// Program analyses a literal argument vector, which no shell expands.
 func Program(argv []string) *Script {
 	source := strings.Join(argv, " ")
 	switch {

@@ -6,11 +6,11 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// shapes records what a reading assumed when it gave a shape to an expansion. Only the whole script
-// shows whether that holds. If it does not, the script is read again with shapes off.
+// shapes records the assumptions behind the shapes that were given to expansions. Only the whole script shows
+// whether they hold. If they do not, Analyze starts again with off set.
 type shapes struct {
 	off, used bool
-	// usedDirectory says that an unquoted directory was taken for the workspace, whose path has no spaces.
+	// usedDirectory is set if an unquoted directory was assumed to be the workspace, whose path has no spaces.
 	usedDirectory bool
 	// usedVariables are the variables whose shape was used.
 	usedVariables []shapedVariable
@@ -24,7 +24,7 @@ type shapes struct {
 type shapedVariable struct {
 	name  string
 	shape shape
-	// assignments is how many places in the script may set it: one, or none if the sandbox does.
+	// assignments is how many statements of the script may set the variable: one, or none if the sandbox sets it.
 	assignments int
 }
 
@@ -40,7 +40,7 @@ func (s *shapes) countChange(name string) {
 	s.changes[name]++
 }
 
-// shapeOf returns the shape of the first of parts. The others are the rest of its word.
+// shapeOf returns the shape of parts[0]. The other parts are the rest of the same word.
 func (w *walker) shapeOf(parts []syntax.WordPart, q quoting) shape {
 	if w.shapes.off {
 		return unknownShape
@@ -84,11 +84,11 @@ func mayExtendName(rest []syntax.WordPart) bool {
 	return ok && (lit.Value == "" || lit.Value[0] == '\\' || isNameByte(lit.Value[0]))
 }
 
-// noteShape takes an assignment that is a command of its own, and so lasts.
+// noteShape records the shape of a standalone assignment. Unlike an assignment before a command, its value persists.
 func (w *walker) noteShape(a *syntax.Assign) {
 	name := a.Name.Value
 	if a.Value == nil || len(a.Value.Parts) != 1 || a.Append || a.Index != nil || len(w.shaped) == maxShapedVariables ||
-		holdsShellText(name) || powerOf(name, computed) != harmless {
+		holdsShellText(name) || effectOfSetting(name, computed) != harmless {
 		return
 	}
 	parts := a.Value.Parts
@@ -105,9 +105,9 @@ func (w *walker) noteShape(a *syntax.Assign) {
 	}
 }
 
-// shapedWrongly reports whether the script may change what an expansion with a shape gives. A function
-// can stand in for a program, a trap can print, and IFS can split a word before a dash.
-func (w *walker) shapedWrongly() bool {
+// shapesInvalid reports whether the script may invalidate a shape that was used. A function can shadow a program, a
+// trap can print, and IFS can split a word before a dash.
+func (w *walker) shapesInvalid() bool {
 	s := &w.shapes
 	if !s.used {
 		return false

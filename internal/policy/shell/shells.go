@@ -6,14 +6,15 @@ import (
 	"strings"
 )
 
-// dialect is how far a shell reads a script as bash does.
+// dialect is how closely a shell's syntax follows that of bash.
 type dialect int
 
 const (
 	likeBash dialect = iota + 1
-	// likeSh lacks some of the syntax.
+	// likeSh lacks some of bash's syntax.
 	likeSh
-	// foreign has syntax of its own, so it needs a rule besides those for the commands that show.
+	// foreign has syntax of its own, so the shell itself needs a rule, besides the commands that are found in its
+	// script.
 	foreign
 )
 
@@ -25,7 +26,7 @@ var shells = map[string]dialect{
 
 const readsInput = "a shell runs whatever it reads from its input"
 
-// shell reads the arguments of a shell. One that runs a file is a program like any other.
+// shell analyses the arguments of a shell. A shell that runs a file is judged like any other program.
 func (w *walker) shell(c *Command, d dialect) {
 	args, letters, startup := c.Args, "", false
 	for len(args) > 0 && !args[0].Computed && (strings.HasPrefix(args[0].Text, "-") || strings.HasPrefix(args[0].Text, "+")) {

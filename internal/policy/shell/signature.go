@@ -9,20 +9,20 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// runsCode holds the builtins that run text, or change what a name stands for.
+// runsCode lists the builtins that run text, or change what a name resolves to.
 var runsCode = strings.Fields("eval source . trap alias hash enable fc jobs compgen complete")
 
-// Signature says what two commands must share for an approval of one to cover the other: the program
-// and its subcommands, such as "git commit". It is empty for one that needs no rule, such as timeout
-// or cd. A wrapper that needs a rule is followed by what it runs, as in "sudo rm". A file of the
-// workspace is named by its path, as in "./gradlew test" and "bash ./scripts/test.sh".
+// Signature returns what two commands must share for the approval of one to cover the other: the program and its
+// subcommands, such as "git commit". It is empty for an exempt command, such as timeout or cd. A wrapper that needs
+// a rule is followed by what it runs, as in "sudo rm". A file in the workspace is named by its path, as in
+// "./gradlew test" and "bash ./scripts/test.sh".
 //
-// It reports false for a command that no approval of another can cover: one in doubt, or one whose
-// arguments leave open what it runs, as those of python -c do.
+// ok is false if no other command's approval can cover this command, because it is in doubt, or because its
+// arguments can make it run anything, as with python -c.
 func (c *Command) Signature() (signature string, ok bool) {
 	words, ok := c.signatureWords()
 	if ok && !c.Exempt && c.wrapped > 0 {
-		// Otherwise, to approve sudo for one program would approve it for all that need no approval.
+		// Without the wrapped command, approving sudo for one program would approve it for every allowed program.
 		w := newWalker(c.Source)
 		w.invoke(c.Args[len(c.Args)-c.wrapped:], byProgram)
 		inner := w.finish()
@@ -31,7 +31,7 @@ func (c *Command) Signature() (signature string, ok bool) {
 			var more []string
 			command := &inner.Commands[i]
 			more, ok = command.signatureWords()
-			// This reading starts in the workspace, so it cannot tell which file a path means.
+			// This second analysis starts at the top of the workspace, so it cannot tell which file a path means.
 			ok = ok && !command.ByPath() && command.Target() == nil
 			words = append(words, more...)
 		}

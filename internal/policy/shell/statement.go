@@ -10,21 +10,24 @@ import (
 )
 
 func (w *walker) list(stmts []*syntax.Stmt) outcome {
-	result, shaped := w.stay(), w.shaped
+	result, shaped := w.sameDirs(), w.shaped
 	for _, stmt := range stmts {
 		result = w.stmt(stmt)
 		w.dirs = result.either()
 	}
-	// What follows may run without the list's assignments.
+	// The code after the list may run without the list's assignments.
 	w.shaped = shaped
 	return result
 }
 
 func (w *walker) stmt(stmt *syntax.Stmt) outcome {
-	if stmt == nil || !w.descend() {
-		return w.stay()
+	if stmt == nil {
+		return w.sameDirs()
 	}
-	outer, part, from := w.scope, w.part, w.mark()
+	if !w.descend() {
+		return w.sameDirs()
+	}
+	outer, part, from := w.scope, w.part, w.position()
 	for _, redirect := range stmt.Redirs {
 		w.redirect(stmt, redirect)
 	}
@@ -38,7 +41,7 @@ func (w *walker) stmt(stmt *syntax.Stmt) outcome {
 	}
 	if stmt.Background {
 		w.scope = outer
-		result = w.stay()
+		result = w.sameDirs()
 	}
 	w.orderStatement(stmt, from)
 	w.part = part
@@ -87,12 +90,13 @@ func (w *walker) command(command syntax.Command) outcome {
 	default:
 		w.unknown(readDifferently)
 	}
-	return w.stay()
+	return w.sameDirs()
 }
 
 func isPipe(c *syntax.BinaryCmd) bool { return c.Op == syntax.Pipe || c.Op == syntax.PipeAll }
 
-// chain reads a pipeline, or a list of && and ||. Its tree is as deep as it is long, so this is a loop.
+// chain analyses a pipeline, or a list of && and ||. It loops and does not recurse, because the tree is as deep as
+// the chain is long.
 func (w *walker) chain(last *syntax.BinaryCmd) outcome {
 	links := append(make([]*syntax.BinaryCmd, 0, 8), last)
 	first := last.X
@@ -103,15 +107,16 @@ func (w *walker) chain(last *syntax.BinaryCmd) outcome {
 		}
 		links, first = append(links, link), link.X
 	}
+	w.found.Commands = slices.Grow(w.found.Commands, len(links)+1)
 	if isPipe(last) {
-		from := w.mark()
+		from := w.position()
 		w.subshell(first)
-		rest := w.mark()
+		rest := w.position()
 		for _, link := range slices.Backward(links) {
 			w.subshell(link.Y)
 		}
 		w.orderPipeline(links, from, rest)
-		return w.stay()
+		return w.sameDirs()
 	}
 	result := w.stmt(first)
 	shaped := w.shaped
@@ -141,7 +146,7 @@ func (w *walker) branches(clause *syntax.IfClause) outcome {
 		result = result.or(w.list(clause.Then))
 		w.dirs = condition.failed
 	}
-	return result.or(w.stay())
+	return result.or(w.sameDirs())
 }
 
 func (w *walker) cases(clause *syntax.CaseClause) {
@@ -162,17 +167,18 @@ func (w *walker) cases(clause *syntax.CaseClause) {
 	w.dirs = after
 }
 
-// loop reads a body whose changes reach its own beginning.
+// loop analyses a loop's body. A change that the body makes also applies to its earlier commands, in the next
+// iteration.
 func (w *walker) loop(body func()) {
-	from, doubt, before := w.mark(), w.doubt, w.dirs
+	from, doubt, before := w.position(), w.doubt, w.dirs
 	body()
 	w.dirs = before
 	if w.doubt != doubt {
-		w.distrustBetween(from, w.mark(), w.doubt)
+		w.addDoubtBetween(from, w.position(), w.doubt)
 	}
 	if w.moves != from.moves {
-		w.unmoorBetween(from, w.mark())
-		w.dirs = w.visited.union(anywhere)
+		w.forgetDirsBetween(from, w.position())
+		w.dirs = w.visited.union(unknownDir)
 	}
 }
 
@@ -181,15 +187,15 @@ func (w *walker) forLoop(clause *syntax.ForClause) {
 	switch loop := clause.Loop.(type) {
 	case *syntax.WordIter:
 		name := loop.Name.Value
-		overFiles := !w.loops.off && !clause.Select && len(loop.Items) > 0 && !holdsShellText(name) && powerOf(name, computed) == harmless
+		overFiles := !w.loops.off && !clause.Select && len(loop.Items) > 0 && !holdsShellText(name) && effectOfSetting(name, computed) == harmless
 		for _, item := range loop.Items {
 			for _, arg := range w.fields(nil, item) {
 				overFiles = overFiles && isFilePattern(arg)
 			}
-			w.variables.hold(name, contentOf(item))
+			w.variables.addContent(name, contentOf(item))
 		}
 		if !loop.InPos.IsValid() {
-			w.variables.hold(name, anyText)
+			w.variables.addContent(name, anyText)
 		}
 		if overFiles {
 			w.shapes.countChange(name)
@@ -209,7 +215,7 @@ func (w *walker) forLoop(clause *syntax.ForClause) {
 
 func (w *walker) timed(clause *syntax.TimeClause) outcome {
 	if clause.Stmt == nil {
-		return w.stay()
+		return w.sameDirs()
 	}
 	// The parser knows only -p, and takes any other option for the program.
 	first := clause.Stmt

@@ -7,11 +7,11 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// interpreter is how a program is told which file or module to run. Its fields list option letters.
+// interpreter describes the options of a program that runs a file or a module. Each field lists option letters.
 type interpreter struct {
-	// plain options leave it certain what runs. Those in values take a value.
+	// plain options do not change what runs. The options in values take a value.
 	plain, values string
-	// inline options give it code in another way.
+	// inline options give the interpreter its code directly, as -c does.
 	inline string
 }
 
@@ -28,8 +28,8 @@ var (
 )
 
 func interpreterNamed(name string) *interpreter {
-	switch family := strings.TrimRight(strings.TrimSuffix(name, "t"), "0123456789."); {
-	case family == "python" || family == "pypy":
+	switch {
+	case isPython(name):
 		return pythonInterpreter
 	case shells[name] != 0:
 		return shellInterpreter
@@ -37,8 +37,17 @@ func interpreterNamed(name string) *interpreter {
 	return interpreters[name]
 }
 
-// Target returns what an interpreter is told to run, as a command: the file in `bash x.sh` or
-// `source x`, or the module in `python -m pytest`. It is nil if there is none, and has no name if that is computed.
+// isPython also accepts a version and the suffix of a free-threaded build, as in python3.13t.
+func isPython(name string) bool {
+	if !strings.HasPrefix(name, "py") {
+		return false
+	}
+	base := strings.TrimRight(strings.TrimSuffix(name, "t"), "0123456789.")
+	return base == "python" || base == "pypy"
+}
+
+// Target returns what an interpreter is told to run, as a command: the file in `bash x.sh` or `source x`, or the
+// module in `python -m pytest`. It returns nil if there is no such file or module. A computed target has no Name.
 func (c *Command) Target() *Command {
 	in := interpreterNamed(c.Name)
 	if in == nil || c.isTarget || c.Exempt {
@@ -54,18 +63,18 @@ func (c *Command) Target() *Command {
 	}
 	switch {
 	case args[0].Computed:
-		t.distrust("a computed word says what " + c.Name + " runs")
+		t.addDoubt("a computed word says what " + c.Name + " runs")
 	case module:
 		t.nameModule(c, args[0].Text)
 	default:
 		t.Name, t.file = path.Base(args[0].Text), args[0].Text
 		if c.ByPath() {
-			t.distrust(interpreterByPath)
+			t.addDoubt(interpreterByPath)
 		}
-		t.distrust(runByPath)
+		t.addDoubt(runByPath)
 	}
 	if !plain {
-		t.distrust("an option of " + c.Name + " may change what it runs")
+		t.addDoubt("an option of " + c.Name + " may change what it runs")
 	}
 	return t
 }
@@ -78,13 +87,14 @@ func (c *Command) nameModule(python *Command, module string) {
 	if python.ByPath() {
 		// A virtual environment keeps the program of a module beside its python.
 		dir, _ := path.Split(python.file)
-		if c.file = dir + c.Name; !strings.HasSuffix(dir, "/bin/") || strings.Contains(module, "/") {
-			c.distrust(interpreterByPath)
+		c.file = dir + c.Name
+		if !strings.HasSuffix(dir, "/bin/") || strings.Contains(module, "/") {
+			c.addDoubt(interpreterByPath)
 		}
 	}
 	// Python looks in the current directory first, so an allow for ls must not let ./ls.py run.
 	if !program.IsPythonTool(c.Name) && (program.Known(c.Name) || isKnown(c.Name)) {
-		c.distrust("the module is not the program of that name")
+		c.addDoubt("the module is not the program of that name")
 	}
 }
 
@@ -113,7 +123,8 @@ func (in *interpreter) skipOptions(args []program.Arg) (rest []program.Arg, modu
 			attached := in != shellInterpreter && (letters != "" || arg.Computed)
 			switch {
 			case letter == "m" && in == pythonInterpreter:
-				if arg.Text = letters; attached {
+				arg.Text = letters
+				if attached {
 					args = append([]program.Arg{arg}, args...)
 				}
 				return args, true, plain
@@ -131,7 +142,7 @@ func (in *interpreter) skipOptions(args []program.Arg) (rest []program.Arg, modu
 	return args, false, plain
 }
 
-// moduleRunner reads what a module runs on the caller's behalf, as in python -m poetry run.
+// moduleRunner analyses what a module runs on the caller's behalf, as in python -m poetry run.
 func (w *walker) moduleRunner(c *Command) {
 	if t := c.Target(); t != nil && t.Module && program.IsPythonTool(t.Name) {
 		w.runner(t.Name, t.Args)

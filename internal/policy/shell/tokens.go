@@ -7,8 +7,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// The parser takes hundreds of bytes for a token and has no limit of its own, so tokens are counted
-// before it sees them.
+// The parser allocates hundreds of bytes for each token and has no limit, so tokens are counted before parsing.
 
 // countTokens counts the runs of letters and digits in s, and every other byte but blanks. It stops
 // before the token that exceeds limit, and returns how many bytes it has counted.
@@ -27,8 +26,8 @@ func countTokens(s string, limit int) (tokens, length int) {
 	return tokens, len(s)
 }
 
-// admit returns as much of source as the limit on tokens lets the parser read.
-func (w *walker) admit(source string) string {
+// withinTokenLimit returns the longest prefix of source that is within the limit on tokens.
+func (w *walker) withinTokenLimit(source string) string {
 	limit := min(MaxTokens, w.tokens)
 	tokens, length := countTokens(source, limit)
 	if length < len(source) {
@@ -45,11 +44,11 @@ func (w *walker) admit(source string) string {
 // opensDocument matches from the operator of a here-document to the end of its line.
 var opensDocument = regexp.MustCompile(`<<-?[ \t]*('[\w.-]+'|"[\w.-]+"|\\?[\w.-]+).*\n`)
 
-// cutDocument is a here-document whose text was taken out. Its offsets are those in what remains.
+// cutDocument is a here-document whose body was removed. The offsets refer to the remaining text.
 type cutDocument struct{ operator, wordEnd, body int }
 
-// tokensOutsideDocuments counts without the here-documents that are plain data, and reports whether
-// that is within limit. Only the parser can tell that they are, so it is asked about the rest.
+// tokensOutsideDocuments counts the tokens outside plain here-documents, and reports whether they are within limit.
+// Only the parser can confirm that a text is a here-document, so the remaining text is parsed to check each cut.
 func tokensOutsideDocuments(source string, limit int) (int, bool) {
 	rest, cuts := cutDocuments(source)
 	tokens, length := countTokens(rest, limit)

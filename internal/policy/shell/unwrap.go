@@ -7,13 +7,13 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// unwrapping is the reading of one wrapper's arguments.
+// unwrapping is the state of parsing one wrapper's arguments.
 type unwrapping struct {
 	*wrapper
 	w *walker
 	// traits are the wrapper's, as its options have changed them.
 	traits trait
-	// args are those that have not been read.
+	// args are the arguments that remain to be parsed.
 	args []program.Arg
 	// scripts are the values of options such as -c.
 	scripts        []program.Arg
@@ -24,7 +24,7 @@ type unwrapping struct {
 
 const shiftsCommand = "a computed word comes before the wrapped command, and may change which that is"
 
-// unwrap reads a wrapper and the command behind it.
+// unwrap analyses a wrapper and the command behind it.
 func (w *walker) unwrap(c *Command, spec *wrapper, by caller) outcome {
 	index, outer := len(w.found.Commands)-1, w.scope
 	u := unwrapping{wrapper: spec, w: w, traits: spec.traits, args: c.Args}
@@ -33,7 +33,7 @@ func (w *walker) unwrap(c *Command, spec *wrapper, by caller) outcome {
 	c = &w.found.Commands[index]
 	if u.inert {
 		w.scope = outer
-		return w.stay()
+		return w.sameDirs()
 	}
 	c.wrapped = min(len(u.args), len(c.Args))
 	if !u.has(needsRule) && (len(u.args)+len(u.scripts) > 0 || u.has(needsNoCommand|supplies)) {
@@ -44,7 +44,7 @@ func (w *walker) unwrap(c *Command, spec *wrapper, by caller) outcome {
 	}
 	u.runCommand()
 	w.scope = outer
-	return w.stay()
+	return w.sameDirs()
 }
 
 func (u *unwrapping) has(t trait) bool { return u.traits&t != 0 }
@@ -103,7 +103,7 @@ func (u *unwrapping) readLetters(arg program.Arg) {
 			return
 		case o.valued:
 			if arg.Computed && !arg.Digits && rest == "" {
-				// If it comes to nothing, the next word is the value.
+				// If the word expands to nothing, the next word is the value.
 				u.w.unknown(shiftsCommand)
 			}
 			arg.Text = rest
@@ -154,7 +154,8 @@ func (u *unwrapping) apply(o option, value program.Arg) {
 	case splitsValue:
 		u.splitString(value)
 	case marks:
-		if u.marker = value.Text; value.Computed {
+		u.marker = value.Text
+		if value.Computed {
 			w.unknown(shiftsCommand)
 		} else if u.marker == "" {
 			u.marker = "{}"
@@ -170,9 +171,17 @@ func (u *unwrapping) apply(o option, value program.Arg) {
 	}
 }
 
-// splitString reads the value of env -S, whose quotes, escapes and variables are not bash's.
+// splitString analyses the value of env -S, whose quotes, escapes and variables are not bash's.
 func (u *unwrapping) splitString(value program.Arg) {
-	if u.splits++; u.splits > MaxDepth || !u.w.spend(len(value.Text)) || !u.w.spendWords(len(u.args)) {
+	u.splits++
+	withinLimits := u.splits <= MaxDepth
+	if withinLimits {
+		withinLimits = u.w.spend(len(value.Text))
+	}
+	if withinLimits {
+		withinLimits = u.w.spendWords(len(u.args))
+	}
+	if !withinLimits {
 		u.w.unknown(tooDeep)
 		return
 	}
@@ -192,7 +201,7 @@ func (u *unwrapping) readOperands() {
 	}
 	if u.has(afterOperand|afterNumber|afterFile) && len(u.args) > 0 {
 		operand := u.next()
-		// Were it an option, the next word would be the operand.
+		// If the word is an option, the next word is the operand.
 		if mayBeOption(operand) && len(u.args) > 1 && (!u.has(afterNumber) || mayBeNumber(u.args[0])) {
 			u.w.unknown(shiftsCommand)
 		}
@@ -260,7 +269,7 @@ func (u *unwrapping) supplied() []program.Arg {
 	}
 	if u.marker != "" {
 		for i, arg := range args {
-			args[i] = supply(arg, u.marker, false)
+			args[i] = withPlaceholder(arg, u.marker, false)
 		}
 	}
 	if u.marker == "" || u.batched {

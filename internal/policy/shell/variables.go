@@ -10,26 +10,26 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/shell/program"
 )
 
-// variables is what a script does with variables, anywhere in it. One that it never sets comes from the
+// variables records what a script does with variables. A variable that the script never sets comes from the
 // sandbox's clean environment.
 type variables struct {
 	contents map[string]content
-	// evaluated are those whose value arithmetic reads.
+	// evaluated are the variables whose value arithmetic reads.
 	evaluated []evaluation
-	// unnamed says that a variable of unknown name is set.
+	// unnamed is set if the script sets a variable whose name is computed.
 	unnamed bool
-	// library is a variable that was set, and that says where an interpreter finds its code.
+	// library is the name of a variable that the script sets, and that changes where an interpreter looks for code.
 	library string
-	// subscripted says that the text of some value has a subscript with an expansion in it.
+	// subscripted is set if some value contains a subscript with an expansion in it.
 	subscripted bool
-	// openTests are the uses of test in which a computed word may be -v.
-	openTests []string
+	// computedTests are the uses of test in which a computed word may be -v.
+	computedTests []string
 }
 
 type evaluation struct{ name, source string }
 
-// hold notes something that a variable may contain.
-func (v *variables) hold(name string, c content) {
+// addContent records something that a variable may contain.
+func (v *variables) addContent(name string, c content) {
 	if !c.text && len(c.variables) == 0 {
 		return
 	}
@@ -40,7 +40,8 @@ func (v *variables) hold(name string, c content) {
 	v.contents[name] = content{text: held.text || c.text || c.assigns, variables: append(held.variables, c.variables...)}
 }
 
-// mayHoldText follows a variable through those that it names. What is in numeric needs no second look.
+// mayHoldText reports whether a variable, or a variable that it refers to, may hold arbitrary text. numeric has the
+// variables already checked.
 func (v *variables) mayHoldText(name string, numeric *set) bool {
 	for queue := []string{name}; len(queue) > 0; {
 		name, queue = queue[0], queue[1:]
@@ -65,7 +66,7 @@ func (w *walker) assign(a *syntax.Assign) {
 	w.arithmetic(a.Index)
 	if a.Value != nil && len(a.Value.Parts) > 0 {
 		value = w.word(a.Value)
-		w.variables.hold(name, contentOf(a.Value))
+		w.variables.addContent(name, contentOf(a.Value))
 		w.noteSubscript(value.Text)
 	}
 	if a.Array != nil {
@@ -74,14 +75,14 @@ func (w *walker) assign(a *syntax.Assign) {
 			w.arithmetic(element.Index)
 			if element.Value != nil {
 				w.fields(nil, element.Value)
-				w.variables.hold(name, contentOf(element.Value))
+				w.variables.addContent(name, contentOf(element.Value))
 			}
 		}
 	}
 	if a.Append {
 		value = computed
-		// Pieces that are joined may spell a name that none of them holds.
-		w.variables.hold(name, content{text: len(contentOf(a.Value).variables) > 0})
+		// Appended pieces may join into a variable name that no single piece contains.
+		w.variables.addContent(name, content{text: len(contentOf(a.Value).variables) > 0})
 	}
 	w.set(name, value)
 }
@@ -92,27 +93,28 @@ func (w *walker) noteSubscript(value string) {
 	}
 }
 
-// assignWord takes NAME=value as one argument, as env and export get it.
+// assignWord analyses NAME=value given as one argument, as to env and export.
 func (w *walker) assignWord(arg program.Arg) {
 	name, value, found := strings.Cut(arg.Text, "=")
 	if !found && arg.Computed || arg.Splits && !arg.Glob {
 		w.variables.unnamed = true
 		if found {
-			w.distrust("the value of " + name + " is not quoted, so it may split and set any variable")
+			w.addDoubt("the value of " + name + " is not quoted, so it may split and set any variable")
 		} else {
-			w.distrust("a variable with a computed name is set")
+			w.addDoubt("a variable with a computed name is set")
 		}
 		return
 	}
 	arg.Text = value
-	name = w.lookUp(program.Arg{Text: strings.TrimSuffix(name, "+")})
-	w.variables.hold(name, contentOfArg(arg))
+	name = w.variableName(program.Arg{Text: strings.TrimSuffix(name, "+")})
+	w.variables.addContent(name, contentOfArg(arg))
 	w.noteSubscript(value)
 	w.set(name, arg)
 }
 
-// lookUp takes an argument that a builtin reads as a variable, and returns the name in it.
-func (w *walker) lookUp(arg program.Arg) string {
+// variableName analyses an argument that a builtin reads as a variable, including any subscript, and returns the
+// variable's name.
+func (w *walker) variableName(arg program.Arg) string {
 	if arg.Computed {
 		w.unknown("the name of a variable is computed, and a subscript in it can run commands")
 		return ""
@@ -120,39 +122,39 @@ func (w *walker) lookUp(arg program.Arg) string {
 	name, subscript, found := strings.Cut(arg.Text, "[")
 	if found {
 		w.evaluateText(subscript)
-		w.document(subscript)
+		w.expandText(subscript)
 	}
 	return name
 }
 
-// setNamed takes an argument that names a variable to be filled.
+// setNamed records that the variable which an argument names is set to an unknown value.
 func (w *walker) setNamed(arg program.Arg) {
-	name := w.lookUp(arg)
-	w.variables.hold(name, anyText)
+	name := w.variableName(arg)
+	w.variables.addContent(name, anyText)
 	w.set(name, computed)
 }
 
-// set notes what giving a value to a variable does to later commands.
+// set records that a variable is set, and the effect of that on later commands.
 func (w *walker) set(name string, value program.Arg) {
 	w.loops.changed.add(name)
 	w.shapes.countChange(name)
-	switch powerOf(name, value) {
+	switch effectOfSetting(name, value) {
 	case harmless:
-	case redefines:
-		w.distrust(name + " is set")
-	case runs:
-		w.distrust(name + " is set")
+	case changesPrograms:
+		w.addDoubt(name + " is set")
+	case runsValue:
+		w.addDoubt(name + " is set")
 		w.unknown("bash runs what " + name + " holds")
 	case evaluated:
 		w.evaluateVariable(name)
 	case library:
 		w.variables.library = name
-	case misleadsCd:
-		w.adrift = true
+	case changesCd:
+		w.dirMayChange = true
 	}
 }
 
-func (w *walker) settleVariables() {
+func (w *walker) finishVariables() {
 	v := &w.variables
 	var numeric set
 	for _, use := range v.evaluated {
@@ -161,25 +163,26 @@ func (w *walker) settleVariables() {
 			break
 		}
 	}
-	if v.subscripted && len(v.openTests) > 0 {
-		w.found.Unknowns = append(w.found.Unknowns, Unknown{v.openTests[0], "a computed word may be -v, with which test runs the commands in a subscript"})
+	if v.subscripted && len(v.computedTests) > 0 {
+		w.found.Unknowns = append(w.found.Unknowns, Unknown{v.computedTests[0], "a computed word may be -v, with which test runs the commands in a subscript"})
 	}
-	w.distrustSteeredQueries()
+	w.doubtReadOnlyCommands()
 	if v.library == "" {
 		return
 	}
 	for i := range w.found.Commands {
-		// A program that runs scripts anyway is no less certain for where it finds them.
+		// The variable adds no doubt to a program that certainly runs scripts anyway.
 		c := &w.found.Commands[i]
 		if slices.ContainsFunc(interpreted, func(name string) bool { return strings.HasPrefix(c.Name, name) }) &&
 			c.Use().Certain&program.Script == 0 {
-			c.distrust(v.library + " is set")
+			c.addDoubt(v.library + " is set")
 		}
 	}
 }
 
-// distrustSteeredQueries doubts a command that would only read, if a variable is set that can make it run other code.
-func (w *walker) distrustSteeredQueries() {
+// doubtReadOnlyCommands puts a read-only command in doubt if the script sets a variable that can make the command
+// run other code.
+func (w *walker) doubtReadOnlyCommands() {
 	if len(w.shapes.changes) == 0 {
 		return
 	}
@@ -189,7 +192,7 @@ func (w *walker) distrustSteeredQueries() {
 		for _, pattern := range program.QueryVariables(c.Name) {
 			at, _ := slices.BinarySearch(names, strings.TrimSuffix(pattern, "*"))
 			if at < len(names) && matchesName(pattern, names[at]) && c.Use().ReadOnly {
-				c.distrust("the command changes " + names[at])
+				c.addDoubt("the command changes " + names[at])
 			}
 		}
 	}

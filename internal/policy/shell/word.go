@@ -10,9 +10,9 @@ import (
 )
 
 var (
-	// computed is one word of which nothing is known.
+	// computed is exactly one word, with an unknown value.
 	computed = program.Arg{Computed: true}
-	// anyWords is any number of them.
+	// anyWords is any number of words with unknown values.
 	anyWords = program.Arg{Computed: true, Splits: true}
 )
 
@@ -21,7 +21,7 @@ func mayBeOption(arg program.Arg) bool {
 	return arg.Computed && (arg.Text == "" || arg.Text[0] == '-')
 }
 
-// fields reads a word of a command, and appends the arguments that it becomes.
+// fields analyses a word of a command, and appends the arguments that it becomes.
 func (w *walker) fields(args []program.Arg, word *syntax.Word) []program.Arg {
 	arg := w.word(word)
 	if arg.Splits {
@@ -38,7 +38,7 @@ func (w *walker) fields(args []program.Arg, word *syntax.Word) []program.Arg {
 	return append(args, arg)
 }
 
-// word reads a word, and returns what is known of its value.
+// word analyses a word, and returns what is known of its value.
 func (w *walker) word(word *syntax.Word) program.Arg {
 	if lit, ok := word.Parts[0].(*syntax.Lit); ok && len(word.Parts) == 1 && !w.hasReturns && isPlain(lit.Value) {
 		return program.Arg{Text: lit.Value}
@@ -73,7 +73,8 @@ func hasQuotes(word *syntax.Word) bool {
 // maxBraceWords is how many words one brace expansion may give. A longer one counts as computed.
 const maxBraceWords = 1024
 
-// braces returns the words that brace expansion makes of one, if it has braces and they are few.
+// braces returns the result of brace expansion. It reports false if the word has no braces, or would give too many
+// words.
 func (w *walker) braces(word *syntax.Word) ([]*syntax.Word, bool) {
 	source := w.sourceOf(word)
 	split := *word
@@ -82,7 +83,12 @@ func (w *walker) braces(word *syntax.Word) ([]*syntax.Word, bool) {
 	}
 	var words []*syntax.Word
 	for expanded, err := range expand.BracesSeq(nil, &split) {
-		if w.braceWords++; err != nil || len(words) == maxBraceWords || w.braceWords > MaxTokens/2 || !w.spendSpare(len(source)) {
+		w.braceWords++
+		withinLimits := err == nil && len(words) < maxBraceWords && w.braceWords <= MaxTokens/2
+		if withinLimits {
+			withinLimits = w.spendSpare(len(source))
+		}
+		if !withinLimits {
 			if strings.ContainsAny(source, "$'\"\\") {
 				w.unknown("its braces make too many words; write them out or use a loop")
 			}
@@ -93,7 +99,7 @@ func (w *walker) braces(word *syntax.Word) ([]*syntax.Word, bool) {
 	return words, true
 }
 
-// value works out what is known of a word. It finds no commands.
+// value returns what is known of a word's value. Unlike walker.word, it does not look for commands in the word.
 func (w *walker) value(word *syntax.Word) program.Arg {
 	var v valueBuilder
 	for i, part := range word.Parts {
@@ -135,27 +141,28 @@ func (w *walker) isHome(first string, whole bool) bool {
 	return w.doubt == "" && (strings.HasPrefix(first, "~/") || whole && first == "~")
 }
 
-// valueBuilder gathers the text of a word, and where that stops being certain.
+// valueBuilder collects the text of a word, and the point from which the text is computed.
 type valueBuilder struct {
-	// first holds the text while it is a single piece, which spares most words a copy.
+	// first holds the text while it is a single piece, which avoids a copy for most words.
 	first string
 	text  []byte
-	// known is the length of the certain prefix, once the word is computed.
+	// known is the length of the literal prefix of a computed word.
 	known                      int
 	computed, splits, expanded bool
-	// bracket and brace are one more than the place of the first [ and {.
+	// bracket and brace are the index of the first [ and {, plus one. Zero means none.
 	bracket, brace int
-	// list says that a comma or two dots have followed the brace.
+	// list is set once a comma or two dots have followed the brace.
 	list bool
-	// shaped says that an expansion of a known shape is in it.
+	// shaped is set if the word has an expansion of a known shape.
 	shaped bool
-	// begun says that it certainly has a first character by now.
+	// begun is set once the word certainly has a first character.
 	begun bool
-	// mayBeOption says that a word that comes of it may begin with a dash.
+	// mayBeOption is set if a resulting word may begin with a dash.
 	mayBeOption bool
-	// inDirectory says that a slash comes before any pattern, so that no match supplies the first character.
+	// inDirectory is set if a slash comes before any glob, so that a matched file name cannot supply the first
+	// character.
 	inDirectory bool
-	// digits says that it ends in a number, which is all that is computed.
+	// digits is set if the word ends in a computed number, and the rest is literal.
 	digits bool
 }
 
@@ -282,7 +289,8 @@ func unescape(s, escapable string) string {
 	var b strings.Builder
 	for i := 0; i < len(s); i++ {
 		if s[i] == '\\' && i+1 < len(s) {
-			switch i++; {
+			i++
+			switch {
 			case s[i] == '\n':
 				continue
 			case strings.IndexByte(escapable, s[i]) < 0:

@@ -57,11 +57,11 @@ var wrappers = map[string]*wrapper{
 type trait uint16
 
 const (
-	// needsRule does more than run the command, such as to change the user.
+	// needsRule marks a wrapper that does more than run the command, such as changing the user.
 	needsRule trait = 1 << iota
 	// inShell runs the command in the shell itself.
 	inShell
-	// needsNoCommand needs no rule even without a command.
+	// needsNoCommand marks a wrapper that is exempt even without a command.
 	needsNoCommand
 	// opensShell starts a shell if there is no command.
 	opensShell
@@ -76,7 +76,7 @@ const (
 	onlyOperands
 	// joins hands its operands, joined by spaces, to sh.
 	joins
-	// supplies adds arguments that it reads.
+	// supplies appends arguments that it reads from its input, as xargs does.
 	supplies
 	// elsewhere runs the command in an unknown directory.
 	elsewhere
@@ -84,7 +84,7 @@ const (
 	expandsAgain
 )
 
-// role is what an option means for the command that is wrapped.
+// role is the meaning of an option for the wrapped command.
 type role string
 
 const (
@@ -108,7 +108,8 @@ type wrapper struct {
 }
 
 type option struct {
-	// valued takes a value. If attached, that is optional, and only in the same word.
+	// valued is set if the option takes a value. If attached is also set, the value is optional and must be in the
+	// same word.
 	valued, attached bool
 	role             role
 }
@@ -126,7 +127,7 @@ func wraps(traits trait, options string) *wrapper {
 	return w
 }
 
-// long finds a long option, which may be cut short as long as it is the only one that begins so.
+// long finds a long option by its name, or by an abbreviation that fits only one option.
 func (w *wrapper) long(name string) (found option, ok bool) {
 	if exact, ok := w.options[name]; ok {
 		return exact, true

@@ -20,9 +20,10 @@ var (
 	callEnd = regexp.MustCompile("(?:[}\\]>]|[\"'\\d]\\))\\s*(?:```)?$")
 )
 
-// IsCallAsText reports whether a reply begins or ends with a call of one of the named tools. A server
-// returns a call as text when the model gets the format wrong, or when it has no parser for that format.
-// Such a reply is no answer, and it must not be run either: it may only quote a file.
+// IsCallAsText reports whether a model's reply begins or ends with a call of one of the named tools, written as
+// plain text. A server returns such text when the model gets the format wrong, or when the server has no parser for
+// the format. The reply is not a final answer. The call must not run either, because the reply may only be quoting a
+// file.
 func IsCallAsText(reply string, names []string) bool {
 	if _, after, found := strings.Cut(reply, "</think>"); found {
 		reply = after

@@ -35,7 +35,8 @@ const (
 // Builtin returns the built-in tools, in the order in which a model is shown them.
 func Builtin() []Tool { return slices.Clone(builtin) }
 
-// Ollama shows a model only the type and the description of an argument, so a bound that matters is in words too.
+// Ollama shows a model only the type and the description of an argument, so descriptions repeat the important
+// bounds.
 const (
 	filePath = `"path": {"type": "string", "minLength": 1, "description": "Relative to the workspace."}`
 	treePath = `"path": {"type": "string", "minLength": 1, "default": ".", "description": "Relative to the workspace."}`
@@ -151,4 +152,20 @@ func object(properties string, required ...string) *jsonschema.Resolved {
 		panic(err)
 	}
 	return resolved
+}
+
+// ReportNotDone names the tool by which a model ends its run as not done, and ReasonArg its one argument.
+const (
+	ReportNotDone = "report_not_done"
+	ReasonArg     = "reason"
+)
+
+// NotDone returns the tool ReportNotDone. That tool acts on nothing, so it is not in Builtin and policies do not
+// judge it.
+func NotDone() Tool { return notDone }
+
+var notDone = Tool{
+	Name:        ReportNotDone,
+	Description: "End the run as failed, because the task cannot be done. Files are kept. Never call this for a task that is done.",
+	schema:      object(`"reason": {"type": "string", "minLength": 1, "description": "What is left undone, and what stood in the way."}`, ReasonArg),
 }

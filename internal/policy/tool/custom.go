@@ -12,7 +12,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// WithParameters returns the tool with a JSON Schema that a user wrote. Nil accepts any object.
+// WithParameters returns a copy of the tool with a JSON Schema that a user wrote. A nil schema accepts any object.
 func (t Tool) WithParameters(raw []byte) (Tool, error) {
 	if raw == nil {
 		raw = []byte(`{"type": "object"}`)
@@ -27,7 +27,8 @@ func (t Tool) WithParameters(raw []byte) (Tool, error) {
 	return t, nil
 }
 
-// CompileSchema readies a JSON Schema that a user wrote. An error reads on from the name of the field that held it.
+// CompileSchema checks and resolves a JSON Schema that a user wrote. An error is worded to follow the name of the
+// schema's field.
 func CompileSchema(raw []byte) (*jsonschema.Resolved, error) {
 	schema := &jsonschema.Schema{}
 	if err := json.Unmarshal(raw, schema); err != nil {
@@ -45,7 +46,8 @@ func CompileSchema(raw []byte) (*jsonschema.Resolved, error) {
 
 var jsonTypes = []string{"array", "boolean", "integer", "null", "number", "object", "string"}
 
-// checkSchema refuses what the validator would quietly ignore, or never return from.
+// checkSchema refuses keywords that the validator would silently ignore, and references that would make it loop
+// forever.
 func checkSchema(root, s *jsonschema.Schema) error {
 	for keyword := range s.Extra {
 		if !strings.HasPrefix(keyword, "x-") {
@@ -81,8 +83,8 @@ func definition(root *jsonschema.Schema, ref string) *jsonschema.Schema {
 	return nil
 }
 
-// refersInPlace reports whether a schema applies a reference to the very value that it is given. A
-// definition that does could lead back to itself without end.
+// refersInPlace reports whether a schema applies a reference to the value itself, and not to a part of the value.
+// Such a definition could recurse forever.
 func refersInPlace(s *jsonschema.Schema) bool {
 	if s == nil {
 		return false

@@ -11,7 +11,7 @@ import (
 const (
 	// ServerSeparator stands between the name of an MCP server and that of its tool.
 	ServerSeparator = "__"
-	// MaxKeptName is how much of SERVER__TOOL is sure to survive in the name that the model is given.
+	// MaxKeptName is how many bytes of SERVER__TOOL are always kept in the name that the model sees.
 	MaxKeptName = maxName - len("--0123456789")
 
 	// maxName is the longest name that all model providers accept.
@@ -32,7 +32,7 @@ type Server struct {
 	Timeout time.Duration
 }
 
-// Address says where calls go, or to which program.
+// Address returns the server's URL, or else its command and environment.
 func (s *Server) Address() string {
 	if s.URL != "" {
 		return s.URL
@@ -46,21 +46,22 @@ func (s *Server) Address() string {
 // Prefix starts the name of each of the server's tools.
 func (s *Server) Prefix() string { return s.Name + ServerSeparator }
 
-// ServerOf returns the name of the server to which a tool's name belongs, if it is that of an MCP tool.
+// ServerOf returns the server part of a tool's name, and whether the name is that of an MCP tool.
 func ServerOf(name string) (server string, isMCP bool) {
 	server, rest, _ := strings.Cut(name, ServerSeparator)
 	return server, rest != ""
 }
 
-// Portable returns SERVER__TOOL as it is if providers accept it, and else a likeness that ends in a checksum.
-// It depends on nothing else that the server lists, so a rule about a name always means the same tool.
+// Portable returns SERVER__TOOL unchanged if providers accept that name, and otherwise a sanitized name that ends in
+// a checksum. The result depends only on the name, so a rule always means the same tool, whatever else the server
+// lists.
 func Portable(name string) string {
-	likeness := refusedInName.ReplaceAllString(name, "_")
-	if likeness == name && len(name) <= maxName {
+	sanitized := refusedInName.ReplaceAllString(name, "_")
+	if sanitized == name && len(name) <= maxName {
 		return name
 	}
 	sum := sha256.Sum256([]byte(name))
-	return fmt.Sprintf("%s--%x", likeness[:min(len(likeness), MaxKeptName)], sum[:5])
+	return fmt.Sprintf("%s--%x", sanitized[:min(len(sanitized), MaxKeptName)], sum[:5])
 }
 
 // Listed returns a tool as its server describes it, or says why it cannot be offered.
@@ -70,13 +71,14 @@ func (s *Server) Listed(name, description string, schema any) (Tool, error) {
 	}
 	t := Tool{Name: Portable(s.Prefix() + name), Description: description, Category: MCP, Server: s, Remote: name}
 	var err error
-	if t.shown, t.schema, err = foreignSchema(schema); err != nil {
+	if t.shown, t.schema, err = mcpSchema(schema); err != nil {
 		return Tool{}, fmt.Errorf("the schema of %.80q %w", name, err)
 	}
 	return t, nil
 }
 
-// Unlisted stands for a tool of the server when there is no connection. It takes any arguments.
+// Unlisted returns a placeholder for a tool of a server that has not listed its tools. The placeholder accepts any
+// arguments.
 func (s *Server) Unlisted(name string) Tool {
 	t, _ := Tool{Name: name, Category: MCP, Server: s}.WithParameters(nil)
 	return t

@@ -8,25 +8,33 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// maxIndirections bounds the way from a schema to the one that describes its fields.
+// maxIndirections limits how many references and alternatives are followed to reach the schema of an object or an
+// array.
 const maxIndirections = 16
 
-// nulls finds the nulls in a call's arguments that its schema does not take.
-type nulls struct {
+// nullFinder finds the nulls in a call's arguments that the schema does not accept.
+type nullFinder struct {
 	root *jsonschema.Schema
-	// taken remembers the answers of takes, which keeps a schema of many references from taking long.
-	taken map[*jsonschema.Schema]bool
+	// accepted caches the results of acceptsNull, so that a schema with many references stays cheap.
+	accepted map[*jsonschema.Schema]bool
 }
 
-// omitNulls removes from args, at any depth, each optional field that is null against its schema, as
-// models often fill in every field. It returns the names of the required ones, which stay.
+// omitNulls removes from args, at any depth, each optional field that is null although its schema does not accept
+// null. Models often fill in every field. It returns the names of the required fields that are null, and leaves
+// those in place.
 func (t Tool) omitNulls(args Args) (required []string) {
-	n := nulls{root: cmp.Or(t.shown, t.schema.Schema())}
+	n := nullFinder{root: cmp.Or(t.shown, t.schema.Schema())}
 	return n.omit(n.root, args, "")
 }
 
-func (n *nulls) omit(s *jsonschema.Schema, value any, at string) (required []string) {
-	if s = n.shape(s); s == nil {
+func (n *nullFinder) omit(s *jsonschema.Schema, value any, at string) (required []string) {
+	switch value.(type) {
+	case []any, map[string]any:
+	default:
+		return nil // a scalar has no fields, so its schema need not be resolved
+	}
+	s = n.containerSchema(s)
+	if s == nil {
 		return nil
 	}
 	switch value := value.(type) {
@@ -38,11 +46,11 @@ func (n *nulls) omit(s *jsonschema.Schema, value any, at string) (required []str
 		if at != "" {
 			at += "."
 		}
-		for name := range value {
+		for name, given := range value {
 			switch field := s.Properties[name]; {
-			case value[name] != nil:
-				required = append(required, n.omit(field, value[name], at+name)...)
-			case n.takes(field):
+			case given != nil:
+				required = append(required, n.omit(field, given, at+name)...)
+			case n.acceptsNull(field):
 			case slices.Contains(s.Required, name):
 				required = append(required, at+name)
 			default:
@@ -53,8 +61,8 @@ func (n *nulls) omit(s *jsonschema.Schema, value any, at string) (required []str
 	return required
 }
 
-// shape follows references, and alternatives of which only one is not null, to the schema that has the fields or items.
-func (n *nulls) shape(s *jsonschema.Schema) *jsonschema.Schema {
+// containerSchema follows references, and alternatives of which only one is not null, to the schema that has the fields or items.
+func (n *nullFinder) containerSchema(s *jsonschema.Schema) *jsonschema.Schema {
 	for range maxIndirections {
 		if s == nil || s.Properties != nil || s.Items != nil {
 			return s
@@ -69,23 +77,25 @@ func (n *nulls) shape(s *jsonschema.Schema) *jsonschema.Schema {
 	return nil
 }
 
-// takes reports whether a schema lets a value be null. One that says nothing against it does.
-func (n *nulls) takes(s *jsonschema.Schema) bool {
+// acceptsNull reports whether a schema accepts null. A schema without constraints does.
+func (n *nullFinder) acceptsNull(s *jsonschema.Schema) bool {
 	if s == nil || s.Extra["nullable"] == true {
 		return true
 	}
-	if known, asked := n.taken[s]; asked {
+	if known, asked := n.accepted[s]; asked {
 		return known
 	}
-	if n.taken == nil {
-		n.taken = map[*jsonschema.Schema]bool{}
+	if n.accepted == nil {
+		n.accepted = map[*jsonschema.Schema]bool{}
 	}
-	n.taken[s] = true // for a reference that leads back here
-	oneTakes := func(parts []*jsonschema.Schema) bool { return len(parts) == 0 || slices.ContainsFunc(parts, n.takes) }
-	takes := (s.Type == "" || s.Type == "null") && (s.Types == nil || slices.Contains(s.Types, "null")) &&
+	n.accepted[s] = true // for a reference that leads back here
+	anyAccepts := func(parts []*jsonschema.Schema) bool {
+		return len(parts) == 0 || slices.ContainsFunc(parts, n.acceptsNull)
+	}
+	acceptsNull := (s.Type == "" || s.Type == "null") && (s.Types == nil || slices.Contains(s.Types, "null")) &&
 		(s.Enum == nil || slices.Contains(s.Enum, nil)) && (s.Const == nil || *s.Const == nil) &&
-		n.takes(definition(n.root, s.Ref)) && oneTakes(s.AnyOf) && oneTakes(s.OneOf) &&
-		!slices.ContainsFunc(s.AllOf, func(part *jsonschema.Schema) bool { return !n.takes(part) })
-	n.taken[s] = takes
-	return takes
+		n.acceptsNull(definition(n.root, s.Ref)) && anyAccepts(s.AnyOf) && anyAccepts(s.OneOf) &&
+		!slices.ContainsFunc(s.AllOf, func(part *jsonschema.Schema) bool { return !n.acceptsNull(part) })
+	n.accepted[s] = acceptsNull
+	return acceptsNull
 }

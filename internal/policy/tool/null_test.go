@@ -7,7 +7,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-var _ = DescribeTable("null counts as left out unless the schema takes it",
+var _ = DescribeTable("null counts as omitted unless the schema accepts it",
 	func(describe func(schema string) (tool.Tool, error)) {
 		t, err := describe(`{"type": "object", "required": ["id"],
 			"$defs": {"page": {"type": "object", "required": ["from"], "properties": {"from": {"type": "integer"}, "to": {"type": "integer"}}}},

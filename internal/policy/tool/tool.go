@@ -40,9 +40,9 @@ type Tool struct {
 	Remote string
 
 	schema *jsonschema.Resolved
-	// shown is set where the model is told more than schema checks.
+	// shown is the schema that the model sees, if that has more detail than the schema which validates arguments.
 	shown *jsonschema.Schema
-	// defaults are the schema's, worked out once for a built-in tool.
+	// defaults caches the schema's default values for a built-in tool.
 	defaults Args
 }
 
@@ -74,7 +74,7 @@ func (t Tool) Parameters() *jsonschema.Schema {
 	return &schema
 }
 
-// Takes reports whether the tool declares the argument, or is a custom tool that declares none.
+// Takes reports whether the tool declares the argument. A tool that declares no arguments takes any.
 func (t Tool) Takes(arg string) bool {
 	properties := cmp.Or(t.shown, t.schema.Schema()).Properties
 	return properties[arg] != nil || len(properties) == 0
@@ -102,7 +102,7 @@ func (t Tool) WithDefaults(args Args) Args {
 	return normalized(filled)
 }
 
-// Prepare returns args with their defaults, if they are then valid.
+// Prepare fills in the defaults of args and validates the result.
 func (t Tool) Prepare(args Args) (Args, error) {
 	args = t.WithDefaults(args)
 	if err := t.validate(args); err != nil {
@@ -111,7 +111,8 @@ func (t Tool) Prepare(args Args) (Args, error) {
 	return args, nil
 }
 
-// validate puts the commonest fault in plain words, as a small model cannot follow the validator's.
+// validate checks args against the schema. It words the commonest errors itself, because small models cannot follow
+// the validator's messages.
 func (t Tool) validate(args Args) error {
 	for _, name := range t.schema.Schema().Required {
 		if _, given := args[name]; !given {
@@ -124,7 +125,8 @@ func (t Tool) validate(args Args) error {
 	return t.schema.Validate(args)
 }
 
-// usage lists the tool's arguments. The validator names only the first fault, and not what would be right.
+// usage lists the tool's arguments for an error message. The validator names only the first error, and not what is
+// expected.
 func (t Tool) usage() string {
 	schema := t.Parameters()
 	var described []string

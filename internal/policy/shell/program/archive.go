@@ -10,13 +10,13 @@ const tarHarmless = "-f -v -z -j -J -Z -a -C -T -X -h -p --file --verbose --gzip
 	"--exclude --wildcards --no-anchored --full-time --numeric-owner --strip-components --files-from --null"
 
 // parseTar also reads the old form, in which the first word is options without a dash: tar xzf a.tgz.
-func parseTar(args []Arg) call {
+func parseTar(args []Arg) parsedArgs {
 	r := row{values: tarValues, lists: "--list"}
 	if len(args) == 0 || isOption(args[0]) {
 		return r.getopt(args)
 	}
 	if args[0].Computed || len(args[0].Text) > maxOptions {
-		return call{open: true}
+		return parsedArgs{mayHoldAnyOption: true}
 	}
 	var dashed []Arg
 	rest := args[1:]
@@ -29,7 +29,7 @@ func parseTar(args []Arg) call {
 	return r.getopt(append(dashed, rest...))
 }
 
-func tar(c call) Use {
+func tar(c parsedArgs) Use {
 	use, archive := reads, reads
 	for _, o := range c.options {
 		if o.among("-f --file") == No || o.value.is("-") {
@@ -52,14 +52,15 @@ func tar(c call) Use {
 	return use.and(writes).and(does(Overwrite).when(c.has(writing)))
 }
 
-// unzip takes options only before the archive, and a dash among them turns the next ones off.
-func unzip(c call) Use {
+// unzip judges unzip, which takes options only before the archive. A dash among the options turns the following ones
+// off.
+func unzip(c parsedArgs) Use {
 	lists := c.given("-l -t -v -p -c -z -Z") == Yes && c.only("-l -t -v -p -c -z -Z -q -a -C -1 -P")
 	return does(Overwrite).when(yesIf(!lists))
 }
 
-// compressing judges gzip and its like, which replace the files that they are given.
-func compressing(c call) Use {
+// judgeGzip judges gzip and similar programs, which replace the files that they are given.
+func judgeGzip(c parsedArgs) Use {
 	switch {
 	case c.given("-c --stdout --to-stdout") == Yes:
 		return reads
@@ -69,7 +70,7 @@ func compressing(c call) Use {
 		return does(Overwrite)
 	}
 	piped := len(c.operands) == 0 || len(c.operands) == 1 && c.operands[0].is("-")
-	return does(Overwrite).when(yesIf(!piped && !allScratch(c.operands)))
+	return does(Overwrite).when(yesIf(!piped && !allUnderTmp(c.operands)))
 }
 
 // remote says whether a names a file on another host: HOST:PATH.
@@ -83,7 +84,7 @@ func remote(a Arg) Match {
 	return No
 }
 
-func rsync(c call) Use {
+func rsync(c parsedArgs) Use {
 	use := does(Overwrite)
 	for _, a := range c.operands {
 		use = use.and(does(Network).when(remote(a)))

@@ -2,10 +2,10 @@ package program
 
 import "strings"
 
-func awk(c call) Use {
+func awk(c parsedArgs) Use {
 	use := reads
 	if !c.only("-F -v -e -b -c -P -S --field-separator --assign --source --posix --traditional --re-interval --sandbox --version --help") {
-		use = unseenCode
+		use = unknownCode
 	}
 	sourced := c.given("-f --file -E --exec") != No
 	for _, o := range c.options {
@@ -25,7 +25,7 @@ func awk(c call) Use {
 // awkProgram looks for system(), pipes, redirections and gawk's @ directives.
 func awkProgram(source Arg) Use {
 	if source.Computed {
-		return unseenCode
+		return unknownCode
 	}
 	s := awkScanner{scanner: scanner{text: source.Text}, use: reads}
 	if strings.Contains(source.Text, `"/inet`) { // gawk opens a socket for such a file name
@@ -42,7 +42,7 @@ type awkScanner struct {
 	use Use
 	// divides says whether a slash here would be a division, rather than start a regular expression.
 	divides Match
-	// printing says that this is a print statement, where > outside parentheses redirects.
+	// printing is set inside a print statement, where > outside parentheses is a redirect.
 	printing bool
 	depth    int
 }
@@ -87,7 +87,7 @@ func (s *awkScanner) token() {
 			s.use = s.use.and(does(Script))
 		}
 	case '@':
-		s.use = s.use.and(unseenCode)
+		s.use = s.use.and(unknownCode)
 	case '>':
 		if s.printing && s.depth <= 0 {
 			s.redirect()
@@ -127,7 +127,8 @@ func (s *awkScanner) slash(divides Match) {
 	case No:
 		// Implementations differ on whether a slash in brackets ends the expression.
 		plain, start := s.scanner, s.at
-		if !s.pastRegexp('/') || !plain.past('/') || plain.at != s.at || strings.Contains(s.text[start:s.at], `\]`) {
+		closed, plainClosed := s.pastRegexp('/'), plain.past('/')
+		if !closed || !plainClosed || plain.at != s.at || strings.Contains(s.text[start:s.at], `\]`) {
 			s.at = start
 			s.giveUp()
 		}
@@ -135,11 +136,11 @@ func (s *awkScanner) slash(divides Match) {
 	}
 }
 
-// giveUp ends the scan where code cannot be told from quoted text: all of the rest counts as code.
+// giveUp ends the scan where code cannot be told from quoted text. All of the remaining text counts as code.
 func (s *awkScanner) giveUp() {
 	rest := strings.ReplaceAll(s.rest(), "||", "")
 	if strings.ContainsAny(rest, "|>@") || strings.Contains(rest, "system") {
-		s.use = s.use.and(unseenCode)
+		s.use = s.use.and(unknownCode)
 	}
 	s.at = len(s.text)
 }
@@ -151,7 +152,8 @@ func (s *awkScanner) redirect() {
 		target.Text = ahead.until(`"\`)
 		closed := ahead.take('"')
 		ahead.skip(" \t")
-		target.Computed = !closed || strings.IndexByte(";}\n", ahead.next()) < 0
+		following := ahead.next()
+		target.Computed = !closed || strings.IndexByte(";}\n", following) < 0
 	}
 	s.use = s.use.and(writing(target))
 }

@@ -8,32 +8,32 @@ type row struct {
 	names string
 
 	// How the arguments are read.
-	values   string            // options that take a value, besides outputs; list all the short ones
-	attached string            // short options whose value, if any, is the rest of their word: sed -i.bak
-	switches string            // options known to take none; it matters before a subcommand or "--"
-	ordered  bool              // options end at the first operand; a subcommand comes first
-	words    bool              // -name is one option, not four
-	prelude  func(string) bool // operands that come before a subcommand: cargo +nightly
-	parse    func([]Arg) call  // for a grammar of its own
+	values   string                 // options that take a value, besides outputs; list all the short ones
+	attached string                 // short options whose value, if any, is the rest of their word: sed -i.bak
+	switches string                 // options known to take none; it matters before a subcommand or "--"
+	ordered  bool                   // options end at the first operand; a subcommand comes first
+	words    bool                   // -name is one option, not four
+	prelude  func(string) bool      // operands that come before a subcommand: cargo +nightly
+	parse    func([]Arg) parsedArgs // for a grammar of its own
 
-	// What it does.
-	use     Use             // when nothing below says more
-	judge   func(call) Use  // in place of use, where operands matter
-	lists   string          // with one of these options, use or judge gives way to only reading
-	flags   with            // what options add
-	outputs string          // options that name a file to write
-	dry     string          // options that make it a dry run
-	asks    string          // as the only argument, these only print something
-	subs    []row           // subcommands; use stands for the others
-	bare    bool            // with no subcommand it only reads
-	whole   func([]Arg) Use // in place of all of the above
+	// What the program does.
+	use      Use                  // the default, unless a field below applies
+	judge    func(parsedArgs) Use // in place of use, where operands matter
+	lists    string               // options with which the program only lists, in place of use or judge
+	flags    with                 // what options add
+	outputs  string               // options that name a file to write
+	dry      string               // options that make it a dry run
+	infoArgs string               // arguments that, given alone, only print information
+	subs     []row                // subcommands; use applies to those not listed
+	bare     bool                 // with no subcommand it only reads
+	whole    func([]Arg) Use      // judges the raw arguments, in place of all of the above
 
 	example string // "ARGUMENTS => OUTCOME": reads, writes, or effects, with ? after a possible one
 
 	subByName map[string]*row
 }
 
-// with lists what options add to a use.
+// with lists the effects that options add.
 type with []struct {
 	options string
 	use     Use
@@ -101,7 +101,7 @@ func Describe(name string, args []Arg) Use {
 
 func (r *row) describe(args []Arg) Use {
 	switch {
-	case len(args) == 1 && !args[0].Computed && listed(r.asks, args[0].Text):
+	case len(args) == 1 && !args[0].Computed && listed(r.infoArgs, args[0].Text):
 		return reads
 	case r.whole != nil:
 		return r.whole(args)
@@ -115,18 +115,18 @@ func (r *row) describe(args []Arg) Use {
 	if r.judge != nil {
 		use = r.judge(c)
 	}
-	use = use.when(c.keeps(r.lists).not()).and(r.added(c))
+	use = use.when(c.hasUncancelled(r.lists).not()).and(r.added(c))
 	if c.dashesMayBeValue {
 		use = use.and(r.added(r.read(args[len(args)-c.paths:])).when(Maybe))
 	}
-	if dry := c.keeps(r.dry); dry != No {
+	if dry := c.hasUncancelled(r.dry); dry != No {
 		return use.when(dry.not()).and(writes)
 	}
 	return use
 }
 
-// added is what the options of c add to the program's use.
-func (r *row) added(c call) Use {
+// added returns the effects that the options of c add to the program's use.
+func (r *row) added(c parsedArgs) Use {
 	use := reads
 	for _, f := range r.flags {
 		use = use.and(f.use.when(c.has(f.options)))
@@ -134,7 +134,7 @@ func (r *row) added(c call) Use {
 	if r.outputs == "" {
 		return use
 	}
-	if c.open {
+	if c.mayHoldAnyOption {
 		use = use.and(may(Overwrite))
 	}
 	for _, o := range c.options {
@@ -160,7 +160,7 @@ func (r *row) describeSubcommand(args []Arg) Use {
 	return use.and(r.use)
 }
 
-// anySubcommand is what r may do when it is not known which word of args is the subcommand.
+// anySubcommand returns what the program may do when any word of args could be the subcommand.
 func (r *row) anySubcommand(args []Arg) Use {
 	anything := []Arg{{Computed: true, Splits: true}}
 	possible := r.use.Possible

@@ -26,7 +26,7 @@ var effectNames = []string{
 // EffectNames lists the effects as a policy spells them.
 func EffectNames() []string { return slices.Clone(effectNames) }
 
-// EffectNamed returns the effect that a policy spells so.
+// EffectNamed returns the effect that has this name in a policy.
 func EffectNamed(name string) (Effects, bool) {
 	i := slices.Index(effectNames, name)
 	if i < 0 {

@@ -8,16 +8,16 @@ const findValues = "-name -iname -path -ipath -wholename -iwholename -lname -iln
 	"-amin -cmin -mmin -atime -ctime -mtime -anewer -cnewer -maxdepth -mindepth -files0-from -D " +
 	"-printf -fprint -fprint0 -fprintf -fls -cpio"
 
-// parseFind reads find's expression, which "--" does not end, and passes over the commands in it.
-func parseFind(args []Arg) call {
-	var c call
+// parseFind parses find's expression, which "--" does not end, and skips the commands of -exec.
+func parseFind(args []Arg) parsedArgs {
+	var c parsedArgs
 	for i := 0; i < len(args); i++ {
 		a := args[i]
 		switch {
 		case a.NoOption:
 			c.operands = append(c.operands, a)
 		case a.unbounded(), a.Computed && (isOption(a) || a.Text == "" && !a.Glob):
-			c.open = true
+			c.mayHoldAnyOption = true
 		case !isOption(a):
 			c.operands = append(c.operands, a)
 		case listed("-exec -execdir -ok -okdir", a.Text):
@@ -31,7 +31,7 @@ func parseFind(args []Arg) call {
 				if a.Text == "-fprintf" && i+1 < len(args) {
 					i++
 				}
-				c.open = c.open || o.value.unbounded() || args[i].unbounded()
+				c.mayHoldAnyOption = c.mayHoldAnyOption || o.value.unbounded() || args[i].unbounded()
 			}
 			c.options = append(c.options, o)
 		}
@@ -40,14 +40,14 @@ func parseFind(args []Arg) call {
 }
 
 // passCommand returns the length of the command that args start with, with its terminator.
-func (c *call) passCommand(args []Arg) int {
+func (c *parsedArgs) passCommand(args []Arg) int {
 	mayHaveEnded := false
 	for i, a := range args {
 		if a.is(";") || a.is("+") && i > 0 && args[i-1].Text == "{}" {
 			return i + 1
 		}
 		computed := a.Computed && !a.Glob && a.Text == ""
-		c.open = c.open || a.unbounded() || mayHaveEnded && computed
+		c.mayHoldAnyOption = c.mayHoldAnyOption || a.unbounded() || mayHaveEnded && computed
 		if mayHaveEnded && isOption(a) {
 			c.options = append(c.options, option{name: a.Text, doubtful: true})
 		}

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// HasFlag says whether args hold flag, as it is spelt: -f is not another name for --force.
+// HasFlag says whether args contain flag in exactly this spelling: -f does not match --force.
 func HasFlag(name string, args []Arg, flag string) Match { return lookup(name).hasFlag(args, flag) }
 
 func (r *row) hasFlag(args []Arg, flag string) Match {
@@ -13,7 +13,7 @@ func (r *row) hasFlag(args []Arg, flag string) Match {
 		return r.subcommandHasFlag(args, flag)
 	}
 	if r.ordered && !r.use.ReadOnly {
-		// Later words go to a script or another command, and a rule may well mean those.
+		// The words after the first operand go to a script or another command, and a rule may mean their flags too.
 		anywhere := *r
 		anywhere.ordered = false
 		return max(r.holds(r.read(args), flag), min(Maybe, r.holds(anywhere.read(args), flag)))
@@ -21,7 +21,8 @@ func (r *row) hasFlag(args []Arg, flag string) Match {
 	return r.holds(r.read(args), flag)
 }
 
-// subcommandHasFlag reads each side of the subcommand by its own row: -C may take a value on one only.
+// subcommandHasFlag parses the arguments before and after the subcommand separately, because -C may take a value on
+// one side only.
 func (r *row) subcommandHasFlag(args []Arg, flag string) Match {
 	globals, rest, sure := r.splitAtSubcommand(args)
 	m := r.holds(r.read(globals), flag)
@@ -39,9 +40,9 @@ func (r *row) subcommandHasFlag(args []Arg, flag string) Match {
 	return max(m, sub.hasFlag(rest, flag))
 }
 
-func (r *row) holds(c call, flag string) Match {
+func (r *row) holds(c parsedArgs, flag string) Match {
 	m := No
-	if c.open || c.patterns {
+	if c.mayHoldAnyOption || c.patterns {
 		m = Maybe
 	}
 	name, value, valued := strings.Cut(flag, "=")
@@ -85,7 +86,7 @@ func (r *row) spells(o option, name string) Match {
 	return No
 }
 
-// knows says that name is an option in its own right, and so abbreviates no other.
+// knows reports whether the row lists name as an option. Such a name is not an abbreviation of another option.
 func (r *row) knows(name string) bool {
 	for _, f := range r.flags {
 		if listed(f.options, name) {
@@ -110,7 +111,7 @@ func MayHaveFlag(name string, args []Arg, flag string) bool {
 	})
 }
 
-// spellingsOf returns flag and the others that do as much, each with the value that flag has.
+// spellingsOf returns flag and the flags that do at least as much, each with flag's value.
 func spellingsOf(flag string, groups [][]string) []string {
 	option, _, _ := strings.Cut(flag, "=")
 	all := []string{flag}
@@ -131,7 +132,8 @@ func spellingsOf(flag string, groups [][]string) []string {
 	return all
 }
 
-// hasSpelling is HasFlag for a flag from the table, whose value, if it has one, must be written out.
+// hasSpelling is HasFlag for a flag from flagSpellings. If the flag has a value, some argument must be able to give
+// that value.
 func hasSpelling(name string, args []Arg, flag string) bool {
 	_, value, _ := strings.Cut(flag, "=")
 	gives := func(a Arg) bool { return a.Computed || strings.HasSuffix(a.Text, value) }

@@ -26,7 +26,7 @@ func describeGit(args []Arg) Use {
 	return use
 }
 
-// reconfiguredGit corrects m, the match of a subcommand, for settings that make git run something else.
+// reconfiguredGit corrects m, the match of a subcommand, for global options that can make git run something else.
 func reconfiguredGit(r *row, args []Arg, word string, m Match) Match {
 	globals, rest, _ := r.splitAtSubcommand(args)
 	settings := riskySettings(r, globals)
@@ -72,16 +72,16 @@ func harmlessSetting(a Arg) bool {
 }
 
 // listsRefs judges git branch and git tag, which list unless they are given a name or another option.
-func listsRefs(own string) func(call) Use {
+func listsRefs(own string) func(parsedArgs) Use {
 	const filters = "-l --list --contains --no-contains --merged --no-merged --points-at"
 	listing := own + " " + filters + " --sort --format --color --no-color --column --no-column --ignore-case --omit-empty"
-	return func(c call) Use {
+	return func(c parsedArgs) Use {
 		lists := c.only(listing) && (len(c.operands) == 0 || c.given(filters) == Yes)
 		return writes.when(yesIf(!lists))
 	}
 }
 
-func gitConfig(c call) Use {
+func gitConfig(c parsedArgs) Use {
 	const getters = "-l --list --get --get-all --get-regexp --get-urlmatch --get-color --get-colorbool"
 	const modifiers = " -f -t -z --file --blob --type --default --global --system --local --worktree --null --name-only " +
 		"--show-origin --show-scope --includes --no-includes --bool --int --path"
@@ -96,7 +96,7 @@ func gitConfig(c call) Use {
 	return writes.when(yesIf(!gets))
 }
 
-func gitReflog(c call) Use {
+func gitReflog(c parsedArgs) Use {
 	for _, a := range c.operands {
 		if a.Computed || listed("expire delete drop write", a.Text) {
 			return writes
@@ -105,17 +105,17 @@ func gitReflog(c call) Use {
 	return reads
 }
 
-func gitRemove(c call) Use {
-	removes := c.keeps("--cached").not()
+func gitRemove(c parsedArgs) Use {
+	removes := c.hasUncancelled("--cached").not()
 	return does(Delete).and(does(Discard).when(c.has("-f --force"))).when(removes).and(writes)
 }
 
-func gitRestore(c call) Use {
-	worktree := max(c.keeps("-S --staged").not(), c.has("-W --worktree"))
+func gitRestore(c parsedArgs) Use {
+	worktree := max(c.hasUncancelled("-S --staged").not(), c.has("-W --worktree"))
 	return does(Discard).when(worktree).and(writes)
 }
 
-func gitPush(c call) Use {
+func gitPush(c parsedArgs) Use {
 	use := does(Network)
 	for _, a := range c.operands {
 		use = use.and(does(ForcePush).when(a.startsWith("+")))
@@ -123,8 +123,9 @@ func gitPush(c call) Use {
 	return use
 }
 
-// gitCheckout discards when it is given paths. One name alone may be a path or a branch.
-func gitCheckout(c call) Use {
+// gitCheckout judges git checkout, which discards changes when it is given paths. A single name may be a path or a
+// branch.
+func gitCheckout(c parsedArgs) Use {
 	switch {
 	case c.paths > 0:
 		return does(Discard)
@@ -140,15 +141,15 @@ func gitCheckout(c call) Use {
 	return may(Discard)
 }
 
-// gitSwitch judges git switch, whose -C moves a branch that exists to the start that is given.
-func gitSwitch(c call) Use {
+// gitSwitch judges git switch, whose -C resets an existing branch to the given start point.
+func gitSwitch(c parsedArgs) Use {
 	if len(c.operands) > 0 && c.has("-C --force-create") != No {
 		return may(Discard)
 	}
 	return writes
 }
 
-// branchName says that a is named as branches, tags and commits are by convention, and not as files are.
+// branchName reports whether a follows the naming conventions of branches, tags and commits, and not those of files.
 func branchName(a Arg) bool {
 	name := a.Text
 	if ext := path.Ext(name); a.Computed || strings.HasSuffix(name, "/") || len(ext) > 1 && isLetter(ext[1]) {
@@ -161,7 +162,8 @@ func branchName(a Arg) bool {
 		listed("main master trunk develop dev staging HEAD origin upstream feature feat fix bugfix hotfix release topic", first)
 }
 
-// GitDirectories returns the directories that git changes to, in order, and whether it is told where its repository is.
+// GitDirectories returns the values of git's -C options in order. named is set if --git-dir or --bare selects the
+// repository.
 func GitDirectories(args []Arg) (changes []Arg, named bool) {
 	r := lookup("git")
 	globals, _, _ := r.splitAtSubcommand(args)
@@ -186,6 +188,21 @@ func GitReconfigures(args []Arg) bool {
 			return a.Computed || strings.HasPrefix(a.Text, "--te") || strings.HasPrefix(a.Text, "-c") || strings.HasPrefix(a.Text, "--co")
 		})
 	}
-	// These two refuse a path in .git, where --output does not.
+	// git mv and git apply refuse a path in .git, but --output does not.
 	return len(rest) > 0 && !listed("mv apply", rest[0].Text) && describeGit(args).Certain&Overwrite != 0
+}
+
+// GitChecksOut reports whether git may put files into the work tree that its arguments do not name. Such files may
+// be links.
+func GitChecksOut(args []Arg) bool {
+	_, rest, sure := lookup("git").splitAtSubcommand(args)
+	switch {
+	case describeGit(args).ReadOnly:
+		return false
+	case !sure || len(rest) == 0:
+		return true
+	case len(rest) == 3 && !rest[2].Splits && (rest[0].is("switch") && rest[1].is("-c") || rest[0].is("checkout") && rest[1].is("-b")):
+		return false // a new branch at HEAD
+	}
+	return !listed("add commit rm clean init config branch tag remote fetch push log show diff", rest[0].Text)
 }

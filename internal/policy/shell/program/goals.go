@@ -7,27 +7,28 @@ import (
 
 // goalSyntax describes the operands of a program that runs each of them, as make does.
 type goalSyntax struct {
-	// assignments says that NAME=VALUE is no goal.
+	// assignments is set if NAME=VALUE is not a goal.
 	assignments bool
 	// counts are options whose value is the next word only if that is a number: make -j.
 	counts string
-	// namespaced says that the operands are goals only if the first holds a colon: rails db:drop db:create.
+	// namespaced is set if the operands are goals only when the first has a colon: rails db:drop db:create.
 	namespaced bool
-	// passesRest says that the words after "--" go to the goals.
+	// passesRest is set if the words after "--" are arguments for the goals.
 	passesRest bool
-	// separators set the name of a goal off from its arguments, its project or another goal.
+	// separators are the characters between a goal's name and its arguments, its project or another goal.
 	separators string
-	// within reports whether goal does no more than a rule's word, and mayRun whether it may do as much.
+	// within reports whether goal does no more than the word of a rule. mayRun reports whether goal may do what that
+	// word does.
 	within, mayRun func(goal, word string) bool
 }
 
-// goal is an operand that runs. One that is doubtful may be the value of an option instead.
+// goal is an operand that the program runs. A doubtful goal may be the value of an option instead.
 type goal struct {
 	Arg
 	doubtful bool
 }
 
-// maxGoals is how many goals are told apart. Any more may be any goal.
+// maxGoals is how many goals are tracked. The rest count as one unknown goal.
 const maxGoals = 100
 
 var anyGoal = goal{Arg{Computed: true, Splits: true}, true}
@@ -73,7 +74,8 @@ func (s *spelling) readGoals(args []Arg) (goals []goal) {
 	return goals
 }
 
-// goalOption says whether the word after the option a is its value, and whether it is if it is a number.
+// goalOption says whether the word after the option a is its value. count is set if that word is the value only when
+// it is a number.
 func (s *spelling) goalOption(a Arg) (value Match, count bool) {
 	if listed(s.goals.counts, a.Text) {
 		return No, true
@@ -83,8 +85,7 @@ func (s *spelling) goalOption(a Arg) (value Match, count bool) {
 	return value, value == No && !strings.HasPrefix(a.Text, "--") && listed(s.goals.counts, last)
 }
 
-// Goal returns the request's goal, if it has one that is written out, and whether that may be the
-// value of an option instead.
+// Goal returns the request's goal if that is literal, and whether it may be the value of an option instead.
 func (q Request) Goal() (name string, mayBeValue bool) {
 	if len(q.goals) == 0 || q.goals[q.goal].Computed {
 		return "", false
@@ -92,7 +93,7 @@ func (q Request) Goal() (name string, mayBeValue bool) {
 	return q.goals[q.goal].Text, q.goals[q.goal].doubtful
 }
 
-// isGoal says whether words are consecutive goals of the command, of which this request is one.
+// isGoal says whether words are consecutive goals of the command that include this request's goal.
 func (q Request) isGoal(words []string) Match {
 	m := No
 	for first := max(0, q.goal+1-len(words)); first <= q.goal && first+len(words) <= len(q.goals); first++ {
@@ -115,10 +116,10 @@ func (s *goalSyntax) is(g goal, word string) Match {
 	case strings.Contains(g.Text, ";"): // sbt runs each part, so no * may cover it
 		return yesIf(g.Text == word)
 	}
-	return yesIf(InFamily(word, g.Text) || s.within != nil && s.within(g.Text, word))
+	return yesIf(MatchesWord(word, g.Text) || s.within != nil && s.within(g.Text, word))
 }
 
-// includesGoal reports whether the command may run each of words, in any order, and this request one of them.
+// includesGoal reports whether the command may run all of words, in any order, and this request may run one of them.
 func (q Request) includesGoal(words []string) bool {
 	isOwn := func(word string) bool { return q.spelling.mayRun(q.goals[q.goal], word) }
 	isMissing := func(word string) bool {
@@ -133,14 +134,14 @@ func (s *spelling) mayRun(g goal, word string) bool {
 	}
 	wanted := []string{word}
 	for included, others := range s.includes {
-		if InFamily(word, included) {
+		if MatchesWord(word, included) {
 			wanted = append(wanted, strings.Fields(others)...)
 		}
 	}
 	names := strings.FieldsFunc(g.Text, func(c rune) bool { return strings.ContainsRune(s.goals.separators, c) })
 	for _, name := range append(names, strings.TrimPrefix(g.Text, "./")) {
 		for _, w := range wanted {
-			if InFamily(w, name) || s.goals.mayRun != nil && s.goals.mayRun(name, w) {
+			if MatchesWord(w, name) || s.goals.mayRun != nil && s.goals.mayRun(name, w) {
 				return true
 			}
 		}

@@ -6,23 +6,24 @@ import (
 	"unicode"
 )
 
-// gradleWithin relies on a bare name running that task in every project.
+// gradleWithin reports whether goal is the task word in some project. A bare task name runs that task in every
+// project.
 func gradleWithin(goal, word string) bool {
 	_, task := gradleTask(goal)
 	return !strings.ContainsAny(word, ":*") && task == word
 }
 
-// gradleTasks are tasks of Gradle's own plugins, and so abbreviate no others.
+// gradleTasks are the tasks of Gradle's own plugins. Gradle does not take them for abbreviations of other tasks.
 const gradleTasks = "assemble build check classes clean dependencies help init install jar javadoc lint projects " +
 	"properties publish run tasks test war wrapper"
 
 func gradleMayRun(goal, word string) bool {
 	project, task := gradleTask(goal)
 	wantedProject, wanted := gradleTask(word)
-	if project != "" && wantedProject != "" && !InFamily(wantedProject, project) && !abbreviatesName(project, wantedProject) {
+	if project != "" && wantedProject != "" && !MatchesWord(wantedProject, project) && !abbreviatesName(project, wantedProject) {
 		return false
 	}
-	return InFamily(wanted, task) || !listed(gradleTasks, task) && abbreviatesName(task, wanted)
+	return MatchesWord(wanted, task) || !listed(gradleTasks, task) && abbreviatesName(task, wanted)
 }
 
 func gradleTask(path string) (project, task string) {

@@ -9,11 +9,11 @@ func mavenMayRun(goal, word string) bool {
 	wantedPlugin, wanted := mavenGoal(word)
 	switch {
 	case wantedPlugin == "":
-		return plugin != "" && (InFamily(wanted, plugin) || InFamily(wanted, name))
+		return plugin != "" && (MatchesWord(wanted, plugin) || MatchesWord(wanted, name))
 	case plugin == "":
-		return wantedPlugin == name && InFamily(wanted, name)
+		return wantedPlugin == name && MatchesWord(wanted, name)
 	}
-	return InFamily(wantedPlugin, plugin) && InFamily(wanted, name)
+	return MatchesWord(wantedPlugin, plugin) && MatchesWord(wanted, name)
 }
 
 func mavenGoal(goal string) (plugin, name string) {

@@ -7,7 +7,7 @@ const pythonTools = "pip pipx uv poetry pipenv pdm hatch conda twine build venv 
 	"pylint flake8 pyflakes pycodestyle mypy pyright ruff black isort autopep8 yapf bandit yamllint codespell " +
 	"compileall py_compile sphinx mkdocs django flask uvicorn alembic ansible cmake ninja sqlite3"
 
-// IsPythonTool reports whether a program is known to be a Python module of the same name too.
+// IsPythonTool reports whether a program is known to be also a Python module of the same name.
 func IsPythonTool(name string) bool { return listed(pythonTools, name) }
 
 // projectRunners are the Python tools that load the project's code, tests or plugins by design.

@@ -8,15 +8,15 @@ import (
 // sameProgram are groups of names under which one program is installed.
 var sameProgram = []string{"make gmake", "node nodejs", "pytest py.test", "yarn yarnpkg", "bundle bundler", "fd fdfind"}
 
-// similarPrograms are groups of programs that take the same arguments to the same end.
+// similarPrograms are groups of different programs that take the same arguments for the same purpose.
 var similarPrograms = []string{"mvn mvnw mvnd mvnDebug", "gradle gradlew", "apt apt-get aptitude", "yum dnf microdnf",
 	"conda mamba micromamba", "bazel bazelisk", "sbt sbtn", "task go-task", "docker-compose podman-compose", "awk gawk mawk nawk", "nc ncat netcat"}
 
 // versioned are the programs that are also installed with a version after their name: pip3, python3.12.
 const versioned = "python pip pypy pytest ruby gem perl php lua"
 
-// embedded are the subcommands that do the work of another program. If that is a part of the host,
-// a rule on the host holds for it too.
+// embedded lists the subcommands that do the work of another program. If isPart is set, a rule about the host also
+// covers that program.
 var embedded = []struct {
 	host, subcommand, program string
 	isPart                    bool
@@ -30,7 +30,11 @@ var embedded = []struct {
 }
 
 func cutVersion(name string) (base, number string) {
-	if base = strings.TrimRight(name, "0123456789."); base != name && listed(versioned, strings.TrimSuffix(base, "-")) {
+	if name == "" || isLetter(name[len(name)-1]) { // most names, and far cheaper than TrimRight
+		return name, ""
+	}
+	base = strings.TrimRight(name, "0123456789.")
+	if base != name && listed(versioned, strings.TrimSuffix(base, "-")) {
 		return strings.TrimSuffix(base, "-"), name[len(base):]
 	}
 	return name, ""
@@ -58,8 +62,8 @@ func HasOtherNames(name string) bool {
 // IsBuildWrapper reports whether a script of this name only starts a build tool.
 func IsBuildWrapper(name string) bool { return name == "gradlew" || name == "mvnw" }
 
-// As says whether a command is a use of the program that is called other, and returns the arguments
-// that it has as such. It is Yes only for another name of the very same program.
+// As says whether a command is a use of the program named other, and returns the arguments as that program would get
+// them. The answer is Yes only if other is another name of the very same program.
 func As(other, name string, args []Arg) ([]Arg, Match) {
 	otherBase, wanted := cutVersion(other)
 	base, number := cutVersion(name)
@@ -87,8 +91,8 @@ func As(other, name string, args []Arg) ([]Arg, Match) {
 	return asPackageProgram(other, name, args)
 }
 
-// asPackageProgram reads `yarn prisma migrate` and `yarn run prisma migrate` as a use of prisma. It
-// is never certain, as a script of that name comes first.
+// asPackageProgram reads `yarn prisma migrate` and `yarn run prisma migrate` as a use of prisma. The answer is never
+// Yes, because a script of that name takes precedence.
 func asPackageProgram(other, name string, args []Arg) ([]Arg, Match) {
 	i := slices.IndexFunc(args, func(a Arg) bool { return a.is(other) })
 	if s := spellings[name]; i < 0 || s == nil || !s.isScript(other) || !Requests(name, args)[0].Includes([]string{other}) {
@@ -97,8 +101,8 @@ func asPackageProgram(other, name string, args []Arg) ([]Arg, Match) {
 	return args[i+1:], Maybe
 }
 
-// isVersion says whether the program with this number after its name is the one with wanted after it.
-// Either may be empty. Python 2 is a program of its own, which a bare name no longer stands for.
+// isVersion says whether the program with the version suffix number is the program with the suffix wanted. Either
+// may be empty. A name without a version does not cover Python 2, which is a different program.
 func isVersion(number, wanted string) Match {
 	extends := func(long, short string) bool { return short == "" || strings.HasPrefix(long+".", short+".") }
 	switch {

@@ -2,17 +2,17 @@ package program
 
 import "strings"
 
-// call is a program's arguments, told apart as getopt would.
-type call struct {
+// parsedArgs is a program's arguments, divided into options and operands as getopt would.
+type parsedArgs struct {
 	options  []option
 	operands []Arg
 	// paths counts the operands after "--".
 	paths int
-	// dashesMayBeValue says that "--" follows an option, which may take a value that the table omits.
+	// dashesMayBeValue is set if "--" follows an unlisted option, which may take "--" as its value.
 	dashesMayBeValue bool
-	// open says that a computed word may be any option.
-	open bool
-	// patterns says that a file name may look like an option.
+	// mayHoldAnyOption is set if a computed word may be any option.
+	mayHoldAnyOption bool
+	// patterns is set if a glob may match a file whose name looks like an option.
 	patterns bool
 }
 
@@ -20,11 +20,11 @@ type option struct {
 	name  string // with its dashes
 	word  string // all of the word, if name is the first option of a cluster
 	value Arg
-	// doubtful says that the program may not take it for an option.
+	// doubtful is set if the program may read the word as something other than an option.
 	doubtful bool
 }
 
-// maxOptions is how many options are told apart in clusters of letters. Any more may be any option.
+// maxOptions is how many options are tracked in clusters of letters. The rest count as unknown options.
 const maxOptions = 1024
 
 // shortNames saves building "-x" for each letter of a cluster.
@@ -39,14 +39,14 @@ func isOption(a Arg) bool { return strings.HasPrefix(a.Text, "-") && (a.Computed
 
 func (r *row) takesValue(name string) bool { return listed(r.values, name) || listed(r.outputs, name) }
 
-// mayTakeValue says that a is an option about which r is silent. A row that lists values lists all
-// the short options that take one.
+// mayTakeValue reports whether a is an unlisted option that may take a value. A row that has values lists every
+// short option that takes a value.
 func (r *row) mayTakeValue(a Arg) bool {
 	long := r.words || strings.HasPrefix(a.Text, "--")
 	return isOption(a) && !a.is("--") && !strings.Contains(a.Text, "=") && !r.knows(a.Text) && (long || r.values == "")
 }
 
-// mayEndInOption says that the last word that comes of args may be an option that takes a value.
+// mayEndInOption reports whether args may expand so that the last word is an option that takes a value.
 func (r *row) mayEndInOption(args []Arg) bool {
 	for len(args) > 0 && args[len(args)-1].NoOption && args[len(args)-1].Splits {
 		args = args[:len(args)-1]
@@ -59,15 +59,15 @@ func abbreviates(name, list string) bool {
 	return len(name) > len("--") && name[1] == '-' && strings.Contains(list, name)
 }
 
-func (r *row) read(args []Arg) call {
+func (r *row) read(args []Arg) parsedArgs {
 	if r.parse != nil {
 		return r.parse(args)
 	}
 	return r.getopt(args)
 }
 
-func (r *row) getopt(args []Arg) call {
-	var c call
+func (r *row) getopt(args []Arg) parsedArgs {
+	var c parsedArgs
 	for i := 0; i < len(args); i++ {
 		a := args[i]
 		switch {
@@ -78,7 +78,7 @@ func (r *row) getopt(args []Arg) call {
 			return c
 		case isOption(a):
 			// An earlier computed word may be "--", or an option that takes this word as its value.
-			first, doubtful := len(c.options), c.open
+			first, doubtful := len(c.options), c.mayHoldAnyOption
 			i += r.readOption(&c, a, args[i+1:])
 			for j := first; j < len(c.options); j++ {
 				c.options[j].doubtful = doubtful
@@ -87,10 +87,11 @@ func (r *row) getopt(args []Arg) call {
 		case a.Glob:
 			c.patterns = c.patterns || a.Text == ""
 		case a.NoOption:
-			// If it comes to nothing, an option can follow in place of the operand that ends them.
-			c.open = c.open || a.Splits && r.ordered
+			// If the word expands to nothing, an option can take the place of the operand that would end the
+			// options.
+			c.mayHoldAnyOption = c.mayHoldAnyOption || a.Splits && r.ordered
 		case a.Computed && (a.Text == "" || a.Splits && !r.ordered):
-			c.open = true
+			c.mayHoldAnyOption = true
 		}
 		if r.ordered {
 			c.operands = args[i:]
@@ -105,8 +106,8 @@ func (r *row) getopt(args []Arg) call {
 }
 
 // readOption adds the options in a to c, and returns how many of the following words it took.
-func (r *row) readOption(c *call, a Arg, following []Arg) int {
-	c.open = c.open || a.unbounded()
+func (r *row) readOption(c *parsedArgs, a Arg, following []Arg) int {
+	c.mayHoldAnyOption = c.mayHoldAnyOption || a.unbounded()
 	var wantsValue Match
 	if r.words || strings.HasPrefix(a.Text, "--") {
 		wantsValue = r.readLong(c, a)
@@ -118,9 +119,10 @@ func (r *row) readOption(c *call, a Arg, following []Arg) int {
 	}
 	last, next := &c.options[len(c.options)-1], following[0]
 	if wantsValue == Maybe && (a.Computed || next.Computed || isOption(next)) {
-		// The word is read on its own. If it is a value instead, the words after it may change roles.
+		// The next word is parsed as a word of its own. If it is really a value, the words after it may mean
+		// something else.
 		last.value = Arg{Computed: true}
-		c.open = c.open || r.judge != nil || next.is("--") || next.unbounded() ||
+		c.mayHoldAnyOption = c.mayHoldAnyOption || r.judge != nil || next.is("--") || next.unbounded() ||
 			r.takesValue(next.Text) && len(following) > 1 && following[1].startsWith("-") != No
 		return 0
 	}
@@ -130,14 +132,14 @@ func (r *row) readOption(c *call, a Arg, following []Arg) int {
 		c.operands = append(c.operands, next)
 		return 1
 	}
-	c.open = c.open || next.unbounded()
+	c.mayHoldAnyOption = c.mayHoldAnyOption || next.unbounded()
 	return 1
 }
 
-func (r *row) readLong(c *call, a Arg) (wantsValue Match) {
+func (r *row) readLong(c *parsedArgs, a Arg) (wantsValue Match) {
 	name, value, joined := strings.Cut(a.Text, "=")
 	if a.Computed && !joined {
-		c.open = true
+		c.mayHoldAnyOption = true
 		return No
 	}
 	a.Text = value
@@ -153,11 +155,11 @@ func (r *row) readLong(c *call, a Arg) (wantsValue Match) {
 	return No
 }
 
-func (r *row) readCluster(c *call, a Arg) (wantsValue Match) {
+func (r *row) readCluster(c *parsedArgs, a Arg) (wantsValue Match) {
 	word := a.Text
 	for i := 1; i < len(word); i++ {
 		if len(c.options) >= maxOptions {
-			c.open = true
+			c.mayHoldAnyOption = true
 			return No
 		}
 		o := option{name: shortNames[word[i]]}
@@ -184,7 +186,7 @@ func (r *row) readCluster(c *call, a Arg) (wantsValue Match) {
 		}
 		return Yes
 	}
-	c.open = c.open || a.Computed
+	c.mayHoldAnyOption = c.mayHoldAnyOption || a.Computed
 	return No
 }
 
@@ -199,8 +201,8 @@ func (o option) among(list string) Match {
 	return No
 }
 
-// given says whether one of the options in list is written out.
-func (c call) given(list string) Match {
+// given says whether one of the options in list appears literally.
+func (c parsedArgs) given(list string) Match {
 	m := No
 	for _, o := range c.options {
 		m = max(m, o.among(list))
@@ -208,21 +210,32 @@ func (c call) given(list string) Match {
 	return m
 }
 
-// has is given, or Maybe where a computed word may be one of them.
-func (c call) has(list string) Match {
-	if c.open {
+// valuesOf returns the values of the options that may be among those in list.
+func (c parsedArgs) valuesOf(list string) (values []Arg) {
+	for _, o := range c.options {
+		if o.among(list) != No {
+			values = append(values, o.value)
+		}
+	}
+	return values
+}
+
+// has is like given, but returns Maybe if a computed word may be one of the options.
+func (c parsedArgs) has(list string) Match {
+	if c.mayHoldAnyOption {
 		return max(Maybe, c.given(list))
 	}
 	return c.given(list)
 }
 
-// keeps is given for options that make a call harmless, so it minds that --no-x takes --x back.
-func (c call) keeps(list string) Match {
+// hasUncancelled is like given, for options that make a command harmless. It returns Maybe if another word, such as --no-x,
+// may cancel the option.
+func (c parsedArgs) hasUncancelled(list string) Match {
 	m := c.given(list)
 	if m != Yes {
 		return m
 	}
-	if c.open {
+	if c.mayHoldAnyOption {
 		return Maybe
 	}
 	for _, o := range c.options {
@@ -237,18 +250,18 @@ func (c call) keeps(list string) Match {
 	return Yes
 }
 
-// only says that c certainly holds no options but those in list.
-func (c call) only(list string) bool {
+// only reports whether c certainly has no options except those in list.
+func (c parsedArgs) only(list string) bool {
 	for _, o := range c.options {
 		if !listed(list, o.name) {
 			return false
 		}
 	}
-	return !c.open
+	return !c.mayHoldAnyOption
 }
 
 // moreThan says whether there are more than n operands.
-func (c call) moreThan(n int) Match {
+func (c parsedArgs) moreThan(n int) Match {
 	if len(c.operands) > n {
 		return Yes
 	}
@@ -263,7 +276,7 @@ func (c call) moreThan(n int) Match {
 	return No
 }
 
-// span is the length of the start of s whose bytes all are ok.
+// span returns the length of the longest prefix of s whose bytes all satisfy ok.
 func span(s string, ok func(byte) bool) int {
 	i := 0
 	for i < len(s) && ok(s[i]) {

@@ -1,5 +1,8 @@
-// Package program knows what everyday programs do with their arguments: whether a use only reads,
-// which effects it has, and which subcommand and flags it holds. It never looks at a file system.
+// Package program knows what common programs do with their arguments: whether a command only reads, which effects it
+// has, and which subcommand and flags it has. It never looks at a file system.
+//
+// The knowledge is in the table_*.go files, and Describe is the main entry point. Computed arguments can leave a
+// question open, so many answers are a Match: No, Maybe or Yes.
 package program
 
 import "strings"
@@ -8,30 +11,30 @@ import "strings"
 type Arg struct {
 	// Text is the literal value, or the literal prefix of a computed word.
 	Text string
-	// Computed says that the word is not fully known: an expansion, a glob, or what xargs or find supplies.
+	// Computed is set if the word is not fully known: it has an expansion or a glob, or xargs or find supplies it.
 	Computed bool
-	// Splits says that it may become no word or several.
+	// Splits is set if the word may expand to no word, or to several.
 	Splits bool
-	// Glob says that it is computed only in that it is a pattern, or a file name that find supplies.
+	// Glob is set if the word is computed only because it is a glob, or a file name that find supplies.
 	Glob bool
-	// NoOption says that no word that comes of a computed one begins with a dash.
+	// NoOption is set if no word that the computed word expands to begins with a dash.
 	NoOption bool
-	// Digits says that a computed word is Text and a number, as -j$(nproc) is.
+	// Digits is set if the computed word is Text followed by a number, as in -j$(nproc).
 	Digits bool
 
-	// inScratch says that as a relative path it starts in /tmp or below.
-	inScratch bool
+	// inTmp is set if the command runs in /tmp or below, so that a relative path starts there.
+	inTmp bool
 }
 
 // Use is what a program does with some arguments.
 type Use struct {
-	// ReadOnly says that it certainly only reads.
+	// ReadOnly is set if the program certainly only reads.
 	ReadOnly bool
-	// Certain and Possible are its effects. Possible includes Certain.
+	// Certain and Possible are the program's effects. Possible includes Certain.
 	Certain, Possible Effects
 }
 
-// Match is an answer that computed words may leave open.
+// Match is the answer to a question that computed words can make uncertain.
 type Match int
 
 // The answers, in rising certainty.
@@ -49,12 +52,12 @@ var (
 func does(e Effects) Use { return Use{Certain: e, Possible: e} }
 func may(e Effects) Use  { return Use{Possible: e} }
 
-// and is the use that does both u and other.
+// and returns the use that does both u and other.
 func (u Use) and(other Use) Use {
 	return Use{u.ReadOnly && other.ReadOnly, u.Certain | other.Certain, u.Possible | other.Possible}
 }
 
-// when is u as far as m holds.
+// when returns u if m is Yes, u with its effects only possible if m is Maybe, and reads if m is No.
 func (u Use) when(m Match) Use {
 	switch m {
 	case No:
@@ -65,7 +68,7 @@ func (u Use) when(m Match) Use {
 	return u
 }
 
-// not turns Yes and No round.
+// not swaps Yes and No.
 func (m Match) not() Match { return Yes - m }
 
 func yesIf(b bool) Match {
@@ -77,10 +80,10 @@ func yesIf(b bool) Match {
 
 func (a Arg) is(text string) bool { return !a.Computed && a.Text == text }
 
-// unbounded says that any words at all may come of a.
+// unbounded reports whether a may expand to any words at all.
 func (a Arg) unbounded() bool { return a.Splits && !a.Glob }
 
-// startsWith says whether a, or a word that comes of it, starts with prefix.
+// startsWith says whether a, or a word that it expands to, starts with prefix.
 func (a Arg) startsWith(prefix string) Match {
 	switch {
 	case strings.HasPrefix(a.Text, prefix):
@@ -91,7 +94,7 @@ func (a Arg) startsWith(prefix string) Match {
 	return No
 }
 
-// listed says whether word is in a list that spaces separate.
+// listed reports whether word is in a space-separated list.
 func listed(list, word string) bool {
 	for from := 0; word != ""; {
 		i := strings.Index(list[from:], word)

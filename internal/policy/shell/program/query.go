@@ -36,7 +36,8 @@ func queriesOf(name string) *knownQueries {
 	return queriesByName[strings.TrimRight(name, "0123456789.-")+"*"]
 }
 
-// QueryVariables returns the variables that keep a program from certainly only reading. A name may end with *.
+// QueryVariables returns the variables that can make a program's read-only queries run other code. A name may end
+// with *.
 func QueryVariables(name string) []string {
 	if known := queriesOf(name); known != nil {
 		return known.variables
@@ -44,8 +45,8 @@ func QueryVariables(name string) []string {
 	return nil
 }
 
-// CodeBehindQuery returns the file of the workspace that keeps a request for a version or for help
-// from only reading. It returns "" for any other command.
+// CodeBehindQuery returns the workspace file that can make a request for a version or for help run code. It returns
+// "" for any other command.
 func CodeBehindQuery(name string, args []Arg) string {
 	for _, p := range runWorkspaceCode {
 		if listed(p.names, name) && hasForm(args, []string{p.versionFlags + "|--version|-h|--help"}) {

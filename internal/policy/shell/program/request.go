@@ -10,8 +10,8 @@ type Request struct {
 	name     string
 	args     []Arg
 	spelling *spelling // nil if the tables have none
-	goals    []goal    // all those of the command
-	goal     int       // which of them this request is
+	goals    []goal    // all goals of the command
+	goal     int       // the index of this request's goal
 }
 
 // Requests returns a request for each goal of a program such as make, and otherwise one request.
@@ -31,7 +31,7 @@ func Requests(name string, args []Arg) []Request {
 	return all
 }
 
-// As returns the request under the name and with the arguments that the function As gave.
+// As returns the request under another name of the program, with the arguments that the function As returned.
 func (q Request) As(name string, args []Arg) Request {
 	if q.runsGoals() { // all the names of such a program share one spelling
 		return q
@@ -56,8 +56,8 @@ func (q Request) Is(words []string) Match {
 	return m
 }
 
-// Includes reports whether the request may do what the subcommand words does without being it, as an
-// abbreviation does, or a later phase of a build. That is enough to block it, but not to allow it.
+// Includes reports whether the request may do what the subcommand words does without being that subcommand, as an
+// abbreviation or a later phase of a build does. That is enough to block the request, but not to allow it.
 func (q Request) Includes(words []string) bool {
 	s := q.spelling
 	switch {
@@ -83,11 +83,11 @@ func (q Request) Includes(words []string) bool {
 			}
 		}
 	}
-	leads := append(phrases(s.leads), nil)
+	prefixes := append(phrases(s.prefixes), nil)
 	for _, form := range forms {
 		for _, variant := range append(s.looseForms(form), form) {
-			for _, lead := range leads {
-				if q.holds(slices.Concat(lead, variant)) {
+			for _, prefix := range prefixes {
+				if q.holds(slices.Concat(prefix, variant)) {
 					return true
 				}
 			}
@@ -96,7 +96,7 @@ func (q Request) Includes(words []string) bool {
 	return false
 }
 
-// holds reports whether the request may start with the operands of a phrase, and hold its flags.
+// holds reports whether the request may start with the operands of a phrase, and may have the phrase's flags.
 func (q Request) holds(phrase []string) bool {
 	var operands []string
 	for _, word := range phrase {
@@ -115,8 +115,8 @@ func (q Request) startsWith(words []string) Match {
 	if q.name == "git" {
 		return reconfiguredGit(s.reader, q.args, words[0], m)
 	}
-	asks := func(a Arg) bool { return listed("-v --version -h --help", a.Text) }
-	if m != Yes && len(words) == 1 && words[0] == s.bare && !slices.ContainsFunc(q.args, asks) {
+	asksForInfo := func(a Arg) bool { return listed("-v --version -h --help", a.Text) }
+	if m != Yes && len(words) == 1 && words[0] == s.bare && !slices.ContainsFunc(q.args, asksForInfo) {
 		m = max(m, s.reader.startsWith(append(slices.Clip(q.args), Arg{Text: s.bare}), words))
 	}
 	return m

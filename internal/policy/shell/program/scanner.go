@@ -11,7 +11,7 @@ type scanner struct {
 func (s *scanner) done() bool   { return s.at >= len(s.text) }
 func (s *scanner) rest() string { return s.text[s.at:] }
 
-// next takes a byte, which is zero at the end.
+// next consumes and returns a byte. It returns zero at the end.
 func (s *scanner) next() byte {
 	if s.done() {
 		return 0
@@ -20,7 +20,7 @@ func (s *scanner) next() byte {
 	return s.text[s.at-1]
 }
 
-// take takes the next byte if it is b.
+// take consumes the next byte if it is b.
 func (s *scanner) take(b byte) bool {
 	if s.done() || s.text[s.at] != b {
 		return false
@@ -43,7 +43,7 @@ func (s *scanner) until(set string) string {
 	return s.while(func(b byte) bool { return strings.IndexByte(set, b) < 0 })
 }
 
-// past moves beyond the next end that no backslash escapes, and says whether there is one.
+// past moves beyond the next unescaped end byte, and reports whether there was one.
 func (s *scanner) past(end byte) bool { return s.pastWith(end, func() {}) }
 
 // pastRegexp is past for a regular expression, in whose brackets end does not count.
@@ -66,14 +66,15 @@ func (s *scanner) pastWith(end byte, atBracket func()) bool {
 func (s *scanner) pastBrackets() {
 	s.take('^')
 	s.take(']')
-	for !s.done() && !s.take(']') {
-		if s.next() != '[' || s.done() || strings.IndexByte(":.=", s.text[s.at]) < 0 {
-			continue
+	for !s.done() {
+		b := s.next()
+		if b == ']' {
+			return
 		}
-		for kind := s.next(); !s.done(); { // [:alpha:] and its like
-			if s.next() == kind && s.take(']') {
-				break
-			}
+		if b == '[' && !s.done() && strings.IndexByte(":.=", s.text[s.at]) >= 0 { // a class such as [:alpha:]
+			end := string(s.next()) + "]"
+			_, after, _ := strings.Cut(s.rest(), end)
+			s.at = len(s.text) - len(after)
 		}
 	}
 }

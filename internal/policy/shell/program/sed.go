@@ -2,20 +2,22 @@ package program
 
 import "strings"
 
-// unseenCode is a sed or awk program that cannot be read here.
-var unseenCode = may(Overwrite | Script)
+// unknownCode is the use of a sed or awk program that cannot be analysed.
+var unknownCode = may(Overwrite | Script)
 
-func sed(c call) Use {
+// inPlace lists the options with which sed edits its files.
+const inPlace = "-i -I --in-place"
+
+func sed(c parsedArgs) Use {
 	script, files, known := sedSource(c)
-	use := unseenCode
+	use := unknownCode
 	if known {
 		use = sedScript(script)
 	}
-	const inPlace = "-i -I --in-place"
-	free := allScratch(files)
-	for _, o := range c.options {
+	free := allUnderTmp(files)
+	for _, suffix := range c.valuesOf(inPlace) {
 		// A backup's suffix may name another directory.
-		if o.among(inPlace) != No && (o.value.Computed || strings.Contains(o.value.Text, "/")) {
+		if suffix.Computed || strings.Contains(suffix.Text, "/") {
 			free = false
 		}
 	}
@@ -23,14 +25,12 @@ func sed(c call) Use {
 }
 
 // sedSource separates the script from the files.
-func sedSource(c call) (script string, files []Arg, known bool) {
+func sedSource(c parsedArgs) (script string, files []Arg, known bool) {
 	var pieces []string
 	known = c.has("-f --file") == No
-	for _, o := range c.options {
-		if o.among("-e --expression") != No {
-			pieces = append(pieces, o.value.Text)
-			known = known && !o.value.Computed
-		}
+	for _, piece := range c.valuesOf("-e --expression") {
+		pieces = append(pieces, piece.Text)
+		known = known && !piece.Computed
 	}
 	if pieces != nil || len(c.operands) == 0 || !known {
 		return strings.Join(pieces, "\n"), c.operands, known
@@ -48,7 +48,7 @@ func sedScript(script string) Use {
 			return use
 		}
 		if !s.sedAddresses() {
-			return use.and(unseenCode)
+			return use.and(unknownCode)
 		}
 		use = use.and(s.sedCommand())
 	}
@@ -85,8 +85,8 @@ func (s *scanner) sedCommand() Use {
 	case ':', 'b', 't', 'T', 'v':
 		s.skip(" \t")
 		// Versions differ on whether # ends a label.
-		if strings.Contains(s.until("; \t\r\n\v\f}"), "#") {
-			return unseenCode
+		if label := s.until("; \t\r\n\v\f}"); strings.Contains(label, "#") {
+			return unknownCode
 		}
 	case 'w', 'W':
 		s.skip(" \t")
@@ -98,16 +98,20 @@ func (s *scanner) sedCommand() Use {
 		end := s.next()
 		s.past(end)
 		if !s.past(end) {
-			return unseenCode
+			return unknownCode
 		}
 	case 's':
-		if end := s.next(); !s.pastRegexp(end) || !s.past(end) {
-			return unseenCode
+		end := s.next()
+		if !s.pastRegexp(end) {
+			return unknownCode
 		}
-		// A w flag is read next, as the command that it resembles.
+		if !s.past(end) {
+			return unknownCode
+		}
+		// A w flag is left for the next call, which reads it as the w command.
 		return does(Script).when(yesIf(strings.Contains(s.skip("gpiImMe0123456789 \t"), "e")))
 	default:
-		return unseenCode
+		return unknownCode
 	}
 	return reads
 }

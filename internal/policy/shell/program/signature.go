@@ -15,32 +15,33 @@ const interpreters = "sh bash rbash dash ash zsh ksh mksh oksh yash posh hush fi
 	"gdb lldb dlv valgrind perf m4 dc sqlite psql mysql mongosh redis-cli ed ex vi vim nvim nano emacs " +
 	"npx pnpx bunx uvx pipx corepack ssh mosh nc ncat netcat socat tmux screen at batch crontab entr ansible ld-linux ld.so"
 
-// launching are the subcommands that by convention run what follows them.
-const launching = "run exec x dlx eval shell console repl runner script debug attach foreach explore"
+// launchSubcommands are the subcommands that, by convention, run the command that follows them.
+const launchSubcommands = "run exec x dlx eval shell console repl runner script debug attach foreach explore"
 
-// runsTasks are the programs whose run is no launcher: it names a task of the project, or a check.
-const runsTasks = "npm pnpm yarn gh glab golangci-lint pre-commit"
+// runTakesTask are the programs whose `run` subcommand takes a task of the project or a check, and not an arbitrary
+// command.
+const runTakesTask = "npm pnpm yarn gh glab golangci-lint pre-commit"
 
 // launchers are the other subcommands that run what they are given.
 var launchers = []string{"go tool", "npm init", "npm create", "pnpm create", "yarn create", "rails r", "rails c", "gh alias", "gh extension",
 	"git filter-branch", "git difftool", "git mergetool", "git hook", "git for-each-repo"}
 
-// namedByWords are the known programs whose subcommands the tables do not list.
-const namedByWords = "gh glab kubectl oc helm terraform tofu aws gcloud gsutil az rclone skopeo crane twine " +
+// unlistedSubcommands are the known programs whose subcommands the tables do not list.
+const unlistedSubcommands = "gh glab kubectl oc helm terraform tofu aws gcloud gsutil az rclone skopeo crane twine " +
 	"bazel meson dotnet mix bundle composer django-admin pre-commit cryptsetup"
 
-// namedByTargets reports whether each operand of the program is a task to run.
-func namedByTargets(name string) bool {
+// takesGoals reports whether each operand of the program is a task to run.
+func takesGoals(name string) bool {
 	s := spellings[name]
 	return s != nil && s.goals != nil && !s.goals.namespaced
 }
 
-// deeper are the subcommands that have subcommands of their own, which the tables do not list.
-const deeper = "run run-script mod compose container buildx lfs subtree svn reflog bundle maintenance sparse-checkout rerere"
+// nestedSubcommands are the subcommands that have subcommands of their own, which the tables do not list.
+const nestedSubcommands = "run run-script mod compose container buildx lfs subtree svn reflog bundle maintenance sparse-checkout rerere"
 
-// redirecting are the options with which a program runs other code than the project's, beyond those
-// that the tables give the script effect.
-var redirecting = map[string]string{
+// otherCodeOptions lists the options that make a program run other code than the project's. It leaves out the options to
+// which the tables give the script effect.
+var otherCodeOptions = map[string]string{
 	"make gmake":    "-f -E --file --makefile --eval",
 	"ninja":         "-f -t",
 	"just":          "-f -c --justfile --command --shell --set",
@@ -67,27 +68,27 @@ func isInterpreter(name string) bool {
 	return listed(interpreters, name) || listed(interpreters, version.ReplaceAllString(name, ""))
 }
 
-// Subcommands returns the operands that say what a program is to do, at all levels. For a program
-// that is not known, these are the leading ones that look like words. It reports false if they do not
-// say it: one is computed, or the program runs code that its arguments choose.
+// Subcommands returns the operands that select what a program does, at all levels. For an unknown program these are
+// the leading operands that look like words. ok is false if the operands do not determine what runs: one is
+// computed, or the program runs code that its arguments choose.
 func Subcommands(name string, args []Arg) (words []string, ok bool) {
 	if IsBuildWrapper(name) {
 		name = strings.TrimSuffix(name, "w")
 	}
 	r := lookup(name)
-	if isInterpreter(name) || isRedirected(name, args) {
+	if isInterpreter(name) || runsOtherCode(name, args) {
 		return nil, false
 	}
 	leaf := r
 	switch {
-	case r == unknownProgram && namedByTargets(name): // the tables do not say which of its options run other code
+	case r == unknownProgram && takesGoals(name): // the tables do not say which of its options run other code
 		return nil, false
 	case r == unknownProgram:
 		words, ok = r.leadingWords(args, 0)
 		ok = ok && !namesInterpreter(args)
-	case listed(namedByWords, name):
+	case listed(unlistedSubcommands, name):
 		words, ok = r.leadingWords(args, 1)
-	case namedByTargets(name):
+	case takesGoals(name):
 		words, ok = spellings[name].goalWords(args)
 	default:
 		words, leaf, ok = r.listedWords(args)
@@ -98,9 +99,9 @@ func Subcommands(name string, args []Arg) (words []string, ok bool) {
 	if name == "git" && leaf == r && len(words) > 0 { // it may be an alias for a shell command
 		return nil, false
 	}
-	// A test runner runs the project's code by its nature. sed does so only if it is told to.
-	byNature := leaf.use.Possible&Script != 0 && name != "git" && name != "rename"
-	if !byNature && Describe(name, args).Possible&Script != 0 {
+	// A test runner always runs the project's code. sed runs code only if its arguments say so.
+	alwaysRunsCode := leaf.use.Possible&Script != 0 && name != "git" && name != "rename"
+	if !alwaysRunsCode && Describe(name, args).Possible&Script != 0 {
 		return nil, false
 	}
 	return append(words, subcommandFlags(name, args)...), true
@@ -161,7 +162,8 @@ func (r *row) listedWords(args []Arg) (words []string, leaf *row, ok bool) {
 		if sub == nil {
 			break
 		}
-		if r = sub; listed(deeper, word) {
+		r = sub
+		if listed(nestedSubcommands, word) {
 			more, ok := r.leadingWords(args, 1)
 			return append(words, more...), r, ok
 		}
@@ -169,8 +171,8 @@ func (r *row) listedWords(args []Arg) (words []string, leaf *row, ok bool) {
 	return words, r, r.added(r.read(args)).Possible&Script == 0
 }
 
-// leadingWords returns the operands up to one that is no word, but at least the given number. What
-// may be the value of an option counts if it is a word, and does not end the search if it is not.
+// leadingWords returns the operands up to the first that is not a plain word, but at least the given number. A
+// possible value of an option is included if it is a plain word, and skipped otherwise.
 func (r *row) leadingWords(args []Arg, least int) (words []string, ok bool) {
 	value, certain := No, 0
 	for _, a := range args {
@@ -204,19 +206,19 @@ func namesInterpreter(args []Arg) bool {
 
 func launches(name string, words []string) bool {
 	return slices.ContainsFunc(words, func(word string) bool {
-		if word == "run" && listed(runsTasks, name) || namedByTargets(name) && word != "eval" {
+		if word == "run" && listed(runTakesTask, name) || takesGoals(name) && word != "eval" {
 			return false
 		}
-		return listed(launching, word) || slices.Contains(launchers, name+" "+word)
+		return listed(launchSubcommands, word) || slices.Contains(launchers, name+" "+word)
 	})
 }
 
-func isRedirected(name string, args []Arg) bool {
+func runsOtherCode(name string, args []Arg) bool {
 	r := lookup(name)
-	if namedByTargets(name) {
+	if takesGoals(name) {
 		r = spellings[name].reader // it knows that the f in -Dsurefire is no option
 	}
-	for names, options := range redirecting {
+	for names, options := range otherCodeOptions {
 		if listed(names, name) && r.read(args).has(options) != No {
 			return true
 		}

@@ -5,15 +5,15 @@ import (
 	"strings"
 )
 
-// spelling lists the different ways to ask one thing of a program. Spaces separate the words of a
-// list, and commas the phrases.
+// spelling lists the equivalent ways to write the subcommands of a program. In its lists, spaces separate words and
+// commas separate phrases.
 type spelling struct {
 	names string
 
-	// values and switches are options that take a value and that take none, besides those of the
-	// program's row. An option that is in neither is read both ways.
+	// values and switches are the options that take a value and that take none, in addition to those in the
+	// program's row. An option in neither list is tried both ways.
 	values, switches string
-	// words says that -name is one option.
+	// words is set if -name is one option, and not a cluster of letters.
 	words bool
 	// subs gives the options that follow a subcommand, where they differ.
 	subs []row
@@ -27,11 +27,12 @@ type spelling struct {
 	// includes maps a subcommand or a goal to the others that may do the same, and more. A phrase may
 	// end in a flag.
 	includes map[string]string
-	// leads are phrases that may stand before a subcommand: yarn workspace NAME add.
-	leads string
+	// prefixes are phrases that may stand before a subcommand: yarn workspace NAME add.
+	prefixes string
 	// builtins, if set, are the subcommands that are not short for "run NAME".
 	builtins string
-	// abbreviated says that the start of a subcommand stands for it, unless it is an alias or in whole.
+	// abbreviated is set if a prefix of a subcommand stands for that subcommand, unless the prefix is an alias or is
+	// listed in whole.
 	abbreviated bool
 	whole       string
 
@@ -71,7 +72,7 @@ func phrases(list string) (all [][]string) {
 	return all
 }
 
-// forms returns words and every other way to write it.
+// forms returns the subcommand words, and every equivalent spelling of that subcommand.
 func (s *spelling) forms(words []string) [][]string {
 	forms := [][]string{words}
 	add := func(parts ...[]string) {
@@ -111,20 +112,20 @@ func (s *spelling) forms(words []string) [][]string {
 // cutPhrase reports whether a rule's words cover phrase or start with it, and returns those that follow it.
 func cutPhrase(words, phrase []string) (rest []string, ok bool) {
 	n := min(len(words), len(phrase))
-	return words[n:], slices.EqualFunc(words[:n], phrase[:n], InFamily)
+	return words[n:], slices.EqualFunc(words[:n], phrase[:n], MatchesWord)
 }
 
 // isScript reports whether a rule's word can only name scripts of the project.
 func (s *spelling) isScript(word string) bool {
 	for builtin := range strings.FieldsSeq(s.builtins) {
-		if InFamily(word, builtin) {
+		if MatchesWord(word, builtin) {
 			return false
 		}
 	}
 	return s.builtins != ""
 }
 
-// looseForms returns what may stand for form, but not certainly.
+// looseForms returns the spellings that may, but need not, mean the same as form.
 func (s *spelling) looseForms(form []string) (loose [][]string) {
 	first, _, _ := strings.Cut(form[0], "*")
 	for n := 1; s.abbreviated && n < len(first); n++ {

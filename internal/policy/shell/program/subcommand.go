@@ -40,8 +40,8 @@ func (r *row) valueFollows(a Arg) Match {
 	return m
 }
 
-// splitAtSubcommand separates the global options from the subcommand and its arguments. If it is not
-// sure, the subcommand may be any word of rest.
+// splitAtSubcommand separates the global options from the subcommand and its arguments. If sure is false, any word
+// of rest may be the subcommand.
 func (r *row) splitAtSubcommand(args []Arg) (globals, rest []Arg, sure bool) {
 	for i := 0; i < len(args); i++ {
 		a := args[i]
@@ -78,18 +78,19 @@ func HasSubcommand(name string, args []Arg, words []string) Match {
 	return m
 }
 
-// reading is a place that one way of reading the arguments has reached.
-type reading struct {
+// parseState is the state of one possible way to parse the arguments.
+type parseState struct {
 	row     *row // whose options apply here
 	matched int  // how many of the wanted words it has seen
 	value   bool // the next word is an option's value
 }
 
-// startsWith follows all ways of reading args at once, so that the cost stays linear.
+// startsWith says whether the first operands in args are words. It follows all possible parses at once, so that the
+// cost stays linear.
 func (r *row) startsWith(args []Arg, words []string) Match {
 	var found, missed bool
-	var space [2][8]reading
-	now, next := append(space[0][:0], reading{row: r}), space[1][:0]
+	var space [2][8]parseState
+	now, next := append(space[0][:0], parseState{row: r}), space[1][:0]
 	for _, a := range args {
 		for _, at := range now {
 			word := words[at.matched]
@@ -98,14 +99,14 @@ func (r *row) startsWith(args []Arg, words []string) Match {
 			case a.Splits && (at.value || mayBeOption || mayBecome(a.Text, word)):
 				found, missed = true, true
 			case at.value:
-				next = addReading(next, reading{at.row, at.matched, false})
+				next = addState(next, parseState{at.row, at.matched, false})
 			case at.row.mayBeWord(a, word):
 				missed = missed || a.Computed
 				if at.matched+1 == len(words) {
 					found = true
 					continue
 				}
-				next = addReading(next, reading{at.row.within(word), at.matched + 1, false})
+				next = addState(next, parseState{at.row.within(word), at.matched + 1, false})
 				if mayBeOption {
 					next = at.pastOption(next, Maybe)
 				}
@@ -113,12 +114,13 @@ func (r *row) startsWith(args []Arg, words []string) Match {
 				next = at.pastOption(next, at.row.valueFollows(a))
 			case at.row.prelude != nil && at.row.prelude(a.Text):
 				found, missed = found || a.Splits, missed || a.Splits
-				next = addReading(next, at)
+				next = addState(next, at)
 			default:
 				missed = true
 			}
 		}
-		if now, next = next, now[:0]; len(now) == 0 {
+		now, next = next, now[:0]
+		if len(now) == 0 {
 			break
 		}
 	}
@@ -128,7 +130,7 @@ func (r *row) startsWith(args []Arg, words []string) Match {
 	return yesIf(found)
 }
 
-// within is the row whose options apply after the subcommand word.
+// within returns the row whose options apply after the subcommand word.
 func (r *row) within(word string) *row {
 	if sub, ok := r.subByName[word]; ok && (sub.values != "" || sub.switches != "") {
 		return sub
@@ -136,20 +138,20 @@ func (r *row) within(word string) *row {
 	return r
 }
 
-func (at reading) pastOption(readings []reading, valueFollows Match) []reading {
+func (at parseState) pastOption(states []parseState, valueFollows Match) []parseState {
 	if valueFollows != Yes {
-		readings = addReading(readings, at)
+		states = addState(states, at)
 	}
 	if valueFollows != No {
 		at.value = true
-		readings = addReading(readings, at)
+		states = addState(states, at)
 	}
-	return readings
+	return states
 }
 
-func addReading(readings []reading, at reading) []reading {
-	if slices.Contains(readings, at) {
-		return readings
+func addState(states []parseState, at parseState) []parseState {
+	if slices.Contains(states, at) {
+		return states
 	}
-	return append(readings, at)
+	return append(states, at)
 }

@@ -17,7 +17,8 @@ func TestProgram(t *testing.T) {
 func words(line string) []Arg {
 	var args []Arg
 	for s := (scanner{text: line}); ; {
-		if s.skip(" "); s.done() {
+		s.skip(" ")
+		if s.done() {
 			return args
 		}
 		if s.take('\'') {

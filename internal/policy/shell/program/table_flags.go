@@ -1,7 +1,7 @@
 package program
 
-// flagSpellings lists the groups of flags that mean the same to a program, or to one of its subcommands.
-// Those after a < do that and more.
+// flagSpellings lists the groups of flags that mean the same to a program, or to one of its subcommands. The flags
+// after a < do the same and more.
 var flagSpellings = []struct{ names, subcommands, groups string }{
 	{"rm", "", "-r -R --recursive, -f --force, -d --dir"},
 	{"cp", "", "-r -R --recursive < -a --archive, -f --force, -a --archive"},

@@ -41,7 +41,7 @@ var gitSubcommands = []row{
 	{names: "branch", judge: listsRefs("-a -r -v -q -i --all --remotes --verbose --show-current --abbrev --no-abbrev"), values: refValues + " -u", example: "-a --contains HEAD => reads"},
 	{names: "tag", judge: listsRefs("-n -i"), values: refValues + " -m -F -u --message", attached: "-n", example: "v1 => writes"},
 	{names: "config", judge: gitConfig, ordered: true, values: "-f -t --file --blob --type --default", example: "--global user.name => reads"},
-	{names: "symbolic-ref", judge: func(c call) Use { return writes.when(max(c.moreThan(1), c.has("-d --delete"))) }, values: "-m", example: "--short HEAD => reads"},
+	{names: "symbolic-ref", judge: func(c parsedArgs) Use { return writes.when(max(c.moreThan(1), c.has("-d --delete"))) }, values: "-m", example: "--short HEAD => reads"},
 	{names: "reflog", judge: gitReflog, outputs: "--output", flags: externalDiff, example: "expire --all => writes"},
 	{names: "stash", use: writes, ordered: true, values: "-m --message", switches: "-u -k -a -p -q --include-untracked --keep-index", example: "pop => writes", subs: []row{
 		{names: "list show", use: reads, outputs: "--output", flags: externalDiff, example: "-p => reads"},
@@ -49,7 +49,7 @@ var gitSubcommands = []row{
 	}},
 	{names: "remote", use: writes, bare: true, switches: "-v --verbose", example: "-v => reads", subs: []row{
 		{names: "get-url", use: reads, example: "origin => reads"},
-		{names: "show", judge: func(c call) Use { return does(Network).when(c.moreThan(0)) }, lists: "-n", example: "origin => network"},
+		{names: "show", judge: func(c parsedArgs) Use { return does(Network).when(c.moreThan(0)) }, lists: "-n", example: "origin => network"},
 		{names: "update prune", use: does(Network), example: "origin => network"},
 		{names: "add set-head", use: writes, flags: with{{"-f -a --fetch --auto", does(Network)}}, example: "origin x => writes"},
 	}},

@@ -6,7 +6,7 @@ type query struct {
 	// forms are whole argument lists, separated by commas. In a form, a|b is either word, NAME is any
 	// literal operand, and a last word that ends in ... may come any number of times.
 	forms string
-	// variables can make the programs run other code even then. A name may end with *.
+	// variables are the variables that can make these queries run other code. A name may end with *.
 	variables string
 }
 
@@ -18,8 +18,8 @@ const (
 	kubectlHelped = "apply|config|create|delete|describe|diff|exec|explain|get|logs|patch|rollout|run|scale|version|wait"
 )
 
-// runWorkspaceCode lists the programs that have no queries, as a file of the workspace can make them
-// run code even for their version.
+// runWorkspaceCode lists the programs that have no read-only queries, because a file in the workspace can make even
+// --version run code.
 var runWorkspaceCode = []struct{ names, versionFlags, file string }{
 	{"mvn", "-v|-version", ".mvn/jvm.config"},
 	{"cargo rustc rustfmt rustup", "-V", "rust-toolchain.toml"},

@@ -40,8 +40,8 @@ var readers = []row{
 	{names: "tree", judge: tree, outputs: "-o", values: "--charset --filelimit --timefmt --sort", example: "-L 2 -o out => overwrite"},
 	{names: "file", use: reads, values: "-e -f -F -m -P --exclude --exclude-quiet --files-from --separator --magic-file --parameter", flags: with{{"-C --compile", writes}}, example: "-b a.bin => reads"},
 	{names: "less", judge: less, example: "-N a => reads"},
-	{names: "man", judge: func(c call) Use { return may(Script).when(yesIf(!c.only("-a -f -k -w"))) }, example: "-P ./x ls => script?"},
-	{names: "xmllint", use: reads, words: true, values: "--xpath", outputs: "-o -output --output", flags: with{{"-shell --shell", unseenCode}}, example: "--noout a.xml => reads"},
+	{names: "man", judge: func(c parsedArgs) Use { return may(Script).when(yesIf(!c.only("-a -f -k -w"))) }, example: "-P ./x ls => script?"},
+	{names: "xmllint", use: reads, words: true, values: "--xpath", outputs: "-o -output --output", flags: with{{"-shell --shell", unknownCode}}, example: "--noout a.xml => reads"},
 	{names: "bat batcat", use: reads, flags: with{{"--pager", does(Script)}, {"--generate-config-file --build --clear", writes}}, example: "-n a => reads"},
 	{names: "nm objdump", use: reads, flags: with{{"--plugin", does(Script)}}, example: "-t a.o => reads"},
 	{names: "yq", use: reads, values: "-o -p -I -w", flags: with{{"-i --inplace --in-place -s --split-exp --split-exp-file", does(Overwrite)}, {"--security-enable-system-operator", does(Script)}}, example: "-i .a=1 a.yaml => overwrite"},
@@ -49,7 +49,7 @@ var readers = []row{
 	{names: "hostname", judge: listsWithoutOperands, flags: with{{"-F -b --file --boot", writes}}, example: "other => writes"},
 	{names: "dmesg", use: reads, flags: with{{"-c -C -D -E -n --clear --read-clear --console-off --console-on --console-level", writes}}, example: "-T => reads"},
 	{names: "ss", use: reads, flags: with{{"-K --kill -D --diag", writes}}, example: "-ltnp => reads"},
-	{names: "ifconfig", judge: func(c call) Use { return writes.when(c.moreThan(1)) }, example: "eth0 down => writes"},
+	{names: "ifconfig", judge: func(c parsedArgs) Use { return writes.when(c.moreThan(1)) }, example: "eth0 down => writes"},
 	{names: "env", judge: listsWithoutOperands, values: "-u -C --unset --chdir", flags: with{{"-S --split-string", may(Script)}}, example: " => reads"},
 }
 
@@ -59,10 +59,12 @@ const rgValues = "-e -f -g -t -T -m -A -B -C -E -M -j -r -d --regexp --file --gl
 	"--context-separator --field-context-separator --field-match-separator --hyperlink-format --type-clear"
 
 // listsWithoutOperands judges a program that shows a setting, or changes it when it is given one.
-func listsWithoutOperands(c call) Use { return writes.when(yesIf(c.open || len(c.operands) > 0)) }
+func listsWithoutOperands(c parsedArgs) Use {
+	return writes.when(yesIf(c.mayHoldAnyOption || len(c.operands) > 0))
+}
 
-// date sets the clock to an operand that is no format.
-func date(c call) Use {
+// date judges date, which sets the clock if an operand is not a format.
+func date(c parsedArgs) Use {
 	for _, a := range c.operands {
 		if a.startsWith("+") != Yes {
 			return writes
@@ -71,8 +73,8 @@ func date(c call) Use {
 	return reads
 }
 
-// tree gives each option of a cluster its value from the following words, so -Lo 2 FILE writes.
-func tree(c call) Use {
+// tree judges tree, which takes the values for a cluster of options from the following words, so -Lo 2 FILE writes.
+func tree(c parsedArgs) Use {
 	use := does(Overwrite).when(c.has("-R"))
 	for _, o := range c.options {
 		if o.name == "-o" && o.word != "-o" {
@@ -82,12 +84,12 @@ func tree(c call) Use {
 	return use
 }
 
-// less runs what follows a plus sign as its own commands, which may start a shell.
-func less(c call) Use {
+// less judges less, which runs the text after a plus sign as its own commands. Those can start a shell.
+func less(c parsedArgs) Use {
 	for _, a := range c.operands {
 		if a.startsWith("+") != No && !a.Glob && (a.Computed || strings.Trim(a.Text, "+0123456789FGg") != "") {
 			return may(Script)
 		}
 	}
-	return unseenCode.when(yesIf(!c.only("-N -n -S -R -r -F -X -i -I -m -M -s -e -E")))
+	return unknownCode.when(yesIf(!c.only("-N -n -S -R -r -F -X -i -I -m -M -s -e -E")))
 }

@@ -26,7 +26,7 @@ var packageManagers = []spelling{
 			"install": "ci, install-test, install-ci-test", "ci": "install-ci-test", "test": "install-test, install-ci-test",
 			"login": "adduser", "adduser": "login",
 		},
-		leads:       "true, false", // a switch may be given one
+		prefixes:    "true, false", // a switch may be given one
 		abbreviated: true,
 		whole:       "help star",
 	},
@@ -38,7 +38,7 @@ var packageManagers = []spelling{
 		bare:     "install",
 		aliases:  []string{"upgrade, up"},
 		includes: map[string]string{"install": "add, workspaces focus", "publish": "npm publish"},
-		leads:    "global, workspace *, workspaces, workspaces foreach",
+		prefixes: "global, workspace *, workspaces, workspaces foreach",
 		builtins: "access add audit autoclean bin cache check config constraints create dedupe dlx exec explain generate-lock-entry " +
 			"global help import info init install licenses link list login logout node npm outdated owner pack patch patch-commit " +
 			"plugin policies publish rebuild remove run search set stage tag team unlink unplug up upgrade upgrade-interactive " +
@@ -52,7 +52,7 @@ var packageManagers = []spelling{
 		aliases: []string{"install, i", "install-test, it", "remove, rm, uninstall, un", "update, up, upgrade", "run, run-script",
 			"test, t, tst", "list, ls", "link, ln", "rebuild, rb", "config, c"},
 		includes: map[string]string{"install": "add, ci, install-test", "add": "install *", "test": "install-test"},
-		leads:    "recursive, multi, m",
+		prefixes: "recursive, multi, m",
 		builtins: "access add adduser approve-builds audit bin bugs c cache ci config create dedupe deploy deprecate dist-tag dlx docs " +
 			"doctor edit env exec fetch get help i import info init install install-test it licenses link list ll ln login logout ls m " +
 			"multi outdated owner pack patch patch-commit patch-remove ping pkg prefix profile prune publish rb rebuild recursive " +

@@ -8,8 +8,52 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
-// Written returns at least the paths that a program overwrites or moves, as its arguments spell them.
-// It reports false if the arguments do not tell.
+// targetDirectory lists the options that give cp, mv, ln and install their destination.
+const targetDirectory = "-t --target-directory"
+
+// installOptions tells the operands of install from the values of its options.
+var installOptions = row{values: targetDirectory + " -g -m -o -S --group --mode --owner --suffix --strip-program"}
+
+// Changed returns the arguments that name what a common file utility creates, changes or removes, except
+// for paths in /tmp. It returns nothing for any other program. The effect "outside" is derived from it.
+//
+// Changed lists only what a command names as a target, and accepts computed arguments. Written answers
+// the opposite need: it may list too much, but must miss nothing.
+func Changed(name string, args []Arg) []Arg {
+	var targets []Arg
+	switch name {
+	case "rm", "unlink", "rmdir", "shred", "mkdir", "mkfifo", "touch", "tee", "sponge", "truncate", "chmod", "chown", "chgrp":
+		targets = lookup(name).read(args).operands
+	case "mv":
+		c := lookup(name).read(args)
+		targets = append(c.valuesOf(targetDirectory), c.operands...)
+	case "cp", "ln":
+		targets = destination(lookup(name).read(args))
+	case "install":
+		c := installOptions.read(args)
+		targets = destination(c)
+		if c.given("-d --directory") != No {
+			targets = c.operands
+		}
+	case "sed":
+		if c := lookup(name).read(args); c.has(inPlace) != No {
+			_, files, _ := sedSource(c)
+			return files
+		}
+	}
+	return slices.DeleteFunc(targets, isFreeTarget)
+}
+
+// destination returns where cp, ln or install puts its files: the value of -t, or else the last operand.
+func destination(c parsedArgs) []Arg {
+	if dirs := c.valuesOf(targetDirectory); len(dirs) > 0 || len(c.operands) == 0 {
+		return dirs
+	}
+	return c.operands[len(c.operands)-1:]
+}
+
+// Written returns every path that a program may overwrite or move, as its arguments spell them, and perhaps more.
+// known is false if the arguments do not determine the paths. The paths are checked for links to git's files.
 func Written(name string, args []Arg) (paths []workspace.Written, known bool) {
 	if slices.ContainsFunc(args, func(a Arg) bool { return a.Computed }) {
 		return nil, false
@@ -18,16 +62,16 @@ func Written(name string, args []Arg) (paths []workspace.Written, known bool) {
 	switch name {
 	case "cp":
 		const plain, recursive = "-f -n -p -u -v --force --no-clobber --update --verbose", " -a -r -R --archive --recursive"
-		return transferred(c.operands, !c.only(plain)), c.only(plain + recursive)
+		return writtenByTransfer(c.operands, !c.only(plain)), c.only(plain + recursive)
 	case "mv":
-		return transferred(c.operands, true), c.only("-f -n -u -v --force --no-clobber --update --verbose")
+		return writtenByTransfer(c.operands, true), c.only("-f -n -u -v --force --no-clobber --update --verbose")
 	case "git":
 		if len(args) == 0 || !args[0].is("mv") {
 			return nil, false
 		}
 		return Written("mv", args[1:])
 	case "sed":
-		return edited(c)
+		return writtenBySed(c)
 	case "tee", "sponge", "truncate", "sort", "uniq", "iconv":
 		for _, o := range c.options {
 			paths = append(paths, workspace.Written{Path: o.value.Text})
@@ -35,13 +79,14 @@ func Written(name string, args []Arg) (paths []workspace.Written, known bool) {
 		for _, a := range c.operands {
 			paths = append(paths, workspace.Written{Path: a.Text})
 		}
-		return paths, !c.open
+		return paths, !c.mayHoldAnyOption
 	}
 	return nil, false
 }
 
-// transferred returns what cp or mv writes. Whole trees can bring links along, so then the sources count too.
-func transferred(operands []Arg, trees bool) (paths []workspace.Written) {
+// writtenByTransfer returns the paths that cp or mv writes. A whole tree can bring links along, so then the sources count
+// too.
+func writtenByTransfer(operands []Arg, trees bool) (paths []workspace.Written) {
 	if len(operands) == 0 {
 		return nil
 	}
@@ -60,14 +105,12 @@ func transferred(operands []Arg, trees bool) (paths []workspace.Written) {
 	return paths
 }
 
-// edited returns the files of sed -i and their backups. A backup is a renamed file, which may be a link.
-func edited(c call) (paths []workspace.Written, known bool) {
+// writtenBySed returns the files of sed -i and their backups. A backup is the renamed original, which may be a link.
+func writtenBySed(c parsedArgs) (paths []workspace.Written, known bool) {
 	script, files, known := sedSource(c)
 	suffix := ""
-	for _, o := range c.options {
-		if o.among("-i -I --in-place") != No {
-			suffix = o.value.Text
-		}
+	if suffixes := c.valuesOf(inPlace); len(suffixes) > 0 {
+		suffix = suffixes[len(suffixes)-1].Text
 	}
 	for _, file := range files {
 		paths = append(paths, workspace.Written{Path: file.Text})
@@ -75,19 +118,5 @@ func edited(c call) (paths []workspace.Written, known bool) {
 			paths = append(paths, workspace.Written{Path: file.Text + suffix})
 		}
 	}
-	return paths, known && !c.open && sedScript(script).ReadOnly && !strings.ContainsAny(suffix, "*/")
-}
-
-// GitChecksOut reports whether git may put files into the work tree that its arguments do not name, and so links.
-func GitChecksOut(args []Arg) bool {
-	_, rest, sure := lookup("git").splitAtSubcommand(args)
-	switch {
-	case describeGit(args).ReadOnly:
-		return false
-	case !sure || len(rest) == 0:
-		return true
-	case len(rest) == 3 && !rest[2].Splits && (rest[0].is("switch") && rest[1].is("-c") || rest[0].is("checkout") && rest[1].is("-b")):
-		return false // a new branch at HEAD
-	}
-	return !listed("add commit rm clean init config branch tag remote fetch push log show diff", rest[0].Text)
+	return paths, known && !c.mayHoldAnyOption && sedScript(script).ReadOnly && !strings.ContainsAny(suffix, "*/")
 }

@@ -1,4 +1,4 @@
-package slip
+package typo
 
 import (
 	"regexp"
@@ -6,18 +6,18 @@ import (
 	"strings"
 )
 
-// The name of a directory or a person can hold a comma or " - ". So such an entry is taken for several
-// only by the look of its parts.
+// The name of a directory or a person can contain a comma or " - ". An entry with these therefore counts as several
+// entries only if its parts look like separate names.
 
 var (
 	comma  = regexp.MustCompile(`\s*[,;|、，\n]\s*`)
 	hyphen = regexp.MustCompile(`\s+-\s+`)
 	groups = regexp.MustCompile(`\{[^{}]*(\}|$)|\[[^\[\]]*\]|\([^()]*\)`)
 
-	// pathStart matches what starts a path, and hardly continues a name.
+	// pathStart matches text that typically starts a path, and rarely appears in the middle of a name.
 	pathStart = regexp.MustCompile(`^([` + allQuotes + `!~]|\*[*.]|\.[\w/])`)
-	// plainlyPath also matches a directory with its slash.
-	plainlyPath = regexp.MustCompile(pathStart.String() + `|\w/$`)
+	// clearlyPath matches the same as pathStart, and also a directory with a trailing slash.
+	clearlyPath = regexp.MustCompile(pathStart.String() + `|\w/$`)
 	// identifier matches a name as programmers write them, and not as in "Smith, John" or "01 - Intro".
 	identifier = regexp.MustCompile(`^[a-z_.*/]\S*$`)
 	// fileName also matches the names with capitals that projects have, such as README.md and Makefile.
@@ -25,7 +25,7 @@ var (
 	word     = regexp.MustCompile(`^[^\s\d]\S*$`)
 )
 
-// cut splits an entry at the separators that are in no brackets. A leading "./" marks it as one name.
+// cut splits an entry at the separators outside brackets. A leading "./" marks the entry as a single name.
 func cut(entry string, separator *regexp.Regexp) (parts []string) {
 	if strings.HasPrefix(entry, "./") && strings.Count(entry, "./") == 1 {
 		return []string{entry}
@@ -42,7 +42,7 @@ func all(parts []string, pattern *regexp.Regexp) bool {
 	return !slices.ContainsFunc(parts, func(part string) bool { return !pattern.MatchString(part) })
 }
 
-// severalNames returns the parts of an entry if it is hardly one name, and else the entry.
+// severalNames returns the parts of an entry that is very unlikely to be one name, and otherwise the entry itself.
 func severalNames(entry string, separator *regexp.Regexp) []string {
 	parts := cut(entry, separator)
 	if slices.ContainsFunc(parts[1:], pathStart.MatchString) || strings.Contains(entry, "\n") || all(parts, fileName) {
@@ -61,10 +61,10 @@ func possibleNames(entry string) []string {
 	return nil
 }
 
-// spacedPaths are several as a shell would take them, as in "*.pem *.key" and "src/ docs/".
-var spacedPaths = slip{holdsSeveral, func(entry string) []string {
+// spacedPaths splits paths that are separated by spaces, as in "*.pem *.key" and "src/ docs/".
+var spacedPaths = mistake{holdsSeveral, func(entry string) []string {
 	parts := slices.DeleteFunc(strings.Fields(entry), func(part string) bool { return part == "and" || part == "or" })
-	if len(parts) > 1 && all(parts, plainlyPath) {
+	if len(parts) > 1 && all(parts, clearlyPath) {
 		return parts
 	}
 	return []string{entry}
@@ -75,13 +75,13 @@ func Subject(entry string) Finding {
 	if strings.HasPrefix(entry, "!") {
 		return negated("list only those who may approve")
 	}
-	severalSubjects := slip{holdsSeveral, func(entry string) []string {
+	severalSubjects := mistake{holdsSeveral, func(entry string) []string {
 		if parts := cut(entry, comma); all(parts, identifier) && !strings.Contains(entry, "=") && !isProviderID(entry) {
 			return parts
 		}
 		return []string{entry}
 	}}
-	return find(entry, typing(brackets, foldedPaths, severalSubjects, mailAddress, spacedAddresses)...)
+	return find(entry, withCommon(brackets, foldedPaths, severalSubjects, mailAddress, spacedAddresses)...)
 }
 
 var (
@@ -89,10 +89,10 @@ var (
 	spacedAddresses = replace(holdsSeveral, `(@\S+) +(\S+@)`, "$1, $2")
 )
 
-// Group checks the name of a group of approvers. Directories do have groups such as "sre - prod".
+// Group checks the name of a group of approvers. Names such as "sre - prod" exist, so they draw only a warning.
 func Group(entry string) Finding {
 	f := Subject(entry)
-	f.Doubtful = f.Cause == isFolded
+	f.Uncertain = f.Cause == isFolded
 	return f
 }
 

@@ -1,4 +1,4 @@
-package slip
+package typo
 
 import (
 	"cmp"
@@ -11,9 +11,9 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// fixedVerbs are programs whose subcommands are a fixed set of lower-case words. Those of others, such
-// as rake and yarn, are named by the project, and may well be db:migrate or Build.
-var fixedVerbs = strings.Fields(`apt apt-get aws az brew cargo docker gcloud gh git go helm kubectl npm pip pip3
+// fixedSubcommands are the programs whose subcommands are a fixed set of lower-case words. For other programs, such as
+// rake and yarn, the project names the subcommands, so db:migrate or Build may be correct.
+var fixedSubcommands = strings.Fields(`apt apt-get aws az brew cargo docker gcloud gh git go helm kubectl npm pip pip3
 	podman poetry systemctl terraform tofu uv`)
 
 // takeNames are the subcommands that are followed by a name that may hold a colon, such as a script's or an image's.
@@ -25,10 +25,10 @@ var networkClients = strings.Fields("curl wget ssh scp sftp rsync nc ncat netcat
 const exceptByRule = "give the exception a rule of its own, before this one"
 
 var (
-	windowsPath = replace(`holds a backslash, but directories are separated by "/"`, `([\w.])\\([\w.])`, "$1/$2")
-	anyWords    = replace(`ends in " *", but a rule already covers all arguments`, `\s+\*+$`, "")
-	module      = replace("names the interpreter, but a rule for the module covers python -m", `^python[\d.]* -m ([\w.]+)`, "$1")
-	capitals    = rewrite("has capitals, but names are compared in exact case", func(name string) string {
+	windowsPath  = replace(`holds a backslash, but directories are separated by "/"`, `([\w.])\\([\w.])`, "$1/$2")
+	trailingStar = replace(`ends in " *", but a rule already covers all arguments`, `\s+\*+$`, "")
+	module       = replace("names the interpreter, but a rule for the module covers python -m", `^python[\d.]* -m ([\w.]+)`, "$1")
+	capitals     = rewrite("has capitals, but names are compared in exact case", func(name string) string {
 		if lower := strings.ToLower(name); len(name) > 1 && !program.Known(name) && program.Known(lower) {
 			return lower
 		}
@@ -52,13 +52,13 @@ var (
 		if strings.Contains(name, "/.*") {
 			return name // the hidden files of a directory
 		}
-		return regexpWildcards.mend(name)[0]
+		return regexpWildcards.correct(name)[0]
 	})
 
 	repeatedClass  = replace(isRegexp, `\]\+`, "]*")
 	closeComment   = replace(comment.cause, `^([\w-]+)#.+`, "$1")
-	verbAfterColon = rewrite(isForeign, func(name string) string {
-		if first, verb, _ := strings.Cut(name, ":"); verb != "" && slices.Contains(fixedVerbs, first) {
+	verbAfterColon = rewrite(isOtherAgentSyntax, func(name string) string {
+		if first, verb, _ := strings.Cut(name, ":"); verb != "" && slices.Contains(fixedSubcommands, first) {
 			return first + " " + verb
 		}
 		return name
@@ -70,7 +70,7 @@ var (
 		}
 		return name
 	})
-	slashedPrograms = slip{holdsSeveral, func(entry string) []string {
+	slashedPrograms = mistake{holdsSeveral, func(entry string) []string {
 		if first, second, _ := strings.Cut(entry, "/"); slices.Contains(networkClients, first) && slices.Contains(networkClients, second) {
 			return []string{first, second}
 		}
@@ -79,8 +79,8 @@ var (
 	regexpLiteral = replace(isRegexp, `^/(\^.*)/$`, "$1")
 	regexpSpace   = replace(isRegexp, `\\s[+*]`, " ")
 
-	programSlips = typing(fullWidth, prompt, closeComment, brackets, parenthesized, folded, regexpLiteral, regexpSpace, alternatives, several, conjunction,
-		slashedPrograms, punctuation, foreign, anyRest, anyWords,
+	programMistakes = withCommon(fullWidth, prompt, closeComment, brackets, parenthesized, folded, regexpLiteral, regexpSpace, alternatives, several, conjunction,
+		slashedPrograms, punctuation, otherAgentSyntax, colonStar, trailingStar,
 		verbAfterColon, programRegexp, anyEnding, repeatedClass,
 		windowsPath, leadingDash, dash, module, capitals, windowsName)
 )
@@ -90,8 +90,8 @@ func Program(entry string) Finding {
 	if len(entry) > 1 && entry[0] == '!' {
 		return negated(exceptByRule)
 	}
-	if rule := foreignRule.FindStringSubmatch(entry); rule != nil && cmp.Or(foreignTools[rule[1]], tool.RunCommand) != tool.RunCommand {
-		return Finding{Cause: isForeign + ", and names no program", Fix: placeFor(rule[1], rule[2])}
+	if rule := otherAgentRule.FindStringSubmatch(entry); rule != nil && cmp.Or(otherAgentTools[rule[1]], tool.RunCommand) != tool.RunCommand {
+		return Finding{Cause: isOtherAgentSyntax + ", and names no program", Fix: equivalentOf(rule[1], rule[2])}
 	}
 	if isFlag(entry) && !strings.Contains(entry, " ") {
 		return Finding{Cause: "is a flag, but only a program belongs here", Fix: "write flagsAny: [" + quote(entry) + "]"}
@@ -99,17 +99,14 @@ func Program(entry string) Finding {
 	if strings.HasPrefix(entry, "$") && !strings.HasPrefix(entry, "$ ") {
 		return Finding{Cause: "starts with a variable, which is not expanded here", Fix: "write " + quote(path.Base(entry))}
 	}
-	cause, meant := mend(entry, programSlips...)
-	if !slices.ContainsFunc(meant, func(name string) bool { return strings.Contains(name, " ") }) {
+	cause, meant := correct(entry, programMistakes...)
+	if !strings.Contains(strings.Join(meant, ""), " ") {
 		return finding(cause, meant)
 	}
-	if cause == "" {
-		cause = "holds a space, but only the program belongs here"
-	}
-	return Finding{Cause: cause, Fix: "write " + rulesFor(meant)}
+	return Finding{Cause: cmp.Or(cause, "holds a space, but only the program belongs here"), Fix: "write " + rulesFor(meant)}
 }
 
-// rulesFor writes the conditions of a rule for each command line.
+// rulesFor suggests the conditions of a rule for each command line.
 func rulesFor(lines []string) string {
 	rules := make([]string, len(lines))
 	for i, line := range lines {
@@ -119,7 +116,8 @@ func rulesFor(lines []string) string {
 	return strings.Join(rules, " and ")
 }
 
-// conditions writes the keys of a rule that match arguments: the operands up to the first flag, and the flags.
+// conditions suggests the keys of a rule that match arguments: subcommands for the operands up to the first flag,
+// and flagsAny.
 func conditions(arguments string) (keys []string) {
 	var operands, flags []string
 	for word := range strings.FieldsSeq(arguments) {
@@ -143,9 +141,9 @@ func isFlag(word string) bool { return strings.HasPrefix(word, "-") && strings.T
 var (
 	// A comma within a later word may be meant, as in "get pods,services".
 	severalSubcommands = split(holdsSeveral, `\s*(,\s|[;|\n]+)\s*`)
-	commaInFirstWord   = slip{holdsSeveral, func(entry string) []string {
+	commaInFirstWord   = mistake{holdsSeveral, func(entry string) []string {
 		if first, _, _ := strings.Cut(entry, " "); strings.Contains(first, ",") && !strings.ContainsAny(first, "+=") { // as in chmod u+x,g+x
-			return several.mend(entry)
+			return several.correct(entry)
 		}
 		return []string{entry}
 	}}
@@ -163,21 +161,22 @@ func Subcommand(entry string, programs []string) Finding {
 		return negated(exceptByRule)
 	}
 	// Any white space separates words, and so does no harm.
-	if entry = strings.TrimSpace(entry); !strings.Contains(entry, "\n") {
+	entry = strings.TrimSpace(entry)
+	if !strings.Contains(entry, "\n") {
 		entry = strings.Join(strings.Fields(entry), " ")
 	}
-	if len(programs) == 1 && entry == programs[0] && slices.Contains(fixedVerbs, entry) {
+	if len(programs) == 1 && entry == programs[0] && slices.Contains(fixedSubcommands, entry) {
 		return Finding{Cause: "repeats the program's name", Fix: "remove subcommands to cover all of " + entry}
 	}
-	slips := typing(prompt, brackets, parenthesized, usage, folded, lastWordChoices, alternatives, severalSubcommands, commaInFirstWord, quotedWord,
-		foreign, anchors, leadingDash, dash, repeatedProgram(programs))
-	if len(programs) > 0 && !slices.ContainsFunc(programs, func(name string) bool { return !slices.Contains(fixedVerbs, name) }) {
-		slips = append(slips, fullWidth, conjunction, severalVerbs, verbPunctuation, onVerb(anyRest, programs), verbInCapitals, onVerb(anySuffix, programs))
+	mistakes := withCommon(prompt, brackets, parenthesized, usage, folded, lastWordChoices, alternatives, severalSubcommands, commaInFirstWord, quotedWord,
+		otherAgentSyntax, anchors, leadingDash, dash, repeatedProgram(programs))
+	if len(programs) > 0 && !slices.ContainsFunc(programs, func(name string) bool { return !slices.Contains(fixedSubcommands, name) }) {
+		mistakes = append(mistakes, fullWidth, conjunction, severalVerbs, verbPunctuation, onSubcommand(colonStar, programs), verbInCapitals, onSubcommand(anySuffix, programs))
 	}
-	cause, meant := mend(entry, slips...)
+	cause, meant := correct(entry, mistakes...)
 	if len(meant) == 1 {
 		switch words := strings.Fields(meant[0]); {
-		case len(programs) == 0 && len(words) > 1 && slices.Contains(fixedVerbs, words[0]):
+		case len(programs) == 0 && len(words) > 1 && slices.Contains(fixedSubcommands, words[0]):
 			return Finding{Cause: "starts with a program, which belongs in commands", Fix: "write " + rulesFor(meant)}
 		case len(words) > 1 && words[0] == "-m":
 			return Finding{Cause: "names a module, which belongs in commands", Fix: "write " + rulesFor([]string{strings.Join(words[1:], " ")})}
@@ -188,27 +187,27 @@ func Subcommand(entry string, programs []string) Finding {
 	return finding(cause, meant)
 }
 
-func repeatedProgram(programs []string) slip {
+func repeatedProgram(programs []string) mistake {
 	return rewrite("repeats the program's name", func(entry string) string {
 		first, rest, found := strings.Cut(entry, " ")
 		// One program's name can be another's subcommand, as in "uv pip install" and "yarn npm publish".
 		isSubcommand := first == "pip" || first == "npm" && slices.Contains(programs, "yarn")
-		if found && slices.Contains(programs, first) && (len(programs) == 1 || !isSubcommand && slices.Contains(fixedVerbs, first)) {
+		if found && slices.Contains(programs, first) && (len(programs) == 1 || !isSubcommand && slices.Contains(fixedSubcommands, first)) {
 			return rest
 		}
 		return entry
 	})
 }
 
-// onVerb limits a slip to entries that end in a subcommand, and not in the name of a script or an image.
-func onVerb(s slip, programs []string) slip {
-	return slip{s.cause, func(entry string) []string {
+// onSubcommand limits a mistake to entries that end in a subcommand, and not in the name of a script or an image.
+func onSubcommand(s mistake, programs []string) mistake {
+	return mistake{s.cause, func(entry string) []string {
 		words := strings.Split(entry, " ")
 		named := slices.ContainsFunc(words[:len(words)-1], func(word string) bool { return slices.Contains(takeNames, word) })
 		if named && !slices.Equal(programs, []string{"git"}) {
 			return []string{entry}
 		}
-		return s.mend(entry)
+		return s.correct(entry)
 	}}
 }
 
@@ -221,11 +220,11 @@ var (
 )
 
 var (
-	// An editor makes one long dash of "--", and sometimes of "-".
+	// Word processors turn "--", and sometimes "-", into one long dash.
 	typographicFlag = regexp.MustCompile(`(^|\s)-?[\x{2010}-\x{2015}\x{2212}]+-?[\w-]+`)
 	leadingDash     = rewrite(dash.cause, func(entry string) string {
 		return typographicFlag.ReplaceAllStringFunc(entry, func(flag string) string {
-			name := strings.TrimLeft(dash.mend(strings.TrimSpace(flag))[0], "-")
+			name := strings.TrimLeft(dash.correct(strings.TrimSpace(flag))[0], "-")
 			space := flag[:len(flag)-len(strings.TrimLeft(flag, " \t\n"))]
 			if len(name) <= len("rf") {
 				return space + "-" + name
@@ -234,7 +233,7 @@ var (
 		})
 	})
 	nextFlag     = regexp.MustCompile(`(?:\s*[,;|/]\s*|\s+)(-)`)
-	severalFlags = slip{holdsSeveral, func(entry string) []string {
+	severalFlags = mistake{holdsSeveral, func(entry string) []string {
 		if strings.HasPrefix(entry, "-W") && !strings.Contains(entry, " ") {
 			return []string{entry} // a compiler's -Wl,-z
 		}
@@ -256,7 +255,7 @@ var (
 	shortForm  = replace(holdsSeveral, `^(-\S+) \((-\S+)\)$`, "$1 $2")
 	optionalNo = replace(alternatives.cause, `^--\[no-\](.+)`, "--$1 --no-$1")
 
-	flagSlips = typing(fullWidth, escapedDashes, flagUsage, shortForm, optionalNo, conjunction, brackets, folded, alternatives,
+	flagMistakes = withCommon(fullWidth, escapedDashes, flagUsage, shortForm, optionalNo, conjunction, brackets, folded, alternatives,
 		leadingDash, dash, thirdDash, flagInCapitals, severalFlags, anchors, anyValue, spacedValue)
 )
 
@@ -266,8 +265,8 @@ func Flag(entry string) Finding {
 		return negated(exceptByRule)
 	}
 	// A value may be any text, so only the name before it is checked.
-	if name, value, valued := strings.Cut(entry, "="); valued && value != "*" && !strings.ContainsAny(value, " \u00a0") && find(name, flagSlips...).Cause == "" {
+	if name, value, valued := strings.Cut(entry, "="); valued && value != "*" && !strings.ContainsAny(value, " \u00a0") && find(name, flagMistakes...).Cause == "" {
 		return find(entry, invisible, outerSpace, flagUsage, curlyQuotes, severalFlags)
 	}
-	return find(entry, flagSlips...)
+	return find(entry, flagMistakes...)
 }

@@ -6,7 +6,8 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// savedQuestion is a Question as journals hold it. Its fields may only be added to.
+// savedQuestion is the stored form of a Question. Stored runs depend on it: add fields, but never rename or remove
+// one.
 type savedQuestion struct {
 	Approvers      *v1alpha1.Approvers `json:"approvers,omitempty"`
 	NoSelfApproval bool                `json:"noSelfApproval,omitempty"`
@@ -14,12 +15,13 @@ type savedQuestion struct {
 	Tool           string              `json:"tool"`
 	// Causes are pairs of a rule and a program.
 	Causes [][2]string `json:"causes,omitempty"`
-	// Once says that an approval covers no other call, except one whose arguments have this Digest.
+	// Once limits an approval to this call and to calls whose arguments have the same Digest.
 	Once   bool   `json:"once,omitempty"`
 	Digest string `json:"digest,omitempty"`
 }
 
-// MarshalJSON keeps all that decides what an approval of the question answers, and nothing that is only shown.
+// MarshalJSON stores the fields that decide what an approval of the question covers. It drops the fields that are
+// only displayed.
 func (q Question) MarshalJSON() ([]byte, error) {
 	saved := savedQuestion{
 		Approvers: q.Approvers, NoSelfApproval: q.NoSelfApproval, Policy: q.policy, Tool: q.Scope.tool,

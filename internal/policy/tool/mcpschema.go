@@ -11,28 +11,31 @@ import (
 )
 
 const (
-	maxForeignSchema = 64 << 10
-	maxOutlineDepth  = 16
+	maxMCPSchema    = 64 << 10
+	maxOutlineDepth = 16
 )
 
-// foreignSchema reads a schema that nobody can be asked to correct. The model is shown all of it, unless
-// a provider would refuse that. Arguments are checked only against its outline, which takes a time
-// that the schema's author cannot blow up. The rest is the server's to check.
-func foreignSchema(value any) (shown *jsonschema.Schema, checked *jsonschema.Resolved, err error) {
+// mcpSchema reads the schema of an MCP tool, which the user cannot correct. The model is shown the whole schema,
+// unless a provider would refuse it. Arguments are validated only against an outline, so that a hostile schema
+// cannot make validation slow. The server validates the rest.
+func mcpSchema(value any) (shown *jsonschema.Schema, checked *jsonschema.Resolved, err error) {
 	raw, _ := json.Marshal(value) // it came from JSON
-	if len(raw) > maxForeignSchema {
-		return nil, nil, fmt.Errorf("is larger than %d KiB", maxForeignSchema>>10)
+	if len(raw) > maxMCPSchema {
+		return nil, nil, fmt.Errorf("is larger than %d KiB", maxMCPSchema>>10)
 	}
 	if checked, err = asArguments(outline(value, maxOutlineDepth)).Resolve(nil); err != nil {
 		return nil, nil, fmt.Errorf("is not usable: %w", err)
 	}
-	return cmp.Or(presentable(raw), checked.Schema()), checked, nil
+	return cmp.Or(forProviders(raw), checked.Schema()), checked, nil
 }
 
-// presentable returns a schema as providers will take it, or nil.
-func presentable(raw []byte) *jsonschema.Schema {
+// forProviders returns the schema in a form that providers accept, or nil if there is none.
+func forProviders(raw []byte) *jsonschema.Schema {
 	s := &jsonschema.Schema{}
-	if json.Unmarshal(raw, s) != nil || !mend(asArguments(s)) {
+	if err := json.Unmarshal(raw, s); err != nil {
+		return nil
+	}
+	if usable := sanitize(asArguments(s)); !usable {
 		return nil
 	}
 	if _, err := s.Resolve(nil); err != nil {
@@ -41,12 +44,12 @@ func presentable(raw []byte) *jsonschema.Schema {
 	return s
 }
 
-// asArguments gives a schema the top that providers insist on: a plain object, with properties.
+// asArguments makes the top level of a schema a plain object with properties, as providers require.
 func asArguments(s *jsonschema.Schema) *jsonschema.Schema {
 	if s.Properties == nil {
 		s.Properties = map[string]*jsonschema.Schema{}
 	}
-	// What the alternatives take is still worth knowing.
+	// Keep the names and descriptions of the properties in the alternatives, which are removed below.
 	for _, part := range slices.Concat(s.AllOf, s.AnyOf, s.OneOf, []*jsonschema.Schema{definition(s, s.Ref)}) {
 		if part == nil {
 			continue
@@ -65,17 +68,25 @@ func asArguments(s *jsonschema.Schema) *jsonschema.Schema {
 	return s
 }
 
-// mend drops the patterns that Go cannot read, and reports whether all types are JSON's.
-func mend(s *jsonschema.Schema) bool {
+// sanitize removes the patterns that Go cannot compile, and reports whether every type in the schema is a JSON type.
+func sanitize(s *jsonschema.Schema) bool {
 	if _, err := regexp.Compile(s.Pattern); err != nil {
 		s.Pattern = ""
 	}
 	unknown := func(name string) bool { return name != "" && !slices.Contains(jsonTypes, name) }
-	return !unknown(s.Type) && !slices.ContainsFunc(s.Types, unknown) &&
-		!slices.ContainsFunc(subschemas(s), func(child *jsonschema.Schema) bool { return !mend(child) })
+	if unknown(s.Type) || slices.ContainsFunc(s.Types, unknown) {
+		return false
+	}
+	for _, child := range subschemas(s) {
+		if usable := sanitize(child); !usable {
+			return false
+		}
+	}
+	return true
 }
 
-// outline keeps the keywords that are well formed and need no references. It accepts all that the schema does.
+// outline keeps only the keywords that are well formed and need no references. It accepts every value that the
+// schema accepts.
 func outline(value any, depth int) *jsonschema.Schema {
 	s := &jsonschema.Schema{}
 	keywords, _ := value.(map[string]any)

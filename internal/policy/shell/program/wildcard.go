@@ -2,8 +2,8 @@ package program
 
 import "strings"
 
-// InFamily reports whether text matches a word of a subcommands entry, in which * stands for any characters.
-func InFamily(word, text string) bool {
+// MatchesWord reports whether text matches a word of a subcommands entry, in which * stands for any characters.
+func MatchesWord(word, text string) bool {
 	first, rest, starred := strings.Cut(word, "*")
 	if !starred {
 		return word == text
@@ -11,7 +11,8 @@ func InFamily(word, text string) bool {
 	text, found := strings.CutPrefix(text, first)
 	for found {
 		var part string
-		if part, rest, starred = strings.Cut(rest, "*"); !starred {
+		part, rest, starred = strings.Cut(rest, "*")
+		if !starred {
 			return strings.HasSuffix(text, part)
 		}
 		_, text, found = strings.Cut(text, part)
@@ -25,8 +26,8 @@ func mayBecome(prefix, word string) bool {
 	return strings.HasPrefix(first, prefix) || starred && strings.HasPrefix(prefix, first)
 }
 
-// mayBeWord reports whether a is, or may become, an operand that matches a word of a subcommands entry.
-// A * takes neither an option nor what comes before a subcommand, such as make's A=b.
+// mayBeWord reports whether a is, or may expand to, an operand that matches a word of a subcommands entry. A *
+// matches neither an option nor an operand that precedes the subcommand, such as make's A=b.
 func (r *row) mayBeWord(a Arg, word string) bool {
 	switch {
 	case strings.Contains(word, "*") && (isOption(a) || r.prelude != nil && r.prelude(a.Text) && !r.prelude(word)):
@@ -34,5 +35,5 @@ func (r *row) mayBeWord(a Arg, word string) bool {
 	case a.Computed:
 		return mayBecome(a.Text, word)
 	}
-	return InFamily(word, a.Text)
+	return MatchesWord(word, a.Text)
 }

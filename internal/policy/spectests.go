@@ -14,7 +14,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// testsCost bounds the conditions of all of a policy's tests together, as the manager runs them.
+// testsCost limits the total CEL cost of a policy's tests, because the manager runs them.
 const testsCost = 2 * callCost
 
 // test is an entry of spec.tests.
@@ -28,15 +28,15 @@ type test struct {
 func (c *compiler) test(path *field.Path, spec v1alpha1.PolicyTest) test {
 	if spec.Tool == "" {
 		c.Required(path.Child("tool"), "name the tool that the test calls")
-	} else if _, known := tool.Find(c.tools, canonical(spec.Tool)); !known && !c.serves(spec.Tool) {
-		// A test may show that there is no such tool, but one that is misspelt passes for the wrong reason.
+	} else if _, known := tool.Find(c.tools, canonicalName(spec.Tool)); !known && !c.serves(spec.Tool) {
+		// A test may call an unknown tool on purpose, but a misspelt name would pass for the wrong reason.
 		if meant, near := text.Nearest(spec.Tool, tool.Names(c.tools)); near {
 			c.Warn(path.Child("tool"), "%q is no tool, so any policy blocks it; did you mean %q?", spec.Tool, meant)
 		}
 	}
 	return test{
 		path:       path,
-		call:       Call{Tool: canonical(spec.Tool), Args: c.object(path.Child("args"), spec.Args), Deps: c.object(path.Child("deps"), spec.Deps)},
+		call:       Call{Tool: canonicalName(spec.Tool), Args: c.object(path.Child("args"), spec.Args), Deps: c.object(path.Child("deps"), spec.Deps)},
 		unattended: spec.Unattended,
 		expect:     c.action(path.Child("expect"), spec.Expect),
 	}
@@ -62,15 +62,16 @@ func (p *Policy) Test() (total int, failures field.ErrorList) {
 }
 
 func (p *Policy) failingTests() (failures []flaw) {
-	gates := map[bool]*Gate{false: p.gateAlone(false), true: p.gateAlone(true)}
+	gates := map[bool]*Gate{false: p.isolatedGate(false), true: p.isolatedGate(true)}
 	var cost uint64
 	for _, test := range p.tests {
-		var shared judging
+		var shared callState
 		if v := gates[test.unattended].judge(test.call, &shared); v.Action != test.expect {
 			failures = append(failures, test.failure(v.Action, fmt.Sprintf("expects %s, but the verdict is %s (%s); %s",
-				test.expect, v.Action, v.Explain(), test.remedy(v))))
+				test.expect, v.Action, v.Explain(), test.fixAdvice(v))))
 		}
-		if cost += shared.cost; cost > testsCost {
+		cost += shared.cost
+		if cost > testsCost {
 			return append(failures, test.failure("", "takes the conditions past the cost limit for all tests; simplify them"))
 		}
 	}
@@ -92,17 +93,17 @@ func (t test) failure(got v1alpha1.Action, problem string) flaw {
 	return f
 }
 
-// remedy says how to mend a test that got another verdict.
-func (t test) remedy(got Verdict) string {
+// fixAdvice says how to fix a failed test.
+func (t test) fixAdvice(got Verdict) string {
 	if t.expect == allow && strings.Contains(got.Rule, askingByDefault) {
 		return "add a rule that allows the call, or set gating.default: allow to allow all that no rule matches"
 	}
 	return "change the rules or the test"
 }
 
-// gateAlone returns a gate in which only this policy restricts anything. A guardrail is enforced in
-// it, over a ToolPolicy that allows all and declares each tool and MCP server that the guardrail names.
-func (p *Policy) gateAlone(unattended bool) *Gate {
+// isolatedGate returns a gate in which only this policy restricts anything. A guardrail is paired with a ToolPolicy
+// that allows everything and declares the tools and MCP servers that the guardrail's tests call.
+func (p *Policy) isolatedGate(unattended bool) *Gate {
 	policies := []*Policy{p.Enforced()}
 	if p.Cluster {
 		open := &Policy{Name: "(an open ToolPolicy)", profile: v1alpha1.ProfileFull, permissions: permissions{mode: v1alpha1.ModePermissive}}

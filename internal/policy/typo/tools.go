@@ -1,4 +1,4 @@
-package slip
+package typo
 
 import (
 	"cmp"
@@ -8,17 +8,17 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// foreignTools are other agents' names for the built-in tools.
-var foreignTools = map[string]string{
+// otherAgentTools are other agents' names for the built-in tools.
+var otherAgentTools = map[string]string{
 	"Bash": tool.RunCommand, "Shell": tool.RunCommand, "Read": tool.ReadFile, "Write": tool.WriteFile, "Edit": tool.EditFile,
 	"MultiEdit": tool.EditFile, "Glob": tool.FindFiles, "Grep": tool.SearchFiles, "WebFetch": tool.FetchURL,
 }
 
 var (
-	foreignTool = rewrite("is another agent's name for the tool", func(name string) string { return cmp.Or(foreignTools[name], name) })
-	foreignMCP  = replace(isForeign, `^mcp__(.+__.+)`, "$1")
-	anyCall     = replace(isForeign, `^(\w+)(\(\*{0,2}\)|:\*)$`, "$1")
-	toolSlips   = typing(brackets, folded, alternatives, several, anyCall, foreignTool, foreignMCP, anchors, dash)
+	otherAgentTool = rewrite("is another agent's name for the tool", func(name string) string { return cmp.Or(otherAgentTools[name], name) })
+	otherAgentMCP  = replace(isOtherAgentSyntax, `^mcp__(.+__.+)`, "$1")
+	anyCall        = replace(isOtherAgentSyntax, `^(\w+)(\(\*{0,2}\)|:\*)$`, "$1")
+	toolMistakes   = withCommon(brackets, folded, alternatives, several, anyCall, otherAgentTool, otherAgentMCP, anchors, dash)
 )
 
 // Tool checks the name of a tool that the policy does not know.
@@ -26,18 +26,18 @@ func Tool(entry string) Finding {
 	if strings.HasPrefix(entry, "!") {
 		return negated("list only the tools that are meant")
 	}
-	cause, meant := mend(entry, toolSlips...)
+	cause, meant := correct(entry, toolMistakes...)
 	if len(meant) == 1 {
-		if rule := foreignRule.FindStringSubmatch(meant[0]); rule != nil {
-			return Finding{Cause: isForeign + ", and only a tool's name belongs here", Fix: placeFor(rule[1], rule[2])}
+		if rule := otherAgentRule.FindStringSubmatch(meant[0]); rule != nil {
+			return Finding{Cause: isOtherAgentSyntax + ", and only a tool's name belongs here", Fix: equivalentOf(rule[1], rule[2])}
 		}
 	}
 	return finding(cause, meant)
 }
 
-// placeFor says where a policy has what another agent writes as Tool(argument).
-func placeFor(name, argument string) string {
-	_, paths := mend(strings.TrimPrefix(argument, "./"), pathSlips...)
+// equivalentOf says how to express in a policy what another agent writes as Tool(argument).
+func equivalentOf(name, argument string) string {
+	_, paths := correct(strings.TrimPrefix(argument, "./"), pathMistakes...)
 	switch name {
 	case "Read", "Glob", "Grep":
 		return "to hide the files, put " + quote(paths...) + " in sandbox.hidden"
@@ -46,7 +46,7 @@ func placeFor(name, argument string) string {
 	case "WebFetch":
 		return "in network.allow, list the hosts that may be reached, as in host: " + quote(argument)
 	}
-	_, lines := mend(argument, programSlips...)
+	_, lines := correct(argument, programMistakes...)
 	return "in commands.rules, write " + rulesFor(lines)
 }
 
@@ -54,7 +54,7 @@ var (
 	address      = replace("is a URL, but only its host belongs here", `^(?:\w+://([^/]+).*|([^/]*[a-z])/.*)$`, "$1$2")
 	subdomains   = replace(`does not start with "*.", which stands for all subdomains`, `^(\.|\*\*\.|\.\*\\?\.|\*)(\w)`, "*.$2")
 	severalHosts = split(holdsSeveral, `\s+`)
-	hostSlips    = typing(folded, alternatives, several, severalHosts, foreign, address, regexpWildcards, subdomains, dash)
+	hostMistakes = withCommon(folded, alternatives, several, severalHosts, otherAgentSyntax, address, regexpWildcards, subdomains, dash)
 	hostAndPort  = regexp.MustCompile(`^([^:]+):(\d+)$`)
 )
 
@@ -63,7 +63,7 @@ func Host(entry string) Finding {
 	if strings.HasPrefix(entry, "!") {
 		return negated("list only the hosts that may be reached")
 	}
-	cause, meant := mend(entry, hostSlips...)
+	cause, meant := correct(entry, hostMistakes...)
 	if len(meant) > 1 {
 		return Finding{Cause: cause, Fix: "write a rule for each of " + quote(meant...)}
 	}

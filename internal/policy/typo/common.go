@@ -1,4 +1,4 @@
-package slip
+package typo
 
 import (
 	"html"
@@ -13,23 +13,23 @@ const (
 	doubleQuotes = "\"`“”„«»"
 	allQuotes    = doubleQuotes + "'‘’‚´"
 
-	holdsSeveral = "holds several entries in one text"
-	isFolded     = "holds a list item that is indented too far, which YAML joins to the one above"
-	isForeign    = "is written in another agent's syntax"
-	isMarkup     = "holds markup from a web page or a wiki"
-	isRegexp     = "is a regular expression, which is not understood here"
+	holdsSeveral       = "holds several entries in one text"
+	isFolded           = "holds a list item that is indented too far, which YAML joins to the one above"
+	isOtherAgentSyntax = "is written in another agent's syntax"
+	isMarkup           = "holds markup from a web page or a wiki"
+	isRegexp           = "is a regular expression, which is not understood here"
 )
 
-// replace returns a slip that is mended by replacing each match of an expression.
-func replace(cause, expression, with string) slip {
+// replace returns a mistake that is corrected by replacing each match of a regular expression.
+func replace(cause, expression, with string) mistake {
 	pattern := regexp.MustCompile(expression)
 	return rewrite(cause, func(entry string) string { return pattern.ReplaceAllString(entry, with) })
 }
 
-// split returns a slip that is mended by cutting the entry at each match of an expression.
-func split(cause, expression string) slip {
+// split returns a mistake that is corrected by splitting the entry at each match of a regular expression.
+func split(cause, expression string) mistake {
 	pattern := regexp.MustCompile(expression)
-	return slip{cause, func(entry string) []string { return pattern.Split(entry, -1) }}
+	return mistake{cause, func(entry string) []string { return pattern.Split(entry, -1) }}
 }
 
 var (
@@ -66,18 +66,18 @@ var (
 	// brackets leaves alone the class of a glob, as in [a-z].
 	brackets = replace("holds a list in one text", `^\[(.*(?:, |["']).*)\]$`, "$1")
 
-	foreignRule = regexp.MustCompile(`^(Bash|bash|Shell|shell|ShellTool|Execute|command|run_shell_command|run_command|Read|Write|Edit|MultiEdit|Glob|Grep|WebFetch)\((?:domain:)?(.*)\)$`)
-	foreign     = rewrite(isForeign, func(entry string) string { return foreignRule.ReplaceAllString(entry, "$2") })
-	anyRest     = replace(isForeign, `(\S):\*$`, "$1")
+	otherAgentRule   = regexp.MustCompile(`^(Bash|bash|Shell|shell|ShellTool|Execute|command|run_shell_command|run_command|Read|Write|Edit|MultiEdit|Glob|Grep|WebFetch)\((?:domain:)?(.*)\)$`)
+	otherAgentSyntax = rewrite(isOtherAgentSyntax, func(entry string) string { return otherAgentRule.ReplaceAllString(entry, "$2") })
+	colonStar        = replace(isOtherAgentSyntax, `(\S):\*$`, "$1")
 
 	group        = regexp.MustCompile(`\{([^{}]*,[^{}]*)\}|\((?:\?:)?([^()]*\|[^()]*)\)`)
-	alternatives = slip{"holds alternatives, which are not expanded here", expand}
+	alternatives = mistake{"holds alternatives, which are not expanded here", expand}
 	anchors      = replace(isRegexp, `^\^|\$$|\\b(\.\*)?$|^\\b`, "")
 )
 
-// typing returns the slips that any entry can have, followed by more.
-func typing(more ...slip) []slip {
-	return append([]slip{invisible, entities, noBreakSpace, outerSpace, comment, bullet, tags, quotes, ellipsis, lastComma}, more...)
+// withCommon returns the mistakes that any kind of entry can have, followed by more.
+func withCommon(more ...mistake) []mistake {
+	return append([]mistake{invisible, entities, noBreakSpace, outerSpace, comment, bullet, tags, quotes, ellipsis, lastComma}, more...)
 }
 
 // dropInvisible keeps a joiner after a character that is not ASCII, as Persian and emoji need it.
@@ -85,7 +85,8 @@ func dropInvisible(entry string) string {
 	var previous rune
 	return strings.Map(func(r rune) rune {
 		joins := (r == '\u200c' || r == '\u200d') && previous > unicode.MaxASCII
-		if previous = r; unicode.Is(unicode.Cf, r) && !joins {
+		previous = r
+		if unicode.Is(unicode.Cf, r) && !joins {
 			return -1
 		}
 		return r
@@ -98,7 +99,7 @@ func expand(entry string) (expanded []string) {
 	if at == nil {
 		return []string{entry}
 	}
-	for _, choice := range several.mend(strings.TrimPrefix(entry[at[0]+1:at[1]-1], "?:")) {
+	for _, choice := range several.correct(strings.TrimPrefix(entry[at[0]+1:at[1]-1], "?:")) {
 		expanded = append(expanded, entry[:at[0]]+strings.TrimSpace(choice)+entry[at[1]:])
 	}
 	return expanded
@@ -106,7 +107,8 @@ func expand(entry string) (expanded []string) {
 
 var regexpSigns = regexp.MustCompile(`^\^|\$$|\.\+|^\\\.|\.\*\\|\\\..*\.\*|[:/-]\.\*`)
 
-// regexpWildcards turns a regular expression into a glob. Alone, ".*" is no sign of one: mkfs.* is a glob.
+// regexpWildcards turns a regular expression into a glob. ".*" alone does not indicate a regular expression: mkfs.*
+// is a glob.
 var regexpWildcards = rewrite(isRegexp, func(entry string) string {
 	if !regexpSigns.MatchString(entry) {
 		return entry
@@ -115,5 +117,5 @@ var regexpWildcards = rewrite(isRegexp, func(entry string) string {
 })
 
 func globOf(expression string) string {
-	return strings.NewReplacer(`\.`, ".", `\/`, "/", ".*", "*", ".+", "*").Replace(anchors.mend(expression)[0])
+	return strings.NewReplacer(`\.`, ".", `\/`, "/", ".*", "*", ".+", "*").Replace(anchors.correct(expression)[0])
 }

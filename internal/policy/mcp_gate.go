@@ -10,12 +10,12 @@ import (
 // Listings holds the tools that MCP servers have listed, by the server's name.
 type Listings map[string][]tool.Tool
 
-// admitServers sorts the declared servers into those that the run may use, and the others.
+// admitServers divides the declared MCP servers into those that the run may use and those that a policy withholds.
 func (g *Gate) admitServers() {
 	g.withheld = map[string]Verdict{}
 	for _, s := range g.own().servers {
 		for _, p := range slices.Backward(g.enforced) {
-			if cause := cmp.Or(p.shunning(s.Server), p.objection(s.Server)); cause != "" {
+			if cause := cmp.Or(p.whyServerUnusable(s.Server), p.whyServerForbidden(s.Server)); cause != "" {
 				g.withheld[s.Name] = p.blockFor(cause)
 			}
 		}
@@ -28,7 +28,7 @@ func (g *Gate) admitServers() {
 // Servers returns the MCP servers that the run may start or reach.
 func (g *Gate) Servers() []Server { return g.servers }
 
-// Server finds one of Servers.
+// Server finds a server by name among Servers.
 func (g *Gate) Server(name string) (Server, bool) {
 	if i := slices.IndexFunc(g.servers, func(s Server) bool { return s.Name == name }); i >= 0 {
 		return g.servers[i], true
@@ -36,7 +36,8 @@ func (g *Gate) Server(name string) (Server, bool) {
 	return Server{}, false
 }
 
-// WithheldServers says of each other declared server which policy keeps it from the run.
+// WithheldServers returns a sentence for each declared server that the run may not use, naming the policy that
+// forbids it.
 func (g *Gate) WithheldServers() (causes []string) {
 	for _, s := range g.own().servers {
 		if v, withheld := g.withheld[s.Name]; withheld {
@@ -46,8 +47,8 @@ func (g *Gate) WithheldServers() (causes []string) {
 	return causes
 }
 
-// WithListings returns the gate in which the MCP tools are just those listed. Any other gate judges them
-// by name alone, and has none among its Tools.
+// WithListings returns a copy of the gate whose MCP tools are exactly those listed. A gate without listings judges
+// MCP tools by name alone, and leaves them out of Tools.
 func (g *Gate) WithListings(listings Listings) *Gate {
 	if len(g.servers) == 0 {
 		return g
@@ -58,7 +59,8 @@ func (g *Gate) WithListings(listings Listings) *Gate {
 	adapted.tools = slices.DeleteFunc(slices.Clone(g.tools), func(t tool.Tool) bool { return t.Server != nil })
 	for _, s := range g.servers {
 		for _, t := range listings[s.Name] {
-			if t.Server = s.Server; g.omission(t).Action != block {
+			t.Server = s.Server
+			if g.omissionVerdict(t).Action != block {
 				adapted.tools = append(adapted.tools, t)
 			}
 		}
@@ -66,7 +68,7 @@ func (g *Gate) WithListings(listings Listings) *Gate {
 	return &adapted
 }
 
-// unlisted returns what a name stands for, if it is one that a server of the run could give a tool.
+// unlisted returns a placeholder tool, if the name could belong to one of the run's MCP servers.
 func (g *Gate) unlisted(name string) (tool.Tool, bool) {
 	server, isMCP := tool.ServerOf(name)
 	if s, used := g.Server(server); isMCP && used && validName.MatchString(name) {
@@ -75,7 +77,7 @@ func (g *Gate) unlisted(name string) (tool.Tool, bool) {
 	return tool.Tool{}, false
 }
 
-// BoundsServers reports whether a guardrail lists the URLs that MCP servers may have.
+// BoundsServers reports whether any guardrail restricts the URLs of MCP servers.
 func (g *Gate) BoundsServers() bool {
 	return slices.ContainsFunc(slices.Concat(g.enforced, g.audited), func(p *Policy) bool { return p.runs.mcpURLs != nil })
 }

@@ -16,7 +16,7 @@ func onlyReads(command string) bool {
 		!slices.ContainsFunc(script.Commands, func(c shell.Command) bool { return !c.Exempt && !c.Use().ReadOnly })
 }
 
-var _ = DescribeTable("takes a query for read-only",
+var _ = DescribeTable("treats a request for a version or for help as read-only",
 	func(command string) { Expect(onlyReads(command)).To(BeTrue()) },
 	each(
 		`node -v`, `python -V`, `python3.12 --version`, `java -version 2>&1`, `javac --version`, `go version`, `gcc --version`, `g++-12 -v`,
@@ -28,7 +28,7 @@ var _ = DescribeTable("takes a query for read-only",
 		`PIP_NO_COLOR=1 pip list`,
 	))
 
-var _ = DescribeTable("does not take for a query what may run code or write",
+var _ = DescribeTable("does not treat such a request as read-only if it may run code or write",
 	func(command string) { Expect(onlyReads(command)).To(BeFalse()) },
 	each(
 		`python -v`, `pytest -v`, `pytest --version`, `python -m pip --version`, `./node -v`, `other --version`, `./gradlew --version`,
@@ -39,7 +39,7 @@ var _ = DescribeTable("does not take for a query what may run code or write",
 		`NODE_OPTIONS='-r ./x' node -v`,
 	))
 
-var _ = DescribeTable("knows that an expansion gives no option",
+var _ = DescribeTable("recognizes expansions that cannot become an option",
 	func(command string) { Expect(onlyReads(command)).To(BeTrue()) },
 	each(
 		`git diff $(git merge-base HEAD main)`, `git diff "$(git merge-base HEAD main)" -- a`, `git diff ´git merge-base HEAD main´`,
@@ -54,7 +54,7 @@ var _ = DescribeTable("knows that an expansion gives no option",
 		`f=a.py; sed -n 1p "$f"`, `for f in *.py; do git diff $(git rev-parse HEAD) "$f"; done`,
 	))
 
-var _ = DescribeTable("allows for an option in an expansion",
+var _ = DescribeTable("assumes that other expansions may become an option",
 	func(command string) { Expect(onlyReads(command)).To(BeFalse()) },
 	each(
 		// The name of a ref may begin with a dash.

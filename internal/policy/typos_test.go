@@ -32,7 +32,7 @@ func (l list) with(entries string) json.RawMessage {
 	return object(spec)
 }
 
-// covers expects the entries to load without a word, and to match each example.
+// covers expects the entries to load without a warning, and to match each example.
 func (l list) covers(entries string, examples ...string) {
 	GinkgoHelper()
 	p, errs := policy.Admit(l.with(entries), nil)
@@ -285,10 +285,10 @@ var _ = DescribeTable("An entry that can never match is refused, and the one tha
 
 var _ = DescribeTable("An entry in the wrong key is refused, and the rule that the message gives works",
 	func(l list, entry, matched, unmatched string) {
-		mended := commandList("HERE")
+		fixed := commandList("HERE")
 		conditions := adviceIn(refusalOf(l.with(strconv.Quote(entry))))
-		mended.covers(conditions, matched)
-		Expect(gate(strings.Replace(mended.spec, "HERE", conditions, 1)).Judge(run(unmatched)).Action).To(Equal(allow))
+		fixed.covers(conditions, matched)
+		Expect(gate(strings.Replace(fixed.spec, "HERE", conditions, 1)).Judge(run(unmatched)).Action).To(Equal(allow))
 	},
 	Entry(nil, programList, "git push", "git push", "git pull"),
 	Entry(nil, programList, "Bash(git push:*)", "git push", "git pull"),
@@ -304,7 +304,7 @@ var _ = DescribeTable("An entry in the wrong key is refused, and the rule that t
 	Entry(nil, ruleTools, "Bash(rm:*)", "rm a", "ls"),
 )
 
-var _ = DescribeTable("An entry that can match is taken without a word",
+var _ = DescribeTable("An entry that can match loads without a warning",
 	func(l list, entry, example string) { l.covers(strconv.Quote(entry), example) },
 	Entry(nil, programList, "[", "[ -f a ]"),
 	Entry(nil, programList, "./gradlew", "./gradlew test"),
@@ -377,7 +377,7 @@ var _ = Describe("A stored policy", func() {
 	const noPytest = "{tool: run_command, args: {command: python -m pytest}, expect: block}"
 	const failing, passing = "{tool: read_file, expect: approve}", "{tool: read_file, expect: allow}"
 
-	It("loads with a dead entry, keeps its meaning, and says what is dead", func() {
+	It("loads with a dead entry, keeps its meaning, and warns about the entry", func() {
 		stored := blocking(`rm, "curl:*"`)
 		Expect(policy.Load(stored)).To(HaveField("Warnings", ConsistOf(
 			`spec.commands.rules[0].commands[1] "curl:*" never matches: it is written in another agent's syntax; write "curl"`)))
@@ -393,7 +393,7 @@ var _ = Describe("A stored policy", func() {
 		Expect(policy.LoadGate([]json.RawMessage{stored}, false)).NotTo(BeNil())
 	})
 
-	DescribeTable("holds a call to its test, where the rules have become laxer",
+	DescribeTable("enforces the verdict that a test expects, where the rules have become laxer",
 		func(test string, call policy.Call, want string) {
 			stored := object("{profile: full, permissions: {mode: permissive}, tests: [" + test + "]}")
 			Expect(policy.Load(stored)).To(HaveField("Warnings", ConsistOf(HavePrefix("spec.tests[0] fails, so its call is held to"))))
@@ -428,7 +428,7 @@ var _ = Describe("A stored policy", func() {
 		Expect(policy.Load(blocking(strings.Repeat("RM, ", 1000)))).To(HaveField("Warnings", And(HaveLen(101), ContainElement(ContainSubstring("900 more")))))
 	})
 
-	It("may be edited around what it has, which draws a warning", func() {
+	It("can be updated while it keeps its old flaws, with a warning", func() {
 		Expect(policy.Admit(blocking(`ssh, wget, "curl:*"`), blocking(`"curl:*", "wget:*"`))).To(HaveField("Warnings", ConsistOf(ContainSubstring("commands[2]"))))
 		Expect(policy.Admit(testing(passing+", "+failing), testing(failing))).To(HaveField("Warnings", ConsistOf(HavePrefix("spec.tests[1]"))))
 	})

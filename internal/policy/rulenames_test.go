@@ -15,7 +15,7 @@ var _ = Describe("A rule's name", func() {
 		other = "{tools: [write_file], inside: [src], action: approve}"
 	)
 
-	It("stands in verdicts in place of its index", func() {
+	It("appears in verdicts in place of its index", func() {
 		g := gate(`{profile: coding, gating: {rules: [` + docs + `, ` + other + `, {name: rows, tools: [read_file], when: args.rows > 1, action: allow}]},
 			commands: {default: allow, rules: [{name: no-push, commands: [git], subcommands: [push], action: block}]}}`)
 		Expect(summary(g.Judge(on("write_file", "docs/a")))).To(Equal("approve ToolPolicy/p gating.rules[docs]"))
@@ -26,7 +26,7 @@ var _ = Describe("A rule's name", func() {
 		Expect(g.JudgeForRun(on("write_file", "docs/a")).Questions[0].Scope.Describe()).To(ContainSubstring("gating.rules[docs]"))
 	})
 
-	It("stands in a shadow warning, which keeps the real path of the rule to mend", func() {
+	It("appears in a warning about a shadowed rule, beside the path of the rule to fix", func() {
 		Expect(load(rules(docs + ", {name: late, tools: [write_file], inside: [docs/a], action: block}")).Warnings).
 			To(ConsistOf(And(HavePrefix("spec.gating.rules[1]"), ContainSubstring("gating.rules[docs] matches"))))
 	})
@@ -53,7 +53,7 @@ var _ = Describe("A rule's name", func() {
 		Entry(nil, "the path cannot be resolved", "", ""),
 	)
 
-	DescribeTable("keeps the basis of an approval for the run", func(kept bool, spec string, guardrails ...string) {
+	DescribeTable("keeps an approval for the run valid when other rules change", func(kept bool, spec string, guardrails ...string) {
 		before := gate(rules(docs))
 		scope := before.JudgeForRun(on("write_file", "docs/a")).Questions[0].Scope
 		Expect(before.Basis(scope)).NotTo(BeEmpty())
@@ -68,7 +68,7 @@ var _ = Describe("A rule's name", func() {
 		Entry("not when a guardrail is added", false, rules(docs), "{}"),
 	)
 
-	It("is needed for such a basis, by each rule that asks", func() {
+	It("is needed on every asking rule for such an approval to outlast an edit", func() {
 		for _, g := range []*policy.Gate{gate(rules(other)), gate(rules(strings.Replace(docs, "[docs]", "[src]", 1)), rules(other))} {
 			Expect(g.Basis(g.JudgeForRun(on("write_file", "src/a")).Questions[0].Scope)).To(BeEmpty())
 		}

@@ -1,4 +1,4 @@
-package slip
+package typo
 
 import (
 	"regexp"
@@ -42,21 +42,23 @@ var (
 	spacedStars  = replace("has a space beside \"**/\", which counts as part of a name", `^\*\*( +/ *|/ +)`, "**/")
 	wideStars    = replace(fullWidth.cause, `＊`, "*")
 	dotsForAll   = replace(`holds "...", but a directory already covers all below it`, `/\.\.\.$`, "")
-	severalPaths = slip{holdsSeveral, func(entry string) []string { return severalNames(entry, comma) }}
-	foldedPaths  = slip{isFolded, func(entry string) []string { return severalNames(entry, hyphen) }}
+	severalPaths = mistake{holdsSeveral, func(entry string) []string { return severalNames(entry, comma) }}
+	foldedPaths  = mistake{isFolded, func(entry string) []string { return severalNames(entry, hyphen) }}
 
-	pathSlips = slices.Concat([]slip{invisible, entities, noBreakSpace, outerSpace, comment, escapedStars, wideStars, spacedStars, brackets, foldedPaths, severalPaths, spacedPaths},
-		typing(foreign, anyRest, dotsForAll, squareBrackets, parentheses, braceSpaces, pathRegexp, backslashes, home, rooted, firstRoot))
+	pathMistakes = slices.Concat([]mistake{invisible, entities, noBreakSpace, outerSpace, comment, escapedStars, wideStars, spacedStars, brackets, foldedPaths, severalPaths, spacedPaths},
+		withCommon(otherAgentSyntax, colonStar, dotsForAll, squareBrackets, parentheses, braceSpaces, pathRegexp, backslashes, home, rooted, firstRoot))
 
 	negatedGroup = regexp.MustCompile(`^(.*[/.])!\(([^()|]+)\)(.*)$`)
 	// shallowStars matches a glob such as src/**.go.
 	shallowStars = regexp.MustCompile(`^([\w./-]+)/\*\*(\.\w+)$`)
 
-	// outsideWorkspace matches absolute paths that are the system's, and not anchored as in a .gitignore.
+	// outsideWorkspace matches the absolute paths of system directories. Any other leading "/" is an anchor, as in
+	// .gitignore.
 	outsideWorkspace = regexp.MustCompile(`^(//|/(etc|home|root|Users|var|usr|opt|mnt|proc|sys|dev|run|tmp)(/|$)|[A-Za-z]:[\\/])`)
 )
 
-// Anchor returns a glob of sandbox.hidden without a leading "/" that plainly stands for the top of the workspace.
+// Anchor rewrites a glob of sandbox.hidden whose leading "/" clearly means the top of the workspace as a relative
+// glob.
 func Anchor(glob string) string {
 	if rest, isException := strings.CutPrefix(glob, "!/"); isException {
 		return "!" + Anchor("/"+rest)
@@ -83,7 +85,7 @@ func Hidden(entry string) Finding {
 	return findInPath("", glob)
 }
 
-// Place checks an entry of inside or outside. The other of the two keys is opposite.
+// Place checks an entry of inside or outside. opposite is the name of the other of these two keys.
 func Place(entry, opposite string) Finding {
 	if rest, found := strings.CutPrefix(entry, "!"); found {
 		return negated("put " + quote(rest) + " in " + opposite)
@@ -97,21 +99,21 @@ func Writable(entry string) Finding {
 		return negated("block write_file there with a gating rule that has inside: [" + quote(rest) + "]")
 	}
 	if dir, found := strings.CutSuffix(entry, "/*"); found {
-		return Finding{Cause: "grants only what the directory already holds", Fix: "write " + quote(dir) + " to let processes create files there", Doubtful: true}
+		return Finding{Cause: "grants only what the directory already holds", Fix: "write " + quote(dir) + " to let processes create files there", Uncertain: true}
 	}
 	return findInPlace(entry)
 }
 
-// findInPlace checks an entry in which braces are a name's own characters, unless it is a glob.
+// findInPlace checks an entry in which braces are literal characters, unless the entry is a glob.
 func findInPlace(entry string) Finding {
 	if workspace.IsGlob(entry) {
 		return findInPath("", entry)
 	}
-	return findInPath("", entry, slip{alternatives.cause, expand})
+	return findInPath("", entry, alternatives)
 }
 
-// findInPath puts prefix before each entry that it advises.
-func findInPath(prefix, entry string, more ...slip) Finding {
+// findInPath checks a path or a glob, and puts prefix before each entry that it suggests.
+func findInPath(prefix, entry string, more ...mistake) Finding {
 	if outsideWorkspace.MatchString(entry) {
 		return Finding{Cause: "is absolute, and outside the workspace", Fix: "name a place relative to the workspace, or remove it"}
 	}
@@ -120,22 +122,23 @@ func findInPath(prefix, entry string, more ...slip) Finding {
 			Fix: "write " + quote(parts[1]+"*"+parts[3]) + ", and exempt " + quote(parts[1]+parts[2]+parts[3]) + ` with "!" in hidden, or with outside in a rule`}
 	}
 	if parts := shallowStars.FindStringSubmatch(entry); parts != nil {
-		return Finding{Cause: `matches at one depth only, as "**" is not a whole name`, Fix: "write " + quote(prefix+parts[1]+"/**/*"+parts[2]), Doubtful: true}
+		return Finding{Cause: `matches at one depth only, as "**" is not a whole name`, Fix: "write " + quote(prefix+parts[1]+"/**/*"+parts[2]), Uncertain: true}
 	}
-	slips := slices.Concat(pathSlips, more)
-	cause, meant := mend(entry, slips...)
-	doubtful := cause == ""
-	if doubtful {
-		if cause, meant = "is read as one name", possibleNames(entry); meant == nil {
+	mistakes := slices.Concat(pathMistakes, more)
+	cause, meant := correct(entry, mistakes...)
+	uncertain := cause == ""
+	if uncertain {
+		cause, meant = "is read as one name", possibleNames(entry)
+		if meant == nil {
 			return Finding{}
 		}
 	}
-	mayBeOne := len(meant) > 1 && !slices.ContainsFunc(meant[1:], pathStart.MatchString) && find("./"+entry, slips...).Cause == ""
+	mayBeOne := len(meant) > 1 && !slices.ContainsFunc(meant[1:], pathStart.MatchString) && find("./"+entry, mistakes...).Cause == ""
 	for i := range meant {
 		meant[i] = prefix + meant[i]
 	}
 	f := finding(cause, meant)
-	f.Doubtful = doubtful
+	f.Uncertain = uncertain
 	if mayBeOne {
 		f.Fix += ", or " + quote(prefix+"./"+entry) + " if it is one name"
 	}

@@ -1,4 +1,4 @@
-package slip
+package typo
 
 import (
 	"slices"
@@ -32,11 +32,11 @@ var (
 	headerValue = replace("holds a colon, but only the header's name belongs here", `:.*`, "")
 )
 
-func findInRuns(entry string, more ...slip) Finding {
+func findInRuns(entry string, more ...mistake) Finding {
 	if strings.HasPrefix(entry, "!") {
 		return negated("list only what is allowed")
 	}
-	return find(entry, append(typing(brackets, folded, alternatives, several, regexpWildcards, dash), more...)...)
+	return find(entry, append(withCommon(brackets, folded, alternatives, several, regexpWildcards, dash), more...)...)
 }
 
 // Model checks an entry of runs.models.

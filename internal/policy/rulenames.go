@@ -57,7 +57,7 @@ func (c *compiler) ruleNames(spec *v1alpha1.PolicyRules) map[string]namedRule {
 
 func isIndex(key string) bool { return strings.Trim(key, "0123456789") == "" }
 
-// citation matches the start of a verdict's Rule or Reason.
+// citation matches the policy and the rule at the start of a verdict's Rule or Reason.
 var citation = regexp.MustCompile(`^((?:Cluster)?ToolPolicy/\S+) (?:(?:gating|commands)\.rules\[([^\]]+)\])?`)
 
 // Cited returns the policy that a verdict's Rule cites, and the name of the rule. Either is empty if there is none.
@@ -72,7 +72,8 @@ func Cited(rule string) (policy, name string) {
 	return match[1], match[2]
 }
 
-// Has reports whether a policy is one of the gate's, in force or in Audit, and has a rule of a name if one is given.
+// Has reports whether the gate has the named policy, enforced or in Audit. If rule is not empty, the policy must
+// also have a rule of that name.
 func (g *Gate) Has(policy, rule string) bool {
 	policies := slices.Concat(g.enforced, g.audited)
 	for _, candidate := range g.candidates {
@@ -80,13 +81,13 @@ func (g *Gate) Has(policy, rule string) bool {
 	}
 	return slices.ContainsFunc(policies, func(p *Policy) bool {
 		_, named := p.named[rule]
-		return p != empty && p.Name == policy && (rule == "" || named)
+		return p != defaultPolicy && p.Name == policy && (rule == "" || named)
 	})
 }
 
-// Basis is a digest of what an approval for the run rests on: the rules that ask, and all of the enforced
-// policies but their other rules and their tests. It is "" unless each rule that asks has a name, since
-// after an edit an index may stand for another rule.
+// Basis returns a digest of the parts of the policies that an approval for the whole run depends on: the rules that
+// ask, and all settings of the enforced policies except other rules and tests. It returns "" unless every asking
+// rule has a name, because after an edit an index may refer to a different rule.
 func (g *Gate) Basis(s Scope) string {
 	var parts []digest
 	for _, c := range s.causes {
@@ -110,7 +111,7 @@ func (g *Gate) Basis(s Scope) string {
 }
 
 // settings returns a digest of a policy's name and spec, without its gating rules, command rules and tests.
-func (h head) settings() digest {
+func (h rawPolicy) settings() digest {
 	settings := map[string]any{"name": h.name()}
 	for key, raw := range h.Spec {
 		switch key {

@@ -11,28 +11,28 @@ import (
 
 const gitDir = ".git"
 
-// needs lists everyday commands by what the sandbox must give them.
-var needs = []struct {
+// commandNeeds groups common commands by what they need from the sandbox.
+var commandNeeds = []struct {
 	commands []string
-	// lack says what the sandbox withholds and how to grant it, or is "".
-	lack func(*Gate) string
+	// whyFails explains what the sandbox withholds and how to grant it. It returns "" if nothing is missing.
+	whyFails func(*Gate) string
 }{
-	{[]string{"git commit", "git add", "git stash", "git switch", "git checkout", "git merge"}, (*Gate).lackOfGit},
-	{[]string{"mkdir", "touch", "cp", "mv", "rm", "sed -i"}, (*Gate).lackOfWritable},
+	{[]string{"git commit", "git add", "git stash", "git switch", "git checkout", "git merge"}, (*Gate).whyGitFails},
+	{[]string{"mkdir", "touch", "cp", "mv", "rm", "sed -i"}, (*Gate).whyWritesFail},
 	{[]string{
 		"curl", "wget", "pip install", "pip3 install", "uv sync", "uv add", "uv pip install", "poetry install", "npm install", "npm ci",
 		"pnpm install", "yarn install", "go get", "go mod download", "cargo fetch", "git fetch", "git pull", "git push", "git clone",
-	}, (*Gate).lackOfNetwork},
+	}, (*Gate).whyNetworkFails},
 }
 
-// lintDefeated warns of each rule that allows a command by name which then fails in the sandbox.
-func (c *compiler) lintDefeated() {
+// lintSandboxConflicts warns about each rule that allows a command by name although the sandbox will make the command fail.
+func (c *compiler) lintSandboxConflicts() {
 	p := c.policy
 	if p.Cluster || p.commands == nil {
 		return
 	}
-	g := p.gateAlone(false)
-	for _, need := range needs {
+	g := p.isolatedGate(false)
+	for _, need := range commandNeeds {
 		var warned []int
 		for _, command := range need.commands {
 			line := command + " x"
@@ -40,20 +40,20 @@ func (c *compiler) lintDefeated() {
 			if !named || slices.Contains(warned, rule) || g.Judge(Call{Tool: tool.RunCommand, Args: tool.Args{tool.CommandArg: line}}).Action != allow {
 				continue
 			}
-			if lack := need.lack(g); lack != "" {
-				c.Warn(specPath.Child("commands", "rules").Index(rule), "allows %s, but %s", command, lack)
+			if whyFails := need.whyFails(g); whyFails != "" {
+				c.Warn(specPath.Child("commands", "rules").Index(rule), "allows %s, but %s", command, whyFails)
 				warned = append(warned, rule)
 			}
 		}
 	}
 }
 
-func (g *Gate) lackOfGit() string {
+func (g *Gate) whyGitFails() string {
 	p := g.own()
 	switch {
-	case p.judge(&call{tool: readFile, judging: &judging{unconditional: true}}, at(gitDir)).Rule == p.Name+" sandbox.hidden":
+	case p.judge(&call{tool: readFile, callState: &callState{unconditional: true}}, fixedPath(gitDir)).Rule == p.Name+" sandbox.hidden":
 		return "the sandbox hides .git; take it out of sandbox.hidden"
-	case p.outlook(writeFile, block, gitDir).placed.Has(gitDir), p.outlook(readFile, block, gitDir).placed.Has(gitDir):
+	case p.restrictedPaths(writeFile, block, gitDir).namedByRule.Has(gitDir), p.restrictedPaths(readFile, block, gitDir).namedByRule.Has(gitDir):
 		return "a gating rule that blocks .git also keeps git from writing there; take .git out of that rule"
 	case g.accessRules(gitDir, nil).At(gitDir) == workspace.Writable:
 		return ""
@@ -66,14 +66,14 @@ func (g *Gate) lackOfGit() string {
 	return `.git is read-only to a process that nobody approved; list ".git" in sandbox.writable, with the other directories that processes write`
 }
 
-func (g *Gate) lackOfWritable() string {
+func (g *Gate) whyWritesFail() string {
 	if g.GlobRules(nil) != nil || slices.ContainsFunc(g.Regions(false), func(r workspace.Region) bool { return r.Access == workspace.Writable }) {
 		return ""
 	}
 	return `the whole workspace is read-only to a process that nobody approved; list directories in sandbox.writable, or "." for all`
 }
 
-func (g *Gate) lackOfNetwork() string {
+func (g *Gate) whyNetworkFails() string {
 	if len(g.Hosts()) > 0 {
 		return ""
 	}
