@@ -10,8 +10,7 @@ import (
 // longestTypo keeps the comparison cheap on hostile input; no valid word is nearly as long.
 const longestTypo = 128
 
-// Suggest helps with a word that is not among the valid ones: it names the nearest if one is near,
-// and lists them all otherwise.
+// Suggest returns advice for an invalid word: the valid word that is most like it, or else all valid words.
 func Suggest[S ~string](word S, valid []S) string {
 	if nearest, near := Nearest(word, valid); near {
 		return fmt.Sprintf("did you mean %q?", nearest)

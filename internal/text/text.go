@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
-// Cut shortens s to at most limit bytes and a note that says so. It splits no character.
+// Cut shortens s to at most limit bytes, and appends a note that says how much is missing. It splits no character.
 func Cut(s string, limit int) string {
 	if len(s) <= limit {
 		return s
@@ -21,41 +22,41 @@ func Cut(s string, limit int) string {
 	return fmt.Sprintf("%s[cut: %d more bytes]", s[:end], len(s)-end)
 }
 
-// Line makes s one line of at most about limit bytes, on which every character shows as itself.
+// Line makes s one line of about limit bytes at most, escaped as by Escape.
 func Line(s string, limit int) string {
 	return Cut(Escape(strings.Join(strings.Fields(s), " ")), limit)
 }
 
-// Escape writes as \uXXXX each character that a terminal would obey or hide, other than newline and
-// tab. The escapes are JSON's, so escaping encoded JSON leaves its meaning as it was.
-func Escape(s string) string { return escape(s, deceptive) }
+// Escape writes each control or invisible character as \uXXXX, except newline and tab, so that a terminal neither obeys nor
+// hides it. The escapes are JSON's, so escaping encoded JSON does not change its meaning.
+func Escape(s string) string { return escape(s, isInvisible) }
 
 // Name is Escape for a path or a command that is shown on one line: it also escapes newline and tab.
 func Name(s string) string { return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(Escape(s)) }
 
-// EscapeForJSON is Escape for a text that will be shown as JSON or YAML. It leaves alone the ASCII
-// control characters, which those escape themselves.
+// EscapeForJSON is Escape for text that will be encoded as JSON or YAML. It leaves the ASCII control characters for the
+// encoder to escape.
 func EscapeForJSON(s string) string {
-	return escape(s, func(r rune) bool { return r >= ' ' && deceptive(r) })
+	return escape(s, func(r rune) bool { return r >= ' ' && isInvisible(r) })
 }
 
-// EscapeProse is Escape for an answer. It leaves alone the joiners that some scripts and emoji need.
+// EscapeProse is Escape for a model's answer. It keeps the zero-width joiners that some scripts and emoji need.
 func EscapeProse(s string) string {
-	return escape(s, func(r rune) bool { return !unicode.Is(unicode.Join_Control, r) && deceptive(r) })
+	return escape(s, func(r rune) bool { return !unicode.Is(unicode.Join_Control, r) && isInvisible(r) })
 }
 
-func escape(s string, deceptive func(rune) bool) string {
-	if utf8.ValidString(s) && !strings.ContainsFunc(s, deceptive) {
+func escape(s string, needsEscape func(rune) bool) string {
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, needsEscape) {
 		return s
 	}
 	var b strings.Builder
 	for _, r := range s {
 		switch {
-		case !deceptive(r):
+		case !needsEscape(r):
 			b.WriteRune(r)
 		case r > 0xffff:
-			r -= 0x10000
-			fmt.Fprintf(&b, `\u%04x\u%04x`, 0xd800+r>>10, 0xdc00+r&0x3ff)
+			high, low := utf16.EncodeRune(r)
+			fmt.Fprintf(&b, `\u%04x\u%04x`, high, low)
 		default:
 			fmt.Fprintf(&b, `\u%04x`, r)
 		}
@@ -63,7 +64,7 @@ func escape(s string, deceptive func(rune) bool) string {
 	return b.String()
 }
 
-func deceptive(r rune) bool {
+func isInvisible(r rune) bool {
 	if r < 0x7f {
 		return r < ' ' && r != '\n' && r != '\t'
 	}

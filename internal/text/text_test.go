@@ -28,9 +28,9 @@ var _ = DescribeTable("Cut",
 var _ = DescribeTable("Escape",
 	func(s, want string) { Expect(text.Escape(s)).To(Equal(want)) },
 	Entry("keeps letters, newlines and tabs", "é\n\t日本", "é\n\t日本"),
-	Entry("disarms terminal controls", "\x1b[2J\r\x7f\u009b", `\u001b[2J\u000d\u007f\u009b`),
+	Entry("escapes terminal controls", "\x1b[2J\r\x7f\u009b", `\u001b[2J\u000d\u007f\u009b`),
 	Entry("shows what reorders or hides text", "a\u202eb\u200bc\u2028", `a\u202eb\u200bc\u2028`),
-	Entry("writes a high character as a pair", "\U000e0041", `\udb40\udc41`),
+	Entry("writes a character above U+FFFF as a surrogate pair", "\U000e0041", `\udb40\udc41`),
 	Entry("replaces bytes that are no text", "a\xff", "a\ufffd"),
 )
 
@@ -53,7 +53,7 @@ var _ = DescribeTable("Suggest",
 	Entry("names the nearest word", "aprove", `did you mean "approve"?`),
 	Entry("ignores letter case", "BLOCK", `did you mean "block"?`),
 	Entry("lists all when none is near", "deny", "use one of allow, approve, block"),
-	Entry("bears a huge word", strings.Repeat("x", 1<<20), "use one of allow, approve, block"),
+	Entry("accepts a huge word", strings.Repeat("x", 1<<20), "use one of allow, approve, block"),
 )
 
 var _ = DescribeTable("Decode and NewReader give the same text for",

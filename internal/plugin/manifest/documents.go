@@ -2,14 +2,11 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
 // document is a decoded value that is not null, with the line on which its text begins.
@@ -27,11 +24,11 @@ type section struct {
 }
 
 func parse(data []byte) ([]document, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
-	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
-		return nil, errors.New("is not text; save it as UTF-8, or as UTF-16 with a byte-order mark")
+	content, err := text.Decode(data)
+	if err != nil {
+		return nil, err
 	}
-	sections, err := split(data)
+	sections, err := split([]byte(content))
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +47,8 @@ func parse(data []byte) ([]document, error) {
 	return documents, nil
 }
 
-// split cuts data where kubectl does. It drops the byte-order marks of files that were joined.
+// split cuts data at each "---" line, as kubectl does. Files that were joined with cat keep their byte order marks beside
+// those lines, so split drops the marks there.
 func split(data []byte) ([]section, error) {
 	sections := []section{{line: 1}}
 	number := 0
@@ -61,7 +59,8 @@ func split(data []byte) ([]section, error) {
 			line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 		}
 		rest, isSeparator := bytes.CutPrefix(line, []byte("---"))
-		switch rest = bytes.TrimSpace(rest); {
+		rest = bytes.TrimSpace(rest)
+		switch {
 		case !isSeparator:
 			last.text = append(last.text, line...)
 		case len(rest) > 0 && rest[0] != '#':

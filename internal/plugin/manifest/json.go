@@ -10,7 +10,8 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// isJSON reports whether s is a series of JSON values. YAML's parsers refuse some JSON, such as \/.
+// isJSON reports whether s is a series of JSON values. JSON needs its own parser, as the YAML parsers refuse some of it,
+// such as the escape \/.
 func (s section) isJSON() bool {
 	if !bytes.HasPrefix(bytes.TrimSpace(s.text), []byte("{")) {
 		return false
@@ -41,7 +42,7 @@ func (s section) decodeJSON() ([]document, error) {
 	return documents, nil
 }
 
-// jsonScanner looks for duplicate keys in valid JSON.
+// jsonScanner looks for duplicate keys in valid JSON. sigs.k8s.io/json finds them too, but gives no line.
 type jsonScanner struct {
 	*json.Decoder
 	section

@@ -14,39 +14,40 @@ import (
 )
 
 var (
-	policyKinds = []string{"ToolPolicy", "ClusterToolPolicy"}
-	wantedKinds = []string{"ToolPolicy", "ClusterToolPolicy", "ToolPolicyList", "ClusterToolPolicyList"}
+	policyKinds        = []string{"ToolPolicy", "ClusterToolPolicy"}
+	policyAndListKinds = []string{"ToolPolicy", "ClusterToolPolicy", "ToolPolicyList", "ClusterToolPolicyList"}
 )
 
 // policiesIn returns the policies that a decoded value is or lists.
 func policiesIn(value any) ([]Policy, error) {
 	if array, ok := value.([]any); ok {
-		if found, err := policiesInItems(array, ""); err != nil || len(found) > 0 {
+		if found, err := policiesInList(array, ""); err != nil || len(found) > 0 {
 			return nil, errors.New(`kubectl takes no bare list of policies; put "---" between them, or use kind: List`)
 		}
 	}
 	object, _ := value.(map[string]any)
-	apiVersion, kind := header(object, "apiVersion"), header(object, "kind")
+	apiVersion, kind := stringField(object, "apiVersion"), stringField(object, "kind")
 	if err := checkType(apiVersion, kind); err != nil {
 		return nil, err
 	}
 	if slices.Contains(policyKinds, kind) {
 		metadata, _ := object["metadata"].(map[string]any)
 		raw, err := json.Marshal(object)
-		return []Policy{{Kind: kind, Name: header(metadata, "name"), JSON: raw, Stored: header(metadata, "uid") != ""}}, err
+		return []Policy{{Kind: kind, Name: stringField(metadata, "name"), JSON: raw, Stored: stringField(metadata, "uid") != ""}}, err
 	}
 	items, isList := object["items"].([]any)
-	if _, given := object["items"]; (kind == "List" || slices.Contains(wantedKinds, kind)) && (!given || !isList && object["items"] != nil) {
+	if _, given := object["items"]; (kind == "List" || slices.Contains(policyAndListKinds, kind)) && (!given || !isList && object["items"] != nil) {
 		return nil, fmt.Errorf("items: a %s must have a list of objects here", kind)
 	}
-	if !slices.Contains(wantedKinds, kind) {
+	if !slices.Contains(policyAndListKinds, kind) {
 		kind = ""
 	}
-	return policiesInItems(items, strings.TrimSuffix(kind, "List"))
+	return policiesInList(items, strings.TrimSuffix(kind, "List"))
 }
 
-// policiesInItems gives impliedKind, if set, to the items that name no type, as the API server's own lists may not.
-func policiesInItems(items []any, impliedKind string) ([]Policy, error) {
+// policiesInList returns the policies among the items of a list. An item with no kind gets impliedKind, if that is set,
+// because the API server may leave the kind out of a typed list's items.
+func policiesInList(items []any, impliedKind string) ([]Policy, error) {
 	var policies []Policy
 	for i, item := range items {
 		if object, ok := item.(map[string]any); ok && impliedKind != "" && object["kind"] == nil && object["apiVersion"] == nil {
@@ -61,9 +62,9 @@ func policiesInItems(items []any, impliedKind string) ([]Policy, error) {
 	return policies, nil
 }
 
-// header returns a string field. It also finds the key in another letter case, so that such a policy
-// goes on to be refused by name.
-func header(object map[string]any, key string) string {
+// stringField returns the value of a key, in any letter case. A policy with "Kind:" is thus recognised, and validation
+// refuses the key, where otherwise the policy would be skipped.
+func stringField(object map[string]any, key string) string {
 	value, _ := object[key].(string)
 	for other := range object {
 		if value == "" && strings.EqualFold(other, key) {
@@ -73,10 +74,10 @@ func header(object map[string]any, key string) string {
 	return value
 }
 
-// checkType refuses what was probably meant as a policy but would be passed over.
+// checkType refuses a wrong apiVersion or kind in an object that was probably meant as a policy.
 func checkType(apiVersion, kind string) error {
 	want := v1alpha1.GroupVersion
-	if slices.Contains(wantedKinds, kind) {
+	if slices.Contains(policyAndListKinds, kind) {
 		if apiVersion != want.String() {
 			return fmt.Errorf("apiVersion: %.100q is wrong for a %s; use %s", apiVersion, kind, want)
 		}
@@ -85,7 +86,7 @@ func checkType(apiVersion, kind string) error {
 	group, _, _ := strings.Cut(apiVersion, "/")
 	ours := near(group, want.Group)
 	foreign := !ours && strings.Contains(group, ".")
-	resembles := slices.ContainsFunc(wantedKinds, func(wanted string) bool {
+	resembles := slices.ContainsFunc(policyAndListKinds, func(wanted string) bool {
 		return strings.EqualFold(kind, wanted) || !foreign && near(strings.Replace(kind, "icies", "icy", 1), wanted)
 	})
 	if resembles || ours && !strings.HasPrefix(kind, "Agent") && !strings.HasPrefix(kind, "Approval") && kind != "List" {

@@ -1,5 +1,8 @@
-// Package manifest reads policies from files as people save them, and gives each the meaning that
-// kubectl would give it. Where kubectl would silently drop something, it reports an error.
+// Package manifest reads policies from YAML and JSON files, and gives each the meaning that kubectl would give it. Where
+// kubectl would silently drop something, this package reports an error with the file and the line.
+//
+// cli-runtime's resource.Builder cannot do that: it drops duplicate keys, counts lines from the start of a document, and
+// refuses a file that holds a document with no kind. kubectl_test.go compares the two.
 package manifest
 
 import (
@@ -28,8 +31,8 @@ type Policy struct {
 	source document
 }
 
-// Read returns the policies in paths, in order. A path is a file, Stdin, or a directory, of which
-// the YAML and JSON files are read but not the subdirectories. No file is read twice.
+// Read returns the policies in paths, in order. A path is a file, Stdin, or a directory. Read takes the YAML and JSON files
+// of a directory, but not its subdirectories, and reads no file twice.
 func Read(paths []string, stdin io.Reader) ([]Policy, error) {
 	files, err := listFiles(paths)
 	if err != nil {
@@ -78,7 +81,7 @@ func listFiles(paths []string) ([]string, error) {
 		}
 	}
 	for _, path := range paths {
-		// What is wrong with a path is reported when it is read.
+		// readDocuments reports a path that cannot be read.
 		if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
 			add(path)
 			continue
@@ -107,13 +110,13 @@ func readDocuments(file string, stdin io.Reader) ([]document, error) {
 		source = opened
 	}
 	data, err := io.ReadAll(io.LimitReader(source, maxFileSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", displayName(file), err)
+	}
 	if len(data) > maxFileSize {
-		err = fmt.Errorf("is larger than %d MiB; split it", maxFileSize>>20)
+		return nil, fmt.Errorf("%s: is larger than %d MiB; split it", displayName(file), maxFileSize>>20)
 	}
-	var documents []document
-	if err == nil {
-		documents, err = parse(data)
-	}
+	documents, err := parse(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", displayName(file), err)
 	}

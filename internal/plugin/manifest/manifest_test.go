@@ -54,8 +54,8 @@ var _ = Describe("Reading policies", func() {
 		},
 		Entry("a clean file", clean),
 		Entry("CRLF", crlf("---\n"+clean+"---\n")),
-		Entry("a UTF-8 mark", "\uFEFF---\n"+clean),
-		Entry("joined files with marks", "\uFEFF"+other+"---\n\uFEFF"+clean),
+		Entry("a byte order mark", "\uFEFF---\n"+clean),
+		Entry("joined files with byte order marks", "\uFEFF"+other+"---\n\uFEFF"+clean),
 		Entry("UTF-16LE", utf16(unicode.LittleEndian, crlf(clean))),
 		Entry("UTF-16BE JSON", utf16(unicode.BigEndian, asJSON)),
 		Entry("comments and empty documents", "# a\n---\n--- # b\nnull\n---\n"+clean+"...\n---\n# c"),
@@ -83,7 +83,7 @@ var _ = Describe("Reading policies", func() {
 			Expect(read(content)).Error().To(MatchError(And(HavePrefix("standard input: "), ContainSubstring(message))))
 		},
 		Entry("a duplicate key", other+"---\n"+head+"spec:\n  a: 1\n  'a': 2", `line 9: duplicate key "a", first given on line 8`),
-		Entry("one in JSON", "{\"a\": [{\n\"b\": 1,\n\"\\u0062\": 2}]}", `line 3: duplicate key "b", first given on line 2`),
+		Entry("a duplicate key in JSON", "{\"a\": [{\n\"b\": 1,\n\"\\u0062\": 2}]}", `line 3: duplicate key "b", first given on line 2`),
 		Entry("a missing separator", clean+other, `duplicate key "apiVersion"`),
 		Entry("a document after an end marker", other+"...\n"+clean, "line"),
 		Entry("text after a separator", "--- {a: 1}", "line 1: kubectl takes nothing"),
@@ -94,7 +94,7 @@ var _ = Describe("Reading policies", func() {
 		Entry("an alias bomb", bomb(), "aliases add more than"),
 		Entry("many aliases of a long text", "- &a "+strings.Repeat("x", 1<<20)+strings.Repeat("\n- *a", 20), "aliases add more than"),
 		Entry("an alias of itself", "&a [*a]", "inside its own anchor"),
-		Entry("bytes that are not text", "a: \xff", "is not text"),
+		Entry("bytes that are not text", "a: \xff", "line 1 is not UTF-8; save the file as UTF-8"),
 		Entry("a misspelt kind", strings.Replace(clean, "ToolPolicy", "ToolPolcy", 1), `did you mean "ToolPolicy"?`),
 		Entry("a near kind with no apiVersion", "kind: ClusterToolPolicies", `did you mean "ClusterToolPolicy"?`),
 		Entry("a missing kind", "apiVersion: gatehouse.dev/v1alpha1", "use one of ToolPolicy"),
@@ -104,12 +104,12 @@ var _ = Describe("Reading policies", func() {
 		Entry("a bare array", "- {apiVersion: gatehouse.dev/v1alpha1, kind: ToolPolicy}", "no bare list"),
 	)
 
-	DescribeTable("names a slip and its line, and reads the file once that is mended",
-		func(spec, message, slip, mended string) {
-			// The block of text holds the same slips, which are harmless there.
+	DescribeTable("names a mistake and its line, and reads the file once that is corrected",
+		func(spec, message, mistake, corrected string) {
+			// The block of text holds the same mistakes, which are harmless there.
 			content := other + "---\n" + head + "spec:\n  note: |\n    - **/a: b: c\n    \td\n" + spec + "\n"
 			Expect(read(content)).Error().To(MatchError(ContainSubstring(message)))
-			Expect(read(strings.Replace(content, slip, mended, 1))).To(HaveLen(1))
+			Expect(read(strings.Replace(content, mistake, corrected, 1))).To(HaveLen(1))
 		},
 		Entry(nil, "  a: 1\n```", "line 12: this is the fence of a Markdown code block", "```", ""),
 		Entry(nil, "  a:\n\tb: 1", "line 12: it is indented with a tab", "\tb", "    b"),
@@ -133,7 +133,7 @@ var _ = Describe("Reading policies", func() {
 		Entry(nil, "  a:\n  - Makefile\n    - LICENSE", "line 13: this list item is indented too far", "    - LICENSE", "  - LICENSE"),
 	)
 
-	It("passes over other tools' tags, and knows the line of a field", func() {
+	It("accepts other tools' tags, and knows the line of a field", func() {
 		policies, err := read("a: !Ref b\n---\n" + head + "spec:\n  a:\n  - b\n  - {c: d}\n")
 		Expect(policies, err).To(HaveLen(1))
 		Expect(policies[0].Line("spec.a[1].c")).To(Equal(9))

@@ -16,19 +16,22 @@ import (
 // maxAliasGrowth is how many bytes aliases may add to a document.
 const maxAliasGrowth = 4 << 20
 
-// decodeYAML parses twice: into nodes, which keep duplicates and lines, and then with kubectl's own
-// library, for which yes is true and 010 is 8. That one's strict mode refuses to override a merged key.
+// decodeYAML parses the section twice. The first pass builds nodes, which keep duplicate keys and line numbers, and checks
+// them. The second uses kubectl's library, for which yes is true and 010 is 8. That library's strict mode cannot replace the
+// first pass, as it also refuses a key that overrides a merged key.
 func (s section) decodeYAML() ([]document, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(s.text))
 	var root yaml.Node
-	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+	switch err := decoder.Decode(&root); {
+	case errors.Is(err, io.EOF):
 		return nil, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, s.explain(err)
 	}
-	if err := decoder.Decode(&yaml.Node{}); err == nil {
+	switch err := decoder.Decode(&yaml.Node{}); {
+	case err == nil:
 		return nil, fmt.Errorf(`the document at line %d: more follows its end; put "---" between two objects`, s.line)
-	} else if !errors.Is(err, io.EOF) {
+	case !errors.Is(err, io.EOF):
 		return nil, s.locate(err)
 	}
 	check := nodeChecker{offset: s.line - 1, limit: 2*len(s.text) + maxAliasGrowth, sizes: map[*yaml.Node]int{}}
@@ -38,10 +41,10 @@ func (s section) decodeYAML() ([]document, error) {
 	}
 	doc := document{line: s.line, node: root.Content[0]}
 	raw, err := kyaml.YAMLToJSON(s.text)
-	if err == nil {
-		err = kjson.Unmarshal(raw, &doc.value)
-	}
 	if err != nil {
+		return nil, s.locate(err)
+	}
+	if err := kjson.Unmarshal(raw, &doc.value); err != nil {
 		return nil, s.locate(err)
 	}
 	if doc.value == nil {
@@ -52,7 +55,7 @@ func (s section) decodeYAML() ([]document, error) {
 
 var linePrefix = regexp.MustCompile(`^yaml: line (\d+): `)
 
-// locate turns a parser's line in the section into the line in the file.
+// locate rewrites a parser's error to give the line in the file, and not in the section.
 func (s section) locate(err error) error {
 	line := lineOf(err)
 	if line == 0 {
@@ -92,7 +95,8 @@ func (c nodeChecker) node(n *yaml.Node) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		if size += childSize; size > c.limit {
+		size += childSize
+		if size > c.limit {
 			return 0, fmt.Errorf("line %d: aliases add more than %d MiB to the document; use fewer", c.offset+child.Line, maxAliasGrowth>>20)
 		}
 	}
@@ -115,7 +119,7 @@ func (c nodeChecker) keys(mapping *yaml.Node) error {
 		if first, given := lines[key.Value]; given {
 			return duplicateKey(key.Value, line, first)
 		}
-		// YAML lets a mapping's own key win over a merged one, and kubectl lets the later one win.
+		// In YAML a mapping's own key overrides a merged key. In kubectl the later of the two wins.
 		if isMerge(key) && i > 0 {
 			for _, merged := range keysOf(mapping.Content[i+1]) {
 				if first, given := lines[merged]; given {
@@ -128,7 +132,7 @@ func (c nodeChecker) keys(mapping *yaml.Node) error {
 	return nil
 }
 
-// keysOf returns the keys that a merge of n brings.
+// keysOf returns the keys that merging n adds to a mapping.
 func keysOf(n *yaml.Node) []string {
 	var keys []string
 	n = unalias(n)

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxTrials and maxTrialBytes bound the search for a slip, as each trial parses the section again.
+	// maxTrials and maxTrialBytes bound the search for a mistake, as each trial parses the section again.
 	maxTrials     = 32
 	maxTrialBytes = 1 << 20
 
@@ -25,7 +25,7 @@ var (
 	indentation = regexp.MustCompile(`^[ \t]*(-\t+)?`)
 	bareDash    = regexp.MustCompile(`^( *)-([^\s-])`)
 	codeFence   = regexp.MustCompile("^ *```\\w*\\s*$")
-	// flowItem matches an item of a list in brackets. It matches quoted text only to get past it.
+	// flowItem matches an item of a list in brackets. It also matches quoted text, so that commas in quotes are skipped.
 	flowItem = regexp.MustCompile(`"[^"]*"|'[^']*'|[\[,] *(?:[^\s,\[\]{}"']|\{[^{}:]*\}|\[[^\s\[\]]*\])+`)
 	// flowText matches a message or a condition in braces.
 	flowText   = regexp.MustCompile(`([{,] *(?:message|description|when|command): +)([^\s"'\[{][^,}]*)`)
@@ -35,8 +35,8 @@ var (
 	backslash = regexp.MustCompile(`"[^"']*\\[^"']*"`)
 )
 
-// lineSlips each return a line with one kind of slip mended, and what to say of it.
-var lineSlips = []func(line string) (mended, advice string){
+// Each of the corrections returns a line with one kind of typing mistake corrected, and the advice for that mistake.
+var corrections = []func(line string) (corrected, advice string){
 	func(line string) (string, string) {
 		indent := indentation.FindString(line)
 		return strings.ReplaceAll(indent, "\t", "  ") + line[len(indent):], "it is indented with a tab, which YAML forbids; indent with spaces"
@@ -48,8 +48,8 @@ var lineSlips = []func(line string) (mended, advice string){
 	func(line string) (string, string) {
 		return bareDash.ReplaceAllString(line, "$1- $2"), "a list item lacks the space after its dash; add one"
 	},
-	func(line string) (mended, advice string) {
-		mended = flowItem.ReplaceAllStringFunc(line, func(match string) string {
+	func(line string) (corrected, advice string) {
+		corrected = flowItem.ReplaceAllStringFunc(line, func(match string) string {
 			item := strings.TrimLeft(match[1:], " ")
 			if strings.ContainsAny(match[:1], `"'`) || !misread.MatchString(item) && !strings.ContainsAny(item, "{[") {
 				return match
@@ -59,7 +59,7 @@ var lineSlips = []func(line string) (mended, advice string){
 			}
 			return strings.TrimSuffix(match, item) + strconv.Quote(item)
 		})
-		return mended, advice
+		return corrected, advice
 	},
 	func(line string) (string, string) { return quoteMatch(flowText, line) },
 	func(line string) (string, string) { return quoteMatch(blockValue, line) },
@@ -70,7 +70,7 @@ var lineSlips = []func(line string) (mended, advice string){
 }
 
 // quoteMatch puts quotes around the second group of a pattern, if YAML would misread it.
-func quoteMatch(pattern *regexp.Regexp, line string) (mended, advice string) {
+func quoteMatch(pattern *regexp.Regexp, line string) (corrected, advice string) {
 	at := pattern.FindStringSubmatchIndex(line)
 	if at == nil || !misread.MatchString(line[at[4]:at[5]]) {
 		return line, ""
@@ -94,21 +94,21 @@ func needsQuotes(value string) string {
 	return fmt.Sprintf("YAML takes %s; put the text in quotes: %q", cause, text.Cut(value, 200))
 }
 
-// explain names the slip behind a syntax error. The parser reports only the place from which it
-// could not go on, so the slip is the first from there whose mending changes the parser's answer.
+// explain names the typing mistake behind a syntax error. The parser reports only the line where it stopped. From there,
+// explain tries each correction on each line, and reports the first that lets the parser get further.
 func (s section) explain(syntax error) error {
 	if len(s.text) > maxTrialBytes {
 		return s.locate(syntax)
 	}
 	lines, trials := strings.Split(string(s.text), "\n"), 0
 	for i := max(0, lineOf(syntax)-2); i < len(lines) && trials < maxTrials; i++ {
-		for _, mend := range lineSlips {
-			mended, advice := mend(lines[i])
-			if mended == lines[i] {
+		for _, correct := range corrections {
+			corrected, advice := correct(lines[i])
+			if corrected == lines[i] {
 				continue
 			}
 			trials++
-			trial := strings.Join(slices.Concat(lines[:i], []string{mended}, lines[i+1:]), "\n")
+			trial := strings.Join(slices.Concat(lines[:i], []string{corrected}, lines[i+1:]), "\n")
 			if err := yaml.Unmarshal([]byte(trial), &yaml.Node{}); getsFurther(err, syntax) {
 				return fmt.Errorf("line %d: %s", s.line+i, advice)
 			}
@@ -117,13 +117,13 @@ func (s section) explain(syntax error) error {
 	return s.locate(syntax)
 }
 
-// getsFurther reports whether the outcome of a trial is better than the error before it. Some errors name no line.
+// getsFurther reports whether the parser got further in a trial than before it. Some errors name no line.
 func getsFurther(trial, before error) bool {
 	return trial == nil || trial.Error() != before.Error() && (lineOf(trial) == 0 || lineOf(trial) >= lineOf(before))
 }
 
 var (
-	// tagged matches text that starts with "!", but for the tags that other tools define, as in "!Ref name".
+	// tagged matches text that starts with "!", except the tags that other tools define, as in "!Ref name".
 	tagged          = regexp.MustCompile(`^!([^!\w]|\w+([^\w\s]|\s*$))`)
 	spacedByNoBreak = regexp.MustCompile(`^(-|[a-z]\w*:)?\x{A0}`)
 )
@@ -155,7 +155,8 @@ const maxColumn = 1000
 // fromColumn returns the rest of a line. Columns count characters, from 1.
 func fromColumn(line []byte, column int) []byte {
 	for offset := range string(line[:min(len(line), 4*column)]) {
-		if column--; column == 0 {
+		column--
+		if column == 0 {
 			return line[offset:]
 		}
 	}
