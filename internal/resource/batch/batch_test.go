@@ -88,5 +88,9 @@ var _ = It("Indexes are written as ranges", func() {
 	set, err := batch.ParseIndexes("7,0-2,3,9-10")
 	Expect(err).To(Succeed())
 	Expect(set.String()).To(Equal("0-3,7,9-10"))
-	Expect(batch.ParseIndexes("0-99999999")).Error().To(HaveOccurred())
+	Expect(batch.ParseIndexes("")).To(BeEmpty())
+	Expect(batch.ParseIndexes("0-9999")).To(HaveLen(batch.MaxItems))
+	for _, invalid := range []string{"0-99999999", "10000", "3-1", "-1", "a"} {
+		Expect(batch.ParseIndexes(invalid)).Error().To(HaveOccurred(), invalid)
+	}
 })

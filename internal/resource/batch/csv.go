@@ -12,16 +12,16 @@ import (
 )
 
 const (
-	// maxCells is more than a ConfigMap can hold, unless its rows leave cells out.
+	// maxCells bounds rows times columns. Only a file whose rows omit their last cells can reach it within a ConfigMap.
 	maxCells = 1 << 20
-	// headerWithin is how many lines that are not blank are searched for the header.
-	headerWithin = 50
+	// maxHeaderSearch is how many lines that are not blank are searched for the header.
+	maxHeaderSearch = 50
 )
 
 var (
 	separatorLine = regexp.MustCompile(`^"?(?i:sep)=([^\r\n])"?[,;\t]*[\r\n]`)
 	totalLabel    = regexp.MustCompile(`^(?i:(grand )?totals?|sum):?$`)
-	ruling        = regexp.MustCompile(`^[-+:]*--[-+:]*$`)
+	dashedLine    = regexp.MustCompile(`^[-+:]*--[-+:]*$`)
 	blankLine     = regexp.MustCompile(`^(?:[\pZ\t;,|]|"")*(?:[\r\n]|$)`)
 )
 
@@ -29,7 +29,7 @@ var (
 type header struct {
 	headings []string
 	line     int
-	// below has the rows after it.
+	// below reads the rows after the header.
 	below rows
 }
 
@@ -56,7 +56,7 @@ func parseCSV(content string, keys []string) (File, error) {
 	return file, h.checkRows(file, keys)
 }
 
-// checkRows refuses rows that may not be items: a second header, a ruling or units at the top, and totals at the end.
+// checkRows refuses rows that are probably not items: a second header, dashes or units at the top, and totals at the end.
 func (h header) checkRows(file File, keys []string) error {
 	used := slices.DeleteFunc(slices.Clone(h.headings), func(heading string) bool { return !containsFold(keys, heading) })
 	for i, item := range file.Items {
@@ -66,7 +66,7 @@ func (h header) checkRows(file File, keys []string) error {
 		}
 	}
 	last := len(file.Items) - 1
-	if last >= 0 && isRuling(file.Items[0]) {
+	if last >= 0 && isDashedLine(file.Items[0]) {
 		return fmt.Errorf("line %d has only dashes, like the ruling of a printed table; remove it and any footer, or if it is an item, move it down", file.lines[0])
 	}
 	if last < 1 {
@@ -85,21 +85,21 @@ func (h header) checkRows(file File, keys []string) error {
 	return nil
 }
 
-// isRuling reports whether a row is the line that Markdown and psql draw below a header.
-func isRuling(item v1alpha1.BatchItem) bool {
-	return ruling.MatchString(strings.Join(slices.Collect(maps.Values(item)), ""))
+// isDashedLine reports whether a row is the line that Markdown and psql draw below a header.
+func isDashedLine(item v1alpha1.BatchItem) bool {
+	return dashedLine.MatchString(strings.Join(slices.Collect(maps.Values(item)), ""))
 }
 
-// findHeader tries each line with each separator. If none has all keys, its error is about the one that comes closest.
+// findHeader tries each line with each separator. If no line has all keys, the error describes the line that comes closest.
 func findHeader(content string, keys []string) (best header, belowTitle bool, err error) {
-	// In a tie the comma is the likeliest to be part of a heading.
+	// The first separator wins a tie. The comma comes late, as it is the likeliest to be part of a heading.
 	start, separators := rows{rest: content, line: 1}, []string{"\t", ";", ",", "|"}
 	if named := separatorLine.FindStringSubmatch(content); named != nil {
 		separators = named[1:]
 		start.skipLine()
 	}
 	var malformed error
-	for tried := 0; start.rest != "" && tried < headerWithin; start.skipLine() {
+	for tried := 0; start.rest != "" && tried < maxHeaderSearch; start.skipLine() {
 		if blankLine.MatchString(start.rest) {
 			continue
 		}
@@ -115,15 +115,15 @@ func findHeader(content string, keys []string) (best header, belowTitle bool, er
 		if len(failures) == len(separators) {
 			malformed = cmp.Or(malformed, failures[0])
 		}
-		if best.headings != nil && len(best.lacks(keys)) == 0 {
+		if best.headings != nil && len(best.missingKeys(keys)) == 0 {
 			if len(best.headings) == 1 && len(separators) > 1 {
-				best.below.separator = "," // a single column shows none
+				best.below.separator = "," // a header of one column shows no separator
 			}
 			return best, belowTitle, nil
 		}
 		tried++
 	}
-	lacking := best.lacks(keys)
+	lacking := best.missingKeys(keys)
 	if best.headings == nil || malformed != nil && len(lacking) == len(keys) {
 		return header{}, false, cmp.Or(malformed, errEmpty)
 	}
@@ -141,8 +141,8 @@ func readHeader(r rows) (header, error) {
 	return h, err
 }
 
-// followsItems reports whether the two lines above a header of several columns fill the same ones, as when
-// the header was sorted in among the items. One such line may be a title with a comma.
+// followsItems reports whether the two lines above a header of several columns fill the same columns, as when a spreadsheet
+// has sorted the header in among the items. One such line alone may be a title with a comma.
 func (h header) followsItems(content string) bool {
 	named := slices.DeleteFunc(slices.Clone(h.headings), func(heading string) bool { return heading == "" })
 	if h.line < 3 || len(named) < 2 {
@@ -161,13 +161,13 @@ func (h header) followsItems(content string) bool {
 	return true
 }
 
-// betterThan prefers the header that lacks fewer keys, and then the one with more columns.
+// betterThan prefers the header with fewer missing keys, and then the header with more columns.
 func (h header) betterThan(other header, keys []string) bool {
-	return cmp.Or(cmp.Compare(len(other.lacks(keys)), len(h.lacks(keys))), cmp.Compare(len(h.headings), len(other.headings))) > 0
+	return cmp.Or(cmp.Compare(len(other.missingKeys(keys)), len(h.missingKeys(keys))), cmp.Compare(len(h.headings), len(other.headings))) > 0
 }
 
-// lacks returns the keys that have no heading, in any letter case.
-func (h header) lacks(keys []string) []string {
+// missingKeys returns the keys that have no heading, in any letter case.
+func (h header) missingKeys(keys []string) []string {
 	searched := h.headings[:min(len(h.headings), maxKeys)]
 	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return containsFold(searched, key) })
 }
@@ -176,8 +176,8 @@ func containsFold(words []string, word string) bool {
 	return slices.ContainsFunc(words, func(other string) bool { return strings.EqualFold(word, other) })
 }
 
-// read returns the items below the header. It passes over the empty rows and columns that spreadsheets add,
-// and fills in the empty cells that they leave out at the end of a row.
+// read returns the items below the header. It skips the empty rows and columns that spreadsheets add, and fills in the empty
+// cells that spreadsheets omit at the end of a row.
 func (h header) read(value func(cell) string) (file File, err error) {
 	blank := v1alpha1.BatchItem{}
 	for _, key := range h.headings {

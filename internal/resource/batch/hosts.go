@@ -10,18 +10,18 @@ import (
 )
 
 var (
-	// wholeHost needs the slash. Without it an item could go on with ".evil.example", ":8443" or "@evil.example".
+	// wholeHost includes the slash. Without it, an item could append ".evil.example", ":8443" or "@evil.example".
 	wholeHost     = regexp.MustCompile(`^\w+://[^/]+/`)
 	wholeProvider = regexp.MustCompile(`^[^:]+:`)
 )
 
-// CheckHosts refuses each placeholder with which an item could choose the host that is sent a credential.
-// It is apart from Compile, as a batch that has started goes on with the items that it has.
+// CheckHosts refuses each placeholder with which an item could choose the host that is sent a credential. Only admission
+// calls it. It is not part of Compile, so that a batch that has already started can finish.
 func CheckHosts(run *v1alpha1.RunTemplate, at *field.Path) field.ErrorList {
 	const chooses = "would let an item choose the host that is sent "
 	var c strict.Checker
 	spec, at := &run.Spec, at.Child("spec")
-	if w := spec.Workspace; w != nil && w.Git != nil && w.Git.SecretRef != nil && !fixes(w.Git.URL, wholeHost) {
+	if w := spec.Workspace; w != nil && w.Git != nil && w.Git.SecretRef != nil && !hasFixedPrefix(w.Git.URL, wholeHost) {
 		c.Problem(at.Child("workspace", "git", "url"), chooses+"the credential of secretRef; write out the host and the slash after it, and give "+
 			`the items only the path, as in "https://git.example.com/{{ item.repo }}". Use one batch for each host, or no secretRef for public repositories`)
 	}
@@ -32,21 +32,21 @@ func CheckHosts(run *v1alpha1.RunTemplate, at *field.Path) field.ErrorList {
 		}
 		switch {
 		case len(model.SecretKeys()) == 0 && model.Identity == nil:
-		case !fixes(model.BaseURL, wholeHost):
+		case !hasFixedPrefix(model.BaseURL, wholeHost):
 			c.Problem(modelAt.Child("baseURL"), chooses+"the model's credential; write out the host and the slash after it, "+
 				`as in "https://llm.example.com/{{ item.path }}", and use one batch for each host`)
-		case model.BaseURL == "" && !fixes(model.Name, wholeProvider):
+		case model.BaseURL == "" && !hasFixedPrefix(model.Name, wholeProvider):
 			c.Problem(modelAt.Child("name"), chooses+`the model's credential; write out the provider, as in "openai:{{ item.model }}", and use one batch for each provider`)
 		}
 	}
-	if out := spec.Outputs; out != nil && out.S3 != nil && !fixes(out.S3.Endpoint, wholeHost) {
+	if out := spec.Outputs; out != nil && out.S3 != nil && !hasFixedPrefix(out.S3.Endpoint, wholeHost) {
 		c.Problem(at.Child("outputs", "s3", "endpoint"), chooses+"the store's credential; write it out, and put the placeholder in prefix")
 	}
 	return c.Errors
 }
 
-// fixes reports whether a text has no placeholder, or has all of a prefix before its first.
-func fixes(value string, prefix *regexp.Regexp) bool {
+// hasFixedPrefix reports whether a value has no placeholder, or matches prefix before its first placeholder.
+func hasFixedPrefix(value string, prefix *regexp.Regexp) bool {
 	first := placeholder.FindStringIndex(value)
 	return first == nil || prefix.MatchString(value[:first[0]])
 }

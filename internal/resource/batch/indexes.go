@@ -2,54 +2,38 @@ package batch
 
 import (
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
+	"regexp"
+
+	"k8s.io/utils/cpuset"
 )
 
-// Indexes is a set of items.
+// beyondMaxItems matches an index that no batch has. cpuset would expand a range of any size.
+var beyondMaxItems = regexp.MustCompile(fmt.Sprintf(`\d{%d}`, len(fmt.Sprint(MaxItems-1))+1))
+
+// Indexes is a set of items, by their indexes. A batch's status has it in the list format of Linux's CPU sets.
 type Indexes map[int32]bool
 
 // ParseIndexes reads what String writes.
 func ParseIndexes(ranges string) (Indexes, error) {
+	if beyondMaxItems.MatchString(ranges) {
+		return nil, fmt.Errorf("%.32q names an item beyond the %d that a batch may have", ranges, MaxItems)
+	}
+	parsed, err := cpuset.Parse(ranges)
+	if err != nil {
+		return nil, fmt.Errorf("%.32q is not a list of ranges of items", ranges)
+	}
 	set := Indexes{}
-	for part := range strings.FieldsFuncSeq(ranges, func(r rune) bool { return r == ',' }) {
-		from, to, isRange := strings.Cut(part, "-")
-		if !isRange {
-			to = from
-		}
-		first, firstErr := strconv.Atoi(from)
-		last, lastErr := strconv.Atoi(to)
-		if firstErr != nil || lastErr != nil || first > last || last >= MaxItems {
-			return nil, fmt.Errorf("%.32q is not a range of items", part)
-		}
-		for i := first; i <= last; i++ {
-			set[int32(i)] = true
-		}
+	for _, i := range parsed.UnsortedList() {
+		set[int32(i)] = true
 	}
 	return set, nil
 }
 
 // String returns the set as ranges, such as "0-41,43".
 func (s Indexes) String() string {
-	var firsts []int32
+	indexes := make([]int, 0, len(s))
 	for i := range s {
-		if !s[i-1] {
-			firsts = append(firsts, i)
-		}
+		indexes = append(indexes, int(i))
 	}
-	slices.Sort(firsts)
-	var ranges []string
-	for _, first := range firsts {
-		last := first
-		for s[last+1] {
-			last++
-		}
-		if last == first {
-			ranges = append(ranges, fmt.Sprint(first))
-		} else {
-			ranges = append(ranges, fmt.Sprintf("%d-%d", first, last))
-		}
-	}
-	return strings.Join(ranges, ",")
+	return cpuset.New(indexes...).String()
 }

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,6 +9,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/text"
@@ -18,7 +22,7 @@ const (
 	MaxItems = 10_000
 	// maxKeys bounds the keys of an item in a file.
 	maxKeys = 1000
-	// maxText bounds the keys and values of all items. A header or a YAML alias counts for each item.
+	// maxText bounds the bytes of all keys and values. A CSV header or a YAML alias counts once for each item that uses it.
 	maxText = 32 << 20
 	// nameKey names an item, whether the template uses it or not.
 	nameKey = "name"
@@ -26,7 +30,8 @@ const (
 
 var errEmpty = errors.New("it is empty from line 1 on, as after a failed export; export it again, or to run nothing give the header alone or []")
 
-// codeFence matches a file that was pasted with the Markdown fence around it. Its group keeps the lines' numbers.
+// codeFence matches a file that was pasted with a Markdown fence around it. The group starts with the first line break, so
+// that line numbers stay right.
 var codeFence = regexp.MustCompile("(?s)^```\\w*(\\r?\\n.*)```\\s*$")
 
 var extensions = map[string]v1alpha1.ItemsFormat{
@@ -37,13 +42,13 @@ var extensions = map[string]v1alpha1.ItemsFormat{
 // File is a file of items that has been read.
 type File struct {
 	Items []v1alpha1.BatchItem
-	// HeaderBelowTitle is the line of a header that has text above it, or else 0.
+	// HeaderBelowTitle is the line of the CSV header if there is text above the header, and otherwise 0.
 	HeaderBelowTitle int
 	// lines has the line on which each item starts.
 	lines []int
 }
 
-// Describe returns the words by which an error refers to an item.
+// Describe names an item, with its line, for an error message.
 func (f *File) Describe(item int) string {
 	return fmt.Sprintf("item %d on line %d", item, f.lines[item])
 }
@@ -84,7 +89,7 @@ func (t *Template) Read(data []byte, source v1alpha1.ItemsSource) (file File, er
 	}
 	keys := append(t.keys(), nameKey)
 	for i, item := range file.Items {
-		if err := respell(item, keys); err != nil {
+		if err := matchKeyCase(item, keys); err != nil {
 			return File{}, fmt.Errorf("%s %w", file.Describe(i), err)
 		}
 	}
@@ -117,15 +122,16 @@ func (f *File) checkSize() error {
 		}
 		if len(item) > maxKeys {
 			return fmt.Errorf("%s has more than %d keys; remove those that the template does not use", f.Describe(i), maxKeys)
-		} else if size > maxText {
+		}
+		if size > maxText {
 			return fmt.Errorf("%s brings the keys and values to more than %d MiB; split the file", f.Describe(i), maxText>>20)
 		}
 	}
 	return nil
 }
 
-// respell gives an item each of the keys that it has only in another letter case.
-func respell(item v1alpha1.BatchItem, keys []string) error {
+// matchKeyCase renames each key of an item that differs from one of keys only in letter case.
+func matchKeyCase(item v1alpha1.BatchItem, keys []string) error {
 	written := maps.Clone(item)
 	for _, key := range keys {
 		if _, given := written[key]; given {
@@ -139,7 +145,8 @@ func respell(item v1alpha1.BatchItem, keys []string) error {
 		}
 		if len(alike) > 1 {
 			return fmt.Errorf("has both %.64q and %.64q, and either could be %.64q; rename one", slices.Min(alike), slices.Max(alike), key)
-		} else if len(alike) == 1 {
+		}
+		if len(alike) == 1 {
 			item[key] = written[alike[0]]
 			if !slices.Contains(keys, alike[0]) {
 				delete(item, alike[0])
@@ -149,11 +156,38 @@ func respell(item v1alpha1.BatchItem, keys []string) error {
 	return nil
 }
 
-// adviseOnKey returns the fix for a key that is not among those given. It suggests none that is used.
+// adviseOnKey returns the fix for a missing key. It suggests renaming a similar given key, unless the template uses that
+// key.
 func adviseOnKey(key string, given, used []string) string {
 	spare := slices.DeleteFunc(slices.Clone(given), func(other string) bool { return other == "" || containsFold(used, other) })
 	if nearest, near := text.Nearest(key, spare); near {
 		return fmt.Sprintf("rename %.64q if that is meant, or add it", nearest)
 	}
 	return "add it, or change the placeholder"
+}
+
+// Encoding returns the encoding that itemsFrom.encoding names. For an empty name it returns encoding.Nop.
+func Encoding(name string) (encoding.Encoding, error) {
+	if name == "" {
+		return encoding.Nop, nil
+	}
+	named, err := htmlindex.Get(name)
+	if err != nil {
+		return nil, fmt.Errorf("%.40q is not a known encoding; use a name such as windows-1252, windows-1251, shift_jis, gbk or utf-16le", name)
+	}
+	return named, nil
+}
+
+// decode returns a file's text. Only a byte order mark overrides the named encoding.
+func decode(data []byte, name string) (string, error) {
+	named, err := Encoding(name)
+	if err != nil {
+		return "", err
+	}
+	content, err := text.DecodeAs(data, named, cmp.Or(name, "UTF-8"))
+	if err != nil {
+		return "", fmt.Errorf(`%w; save the file as UTF-8 (in Excel, "CSV UTF-8"), or create the batch with an itemsFrom.encoding `+
+			"that names its own, such as windows-1252, windows-1251, shift_jis or utf-16le", err)
+	}
+	return content, nil
 }

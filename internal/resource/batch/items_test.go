@@ -28,7 +28,7 @@ func readFor(from v1alpha1.ItemsSource, content string, keys ...string) (items, 
 	return file.Items, err
 }
 
-// utf16 takes Latin-1.
+// utf16 encodes a string of Latin-1 characters as UTF-16LE, with a byte order mark.
 func utf16(s string) string {
 	encoded := []byte{0xff, 0xfe}
 	for _, r := range s {
@@ -54,11 +54,11 @@ var _ = Describe("A file of items", func() {
 		Entry("as JSON Lines", "items", "{\"name\": \"é\", \"v\": 1.10}\r\n\n{\"Name\": \"a,b;c\", \"V\": \"\"}"),
 		Entry("as YAML", "items", "# all\n- {name: é, v: 1.10}\n---\n- NAME: a,b;c\n  v:\n---\n"),
 		Entry("as CSV", "items", "name,v\né,1.10\n\"a,b;c\",\n"),
-		Entry("with a mark, and empty rows and columns", "a.CSV", "\ufeff,,\r\n,name, v,\r\n,é,1.10,\r\n,,\r\n,\"a,b;c\",,\r\n"),
+		Entry("with a byte order mark, and empty rows and columns", "a.CSV", "\ufeff,,\r\n,name, v,\r\n,é,1.10,\r\n,,\r\n,\"a,b;c\",,\r\n"),
 		Entry("with a named separator", "a.csv", "sep=:\nname:v\né:1.10\na,b;c:\n"),
 		Entry("with bars", "a.csv", "name | v\né | 1.10\na,b;c |\n"),
 		Entry("with a Macintosh's line ends", "a.csv", "name\tv\ré\t1.10\ra,b;c\t"),
-		Entry("with one that a spreadsheet has saved again", "a.csv", "\ufeffSEP=;;\r\nname;v\r\né;1.10\r\n\"a,b;c\";\r\n"),
+		Entry("with a named separator that a spreadsheet has saved again", "a.csv", "\ufeffSEP=;;\r\nname;v\r\né;1.10\r\n\"a,b;c\";\r\n"),
 		Entry("with empty cells left out", "a.csv", "name,v\r\né,1.10, \r\n\"a,b;c\"\r\n"),
 		Entry("with an empty cell between tabs", "a.tsv", "v\t\tname\n1.10\t\té\n\t\t\"a,b;c\"\n"),
 		Entry("in UTF-16", "a.txt", utf16("name\tv\né\t1.10\na,b;c\t\n")),
@@ -166,7 +166,7 @@ var _ = Describe("A batch's copy of its items", func() {
 		Expect(batch.Unpack(packed, source("a.csv"))).To(Equal(read))
 	})
 
-	It("is missed", func() {
+	It("is an error if it is missing", func() {
 		Expect(batch.Unpack(nil, source("a.csv"))).Error().To(HaveOccurred())
 	})
 

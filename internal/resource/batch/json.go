@@ -11,6 +11,7 @@ import (
 	kubejson "sigs.k8s.io/json"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
 const jsonSpace = " \t\r\n"
@@ -22,7 +23,7 @@ func parseJSON(content string) (file File, err error) {
 	if isList {
 		// Only Unmarshal says where in the whole file a syntax error is.
 		if syntax, is := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(content), new(json.RawMessage))); is {
-			return File{}, notJSON(lineAt(content, max(int(syntax.Offset)-1, 0)), syntax)
+			return File{}, notJSON(text.LineAt(content, max(int(syntax.Offset)-1, 0)), syntax)
 		}
 		if _, err := decoder.Token(); err != nil {
 			return File{}, notJSON(1, err)
@@ -32,7 +33,8 @@ func parseJSON(content string) (file File, err error) {
 		rest := strings.TrimLeft(content[decoder.InputOffset():], jsonSpace)
 		if rest == "" || isList && !decoder.More() {
 			return file, nil
-		} else if isList {
+		}
+		if isList {
 			rest = strings.TrimLeft(rest, ","+jsonSpace)
 		}
 		start := len(content) - len(rest)
@@ -58,18 +60,22 @@ func notJSON(line int, cause error) error {
 
 func jsonItem(encoded json.RawMessage) (v1alpha1.BatchItem, error) {
 	var object map[string]json.RawMessage
-	if repeated, err := kubejson.UnmarshalStrict(encoded, &object, kubejson.DisallowDuplicateFields); err != nil || object == nil {
+	repeated, err := kubejson.UnmarshalStrict(encoded, &object, kubejson.DisallowDuplicateFields)
+	if err != nil || object == nil {
 		return nil, errors.New(`is not an object; write it like {"name": "api"}`)
-	} else if len(repeated) > 0 {
+	}
+	if len(repeated) > 0 {
 		return nil, fmt.Errorf("has a %w; remove one", repeated[0])
 	}
 	item := v1alpha1.BatchItem{}
 	for _, key := range slices.Sorted(maps.Keys(object)) {
-		var value string
-		if raw := object[key]; raw[0] == '[' || raw[0] == '{' {
+		raw := object[key]
+		if raw[0] == '[' || raw[0] == '{' {
 			return nil, fmt.Errorf("has a list or an object under %.64q; write it as text, or if it holds the items, keep only that list", key)
-		} else if json.Unmarshal(raw, &value) != nil {
-			value = string(raw)
+		}
+		var value string
+		if err := json.Unmarshal(raw, &value); err != nil {
+			value = string(raw) // a number or a boolean, as it is written
 		}
 		item[key] = value
 	}

@@ -1,4 +1,5 @@
-// Package batch turns a template and a file of items into runs. It does no I/O.
+// Package batch reads the items of an AgentBatch from a file, and renders the batch's template into a run for each item. It
+// does no I/O.
 package batch
 
 import (
@@ -35,38 +36,39 @@ const (
 // Template is a run whose texts have placeholders.
 type Template struct {
 	at *field.Path
-	// pieces is the run as JSON, cut at each placeholder, and gaps has the key for each cut.
-	pieces, gaps []string
-	// uses has the first field that uses each key of an item, and open all fields that use any.
-	uses map[string]*field.Path
-	open []string
+	// pieces is the run as JSON, split at each placeholder. placeholderKeys has the item's key for each split.
+	pieces, placeholderKeys []string
+	// uses maps each key of an item to the first field that uses it. variableFields lists all fields with a placeholder.
+	uses           map[string]*field.Path
+	variableFields []string
 }
 
-// Compile finds the placeholders of a template, which is at a place in a manifest.
+// Compile finds and checks the placeholders of a template. at is the template's path in its manifest.
 func Compile(source v1alpha1.RunTemplate, at *field.Path) (*Template, field.ErrorList) {
-	var tree any
 	encoded, err := json.Marshal(source)
-	if err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(encoded))
-		decoder.UseNumber()
-		err = decoder.Decode(&tree)
-	}
 	if err != nil {
+		return nil, field.ErrorList{field.InternalError(at, err)}
+	}
+	var tree any
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	if err := decoder.Decode(&tree); err != nil {
 		return nil, field.ErrorList{field.InternalError(at, err)}
 	}
 	var c strict.Checker
 	t, cut := &Template{at: at, uses: map[string]*field.Path{}}, "("+rand.Text()+")"
-	// rewrite and Marshal both take an object's keys in order, so the gaps and the cuts correspond.
+	// rewrite and Marshal both visit an object's keys in sorted order, so placeholderKeys lines up with pieces.
 	encoded, err = json.Marshal(rewrite(tree, at, func(at *field.Path, value string, isKey bool) string {
 		if unclosed.MatchString(placeholder.ReplaceAllString(value, " _")) {
 			c.Problem(at, "has a placeholder that is not closed; write {{ item.KEY }} on one line")
 		}
 		return placeholder.ReplaceAllStringFunc(value, func(match string) string {
 			name := placeholder.FindStringSubmatch(match)[1]
-			if t.note(&c, at, name, isKey); name == literalBraces || isKey {
+			t.addPlaceholder(&c, at, name, isKey)
+			if name == literalBraces || isKey {
 				return "{{"
 			}
-			t.gaps = append(t.gaps, strings.TrimPrefix(name, "item."))
+			t.placeholderKeys = append(t.placeholderKeys, strings.TrimPrefix(name, "item."))
 			return cut
 		})
 	}))
@@ -77,7 +79,8 @@ func Compile(source v1alpha1.RunTemplate, at *field.Path) (*Template, field.Erro
 	return t, c.Errors
 }
 
-func (t *Template) note(c *strict.Checker, at *field.Path, name string, isKey bool) {
+// addPlaceholder records that the field at uses a placeholder, or reports to c why the field must not.
+func (t *Template) addPlaceholder(c *strict.Checker, at *field.Path, name string, isKey bool) {
 	switch key, isItem := strings.CutPrefix(name, "item."); {
 	case isKey:
 		c.Problem(at, "has a placeholder in a key; an item gives only values")
@@ -89,7 +92,8 @@ func (t *Template) note(c *strict.Checker, at *field.Path, name string, isKey bo
 	case t.inIdentity(at):
 		c.Problem(at, "would let an item choose whom the run signs in as; write it out, and use one batch for each identity")
 	default:
-		if t.open = append(t.open, at.String()); t.uses[key] == nil {
+		t.variableFields = append(t.variableFields, at.String())
+		if t.uses[key] == nil {
 			t.uses[key] = at
 		}
 	}
@@ -100,7 +104,8 @@ func (t *Template) inIdentity(at *field.Path) bool {
 	return identityField.MatchString(strings.TrimPrefix(at.String(), t.at.Child("spec").String()))
 }
 
-// rewrite returns a copy of a JSON value, with each text as change makes it. It shows change the keys too.
+// rewrite returns a copy of a JSON value in which change has replaced each string. It also calls change for each key, and
+// ignores that result.
 func rewrite(value any, at *field.Path, change func(at *field.Path, value string, isKey bool) string) any {
 	switch value := value.(type) {
 	case string:
@@ -122,14 +127,14 @@ func rewrite(value any, at *field.Path, change func(at *field.Path, value string
 	return value
 }
 
-// Depends reports whether a field, or one within it, depends on the item.
+// Depends reports whether a field, or a field below it, has a placeholder.
 func (t *Template) Depends(path string) bool {
-	return slices.ContainsFunc(t.open, func(open string) bool {
-		return open == path || strings.HasPrefix(open, path+".") || strings.HasPrefix(open, path+"[")
+	return slices.ContainsFunc(t.variableFields, func(variable string) bool {
+		return variable == path || strings.HasPrefix(variable, path+".") || strings.HasPrefix(variable, path+"[")
 	})
 }
 
-// Check returns what keeps the items from being run with the template.
+// Check returns the first reason why the items cannot be run with the template.
 func (t *Template) Check(items []v1alpha1.BatchItem) error {
 	return t.check(items, func(i int) string { return fmt.Sprint("item ", i) })
 }
@@ -139,20 +144,21 @@ func (t *Template) keys() []string {
 	return slices.Sorted(maps.Keys(t.uses))
 }
 
-// check is Check, with the words by which its errors refer to an item.
+// check is Check, with a function that names an item in errors.
 func (t *Template) check(items []v1alpha1.BatchItem, describe func(item int) string) error {
 	if len(items) > MaxItems {
 		return fmt.Errorf("there are %d items; split them into batches of at most %d", len(items), MaxItems)
 	}
 	named, keys := map[string]int{}, t.keys()
 	times := map[string]int{}
-	for _, key := range t.gaps {
+	for _, key := range t.placeholderKeys {
 		times[key]++
 	}
 	for i, item := range items {
 		size := 0
 		for _, key := range keys {
-			if size += times[key] * len(item[key]); size > maxRun {
+			size += times[key] * len(item[key])
+			if size > maxRun {
 				return fmt.Errorf("%s would make a run too large to store; shorten its %.64q", describe(i), key)
 			}
 			if _, given := item[key]; !given {
@@ -169,10 +175,10 @@ func (t *Template) check(items []v1alpha1.BatchItem, describe func(item int) str
 	return nil
 }
 
-// Render returns an item's run. Each value is put in once, as text, and is never read for placeholders.
+// Render returns an item's run. Values are inserted as text, so a placeholder within a value is not expanded.
 func (t *Template) Render(item v1alpha1.BatchItem) (run v1alpha1.RunTemplate, err error) {
 	encoded := []byte(t.pieces[0])
-	for i, key := range t.gaps {
+	for i, key := range t.placeholderKeys {
 		quoted, _ := json.Marshal(item[key]) // a string always encodes
 		encoded = append(append(encoded, quoted[1:len(quoted)-1]...), t.pieces[i+1]...)
 	}

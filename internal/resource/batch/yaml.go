@@ -20,20 +20,23 @@ var (
 	control       = regexp.MustCompile(`[^\P{Cc}\t\r\n\x{85}]`)
 )
 
-// parseYAML reads documents that are each a list of objects, of at most so many keys.
+// parseYAML reads documents that are each a list of objects with at most keyLimit keys.
 func parseYAML(content string, keyLimit int) (file File, err error) {
 	decoder, lists := yaml.NewDecoder(strings.NewReader(content)), 0
 	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return File{}, notYAML(content, err)
 		}
-		list := document.Content[0]
-		if list = cmp.Or(list.Alias, list); list.Kind == yaml.ScalarNode && list.ShortTag() == "!!null" {
+		list := cmp.Or(document.Content[0].Alias, document.Content[0])
+		if list.Kind == yaml.ScalarNode && list.ShortTag() == "!!null" {
 			continue
-		} else if list.Kind != yaml.SequenceNode {
+		}
+		if list.Kind != yaml.SequenceNode {
 			return File{}, fmt.Errorf(`line %d does not start a list; write each item like "- name: api", with nothing above the first`, list.Line)
 		}
 		if err := checkKeys(list, keyLimit); err != nil {
@@ -72,7 +75,8 @@ func (f *File) addYAML(list *yaml.Node) error {
 	return nil
 }
 
-// checkKeys refuses repeated keys, and too many. The library would compare, and report, each pair of them.
+// checkKeys refuses duplicate keys and too many keys. The library finds duplicates too, but takes quadratic time and reports
+// every pair.
 func checkKeys(node *yaml.Node, limit int) error {
 	if node.Kind == yaml.MappingNode {
 		if len(node.Content)/2 > limit {
@@ -105,7 +109,7 @@ func notYAML(content string, err error) error {
 		} else if at := control.FindStringIndex(content); at != nil {
 			offset = at[0]
 		}
-		cause = fmt.Sprintf("line %d: %s", lineAt(content, offset), cause)
+		cause = fmt.Sprintf("line %d: %s", text.LineAt(content, offset), cause)
 	}
 	return fmt.Errorf("%s; there or just below, indent with spaces, and quote a value that holds a colon or starts with a sign", text.Line(cause, 200))
 }

@@ -10,20 +10,20 @@ import (
 )
 
 var (
-	// written is an amount as a person writes it. The CRDs and the chart have the same pattern.
-	written = regexp.MustCompile(`^[0-9]{1,9}([.][0-9]{1,12})?$`)
-	// number is an amount as a program writes it. The short exponent, and maxNumber, keep arithmetic on it cheap.
-	number = regexp.MustCompile(`^[0-9]+([.][0-9]+)?([eE][-+]?[0-9]{1,2})?$`)
+	// amountPattern matches a price or a limit, as a user writes it. The CRDs and the chart have the same pattern.
+	amountPattern = regexp.MustCompile(`^[0-9]{1,9}([.][0-9]{1,12})?$`)
+	// costPattern matches a cost that a program wrote. The short exponent and maxCostLength keep arithmetic cheap.
+	costPattern = regexp.MustCompile(`^[0-9]+([.][0-9]+)?([eE][-+]?[0-9]{1,2})?$`)
 
-	// most is beyond any real cost, and keeps a total within its field.
-	most = decimal.New(1, 12)
+	// maxCost is more than any real cost, and keeps a total within the length of its status field.
+	maxCost = decimal.New(1, 12)
 )
 
 const (
-	maxNumber = 64
-	// writtenPlaces are the decimal places of a price or a limit, and countedPlaces those of a price for one token.
-	writtenPlaces = 12
-	countedPlaces = writtenPlaces + 6
+	maxCostLength = 64
+	// amountPlaces are the decimal places of a price or a limit. A price is for a million tokens, so a cost has six more.
+	amountPlaces = 12
+	costPlaces   = amountPlaces + 6
 )
 
 // ErrAmount says how to write an amount.
@@ -31,13 +31,13 @@ var ErrAmount = errors.New(`must be US dollars as a plain decimal number, such a
 
 // Parse reads a price or a limit.
 func Parse(amount string) (decimal.Decimal, error) {
-	if !written.MatchString(amount) {
+	if !amountPattern.MatchString(amount) {
 		return decimal.Zero, ErrAmount
 	}
 	return decimal.NewFromString(amount)
 }
 
-// ParseLimit reads a limit, which must leave something to spend.
+// ParseLimit reads a cost limit, which must be above zero.
 func ParseLimit(amount string) (decimal.Decimal, error) {
 	limit, err := Parse(amount)
 	if err == nil && limit.IsZero() {
@@ -46,7 +46,7 @@ func ParseLimit(amount string) (decimal.Decimal, error) {
 	return limit, err
 }
 
-// Limit returns the value of a limit that is set. One that cannot be read allows nothing.
+// Limit returns the value of a limit that is set. An invalid limit counts as zero, and so allows nothing.
 func Limit(amount string) decimal.Decimal {
 	limit, _ := Parse(amount)
 	return limit
@@ -54,14 +54,14 @@ func Limit(amount string) decimal.Decimal {
 
 // parseCost reads a cost that a provider, a journal or a status gives.
 func parseCost(cost string) (value decimal.Decimal, ok bool) {
-	if len(cost) > maxNumber || !number.MatchString(cost) {
+	if len(cost) > maxCostLength || !costPattern.MatchString(cost) {
 		return decimal.Zero, false
 	}
 	value, err := decimal.NewFromString(cost)
-	if err != nil || value.GreaterThan(most) {
+	if err != nil || value.GreaterThan(maxCost) {
 		return decimal.Zero, false
 	}
-	return value.Round(countedPlaces), true
+	return value.Round(costPlaces), true
 }
 
 // Format shows an amount exactly, and with at least its cents: $2.50, $0.0312.

@@ -35,7 +35,7 @@ var _ = DescribeTable("An amount is shown exactly", func(written, shown string) 
 	Entry(nil, "999999999.999999999999", "$999999999.999999999999"),
 )
 
-var _ = It("What is no plain decimal number is refused, and as a limit allows nothing", func() {
+var _ = It("An amount that is not a plain decimal number is refused, and as a limit allows nothing", func() {
 	for _, written := range []string{"", "$3", "1,5", "-1", "+1", "1e3", "1e400", "NaN", "Inf", ".5", "5.", " 1", "1\n", "0x10", "1_000", "500m", "３", "1000000000", "0.0000000000001"} {
 		Expect(money.Parse(written)).Error().To(MatchError(money.ErrAmount), written)
 		Expect(money.Limit(written).IsZero()).To(BeTrue(), written)
@@ -56,12 +56,12 @@ var _ = DescribeTable("A turn's cost", func(used tokens, price *v1alpha1.Price, 
 	Entry("is unknown with no usage", tokens{}, whole, "", ""),
 	Entry("is unknown if the parts exceed the whole", tokens{Input: 10, Cached: 8, CacheWrite: 8}, whole, "", ""),
 	Entry("is unknown with a negative count", tokens{Input: 10, Output: -1}, whole, "", ""),
-	Entry("is unknown beyond all reason", tokens{Input: math.MaxInt64}, &v1alpha1.Price{Input: "999999999", Output: "1"}, "", ""),
+	Entry("is unknown if it is absurdly large", tokens{Input: math.MaxInt64}, &v1alpha1.Price{Input: "999999999", Output: "1"}, "", ""),
 	Entry("may be reported with an exponent", tokens{}, nil, "1.25E-5", "0.0000125"),
 	Entry("may be reported as 0", tokens{}, nil, "0", "0"),
 	Entry("drops the noise of floating point", tokens{}, nil, "0.00030000000000000003", "0.0003"),
-	Entry("is not a negative report", tokens{}, nil, "-0.1", ""),
-	Entry("is not an endless report", tokens{}, nil, "1e400", ""),
+	Entry("ignores a negative reported cost", tokens{}, nil, "-0.1", ""),
+	Entry("ignores a reported cost that is too large", tokens{}, nil, "1e400", ""),
 )
 
 var _ = DescribeTable("A model can be counted", func(name string, price *v1alpha1.Price, obstacle error) {
@@ -90,18 +90,18 @@ var _ = DescribeTable("A total of turns", func(costs []string, want spending, sh
 	Entry("takes a garbled cost as unknown", []string{"0.1", "NaN"}, spending{PartialCost: "0.1", UnpricedTurns: 1}, "at least $0.10"),
 )
 
-var _ = DescribeTable("A later view of a total", func(stored, view, want spending) {
+var _ = DescribeTable("A later reading of a total", func(stored, view, want spending) {
 	Expect(money.Of(stored).Raise(money.Of(view)).Spending()).To(Equal(want))
 },
 	Entry("raises it by value", spending{Cost: "9"}, spending{Cost: "10"}, spending{Cost: "10"}),
-	Entry("takes nothing back", spending{Cost: "10"}, spending{Cost: "9"}, spending{Cost: "10"}),
+	Entry("never lowers it", spending{Cost: "10"}, spending{Cost: "9"}, spending{Cost: "10"}),
 	Entry("may be empty", spending{Cost: "10"}, spending{}, spending{Cost: "10"}),
 	Entry("makes it partial", spending{Cost: "1"}, spending{PartialCost: "1", UnpricedTurns: 1}, spending{PartialCost: "1", UnpricedTurns: 1}),
-	Entry("does not make it whole again", spending{PartialCost: "1", UnpricedTurns: 1}, spending{Cost: "1"}, spending{PartialCost: "1", UnpricedTurns: 1}),
+	Entry("does not make a partial total exact", spending{PartialCost: "1", UnpricedTurns: 1}, spending{Cost: "1"}, spending{PartialCost: "1", UnpricedTurns: 1}),
 	Entry("is not stored as it is written", spending{Cost: "1"}, spending{Cost: "\x1b[2J", UnpricedTurns: -1}, spending{PartialCost: "1"}),
 )
 
-var _ = It("Work of which a status gives no account has an unknown cost", func() {
+var _ = It("Work for which a status records no spending has an unknown cost", func() {
 	Expect(money.OfRun(v1alpha1.Usage{Turns: 3}).Spending()).To(Equal(spending{UnpricedTurns: 3}))
 	Expect(money.OfBatch(v1alpha1.BatchUsage{InputTokens: 9}).Add(money.OfTurn("1")).Exact()).To(BeNil())
 })

@@ -12,10 +12,10 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
-// Prices are an installation's, by the model's name.
+// Prices are the prices that an installation configures, by model name.
 type Prices map[string]v1alpha1.Price
 
-// Apply returns a model with the installation's price, unless it has its own.
+// Apply returns the model with the installation's price, unless the model has a price of its own.
 func (p Prices) Apply(m v1alpha1.Model) v1alpha1.Model {
 	if price, listed := p[m.Name]; listed && m.Price == nil {
 		m.Price = &price
@@ -25,9 +25,9 @@ func (p Prices) Apply(m v1alpha1.Model) v1alpha1.Model {
 
 // Rate is one of the amounts in a price.
 type Rate struct {
-	// Key is the name of its field.
+	// Key is the name of the field in v1alpha1.Price.
 	Key string
-	// Amount is empty if the price has none.
+	// Amount is empty if the price does not set the field.
 	Amount   string
 	Required bool
 }
@@ -37,22 +37,22 @@ func Rates(price v1alpha1.Price) []Rate {
 	return []Rate{
 		{"input", price.Input, true},
 		{"cachedInput", cmp.Or(price.CachedInput, price.Input), false},
-		{"cacheWrite", cmp.Or(price.CacheWrite, usualCacheWrite(price.Input)), false},
+		{"cacheWrite", cmp.Or(price.CacheWrite, defaultCacheWritePrice(price.Input)), false},
 		{"output", price.Output, true},
 	}
 }
 
-// usualCacheWrite is what Anthropic and OpenAI charge for a write to the caches that Gatehouse uses: a
+// defaultCacheWritePrice is what Anthropic and OpenAI charge for a write to the caches that Gatehouse uses: a
 // quarter more than for other input.
-func usualCacheWrite(input string) string {
+func defaultCacheWritePrice(input string) string {
 	amount, err := Parse(input)
 	if err != nil {
 		return ""
 	}
-	return amount.Mul(decimal.New(125, -2)).RoundCeil(writtenPlaces).String()
+	return amount.Mul(decimal.New(125, -2)).RoundCeil(amountPlaces).String()
 }
 
-// CheckPrice returns the first fault of a price, which starts with the name of its field.
+// CheckPrice returns the first error in a price. The message starts with the name of the field.
 func CheckPrice(price v1alpha1.Price) error {
 	for _, rate := range Rates(price) {
 		if rate.Amount == "" && rate.Required {
@@ -65,10 +65,10 @@ func CheckPrice(price v1alpha1.Price) error {
 	return nil
 }
 
-// ErrNoPrice is why the cost of a model cannot be counted.
+// ErrNoPrice means that the cost of a model cannot be counted. The message follows the model's name.
 var ErrNoPrice = errors.New("has no price, and its provider reports no cost")
 
-// Countable returns nil unless it is plain beforehand that a model's turns will have no known cost.
+// Countable returns ErrNoPrice if a model has no price and its provider does not report costs.
 func Countable(m v1alpha1.Model) error {
 	if m.Price == nil && !IsReported(m) {
 		return ErrNoPrice
@@ -83,25 +83,25 @@ func IsReported(m v1alpha1.Model) bool {
 	return p.ReportsCost
 }
 
-// Tokens are those of one turn. Input includes Cached and CacheWrite, and Output includes reasoning.
+// Tokens counts the tokens of one turn. Input includes Cached and CacheWrite, and Output includes reasoning.
 type Tokens struct{ Input, Cached, CacheWrite, Output int64 }
 
-// CostOf returns what a turn cost: by the price if that can count it, or else as the provider reported it.
-// It returns "" if neither can tell. Tokens are zero where the server reported none.
+// CostOf returns what a turn cost. It computes the cost from the price and the tokens if it can, and otherwise takes the
+// cost that the provider reported. It returns "" if the cost is unknown.
 func CostOf(used Tokens, price *v1alpha1.Price, reported string) string {
 	if price != nil {
-		if cost, ok := used.at(*price); ok {
+		if cost, ok := used.costAt(*price); ok {
 			return cost.String()
 		}
 	}
 	if cost, ok := parseCost(reported); ok {
 		// Providers add up in floating point, and send digits such as 0.00030000000000000003.
-		return cost.Round(writtenPlaces).String()
+		return cost.Round(amountPlaces).String()
 	}
 	return ""
 }
 
-func (t Tokens) at(price v1alpha1.Price) (cost decimal.Decimal, ok bool) {
+func (t Tokens) costAt(price v1alpha1.Price) (cost decimal.Decimal, ok bool) {
 	if t.Input <= 0 || t.Cached > t.Input {
 		return decimal.Zero, false
 	}
@@ -116,5 +116,5 @@ func (t Tokens) at(price v1alpha1.Price) (cost decimal.Decimal, ok bool) {
 		}
 		cost = cost.Add(amount.Mul(decimal.New(counts[i], -6)))
 	}
-	return cost, cost.LessThanOrEqual(most)
+	return cost, cost.LessThanOrEqual(maxCost)
 }

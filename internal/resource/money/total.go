@@ -8,14 +8,14 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// Total is a sum of costs, some of which may be unknown. Its zero value is that of no turns.
+// Total is a sum of costs, some of which may be unknown. The zero value is the total of no turns.
 type Total struct {
 	// Known is the part that is known.
 	Known decimal.Decimal
 	// Unpriced counts the turns whose cost is unknown.
 	Unpriced int64
 
-	// counted tells a cost of 0 from none, and partial says that Known may not be all.
+	// counted distinguishes a cost of 0 from no cost at all. partial means that the true sum may be above Known.
 	counted, partial bool
 }
 
@@ -36,7 +36,7 @@ func Of(s v1alpha1.Spending) Total {
 	return t
 }
 
-// OfRun returns a run's total. Turns of which its status gives no account are unpriced.
+// OfRun returns a run's total. If the status records no spending, all turns count as unpriced.
 func OfRun(used v1alpha1.Usage) Total {
 	if used.Spending == (v1alpha1.Spending{}) {
 		used.UnpricedTurns = int64(used.Turns)
@@ -44,7 +44,7 @@ func OfRun(used v1alpha1.Usage) Total {
 	return Of(used.Spending)
 }
 
-// OfBatch returns a batch's total. Tokens of which its status gives no account took at least one unpriced turn.
+// OfBatch returns a batch's total. If the status records tokens but no spending, one turn counts as unpriced.
 func OfBatch(used v1alpha1.BatchUsage) Total {
 	if used.Spending == (v1alpha1.Spending{}) && used.InputTokens+used.OutputTokens > 0 {
 		used.UnpricedTurns = 1
@@ -52,10 +52,10 @@ func OfBatch(used v1alpha1.BatchUsage) Total {
 	return Of(used.Spending)
 }
 
-// Spending returns the total as a status has it.
+// Spending returns the total in the form of a status field.
 func (t Total) Spending() v1alpha1.Spending {
 	s := v1alpha1.Spending{UnpricedTurns: t.Unpriced}
-	switch amount := decimal.Min(t.Known, most).String(); {
+	switch amount := decimal.Min(t.Known, maxCost).String(); {
 	case t.counted && t.partial:
 		s.PartialCost = amount
 	case t.counted:
@@ -69,16 +69,16 @@ func (t Total) Add(other Total) Total {
 	return Total{t.Known.Add(other.Known), t.Unpriced + other.Unpriced, t.counted || other.counted, t.partial || other.partial}
 }
 
-// Since returns what a total has gained since another view of it. An older view has gained nothing.
+// Since returns how much t exceeds other, an earlier reading of the same total. The result is never negative.
 func (t Total) Since(other Total) Total {
 	t.Known, t.Unpriced = decimal.Max(t.Known.Sub(other.Known), decimal.Zero), max(t.Unpriced-other.Unpriced, 0)
 	return t
 }
 
-// Raise returns the total brought up to another view of it. It takes nothing back.
+// Raise returns t increased to other, another reading of the same total. It never lowers t.
 func (t Total) Raise(other Total) Total { return t.Add(other.Since(t)) }
 
-// AtLeast returns the total of a run that may have taken more turns than it reported.
+// AtLeast marks the total as a lower bound, for a run that may have taken more turns than it reported.
 func (t Total) AtLeast() Total {
 	t.counted, t.partial = t.counted || t.Unpriced == 0, true
 	return t
@@ -92,7 +92,7 @@ func (t Total) Exact() *string {
 	return new(t.Known.String())
 }
 
-// String shows the total to a person.
+// String formats the total for display.
 func (t Total) String() string {
 	switch {
 	case !t.partial:

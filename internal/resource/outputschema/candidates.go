@@ -10,22 +10,23 @@ import (
 
 var (
 	fence = regexp.MustCompile("(?ms)```(\\w*)[ \t]*\r?\n(.*?)^[ \t]*```")
-	// opening is how an object or an array with something in it begins, and brackets in prose seldom do.
+	// opening matches the start of an object or an array that is not empty. Brackets in prose seldom match.
 	opening = regexp.MustCompile(`\{\s*["']|\[\s*([-"\d\[{]|true|false|null)`)
-	// operand is how the code ends that a bracket belongs to, as in rows[0].
+	// operand matches the character before a bracket that is part of code, as in rows[0].
 	operand = regexp.MustCompile(`[\w\])]`)
-	// reasoning is what a local server may leave ahead of the answer, with or without the tag that opens it.
+	// reasoning matches the thoughts that a local server may leave before the answer, with or without the opening tag.
 	reasoning = regexp.MustCompile(`(?s)^(\s*<think>.*?|.*?\n)</think>`)
 )
 
-// likeliest returns the part of an answer that is meant as its JSON, if any. There is no second
-// choice: where the answer is wrong, a draft or a scrap of code might fit in its place.
-func likeliest(answer string) string {
+// findJSON returns the part of an answer that is most likely meant as its JSON, or "". It offers no second candidate: if the
+// answer is wrong, a draft or a piece of code might match the schema in its place.
+func findJSON(answer string) string {
 	if json.Valid([]byte(answer)) {
 		return answer
 	}
 	if end := reasoning.FindStringIndex(answer); end != nil {
-		if answer = answer[end[1]:]; json.Valid([]byte(answer)) {
+		answer = answer[end[1]:]
+		if json.Valid([]byte(answer)) {
 			return answer
 		}
 	}
@@ -41,10 +42,11 @@ func lastFenced(text string) string {
 	return ""
 }
 
-// longestBracketed never returns a part of a larger value, even if that value is broken.
+// longestBracketed returns the longest object or array in a text. It never returns a part of a larger value, even if that
+// value is invalid.
 func longestBracketed(text string) (longest string) {
 	for at := opening.FindStringIndex(text); at != nil; at = opening.FindStringIndex(text) {
-		start, end := at[0], at[0]+closing(text[at[0]:])
+		start, end := at[0], at[0]+closingIndex(text[at[0]:])
 		if end-start > len(longest) && !operand.MatchString(text[max(0, start-1):start]) {
 			longest = text[start:end]
 		}
@@ -53,18 +55,20 @@ func longestBracketed(text string) (longest string) {
 	return longest
 }
 
-// lastLine finds what counts only on a line of its own: "step 1 failed" does not answer 1, nor "interface{}" {}.
+// lastLine returns the last line that is valid JSON by itself. Scalars and empty values count only in this way, so that
+// "step 1 failed" does not yield 1, nor "interface{}" yield {}.
 func lastLine(text string) string {
 	for _, line := range slices.Backward(strings.Split(text, "\n")) {
-		if line = strings.Trim(line, "` \t\r"); json.Valid([]byte(line)) {
+		line = strings.Trim(line, "` \t\r")
+		if json.Valid([]byte(line)) {
 			return line
 		}
 	}
 	return ""
 }
 
-// closing returns where the bracket that a text begins with is closed, or else the text's end.
-func closing(text string) int {
+// closingIndex returns the index just after the bracket that closes the text's first bracket, or else the text's length.
+func closingIndex(text string) int {
 	depth, quoted := 0, false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
@@ -76,7 +80,8 @@ func closing(text string) int {
 		case c == '{' || c == '[':
 			depth++
 		case c == '}' || c == ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

@@ -13,13 +13,13 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// MaxResult is the most bytes of compact JSON that a run's status takes.
+// MaxResult is the size, as compact JSON, of the largest result that a run's status stores.
 const MaxResult = 256 << 10
 
 // Schema is a JSON Schema that has been checked.
 type Schema struct{ resolved *jsonschema.Resolved }
 
-// Compile checks a schema. Its error reads on from the name of the field.
+// Compile checks a schema. The caller puts the name of the field before the error's message.
 func Compile(raw []byte) (*Schema, error) {
 	resolved, err := tool.CompileSchema(raw)
 	if err != nil {
@@ -28,10 +28,10 @@ func Compile(raw []byte) (*Schema, error) {
 	return &Schema{resolved: resolved}, nil
 }
 
-// Extract returns the JSON in an answer, compact and otherwise as it was written. If that does not
-// fit, the error says why, in words for the model.
+// Extract returns the JSON in an answer, compacted and otherwise as it was written. If the JSON does not match the schema,
+// the error says why, and is meant to be sent to the model.
 func (s *Schema) Extract(answer string) (json.RawMessage, error) {
-	candidate := likeliest(answer)
+	candidate := findJSON(answer)
 	if candidate == "" {
 		return nil, errors.New("it holds no JSON")
 	}
@@ -42,7 +42,7 @@ func (s *Schema) Extract(answer string) (json.RawMessage, error) {
 	if compact.Len() > MaxResult {
 		return nil, fmt.Errorf("it has %d bytes, and at most %d are kept; write the bulk to files, and name them in the answer", compact.Len(), MaxResult)
 	}
-	// Of a repeated key, a reader might take the value that was not validated.
+	// Duplicate keys are refused, because a reader of the result might take the value that was not validated.
 	var value any
 	repeated, err := kubejson.UnmarshalStrict(compact.Bytes(), &value, kubejson.DisallowDuplicateFields)
 	if err := errors.Join(append(repeated, err)...); err != nil {

@@ -1,4 +1,5 @@
-// Package owned names and labels the objects that belong to a run, a batch or a schedule.
+// Package owned gives names, labels and owner references to the objects that a run, a batch or a schedule owns. The manager
+// creates these objects, and clients find them by the same names.
 package owned
 
 import (
@@ -11,10 +12,10 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// Name returns the name of one of a run's objects. It holds the start of the run's UID, so that a run
-// which is deleted and created again does not meet the leftovers of the one before.
+// Name returns the name of one of a run's objects. The name includes the start of the run's UID, so that a run which is
+// deleted and created again does not collide with the objects of the earlier run.
 func Name(run *v1alpha1.AgentRun, suffix any) string {
-	// A dot would make the pod's host name a domain, and could end up last when that is cut to length.
+	// Dots are replaced, because a pod's name becomes its host name, and a truncated host name must not end in a dot.
 	return fmt.Sprintf("%s-%.5s-%v", strings.ReplaceAll(run.Name, ".", "-"), run.UID, suffix)
 }
 
@@ -28,8 +29,8 @@ func Meta(run *v1alpha1.AgentRun, suffix any) metav1.ObjectMeta {
 	}
 }
 
-// FromTemplate returns the metadata of what a batch or a schedule creates. It is deleted together with
-// its owner, and has the same creator.
+// FromTemplate returns the metadata of an object that a batch or a schedule creates. The object is deleted together with its
+// owner, and inherits the owner's creator annotation.
 func FromTemplate(owner metav1.Object, kind, name string, template v1alpha1.TemplateMetadata, labels map[string]string) metav1.ObjectMeta {
 	meta := metav1.ObjectMeta{
 		Name: name, Namespace: owner.GetNamespace(), Labels: maps.Clone(template.Labels), Annotations: maps.Clone(template.Annotations),
@@ -42,7 +43,7 @@ func FromTemplate(owner metav1.Object, kind, name string, template v1alpha1.Temp
 	return meta
 }
 
-// ByBatch returns the name of the run of one try of a batch's item.
+// ByBatch returns the name of the run that a batch creates for one try of an item.
 func ByBatch(batch *v1alpha1.AgentBatch, run v1alpha1.BatchRun) string {
 	return fmt.Sprintf("%.45s-%.5s-%d-%d", strings.ReplaceAll(batch.Name, ".", "-"), batch.UID, run.Item, run.Try)
 }

@@ -17,7 +17,7 @@ const (
 	Messages  API = "messages"
 )
 
-// APIs lists them.
+// APIs lists all APIs.
 var APIs = []API{Chat, Responses, Messages}
 
 // Path is what a request adds to the base URL.
@@ -32,15 +32,15 @@ func (a API) Path() string {
 	}
 }
 
-// Family gives the API of the models whose names contain Name.
+// Family sets the default API of the models whose names contain Name.
 type Family struct {
 	Name string
 	API  API
 }
 
-// For returns the provider as it serves one model, with its API chosen. api and baseURL may be empty.
+// For returns the provider with its API and dialect chosen for one model. api and baseURL may be empty.
 func (p Provider) For(model string, api API, baseURL string) (Provider, error) {
-	named := apiAtEnd(baseURL)
+	named := apiFromURL(baseURL)
 	switch {
 	case api != "" && !slices.Contains(APIs, api):
 		return p, fmt.Errorf("%q is no API; use one of %s, or leave it out", api, join(APIs))
@@ -81,7 +81,8 @@ func (p Provider) defaultAPI(model, baseURL string) API {
 	return p.API
 }
 
-// IsOwnAddress is false of a gateway or another server that stands in for a provider with a BaseURL.
+// IsOwnAddress reports whether baseURL is the provider's own server, and not a gateway or a compatible server. It is always
+// true for a provider that has no BaseURL.
 func (p Provider) IsOwnAddress(baseURL string) bool {
 	if baseURL == "" || p.BaseURL == "" {
 		return true
@@ -92,7 +93,7 @@ func (p Provider) IsOwnAddress(baseURL string) bool {
 	return err == nil && strings.HasSuffix("."+strings.ToLower(given.Hostname()), "."+own.Hostname())
 }
 
-func apiAtEnd(baseURL string) API {
+func apiFromURL(baseURL string) API {
 	for _, api := range APIs {
 		if strings.HasSuffix(strings.TrimRight(baseURL, "/"), api.Path()) {
 			return api

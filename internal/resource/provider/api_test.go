@@ -67,7 +67,7 @@ var _ = Describe("A model's API", func() {
 		Entry(nil, "bedrock:claude", unset, "", "https://bedrock-mantle.REGION.api.aws/anthropic"),
 	)
 
-	It("has a usual address at every provider", func() {
+	It("has a default or an example address at every provider", func() {
 		for _, name := range provider.Names() {
 			Expect(address(name+":m", unset, "no URL")).Error().To(MatchError(ContainSubstring("write it like http")))
 		}

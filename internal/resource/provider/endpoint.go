@@ -19,7 +19,7 @@ var vertexLocation = regexp.MustCompile(`^/v1\w*/projects/[^/]+/locations/[^/]+$
 // Its errors do not repeat the URL, which may hold a secret.
 func (p Provider) Endpoint(baseURL string) (string, error) {
 	baseURL = cmp.Or(baseURL, p.BaseURL)
-	usual := p.usualAddress()
+	usual := p.defaultURL()
 	example := usual.String()
 	if baseURL == "" {
 		return "", fmt.Errorf("the provider %s needs a baseURL that the run's pod can reach, such as %s", p.Name, example)
@@ -41,7 +41,7 @@ func (p Provider) Endpoint(baseURL string) (string, error) {
 		return "", fmt.Errorf("baseURL does not end in a project and a location; write it like %s", example)
 	}
 	u.Path, u.RawPath = p.basePath(u.Path), p.basePath(u.RawPath)
-	if p.stopsShort(u, usual) {
+	if p.lacksPathSuffix(u, usual) {
 		u.Path = usual.Path
 	}
 	return u.String(), nil
@@ -59,7 +59,7 @@ func (p Provider) RequestPath(model string) string {
 	}
 }
 
-// basePath drops what RequestPath adds, which people often write as well.
+// basePath removes from a path what RequestPath adds, as users often include that in baseURL.
 func (p Provider) basePath(path string) string {
 	path = strings.TrimSuffix(strings.TrimRight(path, "/"), p.API.Path())
 	switch {
@@ -72,18 +72,18 @@ func (p Provider) basePath(path string) string {
 	}
 }
 
-// usualAddress is where the provider has its API.
-func (p Provider) usualAddress() *url.URL {
-	usual, _ := url.Parse(cmp.Or(p.Example, p.BaseURL)) // a test parses each
+// defaultURL returns the provider's BaseURL, or else its Example, with the base path of the chosen API.
+func (p Provider) defaultURL() *url.URL {
+	usual, _ := url.Parse(cmp.Or(p.Example, p.BaseURL)) // a test checks that every address in the table parses
 	if p.API == Messages {
 		usual.Path = cmp.Or(p.MessagesPath, p.basePath(usual.Path))
 	}
 	return usual
 }
 
-// stopsShort says that an address lacks the end of the provider's usual path. Nothing is assumed of
-// a custom server, of a gateway in front of a hosted one, or of a path that names a project.
-func (p Provider) stopsShort(given, usual *url.URL) bool {
+// lacksPathSuffix reports whether the given URL lacks the end of the provider's usual path, such as /v1. It is false for a
+// custom server, for a gateway in front of a hosted provider, and for Vertex, whose path names a project.
+func (p Provider) lacksPathSuffix(given, usual *url.URL) bool {
 	known := p.Name != custom && p.Name != Vertex && (p.BaseURL == "" || given.Host == usual.Host)
 	return known && strings.HasPrefix(usual.Path, given.Path+"/")
 }

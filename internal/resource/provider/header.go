@@ -22,20 +22,20 @@ var (
 	}
 )
 
-// CarriesKey says whether a server may read its key from the header.
+// CarriesKey reports whether a server may read an API key from the header.
 func CarriesKey(header string) bool { return containsHeader(keyHeaders, header) }
 
-// IsReserved says whether a request would break if a user set the header.
+// IsReserved reports whether a request would break if a user set the header.
 func IsReserved(header string) bool { return containsHeader(reservedHeaders, header) }
 
-// containsHeader takes "_" for "-", as some servers do.
+// containsHeader ignores letter case and treats "_" as "-", as some servers do.
 func containsHeader(names []string, header string) bool {
 	header = strings.ReplaceAll(header, "_", "-")
 	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, header) })
 }
 
-// KeyHeaders returns the headers that the key may go in, the likeliest first. A request has only one
-// of them, as Bedrock refuses one that has two.
+// KeyHeaders returns the headers that may carry the API key, the likeliest first. A request uses only one of them, as
+// Bedrock refuses a request with two.
 func (p Provider) KeyHeaders(baseURL string) []string {
 	switch {
 	case p.KeyHeader != "":

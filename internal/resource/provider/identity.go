@@ -20,19 +20,19 @@ var (
 	uuidForm     = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
 )
 
-// cloudOf has, for each provider that takes an identity, the field that describes it.
-var cloudOf = map[string]string{"bedrock": "aws", "vertex": "google", "azure": "azure"}
+// identityFields maps each provider that accepts a workload identity to its field in v1alpha1.ModelIdentity.
+var identityFields = map[string]string{"bedrock": "aws", "vertex": "google", "azure": "azure"}
 
-// CheckIdentity returns what is wrong with the identity of a model, if it has one. at is the model.
+// CheckIdentity returns the errors in a model's workload identity, if it has one. at is the path of the model.
 func CheckIdentity(model v1alpha1.Model, at *field.Path) field.ErrorList {
 	id := model.Identity
 	p, _, err := Parse(model.Name)
 	if id == nil || err != nil {
-		return nil // whoever checks the name reports it
+		return nil // the caller reports an invalid model name
 	}
 	var c strict.Checker
 	idPath := at.Child("identity")
-	cloud, supported := cloudOf[p.Name]
+	cloud, supported := identityFields[p.Name]
 	if !supported {
 		c.Problem(idPath, "is only for the providers azure, bedrock and vertex; remove it, and give %s its key in apiKeySecretRef", p.Name)
 		return c.Errors
@@ -43,7 +43,7 @@ func CheckIdentity(model v1alpha1.Model, at *field.Path) field.ErrorList {
 	if len(validation.IsDNS1123Subdomain(id.ServiceAccountName)) > 0 {
 		c.Problem(idPath.Child("serviceAccountName"), `must be the name of a ServiceAccount in this namespace: lower-case letters, digits, "-" and "."`)
 	}
-	given := clouds(id)
+	given := cloudFieldsSet(id)
 	for _, other := range given {
 		if other != cloud {
 			c.Problem(idPath.Child(other), "is not for the provider %s, which takes identity.%s; remove it", p.Name, cloud)
@@ -67,8 +67,8 @@ func CheckIdentity(model v1alpha1.Model, at *field.Path) field.ErrorList {
 	return c.Errors
 }
 
-// clouds returns the names of the clouds' fields that are set.
-func clouds(id *v1alpha1.ModelIdentity) (names []string) {
+// cloudFieldsSet returns which of the fields aws, google and azure are set.
+func cloudFieldsSet(id *v1alpha1.ModelIdentity) (names []string) {
 	if id.AWS != nil {
 		names = append(names, "aws")
 	}
@@ -119,8 +119,8 @@ func checkPattern(c *strict.Checker, at *field.Path, value string, pattern *rege
 	}
 }
 
-// TokenAudience returns the audience of the token that an identity's cloud accepts. Each has a fixed part that
-// names the cloud, so a run cannot ask for a token that the API server or the gateway would accept.
+// TokenAudience returns the audience of the ServiceAccount token that an identity's cloud accepts. Every audience has a
+// fixed part that names the cloud, so a run cannot get a token that the API server or the gateway would accept.
 func TokenAudience(id *v1alpha1.ModelIdentity) string {
 	switch {
 	case id.AWS != nil:

@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	// plainHost is ASCII alone. Some other letters have an ASCII lower case, and yet name another host.
+	// plainHost accepts only ASCII. Some other letters become ASCII in lower case, and yet name another host.
 	plainHost = regexp.MustCompile(`^[A-Za-z0-9.-]+(:\d+)?$`)
 	// bedrockHost captures the endpoint's kind and its region. A VPC endpoint has its own id in front.
 	bedrockHost = regexp.MustCompile(`^(?:vpce-[a-z0-9-]+\.)?bedrock-(mantle|runtime)(?:-fips)?\.([a-z]{2}(?:-[a-z]+)+-\d+)\.(?:api\.aws|(?:vpce\.)?amazonaws\.com)$`)

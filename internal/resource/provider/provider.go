@@ -1,6 +1,5 @@
-// Package provider is the table of model providers: where each is served, which APIs it
-// speaks and how it departs from them. It imports no SDK, so that admission can check a
-// model name cheaply.
+// Package provider describes the model providers: where each is served, which APIs it speaks, how it departs from them, and
+// how a run signs in to it. The package imports no SDK, so that the manager can validate a model without linking one.
 package provider
 
 import (
@@ -12,7 +11,7 @@ import (
 // Provider is what the part of a model name before the colon stands for.
 type Provider struct {
 	Name string
-	// API is the one that the provider's own server is asked in, but for the models of its Families.
+	// API is the default API for the provider's own server. Families lists the models that have another default.
 	API      API
 	Families []Family
 	// Speaks, if set, lists all the APIs that the provider's own server has.
@@ -21,17 +20,18 @@ type Provider struct {
 	BaseURL string
 	// Example is the usual address of a provider that has no BaseURL.
 	Example string
-	// MessagesPath is where the messages API is, if it is not beside the others.
+	// MessagesPath is the base path of the messages API, if that differs from the base path of the other APIs.
 	MessagesPath string
-	// KeyHeader, if set, carries the key in every API.
+	// KeyHeader, if set, is the header that carries the API key, whichever API is used.
 	KeyHeader string
 	// Server is the program behind a provider that people run themselves.
 	Server Server
-	// Imitated says that people give this name to servers of other makers, so any Server may be behind a baseURL.
+	// Imitated means that people also use this provider's name for compatible servers, so any Server may be behind a
+	// baseURL.
 	Imitated bool
 	// NeedsKey says that the server at BaseURL refuses requests without a key.
 	NeedsKey bool
-	// ReportsCost says that each reply says what it cost.
+	// ReportsCost means that each reply includes its cost.
 	ReportsCost bool
 
 	Dialect
@@ -51,15 +51,15 @@ type Dialect struct {
 	NeedsSignatures bool
 	// StrictTurns says that a user's message may follow only a turn of the model.
 	StrictTurns bool
-	// CacheMarksFor is part of the name of each model that caches only what a chat request marks.
+	// CacheMarksFor selects, by a substring of their names, the models that cache only what a chat request marks.
 	CacheMarksFor string
-	// SignedDetailsFor is part of the name of each model that needs a signature in reasoning_details.
+	// SignedDetailsFor selects, by a substring of their names, the models that need a signature in reasoning_details.
 	SignedDetailsFor string
 	// OpenAPISchemas says that a tool's parameters must keep to a subset of OpenAPI's schemas.
 	OpenAPISchemas bool
 	// RefusedKeywords may not appear in a tool's parameters.
 	RefusedKeywords []string
-	// RefusedOnlyFor, if set, is part of the name of each model that RefusedKeywords holds for.
+	// RefusedOnlyFor, if set, limits RefusedKeywords to the models whose names contain it.
 	RefusedOnlyFor string
 	// Effort says where a chat request has the reasoning effort.
 	Effort EffortField

@@ -1,6 +1,6 @@
 package provider
 
-// The providers that code elsewhere tells apart.
+// The providers that have special cases in code.
 const (
 	Azure   = "azure"
 	Bedrock = "bedrock"
@@ -9,10 +9,10 @@ const (
 	custom = "custom"
 )
 
-// Server is a program that serves models, and can say how many tokens each takes.
+// Server is a program that people run themselves to serve models.
 type Server string
 
-// The servers that are asked.
+// The servers that the agent asks for a model's context size.
 const (
 	LlamaCpp Server = "llamacpp"
 	LMStudio Server = "lmstudio"
@@ -21,7 +21,7 @@ const (
 )
 
 var (
-	// local suits servers that run a model's own chat template, some of which insist on taking turns.
+	// local suits servers that apply a model's own chat template. Some templates require that user and model alternate.
 	local  = Dialect{ReplaysReasoning: true, StrictTurns: true}
 	gemini = Dialect{NoParallelFlag: true, ReplaysReasoning: true, NeedsSignatures: true, OpenAPISchemas: true}
 
@@ -30,7 +30,7 @@ var (
 	claude = Family{Name: "claude", API: Messages}
 )
 
-// Local servers have no BaseURL because their usual one, localhost, would be the run's own pod.
+// Local servers have no BaseURL, because their usual address, localhost, would be the run's own pod.
 var providers = []Provider{
 	{
 		Name: "anthropic", API: Messages, Speaks: []API{Messages}, BaseURL: "https://api.anthropic.com", NeedsKey: true, Imitated: true,

@@ -1,5 +1,5 @@
-// Package runstatus keeps the phase and the conditions of a run in step, for its two writers: the
-// reconciler and the gateway. Batches have the same conditions.
+// Package runstatus reads and writes the phase and the conditions of a run, and keeps them consistent. Both the reconciler
+// and the gateway write a run's status through it. Batches have the same conditions.
 package runstatus
 
 import (
@@ -21,22 +21,22 @@ type State struct {
 	Phase   v1alpha1.RunPhase
 	Reason  string
 	Message string
-	// Stuck says that the run will not go on until someone mends the cause.
+	// Stuck means that the run cannot continue until someone fixes the cause.
 	Stuck bool
 }
 
-// Working is the state of a started run that nothing holds up.
+// Working is the state of a run that has started and waits for nothing.
 var Working = State{Phase: v1alpha1.RunRunning, Reason: v1alpha1.ReasonWorking, Message: "The agent is working."}
 
-// Of returns the state that a run's status shows.
+// Of returns the state of a run.
 func Of(run *v1alpha1.AgentRun) State { return FromConditions(run.Status.Phase, run.Status.Conditions) }
 
-// BetweenPods reports whether a run has parted from its last pod, or has had none.
+// BetweenPods reports whether a run has no current pod: it has had none, or waits for its next attempt.
 func BetweenPods(run *v1alpha1.AgentRun) bool {
 	return run.Status.PodName == "" || run.Status.NextAttemptTime != nil
 }
 
-// FromConditions returns the state that the phase and the conditions of a run or a batch show.
+// FromConditions returns the state of a run or a batch, given its phase and conditions.
 func FromConditions(phase v1alpha1.RunPhase, conditions []metav1.Condition) State {
 	s := State{Phase: phase}
 	if c := meta.FindStatusCondition(conditions, v1alpha1.ConditionSucceeded); c != nil {
@@ -46,7 +46,7 @@ func FromConditions(phase v1alpha1.RunPhase, conditions []metav1.Condition) Stat
 	return s
 }
 
-// Set makes a run's status show a state.
+// Set updates a run's phase and conditions to a state. For a final phase it also clears what the run waited for.
 func Set(run *v1alpha1.AgentRun, s State, now time.Time) {
 	status := &run.Status
 	status.ObservedGeneration, status.Phase = run.Generation, s.Phase
@@ -81,7 +81,7 @@ func SetCondition(run *v1alpha1.AgentRun, kind string, status metav1.ConditionSt
 	PutCondition(&run.Status.Conditions, metav1.Condition{Type: kind, Status: status, Reason: reason, Message: message, ObservedGeneration: run.Generation}, now)
 }
 
-// PutCondition sets one condition. The message may hold anyone's words: it is made one inert line.
+// PutCondition sets one condition. The message may come from a user or a model, so it is escaped and cut to one line.
 func PutCondition(conditions *[]metav1.Condition, c metav1.Condition, now time.Time) {
 	if old := meta.FindStatusCondition(*conditions, c.Type); old == nil || old.Message != c.Message {
 		c.Message = text.Line(c.Message, maxMessage)
@@ -90,10 +90,21 @@ func PutCondition(conditions *[]metav1.Condition, c metav1.Condition, now time.T
 	meta.SetStatusCondition(conditions, c)
 }
 
-// ConditionStatus returns a condition's status.
+// ConditionStatus converts a bool to a condition's status.
 func ConditionStatus(b bool) metav1.ConditionStatus {
 	if b {
 		return metav1.ConditionTrue
 	}
 	return metav1.ConditionFalse
 }
+
+// NotDone reports whether a run failed because its model reported the task as not done, or because nobody answered its
+// request for approval.
+func NotDone(run *v1alpha1.AgentRun) bool {
+	reason := Of(run).Reason
+	return reason == v1alpha1.ReasonNotDone || reason == v1alpha1.ReasonUnanswered
+}
+
+// Retriable reports whether a batch may try a failed run's item again. A run that was NotDone is not retried, as the next
+// run would be refused the same calls, at the same cost.
+func Retriable(run *v1alpha1.AgentRun) bool { return !run.Spec.Cancel && !NotDone(run) }

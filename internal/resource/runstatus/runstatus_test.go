@@ -50,7 +50,7 @@ var _ = Describe("The status of a run", func() {
 		Expect(run.Status.CompletionTime.Time).To(Equal(now))
 	})
 
-	It("makes a message one inert line that fits an Event, and then leaves it alone", func() {
+	It("makes a message one escaped line that fits an Event, and then leaves it alone", func() {
 		runstatus.Set(run, runstatus.State{Phase: v1alpha1.RunFailed, Message: "a\n\x1b[2J" + strings.Repeat("é", 5000)}, now)
 		message := runstatus.Of(run).Message
 		Expect(message).To(HavePrefix("a \\u001b[2J"))

@@ -19,7 +19,7 @@ import (
 type Writer struct {
 	Client client.Client
 	Events events.EventRecorder
-	// Count is told of each change that was stored.
+	// Count is called for each change that was stored, to update metrics.
 	Count func(before, after *v1alpha1.AgentRun)
 }
 
@@ -30,7 +30,7 @@ func (w Writer) Write(ctx context.Context, before, after *v1alpha1.AgentRun) err
 	if equality.Semantic.DeepEqual(before.Status, after.Status) {
 		return nil
 	}
-	if err := w.Client.Status().Patch(ctx, after, replacement(before, after)); err != nil {
+	if err := w.Client.Status().Patch(ctx, after, statusPatch(before, after)); err != nil {
 		return fmt.Errorf("writing the run's status: %w", err)
 	}
 	w.Count(before, after)
@@ -40,7 +40,8 @@ func (w Writer) Write(ctx context.Context, before, after *v1alpha1.AgentRun) err
 
 // RecordEvent records an Event if the reason of an object's state is new.
 func RecordEvent(recorder events.EventRecorder, object client.Object, before, after State) {
-	// A pod that starts has Events of its own, and each of ours costs a write, and minutes in the recorder's memory.
+	// PodStarting gets no Event: the pod has Events of its own, and each Event costs a write and stays in the recorder's
+	// memory for minutes.
 	if after.Reason == before.Reason || after.Reason == v1alpha1.ReasonPodStarting {
 		return
 	}
@@ -51,9 +52,9 @@ func RecordEvent(recorder events.EventRecorder, object client.Object, before, af
 	recorder.Eventf(object, nil, kind, after.Reason, "Run", "%s", after.Message)
 }
 
-// replacement sets the fields of the status that differ. A merge patch would drop each null in a
-// result, and an update the fields that only a newer release knows.
-func replacement(before, after *v1alpha1.AgentRun) client.Patch {
+// statusPatch returns a JSON patch that sets the fields of the status that differ. A merge patch would drop each null in
+// status.result, and an update would drop the fields that only a newer release knows.
+func statusPatch(before, after *v1alpha1.AgentRun) client.Patch {
 	operations := []map[string]any{{"op": "replace", "path": "/metadata/resourceVersion", "value": before.ResourceVersion}}
 	old, current := fieldsOf(before.Status), fieldsOf(after.Status)
 	for name, value := range current {
@@ -63,7 +64,7 @@ func replacement(before, after *v1alpha1.AgentRun) client.Patch {
 	}
 	for name := range old {
 		if current[name] == nil {
-			// Adding first keeps a lost race from failing here, rather than as a conflict.
+			// Removing a field that another writer has removed would fail as invalid. Adding it first makes that a conflict.
 			operations = append(operations, map[string]any{"op": "add", "path": "/status/" + name, "value": nil},
 				map[string]any{"op": "remove", "path": "/status/" + name})
 		}

@@ -1,4 +1,5 @@
-// Package s3spec checks spec.outputs.s3 and names a run's object. It needs no S3 client, so admission can use it.
+// Package s3spec validates the settings of an S3 store, and names the object that holds a run's archive. It is apart from
+// s3store so that admission needs no S3 client.
 package s3spec
 
 import (
@@ -23,19 +24,19 @@ import (
 const maxPrefix = 512
 
 var (
-	// Capitals and underscores are in use in old buckets, and on other servers than Amazon's.
+	// bucketName allows capitals and underscores, which old buckets and servers other than Amazon's have.
 	bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,61}[A-Za-z0-9]$`)
 	notABucket = regexp.MustCompile(`\.\.|\.-|-\.|^(\d+\.){3}\d+$`)
 	regionName = regexp.MustCompile(`^[A-Za-z0-9._-]*$`)
 )
 
-// Check returns what is wrong with a store. It contacts nothing.
+// Check returns the errors in a store's settings. It does not contact the store.
 func Check(store v1alpha1.S3Store, at *field.Path) (faults field.ErrorList) {
 	refuse := func(name string, value any, why string) {
 		faults = append(faults, field.Invalid(at.Child(name), value, why))
 	}
 	if _, err := Endpoint(store.Endpoint); err != nil {
-		refuse("endpoint", field.OmitValueType{}, err.Error()) // It may hold a password.
+		refuse("endpoint", field.OmitValueType{}, err.Error()) // The endpoint may hold a password.
 	}
 	if !bucketName.MatchString(store.Bucket) || notABucket.MatchString(store.Bucket) {
 		refuse("bucket", store.Bucket, "must be a bucket's name alone: 3 to 63 letters, digits, dots and hyphens; put a folder in prefix")

@@ -1,6 +1,6 @@
-// Package strict decodes JSON into a struct and refuses whatever a lenient decoder would quietly
-// drop: unknown keys, keys in the wrong letter case, nulls and empty strings. Each error names its
-// field and the fix.
+// Package strict validates the specs of our kinds, with errors that name the field and the fix. Decode refuses whatever a
+// lenient JSON decoder would silently drop: unknown keys, keys in the wrong letter case, nulls and empty strings. Checker
+// collects the errors of the checks that follow.
 package strict
 
 import (
@@ -16,10 +16,10 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// QuoteOrRemove is the advice on a list's entry that is empty. YAML empties one that it takes for a tag or a comment.
+// QuoteOrRemove is the advice for an empty list entry. An entry becomes empty when YAML takes it for a tag or a comment.
 const QuoteOrRemove = `put an entry that starts with "!" or "#" in quotes, or else remove it`
 
-// Decode fills the struct that into points to from raw, which lies at path in its document.
+// Decode decodes raw into the struct that into points to. path is where raw is in its document.
 func Decode(raw []byte, into any, path *field.Path) field.ErrorList {
 	var value any
 	if err := json.Unmarshal(raw, &value); err != nil {
@@ -34,7 +34,7 @@ func Decode(raw []byte, into any, path *field.Path) field.ErrorList {
 	return nil
 }
 
-// Problem is an error about a field whose value is not worth repeating.
+// Problem returns an error that does not repeat the field's value.
 func Problem(path *field.Path, format string, args ...any) *field.Error {
 	return field.Invalid(path, field.OmitValueType{}, fmt.Sprintf(format, args...))
 }
@@ -55,7 +55,7 @@ func check(value any, t reflect.Type, path *field.Path) field.ErrorList {
 		return field.ErrorList{Problem(path, "has no value; give it one, or remove it")}
 	}
 	if decoder, ok := reflect.New(t).Interface().(json.Unmarshaler); ok {
-		raw, _ := json.Marshal(value) // it was JSON a moment ago
+		raw, _ := json.Marshal(value) // a value that was decoded from JSON always encodes
 		if err := decoder.UnmarshalJSON(raw); err != nil {
 			return field.ErrorList{field.Invalid(path, value, err.Error())}
 		}

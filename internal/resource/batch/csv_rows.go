@@ -5,15 +5,17 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// cell is one of a CSV row. Its text has no enclosing quotes.
+// cell is a field of a CSV row. Its text has no enclosing quotes.
 type cell struct {
 	text   string
 	quoted bool
 }
 
-// trimmed leaves out the spaces that people type beside a separator. Those in quotes are meant.
+// trimmed returns the text without the spaces that people type beside a separator. A quoted cell keeps its spaces.
 func (c cell) trimmed() string {
 	if c.quoted {
 		return c.text
@@ -25,10 +27,10 @@ func (c cell) filled() bool { return strings.TrimSpace(c.text) != "" }
 
 func isEmpty(row []cell) bool { return !slices.ContainsFunc(row, cell.filled) }
 
-// rows splits CSV into rows. encoding/csv cannot: to take `a 3" bolt` it needs LazyQuotes, with which a quote
-// that is not closed swallows the rows below it, and its TrimLeadingSpace drops the empty cells between tabs.
+// rows splits CSV into rows. encoding/csv does not fit: to accept `a 3" bolt` it needs LazyQuotes, with which an unclosed
+// quote swallows the rows below it, and its TrimLeadingSpace drops the empty cells between tabs.
 type rows struct {
-	// rest is what has not been read, and line the line on which it starts.
+	// rest is the text that has not been read, and line is the line on which rest starts.
 	rest      string
 	line      int
 	separator string
@@ -60,21 +62,21 @@ func (r *rows) cell() (cell, error) {
 	isPadding := func(c rune) bool { return unicode.IsSpace(c) && !strings.ContainsRune(ends, c) }
 	inside, quoted := strings.CutPrefix(strings.TrimLeftFunc(r.rest, isPadding), `"`)
 	if !quoted {
-		text := r.rest[:indexAnyOrEnd(r.rest, ends)]
-		r.rest = r.rest[len(text):]
-		return cell{text: text}, nil
+		value := r.rest[:indexAnyOrEnd(r.rest, ends)]
+		r.rest = r.rest[len(value):]
+		return cell{text: value}, nil
 	}
 	const fix = `put the whole cell in quotes, and double each quote within it, as in "a ""b"" c"`
 	end := closingQuote(inside)
 	if end < 0 {
 		return cell{}, fmt.Errorf("line %d opens a quote that is not closed; %s", r.line, fix)
 	}
-	text, after := inside[:end], strings.TrimLeftFunc(inside[end+1:], isPadding)
+	value, after := inside[:end], strings.TrimLeftFunc(inside[end+1:], isPadding)
 	if indexAnyOrEnd(after, ends) > 0 {
 		return cell{}, fmt.Errorf("line %d has a cell that goes on after its closing quote; %s", r.line, fix)
 	}
-	r.rest, r.line = after, r.line+lineEnds(text)
-	return cell{text: strings.ReplaceAll(strings.ReplaceAll(text, `""`, `"`), "\r\n", "\n"), quoted: true}, nil
+	r.rest, r.line = after, r.line+lineEnds(value)
+	return cell{text: strings.ReplaceAll(strings.ReplaceAll(value, `""`, `"`), "\r\n", "\n"), quoted: true}, nil
 }
 
 // closingQuote returns the index of the first quote that is not doubled, or -1.
@@ -88,6 +90,8 @@ func closingQuote(s string) int {
 	}
 	return -1
 }
+
+func lineEnds(s string) int { return text.LineAt(s, len(s)) - 1 }
 
 func indexAnyOrEnd(s, chars string) int {
 	if i := strings.IndexAny(s, chars); i >= 0 {
