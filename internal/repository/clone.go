@@ -23,13 +23,13 @@ import (
 //go:embed clone.sh
 var cloneScript string
 
-// ErrUnavailable is wrapped by the error of a clone that may succeed later, as the server can return
-// and a Secret can be corrected.
+// ErrUnavailable is wrapped by the error of a clone that may succeed later: the server may come back, or someone may correct
+// the Secret.
 var ErrUnavailable = errors.New("the repository is not available")
 
 const redirected = "the server redirects to"
 
-// What git says, and what it prints for a commit.
+// Patterns for git's output. Git exits with the same status for all of these failures, so only its text tells them apart.
 var (
 	refusedCredential = regexp.MustCompile(`could not read Username|Authentication failed|returned error: 40[13]`)
 	unreachable       = regexp.MustCompile(`unable to access|RPC failed|early EOF|hung up unexpectedly|unexpected disconnect`)
@@ -38,16 +38,16 @@ var (
 	commitID          = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 )
 
-// Remote is where a repository comes from, and the way there.
+// Remote says where a repository comes from, and how to reach it.
 type Remote struct {
 	v1alpha1.GitSource
-	// Network gives the directory for the proxy's socket, and Secrets.
+	// Network provides the directory for the proxy's socket, and reads Secrets.
 	Network invoke.Network
-	// Authorities are the cluster's own, as PEM.
+	// Authorities are the extra CA certificates that the installation trusts, as PEM.
 	Authorities string
 	// Allows reports whether the guardrails allow the address of a submodule or of LFS storage.
 	Allows func(address string) bool
-	// Record is told of each connection.
+	// Record is called for each connection.
 	Record func(egress.Connection)
 	// NewProxy is invoke.NewProxy if nil.
 	NewProxy func(authorities string) (*egress.Proxy, error)
@@ -65,7 +65,7 @@ type cloner struct {
 	Repository
 	remote     Remote
 	credential *egress.Credential
-	// submodules counts those that were tried.
+	// submodules counts the submodules that were tried.
 	submodules int
 	leftOut    []string
 }
@@ -73,7 +73,7 @@ type cloner struct {
 // fetchError is the failure of a step that uses the network.
 type fetchError struct {
 	error
-	// refusal is why the proxy last refused a connection, if it did. Git shows only the status code.
+	// refusal is the reason for the last connection that the proxy refused, if any. Git shows only the status code.
 	refusal string
 }
 
@@ -87,10 +87,10 @@ func (r Repository) Clone(ctx context.Context, remote Remote) (Checkout, error) 
 	if remote.NewProxy == nil {
 		remote.NewProxy = invoke.NewProxy
 	}
-	if remote.Network.Proxy, err = remote.NewProxy(remote.key(v1alpha1.AuthorityKey)); err != nil {
+	if remote.Network.Proxy, err = remote.NewProxy(remote.secretValue(v1alpha1.AuthorityKey)); err != nil {
 		return Checkout{}, fmt.Errorf("%w: the key %s of its Secret %w", ErrUnavailable, v1alpha1.AuthorityKey, err)
 	}
-	trusted := remote.Network.Proxy.CABundle() + remote.Authorities + "\n" + remote.key(v1alpha1.AuthorityKey) + "\n"
+	trusted := remote.Network.Proxy.CABundle() + remote.Authorities + "\n" + remote.secretValue(v1alpha1.AuthorityKey) + "\n"
 	if _, err := r.Toolbox.Configure(ctx, toolboxrpc.Setup{CABundle: trusted}); err != nil {
 		return Checkout{}, err
 	}
@@ -105,14 +105,14 @@ func (r Repository) Clone(ctx context.Context, remote Remote) (Checkout, error) 
 	case !commitID.MatchString(commit):
 		return Checkout{}, fmt.Errorf("git printed %.100q in place of a commit", commit)
 	}
-	if err := c.complete(ctx, ".", remote.URL); err != nil {
+	if err := c.fetchLFSAndSubmodules(ctx, ".", remote.URL); err != nil {
 		return Checkout{}, err
 	}
 	return Checkout{Commit: commit, LeftOut: c.leftOut}, nil
 }
 
-// complete fetches the LFS files and submodules of the repository that was cloned from address into dir.
-func (c *cloner) complete(ctx context.Context, dir, address string) error {
+// fetchLFSAndSubmodules completes the repository that was cloned from address into dir.
+func (c *cloner) fetchLFSAndSubmodules(ctx context.Context, dir, address string) error {
 	if err := c.fetchLFS(ctx, dir, address); err != nil {
 		return err
 	}
@@ -121,17 +121,17 @@ func (c *cloner) complete(ctx context.Context, dir, address string) error {
 
 func (c *cloner) depth() string { return strconv.Itoa(int(c.remote.Depth)) }
 
-// session reaches only the repository's host.
+// session returns a proxy session that allows only the repository's host.
 func (c *cloner) session() egress.Session {
 	return egress.Session{Decide: c.remote.decider(c.credential), Record: c.remote.Record}
 }
 
-// fetch runs a function of the script behind the proxy. The function's own failure is a fetchError.
+// fetch runs a function of clone.sh behind the proxy. If the function itself fails, the error is a fetchError.
 func (c *cloner) fetch(ctx context.Context, session egress.Session, function string, args ...string) (string, error) {
 	var refusal string
-	socket, stop, err := c.remote.Network.Serve(ctx, egress.Session{Decide: session.Decide, Record: func(made egress.Connection) {
-		session.Record(made)
-		refusal = cmp.Or(made.Refused, refusal)
+	socket, stop, err := c.remote.Network.Serve(ctx, egress.Session{Decide: session.Decide, Record: func(conn egress.Connection) {
+		session.Record(conn)
+		refusal = cmp.Or(conn.Refused, refusal)
 	}})
 	if err != nil {
 		return "", err
@@ -148,27 +148,27 @@ func (c *cloner) fetch(ctx context.Context, session egress.Session, function str
 	return printed, nil
 }
 
-// causeOf says why a submodule or an LFS file is left out, given the error of fetch. It returns
-// an error instead if the clone cannot go on, or should be tried again.
-func causeOf(err error) (string, error) {
+// leftOutCause turns an error of fetch into the reason why a submodule or an LFS file is left out. It returns an error
+// instead if the clone must stop, or should be tried again.
+func leftOutCause(err error) (string, error) {
 	failed, isFetch := errors.AsType[fetchError](err)
 	if !isFetch {
 		return "", err
 	}
-	switch said := failed.Error(); {
+	switch output := failed.Error(); {
 	case strings.Contains(failed.refusal, redirected):
 		elsewhere, _, _ := strings.Cut(failed.refusal, ";")
 		return elsewhere + ", which is not the repository's host", nil
 	case failed.refusal != "":
 		return "", fmt.Errorf("%w: %s", ErrUnavailable, failed.refusal)
-	case refusedCredential.MatchString(said):
+	case refusedCredential.MatchString(output):
 		return "the server refused access", nil
-	case missingRef.MatchString(said):
+	case missingRef.MatchString(output):
 		return "the server does not have its commit", nil
-	case serverFault.MatchString(said):
+	case serverFault.MatchString(output):
 		return "", fmt.Errorf("%w: %w", ErrUnavailable, failed.error)
 	default:
-		return text.Line(said, 160), nil
+		return text.Line(output, 160), nil
 	}
 }
 
@@ -182,21 +182,21 @@ func (remote Remote) decider(credential *egress.Credential) func(string, int) eg
 	}
 }
 
-// explain adds the fix to what git said.
-func (remote Remote) explain(said error, refusal string) error {
+// explain turns the failure of a clone into an error that names the fix.
+func (remote Remote) explain(gitErr error, refusal string) error {
 	switch {
 	case strings.Contains(refusal, redirected):
 		return errors.New(refusal)
 	case refusal != "":
 		return fmt.Errorf("%w: %s", ErrUnavailable, refusal)
-	case missingRef.MatchString(said.Error()):
+	case missingRef.MatchString(gitErr.Error()):
 		return fmt.Errorf("the repository has no branch, tag or commit %q; in a new run, correct spec.workspace.git.ref, and with depth give a commit in full", remote.Ref)
-	case refusedCredential.MatchString(said.Error()) && remote.SecretRef == nil:
+	case refusedCredential.MatchString(gitErr.Error()) && remote.SecretRef == nil:
 		return errors.New("the server wants a credential; in a new run, correct the address or set spec.workspace.git.secretRef")
-	case refusedCredential.MatchString(said.Error()):
+	case refusedCredential.MatchString(gitErr.Error()):
 		return fmt.Errorf("%w: the server refused the credential; correct the Secret %q", ErrUnavailable, remote.SecretRef.Name)
-	case unreachable.MatchString(said.Error()):
-		return fmt.Errorf("%w: %w", ErrUnavailable, said)
+	case unreachable.MatchString(gitErr.Error()):
+		return fmt.Errorf("%w: %w", ErrUnavailable, gitErr)
 	}
-	return said
+	return gitErr
 }

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Clones a run's repository. It starts in a directory with two others: tree, which is the run's
+# Clones a run's repository. The working directory holds two directories: tree, which is the run's
 # workspace, and base, which no tool can reach.
 #
 #   clone.sh clone URL REF DEPTH [MOUNT...]      prints the commit
 #   clone.sh submodules DIR                      writes base/clone/gitlinks and base/clone/gitmodules
 #   clone.sh submodule DIR PATH NAME URL DEPTH   checks one out, and adds it to base/clone/repositories
-#   clone.sh lfs DIR ENDPOINT                    fetches LFS files; base/clone/pointers names those that it could not
+#   clone.sh lfs DIR ENDPOINT                    fetches LFS files; base/clone/pointers lists the files that remain pointers
 #
 # DIR is the working tree of the repository, or of a submodule. The files hold fields that end in NUL.
 
@@ -14,7 +14,7 @@ shopt -s inherit_errexit
 export GIT_TERMINAL_PROMPT=0 GIT_HTTP_LOW_SPEED_LIMIT=1 GIT_HTTP_LOW_SPEED_TIME=120 LC_ALL=C
 unset NO_PROXY no_proxy # nothing listens inside the sandbox
 export GIT_ALLOW_PROTOCOL=http:https:file
-BASE=$PWD/base TREE=$PWD/tree NOTES=$PWD/base/clone
+BASE=$PWD/base TREE=$PWD/tree LISTS=$PWD/base/clone
 cd tree
 
 # configure KEY=VALUE... sets options for every git that follows.
@@ -26,7 +26,8 @@ configure() {
   done
 }
 
-# A checkout leaves LFS pointers. Git LFS must install no hooks, as they fail in an image that lacks it.
+# With these settings a checkout leaves LFS pointers, and Git LFS installs no hooks. Its hooks would fail in an image that
+# lacks Git LFS.
 configure filter.lfs.{process,clean,smudge}= filter.lfs.required=false core.hooksPath=/dev/null
 
 die() {
@@ -41,8 +42,8 @@ clone() {
   [[ -z $named ]] || branch=(--branch "${ref#refs/heads/}")
 
   # The workspace may hold mount points already, and git clones only into an empty directory.
-  rm -rf .git .gatehouse-clone "$NOTES"
-  mkdir "$NOTES"
+  rm -rf .git .gatehouse-clone "$LISTS"
+  mkdir "$LISTS"
   git clone --quiet --no-checkout "${depth[@]}" "${branch[@]}" -- "$url" .gatehouse-clone
   mv .gatehouse-clone/.git .
   rmdir .gatehouse-clone
@@ -55,13 +56,14 @@ clone() {
   fi
   commit=$(git rev-parse --quiet --verify HEAD) || die "The repository has no default branch with a commit; set ref."
 
-  make_room "${@:4}"
+  check_mounts "${@:4}"
   git reset --quiet --hard
-  keep_base
+  copy_cloned_commit
   echo "$commit"
 }
 
-make_room() {
+# check_mounts MOUNT... fails if the repository has files where a volume is mounted, and makes git ignore the volumes.
+check_mounts() {
   local mount above
   mkdir -p .git/info
   for mount; do
@@ -78,20 +80,21 @@ make_room() {
   done
 }
 
-keep_base() {
+# copy_cloned_commit keeps the commit in base/git, where no tool can change it. The patch is made against this copy.
+copy_cloned_commit() {
   rm -rf "$BASE/git"
   git init --quiet --bare --object-format="$(git rev-parse --show-object-format)" "$BASE/git"
   git -C "$BASE/git" fetch --quiet --depth 1 --update-shallow "file://$PWD" HEAD:refs/cloned
   # A .gitattributes must not turn a change of text into one that nobody can read.
   mkdir -p "$BASE/git/info"
   echo '* !diff' >"$BASE/git/info/attributes"
-  cp -p .git/index "$BASE/git/" # it spares reading the files that have not changed
+  cp -p .git/index "$BASE/git/" # with the index, git need not read unchanged files
 }
 
 submodules() {
   cd "./$1"
-  git ls-files --stage -z | sed -zn 's/^160000 [^\t]*\t//p' >"$NOTES/gitlinks"
-  git config --blob HEAD:.gitmodules --list -z >"$NOTES/gitmodules" 2>/dev/null || true
+  git ls-files --stage -z | sed -zn 's/^160000 [^\t]*\t//p' >"$LISTS/gitlinks"
+  git config --blob HEAD:.gitmodules --list -z >"$LISTS/gitmodules" 2>/dev/null || true
 }
 
 submodule() {
@@ -103,7 +106,7 @@ submodule() {
   git config "submodule.$name.url" "$4"
   git config "submodule.$name.active" true
   if ! git submodule --quiet update --checkout "${depth[@]}" -- "$path"; then
-    # Half a submodule would show as a change, and its history would be on no list.
+    # A partial checkout would show as a change, and hide.sh would not know of its history.
     [[ ! -f $path/.git ]] || rm -rf "$(git -C "./$path" rev-parse --absolute-git-dir)"
     find "./$path" -mindepth 1 -delete
     git config --remove-section "submodule.$name"
@@ -111,13 +114,13 @@ submodule() {
   fi
   cd "./$path"
   git_dir=$(git rev-parse --absolute-git-dir)
-  printf '%s\0' "${PWD#"$TREE/"}" "${git_dir#"$TREE/"}" >>"$NOTES/repositories"
+  printf '%s\0' "${PWD#"$TREE/"}" "${git_dir#"$TREE/"}" >>"$LISTS/repositories"
 }
 
 lfs() {
   local files file status=0 fetched=()
   cd "./$1"
-  : >"$NOTES/pointers"
+  : >"$LISTS/pointers"
   mapfile -d '' files < <(git ls-files -z ':(attr:filter=lfs)')
   ((${#files[@]} > 0)) || return 0
 
@@ -126,12 +129,12 @@ lfs() {
   git lfs pull >/dev/null || status=$?
   for file in "${files[@]}"; do
     if is_pointer "$file"; then
-      printf '%s\0' "$file" >>"$NOTES/pointers"
+      printf '%s\0' "$file" >>"$LISTS/pointers"
     else
       fetched+=("./$file")
     fi
   done
-  # Git reads a file again unless it is older than the index. Without Git LFS, it would then see a change.
+  # Git reads a file again unless it is older than the index. A git without LFS would then report the file as changed.
   if ((${#fetched[@]} > 0)); then
     printf '%s\0' "${fetched[@]}" | xargs -0 touch --no-create --no-dereference --date='2 seconds ago'
     git update-index -q --refresh || true

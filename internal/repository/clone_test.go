@@ -81,7 +81,7 @@ var _ = Describe("A clone", func() {
 		Entry("a wrong password", func(c *checkout) { c.secret["password"] = "another-password" }, `correct the Secret "git"`, true),
 		Entry("an empty Secret", func(c *checkout) { clear(c.secret) }, "none of the keys", true),
 		Entry("an unknown authority", func(c *checkout) { delete(c.secret, "ca.crt") }, "certificate", true),
-		Entry("an authority that is none", func(c *checkout) { c.secret["ca.crt"] = "words" }, "ca.crt", true),
+		Entry("an invalid CA certificate", func(c *checkout) { c.secret["ca.crt"] = "words" }, "ca.crt", true),
 		Entry("no Secret", func(c *checkout) { c.remote.SecretRef, c.remote.Authorities = nil, c.origin.Authority }, "set spec.workspace.git.secretRef", false),
 		Entry("an unknown ref", func(c *checkout) { c.remote.Ref = "mian" }, `no branch, tag or commit "mian"`, false),
 		Entry("a ref that is a command", func(c *checkout) { c.remote.Ref = "$(false)" }, "no branch, tag or commit", false),

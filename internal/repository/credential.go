@@ -10,28 +10,28 @@ import (
 	"gatehouse.dev/gatehouse/internal/egress"
 )
 
-// tokenUser goes with a token that has no username. GitHub asks for it, and other servers take any.
+// tokenUser is the username for a token that has none. GitHub requires this name, and other servers accept any.
 const tokenUser = "x-access-token"
 
-// key returns a key of the repository's Secret, or "".
-func (remote Remote) key(name string) (value string) {
+// secretValue returns the value of a key in the repository's Secret, or "".
+func (remote Remote) secretValue(name string) (value string) {
 	if remote.SecretRef != nil {
 		value, _ = remote.Network.Secret(remote.SecretRef.Key(name)) // each key is optional
 	}
 	return value
 }
 
-// credential returns nil for a repository that has none.
+// credential returns the credential in the repository's Secret, or nil if there is none.
 func (remote Remote) credential() (*egress.Credential, error) {
-	bearer, password := remote.key(v1alpha1.GitBearerTokenKey), cmp.Or(remote.key(v1alpha1.GitPasswordKey), remote.key(v1alpha1.GitTokenKey))
+	bearer, password := remote.secretValue(v1alpha1.GitBearerTokenKey), cmp.Or(remote.secretValue(v1alpha1.GitPasswordKey), remote.secretValue(v1alpha1.GitTokenKey))
 	switch {
 	case !httpguts.ValidHeaderFieldValue(bearer):
 		return nil, fmt.Errorf("the key %s of the Secret %q has more than one line", v1alpha1.GitBearerTokenKey, remote.SecretRef.Name)
 	case bearer != "":
 		return egress.Bearer(bearer), nil
 	case password != "":
-		return egress.Basic(cmp.Or(remote.key(v1alpha1.GitUsernameKey), tokenUser), password), nil
-	case remote.SecretRef != nil && remote.key(v1alpha1.AuthorityKey) == "":
+		return egress.Basic(cmp.Or(remote.secretValue(v1alpha1.GitUsernameKey), tokenUser), password), nil
+	case remote.SecretRef != nil && remote.secretValue(v1alpha1.AuthorityKey) == "":
 		return nil, fmt.Errorf("the Secret %q has none of the keys password, token, bearerToken and ca.crt; add one", remote.SecretRef.Name)
 	}
 	return nil, nil

@@ -17,19 +17,21 @@ import (
 //go:embed hide.sh
 var hideScript string
 
-// gitDir is the repository or one of its submodules. All paths are relative to the workspace.
+// gitDir is the repository or one of its submodules: a working tree and its git directory. All paths are relative to the
+// workspace.
 type gitDir struct {
 	tree, dir string
-	// paths are all that its index or any of its commits has.
+	// paths lists every file that is in the index or in any commit.
 	paths []string
 }
 
-// Hide takes every version of the hidden files out of the workspace's repository and its submodules, and
-// has git pass over them. commit is the one that was cloned. Content that was taken out does not come back.
+// Hide removes every version of the hidden files from the git objects of the workspace's repository and its submodules, and
+// makes git skip those files. commit is the commit that was cloned. Removed content is not restored if the restrictions are
+// later relaxed.
 func (r Repository) Hide(ctx context.Context, commit string, rules Restrictions) error {
-	// The note of what is done spares a resumed run the work.
+	// The key of the restrictions is stored once they are applied, so that a resumed run does not repeat the work.
 	wanted := rules.Key()
-	done, err := r.readNote(ctx, "restrictions")
+	done, err := r.readList(ctx, "restrictions")
 	if err != nil || wanted == strings.Join(done, "") {
 		return err
 	}
@@ -37,10 +39,7 @@ func (r Repository) Hide(ctx context.Context, commit string, rules Restrictions)
 	if err != nil {
 		return err
 	}
-	format := "sha1"
-	if len(commit) == 64 {
-		format = "sha256"
-	}
+	format := objectFormat(commit)
 
 	// A link in one repository can hide files of another, so all are listed first.
 	links := map[string]string{}
@@ -54,11 +53,19 @@ func (r Repository) Hide(ctx context.Context, commit string, rules Restrictions)
 			return fmt.Errorf("taking hidden files out of %s: %w", d.dir, err)
 		}
 	}
-	return r.Toolbox.Seed(ctx, map[string]string{notesDir + "/restrictions": wanted + "\x00"})
+	return r.Toolbox.Seed(ctx, map[string]string{listsDir + "/restrictions": wanted + "\x00"})
+}
+
+// objectFormat returns git's name for the hash function that made a commit ID.
+func objectFormat(commit string) string {
+	if len(commit) == 64 {
+		return "sha256"
+	}
+	return "sha1"
 }
 
 func (r Repository) gitDirs(ctx context.Context) ([]*gitDir, error) {
-	fields, err := r.readNote(ctx, "repositories")
+	fields, err := r.readList(ctx, "repositories")
 	dirs := []*gitDir{{tree: ".", dir: ".git"}}
 	for pair := range slices.Chunk(fields, 2) {
 		dirs = append(dirs, &gitDir{tree: pair[0], dir: pair[len(pair)-1]})
@@ -66,19 +73,19 @@ func (r Repository) gitDirs(ctx context.Context) ([]*gitDir, error) {
 	return dirs, err
 }
 
-// listPaths fills in d.paths, and adds the targets of its links to links.
+// listPaths fills in d.paths, and adds each symbolic link of d, with its target, to links.
 func (r Repository) listPaths(ctx context.Context, format string, d *gitDir, links map[string]string) error {
 	if err := r.runHide(ctx, "list", format, d); err != nil {
 		return err
 	}
-	names, err := r.readNote(ctx, "paths")
+	names, err := r.readList(ctx, "paths")
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
 		d.paths = append(d.paths, path.Join(d.tree, name))
 	}
-	fields, err := r.readNote(ctx, "links")
+	fields, err := r.readList(ctx, "links")
 	for pair := range slices.Chunk(fields, 2) {
 		links[path.Join(d.tree, pair[0])] = pair[len(pair)-1]
 	}
@@ -102,9 +109,9 @@ func (r Repository) hideIn(ctx context.Context, format string, d *gitDir, rules 
 		fmt.Fprintln(&hidden, "/"+strings.TrimSuffix(path.Join("/", strings.ReplaceAll(root, "\n", "?")), "/")+"/")
 	}
 	err := r.Toolbox.Seed(ctx, map[string]string{
-		notesDir + "/hidden":  hidden.String(),
-		notesDir + "/sparse":  sparse.String(),
-		notesDir + "/ignored": sparse.String() + rules.ignorePatterns(d.tree),
+		listsDir + "/hidden":  hidden.String(),
+		listsDir + "/sparse":  sparse.String(),
+		listsDir + "/ignored": sparse.String() + rules.ignorePatterns(d.tree),
 	})
 	if err != nil {
 		return err
@@ -112,11 +119,12 @@ func (r Repository) hideIn(ctx context.Context, format string, d *gitDir, rules 
 	return r.runHide(ctx, "hide", format, d)
 }
 
-// runHide keeps the real commit out of the script's reach, as a tool may have pointed the repository at it.
+// runHide runs a function of hide.sh. The script cannot see the copy of the cloned commit in GitBase, which has the hidden
+// files, because a tool may have pointed the workspace's repository at that copy.
 func (r Repository) runHide(ctx context.Context, function, format string, d *gitDir) error {
 	call := toolboxrpc.Call{Regions: []workspace.Region{
 		{Path: podlayout.GitBase, Access: workspace.Hidden},
-		{Path: notesDir, Access: workspace.Writable},
+		{Path: listsDir, Access: workspace.Writable},
 		{Path: podlayout.GitTree + "/.git", Access: workspace.Writable},
 	}}
 	_, err := r.run(ctx, hideScript, call, cloneTimeout, function, format, d.tree, d.dir)

@@ -91,7 +91,7 @@ var _ = Describe("Hidden files", func() {
 		Expect(tools.tool("echo x | tee -a .env.example a/.env.example >a/.env; git status --porcelain")).To(Equal(" M .env.example\n?? a/.env.example\n"))
 	})
 
-	It("leave git working, and are no part of a commit or the patch", func() {
+	It("leave git working, and are not part of a commit or the patch", func() {
 		c := withSecrets().ready("mkdir seeded; echo SECRET=9 >seeded/.env").
 			hiding([]string{"**/.{env,key}"}, vault, workspace.Region{Path: ".github/workflows", Access: workspace.ReadOnly})
 		Expect(c.tool("git status --porcelain; git diff; echo end")).To(Equal("end\n"))

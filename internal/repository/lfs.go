@@ -12,24 +12,24 @@ import (
 	"gatehouse.dev/gatehouse/internal/egress"
 )
 
-// maxNamedPointers bounds the LFS files of one repository that are named as left out.
-const maxNamedPointers = 10
+// maxReportedPointers is how many missing LFS files of one repository are reported by name.
+const maxReportedPointers = 10
 
-// fetchLFS replaces the LFS pointers in dir with their files, and names those that stay.
+// fetchLFS replaces the LFS pointers in dir with their files, and adds the pointers that remain to c.leftOut.
 func (c *cloner) fetchLFS(ctx context.Context, dir, address string) error {
 	endpoint := strings.TrimSuffix(strings.TrimRight(address, "/"), ".git") + ".git/info/lfs"
 	storage := &lfsStorage{own: c.session(), allows: c.remote.Allows}
 	_, err := c.fetch(ctx, egress.Session{Decide: storage.decide, Record: storage.record}, "lfs", dir, endpoint)
-	cause, err := storage.causeOf(err)
+	cause, err := storage.leftOutCause(err)
 	if err != nil {
 		return err
 	}
-	pointers, err := c.readNote(ctx, "pointers")
+	pointers, err := c.readList(ctx, "pointers")
 	if err != nil || len(pointers) == 0 {
 		return err
 	}
 	var names []string
-	for _, name := range pointers[:min(len(pointers), maxNamedPointers)] {
+	for _, name := range pointers[:min(len(pointers), maxReportedPointers)] {
 		names = append(names, fmt.Sprintf("%.200q", path.Join(dir, name)))
 	}
 	if more := len(pointers) - len(names); more > 0 {
@@ -39,20 +39,22 @@ func (c *cloner) fetchLFS(ctx context.Context, dir, address string) error {
 	return nil
 }
 
-// lfsStorage widens a session to the hosts where the repository's LFS server keeps its files. Only that
-// server can name one, as the script overrules every address that the repository itself could give.
+// lfsStorage extends a proxy session to the hosts where the repository's LFS server keeps its files. Only that server can
+// name such a host, as clone.sh overrides every address that the repository's own files could give.
 type lfsStorage struct {
 	own egress.Session
 	// allows is Remote.Allows.
 	allows func(address string) bool
-	// failed holds the hosts that could not be reached. Behind a firewall, each file would wait for its own timeouts.
+	// failed holds the hosts that could not be reached. They are not tried again, because behind a firewall each file would
+	// wait for its own timeouts.
 	failed sync.Map
-	// cause is why the first of them failed, and ownRefused says that the repository's host failed too.
+	// cause is why the first of those hosts failed. ownRefused means that the repository's own host failed too.
 	cause      string
 	ownRefused bool
 }
 
-// decide gives another host no credential. As the decision is not exact, the proxy dials only public addresses.
+// decide allows a storage host, but sends it no credential. The decision is not Exact, so the proxy dials only public
+// addresses.
 func (s *lfsStorage) decide(host string, port int) egress.Decision {
 	if decision := s.own.Decide(host, port); decision.Allowed {
 		return decision
@@ -64,29 +66,29 @@ func (s *lfsStorage) decide(host string, port int) egress.Decision {
 	return egress.Decision{Allowed: true, NoPlainHTTP: true}
 }
 
-// rootURL stands for all of a host, as the proxy does not see the paths inside TLS.
+// rootURL returns the URL that stands for a whole host, as the proxy does not see the paths inside TLS.
 func rootURL(host string) string { return "https://" + host + "/" }
 
-func (s *lfsStorage) record(made egress.Connection) {
-	s.own.Record(made)
+func (s *lfsStorage) record(conn egress.Connection) {
+	s.own.Record(conn)
 	switch {
-	case made.Refused == "":
-	case s.own.Decide(made.Host, made.Port).Allowed:
+	case conn.Refused == "":
+	case s.own.Decide(conn.Host, conn.Port).Allowed:
 		s.ownRefused = true
 	default:
-		s.failed.Store(made.Host, true)
+		s.failed.Store(conn.Host, true)
 		why := "which is not a public host that serves HTTPS on port 443"
-		if root := rootURL(made.Host); !s.allows(root) {
+		if root := rootURL(conn.Host); !s.allows(root) {
 			why = fmt.Sprintf("and a guardrail's runs.gitURLs does not list %.200q", root+"*")
 		}
-		s.cause = cmp.Or(s.cause, fmt.Sprintf("the server keeps it at %.200q, port %d, %s", made.Host, made.Port, why))
+		s.cause = cmp.Or(s.cause, fmt.Sprintf("the server keeps it at %.200q, port %d, %s", conn.Host, conn.Port, why))
 	}
 }
 
-// causeOf lets the clone go on without the storage, which a cluster may never be able to reach.
-func (s *lfsStorage) causeOf(err error) (string, error) {
+// leftOutCause lets the clone continue when a storage host is refused, as the cluster may never be able to reach it.
+func (s *lfsStorage) leftOutCause(err error) (string, error) {
 	if _, isFetch := errors.AsType[fetchError](err); isFetch && s.cause != "" && !s.ownRefused {
 		return s.cause, nil
 	}
-	return causeOf(err)
+	return leftOutCause(err)
 }

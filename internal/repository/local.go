@@ -21,6 +21,7 @@ const (
 
 // These run at the top of the workspace. The paths that they pass on are quoted by git, one a line.
 const (
+	// These scripts run at the top of the workspace. They exchange paths one a line, quoted by git.
 	localGit   = "git -c core.fsmonitor=false -c core.hooksPath=/dev/null"
 	listScript = `printf %s "$1" >` + localIgnoreFile + `
 		cat >` + localIgnoreFile + `-hidden
@@ -30,9 +31,9 @@ const (
 	unskipScript = localGit + " update-index --no-skip-worktree --stdin"
 )
 
-// PassOver has git pass over the restricted files of a person's own repository, which is the workspace
-// of box. Unlike Hide, it leaves the history alone. Processes must get env, and restore undoes its marks
-// in the index. It does nothing where git does not work.
+// PassOver makes git skip the restricted files of a user's own repository, which is the workspace of box. Unlike Hide, it
+// does not change the history. The caller gives env to each process, and calls restore to clear the skip-worktree bits in
+// the index. PassOver does nothing if git does not work there.
 func PassOver(ctx context.Context, box *toolboxrpc.Client, rules Restrictions) (env map[string]string, restore func() error) {
 	restore = func() error { return nil }
 	if rules.Key() == "" {
@@ -42,7 +43,7 @@ func PassOver(ctx context.Context, box *toolboxrpc.Client, rules Restrictions) (
 		return nil, restore
 	}
 	run := func(script, input string, args ...string) (string, error) {
-		// An interrupted step could leave marks that nobody knows of.
+		// The call ignores cancellation, because an interrupted script could set bits that restore does not know of.
 		result, err := box.Call(context.WithoutCancel(ctx), toolboxrpc.Call{
 			Tool: "git", Hidden: rules.Hidden, Regions: []workspace.Region{{Path: ".git", Access: workspace.Writable}},
 			Program: &toolboxrpc.Program{Command: append([]string{"sh", "-c", script, "sh"}, args...), Input: []byte(input), Timeout: localTimeout},
@@ -63,7 +64,7 @@ func PassOver(ctx context.Context, box *toolboxrpc.Client, rules Restrictions) (
 		if unquoted, err := strconv.Unquote(name); err == nil && name[0] == '"' {
 			name = unquoted
 		}
-		if rules.rootByName(name) != "" {
+		if rules.hiddenRootByName(name) != "" {
 			skipped += strings.TrimSuffix(line, "\n") + "\n"
 		}
 	}
@@ -81,7 +82,7 @@ func PassOver(ctx context.Context, box *toolboxrpc.Client, rules Restrictions) (
 	return map[string]string{"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.excludesFile", "GIT_CONFIG_VALUE_0": localIgnoreFile}, restore
 }
 
-// candidatePatterns returns, in the syntax of .gitignore, all that may be hidden.
+// candidatePatterns returns .gitignore patterns that match at least every hidden file.
 func (r Restrictions) candidatePatterns() string {
 	var patterns strings.Builder
 	for _, glob := range r.Hidden {

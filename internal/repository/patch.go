@@ -3,6 +3,7 @@ package repository
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,66 +16,72 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
+//go:embed patch.sh
+var patchScript string
+
 const (
 	patchFile  = podlayout.GitBase + "/changes.patch"
 	piecesDir  = podlayout.GitBase + "/pieces"
 	answerFile = podlayout.GitBase + "/answer"
 
 	patchTimeout = 5 * time.Minute
-	// maxAnswer bounds the names that the script gives.
+	// maxAnswer bounds the size of the list of names that a script returns.
 	maxAnswer = 32 << 20
-	// wholePatch is the size up to which a patch is one piece.
-	wholePatch = 256 << 10
+	// maxUnsplitPatch is the size up to which a patch is one piece.
+	maxUnsplitPatch = 256 << 10
 )
 
-// Survey is what only git knows of a workspace.
+// Survey is what git knows about a workspace, and the toolbox does not.
 type Survey struct {
-	// Added are the files that the tools' git tracks, and the commit lacks.
+	// Added are the files that are in the workspace's git index, but not in the cloned commit.
 	Added []string
 	// submodules and outputs are the paths whose changes are no part of the patch.
 	submodules, outputs []string
 }
 
-// Patch applies to the commit that was cloned.
+// Patch holds a run's changes, and applies to the commit that was cloned.
 type Patch struct {
-	// Entry is all of it, in the repository's toolbox.
+	// Entry is the file with the whole patch, in the git toolbox.
 	toolboxrpc.Entry
-	// Pieces make it up, in order.
+	// Pieces are the parts of the patch, in order.
 	Pieces []Piece
-	// LeftOut are the changes that it lacks.
+	// LeftOut are the changes that are not in the patch.
 	LeftOut []LeftOut
 }
 
-// Piece is a part of a patch that applies without the others. Only a path that changes its type has two.
+// Piece is a part of a patch that applies without the other parts. A path has one piece, or two if its file type changes.
 type Piece struct {
 	toolboxrpc.Entry
 	Paths []string
-	// OnlyAdds says that it touches no file of the commit.
+	// OnlyAdds means that the piece changes no file of the cloned commit.
 	OnlyAdds bool
 }
 
 // LeftOut is a change that is not in the patch.
 type LeftOut struct {
 	toolboxrpc.Change
-	// Why is empty for what nobody expects there: an output, or the deletion of a file, that the commit does not have.
+	// Why is the reason. It is empty for a change that nobody expects in the patch: a new output, or the deletion of a file
+	// that was never in the cloned commit.
 	Why string
 }
 
-// Survey looks at the repository. The patch leaves out those of the clean paths in outputs that the commit does not have.
+// Survey collects what Patch needs from git. outputs are clean paths; Patch leaves out those that are not in the cloned
+// commit.
 func (r Repository) Survey(ctx context.Context, outputs []string) (Survey, error) {
 	outputs = slices.DeleteFunc(slices.Clone(outputs), func(path string) bool { return path == "." })
 	fields, err := r.query(ctx, nil, "survey", outputs...)
-	found := byKind(fields)
+	found := groupByKind(fields)
 	return Survey{Added: found["added"], submodules: found["submodule"], outputs: found["absent"]}, err
 }
 
-// Compare corrects the changes of a workspace that has no mark, in which every file seems new and none deleted.
+// Compare corrects a list of changes by comparing the workspace with the cloned commit. It is for a toolbox that did not
+// record the workspace's initial state, and so lists every file as created and none as deleted.
 func (r Repository) Compare(ctx context.Context, changes []toolboxrpc.Change) ([]toolboxrpc.Change, error) {
 	fields, err := r.query(ctx, nil, "compare")
 	if err != nil {
 		return changes, err
 	}
-	found := byKind(fields)
+	found := groupByKind(fields)
 	tracked, changed := setOf(found["H"]), setOf(found["C"])
 	changes = slices.DeleteFunc(changes, func(c toolboxrpc.Change) bool { return tracked[c.Path] && !changed[c.Path] })
 	for i, c := range changes {
@@ -91,7 +98,7 @@ func (r Repository) Compare(ctx context.Context, changes []toolboxrpc.Change) ([
 // Patch makes a patch of created, modified and deleted files. Git reads at most limit bytes of them, the
 // smallest first, so that a huge file cannot use up its time or its memory.
 func (r Repository) Patch(ctx context.Context, survey Survey, changes []toolboxrpc.Change, limit int64) (Patch, error) {
-	taken, leftOut := survey.choose(changes, limit)
+	taken, leftOut := survey.selectChanges(changes, limit)
 	patch := Patch{LeftOut: leftOut}
 	if len(taken) == 0 {
 		return patch, nil
@@ -106,7 +113,7 @@ func (r Repository) Patch(ctx context.Context, survey Survey, changes []toolboxr
 		input = append(input, sign+c.Path+"\x00"...)
 		byPath[c.Path] = c
 	}
-	fields, err := r.query(ctx, input, "patch", strconv.Itoa(wholePatch))
+	fields, err := r.query(ctx, input, "patch", strconv.Itoa(maxUnsplitPatch))
 	if err != nil {
 		return Patch{}, err
 	}
@@ -124,11 +131,11 @@ func (r Repository) Patch(ctx context.Context, survey Survey, changes []toolboxr
 			patch.LeftOut = append(patch.LeftOut, LeftOut{Change: c})
 		}
 	}
-	patch.Entry, patch.Pieces, err = r.locate(ctx, pieces)
+	patch.Entry, patch.Pieces, err = r.findPatchFiles(ctx, pieces)
 	return patch, err
 }
 
-func (s Survey) choose(changes []toolboxrpc.Change, limit int64) (taken []toolboxrpc.Change, leftOut []LeftOut) {
+func (s Survey) selectChanges(changes []toolboxrpc.Change, limit int64) (taken []toolboxrpc.Change, leftOut []LeftOut) {
 	bySize := slices.Clone(changes)
 	slices.SortStableFunc(bySize, func(a, b toolboxrpc.Change) int { return cmp.Compare(a.Size, b.Size) })
 	for _, c := range bySize {
@@ -148,7 +155,7 @@ func (s Survey) choose(changes []toolboxrpc.Change, limit int64) (taken []toolbo
 	return taken, leftOut
 }
 
-// parsePieces reads the fields of git's --name-status, among which ! marks a path that git has refused.
+// parsePieces reads the output of git's --name-status. patch.sh adds the status "!" for a path that git has refused.
 func parsePieces(fields []string) (pieces []Piece, refused []string) {
 	for len(fields) >= 2 {
 		status, names := fields[0], 1
@@ -169,8 +176,9 @@ func parsePieces(fields []string) (pieces []Piece, refused []string) {
 	return pieces, refused
 }
 
-// locate finds the patch, and gives each piece its file. If the patch was not split, it joins the pieces.
-func (r Repository) locate(ctx context.Context, pieces []Piece) (toolboxrpc.Entry, []Piece, error) {
+// findPatchFiles returns the patch's file, and gives each piece its own file. If the script did not split the patch, the
+// pieces are joined into one.
+func (r Repository) findPatchFiles(ctx context.Context, pieces []Piece) (toolboxrpc.Entry, []Piece, error) {
 	entries, err := r.Toolbox.Manifest(ctx, []string{patchFile, piecesDir})
 	if errors.Is(err, toolboxrpc.ErrLost) || len(entries) == 0 || entries[0].Path != patchFile {
 		return toolboxrpc.Entry{}, nil, errors.Join(errors.New("the patch cannot be found"), err)
@@ -189,16 +197,16 @@ func (r Repository) locate(ctx context.Context, pieces []Piece) (toolboxrpc.Entr
 	return whole, []Piece{joined}, nil
 }
 
-// query runs a function of git.sh, and returns the fields of its answer.
+// query runs a function of patch.sh, and returns the fields of its answer.
 func (r Repository) query(ctx context.Context, input []byte, function string, args ...string) ([]string, error) {
 	call := toolboxrpc.Call{Program: &toolboxrpc.Program{Input: input}}
-	if _, err := r.run(ctx, script, call, patchTimeout, function, args...); err != nil {
+	if _, err := r.run(ctx, patchScript, call, patchTimeout, function, args...); err != nil {
 		return nil, err
 	}
 	return r.readAnswer(ctx, answerFile)
 }
 
-// readAnswer returns the fields, each ending in NUL, that a script has written to a file.
+// readAnswer returns the NUL-terminated fields that a script has written to a file.
 func (r Repository) readAnswer(ctx context.Context, file string) ([]string, error) {
 	entries, err := r.Toolbox.Manifest(ctx, []string{file})
 	if err != nil || len(entries) != 1 || entries[0].Size > maxAnswer {
@@ -211,8 +219,8 @@ func (r Repository) readAnswer(ctx context.Context, file string) ([]string, erro
 	return strings.FieldsFunc(answer.String(), func(r rune) bool { return r == 0 }), nil
 }
 
-// byKind groups fields that come in pairs of a kind and a path.
-func byKind(fields []string) map[string][]string {
+// groupByKind groups fields that come in pairs of a kind and a path.
+func groupByKind(fields []string) map[string][]string {
 	found := map[string][]string{}
 	for ; len(fields) >= 2; fields = fields[2:] {
 		found[fields[0]] = append(found[fields[0]], fields[1])

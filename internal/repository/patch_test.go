@@ -14,7 +14,7 @@ var _ = Describe("The patch", func() {
 		Expect(private(tree{"a": "x"}).ready("").patch("out")).To(BeEmpty())
 	})
 
-	It("makes the same tree of the commit, whatever has changed", func() {
+	It("turns the cloned commit into the workspace's tree, whatever has changed", func() {
 		c := private(tree{
 			"edited": "a\nb", "crlf": "a\r\nb\r\n", "gone": "x\n", "moved": "1\n2\n3\n", "binary": "\x00\x01", "tool": "x\n",
 			"file": "x\n", "dir/a": "x\n", "linked/a": "x\n", "link": "-> edited",
@@ -70,7 +70,7 @@ var _ = Describe("The patch", func() {
 		Expect(c.applied()).To(Equal(tree{"a": "2\n"}))
 	})
 
-	It("is the same for a workspace that has no mark", func() {
+	It("is the same for a workspace whose initial state was not recorded", func() {
 		c := private(tree{"edited": "1\n", "gone": "x\n", "same": "y\n"})
 		must(c.clone())
 		c.sh("echo 22 > edited; rm gone; echo 3 > new")
@@ -87,7 +87,7 @@ var _ = Describe("The patch", func() {
 		Expect(c.applied("lib/app", "sub/out")).To(Equal(tree{"a": "2\n", "lib": "-> real", "real/b": "1\n"}))
 	})
 
-	It("takes a file that has become a pipe for deleted", func() {
+	It("treats a file that has become a pipe as deleted", func() {
 		c := private(tree{"a": "1\n", "b": "1\n"}).ready("")
 		c.sh("echo 2 > a; rm b; mkfifo b")
 		Expect(c.applied()).To(Equal(tree{"a": "2\n"}))

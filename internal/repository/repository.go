@@ -1,11 +1,10 @@
-// Package repository checks a git repository out as a run's workspace, and later makes a patch of what
-// the run has changed. Git runs in the sandbox of a toolbox of its own, so the tools' image needs no
-// git, and nothing that a tool leaves in .git has a say in the patch.
+// Package repository checks out a git repository as a run's workspace, and later makes a patch of what the run has changed.
+// Git runs in a separate toolbox container. The tools' image therefore needs no git, and no configuration or hook that a
+// tool leaves in .git can affect the patch.
 package repository
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"strings"
 	"time"
@@ -14,9 +13,6 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
-
-//go:embed git.sh
-var script string
 
 const cloneTimeout = time.Hour
 
@@ -28,19 +24,20 @@ type Repository struct {
 	Mounts []string
 }
 
-// run runs a function of a script, which may write to GitBase and wherever call says. Of call.Program it takes the input.
+// run calls one function of a shell script in the git toolbox, and returns what it prints. The function may write to GitBase
+// and to the regions of call. Of call.Program, only Input is used.
 func (r Repository) run(ctx context.Context, script string, call toolboxrpc.Call, timeout time.Duration, function string, args ...string) (string, error) {
 	call.Tool = "git"
 	call.Regions = append([]workspace.Region{{Path: podlayout.GitBase, Access: workspace.Writable}}, call.Regions...)
-	program := &toolboxrpc.Program{Command: append([]string{"bash", "-c", script, "git.sh", function}, args...), Timeout: timeout}
+	program := &toolboxrpc.Program{Command: append([]string{"bash", "-c", script, "bash", function}, args...), Timeout: timeout}
 	if call.Program != nil {
 		program.Input = call.Program.Input
 	}
 	call.Program = program
 	result, err := r.Toolbox.Call(ctx, call, nil)
 	if err == nil && result.IsError {
-		said, _, _ := strings.Cut(result.Text, "[Exit status")
-		err = errors.New(strings.Join(strings.Fields(said), " "))
+		output, _, _ := strings.Cut(result.Text, "[Exit status")
+		err = errors.New(strings.Join(strings.Fields(output), " "))
 	}
 	return strings.TrimSpace(result.Text), err
 }

@@ -96,8 +96,8 @@ func newCheckoutWith(origin Origin, options toolbox.Options) *checkout {
 func private(files tree) *checkout { return newCheckout(Serve(files, Demand(basic("ci")))) }
 
 func (c *checkout) clone() (string, error) {
-	made, err := c.Clone(context.Background(), c.remote)
-	return made.Commit, err
+	cloned, err := c.Clone(context.Background(), c.remote)
+	return cloned.Commit, err
 }
 
 // ready clones, seeds the workspace by a command, and marks it.

@@ -11,17 +11,17 @@ import (
 
 var patternEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
 
-// Restrictions are what a policy keeps from every process, even an approved one.
+// Restrictions are the files that a policy hides or protects from every process, even an approved one.
 type Restrictions struct {
 	// Hidden holds the globs of sandbox.hidden.
 	Hidden workspace.Globs
-	// Regions come parents first.
+	// Regions are sorted with parents first.
 	Regions []workspace.Region
-	// Rules are set if the policy's rules have globs. Only what they hide counts here.
+	// Rules are set if the policy's rules have globs. This package uses only the paths that they hide.
 	Rules *workspace.Rules
 }
 
-// Key is the same for restrictions that git must treat alike, and empty for those that do not concern it.
+// Key returns a string that is equal for restrictions that have the same effect on git, and empty if they have none.
 func (r Restrictions) Key() string {
 	hidesRegion := slices.ContainsFunc(r.Regions, func(region workspace.Region) bool { return region.Access == workspace.Hidden })
 	if r.Rules.MayHide() {
@@ -33,15 +33,15 @@ func (r Restrictions) Key() string {
 	return fmt.Sprintf("%q %q", r.Hidden, r.Regions)
 }
 
-// hiddenRoot returns "" if name is visible. Otherwise it returns name, or a directory above it that is
-// hidden whole. As in a sandbox, what is hidden by way of a link is hidden under its own name too.
+// hiddenRoot returns "" if name is visible. Otherwise it returns name, or a directory above name that is entirely hidden. As
+// in a sandbox, the target of a hidden link is hidden too.
 func (r Restrictions) hiddenRoot(name string, linksTo map[string][]string) string {
-	if root := r.rootByName(name); root != "" {
+	if root := r.hiddenRootByName(name); root != "" {
 		return root
 	}
 	for above := range workspace.Lineage(name) {
 		for _, link := range linksTo[above] {
-			if root := r.rootByName(path.Join(link, relativeTo(above, name))); root != "" {
+			if root := r.hiddenRootByName(path.Join(link, relativeTo(above, name))); root != "" {
 				return path.Join(above, relativeTo(link, root))
 			}
 		}
@@ -49,13 +49,14 @@ func (r Restrictions) hiddenRoot(name string, linksTo map[string][]string) strin
 	return ""
 }
 
-func (r Restrictions) rootByName(name string) (root string) {
+// hiddenRootByName is hiddenRoot without regard to links.
+func (r Restrictions) hiddenRootByName(name string) (root string) {
 	for _, region := range r.Regions {
 		switch {
 		case !workspace.Within(name, region.Path):
 		case region.Access != workspace.Hidden:
 			root = ""
-		case r.holdsWhole(region):
+		case r.appliesToWholeTree(region):
 			root = region.Path
 		default:
 			root = name
@@ -77,15 +78,15 @@ func (r Restrictions) rootByName(name string) (root string) {
 	return root
 }
 
-// holdsWhole reports whether no region below this one grants more than it does.
-func (r Restrictions) holdsWhole(outer workspace.Region) bool {
+// appliesToWholeTree reports whether every region below outer has the same access as outer, or is hidden.
+func (r Restrictions) appliesToWholeTree(outer workspace.Region) bool {
 	return !slices.ContainsFunc(r.Regions, func(inner workspace.Region) bool {
 		return workspace.Within(inner.Path, outer.Path) && inner.Access != outer.Access && inner.Access != workspace.Hidden
 	})
 }
 
-// ignorePatterns returns, in the syntax of .gitignore, the untracked files that git must pass over in the
-// working tree at dir: it could not read a hidden one, nor remove the placeholder of a protected one.
+// ignorePatterns returns .gitignore patterns for the untracked files that git must skip in the working tree at dir. Git can
+// neither read a hidden file, nor remove the placeholder that the sandbox mounts for a protected path.
 func (r Restrictions) ignorePatterns(dir string) string {
 	var patterns strings.Builder
 	for _, glob := range r.Hidden {
@@ -96,15 +97,15 @@ func (r Restrictions) ignorePatterns(dir string) string {
 	}
 	for _, region := range r.Regions {
 		inTree := region.Path != dir && workspace.Within(region.Path, dir) && !workspace.Within(region.Path, ".git")
-		// With globs, some files in it may be writable, and must not be left out of a commit.
-		if inTree && region.Access != workspace.Writable && r.holdsWhole(region) && r.Rules == nil {
+		// With globs, some files in the region may be writable, and git must not leave those out of a commit.
+		if inTree && region.Access != workspace.Writable && r.appliesToWholeTree(region) && r.Rules == nil {
 			fmt.Fprintln(&patterns, literalPattern(relativeTo(dir, region.Path)))
 		}
 	}
 	return patterns.String()
 }
 
-// globPatterns returns a glob in the syntax of a .gitignore in dir, which has no braces. Each line starts with prefix.
+// globPatterns translates a glob into lines for a .gitignore in dir, expanding braces. Each line starts with prefix.
 func globPatterns(prefix, dir, glob string) string {
 	var patterns strings.Builder
 	for _, plain := range workspace.ExpandBraces(glob) {
@@ -117,7 +118,7 @@ func globPatterns(prefix, dir, glob string) string {
 	return patterns.String()
 }
 
-// globsBelow returns what is left of a glob without braces for the paths in dir.
+// globsBelow rewrites a glob that has no braces into the globs that match the same paths relative to dir.
 func globsBelow(dir, glob string) []string {
 	if dir == "." {
 		return []string{glob}
@@ -133,7 +134,7 @@ func globsBelow(dir, glob string) []string {
 	return nil
 }
 
-// literalPattern matches just one path, in the syntax of .gitignore.
+// literalPattern returns the .gitignore pattern that matches only the given path.
 func literalPattern(name string) string {
 	if name == "." {
 		return "/*"

@@ -20,14 +20,14 @@ const maxSubmodules = 500
 var (
 	// scpAddress is ssh's short form, such as git@example.com:team/lib.git.
 	scpAddress = regexp.MustCompile(`^(?:[^@/]+@)?([^@/:]+):(.*)$`)
-	// ambiguousPath has a character that a server may read otherwise than a guardrail does.
+	// ambiguousPath matches the characters that a server and a guardrail may interpret differently.
 	ambiguousPath = regexp.MustCompile(`[\\;%[:cntrl:]]`)
 )
 
 // submodule is an entry of .gitmodules.
 type submodule struct{ name, path, url, update string }
 
-// fetchSubmodules checks out the submodules of the repository in dir, and names those that it cannot.
+// fetchSubmodules checks out the submodules of the repository in dir, and adds those that it leaves out to c.leftOut.
 func (c *cloner) fetchSubmodules(ctx context.Context, dir, address string) error {
 	modules, err := c.listSubmodules(ctx, dir)
 	if err != nil {
@@ -63,21 +63,21 @@ func (c *cloner) fetchSubmodule(ctx context.Context, dir, parent string, module 
 	}
 	c.submodules++
 	if _, err := c.fetch(ctx, c.session(), "submodule", dir, module.path, module.name, address, c.depth()); err != nil {
-		return causeOf(err)
+		return leftOutCause(err)
 	}
-	return "", c.complete(ctx, place, address)
+	return "", c.fetchLFSAndSubmodules(ctx, place, address)
 }
 
-// listSubmodules returns the submodules of the commit in dir. One that .gitmodules lacks has only a path.
+// listSubmodules returns the submodules of the commit in dir. A submodule that is not in .gitmodules has only a path.
 func (c *cloner) listSubmodules(ctx context.Context, dir string) ([]submodule, error) {
 	if _, err := c.run(ctx, cloneScript, toolboxrpc.Call{}, cloneTimeout, "submodules", dir); err != nil {
 		return nil, fmt.Errorf("listing the submodules: %w", err)
 	}
-	paths, err := c.readNote(ctx, "gitlinks")
+	paths, err := c.readList(ctx, "gitlinks")
 	if err != nil || len(paths) == 0 {
 		return nil, err
 	}
-	lines, err := c.readNote(ctx, "gitmodules")
+	lines, err := c.readList(ctx, "gitmodules")
 	if err != nil {
 		return nil, err
 	}
@@ -101,18 +101,19 @@ func (c *cloner) listSubmodules(ctx context.Context, dir string) ([]submodule, e
 	return modules, nil
 }
 
-// resolveSubmodule returns a submodule's address on the server of its parent. It may be given relative
-// to the parent's, or with another protocol of that host.
+// resolveSubmodule returns a submodule's URL on its parent's server. The given address may be relative to the parent's, or
+// use another protocol, such as SSH, on the same host.
 func resolveSubmodule(parent, given string) (string, error) {
 	own, err := url.Parse(parent)
 	if err != nil {
 		return "", err
 	}
-	var place string
-	if strings.HasPrefix(given, "./") || strings.HasPrefix(given, "../") {
-		place = path.Join("/", own.Path, given)
-	} else if place, err = pathOnServer(own, given); err != nil {
-		return "", err
+	place := path.Join("/", own.Path, given)
+	if !strings.HasPrefix(given, "./") && !strings.HasPrefix(given, "../") {
+		place, err = pathOnServer(own, given)
+		if err != nil {
+			return "", err
+		}
 	}
 	if ambiguousPath.MatchString(place) {
 		return "", errors.New("its address has a backslash, a semicolon, a percent sign or a control character")
@@ -120,7 +121,7 @@ func resolveSubmodule(parent, given string) (string, error) {
 	return (&url.URL{Scheme: own.Scheme, Host: own.Host, Path: place}).String(), nil
 }
 
-// pathOnServer returns the clean path of an absolute address, if that is on the server of own.
+// pathOnServer returns the clean path of the given absolute address. It fails if the address is not on the server of own.
 func pathOnServer(own *url.URL, given string) (string, error) {
 	if short := scpAddress.FindStringSubmatch(given); short != nil && !strings.Contains(given, "://") {
 		given = "ssh://" + short[1] + "/" + short[2]
@@ -129,7 +130,7 @@ func pathOnServer(own *url.URL, given string) (string, error) {
 	if err != nil || other.Host == "" {
 		return "", errors.New(".gitmodules gives it no address on a server")
 	}
-	// The port of SSH says nothing about the web server, but another port of HTTP is another server.
+	// An SSH port says nothing about the web server, but another HTTP port is another server.
 	otherPort := strings.HasPrefix(other.Scheme, "http") && portOf(other) != portOf(own)
 	if !strings.EqualFold(other.Hostname(), own.Hostname()) || otherPort {
 		return "", fmt.Errorf("it is on %.200q, which is not the repository's host", other.Host)
@@ -137,7 +138,7 @@ func pathOnServer(own *url.URL, given string) (string, error) {
 	return path.Join("/", other.Path), nil
 }
 
-// portOf returns "" for the usual port of an address.
+// portOf returns the port of an address, or "" for the default port of its scheme.
 func portOf(address *url.URL) string {
 	if port := address.Port(); port != map[string]string{"http": "80", "https": "443"}[address.Scheme] {
 		return port

@@ -80,7 +80,7 @@ var _ = Describe("Submodules", func() {
 		Expect(Git(c.dir, "status", "--porcelain")).To(BeEmpty())
 	})
 
-	It("are fetched on the next try if the server was away", func() {
+	It("are fetched on the next try if the server was unavailable", func() {
 		var away atomic.Bool
 		c := newCheckout(Serve(tree{"a": "x"}, func(w http.ResponseWriter, r *http.Request) bool {
 			if away.Load() && strings.HasPrefix(r.URL.Path, "/second") {
@@ -100,7 +100,7 @@ var _ = Describe("Submodules", func() {
 })
 
 var _ = Describe("LFS files", func() {
-	It("are fetched from the repository's own address, and are no change even to a git without LFS", func() {
+	It("are fetched from the repository's own address, and show as unchanged even to a git without LFS", func() {
 		c := private(tree{".gitattributes": LFSAttributes, ".lfsconfig": "[lfs]\nurl = https://other.invalid/lfs\n", "model.bin": "weights"})
 		c.origin.AddSubmodule("lib", "../lib", c.origin.Beside("lib", tree{".gitattributes": LFSAttributes, "data.bin": "rows"}))
 		Expect(Git(c.origin.Dir, "show", "HEAD:model.bin")).To(ContainSubstring("oid sha256:"))

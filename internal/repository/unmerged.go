@@ -21,7 +21,7 @@ var unmergedScript string
 
 const (
 	unmergedDir = podlayout.GitBase + "/unmerged"
-	// maxUnmerged bounds the patches, as each takes time when the pod may be stopping.
+	// maxUnmerged bounds the number of patches, as each takes time and the pod may be stopping.
 	maxUnmerged = 50
 )
 
@@ -29,17 +29,17 @@ var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 
 // Unmerged is work that is in git but not in the working tree: a branch, a stash entry, a tag, or commits that were left on a detached HEAD.
 type Unmerged struct {
-	// Ref names it below its repository's directory, as in .git/refs/heads/fix.
+	// Ref names the work by its git directory and ref, as in .git/refs/heads/fix.
 	Ref string
-	// Patch is in the repository's toolbox. Its base name is safe on any file system, and no other has it.
+	// Patch is a file in the git toolbox. Its base name is unique, and safe on any file system.
 	Patch toolboxrpc.Entry
 	// LeftOut are the paths in the workspace whose changes the patch lacks.
 	LeftOut []string
-	// Err says why there is no patch. With neither, all of its changes are left out.
+	// Err says why there is no patch. If there is neither a patch nor an error, all changes are in LeftOut.
 	Err error
 }
 
-// tip is the last commit of unmerged work, and base the one that it shares with the clone or a remote.
+// tip is the last commit of some unmerged work. base is its merge base with the cloned commit or a remote branch.
 type tip struct{ name, commit, base string }
 
 // unmergedPatcher makes the patches of one call of Unmerged.
@@ -47,9 +47,9 @@ type unmergedPatcher struct {
 	Repository
 	cloned    string
 	leavesOut func(path string) bool
-	// room is the bytes that git may still read, and tried counts the tips so far.
-	room  int64
-	tried int
+	// remaining is how many bytes git may still read, and tried counts the tips so far.
+	remaining int64
+	tried     int
 }
 
 // Unmerged makes a patch of each piece of work, in the repository and its submodules, whose commits are not in
@@ -60,16 +60,16 @@ func (r Repository) Unmerged(ctx context.Context, cloned string, leavesOut func(
 		return Unmerged{Ref: dir, Err: fmt.Errorf("its branches and its stash could not be read: %w", err)}
 	}
 	dirs, err := r.gitDirs(ctx)
-	if err == nil {
-		// The directory must exist before a sandbox can show it.
-		err = r.Toolbox.Seed(ctx, map[string]string{unmergedDir + "/answer": ""})
-	}
 	if err != nil {
 		return []Unmerged{unread(".git", err)}
 	}
-	p := &unmergedPatcher{Repository: r, cloned: cloned, leavesOut: leavesOut, room: limit}
+	// The directory must exist before a sandbox can mount it.
+	if err := r.Toolbox.Seed(ctx, map[string]string{unmergedDir + "/answer": ""}); err != nil {
+		return []Unmerged{unread(".git", err)}
+	}
+	p := &unmergedPatcher{Repository: r, cloned: cloned, leavesOut: leavesOut, remaining: limit}
 	for _, d := range dirs {
-		fields, err := p.ask(ctx, d, nil, "list", cloned)
+		fields, err := p.query(ctx, d, nil, "list", cloned)
 		if err != nil {
 			all = append(all, unread(d.dir, err))
 		}
@@ -98,7 +98,7 @@ func (p *unmergedPatcher) patch(ctx context.Context, d *gitDir, t tip) Unmerged 
 	if strings.HasPrefix(t.name, "refs/stash") {
 		args = append(args, "stash")
 	}
-	changes, err := p.ask(ctx, d, nil, "changes", args...)
+	changes, err := p.query(ctx, d, nil, "changes", args...)
 	if err != nil {
 		work.Err = err
 		return work
@@ -106,7 +106,8 @@ func (p *unmergedPatcher) patch(ctx context.Context, d *gitDir, t tip) Unmerged 
 	var visible []byte
 	for _, change := range changes {
 		_, name, _ := strings.Cut(change, "\t")
-		if name = path.Join(d.tree, name); p.leavesOut(name) {
+		name = path.Join(d.tree, name)
+		if p.leavesOut(name) {
 			work.LeftOut = append(work.LeftOut, name)
 		} else {
 			visible = append(visible, change+"\x00"...)
@@ -114,7 +115,7 @@ func (p *unmergedPatcher) patch(ctx context.Context, d *gitDir, t tip) Unmerged 
 	}
 	if visible != nil {
 		work.Patch, work.Err = p.write(ctx, d, t, visible)
-		p.room -= work.Patch.Size
+		p.remaining -= work.Patch.Size
 	}
 	return work
 }
@@ -127,7 +128,7 @@ func (p *unmergedPatcher) write(ctx context.Context, d *gitDir, t tip, changes [
 	if err := p.Toolbox.Seed(ctx, map[string]string{unmergedDir + "/" + name: header}); err != nil {
 		return toolboxrpc.Entry{}, err
 	}
-	if _, err := p.ask(ctx, d, changes, "patch", t.base, strconv.FormatInt(p.room, 10), name); err != nil {
+	if _, err := p.query(ctx, d, changes, "patch", t.base, strconv.FormatInt(p.remaining, 10), name); err != nil {
 		return toolboxrpc.Entry{}, err
 	}
 	entries, err := p.Toolbox.Manifest(ctx, []string{unmergedDir + "/" + name})
@@ -137,18 +138,14 @@ func (p *unmergedPatcher) write(ctx context.Context, d *gitDir, t tip, changes [
 	return entries[0], nil
 }
 
-// ask runs a function of unmerged.sh, and returns the fields of its answer. The real commit has the hidden
-// files, and is out of the script's reach, as a tool may have pointed the repository at it.
-func (p *unmergedPatcher) ask(ctx context.Context, d *gitDir, input []byte, function string, args ...string) ([]string, error) {
-	format := "sha1"
-	if len(p.cloned) == 64 {
-		format = "sha256"
-	}
+// query runs a function of unmerged.sh, and returns the fields of its answer. As in runHide, the script cannot see the copy
+// of the cloned commit, which has the hidden files.
+func (p *unmergedPatcher) query(ctx context.Context, d *gitDir, input []byte, function string, args ...string) ([]string, error) {
 	call := toolboxrpc.Call{Program: &toolboxrpc.Program{Input: input}, Regions: []workspace.Region{
 		{Path: podlayout.GitBase, Access: workspace.Hidden},
 		{Path: unmergedDir, Access: workspace.Writable},
 	}}
-	if _, err := p.run(ctx, unmergedScript, call, patchTimeout, format, append([]string{d.dir, function}, args...)...); err != nil {
+	if _, err := p.run(ctx, unmergedScript, call, patchTimeout, objectFormat(p.cloned), append([]string{d.dir, function}, args...)...); err != nil {
 		return nil, err
 	}
 	return p.readAnswer(ctx, unmergedDir+"/answer")

@@ -1,41 +1,41 @@
 #!/usr/bin/env bash
-# Finds the work that one repository in the workspace has in git only. It starts beside tree and base, and
-# sees only base/unmerged of the latter.
+# Finds the work of one repository in the workspace that is in git but not in the working tree. The working
+# directory is as for clone.sh, but within base only base/unmerged is visible.
 #
 #   unmerged.sh FORMAT GIT_DIR list CLONED                   prints the name, commit and base of each branch, stash entry, tag and detached commit
 #   unmerged.sh FORMAT GIT_DIR changes COMMIT BASE [stash]   prints "MODE ID<tab>PATH" for each file that differs
 #   unmerged.sh FORMAT GIT_DIR patch BASE BYTES FILE         reads such changes, and appends their patch to base/unmerged/FILE
 #
-# What they print goes to base/unmerged/answer, in fields that end in NUL. Git runs in an empty repository of
-# ours, which has a copy of the refs and borrows the objects: no configuration or hook of a tool's is read.
+# The output goes to base/unmerged/answer, as NUL-terminated fields. Git runs in a new, empty repository, with a
+# copy of the refs and the objects of the real one. No configuration or hook that a tool wrote is read.
 
 set -euo pipefail
 shopt -s inherit_errexit nullglob
 export LC_ALL=C GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=/dev/null GIT_NO_REPLACE_OBJECTS=1
 OWN=$PWD/base/unmerged REPO=$PWD/tree/$2
-# How a reflog describes the steps that make a commit.
-MAKING='^(commit|merge|cherry-pick|revert|rebase|pull|am)'
+# Matches the reflog entries of the commands that create a commit.
+CREATES_COMMIT='^(commit|merge|cherry-pick|revert|rebase|pull|am)'
 
 die() {
   echo "$*" >&2
   exit 1
 }
 
-# A pipe among the objects would block git.
+# A tool may have left a named pipe among the objects, which would block git forever.
 git() { timeout 20 git "$@"; }
 
-borrow() {
+open_repository() {
   rm -rf "$OWN/git"
   git init --quiet --bare --template= --object-format="$1" "$OWN/git"
   cd "$REPO"
-  # Find fails for the names that a repository does not have.
+  # find fails if one of these names does not exist, which is harmless.
   find HEAD packed-refs refs shallow logs worktrees -type f -size -64M ! -name index \
     -exec cp --parents --target-directory="$OWN/git" {} + 2>/dev/null || true
   cd "$OWN/git"
   export GIT_DIR=$PWD GIT_OBJECT_DIRECTORY=$REPO/objects
 }
 
-# tips prints "COMMIT NAME" for all that may hold work.
+# tips prints "COMMIT NAME" for each branch, stash entry, tag and detached commit that may hold work.
 tips() {
   local log
   git for-each-ref --format='%(objectname) %(refname)' refs/heads
@@ -44,32 +44,33 @@ tips() {
   else
     git for-each-ref --format='%(objectname) refs/stash@{0}' refs/stash
   fi
-  lone_tags | tee tagged
+  tags_off_branches | tee tagged
   {
     cut -d' ' -f1 tagged
     find logs/refs/heads -type f -exec cut -d' ' -f2 {} + 2>/dev/null || true
   } | sort -u >accounted-for
   for log in logs/HEAD worktrees/*/logs/HEAD; do
-    [[ ! -f $log ]] || left_behind <"$log"
+    [[ ! -f $log ]] || detached_commits <"$log"
   done | sort -u | comm -23 - accounted-for | sed -E 's|^(.{12}).*|& detached/\1|'
 }
 
-# lone_tags prints one tag for each commit that was made here and is on no branch. The clone's own tags are not work.
-lone_tags() {
+# tags_off_branches prints one tag for each commit that the run created and that is on no branch. Tags that came with the
+# clone are left out.
+tags_off_branches() {
   { cat logs/HEAD worktrees/*/logs/HEAD 2>/dev/null || true; } |
-    awk -F'\t' -v making="$MAKING" '$2 ~ making { split($1, id, " "); print id[2] }' |
+    awk -F'\t' -v creates="$CREATES_COMMIT" '$2 ~ creates { split($1, id, " "); print id[2] }' |
     git rev-list --ignore-missing --stdin --not --branches -- | sort >on-no-branch
   git for-each-ref --format='%(if)%(*objectname)%(then)%(*objectname)%(else)%(objectname)%(end) %(refname)' refs/tags |
     sort -u -k1,1 | join - on-no-branch
 }
 
-# left_behind reads a log of HEAD, and prints the commits that were made there and then left by a checkout, or that HEAD is at.
-# One that was amended, rebased or reset away was not left by a checkout.
-left_behind() {
-  awk -F'\t' -v making="$MAKING" '
+# detached_commits reads a reflog of HEAD. It prints each commit that was created there, if HEAD is still at the commit or
+# a checkout moved away from it. A commit that was amended, rebased or reset away is not printed.
+detached_commits() {
+  awk -F'\t' -v creates="$CREATES_COMMIT" '
     { split($1, id, " ") }
     index($2, "checkout: moving from " id[1] " to ") == 1 { left[id[1]] = 1 }
-    $2 ~ making { made[id[2]] = 1 }
+    $2 ~ creates { made[id[2]] = 1 }
     { delete left[id[2]] }
     END { left[id[2]] = 1; for (commit in left) if (commit in made) print commit }'
 }
@@ -114,5 +115,5 @@ patch() {
 
 : >"$OWN/answer"
 [[ -d $REPO/objects ]] || exit 0 # a tool has removed the repository
-borrow "$1"
+open_repository "$1"
 "${@:3}" >"$OWN/answer"

@@ -1,7 +1,8 @@
-// Package archive packs what a run leaves behind into one gzipped tar: changes.patch, the output files
-// under workspace/, the patches under changes.unmerged/, and then journal.jsonl. Write streams it.
-// Where it must fit a limit, it is put together
-// from gzip members, which every reader joins, so that each part can be fitted to the room that is left.
+// Package archive writes and reads a run's archive, which is one gzipped tar. In order, it holds changes.patch, the output
+// files under workspace/, the patches under changes.unmerged/, and journal.jsonl.
+//
+// Write streams an archive of any size. Packer and Journal build an archive that must fit a limit. They compress its parts
+// as separate gzip members, which every gzip reader joins, so that a part that does not fit can be dropped.
 package archive
 
 import (
@@ -27,16 +28,16 @@ const (
 	UnmergedDir = "changes.unmerged"
 )
 
-// blockSize is tar's. Content is padded to whole blocks, and two empty ones end an archive.
+// blockSize is the size of a tar block. Content is padded to whole blocks, and two empty blocks end an archive.
 const blockSize = 512
 
-// ErrTooLarge is wrapped by the error for a member that does not fit its limit.
+// ErrTooLarge is wrapped by the error for a part of an archive that does not fit its limit.
 var ErrTooLarge = errors.New("too large for the archive")
 
-// Write streams a whole archive to w: the files that write adds, and then all of the journal.
-// It asks for the entries once write has returned, and reads them twice.
+// Write streams a whole archive to w: the files that write adds, and then the whole journal. It calls record after write has
+// returned, and iterates over the entries twice.
 func Write(w io.Writer, write func(*tar.Writer) error, record func() iter.Seq2[journal.Entry, error]) error {
-	// With no limit to fit, time counts for more than size: the pod may be stopping.
+	// There is no size limit here, so speed matters more than size: the pod may be stopping.
 	return compress(w, gzip.BestSpeed, func(w io.Writer) error {
 		files := tar.NewWriter(w)
 		if err := write(files); err != nil {
@@ -67,19 +68,21 @@ func Journal(limit int, entries iter.Seq2[journal.Entry, error]) ([]byte, error)
 	return nil, fmt.Errorf("the journal is %w even at its shortest", ErrTooLarge)
 }
 
-// packJournal packs the content before its header, so that it reads no more of a long journal than fits.
+// packJournal compresses the content before the header, so that it stops reading a long journal at the limit.
 func packJournal(limit int, entries iter.Seq2[journal.Entry, error]) ([]byte, error) {
 	var size int64
-	content, err := member(limit, func(w io.Writer) (err error) {
-		if size, err = writeLines(w, entries); err == nil {
-			_, err = w.Write(make([]byte, (blockSize-size%blockSize)%blockSize+2*blockSize))
+	content, err := gzipMember(limit, func(w io.Writer) (err error) {
+		size, err = writeLines(w, entries)
+		if err != nil {
+			return err
 		}
+		_, err = w.Write(make([]byte, (blockSize-size%blockSize)%blockSize+2*blockSize))
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	header, err := member(limit-len(content), func(w io.Writer) error { return tar.NewWriter(w).WriteHeader(journalHeader(size)) })
+	header, err := gzipMember(limit-len(content), func(w io.Writer) error { return tar.NewWriter(w).WriteHeader(journalHeader(size)) })
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +110,7 @@ func writeLines(w io.Writer, entries iter.Seq2[journal.Entry, error]) (size int6
 	return size, nil
 }
 
-func member(limit int, write func(io.Writer) error) ([]byte, error) {
+func gzipMember(limit int, write func(io.Writer) error) ([]byte, error) {
 	packed := &boundedBuffer{limit: limit}
 	if err := compress(packed, gzip.DefaultCompression, write); err != nil {
 		return nil, err

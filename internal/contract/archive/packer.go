@@ -9,27 +9,27 @@ import (
 	"time"
 )
 
-// patchFrame is room for the patch's tar header and padding, compressed.
-const patchFrame = 512
+// patchOverhead is reserved for the patch's tar header and padding, compressed.
+const patchOverhead = 512
 
-// Packer fills the start of an archive, a few files at a time, up to a compressed size. Journal makes the rest.
-// What does not fit leaves no trace, so that something smaller may still be added.
+// Packer builds the part of an archive before the journal, a few files at a time, up to a compressed size. An addition that
+// does not fit changes nothing, so that something smaller may still be added.
 type Packer struct {
-	room       int
+	remaining  int
 	compressor *gzip.Writer
-	// patch and files are gzip members. patchSize is that of the patch before compression.
+	// patch and files are gzip members. patchSize is the size of the patch before compression.
 	patch, files []byte
 	patchSize    int64
 }
 
 // NewPacker returns a Packer whose Bytes are at most limit.
 func NewPacker(limit int) *Packer {
-	return &Packer{room: limit - patchFrame, compressor: gzip.NewWriter(io.Discard)}
+	return &Packer{remaining: limit - patchOverhead, compressor: gzip.NewWriter(io.Discard)}
 }
 
-// AddFiles adds all the files that write adds, or none. The error for want of room wraps ErrTooLarge.
+// AddFiles adds all the files that write adds, or none. If they do not fit, the error wraps ErrTooLarge.
 func (p *Packer) AddFiles(write func(*tar.Writer) error) error {
-	packed, err := p.take(func(w io.Writer) error {
+	packed, err := p.compressIfFits(func(w io.Writer) error {
 		files := tar.NewWriter(w)
 		if err := write(files); err != nil {
 			return err
@@ -43,7 +43,7 @@ func (p *Packer) AddFiles(write func(*tar.Writer) error) error {
 // AddPatch appends to the patch all that write writes, or nothing.
 func (p *Packer) AddPatch(write func(io.Writer) error) error {
 	var size byteCount
-	packed, err := p.take(func(w io.Writer) error { return write(io.MultiWriter(w, &size)) })
+	packed, err := p.compressIfFits(func(w io.Writer) error { return write(io.MultiWriter(w, &size)) })
 	if err == nil {
 		p.patch, p.patchSize = append(p.patch, packed...), p.patchSize+int64(size)
 	}
@@ -53,11 +53,11 @@ func (p *Packer) AddPatch(write func(io.Writer) error) error {
 // Full reports whether not even the smallest file could be added.
 func (p *Packer) Full() bool {
 	const smallestMember = 64
-	return p.room < smallestMember
+	return p.remaining < smallestMember
 }
 
-func (p *Packer) take(write func(io.Writer) error) ([]byte, error) {
-	packed := &boundedBuffer{limit: p.room}
+func (p *Packer) compressIfFits(write func(io.Writer) error) ([]byte, error) {
+	packed := &boundedBuffer{limit: p.remaining}
 	p.compressor.Reset(packed)
 	if err := write(p.compressor); err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func (p *Packer) take(write func(io.Writer) error) ([]byte, error) {
 	if err := p.compressor.Close(); err != nil {
 		return nil, err
 	}
-	p.room -= packed.buffer.Len()
+	p.remaining -= packed.buffer.Len()
 	return packed.buffer.Bytes(), nil
 }
 
@@ -74,10 +74,10 @@ func (p *Packer) Bytes() ([]byte, error) {
 	if p.patchSize == 0 {
 		return p.files, nil
 	}
-	header, headerErr := member(patchFrame, func(w io.Writer) error {
+	header, headerErr := gzipMember(patchOverhead, func(w io.Writer) error {
 		return tar.NewWriter(w).WriteHeader(&tar.Header{Name: PatchName, Mode: 0o644, Size: p.patchSize, ModTime: time.Now().Truncate(time.Second)})
 	})
-	padding, paddingErr := member(patchFrame-len(header), func(w io.Writer) error {
+	padding, paddingErr := gzipMember(patchOverhead-len(header), func(w io.Writer) error {
 		_, err := w.Write(make([]byte, (blockSize-p.patchSize%blockSize)%blockSize))
 		return err
 	})

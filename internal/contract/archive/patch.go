@@ -13,14 +13,14 @@ var ErrNoPatch = errors.New("the archive holds no patch")
 
 var unmergedName = regexp.MustCompile(`^` + regexp.QuoteMeta(UnmergedDir) + `/[\w-]+\.patch$`)
 
-// part is an output, or one of the run's patches, which an output may share a name with.
-type part struct {
+// member is a file in an archive: an output, or one of the run's patches. An output may have the same name as a patch.
+type member struct {
 	*tar.Header
 	isPatch bool
 }
 
-func patchPart(name string) part {
-	return part{Header: &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o644}, isPatch: true}
+func patchMember(name string) member {
+	return member{Header: &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o644}, isPatch: true}
 }
 
 // Patch writes the patch of an archive to w.
@@ -37,10 +37,10 @@ func Patch(packed io.Reader, w io.Writer) error {
 	return missing
 }
 
-// besidePatches names the outputs in a directory that also holds patches. Those keep their names, or a
-// model could have a file of its own applied in their place. Case is ignored, as some file systems ignore it.
-// displaced has the new name of each output that had to yield, by the name that it lost.
-func besidePatches(all []part) (place func(part) string, displaced map[string]string) {
+// renameClashingOutputs chooses the names under which outputs and patches are unpacked into one directory. The patches keep
+// their names, or a user could apply a file that the model wrote in place of the patch. Names are compared without case, as
+// on some file systems. displaced maps each clashing name to the output's new name.
+func renameClashingOutputs(all []member) (place func(member) string, displaced map[string]string) {
 	taken := map[string]bool{}
 	for _, p := range all {
 		if !p.isPatch {
@@ -56,7 +56,7 @@ func besidePatches(all []part) (place func(part) string, displaced map[string]st
 			displaced[p.top()] = name
 		}
 	}
-	return func(p part) string {
+	return func(p member) string {
 		for lost, given := range displaced {
 			if !p.isPatch && strings.EqualFold(p.top(), lost) {
 				return p.top() + strings.TrimPrefix(given, lost) + strings.TrimPrefix(p.Name, p.top())
@@ -66,7 +66,7 @@ func besidePatches(all []part) (place func(part) string, displaced map[string]st
 	}, displaced
 }
 
-func (p part) top() string {
+func (p member) top() string {
 	top, _, _ := strings.Cut(p.Name, "/")
 	return top
 }

@@ -13,12 +13,12 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
-// Visitor is given the parts of an archive in their order. A part that it has no function for is passed over.
+// Visitor has a function for each kind of content in an archive. Walk skips content whose function is nil.
 type Visitor struct {
 	Patch func(content io.Reader) error
-	// Output is given names relative to the workspace, as they were stored: it must not trust them.
+	// Output is given names relative to the workspace, as they were stored. It must not trust those names.
 	Output func(header *tar.Header, content io.Reader) error
-	// Unmerged is given the name in the archive, which is that of a file directly in UnmergedDir.
+	// Unmerged is given the patch's name in the archive, which is always directly in UnmergedDir.
 	Unmerged func(name string, content io.Reader) error
 	Entry    func(journal.Entry) error
 }
@@ -54,13 +54,15 @@ func (v Visitor) Walk(r io.Reader) error {
 	}
 }
 
-// walkJournal splits the lines itself, as the journal's reader would take a broken archive for a torn last line.
+// walkJournal splits the lines itself, because journal.Read would mistake a truncated archive for a partly written last
+// line, and ignore it.
 func (v Visitor) walkJournal(r io.Reader) error {
 	for lines := bufio.NewReader(r); ; {
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("reading the archive: %w", err)
 		}
 		entries, err := journal.Read(bytes.NewReader(line))

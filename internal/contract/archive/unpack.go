@@ -20,7 +20,7 @@ var ErrExists = errors.New("already exists")
 
 // Copy says which outputs of an archive to unpack, and where.
 type Copy struct {
-	// From is a clean path in the workspace; "." is all of it, and the patches.
+	// From is a clean path in the workspace. "." selects all outputs and the patches.
 	From string
 	// To is the directory that receives what is below From. If From is a file, To is its new name,
 	// unless To is a directory or ends with a separator.
@@ -31,7 +31,7 @@ type Copy struct {
 // Unpacked is what a Copy did.
 type Unpacked struct {
 	Files int
-	// Skipped names the links and special files, which are never made.
+	// Skipped names the links and special files, which are never created.
 	Skipped []string
 	// Repositories names each .git that was left out, as git would run what a model has configured there.
 	Repositories []string
@@ -39,16 +39,16 @@ type Unpacked struct {
 	Patch bool
 	// Unmerged names the patches of work that was not checked out.
 	Unmerged []string
-	// Displaced has, for each name that patches have taken from an output, the one that the output was given.
+	// Displaced maps the name of each output that clashed with a patch to the name that the output was given.
 	Displaced map[string]string
 }
 
-// Unpack writes regular files and directories, and none outside the target. It checks every name and
-// every place first, so that a refusal leaves nothing behind.
+// Unpack writes regular files and directories, and nothing outside the target. It checks every name and every destination
+// first, so that nothing is written if one is refused.
 func (c Copy) Unpack(packed io.ReadSeeker) (Unpacked, error) {
 	var done Unpacked
-	var chosen []part
-	err := c.each(packed, func(h part, _ io.Reader) error {
+	var chosen []member
+	err := c.visitMembers(packed, func(h member, _ io.Reader) error {
 		switch repository := c.repositoryOf(h.Name); {
 		case repository != "":
 			done.Repositories = append(done.Repositories, repository)
@@ -68,7 +68,7 @@ func (c Copy) Unpack(packed io.ReadSeeker) (Unpacked, error) {
 	}
 	dir, place := c.layout(chosen[0])
 	if done.Patch || done.Unmerged != nil {
-		place, done.Displaced = besidePatches(chosen)
+		place, done.Displaced = renameClashingOutputs(chosen)
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return done, fmt.Errorf("making the target: %w", err)
@@ -79,11 +79,11 @@ func (c Copy) Unpack(packed io.ReadSeeker) (Unpacked, error) {
 	}
 	defer func() { _ = root.Close() }()
 	for _, h := range chosen {
-		if err := c.checkPlace(root, place(h), h.Typeflag == tar.TypeDir); err != nil {
+		if err := c.checkTarget(root, place(h), h.Typeflag == tar.TypeDir); err != nil {
 			return done, err
 		}
 	}
-	err = c.each(packed, func(h part, content io.Reader) error {
+	err = c.visitMembers(packed, func(h member, content io.Reader) error {
 		switch {
 		case c.repositoryOf(h.Name) != "":
 		case h.Typeflag == tar.TypeDir:
@@ -99,7 +99,7 @@ func (c Copy) Unpack(packed io.ReadSeeker) (Unpacked, error) {
 
 // File writes to w the regular file at a clean path in the workspace.
 func File(packed io.ReadSeeker, name string, w io.Writer) error {
-	return Copy{From: name}.each(packed, func(h part, content io.Reader) error {
+	return Copy{From: name}.visitMembers(packed, func(h member, content io.Reader) error {
 		if h.Name != name || h.Typeflag != tar.TypeReg {
 			return fmt.Errorf("%q is not a regular file; name one", name)
 		}
@@ -120,9 +120,9 @@ func (c Copy) repositoryOf(name string) (outermost string) {
 	return outermost
 }
 
-// each visits the outputs at and below From, with clean names, and for all of the workspace the patches.
-// It fails if there are none.
-func (c Copy) each(packed io.ReadSeeker, visit func(part, io.Reader) error) error {
+// visitMembers visits the outputs at and below From, with clean names. If From is ".", it also visits the patches. It fails
+// if there is nothing to visit.
+func (c Copy) visitMembers(packed io.ReadSeeker, visit func(member, io.Reader) error) error {
 	if _, err := packed.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (c Copy) each(packed io.ReadSeeker, visit func(part, io.Reader) error) erro
 	if c.From == "." {
 		v.Unmerged = func(name string, content io.Reader) error {
 			found = true
-			return visit(patchPart(name), content)
+			return visit(patchMember(name), content)
 		}
 		v.Patch = func(content io.Reader) error { return v.Unmerged(PatchName, content) }
 	}
@@ -139,11 +139,12 @@ func (c Copy) each(packed io.ReadSeeker, visit func(part, io.Reader) error) erro
 		if !filepath.IsLocal(h.Name) || slices.Contains(strings.Split(filepath.ToSlash(h.Name), "/"), "..") {
 			return fmt.Errorf("the archive holds the name %q, which could lead out of the target", h.Name)
 		}
-		if h.Name = path.Clean(h.Name); !workspace.Within(h.Name, c.From) {
+		h.Name = path.Clean(h.Name)
+		if !workspace.Within(h.Name, c.From) {
 			return nil
 		}
 		found = true
-		return visit(part{Header: h}, content)
+		return visit(member{Header: h}, content)
 	}
 	switch err := v.Walk(packed); {
 	case err != nil || found:
@@ -157,8 +158,8 @@ func (c Copy) each(packed io.ReadSeeker, visit func(part, io.Reader) error) erro
 	}
 }
 
-// layout returns the directory to write in, and the slash-separated name of each output there.
-func (c Copy) layout(first part) (dir string, place func(part) string) {
+// layout returns the directory to write in, and a function that gives each output's slash-separated name there.
+func (c Copy) layout(first member) (dir string, place func(member) string) {
 	dir, top := c.To, "."
 	if first.Name == c.From && first.Typeflag == tar.TypeReg {
 		top = path.Base(c.From)
@@ -166,7 +167,7 @@ func (c Copy) layout(first part) (dir string, place func(part) string) {
 			dir, top = filepath.Dir(c.To), filepath.Base(c.To)
 		}
 	}
-	return dir, func(h part) string {
+	return dir, func(h member) string {
 		if c.From == "." {
 			return h.Name
 		}
@@ -174,9 +175,9 @@ func (c Copy) layout(first part) (dir string, place func(part) string) {
 	}
 }
 
-// checkPlace refuses a name that is taken, or that leads through anything but real directories.
-// Against links that appear later, the root still keeps every write inside.
-func (c Copy) checkPlace(root *os.Root, name string, isDir bool) error {
+// checkTarget refuses a name that exists, or that leads through anything but real directories. If a link appears after this
+// check, os.Root still keeps every write inside the target.
+func (c Copy) checkTarget(root *os.Root, name string, isDir bool) error {
 	for _, step := range slices.Backward(slices.Collect(workspace.Lineage(name))) {
 		info, err := root.Lstat(step)
 		shown, needsDir := filepath.Join(root.Name(), step), isDir || step != name
@@ -200,7 +201,7 @@ func (c Copy) writeFile(root *os.Root, name string, h *tar.Header, content io.Re
 	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err
 	}
-	// Writing into the old file would change what it is linked to, which may be anywhere.
+	// The old file is removed first: it may be a link, and writing through a link could change a file anywhere.
 	if c.Overwrite {
 		if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

@@ -108,7 +108,7 @@ var _ = Describe("unpacking", func() {
 		Expect(archive.Copy{From: ".git", To: target + "/named"}.Unpack(packOf(outputs...))).To(HaveField("Files", 2))
 	})
 
-	It("takes no output for the patch, nor the patch for an output", func() {
+	It("does not confuse the patch with an output of the same name", func() {
 		var out strings.Builder
 		Expect(archive.Patch(packOf(regular("changes.patch")), &out)).To(MatchError(archive.ErrNoPatch))
 		Expect(archive.File(packOf(patch), "changes.patch", &out)).To(MatchError(ContainSubstring("--patch")))
@@ -127,7 +127,7 @@ var _ = Describe("unpacking", func() {
 		Expect(out.String()).To(Equal("new"))
 	})
 
-	DescribeTable("writes nothing if a name could lead out", func(name string) {
+	DescribeTable("writes nothing if a name could escape the target", func(name string) {
 		Expect(unpack(true, regular("first"), regular(strings.ReplaceAll(name, "BASE", base)))).Error().To(MatchError(ContainSubstring("could lead out")))
 		Expect(written()).To(BeEmpty())
 	}, Entry(nil, "../outside"), Entry(nil, "a/../../outside"), Entry(nil, "a/../b"), Entry(nil, "BASE/outside"))

@@ -28,8 +28,8 @@ const (
 	dialTimeout    = 3 * time.Second
 )
 
-// Client is an agent's link to the gateway. Each method retries until it is served, is refused for
-// good, or its context ends.
+// Client is an agent's client of the gateway. Each method retries until the gateway serves the request, answers with
+// StatusRefused or StatusDismissed, or the context ends.
 type Client struct {
 	url       string
 	tokenFile string
@@ -37,11 +37,11 @@ type Client struct {
 	http      *http.Client
 }
 
-// NewClient returns the client of a new agent process. It reads the files again for each use, as the
-// kubelet replaces them.
+// NewClient returns a client with a new agent ID. The client reads the token and CA files again for each use, as the kubelet
+// replaces them.
 func NewClient(url, tokenFile, caFile string) *Client {
-	// With its own dialer the transport speaks HTTP/1.1, where a request that times out takes its dead
-	// connection with it, and ignores any proxy in the environment.
+	// A transport with its own dialer speaks HTTP/1.1, so a request that times out also closes its dead connection. With no
+	// Proxy set, the transport ignores any proxy in the environment.
 	transport := &http.Transport{
 		IdleConnTimeout: time.Minute,
 		DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -63,7 +63,7 @@ func NewClient(url, tokenFile, caFile string) *Client {
 	return &Client{url: url, tokenFile: tokenFile, agentID: rand.Text(), http: &http.Client{Transport: transport}}
 }
 
-// Start makes first contact.
+// Start registers this process as the run's agent.
 func (c *Client) Start(ctx context.Context, start Start) error {
 	_, err := c.post(ctx, RouteStart, start, nil)
 	return err
@@ -75,13 +75,13 @@ func (c *Client) Sync(ctx context.Context, sync Sync) (a Assignment, leaseEnd ti
 	return a, sent.Add(Lease), err
 }
 
-// Progress reports on work under way.
+// Progress reports the run's usage so far.
 func (c *Client) Progress(ctx context.Context, progress Progress) error {
 	_, err := c.post(ctx, RouteProgress, progress, nil)
 	return err
 }
 
-// Ask has an Approval created.
+// Ask creates an Approval.
 func (c *Client) Ask(ctx context.Context, ask Ask) (a Answer, err error) {
 	_, err = c.post(ctx, RouteAsk, ask, &a)
 	return a, err
@@ -93,7 +93,7 @@ func (c *Client) Await(ctx context.Context, ref ApprovalRef) (a Answer, err erro
 	return a, err
 }
 
-// Claim takes an approval for this process. The call may run only if the Answer says Approved.
+// Claim marks an Approval as used by this process. The call may run only if the Answer says Approved.
 func (c *Client) Claim(ctx context.Context, ref ApprovalRef) (a Answer, err error) {
 	_, err = c.post(ctx, RouteClaim, ref, &a)
 	return a, err
@@ -118,14 +118,14 @@ func (c *Client) Finish(ctx context.Context, finish Finish) error {
 	return err
 }
 
-// post returns the time at which the attempt that was served began.
+// post sends a request, with retries. It returns the time at which the successful attempt began.
 func (c *Client) post(ctx context.Context, route string, request, response any) (time.Time, error) {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return time.Time{}, fmt.Errorf("encoding the request to %s: %w", route, err)
 	}
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = 50*time.Millisecond, 3*time.Second
+	retryDelays := backoff.NewExponentialBackOff()
+	retryDelays.InitialInterval, retryDelays.MaxInterval = 50*time.Millisecond, 3*time.Second
 	attempt := func() (time.Time, error) {
 		sent := time.Now()
 		err := c.postOnce(ctx, route, body, response)
@@ -134,7 +134,7 @@ func (c *Client) post(ctx context.Context, route string, request, response any) 
 		}
 		return sent, err
 	}
-	return backoff.Retry(ctx, attempt, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0),
+	return backoff.Retry(ctx, attempt, backoff.WithBackOff(retryDelays), backoff.WithMaxElapsedTime(0),
 		backoff.WithNotify(func(err error, _ time.Duration) {
 			slog.Warn("The gateway did not serve a request; trying again", "route", route, "error", err)
 		}))

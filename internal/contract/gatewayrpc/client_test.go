@@ -116,7 +116,7 @@ var _ = Describe("The client", func() {
 		Expect(leaseEnd.Add(-gatewayrpc.Lease)).To(And(BeTemporally(">", seen()[1].arrived), BeTemporally("<", seen()[2].arrived)))
 	})
 
-	DescribeTable("takes a final status for an answer",
+	DescribeTable("does not retry after a final status",
 		func(ctx context.Context, status int) {
 			failures = []int{status}
 			err := client.Start(ctx, gatewayrpc.Start{})
@@ -128,7 +128,7 @@ var _ = Describe("The client", func() {
 		Entry("dismissed", gatewayrpc.StatusDismissed),
 	)
 
-	It("follows a replaced token, under an id that is its own", func(ctx context.Context) {
+	It("reads a replaced token, and sends an agent ID of its own", func(ctx context.Context) {
 		Expect(client.Start(ctx, gatewayrpc.Start{})).To(Succeed())
 		Expect(os.WriteFile(tokenFile, []byte("second"), 0o600)).To(Succeed())
 		Expect(client.Start(ctx, gatewayrpc.Start{})).To(Succeed())
@@ -137,7 +137,7 @@ var _ = Describe("The client", func() {
 		Expect(seen()[1].agent).To(And(Equal(seen()[0].agent), Not(Equal(seen()[2].agent))))
 	})
 
-	DescribeTable("sends nothing until the CA file vouches for the server",
+	DescribeTable("sends nothing until the CA file verifies the server",
 		func(ctx context.Context, bundle func() []byte, warning string) {
 			Expect(os.WriteFile(caFile, bundle(), 0o600)).To(Succeed())
 			done := make(chan error, 1)

@@ -14,13 +14,13 @@ const (
 	RouteUpload     = "/v1/store/upload"
 )
 
-// StoreError is a failure of the default store, or of the way to it. Trying again may succeed.
+// StoreError is a failure of the default store, or of the connection to it. Trying again may succeed.
 type StoreError struct{ error }
 
-// DefaultStore is the run's object in the installation's store, whose keys only the gateway has.
+// DefaultStore writes the run's archive to the installation's S3 store. Only the gateway has that store's credentials.
 type DefaultStore struct{ Client *Client }
 
-// Probe finds out whether the object can be written.
+// Probe checks that the archive can be written.
 func (s DefaultStore) Probe(ctx context.Context) error {
 	_, err := s.Client.post(ctx, RouteProbeStore, struct{}{}, nil)
 	return storeError(ctx, err)
@@ -32,7 +32,7 @@ func (s DefaultStore) Upload(ctx context.Context, write func(io.Writer) error) (
 	stored, answered := &v1alpha1.StoredOutputs{}, make(chan error)
 	go func() {
 		err := s.Client.send(ctx, RouteUpload, body, "application/gzip", stored)
-		_ = body.Close() // It never fails.
+		_ = body.Close() // Closing a pipe never fails.
 		answered <- err
 	}()
 	writeErr := write(feed)

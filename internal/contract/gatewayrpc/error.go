@@ -6,7 +6,7 @@ import (
 	"net/http"
 )
 
-// The statuses that asking again does not change. Any other failure is worth a retry.
+// These HTTP statuses are final. The client retries after any other failure.
 const (
 	// StatusRefused means that this request cannot be served, though others may be.
 	StatusRefused = http.StatusUnprocessableEntity

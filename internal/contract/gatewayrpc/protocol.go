@@ -1,6 +1,6 @@
 // Package gatewayrpc is the contract between a run's agent and the manager's gateway: JSON over TLS,
 // authenticated by the pod's projected token. Every request may be repeated safely. Within a version
-// fields are only added, as a manager also serves the agents of the release before it.
+// fields are only added, as runs that started before an upgrade still have the older agent.
 package gatewayrpc
 
 import (
@@ -33,32 +33,32 @@ const (
 	// AgentHeader carries the id that an agent process makes for itself when it starts.
 	AgentHeader = "Gatehouse-Agent"
 
-	// LongPoll is the longest that the gateway holds a request while nothing changes.
+	// LongPoll is the longest that the gateway delays its answer while nothing changes.
 	LongPoll = 10 * time.Second
-	// Lease is how long after sending an answered Sync the agent may start calls.
+	// Lease is how long the agent may start calls, counted from when it sent the last Sync that was answered.
 	Lease = 30 * time.Second
 
 	// MaxArchive is the size of the largest archive that the gateway stores.
 	MaxArchive = 8_000_000
-	// MaxArguments is the size, as JSON, of the largest arguments that can be put before a person.
+	// MaxArguments is the size, as JSON, of the largest arguments that an Approval can be asked for.
 	MaxArguments = 4 << 20
 )
 
-// Start is an agent's first contact. It pins the process to the run.
+// Start is an agent's first request. After it, the gateway serves no other process of that pod.
 type Start struct {
-	// Sandbox is empty if none could be started.
+	// Sandbox is empty if no sandbox could be started.
 	Sandbox v1alpha1.Sandbox `json:"sandbox,omitempty"`
-	// Features names what the agent can do that an older one would ignore.
+	// Features names the parts of a run's spec that this agent applies, and an older agent would ignore.
 	Features []string `json:"features,omitempty"`
 }
 
 // FeatureBinaryFiles says that the agent applies workspace.binaryFiles and workspace.fileModes.
 const FeatureBinaryFiles = "binaryFiles"
 
-// Sync asks for the run's Assignment. It is held until that differs from the revision given.
+// Sync asks for the run's Assignment. The gateway answers when its revision differs from Revision, or after LongPoll.
 type Sync struct {
 	Revision string `json:"revision,omitempty"`
-	// Globs says that the agent reads globs in gating rules. One of 0.1.0 takes them for names.
+	// Globs means that the agent reads globs in gating rules. An agent of 0.1.0 takes a glob for a literal name.
 	Globs bool `json:"globs,omitempty"`
 }
 
@@ -81,22 +81,22 @@ type Assignment struct {
 
 	// JournalBytes is how much of the journal the run's earlier agents have said is on its volume.
 	JournalBytes int64 `json:"journalBytes,omitempty"`
-	// ModelErrors are those that they have reported. The journal does not hold them.
+	// ModelErrors are the errors that the run's earlier agents have reported. The journal does not hold them.
 	ModelErrors v1alpha1.ModelErrors `json:"modelErrors,omitzero"`
-	// Snapshot is the run's, if it has one.
+	// Snapshot is the run's latest snapshot, if it has one.
 	Snapshot *v1alpha1.Snapshot `json:"snapshot,omitempty"`
 
-	// Injected says what admission added to the toolbox's environment. If it is nil, that is not known.
+	// Injected says what admission webhooks added to the toolbox's environment. It is nil if that is not known.
 	Injected *Injected `json:"injected,omitempty"`
 }
 
-// Injected is what is in a container's environment without being its image's. Tools must not see it,
-// since clouds pass credentials that way.
+// Injected names the variables that were added to a container's environment, beyond those of its image. Tools must not see
+// them, since clouds pass credentials that way.
 type Injected struct {
 	Names []string `json:"names,omitempty"`
 }
 
-// Progress is the agent's report on work under way.
+// Progress is the agent's report while the run is in progress.
 type Progress struct {
 	Usage  v1alpha1.Usage `json:"usage"`
 	Commit string         `json:"commit,omitempty"`
@@ -104,7 +104,7 @@ type Progress struct {
 	JournalBytes int64 `json:"journalBytes,omitempty"`
 	// VerdictsByRule are the run's totals, as Usage is.
 	VerdictsByRule []v1alpha1.RuleVerdicts `json:"verdictsByRule,omitempty"`
-	// Waiting is what holds the agent up, if anything does.
+	// Waiting is what the agent is waiting for, if anything.
 	Waiting Cause `json:"waiting,omitzero"`
 	// Warning is recorded as an Event.
 	Warning Cause `json:"warning,omitzero"`
@@ -120,22 +120,22 @@ type Cause struct {
 type ApprovalRef struct {
 	// Number counts the run's Approvals from 1.
 	Number int `json:"number"`
-	// UID is that of the Approval that Ask gave. Another of the same name is no answer.
+	// UID is the UID that Ask returned. The gateway does not accept another Approval of the same name.
 	UID types.UID `json:"uid"`
-	// Nonce stands in for UID where the answer to the Ask was lost with its agent.
+	// Nonce identifies the Approval when UID is unknown, because an earlier agent died before it got the answer to Ask.
 	Nonce string `json:"nonce,omitempty"`
-	// Claimant, if set, claims in place of the process. A later agent that finds it in the journal can
-	// repeat the claim, and so run a call that never started.
+	// Claimant, if set, is recorded as the claim's holder in place of the agent ID. A later agent that finds the claimant in
+	// the journal can repeat the claim, and so run a call that never started.
 	Claimant string `json:"claimant,omitempty"`
-	// Digest is that of the call's arguments. An Approval that shows others is no answer.
+	// Digest is the digest of the call's arguments. The gateway does not accept an Approval that shows other arguments.
 	Digest string `json:"digest"`
 }
 
-// Ask has an Approval created.
+// Ask is the request to create an Approval.
 type Ask struct {
 	Number int `json:"number"`
-	// Nonce is random. It tells the Approval of a repeated request from one that someone else has
-	// put in its place beforehand.
+	// Nonce is random. When the Approval already exists, the nonce shows whether an earlier attempt of this request created
+	// it, or someone else did.
 	Nonce        string        `json:"nonce"`
 	CallID       string        `json:"callID"`
 	Tool         string        `json:"tool"`
@@ -173,15 +173,16 @@ const ApprovalDeleted v1alpha1.ApprovalPhase = "Deleted"
 
 // Snapshot stores the work so far, in place of any earlier snapshot. The run goes on.
 type Snapshot struct {
-	// Steps is as in the status. It is 0 for an archive that was packed in haste.
+	// Steps is as in the run's status. It is 0 for an archive that was packed in a hurry, as the pod stopped.
 	Steps int32 `json:"steps,omitempty"`
-	// Archive is for the gateway to store. Stored is one that the agent has stored itself.
+	// Archive is for the gateway to store. Stored describes an archive that the agent has stored itself.
 	Archive []byte                  `json:"archive,omitempty"`
 	Stored  *v1alpha1.StoredOutputs `json:"stored,omitempty"`
 	Changes *v1alpha1.Changes       `json:"changes,omitempty"`
 }
 
-// Finish stores what the run made, and ends it or the agent's part in it. Without an archive, the run keeps its snapshot.
+// Finish stores the run's outputs. It ends the run or, if Phase is empty, only this agent's attempt. Without an archive, the
+// run keeps its snapshot.
 type Finish struct {
 	// Phase is empty when the agent leaves a run that has not ended: it is parked or suspended, or the pod
 	// is failing under it. The reconciler decides what follows, as only the kubelet knows why a pod fails.
@@ -194,9 +195,9 @@ type Finish struct {
 	JournalBytes int64           `json:"journalBytes,omitempty"`
 	// VerdictsByRule is as in Progress.
 	VerdictsByRule []v1alpha1.RuleVerdicts `json:"verdictsByRule,omitempty"`
-	// Archive is for the gateway to store. Stored is one that the agent has stored itself.
+	// Archive is for the gateway to store. Stored describes an archive that the agent has stored itself.
 	Archive []byte                  `json:"archive,omitempty"`
 	Stored  *v1alpha1.StoredOutputs `json:"stored,omitempty"`
-	// Changes says what the run changed, and what of that the archive lacks.
+	// Changes lists what the run changed, and which of those changes the archive lacks.
 	Changes *v1alpha1.Changes `json:"changes,omitempty"`
 }

@@ -9,21 +9,22 @@ import (
 
 // The directories that are volumes.
 const (
-	// SocketDir and EgressDir are all that the two containers share. Each holds the sockets of one side.
+	// SocketDir and EgressDir are the only volumes that the agent and the toolbox share. SocketDir holds the toolbox's
+	// sockets, and EgressDir holds the sockets of the agent's proxy.
 	SocketDir = "/run/gatehouse"
 	EgressDir = "/run/gatehouse-egress"
-	// InjectDir holds the toolbox and bubblewrap in an image that is not ours.
+	// InjectDir holds the toolbox binary and bubblewrap when the toolbox runs in a user's image.
 	InjectDir = "/.gatehouse"
-	// CredentialsDir and StateDir are the agent's alone.
+	// CredentialsDir and StateDir are mounted only in the agent.
 	CredentialsDir = "/etc/gatehouse"
 	StateDir       = "/var/lib/gatehouse"
-	// ConfigMapsDir holds those of the run's workspace, each under its index, for the agent to copy.
+	// ConfigMapsDir holds the ConfigMaps that the agent copies into the workspace, each in a directory named by its index.
 	ConfigMapsDir = "/etc/gatehouse-configmaps"
-	// ScratchDir is the toolbox's, and holds the sandboxes' /tmp and home.
+	// ScratchDir is mounted in the toolbox, and holds the sandboxes' /tmp and home.
 	ScratchDir = "/scratch"
 )
 
-// The workspace of the toolbox that runs git holds these two.
+// The directories in the workspace of the toolbox that runs git.
 const (
 	// GitTree is the run's workspace.
 	GitTree = "tree"
@@ -31,13 +32,13 @@ const (
 	GitBase = "base"
 )
 
-// The files in them.
+// The files and directories in the volumes.
 const (
 	GitSocket = SocketDir + "/git.sock"
 	Socket    = SocketDir + "/toolbox.sock"
 	TokenFile = CredentialsDir + "/token"
 	CAFile    = CredentialsDir + "/ca.crt"
-	// TrustDir holds the cluster's own authorities.
+	// TrustDir holds the extra CA certificates that the installation trusts.
 	TrustDir    = CredentialsDir + "/trust"
 	TrustFile   = TrustDir + "/ca.crt"
 	JournalFile = StateDir + "/journal.jsonl"
@@ -67,8 +68,8 @@ func SecretFile(secret, key string) string {
 	return CredentialsDir + "/secrets/" + secret + "/" + key
 }
 
-// SecretEnv is followed by a key in the names of the variables that hold a Secret as it was at the
-// agent's start. They cover a Secret that appeared after the files were written.
+// SecretEnv returns the prefix of the environment variables that hold a Secret's keys as they were when the agent started.
+// The agent needs them for a Secret that was created after the kubelet wrote the files.
 func SecretEnv(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
 	return fmt.Sprintf("GATEHOUSE_SECRET_%X_", sum[:8])

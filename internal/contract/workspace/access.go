@@ -1,5 +1,5 @@
-// Package workspace holds the vocabulary that the policy and the toolbox share:
-// where a run's files live, and what a process may do to each part of them.
+// Package workspace defines what the policy and the toolbox must agree on about a run's files: how paths and globs are read,
+// and what a process may do to each part of the workspace.
 package workspace
 
 import "strings"
@@ -17,9 +17,9 @@ const (
 	Writable Access = "writable"
 )
 
-// Region gives one access to Path and to all below it that no deeper region covers.
+// Region sets the access to Path and everything below it, except where a deeper region applies.
 type Region struct {
-	// Path is clean and relative to the workspace; "." is all of it. It may name a file, or nothing yet.
+	// Path is clean and relative to the workspace; "." is the whole workspace. It may name a file, and need not exist.
 	Path   string `json:"path"`
 	Access Access `json:"access"`
 }

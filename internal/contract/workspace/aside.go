@@ -2,14 +2,15 @@ package workspace
 
 import "regexp"
 
-// AsideSuffix is added to the name of a file that a process made, and may not leave in place.
+// AsideSuffix is added to the name of a file that a process created where the policy does not allow it. The toolbox sets
+// such a file aside by renaming it.
 const AsideSuffix = ".unapproved"
 
-// asideName matches a path with one of AsideNames in it, which may be followed by a number.
+// asideName matches a path that contains one of the AsideNames, with or without a number after it.
 var asideName = regexp.MustCompile(`(\.unapproved|(^|/)unapproved(-[^/]*)?~)\d*(/|$)`)
 
-// AsideNames returns the names for a file that is set aside, the best first. There are several, as a glob
-// such as .env* matches the name with a suffix too.
+// AsideNames returns the names to try for a file that is set aside, the best first. There are several, because a glob such
+// as .env* also matches the name with a suffix.
 func AsideNames(base string) []string {
 	return []string{base + AsideSuffix, "unapproved-" + base + "~", "unapproved~"}
 }

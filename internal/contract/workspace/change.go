@@ -12,8 +12,8 @@ const (
 	Unreadable Change = "unreadable"
 	// Ignored is a new file or directory that a .gitignore names.
 	Ignored Change = "ignored"
-	// Cache is a new environment or cache.
+	// Cache is a new virtual environment or cache directory.
 	Cache Change = "cache"
-	// History is a new .git.
+	// History is a new .git directory.
 	History Change = "history"
 )

@@ -7,11 +7,11 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// HasOtherForms reports whether a name has another Unicode form, as "ü" has "u" with a combining mark.
-// The forms look the same, and a name on disk may have any, so a policy must hold for all.
+// HasOtherForms reports whether a name has more than one Unicode normal form, as "ü" is also "u" with a combining mark. The
+// forms look the same, and a name on disk may have either, so a policy must apply to both.
 func HasOtherForms(name string) bool { return norm.NFC.String(name) != norm.NFD.String(name) }
 
-// Forms returns a name as it is, composed and decomposed, each once.
+// Forms returns a name as given, in NFC and in NFD, without duplicates.
 func Forms(name string) []string {
 	return slices.Compact(slices.Sorted(slices.Values([]string{name, norm.NFC.String(name), norm.NFD.String(name)})))
 }
@@ -30,8 +30,8 @@ func withinAnyForm(name, dir string) bool {
 	return Within(name, dir) || HasOtherForms(dir) && Within(norm.NFC.String(name), norm.NFC.String(dir))
 }
 
-// SearchPattern returns the glob with which to find a place of a rule on disk, or "" if the place is
-// a path that has only one spelling.
+// SearchPattern returns the glob that finds a rule's path or glob on disk. It returns "" for a path that has only one
+// Unicode form, which needs no search.
 func SearchPattern(place string) string {
 	switch {
 	case IsGlob(place):

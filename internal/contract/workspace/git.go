@@ -13,7 +13,7 @@ func InGitDir(path string) bool {
 var (
 	inertSections = strings.Fields("user author committer color advice column status log grep i18n branch pull fetch push " +
 		"rebase commit tag rerere index pack feature apply blame sparse")
-	// inertKeys have no subsection here: remote.origin.url is remote.url.
+	// inertKeys are written without their subsection: remote.url stands for remote.origin.url.
 	inertKeys = strings.Fields("core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase " +
 		"core.precomposeunicode core.symlinks core.autocrlf core.eol core.safecrlf core.quotepath core.abbrev core.whitespace " +
 		"core.sparsecheckout core.sparsecheckoutcone core.excludesfile extensions.objectformat extensions.refstorage " +
@@ -23,7 +23,8 @@ var (
 		"diff.context lfs.repositoryformatversion lfs.access lfs.locksverify")
 )
 
-// InertGitSetting reports whether a key of git's configuration is known to name no program, and no file that could.
+// InertGitSetting reports whether a key of git's configuration is known to be harmless: its value can make git neither run a
+// program nor load more configuration.
 func InertGitSetting(key string) bool {
 	if strings.EqualFold(key, "log.showSignature") { // git log then runs gpg, and prints its text in any format
 		return false

@@ -14,10 +14,12 @@ type Glob struct {
 	Except  []string `json:"except,omitempty"`
 }
 
-// Globs is a union. An exception belongs to its Glob, so lists can be joined without one lifting another.
+// Globs matches what any of its globs matches. Each exception belongs to one Glob, so when two lists are joined, the
+// exceptions of one do not weaken the other.
 type Globs []Glob
 
-// NewGlobs reads valid patterns as .gitignore orders them: one that starts with "!" is an exception to those before it.
+// NewGlobs reads valid patterns in order. As in .gitignore, a pattern that starts with "!" is an exception to the patterns
+// before it.
 func NewGlobs(patterns ...string) (globs Globs) {
 	for _, pattern := range patterns {
 		exception, isException := strings.CutPrefix(pattern, "!")
@@ -45,11 +47,11 @@ func (globs Globs) Cover(name string) bool {
 	return false
 }
 
-// IsGlob reports whether a place that a rule names is a glob. Any other is a path, whatever else it holds.
+// IsGlob reports whether an entry of a rule is a glob. An entry without "*" is a literal path, even with "?" or brackets.
 func IsGlob(place string) bool { return strings.Contains(place, "*") }
 
-// Covers reports whether a clean path is at or below a place, which is a clean path or a valid glob.
-// Their Unicode forms do not matter.
+// Covers reports whether a clean path is at or below place, which is a clean path or a valid glob. The Unicode forms of the
+// two do not matter.
 func Covers(place, name string) bool {
 	if IsGlob(place) {
 		return Globs{{Pattern: place}}.Cover(name)
@@ -59,7 +61,7 @@ func Covers(place, name string) bool {
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
 
-// QuoteGlob returns the pattern that matches just a name.
+// QuoteGlob returns the pattern that matches only the given name.
 func QuoteGlob(name string) string { return globEscaper.Replace(name) }
 
 // ExpandBraces returns a pattern once for each choice in its braces.

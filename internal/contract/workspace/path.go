@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// Clean returns the clean form of a path that plainly names a place in the workspace. For any other
-// path, the error says what is wrong with it.
+// Clean returns the clean form of a relative path that stays in the workspace and has no "..". For any other path, the error
+// says what is wrong.
 func Clean(p string) (string, error) {
 	switch {
 	case p == "":
@@ -28,8 +28,8 @@ func Clean(p string) (string, error) {
 	return path.Clean(p), nil
 }
 
-// Locate returns where a path leads if there are no symbolic links, relative to the workspace, and
-// whether that is inside it.
+// Locate resolves a path without following symbolic links. It returns the path relative to the workspace, and whether the
+// path is inside the workspace.
 func Locate(p string) (rel string, inside bool) {
 	if !path.IsAbs(p) {
 		p = Root + "/" + p
@@ -51,4 +51,18 @@ func Lineage(p string) iter.Seq[string] {
 		}
 		yield(".")
 	}
+}
+
+// Link says that the path Name resolves to the path Target through symbolic links. Both are clean, and in the workspace.
+type Link struct{ Name, Target string }
+
+// AnyName is the Name of a Link to a git directory whose history is unknown. Such a directory may hold any file's content.
+const AnyName = ""
+
+// Written is a path that a command may write or move.
+type Written struct {
+	// Path is absolute, as a process sees it. It is not cleaned, as ".." may follow a link.
+	Path string `json:"path"`
+	// Tree means that the command may also write everything below Path.
+	Tree bool `json:"tree,omitempty"`
 }

@@ -2,10 +2,10 @@ package workspace
 
 import "slices"
 
-// Rules give the access of every path. Regions cannot where a policy has globs, as their matches are
-// known only to the toolbox, and only when a process starts.
+// Rules compute the access of any path. A policy with globs needs them in addition to regions, because only the toolbox
+// knows what a glob matches, and only when a process starts.
 type Rules struct {
-	// Globs are those in the sets. Access differs from that of the regions only at and below their matches.
+	// Globs lists the globs in the two sets. Rules and regions differ only at and below the matches of these globs.
 	Globs    []string `json:"globs"`
 	Hidden   PathSet  `json:"hidden,omitzero"`
 	Writable PathSet  `json:"writable,omitzero"`
@@ -28,10 +28,9 @@ func (r *Rules) Hides(name string) bool { return r != nil && r.Hidden.Has(name) 
 // MayHide reports whether any path could be hidden.
 func (r *Rules) MayHide() bool { return r != nil && !r.Hidden.is(false) }
 
-// PathSet holds what its places cover and what its subsets hold or, if inverted, all other paths.
-// The zero PathSet is empty.
+// PathSet is the union of Places and Subsets or, if Inverted, the complement of that union. The zero PathSet is empty.
 type PathSet struct {
-	// Places are paths and globs, as Covers takes them.
+	// Places are paths and globs. Each stands for everything at and below it, as in Covers.
 	Places   []string  `json:"places,omitempty"`
 	Subsets  []PathSet `json:"subsets,omitempty"`
 	Inverted bool      `json:"inverted,omitempty"`

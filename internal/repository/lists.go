@@ -8,12 +8,12 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 )
 
-// notesDir holds the lists that are too long for a script's arguments or output.
-const notesDir = podlayout.GitBase + "/clone"
+// listsDir holds the lists that the scripts read and write, which are too long for arguments or standard output.
+const listsDir = podlayout.GitBase + "/clone"
 
-// readNote returns the fields, each ending in NUL, of a file in notesDir. A missing file has none.
-func (r Repository) readNote(ctx context.Context, name string) ([]string, error) {
-	entries, err := r.Toolbox.Manifest(ctx, []string{notesDir + "/" + name})
+// readList returns the NUL-terminated fields of a file in listsDir. A missing file has no fields.
+func (r Repository) readList(ctx context.Context, name string) ([]string, error) {
+	entries, err := r.Toolbox.Manifest(ctx, []string{listsDir + "/" + name})
 	if err != nil || len(entries) == 0 {
 		return nil, err
 	}

@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
-# Makes the patch of a run's repository. It starts in a directory with two others: tree, which is the
-# run's workspace, and base, which no tool can reach. Of tree/.git it reads the names in the index,
-# and never the configuration or a hook.
+# Makes the patch of a run's repository. The working directory holds two directories: tree, which is the
+# run's workspace, and base, which no tool can reach. From tree/.git the script reads only the names in the
+# index, and never the configuration or a hook.
 #
-#   git.sh survey [PATH...]   notes the submodules, the files that git add has added, and the paths that the commit lacks
-#   git.sh compare            notes the files of the checkout, and which of them are changed or gone
-#   git.sh patch BYTES        writes base/changes.patch, and its pieces if it has more than BYTES
+#   patch.sh survey [PATH...]   lists the submodules, the files added with git add, and each PATH that the commit lacks
+#   patch.sh compare            lists the files of the checkout, and which of them are changed or deleted
+#   patch.sh patch BYTES        writes base/changes.patch, and splits it into base/pieces if it has more than BYTES
 #
-# Each writes fields that end in NUL to base/answer. patch reads such fields: +PATH or -PATH for each change.
+# Each function writes NUL-terminated fields to base/answer. patch reads such fields: +PATH or -PATH for each change.
 
 set -euo pipefail
 shopt -s inherit_errexit
@@ -23,7 +23,7 @@ survey() {
   for path; do
     git cat-file -e "refs/cloned:$path" 2>/dev/null || printf 'absent\0%s\0' "$path"
   done
-  # A tool may have left anything there. Without an index, what it tracked is named as ignored.
+  # A tool may have removed or corrupted the index. Added files that a .gitignore matches are then reported as ignored.
   if [[ -f .git/index ]]; then
     { GIT_INDEX_FILE=$PWD/.git/index git diff-index --cached -z --name-only --diff-filter=A refs/cloned 2>/dev/null || true; } |
       sed -z 's/^/added\x00/'
@@ -39,12 +39,12 @@ patch() {
   rm -rf "$GIT_INDEX_FILE.lock" "$BASE/pieces"
   cat >"$BASE/changed"
   git read-tree refs/cloned
-  # Not git add, which would run git in a nested repository, under whatever configuration a tool has left.
+  # git add is avoided, as it would run git in a nested repository, with whatever configuration a tool has left there.
   sed -zn 's/^-//p' "$BASE/changed" | git update-index -z --force-remove --stdin
   sed -zn 's/^+//p' "$BASE/changed" | git update-index -z --add --remove --stdin
   git diff-index --cached --patch --binary --find-renames refs/cloned >"$BASE/changes.patch"
   git diff-index --cached -z --name-status --find-renames refs/cloned
-  # Git passes over some names, such as .GIT.
+  # Git silently skips some names, such as .GIT. Report each with the status "!".
   comm -z -23 <(sed -zn 's/^+//p' "$BASE/changed" | sort -z) <(git ls-files -z | sort -z) | sed -z 's/^/!\x00/'
 
   if (($(stat -c %s "$BASE/changes.patch") > $1)); then
