@@ -21,34 +21,34 @@ func (c *Client) Approval(ctx context.Context, name string) (*v1alpha1.Approval,
 
 func (c *Client) approval(ctx context.Context, namespace, name string) (*v1alpha1.Approval, error) {
 	a := &v1alpha1.Approval{}
-	if err := in(c.gatehouse.Get(), namespace, approvals).Name(name).Do(ctx).Into(a); err != nil {
+	if err := forResource(c.gatehouse.Get(), namespace, approvals).Name(name).Do(ctx).Into(a); err != nil {
 		return nil, access{"get", approvals, namespace}.explain(err)
 	}
 	return a, nil
 }
 
-// Approvals returns the pending Approvals of a namespace, or all of its Approvals, oldest first.
-// The namespace "" is all of them.
+// Approvals returns the pending Approvals of a namespace, oldest first. With all, it returns every phase. An empty
+// namespace means all namespaces.
 func (c *Client) Approvals(ctx context.Context, namespace string, all bool) ([]v1alpha1.Approval, error) {
 	s := selection{approvals, namespace, pendingOnly}
 	if all {
 		s.fields = ""
 	}
-	found, _, err := list[*v1alpha1.Approval](ctx, c, s)
+	found, err := list[*v1alpha1.Approval](ctx, c, s)
 	return oldestFirst(found, all), err
 }
 
-// WatchApprovals gives changed the pending Approvals, oldest first: at once, and after each change.
-// The namespace "" is all of them. It returns ctx's error, or that of a first list or a refusal.
+// WatchApprovals calls changed with the pending Approvals, oldest first, at once and after each change. An empty
+// namespace means all namespaces. It returns when ctx ends, the first list fails, or access is denied.
 func (c *Client) WatchApprovals(ctx context.Context, namespace string, changed func(pending []v1alpha1.Approval)) error {
-	return follow(ctx, c, selection{approvals, namespace, pendingOnly}, func(found []*v1alpha1.Approval) {
+	return watchAll(ctx, c, selection{approvals, namespace, pendingOnly}, func(found []*v1alpha1.Approval) {
 		changed(oldestFirst(found, false))
 	})
 }
 
 // WatchAllApprovals is WatchApprovals for every phase.
 func (c *Client) WatchAllApprovals(ctx context.Context, namespace string, changed func([]v1alpha1.Approval)) error {
-	return follow(ctx, c, selection{approvals, namespace, ""}, func(found []*v1alpha1.Approval) {
+	return watchAll(ctx, c, selection{approvals, namespace, ""}, func(found []*v1alpha1.Approval) {
 		changed(oldestFirst(found, true))
 	})
 }
@@ -56,7 +56,7 @@ func (c *Client) WatchAllApprovals(ctx context.Context, namespace string, change
 func oldestFirst(found []*v1alpha1.Approval, all bool) []v1alpha1.Approval {
 	sorted := make([]v1alpha1.Approval, 0, len(found))
 	for _, a := range found {
-		// The status that the server selects by may lag behind a decision.
+		// The server selects by status.phase, which may lag behind a decision in the spec.
 		if all || a.Phase() == v1alpha1.ApprovalPending {
 			sorted = append(sorted, *a)
 		}
@@ -67,14 +67,14 @@ func oldestFirst(found []*v1alpha1.Approval, all bool) []v1alpha1.Approval {
 	return sorted
 }
 
-// ExactArguments returns, as JSON, the arguments that approving would run. It reads them from their
-// ConfigMaps if the Approval holds only a rendering, and checks them against the Approval's digest.
+// ExactArguments returns, as JSON, the arguments that the call would run with. If the Approval holds only a shortened
+// form, they are read from ConfigMaps. They are checked against the Approval's digest.
 func (c *Client) ExactArguments(ctx context.Context, a *v1alpha1.Approval) ([]byte, error) {
 	request := a.Spec.Request
 	exact := request.Arguments.Raw
 	if request.ExactArguments != nil {
 		var err error
-		if exact, err = c.join(ctx, a.Namespace, request.ExactArguments.ConfigMaps); err != nil {
+		if exact, err = c.readParts(ctx, a.Namespace, request.ExactArguments.ConfigMaps); err != nil {
 			return nil, fmt.Errorf("reading the exact arguments of %s: %w", a.Name, err)
 		}
 	}
@@ -84,15 +84,15 @@ func (c *Client) ExactArguments(ctx context.Context, a *v1alpha1.Approval) ([]by
 	return exact, nil
 }
 
-// join returns what some ConfigMaps hold in pieces.
-func (c *Client) join(ctx context.Context, namespace string, names []string) ([]byte, error) {
+// readParts returns data that is split over several ConfigMaps.
+func (c *Client) readParts(ctx context.Context, namespace string, names []string) ([]byte, error) {
 	var whole []byte
 	for _, name := range names {
-		var piece corev1.ConfigMap
-		if err := in(c.core.Get(), namespace, configMaps).Name(name).Do(ctx).Into(&piece); err != nil {
+		var part corev1.ConfigMap
+		if err := forResource(c.core.Get(), namespace, configMaps).Name(name).Do(ctx).Into(&part); err != nil {
 			return nil, access{"get", configMaps, namespace}.explain(err)
 		}
-		whole = append(whole, piece.BinaryData[v1alpha1.OutputPartKey]...)
+		whole = append(whole, part.BinaryData[v1alpha1.OutputPartKey]...)
 	}
 	return whole, nil
 }

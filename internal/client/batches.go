@@ -17,7 +17,7 @@ import (
 // runsPerPage is small, as a run may hold a megabyte of files.
 const runsPerPage = 250
 
-// CreateBatch creates a batch in the client's namespace, or with dryRun only has it admitted.
+// CreateBatch creates a batch in the client's namespace. With dryRun, the batch only passes admission.
 func (c *Client) CreateBatch(ctx context.Context, b *v1alpha1.AgentBatch, dryRun bool) (*v1alpha1.AgentBatch, error) {
 	created := &v1alpha1.AgentBatch{}
 	return created, c.create(ctx, agentBatches, b, created, dryRun)
@@ -26,7 +26,7 @@ func (c *Client) CreateBatch(ctx context.Context, b *v1alpha1.AgentBatch, dryRun
 // Batch returns a batch of the client's namespace.
 func (c *Client) Batch(ctx context.Context, name string) (*v1alpha1.AgentBatch, error) {
 	b := &v1alpha1.AgentBatch{}
-	if err := in(c.gatehouse.Get(), c.Namespace, agentBatches).Name(name).Do(ctx).Into(b); err != nil {
+	if err := forResource(c.gatehouse.Get(), c.Namespace, agentBatches).Name(name).Do(ctx).Into(b); err != nil {
 		return nil, access{"get", agentBatches, c.Namespace}.explain(err)
 	}
 	return b, nil
@@ -34,54 +34,54 @@ func (c *Client) Batch(ctx context.Context, name string) (*v1alpha1.AgentBatch, 
 
 // Batches returns the batches of the client's namespace.
 func (c *Client) Batches(ctx context.Context) ([]*v1alpha1.AgentBatch, error) {
-	batches, _, err := list[*v1alpha1.AgentBatch](ctx, c, selection{agentBatches, c.Namespace, ""})
-	return batches, err
+	return list[*v1alpha1.AgentBatch](ctx, c, selection{agentBatches, c.Namespace, ""})
 }
 
-// WatchBatch gives changed a batch at once and after each change, until ctx ends or the batch is deleted.
+// WatchBatch calls changed with the batch, at once and after each change, until ctx ends or the batch is deleted.
 func (c *Client) WatchBatch(ctx context.Context, b *v1alpha1.AgentBatch, changed func(*v1alpha1.AgentBatch)) error {
-	return followOne(ctx, c, agentBatches, b, errors.New("the batch was deleted"), changed)
+	return watchOne(ctx, c, agentBatches, b, errors.New("the batch was deleted"), changed)
 }
 
-// CancelBatch asks for a batch of the client's namespace to end.
+// CancelBatch sets spec.cancel on a batch in the client's namespace.
 func (c *Client) CancelBatch(ctx context.Context, name string) error {
-	return c.setFlag(ctx, agentBatches, name, "cancel", true)
+	return c.patchSpec(ctx, agentBatches, name, "cancel", true)
 }
 
-// SuspendBatch asks for a batch of the client's namespace to stop for now, or to go on.
+// SuspendBatch sets or clears spec.suspend on a batch in the client's namespace.
 func (c *Client) SuspendBatch(ctx context.Context, name string, suspend bool) error {
-	return c.setFlag(ctx, agentBatches, name, "suspend", suspend)
+	return c.patchSpec(ctx, agentBatches, name, "suspend", suspend)
 }
 
-// Items returns those of a batch. For itemsFrom they come from the batch's own copy, as the file may have changed since.
+// Items returns a batch's items. For spec.itemsFrom it reads the batch's own copy, as the source may have changed since.
 func (c *Client) Items(ctx context.Context, b *v1alpha1.AgentBatch) ([]v1alpha1.BatchItem, error) {
 	source, name := b.Spec.ItemsFrom, b.Status.ItemsConfigMap
 	if source == nil {
 		return b.Spec.Items, nil
-	} else if name == "" {
+	}
+	if name == "" {
 		return nil, fmt.Errorf("the batch %s has not read its items from the ConfigMap %s; see why with: kubectl describe agentbatch %[1]s -n %[3]s",
 			b.Name, source.ConfigMapKeyRef.Name, b.Namespace)
 	}
-	var kept corev1.ConfigMap
-	if err := in(c.core.Get(), b.Namespace, configMaps).Name(name).Do(ctx).Into(&kept); err != nil {
+	var configMap corev1.ConfigMap
+	if err := forResource(c.core.Get(), b.Namespace, configMaps).Name(name).Do(ctx).Into(&configMap); err != nil {
 		return nil, fmt.Errorf("reading the batch's copy of its items: %w", access{"get", configMaps, b.Namespace}.explain(err))
 	}
-	items, err := batch.Unpack(kept.BinaryData, *source)
-	if err != nil || len(items) != int(b.Status.Total) || !metav1.IsControlledBy(&kept, b) {
+	items, err := batch.Unpack(configMap.BinaryData, *source)
+	if err != nil || len(items) != int(b.Status.Total) || !metav1.IsControlledBy(&configMap, b) {
 		return nil, errors.Join(fmt.Errorf("the ConfigMap %s is no longer the batch's copy of its %d items", name, b.Status.Total), err)
 	}
 	return items, nil
 }
 
-// BatchRuns returns the runs that a batch controls. Of each spec they keep only cancel and outputs,
-// so that thousands fit in memory.
+// BatchRuns returns the runs that a batch controls. It drops each spec except for cancel and outputs, so that thousands
+// of runs fit in memory.
 func (c *Client) BatchRuns(ctx context.Context, b *v1alpha1.AgentBatch) (runs []*v1alpha1.AgentRun, err error) {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return c.query(selection{agentRuns, b.Namespace, ""}, options).Do(ctx).Get()
 	})
 	pages.PageSize, pages.PageBufferSize = runsPerPage, 0
 	err = pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: v1alpha1.BatchLabel + "=" + b.Name}, func(object runtime.Object) error {
-		// The label may also be on what an earlier batch of the same name has left.
+		// Runs left by an earlier batch of the same name have the label too.
 		if run := object.(*v1alpha1.AgentRun); metav1.IsControlledBy(run, b) {
 			runs = append(runs, &v1alpha1.AgentRun{
 				ObjectMeta: metav1.ObjectMeta{Name: run.Name, Namespace: run.Namespace, Labels: run.Labels},

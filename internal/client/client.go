@@ -1,13 +1,18 @@
-// Package client is the kubectl plugin's client of a cluster. Its watches outlive disconnects, what it
-// reads in pieces is checked against its digest, and its errors name the right that a user lacks.
+// Package client is what the plugin, and any other front end, does to a cluster: it lists and watches runs and
+// Approvals, decides, and reads archives and journals. A Client is built from a rest.Config and shares no state with
+// other Clients. Its watches survive disconnects, it checks stored data against its digest, and its errors name the RBAC
+// right that the user lacks.
 package client
 
 import (
+	"context"
 	"fmt"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -16,12 +21,12 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// Client acts as the user of a kubeconfig.
+// Client acts as one user. It is safe for concurrent use once its fields are set.
 type Client struct {
-	// Namespace is the one that the flags or the kubeconfig's context name.
+	// Namespace is used by the methods that take only a name.
 	Namespace string
 	S3        S3Access
-	// Warn, if set, is told what admission warns of in a new run or batch.
+	// Warn, if set, receives admission's warnings about a new run or batch.
 	Warn func(warning string)
 
 	gatehouse, core, authentication, authorization rest.Interface
@@ -43,7 +48,7 @@ func (c *Client) connect(config *rest.Config) error {
 		return err
 	}
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	// The default of 5 a second would be felt between a key and its effect.
+	// The default of 5 requests a second would make interactive use noticeably slow.
 	config.QPS, config.Burst = 50, 100
 	config.WarningHandler = rest.NoWarnings{}
 	transport, err := rest.HTTPClientFor(config)
@@ -67,7 +72,28 @@ func (c *Client) connect(config *rest.Config) error {
 	return nil
 }
 
-// in aims a request at a resource in a namespace, or in all of them if that is empty.
-func in(request *rest.Request, namespace, resource string) *rest.Request {
+// forResource directs a request at a resource in a namespace. An empty namespace means all namespaces.
+func forResource(request *rest.Request, namespace, resource string) *rest.Request {
 	return request.NamespaceIfScoped(namespace, namespace != "").Resource(resource)
+}
+
+// selection picks objects of one of Gatehouse's resources. An empty namespace means all, and fields is a field selector.
+type selection struct{ resource, namespace, fields string }
+
+// query returns the request that lists or watches a selection.
+func (c *Client) query(s selection, options metav1.ListOptions) *rest.Request {
+	options.FieldSelector = s.fields
+	return forResource(c.gatehouse.Get(), s.namespace, s.resource).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+}
+
+func list[T metav1.Object](ctx context.Context, c *Client, s selection) (objects []T, err error) {
+	listed, err := c.query(s, metav1.ListOptions{}).Do(ctx).Get()
+	if err != nil {
+		return nil, access{"list", s.resource, s.namespace}.explain(err)
+	}
+	err = meta.EachListItem(listed, func(item runtime.Object) error {
+		objects = append(objects, item.(T))
+		return nil
+	})
+	return objects, err
 }

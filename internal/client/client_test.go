@@ -38,6 +38,9 @@ func answering(replies ...any) (*client.Client, <-chan string) {
 		defer GinkgoRecover()
 		var reply any
 		Expect(next).To(Receive(&reply), "one request too many: %s", r.URL)
+		if !r.URL.Query().Has("watch") {
+			Expect(r.URL.Query()).NotTo(HaveKey("resourceVersion"), "a read must not be stale")
+		}
 		if body, _ := io.ReadAll(r.Body); len(body) > 0 {
 			sent <- string(body)
 		}
@@ -76,6 +79,14 @@ func approval(name string, second int64, changes ...func(*v1alpha1.Approval)) *v
 	return a
 }
 
+func listOf(approvals ...*v1alpha1.Approval) v1alpha1.ApprovalList {
+	list := v1alpha1.ApprovalList{TypeMeta: typeOf("ApprovalList")}
+	for _, a := range approvals {
+		list.Items = append(list.Items, *a)
+	}
+	return list
+}
+
 func touched(a *v1alpha1.Approval) { a.ResourceVersion = "2" }
 
 func approvedByAnn(a *v1alpha1.Approval) {
@@ -85,15 +96,15 @@ func approvedByAnn(a *v1alpha1.Approval) {
 var _ = Describe("a client", func() {
 	approve := client.Decision{Decision: v1alpha1.DecisionApprove}
 
-	It("watches across failures, until it is refused", func(ctx context.Context) {
-		listOf := func(a, b *v1alpha1.Approval) any {
-			return v1alpha1.ApprovalList{TypeMeta: typeOf("ApprovalList"), Items: []v1alpha1.Approval{*a, *b}}
-		}
+	It("watches across a restart and an expired resource version, until it lacks a right", func(ctx context.Context) {
 		kube, _ := answering(
 			listOf(approval("a", 2), approval("b", 1)),
 			map[string]any{"type": "MODIFIED", "object": approval("b", 1, approvedByAnn)},
-			status(http.StatusServiceUnavailable, "restarting"),
+			status(http.StatusServiceUnavailable, "restarting"), // the next watch
+			status(http.StatusServiceUnavailable, "restarting"), // the list after that
 			listOf(approval("a", 2), approval("c", 3)),
+			map[string]any{"type": "ERROR", "object": status(http.StatusGone, "too old resource version")},
+			listOf(approval("c", 3)),
 			status(http.StatusForbidden, `User "bob" cannot watch resource "approvals"`),
 		)
 		var seen []string
@@ -103,9 +114,18 @@ var _ = Describe("a client", func() {
 				seen[len(seen)-1] += a.Name
 			}
 		})
-		Expect(seen).To(Equal([]string{"ba", "a", "ac"}))
+		Expect(seen).To(Equal([]string{"ba", "a", "ac", "c"}))
 		Expect(err).To(MatchError(`you lack the RBAC verb "watch" on approvals.gatehouse.dev in the namespace team; the ClusterRole gatehouse-viewer has it`))
 	})
+
+	DescribeTable("ends a watch", func(ctx context.Context, why string, replies ...any) {
+		kube, _ := answering(replies...)
+		Expect(kube.WatchApprovals(ctx, "team", func([]v1alpha1.Approval) {})).To(MatchError(ContainSubstring(why)))
+	},
+		Entry("if the first list fails", "restarting", status(http.StatusServiceUnavailable, "restarting")),
+		Entry("if the user loses the right to list", `verb "list"`,
+			listOf(), status(http.StatusServiceUnavailable, "restarting"), status(http.StatusForbidden, "bob cannot list resource x")),
+	)
 
 	DescribeTable("says why a decision was refused", func(ctx context.Context, latest any, why string) {
 		kube, sent := answering(status(http.StatusForbidden, "bob is not an approver"), latest)
@@ -125,13 +145,13 @@ var _ = Describe("a client", func() {
 	})
 
 	It("gives only the exact arguments that have the digest", func(ctx context.Context) {
-		piece := func(part string) any {
+		part := func(part string) any {
 			return corev1.ConfigMap{BinaryData: map[string][]byte{v1alpha1.OutputPartKey: []byte(part)}}
 		}
 		a := approval("a", 1)
 		a.Spec.Request.ArgumentsDigest = tool.Digest(tool.Args{"path": "x"})
 		a.Spec.Request.ExactArguments = &v1alpha1.ExactArguments{ConfigMaps: []string{"one", "two"}}
-		kube, _ := answering(piece(`{"path":`), piece(`"x"}`), piece(`{"path":`), piece(`"y"}`))
+		kube, _ := answering(part(`{"path":`), part(`"x"}`), part(`{"path":`), part(`"y"}`))
 		Expect(kube.ExactArguments(ctx, a)).To(MatchJSON(`{"path":"x"}`))
 		Expect(kube.ExactArguments(ctx, a)).Error().To(MatchError(ContainSubstring("do not have its digest")))
 	})

@@ -23,40 +23,40 @@ type Decision struct {
 	EditedArguments []byte
 }
 
-// TooLate is the error for a decision on an Approval that is no longer pending.
-type TooLate struct{ error }
+// NotPendingError means that an Approval has been decided, has expired, or was cancelled or deleted.
+type NotPendingError struct{ error }
 
-// Decide writes a decision on the very Approval that was seen, and on no other of the same name.
+// Decide records a decision on the Approval that the person saw, and never on another of the same name.
 func (c *Client) Decide(ctx context.Context, seen *v1alpha1.Approval, d Decision) error {
 	current := seen
 	for {
-		if err := Settled(current); err != nil {
+		if err := CheckPending(current); err != nil {
 			return err
 		}
 		patch, err := d.patch(current)
 		if err != nil {
 			return err
 		}
-		// An older CRD would otherwise drop an edit, and the original call would run.
-		refusal := in(c.gatehouse.Patch(types.JSONPatchType), seen.Namespace, approvals).Name(seen.Name).
+		// Without strict validation, an older CRD would drop an edit and the original call would run.
+		patchErr := forResource(c.gatehouse.Patch(types.JSONPatchType), seen.Namespace, approvals).Name(seen.Name).
 			Param("fieldValidation", metav1.FieldValidationStrict).Body(patch).Do(ctx).Error()
-		if refusal == nil {
+		if patchErr == nil {
 			return nil
 		}
 		latest, err := c.approval(ctx, seen.Namespace, seen.Name)
 		switch {
 		case apierrors.IsNotFound(err), err == nil && latest.UID != seen.UID:
-			return TooLate{fmt.Errorf("the Approval %s was deleted, which rejects its call", seen.Name)}
+			return NotPendingError{fmt.Errorf("the Approval %s was deleted, which rejects its call", seen.Name)}
 		case err != nil, latest.ResourceVersion == current.ResourceVersion:
-			return access{"patch", approvals, seen.Namespace}.explain(refusal)
+			return access{"patch", approvals, seen.Namespace}.explain(patchErr)
 		}
-		// It was decided, or only its status changed: the request is immutable.
+		// Someone decided the Approval, or its status changed. The request is immutable, so a retry is safe.
 		current = latest
 	}
 }
 
-// patch is a JSON patch, as a merge patch would drop the nulls of edited arguments. It is guarded by
-// version too, or someone who repeats a decision would change nothing and seem to have made it.
+// patch returns a JSON patch, because a merge patch would drop the nulls in edited arguments. The patch tests the
+// resource version, as otherwise a user who repeats another's decision would seem to have made it.
 func (d Decision) patch(a *v1alpha1.Approval) ([]byte, error) {
 	var steps []map[string]any
 	step := func(op, path string, value any) {
@@ -68,7 +68,7 @@ func (d Decision) patch(a *v1alpha1.Approval) ([]byte, error) {
 	if d.Scope != "" {
 		step("add", "/spec/scope", d.Scope)
 	}
-	// A comment that someone left before would pass for the decider's.
+	// Overwrite an earlier comment, which would otherwise look like the decider's.
 	if d.Comment != "" || a.Spec.Comment != "" {
 		step("add", "/spec/comment", d.Comment)
 	}
@@ -82,21 +82,21 @@ func (d Decision) patch(a *v1alpha1.Approval) ([]byte, error) {
 	return patch, nil
 }
 
-// Settled returns a TooLate that says what became of an Approval, or nil if it is pending.
-func Settled(a *v1alpha1.Approval) error {
+// CheckPending returns nil if an Approval is pending, and otherwise a NotPendingError that gives its outcome.
+func CheckPending(a *v1alpha1.Approval) error {
 	switch a.Phase() {
 	case v1alpha1.ApprovalPending:
 		return nil
 	case v1alpha1.ApprovalExpired:
-		return TooLate{fmt.Errorf("the Approval %s has expired", a.Name)}
+		return NotPendingError{fmt.Errorf("the Approval %s has expired", a.Name)}
 	case v1alpha1.ApprovalCancelled:
-		return TooLate{fmt.Errorf("the Approval %s was cancelled", a.Name)}
+		return NotPendingError{fmt.Errorf("the Approval %s was cancelled", a.Name)}
 	default:
-		return TooLate{fmt.Errorf("%s has already decided to %s %s, and a decision is final", a.Spec.DecidedBy, a.Spec.Decision, a.Name)}
+		return NotPendingError{fmt.Errorf("%s has already decided to %s %s, and a decision is final", a.Spec.DecidedBy, a.Spec.Decision, a.Name)}
 	}
 }
 
-// MayDecide returns why the user cannot give a decision on an Approval, or nil if they can.
+// MayDecide returns nil if the user may make a decision on an Approval, and otherwise the reason why not.
 func (c *Client) MayDecide(ctx context.Context, a *v1alpha1.Approval, decision v1alpha1.Decision) error {
 	review := &authorizationv1.SelfSubjectAccessReview{}
 	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
@@ -106,7 +106,7 @@ func (c *Client) MayDecide(ctx context.Context, a *v1alpha1.Approval, decision v
 		return fmt.Errorf("asking the cluster for your rights: %w", err)
 	}
 	if !review.Status.Allowed {
-		return access{"patch", approvals, a.Namespace}.missing()
+		return access{"patch", approvals, a.Namespace}.missingRight()
 	}
 	self := &authenticationv1.SelfSubjectReview{}
 	if err := c.authentication.Post().Resource("selfsubjectreviews").Body(self).Do(ctx).Into(self); err != nil {

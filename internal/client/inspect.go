@@ -14,7 +14,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// MissingRightError says which right a user lacks. An empty namespace is all of them.
+// MissingRightError names the RBAC right that the user lacks. An empty Namespace means the whole cluster.
 type MissingRightError struct{ Verb, Resource, Namespace string }
 
 func (e *MissingRightError) Error() string {
@@ -31,7 +31,7 @@ func (c *Client) List(ctx context.Context, resource schema.GroupVersionResource,
 	return inspect(ctx, request, &MissingRightError{Verb: "list", Resource: resource.GroupResource().String()}, into)
 }
 
-// Served returns the resources of Gatehouse's API that the cluster serves. It takes no rights.
+// Served returns the resources of Gatehouse's API that the cluster serves. It needs no RBAC rights.
 func (c *Client) Served(ctx context.Context) ([]metav1.APIResource, error) {
 	var list metav1.APIResourceList
 	err := inspect(ctx, c.core.Get().AbsPath(apiPath(v1alpha1.GroupVersion)), nil, &list)
@@ -43,7 +43,7 @@ func (c *Client) Served(ctx context.Context) ([]metav1.APIResource, error) {
 
 // TryRun sends a run through admission in the client's namespace, and stores nothing.
 func (c *Client) TryRun(ctx context.Context, run *v1alpha1.AgentRun) error {
-	request := in(c.gatehouse.Post(), c.Namespace, agentRuns).Param("dryRun", metav1.DryRunAll).Body(run)
+	request := forResource(c.gatehouse.Post(), c.Namespace, agentRuns).Param("dryRun", metav1.DryRunAll).Body(run)
 	right := &MissingRightError{Verb: "create", Resource: agentRuns + "." + v1alpha1.GroupVersion.Group, Namespace: c.Namespace}
 	return inspect(ctx, request, right, &v1alpha1.AgentRun{})
 }
@@ -56,7 +56,7 @@ func inspect(ctx context.Context, request *rest.Request, right *MissingRightErro
 		}
 		return err
 	}
-	body, _ := result.Raw() // Its error is the one above.
+	body, _ := result.Raw() // Raw returns the error that was checked above.
 	return json.Unmarshal(body, into)
 }
 

@@ -15,14 +15,14 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 )
 
-// ErrNoPod says that a run that goes on has no pod whose log could be read.
+// ErrNoPod means that an unfinished run has no pod whose log could be read.
 var ErrNoPod = errors.New("the run has no pod now")
 
-// BetweenPods reports whether a run has parted from a pod, and not yet got the next.
+// BetweenPods reports whether a run has given up its pod and does not yet have the next one.
 func BetweenPods(run *v1alpha1.AgentRun) bool { return run.Status.NextAttemptTime != nil }
 
-// Journal gives visit a run's journal so far: from its pod's log, or from its archive once it has ended.
-// That of a run that has not started is empty.
+// Journal calls visit for each entry of a run's journal so far. It reads the pod's log, or the archive once the run has
+// ended. A run that has not started has no entries.
 func (c *Client) Journal(ctx context.Context, run *v1alpha1.AgentRun, visit func(journal.Entry) error) error {
 	switch status := run.Status; {
 	case status.Outputs == nil && status.StartTime == nil:
@@ -30,29 +30,31 @@ func (c *Client) Journal(ctx context.Context, run *v1alpha1.AgentRun, visit func
 	case status.Outputs.IsFinal(), status.Phase.Final():
 		return c.StoredJournal(ctx, run, visit)
 	case status.Outputs.IsSnapshot() && status.AgentID == "":
-		return ErrNoPod // its next pod has no log yet
+		return ErrNoPod // The next pod has no log yet.
 	}
 	return c.logSoFar(ctx, run, visit)
 }
 
-// StoredJournal gives visit the journal in a run's archive, and then any later entries that were saved from its pod's log.
+// StoredJournal calls visit for each entry in a run's archive, and then for any later entries that the manager recovered
+// from the pod's log.
 func (c *Client) StoredJournal(ctx context.Context, run *v1alpha1.AgentRun, visit func(journal.Entry) error) error {
-	packed, err := c.Archive(ctx, run)
+	content, err := c.Archive(ctx, run)
 	if err != nil {
 		return err
 	}
 	var last time.Time
-	err = walkJournal(packed, func(e journal.Entry) error {
+	err = walkJournal(content, func(e journal.Entry) error {
 		last = e.Time
 		return visit(e)
 	})
 	if err != nil || run.Status.RecoveredJournal == nil {
 		return err
 	}
-	if packed, err = c.fromConfigMaps(ctx, run, run.Status.RecoveredJournal); err != nil {
+	content, err = c.fromConfigMaps(ctx, run, run.Status.RecoveredJournal)
+	if err != nil {
 		return err
 	}
-	return walkJournal(packed, func(e journal.Entry) error {
+	return walkJournal(content, func(e journal.Entry) error {
 		if !e.Time.After(last) && e.Type != journal.End {
 			return nil
 		}
@@ -60,9 +62,9 @@ func (c *Client) StoredJournal(ctx context.Context, run *v1alpha1.AgentRun, visi
 	})
 }
 
-func walkJournal(packed io.ReadCloser, visit func(journal.Entry) error) error {
-	defer func() { _ = packed.Close() }()
-	return archive.Visitor{Entry: visit}.Walk(packed)
+func walkJournal(content io.ReadCloser, visit func(journal.Entry) error) error {
+	defer func() { _ = content.Close() }()
+	return archive.Visitor{Entry: visit}.Walk(content)
 }
 
 func (c *Client) logSoFar(ctx context.Context, run *v1alpha1.AgentRun, visit func(journal.Entry) error) error {
@@ -76,8 +78,8 @@ func (c *Client) logSoFar(ctx context.Context, run *v1alpha1.AgentRun, visit fun
 	}
 }
 
-// FollowLog gives visit each entry in the log of a started run's pod, until ctx ends or the log is
-// refused. After a disconnect it starts again from the first entry that the log still has.
+// FollowLog calls visit for each entry in the log of a started run's pod, until ctx ends or access is denied. After a
+// disconnect it starts again at the oldest entry that the log still has, and sets first for that entry.
 func (c *Client) FollowLog(ctx context.Context, run *v1alpha1.AgentRun, visit func(e journal.Entry, first bool)) error {
 	for {
 		first := true
@@ -86,18 +88,20 @@ func (c *Client) FollowLog(ctx context.Context, run *v1alpha1.AgentRun, visit fu
 			first = false
 			return nil
 		})
-		if refused(err) || errors.Is(err, journal.ErrNewer) {
+		if isAuthError(err) || errors.Is(err, journal.ErrNewer) {
 			return err
 		}
-		if err := pause(ctx); err != nil {
-			return err
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(retryInterval):
 		}
 	}
 }
 
-func (c *Client) readLog(ctx context.Context, run *v1alpha1.AgentRun, follow bool, visit func(journal.Entry) error) error {
-	log, err := in(c.core.Get(), run.Namespace, "pods").Name(run.Status.PodName).SubResource("log").
-		Param("container", podlayout.AgentContainer).Param("follow", strconv.FormatBool(follow)).Stream(ctx)
+func (c *Client) readLog(ctx context.Context, run *v1alpha1.AgentRun, watchAll bool, visit func(journal.Entry) error) error {
+	log, err := forResource(c.core.Get(), run.Namespace, "pods").Name(run.Status.PodName).SubResource("log").
+		Param("container", podlayout.AgentContainer).Param("follow", strconv.FormatBool(watchAll)).Stream(ctx)
 	if err != nil {
 		return access{"get", podLogs, run.Namespace}.explain(err)
 	}

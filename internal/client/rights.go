@@ -10,7 +10,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// The resources that the plugin uses.
+// The resources that the client uses.
 const (
 	agentRuns    = "agentruns"
 	agentBatches = "agentbatches"
@@ -20,7 +20,7 @@ const (
 	namespaces   = "namespaces"
 )
 
-// access is what a request needs from RBAC. An empty namespace is all of them.
+// access is the RBAC right that a request needs. An empty namespace means all namespaces.
 type access struct{ verb, resource, namespace string }
 
 // role returns the chart's narrowest ClusterRole that has the right.
@@ -35,7 +35,7 @@ func (a access) role() string {
 	}
 }
 
-func (a access) missing() error {
+func (a access) missingRight() error {
 	resource, where := a.resource, "in all namespaces"
 	if resource == agentRuns || resource == agentBatches || resource == approvals {
 		resource += "." + v1alpha1.GroupVersion.Group
@@ -46,14 +46,14 @@ func (a access) missing() error {
 	return fmt.Errorf("you lack the RBAC verb %q on %s %s; the ClusterRole %s has it", a.verb, resource, where, a.role())
 }
 
-// explain words the error of a request, if there is one, for a person. The result still wraps it.
+// explain rewrites a request's error so that it names the missing right or the namespace. It returns nil for nil.
 func (a access) explain(err error) error {
-	status, answered := errors.AsType[*apierrors.StatusError](err)
+	status, isStatus := errors.AsType[*apierrors.StatusError](err)
 	switch {
-	case !answered:
+	case !isStatus:
 		return err
 	case deniedByRBAC(err, a.verb):
-		return reworded{err, a.missing().Error()}
+		return rewordedError{err, a.missingRight().Error()}
 	case apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err):
 		return fmt.Errorf("the cluster does not serve %s; check the context, and that Gatehouse is installed", a.resource)
 	case apierrors.IsNotFound(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind != namespaces:
@@ -62,16 +62,16 @@ func (a access) explain(err error) error {
 	return err
 }
 
-// deniedByRBAC goes by the message, as admission and quotas answer Forbidden too, and no role mends those.
+// deniedByRBAC checks the message, because admission and quotas also answer Forbidden, and no role would fix those.
 func deniedByRBAC(err error, verb string) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "+verb+" resource ")
 }
 
-// reworded is an error under another message.
-type reworded struct {
+// rewordedError replaces the message of the error that it wraps.
+type rewordedError struct {
 	cause   error
 	message string
 }
 
-func (r reworded) Error() string { return r.message }
-func (r reworded) Unwrap() error { return r.cause }
+func (r rewordedError) Error() string { return r.message }
+func (r rewordedError) Unwrap() error { return r.cause }

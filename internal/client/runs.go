@@ -13,18 +13,18 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// ErrDeleted ends the watch of a run that is gone.
+// ErrDeleted is returned by WatchRun when the run is deleted.
 var ErrDeleted = errors.New("the run was deleted")
 
-// CreateRun creates a run in the client's namespace, or with dryRun only has it admitted.
+// CreateRun creates a run in the client's namespace. With dryRun, the run only passes admission.
 func (c *Client) CreateRun(ctx context.Context, run *v1alpha1.AgentRun, dryRun bool) (*v1alpha1.AgentRun, error) {
 	created := &v1alpha1.AgentRun{}
 	return created, c.create(ctx, agentRuns, run, created, dryRun)
 }
 
 func (c *Client) create(ctx context.Context, resource string, object, created runtime.Object, dryRun bool) error {
-	// Strictly, or an older Gatehouse would drop a field that it does not know.
-	request := in(c.gatehouse.Post(), c.Namespace, resource).Param("fieldValidation", metav1.FieldValidationStrict)
+	// Without strict validation, an older CRD would drop the fields that it does not know.
+	request := forResource(c.gatehouse.Post(), c.Namespace, resource).Param("fieldValidation", metav1.FieldValidationStrict)
 	if dryRun {
 		request.Param("dryRun", metav1.DryRunAll)
 	}
@@ -39,36 +39,39 @@ func (c *Client) create(ctx context.Context, resource string, object, created ru
 
 // Run returns a run of the client's namespace.
 func (c *Client) Run(ctx context.Context, name string) (*v1alpha1.AgentRun, error) {
+	return c.run(ctx, c.Namespace, name)
+}
+
+func (c *Client) run(ctx context.Context, namespace, name string) (*v1alpha1.AgentRun, error) {
 	run := &v1alpha1.AgentRun{}
-	if err := in(c.gatehouse.Get(), c.Namespace, agentRuns).Name(name).Do(ctx).Into(run); err != nil {
-		return nil, access{"get", agentRuns, c.Namespace}.explain(err)
+	if err := forResource(c.gatehouse.Get(), namespace, agentRuns).Name(name).Do(ctx).Into(run); err != nil {
+		return nil, access{"get", agentRuns, namespace}.explain(err)
 	}
 	return run, nil
 }
 
 // Runs returns the runs of the client's namespace.
 func (c *Client) Runs(ctx context.Context) ([]*v1alpha1.AgentRun, error) {
-	runs, _, err := list[*v1alpha1.AgentRun](ctx, c, selection{agentRuns, c.Namespace, ""})
-	return runs, err
+	return list[*v1alpha1.AgentRun](ctx, c, selection{agentRuns, c.Namespace, ""})
 }
 
-// WatchRun gives changed a run at once and after each change, until ctx ends or the run is deleted.
+// WatchRun calls changed with the run, at once and after each change, until ctx ends or the run is deleted.
 func (c *Client) WatchRun(ctx context.Context, run *v1alpha1.AgentRun, changed func(*v1alpha1.AgentRun)) error {
-	return followOne(ctx, c, agentRuns, run, ErrDeleted, changed)
+	return watchOne(ctx, c, agentRuns, run, ErrDeleted, changed)
 }
 
-// Cancel asks for a run of the client's namespace to end.
+// Cancel sets spec.cancel on a run in the client's namespace.
 func (c *Client) Cancel(ctx context.Context, name string) error {
-	return c.setFlag(ctx, agentRuns, name, "cancel", true)
+	return c.patchSpec(ctx, agentRuns, name, "cancel", true)
 }
 
-// Suspend asks for a run of the client's namespace to stop for now, or to go on.
+// Suspend sets or clears spec.suspend on a run in the client's namespace.
 func (c *Client) Suspend(ctx context.Context, name string, suspend bool) error {
-	return c.setFlag(ctx, agentRuns, name, "suspend", suspend)
+	return c.patchSpec(ctx, agentRuns, name, "suspend", suspend)
 }
 
-func (c *Client) setFlag(ctx context.Context, resource, name, field string, value bool) error {
-	request := in(c.gatehouse.Patch(types.MergePatchType), c.Namespace, resource).Name(name)
+func (c *Client) patchSpec(ctx context.Context, resource, name, field string, value bool) error {
+	request := forResource(c.gatehouse.Patch(types.MergePatchType), c.Namespace, resource).Name(name)
 	return access{"patch", resource, c.Namespace}.explain(request.Body(fmt.Appendf(nil, `{"spec":{%q:%t}}`, field, value)).Do(ctx).Error())
 }
 

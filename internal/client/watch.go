@@ -3,119 +3,83 @@ package client
 import (
 	"context"
 	"errors"
-	"maps"
 	"net/http"
-	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
 )
 
-// retryPause is the wait before a broken stream is opened again.
-const retryPause = 500 * time.Millisecond
+// retryInterval is the wait before a broken watch or log stream is opened again.
+const retryInterval = 500 * time.Millisecond
 
-// selection is some of the objects of one of Gatehouse's kinds.
-type selection struct{ resource, namespace, fields string }
+// watchAll calls changed with all selected objects: after the first list, and after each change.
+// It ends when ctx does, when the first list fails, or when the user lacks a right. It retries after other errors.
+func watchAll[T metav1.Object](ctx context.Context, c *Client, s selection, changed func([]T)) error {
+	// The reflector would log its errors to standard error, in the middle of the plugin's output.
+	silent := logr.Discard()
+	ctx, stop := context.WithCancelCause(logr.NewContext(ctx, silent))
+	defer stop(nil)
 
-func (c *Client) query(s selection, options metav1.ListOptions) *rest.Request {
-	options.FieldSelector = s.fields
-	return in(c.gatehouse.Get(), s.namespace, s.resource).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+	listed := false
+	source := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			// The reflector's options allow a stale list, in which a run that was just created would look deleted.
+			objects, err := c.query(s, metav1.ListOptions{}).Do(ctx).Get()
+			if err != nil && (!listed || isAuthError(err)) {
+				stop(access{"list", s.resource, s.namespace}.explain(err))
+			}
+			listed = true
+			return objects, err
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.Watch = true
+			stream, err := c.query(s, options).Watch(ctx)
+			if isAuthError(err) {
+				stop(access{"watch", s.resource, s.namespace}.explain(err))
+			}
+			return stream, err
+		},
+	}
+	store := cache.NewUndeltaStore(func(stored []any) {
+		objects := make([]T, len(stored))
+		for i, object := range stored {
+			objects[i] = object.(T)
+		}
+		changed(objects)
+	}, cache.MetaNamespaceKeyFunc)
+
+	var expectedType T
+	options := cache.ReflectorOptions{Name: s.resource, Logger: &silent, Backoff: &wait.Backoff{Duration: retryInterval}}
+	cache.NewReflectorWithOptions(listThenWatch{source}, expectedType, store, options).RunWithContext(ctx)
+	return context.Cause(ctx)
 }
 
-// list returns the selected objects, and the version from which to watch them.
-func list[T metav1.Object](ctx context.Context, c *Client, s selection) (objects []T, version string, err error) {
-	listed, err := c.query(s, metav1.ListOptions{}).Do(ctx).Get()
-	if err != nil {
-		return nil, "", access{"list", s.resource, s.namespace}.explain(err)
-	}
-	about, err := meta.ListAccessor(listed)
-	if err != nil {
-		return nil, "", err
-	}
-	err = meta.EachListItem(listed, func(item runtime.Object) error {
-		objects = append(objects, item.(T))
-		return nil
-	})
-	return objects, about.GetResourceVersion(), err
-}
+// listThenWatch turns off streaming lists, with which a reflector retries an unreachable server for ever.
+type listThenWatch struct{ *cache.ListWatch }
 
-// follow gives changed all of the selected objects, at first and after each change, until ctx ends.
-// Once it has listed them, it outlasts every failure but a refusal.
-func follow[T metav1.Object](ctx context.Context, c *Client, s selection, changed func([]T)) error {
-	for reached := false; ; {
-		objects, version, err := list[T](ctx, c, s)
-		if err == nil {
-			reached = true
-			changed(objects)
-			err = watchFrom(ctx, c, s, objects, version, changed)
-		}
-		if ctx.Err() == nil && (!reached || refused(err)) {
-			return err
-		}
-		if err := pause(ctx); err != nil {
-			return err
-		}
-	}
-}
+func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
-// followOne is follow for one object. Once that is gone, it ends with the error deleted.
-func followOne[T metav1.Object](ctx context.Context, c *Client, resource string, object T, deleted error, changed func(T)) error {
+// watchOne is watchAll for a single object. It returns errDeleted once the object is gone, or is replaced by another of its name.
+func watchOne[T metav1.Object](ctx context.Context, c *Client, resource string, object T, errDeleted error, changed func(T)) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	err := follow(ctx, c, selection{resource, object.GetNamespace(), "metadata.name=" + object.GetName()}, func(found []T) {
+	return watchAll(ctx, c, selection{resource, object.GetNamespace(), "metadata.name=" + object.GetName()}, func(found []T) {
 		if len(found) == 0 || found[0].GetUID() != object.GetUID() {
-			stop(deleted)
+			stop(errDeleted)
 			return
 		}
 		changed(found[0])
 	})
-	if errors.Is(err, context.Canceled) {
-		return context.Cause(ctx)
-	}
-	return err
 }
 
-func watchFrom[T metav1.Object](ctx context.Context, c *Client, s selection, listed []T, version string, changed func([]T)) error {
-	stream, err := c.query(s, metav1.ListOptions{Watch: true, ResourceVersion: version}).Watch(ctx)
-	if err != nil {
-		return access{"watch", s.resource, s.namespace}.explain(err)
-	}
-	defer stream.Stop()
-	current := map[types.UID]T{}
-	for _, object := range listed {
-		current[object.GetUID()] = object
-	}
-	for event := range stream.ResultChan() {
-		switch object, ok := event.Object.(T); {
-		case !ok:
-			return apierrors.FromObject(event.Object)
-		case event.Type == watch.Deleted:
-			delete(current, object.GetUID())
-		default:
-			current[object.GetUID()] = object
-		}
-		changed(slices.Collect(maps.Values(current)))
-	}
-	return nil
-}
-
-// refused reports whether asking again would get the same error.
-func refused(err error) bool {
-	status, answered := errors.AsType[*apierrors.StatusError](err)
-	return answered && slices.Contains([]int32{http.StatusUnauthorized, http.StatusForbidden}, status.ErrStatus.Code)
-}
-
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(retryPause):
-		return nil
-	}
+// isAuthError reports whether the API server answered 401 or 403, which a retry would not change.
+func isAuthError(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && (status.ErrStatus.Code == http.StatusUnauthorized || status.ErrStatus.Code == http.StatusForbidden)
 }

@@ -57,7 +57,8 @@ func (s *batchServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Warning", `299 - "`+s.warning+`"`)
 		}
 		body, _ := io.ReadAll(r.Body)
-		if s.writes = append(s.writes, r.Method+" "+r.URL.RequestURI()+" "+string(body)); s.refusal.Code != 0 {
+		s.writes = append(s.writes, r.Method+" "+r.URL.RequestURI()+" "+string(body))
+		if s.refusal.Code != 0 {
 			s.refusal.APIVersion, s.refusal.Kind, s.refusal.Status = "v1", "Status", metav1.StatusFailure
 			w.WriteHeader(int(s.refusal.Code))
 			body, _ = json.Marshal(s.refusal)
@@ -75,7 +76,8 @@ func (s *batchServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		limit, _ := strconv.Atoi(query.Get("limit"))
 		to := min(from+cmp.Or(limit, len(s.runs)), len(s.runs))
 		page := v1alpha1.AgentRunList{TypeMeta: typeMeta("AgentRunList"), Items: s.runs[from:to]}
-		if s.pages++; to < len(s.runs) {
+		s.pages++
+		if to < len(s.runs) {
 			page.Continue = fmt.Sprint(to)
 		}
 		_ = reply.Encode(page)
@@ -239,7 +241,7 @@ var _ = Describe("A batch", func() {
 			Expect(plugin("cp", "batch/audit:typo", dir)).To(ends(1, nothing, "no item .* has anything to copy"))
 		})
 
-		DescribeTable("but for an item that fails", func(spoil func(dir, outside string), why string) {
+		DescribeTable("except for an item that fails", func(spoil func(dir, outside string), why string) {
 			dir, outside := tree{}.Create(), tree{}.Create()
 			spoil(dir, outside)
 			Expect(plugin("cp", "batch/audit", dir)).To(ends(1, nothing, "error: api: .*"+why+"(?s:.*)1 of 4 items could not be copied"))

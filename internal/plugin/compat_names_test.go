@@ -16,7 +16,8 @@ func spellings(parent string, cmd *cobra.Command) (all []string) {
 		all = append(all, path)
 		for _, flags := range []*pflag.FlagSet{cmd.LocalFlags(), cmd.InheritedFlags()} {
 			flags.VisitAll(func(flag *pflag.Flag) {
-				if all = append(all, path+" --"+flag.Name+" "+flag.Value.Type()); flag.Shorthand != "" {
+				all = append(all, path+" --"+flag.Name+" "+flag.Value.Type())
+				if flag.Shorthand != "" {
 					all = append(all, path+" -"+flag.Shorthand+" for --"+flag.Name)
 				}
 			})

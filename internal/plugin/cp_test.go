@@ -124,7 +124,7 @@ var _ = Describe("What a run has stored", Ordered, ContinueOnFailure, func() {
 			Expect(plugin("logs", "r")).To(ends(0, "from the archive", ""))
 		})
 
-		It("is not used at all once it was changed", func() {
+		It("is rejected if its digest does not match", func() {
 			keep(usual())
 			genuine := ended.Status.Outputs
 			keep(archiveOf(archive.PatchName, "+forged\n"))
@@ -144,7 +144,7 @@ var _ = Describe("What a run has stored", Ordered, ContinueOnFailure, func() {
 		Expect(sandboxtest.Read(dir)).To(Equal(tree{"changes.unmerged/01-fix.patch": storedPatch, "changes.unmerged.output/01-fix.patch": "planted"}))
 	})
 
-	It("cannot steer a terminal with its patch", func() {
+	It("has its patch escaped on a terminal", func() {
 		inConfigMap(usual())
 		screen, terminal, err := pty.Open()
 		Expect(err).To(Succeed())
@@ -186,7 +186,7 @@ var _ = Describe("What a run has stored", Ordered, ContinueOnFailure, func() {
 		Expect(plugin("cp", "r:out", "--patch")).To(ends(2, nothing, "no path"))
 	})
 
-	It("is read with the user's own keys only where they say so", func() {
+	It("is read with the user's own keys only if a flag allows that", func() {
 		inS3(usual())
 		delete(objects, "s3")
 		var requests atomic.Int32

@@ -107,7 +107,7 @@ var _ = Describe("A run with several pods", func() {
 	logs := map[string][]journal.Entry{"one": entries[:3], "two": entries}
 	start := []string{"run", "Work.", "--model", "custom:m", "--base-url", "http://llm/v1"}
 
-	It("is followed through them, with each entry and each wait said once", func() {
+	It("is followed through them, and each entry and each status is shown once", func() {
 		o := through(logs, states{first, parked, parked, suspended, suspended, second, succeeded}, "logs", "-f", "r")
 		Expect(o).To(ends(0, `^start .*\nprompt\n.*Work.\nleave +Parked\nresume .*\nmodel\n.*Done.\nend +Succeeded\n$`,
 			`^status +The run is parked.*\nstatus +It is Suspended.\n$`))
@@ -135,7 +135,7 @@ var _ = Describe("A run with several pods", func() {
 		Expect(through(nil, states{parked}, "logs", "-f", "r")).To(ends(1, nothing, "was deleted"))
 	})
 
-	It("says where its journal and files are while it has none", func() {
+	It("says where its journal and files are while it has no pod", func() {
 		Expect(through(nil, states{parked}, "logs", "r")).To(ends(0, nothing, "(?s)journal is on its volume.*Parked"))
 		failed := states{state(v1alpha1.RunFailed, "PodLost", "one", false)}
 		Expect(through(nil, failed, "logs", "r")).To(ends(1, nothing, "PersistentVolumeClaim r-data"))

@@ -35,7 +35,7 @@ var _ = Describe("the manifest of a run", func() {
 		}.Create())
 	})
 
-	It("says how long it lasts", func() {
+	It("has the flags for persistence and the TTL", func() {
 		Expect(dryRun("", "x", "--persistence", "2Gi", "--storage-class", "fast", "--park-after", "0s", "--ttl", "1h")).To(ends(0,
 			`(?s)persistence:\n +parkAfter: 0s\n +size: 2Gi\n +storageClassName: fast\n.*ttlSecondsAfterFinished: 3600\n`, nothing))
 		for _, bad := range []string{"--persistence=1", "--persistence=", "--park-after=1m", "--storage-class=fast", "--ttl=-1s", "--ttl=1ms"} {
@@ -74,6 +74,19 @@ spec:
 	DescribeTable("keeps a prompt from standard input as it is", func(prompt string) {
 		Expect(specOf(dryRun(prompt, "-")).Prompt).To(Equal(prompt))
 	}, Entry(nil, "yes"), Entry(nil, "\n\t$(X) $$\r\n  ---\n\n"), Entry(nil, "\x1b[2J\x7f\u0085\u009b\u2028\u202e😀"))
+
+	It("decodes a prompt as its byte order mark says, and guesses no encoding", func() {
+		Expect(specOf(dryRun("\ufeffé", "-")).Prompt).To(Equal("é"))
+		Expect(specOf(dryRun("\xff\xfe\xe9\x00", "-")).Prompt).To(Equal("é"))
+		Expect(dryRun("caf\xe9", "-")).To(ends(2, nothing, "line 1 is not UTF-8"))
+		Expect(dryRun(strings.Repeat("é", 1<<20), "-")).To(ends(2, nothing, "over 512 KiB"))
+	})
+
+	It("needs git only for a directory that uses git", func() {
+		GinkgoT().Setenv("PATH", "")
+		Expect(specOf(dryRun("", "p", "--file", "bin")).Workspace.BinaryFiles).To(HaveKey("bin/tool"))
+		Expect(dryRun("", "p", "--file", "src")).To(ends(2, nothing, "asking git what it ignores"))
+	})
 
 	DescribeTable("places files", func(value string, want map[string]string) {
 		Expect(os.Symlink("../deps.yaml", "src/link")).To(Succeed())

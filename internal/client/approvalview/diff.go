@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
 var (
@@ -14,39 +12,40 @@ var (
 	cutNote    = regexp.MustCompile(`\[cut\b[^\n]*\n?$`)
 )
 
-// diff adds a unified diff, and reports whether it is whole. It counts the lines of each hunk, as a
-// line of the file may look like a header, and so that any doubt shows the arguments as well.
-func (s *sheet) diff(unified string) (whole bool) {
+// parseDiff classifies the lines of a unified diff, and reports whether the diff is complete. It counts the lines of
+// each hunk, because a line of the file may look like a header. When in doubt it reports an incomplete diff, so that the
+// view shows the arguments as well.
+func parseDiff(unified string) (lines []Block, complete bool) {
 	var hunks, before, after int
-	whole = !cutNote.MatchString(unified)
+	complete = !cutNote.MatchString(unified)
 	for line := range strings.SplitSeq(strings.TrimSuffix(unified, "\n"), "\n") {
-		style := terminal.Plain
+		kind := Normal
 		switch header := hunkHeader.FindStringSubmatch(line); {
 		case header != nil:
-			whole = whole && before == 0 && after == 0
-			style, hunks, before, after = terminal.Cyan, hunks+1, lineCount(header[1]), lineCount(header[2])
+			complete = complete && before == 0 && after == 0
+			kind, hunks, before, after = HunkHeader, hunks+1, lineCount(header[1]), lineCount(header[2])
 		case hunks == 0 && (strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ")):
-			style = terminal.Faint
+			kind = DiffHeader
 		case hunks == 0 && strings.HasPrefix(line, "["):
-			// A remark before the diff is about the present file. One after it says what is missing.
-			style = terminal.Yellow
+			// A note before the diff describes the existing file. A note after it says that something was cut.
+			kind = Caution
 		case strings.HasPrefix(line, "-"):
-			style, before = terminal.Red, before-1
+			kind, before = Removed, before-1
 		case strings.HasPrefix(line, "+"):
-			style, after = terminal.Green, after-1
+			kind, after = Added, after-1
 		case strings.HasPrefix(line, " "):
 			before, after = before-1, after-1
 		case line == `\ No newline at end of file`:
-			style = terminal.Faint
+			kind = DiffHeader
 		default:
-			style, whole = terminal.Yellow, false
+			kind, complete = Caution, false
 		}
-		s.quote(style, line)
+		lines = append(lines, Block{Text: line, Kind: kind})
 	}
-	return whole && hunks > 0 && before == 0 && after == 0
+	return lines, complete && hunks > 0 && before == 0 && after == 0
 }
 
 func lineCount(digits string) int {
-	n, _ := strconv.Atoi(cmp.Or(digits, "1")) // Out of range, it is the largest int, which no hunk reaches.
+	n, _ := strconv.Atoi(cmp.Or(digits, "1")) // On overflow Atoi returns the largest int, so the diff counts as incomplete.
 	return n
 }

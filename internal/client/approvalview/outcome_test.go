@@ -1,6 +1,8 @@
 package approvalview_test
 
 import (
+	"testing"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -9,8 +11,14 @@ import (
 	"gatehouse.dev/gatehouse/internal/client/approvalview"
 )
 
+func TestApprovalView(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Approval view")
+}
+
 func approved(tool, runScope string, scope v1alpha1.Scope, edit string) *v1alpha1.Approval {
-	a := approval(tool, write, "")
+	a := &v1alpha1.Approval{}
+	a.Spec.Request.Tool = tool
 	a.Spec.Request.Summary, a.Spec.Request.RunScope = "asked", runScope
 	a.Spec.Decision, a.Spec.DecidedBy, a.Spec.Scope = v1alpha1.DecisionApprove, "ann", scope
 	if edit != "" {
@@ -20,7 +28,7 @@ func approved(tool, runScope string, scope v1alpha1.Scope, edit string) *v1alpha
 }
 
 var _ = Describe("A decided Approval", func() {
-	DescribeTable("says what it counts for, and which call", func(a *v1alpha1.Approval, outcome, summary string) {
+	DescribeTable("names its scope and the call that was approved", func(a *v1alpha1.Approval, outcome, summary string) {
 		Expect([]string{approvalview.Outcome(a), approvalview.Summary(a)}).To(HaveExactElements(outcome, summary))
 	},
 		Entry("once", approved("write_file", "later calls", "", ""), "Approved by ann", "asked"),
@@ -30,9 +38,11 @@ var _ = Describe("A decided Approval", func() {
 		Entry("an edited command", approved("run_command", "", "", `{"command":"ls\u001b"}`), "Approved as edited by ann", `ls\u001b`),
 		Entry("an edit of another tool", approved("deploy", "", "", `{"path":"b"}`), "Approved as edited by ann", `{"path":"b"}`),
 	)
+})
 
-	It("is shown in full with its outcome and its edit", func() {
-		Expect(approvalview.Render(approved("write_file", "", "", `{"path":"b.txt"}`), nil, false)).To(
-			MatchRegexp(`(?s)Outcome +Approved as edited by ann.*a\.txt.*approved instead.*path: "b\.txt"`))
-	})
+var _ = It("A view holds the text of a call as it is, and leaves escaping to the renderer", func() {
+	a := &v1alpha1.Approval{}
+	a.Spec.Request.Tool, a.Spec.Request.Arguments.Raw = "run_command", []byte(`{"command":"a\n\u001b<b>"}`)
+	Expect(approvalview.Of(a, nil, nil).Sections).To(HaveExactElements(
+		approvalview.Section{Title: "Command", Blocks: []approvalview.Block{{Text: "a\n\x1b<b>", Kind: approvalview.Important}}}))
 })

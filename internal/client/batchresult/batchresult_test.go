@@ -93,7 +93,7 @@ var _ = It("Each item has a directory that no name can move or share", func() {
 })
 
 var _ = Describe("A rerun", func() {
-	It("has the work of its batch, and nothing that ties or stops that", func() {
+	It("has its batch's template and limits, but not its owner, suspension or cancellation", func() {
 		template := v1alpha1.RunTemplate{Spec: v1alpha1.AgentRunSpec{Prompt: `{{ item.a }} {{ "{{" }}`}}
 		again := batchresult.Rerun(&v1alpha1.AgentBatch{
 			ObjectMeta: metav1.ObjectMeta{

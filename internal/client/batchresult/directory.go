@@ -10,15 +10,15 @@ import (
 )
 
 var (
-	// portable names mean the same on every file system, but for their case.
+	// portable matches the names that are valid on every file system.
 	portable = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9_-])?$`)
-	// Windows has devices of these names in every directory, and git takes one that holds a HEAD for a repository.
+	// reserved matches Windows device names, and the names that would make git take the parent for a repository.
 	reserved = regexp.MustCompile(`(?i)^((con|prn|aux|nul|com\d|lpt\d)(\.|$)|(head|objects|refs)$)`)
 	nonWord  = regexp.MustCompile(`[^\pL\pN]+`)
 )
 
-// directories returns a different one for each item, also where case is ignored. A name that cannot
-// serve as it is gets the item's index after an "@", which no other holds.
+// directories returns a directory name for each item, unique even if case is ignored. If an item's name cannot be used
+// as it is, it is cleaned and gets the suffix "@INDEX". No other name contains "@".
 func directories(items []v1alpha1.BatchItem) []string {
 	uses := map[string]int{}
 	for _, item := range items {

@@ -13,42 +13,42 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// rerunAnnotation names the batch that a rerun has its items from.
+// rerunAnnotation names the batch from which a rerun took its items.
 const rerunAnnotation = "gatehouse.dev/rerun-of"
 
 var (
-	// claims are the labels by which a schedule or a deployment tool finds what is its own, and may delete it.
-	claims = regexp.MustCompile(`(^|\.)(gatehouse\.dev|fluxcd\.io|argoproj\.io|helm\.sh|k14s\.io|applyset\.kubernetes\.io)/|` +
+	// ownershipLabels matches the labels by which a schedule or a deployment tool finds, and may prune, its own objects.
+	ownershipLabels = regexp.MustCompile(`(^|\.)(gatehouse\.dev|fluxcd\.io|argoproj\.io|helm\.sh|k14s\.io|applyset\.kubernetes\.io)/|` +
 		`^app\.kubernetes\.io/(instance|managed-by)$`)
 	rerunSuffix = regexp.MustCompile(`-rerun(?:-(\d{1,6}))?$`)
 )
 
-// Rerun returns a new batch with the template and the bounds of another, for some of its items. It has no
-// owner, and none of the other's annotations: with those it would pass for a copy from a backup.
+// Rerun returns a new batch with the template and limits of b, for the items in results. The new batch has no owner. It
+// has none of b's annotations, which would make it look like a copy restored from a backup.
 func Rerun(b *v1alpha1.AgentBatch, results []Result) *v1alpha1.AgentBatch {
-	again := &v1alpha1.AgentBatch{Spec: *b.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
+	rerun := &v1alpha1.AgentBatch{Spec: *b.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
 		Name: rerunName(b), Namespace: b.Namespace, Labels: maps.Clone(b.Labels), Annotations: map[string]string{rerunAnnotation: b.Name},
 	}}
-	maps.DeleteFunc(again.Labels, func(key, _ string) bool { return claims.MatchString(key) })
-	spec := &again.Spec
+	maps.DeleteFunc(rerun.Labels, func(key, _ string) bool { return ownershipLabels.MatchString(key) })
+	spec := &rerun.Spec
 	spec.Items, spec.ItemsFrom, spec.Suspend, spec.Cancel = nil, nil, false, false
 	for _, result := range results {
-		item := v1alpha1.BatchItem{} // An empty one must not become null.
+		item := v1alpha1.BatchItem{} // An empty item must not be encoded as null.
 		maps.Copy(item, result.Item)
 		spec.Items = append(spec.Items, item)
 	}
-	return again
+	return rerun
 }
 
-// rerunName is the same each time, so that a command given twice does not repeat the items' effects.
+// rerunName is deterministic, so that running the command twice cannot run the items twice.
 func rerunName(b *v1alpha1.AgentBatch) string {
 	base, suffix := b.Name, "-rerun"
 	if match := rerunSuffix.FindStringSubmatch(b.Name); match != nil {
-		round, _ := strconv.Atoi(match[1]) // The first has no number.
+		round, _ := strconv.Atoi(match[1]) // The first rerun has no number, and gives 0.
 		base, suffix = strings.TrimSuffix(b.Name, match[0]), fmt.Sprintf("-rerun-%d", max(round, 1)+1)
 	}
 	if len(base+suffix) > validation.LabelValueMaxLength {
-		// A schedule's batches differ only in the part that is cut.
+		// The names of a schedule's batches differ only in the part that is cut off, so add part of the UID.
 		suffix = fmt.Sprintf("-%.5s%s", b.UID, suffix)
 		base = strings.TrimRight(base[:validation.LabelValueMaxLength-len(suffix)], "-.")
 	}

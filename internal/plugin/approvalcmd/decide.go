@@ -14,7 +14,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
-// decideCommand is approve and reject.
+// decideCommand implements both approve and reject.
 type decideCommand struct {
 	terminal.Streams
 	cluster   *cli.Cluster
@@ -25,6 +25,7 @@ type decideCommand struct {
 	name string
 }
 
+// NewApprove returns the approve command.
 func NewApprove(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	c := &decideCommand{Streams: streams, cluster: cluster, decision: client.Decision{Decision: v1alpha1.DecisionApprove}}
 	cmd := c.command("Let a waiting call run", "  kubectl gatehouse approve NAME --edit --comment 'I moved it to out/.'")
@@ -35,6 +36,7 @@ func NewApprove(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	return cmd
 }
 
+// NewReject returns the reject command.
 func NewReject(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	c := &decideCommand{Streams: streams, cluster: cluster, decision: client.Decision{Decision: v1alpha1.DecisionReject}}
 	return c.command("Refuse a waiting call; its run goes on", "  kubectl gatehouse reject NAME --comment 'Write to out/ instead.'")
@@ -60,7 +62,7 @@ func (c *decideCommand) command(short, example string) *cobra.Command {
 }
 
 func (c *decideCommand) readFlags(cmd *cobra.Command) (err error) {
-	// An empty --arguments must not pass for none: that would approve the call as it is.
+	// An empty --arguments must be an error. Treated as absent, it would approve the original call.
 	switch scope, replaces := c.decision.Scope, cmd.Flags().Changed("arguments"); {
 	case scope != "" && scope != v1alpha1.ScopeOnce && scope != v1alpha1.ScopeRun:
 		return fmt.Errorf("--scope is %q; use once or run", scope)
@@ -79,7 +81,7 @@ func (c *decideCommand) run(ctx context.Context, kube *client.Client) error {
 	if err != nil {
 		return err
 	}
-	if err := client.Settled(a); err != nil {
+	if err := client.CheckPending(a); err != nil {
 		return err
 	}
 	outcome := "rejected"
@@ -102,13 +104,13 @@ func (c *decideCommand) run(ctx context.Context, kube *client.Client) error {
 	return c.Print(cli.ApprovalResource.Qualify(a.Name) + " " + outcome + "\n")
 }
 
-// prepare shows the arguments that the Approval itself cannot, and lets the person edit them.
+// prepare shows the exact arguments if the Approval holds only a shortened form, and opens the editor for --edit.
 func (c *decideCommand) prepare(ctx context.Context, kube *client.Client, a *v1alpha1.Approval) error {
-	unseen := a.Spec.Request.ExactArguments != nil
-	if !unseen && !c.edit {
+	heldElsewhere := a.Spec.Request.ExactArguments != nil
+	if !heldElsewhere && !c.edit {
 		return nil
 	}
-	// Nobody should read or edit, only to be refused.
+	// Check the user's rights first, so that they do not read or edit in vain.
 	if err := kube.MayDecide(ctx, a, v1alpha1.DecisionApprove); err != nil {
 		return err
 	}
@@ -116,10 +118,13 @@ func (c *decideCommand) prepare(ctx context.Context, kube *client.Client, a *v1a
 	if err != nil {
 		return err
 	}
-	if s := terminal.ScreenOf(c.Out); unseen {
-		err = s.Write(viewOf(a, exact, s))
+	if heldElsewhere {
+		s := terminal.ScreenOf(c.Out)
+		if err := s.Write(renderApproval(a, exact, s)); err != nil {
+			return err
+		}
 	}
-	if err == nil && c.edit {
+	if c.edit {
 		c.decision.EditedArguments, err = editArguments(ctx, c.Streams, exact)
 	}
 	return err

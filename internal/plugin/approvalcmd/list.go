@@ -2,7 +2,6 @@
 package approvalcmd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,13 +22,14 @@ import (
 
 type approvalsCommand struct {
 	terminal.Streams
-	everywhere, watch, all bool
-	output                 cli.ObjectFormat
+	allNamespaces, watch, all bool
+	output                    cli.ObjectFormat
 
-	// widths are those of the table's columns so far. They are nil until its heading is printed.
+	// widths are the widths of the table's columns so far. They are nil until the header is printed.
 	widths []int
 }
 
+// NewApprovals returns the approvals command.
 func NewApprovals(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	c := &approvalsCommand{Streams: streams}
 	cmd := &cobra.Command{
@@ -43,7 +43,7 @@ func NewApprovals(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command
 			switch {
 			case len(words) == 0:
 				return cluster.Use(cmd.Context(), c.list)
-			case c.everywhere || c.watch || c.all:
+			case c.allNamespaces || c.watch || c.all:
 				return errors.New("-A, -w and --all are for the list; leave out either them or the name")
 			}
 			return cluster.Use(cmd.Context(), func(ctx context.Context, kube *client.Client) error {
@@ -51,7 +51,7 @@ func NewApprovals(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command
 			})
 		},
 	}
-	cmd.Flags().BoolVarP(&c.everywhere, "all-namespaces", "A", false, "list those of every namespace")
+	cmd.Flags().BoolVarP(&c.allNamespaces, "all-namespaces", "A", false, "list those of every namespace")
 	cmd.Flags().BoolVarP(&c.watch, "watch", "w", false, "go on to print each new Approval, and what becomes of it")
 	cmd.Flags().BoolVar(&c.all, "all", false, "list also those that are no longer pending")
 	c.output.AddFlag(cmd, "print json, yaml or name instead of text")
@@ -66,15 +66,15 @@ func (c *approvalsCommand) describe(ctx context.Context, kube *client.Client, na
 	if c.output.Format != "" {
 		return c.printEach([]v1alpha1.Approval{*a})
 	}
-	// Without its exact arguments an Approval is still worth seeing; the view says that they differ.
+	// Show the Approval even if its exact arguments cannot be read. The view then says that they are missing.
 	exact, err := kube.ExactArguments(ctx, a)
 	s := terminal.ScreenOf(c.Out)
-	return errors.Join(s.Write(viewOf(a, exact, s)), err)
+	return errors.Join(s.Write(renderApproval(a, exact, s)), err)
 }
 
 func (c *approvalsCommand) list(ctx context.Context, kube *client.Client) error {
 	namespace, where := kube.Namespace, "the namespace "+kube.Namespace
-	if c.everywhere {
+	if c.allNamespaces {
 		namespace, where = "", "any namespace"
 	}
 	if c.watch {
@@ -102,7 +102,7 @@ func (c *approvalsCommand) follow(ctx context.Context, kube *client.Client, name
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var known map[types.UID]v1alpha1.ApprovalPhase
-	err := kube.WatchAllApprovals(ctx, namespace, func(all []v1alpha1.Approval) {
+	return kube.WatchAllApprovals(ctx, namespace, func(all []v1alpha1.Approval) {
 		var changed []v1alpha1.Approval
 		phases := make(map[types.UID]v1alpha1.ApprovalPhase, len(all))
 		for _, a := range all {
@@ -116,7 +116,6 @@ func (c *approvalsCommand) follow(ctx context.Context, kube *client.Client, name
 			stop(err)
 		}
 	})
-	return cmp.Or(context.Cause(ctx), err)
 }
 
 func (c *approvalsCommand) printEach(approvals []v1alpha1.Approval) error {
@@ -131,7 +130,7 @@ func (c *approvalsCommand) printEach(approvals []v1alpha1.Approval) error {
 	return nil
 }
 
-// table returns a row for each Approval, in line with the rows before. The model's words come last.
+// table returns a row for each Approval, aligned with the rows printed before. The model's text is in the last column.
 func (c *approvalsCommand) table(approvals []v1alpha1.Approval, now time.Time) string {
 	var rows [][]string
 	if c.widths == nil && len(approvals) > 0 {
@@ -157,7 +156,7 @@ func (c *approvalsCommand) table(approvals []v1alpha1.Approval, now time.Time) s
 	for _, row := range rows {
 		var line string
 		for i, cell := range row {
-			if i > 0 || c.everywhere {
+			if i > 0 || c.allNamespaces {
 				line += fmt.Sprintf("%-*s   ", c.widths[i], cell)
 			}
 		}

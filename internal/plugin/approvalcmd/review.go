@@ -11,6 +11,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
+// NewReview returns the review command.
 func NewReview(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	return &cobra.Command{
 		Use:   "review",

@@ -10,6 +10,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
+// NewBatch returns the batch command, with its subcommands.
 func NewBatch(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "batch",

@@ -22,7 +22,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// The bar gives way to the counts on a narrow terminal.
+// On a narrow terminal the bar shrinks, and below narrowestBar it is left out.
 const narrowestBar, widestBar = 5, 20
 
 type progressCommand struct {
@@ -32,11 +32,11 @@ type progressCommand struct {
 	output  terminal.Format
 
 	shown *progress
-	// drawn says that the cursor is at the end of a bar.
-	drawn bool
+	// barDrawn is set if the cursor is at the end of a bar, so that a newline is needed before exiting.
+	barDrawn bool
 }
 
-// progress is how far a batch has come.
+// progress holds a batch's state and counts, as -o json prints them.
 type progress struct {
 	Phase            v1alpha1.RunPhase `json:"phase"`
 	Reason           string            `json:"reason"`
@@ -84,7 +84,7 @@ func (c *progressCommand) run(ctx context.Context, kube *client.Client, b *v1alp
 	if err == nil && c.watch && !c.shown.Phase.Final() {
 		err = c.follow(ctx, kube, b)
 	}
-	if c.drawn {
+	if c.barDrawn {
 		err = errors.Join(err, c.Print("\n"))
 	}
 	switch last := c.shown; {
@@ -122,10 +122,10 @@ func (c *progressCommand) show(now progress) (err error) {
 	case c.output != "":
 		err = c.PrintAs(c.output, now, "")
 	case isTerminal && os.Getenv("TERM") != "dumb":
-		c.drawn = true
-		err = s.Write("\r" + ansi.EraseEntireLine + now.news(s, *before) + now.line(s.Width))
-	case c.shown == nil || now.news(s, *before)+now.line(0) != before.line(0):
-		err = s.Write(now.news(s, *before) + now.line(0) + "\n")
+		c.barDrawn = true
+		err = s.Write("\r" + ansi.EraseEntireLine + now.statusLine(s, *before) + now.line(s.Width))
+	case c.shown == nil || now.statusLine(s, *before)+now.line(0) != before.line(0):
+		err = s.Write(now.statusLine(s, *before) + now.line(0) + "\n")
 	}
 	if err == nil {
 		c.shown = &now
@@ -145,8 +145,8 @@ func progressOf(b *v1alpha1.AgentBatch) progress {
 	}
 }
 
-// news returns a line that says why the batch does not simply go on, if that has changed.
-func (p progress) news(s terminal.Screen, before progress) string {
+// statusLine returns a line with the batch's status message, if the message has changed and is worth showing.
+func (p progress) statusLine(s terminal.Screen, before progress) string {
 	switch {
 	case p.Message == before.Message, p.Phase.Final(), p.Reason == v1alpha1.ReasonWorking && before.Message == "":
 		return ""
@@ -156,7 +156,7 @@ func (p progress) news(s terminal.Screen, before progress) string {
 	return s.Line(terminal.Faint, "status", p.Message)
 }
 
-// line returns the bar and the counts. If width is not 0 they stay within it, as a wrapped line cannot be redrawn.
+// line returns the bar and the counts. If width is not 0, the line fits in it, as a wrapped line cannot be redrawn.
 func (p progress) line(width int) string {
 	counts := fmt.Sprintf("%d/%d: %d succeeded, %d failed, %d active", p.Succeeded+p.Failed, p.Total, p.Succeeded, p.Failed, p.Active)
 	if p.AwaitingApproval > 0 {
@@ -166,7 +166,8 @@ func (p progress) line(width int) string {
 	if p.Unanswered > 0 {
 		counts += fmt.Sprintf(", %d unanswered", p.Unanswered)
 	}
-	if counts += ", " + abbreviated(p.Tokens); p.TokenLimit > 0 {
+	counts += ", " + abbreviated(p.Tokens)
+	if p.TokenLimit > 0 {
 		counts += "/" + abbreviated(p.TokenLimit)
 	}
 	counts += " tokens" + p.cost()
@@ -182,7 +183,7 @@ func (p progress) line(width int) string {
 	return ansi.Truncate(counts, width-1, "")
 }
 
-// cost ends the line. It is empty for a batch that has neither a known cost nor a limit.
+// cost returns the last part of the line. It is empty if the batch has neither a known cost nor a limit.
 func (p progress) cost() string {
 	switch spent := money.Of(p.Spending); {
 	case p.CostLimit != "":
@@ -193,7 +194,7 @@ func (p progress) cost() string {
 	return ""
 }
 
-// bar has a # for what has succeeded and an x for what has failed. It is full only at the end.
+// bar draws # for succeeded items and x for failed ones. It rounds down, so it is full only when all items have ended.
 func (p progress) bar(width int) string {
 	cells := func(items int32) int { return min(max(int(items)*width/int(max(p.Total, 1)), 0), width) }
 	done := cells(p.Succeeded + p.Failed)

@@ -78,28 +78,29 @@ func (c *rerunCommand) run(ctx context.Context, kube *client.Client, b *v1alpha1
 	chosen, err := c.choose(ctx, kube, b)
 	if err != nil {
 		return err
-	} else if len(chosen) == 0 {
+	}
+	if len(chosen) == 0 {
 		c.Notef("The batch %s has no %s items, so nothing was created.\n", b.Name, strings.Join(c.items, " or "))
 		return nil
 	}
-	again := batchresult.Rerun(b, chosen)
-	again.Name = cmp.Or(c.name, again.Name)
+	rerun := batchresult.Rerun(b, chosen)
+	rerun.Name = cmp.Or(c.name, rerun.Name)
 	if c.dryRun != cli.DryRunClient {
-		if again, err = c.create(ctx, kube, again); err != nil {
+		if rerun, err = c.create(ctx, kube, rerun); err != nil {
 			return err
 		}
 	}
-	plain := cli.BatchResource.Qualify(again.Name)
+	plain := cli.BatchResource.Qualify(rerun.Name)
 	if c.output.Format == "" {
 		plain += fmt.Sprintf(" created (items: %d)", len(chosen))
 		if c.dryRun != cli.DryRunNone {
 			plain += " (dry run)"
 		}
 	}
-	return c.PrintAs(c.output.Format, cli.PrintableBatch(*again), plain+"\n")
+	return c.PrintAs(c.output.Format, cli.PrintableBatch(*rerun), plain+"\n")
 }
 
-// choose goes by the batch's status alone, so that deleted runs change nothing.
+// choose selects the items to run again. It uses only the batch's status, so deleted runs do not affect the choice.
 func (c *rerunCommand) choose(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch) (chosen []batchresult.Result, err error) {
 	items, err := kube.Items(ctx, b)
 	if err != nil {
@@ -125,12 +126,13 @@ func (c *rerunCommand) choose(ctx context.Context, kube *client.Client, b *v1alp
 
 func (c *rerunCommand) create(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch) (*v1alpha1.AgentBatch, error) {
 	kube.Warn = c.Warn
-	switch created, err := kube.CreateBatch(ctx, b, c.dryRun == cli.DryRunServer); {
+	created, err := kube.CreateBatch(ctx, b, c.dryRun == cli.DryRunServer)
+	switch {
 	case err == nil:
 		return created, nil
 	case apierrors.IsAlreadyExists(err):
 		return nil, fmt.Errorf("the batch %s exists, and may have run these items; to start another all the same, give a --name", b.Name)
-	// etcd's refusals have no reason of their own.
+	// The API server gives etcd's size errors no status reason, so they are matched by message.
 	case apierrors.IsRequestEntityTooLargeError(err), strings.Contains(err.Error(), "request is too large"), strings.Contains(err.Error(), "larger than max"):
 		return nil, fmt.Errorf("the %d items do not fit in one manifest (%w); print it with --dry-run=client -o yaml, and split it", len(b.Spec.Items), err)
 	default:

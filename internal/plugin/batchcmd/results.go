@@ -15,7 +15,6 @@ import (
 	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/client/batchresult"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
-	"gatehouse.dev/gatehouse/internal/plugin/spreadsheet"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -32,7 +31,7 @@ func (f *rowFormat) Set(value string) error {
 	if terminal.Format(value) == formatJSONLines {
 		value = string(terminal.FormatJSON)
 	}
-	if f.Format.Set(value) != nil && f.Format != formatCSV {
+	if err := f.Format.Set(value); err != nil && f.Format != formatCSV {
 		return errors.New("use json, jsonl, yaml or csv")
 	}
 	return nil
@@ -75,7 +74,7 @@ func (c *resultsCommand) run(ctx context.Context, kube *client.Client, b *v1alph
 		if _, isTerminal := terminal.File(c.Out); isTerminal {
 			return c.PrintData(resultsCSV(results))
 		}
-		return c.PrintData(spreadsheet.Marked(resultsCSV(results)))
+		return c.PrintData(withBOM(resultsCSV(results)))
 	}
 	for _, result := range results {
 		if err := c.PrintAs(c.output.Format, result, ""); err != nil {
@@ -85,7 +84,8 @@ func (c *resultsCommand) run(ctx context.Context, kube *client.Client, b *v1alph
 	return nil
 }
 
-// resultsTable has the model's words last. A structured result stands in for the answer that it was read from.
+// resultsTable puts the model's text in the last column. It shows a run's structured result, if any, instead of its
+// answer.
 func resultsTable(results []batchresult.Result) string {
 	var b strings.Builder
 	table := tabwriter.NewWriter(&b, 0, 0, 3, ' ', 0)
@@ -109,7 +109,7 @@ func resultsCSV(results []batchresult.Result) string {
 		"index", "name", "phase", "reason", "message", "tries", "tokens", "totalTokens", "run", "directory", "output", "result", "item",
 		"cost", "totalCost", "filesChanged", "unanswered",
 	}}
-	cell := spreadsheet.Text
+	cell := textCell
 	for _, r := range results {
 		rows = append(rows, []string{
 			fmt.Sprint(r.Index), cell(r.Name), cell(string(r.Phase)), cell(r.Reason), cell(r.Message),

@@ -11,7 +11,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// ArgCount checks that a command has the words that its usage line names.
+// ArgCount checks that a command has from least to most arguments, none of them empty.
 func ArgCount(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, words []string) error {
 		if len(words) < least || len(words) > most || slices.Contains(words, "") {
@@ -21,26 +21,28 @@ func ArgCount(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// Resource is a kind of object, as kubectl -o name writes it.
+// Resource is the singular name of one of Gatehouse's resources.
 type Resource string
 
+// The resources that commands take by name.
 const (
 	RunResource      Resource = "agentrun"
 	BatchResource    Resource = "agentbatch"
 	ApprovalResource Resource = "approval"
 )
 
+// Qualify returns a name as kubectl -o name prints it.
 func (r Resource) Qualify(name string) string { return string(r) + ".gatehouse.dev/" + name }
 
-// name reads NAME or RESOURCE/NAME.
+// Name returns the name in an argument of the form NAME or RESOURCE/NAME.
 func (r Resource) Name(word string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(word, r.Qualify("")), string(r)+"/")
 }
 
-// BatchKinds are the words for a batch that kubectl takes before a slash, and the plugin's own.
+// BatchKinds are the accepted spellings of KIND in KIND/NAME for a batch: the plugin's own, and kubectl's.
 var BatchKinds = []string{"batch", "batches", "abatch", "agentbatch", "agentbatches"}
 
-// ParseBatchName reads NAME or KIND/NAME, and reports whether the word says that it is a batch.
+// ParseBatchName parses NAME or KIND/NAME, and reports whether KIND was given and is one of BatchKinds.
 func ParseBatchName(word string) (name string, isBatch bool) {
 	kind, name, hasKind := strings.Cut(word, "/")
 	if !hasKind || !slices.Contains(BatchKinds, strings.TrimSuffix(strings.ToLower(kind), "."+v1alpha1.GroupVersion.Group)) {
@@ -64,6 +66,7 @@ const (
 	DryRunServer = "server"
 )
 
+// CheckDryRun validates the value of --dry-run.
 func CheckDryRun(value string) error {
 	if value != DryRunNone && value != DryRunClient && value != DryRunServer {
 		return fmt.Errorf("--dry-run is %q; use client, server or none", value)

@@ -11,7 +11,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
-// UseBatch does work on the batch that a word names.
+// UseBatch is Use for a command whose argument names a batch. It fetches the batch first.
 func (c *Cluster) UseBatch(ctx context.Context, word string, work func(context.Context, *client.Client, *v1alpha1.AgentBatch) error) error {
 	name, _ := ParseBatchName(word)
 	if name == "" || strings.Contains(name, "/") {
@@ -26,12 +26,14 @@ func (c *Cluster) UseBatch(ctx context.Context, word string, work func(context.C
 	})
 }
 
-// BatchResults returns a result for each item, by its index alone if the items can no longer be read.
+// BatchResults returns a result for each item. If the items of a started batch can no longer be read, it warns and
+// returns results without names.
 func BatchResults(ctx context.Context, streams terminal.Streams, kube *client.Client, b *v1alpha1.AgentBatch) ([]batchresult.Result, error) {
 	items, err := kube.Items(ctx, b)
 	if err != nil && b.Status.StartTime == nil {
 		return nil, err
-	} else if err != nil {
+	}
+	if err != nil {
 		streams.Notef("warning: the items go without their names: %v\n", err)
 		items = make([]v1alpha1.BatchItem, b.Status.Total)
 	}

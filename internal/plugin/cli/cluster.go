@@ -21,9 +21,10 @@ type Cluster struct {
 	s3    client.S3Access
 }
 
+// NewCluster returns a Cluster. It reads no kubeconfig until a command asks for a client.
 func NewCluster() *Cluster {
 	flags := genericclioptions.NewConfigFlags(true)
-	flags.CacheDir = nil // Nothing is cached.
+	flags.CacheDir = nil // The plugin caches nothing, so it has no --cache-dir flag.
 	return &Cluster{flags: flags}
 }
 
@@ -59,13 +60,13 @@ func (c *Cluster) Client() (*client.Client, error) {
 	return kube, nil
 }
 
-// AddS3Flags is for a command that reads a run's archive.
+// AddS3Flags adds the flags of a command that reads a run's archive.
 func (c *Cluster) AddS3Flags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&c.s3.Endpoint, "s3-endpoint", "", "the `URL` at which you reach the run's S3 server, in place of spec.outputs.s3.endpoint")
 	cmd.Flags().BoolVar(&c.s3.OwnKeys, "s3-own-keys", false, "read from S3 with the keys in your AWS_* variables, in place of the run's Secret")
 }
 
-// Use does work on the cluster. What goes wrong there is no fault of usage.
+// Use calls work with a client, and marks an error from work as a Failure.
 func (c *Cluster) Use(ctx context.Context, work func(context.Context, *client.Client) error) error {
 	kube, err := c.Client()
 	if err != nil {
@@ -77,7 +78,7 @@ func (c *Cluster) Use(ctx context.Context, work func(context.Context, *client.Cl
 	return nil
 }
 
-// addFlags gives the standard flags to commands, and returns them.
+// AddFlags adds kubectl's standard flags to commands, and returns the commands.
 func (c *Cluster) AddFlags(commands ...*cobra.Command) []*cobra.Command {
 	for _, cmd := range commands {
 		c.flags.AddFlags(cmd.Flags())
@@ -87,7 +88,7 @@ func (c *Cluster) AddFlags(commands ...*cobra.Command) []*cobra.Command {
 	return commands
 }
 
-// CommandLine returns a command of the plugin that reaches the same cluster and namespace.
+// CommandLine returns a plugin command for the user to copy. It selects the same cluster as the current command.
 func (c *Cluster) CommandLine(namespace string, words ...string) string {
 	words = append(words, "-n", namespace)
 	for _, flag := range [][2]string{{"--kubeconfig", *c.flags.KubeConfig}, {"--context", *c.flags.Context}} {

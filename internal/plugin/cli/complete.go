@@ -15,7 +15,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// completionTimeout keeps a cluster that is away from freezing a shell.
+// completionTimeout keeps an unreachable cluster from freezing the shell.
 const completionTimeout = 5 * time.Second
 
 // CalledToComplete reports whether the program was started under the name by which kubectl asks a
@@ -24,13 +24,14 @@ func CalledToComplete() bool {
 	return strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == "kubectl_complete-gatehouse"
 }
 
-// candidates lists what a word could be.
-type candidates func(context.Context, *client.Client) ([]cobra.Completion, error)
+// Candidates lists the possible completions of an argument.
+type Candidates func(context.Context, *client.Client) ([]cobra.Completion, error)
 
 func namespaceNames(ctx context.Context, kube *client.Client) ([]cobra.Completion, error) {
 	return kube.Namespaces(ctx)
 }
 
+// RunNames lists the runs of the client's namespace.
 func RunNames(ctx context.Context, kube *client.Client) (names []cobra.Completion, err error) {
 	runs, err := kube.Runs(ctx)
 	for _, run := range runs {
@@ -39,8 +40,8 @@ func RunNames(ctx context.Context, kube *client.Client) (names []cobra.Completio
 	return names, err
 }
 
-// BatchNames writes each after a prefix, such as "batch/".
-func BatchNames(prefix string) candidates {
+// BatchNames lists the batches of the client's namespace, each after a prefix such as "batch/".
+func BatchNames(prefix string) Candidates {
 	return func(ctx context.Context, kube *client.Client) (names []cobra.Completion, err error) {
 		batches, err := kube.Batches(ctx)
 		for _, b := range batches {
@@ -50,7 +51,8 @@ func BatchNames(prefix string) candidates {
 	}
 }
 
-func ApprovalNames(all bool) candidates {
+// ApprovalNames lists the pending Approvals of the client's namespace, or with all those of every phase.
+func ApprovalNames(all bool) Candidates {
 	return func(ctx context.Context, kube *client.Client) (names []cobra.Completion, err error) {
 		found, err := kube.Approvals(ctx, kube.Namespace, all)
 		for _, a := range found {
@@ -60,20 +62,20 @@ func ApprovalNames(all bool) candidates {
 	}
 }
 
-func (c *Cluster) completeFlag(list candidates) cobra.CompletionFunc {
+func (c *Cluster) completeFlag(list Candidates) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		ctx, stop := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer stop()
 		var names []cobra.Completion
 		if kube, err := c.Client(); err == nil {
-			names, _ = list(ctx, kube) // The command itself will say what is wrong.
+			names, _ = list(ctx, kube) // Completion shows no errors. The command reports them when it runs.
 		}
 		return startingWith(typed, names)
 	}
 }
 
-// CompleteName completes a command's first word.
-func (c *Cluster) CompleteName(list candidates) cobra.CompletionFunc {
+// CompleteName completes a command's first argument.
+func (c *Cluster) CompleteName(list Candidates) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, words []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if len(words) > 0 {
 			return nil, cobra.ShellCompDirectiveNoFileComp
@@ -82,7 +84,7 @@ func (c *Cluster) CompleteName(list candidates) cobra.CompletionFunc {
 	}
 }
 
-// CompleteRunOrBatch completes a first word that is RUN or batch/NAME, in the spelling that was typed.
+// CompleteRunOrBatch completes a first argument that is RUN or batch/NAME. It keeps the user's spelling of "batch".
 func (c *Cluster) CompleteRunOrBatch(cmd *cobra.Command, words []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	if name, isBatch := ParseBatchName(typed); isBatch {
 		return c.CompleteName(BatchNames(strings.TrimSuffix(typed, name)))(cmd, words, typed)
@@ -97,7 +99,7 @@ func (c *Cluster) CompleteRunOrBatch(cmd *cobra.Command, words []string, typed s
 }
 
 func (c *Cluster) completeContexts(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	config, _ := c.flags.ToRawKubeConfigLoader().RawConfig() // The command itself will say what is wrong.
+	config, _ := c.flags.ToRawKubeConfigLoader().RawConfig() // Completion shows no errors. The command reports them when it runs.
 	return startingWith(typed, slices.Sorted(maps.Keys(config.Contexts)))
 }
 

@@ -14,13 +14,15 @@ const formatName terminal.Format = "name"
 // ObjectFormat is the value of --output for a command that prints objects of a cluster.
 type ObjectFormat struct{ terminal.Format }
 
+// AddFlag adds --output, which takes json, yaml or name.
 func (f *ObjectFormat) AddFlag(cmd *cobra.Command, usage string) {
 	cmd.Flags().VarP(f, "output", "o", usage)
 	CompleteChoices(cmd, "output", string(terminal.FormatJSON), string(terminal.FormatYAML), string(formatName))
 }
 
+// Set implements pflag.Value.
 func (f *ObjectFormat) Set(value string) error {
-	if f.Format.Set(value) != nil && f.Format != formatName {
+	if err := f.Format.Set(value); err != nil && f.Format != formatName {
 		return errors.New("use json, yaml or name")
 	}
 	return nil

@@ -20,29 +20,29 @@ import (
 var admissionResource = admissionv1.SchemeGroupVersion.WithResource
 
 func checkWebhooks(ctx context.Context, cluster *client.Client, r release) Check {
-	const webhooks subject = "webhooks"
+	const webhooks checkName = "webhooks"
 	count := 0
 	for _, resource := range []string{"mutatingwebhookconfigurations", "validatingwebhookconfigurations"} {
-		// The two kinds have the same fields, as far as they are read here.
-		all, err := list[admissionv1.ValidatingWebhookConfiguration](ctx, cluster, admissionResource(resource), ofChart)
+		// Both kinds decode as ValidatingWebhookConfiguration, which has all the fields read here.
+		all, err := list[admissionv1.ValidatingWebhookConfiguration](ctx, cluster, admissionResource(resource), chartSelector)
 		if err != nil {
 			return webhooks.unknown(err)
 		}
 		i := slices.IndexFunc(all, func(c admissionv1.ValidatingWebhookConfiguration) bool { return c.Name == r.clusterName })
 		if i < 0 || len(all[i].Webhooks) == 0 {
-			return webhooks.is(Failed, r.String()+" has no webhooks among the "+resource, reinstall)
+			return webhooks.result(Failed, r.String()+" has no webhooks among the "+resource, reinstall)
 		}
 		for _, webhook := range all[i].Webhooks {
 			count++
 			if !holdsValidCA(webhook.ClientConfig.CABundle) {
-				return webhooks.is(Failed, webhook.Name+" of "+r.String()+" has no valid CA", "The manager puts it in. Check that it runs, and that no GitOps tool resets caBundle.")
+				return webhooks.result(Failed, webhook.Name+" of "+r.String()+" has no valid CA", "The manager puts it in. Check that it runs, and that no GitOps tool resets caBundle.")
 			}
 			if policy := webhook.FailurePolicy; policy != nil && *policy != admissionv1.Fail {
-				return webhooks.is(Failed, webhook.Name+" of "+r.String()+" is passed over whenever it cannot be reached", "Set its failurePolicy back to Fail.")
+				return webhooks.result(Failed, webhook.Name+" of "+r.String()+" is passed over whenever it cannot be reached", "Set its failurePolicy back to Fail.")
 			}
 		}
 	}
-	return webhooks.is(OK, fmt.Sprintf("%s has %d, each with a valid CA", r, count), "")
+	return webhooks.result(OK, fmt.Sprintf("%s has %d, each with a valid CA", r, count), "")
 }
 
 func holdsValidCA(bundle []byte) bool {
@@ -54,34 +54,35 @@ func holdsValidCA(bundle []byte) bool {
 	return false
 }
 
-// checkAdmission shows that the API server reaches the webhooks, by a run whose prompt is blank.
+// checkAdmission tests that the API server reaches the webhooks. It sends a run with a blank prompt as a dry run, and
+// expects a webhook to deny it.
 func checkAdmission(ctx context.Context, cluster *client.Client) Check {
-	const admission subject = "admission"
+	const admission checkName = "admission"
 	err := cluster.TryRun(ctx, &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{GenerateName: "doctor-"}, Spec: v1alpha1.AgentRunSpec{Prompt: " "}})
 	if _, forbidden := errors.AsType[*client.MissingRightError](err); forbidden {
 		return admission.unknown(err)
 	}
-	switch said := fmt.Sprint(err); {
-	case strings.Contains(said, `.gatehouse.dev" denied the request`):
-		return admission.is(OK, "a webhook refused a faulty run, in a dry run", "")
-	case strings.Contains(said, "failed calling webhook") && strings.Contains(said, "x509"):
-		return admission.is(Failed, said, "The API server does not trust the webhook's certificate. Restart the manager, which puts the CA in again.")
-	case strings.Contains(said, "failed calling webhook"):
-		return admission.is(Failed, said, "Check that the manager is ready, and that firewalls and NetworkPolicies let the API server reach its pods on port 9443.")
-	case err == nil, strings.Contains(said, " is invalid: "):
-		return admission.is(Failed, "no webhook refused a faulty run", reinstall)
+	switch message := fmt.Sprint(err); {
+	case strings.Contains(message, `.gatehouse.dev" denied the request`):
+		return admission.result(OK, "a webhook refused a faulty run, in a dry run", "")
+	case strings.Contains(message, "failed calling webhook") && strings.Contains(message, "x509"):
+		return admission.result(Failed, message, "The API server does not trust the webhook's certificate. Restart the manager, which puts the CA in again.")
+	case strings.Contains(message, "failed calling webhook"):
+		return admission.result(Failed, message, "Check that the manager is ready, and that firewalls and NetworkPolicies let the API server reach its pods on port 9443.")
+	case err == nil, strings.Contains(message, " is invalid: "):
+		return admission.result(Failed, "no webhook refused a faulty run", reinstall)
 	default:
-		return admission.is(Unknown, "not checked: "+said, "Check that Gatehouse is installed, and name with -n a namespace in which you can create runs.")
+		return admission.result(Unknown, "not checked: "+message, "Check that Gatehouse is installed, and name with -n a namespace in which you can create runs.")
 	}
 }
 
 func checkPolicies(ctx context.Context, cluster *client.Client, r release) Check {
-	const admissionPolicies subject = "admission policies"
-	policies, err := list[admissionv1.ValidatingAdmissionPolicy](ctx, cluster, admissionResource("validatingadmissionpolicies"), ofChart)
+	const admissionPolicies checkName = "admission policies"
+	policies, err := list[admissionv1.ValidatingAdmissionPolicy](ctx, cluster, admissionResource("validatingadmissionpolicies"), chartSelector)
 	if err != nil {
 		return admissionPolicies.unknown(err)
 	}
-	bindings, err := list[admissionv1.ValidatingAdmissionPolicyBinding](ctx, cluster, admissionResource("validatingadmissionpolicybindings"), ofChart)
+	bindings, err := list[admissionv1.ValidatingAdmissionPolicyBinding](ctx, cluster, admissionResource("validatingadmissionpolicybindings"), chartSelector)
 	if err != nil {
 		return admissionPolicies.unknown(err)
 	}
@@ -93,14 +94,14 @@ func checkPolicies(ctx context.Context, cluster *client.Client, r release) Check
 	for _, guarded := range wanted {
 		name := r.clusterName + "-" + guarded
 		if !slices.ContainsFunc(policies, func(p admissionv1.ValidatingAdmissionPolicy) bool { return p.Name == name }) {
-			return admissionPolicies.is(Failed, "the ValidatingAdmissionPolicy "+name+" is missing", reinstall)
+			return admissionPolicies.result(Failed, "the ValidatingAdmissionPolicy "+name+" is missing", reinstall)
 		}
 		if !slices.ContainsFunc(bindings, func(b admissionv1.ValidatingAdmissionPolicyBinding) bool {
 			return b.Spec.PolicyName == name && slices.Contains(b.Spec.ValidationActions, admissionv1.Deny)
 		}) {
-			return admissionPolicies.is(Failed, name+" has no binding that denies", reinstall)
+			return admissionPolicies.result(Failed, name+" has no binding that denies", reinstall)
 		}
 		names = append(names, name)
 	}
-	return admissionPolicies.is(OK, strings.Join(names, ", ")+" are enforced", "")
+	return admissionPolicies.result(OK, strings.Join(names, ", ")+" are enforced", "")
 }

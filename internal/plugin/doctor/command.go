@@ -13,6 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
+// NewCommand returns the doctor command.
 func NewCommand(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	var output terminal.Format
 	cmd := &cobra.Command{

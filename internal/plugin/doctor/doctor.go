@@ -13,13 +13,13 @@ import (
 	"gatehouse.dev/gatehouse/internal/client"
 )
 
-// Status is how a check went.
+// Status is the outcome of a check.
 type Status string
 
 // The statuses.
 const (
 	OK Status = "ok"
-	// Warning is a fault in spite of which runs work.
+	// Warning is a problem that does not stop runs from working.
 	Warning Status = "warning"
 	Failed  Status = "failed"
 	// Unknown is for a check that could not be made.
@@ -46,7 +46,7 @@ func (r Report) Has(status Status) bool {
 	return slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Status == status })
 }
 
-// Examine makes every check. Its error says that the cluster cannot be reached.
+// Examine runs every check. It returns an error only if the cluster cannot be reached.
 func Examine(ctx context.Context, cluster *client.Client) (Report, error) {
 	served, err := cluster.Served(ctx)
 	if err != nil {
@@ -62,23 +62,23 @@ func Examine(ctx context.Context, cluster *client.Client) (Report, error) {
 	return report, nil
 }
 
-// subject is what a check is about.
-type subject string
+// checkName is the name of a check, such as "webhooks".
+type checkName string
 
-func (s subject) is(status Status, message, remedy string) Check {
+func (s checkName) result(status Status, message, remedy string) Check {
 	return Check{Name: string(s), Status: status, Message: message, Remedy: remedy}
 }
 
-func (s subject) unknown(err error) Check {
+func (s checkName) unknown(err error) Check {
 	remedy := "Try again."
 	if _, forbidden := errors.AsType[*client.MissingRightError](err); forbidden {
 		remedy = "Ask for that right, or have an administrator run this command."
 	}
-	return s.is(Unknown, "not checked: "+err.Error(), remedy)
+	return s.result(Unknown, "not checked: "+err.Error(), remedy)
 }
 
-// ofChart selects what the chart installs, under any release's name and in any namespace.
-const ofChart = "app.kubernetes.io/name=gatehouse"
+// chartSelector selects the objects that the chart installs, for any release in any namespace.
+const chartSelector = "app.kubernetes.io/name=gatehouse"
 
 const reinstall = "Install the chart, or upgrade the release to restore what is missing."
 
@@ -90,6 +90,6 @@ func list[T any](ctx context.Context, cluster *client.Client, resource schema.Gr
 	return found.Items, err
 }
 
-func podsOf(workload metav1.ObjectMeta, selector *metav1.LabelSelector) string {
+func describePodsCommand(workload metav1.ObjectMeta, selector *metav1.LabelSelector) string {
 	return fmt.Sprintf("kubectl describe pods -n %s -l %s", workload.Namespace, metav1.FormatLabelSelector(selector))
 }

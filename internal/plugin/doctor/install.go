@@ -14,46 +14,47 @@ import (
 )
 
 func checkKinds(served []metav1.APIResource) Check {
-	const crds subject = "CRDs"
+	const crds checkName = "CRDs"
 	missing := []string{v1alpha1.AgentRunKind, v1alpha1.AgentBatchKind, v1alpha1.AgentScheduleKind, v1alpha1.ApprovalKind, v1alpha1.ToolPolicyKind, v1alpha1.ClusterToolPolicyKind}
 	for _, resource := range served {
 		missing = slices.DeleteFunc(missing, func(kind string) bool { return kind == resource.Kind })
 	}
 	if len(missing) > 0 {
-		return crds.is(Failed, "the cluster does not serve "+strings.Join(missing, ", "), reinstall)
+		return crds.result(Failed, "the cluster does not serve "+strings.Join(missing, ", "), reinstall)
 	}
-	return crds.is(OK, "every kind of "+v1alpha1.GroupVersion.String()+" is served", "")
+	return crds.result(OK, "every kind of "+v1alpha1.GroupVersion.String()+" is served", "")
 }
 
 func checkManager(r release) Check {
-	const manager subject = "manager"
+	const manager checkName = "manager"
 	d := r.Deployment
 	ready, wanted := d.Status.ReadyReplicas, *d.Spec.Replicas
 	message := fmt.Sprintf("%d of %d replicas of %s/%s are ready", ready, wanted, d.Namespace, d.Name)
-	remedy := "See why with: " + podsOf(d.ObjectMeta, d.Spec.Selector)
+	remedy := "See why with: " + describePodsCommand(d.ObjectMeta, d.Spec.Selector)
 	switch {
 	case wanted == 0:
-		return manager.is(Failed, message, "Set the chart's manager.replicas to 1 or more.")
+		return manager.result(Failed, message, "Set the chart's manager.replicas to 1 or more.")
 	case ready == 0:
-		return manager.is(Failed, message, remedy)
+		return manager.result(Failed, message, remedy)
 	case ready < wanted:
-		return manager.is(Warning, message, remedy)
+		return manager.result(Warning, message, remedy)
 	case d.Status.UpdatedReplicas < d.Status.Replicas:
-		return manager.is(Warning, message+", but a rollout has not ended", remedy)
+		return manager.result(Warning, message+", but a rollout has not ended", remedy)
 	default:
-		return manager.is(OK, message, "")
+		return manager.result(OK, message, "")
 	}
 }
 
-// checkInstallers fails nothing: whether the profiles are in place is for the nodes' proofs to say.
+// checkInstallers reports at most warnings. Only the sandbox tests on the nodes can tell whether the profiles are in
+// place.
 func checkInstallers(ctx context.Context, cluster *client.Client) (checks []Check) {
-	const installer subject = "installer"
-	all, err := list[appsv1.DaemonSet](ctx, cluster, appsv1.SchemeGroupVersion.WithResource("daemonsets"), ofChart)
+	const installer checkName = "installer"
+	all, err := list[appsv1.DaemonSet](ctx, cluster, appsv1.SchemeGroupVersion.WithResource("daemonsets"), chartSelector)
 	if err != nil {
 		return []Check{installer.unknown(err)}
 	}
 	if len(all) == 0 {
-		return []Check{installer.is(OK, "there is none, so the nodes' profiles are left to you", "")}
+		return []Check{installer.result(OK, "there is none, so the nodes' profiles are left to you", "")}
 	}
 	for i := range all {
 		d := &all[i]
@@ -61,14 +62,14 @@ func checkInstallers(ctx context.Context, cluster *client.Client) (checks []Chec
 		message := fmt.Sprintf("%s/%s is ready on %d of %d nodes", d.Namespace, d.Name, ready, wanted)
 		switch {
 		case wanted == 0:
-			checks = append(checks, installer.is(Warning, message, "Check the chart's nodeInstaller.nodeSelector and nodeInstaller.tolerations."))
+			checks = append(checks, installer.result(Warning, message, "Check the chart's nodeInstaller.nodeSelector and nodeInstaller.tolerations."))
 		case d.Status.CurrentNumberScheduled == 0:
-			checks = append(checks, installer.is(Warning, message, fmt.Sprintf(
+			checks = append(checks, installer.result(Warning, message, fmt.Sprintf(
 				"It has no pods. Its namespace must allow Pod Security \"privileged\"; see: kubectl describe daemonset -n %s %s", d.Namespace, d.Name)))
 		case ready < wanted:
-			checks = append(checks, installer.is(Warning, message, "See why with: "+podsOf(d.ObjectMeta, d.Spec.Selector)))
+			checks = append(checks, installer.result(Warning, message, "See why with: "+describePodsCommand(d.ObjectMeta, d.Spec.Selector)))
 		default:
-			checks = append(checks, installer.is(OK, message, ""))
+			checks = append(checks, installer.result(OK, message, ""))
 		}
 	}
 	return checks

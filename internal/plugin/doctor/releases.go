@@ -15,15 +15,15 @@ import (
 // release is one install of the chart, as the arguments of its manager describe it.
 type release struct {
 	*appsv1.Deployment
-	// clusterName begins the names of its objects outside its own namespace.
+	// clusterName is the name prefix of the release's objects outside its own namespace.
 	clusterName string
-	// namespaces are those that it serves; none is all.
+	// namespaces lists the namespaces that the release serves. If it is empty, the release serves all.
 	namespaces []string
 	secondary  bool
 }
 
 func findReleases(ctx context.Context, cluster *client.Client) ([]release, error) {
-	all, err := list[appsv1.Deployment](ctx, cluster, appsv1.SchemeGroupVersion.WithResource("deployments"), ofChart)
+	all, err := list[appsv1.Deployment](ctx, cluster, appsv1.SchemeGroupVersion.WithResource("deployments"), chartSelector)
 	releases := make([]release, len(all))
 	for i := range all {
 		r := release{Deployment: &all[i], clusterName: all[i].Name}
@@ -52,13 +52,13 @@ func (r release) serves(namespace string) bool {
 
 // checkReleases checks each release, how they share the cluster, and admission in the client's namespace.
 func checkReleases(ctx context.Context, cluster *client.Client) (checks []Check) {
-	const manager, namespace subject = "manager", "namespace"
+	const manager, namespace checkName = "manager", "namespace"
 	releases, err := findReleases(ctx, cluster)
 	if err != nil {
 		return []Check{manager.unknown(err), checkAdmission(ctx, cluster)}
 	}
 	if len(releases) == 0 {
-		return []Check{manager.is(Failed, "no namespace has a manager", reinstall)}
+		return []Check{manager.result(Failed, "no namespace has a manager", reinstall)}
 	}
 	for _, r := range releases {
 		checks = append(checks, checkManager(r), checkWebhooks(ctx, cluster, r), checkPolicies(ctx, cluster, r))
@@ -68,19 +68,19 @@ func checkReleases(ctx context.Context, cluster *client.Client) (checks []Check)
 	}
 	checks = append(checks, checkSharing(releases))
 	if !slices.ContainsFunc(releases, func(r release) bool { return r.serves(cluster.Namespace) }) {
-		return append(checks, namespace.is(Failed, "no release serves the namespace "+cluster.Namespace,
+		return append(checks, namespace.result(Failed, "no release serves the namespace "+cluster.Namespace,
 			`Name another with -n, or add it to the value "namespaces" of a release.`))
 	}
 	return append(checks, checkAdmission(ctx, cluster))
 }
 
 func checkSharing(releases []release) Check {
-	const sharing subject = "releases"
+	const sharing checkName = "releases"
 	var primaries []string
 	for i, r := range releases {
 		for _, other := range releases[:i] {
 			if slices.ContainsFunc(r.namespaces, other.serves) || len(r.namespaces) == 0 {
-				return sharing.is(Failed, fmt.Sprintf("%s and %s serve the same namespaces, and would both act on their runs", other, r),
+				return sharing.result(Failed, fmt.Sprintf("%s and %s serve the same namespaces, and would both act on their runs", other, r),
 					`Give each a value "namespaces" that shares none with the other's.`)
 			}
 		}
@@ -89,16 +89,17 @@ func checkSharing(releases []release) Check {
 		}
 	}
 	if len(primaries) != 1 {
-		return sharing.is(Failed, fmt.Sprintf("%d releases are the primary, which proves nodes and guards the namespaces that nobody serves", len(primaries)),
+		return sharing.result(Failed, fmt.Sprintf("%d releases are the primary, which proves nodes and guards the namespaces that nobody serves", len(primaries)),
 			`Set the value "primary" to true in exactly one.`)
 	}
-	return sharing.is(OK, primaries[0]+" is the primary, and no namespace is served twice", "")
+	return sharing.result(OK, primaries[0]+" is the primary, and no namespace is served twice", "")
 }
 
-// checkBindings finds the namespaces of a limited release that were deleted, and its RoleBindings with them.
+// checkBindings finds the served namespaces in which a release has no RoleBindings, as happens when a namespace is
+// deleted.
 func checkBindings(ctx context.Context, cluster *client.Client, r release) Check {
-	const served subject = "served namespaces"
-	bindings, err := list[rbacv1.RoleBinding](ctx, cluster, rbacv1.SchemeGroupVersion.WithResource("rolebindings"), ofChart)
+	const served checkName = "served namespaces"
+	bindings, err := list[rbacv1.RoleBinding](ctx, cluster, rbacv1.SchemeGroupVersion.WithResource("rolebindings"), chartSelector)
 	if err != nil {
 		return served.unknown(err)
 	}
@@ -109,12 +110,12 @@ func checkBindings(ctx context.Context, cluster *client.Client, r release) Check
 		return has("-serves") && has("-mark")
 	})
 	if len(lost) == 0 {
-		return served.is(OK, fmt.Sprintf("%s serves %s", r, strings.Join(r.namespaces, ", ")), "")
+		return served.result(OK, fmt.Sprintf("%s serves %s", r, strings.Join(r.namespaces, ", ")), "")
 	}
 	status := Warning
 	if slices.Contains(lost, cluster.Namespace) {
 		status = Failed
 	}
-	return served.is(status, fmt.Sprintf("%s lacks its RoleBindings in %s, so runs do not work there", r, strings.Join(lost, ", ")),
+	return served.result(status, fmt.Sprintf("%s lacks its RoleBindings in %s, so runs do not work there", r, strings.Join(lost, ", ")),
 		`Create any namespace that is gone, or take it out of the value "namespaces". Then upgrade the release.`)
 }

@@ -13,49 +13,52 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
-// logLag is how long a pod's log gets to show what led to a question, or to the pod's end.
-const logLag = 2 * time.Second
+// maxLogDelay is how long to wait for a pod's log to catch up with the run's status, before a prompt or at the end.
+const maxLogDelay = 2 * time.Second
 
-// Follower takes a run to its end. Its functions are called one at a time.
+// Follower follows one run until it ends. It never calls its callbacks concurrently.
 type Follower struct {
 	Client *client.Client
-	// Status is where it says what holds the run up.
+	// Status receives a line whenever the run is waiting or stuck.
 	Status terminal.Screen
-	// Show is given each entry of the journal once.
+	// Show is called once for each entry of the journal.
 	Show func(journal.Entry) error
-	// NoJournal is told why the journal cannot be read. If it returns nil, the run is followed without.
-	NoJournal func(error) error
-	// OnApproval deals with an Approval that the run waits for. Its ctx ends when the run no longer does.
+	// OnJournalError is called if the journal cannot be read. If it returns nil, following continues without the
+	// journal.
+	OnJournalError func(error) error
+	// OnApproval is called for each Approval that the run waits for. Its ctx ends when the run stops waiting.
 	OnApproval func(ctx context.Context, approval string)
 
 	shown map[entryKey]bool
 	// logged holds the Approvals that the journal has named.
 	logged map[string]bool
 	state  runstatus.State
-	// end is the last entry, once a log has shown it, and gap is set if one has lost entries before it.
-	end *journal.Entry
-	gap bool
+	// end is the End entry, once a log has shown it. lostEntries is set if log rotation has dropped entries that were
+	// never shown.
+	end         *journal.Entry
+	lostEntries bool
 }
 
-// question is an Approval that the run waits for.
-type question struct {
-	approval string
-	// open ends when the run no longer waits.
-	open context.Context
+// pendingApproval is an Approval that the run waits for.
+type pendingApproval struct {
+	name string
+	// ctx ends when the run stops waiting.
+	ctx context.Context
 }
 
-// update is a run as it now is, or why there will be no more. Its question is nil unless that is new.
+// update is a new state of the run, or the error that ended the watch. pendingApproval is set only when the run starts
+// to wait.
 type update struct {
-	run      *v1alpha1.AgentRun
-	question *question
-	err      error
+	run             *v1alpha1.AgentRun
+	pendingApproval *pendingApproval
+	err             error
 }
 
-// Follow returns the run once it has ended and all of its journal was shown.
+// Follow returns the run once it has ended and its whole journal has been shown.
 func (f *Follower) Follow(ctx context.Context, run *v1alpha1.AgentRun) (*v1alpha1.AgentRun, error) {
 	f.shown, f.logged = map[entryKey]bool{}, map[string]bool{}
 	if run.Status.Outputs.IsSnapshot() && client.BetweenPods(run) && !run.Status.Phase.Final() {
-		// The next pod's log has the same entries, so a snapshot that cannot be read loses none.
+		// The next pod's log repeats these entries, so an unreadable snapshot loses nothing.
 		if err := f.Client.StoredJournal(ctx, run, f.showOnce); err != nil {
 			_ = f.Status.Write(f.Status.Line(terminal.Faint, "status", "The journal so far cannot be read: "+err.Error()))
 		}
@@ -64,8 +67,8 @@ func (f *Follower) Follow(ctx context.Context, run *v1alpha1.AgentRun) (*v1alpha
 	if err != nil {
 		return nil, err
 	}
-	// An archive may be large, out of the user's reach, or deleted by the run's TTL.
-	if f.end != nil && !f.gap && f.end.Phase == string(run.Status.Phase) {
+	// Read the archive only if the logs were incomplete: it may be large, inaccessible, or deleted by the run's TTL.
+	if f.end != nil && !f.lostEntries && f.end.Phase == string(run.Status.Phase) {
 		return run, nil
 	}
 	var showErr error
@@ -74,7 +77,7 @@ func (f *Follower) Follow(ctx context.Context, run *v1alpha1.AgentRun) (*v1alpha
 		return showErr
 	})
 	if err != nil && showErr == nil {
-		err = f.NoJournal(client.WithClaimHint(run, err))
+		err = f.OnJournalError(client.WithClaimHint(run, err))
 	}
 	return run, err
 }
@@ -82,12 +85,12 @@ func (f *Follower) Follow(ctx context.Context, run *v1alpha1.AgentRun) (*v1alpha
 func (f *Follower) untilEnd(ctx context.Context, run *v1alpha1.AgentRun) (*v1alpha1.AgentRun, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	// The buffer lets the watch go on while a person is asked, so that it can end the question.
+	// The buffer keeps the watch running during a prompt, so that the watch can cancel the prompt.
 	updates, logs := make(chan update, 256), podLogs{kube: f.Client, lines: make(chan logLine)}
-	// Its error comes in turn, so that a run's deletion cannot overtake its end.
+	// The watch's error uses the same channel, so that the run's deletion cannot overtake its final status.
 	go func(run *v1alpha1.AgentRun) { send(ctx, updates, update{err: f.watch(ctx, run, updates)}) }(run)
 
-	var waiting *question
+	var waiting *pendingApproval
 	var overdue <-chan time.Time
 	for !run.Status.Phase.Final() {
 		var err error
@@ -95,11 +98,11 @@ func (f *Follower) untilEnd(ctx context.Context, run *v1alpha1.AgentRun) (*v1alp
 		select {
 		case u := <-updates:
 			if u.err != nil {
-				return f.expired(ctx, run, &logs, u.err)
+				return f.endFromLog(ctx, run, &logs, u.err)
 			}
 			run, err = u.run, f.showState(u.run)
-			if u.question != nil {
-				waiting, overdue = u.question, time.After(logLag)
+			if u.pendingApproval != nil {
+				waiting, overdue = u.pendingApproval, time.After(maxLogDelay)
 			}
 			logs.track(ctx, run)
 		case line := <-logs.lines:
@@ -112,19 +115,20 @@ func (f *Follower) untilEnd(ctx context.Context, run *v1alpha1.AgentRun) (*v1alp
 		if err != nil {
 			return nil, err
 		}
-		if waiting != nil && (late || f.logged[waiting.approval]) {
-			if waiting.open.Err() == nil {
-				f.OnApproval(waiting.open, waiting.approval)
+		if waiting != nil && (late || f.logged[waiting.name]) {
+			if waiting.ctx.Err() == nil {
+				f.OnApproval(waiting.ctx, waiting.name)
 			}
 			waiting = nil
 		}
 	}
-	return run, f.drain(ctx, &logs)
+	return run, f.drainLog(ctx, &logs)
 }
 
-// drain shows what the last pod's log still brings.
-func (f *Follower) drain(ctx context.Context, logs *podLogs) error {
-	for quiet := time.NewTimer(logLag); logs.pod != "" && f.end == nil; {
+// drainLog shows the rest of the last pod's log, until the End entry or until the log has been quiet for maxLogDelay.
+func (f *Follower) drainLog(ctx context.Context, logs *podLogs) error {
+	quiet := time.NewTimer(maxLogDelay)
+	for logs.pod != "" && f.end == nil {
 		select {
 		case line := <-logs.lines:
 			before := len(f.shown)
@@ -132,7 +136,7 @@ func (f *Follower) drain(ctx context.Context, logs *podLogs) error {
 				return err
 			}
 			if len(f.shown) > before {
-				quiet.Reset(logLag)
+				quiet.Reset(maxLogDelay)
 			}
 		case <-quiet.C:
 			return nil
@@ -143,10 +147,14 @@ func (f *Follower) drain(ctx context.Context, logs *podLogs) error {
 	return nil
 }
 
-// expired returns the error of a watch, unless that has missed the end of a run which its TTL then deleted.
-func (f *Follower) expired(ctx context.Context, run *v1alpha1.AgentRun, logs *podLogs, err error) (*v1alpha1.AgentRun, error) {
-	if !errors.Is(err, client.ErrDeleted) || run.Spec.TTLSecondsAfterFinished == nil || f.drain(ctx, logs) != nil ||
-		f.end == nil || !v1alpha1.RunPhase(f.end.Phase).Final() {
+// endFromLog handles the watch's error. A short TTL can delete a run before the watch has seen its final status.
+// endFromLog then takes that status from the End entry in the log. In all other cases it returns err.
+func (f *Follower) endFromLog(ctx context.Context, run *v1alpha1.AgentRun, logs *podLogs, err error) (*v1alpha1.AgentRun, error) {
+	if !errors.Is(err, client.ErrDeleted) || run.Spec.TTLSecondsAfterFinished == nil {
+		return nil, err
+	}
+	drainErr := f.drainLog(ctx, logs)
+	if drainErr != nil || f.end == nil || !v1alpha1.RunPhase(f.end.Phase).Final() {
 		return nil, err
 	}
 	run = run.DeepCopy()
@@ -155,15 +163,16 @@ func (f *Follower) expired(ctx context.Context, run *v1alpha1.AgentRun, logs *po
 }
 
 func (f *Follower) watch(ctx context.Context, run *v1alpha1.AgentRun, updates chan<- update) error {
-	pending, settle := "", context.CancelFunc(func() {})
-	defer func() { settle() }()
+	pending, cancelPending := "", context.CancelFunc(func() {})
+	defer func() { cancelPending() }()
 	return f.Client.WatchRun(ctx, run, func(run *v1alpha1.AgentRun) {
 		u := update{run: run}
 		if run.Status.PendingApproval != pending {
-			settle()
-			if pending = run.Status.PendingApproval; pending != "" {
-				u.question = &question{approval: pending}
-				u.question.open, settle = context.WithCancel(ctx)
+			cancelPending()
+			pending = run.Status.PendingApproval
+			if pending != "" {
+				u.pendingApproval = &pendingApproval{name: pending}
+				u.pendingApproval.ctx, cancelPending = context.WithCancel(ctx)
 			}
 		}
 		send(ctx, updates, u)
@@ -179,9 +188,9 @@ func send[T any](ctx context.Context, to chan<- T, value T) {
 
 func (f *Follower) showLine(line logLine) error {
 	if line.err != nil {
-		return f.NoJournal(line.err)
+		return f.OnJournalError(line.err)
 	}
-	f.gap = f.gap || line.first && line.Type != journal.Start && !f.shown[keyOf(line.Entry)]
+	f.lostEntries = f.lostEntries || line.first && line.Type != journal.Start && !f.shown[keyOf(line.Entry)]
 	if line.Type == journal.End {
 		f.end = &line.Entry
 	}
@@ -197,7 +206,7 @@ func (f *Follower) showOnce(e journal.Entry) error {
 	return f.Show(e)
 }
 
-// showState says why a run does not go on, unless the journal does.
+// showState prints why a run is waiting, for the states that the journal does not record.
 func (f *Follower) showState(run *v1alpha1.AgentRun) error {
 	before, now := f.state, runstatus.Of(run)
 	f.state = now

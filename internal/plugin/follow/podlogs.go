@@ -9,10 +9,10 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
-// logLine is an entry of a pod's log, or why there will be no more.
+// logLine is an entry from a pod's log, or the error that ended the stream.
 type logLine struct {
 	journal.Entry
-	// first is set if nothing came before it on its connection.
+	// first is set for the first entry after each connect.
 	first bool
 	err   error
 }
@@ -21,12 +21,12 @@ type logLine struct {
 type podLogs struct {
 	kube  *client.Client
 	lines chan logLine
-	// pod is the one being read, and stop ends that. They are unset while the run has none.
+	// pod is the pod whose log is being read, and stop ends that read. Both are unset while the run has no pod.
 	pod  string
 	stop context.CancelFunc
 }
 
-// track turns to the pod that run now has.
+// track switches to the log of the run's current pod.
 func (p *podLogs) track(ctx context.Context, run *v1alpha1.AgentRun) {
 	pod := run.Status.PodName
 	if run.Status.StartTime == nil || client.BetweenPods(run) {
@@ -36,10 +36,11 @@ func (p *podLogs) track(ctx context.Context, run *v1alpha1.AgentRun) {
 		return
 	}
 	if p.stop != nil {
-		// Its last lines may be on their way. The next pod's log has them too.
-		time.AfterFunc(logLag, p.stop)
+		// The old pod's last lines may still be in transit. Any that are missed are also in the next pod's log.
+		time.AfterFunc(maxLogDelay, p.stop)
 	}
-	if p.pod, p.stop = pod, nil; pod == "" {
+	p.pod, p.stop = pod, nil
+	if pod == "" {
 		return
 	}
 	ctx, p.stop = context.WithCancel(ctx)
@@ -51,7 +52,7 @@ func (p *podLogs) track(ctx context.Context, run *v1alpha1.AgentRun) {
 	}()
 }
 
-// entryKey is the same for an entry in each pod's log and for its copy, perhaps shortened, in the archive.
+// entryKey identifies an entry across the logs of a run's pods and its archive, where the text may be shortened.
 type entryKey struct {
 	time int64
 	kind journal.Type

@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"gatehouse.dev/gatehouse/internal/client/approvalview"
+	"gatehouse.dev/gatehouse/internal/plugin/render"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
@@ -14,7 +15,7 @@ func (m *model) resize(width, height int) {
 	}
 }
 
-// layOut makes the view of the shown item anew, which the person then needs a moment to take in.
+// layOut rebuilds the view of the shown item, and restarts the quiet period so that the person has time to see it.
 func (m *model) layOut() {
 	it := m.shown
 	m.lines = nil
@@ -34,12 +35,12 @@ func (m *model) layOut() {
 		alert("You can only reject this: ", it.cannotApprove)
 	}
 	alert("It cannot be approved unseen: ", it.unreadable)
-	m.lines = append(m.lines, approvalview.Lines(it.approval, it.exact, approvalview.Options{Width: m.columns(), Color: m.color, Edited: it.edit})...)
-	m.unsettle()
+	m.lines = append(m.lines, render.ApprovalLines(approvalview.Of(it.approval, it.exact, it.edit), m.columns(), m.color)...)
+	m.restartQuietPeriod()
 }
 
-// settleScroll keeps the view within its lines, and notes when their end comes onto the screen.
-func (m *model) settleScroll() {
+// clampScroll keeps the scroll position in range, and marks the item as read when its last line is on the screen.
+func (m *model) clampScroll() {
 	if m.shown == nil || !m.fits() {
 		return
 	}
@@ -47,6 +48,6 @@ func (m *model) settleScroll() {
 	m.top = min(max(m.top, 0), last)
 	if m.top == last && !m.shown.read && m.mode == reading {
 		m.shown.read = true
-		m.unsettle()
+		m.restartQuietPeriod()
 	}
 }

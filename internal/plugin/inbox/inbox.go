@@ -1,5 +1,5 @@
-// Package inbox is the terminal inbox of pending Approvals. Its one promise is that a key never decides
-// an Approval that the person has not seen.
+// Package inbox is the terminal inbox of pending Approvals. It guarantees that a key press never decides an Approval
+// that the person has not seen.
 package inbox
 
 import (
@@ -15,10 +15,10 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
-	"gatehouse.dev/gatehouse/internal/client/approvalview"
+	"gatehouse.dev/gatehouse/internal/plugin/editor"
 )
 
-// Cluster is what the inbox needs of a client.Client.
+// Cluster is the part of client.Client that the inbox uses.
 type Cluster interface {
 	WatchApprovals(ctx context.Context, namespace string, changed func(pending []v1alpha1.Approval)) error
 	MayDecide(ctx context.Context, a *v1alpha1.Approval, decision v1alpha1.Decision) error
@@ -26,9 +26,9 @@ type Cluster interface {
 	Decide(ctx context.Context, seen *v1alpha1.Approval, d client.Decision) error
 }
 
-// Options say what the inbox shows.
+// Options select what the inbox shows.
 type Options struct {
-	// Namespace is the one to show, or empty for all.
+	// Namespace is the namespace to show. If it is empty, all namespaces are shown.
 	Namespace string
 	// Fallback is shown instead of all namespaces, if the user may not watch those.
 	Fallback string
@@ -41,7 +41,7 @@ func Run(ctx context.Context, cluster Cluster, o Options, streams genericiooptio
 	defer cancel()
 	m := &model{ctx: ctx, cluster: cluster, color: o.Color, now: time.Now}
 	m.openEditor = func(arguments []byte) tea.Cmd {
-		e := &editor{ctx: ctx, arguments: arguments, streams: streams}
+		e := &editCommand{ctx: ctx, arguments: arguments, streams: streams}
 		return tea.Exec(e, func(err error) tea.Msg { return edited{e.arguments, err} })
 	}
 	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(streams.In), tea.WithOutput(streams.Out))
@@ -52,33 +52,35 @@ func Run(ctx context.Context, cluster Cluster, o Options, streams genericiooptio
 	return m.err
 }
 
-// watch sends each list of pending Approvals, and at last why there will be no more.
+// watch sends each list of pending Approvals to the inbox, and finally the error that ended the watch.
 func watch(ctx context.Context, cluster Cluster, o Options, send func(tea.Msg)) {
-	follow := func(namespace, where string) error {
-		return cluster.WatchApprovals(ctx, namespace, func(pending []v1alpha1.Approval) { send(listed{pending, where}) })
+	follow := func(namespace, scope string) error {
+		return cluster.WatchApprovals(ctx, namespace, func(pending []v1alpha1.Approval) { send(listed{pending, scope}) })
 	}
-	var err error
 	if o.Namespace != "" {
-		err = follow(o.Namespace, "in "+o.Namespace)
-	} else if err = follow("", "in all namespaces"); apierrors.IsForbidden(err) {
+		send(watchEnded{follow(o.Namespace, "in "+o.Namespace)})
+		return
+	}
+	err := follow("", "in all namespaces")
+	if apierrors.IsForbidden(err) {
 		err = follow(o.Fallback, "in "+o.Fallback+" (you may not list all namespaces)")
 	}
 	send(watchEnded{err})
 }
 
-// editor is what Bubble Tea hands the terminal to.
-type editor struct {
+// editCommand is the tea.ExecCommand that runs the editor while Bubble Tea releases the terminal.
+type editCommand struct {
 	ctx       context.Context
 	arguments []byte
 	streams   genericiooptions.IOStreams
 }
 
-func (e *editor) Run() (err error) {
-	e.arguments, err = approvalview.Edit(e.ctx, e.arguments, e.streams)
+func (e *editCommand) Run() (err error) {
+	e.arguments, err = editor.Edit(e.ctx, e.arguments, e.streams)
 	return err
 }
 
-// The streams are known already.
-func (*editor) SetStdin(io.Reader)  {}
-func (*editor) SetStdout(io.Writer) {}
-func (*editor) SetStderr(io.Writer) {}
+// These setters do nothing, as the command already has its streams.
+func (*editCommand) SetStdin(io.Reader)  {}
+func (*editCommand) SetStdout(io.Writer) {}
+func (*editCommand) SetStderr(io.Writer) {}

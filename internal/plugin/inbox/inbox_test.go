@@ -16,12 +16,12 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
-	"gatehouse.dev/gatehouse/internal/client/approvalview"
+	"gatehouse.dev/gatehouse/internal/plugin/editor"
 )
 
 var _ = Describe("The inbox", func() {
 	var (
-		d        *desk
+		d        *harness
 		one, two = approval("one", "echo first"), approval("two", "echo second")
 		long     = approval("long", strings.Repeat("true\n", 100)+"echo last")
 		approved = client.Decision{Decision: v1alpha1.DecisionApprove}
@@ -29,7 +29,7 @@ var _ = Describe("The inbox", func() {
 	only := func(uid types.UID, decision client.Decision) OmegaMatcher {
 		return Equal(map[types.UID]client.Decision{uid: decision})
 	}
-	BeforeEach(func() { d = newDesk() })
+	BeforeEach(func() { d = newHarness() })
 
 	It("approves the shown Approval and goes on, even if a stale list still has it", func() {
 		d.list(one, two).look().types("a").list(one, two)
@@ -113,7 +113,7 @@ var _ = Describe("The inbox", func() {
 		Expect(d.look().types("a").screen()).To(And(ContainSubstring("a policy blocks it"), ContainSubstring("echo mine")))
 
 		mine := d.saved.arguments
-		d.saved, d.refusal = edited{err: approvalview.ErrUnchanged}, nil
+		d.saved, d.refusal = edited{err: editor.ErrUnchanged}, nil
 		d.look().types("e").look().types("a")
 		Expect(d.opened).To(Equal(string(mine)))
 		Expect(d.decisions).To(only("one", client.Decision{Decision: v1alpha1.DecisionApprove, EditedArguments: mine}))
@@ -162,8 +162,8 @@ var _ = DescribeTable("The watch", func(namespace string, failure error, first O
 	watch(context.Background(), cluster, Options{Namespace: namespace, Fallback: "mine"}, func(msg tea.Msg) { sent = append(sent, msg) })
 	Expect(sent[0]).To(first)
 },
-	Entry("covers all namespaces", "", nil, Equal(listed{where: "in all namespaces"})),
-	Entry("falls back, and says so", "", errForbidden, Equal(listed{where: "in mine (you may not list all namespaces)"})),
+	Entry("covers all namespaces", "", nil, Equal(listed{scope: "in all namespaces"})),
+	Entry("falls back, and says so", "", errForbidden, Equal(listed{scope: "in mine (you may not list all namespaces)"})),
 	Entry("does not fall back from a namespace that was named", "team", errForbidden, Equal(watchEnded{errForbidden})),
 	Entry("does not fall back for other errors", "", context.DeadlineExceeded, Equal(watchEnded{context.DeadlineExceeded})),
 )

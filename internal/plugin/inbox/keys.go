@@ -25,9 +25,9 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	}
 
 	// Keys that follow each other closely may be held down, typed ahead or meant for another window.
-	deliberate := m.mode == reading && m.settled() && !key.IsRepeat
+	deliberate := m.mode == reading && m.keysCanDecide() && !key.IsRepeat
 	if !deliberate && key.Text != "" {
-		m.unsettle()
+		m.restartQuietPeriod()
 	}
 	m.notice = ""
 	switch name {
@@ -37,21 +37,21 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return m.move(-1)
 	case "a", "A", "e", "r", "u":
 		if deliberate && !m.shown.gone {
-			m.unsettle()
+			m.restartQuietPeriod()
 			return m.act(name)
 		}
 	default:
-		if !m.scroll(name) {
-			m.unsettle()
+		if scrolled := m.scroll(name); !scrolled {
+			m.restartQuietPeriod()
 		}
 	}
 	return nil
 }
 
-// act does what a deliberate key says, or tells why not.
+// act performs the action of a key that was pressed deliberately, or shows why it cannot.
 func (m *model) act(key string) tea.Cmd {
 	it := m.shown
-	obstacle := it.cannotApprove != nil || it.unreadable != nil
+	blocked := it.cannotApprove != nil || it.unreadable != nil
 	switch {
 	case key == "u":
 		if it.edit != nil {
@@ -59,8 +59,8 @@ func (m *model) act(key string) tea.Cmd {
 		}
 	case key == "r" && it.cannotReject == nil:
 		m.mode = commenting
-	case obstacle:
-		// The cause may have passed.
+	case blocked:
+		// The error may have been temporary, so check again.
 		m.top = 0
 		return m.check()
 	case key == "e":
@@ -83,7 +83,7 @@ func (m *model) act(key string) tea.Cmd {
 	return nil
 }
 
-// scroll reports whether the key is one that scrolls.
+// scroll moves the view, and reports whether the key is a scrolling key.
 func (m *model) scroll(key string) bool {
 	page := max(m.viewHeight()-1, 1)
 	switch key {
@@ -105,8 +105,8 @@ func (m *model) scroll(key string) bool {
 	return true
 }
 
-// typeComment takes every key until the comment ends, even if the Approval goes meanwhile, so that
-// the rest of a sentence is not taken for commands.
+// typeComment consumes every key until the comment ends, even if the Approval stops being pending meanwhile. Otherwise
+// the rest of a sentence would be read as commands.
 func (m *model) typeComment(key tea.KeyPressMsg) tea.Cmd {
 	it := m.shown
 	switch key.String() {
@@ -114,7 +114,7 @@ func (m *model) typeComment(key tea.KeyPressMsg) tea.Cmd {
 		return m.decide(client.Decision{Decision: v1alpha1.DecisionReject, Comment: strings.TrimSpace(string(it.comment))}, "Rejected")
 	case "esc":
 		m.mode = reading
-		m.unsettle()
+		m.restartQuietPeriod()
 	case "backspace":
 		it.comment = it.comment[:max(len(it.comment)-1, 0)]
 	case "ctrl+u":
@@ -127,7 +127,7 @@ func (m *model) typeComment(key tea.KeyPressMsg) tea.Cmd {
 
 func (m *model) paste(content string) {
 	m.notice = ""
-	m.unsettle()
+	m.restartQuietPeriod()
 	if m.mode == commenting {
 		m.shown.comment = append(m.shown.comment, []rune(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content))...)
 	}

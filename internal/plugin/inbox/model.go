@@ -12,13 +12,13 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
-	"gatehouse.dev/gatehouse/internal/client/approvalview"
+	"gatehouse.dev/gatehouse/internal/plugin/editor"
 )
 
 const (
-	// settleTime is how long a view must stand, with nothing typed, before a key can decide it. It is
-	// longer than the delay with which a held key starts to repeat.
-	settleTime     = time.Second
+	// quietPeriod is how long a view must be on the screen, with nothing typed, before a key can decide it. It is longer
+	// than the delay before a held key starts to repeat.
+	quietPeriod    = time.Second
 	redrawInterval = 200 * time.Millisecond
 	requestTimeout = 30 * time.Second
 )
@@ -27,9 +27,9 @@ const (
 type item struct {
 	approval *v1alpha1.Approval
 	checks
-	// gone is set once it is no longer pending. It then stays only as long as it is shown.
+	// gone is set once the Approval is no longer pending. The item then stays in the list only while it is shown.
 	gone bool
-	// read is set once the end of its view has been on the screen.
+	// read is set once the last line of the item's view has been on the screen.
 	read    bool
 	edit    []byte
 	comment []rune
@@ -37,7 +37,7 @@ type item struct {
 	problem error
 }
 
-// checks is what the cluster says about an Approval, beyond the object.
+// checks holds the exact arguments of an Approval, and the reasons why the user cannot read or decide it.
 type checks struct {
 	exact                                   []byte
 	unreadable, cannotApprove, cannotReject error
@@ -54,12 +54,12 @@ const (
 	sending
 )
 
-// The messages, besides those of the terminal.
+// The inbox's own Bubble Tea messages.
 type (
 	tick   struct{}
 	listed struct {
 		pending []v1alpha1.Approval
-		where   string
+		scope   string
 	}
 	watchEnded struct{ err error }
 	checked    struct {
@@ -76,7 +76,7 @@ type (
 	}
 )
 
-// model is the state of the inbox. Only the person, or their own decision, changes what is shown.
+// model is the state of the inbox. The shown item changes only through the person's keys and decisions.
 type model struct {
 	ctx        context.Context
 	cluster    Cluster
@@ -84,16 +84,16 @@ type model struct {
 	now        func() time.Time
 	openEditor func(arguments []byte) tea.Cmd
 
-	// where names the namespaces. It is empty until the first list.
-	where string
+	// scope describes the watched namespaces, for the title. It is empty until the first list arrives.
+	scope string
 	items []*item
 	shown *item
-	// done holds what was decided here, and may be in a list that was already on its way.
+	// done holds the Approvals decided in this inbox. A list that was already in transit may still contain them.
 	done []types.UID
 
-	mode      mode
-	settlesAt time.Time
-	// notice tells what the last key did, until keys can decide again.
+	mode       mode
+	quietUntil time.Time
+	// notice reports what the last key did. It is shown until keys can decide again.
 	notice string
 	err    error
 
@@ -111,7 +111,7 @@ func redrawLater() tea.Cmd {
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	cmd := m.handle(msg)
-	m.settleScroll()
+	m.clampScroll()
 	return m, cmd
 }
 
@@ -137,22 +137,22 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 			m.layOut()
 		}
 	case edited:
-		m.takeEdit(msg)
+		m.handleEdit(msg)
 	case decided:
-		return m.takeOutcome(msg)
+		return m.handleDecision(msg)
 	}
 	return nil
 }
 
-// list takes the pending Approvals. The shown one stays, whatever became of it: had another taken its
-// place, a key meant for the first would land on that.
+// list replaces the items with the pending Approvals. The shown item stays even if it is no longer pending, as otherwise
+// a key meant for it could decide the item that took its place.
 func (m *model) list(msg listed) tea.Cmd {
 	known := map[types.UID]*item{}
 	for _, it := range m.items {
 		known[it.approval.UID] = it
 	}
-	place := m.place()
-	m.where, m.items = msg.where, nil
+	index := m.index()
+	m.scope, m.items = msg.scope, nil
 	for i := range msg.pending {
 		a := &msg.pending[i]
 		if slices.Contains(m.done, a.UID) {
@@ -171,35 +171,35 @@ func (m *model) list(msg listed) tea.Cmd {
 		}
 		return m.show(0)
 	}
-	gone := m.place() < 0
+	gone := m.index() < 0
 	if gone {
-		m.items = slices.Insert(m.items, min(place, len(m.items)), m.shown)
+		m.items = slices.Insert(m.items, min(index, len(m.items)), m.shown)
 	}
 	m.shown.gone = gone
 	return nil
 }
 
-func (m *model) place() int { return slices.Index(m.items, m.shown) }
+func (m *model) index() int { return slices.Index(m.items, m.shown) }
 
-// show turns to the item at a place, counted round the ends of the list.
-func (m *model) show(place int) tea.Cmd {
+// show displays the item at an index, which wraps around at both ends of the list.
+func (m *model) show(index int) tea.Cmd {
 	m.shown, m.lines, m.top, m.mode = nil, nil, 0, reading
 	if len(m.items) == 0 {
 		return nil
 	}
-	m.shown = m.items[(place+len(m.items))%len(m.items)]
+	m.shown = m.items[(index+len(m.items))%len(m.items)]
 	m.layOut()
 	return m.check()
 }
 
-// move turns to the next item or the one before, and drops the shown one if it is gone.
+// move displays the next or the previous item. It removes the shown item if that is no longer pending.
 func (m *model) move(step int) tea.Cmd {
-	place := m.place()
+	index := m.index()
 	if m.shown.gone {
-		m.items = slices.Delete(m.items, place, place+1)
+		m.items = slices.Delete(m.items, index, index+1)
 		step = min(step, 0)
 	}
-	return m.show(place + step)
+	return m.show(index + step)
 }
 
 // check asks the cluster what the user may do with the shown item, and for its exact arguments.
@@ -209,7 +209,8 @@ func (m *model) check() tea.Cmd {
 	return m.request(func(ctx context.Context) tea.Msg {
 		var c checks
 		c.exact, c.unreadable = m.cluster.ExactArguments(ctx, a)
-		if c.cannotApprove = m.cluster.MayDecide(ctx, a, v1alpha1.DecisionApprove); c.cannotApprove != nil {
+		c.cannotApprove = m.cluster.MayDecide(ctx, a, v1alpha1.DecisionApprove)
+		if c.cannotApprove != nil {
 			c.cannotReject = m.cluster.MayDecide(ctx, a, v1alpha1.DecisionReject)
 		}
 		return checked{it, c}
@@ -232,7 +233,7 @@ func (m *model) request(do func(context.Context) tea.Msg) tea.Cmd {
 	}
 }
 
-func (m *model) takeOutcome(msg decided) tea.Cmd {
+func (m *model) handleDecision(msg decided) tea.Cmd {
 	if msg.err != nil {
 		m.fail(fmt.Errorf("your decision failed: %w", msg.err))
 		return nil
@@ -242,12 +243,12 @@ func (m *model) takeOutcome(msg decided) tea.Cmd {
 	return m.move(1)
 }
 
-func (m *model) takeEdit(msg edited) {
+func (m *model) handleEdit(msg edited) {
 	m.mode = reading
 	switch {
-	case errors.Is(msg.err, approvalview.ErrUnchanged), errors.Is(msg.err, approvalview.ErrEmptied):
+	case errors.Is(msg.err, editor.ErrUnchanged), errors.Is(msg.err, editor.ErrEmptied):
 		m.notice = "Nothing changed."
-		m.unsettle()
+		m.restartQuietPeriod()
 	case msg.err != nil:
 		m.fail(msg.err)
 	default:
@@ -269,5 +270,5 @@ func (m *model) fail(problem error) {
 	m.layOut()
 }
 
-func (m *model) unsettle()     { m.settlesAt = m.now().Add(settleTime) }
-func (m *model) settled() bool { return !m.now().Before(m.settlesAt) }
+func (m *model) restartQuietPeriod() { m.quietUntil = m.now().Add(quietPeriod) }
+func (m *model) keysCanDecide() bool { return !m.now().Before(m.quietUntil) }

@@ -30,7 +30,7 @@ func approval(name, command string) v1alpha1.Approval {
 	return a
 }
 
-// fakeCluster records the decisions that it takes.
+// fakeCluster records the decisions that it receives.
 type fakeCluster struct {
 	decisions           map[types.UID]client.Decision
 	forbidden           map[v1alpha1.Decision]error
@@ -64,8 +64,8 @@ func (c *fakeCluster) Decide(_ context.Context, seen *v1alpha1.Approval, d clien
 	return c.refusal
 }
 
-// desk is an inbox with a person before it, and a clock that moves only when they wait.
-type desk struct {
+// harness drives an inbox as a person would. Its clock moves only in wait.
+type harness struct {
 	fakeCluster
 	model *model
 	clock time.Time
@@ -74,8 +74,8 @@ type desk struct {
 	opened string
 }
 
-func newDesk() *desk {
-	d := &desk{fakeCluster: fakeCluster{decisions: map[types.UID]client.Decision{}}, clock: epoch}
+func newHarness() *harness {
+	d := &harness{fakeCluster: fakeCluster{decisions: map[types.UID]client.Decision{}}, clock: epoch}
 	d.model = &model{ctx: context.Background(), cluster: d, now: func() time.Time { return d.clock }}
 	d.model.openEditor = func(arguments []byte) tea.Cmd {
 		d.opened = string(arguments)
@@ -84,37 +84,39 @@ func newDesk() *desk {
 	return d.resize(100, 30)
 }
 
-// send gives the inbox a message, and the answers to all that it then asks.
-func (d *desk) send(msg tea.Msg) *desk {
+// send delivers a message to the inbox, and then the result of each command that the inbox returns.
+func (d *harness) send(msg tea.Msg) *harness {
 	if _, cmd := d.model.Update(msg); cmd != nil {
 		d.send(cmd())
 	}
 	return d
 }
 
-func (d *desk) resize(width, height int) *desk {
+func (d *harness) resize(width, height int) *harness {
 	return d.send(tea.WindowSizeMsg{Width: width, Height: height})
 }
 
-func (d *desk) list(pending ...v1alpha1.Approval) *desk { return d.send(listed{pending, "in team"}) }
+func (d *harness) list(pending ...v1alpha1.Approval) *harness {
+	return d.send(listed{pending, "in team"})
+}
 
-func (d *desk) wait(duration time.Duration) *desk {
+func (d *harness) wait(duration time.Duration) *harness {
 	d.clock = d.clock.Add(duration)
 	return d
 }
 
-func (d *desk) look() *desk { return d.wait(settleTime) }
+func (d *harness) look() *harness { return d.wait(quietPeriod) }
 
-func (d *desk) press(code rune) *desk { return d.send(tea.KeyPressMsg{Code: code}) }
+func (d *harness) press(code rune) *harness { return d.send(tea.KeyPressMsg{Code: code}) }
 
 func key(r rune) tea.KeyPressMsg { return tea.KeyPressMsg{Code: r, Text: string(r)} }
 
 // types presses keys at the pace of a slow typist.
-func (d *desk) types(keys string) *desk {
+func (d *harness) types(keys string) *harness {
 	for _, r := range keys {
-		d.send(key(r)).wait(settleTime / 3)
+		d.send(key(r)).wait(quietPeriod / 3)
 	}
 	return d
 }
 
-func (d *desk) screen() string { return d.model.View().Content }
+func (d *harness) screen() string { return d.model.View().Content }

@@ -53,15 +53,15 @@ func (m *model) title() []string {
 	if m.shown != nil && m.shown.gone {
 		waiting--
 	}
-	title := fmt.Sprintf("Gatehouse: %d waiting %s", waiting, m.where)
-	if m.where == "" {
+	title := fmt.Sprintf("Gatehouse: %d waiting %s", waiting, m.scope)
+	if m.scope == "" {
 		title = "Gatehouse: connecting"
 	}
 	const mostRows = 3
 	return m.block(terminal.Bold, title, min(len(terminal.Wrap(title, m.width)), mostRows))
 }
 
-// block is a paragraph in exactly so many rows.
+// block wraps a paragraph, and pads or cuts it to exactly height rows.
 func (m *model) block(style terminal.Style, paragraph string, height int) []string {
 	rows := make([]string, height)
 	copy(rows, terminal.Wrap(paragraph, m.width))
@@ -71,10 +71,11 @@ func (m *model) block(style terminal.Style, paragraph string, height int) []stri
 	return rows
 }
 
-// listRows are the items around the shown one. They alone are cut at the edge: nothing is decided by them.
+// listRows returns the rows of the list around the shown item. Only these rows are truncated, as no decision rests on
+// them.
 func (m *model) listRows() []string {
 	height := m.listHeight()
-	first := min(max(m.place()-height/2, 0), len(m.items)-height)
+	first := min(max(m.index()-height/2, 0), len(m.items)-height)
 	items := m.items[first : first+height]
 	runOf := func(it *item) string { return it.approval.Namespace + "/" + it.approval.Spec.Request.Run }
 	var runWidth, toolWidth int
@@ -89,7 +90,7 @@ func (m *model) listRows() []string {
 			marker, style = ">", terminal.Cyan
 		}
 		row := fmt.Sprintf("%s %-*s  %-*s  %8s  %s", marker, runWidth, runOf(it), toolWidth, request.Tool, m.timeLeft(it), request.Summary)
-		rows = append(rows, m.paint(style, ansi.Truncate(terminal.Inert(row), m.width, "…")))
+		rows = append(rows, m.paint(style, ansi.Truncate(terminal.EscapeLine(row), m.width, "…")))
 	}
 	return rows
 }
@@ -102,7 +103,7 @@ func (m *model) timeLeft(it *item) string {
 }
 
 func (m *model) viewRows() []string {
-	if m.shown == nil && m.where != "" {
+	if m.shown == nil && m.scope != "" {
 		return m.block(terminal.Faint, "Nothing waits for a decision. New Approvals appear here.", m.viewHeight())
 	}
 	rows := make([]string, m.viewHeight())
@@ -128,7 +129,7 @@ func (m *model) footer() []string {
 	}
 	style, status := m.status()
 	keyStyle := terminal.Bold
-	if m.shown != nil && (m.mode != reading || !m.settled()) {
+	if m.shown != nil && (m.mode != reading || !m.keysCanDecide()) {
 		keyStyle = terminal.Faint
 	}
 	return slices.Concat(m.block(style, status, half), m.block(keyStyle, m.keys(), half))
@@ -136,7 +137,7 @@ func (m *model) footer() []string {
 
 // commentRows show the end of the comment, where the person types.
 func (m *model) commentRows(height int) []string {
-	line := "Comment (optional): " + terminal.Inert(string(m.shown.comment)) + "█"
+	line := "Comment (optional): " + terminal.EscapeLine(string(m.shown.comment)) + "█"
 	rows := strings.Split(ansi.Hardwrap(line, m.width, true), "\n")
 	return append(rows[max(len(rows)-height, 0):], make([]string, max(height-len(rows), 0))...)
 }
@@ -147,9 +148,9 @@ func (m *model) status() (terminal.Style, string) {
 		return terminal.Plain, "Sending your decision."
 	case it != nil && it.gone:
 		return terminal.Red, "No longer pending: it was decided elsewhere, expired or was withdrawn."
-	case it == nil, m.notice != "" && !m.settled():
+	case it == nil, m.notice != "" && !m.keysCanDecide():
 		return terminal.Cyan, m.notice
-	case m.mode == checking, !m.settled():
+	case m.mode == checking, !m.keysCanDecide():
 		return terminal.Faint, "Keys decide after a second without typing."
 	case it.cannotApprove != nil, it.unreadable != nil:
 		return terminal.Yellow, "You cannot approve this; the reason is at the top."
@@ -159,7 +160,7 @@ func (m *model) status() (terminal.Style, string) {
 	return terminal.Green, "Ready for your decision."
 }
 
-// keys lists those that can do something now.
+// keys lists the keys that have an effect in the current state.
 func (m *model) keys() string {
 	const always = "s skip  ↑↓ scroll  q quit"
 	switch it := m.shown; {

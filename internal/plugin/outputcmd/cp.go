@@ -32,6 +32,7 @@ type cpCommand struct {
 	patch bool
 }
 
+// NewCp returns the cp command.
 func NewCp(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	c := &cpCommand{Streams: streams}
 	cmd := &cobra.Command{
@@ -80,10 +81,12 @@ Each item of a batch gets a directory in DIR. If some cannot be copied, the othe
 
 func (c *cpCommand) parse(words []string) error {
 	name, given, _ := strings.Cut(words[0], ":")
-	if _, c.batch = cli.ParseBatchName(name); c.batch && (c.patch || words[1] == toStdout) {
+	_, c.batch = cli.ParseBatchName(name)
+	if c.batch && (c.patch || words[1] == toStdout) {
 		return errors.New("a batch's outputs go to a directory, and each item's patch to changes.patch there; name one, and leave out --patch")
 	}
-	if c.name = cli.RunResource.Name(name); c.patch {
+	c.name = cli.RunResource.Name(name)
+	if c.patch {
 		if given != "" || c.copy.Overwrite {
 			return errors.New("--patch prints the whole patch; give it no path and no --overwrite")
 		}
@@ -93,7 +96,8 @@ func (c *cpCommand) parse(words []string) error {
 	if err != nil {
 		return fmt.Errorf("the path %q %w", given, err)
 	}
-	if c.copy.From, c.copy.To = from, words[1]; c.copy.To == toStdout && from == "." {
+	c.copy.From, c.copy.To = from, words[1]
+	if c.copy.To == toStdout && from == "." {
 		return errors.New("only one file can go to standard output; name it, as in RUN:out/report.md")
 	}
 	return nil
@@ -107,7 +111,7 @@ func (c *cpCommand) run(ctx context.Context, kube *client.Client) error {
 	if c.patch && run.Spec.Git() == nil {
 		return fmt.Errorf("the run %s has no spec.workspace.git, and so no patch; give a directory in place of --patch for the files that it changed", run.Name)
 	}
-	c.warnOfChanges(run.Status.Changes, "")
+	c.warnOfLostChanges(run.Status.Changes, "")
 	return client.WithClaimHint(run, c.fetch(ctx, kube, run))
 }
 
@@ -128,7 +132,7 @@ func (c *cpCommand) fetch(ctx context.Context, kube *client.Client, run *v1alpha
 	if err != nil {
 		return err
 	}
-	c.warnOf(done, "")
+	c.warnOfSkipped(done, "")
 	c.Notef("Files copied to %s: %d\n", c.copy.To, done.Files)
 	return nil
 }
@@ -137,14 +141,15 @@ func unpack(what archive.Copy, packed io.ReadSeeker) (archive.Unpacked, error) {
 	done, err := what.Unpack(packed)
 	if errors.Is(err, archive.ErrExists) {
 		return done, fmt.Errorf("%w, so nothing was copied; choose another target, or add --overwrite", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return done, fmt.Errorf("copying to %s: %w", what.To, err)
 	}
 	return done, nil
 }
 
-// warnOf says what was not copied as it is, each time after a prefix.
-func (c *cpCommand) warnOf(done archive.Unpacked, prefix string) {
+// warnOfSkipped prints the files that were left out or renamed. Each message starts with prefix.
+func (c *cpCommand) warnOfSkipped(done archive.Unpacked, prefix string) {
 	for _, name := range done.Skipped {
 		c.Notef("warning: %sleft out %q, which is a link or a special file\n", prefix, name)
 	}
@@ -160,16 +165,17 @@ func (c *cpCommand) warnOf(done archive.Unpacked, prefix string) {
 }
 
 func (c *cpCommand) printPatch(run *v1alpha1.AgentRun, packed io.Reader) error {
-	switch err := c.StreamData(func(w io.Writer) error { return archive.Patch(packed, w) }); {
+	err := c.StreamData(func(w io.Writer) error { return archive.Patch(packed, w) })
+	switch {
 	case !errors.Is(err, archive.ErrNoPatch):
 		return err
-	case lacksWork(run.Status.Changes):
+	case patchIsIncomplete(run.Status.Changes):
 		return fmt.Errorf("the run %s stored no patch, though it changed files; give a directory in place of --patch for those that it kept", run.Name)
 	case run.Status.Phase == v1alpha1.RunSucceeded:
 		c.Notef("%s\n", explainNoPatch(run.Status.Changes))
 		return nil
 	}
-	// It may have changed nothing, or have failed to store its changes.
+	// The run may have changed nothing, or may have failed to store its changes.
 	state := runstatus.Of(run)
 	return fmt.Errorf("the run %s stored no patch; it is %s (%s): %s", run.Name, state.Phase, state.Reason, text.Line(state.Message, terminal.MaxField))
 }

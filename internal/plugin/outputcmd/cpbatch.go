@@ -23,12 +23,12 @@ import (
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
-const copiesAtOnce = 8
+const maxParallelCopies = 8
 
-// nothingKept says why an item has no outputs, where that is no failure to copy them.
-type nothingKept struct{ error }
+// noOutputsError says why an item has nothing to copy. It causes a warning, and does not fail the command.
+type noOutputsError struct{ error }
 
-// copyBatch copies each item's outputs to a directory of its own, whatever becomes of the others.
+// copyBatch copies each item's outputs to its own directory. A failure for one item does not stop the others.
 func (c *cpCommand) copyBatch(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch) error {
 	results, err := cli.BatchResults(ctx, c.Streams, kube, b)
 	if err != nil {
@@ -42,17 +42,17 @@ func (c *cpCommand) copyBatch(ctx context.Context, kube *client.Client, b *v1alp
 		reporting             sync.Mutex
 		files, copied, missed int
 	)
-	copying.SetLimit(copiesAtOnce)
+	copying.SetLimit(maxParallelCopies)
 	for _, result := range results {
 		copying.Go(func() error {
 			done, err := c.copyItem(ctx, kube, result)
 			reporting.Lock()
 			defer reporting.Unlock()
 			if result.Run != nil {
-				c.warnOfChanges(result.Run.Status.Changes, result.Directory+": ")
+				c.warnOfLostChanges(result.Run.Status.Changes, result.Directory+": ")
 			}
 			switch {
-			case errors.As(err, &nothingKept{}):
+			case errors.As(err, &noOutputsError{}):
 				c.Notef("warning: %s: %s\n", result.Directory, terminal.OneLine(err.Error()))
 			case err != nil:
 				missed++
@@ -60,12 +60,12 @@ func (c *cpCommand) copyBatch(ctx context.Context, kube *client.Client, b *v1alp
 			default:
 				files, copied = files+done.Files, copied+1
 				c.Notef("%s", snapshotNotice(result.Run))
-				c.warnOf(done, result.Directory+": ")
+				c.warnOfSkipped(done, result.Directory+": ")
 			}
 			return nil
 		})
 	}
-	_ = copying.Wait() // Each has reported its own error.
+	_ = copying.Wait() // Each goroutine has printed its own error.
 	c.Notef("Files copied to %s: %d, from %d of %d items\n", c.copy.To, files, copied, len(results))
 	switch {
 	case missed > 0:
@@ -80,39 +80,41 @@ func (c *cpCommand) copyItem(ctx context.Context, kube *client.Client, result ba
 	run := result.Run
 	switch {
 	case result.Phase == batchresult.PhaseNotRun:
-		return done, nothingKept{errors.New("it was not run")}
+		return done, noOutputsError{errors.New("it was not run")}
 	case result.Reason == batchresult.ReasonRunDeleted:
 		return done, errors.New("its run was deleted")
 	case run == nil:
 		return done, errors.New("its run has not been created yet")
 	}
 	if run.Status.Outputs.IsSnapshot() && !run.Status.Phase.Final() {
-		// A script must not take a batch's directories for finished work.
+		// Refuse a snapshot, so that a script cannot mistake unfinished work for a result.
 		return done, fmt.Errorf("the run %s has not ended; for its work so far: kubectl gatehouse cp %[1]s DIR", run.Name)
 	}
 	packed, err := kube.Archive(ctx, run)
 	if err != nil && run.Status.Outputs == nil && run.Status.Phase.Final() {
-		return done, nothingKept{client.WithClaimHint(run, err)}
-	} else if err != nil {
+		return done, noOutputsError{client.WithClaimHint(run, err)}
+	}
+	if err != nil {
 		return done, err
 	}
 	defer func() { _ = packed.Close() }()
 
 	item := c.copy
 	item.To = filepath.Join(c.copy.To, result.Directory)
-	// The user chose the target, which may be a link, but not this name.
+	// The target that the user named may be a link. The item's directory, whose name comes from the batch, may not.
 	if info, err := os.Lstat(item.To); err == nil && info.Mode().Type() != fs.ModeDir {
 		return done, fmt.Errorf("%q is a link or a file; choose another target", item.To)
 	}
 	item.To += string(filepath.Separator)
-	if done, err = unpack(item, packed); err != nil && lacks(packed, item.From) {
-		return done, nothingKept{err}
+	done, err = unpack(item, packed)
+	if err != nil && lacksPath(packed, item.From) {
+		return done, noOutputsError{err}
 	}
 	return done, err
 }
 
-// lacks reports whether an archive is sound, and holds nothing at a path of the workspace.
-func lacks(packed io.ReadSeeker, from string) bool {
+// lacksPath reports whether an archive is valid and holds nothing at the workspace path from.
+func lacksPath(packed io.ReadSeeker, from string) bool {
 	found := false
 	visitor := archive.Visitor{
 		Patch: func(io.Reader) error {

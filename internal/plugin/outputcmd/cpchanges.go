@@ -12,35 +12,35 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// warnOfChanges names what the copy lacks of a run's changes, each time after a prefix.
-func (c *cpCommand) warnOfChanges(changes *v1alpha1.Changes, prefix string) {
+// warnOfLostChanges prints the changes of a run that the copy does not include. Each message starts with prefix.
+func (c *cpCommand) warnOfLostChanges(changes *v1alpha1.Changes, prefix string) {
 	if changes == nil {
 		return
 	}
 	from := cmp.Or(c.copy.From, ".")
-	concerns := func(name string) bool {
+	isRequested := func(name string) bool {
 		return workspace.Within(path.Clean(name), from) || workspace.Within(from, path.Clean(name))
 	}
-	var noWork []string
+	var ignored []string
 	for _, missing := range changes.NotKept {
 		name, why := text.Name(missing.Path), text.Line(missing.Message, terminal.MaxField)
 		switch {
-		case !concerns(missing.Path):
+		case !isRequested(missing.Path):
 		case missing.Reason == v1alpha1.NotKeptIgnored, missing.Reason == v1alpha1.NotKeptCache:
-			noWork = append(noWork, name)
+			ignored = append(ignored, name)
 		case missing.Reason != v1alpha1.NotKeptInPatch:
 			c.Notef("warning: %sthe run did not keep %s: %s\n", prefix, name, why)
 		case from == ".":
 			c.Notef("warning: %sthe patch lacks the change to %s: %s\n", prefix, name, why)
 		}
 	}
-	if noWork != nil {
-		c.Notef("%sNot kept, as caches or ignored: %s\n", prefix, strings.Join(noWork, ", "))
+	if ignored != nil {
+		c.Notef("%sNot kept, as caches or ignored: %s\n", prefix, strings.Join(ignored, ", "))
 	}
 	if more := int(changes.NotKeptCount) - len(changes.NotKept); more > 0 && from == "." {
 		c.Notef("warning: %s%d more paths were not kept, or are not in the patch\n", prefix, more)
 	}
-	if deleted := slices.DeleteFunc(slices.Clone(changes.Deleted), func(name string) bool { return !concerns(name) }); len(deleted) > 0 {
+	if deleted := slices.DeleteFunc(slices.Clone(changes.Deleted), func(name string) bool { return !isRequested(name) }); len(deleted) > 0 {
 		if len(changes.Deleted) == v1alpha1.MaxListedChanges {
 			deleted = append(deleted, "and perhaps more")
 		}
@@ -48,8 +48,8 @@ func (c *cpCommand) warnOfChanges(changes *v1alpha1.Changes, prefix string) {
 	}
 }
 
-// lacksWork reports whether a run has changed something that one would look for in its patch, and will not find there.
-func lacksWork(changes *v1alpha1.Changes) bool {
+// patchIsIncomplete reports whether a run made changes that a user would expect in its patch, and that are not there.
+func patchIsIncomplete(changes *v1alpha1.Changes) bool {
 	return changes != nil && slices.ContainsFunc(changes.NotKept, func(missing v1alpha1.NotKept) bool {
 		return missing.Reason.Lost() || missing.Reason == v1alpha1.NotKeptInPatch ||
 			missing.Reason == v1alpha1.NotKeptNotSelected || missing.Reason == v1alpha1.NotKeptNotCheckedOut

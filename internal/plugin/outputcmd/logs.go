@@ -11,6 +11,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/client/transcript"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/plugin/approvalcmd"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
@@ -21,7 +22,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-const onVolume = "The run has no pod now. Its journal is on its volume, and can be shown once the run goes on.\n"
+const journalOnVolume = "The run has no pod now. Its journal is on its volume, and can be shown once the run goes on.\n"
 
 type logsCommand struct {
 	terminal.Streams
@@ -34,6 +35,7 @@ type logsCommand struct {
 	last journal.Entry
 }
 
+// NewLogs returns the logs command.
 func NewLogs(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	c := &logsCommand{Streams: streams, cluster: cluster}
 	cmd := &cobra.Command{
@@ -84,7 +86,7 @@ func (c *logsCommand) run(ctx context.Context, kube *client.Client) error {
 func (c *logsCommand) printSoFar(ctx context.Context, kube *client.Client, run *v1alpha1.AgentRun) (*v1alpha1.AgentRun, error) {
 	err := kube.Journal(ctx, run, c.show)
 	if errors.Is(err, client.ErrNoPod) {
-		// It may have ended, or got its next pod, since it was read.
+		// The run may have ended, or got its next pod, since it was read.
 		if run, err = kube.Run(ctx, c.name); err != nil {
 			return nil, err
 		}
@@ -92,12 +94,13 @@ func (c *logsCommand) printSoFar(ctx context.Context, kube *client.Client, run *
 	}
 	switch noPod := errors.Is(err, client.ErrNoPod); {
 	case run.Status.Outputs.IsSnapshot() && !run.Status.Phase.Final() && err != nil && c.last.Type == "":
-		// It has no pod, or the pod's node does not answer.
-		if err = kube.StoredJournal(ctx, run, c.show); err == nil {
+		// The run has no pod, or the pod's node does not answer. Fall back to the snapshot.
+		err = kube.StoredJournal(ctx, run, c.show)
+		if err == nil {
 			c.Notef("%s", snapshotNotice(run))
 		}
 	case noPod && run.Spec.Persistence != nil:
-		c.Notef(onVolume)
+		c.Notef(journalOnVolume)
 		return run, nil
 	}
 	return run, client.WithClaimHint(run, err)
@@ -105,12 +108,12 @@ func (c *logsCommand) printSoFar(ctx context.Context, kube *client.Client, run *
 
 func (c *logsCommand) printUntilEnd(ctx context.Context, kube *client.Client, run *v1alpha1.AgentRun) (*v1alpha1.AgentRun, error) {
 	if run.Status.StartTime != nil && client.BetweenPods(run) && !run.Status.Phase.Final() && run.Status.Outputs == nil {
-		c.Notef(onVolume)
+		c.Notef(journalOnVolume)
 	}
 	prompter := &approvalcmd.Prompter{Streams: c.Streams, Cluster: c.cluster, Client: kube}
 	f := follow.Follower{
 		Client: kube, Status: terminal.ScreenOf(c.ErrOut), Show: c.show, OnApproval: prompter.Handle,
-		NoJournal: func(err error) error {
+		OnJournalError: func(err error) error {
 			if run.Spec.TTLSecondsAfterFinished == nil || !apierrors.IsNotFound(err) {
 				return err
 			}
@@ -130,5 +133,5 @@ func (c *logsCommand) show(e journal.Entry) error {
 		return c.PrintAs(c.output, e, "")
 	}
 	t := render.Transcript{Screen: terminal.ScreenOf(c.Out)}
-	return t.Write(t.Render(e))
+	return t.Print(transcript.Of(e)...)
 }

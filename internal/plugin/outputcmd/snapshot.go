@@ -7,7 +7,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// snapshotNotice returns the line that says that a run's archive is not from its end, or "" if it is.
+// snapshotNotice returns a line that says that a run's archive is only a snapshot, or "" if the archive is final.
 func snapshotNotice(run *v1alpha1.AgentRun) string {
 	stored := run.Status.Outputs
 	if !stored.IsSnapshot() {

@@ -25,7 +25,7 @@ func answerOf(v policy.Verdict) answer {
 	return answer{Verdict: v.Action, Reason: v.Explain(), Message: v.Message, Part: v.Part, Path: v.Path, Audit: v.Audit}
 }
 
-// summary is the answer on one line.
+// summary returns the answer on one line.
 func (a answer) summary() string {
 	line := fmt.Sprintf("%s: %s", a.Verdict, terminal.OneLine(a.Reason))
 	for _, audit := range a.Audit {
@@ -34,7 +34,7 @@ func (a answer) summary() string {
 	return line + "\n"
 }
 
-// explanation is all of the answer.
+// explanation returns the answer with all its details.
 func (a answer) explanation() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s: %s\n", a.Verdict, terminal.OneLine(a.Reason))

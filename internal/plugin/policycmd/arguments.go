@@ -12,7 +12,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// parseCall reads the words TOOL key=value...
+// parseCall parses the arguments TOOL key=value... A value is JSON if it parses as JSON and the tool's schema does not
+// ask for a string.
 func parseCall(gate *policy.Gate, words []string) (policy.Call, error) {
 	call := policy.Call{Tool: words[0], Args: tool.Args{}}
 	if strings.Contains(call.Tool, "=") {
@@ -29,7 +30,7 @@ func parseCall(gate *policy.Gate, words []string) (policy.Call, error) {
 		}
 		call.Args[key] = value
 		if exists && !takesText(t, key) && json.Valid([]byte(value)) {
-			// A number too large for JSON's readers stays text.
+			// A number that ParseArgs rejects as too large stays a string.
 			if wrapped, err := tool.ParseArgs([]byte(`{"value":` + value + `}`)); err == nil {
 				call.Args[key] = wrapped["value"]
 			}

@@ -29,7 +29,7 @@ type filedPolicy struct {
 	file string
 }
 
-// load reads each policy with compile and prints its warnings. Its error names all faults of all policies.
+// load reads the files, compiles each policy and prints its warnings. The error lists every problem of every policy.
 func (f policyFiles) load(streams terminal.Streams, compile func(manifest.Policy) (*policy.Policy, field.ErrorList)) ([]filedPolicy, error) {
 	if len(f) == 0 {
 		return nil, errors.New("name the policies with -f FILE")
@@ -64,7 +64,8 @@ func (f policyFiles) load(streams terminal.Streams, compile func(manifest.Policy
 	return policies, errors.Join(faults...)
 }
 
-// admit takes a policy as the cluster would: one that is stored there may have dead entries and failing tests.
+// admit validates a policy as the cluster would. A policy exported from a cluster may have entries that never match, and
+// failing tests.
 func admit(source manifest.Policy) (*policy.Policy, field.ErrorList) {
 	if source.Stored {
 		return policy.Load(source.JSON)
@@ -72,7 +73,7 @@ func admit(source manifest.Policy) (*policy.Policy, field.ErrorList) {
 	return policy.Admit(source.JSON, nil)
 }
 
-// runFlags describe the run in which check and call take a call to be made.
+// runFlags describe the imaginary run in which check and call make their call.
 type runFlags struct {
 	files      policyFiles
 	unattended bool
@@ -122,8 +123,8 @@ func (f *runFlags) load(streams terminal.Streams) (*policy.Gate, map[string]any,
 	return gate, deps, nil
 }
 
-// gateOf returns the gate of a run under the policies. ToolPolicies in Audit are tried beside the one
-// in force. Without such a one, a candidate takes its place.
+// gateOf returns the gate of a run under the policies. A ToolPolicy in Audit mode is a candidate, evaluated beside the
+// enforced ToolPolicy. If no ToolPolicy is enforced, the candidate is enforced instead.
 func gateOf(streams terminal.Streams, filed []filedPolicy, unattended bool) (*policy.Gate, error) {
 	var policies []*policy.Policy
 	var own, candidates []filedPolicy

@@ -33,6 +33,7 @@ type policyReport struct {
 	Failures []string `json:"failures,omitempty"`
 }
 
+// NewTest returns the test command.
 func NewTest(streams terminal.Streams) *cobra.Command {
 	c := &testCommand{Streams: streams}
 	cmd := &cobra.Command{
@@ -71,7 +72,8 @@ func (c *testCommand) run() error {
 		report.Passed += max(0, total-len(failures))
 		report.Failed += len(failures)
 	}
-	switch err := c.PrintAs(c.output, report, report.text()); {
+	err := c.PrintAs(c.output, report, report.text())
+	switch {
 	case loadErr != nil:
 		return loadErr
 	case report.Failed > 0:
@@ -81,7 +83,7 @@ func (c *testCommand) run() error {
 	}
 }
 
-// compileForTest is admit, but leaves failing tests to the report.
+// compileForTest is like admit, but accepts a policy whose tests fail, so that the report can list them.
 func compileForTest(source manifest.Policy) (*policy.Policy, field.ErrorList) {
 	p, errs := policy.Compile(source.JSON)
 	if len(errs) > 0 || len(p.Dead) > 0 {

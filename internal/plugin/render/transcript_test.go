@@ -7,20 +7,24 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client/transcript"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
 var _ = Describe("a transcript", func() {
-	DescribeTable("words an entry", func(e journal.Entry, want ...string) {
-		Expect(Transcript{MaxLines: 3}.Render(e)).To(Equal(strings.Join(append(want, ""), "\n")))
+	DescribeTable("shows an entry", func(e journal.Entry, want ...string) {
+		Expect(Transcript{MaxLines: 3}.render(transcript.Of(e)...)).To(Equal(strings.Join(append(want, ""), "\n")))
 	},
 		Entry("a turn", journal.Entry{Type: journal.Turn, Text: "Writing.", Calls: []journal.Call{
 			{ID: "1.1", Name: "write_file", Arguments: `{"path":"a","content":"x\ny\n","n":1}`}, {ID: "1.2", Name: "t", Arguments: `{broken`},
 		}}, "model", "         │ Writing.",
 			"call     1.1 write_file", "         │ content:", "         │   x", "         │   y", "         │ n: 1", "         │ path: a",
 			"call     1.2 t", "         │ {broken"),
-		Entry("a question", journal.Entry{Type: journal.Verdict, Call: "1.1", Action: "approve", Reason: "rule"}, "ask      1.1 rule"),
+		Entry("a call without a turn", journal.Entry{Type: journal.Type("call"), Call: "1.1", Tool: "read_file", Text: `{"path":"a"}`},
+			"call     1.1 read_file", "         │ path: a"),
+		Entry("a call that its turn has shown", journal.Entry{Type: journal.Type("call"), Call: "1.1", Tool: "read_file"}),
+		Entry("a call that needs approval", journal.Entry{Type: journal.Verdict, Call: "1.1", Action: "approve", Reason: "rule"}, "ask      1.1 rule"),
 		Entry("an edit", journal.Entry{
 			Type: journal.Approval, Call: "1.1", Approval: "r-1", Phase: "Approved", DecidedBy: "ann", Text: "Moved.", Arguments: []byte(`{"path":"b"}`),
 		}, "approval 1.1 r-1: Approved by ann", "         │ Moved.", "edited   1.1", "         │ path: b"),
@@ -38,21 +42,21 @@ var _ = Describe("a transcript", func() {
 
 	It("ends with the files changed and the calls unanswered, also for a run that failed", func() {
 		run := &v1alpha1.AgentRun{Status: v1alpha1.AgentRunStatus{Phase: v1alpha1.RunFailed, Usage: v1alpha1.Usage{Unanswered: 2}}}
-		Expect(Transcript{}.Totals(run)).To(HavePrefix("end      Failed (files changed: unknown, unanswered: 2, "))
+		Expect(Transcript{}.render(transcript.Totals(run))).To(HavePrefix("end      Failed (files changed: unknown, unanswered: 2, "))
 		run.Status.Changes = &v1alpha1.Changes{Files: 3}
-		Expect(Transcript{}.Totals(run)).To(ContainSubstring("files changed: 3,"))
+		Expect(Transcript{}.render(transcript.Totals(run))).To(ContainSubstring("files changed: 3,"))
 	})
 
-	DescribeTable("lets no text pass for a line of its own, or steer the terminal", func(width int) {
+	DescribeTable("lets no text pass for a line of its own, or control the terminal", func(width int) {
 		forged := "x\nFORGED\rFORGED\u2028FORGED\x1b[2J\u202e\t" + strings.Repeat("漢", 30) + strings.Repeat("FORGED", 30)
 		for _, kind := range []journal.Type{
 			journal.Start, journal.Turn, journal.Notice, journal.Verdict, journal.Approval, journal.Result, journal.Deps, journal.End, journal.Cut,
-			journal.Verify, journal.Overflow, journal.Fallback,
+			journal.Verify, journal.Overflow, journal.Fallback, journal.Type("call"),
 		} {
-			shown := Transcript{Screen: terminal.Screen{Width: width}}.Render(journal.Entry{
-				Type: kind, Text: forged, Model: forged, Reason: forged, DecidedBy: forged, Audit: []string{forged}, Patch: []byte(forged),
+			shown := Transcript{Screen: terminal.Screen{Width: width}}.render(transcript.Of(journal.Entry{
+				Type: kind, Tool: forged, Text: forged, Model: forged, Reason: forged, DecidedBy: forged, Audit: []string{forged}, Patch: []byte(forged),
 				Arguments: []byte(terminal.JSONLine(map[string]any{forged: forged})), Calls: []journal.Call{{Name: forged, Arguments: forged}},
-			})
+			})...)
 			Expect(shown).To(ContainSubstring("FORGED"))
 			Expect(shown).NotTo(MatchRegexp("[\r\x1b\u2028\u202e]"))
 			for line := range strings.Lines(shown) {

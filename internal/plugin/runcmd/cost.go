@@ -11,7 +11,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/money"
 )
 
-// costFlags are the flags about a new run's money, as they were typed.
+// costFlags hold the unparsed values of --max-cost and --price.
 type costFlags struct{ limit, price string }
 
 func (f *costFlags) addFlags(flags *pflag.FlagSet) {

@@ -19,10 +19,11 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/gitignore"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
-// The files travel in the run's object, which etcd bounds at 1.5 MiB.
+// The files are stored in the AgentRun object, which etcd limits to 1.5 MiB.
 const (
 	maxWorkspaceBytes = 1 << 20
 	maxWorkspaceFiles = 1024
@@ -37,9 +38,9 @@ const (
 type workspaceFiles struct {
 	terminal.Streams
 	spec v1alpha1.Workspace
-	// files and bytes count what spec holds.
+	// files and bytes are the totals so far.
 	files, bytes int
-	// ignored is what was left out of the current value because git ignores it.
+	// ignored lists the paths of the current --file that were left out because git ignores them.
 	ignored []string
 }
 
@@ -56,7 +57,8 @@ func readWorkspace(streams terminal.Streams, values []string) (*v1alpha1.Workspa
 	return &w.spec, nil
 }
 
-// add reads [DEST=]PATH. A path below the current directory keeps its name, and another its last part.
+// add handles one [DEST=]PATH. Without DEST, a path below the current directory keeps its relative name, and any other
+// path keeps only its base name.
 func (w *workspaceFiles) add(value string) error {
 	given, source, named := strings.Cut(value, "=")
 	if !named {
@@ -99,42 +101,71 @@ func (w *workspaceFiles) addDirectory(dest, dir string) error {
 	return err
 }
 
-// addTree adds what git does not ignore in a directory.
-func (w *workspaceFiles) addTree(dest, dir string) error {
-	kept, gitErr := askGit(dir)
-	// Git is needed only where there is a sign of it.
-	if gitErr != nil && (!errors.Is(gitErr, exec.ErrNotFound) || belowGit(dir)) {
-		return gitErr
-	}
-	return fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		source := filepath.Join(dir, name)
-		switch {
-		case err != nil || name == ".":
-			return err
-		case gitErr != nil && (entry.Name() == ".git" || entry.Name() == ".gitignore"):
-			return gitErr
-		case entry.Name() == ".git", gitErr == nil && !kept.has(name) && (entry.IsDir() || entry.Type().IsRegular()):
-			if !entry.IsDir() || holdsFiles(source) {
-				w.ignored = append(w.ignored, strconv.Quote(source))
-			}
-		case entry.Type().IsRegular():
-			return w.addFile(path.Join(dest, name), source)
-		case !entry.IsDir():
-			// A link could send a file that the person never meant to share.
-			w.Notef("warning: left out %q, which is a link or a special file\n", source)
-		case !isRepository(source):
-			return nil
-		default:
-			err = w.addTree(path.Join(dest, name), source) // It has rules of its own.
-		}
-		if err == nil && entry.IsDir() {
-			return fs.SkipDir
-		}
-		return err
-	})
+// tree is a directory that is being added, with git's answer about its files.
+type tree struct {
+	dest, dir string
+	kept      gitignore.Kept
+	// gitMissing is the error from running git, if git is not installed. kept is then empty.
+	gitMissing error
 }
 
-// holdsFiles reports whether there is anything but empty directories in a directory. Git lists none of those.
+// ignores reports whether an entry is left out because of git. Links and special files get their own warning.
+func (t tree) ignores(name string, entry fs.DirEntry) bool {
+	if entry.Name() == ".git" {
+		return true
+	}
+	return t.gitMissing == nil && (entry.IsDir() || entry.Type().IsRegular()) && !t.kept.Has(name)
+}
+
+// addTree adds the files below dir that git does not ignore.
+func (w *workspaceFiles) addTree(dest, dir string) error {
+	kept, err := gitignore.AskGit(dir)
+	// A directory that has nothing to do with git can be sent without git.
+	if err != nil && (!errors.Is(err, exec.ErrNotFound) || gitignore.InRepository(dir)) {
+		return err
+	}
+	return w.addEntries(tree{dest: dest, dir: dir, kept: kept, gitMissing: err}, ".")
+}
+
+// addEntries adds the entries of one directory of a tree. parent is relative to the tree.
+func (w *workspaceFiles) addEntries(t tree, parent string) error {
+	entries, err := os.ReadDir(filepath.Join(t.dir, parent))
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := w.addEntry(t, path.Join(parent, entry.Name()), entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *workspaceFiles) addEntry(t tree, name string, entry fs.DirEntry) error {
+	dest, source := path.Join(t.dest, name), filepath.Join(t.dir, name)
+	switch {
+	case t.gitMissing != nil && (entry.Name() == ".git" || entry.Name() == ".gitignore"):
+		return t.gitMissing // Only git can tell which files must be left out.
+	case t.ignores(name, entry):
+		if !entry.IsDir() || holdsFiles(source) {
+			w.ignored = append(w.ignored, strconv.Quote(source))
+		}
+		return nil
+	case entry.Type().IsRegular():
+		return w.addFile(dest, source)
+	case !entry.IsDir():
+		// Following a link could send a file that the user never meant to share.
+		w.Notef("warning: left out %q, which is a link or a special file\n", source)
+		return nil
+	case gitignore.IsRepository(source):
+		return w.addTree(dest, source) // A nested repository has its own ignore rules.
+	default:
+		return w.addEntries(t, name)
+	}
+}
+
+// holdsFiles reports whether dir contains anything other than empty directories. Git never lists an empty directory, so
+// its absence does not mean that git ignores it.
 func holdsFiles(dir string) bool {
 	entries, err := os.ReadDir(dir)
 	return err != nil || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
@@ -178,14 +209,14 @@ func (w *workspaceFiles) addFile(dest, source string) error {
 	default:
 		put(&w.spec.BinaryFiles, dest, content)
 	}
-	// The run's user becomes the owner, and so must be able to read. Windows and pipes have no modes to keep.
+	// The run's user will own the file, and must be able to read it. Pipes and Windows files have no mode worth keeping.
 	if mode := info.Mode().Perm() | 0o400; mode != defaultFileMode && info.Mode().IsRegular() && runtime.GOOS != "windows" {
 		put(&w.spec.FileModes, dest, int32(mode))
 	}
 	return nil
 }
 
-// put makes a map only when it gets an entry, so that the manifest has no empty ones.
+// put creates the map on its first entry, so that the manifest has no empty maps.
 func put[V any](in *map[string]V, key string, value V) {
 	if *in == nil {
 		*in = map[string]V{}

@@ -12,56 +12,59 @@ import (
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
-// steered is a run or a batch, as the commands that steer it see it.
-type steered struct {
+// target is the run or batch that suspend, resume or cancel acts on.
+type target struct {
 	noun, name string
 	phase      v1alpha1.RunPhase
 	cancelled  bool
-	// keepsPods says that there are pods under way whose work is on no volume.
-	keepsPods bool
+	// lacksPersistence is set if pods are running whose work is not on a volume.
+	lacksPersistence bool
 
 	cancel  func(ctx context.Context, name string) error
 	suspend func(ctx context.Context, name string, suspend bool) error
 }
 
+// NewCancel returns the cancel command.
 func NewCancel(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
-	return steering(streams, cluster, "cancel", "cancelled", "End a run or a batch, and keep its outputs so far", func(ctx context.Context, s steered) error {
-		if s.phase.Final() && s.phase != v1alpha1.RunCancelled {
-			return s.alreadyEnded()
+	return newLifecycleCommand(streams, cluster, "cancel", "cancelled", "End a run or a batch, and keep its outputs so far", func(ctx context.Context, t target) error {
+		if t.phase.Final() && t.phase != v1alpha1.RunCancelled {
+			return t.alreadyEnded()
 		}
-		return s.cancel(ctx, s.name)
+		return t.cancel(ctx, t.name)
 	})
 }
 
+// NewSuspend returns the suspend command.
 func NewSuspend(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
-	return suspension(streams, cluster, true, "suspend", "suspended", "Stop a run or a batch once its calls under way have ended, until it is resumed")
+	return newSuspendOrResume(streams, cluster, true, "suspend", "suspended", "Stop a run or a batch once its calls under way have ended, until it is resumed")
 }
 
+// NewResume returns the resume command.
 func NewResume(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
-	return suspension(streams, cluster, false, "resume", "resumed", "Let a suspended run or batch go on")
+	return newSuspendOrResume(streams, cluster, false, "resume", "resumed", "Let a suspended run or batch go on")
 }
 
-func suspension(streams terminal.Streams, cluster *cli.Cluster, suspend bool, verb, done, short string) *cobra.Command {
-	return steering(streams, cluster, verb, done, short, func(ctx context.Context, s steered) error {
+func newSuspendOrResume(streams terminal.Streams, cluster *cli.Cluster, suspend bool, verb, done, short string) *cobra.Command {
+	return newLifecycleCommand(streams, cluster, verb, done, short, func(ctx context.Context, t target) error {
 		switch {
-		case s.phase.Final():
-			return s.alreadyEnded()
-		case s.cancelled:
-			return fmt.Errorf("the %s %s is being cancelled, and cannot be %s", s.noun, s.name, done)
-		case suspend && s.keepsPods:
+		case t.phase.Final():
+			return t.alreadyEnded()
+		case t.cancelled:
+			return fmt.Errorf("the %s %s is being cancelled, and cannot be %s", t.noun, t.name, done)
+		case suspend && t.lacksPersistence:
 			streams.Notef("warning: with no spec.persistence, a run keeps its pod, and fails if that is lost\n")
 		}
-		return s.suspend(ctx, s.name, suspend)
+		return t.suspend(ctx, t.name, suspend)
 	})
 }
 
-// steering returns a command that changes one run or batch.
-func steering(streams terminal.Streams, cluster *cli.Cluster, verb, done, short string, change func(context.Context, steered) error) *cobra.Command {
-	steer := func(ctx context.Context, kind cli.Resource, s steered) error {
-		if err := change(ctx, s); err != nil {
+// newLifecycleCommand returns a command that changes one run or batch.
+func newLifecycleCommand(streams terminal.Streams, cluster *cli.Cluster, verb, done, short string, change func(context.Context, target) error) *cobra.Command {
+	apply := func(ctx context.Context, kind cli.Resource, t target) error {
+		if err := change(ctx, t); err != nil {
 			return err
 		}
-		return streams.Print(kind.Qualify(s.name) + " " + done + "\n")
+		return streams.Print(kind.Qualify(t.name) + " " + done + "\n")
 	}
 	return &cobra.Command{
 		Use:               verb + " (RUN | batch/NAME)",
@@ -72,7 +75,7 @@ func steering(streams terminal.Streams, cluster *cli.Cluster, verb, done, short 
 		RunE: func(cmd *cobra.Command, words []string) error {
 			if _, isBatch := cli.ParseBatchName(words[0]); isBatch {
 				return cluster.UseBatch(cmd.Context(), words[0], func(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch) error {
-					return steer(ctx, cli.BatchResource, steeredBatch(kube, b))
+					return apply(ctx, cli.BatchResource, batchTarget(kube, b))
 				})
 			}
 			return cluster.Use(cmd.Context(), func(ctx context.Context, kube *client.Client) error {
@@ -80,28 +83,28 @@ func steering(streams terminal.Streams, cluster *cli.Cluster, verb, done, short 
 				if err != nil {
 					return err
 				}
-				return steer(ctx, cli.RunResource, steeredRun(kube, run))
+				return apply(ctx, cli.RunResource, runTarget(kube, run))
 			})
 		},
 	}
 }
 
-func steeredRun(kube *client.Client, run *v1alpha1.AgentRun) steered {
-	return steered{
+func runTarget(kube *client.Client, run *v1alpha1.AgentRun) target {
+	return target{
 		noun: "run", name: run.Name, phase: run.Status.Phase, cancelled: run.Spec.Cancel,
-		keepsPods: run.Spec.Persistence == nil && run.Status.StartTime != nil,
-		cancel:    kube.Cancel, suspend: kube.Suspend,
+		lacksPersistence: run.Spec.Persistence == nil && run.Status.StartTime != nil,
+		cancel:           kube.Cancel, suspend: kube.Suspend,
 	}
 }
 
-func steeredBatch(kube *client.Client, b *v1alpha1.AgentBatch) steered {
-	return steered{
+func batchTarget(kube *client.Client, b *v1alpha1.AgentBatch) target {
+	return target{
 		noun: "batch", name: b.Name, phase: b.Status.Phase, cancelled: b.Spec.Cancel,
-		keepsPods: b.Spec.Template.Spec.Persistence == nil && b.Status.Active > 0,
-		cancel:    kube.CancelBatch, suspend: kube.SuspendBatch,
+		lacksPersistence: b.Spec.Template.Spec.Persistence == nil && b.Status.Active > 0,
+		cancel:           kube.CancelBatch, suspend: kube.SuspendBatch,
 	}
 }
 
-func (s steered) alreadyEnded() error {
-	return fmt.Errorf("the %s %s has already ended as %s", s.noun, s.name, s.phase)
+func (t target) alreadyEnded() error {
+	return fmt.Errorf("the %s %s has already ended as %s", t.noun, t.name, t.phase)
 }

@@ -14,10 +14,10 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// minVolume is the API's bound on spec.persistence.size.
+// minVolume is the API's minimum for spec.persistence.size.
 const minVolume = "16Mi"
 
-// lifetimeFlags say whether a run outlives its pod, and for how long its end.
+// lifetimeFlags set a run's persistence and its TTL.
 type lifetimeFlags struct {
 	size, class    string
 	parkAfter, ttl time.Duration

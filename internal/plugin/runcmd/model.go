@@ -18,7 +18,7 @@ import (
 
 const (
 	defaultSecretKey = "apiKey"
-	// The API's bounds.
+	// These repeat the API's limits, so that the error can name the flag.
 	minContextWindow = 4096
 	maxFallbacks     = 8
 )
@@ -29,7 +29,7 @@ type modelFlags struct {
 	fallbacks []string
 }
 
-// modelChoice is one model as it was typed. An empty option was not given.
+// modelChoice holds the unparsed options of one model. An empty option was not given.
 type modelChoice struct {
 	name, baseURL, api, secret, effort, window, maxOutput, temperature string
 }
@@ -76,10 +76,11 @@ func parseFallback(typed string) (v1alpha1.Model, error) {
 	choice, options := modelChoice{name: parts[0]}, &pflag.FlagSet{}
 	choice.addOptions(options)
 	for _, part := range parts[1:] {
-		if name, value, _ := strings.Cut(part, "="); value == "" || options.Set(name, value) != nil {
+		name, value, _ := strings.Cut(part, "=")
+		if err := options.Set(name, value); err != nil || value == "" {
 			var names []string
 			options.VisitAll(func(option *pflag.Flag) { names = append(names, option.Name) })
-			// The part is not repeated, as it may be a key.
+			// The error does not quote the option, which may be an API key.
 			return v1alpha1.Model{}, fmt.Errorf("write each option after the model as FLAG=VALUE; %s", text.Suggest(name, names))
 		}
 	}
@@ -119,7 +120,7 @@ func parseSecret(typed string) (*v1alpha1.SecretKeyReference, error) {
 	name, key, _ := strings.Cut(typed, ":")
 	key = cmp.Or(key, defaultSecretKey)
 	if len(validation.IsDNS1123Subdomain(name))+len(validation.IsConfigMapKey(key)) > 0 {
-		// The value is not repeated, as it may be the key itself.
+		// The error does not quote the value, which may be the API key itself.
 		return nil, errors.New("--api-key-secret takes NAME[:KEY] of a Secret in the run's namespace, and not the API key itself")
 	}
 	return &v1alpha1.SecretKeyReference{Name: name, Key: key}, nil

@@ -14,6 +14,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/client/transcript"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/plugin/approvalcmd"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
@@ -25,7 +26,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// briefLines is how much of a long argument or result run shows. logs shows all.
+// briefLines is how many lines of an argument or a result the run command shows. The logs command shows all.
 const briefLines = 10
 
 type runCommand struct {
@@ -37,6 +38,7 @@ type runCommand struct {
 	output  cli.ObjectFormat
 }
 
+// NewRun returns the run command.
 func NewRun(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	c := &runCommand{Streams: streams, cluster: cluster}
 	cmd := &cobra.Command{
@@ -70,7 +72,7 @@ func (c *runCommand) run(cmd *cobra.Command, prompt string) error {
 	if err != nil {
 		return err
 	}
-	// A manifest names a namespace only if asked to, so that it can be applied anywhere.
+	// The manifest has a namespace only if -n was given, so that it can be applied anywhere.
 	run.Namespace = c.cluster.NamespaceFlag()
 	if c.dryRun == cli.DryRunClient {
 		return c.printRun(run)
@@ -108,18 +110,18 @@ func (c *runCommand) follow(ctx context.Context, kube *client.Client, run *v1alp
 		Client: kube, Status: t.Screen, OnApproval: prompter.Handle,
 		Show: func(e journal.Entry) error {
 			switch {
-			case e.Type == journal.End: // The run's status has the last word.
+			case e.Type == journal.End: // finish prints the end, from the run's status.
 				return nil
 			case e.Type == journal.Turn && len(e.Calls) == 0 && !e.Truncated:
 				answer = e.Text
 				return nil
-			case e.Type == journal.Result && e.Reason == journal.NotDone: // An earlier answer did not count.
+			case e.Type == journal.Result && e.Reason == journal.NotDone: // This reason replaces any earlier answer.
 				answer = e.Text
 				return nil
 			}
-			return t.Write(t.Render(e))
+			return t.Print(transcript.Of(e)...)
 		},
-		NoJournal: func(err error) error {
+		OnJournalError: func(err error) error {
 			c.Notef("warning: the transcript is incomplete: %s\n", text.Line(err.Error(), terminal.MaxField))
 			return nil
 		},
@@ -139,10 +141,10 @@ func (c *runCommand) follow(ctx context.Context, kube *client.Client, run *v1alp
 	return err
 }
 
-// finish prints the result of a run that has ended. logged is its answer as the journal had it.
+// finish prints the result of a run that has ended. logged is the answer as the journal recorded it.
 func (c *runCommand) finish(t render.Transcript, run *v1alpha1.AgentRun, logged string) error {
 	state := runstatus.Of(run)
-	_ = t.Write(t.Totals(run)) // The answer matters more.
+	_ = t.Print(transcript.Totals(run)) // Print the answer even if standard error fails.
 	var unsuccessful error
 	if state.Phase != v1alpha1.RunSucceeded {
 		unsuccessful = fmt.Errorf("the run %s ended as %s (%s): %s", run.Name, state.Phase, state.Reason, text.Line(state.Message, terminal.MaxField))
@@ -150,7 +152,7 @@ func (c *runCommand) finish(t render.Transcript, run *v1alpha1.AgentRun, logged 
 	if c.output.Format != "" {
 		return errors.Join(unsuccessful, c.printRun(run))
 	}
-	// The status cuts a long answer, and so may a stored journal.
+	// Both the status and a stored journal may truncate a long answer, so take the longer copy.
 	answer := run.Status.Output
 	if len(logged) > len(answer) {
 		answer = logged

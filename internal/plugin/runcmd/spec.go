@@ -21,10 +21,13 @@ import (
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
 	"gatehouse.dev/gatehouse/internal/plugin/manifest"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// maxPrompt is the API's bound on spec.prompt.
+// maxPrompt is the API's limit on spec.prompt.
 const maxPrompt = 512 << 10
+
+var errLongPrompt = fmt.Errorf("the prompt is over %d KiB; give the bulk of it with --file", maxPrompt>>10)
 
 // specFlags are the flags that describe a new run.
 type specFlags struct {
@@ -35,7 +38,7 @@ type specFlags struct {
 	models             modelFlags
 	lifetime           lifetimeFlags
 	cost               costFlags
-	// spec holds the flags that are a field as they stand.
+	// spec receives the flags that map directly to a field.
 	spec v1alpha1.AgentRunSpec
 }
 
@@ -132,15 +135,21 @@ func (f *specFlags) setDeps(spec *v1alpha1.AgentRunSpec, stdin io.Reader) error 
 
 func readPrompt(prompt string, stdin io.Reader) (string, error) {
 	if prompt == manifest.Stdin {
-		read, err := io.ReadAll(io.LimitReader(stdin, maxPrompt+1))
+		const maxEncoded = 2 + 2*maxPrompt // UTF-16 has a byte order mark, and takes up to twice the bytes.
+		read, err := io.ReadAll(io.LimitReader(stdin, maxEncoded+1))
 		if err != nil {
 			return "", fmt.Errorf("reading the prompt: %w", err)
 		}
-		prompt = string(read)
+		if len(read) > maxEncoded {
+			return "", errLongPrompt
+		}
+		if prompt, err = text.Decode(read); err != nil {
+			return "", fmt.Errorf("reading the prompt: %w", err)
+		}
 	}
 	switch {
 	case len(prompt) > maxPrompt:
-		return "", fmt.Errorf("the prompt is over %d KiB; give the bulk of it with --file", maxPrompt>>10)
+		return "", errLongPrompt
 	case !utf8.ValidString(prompt):
 		return "", errors.New("the prompt is not UTF-8 text; convert it")
 	case strings.TrimSpace(prompt) == "":

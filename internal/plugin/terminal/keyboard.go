@@ -7,16 +7,15 @@ import (
 	"time"
 )
 
-// glance is how long a question stands before keys count, so that an answer meant for one question
-// cannot land on the next.
-const glance = 500 * time.Millisecond
+// typeaheadDelay is how long input is discarded before a prompt, so that the answer to one prompt cannot be taken for
+// the answer to the next.
+const typeaheadDelay = 500 * time.Millisecond
 
-// Keyboard reads lines from a terminal. It reads only when asked to, which leaves the terminal free
-// for an editor.
+// Keyboard reads lines from a terminal. It reads only during ReadLine, which leaves the terminal free for an editor.
 type Keyboard struct {
 	file *os.File
-	// reading is the read that an abandoned question left behind, or nil.
-	reading chan typedLine
+	// pendingRead delivers the result of a read that a cancelled ReadLine left running. It is nil if there is none.
+	pendingRead chan typedLine
 }
 
 type typedLine struct {
@@ -24,30 +23,31 @@ type typedLine struct {
 	err  error
 }
 
-// KeyboardOf returns nil unless a person can both see a question and answer it.
+// KeyboardOf returns nil unless both standard input and standard error are terminals.
 func KeyboardOf(c Streams) *Keyboard {
-	file, types := File(c.In)
-	if _, sees := File(c.ErrOut); !types || !sees {
+	file, canType := File(c.In)
+	if _, canSee := File(c.ErrOut); !canType || !canSee {
 		return nil
 	}
 	return &Keyboard{file: file}
 }
 
-// DiscardTypeahead waits for a glance, and discards all that was typed until then.
+// DiscardTypeahead waits for typeaheadDelay, and discards everything typed until then.
 func (k *Keyboard) DiscardTypeahead(ctx context.Context) error {
-	for over := time.After(glance); ; {
+	over := time.After(typeaheadDelay)
+	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-k.reading:
-			k.reading = nil
+		case <-k.pendingRead:
+			k.pendingRead = nil
 		case <-over:
 			if err := discardInput(k.file); err != nil {
 				return fmt.Errorf("discarding what was typed ahead: %w", err)
 			}
 			select {
-			case <-k.reading:
-				k.reading = nil
+			case <-k.pendingRead:
+				k.pendingRead = nil
 			default:
 			}
 			return nil
@@ -55,20 +55,21 @@ func (k *Keyboard) DiscardTypeahead(ctx context.Context) error {
 	}
 }
 
+// ReadLine returns the next line, or ctx's error if ctx ends first.
 func (k *Keyboard) ReadLine(ctx context.Context) (string, error) {
-	if k.reading == nil {
-		k.reading = make(chan typedLine, 1)
+	if k.pendingRead == nil {
+		k.pendingRead = make(chan typedLine, 1)
 		go func(read chan<- typedLine) {
-			line := make([]byte, 4096) // A terminal gives one line at a time, and none longer.
+			line := make([]byte, 4096) // A terminal delivers one line per read, of at most this size.
 			n, err := k.file.Read(line)
 			read <- typedLine{string(line[:n]), err}
-		}(k.reading)
+		}(k.pendingRead)
 	}
 	select {
 	case <-ctx.Done():
 		return "", ctx.Err()
-	case line := <-k.reading:
-		k.reading = nil
+	case line := <-k.pendingRead:
+		k.pendingRead = nil
 		return line.text, line.err
 	}
 }

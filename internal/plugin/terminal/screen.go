@@ -14,14 +14,14 @@ import (
 
 const (
 	labelWidth = 9
-	// quoteMark starts each line of anyone's text, and wrapMark the rest of a line that was too long.
+	// quoteMark starts each line of quoted text, and wrapMark each continuation of a long line.
 	quoteMark = "         │ "
 	wrapMark  = "         ┆ "
 	markWidth = labelWidth + 2
 )
 
-// Screen lays out labelled lines and quoted texts for one stream. Only a label ever stands in the
-// first columns, so no text can pass for a line of Gatehouse's own.
+// Screen lays out labelled lines and quoted text for one stream. Only labels appear in the first columns, so untrusted
+// text cannot imitate a line that Gatehouse wrote.
 type Screen struct {
 	out   io.Writer
 	Color bool
@@ -29,29 +29,31 @@ type Screen struct {
 	Width int
 }
 
+// ScreenOf returns a Screen for out. It has colour and a width only if out is a terminal.
 func ScreenOf(out io.Writer) Screen {
 	s := Screen{out: out}
 	if file, ok := File(out); ok {
 		s.Color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-		s.Width, _, _ = term.GetSize(int(file.Fd())) // A terminal of unknown size is not wrapped for.
+		s.Width, _, _ = term.GetSize(int(file.Fd())) // If the size is unknown, Width is 0.
 	}
 	return s
 }
 
+// File returns the file behind a stream, and reports whether that file is a terminal.
 func File(stream any) (*os.File, bool) {
 	file, ok := stream.(*os.File)
 	return file, ok && term.IsTerminal(int(file.Fd()))
 }
 
-// write prints what is already escaped.
+// Write prints text that is already escaped.
 func (s Screen) Write(laidOut string) error {
 	if _, err := io.WriteString(s.out, laidOut); err != nil {
-		return fmt.Errorf("writing the output: %w", err)
+		return fmt.Errorf("%w: %w", ErrOutput, err)
 	}
 	return nil
 }
 
-// line returns a label, and a text that stays on its line.
+// Line returns a label followed by rest, with the line breaks of rest escaped.
 func (s Screen) Line(style Style, label, rest string) string {
 	if rest == "" {
 		return style.Paint(label, s.Color) + "\n"
@@ -59,19 +61,20 @@ func (s Screen) Line(style Style, label, rest string) string {
 	return style.Paint(fmt.Sprintf("%-*s", labelWidth, label), s.Color) + s.wrap(OneLine(rest))
 }
 
-// quote returns a text with a mark before each line. If most is not 0, it keeps that many lines.
-func (s Screen) Quote(body string, most int) string {
-	if body = strings.TrimRight(body, "\n"); body == "" {
+// Quote returns body with a mark before each line. It keeps at most maxLines lines, or all if maxLines is 0.
+func (s Screen) Quote(body string, maxLines int) string {
+	body = strings.TrimRight(body, "\n")
+	if body == "" {
 		return ""
 	}
 	var b strings.Builder
 	lines := strings.Split(body, "\n")
 	for i, line := range lines {
-		if most > 0 && i == most {
+		if maxLines > 0 && i == maxLines {
 			b.WriteString(s.Line(Faint, "", fmt.Sprintf("(%d more lines)", len(lines)-i)))
 			break
 		}
-		if most > 0 {
+		if maxLines > 0 {
 			line = text.Cut(line, MaxField)
 		}
 		b.WriteString(Faint.Paint(quoteMark, s.Color) + s.wrap(line))
@@ -79,13 +82,14 @@ func (s Screen) Quote(body string, most int) string {
 	return b.String()
 }
 
-// wrap escapes a line and breaks it before the terminal would, which would go on in the first column.
+// wrap escapes a line and breaks it at the screen's width. The terminal's own wrapping would put text in the first
+// column.
 func (s Screen) wrap(line string) string {
 	if s.Width <= markWidth+1 {
 		return text.Escape(line) + "\n"
 	}
-	// Wrap breaks at spaces, and Hardwrap is sure to keep to the width.
+	// Wrap breaks at spaces but can exceed the width, which Hardwrap then enforces.
 	room := s.Width - markWidth
-	wrapped := ansi.Hardwrap(ansi.Wrap(Inert(line), room, ""), room, true)
+	wrapped := ansi.Hardwrap(ansi.Wrap(EscapeLine(line), room, ""), room, true)
 	return strings.ReplaceAll(wrapped, "\n", "\n"+Faint.Paint(wrapMark, s.Color)) + "\n"
 }

@@ -32,15 +32,15 @@ func (style Style) Paint(s string, color bool) string {
 
 var whitespace = strings.NewReplacer("\n", `\n`, "\t", "    ")
 
-// Inert makes s one line, on which nothing moves the cursor or hides.
-func Inert(s string) string { return whitespace.Replace(text.Escape(s)) }
+// EscapeLine escapes line breaks, tabs and control characters, so that s stays on one line and hides nothing.
+func EscapeLine(s string) string { return whitespace.Replace(text.Escape(s)) }
 
-// Wrap makes a paragraph inert, and breaks it into lines of at most width cells, at spaces where it can.
+// Wrap escapes a paragraph and breaks it into lines of at most width cells, at spaces where possible.
 func Wrap(paragraph string, width int) []string {
 	width = max(width, 2)
 	var lines []string
 	line := ""
-	for word := range strings.SplitSeq(Inert(paragraph), " ") {
+	for word := range strings.SplitSeq(EscapeLine(paragraph), " ") {
 		switch {
 		case line == "":
 		case ansi.StringWidth(line+" "+word) <= width:

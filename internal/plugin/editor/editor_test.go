@@ -1,21 +1,52 @@
 //go:build unix
 
-package approvalview_test
+package editor_test
 
 import (
 	"context"
+	"encoding/json"
+	"flag"
 	"os"
 	"path/filepath"
 	"strings"
+	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"pgregory.net/rapid"
 
-	"gatehouse.dev/gatehouse/internal/client/approvalview"
+	"gatehouse.dev/gatehouse/internal/plugin/editor"
 	"gatehouse.dev/gatehouse/internal/text"
 )
+
+func TestEditor(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Editor")
+}
+
+var _ = BeforeSuite(func() {
+	Expect(flag.Set("rapid.seed", "1")).To(Succeed())
+	Expect(flag.Set("rapid.nofailfile", "true")).To(Succeed())
+})
+
+// awkwardText is made of what terminals, YAML and diffs give a meaning to.
+var awkwardText = rapid.Custom(func(t *rapid.T) string {
+	pieces := rapid.SampledFrom([]string{
+		"\n", "\n", " ", "\t", "\r", "a", "Tool      read_file", "\x1b[2J", "\u202e", "\u0085", "\u2028", "\ufeff", "\uffff", "\U000e0041",
+		"\u00a0", "😀", "日本", "#", ": ", "- ", "---", "...", `"`, `\`, "'", "|", "true", "010", "\x00", "\x7f",
+	})
+	return strings.Join(rapid.SliceOfN(pieces, 0, 12).Draw(t, "pieces"), "")
+})
+
+func toJSON(value any) []byte {
+	GinkgoHelper()
+	encoded, err := json.Marshal(value)
+	Expect(err).NotTo(HaveOccurred())
+	return encoded
+}
+
+const write = `{"path": "a.txt", "content": "all of the content"}`
 
 var _ = Describe("Edit", func() {
 	var temp string
@@ -28,7 +59,7 @@ var _ = Describe("Edit", func() {
 	edit := func(arguments, script string) (edited, printed string, err error) {
 		GinkgoT().Setenv("KUBE_EDITOR", "f() { "+script+"; }; f")
 		var out strings.Builder
-		result, err := approvalview.Edit(context.Background(), []byte(arguments), genericiooptions.IOStreams{Out: &out})
+		result, err := editor.Edit(context.Background(), []byte(arguments), genericiooptions.IOStreams{Out: &out})
 		return string(result), out.String(), err
 	}
 
@@ -52,16 +83,22 @@ var _ = Describe("Edit", func() {
 		})
 	})
 
-	DescribeTable("tells when the edit is called off", func(script string, want error) {
+	DescribeTable("tells when the edit is cancelled", func(script string, want error) {
 		_, _, err := edit(write, script)
 		Expect(err).To(MatchError(want))
 		Expect(os.ReadDir(temp)).To(BeEmpty())
 	},
-		Entry("untouched", ":", approvalview.ErrUnchanged),
-		Entry("only a comment added", `echo '# hm' >>"$1"`, approvalview.ErrUnchanged),
-		Entry("emptied", `: >"$1"`, approvalview.ErrEmptied),
-		Entry("only a comment left", `echo '# hm' >"$1"`, approvalview.ErrEmptied),
+		Entry("untouched", ":", editor.ErrUnchanged),
+		Entry("only a comment added", `echo '# hm' >>"$1"`, editor.ErrUnchanged),
+		Entry("emptied", `: >"$1"`, editor.ErrEmptied),
+		Entry("only a comment left", `echo '# hm' >"$1"`, editor.ErrEmptied),
 	)
+
+	DescribeTable("reads a file that the editor saved with a byte order mark", func(saved string) {
+		edited, _, err := edit(`{}`, `printf '`+saved+`' >"$1"`)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(edited).To(Equal(`{"a":1}`))
+	}, Entry("UTF-8", `\357\273\277a: 1\r\n`), Entry("UTF-16", `\377\376a\000:\000 \0001\000`))
 
 	It("opens a broken edit again, with the reason", func() {
 		edited, printed, err := edit(`{}`, `if grep Error "$1"; then echo ']' >>"$1"; else echo 'a: [1' >"$1"; fi`)

@@ -1,4 +1,5 @@
-package approvalview
+// Package editor lets a person edit the arguments of a call, as YAML in their own editor.
+package editor
 
 import (
 	"bytes"
@@ -16,10 +17,12 @@ import (
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"gatehouse.dev/gatehouse/internal/client/approvalview"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// The ways in which a person calls an edit off.
+// Edit returns these errors if the person cancels the edit.
 var (
 	ErrUnchanged = errors.New("the edit changed nothing")
 	ErrEmptied   = errors.New("the edit was called off: the file was empty")
@@ -30,11 +33,11 @@ const (
 	problemMark  = "# Error: "
 )
 
-// Edit opens JSON arguments as YAML in the person's editor, and returns what they saved as JSON.
-// A file that cannot be read is opened again with the reason. If they then leave it as it is, or the
-// editor fails, the file is kept and the error names it.
+// Edit opens JSON arguments as YAML in the person's editor, and returns what they saved as JSON. If the YAML is invalid,
+// Edit opens it again with the error at the top. If the person then leaves it unchanged, or the editor fails, the file
+// is kept and the error names it.
 func Edit(ctx context.Context, arguments []byte, streams genericiooptions.IOStreams) ([]byte, error) {
-	original, err := decodeArguments(arguments)
+	original, err := approvalview.DecodeArguments(arguments)
 	if err != nil {
 		return nil, fmt.Errorf("reading the arguments: %w", err)
 	}
@@ -44,14 +47,14 @@ func Edit(ctx context.Context, arguments []byte, streams genericiooptions.IOStre
 		return nil, fmt.Errorf("making a file to edit: %w", err)
 	}
 	path := filepath.Join(dir, "arguments.yaml")
-	start := []byte(instructions + toYAML(original))
+	start := []byte(instructions + approvalview.ToYAML(original))
 	edited, err := editUntilReadable(ctx, path, start, streams)
 	if err != nil && !errors.Is(err, ErrEmptied) {
 		if saved, readErr := os.ReadFile(path); readErr == nil && !bytes.Equal(saved, start) {
 			return nil, fmt.Errorf("%w; your edit is kept in %s", err, path)
 		}
 	}
-	_ = os.RemoveAll(dir) // What is left is private, and the edit matters more.
+	_ = os.RemoveAll(dir) // Leftovers are private, and no reason to lose the edit.
 	if err != nil {
 		return nil, err
 	}
@@ -74,11 +77,16 @@ func editUntilReadable(ctx context.Context, path string, content []byte, streams
 		if err != nil {
 			return nil, fmt.Errorf("reading the edit: %w", err)
 		}
-		edited, err := fromYAML(saved)
+		var edited any
+		decoded, err := text.Decode(saved)
+		if err == nil {
+			saved = []byte(decoded)
+			edited, err = fromYAML(saved)
+		}
 		if err == nil || errors.Is(err, ErrEmptied) {
 			return edited, err
 		}
-		// An editor that is a script may make the same mistake for ever.
+		// Stop if the error repeats: an editor that is a script would otherwise loop for ever.
 		if last != nil && (bytes.Equal(saved, content) || err.Error() == last.Error()) {
 			return nil, fmt.Errorf("the edit is not valid: %w", err)
 		}
@@ -86,12 +94,12 @@ func editUntilReadable(ctx context.Context, path string, content []byte, streams
 	}
 }
 
-// withProblem puts the reason in place of our own first line, so that its line numbers stay right.
+// withProblem replaces the comment on the first line with the error, so that the error's line numbers stay right.
 func withProblem(saved []byte, problem error) []byte {
 	if bytes.HasPrefix(saved, []byte(instructions)) || bytes.HasPrefix(saved, []byte(problemMark)) {
 		_, saved, _ = bytes.Cut(saved, []byte("\n"))
 	}
-	return append([]byte(problemMark+terminal.Inert(problem.Error())+"\n"), saved...)
+	return append([]byte(problemMark+terminal.EscapeLine(problem.Error())+"\n"), saved...)
 }
 
 func runEditor(ctx context.Context, path string, streams genericiooptions.IOStreams) error {

@@ -1,25 +1,21 @@
-package approvalview_test
+package render
 
 import (
 	"encoding/json"
 	"flag"
 	"strings"
-	"testing"
 
 	"github.com/charmbracelet/x/ansi"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/runtime"
 	"pgregory.net/rapid"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client/approvalview"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 	"gatehouse.dev/gatehouse/internal/text"
 )
-
-func TestApprovalView(t *testing.T) {
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "Approval view")
-}
 
 var _ = BeforeSuite(func() {
 	Expect(flag.Set("rapid.seed", "1")).To(Succeed())
@@ -50,19 +46,23 @@ func approval(tool, arguments, preview string) *v1alpha1.Approval {
 	return a
 }
 
+func show(a *v1alpha1.Approval, exact []byte, color bool) string {
+	return Approval(approvalview.Of(a, exact, nil), terminal.Screen{Color: color})
+}
+
 const (
 	write = `{"path": "a.txt", "content": "all of the content"}`
 	diff  = "--- a/a.txt\n+++ b/a.txt\n@@ -1,2 +1,2 @@\n same\n--- old\n+++ new\n"
 )
 
-var _ = Describe("Render", func() {
-	It("shows a command with all that bears on it", func() {
+var _ = Describe("An Approval on a terminal", func() {
+	It("shows a command with everything needed to decide it", func() {
 		a := approval("run_command", `{"command": "make && rm -r build", "escalate": true}`, "rm -r build")
 		request := &a.Spec.Request
 		request.RunScope, request.ExcludedApprover = "later calls of rm", "bob"
 		request.Approvers = &v1alpha1.Approvers{Users: []string{"alice"}, Groups: []string{"sre"}}
 		request.Rehearsal = &v1alpha1.Rehearsal{Message: "It timed out.", Deleted: []string{"build/a\ncreated b"}}
-		view := approvalview.Render(a, nil, false)
+		view := show(a, nil, false)
 		for _, part := range []string{
 			"team/notes-1", "ToolPolicy/p gating.default", "alice, group sre; bob created the run", "later calls of rm",
 			"Command\n│ make && rm -r build\n", "What needs approval\n│ rm -r build\n", "│ escalate: true\n",
@@ -72,13 +72,20 @@ var _ = Describe("Render", func() {
 		}
 	})
 
+	It("shows the outcome and the edit of a decided Approval", func() {
+		a := approval("write_file", write, "")
+		a.Spec.Decision, a.Spec.DecidedBy = v1alpha1.DecisionApprove, "ann"
+		a.Spec.EditedArguments = &runtime.RawExtension{Raw: []byte(`{"path":"b.txt"}`)}
+		Expect(show(a, nil, false)).To(MatchRegexp(`(?s)Outcome +Approved as edited by ann.*a\.txt.*approved instead.*path: "b\.txt"`))
+	})
+
 	It("colours a diff, also where a changed line looks like a header", func() {
-		Expect(approvalview.Render(approval("write_file", write, diff), nil, true)).To(And(
+		Expect(show(approval("write_file", write, diff), nil, true)).To(And(
 			ContainSubstring("\x1b[2m--- a/a.txt"), ContainSubstring("\x1b[31m--- old"), ContainSubstring("\x1b[32m+++ new")))
 	})
 
 	DescribeTable("leaves the content out only if the diff is whole", func(preview string, shown bool) {
-		view := approvalview.Render(approval("write_file", write, preview), nil, false)
+		view := show(approval("write_file", write, preview), nil, false)
 		Expect(strings.Contains(view, "all of the content")).To(Equal(shown), view)
 	},
 		Entry("whole", diff, false),
@@ -93,23 +100,23 @@ var _ = Describe("Render", func() {
 
 	It("shows what an edit replaces, if the file is hidden from the diff", func() {
 		a := approval("edit_file", `{"old_text": "before", "new_text": "after"}`, "[Hidden.]\n--- a/a\n+++ b/a\n@@ -0,0 +1 @@\n+after\n")
-		Expect(approvalview.Render(a, nil, false)).To(ContainSubstring(`old_text: "before"`))
+		Expect(show(a, nil, false)).To(ContainSubstring(`old_text: "before"`))
 	})
 
 	It("shows the exact arguments, or says that it does not", func() {
 		a := approval("write_file", `{"content": "the start"}`, diff)
 		a.Spec.Request.ExactArguments = &v1alpha1.ExactArguments{Message: "content was cut"}
-		Expect(approvalview.Render(a, nil, false)).To(And(ContainSubstring("the start"), ContainSubstring("content was cut")))
-		Expect(approvalview.Render(a, []byte(write), false)).To(And(ContainSubstring("all of the content"), Not(ContainSubstring("was cut"))))
+		Expect(show(a, nil, false)).To(And(ContainSubstring("the start"), ContainSubstring("content was cut")))
+		Expect(show(a, []byte(write), false)).To(And(ContainSubstring("all of the content"), Not(ContainSubstring("was cut"))))
 	})
 
 	It("wraps a long line behind the gutter, and loses none of it", func() {
 		command := strings.Repeat("echo  x; ", 40)
-		view := approvalview.Render(approval("run_command", string(toJSON(map[string]any{"command": command})), ""), nil, false)
+		view := show(approval("run_command", string(toJSON(map[string]any{"command": command})), ""), nil, false)
 		Expect(strings.ReplaceAll(view, "\n┆ ", "")).To(ContainSubstring("│ " + command))
 	})
 
-	It("lets no text of a model steer the terminal, overflow, or start a line", func() {
+	It("lets no text of a model control the terminal, overflow, or start a line", func() {
 		rapid.Check(GinkgoT(), func(t *rapid.T) {
 			s := awkwardText.Draw(t, "text")
 			tool := rapid.SampledFrom([]string{"write_file", "run_command", "custom"}).Draw(t, "tool")
@@ -117,7 +124,7 @@ var _ = Describe("Render", func() {
 			a.Spec.Request.ResolvedPath, a.Spec.Request.RunScope = s, s
 			a.Spec.Request.Rehearsal = &v1alpha1.Rehearsal{Message: s, Created: []string{s}}
 			width := rapid.IntRange(40, 100).Draw(t, "width")
-			for _, line := range approvalview.Lines(a, nil, approvalview.Options{Width: width}) {
+			for _, line := range ApprovalLines(approvalview.Of(a, nil, nil), width, false) {
 				if text.Escape(line) != line || strings.ContainsAny(line, "\n\t") || ansi.StringWidth(line) > width || strings.HasPrefix(line, "Tool      read") {
 					t.Fatalf("bad line %q", line)
 				}
