@@ -45,7 +45,7 @@ func main() {
 	flag.StringVar(&f.inject, "inject", "", "copy this program and bubblewrap into a directory, and exit")
 	flag.Parse()
 	if err := run(f); err != nil {
-		// Those who report a failure take the last line.
+		// Print one line, because the run's status shows only the last line of a failed container's log.
 		fmt.Fprintln(os.Stderr, "toolbox:", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "; "))
 		os.Exit(1)
 	}
@@ -60,7 +60,7 @@ func run(f flags) error {
 		}
 		return nil
 	}
-	// Sandboxes see the container's /proc. This closes our environment, root and descriptors to them.
+	// Sandboxes see the container's /proc. A non-dumpable process hides its environment, root and descriptors there.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return fmt.Errorf("becoming non-dumpable: %w", err)
 	}
@@ -110,8 +110,8 @@ func serve(terminated context.Context, server *toolbox.Server, socket string) er
 		return fmt.Errorf("listening for the agent: %w", err)
 	}
 
-	// Both containers are told to terminate at once, and the agent still has outputs to collect.
-	// So the signal only ends a toolbox that no agent uses.
+	// The kubelet signals both containers at once, and the agent then still has outputs to collect.
+	// So the signal ends the toolbox only if no agent has opened the session.
 	ctx, abandon := context.WithCancel(context.Background())
 	defer abandon()
 	context.AfterFunc(terminated, func() {

@@ -23,11 +23,11 @@ func commandIn(command string, regions ...workspace.Region) toolboxrpc.Call {
 	return toolboxrpc.Call{Tool: tool.RunCommand, Args: tool.Args{"command": command, "timeout_seconds": 60}, Regions: regions}
 }
 
-var _ = DescribeTableSubtree("A toolbox that follows another", func(backend string) {
+var _ = DescribeTableSubtree("A toolbox that takes over from an earlier one", func(backend string) {
 	flag := "-backend=" + backend
 	writable := func(name string) workspace.Region { return workspace.Region{Path: name, Access: workspace.Writable} }
 
-	It("waits for it to die, clears away what it left, and trusts nothing that a process planted", func(ctx context.Context) {
+	It("waits for the earlier one to die, cleans up after it, and trusts nothing that a process planted", func(ctx context.Context) {
 		dir := newVolumes()
 		first := startOn(dir, "/toolbox", flag)
 		client := first.connect()

@@ -48,23 +48,22 @@ func wildcard[T any](pattern []T, length int, isStar func(T) bool, accepts func(
 }
 
 // compile returns false for a malformed glob.
-func compile(glob string) (segments []segment, ok bool) {
+func compile(glob string) (segments []segment, valid bool) {
 	var current segment
 	for glob != "" {
-		var t token
+		t, ok := token{}, true
 		switch glob[0] {
 		case '*':
 			t.star, glob = true, glob[1:]
 		case '?':
 			t.set, glob = &anyByte, glob[1:]
 		case '[':
-			if t.set, glob, ok = bracket(glob[1:]); !ok {
-				return nil, false
-			}
+			t.set, glob, ok = bracket(glob[1:])
 		default:
-			if t.literal, glob, ok = unescape(glob); !ok {
-				return nil, false
-			}
+			t.literal, glob, ok = unescape(glob)
+		}
+		if !ok {
+			return nil, false
 		}
 		switch {
 		case t.literal == '/':

@@ -61,7 +61,7 @@ func (s *Server) preview(req toolboxrpc.Request) toolboxrpc.Reply {
 
 // program is a tool that runs in a sandbox.
 type program interface {
-	Run(context.Context, *sandbox.Sandbox, process.Options) (process.Outcome, error)
+	Run(context.Context, *sandbox.Sandbox, process.Options) (toolboxrpc.Result, error)
 	Rehearse(context.Context, *sandbox.Sandbox, process.Options) (sandbox.Rehearsal, error)
 }
 
@@ -99,10 +99,10 @@ func (s *Server) runProcess(ctx context.Context, program program, call toolboxrp
 	}
 	lock.Lock()
 	defer lock.Unlock()
-	outcome, err := program.Run(ctx, s.sandbox, s.optionsFor(ctx, call))
+	result, err := program.Run(ctx, s.sandbox, s.optionsFor(ctx, call))
 	if err != nil {
 		return failed(ctx, err)
 	}
-	_, err = send.Write([]byte(outcome.Whole))
-	return toolboxrpc.Reply{Text: outcome.Text, IsError: outcome.Failed, WriteRefused: outcome.WriteRefused, DepsPatch: outcome.DepsPatch}, err
+	_, err = send.Write([]byte(result.Whole))
+	return toolboxrpc.Reply{Text: result.Text, IsError: result.IsError, WriteRefused: result.WriteRefused, DepsPatch: result.DepsPatch}, err
 }

@@ -26,7 +26,7 @@ var _ = Describe("Changes", func() {
 	})
 })
 
-var _ = It("Small files are fetched as they are now, and one that fails costs no other", func(ctx context.Context) {
+var _ = It("Small files are fetched as they are now, and a file that fails does not affect the others", func(ctx context.Context) {
 	s := newSession(tree{"out/gone": "1", "out/grown": "1", "out/huge": "1", "out/linked": "1", "out/sub/z": "z", "secret": "SECRET"})
 	entries := must(s.Manifest(ctx, []string{"out"}))
 	Expect([]error{

@@ -66,7 +66,7 @@ var _ = Describe("read_file", func() {
 	})
 })
 
-var _ = Describe("The tools that look around", func() {
+var _ = Describe("The tools that list and search", func() {
 	files := tree{
 		"main.go": "package main\r\n", "cmd/a/main.go": "// a\npackage a\n", "cmd/a/README": "a package", "image": "\x00package",
 		"link": "-> cmd", ".git/config": "package", "secrets/key.go": "package key", "odd/a\nb": "", "empty/": "",

@@ -24,7 +24,7 @@ func (s *Server) changes(ctx context.Context, req toolboxrpc.Request, send sende
 	}
 	// A flood of new files must not crowd out the edits and deletions that the walk finds later.
 	counts := map[workspace.Change]int{}
-	marked, err := s.files.Changes(ctx, compare, func(kind workspace.Change, e files.Entry) error {
+	hasBaseline, err := s.files.Changes(ctx, compare, func(kind workspace.Change, e files.Entry) error {
 		counts[kind]++
 		reply := toolboxrpc.Reply{Path: []byte(e.Path), Change: kind}
 		switch {
@@ -43,7 +43,7 @@ func (s *Server) changes(ctx context.Context, req toolboxrpc.Request, send sende
 		}
 		return send(reply)
 	})
-	return toolboxrpc.Reply{NoBaseline: !marked}, err
+	return toolboxrpc.Reply{NoBaseline: !hasBaseline}, err
 }
 
 func (s *Server) manifest(ctx context.Context, name string, send sender) error {

@@ -27,9 +27,9 @@ func edit(path, oldText, newText string) toolboxrpc.Call {
 	return newCall(tool.EditFile, path, args{"old_text": oldText, "new_text": newText})
 }
 
-func (s session) preview(call toolboxrpc.Call, blind bool) toolboxrpc.Preview {
+func (s session) preview(call toolboxrpc.Call, hideContent bool) toolboxrpc.Preview {
 	GinkgoHelper()
-	preview := must(s.Preview(context.Background(), call, blind))
+	preview := must(s.Preview(context.Background(), call, hideContent))
 	Expect(utf8.ValidString(preview.Diff)).To(BeTrue())
 	Expect(len(preview.Diff)).To(BeNumerically("<=", 64<<10))
 	return preview
@@ -95,7 +95,7 @@ var _ = Describe("A preview", func() {
 		Entry("a path outside", write("../f", "")),
 	)
 
-	DescribeTable("that is blind is the same whatever the file holds",
+	DescribeTable("that hides the content is the same whatever the file holds",
 		func(call toolboxrpc.Call, others ...tree) {
 			diff := newSession(tree{"f": "secret\nkey\n"}).preview(call, true).Diff
 			Expect(diff).To(And(ContainSubstring("is hidden"), ContainSubstring("+new"), Not(MatchRegexp("secret|key"))))
@@ -112,7 +112,7 @@ var _ = Describe("A preview", func() {
 		Expect(fingerprint()).NotTo(Equal(fingerprint()))
 	})
 
-	DescribeTable("holds no longer",
+	DescribeTable("is out of date",
 		func(files tree, call toolboxrpc.Call, meanwhile string) {
 			s := newSession(files)
 			call.Expect = s.preview(call, false).Fingerprint
@@ -127,7 +127,7 @@ var _ = Describe("A preview", func() {
 		Entry("once the file is a link", tree{"f": "a", "g": "a"}, write("f", "b"), "ln -sf g f"),
 	)
 
-	It("lets only one of several writes that expect it through", func() {
+	It("lets through only one of several writes that expect its fingerprint", func() {
 		s := newSession(tree{"f": "old"})
 		fingerprint := s.preview(write("f", ""), false).Fingerprint
 		var writers sync.WaitGroup
@@ -136,7 +136,8 @@ var _ = Describe("A preview", func() {
 			writers.Go(func() {
 				defer GinkgoRecover()
 				call := write("f", strings.Repeat(fmt.Sprint(i), 1<<16))
-				if call.Expect = fingerprint; !s.do(call).Stale {
+				call.Expect = fingerprint
+				if result := s.do(call); !result.Stale {
 					written.Add(1)
 				}
 			})

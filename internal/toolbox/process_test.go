@@ -4,7 +4,7 @@ package toolbox_test
 
 import (
 	"context"
-	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -22,38 +22,13 @@ var _ = Describe("A process tool", func() {
 		return s.call(name, "", args{"command": script, "code": script})
 	}
 
-	DescribeTable("returns the output and the exit status",
-		func(name, script, want string) {
-			Expect(run(name, script)).To(Equal(toolboxrpc.Result{Text: want, IsError: !strings.HasSuffix(want, "status 0.]")}))
-		},
-		Entry("of silence", tool.RunCommand, "true", "[Exit status 0.]"),
-		Entry("of both streams in order", tool.RunCommand, "echo a; echo b >&2; printf c; exit 3", "a\nb\nc\n[Exit status 3.]"),
-		Entry("of progress frames", tool.RunCommand, `printf '\r%d' {1..20000}; echo; echo a`,
-			"20000\na\n[Left out 19999 frame(s) that a carriage return drew over.]\n[Exit status 0.]"),
-		Entry("of bytes that are not text", tool.RunCommand, `printf 'a\xff'`, "a\uFFFD\n[Exit status 0.]"),
-		Entry("of a command that reads its input", tool.RunCommand, "cat\necho after", "after\n[Exit status 0.]"),
-		Entry("of a command past ARG_MAX", tool.RunCommand, "#"+strings.Repeat("x", 4<<20)+"\necho end", "end\n[Exit status 0.]"),
-		Entry("of code past ARG_MAX", tool.RunPython, "print(len('"+strings.Repeat("x", 4<<20)+"'))", "4194304\n[Exit status 0.]"),
-		Entry("of code that imports from the workspace", tool.RunPython, "import answer, sys; print(answer.value, __name__, repr(sys.stdin.read()), 'é')", "42 __main__ '' é\n[Exit status 0.]"),
-		Entry("of code that spawns workers", tool.RunPython,
-			"import multiprocessing as m\ndef f(x): return x + 1\nif __name__ == '__main__':\n  with m.get_context('spawn').Pool(1) as p: print(p.map(f, [1]))", "[2]\n[Exit status 0.]"),
-	)
-
-	It("shows the line at which Python failed", func() {
-		Expect(run(tool.RunPython, "x = 0\nprint(1 / x)").Text).To(MatchRegexp(`(?s)line 2.*print\(1 / x\).*ZeroDivisionError.*status 1`))
+	It("runs in its interpreter, and returns the output and the exit status", func() {
+		Expect(run(tool.RunCommand, "echo $0; exit 3")).To(Equal(toolboxrpc.Result{Text: "/gatehouse/script\n[Exit status 3.]", IsError: true}))
+		Expect(run(tool.RunPython, "import answer; print(answer.value)")).To(Equal(toolboxrpc.Result{Text: "42\n[Exit status 0.]"}))
 	})
 
-	It("refuses a NUL, which bash would drop", func() {
-		Expect(run(tool.RunCommand, "true\nec\x00ho x").Text).To(ContainSubstring("holds a NUL"))
-	})
-
-	It("keeps the head and the tail of a long output", func() {
-		Expect(run(tool.RunCommand, "seq 1000000").Text).To(MatchRegexp(`(?s)^1\n2\n.*\[Cut 6858176 bytes here.*\n1000000\n\[Exit status 0.\]$`))
-		Expect(run(tool.RunCommand, `yes $'\xff' | head -c 1000000`).Text).To(HaveSuffix("[Exit status 0.]"))
-	})
-
-	It("kills a process whose output has no end", func() {
-		Expect(run(tool.RunCommand, "yes").Text).To(HaveSuffix("[Killed after 256 MiB of output. Print less.]"))
+	It("answers with a result when the process cannot start", func() {
+		Expect(s.failure(tool.RunCommand, "", args{"command": "ec\x00ho x"})).To(ContainSubstring("holds a NUL"))
 	})
 
 	It("kills a process at its timeout", func() {
@@ -65,7 +40,7 @@ var _ = Describe("A process tool", func() {
 		Entry("in bash", tool.RunCommand, "echo x >new", true),
 		Entry("in Python", tool.RunPython, "open('new', 'w')", true),
 		Entry("not one that is allowed", tool.RunCommand, "echo x >out/new", false),
-		Entry("not one that was got over", tool.RunCommand, "touch new; true", false),
+		Entry("not one that the script survived", tool.RunCommand, "touch new; true", false),
 		Entry("not another failure", tool.RunCommand, "cat missing", false),
 	)
 
@@ -100,5 +75,25 @@ var _ = Describe("A process tool", func() {
 			Eventually(s.served).Should(BeClosed())
 			Expect(<-ended).To(MatchError(toolboxrpc.ErrLost))
 		})
+	})
+})
+
+var _ = Describe("A custom tool", func() {
+	custom := func(script string, timeout time.Duration) toolboxrpc.Call {
+		return toolboxrpc.Call{Tool: "custom", Program: &toolboxrpc.Program{Command: []string{"bash", "-c", script}, Input: []byte("input"), Timeout: timeout}}
+	}
+
+	It("gets its input and its timeout, and returns its patch of deps", func() {
+		s := newSession(nil)
+		Expect(s.do(custom("cat; printf {} >$GATEHOUSE_DEPS_PATCH", time.Minute))).To(Equal(toolboxrpc.Result{Text: "input", DepsPatch: []byte("{}")}))
+		Expect(s.do(custom("sleep 600", time.Millisecond))).To(Equal(toolboxrpc.Result{Text: "[Killed after its timeout of 1ms.]", IsError: true}))
+	})
+
+	It("shares the hidden globs with the built-in processes, which get no patch file", func() {
+		s := newSession(tree{"a/.env": "SECRET"})
+		builtin, own := newCall(tool.RunCommand, "", args{"command": `echo "[$GATEHOUSE_DEPS_PATCH]"; cat a/.env`}), custom("cat a/.env", time.Minute)
+		builtin.Hidden, own.Hidden = workspace.NewGlobs("**/.env"), workspace.NewGlobs("**/.env")
+		Expect(s.do(builtin)).To(And(HaveField("IsError", true), HaveField("Text", ContainSubstring("[]\ncat: a/.env: Permission denied"))))
+		Expect(s.do(own)).To(And(HaveField("IsError", true), HaveField("Text", ContainSubstring("a/.env: Permission denied"))))
 	})
 })

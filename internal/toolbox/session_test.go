@@ -23,7 +23,7 @@ var _ = Describe("A session", func() {
 		Expect(s.Probe(ctx)).To(MatchError(toolboxrpc.ErrLost))
 	})
 
-	It("is the only one", func(ctx context.Context) {
+	It("refuses a second session", func(ctx context.Context) {
 		s := newSession(nil)
 		Expect(toolboxrpc.Connect(ctx, s.socket)).Error().To(MatchError(ContainSubstring("already has a session")))
 		Expect(s.Resolve(ctx, ".")).To(HaveField("Inside", true))

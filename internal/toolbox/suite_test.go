@@ -70,15 +70,15 @@ func newSession(files tree) session {
 // visible hides the directory secrets.
 func visible(path string) bool { return !workspace.Within(path, "secrets") }
 
-// unasked has a person asked about the directory private, so that no link to it is followed.
-func unasked(path string) bool { return visible(path) && !workspace.Within(path, "private") }
+// withoutApproval stands for a policy that asks about the directory private, so that no symlink to it is followed.
+func withoutApproval(path string) bool { return visible(path) && !workspace.Within(path, "private") }
 
 // newCall prepares a call as the agent does, with out as the one writable directory.
 func newCall(name, path string, given args) toolboxrpc.Call {
 	tools := tool.Builtin()
 	described := tools[slices.IndexFunc(tools, func(t tool.Tool) bool { return t.Name == name })]
 	regions := []workspace.Region{{Path: "out", Access: workspace.Writable}}
-	return toolboxrpc.Call{Tool: name, Path: path, Args: described.WithDefaults(given), Regions: regions, Follow: unasked}
+	return toolboxrpc.Call{Tool: name, Path: path, Args: described.WithDefaults(given), Regions: regions, Follow: withoutApproval}
 }
 
 func (s session) call(name, path string, given args) toolboxrpc.Result {

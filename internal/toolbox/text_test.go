@@ -21,7 +21,7 @@ func utf16(order unicode.Endianness, text string) string {
 func utf16le(text string) string { return utf16(unicode.LittleEndian, text) }
 
 var _ = Describe("A file's line endings and encoding", func() {
-	DescribeTable("outlast write_file",
+	DescribeTable("are kept by write_file",
 		func(before, content, want string) {
 			s := newSession(tree{"f": before})
 			result := s.text(tool.WriteFile, "f", args{"content": content})
@@ -54,7 +54,7 @@ var _ = Describe("A file's line endings and encoding", func() {
 		Expect(s.Seed(ctx, map[string]string{"g": "in the next pod"})).To(Succeed())
 	})
 
-	It("are not told of a file that may not be read", func() {
+	It("are not revealed for a file that may not be read", func() {
 		s := newSession(tree{"secrets/f": "\uFEFFa\r\n"})
 		Expect(s.text(tool.WriteFile, "secrets/f", args{"content": "b\n"})).To(Equal("Wrote 2 bytes to secrets/f."))
 		Expect(os.ReadFile(s.dir + "/secrets/f")).To(BeEquivalentTo("\uFEFFb\r\n"))

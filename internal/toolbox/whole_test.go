@@ -14,7 +14,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-var _ = Describe("The whole of an output", func() {
+var _ = Describe("The whole output of a process", func() {
 	python := func(code string) toolboxrpc.Call { return newCall(tool.RunPython, "", args{"code": code}) }
 	bash := func(script string) toolboxrpc.Call { return newCall(tool.RunCommand, "", args{"command": script}) }
 	custom := func(script string) toolboxrpc.Call {
@@ -31,7 +31,7 @@ var _ = Describe("The whole of an output", func() {
 		Entry("of a command, up to the limit", bash("yes | head -c 1048576"), "y\n", toolboxrpc.MaxWhole/2, ""),
 		Entry("of a custom tool", custom("yes | head -c 50000; echo noise >&2"), "y\n", 25000, ""),
 		Entry("of one that fails", custom("yes | head -c 900000; echo why >&2; false"), "y\n", 450000, "why\n"),
-		Entry("of one that only complains", custom("yes | head -c 900000 >&2; false"), "y\n", 450000, ""),
+		Entry("of one that prints only errors", custom("yes | head -c 900000 >&2; false"), "y\n", 450000, ""),
 		Entry("of one that leaves a bad patch", custom("yes | head -c 50000; echo x >$GATEHOUSE_DEPS_PATCH"), "y\n", 25000, ""),
 	)
 

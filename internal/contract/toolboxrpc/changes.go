@@ -35,9 +35,9 @@ func (c *Client) Mark(ctx context.Context, skip []string) error {
 	return nil
 }
 
-// Changes lists what differs from the baseline. If marked is false there is no baseline, and every file is new.
+// Changes lists what differs from the baseline. If hasBaseline is false there is no baseline, and every file is new.
 // With an error, Changes returns what it had listed until then.
-func (c *Client) Changes(ctx context.Context, compare Comparison) (changes []Change, marked bool, err error) {
+func (c *Client) Changes(ctx context.Context, compare Comparison) (changes []Change, hasBaseline bool, err error) {
 	req := Request{Op: OpChanges, Skip: compare.Skip, Gitignore: compare.Gitignore, Paths: toBytes(compare.Tracked)}
 	nameBytes := 0
 	last, err := c.request(ctx, req, func(reply Reply) error {

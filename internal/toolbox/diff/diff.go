@@ -1,4 +1,7 @@
-// Package diff shows a change of text as a unified diff, of bounded size and at bounded cost.
+// Package diff shows a change of text as a unified diff of limited size and cost.
+//
+// go-udiff does the comparison. This package adds the limits: alone, go-udiff takes about 900 MiB for one changed
+// line among eight million.
 package diff
 
 import (
@@ -18,12 +21,12 @@ const (
 
 // Change is a text before and after.
 type Change struct {
-	// From and To name the two sides. Like Remark, which is shown first, each is one line.
+	// From and To name the two sides. Remark is shown before the diff. Each of the three is a single line.
 	From, To, Remark string
 	Before, After    string
 }
 
-// String is valid UTF-8 of at most 64 KiB. Remarks are in brackets, with which no line of a diff starts.
+// String returns the diff as valid UTF-8 of at most 64 KiB. Remarks are in brackets, because no line of a diff starts with one.
 func (c Change) String() string {
 	hunks, cut := unified(c.Before, c.After)
 	text := fmt.Sprintf("--- %s\n+++ %s\n%s", c.From, c.To, hunks)
@@ -65,7 +68,7 @@ func unified(before, after string) (hunks string, cut bool) {
 	return strings.TrimPrefix(diff.String(), "--- \n+++ \n"), false
 }
 
-// commonLines returns how many bytes at either end are whole lines that are neither changed nor context.
+// commonLines returns how many bytes at each end are whole lines that the diff needs neither as changes nor as context.
 func commonLines(a, b string) (head, tail int) {
 	shorter := min(len(a), len(b))
 	for head < shorter && a[head] == b[head] {
@@ -84,7 +87,7 @@ func commonLines(a, b string) (head, tail int) {
 	return head, len(end)
 }
 
-// replaced shows, without comparing them, how each side of a stretch begins.
+// replaced shows the beginning of before as removed and the beginning of after as added, without comparing the two.
 func replaced(before, after string, skipped int) string {
 	side := func(sign, text string) (span, lines string) {
 		count := strings.Count(text, "\n")

@@ -14,22 +14,22 @@ import (
 	"time"
 )
 
-// clockTick is the coarsest that a file system's times are. A file can change again within one, and keep its time.
+// clockTick is the coarsest resolution of file times. A file that changes twice within one tick may keep its time.
 const clockTick = 2 * time.Second
 
-// original is a file as it was when the workspace was marked.
-type original struct {
+// baselineEntry is a file as it was when the baseline was written.
+type baselineEntry struct {
 	Path []byte      `json:"path"`
 	Mode fs.FileMode `json:"mode"`
 	Size int64       `json:"size,omitempty"`
-	// ChangeTime spares reading a file that still has it. It is 0 if it cannot be relied on.
+	// ChangeTime lets the comparison skip reading a file whose ctime is the same. It is 0 if the ctime was too recent to trust.
 	ChangeTime int64 `json:"changeTime,omitempty"`
-	// Digest is that of a file's content or a link's target.
+	// Digest is the SHA-256 of a file's content or of a symlink's target.
 	Digest []byte `json:"digest,omitempty"`
 }
 
-// Mark notes in the file baseline what the workspace holds, less the paths in skip and what is in any .git.
-// No process may be able to reach that file.
+// WriteBaseline records the workspace in the file baseline, except for the paths in skip and the content of any .git.
+// That file must be out of reach of all sandboxed processes.
 func (w *Workspace) WriteBaseline(ctx context.Context, baseline string, skip []string) error {
 	file, err := os.OpenFile(baseline+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
@@ -37,19 +37,19 @@ func (w *Workspace) WriteBaseline(ctx context.Context, baseline string, skip []s
 	}
 	buffered := bufio.NewWriter(file)
 	lines := json.NewEncoder(buffered)
-	settled := time.Now().Add(-clockTick).UnixNano()
+	trustedBefore := time.Now().Add(-clockTick).UnixNano()
 	err = w.Walk(ctx, ".", func(e Entry) error {
 		switch {
 		case e.Err != nil:
-			return nil //nolint:nilerr // what cannot be listed has no baseline, and counts as new if it can be later
+			return nil //nolint:nilerr // the content of an unreadable directory has no baseline, and counts as new once it is readable
 		case slices.Contains(skip, e.Path):
 			return fs.SkipDir
 		}
-		o := original{Path: []byte(e.Path), Mode: e.Info.Mode(), Size: e.Info.Size()}
-		if changed := changeTime(e.Info); changed < settled {
+		o := baselineEntry{Path: []byte(e.Path), Mode: e.Info.Mode(), Size: e.Info.Size()}
+		if changed := changeTime(e.Info); changed < trustedBefore {
 			o.ChangeTime = changed
 		}
-		o.Digest, _ = e.digest(ctx) // Without one, the file counts as changed once it can be read.
+		o.Digest, _ = e.digest(ctx) // Without a digest, the file counts as changed once it can be read.
 		if err := lines.Encode(o); err != nil || path.Base(e.Path) != gitDir {
 			return err
 		}
@@ -61,15 +61,15 @@ func (w *Workspace) WriteBaseline(ctx context.Context, baseline string, skip []s
 	return os.Rename(file.Name(), baseline)
 }
 
-func readBaseline(baseline string) (map[string]original, error) {
+func readBaseline(baseline string) (map[string]baselineEntry, error) {
 	file, err := os.Open(baseline)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	all := map[string]original{}
+	all := map[string]baselineEntry{}
 	for lines := json.NewDecoder(file); lines.More(); {
-		var o original
+		var o baselineEntry
 		if err := lines.Decode(&o); err != nil {
 			return nil, err
 		}
@@ -81,7 +81,7 @@ func readBaseline(baseline string) (map[string]original, error) {
 }
 
 // differs reports whether a file or a link has another type, content or executable bit than it had.
-func (o original) differs(ctx context.Context, e Entry) (bool, error) {
+func (o baselineEntry) differs(ctx context.Context, e Entry) (bool, error) {
 	const compared = fs.ModeType | 0o100
 	switch {
 	case o.Mode&compared != e.Info.Mode()&compared, o.Size != e.Info.Size():
@@ -93,7 +93,7 @@ func (o original) differs(ctx context.Context, e Entry) (bool, error) {
 	return !slices.Equal(digest, o.Digest), err
 }
 
-// digest returns nil for what is neither a regular file nor a link.
+// digest returns nil for an entry that is neither a regular file nor a symlink.
 func (e Entry) digest(ctx context.Context) ([]byte, error) {
 	hash := sha256.New()
 	switch e.Info.Mode().Type() {
@@ -105,7 +105,7 @@ func (e Entry) digest(ctx context.Context) ([]byte, error) {
 			return nil, err
 		}
 		defer func() { _ = file.Close() }()
-		const step = 16 << 20 // between two looks at ctx
+		const step = 16 << 20 // bytes between two checks of ctx
 		for at, size := int64(0), e.Info.Size(); at < size; at += step {
 			content := io.NewSectionReader(file, at, step)
 			if _, err := io.CopyN(hash, content, min(step, size-at)); err != nil || ctx.Err() != nil {

@@ -12,15 +12,15 @@ var (
 		"node_modules", "__pycache__", "__pypackages__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".ipynb_checkpoints",
 		".tox", ".nox", ".eggs", ".cache", ".npm", ".pnpm-store", ".gradle", ".terraform",
 	}
-	// cacheMarkers show that the directory which holds one is a cache or an environment, whatever its name.
+	// cacheMarkers are files that mark their directory as a cache or an environment, whatever its name.
 	cacheMarkers = []string{"CACHEDIR.TAG", "conda-meta"}
-	// virtualenvParts are what Python puts in a virtualenv. Its directory may hold work too, as after python -m venv .
+	// virtualenvParts are what Python puts in a virtualenv. The directory may hold the run's work too, as after "python -m venv .".
 	virtualenvParts = []string{virtualenvMarker, "bin", "lib", "lib64", "include", "share", "etc", "man", ".gitignore"}
 )
 
 const virtualenvMarker = "pyvenv.cfg"
 
-func holds(dir nofollow.Dir, names ...string) bool {
+func containsAny(dir nofollow.Dir, names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		_, err := dir.Lstat(name)
 		return err == nil

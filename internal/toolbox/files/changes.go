@@ -18,7 +18,7 @@ var errEvicted = errors.New("it was removed when a call that wrote to it passed 
 
 // Comparison says what Changes looks at.
 type Comparison struct {
-	// Baseline is the file that Mark wrote.
+	// Baseline is the file that WriteBaseline wrote.
 	Baseline string
 	// Skip are clean paths that are not looked at.
 	Skip []string
@@ -26,41 +26,42 @@ type Comparison struct {
 	Gitignore bool
 	// Tracked are new files that count even if they are ignored, or in a cache.
 	Tracked []string
-	// Evicted, if set, reports whether the storage limit has removed a file. That is a loss, and no deletion by the run.
+	// Evicted, if set, reports whether a file was removed to keep to the storage limit. Such a file is reported as lost, not as deleted.
 	Evicted func(path string) bool
 }
 
-// Changes visits what differs from the baseline: files and links, and directories that it does not enter.
-// A deleted file comes last, and has only a Path. If marked is false there was no baseline, and every file is new.
-func (w *Workspace) Changes(ctx context.Context, c Comparison, visit func(workspace.Change, Entry) error) (marked bool, err error) {
-	originals, err := readBaseline(c.Baseline)
-	if marked = err == nil; !marked && !errors.Is(err, fs.ErrNotExist) {
+// Changes visits what differs from the baseline: files, symlinks, and the directories that it leaves out.
+// Deleted files come last, and have only a Path. If there is no baseline, every file is new.
+func (w *Workspace) Changes(ctx context.Context, c Comparison, visit func(workspace.Change, Entry) error) (hasBaseline bool, err error) {
+	entries, err := readBaseline(c.Baseline)
+	hasBaseline = err == nil
+	if !hasBaseline && !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
-	d := &differ{Comparison: c, emit: visit, unseen: originals, tracked: map[string]bool{}, unread: map[string]bool{}, dirs: map[string]directory{}}
+	d := &differ{Comparison: c, emit: visit, unseen: entries, tracked: map[string]bool{}, unread: map[string]bool{}, dirs: map[string]directory{}}
 	for _, name := range c.Tracked {
 		for step := range workspace.Lineage(name) {
 			d.tracked[step] = true
 		}
 	}
 	if err := w.Walk(ctx, ".", func(e Entry) error { return d.visit(ctx, e) }); err != nil {
-		return marked, err
+		return hasBaseline, err
 	}
-	return marked, d.emitDeleted()
+	return hasBaseline, d.emitDeleted()
 }
 
 // differ is one walk that compares the workspace with its baseline.
 type differ struct {
 	Comparison
 	emit func(workspace.Change, Entry) error
-	// unseen are the originals that the walk has not come to.
-	unseen map[string]original
-	// tracked has Tracked and the directories above them, and unread the directories that could not be read.
+	// unseen are the entries of the baseline that the walk has not found yet.
+	unseen map[string]baselineEntry
+	// tracked holds Tracked and their parents. unread holds the directories that could not be read.
 	tracked, unread map[string]bool
 	dirs            map[string]directory
 }
 
-// directory is what holds for the new entries of one.
+// directory holds what decides whether the new entries of a directory are left out.
 type directory struct {
 	rules *gitignore.Rules
 	// leftOut is Ignored or Cache in a directory that is entered only for its old or tracked files.
@@ -69,7 +70,7 @@ type directory struct {
 }
 
 func (d *differ) visit(ctx context.Context, e Entry) error {
-	was, existed := d.unseen[e.Path]
+	before, existed := d.unseen[e.Path]
 	isDir := e.Info.IsDir()
 	switch {
 	case e.Err != nil:
@@ -82,12 +83,12 @@ func (d *differ) visit(ctx context.Context, e Entry) error {
 	case e.node.Name == gitDir:
 		return cmp.Or(d.emit(workspace.History, e), fs.SkipDir)
 	case isDir:
-		return d.visitDirectory(e, existed && was.Mode.IsDir())
+		return d.visitDirectory(e, existed && before.Mode.IsDir())
 	case e.Info.Mode().Type()&^fs.ModeSymlink != 0:
 		return nil // A file that has become a pipe or a socket counts as deleted.
-	case existed && !was.Mode.IsDir():
+	case existed && !before.Mode.IsDir():
 		delete(d.unseen, e.Path)
-		if differs, err := was.differs(ctx, e); err == nil && !differs {
+		if differs, err := before.differs(ctx, e); err == nil && !differs {
 			return nil
 		}
 		return d.emitReadable(workspace.Modified, e)
@@ -101,11 +102,11 @@ func (d *differ) visit(ctx context.Context, e Entry) error {
 func (d *differ) visitDirectory(e Entry, existed bool) error {
 	parent := d.dirs[path.Dir(e.Path)]
 	dir := directory{rules: parent.rules}
-	tagged := false
-	// If it cannot be entered, the walk says so next.
+	hasCacheMarker := false
+	// If the directory cannot be opened, the walk reports that next.
 	_ = e.node.enter(func(opened nofollow.Dir) error {
-		dir.virtualenv = holds(opened, virtualenvMarker)
-		tagged = !existed && holds(opened, cacheMarkers...)
+		dir.virtualenv = containsAny(opened, virtualenvMarker)
+		hasCacheMarker = !existed && containsAny(opened, cacheMarkers...)
 		if d.Gitignore {
 			if content, err := readRules(opened, ".gitignore", dir.rules.Remaining()); err == nil {
 				dir.rules = dir.rules.With(e.Path, content)
@@ -118,7 +119,7 @@ func (d *differ) visitDirectory(e Entry, existed bool) error {
 	case existed && (parent.leftOut == workspace.Ignored || parent.rules.Ignores(e.Path, true)):
 		dir.leftOut = workspace.Ignored
 	case existed:
-	case tagged, slices.Contains(cacheNames, e.node.Name):
+	case hasCacheMarker, slices.Contains(cacheNames, e.node.Name):
 		dir.leftOut = workspace.Cache
 	default:
 		dir.leftOut = d.leftOut(e)
@@ -130,7 +131,7 @@ func (d *differ) visitDirectory(e Entry, existed bool) error {
 	return nil
 }
 
-// leftOut says why a new entry is not work, going by the directory that holds it. It is empty for work.
+// leftOut returns Ignored or Cache if a new entry is left out because of its parent directory, and otherwise "".
 func (d *differ) leftOut(e Entry) workspace.Change {
 	switch parent := d.dirs[path.Dir(e.Path)]; {
 	case parent.leftOut != "":
@@ -147,7 +148,7 @@ func (d *differ) inVirtualenv(e Entry) bool {
 	return d.dirs[path.Dir(e.Path)].virtualenv && slices.Contains(virtualenvParts, e.node.Name)
 }
 
-// emitLeftOut gives the parts of a virtualenv the name of its directory, unless that is the workspace.
+// emitLeftOut reports a part of a virtualenv under the name of the virtualenv's directory, unless that is the workspace.
 func (d *differ) emitLeftOut(why workspace.Change, e Entry) error {
 	if dir := path.Dir(e.Path); dir != "." && d.inVirtualenv(e) {
 		e.Path = dir
@@ -160,7 +161,7 @@ func (d *differ) emitReadable(change workspace.Change, e Entry) error {
 	if e.Info.Mode().IsRegular() {
 		file, err := e.node.parent.Open(e.node.Name)
 		if err != nil {
-			e.Err = failure(e.Path, err)
+			e.Err = pathError(e.Path, err)
 			return d.emit(workspace.Unreadable, e)
 		}
 		_ = file.Close()
@@ -179,7 +180,7 @@ func (d *differ) emitDeleted() error {
 		}
 		change, e := workspace.Deleted, Entry{Path: name}
 		if d.Evicted != nil && d.Evicted(name) {
-			change, e.Err = workspace.Unreadable, failure(name, errEvicted)
+			change, e.Err = workspace.Unreadable, pathError(name, errEvicted)
 		}
 		if err := d.emit(change, e); err != nil {
 			return err

@@ -16,7 +16,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
-var _ = It("A file that the storage limit removed is lost and not deleted, until it is restored", func(ctx context.Context) {
+var _ = It("A file that the storage limit removed is reported as lost, not as deleted, until it is restored", func(ctx context.Context) {
 	dir, baseline := sandboxtest.Tree{"deleted": "1", "lost": "2", "restored": "3"}.Create(), sandboxtest.Tree{}.Create()+"/baseline"
 	root, err := os.OpenRoot(dir)
 	Expect(err).To(Succeed())

@@ -5,7 +5,7 @@ import (
 	"syscall"
 )
 
-// changeTime returns the time of a file's last change, which no process can set.
+// changeTime returns a file's ctime. Unlike the mtime, a process cannot set it.
 func changeTime(info fs.FileInfo) int64 {
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
 		return stat.Ctim.Nano()

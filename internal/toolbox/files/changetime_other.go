@@ -2,6 +2,8 @@
 
 package files
 
-import "io/fs"
+import (
+	"io/fs"
+)
 
 func changeTime(fs.FileInfo) int64 { return 0 }

@@ -11,7 +11,8 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
 const (
@@ -20,41 +21,37 @@ const (
 	convertAdvice = "iconv -f ENCODING -t UTF-8"
 )
 
-// decoding returns the text of a file: as its byte order mark says, and without one, its bytes as they are.
-func decoding(file io.Reader) io.Reader {
-	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-}
-
+// decode returns the text of a file, in the encoding that its byte order mark names. Content without a mark is unchanged.
 func decode(content []byte) string {
-	var text strings.Builder
-	_, _ = io.Copy(&text, decoding(bytes.NewReader(content))) // What is malformed becomes U+FFFD, and is no error.
-	return text.String()
+	var decoded strings.Builder
+	_, _ = io.Copy(&decoded, text.NewReader(bytes.NewReader(content))) // The reader refuses no content.
+	return decoded.String()
 }
 
-// mark is a byte order mark, with the encoding in which text is written after it. The zero value is none.
-type mark struct {
+// bom is a byte order mark, with the encoding that it names. The zero value is no mark.
+type bom struct {
 	bytes    string
 	encoding encoding.Encoding
 }
 
-// marks serve only to write a file back as it was, as the decoder does not tell which one it met.
-var marks = []mark{
+// boms serve only to write a file back as it was, because the decoder does not report which mark it found.
+var boms = []bom{
 	{byteOrderMark, encoding.Nop},
 	{"\xff\xfe", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
 	{"\xfe\xff", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
 }
 
-func markOf(content []byte) mark {
-	for _, m := range marks {
+func bomOf(content []byte) bom {
+	for _, m := range boms {
 		if bytes.HasPrefix(content, []byte(m.bytes)) {
 			return m
 		}
 	}
-	return mark{}
+	return bom{}
 }
 
 // encode is the inverse of decode, for a file that has this mark.
-func (m mark) encode(text string) string {
+func (m bom) encode(text string) string {
 	if m.encoding == nil {
 		return text
 	}
@@ -62,7 +59,7 @@ func (m mark) encode(text string) string {
 	return m.bytes + encoded
 }
 
-func (m mark) String() string {
+func (m bom) String() string {
 	switch m.bytes {
 	case "":
 		return "UTF-8"
@@ -76,7 +73,7 @@ func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
-// isUTF8 is utf8.ValidString for a text that may have been cut short.
+// isUTF8 is utf8.ValidString for a text that, if cut is set, may end within a character.
 func isUTF8(text string, cut bool) bool {
 	return utf8.ValidString(text) || cut && isUTF8Part([]byte(text))
 }
@@ -94,17 +91,17 @@ func isUTF8Part(part []byte) bool {
 	return utf8.Valid(part)
 }
 
-// decodedFile reads the text of a file by offset. Going back before the last read decodes it anew.
+// decodedFile is an io.ReaderAt for the decoded text of a file. A read before the previous one starts decoding again.
 type decodedFile struct {
 	file   io.ReaderAt
 	stream io.Reader
-	// window is the text from start up to where stream is.
+	// window is the text from the offset start up to the position of stream.
 	window []byte
 	start  int64
 }
 
 func (d *decodedFile) reset(file io.ReaderAt) {
-	*d = decodedFile{file: file, stream: decoding(io.NewSectionReader(file, 0, math.MaxInt64)), window: d.window[:0]}
+	*d = decodedFile{file: file, stream: text.NewReader(io.NewSectionReader(file, 0, math.MaxInt64)), window: d.window[:0]}
 }
 
 func (d *decodedFile) ReadAt(data []byte, offset int64) (int, error) {

@@ -1,3 +1,3 @@
 package files
 
-var NoteOf = noteOf
+var EncodeRecord = encodeRecord

@@ -1,5 +1,5 @@
-// Package files implements the file tools. Each takes a resolved, workspace-relative path, opens
-// only that, and returns a bounded text.
+// Package files implements the file tools, and finds what a run has changed. Each tool takes a resolved path
+// relative to the workspace, follows no symlink, and returns a text of limited size.
 package files
 
 import (
@@ -20,33 +20,33 @@ import (
 
 // Workspace is the tree that the tools work on. It is safe for concurrent use.
 type Workspace struct {
-	// pending, if set, is the file that holds a write while it is under way.
-	pending string
+	// recoveryFile, if set, holds a copy of each write while that write is in progress. See Recover.
+	recoveryFile string
 
 	root *os.Root
-	// writing keeps concurrent edits of a file from undoing each other, and previews from seeing half of one.
+	// writing keeps concurrent edits of a file from undoing each other, and a preview from seeing half of an edit.
 	writing sync.Mutex
-	// key makes fingerprints useless for guessing at a file's content.
+	// key is the HMAC key of fingerprints, so that a fingerprint cannot confirm a guess at a file's content.
 	key []byte
 }
 
 // New returns the workspace at root.
 func New(root *os.Root, key []byte) *Workspace { return &Workspace{root: root, key: key} }
 
-// Line is a line of a listing, with the path that it tells of.
+// Line is a line of a listing, with the path that the line is about.
 type Line struct {
 	Path, Text string
-	// Omission is set if the line is no result, but names what was left out.
+	// Omission is set if the line names something that was left out, and is not a result.
 	Omission toolboxrpc.Omission
-	// Target is, for a Link, where it leads. It starts with ".." if that is outside the workspace.
+	// Target is the resolved target of an omitted symlink. It starts with ".." if it is outside the workspace.
 	Target string
 }
 
-// Emit receives the lines of a listing. An error ends it.
+// Emit receives the lines of a listing. An error ends the listing.
 type Emit func(Line) error
 
-// failure names the path as the model knows it, in place of the system call and the component that failed.
-func failure(name string, err error) error {
+// pathError words an error for the model. It names the path as the model gave it, and not the system call that failed.
+func pathError(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
@@ -62,7 +62,7 @@ func failure(name string, err error) error {
 	return fmt.Errorf("%s: %w", display(name), err)
 }
 
-// display quotes a name that could pass for several lines, or is not text.
+// display quotes a name that has control characters or is not UTF-8, so that it cannot pass for several lines.
 func display(name string) string {
 	if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 		return strconv.Quote(name)
@@ -70,4 +70,4 @@ func display(name string) string {
 	return name
 }
 
-func toText(data []byte) string { return strings.ToValidUTF8(string(data), "\uFFFD") }
+func toValidUTF8(data []byte) string { return strings.ToValidUTF8(string(data), "\uFFFD") }

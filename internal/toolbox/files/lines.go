@@ -6,18 +6,20 @@ import (
 	"context"
 	"errors"
 	"io"
+
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
 var (
 	errBinary = errors.New("is a binary file, not text")
-	// errTurnsBinary ends the work on a file at an overlong line with a NUL. That may be a hole of any size.
-	errTurnsBinary = errors.New("holds binary data")
+	// errBinaryLine ends the reading of a file at an overlong line with a NUL, which may be a sparse hole of any size.
+	errBinaryLine = errors.New("holds binary data")
 )
 
 // sniffBytes is how far into a file a NUL marks it as binary.
 const sniffBytes = 8 << 10
 
-// checkText returns errBinary unless a file that starts so, once decoded, is text.
+// checkText returns errBinary if the decoded start of a file has a NUL.
 func checkText[T string | []byte](start T) error {
 	if hasNUL([]byte(start[:min(len(start), sniffBytes)])) {
 		return errBinary
@@ -35,10 +37,10 @@ type line struct {
 	cut  bool
 }
 
-// eachLine hands use the lines of a text file, each cut to limit bytes, until it returns false.
-// Its memory depends neither on the size of the file nor on the length of its lines.
+// eachLine calls use with each line of a text file, cut to limit bytes, until use returns false.
+// Its memory depends neither on the size of the file nor on the length of the lines.
 func eachLine(ctx context.Context, file io.Reader, limit int, use func(line) bool) error {
-	reader := bufio.NewReaderSize(decoding(file), 2*sniffBytes)
+	reader := bufio.NewReaderSize(text.NewReader(file), 2*sniffBytes)
 	start, _ := reader.Peek(sniffBytes)
 	if err := checkText(start); err != nil {
 		return err
@@ -51,7 +53,7 @@ func eachLine(ctx context.Context, file io.Reader, limit int, use func(line) boo
 		current.cut = current.cut || len(piece) > room
 		switch {
 		case current.cut && hasNUL(piece):
-			return errTurnsBinary
+			return errBinaryLine
 		case errors.Is(err, bufio.ErrBufferFull):
 			continue
 		case err != nil && !errors.Is(err, io.EOF):

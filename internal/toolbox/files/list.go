@@ -39,12 +39,12 @@ func (w *Workspace) List(ctx context.Context, name string, emit Emit) error {
 	})
 }
 
-// Find emits the paths in scope, but for those that git ignores.
+// Find emits the paths in scope.
 func (w *Workspace) Find(ctx context.Context, scope Scope, emit Emit) error {
-	return w.choose(ctx, selection{Scope: scope, emit: emit, visit: func(n node) error { return emit(scope.line(n, "")) }})
+	return w.walkSelection(ctx, selection{Scope: scope, emit: emit, visit: func(n node) error { return emit(scope.line(n, "")) }})
 }
 
 // Selected emits the files that Search would read.
 func (w *Workspace) Selected(ctx context.Context, scope Scope, emit Emit) error {
-	return w.choose(ctx, selection{Scope: scope, contents: true, emit: emit, visit: func(n node) error { return emit(scope.line(n, "")) }})
+	return w.walkSelection(ctx, selection{Scope: scope, contents: true, emit: emit, visit: func(n node) error { return emit(scope.line(n, "")) }})
 }

@@ -13,14 +13,14 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
-// LookAlike returns a path that exists and could be taken for name, if name does not exist. Else it returns "".
+// LookAlike returns an existing path that could be mistaken for name. It returns "" if name exists, or if there is no such path.
 func (w *Workspace) LookAlike(name string) string {
 	if _, err := nofollow.InParent(w.root, name, (*os.Root).Lstat); !errors.Is(err, fs.ErrNotExist) {
 		return ""
 	}
 	at := "."
 	for component := range strings.SplitSeq(name, "/") {
-		found, exists := nofollow.FindEntry(w.root, at, component, appearance)
+		found, exists := nofollow.FindEntry(w.root, at, component, lookAlikeKey)
 		if !exists {
 			return ""
 		}
@@ -29,8 +29,8 @@ func (w *Workspace) LookAlike(name string) string {
 	return at
 }
 
-// appearance is the same for names that differ in letter case, in the kind of a space, dash or quote, or in what is invisible.
-func appearance(name string) string {
+// lookAlikeKey is equal for names that differ only in letter case, in the kind of a space, dash or quote, or in invisible characters.
+func lookAlikeKey(name string) string {
 	return strings.TrimSpace(strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsSpace(r):

@@ -11,19 +11,19 @@ import (
 )
 
 const (
-	maxPlaces = 10
-	// minNearBytes is the least of old_text that must be in a file for that place to be called near.
+	maxListedLines = 10
+	// minNearBytes is how much of old_text must occur in a file for the error to point to that place.
 	minNearBytes = 4
 )
 
-// ambiguous says at which lines of text Old occurs.
+// ambiguous returns the error for an Old that occurs several times, with the lines at which it occurs.
 func (r Replacement) ambiguous(text string, count int) error {
 	const advice = "include more of the text around it, or set replace_all"
 	if r.HideContent {
 		return fmt.Errorf("old_text occurs %d times; %s", count, advice)
 	}
 	var lines []string
-	for number := 1; len(lines) <= maxPlaces; number++ {
+	for number := 1; len(lines) <= maxListedLines; number++ {
 		at := strings.Index(text, r.Old)
 		if at < 0 {
 			break
@@ -36,13 +36,13 @@ func (r Replacement) ambiguous(text string, count int) error {
 	switch {
 	case len(lines) == 1:
 		where = "line"
-	case len(lines) > maxPlaces:
-		lines[maxPlaces] = "and more"
+	case len(lines) > maxListedLines:
+		lines[maxListedLines] = "and more"
 	}
-	return fmt.Errorf("old_text occurs %d times, at %s %s; %s", max(count, min(len(lines), maxPlaces)), where, strings.Join(lines, ", "), advice)
+	return fmt.Errorf("old_text occurs %d times, at %s %s; %s", max(count, min(len(lines), maxListedLines)), where, strings.Join(lines, ", "), advice)
 }
 
-// notFound points to the place in text that is nearest to Old.
+// notFound returns the error for an Old that does not occur, with the most similar place in text.
 func (r Replacement) notFound(text string) error {
 	const advice = "read the file and copy the text exactly, with its white space"
 	if !r.HideContent {
@@ -56,12 +56,12 @@ func (r Replacement) notFound(text string) error {
 	return errors.New("old_text was not found; " + advice)
 }
 
-// nearest finds the longest beginning or end of old that text has, white space aside.
+// nearest describes where text has the longest prefix or suffix of old, ignoring white space.
 func nearest(text, old string) string {
 	have, want := withoutSpace(text), withoutSpace(old)
 	if at := strings.Index(have, want); at >= 0 && want != "" {
 		start, end := offsetWithSpace(text, at), offsetWithSpace(text, at+len(want)-1)+1
-		// The line that is shown is the first to differ, if the indentation of the first does not.
+		// Quote the first line that differs. That is the very first line if its indentation differs.
 		rest, differs := strings.TrimLeftFunc(old, isSpace), start
 		for differs < end && differs-start < len(rest) && text[differs] == rest[differs-start] {
 			differs++
@@ -97,13 +97,14 @@ func withoutSpace(text string) string {
 	return kept.String()
 }
 
-// offsetWithSpace returns where text has the byte that withoutSpace puts at an offset.
+// offsetWithSpace converts an offset in withoutSpace(text) to an offset in text.
 func offsetWithSpace(text string, offset int) int {
 	for i := range len(text) {
 		if !isSpace(rune(text[i])) {
-			if offset--; offset < 0 {
+			if offset == 0 {
 				return i
 			}
+			offset--
 		}
 	}
 	return len(text)

@@ -22,7 +22,7 @@ type Preview struct {
 	Problem           error
 }
 
-// PreviewWrite shows what Write would do. If r is blind, the diff depends on nothing but the arguments.
+// PreviewWrite shows what Write would do. With r.HideContent, the diff depends only on the arguments.
 func (w *Workspace) PreviewWrite(name string, r Rewrite) Preview {
 	now, err := w.tryOpen(name, os.O_WRONLY)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -33,9 +33,9 @@ func (w *Workspace) PreviewWrite(name string, r Rewrite) Preview {
 		content, _, err = r.apply(now.content)
 	}
 	if err != nil {
-		return Preview{Fingerprint: now.fingerprint, Problem: failure(name, err)}
+		return Preview{Fingerprint: now.fingerprint, Problem: pathError(name, err)}
 	}
-	change := changeOf(name, content)
+	change := newPreviewDiff(name, content)
 	switch {
 	case r.HideContent && r.Verbatim:
 		change.Remark = hiddenRemark + fmt.Sprintf("These %d bytes replace all of it.", len(content))
@@ -55,21 +55,22 @@ func (w *Workspace) PreviewWrite(name string, r Rewrite) Preview {
 	return Preview{Fingerprint: now.fingerprint, Diff: change.String()}
 }
 
-// PreviewEdit shows what Edit would do. If r is blind, the diff depends on nothing but the arguments.
+// PreviewEdit shows what Edit would do. With r.HideContent, the diff depends only on the arguments.
 func (w *Workspace) PreviewEdit(name string, r Replacement) Preview {
 	now, err := w.tryOpen(name, os.O_RDWR)
 	var edited string
-	if err = cmp.Or(err, now.err); err == nil {
+	err = cmp.Or(err, now.err)
+	if err == nil {
 		edited, _, err = r.apply(now.content)
 	}
 	switch {
 	case err != nil:
-		return Preview{Fingerprint: now.fingerprint, Problem: failure(name, err)}
+		return Preview{Fingerprint: now.fingerprint, Problem: pathError(name, err)}
 	case !r.HideContent:
-		return Preview{Fingerprint: now.fingerprint, Diff: changeOf(name, edited).comparedWith(now.content).String()}
+		return Preview{Fingerprint: now.fingerprint, Diff: newPreviewDiff(name, edited).comparedWith(now.content).String()}
 	}
-	// Line numbers would tell of the content, and old_text is a part of it.
-	change, where := changeOf(name, r.New), "the one occurrence"
+	// Show neither line numbers nor old_text, as both would reveal some of the content.
+	change, where := newPreviewDiff(name, r.New), "the one occurrence"
 	if r.All {
 		where = "every occurrence"
 	}
@@ -77,17 +78,17 @@ func (w *Workspace) PreviewEdit(name string, r Replacement) Preview {
 	return Preview{Fingerprint: now.fingerprint, Diff: change.String()}
 }
 
-// shownChange is a change whose present content is left out until it is compared with it.
-type shownChange struct {
+// previewDiff is the diff of a preview. It shows only the new content until comparedWith adds the current content.
+type previewDiff struct {
 	diff.Change
 	content string
 }
 
-func changeOf(name, content string) shownChange {
-	return shownChange{diff.Change{From: display("a/" + name), To: display("b/" + name), After: decode([]byte(content))}, content}
+func newPreviewDiff(name, content string) previewDiff {
+	return previewDiff{diff.Change{From: display("a/" + name), To: display("b/" + name), After: decode([]byte(content))}, content}
 }
 
-func (c shownChange) comparedWith(present []byte) shownChange {
+func (c previewDiff) comparedWith(present []byte) previewDiff {
 	c.Before = decode(present)
 	switch {
 	case string(present) == c.content:
@@ -98,7 +99,7 @@ func (c shownChange) comparedWith(present []byte) shownChange {
 		return c
 	}
 	var remarks []string
-	switch from, to := markOf(present), markOf([]byte(c.content)); {
+	switch from, to := bomOf(present), bomOf([]byte(c.content)); {
 	case from != to:
 		remarks = append(remarks, fmt.Sprintf("The encoding changes from %s to %s.", from, to))
 	case !utf8.ValidString(c.Before) && utf8.ValidString(c.After):
@@ -117,15 +118,15 @@ func notShown(reason string, size int64, content string) string {
 	return fmt.Sprintf("The present content %s and is not shown. These %d bytes replace all of its %d.", reason, len(content), size)
 }
 
-// tryOpen observes a file, and returns the error with which opening it would fail.
-func (w *Workspace) tryOpen(name string, flag int) (observation, error) {
+// tryOpen takes a snapshot of a file, and returns the error with which opening the file with flag would fail.
+func (w *Workspace) tryOpen(name string, flag int) (snapshot, error) {
 	w.writing.Lock()
 	defer w.writing.Unlock()
 	file, err := nofollow.OpenFile(w.root, name, flag)
 	if err == nil {
 		err = file.Close()
 	}
-	return w.observe(name), err
+	return w.takeSnapshot(name), err
 }
 
 // tryCreate returns the error with which the nearest directory that exists would refuse a new entry.

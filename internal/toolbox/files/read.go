@@ -21,11 +21,11 @@ const (
 	notUTF8Notice = "\n[This file is not UTF-8, so some of its characters are shown as \uFFFD. To see them, use " + convertAdvice + ".]"
 )
 
-// Read returns up to limit lines of a text file, from line offset on. Zero stands for the default of either.
+// Read returns up to limit lines of a text file, from line offset on. A zero offset or limit means the default.
 func (w *Workspace) Read(ctx context.Context, name string, offset, limit int) (string, error) {
 	file, err := nofollow.OpenFile(w.root, name, os.O_RDONLY)
 	if err != nil {
-		return "", failure(name, err)
+		return "", pathError(name, err)
 	}
 	defer func() { _ = file.Close() }()
 
@@ -34,14 +34,14 @@ func (w *Workspace) Read(ctx context.Context, name string, offset, limit int) (s
 		page.limit = defaultReadLines
 	}
 	switch err := eachLine(ctx, file, maxReadBytes, page.add); {
-	case errors.Is(err, errTurnsBinary):
+	case errors.Is(err, errBinaryLine):
 		fmt.Fprintf(&page.text, "[Line %d %v, so reading ends there. Use a program for the rest.]", page.seen+1, err)
 	case err != nil:
-		return "", failure(name, err)
+		return "", pathError(name, err)
 	case page.seen == 0:
 		return "[The file is empty.]", nil
 	case page.seen < page.first:
-		return "", failure(name, fmt.Errorf("offset %d is past the last line, which is %d", offset, page.seen))
+		return "", pathError(name, fmt.Errorf("offset %d is past the last line, which is %d", offset, page.seen))
 	}
 	if page.notUTF8 {
 		return strings.TrimSuffix(page.text.String(), "\n") + notUTF8Notice, nil
@@ -49,7 +49,7 @@ func (w *Workspace) Read(ctx context.Context, name string, offset, limit int) (s
 	return page.text.String(), nil
 }
 
-// page gathers the lines that one read returns, and the notices about those that it does not.
+// page collects the lines that one read returns, and the notices about the lines that it leaves out.
 type page struct {
 	first, limit int
 	seen         int
@@ -62,7 +62,7 @@ func (p *page) add(l line) (more bool) {
 	if l.number < p.first {
 		return true
 	}
-	text := toText(l.text)
+	text := toValidUTF8(l.text)
 	tooLong := l.cut || p.text.Len()+len(text) > maxReadBytes
 	switch {
 	case l.number-p.first == p.limit || tooLong && l.number > p.first:
@@ -82,10 +82,10 @@ func (p *page) add(l line) (more bool) {
 func (w *Workspace) Info(name string) (string, error) {
 	info, err := nofollow.InParent(w.root, name, (*os.Root).Lstat)
 	if err != nil {
-		return "", failure(name, err)
+		return "", pathError(name, err)
 	}
 	text := fmt.Sprintf("path: %s\ntype: %s\n", display(name), kind(info.Mode()))
-	// The size of a directory would tell of entries that the caller may not see.
+	// The size of a directory would reveal entries that the caller may not see.
 	if info.Mode().IsRegular() {
 		text += fmt.Sprintf("size: %d bytes\n", info.Size())
 	}
@@ -109,11 +109,11 @@ func kind(mode fs.FileMode) string {
 func (w *Workspace) Copy(dst io.Writer, name string) error {
 	file, err := nofollow.OpenFile(w.root, name, os.O_RDONLY)
 	if err != nil {
-		return failure(name, err)
+		return pathError(name, err)
 	}
 	defer func() { _ = file.Close() }()
 	if _, err := io.Copy(dst, file); err != nil {
-		return failure(name, err)
+		return pathError(name, err)
 	}
 	return nil
 }

@@ -18,13 +18,13 @@ var (
 type Replacement struct {
 	Old, New string
 	All      bool
-	// HideContent is set if the caller may not read the file. A failure then points to no place in it.
+	// HideContent is set if the caller may not read the file. An error then names no line of the file.
 	HideContent bool
 }
 
 // apply returns the edited content of a file, in the file's encoding.
 func (r Replacement) apply(data []byte) (edited string, count int, err error) {
-	m, text := markOf(data), decode(data)
+	m, text := bomOf(data), decode(data)
 	switch {
 	case checkText(text) != nil:
 		return "", 0, errBinary
@@ -33,11 +33,12 @@ func (r Replacement) apply(data []byte) (edited string, count int, err error) {
 	case m.encode(text) != string(data):
 		return "", 0, errMalformed
 	}
-	if m != (mark{}) && len(r.Old) > len(byteOrderMark) {
+	if m != (bom{}) && len(r.Old) > len(byteOrderMark) {
 		// A program's output may have shown the mark as a part of the first line.
 		r.Old, r.New = strings.TrimPrefix(r.Old, byteOrderMark), strings.TrimPrefix(r.New, byteOrderMark)
 	}
-	if edited, count, err = r.replace(text); err != nil {
+	edited, count, err = r.replace(text)
+	if err != nil {
 		return "", 0, err
 	}
 	switch {
@@ -65,16 +66,17 @@ func (r Replacement) maySplitCharacter(text string) bool {
 }
 
 func (r Replacement) replace(content string) (edited string, count int, err error) {
-	aboutEndings := r.Old != r.New && toCR(r.Old) == toCR(r.New)
-	if lineEndings(content) == endsInCR && !aboutEndings {
+	onlyEndings := r.Old != r.New && toCR(r.Old) == toCR(r.New)
+	if lineEndings(content) == endsInCR && !onlyEndings {
 		r.Old, r.New = toCR(r.Old), toCR(r.New)
 	}
-	// Models write \n whatever the file has, so endings are compared as equal, unless the edit is about them.
-	text, literal := content, strings.HasSuffix(r.Old, "\r") || aboutEndings || !strings.Contains(content, "\n")
+	// Models write \n whatever the file has, so all line endings match each other, unless the edit changes only the endings.
+	text, literal := content, strings.HasSuffix(r.Old, "\r") || onlyEndings || !strings.Contains(content, "\n")
 	if !literal {
 		text, r.Old, r.New = toLF(content), toLF(r.Old), toLF(r.New)
 	}
-	switch count = strings.Count(text, r.Old); {
+	count = strings.Count(text, r.Old)
+	switch {
 	case count == 0 || r.Old == "":
 		return "", 0, r.notFound(text)
 	case !r.All && strings.Index(text, r.Old) != strings.LastIndex(text, r.Old):
@@ -85,14 +87,15 @@ func (r Replacement) replace(content string) (edited string, count int, err erro
 	case literal || len(text) == len(content):
 		return strings.ReplaceAll(text, r.Old, r.New), count, nil
 	}
-	if edited = r.keepingEndings(content, text); len(edited) > maxEditBytes {
+	edited = r.keepingEndings(content, text)
+	if len(edited) > maxEditBytes {
 		return "", 0, errTooLarge
 	}
 	return edited, count, nil
 }
 
-// keepingEndings makes the replacement in text, which is content with LF alone, and gives each line
-// its ending back. A new line takes that of the line whose place it takes, or in which it is put.
+// keepingEndings makes the replacement in text, which is content with LF endings, and then restores the ending
+// of each line. A new line gets the ending of the line that it replaces, or into which it is inserted.
 func (r Replacement) keepingEndings(content, text string) string {
 	var edited strings.Builder
 	edited.Grow(len(content))
@@ -101,7 +104,8 @@ func (r Replacement) keepingEndings(content, text string) string {
 	lastLine := strings.Count(strings.TrimSuffix(r.Old, "\n"), "\n")
 	for passed := 0; ; passed += oldLines {
 		before, after, found := strings.Cut(text, r.Old)
-		if writeLines(&edited, before, func(line int) bool { return endings[passed+line] }); !found {
+		writeLines(&edited, before, func(line int) bool { return endings[passed+line] })
+		if !found {
 			return edited.String()
 		}
 		passed += strings.Count(before, "\n")
@@ -113,17 +117,6 @@ func (r Replacement) keepingEndings(content, text string) string {
 		})
 		text = after
 	}
-}
-
-// endingsOf tells for each line that has an ending whether that is CRLF.
-func endingsOf(content string) []bool {
-	endings := make([]bool, 0, strings.Count(content, "\n"))
-	for line := range strings.Lines(content) {
-		if strings.HasSuffix(line, "\n") {
-			endings = append(endings, strings.HasSuffix(line, "\r\n"))
-		}
-	}
-	return endings
 }
 
 func commonSuffix(a, b string) string {

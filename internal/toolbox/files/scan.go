@@ -23,17 +23,17 @@ const (
 
 var newline = []byte("\n")
 
-// scanner searches one file after another, in memory that depends neither on their size nor on that of their lines.
+// scanner searches one file after another. Its memory depends neither on the size of a file nor on the length of a line.
 type scanner struct {
 	scope      Scope
 	expression *regexp.Regexp
 	filter     prefilter.Filter
-	// checksUTF8 has all text checked, and not only the lines that match.
+	// checksUTF8 makes the scanner validate all text, and not only the lines that match.
 	checksUTF8 bool
 
 	buffer  [chunkBytes]byte
 	decoded decodedFile
-	// notUTF8 is about the file that is being searched.
+	// notUTF8 is set once invalid UTF-8 has been found in the current file.
 	notUTF8 bool
 }
 
@@ -58,7 +58,7 @@ func (s *scanner) scan(ctx context.Context, dir nofollow.Dir, n node, lines chan
 func (s *scanner) scanFile(ctx context.Context, file io.ReaderAt, found func(number int, text string)) error {
 	for offset, number := int64(0), 1; ctx.Err() == nil; {
 		chunk, last, err := s.read(file, offset)
-		// Decoding would only copy a file that starts with ASCII, as most do.
+		// A file that starts with ASCII has no byte order mark, so skip the decoder and its extra copy.
 		if offset == 0 && len(chunk) > 0 && chunk[0] >= utf8.RuneSelf {
 			s.decoded.reset(file)
 			file = &s.decoded
@@ -79,7 +79,8 @@ func (s *scanner) scanFile(ctx context.Context, file io.ReaderAt, found func(num
 			offset, number = offset+int64(len(whole)), number+bytes.Count(whole, newline)
 			continue
 		}
-		if offset, err = s.scanLongLine(ctx, file, offset, func(text string) { found(number, text) }); err != nil {
+		offset, err = s.scanLongLine(ctx, file, offset, func(text string) { found(number, text) })
+		if err != nil {
 			return fmt.Errorf("from line %d on, which %w", number, err)
 		}
 		number++
@@ -116,7 +117,7 @@ func (s *scanner) scanLines(ctx context.Context, text []byte, number int, found 
 func (s *scanner) scanLongLine(ctx context.Context, file io.ReaderAt, start int64, found func(text string)) (next int64, err error) {
 	var end int64
 	var passes bool
-	// The chunks overlap, so that nothing which the filter looks for is parted.
+	// The chunks overlap, so that no string that the filter looks for is split between two.
 	for offset := start; next == 0; offset += chunkBytes - prefilter.MaxNeedle {
 		chunk, last, err := s.read(file, offset)
 		chunk, _, ended := bytes.Cut(chunk, newline)
@@ -126,7 +127,7 @@ func (s *scanner) scanLongLine(ctx context.Context, file io.ReaderAt, start int6
 		case ctx.Err() != nil:
 			return 0, ctx.Err()
 		case hasNUL(chunk):
-			return 0, errTurnsBinary
+			return 0, errBinaryLine
 		case ended || last:
 			end, next = offset+int64(len(bytes.TrimSuffix(chunk, []byte("\r")))), offset+int64(len(chunk))+1
 		}
@@ -135,20 +136,20 @@ func (s *scanner) scanLongLine(ctx context.Context, file io.ReaderAt, start int6
 	}
 	if passes {
 		line := io.NewSectionReader(file, start, end-start)
-		if match := s.expression.FindReaderIndex(runesUntil{ctx, bufio.NewReader(line)}); match != nil && ctx.Err() == nil {
+		if match := s.expression.FindReaderIndex(cancellableRuneReader{ctx, bufio.NewReader(line)}); match != nil && ctx.Err() == nil {
 			found(excerpt(line, line.Size(), int64(match[0])))
 		}
 	}
 	return next, nil
 }
 
-// runesUntil reads until its context ends.
-type runesUntil struct {
+// cancellableRuneReader reads until its context ends.
+type cancellableRuneReader struct {
 	ctx    context.Context
 	reader io.RuneReader
 }
 
-func (r runesUntil) ReadRune() (rune, int, error) {
+func (r cancellableRuneReader) ReadRune() (rune, int, error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, 0, err
 	}
@@ -159,17 +160,19 @@ func (r runesUntil) ReadRune() (rune, int, error) {
 func excerpt(line io.ReaderAt, size, at int64) string {
 	start := max(0, min(at-excerptBytes/4, size-excerptBytes))
 	part := make([]byte, excerptBytes+1)
-	n, _ := line.ReadAt(part, start) // What cannot be read a second time is not shown.
+	n, _ := line.ReadAt(part, start) // If the second read fails, the excerpt is shorter.
 	from, to, before, after := 0, n, "", ""
 	if start > 0 {
-		for before = "[...]"; from < min(n, utf8.UTFMax-1) && !utf8.RuneStart(part[from]); {
+		before = "[...]"
+		for from < min(n, utf8.UTFMax-1) && !utf8.RuneStart(part[from]) {
 			from++
 		}
 	}
 	if n > excerptBytes {
-		for to, after = excerptBytes, "[...]"; to > n-utf8.UTFMax && !utf8.RuneStart(part[to]); {
+		to, after = excerptBytes, "[...]"
+		for to > n-utf8.UTFMax && !utf8.RuneStart(part[to]) {
 			to--
 		}
 	}
-	return before + toText(part[from:to]) + after
+	return before + toValidUTF8(part[from:to]) + after
 }

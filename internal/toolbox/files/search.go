@@ -27,21 +27,21 @@ const (
 	linesAhead   = 32
 )
 
-// beyondASCII matches a pattern that may ask for a character which another encoding would write differently.
-var beyondASCII = regexp.MustCompile(`[^[:ascii:]]|\\[xpP0-3]`)
+// mayMatchNonASCII matches a pattern that may ask for a character outside ASCII, which a file that is not UTF-8 cannot match.
+var mayMatchNonASCII = regexp.MustCompile(`[^[:ascii:]]|\\[xpP0-3]`)
 
 // Search emits the lines that match a regular expression, in the text files in scope.
 //
-// One goroutine walks the tree, several scan the files, and the caller's emits in the order of the walk.
+// One goroutine walks the tree, several scan the files, and the calling goroutine emits the lines in the order of the walk.
 func (w *Workspace) Search(ctx context.Context, scope Scope, pattern string, emit Emit) error {
 	parsed, err := syntax.Parse(pattern, syntax.Perl)
-	checksUTF8 := beyondASCII.MatchString(pattern)
+	checksUTF8 := mayMatchNonASCII.MatchString(pattern)
 	if err == nil && !isASCII(pattern) {
-		pattern = inAnyForm(parsed).String()
+		pattern = inAnyUnicodeForm(parsed).String()
 		parsed, err = syntax.Parse(pattern, syntax.Perl)
 	}
 	expression, compileErr := regexp.Compile(pattern)
-	if err = cmp.Or(compileErr, err); err != nil {
+	if err := cmp.Or(compileErr, err); err != nil {
 		return fmt.Errorf("pattern is not in RE2 syntax: %w", err)
 	}
 
@@ -53,7 +53,7 @@ func (w *Workspace) Search(ctx context.Context, scope Scope, pattern string, emi
 	var walkErr error
 	running.Go(func() {
 		defer q.close()
-		walkErr = w.choose(ctx, selection{Scope: scope, contents: true, visit: q.addFile, emit: q.addNotice})
+		walkErr = w.walkSelection(ctx, selection{Scope: scope, contents: true, visit: q.addFile, emit: q.addNotice})
 	})
 	// GOMAXPROCS follows the container's CPU limit.
 	for range min(runtime.GOMAXPROCS(0), maxScanners) {
@@ -64,7 +64,7 @@ func (w *Workspace) Search(ctx context.Context, scope Scope, pattern string, emi
 			}
 		})
 	}
-	// All is received even after an error, so that no sender is left waiting.
+	// Drain the channels even after an error, so that no sender blocks.
 	for b := range q.toEmit {
 		for line := range b.lines {
 			if err := emit(line); err != nil {
@@ -73,15 +73,15 @@ func (w *Workspace) Search(ctx context.Context, scope Scope, pattern string, emi
 		}
 	}
 	if walkErr == nil && ctx.Err() != nil {
-		return failure(scope.root(), context.Cause(ctx))
+		return pathError(scope.root(), context.Cause(ctx))
 	}
 	return walkErr
 }
 
-// inAnyForm lets the literal texts of an expression match composed and decomposed letters alike.
-func inAnyForm(expression *syntax.Regexp) *syntax.Regexp {
+// inAnyUnicodeForm lets the literal texts of an expression match composed and decomposed letters alike.
+func inAnyUnicodeForm(expression *syntax.Regexp) *syntax.Regexp {
 	for i, part := range expression.Sub {
-		expression.Sub[i] = inAnyForm(part)
+		expression.Sub[i] = inAnyUnicodeForm(part)
 	}
 	if expression.Op != syntax.OpLiteral {
 		return expression
@@ -95,12 +95,12 @@ func inAnyForm(expression *syntax.Regexp) *syntax.Regexp {
 	return either
 }
 
-// batch is a run of files in one directory, or of notices. Handing over single files would take
-// longer than scanning them.
+// batch is a group of files in one directory, or of notices. Passing single files between goroutines
+// would take longer than scanning them.
 type batch struct {
 	notices []Line
 	files   []node
-	// dir is the batch's own handle on the files' directory, which the walk may have left.
+	// dir is the batch's own descriptor of the files' directory, because the walk may have closed its own.
 	dir   nofollow.Dir
 	lines chan Line
 }
@@ -139,17 +139,18 @@ func (q *queue) addFile(n node) error {
 		q.flush()
 	}
 	if len(q.open.files) == 0 {
-		var err error
-		if q.open.dir, err = n.parent.Sub("."); err != nil {
+		dir, err := n.parent.Sub(".")
+		if err != nil {
 			return q.addNotice(skipped(n.path, err))
 		}
+		q.open.dir = dir
 	}
 	q.open.files = append(q.open.files, n)
 	return nil
 }
 
 func (q *queue) addNotice(notice Line) error {
-	// A batch's notices come before its files, which is wrong only for those that are part of the result.
+	// A batch emits its notices before its files. The order of omissions does not matter, but any other notice needs a new batch.
 	if len(q.open.notices) == batchEntries || len(q.open.files) > 0 && notice.Omission == "" {
 		q.flush()
 	}

@@ -13,17 +13,17 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
-// Scope is what find_files and search_files work on: all below Start that Globs select and that git
+// Scope is what find_files and search_files work on: the paths below Start that Globs select and that git
 // does not ignore, or Start itself if it is a file.
 type Scope struct {
 	Start, Globs string
-	// Link, if set, is a link below Start. Only its target is then walked.
+	// Link, if set, is a symlink below Start. Only the target of that symlink is then walked.
 	Link toolboxrpc.Symlink
 }
 
 func (s Scope) root() string { return cmp.Or(s.Link.Target, s.Start) }
 
-// line names a node, as a result or as an omission.
+// line returns the line that names a node, as a result or as an omission.
 func (s Scope) line(n node, omission toolboxrpc.Omission) Line {
 	line := Line{Path: n.path, Text: display(s.Link.Rename(n.path)), Omission: omission}
 	if n.Type.IsDir() {
@@ -35,27 +35,28 @@ func (s Scope) line(n node, omission toolboxrpc.Omission) Line {
 // selection is a walk of a scope.
 type selection struct {
 	Scope
-	// contents is set if the walk is for what files hold, and not for names. It then visits only regular files.
+	// contents is set for a search of the files' contents, and not of their names. The walk then visits only regular files.
 	contents bool
 	visit    func(node) error
-	// emit is told what was left out.
+	// emit receives the lines about what was left out.
 	emit Emit
 
 	filter    filter
 	workspace *os.Root
 }
 
-func (w *Workspace) choose(ctx context.Context, s selection) (err error) {
+func (w *Workspace) walkSelection(ctx context.Context, s selection) (err error) {
 	s.workspace = w.root
-	if s.filter, err = parseFilter(s.Globs, s.contents); err != nil {
+	s.filter, err = parseFilter(s.Globs, s.contents)
+	if err != nil {
 		return err
 	}
-	return w.from(s.root(), func(start node) error {
+	return w.withNode(s.root(), func(start node) error {
 		switch {
 		case start.Type == fs.ModeSymlink:
 			return nofollow.ErrSymlink
 		case start.Type.IsDir():
-			return s.below(ctx, start, w.ignoringAt(start.path))
+			return s.walkDir(ctx, start, w.ignoreStateAt(ctx, start.path))
 		case s.selects(start) && (!s.contents || start.Type.IsRegular()):
 			return s.visit(start)
 		}
@@ -67,15 +68,15 @@ func (s selection) selects(n node) bool {
 	return s.filter.selects(s.Start, s.Link.Rename(n.path), n.Type.IsDir())
 }
 
-func (s selection) below(ctx context.Context, n node, outer ignoring) error {
+func (s selection) walkDir(ctx context.Context, n node, outer ignoreState) error {
 	err := n.enter(func(dir nofollow.Dir) error {
-		inner, notices := outer.within(dir, n.path)
+		inner, notices := outer.enter(dir, n.path)
 		for _, notice := range notices {
 			if err := s.emit(notice); err != nil {
 				return err
 			}
 		}
-		return eachChild(ctx, dir, n.path, func(child node) error { return s.consider(ctx, child, inner) })
+		return eachChild(ctx, dir, n.path, func(child node) error { return s.walkEntry(ctx, child, inner) })
 	})
 	if cause, ok := errors.AsType[unreadableError](err); ok {
 		return s.emit(skipped(n.path, cause.error))
@@ -83,7 +84,7 @@ func (s selection) below(ctx context.Context, n node, outer ignoring) error {
 	return err
 }
 
-func (s selection) consider(ctx context.Context, n node, in ignoring) error {
+func (s selection) walkEntry(ctx context.Context, n node, in ignoreState) error {
 	isDir, isLink, wanted := n.Type.IsDir(), n.Type == fs.ModeSymlink, s.selects(n)
 	switch {
 	case n.Name == gitDir || !isDir && !isLink && !wanted:
@@ -97,14 +98,14 @@ func (s selection) consider(ctx context.Context, n node, in ignoring) error {
 	}
 	switch {
 	case isDir:
-		return s.below(ctx, n, in)
+		return s.walkDir(ctx, n, in)
 	case isLink:
 		return s.reportLink(n, wanted)
 	}
 	return nil
 }
 
-// reportLink emits a link behind which there may be more to find. What lies outside the workspace is not looked at.
+// reportLink emits a symlink whose target may hold more results. It does not look at a target outside the workspace.
 func (s selection) reportLink(n node, wanted bool) error {
 	line := s.line(n, toolboxrpc.OmittedLink)
 	line.Target = nofollow.Resolve(s.workspace, n.path)
@@ -116,5 +117,5 @@ func (s selection) reportLink(n node, wanted bool) error {
 }
 
 func skipped(name string, err error) Line {
-	return Line{Path: name, Text: fmt.Sprintf("[Skipped %v.]", failure(name, err))}
+	return Line{Path: name, Text: fmt.Sprintf("[Skipped %v.]", pathError(name, err))}
 }

@@ -11,7 +11,7 @@ import (
 
 var errNotSmall = errors.New("has grown since it was listed")
 
-// SmallReader reads many small files. It keeps the last one's directory open, as finding that costs more than the reading.
+// SmallReader reads many small files. It keeps the last file's directory open, because opening that costs more than the read.
 type SmallReader struct {
 	root   *os.Root
 	buffer []byte
@@ -28,18 +28,18 @@ func (w *Workspace) NewSmallReader(limit int) *SmallReader {
 // Read returns the content of a regular file, which is valid until the next Read. It follows no link.
 func (r *SmallReader) Read(name string) ([]byte, error) {
 	if err := r.enter(path.Dir(name)); err != nil {
-		return nil, failure(name, err)
+		return nil, pathError(name, err)
 	}
 	file, err := r.dir.Open(path.Base(name))
 	if err != nil {
-		return nil, failure(name, err)
+		return nil, pathError(name, err)
 	}
 	defer func() { _ = file.Close() }()
 	switch n, err := file.ReadAt(r.buffer, 0); {
 	case n == len(r.buffer):
-		return nil, failure(name, errNotSmall)
+		return nil, pathError(name, errNotSmall)
 	case !errors.Is(err, io.EOF):
-		return nil, failure(name, err)
+		return nil, pathError(name, err)
 	default:
 		return r.buffer[:n], nil
 	}
@@ -55,7 +55,8 @@ func (r *SmallReader) enter(name string) error {
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	if r.dir, err = nofollow.NewDir(root); err != nil {
+	r.dir, err = nofollow.NewDir(root)
+	if err != nil {
 		return err
 	}
 	r.dirName = name

@@ -10,13 +10,13 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
-// Entry is a file of any type that a walk has come to.
+// Entry is a file of any type that a walk has found.
 type Entry struct {
 	Path string
 	Info fs.FileInfo
-	// Target is what a symlink holds.
+	// Target is the target of a symlink.
 	Target string
-	// Err is set on a second visit to a directory, when its entries turn out to be unreadable.
+	// Err is set when a directory is visited a second time, because its entries cannot be read.
 	Err error
 
 	// node is valid only during the visit.
@@ -26,7 +26,7 @@ type Entry struct {
 // Walk visits name and all below it, in order of name, and follows no symlink.
 // visit may return fs.SkipDir for a directory.
 func (w *Workspace) Walk(ctx context.Context, name string, visit func(Entry) error) error {
-	return w.from(name, func(start node) error { return walk(ctx, start, visit) })
+	return w.withNode(name, func(start node) error { return walk(ctx, start, visit) })
 }
 
 func walk(ctx context.Context, n node, visit func(Entry) error) error {
@@ -35,7 +35,7 @@ func walk(ctx context.Context, n node, visit func(Entry) error) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil // It was removed meanwhile.
 	case err != nil:
-		return unreadableError{err} // Its directory may be listed, but not searched.
+		return unreadableError{err} // The parent has read permission, but no execute permission.
 	}
 	switch err := visit(entry); {
 	case errors.Is(err, fs.SkipDir):
@@ -47,7 +47,7 @@ func walk(ctx context.Context, n node, visit func(Entry) error) error {
 		return eachChild(ctx, dir, n.path, func(child node) error { return walk(ctx, child, visit) })
 	})
 	if cause, ok := errors.AsType[unreadableError](err); ok {
-		entry.Err = failure(n.path, cause.error)
+		entry.Err = pathError(n.path, cause.error)
 		return visit(entry)
 	}
 	return err
@@ -60,8 +60,8 @@ type node struct {
 	path   string
 }
 
-// from calls use with the node at name, and adds name to its error.
-func (w *Workspace) from(name string, use func(node) error) error {
+// withNode calls use with the node at name, and adds name to any error.
+func (w *Workspace) withNode(name string, use func(node) error) error {
 	_, err := nofollow.InParent(w.root, name, func(root *os.Root, base string) (none struct{}, err error) {
 		parent, err := nofollow.NewDir(root)
 		if err != nil {
@@ -75,7 +75,7 @@ func (w *Workspace) from(name string, use func(node) error) error {
 		return none, use(node{nofollow.Entry{Name: base, Type: info.Mode().Type()}, parent, name})
 	})
 	if err != nil {
-		return failure(name, err)
+		return pathError(name, err)
 	}
 	return nil
 }
@@ -89,12 +89,12 @@ func (n node) describe() (entry Entry, err error) {
 	return entry, err
 }
 
-// unreadableError says why a directory cannot be read, which need not end a walk.
+// unreadableError says why a directory cannot be read. Such an error need not end a walk.
 type unreadableError struct{ error }
 
 func (e unreadableError) Unwrap() error { return e.error }
 
-// enter calls use with the node's directory.
+// enter opens the node as a directory, and calls use with it.
 func (n node) enter(use func(nofollow.Dir) error) error {
 	if len(n.path) > nofollow.MaxPath {
 		return unreadableError{errors.New("is nested too deeply")}

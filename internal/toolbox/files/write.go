@@ -20,7 +20,7 @@ var errHalfWritten = errors.New("the file may be half written")
 // Mkdir creates a directory and its missing parents.
 func (w *Workspace) Mkdir(name string) (string, error) {
 	if err := nofollow.MkdirAll(w.root, name); err != nil {
-		return "", failure(name, err)
+		return "", pathError(name, err)
 	}
 	return fmt.Sprintf("The directory %s exists now.", display(name)), nil
 }
@@ -34,7 +34,7 @@ func (w *Workspace) Write(name string, r Rewrite, expect string) (string, error)
 		return content, err
 	})
 	if err != nil {
-		return "", failure(name, err)
+		return "", pathError(name, err)
 	}
 	if r.HideContent {
 		content = r.Text
@@ -42,7 +42,7 @@ func (w *Workspace) Write(name string, r Rewrite, expect string) (string, error)
 	return fmt.Sprintf("Wrote %d bytes to %s.%s", len(content), display(name), remark), nil
 }
 
-// readIfPossible is readEditable for a file that may be writable only.
+// readIfPossible returns what readEditable reads, or nil for a file that may only be written.
 func (w *Workspace) readIfPossible(name string) []byte {
 	file, err := nofollow.OpenFile(w.root, name, os.O_RDONLY)
 	if err != nil {
@@ -60,7 +60,7 @@ func (w *Workspace) Chmod(name string, mode fs.FileMode) error {
 		err = errors.Join(file.Chmod(mode.Perm()), file.Close())
 	}
 	if err != nil {
-		return failure(name, err)
+		return pathError(name, err)
 	}
 	return nil
 }
@@ -77,7 +77,7 @@ func (w *Workspace) Edit(name string, r Replacement, expect string) (string, err
 	})
 	switch {
 	case err != nil:
-		return "", failure(name, err)
+		return "", pathError(name, err)
 	case count == 1:
 		return fmt.Sprintf("Replaced 1 occurrence in %s.", display(name)), nil
 	}
@@ -89,12 +89,12 @@ func readEditable(file io.Reader) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxEditBytes+1))
 }
 
-// change gives a file the content that produce returns. It writes in place: that keeps the mode,
-// and renaming a new file over this one would lift the mount that guards it in a running sandbox.
+// change gives a file the content that produce returns. It writes in place, which keeps the mode.
+// Renaming a new file over the old one would also detach the mount that protects the file in a running sandbox.
 func (w *Workspace) change(name, expect string, flag int, produce func(*os.File) (string, error)) error {
 	w.writing.Lock()
 	defer w.writing.Unlock()
-	if expect != "" && w.observe(name).fingerprint != expect {
+	if expect != "" && w.takeSnapshot(name).fingerprint != expect {
 		return ErrStale
 	}
 	if flag&os.O_CREATE != 0 {
@@ -110,7 +110,7 @@ func (w *Workspace) change(name, expect string, flag int, produce func(*os.File)
 	}
 	content, err := produce(file)
 	if err == nil {
-		err = w.overwriteNoted(name, file, []byte(content))
+		err = w.overwriteRecoverably(name, file, []byte(content))
 	}
 	if err != nil && isNew {
 		// The write's own error is the one to report.
@@ -119,7 +119,7 @@ func (w *Workspace) change(name, expect string, flag int, produce func(*os.File)
 	return errors.Join(err, file.Close())
 }
 
-// overwrite grows the file before it touches what is there, so that a full disk leaves the old content.
+// overwrite grows the file before it changes any existing byte, so that a full disk leaves the old content intact.
 func overwrite(file *os.File, content []byte) error {
 	info, err := file.Stat()
 	if err != nil {

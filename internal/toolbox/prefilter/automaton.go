@@ -8,14 +8,14 @@ import (
 )
 
 const (
-	// maxProgram bounds the time for a step that is not known yet.
+	// maxProgram limits the instructions of an expression, and so the time to compute a transition.
 	maxProgram = 5000
-	// maxKnownBytes bounds the memory of an automaton, which forgets all when it has more.
-	maxKnownBytes = 2 << 20
+	// maxCacheBytes limits an automaton's memory. Past the limit, the automaton drops all cached states.
+	maxCacheBytes = 2 << 20
 	rowSize       = 256
 )
 
-// state is where a row starts in automaton.next, or one of the negative values.
+// state is the index at which a row of automaton.next starts, or unknown, or matched.
 type state int32
 
 const (
@@ -24,16 +24,16 @@ const (
 	matched   state = -2
 )
 
-// automaton is a deterministic one, built as the text demands. Where package regexp follows every
-// thread of a program for each byte, it looks up once what all of them did the last time.
+// automaton is a lazily built DFA. Package regexp advances every thread of its NFA for each byte.
+// The automaton does that once for each state and byte, and afterwards looks the transition up.
 type automaton struct {
 	program *syntax.Prog
-	// next has for each state a row with the state after each byte. Steps beyond ASCII are in wide.
+	// next has a row for each state, which gives the next state for each byte. Transitions on non-ASCII characters are in wide.
 	next       []state
 	wide       map[wideStep]state
 	positions  []position
 	states     map[position]state
-	knownBytes int
+	cacheBytes int
 }
 
 type wideStep struct {
@@ -41,11 +41,11 @@ type wideStep struct {
 	r    rune
 }
 
-// position is what a state stands for.
+// position is the set of NFA threads that a state stands for.
 type position struct {
 	// threads are the instructions that wait for the next character, sorted, in four bytes each.
 	threads string
-	// before is a character of the kind of the last one, or -1 at the start of a line.
+	// before is 'a' after a word character, ' ' after any other character, and -1 at the start of a line.
 	before rune
 }
 
@@ -56,35 +56,40 @@ func newAutomaton(expression *syntax.Regexp) *automaton {
 		return nil
 	}
 	a := &automaton{program: program}
-	a.forget()
+	a.reset()
 	return a
 }
 
-func (a *automaton) forget() {
+func (a *automaton) reset() {
 	*a = automaton{program: a.program, next: a.next[:0], wide: map[wideStep]state{}, states: map[position]state{}}
 	a.stateOf(position{before: -1})
 }
 
-// index returns an offset in the first line that may match, or -1. The line's newline counts as in it.
+// index returns an offset in the first line that may match, or -1. The offset may be that of the line's newline.
 func (a *automaton) index(text []byte) int {
 	current := lineStart
 	for at := 0; ; {
-		if current, at = run(a.next, current, text, at); at == len(text) {
+		current, at = run(a.next, current, text, at)
+		if at == len(text) {
 			break
 		}
 		r, size := utf8.DecodeRune(text[at:])
-		if current = a.step(current, r); current == matched {
+		current = a.step(current, r)
+		if current == matched {
 			return at
 		}
 		at += size
 	}
-	if current != lineStart && a.step(current, '\n') == matched {
+	if current == lineStart {
+		return -1
+	}
+	if end := a.step(current, '\n'); end == matched {
 		return len(text) - 1
 	}
 	return -1
 }
 
-// run takes the steps that are known and do not match. Nearly all the time is spent here.
+// run follows cached transitions until one is unknown or matches. Nearly all the time is spent here.
 func run(next []state, current state, text []byte, at int) (state, int) {
 	for ; at < len(text); at++ {
 		following := next[int(current)+int(text[at])]
@@ -105,22 +110,22 @@ func (a *automaton) step(from state, r rune) state {
 		return to
 	}
 	p := a.positions[from/rowSize]
-	if a.knownBytes > maxKnownBytes {
-		a.forget()
+	if a.cacheBytes > maxCacheBytes {
+		a.reset()
 		from = a.stateOf(p)
 	}
-	to := a.workOut(p, r)
+	to := a.computeStep(p, r)
 	if r < utf8.RuneSelf {
 		a.next[int(from)+int(r)] = to
 	} else {
 		a.wide[wideStep{from, r}] = to
-		a.knownBytes += 32
+		a.cacheBytes += 32
 	}
 	return to
 }
 
-func (a *automaton) workOut(p position, r rune) state {
-	// A carriage return may be part of the line's ending, so a line is tried as ending there too.
+func (a *automaton) computeStep(p position, r rune) state {
+	// A carriage return may be part of the line's ending, so also try to end the line there.
 	if r == '\n' || r == '\r' {
 		if _, matches := a.advance(p, -1); matches {
 			return matched
@@ -144,7 +149,7 @@ func (a *automaton) workOut(p position, r rune) state {
 	return a.stateOf(position{string(encoded), ' '})
 }
 
-// advance returns the threads that outlive r, which is -1 at the end of a line, unless one matches before it.
+// advance returns the threads that accept r, or reports that a thread matches before r. r is -1 at the end of a line.
 func (a *automaton) advance(p position, r rune) (threads []uint32, matches bool) {
 	// A match may start anywhere.
 	pending := []uint32{uint32(a.program.Start)}
@@ -185,7 +190,7 @@ func (a *automaton) stateOf(p position) state {
 		for range rowSize {
 			a.next = append(a.next, unknown)
 		}
-		a.knownBytes += 4*rowSize + len(p.threads)
+		a.cacheBytes += 4*rowSize + len(p.threads)
 	}
 	return s
 }

@@ -9,28 +9,28 @@ import (
 	"unicode/utf8"
 )
 
-// Each needle takes a pass over the text.
+// Each needle costs a pass over the text, so their number is limited.
 const (
 	maxNeedles    = 64
 	maxClassRunes = 16
 )
 
-// needle is a string to look for. With fold it is in lower case, and ASCII letters match in either.
+// needle is a string to look for. If fold is set, text is in lower case and ASCII letters match in either case.
 type needle struct {
 	text string
 	fold bool
 }
 
-// needles are strings of which every match holds one. Nil says that none are known.
+// needles is a set of strings such that every match contains at least one of them. Nil means that no such set is known.
 type needles []needle
 
 func required(re *syntax.Regexp) needles {
 	var found needles
 	switch re.Op {
 	case syntax.OpLiteral:
-		return ofLiteral(re.Rune, re.Flags&syntax.FoldCase != 0)
+		return literalNeedles(re.Rune, re.Flags&syntax.FoldCase != 0)
 	case syntax.OpCharClass:
-		return ofClass(re.Rune)
+		return classNeedles(re.Rune)
 	case syntax.OpCapture, syntax.OpPlus:
 		return required(re.Sub[0])
 	case syntax.OpRepeat:
@@ -44,7 +44,8 @@ func required(re *syntax.Regexp) needles {
 	case syntax.OpAlternate:
 		for _, sub := range re.Sub {
 			branch := required(sub)
-			if found = found.with(branch...); branch == nil || len(found) > maxNeedles {
+			found = found.with(branch...)
+			if branch == nil || len(found) > maxNeedles {
 				return nil
 			}
 		}
@@ -61,15 +62,15 @@ func (ns needles) with(more ...needle) needles {
 	return ns
 }
 
-// ofLiteral picks the best stretch of a literal that can be compared by its bytes.
-func ofLiteral(runes []rune, fold bool) needles {
-	var best, beyondASCII needles
+// literalNeedles picks the cheapest part of a literal that can be matched by comparing bytes.
+func literalNeedles(runes []rune, fold bool) needles {
+	var best, nonASCIIFolds needles
 	var stretch string
 	endStretch := func() {
 		if stretch != "" {
-			best = cheaper(best, beyondASCII.with(needle{stretch, fold}))
+			best = cheaper(best, nonASCIIFolds.with(needle{stretch, fold}))
 		}
-		stretch, beyondASCII = "", nil
+		stretch, nonASCIIFolds = "", nil
 	}
 	for _, r := range runes {
 		if len(stretch)+utf8.UTFMax > MaxNeedle {
@@ -81,44 +82,45 @@ func ofLiteral(runes []rune, fold bool) needles {
 		}
 		slices.Sort(forms)
 		switch {
-		case !hasOwnBytes(r):
+		case !matchesByBytes(r):
 			endStretch()
 		case len(forms) == 1:
 			stretch += string(r)
 		case forms[0] < utf8.RuneSelf:
 			// After the two cases in ASCII come the Kelvin sign for k, and the long s for s.
 			stretch += string(forms[1])
-			beyondASCII = beyondASCII.with(ofRunes(forms[2:])...)
+			nonASCIIFolds = nonASCIIFolds.with(runeNeedles(forms[2:])...)
 		default:
 			endStretch()
-			best = cheaper(best, ofRunes(forms))
+			best = cheaper(best, runeNeedles(forms))
 		}
 	}
 	endStretch()
 	return best
 }
 
-func ofClass(ranges []rune) needles {
+func classNeedles(ranges []rune) needles {
 	var runes []rune
 	for bounds := range slices.Chunk(ranges, 2) {
 		for r := bounds[0]; r <= bounds[1]; r++ {
-			if runes = append(runes, r); len(runes) > maxClassRunes || !hasOwnBytes(r) {
+			runes = append(runes, r)
+			if len(runes) > maxClassRunes || !matchesByBytes(r) {
 				return nil
 			}
 		}
 	}
-	return ofRunes(runes)
+	return runeNeedles(runes)
 }
 
-func ofRunes(runes []rune) (found needles) {
+func runeNeedles(runes []rune) (found needles) {
 	for _, r := range runes {
 		found = append(found, needle{text: string(r)})
 	}
 	return found
 }
 
-// hasOwnBytes is false for U+FFFD, which also matches any byte that is not UTF-8.
-func hasOwnBytes(r rune) bool { return r != utf8.RuneError && utf8.ValidRune(r) }
+// matchesByBytes is false for U+FFFD, which also matches any byte that is not UTF-8.
+func matchesByBytes(r rune) bool { return r != utf8.RuneError && utf8.ValidRune(r) }
 
 func cheaper(a, b needles) needles {
 	if a == nil || b != nil && b.cost() < a.cost() {
@@ -127,7 +129,7 @@ func cheaper(a, b needles) needles {
 	return a
 }
 
-// Estimates of time, counted in stops at a rare byte: for a byte of text, and for a line that is tried.
+// Estimated costs, in units of one stop of bytes.IndexByte. lineCost is for each candidate line, and the others for each byte of text.
 const (
 	passCost      = 0.003
 	automatonCost = 0.2
@@ -162,7 +164,7 @@ func frequency(b byte) float64 {
 	const commonFirst = " et\tr\nan0sio,lcdu.fp)(m/xg1\"h=v2b:_yAS{}TE6R4C3I8OwN5kPDMLF-7[]V9B*U'G\\;HWX&<>+!zq|KYjZ%Q`J#$@?^~"
 	rank := strings.IndexByte(commonFirst, b)
 	switch {
-	case b >= 0xC0: // It starts many characters of a script.
+	case b >= 0xC0: // A UTF-8 lead byte is shared by many characters.
 		rank = len(commonFirst) / 2
 	case rank < 0:
 		rank = len(commonFirst)

@@ -1,5 +1,7 @@
-// Package prefilter finds, much faster than package regexp could, the places in a text near which
-// a regular expression may match.
+// Package prefilter finds the lines of a text that a regular expression may match.
+//
+// It is our own because package regexp alone is from 6 to several hundred times slower (see BenchmarkFilter),
+// and because coregex, a faster engine, misses lines that package regexp matches.
 package prefilter
 
 import (
@@ -9,15 +11,15 @@ import (
 	"slices"
 )
 
-// MaxNeedle is the most bytes that Passes looks at in one place.
+// MaxNeedle is the length of the longest string that Passes looks for.
 const MaxNeedle = 64
 
 // Filter passes every line that matches, and few others. It is not safe for concurrent use.
 type Filter struct {
-	// probes look for strings of which every match holds one.
+	// probes look for strings such that every match contains at least one of them.
 	probes    []probe
 	automaton *automaton
-	// byProbes is set if they are the faster way through a text.
+	// byProbes is set if the probes are estimated to be faster than the automaton.
 	byProbes bool
 }
 
@@ -38,34 +40,36 @@ func New(expression *syntax.Regexp) Filter {
 // Lines yields the offset and the text, without its newline, of each line that may hold a match.
 func (f Filter) Lines(text []byte) iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
-		finds := make([]int, len(f.probes))
+		nextHits := make([]int, len(f.probes))
 		for from := 0; from < len(text); {
-			at := f.next(text, from, finds)
+			at := f.next(text, from, nextHits)
 			if at == len(text) {
 				return
 			}
 			start := from + bytes.LastIndexByte(text[from:at], '\n') + 1
 			line, _, _ := bytes.Cut(text[start:], []byte("\n"))
 			from = min(start+len(line)+1, len(text))
-			ruledOut := f.byProbes && f.automaton != nil && f.automaton.index(text[start:from]) < 0
-			if !ruledOut && !yield(start, line) {
+			if f.byProbes && f.automaton != nil && f.automaton.index(text[start:from]) < 0 {
+				continue
+			}
+			if !yield(start, line) {
 				return
 			}
 		}
 	}
 }
 
-// next returns an offset in the next line that is worth a look, or the length of text. finds keeps
-// each probe's next find, so that it passes over the text only once.
-func (f Filter) next(text []byte, from int, finds []int) int {
+// next returns an offset in the next candidate line, or the length of text. nextHits caches the next hit
+// of each probe, so that a probe passes over the text only once.
+func (f Filter) next(text []byte, from int, nextHits []int) int {
 	switch {
 	case f.byProbes:
 		for i, p := range f.probes {
-			if finds[i] <= from {
-				finds[i] = p.index(text, from)
+			if nextHits[i] <= from {
+				nextHits[i] = p.index(text, from)
 			}
 		}
-		return slices.Min(finds)
+		return slices.Min(nextHits)
 	case f.automaton == nil:
 		return from
 	}
@@ -75,7 +79,7 @@ func (f Filter) next(text []byte, from int, finds []int) int {
 	return len(text)
 }
 
-// Passes reports whether a piece of a line has what every match must have.
+// Passes reports whether a piece of a line contains a string that a match needs. It is true if no such string is known.
 func (f Filter) Passes(text []byte) bool {
 	for _, p := range f.probes {
 		if p.index(text, 0) < len(text) {
@@ -99,7 +103,8 @@ func (p probe) index(text []byte, from int) int {
 		if skip < 0 {
 			break
 		}
-		if from += skip; p.starts(text[from:]) {
+		from += skip
+		if p.starts(text[from:]) {
 			return from
 		}
 	}

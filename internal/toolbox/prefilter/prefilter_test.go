@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"regexp/syntax"
 	"strings"
@@ -115,3 +116,31 @@ var _ = Describe("A filter", func() {
 		Entry(nil, "needle"), Entry(nil, "(?i)kiss"), Entry(nil, "(?i)щука"), Entry(nil, "one|two"), Entry(nil, `func \w+Timeout\(`),
 	)
 })
+
+// BenchmarkFilter compares the filter with package regexp alone, on Go source.
+func BenchmarkFilter(b *testing.B) {
+	source, err := os.ReadFile("automaton.go")
+	if err != nil {
+		b.Fatal(err)
+	}
+	text := bytes.Repeat(source, 200)
+	for _, pattern := range []string{"deadline", "(?i)deadline", "TODO|FIXME", `func \w+Timeout\(`, `\w{20}\d`} {
+		expression := regexp.MustCompile(pattern)
+		parsed, _ := syntax.Parse(pattern, syntax.Perl)
+		filter := prefilter.New(parsed)
+		b.Run("filter/"+pattern, func(b *testing.B) {
+			for b.Loop() {
+				for _, line := range filter.Lines(text) {
+					expression.Match(line)
+				}
+			}
+		})
+		b.Run("regexp/"+pattern, func(b *testing.B) {
+			for b.Loop() {
+				for line := range bytes.Lines(text) {
+					expression.Match(line)
+				}
+			}
+		})
+	}
+}

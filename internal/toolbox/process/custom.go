@@ -23,40 +23,40 @@ type Custom struct {
 }
 
 // Run runs the program until it exits or the timeout passes. An error means that the program did not start, or that ctx ended.
-func (c Custom) Run(ctx context.Context, box *sandbox.Sandbox, options Options) (Outcome, error) {
+func (c Custom) Run(ctx context.Context, box *sandbox.Sandbox, options Options) (toolboxrpc.Result, error) {
 	cmd, err := c.command(box)
 	if err != nil {
-		return Outcome{}, err
+		return toolboxrpc.Result{}, err
 	}
 	defer cmd.Outbox.Discard()
 	stdout, stderr := headAndTail{keep: toolboxrpc.MaxWhole / 2}, headAndTail{keep: toolboxrpc.MaxWhole / 2}
 	cmd.Output, cmd.Errors = &stdout, &stderr
 	end, err := options.run(ctx, box, cmd)
 	if err != nil {
-		return Outcome{}, err
+		return toolboxrpc.Result{}, err
 	}
 	if end.failed() {
-		outcome := end.outcome(endLine(stdout.shown(shownResult))+endLine(stderr.shown(shownErrors)), "")
+		result := end.result(endLine(stdout.shown(shownResult))+endLine(stderr.shown(shownErrors)), "")
 		if stdout.exceeds(shownResult) || stderr.exceeds(shownErrors) {
-			outcome.Whole = joined(&stdout, &stderr)
+			result.Whole = joined(&stdout, &stderr)
 		}
-		return outcome, nil
+		return result, nil
 	}
-	outcome := Outcome{Text: stdout.shown(shownResult)}
+	result := toolboxrpc.Result{Text: stdout.shown(shownResult)}
 	if stdout.exceeds(shownResult) {
-		outcome.Whole = stdout.within(toolboxrpc.MaxWhole)
+		result.Whole = stdout.within(toolboxrpc.MaxWhole)
 	}
 	patch, err := cmd.Outbox.Read(depsPatchFile, toolboxrpc.MaxDepsPatch+1)
 	if err == nil {
 		err = toolboxrpc.CheckDepsPatch(patch)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		outcome.Text = fmt.Sprintf("%s[The tool ran, but deps are unchanged. $%s: %v.]", endLine(outcome.Text), depsPatchVariable, err)
-		outcome.Failed = true
-		return outcome, nil
+		result.Text = fmt.Sprintf("%s[The tool ran, but deps are unchanged. $%s: %v.]", endLine(result.Text), depsPatchVariable, err)
+		result.IsError = true
+		return result, nil
 	}
-	outcome.Text, outcome.DepsPatch = cmp.Or(outcome.Text, "[No output.]"), patch
-	return outcome, nil
+	result.Text, result.DepsPatch = cmp.Or(result.Text, "[No output.]"), patch
+	return result, nil
 }
 
 // Rehearse runs the program as Run would, but with no lasting effect. Its patch of deps is not read.

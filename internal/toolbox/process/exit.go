@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
@@ -34,8 +35,8 @@ func (e exit) failed() bool {
 	return e.timedOut || e.stop != "" || e.status != 0 || len(e.undone)+len(e.setAside) > 0
 }
 
-// outcome returns the output, followed by notes on how the process ended.
-func (e exit) outcome(output, timeoutAdvice string) Outcome {
+// result returns the output, followed by notes on how the process ended.
+func (e exit) result(output, timeoutAdvice string) toolboxrpc.Result {
 	note := fmt.Sprintf("[Exit status %d.]", e.status)
 	switch {
 	case e.stop != "":
@@ -48,9 +49,9 @@ func (e exit) outcome(output, timeoutAdvice string) Outcome {
 		if refused { // The script went on after a refused write, and the notes may explain the refusal.
 			output += e.notes
 		}
-		return Outcome{Text: output + note}
+		return toolboxrpc.Result{Text: output + note}
 	}
-	return Outcome{Text: output + e.notes + e.undoneNote() + e.setAsideNote() + note, Failed: true, WriteRefused: refused}
+	return toolboxrpc.Result{Text: output + e.notes + e.undoneNote() + e.setAsideNote() + note, IsError: true, WriteRefused: refused}
 }
 
 func (e exit) setAsideNote() string {

@@ -3,7 +3,6 @@ package process
 import (
 	"slices"
 	"strings"
-	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -11,12 +10,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 )
 
-func TestProcess(t *testing.T) {
-	RegisterFailHandler(Fail)
-	RunSpecs(t, "Process")
-}
-
-var _ = DescribeTable("Only the last frame of a line is kept, however the output is parted",
+var _ = DescribeTable("Only the last frame of a line is kept, however the output is split into writes",
 	func(printed, want string) {
 		for _, size := range []int{1, 3, len(printed)} {
 			output := headAndTail{keep: toolboxrpc.MaxWhole}
@@ -39,6 +33,6 @@ var _ = DescribeTable("Only the last frame of a line is kept, however the output
 	Entry("colours in a plain line", "\x1b[31m\x1b[Ka\x1b[m\x1b[K b\n", "\x1b[31m\x1b[Ka\x1b[m\x1b[K b\n"),
 	Entry("backspaces", "wait \x1b[1m⠋\x1b[0m\b⠙\b \bok\n 9%\b\b\b10%\b\b\b\n", "wait ok\n10%\n"),
 	Entry("steps back", "at 10%\x1b[3D20%", "at 20%"),
-	Entry("what is no code", "\x1b]x\x1b[\n\x1b[1", "\x1b]x\x1b[\n\x1b[1"),
-	Entry("a line too long to hold back", strings.Repeat("x", 2*maxFrame)+"\r1\r2", strings.Repeat("x", 2*maxFrame)+"\n2"),
+	Entry("what is not a control sequence", "\x1b]x\x1b[\n\x1b[1", "\x1b]x\x1b[\n\x1b[1"),
+	Entry("a line too long to buffer", strings.Repeat("x", 2*maxFrame)+"\r1\r2", strings.Repeat("x", 2*maxFrame)+"\n2"),
 )

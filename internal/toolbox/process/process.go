@@ -13,19 +13,6 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
-// Outcome is how a program ended.
-type Outcome struct {
-	// Text is what the model reads.
-	Text string
-	// Whole is the output, up to toolboxrpc.MaxWhole bytes, if Text has only a part of it.
-	Whole  string
-	Failed bool
-	// WriteRefused is set if the program failed, and the sandbox seems to have refused a write.
-	WriteRefused bool
-	// DepsPatch is the JSON object, if any, that a custom tool wrote to $GATEHOUSE_DEPS_PATCH.
-	DepsPatch []byte
-}
-
 // Options say how a process is confined and limited. sandbox.Command describes the fields that have no comment.
 type Options struct {
 	Regions   []workspace.Region

@@ -58,5 +58,5 @@ func (r Resident) Run(ctx context.Context, box *sandbox.Sandbox, options Options
 		return "", err
 	}
 	end.stop = stop
-	return end.outcome(endLine(stderr.String()), "").Text, nil
+	return end.result(endLine(stderr.String()), "").Text, nil
 }

@@ -28,24 +28,24 @@ func (i Interpreters) PythonScript(code string) Script {
 }
 
 // Run runs the script until it exits or the timeout passes. An error means that the script did not start, or that ctx ended.
-func (s Script) Run(ctx context.Context, box *sandbox.Sandbox, options Options) (Outcome, error) {
+func (s Script) Run(ctx context.Context, box *sandbox.Sandbox, options Options) (toolboxrpc.Result, error) {
 	cmd, err := s.command()
 	if err != nil {
-		return Outcome{}, err
+		return toolboxrpc.Result{}, err
 	}
 	output := headAndTail{keep: toolboxrpc.MaxWhole / 2}
 	frames := redrawFilter{out: &output}
 	cmd.Output = &frames
 	end, err := options.run(ctx, box, cmd)
 	if err != nil {
-		return Outcome{}, err
+		return toolboxrpc.Result{}, err
 	}
 	frames.flush()
-	outcome := end.outcome(endLine(output.shown(shownOutput))+frames.note(), " Raise timeout_seconds if it needs longer.")
+	result := end.result(endLine(output.shown(shownOutput))+frames.note(), " Raise timeout_seconds if it needs longer.")
 	if output.exceeds(shownOutput) {
-		outcome.Whole = output.within(toolboxrpc.MaxWhole)
+		result.Whole = output.within(toolboxrpc.MaxWhole)
 	}
-	return outcome, nil
+	return result, nil
 }
 
 // Rehearse runs the script as Run would, but with no lasting effect.

@@ -11,15 +11,15 @@ import (
 
 func freeBytes(dir string) int64 {
 	var stat unix.Statfs_t
-	if unix.Statfs(dir, &stat) != nil {
+	if err := unix.Statfs(dir, &stat); err != nil {
 		return 0
 	}
 	// Blocks are counted in fragments. Bsize is the best size of a transfer, which on virtiofs is far more.
 	return int64(stat.Bfree) * stat.Frsize
 }
 
-// walk visits once each entry below dirs that it can reach, but nothing that is mounted there.
-// Processes change the trees meanwhile, so no error ends it.
+// walk visits each reachable entry below dirs once, and skips mounts. It ignores errors, because processes
+// change the trees during the walk.
 func walk(ctx context.Context, dirs []string, visit func(file)) {
 	const wanted = unix.STATX_BASIC_STATS | unix.STATX_BTIME | unix.STATX_CTIME
 	seen := map[[3]uint64]bool{}
@@ -34,7 +34,8 @@ func walk(ctx context.Context, dirs []string, visit func(file)) {
 			names, _ := dir.Readdirnames(0)
 			for _, name := range names {
 				var stat unix.Statx_t
-				if unix.Statx(int(dir.Fd()), name, unix.AT_SYMLINK_NOFOLLOW, wanted, &stat) != nil || stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
+				err := unix.Statx(int(dir.Fd()), name, unix.AT_SYMLINK_NOFOLLOW, wanted, &stat)
+				if err != nil || stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
 					continue
 				}
 				id := [3]uint64{uint64(stat.Dev_major), uint64(stat.Dev_minor), stat.Ino}
@@ -68,7 +69,8 @@ func remove(f file) error {
 	return unix.Unlinkat(int(dir.Fd()), path.Base(f.path), 0)
 }
 
-// openDir enters no mount below top, and follows no link, by which a process could have another file removed in place of its own.
+// openDir opens a directory below top without crossing a mount or a symlink. Through a symlink, a process
+// could make the toolbox remove some other file.
 func openDir(top, name string) (*os.File, error) {
 	root, err := os.Open(top)
 	if err != nil {

@@ -1,4 +1,5 @@
-// Package runaway stops a call that is about to pass a limit of its container, which would end the whole run.
+// Package runaway stops a call that is about to use up its container's memory or storage. Otherwise the kernel
+// or the kubelet would end the whole run.
 package runaway
 
 import (
@@ -9,7 +10,7 @@ import (
 	"time"
 )
 
-// Stop is the cause with which a call is ended. It is a text for the model.
+// Stop is the reason why a call was stopped, worded for the model.
 type Stop string
 
 func (s Stop) Error() string { return string(s) }
@@ -20,8 +21,8 @@ type Watch struct {
 	Storage *Storage
 }
 
-// Run calls run with a context that ends when a limit is near. run must leave no process behind.
-// The Stop is empty unless the call met a limit, or ctx was ended with one.
+// Run calls run with a context that is cancelled when a limit is near. run must leave no process behind.
+// The Stop is empty unless the call reached a limit, or ctx was cancelled with a Stop as its cause.
 func (w Watch) Run(ctx context.Context, run func(context.Context)) Stop {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var watchers sync.WaitGroup
@@ -29,7 +30,8 @@ func (w Watch) Run(ctx context.Context, run func(context.Context)) Stop {
 		watchers.Go(func() {
 			for wait := firstCheck; sleep(ctx, wait); {
 				var stop Stop
-				if wait, stop = check(); stop != "" {
+				wait, stop = check()
+				if stop != "" {
 					cancel(stop)
 				}
 			}
@@ -38,19 +40,19 @@ func (w Watch) Run(ctx context.Context, run func(context.Context)) Stop {
 	if w.Memory != nil {
 		watch(w.Memory.check)
 	}
-	var account *account
+	var call *callStorage
 	if w.Storage != nil {
-		account = w.Storage.open()
-		watch(func() (time.Duration, Stop) { return storageInterval, account.check(ctx) })
+		call = w.Storage.beginCall()
+		watch(func() (time.Duration, Stop) { return storageInterval, call.check(ctx) })
 	}
 	run(ctx)
 	cancel(nil)
 	watchers.Wait()
 
-	if account != nil {
+	if call != nil {
 		// A call can fill the disk and end between two checks.
-		if settled := account.settle(); settled != "" {
-			return settled
+		if stop := call.reclaim(); stop != "" {
+			return stop
 		}
 	}
 	stop, _ := errors.AsType[Stop](context.Cause(ctx))

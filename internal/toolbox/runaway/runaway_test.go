@@ -71,7 +71,7 @@ var _ = Describe("The watch on memory", func() {
 		}),
 	)
 
-	DescribeTable("lets a call be", func(cgroup sandboxtest.Tree) {
+	DescribeTable("does not stop a call", func(cgroup sandboxtest.Tree) {
 		watch := runaway.Watch{Memory: runaway.FindMemory(cgroup.Create())}
 		Expect(watch.Run(context.Background(), func(ctx context.Context) { Consistently(ctx.Done()).ShouldNot(BeClosed()) })).To(BeEmpty())
 	},
@@ -98,7 +98,7 @@ var _ = Describe("The watch on storage", func() {
 		fill(workspace+"/earlier", 6)
 	})
 
-	It("stops a call, and removes the largest of what that wrote", func() {
+	It("stops a call, and removes the largest file that the call wrote", func() {
 		Expect(during(func(ctx context.Context) {
 			fill(workspace+"/small", 0.1)
 			fill(scratch+"/large", 5)

@@ -13,11 +13,12 @@ import (
 
 const (
 	storageInterval = 25 * time.Millisecond
-	// recountInterval bounds how long space that others free on the node can hide what a call writes.
-	recountInterval = 10 * time.Second
-	// cleanupRoom is what a call may add to directories that are too full already.
-	cleanupRoom = 64 << 10
-	// clockSlack covers the coarse clock by which files are stamped.
+	// measureInterval is the longest time between two walks. Without a walk, space that other pods free on the node
+	// can hide what a call writes.
+	measureInterval = 10 * time.Second
+	// cleanupAllowance is how much a call may add to directories that are already too full, so that it can clean up.
+	cleanupAllowance = 64 << 10
+	// clockSlack allows for the coarse clock that sets file times.
 	clockSlack = 10 * time.Millisecond
 )
 
@@ -28,23 +29,23 @@ type Storage struct {
 	dirs []string
 
 	mu   sync.Mutex
-	last count
+	last measurement
 	// removed has the paths in the workspace of the files that were removed to stay within the limit.
 	removed map[string]bool
 }
 
-// count is what the directories held at one time.
-type count struct {
+// measurement is the result of one walk of the directories.
+type measurement struct {
 	used int64
 	at   time.Time
-	// free is what the file system had at the latest look, and lost the sum of its drops since the count.
+	// free is the file system's free space at the latest estimate. lost is the sum of its decreases since the walk.
 	free, lost int64
 }
 
 // NewStorage returns a limit, in bytes, on the workspace and the directories of temporary files.
 func NewStorage(limit int64, workspace string, temporary ...string) *Storage {
 	s := &Storage{limit: limit, dirs: append([]string{workspace}, temporary...), removed: map[string]bool{}}
-	s.recount(context.Background(), nil)
+	s.measure(context.Background(), nil)
 	return s
 }
 
@@ -58,16 +59,17 @@ func (s *Storage) Removed(path string) bool {
 	return s.removed[path]
 }
 
-// mark is where calls are stopped. The rest is for what they write until that is noticed, and for logs.
-func (s *Storage) mark() int64 { return s.limit - s.limit/10 }
+// threshold is the usage at which calls are stopped. The last tenth is for logs, and for what a call writes before it is stopped.
+func (s *Storage) threshold() int64 { return s.limit - s.limit/10 }
 
-func (s *Storage) lastCount() count {
+func (s *Storage) lastMeasurement() measurement {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.last
 }
 
-// estimate takes all that the file system has lost since the count to be ours, which spares most checks a walk.
+// estimate returns the usage without a walk. It assumes that our processes caused every decrease of the file
+// system's free space since the last walk.
 func (s *Storage) estimate() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -77,10 +79,10 @@ func (s *Storage) estimate() int64 {
 	return s.last.used + s.last.lost
 }
 
-func (s *Storage) recount(ctx context.Context, each func(file)) int64 {
-	c := count{free: freeBytes(s.dirs[0]), at: time.Now()}
+func (s *Storage) measure(ctx context.Context, each func(file)) int64 {
+	m := measurement{free: freeBytes(s.dirs[0]), at: time.Now()}
 	walk(ctx, s.dirs, func(f file) {
-		c.used += f.size
+		m.used += f.size
 		if each != nil {
 			each(f)
 		}
@@ -88,81 +90,85 @@ func (s *Storage) recount(ctx context.Context, each func(file)) int64 {
 	if ctx.Err() == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.last = c
+		s.last = m
 	}
-	return c.used
+	return m.used
 }
 
 // file is an entry of one of the directories.
 type file struct {
 	dir, path string
-	// size is what it takes on disk.
+	// size is the space that the file takes on disk.
 	size    int64
 	regular bool
-	// written can be set to any time. changed cannot, but follows a mere rename too.
+	// born is the birth time, written the mtime and changed the ctime. A process can set the mtime to any value.
+	// It cannot set the ctime, but a rename alone updates that.
 	born, written, changed time.Time
 }
 
-// account follows one call.
-type account struct {
+// callStorage tracks the storage during one call.
+type callStorage struct {
 	*Storage
 	start   time.Time
 	ceiling int64
 }
 
-func (s *Storage) open() *account {
+func (s *Storage) beginCall() *callStorage {
 	s.estimate() // What was freed before the call must not hide what it writes.
-	return &account{Storage: s, start: time.Now().Add(-clockSlack), ceiling: max(s.mark(), s.lastCount().used+cleanupRoom)}
+	return &callStorage{Storage: s, start: time.Now().Add(-clockSlack), ceiling: max(s.threshold(), s.lastMeasurement().used+cleanupAllowance)}
 }
 
-func (a *account) check(ctx context.Context) Stop {
-	due := time.Since(a.lastCount().at) > recountInterval && time.Since(a.start) > time.Second
-	if (due || a.estimate() > a.ceiling) && a.recount(ctx, nil) > a.ceiling {
-		return a.stop(nil)
+func (c *callStorage) check(ctx context.Context) Stop {
+	due := time.Since(c.lastMeasurement().at) > measureInterval && time.Since(c.start) > time.Second
+	if estimate := c.estimate(); !due && estimate <= c.ceiling {
+		return ""
 	}
-	return ""
+	if used := c.measure(ctx, nil); used <= c.ceiling {
+		return ""
+	}
+	return c.stop(nil)
 }
 
-// settle brings the directories back below the mark if the call, which has ended, took them past it.
-func (a *account) settle() Stop {
-	if a.estimate() <= a.mark() {
+// reclaim runs after the call has ended. If the call took the usage past its ceiling, reclaim removes files that the call wrote.
+func (c *callStorage) reclaim() Stop {
+	if estimate := c.estimate(); estimate <= c.threshold() {
 		return ""
 	}
 	var written []file
-	used := a.recount(context.Background(), func(f file) {
-		if f.regular && f.changed.After(a.start) && (f.born.After(a.start) || f.written.After(a.start)) {
+	used := c.measure(context.Background(), func(f file) {
+		if f.regular && f.changed.After(c.start) && (f.born.After(c.start) || f.written.After(c.start)) {
 			written = append(written, f)
 		}
 	})
-	if used <= a.ceiling {
+	if used <= c.ceiling {
 		return ""
 	}
-	defer a.recount(context.Background(), nil)
+	defer c.measure(context.Background(), nil)
 	var removed []string
-	for _, f := range a.choose(written, used) {
-		if remove(f) != nil {
+	for _, f := range c.chooseFilesToRemove(written, used) {
+		if err := remove(f); err != nil {
 			continue
 		}
-		removed = append(removed, a.describe(f))
-		if f.dir == a.dirs[0] {
-			a.mu.Lock()
-			a.removed[f.path] = true
-			a.mu.Unlock()
+		removed = append(removed, c.describe(f))
+		if f.dir == c.dirs[0] {
+			c.mu.Lock()
+			c.removed[f.path] = true
+			c.mu.Unlock()
 		}
 	}
-	return a.stop(removed)
+	return c.stop(removed)
 }
 
-// choose returns the files to remove of those that the call wrote, each kind from the largest down.
-func (a *account) choose(written []file, used int64) (chosen []file) {
+// chooseFilesToRemove picks among the files that the call wrote, the largest of each kind first.
+func (c *callStorage) chooseFilesToRemove(written []file, used int64) (chosen []file) {
 	slices.SortFunc(written, func(a, b file) int { return cmp.Compare(b.size, a.size) })
 	var temporary, created, older []file
 	var createdBytes int64
 	for _, f := range written {
 		switch {
-		case f.dir != a.dirs[0]:
+		case f.dir != c.dirs[0]:
 			temporary = append(temporary, f)
-		case f.born.After(a.start):
+		case f.born.After(c.start):
 			created, createdBytes = append(created, f), createdBytes+f.size
 		default:
 			older = append(older, f)
@@ -173,24 +179,24 @@ func (a *account) choose(written []file, used int64) (chosen []file) {
 			chosen, used = append(chosen, files[0]), used-files[0].size
 		}
 	}
-	takeUntil(temporary, a.mark())
-	// A file of the workspace is given up only where the pod would be evicted with all of it, as even a new
-	// one may have replaced an old one, as with sed -i. An older one goes only if the new ones are not enough.
-	takeUntil(older, a.limit-1+createdBytes)
-	takeUntil(created, a.limit-1)
+	takeUntil(temporary, c.threshold())
+	// Remove a file of the workspace only if the pod would otherwise be evicted, because even a new file may
+	// have replaced an old one, as with sed -i. Remove older files only if removing all new files is not enough.
+	takeUntil(older, c.limit-1+createdBytes)
+	takeUntil(created, c.limit-1)
 	return chosen
 }
 
-func (a *account) describe(f file) string {
-	if f.dir == a.dirs[0] {
+func (c *callStorage) describe(f file) string {
+	if f.dir == c.dirs[0] {
 		return fmt.Sprintf("%.200q", f.path)
 	}
 	return fmt.Sprintf("the temporary file %.200q", filepath.Base(f.path))
 }
 
-func (a *account) stop(removed []string) Stop {
+func (c *callStorage) stop(removed []string) Stop {
 	const named = 5
-	text := "Stopped, because the workspace, /tmp and the home were about to use up the " + mebibytes(a.limit) + " of storage that they share."
+	text := "Stopped, because the workspace, /tmp and the home were about to use up the " + mebibytes(c.limit) + " of storage that they share."
 	if len(removed) > named {
 		removed = append(removed[:named], fmt.Sprintf("%d more", len(removed)-named))
 	}

@@ -17,8 +17,8 @@ var _ = DescribeTable("A write that a kill cut short", func(left string, torn in
 	root, err := os.OpenRoot(dir)
 	Expect(err).To(Succeed())
 	DeferCleanup(root.Close)
-	note := files.NoteOf("a", []byte("new"))
-	Expect(os.WriteFile(pending, note[:len(note)-torn], 0o600)).To(Succeed())
+	record := files.EncodeRecord("a", []byte("new"))
+	Expect(os.WriteFile(pending, record[:len(record)-torn], 0o600)).To(Succeed())
 
 	w := files.New(root, nil)
 	if err := w.Recover(pending); left == "-> b" {
@@ -35,7 +35,7 @@ var _ = DescribeTable("A write that a kill cut short", func(left string, torn in
 	Entry("follows no link", "-> b", 0, sandboxtest.Tree{"a": "-> b", "b": "other"}),
 )
 
-var _ = It("A write that cannot be noted leaves the file alone, unless it empties it", func() {
+var _ = It("A write that cannot be recorded for recovery leaves the file alone, unless it empties it", func() {
 	dir, pending := sandboxtest.Tree{"a": "old content"}.Create(), sandboxtest.Tree{}.Create()+"/pending"
 	root, err := os.OpenRoot(dir)
 	Expect(err).To(Succeed())

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,16 +16,16 @@ const gitDir = ".git"
 
 var errTooManyRules = fmt.Errorf("its rules, with those above it, are over %d KiB", gitignore.MaxBytes>>10)
 
-// ignoring is what git ignores at a place.
-type ignoring struct {
+// ignoreState is what git ignores in one directory.
+type ignoreState struct {
 	rules *gitignore.Rules
-	// lifted is set in an ignored directory that was asked for by name. No rules hold there.
-	lifted bool
+	// disabled is set inside an ignored directory that the call named. No .gitignore applies there.
+	disabled bool
 }
 
-// ignoringAt returns what the directories above a directory have it ignore. One that cannot be
-// opened ends the way down, as the walk that follows will report it.
-func (w *Workspace) ignoringAt(name string) (in ignoring) {
+// ignoreStateAt returns the rules that the parents of a directory apply to it. It stops at a parent that
+// cannot be opened, because the walk that follows reports that error.
+func (w *Workspace) ignoreStateAt(ctx context.Context, name string) (in ignoreState) {
 	if name == "." {
 		return in
 	}
@@ -34,9 +35,11 @@ func (w *Workspace) ignoringAt(name string) (in ignoring) {
 		if err != nil {
 			return in
 		}
-		in, _ = in.within(dir, at)
-		if at = path.Join(at, component); component == gitDir || in.rules.Ignores(at, true) {
-			in = ignoring{lifted: true}
+		in, _ = in.enter(dir, at)
+		at = path.Join(at, component)
+		// Hostile patterns make each step of a very deep path slow. Once ctx has ended, the walk fails anyway.
+		if ctx.Err() != nil || component == gitDir || in.rules.Ignores(at, true) {
+			in = ignoreState{disabled: true}
 		}
 		parent := dir
 		dir, err = parent.Sub(component)
@@ -48,9 +51,9 @@ func (w *Workspace) ignoringAt(name string) (in ignoring) {
 	return in
 }
 
-// within adds the rules of the directory at name. A repository starts afresh. As in git, a file of
-// rules that is a link or unreadable has none; for one that is too large there is a notice.
-func (in ignoring) within(dir nofollow.Dir, name string) (inner ignoring, notices []Line) {
+// enter adds the rules of the directory at name. A nested repository starts with no rules. As in git, an ignore
+// file that is a symlink or is unreadable has no effect. An ignore file that is too large gets a notice.
+func (in ignoreState) enter(dir nofollow.Dir, name string) (inner ignoreState, notices []Line) {
 	add := func(file string) {
 		switch content, err := readRules(dir, file, in.rules.Remaining()); {
 		case errors.Is(err, errTooManyRules):
@@ -60,10 +63,10 @@ func (in ignoring) within(dir nofollow.Dir, name string) (inner ignoring, notice
 		}
 	}
 	if _, err := dir.Lstat(gitDir); err == nil {
-		in = ignoring{}
+		in = ignoreState{}
 		add(gitDir + "/info/exclude")
 	}
-	if !in.lifted {
+	if !in.disabled {
 		add(".gitignore")
 	}
 	return in, notices

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	// bracketed matches an escape, or what may be a name of a web framework or a template as well as glob syntax.
+	// bracketed matches an escape, or a group such as [id] or {{name}}, which may be glob syntax or a literal file name.
 	bracketed = regexp.MustCompile(`\\.|\[\[[^][/\\]+\]\]|\{\{[^{},/\\]+\}\}|\[[^][{},/\\]+\]|\{[^][{},/\\]+\}`)
 	// extension matches what may be a file's extension, such as py or .d.ts.
 	extension = regexp.MustCompile(`^(\.[\w+.-]+|[\w+]+)$`)
@@ -28,11 +28,11 @@ type filter struct{ include, exclude []glob }
 // glob is one valid pattern, in NFC.
 type glob struct {
 	pattern string
-	// fromTop is set if the pattern is relative to the workspace alone, and not also to where the walk starts.
+	// fromTop is set if the pattern is relative only to the workspace, and not also to the start of the walk.
 	fromTop, onlyDirs bool
 }
 
-// parseFilter reads a list of globs. With contents, the name of a directory selects all that is in it.
+// parseFilter parses a list of globs. If contents is set, the name of a directory selects everything in that directory.
 func parseFilter(list string, contents bool) (f filter, err error) {
 	parts := splitList(norm.NFC.String(list))
 	if len(parts) > 1 && !strings.Contains(list, "!") {
@@ -40,7 +40,7 @@ func parseFilter(list string, contents bool) (f filter, err error) {
 	}
 	for _, part := range parts {
 		part, excludes := strings.CutPrefix(part, "!")
-		for _, g := range meanings(part, contents, excludes) {
+		for _, g := range expandGlob(part, contents, excludes) {
 			switch {
 			case !doublestar.ValidatePattern(g.pattern):
 				return f, fmt.Errorf("%q is not a valid glob; close its brackets and braces, or escape them with a backslash", list)
@@ -73,12 +73,13 @@ func splitList(list string) (parts []string) {
 	return slices.DeleteFunc(append(parts, strings.TrimSpace(list[start:])), func(part string) bool { return part == "" })
 }
 
-// meanings returns the globs that one part of a list stands for.
-func meanings(part string, contents, excludes bool) []glob {
+// expandGlob returns the globs that one part of a list stands for.
+func expandGlob(part string, contents, excludes bool) []glob {
 	var g glob
 	part, g.onlyDirs = strings.CutSuffix(part, "/")
 	anyDepth, isName := !strings.Contains(part, "/"), !strings.ContainsAny(part, "*?")
-	if g.fromTop = path.IsAbs(part); g.fromTop {
+	g.fromTop = path.IsAbs(part)
+	if g.fromTop {
 		part = strings.TrimPrefix(strings.TrimPrefix(part, workspace.Root+"/"), "/")
 	}
 	g.pattern = orLiteral(strings.TrimPrefix(part, "./"))
@@ -118,7 +119,7 @@ func orLiteral(pattern string) string {
 	})
 }
 
-// selects reports whether the filter takes a path that a walk from start has come to.
+// selects reports whether the filter accepts name, which a walk from start has found.
 func (f filter) selects(start, name string, isDir bool) bool {
 	if len(f.include)+len(f.exclude) == 0 {
 		return true
