@@ -2,6 +2,7 @@
 package changes
 
 import (
+	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,16 @@ const (
 	MaxEntryBytes = toolboxrpc.MaxRehearsalEntryBytes
 	maxNameBytes  = MaxEntryBytes - 64
 )
+
+// Layer holds the writes of a rehearsal to one region of the workspace.
+type Layer struct {
+	// Path is the region.
+	Path string
+	// Upper is the upper directory of an overlay or, for a region that is a file, its copy.
+	Upper string
+	// Mode is the mode that Upper had before the rehearsal.
+	Mode fs.FileMode
+}
 
 // Summary is how a workspace would differ.
 type Summary struct{ Created, Changed, Deleted List }

@@ -12,16 +12,6 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
-// Layer holds the writes of a rehearsal to one region of the workspace.
-type Layer struct {
-	// Path is the region.
-	Path string
-	// Upper is the upper directory of an overlay or, for a region that is a file, its copy.
-	Upper string
-	// Mode is the mode that Upper had before the rehearsal.
-	Mode fs.FileMode
-}
-
 // Find compares layers, which no process uses any more, with the workspace. It changes modes in the layers.
 func Find(ctx context.Context, workspace *os.Root, layers []Layer) (Summary, error) {
 	var s Summary
