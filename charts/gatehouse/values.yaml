@@ -12,6 +12,8 @@ manager:
   replicas: 2
   # Lets drains take one replica at a time. It never blocks the drain of a single replica.
   podDisruptionBudget: true
+  # info, or debug to log each decision of the controllers too.
+  logLevel: info
   # Of each replica. Its memory grows with the number of runs: see docs/performance.md.
   resources:
     requests: {cpu: 50m, memory: 64Mi}

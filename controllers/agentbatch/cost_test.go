@@ -19,18 +19,18 @@ var _ = DescribeTable("A batch's cost", func(limit string, runs []spending, reas
 	}
 	made := map[types.UID]*v1alpha1.AgentRun{}
 	for {
-		l, err := openLedger(b)
+		t, err := newTracker(b)
 		Expect(err).To(Succeed())
-		l.account(made)
-		l.plan()
-		for i := range l.Runs {
+		t.recordRuns(made)
+		t.plan()
+		for i := range t.Runs {
 			Expect(len(made)).To(BeNumerically("<", len(runs)), "a run too many")
-			l.Runs[i].UID = types.UID(fmt.Sprint(len(made)))
-			made[l.Runs[i].UID] = &v1alpha1.AgentRun{Status: v1alpha1.AgentRunStatus{
+			t.Runs[i].UID = types.UID(fmt.Sprint(len(made)))
+			made[t.Runs[i].UID] = &v1alpha1.AgentRun{Status: v1alpha1.AgentRunStatus{
 				Phase: v1alpha1.RunFailed, Usage: v1alpha1.Usage{Turns: 1, Spending: runs[len(made)]},
 			}}
 		}
-		if state := l.close(); state.Phase.Final() {
+		if state := t.summarize(); state.Phase.Final() {
 			Expect([]any{len(made), state.Reason, b.Status.Usage.Spending}).To(HaveExactElements(len(runs), reason, total))
 			return
 		}
@@ -45,19 +45,19 @@ var _ = DescribeTable("A batch's cost", func(limit string, runs []spending, reas
 )
 
 var _ = It("A batch counts a run's cost once, in whatever order it sees the run", func() {
-	l, entry := ledger{AgentBatchStatus: &v1alpha1.AgentBatchStatus{Usage: v1alpha1.BatchUsage{Spending: spending{Cost: "1"}}}}, &v1alpha1.BatchRun{}
+	t, entry := tracker{AgentBatchStatus: &v1alpha1.AgentBatchStatus{Usage: v1alpha1.BatchUsage{Spending: spending{Cost: "1"}}}}, &v1alpha1.BatchRun{}
 	for _, cost := range []string{"0.1", "0.3", "0.1", "0.3"} {
-		l.count(entry, v1alpha1.BatchUsage{InputTokens: 5, Spending: spending{Cost: cost}})
+		t.addUsage(entry, v1alpha1.BatchUsage{InputTokens: 5, Spending: spending{Cost: cost}})
 	}
-	Expect(l.Usage.Spending).To(Equal(spending{Cost: "1.3"}))
+	Expect(t.Usage.Spending).To(Equal(spending{Cost: "1.3"}))
 })
 
 var _ = It("A batch's cost is partial once a run has vanished uncounted", func() {
 	b := &v1alpha1.AgentBatch{Status: v1alpha1.AgentBatchStatus{
 		Usage: v1alpha1.BatchUsage{Spending: spending{Cost: "1"}}, Runs: []v1alpha1.BatchRun{{Try: 1, UID: "gone"}},
 	}}
-	l, err := openLedger(b)
+	t, err := newTracker(b)
 	Expect(err).To(Succeed())
-	l.account(nil)
-	Expect(l.Usage.Spending).To(Equal(spending{PartialCost: "1"}))
+	t.recordRuns(nil)
+	Expect(t.Usage.Spending).To(Equal(spending{PartialCost: "1"}))
 })

@@ -7,39 +7,43 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/klog/v2"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-const createsAtOnce = 8
+const maxConcurrentCreates = 8
 
 // createRuns creates the planned runs, and lists their UIDs. It returns why one could not be created yet.
-func (p *pass) createRuns(ctx context.Context, l ledger) (refusal error) {
-	if l.spec.Suspend || !slices.ContainsFunc(l.Runs, func(entry v1alpha1.BatchRun) bool { return entry.UID == "" }) {
+func (rc *reconciliation) createRuns(ctx context.Context, t tracker) (refusal error) {
+	if t.spec.Suspend || !slices.ContainsFunc(t.Runs, func(entry v1alpha1.BatchRun) bool { return entry.UID == "" }) {
 		return nil
 	}
-	if err := p.load(ctx); err != nil {
+	if err := rc.load(ctx); err != nil {
 		return err
-	} else if len(p.items) != int(l.Total) {
-		return fmt.Errorf("the batch had %d items and now has %d; cancel it", l.Total, len(p.items))
 	}
-	errs := make([]error, len(l.Runs))
+	if len(rc.items) != int(t.Total) {
+		return fmt.Errorf("the batch had %d items and now has %d; cancel it", t.Total, len(rc.items))
+	}
+	errs := make([]error, len(t.Runs))
 	var creating errgroup.Group
-	var futile atomic.Bool
-	creating.SetLimit(createsAtOnce)
-	for i := range l.Runs {
+	var giveUp atomic.Bool
+	creating.SetLimit(maxConcurrentCreates)
+	for i := range t.Runs {
 		creating.Go(func() error {
-			if l.Runs[i].UID == "" && !futile.Load() {
-				// What is not about the item, such as a quota, would refuse the others too.
-				if errs[i] = p.createRun(ctx, &l.Runs[i]); errs[i] != nil && !apierrors.IsInvalid(errs[i]) {
-					futile.Store(true)
-				}
+			if t.Runs[i].UID != "" || giveUp.Load() {
+				return nil
+			}
+			errs[i] = rc.createRun(ctx, &t.Runs[i])
+			if errs[i] != nil && !apierrors.IsInvalid(errs[i]) {
+				giveUp.Store(true) // an error that is not about the item, such as a quota, would hit the other runs too
 			}
 			return nil
 		})
@@ -48,8 +52,8 @@ func (p *pass) createRuns(ctx context.Context, l ledger) (refusal error) {
 	for i, err := range errs {
 		if apierrors.HasStatusCause(err, metav1.CauseTypeTooLong) || apierrors.IsRequestEntityTooLargeError(err) {
 			// Nobody can mend that, since items cannot change.
-			l.failed[l.Runs[i].Item] = true
-			p.Events.Eventf(p.batch, nil, corev1.EventTypeWarning, v1alpha1.ReasonRunRefused, "Run", "%s", text.Line("No run can be made of "+err.Error(), 512))
+			t.failed[t.Runs[i].Item] = true
+			rc.Events.Eventf(rc.batch, nil, corev1.EventTypeWarning, v1alpha1.ReasonRunRefused, "Run", "%s", text.Line("No run can be made of "+err.Error(), 512))
 		} else {
 			refusal = cmp.Or(refusal, err)
 		}
@@ -57,17 +61,20 @@ func (p *pass) createRuns(ctx context.Context, l ledger) (refusal error) {
 	return refusal
 }
 
-func (p *pass) createRun(ctx context.Context, entry *v1alpha1.BatchRun) error {
-	rendered, err := p.template.Render(p.items[entry.Item])
+func (rc *reconciliation) createRun(ctx context.Context, entry *v1alpha1.BatchRun) error {
+	rendered, err := rc.template.Render(rc.items[entry.Item])
 	if err != nil {
 		return fmt.Errorf("item %d: %w", entry.Item, err)
 	}
-	b := p.batch
+	b := rc.batch
 	run := &v1alpha1.AgentRun{Spec: rendered.Spec, ObjectMeta: owned.FromTemplate(b, v1alpha1.AgentBatchKind, owned.ByBatch(b, *entry), rendered.Metadata,
 		map[string]string{v1alpha1.BatchLabel: b.Name, v1alpha1.ItemLabel: fmt.Sprint(entry.Item), v1alpha1.TryLabel: fmt.Sprint(entry.Try)})}
-	if err := owned.CreateOrAdopt(ctx, p.Client, p.Live, b, run); err != nil {
+	if err := owned.CreateOrAdopt(ctx, rc.Client, rc.APIReader, b, run); err != nil {
 		return fmt.Errorf("item %d: %w", entry.Item, err)
 	}
 	entry.UID = run.UID
+	if log := logr.FromContextOrDiscard(ctx).V(1); log.Enabled() {
+		log.Info("Created a run", "AgentRun", klog.KObj(run), "item", entry.Item, "try", entry.Try)
+	}
 	return nil
 }

@@ -28,18 +28,18 @@ var endings = map[byte]runstatus.State{
 // play runs a batch of four items to its end. fates has a letter for each run in the order of their creation:
 // it Succeeds, Fails, is Cancelled, Deleted, Not done or Unanswered. Each uses 10 tokens, changes 2 files and
 // has 1 call unanswered. It returns ITEM.TRY for each.
-func play(spec, fates string) (created string, end v1alpha1.AgentBatchStatus, state runstatus.State) {
+func play(spec, outcomes string) (created string, end v1alpha1.AgentBatchStatus, state runstatus.State) {
 	b := &v1alpha1.AgentBatch{Status: v1alpha1.AgentBatchStatus{Total: 4}}
 	Expect(yaml.UnmarshalStrict([]byte(spec), &b.Spec)).To(Succeed())
 	runs := map[types.UID]*v1alpha1.AgentRun{}
-	for pass := 0; !state.Phase.Final() && pass < 20; pass++ {
-		l, err := openLedger(b)
+	for reconciliation := 0; !state.Phase.Final() && reconciliation < 20; reconciliation++ {
+		t, err := newTracker(b)
 		Expect(err).To(Succeed())
-		l.account(runs)
-		l.plan()
-		Expect(len(l.Runs)).To(BeNumerically("<=", b.Spec.Parallelism))
-		for i := range l.Runs {
-			entry, fate := &l.Runs[i], fates[len(strings.Fields(created))]
+		t.recordRuns(runs)
+		t.plan()
+		Expect(len(t.Runs)).To(BeNumerically("<=", b.Spec.Parallelism))
+		for i := range t.Runs {
+			entry, fate := &t.Runs[i], outcomes[len(strings.Fields(created))]
 			entry.UID = types.UID(fmt.Sprintf("%d.%d", entry.Item, entry.Try))
 			created += " " + string(entry.UID)
 			if ending, exists := endings[fate]; exists {
@@ -50,13 +50,13 @@ func play(spec, fates string) (created string, end v1alpha1.AgentBatchStatus, st
 				runstatus.Set(runs[entry.UID], ending, time.Now())
 			}
 		}
-		state = l.close()
+		state = t.summarize()
 	}
 	return strings.TrimSpace(created), b.Status, state
 }
 
-var _ = DescribeTable("A batch", func(spec, fates, runs, reason, failed string, tokens int) {
-	created, end, state := play(spec, fates)
+var _ = DescribeTable("A batch", func(spec, outcomes, runs, reason, failed string, tokens int) {
+	created, end, state := play(spec, outcomes)
 	Expect([]any{created, state.Reason, end.FailedItems, int(end.Usage.InputTokens)}).To(HaveExactElements(runs, reason, failed, tokens))
 },
 	Entry("runs each item once", "{parallelism: 3}", "SSSS", "0.1 1.1 2.1 3.1", v1alpha1.ReasonCompleted, "", 40),
@@ -69,8 +69,8 @@ var _ = DescribeTable("A batch", func(spec, fates, runs, reason, failed string, 
 	Entry("starts nothing once cancelled", "{parallelism: 1, cancel: true}", "", "", v1alpha1.ReasonCancelled, "", 0),
 )
 
-var _ = DescribeTable("A batch that stops says how many items were not run", func(fates, ending string) {
-	_, _, state := play("{parallelism: 1, maxFailed: 0}", fates)
+var _ = DescribeTable("A batch that stops says how many items were not run", func(outcomes, ending string) {
+	_, _, state := play("{parallelism: 1, maxFailed: 0}", outcomes)
 	Expect(state.Message).To(MatchRegexp(ending + ` \d calls did not run, as nobody answered.$`))
 },
 	Entry(nil, "SF", ". 2 items were not run."),
@@ -78,8 +78,8 @@ var _ = DescribeTable("A batch that stops says how many items were not run", fun
 	Entry(nil, "SSSF", "spec.maxFailed."),
 )
 
-var _ = DescribeTable("A batch sums up what came of each item's last try", func(fates string, files, unanswered, notDone int, message string) {
-	_, end, state := play("{parallelism: 1, retries: 1}", fates)
+var _ = DescribeTable("A batch sums up what came of each item's last try", func(outcomes string, files, unanswered, notDone int, message string) {
+	_, end, state := play("{parallelism: 1, retries: 1}", outcomes)
 	Expect([]any{int(end.FilesChanged), int(end.Unanswered), int(end.NotDone), state.Message}).To(HaveExactElements(files, unanswered, notDone, message))
 },
 	Entry(nil, "FSSSS", 8, 4, 0, "All 4 items succeeded. 4 calls did not run, as nobody answered."),

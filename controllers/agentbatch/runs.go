@@ -17,36 +17,36 @@ import (
 )
 
 const (
-	// lastWord is how long the watch has to say how a run ended that the API server no longer has.
-	lastWord = time.Second
+	// deleteEventGrace is how long the watch has to say how a run ended that the API server no longer has.
+	deleteEventGrace = time.Second
 	// suspendedAnnotation tells a run that its batch has suspended from one that a person has.
 	suspendedAnnotation = "gatehouse.dev/suspended-with-batch"
 )
 
 // findRuns looks up the runs in the batch's status. It leaves out those of which nothing is known any more.
-func (p *pass) findRuns(ctx context.Context) error {
-	p.runs = map[types.UID]*v1alpha1.AgentRun{}
-	for _, entry := range p.batch.Status.Runs {
+func (rc *reconciliation) findRuns(ctx context.Context) error {
+	rc.runs = map[types.UID]*v1alpha1.AgentRun{}
+	for _, entry := range rc.batch.Status.Runs {
 		if entry.UID == "" {
 			continue
 		}
-		run, err := p.findRun(ctx, entry)
+		run, err := rc.findRun(ctx, entry)
 		if err != nil {
 			return fmt.Errorf("reading a run: %w", err)
 		} else if run != nil {
-			p.runs[entry.UID] = run
+			rc.runs[entry.UID] = run
 		}
 	}
-	for uid := range p.deleted.Range {
-		if !p.batch.Lists(uid.(types.UID)) {
-			p.deleted.Delete(uid)
+	for uid := range rc.deleted.Range {
+		if !rc.batch.Lists(uid.(types.UID)) {
+			rc.deleted.Delete(uid)
 		}
 	}
 	return nil
 }
 
-func (p *pass) findRun(ctx context.Context, entry v1alpha1.BatchRun) (*v1alpha1.AgentRun, error) {
-	if last, deleted := p.deleted.Load(entry.UID); deleted {
+func (rc *reconciliation) findRun(ctx context.Context, entry v1alpha1.BatchRun) (*v1alpha1.AgentRun, error) {
+	if last, deleted := rc.deleted.Load(entry.UID); deleted {
 		run := *last.(*v1alpha1.AgentRun)
 		if !run.Status.Phase.Final() {
 			run.Status.Phase = v1alpha1.RunFailed
@@ -57,40 +57,40 @@ func (p *pass) findRun(ctx context.Context, entry v1alpha1.BatchRun) (*v1alpha1.
 		return &run, nil
 	}
 	// The cache may not have the run yet, and only the API server can say that it is gone.
-	for _, reader := range []client.Reader{p.Client, p.Live} {
+	for _, reader := range []client.Reader{rc.Client, rc.APIReader} {
 		run := &v1alpha1.AgentRun{}
-		err := reader.Get(ctx, client.ObjectKey{Namespace: p.batch.Namespace, Name: owned.ByBatch(p.batch, entry)}, run, client.UnsafeDisableDeepCopy)
+		err := reader.Get(ctx, client.ObjectKey{Namespace: rc.batch.Namespace, Name: owned.ByBatch(rc.batch, entry)}, run, client.UnsafeDisableDeepCopy)
 		if run.UID == entry.UID || client.IgnoreNotFound(err) != nil {
 			return run, err
 		}
 	}
-	if p.missed[entry.UID].IsZero() {
-		p.missed[entry.UID] = time.Now()
+	if rc.missingSince[entry.UID].IsZero() {
+		rc.missingSince[entry.UID] = time.Now()
 	}
-	if wait := lastWord - time.Since(p.missed[entry.UID]); wait > 0 {
-		p.recheckWithin(wait)
+	if wait := deleteEventGrace - time.Since(rc.missingSince[entry.UID]); wait > 0 {
+		rc.requeueWithin(wait)
 		return &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: new(metav1.Now())}}, nil
 	}
 	return nil, nil
 }
 
-// steer passes a cancellation and a suspension, or its end, on to the runs under way.
-func (p *pass) steer(ctx context.Context) (err error) {
-	for _, run := range p.runs {
+// propagateSpec passes a cancellation and a suspension, or its end, on to the runs under way.
+func (rc *reconciliation) propagateSpec(ctx context.Context) (err error) {
+	for _, run := range rc.runs {
 		var change string
 		switch suspended := metav1.HasAnnotation(run.ObjectMeta, suspendedAnnotation); {
 		case run.Stopping():
 			continue
-		case p.cancels:
+		case rc.cancelRuns:
 			change = `{"spec":{"cancel":true}}`
-		case p.batch.Spec.Suspend && !run.Spec.Suspend && !suspended:
+		case rc.batch.Spec.Suspend && !run.Spec.Suspend && !suspended:
 			change = `{"spec":{"suspend":true},"metadata":{"annotations":{"` + suspendedAnnotation + `":"true"}}}`
-		case !p.batch.Spec.Suspend && suspended:
+		case !rc.batch.Spec.Suspend && suspended:
 			change = `{"spec":{"suspend":null},"metadata":{"annotations":{"` + suspendedAnnotation + `":null}}}`
 		default:
 			continue
 		}
-		err = errors.Join(err, client.IgnoreNotFound(p.Client.Patch(ctx, run.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(change)))))
+		err = errors.Join(err, client.IgnoreNotFound(rc.Client.Patch(ctx, run.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(change)))))
 	}
 	return err
 }

@@ -14,8 +14,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/batch"
 )
 
-// memory is what passes over one unfinished batch leave to the next. A new leader does without it.
-type memory struct {
+// batchState is what passes over one unfinished batch leave to the next. A new leader does without it.
+type batchState struct {
 	uid      types.UID
 	template *batch.Template
 	items    []v1alpha1.BatchItem
@@ -24,31 +24,31 @@ type memory struct {
 	newest, replaced string
 	written          time.Time
 
-	// missed says since when a listed run is known to be gone, with no word yet of how it ended.
-	missed map[types.UID]time.Time
+	// missingSince says since when a listed run is known to be gone, with no word yet of how it ended.
+	missingSince map[types.UID]time.Time
 	// deleted has the last state of deleted runs, by UID. The watch fills it.
 	deleted sync.Map
 }
 
-func (r *Reconciler) memoryOf(b *v1alpha1.AgentBatch) *memory {
+func (r *Reconciler) stateOf(b *v1alpha1.AgentBatch) *batchState {
 	key := client.ObjectKeyFromObject(b)
-	if known, ok := r.memories.Load(key); ok && known.(*memory).uid == b.UID {
-		return known.(*memory)
+	if known, ok := r.states.Load(key); ok && known.(*batchState).uid == b.UID {
+		return known.(*batchState)
 	}
-	m := &memory{uid: b.UID, missed: map[types.UID]time.Time{}}
-	r.memories.Store(key, m)
+	m := &batchState{uid: b.UID, missingSince: map[types.UID]time.Time{}}
+	r.states.Store(key, m)
 	return m
 }
 
 // stale reports whether the cache lags behind a batch. An old status would ask for runs that have been
 // made, and perhaps deleted, since.
-func (r *Reconciler) stale(ctx context.Context, m *memory, b *v1alpha1.AgentBatch) (bool, error) {
+func (r *Reconciler) stale(ctx context.Context, m *batchState, b *v1alpha1.AgentBatch) (bool, error) {
 	if b.ResourceVersion != m.newest && b.ResourceVersion != m.replaced {
-		live := metadataOf(b)
-		if err := r.Live.Get(ctx, client.ObjectKeyFromObject(b), live); client.IgnoreNotFound(err) != nil {
+		latest := metadataOf(b)
+		if err := r.APIReader.Get(ctx, client.ObjectKeyFromObject(b), latest); client.IgnoreNotFound(err) != nil {
 			return true, fmt.Errorf("reading the batch: %w", err)
 		}
-		m.newest = live.ResourceVersion
+		m.newest = latest.ResourceVersion
 	}
 	return b.ResourceVersion != m.newest, nil
 }

@@ -36,43 +36,43 @@ func (s *store) Get(_ context.Context, key client.ObjectKey, object client.Objec
 }
 
 var _ = Describe("With a cache that lags", func() {
-	var cache, live *store
+	var cache, apiReader *store
 	var r *Reconciler
 	BeforeEach(func() {
-		cache, live = &store{}, &store{}
-		cache.batch.Spec.Items, cache.batch.ResourceVersion, live.batch.ResourceVersion = []v1alpha1.BatchItem{{}}, "1", "2"
-		r = &Reconciler{Client: cache, Live: live}
+		cache, apiReader = &store{}, &store{}
+		cache.batch.Spec.Items, cache.batch.ResourceVersion, apiReader.batch.ResourceVersion = []v1alpha1.BatchItem{{}}, "1", "2"
+		r = &Reconciler{Client: cache, APIReader: apiReader}
 	})
 
 	It("a new leader creates no run", func(ctx context.Context) {
 		Expect(r.Reconcile(ctx, ctrl.Request{})).To(BeZero())
-		Expect(live.reads).To(Equal(1))
+		Expect(apiReader.reads).To(Equal(1))
 	})
 
 	It("the leader waits for its own write without asking", func(ctx context.Context) {
-		m := r.memoryOf(&cache.batch)
+		m := r.stateOf(&cache.batch)
 		m.replaced, m.newest = "1", "2"
 		Expect(r.Reconcile(ctx, ctrl.Request{})).To(BeZero())
-		Expect(live.reads).To(BeZero())
+		Expect(apiReader.reads).To(BeZero())
 	})
 
 	It("a run that is gone keeps its place until the watch says how it ended, or its time is up", func(ctx context.Context) {
-		p, entry := &pass{Reconciler: r, memory: r.memoryOf(&cache.batch), batch: &cache.batch}, v1alpha1.BatchRun{UID: "gone"}
-		Expect(p.findRun(ctx, entry)).To(HaveField("Status.Phase", BeEmpty()))
-		Expect(p.recheck).To(BeNumerically(">", 0))
-		p.missed[entry.UID] = time.Now().Add(-lastWord)
-		Expect(p.findRun(ctx, entry)).To(BeNil())
+		rc, entry := &reconciliation{Reconciler: r, batchState: r.stateOf(&cache.batch), batch: &cache.batch}, v1alpha1.BatchRun{UID: "gone"}
+		Expect(rc.findRun(ctx, entry)).To(HaveField("Status.Phase", BeEmpty()))
+		Expect(rc.requeueAfter).To(BeNumerically(">", 0))
+		rc.missingSince[entry.UID] = time.Now().Add(-deleteEventGrace)
+		Expect(rc.findRun(ctx, entry)).To(BeNil())
 		for last, counted := range map[v1alpha1.RunPhase]v1alpha1.RunPhase{v1alpha1.RunSucceeded: v1alpha1.RunSucceeded, v1alpha1.RunRunning: v1alpha1.RunFailed} {
-			p.deleted.Store(entry.UID, &v1alpha1.AgentRun{Status: v1alpha1.AgentRunStatus{Phase: last}})
-			Expect(p.findRun(ctx, entry)).To(HaveField("Status.Phase", counted))
+			rc.deleted.Store(entry.UID, &v1alpha1.AgentRun{Status: v1alpha1.AgentRunStatus{Phase: last}})
+			Expect(rc.findRun(ctx, entry)).To(HaveField("Status.Phase", counted))
 		}
 	})
 
 	It("no tokens are taken back", func() {
-		l, entry := ledger{AgentBatchStatus: &cache.batch.Status}, &v1alpha1.BatchRun{}
+		t, entry := tracker{AgentBatchStatus: &cache.batch.Status}, &v1alpha1.BatchRun{}
 		for _, used := range []int64{10, 30, 20} {
-			l.count(entry, v1alpha1.BatchUsage{OutputTokens: used})
+			t.addUsage(entry, v1alpha1.BatchUsage{OutputTokens: used})
 		}
-		Expect(l.Usage.OutputTokens).To(BeEquivalentTo(30))
+		Expect(t.Usage.OutputTokens).To(BeEquivalentTo(30))
 	})
 })

@@ -16,37 +16,38 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
-// usageEvery spaces the writes that have only usage to tell.
-const usageEvery = 5 * time.Second
+// usageWriteInterval spaces the writes that have only usage to tell.
+const usageWriteInterval = 5 * time.Second
 
 // write stores the batch's status, or fails with a conflict if the batch has changed since it was read.
-func (p *pass) write(ctx context.Context, before *v1alpha1.AgentBatchStatus, state runstatus.State) error {
-	b, status, now := p.batch, &p.batch.Status, metav1.Now()
+func (rc *reconciliation) write(ctx context.Context, before *v1alpha1.AgentBatchStatus, state runstatus.State) error {
+	b, status, now := rc.batch, &rc.batch.Status, metav1.Now()
 	status.ObservedGeneration, status.Phase = b.Generation, state.Phase
-	if state.SetConditions(&status.Conditions, b.Generation, now.Time); state.Phase.Final() {
+	state.SetConditions(&status.Conditions, b.Generation, now.Time)
+	if state.Phase.Final() {
 		status.CompletionTime = cmp.Or(status.CompletionTime, &now)
 	}
 	if equality.Semantic.DeepEqual(before, status) {
 		return nil
 	}
-	if wait := usageEvery - now.Sub(p.written); wait > 0 && equality.Semantic.DeepEqual(withoutUsage(before), withoutUsage(status)) {
-		p.recheckWithin(wait)
+	if wait := usageWriteInterval - now.Sub(rc.written); wait > 0 && equality.Semantic.DeepEqual(withoutUsage(before), withoutUsage(status)) {
+		rc.requeueWithin(wait)
 		return nil
 	}
 	patch, err := json.Marshal([]map[string]any{
 		{"op": "replace", "path": "/metadata/resourceVersion", "value": b.ResourceVersion},
 		{"op": "add", "path": "/status", "value": status},
 	})
-	stored := metadataOf(b)
-	if err == nil {
-		err = p.Client.Status().Patch(ctx, stored, client.RawPatch(types.JSONPatchType, patch))
-	}
 	if err != nil {
-		p.newest = "" // it may have been stored all the same
+		return fmt.Errorf("encoding the batch's status: %w", err)
+	}
+	stored := metadataOf(b)
+	if err := rc.Client.Status().Patch(ctx, stored, client.RawPatch(types.JSONPatchType, patch)); err != nil {
+		rc.newest = "" // it may have been stored all the same
 		return fmt.Errorf("writing the batch's status: %w", err)
 	}
-	p.newest, p.replaced, p.written = stored.ResourceVersion, b.ResourceVersion, now.Time
-	runstatus.RecordEvent(p.Events, b, runstatus.FromConditions(before.Phase, before.Conditions), runstatus.FromConditions(status.Phase, status.Conditions))
+	rc.newest, rc.replaced, rc.written = stored.ResourceVersion, b.ResourceVersion, now.Time
+	runstatus.RecordEvent(rc.Events, b, runstatus.FromConditions(before.Phase, before.Conditions), runstatus.FromConditions(status.Phase, status.Conditions))
 	return nil
 }
 

@@ -17,8 +17,8 @@ import (
 
 const (
 	workers = 4
-	// gather is how long news that frees no slot waits for more.
-	gather = 250 * time.Millisecond
+	// debounce is how long news that frees no slot waits for more.
+	debounce = 250 * time.Millisecond
 )
 
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
@@ -42,7 +42,7 @@ func batchOf(run client.Object) (batch ctrl.Request, has bool) {
 
 func runCreated(_ context.Context, e event.CreateEvent, q queue) {
 	if batch, has := batchOf(e.Object); has {
-		q.AddAfter(batch, gather)
+		q.AddAfter(batch, debounce)
 	}
 }
 
@@ -54,15 +54,15 @@ func runChanged(_ context.Context, e event.UpdateEvent, q queue) {
 		q.Add(batch)
 	case run.Generation != before.Generation, run.Status.PendingApproval != before.Status.PendingApproval,
 		usageOf(run.Status.Usage) != usageOf(before.Status.Usage):
-		q.AddAfter(batch, gather)
+		q.AddAfter(batch, debounce)
 	}
 }
 
 // runDeleted keeps how a run ended, which its batch may not have counted yet.
 func (r *Reconciler) runDeleted(_ context.Context, e event.DeleteEvent, q queue) {
 	batch, _ := batchOf(e.Object)
-	if m, underWay := r.memories.Load(batch.NamespacedName); underWay {
-		m.(*memory).deleted.Store(e.Object.GetUID(), e.Object)
+	if m, unfinished := r.states.Load(batch.NamespacedName); unfinished {
+		m.(*batchState).deleted.Store(e.Object.GetUID(), e.Object)
 		q.Add(batch)
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 // prepareClaim runs the pod that makes a run's own claim writable, if the run needs one. Until that pod has
 // succeeded, it returns the run's step.
-func (r *Reconciler) prepareClaim(ctx context.Context, run *v1alpha1.AgentRun, seen observed, now time.Time) (*step, error) {
+func (r *Reconciler) prepareClaim(ctx context.Context, run *v1alpha1.AgentRun, seen observed, now time.Time) (*decision, error) {
 	if !podspec.NeedsPreparer(run) || run.Status.Attempts > 0 {
 		return nil, nil
 	}
@@ -25,8 +25,8 @@ func (r *Reconciler) prepareClaim(ctx context.Context, run *v1alpha1.AgentRun, s
 	}
 	if pod == nil {
 		pod = r.Pods.Preparer(run, seen.sandbox)
-		if err := owned.CreateOrAdopt(ctx, r.Client, r.Live, run, pod); isRefusal(err) {
-			return new(refused(run, v1alpha1.ReasonPodRefused, "pod", err, now)), nil
+		if err := owned.CreateOrAdopt(ctx, r.Client, r.APIReader, run, pod); isRefusal(err) {
+			return new(creationRefused(run, v1alpha1.ReasonPodRefused, "pod", err, now)), nil
 		} else if err != nil {
 			return nil, fmt.Errorf("creating the pod that prepares the claim: %w", err)
 		}
@@ -40,24 +40,24 @@ func (r *Reconciler) prepareClaim(ctx context.Context, run *v1alpha1.AgentRun, s
 }
 
 // awaitPreparer is the step of a run whose claim is being prepared by seen.pod.
-func awaitPreparer(seen observed) step {
+func awaitPreparer(seen observed) decision {
 	pod := seen.pod
 	if pod.Status.Phase == corev1.PodFailed {
-		return stuck(v1alpha1.RunPending, &trouble{v1alpha1.ReasonVolumeRefused, fmt.Sprintf(
+		return stuck(v1alpha1.RunPending, &problem{v1alpha1.ReasonVolumeRefused, fmt.Sprintf(
 			"The pod %s could not make the run's claim writable. Delete that pod to try again, or use a storage class that applies fsGroup.", pod.Name)})
 	}
-	next := showing(v1alpha1.RunPending, v1alpha1.ReasonPodStarting, fmt.Sprintf("The pod %s prepares the run's claim.", pod.Name))
-	if t := obstacleOf(pod); t != nil {
+	next := withState(v1alpha1.RunPending, v1alpha1.ReasonPodStarting, fmt.Sprintf("The pod %s prepares the run's claim.", pod.Name))
+	if t := startupProblem(pod); t != nil {
 		next = stuck(v1alpha1.RunPending, t)
 	}
-	next.preparing = !awaitsOtherNodes(seen)
+	next.preparing = !selectsWrongNodes(seen)
 	next.replacePreparer = !next.preparing
 	return next
 }
 
 // removePreparer deletes the pod that prepares a run's claim, once it is of no more use. It would keep the
 // claim from being deleted.
-func (r *Reconciler) removePreparer(ctx context.Context, run *v1alpha1.AgentRun, next step) error {
+func (r *Reconciler) removePreparer(ctx context.Context, run *v1alpha1.AgentRun, next decision) error {
 	done := run.Status.Attempts > 0 || run.Status.Phase.Final() || suspended(run) || next.replacePreparer
 	if run.Spec.Persistence == nil || !done {
 		return nil

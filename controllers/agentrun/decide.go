@@ -19,21 +19,21 @@ const (
 )
 
 // decide says what to do about a run, given what the cluster holds for it.
-func decide(run *v1alpha1.AgentRun, seen observed, now time.Time) step {
+func decide(run *v1alpha1.AgentRun, seen observed, now time.Time) decision {
 	if run.Status.Phase.Final() {
 		return decideFinished(run, seen, now)
 	}
 	if run.Spec.Cancel && run.Status.StartTime == nil {
 		return cancelled("The run was cancelled before it started.")
 	}
-	var next step
+	var next decision
 	switch {
 	case runstatus.BetweenPods(run):
 		next = decideBetweenPods(run, seen, now)
 	case run.Status.AgentID == "":
 		next = decideStarting(run, seen, now)
 	default:
-		next = decideWorking(run, seen, now)
+		next = decideRunning(run, seen, now)
 	}
 	if seen.approval != nil {
 		next.pendingApproval = seen.approval.Name
@@ -45,8 +45,8 @@ func decide(run *v1alpha1.AgentRun, seen observed, now time.Time) step {
 }
 
 // decideFinished deletes the pod once it has exited or had its time, and the run when its own is up.
-func decideFinished(run *v1alpha1.AgentRun, seen observed, now time.Time) step {
-	next := step{state: runstatus.Of(run)}
+func decideFinished(run *v1alpha1.AgentRun, seen observed, now time.Time) decision {
+	next := decision{state: runstatus.Of(run)}
 	ended := run.CreationTimestamp.Time
 	if run.Status.CompletionTime != nil {
 		ended = run.Status.CompletionTime.Time
@@ -57,80 +57,82 @@ func decideFinished(run *v1alpha1.AgentRun, seen observed, now time.Time) step {
 		// If even the journal was refused, the log is the only record of what the agent did.
 		next.deletePod = run.Status.Outputs.IsFinal() || run.Spec.Persistence != nil || next.state.Reason != v1alpha1.ReasonOutputsNotStored
 	default:
-		next.recheck, next.deletePod = until(ended.Add(exitGrace), now)
+		next.requeueAfter, next.deletePod = until(ended.Add(exitGrace), now)
 	}
 	if ttl := run.Spec.TTLSecondsAfterFinished; ttl != nil {
 		var left time.Duration
 		left, next.deleteRun = until(ended.Add(time.Duration(*ttl)*time.Second), now)
-		next = next.within(left)
+		next = next.requeueWithin(left)
 	}
 	return next
 }
 
-// decideWorking is for a run whose pod's agent has made contact.
-func decideWorking(run *v1alpha1.AgentRun, seen observed, now time.Time) step {
+// decideRunning is for a run whose pod's agent has made contact.
+func decideRunning(run *v1alpha1.AgentRun, seen observed, now time.Time) decision {
 	left := meta.FindStatusCondition(run.Status.Conditions, v1alpha1.ConditionAgentLeft)
 	persistent := run.Spec.Persistence != nil
 	switch {
 	case persistent && left != nil && (left.Reason == v1alpha1.ReasonParked || left.Reason == v1alpha1.ReasonSuspended):
-		return giveUpPod(run, seen)
+		return releasePod(run, seen)
 	case agentAlive(seen.pod):
 		// While the agent lives it may still be storing outputs, whatever has befallen the pod.
 	case persistent:
-		return replacePod(run, lastWords(deathOf(seen.pod), left), left == nil && !agentExited(seen.pod))
+		return replacePod(run, preferAgentReason(podFailure(seen.pod), left), left == nil && !agentExited(seen.pod))
 	default:
-		return failed(deathOf(seen.pod))
+		return failed(podFailure(seen.pod))
 	}
 
-	next := describeWork(run, seen)
+	next := runningState(run, seen)
 	if deleted := seen.pod.DeletionTimestamp; deleted != nil {
 		// A node that is gone never reports that the agent has exited.
-		var over bool
-		if next.recheck, over = until(deleted.Add(exitGrace), now); over && persistent {
-			return replacePod(run, deathOf(seen.pod), left == nil)
-		} else if over {
-			return failed(deathOf(seen.pod))
+		wait, over := until(deleted.Add(exitGrace), now)
+		switch {
+		case over && persistent:
+			return replacePod(run, podFailure(seen.pod), left == nil)
+		case over:
+			return failed(podFailure(seen.pod))
 		}
+		next.requeueAfter = wait
 	}
 	return next
 }
 
-// lastWords prefers the agent's own reason to leave, where the kubelet has seen only an exit.
-func lastWords(death *trouble, left *metav1.Condition) *trouble {
-	if left != nil && death.reason == v1alpha1.ReasonPodFailed && left.Reason != death.reason {
-		return &trouble{left.Reason, left.Message}
+// preferAgentReason prefers the agent's own reason to leave, where the kubelet has seen only an exit.
+func preferAgentReason(failure *problem, left *metav1.Condition) *problem {
+	if left != nil && failure.reason == v1alpha1.ReasonPodFailed && left.Reason != failure.reason {
+		return &problem{left.Reason, left.Message}
 	}
-	return death
+	return failure
 }
 
-func describeWork(run *v1alpha1.AgentRun, seen observed) step {
+func runningState(run *v1alpha1.AgentRun, seen observed) decision {
 	waiting := meta.FindStatusCondition(run.Status.Conditions, v1alpha1.ConditionAgentWaiting)
 	paused := waiting != nil && waiting.Reason == v1alpha1.ReasonSuspended
 	switch {
 	case run.Spec.Cancel:
-		return showing(v1alpha1.RunRunning, v1alpha1.ReasonCancelling, "The agent is stopping.")
+		return withState(v1alpha1.RunRunning, v1alpha1.ReasonCancelling, "The agent is stopping.")
 	case run.Spec.Suspend && paused:
-		return showing(v1alpha1.RunSuspended, v1alpha1.ReasonSuspended, "The run is suspended. It keeps its pod, as it has no persistence.")
+		return withState(v1alpha1.RunSuspended, v1alpha1.ReasonSuspended, "The run is suspended. It keeps its pod, as it has no persistence.")
 	case run.Spec.Suspend:
-		return showing(v1alpha1.RunRunning, v1alpha1.ReasonSuspending, "The agent stops once the work under way has ended.")
-	case seen.policyTrouble != nil:
-		return stuck(v1alpha1.RunRunning, seen.policyTrouble)
+		return withState(v1alpha1.RunRunning, v1alpha1.ReasonSuspending, "The agent stops once the work under way has ended.")
+	case seen.policyProblem != nil:
+		return stuck(v1alpha1.RunRunning, seen.policyProblem)
 	case waiting != nil && !paused:
-		return stuck(v1alpha1.RunRunning, &trouble{waiting.Reason, waiting.Message})
+		return stuck(v1alpha1.RunRunning, &problem{waiting.Reason, waiting.Message})
 	case seen.approval != nil:
-		return showing(v1alpha1.RunAwaitingApproval, v1alpha1.ReasonAwaitingApproval, question(seen.approval))
+		return withState(v1alpha1.RunAwaitingApproval, v1alpha1.ReasonAwaitingApproval, approvalMessage(seen.approval))
 	default:
-		return step{state: runstatus.Working}
+		return decision{state: runstatus.Working}
 	}
 }
 
-func question(approval *v1alpha1.Approval) string {
+func approvalMessage(approval *v1alpha1.Approval) string {
 	return fmt.Sprintf("A person must decide on %s: %s", approval.Spec.Request.Tool, approval.Spec.Request.Summary)
 }
 
 // awaitCancel gives an agent time to store the outputs and end the run itself. Time in which there may
 // have been no manager to answer it does not count.
-func awaitCancel(run *v1alpha1.AgentRun, next step, seen observed, now time.Time) step {
+func awaitCancel(run *v1alpha1.AgentRun, next decision, seen observed, now time.Time) decision {
 	requested, grace := now, exitGrace
 	if c := meta.FindStatusCondition(run.Status.Conditions, v1alpha1.ConditionCancelRequested); c != nil {
 		requested = c.LastTransitionTime.Time
@@ -151,5 +153,5 @@ func awaitCancel(run *v1alpha1.AgentRun, next step, seen observed, now time.Time
 		return cancelled("The run was cancelled. No agent answered in time, so its outputs were not stored.")
 	}
 	next.cancelRequested = true
-	return next.within(wait)
+	return next.requeueWithin(wait)
 }

@@ -79,7 +79,7 @@ var _ = Describe("a run that outlives its pod", func() {
 		ttl := func(w *world) { w.run.Spec.TTLSecondsAfterFinished = new(int32(60)) }
 		Expect(decideGiven(started, ttl).deleteRun).To(BeFalse())
 		early := decideGiven(ttl, finished(20*time.Second))
-		Expect([]any{early.deleteRun, early.recheck}).To(HaveExactElements(false, 40*time.Second))
+		Expect([]any{early.deleteRun, early.requeueAfter}).To(HaveExactElements(false, 40*time.Second))
 		Expect(decideGiven(ttl, finished(time.Minute)).deleteRun).To(BeTrue())
 	})
 })

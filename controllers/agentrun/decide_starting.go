@@ -18,51 +18,51 @@ var starting = runstatus.State{Phase: v1alpha1.RunPending, Reason: v1alpha1.Reas
 
 // decideStarting is for a run whose pod's agent has not made contact. That pod has done nothing, and so
 // can safely be given up or replaced.
-func decideStarting(run *v1alpha1.AgentRun, seen observed, now time.Time) step {
-	switch death := deathOf(seen.pod); {
-	case suspended(run), death == nil && (awaitsOtherNodes(seen) || needsTooMuch(run, seen.pod)):
-		return giveUpPod(run, seen)
-	case death == nil:
+func decideStarting(run *v1alpha1.AgentRun, seen observed, now time.Time) decision {
+	switch failure := podFailure(seen.pod); {
+	case suspended(run), failure == nil && (selectsWrongNodes(seen) || needsStoreOnlyPod(run, seen.pod)):
+		return releasePod(run, seen)
+	case failure == nil:
 		return awaitStart(seen.pod, now)
-	case death.reason == v1alpha1.ReasonPodLost, run.Spec.Persistence != nil:
-		return replacePod(run, death, false)
+	case failure.reason == v1alpha1.ReasonPodLost, run.Spec.Persistence != nil:
+		return replacePod(run, failure, false)
 	default:
-		return failed(death)
+		return failed(failure)
 	}
 }
 
-// awaitsOtherNodes reports whether a pod has no node yet, and was made for a sandbox that the nodes'
+// selectsWrongNodes reports whether a pod has no node yet, and was made for a sandbox that the nodes'
 // proofs have since ruled out.
-func awaitsOtherNodes(seen observed) bool {
-	ruledOut := seen.policyTrouble != nil && seen.policyTrouble.reason == v1alpha1.ReasonSandboxUnavailable
+func selectsWrongNodes(seen observed) bool {
+	ruledOut := seen.policyProblem != nil && seen.policyProblem.reason == v1alpha1.ReasonSandboxUnavailable
 	changed := seen.sandbox.Backend != "" && seen.pod.Spec.NodeSelector[v1alpha1.BubblewrapLabel] != seen.sandbox.Needs
 	return seen.pod.Spec.NodeName == "" && (ruledOut || changed)
 }
 
-// needsTooMuch reports whether a cancelled run's pod was made to do work, and has not started. It may be
+// needsStoreOnlyPod reports whether a cancelled run's pod was made to do work, and has not started. It may be
 // waiting for a Secret or a ConfigMap that storing the outputs does not need.
-func needsTooMuch(run *v1alpha1.AgentRun, pod *corev1.Pod) bool {
+func needsStoreOnlyPod(run *v1alpha1.AgentRun, pod *corev1.Pod) bool {
 	_, running := runningSince(pod)
 	return run.Spec.Cancel && !running && pod.Annotations[podspec.StoreOnlyAnnotation] == ""
 }
 
-func awaitStart(pod *corev1.Pod, now time.Time) step {
+func awaitStart(pod *corev1.Pod, now time.Time) decision {
 	if len(pod.Spec.SchedulingGates) > 0 {
-		return step{state: runstatus.State{
+		return decision{state: runstatus.State{
 			Phase: v1alpha1.RunPending, Reason: v1alpha1.ReasonSchedulingGated,
 			Message: fmt.Sprintf("The pod waits at the scheduling gate %s.", pod.Spec.SchedulingGates[0].Name),
 		}}
 	}
-	if t := obstacleOf(pod); t != nil {
+	if t := startupProblem(pod); t != nil {
 		return stuck(v1alpha1.RunPending, t)
 	}
 	since, running := runningSince(pod)
 	if !running {
-		return step{state: starting}
+		return decision{state: starting}
 	}
 	if wait, over := until(since.Add(contactGrace), now); !over {
-		return step{state: starting, recheck: wait}
+		return decision{state: starting, requeueAfter: wait}
 	}
-	return stuck(v1alpha1.RunPending, &trouble{v1alpha1.ReasonGatewayUnreachable, fmt.Sprintf(
+	return stuck(v1alpha1.RunPending, &problem{v1alpha1.ReasonGatewayUnreachable, fmt.Sprintf(
 		"The agent has not reached the manager; check DNS and NetworkPolicies, and see kubectl logs %s.", pod.Name)})
 }

@@ -33,7 +33,7 @@ type world struct {
 
 type fact func(*world)
 
-func decideGiven(facts ...fact) step {
+func decideGiven(facts ...fact) decision {
 	var w world
 	for _, f := range facts {
 		f(&w)
@@ -43,7 +43,7 @@ func decideGiven(facts ...fact) step {
 	return next
 }
 
-func decideAsCached(run *v1alpha1.AgentRun, seen observed) step {
+func decideAsCached(run *v1alpha1.AgentRun, seen observed) decision {
 	cached, err := objectcache.TrimRun(run.DeepCopy())
 	Expect(err).NotTo(HaveOccurred())
 	if seen.pod != nil {
@@ -76,8 +76,8 @@ func started(w *world) {
 }
 func podGone(w *world)   { w.seen.pod = nil }
 func cancel(w *world)    { w.run.Spec.Cancel = true }
-func noPolicy(w *world)  { w.seen.policyTrouble = &trouble{v1alpha1.ReasonPolicyNotFound, "no policy"} }
-func lastTry(w *world)   { w.run.Status.Restarts = maxUnstarted }
+func noPolicy(w *world)  { w.seen.policyProblem = &problem{v1alpha1.ReasonPolicyNotFound, "no policy"} }
+func lastTry(w *world)   { w.run.Status.Restarts = maxStartupRestarts }
 func podExited(w *world) { w.seen.pod.Status.Phase = corev1.PodSucceeded }
 func podGated(w *world) {
 	w.seen.pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "queue"}}
@@ -164,10 +164,10 @@ var _ = Describe("deciding about a run", func() {
 	)
 
 	It("ends a cancelled run by force once its agent has had its time", func() {
-		requested := func(age time.Duration) step {
+		requested := func(age time.Duration) decision {
 			return decideGiven(started, cancel, condition(v1alpha1.ConditionCancelRequested, v1alpha1.ReasonCancelling, age))
 		}
-		Expect(requested(10 * time.Second).recheck).To(Equal(20 * time.Second))
+		Expect(requested(10 * time.Second).requeueAfter).To(Equal(20 * time.Second))
 		Expect(requested(10 * time.Second).deletePod).To(BeFalse())
 		Expect(requested(time.Minute).state.Phase).To(Equal(v1alpha1.RunCancelled))
 		Expect(requested(time.Minute).deletePod).To(BeTrue())
@@ -184,9 +184,9 @@ var _ = Describe("deciding about a run", func() {
 	})
 
 	DescribeTable("chooses a sandbox", func(unavailable string, allowed []v1alpha1.Sandbox, want v1alpha1.Sandbox) {
-		sandbox, trouble := chooseSandbox(allowed, nodes.Bubblewrap{Needs: v1alpha1.NeedsSeccomp, Unavailable: unavailable})
+		sandbox, problem := chooseSandbox(allowed, nodes.Bubblewrap{Needs: v1alpha1.NeedsSeccomp, Unavailable: unavailable})
 		Expect(sandbox.Backend).To(Equal(want))
-		Expect(trouble != nil).To(Equal(want == ""))
+		Expect(problem != nil).To(Equal(want == ""))
 	},
 		Entry("the preferred one", "", []v1alpha1.Sandbox{"Landlock", "Bubblewrap"}, v1alpha1.SandboxLandlock),
 		Entry("bubblewrap while it may work", "", []v1alpha1.Sandbox{"Bubblewrap", "Landlock"}, v1alpha1.SandboxBubblewrap),
@@ -220,10 +220,10 @@ var _ = Describe("deciding about a run", func() {
 		aged := func(d time.Duration) *v1alpha1.AgentRun {
 			return &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: ago(d)}}
 		}
-		young := refused(aged(0), v1alpha1.ReasonPodRefused, "pod", errors.New(`pods "a" is forbidden: exceeded quota: small`), now)
-		old := refused(aged(time.Hour), v1alpha1.ReasonPodRefused, "pod", errors.New(`admission webhook "x" denied the request`), now)
+		young := creationRefused(aged(0), v1alpha1.ReasonPodRefused, "pod", errors.New(`pods "a" is forbidden: exceeded quota: small`), now)
+		old := creationRefused(aged(time.Hour), v1alpha1.ReasonPodRefused, "pod", errors.New(`admission webhook "x" denied the request`), now)
 		Expect(young.state.Reason).To(Equal(v1alpha1.ReasonQuotaExceeded))
 		Expect(old.state.Reason).To(Equal(v1alpha1.ReasonPodRefused))
-		Expect(young.recheck).To(And(BeNumerically(">", 0), BeNumerically("<", old.recheck)))
+		Expect(young.requeueAfter).To(And(BeNumerically(">", 0), BeNumerically("<", old.requeueAfter)))
 	})
 })

@@ -1,8 +1,10 @@
 package agentrun
 
 import (
+	"context"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -11,23 +13,23 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
-// step is what to do about a run.
-type step struct {
+// decision is what to do about a run.
+type decision struct {
 	state                           runstatus.State
 	createPod, deletePod, deleteRun bool
 	// preparing keeps the run's slot while a pod prepares its claim. replacePreparer deletes that pod.
 	preparing, replacePreparer bool
 	// release takes the run from its pod.
-	release *release
-	// recheck is when to look again if nothing changes before.
-	recheck time.Duration
+	release *podRelease
+	// requeueAfter is when to look again if nothing changes before.
+	requeueAfter time.Duration
 
 	pendingApproval string
 	cancelRequested bool
 }
 
-// release is how a run parts from a pod. From then on the gateway serves that pod no more.
-type release struct {
+// podRelease is how a run parts from a pod. From then on the gateway serves that pod no more.
+type podRelease struct {
 	// lost counts it as a restart.
 	lost bool
 	// pause is the least time before the next pod.
@@ -35,26 +37,35 @@ type release struct {
 }
 
 // apply makes the run's status show the step.
-func (s step) apply(run *v1alpha1.AgentRun, now time.Time) {
+func (d decision) apply(run *v1alpha1.AgentRun, now time.Time) {
 	status := &run.Status
-	status.PendingApproval = s.pendingApproval
-	if s.state.Phase.Final() && !status.Phase.Final() && mayHaveUnreportedTurns(status) {
-		status.Usage.Spending = money.OfRun(status.Usage).AtLeast().Spending()
+	status.PendingApproval = d.pendingApproval
+	if d.state.Phase.Final() && !status.Phase.Final() {
+		if mayHaveUnreportedTurns(status) {
+			status.Usage.Spending = money.OfRun(status.Usage).AtLeast().Spending()
+		}
+		d.state.Message += snapshotNote(status.Outputs)
 	}
-	if s.state.Phase.Final() && !status.Phase.Final() {
-		s.state.Message += snapshotNote(status.Outputs)
-	}
-	if s.release != nil {
-		status.AgentID, status.NextAttemptTime = "", &metav1.Time{Time: now.Add(s.release.pause)}
+	if d.release != nil {
+		status.AgentID, status.NextAttemptTime = "", &metav1.Time{Time: now.Add(d.release.pause)}
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionAgentWaiting)
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionAgentLeft)
-		if s.release.lost {
+		if d.release.lost {
 			status.Restarts++
 		}
 	}
-	runstatus.Set(run, s.state, now)
-	if s.cancelRequested {
+	runstatus.Set(run, d.state, now)
+	if d.cancelRequested {
 		runstatus.SetCondition(run, v1alpha1.ConditionCancelRequested, metav1.ConditionTrue, v1alpha1.ReasonCancelling, "spec.cancel is set.", now)
+	}
+}
+
+// log writes the decision to the debug log. It leaves out the state's message, which may quote a call's arguments.
+func (d decision) log(ctx context.Context, run *v1alpha1.AgentRun) {
+	if log := logr.FromContextOrDiscard(ctx).V(1); log.Enabled() {
+		log.Info("Decided the run's state", "previousPhase", run.Status.Phase, "phase", d.state.Phase, "reason", d.state.Reason,
+			"stalled", d.state.Stuck, "podName", run.Status.PodName, "releasePod", d.release != nil, "deletePod", d.deletePod,
+			"deleteRun", d.deleteRun, "pendingApproval", d.pendingApproval, "requeueAfter", d.requeueAfter.String())
 	}
 }
 
@@ -63,33 +74,33 @@ func mayHaveUnreportedTurns(status *v1alpha1.AgentRunStatus) bool {
 	return (status.AgentID != "" || status.Restarts > 0) && !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionAgentLeft)
 }
 
-// within makes the step look again after d at the latest.
-func (s step) within(d time.Duration) step {
-	if s.recheck == 0 || d < s.recheck {
-		s.recheck = d
+// requeueWithin makes the step look again after d at the latest.
+func (d decision) requeueWithin(limit time.Duration) decision {
+	if d.requeueAfter == 0 || limit < d.requeueAfter {
+		d.requeueAfter = limit
 	}
-	return s
+	return d
 }
 
-func showing(phase v1alpha1.RunPhase, reason, message string) step {
-	return step{state: runstatus.State{Phase: phase, Reason: reason, Message: message}}
+func withState(phase v1alpha1.RunPhase, reason, message string) decision {
+	return decision{state: runstatus.State{Phase: phase, Reason: reason, Message: message}}
 }
 
-func stuck(phase v1alpha1.RunPhase, t *trouble) step {
-	return step{state: runstatus.State{Phase: phase, Reason: t.reason, Message: t.message, Stuck: true}}
+func stuck(phase v1alpha1.RunPhase, t *problem) decision {
+	return decision{state: runstatus.State{Phase: phase, Reason: t.reason, Message: t.message, Stuck: true}}
 }
 
-func failed(t *trouble) step { return showing(v1alpha1.RunFailed, t.reason, t.message) }
+func failed(t *problem) decision { return withState(v1alpha1.RunFailed, t.reason, t.message) }
 
-func cancelled(message string) step {
-	next := showing(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled, message)
+func cancelled(message string) decision {
+	next := withState(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled, message)
 	next.deletePod = true
 	return next
 }
 
-// askAgain is the step for a run that nothing will tell when its trouble is over. It asks less often as it ages.
-func askAgain(run *v1alpha1.AgentRun, t *trouble, now time.Time) step {
-	return stuck(v1alpha1.RunPending, t).within(min(max(now.Sub(run.CreationTimestamp.Time)/4, time.Second), 30*time.Second))
+// stuckAndPoll is the step for a run that nothing will tell when its trouble is over. It asks less often as it ages.
+func stuckAndPoll(run *v1alpha1.AgentRun, t *problem, now time.Time) decision {
+	return stuck(v1alpha1.RunPending, t).requeueWithin(min(max(now.Sub(run.CreationTimestamp.Time)/4, time.Second), 30*time.Second))
 }
 
 // until returns the time left before a deadline, or reports that it has passed.

@@ -12,14 +12,14 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
-// obstacleOf says what keeps a pod from starting, or returns nil.
-func obstacleOf(pod *corev1.Pod) *trouble {
+// startupProblem says what keeps a pod from starting, or returns nil.
+func startupProblem(pod *corev1.Pod) *problem {
 	if c := podCondition(pod, corev1.PodScheduled); c.Reason == corev1.PodReasonUnschedulable {
 		message := "No node can take the pod: " + c.Message
 		if _, selective := pod.Spec.NodeSelector[v1alpha1.BubblewrapLabel]; selective && strings.Contains(c.Message, "selector") {
 			message += " It needs a node on which bubblewrap was proved; see kubectl gatehouse doctor."
 		}
-		return &trouble{v1alpha1.ReasonUnschedulable, message}
+		return &problem{v1alpha1.ReasonUnschedulable, message}
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		waiting := container.State.Waiting
@@ -29,41 +29,41 @@ func obstacleOf(pod *corev1.Pod) *trouble {
 		switch message := waiting.Message; {
 		case slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason):
 		case strings.Contains(waiting.Reason, "Image"), waiting.Reason == "RegistryUnavailable":
-			return &trouble{v1alpha1.ReasonImagePullFailed, fmt.Sprintf("The image %s cannot be pulled: %s", container.Image, message)}
+			return &problem{v1alpha1.ReasonImagePullFailed, fmt.Sprintf("The image %s cannot be pulled: %s", container.Image, message)}
 		case strings.HasPrefix(message, "secret ") && strings.HasSuffix(message, " not found"):
-			return &trouble{v1alpha1.ReasonSecretNotFound, fmt.Sprintf("A credential is missing: %s. Create it, and the run goes on.", message)}
+			return &problem{v1alpha1.ReasonSecretNotFound, fmt.Sprintf("A credential is missing: %s. Create it, and the run goes on.", message)}
 		case strings.HasPrefix(message, "couldn't find key "):
-			return &trouble{v1alpha1.ReasonSecretKeyNotFound, fmt.Sprintf("The API key is missing: %s. Add it, and the run goes on.", message)}
+			return &problem{v1alpha1.ReasonSecretKeyNotFound, fmt.Sprintf("The API key is missing: %s. Add it, and the run goes on.", message)}
 		case strings.Contains(message, "seccomp"):
-			return &trouble{v1alpha1.ReasonSandboxUnavailable, fmt.Sprintf(
+			return &problem{v1alpha1.ReasonSandboxUnavailable, fmt.Sprintf(
 				"Node %s lacks the sandbox's seccomp profile; check that the Gatehouse node installer runs there. The kubelet says: %s",
 				pod.Spec.NodeName, message)}
 		default:
-			return &trouble{v1alpha1.ReasonContainerError, fmt.Sprintf("The %s container cannot start: %s: %s", container.Name, waiting.Reason, message)}
+			return &problem{v1alpha1.ReasonContainerError, fmt.Sprintf("The %s container cannot start: %s: %s", container.Name, waiting.Reason, message)}
 		}
 	}
 	return nil
 }
 
-// deathOf says why a pod is of no more use to its run, or returns nil.
-func deathOf(pod *corev1.Pod) *trouble {
+// podFailure says why a pod is of no more use to its run, or returns nil.
+func podFailure(pod *corev1.Pod) *problem {
 	if pod == nil {
-		return &trouble{v1alpha1.ReasonPodLost, "The pod was deleted before the run had ended."}
+		return &problem{v1alpha1.ReasonPodLost, "The pod was deleted before the run had ended."}
 	}
 	if c := podCondition(pod, corev1.DisruptionTarget); c.Status == corev1.ConditionTrue && (podEnded(pod) || pod.DeletionTimestamp != nil) {
-		return &trouble{v1alpha1.ReasonPodLost, fmt.Sprintf("The pod was evicted (%s): %s", c.Reason, c.Message)}
+		return &problem{v1alpha1.ReasonPodLost, fmt.Sprintf("The pod was evicted (%s): %s", c.Reason, c.Message)}
 	}
 	switch {
 	case pod.DeletionTimestamp != nil:
-		return deathOf(nil)
+		return podFailure(nil)
 	case podEnded(pod) && pod.Status.Reason != "":
-		return &trouble{v1alpha1.ReasonPodLost, fmt.Sprintf("The node ended the pod (%s): %s", pod.Status.Reason, pod.Status.Message)}
+		return &problem{v1alpha1.ReasonPodLost, fmt.Sprintf("The node ended the pod (%s): %s", pod.Status.Reason, pod.Status.Message)}
 	}
 
-	name, exit := firstCause(pod)
+	name, exit := rootCause(pod)
 	switch {
 	case exit == nil && podEnded(pod):
-		return &trouble{v1alpha1.ReasonPodLost, "The pod ended without a word from its containers."}
+		return &problem{v1alpha1.ReasonPodLost, "The pod ended without a word from its containers."}
 	case exit == nil:
 		return nil
 	case exit.Reason == "OOMKilled":
@@ -71,17 +71,17 @@ func deathOf(pod *corev1.Pod) *trouble {
 		if name == podspec.ToolboxContainer || name == podspec.GitContainer {
 			setting = "spec.toolbox.resources"
 		}
-		return &trouble{v1alpha1.ReasonOutOfMemory, fmt.Sprintf("The %s container ran out of memory; create a new run with a higher limit in %s.", name, setting)}
+		return &problem{v1alpha1.ReasonOutOfMemory, fmt.Sprintf("The %s container ran out of memory; create a new run with a higher limit in %s.", name, setting)}
 	default:
-		return &trouble{v1alpha1.ReasonPodFailed, fmt.Sprintf("The %s container exited with code %d (%s) before the run had ended. %s",
+		return &problem{v1alpha1.ReasonPodFailed, fmt.Sprintf("The %s container exited with code %d (%s) before the run had ended. %s",
 			name, exit.ExitCode, exit.Reason, lastLine(exit.Message))}
 	}
 }
 
-// firstCause returns the exit that best explains a pod's end. When one container dies the other
+// rootCause returns the exit that best explains a pod's end. When one container dies the other
 // exits too, but cleanly, or with the agent's own code 1.
-func firstCause(pod *corev1.Pod) (container string, exit *corev1.ContainerStateTerminated) {
-	blame := func(exit *corev1.ContainerStateTerminated) int32 {
+func rootCause(pod *corev1.Pod) (container string, exit *corev1.ContainerStateTerminated) {
+	severity := func(exit *corev1.ContainerStateTerminated) int32 {
 		if exit.Reason == "OOMKilled" {
 			return 1 << 16
 		}
@@ -91,7 +91,7 @@ func firstCause(pod *corev1.Pod) (container string, exit *corev1.ContainerStateT
 		return c.State.Terminated == nil || c.State.Terminated.ExitCode == 0
 	})
 	for _, c := range append(failedInits, pod.Status.ContainerStatuses...) {
-		if t := c.State.Terminated; t != nil && (exit == nil || blame(t) > blame(exit)) {
+		if t := c.State.Terminated; t != nil && (exit == nil || severity(t) > severity(exit)) {
 			container, exit = c.Name, t
 		}
 	}

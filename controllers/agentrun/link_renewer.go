@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -22,9 +23,9 @@ const linkRenewalInterval = 24 * time.Hour
 // LinkRenewer renews links.
 type LinkRenewer struct {
 	Client client.Client
-	// Live reads past the cache.
-	Live  client.Reader
-	Store *archivestore.S3
+	// APIReader reads past the cache.
+	APIReader client.Reader
+	Store     *archivestore.S3
 }
 
 // Reconcile renews the link of one run.
@@ -33,9 +34,10 @@ func (r *LinkRenewer) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Res
 	if err := r.Client.Get(ctx, req.NamespacedName, run); err != nil || run.DeletionTimestamp != nil || !r.Store.Holds(run) {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	if err := r.Store.WriteLink(ctx, r.Client, r.Live, run); err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+	if err := r.Store.WriteLink(ctx, r.Client, r.APIReader, run); err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return ctrl.Result{}, err
 	}
+	logr.FromContextOrDiscard(ctx).V(1).Info("Renewed the link to the run's archive")
 	return ctrl.Result{RequeueAfter: linkRenewalInterval}, nil
 }
 

@@ -26,8 +26,8 @@ type observed struct {
 	pod *corev1.Pod
 	// approval is the Approval that is pending, if any.
 	approval *v1alpha1.Approval
-	// policyTrouble is why the run's policy cannot be honoured, if it cannot.
-	policyTrouble *trouble
+	// policyProblem is why the run's policy cannot be honoured, if it cannot.
+	policyProblem *problem
 	// leadingSince is when this manager began to reconcile.
 	leadingSince time.Time
 	// defaultStore says that the installation has an S3 store.
@@ -38,13 +38,14 @@ type observed struct {
 	credentials []v1alpha1.SecretKeyReference
 }
 
-// trouble is a reason and its message.
-type trouble struct{ reason, message string }
+// problem is a reason and its message.
+type problem struct{ reason, message string }
 
 func (r *Reconciler) observe(ctx context.Context, run *v1alpha1.AgentRun) (seen observed, err error) {
 	r.leading.Do(func() { r.leadingSince = time.Now() })
 	seen.leadingSince, seen.defaultStore = r.leadingSince, r.DefaultStore
-	if seen.pod, err = r.podOf(ctx, run); err != nil || run.Status.Phase.Final() {
+	seen.pod, err = r.podOf(ctx, run)
+	if err != nil || run.Status.Phase.Final() {
 		return seen, err
 	}
 	if seen.approval, err = r.pendingApproval(ctx, run); err != nil {
@@ -53,23 +54,25 @@ func (r *Reconciler) observe(ctx context.Context, run *v1alpha1.AgentRun) (seen 
 	if run.Spec.Cancel && run.Status.Sandbox != "" && run.Status.AgentID == "" {
 		// The next pod only stores the outputs. It runs no call, and so needs no policy.
 		bubblewrap, err := nodes.Survey(ctx, r.Client)
-		seen.sandbox, seen.policyTrouble = chooseSandbox([]v1alpha1.Sandbox{run.Status.Sandbox}, bubblewrap)
+		seen.sandbox, seen.policyProblem = chooseSandbox([]v1alpha1.Sandbox{run.Status.Sandbox}, bubblewrap)
 		return seen, err
 	}
 	var gate *policy.Gate
-	if gate, seen.policyTrouble, err = r.checkPolicy(ctx, run); gate == nil {
+	gate, seen.policyProblem, err = r.checkPolicy(ctx, run)
+	if gate == nil {
 		return seen, err
 	}
 	allowed := gate.Backends()
 	if used := run.Status.Sandbox; used != "" {
-		if seen.policyTrouble = checkSandbox(allowed, used); seen.policyTrouble != nil || run.Status.AgentID != "" {
+		seen.policyProblem = checkSandbox(allowed, used)
+		if seen.policyProblem != nil || run.Status.AgentID != "" {
 			return seen, nil
 		}
 		allowed = []v1alpha1.Sandbox{used} // the backends keep the processes' files in different places
 	}
 	bubblewrap, err := nodes.Survey(ctx, r.Client)
 	seen.credentials = gate.Credentials()
-	seen.sandbox, seen.policyTrouble = chooseSandbox(allowed, bubblewrap)
+	seen.sandbox, seen.policyProblem = chooseSandbox(allowed, bubblewrap)
 	return seen, err
 }
 
@@ -79,7 +82,7 @@ func (r *Reconciler) podOf(ctx context.Context, run *v1alpha1.AgentRun) (*corev1
 	final := run.Status.Phase.Final()
 	if pod == nil && err == nil && !final {
 		// The cache may not have the pod yet, and only the API server can say that it is gone.
-		pod, err = readPod(ctx, r.Live, run, run.Status.PodName)
+		pod, err = readPod(ctx, r.APIReader, run, run.Status.PodName)
 	}
 	if pod == nil && err == nil && (final || runstatus.BetweenPods(run) && suspended(run)) {
 		// The status write that would have named a new pod may have lost to the one that ended its use.
@@ -112,17 +115,17 @@ func (r *Reconciler) pendingApproval(ctx context.Context, run *v1alpha1.AgentRun
 }
 
 // checkPolicy returns the run's gate, or why it has none.
-func (r *Reconciler) checkPolicy(ctx context.Context, run *v1alpha1.AgentRun) (*policy.Gate, *trouble, error) {
+func (r *Reconciler) checkPolicy(ctx context.Context, run *v1alpha1.AgentRun) (*policy.Gate, *problem, error) {
 	policies, err := policystore.For(ctx, r.Client, run)
 	if err != nil {
 		return nil, nil, err
 	}
 	if policies.Hold != "" {
-		return nil, &trouble{policies.Reason, policies.Hold}, nil
+		return nil, &problem{policies.Reason, policies.Hold}, nil
 	}
 	gate, invalid := policies.Gate()
 	if invalid != nil {
-		return nil, &trouble{v1alpha1.ReasonPolicyInvalid, fmt.Sprintf("A policy is invalid; mend it, and the run goes on. %v", invalid)}, nil
+		return nil, &problem{v1alpha1.ReasonPolicyInvalid, fmt.Sprintf("A policy is invalid; mend it, and the run goes on. %v", invalid)}, nil
 	}
 	return gate, nil, nil
 }

@@ -7,9 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -18,42 +20,45 @@ import (
 )
 
 // createPod makes the pod of the run's next attempt, and notes it in the run's status.
-func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen observed, now time.Time) (step, error) {
+func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen observed, now time.Time) (decision, error) {
 	switch missing, err := r.checkConfigMaps(ctx, run); {
 	case err != nil:
-		return step{}, err
+		return decision{}, err
 	case missing != nil:
-		return askAgain(run, missing, now), nil
+		return stuckAndPoll(run, missing, now), nil
 	}
 	denied, err := r.checkServiceAccount(ctx, run)
 	switch {
 	case err != nil:
-		return step{}, err
+		return decision{}, err
 	case denied != nil && !run.Spec.Cancel:
-		return askAgain(run, denied, now), nil
+		return stuckAndPoll(run, denied, now), nil
 	}
-	if obstacle, err := r.provideClaim(ctx, run, now); obstacle != nil || err != nil {
-		return *cmp.Or(obstacle, &step{}), err
+	if blocked, err := r.ensureClaim(ctx, run, now); blocked != nil || err != nil {
+		return *cmp.Or(blocked, &decision{}), err
 	}
 	if wait, err := r.prepareClaim(ctx, run, seen, now); wait != nil || err != nil {
-		return *cmp.Or(wait, &step{}), err
+		return *cmp.Or(wait, &decision{}), err
 	}
 	bundle, err := r.CABundle(ctx)
 	if err != nil {
-		return step{}, err
+		return decision{}, err
 	}
 	status := &run.Status
 	pod := r.Pods.Build(run, podspec.Attempt{Number: status.Attempts + 1, Sandbox: seen.sandbox, CABundle: bundle, Credentials: seen.credentials})
 	if denied != nil {
 		pod.Spec.ServiceAccountName = "" // a cancelled run wants it only for its imagePullSecrets
 	}
-	if err := owned.CreateOrAdopt(ctx, r.Client, r.Live, run, pod); isRefusal(err) {
-		return refused(run, v1alpha1.ReasonPodRefused, "pod", err, now), nil
+	if err := owned.CreateOrAdopt(ctx, r.Client, r.APIReader, run, pod); isRefusal(err) {
+		return creationRefused(run, v1alpha1.ReasonPodRefused, "pod", err, now), nil
 	} else if err != nil {
-		return step{}, fmt.Errorf("creating the pod: %w", err)
+		return decision{}, fmt.Errorf("creating the pod: %w", err)
 	}
 	status.Attempts, status.PodName, status.PodUID, status.NextAttemptTime = status.Attempts+1, pod.Name, pod.UID, nil
-	return step{state: starting}, nil
+	if log := logr.FromContextOrDiscard(ctx).V(1); log.Enabled() {
+		log.Info("Created the run's pod", "pod", klog.KObj(pod), "attempt", status.Attempts, "sandbox", seen.sandbox.Backend)
+	}
+	return decision{state: starting}, nil
 }
 
 // isRefusal tells what someone must mend from what passes by itself. A webhook that is down is the former.
@@ -62,15 +67,15 @@ func isRefusal(err error) bool {
 		err != nil && strings.Contains(err.Error(), " webhook ")
 }
 
-// provideClaim makes sure that a run with persistence has its claim, or returns the step of one that has not.
-func (r *Reconciler) provideClaim(ctx context.Context, run *v1alpha1.AgentRun, now time.Time) (*step, error) {
+// ensureClaim makes sure that a run with persistence has its claim, or returns the step of one that has not.
+func (r *Reconciler) ensureClaim(ctx context.Context, run *v1alpha1.AgentRun, now time.Time) (*decision, error) {
 	if run.Spec.Persistence == nil {
 		return nil, nil
 	}
 	if run.Status.StartTime == nil {
 		claim := podspec.Claim(run)
-		if err := owned.CreateOrAdopt(ctx, r.Client, r.Live, run, claim); isRefusal(err) {
-			return new(refused(run, v1alpha1.ReasonVolumeRefused, "volume", err, now)), nil
+		if err := owned.CreateOrAdopt(ctx, r.Client, r.APIReader, run, claim); isRefusal(err) {
+			return new(creationRefused(run, v1alpha1.ReasonVolumeRefused, "volume", err, now)), nil
 		} else if err != nil {
 			return nil, fmt.Errorf("creating the claim: %w", err)
 		}
@@ -78,9 +83,9 @@ func (r *Reconciler) provideClaim(ctx context.Context, run *v1alpha1.AgentRun, n
 		return nil, nil
 	}
 	existing := &corev1.PersistentVolumeClaim{}
-	switch err := r.Live.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: run.Status.ClaimName}, existing); {
+	switch err := r.APIReader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: run.Status.ClaimName}, existing); {
 	case apierrors.IsNotFound(err), existing.DeletionTimestamp != nil:
-		return new(failed(&trouble{v1alpha1.ReasonVolumeLost, fmt.Sprintf(
+		return new(failed(&problem{v1alpha1.ReasonVolumeLost, fmt.Sprintf(
 			"The claim %s was deleted, and with it the workspace and the journal.", run.Status.ClaimName)})), nil
 	case err != nil:
 		return nil, fmt.Errorf("reading the claim: %w", err)
@@ -89,15 +94,15 @@ func (r *Reconciler) provideClaim(ctx context.Context, run *v1alpha1.AgentRun, n
 }
 
 // checkConfigMaps looks ahead, since the kubelet tells of a missing ConfigMap only in Events.
-func (r *Reconciler) checkConfigMaps(ctx context.Context, run *v1alpha1.AgentRun) (*trouble, error) {
+func (r *Reconciler) checkConfigMaps(ctx context.Context, run *v1alpha1.AgentRun) (*problem, error) {
 	if run.Spec.Cancel {
 		return nil, nil // its pod mounts none
 	}
 	for _, source := range cmp.Or(run.Spec.Workspace, &v1alpha1.Workspace{}).ConfigMaps {
 		configMap := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}}
-		switch err := r.Live.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: source.Name}, configMap); {
+		switch err := r.APIReader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: source.Name}, configMap); {
 		case apierrors.IsNotFound(err):
-			return &trouble{v1alpha1.ReasonConfigMapNotFound, fmt.Sprintf("The ConfigMap %s does not exist. Create it, and the run goes on.", source.Name)}, nil
+			return &problem{v1alpha1.ReasonConfigMapNotFound, fmt.Sprintf("The ConfigMap %s does not exist. Create it, and the run goes on.", source.Name)}, nil
 		case err != nil:
 			return nil, fmt.Errorf("looking for the ConfigMap %s: %w", source.Name, err)
 		}
@@ -105,8 +110,8 @@ func (r *Reconciler) checkConfigMaps(ctx context.Context, run *v1alpha1.AgentRun
 	return nil, nil
 }
 
-// tendPod deletes a pod that must go, and keeps the gateway's certificates current on one that stays.
-func (r *Reconciler) tendPod(ctx context.Context, pod *corev1.Pod, next step) error {
+// syncPod deletes a pod that must go, and keeps the gateway's certificates current on one that stays.
+func (r *Reconciler) syncPod(ctx context.Context, pod *corev1.Pod, next decision) error {
 	if pod == nil || pod.DeletionTimestamp != nil {
 		return nil
 	}

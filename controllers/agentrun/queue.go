@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,7 +20,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
-var queued = showing(v1alpha1.RunPending, v1alpha1.ReasonQueued,
+var queued = withState(v1alpha1.RunPending, v1alpha1.ReasonQueued,
 	"The run waits for a slot: as many runs are active as the chart's activeRuns allows, or as its archives.budget has room for.")
 
 // startQueue is a source of the controller, and so runs on a new leader before any run is reconciled.
@@ -31,12 +33,12 @@ func (r *Reconciler) startQueue(ctx context.Context, work workqueue.TypedRateLim
 	waiting := map[client.ObjectKey]time.Time{}
 	for i := range runs {
 		if run := &runs[i]; active(run) {
-			r.slots.Hold(client.ObjectKeyFromObject(run))
-		} else if inLine(runstatus.Of(run)) {
+			r.slots.ForceAcquire(client.ObjectKeyFromObject(run))
+		} else if isQueued(runstatus.Of(run)) {
 			waiting[client.ObjectKeyFromObject(run)] = run.CreationTimestamp.Time
 		}
 	}
-	r.slots.AskAll(waiting)
+	r.slots.EnqueueAll(waiting)
 	return err
 }
 
@@ -45,24 +47,31 @@ func active(run *v1alpha1.AgentRun) bool {
 	return !run.Status.Phase.Final() && !runstatus.BetweenPods(run)
 }
 
-// mayStart asks for a slot. A cancelled run needs its pod only to store its outputs, and does not wait.
-func (r *Reconciler) mayStart(run *v1alpha1.AgentRun) bool {
+// createPodOrQueue creates the run's pod if the queue grants a slot. A cancelled run skips the queue, because its
+// pod only stores the outputs.
+func (r *Reconciler) createPodOrQueue(ctx context.Context, run *v1alpha1.AgentRun, seen observed, now time.Time) (decision, error) {
 	r.countArchive(run)
-	return run.Spec.Cancel || r.slots.Ask(client.ObjectKeyFromObject(run), run.CreationTimestamp.Time)
+	if !run.Spec.Cancel {
+		granted := r.slots.TryAcquire(client.ObjectKeyFromObject(run), run.CreationTimestamp.Time)
+		if !granted {
+			return r.queuedDecision(run), nil
+		}
+	}
+	return r.createPod(ctx, run, seen, now)
 }
 
-// settleSlot lets only a run that has a pod keep its slot, and only one that waits for nothing else its place in line.
-func (r *Reconciler) settleSlot(run *v1alpha1.AgentRun, next step) {
+// syncSlot lets only a run that has a pod keep its slot, and only one that waits for nothing else its place in line.
+func (r *Reconciler) syncSlot(run *v1alpha1.AgentRun, next decision) {
 	r.countArchive(run)
 	if key := client.ObjectKeyFromObject(run); active(run) || next.preparing {
-		r.slots.Hold(key)
-	} else if !inLine(next.state) {
+		r.slots.ForceAcquire(key)
+	} else if !isQueued(next.state) {
 		r.slots.Release(key)
 	}
 }
 
-// unlisted reports whether a run must wait until its batch has put it on record.
-func (r *Reconciler) unlisted(ctx context.Context, run *v1alpha1.AgentRun) (bool, error) {
+// waitsForBatch reports whether a run must wait until its batch has put it on record.
+func (r *Reconciler) waitsForBatch(ctx context.Context, run *v1alpha1.AgentRun) (bool, error) {
 	owner := metav1.GetControllerOfNoCopy(run)
 	if owner == nil || owner.Kind != v1alpha1.AgentBatchKind || run.Status.Phase != "" || run.Spec.Cancel {
 		return false, nil
@@ -71,7 +80,11 @@ func (r *Reconciler) unlisted(ctx context.Context, run *v1alpha1.AgentRun) (bool
 	if err := r.Client.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: owner.Name}, batch, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 		return false, fmt.Errorf("reading the run's batch: %w", err)
 	}
-	return !batch.Lists(run.UID), nil
+	waits := !batch.Lists(run.UID)
+	if log := logr.FromContextOrDiscard(ctx).V(1); waits && log.Enabled() {
+		log.Info("Waiting for the batch to list the run", "AgentBatch", klog.KRef(run.Namespace, owner.Name))
+	}
+	return waits, nil
 }
 
 // newlyListed returns the runs of a batch that have waited to be put on its record.
@@ -79,7 +92,7 @@ func (r *Reconciler) newlyListed(ctx context.Context, changed client.Object) (re
 	batch := changed.(*v1alpha1.AgentBatch)
 	for _, entry := range batch.Status.Runs {
 		key, run := client.ObjectKey{Namespace: batch.Namespace, Name: owned.ByBatch(batch, entry)}, &v1alpha1.AgentRun{}
-		if r.Client.Get(ctx, key, run, client.UnsafeDisableDeepCopy) == nil && run.Status.Phase == "" {
+		if err := r.Client.Get(ctx, key, run, client.UnsafeDisableDeepCopy); err == nil && run.Status.Phase == "" {
 			requests = append(requests, ctrl.Request{NamespacedName: key})
 		}
 	}
@@ -99,21 +112,21 @@ func (r *Reconciler) countArchives(ctx context.Context) error {
 }
 
 func (r *Reconciler) countArchive(run *v1alpha1.AgentRun) {
-	r.slots.Count(client.ObjectKeyFromObject(run), queue.ArchiveOf(run, r.DefaultStore))
+	r.slots.SetArchive(client.ObjectKeyFromObject(run), queue.ArchiveOf(run, r.DefaultStore))
 }
 
-// waitInLine is the step of a run that got no slot. It is stuck if the end of other runs will not bring one.
-func (r *Reconciler) waitInLine(run *v1alpha1.AgentRun) step {
+// queuedDecision is the step of a run that got no slot. It is stuck if the end of other runs will not bring one.
+func (r *Reconciler) queuedDecision(run *v1alpha1.AgentRun) decision {
 	if !r.slots.BudgetSpent(client.ObjectKeyFromObject(run)) {
 		return queued
 	}
-	return stuck(v1alpha1.RunPending, &trouble{v1alpha1.ReasonArchiveBudgetSpent, fmt.Sprintf(
+	return stuck(v1alpha1.RunPending, &problem{v1alpha1.ReasonArchiveBudgetSpent, fmt.Sprintf(
 		"Archives in ConfigMaps fill this installation's budget of %s. Delete runs that are no longer needed, or set the chart's "+
 			"archives.s3 or raise its archives.budget, and this run goes on. A run with spec.outputs.s3 does not wait.",
 		resource.NewQuantity(r.Limits.ArchiveBytes, resource.BinarySI))})
 }
 
-// inLine reports whether a state is that of a run which waits in the queue.
-func inLine(state runstatus.State) bool {
+// isQueued reports whether a state is that of a run which waits in the queue.
+func isQueued(state runstatus.State) bool {
 	return state.Reason == v1alpha1.ReasonQueued || state.Reason == v1alpha1.ReasonArchiveBudgetSpent
 }

@@ -23,8 +23,8 @@ import (
 // Reconciler reconciles AgentRuns.
 type Reconciler struct {
 	Client client.Client
-	// Live reads past the cache.
-	Live client.Reader
+	// APIReader reads past the cache.
+	APIReader client.Reader
 	// Logs serves the logs of pods.
 	Logs   corev1client.PodsGetter
 	Status runstatus.Writer
@@ -36,7 +36,7 @@ type Reconciler struct {
 	DefaultStore bool
 
 	slots        *queue.Queue
-	outdated     outdated
+	stale        staleVersions
 	leading      sync.Once
 	leadingSince time.Time
 }
@@ -45,15 +45,16 @@ type Reconciler struct {
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	before := &v1alpha1.AgentRun{}
 	err := r.Client.Get(ctx, req.NamespacedName, before)
-	if r.outdated.has(req.NamespacedName, before.ResourceVersion) {
+	r.stale.forgetUnless(req.NamespacedName, before.ResourceVersion)
+	if r.stale.has(req.NamespacedName) {
 		return ctrl.Result{}, nil
 	}
 	if err != nil || before.DeletionTimestamp != nil {
 		r.slots.Release(req.NamespacedName)
-		r.slots.Count(req.NamespacedName, queue.Archive{})
+		r.slots.SetArchive(req.NamespacedName, queue.Archive{})
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	if waits, err := r.unlisted(ctx, before); waits || err != nil {
+	if waits, err := r.waitsForBatch(ctx, before); waits || err != nil {
 		return ctrl.Result{}, err
 	}
 	seen, err := r.observe(ctx, before)
@@ -65,34 +66,34 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	next := decide(run, seen, now)
 	switch {
 	case next.deleteRun:
-		return ctrl.Result{}, r.expire(ctx, run)
-	case next.createPod && !r.mayStart(run):
-		next = r.waitInLine(run)
+		next.log(ctx, run)
+		return ctrl.Result{}, r.deleteExpired(ctx, run)
 	case next.createPod:
-		if next, err = r.createPod(ctx, run, seen, now); err != nil {
+		if next, err = r.createPodOrQueue(ctx, run, seen, now); err != nil {
 			return ctrl.Result{}, err
 		}
-	case next.state.Phase.Final() && !run.Status.Phase.Final(), endedWithSnapshotAlone(run) && seen.pod != nil && (next.deletePod || podEnded(seen.pod)):
-		r.salvageJournal(ctx, run, seen.pod, next.state)
+	case next.state.Phase.Final() && !run.Status.Phase.Final(), endedWithOnlySnapshot(run) && seen.pod != nil && (next.deletePod || podEnded(seen.pod)):
+		r.recoverJournal(ctx, run, seen.pod, next.state)
 	}
 	next = r.deleteStaleParts(ctx, run, next)
+	next.log(ctx, run)
 	next.apply(run, now)
-	r.settleSlot(run, next)
+	r.syncSlot(run, next)
 	switch err := r.Status.Write(ctx, before, run); {
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
 		return ctrl.Result{}, nil // the change that won is on its way to the queue
 	case err != nil:
 		return ctrl.Result{}, err
 	}
-	r.outdated.note(before, run)
-	if err := errors.Join(r.tendPod(ctx, seen.pod, next), r.removePreparer(ctx, run, next)); err != nil {
+	r.stale.record(before, run)
+	if err := errors.Join(r.syncPod(ctx, seen.pod, next), r.removePreparer(ctx, run, next)); err != nil {
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{RequeueAfter: next.recheck}, nil
+	return ctrl.Result{RequeueAfter: next.requeueAfter}, nil
 }
 
-// expire deletes a run whose time is up, unless that has just been changed.
-func (r *Reconciler) expire(ctx context.Context, run *v1alpha1.AgentRun) error {
+// deleteExpired deletes a run whose time is up, unless that has just been changed.
+func (r *Reconciler) deleteExpired(ctx context.Context, run *v1alpha1.AgentRun) error {
 	err := r.Client.Delete(ctx, run, client.Preconditions{UID: &run.UID, ResourceVersion: &run.ResourceVersion})
 	if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("deleting the run after its TTL: %w", err)

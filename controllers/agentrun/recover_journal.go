@@ -18,22 +18,22 @@ import (
 
 const (
 	// maxLog is above what a kubelet keeps in one file by default.
-	maxLog         = 16 << 20
-	salvageTimeout = 10 * time.Second
+	maxLog          = 16 << 20
+	recoveryTimeout = 10 * time.Second
 )
 
-// endedWithSnapshotAlone reports whether a run has ended, and no more of its journal is stored than its snapshot has.
-func endedWithSnapshotAlone(run *v1alpha1.AgentRun) bool {
+// endedWithOnlySnapshot reports whether a run has ended, and no more of its journal is stored than its snapshot has.
+func endedWithOnlySnapshot(run *v1alpha1.AgentRun) bool {
 	return run.Status.Phase.Final() && run.Status.Outputs.IsSnapshot() && run.Status.RecoveredJournal == nil
 }
 
-// salvageJournal stores what the pod's log has of the journal of a run whose agent stored none at its end, since
+// recoverJournal stores what the pod's log has of the journal of a run whose agent stored none at its end, since
 // that pod has exited or is about to be deleted. The run ends whether or not this works.
-func (r *Reconciler) salvageJournal(ctx context.Context, run *v1alpha1.AgentRun, pod *corev1.Pod, end runstatus.State) {
+func (r *Reconciler) recoverJournal(ctx context.Context, run *v1alpha1.AgentRun, pod *corev1.Pod, end runstatus.State) {
 	if pod == nil || run.Status.StartTime == nil || run.Status.Outputs.IsFinal() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, salvageTimeout)
+	ctx, cancel := context.WithTimeout(ctx, recoveryTimeout)
 	defer cancel()
 	target := &run.Status.Outputs
 	if run.Status.Outputs.IsSnapshot() {

@@ -11,7 +11,7 @@ import (
 
 // chooseSandbox takes the first allowed backend that the cluster can serve. Bubblewrap is given up only
 // once it has failed on every node, so that a node which is still being proved does not decide.
-func chooseSandbox(allowed []v1alpha1.Sandbox, bubblewrap nodes.Bubblewrap) (podspec.Sandbox, *trouble) {
+func chooseSandbox(allowed []v1alpha1.Sandbox, bubblewrap nodes.Bubblewrap) (podspec.Sandbox, *problem) {
 	for _, backend := range allowed {
 		switch {
 		case backend != v1alpha1.SandboxBubblewrap:
@@ -24,14 +24,14 @@ func chooseSandbox(allowed []v1alpha1.Sandbox, bubblewrap nodes.Bubblewrap) (pod
 	if len(allowed) > 0 {
 		message = "The policy allows only bubblewrap, which works on no node; see kubectl gatehouse doctor. " + bubblewrap.Unavailable
 	}
-	return podspec.Sandbox{}, &trouble{v1alpha1.ReasonSandboxUnavailable, message}
+	return podspec.Sandbox{}, &problem{v1alpha1.ReasonSandboxUnavailable, message}
 }
 
 // checkSandbox says why a started run must pause, if its policies have come to forbid its sandbox.
-func checkSandbox(allowed []v1alpha1.Sandbox, used v1alpha1.Sandbox) *trouble {
+func checkSandbox(allowed []v1alpha1.Sandbox, used v1alpha1.Sandbox) *problem {
 	if used == "" || slices.Contains(allowed, used) {
 		return nil
 	}
-	return &trouble{v1alpha1.ReasonSandboxUnavailable, fmt.Sprintf(
+	return &problem{v1alpha1.ReasonSandboxUnavailable, fmt.Sprintf(
 		"The run is confined by %s, which sandbox.backends no longer allows; allow it again, or cancel the run.", used)}
 }

@@ -11,17 +11,17 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/archivestore"
 )
 
-const staleRecheck = 30 * time.Second
+const deleteRetryInterval = 30 * time.Second
 
 func (r *Reconciler) parts() archivestore.ConfigMaps {
-	return archivestore.ConfigMaps{Client: r.Client, Live: r.Live}
+	return archivestore.ConfigMaps{Client: r.Client, APIReader: r.APIReader}
 }
 
 // deleteStaleParts deletes the ConfigMaps of an archive that has been replaced. A failure does not hold the run up.
-func (r *Reconciler) deleteStaleParts(ctx context.Context, run *v1alpha1.AgentRun, next step) step {
+func (r *Reconciler) deleteStaleParts(ctx context.Context, run *v1alpha1.AgentRun, next decision) decision {
 	if err := r.parts().Delete(ctx, run, run.Status.StaleConfigMaps); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Could not delete an archive that has been replaced")
-		return next.within(staleRecheck)
+		return next.requeueWithin(deleteRetryInterval)
 	}
 	run.Status.StaleConfigMaps = nil
 	return next

@@ -8,22 +8,25 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// outdated remembers the version of each run that the reconciler's last write has replaced, until the cache
+// staleVersions remembers the version of each run that the reconciler's last write has replaced, until the cache
 // has moved on. A pass over that version could only repeat the writes and have them refused, and the change
 // that the cache has yet to show brings another.
-type outdated struct{ versions sync.Map }
+type staleVersions struct{ versions sync.Map }
 
-func (o *outdated) note(before, after *v1alpha1.AgentRun) {
+func (s *staleVersions) record(before, after *v1alpha1.AgentRun) {
 	if before.ResourceVersion != after.ResourceVersion {
-		o.versions.Store(client.ObjectKeyFromObject(before), before.ResourceVersion)
+		s.versions.Store(client.ObjectKeyFromObject(before), before.ResourceVersion)
 	}
 }
 
-// has takes the version that the cache shows, which is empty for a run that is gone.
-func (o *outdated) has(run client.ObjectKey, version string) bool {
-	replaced, known := o.versions.Load(run)
-	if known && replaced != version {
-		o.versions.Delete(run)
+// forgetUnless drops a run's entry once the cache shows another version. The version of a deleted run is empty.
+func (s *staleVersions) forgetUnless(run client.ObjectKey, cached string) {
+	if replaced, known := s.versions.Load(run); known && replaced != cached {
+		s.versions.Delete(run)
 	}
-	return replaced == version
+}
+
+func (s *staleVersions) has(run client.ObjectKey) bool {
+	_, known := s.versions.Load(run)
+	return known
 }

@@ -30,7 +30,7 @@ func (r *Reconciler) children(ctx context.Context, s *v1alpha1.AgentSchedule) (a
 		}
 		// The cache may not have it yet, and only the API server can say that it is gone.
 		for _, object := range []client.Object{&v1alpha1.AgentRun{}, &v1alpha1.AgentBatch{}} {
-			err = errors.Join(err, client.IgnoreNotFound(r.Live.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, object)))
+			err = errors.Join(err, client.IgnoreNotFound(r.APIReader.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, object)))
 			if metav1.IsControlledBy(object, s) {
 				all = append(all, childOf(object))
 			}

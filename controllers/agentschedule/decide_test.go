@@ -56,7 +56,7 @@ var _ = Describe("A schedule", func() {
 			s := hourly("{}")
 			next := decide(s, children, now)
 			next.apply(s, children, now)
-			Expect(next.made).To(Equal(children != nil))
+			Expect(next.exists).To(Equal(children != nil))
 			Expect(s.Status.Active).To(ConsistOf(nameFor(s, hour(12))))
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -25,15 +26,15 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
-// askAgain is the pause after a start that was refused.
-const askAgain = 5 * time.Second
+// retryInterval is the pause after a start that was refused.
+const retryInterval = 5 * time.Second
 
 // Reconciler reconciles AgentSchedules.
 type Reconciler struct {
 	Client client.Client
-	// Live reads past the cache.
-	Live   client.Reader
-	Events events.EventRecorder
+	// APIReader reads past the cache.
+	APIReader client.Reader
+	Events    events.EventRecorder
 }
 
 // SetupWithManager makes the reconciler follow schedules and what they have started.
@@ -49,7 +50,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	// A stale status could make a start again whose run has been deleted since.
 	before := &v1alpha1.AgentSchedule{}
-	if err := r.Live.Get(ctx, req.NamespacedName, before); err != nil || before.DeletionTimestamp != nil {
+	if err := r.APIReader.Get(ctx, req.NamespacedName, before); err != nil || before.DeletionTimestamp != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	children, err := r.children(ctx, before)
@@ -58,41 +59,45 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 
 	s, now := before.DeepCopy(), time.Now()
-	next := decide(s, children, now)
-	result := ctrl.Result{RequeueAfter: max(next.next.Sub(now), 0)}
-	if err := r.start(ctx, s, next); err != nil {
-		next.start, result.RequeueAfter = time.Time{}, askAgain
-		next.state = runstatus.State{Reason: v1alpha1.ReasonRunRefused, Message: "The start that is due cannot be made: " + err.Error(), Stuck: true}
+	d := decide(s, children, now)
+	result := ctrl.Result{RequeueAfter: max(d.nextStart.Sub(now), 0)}
+	if err := r.start(ctx, s, d); err != nil {
+		d.start, result.RequeueAfter = time.Time{}, retryInterval
+		d.state = runstatus.State{Reason: v1alpha1.ReasonRunRefused, Message: "The start that is due cannot be made: " + err.Error(), Stuck: true}
 	}
-	next.apply(s, children, now)
+	if log := logr.FromContextOrDiscard(ctx).V(1); log.Enabled() {
+		log.Info("Decided the schedule's state", "reason", d.state.Reason, "started", !d.start.IsZero(), "nextStart", d.nextStart,
+			"replaced", len(d.cancel), "overHistoryLimit", len(d.delete))
+	}
+	d.apply(s, children, now)
 	if err := r.write(ctx, before, s); apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return ctrl.Result{}, nil // the change that won is on its way to the queue
 	} else if err != nil {
 		return ctrl.Result{}, err
 	}
-	for _, old := range next.delete {
+	for _, old := range d.delete {
 		err = errors.Join(err, client.IgnoreNotFound(r.Client.Delete(ctx, old.Object, client.Preconditions{UID: new(old.GetUID())})))
 	}
 	if err != nil {
 		// As an error it would be tried ever less often, and the next start with it.
 		ctrl.LoggerFrom(ctx).Error(err, "Could not delete what is beyond the history limits")
-		result.RequeueAfter = askAgain
+		result.RequeueAfter = retryInterval
 	}
 	return result, nil
 }
 
 // start makes the start that is due, if any. Only then does it cancel those that it replaces, so that a
 // refusal leaves them at work.
-func (r *Reconciler) start(ctx context.Context, s *v1alpha1.AgentSchedule, next step) error {
-	if !next.start.IsZero() && !next.made {
-		err := owned.CreateOrAdopt(ctx, r.Client, r.Live, s, build(s, next.start))
+func (r *Reconciler) start(ctx context.Context, s *v1alpha1.AgentSchedule, d decision) error {
+	if !d.start.IsZero() && !d.exists {
+		err := owned.CreateOrAdopt(ctx, r.Client, r.APIReader, s, build(s, d.start))
 		if apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("%w, and is not this schedule's; delete it, or wait for the next start", err)
 		} else if err != nil {
 			return err
 		}
 	}
-	for _, replaced := range next.cancel {
+	for _, replaced := range d.cancel {
 		if err := r.Client.Patch(ctx, replaced.Object, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"cancel":true}}`))); client.IgnoreNotFound(err) != nil {
 			return err
 		}
@@ -119,11 +124,11 @@ func (r *Reconciler) write(ctx context.Context, before, s *v1alpha1.AgentSchedul
 	if err := r.Client.Status().Update(ctx, s); err != nil {
 		return fmt.Errorf("writing the schedule's status: %w", err)
 	}
-	runstatus.RecordEvent(r.Events, s, shown(before), shown(s))
+	runstatus.RecordEvent(r.Events, s, stateOf(before), stateOf(s))
 	return nil
 }
 
-func shown(s *v1alpha1.AgentSchedule) runstatus.State {
+func stateOf(s *v1alpha1.AgentSchedule) runstatus.State {
 	if ready := meta.FindStatusCondition(s.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
 		return runstatus.State{Reason: ready.Reason, Message: ready.Message, Stuck: ready.Status != metav1.ConditionTrue}
 	}

@@ -15,11 +15,11 @@ import (
 )
 
 // decide sets an Approval's status, and returns the time left if it is still pending.
-func decide(approval *v1alpha1.Approval, wanted bool, now time.Time) (left time.Duration) {
+func decide(approval *v1alpha1.Approval, waiting bool, now time.Time) (left time.Duration) {
 	phase := approval.Phase()
 	if phase == v1alpha1.ApprovalPending {
 		switch expiry := approval.Spec.Request.ExpiresAt.Time; {
-		case !wanted:
+		case !waiting:
 			phase = v1alpha1.ApprovalCancelled
 		case !now.Before(expiry):
 			phase = v1alpha1.ApprovalExpired

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
@@ -23,7 +24,7 @@ import (
 const (
 	sendTimeout            = 10 * time.Second
 	firstWait, longestWait = time.Second, 5 * time.Minute
-	senders                = 4
+	notifierWorkers        = 4
 )
 
 // Notifier tells a webhook of each pending Approval. It has a queue and workers of its own, so a slow
@@ -45,19 +46,20 @@ func (n *Notifier) SetupWithManager(mgr ctrl.Manager) error {
 		Named("notifier").
 		For(&v1alpha1.Approval{}).
 		WithEventFilter(predicate.Funcs{UpdateFunc: replaced}).
-		WithOptions(controller.Options{MaxConcurrentReconciles: senders}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: notifierWorkers}).
 		Complete(n)
 }
 
 // Reconcile makes one attempt for an Approval that is still news.
 func (n *Notifier) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	approval := &v1alpha1.Approval{}
-	if err := n.Client.Get(ctx, req.NamespacedName, approval); err != nil || !isNews(approval, time.Now()) {
+	if err := n.Client.Get(ctx, req.NamespacedName, approval); err != nil || !needsNotification(approval, time.Now()) {
 		n.backoff.Forget(req)
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	err := n.deliver(ctx, approval)
 	if err == nil {
+		logr.FromContextOrDiscard(ctx).V(1).Info("Sent the notification of a pending Approval")
 		n.backoff.Forget(req)
 		return ctrl.Result{}, nil
 	}
@@ -65,7 +67,7 @@ func (n *Notifier) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result
 		return ctrl.Result{}, ctx.Err() // the manager is stopping, and the next leader tries again
 	}
 	wait := n.backoff.When(req)
-	if refused := (*notify.RefusedError)(nil); errors.As(err, &refused) {
+	if refused, ok := errors.AsType[*notify.RefusedError](err); ok {
 		wait = max(wait, refused.RetryAfter)
 	}
 	ctrl.LoggerFrom(ctx).Error(err, "Could not notify", "retryAfter", wait)
@@ -73,7 +75,7 @@ func (n *Notifier) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result
 	return ctrl.Result{RequeueAfter: wait}, nil
 }
 
-func isNews(a *v1alpha1.Approval, now time.Time) bool {
+func needsNotification(a *v1alpha1.Approval, now time.Time) bool {
 	return a.Status.NotifiedAt == nil && a.Phase() == v1alpha1.ApprovalPending &&
 		a.DeletionTimestamp == nil && now.Before(a.Spec.Request.ExpiresAt.Time)
 }

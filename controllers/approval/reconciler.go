@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,9 +27,9 @@ const workers = 8
 // Reconciler reconciles Approvals.
 type Reconciler struct {
 	Client client.Client
-	// Live reads past the cache.
-	Live   client.Reader
-	Events events.EventRecorder
+	// APIReader reads past the cache.
+	APIReader client.Reader
+	Events    events.EventRecorder
 }
 
 // SetupWithManager makes the reconciler follow Approvals and their runs.
@@ -46,13 +47,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err := r.Client.Get(ctx, req.NamespacedName, before); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	wanted, err := r.stillWanted(ctx, before)
+	waiting, err := r.runIsWaiting(ctx, before)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
 
 	approval := before.DeepCopy()
-	result := ctrl.Result{RequeueAfter: decide(approval, wanted, time.Now())}
+	result := ctrl.Result{RequeueAfter: decide(approval, waiting, time.Now())}
+	if log := logr.FromContextOrDiscard(ctx).V(1); log.Enabled() {
+		log.Info("Decided the Approval's phase", "previousPhase", before.Status.Phase, "phase", approval.Status.Phase,
+			"decision", approval.Spec.Decision, "runIsWaiting", waiting, "requeueAfter", result.RequeueAfter.String())
+	}
 	if equality.Semantic.DeepEqual(before.Status, approval.Status) {
 		return result, nil
 	}
@@ -70,14 +75,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	return result, nil
 }
 
-// stillWanted reports whether a pending Approval's run can still use an answer.
-func (r *Reconciler) stillWanted(ctx context.Context, approval *v1alpha1.Approval) (bool, error) {
+// runIsWaiting reports whether a pending Approval's run can still use an answer.
+func (r *Reconciler) runIsWaiting(ctx context.Context, approval *v1alpha1.Approval) (bool, error) {
 	// A finalizer may keep a deleted Approval around, but its run has stopped waiting for it.
 	if approval.Phase() != v1alpha1.ApprovalPending || approval.DeletionTimestamp != nil {
 		return false, nil
 	}
 	// Cancelling is final, so the API server has the last word on a run that the cache lacks.
-	for _, reader := range []client.Reader{r.Client, r.Live} {
+	for _, reader := range []client.Reader{r.Client, r.APIReader} {
 		run := &v1alpha1.AgentRun{}
 		err := reader.Get(ctx, client.ObjectKey{Namespace: approval.Namespace, Name: approval.Spec.Request.Run}, run)
 		if client.IgnoreNotFound(err) != nil {

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,10 +24,10 @@ import (
 )
 
 const (
-	// maxBusy is how many nodes are proved at a time.
-	maxBusy = 8
-	// turnInterval is how often the others ask for their turn.
-	turnInterval = 2 * time.Second
+	// maxConcurrentNodes is how many nodes are proved at a time.
+	maxConcurrentNodes = 8
+	// pollInterval is how often the others ask for their turn.
+	pollInterval = 2 * time.Second
 )
 
 // Config says where proofs run, and what they can expect of the node installer.
@@ -67,14 +68,20 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	now := time.Now().UTC().Truncate(time.Second)
 	record := nodes.Read(node)
 	if basis := r.basis(node); record.With != basis {
+		logr.FromContextOrDiscard(ctx).V(1).Info("Restarting the proofs, because the node is new or its boot, the image or a profile changed")
 		// Pods are named after the record, so it is stored before any is made.
 		pending := nodes.Proof{Outcome: nodes.Pending}
 		return ctrl.Result{}, r.store(ctx, node, nodes.Record{With: basis, Since: now, Seccomp: pending, Landlock: pending})
 	}
 	var result ctrl.Result
-	for _, t := range openTrials(&record) {
+	for _, t := range remainingProofs(&record) {
 		name := t.podName(node.Name, &record)
-		if wait := r.advance(ctx, node, &record, t, pods[name], now); wait > 0 && (result.IsZero() || wait < result.RequeueAfter) {
+		wait := r.advance(ctx, node, &record, t, pods[name], now)
+		if log := logr.FromContextOrDiscard(ctx).V(1); log.Enabled() {
+			log.Info("Checked a sandbox's proof", "sandbox", t.sandbox.Backend, "profiles", t.sandbox.Needs, "outcome", t.proof.Outcome,
+				"cause", t.proof.Cause, "tries", t.proof.Tries, "nodeReady", nodes.Ready(node), "requeueAfter", wait.String())
+		}
+		if wait > 0 && (result.IsZero() || wait < result.RequeueAfter) {
 			result.RequeueAfter = wait
 		}
 		// A pod goes only once the cache shows its result on the node, or it would be made again.
@@ -87,21 +94,21 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 }
 
 // advance starts or ends a try if it is time to. It returns how soon to look again if nothing happens.
-func (r *Reconciler) advance(ctx context.Context, node *corev1.Node, record *nodes.Record, t trial, pod *corev1.Pod, now time.Time) time.Duration {
+func (r *Reconciler) advance(ctx context.Context, node *corev1.Node, record *nodes.Record, t proofTask, pod *corev1.Pod, now time.Time) time.Duration {
 	switch {
 	case pod != nil:
-		if result, ended := judge(pod, record, now); ended {
+		if result, ended := proofResult(pod, record, now); ended {
 			t.end(result, now)
 			return 0
 		}
 		r.busy.Insert(node.Name)
-		return pod.CreationTimestamp.Add(podTime).Sub(now)
+		return pod.CreationTimestamp.Add(podTimeout).Sub(now)
 	case !nodes.Ready(node):
 		return 0
 	case now.Before(t.due()):
 		return t.due().Sub(now)
-	case !r.busy.Has(node.Name) && r.busy.Len() >= maxBusy:
-		return turnInterval
+	case !r.busy.Has(node.Name) && r.busy.Len() >= maxConcurrentNodes:
+		return pollInterval
 	}
 	meta := metav1.ObjectMeta{Namespace: r.Namespace, Name: t.podName(node.Name, record), Labels: proofLabels}
 	pod = r.Pods.Proof(meta, node.Name, t.sandbox)
@@ -111,7 +118,7 @@ func (r *Reconciler) advance(ctx context.Context, node *corev1.Node, record *nod
 	} else {
 		r.busy.Insert(node.Name)
 	}
-	return turnInterval
+	return pollInterval
 }
 
 func (r *Reconciler) basis(node *corev1.Node) nodes.Basis {

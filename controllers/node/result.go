@@ -13,18 +13,18 @@ import (
 )
 
 const (
-	// installerTime is how long a new node's installer has to pull its image and do its work.
-	installerTime = 2 * time.Minute
-	// podTime is how long a proof's pod has, most of it to pull its image.
-	podTime = 5 * time.Minute
+	// installerTimeout is how long a new node's installer has to pull its image and do its work.
+	installerTimeout = 2 * time.Minute
+	// podTimeout is how long a proof's pod has, most of it to pull its image.
+	podTimeout = 5 * time.Minute
 	// maxMessage keeps nodes small, in characters.
 	maxMessage = 700
 	// exitKilled is the exit code of a container that got SIGKILL.
 	exitKilled = 137
 )
 
-// judge returns what a proof's pod has shown, if the try has ended.
-func judge(pod *corev1.Pod, record *nodes.Record, now time.Time) (result nodes.Proof, ended bool) {
+// proofResult returns what a proof's pod has shown, if the try has ended.
+func proofResult(pod *corev1.Pod, record *nodes.Record, now time.Time) (result nodes.Proof, ended bool) {
 	var state corev1.ContainerState
 	if len(pod.Status.ContainerStatuses) > 0 {
 		state = pod.Status.ContainerStatuses[0].State
@@ -35,17 +35,17 @@ func judge(pod *corev1.Pod, record *nodes.Record, now time.Time) (result nodes.P
 	case pod.Status.Phase == corev1.PodFailed && (pod.Status.Reason != "" || state.Terminated == nil):
 		return notTried("The node ended the proof's pod (%s): %s", pod.Status.Reason, pod.Status.Message), true
 	case state.Terminated != nil:
-		return judgeExit(state.Terminated), true
+		return exitResult(state.Terminated), true
 	case state.Waiting != nil && !slices.Contains([]string{"", "ContainerCreating"}, state.Waiting.Reason):
-		return judgeObstacle(state.Waiting, record, now), true
-	case now.Sub(pod.CreationTimestamp.Time) >= podTime:
-		return notTried("The proof's pod did not end in %s. See the events in the namespace %s.", podTime, pod.Namespace), true
+		return waitingResult(state.Waiting, record, now), true
+	case now.Sub(pod.CreationTimestamp.Time) >= podTimeout:
+		return notTried("The proof's pod did not end in %s. See the events in the namespace %s.", podTimeout, pod.Namespace), true
 	default:
 		return nodes.Proof{}, false
 	}
 }
 
-func judgeExit(exit *corev1.ContainerStateTerminated) nodes.Proof {
+func exitResult(exit *corev1.ContainerStateTerminated) nodes.Proof {
 	switch {
 	case exit.ExitCode == 0:
 		return nodes.Proof{Outcome: nodes.Passed}
@@ -54,13 +54,13 @@ func judgeExit(exit *corev1.ContainerStateTerminated) nodes.Proof {
 	case exit.ExitCode == exitKilled:
 		return notTried("The proof was killed.")
 	default:
-		message := cmp.Or(brief(exit.Message), fmt.Sprintf("The proof exited with code %d, and no message.", exit.ExitCode))
+		message := cmp.Or(oneLine(exit.Message), fmt.Sprintf("The proof exited with code %d, and no message.", exit.ExitCode))
 		return nodes.Proof{Outcome: nodes.Failed, Cause: nodes.NotConfined, Message: message}
 	}
 }
 
-// judgeObstacle reads the runtime's words on why it made no container.
-func judgeObstacle(waiting *corev1.ContainerStateWaiting, record *nodes.Record, now time.Time) nodes.Proof {
+// waitingResult reads the runtime's words on why it made no container.
+func waitingResult(waiting *corev1.ContainerStateWaiting, record *nodes.Record, now time.Time) nodes.Proof {
 	missing := func(kind, profile, value string, installs bool) nodes.Proof {
 		proof := nodes.Proof{Outcome: nodes.Failed, Cause: nodes.ProfileMissing}
 		remedy := fmt.Sprintf("Put it there, or set the chart's %s=true and use the default profile.", value)
@@ -69,21 +69,21 @@ func judgeObstacle(waiting *corev1.ContainerStateWaiting, record *nodes.Record, 
 			if kind == "seccomp" {
 				remedy += " The chart's nodeInstaller.kubeletDir must be the kubelet's --root-dir."
 			}
-			if now.Sub(record.Since) < installerTime {
+			if now.Sub(record.Since) < installerTimeout {
 				proof.Outcome = nodes.Pending
 			}
 		}
-		proof.Message = brief(fmt.Sprintf("The node lacks the %s profile %s. %s The kubelet says: %s", kind, profile, remedy, waiting.Message))
+		proof.Message = oneLine(fmt.Sprintf("The node lacks the %s profile %s. %s The kubelet says: %s", kind, profile, remedy, waiting.Message))
 		return proof
 	}
 	with := record.With
-	said := strings.ToLower(waiting.Message)
+	lowerMessage := strings.ToLower(waiting.Message)
 	switch creating := strings.HasPrefix(waiting.Reason, "CreateContainer"); {
-	case creating && strings.Contains(said, "apparmor is not supported"):
+	case creating && strings.Contains(lowerMessage, "apparmor is not supported"):
 		return noAppArmor
-	case creating && strings.Contains(said, "seccomp") && !strings.Contains(said, "apparmor profile"):
+	case creating && strings.Contains(lowerMessage, "seccomp") && !strings.Contains(lowerMessage, "apparmor profile"):
 		return missing("seccomp", with.SeccompProfile, "nodeInstaller.enabled", with.InstallsSeccomp)
-	case creating && strings.Contains(said, "apparmor"):
+	case creating && strings.Contains(lowerMessage, "apparmor"):
 		return missing("AppArmor", with.AppArmorProfile, "nodeInstaller.appArmor.enabled", with.InstallsAppArmor)
 	case strings.Contains(waiting.Reason, "Image"):
 		return notTried("The image %s cannot be pulled. Check the chart's agent.image and manager.imagePullSecrets. The kubelet says: %s", with.Image, waiting.Message)
@@ -95,11 +95,11 @@ func judgeObstacle(waiting *corev1.ContainerStateWaiting, record *nodes.Record, 
 var noAppArmor = nodes.Proof{Outcome: nodes.Failed, Cause: nodes.NoAppArmor, Message: "The node has no AppArmor."}
 
 func notTried(format string, args ...any) nodes.Proof {
-	return nodes.Proof{Outcome: nodes.Pending, Cause: nodes.NotTried, Message: brief(fmt.Sprintf(format, args...))}
+	return nodes.Proof{Outcome: nodes.Pending, Cause: nodes.NotTried, Message: oneLine(fmt.Sprintf(format, args...))}
 }
 
-// brief makes one short line of a message.
-func brief(message string) string {
+// oneLine makes one short line of a message.
+func oneLine(message string) string {
 	line := []rune(strings.Join(strings.Fields(message), " "))
 	if len(line) > maxMessage {
 		return string(line[:maxMessage]) + "…"

@@ -36,25 +36,25 @@ var noProfile = waiting("CreateContainerError", "cannot load seccomp profile: no
 var _ = DescribeTable("A proof's pod, where the installer provides only the seccomp profile",
 	func(status corev1.PodStatus, after time.Duration, want nodes.Outcome, words string) {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(start)}, Status: status}
-		result, ended := judge(pod, &nodes.Record{Since: start, With: nodes.Basis{InstallsSeccomp: true}}, start.Add(after))
+		result, ended := proofResult(pod, &nodes.Record{Since: start, With: nodes.Basis{InstallsSeccomp: true}}, start.Add(after))
 		Expect(ended).To(Equal(want != ""))
 		Expect(result).To(And(HaveField("Outcome", want), HaveField("Message", ContainSubstring(words))))
 	},
 	Entry("is given time to start", waiting("ContainerCreating", ""), time.Minute, nodes.Outcome(""), ""),
-	Entry("but not for ever", waiting("ContainerCreating", ""), podTime, nodes.Pending, "did not end"),
+	Entry("but not for ever", waiting("ContainerCreating", ""), podTimeout, nodes.Pending, "did not end"),
 	Entry("passes", exited(0, "Completed", ""), time.Second, nodes.Passed, ""),
 	Entry("fails in the toolbox's words", exited(1, "Error", "cause;\nremedy\n"), time.Second, nodes.Failed, "cause; remedy"),
 	Entry("waits for the installer", noProfile, time.Minute, nodes.Pending, "node installer"),
-	Entry("until that has had its time", noProfile, installerTime, nodes.Failed, "node installer"),
+	Entry("until that has had its time", noProfile, installerTimeout, nodes.Failed, "node installer"),
 	Entry("does not wait for what nobody installs", waiting("CreateContainerError", "apparmor profile not found x"), time.Second, nodes.Failed, "appArmor.enabled"),
 	Entry("finds a runtime without AppArmor", waiting("CreateContainerError", "apparmor is not supported"), time.Second, nodes.Failed, "no AppArmor"),
-	Entry("does not blame the node for an image", waiting("ErrImagePull", "no image seccomp:1"), installerTime, nodes.Pending, "cannot be pulled"),
+	Entry("does not blame the node for an image", waiting("ErrImagePull", "no image seccomp:1"), installerTimeout, nodes.Pending, "cannot be pulled"),
 	Entry("nor for a memory limit", exited(137, "OOMKilled", ""), time.Second, nodes.Pending, "toolbox.resources"),
 	Entry("nor for being full", corev1.PodStatus{Phase: corev1.PodFailed, Reason: "OutOfpods"}, time.Second, nodes.Pending, "OutOfpods"),
 )
 
 var _ = It("A failure stands through tries that say nothing, and the waits grow to a limit", func() {
-	t := trial{proof: &nodes.Proof{}}
+	t := proofTask{proof: &nodes.Proof{}}
 	t.end(nodes.Proof{Outcome: nodes.Failed, Message: "cause"}, start)
 	Expect(t.due()).To(Equal(start.Add(10 * time.Second)))
 	t.end(notTried("quota"), start)

@@ -30,12 +30,12 @@ func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) err
 		return fmt.Errorf("making the cache of proofs: %w", err)
 	}
 	r.proofs, r.busy = proofs, sets.New[string]()
-	itsNode := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, pod *corev1.Pod) []ctrl.Request {
+	enqueueNode := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, pod *corev1.Pod) []ctrl.Request {
 		return []ctrl.Request{{NamespacedName: client.ObjectKey{Name: pod.Spec.NodeName}}}
 	})
 	return errors.Join(
 		proofs.IndexField(ctx, &corev1.Pod{}, nodeIndex, func(pod client.Object) []string { return []string{pod.(*corev1.Pod).Spec.NodeName} }),
 		mgr.Add(proofs),
-		ctrl.NewControllerManagedBy(mgr).For(&corev1.Node{}).WatchesRawSource(source.Kind(proofs, &corev1.Pod{}, itsNode)).Complete(r),
+		ctrl.NewControllerManagedBy(mgr).For(&corev1.Node{}).WatchesRawSource(source.Kind(proofs, &corev1.Pod{}, enqueueNode)).Complete(r),
 	)
 }

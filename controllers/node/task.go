@@ -10,34 +10,34 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
-// trial is a sandbox to try on a node, and the place in the node's record for the result.
-type trial struct {
+// proofTask is a sandbox to try on a node, and the place in the node's record for the result.
+type proofTask struct {
 	sandbox podspec.Sandbox
 	proof   *nodes.Proof
 }
 
-// openTrials returns what is still to be proved.
-func openTrials(record *nodes.Record) (open []trial) {
+// remainingProofs returns what is still to be proved.
+func remainingProofs(record *nodes.Record) (open []proofTask) {
 	if record.Bubblewrap().Outcome != nodes.Passed {
-		open = append(open, trial{podspec.Sandbox{Backend: v1alpha1.SandboxBubblewrap, Needs: v1alpha1.NeedsSeccomp}, &record.Seccomp})
+		open = append(open, proofTask{podspec.Sandbox{Backend: v1alpha1.SandboxBubblewrap, Needs: v1alpha1.NeedsSeccomp}, &record.Seccomp})
 		if record.Seccomp.Outcome == nodes.Failed && record.AppArmor.Cause != nodes.NoAppArmor {
-			open = append(open, trial{podspec.Sandbox{Backend: v1alpha1.SandboxBubblewrap, Needs: v1alpha1.NeedsAppArmor}, &record.AppArmor})
+			open = append(open, proofTask{podspec.Sandbox{Backend: v1alpha1.SandboxBubblewrap, Needs: v1alpha1.NeedsAppArmor}, &record.AppArmor})
 		}
 	}
 	if record.Landlock.Outcome != nodes.Passed {
-		open = append(open, trial{podspec.Sandbox{Backend: v1alpha1.SandboxLandlock}, &record.Landlock})
+		open = append(open, proofTask{podspec.Sandbox{Backend: v1alpha1.SandboxLandlock}, &record.Landlock})
 	}
 	return open
 }
 
 // podName differs for each try, so that no pod's result is counted twice, or for another basis.
-func (t trial) podName(node string, record *nodes.Record) string {
+func (t proofTask) podName(node string, record *nodes.Record) string {
 	sum := sha256.Sum256(fmt.Append(nil, node, record.With, record.Since.Unix(), t.sandbox, t.proof.Tries))
 	return fmt.Sprintf("gatehouse-proof-%x", sum[:8])
 }
 
 // due returns when the next try may start.
-func (t trial) due() time.Time {
+func (t proofTask) due() time.Time {
 	if t.proof.Tries == 0 {
 		return time.Time{}
 	}
@@ -49,7 +49,7 @@ func (t trial) due() time.Time {
 }
 
 // end counts a try. One that says nothing about the node leaves an earlier failure standing.
-func (t trial) end(result nodes.Proof, now time.Time) {
+func (t proofTask) end(result nodes.Proof, now time.Time) {
 	if result.Outcome == nodes.Pending && t.proof.Outcome == nodes.Failed {
 		result = *t.proof
 	}

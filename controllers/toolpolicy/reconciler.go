@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -54,6 +55,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 
 	status := decide(before, raw, object.GetGeneration(), time.Now())
+	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	if log := logr.FromContextOrDiscard(ctx).V(1); log.Enabled() {
+		log.Info("Validated the policy", "generation", status.ObservedGeneration, "reason", ready.Reason, "warnings", len(status.Warnings))
+	}
 	if equality.Semantic.DeepEqual(before, *status) {
 		return ctrl.Result{}, nil
 	}
@@ -66,7 +71,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	case err != nil:
 		return ctrl.Result{}, fmt.Errorf("writing the policy's status: %w", err)
 	}
-	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready.Status != metav1.ConditionTrue {
+	if ready.Status != metav1.ConditionTrue {
 		r.Events.Eventf(object, nil, corev1.EventTypeWarning, ready.Reason, "Load", "%s", ready.Message)
 	}
 	return ctrl.Result{}, nil
@@ -80,10 +85,11 @@ func decide(before v1alpha1.PolicyStatus, raw []byte, generation int64, now time
 	reason, message := v1alpha1.ReasonValid, "The policy is valid."
 	p, errs := policy.Load(raw)
 	invalid := len(errs) > 0
-	if invalid {
+	switch {
+	case invalid:
 		reason, message = v1alpha1.ReasonInvalid, errs.ToAggregate().Error()
-	} else if status.Warnings = p.Warnings; len(p.Warnings) > 0 {
-		message = "The policy is valid, but see status.warnings."
+	case len(p.Warnings) > 0:
+		status.Warnings, message = p.Warnings, "The policy is valid, but see status.warnings."
 	}
 	for _, c := range []metav1.Condition{
 		{Type: v1alpha1.ConditionReady, Status: runstatus.ConditionStatus(!invalid)},

@@ -35,11 +35,11 @@ func awaitAPIServer(ctx context.Context, cluster *rest.Config) error {
 	})
 }
 
-// liveReader reads past the cache. Its NotFound ends runs and rejects calls, so it must be the API
+// strictReader reads past the cache. Its NotFound ends runs and rejects calls, so it must be the API
 // server's word on the object, and not the bare 404 of a proxy or of a server that lacks the kind as yet.
-type liveReader struct{ client.Reader }
+type strictReader struct{ client.Reader }
 
-func (r liveReader) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+func (r strictReader) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
 	err := r.Reader.Get(ctx, key, object, options...)
 	if apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err) {
 		return apierrors.NewServiceUnavailable(err.Error())

@@ -183,14 +183,14 @@ var _ = Describe("An Approval", func() {
 		Eventually(func() error {
 			_, err := a.wire().post(gatewayrpc.RouteClaim, q.ref)
 			return err
-		}).Should(beTurnedAway(gatewayrpc.StatusRefused, "used already"))
+		}).Should(beRefusedWith(gatewayrpc.StatusRefused, "used already"))
 	})
 
 	It("answers the call that it shows, and no other", func() {
 		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(Succeed())
 		Expect(a.Ask(ctx, q.Ask)).To(HaveField("Phase", v1alpha1.ApprovalApproved))
 
-		anotherCall := beTurnedAway(gatewayrpc.StatusRefused, "about another call")
+		anotherCall := beRefusedWith(gatewayrpc.StatusRefused, "about another call")
 		for _, change := range []func(*gatewayrpc.Ask){
 			func(ask *gatewayrpc.Ask) { ask.Args = tool.Args{"path": "other"} },
 			func(ask *gatewayrpc.Ask) { ask.Tool = "edit_file" },

@@ -43,7 +43,7 @@ var _ = Describe("Even without the webhooks", func() {
 		Expect(as("carl").Create(ctx, forged)).To(failWith("stamped at admission"))
 
 		_, err := startRun("unstamped").Ask(ctx, gatewayrpc.Ask{Number: 1, Nonce: "n", Args: map[string]any{}, NoSelfApproval: true})
-		Expect(err).To(beTurnedAway(gatewayrpc.StatusRefused, "creator is not known"))
+		Expect(err).To(beRefusedWith(gatewayrpc.StatusRefused, "creator is not known"))
 	})
 })
 
@@ -70,7 +70,7 @@ var _ = Describe("An approved copy of an Approval, which the gateway did not mak
 		plant(2, nil)
 		q.Number = 2
 		_, err := a.Ask(ctx, q.Ask)
-		Expect(err).To(beTurnedAway(gatewayrpc.StatusRefused, "another call"))
+		Expect(err).To(beRefusedWith(gatewayrpc.StatusRefused, "another call"))
 	})
 
 	It("authorises nothing in place of the real one", func() {

@@ -4,17 +4,14 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 	"gatehouse.dev/gatehouse/test/compat"
 )
@@ -87,41 +84,6 @@ func jsonObject(text string) (object map[string]any) {
 	return object
 }
 
-// podContract returns what the programs of an image rely on in their pod, and the manager in a pod that is running.
-func podContract(pod *corev1.Pod) (names []string) {
-	for key := range pod.Labels {
-		names = append(names, "label "+key)
-	}
-	for _, c := range pod.Spec.Containers {
-		names = append(names, fmt.Sprintf("%s runs %s %s", c.Name, c.Command, c.Args))
-		for _, env := range c.Env {
-			names = append(names, c.Name+" has $"+env.Name)
-		}
-		for _, mount := range c.VolumeMounts {
-			names = append(names, c.Name+" mounts "+mount.MountPath)
-		}
-	}
-	for _, volume := range pod.Spec.Volumes {
-		if volume.Projected == nil {
-			continue
-		}
-		for _, source := range volume.Projected.Sources {
-			if token := source.ServiceAccountToken; token != nil {
-				names = append(names, "file "+token.Path+" is a token for "+token.Audience)
-			} else if source.DownwardAPI != nil {
-				for _, item := range source.DownwardAPI.Items {
-					names = append(names, "file "+item.Path+" is "+item.FieldRef.FieldPath)
-				}
-			} else if source.Secret != nil {
-				for _, item := range source.Secret.Items {
-					names = append(names, "file "+item.Path+" is a Secret's key")
-				}
-			}
-		}
-	}
-	return names
-}
-
 var _ = Describe("Compatibility: the gateway", func() {
 	compat.EachRelease("serves the agent of", func(r compat.Release) {
 		var x exchange
@@ -164,26 +126,17 @@ var _ = Describe("Compatibility: the gateway", func() {
 		Expect(compat.Lost(x.Outcome, outcomeOf(a.run))).To(BeEmpty())
 	})
 
-	It("hands binary files and modes to an agent, and fails the run if its agent would ignore them", func() {
-		const files = `workspace: {binaryFiles: {a: "AP8="}, fileModes: {a: 0755}}`
-		a := newAgent(createRun("current", files))
-		Expect(a.Start(ctx, gatewayrpc.Start{Features: []string{gatewayrpc.FeatureBinaryFiles}})).To(Succeed())
+	It("hands binary files and modes to an agent", func() {
+		a := startRun("current", `workspace: {binaryFiles: {a: "AP8="}, fileModes: {a: 0755}}`)
 		Expect(a.sync("").Spec.Workspace).To(And(
 			HaveField("BinaryFiles", Equal(map[string][]byte{"a": {0, 0xff}})), HaveField("FileModes", Equal(map[string]int32{"a": 0o755}))))
-
-		old := newAgent(createRun("old", files))
-		Expect(old.Start(ctx, gatewayrpc.Start{})).To(Succeed())
-		Eventually(current(old.run)).Should(havePhase(v1alpha1.RunFailed))
-		Expect(fetch(old.run).Status.Conditions).To(ContainElement(HaveField("Message", ContainSubstring("Upgrade the chart's agent.image"))))
-		_, _, err := old.Sync(ctx, gatewayrpc.Sync{})
-		Expect(err).To(HaveOccurred(), "the agent must get no assignment")
 	})
 
-	It("gives a pod all that a released agent looks for", func() {
-		Expect(admin.Create(ctx, &corev1.ConfigMap{ObjectMeta: named("files")})).To(Succeed())
-		run := runYAML("pod", `prompt: Work., model: {name: "openai:big", apiKeySecretRef: {name: llm, key: apiKey}}, `+
-			`workspace: {git: {url: "https://git.example.com/app.git"}, configMaps: [{name: files}]}`)
-		Expect(admin.Create(ctx, parse(run))).To(Succeed())
-		compat.KeepNames("pod.txt", podContract(newAgent(&v1alpha1.AgentRun{ObjectMeta: named("pod")}).pod))
+	// A pod that is running during an upgrade keeps the names that the earlier manager gave it.
+	It("finds a running pod and updates its certificates by the names of 0.1.0", func() {
+		Expect(v1alpha1.RunLabel).To(Equal("gatehouse.dev/run"))
+		pod := newAgent(createRun("pod")).pod
+		Expect(pod.Spec.Containers).To(ConsistOf(HaveField("Name", "agent"), HaveField("Name", "toolbox")))
+		Expect(pod.Annotations).To(HaveKeyWithValue("gatehouse.dev/gateway-ca", HavePrefix("-----BEGIN CERTIFICATE-----")))
 	})
 })

@@ -115,7 +115,7 @@ var _ = It("Compatibility: the gateway records an exchange with today's client, 
 	ref.UID, ref.Claimant = asked.UID, "first"
 	Expect(c.Claim(ctx, ref)).To(HaveField("Phase", v1alpha1.ApprovalApproved))
 	ref.Claimant = "second"
-	Expect(c.Claim(ctx, ref)).Error().To(beTurnedAway(gatewayrpc.StatusRefused, ""))
+	Expect(c.Claim(ctx, ref)).Error().To(beRefusedWith(gatewayrpc.StatusRefused, ""))
 	ref.Number = 2
 	Expect(c.Await(ctx, ref)).To(HaveField("Phase", gatewayrpc.ApprovalDeleted))
 
@@ -126,7 +126,7 @@ var _ = It("Compatibility: the gateway records an exchange with today's client, 
 		Phase: v1alpha1.RunSucceeded, Cause: gatewayrpc.Cause{Reason: v1alpha1.ReasonCompleted, Message: "It ended."}, Output: "Done.",
 		Usage: usage, VerdictsByRule: byRule, Result: json.RawMessage(`{"count":3}`), Commit: commit, JournalBytes: 200, Archive: compat.Newest("archive.tar.gz"),
 	})).To(Succeed())
-	Expect(c.Start(ctx, started)).To(beTurnedAway(gatewayrpc.StatusDismissed, ""))
+	Expect(c.Start(ctx, started)).To(beRefusedWith(gatewayrpc.StatusDismissed, ""))
 
 	x.Outcome = outcomeOf(a.run)
 	compat.RecordYAML("gateway.yaml", x)

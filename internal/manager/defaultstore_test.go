@@ -137,7 +137,7 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 			return broken
 		})).Error().To(MatchError(broken))
 		finish(a, stored)
-		Expect(upload(a, []byte("late"))).Error().To(beTurnedAway(gatewayrpc.StatusDismissed, ""))
+		Expect(upload(a, []byte("late"))).Error().To(beRefusedWith(gatewayrpc.StatusDismissed, ""))
 		Expect(read(a.run, gatehouse.S3Access{})).To(BeEquivalentTo("whole"))
 	})
 
@@ -163,5 +163,6 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 		primary.start()
 		awaitWebhooks()
 		Eventually(read).WithArguments(a.run, gatehouse.S3Access{}).Should(BeEquivalentTo("kept"))
+		expectDebugLine("archivelink", `"name":"renewed"`)
 	})
 })

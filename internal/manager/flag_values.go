@@ -27,7 +27,8 @@ func budgetInto(bytes *int64) func(string) error {
 		if err != nil {
 			return errors.New("archives.budget is no amount: write one such as 768Mi, or 0 for no limit")
 		}
-		if *bytes = budget.Value(); *bytes != 0 && *bytes < gatewayrpc.MaxArchive {
+		*bytes = budget.Value()
+		if *bytes != 0 && *bytes < gatewayrpc.MaxArchive {
 			return fmt.Errorf("archives.budget would let no run start: give at least %dM, or 0 for no limit", gatewayrpc.MaxArchive/1_000_000)
 		}
 		return nil

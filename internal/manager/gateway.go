@@ -20,13 +20,13 @@ import (
 // drainTimeout is how long a stopping replica gives the requests under way. An agent repeats one that is cut off.
 const drainTimeout = 10 * time.Second
 
-func addGateway(ctx context.Context, mgr ctrl.Manager, o Options, status runstatus.Writer, keeper *certs.Keeper) error {
+func addGateway(ctx context.Context, mgr ctrl.Manager, o Options, status runstatus.Writer, rotator *certs.Rotator) error {
 	api, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
 	}
 	handler, err := gateway.New(ctx, gateway.Config{
-		Client: mgr.GetClient(), Live: liveReader{mgr.GetAPIReader()}, Informers: mgr.GetCache(), Status: status, Prices: o.Prices,
+		Client: mgr.GetClient(), APIReader: strictReader{mgr.GetAPIReader()}, Informers: mgr.GetCache(), Status: status, Prices: o.Prices,
 		DefaultStore: o.DefaultStore,
 		Ping:         func(ctx context.Context) error { return ping(ctx, api) },
 	})
@@ -41,7 +41,7 @@ func addGateway(ctx context.Context, mgr ctrl.Manager, o Options, status runstat
 		ReadTimeout:       time.Minute,
 		IdleTimeout:       2 * time.Minute,
 	}
-	keeper.Serve(server.TLSConfig)
+	rotator.ConfigureTLS(server.TLSConfig)
 	return mgr.Add(gatewayServer{server})
 }
 
@@ -60,7 +60,7 @@ func (g gatewayServer) Start(ctx context.Context) error {
 	}
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
-	if g.server.Shutdown(draining) != nil {
+	if err := g.server.Shutdown(draining); err != nil {
 		return g.server.Close()
 	}
 	return nil

@@ -42,7 +42,7 @@ var _ = Describe("Access to the gateway", func() {
 		func(token func() string) {
 			w := a.wire()
 			w.token = token()
-			expectOnEveryRoute(w, beTurnedAway(http.StatusUnauthorized, gatewayrpc.Audience))
+			expectOnEveryRoute(w, beRefusedWith(http.StatusUnauthorized, gatewayrpc.Audience))
 		},
 		Entry("no token", func() string { return "" }),
 		Entry("not a token", func() string { return "nonsense" }),
@@ -63,17 +63,17 @@ var _ = Describe("Access to the gateway", func() {
 			w.token = tokenOf(namespace, "default", twin, gatewayrpc.Audience)
 			_, err := w.post(gatewayrpc.RouteStart, started)
 			return err
-		}).Should(beTurnedAway(gatewayrpc.StatusDismissed, "this pod is no run's"))
-		expectOnEveryRoute(w, beTurnedAway(gatewayrpc.StatusDismissed, "this pod is no run's"))
+		}).Should(beRefusedWith(gatewayrpc.StatusDismissed, "this pod is no run's"))
+		expectOnEveryRoute(w, beRefusedWith(gatewayrpc.StatusDismissed, "this pod is no run's"))
 	})
 
 	It("is not given to a second process in the pod", func() {
 		Expect(a.Start(ctx, started)).To(Succeed(), "the first may repeat itself")
 		w := a.wire()
 		w.agentID = "second"
-		expectOnEveryRoute(w, beTurnedAway(gatewayrpc.StatusDismissed, "another process"))
+		expectOnEveryRoute(w, beRefusedWith(gatewayrpc.StatusDismissed, "another process"))
 		w.agentID = ""
-		expectOnEveryRoute(w, beTurnedAway(gatewayrpc.StatusRefused, gatewayrpc.AgentHeader))
+		expectOnEveryRoute(w, beRefusedWith(gatewayrpc.StatusRefused, gatewayrpc.AgentHeader))
 	})
 
 	It("shows one run nothing of another", func() {
@@ -88,7 +88,7 @@ var _ = Describe("Access to the gateway", func() {
 
 		w := a.wire()
 		w.agentID = other.run.Status.AgentID
-		expectOnEveryRoute(w, beTurnedAway(gatewayrpc.StatusDismissed, "another process"))
+		expectOnEveryRoute(w, beRefusedWith(gatewayrpc.StatusDismissed, "another process"))
 	})
 
 	It("lets no agent approve its own call", func() {
@@ -104,12 +104,12 @@ var _ = Describe("Access to the gateway", func() {
 
 	It("ends with the run", func() {
 		Expect(a.Finish(ctx, succeeded(nil))).To(Succeed())
-		Expect(a.Progress(ctx, gatewayrpc.Progress{})).To(beTurnedAway(gatewayrpc.StatusDismissed, "ended as Succeeded"))
+		Expect(a.Progress(ctx, gatewayrpc.Progress{})).To(beRefusedWith(gatewayrpc.StatusDismissed, "ended as Succeeded"))
 	})
 
 	It("refuses for good a request that cannot be served", func() {
-		Expect(a.wire().post(gatewayrpc.RouteAsk, `{"number": "one"}`)).Error().To(beTurnedAway(gatewayrpc.StatusRefused, "reading the request"))
+		Expect(a.wire().post(gatewayrpc.RouteAsk, `{"number": "one"}`)).Error().To(beRefusedWith(gatewayrpc.StatusRefused, "reading the request"))
 		huge := gatewayrpc.Ask{Number: 1, Nonce: "n", Args: map[string]any{"content": strings.Repeat("x", gatewayrpc.MaxArguments)}}
-		Expect(a.Ask(ctx, huge)).Error().To(beTurnedAway(gatewayrpc.StatusRefused, "at most"))
+		Expect(a.Ask(ctx, huge)).Error().To(beRefusedWith(gatewayrpc.StatusRefused, "at most"))
 	})
 })

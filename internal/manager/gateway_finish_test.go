@@ -67,7 +67,7 @@ var _ = Describe("Finishing a run", func() {
 	})
 
 	It("splits the largest archive, and refuses a larger one", func() {
-		Expect(a.Finish(ctx, succeeded(noise(gatewayrpc.MaxArchive+1)))).To(beTurnedAway(gatewayrpc.StatusRefused, "at most"))
+		Expect(a.Finish(ctx, succeeded(noise(gatewayrpc.MaxArchive+1)))).To(beRefusedWith(gatewayrpc.StatusRefused, "at most"))
 		Expect(a.Finish(ctx, succeeded(noise(gatewayrpc.MaxArchive)))).To(Succeed())
 		expectStored(noise(gatewayrpc.MaxArchive), 8)
 	})
@@ -83,7 +83,7 @@ var _ = Describe("Finishing a run", func() {
 		}).Should(failWith("exceeded quota"))
 
 		Expect(patchStatus(quota, "{hard: {configmaps: 1}}")).To(Succeed())
-		Eventually(finish).Should(beTurnedAway(gatewayrpc.StatusRefused, "limited: configmaps=1"))
+		Eventually(finish).Should(beRefusedWith(gatewayrpc.StatusRefused, "limited: configmaps=1"))
 		Expect(fetch(a.run)).To(And(havePhase(v1alpha1.RunRunning), HaveField("Status.Outputs", BeNil())))
 
 		Expect(patchStatus(quota, "{hard: {configmaps: 2}}")).To(Succeed())
@@ -95,7 +95,7 @@ var _ = Describe("Finishing a run", func() {
 		archive := noise(10)
 		name := owned.Name(a.run, fmt.Sprintf("out-%.6x-0", sha256.Sum256(archive)))
 		Expect(admin.Create(ctx, &corev1.ConfigMap{ObjectMeta: named(name)})).To(Succeed())
-		Expect(a.Finish(ctx, succeeded(archive))).To(beTurnedAway(gatewayrpc.StatusRefused, name+": it cannot be stored, as another of that name is in the way"))
+		Expect(a.Finish(ctx, succeeded(archive))).To(beRefusedWith(gatewayrpc.StatusRefused, name+": it cannot be stored, as another of that name is in the way"))
 
 		Expect(a.Finish(ctx, gatewayrpc.Finish{Phase: v1alpha1.RunFailed, Cause: gatewayrpc.Cause{Reason: v1alpha1.ReasonOutputsNotStored}})).To(Succeed())
 		Expect(fetch(a.run)).To(And(havePhase(v1alpha1.RunFailed), HaveField("Status.Outputs", BeNil())))
@@ -113,7 +113,7 @@ var _ = Describe("Finishing a run", func() {
 		func(change func(*gatewayrpc.Finish), says string) {
 			request := succeeded(nil)
 			change(&request)
-			Expect(a.Finish(ctx, request)).To(beTurnedAway(gatewayrpc.StatusRefused, says))
+			Expect(a.Finish(ctx, request)).To(beRefusedWith(gatewayrpc.StatusRefused, says))
 			Expect(fetch(a.run)).To(havePhase(v1alpha1.RunRunning))
 		},
 		Entry("a phase that is no end", func(f *gatewayrpc.Finish) { f.Phase = v1alpha1.RunPending }, "cannot end as"),

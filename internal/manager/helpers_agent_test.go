@@ -144,8 +144,8 @@ func (w wire) post(route string, request any) (string, error) {
 	return string(answer), err
 }
 
-// beTurnedAway matches the gateway's error with a status and part of its message.
-func beTurnedAway(status int, message string) types.GomegaMatcher {
+// beRefusedWith matches the gateway's error with a status and part of its message.
+func beRefusedWith(status int, message string) types.GomegaMatcher {
 	return And(failWith(message), MatchError(func(err error) bool { return gatewayrpc.HasStatus(err, status) }, fmt.Sprint("has the status ", status)))
 }
 

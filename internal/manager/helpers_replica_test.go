@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/types"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +24,9 @@ import (
 )
 
 const loopback = "127.0.0.1"
+
+// debugLog holds what the controllers of all replicas have logged.
+var debugLog = gbytes.NewBuffer()
 
 // replica is one manager. It keeps its ports when it is started again.
 type replica struct {
@@ -42,8 +47,8 @@ func newReplica() *replica {
 	return &replica{options: manager.Options{
 		Namespace: systemNamespace, Name: release, Host: loopback, ListenHost: loopback,
 		WebhookPort: ports[0], GatewayPort: ports[1], HealthAddress: fmt.Sprintf("%s:%d", loopback, ports[2]), MetricsAddress: "0",
-		Prices: installedPrices,
-		Pods:   podspec.Config{Image: "agent:test", SeccompProfile: nodeprofile.SeccompPath, AppArmorProfile: nodeprofile.AppArmorName},
+		Prices: installedPrices, Debug: true, DebugOutput: io.MultiWriter(debugLog, GinkgoWriter),
+		Pods: podspec.Config{Image: "agent:test", SeccompProfile: nodeprofile.SeccompPath, AppArmorProfile: nodeprofile.AppArmorName},
 	}}
 }
 

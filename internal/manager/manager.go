@@ -3,10 +3,13 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -62,33 +65,36 @@ func Run(ctx context.Context, cluster *rest.Config, o Options) error {
 }
 
 func run(ctx context.Context, cluster *rest.Config, o Options) error {
-	keeper := &certs.Keeper{Secret: client.ObjectKey{Namespace: o.Namespace, Name: o.Name}, Host: o.Host, Webhooks: o.Webhooks}
-	mgr, err := newManager(cluster, o, keeper)
+	rotator := &certs.Rotator{Secret: client.ObjectKey{Namespace: o.Namespace, Name: o.Name}, Host: o.Host, Webhooks: o.Webhooks}
+	mgr, err := newManager(cluster, o, rotator)
 	if err != nil {
 		return fmt.Errorf("creating the manager: %w", err)
+	}
+	if o.Debug {
+		mgr = debugManager{Manager: mgr, output: cmp.Or[io.Writer](o.DebugOutput, os.Stderr)}
 	}
 	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return fmt.Errorf("creating the client for logs: %w", err)
 	}
-	cached, live, events := mgr.GetClient(), liveReader{mgr.GetAPIReader()}, mgr.GetEventRecorder("gatehouse")
+	cached, apiReader, events := mgr.GetClient(), strictReader{mgr.GetAPIReader()}, mgr.GetEventRecorder("gatehouse")
 	status := runstatus.Writer{Client: cached, Events: events, Count: metrics.RunChanged}
-	keeper.Client = cached
-	templates := webhook.Templates{Live: live, Prices: o.Prices, ValidateTimes: agentschedule.ValidateTimes}
+	rotator.Client = cached
+	templates := webhook.Templates{APIReader: apiReader, Prices: o.Prices, ValidateTimes: agentschedule.ValidateTimes}
 	webhook.Register(mgr.GetWebhookServer(), templates, fmt.Sprintf("system:serviceaccount:%s:%s", o.Namespace, o.Name))
 
 	err = errors.Join(
 		objectcache.AddIndexes(ctx, mgr.GetFieldIndexer()),
-		keeper.SetupWithManager(mgr),
-		(&agentrun.Reconciler{Client: cached, Live: live, Logs: core, Status: status, Pods: o.Pods, CABundle: keeper.Bundle, Limits: o.ActiveRuns, DefaultStore: o.DefaultStore != nil}).SetupWithManager(mgr),
-		(&agentbatch.Reconciler{Client: cached, Live: live, Events: events, CheckItems: templates.CheckItems}).SetupWithManager(mgr),
-		(&agentschedule.Reconciler{Client: cached, Live: live, Events: events}).SetupWithManager(mgr),
-		(&approval.Reconciler{Client: cached, Live: live, Events: events}).SetupWithManager(mgr),
+		rotator.SetupWithManager(mgr),
+		(&agentrun.Reconciler{Client: cached, APIReader: apiReader, Logs: core, Status: status, Pods: o.Pods, CABundle: rotator.Bundle, Limits: o.ActiveRuns, DefaultStore: o.DefaultStore != nil}).SetupWithManager(mgr),
+		(&agentbatch.Reconciler{Client: cached, APIReader: apiReader, Events: events, CheckItems: templates.CheckItems}).SetupWithManager(mgr),
+		(&agentschedule.Reconciler{Client: cached, APIReader: apiReader, Events: events}).SetupWithManager(mgr),
+		(&approval.Reconciler{Client: cached, APIReader: apiReader, Events: events}).SetupWithManager(mgr),
 		(&toolpolicy.Reconciler{Client: cached, Events: events, Kind: policystore.ToolPolicy}).SetupWithManager(mgr),
-		addGateway(ctx, mgr, o, status, keeper),
+		addGateway(ctx, mgr, o, status, rotator),
 		addMetrics(ctx, mgr, o),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
-		mgr.AddReadyzCheck("certificates", keeper.Ready),
+		mgr.AddReadyzCheck("certificates", rotator.Ready),
 	)
 	if !o.Scope.Secondary {
 		err = errors.Join(err,
@@ -97,7 +103,7 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 		)
 	}
 	if o.DefaultStore != nil {
-		err = errors.Join(err, (&agentrun.LinkRenewer{Client: cached, Live: live, Store: o.DefaultStore}).SetupWithManager(mgr))
+		err = errors.Join(err, (&agentrun.LinkRenewer{Client: cached, APIReader: apiReader, Store: o.DefaultStore}).SetupWithManager(mgr))
 	}
 	if o.Notifications.Dir != "" {
 		err = errors.Join(err, (&approval.Notifier{Client: cached, Events: events, Webhook: o.Notifications}).SetupWithManager(mgr))
@@ -108,7 +114,7 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 	return mgr.Start(ctx)
 }
 
-func newManager(cluster *rest.Config, o Options, keeper *certs.Keeper) (ctrl.Manager, error) {
+func newManager(cluster *rest.Config, o Options, rotator *certs.Rotator) (ctrl.Manager, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, admissionv1.AddToScheme, authenticationv1.AddToScheme, v1alpha1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
@@ -151,7 +157,7 @@ func newManager(cluster *rest.Config, o Options, keeper *certs.Keeper) (ctrl.Man
 		PprofBindAddress:       o.ProfilingAddress,
 		Metrics:                metricsserver.Options{BindAddress: o.MetricsAddress},
 		WebhookServer: webhookserver.NewServer(webhookserver.Options{
-			Host: o.ListenHost, Port: o.WebhookPort, TLSOpts: []func(*tls.Config){keeper.Serve},
+			Host: o.ListenHost, Port: o.WebhookPort, TLSOpts: []func(*tls.Config){rotator.ConfigureTLS},
 		}),
 	})
 }

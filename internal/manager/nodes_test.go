@@ -96,6 +96,7 @@ var _ = Describe("A node's proof", func() {
 		Expect(fetch(node.Node).Annotations).To(HaveKeyWithValue("other", "kept"))
 		Expect(node.proofs()).To(BeEmpty())
 		Expect(windows.record()).To(BeZero())
+		expectDebugLine("node", `"sandbox":"Landlock"`, `"outcome":"Passed"`)
 
 		Expect(patchStatus(node.Node, "{nodeInfo: {bootID: second}}")).To(Succeed())
 		node.answer(v1alpha1.NeedsSeccomp, failsWith("bwrap: No space left on device"))

@@ -94,6 +94,7 @@ var _ = Describe("Notifications", func() {
 			HaveField("Note", And(ContainSubstring("429"), Not(ContainSubstring("credential")))))))
 		Expect(patch(admin, waiting, "metadata: {labels: {seen: by-me}}")).To(Succeed())
 		Eventually(current(waiting)).Should(notified)
+		expectDebugLine("notifier", waiting.Name)
 		attempts := rc.attemptsAt(waiting.Name)
 		Expect(attempts[1]).To(BeTemporally(">=", attempts[0].Add(3*time.Second)))
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -39,6 +40,9 @@ type Options struct {
 	HealthAddress, MetricsAddress string
 	// ProfilingAddress is where pprof is served; "" is nowhere.
 	ProfilingAddress string
+	// Debug makes the controllers log their decisions, to DebugOutput or else to standard error.
+	Debug       bool
+	DebugOutput io.Writer
 	// ListenHost is the address that the webhooks and the gateway listen on; "" is all.
 	ListenHost string
 
@@ -67,6 +71,7 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 	flags.StringVar(&o.HealthAddress, "health-address", ":8081", "the address of /healthz and /readyz")
 	flags.StringVar(&o.MetricsAddress, "metrics-address", ":8080", `the address of /metrics, or "0" for none`)
 	flags.StringVar(&o.ProfilingAddress, "profiling-address", "", "the address of /debug/pprof/, which asks for no credentials, such as 127.0.0.1:6060; none unless given")
+	flags.Func("log-level", "info, or debug to log each decision of the controllers too (default info)", o.setLogLevel)
 	flags.StringVar(&o.Notifications.Dir, "notification-dir", "", "the directory with the files url and signingKey of a webhook to tell of pending Approvals")
 	flags.StringVar((*string)(&o.Notifications.Format), "notification-format", string(notify.JSON), "the format of notifications: json or slack")
 

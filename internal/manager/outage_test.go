@@ -99,7 +99,7 @@ var _ = Describe("An outage", func() {
 
 		link.fail("/toolpolicies?", unavailable)
 		Expect(patch(admin, policy, "spec: {profile: readonly}")).To(Succeed())
-		Eventually(func() error { _, err := lease(); return err }).Should(beTurnedAway(http.StatusServiceUnavailable, "watches"))
+		Eventually(func() error { _, err := lease(); return err }).Should(beRefusedWith(http.StatusServiceUnavailable, "watches"))
 
 		link.mend()
 		var first string
@@ -120,7 +120,7 @@ var _ = Describe("An outage", func() {
 		w.to = linked
 		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(Succeed())
 		link.fail("/tokenreviews", unavailable)
-		Expect(w.post(gatewayrpc.RouteSync, gatewayrpc.Sync{})).Error().To(beTurnedAway(http.StatusServiceUnavailable, "reviewing the token"))
+		Expect(w.post(gatewayrpc.RouteSync, gatewayrpc.Sync{})).Error().To(beRefusedWith(http.StatusServiceUnavailable, "reviewing the token"))
 		link.mend()
 		Eventually(w.post).WithArguments(gatewayrpc.RouteSync, gatewayrpc.Sync{}).Should(ContainSubstring("patient"))
 
@@ -141,7 +141,7 @@ var _ = Describe("An outage", func() {
 				gatewayrpc.RouteStart: started, gatewayrpc.RouteProgress: gatewayrpc.Progress{},
 				gatewayrpc.RouteAsk: next, gatewayrpc.RouteClaim: q.ref, gatewayrpc.RouteFinish: succeeded(noise(10)),
 			} {
-				Expect(w.post(route, request)).Error().To(beTurnedAway(http.StatusServiceUnavailable, ""), "%s on %s", name, route)
+				Expect(w.post(route, request)).Error().To(beRefusedWith(http.StatusServiceUnavailable, ""), "%s on %s", name, route)
 			}
 		}
 		link.mend()

@@ -44,7 +44,7 @@ func expectDismissed(w wire) {
 		answers[route] = inBackground(func() error { _, err := w.post(route, "{}"); return err })
 	}
 	for route, answer := range answers {
-		Expect(<-answer).To(beTurnedAway(gatewayrpc.StatusDismissed, ""), route)
+		Expect(<-answer).To(beRefusedWith(gatewayrpc.StatusDismissed, ""), route)
 	}
 }
 
@@ -108,7 +108,7 @@ var _ = Describe("A run that outlives its pod", func() {
 		next := a.successor()
 		Expect(next.Claim(ctx, q.ref)).To(HaveField("Phase", v1alpha1.ApprovalApproved))
 		for _, q.ref.Claimant = range []string{"", "another"} {
-			Expect(next.Claim(ctx, q.ref)).Error().To(beTurnedAway(gatewayrpc.StatusRefused, "used already"))
+			Expect(next.Claim(ctx, q.ref)).Error().To(beRefusedWith(gatewayrpc.StatusRefused, "used already"))
 		}
 	})
 
@@ -129,7 +129,7 @@ var _ = Describe("A run that outlives its pod", func() {
 			another.Number++
 			_, err := a.Ask(ctx, another)
 			return err
-		}).Should(beTurnedAway(gatewayrpc.StatusRefused, "quota"))
+		}).Should(beRefusedWith(gatewayrpc.StatusRefused, "quota"))
 		Expect(a.Ask(ctx, q.Ask)).To(found)
 	})
 
@@ -182,7 +182,7 @@ var _ = Describe("The end of a run", func() {
 		Expect(admin.Delete(ctx, a.run)).To(Succeed())
 		Eventually(func() error { _, err := a.wire().post(gatewayrpc.RouteSync, "{}"); return err }).Should(HaveOccurred())
 		createRun("orphaning")
-		Expect(a.wire().post(gatewayrpc.RouteStart, started)).Error().To(beTurnedAway(gatewayrpc.StatusDismissed, "no run's"))
+		Expect(a.wire().post(gatewayrpc.RouteStart, started)).Error().To(beRefusedWith(gatewayrpc.StatusDismissed, "no run's"))
 	})
 
 	It("keeps the nulls of the result", func() {

@@ -82,44 +82,44 @@ func runLimited(ctx context.Context, cluster *rest.Config, o Options) error {
 		return fmt.Errorf("creating the client for access reviews: %w", err)
 	}
 	listed := o.Scope.Namespaces
-	open, err := withRights(ctx, api, listed)
+	served, err := authorizedNamespaces(ctx, api, listed)
 	for err == nil && ctx.Err() == nil {
-		if len(open) == 0 {
+		if len(served) == 0 {
 			return fmt.Errorf("the manager has rights in none of its namespaces (%s): create them, and upgrade the release", strings.Join(listed, ", "))
 		}
 		for _, name := range listed {
-			if !slices.Contains(open, name) {
+			if !slices.Contains(served, name) {
 				ctrl.Log.Info("Not serving a namespace that is gone or lacks the manager's RoleBinding; create it, and upgrade the release", "namespace", name)
 			}
 		}
-		o.Scope.Namespaces = open
+		o.Scope.Namespaces = served
 		running, stop := context.WithCancel(ctx)
 		next := make(chan []string, 1)
-		go func(open []string) {
+		go func(served []string) {
 			defer stop()
-			next <- awaitOtherRights(running, api, listed, open)
-		}(open)
+			next <- awaitRightsChange(running, api, listed, served)
+		}(served)
 		err = run(running, cluster, o)
 		stop()
-		open = <-next
+		served = <-next
 	}
 	return err
 }
 
-// awaitOtherRights returns the listed namespaces in which the manager has rights, once they differ from open or ctx ends.
-func awaitOtherRights(ctx context.Context, api authorizationclient.SelfSubjectAccessReviewsGetter, listed, open []string) []string {
+// awaitRightsChange returns the listed namespaces in which the manager has rights, once they differ from open or ctx ends.
+func awaitRightsChange(ctx context.Context, api authorizationclient.SelfSubjectAccessReviewsGetter, listed, served []string) []string {
 	_ = wait.PollUntilContextCancel(ctx, rightsInterval, false, func(ctx context.Context) (bool, error) {
-		now, err := withRights(ctx, api, listed)
-		changed := err == nil && !slices.Equal(now, open) // an outage changes nothing
+		now, err := authorizedNamespaces(ctx, api, listed)
+		changed := err == nil && !slices.Equal(now, served) // an outage changes nothing
 		if changed {
-			open = now
+			served = now
 		}
 		return changed, nil
 	})
-	return open
+	return served
 }
 
-func withRights(ctx context.Context, api authorizationclient.SelfSubjectAccessReviewsGetter, namespaces []string) (open []string, err error) {
+func authorizedNamespaces(ctx context.Context, api authorizationclient.SelfSubjectAccessReviewsGetter, namespaces []string) (served []string, err error) {
 	for _, name := range namespaces {
 		review := &authorizationv1.SelfSubjectAccessReview{}
 		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
@@ -129,8 +129,8 @@ func withRights(ctx context.Context, api authorizationclient.SelfSubjectAccessRe
 			return nil, fmt.Errorf("asking for the manager's rights in %s: %w", name, err)
 		}
 		if review.Status.Allowed {
-			open = append(open, name)
+			served = append(served, name)
 		}
 	}
-	return open, nil
+	return served, nil
 }

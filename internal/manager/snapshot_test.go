@@ -74,7 +74,7 @@ var _ = Describe("A run's snapshot", func() {
 				size++
 			}
 			return err
-		}).Should(beTurnedAway(gatewayrpc.StatusRefused, "quota"))
+		}).Should(beRefusedWith(gatewayrpc.StatusRefused, "quota"))
 		expectOnly(10, true)
 	})
 

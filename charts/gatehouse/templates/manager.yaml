@@ -78,6 +78,9 @@ spec:
           args:
             - -namespace={{ .Release.Namespace }}
             - -name={{ $name }}
+            {{- if eq (toString .Values.manager.logLevel) "debug" }}
+            - -log-level=debug
+            {{- end }}
             {{- range .Values.namespaces }}
             - {{ print "-serve-namespace=" . | quote }}
             {{- end }}

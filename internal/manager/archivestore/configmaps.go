@@ -28,8 +28,8 @@ var ErrRefused = errors.New("cannot be stored")
 // ConfigMaps writes and deletes parts.
 type ConfigMaps struct {
 	Client client.Writer
-	// Live reads past the cache, which holds no ConfigMaps.
-	Live client.Reader
+	// APIReader reads past the cache, which holds no ConfigMaps.
+	APIReader client.Reader
 }
 
 // Put stores data. The parts are named from their content, so a repeated Put meets those that it has stored already.
@@ -73,7 +73,7 @@ func partSuffix(kind string, sum [sha256.Size]byte, index int) string {
 func (s ConfigMaps) Delete(ctx context.Context, run *v1alpha1.AgentRun, names []string) error {
 	for _, name := range names {
 		part := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}}
-		err := s.Live.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: name}, part)
+		err := s.APIReader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: name}, part)
 		if err == nil && metav1.IsControlledBy(part, run) {
 			err = s.Client.Delete(ctx, &corev1.ConfigMap{ObjectMeta: part.ObjectMeta}, client.Preconditions{UID: &part.UID})
 		}
@@ -88,7 +88,7 @@ func (s ConfigMaps) Delete(ctx context.Context, run *v1alpha1.AgentRun, names []
 // what exists.
 func (s ConfigMaps) putPart(ctx context.Context, part *corev1.ConfigMap) error {
 	existing := &corev1.ConfigMap{}
-	switch err := s.Live.Get(ctx, client.ObjectKeyFromObject(part), existing); {
+	switch err := s.APIReader.Get(ctx, client.ObjectKeyFromObject(part), existing); {
 	case apierrors.IsNotFound(err):
 		return s.Client.Create(ctx, part)
 	case err != nil:

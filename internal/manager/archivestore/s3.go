@@ -54,7 +54,7 @@ func (s *S3) key(name string) (string, error) {
 }
 
 // WriteLink puts a new link to a run's object in the run's ConfigMap for it. live reads past the cache.
-func (s *S3) WriteLink(ctx context.Context, writer client.Writer, live client.Reader, run *v1alpha1.AgentRun) error {
+func (s *S3) WriteLink(ctx context.Context, writer client.Writer, apiReader client.Reader, run *v1alpha1.AgentRun) error {
 	object, err := s.Object(run)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (s *S3) WriteLink(ctx context.Context, writer client.Writer, live client.Re
 	wanted, existing := &corev1.ConfigMap{ObjectMeta: owned.Meta(run, s3spec.LinkSuffix), Data: map[string]string{
 		s3spec.LinkURLKey: link, s3spec.LinkEndpointKey: s.Spec.Endpoint, s3spec.LinkRegionKey: s.Spec.Region, v1alpha1.AuthorityKey: s.certificates(),
 	}}, &corev1.ConfigMap{}
-	switch err = live.Get(ctx, client.ObjectKeyFromObject(wanted), existing); {
+	switch err = apiReader.Get(ctx, client.ObjectKeyFromObject(wanted), existing); {
 	case apierrors.IsNotFound(err):
 		err = writer.Create(ctx, wanted)
 	case err != nil:

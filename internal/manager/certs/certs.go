@@ -4,18 +4,14 @@
 package certs
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
 	"time"
+
+	certutil "k8s.io/client-go/util/cert"
 )
 
 const (
@@ -24,41 +20,32 @@ const (
 	// A successor is made renewBefore a certificate expires, and served from switchBefore that.
 	renewBefore  = 90 * day
 	switchBefore = 30 * day
-	clockSkew    = time.Hour
 )
 
 // keyring is the content of the Secret: under each key, one certificate with its private key, as PEM.
 type keyring map[string][]byte
 
-// certificates returns those that can be read, the one that expires first in front.
-func (k keyring) certificates() []*tls.Certificate {
-	var all []*tls.Certificate
+// bundle returns the certificates that clients must trust, as PEM. It runs for every reconcile of a run that has a
+// pod, so it does not parse the private keys.
+func (k keyring) bundle() ([]byte, error) {
+	var leaves []*x509.Certificate
 	for _, name := range slices.Sorted(maps.Keys(k)) {
-		if cert, err := tls.X509KeyPair(k[name], k[name]); err == nil {
-			all = append(all, &cert)
+		if chain, err := certutil.ParseCertsPEM(k[name]); err == nil {
+			leaves = append(leaves, chain[0])
 		}
 	}
-	slices.SortStableFunc(all, func(a, b *tls.Certificate) int { return a.Leaf.NotAfter.Compare(b.Leaf.NotAfter) })
-	return all
-}
-
-// bundle returns the certificates that clients must trust, as PEM.
-func (k keyring) bundle() []byte {
-	var bundle []byte
-	for _, cert := range k.certificates() {
-		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Leaf.Raw})...)
-	}
-	return bundle
+	return certutil.EncodeCertificates(leaves...)
 }
 
 // serving returns the oldest certificate that is not about to expire, or nil.
-func (k keyring) serving(now time.Time) *tls.Certificate {
-	for _, cert := range k.certificates() {
-		if cert.Leaf.NotAfter.Sub(now) > switchBefore {
-			return cert
+func (k keyring) serving(now time.Time) (oldest *tls.Certificate) {
+	for _, data := range k {
+		cert, err := tls.X509KeyPair(data, data)
+		if err == nil && cert.Leaf.NotAfter.Sub(now) > switchBefore && (oldest == nil || cert.Leaf.NotAfter.Before(oldest.Leaf.NotAfter)) {
+			oldest = &cert
 		}
 	}
-	return nil
+	return oldest
 }
 
 // renewed returns the keyring without what is expired, unreadable or for another host, and with a
@@ -75,40 +62,12 @@ func (k keyring) renewed(host string, now time.Time) (keyring, error) {
 	if !due {
 		return next, nil
 	}
-	data, err := issue(host, now)
+	chain, key, err := certutil.GenerateSelfSignedCertKeyWithOptions(certutil.SelfSignedCertKeyOptions{
+		Host: host, MaxAge: time.Until(now.Add(lifetime)),
+	})
 	if err != nil {
 		return nil, fmt.Errorf("making a certificate: %w", err)
 	}
-	next[now.UTC().Format("20060102T150405")+".pem"] = data
+	next[now.UTC().Format("20060102T150405")+".pem"] = slices.Concat(chain, key)
 	return next, nil
-}
-
-func issue(host string, now time.Time) ([]byte, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, err
-	}
-	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: "gatehouse " + now.UTC().Format(time.RFC3339)},
-		DNSNames:    []string{host},
-		NotBefore:   now.Add(-clockSkew),
-		NotAfter:    now.Add(lifetime),
-		KeyUsage:    x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}
-	if ip := net.ParseIP(host); ip != nil {
-		template.DNSNames, template.IPAddresses = nil, []net.IP{ip}
-	}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	if err != nil {
-		return nil, err
-	}
-	private, err := x509.MarshalPKCS8PrivateKey(key)
-	if err != nil {
-		return nil, err
-	}
-	return slices.Concat(
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}),
-	), nil
 }

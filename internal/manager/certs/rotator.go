@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,9 +23,9 @@ import (
 
 const renewalCheck = time.Hour
 
-// Keeper keeps the Secret renewed, the webhook configurations trusting it, and this replica serving
+// Rotator keeps the Secret renewed, the webhook configurations trusting it, and this replica serving
 // from it. It runs on every replica; guarded writes settle their races.
-type Keeper struct {
+type Rotator struct {
 	Client client.Client
 	Secret client.ObjectKey
 	// Host is the name under which clients reach the manager.
@@ -37,60 +38,73 @@ type Keeper struct {
 }
 
 // SetupWithManager makes the keeper follow the Secret and the webhook configurations.
-func (k *Keeper) SetupWithManager(mgr ctrl.Manager) error {
+func (r *Rotator) SetupWithManager(mgr ctrl.Manager) error {
 	single := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request {
-		return []ctrl.Request{{NamespacedName: k.Secret}}
+		return []ctrl.Request{{NamespacedName: r.Secret}}
 	})
 	return ctrl.NewControllerManagedBy(mgr).Named("certificates").
 		Watches(&corev1.Secret{}, single).
 		Watches(&admissionv1.MutatingWebhookConfiguration{}, single).
 		Watches(&admissionv1.ValidatingWebhookConfiguration{}, single).
 		WithOptions(controller.Options{NeedLeaderElection: new(false)}).
-		Complete(k)
+		Complete(r)
 }
 
 // Reconcile renews, serves and injects the certificates.
-func (k *Keeper) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
-	ring, err := k.renew(ctx)
-	if err == nil {
-		k.serving.Store(ring.serving(time.Now()))
-		err = k.inject(ctx, ring.bundle())
-	}
-	switch {
+func (r *Rotator) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
+	switch err := r.sync(ctx); {
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
 		return ctrl.Result{}, nil // another replica was first, and its write is on its way to the queue
 	case err != nil:
 		return ctrl.Result{}, err
 	}
-	k.injected.Store(true)
+	r.injected.Store(true)
 	return ctrl.Result{RequeueAfter: renewalCheck}, nil
 }
 
-func (k *Keeper) renew(ctx context.Context) (keyring, error) {
+func (r *Rotator) sync(ctx context.Context) error {
+	ring, err := r.renew(ctx)
+	if err != nil {
+		return err
+	}
+	serving := ring.serving(time.Now())
+	r.serving.Store(serving)
+	if log := logr.FromContextOrDiscard(ctx).V(1); log.Enabled() {
+		log.Info("Chose the serving certificate", "expires", serving.Leaf.NotAfter, "trustedCertificates", len(ring))
+	}
+	bundle, err := ring.bundle()
+	if err != nil {
+		return err
+	}
+	return r.inject(ctx, bundle)
+}
+
+func (r *Rotator) renew(ctx context.Context) (keyring, error) {
 	secret := &corev1.Secret{}
-	if err := k.Client.Get(ctx, k.Secret, secret); client.IgnoreNotFound(err) != nil {
+	if err := r.Client.Get(ctx, r.Secret, secret); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("reading the certificates: %w", err)
 	}
-	ring, err := keyring(secret.Data).renewed(k.Host, time.Now())
+	ring, err := keyring(secret.Data).renewed(r.Host, time.Now())
 	if err != nil || maps.EqualFunc(ring, secret.Data, bytes.Equal) {
 		return ring, err
 	}
-	secret.Namespace, secret.Name, secret.Data = k.Secret.Namespace, k.Secret.Name, ring
+	secret.Namespace, secret.Name, secret.Data = r.Secret.Namespace, r.Secret.Name, ring
 	if secret.ResourceVersion == "" {
-		err = k.Client.Create(ctx, secret)
+		err = r.Client.Create(ctx, secret)
 	} else {
-		err = k.Client.Update(ctx, secret)
+		err = r.Client.Update(ctx, secret)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("storing the certificates: %w", err)
 	}
+	ctrl.LoggerFrom(ctx).Info("Updated the certificates", "trustedCertificates", len(ring))
 	return ring, nil
 }
 
-func (k *Keeper) inject(ctx context.Context, bundle []byte) error {
+func (r *Rotator) inject(ctx context.Context, bundle []byte) error {
 	mutating, validating := &admissionv1.MutatingWebhookConfiguration{}, &admissionv1.ValidatingWebhookConfiguration{}
 	for _, config := range []client.Object{mutating, validating} {
-		if err := k.Client.Get(ctx, client.ObjectKey{Name: k.Webhooks}, config); err != nil {
+		if err := r.Client.Get(ctx, client.ObjectKey{Name: r.Webhooks}, config); err != nil {
 			return fmt.Errorf("reading the webhook configuration: %w", err)
 		}
 	}
@@ -107,7 +121,7 @@ func (k *Keeper) inject(ctx context.Context, bundle []byte) error {
 		trust(validating, &validating.Webhooks[i].ClientConfig)
 	}
 	for config := range stale {
-		if err := k.Client.Update(ctx, config); err != nil {
+		if err := r.Client.Update(ctx, config); err != nil {
 			return fmt.Errorf("putting the certificates into the webhook configuration: %w", err)
 		}
 	}
@@ -115,18 +129,18 @@ func (k *Keeper) inject(ctx context.Context, bundle []byte) error {
 }
 
 // Bundle returns the certificates that clients must trust, as PEM.
-func (k *Keeper) Bundle(ctx context.Context) ([]byte, error) {
+func (r *Rotator) Bundle(ctx context.Context) ([]byte, error) {
 	secret := &corev1.Secret{}
-	if err := k.Client.Get(ctx, k.Secret, secret); err != nil {
+	if err := r.Client.Get(ctx, r.Secret, secret); err != nil {
 		return nil, fmt.Errorf("reading the certificates: %w", err)
 	}
-	return keyring(secret.Data).bundle(), nil
+	return keyring(secret.Data).bundle()
 }
 
-// Serve makes a TLS server use the keeper's current certificate.
-func (k *Keeper) Serve(config *tls.Config) {
+// ConfigureTLS makes a TLS server use the keeper's current certificate.
+func (r *Rotator) ConfigureTLS(config *tls.Config) {
 	config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-		if cert := k.serving.Load(); cert != nil {
+		if cert := r.serving.Load(); cert != nil {
 			return cert, nil
 		}
 		return nil, errors.New("there is no certificate yet")
@@ -134,8 +148,8 @@ func (k *Keeper) Serve(config *tls.Config) {
 }
 
 // Ready fails until the API server trusts this replica's certificate.
-func (k *Keeper) Ready(*http.Request) error {
-	if !k.injected.Load() {
+func (r *Rotator) Ready(*http.Request) error {
+	if !r.injected.Load() {
 		return errors.New("the webhook configurations do not hold the certificates yet")
 	}
 	return nil

@@ -26,23 +26,24 @@ func (g *gateway) ask(ctx context.Context, who caller, ask gatewayrpc.Ask) (gate
 	}
 	request, err := g.newRequest(ctx, who.run, ask)
 	if err != nil {
-		return gatewayrpc.Answer{}, refuseInvalid(err)
+		return gatewayrpc.Answer{}, asRefusal(err)
 	}
 	approval := &v1alpha1.Approval{ObjectMeta: owned.Meta(who.run, ask.Number), Spec: v1alpha1.ApprovalSpec{Request: request}}
 	approval.Annotations = map[string]string{nonceAnnotation: ask.Nonce}
 
 	// The answer to an earlier request may have been lost. A quota refuses the next before it is found to exist.
-	if err = g.Client.Create(ctx, approval); apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err) {
+	err = g.Client.Create(ctx, approval)
+	if apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err) {
 		existing := &v1alpha1.Approval{}
-		if readErr := g.Live.Get(ctx, client.ObjectKeyFromObject(approval), existing); !apierrors.IsNotFound(readErr) {
+		if readErr := g.APIReader.Get(ctx, client.ObjectKeyFromObject(approval), existing); !apierrors.IsNotFound(readErr) {
 			approval, err = existing, readErr
 		}
 	}
 	switch {
 	case err != nil:
-		return gatewayrpc.Answer{}, refuseInvalid(err)
+		return gatewayrpc.Answer{}, asRefusal(err)
 	case approval.Annotations[nonceAnnotation] != ask.Nonce || !sameCall(approval.Spec.Request, request):
-		return gatewayrpc.Answer{}, aboutAnotherCall(approval)
+		return gatewayrpc.Answer{}, callMismatch(approval)
 	}
 	return answerOf(approval.Name, approval), nil
 }
@@ -51,7 +52,7 @@ func sameCall(a, b v1alpha1.ApprovalRequest) bool {
 	return a.CallID == b.CallID && a.Tool == b.Tool && a.ResolvedPath == b.ResolvedPath && a.ArgumentsDigest == b.ArgumentsDigest
 }
 
-func aboutAnotherCall(approval *v1alpha1.Approval) error {
+func callMismatch(approval *v1alpha1.Approval) error {
 	return gatewayrpc.Errorf(gatewayrpc.StatusRefused, "the Approval %s is about another call", approval.Name)
 }
 
@@ -62,7 +63,7 @@ func (g *gateway) await(ctx context.Context, who caller, ref gatewayrpc.Approval
 		approval, err := readApproval(ctx, g.Client, who, ref)
 		if approval == nil && err == nil {
 			// The cache may not have it yet, and only the API server can say that it was deleted.
-			approval, err = readApproval(ctx, g.Live, who, ref)
+			approval, err = readApproval(ctx, g.APIReader, who, ref)
 		}
 		answer = answerOf(name, approval)
 		return answer.Phase != v1alpha1.ApprovalPending, err
@@ -79,11 +80,12 @@ func (g *gateway) claim(ctx context.Context, who caller, ref gatewayrpc.Approval
 		answer, err = g.writeClaim(ctx, who, ref)
 		return err
 	})
-	run, err := g.liveRun(ctx, who)
+	run, err := g.readRun(ctx, who)
 	if err == nil {
-		err = who.mayServe(run)
+		err = who.checkOwns(run)
 	}
-	if claimErr := claiming.Wait(); err == nil && !run.Stopping() {
+	claimErr := claiming.Wait()
+	if err == nil && !run.Stopping() {
 		return answer, claimErr
 	}
 	return gatewayrpc.Answer{Name: owned.Name(who.run, ref.Number), Phase: v1alpha1.ApprovalCancelled}, err
@@ -92,7 +94,7 @@ func (g *gateway) claim(ctx context.Context, who caller, ref gatewayrpc.Approval
 func (g *gateway) writeClaim(ctx context.Context, who caller, ref gatewayrpc.ApprovalRef) (_ gatewayrpc.Answer, err error) {
 	name, claimant := owned.Name(who.run, ref.Number), cmp.Or(ref.Claimant, who.agentID)
 	// A decision is final, so the cache is enough to try the write. If that fails, the API server says why.
-	for _, reader := range []client.Reader{g.Client, g.Live} {
+	for _, reader := range []client.Reader{g.Client, g.APIReader} {
 		var approval *v1alpha1.Approval
 		if approval, err = readApproval(ctx, reader, who, ref); err != nil {
 			return gatewayrpc.Answer{}, err
@@ -102,7 +104,7 @@ func (g *gateway) writeClaim(ctx context.Context, who caller, ref gatewayrpc.App
 			if err = g.Client.Status().Patch(ctx, approval, claimPatch(approval.UID, claimant)); err == nil {
 				return answerOf(name, approval), nil
 			}
-		case reader != g.Live:
+		case reader != g.APIReader:
 		case answer.Phase == v1alpha1.ApprovalApproved && approval.Status.ClaimedBy != claimant:
 			return gatewayrpc.Answer{}, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "the Approval %s has been used already", name)
 		default:
@@ -132,7 +134,7 @@ func readApproval(ctx context.Context, reader client.Reader, who caller, ref gat
 	case err != nil:
 		return nil, client.IgnoreNotFound(err)
 	case request.ArgumentsDigest != ref.Digest || request.RunUID != who.run.UID:
-		return nil, aboutAnotherCall(approval)
+		return nil, callMismatch(approval)
 	case approval.UID != ref.UID && (ref.UID != "" || approval.Annotations[nonceAnnotation] != ref.Nonce):
 		return nil, nil
 	}

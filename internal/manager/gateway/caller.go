@@ -47,31 +47,31 @@ func (g *gateway) identify(r *http.Request) (caller, error) {
 	known, err := g.changes.await(r.Context(), cacheLag, []topic{podTopic(pod.uid)}, func(ctx context.Context) (bool, error) {
 		var err error
 		who.run, err = objectcache.RunOfPod(ctx, g.Client, pod.namespace, pod.uid)
-		return who.run != nil && (who.run.Status.AgentID != "" || r.URL.Path == gatewayrpc.RouteStart || who.mayServe(who.run) != nil), err
+		return who.run != nil && (who.run.Status.AgentID != "" || r.URL.Path == gatewayrpc.RouteStart || who.checkOwns(who.run) != nil), err
 	})
 	if err != nil {
 		return caller{}, err
 	}
 	if !known {
-		return caller{}, g.turnAway(r.Context(), pod)
+		return caller{}, g.rejectUnknownPod(r.Context(), pod)
 	}
 	if r.URL.Path == gatewayrpc.RouteFinish && who.hasFinished(who.run) {
 		return who, nil // the answer to its first request was lost
 	}
-	return who, who.mayServe(who.run)
+	return who, who.checkOwns(who.run)
 }
 
-// turnAway says why a pod that the cache knows no run of is not served. An agent whose run has gone on
+// rejectUnknownPod says why a pod that the cache knows no run of is not served. An agent whose run has gone on
 // without it is told so, as it would otherwise ask for ever.
-func (g *gateway) turnAway(ctx context.Context, who podIdentity) error {
+func (g *gateway) rejectUnknownPod(ctx context.Context, who podIdentity) error {
 	notYet := gatewayrpc.Errorf(http.StatusForbidden, "no run has started in this pod")
 	pod, run := &corev1.Pod{}, &v1alpha1.AgentRun{}
-	err := g.Live.Get(ctx, client.ObjectKey{Namespace: who.namespace, Name: who.name}, pod)
+	err := g.APIReader.Get(ctx, client.ObjectKey{Namespace: who.namespace, Name: who.name}, pod)
 	if err == nil && pod.UID == who.uid {
 		if pod.Labels[v1alpha1.RunLabel] == "" {
 			return notYet
 		}
-		err = g.Live.Get(ctx, client.ObjectKey{Namespace: who.namespace, Name: pod.Labels[v1alpha1.RunLabel]}, run)
+		err = g.APIReader.Get(ctx, client.ObjectKey{Namespace: who.namespace, Name: pod.Labels[v1alpha1.RunLabel]}, run)
 	}
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("finding the run of a pod: %w", err)
@@ -91,8 +91,8 @@ func agentLeft(run *v1alpha1.AgentRun) bool {
 	return meta.IsStatusConditionTrue(run.Status.Conditions, v1alpha1.ConditionAgentLeft)
 }
 
-// mayServe reports why a run, in this state, is not the caller's to work on.
-func (c caller) mayServe(run *v1alpha1.AgentRun) error {
+// checkOwns reports why a run, in this state, is not the caller's to work on.
+func (c caller) checkOwns(run *v1alpha1.AgentRun) error {
 	switch status := run.Status; {
 	case run.UID != c.run.UID:
 		return gatewayrpc.Errorf(gatewayrpc.StatusDismissed, "the run was deleted")

@@ -68,12 +68,12 @@ func watchChanges(ctx context.Context, informers cache.Informers) (*changes, err
 		policystore.Namespace():         func(o client.Object) topic { return namespaceTopic(o.GetName()) },
 	}
 	for kind, topicOf := range sources {
-		handler := &follower{ResourceEventHandler: c.announcer(topicOf)}
+		handler := &trackingHandler{ResourceEventHandler: c.eventHandler(topicOf)}
 		source, err := informers.GetInformer(ctx, kind)
-		if err == nil {
-			_, err = source.AddEventHandler(handler)
-		}
 		if err != nil {
+			return nil, fmt.Errorf("getting an informer for the gateway: %w", err)
+		}
+		if _, err := source.AddEventHandler(handler); err != nil {
 			return nil, fmt.Errorf("watching for the gateway: %w", err)
 		}
 		if len(handler.informers) == 0 {
@@ -84,13 +84,13 @@ func watchChanges(ctx context.Context, informers cache.Informers) (*changes, err
 	return c, nil
 }
 
-// current reports whether a change to any topic would be seen now.
-func (c *changes) current() bool {
-	return !slices.ContainsFunc(c.informers, func(i *informer) bool { return !i.current() })
+// isCurrent reports whether a change to any topic would be seen now.
+func (c *changes) isCurrent() bool {
+	return !slices.ContainsFunc(c.informers, func(i *informer) bool { return !i.isCurrent() })
 }
 
-func (c *changes) announcer(topicOf func(client.Object) topic) toolscache.ResourceEventHandler {
-	announce := func(changed any) {
+func (c *changes) eventHandler(topicOf func(client.Object) topic) toolscache.ResourceEventHandler {
+	notify := func(changed any) {
 		if tombstone, ok := changed.(toolscache.DeletedFinalStateUnknown); ok {
 			changed = tombstone.Obj
 		}
@@ -108,12 +108,12 @@ func (c *changes) announcer(topicOf func(client.Object) topic) toolscache.Resour
 		}
 	}
 	return toolscache.ResourceEventHandlerFuncs{
-		AddFunc: announce,
+		AddFunc: notify,
 		UpdateFunc: func(old, changed any) {
-			announce(old) // a run that has a new pod concerns the old one too
-			announce(changed)
+			notify(old) // a run that has a new pod concerns the old one too
+			notify(changed)
 		},
-		DeleteFunc: announce,
+		DeleteFunc: notify,
 	}
 }
 
@@ -121,7 +121,8 @@ func (c *changes) announcer(topicOf func(client.Object) topic) toolscache.Resour
 // the time is up.
 func (c *changes) await(ctx context.Context, timeout time.Duration, topics []topic, check func(context.Context) (bool, error)) (bool, error) {
 	wake := make(chan struct{}, 1)
-	defer c.subscribe(wake, topics)()
+	unsubscribe := c.subscribe(wake, topics)
+	defer unsubscribe()
 	for timeUp := time.After(timeout); ; {
 		if satisfied, err := check(ctx); satisfied || err != nil {
 			return satisfied, err
@@ -151,7 +152,8 @@ func (c *changes) subscribe(wake chan struct{}, topics []topic) (unsubscribe fun
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		for _, t := range topics {
-			if delete(c.waiting[t], wake); len(c.waiting[t]) == 0 {
+			delete(c.waiting[t], wake)
+			if len(c.waiting[t]) == 0 {
 				delete(c.waiting, t)
 			}
 		}

@@ -55,7 +55,7 @@ func (g *gateway) objectOf(who caller) (*s3store.Object, error) {
 }
 
 // probeStore finds out whether the caller's archive could be stored, and then be found.
-func (g *gateway) probeStore(ctx context.Context, who caller, _ none) (none, error) {
+func (g *gateway) probeStore(ctx context.Context, who caller, _ empty) (empty, error) {
 	ctx, cancel := context.WithTimeout(ctx, gatewayrpc.LongPoll) // The agent must hear why, before it gives up on the request.
 	defer cancel()
 	object, err := g.objectOf(who)
@@ -63,12 +63,12 @@ func (g *gateway) probeStore(ctx context.Context, who caller, _ none) (none, err
 		err = object.Probe(ctx)
 	}
 	if err == nil {
-		err = g.DefaultStore.WriteLink(ctx, g.Client, g.Live, who.run)
+		err = g.DefaultStore.WriteLink(ctx, g.Client, g.APIReader, who.run)
 	}
 	if err != nil {
-		return none{}, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "%v", err)
+		return empty{}, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "%v", err)
 	}
-	return none{}, nil
+	return empty{}, nil
 }
 
 // upload streams the request's body to the caller's object. A body that breaks off stores nothing.
@@ -93,17 +93,17 @@ func (g *gateway) upload(w http.ResponseWriter, r *http.Request, uploads chan st
 			return err
 		}
 		// The run may have gone on in another pod meanwhile, whose archive this one must not replace.
-		run, err := g.liveRun(ctx, who)
+		run, err := g.readRun(ctx, who)
 		if err != nil {
 			return err
 		}
-		return who.mayServe(run)
+		return who.checkOwns(run)
 	})
 	if err != nil {
 		return nil, err
 	}
 	// The link that was made at the start may have expired. The archive is safe either way, and the leader tries again.
-	if err := g.DefaultStore.WriteLink(ctx, g.Client, g.Live, who.run); err != nil {
+	if err := g.DefaultStore.WriteLink(ctx, g.Client, g.APIReader, who.run); err != nil {
 		ctrl.Log.WithName("gateway").Error(err, "Could not renew the link to an archive", "namespace", who.run.Namespace, "run", who.run.Name)
 	}
 	return stored, nil

@@ -27,8 +27,8 @@ const maxRequest = gatewayrpc.MaxArchive * 3 / 2
 // Config is what a gateway works with.
 type Config struct {
 	Client client.Client
-	// Live reads past the cache.
-	Live client.Reader
+	// APIReader reads past the cache.
+	APIReader client.Reader
 	// Informers tell of changes to what Client reads. They must come from NewInformer.
 	Informers cache.Informers
 	Status    runstatus.Writer
@@ -42,9 +42,9 @@ type Config struct {
 
 type gateway struct {
 	Config
-	tokens  *tokenCache
-	changes *changes
-	contact contact
+	tokens    *tokenCache
+	changes   *changes
+	pingCache pingCache
 }
 
 // New returns the handler of the agent protocol. Once ctx ends, it holds no request.
@@ -78,7 +78,7 @@ func route[Request, Response any](mux *http.ServeMux, g *gateway, path string, h
 		}
 		var request Request
 		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest)).Decode(&request); err != nil {
-			return undecodable(err)
+			return decodeError(err)
 		}
 		response, err := handle(r.Context(), who, request)
 		if err != nil {
@@ -105,8 +105,8 @@ func route[Request, Response any](mux *http.ServeMux, g *gateway, path string, h
 	})
 }
 
-// undecodable refuses a body that is wrong, and leaves one that merely broke off to be sent again.
-func undecodable(err error) error {
+// decodeError refuses a body that is wrong, and leaves one that merely broke off to be sent again.
+func decodeError(err error) error {
 	status := http.StatusBadRequest
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	_, wrongType := errors.AsType[*json.UnmarshalTypeError](err)
@@ -116,11 +116,11 @@ func undecodable(err error) error {
 	return gatewayrpc.Errorf(status, "reading the request: %v", err)
 }
 
-// liveRun reads the caller's run past the cache, which may not show the caller's own last request.
+// readRun reads the caller's run past the cache, which may not show the caller's own last request.
 // A run that is gone comes back empty, and so is nobody's.
-func (g *gateway) liveRun(ctx context.Context, who caller) (*v1alpha1.AgentRun, error) {
+func (g *gateway) readRun(ctx context.Context, who caller) (*v1alpha1.AgentRun, error) {
 	run := &v1alpha1.AgentRun{}
-	if err := g.Live.Get(ctx, client.ObjectKeyFromObject(who.run), run); client.IgnoreNotFound(err) != nil {
+	if err := g.APIReader.Get(ctx, client.ObjectKeyFromObject(who.run), run); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("reading the run: %w", err)
 	}
 	return run, nil
@@ -129,11 +129,11 @@ func (g *gateway) liveRun(ctx context.Context, who caller) (*v1alpha1.AgentRun, 
 // updateRun changes the status of the caller's run, unless by then the run is no longer the caller's.
 func (g *gateway) updateRun(ctx context.Context, who caller, change func(*v1alpha1.AgentRun)) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		before, err := g.liveRun(ctx, who)
+		before, err := g.readRun(ctx, who)
 		if err != nil {
 			return err
 		}
-		if err := who.mayServe(before); err != nil {
+		if err := who.checkOwns(before); err != nil {
 			return err
 		}
 		after := before.DeepCopy()

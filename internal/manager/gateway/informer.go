@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// catchUp is how long a new watch is given to deliver what was missed, or to say that it cannot.
-	catchUp = 500 * time.Millisecond
-	// rewatch bridges the gap between a watch that ends, as each does after minutes, and the next.
-	rewatch = 2 * time.Second
+	// catchUpDelay is how long a new watch is given to deliver what was missed, or to say that it cannot.
+	catchUpDelay = 500 * time.Millisecond
+	// rewatchGrace bridges the gap between a watch that ends, as each does after minutes, and the next.
+	rewatchGrace = 2 * time.Second
 )
 
 // informer knows whether it is following the API server. HasSynced says only that it once was.
@@ -44,15 +44,15 @@ func NewInformer(source toolscache.ListerWatcher, kind runtime.Object, resync ti
 	return i
 }
 
-// follower is a handler that learns which informers it was added to. A cache of several namespaces has
+// trackingHandler is a handler that learns which informers it was added to. A cache of several namespaces has
 // one for each, and shows them in no other way.
-type follower struct {
+type trackingHandler struct {
 	toolscache.ResourceEventHandler
 	informers []*informer
 }
 
 func (i *informer) AddEventHandler(handler toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {
-	if f, ok := handler.(*follower); ok {
+	if f, ok := handler.(*trackingHandler); ok {
 		f.informers = append(f.informers, i)
 	}
 	return i.SharedIndexInformer.AddEventHandler(handler)
@@ -69,7 +69,7 @@ func (i *informer) observe(source watch.Interface, listing bool) watch.Interface
 	go func() {
 		defer close(events)
 		if !listing {
-			defer i.follow()()
+			defer i.markWatching()()
 		}
 		for event := range source.ResultChan() {
 			select {
@@ -79,7 +79,7 @@ func (i *informer) observe(source watch.Interface, listing bool) watch.Interface
 			}
 			if listing && endsList(event) {
 				listing = false
-				defer i.follow()()
+				defer i.markWatching()()
 			}
 		}
 	}()
@@ -91,17 +91,17 @@ func endsList(event watch.Event) bool {
 	return ok && event.Type == watch.Bookmark && object.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
 }
 
-// follow notes that a watch delivers changes, until it has ended.
-func (i *informer) follow() (ended func()) {
+// markWatching notes that a watch delivers changes, until it has ended.
+func (i *informer) markWatching() (ended func()) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	from := time.Now().Add(catchUp)
+	from := time.Now().Add(catchUpDelay)
 	i.from = from
 	return func() {
 		i.mu.Lock()
 		defer i.mu.Unlock()
 		if now := time.Now(); now.After(from) {
-			i.until = now.Add(rewatch)
+			i.until = now.Add(rewatchGrace)
 		}
 		if i.from.Equal(from) { // the next watch may have begun
 			i.from = time.Time{}
@@ -109,8 +109,8 @@ func (i *informer) follow() (ended func()) {
 	}
 }
 
-// current reports whether the informer's cache can be taken for the state of the cluster.
-func (i *informer) current() bool {
+// isCurrent reports whether the informer's cache can be taken for the state of the cluster.
+func (i *informer) isCurrent() bool {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	now := time.Now()

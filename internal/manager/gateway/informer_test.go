@@ -12,7 +12,7 @@ import (
 )
 
 // This is no Ginkgo spec, as the fake clock needs a *testing.T.
-func TestInformerIsCurrentOnlyWhileItFollows(t *testing.T) {
+func TestInformerIsCurrentOnlyWhileWatching(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, i := NewWithT(t), &informer{}
 		open := func(listing bool) *watch.FakeWatcher {
@@ -29,7 +29,7 @@ func TestInformerIsCurrentOnlyWhileItFollows(t *testing.T) {
 		currentAfter := func(d time.Duration) bool {
 			time.Sleep(d)
 			synctest.Wait()
-			return i.current()
+			return i.isCurrent()
 		}
 
 		source := open(true)
@@ -39,15 +39,15 @@ func TestInformerIsCurrentOnlyWhileItFollows(t *testing.T) {
 		g.Expect(currentAfter(time.Second)).To(BeTrue(), "once it has listed")
 
 		source.Stop()
-		g.Expect(currentAfter(catchUp)).To(BeTrue(), "between two watches")
+		g.Expect(currentAfter(catchUpDelay)).To(BeTrue(), "between two watches")
 		source = open(false)
 		g.Expect(currentAfter(time.Minute)).To(BeTrue(), "on the next watch")
 		source.Stop()
-		g.Expect(currentAfter(rewatch)).To(BeFalse(), "with no watch")
+		g.Expect(currentAfter(rewatchGrace)).To(BeFalse(), "with no watch")
 
 		source = open(false)
-		g.Expect(currentAfter(catchUp/2)).To(BeFalse(), "while it catches up")
+		g.Expect(currentAfter(catchUpDelay/2)).To(BeFalse(), "while it catches up")
 		source.Stop()
-		g.Expect(currentAfter(catchUp)).To(BeFalse(), "after a watch that failed at once")
+		g.Expect(currentAfter(catchUpDelay)).To(BeFalse(), "after a watch that failed at once")
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"regexp"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,38 +20,26 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-type none struct{}
+type empty struct{}
 
 // start pins the caller to the run. The write is guarded, so of two processes only one succeeds.
-func (g *gateway) start(ctx context.Context, who caller, request gatewayrpc.Start) (none, error) {
-	return none{}, refuseInvalid(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
+func (g *gateway) start(ctx context.Context, who caller, request gatewayrpc.Start) (empty, error) {
+	return empty{}, asRefusal(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
 		if run.Status.AgentID == "" {
 			now := metav1.Now()
 			run.Status.AgentID, run.Status.Sandbox, run.Status.StartTime = who.agentID, cmp.Or(request.Sandbox, run.Status.Sandbox), cmp.Or(run.Status.StartTime, &now)
-			runstatus.Set(run, startState(run, request), now.Time)
+			runstatus.Set(run, runstatus.Working, now.Time)
 		}
 	}))
 }
 
-// startState fails a run whose agent would leave out a part of its workspace without saying so.
-func startState(run *v1alpha1.AgentRun, request gatewayrpc.Start) runstatus.State {
-	w := run.Spec.Workspace
-	if w == nil || len(w.BinaryFiles)+len(w.FileModes) == 0 || slices.Contains(request.Features, gatewayrpc.FeatureBinaryFiles) {
-		return runstatus.Working
-	}
-	return runstatus.State{
-		Phase: v1alpha1.RunFailed, Reason: v1alpha1.ReasonWorkspaceFailed,
-		Message: "The agent image is too old for spec.workspace.binaryFiles and fileModes. Upgrade the chart's agent.image.",
-	}
-}
-
-func (g *gateway) progress(ctx context.Context, who caller, request gatewayrpc.Progress) (none, error) {
+func (g *gateway) progress(ctx context.Context, who caller, request gatewayrpc.Progress) (empty, error) {
 	if warning := request.Warning; warning.Reason != "" {
 		g.Status.Events.Eventf(who.run, nil, corev1.EventTypeWarning, text.Line(warning.Reason, 64), "Run", "%s", text.Line(warning.Message, 900))
 	}
-	return none{}, refuseInvalid(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
-		noteWork(&run.Status, request.Usage, request.Commit, request.JournalBytes)
-		g.noteVerdicts(ctx, run, request.VerdictsByRule)
+	return empty{}, asRefusal(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
+		recordUsage(&run.Status, request.Usage, request.Commit, request.JournalBytes)
+		g.recordVerdicts(ctx, run, request.VerdictsByRule)
 		if waiting := request.Waiting; waiting.Reason != "" {
 			runstatus.SetCondition(run, v1alpha1.ConditionAgentWaiting, metav1.ConditionTrue, waiting.Reason, waiting.Message, time.Now())
 		} else {
@@ -62,21 +49,21 @@ func (g *gateway) progress(ctx context.Context, who caller, request gatewayrpc.P
 }
 
 // finish stores the archive first, so that a run which shows as finished always has its outputs.
-func (g *gateway) finish(ctx context.Context, who caller, request gatewayrpc.Finish) (none, error) {
-	if run, err := g.liveRun(ctx, who); err != nil || who.hasFinished(run) {
-		return none{}, err
+func (g *gateway) finish(ctx context.Context, who caller, request gatewayrpc.Finish) (empty, error) {
+	if run, err := g.readRun(ctx, who); err != nil || who.hasFinished(run) {
+		return empty{}, err
 	}
 	if request.Phase != "" && !request.Phase.Final() {
-		return none{}, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "a run cannot end as %q", request.Phase)
+		return empty{}, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "a run cannot end as %q", request.Phase)
 	}
 	outputs, err := g.parts().Put(ctx, who.run, "out", request.Archive)
 	if err != nil {
-		return none{}, refuseInvalid(err)
+		return empty{}, asRefusal(err)
 	}
-	return none{}, refuseInvalid(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
+	return empty{}, asRefusal(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
 		status := &run.Status
-		noteWork(status, request.Usage, request.Commit, request.JournalBytes)
-		g.noteVerdicts(ctx, run, request.VerdictsByRule)
+		recordUsage(status, request.Usage, request.Commit, request.JournalBytes)
+		g.recordVerdicts(ctx, run, request.VerdictsByRule)
 		status.Output, status.Changes = request.Output, cmp.Or(request.Changes, status.Changes)
 		if stored := cmp.Or(outputs, inS3(request.Stored)); stored != nil {
 			setOutputs(status, stored)
@@ -96,8 +83,8 @@ func (g *gateway) finish(ctx context.Context, who caller, request gatewayrpc.Fin
 var stillStarting = regexp.MustCompile(
 	`not yet ready to handle request|not yet synced to use for admission|cannot \w+ resource|cannot set blockOwnerDeletion|status unknown for quota`)
 
-// refuseInvalid passes on the API server's refusals as such, so that the agent does not retry blindly.
-func refuseInvalid(err error) error {
+// asRefusal passes on the API server's refusals as such, so that the agent does not retry blindly.
+func asRefusal(err error) error {
 	if err == nil || stillStarting.MatchString(err.Error()) {
 		return err
 	}
@@ -108,5 +95,5 @@ func refuseInvalid(err error) error {
 }
 
 func (g *gateway) parts() archivestore.ConfigMaps {
-	return archivestore.ConfigMaps{Client: g.Client, Live: g.Live}
+	return archivestore.ConfigMaps{Client: g.Client, APIReader: g.APIReader}
 }

@@ -35,12 +35,13 @@ func (g *gateway) newRequest(ctx context.Context, run *v1alpha1.AgentRun, ask ga
 		Reason:          text.Line(ask.Reason, maxLine),
 		RunScope:        text.Line(ask.RunScope, maxLine),
 		Preview:         text.Cut(text.Escape(ask.Preview), maxPreview),
-		Rehearsal:       inertRehearsal(ask.Rehearsal),
+		Rehearsal:       escapeRehearsal(ask.Rehearsal),
 		// A stored time has whole seconds, and the wait must not be shorter than the policy says.
 		ExpiresAt: metav1.NewTime(time.Now().Add(ask.Timeout + time.Second).Truncate(time.Second)),
 	}
 	if ask.NoSelfApproval {
-		if request.ExcludedApprover = run.Annotations[v1alpha1.CreatorAnnotation]; request.ExcludedApprover == "" {
+		request.ExcludedApprover = run.Annotations[v1alpha1.CreatorAnnotation]
+		if request.ExcludedApprover == "" {
 			return request, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "a policy forbids self-approval, and the run's creator is not known")
 		}
 	}
@@ -58,7 +59,8 @@ func (g *gateway) showArguments(ctx context.Context, run *v1alpha1.AgentRun, arg
 		return gatewayrpc.Errorf(gatewayrpc.StatusRefused, "the arguments have %d bytes; a person can be shown at most %d", len(exact), gatewayrpc.MaxArguments)
 	}
 	shown, differences := render(args, exact)
-	if request.Arguments.Raw = shown; len(differences) == 0 {
+	request.Arguments.Raw = shown
+	if len(differences) == 0 {
 		return nil
 	}
 	stored, err := g.parts().Put(ctx, run, "args", exact)
@@ -73,14 +75,16 @@ func (g *gateway) showArguments(ctx context.Context, run *v1alpha1.AgentRun, arg
 
 // render returns arguments that are safe to show and fit an Approval, and says how they differ from the exact ones.
 func render(args tool.Args, exact []byte) (shown []byte, differences []string) {
-	inert := mapTexts(args, text.EscapeForJSON)
-	if shown, _ = json.Marshal(inert); string(shown) != string(exact) {
+	escaped := mapTexts(args, text.EscapeForJSON)
+	shown, _ = json.Marshal(escaped)
+	if string(shown) != string(exact) {
 		differences = append(differences, `invisible characters are written as \uXXXX`)
 	}
 	if len(shown) <= maxShownArguments {
 		return shown, differences
 	}
-	if shown, _ = json.Marshal(mapTexts(inert, func(s string) string { return text.Cut(s, maxShownText) })); len(shown) <= maxShownArguments {
+	shown, _ = json.Marshal(mapTexts(escaped, func(s string) string { return text.Cut(s, maxShownText) }))
+	if len(shown) <= maxShownArguments {
 		return shown, append(differences, fmt.Sprintf("each text is cut after %d bytes", maxShownText))
 	}
 	return []byte("{}"), []string{"everything is cut, as it is too large"}
@@ -108,20 +112,20 @@ func mapTexts(value any, change func(string) string) any {
 }
 
 func summary(ask gatewayrpc.Ask) string {
-	gist := ask.ResolvedPath
+	subject := ask.ResolvedPath
 	if _, builtin := tool.Find(tool.Builtin(), ask.Tool); builtin {
 		command, _ := ask.Args[tool.CommandArg].(string)
 		code, _ := ask.Args["code"].(string)
-		gist = cmp.Or(gist, command, code)
+		subject = cmp.Or(subject, command, code)
 	}
-	if gist == "" {
+	if subject == "" {
 		encoded, _ := json.Marshal(ask.Args) // they came as JSON
-		gist = string(encoded)
+		subject = string(encoded)
 	}
-	return text.Cut(text.Name(strings.TrimSpace(gist)), maxSummary)
+	return text.Cut(text.Name(strings.TrimSpace(subject)), maxSummary)
 }
 
-func inertRehearsal(rehearsal *v1alpha1.Rehearsal) *v1alpha1.Rehearsal {
+func escapeRehearsal(rehearsal *v1alpha1.Rehearsal) *v1alpha1.Rehearsal {
 	if rehearsal == nil {
 		return nil
 	}

@@ -16,9 +16,9 @@ import (
 const snapshotParts = "snap"
 
 // snapshot stores the new archive before the status names it. The reconciler then deletes the old one.
-func (g *gateway) snapshot(ctx context.Context, who caller, request gatewayrpc.Snapshot) (none, error) {
+func (g *gateway) snapshot(ctx context.Context, who caller, request gatewayrpc.Snapshot) (empty, error) {
 	if len(request.Archive) == 0 && inS3(request.Stored) == nil {
-		return none{}, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "a snapshot needs an archive")
+		return empty{}, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "a snapshot needs an archive")
 	}
 	stored, err := g.parts().Put(ctx, who.run, snapshotParts, request.Archive)
 	if err == nil {
@@ -29,17 +29,17 @@ func (g *gateway) snapshot(ctx context.Context, who caller, request gatewayrpc.S
 			run.Status.Changes = request.Changes
 		})
 	}
-	err = refuseInvalid(err)
+	err = asRefusal(err)
 	// After any other error the agent repeats the request, which uses the parts that are there.
 	if gatewayrpc.HasStatus(err, gatewayrpc.StatusRefused) || gatewayrpc.HasStatus(err, gatewayrpc.StatusDismissed) {
 		g.discard(ctx, who, archivestore.PartNames(who.run, snapshotParts, request.Archive))
 	}
-	return none{}, err
+	return empty{}, err
 }
 
 // discard deletes the parts of a snapshot that was turned down, unless the status names them.
 func (g *gateway) discard(ctx context.Context, who caller, names []string) {
-	run, err := g.liveRun(ctx, who)
+	run, err := g.readRun(ctx, who)
 	if err == nil {
 		err = g.parts().Delete(ctx, who.run, without(names, run.Status.Outputs))
 	}
@@ -49,8 +49,8 @@ func (g *gateway) discard(ctx context.Context, who caller, names []string) {
 }
 
 // replace notes what is about to overwrite a snapshot in S3. It writes nothing for a run that has none there.
-func (g *gateway) replace(ctx context.Context, who caller, next v1alpha1.Checksum) (none, error) {
-	return none{}, refuseInvalid(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
+func (g *gateway) replace(ctx context.Context, who caller, next v1alpha1.Checksum) (empty, error) {
+	return empty{}, asRefusal(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
 		if stored := run.Status.Outputs; stored.IsSnapshot() && stored.S3 != nil {
 			stored.Snapshot.Next = &next
 		}

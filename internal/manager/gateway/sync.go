@@ -45,10 +45,10 @@ func (g *gateway) sync(ctx context.Context, who caller, request gatewayrpc.Sync)
 	}
 	// An answer is a lease, and a cache that is cut off from the API server must grant none.
 	// Watches come back later than the API server does, and a dead connection still looks open.
-	if !g.changes.current() {
+	if !g.changes.isCurrent() {
 		return gatewayrpc.Assignment{}, gatewayrpc.Errorf(http.StatusServiceUnavailable, "this replica's watches on the API server are not open")
 	}
-	return assignment, g.contact.confirm(ctx, g.Ping)
+	return assignment, g.pingCache.check(ctx, g.Ping)
 }
 
 // assignment returns the run's assignment. If that is not the one that the agent has, it warns of
@@ -58,7 +58,7 @@ func (g *gateway) assignment(ctx context.Context, who caller, request gatewayrpc
 	if err := g.Client.Get(ctx, client.ObjectKeyFromObject(who.run), run); client.IgnoreNotFound(err) != nil {
 		return gatewayrpc.Assignment{}, fmt.Errorf("reading the run: %w", err)
 	}
-	if err := who.mayServe(run); err != nil {
+	if err := who.checkOwns(run); err != nil {
 		return gatewayrpc.Assignment{}, err
 	}
 	policies, err := policystore.WithCandidates(ctx, g.Client, run)
@@ -105,20 +105,20 @@ func whyTooOld(request gatewayrpc.Sync, policies policystore.Policies) string {
 		"Upgrade agent.image if you pin it, and create the run again.", gate.RestrictsByGlob())
 }
 
-// contactTTL is how long one answer from the API server vouches for the cache.
-const contactTTL = 2 * time.Second
+// pingTTL is how long one answer from the API server vouches for the cache.
+const pingTTL = 2 * time.Second
 
-// contact remembers the last ping of the API server, so that all agents share one.
-type contact struct {
+// pingCache remembers the last ping of the API server, so that all agents share one.
+type pingCache struct {
 	mu   sync.Mutex
 	when time.Time
 	err  error
 }
 
-func (c *contact) confirm(ctx context.Context, ping func(context.Context) error) error {
+func (c *pingCache) check(ctx context.Context, ping func(context.Context) error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if time.Since(c.when) > contactTTL {
+	if time.Since(c.when) > pingTTL {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 		defer cancel()
 		c.err = ping(ctx)

@@ -15,9 +15,9 @@ import (
 // maxCount is beyond any real run, and keeps the sums of a batch and of the metrics from overflowing.
 const maxCount = 1_000_000_000_000
 
-// noteWork takes nothing back: a report may be repeated or late, and an agent that could not read the
+// recordUsage takes nothing back: a report may be repeated or late, and an agent that could not read the
 // journal knows less than the status does.
-func noteWork(status *v1alpha1.AgentRunStatus, reported v1alpha1.Usage, commit string, journalBytes int64) {
+func recordUsage(status *v1alpha1.AgentRunStatus, reported v1alpha1.Usage, commit string, journalBytes int64) {
 	status.Commit, status.JournalBytes = cmp.Or(commit, status.Commit), max(journalBytes, status.JournalBytes)
 
 	used := &status.Usage
@@ -46,9 +46,9 @@ func raise[T int32 | int64](count *T, reported T) {
 	*count = max(*count, T(min(int64(reported), maxCount)))
 }
 
-// noteVerdicts raises a run's counts by rule. Their names become labels of metrics, so it adds an entry
+// recordVerdicts raises a run's counts by rule. Their names become labels of metrics, so it adds an entry
 // only for a rule that the run's policies have.
-func (g *gateway) noteVerdicts(ctx context.Context, run *v1alpha1.AgentRun, reported []v1alpha1.RuleVerdicts) {
+func (g *gateway) recordVerdicts(ctx context.Context, run *v1alpha1.AgentRun, reported []v1alpha1.RuleVerdicts) {
 	gate := sync.OnceValue(func() *policy.Gate { return g.gateOf(ctx, run) })
 	counts := run.Status.VerdictsByRule
 	for _, r := range reported[:min(len(reported), v1alpha1.MaxRuleVerdicts)] {

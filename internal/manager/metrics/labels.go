@@ -16,8 +16,8 @@ var (
 	phases        = append([]v1alpha1.RunPhase{v1alpha1.RunPending, v1alpha1.RunRunning, v1alpha1.RunAwaitingApproval, v1alpha1.RunSuspended}, finalPhases...)
 	decidedPhases = []v1alpha1.ApprovalPhase{v1alpha1.ApprovalApproved, v1alpha1.ApprovalRejected, v1alpha1.ApprovalExpired, v1alpha1.ApprovalCancelled}
 
-	// mendable are the reasons of a run that is stuck, and fails if nobody mends the cause.
-	mendable = []string{
+	// fixableReasons are the reasons of a run that is stuck, and fails if nobody mends the cause.
+	fixableReasons = []string{
 		v1alpha1.ReasonAPIKeyRefused, v1alpha1.ReasonModelUnavailable, v1alpha1.ReasonSandboxUnavailable,
 		v1alpha1.ReasonMCPUnavailable, v1alpha1.ReasonGitUnavailable, v1alpha1.ReasonOutputsNotStored,
 	}
@@ -27,7 +27,7 @@ var (
 		v1alpha1.ReasonConfigMapNotFound, v1alpha1.ReasonImagePullFailed, v1alpha1.ReasonQuotaExceeded, v1alpha1.ReasonPodRefused,
 		v1alpha1.ReasonUnschedulable, v1alpha1.ReasonVolumeRefused, v1alpha1.ReasonNodeUnreachable, v1alpha1.ReasonRestored,
 		v1alpha1.ReasonContainerError, v1alpha1.ReasonGatewayUnreachable, v1alpha1.ReasonArchiveBudgetSpent,
-	}, mendable...)
+	}, fixableReasons...)
 	endReasons = map[v1alpha1.RunPhase][]string{
 		v1alpha1.RunSucceeded: {v1alpha1.ReasonCompleted},
 		v1alpha1.RunCancelled: {v1alpha1.ReasonCancelled},
@@ -38,7 +38,7 @@ var (
 			v1alpha1.ReasonWorkspaceFailed, v1alpha1.ReasonAgentError, v1alpha1.ReasonOutOfMemory, v1alpha1.ReasonPodFailed,
 			v1alpha1.ReasonVolumeLost, v1alpha1.ReasonVolumeFull, v1alpha1.ReasonJournalDamaged, v1alpha1.ReasonPodLost,
 			v1alpha1.ReasonCostLimit, v1alpha1.ReasonCostUnknown, v1alpha1.ReasonNotDone, v1alpha1.ReasonUnanswered,
-		}, mendable...),
+		}, fixableReasons...),
 	}
 )
 

@@ -66,7 +66,7 @@ var (
 )
 
 var _ = BeforeEach(func() {
-	namespaces = namespaceLabels{own: map[string]*time.Timer{}, linger: 50 * time.Millisecond}
+	namespaces = namespaceLabels{own: map[string]*time.Timer{}, retention: 50 * time.Millisecond}
 	rules.forget("team")
 	for _, c := range counters {
 		c.Reset()
@@ -109,7 +109,7 @@ var _ = Describe("The end of a run", func() {
 			return reasons
 		}
 		Expect(stuckReasons).To(ConsistOf(reasonsUnder("| Stuck as | Cause | Fix |")))
-		failures := slices.Concat(reasonsUnder("| Failed as | Cause | Fix |"), mendable)
+		failures := slices.Concat(reasonsUnder("| Failed as | Cause | Fix |"), fixableReasons)
 		Expect(endReasons[v1alpha1.RunFailed]).To(ConsistOf(slices.Compact(slices.Sorted(slices.Values(failures)))))
 	})
 })

@@ -16,12 +16,12 @@ const (
 	otherNamespace = "_other"
 )
 
-var namespaces = namespaceLabels{own: map[string]*time.Timer{}, linger: 5 * time.Minute}
+var namespaces = namespaceLabels{own: map[string]*time.Timer{}, retention: 5 * time.Minute}
 
 // namespaceLabels decides which namespaces have series of their own: the first to have used Gatehouse.
 type namespaceLabels struct {
-	// linger is how long the series of a deleted namespace stay, for their last counts to be scraped.
-	linger time.Duration
+	// retention is how long the series of a deleted namespace stay, for their last counts to be scraped.
+	retention time.Duration
 
 	mu sync.Mutex
 	// own has those, with a timer for each that has been deleted.
@@ -53,7 +53,7 @@ func (n *namespaceLabels) retire(namespace string) {
 		return
 	}
 	var timer *time.Timer
-	timer = time.AfterFunc(n.linger, func() {
+	timer = time.AfterFunc(n.retention, func() {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		if n.own[namespace] != timer {

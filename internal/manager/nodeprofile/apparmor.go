@@ -32,11 +32,8 @@ var appArmorTemplate string
 // AppArmor returns the text of the profile.
 func AppArmor(abi ABI) ([]byte, error) {
 	var text bytes.Buffer
-	profile, err := template.New("profile").Parse(appArmorTemplate)
-	if err == nil {
-		err = profile.Execute(&text, map[string]any{"Name": AppArmorName, "ABI": abi})
-	}
-	if err != nil {
+	profile := template.Must(template.New("profile").Parse(appArmorTemplate))
+	if err := profile.Execute(&text, map[string]any{"Name": AppArmorName, "ABI": abi}); err != nil {
 		return nil, fmt.Errorf("writing the AppArmor profile: %w", err)
 	}
 	return text.Bytes(), nil

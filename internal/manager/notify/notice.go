@@ -44,7 +44,7 @@ type commands struct {
 
 func newEvent(a *v1alpha1.Approval) event {
 	request := &a.Spec.Request
-	inert := func(s string) string { return text.Cut(text.Name(s), maxField) }
+	escaped := func(s string) string { return text.Cut(text.Name(s), maxField) }
 	plugin := func(d v1alpha1.Decision) string {
 		return fmt.Sprintf("kubectl gatehouse %s -n %s %s", d, a.Namespace, a.Name)
 	}
@@ -52,7 +52,7 @@ func newEvent(a *v1alpha1.Approval) event {
 		Type: "approval.pending", Version: 1, ID: "approval_" + string(a.UID), Timestamp: a.CreationTimestamp.UTC(),
 		Data: notice{
 			Namespace: a.Namespace, Approval: a.Name, Run: request.Run,
-			Tool: inert(request.Tool), Summary: inert(request.Summary), Reason: inert(request.Reason),
+			Tool: escaped(request.Tool), Summary: escaped(request.Summary), Reason: escaped(request.Reason),
 			Approvers: request.Approvers, ExpiresAt: request.ExpiresAt.UTC(),
 			Commands: commands{
 				Show:    fmt.Sprintf("kubectl -n %s get approval %s -o yaml", a.Namespace, a.Name),

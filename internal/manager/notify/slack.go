@@ -54,7 +54,8 @@ func code(title string, lines ...string) object {
 func fit(s string) string {
 	size := 0
 	for i, r := range s {
-		if size += len(slackEntities.Replace(string(r))); size > maxSlackText {
+		size += len(slackEntities.Replace(string(r)))
+		if size > maxSlackText {
 			return text.Cut(s, i)
 		}
 	}

@@ -42,8 +42,8 @@ const (
 // minKeyBytes is the least that Standard Webhooks allows.
 const minKeyBytes = 24
 
-// stay follows no redirect, which would take the notification to where nobody chose to send it.
-func stay(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+// noRedirect follows no redirect, which would take the notification to where nobody chose to send it.
+func noRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // Webhook sends notifications to one receiver.
 type Webhook struct {
@@ -68,7 +68,7 @@ func (w Webhook) Send(ctx context.Context, a *v1alpha1.Approval) error {
 			return err
 		}
 	}
-	response, err := (&http.Client{Transport: w.Transport, CheckRedirect: stay}).Do(request)
+	response, err := (&http.Client{Transport: w.Transport, CheckRedirect: noRedirect}).Do(request)
 	if err != nil {
 		return unreachable(err)
 	}

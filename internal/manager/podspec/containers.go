@@ -38,7 +38,7 @@ func (c Config) agent(run *v1alpha1.AgentRun, sandbox Sandbox) corev1.Container 
 	if c.Tracing.Content {
 		setenv(podlayout.TracingContentEnv, "true")
 	}
-	demandSecrets(&agent, &run.Spec)
+	requireSecrets(&agent, &run.Spec)
 	agent.VolumeMounts = []corev1.VolumeMount{
 		{Name: socketVolume, MountPath: podlayout.SocketDir, ReadOnly: true},
 		{Name: egressVolume, MountPath: podlayout.EgressDir},

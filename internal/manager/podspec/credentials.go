@@ -33,9 +33,9 @@ func (c Config) credentials(run *v1alpha1.AgentRun, attempt Attempt) corev1.Volu
 	return corev1.Volume{Name: credentialsVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: sources}}}
 }
 
-// demandSecrets makes the kubelet wait for the Secrets that a run names, and say what is missing. The
+// requireSecrets makes the kubelet wait for the Secrets that a run names, and say what is missing. The
 // manager may not look for itself. A cancelled run waits for none: without its store's, it uses ConfigMaps.
-func demandSecrets(agent *corev1.Container, spec *v1alpha1.AgentRunSpec) {
+func requireSecrets(agent *corev1.Container, spec *v1alpha1.AgentRunSpec) {
 	if spec.Cancel {
 		return
 	}

@@ -12,9 +12,9 @@ import (
 
 const persistentVolume = "persistent"
 
-// lasting are the volumes that become directories of a run's claim. Each container mounts only its own,
+// persistedVolumes are the volumes that become directories of a run's claim. Each container mounts only its own,
 // which keeps the journal out of the tools' reach.
-var lasting = []string{workspaceVolume, scratchVolume, tmpVolume, gitVolume, stateVolume}
+var persistedVolumes = []string{workspaceVolume, scratchVolume, tmpVolume, gitVolume, stateVolume}
 
 // Claim returns the claim of a run that has persistence.
 func Claim(run *v1alpha1.AgentRun) *corev1.PersistentVolumeClaim {
@@ -33,7 +33,7 @@ func persist(spec *corev1.PodSpec, claim string) {
 	}})
 	for _, container := range spec.Containers {
 		for i, mount := range container.VolumeMounts {
-			if slices.Contains(lasting, mount.Name) {
+			if slices.Contains(persistedVolumes, mount.Name) {
 				container.VolumeMounts[i].Name, container.VolumeMounts[i].SubPath = persistentVolume, path.Join(mount.Name, mount.SubPath)
 			}
 		}

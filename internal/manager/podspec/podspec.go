@@ -98,8 +98,8 @@ var (
 
 var defaultAnnotations = map[string]string{"kubectl.kubernetes.io/default-container": AgentContainer}
 
-// pinned are for a run that does not survive its pod, and so must not be moved just to save a node.
-var pinned = map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
+// noEvictionAnnotations are for a run that does not survive its pod, and so must not be moved just to save a node.
+var noEvictionAnnotations = map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
 
 // Build returns the pod for one attempt of a run.
 func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
@@ -111,7 +111,7 @@ func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
 	meta.Labels = merged(settings.Labels, FixedLabels, meta.Labels)
 	meta.Annotations = merged(defaultAnnotations, settings.Annotations, FixedAnnotations, map[string]string{CABundleAnnotation: string(attempt.CABundle)})
 	if run.Spec.Persistence == nil {
-		meta.Annotations = merged(pinned, meta.Annotations)
+		meta.Annotations = merged(noEvictionAnnotations, meta.Annotations)
 	}
 	if run.Spec.Cancel {
 		meta.Annotations[StoreOnlyAnnotation] = "true"

@@ -33,8 +33,8 @@ func ArchiveOf(run *v1alpha1.AgentRun, defaultStore bool) (archive Archive) {
 	return archive
 }
 
-// Count sets a run's share of the budget. The zero Archive forgets the run.
-func (q *Queue) Count(run types.NamespacedName, archive Archive) {
+// SetArchive sets a run's share of the budget. The zero Archive forgets the run.
+func (q *Queue) SetArchive(run types.NamespacedName, archive Archive) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	before := q.archives[run]
@@ -46,11 +46,11 @@ func (q *Queue) Count(run types.NamespacedName, archive Archive) {
 		delete(q.archives, run)
 	}
 	q.stored += archive.Stored - before.Stored
-	if l := q.lanes[run.Namespace]; l != nil && l.holders[run.Name] {
+	if ns := q.namespaces[run.Namespace]; ns != nil && ns.holders[run.Name] {
 		q.reserved += archive.MayStore - before.MayStore
 	}
 	if archive.Stored < before.Stored || archive.MayStore < before.MayStore || archive.Started && !before.Started {
-		q.serve(types.NamespacedName{})
+		q.grantSlots(types.NamespacedName{})
 	}
 	if spent := q.isSpent(); spent != q.spent {
 		q.spent = spent
@@ -74,9 +74,9 @@ func (q *Queue) isSpent() bool {
 }
 
 // firstWithRoom returns the oldest of a lane's waiting runs that needs no room in the budget, or finds it.
-func (q *Queue) firstWithRoom(l *lane) (run types.NamespacedName, found bool) {
-	for _, w := range l.waiting {
-		run = types.NamespacedName{Namespace: l.namespace, Name: w.name}
+func (q *Queue) firstWithRoom(ns *namespaceQueue) (run types.NamespacedName, found bool) {
+	for _, w := range ns.waiting {
+		run = types.NamespacedName{Namespace: ns.namespace, Name: w.name}
 		if a := q.archives[run]; !a.needsRoom() || q.limits.ArchiveBytes == 0 || q.stored+q.reserved+a.MayStore <= q.limits.ArchiveBytes {
 			return run, true
 		}
@@ -85,9 +85,9 @@ func (q *Queue) firstWithRoom(l *lane) (run types.NamespacedName, found bool) {
 }
 
 func (q *Queue) wakeWaiting() {
-	for _, l := range q.lanes {
-		for _, w := range l.waiting {
-			q.wake(types.NamespacedName{Namespace: l.namespace, Name: w.name})
+	for _, ns := range q.namespaces {
+		for _, w := range ns.waiting {
+			q.wake(types.NamespacedName{Namespace: ns.namespace, Name: w.name})
 		}
 	}
 }

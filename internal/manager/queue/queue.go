@@ -36,9 +36,9 @@ type Queue struct {
 
 	mu     sync.Mutex
 	active int
-	// turns counts the times that a lane has gone to the back.
-	turns int
-	lanes map[string]*lane
+	// lastPosition counts the times that a lane has gone to the back.
+	lastPosition int
+	namespaces   map[string]*namespaceQueue
 
 	archives map[types.NamespacedName]Archive
 	// stored is the sum over all archives, and reserved that of MayStore over the runs that hold a slot.
@@ -46,15 +46,15 @@ type Queue struct {
 	spent            bool
 }
 
-// lane has the runs of one namespace, by name.
-type lane struct {
+// namespaceQueue has the runs of one namespace, by name.
+type namespaceQueue struct {
 	namespace string
 	holders   map[string]bool
-	// waiting is in order of creation, and inLine has the same by name.
-	waiting []waiter
-	inLine  map[string]waiter
-	// turn is when it last came, or took or gave back a slot.
-	turn int
+	// waiting is in order of creation, and waitingByName has the same by name.
+	waiting       []waiter
+	waitingByName map[string]waiter
+	// position is when it last came, or took or gave back a slot.
+	position int
 }
 
 type waiter struct {
@@ -68,49 +68,50 @@ func (w waiter) compare(other waiter) int {
 
 // New returns an empty queue, which calls wake for a run that has waited and now has a slot. wake must not block.
 func New(limits Limits, wake func(types.NamespacedName)) *Queue {
-	return &Queue{limits: limits, wake: wake, lanes: map[string]*lane{}, archives: map[types.NamespacedName]Archive{}}
+	return &Queue{limits: limits, wake: wake, namespaces: map[string]*namespaceQueue{}, archives: map[types.NamespacedName]Archive{}}
 }
 
-// Ask reports whether a run has a slot, and otherwise puts it in line.
-func (q *Queue) Ask(run types.NamespacedName, created time.Time) bool {
+// TryAcquire reports whether a run has a slot, and otherwise puts it in line.
+func (q *Queue) TryAcquire(run types.NamespacedName, created time.Time) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.join(run, created) {
-		q.serve(run)
+	added := q.enqueue(run, created)
+	if added {
+		q.grantSlots(run)
 	}
-	return q.lane(run.Namespace).holders[run.Name]
+	return q.namespaceQueue(run.Namespace).holders[run.Name]
 }
 
-// AskAll puts runs in line by their times of creation, and only then serves them, so that it does not matter
+// EnqueueAll puts runs in line by their times of creation, and only then serves them, so that it does not matter
 // which comes first.
-func (q *Queue) AskAll(runs map[types.NamespacedName]time.Time) {
+func (q *Queue) EnqueueAll(runs map[types.NamespacedName]time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for run, created := range runs {
-		q.join(run, created)
+		q.enqueue(run, created)
 	}
-	q.serve(types.NamespacedName{})
+	q.grantSlots(types.NamespacedName{})
 }
 
-// join puts a run in line, and reports whether it is new there.
-func (q *Queue) join(run types.NamespacedName, created time.Time) bool {
-	l, w := q.lane(run.Namespace), waiter{run.Name, created}
-	if known, waits := l.inLine[run.Name]; waits && known.compare(w) == 0 || l.holders[run.Name] {
+// enqueue puts a run in line, and reports whether it is new there.
+func (q *Queue) enqueue(run types.NamespacedName, created time.Time) bool {
+	ns, w := q.namespaceQueue(run.Namespace), waiter{run.Name, created}
+	if known, waits := ns.waitingByName[run.Name]; waits && known.compare(w) == 0 || ns.holders[run.Name] {
 		return false
 	}
-	l.leaveLine(run.Name) // an earlier run of that name
-	i, _ := slices.BinarySearchFunc(l.waiting, w, waiter.compare)
-	l.waiting, l.inLine[run.Name] = slices.Insert(l.waiting, i, w), w
+	ns.dequeue(run.Name) // an earlier run of that name
+	i, _ := slices.BinarySearchFunc(ns.waiting, w, waiter.compare)
+	ns.waiting, ns.waitingByName[run.Name] = slices.Insert(ns.waiting, i, w), w
 	return true
 }
 
-// Hold counts a run as active, whatever the limits.
-func (q *Queue) Hold(run types.NamespacedName) {
+// ForceAcquire counts a run as active, whatever the limits.
+func (q *Queue) ForceAcquire(run types.NamespacedName) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if l := q.lane(run.Namespace); !l.holders[run.Name] {
-		l.leaveLine(run.Name)
-		l.holders[run.Name] = true
+	if ns := q.namespaceQueue(run.Namespace); !ns.holders[run.Name] {
+		ns.dequeue(run.Name)
+		ns.holders[run.Name] = true
 		q.active++
 		q.reserved += q.archives[run].MayStore
 	}
@@ -120,68 +121,69 @@ func (q *Queue) Hold(run types.NamespacedName) {
 func (q *Queue) Release(run types.NamespacedName) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	l := q.lane(run.Namespace)
-	if l.holders[run.Name] {
-		delete(l.holders, run.Name)
+	ns := q.namespaceQueue(run.Namespace)
+	if ns.holders[run.Name] {
+		delete(ns.holders, run.Name)
 		q.active--
 		q.reserved -= q.archives[run].MayStore
-		q.toBack(l)
-		q.serve(run)
+		q.moveToBack(ns)
+		q.grantSlots(run)
 	} else {
-		l.leaveLine(run.Name)
+		ns.dequeue(run.Name)
 	}
-	if len(l.holders)+len(l.waiting) == 0 {
-		delete(q.lanes, run.Namespace)
+	if len(ns.holders)+len(ns.waiting) == 0 {
+		delete(q.namespaces, run.Namespace)
 	}
 }
 
-func (q *Queue) lane(namespace string) *lane {
-	if q.lanes[namespace] == nil {
-		q.lanes[namespace] = &lane{namespace: namespace, holders: map[string]bool{}, inLine: map[string]waiter{}}
+func (q *Queue) namespaceQueue(namespace string) *namespaceQueue {
+	if q.namespaces[namespace] == nil {
+		q.namespaces[namespace] = &namespaceQueue{namespace: namespace, holders: map[string]bool{}, waitingByName: map[string]waiter{}}
 		// If newcomers went first, two namespaces that run one at a time could shut out a third.
-		q.toBack(q.lanes[namespace])
+		q.moveToBack(q.namespaces[namespace])
 	}
-	return q.lanes[namespace]
+	return q.namespaces[namespace]
 }
 
-func (q *Queue) toBack(l *lane) {
-	q.turns++
-	l.turn = q.turns
+func (q *Queue) moveToBack(ns *namespaceQueue) {
+	q.lastPosition++
+	ns.position = q.lastPosition
 }
 
-func (l *lane) leaveLine(name string) {
-	if w, waits := l.inLine[name]; waits {
-		i, _ := slices.BinarySearchFunc(l.waiting, w, waiter.compare)
-		l.waiting = slices.Delete(l.waiting, i, i+1)
-		delete(l.inLine, name)
+func (ns *namespaceQueue) dequeue(name string) {
+	if w, waits := ns.waitingByName[name]; waits {
+		i, _ := slices.BinarySearchFunc(ns.waiting, w, waiter.compare)
+		ns.waiting = slices.Delete(ns.waiting, i, i+1)
+		delete(ns.waitingByName, name)
 	}
 }
 
-// serve gives each free slot to the namespace that has the fewest, or else has waited longest for one, and
+// grantSlots gives each free slot to the namespace that has the fewest, or else has waited longest for one, and
 // there to the oldest run whose archive has room. It wakes all but the caller.
-func (q *Queue) serve(caller types.NamespacedName) {
+func (q *Queue) grantSlots(caller types.NamespacedName) {
 	for q.limits.Total == 0 || q.active < q.limits.Total {
-		var next *lane
+		var next *namespaceQueue
 		var run types.NamespacedName
-		for _, l := range q.lanes {
-			if limit := q.limits.of(l.namespace); len(l.waiting) == 0 || limit > 0 && len(l.holders) >= limit {
+		for _, ns := range q.namespaces {
+			if limit := q.limits.of(ns.namespace); len(ns.waiting) == 0 || limit > 0 && len(ns.holders) >= limit {
 				continue
 			}
-			if next != nil && cmp.Or(len(l.holders)-len(next.holders), l.turn-next.turn) >= 0 {
+			if next != nil && cmp.Or(len(ns.holders)-len(next.holders), ns.position-next.position) >= 0 {
 				continue
 			}
-			if first, found := q.firstWithRoom(l); found {
-				next, run = l, first
+			if first, found := q.firstWithRoom(ns); found {
+				next, run = ns, first
 			}
 		}
 		if next == nil {
 			return
 		}
-		next.leaveLine(run.Name)
+		next.dequeue(run.Name)
 		next.holders[run.Name] = true
 		q.reserved += q.archives[run].MayStore
-		q.toBack(next)
-		if q.active++; run != caller {
+		q.moveToBack(next)
+		q.active++
+		if run != caller {
 			q.wake(run)
 		}
 	}

@@ -27,7 +27,7 @@ var _ = Describe("The queue", func() {
 	key := func(run string) types.NamespacedName { return types.NamespacedName{Namespace: run[:1], Name: run} }
 	ask := func(runs string) (served []string) {
 		for run := range strings.FieldsSeq(runs) {
-			if q.Ask(key(run), time.Unix(int64(run[1]), 0)) {
+			if q.TryAcquire(key(run), time.Unix(int64(run[1]), 0)) {
 				served = append(served, run)
 			}
 		}
@@ -41,13 +41,13 @@ var _ = Describe("The queue", func() {
 		const full = gatewayrpc.MaxArchive
 		// end has a run store so many bytes, and give up its slot.
 		end := func(run string, stored int64) {
-			q.Count(key(run), queue.Archive{Stored: stored})
+			q.SetArchive(key(run), queue.Archive{Stored: stored})
 			q.Release(key(run))
 		}
 		BeforeEach(func() {
 			limit(queue.Limits{ArchiveBytes: 3 * full})
 			for run := range strings.FieldsSeq("a1 a2 a3 a4 a5 b1") {
-				q.Count(key(run), queue.Archive{MayStore: full})
+				q.SetArchive(key(run), queue.Archive{MayStore: full})
 			}
 			Expect(ask("a1 a2 a3 a4 a5 b1")).To(HaveExactElements("a1", "a2", "a3"))
 		})
@@ -69,14 +69,14 @@ var _ = Describe("The queue", func() {
 			parked.Status.StartTime = new(metav1.Now())
 			parked.Status.Outputs = &v1alpha1.StoredOutputs{ConfigMaps: []string{"snapshot"}}
 			parked.Status.Outputs.Bytes = full
-			q.Count(key("a1"), queue.ArchiveOf(parked, false))
+			q.SetArchive(key("a1"), queue.ArchiveOf(parked, false))
 			end("a2", full)
 			end("a3", full)
 			q.Release(key("a1"))
 			Expect(q.BudgetSpent(key("a1"))).To(BeFalse())
 			Expect(ask("a1 a4 a5 b1")).To(HaveExactElements("a1"))
 
-			q.Count(key("a2"), queue.Archive{})
+			q.SetArchive(key("a2"), queue.Archive{})
 			Expect(ask("a4 a5 b1")).To(BeEmpty())
 		})
 
@@ -89,7 +89,7 @@ var _ = Describe("The queue", func() {
 			Expect(q.BudgetSpent(key("a4"))).To(BeTrue())
 			Expect(q.BudgetSpent(key("a6"))).To(BeFalse())
 
-			q.Count(key("a1"), queue.Archive{})
+			q.SetArchive(key("a1"), queue.Archive{})
 			Expect(ask("a4 a5 b1")).To(HaveExactElements("b1"))
 			Expect(q.BudgetSpent(key("a4"))).To(BeFalse())
 		})
@@ -114,7 +114,8 @@ var _ = Describe("The queue", func() {
 		limit(queue.Limits{Total: 1})
 		ask("a0 a1 a2 b3 c4")
 		for holder := "a0"; len(woken) < 6; holder = woken[len(woken)-1] {
-			if q.Release(key(holder)); holder[0] != 'a' {
+			q.Release(key(holder))
+			if holder[0] != 'a' {
 				ask(string([]byte{holder[0], holder[1] + 2}))
 			}
 		}
@@ -124,7 +125,7 @@ var _ = Describe("The queue", func() {
 	It("puts a run that is created again under its name at the back", func() {
 		limit(queue.Limits{Total: 1})
 		ask("a0 a1 a2")
-		q.Ask(key("a1"), time.Now())
+		q.TryAcquire(key("a1"), time.Now())
 		for _, run := range []string{"a0", "a2", "a1"} {
 			q.Release(key(run))
 		}
@@ -133,7 +134,7 @@ var _ = Describe("The queue", func() {
 
 	It("is as fair to the runs that a new leader finds waiting", func() {
 		limit(queue.Limits{Total: 2})
-		q.AskAll(map[types.NamespacedName]time.Time{key("a1"): time.Unix(1, 0), key("a2"): time.Unix(2, 0), key("b3"): time.Unix(3, 0), key("b4"): time.Unix(4, 0)})
+		q.EnqueueAll(map[types.NamespacedName]time.Time{key("a1"): time.Unix(1, 0), key("a2"): time.Unix(2, 0), key("b3"): time.Unix(3, 0), key("b4"): time.Unix(4, 0)})
 		Expect(woken).To(ConsistOf("a1", "b3"))
 	})
 
@@ -144,8 +145,8 @@ var _ = Describe("The queue", func() {
 
 	It("counts runs that had a pod already, and forgets one that leaves the line", func() {
 		limit(queue.Limits{Total: 1})
-		q.Hold(key("a1"))
-		q.Hold(key("b1"))
+		q.ForceAcquire(key("a1"))
+		q.ForceAcquire(key("b1"))
 		Expect(ask("a2 a3")).To(BeEmpty())
 		q.Release(key("a2"))
 		q.Release(key("a1"))

@@ -28,7 +28,7 @@ var (
 	decisions    = []v1alpha1.Decision{v1alpha1.DecisionApprove, v1alpha1.DecisionReject}
 )
 
-type approvals struct{ live client.Reader }
+type approvals struct{ apiReader client.Reader }
 
 // stamp writes the authenticated user beside a new decision, if it comes in time.
 func (a approvals) stamp(ctx context.Context, req admission.Request) admission.Response {
@@ -37,22 +37,22 @@ func (a approvals) stamp(ctx context.Context, req admission.Request) admission.R
 		return admission.Allowed("") // the schema refuses a value of the wrong type, and names its field
 	}
 	user, decision := req.UserInfo.Username, updated.Spec.Decision
-	outsider := old.Spec.Request.MayDecide(decision, user, req.UserInfo.Groups)
+	notAllowed := old.Spec.Request.MayDecide(decision, user, req.UserInfo.Groups)
 	var refusal *field.Error
 	switch {
 	case old.Spec.Decision != "":
 		refusal = secondDecision(old, updated, user)
 	case updated.Spec.DecidedBy != "" && updated.Spec.DecidedBy != user:
 		refusal = field.Forbidden(field.NewPath("spec", "decidedBy"), "is stamped from the authenticated user; leave it out")
-	case outsider != nil && !equality.Semantic.DeepEqual(old.Spec, updated.Spec):
+	case notAllowed != nil && !equality.Semantic.DeepEqual(old.Spec, updated.Spec):
 		// The chart's admission policy enforces this after all mutators. Here it gets a better message.
-		refusal = field.Forbidden(decisionPath, outsider.Error())
+		refusal = field.Forbidden(decisionPath, notAllowed.Error())
 	case decision == v1alpha1.DecisionApprove, decision == v1alpha1.DecisionReject:
 		run, err := a.runOf(ctx, old)
 		if err != nil {
 			return admission.Errored(http.StatusInternalServerError, err)
 		}
-		late := lateness(old, run)
+		late := whyTooLate(old, run)
 		if late == "" {
 			return admission.Patched("", jsonpatch.NewOperation("add", "/spec/decidedBy", user))
 		}
@@ -77,8 +77,8 @@ func secondDecision(old, updated *v1alpha1.Approval, user string) *field.Error {
 	return field.Forbidden(decisionPath, fmt.Sprintf("%s has already decided to %s, and a decision is final", old.Spec.DecidedBy, old.Spec.Decision))
 }
 
-// lateness says why a decision comes too late, even if the Approval's status does not show that yet.
-func lateness(approval *v1alpha1.Approval, run *v1alpha1.AgentRun) string {
+// whyTooLate says why a decision comes too late, even if the Approval's status does not show that yet.
+func whyTooLate(approval *v1alpha1.Approval, run *v1alpha1.AgentRun) string {
 	switch request := approval.Spec.Request; {
 	case !time.Now().Before(request.ExpiresAt.Time):
 		return "the Approval expired at " + request.ExpiresAt.UTC().Format(time.RFC3339)
@@ -93,7 +93,7 @@ func lateness(approval *v1alpha1.Approval, run *v1alpha1.AgentRun) string {
 // runOf returns an empty run for one that is gone.
 func (a approvals) runOf(ctx context.Context, approval *v1alpha1.Approval) (*v1alpha1.AgentRun, error) {
 	run := &v1alpha1.AgentRun{}
-	if err := a.live.Get(ctx, client.ObjectKey{Namespace: approval.Namespace, Name: approval.Spec.Request.Run}, run); client.IgnoreNotFound(err) != nil {
+	if err := a.apiReader.Get(ctx, client.ObjectKey{Namespace: approval.Namespace, Name: approval.Spec.Request.Run}, run); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("reading the run: %w", err)
 	}
 	return run, nil
@@ -120,7 +120,7 @@ func (a approvals) checkEdit(ctx context.Context, approval *v1alpha1.Approval) (
 	if err != nil {
 		return nil, err
 	}
-	policies, err := policystore.For(ctx, a.live, run)
+	policies, err := policystore.For(ctx, a.apiReader, run)
 	if err != nil {
 		return nil, err
 	}

@@ -23,8 +23,8 @@ import (
 // creators knows the one user who may create in another's name.
 type creators struct{ manager string }
 
-// authored is what says whose a run, a batch or a schedule is.
-type authored struct {
+// creatorFields is what says whose a run, a batch or a schedule is.
+type creatorFields struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
 		RunTemplate   any `json:"runTemplate"`
@@ -36,7 +36,7 @@ type authored struct {
 // starts becomes its creator. What the request says of the creator is overwritten rather than refused, so
 // that an exported manifest can be applied or replaced.
 func (c creators) stamp(_ context.Context, req admission.Request) admission.Response {
-	var object, old authored
+	var object, old creatorFields
 	err := json.Unmarshal(req.Object.Raw, &object)
 	if err == nil && req.Operation == admissionv1.Update {
 		err = json.Unmarshal(req.OldObject.Raw, &old)
@@ -50,20 +50,21 @@ func (c creators) stamp(_ context.Context, req admission.Request) admission.Resp
 	} else if creator == c.manager {
 		creator = object.Annotations[v1alpha1.CreatorAnnotation]
 	}
-	if metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1alpha1.CreatorAnnotation, creator); creator == "" {
+	metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1alpha1.CreatorAnnotation, creator)
+	if creator == "" {
 		delete(object.Annotations, v1alpha1.CreatorAnnotation)
 	}
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1alpha1.AdmittedAnnotation, admitted(object.ObjectMeta, old.ObjectMeta, time.Now()))
 	patch := []jsonpatch.Operation{jsonpatch.NewOperation("add", "/metadata/annotations", object.Annotations)}
-	if len(old.ManagedFields) > 0 && maps.Equal(object.Annotations, old.Annotations) && reflect.DeepEqual(substance(req.Object.Raw), substance(req.OldObject.Raw)) {
+	if len(old.ManagedFields) > 0 && maps.Equal(object.Annotations, old.Annotations) && reflect.DeepEqual(withoutVolatileFields(req.Object.Raw), withoutVolatileFields(req.OldObject.Raw)) {
 		// The API server has dated a change that is now undone. That alone would be a write each time a manifest is applied.
 		patch = append(patch, jsonpatch.NewOperation("add", "/metadata/managedFields", old.ManagedFields))
 	}
 	return admission.Patched("", patch...)
 }
 
-// substance returns an object without its annotations and the times in its managedFields.
-func substance(raw []byte) map[string]any {
+// withoutVolatileFields returns an object without its annotations and the times in its managedFields.
+func withoutVolatileFields(raw []byte) map[string]any {
 	var object unstructured.Unstructured
 	_ = utiljson.Unmarshal(raw, &object.Object) // stamp has decoded it before
 	entries := object.GetManagedFields()

@@ -19,8 +19,8 @@ import (
 
 // guardrails reads past the cache, so that a ClusterToolPolicy holds from the moment it is stored.
 type guardrails struct {
-	live   client.Reader
-	prices money.Prices
+	apiReader client.Reader
+	prices    money.Prices
 }
 
 // check holds a new run, or a run's new limits, to the ClusterToolPolicies of its namespace, and checks that
@@ -49,7 +49,7 @@ func (g guardrails) check(ctx context.Context, req admission.Request) (found fin
 // it has the run's ToolPolicy too, unless that is missing or invalid: the run then waits for it, and its
 // agent judges the servers.
 func (g guardrails) gateFor(ctx context.Context, namespace string, spec *v1alpha1.AgentRunSpec) (*policy.Gate, findings, error) {
-	policies, err := policystore.Guardrails(ctx, g.live, namespace)
+	policies, err := policystore.Guardrails(ctx, g.apiReader, namespace)
 	if err != nil {
 		return nil, findings{}, err
 	}
@@ -61,7 +61,7 @@ func (g guardrails) gateFor(ctx context.Context, namespace string, spec *v1alpha
 	if spec.PolicyRef == nil || !gate.BoundsServers() || len(checkName(spec.PolicyRef.Name, nil, "")) > 0 {
 		return gate, findings{}, nil
 	}
-	if policies, err = policystore.For(ctx, g.live, &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, Spec: *spec}); err != nil {
+	if policies, err = policystore.For(ctx, g.apiReader, &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, Spec: *spec}); err != nil {
 		return nil, findings{}, err
 	}
 	if whole, invalid := policies.Gate(); invalid == nil && policies.Hold == "" {

@@ -30,9 +30,9 @@ var byModelName = regexp.MustCompile(`^(.*)\.(baseURL|price(\.\w+)?)$`)
 
 // Templates checks the runs that batches and schedules would create, as each of them will be checked.
 type Templates struct {
-	// Live reads past the cache.
-	Live   client.Reader
-	Prices money.Prices
+	// APIReader reads past the cache.
+	APIReader client.Reader
+	Prices    money.Prices
 	// ValidateTimes checks a schedule's cron expression and time zone with the parser of its controller.
 	ValidateTimes func(*v1alpha1.AgentScheduleSpec, *field.Path) field.ErrorList
 }
@@ -53,7 +53,8 @@ func (t Templates) checkBatch(ctx context.Context, req admission.Request) (found
 
 func (t Templates) checkSchedule(ctx context.Context, req admission.Request) (found findings, err error) {
 	var s, old v1alpha1.AgentSchedule
-	if err = json.Unmarshal(req.Object.Raw, &s); err == nil && req.Operation == admissionv1.Update {
+	err = json.Unmarshal(req.Object.Raw, &s)
+	if err == nil && req.Operation == admissionv1.Update {
 		err = json.Unmarshal(req.OldObject.Raw, &old)
 	}
 	if err != nil {
@@ -65,7 +66,8 @@ func (t Templates) checkSchedule(ctx context.Context, req admission.Request) (fo
 	case reflect.DeepEqual(s.Spec.RunTemplate, old.Spec.RunTemplate) && reflect.DeepEqual(s.Spec.BatchTemplate, old.Spec.BatchTemplate):
 	case run != nil:
 		var gate *policy.Gate
-		if gate, found, err = (guardrails{live: t.Live}).gateFor(ctx, req.Namespace, &run.Spec); gate != nil {
+		gate, found, err = guardrails{apiReader: t.APIReader}.gateFor(ctx, req.Namespace, &run.Spec)
+		if gate != nil {
 			found = t.checkTemplate(gate, run, at.Child("runTemplate"), "")
 		}
 	case batch != nil:
@@ -87,30 +89,30 @@ func (t Templates) CheckItems(ctx context.Context, b *v1alpha1.AgentBatch, file 
 	if len(found.errs) == 0 {
 		return nil, err
 	}
-	fault := found.errs[0]
+	fieldErr := found.errs[0]
 	for i := range file.Items {
-		if fault.Field == field.NewPath("spec", "items").Index(i).String() {
-			return fmt.Errorf("%s %s", file.Describe(i), fault.Detail), err
+		if fieldErr.Field == field.NewPath("spec", "items").Index(i).String() {
+			return fmt.Errorf("%s %s", file.Describe(i), fieldErr.Detail), err
 		}
 	}
-	return fault, err
+	return fieldErr, err
 }
 
 func (t Templates) batch(ctx context.Context, namespace string, spec *v1alpha1.AgentBatchSpec, at *field.Path) (findings, error) {
-	template, faults := batch.Compile(spec.Template, at.Child("template"))
-	faults = append(faults, batch.CheckHosts(&spec.Template, at.Child("template"))...)
-	if len(faults) > 0 {
-		return findings{errs: faults}, nil
+	template, fieldErrs := batch.Compile(spec.Template, at.Child("template"))
+	fieldErrs = append(fieldErrs, batch.CheckHosts(&spec.Template, at.Child("template"))...)
+	if len(fieldErrs) > 0 {
+		return findings{errs: fieldErrs}, nil
 	}
-	gate, found, err := guardrails{live: t.Live}.gateFor(ctx, namespace, &spec.Template.Spec)
+	gate, found, err := guardrails{apiReader: t.APIReader}.gateFor(ctx, namespace, &spec.Template.Spec)
 	if gate == nil {
 		return found, err
 	}
 	// What no item changes is judged once, and also where the items are not known yet.
 	found = t.checkTemplate(gate, &spec.Template, at.Child("template"), spec.Limits.Cost)
-	found.errs = slices.DeleteFunc(found.errs, func(fault *field.Error) bool {
-		model := byModelName.FindStringSubmatch(fault.Field)
-		return template.Depends(fault.Field) || model != nil && template.Depends(model[1]+".name")
+	found.errs = slices.DeleteFunc(found.errs, func(fieldErr *field.Error) bool {
+		model := byModelName.FindStringSubmatch(fieldErr.Field)
+		return template.Depends(fieldErr.Field) || model != nil && template.Depends(model[1]+".name")
 	})
 	if from := spec.ItemsFrom; from != nil {
 		found.errs = append(found.errs, checkName(from.ConfigMapKeyRef.Name, at.Child("itemsFrom", "configMapKeyRef", "name"), "ConfigMap")...)
@@ -121,11 +123,11 @@ func (t Templates) batch(ctx context.Context, namespace string, spec *v1alpha1.A
 	if len(spec.Items) > manyItems {
 		found.warnings = append(found.warnings, fmt.Sprintf("%s: all %d are stored again as each run ends; use itemsFrom to spare the cluster that", at.Child("items"), len(spec.Items)))
 	}
-	if fault := template.Check(spec.Items); fault != nil {
-		found.errs = append(found.errs, strict.Problem(at.Child("items"), "%v", fault))
+	if fieldErr := template.Check(spec.Items); fieldErr != nil {
+		found.errs = append(found.errs, strict.Problem(at.Child("items"), "%v", fieldErr))
 	}
 	if len(found.errs) == 0 {
-		found.errs, err = t.checkItems(ctx, gate, varying(spec.Template, template, at.Child("template")), spec, at)
+		found.errs, err = t.checkItems(ctx, gate, itemDependentParts(spec.Template, template, at.Child("template")), spec, at)
 	}
 	return found, err
 }

@@ -13,9 +13,9 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
-// varying returns a template without the large parts about which no item can change the verdict, so that
+// itemDependentParts returns a template without the large parts about which no item can change the verdict, so that
 // they are not read again for each of thousands.
-func varying(run v1alpha1.RunTemplate, template *batch.Template, at *field.Path) v1alpha1.RunTemplate {
+func itemDependentParts(run v1alpha1.RunTemplate, template *batch.Template, at *field.Path) v1alpha1.RunTemplate {
 	fixed := func(name string, more ...string) bool {
 		return !template.Depends(at.Child("spec").Child(name, more...).String())
 	}
@@ -47,8 +47,8 @@ func (t Templates) checkItems(ctx context.Context, gate *policy.Gate, source v1a
 		if err != nil {
 			return nil, fmt.Errorf("making the run of item %d: %w", i, err)
 		}
-		for _, fault := range t.checkTemplate(gate, &run, at.Child("template"), spec.Limits.Cost).errs {
-			errs = append(errs, strict.Problem(at.Child("items").Index(i), "gives %v", fault))
+		for _, fieldErr := range t.checkTemplate(gate, &run, at.Child("template"), spec.Limits.Cost).errs {
+			errs = append(errs, strict.Problem(at.Child("items").Index(i), "gives %v", fieldErr))
 		}
 	}
 	return errs, ctx.Err()

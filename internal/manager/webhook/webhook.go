@@ -22,24 +22,24 @@ const maxErrors = 20
 // The chart calls the checks of runs and policies twice. In the validating phase they see what will
 // be stored. In the mutating phase they come before the CRD's schema, whose errors name no fix.
 func Register(server webhook.Server, templates Templates, manager string) {
-	live, prices := templates.Live, templates.Prices
+	apiReader, prices := templates.APIReader, templates.Prices
 	handlers := map[string]admission.HandlerFunc{
-		"/check-agentrun": both(checked(checkAmounts), both(checked(checkRun), creators{manager}.stamp)),
-		"/guard-agentrun": both(checked(checkRun), checked(guardrails{live, prices}.check)),
-		"/check-policy":   checked(checkPolicy),
-		"/check-approval": checked(approvals{live}.check),
-		"/stamp-creator":  both(checked(checkAmounts), creators{manager}.stamp),
-		"/check-batch":    checked(templates.checkBatch),
-		"/check-schedule": checked(templates.checkSchedule),
-		"/stamp-approval": approvals{live}.stamp,
+		"/check-agentrun": chain(validator(checkAmounts), chain(validator(checkRun), creators{manager}.stamp)),
+		"/guard-agentrun": chain(validator(checkRun), validator(guardrails{apiReader, prices}.check)),
+		"/check-policy":   validator(checkPolicy),
+		"/check-approval": validator(approvals{apiReader}.check),
+		"/stamp-creator":  chain(validator(checkAmounts), creators{manager}.stamp),
+		"/check-batch":    validator(templates.checkBatch),
+		"/check-schedule": validator(templates.checkSchedule),
+		"/stamp-approval": approvals{apiReader}.stamp,
 	}
 	for path, handler := range handlers {
 		server.Register(path, &admission.Webhook{Handler: handler})
 	}
 }
 
-// both saves the API server a call. The first handler must only refuse or allow.
-func both(first, second admission.HandlerFunc) admission.HandlerFunc {
+// chain saves the API server a call. The first handler must only refuse or allow.
+func chain(first, second admission.HandlerFunc) admission.HandlerFunc {
 	return func(ctx context.Context, req admission.Request) admission.Response {
 		if response := first(ctx, req); !response.Allowed {
 			return response
@@ -58,7 +58,7 @@ func (f *findings) add(more findings) {
 	f.errs, f.warnings = append(f.errs, more.errs...), append(f.warnings, more.warnings...)
 }
 
-func checked(check func(context.Context, admission.Request) (findings, error)) admission.HandlerFunc {
+func validator(check func(context.Context, admission.Request) (findings, error)) admission.HandlerFunc {
 	return func(ctx context.Context, req admission.Request) admission.Response {
 		found, err := check(ctx, req)
 		if err != nil {

@@ -21,8 +21,8 @@ func CreateOrAdopt(ctx context.Context, c client.Client, apiReader client.Reader
 	}
 	existing := &metav1.PartialObjectMetadata{}
 	existing.SetGroupVersionKind(kind)
-	switch {
-	case apiReader.Get(ctx, client.ObjectKeyFromObject(object), existing) != nil, !metav1.IsControlledBy(existing, owner):
+	switch err := apiReader.Get(ctx, client.ObjectKeyFromObject(object), existing); {
+	case err != nil, !metav1.IsControlledBy(existing, owner):
 		return createErr
 	case existing.DeletionTimestamp != nil:
 		return errors.New("one of that name is still being deleted")
