@@ -1,5 +1,5 @@
-// The manager is the Gatehouse operator. As "manager install-node" it is instead the program of the
-// DaemonSet that prepares each node.
+// The manager is the Gatehouse operator. Run as "manager install-node", it installs the sandbox's security profiles on
+// a node, for the node installer's DaemonSet.
 package main
 
 import (

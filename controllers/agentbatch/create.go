@@ -21,7 +21,8 @@ import (
 
 const maxConcurrentCreates = 8
 
-// createRuns creates the planned runs, and lists their UIDs. It returns why one could not be created yet.
+// createRuns creates the planned runs and records their UIDs in the status. It returns the first error that a later
+// reconcile may get past.
 func (rc *reconciliation) createRuns(ctx context.Context, t tracker) (refusal error) {
 	if t.spec.Suspend || !slices.ContainsFunc(t.Runs, func(entry v1alpha1.BatchRun) bool { return entry.UID == "" }) {
 		return nil
@@ -51,7 +52,7 @@ func (rc *reconciliation) createRuns(ctx context.Context, t tracker) (refusal er
 	_ = creating.Wait() // each has left its error in errs
 	for i, err := range errs {
 		if apierrors.HasStatusCause(err, metav1.CauseTypeTooLong) || apierrors.IsRequestEntityTooLargeError(err) {
-			// Nobody can mend that, since items cannot change.
+			// Items are immutable, so this run will always be too large.
 			t.failed[t.Runs[i].Item] = true
 			rc.Events.Eventf(rc.batch, nil, corev1.EventTypeWarning, v1alpha1.ReasonRunRefused, "Run", "%s", text.Line("No run can be made of "+err.Error(), 512))
 		} else {

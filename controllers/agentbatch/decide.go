@@ -13,7 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
-// tracker is a batch's status while it is brought up to date.
+// tracker updates a batch's status from the state of its runs.
 type tracker struct {
 	spec *v1alpha1.AgentBatchSpec
 	*v1alpha1.AgentBatchStatus
@@ -29,7 +29,8 @@ func newTracker(b *v1alpha1.AgentBatch) (t tracker, err error) {
 	return t, err
 }
 
-// recordRuns takes in what has become of the listed runs. One that is not among runs has been deleted.
+// recordRuns counts the results of the runs in status.runs, and plans their retries. A listed run that is missing from
+// runs has been deleted.
 func (t tracker) recordRuns(runs map[types.UID]*v1alpha1.AgentRun) {
 	var active []v1alpha1.BatchRun
 	t.AwaitingApproval = 0
@@ -61,7 +62,8 @@ func (t tracker) recordRuns(runs map[types.UID]*v1alpha1.AgentRun) {
 	t.Runs = active
 }
 
-// countLastTry adds what came of an item to the totals. run is nil if it was deleted unseen.
+// countLastTry adds the result of an item's last try to the totals. run is nil if the controller never saw how it
+// ended.
 func (t tracker) countLastTry(run *v1alpha1.AgentRun) {
 	if run == nil {
 		return
@@ -82,7 +84,7 @@ func usageOf(used v1alpha1.Usage) v1alpha1.BatchUsage {
 	}
 }
 
-// addUsage adds what a run has used since it was last counted. An older view of the run takes nothing back.
+// addUsage adds what a run has used since it was last counted. A stale copy of the run never lowers the totals.
 func (t tracker) addUsage(entry *v1alpha1.BatchRun, used v1alpha1.BatchUsage) {
 	counted := money.OfBatch(entry.Usage)
 	gained := money.OfBatch(used).Since(counted)
@@ -102,7 +104,7 @@ func (t tracker) addUsage(entry *v1alpha1.BatchRun, used v1alpha1.BatchUsage) {
 // stopReason is why a batch starts no more runs.
 type stopReason struct {
 	runstatus.State
-	// cancelRuns says that the runs under way are to be cancelled too.
+	// cancelRuns is true if the active runs must be cancelled too.
 	cancelRuns bool
 }
 
@@ -124,7 +126,7 @@ func (t tracker) stopReason() *stopReason {
 	return nil
 }
 
-// plan lists the runs that are to be created, with no UID yet.
+// plan adds an entry without a UID to status.runs for each run that should be created now.
 func (t tracker) plan() {
 	if t.stopReason() != nil {
 		t.Runs = slices.DeleteFunc(t.Runs, func(entry v1alpha1.BatchRun) bool {
@@ -147,9 +149,9 @@ func (t tracker) plan() {
 	}
 }
 
-// summarize writes the counts, and returns the state that they come to.
+// summarize writes the counts to the status, and returns the batch's resulting state.
 func (t tracker) summarize() runstatus.State {
-	// A first try that could not be created is planned afresh, under the spec as it is then.
+	// Drop first tries that could not be created. The next reconcile plans them again, from the spec as it is then.
 	t.Runs = slices.DeleteFunc(t.Runs, func(entry v1alpha1.BatchRun) bool { return entry.UID == "" && (entry.Try == 1 || t.failed[entry.Item]) })
 	t.Active, t.Succeeded, t.Failed = int32(len(t.Runs)), int32(len(t.succeeded)), int32(len(t.failed))
 	t.SucceededItems, t.FailedItems = t.succeeded.String(), t.failed.String()
@@ -170,13 +172,13 @@ func (t tracker) summarize() runstatus.State {
 	}
 }
 
-// undoneWork returns the sentences, if any, on what was left undone.
+// undoneWork describes the items that were not done and the calls that nobody answered, or returns "".
 func (t tracker) undoneWork() string {
 	return pluralize(t.NotDone, "", " 1 item was not done.", " %d items were not done.") +
 		pluralize(t.Unanswered, "", " 1 call did not run, as nobody answered.", " %d calls did not run, as nobody answered.")
 }
 
-// pluralize returns the words for none, for one, or for n.
+// pluralize chooses the text that fits the count n.
 func pluralize[N int32 | int64](n N, none, one, many string) string {
 	switch n {
 	case 0:

@@ -78,7 +78,7 @@ var _ = DescribeTable("A batch that stops says how many items were not run", fun
 	Entry(nil, "SSSF", "spec.maxFailed."),
 )
 
-var _ = DescribeTable("A batch sums up what came of each item's last try", func(outcomes string, files, unanswered, notDone int, message string) {
+var _ = DescribeTable("A batch totals the results of each item's last try", func(outcomes string, files, unanswered, notDone int, message string) {
 	_, end, state := play("{parallelism: 1, retries: 1}", outcomes)
 	Expect([]any{int(end.FilesChanged), int(end.Unanswered), int(end.NotDone), state.Message}).To(HaveExactElements(files, unanswered, notDone, message))
 },

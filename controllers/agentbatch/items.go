@@ -16,14 +16,14 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
-// reasonTitleSkipped is that of the Event which says that a file has text above its header.
+// reasonTitleSkipped is the reason of the Event for an items file that has text above its header.
 const reasonTitleSkipped = "TitleSkipped"
 
 var templatePath = field.NewPath("spec", "template")
 
-// start counts the items, once all of them are known to be runnable. Until then it returns a stuck state.
+// start validates the items and sets status.total. It returns a stuck state if the batch cannot start.
 func (rc *reconciliation) start(ctx context.Context) (blocked runstatus.State, err error) {
-	// Admission may have been off, or that of an earlier release.
+	// The webhook may have been off, or an earlier release may have admitted the batch.
 	template, errs := batch.Compile(rc.batch.Spec.Template, templatePath)
 	errs = append(errs, batch.CheckHosts(&rc.batch.Spec.Template, templatePath)...)
 	if len(errs) > 0 {
@@ -41,7 +41,8 @@ func (rc *reconciliation) start(ctx context.Context) (blocked runstatus.State, e
 	return blocked, nil
 }
 
-// copyItems gives the batch a copy of its items, so that an edit cannot change what an index stands for.
+// copyItems copies the items to an immutable ConfigMap, so that editing the user's ConfigMap cannot change which item
+// an index refers to.
 func (rc *reconciliation) copyItems(ctx context.Context, template *batch.Template) (blocked runstatus.State, err error) {
 	b := rc.batch
 	ref := b.Spec.ItemsFrom.ConfigMapKeyRef
@@ -81,7 +82,7 @@ func (rc *reconciliation) copyItems(ctx context.Context, template *batch.Templat
 	return blocked, nil
 }
 
-// load puts the template and the items into the batch's memory, unless they are there.
+// load compiles the template and reads the items into the batchState, once for each batch.
 func (rc *reconciliation) load(ctx context.Context) (err error) {
 	if rc.template != nil {
 		return nil

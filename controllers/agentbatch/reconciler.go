@@ -1,7 +1,7 @@
-// Package agentbatch reconciles AgentBatches. A run is first created, then listed in the batch's status by
-// a guarded write, and only then started. So a run that is not listed has done nothing and can be made
-// again, and one that is listed is never made again, whatever is deleted or restarts. The write that
-// counts a run's end also lists the next, so an item costs at most one.
+// Package agentbatch reconciles AgentBatches. The controller creates a run, then lists it in the batch's status under
+// an optimistic lock, and only then does the AgentRun controller start it. An unlisted run has therefore done nothing
+// and may be created again, and a listed run is never created again, even after deletions and restarts. One status
+// write records a run's end and lists the next run, so each item costs at most one write.
 package agentbatch
 
 import (
@@ -22,36 +22,36 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
-// pollInterval is the pause of a batch that nothing will tell when its trouble is over.
+// pollInterval is how often a stuck batch is retried, because no watch reports that the cause is gone.
 const pollInterval = 5 * time.Second
 
 // Reconciler reconciles AgentBatches.
 type Reconciler struct {
 	Client client.Client
-	// APIReader reads past the cache.
+	// APIReader reads from the API server, bypassing the cache.
 	APIReader client.Reader
 	Events    events.EventRecorder
-	// CheckItems returns what admission would refuse about the runs of items that it has not seen.
+	// CheckItems applies the admission checks to the items of a file, which the webhook never sees.
 	CheckItems func(context.Context, *v1alpha1.AgentBatch, batch.File) (refusal, err error)
 
-	// states has a *memory for the key of each unfinished batch.
+	// states maps the key of each unfinished batch to its *batchState.
 	states sync.Map
 }
 
-// reconciliation is one look at an unfinished batch.
+// reconciliation holds the data of one Reconcile call for an unfinished batch.
 type reconciliation struct {
 	*Reconciler
 	*batchState
-	// batch has a status of its own. The rest of it, and the runs, are the cache's and must not be changed.
+	// Only batch.Status is a copy. The rest of batch, and the runs, belong to the cache and must not be changed.
 	batch *v1alpha1.AgentBatch
 	runs  map[types.UID]*v1alpha1.AgentRun
-	// cancelRuns says that the runs under way are to be cancelled.
+	// cancelRuns is true if the active runs must be cancelled too.
 	cancelRuns bool
-	// requeueAfter is when to look again if nothing changes before.
+	// requeueAfter is when to reconcile again if no event comes first.
 	requeueAfter time.Duration
 }
 
-// Reconcile takes one batch a step further.
+// Reconcile counts a batch's finished runs, creates the next ones and writes the batch's status.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	b := &v1alpha1.AgentBatch{}
 	if err := r.Client.Get(ctx, req.NamespacedName, b, client.UnsafeDisableDeepCopy); err != nil || b.DeletionTimestamp != nil {
@@ -61,7 +61,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if b.Status.Phase.Final() {
 		r.states.Delete(req.NamespacedName)
 		if b.Status.ObservedGeneration != b.Generation {
-			// The change has no effect, but GitOps tools wait until it has been seen.
+			// A spec change has no effect on a finished batch, but GitOps tools wait for observedGeneration.
 			seen := fmt.Appendf(nil, `{"metadata":{"uid":%q},"status":{"observedGeneration":%d}}`, b.UID, b.Generation)
 			if err := r.Client.Status().Patch(ctx, metadataOf(b), client.RawPatch(types.MergePatchType, seen)); client.IgnoreNotFound(err) != nil {
 				return ctrl.Result{}, fmt.Errorf("writing the batch's status: %w", err)
@@ -71,7 +71,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 	rc, before := &reconciliation{Reconciler: r, batchState: r.stateOf(b), batch: b}, b.Status
 	if stale, err := r.stale(ctx, rc.batchState, b); stale {
-		return ctrl.Result{}, err // the newer one is on its way to the queue
+		return ctrl.Result{}, err // the watch event of the newer version requeues the batch
 	}
 
 	b.Status = *before.DeepCopy()
@@ -84,7 +84,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 			"total", b.Status.Total, "active", b.Status.Active, "succeeded", b.Status.Succeeded, "failed", b.Status.Failed)
 	}
 	if err := rc.write(ctx, &before, state); apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return ctrl.Result{}, nil // the change that won is on its way to the queue
+		return ctrl.Result{}, nil // the watch event of the newer version requeues the object
 	} else if err != nil {
 		return ctrl.Result{}, err
 	}
@@ -103,7 +103,7 @@ func (rc *reconciliation) requeueWithin(d time.Duration) {
 	}
 }
 
-// advance brings the batch's status up to date, creates the runs that it has room for, and returns its state.
+// advance updates the batch's status, creates runs up to its parallelism, and returns the batch's state.
 func (rc *reconciliation) advance(ctx context.Context) (runstatus.State, error) {
 	b := rc.batch
 	switch {

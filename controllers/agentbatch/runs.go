@@ -17,13 +17,14 @@ import (
 )
 
 const (
-	// deleteEventGrace is how long the watch has to say how a run ended that the API server no longer has.
+	// deleteEventGrace is how long to wait for a missing run's delete event, which carries the run's last status.
 	deleteEventGrace = time.Second
-	// suspendedAnnotation tells a run that its batch has suspended from one that a person has.
+	// suspendedAnnotation marks a run that its batch suspended, so that resuming the batch skips runs that a person
+	// suspended.
 	suspendedAnnotation = "gatehouse.dev/suspended-with-batch"
 )
 
-// findRuns looks up the runs in the batch's status. It leaves out those of which nothing is known any more.
+// findRuns looks up the runs in the batch's status. It omits deleted runs whose last state is unknown.
 func (rc *reconciliation) findRuns(ctx context.Context) error {
 	rc.runs = map[types.UID]*v1alpha1.AgentRun{}
 	for _, entry := range rc.batch.Status.Runs {
@@ -56,7 +57,7 @@ func (rc *reconciliation) findRun(ctx context.Context, entry v1alpha1.BatchRun) 
 		}
 		return &run, nil
 	}
-	// The cache may not have the run yet, and only the API server can say that it is gone.
+	// The cache may lag, so ask the API server before concluding that the run is gone.
 	for _, reader := range []client.Reader{rc.Client, rc.APIReader} {
 		run := &v1alpha1.AgentRun{}
 		err := reader.Get(ctx, client.ObjectKey{Namespace: rc.batch.Namespace, Name: owned.ByBatch(rc.batch, entry)}, run, client.UnsafeDisableDeepCopy)
@@ -74,7 +75,7 @@ func (rc *reconciliation) findRun(ctx context.Context, entry v1alpha1.BatchRun) 
 	return nil, nil
 }
 
-// propagateSpec passes a cancellation and a suspension, or its end, on to the runs under way.
+// propagateSpec cancels, suspends or resumes the active runs to match the batch.
 func (rc *reconciliation) propagateSpec(ctx context.Context) (err error) {
 	for _, run := range rc.runs {
 		var change string
@@ -95,7 +96,7 @@ func (rc *reconciliation) propagateSpec(ctx context.Context) (err error) {
 	return err
 }
 
-// deleteUnlisted removes the runs of a finished batch that were created and never listed, and so never started.
+// deleteUnlisted deletes the runs of a finished batch that were created but never listed, and so never started.
 func (r *Reconciler) deleteUnlisted(ctx context.Context, b *v1alpha1.AgentBatch) error {
 	var runs v1alpha1.AgentRunList
 	err := objectcache.ListOwned(ctx, r.Client, b, &runs)

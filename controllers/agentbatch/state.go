@@ -14,19 +14,19 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/batch"
 )
 
-// batchState is what passes over one unfinished batch leave to the next. A new leader does without it.
+// batchState is kept in memory between the reconciles of an unfinished batch. A new leader starts without it.
 type batchState struct {
 	uid      types.UID
 	template *batch.Template
 	items    []v1alpha1.BatchItem
 
-	// newest is the last resourceVersion that is known, and replaced the one before this manager's last write.
+	// newest is the batch's latest known resourceVersion. replaced is the version that this manager last overwrote.
 	newest, replaced string
 	written          time.Time
 
-	// missingSince says since when a listed run is known to be gone, with no word yet of how it ended.
+	// missingSince holds, by UID, when a listed run was first found missing without a delete event.
 	missingSince map[types.UID]time.Time
-	// deleted has the last state of deleted runs, by UID. The watch fills it.
+	// deleted holds the last state of deleted runs, by UID. The delete handler fills it.
 	deleted sync.Map
 }
 
@@ -40,8 +40,8 @@ func (r *Reconciler) stateOf(b *v1alpha1.AgentBatch) *batchState {
 	return m
 }
 
-// stale reports whether the cache lags behind a batch. An old status would ask for runs that have been
-// made, and perhaps deleted, since.
+// stale reports whether the cached batch is out of date. Acting on an old status would create runs again that have
+// already been created, and perhaps deleted.
 func (r *Reconciler) stale(ctx context.Context, m *batchState, b *v1alpha1.AgentBatch) (bool, error) {
 	if b.ResourceVersion != m.newest && b.ResourceVersion != m.replaced {
 		latest := metadataOf(b)
@@ -53,7 +53,7 @@ func (r *Reconciler) stale(ctx context.Context, m *batchState, b *v1alpha1.Agent
 	return b.ResourceVersion != m.newest, nil
 }
 
-// metadataOf stands for a batch in requests whose answer need not hold its items.
+// metadataOf returns a metadata-only object for a batch, so that the API server's response omits the items.
 func metadataOf(b *v1alpha1.AgentBatch) *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.AgentBatchKind},

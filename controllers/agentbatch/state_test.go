@@ -15,7 +15,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// store has one batch and no run, and panics at any write.
+// store is a client that holds one batch and no runs, and panics on any write.
 type store struct {
 	client.Client
 	batch v1alpha1.AgentBatch
@@ -49,14 +49,14 @@ var _ = Describe("With a cache that lags", func() {
 		Expect(apiReader.reads).To(Equal(1))
 	})
 
-	It("the leader waits for its own write without asking", func(ctx context.Context) {
+	It("the leader waits for its own write without reading from the API server", func(ctx context.Context) {
 		m := r.stateOf(&cache.batch)
 		m.replaced, m.newest = "1", "2"
 		Expect(r.Reconcile(ctx, ctrl.Request{})).To(BeZero())
 		Expect(apiReader.reads).To(BeZero())
 	})
 
-	It("a run that is gone keeps its place until the watch says how it ended, or its time is up", func(ctx context.Context) {
+	It("a missing run stays active until its delete event arrives, or the grace period ends", func(ctx context.Context) {
 		rc, entry := &reconciliation{Reconciler: r, batchState: r.stateOf(&cache.batch), batch: &cache.batch}, v1alpha1.BatchRun{UID: "gone"}
 		Expect(rc.findRun(ctx, entry)).To(HaveField("Status.Phase", BeEmpty()))
 		Expect(rc.requeueAfter).To(BeNumerically(">", 0))
@@ -68,7 +68,7 @@ var _ = Describe("With a cache that lags", func() {
 		}
 	})
 
-	It("no tokens are taken back", func() {
+	It("a stale run does not lower the token count", func() {
 		t, entry := tracker{AgentBatchStatus: &cache.batch.Status}, &v1alpha1.BatchRun{}
 		for _, used := range []int64{10, 30, 20} {
 			t.addUsage(entry, v1alpha1.BatchUsage{OutputTokens: used})

@@ -16,7 +16,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
-// usageWriteInterval spaces the writes that have only usage to tell.
+// usageWriteInterval is the minimum time between status writes that change only the usage.
 const usageWriteInterval = 5 * time.Second
 
 // write stores the batch's status, or fails with a conflict if the batch has changed since it was read.
@@ -43,7 +43,7 @@ func (rc *reconciliation) write(ctx context.Context, before *v1alpha1.AgentBatch
 	}
 	stored := metadataOf(b)
 	if err := rc.Client.Status().Patch(ctx, stored, client.RawPatch(types.JSONPatchType, patch)); err != nil {
-		rc.newest = "" // it may have been stored all the same
+		rc.newest = "" // the write may have succeeded despite the error
 		return fmt.Errorf("writing the batch's status: %w", err)
 	}
 	rc.newest, rc.replaced, rc.written = stored.ResourceVersion, b.ResourceVersion, now.Time

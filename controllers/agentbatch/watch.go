@@ -17,13 +17,13 @@ import (
 
 const (
 	workers = 4
-	// debounce is how long news that frees no slot waits for more.
+	// debounce delays the reconcile for run events that free no slot, so that several share one reconcile.
 	debounce = 250 * time.Millisecond
 )
 
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
-// SetupWithManager makes the reconciler follow batches and their runs.
+// SetupWithManager watches batches and their runs.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.AgentBatch{}).
@@ -58,7 +58,7 @@ func runChanged(_ context.Context, e event.UpdateEvent, q queue) {
 	}
 }
 
-// runDeleted keeps how a run ended, which its batch may not have counted yet.
+// runDeleted remembers a deleted run's last status, which its batch may not have counted yet.
 func (r *Reconciler) runDeleted(_ context.Context, e event.DeleteEvent, q queue) {
 	batch, _ := batchOf(e.Object)
 	if m, unfinished := r.states.Load(batch.NamespacedName); unfinished {

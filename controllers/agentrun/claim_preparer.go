@@ -13,8 +13,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
-// prepareClaim runs the pod that makes a run's own claim writable, if the run needs one. Until that pod has
-// succeeded, it returns the run's step.
+// prepareClaim runs the preparer pod, which makes a run's own claim writable, if the run needs that. It returns the
+// run's decision until the preparer has succeeded.
 func (r *Reconciler) prepareClaim(ctx context.Context, run *v1alpha1.AgentRun, seen observed, now time.Time) (*decision, error) {
 	if !podspec.NeedsPreparer(run) || run.Status.Attempts > 0 {
 		return nil, nil
@@ -39,7 +39,7 @@ func (r *Reconciler) prepareClaim(ctx context.Context, run *v1alpha1.AgentRun, s
 	return &next, nil
 }
 
-// awaitPreparer is the step of a run whose claim is being prepared by seen.pod.
+// awaitPreparer is the decision for a run whose preparer pod, seen.pod, has not succeeded.
 func awaitPreparer(seen observed) decision {
 	pod := seen.pod
 	if pod.Status.Phase == corev1.PodFailed {
@@ -55,8 +55,8 @@ func awaitPreparer(seen observed) decision {
 	return next
 }
 
-// removePreparer deletes the pod that prepares a run's claim, once it is of no more use. It would keep the
-// claim from being deleted.
+// removePreparer deletes the preparer pod when it is no longer needed, because the pod would block the deletion of the
+// claim.
 func (r *Reconciler) removePreparer(ctx context.Context, run *v1alpha1.AgentRun, next decision) error {
 	done := run.Status.Attempts > 0 || run.Status.Phase.Final() || suspended(run) || next.replacePreparer
 	if run.Spec.Persistence == nil || !done {

@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	// exitGrace is how long an agent has to end a cancelled run, and a pod to exit after its run.
+	// exitGrace is how long an agent has to end a cancelled run, and how long a pod has to exit after its run has
+	// ended.
 	exitGrace = 30 * time.Second
-	// collectGrace is how long a cancelled run has, if it may need a new pod to store its outputs.
+	// collectGrace replaces exitGrace for a cancelled run that may need a new pod, or an upload, to store its outputs.
 	collectGrace = 5 * time.Minute
 )
 
@@ -44,7 +45,8 @@ func decide(run *v1alpha1.AgentRun, seen observed, now time.Time) decision {
 	return next
 }
 
-// decideFinished deletes the pod once it has exited or had its time, and the run when its own is up.
+// decideFinished deletes the pod when it has exited or exitGrace has passed, and deletes the run when its TTL has
+// passed.
 func decideFinished(run *v1alpha1.AgentRun, seen observed, now time.Time) decision {
 	next := decision{state: runstatus.Of(run)}
 	ended := run.CreationTimestamp.Time
@@ -54,7 +56,7 @@ func decideFinished(run *v1alpha1.AgentRun, seen observed, now time.Time) decisi
 	switch {
 	case seen.pod == nil:
 	case podEnded(seen.pod):
-		// If even the journal was refused, the log is the only record of what the agent did.
+		// Keep the pod if not even the journal could be stored: its log is then the only record of the run.
 		next.deletePod = run.Status.Outputs.IsFinal() || run.Spec.Persistence != nil || next.state.Reason != v1alpha1.ReasonOutputsNotStored
 	default:
 		next.requeueAfter, next.deletePod = until(ended.Add(exitGrace), now)
@@ -67,7 +69,7 @@ func decideFinished(run *v1alpha1.AgentRun, seen observed, now time.Time) decisi
 	return next
 }
 
-// decideRunning is for a run whose pod's agent has made contact.
+// decideRunning decides for a run whose agent has contacted the gateway.
 func decideRunning(run *v1alpha1.AgentRun, seen observed, now time.Time) decision {
 	left := meta.FindStatusCondition(run.Status.Conditions, v1alpha1.ConditionAgentLeft)
 	persistent := run.Spec.Persistence != nil
@@ -75,7 +77,7 @@ func decideRunning(run *v1alpha1.AgentRun, seen observed, now time.Time) decisio
 	case persistent && left != nil && (left.Reason == v1alpha1.ReasonParked || left.Reason == v1alpha1.ReasonSuspended):
 		return releasePod(run, seen)
 	case agentAlive(seen.pod):
-		// While the agent lives it may still be storing outputs, whatever has befallen the pod.
+		// A live agent may still be storing outputs, even in a pod that is being evicted or deleted.
 	case persistent:
 		return replacePod(run, preferAgentReason(podFailure(seen.pod), left), left == nil && !agentExited(seen.pod))
 	default:
@@ -97,7 +99,7 @@ func decideRunning(run *v1alpha1.AgentRun, seen observed, now time.Time) decisio
 	return next
 }
 
-// preferAgentReason prefers the agent's own reason to leave, where the kubelet has seen only an exit.
+// preferAgentReason returns the reason that the agent reported for leaving, if the kubelet saw only an exit.
 func preferAgentReason(failure *problem, left *metav1.Condition) *problem {
 	if left != nil && failure.reason == v1alpha1.ReasonPodFailed && left.Reason != failure.reason {
 		return &problem{left.Reason, left.Message}
@@ -130,8 +132,8 @@ func approvalMessage(approval *v1alpha1.Approval) string {
 	return fmt.Sprintf("A person must decide on %s: %s", approval.Spec.Request.Tool, approval.Spec.Request.Summary)
 }
 
-// awaitCancel gives an agent time to store the outputs and end the run itself. Time in which there may
-// have been no manager to answer it does not count.
+// awaitCancel gives the agent time to store the outputs and end the run. The time counts from this leader's start at
+// the earliest, because the agent may have had no gateway to report to before.
 func awaitCancel(run *v1alpha1.AgentRun, next decision, seen observed, now time.Time) decision {
 	requested, grace := now, exitGrace
 	if c := meta.FindStatusCondition(run.Status.Conditions, v1alpha1.ConditionCancelRequested); c != nil {

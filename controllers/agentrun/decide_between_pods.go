@@ -11,17 +11,18 @@ import (
 )
 
 const (
-	// maxStartupRestarts bounds the restarts of a run without persistence, which has them only before it starts.
+	// maxStartupRestarts limits the restarts of a run without persistence. Such a run restarts only before its agent
+	// has started.
 	maxStartupRestarts = 2
 	maxBackoff         = 2 * time.Minute
-	// fencingDelay outlasts the lease of an agent that may still be alive, also one from a gateway that lags.
+	// fencingDelay is longer than any lease that a replaced agent may still hold, even one granted from a stale cache.
 	fencingDelay = gatewayrpc.Lease + gatewayrpc.LongPoll
 )
 
-// suspended gives way to cancel, since it takes a pod to store the outputs.
+// suspended is false for a cancelled run, because a cancelled run needs a pod to store its outputs.
 func suspended(run *v1alpha1.AgentRun) bool { return run.Spec.Suspend && !run.Spec.Cancel }
 
-// releasePod parts from a pod that is not needed now.
+// releasePod detaches a run from a pod that it does not need now. That does not count as a restart.
 func releasePod(run *v1alpha1.AgentRun, seen observed) decision {
 	next, idle := decideIdle(run, seen)
 	if !idle {
@@ -31,8 +32,8 @@ func releasePod(run *v1alpha1.AgentRun, seen observed) decision {
 	return next
 }
 
-// replacePod parts from a pod that was lost. Unless the kubelet or the agent itself has said that the
-// agent has stopped, it may live on.
+// replacePod detaches a run from a lost pod, or fails the run if it has no restarts left. mayBeRunning is true unless
+// the kubelet or the agent has confirmed that the agent stopped.
 func replacePod(run *v1alpha1.AgentRun, failure *problem, mayBeRunning bool) decision {
 	allowed := int32(maxStartupRestarts)
 	if p := run.Spec.Persistence; p != nil {
@@ -54,8 +55,8 @@ func replacePod(run *v1alpha1.AgentRun, failure *problem, mayBeRunning bool) dec
 	return next
 }
 
-// decideBetweenPods creates a pod when the run needs one, but never while the last one exists: only its
-// kubelet, or whoever removes its node, can say that its processes are gone.
+// decideBetweenPods creates a pod when the run needs one, but never while the previous pod exists. Only the removal of
+// that pod proves that its processes have ended.
 func decideBetweenPods(run *v1alpha1.AgentRun, seen observed, now time.Time) decision {
 	next, idle := decideIdle(run, seen)
 	if !idle {
@@ -65,7 +66,7 @@ func decideBetweenPods(run *v1alpha1.AgentRun, seen observed, now time.Time) dec
 	return next
 }
 
-// decideIdle returns the step of a run that wants no pod.
+// decideIdle returns the decision for a suspended or parked run, which needs no pod. It returns false for other runs.
 func decideIdle(run *v1alpha1.AgentRun, seen observed) (decision, bool) {
 	switch {
 	case suspended(run):
@@ -79,7 +80,7 @@ func decideIdle(run *v1alpha1.AgentRun, seen observed) (decision, bool) {
 func decideNextPod(run *v1alpha1.AgentRun, seen observed, now time.Time) decision {
 	waiting := decision{state: starting}
 	if shown := runstatus.Of(run); shown.Reason == v1alpha1.ReasonRestarting {
-		waiting.state = shown // it has the cause
+		waiting.state = shown // keep the message that explains the restart
 	}
 	var pause time.Duration
 	if earliest := run.Status.NextAttemptTime; earliest != nil {
@@ -108,7 +109,7 @@ func decideNextPod(run *v1alpha1.AgentRun, seen observed, now time.Time) decisio
 	}
 }
 
-// creationRefused is the step for a run whose pod or claim could not be created. No attempt is used.
+// creationRefused is the decision for a run whose pod or claim could not be created. It uses up no attempt.
 func creationRefused(run *v1alpha1.AgentRun, reason, what string, err error, now time.Time) decision {
 	if strings.Contains(err.Error(), " quota: ") {
 		reason = v1alpha1.ReasonQuotaExceeded

@@ -38,7 +38,7 @@ var _ = Describe("a run that outlives its pod", func() {
 	crashed := all(working, exited("agent", "Error", 137))
 	parked := all(working, asking, left(v1alpha1.ReasonParked), decided, podGone)
 
-	DescribeTable("comes to", func(want string, facts []fact) { Expect(outcome(facts...)).To(Equal(want)) },
+	DescribeTable("gets the decision", func(want string, facts []fact) { Expect(outcome(facts...)).To(Equal(want)) },
 		Entry("a restart after a crash", "Pending Restarting", []fact{crashed}),
 		Entry("no new pod while the old one exists", "Pending Restarting", []fact{crashed, decided}),
 		Entry("a new pod once it is gone", "a new pod", []fact{crashed, decided, podGone}),

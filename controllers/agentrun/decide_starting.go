@@ -16,8 +16,8 @@ const contactGrace = 15 * time.Second
 
 var starting = runstatus.State{Phase: v1alpha1.RunPending, Reason: v1alpha1.ReasonPodStarting, Message: "The pod is starting."}
 
-// decideStarting is for a run whose pod's agent has not made contact. That pod has done nothing, and so
-// can safely be given up or replaced.
+// decideStarting decides for a run whose agent has not yet contacted the gateway. The pod has done no work, so it is
+// safe to release or replace.
 func decideStarting(run *v1alpha1.AgentRun, seen observed, now time.Time) decision {
 	switch failure := podFailure(seen.pod); {
 	case suspended(run), failure == nil && (selectsWrongNodes(seen) || needsStoreOnlyPod(run, seen.pod)):
@@ -31,16 +31,16 @@ func decideStarting(run *v1alpha1.AgentRun, seen observed, now time.Time) decisi
 	}
 }
 
-// selectsWrongNodes reports whether a pod has no node yet, and was made for a sandbox that the nodes'
-// proofs have since ruled out.
+// selectsWrongNodes reports whether an unscheduled pod was built for a sandbox that the nodes' proofs have since ruled
+// out.
 func selectsWrongNodes(seen observed) bool {
 	ruledOut := seen.policyProblem != nil && seen.policyProblem.reason == v1alpha1.ReasonSandboxUnavailable
 	changed := seen.sandbox.Backend != "" && seen.pod.Spec.NodeSelector[v1alpha1.BubblewrapLabel] != seen.sandbox.Needs
 	return seen.pod.Spec.NodeName == "" && (ruledOut || changed)
 }
 
-// needsStoreOnlyPod reports whether a cancelled run's pod was made to do work, and has not started. It may be
-// waiting for a Secret or a ConfigMap that storing the outputs does not need.
+// needsStoreOnlyPod reports whether a cancelled run has a regular pod that has not started. That pod may be waiting for
+// a Secret or a ConfigMap that is not needed to store the outputs.
 func needsStoreOnlyPod(run *v1alpha1.AgentRun, pod *corev1.Pod) bool {
 	_, running := runningSince(pod)
 	return run.Spec.Cancel && !running && pod.Annotations[podspec.StoreOnlyAnnotation] == ""

@@ -25,7 +25,7 @@ var now = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
 func ago(d time.Duration) metav1.Time { return metav1.NewTime(now.Add(-d)) }
 
-// world is a run and what the cluster holds for it. Each fact changes one thing about it.
+// world is a run and its observed objects. A fact changes one thing about a world.
 type world struct {
 	run  v1alpha1.AgentRun
 	seen observed
@@ -54,7 +54,7 @@ func decideAsCached(run *v1alpha1.AgentRun, seen observed) decision {
 	return decide(cached.(*v1alpha1.AgentRun), seen, now)
 }
 
-// outcome sums a step up.
+// outcome summarizes a decision as text.
 func outcome(facts ...fact) string {
 	next := decideGiven(facts...)
 	switch got := string(next.state.Phase) + " " + next.state.Reason; {
@@ -89,7 +89,7 @@ func podEvicted(w *world) {
 	w.seen.pod.Status.Phase, w.seen.pod.Status.Reason = corev1.PodFailed, "Evicted"
 }
 
-// decided is the reconciler's pass over the facts so far.
+// decided applies one reconcile to the facts so far.
 func decided(w *world) { decide(&w.run, w.seen, now).apply(&w.run, now) }
 
 func container(name string, state corev1.ContainerState) fact {
@@ -163,7 +163,7 @@ var _ = Describe("deciding about a run", func() {
 		Entry(nil, "Succeeded Completed", []fact{started, finished(0), podGone, cancel}),
 	)
 
-	It("ends a cancelled run by force once its agent has had its time", func() {
+	It("ends a cancelled run by force after the grace period", func() {
 		requested := func(age time.Duration) decision {
 			return decideGiven(started, cancel, condition(v1alpha1.ConditionCancelRequested, v1alpha1.ReasonCancelling, age))
 		}
@@ -173,12 +173,12 @@ var _ = Describe("deciding about a run", func() {
 		Expect(requested(time.Minute).deletePod).To(BeTrue())
 	})
 
-	It("quotes a container's last words, but not the journal", func() {
+	It("quotes a container's last log line, unless it is a journal entry", func() {
 		Expect(lastLine("a\ntoolbox: no room\n")).To(Equal("toolbox: no room"))
 		Expect(lastLine(`{"v":1,"type":"intent"}` + "\n")).To(BeEmpty())
 	})
 
-	It("gives that time anew after an outage", func() {
+	It("restarts the grace period after an outage", func() {
 		newLeader := func(w *world) { w.seen.leadingSince = now }
 		Expect(outcome(started, cancel, condition(v1alpha1.ConditionCancelRequested, v1alpha1.ReasonCancelling, time.Hour), newLeader)).To(Equal("Running Cancelling"))
 	})
@@ -203,7 +203,7 @@ var _ = Describe("deciding about a run", func() {
 		Expect(decideGiven(hasPod, ruledOut, func(w *world) { w.seen.pod.Spec.NodeName = "node" }, decided).deletePod).To(BeFalse())
 	})
 
-	It("deletes a finished run's pod once that has exited, or has had its time", func() {
+	It("deletes a finished run's pod when it has exited, or the grace period has passed", func() {
 		Expect(decideGiven(started, finished(time.Second)).deletePod).To(BeFalse())
 		Expect(decideGiven(started, finished(time.Second), podExited).deletePod).To(BeTrue())
 		Expect(decideGiven(started, finished(time.Hour)).deletePod).To(BeTrue())
@@ -216,7 +216,7 @@ var _ = Describe("deciding about a run", func() {
 		Expect(decideGiven(started, unstored, podExited).deletePod).To(BeFalse())
 	})
 
-	It("tells a quota from other refusals of the pod, and asks again less often as the run ages", func() {
+	It("tells a quota from other refusals of the pod, and polls less often as the run ages", func() {
 		aged := func(d time.Duration) *v1alpha1.AgentRun {
 			return &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: ago(d)}}
 		}

@@ -13,30 +13,31 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
-// decision is what to do about a run.
+// decision is the state that a run should show, and the actions that the reconciler should take.
 type decision struct {
 	state                           runstatus.State
 	createPod, deletePod, deleteRun bool
 	// preparing keeps the run's slot while a pod prepares its claim. replacePreparer deletes that pod.
 	preparing, replacePreparer bool
-	// release takes the run from its pod.
+	// release, if set, detaches the run from its pod.
 	release *podRelease
-	// requeueAfter is when to look again if nothing changes before.
+	// requeueAfter is when to reconcile again if no event comes first.
 	requeueAfter time.Duration
 
 	pendingApproval string
 	cancelRequested bool
 }
 
-// podRelease is how a run parts from a pod. From then on the gateway serves that pod no more.
+// podRelease detaches a run from its pod: the controller clears status.agentID and sets status.nextAttemptTime. The
+// gateway then refuses that pod's requests.
 type podRelease struct {
-	// lost counts it as a restart.
+	// lost makes the release count as a restart.
 	lost bool
-	// pause is the least time before the next pod.
+	// pause is the minimum time before the next pod is created.
 	pause time.Duration
 }
 
-// apply makes the run's status show the step.
+// apply writes the decision into the run's status.
 func (d decision) apply(run *v1alpha1.AgentRun, now time.Time) {
 	status := &run.Status
 	status.PendingApproval = d.pendingApproval
@@ -69,12 +70,12 @@ func (d decision) log(ctx context.Context, run *v1alpha1.AgentRun) {
 	}
 }
 
-// mayHaveUnreportedTurns reports whether an agent of the run may have gone without its last report.
+// mayHaveUnreportedTurns reports whether one of the run's agents may have died before it reported all its usage.
 func mayHaveUnreportedTurns(status *v1alpha1.AgentRunStatus) bool {
 	return (status.AgentID != "" || status.Restarts > 0) && !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionAgentLeft)
 }
 
-// requeueWithin makes the step look again after d at the latest.
+// requeueWithin lowers the decision's requeueAfter to limit.
 func (d decision) requeueWithin(limit time.Duration) decision {
 	if d.requeueAfter == 0 || limit < d.requeueAfter {
 		d.requeueAfter = limit
@@ -98,12 +99,12 @@ func cancelled(message string) decision {
 	return next
 }
 
-// stuckAndPoll is the step for a run that nothing will tell when its trouble is over. It asks less often as it ages.
+// stuckAndPoll is the decision for a problem whose end no watch reports. It polls less often as the run gets older.
 func stuckAndPoll(run *v1alpha1.AgentRun, t *problem, now time.Time) decision {
 	return stuck(v1alpha1.RunPending, t).requeueWithin(min(max(now.Sub(run.CreationTimestamp.Time)/4, time.Second), 30*time.Second))
 }
 
-// until returns the time left before a deadline, or reports that it has passed.
+// until returns the time left before a deadline, and whether the deadline has passed.
 func until(deadline, now time.Time) (left time.Duration, over bool) {
 	left = max(deadline.Sub(now), 0)
 	return left, left == 0

@@ -12,7 +12,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
-// startupProblem says what keeps a pod from starting, or returns nil.
+// startupProblem returns what keeps a pod from starting, or nil.
 func startupProblem(pod *corev1.Pod) *problem {
 	if c := podCondition(pod, corev1.PodScheduled); c.Reason == corev1.PodReasonUnschedulable {
 		message := "No node can take the pod: " + c.Message
@@ -45,7 +45,7 @@ func startupProblem(pod *corev1.Pod) *problem {
 	return nil
 }
 
-// podFailure says why a pod is of no more use to its run, or returns nil.
+// podFailure returns why a pod can no longer serve its run, or nil if it still can.
 func podFailure(pod *corev1.Pod) *problem {
 	if pod == nil {
 		return &problem{v1alpha1.ReasonPodLost, "The pod was deleted before the run had ended."}
@@ -78,8 +78,8 @@ func podFailure(pod *corev1.Pod) *problem {
 	}
 }
 
-// rootCause returns the exit that best explains a pod's end. When one container dies the other
-// exits too, but cleanly, or with the agent's own code 1.
+// rootCause returns the container exit that best explains a pod's end. When one container dies, the other exits too,
+// but with code 0 or with the agent's code 1.
 func rootCause(pod *corev1.Pod) (container string, exit *corev1.ContainerStateTerminated) {
 	severity := func(exit *corev1.ContainerStateTerminated) int32 {
 		if exit.Reason == "OOMKilled" {
@@ -98,7 +98,7 @@ func rootCause(pod *corev1.Pod) (container string, exit *corev1.ContainerStateTe
 	return container, exit
 }
 
-// lastLine returns a container's last words, unless they are only the journal's.
+// lastLine returns the last line of a container's log, or "" if that line is a journal entry.
 func lastLine(log string) string {
 	log = strings.TrimSpace(log)
 	if line := log[strings.LastIndexByte(log, '\n')+1:]; !strings.HasPrefix(line, `{"v":`) {
@@ -115,7 +115,8 @@ func agentAlive(pod *corev1.Pod) bool {
 	return pod != nil && !podEnded(pod) && !agentExited(pod)
 }
 
-// agentExited takes only the kubelet's word. Others mark the pod of a node that is gone as failed.
+// agentExited looks only at the container's status, which the kubelet writes. The pod's phase is no proof, because the
+// control plane marks the pods of a lost node as failed.
 func agentExited(pod *corev1.Pod) bool {
 	return pod != nil && slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
 		return c.Name == podspec.AgentContainer && c.State.Terminated != nil

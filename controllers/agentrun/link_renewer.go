@@ -17,13 +17,13 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/archivestore"
 )
 
-// linkRenewalInterval leaves a link six days for an outage of the manager.
+// linkRenewalInterval is one of a link's seven days, so that links outlast a six-day outage of the manager.
 const linkRenewalInterval = 24 * time.Hour
 
-// LinkRenewer renews links.
+// LinkRenewer renews the signed links to the archives in the default store before they expire.
 type LinkRenewer struct {
 	Client client.Client
-	// APIReader reads past the cache.
+	// APIReader reads from the API server, bypassing the cache.
 	APIReader client.Reader
 	Store     *archivestore.S3
 }
@@ -41,7 +41,7 @@ func (r *LinkRenewer) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Res
 	return ctrl.Result{RequeueAfter: linkRenewalInterval}, nil
 }
 
-// SetupWithManager has each run reconciled when a leader starts, and when its first archive is stored.
+// SetupWithManager reconciles each run when a leader starts, and when the run's first archive is stored.
 func (r *LinkRenewer) SetupWithManager(mgr ctrl.Manager) error {
 	holds := func(run client.Object) bool { return r.Store.Holds(run.(*v1alpha1.AgentRun)) }
 	changes := predicate.NewPredicateFuncs(holds)

@@ -26,19 +26,19 @@ type observed struct {
 	pod *corev1.Pod
 	// approval is the Approval that is pending, if any.
 	approval *v1alpha1.Approval
-	// policyProblem is why the run's policy cannot be honoured, if it cannot.
+	// policyProblem is why the run's policies cannot be enforced, or nil.
 	policyProblem *problem
 	// leadingSince is when this manager began to reconcile.
 	leadingSince time.Time
 	// defaultStore says that the installation has an S3 store.
 	defaultStore bool
 
-	// sandbox and credentials are what a new pod would get.
+	// sandbox and credentials are the settings for the run's next pod.
 	sandbox     podspec.Sandbox
 	credentials []v1alpha1.SecretKeyReference
 }
 
-// problem is a reason and its message.
+// problem is the reason and the message of a condition that reports a failure or a stall.
 type problem struct{ reason, message string }
 
 func (r *Reconciler) observe(ctx context.Context, run *v1alpha1.AgentRun) (seen observed, err error) {
@@ -68,7 +68,7 @@ func (r *Reconciler) observe(ctx context.Context, run *v1alpha1.AgentRun) (seen 
 		if seen.policyProblem != nil || run.Status.AgentID != "" {
 			return seen, nil
 		}
-		allowed = []v1alpha1.Sandbox{used} // the backends keep the processes' files in different places
+		allowed = []v1alpha1.Sandbox{used} // a run cannot switch, as the backends keep files in different places
 	}
 	bubblewrap, err := nodes.Survey(ctx, r.Client)
 	seen.credentials = gate.Credentials()
@@ -81,11 +81,11 @@ func (r *Reconciler) podOf(ctx context.Context, run *v1alpha1.AgentRun) (*corev1
 	pod, err := readPod(ctx, r.Client, run, run.Status.PodName)
 	final := run.Status.Phase.Final()
 	if pod == nil && err == nil && !final {
-		// The cache may not have the pod yet, and only the API server can say that it is gone.
+		// The cache may lag, so ask the API server before concluding that the pod is gone.
 		pod, err = readPod(ctx, r.APIReader, run, run.Status.PodName)
 	}
 	if pod == nil && err == nil && (final || runstatus.BetweenPods(run) && suspended(run)) {
-		// The status write that would have named a new pod may have lost to the one that ended its use.
+		// A pod may have been created whose status write then lost a conflict. Find that pod, so that it gets deleted.
 		return readPod(ctx, r.Client, run, owned.Name(run, run.Status.Attempts+1))
 	}
 	return pod, err
@@ -114,7 +114,7 @@ func (r *Reconciler) pendingApproval(ctx context.Context, run *v1alpha1.AgentRun
 	return &approvals[0], nil
 }
 
-// checkPolicy returns the run's gate, or why it has none.
+// checkPolicy returns the gate of the run's policies, or the problem that keeps them from loading.
 func (r *Reconciler) checkPolicy(ctx context.Context, run *v1alpha1.AgentRun) (*policy.Gate, *problem, error) {
 	policies, err := policystore.For(ctx, r.Client, run)
 	if err != nil {

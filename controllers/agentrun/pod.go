@@ -19,7 +19,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
-// createPod makes the pod of the run's next attempt, and notes it in the run's status.
+// createPod creates the pod of the run's next attempt, and records it in the run's status.
 func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen observed, now time.Time) (decision, error) {
 	switch missing, err := r.checkConfigMaps(ctx, run); {
 	case err != nil:
@@ -47,7 +47,7 @@ func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen
 	status := &run.Status
 	pod := r.Pods.Build(run, podspec.Attempt{Number: status.Attempts + 1, Sandbox: seen.sandbox, CABundle: bundle, Credentials: seen.credentials})
 	if denied != nil {
-		pod.Spec.ServiceAccountName = "" // a cancelled run wants it only for its imagePullSecrets
+		pod.Spec.ServiceAccountName = "" // a cancelled run would use the ServiceAccount only for its imagePullSecrets
 	}
 	if err := owned.CreateOrAdopt(ctx, r.Client, r.APIReader, run, pod); isRefusal(err) {
 		return creationRefused(run, v1alpha1.ReasonPodRefused, "pod", err, now), nil
@@ -61,13 +61,15 @@ func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen
 	return decision{state: starting}, nil
 }
 
-// isRefusal tells what someone must mend from what passes by itself. A webhook that is down is the former.
+// isRefusal reports whether a failed create needs a person to act, rather than a retry. A failing webhook counts as a
+// refusal.
 func isRefusal(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsAlreadyExists(err) ||
 		err != nil && strings.Contains(err.Error(), " webhook ")
 }
 
-// ensureClaim makes sure that a run with persistence has its claim, or returns the step of one that has not.
+// ensureClaim creates or checks the claim of a run with persistence. It returns a decision if the claim is refused or
+// lost.
 func (r *Reconciler) ensureClaim(ctx context.Context, run *v1alpha1.AgentRun, now time.Time) (*decision, error) {
 	if run.Spec.Persistence == nil {
 		return nil, nil
@@ -93,10 +95,11 @@ func (r *Reconciler) ensureClaim(ctx context.Context, run *v1alpha1.AgentRun, no
 	return nil, nil
 }
 
-// checkConfigMaps looks ahead, since the kubelet tells of a missing ConfigMap only in Events.
+// checkConfigMaps looks for the run's ConfigMaps before the pod is created, because the kubelet reports a missing
+// ConfigMap only in Events.
 func (r *Reconciler) checkConfigMaps(ctx context.Context, run *v1alpha1.AgentRun) (*problem, error) {
 	if run.Spec.Cancel {
-		return nil, nil // its pod mounts none
+		return nil, nil // the pod of a cancelled run mounts no ConfigMaps
 	}
 	for _, source := range cmp.Or(run.Spec.Workspace, &v1alpha1.Workspace{}).ConfigMaps {
 		configMap := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}}
@@ -110,7 +113,7 @@ func (r *Reconciler) checkConfigMaps(ctx context.Context, run *v1alpha1.AgentRun
 	return nil, nil
 }
 
-// syncPod deletes a pod that must go, and keeps the gateway's certificates current on one that stays.
+// syncPod deletes the pod if the decision says so, and otherwise keeps the pod's CA bundle up to date.
 func (r *Reconciler) syncPod(ctx context.Context, pod *corev1.Pod, next decision) error {
 	if pod == nil || pod.DeletionTimestamp != nil {
 		return nil

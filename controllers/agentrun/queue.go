@@ -23,7 +23,8 @@ import (
 var queued = withState(v1alpha1.RunPending, v1alpha1.ReasonQueued,
 	"The run waits for a slot: as many runs are active as the chart's activeRuns allows, or as its archives.budget has room for.")
 
-// startQueue is a source of the controller, and so runs on a new leader before any run is reconciled.
+// startQueue rebuilds the queue from the existing runs. It is registered as a source of the controller, so that a new
+// leader calls it before any reconcile.
 func (r *Reconciler) startQueue(ctx context.Context, work workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 	r.slots = queue.New(r.Limits, func(run client.ObjectKey) { work.Add(ctrl.Request{NamespacedName: run}) })
 	if err := r.countArchives(ctx); err != nil {
@@ -42,7 +43,7 @@ func (r *Reconciler) startQueue(ctx context.Context, work workqueue.TypedRateLim
 	return err
 }
 
-// active reports whether a run has a pod, which is what takes a slot.
+// active reports whether a run has a pod, and so occupies a slot.
 func active(run *v1alpha1.AgentRun) bool {
 	return !run.Status.Phase.Final() && !runstatus.BetweenPods(run)
 }
@@ -60,7 +61,8 @@ func (r *Reconciler) createPodOrQueue(ctx context.Context, run *v1alpha1.AgentRu
 	return r.createPod(ctx, run, seen, now)
 }
 
-// syncSlot lets only a run that has a pod keep its slot, and only one that waits for nothing else its place in line.
+// syncSlot updates the queue. A run keeps its slot only while it has a pod, and its place in the queue only while it
+// waits for nothing but a slot.
 func (r *Reconciler) syncSlot(run *v1alpha1.AgentRun, next decision) {
 	r.countArchive(run)
 	if key := client.ObjectKeyFromObject(run); active(run) || next.preparing {
@@ -70,7 +72,7 @@ func (r *Reconciler) syncSlot(run *v1alpha1.AgentRun, next decision) {
 	}
 }
 
-// waitsForBatch reports whether a run must wait until its batch has put it on record.
+// waitsForBatch reports whether a batch's run must wait, because the batch's status does not list it yet.
 func (r *Reconciler) waitsForBatch(ctx context.Context, run *v1alpha1.AgentRun) (bool, error) {
 	owner := metav1.GetControllerOfNoCopy(run)
 	if owner == nil || owner.Kind != v1alpha1.AgentBatchKind || run.Status.Phase != "" || run.Spec.Cancel {
@@ -87,7 +89,7 @@ func (r *Reconciler) waitsForBatch(ctx context.Context, run *v1alpha1.AgentRun) 
 	return waits, nil
 }
 
-// newlyListed returns the runs of a batch that have waited to be put on its record.
+// newlyListed returns the runs that a batch's status lists and that have not been reconciled yet.
 func (r *Reconciler) newlyListed(ctx context.Context, changed client.Object) (requests []ctrl.Request) {
 	batch := changed.(*v1alpha1.AgentBatch)
 	for _, entry := range batch.Status.Runs {
@@ -99,7 +101,7 @@ func (r *Reconciler) newlyListed(ctx context.Context, changed client.Object) (re
 	return requests
 }
 
-// countArchives tells a new leader's queue what every run has stored, before it gives out a slot.
+// countArchives reports every run's archive to a new leader's queue, before the queue grants any slot.
 func (r *Reconciler) countArchives(ctx context.Context) error {
 	var runs v1alpha1.AgentRunList
 	if err := r.Client.List(ctx, &runs, client.UnsafeDisableDeepCopy); err != nil {
@@ -115,7 +117,8 @@ func (r *Reconciler) countArchive(run *v1alpha1.AgentRun) {
 	r.slots.SetArchive(client.ObjectKeyFromObject(run), queue.ArchiveOf(run, r.DefaultStore))
 }
 
-// queuedDecision is the step of a run that got no slot. It is stuck if the end of other runs will not bring one.
+// queuedDecision is the decision for a run that got no slot. The run is stuck if stored archives fill the budget,
+// because the end of other runs will not free that.
 func (r *Reconciler) queuedDecision(run *v1alpha1.AgentRun) decision {
 	if !r.slots.BudgetSpent(client.ObjectKeyFromObject(run)) {
 		return queued
@@ -126,7 +129,7 @@ func (r *Reconciler) queuedDecision(run *v1alpha1.AgentRun) decision {
 		resource.NewQuantity(r.Limits.ArchiveBytes, resource.BinarySI))})
 }
 
-// isQueued reports whether a state is that of a run which waits in the queue.
+// isQueued reports whether a state says that the run waits in the queue.
 func isQueued(state runstatus.State) bool {
 	return state.Reason == v1alpha1.ReasonQueued || state.Reason == v1alpha1.ReasonArchiveBudgetSpent
 }

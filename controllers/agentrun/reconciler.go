@@ -1,5 +1,6 @@
-// Package agentrun reconciles AgentRuns: it gives each run a pod while it needs one, says why a run is stuck, and ends
-// the runs whose agent cannot. An agent that reaches its own end reports that through the gateway.
+// Package agentrun reconciles AgentRuns. It gives each run a pod while the run needs one, reports why a run is stuck,
+// and ends a run whose agent cannot end it. An agent that finishes normally reports that through the gateway instead.
+// The package also renews the links to archives in the default store.
 package agentrun
 
 import (
@@ -23,13 +24,13 @@ import (
 // Reconciler reconciles AgentRuns.
 type Reconciler struct {
 	Client client.Client
-	// APIReader reads past the cache.
+	// APIReader reads from the API server, bypassing the cache.
 	APIReader client.Reader
-	// Logs serves the logs of pods.
+	// Logs reads the logs of pods.
 	Logs   corev1client.PodsGetter
 	Status runstatus.Writer
 	Pods   podspec.Config
-	// CABundle returns the certificates that agents must trust the gateway by.
+	// CABundle returns the certificates that agents use to verify the gateway.
 	CABundle func(context.Context) ([]byte, error)
 	Limits   queue.Limits
 	// DefaultStore says that runs which name no S3 store use the installation's.
@@ -41,7 +42,7 @@ type Reconciler struct {
 	leadingSince time.Time
 }
 
-// Reconcile takes one run a step further.
+// Reconcile observes a run, decides what to do, writes the run's status, and then updates or deletes its pod.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	before := &v1alpha1.AgentRun{}
 	err := r.Client.Get(ctx, req.NamespacedName, before)
@@ -81,7 +82,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	r.syncSlot(run, next)
 	switch err := r.Status.Write(ctx, before, run); {
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
-		return ctrl.Result{}, nil // the change that won is on its way to the queue
+		return ctrl.Result{}, nil // the watch event of the newer version requeues the object
 	case err != nil:
 		return ctrl.Result{}, err
 	}
@@ -92,7 +93,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	return ctrl.Result{RequeueAfter: next.requeueAfter}, nil
 }
 
-// deleteExpired deletes a run whose time is up, unless that has just been changed.
+// deleteExpired deletes a run whose TTL has passed, unless the run has changed since it was read.
 func (r *Reconciler) deleteExpired(ctx context.Context, run *v1alpha1.AgentRun) error {
 	err := r.Client.Delete(ctx, run, client.Preconditions{UID: &run.UID, ResourceVersion: &run.ResourceVersion})
 	if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {

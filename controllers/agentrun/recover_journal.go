@@ -22,13 +22,13 @@ const (
 	recoveryTimeout = 10 * time.Second
 )
 
-// endedWithOnlySnapshot reports whether a run has ended, and no more of its journal is stored than its snapshot has.
+// endedWithOnlySnapshot reports whether a run has ended with only a snapshot stored, and no journal recovered yet.
 func endedWithOnlySnapshot(run *v1alpha1.AgentRun) bool {
 	return run.Status.Phase.Final() && run.Status.Outputs.IsSnapshot() && run.Status.RecoveredJournal == nil
 }
 
-// recoverJournal stores what the pod's log has of the journal of a run whose agent stored none at its end, since
-// that pod has exited or is about to be deleted. The run ends whether or not this works.
+// recoverJournal reads the journal from the pod's log and stores it, for a run whose agent stored no final archive. The
+// log is lost when the pod is deleted. The run ends even if this fails.
 func (r *Reconciler) recoverJournal(ctx context.Context, run *v1alpha1.AgentRun, pod *corev1.Pod, end runstatus.State) {
 	if pod == nil || run.Status.StartTime == nil || run.Status.Outputs.IsFinal() {
 		return
@@ -37,7 +37,7 @@ func (r *Reconciler) recoverJournal(ctx context.Context, run *v1alpha1.AgentRun,
 	defer cancel()
 	target := &run.Status.Outputs
 	if run.Status.Outputs.IsSnapshot() {
-		target = &run.Status.RecoveredJournal // the snapshot has files, and stays
+		target = &run.Status.RecoveredJournal // keep the snapshot, which also has the workspace's files
 	}
 	packed, err := r.packLog(ctx, pod, end)
 	if err == nil {

@@ -9,8 +9,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
-// chooseSandbox takes the first allowed backend that the cluster can serve. Bubblewrap is given up only
-// once it has failed on every node, so that a node which is still being proved does not decide.
+// chooseSandbox returns the first allowed backend that the cluster supports. It skips bubblewrap only after bubblewrap
+// has failed on every node, so that an unfinished proof causes no fallback.
 func chooseSandbox(allowed []v1alpha1.Sandbox, bubblewrap nodes.Bubblewrap) (podspec.Sandbox, *problem) {
 	for _, backend := range allowed {
 		switch {
@@ -27,7 +27,7 @@ func chooseSandbox(allowed []v1alpha1.Sandbox, bubblewrap nodes.Bubblewrap) (pod
 	return podspec.Sandbox{}, &problem{v1alpha1.ReasonSandboxUnavailable, message}
 }
 
-// checkSandbox says why a started run must pause, if its policies have come to forbid its sandbox.
+// checkSandbox returns a problem if a started run's policies no longer allow the sandbox that it uses.
 func checkSandbox(allowed []v1alpha1.Sandbox, used v1alpha1.Sandbox) *problem {
 	if used == "" || slices.Contains(allowed, used) {
 		return nil

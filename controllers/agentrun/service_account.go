@@ -12,8 +12,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
-// checkServiceAccount says why a run may not have a pod with the ServiceAccount that its models name, or returns
-// nil. The ServiceAccount's owner must consent, or whoever creates runs could use any cloud role in the namespace.
+// checkServiceAccount returns why a run may not use the ServiceAccount that its models name, or nil. The ServiceAccount
+// must opt in by annotation. Otherwise anyone who creates runs could use any cloud role in the namespace.
 func (r *Reconciler) checkServiceAccount(ctx context.Context, run *v1alpha1.AgentRun) (*problem, error) {
 	name := run.Spec.ServiceAccountName()
 	if name == "" {

@@ -21,7 +21,7 @@ import (
 
 const workers = 16
 
-// SetupWithManager makes the reconciler follow all that a run depends on.
+// SetupWithManager watches runs and every object that a run depends on.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	everyRun := enqueueRuns(func(ctx context.Context, _ client.Object) ([]v1alpha1.AgentRun, error) {
 		return objectcache.UnfinishedRuns(ctx, r.Client, "")

@@ -17,7 +17,8 @@ func (r *Reconciler) parts() archivestore.ConfigMaps {
 	return archivestore.ConfigMaps{Client: r.Client, APIReader: r.APIReader}
 }
 
-// deleteStaleParts deletes the ConfigMaps of an archive that has been replaced. A failure does not hold the run up.
+// deleteStaleParts deletes the ConfigMaps of a replaced archive. A failure is retried later, and does not block the
+// run.
 func (r *Reconciler) deleteStaleParts(ctx context.Context, run *v1alpha1.AgentRun, next decision) decision {
 	if err := r.parts().Delete(ctx, run, run.Status.StaleConfigMaps); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Could not delete an archive that has been replaced")
@@ -27,7 +28,7 @@ func (r *Reconciler) deleteStaleParts(ctx context.Context, run *v1alpha1.AgentRu
 	return next
 }
 
-// snapshotNote is added to the last message of a run that ends with a snapshot for its archive.
+// snapshotNote returns a sentence for the final message of a run whose archive is only a snapshot.
 func snapshotNote(stored *v1alpha1.StoredOutputs) string {
 	if !stored.IsSnapshot() {
 		return ""

@@ -8,9 +8,8 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// staleVersions remembers the version of each run that the reconciler's last write has replaced, until the cache
-// has moved on. A pass over that version could only repeat the writes and have them refused, and the change
-// that the cache has yet to show brings another.
+// staleVersions remembers the resourceVersion of each run that the reconciler last overwrote. While the cache still
+// shows that version, a reconcile would only repeat the write and get a conflict. The cache's update requeues the run.
 type staleVersions struct{ versions sync.Map }
 
 func (s *staleVersions) record(before, after *v1alpha1.AgentRun) {

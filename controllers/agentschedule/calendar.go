@@ -14,7 +14,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
-// calendar is a schedule in its time zone.
+// calendar is a cron schedule in its time zone. It follows the rules of a Kubernetes CronJob.
 type calendar struct {
 	schedule cron.Schedule
 	zone     *time.Location
@@ -31,7 +31,7 @@ func ValidateTimes(spec *v1alpha1.AgentScheduleSpec, at *field.Path) field.Error
 	return c.Errors
 }
 
-// loadZone finds a time zone. That of no name is UTC.
+// loadZone looks up a time zone. The empty name is UTC.
 func loadZone(name string) (*time.Location, error) {
 	zone, err := time.LoadLocation(name)
 	if err != nil || strings.EqualFold(name, "Local") {
@@ -59,8 +59,8 @@ func parseCalendar(schedule string, zone *time.Location) (calendar, error) {
 	return c, nil
 }
 
-// Next returns the first time after t, or the zero time. It asks the library about one offset from UTC at a
-// time, since that loses or gains a day where the clocks shift at midnight.
+// Next returns the first scheduled time after t, or the zero time. It calls the cron library with one fixed UTC offset
+// at a time, because the library skips or repeats a day where the clocks shift at midnight.
 func (c calendar) Next(t time.Time) time.Time {
 	for horizon := t.AddDate(10, 0, 0); t.Before(horizon); {
 		from := t.Add(time.Second).In(c.zone)
@@ -78,8 +78,8 @@ func (c calendar) Next(t time.Time) time.Time {
 	return time.Time{}
 }
 
-// Latest returns the last time after since and up to now, or the zero time. It looks back from now, so
-// that a long absence costs little.
+// Latest returns the last scheduled time after since and up to now, or the zero time. It searches backwards from now,
+// so that it stays cheap after a long outage.
 func (c calendar) Latest(since, now time.Time) (latest time.Time) {
 	for span := time.Minute; ; span *= 4 {
 		from := now.Add(-span)

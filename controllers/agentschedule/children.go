@@ -28,7 +28,7 @@ func (r *Reconciler) children(ctx context.Context, s *v1alpha1.AgentSchedule) (a
 		if slices.ContainsFunc(all, func(c child) bool { return c.GetName() == name }) {
 			continue
 		}
-		// The cache may not have it yet, and only the API server can say that it is gone.
+		// The cache may lag, so ask the API server before concluding that the child is gone.
 		for _, object := range []client.Object{&v1alpha1.AgentRun{}, &v1alpha1.AgentBatch{}} {
 			err = errors.Join(err, client.IgnoreNotFound(r.APIReader.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, object)))
 			if metav1.IsControlledBy(object, s) {
@@ -40,7 +40,7 @@ func (r *Reconciler) children(ctx context.Context, s *v1alpha1.AgentSchedule) (a
 	return all, err
 }
 
-// childOf takes a run or a batch, and shares nothing with it.
+// childOf copies the name and the phase of a run or a batch.
 func childOf(object client.Object) child {
 	identity := metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()}
 	if run, isRun := object.(*v1alpha1.AgentRun); isRun {

@@ -20,17 +20,17 @@ type child struct {
 	ended *metav1.Time
 }
 
-// decision is what to do about a schedule.
+// decision is the state that a schedule should show, and the actions that the reconciler should take.
 type decision struct {
 	state runstatus.State
-	// start is the time to start a run or a batch for, or zero. next is the time after that.
+	// start is the scheduled time to create a run or a batch for now, or zero. nextStart is the next scheduled time.
 	start, nextStart time.Time
-	// exists says that the start's run or batch exists already.
+	// exists is true if the run or the batch for start has already been created.
 	exists         bool
 	cancel, delete []child
 }
 
-// nameFor is the same for each try at one start, so that it happens once.
+// nameFor derives a child's name from its scheduled time, so that a retry cannot create a second child.
 func nameFor(s *v1alpha1.AgentSchedule, start time.Time) string {
 	return fmt.Sprintf("%s-%d", s.Name, start.Unix()/60)
 }
@@ -46,7 +46,7 @@ func decide(s *v1alpha1.AgentSchedule, children []child, now time.Time) decision
 	}
 
 	due := times.Latest(cmp.Or(s.Status.LastScheduleTime, &s.CreationTimestamp).Time, now)
-	// The start that is due may have been made by a pass whose status write was lost.
+	// An earlier reconcile may have created the child that is due, and then failed to write the status.
 	others := slices.DeleteFunc(slices.Clone(children), func(c child) bool { return c.GetName() == nameFor(s, due) })
 	active := slices.DeleteFunc(slices.Clone(others), func(c child) bool { return c.phase.Final() })
 	d := decision{nextStart: times.Next(now), delete: overHistoryLimit(&s.Spec, others), state: runstatus.State{Reason: v1alpha1.ReasonScheduled, Message: "It waits for its next time."}}
@@ -72,7 +72,7 @@ func decide(s *v1alpha1.AgentSchedule, children []child, now time.Time) decision
 	return d
 }
 
-// overHistoryLimit returns the finished children that are not among the newest that are kept.
+// overHistoryLimit returns the oldest finished children that exceed the history limits.
 func overHistoryLimit(spec *v1alpha1.AgentScheduleSpec, children []child) (old []child) {
 	remaining := map[bool]int32{
 		true:  *cmp.Or(spec.SuccessfulHistoryLimit, new(int32(v1alpha1.DefaultSuccessfulHistory))),
@@ -89,7 +89,7 @@ func overHistoryLimit(spec *v1alpha1.AgentScheduleSpec, children []child) (old [
 	return old
 }
 
-// apply makes the schedule's status show the step, which has been taken.
+// apply writes a decision that has been carried out into the schedule's status.
 func (d decision) apply(s *v1alpha1.AgentSchedule, children []child, now time.Time) {
 	status := &s.Status
 	status.ObservedGeneration, status.Active, status.NextScheduleTime = s.Generation, nil, nil

@@ -17,7 +17,7 @@ func TestAgentSchedule(t *testing.T) {
 	RunSpecs(t, "AgentSchedule")
 }
 
-// now is ten minutes after an hourly schedule's time, which it last kept three hours ago.
+// now is ten minutes past the hour. The hourly schedule last started a run three hours ago.
 var now = time.Date(2030, 1, 1, 12, 10, 0, 0, time.UTC)
 
 func hourly(spec string) *v1alpha1.AgentSchedule {
@@ -61,7 +61,7 @@ var _ = Describe("A schedule", func() {
 		}
 	})
 
-	It("keeps the newest of each outcome, and any whose start is not on record yet", func() {
+	It("keeps the newest of each outcome, and any that the status does not list yet", func() {
 		children := []child{
 			startedAt(5, v1alpha1.RunFailed), startedAt(6, v1alpha1.RunSucceeded), startedAt(7, v1alpha1.RunCancelled), busy, startedAt(12, v1alpha1.RunSucceeded),
 		}

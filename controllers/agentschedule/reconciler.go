@@ -26,29 +26,30 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
-// retryInterval is the pause after a start that was refused.
+// retryInterval is the wait after a child could not be created or deleted.
 const retryInterval = 5 * time.Second
 
 // Reconciler reconciles AgentSchedules.
 type Reconciler struct {
 	Client client.Client
-	// APIReader reads past the cache.
+	// APIReader reads from the API server, bypassing the cache.
 	APIReader client.Reader
 	Events    events.EventRecorder
 }
 
-// SetupWithManager makes the reconciler follow schedules and what they have started.
+// SetupWithManager watches schedules and what they have started.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
-	// A batch changes with each item, and a pass reads the whole schedule from the API server.
+	// Watch only for children that finish. A batch changes with every item, and each reconcile reads the schedule from
+	// the API server.
 	ends := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return childOf(e.ObjectOld).phase.Final() != childOf(e.ObjectNew).phase.Final()
 	}})
 	return ctrl.NewControllerManagedBy(mgr).For(&v1alpha1.AgentSchedule{}).Owns(&v1alpha1.AgentRun{}, ends).Owns(&v1alpha1.AgentBatch{}, ends).Complete(r)
 }
 
-// Reconcile takes one schedule a step further.
+// Reconcile creates the run or the batch that is due, writes the schedule's status, and deletes old children.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	// A stale status could make a start again whose run has been deleted since.
+	// Bypass the cache: with a stale status, a child that has since been deleted would be created again.
 	before := &v1alpha1.AgentSchedule{}
 	if err := r.APIReader.Get(ctx, req.NamespacedName, before); err != nil || before.DeletionTimestamp != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
@@ -71,7 +72,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 	d.apply(s, children, now)
 	if err := r.write(ctx, before, s); apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return ctrl.Result{}, nil // the change that won is on its way to the queue
+		return ctrl.Result{}, nil // the watch event of the newer version requeues the object
 	} else if err != nil {
 		return ctrl.Result{}, err
 	}
@@ -79,15 +80,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		err = errors.Join(err, client.IgnoreNotFound(r.Client.Delete(ctx, old.Object, client.Preconditions{UID: new(old.GetUID())})))
 	}
 	if err != nil {
-		// As an error it would be tried ever less often, and the next start with it.
+		// Returning the error would back off exponentially, and so delay the next start too.
 		ctrl.LoggerFrom(ctx).Error(err, "Could not delete what is beyond the history limits")
 		result.RequeueAfter = retryInterval
 	}
 	return result, nil
 }
 
-// start makes the start that is due, if any. Only then does it cancel those that it replaces, so that a
-// refusal leaves them at work.
+// start creates the child that is due, if any, and then cancels the children that it replaces. In that order, a refused
+// create leaves the old children running.
 func (r *Reconciler) start(ctx context.Context, s *v1alpha1.AgentSchedule, d decision) error {
 	if !d.start.IsZero() && !d.exists {
 		err := owned.CreateOrAdopt(ctx, r.Client, r.APIReader, s, build(s, d.start))
@@ -105,7 +106,7 @@ func (r *Reconciler) start(ctx context.Context, s *v1alpha1.AgentSchedule, d dec
 	return nil
 }
 
-// build returns the run or the batch of a start.
+// build returns the run or the batch for a scheduled time.
 func build(s *v1alpha1.AgentSchedule, start time.Time) client.Object {
 	metadata := func(template v1alpha1.TemplateMetadata) metav1.ObjectMeta {
 		return owned.FromTemplate(s, v1alpha1.AgentScheduleKind, nameFor(s, start), template, map[string]string{v1alpha1.ScheduleLabel: s.Name})

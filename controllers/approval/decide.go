@@ -14,7 +14,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// decide sets an Approval's status, and returns the time left if it is still pending.
+// decide sets an Approval's status, and returns the time until it expires if it is still pending.
 func decide(approval *v1alpha1.Approval, waiting bool, now time.Time) (left time.Duration) {
 	phase := approval.Phase()
 	if phase == v1alpha1.ApprovalPending {
@@ -42,13 +42,13 @@ func decide(approval *v1alpha1.Approval, waiting bool, now time.Time) (left time
 	return left
 }
 
-// maxMessage keeps a message, with the notes on what was cut, within the 1024 bytes of an Event.
+// maxMessage keeps a message, including the note that it was cut, within the 1024 bytes of an Event.
 const maxMessage = 960
 
 func describe(approval *v1alpha1.Approval) string {
 	switch phase := approval.Status.Phase; phase {
 	case v1alpha1.ApprovalPending:
-		// The command comes first, so that nothing that a model wrote can pass for it.
+		// The kubectl command comes first, so that text from a model cannot be mistaken for it.
 		request := &approval.Spec.Request
 		how := "To approve: " + notify.PatchCommand(approval, v1alpha1.DecisionApprove)
 		call := text.Name(strings.TrimSpace(request.Tool + " " + request.Summary))

@@ -56,7 +56,7 @@ var _ = Describe("Deciding an Approval's status", func() {
 	)
 })
 
-var _ = It("describes a pending call inertly, in what an Event can hold", func() {
+var _ = It("escapes a pending call, and fits it in an Event", func() {
 	approval := &v1alpha1.Approval{Status: v1alpha1.ApprovalStatus{Phase: v1alpha1.ApprovalPending}}
 	approval.Namespace, approval.Name = strings.Repeat("n", 63), strings.Repeat("a", 253)
 	approval.Spec.Request = v1alpha1.ApprovalRequest{Tool: "run_command", Summary: "rm\x1b\n" + strings.Repeat("é", 2000)}

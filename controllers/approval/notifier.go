@@ -27,8 +27,8 @@ const (
 	notifierWorkers        = 4
 )
 
-// Notifier tells a webhook of each pending Approval. It has a queue and workers of its own, so a slow
-// receiver holds up nothing else.
+// Notifier sends a notification for each pending Approval. It is a controller of its own, so that a slow receiver
+// delays nothing else.
 type Notifier struct {
 	Client  client.Client
 	Events  events.EventRecorder
@@ -37,7 +37,7 @@ type Notifier struct {
 	backoff workqueue.TypedRateLimiter[ctrl.Request]
 }
 
-// SetupWithManager makes the notifier follow new Approvals, and at its start all that exist.
+// SetupWithManager watches for new Approvals. When the leader starts, every existing Approval counts as new.
 func (n *Notifier) SetupWithManager(mgr ctrl.Manager) error {
 	n.backoff = workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](firstWait, longestWait)
 	// A change to an Approval must not cut short the wait before the next attempt.
@@ -50,7 +50,7 @@ func (n *Notifier) SetupWithManager(mgr ctrl.Manager) error {
 		Complete(n)
 }
 
-// Reconcile makes one attempt for an Approval that is still news.
+// Reconcile makes one delivery attempt for a pending Approval that has not been notified.
 func (n *Notifier) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	approval := &v1alpha1.Approval{}
 	if err := n.Client.Get(ctx, req.NamespacedName, approval); err != nil || !needsNotification(approval, time.Now()) {
@@ -86,7 +86,7 @@ func (n *Notifier) deliver(ctx context.Context, approval *v1alpha1.Approval) err
 	if err := n.Webhook.Send(sending, approval); err != nil {
 		return err
 	}
-	// It takes no lock, as a decision that came meanwhile changes nothing about what was sent.
+	// The patch needs no optimistic lock: the notification was sent, even if the Approval has been decided since.
 	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},{"op":"add","path":"/status/notifiedAt","value":%q}]`,
 		approval.UID, time.Now().UTC().Format(time.RFC3339))
 	if err := n.Client.Status().Patch(ctx, approval, client.RawPatch(types.JSONPatchType, patch)); client.IgnoreNotFound(err) != nil {

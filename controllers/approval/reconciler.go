@@ -1,5 +1,5 @@
-// Package approval reconciles Approvals: it shows a decision in the status, and expires or cancels
-// an Approval that gets none. It also sends the notifications.
+// Package approval reconciles Approvals. It copies a decision to the status, expires or cancels undecided Approvals,
+// and sends the notifications.
 package approval
 
 import (
@@ -27,12 +27,12 @@ const workers = 8
 // Reconciler reconciles Approvals.
 type Reconciler struct {
 	Client client.Client
-	// APIReader reads past the cache.
+	// APIReader reads from the API server, bypassing the cache.
 	APIReader client.Reader
 	Events    events.EventRecorder
 }
 
-// SetupWithManager makes the reconciler follow Approvals and their runs.
+// SetupWithManager watches Approvals and their runs.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).Named("approval").
 		Watches(&v1alpha1.Approval{}, objectcache.DelayUpdates(&handler.EnqueueRequestForObject{})).
@@ -61,10 +61,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if equality.Semantic.DeepEqual(before.Status, approval.Status) {
 		return result, nil
 	}
-	// The lock settles a race between a decision and expiry: only one of the two writes succeeds.
+	// The optimistic lock resolves a race between a decision and the expiry: only one of the two writes succeeds.
 	switch err := r.Client.Status().Patch(ctx, approval, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); {
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
-		return ctrl.Result{}, nil // the change that won is on its way to the queue
+		return ctrl.Result{}, nil // the watch event of the newer version requeues the object
 	case err != nil:
 		return ctrl.Result{}, fmt.Errorf("writing the approval's status: %w", err)
 	}
@@ -77,11 +77,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 
 // runIsWaiting reports whether a pending Approval's run can still use an answer.
 func (r *Reconciler) runIsWaiting(ctx context.Context, approval *v1alpha1.Approval) (bool, error) {
-	// A finalizer may keep a deleted Approval around, but its run has stopped waiting for it.
+	// A finalizer may keep a deleted Approval, but its run no longer waits for it.
 	if approval.Phase() != v1alpha1.ApprovalPending || approval.DeletionTimestamp != nil {
 		return false, nil
 	}
-	// Cancelling is final, so the API server has the last word on a run that the cache lacks.
+	// Cancelling an Approval is final, so ask the API server before concluding that its run is gone.
 	for _, reader := range []client.Reader{r.Client, r.APIReader} {
 		run := &v1alpha1.AgentRun{}
 		err := reader.Get(ctx, client.ObjectKey{Namespace: approval.Namespace, Name: approval.Spec.Request.Run}, run)

@@ -1,5 +1,6 @@
-// Package node proves on each Linux node which sandboxes work there, with pods that have no more
-// privilege than a run's, and records the result on the Node.
+// Package node finds out which sandboxes work on each Linux node. For each sandbox it runs a proof: a pod with the
+// privileges of a run's pod that tests the confinement. It records the results in an annotation and a label of the
+// Node.
 package node
 
 import (
@@ -26,31 +27,31 @@ import (
 const (
 	// maxConcurrentNodes is how many nodes are proved at a time.
 	maxConcurrentNodes = 8
-	// pollInterval is how often the others ask for their turn.
+	// pollInterval is how often the other nodes check whether they may start.
 	pollInterval = 2 * time.Second
 )
 
 // Config says where proofs run, and what they can expect of the node installer.
 type Config struct {
-	// Namespace holds the proofs' pods, and PullSecrets for their image.
+	// Namespace is where the proofs' pods run. PullSecrets are their image pull secrets.
 	Namespace   string
 	PullSecrets []corev1.LocalObjectReference
 	// InstallsSeccomp and InstallsAppArmor say whether the installer provides the profiles that pods name.
 	InstallsSeccomp, InstallsAppArmor bool
 }
 
-// Reconciler keeps each node's label and record true.
+// Reconciler keeps each node's label and record up to date.
 type Reconciler struct {
 	Config
 	Client client.Client
 	Pods   podspec.Config
 
 	proofs client.Reader
-	// busy holds the nodes that have a proof under way. There is one worker, so it needs no lock.
+	// busy holds the nodes that have a proof running. The controller has one worker, so busy needs no lock.
 	busy sets.Set[string]
 }
 
-// Reconcile takes a node's proofs one step further.
+// Reconcile starts a node's due proofs, and records the results of finished ones.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	r.busy.Delete(request.Name)
 	pods, err := r.podsOn(ctx, request.Name)
@@ -69,7 +70,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	record := nodes.Read(node)
 	if basis := r.basis(node); record.With != basis {
 		logr.FromContextOrDiscard(ctx).V(1).Info("Restarting the proofs, because the node is new or its boot, the image or a profile changed")
-		// Pods are named after the record, so it is stored before any is made.
+		// Pod names derive from the record, so store the record before creating any pod.
 		pending := nodes.Proof{Outcome: nodes.Pending}
 		return ctrl.Result{}, r.store(ctx, node, nodes.Record{With: basis, Since: now, Seccomp: pending, Landlock: pending})
 	}
@@ -84,7 +85,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		if wait > 0 && (result.IsZero() || wait < result.RequeueAfter) {
 			result.RequeueAfter = wait
 		}
-		// A pod goes only once the cache shows its result on the node, or it would be made again.
+		// Keep the pod until the cached Node shows its result. Otherwise the pod would be created again.
 		delete(pods, name)
 	}
 	if err := errors.Join(r.store(ctx, node, record), r.remove(ctx, pods)); err != nil {
@@ -93,7 +94,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	return result, nil
 }
 
-// advance starts or ends a try if it is time to. It returns how soon to look again if nothing happens.
+// advance starts a try that is due, or records one that has ended. It returns when to reconcile again, or 0.
 func (r *Reconciler) advance(ctx context.Context, node *corev1.Node, record *nodes.Record, t proofTask, pod *corev1.Pod, now time.Time) time.Duration {
 	switch {
 	case pod != nil:
@@ -129,7 +130,7 @@ func (r *Reconciler) basis(node *corev1.Node) nodes.Basis {
 	}
 }
 
-// store writes the record, and the label that follows from it, if either has changed.
+// store patches the Node if the record, or the label derived from it, has changed.
 func (r *Reconciler) store(ctx context.Context, node *corev1.Node, record nodes.Record) error {
 	encoded, err := json.Marshal(record)
 	if err != nil {
@@ -144,7 +145,7 @@ func (r *Reconciler) store(ctx context.Context, node *corev1.Node, record nodes.
 	if maps.Equal(changed.Labels, node.Labels) && maps.Equal(changed.Annotations, node.Annotations) {
 		return nil
 	}
-	// After a conflict, the newer node brings us here again.
+	// After a conflict, the watch event of the newer version requeues the node.
 	err = r.Client.Patch(ctx, changed, client.MergeFromWithOptions(node, client.MergeFromWithOptimisticLock{}))
 	if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 		return fmt.Errorf("recording the node's proofs: %w", err)
@@ -167,7 +168,7 @@ func (r *Reconciler) podsOn(ctx context.Context, node string) (map[string]*corev
 
 func (r *Reconciler) remove(ctx context.Context, pods map[string]*corev1.Pod) error {
 	for _, pod := range pods {
-		// A proof has nothing to save, and the kubelet of a dead node would never confirm.
+		// Skip the grace period: a proof has no state, and a dead node's kubelet would never confirm the deletion.
 		if err := r.Client.Delete(ctx, pod, client.GracePeriodSeconds(0)); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("removing the pod %s: %w", pod.Name, err)
 		}

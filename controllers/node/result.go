@@ -13,17 +13,18 @@ import (
 )
 
 const (
-	// installerTimeout is how long a new node's installer has to pull its image and do its work.
+	// installerTimeout is how long the node installer may take on a new node before a missing profile counts as a
+	// failure.
 	installerTimeout = 2 * time.Minute
-	// podTimeout is how long a proof's pod has, most of it to pull its image.
+	// podTimeout is how long a proof's pod may take, including the image pull.
 	podTimeout = 5 * time.Minute
-	// maxMessage keeps nodes small, in characters.
+	// maxMessage limits the characters of a message, to keep Node objects small.
 	maxMessage = 700
 	// exitKilled is the exit code of a container that got SIGKILL.
 	exitKilled = 137
 )
 
-// proofResult returns what a proof's pod has shown, if the try has ended.
+// proofResult returns the result that a proof's pod shows, and whether the try has ended.
 func proofResult(pod *corev1.Pod, record *nodes.Record, now time.Time) (result nodes.Proof, ended bool) {
 	var state corev1.ContainerState
 	if len(pod.Status.ContainerStatuses) > 0 {
@@ -59,7 +60,7 @@ func exitResult(exit *corev1.ContainerStateTerminated) nodes.Proof {
 	}
 }
 
-// waitingResult reads the runtime's words on why it made no container.
+// waitingResult interprets the runtime's reason for not creating the container.
 func waitingResult(waiting *corev1.ContainerStateWaiting, record *nodes.Record, now time.Time) nodes.Proof {
 	missing := func(kind, profile, value string, installs bool) nodes.Proof {
 		proof := nodes.Proof{Outcome: nodes.Failed, Cause: nodes.ProfileMissing}
@@ -98,7 +99,7 @@ func notTried(format string, args ...any) nodes.Proof {
 	return nodes.Proof{Outcome: nodes.Pending, Cause: nodes.NotTried, Message: oneLine(fmt.Sprintf(format, args...))}
 }
 
-// oneLine makes one short line of a message.
+// oneLine collapses a message to one line of at most maxMessage characters.
 func oneLine(message string) string {
 	line := []rune(strings.Join(strings.Fields(message), " "))
 	if len(line) > maxMessage {

@@ -43,9 +43,9 @@ var _ = DescribeTable("A proof's pod, where the installer provides only the secc
 	Entry("is given time to start", waiting("ContainerCreating", ""), time.Minute, nodes.Outcome(""), ""),
 	Entry("but not for ever", waiting("ContainerCreating", ""), podTimeout, nodes.Pending, "did not end"),
 	Entry("passes", exited(0, "Completed", ""), time.Second, nodes.Passed, ""),
-	Entry("fails in the toolbox's words", exited(1, "Error", "cause;\nremedy\n"), time.Second, nodes.Failed, "cause; remedy"),
+	Entry("fails with the toolbox's message", exited(1, "Error", "cause;\nremedy\n"), time.Second, nodes.Failed, "cause; remedy"),
 	Entry("waits for the installer", noProfile, time.Minute, nodes.Pending, "node installer"),
-	Entry("until that has had its time", noProfile, installerTimeout, nodes.Failed, "node installer"),
+	Entry("until the installer's timeout", noProfile, installerTimeout, nodes.Failed, "node installer"),
 	Entry("does not wait for what nobody installs", waiting("CreateContainerError", "apparmor profile not found x"), time.Second, nodes.Failed, "appArmor.enabled"),
 	Entry("finds a runtime without AppArmor", waiting("CreateContainerError", "apparmor is not supported"), time.Second, nodes.Failed, "no AppArmor"),
 	Entry("does not blame the node for an image", waiting("ErrImagePull", "no image seccomp:1"), installerTimeout, nodes.Pending, "cannot be pulled"),
@@ -53,7 +53,7 @@ var _ = DescribeTable("A proof's pod, where the installer provides only the secc
 	Entry("nor for being full", corev1.PodStatus{Phase: corev1.PodFailed, Reason: "OutOfpods"}, time.Second, nodes.Pending, "OutOfpods"),
 )
 
-var _ = It("A failure stands through tries that say nothing, and the waits grow to a limit", func() {
+var _ = It("A failure outlasts inconclusive tries, and the back-off grows to a limit", func() {
 	t := proofTask{proof: &nodes.Proof{}}
 	t.end(nodes.Proof{Outcome: nodes.Failed, Message: "cause"}, start)
 	Expect(t.due()).To(Equal(start.Add(10 * time.Second)))
@@ -74,5 +74,5 @@ var _ = DescribeTable("The label", func(present string, seccomp, appArmor nodes.
 	Entry("goes when its own proof fails", "seccomp", nodes.Failed, nodes.Pending, ""),
 	Entry("outlasts the failure of the other", "apparmor", nodes.Failed, nodes.Pending, "apparmor"),
 	Entry("goes when both fail", "apparmor", nodes.Failed, nodes.Failed, ""),
-	Entry("names the least that works", "apparmor", nodes.Passed, nodes.Pending, "seccomp"),
+	Entry("names the fewest profiles that work", "apparmor", nodes.Passed, nodes.Pending, "seccomp"),
 )

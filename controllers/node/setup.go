@@ -19,8 +19,8 @@ const nodeIndex = "spec.nodeName"
 
 var proofLabels = labels.Set{"app.kubernetes.io/name": "gatehouse", "app.kubernetes.io/component": "proof"}
 
-// SetupWithManager makes the reconciler follow the nodes and the proofs' pods. Those have a cache of
-// their own, as the manager's holds only the pods of runs.
+// SetupWithManager watches the nodes and the proofs' pods. The pods get a cache of their own, because the manager's
+// cache holds only run pods.
 func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) error {
 	proofs, err := cache.New(mgr.GetConfig(), cache.Options{
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),

@@ -10,13 +10,13 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
-// proofTask is a sandbox to try on a node, and the place in the node's record for the result.
+// proofTask is a sandbox to test on a node, and the field of the node's record that takes the result.
 type proofTask struct {
 	sandbox podspec.Sandbox
 	proof   *nodes.Proof
 }
 
-// remainingProofs returns what is still to be proved.
+// remainingProofs returns the sandboxes that have not passed and are worth testing.
 func remainingProofs(record *nodes.Record) (open []proofTask) {
 	if record.Bubblewrap().Outcome != nodes.Passed {
 		open = append(open, proofTask{podspec.Sandbox{Backend: v1alpha1.SandboxBubblewrap, Needs: v1alpha1.NeedsSeccomp}, &record.Seccomp})
@@ -30,7 +30,7 @@ func remainingProofs(record *nodes.Record) (open []proofTask) {
 	return open
 }
 
-// podName differs for each try, so that no pod's result is counted twice, or for another basis.
+// podName differs for each try and each basis, so that a pod's result is counted only once.
 func (t proofTask) podName(node string, record *nodes.Record) string {
 	sum := sha256.Sum256(fmt.Append(nil, node, record.With, record.Since.Unix(), t.sandbox, t.proof.Tries))
 	return fmt.Sprintf("gatehouse-proof-%x", sum[:8])
@@ -48,7 +48,7 @@ func (t proofTask) due() time.Time {
 	return t.proof.Time.Add(min(first<<min(t.proof.Tries-1, 10), longest))
 }
 
-// end counts a try. One that says nothing about the node leaves an earlier failure standing.
+// end records a try. An inconclusive try does not replace an earlier failure.
 func (t proofTask) end(result nodes.Proof, now time.Time) {
 	if result.Outcome == nodes.Pending && t.proof.Outcome == nodes.Failed {
 		result = *t.proof
@@ -57,8 +57,8 @@ func (t proofTask) end(result nodes.Proof, now time.Time) {
 	*t.proof = result
 }
 
-// label returns the value of v1alpha1.BubblewrapLabel, or "" for none. The present one stands until a
-// proof speaks against it: an upgrade must not stop all runs, and each pod proves its own confinement.
+// label returns the value of v1alpha1.BubblewrapLabel, or "" for none. The present value stays until its proof fails,
+// so that an upgrade does not stop all runs. That is safe, because each run's pod tests its own confinement too.
 func label(record nodes.Record, present string) string {
 	switch {
 	case record.Seccomp.Outcome == nodes.Passed:

@@ -1,5 +1,5 @@
-// Package toolpolicy reconciles policies: it says in a policy's status whether it is valid. Admission
-// refuses invalid ones, but one can be stored while the webhook is absent, or outlive its release.
+// Package toolpolicy reports in a policy's status whether the policy is valid. Admission refuses invalid policies, but
+// a policy can be stored while the webhook is absent, or become invalid after an upgrade.
 package toolpolicy
 
 import (
@@ -33,7 +33,7 @@ type Reconciler struct {
 	Kind func() *unstructured.Unstructured
 }
 
-// SetupWithManager makes the reconciler follow its kind.
+// SetupWithManager watches the policies of the reconciler's kind.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).For(r.Kind()).Complete(r)
 }
@@ -67,7 +67,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 	switch err := r.Client.Status().Update(ctx, object); {
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
-		return ctrl.Result{}, nil // the change that won is on its way to the queue
+		return ctrl.Result{}, nil // the watch event of the newer version requeues the object
 	case err != nil:
 		return ctrl.Result{}, fmt.Errorf("writing the policy's status: %w", err)
 	}

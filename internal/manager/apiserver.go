@@ -12,13 +12,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// ping asks for /livez, which every account may read, unlike the paths below it.
+// ping requests /livez. Every account may read that path, but not the paths below it.
 func ping(ctx context.Context, api discovery.DiscoveryInterface) error {
 	return api.RESTClient().Get().AbsPath("/livez").Do(ctx).Error()
 }
 
-// awaitAPIServer returns once the API server answers, or ctx has ended. A leader that loses it exits. If it
-// went on exiting, the kubelet's back-off would keep it away for minutes after the outage.
+// awaitAPIServer waits until the API server answers or ctx ends. A leader exits when it loses the API server. If the
+// restarted manager exited too, the kubelet's back-off would keep it down for minutes after the outage.
 func awaitAPIServer(ctx context.Context, cluster *rest.Config) error {
 	config := rest.CopyConfig(cluster)
 	config.Timeout = 5 * time.Second
@@ -35,8 +35,8 @@ func awaitAPIServer(ctx context.Context, cluster *rest.Config) error {
 	})
 }
 
-// strictReader reads past the cache. Its NotFound ends runs and rejects calls, so it must be the API
-// server's word on the object, and not the bare 404 of a proxy or of a server that lacks the kind as yet.
+// strictReader reads from the API server, and returns NotFound only if the API server says that the object is missing.
+// NotFound ends runs and rejects calls, so a bare 404 from a proxy or a starting server must not count.
 type strictReader struct{ client.Reader }
 
 func (r strictReader) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {

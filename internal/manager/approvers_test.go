@@ -57,7 +57,7 @@ var _ = Describe("An approved copy of an Approval, which the gateway did not mak
 		q = a.ask()
 	})
 
-	// plant takes the manager's name, as someone could who has got past the admission policy.
+	// plant creates an Approval as the manager, like someone who has bypassed the admission policy.
 	plant := func(number int, annotations map[string]string) {
 		GinkgoHelper()
 		planted := &v1alpha1.Approval{ObjectMeta: owned.Meta(a.run, number), Spec: v1alpha1.ApprovalSpec{Request: q.approval.Spec.Request}}

@@ -59,7 +59,7 @@ var _ = Describe("The certificates", func() {
 		Eventually(second.probe).WithArguments("/readyz").Should(Equal(http.StatusOK))
 	})
 
-	It("rotate as planned with nothing new to learn for a pod made midway", func() {
+	It("rotate without a new bundle for a pod that was created during the overlap", func() {
 		const day = 24 * time.Hour
 		store := func(keyPair string) {
 			Expect(patch(admin, secret, fmt.Sprintf("stringData: {old.pem: %q}", keyPair))).To(Succeed())

@@ -16,7 +16,7 @@ import (
 	"gatehouse.dev/gatehouse/test/compat"
 )
 
-// exchange is all that passed between an agent and the gateway, with what it takes to repeat it.
+// exchange is a recording of an agent's requests and the gateway's answers, with the setup to replay it.
 type exchange struct {
 	// Manifests make the run "recorded".
 	Manifests   []string `json:"manifests"`
@@ -90,7 +90,7 @@ var _ = Describe("Compatibility: the gateway", func() {
 		r.Decode("gateway.yaml", &x)
 		a := x.begin()
 		send := x.sender(a)
-		// These differ from run to run, and an agent only hands them back. Each recorded one is followed by today's.
+		// opaque pairs each recorded ID with today's. The IDs differ from run to run, and an agent only echoes them.
 		var opaque []string
 		translate := func(text string) string { return strings.NewReplacer(opaque...).Replace(text) }
 		for _, s := range x.Steps {

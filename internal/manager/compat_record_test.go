@@ -22,7 +22,7 @@ import (
 	"gatehouse.dev/gatehouse/test/compat"
 )
 
-// tapped returns a real client for an agent, whose requests are added to an exchange on their way to the gateway.
+// tapped returns a real client for an agent, and records its requests and their answers in an exchange.
 func tapped(a *agent, x *exchange) *gatewayrpc.Client {
 	tap := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer GinkgoRecover()

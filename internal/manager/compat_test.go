@@ -24,7 +24,7 @@ func jsonText(value any) string {
 	return string(encoded)
 }
 
-// replacing is a patch whose answer shows a field as it was stored, whatever a reconciler writes next.
+// replacing returns a patch whose response shows a field as stored, before a reconciler can change it.
 func replacing(field string, value any) client.Patch {
 	return client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, `[{"op": "add", "path": "/%s", "value": %s}]`, field, jsonText(value)))
 }

@@ -42,7 +42,7 @@ var _ = Describe("kubectl gatehouse doctor", func() {
 		node = addNode("a", "linux")
 	})
 
-	It("is content once a node is proved, and while the manager is ready", func() {
+	It("reports no problem once a node is proved, and while the manager is ready", func() {
 		Expect(examine(1)).To(find("sandboxes", doctor.Failed, "0 can take runs"))
 		node.answer(v1alpha1.NeedsSeccomp, passes)
 		node.answer("", passes)

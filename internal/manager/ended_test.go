@@ -39,7 +39,7 @@ var _ = Describe("What has ended", func() {
 		Expect(patch(admin, b, "metadata: {labels: {seen: today}}")).To(Succeed())
 	})
 
-	It("shows what an Approval counted for", func() {
+	It("shows what an Approval granted", func() {
 		q := startRun("asking").ask()
 		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(Succeed())
 		Eventually(kubectl).WithArguments("", "get", "approvals").Should(MatchRegexp(`(?s)GRANT .*Approved +alice +Once `))

@@ -18,7 +18,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
-// defaultArchiveBudget leaves most of etcd's default 2 GiB to the cluster, and has room for 100 active runs.
+// defaultArchiveBudget is enough for 100 active runs, and leaves most of etcd's default 2 GiB to the cluster.
 const defaultArchiveBudget = 768 << 20
 
 func budgetInto(bytes *int64) func(string) error {
@@ -46,7 +46,7 @@ func (o *Options) setDefaultStore(value string) error {
 	return s3spec.Check(o.DefaultStore.Spec, field.NewPath("archives", "s3")).ToAggregate()
 }
 
-// priceInto reads the value of -price.
+// priceInto returns the parser of the -price flag.
 func priceInto(prices money.Prices) func(string) error {
 	return func(value string) error {
 		name, rest, found := strings.Cut(value, "={")

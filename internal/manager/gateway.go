@@ -17,7 +17,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
-// drainTimeout is how long a stopping replica gives the requests under way. An agent repeats one that is cut off.
+// drainTimeout is how long a stopping replica waits for requests in flight. An agent retries a request that is cut off.
 const drainTimeout = 10 * time.Second
 
 func addGateway(ctx context.Context, mgr ctrl.Manager, o Options, status runstatus.Writer, rotator *certs.Rotator) error {
@@ -45,7 +45,7 @@ func addGateway(ctx context.Context, mgr ctrl.Manager, o Options, status runstat
 	return mgr.Add(gatewayServer{server})
 }
 
-// gatewayServer starts once the cache has synced, on every replica.
+// gatewayServer runs on every replica. Unlike controller-runtime's Server, it starts only after the cache has synced.
 type gatewayServer struct{ server *http.Server }
 
 func (gatewayServer) NeedLeaderElection() bool { return false }

@@ -58,7 +58,7 @@ var _ = Describe("Access to the gateway", func() {
 		Expect(admin.Create(ctx, twin)).To(Succeed())
 
 		w := a.wire()
-		// The API server's view of pods may still hold the one before.
+		// The API server's cache may still hold the previous pod.
 		Eventually(func() error {
 			w.token = tokenOf(namespace, "default", twin, gatewayrpc.Audience)
 			_, err := w.post(gatewayrpc.RouteStart, started)

@@ -135,7 +135,7 @@ var _ = Describe("A started agent", func() {
 		Expect(after(func() error { return admin.Delete(ctx, a.run) })).To(HaveField("Spec.Cancel", true))
 	})
 
-	It("shows what holds it up, until that has passed", func() {
+	It("shows why it is waiting, until the wait ends", func() {
 		waiting := gatewayrpc.Progress{Waiting: gatewayrpc.Cause{Reason: v1alpha1.ReasonAPIKeyRefused, Message: "No."}}
 		Expect(a.Progress(ctx, waiting)).To(Succeed())
 		Eventually(current(a.run)).Should(haveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonAPIKeyRefused))

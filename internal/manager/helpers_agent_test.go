@@ -99,7 +99,7 @@ func (q question) decide(user string, decision v1alpha1.Decision) error {
 	return patch(as(user), q.approval, fmt.Sprintf("spec: {decision: %s}", decision))
 }
 
-// wire sends single requests, with none of the client's retries. Its fields are there to be changed.
+// wire sends single requests, without the client's retries. Specs change its fields to send bad requests.
 type wire struct {
 	to                     *replica
 	token, agentID, bundle string

@@ -21,7 +21,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// task is the least that the spec of a run holds, as the inside of a YAML mapping.
+// task is the smallest valid spec of a run, as the inside of a YAML mapping.
 const task = `prompt: Work., model: {name: "custom:test", baseURL: "http://127.0.0.1:1/v1"}`
 
 func clientFor(config *rest.Config) client.Client {

@@ -1,5 +1,5 @@
-// Package manager puts the parts of the manager together: reconcilers, which run on the leader, and
-// webhooks, gateway and certificates, which run on every replica.
+// Package manager wires up the operator: the controllers, which run on the leader, and the webhooks, the gateway and
+// the certificate rotator, which run on every replica.
 package manager
 
 import (
@@ -145,7 +145,7 @@ func newManager(cluster *rest.Config, o Options, rotator *certs.Rotator) (ctrl.M
 		Scheme: scheme,
 		Cache:  cached,
 		Client: client.Options{Cache: &client.CacheOptions{Unstructured: true}, FieldOwner: "gatehouse"},
-		// Names are checked for the whole process, which tests run more than one manager in.
+		// Controller names must be unique in a process, and tests run several managers in one process.
 		Controller: config.Controller{SkipNameValidation: new(true)},
 
 		LeaderElection:                true,
@@ -162,7 +162,7 @@ func newManager(cluster *rest.Config, o Options, rotator *certs.Rotator) (ctrl.M
 	})
 }
 
-// addMetrics has every replica follow the cache, and the leader show the gauges.
+// addMetrics adds the metrics watcher. Every replica watches the cache, and only the leader exports gauges.
 func addMetrics(ctx context.Context, mgr ctrl.Manager, o Options) error {
 	if o.MetricsAddress == "0" {
 		return nil

@@ -20,7 +20,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/notify"
 )
 
-// receiver is a notification webhook. It takes what other specs have left pending without a word.
+// receiver is a notification webhook. It accepts and ignores the Approvals that other specs left pending.
 type receiver struct {
 	sync.Mutex
 	namespace string

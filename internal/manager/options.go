@@ -26,9 +26,9 @@ import (
 
 // Options configure a manager.
 type Options struct {
-	// Namespace is the manager's own.
+	// Namespace is the namespace that the manager runs in.
 	Namespace string
-	// Name is that of the manager's Service, Secret and Lease.
+	// Name is the name of the manager's Service, Secret and Lease.
 	Name string
 	// Webhooks is the name of its webhook configurations. Defaults to Name.
 	Webhooks string
@@ -38,7 +38,7 @@ type Options struct {
 
 	WebhookPort, GatewayPort      int
 	HealthAddress, MetricsAddress string
-	// ProfilingAddress is where pprof is served; "" is nowhere.
+	// ProfilingAddress is where pprof is served; "" disables it.
 	ProfilingAddress string
 	// Debug makes the controllers log their decisions, to DebugOutput or else to standard error.
 	Debug       bool
@@ -121,7 +121,7 @@ func resourcesInto(resources *corev1.ResourceRequirements) func(string) error {
 	return func(value string) error { return yaml.UnmarshalStrict([]byte(value), resources) }
 }
 
-// complete checks the options, and fills in those that follow from others.
+// complete validates the options, and sets those that derive from others.
 func (o *Options) complete() error {
 	if o.Pods.Image == "" {
 		return errors.New("-agent-image is required: name the image of run pods")
@@ -146,7 +146,7 @@ func (o *Options) complete() error {
 	}
 	o.Webhooks = cmp.Or(o.Webhooks, o.Name)
 	o.Proofs.Namespace = o.Namespace
-	// There is no use in waiting for the installer to provide a profile of the user's own.
+	// The installer provides only the default profiles, so a proof must not wait for it to provide a custom one.
 	o.Proofs.InstallsSeccomp = o.Proofs.InstallsSeccomp && o.Pods.SeccompProfile == nodeprofile.SeccompPath
 	o.Proofs.InstallsAppArmor = o.Proofs.InstallsAppArmor && o.Pods.AppArmorProfile == nodeprofile.AppArmorName
 	if o.Host == "" {

@@ -107,7 +107,7 @@ var _ = Describe("An outage", func() {
 		Expect(first).To(ContainSubstring(`"profile":"readonly"`))
 	})
 
-	It("is waited out by a manager that starts in it, and gives no agent a final answer", func() {
+	It("makes a starting manager wait, and dismisses no agent", func() {
 		linked, link := linkedReplica()
 		link.fail("/", unavailable)
 		linked.launch()
@@ -148,7 +148,7 @@ var _ = Describe("An outage", func() {
 		Expect(w.post(gatewayrpc.RouteClaim, q.ref)).To(ContainSubstring(`"phase":"Approved"`))
 	})
 
-	It("of one replica begins with its long polls answered", func() {
+	It("of one replica starts only after its long polls are answered", func() {
 		second, a := startSecond(), startRun("polling")
 		q, w := a.ask(), a.wire()
 		w.to = second

@@ -23,7 +23,7 @@ func checkOutbound(o podspec.Outbound) error {
 	return errors.Join(checkProxy(o.Proxy), checkCABundle(o.CABundle))
 }
 
-// checkProxy never repeats the URL, as it may hold a password.
+// checkProxy never quotes the URL, which may hold a password.
 func checkProxy(proxy string) error {
 	if proxy == "" {
 		return nil
@@ -54,14 +54,14 @@ func checkCABundle(bundle string) error {
 			return fmt.Errorf("reading certificate %d of outbound.caBundle: %w", count, err)
 		}
 	}
-	// Decode passes over a damaged block.
+	// pem.Decode silently skips a damaged block.
 	if count == 0 || count != strings.Count(bundle, "-----BEGIN") {
 		return errors.New("outbound.caBundle is not PEM, or is damaged: give whole blocks that start with -----BEGIN CERTIFICATE-----")
 	}
 	return nil
 }
 
-// outboundTransport goes by way of the cluster's proxy, and trusts its authorities.
+// outboundTransport returns a transport that uses the outbound proxy and trusts the outbound CA bundle.
 func outboundTransport(o podspec.Outbound) (http.RoundTripper, error) {
 	roots, err := egress.TrustPool(o.CABundle)
 	if err != nil {

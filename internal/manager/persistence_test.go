@@ -18,7 +18,7 @@ import (
 
 const persistent = "persistence: {}"
 
-// leave ends the agent's part in its run.
+// leave reports that the agent is leaving without ending its run.
 func (a *agent) leave(reason string) {
 	GinkgoHelper()
 	Expect(a.Finish(ctx, gatewayrpc.Finish{Cause: gatewayrpc.Cause{Reason: reason}, JournalBytes: 100})).To(Succeed())
@@ -55,7 +55,7 @@ func expectGone(object client.Object) {
 	}).Should(failWith("not found"))
 }
 
-// exhaust makes a quota that allows no more of something. No controller counts here.
+// exhaust creates a quota that is used up. It writes the status itself, as envtest has no quota controller.
 func exhaust(name corev1.ResourceName) *corev1.ResourceQuota {
 	GinkgoHelper()
 	none := corev1.ResourceList{name: resource.MustParse("0")}
@@ -88,7 +88,7 @@ var _ = Describe("A run that outlives its pod", func() {
 		Expect(claims.Items).To(ConsistOf(HaveField("UID", claim.UID)))
 	})
 
-	It("dismisses the agent of a pod that vanished, and outwaits its lease", func() {
+	It("dismisses the agent of a pod that vanished, and waits until its lease has expired", func() {
 		a := startRun("fenced", persistent)
 		Expect(admin.Delete(ctx, a.pod)).To(Succeed())
 		Eventually(current(a.run)).Should(HaveField("Status.Restarts", int32(1)))

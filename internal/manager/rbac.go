@@ -1,7 +1,7 @@
 package manager
 
-// The manager's rights where it serves. Those on its own Secret, Lease and webhook configurations
-// depend on the release's names, and are in the chart. It can read no other Secret.
+// The manager's rights in the namespaces that it serves. The rights on its own Secret, Lease and webhook configurations
+// depend on the release's name, so the chart defines them. The manager can read no other Secret.
 //
 // +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns;agentbatches;agentschedules;toolpolicies;clustertoolpolicies,verbs=get;list;watch
 // +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns;agentbatches,verbs=create;patch;delete
@@ -19,10 +19,10 @@ package manager
 //
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=get;list;watch;patch
 
-// The chart's admission policy narrows this to the ConfigMaps that a run owns.
+// The chart's admission policy limits update and delete to the ConfigMaps that a run owns.
 //
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=update;delete
 
-// Clusters that enforce OwnerReferencesPermissionEnforcement ask for this of whoever sets an owner.
+// With OwnerReferencesPermissionEnforcement, setting an owner reference requires update on the owner's finalizers.
 //
 // +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns/finalizers;agentbatches/finalizers;agentschedules/finalizers,verbs=update

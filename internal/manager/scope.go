@@ -25,12 +25,12 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/queue"
 )
 
-// rightsInterval is how often a limited manager asks where it has rights, which no watch of its own could tell it.
+// rightsInterval is how often a manager with a list of namespaces polls for its rights. It may not watch RoleBindings.
 var rightsInterval = 10 * time.Second
 
-// Scope is a manager's share of the cluster. The zero value is all of it.
+// Scope is the part of the cluster that a manager serves. The zero value is the whole cluster.
 type Scope struct {
-	// Namespaces are those served; none is all.
+	// Namespaces lists the namespaces to serve. Empty means all.
 	Namespaces []string
 	// Secondary leaves the nodes' proofs and the status of ClusterToolPolicies to another manager.
 	Secondary bool
@@ -56,7 +56,7 @@ func (s Scope) check(limits queue.Limits) error {
 	return nil
 }
 
-// limit keeps a cache to the scope.
+// limit restricts a cache to the scope's namespaces.
 func (s Scope) limit(options *cache.Options) error {
 	if len(s.Namespaces) == 0 {
 		return nil
@@ -73,9 +73,9 @@ func (s Scope) limit(options *cache.Options) error {
 	return nil
 }
 
-// runLimited serves those of the listed namespaces in which the manager has rights, and starts over when
-// these change. A deleted namespace takes its RoleBinding along, and one watch that cannot be opened
-// would keep the cache from syncing, and every agent from its lease.
+// runLimited serves the listed namespaces in which the manager has rights, and restarts the manager when that set
+// changes. Deleting a namespace deletes its RoleBinding. The forbidden watch would then keep the cache from syncing,
+// and no agent would get a lease.
 func runLimited(ctx context.Context, cluster *rest.Config, o Options) error {
 	api, err := authorizationclient.NewForConfig(cluster)
 	if err != nil {
@@ -106,11 +106,11 @@ func runLimited(ctx context.Context, cluster *rest.Config, o Options) error {
 	return err
 }
 
-// awaitRightsChange returns the listed namespaces in which the manager has rights, once they differ from open or ctx ends.
+// awaitRightsChange polls until the authorized namespaces differ from served or ctx ends, and returns them.
 func awaitRightsChange(ctx context.Context, api authorizationclient.SelfSubjectAccessReviewsGetter, listed, served []string) []string {
 	_ = wait.PollUntilContextCancel(ctx, rightsInterval, false, func(ctx context.Context) (bool, error) {
 		now, err := authorizedNamespaces(ctx, api, listed)
-		changed := err == nil && !slices.Equal(now, served) // an outage changes nothing
+		changed := err == nil && !slices.Equal(now, served) // ignore an outage of the API server
 		if changed {
 			served = now
 		}

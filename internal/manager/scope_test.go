@@ -9,7 +9,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/queue"
 )
 
-// So that no spec waits for it.
+// Poll often, so that no spec waits long for a change of rights.
 func init() { rightsInterval = 200 * time.Millisecond }
 
 var _ = DescribeTable("A manager's scope is refused", func(scope Scope, words string) {

@@ -86,7 +86,7 @@ var _ = Describe("A run's snapshot", func() {
 		expectOnly(10, true)
 	})
 
-	DescribeTable("is joined by the journal in the pod's log, if the agent ends the run with it", func(phase v1alpha1.RunPhase, reason string) {
+	DescribeTable("is kept beside the journal from the pod's log, if the agent stores no final archive", func(phase v1alpha1.RunPhase, reason string) {
 		serveLog(a.pod, journal.Entry{Version: journal.Version, Type: journal.Turn, Text: "After the snapshot."})
 		Expect(a.Snapshot(ctx, gatewayrpc.Snapshot{Archive: noise(10)})).To(Succeed())
 		Expect(a.Finish(ctx, gatewayrpc.Finish{Phase: phase, Cause: gatewayrpc.Cause{Reason: reason}})).To(Succeed())

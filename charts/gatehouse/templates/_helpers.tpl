@@ -73,7 +73,7 @@ objectSelector: {}
   namespaceSelector: {{- include "gatehouse.namespaceSelector" .root | nindent 4 }}
 {{- end }}
 {{- if contains "UPDATE" .operations }}
-  # What is being deleted must be able to lose its finalizers while the manager is away.
+  # Finalizers must be removable from a deleted object while the manager is down.
   matchConditions:
     - name: not-just-being-deleted
       expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec

@@ -64,7 +64,7 @@ spec:
       expression: object.metadata.?annotations[?'gatehouse.dev/creator'].orValue('')
     - name: authoring
       expression: oldObject == null || ['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])
-    # The manager hands the creator of a batch or a schedule down.
+    # The manager copies the creator of a batch or a schedule to what it creates for them.
     - name: handingDown
       expression: oldObject == null && request.userInfo.username == '{{ $manager }}'
   validations:

@@ -42,8 +42,8 @@ subjects:
 {{- end }}
 {{- if .Values.primary }}
 ---
-# No webhook and no other policy looks at a namespace that nobody serves. What was written there would
-# be believed once it is served, so nothing may be.
+# No webhook or policy checks a namespace that no release serves. A manager would trust the objects there
+# once it served the namespace, so this policy refuses all writes to them.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

@@ -22,7 +22,7 @@ spec:
       imagePullSecrets: {{ toJson .Values.manager.imagePullSecrets }}
       nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") .Values.nodeInstaller.nodeSelector | toJson }}
       tolerations: {{ toJson .Values.nodeInstaller.tolerations }}
-      # Root owns the directory. That is all that root is for: the container has no capabilities.
+      # The installer runs as root only because root owns the directory. It has no capabilities.
       securityContext: {runAsUser: 0, runAsGroup: 0}
       containers:
         - name: installer

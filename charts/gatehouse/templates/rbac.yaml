@@ -23,7 +23,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
 ---
-# The manager's rights where it serves.
+# The manager's rights in the namespaces that it serves.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -37,7 +37,7 @@ rules:
 {{- include "gatehouse.binding" (dict "root" $ "role" (print $cluster "-manager")) }}
 {{- end }}
 ---
-# Its rights on what is in no namespace, as far as the role above does not give them.
+# The manager's rights on cluster-scoped objects that the role above does not give.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

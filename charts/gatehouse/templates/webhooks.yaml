@@ -16,7 +16,7 @@ kind: MutatingWebhookConfiguration
 metadata:
   name: {{ include "gatehouse.clusterName" . }}
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
-# The checks of runs, policies and amounts of money are made in this phase too, so as to speak before the CRD's schema.
+# The checks of runs, policies and amounts of money also run in this phase, so that their errors come before those of the CRD's schema.
 webhooks:
   {{- range list $runs $creator $policies $stamp }}
   {{- include "gatehouse.webhook" . | nindent 2 }}

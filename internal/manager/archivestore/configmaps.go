@@ -1,4 +1,5 @@
-// Package parts keeps data that is too large for one object in ConfigMaps that a run owns.
+// Package archivestore stores a run's archives: in ConfigMaps that the run owns, or in the installation's default S3
+// store.
 package archivestore
 
 import (
@@ -22,17 +23,17 @@ import (
 // partSize stays below the 1 MiB that a ConfigMap holds.
 const partSize = 1_000_000
 
-// ErrRefused is wrapped by an error that trying again will not change.
+// ErrRefused marks an error that a retry cannot fix.
 var ErrRefused = errors.New("cannot be stored")
 
-// ConfigMaps writes and deletes parts.
+// ConfigMaps stores data that is too large for one object, split into parts of one ConfigMap each.
 type ConfigMaps struct {
 	Client client.Writer
-	// APIReader reads past the cache, which holds no ConfigMaps.
+	// APIReader reads from the API server, as the cache holds no ConfigMaps.
 	APIReader client.Reader
 }
 
-// Put stores data. The parts are named from their content, so a repeated Put meets those that it has stored already.
+// Put stores data. Part names derive from the content, so a repeated Put reuses the parts that already exist.
 func (s ConfigMaps) Put(ctx context.Context, run *v1alpha1.AgentRun, kind string, data []byte) (*v1alpha1.StoredOutputs, error) {
 	switch {
 	case len(data) == 0:
@@ -84,8 +85,7 @@ func (s ConfigMaps) Delete(ctx context.Context, run *v1alpha1.AgentRun, names []
 	return nil
 }
 
-// putPart looks before it creates, because a quota also counts, and refuses, the attempt to create
-// what exists.
+// putPart reads before it creates, because a full quota refuses even a create of an object that exists.
 func (s ConfigMaps) putPart(ctx context.Context, part *corev1.ConfigMap) error {
 	existing := &corev1.ConfigMap{}
 	switch err := s.APIReader.Get(ctx, client.ObjectKeyFromObject(part), existing); {

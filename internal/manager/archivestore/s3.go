@@ -21,12 +21,14 @@ import (
 	"gatehouse.dev/gatehouse/internal/s3store"
 )
 
-// S3 is an installation's default store.
+// S3 is the default store, for runs that name no store. Only the manager has its keys. It writes one object for each
+// run, named from the run's namespace, name and UID. People read the object through a signed link in a ConfigMap of the
+// run, so the right to read ConfigMaps is the right to read archives.
 type S3 struct {
 	// Spec's Secret is in the manager's namespace, and mounted at KeysDir.
 	Spec    v1alpha1.S3Store
 	KeysDir string
-	// Authorities and Proxy are how the cluster reaches the outside.
+	// Authorities and Proxy are the outbound CA bundle and proxy.
 	Authorities string
 	Proxy       func(*http.Request) (*url.URL, error)
 }
@@ -53,7 +55,7 @@ func (s *S3) key(name string) (string, error) {
 	return strings.TrimSpace(string(value)), err
 }
 
-// WriteLink puts a new link to a run's object in the run's ConfigMap for it. live reads past the cache.
+// WriteLink signs a new link to a run's object, and writes it to the run's link ConfigMap.
 func (s *S3) WriteLink(ctx context.Context, writer client.Writer, apiReader client.Reader, run *v1alpha1.AgentRun) error {
 	object, err := s.Object(run)
 	if err != nil {
@@ -82,7 +84,7 @@ func (s *S3) WriteLink(ctx context.Context, writer client.Writer, apiReader clie
 	return nil
 }
 
-// certificates returns the Secret's authority, less any private key that was put beside it.
+// certificates returns the Secret's CA certificates, without any private key that was stored with them.
 func (s *S3) certificates() string {
 	authority, _ := s.key(v1alpha1.AuthorityKey) // It is optional.
 	var kept []byte

@@ -1,6 +1,6 @@
-// Package certs makes and renews the manager's own serving certificates, so that the cluster needs no
-// cert-manager. They are self-signed and kept together in one Secret. Clients trust all of them; a new
-// one is trusted for weeks before it is served, so that running pods never meet one they do not know.
+// Package certs issues and rotates the manager's serving certificates, so that the cluster needs no cert-manager. One
+// Secret holds all certificates, and clients trust them all. A new certificate is trusted for 60 days before it is
+// served, so running agents keep trusting the gateway.
 package certs
 
 import (
@@ -17,12 +17,12 @@ import (
 const (
 	day      = 24 * time.Hour
 	lifetime = 365 * day
-	// A successor is made renewBefore a certificate expires, and served from switchBefore that.
+	// A successor is issued renewBefore a certificate expires, and is served from switchBefore the expiry.
 	renewBefore  = 90 * day
 	switchBefore = 30 * day
 )
 
-// keyring is the content of the Secret: under each key, one certificate with its private key, as PEM.
+// keyring is the Secret's data. Each value is one certificate chain and its private key, as PEM.
 type keyring map[string][]byte
 
 // bundle returns the certificates that clients must trust, as PEM. It runs for every reconcile of a run that has a
@@ -48,8 +48,8 @@ func (k keyring) serving(now time.Time) (oldest *tls.Certificate) {
 	return oldest
 }
 
-// renewed returns the keyring without what is expired, unreadable or for another host, and with a
-// new certificate if one is due.
+// renewed returns the keyring without the certificates that are expired, unreadable or for another host, and with a new
+// certificate if one is due.
 func (k keyring) renewed(host string, now time.Time) (keyring, error) {
 	next, due := keyring{}, true
 	for name, data := range k {

@@ -35,7 +35,7 @@ var _ = Describe("A keyring", func() {
 		Expect(err).NotTo(HaveOccurred())
 		return bundle
 	}
-	// verify is what a client that was given a bundle makes of the certificate that is served.
+	// verify checks the serving certificate as a client with the given bundle would.
 	verify := func(ring keyring, bundle []byte, host string, now time.Time) error {
 		roots := x509.NewCertPool()
 		roots.AppendCertsFromPEM(bundle)

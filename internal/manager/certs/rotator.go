@@ -23,8 +23,10 @@ import (
 
 const renewalCheck = time.Hour
 
-// Rotator keeps the Secret renewed, the webhook configurations trusting it, and this replica serving
-// from it. It runs on every replica; guarded writes settle their races.
+// Rotator renews the Secret, injects the CA bundle into the webhook configurations, and provides this replica's serving
+// certificate. It runs on every replica, and optimistic locking resolves the races. It is not cert-controller, which
+// replaces its CA with no overlap and waits for a mounted Secret, nor library-go's rotator, which needs the right to
+// watch ConfigMaps.
 type Rotator struct {
 	Client client.Client
 	Secret client.ObjectKey
@@ -37,7 +39,7 @@ type Rotator struct {
 	injected atomic.Bool
 }
 
-// SetupWithManager makes the keeper follow the Secret and the webhook configurations.
+// SetupWithManager watches the Secret and the webhook configurations.
 func (r *Rotator) SetupWithManager(mgr ctrl.Manager) error {
 	single := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request {
 		return []ctrl.Request{{NamespacedName: r.Secret}}
@@ -54,7 +56,7 @@ func (r *Rotator) SetupWithManager(mgr ctrl.Manager) error {
 func (r *Rotator) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
 	switch err := r.sync(ctx); {
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
-		return ctrl.Result{}, nil // another replica was first, and its write is on its way to the queue
+		return ctrl.Result{}, nil // another replica wrote first, and the watch event of that write requeues the Secret
 	case err != nil:
 		return ctrl.Result{}, err
 	}
@@ -137,7 +139,7 @@ func (r *Rotator) Bundle(ctx context.Context) ([]byte, error) {
 	return keyring(secret.Data).bundle()
 }
 
-// ConfigureTLS makes a TLS server use the keeper's current certificate.
+// ConfigureTLS makes a TLS server use the current serving certificate.
 func (r *Rotator) ConfigureTLS(config *tls.Config) {
 	config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		if cert := r.serving.Load(); cert != nil {

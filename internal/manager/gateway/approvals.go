@@ -19,7 +19,7 @@ import (
 // nonceAnnotation holds the nonce of the request that an Approval was made for.
 const nonceAnnotation = "gatehouse.dev/nonce"
 
-// ask creates an Approval. Nothing in the protocol can carry a decision.
+// ask creates an Approval. The protocol has no field for a decision, so an agent cannot approve its own call.
 func (g *gateway) ask(ctx context.Context, who caller, ask gatewayrpc.Ask) (gatewayrpc.Answer, error) {
 	if ask.Nonce == "" {
 		return gatewayrpc.Answer{}, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "the request has no nonce")
@@ -31,7 +31,7 @@ func (g *gateway) ask(ctx context.Context, who caller, ask gatewayrpc.Ask) (gate
 	approval := &v1alpha1.Approval{ObjectMeta: owned.Meta(who.run, ask.Number), Spec: v1alpha1.ApprovalSpec{Request: request}}
 	approval.Annotations = map[string]string{nonceAnnotation: ask.Nonce}
 
-	// The answer to an earlier request may have been lost. A quota refuses the next before it is found to exist.
+	// This may be a retry whose first response was lost. A full quota then gives Forbidden instead of AlreadyExists.
 	err = g.Client.Create(ctx, approval)
 	if apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err) {
 		existing := &v1alpha1.Approval{}
@@ -56,13 +56,13 @@ func callMismatch(approval *v1alpha1.Approval) error {
 	return gatewayrpc.Errorf(gatewayrpc.StatusRefused, "the Approval %s is about another call", approval.Name)
 }
 
-// await answers once the Approval is no longer pending, or the poll is over.
+// await responds when the Approval is no longer pending, or when the long poll times out.
 func (g *gateway) await(ctx context.Context, who caller, ref gatewayrpc.ApprovalRef) (answer gatewayrpc.Answer, err error) {
 	name := owned.Name(who.run, ref.Number)
 	_, err = g.changes.await(ctx, gatewayrpc.LongPoll, []topic{approvalTopic(who.run.Namespace, name)}, func(ctx context.Context) (bool, error) {
 		approval, err := readApproval(ctx, g.Client, who, ref)
 		if approval == nil && err == nil {
-			// The cache may not have it yet, and only the API server can say that it was deleted.
+			// The cache may lag, so ask the API server before concluding that the Approval was deleted.
 			approval, err = readApproval(ctx, g.APIReader, who, ref)
 		}
 		answer = answerOf(name, approval)
@@ -71,8 +71,8 @@ func (g *gateway) await(ctx context.Context, who caller, ref gatewayrpc.Approval
 	return answer, err
 }
 
-// claim gives an approval to the caller. A run that was cancelled since the decision gets none, even
-// if the approval is thereby used up: a person is waiting, so the two are looked into at once.
+// claim marks an approval as used by the caller. To save a round trip, it reads the run while it writes the claim. If
+// the run has been cancelled, the caller gets Cancelled, even though the approval is used up.
 func (g *gateway) claim(ctx context.Context, who caller, ref gatewayrpc.ApprovalRef) (gatewayrpc.Answer, error) {
 	var answer gatewayrpc.Answer
 	var claiming errgroup.Group
@@ -93,7 +93,8 @@ func (g *gateway) claim(ctx context.Context, who caller, ref gatewayrpc.Approval
 
 func (g *gateway) writeClaim(ctx context.Context, who caller, ref gatewayrpc.ApprovalRef) (_ gatewayrpc.Answer, err error) {
 	name, claimant := owned.Name(who.run, ref.Number), cmp.Or(ref.Claimant, who.agentID)
-	// A decision is final, so the cache is enough to try the write. If that fails, the API server says why.
+	// A decision is final, so the cached Approval is enough to try the write. If the write fails, read from the API
+	// server to learn why.
 	for _, reader := range []client.Reader{g.Client, g.APIReader} {
 		var approval *v1alpha1.Approval
 		if approval, err = readApproval(ctx, reader, who, ref); err != nil {
@@ -114,8 +115,8 @@ func (g *gateway) writeClaim(ctx context.Context, who caller, ref gatewayrpc.App
 	return gatewayrpc.Answer{}, fmt.Errorf("claiming the approval: %w", err)
 }
 
-// claimPatch succeeds only on this very Approval, and only while nobody has claimed it. Unlike a lock on
-// the whole object, it does not lose to the reconciler, which writes the status at the same moment.
+// claimPatch succeeds only on the Approval with this UID, and only while it is unclaimed. An optimistic lock would
+// conflict with the reconciler, which writes the status at the same moment.
 func claimPatch(uid types.UID, claimant string) client.Patch {
 	patch, _ := json.Marshal([]map[string]any{ // strings always encode
 		{"op": "test", "path": "/metadata/uid", "value": uid},
@@ -125,8 +126,8 @@ func claimPatch(uid types.UID, claimant string) client.Patch {
 	return client.RawPatch(types.JSONPatchType, patch)
 }
 
-// readApproval returns the Approval that the caller was given, or nil if that no longer exists. It
-// refuses one that is not about the call that the caller has in mind.
+// readApproval returns the Approval that ref names, or nil if it no longer exists. It returns an error if the Approval
+// is for another call.
 func readApproval(ctx context.Context, reader client.Reader, who caller, ref gatewayrpc.ApprovalRef) (*v1alpha1.Approval, error) {
 	approval := &v1alpha1.Approval{}
 	err := reader.Get(ctx, client.ObjectKey{Namespace: who.run.Namespace, Name: owned.Name(who.run, ref.Number)}, approval)
@@ -142,7 +143,7 @@ func readApproval(ctx context.Context, reader client.Reader, who caller, ref gat
 }
 
 func answerOf(name string, approval *v1alpha1.Approval) gatewayrpc.Answer {
-	// A finalizer may keep a deleted Approval around; it rejects its call all the same.
+	// A deleted Approval rejects its call, even while a finalizer keeps the object.
 	if approval == nil || approval.DeletionTimestamp != nil {
 		return gatewayrpc.Answer{Name: name, Phase: gatewayrpc.ApprovalDeleted}
 	}

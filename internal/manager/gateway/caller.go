@@ -24,14 +24,14 @@ const (
 	cacheLag = 2 * time.Second
 )
 
-// caller is an agent process. No request names a run: the pod in its token decides which it is served.
+// caller is the agent process that sent a request. Requests name no run: the pod in the token determines the run.
 type caller struct {
 	pod     podIdentity
 	agentID string
 	run     *v1alpha1.AgentRun
 }
 
-// identify finds out who sent a request. On all routes but the first, it must be the process that
+// identify authenticates a request and finds its run. On every route but start, the caller must be the process that
 // started the run.
 func (g *gateway) identify(r *http.Request) (caller, error) {
 	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
@@ -56,13 +56,13 @@ func (g *gateway) identify(r *http.Request) (caller, error) {
 		return caller{}, g.rejectUnknownPod(r.Context(), pod)
 	}
 	if r.URL.Path == gatewayrpc.RouteFinish && who.hasFinished(who.run) {
-		return who, nil // the answer to its first request was lost
+		return who, nil // a retry, whose first response was lost
 	}
 	return who, who.checkOwns(who.run)
 }
 
-// rejectUnknownPod says why a pod that the cache knows no run of is not served. An agent whose run has gone on
-// without it is told so, as it would otherwise ask for ever.
+// rejectUnknownPod returns the error for a pod that no cached run names. If the pod's run has ended or has another pod,
+// the error is final, so that the agent stops retrying.
 func (g *gateway) rejectUnknownPod(ctx context.Context, who podIdentity) error {
 	notYet := gatewayrpc.Errorf(http.StatusForbidden, "no run has started in this pod")
 	pod, run := &corev1.Pod{}, &v1alpha1.AgentRun{}
@@ -91,7 +91,7 @@ func agentLeft(run *v1alpha1.AgentRun) bool {
 	return meta.IsStatusConditionTrue(run.Status.Conditions, v1alpha1.ConditionAgentLeft)
 }
 
-// checkOwns reports why a run, in this state, is not the caller's to work on.
+// checkOwns returns an error unless the run, in this state, belongs to the caller.
 func (c caller) checkOwns(run *v1alpha1.AgentRun) error {
 	switch status := run.Status; {
 	case run.UID != c.run.UID:

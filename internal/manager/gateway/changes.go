@@ -21,7 +21,7 @@ import (
 // topic is something that a request can wait on.
 type topic struct{ kind, namespace, name string }
 
-// podTopic is about the run whose status names a pod.
+// podTopic covers the run whose status names a pod.
 func podTopic(uid types.UID) topic { return topic{kind: "Pod", name: string(uid)} }
 
 func approvalTopic(namespace, name string) topic {
@@ -32,7 +32,7 @@ func policyTopic(namespace, name string) topic {
 	return topic{v1alpha1.ToolPolicyKind, namespace, name}
 }
 
-// candidatesTopic is about every ToolPolicy in Audit in a namespace.
+// candidatesTopic covers every ToolPolicy in Audit in a namespace.
 func candidatesTopic(namespace string) topic { return policyTopic(namespace, "") }
 
 func toolPolicyTopic(o client.Object) topic {
@@ -44,14 +44,14 @@ func toolPolicyTopic(o client.Object) topic {
 
 func namespaceTopic(name string) topic { return topic{kind: "Namespace", name: name} }
 
-// guardrailsTopic is about every ClusterToolPolicy.
+// guardrailsTopic covers every ClusterToolPolicy.
 var guardrailsTopic = topic{kind: v1alpha1.ClusterToolPolicyKind}
 
-// changes wakes the requests that wait on an object when the cache sees it change. A change costs
-// nothing for the requests that wait on others.
+// changes wakes the long polls that wait on an object when the cache sees that object change. Other long polls are not
+// woken.
 type changes struct {
 	informers []*informer
-	// stopping ends every wait, as if its time were up.
+	// stopping is closed at shutdown, and ends every wait like a timeout.
 	stopping <-chan struct{}
 
 	mu      sync.Mutex
@@ -84,7 +84,7 @@ func watchChanges(ctx context.Context, informers cache.Informers) (*changes, err
 	return c, nil
 }
 
-// isCurrent reports whether a change to any topic would be seen now.
+// isCurrent reports whether all informers are watching, so that no change can be missed.
 func (c *changes) isCurrent() bool {
 	return !slices.ContainsFunc(c.informers, func(i *informer) bool { return !i.isCurrent() })
 }
@@ -103,22 +103,22 @@ func (c *changes) eventHandler(topicOf func(client.Object) topic) toolscache.Res
 		for wake := range c.waiting[topicOf(object)] {
 			select {
 			case wake <- struct{}{}:
-			default: // it is already awake
+			default: // a wake-up is already pending
 			}
 		}
 	}
 	return toolscache.ResourceEventHandlerFuncs{
 		AddFunc: notify,
 		UpdateFunc: func(old, changed any) {
-			notify(old) // a run that has a new pod concerns the old one too
+			notify(old) // if a run has a new pod, wake the old pod's requests too
 			notify(changed)
 		},
 		DeleteFunc: notify,
 	}
 }
 
-// await calls check now and after each change to one of the topics, until it is satisfied, fails, or
-// the time is up.
+// await calls check now and after each change to one of the topics, until check returns true or an error, or the
+// timeout passes.
 func (c *changes) await(ctx context.Context, timeout time.Duration, topics []topic, check func(context.Context) (bool, error)) (bool, error) {
 	wake := make(chan struct{}, 1)
 	unsubscribe := c.subscribe(wake, topics)

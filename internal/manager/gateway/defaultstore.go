@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// maxUploads bounds a replica's memory, as each upload holds up to s3store.PartSize. Others wait.
+	// maxUploads limits a replica's memory, as each upload buffers up to s3store.PartSize. Further uploads wait.
 	maxUploads = 6
 	// uploadIdle is how long an upload may send nothing.
 	uploadIdle = 2 * time.Minute
@@ -34,19 +34,19 @@ func (g *gateway) routeDefaultStore(mux *http.ServeMux) {
 		stored, err := g.upload(w, r, uploads)
 		if err == nil {
 			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(stored) // An agent that misses it uploads again.
+			_ = json.NewEncoder(w).Encode(stored) // an agent that gets no response uploads again
 			return
 		}
 		status := http.StatusServiceUnavailable
 		if known, ok := errors.AsType[*gatewayrpc.Error](err); ok {
 			status = known.Status
 		}
-		w.Header().Set("Connection", "close") // or the rest of the archive would be waited for
+		w.Header().Set("Connection", "close") // otherwise the server would wait for the rest of the body
 		http.Error(w, err.Error(), status)
 	})
 }
 
-// objectOf returns the only object that a caller can write. No request has a say in its name.
+// objectOf returns the only S3 object that a caller may write. Its name never depends on the request.
 func (g *gateway) objectOf(who caller) (*s3store.Object, error) {
 	if !g.usesDefaultStore(who.run) {
 		return nil, errors.New("the installation has no default store for this run")
@@ -54,9 +54,9 @@ func (g *gateway) objectOf(who caller) (*s3store.Object, error) {
 	return g.DefaultStore.Object(who.run)
 }
 
-// probeStore finds out whether the caller's archive could be stored, and then be found.
+// probeStore checks that the caller's archive can be stored and its link written.
 func (g *gateway) probeStore(ctx context.Context, who caller, _ empty) (empty, error) {
-	ctx, cancel := context.WithTimeout(ctx, gatewayrpc.LongPoll) // The agent must hear why, before it gives up on the request.
+	ctx, cancel := context.WithTimeout(ctx, gatewayrpc.LongPoll) // respond with the cause before the agent's request times out
 	defer cancel()
 	object, err := g.objectOf(who)
 	if err == nil {
@@ -92,7 +92,7 @@ func (g *gateway) upload(w http.ResponseWriter, r *http.Request, uploads chan st
 		if _, err := io.Copy(to, idleReader{r.Body, http.NewResponseController(w)}); err != nil {
 			return err
 		}
-		// The run may have gone on in another pod meanwhile, whose archive this one must not replace.
+		// The run may have moved to another pod during the upload. Do not overwrite that pod's archive.
 		run, err := g.readRun(ctx, who)
 		if err != nil {
 			return err
@@ -102,14 +102,15 @@ func (g *gateway) upload(w http.ResponseWriter, r *http.Request, uploads chan st
 	if err != nil {
 		return nil, err
 	}
-	// The link that was made at the start may have expired. The archive is safe either way, and the leader tries again.
+	// The link from the run's start may have expired. If renewing it fails, the archive is still stored and the leader
+	// retries.
 	if err := g.DefaultStore.WriteLink(ctx, g.Client, g.APIReader, who.run); err != nil {
 		ctrl.Log.WithName("gateway").Error(err, "Could not renew the link to an archive", "namespace", who.run.Namespace, "run", who.run.Name)
 	}
 	return stored, nil
 }
 
-// idleReader replaces the server's limit on the time of a whole request by one on each read.
+// idleReader replaces the server's timeout for the whole request with a timeout for each read.
 type idleReader struct {
 	body     io.Reader
 	response *http.ResponseController

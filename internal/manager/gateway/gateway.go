@@ -1,5 +1,5 @@
-// Package gateway is the manager's side of the agent protocol. It serves each agent the one run that
-// owns its pod, and nothing else. All its state is in the Kubernetes API, so it runs on every replica.
+// Package gateway is the server of the agent protocol. Each agent can reach only the run that owns its pod. The gateway
+// keeps all its state in the Kubernetes API, so it runs on every replica.
 package gateway
 
 import (
@@ -24,15 +24,15 @@ import (
 // maxRequest leaves room for the largest archive in base64.
 const maxRequest = gatewayrpc.MaxArchive * 3 / 2
 
-// Config is what a gateway works with.
+// Config holds the gateway's dependencies and settings.
 type Config struct {
 	Client client.Client
-	// APIReader reads past the cache.
+	// APIReader reads from the API server, bypassing the cache.
 	APIReader client.Reader
-	// Informers tell of changes to what Client reads. They must come from NewInformer.
+	// Informers report changes to the objects that Client reads. They must come from NewInformer.
 	Informers cache.Informers
 	Status    runstatus.Writer
-	// Prices are given to the models that have none of their own.
+	// Prices apply to the models that have no price of their own.
 	Prices money.Prices
 	// DefaultStore is nil if the installation has none.
 	DefaultStore *archivestore.S3
@@ -47,7 +47,7 @@ type gateway struct {
 	pingCache pingCache
 }
 
-// New returns the handler of the agent protocol. Once ctx ends, it holds no request.
+// New returns the handler of the agent protocol. When ctx ends, all long polls return.
 func New(ctx context.Context, config Config) (http.Handler, error) {
 	changes, err := watchChanges(ctx, config.Informers)
 	if err != nil {
@@ -69,7 +69,7 @@ func New(ctx context.Context, config Config) (http.Handler, error) {
 	return mux, nil
 }
 
-// route serves one route. Its handler is given the caller, and the caller's run as the cache has it.
+// route registers a JSON handler. The handler gets the authenticated caller, with the caller's cached run.
 func route[Request, Response any](mux *http.ServeMux, g *gateway, path string, handle func(context.Context, caller, Request) (Response, error)) {
 	serve := func(w http.ResponseWriter, r *http.Request) error {
 		who, err := g.identify(r)
@@ -105,7 +105,7 @@ func route[Request, Response any](mux *http.ServeMux, g *gateway, path string, h
 	})
 }
 
-// decodeError refuses a body that is wrong, and leaves one that merely broke off to be sent again.
+// decodeError gives an invalid body a final status, and a truncated body a status that the agent retries.
 func decodeError(err error) error {
 	status := http.StatusBadRequest
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
@@ -116,8 +116,8 @@ func decodeError(err error) error {
 	return gatewayrpc.Errorf(status, "reading the request: %v", err)
 }
 
-// readRun reads the caller's run past the cache, which may not show the caller's own last request.
-// A run that is gone comes back empty, and so is nobody's.
+// readRun reads the caller's run from the API server, because the cache may not show the caller's last write. For a
+// deleted run it returns an empty one, which checkOwns rejects.
 func (g *gateway) readRun(ctx context.Context, who caller) (*v1alpha1.AgentRun, error) {
 	run := &v1alpha1.AgentRun{}
 	if err := g.APIReader.Get(ctx, client.ObjectKeyFromObject(who.run), run); client.IgnoreNotFound(err) != nil {
@@ -126,7 +126,7 @@ func (g *gateway) readRun(ctx context.Context, who caller) (*v1alpha1.AgentRun, 
 	return run, nil
 }
 
-// updateRun changes the status of the caller's run, unless by then the run is no longer the caller's.
+// updateRun changes the status of the caller's run, if the run still belongs to the caller.
 func (g *gateway) updateRun(ctx context.Context, who caller, change func(*v1alpha1.AgentRun)) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		before, err := g.readRun(ctx, who)

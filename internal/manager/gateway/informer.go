@@ -12,23 +12,23 @@ import (
 )
 
 const (
-	// catchUpDelay is how long a new watch is given to deliver what was missed, or to say that it cannot.
+	// catchUpDelay is how long a new watch gets to deliver the events that were missed, or to fail.
 	catchUpDelay = 500 * time.Millisecond
-	// rewatchGrace bridges the gap between a watch that ends, as each does after minutes, and the next.
+	// rewatchGrace covers the gap between two watches. The API server ends every watch after some minutes.
 	rewatchGrace = 2 * time.Second
 )
 
-// informer knows whether it is following the API server. HasSynced says only that it once was.
+// informer tracks whether its watch is open. HasSynced says only that the first list succeeded.
 type informer struct {
 	toolscache.SharedIndexInformer
 
 	mu sync.Mutex
-	// from and until bound the time in which the open watch, or the last one, vouches for the cache.
-	// from is zero while no watch is delivering changes.
+	// The cache is current after from, while a watch is open, and before until, after a watch has ended. from is zero
+	// while no watch is open.
 	from, until time.Time
 }
 
-// NewInformer makes the informers of a cache that a gateway can work with.
+// NewInformer makes informers that track their watches. The gateway's cache must use it.
 func NewInformer(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	i, api := &informer{}, toolscache.ToListerWatcherWithContext(source)
 	i.SharedIndexInformer = toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
@@ -44,8 +44,8 @@ func NewInformer(source toolscache.ListerWatcher, kind runtime.Object, resync ti
 	return i
 }
 
-// trackingHandler is a handler that learns which informers it was added to. A cache of several namespaces has
-// one for each, and shows them in no other way.
+// trackingHandler records the informers that it is added to. A multi-namespace cache has one informer for each
+// namespace, and exposes them in no other way.
 type trackingHandler struct {
 	toolscache.ResourceEventHandler
 	informers []*informer
@@ -58,7 +58,8 @@ func (i *informer) AddEventHandler(handler toolscache.ResourceEventHandler) (too
 	return i.SharedIndexInformer.AddEventHandler(handler)
 }
 
-// observe passes a watch on. One that begins by listing counts from the bookmark that ends the list.
+// observe wraps a watch to record when it is open. A watch that starts with a list counts as open from the bookmark
+// that ends the list.
 func (i *informer) observe(source watch.Interface, listing bool) watch.Interface {
 	events := make(chan watch.Event)
 	proxy := watch.NewProxyWatcher(events)
@@ -91,7 +92,7 @@ func endsList(event watch.Event) bool {
 	return ok && event.Type == watch.Bookmark && object.GetAnnotations()[metav1.InitialEventsAnnotationKey] == "true"
 }
 
-// markWatching notes that a watch delivers changes, until it has ended.
+// markWatching records that a watch is delivering changes. Call the returned function when the watch ends.
 func (i *informer) markWatching() (ended func()) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
@@ -109,7 +110,7 @@ func (i *informer) markWatching() (ended func()) {
 	}
 }
 
-// isCurrent reports whether the informer's cache can be taken for the state of the cluster.
+// isCurrent reports whether the informer's cache can be trusted to be up to date.
 func (i *informer) isCurrent() bool {
 	i.mu.Lock()
 	defer i.mu.Unlock()

@@ -9,8 +9,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
-// injectedInto returns what admission added to the environment of a pod's toolbox, or nil if that cannot
-// be told. The manager sets nothing there itself.
+// injectedInto returns the variables that admission webhooks added to a pod's toolbox, or nil if they are unknown. The
+// manager itself sets no variables there.
 func injectedInto(pod *corev1.Pod) *gatewayrpc.Injected {
 	i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == podspec.ToolboxContainer })
 	if i < 0 || len(pod.Spec.Containers[i].EnvFrom) > 0 {

@@ -22,7 +22,8 @@ import (
 
 type empty struct{}
 
-// start pins the caller to the run. The write is guarded, so of two processes only one succeeds.
+// start records the caller as the run's agent. The write has an optimistic lock, so only one of two racing processes
+// succeeds.
 func (g *gateway) start(ctx context.Context, who caller, request gatewayrpc.Start) (empty, error) {
 	return empty{}, asRefusal(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
 		if run.Status.AgentID == "" {
@@ -79,11 +80,12 @@ func (g *gateway) finish(ctx context.Context, who caller, request gatewayrpc.Fin
 	}))
 }
 
-// stillStarting matches what an API server refuses until it has loaded its admission, roles, kinds and quotas.
+// stillStarting matches the temporary refusals of an API server that is still loading its admission plugins, roles,
+// CRDs and quotas. They have the same status codes as permanent refusals.
 var stillStarting = regexp.MustCompile(
 	`not yet ready to handle request|not yet synced to use for admission|cannot \w+ resource|cannot set blockOwnerDeletion|status unknown for quota`)
 
-// asRefusal passes on the API server's refusals as such, so that the agent does not retry blindly.
+// asRefusal turns a permanent refusal of the API server into a gateway refusal, which the agent does not retry.
 func asRefusal(err error) error {
 	if err == nil || stillStarting.MatchString(err.Error()) {
 		return err

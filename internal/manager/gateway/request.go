@@ -16,7 +16,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// These keep an Approval, with an edit of like size, well within what the API server stores.
+// These limits keep an Approval, with edited arguments of the same size, well below the API server's limit.
 const (
 	maxShownArguments = 256 << 10
 	maxShownText      = 16 << 10
@@ -25,7 +25,7 @@ const (
 	maxSummary        = 80
 )
 
-// newRequest writes a question as a person will read it. All that a model had a say in is made inert.
+// newRequest builds the request that an approver reads. It escapes all text that a model could influence.
 func (g *gateway) newRequest(ctx context.Context, run *v1alpha1.AgentRun, ask gatewayrpc.Ask) (v1alpha1.ApprovalRequest, error) {
 	request := v1alpha1.ApprovalRequest{
 		Run: run.Name, RunUID: run.UID, CallID: ask.CallID, Tool: ask.Tool, Approvers: ask.Approvers,
@@ -48,8 +48,8 @@ func (g *gateway) newRequest(ctx context.Context, run *v1alpha1.AgentRun, ask ga
 	return request, g.showArguments(ctx, run, ask.Args, &request)
 }
 
-// showArguments puts the arguments into the request. If it can hold only a rendering of them, the
-// exact ones go into ConfigMaps.
+// showArguments puts the arguments into the request. If they have to be escaped or cut, it also stores the exact
+// arguments in ConfigMaps.
 func (g *gateway) showArguments(ctx context.Context, run *v1alpha1.AgentRun, args tool.Args, request *v1alpha1.ApprovalRequest) error {
 	exact, err := json.Marshal(args)
 	switch {

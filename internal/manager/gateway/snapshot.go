@@ -30,14 +30,14 @@ func (g *gateway) snapshot(ctx context.Context, who caller, request gatewayrpc.S
 		})
 	}
 	err = asRefusal(err)
-	// After any other error the agent repeats the request, which uses the parts that are there.
+	// After other errors the agent retries, and the retry reuses the stored parts.
 	if gatewayrpc.HasStatus(err, gatewayrpc.StatusRefused) || gatewayrpc.HasStatus(err, gatewayrpc.StatusDismissed) {
 		g.discard(ctx, who, archivestore.PartNames(who.run, snapshotParts, request.Archive))
 	}
 	return empty{}, err
 }
 
-// discard deletes the parts of a snapshot that was turned down, unless the status names them.
+// discard deletes the parts of a refused snapshot, except those that the status names.
 func (g *gateway) discard(ctx context.Context, who caller, names []string) {
 	run, err := g.readRun(ctx, who)
 	if err == nil {
@@ -48,7 +48,8 @@ func (g *gateway) discard(ctx context.Context, who caller, names []string) {
 	}
 }
 
-// replace notes what is about to overwrite a snapshot in S3. It writes nothing for a run that has none there.
+// replace records the checksum of the upload that is about to overwrite a snapshot in S3. It does nothing if the run
+// has no such snapshot.
 func (g *gateway) replace(ctx context.Context, who caller, next v1alpha1.Checksum) (empty, error) {
 	return empty{}, asRefusal(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
 		if stored := run.Status.Outputs; stored.IsSnapshot() && stored.S3 != nil {
@@ -69,7 +70,8 @@ func without(names []string, stored *v1alpha1.StoredOutputs) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return stored != nil && slices.Contains(stored.ConfigMaps, name) })
 }
 
-// inS3 returns what an agent may say of an archive that it has stored itself. It may name no ConfigMaps.
+// inS3 keeps only the fields that an agent may report about an archive that it uploaded. An agent may not name
+// ConfigMaps.
 func inS3(reported *v1alpha1.StoredOutputs) *v1alpha1.StoredOutputs {
 	if reported == nil || reported.S3 == nil {
 		return nil

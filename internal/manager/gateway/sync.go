@@ -19,7 +19,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// sync answers with the run's assignment once it differs from the caller's, or the poll is over.
+// sync responds with the run's assignment when it differs from the caller's revision, or when the long poll times out.
 func (g *gateway) sync(ctx context.Context, who caller, request gatewayrpc.Sync) (gatewayrpc.Assignment, error) {
 	topics := []topic{podTopic(who.pod.uid), namespaceTopic(who.run.Namespace), guardrailsTopic, candidatesTopic(who.run.Namespace)}
 	if ref := who.run.Spec.PolicyRef; ref != nil {
@@ -43,16 +43,16 @@ func (g *gateway) sync(ctx context.Context, who caller, request gatewayrpc.Sync)
 		}
 		assignment.Injected = injectedInto(pod)
 	}
-	// An answer is a lease, and a cache that is cut off from the API server must grant none.
-	// Watches come back later than the API server does, and a dead connection still looks open.
+	// A response grants a lease, so a replica whose cache may be stale must not respond. Both checks are needed:
+	// watches reopen later than the API server returns, and a watch on a dead connection still looks open.
 	if !g.changes.isCurrent() {
 		return gatewayrpc.Assignment{}, gatewayrpc.Errorf(http.StatusServiceUnavailable, "this replica's watches on the API server are not open")
 	}
 	return assignment, g.pingCache.check(ctx, g.Ping)
 }
 
-// assignment returns the run's assignment. If that is not the one that the agent has, it warns of
-// candidates that are left out, and of an agent that is too old for the policies.
+// assignment returns the run's assignment. If the revision is new to the agent, it also records Events for omitted
+// candidate policies and for an agent that is too old for the policies.
 func (g *gateway) assignment(ctx context.Context, who caller, request gatewayrpc.Sync) (gatewayrpc.Assignment, error) {
 	run := &v1alpha1.AgentRun{}
 	if err := g.Client.Get(ctx, client.ObjectKeyFromObject(who.run), run); client.IgnoreNotFound(err) != nil {
@@ -92,7 +92,8 @@ func (g *gateway) assignment(ctx context.Context, who caller, request gatewayrpc
 	}, nil
 }
 
-// whyTooOld says why an agent would allow more than the policies do, or returns "".
+// whyTooOld returns why the caller cannot enforce the policies, or "". An agent of 0.1.0 that is still running after an
+// upgrade reads a glob as a literal name, and would allow what the glob forbids.
 func whyTooOld(request gatewayrpc.Sync, policies policystore.Policies) string {
 	if request.Globs {
 		return ""
@@ -105,7 +106,7 @@ func whyTooOld(request gatewayrpc.Sync, policies policystore.Policies) string {
 		"Upgrade agent.image if you pin it, and create the run again.", gate.RestrictsByGlob())
 }
 
-// pingTTL is how long one answer from the API server vouches for the cache.
+// pingTTL is how long the result of a ping is reused.
 const pingTTL = 2 * time.Second
 
 // pingCache remembers the last ping of the API server, so that all agents share one.

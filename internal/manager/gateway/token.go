@@ -17,8 +17,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
-// reviewTTL is how long a good token is not reviewed again. A run that ends or gets another pod cuts
-// its agent off at once all the same, as each request is checked against the run's status.
+// reviewTTL is how long a valid token is cached. An agent still loses access as soon as its run ends or gets another
+// pod, because each request is checked against the run's status.
 const reviewTTL = 2 * time.Minute
 
 const (

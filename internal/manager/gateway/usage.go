@@ -12,11 +12,12 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/money"
 )
 
-// maxCount is beyond any real run, and keeps the sums of a batch and of the metrics from overflowing.
+// maxCount caps reported counts, so that the sums of a batch and of the metrics cannot overflow. No real run reaches
+// it.
 const maxCount = 1_000_000_000_000
 
-// recordUsage takes nothing back: a report may be repeated or late, and an agent that could not read the
-// journal knows less than the status does.
+// recordUsage never lowers a count. A report may be repeated or late, and an agent that could not read its journal
+// reports too little.
 func recordUsage(status *v1alpha1.AgentRunStatus, reported v1alpha1.Usage, commit string, journalBytes int64) {
 	status.Commit, status.JournalBytes = cmp.Or(commit, status.Commit), max(journalBytes, status.JournalBytes)
 
@@ -46,8 +47,8 @@ func raise[T int32 | int64](count *T, reported T) {
 	*count = max(*count, T(min(int64(reported), maxCount)))
 }
 
-// recordVerdicts raises a run's counts by rule. Their names become labels of metrics, so it adds an entry
-// only for a rule that the run's policies have.
+// recordVerdicts updates a run's counts by rule. Rule names become metric labels, so it accepts only rules that the
+// run's policies have.
 func (g *gateway) recordVerdicts(ctx context.Context, run *v1alpha1.AgentRun, reported []v1alpha1.RuleVerdicts) {
 	gate := sync.OnceValue(func() *policy.Gate { return g.gateOf(ctx, run) })
 	counts := run.Status.VerdictsByRule
@@ -66,7 +67,8 @@ func (g *gateway) recordVerdicts(ctx context.Context, run *v1alpha1.AgentRun, re
 	run.Status.VerdictsByRule = counts
 }
 
-// gateOf returns a run's gate, or nil if it has none now. That is no reason to refuse the rest of a report.
+// gateOf returns the gate of a run's policies, or nil if they cannot be loaded. The rest of the report is accepted
+// either way.
 func (g *gateway) gateOf(ctx context.Context, run *v1alpha1.AgentRun) *policy.Gate {
 	policies, err := policystore.WithCandidates(ctx, g.Client, run)
 	if err != nil {

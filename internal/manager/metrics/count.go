@@ -9,7 +9,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/money"
 )
 
-// RunChanged counts a change to a run's status. The one replica that has stored the change calls it.
+// RunChanged counts a change to a run's status. Only the replica that wrote the change calls it.
 func RunChanged(before, after *v1alpha1.AgentRun) {
 	namespace, status := namespaces.label(after.Namespace), &after.Status
 	if status.Usage != before.Status.Usage {
@@ -53,12 +53,12 @@ func add[T int32 | int64](c *prometheus.CounterVec, before, after T, labels ...s
 	c.WithLabelValues(labels...).Add(max(float64(after)-float64(before), 0))
 }
 
-// observe allows for clocks that differ between replicas.
+// observe treats a negative duration as zero, because the replicas' clocks may differ.
 func observe(h *prometheus.HistogramVec, d time.Duration, labels ...string) {
 	h.WithLabelValues(labels...).Observe(max(d, 0).Seconds())
 }
 
-// startAtZero makes each series before it has something to count, as Prometheus sees no increase in a first sample.
+// startAtZero creates a namespace's series at 0, because Prometheus sees no increase in the first sample of a series.
 func startAtZero(namespace string) {
 	countUsage(namespace, v1alpha1.Usage{}, v1alpha1.Usage{})
 	queueWait.WithLabelValues()

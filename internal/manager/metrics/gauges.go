@@ -12,7 +12,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
-// series is a gauge of a namespace, with its second label if it has one.
+// series identifies one series of a gauge: its namespace, and its second label if it has one.
 type series struct {
 	gauge            *prometheus.Desc
 	namespace, label string

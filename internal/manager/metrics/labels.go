@@ -8,7 +8,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// otherReason stands for a reason that this release does not know. An agent can report any.
+// otherReason is the label for an unknown reason. An agent can report any reason, and labels must be bounded.
 const otherReason = "Other"
 
 var (
@@ -16,7 +16,7 @@ var (
 	phases        = append([]v1alpha1.RunPhase{v1alpha1.RunPending, v1alpha1.RunRunning, v1alpha1.RunAwaitingApproval, v1alpha1.RunSuspended}, finalPhases...)
 	decidedPhases = []v1alpha1.ApprovalPhase{v1alpha1.ApprovalApproved, v1alpha1.ApprovalRejected, v1alpha1.ApprovalExpired, v1alpha1.ApprovalCancelled}
 
-	// fixableReasons are the reasons of a run that is stuck, and fails if nobody mends the cause.
+	// fixableReasons first make a run stuck, and then fail it if nobody fixes the cause.
 	fixableReasons = []string{
 		v1alpha1.ReasonAPIKeyRefused, v1alpha1.ReasonModelUnavailable, v1alpha1.ReasonSandboxUnavailable,
 		v1alpha1.ReasonMCPUnavailable, v1alpha1.ReasonGitUnavailable, v1alpha1.ReasonOutputsNotStored,
@@ -42,7 +42,7 @@ var (
 	}
 )
 
-// reasonOf returns the reason that a run shows, if it is one of those given.
+// reasonOf returns the run's reason if it is among the known ones, and otherReason otherwise.
 func reasonOf(run *v1alpha1.AgentRun, known ...string) string {
 	if c := meta.FindStatusCondition(run.Status.Conditions, v1alpha1.ConditionSucceeded); c != nil && slices.Contains(known, c.Reason) {
 		return c.Reason

@@ -1,7 +1,7 @@
-// Package metrics is what the manager tells Prometheus. It reads and writes nothing in the API.
+// Package metrics defines the manager's Prometheus metrics. It makes no API requests.
 //
-// The sum over all replicas is the truth: a change is counted by the replica that wrote it, and only
-// the leader shows gauges. Every label has a bounded set of values.
+// Sum each metric over all replicas: the replica that wrote a change counts it, and only the leader exports gauges.
+// Every label has a bounded set of values.
 package metrics
 
 import (

@@ -12,19 +12,19 @@ import (
 const (
 	// maxNamespaces bounds the series where anyone can make namespaces.
 	maxNamespaces = 200
-	// otherNamespace stands for those beyond that. No namespace can have this name.
+	// otherNamespace is the label of all further namespaces. It is not a valid namespace name.
 	otherNamespace = "_other"
 )
 
 var namespaces = namespaceLabels{own: map[string]*time.Timer{}, retention: 5 * time.Minute}
 
-// namespaceLabels decides which namespaces have series of their own: the first to have used Gatehouse.
+// namespaceLabels gives the first maxNamespaces namespaces that use Gatehouse a label value of their own.
 type namespaceLabels struct {
-	// retention is how long the series of a deleted namespace stay, for their last counts to be scraped.
+	// retention is how long the series of a deleted namespace stay, so that their last values are scraped.
 	retention time.Duration
 
 	mu sync.Mutex
-	// own has those, with a timer for each that has been deleted.
+	// own holds the namespaces that have their own series. A deleted namespace has the timer that drops them.
 	own map[string]*time.Timer
 }
 

@@ -9,7 +9,7 @@ import (
 const (
 	// maxRules bounds the series of a namespace, whose users choose the names of policies and rules.
 	maxRules = 100
-	// otherRule stands for the policies and the rules beyond that. Neither can have this name.
+	// otherRule is the label of all further policies and rules. It is not a valid name for either.
 	otherRule = "_other"
 )
 
@@ -48,7 +48,7 @@ func countRules(namespace string, before, after []v1alpha1.RuleVerdicts) {
 
 var rules = ruleLabels{own: map[string]map[rule]bool{}}
 
-// ruleLabels decides which rules have series of their own: the first in each namespace to have given a verdict.
+// ruleLabels gives the first maxRules rules that give a verdict in a namespace a label value of their own.
 type ruleLabels struct {
 	mu  sync.Mutex
 	own map[string]map[rule]bool

@@ -19,14 +19,14 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/policystore"
 )
 
-// Watcher follows the cache on every replica. While it leads, it shows the gauges, and counts the changes
-// that only a leader writes: a run leaves the queue, an Approval is settled, a batch ends.
+// Watcher watches the cache on every replica. On the leader it exports the gauges, and counts the changes that only the
+// leader writes: a run leaves the queue, an Approval stops being pending, a batch ends.
 type Watcher struct {
 	archives Archives
 
 	mu      sync.Mutex
 	leading bool
-	// The objects are the cache's own, and are only read.
+	// These objects belong to the cache, and must not be changed.
 	runs      map[types.UID]*v1alpha1.AgentRun
 	batches   map[types.UID]*v1alpha1.AgentBatch
 	approvals map[types.UID]*v1alpha1.Approval
@@ -69,7 +69,7 @@ func Watch(ctx context.Context, informers cache.Informers, archives Archives) (*
 	)
 }
 
-// Start leads until ctx ends.
+// Start exports the gauges and counts changes until ctx ends. The manager calls it on the leader.
 func (w *Watcher) Start(ctx context.Context) error {
 	w.lead(true)
 	defer w.lead(false)
@@ -87,7 +87,8 @@ func (w *Watcher) lead(leading bool) {
 	w.leading = leading
 }
 
-// mirror keeps objects current, and reports each change. A new object has no before, and a deleted one no after.
+// mirror returns a handler that keeps objects up to date and calls changed. before is nil for a new object, and after
+// is nil for a deleted one.
 func mirror[T client.Object](w *Watcher, objects map[types.UID]T, changed func(before, after T)) toolscache.ResourceEventHandler {
 	put := func(object any) {
 		after := object.(T)

@@ -13,14 +13,13 @@ import (
 	"text/template"
 )
 
-// AppArmorName is what a pod names as its localhostProfile. A profile that allows something else gets
-// another version.
+// AppArmorName is the localhostProfile of the AppArmor profile. Change its version whenever the profile changes.
 const AppArmorName = "gatehouse-bubblewrap-v1"
 
 // ABI is a major version of AppArmor's policy language.
 type ABI int
 
-// The versions that there is a profile for. Only the later has a rule for user namespaces.
+// The supported versions. Only version 4 has a rule for user namespaces.
 const (
 	ABI3 ABI = 3
 	ABI4 ABI = 4
@@ -29,7 +28,7 @@ const (
 //go:embed apparmor.tmpl
 var appArmorTemplate string
 
-// AppArmor returns the text of the profile.
+// AppArmor returns the text of the AppArmor profile.
 func AppArmor(abi ABI) ([]byte, error) {
 	var text bytes.Buffer
 	profile := template.Must(template.New("profile").Parse(appArmorTemplate))
@@ -42,8 +41,8 @@ func AppArmor(abi ABI) ([]byte, error) {
 // ErrNoAppArmor says that a node does not use AppArmor, and so needs no profile.
 var ErrNoAppArmor = errors.New("the node has no AppArmor")
 
-// LoadAppArmor loads the profile into the kernel, unless it is there already. It uses the node's own parser,
-// which suits its kernel, and which the container runtime needs too. root is where the node's files are.
+// LoadAppArmor loads the profile into the kernel, unless it is already enforced. It runs the node's own
+// apparmor_parser, which matches the node's kernel. root is where the node's files are mounted.
 func LoadAppArmor(ctx context.Context, root string) error {
 	if enabled, _ := os.ReadFile(filepath.Join(root, "sys/module/apparmor/parameters/enabled")); !bytes.HasPrefix(enabled, []byte("Y")) {
 		return ErrNoAppArmor

@@ -31,7 +31,7 @@ var _ = Describe("LoadAppArmor", func() {
 		put(parser, "#!/bin/sh\ncat >\"$0.input\"\n")
 	})
 
-	It("grants userns only to a parser that knows the word", func() {
+	It("adds the userns rule only for a parser that supports it", func() {
 		Expect(load()).To(Succeed())
 		Expect(os.ReadFile(given)).To(And(ContainSubstring("abi/3.0"), ContainSubstring(" pivot_root,"), Not(ContainSubstring("userns,"))))
 		put("etc/apparmor.d/abi/4.0", "")
@@ -54,7 +54,7 @@ var _ = Describe("LoadAppArmor", func() {
 		Expect(given).NotTo(BeAnExistingFile())
 	})
 
-	It("passes on the parser's complaint", func() {
+	It("returns the parser's error", func() {
 		put(parser, "#!/bin/sh\necho syntax error >&2; exit 1\n")
 		Expect(load()).To(MatchError(ContainSubstring("syntax error")))
 	})

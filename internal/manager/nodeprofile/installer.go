@@ -1,5 +1,6 @@
-// Package nodeinstall prepares a node for run pods: it keeps the sandbox's seccomp profile where the
-// kubelet looks for it, or its AppArmor profile in the kernel.
+// Package nodeprofile builds the seccomp and AppArmor profiles that bubblewrap needs in the toolbox container, and
+// installs them on a node. The runtimes' default profiles forbid the mounts and namespaces that a sandbox is built
+// from.
 package nodeprofile
 
 import (
@@ -14,8 +15,8 @@ import (
 // repairInterval is how soon a profile that was removed or changed is put back.
 const repairInterval = 30 * time.Second
 
-// RunInstaller installs a profile, and keeps it installed until ctx ends. It leaves it in place then, as
-// running pods may still have containers to start.
+// RunInstaller installs a profile, and keeps it installed until ctx ends. It does not remove the profile on exit,
+// because running pods may still have containers to start.
 func RunInstaller(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("install-node", flag.ExitOnError)
 	kind := flags.String("profile", "seccomp", "the profile to install: seccomp or apparmor, which need different privileges")
@@ -38,7 +39,7 @@ func keepInstalled(ctx context.Context, profile string, install func() error) er
 	for {
 		switch err := install(); {
 		case errors.Is(err, ErrNoAppArmor):
-			// A DaemonSet's pod that ends is started again.
+			// Keep running, or the DaemonSet would restart the pod again and again.
 			slog.Info("The node has no AppArmor, and needs no profile")
 			<-ctx.Done()
 		case err != nil:

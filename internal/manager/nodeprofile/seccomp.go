@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 )
 
-// SeccompPath is where the profile lives below the kubelet's seccomp directory, and so what a pod
-// names as its localhostProfile. A profile that allows something else gets another version.
+// SeccompPath is the localhostProfile of the seccomp profile: its path below the kubelet's seccomp directory. Change
+// its version whenever the profile changes.
 const SeccompPath = "gatehouse/bubblewrap-v1.json"
 
-// InstallSeccomp writes the profile to SeccompPath below dir, unless it is there already.
-// A runtime that reads the file meanwhile never sees a part of it.
+// InstallSeccomp writes the profile to SeccompPath below dir, unless the file is up to date. The write is atomic, so a
+// runtime never reads a partial file.
 func InstallSeccomp(dir string) error {
 	profile, err := Seccomp()
 	if err != nil {

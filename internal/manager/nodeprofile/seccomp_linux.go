@@ -11,7 +11,8 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 )
 
-// bubblewrapCalls are what the default profile keeps from bubblewrap. Each sandbox takes them away again.
+// bubblewrapCalls are the system calls that bubblewrap needs and the default profile denies. Each sandbox denies them
+// again for its own processes.
 var bubblewrapCalls = []string{"clone", "unshare", "mount", "umount2", "pivot_root"}
 
 // Seccomp returns the profile for this machine's architecture, in the OCI format that containerd loads.
@@ -32,8 +33,8 @@ func SeccompFor(arch string) ([]byte, error) {
 	return json.MarshalIndent(profile, "", "  ")
 }
 
-// runtimeDefault is what a container with no capabilities gets. The library itself resolves its rules
-// only for the machine that it runs on.
+// runtimeDefault returns the default profile of a container with no capabilities. moby's library can resolve its rules
+// only for the architecture that it runs on, so this function filters them itself.
 func runtimeDefault(arch string) (*specs.LinuxSeccomp, error) {
 	native, known := map[string]specs.Arch{"amd64": specs.ArchX86_64, "arm64": specs.ArchAARCH64}[arch]
 	if !known {

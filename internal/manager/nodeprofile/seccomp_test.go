@@ -84,7 +84,7 @@ var _ = It("There is no profile for an architecture that the sandbox does not ru
 	Expect(nodeprofile.SeccompFor("s390x")).Error().To(MatchError(ContainSubstring("use nodes with amd64 or arm64")))
 })
 
-var _ = Describe("Install", func() {
+var _ = Describe("InstallSeccomp", func() {
 	var dir, name string
 	BeforeEach(func() {
 		dir = GinkgoT().TempDir()

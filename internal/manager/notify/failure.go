@@ -16,7 +16,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/egress"
 )
 
-// RefusedError is an answer other than success.
+// RefusedError is a response with a status other than 2xx.
 type RefusedError struct {
 	// RetryAfter is the wait that the receiver asks for, or zero.
 	RetryAfter time.Duration
@@ -25,7 +25,8 @@ type RefusedError struct {
 
 func (e *RefusedError) Error() string { return e.message }
 
-// errorCode matches answers such as Slack's channel_is_archived. Any other may repeat the URL.
+// errorCode matches bodies such as Slack's channel_is_archived. Other bodies are not shown, because they may quote the
+// URL.
 var errorCode = regexp.MustCompile(`^[a-z]+(_[a-z]+)+$`)
 
 func refusal(response *http.Response) error {
@@ -40,7 +41,7 @@ func refusal(response *http.Response) error {
 	return &RefusedError{RetryAfter: egress.RetryAfter(response.Header), message: message}
 }
 
-// unreachable puts a failure in words of our own, as those of net/http name the URL or its host.
+// unreachable rewords a connection error, because the errors of net/http quote the URL or its host.
 func unreachable(err error) error {
 	var (
 		lookup      *net.DNSError

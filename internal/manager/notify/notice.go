@@ -12,7 +12,7 @@ import (
 // maxField bounds a text of the request, in bytes.
 const maxField = 2500
 
-// event is the body of the json format. A version only ever gains fields.
+// event is the body of the json format. Within a version, fields are only ever added.
 type event struct {
 	Type      string    `json:"type"`
 	Version   int       `json:"version"`
@@ -21,7 +21,7 @@ type event struct {
 	Data      notice    `json:"data"`
 }
 
-// notice is what leaves the cluster. The arguments and the preview stay behind RBAC.
+// notice is the data that leaves the cluster. It omits the arguments and the preview, which RBAC protects.
 type notice struct {
 	Namespace string              `json:"namespace"`
 	Approval  string              `json:"approval"`

@@ -25,7 +25,7 @@ func slackMessage(n notice) object {
 	}
 	c := n.Commands
 	return object{
-		// This is what a phone shows. Slack looks for links in it.
+		// A push notification shows this text. Slack turns URLs in it into links, so it holds nothing from a model.
 		"text":         "An agent in namespace " + n.Namespace + " waits for approval",
 		"unfurl_links": false,
 		"unfurl_media": false,

@@ -42,7 +42,7 @@ const (
 // minKeyBytes is the least that Standard Webhooks allows.
 const minKeyBytes = 24
 
-// noRedirect follows no redirect, which would take the notification to where nobody chose to send it.
+// noRedirect refuses redirects, which would send the notification to an address that nobody configured.
 func noRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // Webhook sends notifications to one receiver.
@@ -50,14 +50,14 @@ type Webhook struct {
 	// Dir is where the Secret is mounted. It is read at each use, so a change needs no restart.
 	Dir    string
 	Format Format
-	// Transport is the way out. Nil is the default one.
+	// Transport sends the requests. Nil means http.DefaultTransport.
 	Transport http.RoundTripper
 	// Resolver tells whether a host is public. Nil is the system's.
 	Resolver egress.Resolver
 }
 
-// Send makes one attempt to deliver the news of an Approval. Its error holds no part of the URL,
-// which may be a credential.
+// Send makes one attempt to deliver the notification of an Approval. Its error never quotes the URL, which may be a
+// credential.
 func (w Webhook) Send(ctx context.Context, a *v1alpha1.Approval) error {
 	request, err := w.request(ctx, newEvent(a))
 	if err != nil {

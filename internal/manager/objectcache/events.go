@@ -10,13 +10,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// updateDelay is ample for the gateway to claim an approval, and too short for a person to notice.
+// updateDelay is long enough for the gateway to claim an approval, and too short for a person to notice.
 const updateDelay = 100 * time.Millisecond
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// DelayUpdates returns a handler that reacts to updates after a short delay. Status writes and Events
-// about a decision then do not compete with the call that it lets start.
+// DelayUpdates returns a handler that enqueues update events after a short delay. The status writes and Events that
+// follow an approval then do not slow down the approved call.
 func DelayUpdates(h handler.EventHandler) handler.EventHandler { return delayingHandler{h} }
 
 type delayingHandler struct{ handler.EventHandler }

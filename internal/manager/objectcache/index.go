@@ -52,7 +52,7 @@ func ownerOf[T client.Object](object T) (string, bool) {
 	return "", false
 }
 
-// ListOwned lists the runs or the batches of an owner. They are the cache's own, and must not be changed.
+// ListOwned lists the runs or the batches of an owner. The objects belong to the cache, and must not be changed.
 func ListOwned(ctx context.Context, cache client.Reader, owner client.Object, list client.ObjectList) error {
 	err := cache.List(ctx, list, client.InNamespace(owner.GetNamespace()), client.MatchingFields{byOwner: string(owner.GetUID())}, client.UnsafeDisableDeepCopy)
 	if err != nil {

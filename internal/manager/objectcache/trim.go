@@ -10,7 +10,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
-// TrimRun keeps all of a run that may yet need a pod. Of a finished one it drops the task and the answer.
+// TrimRun is the cache's transform for runs. It drops the task and the answer of a finished run, so that memory grows
+// with the number of runs and not with their size. Patch a trimmed object; an update would erase the dropped fields.
 func TrimRun(object any) (any, error) {
 	run, ok := object.(*v1alpha1.AgentRun)
 	if !ok {
@@ -34,7 +35,8 @@ func TrimRun(object any) (any, error) {
 	return run, nil
 }
 
-// TrimPod keeps whose a run's pod is, what holds it up or has ended it, and what admission has put in its toolbox.
+// TrimPod is the cache's transform for pods. It keeps the owner, the fields that explain a stuck or failed pod, and the
+// environment that admission webhooks injected into the toolbox.
 func TrimPod(object any) (any, error) {
 	pod, ok := object.(*corev1.Pod)
 	if !ok {
@@ -86,5 +88,5 @@ func pick(all map[string]string, keys ...string) (kept map[string]string) {
 	return kept
 }
 
-// intern lets the objects that are decoded at about the same time have one copy of a text.
+// intern makes equal strings that are decoded at about the same time share their memory.
 func intern[T ~string](s T) T { return unique.Make(s).Value() }

@@ -38,7 +38,7 @@ var _ = Describe("The cache", func() {
 		Expect(objectcache.TrimRun(run.DeepCopy())).To(And(HaveField("Spec", run.Spec), HaveField("Annotations", Equal(map[string]string{"mine": "kept"}))))
 	})
 
-	It("keeps of a finished run only what does not grow with its work", func() {
+	It("drops the task and the answer of a finished run", func() {
 		run.Status.Phase = v1alpha1.RunSucceeded
 		Expect(objectcache.TrimRun(run)).To(And(
 			HaveField("Spec.TTLSecondsAfterFinished", HaveValue(BeEquivalentTo(5))),

@@ -59,11 +59,12 @@ func (c Config) toolbox(spec *v1alpha1.Toolbox, sandbox Sandbox) corev1.Containe
 		{Name: scratchVolume, MountPath: podlayout.ScratchDir},
 	}
 	if sandbox.Backend == v1alpha1.SandboxLandlock || c.injects(spec) {
-		// Landlock cannot mount a /tmp for its processes. Bubblewrap needs one to start, and an image may have none.
+		// Landlock cannot mount a /tmp for its processes. Bubblewrap needs a /tmp to start, and a user's image may have
+		// none.
 		toolbox.VolumeMounts = append(toolbox.VolumeMounts, corev1.VolumeMount{Name: tmpVolume, MountPath: "/tmp"})
 	}
 	if c.injects(spec) {
-		// Kubernetes' own rule decides when to pull it.
+		// An empty pull policy gives the user's image the default of Kubernetes.
 		toolbox.Image, toolbox.ImagePullPolicy, toolbox.Command = spec.Image, "", []string{podlayout.InjectDir + toolboxProgram}
 		toolbox.VolumeMounts = append(toolbox.VolumeMounts, corev1.VolumeMount{Name: injectVolume, MountPath: podlayout.InjectDir, ReadOnly: true})
 	}
@@ -83,7 +84,7 @@ func (c Config) injects(spec *v1alpha1.Toolbox) bool {
 	return spec.Image != "" && spec.Image != c.Image
 }
 
-// injector copies the toolbox and bubblewrap to where another image's container can run them.
+// injector returns the init container that copies the toolbox and bubblewrap to a volume, for use in a user's image.
 func (c Config) injector() corev1.Container {
 	injector := c.container(injectContainer, toolboxProgram, c.AgentResources)
 	injector.Args = []string{"-inject=" + podlayout.InjectDir}
@@ -107,8 +108,8 @@ func (c Config) container(name, program string, resources corev1.ResourceRequire
 	}
 }
 
-// withOverrides applies a run's resources to the defaults. A default gives way where it would put a
-// request above its limit.
+// withOverrides applies a run's resources to the defaults. If a request would exceed its limit, it adjusts whichever of
+// the two came from the defaults.
 func withOverrides(defaults corev1.ResourceRequirements, given *v1alpha1.Resources) corev1.ResourceRequirements {
 	if given == nil {
 		return defaults

@@ -15,7 +15,7 @@ import (
 
 const tokenSeconds int64 = 3600
 
-// credentials holds all that only the agent may read. The kubelet keeps each file current.
+// credentials returns the volume of files that only the agent may read. The kubelet keeps the files up to date.
 func (c Config) credentials(run *v1alpha1.AgentRun, attempt Attempt) corev1.Volume {
 	sources := []corev1.VolumeProjection{tokenAt(podlayout.TokenFile, gatewayrpc.Audience), annotationAt(podlayout.CAFile, CABundleAnnotation)}
 	keys := storeKeys(&run.Spec)
@@ -33,8 +33,9 @@ func (c Config) credentials(run *v1alpha1.AgentRun, attempt Attempt) corev1.Volu
 	return corev1.Volume{Name: credentialsVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: sources}}}
 }
 
-// requireSecrets makes the kubelet wait for the Secrets that a run names, and say what is missing. The
-// manager may not look for itself. A cancelled run waits for none: without its store's, it uses ConfigMaps.
+// requireSecrets refers to the run's Secrets in the agent's environment, so that the kubelet waits for them and reports
+// a missing one. The manager has no right to check them itself. A cancelled run waits for no Secret: without its
+// store's keys, it falls back on ConfigMaps.
 func requireSecrets(agent *corev1.Container, spec *v1alpha1.AgentRunSpec) {
 	if spec.Cancel {
 		return
@@ -62,7 +63,7 @@ func modelKeys(spec *v1alpha1.AgentRunSpec) (refs []v1alpha1.SecretKeyReference)
 	return refs
 }
 
-// gitKeys are those that the Secret of a run's repository may have.
+// gitKeys returns the keys that the Secret of a run's repository may have.
 func gitKeys(spec *v1alpha1.AgentRunSpec) []v1alpha1.SecretKeyReference {
 	git := spec.Git()
 	if git == nil || git.SecretRef == nil {
@@ -71,7 +72,7 @@ func gitKeys(spec *v1alpha1.AgentRunSpec) []v1alpha1.SecretKeyReference {
 	return keysOf(*git.SecretRef, v1alpha1.GitUsernameKey, v1alpha1.GitPasswordKey, v1alpha1.GitTokenKey, v1alpha1.GitBearerTokenKey, v1alpha1.AuthorityKey)
 }
 
-// storeKeys are those that the Secret of a run's store may have.
+// storeKeys returns the keys that the Secret of a run's S3 store may have.
 func storeKeys(spec *v1alpha1.AgentRunSpec) []v1alpha1.SecretKeyReference {
 	store := spec.S3()
 	if store == nil {
@@ -108,8 +109,8 @@ func annotationAt(file, annotation string) corev1.VolumeProjection {
 	}}}}
 }
 
-// secretFile is optional, since a volume that cannot be mounted says why only in Events. What needs the
-// file reports that it is missing.
+// secretFile projects one key of a Secret. The projection is optional, because a failed mount is reported only in
+// Events. The code that needs the file reports that it is missing.
 func secretFile(ref v1alpha1.SecretKeyReference) corev1.VolumeProjection {
 	return corev1.VolumeProjection{Secret: &corev1.SecretProjection{
 		LocalObjectReference: corev1.LocalObjectReference{Name: ref.Name},

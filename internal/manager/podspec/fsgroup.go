@@ -14,8 +14,8 @@ const (
 	preparedDir    = "/claim"
 )
 
-// fsGroup returns the fsGroup of a run's pods, or nil. The kubelet changes the group and the modes of all
-// of a pod's volumes for it, so a pod that mounts a user's volume has one only if the run asks.
+// fsGroup returns the fsGroup of a run's pods, or nil. The kubelet applies an fsGroup to all of a pod's volumes, so a
+// pod that mounts a user's volume gets one only if the run sets it.
 func fsGroup(spec *v1alpha1.AgentRunSpec) *int64 {
 	switch {
 	case spec.Pod != nil && spec.Pod.FSGroup != nil:
@@ -32,7 +32,7 @@ func setFSGroup(spec *corev1.PodSpec, group *int64) {
 	}
 }
 
-// NeedsPreparer reports whether a run has a claim of its own that its pods have no fsGroup for.
+// NeedsPreparer reports whether a run has persistence, but its pods have no fsGroup to make the claim writable.
 func NeedsPreparer(run *v1alpha1.AgentRun) bool {
 	return run.Spec.Persistence != nil && fsGroup(&run.Spec) == nil
 }
@@ -40,16 +40,16 @@ func NeedsPreparer(run *v1alpha1.AgentRun) bool {
 // PreparerName returns the name of a run's Preparer.
 func PreparerName(run *v1alpha1.AgentRun) string { return owned.Name(run, preparerSuffix) }
 
-// Preparer returns a pod that mounts only the run's own claim, so that the kubelet gives that claim and no
-// other to the group of the run's pods. It succeeds if the claim can then be written.
+// Preparer returns a pod with an fsGroup that mounts only the run's own claim, so that the kubelet changes the group of
+// that claim alone. The pod succeeds if the claim is then writable.
 func (c Config) Preparer(run *v1alpha1.AgentRun, sandbox Sandbox) *corev1.Pod {
-	// The claim may be bound to where this pod runs, so it is placed as the run's pods are.
+	// The claim may bind to this pod's node or zone, so schedule this pod like the run's pods.
 	pod := c.Build(run, Attempt{Sandbox: sandbox})
 	pod.Name = PreparerName(run)
 	spec := &pod.Spec
 	setFSGroup(spec, new(defaultUser))
 
-	// The scheduler heeds the user's claims, and the kubelet leaves alone those that no container mounts.
+	// Keep the user's claims for scheduling. The kubelet does not change a volume that no container mounts.
 	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil })
 	for _, volume := range spec.Volumes {
 		volume.PersistentVolumeClaim.ReadOnly = volume.Name != persistentVolume

@@ -12,8 +12,8 @@ import (
 
 const persistentVolume = "persistent"
 
-// persistedVolumes are the volumes that become directories of a run's claim. Each container mounts only its own,
-// which keeps the journal out of the tools' reach.
+// persistedVolumes become subdirectories of a run's claim. Each container mounts only its own subdirectories, so tools
+// cannot reach the journal.
 var persistedVolumes = []string{workspaceVolume, scratchVolume, tmpVolume, gitVolume, stateVolume}
 
 // Claim returns the claim of a run that has persistence.
@@ -26,7 +26,7 @@ func Claim(run *v1alpha1.AgentRun) *corev1.PersistentVolumeClaim {
 	}}
 }
 
-// persist moves what must outlive the pod onto a claim.
+// persist moves the persistedVolumes onto a claim.
 func persist(spec *corev1.PodSpec, claim string) {
 	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: persistentVolume, VolumeSource: corev1.VolumeSource{
 		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},

@@ -27,10 +27,10 @@ const (
 
 var containerNames = []string{AgentContainer, ToolboxContainer, GitContainer, injectContainer}
 
-// These annotations reach the agent as files. An annotation can be changed on a running pod, and needs
+// The downward API gives these annotations to the agent as files. Annotations can be updated on a running pod, and need
 // no other object in the run's namespace.
 const (
-	// CABundleAnnotation holds the certificates that the agent trusts the gateway by.
+	// CABundleAnnotation holds the certificates that the agent uses to verify the gateway.
 	CABundleAnnotation = "gatehouse.dev/gateway-ca"
 	trustAnnotation    = "gatehouse.dev/outbound-ca"
 )
@@ -54,7 +54,8 @@ type Config struct {
 	Tracing                          Tracing
 }
 
-// Outbound is how the cluster reaches the outside. The agent uses it for the model and for all that tools fetch.
+// Outbound holds the proxy and the CA bundle for traffic that leaves the cluster. The agent uses them for the model and
+// for the tools' connections.
 type Outbound struct {
 	Proxy, NoProxy string
 	// CABundle holds authorities to trust beside the public ones, as PEM.
@@ -67,7 +68,7 @@ type Attempt struct {
 	Sandbox Sandbox
 	// CABundle holds the gateway's certificates.
 	CABundle []byte
-	// Credentials are those that the run's policy has the proxy add.
+	// Credentials are the Secret keys that the egress proxy adds to requests, as the run's policy says.
 	Credentials []v1alpha1.SecretKeyReference
 }
 
@@ -98,7 +99,7 @@ var (
 
 var defaultAnnotations = map[string]string{"kubectl.kubernetes.io/default-container": AgentContainer}
 
-// noEvictionAnnotations are for a run that does not survive its pod, and so must not be moved just to save a node.
+// noEvictionAnnotations keep autoscalers from evicting the pod of a run without persistence, which would fail the run.
 var noEvictionAnnotations = map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
 
 // Build returns the pod for one attempt of a run.
@@ -127,7 +128,8 @@ func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
 	spec.ServiceAccountName = run.Spec.ServiceAccountName()
 	spec.Volumes = []corev1.Volume{c.credentials(run, attempt)}
 	tools, agent := c.toolbox(toolbox, attempt.Sandbox), c.agent(run, attempt.Sandbox)
-	// The kubelet evicts a pod that passes this limit. A claim has a size instead, and refuses the write.
+	// The kubelet evicts a pod that exceeds this limit, so tell the toolbox. On a claim, a write just fails when the
+	// claim is full.
 	if limit, limited := tools.Resources.Limits[corev1.ResourceEphemeralStorage]; limited && run.Spec.Persistence == nil {
 		tools.Args = append(tools.Args, fmt.Sprintf("-storage-limit=%d", limit.Value()))
 	}
@@ -163,7 +165,7 @@ func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
 func (c Config) Proof(meta metav1.ObjectMeta, node string, sandbox Sandbox) *corev1.Pod {
 	toolbox := c.toolbox(&v1alpha1.Toolbox{}, sandbox)
 	toolbox.Args = append(toolbox.Args, "-probe")
-	// The kubelet refuses a pod that is bound to its node if the requests do not fit, and a node may be full.
+	// Request nothing: the kubelet refuses a pod whose requests do not fit, and the node may be full.
 	toolbox.Resources.Requests = corev1.ResourceList{}
 	for name := range toolbox.Resources.Limits {
 		toolbox.Resources.Requests[name] = resource.Quantity{}

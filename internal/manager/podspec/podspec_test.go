@@ -95,7 +95,7 @@ var _ = Describe("A run's pod", func() {
 		Expect(claims).To(ConsistOf(HaveField("PersistentVolumeClaim.ReadOnly", false)))
 	})
 
-	It("carries none of the run's words", func() {
+	It("holds none of the run's text", func() {
 		Expect(json.Marshal(build("run"))).NotTo(Or(ContainSubstring("the prompt"), ContainSubstring("the instructions")))
 	})
 
@@ -116,7 +116,7 @@ var _ = Describe("A run's pod", func() {
 		Expect(pod.Spec.Containers).To(HaveExactElements(And(HaveField("Image", "other"), HaveField("Env", BeEmpty())), HaveField("Image", "image")))
 	})
 
-	DescribeTable("keeps a default resource out of the way of a chosen one", func(resources, request, limit string) {
+	DescribeTable("adjusts a default resource that conflicts with a chosen one", func(resources, request, limit string) {
 		got := buildWith("run", bubblewrap, "toolbox: {resources: "+resources+"}").Spec.Containers[0].Resources
 		Expect([]string{got.Requests.Memory().String(), got.Limits.Memory().String()}).To(Equal([]string{request, limit}))
 	},

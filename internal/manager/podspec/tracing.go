@@ -15,7 +15,7 @@ type Tracing struct {
 	Content bool
 }
 
-// Check reports what is wrong with the settings. It never repeats the URL, as that may hold a password.
+// Check validates the settings. It never quotes the URL, which may hold a password.
 func (t Tracing) Check() error {
 	switch {
 	case t.Endpoint == "" && t.Content:

@@ -13,7 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
-// parentsDir is where the parents of mount points are mounted. Nothing looks there.
+// parentsDir holds the mounts that makeParents adds. Nothing reads them.
 const parentsDir = "/run/gatehouse-parents"
 
 // addConfigMaps gives the agent the ConfigMaps that it copies into the workspace.
@@ -52,8 +52,8 @@ func addClaims(spec *corev1.PodSpec, toolbox *corev1.Container, sources []v1alph
 	makeParents(toolbox, sources)
 }
 
-// makeParents has the kubelet create the directories above each mount point, as it does for a subPath,
-// with the workspace's own mode. The runtime would create them for root alone.
+// makeParents mounts each parent directory of a mount point as a subPath, so that the kubelet creates it with the
+// workspace's mode. The container runtime would make the directory writable only by root.
 func makeParents(toolbox *corev1.Container, sources []v1alpha1.VolumeSource) {
 	var parents []string
 	for _, source := range sources {
@@ -69,8 +69,8 @@ func makeParents(toolbox *corev1.Container, sources []v1alpha1.VolumeSource) {
 	}
 }
 
-// git is a second toolbox, always of our own image, in which the agent clones and later makes the patch.
-// It rests in between, and so asks for as little as the agent does.
+// git returns a second toolbox container, always from the agent image, in which the agent clones the repository and
+// makes the patch. The container is idle in between, so it gets the agent's small requests.
 func (c Config) git(tools *v1alpha1.Toolbox, sandbox Sandbox) corev1.Container {
 	git := c.toolbox(&v1alpha1.Toolbox{RunAsUser: tools.RunAsUser}, sandbox)
 	git.Name, git.Args = GitContainer, append(git.Args, "-socket="+podlayout.GitSocket)

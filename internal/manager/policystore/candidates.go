@@ -12,7 +12,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// MaxCandidates is how many ToolPolicies in Audit a run tries. Each judges every call once more.
+// MaxCandidates limits the ToolPolicies in Audit that a run evaluates, because each one evaluates every call again.
 const MaxCandidates = 4
 
 // InAudit reports whether a policy, valid or not, has enforcement: Audit.
@@ -21,8 +21,8 @@ func InAudit(object *unstructured.Unstructured) bool {
 	return enforcement == string(v1alpha1.EnforcementAudit)
 }
 
-// WithCandidates is For with the run's candidates: first those for its policy, then those for the whole
-// namespace, each in order of name.
+// WithCandidates is like For, and adds the run's candidates: first those for the run's policy, then those for the whole
+// namespace, each sorted by name.
 func WithCandidates(ctx context.Context, reader client.Reader, run *v1alpha1.AgentRun) (Policies, error) {
 	policies, err := For(ctx, reader, run)
 	if err != nil || policies.Hold != "" {

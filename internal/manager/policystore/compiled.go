@@ -9,8 +9,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy"
 )
 
-// compiled remembers what policy.Load made of recent policies, by their content. Many runs share a
-// policy, and loading it compiles its conditions and runs its tests.
+// compiled caches the results of policy.Load by the policy's content. Many runs share a policy, and loading one
+// compiles its conditions and runs its tests.
 var compiled = lru.New(256)
 
 type loaded struct {
@@ -18,7 +18,7 @@ type loaded struct {
 	errs   field.ErrorList
 }
 
-// Gate returns the gate that the policies make, or why they make none.
+// Gate compiles the policies into a gate. It fails if a policy in force is invalid.
 func (p Policies) Gate() (*policy.Gate, error) {
 	gate, err := policy.LoadGateWith(load, p.Objects, false)
 	if err != nil {

@@ -40,10 +40,11 @@ func ofKind(kind string) *unstructured.Unstructured {
 type Policies struct {
 	// Objects are ready for policy.LoadGate.
 	Objects []json.RawMessage
-	// Hold, if set, says why the run must wait: its policy is missing or in Audit. Reason is that of its conditions.
+	// Hold, if set, says why the run must wait: its policy is missing or in Audit. Reason is the reason for the run's
+	// conditions.
 	Hold, Reason string
-	// Candidates are the ToolPolicies in Audit that the run tries, and LeftOut names those that are too many.
-	// Only WithCandidates sets them.
+	// Candidates are the ToolPolicies in Audit that the run evaluates. LeftOut names those beyond MaxCandidates. Only
+	// WithCandidates sets these fields.
 	Candidates []json.RawMessage
 	LeftOut    []string
 }
@@ -106,7 +107,8 @@ func Guardrails(ctx context.Context, reader client.Reader, namespace string) (Po
 	return policies, nil
 }
 
-// Encode returns a policy as policy.Load takes it. The result changes only when the policy does.
+// Encode returns a policy as JSON for policy.Load. It omits the status and all metadata but the name, so the result
+// changes only when the rules do.
 func Encode(object *unstructured.Unstructured) (json.RawMessage, error) {
 	content := maps.Clone(object.Object)
 	content["metadata"] = map[string]any{"name": object.GetName()}

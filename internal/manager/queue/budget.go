@@ -9,17 +9,18 @@ import (
 
 // Archive is a run's share of the budget, in bytes.
 type Archive struct {
-	// Stored is in ConfigMaps now. MayStore is reserved beside it while the run holds a slot.
+	// Stored is the size of the run's archives in ConfigMaps. MayStore is reserved in addition while the run holds a
+	// slot.
 	Stored, MayStore int64
-	// Started lets the run go on without room. Parked runs could otherwise wait for ever for the room
-	// that their own snapshots take.
+	// Started exempts the run from the budget. Otherwise a parked run could wait for ever for the room that its own
+	// snapshot takes.
 	Started bool
 }
 
 func (a Archive) needsRoom() bool { return a.MayStore > 0 && !a.Started }
 
-// ArchiveOf returns a run's share of the budget. A run that stores in S3 reserves nothing, and so never waits
-// for room. If it falls back on ConfigMaps, that counts once it is stored.
+// ArchiveOf returns a run's share of the budget. A run that stores in S3 reserves nothing, and so never waits for room.
+// If such a run falls back on ConfigMaps, its archive counts once it is stored.
 func ArchiveOf(run *v1alpha1.AgentRun, defaultStore bool) (archive Archive) {
 	if stored := run.Status.Outputs; stored != nil && len(stored.ConfigMaps) > 0 {
 		archive.Stored = stored.Bytes
@@ -54,26 +55,26 @@ func (q *Queue) SetArchive(run types.NamespacedName, archive Archive) {
 	}
 	if spent := q.isSpent(); spent != q.spent {
 		q.spent = spent
-		q.wakeWaiting() // their statuses give the wrong reason
+		q.wakeWaiting() // so that the waiting runs update the reason in their status
 	}
 }
 
-// BudgetSpent reports whether a run needs room for its archive, and stored archives have taken it.
+// BudgetSpent reports whether a run needs room for its archive, and stored archives fill the budget.
 func (q *Queue) BudgetSpent(run types.NamespacedName) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.archives[run].needsRoom() && q.spent
 }
 
-// isSpent stays true until a tenth of the budget is free. At its edge, each archive that came or went would
-// otherwise rewrite the status of every waiting run.
+// isSpent stays true until a tenth of the budget is free. Without that hysteresis, each archive that is stored or
+// deleted near the limit would rewrite the status of every waiting run.
 func (q *Queue) isSpent() bool {
 	budget := q.limits.ArchiveBytes
 	free := budget - q.stored
 	return budget > 0 && (free < gatewayrpc.MaxArchive || q.spent && free < budget/10)
 }
 
-// firstWithRoom returns the oldest of a lane's waiting runs that needs no room in the budget, or finds it.
+// firstWithRoom returns a namespace's oldest waiting run that fits in the archive budget or is exempt from it.
 func (q *Queue) firstWithRoom(ns *namespaceQueue) (run types.NamespacedName, found bool) {
 	for _, w := range ns.waiting {
 		run = types.NamespacedName{Namespace: ns.namespace, Name: w.name}

@@ -1,6 +1,5 @@
-// Package queue shares a cluster's slots for active runs fairly between namespaces, and starts no more runs than
-// the budget for archives has room for. It keeps no state that the runs do not have: a new leader tells it who
-// holds a slot, who waits, and what each has stored.
+// Package queue limits the number of active runs, shares the slots fairly between namespaces, and starts no more runs
+// than the archive budget has room for. Its state is in memory only: a new leader rebuilds it from the runs.
 package queue
 
 import (
@@ -13,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Limits bound the runs that have a pod. Zero is no bound.
+// Limits limit the runs that have a pod. Zero means no limit.
 type Limits struct {
 	Total, PerNamespace int
-	// Namespaces replace PerNamespace for some.
+	// Namespaces overrides PerNamespace for the namespaces that it lists.
 	Namespaces map[string]int
 	// ArchiveBytes bounds what runs have stored in ConfigMaps, plus what those with a slot may still store.
 	ArchiveBytes int64
@@ -36,7 +35,7 @@ type Queue struct {
 
 	mu     sync.Mutex
 	active int
-	// lastPosition counts the times that a lane has gone to the back.
+	// lastPosition is the position of the namespace that was last moved to the back.
 	lastPosition int
 	namespaces   map[string]*namespaceQueue
 
@@ -46,14 +45,15 @@ type Queue struct {
 	spent            bool
 }
 
-// namespaceQueue has the runs of one namespace, by name.
+// namespaceQueue holds the active and the waiting runs of one namespace.
 type namespaceQueue struct {
 	namespace string
 	holders   map[string]bool
-	// waiting is in order of creation, and waitingByName has the same by name.
+	// waiting is sorted by creation time. waitingByName indexes the same runs.
 	waiting       []waiter
 	waitingByName map[string]waiter
-	// position is when it last came, or took or gave back a slot.
+	// position orders namespaces that hold equally many slots. A namespace moves to the back when it is added, and when
+	// it takes or releases a slot.
 	position int
 }
 
@@ -66,12 +66,12 @@ func (w waiter) compare(other waiter) int {
 	return cmp.Or(w.created.Compare(other.created), strings.Compare(w.name, other.name))
 }
 
-// New returns an empty queue, which calls wake for a run that has waited and now has a slot. wake must not block.
+// New returns an empty queue. The queue calls wake when a waiting run must be reconciled. wake must not block.
 func New(limits Limits, wake func(types.NamespacedName)) *Queue {
 	return &Queue{limits: limits, wake: wake, namespaces: map[string]*namespaceQueue{}, archives: map[types.NamespacedName]Archive{}}
 }
 
-// TryAcquire reports whether a run has a slot, and otherwise puts it in line.
+// TryAcquire takes a slot for a run and reports true, or enqueues the run and reports false.
 func (q *Queue) TryAcquire(run types.NamespacedName, created time.Time) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -82,8 +82,8 @@ func (q *Queue) TryAcquire(run types.NamespacedName, created time.Time) bool {
 	return q.namespaceQueue(run.Namespace).holders[run.Name]
 }
 
-// EnqueueAll puts runs in line by their times of creation, and only then serves them, so that it does not matter
-// which comes first.
+// EnqueueAll enqueues runs, given their creation times, before it grants any slot. The map's order then does not
+// matter.
 func (q *Queue) EnqueueAll(runs map[types.NamespacedName]time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -93,7 +93,7 @@ func (q *Queue) EnqueueAll(runs map[types.NamespacedName]time.Time) {
 	q.grantSlots(types.NamespacedName{})
 }
 
-// enqueue puts a run in line, and reports whether it is new there.
+// enqueue adds a waiting run. It reports false if the run already waits or holds a slot.
 func (q *Queue) enqueue(run types.NamespacedName, created time.Time) bool {
 	ns, w := q.namespaceQueue(run.Namespace), waiter{run.Name, created}
 	if known, waits := ns.waitingByName[run.Name]; waits && known.compare(w) == 0 || ns.holders[run.Name] {
@@ -105,7 +105,7 @@ func (q *Queue) enqueue(run types.NamespacedName, created time.Time) bool {
 	return true
 }
 
-// ForceAcquire counts a run as active, whatever the limits.
+// ForceAcquire gives a run a slot, even beyond the limits.
 func (q *Queue) ForceAcquire(run types.NamespacedName) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -117,7 +117,7 @@ func (q *Queue) ForceAcquire(run types.NamespacedName) {
 	}
 }
 
-// Release takes a run's slot, or its place in line.
+// Release frees a run's slot, or removes the run from the queue.
 func (q *Queue) Release(run types.NamespacedName) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -139,7 +139,7 @@ func (q *Queue) Release(run types.NamespacedName) {
 func (q *Queue) namespaceQueue(namespace string) *namespaceQueue {
 	if q.namespaces[namespace] == nil {
 		q.namespaces[namespace] = &namespaceQueue{namespace: namespace, holders: map[string]bool{}, waitingByName: map[string]waiter{}}
-		// If newcomers went first, two namespaces that run one at a time could shut out a third.
+		// If new namespaces went first, two namespaces that run one run at a time could starve a third.
 		q.moveToBack(q.namespaces[namespace])
 	}
 	return q.namespaces[namespace]
@@ -158,8 +158,8 @@ func (ns *namespaceQueue) dequeue(name string) {
 	}
 }
 
-// grantSlots gives each free slot to the namespace that has the fewest, or else has waited longest for one, and
-// there to the oldest run whose archive has room. It wakes all but the caller.
+// grantSlots gives each free slot to the namespace with the fewest active runs, or on a tie to the namespace that has
+// waited longest. There it picks the oldest run whose archive fits. It wakes each such run except the caller.
 func (q *Queue) grantSlots(caller types.NamespacedName) {
 	for q.limits.Total == 0 || q.active < q.limits.Total {
 		var next *namespaceQueue

@@ -23,7 +23,7 @@ func TestQueue(t *testing.T) {
 var _ = Describe("The queue", func() {
 	var q *queue.Queue
 	var woken []string
-	// A run is a namespace's letter and then its age, the oldest first.
+	// A run's name is its namespace's letter and a number. A lower number is an older run.
 	key := func(run string) types.NamespacedName { return types.NamespacedName{Namespace: run[:1], Name: run} }
 	ask := func(runs string) (served []string) {
 		for run := range strings.FieldsSeq(runs) {
@@ -110,7 +110,7 @@ var _ = Describe("The queue", func() {
 		Expect(woken).To(Equal([]string{"b7", "c9", "a1", "b8", "a2", "a3"}))
 	})
 
-	It("lets no namespaces that run one at a time shut out another", func() {
+	It("does not let namespaces that run one run at a time starve another", func() {
 		limit(queue.Limits{Total: 1})
 		ask("a0 a1 a2 b3 c4")
 		for holder := "a0"; len(woken) < 6; holder = woken[len(woken)-1] {

@@ -17,8 +17,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
-// checkRun checks a new run. Updates are left to the CRD, so that a run can be cancelled while the
-// manager is away.
+// checkRun validates a new run. The CRD validates updates, so that a run can be cancelled while the manager is down.
 func checkRun(_ context.Context, req admission.Request) (findings, error) {
 	var run v1alpha1.AgentRun
 	if req.Operation == admissionv1.Update || json.Unmarshal(req.Object.Raw, &run) != nil {

@@ -14,8 +14,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
-// amounts are the fields that hold money, in the spec of a run, a batch or a schedule. They are read with any
-// type, as the API's own types cannot hold the likeliest mistake: a number without quotes.
+// amounts are the fields that hold money in the spec of a run, a batch or a schedule. They have the type any, because
+// the API's types cannot decode the likeliest mistake: a number without quotes.
 type amounts struct {
 	Limits struct {
 		Cost any `json:"cost"`
@@ -36,7 +36,8 @@ type pricedModel struct {
 	Price map[string]any `json:"price"`
 }
 
-// checkAmounts refuses a price or a limit that is no amount of money. It speaks before the CRD's schema, which names no fix.
+// checkAmounts refuses a price or a limit that is not a valid amount. It runs before the CRD's schema, whose error
+// names no fix.
 func checkAmounts(_ context.Context, req admission.Request) (findings, error) {
 	var object withAmounts
 	_ = json.Unmarshal(req.Object.Raw, &object) // the schema refuses a value of the wrong shape, and names its field

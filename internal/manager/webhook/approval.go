@@ -30,7 +30,8 @@ var (
 
 type approvals struct{ apiReader client.Reader }
 
-// stamp writes the authenticated user beside a new decision, if it comes in time.
+// stamp sets spec.decidedBy to the authenticated user. It refuses a decision that is late, repeated or not the user's
+// to make.
 func (a approvals) stamp(ctx context.Context, req admission.Request) admission.Response {
 	old, updated, err := decodeApprovals(req)
 	if err != nil {
@@ -45,7 +46,8 @@ func (a approvals) stamp(ctx context.Context, req admission.Request) admission.R
 	case updated.Spec.DecidedBy != "" && updated.Spec.DecidedBy != user:
 		refusal = field.Forbidden(field.NewPath("spec", "decidedBy"), "is stamped from the authenticated user; leave it out")
 	case notAllowed != nil && !equality.Semantic.DeepEqual(old.Spec, updated.Spec):
-		// The chart's admission policy enforces this after all mutators. Here it gets a better message.
+		// The chart's admission policy enforces this after all mutating webhooks. This check only gives a better
+		// message.
 		refusal = field.Forbidden(decisionPath, notAllowed.Error())
 	case decision == v1alpha1.DecisionApprove, decision == v1alpha1.DecisionReject:
 		run, err := a.runOf(ctx, old)
@@ -66,8 +68,8 @@ func (a approvals) stamp(ctx context.Context, req admission.Request) admission.R
 	return admission.Allowed("")
 }
 
-// secondDecision tells someone who decides a decided Approval that it was too late, even if they
-// agree with the first and so change nothing.
+// secondDecision refuses a decision on an Approval that is already decided. It also refuses another user's identical
+// decision, so that this user learns who decided first.
 func secondDecision(old, updated *v1alpha1.Approval, user string) *field.Error {
 	old.ManagedFields, updated.ManagedFields = nil, nil
 	sameSpec := equality.Semantic.DeepEqual(old.Spec, updated.Spec)
@@ -90,7 +92,7 @@ func whyTooLate(approval *v1alpha1.Approval, run *v1alpha1.AgentRun) string {
 	return ""
 }
 
-// runOf returns an empty run for one that is gone.
+// runOf reads an Approval's run. It returns an empty run if the run has been deleted.
 func (a approvals) runOf(ctx context.Context, approval *v1alpha1.Approval) (*v1alpha1.AgentRun, error) {
 	run := &v1alpha1.AgentRun{}
 	if err := a.apiReader.Get(ctx, client.ObjectKey{Namespace: approval.Namespace, Name: approval.Spec.Request.Run}, run); client.IgnoreNotFound(err) != nil {
@@ -99,7 +101,8 @@ func (a approvals) runOf(ctx context.Context, approval *v1alpha1.Approval) (*v1a
 	return run, nil
 }
 
-// check looks at the edit and the scope that come with a decision. The chart spares other decisions the trip.
+// check validates the edited arguments and the scope of a decision. The chart calls it only for decisions that have
+// either.
 func (a approvals) check(ctx context.Context, req admission.Request) (findings, error) {
 	old, updated, err := decodeApprovals(req)
 	if err != nil || old.Spec.Decision != "" {

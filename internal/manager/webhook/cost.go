@@ -17,7 +17,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
-// checkPrices refuses a new run whose cost is limited and cannot be counted. budget is its batch's limit, if it has one.
+// checkPrices refuses a new run that has a cost limit and a model without a price. budget is the cost limit of the
+// run's batch, or "".
 func checkPrices(gate *policy.Gate, prices money.Prices, spec *v1alpha1.AgentRunSpec, at *field.Path, budget string) (found findings) {
 	for at, model := range modelsOf(spec, at) {
 		if _, _, err := provider.Parse(model.Name); err != nil {
@@ -50,7 +51,8 @@ func addsCostLimit(req admission.Request) bool {
 	return err == nil && object.Spec.Limits.Cost != nil && old.Spec.Limits.Cost == nil
 }
 
-// checkAddedCostLimit refuses a limit that would only fail the run or the batch that it is added to.
+// checkAddedCostLimit refuses to add a cost limit to a run or a batch whose cost is unknown, because the limit would
+// fail it at once.
 func checkAddedCostLimit(prices money.Prices, spec *v1alpha1.AgentRunSpec, spent money.Total) field.ErrorList {
 	at := field.NewPath("spec", "limits", "cost")
 	if spent.Unpriced > 0 {

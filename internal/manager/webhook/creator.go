@@ -20,10 +20,10 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// creators knows the one user who may create in another's name.
+// creators records who created an object. Only the user manager may create an object on behalf of someone else.
 type creators struct{ manager string }
 
-// creatorFields is what says whose a run, a batch or a schedule is.
+// creatorFields holds the fields that determine the creator of a run, a batch or a schedule.
 type creatorFields struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
@@ -32,9 +32,9 @@ type creatorFields struct {
 	} `json:"spec"`
 }
 
-// stamp notes who creates an object and when, and keeps that through updates. Whoever changes what a schedule
-// starts becomes its creator. What the request says of the creator is overwritten rather than refused, so
-// that an exported manifest can be applied or replaced.
+// stamp sets the annotations that say who created an object and when, and preserves them on updates. A user who changes
+// a schedule's template becomes its creator. A creator in the request is overwritten rather than refused, so that an
+// exported manifest can be applied or replaced.
 func (c creators) stamp(_ context.Context, req admission.Request) admission.Response {
 	var object, old creatorFields
 	err := json.Unmarshal(req.Object.Raw, &object)
@@ -57,7 +57,8 @@ func (c creators) stamp(_ context.Context, req admission.Request) admission.Resp
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1alpha1.AdmittedAnnotation, admitted(object.ObjectMeta, old.ObjectMeta, time.Now()))
 	patch := []jsonpatch.Operation{jsonpatch.NewOperation("add", "/metadata/annotations", object.Annotations)}
 	if len(old.ManagedFields) > 0 && maps.Equal(object.Annotations, old.Annotations) && reflect.DeepEqual(withoutVolatileFields(req.Object.Raw), withoutVolatileFields(req.OldObject.Raw)) {
-		// The API server has dated a change that is now undone. That alone would be a write each time a manifest is applied.
+		// This webhook has undone the request's only change, but the API server has already updated the times in
+		// managedFields. Restore them, or every apply of the same manifest would be a write.
 		patch = append(patch, jsonpatch.NewOperation("add", "/metadata/managedFields", old.ManagedFields))
 	}
 	return admission.Patched("", patch...)
@@ -78,8 +79,8 @@ func withoutVolatileFields(raw []byte) map[string]any {
 	return object.Object
 }
 
-// admitted returns the stamp that v1alpha1.Restored goes by. Removing it is the only change that counts,
-// and makes a copy an original.
+// admitted returns the value of the annotation that v1alpha1.Restored reads. A new object that already has the
+// annotation is a restored copy. Removing the annotation lets a copy run; other edits of it are ignored.
 func admitted(object, old metav1.ObjectMeta, now time.Time) string {
 	given, isNew := metav1.HasAnnotation(object, v1alpha1.AdmittedAnnotation), old.UID == ""
 	switch {

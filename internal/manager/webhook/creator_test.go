@@ -16,7 +16,7 @@ var _ = Describe("The stamp of admission", func() {
 		return metav1.ObjectMeta{UID: "uid", CreationTimestamp: metav1.NewTime(now), Annotations: map[string]string{v1alpha1.AdmittedAnnotation: admitted(given, old, now)}}
 	}
 
-	It("holds a copy until it is removed, however often the export is applied, and then holds a copy of that", func() {
+	It("marks a restored copy until the annotation is removed, however often the export is applied, and marks a copy of that copy", func() {
 		var none metav1.ObjectMeta
 		export := store(none, none)
 		restored := store(export, none)

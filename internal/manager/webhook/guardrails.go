@@ -17,14 +17,15 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/money"
 )
 
-// guardrails reads past the cache, so that a ClusterToolPolicy holds from the moment it is stored.
+// guardrails checks runs against ClusterToolPolicies. It bypasses the cache, so that a policy applies as soon as it is
+// stored.
 type guardrails struct {
 	apiReader client.Reader
 	prices    money.Prices
 }
 
-// check holds a new run, or a run's new limits, to the ClusterToolPolicies of its namespace, and checks that
-// its cost can be counted.
+// check validates a new run, or a run's changed limits, against the ClusterToolPolicies of its namespace. It also
+// checks that the run's cost can be counted.
 func (g guardrails) check(ctx context.Context, req admission.Request) (found findings, err error) {
 	var run v1alpha1.AgentRun
 	if err := json.Unmarshal(req.Object.Raw, &run); err != nil {
@@ -45,9 +46,9 @@ func (g guardrails) check(ctx context.Context, req admission.Request) (found fin
 	return found, err
 }
 
-// gateFor returns the gate of a namespace's guardrails, or why there is none. Where they judge MCP servers,
-// it has the run's ToolPolicy too, unless that is missing or invalid: the run then waits for it, and its
-// agent judges the servers.
+// gateFor returns the gate of a namespace's ClusterToolPolicies, or a nil gate and a refusal if one is invalid. If they
+// restrict MCP servers, the gate includes the run's ToolPolicy. If that policy is missing or invalid, the run waits for
+// it, and the agent checks the servers later.
 func (g guardrails) gateFor(ctx context.Context, namespace string, spec *v1alpha1.AgentRunSpec) (*policy.Gate, findings, error) {
 	policies, err := policystore.Guardrails(ctx, g.apiReader, namespace)
 	if err != nil {

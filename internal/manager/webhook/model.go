@@ -55,7 +55,7 @@ func checkProvider(model v1alpha1.Model, at *field.Path) (errs field.ErrorList) 
 	return errs
 }
 
-// checkHeader never repeats a value, which may be a credential.
+// checkHeader never quotes a value, which may be a credential.
 func checkHeader(header v1alpha1.ModelHeader, model v1alpha1.Model, at *field.Path) (errs field.ErrorList) {
 	problem := func(child, message string) { errs = append(errs, strict.Problem(at.Child(child), "%s", message)) }
 	switch {

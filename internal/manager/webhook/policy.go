@@ -36,8 +36,8 @@ func checkPolicy(_ context.Context, req admission.Request) (findings, error) {
 	return findings{errs: checkWidening(req), warnings: p.Warnings}, nil
 }
 
-// checkWidening refuses an update that drops a narrowing key without saying so. An annotation that
-// stays in a manifest excuses only the update that brought it.
+// checkWidening refuses an update that drops a restricting key, unless the same update changes the widen annotation. An
+// annotation that stays in a manifest therefore allows only one update.
 func checkWidening(req admission.Request) (errs field.ErrorList) {
 	if why := annotationOf(req.Object.Raw, v1alpha1.WidenAnnotation); why != "" && why != annotationOf(req.OldObject.Raw, v1alpha1.WidenAnnotation) {
 		return nil
@@ -55,7 +55,7 @@ func annotationOf(raw []byte, name string) string {
 	return object.Annotations[name]
 }
 
-// splitPolicy returns what a policy says, and the manifest that kubectl last applied to it.
+// splitPolicy returns a policy without its metadata and status, and the manifest that kubectl last applied.
 func splitPolicy(raw []byte) (content map[string]any, lastApplied string) {
 	if json.Unmarshal(raw, &content) != nil {
 		return nil, ""

@@ -22,15 +22,16 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
-// manyItems is where the items, which the API server stores again with each status, begin to weigh.
+// manyItems is the number of inline items above which users get a warning, because every status write stores the items
+// again.
 const manyItems = 1000
 
 // byModelName matches the fields of a model whose defaults follow from its name.
 var byModelName = regexp.MustCompile(`^(.*)\.(baseURL|price(\.\w+)?)$`)
 
-// Templates checks the runs that batches and schedules would create, as each of them will be checked.
+// Templates checks the runs that batches and schedules would create, with the checks for a single run.
 type Templates struct {
-	// APIReader reads past the cache.
+	// APIReader reads from the API server, bypassing the cache.
 	APIReader client.Reader
 	Prices    money.Prices
 	// ValidateTimes checks a schedule's cron expression and time zone with the parser of its controller.
@@ -81,7 +82,7 @@ func (t Templates) checkSchedule(ctx context.Context, req admission.Request) (fo
 	return found, err
 }
 
-// CheckItems returns what is wrong with the runs of a batch, given the items of its file.
+// CheckItems validates the runs that a batch would create from the items of a file.
 func (t Templates) CheckItems(ctx context.Context, b *v1alpha1.AgentBatch, file batch.File) (refusal, err error) {
 	spec := b.Spec
 	spec.Items, spec.ItemsFrom = file.Items, nil
@@ -108,7 +109,7 @@ func (t Templates) batch(ctx context.Context, namespace string, spec *v1alpha1.A
 	if gate == nil {
 		return found, err
 	}
-	// What no item changes is judged once, and also where the items are not known yet.
+	// Check the fields that no item changes once. That also works for itemsFrom, whose items are not known yet.
 	found = t.checkTemplate(gate, &spec.Template, at.Child("template"), spec.Limits.Cost)
 	found.errs = slices.DeleteFunc(found.errs, func(fieldErr *field.Error) bool {
 		model := byModelName.FindStringSubmatch(fieldErr.Field)
@@ -151,7 +152,7 @@ func (t Templates) checkTemplate(gate *policy.Gate, run *v1alpha1.RunTemplate, a
 func checkMetadata(metadata v1alpha1.TemplateMetadata, at *field.Path) field.ErrorList {
 	c := strict.Checker{Errors: apivalidation.ValidateAnnotations(metadata.Annotations, at.Child("annotations"))}
 	for key, value := range metadata.Labels {
-		// Each is a field of its own, since one may depend on an item.
+		// Give each label its own path, because errors about a label that depends on an item are filtered by path.
 		c.Errors = append(c.Errors, metavalidation.ValidateLabels(map[string]string{key: value}, at.Child("labels", key))...)
 	}
 	refuseReserved(&c, metadata.Labels, nil, at.Child("labels"))

@@ -13,8 +13,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
-// itemDependentParts returns a template without the large parts about which no item can change the verdict, so that
-// they are not read again for each of thousands.
+// itemDependentParts returns a template without the large fields whose validity no item can change, so that they are
+// not checked again for each of thousands of items.
 func itemDependentParts(run v1alpha1.RunTemplate, template *batch.Template, at *field.Path) v1alpha1.RunTemplate {
 	fixed := func(name string, more ...string) bool {
 		return !template.Depends(at.Child("spec").Child(name, more...).String())
@@ -39,7 +39,7 @@ func itemDependentParts(run v1alpha1.RunTemplate, template *batch.Template, at *
 	return v1alpha1.RunTemplate{Metadata: run.Metadata, Spec: *spec}
 }
 
-// checkItems returns the faults of the first item whose run would be refused. at is the batch's spec.
+// checkItems returns the errors of the first item whose run would be refused. at is the path of the batch's spec.
 func (t Templates) checkItems(ctx context.Context, gate *policy.Gate, source v1alpha1.RunTemplate, spec *v1alpha1.AgentBatchSpec, at *field.Path) (field.ErrorList, error) {
 	template, errs := batch.Compile(source, at.Child("template"))
 	for i := 0; i < len(spec.Items) && len(errs) == 0 && ctx.Err() == nil; i++ {

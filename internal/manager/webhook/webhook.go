@@ -1,6 +1,6 @@
-// Package webhook is the admission of the Gatehouse kinds. What must hold even without it is in the
-// CRDs and in the chart's admission policy; this package adds the checks that need Go, and errors
-// that name the fix.
+// Package webhook holds the admission webhooks of the Gatehouse kinds. Rules that must hold even without webhooks are
+// in the CRDs and in the chart's admission policies. This package adds the checks that need Go, and errors that name
+// the fix.
 package webhook
 
 import (
@@ -17,10 +17,10 @@ import (
 // maxErrors keeps the refusal of a very wrong object readable.
 const maxErrors = 20
 
-// Register adds the webhooks to a server. live reads past the cache, and manager is its own user name.
+// Register adds the webhooks to a server. manager is the manager's own user name.
 //
-// The chart calls the checks of runs and policies twice. In the validating phase they see what will
-// be stored. In the mutating phase they come before the CRD's schema, whose errors name no fix.
+// The chart calls the checks of runs and policies twice. In the validating phase they see the object that will be
+// stored. In the mutating phase they run before the CRD's schema, whose errors name no fix.
 func Register(server webhook.Server, templates Templates, manager string) {
 	apiReader, prices := templates.APIReader, templates.Prices
 	handlers := map[string]admission.HandlerFunc{
@@ -38,7 +38,7 @@ func Register(server webhook.Server, templates Templates, manager string) {
 	}
 }
 
-// chain saves the API server a call. The first handler must only refuse or allow.
+// chain runs two handlers in one webhook call. The first handler must not patch.
 func chain(first, second admission.HandlerFunc) admission.HandlerFunc {
 	return func(ctx context.Context, req admission.Request) admission.Response {
 		if response := first(ctx, req); !response.Allowed {
@@ -48,7 +48,7 @@ func chain(first, second admission.HandlerFunc) admission.HandlerFunc {
 	}
 }
 
-// findings are what a check has to say.
+// findings are the errors and the warnings of a check.
 type findings struct {
 	errs     field.ErrorList
 	warnings []string

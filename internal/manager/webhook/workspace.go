@@ -35,7 +35,7 @@ func checkWorkspace(w *v1alpha1.Workspace, at *field.Path) field.ErrorList {
 		checkGit(&c, w.Git, at.Child("git"))
 	}
 	mounts := checkVolumes(&c, w.Volumes, at.Child("volumes"))
-	// What is put into a volume would overwrite its owner's files.
+	// A file that is written into a volume would overwrite the user's data.
 	refuseMounted := func(at *field.Path, name string, isFile bool) {
 		for _, mount := range mounts {
 			if name := path.Clean(name); workspace.Within(name, mount) || isFile && workspace.Within(mount, name) {
@@ -56,7 +56,7 @@ func checkWorkspace(w *v1alpha1.Workspace, at *field.Path) field.ErrorList {
 	return c.Errors
 }
 
-// checkPath returns the path clean, or "" if it is not valid.
+// checkPath returns the cleaned path, or "" if it is not valid.
 func checkPath(c *strict.Checker, name string, at *field.Path) string {
 	clean, err := workspace.Clean(name)
 	if err != nil {
@@ -66,7 +66,7 @@ func checkPath(c *strict.Checker, name string, at *field.Path) string {
 	return clean
 }
 
-// checkVolumes returns the paths of the valid ones.
+// checkVolumes returns the mount paths of the valid volumes.
 func checkVolumes(c *strict.Checker, volumes []v1alpha1.VolumeSource, at *field.Path) (mounts []string) {
 	for i, volume := range volumes {
 		at := at.Index(i)
@@ -89,7 +89,7 @@ func checkVolumes(c *strict.Checker, volumes []v1alpha1.VolumeSource, at *field.
 	return mounts
 }
 
-// checkGit does not repeat the URL, which may hold a secret.
+// checkGit never quotes the URL, which may hold a secret.
 func checkGit(c *strict.Checker, git *v1alpha1.GitSource, at *field.Path) {
 	name, _, isHTTP := policy.Destination(git.URL)
 	switch address, _ := url.Parse(git.URL); {
@@ -110,7 +110,7 @@ func checkGit(c *strict.Checker, git *v1alpha1.GitSource, at *field.Path) {
 	}
 }
 
-// filesOf returns the field of each file of either kind, by its path, and checks their modes.
+// filesOf maps the path of each text or binary file to its field, and checks fileModes.
 func filesOf(c *strict.Checker, w *v1alpha1.Workspace, at *field.Path) map[string]*field.Path {
 	key := func(child, name string) *field.Path { return at.Child(child).Key(text.Line(name, 200)) }
 	files := map[string]*field.Path{}

@@ -1,4 +1,5 @@
-// Package nodes reads and writes what is known of each node: which sandboxes were proved to work there.
+// Package nodes defines and reads the record on each Node that says which sandboxes work there. The record holds
+// proofs: the results of pods that tested a sandbox on the node.
 package nodes
 
 import (
@@ -31,7 +32,7 @@ func Ready(node *corev1.Node) bool {
 	})
 }
 
-// Trim is a cache's transform. It keeps the little of a node that Gatehouse reads.
+// Trim is a cache transform that keeps only the fields of a Node that Gatehouse reads.
 func Trim(object any) (any, error) {
 	node, ok := object.(*corev1.Node)
 	if !ok {

@@ -7,23 +7,23 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Annotation holds a node's Record, as JSON. Removing it has the node proved again.
+// Annotation holds a node's Record, as JSON. Remove it to repeat the node's proofs.
 const Annotation = "gatehouse.dev/sandboxes"
 
 // Record is what was proved on a node.
 type Record struct {
 	With Basis `json:"with"`
-	// Since is when proving with this basis began.
+	// Since is when the proofs for this basis began.
 	Since time.Time `json:"since"`
 
-	// Seccomp is bubblewrap under the seccomp profile. AppArmor is bubblewrap under both profiles,
-	// which is tried only where the first has failed.
+	// Seccomp is the proof of bubblewrap under the seccomp profile. AppArmor is the proof under both profiles, which
+	// runs only if Seccomp has failed.
 	Seccomp  Proof `json:"bubblewrap"`
 	AppArmor Proof `json:"bubblewrapWithAppArmor,omitzero"`
 	Landlock Proof `json:"landlock"`
 }
 
-// Basis is what a proof depends on. When any of it changes, the node is proved again.
+// Basis holds the inputs of the proofs. When any of them changes, the proofs are repeated.
 type Basis struct {
 	BootID          string `json:"bootID"`
 	Image           string `json:"image"`
@@ -34,12 +34,12 @@ type Basis struct {
 	InstallsAppArmor bool `json:"installsAppArmor,omitempty"`
 }
 
-// Outcome is how a proof stands.
+// Outcome is the state of a proof.
 type Outcome string
 
 // The outcomes.
 const (
-	// Pending says nothing about the node: the proof has not ended, or could not be made.
+	// Pending means that the proof has not ended, or could not be run.
 	Pending Outcome = "Pending"
 	Passed  Outcome = "Passed"
 	Failed  Outcome = "Failed"
@@ -51,7 +51,7 @@ type Proof struct {
 	Cause   Cause   `json:"cause,omitempty"`
 	// Message has the cause in words, and the remedy.
 	Message string `json:"message,omitempty"`
-	// Tries counts those that have ended, the last of them at Time.
+	// Tries counts the finished tries. Time is when the last try ended.
 	Tries int       `json:"tries,omitempty"`
 	Time  time.Time `json:"time,omitzero"`
 }
@@ -61,15 +61,15 @@ type Cause string
 
 // The causes.
 const (
-	// NotConfined is the toolbox's own verdict.
+	// NotConfined means that the toolbox ran, and found that the sandbox does not confine.
 	NotConfined    Cause = "NotConfined"
 	ProfileMissing Cause = "ProfileMissing"
 	NoAppArmor     Cause = "NoAppArmor"
-	// NotTried is for what kept the proof's pod from doing its work.
+	// NotTried means that the proof's pod could not run.
 	NotTried Cause = "NotTried"
 )
 
-// Read returns a node's record, which is empty if it has none that can be read.
+// Read returns a node's record, or an empty one if the annotation is missing or damaged.
 func Read(node *corev1.Node) Record {
 	var record Record
 	if json.Unmarshal([]byte(node.Annotations[Annotation]), &record) != nil {
@@ -78,7 +78,7 @@ func Read(node *corev1.Node) Record {
 	return record
 }
 
-// Bubblewrap sums up the two proofs of bubblewrap.
+// Bubblewrap combines the two proofs of bubblewrap into one result.
 func (r Record) Bubblewrap() Proof {
 	first, second := r.Seccomp, r.AppArmor
 	switch {

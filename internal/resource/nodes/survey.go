@@ -13,11 +13,12 @@ import (
 type Bubblewrap struct {
 	// Needs is the value of v1alpha1.BubblewrapLabel that most nodes have, or v1alpha1.NeedsSeccomp.
 	Needs string
-	// Unavailable is a cause and a remedy, if it has failed on a node, and no ready one may yet pass.
+	// Unavailable gives the cause and the remedy if bubblewrap has failed on a node, has passed on none, and no ready
+	// node is still untested.
 	Unavailable string
 }
 
-// Survey sums up the nodes' proofs.
+// Survey summarizes the proofs of bubblewrap over all Linux nodes.
 func Survey(ctx context.Context, reader client.Reader) (Bubblewrap, error) {
 	all, err := List(ctx, reader)
 	if err != nil {

@@ -8,8 +8,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// CreateOrAdopt creates an object, or gives it the UID of the one of that name which its owner already controls.
-// Any error may hide that one, as admission and quotas speak first. live reads past the cache.
+// CreateOrAdopt creates an object. If the owner already controls an object of that name, because an earlier reconcile
+// created it and then failed to write the status, CreateOrAdopt sets that object's UID instead. It checks after any
+// error, because admission and quotas refuse a create before the name is found to be taken.
 func CreateOrAdopt(ctx context.Context, c client.Client, apiReader client.Reader, owner, object client.Object) error {
 	createErr := c.Create(ctx, object)
 	if createErr == nil {
