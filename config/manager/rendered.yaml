@@ -78,7 +78,7 @@ spec:
       expression: object.metadata.?annotations[?'gatehouse.dev/creator'].orValue('')
     - name: authoring
       expression: oldObject == null || ['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])
-    # The manager hands the creator of a batch or a schedule down.
+    # The manager copies the creator of a batch or a schedule to what it creates for them.
     - name: handingDown
       expression: oldObject == null && request.userInfo.username == 'system:serviceaccount:gatehouse-system:gatehouse'
   validations:
@@ -442,7 +442,7 @@ spec:
       imagePullSecrets: []
       nodeSelector: {"kubernetes.io/os":"linux"}
       tolerations: [{"operator":"Exists"}]
-      # Root owns the directory. That is all that root is for: the container has no capabilities.
+      # The installer runs as root only because root owns the directory. It has no capabilities.
       securityContext: {runAsUser: 0, runAsGroup: 0}
       containers:
         - name: installer
@@ -480,7 +480,7 @@ metadata:
     app.kubernetes.io/managed-by: kustomize
 ---
 # Source: gatehouse/templates/rbac.yaml
-# The manager's rights where it serves.
+# The manager's rights in the namespaces that it serves.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -607,7 +607,7 @@ rules:
     - watch
 ---
 # Source: gatehouse/templates/rbac.yaml
-# Its rights on what is in no namespace, as far as the role above does not give them.
+# The manager's rights on cluster-scoped objects that the role above does not give.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -794,7 +794,7 @@ metadata:
     app.kubernetes.io/instance: "gatehouse"
     app.kubernetes.io/version: "0.1.0"
     app.kubernetes.io/managed-by: kustomize
-# The checks of runs, policies and amounts of money are made in this phase too, so as to speak before the CRD's schema.
+# The checks of runs, policies and amounts of money also run in this phase, so that their errors come before those of the CRD's schema.
 webhooks:
   - name: check-agentrun.gatehouse.dev
     admissionReviewVersions: [v1]
@@ -811,7 +811,7 @@ webhooks:
         resources: [agentruns]
         operations: [CREATE, UPDATE]
         scope: "*"
-    # What is being deleted must be able to lose its finalizers while the manager is away.
+    # Finalizers must be removable from a deleted object while the manager is down.
     matchConditions:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
@@ -832,7 +832,7 @@ webhooks:
         resources: [agentbatches, agentschedules]
         operations: [CREATE, UPDATE]
         scope: "*"
-    # What is being deleted must be able to lose its finalizers while the manager is away.
+    # Finalizers must be removable from a deleted object while the manager is down.
     matchConditions:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
@@ -853,7 +853,7 @@ webhooks:
         resources: [toolpolicies, clustertoolpolicies]
         operations: [CREATE, UPDATE]
         scope: "*"
-    # What is being deleted must be able to lose its finalizers while the manager is away.
+    # Finalizers must be removable from a deleted object while the manager is down.
     matchConditions:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
@@ -872,7 +872,7 @@ webhooks:
         resources: [approvals]
         operations: [UPDATE]
         scope: "*"
-    # What is being deleted must be able to lose its finalizers while the manager is away.
+    # Finalizers must be removable from a deleted object while the manager is down.
     matchConditions:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
@@ -903,7 +903,7 @@ webhooks:
         resources: [agentruns]
         operations: [CREATE, UPDATE]
         scope: "*"
-    # What is being deleted must be able to lose its finalizers while the manager is away.
+    # Finalizers must be removable from a deleted object while the manager is down.
     matchConditions:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
@@ -924,7 +924,7 @@ webhooks:
         resources: [agentbatches]
         operations: [CREATE, UPDATE]
         scope: "*"
-    # What is being deleted must be able to lose its finalizers while the manager is away.
+    # Finalizers must be removable from a deleted object while the manager is down.
     matchConditions:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
@@ -945,7 +945,7 @@ webhooks:
         resources: [agentschedules]
         operations: [CREATE, UPDATE]
         scope: "*"
-    # What is being deleted must be able to lose its finalizers while the manager is away.
+    # Finalizers must be removable from a deleted object while the manager is down.
     matchConditions:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
@@ -966,7 +966,7 @@ webhooks:
         resources: [toolpolicies, clustertoolpolicies]
         operations: [CREATE, UPDATE]
         scope: "*"
-    # What is being deleted must be able to lose its finalizers while the manager is away.
+    # Finalizers must be removable from a deleted object while the manager is down.
     matchConditions:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
@@ -985,7 +985,7 @@ webhooks:
         resources: [approvals]
         operations: [UPDATE]
         scope: "*"
-    # What is being deleted must be able to lose its finalizers while the manager is away.
+    # Finalizers must be removable from a deleted object while the manager is down.
     matchConditions:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec

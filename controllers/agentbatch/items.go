@@ -30,7 +30,8 @@ func (rc *reconciliation) start(ctx context.Context) (blocked runstatus.State, e
 		return stuck(v1alpha1.ReasonItemsInvalid, "The batch cannot start: %v", errs.ToAggregate()), nil
 	}
 	if rc.batch.Spec.ItemsFrom != nil {
-		if blocked, err = rc.copyItems(ctx, template); blocked.Stuck || err != nil {
+		blocked, err = rc.copyItems(ctx, template)
+		if blocked.Stuck || err != nil {
 			return blocked, err
 		}
 	}

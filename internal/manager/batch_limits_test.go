@@ -33,7 +33,8 @@ var _ = Describe("An AgentBatch", func() {
 		var active []int32
 		for change := range changes.ResultChan() {
 			status := change.Object.(*v1alpha1.AgentBatch).Status
-			if active = append(active, status.Active); status.Phase.Final() {
+			active = append(active, status.Active)
+			if status.Phase.Final() {
 				Expect(status).To(HaveField("Phase", v1alpha1.RunSucceeded))
 				break
 			}

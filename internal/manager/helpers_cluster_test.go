@@ -35,7 +35,9 @@ func clientFor(config *rest.Config) client.Client {
 func as(user string) client.Client {
 	config := rest.CopyConfig(adminConfig)
 	config.Impersonate = rest.ImpersonationConfig{UserName: user, Groups: []string{"system:masters"}}
-	return clientFor(config)
+	c, err := client.New(config, client.Options{Mapper: admin.RESTMapper()}) // sharing the mapper saves discovery
+	Expect(err).NotTo(HaveOccurred())
+	return c
 }
 
 // newNamespace returns a namespace that enforces Pod Security "restricted".

@@ -80,7 +80,7 @@ var _ = Describe("Notifications", func() {
 	It("are retried as the receiver asks while pending, and not repeated after a restart", func() {
 		rc := listen(func(w http.ResponseWriter, _ *http.Request, attempt int) {
 			if attempt == 1 {
-				w.Header().Set("Retry-After", "3")
+				w.Header().Set("Retry-After", "2")
 				w.WriteHeader(http.StatusTooManyRequests)
 			}
 		})
@@ -96,7 +96,7 @@ var _ = Describe("Notifications", func() {
 		Eventually(current(waiting)).Should(notified)
 		expectDebugLine("notifier", waiting.Name)
 		attempts := rc.attemptsAt(waiting.Name)
-		Expect(attempts[1]).To(BeTemporally(">=", attempts[0].Add(3*time.Second)))
+		Expect(attempts[1]).To(BeTemporally(">=", attempts[0].Add(2*time.Second)))
 
 		restart(primary.options.Notifications)
 		Eventually(current(startRun("later").ask().approval)).Should(notified)

@@ -78,7 +78,16 @@ var _ = BeforeEach(func() {
 	ctx, cancel = context.WithTimeout(context.Background(), time.Minute)
 	DeferCleanup(cancel)
 	namespace = newNamespace()
+	DeferCleanup(deleteWork, admin, namespace)
 })
+
+// deleteWork deletes the schedules, batches and runs that a spec leaves. Otherwise every later restart of the
+// manager, and every change of a node, a guardrail or the certificates, would reconcile them all again.
+func deleteWork(c client.Client, namespace string) {
+	for _, kind := range []client.Object{&v1alpha1.AgentSchedule{}, &v1alpha1.AgentBatch{}, &v1alpha1.AgentRun{}} {
+		Expect(c.DeleteAllOf(context.Background(), kind, client.InNamespace(namespace))).To(Succeed())
+	}
+}
 
 func startAPIServer() {
 	env := &envtest.Environment{

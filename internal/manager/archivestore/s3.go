@@ -68,7 +68,8 @@ func (s *S3) WriteLink(ctx context.Context, writer client.Writer, apiReader clie
 	wanted, existing := &corev1.ConfigMap{ObjectMeta: owned.Meta(run, s3spec.LinkSuffix), Data: map[string]string{
 		s3spec.LinkURLKey: link, s3spec.LinkEndpointKey: s.Spec.Endpoint, s3spec.LinkRegionKey: s.Spec.Region, v1alpha1.AuthorityKey: s.certificates(),
 	}}, &corev1.ConfigMap{}
-	switch err = apiReader.Get(ctx, client.ObjectKeyFromObject(wanted), existing); {
+	err = apiReader.Get(ctx, client.ObjectKeyFromObject(wanted), existing)
+	switch {
 	case apierrors.IsNotFound(err):
 		err = writer.Create(ctx, wanted)
 	case err != nil:

@@ -143,7 +143,8 @@ var _ = Describe("A webhook", func() {
 	)
 
 	DescribeTable("names what is wrong with the Secret, and sends nothing", func(name, value, want string) {
-		if set(name, value); value == "" {
+		set(name, value)
+		if value == "" {
 			Expect(os.Remove(filepath.Join(hook.Dir, name))).To(Succeed())
 		}
 		Expect(send()).To(failDiscreetly(want))
