@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	patience = 15 * time.Minute
+	outageTimeout = 15 * time.Minute
 	// drain leaves most of the pod's 30 seconds for storing.
 	drain = 10 * time.Second
 )
@@ -82,7 +82,7 @@ func run() error {
 		Authorities:    string(authorities),
 		Journal:        record,
 		Tracer:         tracer,
-		Patience:       patience,
+		OutageTimeout:  outageTimeout,
 		Drain:          drain,
 	})
 }

@@ -15,6 +15,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/agent"
+	"gatehouse.dev/gatehouse/internal/agent/session"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
@@ -136,7 +137,7 @@ func (r *pacedRun) run(dir string) error {
 
 // stubGateway gives a run its spec once. A turn never waits for the gateway, and these runs ask for no approval.
 type stubGateway struct {
-	agent.Gateway
+	session.Gateway
 	spec *v1alpha1.AgentRunSpec
 }
 

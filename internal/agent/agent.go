@@ -1,260 +1,191 @@
-// Package agent is the program that holds a run's credentials. It talks to the model, puts every
-// tool call through the gate, keeps the journal, and reports to the gateway. It runs no tool itself,
-// and never touches the workspace.
+// Package agent is the program that holds a run's credentials. It runs no tool itself, and does not mount the workspace.
+//
+// This package wires the parts together, and takes a pod from its first contact with the gateway to its last:
+//
+//   - session holds what all parts share: the lease on the policy, the journal and the status reports.
+//   - workdir fills the workspace.
+//   - A driver decides which calls to make. The package loop is the built-in one.
+//   - dispatch, a package that the plugin shares, judges and runs each call.
+//   - outputs stores what the run leaves, and reports its end.
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/agent/loop"
+	"gatehouse.dev/gatehouse/internal/agent/outputs"
+	"gatehouse.dev/gatehouse/internal/agent/session"
 	"gatehouse.dev/gatehouse/internal/agent/tracing"
+	"gatehouse.dev/gatehouse/internal/agent/workdir"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
-	"gatehouse.dev/gatehouse/internal/egress"
-	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
-
-// Gateway is the agent's link to the cluster. gatewayrpc.Client documents the methods.
-type Gateway interface {
-	Start(context.Context, gatewayrpc.Start) error
-	Sync(context.Context, gatewayrpc.Sync) (gatewayrpc.Assignment, time.Time, error)
-	Progress(context.Context, gatewayrpc.Progress) error
-	Ask(context.Context, gatewayrpc.Ask) (gatewayrpc.Answer, error)
-	Await(context.Context, gatewayrpc.ApprovalRef) (gatewayrpc.Answer, error)
-	Claim(context.Context, gatewayrpc.ApprovalRef) (gatewayrpc.Answer, error)
-	Snapshot(context.Context, gatewayrpc.Snapshot) error
-	Replace(context.Context, v1alpha1.Checksum) error
-	Finish(context.Context, gatewayrpc.Finish) error
-}
 
 // Config is what an agent works with.
 type Config struct {
-	Gateway Gateway
+	Gateway session.Gateway
 	// DefaultStore is used if the gateway says so.
-	DefaultStore Object
+	DefaultStore outputs.Object
 	Toolbox      *toolboxrpc.Client
 	// Git is the toolbox that runs git, for a run that has a repository.
 	Git *toolboxrpc.Client
-	// ConfigMaps has a directory for each of the workspace's, named by its index.
+	// ConfigMaps has a directory for each of spec.workspace.configMaps, named by its index.
 	ConfigMaps fs.FS
 	// IdentityTokens has the tokens for the models that have an identity.
 	IdentityTokens fs.FS
 	// Sandbox is the backend that the toolbox was started with.
 	Sandbox v1alpha1.Sandbox
 	Network invoke.Network
-	// Authorities are the cluster's own, as PEM, for processes to trust.
+	// Authorities are the cluster's own certificate authorities, as PEM, for processes to trust.
 	Authorities string
 	Journal     *journal.Journal
-	// Tracer may be nil. It is for the caller to close.
+	// Tracer may be nil. The caller closes it.
 	Tracer *tracing.Tracer
-	// Patience is how long the agent waits for something to be mended before it fails the run.
-	Patience time.Duration
+
+	// OutageTimeout is how long the agent waits for a server or a credential to be mended before it fails the run.
+	OutageTimeout time.Duration
 	// Drain is how long a call or a model's turn has to end once the pod is told to stop.
 	Drain time.Duration
-	// StopGrace is how long the agent goes on storing its work after it was told to stop. It defaults to 25 seconds.
-	StopGrace time.Duration
-	// SnapshotAfter is how long a run waits for a person before its work so far is stored. It defaults to 30 seconds.
-	SnapshotAfter time.Duration
+	// StopGrace and SnapshotAfter are those of outputs.Config.
+	StopGrace, SnapshotAfter time.Duration
+}
+
+// driver decides which calls a run makes, and hands them to dispatch.
+type driver interface {
+	// Apply takes in each entry of the journal, starting with those of earlier pods.
+	Apply(journal.Entry)
+	// Run does the work, in a workspace that is filled.
+	Run(context.Context) outputs.Outcome
 }
 
 type agent struct {
-	Config
-	// spec is the run's spec as it first arrived. The lease has the fields that can change.
-	spec *v1alpha1.AgentRunSpec
-	// usesDefaultStore is from the first assignment too.
-	usesDefaultStore bool
-	// self is the run's name, namespace and UID.
-	self metav1.ObjectMeta
-	// commit is the one that a git workspace was checked out at.
-	commit atomic.Value
-	hiding gitHiding
-
-	// deps are the spec's, as custom tools have left them.
-	deps map[string]any
-
-	image policy.Image
-	// unwritable are the paths of the volumes that tools should be able to write to, and are not.
-	unwritable []string
-
-	past         past
-	departure    *departure
-	deadlines    deadlines
-	snapshots    snapshots
-	lease        *lease
-	clock        activeClock
-	conversation history
-	progress     progress
-	servers      servers
-
-	// asking keeps the run to one Approval at a time, and is held to change asked and standing.
-	asking   sync.Mutex
-	asked    atomic.Int64
-	standing atomic.Pointer[standingApprovals]
+	config     Config
+	session    *session.Session
+	workdir    *workdir.Workdir
+	store      *outputs.Store
+	dispatcher *dispatcher
+	driver     driver
 }
 
 // Run does the run's work and reports its end. When ctx ends, it stores what it has and returns.
 func Run(ctx context.Context, config Config) error {
-	a := &agent{Config: config, lease: newLease(), departure: newDeparture()}
-	a.StopGrace, a.SnapshotAfter = cmp.Or(a.StopGrace, defaultStopGrace), cmp.Or(a.SnapshotAfter, defaultSnapshotAfter)
-	a.standing.Store(&standingApprovals{})
-
-	sandbox, sandboxErr := a.Sandbox, a.Toolbox.Probe(ctx)
+	start := gatewayrpc.Start{Sandbox: config.Sandbox, Features: []string{gatewayrpc.FeatureBinaryFiles}}
+	sandboxErr := config.Toolbox.Probe(ctx)
 	if sandboxErr != nil {
-		sandbox = ""
+		start.Sandbox = ""
 	}
-	if err := a.Gateway.Start(ctx, gatewayrpc.Start{Sandbox: sandbox, Features: []string{gatewayrpc.FeatureBinaryFiles}}); err != nil {
+	if err := config.Gateway.Start(ctx, start); err != nil {
 		return fmt.Errorf("making contact with the gateway: %w", err)
 	}
-	assignment, err := a.sync(ctx)
+	gateway := &finishRecorder{Gateway: config.Gateway}
+	s, assignment, err := session.Open(ctx, session.Config{Gateway: gateway, Journal: config.Journal, Sandbox: config.Sandbox, OutageTimeout: config.OutageTimeout})
 	if err != nil {
-		return fmt.Errorf("fetching the run: %w", err)
-	}
-	a.spec, a.self = assignment.Spec, metav1.ObjectMeta{Name: assignment.Run, Namespace: assignment.Namespace, UID: assignment.UID}
-	a.usesDefaultStore = assignment.DefaultStore
-	if a.spec.Deps != nil {
-		if a.deps, err = tool.ParseArgs(a.spec.Deps.Raw); err != nil {
-			return fmt.Errorf("reading spec.deps: %w", err)
-		}
+		return err
 	}
 
-	defer a.trace()()
-
-	// What follows outlives ctx by a little, so that the work is not lost with the pod.
-	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
+	a := &agent{config: config, session: s}
+	grace, stop, err := a.assemble(ctx, assignment)
 	var reporter sync.WaitGroup
 	defer reporter.Wait()
-	defer end()
-	a.deadlines = newDeadlines(lasting, a.StopGrace)
-	defer context.AfterFunc(ctx, func() {
-		a.deadlines.set(a.StopGrace)
-		time.AfterFunc(a.StopGrace, end)
-	})()
+	defer stop()
+	if err != nil {
+		return err
+	}
+	defer a.trace(gateway)()
 
-	err = a.begin(ctx, assignment)
-	reporter.Go(func() { a.reportProgress(lasting) })
+	resumed, err := a.openJournal(ctx, assignment)
+	reporter.Go(func() { s.Progress.Report(grace) })
 	if err == nil {
-		err = a.explainSandbox(sandboxErr)
+		err = sandboxEnding(sandboxErr, resumed)
 	}
 	if err == nil {
-		err = a.setUpToolbox(ctx, assignment.Injected)
+		err = a.workdir.SetUp(ctx, assignment.Injected)
 	}
-	var answer answer
+	outcome := outputs.Outcome{Err: err}
 	if err == nil {
-		answer, err = a.supervisedWork(ctx)
+		outcome = a.supervise(ctx)
 	} else if errors.Is(err, context.Canceled) {
-		err = errPodStopping
+		outcome.Err = session.ErrPodStopping
 	}
-	if gatewayrpc.HasStatus(err, gatewayrpc.StatusDismissed) {
-		return err
+	if gatewayrpc.HasStatus(outcome.Err, gatewayrpc.StatusDismissed) {
+		return outcome.Err // The run is no longer this pod's.
 	}
-	return a.finish(lasting, ctx, answer, err)
+	return a.store.Finish(grace, ctx, outcome)
 }
 
-// explainSandbox says how a failed proof of the sandbox ends the run. One that has worked in an earlier
-// pod only leaves, as the next may be on a better node.
-func (a *agent) explainSandbox(err error) error {
+// assemble makes the agent's parts. The context and the function are those of outputs.New.
+func (a *agent) assemble(ctx context.Context, assignment gatewayrpc.Assignment) (grace context.Context, stop func(), err error) {
+	config := a.config
+	a.workdir = &workdir.Workdir{
+		Session: a.session, Toolbox: config.Toolbox, Git: config.Git, ConfigMaps: config.ConfigMaps, Network: config.Network, Authorities: config.Authorities,
+	}
+	storing := outputs.Config{Session: a.session, Workdir: a.workdir, StopGrace: config.StopGrace, SnapshotAfter: config.SnapshotAfter, Snapshot: assignment.Snapshot}
+	if assignment.DefaultStore {
+		storing.DefaultStore = config.DefaultStore
+	}
+	a.store, grace, stop = outputs.New(ctx, storing)
+	if a.dispatcher, err = newDispatcher(a.session, a.workdir, a.store); err != nil {
+		return grace, stop, err
+	}
+	a.driver = loop.New(loop.Config{
+		Session: a.session, Dispatcher: a.dispatcher, Workdir: a.workdir, Outputs: a.store, IdentityTokens: config.IdentityTokens, Tracer: config.Tracer,
+	})
+	a.session.Observe(a.workdir.Apply)
+	a.session.Observe(a.driver.Apply)
+	return grace, stop, nil
+}
+
+// sandboxEnding returns how a failed probe of the sandbox ends the run. A run that has worked in an earlier pod
+// only leaves this one, as its next pod may be on a better node.
+func sandboxEnding(probeErr error, resumed bool) error {
 	switch {
-	case err == nil, errors.Is(err, toolboxrpc.ErrLost):
-		return err
-	case a.past.started:
-		return newEnding("", v1alpha1.ReasonSandboxUnavailable, err.Error())
+	case probeErr == nil, errors.Is(probeErr, toolboxrpc.ErrLost):
+		return probeErr
+	case resumed:
+		return session.NewEnding("", v1alpha1.ReasonSandboxUnavailable, probeErr.Error())
 	default:
-		return failure(v1alpha1.ReasonSandboxUnavailable, "%v", err)
+		return session.Failure(v1alpha1.ReasonSandboxUnavailable, "%v", probeErr)
 	}
 }
 
-// supervisedWork does the work while the things that may end it early are watched.
-func (a *agent) supervisedWork(pod context.Context) (answer, error) {
+// supervise does the work, while it watches for the things that end a run early.
+func (a *agent) supervise(pod context.Context) outputs.Outcome {
 	ctx, stop := context.WithCancelCause(context.WithoutCancel(pod))
 	var watchers sync.WaitGroup
+	defer a.dispatcher.Close()
 	defer watchers.Wait()
 	defer stop(nil)
-	if a.lease.terms().cancelled {
-		stop(errCancelled) // before any step misses the credentials that such a pod is not given
+	if a.session.Lease.Current().Cancelled {
+		stop(session.ErrCancelled) // The pod of a cancelled run has no credentials, so no step may start.
 	}
-	watchers.Go(func() { stop(a.keepLease(ctx)) })
-	watchers.Go(func() { a.snapshotWhenPaused(ctx) })
-	watchers.Go(func() { stop(a.watchActiveTime(ctx)) })
-	watchers.Go(func() { stop(a.awaitDeparture(ctx, pod)) })
-	watchers.Go(func() {
-		select {
-		case <-a.Toolbox.Done():
-			stop(toolboxrpc.ErrLost)
-		case <-cmp.Or(a.Git, a.Toolbox).Done():
-			stop(toolboxrpc.ErrLost)
-		case <-ctx.Done():
-		}
-	})
+	watchers.Go(func() { stop(a.session.Lease.Keep(ctx)) })
+	watchers.Go(func() { stop(a.session.WatchActiveTime(ctx)) })
+	watchers.Go(func() { stop(a.session.AwaitShutdown(ctx, pod, a.config.Drain)) })
+	watchers.Go(func() { stop(a.workdir.AwaitLoss(ctx.Done())) })
+	watchers.Go(func() { a.store.SnapshotWhenSuspended(ctx) })
+	watchers.Go(func() { a.dispatcher.followPolicy(ctx) })
 
-	var answer answer
-	err := a.checkStore(ctx)
-	if err == nil {
-		err = a.fillWorkspace(ctx)
+	outcome := a.work(ctx)
+	if outcome.Err != nil && ctx.Err() != nil {
+		outcome.Err = context.Cause(ctx)
 	}
-	if err == nil {
-		err = a.loadInstructions(ctx)
-	}
-	if err == nil {
-		defer a.useServers(ctx)()
-		answer, err = a.work(ctx)
-	}
-	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	return answer, err
+	return outcome
 }
 
-// milestones are the entries after which work has been done.
-var milestones = []journal.Type{journal.Workspace, journal.Turn, journal.Result, journal.Leave}
-
-// record appends an entry to the journal, and lets the conversation follow it.
-func (a *agent) record(e journal.Entry) error {
-	if a.persistent() && slices.Contains(milestones, e.Type) {
-		e.ActiveMillis = a.clock.advance(0).Milliseconds()
-		// A node that crashes must not keep the news of a change and lose the change.
-		if err := a.Journal.SyncVolume(); err != nil {
-			return err
-		}
+func (a *agent) work(ctx context.Context) outputs.Outcome {
+	if err := a.store.Check(ctx); err != nil {
+		return outputs.Outcome{Err: err}
 	}
-	if err := a.Journal.Append(e); err != nil {
-		return err
+	if err := a.workdir.Fill(ctx); err != nil {
+		return outputs.Outcome{Err: err}
 	}
-	a.conversation.Apply(e)
-	a.Tracer.Observe(e)
-	return nil
-}
-
-// recordConnection journals a connection through the proxy. That of a clone or a server has no call.
-func (a *agent) recordConnection(call string, made egress.Connection) error {
-	return a.record(journal.Entry{Type: journal.Connection, Call: call, Connection: new(journal.Link(made))})
-}
-
-// warn records an Event about a run that goes on.
-func (a *agent) warn(ctx context.Context, reason, format string, args ...any) error {
-	report := a.currentProgress()
-	report.Warning = gatewayrpc.Cause{Reason: reason, Message: fmt.Sprintf(format, args...)}
-	return a.Gateway.Progress(ctx, report)
-}
-
-// sleep waits for d, unless ctx ends first.
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
+	return a.driver.Run(ctx)
 }

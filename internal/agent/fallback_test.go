@@ -58,7 +58,7 @@ var _ = Describe("A fallback model", func() {
 
 	It("is named with the others when the run fails, and no key is", func() {
 		r := withSpare(spent, failing(script.Failure{Status: 401, Message: "Bad key " + spareKey}))
-		r.patience = time.Millisecond
+		r.outageTimeout = time.Millisecond
 		Expect(r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonAPIKeyRefused).Message).To(
 			And(MatchRegexp(`openai:m.*429.*anthropic:spare.*Secret "spare".*Bad key`), Not(ContainSubstring(spareKey))))
 		Expect(journal.Encode(must(r.journal.Entries()))).NotTo(ContainSubstring(spareKey))

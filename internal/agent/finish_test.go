@@ -160,7 +160,7 @@ var _ = Describe("What a run leaves", func() {
 
 	It("fails it if refused for too long, and the log says so", func() {
 		r := newRun(nil, done)
-		r.patience = time.Millisecond
+		r.outageTimeout = time.Millisecond
 		r.refuse(gatewayrpc.RouteFinish, gatewayrpc.StatusRefused)
 		finish := r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonOutputsNotStored)
 		Expect(finish).To(And(HaveField("Message", ContainSubstring("the gateway's cause")), HaveField("Output", "Done.")))

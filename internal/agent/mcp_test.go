@@ -102,7 +102,7 @@ var _ = Describe("An MCP server", func() {
 		server := mcptest.NewServer()
 		server.Fail(away)
 		r := under(at(server, allowing), done)
-		r.patience = 100 * time.Millisecond
+		r.outageTimeout = 100 * time.Millisecond
 		Expect(r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonMCPUnavailable).Message).To(ContainSubstring("check its credential"))
 	})
 

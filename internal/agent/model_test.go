@@ -99,7 +99,7 @@ var _ = Describe("The model", func() {
 	DescribeTable("fails the run",
 		func(turn script.Turn, reason, message string) {
 			r := newRun(nil, turn, turn, turn)
-			r.patience = time.Millisecond
+			r.outageTimeout = time.Millisecond
 			Expect(r.start().ends(v1alpha1.RunFailed, reason).Message).To(ContainSubstring(message))
 			r.expectNoKeyShown()
 		},

@@ -70,9 +70,9 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 		return stored(gatewayrpc.Finish{Archive: packed})
 	}
 	// stranded returns a run whose store went away while it worked.
-	stranded := func(patience time.Duration) *run {
+	stranded := func(outageTimeout time.Duration) *run {
 		r := toS3(newRun(tree{"out/a": "a"}, done))
-		r.patience = patience
+		r.outageTimeout = outageTimeout
 		server.Drop(func(*http.Request) bool { return len(r.requests()) > 0 })
 		return r
 	}
@@ -163,7 +163,7 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 		var r *run
 		BeforeEach(func() {
 			r = toS3(newRun(tree{"out/a": "a"}, calls(write("asked")), calls(write("later")), done))
-			r.snapshotAfter, r.patience = time.Millisecond, time.Millisecond
+			r.snapshotAfter, r.outageTimeout = time.Millisecond, time.Millisecond
 			r.writeNoise("out/big", gatewayrpc.MaxArchive)
 			Eventually(r.start().snapshots).Should(HaveLen(1))
 			server.Drop(func(*http.Request) bool { return true })
@@ -213,7 +213,7 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 
 	It("cost no token if the bucket stays missing", func() {
 		r := toS3(newRun(nil, done))
-		r.patience, r.spec.Outputs.S3.Bucket = time.Millisecond, "missing"
+		r.outageTimeout, r.spec.Outputs.S3.Bucket = time.Millisecond, "missing"
 		Expect(r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonOutputsNotStored).Message).To(MatchRegexp("not begun.*the bucket missing"))
 		Expect(r.requests()).To(BeEmpty())
 	})

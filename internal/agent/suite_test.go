@@ -24,6 +24,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
 	"gatehouse.dev/gatehouse/internal/agent"
+	"gatehouse.dev/gatehouse/internal/agent/outputs"
 	"gatehouse.dev/gatehouse/internal/agent/tracing"
 	"gatehouse.dev/gatehouse/internal/contract/archive"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
@@ -80,8 +81,8 @@ var done = script.Turn{Say: "Done."}
 
 // run is an agent with a real toolbox and a scripted model. Its settings may be changed before start.
 type run struct {
-	spec            v1alpha1.AgentRunSpec
-	patience, drain time.Duration
+	spec                 v1alpha1.AgentRunSpec
+	outageTimeout, drain time.Duration
 	// stopGrace and snapshotAfter have the agent's defaults unless they are set.
 	stopGrace, snapshotAfter time.Duration
 	key                      atomic.Value
@@ -89,7 +90,7 @@ type run struct {
 	secrets sync.Map
 	gateway *gateway
 	// defaultStore is used if the gateway's state says so.
-	defaultStore agent.Object
+	defaultStore outputs.Object
 	// traceTo is the receiver of spans, if there is one.
 	traceTo      string
 	traceContent bool
@@ -114,7 +115,7 @@ type run struct {
 
 func newRun(files tree, turns ...script.Turn) *run {
 	GinkgoHelper()
-	r := &run{patience: time.Hour, gateway: newGateway(), dir: files.Create(), model: script.NewServer(rightKey), log: GinkgoWriter}
+	r := &run{outageTimeout: time.Hour, gateway: newGateway(), dir: files.Create(), model: script.NewServer(rightKey), log: GinkgoWriter}
 	r.key.Store(rightKey)
 	r.gateway.state.policies = policyOf(usualPolicy)
 	Expect(r.model.Put("m", script.Script{Turns: turns})).To(Succeed())
@@ -162,7 +163,7 @@ func (r *run) start() *run {
 		tracer := tracing.New(r.traceTo, r.traceContent)
 		err := agent.Run(ctx, agent.Config{
 			Gateway: r.gateway, Toolbox: r.toolbox, Git: r.git, Authorities: r.authorities,
-			Journal: r.journal, Patience: r.patience, Drain: r.drain, Tracer: tracer,
+			Journal: r.journal, OutageTimeout: r.outageTimeout, Drain: r.drain, Tracer: tracer,
 			StopGrace: r.stopGrace, SnapshotAfter: r.snapshotAfter, DefaultStore: r.defaultStore,
 			Sandbox: v1alpha1.SandboxBubblewrap, Network: invoke.Network{Proxy: must(egress.New(egress.Config{})), SocketDir: sockets, Secret: r.secret},
 		})

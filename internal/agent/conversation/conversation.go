@@ -10,7 +10,6 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/agent/model"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
@@ -19,16 +18,10 @@ import (
 type Conversation struct {
 	mu      sync.Mutex
 	started bool
-	usage   v1alpha1.Usage
-	byRule  []v1alpha1.RuleVerdicts
 	window  window
 	gauge   gauge
 	state   State
 	repeats repeats
-	// begun are the calls of the latest turn that have an intent.
-	begun []string
-	// verdicts has the last action for each call of the latest turn.
-	verdicts map[string]v1alpha1.Action
 	// command is that of the latest verification.
 	command string
 	// lowered has the context windows that servers have forced, by the model's index.
@@ -48,19 +41,12 @@ func (c *Conversation) Apply(e journal.Entry) {
 	case journal.Workspace:
 		c.window.checkout = e.Text
 	case journal.Instructions:
+		c.state.Instructed = e.Text != ""
 		c.window.instructions = instructions{file: e.Path, text: e.Text, limit: maxInstructions}
 	case journal.DropReasoning:
 		c.window.dropReasoning()
 	case journal.Turn:
 		c.applyTurn(e)
-	case journal.Verdict:
-		c.applyVerdict(e)
-	case journal.Intent:
-		c.begun = append(c.begun, e.Call)
-	case journal.Approval:
-		if e.Phase == journal.Void { // after an intent, this says that the call found its file changed, and did nothing
-			c.begun = slices.DeleteFunc(c.begun, func(id string) bool { return id == e.Call })
-		}
 	case journal.Verify:
 		c.command = e.Text
 		c.state.Step, c.state.InvalidAnswers = Verifying, 0
@@ -89,19 +75,16 @@ func asJournalled(s string) string {
 }
 
 func (c *Conversation) applyTurn(e journal.Entry) {
-	c.verdicts = map[string]v1alpha1.Action{}
-	c.countTurn(e)
 	if e.Usage.InputTokens > 0 {
 		c.gauge = gauge{reported: e.Usage.InputTokens, estimated: c.window.tokens()}
 	}
 
 	reply := model.Message{Role: model.Assistant, Text: e.Text, Reasoning: e.Reasoning}
 	for _, call := range e.Calls {
-		c.verdicts[call.ID] = ""
 		call.Arguments = asJournalled(call.Arguments)
 		reply.Calls = append(reply.Calls, model.Call(call))
 	}
-	c.state.Turn, c.state.Text, c.state.Open, c.begun = e.Turn, e.Text, slices.Clone(e.Calls), nil
+	c.state.Turn, c.state.Text, c.state.Open = e.Turn, e.Text, slices.Clone(e.Calls)
 	c.state.GarbledCalls, c.state.Repeat, c.state.CutCall = 0, Repeat{}, ""
 	c.add(strconv.Itoa(e.Turn), reply)
 	// Each result has its place at once, so that results stand in call order however they arrive.
@@ -135,7 +118,7 @@ func (c *Conversation) applyResult(e journal.Entry) {
 		return
 	}
 	c.repeats.note(c.state.Open[open], e)
-	c.countResult(c.state.Open[open], e)
+	c.noteWork(c.state.Open[open], e)
 	if e.Reason == journal.NotDone {
 		c.state.WhyNotDone = e.Text
 	}

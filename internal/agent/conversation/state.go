@@ -33,6 +33,8 @@ const (
 // State is all that a run's next move depends on.
 type State struct {
 	Step Step
+	// Instructed says that the workspace's AGENTS.md or CLAUDE.md has been read.
+	Instructed bool
 	// Model is the index of the current one among the run's models.
 	Model int
 	// Turn and Text are the number and the words of the latest turn.
@@ -43,8 +45,6 @@ type State struct {
 	Open []journal.Call
 	// CutCall is the id of the call that the token limit may have cut.
 	CutCall string
-	// Begun are the ids of the open calls, or of the verification, that may have had an effect.
-	Begun []string
 	// Repeat is a call that the latest turn repeated, until the model has been told.
 	Repeat Repeat
 
@@ -73,14 +73,6 @@ func (c *Conversation) State() State {
 	s := c.state
 	s.Open, s.Written, s.UnansweredWrites = slices.Clone(s.Open), slices.Clone(s.Written), slices.Clone(s.UnansweredWrites)
 	s.UnansweredCommands = slices.Clone(s.UnansweredCommands)
-	for _, call := range s.Open {
-		if slices.Contains(c.begun, call.ID) {
-			s.Begun = append(s.Begun, call.ID)
-		}
-	}
-	if s.Step == Verifying && slices.Contains(c.begun, VerifyID(s.Turn)) {
-		s.Begun = []string{VerifyID(s.Turn)}
-	}
 	return s
 }
 

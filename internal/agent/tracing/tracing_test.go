@@ -123,13 +123,13 @@ var _ = Describe("A tracer", func() {
 			HaveField("Name", "execute_tool run_command"),
 			HaveField("Attributes", HaveKeyWithValue("gen_ai.tool.call.arguments", `{"command":"ls"}`)))))
 	},
-		Entry("without a turn", journal.Entry{Type: journal.Type("call"), Call: "1", Tool: "run_command", Text: `{"command":"ls"}`}),
+		Entry("without a turn", journal.Entry{Type: journal.Called, Call: "1", Tool: "run_command", Text: `{"command":"ls"}`}),
 		Entry("after a turn",
 			journal.Entry{Type: journal.Turn, Calls: []journal.Call{{ID: "1", Name: "run_command", Arguments: `{"command":"ls"}`}}},
-			journal.Entry{Type: journal.Type("call"), Call: "1", Tool: "run_command"}),
+			journal.Entry{Type: journal.Called, Call: "1", Tool: "run_command"}),
 		Entry("for spec.verify",
 			journal.Entry{Type: journal.Verify, Call: "1", Text: "ls"},
-			journal.Entry{Type: journal.Type("call"), Call: "1", Tool: "run_command"}),
+			journal.Entry{Type: journal.Called, Call: "1", Tool: "run_command"}),
 	)
 
 	It("keeps content bounded and valid, whatever a model or a tool writes", func() {

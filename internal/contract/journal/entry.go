@@ -36,6 +36,9 @@ const (
 	Overflow Type = "overflow"
 	// Fallback changes the model: Model and ModelIndex are the new one, Reason and Text say why.
 	Fallback Type = "fallback"
+	// Called opens a call: Call, Tool, and its arguments as Text, unless a Turn or a Verify entry has given them.
+	// The journals of 0.1.0 lack it, and name their calls only in those two.
+	Called Type = "call"
 	// Verdict is the policy's decision: Call, Tool, Action, Rule, Reason, Path, Audit.
 	Verdict Type = "verdict"
 	// Approval is a question or its answer: Call, Approval, Phase, DecidedBy, Scope, the comment as

@@ -1,21 +1,17 @@
-// Package invoke joins the gate to the toolbox and the proxy. The agent and the command line both go through it, so
-// a call that is tried offline is judged and confined exactly as in a run.
+// Package invoke runs a call that dispatch has authorized. It routes the call to the toolbox, to an MCP server,
+// to the web or to the driver, and confines it as the gate says.
 package invoke
 
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
-
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
-	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
@@ -23,72 +19,23 @@ import (
 )
 
 const (
-	// maxDeps bounds what custom tools can make of a run's deps, as JSON.
-	maxDeps = 4 << 20
 	// maxRefusals bounds the refused connections that a result mentions.
 	maxRefusals = 5
 	// maxShown bounds what the model is shown at once of a page, or of a server's answer.
 	maxShown = 48 << 10
 )
 
-// Judge gives the verdict on a call, with its paths followed in the toolbox's workspace, and the
-// questions that it needs. An error means that the toolbox is gone or ctx has ended, which says
-// nothing about the call.
-func Judge(ctx context.Context, box *toolboxrpc.Client, gate *policy.Gate, call policy.Call) (policy.Verdict, error) {
-	v, err := judge(ctx, box, gate, call)
-	if err != nil {
-		return v, err
-	}
-	for _, candidate := range gate.Candidates() {
-		// A candidate must not stop a call, even by failing to judge it.
-		if would, err := judge(ctx, box, candidate, call); err == nil {
-			v.NoteCandidate(candidate, would)
-		}
-	}
-	return v, nil
-}
-
-func judge(ctx context.Context, box *toolboxrpc.Client, gate *policy.Gate, call policy.Call) (v policy.Verdict, err error) {
-	resolve := box.Resolve
-	if t, _ := gate.Tool(call.Tool); t.OnPath {
-		resolve = box.ResolveAnyForm // The tool opens the path that was judged. A process opens the one that was typed.
-	}
-	call.Resolve = func(path string) (string, bool, error) {
-		resolved, resolveErr := resolve(ctx, path)
-		err = errors.Join(err, resolveErr)
-		return resolved.Path, resolved.Inside, resolveErr
-	}
-	steering := map[string]bool{}
-	call.SteersGit = func(path string) bool {
-		if _, known := steering[path]; !known {
-			steers, steersErr := box.SteersGit(ctx, path)
-			steering[path], err = steers, errors.Join(err, steersErr)
-		}
-		return steering[path]
-	}
-	if t, _ := gate.Tool(call.Tool); t.OnPath || t.Name == tool.RunCommand {
-		links := func(dirs []string, globs workspace.Globs) ([]workspace.Link, error) {
-			if !t.OnPath {
-				globs = nil // a redirect only writes
-			}
-			return box.Links(ctx, dirs, globs)
-		}
-		if call.Links, err = links(gate.Protected()); err != nil {
-			return v, err
-		}
-		call.AuditLinks, _ = links(gate.ProtectedInAudit()) // a guardrail in Audit must not stop a call
-	}
-	v = gate.JudgeForRun(call)
-	return v, err
-}
-
 // Runner runs the calls of one run.
 type Runner struct {
 	Toolbox *toolboxrpc.Client
 	Network Network
-	// Servers may be nil while the gate has no MCP tools.
 	Servers *Servers
+	// Local has the built-in tools that the driver serves, by name.
+	Local map[string]LocalTool
 }
+
+// LocalTool runs a tool in this process. Its arguments are valid.
+type LocalTool func(tool.Args) (toolboxrpc.Result, error)
 
 // Job is a call that may run: its arguments are valid, and all the questions of its verdict are approved.
 type Job struct {
@@ -103,19 +50,31 @@ type Job struct {
 	Record func(egress.Connection)
 }
 
-// Run runs a job. A tool's own failure is a Result; an error means that the toolbox is gone or ctx has ended.
+// Run runs a job. A tool's own failure is a Result. An error means that the toolbox is gone or ctx has ended.
+// This is the one place that decides where a tool runs.
 func (r Runner) Run(ctx context.Context, job Job) (toolboxrpc.Result, error) {
-	if job.Call.Tool == tool.FetchURL {
-		return r.Network.fetch(ctx, job)
-	}
 	t, _ := job.Gate.Tool(job.Call.Tool)
-	if t.Server != nil {
-		if job.Gate.GlobRules(nil) != nil {
-			// A new match that a server's program has made is set aside when it stops.
-			defer r.Servers.stopOutdated(ctx, job.Gate)
-		}
-		return r.Servers.call(ctx, job, t)
+	switch {
+	case r.Local[t.Name] != nil:
+		return r.Local[t.Name](job.Call.Args)
+	case t.Name == tool.FetchURL:
+		return r.Network.fetch(ctx, job)
+	case t.Server != nil:
+		return r.runOnServer(ctx, job, t)
+	default:
+		return r.runInToolbox(ctx, job, t)
 	}
+}
+
+func (r Runner) runOnServer(ctx context.Context, job Job, t tool.Tool) (toolboxrpc.Result, error) {
+	if job.Gate.GlobRules(nil) != nil {
+		// If the server's program makes a file that a glob protects, the toolbox removes it only when the program stops.
+		defer r.Servers.stopOutdated(ctx, job.Gate)
+	}
+	return r.Servers.call(ctx, job, t)
+}
+
+func (r Runner) runInToolbox(ctx context.Context, job Job, t tool.Tool) (toolboxrpc.Result, error) {
 	request, err := Request(job.Gate, job.Call, job.Verdict)
 	if err != nil {
 		return toolboxrpc.Result{}, err
@@ -124,7 +83,7 @@ func (r Runner) Run(ctx context.Context, job Job) (toolboxrpc.Result, error) {
 	if err := r.stopServersFor(ctx, job, t); err != nil {
 		return toolboxrpc.Result{}, err
 	}
-	if r.Servers != nil && t.StartsProcess() && (len(request.Hidden) > 0 || request.Rules != nil) {
+	if t.StartsProcess() && (len(request.Hidden) > 0 || request.Rules != nil) {
 		defer r.Servers.stopOutdated(ctx, job.Gate)
 	}
 	if t.OnPath {
@@ -134,30 +93,37 @@ func (r Runner) Run(ctx context.Context, job Job) (toolboxrpc.Result, error) {
 		}
 		request.Follow = AllowsOn(job.Gate, job.Call)
 	}
-	if !t.StartsProcess() || !HasProxy(job.Gate) {
-		return r.Toolbox.Call(ctx, request, job.Gate.Visible(job.Call, job.Verdict.Path))
+	if t.StartsProcess() && HasProxy(job.Gate) {
+		return r.runWithProxy(ctx, job, request)
 	}
+	return r.Toolbox.Call(ctx, request, job.Gate.Visible(job.Call, job.Verdict.Path))
+}
 
-	// Of a refused tunnel, curl and git show only the status code.
+// runWithProxy runs a process with a proxy of its own. It adds the proxy's refusals to the result, as curl and
+// git show only the status code of a refused tunnel.
+func (r Runner) runWithProxy(ctx context.Context, job Job, request toolboxrpc.Call) (toolboxrpc.Result, error) {
 	var refusals []string
 	record := job.Record
 	job.Record = func(made egress.Connection) {
+		record(made)
 		note := "\n[The proxy made no connection: " + text.Line(made.Refused, 400) + "]"
-		if record(made); made.Refused != "" && len(refusals) < maxRefusals && !slices.Contains(refusals, note) {
+		if made.Refused != "" && len(refusals) < maxRefusals && !slices.Contains(refusals, note) {
 			refusals = append(refusals, note)
 		}
 	}
-	var stop func()
-	if request.Proxy, stop, err = r.Network.Serve(ctx, r.Network.session(job)); err != nil {
+	socket, stop, err := r.Network.Serve(ctx, r.Network.session(job))
+	if err != nil {
 		return toolboxrpc.Result{}, err
 	}
+	request.Proxy = socket
 	result, err := r.Toolbox.Call(ctx, request, nil)
 	stop()
 	result.Text += strings.Join(refusals, "")
 	return result, err
 }
 
-// AllowsOn returns the test for the resolved paths on which the gate allows, unasked, both a file tool's call and read_file.
+// AllowsOn returns a function that reports whether the gate would allow a file tool's call on another path, and
+// read_file too, without approval.
 func AllowsOn(gate *policy.Gate, call policy.Call) func(path string) bool {
 	return func(path string) bool {
 		moved, read := call, call
@@ -199,21 +165,6 @@ func Request(gate *policy.Gate, call policy.Call, v policy.Verdict) (toolboxrpc.
 		request.Args, request.Program = nil, &toolboxrpc.Program{Command: t.Program.Command, Input: append(input, '\n'), Timeout: t.Program.Timeout}
 	}
 	return request, nil
-}
-
-// PatchDeps returns deps as a JSON merge patch leaves them. It does not change its argument.
-func PatchDeps(deps map[string]any, patch []byte) (map[string]any, error) {
-	merged, err := json.Marshal(orEmpty(deps))
-	if err == nil {
-		merged, err = jsonpatch.MergePatch(merged, patch)
-	}
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("updating deps: %w", err)
-	case len(merged) > maxDeps:
-		return nil, fmt.Errorf("updating deps: they would have %d bytes; at most %d are kept", len(merged), maxDeps)
-	}
-	return tool.ParseArgs(merged)
 }
 
 func orEmpty(object map[string]any) map[string]any {

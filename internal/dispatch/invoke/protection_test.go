@@ -19,7 +19,7 @@ import (
 
 func (b *bench) judge(name string, args tool.Args) policy.Verdict {
 	GinkgoHelper()
-	return must(invoke.Judge(ctx, b.Toolbox, b.gate, policy.Call{Tool: name, Args: args}))
+	return must(b.gate.JudgeIn(policy.Call{Tool: name, Args: args}, invoke.Files(ctx, b.Toolbox)))
 }
 
 // do runs a built-in tool under a policy that has no server.

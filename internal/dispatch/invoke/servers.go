@@ -27,39 +27,39 @@ type Servers struct {
 	// Record is told of each connection to a server, or from one.
 	Record func(egress.Connection)
 
-	mu    sync.Mutex
-	peers map[string]*peer
+	mu      sync.Mutex
+	servers map[string]*serverState
 }
 
-// peer is a server at one address, through all of its connections.
-type peer struct {
+// serverState is what is known of one server. It outlasts the server's connections.
+type serverState struct {
 	address string
 	// busy is held while the server is spoken to, and guards listing.
 	busy    sync.Mutex
 	listing *mcp.Listing
-	// link is guarded by Servers.mu, so that it can be cut while it is busy.
-	link *link
+	// conn is guarded by Servers.mu, so that it can be closed while the server is busy.
+	conn *connection
 }
 
-func (s *Servers) peer(server policy.Server) *peer {
+func (s *Servers) stateOf(server policy.Server) *serverState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.peers == nil {
-		s.peers = map[string]*peer{}
+	if s.servers == nil {
+		s.servers = map[string]*serverState{}
 	}
-	if s.peers[server.Name] == nil {
-		s.peers[server.Name] = &peer{}
+	if s.servers[server.Name] == nil {
+		s.servers[server.Name] = &serverState{}
 	}
-	return s.peers[server.Name]
+	return s.servers[server.Name]
 }
 
 // List returns the tools of one of a gate's servers. It fails only if the server has never listed any at
 // this address: one that has since died keeps its tools, and is connected again when one is called.
 func (s *Servers) List(ctx context.Context, gate *policy.Gate, server policy.Server) (mcp.Listing, error) {
-	p := s.peer(server)
+	p := s.stateOf(server)
 	p.busy.Lock()
 	defer p.busy.Unlock()
-	if l := s.linkOf(p); p.listing == nil || p.address != server.Address() || l != nil && l.open() && l.session.Changed() {
+	if conn := s.connectionOf(p); p.listing == nil || p.address != server.Address() || conn != nil && conn.open() && conn.session.Changed() {
 		if _, err := s.ready(ctx, gate, server, p); p.listing == nil {
 			return mcp.Listing{}, errors.New(unavailable(server, err))
 		}
@@ -75,12 +75,12 @@ func unavailable(server policy.Server, err error) string {
 func (s *Servers) call(ctx context.Context, job Job, t tool.Tool) (toolboxrpc.Result, error) {
 	server, _ := job.Gate.Server(t.Server.Name)
 	failed := func(why string) (toolboxrpc.Result, error) { return resultOf(s.masked(server, why), true), ctx.Err() }
-	p := s.peer(server)
+	p := s.stateOf(server)
 	p.busy.Lock()
 	defer p.busy.Unlock()
 	// A session may expire unnoticed while a person decides, and an approval is good for one try.
-	if l := s.linkOf(p); len(job.Verdict.Questions) > 0 && l != nil && !l.local && l.open() {
-		if listing, err := l.session.List(ctx); err == nil && p.address == server.Address() {
+	if conn := s.connectionOf(p); len(job.Verdict.Questions) > 0 && conn != nil && !conn.local && conn.open() {
+		if listing, err := conn.session.List(ctx); err == nil && p.address == server.Address() {
 			p.listing = &listing
 		}
 	}
@@ -104,19 +104,19 @@ func (s *Servers) call(ctx context.Context, job Job, t tool.Tool) (toolboxrpc.Re
 }
 
 // masked hides a server's credential in decoded text. The proxy sees only JSON, which can spell it in many ways.
-func (s *Servers) masked(server policy.Server, said string) string {
+func (s *Servers) masked(server policy.Server, message string) string {
 	if server.Credential == nil {
-		return said
+		return message
 	}
 	credential, err := s.Network.credential(server.Credential)
 	if err != nil {
-		return said
+		return message
 	}
-	return credential.Mask(said)
+	return credential.Mask(message)
 }
 
 // ready returns a session that fits the gate and the workspace as they now are, and brings the listing up to date.
-func (s *Servers) ready(ctx context.Context, gate *policy.Gate, server policy.Server, p *peer) (*mcp.Session, error) {
+func (s *Servers) ready(ctx context.Context, gate *policy.Gate, server policy.Server, p *serverState) (*mcp.Session, error) {
 	if p.address != server.Address() {
 		p.address, p.listing = server.Address(), nil
 	}
@@ -124,66 +124,68 @@ func (s *Servers) ready(ctx context.Context, gate *policy.Gate, server policy.Se
 	if server.Command != nil {
 		var err error
 		if shape, err = s.Toolbox.Shape(ctx, residentOf(gate, server)); err != nil {
-			s.linkOf(p).close()
+			s.connectionOf(p).close()
 			return nil, err
 		}
 	}
-	l := s.linkOf(p)
-	fresh := l == nil || !l.open() || l.terms != termsOf(gate, server) || l.shape != shape
+	conn := s.connectionOf(p)
+	fresh := conn == nil || !conn.open() || conn.settings != settingsOf(gate, server) || conn.shape != shape
 	if fresh {
-		l.close()
-		l = newLink(gate, server, shape)
+		conn.close()
+		conn = newConnection(gate, server, shape)
 		s.mu.Lock()
-		p.link = l
+		p.conn = conn
 		s.mu.Unlock()
-		s.Retain(s.Current()) // The policy may have changed before there was a link to cut.
-		if err := s.connect(ctx, gate, server, l); err != nil {
-			l.close()
+		s.Retain(s.Current()) // The policy may have changed before there was a connection to close.
+		if err := s.connect(ctx, gate, server, conn); err != nil {
+			conn.close()
 			return nil, err
 		}
 	}
-	if fresh || l.session.Changed() {
-		listing, err := l.session.List(ctx)
+	if fresh || conn.session.Changed() {
+		listing, err := conn.session.List(ctx)
 		if err != nil {
 			return nil, err
 		}
 		p.listing = &listing
 	}
-	return l.session, nil
+	return conn.session, nil
 }
 
-func (s *Servers) linkOf(p *peer) *link {
+func (s *Servers) connectionOf(p *serverState) *connection {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return p.link
+	return p.conn
 }
 
-// Retain ends each connection that a gate would not make just so. Without a gate, no program may run.
+// Retain closes each connection that a gate would make differently, or not at all. Without a gate, no program may run.
 func (s *Servers) Retain(gate *policy.Gate) {
 	if gate == nil {
 		s.StopPrograms()
 		return
 	}
-	s.cut(func(name string, l *link) bool {
+	s.closeIf(func(name string, conn *connection) bool {
 		server, used := gate.Server(name)
-		return !used || l.terms != termsOf(gate, server)
+		return !used || conn.settings != settingsOf(gate, server)
 	})
 }
 
 // Close ends all connections. The servers' programs are gone when it returns.
-func (s *Servers) Close() { s.cut(func(string, *link) bool { return true }) }
+func (s *Servers) Close() { s.closeIf(func(string, *connection) bool { return true }) }
 
 // StopPrograms ends the servers that run in the toolbox. Each starts again when it is next used.
-func (s *Servers) StopPrograms() { s.cut(func(_ string, l *link) bool { return l.local }) }
+func (s *Servers) StopPrograms() {
+	s.closeIf(func(_ string, conn *connection) bool { return conn.local })
+}
 
-func (s *Servers) cut(unwanted func(name string, l *link) bool) {
+func (s *Servers) closeIf(unwanted func(name string, conn *connection) bool) {
 	var closing sync.WaitGroup
 	defer closing.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for name, p := range s.peers {
-		if p.link != nil && unwanted(name, p.link) {
-			closing.Go(p.link.close)
+	for name, p := range s.servers {
+		if p.conn != nil && unwanted(name, p.conn) {
+			closing.Go(p.conn.close)
 		}
 	}
 }

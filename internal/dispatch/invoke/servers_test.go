@@ -117,7 +117,7 @@ func (b *bench) run(name string, args tool.Args) toolboxrpc.Result {
 	t, exists := gate.Tool(name)
 	Expect(exists).To(BeTrue(), name)
 	call := policy.Call{Tool: name, Args: must(t.Prepare(args))}
-	verdict := must(invoke.Judge(ctx, b.Toolbox, gate, call))
+	verdict := must(gate.JudgeIn(call, invoke.Files(ctx, b.Toolbox)))
 	return must(b.Run(ctx, invoke.Job{Gate: gate, Call: call, Verdict: verdict, Current: b.Servers.Current, Record: b.Servers.Record}))
 }
 

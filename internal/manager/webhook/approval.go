@@ -143,17 +143,17 @@ func editProblem(policies policystore.Policies, run *v1alpha1.AgentRun, toolName
 	if call.Args, err = tool.ParseArgs(edit); err != nil {
 		return err
 	}
-	if t, exists := gate.Tool(toolName); exists {
-		if call.Args, err = t.Prepare(call.Args); err != nil {
-			return err
-		}
-	}
 	if run.Spec.Deps != nil {
 		if call.Deps, err = tool.ParseArgs(run.Spec.Deps.Raw); err != nil {
 			return err
 		}
 	}
-	if v := gate.Judge(call); v.Action == v1alpha1.ActionBlock {
+	// The manager cannot see the workspace. The agent judges the call again, with its links.
+	_, v, err := gate.Decide(call, nil)
+	if err != nil {
+		return err
+	}
+	if v.Action == v1alpha1.ActionBlock {
 		return fmt.Errorf("the edited call is blocked: %s", v.Explain())
 	}
 	return nil

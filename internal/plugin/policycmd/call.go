@@ -1,12 +1,13 @@
 package policycmd
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"strings"
 	"syscall"
 
@@ -14,12 +15,10 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
-	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
+	"gatehouse.dev/gatehouse/internal/dispatch"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
-	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
-	"gatehouse.dev/gatehouse/internal/repository"
 )
 
 type callCommand struct {
@@ -30,7 +29,7 @@ type callCommand struct {
 	output  terminal.Format
 }
 
-// callReport is all that came of a call.
+// callReport is what the command prints.
 type callReport struct {
 	answer
 	Ran     bool   `json:"ran"`
@@ -40,6 +39,7 @@ type callReport struct {
 	Deps map[string]any `json:"deps,omitzero"`
 }
 
+// NewCall returns the command call.
 func NewCall(streams terminal.Streams) *cobra.Command {
 	c := &callCommand{Streams: streams}
 	cmd := &cobra.Command{
@@ -84,71 +84,61 @@ func (c *callCommand) run(ctx context.Context, words []string) error {
 	// An interrupted call still has placeholders to take out of the workspace.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	runner, closeRunner, err := c.startRunner(ctx, gate, secrets)
+	d, err := c.newDriver(ctx, gate, deps, secrets)
 	if err != nil {
 		return err
 	}
-	report, err := c.perform(ctx, runner, gate, words, deps)
-	closeRunner()
-	if err != nil {
+	report, err := perform(ctx, d, words)
+	if err = errors.Join(err, d.close()); err != nil {
 		report.IsError, report.Error, err = true, err.Error(), cli.Fail(err)
 	}
 	return errors.Join(err, c.show(report))
 }
 
-// perform takes the steps of a run. Its report holds as much as happened before an error.
-func (c *callCommand) perform(ctx context.Context, runner invoke.Runner, gate *policy.Gate, words []string, deps map[string]any) (report callReport, err error) {
-	report.answer = answer{Verdict: v1alpha1.ActionBlock, Reason: "the call was not judged"}
-	if gate, err = withServerOf(ctx, runner, gate, words[0]); err != nil {
+// perform makes the call. Its report holds as much as happened before an error.
+func perform(ctx context.Context, d *driver, words []string) (callReport, error) {
+	report := callReport{answer: answer{Verdict: v1alpha1.ActionBlock, Reason: "the call was not judged"}}
+	gate, err := d.selectTool(ctx, words[0])
+	if err != nil {
 		return report, err
 	}
 	call, err := parseCall(gate, words)
 	if err != nil {
 		return report, err
 	}
-	call.Deps = deps
-	t, exists := gate.Tool(call.Tool)
-	if exists {
-		if call.Args, err = t.Prepare(call.Args); err != nil {
-			return report, err
-		}
-	}
-	verdict, err := invoke.Judge(ctx, runner.Toolbox, gate, call)
+	arguments, err := json.Marshal(call.Args)
 	if err != nil {
-		return report, err
+		return report, fmt.Errorf("encoding the arguments: %w", err)
 	}
-	report.answer = answerOf(verdict)
-	asks := verdict.Action == v1alpha1.ActionApprove
-	switch {
-	case asks && !c.approve:
-		return report, errors.New("the call needs approval; add --approve to give it")
-	case !asks && verdict.Action != v1alpha1.ActionAllow:
-		return report, errors.New("the call is blocked")
+	result, err := d.Call(ctx, dispatch.Request{ID: "1", Tool: call.Tool, Arguments: string(arguments)})
+	if result.Verdict.Action != "" {
+		report.answer = answerOf(result.Verdict)
 	}
-	if err := checkRunnable(ctx, runner.Toolbox, t); err != nil {
-		return report, err
+	if result.Ran {
+		report.Ran, report.Result = true, wholeOf(d.tool, result.Output)
 	}
-	if t.StartsProcess() {
-		env, restoreGit := repository.PassOver(ctx, runner.Toolbox, repository.Restrictions{Hidden: gate.Hidden(), Regions: gate.Regions(true), Rules: gate.GlobRules(nil)})
-		defer func() { err = errors.Join(err, restoreGit()) }()
-		if err := configure(ctx, runner, env); err != nil {
-			return report, err
-		}
-	}
-	result, err := runner.Run(ctx, invoke.Job{Gate: gate, Call: call, Verdict: verdict, Current: runner.Servers.Current, Record: runner.Servers.Record})
-	if err != nil {
-		return report, err
-	}
-	report.Ran, report.Result = true, wholeOf(t, result)
-	switch {
-	case result.WriteRefused && !asks:
-		err = errors.New("the tool failed, it seems on a write that the sandbox allows only with approval, or never")
-	case result.IsError:
-		err = errors.New("the tool failed")
-	case result.DepsPatch != nil:
-		report.Deps, err = invoke.PatchDeps(call.Deps, result.DepsPatch)
+	if err = cmp.Or(err, failureOf(result)); err == nil && result.Output.DepsPatch != nil {
+		report.Deps = d.Deps()
 	}
 	return report, err
+}
+
+// failureOf says why a call did not run or did not succeed, if so.
+func failureOf(result dispatch.Result) error {
+	action := result.Verdict.Action
+	switch {
+	case !result.Ran && action == v1alpha1.ActionApprove:
+		return errors.New("the call needs approval; add --approve to give it")
+	case !result.Ran && action == v1alpha1.ActionBlock:
+		return errors.New("the call is blocked")
+	case !result.Ran:
+		return errors.New(result.Refusal)
+	case result.Output.WriteRefused && action != v1alpha1.ActionApprove:
+		return errors.New("the tool failed, it seems on a write that the sandbox allows only with approval, or never")
+	case result.Output.IsError:
+		return errors.New("the tool failed")
+	}
+	return nil
 }
 
 // wholeOf returns all that was kept of a result, as there is no read_turn here to fetch the rest.
@@ -162,22 +152,6 @@ func wholeOf(t tool.Tool, result toolboxrpc.Result) string {
 		return result.Whole
 	}
 	return whole + "\n" + ending
-}
-
-// checkRunnable says why a tool cannot run on this machine, if so.
-func checkRunnable(ctx context.Context, box *toolboxrpc.Client, t tool.Tool) error {
-	switch {
-	case t.Name == tool.SearchHistory || t.Name == tool.ReadTurn:
-		return fmt.Errorf("%s reads a run's conversation, and there is none here; use check to see its verdict", t.Name)
-	case !t.StartsProcess():
-		return nil
-	case runtime.GOOS != "linux":
-		return fmt.Errorf("%s starts a process, and processes need Linux; run this in a Linux machine or container, or use check", t.Name)
-	}
-	if err := box.Probe(ctx); err != nil {
-		return fmt.Errorf("%w (call uses this machine as both node and toolbox image)", err)
-	}
-	return nil
 }
 
 func (c *callCommand) show(report callReport) error {

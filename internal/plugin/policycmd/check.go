@@ -9,21 +9,18 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 	kubejson "sigs.k8s.io/json"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/localtoolbox"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/text"
-	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
-	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
 type checkCommand struct {
@@ -32,6 +29,7 @@ type checkCommand struct {
 	output terminal.Format
 }
 
+// NewCheck returns the command check.
 func NewCheck(streams terminal.Streams) *cobra.Command {
 	c := &checkCommand{Streams: streams}
 	cmd := &cobra.Command{
@@ -60,43 +58,19 @@ func (c *checkCommand) run(ctx context.Context, words []string) error {
 	if err != nil {
 		return err
 	}
-	setting := policy.Call{Deps: deps}
-	links := map[*policy.Gate][]workspace.Link{}
+	var files policy.Files
 	if c.workspace != "" {
-		root, err := os.OpenRoot(c.workspace)
+		dir, err := localtoolbox.OpenFiles(ctx, c.workspace)
 		if err != nil {
-			return fmt.Errorf("opening the workspace: %w", err)
-		}
-		defer func() { _ = root.Close() }()
-		box := sandbox.New(root, "", sandbox.Config{}) // it starts no process, and so needs no scratch
-		for _, g := range append([]*policy.Gate{gate}, gate.Candidates()...) {
-			dirs, globs := g.Protected()
-			if links[g], err = box.Links(ctx, dirs, globs); err != nil {
-				return err
-			}
-		}
-		dirs, globs := gate.ProtectedInAudit()
-		if setting.AuditLinks, err = box.Links(ctx, dirs, globs); err != nil {
 			return err
 		}
-		setting.SteersGit = box.SteersGit
-		setting.Resolve = func(path string) (string, bool, error) {
-			resolve := nofollow.Resolve
-			if t, _ := gate.Tool(setting.Tool); t.OnPath {
-				resolve = nofollow.ResolveAnyForm
-			}
-			resolved := resolve(root, path)
-			return resolved, !workspace.Within(resolved, ".."), nil
-		}
+		defer func() { _ = dir.Close() }()
+		files = dir
 	}
-	judge := func(call policy.Call) answer {
-		setting.Tool, setting.Args, setting.Links = call.Tool, call.Args, links[gate]
-		v := gate.Judge(setting)
-		for _, candidate := range gate.Candidates() {
-			setting.Links = links[candidate]
-			v.NoteCandidate(candidate, candidate.Judge(setting))
-		}
-		return answerOf(v)
+	judge := func(call policy.Call) (answer, error) {
+		call.Deps = deps
+		verdict, err := gate.JudgeIn(call, files)
+		return answerOf(verdict), err
 	}
 	if len(words) == 0 {
 		return c.answerLines(judge)
@@ -106,7 +80,10 @@ func (c *checkCommand) run(ctx context.Context, words []string) error {
 		return err
 	}
 	c.warnOfUnknownNames(gate, call)
-	a := judge(call)
+	a, err := judge(call)
+	if err != nil {
+		return err
+	}
 	return c.PrintAs(c.output, a, a.explanation())
 }
 
@@ -125,20 +102,23 @@ func (c *checkCommand) warnOfUnknownNames(gate *policy.Gate, call policy.Call) {
 }
 
 // answerLines answers each line before it reads the next, so that another program can converse with it.
-func (c *checkCommand) answerLines(judge func(policy.Call) answer) error {
-	lines := bufio.NewReader(c.In)
+func (c *checkCommand) answerLines(judge func(policy.Call) (answer, error)) error {
+	lines := bufio.NewReader(text.NewReader(c.In))
 	var firstFault error
 	for number, more := 1, true; more; number++ {
 		line, err := lines.ReadBytes('\n')
-		if more = err == nil; !more && !errors.Is(err, io.EOF) {
+		more = err == nil
+		if !more && !errors.Is(err, io.EOF) {
 			return cli.Fail(fmt.Errorf("reading the calls: %w", err))
 		}
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) == 0 {
+		if line = bytes.TrimSpace(line); len(line) == 0 {
 			continue
 		}
 		var a answer
 		if call, err := parseLine(line); err == nil {
-			a = judge(call)
+			if a, err = judge(call); err != nil {
+				return err
+			}
 		} else {
 			fault := fmt.Sprintf("line %d is malformed: %s", number, terminal.OneLine(err.Error()))
 			a = answer{Verdict: v1alpha1.ActionBlock, Reason: fault, Error: fault, Message: `Write a call as {"tool": "NAME", "args": {...}}, on one line.`}

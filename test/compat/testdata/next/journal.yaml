@@ -12,6 +12,7 @@
   usage: {inputTokens: 100, cachedInputTokens: 40, cacheWriteInputTokens: 10, outputTokens: 20}
   cost: "0.0005"
   activeMillis: 1200
+- {type: call, call: "1.1", tool: count}
 - {type: verdict, call: "1.1", tool: run_command, action: approve, rule: gating.default, reason: ToolPolicy/p gating.default, path: out, audit: [would block]}
 - {type: rehearsal, call: "1.1", tool: run_command, digest: "sha256:01"}
 - {type: checkpoint, call: "1.1", state: {asked: 1}}

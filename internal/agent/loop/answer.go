@@ -1,0 +1,107 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/agent/conversation"
+	"gatehouse.dev/gatehouse/internal/agent/session"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/dispatch"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/text"
+)
+
+// maxWarnings is how many answers go back to the model because some of its work would not be kept.
+const maxWarnings = 2
+
+// Answer is the model's last word.
+type Answer struct {
+	Text string
+	// Result is the text as JSON that fits the run's outputSchema.
+	Result json.RawMessage
+}
+
+// checkAnswer returns the answer if it ends the run. It must fit the schema, and the work must pass the verification.
+func (l *Loop) checkAnswer(ctx context.Context, s conversation.State) (*Answer, error) {
+	given := &Answer{Text: s.Text}
+	var wrong error
+	if l.schema != nil {
+		given.Result, wrong = l.schema.Extract(s.Text)
+	}
+	// What fits the schema is the answer that was asked for, even if it looks like a call.
+	isCall := given.Result == nil && tool.IsCallAsText(s.Text, l.toolNames)
+	blank := strings.TrimSpace(s.Text) == ""
+	switch {
+	case blank && s.InvalidAnswers >= maxCorrections:
+		return given, session.Failure(v1alpha1.ReasonAnswerInvalid, "The model gave no answer in %d tries; its last reply was empty.", s.InvalidAnswers+1)
+	case blank:
+		return nil, l.notify(journal.AnswerInvalid, "Your reply was empty. Go on with the work, or give your answer.")
+	case isCall && s.InvalidAnswers >= maxCorrections:
+		return given, session.Failure(v1alpha1.ReasonAnswerInvalid, "The model gave no answer in %d tries; its last reply was a tool call written as text, which did not run. "+
+			"Use a model that can call tools, and check that its server has a chat template and a parser for them.", s.InvalidAnswers+1)
+	case isCall:
+		return nil, l.notify(journal.AnswerInvalid, "Your reply has a tool call written as text, so nothing ran. "+
+			"Make the call in the format that you were given for tools. If you meant it as your answer, put a sentence before it and after it.")
+	case wrong != nil && s.InvalidAnswers >= maxCorrections:
+		return given, session.Failure(v1alpha1.ReasonAnswerInvalid, "None of %d answers fitted spec.outputSchema. Of the last: %s",
+			s.InvalidAnswers+1, text.Line(wrong.Error(), quoted))
+	case wrong != nil:
+		return nil, l.notify(journal.AnswerInvalid, "Your answer does not fit the JSON Schema: %s\nAnswer again, with only the JSON.", text.Cut(wrong.Error(), quoted))
+	case l.Session.Spec.Verify != nil && s.Step != conversation.Verified:
+		if err := l.verify(ctx, conversation.VerifyID(s.Turn)); err != nil {
+			return &Answer{Text: s.Text}, err
+		}
+		return nil, nil
+	default:
+		return l.checkKept(ctx, s, given)
+	}
+}
+
+func (l *Loop) verifyRetries() int {
+	if v := l.Session.Spec.Verify; v != nil && v.Retries != nil {
+		return int(*v.Retries)
+	}
+	return v1alpha1.DefaultVerifyRetries
+}
+
+// verify runs spec.verify.command as the call with this id. Its result says whether it passed.
+func (l *Loop) verify(ctx context.Context, id string) error {
+	spec := l.Session.Spec.Verify
+	if err := l.Session.Record(journal.Entry{Type: journal.Verify, Call: id, Text: spec.Command}); err != nil {
+		return err
+	}
+	arguments, _ := json.Marshal(tool.Args{ // A string and a number always encode.
+		tool.CommandArg: spec.Command, "timeout_seconds": cmp.Or(spec.TimeoutSeconds, v1alpha1.DefaultVerifySeconds),
+	})
+	result, err := l.Dispatcher.Call(ctx, dispatch.Request{
+		ID: id, Tool: tool.RunCommand, Arguments: string(arguments), Journalled: true, AdaptGate: (*policy.Gate).ForVerify,
+	})
+	if result.Refusal == "" {
+		return err
+	}
+	why := result.Refusal
+	if result.Verdict.Action == v1alpha1.ActionBlock {
+		why = "It is blocked: " + result.Verdict.Explain() + "."
+	}
+	// The model can do nothing about a refusal, so the run ends.
+	return errors.Join(session.Failure(v1alpha1.ReasonVerifyFailed, "spec.verify.command could not run. %s", why), err)
+}
+
+// checkKept lets an answer end the run, unless the model should first hear of work that would not be kept.
+// The model is not told the same thing twice, nor when the limits would leave it no turn to answer in.
+func (l *Loop) checkKept(ctx context.Context, s conversation.State, given *Answer) (*Answer, error) {
+	if s.Warnings >= maxWarnings || l.checkLimits(l.models[s.Model]) != nil {
+		return given, nil //nolint:nilerr // A limit only rules out another turn.
+	}
+	warning := l.Outputs.Warning(ctx)
+	if warning == "" || warning == s.Warning {
+		return given, nil
+	}
+	return nil, l.notify(journal.WorkNotKept, "%s", warning)
+}

@@ -1,0 +1,71 @@
+package outputs
+
+import (
+	"context"
+
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+)
+
+// hiddenFiles is what the policy lets no tool read, and so what stays out of the archive.
+type hiddenFiles struct {
+	// known is false if this pod has never had a policy.
+	known   bool
+	globs   workspace.Globs
+	rules   *workspace.Rules
+	regions []workspace.Region
+	// targets are where the hidden paths that are links lead, and .git while it may hold hidden files.
+	targets []string
+}
+
+// hiddenFiles goes by the last policy that was valid, as a run may end without one.
+func (s *Store) hiddenFiles(ctx context.Context) hiddenFiles {
+	gate := s.Session.Lease.LastGate()
+	if gate == nil {
+		return hiddenFiles{}
+	}
+	h := hiddenFiles{known: true, globs: gate.Hidden(), rules: gate.GlobRules(nil), regions: gate.Regions(true)}
+	var dirs []string
+	for _, region := range h.regions {
+		if region.Access == workspace.Hidden {
+			dirs = append(dirs, region.Path)
+		}
+	}
+	if h.rules.MayHide() {
+		dirs = append(dirs, h.rules.Globs...)
+	}
+	if s.Workdir.Commit() != "" && len(dirs)+len(h.globs) > 0 && !s.Workdir.HiddenFromGit(gate) {
+		h.targets = append(h.targets, ".git")
+	}
+	links, _ := s.Workdir.Toolbox.Links(ctx, dirs, h.globs) // A toolbox that cannot answer this lists no files either.
+	for _, link := range links {
+		// The rules' globs include those that only keep a file from being written.
+		if h.covers(link.Name, true) || !h.rules.MayHide() {
+			h.targets = append(h.targets, link.Target)
+		}
+	}
+	return h
+}
+
+// covers reports whether a path is hidden. Without a policy, all is that the run has not made itself.
+func (h hiddenFiles) covers(name string, isNew bool) bool {
+	hidden := !h.known && !isNew
+	for _, region := range h.regions { // parents first
+		if workspace.Within(name, region.Path) {
+			hidden = region.Access == workspace.Hidden
+		}
+	}
+	if h.rules != nil {
+		hidden = h.rules.Hides(name)
+	}
+	for _, target := range h.targets {
+		hidden = hidden || workspace.Within(name, target)
+	}
+	return hidden || h.globs.Cover(name)
+}
+
+func (h hiddenFiles) why() string {
+	if !h.known {
+		return "no policy could be loaded to say whether it is hidden"
+	}
+	return "the policy hides it"
+}

@@ -1,0 +1,226 @@
+package outputs
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/repository"
+)
+
+// outputs are what a run leaves: the patch of a git workspace, the files of spec.outputs.paths, and
+// the changed files that neither of those holds.
+type outputs struct {
+	// toolbox has the files, and git the patch.
+	toolbox, git *toolboxrpc.Client
+	patch        repository.Patch
+	files        []output
+	// unmerged has a patch, in git, for each branch and the like that is not checked out.
+	unmerged []repository.Unmerged
+
+	// changed counts the files that the run changed. deleted are those of them whose deletion is in no patch.
+	changed int
+	deleted []string
+	omitted []omission
+	// work has the changes that are neither hidden, protected, ignored nor unreadable.
+	work []toolboxrpc.Change
+	// edited says that one of those changes is to a file that was there at the start.
+	edited bool
+	// advice says how to get more room.
+	advice string
+}
+
+func (o outputs) workPaths() (paths []string) {
+	for _, change := range o.work {
+		paths = append(paths, change.Path)
+	}
+	return paths
+}
+
+// output is a file, a directory or a link in the workspace.
+type output struct {
+	toolboxrpc.Entry
+	// extra marks a change outside the paths that the run has chosen. It gets the room that those leave.
+	extra bool
+}
+
+// lister gathers a run's outputs.
+type lister struct {
+	*Store
+	outputs   outputs
+	hidden    hiddenFiles
+	protected protectedFiles
+	// paths are spec.outputs.paths, clean.
+	paths []string
+	// entries are the files to keep, in any order and perhaps twice.
+	entries []toolboxrpc.Entry
+	// created has the paths of the new files, and uncounted those below which changes were not looked for.
+	created, uncounted map[string]bool
+}
+
+// list returns what the run would leave now. It changes nothing, but makes the patch anew, so
+// only the latest listing may be packed.
+func (s *Store) list(ctx context.Context) outputs {
+	l := &lister{
+		Store: s, outputs: outputs{toolbox: s.Workdir.Toolbox, git: s.Workdir.Git}, hidden: s.hiddenFiles(ctx), protected: s.protectedFiles(),
+		created: map[string]bool{}, uncounted: map[string]bool{},
+	}
+	for _, name := range s.Session.Spec.OutputPaths() {
+		l.paths = append(l.paths, path.Clean(name))
+	}
+	if !s.UsesS3() {
+		l.outputs.advice = " In a new run, narrow spec.outputs.paths or set spec.outputs.s3."
+	}
+	// Git comes last, as it is the likeliest to run out of time. What was listed until then is kept as files.
+	named, err := s.Workdir.Toolbox.Manifest(ctx, l.paths)
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		l.omitFault(ctx, joined.Unwrap()...)
+	}
+	switch {
+	case s.Workdir.Commit() != "":
+		l.addRepository(ctx)
+	case s.Workdir.Filled(): // What a workspace holds while it is being filled is not work.
+		changes, _, err := s.Workdir.Toolbox.Changes(ctx, toolboxrpc.Comparison{Skip: s.Workdir.VolumePaths()})
+		l.omitFault(ctx, err)
+		for _, change := range l.keepable(changes) {
+			l.addChange(change, "")
+		}
+	}
+	l.addNamed(named)
+
+	tree, refused := toolboxrpc.AsTree(l.entries)
+	l.omitFault(ctx, refused...)
+	for _, entry := range tree {
+		l.outputs.files = append(l.outputs.files, output{entry, l.isExtra(entry.Path)})
+	}
+	return l.outputs
+}
+
+// keepable returns the changes that can be kept, and notes why the others cannot.
+func (l *lister) keepable(changes []toolboxrpc.Change) (work []toolboxrpc.Change) {
+	for _, c := range changes {
+		l.created[c.Path] = c.Kind == workspace.Created
+		switch {
+		case c.Kind == workspace.Ignored:
+			l.uncounted[c.Path] = true
+			l.omitUnlessNamed(c.Path, v1alpha1.NotKeptIgnored, ".gitignore names it")
+		case c.Kind == workspace.Cache:
+			l.omitUnlessNamed(c.Path, v1alpha1.NotKeptCache, "it is an environment or a cache")
+		case c.Kind == workspace.History:
+			l.omitUnlessNamed(c.Path, v1alpha1.NotKeptCache, "it is the history of a repository, whose files are kept")
+		case l.hidden.covers(c.Path, l.created[c.Path]):
+			l.outputs.changed++
+			l.omitHidden(c.Path)
+		case l.created[c.Path] && l.protected.coversNew(c.Path):
+			l.omitProtected(c.Path)
+		case c.Kind == workspace.Unreadable:
+			l.outputs.changed++
+			l.outputs.omit(output{c.Entry, l.isExtra(c.Path)}, v1alpha1.NotKeptUnreadable, c.Problem)
+		default:
+			work = append(work, c)
+			l.outputs.edited = l.outputs.edited || c.Kind != workspace.Created
+		}
+	}
+	l.outputs.work = slices.Clone(work)
+	return work
+}
+
+// addChange keeps a change that no patch holds. why is the reason for that, if one would expect it in the patch.
+func (l *lister) addChange(c toolboxrpc.Change, why string) {
+	l.outputs.changed++
+	switch {
+	case c.Kind == workspace.Deleted:
+		l.outputs.deleted = append(l.outputs.deleted, c.Path)
+	case len(l.paths) == 0:
+		l.outputs.omit(output{Entry: c.Entry}, v1alpha1.NotKeptNotSelected, "spec.outputs.paths is empty")
+		return
+	default:
+		l.entries = append(l.entries, c.Entry)
+	}
+	if why != "" {
+		l.outputs.omit(output{Entry: c.Entry}, v1alpha1.NotKeptInPatch, why)
+	}
+}
+
+// addNamed keeps the entries of spec.outputs.paths, changed or not.
+func (l *lister) addNamed(entries []toolboxrpc.Entry) {
+	for _, entry := range entries {
+		if l.hidden.covers(entry.Path, l.created[entry.Path] || entry.Mode.IsDir()) {
+			l.omitHidden(entry.Path)
+			continue
+		}
+		if l.isNew(entry) && l.protected.coversNew(entry.Path) {
+			l.omitProtected(entry.Path)
+			continue
+		}
+		l.entries = append(l.entries, entry)
+		if !entry.Mode.IsDir() && l.isIgnoredOutput(entry.Path) {
+			l.outputs.changed++
+		}
+	}
+}
+
+// isNew reports whether the run made an entry. No change is listed for a directory or an ignored file, so there the name decides.
+func (l *lister) isNew(entry toolboxrpc.Entry) bool {
+	return l.created[entry.Path] || workspace.IsSetAside(entry.Path)
+}
+
+// isIgnoredOutput reports whether a file is new and was asked for, though .gitignore names it, as it may name out.
+func (l *lister) isIgnoredOutput(name string) bool {
+	for step := range workspace.Lineage(name) {
+		if l.uncounted[step] {
+			return !slices.Contains(l.paths, ".")
+		}
+	}
+	return false
+}
+
+// isNamed reports whether a path is in spec.outputs.paths.
+func (l *lister) isNamed(name string) bool {
+	return slices.ContainsFunc(l.paths, func(dir string) bool { return workspace.Within(name, dir) })
+}
+
+func (l *lister) isExtra(name string) bool {
+	return l.Session.Spec.Git() == nil && choosesPaths(l.Session.Spec) && !l.isNamed(name)
+}
+
+func choosesPaths(spec *v1alpha1.AgentRunSpec) bool {
+	return spec.Outputs != nil && spec.Outputs.Paths != nil
+}
+
+func (l *lister) omitUnlessNamed(name string, reason v1alpha1.NotKeptReason, message string) {
+	if !l.isNamed(name) {
+		l.outputs.omit(output{Entry: toolboxrpc.Entry{Path: name}}, reason, message)
+	}
+}
+
+// omitHidden names the outermost hidden directory, as the names in it are hidden too.
+func (l *lister) omitHidden(name string) {
+	for step := range workspace.Lineage(name) {
+		if step != "." && l.hidden.covers(step, true) {
+			name = step
+		}
+	}
+	l.outputs.omit(output{Entry: toolboxrpc.Entry{Path: name}}, v1alpha1.NotKeptHidden, l.hidden.why())
+}
+
+// omitFault notes what could not be listed. A fault that names no path stands for the whole workspace.
+func (l *lister) omitFault(ctx context.Context, faults ...error) {
+	for _, fault := range faults {
+		name := "."
+		if at, ok := errors.AsType[*toolboxrpc.PathError](fault); ok {
+			name = at.Path
+		}
+		switch {
+		case fault == nil:
+		case name != "." && l.hidden.covers(name, true):
+			l.omitHidden(name)
+		default:
+			l.outputs.omitFor(ctx, output{Entry: toolboxrpc.Entry{Path: name}}, fault)
+		}
+	}
+}

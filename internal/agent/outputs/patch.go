@@ -1,0 +1,54 @@
+package outputs
+
+import (
+	"context"
+	"errors"
+
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+)
+
+// These bound the bytes of changed files that git reads for a patch. The rest are kept as files.
+const (
+	maxPatched     = 64 << 20
+	maxPatchedInS3 = 1 << 30
+)
+
+// addRepository makes the patch of a git workspace, and keeps as files the changes that it cannot hold.
+func (l *lister) addRepository(ctx context.Context) {
+	repository := l.Workdir.Repository()
+	survey, gitErr := repository.Survey(ctx, l.paths)
+	changes, marked, err := l.Workdir.Toolbox.Changes(ctx, toolboxrpc.Comparison{Skip: l.Workdir.VolumePaths(), Gitignore: true, Tracked: survey.Added})
+	l.omitFault(ctx, err)
+	if !marked && gitErr == nil {
+		changes, gitErr = repository.Compare(ctx, changes)
+	}
+	work := l.keepable(changes)
+
+	limit := int64(maxPatched)
+	if l.UsesS3() {
+		limit = maxPatchedInS3
+	}
+	if gitErr == nil {
+		l.outputs.patch, gitErr = repository.Patch(ctx, survey, work, limit)
+	}
+	l.addUnmerged(ctx, limit)
+	if errors.Is(gitErr, toolboxrpc.ErrLost) {
+		l.omitFault(ctx, gitErr)
+	}
+	if gitErr != nil {
+		for _, change := range work {
+			l.addChange(change, "the patch could not be made: "+gitErr.Error())
+		}
+		return
+	}
+	for _, leftOut := range l.outputs.patch.LeftOut {
+		l.addChange(leftOut.Change, leftOut.Why)
+	}
+	patched := map[string]bool{}
+	for _, piece := range l.outputs.patch.Pieces {
+		for _, name := range piece.Paths {
+			patched[name] = true
+		}
+	}
+	l.outputs.changed += len(patched)
+}

@@ -1,0 +1,116 @@
+package workdir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"strconv"
+	"strings"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/agent/session"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/repository"
+)
+
+// maxLeftOut bounds the gaps of a checkout that are named.
+const maxLeftOut = 30
+
+// Fill puts in what the run's spec gives, and journals that. It does nothing if an earlier pod has done so.
+func (w *Workdir) Fill(ctx context.Context) error {
+	if used := w.Session.Usage.Total(); w.commit.Load() != nil || used.Turns > 0 || used.ToolCalls > 0 {
+		return nil
+	}
+	if w.Session.Spec.Workspace == nil {
+		return w.mark(ctx)
+	}
+	checkout, err := w.putSources(ctx)
+	_, ended := errors.AsType[*session.Ending](err)
+	switch {
+	case ended, errors.Is(err, toolboxrpc.ErrLost):
+		return err
+	case err != nil:
+		return session.Failure(v1alpha1.ReasonWorkspaceFailed, "While %v", err)
+	}
+	w.commit.Store(&checkout.Commit)
+	lacks := describeLeftOut(checkout.LeftOut)
+	if lacks != "" {
+		err = w.Session.Progress.Warn(ctx, v1alpha1.ReasonCheckoutIncomplete, "%s", lacks)
+	}
+	return errors.Join(err, w.Session.Record(journal.Entry{Type: journal.Workspace, Commit: checkout.Commit, Text: lacks}))
+}
+
+// mark has the toolbox note what the workspace holds before the first tool runs.
+func (w *Workdir) mark(ctx context.Context) error { return w.Toolbox.Mark(ctx, w.VolumePaths()) }
+
+// describeLeftOut tells people and the model what a checkout lacks. It returns "" for a whole one.
+func describeLeftOut(leftOut []string) string {
+	if len(leftOut) == 0 {
+		return ""
+	}
+	description := "The checkout is incomplete."
+	for i, item := range leftOut {
+		if i == maxLeftOut {
+			return fmt.Sprintf("%s And %d more.", description, len(leftOut)-i)
+		}
+		description += " " + strings.TrimSuffix(item, ".") + "."
+	}
+	return description
+}
+
+func (w *Workdir) putSources(ctx context.Context) (checkout repository.Checkout, err error) {
+	sources := w.Session.Spec.Workspace
+	if sources.Git != nil {
+		if checkout, err = w.clone(ctx); err != nil {
+			return checkout, err
+		}
+	}
+	for i, source := range sources.ConfigMaps {
+		if err := w.copyConfigMap(ctx, strconv.Itoa(i), source.Path); err != nil {
+			return checkout, fmt.Errorf("copying the ConfigMap %s: %w", source.Name, err)
+		}
+	}
+	if err := w.putFiles(ctx, sources); err != nil {
+		return checkout, err
+	}
+	return checkout, w.mark(ctx)
+}
+
+func (w *Workdir) putFiles(ctx context.Context, sources *v1alpha1.Workspace) error {
+	files, modes := map[string]string{}, map[string]fs.FileMode{}
+	maps.Copy(files, sources.Files)
+	for name, content := range sources.BinaryFiles {
+		files[name] = string(content)
+	}
+	for name, mode := range sources.FileModes {
+		modes[name] = fs.FileMode(mode)
+	}
+	if err := w.Toolbox.Seed(ctx, files); err != nil {
+		return err
+	}
+	return w.Toolbox.SetModes(ctx, modes)
+}
+
+// copyConfigMap copies a ConfigMap's keys as plain files, where a mount would give read-only links.
+func (w *Workdir) copyConfigMap(ctx context.Context, from, to string) error {
+	keys, err := fs.ReadDir(w.ConfigMaps, from)
+	if err != nil {
+		return err
+	}
+	files := map[string]string{}
+	for _, key := range keys {
+		if strings.HasPrefix(key.Name(), "..") { // These are the kubelet's own files. No key may start with two dots.
+			continue
+		}
+		content, err := fs.ReadFile(w.ConfigMaps, path.Join(from, key.Name()))
+		if err != nil {
+			return err
+		}
+		files[path.Join(to, key.Name())] = string(content)
+	}
+	return w.Toolbox.Seed(ctx, files)
+}

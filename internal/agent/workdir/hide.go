@@ -1,0 +1,55 @@
+package workdir
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/agent/session"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/repository"
+)
+
+// gitHiding remembers the policies whose hidden files were last taken out of git.
+type gitHiding struct {
+	sync.Mutex
+	policies string
+	// key identifies what those policies hide and protect.
+	key string
+}
+
+// HiddenFromGit reports whether this pod has taken out of git what a gate hides.
+func (w *Workdir) HiddenFromGit(gate *policy.Gate) bool {
+	w.hiding.Lock()
+	defer w.hiding.Unlock()
+	return w.hiding.key == repository.RestrictionsOf(gate).Key()
+}
+
+// HideFromGit takes the files that the policies hide out of the workspace's repository, once for each
+// change of the policies. If it cannot, the run fails, as tools could read them.
+func (w *Workdir) HideFromGit(ctx context.Context, lease session.LeaseState, stopServers func()) error {
+	w.hiding.Lock()
+	defer w.hiding.Unlock()
+	commit := w.Commit()
+	if commit == "" || w.hiding.policies == lease.PolicyDigest {
+		return nil
+	}
+	rules := repository.RestrictionsOf(lease.Gate)
+	if rules.Key() != w.hiding.key {
+		// An MCP server's program could hold the old objects open.
+		stopServers()
+	}
+	err := w.Repository().Hide(ctx, commit, rules)
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, toolboxrpc.ErrLost):
+		return err
+	case err != nil:
+		return session.Failure(v1alpha1.ReasonWorkspaceFailed, "The run cannot go on, as git could show files that the policy hides. While %v", err)
+	}
+	w.hiding.policies, w.hiding.key = lease.PolicyDigest, rules.Key()
+	return nil
+}

@@ -1,0 +1,49 @@
+package localtoolbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
+)
+
+// Files lets a gate look at a directory as a toolbox would, without starting one. It implements policy.Files.
+type Files struct {
+	ctx     context.Context
+	root    *os.Root
+	sandbox *sandbox.Sandbox
+}
+
+// OpenFiles opens a directory until ctx ends. The caller closes it.
+func OpenFiles(ctx context.Context, dir string) (*Files, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, fmt.Errorf("opening the workspace: %w", err)
+	}
+	// The sandbox starts no process, so it needs no scratch directory.
+	return &Files{ctx: ctx, root: root, sandbox: sandbox.New(root, "", sandbox.Config{})}, nil
+}
+
+// Close closes the directory.
+func (f *Files) Close() error { return f.root.Close() }
+
+// Resolve follows the links in a path.
+func (f *Files) Resolve(path string, anyForm bool) (rel string, inside bool, err error) {
+	resolve := nofollow.Resolve
+	if anyForm {
+		resolve = nofollow.ResolveAnyForm
+	}
+	rel = resolve(f.root, path)
+	return rel, !workspace.Within(rel, ".."), nil
+}
+
+// SteersGit reports whether a file decides what git executes.
+func (f *Files) SteersGit(path string) (bool, error) { return f.sandbox.SteersGit(path), nil }
+
+// Links returns the symbolic links among these directories and the matches of these globs.
+func (f *Files) Links(dirs []string, globs workspace.Globs) ([]workspace.Link, error) {
+	return f.sandbox.Links(f.ctx, dirs, globs)
+}
