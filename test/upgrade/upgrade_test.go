@@ -78,7 +78,7 @@ var _ = BeforeSuite(func() {
 	for _, r := range []run{succeeded, failed, waiting, busy} {
 		before[r] = record{status: untypedStatus(r), journal: oldPlugin.journal(r), approval: pending[r]}
 	}
-	// The old plugin cannot read the journal of a parked run.
+	// The old release keeps a parked run's journal only on its volume, where no plugin can read it.
 	for _, r := range []run{parked, granted} {
 		before[r] = record{approval: pending[r]}
 	}
@@ -114,6 +114,7 @@ var _ = Describe("After an upgrade", func() {
 
 	It("a parked run resumes in the new agent image, and repeats no call, turn or question", func() {
 		Expect(parked.pods()).To(BeEmpty())
+		Expect(command(string(newPlugin), "logs", string(parked), "-n", namespace).CombinedOutput()).To(ContainSubstring("on its volume"))
 		newPlugin.run("approve", before[parked].approval)
 		parked.awaitCommand()
 		Expect(parked.agentImage()).To(Equal(agentImage(newTag)))
@@ -135,6 +136,7 @@ var _ = Describe("After an upgrade", func() {
 			"out/log": "set_deps\n", "out/before": "final", "out/after": "unasked", "out/deps": `"ticket":7` + "\n",
 		}))
 		Expect(granted.callsRun()).To(HaveExactElements("1.1", "2.1", "3.1", "4.1", "4.2"))
+		Expect(newPlugin.run("logs", string(granted))).To(And(ContainSubstring("set_deps"), ContainSubstring("save_deps")))
 		Expect(granted.modelRequests()).To(Equal(5))
 		Expect(granted.approvals()).To(HaveLen(2))
 	})
