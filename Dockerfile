@@ -1,4 +1,4 @@
-# The images, for those who build with BuildKit. This file has never been built: see docs/install.md.
+# The images, for those who build with BuildKit. This file has never been built: see docs/tasks/install.md.
 #
 #   docker build --target manager --tag YOUR-REGISTRY/manager:TAG .
 #   docker build --target agent --tag YOUR-REGISTRY/agent:TAG .

@@ -28,7 +28,7 @@ cli: ## Build bin/kubectl-gatehouse.
 	go build -o bin/ ./cmd/kubectl-gatehouse
 	ln -sf kubectl-gatehouse bin/kubectl_complete-gatehouse
 
-dist: ## Write a release to dist/. See docs/install.md for VERSION, PLATFORMS and BASE_URL.
+dist: ## Write a release to dist/. See docs/tasks/install.md for VERSION, PLATFORMS and BASE_URL.
 	@hack/dist.sh
 
 DIST ?= dist

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the fault tests on the local cluster. See docs/chaos.md. A cluster that this script starts is
+# Runs the fault tests on the local cluster. See docs/development/chaos.md. A cluster that this script starts is
 # taken down again, and any other is left with its normal images and no fault in force.
 #
 #   hack/chaos.sh [-seed N] [-faults N] [-short] [-broken]

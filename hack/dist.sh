@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes a release to DIST. docs/install.md describes the files and the settings.
+# Writes a release to DIST. docs/tasks/install.md describes the files and the settings.
 
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"

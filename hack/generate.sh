@@ -12,7 +12,7 @@ hack/tool.sh controller-gen rbac:roleName=gatehouse-manager paths=./internal/man
   output:rbac:dir=config/rbac
 
 go run ./hack/profiles config/profiles
-go run ./hack/apiref config/crd >docs/api.md
+go run ./hack/apiref config/crd >docs/reference/api.md
 
 rm -rf charts/gatehouse/generated
 mkdir -p charts/gatehouse/generated

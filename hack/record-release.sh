@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Records the fixtures of a release from the code in this checkout. See docs/compatibility.md.
+# Records the fixtures of a release from the code in this checkout. See docs/reference/compatibility.md.
 
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Has a real model do runs on the local cluster. See docs/local-models.md.
+# Has a real model do runs on the local cluster. See docs/tasks/local-models.md.
 # RUNS is how often the job is run over each API. Arguments go to ginkgo, such as: --label-filter ollama -v
 # A cluster that this script starts is taken down again, however the script ends.
 

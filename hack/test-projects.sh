@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Has a scripted agent fix a Python, a Node, a Go and a Java project on the local cluster. See docs/projects.md.
+# Has a scripted agent fix a Python, a Node, a Go and a Java project on the local cluster. See docs/tasks/projects.md.
 # Arguments go to ginkgo, such as: --focus Java -v
 # A cluster that this script starts is taken down again, however the script ends.
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Upgrades from release 0.1.0 to this checkout on the local cluster, with runs in flight. See docs/compatibility.md.
+# Upgrades from release 0.1.0 to this checkout on the local cluster, with runs in flight. See docs/reference/compatibility.md.
 # Arguments go to ginkgo, such as: -v
 #
 # The old release needs a cluster that no later release has touched. So this script replaces the checkout's

@@ -14,7 +14,7 @@ manager:
   podDisruptionBudget: true
   # info, or debug to log each decision of the controllers too.
   logLevel: info
-  # Of each replica. Its memory grows with the number of runs: see docs/performance.md.
+  # Of each replica. Its memory grows with the number of runs: see docs/reference/performance.md.
   resources:
     requests: {cpu: 50m, memory: 64Mi}
     limits: {memory: 512Mi}
@@ -24,13 +24,13 @@ manager:
   tolerations: []
 
 # The namespaces that this release serves; empty is all. They must exist. Releases whose lists are
-# disjoint can share a cluster. See "Several managers" in docs/operating.md.
+# disjoint can share a cluster. See "Several managers" in docs/tasks/operating.md.
 namespaces: []
 # One release of a cluster is the primary. It has what all share: the CRDs, the roles for people, the node
 # installer and the nodes' proofs, and the checks of ClusterToolPolicies. Any other must list namespaces.
 primary: true
 
-# How many of this release's runs may have a pod at a time; 0 is no limit. Others wait as Queued. See docs/agentbatch.md.
+# How many of this release's runs may have a pod at a time; 0 is no limit. Others wait as Queued. See docs/reference/agentbatch.md.
 activeRuns:
   # In all namespaces together.
   total: 0
@@ -39,7 +39,7 @@ activeRuns:
   # Limits that replace perNamespace, such as {nightly: 50}.
   namespaces: {}
 
-# Where the archives of runs go, unless a run names a store. See docs/outputs.md.
+# Where the archives of runs go, unless a run names a store. See docs/tasks/outputs.md.
 archives:
   # What the archives in ConfigMaps, and so in etcd, may take in all; 0 is no limit. Each active run that stores
   # there reserves 8 MB of it. At the budget new runs wait, and nothing is deleted.
@@ -58,17 +58,17 @@ archives:
     secretName: ""
 
 # What models charge, by model name, in US dollars for a million tokens. A run's own price comes first. For example,
-# {"custom:large": {input: "3", cachedInput: "0.30", cacheWrite: "3.75", output: "15"}}. See docs/cost.md.
+# {"custom:large": {input: "3", cachedInput: "0.30", cacheWrite: "3.75", output: "15"}}. See docs/tasks/cost.md.
 prices: {}
 
-# A webhook that is told of each pending Approval. See docs/notifications.md.
+# A webhook that is told of each pending Approval. See docs/tasks/notifications.md.
 notifications:
   # A Secret in the release's namespace with the key url, and for json also signingKey. Empty sends nothing.
   secretName: ""
   # json (signed) or slack (for an incoming webhook).
   format: json
 
-# OpenTelemetry traces of runs. See docs/tracing.md.
+# OpenTelemetry traces of runs. See docs/tasks/tracing.md.
 tracing:
   # The base URL of an OTLP/HTTP receiver, such as http://collector.monitoring:4318. Empty traces nothing.
   endpoint: ""
@@ -78,7 +78,7 @@ tracing:
 # Annotations of the manager's and the node installer's pods.
 podAnnotations: {}
 
-# For the Prometheus Operator and Grafana. The manager serves its metrics either way. See docs/metrics.md.
+# For the Prometheus Operator and Grafana. The manager serves its metrics either way. See docs/reference/metrics.md.
 monitoring:
   # A ServiceMonitor for the manager's metrics.
   serviceMonitor: false
@@ -122,7 +122,7 @@ outbound:
 
 # The DaemonSet that puts the seccomp profile on the nodes. It mounts one host directory, so the
 # release's namespace must allow Pod Security "privileged". Without it, put the files in
-# config/profiles on the nodes yourself. Nodes are proved either way. See docs/nodes.md.
+# config/profiles on the nodes yourself. Nodes are proved either way. See docs/tasks/nodes.md.
 nodeInstaller:
   # Only the primary release has it.
   enabled: true

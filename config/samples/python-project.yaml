@@ -1,5 +1,5 @@
 # For a Python project: the agent reads, edits, runs the tests and commits by itself. It asks before
-# it installs a dependency or discards work, and never pushes or publishes. See docs/projects.md.
+# it installs a dependency or discards work, and never pushes or publishes. See docs/tasks/projects.md.
 apiVersion: gatehouse.dev/v1alpha1
 kind: ToolPolicy
 metadata: {name: python-project}

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command chaos runs agents on the local cluster under a seeded schedule of faults, and checks from
-// outside that nothing was lost and nothing ran twice. hack/chaos.sh starts it. See docs/chaos.md.
+// outside that nothing was lost and nothing ran twice. hack/chaos.sh starts it. See docs/development/chaos.md.
 package main
 
 import (

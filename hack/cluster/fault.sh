@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Breaks parts of this checkout's cluster, for fault tests. See docs/local-cluster.md.
+# Breaks parts of this checkout's cluster, for fault tests. See docs/development/local-cluster.md.
 # Nothing here needs the API server or the kubelet, so faults can overlap.
 
 # shellcheck source=hack/cluster/state.sh

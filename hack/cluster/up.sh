@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Starts a single-node Kubernetes cluster for this checkout, unless it is up. See docs/local-cluster.md.
+# Starts a single-node Kubernetes cluster for this checkout, unless it is up. See docs/development/local-cluster.md.
 
 # shellcheck source=hack/cluster/state.sh
 source "$(dirname "$0")/state.sh"

@@ -41,11 +41,12 @@ func Read(root string) ([]Page, error) {
 	files := os.DirFS(root)
 	top, _ := fs.Glob(files, "*.md")
 	docs, _ := fs.Glob(files, "docs/*.md")
+	layers, _ := fs.Glob(files, "docs/*/*.md")
 	if len(docs) == 0 {
 		return nil, fmt.Errorf("%s has no pages", path.Join(root, "docs"))
 	}
 	var pages []Page
-	for _, name := range append(top, docs...) {
+	for _, name := range slices.Concat(top, docs, layers) {
 		source, err := fs.ReadFile(files, name)
 		if err != nil {
 			return nil, err

@@ -45,7 +45,7 @@ var _ = It("The troubleshooting page explains each reason of the API, and no oth
 	for _, file := range must(filepath.Glob(root + "/api/v1alpha1/*.go")) {
 		declared = append(declared, captured(`\bReason\w+[ \w]*= "(\w+)"`, file)...)
 	}
-	explained := captured("(?m)^\\| `(\\w+)` \\| [^|]+ \\| [^|]+ \\|$", root+"/docs/troubleshooting.md")
+	explained := captured("(?m)^\\| `(\\w+)` \\| [^|]+ \\| [^|]+ \\|$", root+"/docs/tasks/troubleshooting.md")
 	Expect(declared).NotTo(BeEmpty())
 	Expect(explained).To(ContainElements(declared), "give each reason a row with its cause and its fix")
 	Expect(explained).To(HaveEach(BeElementOf(declared)))

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Serves a small open model, named smollm2, to the local cluster's pods. See docs/local-models.md.
+# Serves a small open model, named smollm2, to the local cluster's pods. See docs/tasks/local-models.md.
 #
 #   hack/model/server.sh llamacpp|ollama   start that server in place of any other, and print its base URL
 #   hack/model/server.sh stop

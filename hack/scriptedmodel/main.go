@@ -1,4 +1,4 @@
-// Command scriptedmodel serves a model that follows scripts. See docs/scripted-model.md.
+// Command scriptedmodel serves a model that follows scripts. See docs/development/scripted-model.md.
 package main
 
 import (

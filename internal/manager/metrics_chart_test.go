@@ -128,7 +128,7 @@ var _ = Describe("The chart's monitoring", func() {
 
 	It("has alerts that fire and stay quiet as they should, and are in the manual", func() {
 		chart, dir := renderMonitoring(), GinkgoT().TempDir()
-		tests, manual := fileText("testdata/alerts_test.yaml"), fileText(root+"/docs/metrics.md")
+		tests, manual := fileText("testdata/alerts_test.yaml"), fileText(root+"/docs/reference/metrics.md")
 		for _, a := range chart.alerts() {
 			Expect(tests).To(And(ContainSubstring(`alertname="%s"`, a.Alert), ContainSubstring("alertname: %s,", a.Alert)))
 			Expect(manual).To(ContainSubstring("`%s`", a.Alert))

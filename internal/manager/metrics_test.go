@@ -148,7 +148,7 @@ var _ = It("Metrics add up in Prometheus over two replicas and a change of leade
 	Expect(served).To(HaveKey("gatehouse_runs"))
 	for name := range served {
 		if strings.HasPrefix(name, "gatehouse_") {
-			Expect(fileText(root + "/docs/metrics.md")).To(ContainSubstring("`%s`", name))
+			Expect(fileText(root + "/docs/reference/metrics.md")).To(ContainSubstring("`%s`", name))
 		}
 	}
 })

@@ -40,7 +40,7 @@ func exists(root *cobra.Command, args []string) bool {
 
 var _ = ginkgo.Describe("The manual", func() {
 	// On these pages, a command or a flag that stands alone is the plugin's, but for one of git's.
-	pluginPages := []string{"docs/cli.md", "docs/batch-commands.md", "docs/review.md", "docs/outputs.md", "docs/first-run.md"}
+	pluginPages := []string{"docs/reference/cli.md", "docs/tasks/batches.md", "docs/tasks/review.md", "docs/tasks/outputs.md", "docs/tasks/first-run.md"}
 	const ofGit = "--allow-empty"
 
 	ginkgo.It("names only commands and flags that exist", func() {

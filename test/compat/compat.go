@@ -1,5 +1,5 @@
 // Package compat gives tests what each release stored and sent, so that they can check today's code against it.
-// See docs/compatibility.md.
+// See docs/reference/compatibility.md.
 package compat
 
 import (
@@ -109,7 +109,7 @@ func KeepNames(fixture string, today []string) {
 	for _, release := range Releases() {
 		released := strings.Split(strings.TrimSpace(string(release.Read(fixture))), "\n")
 		gone := slices.DeleteFunc(released, func(name string) bool { return slices.Contains(today, name) })
-		gomega.Expect(withoutExceptions(gone)).To(gomega.BeEmpty(), "These are in %s of %s, and are gone; see docs/compatibility.md", fixture, release)
+		gomega.Expect(withoutExceptions(gone)).To(gomega.BeEmpty(), "These are in %s of %s, and are gone; see docs/reference/compatibility.md", fixture, release)
 	}
 }
 

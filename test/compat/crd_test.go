@@ -42,7 +42,7 @@ var _ = Describe("The CRDs", func() {
 				breaks = append(breaks, kind+" "+found)
 			}
 		}
-		Expect(withoutExceptions(breaks)).To(BeEmpty(), "See docs/compatibility.md")
+		Expect(withoutExceptions(breaks)).To(BeEmpty(), "See docs/reference/compatibility.md")
 	})
 })
 

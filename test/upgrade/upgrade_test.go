@@ -83,7 +83,7 @@ var _ = BeforeSuite(func() {
 		before[r] = record{approval: pending[r]}
 	}
 
-	// This is the command in docs/operating.md. Of the steps in CHANGELOG.md, only the new plugin concerns these resources.
+	// This is the command in docs/tasks/operating.md. Of the steps in CHANGELOG.md, only the new plugin concerns these resources.
 	By("upgrading")
 	deploy(newTag, "upgrade", "gatehouse", root+"charts/gatehouse", "--reset-then-reuse-values")
 })

@@ -1,4 +1,4 @@
-# A rule file for Prometheus. docs/metrics.md says what to do about each alert.
+# A rule file for Prometheus. docs/reference/metrics.md says what to do about each alert.
 # Gauges go through max, as the old leader's last sample and the new one's first may overlap.
 groups:
   - name: gatehouse

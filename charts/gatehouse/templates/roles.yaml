@@ -1,4 +1,4 @@
-{{- /* Roles for people. The chart binds none of them. See docs/roles.md. */ -}}
+{{- /* Roles for people. The chart binds none of them. See docs/reference/roles.md. */ -}}
 {{- $name := include "gatehouse.name" . -}}
 {{- define "gatehouse.viewing" -}}
 - apiGroups: [gatehouse.dev]

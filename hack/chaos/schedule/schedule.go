@@ -12,7 +12,7 @@ import (
 // Kind is a kind of fault.
 type Kind string
 
-// The kinds. docs/chaos.md says what each does.
+// The kinds. docs/development/chaos.md says what each does.
 const (
 	KillAgent    Kind = "kill-agent"
 	KillToolbox  Kind = "kill-toolbox"

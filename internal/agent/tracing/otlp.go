@@ -18,7 +18,7 @@ import (
 )
 
 // otlpClient sends spans over OTLP/HTTP for the SDK's exporter. It replaces otlptracehttp, which links gRPC and so adds
-// memory to every agent, traced or not. docs/tracing.md has the measurements.
+// memory to every agent, traced or not. docs/tasks/tracing.md has the measurements.
 type otlpClient struct {
 	url    string
 	client *http.Client

@@ -98,7 +98,7 @@ var _ = Describe("The end of a run", func() {
 	)
 
 	It("has a label for each reason that the manual gives a stuck or a failed run", func() {
-		manual, err := os.ReadFile("../../../docs/troubleshooting.md")
+		manual, err := os.ReadFile("../../../docs/tasks/troubleshooting.md")
 		Expect(err).NotTo(HaveOccurred())
 		reasonsUnder := func(header string) (reasons []string) {
 			_, table, _ := strings.Cut(string(manual), header+"\n")

@@ -1,4 +1,4 @@
-# Changes to CRDs and released names that the checks report, and that are accepted. See docs/compatibility.md.
+# Changes to CRDs and released names that the checks report, and that are accepted. See docs/reference/compatibility.md.
 # A key is the report, word for word. Its value says why the change is harmless, or what users gain by it.
 
 # A client can notice these. They are on purpose, and CHANGELOG.md has the upgrade step.
