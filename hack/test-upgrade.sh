@@ -22,10 +22,9 @@ build_old_release() (
   go -C src build -buildvcs=false -o "$1/bin/" ./cmd/{manager,kubectl-gatehouse} ./agentimage/{agent,toolbox} ./hack/imagebuild
 
   # The agent image follows the release's own recipe and list of packages.
-  ROOT=$1/src
   # shellcheck source=hack/imagebuild/agent.sh
-  source "$ROOT/hack/imagebuild/agent.sh"
-  base=$(agent_base "$(go env GOHOSTARCH)")
+  source src/hack/imagebuild/agent.sh
+  base=$(ROOT=$1/src agent_base "$(go env GOHOSTARCH)")
   with_agent_recipe "$base" bin/agent bin/toolbox bin/imagebuild -tag "gatehouse.local/agent:$OLD_VERSION" -out agent.tar
   bin/imagebuild -tag "gatehouse.local/manager:$OLD_VERSION" -out manager.tar -entrypoint /manager /manager=bin/manager
 )
