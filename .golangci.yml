@@ -15,39 +15,71 @@ linters:
     - unconvert
     - unparam
   settings:
-    # Dependencies point one way: cmd, internal/manager, controllers, the rest of internal, api.
+    # docs/architecture.md explains these rules.
     depguard:
       rules:
         api-stands-alone:
           files: ["${config-path}/api/**", "!$test"]
           list-mode: strict
           allow: [$gostd, k8s.io/api/, k8s.io/apimachinery/]
-        only-the-manager-wires-controllers:
-          files: ["${config-path}/{agentimage,cmd,controllers,internal}/**", "!${config-path}/internal/manager/*", "!$test"]
+        # Each program's packages are its own. Shared packages import none of them.
+        manager-is-private:
+          files: ["${config-path}/{agentimage,cmd,internal}/**", "!${config-path}/{cmd,internal}/manager/**", "!$test"]
           deny:
-            - {pkg: gatehouse.dev/gatehouse/controllers/, desc: move what is shared to a package in internal}
-        nothing-below-imports-a-program:
-          files: ["${config-path}/{controllers,internal}/**", "!$test"]
+            - {pkg: gatehouse.dev/gatehouse/internal/manager, desc: &private "it belongs to another program; move what you need to a shared package"}
+            - {pkg: gatehouse.dev/gatehouse/controllers, desc: *private}
+        agent-is-private:
+          files: ["${config-path}/{agentimage,cmd,controllers,internal}/**", "!${config-path}/{agentimage,internal}/agent/**", "!$test"]
           deny:
-            - {pkg: gatehouse.dev/gatehouse/internal/manager$, desc: it wires the others together}
-            - {pkg: gatehouse.dev/gatehouse/internal/plugin$, desc: it wires the others together}
-            - {pkg: gatehouse.dev/gatehouse/hack/, desc: it is not part of the product}
+            - {pkg: gatehouse.dev/gatehouse/internal/agent, desc: *private}
+        toolbox-is-private:
+          files:
+            - "${config-path}/{agentimage,cmd,controllers,internal}/**"
+            - "!${config-path}/{agentimage,internal}/toolbox/**"
+            - "!${config-path}/internal/localtoolbox/*"
+            - "!${config-path}/internal/repository/gittest/*"
+            - "!$test"
+          deny:
+            - {pkg: gatehouse.dev/gatehouse/internal/toolbox, desc: *private}
+        plugin-is-private:
+          files: ["${config-path}/{agentimage,cmd,controllers,internal}/**", "!${config-path}/{cmd/kubectl-gatehouse,internal/plugin}/**", "!$test"]
+          deny:
+            - {pkg: gatehouse.dev/gatehouse/internal/plugin, desc: *private}
+            - {pkg: gatehouse.dev/gatehouse/internal/localtoolbox, desc: it would link the sandbox into another program}
+        development-tools-stay-out:
+          files: ["${config-path}/{agentimage,cmd,controllers,internal}/**", "!$test"]
+          deny:
+            - {pkg: gatehouse.dev/gatehouse/hack/, desc: &not-product it is not part of the product}
+            - {pkg: gatehouse.dev/gatehouse/test/, desc: *not-product}
+        shared-parts-know-no-driver:
+          files: ["${config-path}/internal/agent/{session,workdir,outputs}/**", "!$test"]
+          deny:
+            - {pkg: gatehouse.dev/gatehouse/internal/agent/loop, desc: &any-driver it must work with any driver}
+            - {pkg: gatehouse.dev/gatehouse/internal/agent/conversation, desc: *any-driver}
+        bubblewrap-stands-alone:
+          files: ["${config-path}/internal/toolbox/sandbox/bubblewrap/**", "!$test"]
+          deny:
+            - {pkg: gatehouse.dev/gatehouse/internal/toolbox/sandbox/landlock, desc: &backends what both backends need goes in sandbox/backend}
+        landlock-stands-alone:
+          files: ["${config-path}/internal/toolbox/sandbox/landlock/**", "!$test"]
+          deny:
+            - {pkg: gatehouse.dev/gatehouse/internal/toolbox/sandbox/bubblewrap, desc: *backends}
         # The list is closed: none of these may import a package of ours that is not on it.
         policy-does-no-io:
-          files: ["${config-path}/internal/{policy,shell,egress/host,money,provider,strict,text,tool,workspace}/**", "!$test"]
+          files:
+            - "${config-path}/internal/{policy,contract/workspace,egress/host,resource/money,resource/provider,resource/strict,text}/**"
+            - "!$test"
           list-mode: lax
           allow:
             - net/netip
             - net/url
+            - gatehouse.dev/gatehouse/internal/contract/workspace
             - gatehouse.dev/gatehouse/internal/egress/host
-            - gatehouse.dev/gatehouse/internal/resource/money
             - gatehouse.dev/gatehouse/internal/policy/
+            - gatehouse.dev/gatehouse/internal/resource/money
             - gatehouse.dev/gatehouse/internal/resource/provider
-            - gatehouse.dev/gatehouse/internal/policy/shell
             - gatehouse.dev/gatehouse/internal/resource/strict
             - gatehouse.dev/gatehouse/internal/text
-            - gatehouse.dev/gatehouse/internal/policy/tool$
-            - gatehouse.dev/gatehouse/internal/contract/workspace
           deny:
             - {pkg: gatehouse.dev/gatehouse/internal/, desc: &no-io "a verdict depends only on its arguments; have the caller pass the value in"}
             - {pkg: golang.org/x/sys, desc: *no-io}
@@ -57,33 +89,19 @@ linters:
             - {pkg: os, desc: *no-io}
             - {pkg: path/filepath, desc: *no-io}
             - {pkg: syscall, desc: *no-io}
-        # Only the manager and the plugin are clients of Kubernetes. A new package of theirs goes on both lists.
         no-client-go-in-a-pod:
           files:
             - "${config-path}/{agentimage,internal}/**"
-            - "!${config-path}/internal/{adopt,approvalview,batchresult,certs,cli,defaultstore,doctor,enqueue,gateway,inbox,index,kube,manager,metrics,nodes,parts,policystore,runstatus,webhook}/**"
+            - "!${config-path}/internal/{client,manager,plugin,resource/nodes,resource/owned,resource/runstatus}/**"
             - "!$test"
           deny:
             - {pkg: k8s.io/client-go, desc: &no-client "it would bring client-go into the agent or the toolbox"}
             - {pkg: k8s.io/cli-runtime, desc: *no-client}
             - {pkg: sigs.k8s.io/controller-runtime, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/manager/adopt$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/client/approvalview$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/client/batchresult$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/manager/certs$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/manager/defaultstore$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/plugin/doctor$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/manager/enqueue$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/manager/gateway$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/plugin/inbox$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/manager/index$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/client/kube$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/manager/metrics$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/resource/nodes$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/manager/parts$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/manager/policystore$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/resource/runstatus$, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/manager/webhook$, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/client, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/resource/nodes, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/resource/owned, desc: *no-client}
+            - {pkg: gatehouse.dev/gatehouse/internal/resource/runstatus, desc: *no-client}
     nolintlint:
       require-explanation: true
       require-specific: true

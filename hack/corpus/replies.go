@@ -67,7 +67,7 @@ func replayAll(ctx context.Context, out io.Writer, recordings []recording) error
 func (r recording) replay(ctx context.Context) (outcome string, mismatch error) {
 	server := httptest.NewServer(r)
 	defer server.Close()
-	client, err := model.New(model.Config{Name: "custom:recorded", API: r.API, BaseURL: server.URL, Patience: model.Patience{Attempts: 1}})
+	client, err := model.New(model.Config{Name: "custom:recorded", API: r.API, BaseURL: server.URL, Retry: model.RetryPolicy{Attempts: 1}})
 	if err != nil {
 		return "", err
 	}

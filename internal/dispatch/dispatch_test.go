@@ -19,7 +19,7 @@ var _ = Describe("A call without a turn", func() {
 		r := newRun()
 		Expect(r.Call(r.ctx, allowed("a"))).To(And(HaveField("Ran", true), HaveField("Text", "done a")))
 		Expect(r.entries()).To(HaveExactElements(
-			journal.Entry{Type: journal.Called, Call: "a", Tool: tool.ReadTurn, Text: `{"ref":"a"}`},
+			journal.Entry{Type: journal.Call, Call: "a", Tool: tool.ReadTurn, Text: `{"ref":"a"}`},
 			HaveField("Type", journal.Verdict), HaveField("Type", journal.Intent), HaveField("Type", journal.Result),
 		))
 		var meter usage.Meter
@@ -80,7 +80,7 @@ var _ = Describe("At most once", func() {
 			default:
 				Expect(r.seen()).To(HaveExactElements("ask a", "start a", "end a"), "after %d entries", written)
 			}
-			Expect(slices.DeleteFunc(r.entries(), func(e journal.Entry) bool { return e.Type != journal.Called })).To(HaveLen(1))
+			Expect(slices.DeleteFunc(r.entries(), func(e journal.Entry) bool { return e.Type != journal.Call })).To(HaveLen(1))
 		}
 	})
 

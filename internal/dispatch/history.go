@@ -67,7 +67,7 @@ func (d *Dispatcher) accept(request Request) (*call, error) {
 	if h.journalled[request.ID] {
 		return c, nil
 	}
-	entry := journal.Entry{Type: journal.Called, Call: request.ID, Tool: request.Tool}
+	entry := journal.Entry{Type: journal.Call, Call: request.ID, Tool: request.Tool}
 	if !request.Journalled {
 		entry.Text = request.Arguments
 	}
@@ -95,7 +95,7 @@ func (d *Dispatcher) Replay(e journal.Entry) error {
 	h := &d.history
 	isThisCall := func(id string) bool { return id == e.Call }
 	switch e.Type {
-	case journal.Called:
+	case journal.Call:
 		h.journalled[e.Call] = true
 	case journal.Checkpoint:
 		var saved checkpoint

@@ -56,7 +56,7 @@ func (d *Dispatcher) preview(ctx context.Context, gate *policy.Gate, c *call, q 
 
 func (d *Dispatcher) previewChange(ctx context.Context, gate *policy.Gate, c *call, request toolboxrpc.Call) (string, error) {
 	read := gate.Judge(policy.Call{Tool: tool.ReadFile, Args: tool.Args{tool.PathArg: "./" + request.Path}, Deps: d.Deps()}).Action
-	request.Follow = invoke.AllowsOn(gate, policy.Call{Tool: tool.ReadFile, Deps: d.Deps()})
+	request.MayRead = invoke.AllowsOn(gate, policy.Call{Tool: tool.ReadFile, Deps: d.Deps()})
 	change, err := d.config.Toolbox.Preview(ctx, request, read == v1alpha1.ActionBlock)
 	switch {
 	case err != nil:

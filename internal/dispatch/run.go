@@ -73,7 +73,7 @@ func (d *Dispatcher) execute(ctx context.Context, gate *policy.Gate, c *call) er
 func (d *Dispatcher) invoke(ctx context.Context, gate *policy.Gate, c *call) (toolboxrpc.Result, error) {
 	var recordErr error
 	output, err := d.runner.Run(ctx, invoke.Job{
-		Gate: gate, Call: d.policyCall(c), Verdict: c.verdict, Expect: c.approvals.Fingerprint,
+		Gate: gate, Call: d.policyCall(c), Verdict: c.verdict, ExpectedFingerprint: c.approvals.Fingerprint,
 		Current: func() *policy.Gate {
 			inForce, _ := d.config.Policies.InForce()
 			return d.gateFor(c, inForce)

@@ -47,7 +47,7 @@ func AskGit(dir string) (Kept, error) {
 	}
 	kept := Kept{}
 	for name := range strings.SplitSeq(norm.NFC.String(names), "\x00") {
-		for step := range workspace.Lineage(strings.TrimSuffix(name, "/")) {
+		for step := range workspace.PathAndParents(strings.TrimSuffix(name, "/")) {
 			kept[step] = true
 		}
 	}

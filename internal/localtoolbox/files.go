@@ -40,8 +40,8 @@ func (f *Files) Resolve(path string, anyForm bool) (rel string, inside bool, err
 	return rel, !workspace.Within(rel, ".."), nil
 }
 
-// SteersGit reports whether a file decides what git executes.
-func (f *Files) SteersGit(path string) (bool, error) { return f.sandbox.SteersGit(path), nil }
+// ConfiguresGit reports whether a file decides what git executes.
+func (f *Files) ConfiguresGit(path string) (bool, error) { return f.sandbox.ConfiguresGit(path), nil }
 
 // Links returns the symbolic links among these directories and the matches of these globs.
 func (f *Files) Links(dirs []string, globs workspace.Globs) ([]workspace.Link, error) {

@@ -18,9 +18,9 @@ type Call struct {
 	Links []workspace.Link
 	// AuditLinks are the symbolic links among the paths of Gate.ProtectedInAudit. Only guardrails in Audit use them.
 	AuditLinks []workspace.Link
-	// SteersGit reports whether a file outside .git, given by its resolved path, decides what git executes. It may
+	// ConfiguresGit reports whether a file outside .git, given by its resolved path, decides what git executes. It may
 	// be nil.
-	SteersGit func(path string) bool
+	ConfiguresGit func(path string) bool
 }
 
 // Resolver follows the symbolic links in a path. It returns the result relative to the workspace, and whether the
@@ -48,10 +48,10 @@ type call struct {
 
 // callState is shared by a call and the calls derived from it, such as the write_file call for each redirect.
 type callState struct {
-	deps      map[string]any
-	resolve   Resolver
-	links     []workspace.Link
-	steersGit func(path string) bool
+	deps          map[string]any
+	resolve       Resolver
+	links         []workspace.Link
+	configuresGit func(path string) bool
 	// resolved caches the resolver's answers, so that the tool opens the very path that was judged.
 	resolved map[string]string
 	// err is the first failure of the resolver.

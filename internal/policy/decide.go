@@ -11,8 +11,8 @@ import (
 type Files interface {
 	// Resolve follows a path, as a Resolver does. With anyForm, it also finds a name in another Unicode form.
 	Resolve(path string, anyForm bool) (rel string, inside bool, err error)
-	// SteersGit reports whether a file outside .git decides what git executes.
-	SteersGit(path string) (bool, error)
+	// ConfiguresGit reports whether a file outside .git decides what git executes.
+	ConfiguresGit(path string) (bool, error)
 	// Links returns the symbolic links among these directories and the matches of these globs.
 	Links(dirs []string, globs workspace.Globs) ([]workspace.Link, error)
 }
@@ -64,13 +64,13 @@ func (g *Gate) judgeWithFiles(call Call, files Files) (Verdict, error) {
 		filesErr = errors.Join(filesErr, err)
 		return rel, inside, err
 	}
-	steersGit := map[string]bool{}
-	call.SteersGit = func(path string) bool {
-		if _, known := steersGit[path]; !known {
-			steers, err := files.SteersGit(path)
-			steersGit[path], filesErr = steers, errors.Join(filesErr, err)
+	configuresGit := map[string]bool{}
+	call.ConfiguresGit = func(path string) bool {
+		if _, known := configuresGit[path]; !known {
+			configures, err := files.ConfiguresGit(path)
+			configuresGit[path], filesErr = configures, errors.Join(filesErr, err)
 		}
-		return steersGit[path]
+		return configuresGit[path]
 	}
 	if t.OnPath || t.Name == tool.RunCommand {
 		links := func(dirs []string, globs workspace.Globs) ([]workspace.Link, error) {

@@ -75,12 +75,12 @@ type Image struct {
 	PlainShell bool
 }
 
-// For returns a copy of the gate for a run in the given image.
-func (g *Gate) For(image Image) *Gate {
+// ForImage returns a copy of the gate for a run in the given image.
+func (g *Gate) ForImage(image Image) *Gate {
 	adapted := *g
 	adapted.tools = slices.DeleteFunc(slices.Clone(g.tools), func(t tool.Tool) bool { return slices.Contains(image.Unserved, t.Name) })
 	adapted.plainShell, adapted.unserved = image.PlainShell, image.Unserved
-	adapted.candidates = g.adaptCandidates(func(c *Gate) *Gate { return c.For(image) })
+	adapted.candidates = g.adaptCandidates(func(c *Gate) *Gate { return c.ForImage(image) })
 	return &adapted
 }
 
@@ -100,7 +100,7 @@ func (g *Gate) Judge(given Call) Verdict {
 	return g.judge(given, &callState{})
 }
 
-// JudgeForRun is Judge for a caller that will act on the verdict. It also sets Questions, Alone and BesideGit.
+// JudgeForRun is Judge for a caller that will act on the verdict. It also sets Questions, Exclusive and WrittenWithGit.
 func (g *Gate) JudgeForRun(given Call) Verdict {
 	return g.judge(given, &callState{questions: true})
 }
@@ -122,9 +122,9 @@ func (g *Gate) judge(given Call, shared *callState) Verdict {
 	if v.Action == approve && shared.questions {
 		v.Questions = g.questions(c)
 	}
-	v.Alone = shared.questions && c.runsGit()
-	if v.Alone && v.Action == allow {
-		v.BesideGit = g.besideGit(c)
+	v.Exclusive = shared.questions && c.runsGit()
+	if v.Exclusive && v.Action == allow {
+		v.WrittenWithGit = g.writtenWithGit(c)
 	}
 	if _, unclear := workspace.Clean(v.Path); stricterAsSpelled && unclear == nil {
 		advice := fmt.Sprintf("Only the spelling of the path counted against this call: write it as %q.", v.Path)
@@ -147,7 +147,7 @@ func (g *Gate) judge(given Call, shared *callState) Verdict {
 
 func (g *Gate) newCall(t tool.Tool, given Call, shared *callState) *call {
 	shared.deps, shared.resolve, shared.redirects = given.Deps, given.Resolve, g.own().commands != nil
-	shared.plainShell, shared.links, shared.steersGit = g.plainShell, given.Links, given.SteersGit
+	shared.plainShell, shared.links, shared.configuresGit = g.plainShell, given.Links, given.ConfiguresGit
 	return &call{tool: t, args: t.WithDefaults(given.Args), callState: shared}
 }
 

@@ -66,7 +66,7 @@ func (g *gating) rulesFor(c *call, paths pathView) []*gatingRule {
 		return g.anywhere
 	}
 	rules := slices.Clone(g.anywhere)
-	for dir := range workspace.Lineage(c.path(paths, tool.PathArg)) {
+	for dir := range workspace.PathAndParents(c.path(paths, tool.PathArg)) {
 		rules = append(rules, g.byDirectory[dir]...)
 	}
 	slices.SortFunc(rules, func(a, b *gatingRule) int { return a.index - b.index })

@@ -19,7 +19,7 @@ func (c *call) changesGit() bool {
 	if workspace.InGitDir(name) && !strings.HasSuffix("/"+name, "/.git/info/exclude") {
 		return true
 	}
-	return name != ambiguous && c.steersGit != nil && c.steersGit(name)
+	return name != ambiguous && c.configuresGit != nil && c.configuresGit(name)
 }
 
 // runsGit reports whether the command rules found git in the call. Their verdict holds only while no other process
@@ -28,15 +28,15 @@ func (c *call) runsGit() bool {
 	return c.script != nil && slices.ContainsFunc(c.script.Commands, func(command shell.Command) bool { return command.Name == "git" })
 }
 
-// besideGit returns the paths that a command writes while it runs git, if the command would not be allowed were one
+// writtenWithGit returns the paths that a command writes while it runs git, if the command would not be allowed were one
 // of these paths a link to git's configuration or hooks. The toolbox checks them before the command starts.
-func (g *Gate) besideGit(c *call) []workspace.Written {
-	if c.script == nil || len(c.script.BesideGit) == 0 {
+func (g *Gate) writtenWithGit(c *call) []workspace.Written {
+	if c.script == nil || len(c.script.WrittenWithGit) == 0 {
 		return nil
 	}
 	doubted := &call{tool: c.tool, args: c.args, callState: c.callState, script: c.script.DoubtingGit()}
 	if slices.ContainsFunc(g.enforced, func(p *Policy) bool { return p.commandsVerdict(doubted).Action.StricterThan(allow) }) {
-		return c.script.BesideGit
+		return c.script.WrittenWithGit
 	}
 	return nil
 }

@@ -123,7 +123,7 @@ func (c *compiler) hidden(path *field.Path, entries []string) workspace.Globs {
 // whyNoEffect explains why an exception can never reveal a file, or returns "" if it can.
 func whyNoEffect(exception string, before, after []string, all workspace.Globs) string {
 	dir := literalPrefix(exception)
-	for _, above := range slices.Backward(slices.Collect(workspace.Lineage(dir))) {
+	for _, above := range slices.Backward(slices.Collect(workspace.PathAndParents(dir))) {
 		if above != exception && all.Cover(above) {
 			return `is an exception inside "` + above + `", which is hidden whole; hide "` + above + `/*" instead, and put the exception after that`
 		}

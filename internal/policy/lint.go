@@ -107,7 +107,7 @@ func (e *earlierRules) add(r *gatingRule) {
 func (e *earlierRules) covering(later *gatingRule) string {
 	candidates := slices.Clone(e.broad)
 	if len(later.inside) > 0 {
-		for dir := range workspace.Lineage(slices.Min(slices.Collect(maps.Keys(later.inside)))) {
+		for dir := range workspace.PathAndParents(slices.Min(slices.Collect(maps.Keys(later.inside)))) {
 			candidates = append(candidates, e.byDirectory[dir])
 		}
 	}

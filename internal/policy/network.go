@@ -198,8 +198,8 @@ func (g *Gate) Hosts() (hosts []string) {
 	return hosts
 }
 
-// NetworkTerms returns a text that changes whenever the hosts that any policy allows change.
-func (g *Gate) NetworkTerms() string {
+// NetworkFingerprint returns a text that changes whenever the hosts that any policy allows change.
+func (g *Gate) NetworkFingerprint() string {
 	var terms strings.Builder
 	for _, p := range g.enforced {
 		if p.network != nil {

@@ -88,7 +88,7 @@ var _ = Describe("A condition", func() {
 var _ = DescribeTable("In an image whose shell is sh, a command is read as sh may read it", func(command, want string) {
 	g := gate(`{profile: coding, commands: {default: approve, rules: [{readOnly: true, action: allow}]}}`)
 	Expect(g.Judge(run(command)).Action).To(Equal(allow))
-	Expect(string(g.For(policy.Image{PlainShell: true}).Judge(run(command)).Action)).To(Equal(want))
+	Expect(string(g.ForImage(policy.Image{PlainShell: true}).Judge(run(command)).Action)).To(Equal(want))
 },
 	Entry(nil, "ls | wc -l", "allow"),
 	Entry(nil, `echo $'\'; rm a #'`, "approve"),

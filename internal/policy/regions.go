@@ -57,7 +57,7 @@ func (g *Gate) deriveRegions(approving []*Policy) []workspace.Region {
 	set := map[string]workspace.Access{}
 	for _, dir := range g.boundaries() {
 		var inherited workspace.Access
-		for above := range workspace.Lineage(dir) {
+		for above := range workspace.PathAndParents(dir) {
 			inherited = set[above]
 			if inherited != "" {
 				break
@@ -78,7 +78,7 @@ func (g *Gate) boundaries() []string {
 	if len(globs) > 0 {
 		// A glob may match a directory above a path, and so change what the path inherits.
 		for _, path := range paths {
-			paths = slices.AppendSeq(paths, workspace.Lineage(path))
+			paths = slices.AppendSeq(paths, workspace.PathAndParents(path))
 		}
 	}
 	slices.Sort(paths)

@@ -25,11 +25,11 @@ type Verdict struct {
 	Path string
 	// Questions are the Approvals that the call needs, in order. Only JudgeForRun sets them.
 	Questions []Question
-	// Alone is set if no other call's process may run at the same time as this call. Only JudgeForRun sets it.
-	Alone bool
-	// BesideGit are paths that must not resolve to git's configuration or hooks when the process starts. Only
+	// Exclusive is set if no other call's process may run at the same time as this call. Only JudgeForRun sets it.
+	Exclusive bool
+	// WrittenWithGit are paths that must not resolve to git's configuration or hooks when the process starts. Only
 	// JudgeForRun sets them.
-	BesideGit []workspace.Written
+	WrittenWithGit []workspace.Written
 	// Audit lists what policies in Audit would have done: each guardrail that is stricter, and each candidate that
 	// differs.
 	Audit []string

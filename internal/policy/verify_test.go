@@ -38,7 +38,7 @@ var _ = Describe("A run's verification", func() {
 	})
 
 	It("cannot run in an image that has no shell", func() {
-		g := gate(own).For(policy.Image{Unserved: []string{"run_command"}})
+		g := gate(own).ForImage(policy.Image{Unserved: []string{"run_command"}})
 		Expect(g.ForVerify().Judge(run("true")).Reason).To(ContainSubstring("image cannot serve"))
 	})
 })

@@ -31,10 +31,10 @@ const (
 	unskipScript = localGit + " update-index --no-skip-worktree --stdin"
 )
 
-// PassOver makes git skip the restricted files of a user's own repository, which is the workspace of box. Unlike Hide, it
+// SkipRestricted makes git skip the restricted files of a user's own repository, which is the workspace of box. Unlike Hide, it
 // does not change the history. The caller gives env to each process, and calls restore to clear the skip-worktree bits in
-// the index. PassOver does nothing if git does not work there.
-func PassOver(ctx context.Context, box *toolboxrpc.Client, rules Restrictions) (env map[string]string, restore func() error) {
+// the index. SkipRestricted does nothing if git does not work there.
+func SkipRestricted(ctx context.Context, box *toolboxrpc.Client, rules Restrictions) (env map[string]string, restore func() error) {
 	restore = func() error { return nil }
 	if rules.Key() == "" {
 		return nil, restore

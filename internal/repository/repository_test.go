@@ -105,7 +105,7 @@ func (c *checkout) ready(seed string) *checkout {
 	GinkgoHelper()
 	must(c.clone())
 	c.sh(seed)
-	Expect(c.tools.Mark(context.Background(), c.Mounts)).To(Succeed())
+	Expect(c.tools.RecordBaseline(context.Background(), c.Mounts)).To(Succeed())
 	return c
 }
 

@@ -39,7 +39,7 @@ func (r Restrictions) hiddenRoot(name string, linksTo map[string][]string) strin
 	if root := r.hiddenRootByName(name); root != "" {
 		return root
 	}
-	for above := range workspace.Lineage(name) {
+	for above := range workspace.PathAndParents(name) {
 		for _, link := range linksTo[above] {
 			if root := r.hiddenRootByName(path.Join(link, relativeTo(above, name))); root != "" {
 				return path.Join(above, relativeTo(link, root))
@@ -69,7 +69,7 @@ func (r Restrictions) hiddenRootByName(name string) (root string) {
 			root = name
 		}
 	}
-	for above := range workspace.Lineage(name) {
+	for above := range workspace.PathAndParents(name) {
 		if !r.Hidden.Cover(above) {
 			break
 		}

@@ -84,7 +84,7 @@ func (s *Server) optionsFor(ctx context.Context, call toolboxrpc.Call) process.O
 	}
 	settings := s.settings.Load()
 	return process.Options{
-		Regions: call.Regions, Hidden: call.Hidden, Rules: call.Rules, Approved: call.Approved, GuardGit: call.GuardGit, BesideGit: call.BesideGit,
+		Regions: call.Regions, Hidden: call.Hidden, Rules: call.Rules, Approved: call.Approved, GuardGit: call.GuardGit, WrittenWithGit: call.WrittenWithGit,
 		Env: settings.env, CABundle: settings.caBundle, Proxy: relayTo(ctx, call.Proxy), Timeout: timeout, Watch: s.watch,
 	}
 }
@@ -94,7 +94,7 @@ func (s *Server) runProcess(ctx context.Context, program program, call toolboxrp
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	lock := s.processes.RLocker()
-	if call.Alone {
+	if call.Exclusive {
 		lock = &s.processes
 	}
 	lock.Lock()

@@ -18,7 +18,7 @@ var _ = Describe("Changes", func() {
 	It("include an edit that keeps the file's size and time", func(ctx context.Context) {
 		s := newSession(tree{"a": "1", "b": "1"})
 		modified := must(os.Stat(s.dir + "/a")).ModTime()
-		Expect(s.Mark(ctx, nil)).To(Succeed())
+		Expect(s.RecordBaseline(ctx, nil)).To(Succeed())
 		Expect(os.WriteFile(s.dir+"/a", []byte("2"), 0o644)).To(Succeed())
 		Expect(os.Chtimes(s.dir+"/a", time.Time{}, modified)).To(Succeed())
 		changes, _, err := s.Changes(ctx, toolboxrpc.Comparison{})

@@ -17,7 +17,7 @@ var _ = Describe("The links to hidden files", func() {
 		s, globs := newSession(tree{"real": "SECRET"}), workspace.NewGlobs("**/.env")
 		Expect(s.Links(ctx, nil, globs)).To(BeEmpty())
 		Expect(os.Symlink("real", s.dir+"/.env")).To(Succeed())
-		Expect(s.Mark(ctx, nil)).To(Succeed())
+		Expect(s.RecordBaseline(ctx, nil)).To(Succeed())
 		Expect(s.Links(ctx, nil, globs)).To(ConsistOf(workspace.Link{Name: ".env", Target: "real"}))
 	})
 })

@@ -49,7 +49,7 @@ var _ = Describe("A preview", func() {
 			preview := s.preview(call, false)
 			Expect(preview.Diff).To(Equal(want))
 			Expect(sandboxtest.Read(s.dir)).To(Equal(files))
-			call.Expect = preview.Fingerprint
+			call.ExpectedFingerprint = preview.Fingerprint
 			Expect(s.do(call)).To(HaveField("IsError", false))
 		},
 		Entry("an edit", tree{"f": "1\n2\n3\n4\n5\n6\n7\n8\n9\n"}, edit("f", "5", "five"), header+"@@ -2,7 +2,7 @@\n 2\n 3\n 4\n-5\n+five\n 6\n 7\n 8\n"),
@@ -115,7 +115,7 @@ var _ = Describe("A preview", func() {
 	DescribeTable("is out of date",
 		func(files tree, call toolboxrpc.Call, meanwhile string) {
 			s := newSession(files)
-			call.Expect = s.preview(call, false).Fingerprint
+			call.ExpectedFingerprint = s.preview(call, false).Fingerprint
 			Expect(s.do(command(meanwhile, "."))).To(HaveField("IsError", false))
 			before := sandboxtest.Read(s.dir)
 			Expect(s.do(call)).To(And(HaveField("Stale", true), HaveField("IsError", true)))
@@ -136,7 +136,7 @@ var _ = Describe("A preview", func() {
 			writers.Go(func() {
 				defer GinkgoRecover()
 				call := write("f", strings.Repeat(fmt.Sprint(i), 1<<16))
-				call.Expect = fingerprint
+				call.ExpectedFingerprint = fingerprint
 				if result := s.do(call); !result.Stale {
 					written.Add(1)
 				}

@@ -12,9 +12,9 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
-func (s *Server) shape(ctx context.Context, r toolboxrpc.Resident) (toolboxrpc.Reply, error) {
-	shape, err := s.sandbox.Fingerprint(ctx, sandbox.Command{Regions: r.Regions, Hidden: r.Hidden, Rules: r.Rules})
-	return toolboxrpc.Reply{Fingerprint: shape}, err
+func (s *Server) fingerprint(ctx context.Context, r toolboxrpc.Resident) (toolboxrpc.Reply, error) {
+	fingerprint, err := s.sandbox.Fingerprint(ctx, sandbox.Command{Regions: r.Regions, Hidden: r.Hidden, Rules: r.Rules})
+	return toolboxrpc.Reply{Fingerprint: fingerprint}, err
 }
 
 // runResident runs a resident until it exits or input ends. input is the rest of the connection, after the request.

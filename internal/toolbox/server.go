@@ -175,8 +175,8 @@ func (s *Server) handle(ctx context.Context, req toolboxrpc.Request, input io.Re
 		return toolboxrpc.Reply{Path: []byte(nofollow.Resolve(s.root, name))}, nil
 	case toolboxrpc.OpLinks:
 		return toolboxrpc.Reply{}, s.links(ctx, req, send)
-	case toolboxrpc.OpSteersGit:
-		return toolboxrpc.Reply{SteersGit: s.sandbox.SteersGit(name)}, nil
+	case toolboxrpc.OpConfiguresGit:
+		return toolboxrpc.Reply{ConfiguresGit: s.sandbox.ConfiguresGit(name)}, nil
 	case toolboxrpc.OpCall:
 		return s.call(ctx, req, send)
 	case toolboxrpc.OpSelected:
@@ -185,13 +185,13 @@ func (s *Server) handle(ctx context.Context, req toolboxrpc.Request, input io.Re
 		return s.preview(req), nil
 	case toolboxrpc.OpRehearse:
 		return toolboxrpc.Reply{Rehearsal: s.rehearse(ctx, req.Call)}, nil
-	case toolboxrpc.OpShape:
-		return s.shape(ctx, req.Resident)
+	case toolboxrpc.OpFingerprint:
+		return s.fingerprint(ctx, req.Resident)
 	case toolboxrpc.OpStart:
 		return s.runResident(ctx, req.Resident, input, send)
 	case toolboxrpc.OpManifest:
 		return toolboxrpc.Reply{}, s.manifest(ctx, name, send)
-	case toolboxrpc.OpMark:
+	case toolboxrpc.OpRecordBaseline:
 		s.sandbox.ForgetLinks() // The clone ran in another container, and may have added symlinks.
 		return toolboxrpc.Reply{}, s.files.WriteBaseline(ctx, s.baseline, req.Skip)
 	case toolboxrpc.OpChanges:

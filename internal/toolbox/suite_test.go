@@ -78,7 +78,7 @@ func newCall(name, path string, given args) toolboxrpc.Call {
 	tools := tool.Builtin()
 	described := tools[slices.IndexFunc(tools, func(t tool.Tool) bool { return t.Name == name })]
 	regions := []workspace.Region{{Path: "out", Access: workspace.Writable}}
-	return toolboxrpc.Call{Tool: name, Path: path, Args: described.WithDefaults(given), Regions: regions, Follow: withoutApproval}
+	return toolboxrpc.Call{Tool: name, Path: path, Args: described.WithDefaults(given), Regions: regions, MayRead: withoutApproval}
 }
 
 func (s session) call(name, path string, given args) toolboxrpc.Result {

@@ -75,7 +75,7 @@ type fileCall struct {
 
 func (s *Server) newFileCall(req toolboxrpc.Request, send sender) fileCall {
 	return fileCall{
-		Server: s, args: req.Call.Args, path: string(req.Path), expect: req.Call.Expect, hideContent: req.HideContent,
+		Server: s, args: req.Call.Args, path: string(req.Path), expect: req.Call.ExpectedFingerprint, hideContent: req.HideContent,
 		link: toolboxrpc.Symlink{Name: string(req.LinkName), Target: string(req.LinkTarget)}, send: send,
 	}
 }

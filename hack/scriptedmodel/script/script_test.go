@@ -69,7 +69,7 @@ var _ = DescribeTableSubtree("A script", func(provider, protocol string) {
 		return &run{
 			config: model.Config{
 				Name: provider + ":org/m", BaseURL: listening.URL + "/v1", APIKey: func() string { return "key" },
-				Patience: model.Patience{Attempts: 3, FirstWait: time.Millisecond},
+				Retry: model.RetryPolicy{Attempts: 3, FirstDelay: time.Millisecond},
 			},
 			req: model.Request{System: "Be brief.", Tools: []model.Tool{{Name: "sh"}}, Messages: []model.Message{{Role: model.User, Text: "Go"}}},
 		}
@@ -169,7 +169,7 @@ turns:
 	It("is silent during a delay", func() {
 		put(`turns: [{delay: 1h, say: Hi}]`)
 		r := start()
-		r.config.Patience.IdleTimeout = 10 * time.Millisecond
+		r.config.Retry.IdleTimeout = 10 * time.Millisecond
 		Expect(r.next()).Error().To(MatchError(ContainSubstring("sent nothing")))
 	})
 

@@ -141,7 +141,7 @@ var _ = Describe("Compaction", func() {
 
 	It("gives up long reasoning before a result that the model has yet to see", func() {
 		t := newTalk()
-		t.add(journal.Entry{Type: journal.Turn, Turn: 1, Reasoning: []byte(`"` + strings.Repeat("x", 20000) + `"`), Calls: []journal.Call{{ID: "1.1"}}},
+		t.add(journal.Entry{Type: journal.Turn, Turn: 1, Reasoning: []byte(`"` + strings.Repeat("x", 20000) + `"`), Calls: []journal.ToolCall{{ID: "1.1"}}},
 			journal.Entry{Type: journal.Result, Call: "1.1", Text: strings.Repeat("x", 1000)})
 		Expect(t.compact(4096)).To(BeTrue())
 		Expect(t.Messages()[1:]).To(HaveExactElements(HaveField("Reasoning", BeEmpty()), HaveField("Text", HaveLen(1000))))

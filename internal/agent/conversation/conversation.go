@@ -113,7 +113,7 @@ func (c *Conversation) applyResult(e journal.Entry) {
 		c.applyVerified(e)
 		return
 	}
-	open := slices.IndexFunc(c.state.Open, func(call journal.Call) bool { return call.ID == e.Call })
+	open := slices.IndexFunc(c.state.Open, func(call journal.ToolCall) bool { return call.ID == e.Call })
 	if open < 0 {
 		return
 	}

@@ -28,7 +28,7 @@ var _ = Describe("Recall", func() {
 		DeferCleanup(j.Close)
 		for _, e := range []journal.Entry{
 			{Type: journal.Start, Text: "The prompt.", Run: "unseen"},
-			{Type: journal.Turn, Turn: 1, Text: "Looking.", Reasoning: []byte(`"unseen"`), Calls: []journal.Call{{ID: "1.1", Name: "t", Arguments: "{}"}}},
+			{Type: journal.Turn, Turn: 1, Text: "Looking.", Reasoning: []byte(`"unseen"`), Calls: []journal.ToolCall{{ID: "1.1", Name: "t", Arguments: "{}"}}},
 			{Type: journal.Verdict, Call: "1.1", Reason: "unseen"},
 			{Type: journal.Approval, Call: "1.1", Text: "unseen"},
 			{Type: journal.Result, Call: "1.1", Text: "line 0. exit 1", Whole: whole},
@@ -72,7 +72,7 @@ var _ = Describe("Recall", func() {
 
 	DescribeTable("finds what a call wrote, however JSON spells it", func(query, want string) {
 		pad := strings.Repeat(`print(\"pad\")\n`, 100)
-		Expect(recall.Journal.Append(journal.Entry{Type: journal.Turn, Turn: 2, Calls: []journal.Call{{ID: "2.1", Name: "write_file",
+		Expect(recall.Journal.Append(journal.Entry{Type: journal.Turn, Turn: 2, Calls: []journal.ToolCall{{ID: "2.1", Name: "write_file",
 			Arguments: `{"content":"` + pad + `print(\"hi\") \u003cdiv\u003e caf\u00e9 \ud83d\ude00 C:\\new\n` + pad + `"}`}}})).To(Succeed())
 		Expect(recall.Search(query)).To(And(HavePrefix("[2.1] call at offset"), ContainSubstring(want)))
 	},

@@ -29,7 +29,7 @@ var (
 
 // Repeat is a call that keeps getting the same result. It is zero while that is not worth a word.
 type Repeat struct {
-	Call   journal.Call
+	Call   journal.ToolCall
 	Times  int
 	Failed bool
 	// Hopeless says that the model has been told, to no avail.
@@ -50,12 +50,12 @@ type repeats struct {
 type outcomeKey [sha256.Size]byte
 
 type outcome struct {
-	call   journal.Call
+	call   journal.ToolCall
 	key    outcomeKey
 	failed bool
 }
 
-func (r *repeats) note(call journal.Call, result journal.Entry) {
+func (r *repeats) note(call journal.ToolCall, result journal.Entry) {
 	arguments, output := call.Arguments, result.Text
 	if args, err := tool.ParseArgs([]byte(arguments)); err == nil {
 		arguments = tool.Digest(args)

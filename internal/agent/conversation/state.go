@@ -42,7 +42,7 @@ type State struct {
 	Text string
 
 	// Open are the calls that have no result, in order.
-	Open []journal.Call
+	Open []journal.ToolCall
 	// CutCall is the id of the call that the token limit may have cut.
 	CutCall string
 	// Repeat is a call that the latest turn repeated, until the model has been told.

@@ -12,7 +12,7 @@ import (
 
 var _ = Describe("The state", func() {
 	var (
-		calling = journal.Entry{Type: journal.Turn, Turn: 1, Calls: []journal.Call{{ID: "1.1"}, {ID: "1.2"}, {ID: "1.3"}}}
+		calling = journal.Entry{Type: journal.Turn, Turn: 1, Calls: []journal.ToolCall{{ID: "1.1"}, {ID: "1.2"}, {ID: "1.3"}}}
 		answer  = journal.Entry{Type: journal.Turn, Turn: 1, Text: "Done."}
 		cut     = journal.Entry{Type: journal.Turn, Turn: 1, Truncated: true}
 		verify  = journal.Entry{Type: journal.Verify, Call: "1.verify", Text: "make"}

@@ -44,7 +44,7 @@ func (t *talk) add(entries ...journal.Entry) {
 func (t *talk) turn(inputTokens int64, exchanges ...exchange) {
 	turn := journal.Entry{Type: journal.Turn, Turn: t.State().Turn + 1, Text: "Next.", Usage: journal.Usage{InputTokens: inputTokens}}
 	for i, x := range exchanges {
-		turn.Calls = append(turn.Calls, journal.Call{ID: fmt.Sprintf("%d.%d", turn.Turn, i+1), Name: x.tool, Arguments: x.arguments})
+		turn.Calls = append(turn.Calls, journal.ToolCall{ID: fmt.Sprintf("%d.%d", turn.Turn, i+1), Name: x.tool, Arguments: x.arguments})
 	}
 	t.add(turn)
 	for i, x := range exchanges {

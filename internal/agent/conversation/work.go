@@ -12,7 +12,7 @@ import (
 )
 
 // noteWork keeps track of the writes and commands that were done, and of those that nobody answered.
-func (c *Conversation) noteWork(call journal.Call, result journal.Entry) {
+func (c *Conversation) noteWork(call journal.ToolCall, result journal.Entry) {
 	switch {
 	case call.Name == tool.RunCommand:
 		c.noteCommand(call, result)
@@ -24,7 +24,7 @@ func (c *Conversation) noteWork(call journal.Call, result journal.Entry) {
 	}
 }
 
-func (c *Conversation) noteCommand(call journal.Call, result journal.Entry) {
+func (c *Conversation) noteCommand(call journal.ToolCall, result journal.Entry) {
 	var args struct {
 		Command string `json:"command"`
 	}
@@ -38,7 +38,7 @@ func (c *Conversation) noteCommand(call journal.Call, result journal.Entry) {
 }
 
 // withPathOf adds the path of a file tool's call to paths, unless it is there.
-func withPathOf(paths []string, call journal.Call) []string {
+func withPathOf(paths []string, call journal.ToolCall) []string {
 	var args struct {
 		Path string `json:"path"`
 	}

@@ -56,7 +56,7 @@ func (l *Loop) newModels() ([]chatModel, error) {
 			},
 		}
 		if len(l.Session.Spec.FallbackModels) > 0 {
-			config.Patience.Attempts, config.Patience.LongestWait = attemptsBeforeFallback, waitBeforeFallback
+			config.Retry.Attempts, config.Retry.MaxDelay = attemptsBeforeFallback, waitBeforeFallback
 		}
 		var err error
 		if config.Signer, err = l.signerFor(spec); err != nil {

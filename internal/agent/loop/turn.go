@@ -103,7 +103,7 @@ func (l *Loop) prepareRequest(ctx context.Context, m chatModel) (conversation.Fr
 	if err := l.checkLimits(m); err != nil {
 		return conversation.Frame{}, err
 	}
-	if err := l.Session.Shutdown.UnlessRequested(ctx, session.ModelRequest, func() error { return l.learnWindow(ctx, m) }); err != nil {
+	if err := l.Session.Shutdown.UnlessRequested(ctx, session.ModelRequest, func() error { return l.probeWindow(ctx, m) }); err != nil {
 		return conversation.Frame{}, err
 	}
 	l.toolNames = tool.Names(OfferedTools(toolset.Gate))
@@ -121,8 +121,8 @@ func (l *Loop) checkLimits(next chatModel) error {
 	return l.Session.Usage.Check(l.Session.Lease.Current().Limits, next.Model)
 }
 
-func (l *Loop) learnWindow(ctx context.Context, m chatModel) error {
-	source, err := m.client.LearnWindow(ctx)
+func (l *Loop) probeWindow(ctx context.Context, m chatModel) error {
+	source, err := m.client.ProbeWindow(ctx)
 	if source == "" {
 		return err
 	}
@@ -142,7 +142,7 @@ func turnEntry(number int, m v1alpha1.Model, reply model.Reply) journal.Entry {
 	}
 	for i, call := range reply.Calls {
 		call.ID = fmt.Sprintf("%d.%d", number, i+1) // providers repeat or omit their own ids
-		turn.Calls = append(turn.Calls, journal.Call(call))
+		turn.Calls = append(turn.Calls, journal.ToolCall(call))
 	}
 	return turn
 }

@@ -70,7 +70,7 @@ type attempt struct {
 
 // newAttempt also returns a context that is cancelled once the server has sent nothing for the idle timeout.
 func (c *Client) newAttempt(ctx context.Context, creds *credentials) (context.Context, *attempt) {
-	timeout := c.target.Patience.IdleTimeout
+	timeout := c.target.Retry.IdleTimeout
 	ctx, cancel := context.WithCancelCause(ctx)
 	idleTimer := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("%w for %s", errIdle, timeout)) })
 	return ctx, &attempt{client: c.http, resolver: c.resolver, credentials: creds, timeout: timeout, idleTimer: idleTimer, cancel: cancel}

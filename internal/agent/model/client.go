@@ -27,7 +27,7 @@ type Client struct {
 	cooldown    atomic.Pointer[cooldown]
 	// server is nil until the server has been probed.
 	server atomic.Pointer[serverInfo]
-	// reportedSource is the source that LearnWindow last returned.
+	// reportedSource is the source that ProbeWindow last returned.
 	reportedSource atomic.Value
 }
 
@@ -64,7 +64,7 @@ func New(config Config) (*Client, error) {
 	if config.MaxOutputTokens < 0 {
 		return nil, fmt.Errorf("maxOutputTokens is %d; make it positive or leave it out", config.MaxOutputTokens)
 	}
-	config.Patience = config.Patience.withDefaults()
+	config.Retry = config.Retry.withDefaults()
 	return &Client{target: target{Config: config, provider: p, model: model, endpoint: endpoint}, http: NewHTTPClient(), resolver: net.DefaultResolver}, nil
 }
 
@@ -100,7 +100,7 @@ func (c *Client) withRetries(ctx context.Context, try func(context.Context, *att
 	if p := c.cooldown.Load(); p != nil && time.Now().Before(p.until) {
 		return p.cause
 	}
-	err := c.target.Patience.retry(ctx, c.target.OnRetry, func() *Error {
+	err := c.target.Retry.do(ctx, c.target.OnRetry, func() *Error {
 		credentials, failure := c.target.credentials()
 		if failure != nil {
 			return failure
@@ -112,7 +112,7 @@ func (c *Client) withRetries(ctx context.Context, try func(context.Context, *att
 		}
 		return nil
 	})
-	c.cooldown.Store(c.target.Patience.cooldownAfter(err))
+	c.cooldown.Store(c.target.Retry.cooldownAfter(err))
 	return err
 }
 

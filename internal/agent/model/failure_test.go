@@ -82,7 +82,7 @@ var _ = Describe("A failure", func() {
 		)
 
 		DescribeTable("ends an attempt in which the server falls silent", func(answer http.HandlerFunc) {
-			failure := serve(answer).failure(name, hello, func(c *model.Config) { c.Patience.IdleTimeout = 20 * time.Millisecond })
+			failure := serve(answer).failure(name, hello, func(c *model.Config) { c.Retry.IdleTimeout = 20 * time.Millisecond })
 			Expect(failure.Kind).To(Equal(model.Unavailable))
 			Expect(failure.Message).To(Equal("the server sent nothing for 20ms"))
 		}, Entry("before the headers", thenStall(nothing)), Entry("in the stream", thenStall(stream(messageStart))))
@@ -154,8 +154,8 @@ var _ = Describe("A failure", func() {
 		Expect(server.requests()).To(HaveLen(1))
 	}, Entry(nil, "3600"), Entry(nil, "1e300"), Entry(nil, "Fri, 01 Jan 2100 00:00:00 GMT"))
 
-	Context("with a wait that is longer than LongestWait", func() {
-		impatient := func(c *model.Config) { c.Patience.LongestWait = time.Millisecond }
+	Context("with a wait that is longer than MaxDelay", func() {
+		impatient := func(c *model.Config) { c.Retry.MaxDelay = time.Millisecond }
 
 		It("is returned at once, and the server is left alone", func(ctx context.Context) {
 			server := serve(respond(429, says("Slow down"), "Retry-After", "90"), sayHi)

@@ -20,7 +20,7 @@ func (u *unsent) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 var _ = It("gives Anthropic's own server the key as X-Api-Key alone", func(ctx context.Context) {
-	client, err := New(Config{Name: "anthropic:m", APIKey: func() string { return "secret" }, Patience: Patience{Attempts: 1}})
+	client, err := New(Config{Name: "anthropic:m", APIKey: func() string { return "secret" }, Retry: RetryPolicy{Attempts: 1}})
 	Expect(err).NotTo(HaveOccurred())
 	request := &unsent{}
 	client.http.Transport = request
@@ -34,7 +34,7 @@ var _ = It("does not connect to a name that resolves to a metadata service", fun
 	client, err := New(Config{Name: "custom:m", BaseURL: server.URL})
 	Expect(err).NotTo(HaveOccurred())
 	client.http = newHTTPClient(func(address string) bool { return address == "127.0.0.1" })
-	Expect(client.LearnWindow(ctx)).Error().To(MatchError(MatchRegexp("^BadRequest: .*metadata service")))
+	Expect(client.ProbeWindow(ctx)).Error().To(MatchError(MatchRegexp("^BadRequest: .*metadata service")))
 	Expect(client.Complete(ctx, Request{Messages: []Message{{Role: User, Text: "Hello"}}})).Error().To(MatchError(MatchRegexp("^BadRequest: .*metadata service")))
 })
 
@@ -46,7 +46,7 @@ func (r resolvesTo) LookupNetIP(context.Context, string, string) ([]netip.Addr, 
 }
 
 var _ = DescribeTable("A key goes over plain HTTP only to a host that is not public", func(ctx context.Context, baseURL, address, key, outcome string) {
-	client, err := New(Config{Name: "custom:m", BaseURL: baseURL, APIKey: func() string { return key }, Patience: Patience{Attempts: 1}})
+	client, err := New(Config{Name: "custom:m", BaseURL: baseURL, APIKey: func() string { return key }, Retry: RetryPolicy{Attempts: 1}})
 	Expect(err).NotTo(HaveOccurred())
 	request := &unsent{}
 	client.http.Transport, client.resolver = request, resolvesTo(address)

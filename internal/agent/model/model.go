@@ -36,8 +36,8 @@ type Config struct {
 	ParallelToolCalls bool
 	// OnRetry, if set, is called before each retry with the failure and the wait that follows.
 	OnRetry func(err error, wait time.Duration)
-	// Patience sets retries and timeouts. Its zero value suits real servers.
-	Patience Patience
+	// Retry sets retries and timeouts. Its zero value suits real servers.
+	Retry RetryPolicy
 }
 
 // Header is an extra HTTP header that the user configured.

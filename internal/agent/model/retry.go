@@ -10,18 +10,18 @@ import (
 	"github.com/cenkalti/backoff/v5"
 )
 
-// Patience configures retries and timeouts. A field that is not positive takes its default.
-type Patience struct {
+// RetryPolicy configures retries and timeouts. A field that is not positive takes its default.
+type RetryPolicy struct {
 	// Attempts is how often a request is tried at most. The default is 8.
 	Attempts int
-	// FirstWait is the wait before the second attempt. Each later wait doubles. The default is a second.
-	FirstWait time.Duration
+	// FirstDelay is the wait before the second attempt. Each later wait doubles. The default is a second.
+	FirstDelay time.Duration
 	// IdleTimeout ends an attempt once the server has sent nothing for this long. The default is five minutes, because a
 	// model may think, or read a long prompt, without sending anything.
 	IdleTimeout time.Duration
-	// LongestWait is the longest Retry-After that the client waits for. If a server asks for longer, requests fail without
+	// MaxDelay is the longest Retry-After that the client waits for. If a server asks for longer, requests fail without
 	// being sent until that time has passed. The default and the maximum are five minutes.
-	LongestWait time.Duration
+	MaxDelay time.Duration
 }
 
 const (
@@ -29,25 +29,25 @@ const (
 	maxRetryAfter = 5 * time.Minute
 )
 
-func (p Patience) withDefaults() Patience {
+func (p RetryPolicy) withDefaults() RetryPolicy {
 	if p.Attempts <= 0 {
 		p.Attempts = 8
 	}
-	if p.FirstWait <= 0 {
-		p.FirstWait = time.Second
+	if p.FirstDelay <= 0 {
+		p.FirstDelay = time.Second
 	}
 	if p.IdleTimeout <= 0 {
 		p.IdleTimeout = 5 * time.Minute
 	}
-	if p.LongestWait <= 0 || p.LongestWait > maxRetryAfter {
-		p.LongestWait = maxRetryAfter
+	if p.MaxDelay <= 0 || p.MaxDelay > maxRetryAfter {
+		p.MaxDelay = maxRetryAfter
 	}
 	return p
 }
 
-func (p Patience) retry(ctx context.Context, onRetry func(error, time.Duration), try func() *Error) error {
+func (p RetryPolicy) do(ctx context.Context, onRetry func(error, time.Duration), try func() *Error) error {
 	waits := backoff.ExponentialBackOff{
-		InitialInterval: p.FirstWait, Multiplier: 2, RandomizationFactor: 0.25, MaxInterval: maxBackoff,
+		InitialInterval: p.FirstDelay, Multiplier: 2, RandomizationFactor: 0.25, MaxInterval: maxBackoff,
 	}
 	for n := 1; ; n++ {
 		failure := try()
@@ -56,7 +56,7 @@ func (p Patience) retry(ctx context.Context, onRetry func(error, time.Duration),
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case failure.Kind == Unavailable && failure.retryAfter > p.LongestWait:
+		case failure.Kind == Unavailable && failure.retryAfter > p.MaxDelay:
 			return waitTooLongError(failure)
 		case failure.Kind != Unavailable || n >= p.Attempts:
 			return failure
@@ -81,16 +81,16 @@ func waitTooLongError(failure *Error) *Error {
 	return failure
 }
 
-// cooldown is a period in which the client sends nothing, because the server asked for more than LongestWait.
+// cooldown is a period in which the client sends nothing, because the server asked for more than MaxDelay.
 type cooldown struct {
 	cause *Error
 	until time.Time
 }
 
-// cooldownAfter returns a cooldown if err asks for a wait between LongestWait and maxRetryAfter, and otherwise nil.
-func (p Patience) cooldownAfter(err error) *cooldown {
+// cooldownAfter returns a cooldown if err asks for a wait between MaxDelay and maxRetryAfter, and otherwise nil.
+func (p RetryPolicy) cooldownAfter(err error) *cooldown {
 	failure, ok := errors.AsType[*Error](err)
-	if !ok || failure.Kind != Unavailable || failure.retryAfter <= p.LongestWait || failure.retryAfter > maxRetryAfter {
+	if !ok || failure.Kind != Unavailable || failure.retryAfter <= p.MaxDelay || failure.retryAfter > maxRetryAfter {
 		return nil
 	}
 	return &cooldown{cause: failure, until: time.Now().Add(failure.retryAfter)}

@@ -90,7 +90,7 @@ func withKey(key string) setting {
 
 func newClient(name, url string, settings ...setting) *model.Client {
 	GinkgoHelper()
-	config := model.Config{Name: name, BaseURL: url, Patience: model.Patience{Attempts: attempts, FirstWait: time.Millisecond}}
+	config := model.Config{Name: name, BaseURL: url, Retry: model.RetryPolicy{Attempts: attempts, FirstDelay: time.Millisecond}}
 	for _, set := range settings {
 		set(&config)
 	}

@@ -37,9 +37,9 @@ func (c *Client) Window() int64 {
 	return min(cmp.Or(served, configured), cmp.Or(configured, served))
 }
 
-// LearnWindow asks a self-hosted server for its context window. It returns a sentence that says where the window came from,
+// ProbeWindow asks a self-hosted server for its context window. It returns a sentence that says where the window came from,
 // or "" if the server gave none or the sentence has not changed. It fails and retries as Complete does.
-func (c *Client) LearnWindow(ctx context.Context) (source string, err error) {
+func (c *Client) ProbeWindow(ctx context.Context) (source string, err error) {
 	if c.server.Load() == nil && len(c.target.provider.ServersAt(c.target.BaseURL)) > 0 {
 		if err := c.withRetries(ctx, c.probeServers); err != nil {
 			return "", err

@@ -37,7 +37,7 @@ var _ = Describe("A model's window", func() {
 	learned := func(name string, server *mock, settings ...setting) *model.Client {
 		GinkgoHelper()
 		client := newClient(name, server.url+"/v1", settings...)
-		Expect(client.LearnWindow(context.Background())).Error().NotTo(HaveOccurred())
+		Expect(client.ProbeWindow(context.Background())).Error().NotTo(HaveOccurred())
 		return client
 	}
 	withWindow := func(tokens int) setting { return func(c *model.Config) { c.ContextWindow = int64(tokens) } }
@@ -64,7 +64,7 @@ var _ = Describe("A model's window", func() {
 
 	It("is asked once, and never of a hosted provider", func(ctx context.Context) {
 		server := llamacpp.serve()
-		Expect(learned("llamacpp:m", server).LearnWindow(ctx)).To(BeEmpty())
+		Expect(learned("llamacpp:m", server).ProbeWindow(ctx)).To(BeEmpty())
 		learned("groq:m", server)
 		Expect(server.requests()).To(HaveLen(1))
 	})
@@ -85,7 +85,7 @@ var _ = Describe("A model's window", func() {
 		all["/api/ps"] = healthy
 		Expect(client.Complete(ctx, hello)).To(HaveField("Text", "Hi"))
 		Expect(client.Window()).To(BeEquivalentTo(8192))
-		Expect(client.LearnWindow(ctx)).To(ContainSubstring("8192"))
+		Expect(client.ProbeWindow(ctx)).To(ContainSubstring("8192"))
 	}, Entry(nil, chat, 503), Entry(nil, chat, 401))
 
 	It("is assumed to be small where Ollama cannot be asked, unless the user says", func() {

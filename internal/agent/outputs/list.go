@@ -171,7 +171,7 @@ func (l *lister) isNew(entry toolboxrpc.Entry) bool {
 
 // isIgnoredOutput reports whether a file is new and was asked for, though .gitignore names it, as it may name out.
 func (l *lister) isIgnoredOutput(name string) bool {
-	for step := range workspace.Lineage(name) {
+	for step := range workspace.PathAndParents(name) {
 		if l.uncounted[step] {
 			return !slices.Contains(l.paths, ".")
 		}
@@ -200,7 +200,7 @@ func (l *lister) omitUnlessNamed(name string, reason v1alpha1.NotKeptReason, mes
 
 // omitHidden names the outermost hidden directory, as the names in it are hidden too.
 func (l *lister) omitHidden(name string) {
-	for step := range workspace.Lineage(name) {
+	for step := range workspace.PathAndParents(name) {
 		if step != "." && l.hidden.covers(step, true) {
 			name = step
 		}

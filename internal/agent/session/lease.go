@@ -88,7 +88,7 @@ func (l *Lease) Await(ctx context.Context) (LeaseState, error) {
 func (l *Lease) SetImage(image policy.Image) {
 	l.image = image
 	if state := l.Current(); state.Gate != nil {
-		state.Gate = state.Gate.For(image)
+		state.Gate = state.Gate.ForImage(image)
 		l.replace(state)
 	}
 }
@@ -147,7 +147,7 @@ func (l *Lease) loadGate(assignment gatewayrpc.Assignment) (*policy.Gate, error)
 	if !slices.Contains(gate.Backends(), l.sandbox) {
 		return nil, fmt.Errorf("sandbox.backends does not allow %s", l.sandbox)
 	}
-	return gate.WithCandidates(policy.LoadCandidates(policy.Load, assignment.Candidates)).For(l.image), nil
+	return gate.WithCandidates(policy.LoadCandidates(policy.Load, assignment.Candidates)).ForImage(l.image), nil
 }
 
 func (l *Lease) replace(state LeaseState) {

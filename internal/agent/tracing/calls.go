@@ -45,7 +45,7 @@ func (t *Tracer) apply(e journal.Entry) *call {
 	if e.Type == journal.Verify && t.calls[e.Call] == nil {
 		t.calls[e.Call] = &call{id: e.Call, tool: tool.RunCommand, arguments: encode(tool.Args{tool.CommandArg: truncate(e.Text, maxContent)})}
 	}
-	if e.Type == journal.Called && t.calls[e.Call] == nil {
+	if e.Type == journal.Call && t.calls[e.Call] == nil {
 		t.calls[e.Call] = &call{id: e.Call, tool: e.Tool, arguments: truncate(e.Text, maxContent)}
 	}
 	c := t.calls[e.Call]

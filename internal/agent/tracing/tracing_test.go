@@ -123,13 +123,13 @@ var _ = Describe("A tracer", func() {
 			HaveField("Name", "execute_tool run_command"),
 			HaveField("Attributes", HaveKeyWithValue("gen_ai.tool.call.arguments", `{"command":"ls"}`)))))
 	},
-		Entry("without a turn", journal.Entry{Type: journal.Called, Call: "1", Tool: "run_command", Text: `{"command":"ls"}`}),
+		Entry("without a turn", journal.Entry{Type: journal.Call, Call: "1", Tool: "run_command", Text: `{"command":"ls"}`}),
 		Entry("after a turn",
-			journal.Entry{Type: journal.Turn, Calls: []journal.Call{{ID: "1", Name: "run_command", Arguments: `{"command":"ls"}`}}},
-			journal.Entry{Type: journal.Called, Call: "1", Tool: "run_command"}),
+			journal.Entry{Type: journal.Turn, Calls: []journal.ToolCall{{ID: "1", Name: "run_command", Arguments: `{"command":"ls"}`}}},
+			journal.Entry{Type: journal.Call, Call: "1", Tool: "run_command"}),
 		Entry("for spec.verify",
 			journal.Entry{Type: journal.Verify, Call: "1", Text: "ls"},
-			journal.Entry{Type: journal.Called, Call: "1", Tool: "run_command"}),
+			journal.Entry{Type: journal.Call, Call: "1", Tool: "run_command"}),
 	)
 
 	It("keeps content bounded and valid, whatever a model or a tool writes", func() {
@@ -140,7 +140,7 @@ var _ = Describe("A tracer", func() {
 				return model.Reply{Text: wild, Calls: []model.Call{{Name: wild, Arguments: wild}, {Arguments: "{\"a\":\"\xff\"}"}}}, nil
 			})
 		Expect(err).To(Succeed())
-		tracer.Observe(journal.Entry{Type: journal.Turn, Calls: []journal.Call{{ID: "1.1", Name: wild, Arguments: wild}}})
+		tracer.Observe(journal.Entry{Type: journal.Turn, Calls: []journal.ToolCall{{ID: "1.1", Name: wild, Arguments: wild}}})
 		tracer.Observe(journal.Entry{Type: journal.Result, Call: "1.1", Text: wild, IsError: true})
 		tracer.Close()
 

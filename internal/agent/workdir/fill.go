@@ -26,7 +26,7 @@ func (w *Workdir) Fill(ctx context.Context) error {
 		return nil
 	}
 	if w.Session.Spec.Workspace == nil {
-		return w.mark(ctx)
+		return w.recordBaseline(ctx)
 	}
 	checkout, err := w.putSources(ctx)
 	_, ended := errors.AsType[*session.Ending](err)
@@ -44,8 +44,10 @@ func (w *Workdir) Fill(ctx context.Context) error {
 	return errors.Join(err, w.Session.Record(journal.Entry{Type: journal.Workspace, Commit: checkout.Commit, Text: lacks}))
 }
 
-// mark has the toolbox note what the workspace holds before the first tool runs.
-func (w *Workdir) mark(ctx context.Context) error { return w.Toolbox.Mark(ctx, w.VolumePaths()) }
+// recordBaseline has the toolbox note what the workspace holds before the first tool runs.
+func (w *Workdir) recordBaseline(ctx context.Context) error {
+	return w.Toolbox.RecordBaseline(ctx, w.VolumePaths())
+}
 
 // describeLeftOut tells people and the model what a checkout lacks. It returns "" for a whole one.
 func describeLeftOut(leftOut []string) string {
@@ -77,7 +79,7 @@ func (w *Workdir) putSources(ctx context.Context) (checkout repository.Checkout,
 	if err := w.putFiles(ctx, sources); err != nil {
 		return checkout, err
 	}
-	return checkout, w.mark(ctx)
+	return checkout, w.recordBaseline(ctx)
 }
 
 func (w *Workdir) putFiles(ctx context.Context, sources *v1alpha1.Workspace) error {

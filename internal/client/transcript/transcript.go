@@ -91,7 +91,7 @@ func Of(e journal.Entry) []Item {
 			items = append(items, call(c.ID, c.Name, c.Arguments))
 		}
 		return items
-	case journal.Called:
+	case journal.Call:
 		if e.Text == "" {
 			return nil // A Turn or Verify entry has already shown this call.
 		}

@@ -112,7 +112,7 @@ func unpackable(h *tar.Header) bool { return h.Typeflag == tar.TypeReg || h.Type
 
 // repositoryOf returns the .git below From that holds an output, or "". Some file systems ignore case.
 func (c Copy) repositoryOf(name string) (outermost string) {
-	for step := range workspace.Lineage(name) {
+	for step := range workspace.PathAndParents(name) {
 		if !workspace.Within(c.From, step) && strings.EqualFold(path.Base(step), ".git") {
 			outermost = step
 		}
@@ -178,7 +178,7 @@ func (c Copy) layout(first member) (dir string, place func(member) string) {
 // checkTarget refuses a name that exists, or that leads through anything but real directories. If a link appears after this
 // check, os.Root still keeps every write inside the target.
 func (c Copy) checkTarget(root *os.Root, name string, isDir bool) error {
-	for _, step := range slices.Backward(slices.Collect(workspace.Lineage(name))) {
+	for _, step := range slices.Backward(slices.Collect(workspace.PathAndParents(name))) {
 		info, err := root.Lstat(step)
 		shown, needsDir := filepath.Join(root.Name(), step), isDir || step != name
 		switch {

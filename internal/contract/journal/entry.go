@@ -36,9 +36,9 @@ const (
 	Overflow Type = "overflow"
 	// Fallback changes the model: Model and ModelIndex are the new one, Reason and Text say why.
 	Fallback Type = "fallback"
-	// Called opens a call: Call, Tool, and its arguments as Text, unless a Turn or a Verify entry has given them.
+	// Call opens a call: Call, Tool, and its arguments as Text, unless a Turn or a Verify entry has given them.
 	// The journals of 0.1.0 lack it, and name their calls only in those two.
-	Called Type = "call"
+	Call Type = "call"
 	// Verdict is the policy's decision: Call, Tool, Action, Rule, Reason, Path, Audit.
 	Verdict Type = "verdict"
 	// Approval is a question or its answer: Call, Approval, Phase, DecidedBy, Scope, the comment as
@@ -127,7 +127,7 @@ type Entry struct {
 	Audit      []string        `json:"audit,omitempty"`
 	Patch      json.RawMessage `json:"patch,omitempty"`
 
-	Calls     []Call          `json:"calls,omitempty"`
+	Calls     []ToolCall      `json:"calls,omitempty"`
 	Reasoning json.RawMessage `json:"reasoning,omitempty"`
 	Truncated bool            `json:"truncated,omitempty"`
 	Refused   bool            `json:"refused,omitempty"`
@@ -162,8 +162,8 @@ type Shrink struct {
 	After  int64 `json:"after"`
 }
 
-// Call is the model's request to run a tool.
-type Call struct {
+// ToolCall is the model's request to run a tool.
+type ToolCall struct {
 	// ID is TURN.N, where N counts the turn's calls from 1.
 	ID   string `json:"id"`
 	Name string `json:"name"`

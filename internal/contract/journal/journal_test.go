@@ -35,7 +35,7 @@ var _ = Describe("A journal", func() {
 	It("reads back what was appended, stamped, and copies it to the log", func() {
 		turn := journal.Entry{
 			Type: journal.Turn, Turn: 1, Reasoning: json.RawMessage(`{"a":1}`), Usage: journal.Usage{InputTokens: 3},
-			Calls: []journal.Call{{ID: "1.1", Name: "read_file", Arguments: `{"path":`}},
+			Calls: []journal.ToolCall{{ID: "1.1", Name: "read_file", Arguments: `{"path":`}},
 		}
 		Expect(j.Append(turn)).To(Succeed())
 		entries, err := j.Entries()
@@ -91,7 +91,7 @@ var _ = It("shortens results first, then other texts, then the middle, and says 
 	entries := []journal.Entry{{Type: journal.Start, Text: long, Instructions: long}}
 	for range 8 {
 		entries = append(entries,
-			journal.Entry{Type: journal.Turn, Calls: []journal.Call{{Name: long, Arguments: long}}},
+			journal.Entry{Type: journal.Turn, Calls: []journal.ToolCall{{Name: long, Arguments: long}}},
 			journal.Entry{Type: journal.Verdict, Tool: long, Path: long},
 			journal.Entry{Type: journal.Result, Text: long})
 	}

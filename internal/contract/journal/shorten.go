@@ -115,7 +115,7 @@ func cutTexts(e *Entry) bool {
 	}
 	e.Whole, e.Reasoning, e.Patch, e.Arguments, e.Calls = "", nil, nil, nil, slices.Clone(e.Calls)
 	for i, c := range e.Calls {
-		e.Calls[i] = Call{ID: c.ID, Name: text.Cut(c.Name, shortestText), Arguments: text.Cut(c.Arguments, shortestText)}
+		e.Calls[i] = ToolCall{ID: c.ID, Name: text.Cut(c.Name, shortestText), Arguments: text.Cut(c.Arguments, shortestText)}
 	}
 	return isEssential(e)
 }

@@ -24,14 +24,14 @@ type Call struct {
 
 	// Path is the resolved path that the gate judged. The toolbox ignores the path in Args.
 	Path string `json:"-"`
-	// Expect, if set, is the Fingerprint of a Preview. write_file and edit_file then change nothing
+	// ExpectedFingerprint, if set, is the Fingerprint of a Preview. write_file and edit_file then change nothing
 	// unless the file still has that fingerprint.
-	Expect string
-	// Follow reports whether the policy lets this call read a path other than Path without approval.
-	// Nil allows no other path. The client asks Follow in two places:
+	ExpectedFingerprint string
+	// MayRead reports whether the policy lets this call read a path other than Path without approval.
+	// Nil allows no other path. The client asks MayRead in two places:
 	//   - Call asks before a search follows a symlink to its target.
 	//   - Preview asks before it suggests an existing path that looks like a missing Path.
-	Follow func(path string) bool `json:"-"`
+	MayRead func(path string) bool `json:"-"`
 
 	// The remaining fields are for tools that start a process.
 
@@ -48,19 +48,19 @@ type Call struct {
 	Approved bool
 	// GuardGit undoes the process's changes to what git executes, such as hooks, and fails the call if there were any.
 	GuardGit bool
-	// BesideGit are the paths that a command writes while it also runs git. With GuardGit, the
+	// WrittenWithGit are the paths that a command writes while it also runs git. With GuardGit, the
 	// process does not start if one of these paths may lead to a file of git's.
-	BesideGit []workspace.Written
-	// Alone makes the process wait for the processes of other calls, and makes those wait for it.
-	Alone bool
+	WrittenWithGit []workspace.Written
+	// Exclusive makes the process wait for the processes of other calls, and makes those wait for it.
+	Exclusive bool
 	// Proxy, if set, is the unix socket to which the toolbox relays the process's connections to its HTTP proxy.
 	Proxy string
 }
 
 func (c Call) request(op Op) Request { return Request{Op: op, Path: []byte(c.Path), Call: c} }
 
-// mayRead asks Follow.
-func (c Call) mayRead(path string) bool { return c.Follow != nil && c.Follow(path) }
+// allowsRead asks MayRead.
+func (c Call) allowsRead(path string) bool { return c.MayRead != nil && c.MayRead(path) }
 
 // Program is a custom tool. It runs in the sandbox, with no shell.
 type Program struct {
@@ -79,7 +79,7 @@ type Result struct {
 	Whole string
 	// WriteRefused is set when a process failed and its output suggests that the sandbox refused a write.
 	WriteRefused bool
-	// Stale is set, with IsError, when nothing was written because the file no longer matches Call.Expect.
+	// Stale is set, with IsError, when nothing was written because the file no longer matches Call.ExpectedFingerprint.
 	Stale bool
 	// DepsPatch is the JSON object, if any, that a Program wrote to $GATEHOUSE_DEPS_PATCH before it exited with 0.
 	DepsPatch json.RawMessage

@@ -7,7 +7,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
-// Change is a path that differs from the baseline that Mark recorded.
+// Change is a path that differs from the baseline that RecordBaseline recorded.
 type Change struct {
 	// Entry has only a Path, unless Kind is Created or Modified.
 	Entry
@@ -18,7 +18,7 @@ type Change struct {
 
 // Comparison says what Changes looks at.
 type Comparison struct {
-	// Skip are the paths that were given to Mark.
+	// Skip are the paths that were given to RecordBaseline.
 	Skip []string
 	// Gitignore leaves out the new files that a .gitignore names.
 	Gitignore bool
@@ -26,10 +26,10 @@ type Comparison struct {
 	Tracked []string
 }
 
-// Mark records the content of the workspace as the baseline for Changes, except for the clean paths in skip.
+// RecordBaseline records the content of the workspace as the baseline for Changes, except for the clean paths in skip.
 // The baseline lasts as long as the scratch directory.
-func (c *Client) Mark(ctx context.Context, skip []string) error {
-	if _, err := c.request(ctx, Request{Op: OpMark, Skip: skip}, nil); err != nil {
+func (c *Client) RecordBaseline(ctx context.Context, skip []string) error {
+	if _, err := c.request(ctx, Request{Op: OpRecordBaseline, Skip: skip}, nil); err != nil {
 		return fmt.Errorf("noting what the workspace holds: %w", err)
 	}
 	return nil

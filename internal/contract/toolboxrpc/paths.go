@@ -56,12 +56,12 @@ func (c *Client) Links(ctx context.Context, dirs []string, globs workspace.Globs
 	return links, nil
 }
 
-// SteersGit reports whether writing a resolved path would change what git executes, as with an included
+// ConfiguresGit reports whether writing a resolved path would change what git executes, as with an included
 // configuration file or a hook in the work tree.
-func (c *Client) SteersGit(ctx context.Context, name string) (bool, error) {
-	reply, err := c.request(ctx, Request{Op: OpSteersGit, Path: []byte(name)}, nil)
+func (c *Client) ConfiguresGit(ctx context.Context, name string) (bool, error) {
+	reply, err := c.request(ctx, Request{Op: OpConfiguresGit, Path: []byte(name)}, nil)
 	if err != nil {
 		return false, fmt.Errorf("looking for git's files: %w", err)
 	}
-	return reply.SteersGit, nil
+	return reply.ConfiguresGit, nil
 }

@@ -10,7 +10,7 @@ type Preview struct {
 	// Diff is a unified diff, with remarks in brackets on lines of their own. It is valid UTF-8 of at
 	// most MaxResult bytes, and empty if there is a Problem. Control characters are not escaped.
 	Diff string
-	// Fingerprint identifies the file's current content or its absence, for Call.Expect. It reveals nothing
+	// Fingerprint identifies the file's current content or its absence, for Call.ExpectedFingerprint. It reveals nothing
 	// of the content, and is valid as long as the scratch directory lasts. It is set even if there is a Problem.
 	Fingerprint string
 	// Problem is the error text that the tool would return, if the call cannot succeed.
@@ -28,7 +28,7 @@ func (c *Client) Preview(ctx context.Context, call Call, hideContent bool) (Prev
 		return Preview{}, fmt.Errorf("previewing %s: %w", call.Tool, err)
 	}
 	if reply.IsError {
-		hint := lookAlikeNote(string(reply.Path), call.mayRead)
+		hint := lookAlikeNote(string(reply.Path), call.allowsRead)
 		return Preview{Fingerprint: reply.Fingerprint, Problem: Truncate(reply.Text + hint)}, nil
 	}
 	return Preview{Fingerprint: reply.Fingerprint, Diff: Truncate(reply.Text)}, nil

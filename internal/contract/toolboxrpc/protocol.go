@@ -20,25 +20,25 @@ type Op string
 // The operations. Unless a comment says otherwise, the Client method of the same name describes each.
 const (
 	// OpSession is answered once. Its connection then stays open until the agent or the toolbox ends.
-	OpSession   Op = "session"
-	OpProbe     Op = "probe"
-	OpConfigure Op = "configure"
-	OpSeed      Op = "seed"
-	OpResolve   Op = "resolve"
-	OpLinks     Op = "links"
-	OpSteersGit Op = "steersGit"
-	OpCall      Op = "call"
+	OpSession       Op = "session"
+	OpProbe         Op = "probe"
+	OpConfigure     Op = "configure"
+	OpSeed          Op = "seed"
+	OpResolve       Op = "resolve"
+	OpLinks         Op = "links"
+	OpConfiguresGit Op = "configuresGit"
+	OpCall          Op = "call"
 	// OpSelected lists the files that a call of search_files would read.
-	OpSelected Op = "selected"
-	OpPreview  Op = "preview"
-	OpRehearse Op = "rehearse"
-	OpShape    Op = "shape"
+	OpSelected    Op = "selected"
+	OpPreview     Op = "preview"
+	OpRehearse    Op = "rehearse"
+	OpFingerprint Op = "fingerprint"
 	// OpStart is answered at once with an empty Reply. What the client sends after that is the program's input.
-	OpStart    Op = "start"
-	OpMark     Op = "mark"
-	OpChanges  Op = "changes"
-	OpManifest Op = "manifest"
-	OpFetch    Op = "fetch"
+	OpStart          Op = "start"
+	OpRecordBaseline Op = "mark"
+	OpChanges        Op = "changes"
+	OpManifest       Op = "manifest"
+	OpFetch          Op = "fetch"
 	// OpFetchSmall is answered with one Reply for each of Paths, in order.
 	OpFetchSmall Op = "fetchSmall"
 )
@@ -56,7 +56,7 @@ type Request struct {
 	LinkName   []byte `json:"linkName,omitempty"`
 	LinkTarget []byte `json:"linkTarget,omitempty"`
 
-	// Resident is for OpShape and OpStart.
+	// Resident is for OpFingerprint and OpStart.
 	Resident Resident `json:"resident,omitzero"`
 	// Setup is for OpConfigure.
 	Setup Setup `json:"setup,omitzero"`
@@ -70,7 +70,7 @@ type Request struct {
 	Globs workspace.Globs `json:"globs,omitempty"`
 	// Paths are the files for OpFetchSmall, or the tracked files for OpChanges.
 	Paths [][]byte `json:"paths,omitempty"`
-	// Skip is for OpMark and OpChanges, and Gitignore for OpChanges.
+	// Skip is for OpRecordBaseline and OpChanges, and Gitignore for OpChanges.
 	Skip      []string `json:"skip,omitempty"`
 	Gitignore bool     `json:"gitignore,omitempty"`
 }
@@ -98,11 +98,11 @@ type Reply struct {
 	Stale        bool   `json:"stale,omitempty"`
 	DepsPatch    []byte `json:"depsPatch,omitempty"`
 
-	// Fingerprint answers OpShape and OpPreview. A preview's Text is the diff or, with IsError, the problem.
-	Fingerprint string    `json:"fingerprint,omitempty"`
-	Rehearsal   Rehearsal `json:"rehearsal,omitzero"`
-	Abilities   Abilities `json:"abilities,omitzero"`
-	SteersGit   bool      `json:"steersGit,omitempty"`
+	// Fingerprint answers OpFingerprint and OpPreview. A preview's Text is the diff or, with IsError, the problem.
+	Fingerprint   string    `json:"fingerprint,omitempty"`
+	Rehearsal     Rehearsal `json:"rehearsal,omitzero"`
+	Abilities     Abilities `json:"abilities,omitzero"`
+	ConfiguresGit bool      `json:"configuresGit,omitempty"`
 
 	// Change says how Path differs from the baseline. NoBaseline, in the last reply, says that there was none.
 	Change     workspace.Change `json:"change,omitempty"`

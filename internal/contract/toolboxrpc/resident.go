@@ -23,10 +23,10 @@ type Resident struct {
 	Proxy   string
 }
 
-// Shape returns a fingerprint of the files to which a sandbox for r would now tie its rules.
+// SandboxFingerprint returns a fingerprint of the files to which a sandbox for r would now tie its rules.
 // When the fingerprint changes, a running resident's sandbox is out of date.
-func (c *Client) Shape(ctx context.Context, r Resident) (string, error) {
-	reply, err := c.request(ctx, Request{Op: OpShape, Resident: r}, nil)
+func (c *Client) SandboxFingerprint(ctx context.Context, r Resident) (string, error) {
+	reply, err := c.request(ctx, Request{Op: OpFingerprint, Resident: r}, nil)
 	return reply.Fingerprint, err
 }
 

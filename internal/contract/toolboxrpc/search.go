@@ -59,7 +59,7 @@ func (c *Client) requestFollowingLinks(ctx context.Context, req Request, found *
 	for i := 0; i < len(found.links) && err == nil && !reply.IsError; i++ {
 		found.via = found.links[i]
 		last := Reply{IsError: true}
-		if req.Call.mayRead(found.via.Target) && time.Now().Before(deadline) {
+		if req.Call.allowsRead(found.via.Target) && time.Now().Before(deadline) {
 			req.LinkName, req.LinkTarget = []byte(found.via.Name), []byte(found.via.Target)
 			last, err = c.request(ctx, req, each)
 		}

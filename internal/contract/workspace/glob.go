@@ -36,7 +36,7 @@ func NewGlobs(patterns ...string) (globs Globs) {
 
 // Cover reports whether a clean path, or a directory above it other than ".", matches one of the globs.
 func (globs Globs) Cover(name string) bool {
-	for at := range Lineage(name) {
+	for at := range PathAndParents(name) {
 		matches := func(pattern string) bool { return Match(pattern, at) }
 		for _, glob := range globs {
 			if at != "." && matches(glob.Pattern) && !slices.ContainsFunc(glob.Except, matches) {

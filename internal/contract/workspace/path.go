@@ -41,8 +41,8 @@ func Locate(p string) (rel string, inside bool) {
 	return strings.CutPrefix(p, Root+"/")
 }
 
-// Lineage yields a clean path in the workspace, and then each directory above it, up to ".".
-func Lineage(p string) iter.Seq[string] {
+// PathAndParents yields a clean path in the workspace, and then each directory above it, up to ".".
+func PathAndParents(p string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for end := len(p); end > 0 && p != "."; end = strings.LastIndexByte(p[:end], '/') {
 			if !yield(p[:end]) {

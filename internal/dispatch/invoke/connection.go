@@ -20,8 +20,8 @@ import (
 
 // connection is one connection to an MCP server.
 type connection struct {
-	// settings and shape identify the policy and the workspace that the connection was made under.
-	settings, shape string
+	// settings and fingerprint identify the policy and the workspace that the connection was made under.
+	settings, fingerprint string
 	// local marks a program in the toolbox.
 	local bool
 
@@ -33,8 +33,8 @@ type connection struct {
 	stopProxy func()
 }
 
-func newConnection(gate *policy.Gate, server policy.Server, shape string) *connection {
-	conn := &connection{settings: settingsOf(gate, server), shape: shape, local: server.Command != nil, stopProxy: func() {}}
+func newConnection(gate *policy.Gate, server policy.Server, fingerprint string) *connection {
+	conn := &connection{settings: settingsOf(gate, server), fingerprint: fingerprint, local: server.Command != nil, stopProxy: func() {}}
 	conn.ctx, conn.cancel = context.WithCancelCause(context.Background())
 	return conn
 }
@@ -43,7 +43,7 @@ func settingsOf(gate *policy.Gate, server policy.Server) string {
 	settings := fmt.Sprint(server.Address(), server.Timeout, *cmp.Or(server.Credential, &v1alpha1.HostCredential{}))
 	if server.Command != nil {
 		// A tunnel that is open is not judged again, so the network counts too.
-		settings += fmt.Sprintf("%q %q %#v %s", gate.Regions(false), gate.Hidden(), gate.GlobRules(nil), gate.NetworkTerms())
+		settings += fmt.Sprintf("%q %q %#v %s", gate.Regions(false), gate.Hidden(), gate.GlobRules(nil), gate.NetworkFingerprint())
 	}
 	return settings
 }
@@ -64,7 +64,7 @@ func (r Runner) stopServersFor(ctx context.Context, job Job, t tool.Tool) (err e
 	if !stop && writes && len(job.Verdict.Questions) > 0 {
 		stop = t.StartsProcess() || workspace.InGitDir(job.Verdict.Path)
 		if !stop && t.Category == tool.Write {
-			stop, err = r.Toolbox.SteersGit(ctx, job.Verdict.Path)
+			stop, err = r.Toolbox.ConfiguresGit(ctx, job.Verdict.Path)
 		}
 	}
 	if stop {
@@ -76,9 +76,11 @@ func (r Runner) stopServersFor(ctx context.Context, job Job, t tool.Tool) (err e
 // stopOutdated stops the programs whose sandbox no longer fits the workspace, as when a hidden file has appeared.
 func (s *Servers) stopOutdated(ctx context.Context, gate *policy.Gate) {
 	if i := slices.IndexFunc(gate.Servers(), func(server policy.Server) bool { return server.Command != nil }); i >= 0 {
-		// All of a gate's programs have the same shape.
-		shape, err := s.Toolbox.Shape(ctx, residentOf(gate, gate.Servers()[i]))
-		s.closeIf(func(_ string, conn *connection) bool { return conn.local && (err != nil || conn.shape != shape) })
+		// All of a gate's programs have the same fingerprint.
+		fingerprint, err := s.Toolbox.SandboxFingerprint(ctx, residentOf(gate, gate.Servers()[i]))
+		s.closeIf(func(_ string, conn *connection) bool {
+			return conn.local && (err != nil || conn.fingerprint != fingerprint)
+		})
 	}
 }
 

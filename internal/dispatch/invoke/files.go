@@ -25,7 +25,7 @@ func (f files) Resolve(path string, anyForm bool) (string, bool, error) {
 	return resolved.Path, resolved.Inside, err
 }
 
-func (f files) SteersGit(path string) (bool, error) { return f.toolbox.SteersGit(f.ctx, path) }
+func (f files) ConfiguresGit(path string) (bool, error) { return f.toolbox.ConfiguresGit(f.ctx, path) }
 
 func (f files) Links(dirs []string, globs workspace.Globs) ([]workspace.Link, error) {
 	return f.toolbox.Links(f.ctx, dirs, globs)

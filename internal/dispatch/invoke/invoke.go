@@ -42,8 +42,8 @@ type Job struct {
 	Gate    *policy.Gate
 	Call    policy.Call
 	Verdict policy.Verdict
-	// Expect is the fingerprint of the file that a person was shown, if any.
-	Expect string
+	// ExpectedFingerprint is the fingerprint of the file that a person was shown, if any.
+	ExpectedFingerprint string
 	// Current returns the gate that judges connections now, or nil while there is none.
 	Current func() *policy.Gate
 	// Record is told of each connection.
@@ -79,7 +79,7 @@ func (r Runner) runInToolbox(ctx context.Context, job Job, t tool.Tool) (toolbox
 	if err != nil {
 		return toolboxrpc.Result{}, err
 	}
-	request.Expect = job.Expect
+	request.ExpectedFingerprint = job.ExpectedFingerprint
 	if err := r.stopServersFor(ctx, job, t); err != nil {
 		return toolboxrpc.Result{}, err
 	}
@@ -91,7 +91,7 @@ func (r Runner) runInToolbox(ctx context.Context, job Job, t tool.Tool) (toolbox
 		if job.Call.Links, err = r.Toolbox.Links(ctx, dirs, globs); err != nil {
 			return toolboxrpc.Result{}, err
 		}
-		request.Follow = AllowsOn(job.Gate, job.Call)
+		request.MayRead = AllowsOn(job.Gate, job.Call)
 	}
 	if t.StartsProcess() && HasProxy(job.Gate) {
 		return r.runWithProxy(ctx, job, request)
@@ -155,7 +155,7 @@ func Request(gate *policy.Gate, call policy.Call, v policy.Verdict) (toolboxrpc.
 	if t.StartsProcess() {
 		request.Regions, request.Hidden, request.Approved = gate.RegionsAfter(v.Questions), gate.Hidden(), len(v.Questions) > 0
 		request.Rules = gate.GlobRules(v.Questions)
-		request.GuardGit, request.Alone, request.BesideGit = !request.Approved, v.Alone, v.BesideGit
+		request.GuardGit, request.Exclusive, request.WrittenWithGit = !request.Approved, v.Exclusive, v.WrittenWithGit
 	}
 	if t.Program != nil {
 		input, err := json.Marshal(map[string]any{"args": orEmpty(call.Args), "deps": orEmpty(call.Deps)})

@@ -120,19 +120,19 @@ func (s *Servers) ready(ctx context.Context, gate *policy.Gate, server policy.Se
 	if p.address != server.Address() {
 		p.address, p.listing = server.Address(), nil
 	}
-	var shape string
+	var fingerprint string
 	if server.Command != nil {
 		var err error
-		if shape, err = s.Toolbox.Shape(ctx, residentOf(gate, server)); err != nil {
+		if fingerprint, err = s.Toolbox.SandboxFingerprint(ctx, residentOf(gate, server)); err != nil {
 			s.connectionOf(p).close()
 			return nil, err
 		}
 	}
 	conn := s.connectionOf(p)
-	fresh := conn == nil || !conn.open() || conn.settings != settingsOf(gate, server) || conn.shape != shape
+	fresh := conn == nil || !conn.open() || conn.settings != settingsOf(gate, server) || conn.fingerprint != fingerprint
 	if fresh {
 		conn.close()
-		conn = newConnection(gate, server, shape)
+		conn = newConnection(gate, server, fingerprint)
 		s.mu.Lock()
 		p.conn = conn
 		s.mu.Unlock()

@@ -34,7 +34,7 @@ func (m *Meter) Apply(e journal.Entry) {
 	switch e.Type {
 	case journal.Turn:
 		m.countTurn(e)
-	case journal.Called:
+	case journal.Call:
 		m.openCall(e.Call, true)
 	case journal.Verify:
 		m.openCall(e.Call, false)

@@ -17,9 +17,9 @@ func TestUsage(t *testing.T) {
 }
 
 var (
-	turn       = journal.Entry{Type: journal.Turn, Calls: []journal.Call{{ID: "a"}}}
+	turn       = journal.Entry{Type: journal.Turn, Calls: []journal.ToolCall{{ID: "a"}}}
 	verify     = journal.Entry{Type: journal.Verify, Call: "a"}
-	called     = journal.Entry{Type: journal.Called, Call: "a"}
+	called     = journal.Entry{Type: journal.Call, Call: "a"}
 	asks       = journal.Entry{Type: journal.Verdict, Call: "a", Action: "approve"}
 	unanswered = journal.Entry{Type: journal.Result, Call: "a", Reason: journal.Unanswered}
 )

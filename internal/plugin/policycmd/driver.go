@@ -118,7 +118,7 @@ func (d *driver) prepareAndRun(ctx context.Context, run func() error) error {
 		return err
 	}
 	var env map[string]string
-	env, d.restoreGit = repository.PassOver(ctx, d.toolbox, repository.RestrictionsOf(d.gate))
+	env, d.restoreGit = repository.SkipRestricted(ctx, d.toolbox, repository.RestrictionsOf(d.gate))
 	if err := d.configure(ctx, env); err != nil {
 		return err
 	}

@@ -16,14 +16,14 @@ var _ = Describe("a transcript", func() {
 	DescribeTable("shows an entry", func(e journal.Entry, want ...string) {
 		Expect(Transcript{MaxLines: 3}.render(transcript.Of(e)...)).To(Equal(strings.Join(append(want, ""), "\n")))
 	},
-		Entry("a turn", journal.Entry{Type: journal.Turn, Text: "Writing.", Calls: []journal.Call{
+		Entry("a turn", journal.Entry{Type: journal.Turn, Text: "Writing.", Calls: []journal.ToolCall{
 			{ID: "1.1", Name: "write_file", Arguments: `{"path":"a","content":"x\ny\n","n":1}`}, {ID: "1.2", Name: "t", Arguments: `{broken`},
 		}}, "model", "         │ Writing.",
 			"call     1.1 write_file", "         │ content:", "         │   x", "         │   y", "         │ n: 1", "         │ path: a",
 			"call     1.2 t", "         │ {broken"),
-		Entry("a call without a turn", journal.Entry{Type: journal.Called, Call: "1.1", Tool: "read_file", Text: `{"path":"a"}`},
+		Entry("a call without a turn", journal.Entry{Type: journal.Call, Call: "1.1", Tool: "read_file", Text: `{"path":"a"}`},
 			"call     1.1 read_file", "         │ path: a"),
-		Entry("a call that its turn has shown", journal.Entry{Type: journal.Called, Call: "1.1", Tool: "read_file"}),
+		Entry("a call that its turn has shown", journal.Entry{Type: journal.Call, Call: "1.1", Tool: "read_file"}),
 		Entry("a call that needs approval", journal.Entry{Type: journal.Verdict, Call: "1.1", Action: "approve", Reason: "rule"}, "ask      1.1 rule"),
 		Entry("an edit", journal.Entry{
 			Type: journal.Approval, Call: "1.1", Approval: "r-1", Phase: "Approved", DecidedBy: "ann", Text: "Moved.", Arguments: []byte(`{"path":"b"}`),
@@ -51,11 +51,11 @@ var _ = Describe("a transcript", func() {
 		forged := "x\nFORGED\rFORGED\u2028FORGED\x1b[2J\u202e\t" + strings.Repeat("漢", 30) + strings.Repeat("FORGED", 30)
 		for _, kind := range []journal.Type{
 			journal.Start, journal.Turn, journal.Notice, journal.Verdict, journal.Approval, journal.Result, journal.Deps, journal.End, journal.Cut,
-			journal.Verify, journal.Overflow, journal.Fallback, journal.Called,
+			journal.Verify, journal.Overflow, journal.Fallback, journal.Call,
 		} {
 			shown := Transcript{Screen: terminal.Screen{Width: width}}.render(transcript.Of(journal.Entry{
 				Type: kind, Tool: forged, Text: forged, Model: forged, Reason: forged, DecidedBy: forged, Audit: []string{forged}, Patch: []byte(forged),
-				Arguments: []byte(terminal.JSONLine(map[string]any{forged: forged})), Calls: []journal.Call{{Name: forged, Arguments: forged}},
+				Arguments: []byte(terminal.JSONLine(map[string]any{forged: forged})), Calls: []journal.ToolCall{{Name: forged, Arguments: forged}},
 			})...)
 			Expect(shown).To(ContainSubstring("FORGED"))
 			Expect(shown).NotTo(MatchRegexp("[\r\x1b\u2028\u202e]"))

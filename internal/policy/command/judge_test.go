@@ -284,7 +284,7 @@ var _ = DescribeTable("git is certain only if the paths that the command also wr
 	func(text, want string) {
 		script := shell.Analyze(text)
 		var paths []string
-		for _, written := range script.BesideGit {
+		for _, written := range script.WrittenWithGit {
 			if written.Tree {
 				written.Path += "/**"
 			}

@@ -11,7 +11,7 @@ import (
 // Git executes whatever its configuration and hooks say. The sandbox reverts changes to them when a call ends, but
 // only in the workspace and the home directory. A git command is therefore certain only if it runs there, and no
 // other part of the script can make such a change first. Where that depends on a symbolic link, the sandbox checks
-// Script.BesideGit before the command starts.
+// Script.WrittenWithGit before the command starts.
 
 const (
 	gitElsewhere = "it may use a repository outside the workspace, whose configuration can run any program"
@@ -72,7 +72,7 @@ func (w *walker) finishGit() {
 		}
 	}
 	if !beside.unbounded {
-		w.found.BesideGit = beside.paths
+		w.found.WrittenWithGit = beside.paths
 	}
 }
 
@@ -110,7 +110,7 @@ func (w *walker) writesBeside(gits []*Command, lastStart position) gitWrites {
 }
 
 // DoubtingGit returns a copy of the script in which every git command is in doubt. That is how the script must be
-// judged if a path in BesideGit resolves to git's configuration or hooks.
+// judged if a path in WrittenWithGit resolves to git's configuration or hooks.
 func (s *Script) DoubtingGit() *Script {
 	doubted := *s
 	doubted.Commands = slices.Clone(s.Commands)

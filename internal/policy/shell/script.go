@@ -51,9 +51,9 @@ type Script struct {
 	Writes []Write
 	// Unknowns are the parts whose meaning is known only when they run.
 	Unknowns []Unknown
-	// BesideGit are the paths that the script may write while it runs git. The git commands are certain only if none
+	// WrittenWithGit are the paths that the script may write while it runs git. The git commands are certain only if none
 	// of these paths resolves to git's configuration or hooks.
-	BesideGit []workspace.Written
+	WrittenWithGit []workspace.Written
 }
 
 // Command is a simple command, or a redirect that has an effect of its own.

@@ -40,7 +40,7 @@ func (w *Workspace) Changes(ctx context.Context, c Comparison, visit func(worksp
 	}
 	d := &differ{Comparison: c, emit: visit, unseen: entries, tracked: map[string]bool{}, unread: map[string]bool{}, dirs: map[string]directory{}}
 	for _, name := range c.Tracked {
-		for step := range workspace.Lineage(name) {
+		for step := range workspace.PathAndParents(name) {
 			d.tracked[step] = true
 		}
 	}
@@ -172,7 +172,7 @@ func (d *differ) emitReadable(change workspace.Change, e Entry) error {
 func (d *differ) emitDeleted() error {
 	for _, name := range slices.Sorted(maps.Keys(d.unseen)) {
 		gone := !d.unseen[name].Mode.IsDir() && path.Base(name) != gitDir
-		for step := range workspace.Lineage(name) {
+		for step := range workspace.PathAndParents(name) {
 			gone = gone && !d.unread[step]
 		}
 		if !gone {

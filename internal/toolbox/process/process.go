@@ -15,15 +15,15 @@ import (
 
 // Options say how a process is confined and limited. sandbox.Command describes the fields that have no comment.
 type Options struct {
-	Regions   []workspace.Region
-	Hidden    workspace.Globs
-	Rules     *workspace.Rules
-	Approved  bool
-	BesideGit []workspace.Written
-	GuardGit  bool
-	Env       map[string]string
-	Proxy     func(net.Conn)
-	CABundle  string
+	Regions        []workspace.Region
+	Hidden         workspace.Globs
+	Rules          *workspace.Rules
+	Approved       bool
+	WrittenWithGit []workspace.Written
+	GuardGit       bool
+	Env            map[string]string
+	Proxy          func(net.Conn)
+	CABundle       string
 
 	Timeout time.Duration
 	// Watch stops the process before it uses up the memory or the storage of the container.
@@ -32,7 +32,7 @@ type Options struct {
 
 func (o Options) confine(cmd sandbox.Command) sandbox.Command {
 	cmd.Regions, cmd.Hidden, cmd.Approved, cmd.GuardGit = o.Regions, o.Hidden, o.Approved, o.GuardGit
-	cmd.BesideGit, cmd.Rules = o.BesideGit, o.Rules
+	cmd.WrittenWithGit, cmd.Rules = o.WrittenWithGit, o.Rules
 	// A tool's process has Approved or GuardGit set. The scripts that clone and make patches have neither, and need plain git.
 	cmd.WrapGit = o.Approved || o.GuardGit
 	env := map[string]string{}

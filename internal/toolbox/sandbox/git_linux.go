@@ -16,7 +16,7 @@ func (s *Sandbox) runGuarded(ctx context.Context, cmd Command) (status int, err 
 	if err := s.prepare(); err != nil {
 		return 0, fmt.Errorf("the sandbox cannot start: %w", err)
 	}
-	if err := s.checkBesideGit(cmd.BesideGit); err != nil {
+	if err := s.checkWrittenWithGit(cmd.WrittenWithGit); err != nil {
 		return 0, err
 	}
 	cmd.Env = withExplicitBareRepositories(cmd.Env)
@@ -27,9 +27,9 @@ func (s *Sandbox) runGuarded(ctx context.Context, cmd Command) (status int, err 
 	return status, errors.Join(err, guardErr)
 }
 
-// checkBesideGit fails if a write to one of the paths could change what git executes. The guard would be too late for
+// checkWrittenWithGit fails if a write to one of the paths could change what git executes. The guard would be too late for
 // the git that the same command runs.
-func (s *Sandbox) checkBesideGit(paths []workspace.Written) error {
+func (s *Sandbox) checkWrittenWithGit(paths []workspace.Written) error {
 	if len(paths) == 0 {
 		return nil
 	}

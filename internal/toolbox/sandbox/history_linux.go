@@ -56,7 +56,7 @@ func (r volumeRepository) find(test func(name string) bool) string {
 func (s *Sandbox) hideHistories(ctx context.Context, root *os.File, tree *region.Node, cmd Command, searched []string) error {
 	tree.Any(func(r *region.Node) bool {
 		if r.Own == workspace.Hidden {
-			searched = slices.AppendSeq(searched, workspace.Lineage(r.Path))
+			searched = slices.AppendSeq(searched, workspace.PathAndParents(r.Path))
 		}
 		return false
 	})
@@ -95,7 +95,7 @@ func (s *Sandbox) hideHistories(ctx context.Context, root *os.File, tree *region
 func (s *Sandbox) historyLinks(ctx context.Context, root *os.File, dirs []string, globs workspace.Globs, searched []string) (links []workspace.Link, err error) {
 	tests := []func(string) bool{globs.Cover}
 	for _, dir := range dirs {
-		searched = slices.AppendSeq(searched, workspace.Lineage(dir))
+		searched = slices.AppendSeq(searched, workspace.PathAndParents(dir))
 		tests = append(tests, func(name string) bool { return workspace.Covers(dir, name) })
 	}
 	repositories, err := s.volumeRepositories(ctx, root, searched)

@@ -58,7 +58,7 @@ func mountsBelow(names map[string]bool) map[string]int {
 	for name := range names {
 		for ; !counted[name]; name = path.Dir(name) {
 			counted[name] = true
-			for above := range workspace.Lineage(path.Dir(name)) {
+			for above := range workspace.PathAndParents(path.Dir(name)) {
 				counts[above]++
 			}
 		}

@@ -124,7 +124,7 @@ func (c *matchChecker) setAside(name string) (string, error) {
 		return n < maxNumber && c.writable(candidate) && c.rules.Writable.Has(candidate)
 	}
 	c.unlock(name)
-	for dir := range workspace.Lineage(path.Dir(name)) {
+	for dir := range workspace.PathAndParents(path.Dir(name)) {
 		for _, base := range workspace.AsideNames(path.Base(name)) {
 			aside, err := c.mover.Move(name, path.Join(dir, base), accept)
 			if !errors.Is(err, quarantine.ErrNoName) && !errors.Is(err, unix.ENAMETOOLONG) {
@@ -137,7 +137,7 @@ func (c *matchChecker) setAside(name string) (string, error) {
 
 // unlock unlocks the writable directories from the top of the workspace down to name.
 func (c *matchChecker) unlock(name string) {
-	for _, dir := range slices.Backward(slices.Collect(workspace.Lineage(name))) {
+	for _, dir := range slices.Backward(slices.Collect(workspace.PathAndParents(name))) {
 		if c.writable(dir) {
 			c.mover.Unlock(dir, quarantine.WriteRights)
 		}

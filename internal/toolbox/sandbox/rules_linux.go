@@ -24,7 +24,7 @@ func newAccessMap(regions []workspace.Region) accessMap {
 }
 
 func (m accessMap) at(name string) workspace.Access {
-	for above := range workspace.Lineage(name) {
+	for above := range workspace.PathAndParents(name) {
 		if access, exists := m[above]; exists {
 			return access
 		}

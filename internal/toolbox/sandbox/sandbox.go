@@ -147,9 +147,9 @@ type Command struct {
 	// with the paths that were restored.
 	GuardGit bool
 	Undone   func(paths []string)
-	// BesideGit are the paths that a command that also runs git will write. With GuardGit, the command does not start
+	// WrittenWithGit are the paths that a command that also runs git will write. With GuardGit, the command does not start
 	// if one of them could lead to git's configuration or hooks.
-	BesideGit []workspace.Written
+	WrittenWithGit []workspace.Written
 	// Env overrides the image's environment, though not HOME, TMPDIR or the variables of the proxy.
 	Env map[string]string
 	// Proxy, if set, gives the process an HTTP proxy. Proxy is called in a new goroutine for each connection, and must
@@ -198,8 +198,8 @@ type Rehearsal struct {
 // stays when that process ends.
 func (s *Sandbox) Keep(dir string) { s.placeholders.Keep(dir) }
 
-// SteersGit reports whether writing a resolved path of the workspace would change what git executes.
-func (s *Sandbox) SteersGit(name string) bool { return s.git.AffectsExecution(name) }
+// ConfiguresGit reports whether writing a resolved path of the workspace would change what git executes.
+func (s *Sandbox) ConfiguresGit(name string) bool { return s.git.AffectsExecution(name) }
 
 // ForgetLinks drops the cached results of Links. Call it when something other than this Sandbox's processes has changed
 // the workspace.

@@ -40,7 +40,7 @@ func newScan(root *os.Root, before snapshot) *scan {
 
 // repositoriesAbove visits the repositories whose work tree holds a path.
 func (s *scan) repositoriesAbove(name string) {
-	for dir := range workspace.Lineage(name) {
+	for dir := range workspace.PathAndParents(name) {
 		s.repository(dir)
 	}
 }

@@ -34,7 +34,7 @@ func (sets regionSets) writableRoots() []string {
 // writable reports whether any of the processes can write a path. For each, the deepest region decides.
 func (sets regionSets) writable(name string) bool {
 	return slices.ContainsFunc(sets, func(regions []workspace.Region) bool {
-		for dir := range workspace.Lineage(name) {
+		for dir := range workspace.PathAndParents(name) {
 			here := func(r workspace.Region) bool { return r.Path == dir }
 			if slices.ContainsFunc(regions, here) {
 				return !slices.ContainsFunc(regions, func(r workspace.Region) bool { return here(r) && r.Access != workspace.Writable })

@@ -24,7 +24,7 @@ func (g *Guard) FirstUnsafe(paths []workspace.Written, tmp string) string {
 	sensitive := map[string]bool{}
 	s := g.scanWorkspace(everything, nil)
 	for name := range s.found {
-		for dir := range workspace.Lineage(name) {
+		for dir := range workspace.PathAndParents(name) {
 			sensitive[dir] = true
 		}
 	}
