@@ -3,6 +3,7 @@ package manager_test
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -106,6 +107,9 @@ var _ = Describe("A node's proof", func() {
 		Expect(survey()).To(HaveField("Unavailable", HaveSuffix(node.Name+": bwrap: No space left on device")))
 
 		By("trying again after a while")
+		record := node.record()
+		record.Seccomp.Time = record.Seccomp.Time.Add(-8 * time.Second) // skips most of the 10 s back-off
+		Expect(patch(admin, node.Node, fmt.Sprintf("metadata: {annotations: {%s: %q}}", nodes.Annotation, jsonText(record)))).To(Succeed())
 		node.answer(v1alpha1.NeedsSeccomp, passes)
 		Expect(node.label()).To(Equal(v1alpha1.NeedsSeccomp))
 	})
