@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 	"gatehouse.dev/gatehouse/test/compat"
 )
@@ -126,10 +127,19 @@ var _ = Describe("Compatibility: the gateway", func() {
 		Expect(compat.Lost(x.Outcome, outcomeOf(a.run))).To(BeEmpty())
 	})
 
-	It("hands binary files and modes to an agent", func() {
-		a := startRun("current", `workspace: {binaryFiles: {a: "AP8="}, fileModes: {a: 0755}}`)
+	It("hands binary files and modes to an agent, and fails the run if its agent would ignore them", func() {
+		const files = `workspace: {binaryFiles: {a: "AP8="}, fileModes: {a: 0755}}`
+		a := newAgent(createRun("current", files))
+		Expect(a.Start(ctx, gatewayrpc.Start{Features: []string{gatewayrpc.FeatureBinaryFiles}})).To(Succeed())
 		Expect(a.sync("").Spec.Workspace).To(And(
 			HaveField("BinaryFiles", Equal(map[string][]byte{"a": {0, 0xff}})), HaveField("FileModes", Equal(map[string]int32{"a": 0o755}))))
+
+		old := newAgent(createRun("old", files))
+		Expect(old.Start(ctx, gatewayrpc.Start{})).To(Succeed())
+		Eventually(current(old.run)).Should(havePhase(v1alpha1.RunFailed))
+		Expect(fetch(old.run).Status.Conditions).To(ContainElement(HaveField("Message", ContainSubstring("Upgrade the chart's agent.image"))))
+		_, _, err := old.Sync(ctx, gatewayrpc.Sync{})
+		Expect(err).To(HaveOccurred(), "the agent must get no assignment")
 	})
 
 	// A pod that is running during an upgrade keeps the names that the earlier manager gave it.

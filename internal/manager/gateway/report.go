@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,9 +30,21 @@ func (g *gateway) start(ctx context.Context, who caller, request gatewayrpc.Star
 		if run.Status.AgentID == "" {
 			now := metav1.Now()
 			run.Status.AgentID, run.Status.Sandbox, run.Status.StartTime = who.agentID, cmp.Or(request.Sandbox, run.Status.Sandbox), cmp.Or(run.Status.StartTime, &now)
-			runstatus.Set(run, runstatus.Working, now.Time)
+			runstatus.Set(run, startState(run, request), now.Time)
 		}
 	}))
+}
+
+// startState fails a run whose agent would silently leave out a part of its workspace.
+func startState(run *v1alpha1.AgentRun, request gatewayrpc.Start) runstatus.State {
+	w := run.Spec.Workspace
+	if w == nil || len(w.BinaryFiles)+len(w.FileModes) == 0 || slices.Contains(request.Features, gatewayrpc.FeatureBinaryFiles) {
+		return runstatus.Working
+	}
+	return runstatus.State{
+		Phase: v1alpha1.RunFailed, Reason: v1alpha1.ReasonWorkspaceFailed,
+		Message: "The agent image is too old for spec.workspace.binaryFiles and fileModes. Upgrade the chart's agent.image.",
+	}
 }
 
 func (g *gateway) progress(ctx context.Context, who caller, request gatewayrpc.Progress) (empty, error) {
