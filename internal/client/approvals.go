@@ -16,15 +16,7 @@ const pendingOnly = "status.phase=" + string(v1alpha1.ApprovalPending)
 
 // Approval returns an Approval of the client's namespace.
 func (c *Client) Approval(ctx context.Context, name string) (*v1alpha1.Approval, error) {
-	return c.approval(ctx, c.Namespace, name)
-}
-
-func (c *Client) approval(ctx context.Context, namespace, name string) (*v1alpha1.Approval, error) {
-	a := &v1alpha1.Approval{}
-	if err := forResource(c.gatehouse.Get(), namespace, approvals).Name(name).Do(ctx).Into(a); err != nil {
-		return nil, access{"get", approvals, namespace}.explain(err)
-	}
-	return a, nil
+	return get[v1alpha1.Approval](ctx, c.gatehouse, c.Namespace, approvals, name)
 }
 
 // Approvals returns the pending Approvals of a namespace, oldest first. With all, it returns every phase. An empty
@@ -88,9 +80,9 @@ func (c *Client) ExactArguments(ctx context.Context, a *v1alpha1.Approval) ([]by
 func (c *Client) readParts(ctx context.Context, namespace string, names []string) ([]byte, error) {
 	var whole []byte
 	for _, name := range names {
-		var part corev1.ConfigMap
-		if err := forResource(c.core.Get(), namespace, configMaps).Name(name).Do(ctx).Into(&part); err != nil {
-			return nil, access{"get", configMaps, namespace}.explain(err)
+		part, err := get[corev1.ConfigMap](ctx, c.core, namespace, configMaps, name)
+		if err != nil {
+			return nil, err
 		}
 		whole = append(whole, part.BinaryData[v1alpha1.OutputPartKey]...)
 	}

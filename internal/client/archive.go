@@ -24,7 +24,8 @@ func (c *Client) Archive(ctx context.Context, run *v1alpha1.AgentRun) (io.ReadSe
 	content, err := c.open(ctx, run)
 	if err != nil && stored.IsSnapshot() {
 		// The snapshot may have been replaced since the run was read.
-		if now, _ := c.run(ctx, run.Namespace, run.Name); now != nil && now.UID == run.UID && now.Status.Outputs != nil {
+		now, getErr := get[v1alpha1.AgentRun](ctx, c.gatehouse, run.Namespace, agentRuns, run.Name)
+		if getErr == nil && now.UID == run.UID && now.Status.Outputs != nil {
 			*run = *now
 			return c.open(ctx, run)
 		}

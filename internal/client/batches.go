@@ -25,11 +25,7 @@ func (c *Client) CreateBatch(ctx context.Context, b *v1alpha1.AgentBatch, dryRun
 
 // Batch returns a batch of the client's namespace.
 func (c *Client) Batch(ctx context.Context, name string) (*v1alpha1.AgentBatch, error) {
-	b := &v1alpha1.AgentBatch{}
-	if err := forResource(c.gatehouse.Get(), c.Namespace, agentBatches).Name(name).Do(ctx).Into(b); err != nil {
-		return nil, access{"get", agentBatches, c.Namespace}.explain(err)
-	}
-	return b, nil
+	return get[v1alpha1.AgentBatch](ctx, c.gatehouse, c.Namespace, agentBatches, name)
 }
 
 // Batches returns the batches of the client's namespace.
@@ -62,12 +58,12 @@ func (c *Client) Items(ctx context.Context, b *v1alpha1.AgentBatch) ([]v1alpha1.
 		return nil, fmt.Errorf("the batch %s has not read its items from the ConfigMap %s; see why with: kubectl describe agentbatch %[1]s -n %[3]s",
 			b.Name, source.ConfigMapKeyRef.Name, b.Namespace)
 	}
-	var configMap corev1.ConfigMap
-	if err := forResource(c.core.Get(), b.Namespace, configMaps).Name(name).Do(ctx).Into(&configMap); err != nil {
-		return nil, fmt.Errorf("reading the batch's copy of its items: %w", access{"get", configMaps, b.Namespace}.explain(err))
+	configMap, err := get[corev1.ConfigMap](ctx, c.core, b.Namespace, configMaps, name)
+	if err != nil {
+		return nil, fmt.Errorf("reading the batch's copy of its items: %w", err)
 	}
 	items, err := batch.Unpack(configMap.BinaryData, *source)
-	if err != nil || len(items) != int(b.Status.Total) || !metav1.IsControlledBy(&configMap, b) {
+	if err != nil || len(items) != int(b.Status.Total) || !metav1.IsControlledBy(configMap, b) {
 		return nil, errors.Join(fmt.Errorf("the ConfigMap %s is no longer the batch's copy of its %d items", name, b.Status.Total), err)
 	}
 	return items, nil

@@ -86,6 +86,15 @@ func (c *Client) query(s selection, options metav1.ListOptions) *rest.Request {
 	return forResource(c.gatehouse.Get(), s.namespace, s.resource).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
+// get reads one object. Its error names the right that the user lacks, if that is the cause.
+func get[T any](ctx context.Context, group rest.Interface, namespace, resource, name string) (*T, error) {
+	object := new(T)
+	if err := forResource(group.Get(), namespace, resource).Name(name).Do(ctx).Into(any(object).(runtime.Object)); err != nil {
+		return nil, access{"get", resource, namespace}.explain(err)
+	}
+	return object, nil
+}
+
 func list[T metav1.Object](ctx context.Context, c *Client, s selection) (objects []T, err error) {
 	listed, err := c.query(s, metav1.ListOptions{}).Do(ctx).Get()
 	if err != nil {

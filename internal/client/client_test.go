@@ -127,6 +127,17 @@ var _ = Describe("a client", func() {
 			listOf(), status(http.StatusServiceUnavailable, "restarting"), status(http.StatusForbidden, "bob cannot list resource x")),
 	)
 
+	It("ends a watch if the cluster lacks the CRD, or cannot be reached", func(ctx context.Context) {
+		server := httptest.NewServer(http.NotFoundHandler())
+		DeferCleanup(server.Close)
+		kube, err := client.New(&rest.Config{Host: server.URL}, "team")
+		Expect(err).NotTo(HaveOccurred())
+		ignore := func([]v1alpha1.Approval) {}
+		Expect(kube.WatchApprovals(ctx, "team", ignore)).To(MatchError(ContainSubstring("the cluster does not serve approvals")))
+		server.Close()
+		Expect(kube.WatchApprovals(ctx, "team", ignore)).To(MatchError(ContainSubstring("dial tcp")))
+	})
+
 	DescribeTable("says why a decision was refused", func(ctx context.Context, latest any, why string) {
 		kube, sent := answering(status(http.StatusForbidden, "bob is not an approver"), latest)
 		Expect(kube.Decide(ctx, approval("a", 1), approve)).To(MatchError(ContainSubstring(why)))

@@ -43,7 +43,7 @@ func (c *Client) Decide(ctx context.Context, seen *v1alpha1.Approval, d Decision
 		if patchErr == nil {
 			return nil
 		}
-		latest, err := c.approval(ctx, seen.Namespace, seen.Name)
+		latest, err := get[v1alpha1.Approval](ctx, c.gatehouse, seen.Namespace, approvals, seen.Name)
 		switch {
 		case apierrors.IsNotFound(err), err == nil && latest.UID != seen.UID:
 			return NotPendingError{fmt.Errorf("the Approval %s was deleted, which rejects its call", seen.Name)}

@@ -18,9 +18,6 @@ import (
 // ErrNoPod means that an unfinished run has no pod whose log could be read.
 var ErrNoPod = errors.New("the run has no pod now")
 
-// BetweenPods reports whether a run has given up its pod and does not yet have the next one.
-func BetweenPods(run *v1alpha1.AgentRun) bool { return run.Status.NextAttemptTime != nil }
-
 // Journal calls visit for each entry of a run's journal so far. It reads the pod's log, or the archive once the run has
 // ended. A run that has not started has no entries.
 func (c *Client) Journal(ctx context.Context, run *v1alpha1.AgentRun, visit func(journal.Entry) error) error {
@@ -99,9 +96,9 @@ func (c *Client) FollowLog(ctx context.Context, run *v1alpha1.AgentRun, visit fu
 	}
 }
 
-func (c *Client) readLog(ctx context.Context, run *v1alpha1.AgentRun, watchAll bool, visit func(journal.Entry) error) error {
+func (c *Client) readLog(ctx context.Context, run *v1alpha1.AgentRun, follow bool, visit func(journal.Entry) error) error {
 	log, err := forResource(c.core.Get(), run.Namespace, "pods").Name(run.Status.PodName).SubResource("log").
-		Param("container", podlayout.AgentContainer).Param("follow", strconv.FormatBool(watchAll)).Stream(ctx)
+		Param("container", podlayout.AgentContainer).Param("follow", strconv.FormatBool(follow)).Stream(ctx)
 	if err != nil {
 		return access{"get", podLogs, run.Namespace}.explain(err)
 	}

@@ -39,15 +39,7 @@ func (c *Client) create(ctx context.Context, resource string, object, created ru
 
 // Run returns a run of the client's namespace.
 func (c *Client) Run(ctx context.Context, name string) (*v1alpha1.AgentRun, error) {
-	return c.run(ctx, c.Namespace, name)
-}
-
-func (c *Client) run(ctx context.Context, namespace, name string) (*v1alpha1.AgentRun, error) {
-	run := &v1alpha1.AgentRun{}
-	if err := forResource(c.gatehouse.Get(), namespace, agentRuns).Name(name).Do(ctx).Into(run); err != nil {
-		return nil, access{"get", agentRuns, namespace}.explain(err)
-	}
-	return run, nil
+	return get[v1alpha1.AgentRun](ctx, c.gatehouse, c.Namespace, agentRuns, name)
 }
 
 // Runs returns the runs of the client's namespace.

@@ -65,7 +65,7 @@ type listThenWatch struct{ *cache.ListWatch }
 
 func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
-// watchOne is watchAll for a single object. It returns errDeleted once the object is gone, or is replaced by another of its name.
+// watchOne is watchAll for a single object. It returns errDeleted once the object is gone, or is replaced by a new object of the same name.
 func watchOne[T metav1.Object](ctx context.Context, c *Client, resource string, object T, errDeleted error, changed func(T)) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

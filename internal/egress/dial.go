@@ -105,7 +105,7 @@ func requestTunnel(conn net.Conn, user *url.Userinfo, t target) (net.Conn, error
 		return nil, err
 	}
 	head := bufio.NewReader(io.LimitReader(conn, maxHeaderBytes))
-	response, err := http.ReadResponse(head, request) //nolint:bodyclose // Its body is the tunnel.
+	response, err := http.ReadResponse(head, request) //nolint:bodyclose // The response's body is the tunnel, which must stay open.
 	if err != nil {
 		return nil, err
 	}

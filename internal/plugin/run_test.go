@@ -73,12 +73,12 @@ spec:
 
 	DescribeTable("keeps a prompt from standard input as it is", func(prompt string) {
 		Expect(specOf(dryRun(prompt, "-")).Prompt).To(Equal(prompt))
-	}, Entry(nil, "yes"), Entry(nil, "\n\t$(X) $$\r\n  ---\n\n"), Entry(nil, "\x1b[2J\x7f\u0085\u009b\u2028\u202e😀"))
+	}, Entry(nil, "yes"), Entry(nil, "a\x00b"), Entry(nil, "\n\t$(X) $$\r\n  ---\n\n"), Entry(nil, "\x1b[2J\x7f\u0085\u009b\u2028\u202e😀"))
 
 	It("decodes a prompt as its byte order mark says, and guesses no encoding", func() {
 		Expect(specOf(dryRun("\ufeffé", "-")).Prompt).To(Equal("é"))
 		Expect(specOf(dryRun("\xff\xfe\xe9\x00", "-")).Prompt).To(Equal("é"))
-		Expect(dryRun("caf\xe9", "-")).To(ends(2, nothing, "line 1 is not UTF-8"))
+		Expect(dryRun("caf\xe9", "-")).To(ends(2, nothing, "the prompt is not UTF-8"))
 		Expect(dryRun(strings.Repeat("é", 1<<20), "-")).To(ends(2, nothing, "over 512 KiB"))
 	})
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"gatehouse.dev/gatehouse/internal/egress"
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
 // maxReportedPointers is how many missing LFS files of one repository are reported by name.
@@ -28,14 +29,8 @@ func (c *cloner) fetchLFS(ctx context.Context, dir, address string) error {
 	if err != nil || len(pointers) == 0 {
 		return err
 	}
-	var names []string
-	for _, name := range pointers[:min(len(pointers), maxReportedPointers)] {
-		names = append(names, fmt.Sprintf("%.200q", path.Join(dir, name)))
-	}
-	if more := len(pointers) - len(names); more > 0 {
-		names = append(names, fmt.Sprintf("and %d more", more))
-	}
-	c.leftOut = append(c.leftOut, fmt.Sprintf("Git LFS left only a pointer at %s: %s", strings.Join(names, ", "), cmp.Or(cause, "its settings exclude it")))
+	names := text.List(pointers, maxReportedPointers, func(name string) string { return fmt.Sprintf("%.200q", path.Join(dir, name)) })
+	c.leftOut = append(c.leftOut, fmt.Sprintf("Git LFS left only a pointer at %s: %s", names, cmp.Or(cause, "its settings exclude it")))
 	return nil
 }
 

@@ -19,9 +19,8 @@ const (
 	localTimeout    = time.Minute
 )
 
-// These run at the top of the workspace. The paths that they pass on are quoted by git, one a line.
+// These scripts run at the top of the workspace. They exchange paths one a line, quoted by git.
 const (
-	// These scripts run at the top of the workspace. They exchange paths one a line, quoted by git.
 	localGit   = "git -c core.fsmonitor=false -c core.hooksPath=/dev/null"
 	listScript = `printf %s "$1" >` + localIgnoreFile + `
 		cat >` + localIgnoreFile + `-hidden

@@ -127,7 +127,7 @@ func (r Repository) Patch(ctx context.Context, survey Survey, changes []toolboxr
 		}
 	}
 	for _, c := range taken {
-		if _, unpatched := byPath[c.Path]; unpatched && c.Kind == workspace.Deleted { // The commit never had it.
+		if _, unpatched := byPath[c.Path]; unpatched && c.Kind == workspace.Deleted { // The cloned commit never had this file.
 			patch.LeftOut = append(patch.LeftOut, LeftOut{Change: c})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/policy"
 )
 
 var patternEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
@@ -19,6 +20,11 @@ type Restrictions struct {
 	Regions []workspace.Region
 	// Rules are set if the policy's rules have globs. This package uses only the paths that they hide.
 	Rules *workspace.Rules
+}
+
+// RestrictionsOf returns the paths that a gate hides or protects, even from approved calls.
+func RestrictionsOf(gate *policy.Gate) Restrictions {
+	return Restrictions{Hidden: gate.Hidden(), Regions: gate.Regions(true), Rules: gate.GlobRules(nil)}
 }
 
 // Key returns a string that is equal for restrictions that have the same effect on git, and empty if they have none.
@@ -110,7 +116,7 @@ func globPatterns(prefix, dir, glob string) string {
 	var patterns strings.Builder
 	for _, plain := range workspace.ExpandBraces(glob) {
 		for _, rest := range globsBelow(dir, plain) {
-			for _, form := range workspace.Forms(rest) { // Git compares bytes.
+			for _, form := range workspace.Forms(rest) { // Git compares bytes, so each Unicode form needs a pattern.
 				fmt.Fprintln(&patterns, prefix+strings.NewReplacer("\n", "?", " ", `\ `).Replace(form))
 			}
 		}

@@ -55,7 +55,7 @@ func (c *cloner) fetchSubmodule(ctx context.Context, dir, parent string, module 
 	case slices.ContainsFunc(c.Mounts, func(mount string) bool { return workspace.Within(mount, place) }):
 		return "a volume is mounted there", nil
 	case unusable != nil:
-		return unusable.Error(), nil //nolint:nilerr // the clone goes on without it
+		return unusable.Error(), nil //nolint:nilerr // The clone continues without this submodule.
 	case !c.remote.Allows(address):
 		return fmt.Sprintf("a guardrail's runs.gitURLs does not allow %.200s", address), nil
 	case c.submodules == maxSubmodules:

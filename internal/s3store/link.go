@@ -11,10 +11,10 @@ import (
 	"time"
 )
 
-// LinkLifetime is the longest lifetime that S3 allows for a presigned URL.
-const LinkLifetime = 7 * 24 * time.Hour
+// linkLifetime is the longest lifetime that S3 allows for a presigned URL.
+const linkLifetime = 7 * 24 * time.Hour
 
-// Link returns a presigned URL, with which anyone can read this one object for LinkLifetime.
+// Link returns a presigned URL, with which anyone can read this one object for linkLifetime.
 func (o *Object) Link(ctx context.Context) (string, error) {
 	s, err := o.connect()
 	if err != nil {
@@ -22,7 +22,7 @@ func (o *Object) Link(ctx context.Context) (string, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout) // The client may ask the server for the bucket's region.
 	defer cancel()
-	link, err := s.client.PresignedGetObject(ctx, s.Bucket, s.Key, LinkLifetime, nil)
+	link, err := s.client.PresignedGetObject(ctx, s.Bucket, s.Key, linkLifetime, nil)
 	if err != nil {
 		return "", s.describeError(err)
 	}

@@ -106,7 +106,7 @@ func (o *Object) connect() (*session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	if token != "" { // The keys only sign a request, but the token is sent.
+	if token != "" { // Unlike the secret key, the session token is sent with each request.
 		transport = egress.WithCredential{Next: transport, Resolver: o.resolver}
 	}
 	client, err := minio.NewCore(o.endpoint.Host, &minio.Options{

@@ -41,7 +41,7 @@ func (o *Object) Probe(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	body, key := []byte("probe"), s.Key+".probe" // The object itself may hold a snapshot.
+	body, key := []byte("probe"), s.Key+".probe" // Use another key, as the object may already hold a snapshot.
 	wrongMD5, _ := checksums(nil)
 	_, sha := checksums(body)
 	_, err = s.client.PutObject(ctx, s.Bucket, key, bytes.NewReader(body), int64(len(body)), wrongMD5, sha, putOptions)

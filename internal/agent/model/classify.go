@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -11,17 +10,13 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// codeFields are the fields of an error that hold a machine-readable code, as gjson paths.
+// codeFields are the fields of an error that hold a machine-readable name, as gjson paths.
 var codeFields = []string{
-	"code", "type", // most servers
-	"details.error_code",  // Anthropic
-	"details.#.reason",    // Gemini, Vertex
+	"code", "type", "param", // most servers
+	"details.error_code",                                 // Anthropic
+	"details.#.reason", "details.#.violations.#.quotaId", // Gemini, Vertex
 	"metadata.error_type", // OpenRouter
 }
-
-// codeInMessage matches what may be a code in a message. Gateways such as LiteLLM and OpenRouter pass the provider's error
-// on as text, inside an error of their own.
-var codeInMessage = regexp.MustCompile(`\w+_\w+`)
 
 // classify turns an error body into an Error. The status is 200 for an error that came in place of a reply.
 func classify(status int, body string) *Error {
@@ -35,7 +30,7 @@ func classify(status int, body string) *Error {
 	if status == http.StatusOK {
 		status = embeddedStatus(detail)
 	}
-	found := codeSymptoms(detail, message) | phraseSymptoms(detail, message)
+	found := symptomsOf(detail, message)
 	failure := &Error{Kind: kindOf(status, found), Message: message, symptoms: found}
 	failure.StaleReasoning = failure.Kind == BadRequest && found.has(staleReasoning)
 	// Gemini asks for a wait in the body, and not in a header.
@@ -46,24 +41,18 @@ func classify(status int, body string) *Error {
 	return failure
 }
 
-// codeSymptoms looks an error's codes up in errorCodes.
-func codeSymptoms(detail gjson.Result, message string) (found symptom) {
-	codes := codeInMessage.FindAllString(message, -1)
+// symptomsOf searches an error's codes and its message as one text. Some servers put a sentence in place of a code, and
+// gateways such as LiteLLM and OpenRouter quote the provider's code in a message of their own.
+func symptomsOf(detail gjson.Result, message string) (found symptom) {
+	text := strings.ToLower(message)
 	for _, field := range codeFields {
-		codes = append(codes, stringsOf(detail.Get(field))...)
+		text += " " + strings.ToLower(detail.Get(field).String())
 	}
-	for _, code := range codes {
-		found |= errorCodes[strings.ToLower(code)]
+	for code, s := range errorCodes {
+		if strings.Contains(text, code) {
+			found |= s
+		}
 	}
-	return found
-}
-
-// phraseSymptoms matches an error's text against errorPhrases. The text includes the codes, because some servers put a
-// sentence there.
-func phraseSymptoms(detail gjson.Result, message string) (found symptom) {
-	text := strings.Join([]string{
-		detail.Get("code").Str, detail.Get("type").Str, detail.Get("param").Str, message, detail.Get("details.#.violations.#.quotaId").Raw,
-	}, " ")
 	for s, pattern := range phrasePatterns() {
 		if pattern.MatchString(text) {
 			found |= s

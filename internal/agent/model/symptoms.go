@@ -38,36 +38,29 @@ const (
 
 func (s symptom) has(all symptom) bool { return s&all == all }
 
-// errorCodes gives the meaning of the machine-readable codes that codeFields hold. Prefer an entry here to one in
-// errorPhrases, because providers reword their messages.
+// errorCodes gives the meaning of machine-readable codes. Prefer an entry here to one in errorPhrases, because providers
+// reword their messages. An entry also matches a longer code that contains it, because providers keep adding variants such
+// as project_spend_limit_exceeded.
 var errorCodes = map[string]symptom{
 	// OpenAI and Azure, and the many servers that imitate them
-	"billing_hard_limit_reached":        quotaSpent,
+	"billing_hard_limit":                quotaSpent,
 	"credit_balance_exhausted":          quotaSpent,
 	"insufficient_quota":                quotaSpent,
-	"organization_spend_limit_exceeded": quotaSpent,
 	"organization_usage_limit_exceeded": quotaSpent,
-	"project_spend_limit_exceeded":      quotaSpent,
+	"spend_limit_exceeded":              quotaSpent,
 	"context_length_exceeded":           contextOverflow,
-	"bio_policy":                        invalidRequest,
-	"cyber_policy":                      invalidRequest,
-	"data_residency_mismatch":           invalidRequest,
-	"image_content_policy_violation":    invalidRequest,
+	"data_residency":                    invalidRequest,
 	"invalid_prompt":                    invalidRequest,
 	"invalid_request_error":             invalidRequest,
-	"misalignment_policy_violation":     invalidRequest,
+	"policy_violation":                  invalidRequest,
 	"invalid_api_key":                   keyRefused,
 	"invalid_encrypted_content":         staleReasoning,
-	"unknown_parameter":                 unknownField,
-	"unsupported_parameter":             unknownField,
 	// Anthropic
-	"billing_error":                           quotaSpent,
-	"contract_spend_limit_reached":            quotaSpent,
-	"enforced_spend_limit_reached":            quotaSpent,
-	"linked_organization_spend_limit_reached": quotaSpent,
-	"authentication_error":                    keyRefused,
-	"permission_error":                        keyRefused,
-	"not_found_error":                         invalidRequest,
+	"billing_error":        quotaSpent,
+	"spend_limit_reached":  quotaSpent,
+	"authentication_error": keyRefused,
+	"permission_error":     keyRefused,
+	"not_found_error":      invalidRequest,
 	// Gemini and Vertex
 	"api_key_invalid": keyRefused,
 	// GitHub Copilot
@@ -76,9 +69,7 @@ var errorCodes = map[string]symptom{
 	"output_parse_failed": garbledCall,
 	"tool_use_failed":     garbledCall,
 	// llama.cpp
-	"exceed_context_size_error": contextOverflow,
-	// OpenRouter
-	"content_policy_violation": moderated,
+	"exceed_context_size": contextOverflow,
 }
 
 // tokenCount captures a number, which may have commas.
@@ -130,8 +121,9 @@ var errorPhrases = map[symptom][]string{
 		`(?:allowed input length of|must be <=) ` + tokenCount,                         // OpenRouter, Together
 		`only supports up to ` + tokenCount,                                            // Vertex
 	},
-	overRateLimit: {`request too large for .* tokens per min`}, // Groq, OpenAI
-	moderated:     {`requires moderation`},                     // OpenRouter
+	overRateLimit:  {`request too large for .* tokens per min`}, // Groq, OpenAI
+	invalidRequest: {`\w_policy\b`},                             // OpenAI, in codes such as bio_policy
+	moderated:      {`requires moderation`},                     // OpenRouter
 	keyRefused: {
 		`API key not valid`, // Gemini
 		`incorrect API key`, // xAI
@@ -141,7 +133,7 @@ var errorPhrases = map[symptom][]string{
 		`encrypted content .*could not be|without its required|item with id .* not found`, // OpenAI
 	},
 
-	// Any server that imitates OpenAI may refuse a field. These patterns also see the error's "param".
+	// Any server that imitates OpenAI may refuse a field.
 	unknownField:       {`unsupported|not supported|unknown|unrecognized|extra_forbidden|not permitted|not allowed`},
 	namesParallelFlag:  {`parallel.tool.calls`},
 	namesStreamOptions: {`stream_options`},

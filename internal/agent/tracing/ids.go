@@ -27,6 +27,6 @@ func (uid idGenerator) NewIDs(context.Context) (trace.TraceID, trace.SpanID) {
 }
 
 func (idGenerator) NewSpanID(context.Context, trace.TraceID) (id trace.SpanID) {
-	_, _ = rand.Read(id[:]) // it never fails
+	_, _ = rand.Read(id[:]) // crypto/rand never returns an error.
 	return id
 }

@@ -173,7 +173,7 @@ const ApprovalDeleted v1alpha1.ApprovalPhase = "Deleted"
 
 // Snapshot stores the work so far, in place of any earlier snapshot. The run goes on.
 type Snapshot struct {
-	// Steps is as in the run's status. It is 0 for an archive that was packed in a hurry, as the pod stopped.
+	// Steps has the same meaning as in the run's status. It is 0 if the agent packed the archive while its pod was stopping.
 	Steps int32 `json:"steps,omitempty"`
 	// Archive is for the gateway to store. Stored describes an archive that the agent has stored itself.
 	Archive []byte                  `json:"archive,omitempty"`

@@ -117,7 +117,7 @@ func (c *progressCommand) show(now progress) (err error) {
 	if now == *before {
 		return nil
 	}
-	s := terminal.ScreenOf(c.Out) // A terminal may have been resized.
+	s := terminal.ScreenOf(c.Out) // Read the width each time, as the terminal may have been resized.
 	switch _, isTerminal := terminal.File(c.Out); {
 	case c.output != "":
 		err = c.PrintAs(c.output, now, "")

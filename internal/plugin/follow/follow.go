@@ -57,7 +57,7 @@ type update struct {
 // Follow returns the run once it has ended and its whole journal has been shown.
 func (f *Follower) Follow(ctx context.Context, run *v1alpha1.AgentRun) (*v1alpha1.AgentRun, error) {
 	f.shown, f.logged = map[entryKey]bool{}, map[string]bool{}
-	if run.Status.Outputs.IsSnapshot() && client.BetweenPods(run) && !run.Status.Phase.Final() {
+	if run.Status.Outputs.IsSnapshot() && runstatus.BetweenPods(run) && !run.Status.Phase.Final() {
 		// The next pod's log repeats these entries, so an unreadable snapshot loses nothing.
 		if err := f.Client.StoredJournal(ctx, run, f.showOnce); err != nil {
 			_ = f.Status.Write(f.Status.Line(terminal.Faint, "status", "The journal so far cannot be read: "+err.Error()))

@@ -7,6 +7,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // logLine is an entry from a pod's log, or the error that ended the stream.
@@ -29,7 +30,7 @@ type podLogs struct {
 // track switches to the log of the run's current pod.
 func (p *podLogs) track(ctx context.Context, run *v1alpha1.AgentRun) {
 	pod := run.Status.PodName
-	if run.Status.StartTime == nil || client.BetweenPods(run) {
+	if run.Status.StartTime == nil || runstatus.BetweenPods(run) {
 		pod = ""
 	}
 	if pod == p.pod || run.Status.Phase.Final() {

@@ -81,7 +81,7 @@ func listFiles(paths []string) ([]string, error) {
 		}
 	}
 	for _, path := range paths {
-		// readDocuments reports a path that cannot be read.
+		// A path that cannot be read is listed too, so that readDocuments reports the error.
 		if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
 			add(path)
 			continue

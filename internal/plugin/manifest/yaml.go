@@ -67,7 +67,7 @@ func (s section) locate(err error) error {
 // lineOf returns the line in the section that a parser's error names, or 0.
 func lineOf(err error) (line int) {
 	if match := linePrefix.FindStringSubmatch(err.Error()); match != nil {
-		line, _ = strconv.Atoi(match[1]) // The expression took only digits.
+		line, _ = strconv.Atoi(match[1]) // linePrefix captures only digits.
 	}
 	return line
 }

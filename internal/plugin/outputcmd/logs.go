@@ -107,7 +107,7 @@ func (c *logsCommand) printSoFar(ctx context.Context, kube *client.Client, run *
 }
 
 func (c *logsCommand) printUntilEnd(ctx context.Context, kube *client.Client, run *v1alpha1.AgentRun) (*v1alpha1.AgentRun, error) {
-	if run.Status.StartTime != nil && client.BetweenPods(run) && !run.Status.Phase.Final() && run.Status.Outputs == nil {
+	if run.Status.StartTime != nil && runstatus.BetweenPods(run) && !run.Status.Phase.Final() && run.Status.Outputs == nil {
 		c.Notef(journalOnVolume)
 	}
 	prompter := &approvalcmd.Prompter{Streams: c.Streams, Cluster: c.cluster, Client: kube}

@@ -21,6 +21,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/gitignore"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
 // The files are stored in the AgentRun object, which etcd limits to 1.5 MiB.
@@ -87,13 +88,9 @@ func (w *workspaceFiles) addDirectory(dest, dir string) error {
 	before := w.files
 	w.ignored = nil
 	err := w.addTree(dest, dir)
-	if count := len(w.ignored); count > 0 {
-		more := ""
-		if count > maxNamedIgnored {
-			more = fmt.Sprintf(", and %d more", count-maxNamedIgnored)
-		}
-		w.Notef("warning: left out what git ignores: %s%s; to send one of these, give it its own --file\n",
-			strings.Join(w.ignored[:min(count, maxNamedIgnored)], ", "), more)
+	if len(w.ignored) > 0 {
+		w.Notef("warning: left out what git ignores: %s; to send one of these, give it its own --file\n",
+			text.List(w.ignored, maxNamedIgnored, strconv.Quote))
 	}
 	if err == nil && w.files == before {
 		return errors.New("the directory holds no files to send")
@@ -148,7 +145,7 @@ func (w *workspaceFiles) addEntry(t tree, name string, entry fs.DirEntry) error 
 		return t.gitMissing // Only git can tell which files must be left out.
 	case t.ignores(name, entry):
 		if !entry.IsDir() || holdsFiles(source) {
-			w.ignored = append(w.ignored, strconv.Quote(source))
+			w.ignored = append(w.ignored, source)
 		}
 		return nil
 	case entry.Type().IsRegular():

@@ -27,8 +27,6 @@ import (
 // maxPrompt is the API's limit on spec.prompt.
 const maxPrompt = 512 << 10
 
-var errLongPrompt = fmt.Errorf("the prompt is over %d KiB; give the bulk of it with --file", maxPrompt>>10)
-
 // specFlags are the flags that describe a new run.
 type specFlags struct {
 	name, policy, deps string
@@ -135,21 +133,16 @@ func (f *specFlags) setDeps(spec *v1alpha1.AgentRunSpec, stdin io.Reader) error 
 
 func readPrompt(prompt string, stdin io.Reader) (string, error) {
 	if prompt == manifest.Stdin {
-		const maxEncoded = 2 + 2*maxPrompt // UTF-16 has a byte order mark, and takes up to twice the bytes.
-		read, err := io.ReadAll(io.LimitReader(stdin, maxEncoded+1))
+		// text.Decode would refuse the NUL bytes that a piped log or diff may hold.
+		read, err := io.ReadAll(io.LimitReader(text.NewReader(stdin), maxPrompt+1))
 		if err != nil {
 			return "", fmt.Errorf("reading the prompt: %w", err)
 		}
-		if len(read) > maxEncoded {
-			return "", errLongPrompt
-		}
-		if prompt, err = text.Decode(read); err != nil {
-			return "", fmt.Errorf("reading the prompt: %w", err)
-		}
+		prompt = string(read)
 	}
 	switch {
 	case len(prompt) > maxPrompt:
-		return "", errLongPrompt
+		return "", fmt.Errorf("the prompt is over %d KiB; give the bulk of it with --file", maxPrompt>>10)
 	case !utf8.ValidString(prompt):
 		return "", errors.New("the prompt is not UTF-8 text; convert it")
 	case strings.TrimSpace(prompt) == "":

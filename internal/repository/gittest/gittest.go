@@ -14,7 +14,7 @@ import (
 	"io"
 	"log"
 	"net/http"
-	"net/http/cgi" //nolint:gosec // it is git's own way to serve, and only tests use it
+	"net/http/cgi" //nolint:gosec // git http-backend is a CGI program, and only tests run it.
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -85,7 +85,7 @@ func certificate() tls.Certificate {
 	return tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: key}
 }
 
-// Beside commits files in another repository of the same server.
+// Beside creates another repository on the same server, and commits files to it.
 func (o Origin) Beside(name string, files sandboxtest.Tree) Origin {
 	ginkgo.GinkgoHelper()
 	o.Dir, o.URL = files.Create(), o.server+"/"+name
@@ -123,7 +123,7 @@ func (o Origin) AddSubmodule(path, address string, module Origin) {
 	o.Commit(nil)
 }
 
-// Demand is a guard that lets through only the requests with this Authorization header.
+// Demand returns a guard for Serve that accepts only the requests with this Authorization header.
 func Demand(authorization string) func(http.ResponseWriter, *http.Request) bool {
 	return func(w http.ResponseWriter, r *http.Request) bool {
 		pass := r.Header.Get("Authorization") == authorization

@@ -35,6 +35,6 @@ func (o Origin) serveLFS(root string) {
 			object["actions"] = map[string]any{"download": map[string]any{"href": o.server + root + "/content/" + id}}
 		}
 		w.Header().Set("Content-Type", "application/vnd.git-lfs+json")
-		_ = json.NewEncoder(w).Encode(batch) // the client reports a broken answer
+		_ = json.NewEncoder(w).Encode(batch) // If the write fails, git-lfs reports the broken response.
 	})
 }

@@ -53,7 +53,7 @@ func (p Provider) For(model string, api API, baseURL string) (Provider, error) {
 	default:
 		p.API = p.defaultAPI(model, baseURL)
 	}
-	if p.Speaks != nil && !slices.Contains(p.Speaks, p.API) && p.IsOwnAddress(baseURL) {
+	if p.Speaks != nil && !slices.Contains(p.Speaks, p.API) && p.isOwnAddress(baseURL) {
 		return p, fmt.Errorf("%s does not serve the API %s; use one of %s", p.Name, p.API, join(p.Speaks))
 	}
 	if !strings.Contains(model, p.RefusedOnlyFor) {
@@ -75,15 +75,15 @@ func (p Provider) defaultAPI(model, baseURL string) API {
 		}
 	}
 	// Many gateways and other servers imitate only chat completions.
-	if p.API == Responses && !p.IsOwnAddress(baseURL) {
+	if p.API == Responses && !p.isOwnAddress(baseURL) {
 		return Chat
 	}
 	return p.API
 }
 
-// IsOwnAddress reports whether baseURL is the provider's own server, and not a gateway or a compatible server. It is always
+// isOwnAddress reports whether baseURL is the provider's own server, and not a gateway or a compatible server. It is always
 // true for a provider that has no BaseURL.
-func (p Provider) IsOwnAddress(baseURL string) bool {
+func (p Provider) isOwnAddress(baseURL string) bool {
 	if baseURL == "" || p.BaseURL == "" {
 		return true
 	}

@@ -33,7 +33,7 @@ func (p Provider) Endpoint(baseURL string) (string, error) {
 	case u.User != nil:
 		return "", errors.New("baseURL holds a user name or password; remove it, and give the credential as the API key")
 	case p.Name == Azure && strings.Contains(u.Path, "/openai/deployments"):
-		// Not rewritten, as a policy that allows one deployment's URL would then allow them all.
+		// The URL is refused and not rewritten, or a policy that allows one deployment's URL would allow every deployment.
 		return "", fmt.Errorf("baseURL names a deployment; write it like %s, and the model like azure:DEPLOYMENT", example)
 	case strings.ContainsAny(baseURL, "?#"):
 		return "", errors.New("baseURL has a query or a fragment, which would not be sent; remove it")

@@ -8,12 +8,12 @@ import (
 // The headers that carry a key.
 const (
 	BearerHeader    = "Authorization"
-	AnthropicHeader = "X-Api-Key"
-	GoogleHeader    = "X-Goog-Api-Key"
+	anthropicHeader = "X-Api-Key"
+	googleHeader    = "X-Goog-Api-Key"
 )
 
 var (
-	keyHeaders = []string{BearerHeader, AnthropicHeader, GoogleHeader, "Api-Key"}
+	keyHeaders = []string{BearerHeader, anthropicHeader, googleHeader, "Api-Key"}
 	// reservedHeaders are set by HTTP, by an API, or by a signature.
 	reservedHeaders = []string{
 		"Accept-Encoding", "Anthropic-Version", "Connection", "Content-Encoding", "Content-Length", "Content-Type", "Expect", "Host",
@@ -42,11 +42,11 @@ func (p Provider) KeyHeaders(baseURL string) []string {
 		return []string{p.KeyHeader}
 	case p.API != Messages:
 		return []string{BearerHeader}
-	case p.Name == "anthropic" && p.IsOwnAddress(baseURL), p.Name == Azure:
-		return []string{AnthropicHeader}
+	case p.Name == "anthropic" && p.isOwnAddress(baseURL), p.Name == Azure:
+		return []string{anthropicHeader}
 	case p.Name == "anthropic":
-		return []string{AnthropicHeader, BearerHeader}
+		return []string{anthropicHeader, BearerHeader}
 	default:
-		return []string{BearerHeader, AnthropicHeader}
+		return []string{BearerHeader, anthropicHeader}
 	}
 }

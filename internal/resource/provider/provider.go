@@ -85,7 +85,7 @@ func (p Provider) ServersAt(baseURL string) []Server {
 	switch {
 	case p.Server != "":
 		return []Server{p.Server}
-	case p.Imitated && (p.BaseURL == "" || !p.IsOwnAddress(baseURL)):
+	case p.Imitated && (p.BaseURL == "" || !p.isOwnAddress(baseURL)):
 		return []Server{Ollama, LlamaCpp, VLLM, LMStudio}
 	default:
 		return nil

@@ -82,7 +82,7 @@ var providers = []Provider{
 		Dialect: Dialect{MaxCompletionTokens: true},
 	},
 	{
-		Name: Vertex, API: Chat, Speaks: []API{Chat, Messages}, Families: []Family{claude}, KeyHeader: GoogleHeader,
+		Name: Vertex, API: Chat, Speaks: []API{Chat, Messages}, Families: []Family{claude}, KeyHeader: googleHeader,
 		Example: "https://LOCATION-aiplatform.googleapis.com/v1/projects/PROJECT/locations/LOCATION",
 		Dialect: gemini,
 	},

@@ -117,7 +117,7 @@ func startWeed() (address string) {
 		port := free.Addr().(*net.TCPAddr).Port
 		args = append(args, fmt.Sprintf("-%s=%d", flag, port))
 		if part, isGRPC := strings.CutSuffix(flag, ".port.grpc"); isGRPC {
-			// No flag moves these sockets.
+			// SeaweedFS always creates these sockets in /tmp.
 			ginkgo.DeferCleanup(os.RemoveAll, fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, port))
 		}
 	}
@@ -132,12 +132,12 @@ func startWeed() (address string) {
 	gomega.Expect(cmd.Start()).To(gomega.Succeed())
 	ginkgo.DeferCleanup(func() {
 		gomega.Expect(cmd.Process.Kill()).To(gomega.Succeed())
-		_ = cmd.Wait() // It was killed.
+		_ = cmd.Wait() // Wait reports the kill as an error.
 	})
 	return address
 }
 
-// Drop breaks the connection of each request that chosen picks, until Restore or the end of the spec.
+// Drop breaks the connection of each request for which chosen returns true, until Restore or the end of the spec.
 func (s *Server) Drop(chosen func(*http.Request) bool) {
 	s.drop.Store(&chosen)
 	ginkgo.DeferCleanup(s.Restore)

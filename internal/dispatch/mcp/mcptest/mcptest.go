@@ -84,7 +84,7 @@ func (s *Server) Forget() {
 	s.handler = sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s.Server }, nil)
 }
 
-// Fail has outage answer all requests, until it is called with nil.
+// Fail passes every request to the handler outage. Fail(nil) restores the server.
 func (s *Server) Fail(outage http.HandlerFunc) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
