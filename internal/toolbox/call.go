@@ -31,7 +31,7 @@ func failed(ctx context.Context, err error) (toolboxrpc.Reply, error) {
 }
 
 func (c fileCall) do(ctx context.Context, run func(context.Context, fileCall) (string, error)) (reply toolboxrpc.Reply, err error) {
-	lookAlike := c.files.LookAlike(c.path) // First, because the tool may create the path.
+	lookAlike := c.files.LookAlike(c.path) // Look before the tool runs, because the tool may create the path.
 	limited, cancel := context.WithTimeoutCause(ctx, toolboxrpc.FileToolTimeout, errFileToolTimeout)
 	defer cancel()
 	reply.Text, err = run(limited, c)
@@ -83,10 +83,11 @@ func (s *Server) optionsFor(ctx context.Context, call toolboxrpc.Call) process.O
 		timeout = call.Program.Timeout
 	}
 	settings := s.settings.Load()
-	return process.Options{
+	base := sandbox.Command{
 		Regions: call.Regions, Hidden: call.Hidden, Rules: call.Rules, Approved: call.Approved, GuardGit: call.GuardGit, WrittenWithGit: call.WrittenWithGit,
-		Env: settings.env, CABundle: settings.caBundle, Proxy: relayTo(ctx, call.Proxy), Timeout: timeout, Watch: s.watch,
+		Env: settings.env, CABundle: settings.caBundle, Proxy: relayTo(ctx, call.Proxy),
 	}
+	return process.Options{Base: base, Timeout: timeout, Watch: s.watch}
 }
 
 // runProcess runs a program. If the reply has only a part of the output, runProcess streams the whole output first.

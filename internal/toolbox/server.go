@@ -64,7 +64,7 @@ func NewServer(workspace, scratch string, options Options) (*Server, error) {
 }
 
 // fingerprintKey returns the key for the fingerprints of previews. The key is stored at the top of scratch, which no
-// process can see, so that an Approval stays valid in the run's next pod. If storing fails, the person is asked again.
+// process can see, so that an Approval stays valid in the run's next pod. If storing fails, the call needs a new Approval.
 func fingerprintKey(scratch string) []byte {
 	name, key := filepath.Join(scratch, "fingerprint-key"), []byte(rand.Text())
 	if kept, err := os.ReadFile(name); err == nil && len(kept) == len(key) {

@@ -13,6 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/files"
 	"gatehouse.dev/gatehouse/internal/toolbox/process"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/backend"
 )
 
 // settings are the result of applying a toolboxrpc.Setup to this image.
@@ -28,7 +29,7 @@ func (s *Server) configure(ctx context.Context, setup toolboxrpc.Setup) (toolbox
 		env = process.InheritedEnv(setup.Withheld)
 	}
 	for name, value := range setup.Env {
-		if !sandbox.ValidVariable(name, value) {
+		if !backend.ValidVariable(name, value) {
 			return toolboxrpc.Reply{}, fmt.Errorf("the variable %q cannot be set; give toolbox.env names without = and values without NUL", name)
 		}
 	}

@@ -59,7 +59,6 @@ type Call struct {
 
 func (c Call) request(op Op) Request { return Request{Op: op, Path: []byte(c.Path), Call: c} }
 
-// allowsRead asks MayRead.
 func (c Call) allowsRead(path string) bool { return c.MayRead != nil && c.MayRead(path) }
 
 // Program is a custom tool. It runs in the sandbox, with no shell.

@@ -38,7 +38,10 @@ func (c *Client) RecordBaseline(ctx context.Context, skip []string) error {
 // Changes lists what differs from the baseline. If hasBaseline is false there is no baseline, and every file is new.
 // With an error, Changes returns what it had listed until then.
 func (c *Client) Changes(ctx context.Context, compare Comparison) (changes []Change, hasBaseline bool, err error) {
-	req := Request{Op: OpChanges, Skip: compare.Skip, Gitignore: compare.Gitignore, Paths: toBytes(compare.Tracked)}
+	req := Request{Op: OpChanges, Skip: compare.Skip, Gitignore: compare.Gitignore}
+	for _, name := range compare.Tracked {
+		req.Paths = append(req.Paths, []byte(name))
+	}
 	nameBytes := 0
 	last, err := c.request(ctx, req, func(reply Reply) error {
 		entry, err := entryBelow(".", reply)
@@ -57,11 +60,4 @@ func (c *Client) Changes(ctx context.Context, compare Comparison) (changes []Cha
 		return changes, true, fmt.Errorf("listing the changes: %w", err)
 	}
 	return changes, !last.NoBaseline, nil
-}
-
-func toBytes(names []string) (raw [][]byte) {
-	for _, name := range names {
-		raw = append(raw, []byte(name))
-	}
-	return raw
 }

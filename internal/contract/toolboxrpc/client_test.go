@@ -122,7 +122,7 @@ var _ = Describe("A compromised toolbox", func() {
 	})
 
 	It("cannot exceed the limit of a rehearsal", func(ctx context.Context) {
-		rehearsal := toolboxrpc.Rehearsal{Deleted: make([]string, toolboxrpc.MaxRehearsalEntries+1)}
+		rehearsal := toolboxrpc.Rehearsal{Deleted: make([]string, workspace.MaxRehearsalEntries+1)}
 		client := fakeToolbox(ctx, script{toolboxrpc.OpRehearse: {{Last: true, Rehearsal: rehearsal}}})
 		Expect(client.Rehearse(ctx, toolboxrpc.Call{Tool: tool.RunCommand})).Error().To(lost("too long"))
 	})

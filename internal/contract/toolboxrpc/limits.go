@@ -26,10 +26,6 @@ const (
 	FileToolTimeout = time.Minute
 	// MaxDepsPatch is the size of the largest patch of deps.
 	MaxDepsPatch = 256 << 10
-	// MaxRehearsalEntries is the most paths in each list of a rehearsal.
-	MaxRehearsalEntries = 100
-	// MaxRehearsalEntryBytes is the length of the longest entry in such a list.
-	MaxRehearsalEntryBytes = 320
 )
 
 // Truncate cuts a text from the toolbox to MaxResult bytes. The tools' own limits are lower.

@@ -35,7 +35,7 @@ const (
 	OpFingerprint Op = "fingerprint"
 	// OpStart is answered at once with an empty Reply. What the client sends after that is the program's input.
 	OpStart          Op = "start"
-	OpRecordBaseline Op = "mark"
+	OpRecordBaseline Op = "recordBaseline"
 	OpChanges        Op = "changes"
 	OpManifest       Op = "manifest"
 	OpFetch          Op = "fetch"

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
 // Rehearsal is what a process did to a throw-away copy of the workspace.
@@ -26,9 +28,9 @@ func (c *Client) Rehearse(ctx context.Context, call Call) (Rehearsal, error) {
 		return Rehearsal{}, fmt.Errorf("rehearsing %s: %w", call.Tool, err)
 	}
 	rehearsal := reply.Rehearsal
-	tooLong := func(entry string) bool { return len(entry) > MaxRehearsalEntryBytes }
+	tooLong := func(entry string) bool { return len(entry) > workspace.MaxRehearsalEntryBytes }
 	for _, list := range [][]string{rehearsal.Created, rehearsal.Changed, rehearsal.Deleted} {
-		if len(list) > MaxRehearsalEntries || slices.ContainsFunc(list, tooLong) {
+		if len(list) > workspace.MaxRehearsalEntries || slices.ContainsFunc(list, tooLong) {
 			return Rehearsal{}, fmt.Errorf("rehearsing %s: %w: it sent a list that is too long", call.Tool, ErrLost)
 		}
 	}

@@ -23,7 +23,7 @@ type Resident struct {
 	Proxy   string
 }
 
-// SandboxFingerprint returns a fingerprint of the files to which a sandbox for r would now tie its rules.
+// SandboxFingerprint returns a fingerprint of the files to which a sandbox for r would now attach its mounts or rules.
 // When the fingerprint changes, a running resident's sandbox is out of date.
 func (c *Client) SandboxFingerprint(ctx context.Context, r Resident) (string, error) {
 	reply, err := c.request(ctx, Request{Op: OpFingerprint, Resident: r}, nil)

@@ -29,3 +29,6 @@ func Within(path, dir string) bool {
 	rest, found := strings.CutPrefix(path, dir)
 	return dir == "." || found && (rest == "" || rest[0] == '/')
 }
+
+// A rehearsal lists at most MaxRehearsalEntries paths of each kind, in at most MaxRehearsalEntryBytes each.
+const MaxRehearsalEntries, MaxRehearsalEntryBytes = 100, 320

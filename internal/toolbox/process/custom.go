@@ -1,6 +1,7 @@
 package process
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -24,7 +25,7 @@ type Custom struct {
 
 // Run runs the program until it exits or the timeout passes. An error means that the program did not start, or that ctx ended.
 func (c Custom) Run(ctx context.Context, box *sandbox.Sandbox, options Options) (toolboxrpc.Result, error) {
-	cmd, err := c.command(box)
+	cmd, err := c.command(box, options)
 	if err != nil {
 		return toolboxrpc.Result{}, err
 	}
@@ -61,7 +62,7 @@ func (c Custom) Run(ctx context.Context, box *sandbox.Sandbox, options Options) 
 
 // Rehearse runs the program as Run would, but with no lasting effect. Its patch of deps is not read.
 func (c Custom) Rehearse(ctx context.Context, box *sandbox.Sandbox, options Options) (sandbox.Rehearsal, error) {
-	cmd, err := c.command(box)
+	cmd, err := c.command(box, options)
 	if err != nil {
 		return sandbox.Rehearsal{}, err
 	}
@@ -76,11 +77,14 @@ func joined(stdout, stderr *headAndTail) string {
 }
 
 // command returns a command with a new Outbox, which the caller must discard.
-func (c Custom) command(box *sandbox.Sandbox) (sandbox.Command, error) {
+func (c Custom) command(box *sandbox.Sandbox, options Options) (cmd sandbox.Command, err error) {
 	if len(c.Command) == 0 {
 		return sandbox.Command{}, errors.New("the tool has no command; give it one in the policy")
 	}
-	outbox, err := box.NewOutbox()
-	env := map[string]string{depsPatchVariable: sandbox.OutboxPath + "/" + depsPatchFile}
-	return sandbox.Command{Argv: c.Command, Input: c.Input, Outbox: outbox, Env: env}, err
+	cmd = options.command(c.Command, map[string]string{depsPatchVariable: sandbox.OutboxPath + "/" + depsPatchFile})
+	if len(c.Input) > 0 {
+		cmd.Input = bytes.NewReader(c.Input)
+	}
+	cmd.Outbox, err = box.NewOutbox()
+	return cmd, err
 }

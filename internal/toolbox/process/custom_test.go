@@ -46,7 +46,7 @@ var _ = Describe("A custom tool", func() {
 	})
 
 	It("gets the session's variables, which cannot move its patch file", func() {
-		f.options.Env = map[string]string{"TEAM": "search", "GATEHOUSE_DEPS_PATCH": "/tmp/elsewhere"}
+		f.options.Base.Env = map[string]string{"TEAM": "search", "GATEHOUSE_DEPS_PATCH": "/tmp/elsewhere"}
 		Expect(script(`printf $TEAM; printf {} >$P`)).To(Equal(toolboxrpc.Result{Text: "search", DepsPatch: []byte("{}")}))
 	})
 

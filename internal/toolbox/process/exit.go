@@ -2,7 +2,6 @@ package process
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -17,6 +16,8 @@ const maxNamed = 8
 
 // exit is how a process ended: with a status, killed after a timeout, or stopped as a runaway.
 type exit struct {
+	// box is the sandbox in which the process ran.
+	box      *sandbox.Sandbox
 	status   int
 	timedOut bool
 	timeout  time.Duration
@@ -27,8 +28,6 @@ type exit struct {
 	undone []string
 	// setAside are the new files that the sandbox renamed, because the policy does not let the process create them.
 	setAside []sandbox.Move
-	// writeRefusal matches what programs print when the sandbox refuses a write.
-	writeRefusal *regexp.Regexp
 }
 
 func (e exit) failed() bool {
@@ -44,7 +43,7 @@ func (e exit) result(output, timeoutAdvice string) toolboxrpc.Result {
 	case e.timedOut:
 		note = fmt.Sprintf("[Killed after its timeout of %s.%s]", e.timeout, timeoutAdvice)
 	}
-	refused := len(e.undone)+len(e.setAside) > 0 || e.writeRefusal.MatchString(output)
+	refused := len(e.undone)+len(e.setAside) > 0 || e.box.ShowsRefusedWrite(output)
 	if !e.failed() {
 		if refused { // The script went on after a refused write, and the notes may explain the refusal.
 			output += e.notes

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/image"
 )
 
 // notInherited are the variables that the container runtime sets, or that describe the toolbox's own process.
@@ -55,7 +56,7 @@ func (i *Interpreters) EmulateWhoami() {
 
 // FindInterpreters looks for a shell and for Python 3 on the PATH that a process with env gets.
 func FindInterpreters(ctx context.Context, box *sandbox.Sandbox, env map[string]string) Interpreters {
-	dirs := filepath.SplitList(cmp.Or(env["PATH"], sandbox.ImagePath()))
+	dirs := filepath.SplitList(cmp.Or(env["PATH"], image.Path()))
 	has := func(name string) bool {
 		return slices.ContainsFunc(dirs, func(dir string) bool {
 			_, err := exec.LookPath(filepath.Join(dir, name))

@@ -5,40 +5,29 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net"
 	"time"
 
-	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
-// Options say how a process is confined and limited. sandbox.Command describes the fields that have no comment.
+// Options say how a process is confined and limited.
 type Options struct {
-	Regions        []workspace.Region
-	Hidden         workspace.Globs
-	Rules          *workspace.Rules
-	Approved       bool
-	WrittenWithGit []workspace.Written
-	GuardGit       bool
-	Env            map[string]string
-	Proxy          func(net.Conn)
-	CABundle       string
-
+	// Base holds the regions, the variables and the other confinement. Each tool adds its program and its streams.
+	Base    sandbox.Command
 	Timeout time.Duration
 	// Watch stops the process before it uses up the memory or the storage of the container.
 	Watch runaway.Watch
 }
 
-func (o Options) confine(cmd sandbox.Command) sandbox.Command {
-	cmd.Regions, cmd.Hidden, cmd.Approved, cmd.GuardGit = o.Regions, o.Hidden, o.Approved, o.GuardGit
-	cmd.WrittenWithGit, cmd.Rules = o.WrittenWithGit, o.Rules
+// command returns Base with a program. The variables in env override those of Base.
+func (o Options) command(argv []string, env map[string]string) sandbox.Command {
+	cmd := o.Base
+	cmd.Argv, cmd.Env = argv, map[string]string{}
+	maps.Copy(cmd.Env, o.Base.Env)
+	maps.Copy(cmd.Env, env)
 	// A tool's process has Approved or GuardGit set. The scripts that clone and make patches have neither, and need plain git.
-	cmd.WrapGit = o.Approved || o.GuardGit
-	env := map[string]string{}
-	maps.Copy(env, o.Env)
-	maps.Copy(env, cmd.Env)
-	cmd.Env = env
+	cmd.WrapGit = cmd.Approved || cmd.GuardGit
 	return cmd
 }
 
@@ -48,10 +37,8 @@ func (o Options) run(ctx context.Context, box *sandbox.Sandbox, cmd sandbox.Comm
 	limited, abort := context.WithCancelCause(limited)
 	defer abort(nil)
 
-	end := exit{writeRefusal: box.WriteRefusal()}
+	end := exit{box: box}
 	var err error
-	cmd = o.confine(cmd)
-	cmd.Proxy, cmd.CABundle = o.Proxy, o.CABundle
 	cmd.Note = func(note string) { end.notes += "[" + note + "]\n" }
 	cmd.Undone = func(paths []string) { end.undone = paths }
 	cmd.SetAside = func(moves []sandbox.Move) { end.setAside = moves }
@@ -72,9 +59,8 @@ func (o Options) run(ctx context.Context, box *sandbox.Sandbox, cmd sandbox.Comm
 	return end, err
 }
 
-// rehearse gives the process no proxy, because a request that was sent cannot be undone.
 func (o Options) rehearse(ctx context.Context, box *sandbox.Sandbox, cmd sandbox.Command) (found sandbox.Rehearsal, err error) {
-	stop := o.Watch.Run(ctx, func(ctx context.Context) { found, err = box.Rehearse(ctx, o.confine(cmd), o.Timeout) })
+	stop := o.Watch.Run(ctx, func(ctx context.Context) { found, err = box.Rehearse(ctx, cmd, o.Timeout) })
 	if stop != "" {
 		return sandbox.Rehearsal{}, errors.New("it came near the container's limit on memory or storage")
 	}

@@ -26,10 +26,10 @@ type Resident struct {
 // ends of the standard error, and how the program ended. An error means that the program did not start, or that ctx ended.
 func (r Resident) Run(ctx context.Context, box *sandbox.Sandbox, options Options) (string, error) {
 	stderr := headAndTail{keep: 1 << 10}
-	cmd := options.confine(sandbox.Command{Argv: r.Command, Env: r.Env, Stdin: r.Input, Output: r.Output, Errors: &stderr})
-	cmd.Proxy, cmd.CABundle = options.Proxy, options.CABundle
+	cmd := options.command(r.Command, r.Env)
+	cmd.Input, cmd.Output, cmd.Errors = r.Input, r.Output, &stderr
 
-	end := exit{writeRefusal: box.WriteRefusal()}
+	end := exit{box: box}
 	processCtx, kill := context.WithCancel(ctx)
 	defer kill()
 	var err error

@@ -29,7 +29,7 @@ func (i Interpreters) PythonScript(code string) Script {
 
 // Run runs the script until it exits or the timeout passes. An error means that the script did not start, or that ctx ended.
 func (s Script) Run(ctx context.Context, box *sandbox.Sandbox, options Options) (toolboxrpc.Result, error) {
-	cmd, err := s.command()
+	cmd, err := s.command(options)
 	if err != nil {
 		return toolboxrpc.Result{}, err
 	}
@@ -50,14 +50,14 @@ func (s Script) Run(ctx context.Context, box *sandbox.Sandbox, options Options) 
 
 // Rehearse runs the script as Run would, but with no lasting effect.
 func (s Script) Rehearse(ctx context.Context, box *sandbox.Sandbox, options Options) (sandbox.Rehearsal, error) {
-	cmd, err := s.command()
+	cmd, err := s.command(options)
 	if err != nil {
 		return sandbox.Rehearsal{}, err
 	}
 	return options.rehearse(ctx, box, cmd)
 }
 
-func (s Script) command() (sandbox.Command, error) {
+func (s Script) command(options Options) (sandbox.Command, error) {
 	if s.argv[0] == "" {
 		return sandbox.Command{}, errors.New("the toolbox image has no interpreter for this tool")
 	}
@@ -65,5 +65,7 @@ func (s Script) command() (sandbox.Command, error) {
 		// Bash drops a NUL, and would then run other words than the gate judged.
 		return sandbox.Command{}, errors.New("the script holds a NUL character; write it as an escape such as \\0")
 	}
-	return sandbox.Command{Argv: s.argv, Script: s.text}, nil
+	cmd := options.command(s.argv, nil)
+	cmd.Script = s.text
+	return cmd, nil
 }

@@ -86,7 +86,7 @@ var _ = Describe("A script", func() {
 
 	It("fails, though it exits with 0, if the sandbox undid its change to a git hook", func() {
 		Expect(run(bash, "git init -q --template= out/repo").IsError).To(BeFalse())
-		f.options.GuardGit = true
+		f.options.Base.GuardGit = true
 		result := run(bash, "mkdir -p out/repo/.git/hooks; echo true >out/repo/.git/hooks/pre-commit")
 		Expect(result).To(And(HaveField("IsError", true), HaveField("WriteRefused", true)))
 		Expect(result.Text).To(MatchRegexp(`was undone: .*pre-commit.*\n\[Exit status 0.\]$`))

@@ -50,7 +50,8 @@ func newFixture(files tree) *fixture {
 	DeferCleanup(root.Close)
 	f.box = sandbox.New(root, f.scratch, sandbox.Config{})
 	f.options = process.Options{
-		Regions: []workspace.Region{{Path: "out", Access: workspace.Writable}}, Hidden: workspace.NewGlobs("**/.env"), Timeout: time.Minute,
+		Base:    sandbox.Command{Regions: []workspace.Region{{Path: "out", Access: workspace.Writable}}, Hidden: workspace.NewGlobs("**/.env")},
+		Timeout: time.Minute,
 	}
 	return f
 }

@@ -145,7 +145,7 @@ var _ = DescribeTableSubtree("Under", func(backend string) {
 		Expect(err).To(Succeed())
 		DeferCleanup(outbox.Discard)
 		cmd := command("", `cat >$OUT; echo $LANG; test -w $HOME && ls /proc/self/fd`)
-		cmd.Input, cmd.Outbox, cmd.Proxy = []byte("in"), outbox, func(conn net.Conn) { _ = conn.Close() }
+		cmd.Input, cmd.Outbox, cmd.Proxy = strings.NewReader("in"), outbox, func(conn net.Conn) { _ = conn.Close() }
 		cmd.Env = map[string]string{"OUT": sandbox.OutboxPath + "/file", "LANG": "C", "HOME": "/etc"}
 		output, _ := f.runCommand(cmd)
 		Expect(output).To(Equal("C\n0\n1\n2\n3\n"), "3 is that of ls")

@@ -11,15 +11,19 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/scratch"
 )
 
-// runGuarded runs cmd, and then undoes its changes to the files that decide what git executes.
+// runGuarded runs cmd. With GuardGit, it then undoes the changes to the files that decide what git executes.
 func (s *Sandbox) runGuarded(ctx context.Context, cmd Command) (status int, err error) {
+	if !cmd.GuardGit {
+		return s.run(ctx, cmd)
+	}
 	if err := s.prepare(); err != nil {
 		return 0, fmt.Errorf("the sandbox cannot start: %w", err)
 	}
 	if err := s.checkWrittenWithGit(cmd.WrittenWithGit); err != nil {
 		return 0, err
 	}
-	cmd.Env = withExplicitBareRepositories(cmd.Env)
+	// Git must not take a directory for a bare repository just because of its contents, which any call can write.
+	cmd.Env = withGitSetting(cmd.Env, "safe.bareRepository", "explicit")
 	undone, guardErr := s.git.Watch(cmd.Regions, func() { status, err = s.run(ctx, cmd) })
 	if len(undone) > 0 && cmd.Undone != nil {
 		cmd.Undone(undone)
@@ -42,12 +46,6 @@ func (s *Sandbox) checkWrittenWithGit(paths []workspace.Written) error {
 			"may change what git executes; run git in a call of its own", name)
 	}
 	return nil
-}
-
-// withExplicitBareRepositories keeps git from treating a directory as a bare repository just because of its contents,
-// which any call could have written. The run's own variables can override this.
-func withExplicitBareRepositories(given map[string]string) map[string]string {
-	return withGitSetting(given, "safe.bareRepository", "explicit")
 }
 
 // withLocalClones makes git clone the workspace by path instead of by file:// URL, if the hidden files in its

@@ -36,9 +36,18 @@ type hiddenSearch struct {
 	links []position
 }
 
+// visit is a directory that has been searched for one step of a glob.
 type visit struct {
 	dir  string
 	step *step
+}
+
+// searchedDirs returns the directories in which the globs of a search could match.
+func searchedDirs(seen map[visit]bool) (dirs []string) {
+	for at := range seen {
+		dirs = append(dirs, at.dir)
+	}
+	return dirs
 }
 
 // position is a path that the search has reached, with the steps of the globs that are still to match.
@@ -64,15 +73,7 @@ func (s *Sandbox) hideMatches(ctx context.Context, top *os.File, tree *region.No
 	if err := h.run(ctx, cmd.Hidden); err != nil {
 		return err
 	}
-	return s.hideHistories(ctx, top, tree, cmd, append(h.searchedDirs(), cmd.searched...))
-}
-
-// searchedDirs returns the directories in which the globs could match.
-func (h *hiddenSearch) searchedDirs() (dirs []string) {
-	for at := range h.seen {
-		dirs = append(dirs, at.dir)
-	}
-	return dirs
+	return s.hideHistories(ctx, top, tree, cmd, append(searchedDirs(h.seen), cmd.searched...))
 }
 
 func (h *hiddenSearch) run(ctx context.Context, globs workspace.Globs) error {

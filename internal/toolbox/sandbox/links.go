@@ -7,8 +7,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 )
 
-// Links returns those of dirs, and of the matches of globs, that lead to another place in the workspace through a
-// symlink. An element of dirs may be the glob of a rule, and then stands for its matches.
+// Links returns a Link for each path in dirs, and each match of globs, that leads through a symlink to another place
+// in the workspace. An element of dirs may be the glob of a rule, and then stands for its matches.
 func (s *Sandbox) Links(ctx context.Context, dirs []string, globs workspace.Globs) (links []workspace.Link, err error) {
 	for _, dir := range dirs {
 		if target := nofollow.Resolve(s.root, dir); target != dir && !workspace.IsGlob(dir) && !workspace.Within(target, "..") {

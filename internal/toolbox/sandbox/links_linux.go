@@ -51,7 +51,7 @@ func (s *Sandbox) hiddenLinks(ctx context.Context, dirs []string, globs workspac
 			h.linked = append(h.linked, workspace.Link{Name: found.name, Target: found.path})
 		}
 	}
-	histories, err := s.historyLinks(ctx, top, dirs, globs, append(h.searchedDirs(), f.searchedDirs()...))
+	histories, err := s.historyLinks(ctx, top, dirs, globs, append(searchedDirs(h.seen), searchedDirs(f.seen)...))
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ type ruleSearch struct {
 	matches []match
 	// catchAll are the directories in which any name would match, and unreadable those that could not be searched.
 	catchAll, unreadable []string
-	// err is the first failure. The search goes on after one.
+	// err is the first failure. The search goes on after a failure.
 	err error
 
 	seen map[visit]bool
@@ -78,14 +78,6 @@ func (f *ruleSearch) run(ctx context.Context, globs []string) error {
 	}
 	slices.SortFunc(f.matches, func(a, b match) int { return strings.Compare(a.name, b.name) })
 	return cmp.Or(ctx.Err(), f.err)
-}
-
-// searchedDirs returns the directories in which the globs could match.
-func (f *ruleSearch) searchedDirs() (dirs []string) {
-	for at := range f.seen {
-		dirs = append(dirs, at.dir)
-	}
-	return dirs
 }
 
 func (f *ruleSearch) enter(ctx context.Context, at partialMatch, mayBeDir bool) {

@@ -22,7 +22,7 @@ import (
 // pendingCheckPrefix starts the name of a file in scratch that holds a matchCheck, for Recover.
 const pendingCheckPrefix = "watch-"
 
-// matchCheck is what is needed to find the files that a process created against its rules' globs. The kernel cannot
+// matchCheck finds the files that a process created although its rules forbid their names. The kernel cannot
 // refuse a new name by a glob. Every match that existed at the start has a region, so a forbidden match that Regions
 // leave writable must be new.
 type matchCheck struct {
@@ -30,10 +30,10 @@ type matchCheck struct {
 	Regions []workspace.Region
 }
 
-// runAndCheckMatches calls run, and then sets aside the new files that the rules of cmd forbid.
-func (s *Sandbox) runAndCheckMatches(ctx context.Context, cmd Command, run func() (int, error)) (int, error) {
+// runAndCheckMatches runs cmd, and then sets aside the new files that its rules forbid.
+func (s *Sandbox) runAndCheckMatches(ctx context.Context, cmd Command) (int, error) {
 	if cmd.Rules == nil || !slices.ContainsFunc(cmd.Regions, func(r workspace.Region) bool { return r.Access == workspace.Writable }) {
-		return run()
+		return s.runGuarded(ctx, cmd)
 	}
 	check, record := matchCheck{cmd.Rules, cmd.Regions}, s.scratch.Path(pendingCheckPrefix+rand.Text())
 	// The record is a gob, because JSON would change names that are not UTF-8.
@@ -44,13 +44,13 @@ func (s *Sandbox) runAndCheckMatches(ctx context.Context, cmd Command, run func(
 	_ = os.WriteFile(record, encoded.Bytes(), 0o600) // A full volume must not stop the rm that frees it.
 	defer func() { _ = os.Remove(record) }()
 
-	status, err := run()
+	status, err := s.runGuarded(ctx, cmd)
 	moves, checkErr := s.setAsideNewMatches(context.WithoutCancel(ctx), check)
 	if len(moves) > 0 && cmd.SetAside != nil {
 		cmd.SetAside(moves)
 	}
 	if checkErr != nil {
-		// The error of run is dropped, or callers would report a timeout in place of this one.
+		// The error of the process is dropped, or callers would report a timeout in place of this error.
 		return status, fmt.Errorf("the process ran, but what it made against the policy's globs could not all be set aside: %w", checkErr)
 	}
 	return status, err

@@ -38,7 +38,7 @@ func (o *Outbox) Read(name string, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, limit))
 }
 
-// Discard removes the Outbox. No process can reach anything that could not be removed.
+// Discard removes the Outbox. A failure is harmless, because no later process can reach the directory.
 func (o *Outbox) Discard() {
 	_ = o.dir.Close()
 	_ = RemoveAll(o.dir.Name())

@@ -70,8 +70,7 @@ func (s *Sandbox) probe(ctx context.Context) (found probeResult, err error) {
 	}
 
 	var output, stderr bytes.Buffer
-	box := *s
-	box.root, box.placeholders = root, region.NewPlaceholders(root, s.scratch)
+	box := Sandbox{root: root, scratch: s.scratch, placeholders: region.NewPlaceholders(root, s.scratch), backend: s.backend, prepare: s.prepare}
 	status, err := box.Run(ctx, Command{
 		Argv: helper.Argv(probeRole, string(encoded)), Hidden: workspace.NewGlobs(probeHiddenFile), Output: &output, Errors: &stderr,
 	})

@@ -33,6 +33,7 @@ func (s *Sandbox) Rehearse(ctx context.Context, cmd Command, limit time.Duration
 		}
 	}()
 	var layers []changes.Layer
+	// The process gets no proxy, because a request that was sent cannot be undone.
 	cmd.Output, cmd.Errors, cmd.Proxy = io.Discard, nil, nil
 	running, stop := context.WithTimeout(ctx, limit)
 	defer stop()

@@ -54,7 +54,7 @@ func (s *Sandbox) applyRules(ctx context.Context, cmd Command) (Command, error) 
 		return cmd, fmt.Errorf("applying the policy's globs: %w", err)
 	}
 	if cmd.Rules.MayHide() {
-		cmd.searched = f.searchedDirs()
+		cmd.searched = searchedDirs(f.seen)
 	}
 
 	access := newAccessMap(cmd.Regions)
@@ -64,8 +64,14 @@ func (s *Sandbox) applyRules(ctx context.Context, cmd Command) (Command, error) 
 		if restriction == workspace.Writable || added[name] {
 			continue
 		}
-		if target := nofollow.Resolve(s.root, name); target != name {
-			access.restrict(added, target, restriction)
+		target := nofollow.Resolve(s.root, name)
+		if target == name {
+			continue
+		}
+		for match := range added {
+			if workspace.Within(match, target) {
+				access[match] = region.Stricter(access[match], restriction)
+			}
 		}
 	}
 	for _, dir := range f.unreadable {
@@ -105,13 +111,4 @@ func (m accessMap) addMatches(f *ruleSearch, rules *workspace.Rules) (added map[
 		}
 	}
 	return added
-}
-
-// restrict limits to access those of the named regions that are in dir.
-func (m accessMap) restrict(names map[string]bool, dir string, access workspace.Access) {
-	for name := range names {
-		if workspace.Within(name, dir) {
-			m[name] = region.Stricter(m[name], access)
-		}
-	}
 }

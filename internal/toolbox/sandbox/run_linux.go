@@ -47,12 +47,7 @@ func (s *Sandbox) Run(ctx context.Context, cmd Command) (int, error) {
 	if cmd.Approved {
 		defer s.sharePackages(ctx, cmp.Or(cmd.Errors, cmd.Output))()
 	}
-	return s.runAndCheckMatches(ctx, cmd, func() (int, error) {
-		if cmd.GuardGit {
-			return s.runGuarded(ctx, cmd)
-		}
-		return s.run(ctx, cmd)
-	})
+	return s.runAndCheckMatches(ctx, cmd)
 }
 
 // run runs cmd in a sandbox, without the checks that Run makes before and after.
@@ -77,7 +72,7 @@ func (s *Sandbox) runWith(ctx context.Context, cmd Command, start func(backend.P
 	p := backend.Process{
 		Argv: cmd.Argv, Script: cmd.Script, CABundle: cmd.CABundle, Approved: cmd.Approved, WrapGit: cmd.WrapGit,
 		Env: s.withLocalClones(cmd.Env), Proxy: cmd.Proxy, Note: cmd.Note,
-		Input: cmd.input(), Output: cmd.Output, Errors: cmd.Errors, Resources: resources,
+		Input: cmd.Input, Output: cmd.Output, Errors: cmd.Errors, Resources: resources,
 		OpenWorkspace: func() (backend.Workspace, error) { return s.openWorkspace(ctx, resources, cmd) },
 	}
 	if cmd.Outbox != nil {

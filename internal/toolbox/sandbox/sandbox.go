@@ -8,13 +8,11 @@
 package sandbox
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
 	"net"
 	"os"
-	"regexp"
 	"sync"
 	"sync/atomic"
 
@@ -22,7 +20,6 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/backend"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/changes"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/gitguard"
-	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/image"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/region"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/scratch"
 )
@@ -62,9 +59,9 @@ type Sandbox struct {
 	prepare func() error
 
 	// generation goes up whenever the symlinks in the workspace may have changed.
-	generation *atomic.Uint64
-	links      *atomic.Pointer[[]cachedLinks]
-	histories  *historyCache
+	generation atomic.Uint64
+	links      atomic.Pointer[[]cachedLinks]
+	histories  historyCache
 }
 
 // New returns a Sandbox for the workspace at root. Its processes keep /tmp and their homes in scratchDir.
@@ -77,14 +74,10 @@ func New(root *os.Root, scratchDir string, config Config) *Sandbox {
 		placeholders: region.NewPlaceholders(root, dir),
 		git:          gitguard.New(root, dir.Path(scratch.Home), dir.Path("git-baseline")),
 		backendName:  config.Backend,
-		generation:   new(atomic.Uint64),
-		links:        new(atomic.Pointer[[]cachedLinks]),
-		histories:    new(historyCache),
 	}
 	chosen, err := newBackend(config, dir)
 	if err != nil {
 		s.prepare = func() error { return err }
-		s.traits.WriteRefusal = regexp.MustCompile(`$.`) // matches nothing
 		return s
 	}
 	s.backend, s.traits = chosen, chosen.Traits()
@@ -126,6 +119,21 @@ type cachedLinks struct {
 	links      []workspace.Link
 }
 
+// history lists every path in a git repository's index and commits.
+type history struct {
+	// state is the objectsState of the repository when the paths were listed.
+	state string
+	// listed is false if git failed. paths may then be incomplete.
+	listed bool
+	paths  []string
+}
+
+// historyCache holds the history of each repository on a volume.
+type historyCache struct {
+	sync.Mutex
+	byGitDir map[string]history
+}
+
 // Command is a process to run.
 type Command struct {
 	Argv []string
@@ -162,10 +170,8 @@ type Command struct {
 	Note func(string)
 	// Outbox, if set, is mounted at OutboxPath.
 	Outbox *Outbox
-	// Input is the standard input.
-	Input []byte
-	// Stdin, if set, is read in place of Input.
-	Stdin *os.File
+	// Input is the standard input. It may be nil.
+	Input io.Reader
 	// Output receives standard output, and standard error unless Errors is set.
 	Output, Errors io.Writer
 
@@ -176,16 +182,6 @@ type Command struct {
 // Move is a renaming in the workspace.
 type Move struct{ From, To string }
 
-func (c Command) input() io.Reader {
-	switch {
-	case c.Stdin != nil:
-		return c.Stdin
-	case len(c.Input) > 0:
-		return bytes.NewReader(c.Input)
-	}
-	return nil
-}
-
 // Rehearsal is how a rehearsed command ended, and what it had done to the workspace by then.
 type Rehearsal struct {
 	Status int
@@ -194,25 +190,21 @@ type Rehearsal struct {
 	changes.Summary
 }
 
-// Keep marks the workspace directory dir as wanted. If dir or a parent is the placeholder of a running process, it then
-// stays when that process ends.
+// Keep turns the workspace directory dir and its parents into ordinary directories, if they are placeholders of a
+// running process. They then stay when that process ends.
 func (s *Sandbox) Keep(dir string) { s.placeholders.Keep(dir) }
 
 // ConfiguresGit reports whether writing a resolved path of the workspace would change what git executes.
-func (s *Sandbox) ConfiguresGit(name string) bool { return s.git.AffectsExecution(name) }
+func (s *Sandbox) ConfiguresGit(name string) bool { return s.git.Configures(name) }
 
-// ForgetLinks drops the cached results of Links. Call it when something other than this Sandbox's processes has changed
+// ForgetLinks drops the cached results of Links. Call ForgetLinks when something other than this Sandbox's processes has changed
 // the workspace.
 func (s *Sandbox) ForgetLinks() { s.generation.Add(1) }
 
-// WriteRefusal matches what programs print when this sandbox refuses a write.
-func (s *Sandbox) WriteRefusal() *regexp.Regexp { return s.traits.WriteRefusal }
-
-// ImagePath returns the PATH that processes get by default.
-func ImagePath() string { return image.Path() }
-
-// ValidVariable reports whether Command.Env can hold a variable.
-func ValidVariable(name, value string) bool { return backend.ValidVariable(name, value) }
+// ShowsRefusedWrite reports whether output contains what programs print when this sandbox refuses a write.
+func (s *Sandbox) ShowsRefusedWrite(output string) bool {
+	return s.backend != nil && s.traits.WriteRefusal.MatchString(output)
+}
 
 // RemoveAll removes a tree in which processes have worked, whatever modes and depth they left in it.
 func RemoveAll(dir string) error { return scratch.RemoveAll(dir) }

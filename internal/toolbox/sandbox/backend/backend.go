@@ -26,9 +26,9 @@ const DrainTimeout = 3 * time.Second
 
 // Backend confines processes.
 type Backend interface {
-	// Prepare is called before the first process, once the scratch directory exists. It is retried on a full volume.
+	// Prepare is called before the first process, once the scratch directory exists. It is retried if the volume is full.
 	Prepare() error
-	// Run runs p in a new sandbox and returns its exit status. When Run returns, all that p started has ended.
+	// Run runs p in a new sandbox and returns its exit status. When Run returns, all its processes have ended.
 	Run(ctx context.Context, p Process) (int, error)
 	Traits() Traits
 }
@@ -44,7 +44,7 @@ type Rehearser interface {
 type Traits struct {
 	// RealPaths is set if a process sees the workspace and /tmp under the same paths as the toolbox does.
 	RealPaths bool
-	// RulePerEntry is set if a directory above a stricter region gets a rule for each entry that it has at the start.
+	// RulePerEntry is set if, in a directory above a stricter region, only the entries that exist at the start get access.
 	RulePerEntry bool
 	// WriteRefusal matches what programs print when the backend refuses a write.
 	WriteRefusal *regexp.Regexp
@@ -90,7 +90,7 @@ type Resources struct {
 	held         []string
 }
 
-// Own has CloseFiles close file, and returns file.
+// Own adds file to the files that CloseFiles closes, and returns file.
 func (r *Resources) Own(file *os.File) *os.File {
 	r.files = append(r.files, file)
 	return file

@@ -30,7 +30,7 @@ func (r *Resources) OpenRegion(w Workspace, name string, create bool) (region.Fi
 	r.held = append(r.held, name)
 	file, err := nofollow.OpenBeneath(w.Top.File, name, unix.O_PATH)
 	if create && errors.Is(err, unix.ENOENT) {
-		// If this fails, either the path is still missing or another call has just created it. Opening it tells which.
+		// If this fails, either the path is still missing or another call has just created it. The next open shows which.
 		_ = r.Placeholders.Create(name)
 		file, err = nofollow.OpenBeneath(w.Top.File, name, unix.O_PATH)
 	}

@@ -14,7 +14,7 @@ const MaxTasks = 1024
 // makes fork fail once their user has that many tasks in their user namespace.
 func SetLimits(pid int, tasks uint64) error {
 	if err := os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid), []byte("1000"), 0); err != nil {
-		return fmt.Errorf("offering the process to the OOM killer: %w", err)
+		return fmt.Errorf("raising the process's OOM score: %w", err)
 	}
 	// At equal priority, hundreds of busy processes would starve the toolbox, which could then not stop them in time.
 	const lowestPriority = 19

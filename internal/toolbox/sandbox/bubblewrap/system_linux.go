@@ -1,7 +1,6 @@
 package bubblewrap
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -13,13 +12,11 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/backend"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/image"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/scratch"
 )
 
 // Prepare implements backend.Backend. It works out the options that do not depend on the command.
 func (b *Backend) Prepare() error {
-	if err := b.writeReplacementFiles(); err != nil {
-		return fmt.Errorf("preparing the scratch directory, which must be writable: %w", err)
-	}
 	system, err := b.systemMounts()
 	if err != nil {
 		return fmt.Errorf("finding the system directories: %w", err)
@@ -33,16 +30,6 @@ func (b *Backend) Prepare() error {
 		"--dev", "/dev", "--size", "67108864", "--tmpfs", "/dev/shm", "--remount-ro", "/dev",
 	}, system, environment())
 	return nil
-}
-
-// writeReplacementFiles writes the files that hideVolumes mounts over others.
-func (b *Backend) writeReplacementFiles() error {
-	hostname, err := os.Hostname()
-	if err != nil {
-		return err
-	}
-	hosts := "127.0.0.1 localhost " + hostname + "\n::1 localhost\n"
-	return errors.Join(os.WriteFile(b.scratch.Path("empty"), nil, 0o600), os.WriteFile(b.scratch.Path("hosts"), []byte(hosts), 0o600))
 }
 
 func (b *Backend) systemMounts() ([]string, error) {
@@ -86,9 +73,9 @@ func (b *Backend) hideVolumes(dirs []string) ([]string, error) {
 		case info.IsDir():
 			options = append(options, "--tmpfs", point, "--remount-ro", point)
 		case point == "/etc/hosts":
-			options = append(options, "--ro-bind", b.scratch.Path("hosts"), point)
+			options = append(options, "--ro-bind", b.scratch.Path(scratch.Hosts), point)
 		default:
-			options = append(options, "--ro-bind", b.scratch.Path("empty"), point)
+			options = append(options, "--ro-bind", b.scratch.Path(scratch.Empty), point)
 		}
 		covered = append(covered, point)
 	}

@@ -1,4 +1,4 @@
-// Package changes reads the layers that a rehearsal left, and tells how they differ from the workspace.
+// Package changes reads the layers that a rehearsal left, and reports how the layers differ from the workspace.
 package changes
 
 import (
@@ -9,16 +9,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
-const (
-	// MaxEntries is the most entries that a List names.
-	MaxEntries = toolboxrpc.MaxRehearsalEntries
-	// MaxEntryBytes is the length of the longest entry.
-	MaxEntryBytes = toolboxrpc.MaxRehearsalEntryBytes
-	maxNameBytes  = MaxEntryBytes - 64
-)
+// maxNameBytes leaves room in an entry for the suffix of a directory.
+const maxNameBytes = workspace.MaxRehearsalEntryBytes - 64
 
 // Layer holds the writes of a rehearsal to one region of the workspace.
 type Layer struct {
@@ -44,8 +39,8 @@ func (l *List) add(name, suffix string) {
 	entry := display(name) + suffix
 	at, _ := slices.BinarySearch(l.Entries, entry)
 	l.Entries = slices.Insert(l.Entries, at, entry)
-	if len(l.Entries) > MaxEntries {
-		l.Entries = l.Entries[:MaxEntries]
+	if len(l.Entries) > workspace.MaxRehearsalEntries {
+		l.Entries = l.Entries[:workspace.MaxRehearsalEntries]
 		l.More++
 	}
 }

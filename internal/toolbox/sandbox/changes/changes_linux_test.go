@@ -104,16 +104,16 @@ var _ = Describe("Find", func() {
 		summary, err := find(ctx, tree{"a" + strings.Repeat("é\x01", 84) + "z": ""})
 		Expect(err).To(Succeed())
 		Expect(summary.Created.Entries).To(ConsistOf(And(
-			MatchRegexp(`^"aé.*\[\.\.\.\].*z"$`), Satisfy(utf8.ValidString), Satisfy(func(entry string) bool { return len(entry) <= changes.MaxEntryBytes }))))
+			MatchRegexp(`^"aé.*\[\.\.\.\].*z"$`), Satisfy(utf8.ValidString), Satisfy(func(entry string) bool { return len(entry) <= workspace.MaxRehearsalEntryBytes }))))
 	})
 
 	It("names the first entries in sorted order, and counts the rest", func(ctx context.Context) {
 		files, names := tree{}, []string{}
-		for i := range changes.MaxEntries + 7 {
+		for i := range workspace.MaxRehearsalEntries + 7 {
 			names = append(names, fmt.Sprintf("%05d", i))
 			files[names[i]] = ""
 		}
-		Expect(find(ctx, files)).To(HaveField("Created", changes.List{Entries: names[:changes.MaxEntries], More: 7}))
+		Expect(find(ctx, files)).To(HaveField("Created", changes.List{Entries: names[:workspace.MaxRehearsalEntries], More: 7}))
 	})
 
 	It("says that a count is a lower bound if the workspace has a directory that it cannot read", func(ctx context.Context) {

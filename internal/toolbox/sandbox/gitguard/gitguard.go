@@ -34,7 +34,7 @@ type Guard struct {
 
 // baseline is the state of the guarded files before the running processes started.
 type baseline struct {
-	Regions         regionSets `json:"Grants"`
+	Regions         regionSets `json:"Grants"` // an earlier pod may have left a record with this key
 	Workspace, Home snapshot
 }
 
@@ -165,8 +165,8 @@ func (s *scan) files() snapshot {
 	return s.found
 }
 
-// AffectsExecution reports whether writing a resolved path would change what git executes in a repository above it.
-func (g *Guard) AffectsExecution(name string) bool {
+// Configures reports whether writing a resolved path would change what git executes in a repository above it.
+func (g *Guard) Configures(name string) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	s := g.workspaceScan(everything, nil)

@@ -22,16 +22,16 @@ func (sets regionSets) has(regions []workspace.Region) bool {
 
 // writableRoots returns the paths of the writable regions.
 func (sets regionSets) writableRoots() []string {
-	var writableRoots []string
+	var roots []string
 	for _, r := range slices.Concat(sets...) {
 		if r.Access == workspace.Writable {
-			writableRoots = append(writableRoots, r.Path)
+			roots = append(roots, r.Path)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(writableRoots)))
+	return slices.Compact(slices.Sorted(slices.Values(roots)))
 }
 
-// writable reports whether any of the processes can write a path. For each, the deepest region decides.
+// writable reports whether any of the processes can write a path. For each process, its deepest region decides.
 func (sets regionSets) writable(name string) bool {
 	return slices.ContainsFunc(sets, func(regions []workspace.Region) bool {
 		for dir := range workspace.PathAndParents(name) {

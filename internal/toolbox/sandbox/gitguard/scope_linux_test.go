@@ -40,7 +40,7 @@ var _ = Describe("A guard", func() {
 				write(name, "new")
 			}
 		})).To(ConsistOf("database" + hook))
-		Expect(guard.AffectsExecution("data" + hook)).To(BeTrue())
+		Expect(guard.Configures("data" + hook)).To(BeTrue())
 	})
 
 	It("undoes a new pointer to a repository on a read-only volume", func() {

@@ -20,7 +20,7 @@ const maxContent = 16 << 20
 // snapshot holds files by their resolved paths.
 type snapshot map[string]file
 
-// file is what was found at a path. The zero file is nothing, or a directory.
+// file is what was found at a path. The zero value stands for a missing file or a directory.
 type file struct {
 	// Active is the part of the file that affects what git executes.
 	Active []byte

@@ -3,6 +3,9 @@
 //
 // A package that defines a role calls Run from its init function. Init functions run before main, and locked to the
 // main thread, which matters because Landlock and seccomp apply to the calling thread.
+//
+// Each start of a helper first initializes the packages that its role imports. So those packages must not import
+// policy/tool, which takes milliseconds to compile its schemas.
 package helper
 
 import (

@@ -1,4 +1,4 @@
-// Package image tells which directories of the toolbox's container belong to its image, and are therefore safe to show
+// Package image finds which directories of the toolbox's container belong to its image, and are therefore safe to show
 // to a sandbox.
 package image
 

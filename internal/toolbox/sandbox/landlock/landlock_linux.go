@@ -27,7 +27,7 @@ type Backend struct {
 	scratch *scratch.Dir
 }
 
-// New returns a Backend. tmp is the Tmp of sandbox.Config.
+// New returns a Backend. tmp is the shared temporary directory, or "" for the default.
 func New(tmp string, dir *scratch.Dir) *Backend { return &Backend{tmp: tmp, scratch: dir} }
 
 // Traits implements backend.Backend.

@@ -45,7 +45,7 @@ type supervisedPaths struct {
 	listable []string
 }
 
-// grant adds the rules that come closest to giving r its access. It returns the most that a rule above r may allow.
+// grant adds the rules that come closest to giving r its access. ceiling is the most that a rule above r may allow.
 func (b *ruleBuilder) grant(r *region.Node, src region.File, access workspace.Access) (ceiling rights, err error) {
 	wanted := rightsOf[access]
 	granted := wanted

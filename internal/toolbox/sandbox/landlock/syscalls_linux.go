@@ -16,7 +16,7 @@ const (
 	fsIocFSSetXattr  = 0x401c5820
 )
 
-// filterRules refuse what namespaces and read-only mounts would prevent, and Landlock does not.
+// filterRules refuse the operations that bubblewrap prevents with namespaces and read-only mounts, and Landlock allows.
 func filterRules(opensDirs bool) []seccomp.Rule {
 	rules := slices.Concat(seccomp.NamespaceRules(), networkRules(), otherProcessRules(), attributeRules(),
 		// After the supervisor's listener is closed, a process with a listener of its own could answer in the

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
 // The directories that last from one command to the next.
@@ -21,6 +22,9 @@ const (
 	ApprovedTmp  = "approved-tmp"
 )
 
+// The files that bubblewrap mounts over the pod's /etc/hosts, and over other mounted files.
+const Hosts, Empty = "hosts", "empty"
+
 // perCallSuffix marks the directories that belong to one command, so that Recover can remove them.
 const perCallSuffix = "~"
 
@@ -29,8 +33,11 @@ const gitConfig = "[user]\n\tname = Gatehouse agent\n\temail = agent@gatehouse.i
 
 // Dir is a scratch directory. It is safe for concurrent use.
 type Dir struct {
-	path    string
-	reserve reserve
+	path string
+	// mu guards reserveDir, which is empty until Recover, and pieces, the number of files in reserveDir.
+	mu         sync.Mutex
+	reserveDir string
+	pieces     int
 }
 
 // New returns the Dir at path, without touching it.
@@ -44,7 +51,7 @@ func New(path string) *Dir {
 // Path returns the absolute path of a name in the directory.
 func (d *Dir) Path(name string) string { return filepath.Join(d.path, name) }
 
-// Create makes the temporary and home directories, or repairs those that an earlier pod left.
+// Create makes the lasting directories and files, or repairs those that an earlier pod left.
 func (d *Dir) Create() error {
 	for _, name := range []string{Tmp, Home, ApprovedHome, ApprovedTmp} {
 		// A process can change the mode of these directories, but cannot replace them.
@@ -52,7 +59,14 @@ func (d *Dir) Create() error {
 			return err
 		}
 	}
-	return errors.Join(writeGitConfig(d.Path(Home)), writeGitConfig(d.Path(ApprovedHome)))
+	hostname, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	hosts := "127.0.0.1 localhost " + hostname + "\n::1 localhost\n"
+	return errors.Join(
+		os.WriteFile(d.Path(Empty), nil, 0o600), os.WriteFile(d.Path(Hosts), []byte(hosts), 0o600),
+		writeGitConfig(d.Path(Home)), writeGitConfig(d.Path(ApprovedHome)))
 }
 
 // writeGitConfig creates .gitconfig in a home that has none.
@@ -97,7 +111,11 @@ func (d *Dir) Recover() error {
 			_ = RemoveAll(d.Path(entry.Name())) // No process can reach what is left.
 		}
 	}
-	d.reserve.open(d.Path("reserve"))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.reserveDir = d.Path("reserve")
+	pieces, _ := os.ReadDir(d.reserveDir) // RefillReserve creates the directory.
+	d.pieces = len(pieces)
 	return nil
 }
 
