@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -28,7 +29,7 @@ type dispatcher struct {
 	session *session.Session
 	workdir *workdir.Workdir
 	// warned is the last warning about tools that were left out.
-	warned string
+	warned atomic.Value
 }
 
 func newDispatcher(s *session.Session, dir *workdir.Workdir, store *outputs.Store) (*dispatcher, error) {
@@ -122,9 +123,8 @@ func (d *dispatcher) stopWaitingForServers() {
 
 func (d *dispatcher) warnOnce(ctx context.Context, warnings []string) error {
 	message := text.Line(strings.Join(warnings, " "), maxWarning)
-	repeated := message == d.warned
-	d.warned = message
-	if repeated || message == "" {
+	previous := d.warned.Swap(message)
+	if message == previous || message == "" {
 		return nil
 	}
 	return d.session.Progress.Warn(ctx, v1alpha1.ReasonToolsLeftOut, "%s", message)

@@ -91,6 +91,16 @@ var _ = Describe("A task that is not done", func() {
 		Expect(r.results()).To(ConsistOf(ContainSubstring(`"reason" is missing`)))
 	})
 
+	It("is sent back if written as text, even if another pod got the reply", func() {
+		asText := script.Turn{Say: `{"name": "report_not_done", "arguments": {"reason": "No."}}`}
+		r := newRun(nil, asText, calls(reportNotDone("No."))).persistent(time.Hour)
+		r.log = &crasher{r: r, n: 3}
+		Eventually(r.start().returned).Should(BeClosed())
+		Expect(r.entries(journal.Turn)).To(HaveLen(1))
+		Expect(r.entries(journal.Notice)).To(BeEmpty())
+		Expect(r.again().isNotDone().Output).To(Equal("No."))
+	})
+
 	It("ends in the same way, with the same count, wherever the agent dies", func() {
 		for n := 2; ; n++ {
 			r := newRun(nil, calls(write("a")), calls(reportNotDone("No."))).unattended().persistent(time.Hour)

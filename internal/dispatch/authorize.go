@@ -67,7 +67,8 @@ func (d *Dispatcher) judge(ctx context.Context, gate *policy.Gate, c *call) erro
 	if _, exists := gate.Tool(c.Tool); exists && err != nil {
 		return err
 	}
-	args, verdict, err := gate.Decide(policy.Call{Tool: c.Tool, Args: args, Deps: d.Deps()}, invoke.Files(ctx, d.config.Toolbox))
+	c.deps = d.Deps()
+	args, verdict, err := gate.Decide(policy.Call{Tool: c.Tool, Args: args, Deps: c.deps}, invoke.Files(ctx, d.config.Toolbox))
 	if _, isInvalid := errors.AsType[policy.InvalidArgumentsError](err); isInvalid {
 		return invalid(err)
 	}

@@ -14,7 +14,9 @@ const maxComplaint = 2000
 type call struct {
 	Request
 	// args are the parsed Arguments, with their defaults.
-	args    tool.Args
+	args tool.Args
+	// deps are those that the call was last judged with. The tool gets the same, even if another call has changed them since.
+	deps    map[string]any
 	verdict policy.Verdict
 
 	approvals approvals
@@ -69,9 +71,7 @@ func (d *Dispatcher) gateFor(c *call, inForce *policy.Gate) *policy.Gate {
 	return c.AdaptGate(gate)
 }
 
-func (d *Dispatcher) policyCall(c *call) policy.Call {
-	return policy.Call{Tool: c.Tool, Args: c.args, Deps: d.Deps()}
-}
+func (c *call) policyCall() policy.Call { return policy.Call{Tool: c.Tool, Args: c.args, Deps: c.deps} }
 
 func (c *call) outcome() Result {
 	result := c.result

@@ -14,6 +14,8 @@ import (
 	"context"
 	"errors"
 
+	"golang.org/x/sync/semaphore"
+
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
@@ -93,9 +95,10 @@ type Result struct {
 
 // Dispatcher runs the calls of one run. After Replay and Recover, it is safe for concurrent use.
 type Dispatcher struct {
-	config  Config
-	runner  invoke.Runner
-	lock    callLock
+	config Config
+	runner invoke.Runner
+	// lock is a readers-writer lock that serves waiters in order, and that a context can interrupt.
+	lock    *semaphore.Weighted
 	history history
 	deps    deps
 	mcp     mcpTools
@@ -107,7 +110,7 @@ type Dispatcher struct {
 
 // New returns a Dispatcher. It must be closed.
 func New(config Config) *Dispatcher {
-	d := &Dispatcher{config: config, lock: newCallLock(), history: newHistory(), deps: deps{values: config.Deps}}
+	d := &Dispatcher{config: config, lock: semaphore.NewWeighted(maxParallel), history: newHistory(), deps: deps{values: config.Deps}}
 	if config.Around == nil {
 		d.config.Around = func(_ context.Context, run func() error) error { return run() }
 	}
@@ -123,6 +126,7 @@ func (d *Dispatcher) Close() { d.runner.Servers.Close() }
 
 // Call takes one call to its result. A refusal or a tool's failure is a Result. An error means that the run
 // cannot go on: the journal failed, the toolbox is gone or ctx has ended. The Result then has what is known.
+// The driver must make no call after an error other than ErrRepeatedID, as an Approval may still be pending.
 func (d *Dispatcher) Call(ctx context.Context, request Request) (Result, error) {
 	c, err := d.accept(request)
 	if err != nil {
@@ -132,11 +136,16 @@ func (d *Dispatcher) Call(ctx context.Context, request Request) (Result, error) 
 	return c.outcome(), err
 }
 
-// complete gives a call its result, and applies its change to the deps.
+// complete gives a call its result, and applies its change to the deps before it releases the lock.
 func (d *Dispatcher) complete(ctx context.Context, c *call) error {
-	err := d.run(ctx, c, shared)
-	if errors.Is(err, errNeedsApproval) {
-		err = d.run(ctx, c, exclusive)
+	attempt := func(mode lockMode) error {
+		return d.withLock(ctx, c, mode, func() error {
+			err := d.run(ctx, c, mode)
+			return errors.Join(err, d.patchDeps(c.ID, c.result.Output.DepsPatch))
+		})
 	}
-	return errors.Join(err, d.patchDeps(c.ID, c.result.Output.DepsPatch))
+	if err := attempt(shared); !errors.Is(err, errNeedsApproval) {
+		return err
+	}
+	return attempt(exclusive)
 }

@@ -2,15 +2,19 @@ package dispatch_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strconv"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/dispatch"
 	"gatehouse.dev/gatehouse/internal/dispatch/usage"
+	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
@@ -119,6 +123,46 @@ var _ = Describe("Calls that arrive at once", func() {
 		releaseApproved()
 		Eventually(after).Should(Receive())
 		Expect(r.seen()).To(HaveExactElements("start before", "end before", "ask approved", "start approved", "end approved", "start after", "end after"))
+	})
+
+	It("wait in a later pod for the call that a person was asked about", func() {
+		first := newRun()
+		first.start(needingApproval("a"))
+		Eventually(first.seen).Should(ContainElement("ask a"))
+
+		r := newRun(first.entries()...)
+		other := r.start(allowed("b"))
+		Consistently(r.seen).Should(BeEmpty())
+		r.decisions <- v1alpha1.ApprovalApproved
+		Expect(r.Call(r.ctx, needingApproval("a"))).To(HaveField("Ran", true))
+		Eventually(other).Should(Receive())
+		Expect(r.seen()).To(HaveExactElements("start a", "end a", "start b", "end b"))
+	})
+
+	It("do not start an MCP server while a person is asked", func() {
+		r := newRun()
+		r.start(needingApproval("a"))
+		Eventually(r.seen).Should(ContainElement("ask a"))
+		ctx, cancel := context.WithCancel(r.ctx)
+		cancel()
+		Expect(r.ListServer(ctx, r.gate, policy.Server{})).Error().To(BeIdenticalTo(context.Canceled))
+	})
+
+	It("see the deps that the approved call before them has left", func() {
+		r := newRun()
+		r.Provide(tool.SearchHistory, func(tool.Args) (toolboxrpc.Result, error) {
+			count, _ := r.Deps()["count"].(int64)
+			return toolboxrpc.Result{DepsPatch: fmt.Appendf(nil, `{"count":%d}`, count+1)}, nil
+		})
+		var results []<-chan dispatch.Result
+		for i := range cap(r.decisions) {
+			r.decisions <- v1alpha1.ApprovalApproved
+			results = append(results, r.start(needingApproval(strconv.Itoa(i))))
+		}
+		for _, result := range results {
+			Eventually(result).Should(Receive())
+		}
+		Expect(r.Deps()).To(HaveKeyWithValue("count", BeEquivalentTo(len(results))))
 	})
 
 	It("are asked about one at a time", func() {

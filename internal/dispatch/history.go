@@ -27,10 +27,13 @@ type history struct {
 	started []string
 	// unpatched are the results whose change to the deps was not applied.
 	unpatched []journal.Entry
+	// lockHolder is the call that was between a question and its intent, if any. lockReleased is closed when that call ends.
+	lockHolder   string
+	lockReleased chan struct{}
 }
 
 func newHistory() history {
-	return history{used: map[string]bool{}, journalled: map[string]bool{}, checkpoints: map[string]checkpoint{}}
+	return history{used: map[string]bool{}, journalled: map[string]bool{}, checkpoints: map[string]checkpoint{}, lockReleased: make(chan struct{})}
 }
 
 // checkpoint is the State of a journal entry. A run may be parked across an upgrade, so its JSON, and that of
@@ -102,16 +105,19 @@ func (d *Dispatcher) Replay(e journal.Entry) error {
 		if err := json.Unmarshal(e.State, &saved); err != nil {
 			return fmt.Errorf("the checkpoint of the call %s cannot be read: %w", e.Call, err)
 		}
-		h.checkpoints[e.Call] = saved
+		h.checkpoints[e.Call], h.lockHolder = saved, e.Call
 		d.asked, d.runGrants = max(d.asked, saved.Asked), saved.RunGrants
 	case journal.Intent:
-		h.started = append(h.started, e.Call)
+		h.started, h.lockHolder = append(h.started, e.Call), ""
 	case journal.Approval:
 		if e.Phase == journal.Void { // After an intent, this says that the call found its file changed, and did nothing.
 			h.started = slices.DeleteFunc(h.started, isThisCall)
 		}
 	case journal.Result:
 		h.used[e.Call], h.started = true, slices.DeleteFunc(h.started, isThisCall)
+		if h.lockHolder == e.Call {
+			h.lockHolder = ""
+		}
 		delete(h.journalled, e.Call)
 		delete(h.checkpoints, e.Call)
 		if e.Patch != nil {
@@ -125,7 +131,8 @@ func (d *Dispatcher) Replay(e journal.Entry) error {
 }
 
 // Recover finishes what an earlier pod left half done. A call that was started may have had its effect, so
-// it is not run again: its result says that it was interrupted.
+// it is not run again: its result says that it was interrupted. If a call was waiting for approval, the driver
+// must request that call again, and all other calls wait for its result.
 func (d *Dispatcher) Recover() error {
 	h := &d.history
 	for _, result := range h.unpatched {

@@ -3,8 +3,6 @@ package dispatch
 import (
 	"context"
 	"errors"
-
-	"golang.org/x/sync/semaphore"
 )
 
 // maxParallel bounds the calls that run at once, as they share the toolbox's memory.
@@ -24,16 +22,30 @@ const (
 // errNeedsApproval says that a call cannot go on under the shared lock.
 var errNeedsApproval = errors.New("the call needs approval")
 
-// callLock is a readers-writer lock that serves waiters in order, and that a context can interrupt.
-type callLock struct{ slots *semaphore.Weighted }
-
-func newCallLock() callLock { return callLock{semaphore.NewWeighted(maxParallel)} }
+// withLock runs a part of a call under the lock. A call that held the exclusive lock when an earlier pod
+// stopped is the first to get the lock in this pod.
+func (d *Dispatcher) withLock(ctx context.Context, c *call, mode lockMode, work func() error) error {
+	h := &d.history
+	if c.ID == h.lockHolder {
+		if mode != exclusive {
+			return errNeedsApproval
+		}
+		defer close(h.lockReleased)
+	} else if h.lockHolder != "" {
+		select {
+		case <-h.lockReleased:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return d.hold(ctx, mode, work)
+}
 
 // hold runs work under the lock.
-func (l callLock) hold(ctx context.Context, mode lockMode, work func() error) error {
-	if l.slots.Acquire(ctx, int64(mode)) != nil {
+func (d *Dispatcher) hold(ctx context.Context, mode lockMode, work func() error) error {
+	if err := d.lock.Acquire(ctx, int64(mode)); err != nil {
 		return context.Cause(ctx)
 	}
-	defer l.slots.Release(int64(mode))
+	defer d.lock.Release(int64(mode))
 	return work()
 }

@@ -31,7 +31,7 @@ func (d *Dispatcher) CallAll(ctx context.Context, requests []Request) ([]Result,
 func (d *Dispatcher) completeAll(ctx context.Context, calls []*call) error {
 	var group []*call
 	for _, c := range calls {
-		err := d.lock.hold(ctx, shared, func() error {
+		err := d.withLock(ctx, c, shared, func() error {
 			_, err := d.authorize(ctx, c, shared)
 			return err
 		})
@@ -62,7 +62,7 @@ func (d *Dispatcher) completeGroup(ctx context.Context, calls []*call) error {
 	for _, queue := range queues(calls) {
 		group.Go(func() error {
 			for _, i := range queue {
-				err := d.run(groupCtx, calls[i], shared)
+				err := d.withLock(groupCtx, calls[i], shared, func() error { return d.run(groupCtx, calls[i], shared) })
 				postponed[i] = errors.Is(err, errNeedsApproval)
 				if err != nil && !postponed[i] {
 					return err

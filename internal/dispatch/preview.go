@@ -30,7 +30,7 @@ func (d *Dispatcher) preview(ctx context.Context, gate *policy.Gate, c *call, q 
 	if t.Server != nil {
 		return fmt.Sprintf("The tool %.200q of the MCP server %s, at %s", t.Remote, t.Server.Name, t.Server.Address()), nil
 	}
-	request, err := invoke.Request(gate, d.policyCall(c), c.verdict)
+	request, err := invoke.Request(gate, c.policyCall(), c.verdict)
 	if err != nil {
 		return "", err
 	}
@@ -55,8 +55,8 @@ func (d *Dispatcher) preview(ctx context.Context, gate *policy.Gate, c *call, q 
 }
 
 func (d *Dispatcher) previewChange(ctx context.Context, gate *policy.Gate, c *call, request toolboxrpc.Call) (string, error) {
-	read := gate.Judge(policy.Call{Tool: tool.ReadFile, Args: tool.Args{tool.PathArg: "./" + request.Path}, Deps: d.Deps()}).Action
-	request.MayRead = invoke.AllowsOn(gate, policy.Call{Tool: tool.ReadFile, Deps: d.Deps()})
+	read := gate.Judge(policy.Call{Tool: tool.ReadFile, Args: tool.Args{tool.PathArg: "./" + request.Path}, Deps: c.deps}).Action
+	request.MayRead = invoke.AllowsOn(gate, policy.Call{Tool: tool.ReadFile, Deps: c.deps})
 	change, err := d.config.Toolbox.Preview(ctx, request, read == v1alpha1.ActionBlock)
 	switch {
 	case err != nil:

@@ -24,19 +24,17 @@ const ErrorPrefix = "Error: "
 // errStale says that a call wrote nothing, as its file has changed since a person saw it.
 var errStale = errors.New(fileChanged)
 
-// run takes the lock, authorizes a call and runs it. The call has its result unless there is an error.
+// run authorizes a call and runs it. The caller holds the lock. The call has its result unless there is an error.
 func (d *Dispatcher) run(ctx context.Context, c *call, mode lockMode) error {
-	return d.lock.hold(ctx, mode, func() error {
-		for {
-			gate, err := d.authorize(ctx, c, mode)
-			if err != nil {
-				return d.recordIfRefused(c, err)
-			}
-			if err := d.config.Around(ctx, func() error { return d.execute(ctx, gate, c) }); !errors.Is(err, errStale) {
-				return err
-			}
+	for {
+		gate, err := d.authorize(ctx, c, mode)
+		if err != nil {
+			return d.recordIfRefused(c, err)
 		}
-	})
+		if err := d.config.Around(ctx, func() error { return d.execute(ctx, gate, c) }); !errors.Is(err, errStale) {
+			return err
+		}
+	}
 }
 
 // execute runs an authorized call between the journal entries for its intent and its result.
@@ -73,7 +71,7 @@ func (d *Dispatcher) execute(ctx context.Context, gate *policy.Gate, c *call) er
 func (d *Dispatcher) invoke(ctx context.Context, gate *policy.Gate, c *call) (toolboxrpc.Result, error) {
 	var recordErr error
 	output, err := d.runner.Run(ctx, invoke.Job{
-		Gate: gate, Call: d.policyCall(c), Verdict: c.verdict, ExpectedFingerprint: c.approvals.Fingerprint,
+		Gate: gate, Call: c.policyCall(), Verdict: c.verdict, ExpectedFingerprint: c.approvals.Fingerprint,
 		Current: func() *policy.Gate {
 			inForce, _ := d.config.Policies.InForce()
 			return d.gateFor(c, inForce)
@@ -139,7 +137,7 @@ func WriteAdvice(gate *policy.Gate) string {
 // ReadIfAllowed reads a file for the driver itself, if the policy lets read_file do so unasked. It journals
 // nothing. The result is empty if the verdict is not allow.
 func (d *Dispatcher) ReadIfAllowed(ctx context.Context, path string) (verdict policy.Verdict, output toolboxrpc.Result, err error) {
-	err = d.lock.hold(ctx, shared, func() error {
+	err = d.hold(ctx, shared, func() error {
 		p, err := d.config.Policies.Await(ctx)
 		if err != nil {
 			return err

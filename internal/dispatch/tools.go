@@ -30,9 +30,9 @@ type ServerUnavailableError struct{ error }
 
 // mcpTools holds the tools that the MCP servers have listed.
 type mcpTools struct {
+	contacted sync.Map // by the server's name
 	mu        sync.Mutex
 	listings  policy.Listings
-	contacted map[string]bool
 	// withTools is the gate base with the listings added. It is kept, as each call needs it several times.
 	base, withTools *policy.Gate
 }
@@ -72,13 +72,19 @@ func (d *Dispatcher) listServers(ctx context.Context, gate *policy.Gate) (warnin
 }
 
 // ListServer asks one of a gate's MCP servers for its tools, which can be called from then on.
-func (d *Dispatcher) ListServer(ctx context.Context, gate *policy.Gate, server policy.Server) (mcp.Listing, error) {
-	if first := d.mcp.noteContact(server.Name); first && d.config.OnFirstContact != nil {
-		d.config.OnFirstContact(server.Name)
-	}
-	listing, err := d.runner.Servers.List(ctx, gate, server)
+// It takes the lock, as listing may start the server's program.
+func (d *Dispatcher) ListServer(ctx context.Context, gate *policy.Gate, server policy.Server) (listing mcp.Listing, err error) {
+	err = d.hold(ctx, shared, func() error {
+		if _, contacted := d.mcp.contacted.LoadOrStore(server.Name, true); !contacted && d.config.OnFirstContact != nil {
+			d.config.OnFirstContact(server.Name)
+		}
+		if listing, err = d.runner.Servers.List(ctx, gate, server); err != nil {
+			return ServerUnavailableError{err}
+		}
+		return nil
+	})
 	if err != nil {
-		return listing, ServerUnavailableError{err}
+		return listing, err
 	}
 	d.mcp.mu.Lock()
 	defer d.mcp.mu.Unlock()
@@ -87,17 +93,6 @@ func (d *Dispatcher) ListServer(ctx context.Context, gate *policy.Gate, server p
 	listings[server.Name] = listing.Tools
 	d.mcp.listings, d.mcp.base = listings, nil
 	return listing, nil
-}
-
-func (m *mcpTools) noteContact(server string) (first bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.contacted == nil {
-		m.contacted = map[string]bool{}
-	}
-	first = !m.contacted[server]
-	m.contacted[server] = true
-	return first
 }
 
 // WithMCPTools returns a gate with the tools that its MCP servers have listed so far. It returns nil for nil.

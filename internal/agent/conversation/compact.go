@@ -8,27 +8,28 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
-// leastWindow is where lowering a context window ends.
-const leastWindow = 512
+// minWindow is the smallest context window that Lower tries.
+const minWindow = 512
 
-// Compaction returns the entry that makes the next request fit its frame, if it would not and can shrink.
+// Compaction returns the entry that shortens the next request. It reports false if the request fits, or cannot shrink.
 func (c *Conversation) Compaction(f Frame) (journal.Entry, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.plan(c.believed(f))
+	return c.plan(c.withForcedWindow(f))
 }
 
-// Lower returns a smaller context window for the current model, whose server refused a request as too
-// long and may have stated its limit. Under that window the request shrinks. It is 0 if nothing can.
+// Lower returns a smaller context window after the server has refused a request as too long. stated is the limit that
+// the server named, or 0. The request shrinks under the returned window. Lower returns 0 if the request cannot shrink.
 func (c *Conversation) Lower(f Frame, stated int64) int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if f = c.believed(f); 0 < stated && stated < f.Window {
+	f = c.withForcedWindow(f)
+	if 0 < stated && stated < f.Window {
 		f.Window = stated
 	} else {
 		f.Window -= f.Window / 4
 	}
-	for ; f.Window >= leastWindow; f.Window -= f.Window / 4 {
+	for ; f.Window >= minWindow; f.Window -= f.Window / 4 {
 		if _, shrinks := c.plan(f); shrinks {
 			return f.Window
 		}
@@ -36,92 +37,93 @@ func (c *Conversation) Lower(f Frame, stated int64) int64 {
 	return 0
 }
 
-// PageBytes is how long each result of the open calls may be, and not be cut to fit the frame.
+// PageBytes returns how long the result of each open call may be without being cut by the next compaction.
 func (c *Conversation) PageBytes(f Frame) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// The latest turn is sure of half the room. This is a third, less what a call itself takes.
-	share := int(c.gauge.room(c.believed(f), c.window)) * bytesPerToken / 3 / max(1, len(c.state.Open))
+	// Compaction leaves the latest turn half the room. A third, less 150 bytes for the call itself, is safely below that.
+	share := int(c.calibration.room(c.withForcedWindow(f), c.history)) * bytesPerToken / 3 / max(1, len(c.state.Open))
 	return min(max(share-150, stubBytes), maxPage)
 }
 
-// Window is the current model's context window, which its server may have forced below the one given.
+// Window returns the given context window, or a lower one that the current model's server has forced.
 func (c *Conversation) Window(given int64) int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.believed(Frame{Window: given}).Window
+	return c.withForcedWindow(Frame{Window: given}).Window
 }
 
-func (c *Conversation) believed(f Frame) Frame {
-	f.Window = min(f.Window, cmp.Or(c.lowered[c.state.Model], f.Window))
+func (c *Conversation) withForcedWindow(f Frame) Frame {
+	f.Window = min(f.Window, cmp.Or(c.forcedWindows[c.state.Model], f.Window))
 	return f
 }
 
-// plan frees about half the room at once, since each compaction costs the server's cache of the prefix.
+// plan frees about half the room at once, as each compaction invalidates the server's prompt cache.
 func (c *Conversation) plan(f Frame) (journal.Entry, bool) {
-	w := c.window
-	before := c.gauge.size(f, w)
+	h := c.history
+	before := c.calibration.size(f, h)
 	if before <= f.limit() {
 		return journal.Entry{}, false
 	}
 	// A repository's instructions must not crowd out the work.
 	var instructionBytes int
-	if share := max(1, int(f.limit())*bytesPerToken/8); w.instructions.size() > share {
-		instructionBytes, w.instructions.limit = share, share
+	if share := max(1, int(f.limit())*bytesPerToken/8); h.instructions.size() > share {
+		instructionBytes, h.instructions.limit = share, share
 	}
-	how, digest := journal.Shrink{Dropped: w.dropped}, w.digest
-	if room := c.gauge.room(f, w); estimate(len(w.digest))+tokens(w.messages) > room/2 {
-		how, digest = w.fit(room)
+	shrink, summary := journal.Shrink{Dropped: h.dropped}, h.summary
+	if room := c.calibration.room(f, h); estimate(len(h.summary))+tokens(h.messages) > room/2 {
+		shrink, summary = h.fit(room)
 	}
-	short := w.shrunk(how, digest)
-	how.Instructions, how.Reasoning = instructionBytes, w.reasoningTurns()-short.reasoningTurns()
-	how.Before, how.After = before, c.gauge.size(f, short)
-	return journal.Entry{Type: journal.Compaction, Compaction: how, Text: digest}, how.After < before
+	short := h.compacted(shrink, summary)
+	shrink.Instructions, shrink.Reasoning = instructionBytes, h.reasoningTurns()-short.reasoningTurns()
+	shrink.Before, shrink.After = before, c.calibration.size(f, short)
+	return journal.Entry{Type: journal.Compaction, Compaction: shrink, Text: summary}, shrink.After < before
 }
 
-// fit finds the least loss that brings the window to about half of room.
-func (w window) fit(room int64) (journal.Shrink, string) {
-	how, turns := journal.Shrink{Dropped: w.dropped}, w.turns()
+// fit finds the mildest compaction that brings the history to about half of room. It also returns the new summary.
+func (h history) fit(room int64) (journal.Shrink, string) {
+	shrink, turns := journal.Shrink{Dropped: h.dropped}, h.turns()
 	if len(turns) == 0 {
-		return how, w.digest
+		return shrink, h.summary
 	}
-	digestBytes := min(maxDigest, int(room)*bytesPerToken/8)
+	summaryBytes := min(maxSummary, int(room)*bytesPerToken/8)
 	older, latest := turns[:len(turns)-1], turns[len(turns)-1]
 
-	// The model has yet to see the latest results, so they are cut only if they alone are too many.
+	// The model has not seen the latest results yet, so they are cut only if they alone are too long.
 	if tokens(latest) > room/2 {
-		how.Limit = longestWithin(latest, room/2)
-		if latest = cutAll(latest, how.Limit); tokens(latest) > room*3/4 {
-			how.Dropped = w.latest()
-			return how, w.digestUpTo(how.Dropped, int(room)*bytesPerToken/2)
+		shrink.Limit = longestWithin(latest, room/2)
+		latest = cutAll(latest, shrink.Limit)
+		if tokens(latest) > room*3/4 {
+			shrink.Dropped = h.latest()
+			return shrink, h.summaryUpTo(shrink.Dropped, int(room)*bytesPerToken/2)
 		}
 	}
 	budget := max(room/2-tokens(latest), room/4)
 
-	sizes, total := make([]int64, len(older)), estimate(len(w.digest))
+	sizes, total := make([]int64, len(older)), estimate(len(h.summary))
 	for i, turn := range older {
 		sizes[i] = tokens(turn)
 		total += sizes[i]
 	}
-	// Stubs come first, but spare the recent turns, which the model is still working with.
+	// Older turns are stubbed before any is dropped. Recent turns stay whole, as the model is still working with them.
 	recent := len(older)
 	for spared := int64(0); recent > 0 && spared+sizes[recent-1] <= budget/2; recent-- {
 		spared += sizes[recent-1]
 	}
 	for i := 0; i < recent && total > budget; i++ {
 		stubs := tokens(cutAll(older[i], stubBytes))
-		total, sizes[i], how.Stubbed = total-sizes[i]+stubs, stubs, older[i][0].turn
+		total, sizes[i], shrink.Stubbed = total-sizes[i]+stubs, stubs, older[i][0].turn
 	}
 	if total > budget {
-		total += estimate(digestBytes) - estimate(len(w.digest))
+		total += estimate(summaryBytes) - estimate(len(h.summary))
 	}
 	for i := 0; i < len(older) && total > budget; i++ {
-		total, how.Dropped = total-sizes[i], max(how.Dropped, older[i][0].turn)
+		total, shrink.Dropped = total-sizes[i], max(shrink.Dropped, older[i][0].turn)
 	}
-	return how, w.digestUpTo(how.Dropped, digestBytes)
+	return shrink, h.summaryUpTo(shrink.Dropped, summaryBytes)
 }
 
-// longestWithin returns the most bytes that each text may keep, for the messages to fit a budget.
+// longestWithin returns the largest length to which each text can be cut so that the messages fit a budget.
 func longestWithin(messages []message, budget int64) int {
 	tooLong := func(extra int) bool { return tokens(cutAll(messages, stubBytes+extra+1)) > budget }
 	return stubBytes + sort.Search(int(budget)*bytesPerToken, tooLong)

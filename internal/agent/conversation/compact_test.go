@@ -20,8 +20,8 @@ func frameOf(window int64) conversation.Frame {
 	return conversation.Frame{System: strings.Repeat("s", 4000), Window: window}
 }
 
-// counted is what a server with so many bytes to the token makes of the next request.
-func (t *talk) counted(bytesPerToken int) int64 {
+// counted returns the tokens that a server would count in the next request, given its bytes per token.
+func (t *dialogue) counted(bytesPerToken int) int64 {
 	size := 4000
 	for _, m := range t.Messages() {
 		size += 12 + len(m.Text)
@@ -32,7 +32,7 @@ func (t *talk) counted(bytesPerToken int) int64 {
 	return int64(size / bytesPerToken)
 }
 
-func (t *talk) compact(window int64) bool {
+func (t *dialogue) compact(window int64) bool {
 	e, due := t.Compaction(frameOf(window))
 	if due {
 		t.add(e)
@@ -44,8 +44,8 @@ func reading(bytes int) exchange {
 	return exchange{tool: "read_file", arguments: `{"path":"a"}`, result: strings.Repeat("x", bytes)}
 }
 
-// flaw returns why a server would refuse the messages, if it would.
-func flaw(messages []model.Message) string {
+// whyRefused returns why a server would refuse the messages, if it would.
+func whyRefused(messages []model.Message) string {
 	var open []string
 	for _, m := range messages {
 		if m.Role == model.ToolResult && len(open) > 0 && open[0] == m.CallID {
@@ -69,7 +69,7 @@ var _ = Describe("Compaction", func() {
 		for range 60 {
 			t.compact(window)
 			Expect(t.counted(3)).To(BeNumerically("<", window))
-			Expect(flaw(t.Messages())).To(BeEmpty())
+			Expect(whyRefused(t.Messages())).To(BeEmpty())
 			Expect(t.Messages()[0].Text).To(Equal("The prompt."))
 
 			var exchanges []exchange
@@ -87,7 +87,7 @@ var _ = Describe("Compaction", func() {
 
 		lines, err := journal.Encode(t.entries)
 		Expect(err).To(Succeed())
-		replayed := &talk{}
+		replayed := &dialogue{}
 		for line := range bytes.Lines(lines) {
 			var e journal.Entry
 			Expect(json.Unmarshal(line, &e)).To(Succeed())

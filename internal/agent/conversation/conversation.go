@@ -1,6 +1,5 @@
-// Package conversation is the state of a run's dialogue with its model: what the model is sent, and
-// what must happen next. All of it follows from the journal's entries, applied in order, so a new
-// process that applies them again goes on where the last one stopped.
+// Package conversation holds the state of a run's dialogue with its model: the messages to send, and the next step.
+// The state follows only from the journal's entries, so a new pod that replays them continues where the last pod stopped.
 package conversation
 
 import (
@@ -16,16 +15,15 @@ import (
 
 // Conversation is safe for concurrent use. Its zero value has seen no entry.
 type Conversation struct {
-	mu      sync.Mutex
-	started bool
-	window  window
-	gauge   gauge
-	state   State
-	repeats repeats
-	// command is that of the latest verification.
+	mu          sync.Mutex
+	history     history
+	calibration calibration
+	state       State
+	repeats     repeats
+	// command is the command of the latest verification.
 	command string
-	// lowered has the context windows that servers have forced, by the model's index.
-	lowered map[int]int64
+	// forcedWindows has the context windows that servers have forced, by the model's index.
+	forcedWindows map[int]int64
 }
 
 // Apply takes in the journal's next entry. The results of one turn may come in any order.
@@ -35,16 +33,14 @@ func (c *Conversation) Apply(e journal.Entry) {
 	e.Text = asJournalled(e.Text)
 	switch e.Type {
 	case journal.Start:
-		if !c.started {
-			c.started, c.window.prompt = true, e.Text
-		}
+		c.history.prompt = e.Text
 	case journal.Workspace:
-		c.window.checkout = e.Text
+		c.history.checkout = e.Text
 	case journal.Instructions:
 		c.state.Instructed = e.Text != ""
-		c.window.instructions = instructions{file: e.Path, text: e.Text, limit: maxInstructions}
+		c.history.instructions = instructions{file: e.Path, text: e.Text, limit: maxInstructions}
 	case journal.DropReasoning:
-		c.window.dropReasoning()
+		c.history.dropReasoning()
 	case journal.Turn:
 		c.applyTurn(e)
 	case journal.Verify:
@@ -55,14 +51,14 @@ func (c *Conversation) Apply(e journal.Entry) {
 	case journal.Notice:
 		c.applyNotice(e)
 	case journal.Compaction:
-		c.window = c.window.shrunk(e.Compaction, e.Text)
+		c.history = c.history.compacted(e.Compaction, e.Text)
 	case journal.Overflow:
-		if c.lowered == nil {
-			c.lowered = map[int]int64{}
+		if c.forcedWindows == nil {
+			c.forcedWindows = map[int]int64{}
 		}
-		c.lowered[c.state.Model] = e.Window
+		c.forcedWindows[c.state.Model] = e.Window
 	case journal.Fallback:
-		c.state.Model, c.state.GarbledCalls, c.gauge = e.ModelIndex, 0, gauge{}
+		c.state.Model, c.state.GarbledCalls, c.calibration = e.ModelIndex, 0, calibration{}
 	}
 }
 
@@ -76,7 +72,7 @@ func asJournalled(s string) string {
 
 func (c *Conversation) applyTurn(e journal.Entry) {
 	if e.Usage.InputTokens > 0 {
-		c.gauge = gauge{reported: e.Usage.InputTokens, estimated: c.window.tokens()}
+		c.calibration = calibration{reported: e.Usage.InputTokens, estimated: c.history.tokens()}
 	}
 
 	reply := model.Message{Role: model.Assistant, Text: e.Text, Reasoning: e.Reasoning}
@@ -87,7 +83,7 @@ func (c *Conversation) applyTurn(e journal.Entry) {
 	c.state.Turn, c.state.Text, c.state.Open = e.Turn, e.Text, slices.Clone(e.Calls)
 	c.state.GarbledCalls, c.state.Repeat, c.state.CutCall = 0, Repeat{}, ""
 	c.add(strconv.Itoa(e.Turn), reply)
-	// Each result has its place at once, so that results stand in call order however they arrive.
+	// Each result gets its message now, so that results are in the order of the calls, whenever they arrive.
 	for _, call := range e.Calls {
 		c.add(call.ID, model.Message{Role: model.ToolResult, CallID: call.ID})
 	}
@@ -117,15 +113,15 @@ func (c *Conversation) applyResult(e journal.Entry) {
 	if open < 0 {
 		return
 	}
-	c.repeats.note(c.state.Open[open], e)
-	c.noteWork(c.state.Open[open], e)
+	c.repeats.add(c.state.Open[open], e)
+	c.trackWork(c.state.Open[open], e)
 	if e.Reason == journal.NotDone {
 		c.state.WhyNotDone = e.Text
 	}
 	c.state.Open = slices.Delete(c.state.Open, open, open+1)
-	for i, m := range slices.Backward(c.window.messages) {
+	for i, m := range slices.Backward(c.history.messages) {
 		if m.ref == e.Call {
-			c.window.messages[i].Text, c.window.messages[i].IsError = shown(e), e.IsError
+			c.history.messages[i].Text, c.history.messages[i].IsError = resultText(e), e.IsError
 			break
 		}
 	}
@@ -138,8 +134,8 @@ func (c *Conversation) applyResult(e journal.Entry) {
 	}
 }
 
-// shown is a result as the model reads it.
-func shown(result journal.Entry) string {
+// resultText returns a result as the model reads it.
+func resultText(result journal.Entry) string {
 	if result.Whole == "" {
 		return result.Text
 	}
@@ -157,7 +153,7 @@ func (c *Conversation) applyVerified(e journal.Entry) {
 		c.state.FailedVerifications, c.state.VerifyOutput = c.state.FailedVerifications+1, e.Text
 		advice = "It failed. Mend the work, and then answer again."
 	}
-	c.add(e.Call, model.Message{Role: model.User, Text: fmt.Sprintf("Your work was checked with the command: %s\n\n%s\n\n%s", c.command, shown(e), advice)})
+	c.add(e.Call, model.Message{Role: model.User, Text: fmt.Sprintf("Your work was checked with the command: %s\n\n%s\n\n%s", c.command, resultText(e), advice)})
 }
 
 func (c *Conversation) applyNotice(e journal.Entry) {
@@ -179,12 +175,12 @@ func (c *Conversation) applyNotice(e journal.Entry) {
 }
 
 func (c *Conversation) add(ref string, m model.Message) {
-	c.window.messages = append(c.window.messages, message{Message: m, turn: c.state.Turn, ref: ref})
+	c.history.messages = append(c.history.messages, message{Message: m, turn: c.state.Turn, ref: ref})
 }
 
 // Messages returns what the model is sent.
 func (c *Conversation) Messages() []model.Message {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.window.render()
+	return c.history.render()
 }

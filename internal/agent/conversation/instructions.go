@@ -11,11 +11,11 @@ const maxInstructions = 32 << 10
 
 var backticks = regexp.MustCompile("`+")
 
-// instructions are a repository's notes for agents. Whoever can commit there wrote them, so they are
-// given as a quoted file, and never in the system prompt.
+// instructions are a repository's notes for agents. Anyone who can commit may have written them, so the model gets
+// them as a quoted file, and never in the system prompt.
 type instructions struct {
 	file, text string
-	// limit is the bytes of text that the model is given.
+	// limit is how many bytes of text the model gets.
 	limit int
 }
 
@@ -31,7 +31,7 @@ func (n instructions) preface() string {
 		shown = shown[:max(0, strings.LastIndexByte(shown[:n.limit], '\n'))]
 		rest = fmt.Sprintf("\n[Cut for room. Read on with read_file, from offset=%d.]", strings.Count(shown, "\n")+min(len(shown), 1)+1)
 	}
-	// The file cannot close a fence that is longer than any in it.
+	// The fence is longer than any run of backticks in the file, so the file cannot close the fence.
 	fence := "```"
 	for _, run := range backticks.FindAllString(shown, -1) {
 		if len(run) >= len(fence) {

@@ -10,11 +10,11 @@ import (
 
 // The labels of passages.
 const (
-	byUser      = "user"
-	byModel     = "you"
-	aCall       = "call"
-	aResult     = "result"
-	wholeOutput = "whole output"
+	labelUser   = "user"
+	labelModel  = "you"
+	labelCall   = "call"
+	labelResult = "result"
+	labelWhole  = "whole output"
 )
 
 // passage is a piece of the conversation that can be searched and read again.
@@ -28,8 +28,8 @@ func (p passage) heading() string { return fmt.Sprintf("[%s] %s:\n", p.ref, p.la
 // separator stands between passages that are read together.
 const separator = "\n\n"
 
-// passages yields what the model said or was told, and the whole of outputs of which it got a part.
-// All else in a journal, such as deps and the reasons for verdicts, is not the model's to see.
+// passages yields what the model said or was told, and the full text of outputs that were cut. The model must not
+// see the rest of the journal, such as deps and the reasons for verdicts.
 func passages(entries iter.Seq2[journal.Entry, error]) iter.Seq2[passage, error] {
 	return func(yield func(passage, error) bool) {
 		turn := 0
@@ -54,17 +54,17 @@ func passagesOf(e journal.Entry, turn int) []passage {
 	ref := strconv.Itoa(turn)
 	switch e.Type {
 	case journal.Start, journal.Notice:
-		return []passage{{turn, ref, byUser, e.Text}}
+		return []passage{{turn, ref, labelUser, e.Text}}
 	case journal.Turn:
-		all := []passage{{turn, ref, byModel, e.Text}}
+		all := []passage{{turn, ref, labelModel, e.Text}}
 		for _, call := range e.Calls {
-			all = append(all, passage{turn, call.ID, aCall, call.Name + " " + call.Arguments})
+			all = append(all, passage{turn, call.ID, labelCall, call.Name + " " + call.Arguments})
 		}
 		return all
 	case journal.Verify:
-		return []passage{{turn, e.Call, aCall, e.Text}}
+		return []passage{{turn, e.Call, labelCall, e.Text}}
 	case journal.Result:
-		return []passage{{turn, e.Call, wholeOutput, e.Whole}, {turn, e.Call, aResult, e.Text}}
+		return []passage{{turn, e.Call, labelWhole, e.Whole}, {turn, e.Call, labelResult, e.Text}}
 	}
 	return nil
 }

@@ -17,10 +17,10 @@ const (
 	shortText = 2000
 )
 
-// Recall reaches all of a conversation, whatever has left its window, by reading the journal's file.
+// Recall searches and reads the whole conversation in the journal, including the turns that compaction has dropped.
 type Recall struct {
 	Journal *journal.Journal
-	// PageBytes bounds what is returned, but for a line that says how to go on.
+	// PageBytes bounds each result, apart from a last line that says how to read more.
 	PageBytes int
 }
 
@@ -33,7 +33,7 @@ func (r Recall) Outline(ref string) (string, error) {
 	left, cut := r.PageBytes, false
 	err := r.each(ref, func(p passage) {
 		keep := min(shortText, left-len(p.heading()))
-		if p.label == wholeOutput || keep <= 0 {
+		if p.label == labelWhole || keep <= 0 {
 			cut = true
 			return
 		}
@@ -46,12 +46,12 @@ func (r Recall) Outline(ref string) (string, error) {
 	return strings.Join(parts, separator), err
 }
 
-// Page returns the texts of a turn or a call from a byte on, and says where the next page begins.
+// Page returns the texts of a turn or a call from a byte offset, and says where the next page begins.
 func (r Recall) Page(ref string, offset int64) (string, error) {
 	var page []byte
 	var total int64
 	add := func(s string) {
-		// The bytes beyond the page show whether it ends within a character.
+		// A few extra bytes are kept, to find out whether the page ends inside a character.
 		if skip := max(0, offset-total); skip < int64(len(s)) {
 			s := s[skip:]
 			page = append(page, s[:min(len(s), r.PageBytes+utf8.UTFMax-len(page))]...)

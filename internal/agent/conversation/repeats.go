@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// A repeat is pointed out from the warnAt-th turn that has it, and ends the run at the stopAt-th.
+	// The model is warned once warnAt turns have had the same outcome, and the run fails at stopAt.
 	warnAt, stopAt = 3, 5
-	// pollFactor multiplies both for a call that sleeps, as it waits for the world to change.
+	// pollFactor multiplies both thresholds for a call that sleeps, as such a call is probably polling.
 	pollFactor = 10
 	// maxOutcomes bounds how many different outcomes are remembered.
 	maxOutcomes = 256
@@ -27,21 +27,21 @@ var (
 	sleeps     = regexp.MustCompile(`(\b|\\n)sleep\b`)
 )
 
-// Repeat is a call that keeps getting the same result. It is zero while that is not worth a word.
+// Repeat is a call that keeps getting the same result. It is zero until the model should be warned.
 type Repeat struct {
 	Call   journal.ToolCall
 	Times  int
 	Failed bool
-	// Hopeless says that the model has been told, to no avail.
-	Hopeless bool
+	// Fatal says that the warnings have not helped, and the run must fail.
+	Fatal bool
 }
 
-// repeats counts the outcomes that recur with no progress between them. Progress is an outcome that
-// is new, or a success of a call that could have changed something.
+// repeats counts the outcomes that recur with no progress between them. Progress is a new outcome, or a
+// successful call that could have changed something.
 type repeats struct {
-	// failures has each outcome seen, and for how many turns it has failed since the last progress.
+	// failures has a key for every outcome seen. The value counts the turns with that failure since the last progress.
 	failures map[outcomeKey]int
-	// successes has for how many turns an outcome has recurred since the last failure or other progress.
+	// successes counts the turns with each successful outcome since the last failure or other progress.
 	successes map[outcomeKey]int
 	turn      []outcome
 }
@@ -55,7 +55,7 @@ type outcome struct {
 	failed bool
 }
 
-func (r *repeats) note(call journal.ToolCall, result journal.Entry) {
+func (r *repeats) add(call journal.ToolCall, result journal.Entry) {
 	arguments, output := call.Arguments, result.Text
 	if args, err := tool.ParseArgs([]byte(arguments)); err == nil {
 		arguments = tool.Digest(args)
@@ -67,14 +67,14 @@ func (r *repeats) note(call journal.ToolCall, result journal.Entry) {
 	r.turn = append(r.turn, outcome{call: call, key: key, failed: result.IsError})
 }
 
-// endTurn weighs a turn's outcomes together, so that neither their order nor twins among them matter.
+// endTurn counts a turn's outcomes together, so that their order and duplicates among them do not matter.
 func (r *repeats) endTurn() (worst Repeat) {
 	turn := r.turn
 	r.turn = nil
 	if r.failures == nil || len(r.failures) > maxOutcomes {
 		r.failures, r.successes = map[outcomeKey]int{}, map[outcomeKey]int{}
 	}
-	r.restartCounts(turn)
+	r.resetCounts(turn)
 	slices.SortFunc(turn, func(a, b outcome) int { return strings.Compare(a.call.ID, b.call.ID) })
 	counted := map[outcomeKey]bool{}
 	for _, o := range turn {
@@ -82,15 +82,15 @@ func (r *repeats) endTurn() (worst Repeat) {
 			continue
 		}
 		counted[o.key] = true
-		if repeat := r.count(o); repeat.Hopeless || worst.Times == 0 {
+		if repeat := r.count(o); repeat.Fatal || worst.Times == 0 {
 			worst = repeat
 		}
 	}
 	return worst
 }
 
-// restartCounts forgets the repeats that a turn interrupts.
-func (r *repeats) restartCounts(turn []outcome) {
+// resetCounts resets the counts of the repeats that a turn interrupts.
+func (r *repeats) resetCounts(turn []outcome) {
 	hasNew := slices.ContainsFunc(turn, func(o outcome) bool {
 		_, seen := r.failures[o.key]
 		return !seen
@@ -104,14 +104,14 @@ func (r *repeats) restartCounts(turn []outcome) {
 	switch {
 	case hasNew || slices.ContainsFunc(turn, func(o outcome) bool { return o.failed }):
 		clear(r.successes)
-	case hasEffect: // a call does not interrupt its own repeats
+	case hasEffect: // A call does not reset its own count.
 		maps.DeleteFunc(r.successes, func(key outcomeKey, _ int) bool {
 			return !slices.ContainsFunc(turn, func(o outcome) bool { return o.key == key && o.mayHaveEffect() })
 		})
 	}
 }
 
-// count adds a turn to an outcome's count, and returns the repeat if the model is to hear of it.
+// count increments an outcome's count. It returns a zero Repeat unless the model should be warned or stopped.
 func (r *repeats) count(o outcome) Repeat {
 	counts := r.failures
 	if !o.failed {
@@ -123,11 +123,11 @@ func (r *repeats) count(o outcome) Repeat {
 	if sleeps.MatchString(o.call.Arguments) && !o.isBuiltin(tool.Read, tool.Write) {
 		factor = pollFactor
 	}
-	// A call that may have an effect each time is pointed out once, and never ends the run.
+	// A call that may have an effect each time gets one warning, and never ends the run.
 	if times < warnAt*factor || times > warnAt*factor && o.mayHaveEffect() {
 		return Repeat{}
 	}
-	return Repeat{Call: o.call, Times: times, Failed: o.failed, Hopeless: times >= stopAt*factor}
+	return Repeat{Call: o.call, Times: times, Failed: o.failed, Fatal: times >= stopAt*factor}
 }
 
 // mayHaveEffect reports whether the call succeeded, and could change something more each time that it is made.

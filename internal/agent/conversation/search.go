@@ -27,14 +27,15 @@ func (r Recall) Search(query string) (string, error) {
 			return "", err
 		}
 		offset := cursor.advance(p)
-		if cursor.passOver[p.ref] {
+		if cursor.skip[p.ref] {
 			continue
 		}
 		for _, at := range p.matches(words) {
-			// A result is a part of its whole output, and would show the same again.
-			cursor.passOver[p.ref] = p.label == wholeOutput
+			// A result repeats a part of the whole output, so it is skipped once the whole output has matched.
+			cursor.skip[p.ref] = p.label == labelWhole
 			line := excerpt(p, offset, at)
-			if size += len(line) + 1; len(lines) > 0 && (len(lines) == maxMatches || size > r.PageBytes) {
+			size += len(line) + 1
+			if len(lines) > 0 && (len(lines) == maxMatches || size > r.PageBytes) {
 				omitted++
 			} else {
 				lines = append(lines, line)
@@ -50,22 +51,22 @@ func (r Recall) Search(query string) (string, error) {
 	return strings.Join(lines, "\n"), nil
 }
 
-// cursor follows a search through the passages of a turn.
+// cursor tracks a search's position within one turn.
 type cursor struct {
 	turn int
-	// lengths has how many bytes Page has given so far for each ref.
+	// lengths has, for each ref, how many bytes Page would return for the passages so far.
 	lengths map[string]int
-	// passOver has the calls that only repeat other passages.
-	passOver map[string]bool
+	// skip has the calls whose text only repeats other passages.
+	skip map[string]bool
 }
 
-// advance returns the offset at which Page has the passage's text.
+// advance moves past a passage, and returns the offset of the passage's text in the output of Page.
 func (c *cursor) advance(p passage) int {
 	if c.lengths == nil || p.turn != c.turn {
-		*c = cursor{turn: p.turn, lengths: map[string]int{}, passOver: map[string]bool{}}
+		*c = cursor{turn: p.turn, lengths: map[string]int{}, skip: map[string]bool{}}
 	}
-	if name, _, _ := strings.Cut(p.text, " "); p.label == aCall && (name == tool.SearchHistory || name == tool.ReadTurn) {
-		c.passOver[p.ref] = true
+	if name, _, _ := strings.Cut(p.text, " "); p.label == labelCall && (name == tool.SearchHistory || name == tool.ReadTurn) {
+		c.skip[p.ref] = true
 	}
 	offset := c.lengths[p.ref] + len(p.heading())
 	for _, ref := range slices.Compact([]string{p.ref, strconv.Itoa(p.turn)}) {
@@ -74,9 +75,9 @@ func (c *cursor) advance(p passage) int {
 	return offset
 }
 
-// matches also looks for the words in what a call's arguments stand for, as JSON escapes quotes and more.
+// matches searches a call's arguments with their JSON escapes decoded, and any other passage as it is.
 func (p passage) matches(words []string) []int {
-	if p.label == aCall {
+	if p.label == labelCall {
 		if plain := unescape(p.text); len(plain.shifts) > 0 {
 			if places := matches(plain.text, words); places != nil {
 				for i, at := range places {
@@ -89,7 +90,8 @@ func (p passage) matches(words []string) []int {
 	return matches(p.text, words)
 }
 
-// matches returns about where a text has all the words on one line, or else has the first of them.
+// matches returns the approximate offsets of the lines that have all the words. If the words are on different
+// lines, it returns the offset of the first word.
 func matches(text string, words []string) (places []int) {
 	hasAll := func(s string) bool {
 		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(s, word) })
@@ -98,7 +100,7 @@ func matches(text string, words []string) (places []int) {
 		return nil
 	}
 	start, first, phrase := 0, -1, strings.Join(words, " ")
-	for line := range strings.Lines(text) { // line by line, as a letter's length can change with its case
+	for line := range strings.Lines(text) { // Lowering can change a letter's length, so offsets are taken per line.
 		lower := strings.ToLower(line)
 		if i := strings.Index(lower, words[0]); i >= 0 {
 			at := start + min(max(i, strings.Index(lower, phrase)), len(line))
@@ -106,7 +108,8 @@ func matches(text string, words []string) (places []int) {
 				first = at
 			}
 			if hasAll(lower) && (places == nil || at >= places[len(places)-1]+excerptBytes-excerptBefore) {
-				if places = append(places, at); len(places) == matchesPerPassage {
+				places = append(places, at)
+				if len(places) == matchesPerPassage {
 					break
 				}
 			}

@@ -7,33 +7,33 @@ import (
 const (
 	// bytesPerToken is low for prose, and about right for code, JSON and scripts other than Latin.
 	bytesPerToken = 3
-	// framing is the tokens that a message, a call or a tool takes besides its texts.
-	framing = 8
-	// leastScale distrusts a low count: some servers leave out what they had cached.
-	leastScale = 0.7
-	// leastRoom is given to the turns however little the prompt leaves, and the server has the last word.
-	leastRoom = 400
+	// overhead is the number of tokens that a message, a call or a tool takes besides its texts.
+	overhead = 8
+	// minScale bounds how far a low count is trusted, as some servers do not count cached tokens.
+	minScale = 0.7
+	// minRoom is the room that the turns get even if the prompt leaves less. The server may then refuse the request.
+	minRoom = 400
 )
 
-// Frame is what the messages of a request must fit into, and beside.
+// Frame is the fixed part of a request, and the context window that the whole request must fit.
 type Frame struct {
 	System string
 	Tools  []model.Tool
 	// Window is the model's configured context window, in tokens.
 	Window int64
-	// Reply is the tokens that a request reserves for the reply, or 0.
+	// Reply is the number of tokens that a request reserves for the reply, or 0.
 	Reply int64
 }
 
-// limit is the tokens that a request may have.
+// limit returns how many tokens a request may have.
 func (f Frame) limit() int64 {
 	switch {
 	case f.Reply == 0:
 		return f.Window - min(f.Window/8, 16384)
-	case f.Reply > f.Window/2: // a default that was not meant for so small a window
+	case f.Reply > f.Window/2: // Reply is a default that was meant for a larger window.
 		return f.Window - f.Window/4
 	default:
-		return f.Window - f.Reply - f.Window/32 // an estimate can be off
+		return f.Window - f.Reply - f.Window/32 // The margin allows for a wrong estimate.
 	}
 }
 
@@ -45,7 +45,7 @@ func (f Frame) tokens() int64 {
 	return sum
 }
 
-func estimate(bytes int) int64 { return framing + int64(bytes/bytesPerToken) }
+func estimate(bytes int) int64 { return overhead + int64(bytes/bytesPerToken) }
 
 func tokens(messages []message) (sum int64) {
 	for _, m := range messages {
@@ -57,33 +57,33 @@ func tokens(messages []message) (sum int64) {
 	return sum
 }
 
-func (w window) tokens() int64 {
-	return estimate(len(w.opening())) + estimate(len(w.digest)) + tokens(w.messages)
+func (h history) tokens() int64 {
+	return estimate(len(h.opening())) + estimate(len(h.summary)) + tokens(h.messages)
 }
 
-// gauge corrects estimates by the latest request whose tokens the server reported.
-type gauge struct {
+// calibration corrects estimates, using the latest request whose tokens the server counted.
+type calibration struct {
 	reported int64
-	// estimated is what the window was then taken to have.
+	// estimated is the estimate for the history of that request.
 	estimated int64
 }
 
-// scale is the server's tokens for each estimated one.
-func (g gauge) scale(f Frame) float64 {
-	if g.reported == 0 {
+// scale returns the ratio of the server's count to the estimate.
+func (c calibration) scale(f Frame) float64 {
+	if c.reported == 0 {
 		return 1
 	}
-	return max(leastScale, float64(g.reported)/float64(f.tokens()+g.estimated))
+	return max(minScale, float64(c.reported)/float64(f.tokens()+c.estimated))
 }
 
-// size is the tokens of a request: what the server has counted, and a cautious guess at what is new.
-func (g gauge) size(f Frame, w window) int64 {
-	now, scale := w.tokens(), g.scale(f)
-	known := min(now, g.estimated)
+// size returns a request's tokens: the server's count for the old part, and a cautious estimate for the new part.
+func (c calibration) size(f Frame, h history) int64 {
+	now, scale := h.tokens(), c.scale(f)
+	known := min(now, c.estimated)
 	return int64(scale*float64(f.tokens()+known) + max(scale, 1)*float64(now-known))
 }
 
-// room is the estimated tokens that the digest and the turns may have.
-func (g gauge) room(f Frame, w window) int64 {
-	return max(leastRoom, int64(float64(f.limit())/g.scale(f))-f.tokens()-estimate(len(w.opening())))
+// room returns how many estimated tokens the summary and the turns may have.
+func (c calibration) room(f Frame, h history) int64 {
+	return max(minRoom, int64(float64(f.limit())/c.scale(f))-f.tokens()-estimate(len(h.opening())))
 }

@@ -12,7 +12,7 @@ type Step int
 
 // The steps.
 const (
-	// Asking means that the model is to speak.
+	// Asking means that the next step is a request to the model.
 	Asking Step = iota
 	// Calling means that calls have no result yet.
 	Calling
@@ -30,14 +30,14 @@ const (
 	NotDone
 )
 
-// State is all that a run's next move depends on.
+// State is all that a run's next step depends on.
 type State struct {
 	Step Step
 	// Instructed says that the workspace's AGENTS.md or CLAUDE.md has been read.
 	Instructed bool
-	// Model is the index of the current one among the run's models.
+	// Model is the index of the current model among the run's models.
 	Model int
-	// Turn and Text are the number and the words of the latest turn.
+	// Turn and Text are the number and the text of the latest turn.
 	Turn int
 	Text string
 
@@ -45,7 +45,7 @@ type State struct {
 	Open []journal.ToolCall
 	// CutCall is the id of the call that the token limit may have cut.
 	CutCall string
-	// Repeat is a call that the latest turn repeated, until the model has been told.
+	// Repeat is a call that the latest turn repeated. It is cleared once the model has been warned.
 	Repeat Repeat
 
 	// WhyNotDone is the model's reason, once it has reported that it cannot do the task.
@@ -56,12 +56,13 @@ type State struct {
 	// UnansweredCommands are the commands that did not run because nobody answered, and have not run since.
 	UnansweredCommands []string
 
-	// CutAnswers and GarbledCalls count those in a row, and InvalidAnswers those sent back since one fitted.
+	// CutAnswers and GarbledCalls count consecutive cut answers and unparsable calls. InvalidAnswers counts the
+	// answers that were sent back since the last verification.
 	CutAnswers, GarbledCalls, InvalidAnswers int
-	// FailedVerifications counts all of them, and VerifyOutput is that of the latest.
+	// FailedVerifications counts over the whole run. VerifyOutput is the output of the latest failure.
 	FailedVerifications int
 	VerifyOutput        string
-	// Warnings counts the answers sent back as work would not be kept, and Warning is what the model was last told of that.
+	// Warnings counts the answers that were sent back because some work would not be kept. Warning is the latest such message.
 	Warnings int
 	Warning  string
 }

@@ -58,7 +58,7 @@ var _ = Describe("A repeated call", func() {
 		for i := 1; i <= 60 && stopped == 0; i++ {
 			for _, exchanges := range cycle(i) {
 				t.turn(0, exchanges...)
-				if r := t.State().Repeat; r.Hopeless {
+				if r := t.State().Repeat; r.Fatal {
 					stopped = i
 				} else if r.Times > 0 && told == 0 {
 					told = i

@@ -16,8 +16,8 @@ func TestConversation(t *testing.T) {
 	RunSpecs(t, "Conversation")
 }
 
-// talk is a conversation, and the entries that made it.
-type talk struct {
+// dialogue is a conversation, and the entries that made it.
+type dialogue struct {
 	conversation.Conversation
 	entries []journal.Entry
 }
@@ -28,20 +28,20 @@ type exchange struct {
 	failed                  bool
 }
 
-func newTalk() *talk {
-	t := &talk{}
+func newTalk() *dialogue {
+	t := &dialogue{}
 	t.add(journal.Entry{Type: journal.Start, Text: "The prompt."})
 	return t
 }
 
-func (t *talk) add(entries ...journal.Entry) {
+func (t *dialogue) add(entries ...journal.Entry) {
 	for _, e := range entries {
 		t.entries = append(t.entries, e)
 		t.Apply(e)
 	}
 }
 
-func (t *talk) turn(inputTokens int64, exchanges ...exchange) {
+func (t *dialogue) turn(inputTokens int64, exchanges ...exchange) {
 	turn := journal.Entry{Type: journal.Turn, Turn: t.State().Turn + 1, Text: "Next.", Usage: journal.Usage{InputTokens: inputTokens}}
 	for i, x := range exchanges {
 		turn.Calls = append(turn.Calls, journal.ToolCall{ID: fmt.Sprintf("%d.%d", turn.Turn, i+1), Name: x.tool, Arguments: x.arguments})

@@ -16,16 +16,16 @@ type unescaped struct {
 	shifts []shift
 }
 
-// shift says that from an offset on, the original is so many bytes ahead.
+// shift says that from the offset from, each byte is ahead bytes further on in the original text.
 type shift struct{ from, ahead int }
 
 func unescape(original string) (u unescaped) {
 	var plain strings.Builder
 	done := 0
 	for _, at := range escapes.FindAllStringIndex(original, -1) {
-		var meant string
-		_ = json.Unmarshal([]byte(`"`+original[at[0]:at[1]]+`"`), &meant) // the pattern admits only valid escapes
-		plain.WriteString(original[done:at[0]] + meant)
+		var decoded string
+		_ = json.Unmarshal([]byte(`"`+original[at[0]:at[1]]+`"`), &decoded) // The pattern matches only valid escapes.
+		plain.WriteString(original[done:at[0]] + decoded)
 		done = at[1]
 		u.shifts = append(u.shifts, shift{from: plain.Len(), ahead: done - plain.Len()})
 	}
@@ -33,7 +33,7 @@ func unescape(original string) (u unescaped) {
 	return u
 }
 
-// origin returns about where the original has the byte at an offset.
+// origin converts an offset in the unescaped text to the approximate offset in the original.
 func (u unescaped) origin(offset int) int {
 	if next := sort.Search(len(u.shifts), func(i int) bool { return u.shifts[i].from > offset }); next > 0 {
 		return offset + u.shifts[next-1].ahead

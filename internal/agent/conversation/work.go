@@ -11,11 +11,11 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// noteWork keeps track of the writes and commands that were done, and of those that nobody answered.
-func (c *Conversation) noteWork(call journal.ToolCall, result journal.Entry) {
+// trackWork records which writes and commands ran, and which did not because nobody answered.
+func (c *Conversation) trackWork(call journal.ToolCall, result journal.Entry) {
 	switch {
 	case call.Name == tool.RunCommand:
-		c.noteCommand(call, result)
+		c.trackCommand(call, result)
 	case call.Name != tool.WriteFile && call.Name != tool.EditFile:
 	case result.Reason == journal.Unanswered:
 		c.state.UnansweredWrites = withPathOf(c.state.UnansweredWrites, call)
@@ -24,11 +24,11 @@ func (c *Conversation) noteWork(call journal.ToolCall, result journal.Entry) {
 	}
 }
 
-func (c *Conversation) noteCommand(call journal.ToolCall, result journal.Entry) {
+func (c *Conversation) trackCommand(call journal.ToolCall, result journal.Entry) {
 	var args struct {
 		Command string `json:"command"`
 	}
-	_ = json.Unmarshal([]byte(call.Arguments), &args) // a call that does not parse is neither asked about nor run
+	_ = json.Unmarshal([]byte(call.Arguments), &args) // A call that does not parse is neither asked about nor run.
 	switch at := slices.Index(c.state.UnansweredCommands, args.Command); {
 	case at < 0 && result.Reason == journal.Unanswered:
 		c.state.UnansweredCommands = append(c.state.UnansweredCommands, args.Command)
@@ -42,7 +42,7 @@ func withPathOf(paths []string, call journal.ToolCall) []string {
 	var args struct {
 		Path string `json:"path"`
 	}
-	_ = json.Unmarshal([]byte(call.Arguments), &args) // the call was parsed before it was judged
+	_ = json.Unmarshal([]byte(call.Arguments), &args) // Dispatch has already parsed these arguments.
 	name := strings.TrimPrefix(path.Clean(args.Path), workspace.Root+"/")
 	if slices.Contains(paths, name) {
 		return paths

@@ -8,7 +8,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// runOpenCalls gives the calls of the latest turn their results. Those of report_not_done come after all others.
+// runOpenCalls runs the latest turn's calls that have no result. Calls of report_not_done wait until no other is left.
 func (l *Loop) runOpenCalls(ctx context.Context, s conversation.State) error {
 	toolset, err := l.Dispatcher.Tools(ctx)
 	if err != nil {
@@ -24,7 +24,7 @@ func (l *Loop) runOpenCalls(ctx context.Context, s conversation.State) error {
 	var calls, reports []dispatch.Request
 	for _, open := range s.Open {
 		request := dispatch.Request{ID: open.ID, Tool: open.Name, Arguments: open.Arguments, Journalled: true}
-		if open.ID == s.CutCall { // Some servers close the JSON that was cut, so it may parse.
+		if open.ID == s.CutCall { // Some servers complete the JSON that was cut, so the arguments may parse.
 			request.Defect = "This call was cut off at the output token limit, and did not run. Do the work in smaller calls."
 		}
 		if canReport {

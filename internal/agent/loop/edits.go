@@ -12,11 +12,11 @@ import (
 
 // edit is a part of a command that plainly changes files.
 type edit struct {
-	// source is its text, and target the path that it changes, or empty if the text does not show that.
+	// source is the edit's text. target is the path that the edit changes, or empty if the text does not show the path.
 	source, target string
 }
 
-// editsIn returns the edits of a command. Running a program is not one, even with its output saved.
+// editsIn returns the edits of a command. Running a program is not an edit, even if the output is redirected to a file.
 func editsIn(command string) (edits []edit) {
 	script := shell.Analyze(command)
 	savesText := writesOwnText(script)
@@ -39,8 +39,8 @@ func editsIn(command string) (edits []edit) {
 	return edits
 }
 
-// changesFiles reports whether a command certainly overwrites or removes files. A download is no edit,
-// and neither is rm -r, which mostly clears away what a build left.
+// changesFiles reports whether a command certainly overwrites or removes files. It is false for a download,
+// and for rm -r, which mostly removes build output.
 func changesFiles(c shell.Command) bool {
 	effects := c.Use().Certain
 	if c.Name == "" || effects&program.Network != 0 {

@@ -16,29 +16,29 @@ import (
 
 const (
 	// modelRetry is the pause before models that could not be used are tried again.
-	modelRetry = 20 * time.Second
-	keyCheck   = 500 * time.Millisecond
-	// maxCauses is the bytes that the models' causes share in a message.
+	modelRetryDelay = 20 * time.Second
+	keyPollInterval = 500 * time.Millisecond
+	// maxCauses bounds the bytes of all the models' errors together in a message.
 	maxCauses = 3600
 )
 
-// round tries each model once for a turn. It is not journalled, as starting again in a new pod costs no paid turn.
+// round tries each model once for a turn. A round is not journalled, as repeating failed requests in a new pod costs nothing.
 type round struct {
 	*Loop
 	// failures has, for each model, why it failed, or nil.
 	failures []*model.Error
-	// keys are the API keys as they were before any was tried.
+	// keys are the API keys at the start of the round.
 	keys []string
-	// again says that an earlier round has already recorded Events.
-	again bool
+	// warned says that an earlier round has already recorded Events about the fallbacks.
+	warned bool
 }
 
 func newRound(l *Loop) *round {
 	return &round{Loop: l, failures: make([]*model.Error, len(l.models)), keys: l.apiKeys()}
 }
 
-// failed moves on from a model to the next. After the last, it waits for something to be mended or fails the run.
-func (r *round) failed(ctx context.Context, index int, cause *model.Error) error {
+// handleFailure switches to the next model. After the last model, it waits and starts a new round, or fails the run.
+func (r *round) handleFailure(ctx context.Context, index int, cause *model.Error) error {
 	r.failures[index] = cause
 	if next := (index + 1) % len(r.models); r.failures[next] == nil {
 		return r.switchTo(ctx, next, modelFailures[cause.Kind], r.models[index].explain(cause))
@@ -63,7 +63,7 @@ func (r *round) failed(ctx context.Context, index int, cause *model.Error) error
 		return err
 	}
 	clear(r.failures)
-	r.keys, r.again = r.apiKeys(), true
+	r.keys, r.warned = r.apiKeys(), true
 	if index == 0 {
 		return nil
 	}
@@ -75,7 +75,7 @@ func (r *round) switchTo(ctx context.Context, index int, reason, why string) err
 	if err := r.Session.Record(journal.Entry{Type: journal.Fallback, Model: name, ModelIndex: index, Reason: reason, Text: why}); err != nil {
 		return err
 	}
-	if !r.again {
+	if !r.warned {
 		if err := r.Session.Progress.Warn(ctx, v1alpha1.ReasonModelFallback, "Going on with %s. %s", name, why); err != nil {
 			slog.Warn("Could not report the change of model", "error", err)
 		}
@@ -85,8 +85,9 @@ func (r *round) switchTo(ctx context.Context, index int, reason, why string) err
 
 // awaitNewKey returns when a key has changed, or it is time to try again anyway.
 func (r *round) awaitNewKey(ctx context.Context) error {
-	for deadline := time.Now().Add(min(modelRetry, r.Session.OutageTimeout)); slices.Equal(r.apiKeys(), r.keys) && time.Now().Before(deadline); {
-		if err := session.Sleep(ctx, keyCheck); err != nil {
+	deadline := time.Now().Add(min(modelRetryDelay, r.Session.OutageTimeout))
+	for slices.Equal(r.apiKeys(), r.keys) && time.Now().Before(deadline) {
+		if err := session.Sleep(ctx, keyPollInterval); err != nil {
 			return err
 		}
 	}

@@ -33,7 +33,8 @@ func (l *Loop) loadInstructions(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := l.Session.Record(entry); err != nil || entry.Text != "" {
+		err = l.Session.Record(entry)
+		if err != nil || entry.Text != "" {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -27,16 +28,17 @@ import (
 const (
 	// maxCutAnswers is how many answers in a row may be cut at the token limit before the run fails.
 	maxCutAnswers = 3
-	// maxCorrections is how many answers go back to the model for being empty, being a call written as text, or not fitting the schema.
+	// maxCorrections is how often an answer is sent back for being empty, being a call written as text, or not fitting the schema.
 	maxCorrections = 3
-	// quoted bounds what a message repeats of a complaint or an output.
-	quoted = 1500
+	// maxQuoted bounds the bytes of an error or an output that a message quotes.
+	maxQuoted = 1500
 )
 
 // Dispatcher runs the loop's calls. dispatch.Dispatcher documents the methods.
 type Dispatcher interface {
 	Provide(name string, run invoke.LocalTool)
 	Tools(context.Context) (dispatch.Toolset, error)
+	WithMCPTools(*policy.Gate) *policy.Gate
 	Call(context.Context, dispatch.Request) (dispatch.Result, error)
 	CallAll(context.Context, []dispatch.Request) ([]dispatch.Result, error)
 	ReadIfAllowed(ctx context.Context, path string) (policy.Verdict, toolboxrpc.Result, error)
@@ -54,23 +56,21 @@ type Config struct {
 	Tracer *tracing.Tracer
 }
 
-// Loop drives a run with a model. Each step is chosen from the conversation's state, and moves that state on
-// by a journal entry, so a new pod can go on from any step.
+// Loop drives a run with a model. The conversation's state determines each step, and each step changes that
+// state by writing a journal entry, so a new pod can resume from any step.
 type Loop struct {
 	Config
 	conversation conversation.Conversation
 	// recall reads earlier turns. It is set before each turn's calls run.
 	recall conversation.Recall
-	// toolNames are those of the tools that the model was last offered.
-	toolNames []string
-	models    []chatModel
+	models []chatModel
 	// schema is nil for a run that has no outputSchema.
 	schema *outputschema.Schema
 }
 
 // New returns a Loop. It must be given each entry of the journal, through Apply.
 func New(config Config) *Loop {
-	l := &Loop{Config: config, toolNames: tool.Names(tool.Builtin())}
+	l := &Loop{Config: config}
 	config.Dispatcher.Provide(tool.SearchHistory, l.searchHistory)
 	config.Dispatcher.Provide(tool.ReadTurn, l.readTurn)
 	return l
@@ -79,18 +79,16 @@ func New(config Config) *Loop {
 // Apply takes in the journal's next entry.
 func (l *Loop) Apply(e journal.Entry) { l.conversation.Apply(e) }
 
-// Run goes from step to step until the model has given an answer that counts, or the run must end.
+// Run takes steps until the model has given an acceptable answer, or the run must end.
 func (l *Loop) Run(ctx context.Context) outputs.Outcome {
-	var final *Answer
+	var final *outputs.Outcome
 	err := l.prepare(ctx)
 	for final == nil && err == nil {
 		final, err = l.step(ctx, l.conversation.State())
 	}
-	outcome := outputs.Outcome{Err: err, Review: l.reviewUnanswered}
-	if final != nil {
-		outcome.Answer, outcome.Result = final.Text, final.Result
-	}
-	return outcome
+	final = cmp.Or(final, &outputs.Outcome{})
+	final.Err, final.Review = err, l.reviewUnanswered
+	return *final
 }
 
 func (l *Loop) prepare(ctx context.Context) (err error) {
@@ -108,25 +106,25 @@ func (l *Loop) prepare(ctx context.Context) (err error) {
 	return nil
 }
 
-// step makes one move. An answer ends the run, even if it comes with an error.
-func (l *Loop) step(ctx context.Context, s conversation.State) (*Answer, error) {
+// step takes one step. If it returns an outcome, the run ends with that answer, with or without an error.
+func (l *Loop) step(ctx context.Context, s conversation.State) (*outputs.Outcome, error) {
 	switch {
 	case s.Step == conversation.Calling:
 		return nil, l.runOpenCalls(ctx, s)
 	case s.Step == conversation.NotDone:
-		return &Answer{Text: s.WhyNotDone}, notDone(s.WhyNotDone)
+		return &outputs.Outcome{Answer: s.WhyNotDone}, notDone(s.WhyNotDone)
 	case s.Step == conversation.Refused:
 		return nil, session.Failure(v1alpha1.ReasonModelRefused, "The model declined, or its provider's filter stopped it. %s", text.Line(s.Text, 500))
 	case s.Step == conversation.AnswerCut && s.CutAnswers >= maxCutAnswers:
-		return &Answer{Text: s.Text}, session.Failure(v1alpha1.ReasonAnswerTruncated,
+		return &outputs.Outcome{Answer: s.Text}, session.Failure(v1alpha1.ReasonAnswerTruncated,
 			"The answer was cut at the token limit %d times; create a new run with a higher %s.maxOutputTokens.", s.CutAnswers, l.models[s.Model].field)
 	case s.Step == conversation.AnswerCut:
 		return nil, l.notify(journal.AnswerCut, "Your reply was cut at the output token limit. Give your whole answer again, more briefly.")
 	case s.Step == conversation.Answered, s.Step == conversation.Verifying, s.Step == conversation.Verified:
 		return l.checkAnswer(ctx, s)
 	case s.FailedVerifications > l.verifyRetries():
-		return &Answer{Text: s.Text}, session.Failure(v1alpha1.ReasonVerifyFailed, "spec.verify.command failed after each of %d answers. Its last output ends: %s",
-			s.FailedVerifications, text.Escape(strings.ToValidUTF8(s.VerifyOutput[max(0, len(s.VerifyOutput)-quoted):], "")))
+		return &outputs.Outcome{Answer: s.Text}, session.Failure(v1alpha1.ReasonVerifyFailed, "spec.verify.command failed after each of %d answers. Its last output ends: %s",
+			s.FailedVerifications, text.Escape(strings.ToValidUTF8(s.VerifyOutput[max(0, len(s.VerifyOutput)-maxQuoted):], "")))
 	case s.Repeat.Times > 0:
 		return nil, l.handleRepeat(s.Repeat)
 	default:
@@ -134,14 +132,14 @@ func (l *Loop) step(ctx context.Context, s conversation.State) (*Answer, error) 
 	}
 }
 
-// handleRepeat tells the model that it is repeating a call, or fails the run if telling has not helped.
+// handleRepeat warns the model that it is repeating a call, or fails the run if warnings have not helped.
 func (l *Loop) handleRepeat(r conversation.Repeat) error {
 	name, call := text.Line(r.Call.Name, 64), text.Line(r.Call.Name+" "+r.Call.Arguments, 300)
 	switch {
-	case r.Hopeless && r.Failed:
+	case r.Fatal && r.Failed:
 		return session.Failure(v1alpha1.ReasonRepeatedFailure, "The model made the same failing call %d times, though it was told; see call %s in the log: %s",
 			r.Times, r.Call.ID, call)
-	case r.Hopeless:
+	case r.Fatal:
 		return session.Failure(v1alpha1.ReasonRepeatedFailure, "The model made the same call %d times with the same result, though it was told; see call %s in the log: %s",
 			r.Times, r.Call.ID, call)
 	case r.Failed:
@@ -154,6 +152,6 @@ func (l *Loop) handleRepeat(r conversation.Repeat) error {
 }
 
 // notify tells the model of a mistake. The conversation counts each kind, so that the run can end if it recurs.
-func (l *Loop) notify(fault, format string, args ...any) error {
-	return l.Session.Record(journal.Entry{Type: journal.Notice, Reason: fault, Text: fmt.Sprintf(format, args...)})
+func (l *Loop) notify(reason, format string, args ...any) error {
+	return l.Session.Record(journal.Entry{Type: journal.Notice, Reason: reason, Text: fmt.Sprintf(format, args...)})
 }

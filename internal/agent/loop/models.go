@@ -2,7 +2,6 @@ package loop
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,11 +11,10 @@ import (
 	"gatehouse.dev/gatehouse/internal/agent/identity"
 	"gatehouse.dev/gatehouse/internal/agent/model"
 	"gatehouse.dev/gatehouse/internal/agent/session"
-	"gatehouse.dev/gatehouse/internal/agent/tracing"
 	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
-// These are enough to get past a short outage, and small enough that a fallback is soon tried.
+// With fallbacks, these retries outlast a short outage, and yet the next model is tried soon.
 const (
 	attemptsBeforeFallback = 3
 	waitBeforeFallback     = 10 * time.Second
@@ -35,7 +33,7 @@ type chatModel struct {
 	v1alpha1.Model
 	// field is the model's path in the spec.
 	field  string
-	client tracedClient
+	client *model.Client
 }
 
 func (l *Loop) newModels() ([]chatModel, error) {
@@ -62,11 +60,9 @@ func (l *Loop) newModels() ([]chatModel, error) {
 		if config.Signer, err = l.signerFor(spec); err != nil {
 			return nil, session.Failure(v1alpha1.ReasonModelError, "%s.identity: %v", m.field, err)
 		}
-		client, err := model.New(config)
-		if err != nil {
+		if m.client, err = model.New(config); err != nil {
 			return nil, session.Failure(v1alpha1.ReasonModelError, "%s: %v", m.field, err)
 		}
-		m.client = tracedClient{Client: client, spec: spec, tracer: l.Tracer}
 		all = append(all, m)
 	}
 	return all, nil
@@ -80,7 +76,7 @@ func (l *Loop) headers(m v1alpha1.Model) (headers []model.Header) {
 	return headers
 }
 
-// secretValue is empty for a key that is missing. The request then says what that means.
+// secretValue returns "" for a missing key. The model's client reports that when it makes a request.
 func (l *Loop) secretValue(ref *v1alpha1.SecretKeyReference) (value string) {
 	if ref != nil {
 		value, _ = l.Workdir.Network.Secret(*ref)
@@ -88,12 +84,12 @@ func (l *Loop) secretValue(ref *v1alpha1.SecretKeyReference) (value string) {
 	return value
 }
 
-// retryable says whether waiting may help: a server can come back, a key can be replaced, and a role granted.
+// retryable reports whether waiting may help. A server can recover, a key can be replaced, and a role can be granted.
 func (m chatModel) retryable(failed *model.Error) bool {
 	return failed.Kind == model.Unavailable || failed.Kind == model.KeyRefused && (len(m.SecretKeys()) > 0 || m.Identity != nil)
 }
 
-// explain words a model's error for the run's status, with the fix where there is one.
+// explain describes a model's error for the run's status, with the fix if one is known.
 func (m chatModel) explain(err error) string {
 	failed, ok := errors.AsType[*model.Error](err)
 	switch {
@@ -128,15 +124,4 @@ func (l *Loop) signerFor(m v1alpha1.Model) (model.Signer, error) {
 		return nil, err
 	}
 	return signer, nil
-}
-
-// tracedClient gives each request to a model a span.
-type tracedClient struct {
-	*model.Client
-	spec   v1alpha1.Model
-	tracer *tracing.Tracer
-}
-
-func (c tracedClient) Complete(ctx context.Context, request model.Request) (model.Reply, error) {
-	return c.tracer.Chat(ctx, c.spec, request, c.Client.Complete)
 }

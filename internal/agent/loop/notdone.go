@@ -15,16 +15,16 @@ import (
 )
 
 const (
-	notDoneBriefing = "An answer reports success. If refusals or anything else keep you from doing the task, do what you can, " +
+	notDonePrompt = "An answer reports success. If refusals or anything else keep you from doing the task, do what you can, " +
 		"and then call " + tool.ReportNotDone + " instead of answering."
 	notDoneAdvice = "\nIf the task cannot be done without this call, do the rest, and then call " + tool.ReportNotDone + " instead of answering."
 
-	// maxWhyNotDone bounds the model's words in the run's message. Its output has the rest.
+	// maxWhyNotDone bounds the model's reason in the run's message. The run's output has the whole reason.
 	maxWhyNotDone = 600
 )
 
-// offersNotDone reports whether the model is given report_not_done. A run with no tools may have a model
-// that takes none, and a custom tool keeps its name.
+// offersNotDone reports whether the model gets report_not_done. A run without tools does not, as its model may
+// not support tools. Neither does a run that has a custom tool of that name.
 func offersNotDone(gate *policy.Gate) bool {
 	_, taken := gate.Tool(tool.ReportNotDone)
 	return len(gate.Tools()) > 0 && !taken

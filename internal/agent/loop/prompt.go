@@ -17,8 +17,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// systemPrompt is the run's instructions, followed by what the model must know of its surroundings.
-// It changes only with the policy, so that providers can cache it.
+// systemPrompt returns the run's instructions, followed by facts about the workspace, the sandbox and the outputs.
+// The prompt changes only with the policy, so that providers can cache it.
 func (l *Loop) systemPrompt(gate *policy.Gate) string {
 	spec, hosts := l.Session.Spec, strings.Join(gate.Hosts(), ", ")
 	facts := []string{
@@ -41,7 +41,7 @@ func (l *Loop) systemPrompt(gate *policy.Gate) string {
 	}
 	facts = append(facts, "A reply without tool calls ends the run, and is your answer.")
 	if offersNotDone(gate) {
-		facts = append(facts, notDoneBriefing)
+		facts = append(facts, notDonePrompt)
 	}
 	if spec.Verify != nil {
 		facts = append(facts, "The answer counts only if this command then passes in the workspace: `"+spec.Verify.Command+"`.")

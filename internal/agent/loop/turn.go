@@ -13,7 +13,6 @@ import (
 	"gatehouse.dev/gatehouse/internal/agent/session"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/policy"
-	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/resource/money"
 )
 
@@ -48,7 +47,7 @@ func (l *Loop) takeTurn(ctx context.Context) error {
 		case lower > 0:
 			err = l.Session.Record(journal.Entry{Type: journal.Overflow, Model: m.Name, Window: lower, Text: failed.Message})
 		case failed.Kind != model.GarbledCall:
-			err = round.failed(ctx, s.Model, failed)
+			err = round.handleFailure(ctx, s.Model, failed)
 		case s.GarbledCalls+1 < maxGarbled:
 			err = l.notify(journal.CallGarbled, "Your last tool call could not be parsed, and nothing ran. Make it again, with valid JSON arguments.")
 		default:
@@ -61,15 +60,16 @@ func (l *Loop) takeTurn(ctx context.Context) error {
 }
 
 func (l *Loop) request(ctx context.Context, m chatModel, frame conversation.Frame, turn int) error {
-	reply, err := m.client.Complete(ctx, model.Request{System: frame.System, Tools: frame.Tools, Messages: l.conversation.Messages(), Window: frame.Window})
+	request := model.Request{System: frame.System, Tools: frame.Tools, Messages: l.conversation.Messages(), Window: frame.Window}
+	reply, err := l.Tracer.Chat(ctx, m.Model, request, m.client.Complete)
 	if err != nil {
 		return err
 	}
 	return l.Session.Record(turnEntry(turn, m.Model, reply))
 }
 
-// dropReasoning goes on without the reasoning that a server has refused. Claude refuses it once anything before
-// it has changed: the turns by a compaction, or the tools or the system prompt by an edit of the policy.
+// dropReasoning removes the reasoning that a server has refused. Claude refuses reasoning once anything before it
+// has changed, as a compaction changes the turns, and an edit of the policy changes the tools or the system prompt.
 func (l *Loop) dropReasoning(ctx context.Context, m chatModel, refusal *model.Error) error {
 	turns := l.conversation.ReasoningTurns()
 	if err := l.Session.Record(journal.Entry{Type: journal.DropReasoning, Model: m.Name, Text: refusal.Message}); err != nil {
@@ -83,13 +83,13 @@ func (l *Loop) dropReasoning(ctx context.Context, m chatModel, refusal *model.Er
 	return nil
 }
 
-// lowerWindow returns a window under which a request that was too long would be shorter, or else 0.
+// lowerWindow returns a context window that shortens a request which was too long. It returns 0 if none does.
 func (l *Loop) lowerWindow(m chatModel, frame conversation.Frame, failed *model.Error) int64 {
 	if failed.Kind != model.ContextOverflow {
 		return 0
 	}
 	if stated := failed.Window; stated > 0 && m.client.ReservedOutput(stated) < frame.Reply {
-		return stated // the default output limit shrinks with the window
+		return stated // A smaller window also reserves fewer tokens for the reply.
 	}
 	return l.conversation.Lower(frame, failed.Window)
 }
@@ -106,7 +106,6 @@ func (l *Loop) prepareRequest(ctx context.Context, m chatModel) (conversation.Fr
 	if err := l.Session.Shutdown.UnlessRequested(ctx, session.ModelRequest, func() error { return l.probeWindow(ctx, m) }); err != nil {
 		return conversation.Frame{}, err
 	}
-	l.toolNames = tool.Names(OfferedTools(toolset.Gate))
 	frame, err := l.frame(toolset.Gate, m)
 	if err != nil {
 		return frame, err
@@ -141,7 +140,7 @@ func turnEntry(number int, m v1alpha1.Model, reply model.Reply) journal.Entry {
 		Truncated: reply.Truncated, Refused: reply.Refused, Usage: journal.Usage(reply.Usage), Cost: costOf(reply, m.Price),
 	}
 	for i, call := range reply.Calls {
-		call.ID = fmt.Sprintf("%d.%d", number, i+1) // providers repeat or omit their own ids
+		call.ID = fmt.Sprintf("%d.%d", number, i+1) // Providers repeat or omit their own ids.
 		turn.Calls = append(turn.Calls, journal.ToolCall(call))
 	}
 	return turn
@@ -151,7 +150,7 @@ func turnEntry(number int, m v1alpha1.Model, reply model.Reply) journal.Entry {
 func costOf(reply model.Reply, price *v1alpha1.Price) string {
 	used := reply.Usage
 	if used.OutputTokens == 0 && (reply.Text != "" || len(reply.Calls) > 0) {
-		used = model.Usage{} // the server has counted only a part
+		used = model.Usage{} // The server's count is incomplete.
 	}
 	tokens := money.Tokens{Input: used.InputTokens, Cached: used.CachedInputTokens, CacheWrite: used.CacheWriteInputTokens, Output: used.OutputTokens}
 	return money.CostOf(tokens, price, reply.Cost)

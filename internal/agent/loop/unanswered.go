@@ -16,8 +16,8 @@ import (
 // maxNamed bounds the paths or commands that a message names.
 const maxNamed = 5
 
-// reviewUnanswered returns how a run ends, given the calls that nobody answered. A model may answer as if
-// all were well, so a run that had such calls succeeds only if its files show that it did the work.
+// reviewUnanswered returns how a run ends, given the calls that nobody answered. A model may report success
+// regardless, so a run with such calls succeeds only if its files show that the work was done.
 func (l *Loop) reviewUnanswered(end *session.Ending, changes outputs.Changes) *session.Ending {
 	count := l.Session.Usage.Total().Unanswered
 	if end.Phase != v1alpha1.RunSucceeded || count == 0 {
@@ -39,8 +39,8 @@ func (l *Loop) reviewUnanswered(end *session.Ending, changes outputs.Changes) *s
 		"For a new run, let the policy allow or block such calls, or %s.", undone, calls, remedy)
 }
 
-// describeUndone says what shows that a run with unanswered calls has not done its work. It is empty if
-// nothing does. The file tools are asked too, as the outputs do not cover volumes.
+// describeUndone returns the evidence that a run with unanswered calls has not done its work, or "".
+// It also looks at what the file tools wrote, as changes does not cover volumes.
 func (l *Loop) describeUndone(changes outputs.Changes) string {
 	s := l.conversation.State()
 	hasVolumes := l.Session.Spec.Workspace != nil && len(l.Session.Spec.Workspace.Volumes) > 0
@@ -58,8 +58,9 @@ func (l *Loop) describeUndone(changes outputs.Changes) string {
 	return ""
 }
 
-// missedEdits returns the edits of unanswered commands that the run has not made in another way. A command does
-// not show all that it changes, so a change to any existing file counts as making them. A new report does not.
+// missedEdits returns the edits of unanswered commands that the run has not made in another way. A command's text
+// does not show every file that it changes, so any change to an existing file counts as the edit. A new file, such as
+// a report, counts only if the command names it.
 func (l *Loop) missedEdits(s conversation.State, changes outputs.Changes) (missed []edit) {
 	onVolume := func(name string) bool {
 		return slices.ContainsFunc(l.Workdir.VolumePaths(), func(dir string) bool { return workspace.Within(name, dir) })

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// defaultStopGrace is a little less than the pod's termination grace period, and than the time
-	// that the manager gives a cancelled run.
+	// defaultStopGrace is a little less than both the pod's termination grace period and the time that the manager
+	// gives a cancelled run.
 	defaultStopGrace = 25 * time.Second
 	// longCancelGrace is a little less than the time that the manager gives a cancelled run with persistence or S3.
 	longCancelGrace = 4 * time.Minute
@@ -39,7 +39,7 @@ func newDeadlines(report context.Context, stopGrace time.Duration) deadlines {
 	return deadlines{listing: before(stopGrace / 3), upload: before(stopGrace / 4), packing: before(stopGrace / 6), report: report}
 }
 
-// set gives the agent this much time from now. An earlier deadline stands.
+// set gives the agent this much time from now. It never extends an earlier deadline.
 func (d deadlines) set(remaining time.Duration) {
 	for _, s := range []deadline{d.listing, d.upload, d.packing} {
 		time.AfterFunc(remaining-s.margin, func() { s.cancel(errOutOfTime) })

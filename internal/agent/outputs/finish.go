@@ -21,7 +21,7 @@ const maxOutput = 32 << 10
 
 // Outcome is how a run's work ended.
 type Outcome struct {
-	// Answer is the driver's last word, and Result the same as JSON that fits the run's outputSchema.
+	// Answer is the driver's final reply. Result is that reply as JSON that fits the run's outputSchema.
 	Answer string
 	Result json.RawMessage
 	// Err is nil if the work is done.
@@ -33,7 +33,7 @@ type Outcome struct {
 // Changes summarizes what a run has changed in its workspace.
 type Changes struct {
 	Count int
-	// Paths are those of the changes that are neither hidden, protected, ignored nor unreadable.
+	// Paths are the changed paths that are not hidden, protected, ignored or unreadable.
 	Paths []string
 	// Edited says that one of those paths existed at the start.
 	Edited bool
@@ -42,19 +42,19 @@ type Changes struct {
 // finisher takes a run from the end of its work to the report of its end.
 type finisher struct {
 	*Store
-	// pod ends when the pod is told to stop. waiting ends then too, or when the run is cancelled, and bounds the wait for a store.
+	// pod ends when the pod is told to stop. waiting bounds the wait for a store: it ends with pod, or when the run is cancelled.
 	pod, waiting context.Context
-	// end is how the run ends, as far as is known, and recorded is the last ending that was journalled.
+	// end is the run's ending so far. recorded is the last ending that was journalled.
 	end      *session.Ending
 	recorded session.Ending
 	// listed are the run's outputs, once they are listed.
-	listed outputs
+	listed listing
 	// stopEarlySnapshot ends what startEarlySnapshot began, if anything. It may be called more than once.
 	stopEarlySnapshot func()
 }
 
-// Finish stores the outputs and the journal, and reports how the run ended. If a run with persistence is to go
-// on in another pod, it reports only that. ctx is the one that New returned.
+// Finish stores the outputs and the journal, and reports how the run ended. For a run that will resume in another
+// pod, it only reports that this pod is leaving. ctx is the context that New returned.
 func (s *Store) Finish(ctx, pod context.Context, outcome Outcome) error {
 	end := session.EndingOf(outcome.Err)
 	if s.Session.Persistent() && end.Phase == "" {
@@ -89,7 +89,7 @@ func (s *Store) leave(ctx context.Context, why gatewayrpc.Cause) error {
 	return s.Session.Gateway.Finish(ctx, gatewayrpc.Finish{Cause: why, Usage: p.Usage, VerdictsByRule: p.VerdictsByRule, Commit: p.Commit, JournalBytes: p.JournalBytes})
 }
 
-// store makes the run's final archive, unless the last snapshot holds more of the work than that could.
+// store makes the run's final archive, unless the last snapshot holds more of the work than a new archive could.
 func (f *finisher) store(ctx context.Context, outcome Outcome) error {
 	progress, lease := f.Session.Progress.Current(), f.Session.Lease.Current()
 	request := gatewayrpc.Finish{
@@ -99,7 +99,7 @@ func (f *finisher) store(ctx context.Context, outcome Outcome) error {
 	// If the store has failed its check, the run has already waited for it.
 	useS3 := f.UsesS3() && f.end.Reason != v1alpha1.ReasonOutputsNotStored
 	if lease.Gate == nil && f.snapshotIsCurrent() {
-		// Only the snapshot was made under a policy that said which files are hidden.
+		// Without a policy the hidden files are unknown. The snapshot was made while they were known.
 		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime)
 	}
 	if stopped := f.pod.Err() != nil || lease.Cancelled; stopped && !f.snapshots.stored {
@@ -111,7 +111,7 @@ func (f *finisher) store(ctx context.Context, outcome Outcome) error {
 		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime)
 	}
 	if end, lost := f.workspaceLost(f.listed); lost && f.snapshots.stored {
-		f.end, f.listed = end, outputs{} // What the workspace holds now is not later work.
+		f.end, f.listed = end, listing{} // The workspace's current files must not be reported as later work.
 		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime)
 	}
 	if outcome.Review != nil {
@@ -131,8 +131,8 @@ func (f *finisher) store(ctx context.Context, outcome Outcome) error {
 	return f.storeInConfigMaps(ctx, f.listed, request)
 }
 
-// storeInConfigMaps sends the archive with the report. While it is refused, as by a quota, it waits for that to be mended.
-func (f *finisher) storeInConfigMaps(ctx context.Context, listed outputs, request gatewayrpc.Finish) error {
+// storeInConfigMaps sends the archive with the report. It retries while the gateway refuses, for example over a quota.
+func (f *finisher) storeInConfigMaps(ctx context.Context, listed listing, request gatewayrpc.Finish) error {
 	isRefused := func(err error) bool { return gatewayrpc.HasStatus(err, gatewayrpc.StatusRefused) }
 	packed, kept := packToFit(f.deadlines.packing.ctx, listed)
 	if f.deadlines.packing.ctx.Err() != nil && f.snapshotIsCurrent() {
@@ -143,7 +143,10 @@ func (f *finisher) storeInConfigMaps(ctx context.Context, listed outputs, reques
 		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptTooLarge)
 	}
 	uploadTimedOut := f.UsesS3() && f.deadlines.upload.ctx.Err() != nil
-	if (uploadTimedOut || kept.cutShort()) && f.snapshotHoldsMore(kept) {
+	if uploadTimedOut || kept.cutShort() {
+		f.stopEarlySnapshot()
+	}
+	if (uploadTimedOut || kept.cutShort()) && f.snapshots.holdsMoreThan(kept) {
 		f.end = f.end.And(kept.problem())
 		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime)
 	}
@@ -169,8 +172,8 @@ func (f *finisher) storeInConfigMaps(ctx context.Context, listed outputs, reques
 	return f.report(ctx, request)
 }
 
-// workspaceLost reports whether the workspace no longer gives the work of the run's snapshot, and how the run then ends.
-func (f *finisher) workspaceLost(listed outputs) (*session.Ending, bool) {
+// workspaceLost reports whether the workspace is gone or older than the snapshot, and how the run then ends.
+func (f *finisher) workspaceLost(listed listing) (*session.Ending, bool) {
 	if len(listed.files) == 0 && errors.Is(listed.problem(), toolboxrpc.ErrLost) {
 		return f.end.And(toolboxrpc.ErrLost), true
 	}
@@ -178,14 +181,8 @@ func (f *finisher) workspaceLost(listed outputs) (*session.Ending, bool) {
 	return f.end, f.end.Reason == v1alpha1.ReasonJournalDamaged && f.Session.Journal.Damage() == nil && f.countSteps() < f.snapshots.steps
 }
 
-// snapshotHoldsMore reports whether an archive of these outputs would lose a file that is already stored.
-func (f *finisher) snapshotHoldsMore(kept outputs) bool {
-	f.stopEarlySnapshot()
-	return f.snapshots.holdsMoreThan(kept)
-}
-
-// keepSnapshot ends the run with its snapshot, which holds work that could not be packed now.
-// Any later work is named for the reason given. The manager saves the rest of the journal from the pod's log.
+// keepSnapshot ends the run with the last snapshot as its archive. The status lists any later work as not kept, for
+// the reason given. The manager recovers the rest of the journal from the pod's log.
 func (f *finisher) keepSnapshot(ctx context.Context, request gatewayrpc.Finish, reason v1alpha1.NotKeptReason) error {
 	request.Changes = nil
 	since := "and it did no work after that"
@@ -197,7 +194,7 @@ func (f *finisher) keepSnapshot(ctx context.Context, request gatewayrpc.Finish, 
 	return f.report(ctx, request)
 }
 
-// giveUp adds to the ending that a store was not waited for any longer.
+// giveUp adds a store's failure to the run's ending.
 func (f *finisher) giveUp(format string, cause error) {
 	if f.Session.Persistent() && f.pod.Err() != nil {
 		f.end = session.ErrPodStopping

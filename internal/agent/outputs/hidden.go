@@ -6,18 +6,18 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
-// hiddenFiles is what the policy lets no tool read, and so what stays out of the archive.
+// hiddenFiles are the files that the policy lets no tool read. The archive leaves them out.
 type hiddenFiles struct {
 	// known is false if this pod has never had a policy.
 	known   bool
 	globs   workspace.Globs
 	rules   *workspace.Rules
 	regions []workspace.Region
-	// targets are where the hidden paths that are links lead, and .git while it may hold hidden files.
+	// targets has the targets of hidden symbolic links, and .git while the repository may hold hidden files.
 	targets []string
 }
 
-// hiddenFiles goes by the last policy that was valid, as a run may end without one.
+// hiddenFiles uses the last valid policy, as a run may end while it has none.
 func (s *Store) hiddenFiles(ctx context.Context) hiddenFiles {
 	gate := s.Session.Lease.LastGate()
 	if gate == nil {
@@ -38,7 +38,7 @@ func (s *Store) hiddenFiles(ctx context.Context) hiddenFiles {
 	}
 	links, _ := s.Workdir.Toolbox.Links(ctx, dirs, h.globs) // A toolbox that cannot answer this lists no files either.
 	for _, link := range links {
-		// The rules' globs include those that only keep a file from being written.
+		// The rules' globs include read-only ones, whose links' targets are not hidden.
 		if h.covers(link.Name, true) || !h.rules.MayHide() {
 			h.targets = append(h.targets, link.Target)
 		}
@@ -46,10 +46,10 @@ func (s *Store) hiddenFiles(ctx context.Context) hiddenFiles {
 	return h
 }
 
-// covers reports whether a path is hidden. Without a policy, all is that the run has not made itself.
+// covers reports whether a path is hidden. Without a policy, every file that the run did not create is hidden.
 func (h hiddenFiles) covers(name string, isNew bool) bool {
 	hidden := !h.known && !isNew
-	for _, region := range h.regions { // parents first
+	for _, region := range h.regions { // Parents come first, so the innermost region decides.
 		if workspace.Within(name, region.Path) {
 			hidden = region.Access == workspace.Hidden
 		}

@@ -10,11 +10,11 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// version tells one state of a file from another.
+// version identifies one state of a file.
 type version struct{ size, modified int64 }
 
 // versions returns the version of each changed file, output and piece of unmerged work.
-func (o outputs) versions() map[string]version {
+func (o listing) versions() map[string]version {
 	all := map[string]version{}
 	add := func(entry toolboxrpc.Entry) {
 		if !entry.Mode.IsDir() {
@@ -28,13 +28,13 @@ func (o outputs) versions() map[string]version {
 		add(file.Entry)
 	}
 	for _, work := range o.unmerged {
-		all[work.Ref] = version{size: work.Patch.Size} // each listing makes the patch anew
+		all[work.Ref] = version{size: work.Patch.Size} // Each listing rewrites the patch, so its time says nothing.
 	}
 	return all
 }
 
-// changedSince returns, in order, the paths whose version in these outputs is not that in earlier ones.
-func (o outputs) changedSince(earlier outputs) []string {
+// changedSince returns the sorted paths that are new or changed since an earlier listing.
+func (o listing) changedSince(earlier listing) []string {
 	was, is := earlier.versions(), o.versions()
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(is)), func(name string) bool {
 		old, existed := was[name]
@@ -42,9 +42,9 @@ func (o outputs) changedSince(earlier outputs) []string {
 	})
 }
 
-// laterWork says in words which of the outputs the snapshot lacks, and returns the status that names them
-// for a reason. The status is nil if the snapshot's own has to stand.
-func (s *snapshots) laterWork(listed outputs, reason v1alpha1.NotKeptReason) (string, *v1alpha1.Changes) {
+// laterWork describes the work that the snapshot lacks, and returns a status that lists those paths with a reason.
+// It returns nil if the run should keep the snapshot's status.
+func (s *snapshots) laterWork(listed listing, reason v1alpha1.NotKeptReason) (string, *v1alpha1.Changes) {
 	quote := func(name string) string { return fmt.Sprintf("%.100q", name) }
 	later := listed.changedSince(s.kept)
 	switch {

@@ -12,29 +12,28 @@ import (
 	"gatehouse.dev/gatehouse/internal/repository"
 )
 
-// outputs are what a run leaves: the patch of a git workspace, the files of spec.outputs.paths, and
-// the changed files that neither of those holds.
-type outputs struct {
-	// toolbox has the files, and git the patch.
+// listing is what a run leaves: the patch of a git workspace, the files of spec.outputs.paths, and any other changed files.
+type listing struct {
+	// The files are read from toolbox, and the patches from git.
 	toolbox, git *toolboxrpc.Client
 	patch        repository.Patch
 	files        []output
-	// unmerged has a patch, in git, for each branch and the like that is not checked out.
+	// unmerged has a patch for each branch, stash or other ref that is not checked out.
 	unmerged []repository.Unmerged
 
-	// changed counts the files that the run changed. deleted are those of them whose deletion is in no patch.
+	// changed counts the files that the run changed. deleted has the deleted files that no patch covers.
 	changed int
 	deleted []string
 	omitted []omission
-	// work has the changes that are neither hidden, protected, ignored nor unreadable.
+	// work has the changes that are not hidden, protected, ignored or unreadable.
 	work []toolboxrpc.Change
 	// edited says that one of those changes is to a file that was there at the start.
 	edited bool
-	// advice says how to get more room.
+	// advice tells the user how to make room for outputs that do not fit.
 	advice string
 }
 
-func (o outputs) workPaths() (paths []string) {
+func (o listing) workPaths() (paths []string) {
 	for _, change := range o.work {
 		paths = append(paths, change.Path)
 	}
@@ -44,30 +43,30 @@ func (o outputs) workPaths() (paths []string) {
 // output is a file, a directory or a link in the workspace.
 type output struct {
 	toolboxrpc.Entry
-	// extra marks a change outside the paths that the run has chosen. It gets the room that those leave.
+	// extra marks a change outside spec.outputs.paths. Such a file is packed last, if room is left.
 	extra bool
 }
 
 // lister gathers a run's outputs.
 type lister struct {
 	*Store
-	outputs   outputs
+	outputs   listing
 	hidden    hiddenFiles
 	protected protectedFiles
-	// paths are spec.outputs.paths, clean.
+	// paths are spec.outputs.paths after path.Clean.
 	paths []string
 	// entries are the files to keep, in any order and perhaps twice.
 	entries []toolboxrpc.Entry
-	// created has the paths of the new files, and uncounted those below which changes were not looked for.
-	created, uncounted map[string]bool
+	// created has the paths of the new files. ignored has the paths that .gitignore names, below which no change is listed.
+	created, ignored map[string]bool
 }
 
-// list returns what the run would leave now. It changes nothing, but makes the patch anew, so
-// only the latest listing may be packed.
-func (s *Store) list(ctx context.Context) outputs {
+// list returns what the run would leave now. It does not change the workspace, but it overwrites the patch file,
+// so only the latest listing may be packed.
+func (s *Store) list(ctx context.Context) listing {
 	l := &lister{
-		Store: s, outputs: outputs{toolbox: s.Workdir.Toolbox, git: s.Workdir.Git}, hidden: s.hiddenFiles(ctx), protected: s.protectedFiles(),
-		created: map[string]bool{}, uncounted: map[string]bool{},
+		Store: s, outputs: listing{toolbox: s.Workdir.Toolbox, git: s.Workdir.Git}, hidden: s.hiddenFiles(ctx), protected: s.protectedFiles(),
+		created: map[string]bool{}, ignored: map[string]bool{},
 	}
 	for _, name := range s.Session.Spec.OutputPaths() {
 		l.paths = append(l.paths, path.Clean(name))
@@ -75,17 +74,17 @@ func (s *Store) list(ctx context.Context) outputs {
 	if !s.UsesS3() {
 		l.outputs.advice = " In a new run, narrow spec.outputs.paths or set spec.outputs.s3."
 	}
-	// Git comes last, as it is the likeliest to run out of time. What was listed until then is kept as files.
+	// Git comes last, as it is the most likely to run out of time. The paths listed before that are still kept as files.
 	named, err := s.Workdir.Toolbox.Manifest(ctx, l.paths)
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		l.omitFault(ctx, joined.Unwrap()...)
+		l.omitUnlisted(ctx, joined.Unwrap()...)
 	}
 	switch {
 	case s.Workdir.Commit() != "":
 		l.addRepository(ctx)
-	case s.Workdir.Filled(): // What a workspace holds while it is being filled is not work.
+	case s.Workdir.Filled(): // The files of a half-filled workspace are not the run's work.
 		changes, _, err := s.Workdir.Toolbox.Changes(ctx, toolboxrpc.Comparison{Skip: s.Workdir.VolumePaths()})
-		l.omitFault(ctx, err)
+		l.omitUnlisted(ctx, err)
 		for _, change := range l.keepable(changes) {
 			l.addChange(change, "")
 		}
@@ -93,7 +92,7 @@ func (s *Store) list(ctx context.Context) outputs {
 	l.addNamed(named)
 
 	tree, refused := toolboxrpc.AsTree(l.entries)
-	l.omitFault(ctx, refused...)
+	l.omitUnlisted(ctx, refused...)
 	for _, entry := range tree {
 		l.outputs.files = append(l.outputs.files, output{entry, l.isExtra(entry.Path)})
 	}
@@ -106,7 +105,7 @@ func (l *lister) keepable(changes []toolboxrpc.Change) (work []toolboxrpc.Change
 		l.created[c.Path] = c.Kind == workspace.Created
 		switch {
 		case c.Kind == workspace.Ignored:
-			l.uncounted[c.Path] = true
+			l.ignored[c.Path] = true
 			l.omitUnlessNamed(c.Path, v1alpha1.NotKeptIgnored, ".gitignore names it")
 		case c.Kind == workspace.Cache:
 			l.omitUnlessNamed(c.Path, v1alpha1.NotKeptCache, "it is an environment or a cache")
@@ -129,7 +128,7 @@ func (l *lister) keepable(changes []toolboxrpc.Change) (work []toolboxrpc.Change
 	return work
 }
 
-// addChange keeps a change that no patch holds. why is the reason for that, if one would expect it in the patch.
+// addChange keeps a change that no patch holds. In a git workspace, why says why the patch lacks the change.
 func (l *lister) addChange(c toolboxrpc.Change, why string) {
 	l.outputs.changed++
 	switch {
@@ -164,15 +163,15 @@ func (l *lister) addNamed(entries []toolboxrpc.Entry) {
 	}
 }
 
-// isNew reports whether the run made an entry. No change is listed for a directory or an ignored file, so there the name decides.
+// isNew reports whether the run created an entry. A directory or an ignored file has no change, so its name decides.
 func (l *lister) isNew(entry toolboxrpc.Entry) bool {
 	return l.created[entry.Path] || workspace.IsSetAside(entry.Path)
 }
 
-// isIgnoredOutput reports whether a file is new and was asked for, though .gitignore names it, as it may name out.
+// isIgnoredOutput reports whether spec.outputs.paths asks for a file that .gitignore names, such as one in out/.
 func (l *lister) isIgnoredOutput(name string) bool {
 	for step := range workspace.PathAndParents(name) {
-		if l.uncounted[step] {
+		if l.ignored[step] {
 			return !slices.Contains(l.paths, ".")
 		}
 	}
@@ -208,19 +207,19 @@ func (l *lister) omitHidden(name string) {
 	l.outputs.omit(output{Entry: toolboxrpc.Entry{Path: name}}, v1alpha1.NotKeptHidden, l.hidden.why())
 }
 
-// omitFault notes what could not be listed. A fault that names no path stands for the whole workspace.
-func (l *lister) omitFault(ctx context.Context, faults ...error) {
-	for _, fault := range faults {
+// omitUnlisted records the paths that could not be listed. An error without a path applies to the whole workspace.
+func (l *lister) omitUnlisted(ctx context.Context, errs ...error) {
+	for _, fileErr := range errs {
 		name := "."
-		if at, ok := errors.AsType[*toolboxrpc.PathError](fault); ok {
+		if at, ok := errors.AsType[*toolboxrpc.PathError](fileErr); ok {
 			name = at.Path
 		}
 		switch {
-		case fault == nil:
+		case fileErr == nil:
 		case name != "." && l.hidden.covers(name, true):
 			l.omitHidden(name)
 		default:
-			l.outputs.omitFor(ctx, output{Entry: toolboxrpc.Entry{Path: name}}, fault)
+			l.outputs.omitFor(ctx, output{Entry: toolboxrpc.Entry{Path: name}}, fileErr)
 		}
 	}
 }

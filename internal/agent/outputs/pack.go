@@ -45,7 +45,7 @@ func (i item) isPiece() bool { return i.patched != nil }
 
 func (i item) isSmall() bool { return i.Size <= toolboxrpc.MaxSmall }
 
-func (o outputs) fileItems() (items []item) {
+func (o listing) fileItems() (items []item) {
 	for _, file := range o.files {
 		rank := rankWork
 		if file.extra {
@@ -56,13 +56,13 @@ func (o outputs) fileItems() (items []item) {
 	return items
 }
 
-func (o outputs) pieceItems() (items []item) {
+func (o listing) pieceItems() (items []item) {
 	for _, piece := range o.patch.Pieces {
 		next := item{output: output{Entry: piece.Entry}, patched: piece.Paths, rank: rankEdit, weight: piece.Size}
 		if piece.OnlyAdds {
 			next.rank = rankWork
 		}
-		// The two pieces of one path must stay in their order.
+		// If a path has two pieces, sorting by weight must not swap them.
 		if last := len(items) - 1; last >= 0 && slices.Equal(items[last].patched, piece.Paths) {
 			next.weight = max(next.weight, items[last].weight)
 		}
@@ -74,7 +74,7 @@ func (o outputs) pieceItems() (items []item) {
 // inBatches puts items in the order of packing. A batch is one large item, or small ones from one toolbox.
 func inBatches(items []item) (batches [][]item) {
 	slices.SortStableFunc(items, func(a, b item) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.weight, b.weight)) })
-	// open has the batch of files and that of pieces that are being filled, and filled their sizes.
+	// Files and pieces of the patch fill separate batches. Keyed by isPiece, open has each batch's index, and filled its size.
 	open, filled := map[bool]int{}, map[bool]int64{}
 	for _, next := range items {
 		kind := next.isPiece()
@@ -91,9 +91,9 @@ func inBatches(items []item) (batches [][]item) {
 	return batches
 }
 
-// packToFit returns the start of an archive, in at most MaxBytes bytes, and the outputs with what it lacks.
-// archive.Journal makes the rest. When ctx ends, it returns what it has packed so far.
-func packToFit(ctx context.Context, listed outputs) (packed []byte, kept outputs) {
+// packToFit packs at most MaxBytes of outputs, and returns the listing with the omissions added. archive.Journal
+// makes the rest of the archive. If ctx ends, packToFit returns what it has packed so far.
+func packToFit(ctx context.Context, listed listing) (packed []byte, kept listing) {
 	listed.omitted = slices.Clone(listed.omitted)
 	packer := archive.NewPacker(MaxBytes)
 	for _, batch := range inBatches(slices.Concat(listed.pieceItems(), listed.fileItems())) {
@@ -117,8 +117,8 @@ func packToFit(ctx context.Context, listed outputs) (packed []byte, kept outputs
 	return packed, listed
 }
 
-// fetch returns those items of a batch of small ones that can be read, with their content.
-func (o *outputs) fetch(ctx context.Context, batch []item) (read []item) {
+// fetch reads a batch of small items, and returns those that could be read.
+func (o *listing) fetch(ctx context.Context, batch []item) (read []item) {
 	from := o.toolbox
 	if batch[0].isPiece() {
 		from = o.git
@@ -139,8 +139,8 @@ func (o *outputs) fetch(ctx context.Context, batch []item) (read []item) {
 	return read
 }
 
-// packSmall adds fetched items together, as they compress far better so. If they do not fit, it tries each half.
-func (o *outputs) packSmall(ctx context.Context, packer *archive.Packer, batch []item) {
+// packSmall packs fetched items together, which compresses far better. If they do not fit, it tries each half.
+func (o *listing) packSmall(ctx context.Context, packer *archive.Packer, batch []item) {
 	var err error
 	switch {
 	case len(batch) == 0:
@@ -159,49 +159,47 @@ func (o *outputs) packSmall(ctx context.Context, packer *archive.Packer, batch [
 	}
 }
 
-func (o *outputs) packLarge(ctx context.Context, packer *archive.Packer, large item) {
-	var fault, err error
+func (o *listing) packLarge(ctx context.Context, packer *archive.Packer, large item) {
+	var fileErr, err error
 	if large.isPiece() {
 		err = packer.AddPatch(func(w io.Writer) error { return o.git.Fetch(ctx, large.Entry, w) })
 	} else {
 		err = packer.AddFiles(func(w *tar.Writer) error {
-			fault = o.toolbox.ArchiveEntry(ctx, large.Entry, archive.WorkspacePrefix+large.Path, w)
-			return endsArchive(ctx, fault, w)
+			fileErr = o.toolbox.ArchiveEntry(ctx, large.Entry, archive.WorkspacePrefix+large.Path, w)
+			return archiveError(ctx, fileErr, w)
 		})
 	}
-	if err := cmp.Or(err, fault); err != nil {
+	if err := cmp.Or(err, fileErr); err != nil {
 		o.omitItems(ctx, err, large)
 	}
 }
 
-// endsArchive returns an error if the fault of a file has left w unable to take another.
-func endsArchive(ctx context.Context, fault error, w *tar.Writer) error {
-	switch {
-	case fault == nil, errors.Is(fault, archive.ErrTooLarge):
-		return fault
-	default:
-		return cmp.Or(ctx.Err(), w.Flush())
+// archiveError returns an error if a file's failure has left the archive unable to take more files.
+func archiveError(ctx context.Context, fileErr error, w *tar.Writer) error {
+	if fileErr == nil || errors.Is(fileErr, archive.ErrTooLarge) {
+		return fileErr
 	}
+	return cmp.Or(ctx.Err(), w.Flush())
 }
 
-// writeAll writes all outputs to w, and returns them with what could not be read. It fails only if the archive does.
-func (o outputs) writeAll(ctx context.Context, w *tar.Writer) (outputs, error) {
+// writeAll writes all outputs to w, and returns the listing with the unreadable files omitted. It fails only if w does.
+func (o listing) writeAll(ctx context.Context, w *tar.Writer) (listing, error) {
 	o.omitted = slices.Clone(o.omitted)
 	if o.patch.Size > 0 {
-		if fault := o.git.ArchiveEntry(ctx, o.patch.Entry, archive.PatchName, w); fault != nil {
-			if err := endsArchive(ctx, fault, w); err != nil {
+		if fileErr := o.git.ArchiveEntry(ctx, o.patch.Entry, archive.PatchName, w); fileErr != nil {
+			if err := archiveError(ctx, fileErr, w); err != nil {
 				return o, err
 			}
-			o.omitItems(ctx, fault, o.pieceItems()...)
+			o.omitItems(ctx, fileErr, o.pieceItems()...)
 		}
 	}
 	for _, batch := range inBatches(o.fileItems()) {
 		var err error
 		if first := batch[0]; first.isSmall() {
 			err = writeFiles(w, o.fetch(ctx, batch))
-		} else if fault := o.toolbox.ArchiveEntry(ctx, first.Entry, archive.WorkspacePrefix+first.Path, w); fault != nil {
-			o.omitItems(ctx, fault, first)
-			err = endsArchive(ctx, fault, w)
+		} else if fileErr := o.toolbox.ArchiveEntry(ctx, first.Entry, archive.WorkspacePrefix+first.Path, w); fileErr != nil {
+			o.omitItems(ctx, fileErr, first)
+			err = archiveError(ctx, fileErr, w)
 		}
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return o, err
@@ -232,8 +230,8 @@ func writePieces(w io.Writer, batch []item) error {
 	return nil
 }
 
-// omitItems names a piece of the patch by the paths that it changes.
-func (o *outputs) omitItems(ctx context.Context, err error, items ...item) {
+// omitItems records missing items. For a piece of the patch, it records the paths that the piece changes.
+func (o *listing) omitItems(ctx context.Context, err error, items ...item) {
 	for _, i := range items {
 		if !i.isPiece() {
 			o.omitFor(ctx, i.output, err)
@@ -245,7 +243,7 @@ func (o *outputs) omitItems(ctx context.Context, err error, items ...item) {
 }
 
 // surelyFits reports whether the outputs fit in ConfigMaps even if they do not compress.
-func (o outputs) surelyFits() bool {
+func (o listing) surelyFits() bool {
 	size := o.patch.Size
 	for _, file := range o.files {
 		size += file.Size + int64(tarOverhead+len(file.Path)+len(file.Target))

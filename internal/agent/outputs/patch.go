@@ -13,12 +13,12 @@ const (
 	maxPatchedInS3 = 1 << 30
 )
 
-// addRepository makes the patch of a git workspace, and keeps as files the changes that it cannot hold.
+// addRepository makes the patch of a git workspace. It keeps the changes that the patch cannot hold as files.
 func (l *lister) addRepository(ctx context.Context) {
 	repository := l.Workdir.Repository()
 	survey, gitErr := repository.Survey(ctx, l.paths)
 	changes, marked, err := l.Workdir.Toolbox.Changes(ctx, toolboxrpc.Comparison{Skip: l.Workdir.VolumePaths(), Gitignore: true, Tracked: survey.Added})
-	l.omitFault(ctx, err)
+	l.omitUnlisted(ctx, err)
 	if !marked && gitErr == nil {
 		changes, gitErr = repository.Compare(ctx, changes)
 	}
@@ -33,7 +33,7 @@ func (l *lister) addRepository(ctx context.Context) {
 	}
 	l.addUnmerged(ctx, limit)
 	if errors.Is(gitErr, toolboxrpc.ErrLost) {
-		l.omitFault(ctx, gitErr)
+		l.omitUnlisted(ctx, gitErr)
 	}
 	if gitErr != nil {
 		for _, change := range work {

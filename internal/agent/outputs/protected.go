@@ -7,13 +7,13 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy"
 )
 
-// protectedFiles is what the policy did not let the run write, and so what is not its work. The kernel cannot keep
-// a process from making a new match of a glob, or from putting any path into a commit.
+// protectedFiles are the files that the policy did not let the run write. The archive leaves them out, as the
+// kernel cannot stop a process from creating a file that matches a glob, or from putting any path into a commit.
 type protectedFiles struct {
 	// gate is nil if this pod has never had a policy.
 	gate     *policy.Gate
 	hasGlobs bool
-	// refused is the mildest action under which no call has written.
+	// refused is the mildest verdict under which no call can have written. It is approve if no call needed approval.
 	refused v1alpha1.Action
 }
 
@@ -26,12 +26,12 @@ func (s *Store) protectedFiles() protectedFiles {
 	return p
 }
 
-// coversNew reports whether a new file in the workspace was set aside, or is yet to be.
+// coversNew reports whether a new file matches a protected glob, or is one that the toolbox has set aside for that.
 func (p protectedFiles) coversNew(name string) bool {
 	return p.hasGlobs && !workspace.InGitDir(name) && (workspace.IsSetAside(name) || p.gate.Protects(name, v1alpha1.ActionBlock))
 }
 
-// coversCommitted reports whether a change that is only in git is one that no call may have made.
+// coversCommitted reports whether the policy forbade a change that exists only in a commit.
 func (p protectedFiles) coversCommitted(name string) bool {
 	return p.coversNew(name) || p.gate != nil && !workspace.InGitDir(name) && p.gate.Protects(name, p.refused)
 }

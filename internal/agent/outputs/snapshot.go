@@ -30,23 +30,23 @@ var (
 
 // snapshots are archives of the work so far, which outlast the run's pod and its node.
 type snapshots struct {
-	// mu is held from listing the outputs until they are stored, as a new listing overwrites the patch of the last.
+	// mu is held from listing the outputs until they are stored, as each listing overwrites the previous patch file.
 	mu sync.Mutex
-	// stored is set once the run has one, and steps is what countSteps returned for that.
+	// stored says that the run has a snapshot. steps is the result of countSteps when that snapshot was made.
 	stored bool
 	steps  int32
-	// kept are its outputs, and files the paths that it holds. Both are unset if an earlier pod stored it.
-	kept  outputs
+	// kept is the snapshot's listing, and files has its paths. Both are unset if an earlier pod stored the snapshot.
+	kept  listing
 	files map[string]bool
 }
 
-// note records that a snapshot of these outputs is stored.
-func (s *snapshots) note(steps int32, kept outputs) {
+// setStored records that a snapshot of this listing is stored.
+func (s *snapshots) setStored(steps int32, kept listing) {
 	s.stored, s.steps, s.kept, s.files = true, steps, kept, kept.packedFiles()
 }
 
-// holdsMoreThan reports whether the snapshot may hold a file that these outputs lack.
-func (s *snapshots) holdsMoreThan(kept outputs) bool {
+// holdsMoreThan reports whether the snapshot may hold a file that this listing lacks.
+func (s *snapshots) holdsMoreThan(kept listing) bool {
 	packed := kept.packedFiles()
 	for name := range s.files {
 		if !packed[name] {
@@ -56,13 +56,13 @@ func (s *snapshots) holdsMoreThan(kept outputs) bool {
 	return s.stored && s.files == nil
 }
 
-// holdsWhatDidNotFit reports whether the snapshot may hold a file that these outputs had no room for.
-func (s *snapshots) holdsWhatDidNotFit(kept outputs) bool {
+// holdsWhatDidNotFit reports whether the snapshot may hold a file that this listing had no room for.
+func (s *snapshots) holdsWhatDidNotFit(kept listing) bool {
 	return s.stored && slices.ContainsFunc(kept.omitted, func(m omission) bool { return m.outOfRoom && (s.files == nil || s.files[m.path]) })
 }
 
-// packedFiles returns the paths that an archive of these outputs holds, as files or in its patch.
-func (o outputs) packedFiles() map[string]bool {
+// packedFiles returns the paths that an archive of this listing holds, as files or in its patch.
+func (o listing) packedFiles() map[string]bool {
 	packed := map[string]bool{}
 	for _, file := range o.files {
 		if !file.Mode.IsDir() {
@@ -85,15 +85,15 @@ func (o outputs) packedFiles() map[string]bool {
 	return packed
 }
 
-// cutShort reports whether something is missing for want of time or of a toolbox.
-func (o outputs) cutShort() bool {
+// cutShort reports whether something is missing because time ran out or the toolbox stopped.
+func (o listing) cutShort() bool {
 	return slices.ContainsFunc(o.omitted, func(m omission) bool { return m.outOfTime || m.toolboxLost })
 }
 
-// packedSnapshot is ready to be stored, and holds these outputs.
+// packedSnapshot is a snapshot that is ready to be sent, with its listing.
 type packedSnapshot struct {
 	gatewayrpc.Snapshot
-	kept outputs
+	kept listing
 }
 
 // countSteps counts the journal's turns, calls and answers. If the count has not changed, the workspace has not either.
@@ -111,7 +111,7 @@ func (s *Store) snapshotIsCurrent() bool {
 	return s.snapshots.stored && s.snapshots.steps == s.countSteps()
 }
 
-// SnapshotAfterWait stores a snapshot unless ctx ends soon. While that fails, it tries again, ever less often.
+// SnapshotAfterWait stores a snapshot after SnapshotAfter, unless ctx ends first. It retries with a doubling delay.
 func (s *Store) SnapshotAfterWait(ctx context.Context) {
 	for pause := s.SnapshotAfter; session.Sleep(ctx, pause) == nil; pause *= 2 {
 		if stored := s.snapshot(ctx); stored {
@@ -125,7 +125,7 @@ func (s *Store) SnapshotWhenSuspended(ctx context.Context) {
 	for !s.Session.Persistent() && ctx.Err() == nil {
 		lease := s.Session.Lease.Current()
 		if lease.Suspended && !s.Session.Shutdown.Idle() {
-			_ = session.Sleep(ctx, session.IdleCheck) // the loop tests ctx
+			_ = session.Sleep(ctx, session.IdleCheck) // The loop's condition checks ctx.
 			continue
 		}
 		if lease.Suspended && !s.Session.Progress.Paused.Load() {
@@ -139,8 +139,8 @@ func (s *Store) SnapshotWhenSuspended(ctx context.Context) {
 	}
 }
 
-// snapshot stores the work so far, and reports whether it is stored. It gives up if ctx ends while it
-// packs. A failure is a warning, and the run goes on.
+// snapshot stores the work so far, and reports whether that succeeded. It gives up if ctx ends during packing.
+// A failure records a warning, and does not end the run.
 func (s *Store) snapshot(ctx context.Context) bool {
 	s.snapshots.mu.Lock()
 	defer s.snapshots.mu.Unlock()
@@ -151,11 +151,11 @@ func (s *Store) snapshot(ctx context.Context) bool {
 	request, err := s.packSnapshot(ctx)
 	if err == nil {
 		request.Steps = steps
-		// A request that is broken off could leave parts that no status names.
+		// This does not use ctx, as a cancelled request could leave ConfigMaps that no status refers to.
 		err = s.Session.Gateway.Snapshot(s.deadlines.report, request.Snapshot)
 	}
 	if err == nil {
-		s.snapshots.note(steps, request.kept)
+		s.snapshots.setStored(steps, request.kept)
 	} else if ctx.Err() == nil {
 		s.warnOfSnapshot(ctx, "The work so far was not stored: %v", err)
 	}
@@ -169,9 +169,9 @@ func (s *Store) warnOfSnapshot(ctx context.Context, format string, cause error) 
 }
 
 func (s *Store) packSnapshot(ctx context.Context) (packedSnapshot, error) {
-	listing, cancel := context.WithTimeout(ctx, snapshotTimeout)
+	listCtx, cancel := context.WithTimeout(ctx, snapshotTimeout)
 	defer cancel()
-	listed := s.list(listing)
+	listed := s.list(listCtx)
 	if ctx.Err() != nil {
 		return packedSnapshot{}, context.Cause(ctx)
 	}
@@ -200,7 +200,7 @@ func (s *Store) packSnapshot(ctx context.Context) (packedSnapshot, error) {
 	return request, err
 }
 
-func (s *Store) uploadSnapshot(ctx context.Context, listed outputs) (request packedSnapshot, err error) {
+func (s *Store) uploadSnapshot(ctx context.Context, listed listing) (request packedSnapshot, err error) {
 	object, err := s.s3Object()
 	if err != nil {
 		return request, err
@@ -217,7 +217,7 @@ func (s *Store) uploadSnapshot(ctx context.Context, listed outputs) (request pac
 }
 
 // packForConfigMaps returns the journal, with the outputs that fit and can be packed within a time.
-func (s *Store) packForConfigMaps(ctx context.Context, listed outputs, within time.Duration) (packedSnapshot, error) {
+func (s *Store) packForConfigMaps(ctx context.Context, listed listing, within time.Duration) (packedSnapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
 	packed, kept := packToFit(ctx, listed)
@@ -225,14 +225,13 @@ func (s *Store) packForConfigMaps(ctx context.Context, listed outputs, within ti
 	return packedSnapshot{gatewayrpc.Snapshot{Archive: append(packed, record...), Changes: kept.status()}, kept}, err
 }
 
-// startEarlySnapshot packs the journal and what else takes only a moment. It stores that as a snapshot
-// unless the run's end is reported within about 3 seconds, since a pod may be killed before its grace period
-// is over. The function that it returns calls that off, or waits for it and notes the snapshot.
+// startEarlySnapshot packs the journal and the outputs that are quick to pack. It stores them after about 3 seconds,
+// as a pod may be killed before its grace period is over. stop cancels the snapshot, or waits if it is being sent.
 func (f *finisher) startEarlySnapshot(ctx context.Context) (stop func()) {
-	due, callOff := context.WithTimeout(ctx, f.StopGrace/8)
-	listing, cancel := context.WithTimeout(ctx, f.StopGrace/12)
+	due, cancelSend := context.WithTimeout(ctx, f.StopGrace/8)
+	listCtx, cancel := context.WithTimeout(ctx, f.StopGrace/12)
 	defer cancel()
-	request, err := f.packForConfigMaps(due, f.list(listing), f.StopGrace/8)
+	request, err := f.packForConfigMaps(due, f.list(listCtx), f.StopGrace/8)
 	var sender sync.WaitGroup
 	var stored bool
 	sender.Go(func() {
@@ -246,11 +245,11 @@ func (f *finisher) startEarlySnapshot(ctx context.Context) (stop func()) {
 		}
 	})
 	return func() {
-		callOff()
+		cancelSend()
 		sender.Wait()
 		if stored {
 			// No count of steps is -1, so this partial snapshot never counts as current.
-			f.snapshots.note(-1, request.kept)
+			f.snapshots.setStored(-1, request.kept)
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/repository"
 )
 
-// addUnmerged keeps the work that is in git but not checked out. It is named even so, as the main patch lacks it.
+// addUnmerged keeps the work that is in git but not checked out. The status lists that work, as the main patch lacks it.
 func (l *lister) addUnmerged(ctx context.Context, limit int64) {
 	leavesOut := func(name string) bool { return l.hidden.covers(name, false) || l.protected.coversCommitted(name) }
 	for _, work := range l.Workdir.Repository().Unmerged(ctx, l.Workdir.Commit(), leavesOut, limit) {
@@ -41,7 +41,7 @@ func unmergedName(work repository.Unmerged) string {
 }
 
 // packUnmerged adds the patches of unmerged work that fit in the room that is left.
-func (o *outputs) packUnmerged(ctx context.Context, packer *archive.Packer) {
+func (o *listing) packUnmerged(ctx context.Context, packer *archive.Packer) {
 	for _, work := range o.unmerged {
 		err := packer.AddFiles(func(w *tar.Writer) error { return o.git.ArchiveEntry(ctx, work.Patch, unmergedName(work), w) })
 		if errors.Is(err, archive.ErrTooLarge) {
@@ -53,12 +53,12 @@ func (o *outputs) packUnmerged(ctx context.Context, packer *archive.Packer) {
 	}
 }
 
-// writeUnmerged writes all patches of unmerged work to w. It fails only if the archive does.
-func (o *outputs) writeUnmerged(ctx context.Context, w *tar.Writer) error {
+// writeUnmerged writes all patches of unmerged work to w. It fails only if w does.
+func (o *listing) writeUnmerged(ctx context.Context, w *tar.Writer) error {
 	for _, work := range o.unmerged {
-		if fault := o.git.ArchiveEntry(ctx, work.Patch, unmergedName(work), w); fault != nil {
-			o.omitUnmerged(ctx, work, fault)
-			if err := endsArchive(ctx, fault, w); err != nil {
+		if fileErr := o.git.ArchiveEntry(ctx, work.Patch, unmergedName(work), w); fileErr != nil {
+			o.omitUnmerged(ctx, work, fileErr)
+			if err := archiveError(ctx, fileErr, w); err != nil {
 				return err
 			}
 		}
@@ -66,8 +66,8 @@ func (o *outputs) writeUnmerged(ctx context.Context, w *tar.Writer) error {
 	return nil
 }
 
-// omitUnmerged names unmerged work that is missing. That fails no run, as the model may have meant to leave it behind.
-func (o *outputs) omitUnmerged(ctx context.Context, work repository.Unmerged, cause error) {
+// omitUnmerged records missing unmerged work. That does not fail the run, as the model may have abandoned the work.
+func (o *listing) omitUnmerged(ctx context.Context, work repository.Unmerged, cause error) {
 	o.omitted = append(o.omitted, omission{
 		path: work.Ref, size: work.Patch.Size, reason: v1alpha1.NotKeptNotCheckedOut, message: cause.Error(), outOfTime: ctx.Err() != nil,
 	})

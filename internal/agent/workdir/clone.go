@@ -13,10 +13,10 @@ import (
 	"gatehouse.dev/gatehouse/internal/repository"
 )
 
-// The longest delay is long enough that a wrong password locks no account.
+// MaxDelay is long, so that retries with a wrong password do not lock the account.
 var gitOutage = session.Outage{Reason: v1alpha1.ReasonGitUnavailable, FirstDelay: time.Second, MaxDelay: 30 * time.Second}
 
-// clone checks the run's repository out. It waits for a server that is away, or a credential that is refused.
+// clone checks out the run's repository. It retries while the server is unavailable or refuses the credential.
 func (w *Workdir) clone(ctx context.Context) (checkout repository.Checkout, err error) {
 	lease, err := w.Session.Lease.Await(ctx)
 	if err != nil {

@@ -17,16 +17,16 @@ import (
 	"gatehouse.dev/gatehouse/internal/repository"
 )
 
-// maxLeftOut bounds the gaps of a checkout that are named.
+// maxLeftOut bounds how many missing parts of a checkout a message names.
 const maxLeftOut = 30
 
-// Fill puts in what the run's spec gives, and journals that. It does nothing if an earlier pod has done so.
+// Fill copies the sources of spec.workspace into the workspace, and journals that. It does nothing if an earlier pod has done so.
 func (w *Workdir) Fill(ctx context.Context) error {
 	if used := w.Session.Usage.Total(); w.commit.Load() != nil || used.Turns > 0 || used.ToolCalls > 0 {
 		return nil
 	}
 	if w.Session.Spec.Workspace == nil {
-		return w.recordBaseline(ctx)
+		return w.Toolbox.RecordBaseline(ctx, nil)
 	}
 	checkout, err := w.putSources(ctx)
 	_, ended := errors.AsType[*session.Ending](err)
@@ -37,19 +37,14 @@ func (w *Workdir) Fill(ctx context.Context) error {
 		return session.Failure(v1alpha1.ReasonWorkspaceFailed, "While %v", err)
 	}
 	w.commit.Store(&checkout.Commit)
-	lacks := describeLeftOut(checkout.LeftOut)
-	if lacks != "" {
-		err = w.Session.Progress.Warn(ctx, v1alpha1.ReasonCheckoutIncomplete, "%s", lacks)
+	incomplete := describeLeftOut(checkout.LeftOut)
+	if incomplete != "" {
+		err = w.Session.Progress.Warn(ctx, v1alpha1.ReasonCheckoutIncomplete, "%s", incomplete)
 	}
-	return errors.Join(err, w.Session.Record(journal.Entry{Type: journal.Workspace, Commit: checkout.Commit, Text: lacks}))
+	return errors.Join(err, w.Session.Record(journal.Entry{Type: journal.Workspace, Commit: checkout.Commit, Text: incomplete}))
 }
 
-// recordBaseline has the toolbox note what the workspace holds before the first tool runs.
-func (w *Workdir) recordBaseline(ctx context.Context) error {
-	return w.Toolbox.RecordBaseline(ctx, w.VolumePaths())
-}
-
-// describeLeftOut tells people and the model what a checkout lacks. It returns "" for a whole one.
+// describeLeftOut tells people and the model what a checkout lacks. It returns "" for a complete checkout.
 func describeLeftOut(leftOut []string) string {
 	if len(leftOut) == 0 {
 		return ""
@@ -79,7 +74,7 @@ func (w *Workdir) putSources(ctx context.Context) (checkout repository.Checkout,
 	if err := w.putFiles(ctx, sources); err != nil {
 		return checkout, err
 	}
-	return checkout, w.recordBaseline(ctx)
+	return checkout, w.Toolbox.RecordBaseline(ctx, w.VolumePaths())
 }
 
 func (w *Workdir) putFiles(ctx context.Context, sources *v1alpha1.Workspace) error {
@@ -97,7 +92,7 @@ func (w *Workdir) putFiles(ctx context.Context, sources *v1alpha1.Workspace) err
 	return w.Toolbox.SetModes(ctx, modes)
 }
 
-// copyConfigMap copies a ConfigMap's keys as plain files, where a mount would give read-only links.
+// copyConfigMap copies a ConfigMap's keys as plain files, as a mount would give read-only symbolic links.
 func (w *Workdir) copyConfigMap(ctx context.Context, from, to string) error {
 	keys, err := fs.ReadDir(w.ConfigMaps, from)
 	if err != nil {

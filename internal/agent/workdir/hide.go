@@ -12,7 +12,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/repository"
 )
 
-// gitHiding remembers the policies whose hidden files were last taken out of git.
+// gitHiding identifies the policies whose hidden files were last removed from git.
 type gitHiding struct {
 	sync.Mutex
 	policies string
@@ -20,15 +20,15 @@ type gitHiding struct {
 	key string
 }
 
-// HiddenFromGit reports whether this pod has taken out of git what a gate hides.
+// HiddenFromGit reports whether this pod has removed a gate's hidden files from git.
 func (w *Workdir) HiddenFromGit(gate *policy.Gate) bool {
 	w.hiding.Lock()
 	defer w.hiding.Unlock()
 	return w.hiding.key == repository.RestrictionsOf(gate).Key()
 }
 
-// HideFromGit takes the files that the policies hide out of the workspace's repository, once for each
-// change of the policies. If it cannot, the run fails, as tools could read them.
+// HideFromGit removes the hidden files from the workspace's repository, once for each change of the policies.
+// A failure ends the run, as tools could otherwise read those files through git.
 func (w *Workdir) HideFromGit(ctx context.Context, lease session.LeaseState, stopServers func()) error {
 	w.hiding.Lock()
 	defer w.hiding.Unlock()

@@ -12,7 +12,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// SetUp gives processes their environment, and leaves out of the run the tools that the image has no interpreter for.
+// SetUp configures the environment of the toolbox's processes, and removes the tools whose interpreter the image lacks.
 func (w *Workdir) SetUp(ctx context.Context, injected *gatewayrpc.Injected) error {
 	setup := toolboxrpc.Setup{Env: map[string]string{}, Inherit: injected != nil, CABundle: w.Network.Proxy.CABundle() + w.Authorities}
 	if injected != nil {
@@ -24,30 +24,30 @@ func (w *Workdir) SetUp(ctx context.Context, injected *gatewayrpc.Injected) erro
 		}
 	}
 	setup.Volumes = w.writableVolumes()
-	can, err := w.Toolbox.Configure(ctx, setup)
+	capabilities, err := w.Toolbox.Configure(ctx, setup)
 	if err != nil {
 		return err
 	}
-	if err := w.reportUnwritable(ctx, can.Unwritable); err != nil {
+	if err := w.reportUnwritable(ctx, capabilities.Unwritable); err != nil {
 		return err
 	}
 
-	image := policy.Image{PlainShell: can.PlainShell}
-	if !can.Python {
+	image := policy.Image{PlainShell: capabilities.PlainShell}
+	if !capabilities.Python {
 		image.Unserved = append(image.Unserved, tool.RunPython)
 	}
-	if !can.Shell {
+	if !capabilities.Shell {
 		image.Unserved = append(image.Unserved, tool.RunCommand)
 	}
-	missed := image.Unserved
+	removed := image.Unserved
 	if gate := w.Session.Lease.Current().Gate; gate != nil {
 		offered := tool.Names(gate.Tools())
-		missed = slices.DeleteFunc(slices.Clone(missed), func(name string) bool { return !slices.Contains(offered, name) })
+		removed = slices.DeleteFunc(slices.Clone(removed), func(name string) bool { return !slices.Contains(offered, name) })
 	}
 	w.Session.Lease.SetImage(image)
-	if len(missed) == 0 {
+	if len(removed) == 0 {
 		return nil
 	}
 	return w.Session.Progress.Warn(ctx, v1alpha1.ReasonToolsLeftOut,
-		"The model is not given %s, as the toolbox's image lacks the interpreter on its PATH.", strings.Join(missed, " or "))
+		"The model is not given %s, as the toolbox's image lacks the interpreter on its PATH.", strings.Join(removed, " or "))
 }

@@ -27,7 +27,7 @@ func (w *Workdir) writableVolumes() (paths []string) {
 	return paths
 }
 
-// reportUnwritable warns of the volumes that tools may not write to. The run goes on, as it may only read them.
+// reportUnwritable warns of the volumes that tools cannot write to. The run goes on, as it may need only to read them.
 func (w *Workdir) reportUnwritable(ctx context.Context, owners map[string]string) error {
 	if len(owners) == 0 {
 		return nil

@@ -41,7 +41,7 @@ func (w *Workdir) Apply(e journal.Entry) {
 	}
 }
 
-// Filled reports whether the workspace has all that the spec gives it.
+// Filled reports whether all sources of spec.workspace are in place.
 func (w *Workdir) Filled() bool { return w.Session.Spec.Workspace == nil || w.commit.Load() != nil }
 
 // Commit returns the commit that a git workspace was checked out at, once it is filled.

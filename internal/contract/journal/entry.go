@@ -15,57 +15,57 @@ type Type string
 
 // The types of entry.
 const (
-	// Start opens a journal: Run, Model, Sandbox, Instructions, and the prompt as Text.
+	// Start is the first entry. It has Run, Model, Sandbox, Instructions, and the prompt as Text.
 	Start Type = "start"
-	// Workspace says that the workspace has been filled: Commit, for a git workspace, and as Text what its checkout lacks.
+	// Workspace says that the workspace has been filled. For git it has Commit, and Text names what the checkout lacks.
 	Workspace Type = "workspace"
-	// Instructions is the workspace's AGENTS.md or CLAUDE.md: Path, the verdict on reading it as Action, Rule, Reason
-	// and Audit, and its content as Text. Without Text it was left out; with IsError, Reason says why it could not be read.
+	// Instructions records the read of AGENTS.md or CLAUDE.md. It has Path, the content as Text, and the verdict as
+	// Action, Rule, Reason and Audit. Text is empty if the file was not read. With IsError, Reason is the read's error.
 	Instructions Type = "instructions"
-	// Window is the context window that a model's server states: Model, Window, and its source as Text.
+	// Window records the context window that a model's server reports. It has Model, Window, and the source as Text.
 	Window Type = "window"
-	// DropReasoning takes the reasoning from the turns so far, as the server refuses it: Model, and its words as Text.
+	// DropReasoning removes the reasoning from earlier turns, as the server refuses it. It has Model, and the server's error as Text.
 	DropReasoning Type = "dropReasoning"
-	// Turn is a reply of the model: Turn, Model, Text, Calls, Reasoning, Truncated, Refused, Usage, Cost.
+	// Turn is a reply of the model. It has Turn, Model, Text, Calls, Reasoning, Truncated, Refused, Usage and Cost.
 	Turn Type = "turn"
-	// Notice is something that Gatehouse told the model between turns: Text, and a Reason if it counts towards a bound.
+	// Notice is a message from Gatehouse to the model. It has Text, and a Reason if repeats of the notice can end the run.
 	Notice Type = "notice"
-	// Compaction shortens what the model is sent from now on: Compaction, and as Text the digest of the turns left out.
+	// Compaction shortens later requests to the model. It has Compaction, and Text summarizes the dropped turns.
 	Compaction Type = "compaction"
-	// Overflow lowers the context window of the current model, whose server refused a request: Model, Window, Text.
+	// Overflow lowers the current model's context window after a request was too long. It has Model, Window and Text.
 	Overflow Type = "overflow"
-	// Fallback changes the model: Model and ModelIndex are the new one, Reason and Text say why.
+	// Fallback switches to another model. Model and ModelIndex name the new model, and Reason and Text say why.
 	Fallback Type = "fallback"
-	// Call opens a call: Call, Tool, and its arguments as Text, unless a Turn or a Verify entry has given them.
-	// The journals of 0.1.0 lack it, and name their calls only in those two.
+	// Call is the first entry of a call. It has Call, Tool, and the arguments as Text, unless a Turn or Verify entry has them.
+	// Journals of release 0.1.0 have no Call entries.
 	Call Type = "call"
-	// Verdict is the policy's decision: Call, Tool, Action, Rule, Reason, Path, Audit.
+	// Verdict is the policy's decision on a call. It has Call, Tool, Action, Rule, Reason, Path and Audit.
 	Verdict Type = "verdict"
-	// Approval is a question or its answer: Call, Approval, Phase, DecidedBy, Scope, the comment as
-	// Text, and edited arguments as Arguments. A Reason says that an earlier approval covers the call,
-	// why one for the run counts once, or why one is Void.
+	// Approval is a question to a person, or the answer. It has Call, Approval, Phase, DecidedBy, Scope, the comment
+	// as Text, and any edited Arguments. Reason says that an earlier approval covers the call, why the scope was
+	// reduced to once, or why the approval is Void.
 	Approval Type = "approval"
-	// Rehearsal is on disk before a call runs on a throw-away copy of the workspace: Call, Tool, Digest.
+	// Rehearsal is written before a call runs on a temporary copy of the workspace. It has Call, Tool and Digest.
 	Rehearsal Type = "rehearsal"
-	// Intent is on disk before a call runs: Call, Tool, Digest, and the Approval if it has one.
+	// Intent is on disk before a call runs. It has Call, Tool, Digest, and Approval if the call was approved.
 	Intent Type = "intent"
-	// Result is what the model is told of a call, whether it ran or not: Call, Text, IsError, Whole, and the Patch that it made.
+	// Result is what the model is told of a call, whether or not the call ran. It has Call, Text, IsError, Whole and Patch.
 	Result Type = "result"
-	// Connection is one that a call made or was refused: Call, Connection.
+	// Connection records an attempt to connect through the proxy. It has Connection, and Call if a call made the attempt.
 	Connection Type = "connection"
-	// Deps is a custom tool's change to the run's deps: Call, and a JSON merge patch as Patch.
+	// Deps is a custom tool's change to the run's deps. It has Call, and a JSON merge patch as Patch.
 	Deps Type = "deps"
-	// Verify is a run of spec.verify.command, whose other entries are those of a call: Call, and the command as Text.
+	// Verify announces the call that runs spec.verify.command. It has Call, and the command as Text.
 	Verify Type = "verify"
-	// Checkpoint is what a later pod needs to go on with a call's approvals: Call, State.
+	// Checkpoint saves the state of a call's approvals for a later pod. It has Call and State.
 	Checkpoint Type = "checkpoint"
-	// Leave says that the agent gave up its pod, and Resume that a new pod went on: Reason and Text; Sandbox.
+	// Leave says that the agent gave up its pod, with Reason and Text. Resume says that a new pod took over, with Sandbox.
 	Leave  Type = "leave"
 	Resume Type = "resume"
-	// End closes a journal: Phase, Reason, Text. With no Phase, the pod failed under the agent.
-	// In the log, a second End corrects the first if the journal could not be stored.
+	// End is the last entry. It has Phase, Reason and Text. Phase is empty if the pod was lost before the run ended.
+	// If the journal could not be stored, the pod's log has a second End that corrects the first.
 	End Type = "end"
-	// Cut, in a stored journal, says in Text what was left out to make it fit.
+	// Cut appears only in a stored journal. Text says what was removed to make the journal fit its store.
 	Cut Type = "cut"
 )
 
@@ -81,7 +81,7 @@ const (
 	WorkNotKept   = "WorkNotKept"
 )
 
-// Interrupted is the Reason of a Result that stands in for one that was lost with its process.
+// Interrupted is the Reason of a Result for a call that started, and whose real result was lost.
 const Interrupted = "Interrupted"
 
 // The other Reasons of a Result.
@@ -145,15 +145,15 @@ type Entry struct {
 	State        json.RawMessage `json:"state,omitempty"`
 }
 
-// Shrink is what a compaction does to the conversation.
+// Shrink describes how a compaction shortens the conversation.
 type Shrink struct {
 	// Dropped is the last turn that is left out.
 	Dropped int `json:"dropped,omitempty"`
-	// Stubbed is the last turn of whose long texts only stubs remain.
+	// Stubbed is the last turn whose long texts are replaced by short stubs.
 	Stubbed int `json:"stubbed,omitempty"`
-	// Limit, if set, is the bytes to which the texts of the later turns are cut.
+	// Limit, if set, is the length in bytes to which the texts of later turns are cut.
 	Limit int `json:"limit,omitempty"`
-	// Instructions, if set, is the bytes to which the workspace's instructions are cut.
+	// Instructions, if set, is the length in bytes to which the workspace's instructions are cut.
 	Instructions int `json:"instructions,omitempty"`
 	// Reasoning counts the turns whose reasoning is no longer sent.
 	Reasoning int `json:"reasoning,omitempty"`
@@ -169,7 +169,7 @@ type ToolCall struct {
 	Name string `json:"name"`
 	// Arguments is what the model wrote, which need not be valid JSON.
 	Arguments string `json:"arguments"`
-	// Extra is what the provider wants to be given back with the call.
+	// Extra is opaque data that the provider needs to get back with the call.
 	Extra json.RawMessage `json:"extra,omitempty"`
 }
 
@@ -177,16 +177,16 @@ type ToolCall struct {
 type Link struct {
 	Host string `json:"host,omitempty"`
 	Port int    `json:"port,omitempty"`
-	// Address is the IP address that was dialled, if one was.
+	// Address is the IP address that the proxy dialled, if any.
 	Address string `json:"address,omitempty"`
 	// Refused says why the connection was refused, or could not be made.
 	Refused string `json:"refused,omitempty"`
-	// Credential says that one was sent.
+	// Credential says that the proxy added a credential.
 	Credential bool `json:"credential,omitempty"`
 	// Sent and Received count bytes.
 	Sent     int64 `json:"sent,omitempty"`
 	Received int64 `json:"received,omitempty"`
-	// Omitted, alone, counts the connections of a call that were too many to list.
+	// Omitted counts the connections of a call that were too many to list. If Omitted is set, no other field is.
 	Omitted int `json:"omitted,omitempty"`
 }
 

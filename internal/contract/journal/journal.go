@@ -18,24 +18,24 @@ type Journal struct {
 	mu   sync.Mutex
 	file *os.File
 	echo io.Writer
-	// size is where the last whole line ends, synced how much of that is on disk, and reserved how much
-	// room the file system has set aside.
+	// size is the offset at which the last whole line ends. synced is how many bytes are on disk, and reserved
+	// is how many the file system has allocated.
 	size, synced, reserved int64
-	// sum is the checksum of the last line, and so of all before it.
+	// sum is the checksum of the last line, which also covers all earlier lines.
 	sum uint32
 	// turns has the offset of each Turn entry.
 	turns []int64
-	// broken is why nothing more is written. A failure may have torn a line, which must then stay the last.
-	broken error
+	// writeErr stops all further writes. A failed write may leave a partial line, which must stay the last line.
+	writeErr error
 }
 
-// durable are the entries whose loss would have something paid for or done twice, or a decision lost.
+// durable entries are synced to disk at once. Losing one would repeat a paid turn or a call, or lose a decision.
 var durable = []Type{Start, Workspace, Turn, Checkpoint, Rehearsal, Intent, Result, Leave}
 
-// reserve is the room that is kept ahead of the journal, on a volume that tools may fill.
+// reserve is the disk space that is allocated ahead of the journal's end, as tools may fill the volume.
 const reserve = 4 << 20
 
-// Append stamps an entry and writes it. One that is durable is on disk when Append returns, with all before it.
+// Append sets an entry's version and time, and writes the entry. For a durable entry, it also syncs the file.
 func (j *Journal) Append(e Entry) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -45,24 +45,28 @@ func (j *Journal) Append(e Entry) error {
 		return err
 	}
 	j.log(e, line)
-	if j.broken != nil {
-		return j.broken
+	if j.writeErr != nil {
+		return j.writeErr
 	}
-	line, sum := seal(line, j.sum)
-	if end := j.size + int64(len(line)); end+reserve/2 > j.reserved && allocate(j.file, end+reserve) == nil {
-		j.reserved = end + reserve
-	}
-	_, err = j.file.Write(line)
-	if err == nil && slices.Contains(durable, e.Type) {
-		if err = j.file.Sync(); err == nil {
-			j.synced = j.size + int64(len(line))
+	line, sum := addChecksum(line, j.sum)
+	if end := j.size + int64(len(line)); end+reserve/2 > j.reserved {
+		if err := allocate(j.file, end+reserve); err == nil {
+			j.reserved = end + reserve
 		}
 	}
+	isDurable := slices.Contains(durable, e.Type)
+	_, err = j.file.Write(line)
+	if err == nil && isDurable {
+		err = j.file.Sync()
+	}
 	if err != nil {
-		j.broken = fmt.Errorf("writing the journal: %w", err)
-		return j.broken
+		j.writeErr = fmt.Errorf("writing the journal: %w", err)
+		return j.writeErr
 	}
 	j.index(e, len(line), sum)
+	if isDurable {
+		j.synced = j.size
+	}
 	return nil
 }
 
@@ -73,7 +77,7 @@ func (j *Journal) Synced() int64 {
 	return j.synced
 }
 
-// SyncVolume puts on disk all that has been written to the journal's file system, by anyone.
+// SyncVolume syncs the journal's whole file system, including what tools have written.
 func (j *Journal) SyncVolume() error {
 	if err := syncFileSystem(j.file); err != nil {
 		return fmt.Errorf("syncing the volume: %w", err)
@@ -81,13 +85,13 @@ func (j *Journal) SyncVolume() error {
 	return nil
 }
 
-// log echoes an entry without its Whole, which would flood the log.
+// log copies an entry to the log, without the field Whole, which would flood the log.
 func (j *Journal) log(e Entry, line []byte) {
 	if e.Whole != "" || line == nil {
 		e.Whole = ""
-		line, _ = Encode([]Entry{e}) // it has been encoded before
+		line, _ = Encode([]Entry{e}) // The entry has been encoded before, so this cannot fail.
 	}
-	_, _ = j.echo.Write(line) // the log is a copy; the run does not depend on it
+	_, _ = j.echo.Write(line) // The run does not depend on the log.
 }
 
 func (j *Journal) index(e Entry, length int, sum uint32) {

@@ -13,8 +13,11 @@ import (
 
 const lockRetry = 100 * time.Millisecond
 
-// Open continues the journal in a file, or starts one. It waits while another process has it open. Each
-// entry, old or new, is also written to echo.
+// Open opens or creates a journal file. It waits while another process has the file open. Each entry, old or
+// new, is also written to echo.
+//
+// Open removes an incomplete last line. It leaves a file with any other damage unchanged. The Journal then has
+// the entries before the damage, and Append fails.
 //
 // A last line that was torn is removed. After any other damage the file is left as it is: the journal
 // has the entries before that, and takes no more.
@@ -30,7 +33,7 @@ func Open(ctx context.Context, path string, echo io.Writer) (*Journal, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the journal: %w", err), file.Close())
 	}
-	// Without this, a crash could lose a new file whole. Some file systems cannot do it, and do not need to.
+	// A crash could lose a new file unless its directory is synced. The file systems that refuse this do not need it.
 	if dir, err := os.Open(filepath.Dir(path)); err == nil {
 		_ = dir.Sync()
 		_ = dir.Close()
@@ -42,7 +45,7 @@ func Open(ctx context.Context, path string, echo io.Writer) (*Journal, error) {
 func (j *Journal) Damage() error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if damage, found := errors.AsType[*DamageError](j.broken); found {
+	if damage, found := errors.AsType[*DamageError](j.writeErr); found {
 		return damage
 	}
 	return nil
@@ -64,7 +67,7 @@ func awaitLock(ctx context.Context, file *os.File) error {
 
 func (j *Journal) load() error {
 	err := scan(j.file, func(e Entry, line []byte) error {
-		sum, err := check(line, j.sum)
+		sum, err := verifyChecksum(line, j.sum)
 		if err == nil {
 			j.index(e, len(line), sum)
 			j.log(e, nil)
@@ -73,13 +76,13 @@ func (j *Journal) load() error {
 	})
 	j.synced = j.size
 	if _, damaged := errors.AsType[*DamageError](err); damaged {
-		j.broken = err
+		j.writeErr = err
 		return nil
 	} else if err != nil {
 		return err
 	}
 	info, err := j.file.Stat()
-	if err == nil && info.Size() > j.size { // truncating also gives up the reserve
+	if err == nil && info.Size() > j.size { // Truncating also frees the reserved space.
 		err = j.file.Truncate(j.size)
 	}
 	if err != nil || j.size == 0 {

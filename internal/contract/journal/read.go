@@ -10,9 +10,9 @@ import (
 	"os"
 )
 
-// DamageError says that a line, other than a torn last one, is no entry that this release can read.
+// DamageError says that a complete line is not an entry that this release can read.
 type DamageError struct {
-	// Line counts from 1, at the place where the reading began.
+	// Line counts from 1, starting where the read began.
 	Line  int
 	Cause error
 }
@@ -23,14 +23,14 @@ func (e *DamageError) Error() string {
 
 func (e *DamageError) Unwrap() error { return e.Cause }
 
-// All yields the entries appended so far, holding one in memory at a time. An error comes last.
+// All yields the entries appended so far, and holds one in memory at a time. It stops after an error.
 func (j *Journal) All() iter.Seq2[Entry, error] {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.between(0, j.size)
 }
 
-// OfTurn is All for one Turn entry and those up to the next. Turn 0 is what came before the first.
+// OfTurn yields a Turn entry and the entries up to the next Turn. Turn 0 has the entries before the first Turn.
 func (j *Journal) OfTurn(turn int) iter.Seq2[Entry, error] {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -46,7 +46,7 @@ func (j *Journal) OfTurn(turn int) iter.Seq2[Entry, error] {
 	return j.between(start(turn), start(min(turn, len(j.turns))+1))
 }
 
-var errEnough = errors.New("no more entries are wanted")
+var errStop = errors.New("no more entries are wanted")
 
 func (j *Journal) between(start, end int64) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
@@ -58,11 +58,11 @@ func (j *Journal) between(start, end int64) iter.Seq2[Entry, error] {
 		defer func() { _ = file.Close() }()
 		err = scan(io.NewSectionReader(file, start, end-start), func(e Entry, _ []byte) error {
 			if !yield(e, nil) {
-				return errEnough
+				return errStop
 			}
 			return nil
 		})
-		if err != nil && !errors.Is(err, errEnough) {
+		if err != nil && !errors.Is(err, errStop) {
 			yield(Entry{}, err)
 		}
 	}
@@ -80,7 +80,7 @@ func (j *Journal) Entries() ([]Entry, error) {
 	return entries, nil
 }
 
-// scan visits each whole line's entry, with the line, until visit finds fault with one.
+// scan calls visit for each complete line. It stops at the first error.
 func scan(r io.Reader, visit func(Entry, []byte) error) error {
 	lines := bufio.NewReaderSize(r, 64<<10)
 	for number := 1; ; number++ {
@@ -108,7 +108,8 @@ func Read(r io.Reader) ([]Entry, error) {
 	var entries []Entry
 	for decoder := json.NewDecoder(r); ; {
 		var e Entry
-		switch err := decoder.Decode(&e); {
+		err := decoder.Decode(&e)
+		switch {
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 			return entries, nil
 		case err != nil:
@@ -121,13 +122,38 @@ func Read(r io.Reader) ([]Entry, error) {
 	}
 }
 
-// Of yields entries that are in memory as All yields those of a file.
+// Of returns an iterator like that of All, over entries that are in memory.
 func Of(entries ...Entry) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		for _, e := range entries {
 			if !yield(e, nil) {
 				return
 			}
+		}
+	}
+}
+
+// ErrNewer is the error for a log that a later release has written.
+var ErrNewer = errors.New("the journal has a format that this release cannot read; update to the cluster's release")
+
+// ReadLog visits the entries in an agent's log, which also has the agent's own messages.
+func ReadLog(log io.Reader, visit func(Entry) error) error {
+	for lines := bufio.NewReader(log); ; {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("reading the pod's log: %w", err)
+		}
+		var e Entry
+		if err := json.Unmarshal(line, &e); err != nil || e.Version == 0 {
+			continue
+		}
+		if e.Version != Version {
+			return ErrNewer
+		}
+		if err := visit(e); err != nil {
+			return err
 		}
 	}
 }

@@ -9,12 +9,12 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// shortestText is what is left of each text before whole entries are left out.
+// shortestText is the length in bytes to which texts are cut before whole entries are dropped.
 const shortestText = 128
 
-// EverShorter yields a journal whole, and then ever shorter, for a caller that must make it fit. What the
-// model never saw goes first. Then tool results are cut, then other texts, and only then are entries left
-// out. Each shortened journal holds a Cut entry that says so, and reads entries anew, holding one at a time.
+// EverShorter yields the whole journal and then shorter and shorter versions, so that the caller can take the first
+// that fits. It first drops output that the model never saw, then cuts results, then cuts other texts, and finally
+// drops entries. Each shortened version has a Cut entry. Each version iterates over entries again.
 func EverShorter(entries iter.Seq2[Entry, error]) iter.Seq[iter.Seq2[Entry, error]] {
 	return func(yield func(iter.Seq2[Entry, error]) bool) {
 		if !yield(entries) {
@@ -31,9 +31,9 @@ func EverShorter(entries iter.Seq2[Entry, error]) iter.Seq[iter.Seq2[Entry, erro
 // cut is one way to shorten a journal.
 type cut struct {
 	note Entry
-	// shorten changes an entry, and says whether to keep it.
+	// shorten changes an entry, and reports whether to keep the entry.
 	shorten func(*Entry) bool
-	// Of the entries that shorten keeps, those from gapStart up to gapEnd are left out too.
+	// Of the entries that shorten keeps, those with an index in [gapStart, gapEnd) are dropped too.
 	gapStart, gapEnd int
 }
 
@@ -44,9 +44,10 @@ func cutsFor(entries iter.Seq2[Entry, error]) (cuts []cut) {
 	essential := 0
 	for e, err := range entries {
 		if err != nil {
-			break // Whoever reads the shortened journal meets it again.
+			break // The reader of the shortened journal gets the same error.
 		}
-		if last, hasWhole = e.Time, hasWhole || e.Whole != ""; isEssential(&e) {
+		last, hasWhole = e.Time, hasWhole || e.Whole != ""
+		if isEssential(&e) {
 			essential++
 		}
 	}
@@ -79,18 +80,22 @@ func (c cut) apply(entries iter.Seq2[Entry, error]) iter.Seq2[Entry, error] {
 			if !c.shorten(&e) {
 				continue
 			}
-			if index++; c.gapStart <= index && index < c.gapEnd {
+			index++
+			if c.gapStart <= index && index < c.gapEnd {
 				continue
 			}
-			if !yield(e, nil) || index == 0 && !yield(c.note, nil) {
+			if !yield(e, nil) {
+				return
+			}
+			if index == 0 && !yield(c.note, nil) {
 				return
 			}
 		}
 	}
 }
 
-// isEssential is false of plain connections: a tool can make any number, and must not push the verdicts out with them.
-// Checkpoints are of no use once a run has ended.
+// isEssential is false for a connection without a credential, as a tool could make enough of those to push out the
+// verdicts. It is also false for a checkpoint, which is useless once the run has ended.
 func isEssential(e *Entry) bool {
 	return e.Type != Checkpoint && (e.Connection == nil || e.Connection.Credential)
 }

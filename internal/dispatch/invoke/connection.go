@@ -22,7 +22,7 @@ import (
 type connection struct {
 	// settings and fingerprint identify the policy and the workspace that the connection was made under.
 	settings, fingerprint string
-	// local marks a program in the toolbox.
+	// local says that the server is a program in the toolbox.
 	local bool
 
 	ctx    context.Context
@@ -42,7 +42,7 @@ func newConnection(gate *policy.Gate, server policy.Server, fingerprint string) 
 func settingsOf(gate *policy.Gate, server policy.Server) string {
 	settings := fmt.Sprint(server.Address(), server.Timeout, *cmp.Or(server.Credential, &v1alpha1.HostCredential{}))
 	if server.Command != nil {
-		// A tunnel that is open is not judged again, so the network counts too.
+		// The proxy does not judge an open tunnel again, so a change of the network rules must restart the program.
 		settings += fmt.Sprintf("%q %q %#v %s", gate.Regions(false), gate.Hidden(), gate.GlobRules(nil), gate.NetworkFingerprint())
 	}
 	return settings
@@ -57,10 +57,11 @@ func (r Runner) stopServersFor(ctx context.Context, job Job, t tool.Tool) (err e
 	if len(job.Gate.Servers()) == 0 {
 		return nil
 	}
-	stop := liftsProtection(job, t)
-	// While a program that can write the workspace runs, any change to what git executes is taken for its own, and undone.
-	writes := slices.ContainsFunc(job.Gate.Regions(false), func(r workspace.Region) bool { return r.Access == workspace.Writable })
-	writes = writes || job.Gate.GlobRules(nil) != nil
+	stop := weakensSandbox(job, t)
+	// While a server's program can write the workspace, the toolbox blames that program for any change to git's
+	// hooks or settings, and undoes the change. An approved call that may make such a change must run alone.
+	isWritable := func(r workspace.Region) bool { return r.Access == workspace.Writable }
+	writes := slices.ContainsFunc(job.Gate.Regions(false), isWritable) || job.Gate.GlobRules(nil) != nil
 	if !stop && writes && len(job.Verdict.Questions) > 0 {
 		stop = t.StartsProcess() || workspace.InGitDir(job.Verdict.Path)
 		if !stop && t.Category == tool.Write {
@@ -84,28 +85,28 @@ func (s *Servers) stopOutdated(ctx context.Context, gate *policy.Gate) {
 	}
 }
 
-// liftsProtection reports whether a job could lift a protection from a program that is running: by replacing
-// what a mount sits on, or by making a file that is to be hidden.
-func liftsProtection(job Job, t tool.Tool) bool {
+// weakensSandbox reports whether a job could weaken the sandbox of a running server, by replacing a mount point
+// or by creating a file that should be hidden.
+func weakensSandbox(job Job, t tool.Tool) bool {
 	approved, path, hidden := len(job.Verdict.Questions) > 0, job.Verdict.Path, job.Gate.Hidden()
-	rules := job.Gate.GlobRules(nil)
+	rules, regions := job.Gate.GlobRules(nil), job.Gate.Regions(false)
 	protects := func(r workspace.Region) bool { return r.Path != "." && r.Access != workspace.Writable }
-	switch regions := job.Gate.Regions(false); {
+	switch {
 	case t.StartsProcess():
 		return approved && (len(hidden) > 0 || rules != nil || slices.ContainsFunc(regions, protects))
 	case t.Category == tool.Write && rules != nil && rules.At(path) != workspace.Writable:
-		return true // The toolbox would take the new file for the program's, and remove it.
+		return true // The toolbox would blame the server for the new file, and remove the file.
 	case t.Category == tool.Write:
 		return hidden.Cover(path) || slices.ContainsFunc(regions, func(r workspace.Region) bool {
-			// A region that does not exist is held by a directory, which would be in a file's way.
+			// The sandbox puts a placeholder directory at a region that does not exist, which would block a file of that name.
 			return r.Path == path || protects(r) && (approved || workspace.Within(path, r.Path))
 		})
 	}
 	return false
 }
 
-func (conn *connection) open() bool {
-	return conn.ctx.Err() == nil && conn.session != nil && !conn.session.Ended()
+func (conn *connection) isOpen() bool {
+	return conn != nil && conn.ctx.Err() == nil && conn.session != nil && !conn.session.Ended()
 }
 
 func (conn *connection) close() {
@@ -148,13 +149,13 @@ func (s *Servers) connect(ctx context.Context, gate *policy.Gate, server policy.
 	return err
 }
 
-// routeTo lets the agent reach a server and nothing else, for as long as the policy has it at that address.
+// routeTo lets the agent reach only this server, and only while the policy has the server at this address.
 func (s *Servers) routeTo(server policy.Server) egress.Session {
 	serverHost, serverPort, _ := policy.Destination(server.URL)
 	return egress.Session{Record: s.Record, Decide: func(host string, port int) egress.Decision {
 		gate := s.Current()
 		if gate == nil {
-			return egress.Decision{Reason: paused}
+			return egress.Decision{Reason: reasonPaused}
 		}
 		now, used := gate.Server(server.Name)
 		if !used || now.URL != server.URL || host != serverHost || port != serverPort {

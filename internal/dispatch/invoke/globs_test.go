@@ -178,7 +178,7 @@ var _ = Describe("Git beside protected paths", func() {
 		Expect(b.try("git clean -fd; true")).To(ContainSubstring("Git cannot stash, clean or check out files there"))
 	})
 
-	It("passes over a hidden file under Landlock", func() {
+	It("skips a hidden file under Landlock", func() {
 		b := newBench(sandbox.Landlock, tree{"src/a": "a"}.Create(), "{profile: coding, gating: {default: allow}}")
 		b.approved("git init -q; git add .; git commit -qm a; touch .env")
 		b.under(policyFor(""))

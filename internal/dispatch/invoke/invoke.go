@@ -12,6 +12,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
@@ -21,7 +22,7 @@ import (
 const (
 	// maxRefusals bounds the refused connections that a result mentions.
 	maxRefusals = 5
-	// maxShown bounds what the model is shown at once of a page, or of a server's answer.
+	// maxShown bounds the bytes of a web page or an MCP result that the model gets at once.
 	maxShown = 48 << 10
 )
 
@@ -122,26 +123,26 @@ func (r Runner) runWithProxy(ctx context.Context, job Job, request toolboxrpc.Ca
 	return result, err
 }
 
-// AllowsOn returns a function that reports whether the gate would allow a file tool's call on another path, and
-// read_file too, without approval.
+// AllowsOn returns a function that reports whether the gate allows, without approval, both read_file and this
+// file tool's call on another path.
 func AllowsOn(gate *policy.Gate, call policy.Call) func(path string) bool {
 	return func(path string) bool {
-		moved, read := call, call
-		moved.Args = tool.Args{}
-		maps.Copy(moved.Args, call.Args)
-		moved.Args[tool.PathArg] = "./" + path
+		onPath, read := call, call
+		onPath.Args = tool.Args{}
+		maps.Copy(onPath.Args, call.Args)
+		onPath.Args[tool.PathArg] = "./" + path
 		read.Tool, read.Args = tool.ReadFile, tool.Args{tool.PathArg: "./" + path}
-		return gate.Judge(moved).Action == v1alpha1.ActionAllow && gate.Judge(read).Action == v1alpha1.ActionAllow
+		return gate.Judge(onPath).Action == v1alpha1.ActionAllow && gate.Judge(read).Action == v1alpha1.ActionAllow
 	}
 }
 
-// resultOf shows the start of a long text, and keeps more of it for read_turn.
+// resultOf cuts a long text for the model, and keeps more of the text for read_turn.
 func resultOf(whole string, isError bool) toolboxrpc.Result {
 	whole = strings.ToValidUTF8(strings.ReplaceAll(whole, "\x00", "\uFFFD"), "\uFFFD")
 	if len(whole) <= maxShown {
 		return toolboxrpc.Result{Text: whole, IsError: isError}
 	}
-	const notice = 64 // text.Cut adds less
+	const notice = 64 // This is more than the notice that text.Cut appends.
 	return toolboxrpc.Result{Text: text.Cut(whole, maxShown), Whole: text.Cut(whole, toolboxrpc.MaxWhole-notice), IsError: isError}
 }
 
@@ -172,4 +173,27 @@ func orEmpty(object map[string]any) map[string]any {
 		return map[string]any{}
 	}
 	return object
+}
+
+// Files lets a gate look at a toolbox's workspace, until ctx ends.
+func Files(ctx context.Context, toolbox *toolboxrpc.Client) policy.Files { return files{ctx, toolbox} }
+
+type files struct {
+	ctx     context.Context
+	toolbox *toolboxrpc.Client
+}
+
+func (f files) Resolve(path string, anyForm bool) (string, bool, error) {
+	resolve := f.toolbox.Resolve
+	if anyForm {
+		resolve = f.toolbox.ResolveAnyForm
+	}
+	resolved, err := resolve(f.ctx, path)
+	return resolved.Path, resolved.Inside, err
+}
+
+func (f files) ConfiguresGit(path string) (bool, error) { return f.toolbox.ConfiguresGit(f.ctx, path) }
+
+func (f files) Links(dirs []string, globs workspace.Globs) ([]workspace.Link, error) {
+	return f.toolbox.Links(f.ctx, dirs, globs)
 }

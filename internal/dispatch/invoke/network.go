@@ -24,19 +24,18 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-const paused = "the run is paused until it has its policy again"
+const reasonPaused = "the run is paused until it has its policy again"
 
-// Network is a run's way out.
+// Network is how a run's calls reach the network.
 type Network struct {
 	Proxy *egress.Proxy
 	// SocketDir is where the toolbox finds each call's proxy.
 	SocketDir string
-	// Secret returns a key of a Secret as it now is, or why there is none to be had.
+	// Secret returns the current value of a key of a Secret.
 	Secret func(v1alpha1.SecretKeyReference) (string, error)
 }
 
-// NewProxy returns a proxy that goes out as this process would: by its own proxy and authorities, and
-// any further ones that are given as PEM.
+// NewProxy returns a proxy that uses this process's upstream proxy and trusted CAs, and any further CAs given as PEM.
 func NewProxy(authorities string) (*egress.Proxy, error) {
 	config := egress.Config{Upstream: httpproxy.FromEnvironment().ProxyFunc()}
 	if authorities != "" {
@@ -51,8 +50,7 @@ func NewProxy(authorities string) (*egress.Proxy, error) {
 // HasProxy reports whether processes under a gate have a proxy.
 func HasProxy(gate *policy.Gate) bool { return len(gate.Hosts()) > 0 }
 
-// Serve runs a proxy for one call. It has a socket of its own, so that what it may do cannot be
-// borrowed by another call, or outlast this one.
+// Serve runs a proxy for one call. Each call gets its own socket, so no other call can use this call's permissions.
 func (n Network) Serve(ctx context.Context, session egress.Session) (socket string, stop func(), err error) {
 	socket = filepath.Join(n.SocketDir, rand.Text())
 	listener, err := net.Listen("unix", socket)
@@ -90,7 +88,7 @@ func (n Network) session(job Job) egress.Session {
 	return egress.Session{Record: job.Record, Decide: func(host string, port int) egress.Decision {
 		gate := job.Current()
 		if gate == nil {
-			return egress.Decision{Reason: paused}
+			return egress.Decision{Reason: reasonPaused}
 		}
 		route := gate.Route(host, port, job.Verdict.Questions)
 		if route.NeedsApproval {

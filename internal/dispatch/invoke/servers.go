@@ -14,7 +14,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// maxCause bounds what is repeated of a server's failure.
+// maxCause bounds the bytes of a server's error that a result quotes.
 const maxCause = 2500
 
 // Servers keeps the connections to a run's MCP servers. It connects only to list tools or to call one, and is
@@ -24,7 +24,7 @@ type Servers struct {
 	Network Network
 	// Current returns the gate that is in force, or nil while there is none.
 	Current func() *policy.Gate
-	// Record is told of each connection to a server, or from one.
+	// Record is called for each connection that goes to a server or comes from a server's program.
 	Record func(egress.Connection)
 
 	mu      sync.Mutex
@@ -34,7 +34,7 @@ type Servers struct {
 // serverState is what is known of one server. It outlasts the server's connections.
 type serverState struct {
 	address string
-	// busy is held while the server is spoken to, and guards listing.
+	// busy is held during a request to the server. It guards address and listing.
 	busy    sync.Mutex
 	listing *mcp.Listing
 	// conn is guarded by Servers.mu, so that it can be closed while the server is busy.
@@ -53,18 +53,20 @@ func (s *Servers) stateOf(server policy.Server) *serverState {
 	return s.servers[server.Name]
 }
 
-// List returns the tools of one of a gate's servers. It fails only if the server has never listed any at
-// this address: one that has since died keeps its tools, and is connected again when one is called.
+// List returns the tools of one of a gate's servers. It fails only if the server has never listed its tools at this
+// address. A server that has died since keeps its tools, and the next call of one of them connects again.
 func (s *Servers) List(ctx context.Context, gate *policy.Gate, server policy.Server) (mcp.Listing, error) {
-	p := s.stateOf(server)
-	p.busy.Lock()
-	defer p.busy.Unlock()
-	if conn := s.connectionOf(p); p.listing == nil || p.address != server.Address() || conn != nil && conn.open() && conn.session.Changed() {
-		if _, err := s.ready(ctx, gate, server, p); p.listing == nil {
+	state := s.stateOf(server)
+	state.busy.Lock()
+	defer state.busy.Unlock()
+	conn := s.connectionOf(state)
+	if state.listing == nil || state.address != server.Address() || conn.isOpen() && conn.session.Changed() {
+		_, err := s.ensureSession(ctx, gate, server, state)
+		if state.listing == nil {
 			return mcp.Listing{}, errors.New(unavailable(server, err))
 		}
 	}
-	return *p.listing, nil
+	return *state.listing, nil
 }
 
 func unavailable(server policy.Server, err error) string {
@@ -75,20 +77,20 @@ func unavailable(server policy.Server, err error) string {
 func (s *Servers) call(ctx context.Context, job Job, t tool.Tool) (toolboxrpc.Result, error) {
 	server, _ := job.Gate.Server(t.Server.Name)
 	failed := func(why string) (toolboxrpc.Result, error) { return resultOf(s.masked(server, why), true), ctx.Err() }
-	p := s.stateOf(server)
-	p.busy.Lock()
-	defer p.busy.Unlock()
-	// A session may expire unnoticed while a person decides, and an approval is good for one try.
-	if conn := s.connectionOf(p); len(job.Verdict.Questions) > 0 && conn != nil && !conn.local && conn.open() {
-		if listing, err := conn.session.List(ctx); err == nil && p.address == server.Address() {
-			p.listing = &listing
+	state := s.stateOf(server)
+	state.busy.Lock()
+	defer state.busy.Unlock()
+	// An approval allows one attempt, and the session may have expired while the person decided, so test the session first.
+	if conn := s.connectionOf(state); len(job.Verdict.Questions) > 0 && conn.isOpen() && !conn.local {
+		if listing, err := conn.session.List(ctx); err == nil && state.address == server.Address() {
+			state.listing = &listing
 		}
 	}
-	session, err := s.ready(ctx, job.Gate, server, p)
+	session, err := s.ensureSession(ctx, job.Gate, server, state)
 	if err != nil {
 		return failed("The call was not sent. " + unavailable(server, err))
 	}
-	if listed, _ := tool.Find(p.listing.Tools, t.Name); listed.Remote != t.Remote {
+	if listed, _ := tool.Find(state.listing.Tools, t.Name); listed.Remote != t.Remote {
 		return failed("The call was not sent, as the server no longer has this tool.")
 	}
 	// Connecting may have taken long.
@@ -103,7 +105,7 @@ func (s *Servers) call(ctx context.Context, job Job, t tool.Tool) (toolboxrpc.Re
 	return resultOf(s.masked(server, result.Text), result.IsError), nil
 }
 
-// masked hides a server's credential in decoded text. The proxy sees only JSON, which can spell it in many ways.
+// masked hides a server's credential in decoded text. The proxy cannot, as JSON can escape a credential in many ways.
 func (s *Servers) masked(server policy.Server, message string) string {
 	if server.Credential == nil {
 		return message
@@ -115,26 +117,26 @@ func (s *Servers) masked(server policy.Server, message string) string {
 	return credential.Mask(message)
 }
 
-// ready returns a session that fits the gate and the workspace as they now are, and brings the listing up to date.
-func (s *Servers) ready(ctx context.Context, gate *policy.Gate, server policy.Server, p *serverState) (*mcp.Session, error) {
-	if p.address != server.Address() {
-		p.address, p.listing = server.Address(), nil
+// ensureSession returns a session that matches the current gate and workspace, and updates the listing.
+func (s *Servers) ensureSession(ctx context.Context, gate *policy.Gate, server policy.Server, state *serverState) (*mcp.Session, error) {
+	if state.address != server.Address() {
+		state.address, state.listing = server.Address(), nil
 	}
 	var fingerprint string
 	if server.Command != nil {
 		var err error
 		if fingerprint, err = s.Toolbox.SandboxFingerprint(ctx, residentOf(gate, server)); err != nil {
-			s.connectionOf(p).close()
+			s.connectionOf(state).close()
 			return nil, err
 		}
 	}
-	conn := s.connectionOf(p)
-	fresh := conn == nil || !conn.open() || conn.settings != settingsOf(gate, server) || conn.fingerprint != fingerprint
+	conn := s.connectionOf(state)
+	fresh := !conn.isOpen() || conn.settings != settingsOf(gate, server) || conn.fingerprint != fingerprint
 	if fresh {
 		conn.close()
 		conn = newConnection(gate, server, fingerprint)
 		s.mu.Lock()
-		p.conn = conn
+		state.conn = conn
 		s.mu.Unlock()
 		s.Retain(s.Current()) // The policy may have changed before there was a connection to close.
 		if err := s.connect(ctx, gate, server, conn); err != nil {
@@ -147,18 +149,18 @@ func (s *Servers) ready(ctx context.Context, gate *policy.Gate, server policy.Se
 		if err != nil {
 			return nil, err
 		}
-		p.listing = &listing
+		state.listing = &listing
 	}
 	return conn.session, nil
 }
 
-func (s *Servers) connectionOf(p *serverState) *connection {
+func (s *Servers) connectionOf(state *serverState) *connection {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return p.conn
+	return state.conn
 }
 
-// Retain closes each connection that a gate would make differently, or not at all. Without a gate, no program may run.
+// Retain closes each connection that a gate would make differently, or not at all. A nil gate stops all programs.
 func (s *Servers) Retain(gate *policy.Gate) {
 	if gate == nil {
 		s.StopPrograms()
@@ -178,14 +180,14 @@ func (s *Servers) StopPrograms() {
 	s.closeIf(func(_ string, conn *connection) bool { return conn.local })
 }
 
-func (s *Servers) closeIf(unwanted func(name string, conn *connection) bool) {
+func (s *Servers) closeIf(shouldClose func(name string, conn *connection) bool) {
 	var closing sync.WaitGroup
 	defer closing.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for name, p := range s.servers {
-		if p.conn != nil && unwanted(name, p.conn) {
-			closing.Go(p.conn.close)
+	for name, state := range s.servers {
+		if state.conn != nil && shouldClose(name, state.conn) {
+			closing.Go(state.conn.close)
 		}
 	}
 }

@@ -69,7 +69,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// bench runs calls as an agent does for which every question is approved.
+// bench runs calls as an agent would if every question were approved.
 type bench struct {
 	invoke.Runner
 	dir  string
@@ -341,7 +341,7 @@ var _ = Describe("The protocol's reference server", func() {
 	}, Entry("of bubblewrap", sandbox.Bubblewrap), Entry("of Landlock", sandbox.Landlock))
 
 	It("works over HTTP", func() {
-		// Given a port, it would listen on every address of the machine.
+		// Given a port, the server would listen on every address of the machine.
 		socket := tree{}.Create() + "/socket"
 		node := exec.Command("node", installed+"/"+everything, "streamableHttp")
 		node.Env, node.Stderr = []string{"PORT=" + socket}, GinkgoWriter

@@ -38,7 +38,7 @@ func (s *Store) s3Object() (Object, error) {
 	})
 }
 
-// Check finds out, before the work is paid for, that its outputs can be stored. It waits for a store that is unavailable.
+// Check tests the S3 store before any turn is paid for. It waits for a store that is unavailable.
 func (s *Store) Check(ctx context.Context) error {
 	if !s.UsesS3() {
 		return nil
@@ -53,8 +53,8 @@ func (s *Store) Check(ctx context.Context) error {
 	return nil
 }
 
-// upload stores an archive under the run's one key. If that may overwrite a snapshot, the status is given
-// the new digest first, so that it fits the object whenever the node dies. The caller holds snapshots.mu.
+// upload stores an archive under the run's one key. Before it overwrites a snapshot, it puts the new digest in the
+// status, so that the status can verify the object even if the node dies. The caller holds snapshots.mu.
 func (s *Store) upload(ctx context.Context, object Object, addFiles func(*tar.Writer) error) (*v1alpha1.StoredOutputs, error) {
 	return object.Upload(ctx, func(w io.Writer) error {
 		if !s.snapshots.stored {
@@ -75,8 +75,8 @@ func (c *byteCounter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// storeInS3 streams the archive from the toolbox to the bucket, from its start at each attempt.
-func (f *finisher) storeInS3(ctx context.Context, listed outputs) (stored *v1alpha1.StoredOutputs, changes *v1alpha1.Changes, err error) {
+// storeInS3 streams the archive from the toolbox to the bucket. Each attempt starts from the beginning.
+func (f *finisher) storeInS3(ctx context.Context, listed listing) (stored *v1alpha1.StoredOutputs, changes *v1alpha1.Changes, err error) {
 	object, err := f.s3Object()
 	if err != nil {
 		return nil, nil, err
@@ -84,14 +84,19 @@ func (f *finisher) storeInS3(ctx context.Context, listed outputs) (stored *v1alp
 	var end *session.Ending
 	addFiles := func(w *tar.Writer) error {
 		kept, err := listed.writeAll(ctx, w)
-		if err == nil && kept.cutShort() && f.snapshotHoldsMore(kept) {
-			end, err = f.end.And(kept.problem()), errLacksFiles
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			end, changes = f.end.And(kept.problem()), kept.status()
-			f.recordEnd(end)
+		end = f.end.And(kept.problem())
+		if kept.cutShort() {
+			f.stopEarlySnapshot()
+			if f.snapshots.holdsMoreThan(kept) {
+				return errLacksFiles
+			}
 		}
-		return err
+		changes = kept.status()
+		f.recordEnd(end)
+		return nil
 	}
 	err = f.Session.Retry(f.waiting, storeOutage, isUnavailable, func() (err error) {
 		stored, err = f.upload(ctx, object, addFiles)

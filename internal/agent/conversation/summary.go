@@ -10,22 +10,22 @@ import (
 )
 
 const (
-	maxDigest = 16 << 10
-	// The digest is sent as the user's, so it holds no result: a tool's output must not gain that voice.
-	digestHeading = "[Turns 1 to %d were left out for room. search_conversation_history and read_turn reach all of them. The last of what you said and called:]"
+	maxSummary = 16 << 10
+	// The summary is sent as a user message. It quotes no result, as a tool's output must not pass for the user's words.
+	summaryHeading = "[Turns 1 to %d were left out for room. search_conversation_history and read_turn reach all of them. The last of what you said and called:]"
 )
 
-// digestUpTo returns the digest of the turns up to dropped: a heading, and as many of the latest lines as fit.
-func (w window) digestUpTo(dropped, limit int) string {
+// summaryUpTo summarizes the turns up to dropped, as a heading and as many of the latest lines as fit in limit bytes.
+func (h history) summaryUpTo(dropped, limit int) string {
 	if dropped == 0 {
 		return ""
 	}
-	lines := strings.Split(w.digest, "\n")[1:]
+	lines := strings.Split(h.summary, "\n")[1:]
 	failed := map[string]bool{}
-	for _, m := range w.messages {
+	for _, m := range h.messages {
 		failed[m.ref] = m.IsError
 	}
-	for _, m := range w.messages {
+	for _, m := range h.messages {
 		if m.turn > dropped || m.Role != model.Assistant {
 			continue
 		}
@@ -40,7 +40,7 @@ func (w window) digestUpTo(dropped, limit int) string {
 			lines = append(lines, line)
 		}
 	}
-	heading := fmt.Sprintf(digestHeading, dropped)
+	heading := fmt.Sprintf(summaryHeading, dropped)
 	first := len(lines)
 	for size := len(heading); first > 0 && size+1+len(lines[first-1]) <= limit; first-- {
 		size += 1 + len(lines[first-1])
