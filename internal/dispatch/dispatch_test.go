@@ -184,6 +184,17 @@ var _ = Describe("Calls that arrive at once", func() {
 		Expect(r.Call(ctx, allowed("b"))).Error().To(MatchError(context.Canceled))
 	})
 
+	It("begin with the one that an earlier pod has asked about, wherever it is in the list", func() {
+		first := newRun()
+		first.start(needingApproval("b"))
+		Eventually(first.seen).Should(ContainElement("ask b"))
+		r := newRun(first.entries()...)
+		r.decisions <- v1alpha1.ApprovalApproved
+		Expect(r.CallAll(r.ctx, []dispatch.Request{allowed("a"), needingApproval("b")})).
+			To(HaveExactElements(HaveField("Text", "done a"), HaveField("Text", "done b")))
+		Expect(r.seen()).To(HaveExactElements("start b", "end b", "start a", "end a"))
+	})
+
 	It("keep their order around an approval if they come as a list", func() {
 		r := newRun()
 		r.decisions <- v1alpha1.ApprovalApproved

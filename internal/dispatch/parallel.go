@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -29,6 +30,10 @@ func (d *Dispatcher) CallAll(ctx context.Context, requests []Request) ([]Result,
 }
 
 func (d *Dispatcher) completeAll(ctx context.Context, calls []*call) error {
+	// The other calls wait for the one whose question an earlier pod has asked. In 0.1.0, that need not be the first.
+	if i := slices.IndexFunc(calls, func(c *call) bool { return c.ID == d.history.lockHolder }); i > 0 {
+		calls = slices.Concat(calls[i:i+1], calls[:i], calls[i+1:])
+	}
 	var group []*call
 	for _, c := range calls {
 		err := d.withLock(ctx, c, shared, func() error {
