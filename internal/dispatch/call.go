@@ -28,6 +28,8 @@ type call struct {
 	edited bool
 	// notes are added to the result. They hold people's comments and edits.
 	notes string
+	// precedesLockHolder says that the call comes before history.lockHolder in a list, and so must not wait for it.
+	precedesLockHolder bool
 
 	result Result
 }

@@ -184,7 +184,7 @@ var _ = Describe("Calls that arrive at once", func() {
 		Expect(r.Call(ctx, allowed("b"))).Error().To(MatchError(context.Canceled))
 	})
 
-	It("begin with the one that an earlier pod has asked about, wherever it is in the list", func() {
+	It("keep the order of their list if an earlier pod has asked about a later one", func() {
 		first := newRun()
 		first.start(needingApproval("b"))
 		Eventually(first.seen).Should(ContainElement("ask b"))
@@ -192,7 +192,7 @@ var _ = Describe("Calls that arrive at once", func() {
 		r.decisions <- v1alpha1.ApprovalApproved
 		Expect(r.CallAll(r.ctx, []dispatch.Request{allowed("a"), needingApproval("b")})).
 			To(HaveExactElements(HaveField("Text", "done a"), HaveField("Text", "done b")))
-		Expect(r.seen()).To(HaveExactElements("start b", "end b", "start a", "end a"))
+		Expect(r.seen()).To(HaveExactElements("start a", "end a", "start b", "end b"))
 	})
 
 	It("keep their order around an approval if they come as a list", func() {

@@ -23,7 +23,7 @@ const (
 var errNeedsApproval = errors.New("the call needs approval")
 
 // withLock runs a part of a call under the lock. A call that held the exclusive lock when an earlier pod
-// stopped is the first to get the lock in this pod.
+// stopped is the first to get the lock in this pod, unless the driver has put other calls before it.
 func (d *Dispatcher) withLock(ctx context.Context, c *call, mode lockMode, work func() error) error {
 	h := &d.history
 	if c.ID == h.lockHolder {
@@ -31,7 +31,7 @@ func (d *Dispatcher) withLock(ctx context.Context, c *call, mode lockMode, work 
 			return errNeedsApproval
 		}
 		defer close(h.lockReleased)
-	} else if h.lockHolder != "" {
+	} else if h.lockHolder != "" && !c.precedesLockHolder {
 		select {
 		case <-h.lockReleased:
 		case <-ctx.Done():

@@ -30,9 +30,10 @@ func (d *Dispatcher) CallAll(ctx context.Context, requests []Request) ([]Result,
 }
 
 func (d *Dispatcher) completeAll(ctx context.Context, calls []*call) error {
-	// The other calls wait for the one whose question an earlier pod has asked. In 0.1.0, that need not be the first.
-	if i := slices.IndexFunc(calls, func(c *call) bool { return c.ID == d.history.lockHolder }); i > 0 {
-		calls = slices.Concat(calls[i:i+1], calls[:i], calls[i+1:])
+	// Release 0.1.0 asked about all calls of a list before it ran any, so its parked runs may have calls open before the one that waits.
+	holder := slices.IndexFunc(calls, func(c *call) bool { return c.ID == d.history.lockHolder })
+	for _, c := range calls[:max(holder, 0)] {
+		c.precedesLockHolder = true
 	}
 	var group []*call
 	for _, c := range calls {
