@@ -109,7 +109,7 @@ func decideNextPod(run *v1alpha1.AgentRun, seen observed, now time.Time) decisio
 	}
 }
 
-// creationRefused is the decision for a run whose pod or claim could not be created. It uses up no attempt.
+// creationRefused is the decision for a run whose pod or claim could not be created. That does not count as a restart.
 func creationRefused(run *v1alpha1.AgentRun, reason, what string, err error, now time.Time) decision {
 	if strings.Contains(err.Error(), " quota: ") {
 		reason = v1alpha1.ReasonQuotaExceeded

@@ -121,7 +121,7 @@ func Run(ctx context.Context, config Config) error {
 	return a.store.Finish(grace, ctx, outcome)
 }
 
-// assemble makes the agent's parts. The context and the function are those of outputs.New.
+// assemble makes the agent's parts. grace ends a while after ctx, to leave time for storing. The caller must call stop.
 func (a *agent) assemble(ctx context.Context, assignment gatewayrpc.Assignment) (grace context.Context, stop func(), err error) {
 	config := a.config
 	a.workdir = &workdir.Workdir{

@@ -32,7 +32,7 @@ type Approver interface {
 type pendingApproval struct {
 	Ref      gatewayrpc.ApprovalRef `json:"ref"`
 	Question policy.Question        `json:"question"`
-	// Policies, Call and Basis are the policy's digest, the call's identity and the scope's basis when the question was asked.
+	// These are Policy.Digest, call.identity and Gate.Basis when the question was asked. They show later what has changed.
 	Policies string `json:"policies"`
 	Call     string `json:"call"`
 	Basis    string `json:"basis,omitempty"`

@@ -28,7 +28,7 @@ type call struct {
 	edited bool
 	// notes are added to the result. They hold people's comments and edits.
 	notes string
-	// precedesLockHolder says that the call comes before history.lockHolder in a list, and so must not wait for it.
+	// precedesLockHolder says that CallAll was given this call before history.lockHolder, so this call must not wait for that one.
 	precedesLockHolder bool
 
 	result Result

@@ -15,6 +15,8 @@ type Files struct {
 	ctx     context.Context
 	root    *os.Root
 	sandbox *sandbox.Sandbox
+	// links has the answers of Links, by its arguments. Finding the matches of a glob walks the whole directory.
+	links map[string][]workspace.Link
 }
 
 // OpenFiles opens a directory until ctx ends. The caller closes it.
@@ -24,7 +26,7 @@ func OpenFiles(ctx context.Context, dir string) (*Files, error) {
 		return nil, fmt.Errorf("opening the workspace: %w", err)
 	}
 	// The sandbox starts no process, so it needs no scratch directory.
-	return &Files{ctx: ctx, root: root, sandbox: sandbox.New(root, "", sandbox.Config{})}, nil
+	return &Files{ctx: ctx, root: root, sandbox: sandbox.New(root, "", sandbox.Config{}), links: map[string][]workspace.Link{}}, nil
 }
 
 // Close closes the directory.
@@ -45,5 +47,13 @@ func (f *Files) ConfiguresGit(path string) (bool, error) { return f.sandbox.Conf
 
 // Links returns the symbolic links among these directories and the matches of these globs.
 func (f *Files) Links(dirs []string, globs workspace.Globs) ([]workspace.Link, error) {
-	return f.sandbox.Links(f.ctx, dirs, globs)
+	key := fmt.Sprintf("%q %q", dirs, globs)
+	if links, known := f.links[key]; known {
+		return links, nil
+	}
+	links, err := f.sandbox.Links(f.ctx, dirs, globs)
+	if err == nil {
+		f.links[key] = links
+	}
+	return links, err
 }

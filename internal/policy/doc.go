@@ -49,15 +49,5 @@
 //	shell/program           knows what common programs do with their arguments
 //	typo                    recognizes mistyped entries, and suggests what was meant
 //
-// # Adding a field
-//
-//  1. Add the field to its type in api/v1alpha1, and run `make generate`. Decoding is strict, and learns of the
-//     field from that type. List a top-level field that only one kind has in keysOfOneKind (load.go).
-//  2. Validate and compile it in the file of its block. A new block also needs a field in [Policy], and a line in
-//     compiler.rules (compile.go).
-//  3. If the field affects a verdict, apply it in Policy.judge (policy.go). If it can ask for approval, apply it in
-//     Policy.rulesAskingAboutCall (scope.go) too, or an approval for the whole run may skip its question. For any
-//     other field, add a method to [Gate] that combines the enforced policies, the strictest value winning.
-//  4. If removing the field loosens a policy, list it in dropped.go. If it holds free text, check it in typos.go.
-//  5. Test it, also in a guardrail, and describe it in the manual.
+// CONTRIBUTING.md has the steps to add a field to a policy.
 package policy

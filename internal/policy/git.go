@@ -28,14 +28,14 @@ func (c *call) runsGit() bool {
 	return c.script != nil && slices.ContainsFunc(c.script.Commands, func(command shell.Command) bool { return command.Name == "git" })
 }
 
-// writtenWithGit returns the paths that a command writes while it runs git, if the command would not be allowed were one
-// of these paths a link to git's configuration or hooks. The toolbox checks them before the command starts.
+// writtenWithGit returns the paths that a command writes while it also runs git. The verdict assumes that none of them is
+// a link to git's configuration or hooks, which the toolbox checks. It returns nil if the verdict needs no such assumption.
 func (g *Gate) writtenWithGit(c *call) []workspace.Written {
 	if c.script == nil || len(c.script.WrittenWithGit) == 0 {
 		return nil
 	}
-	doubted := &call{tool: c.tool, args: c.args, callState: c.callState, script: c.script.DoubtingGit()}
-	if slices.ContainsFunc(g.enforced, func(p *Policy) bool { return p.commandsVerdict(doubted).Action.StricterThan(allow) }) {
+	uncertain := &call{tool: c.tool, args: c.args, callState: c.callState, script: c.script.WithUncertainGit()}
+	if slices.ContainsFunc(g.enforced, func(p *Policy) bool { return p.commandsVerdict(uncertain).Action.StricterThan(allow) }) {
 		return c.script.WrittenWithGit
 	}
 	return nil

@@ -26,7 +26,7 @@ type pin struct {
 func (t test) pin(got v1alpha1.Action) *pin {
 	action := t.expect
 	if t.unattended && action == block {
-		action = approve // an unattended run blocks this too, and the test says nothing of other runs
+		action = approve // An unattended run blocks what needs approval, so approve is enough to pass this test.
 	}
 	if !action.StricterThan(got) {
 		return nil

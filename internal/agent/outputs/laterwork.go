@@ -42,8 +42,8 @@ func (o listing) changedSince(earlier listing) []string {
 	})
 }
 
-// laterWork describes the work that the snapshot lacks, and returns a status that lists those paths with a reason.
-// It returns nil if the run should keep the snapshot's status.
+// laterWork returns a clause that says what the snapshot lacks, and a status that lists those paths with a reason.
+// The status is nil if the run should keep the one that was stored with the snapshot.
 func (s *snapshots) laterWork(listed listing, reason v1alpha1.NotKeptReason) (string, *v1alpha1.Changes) {
 	quote := func(name string) string { return fmt.Sprintf("%.100q", name) }
 	later := listed.changedSince(s.kept)

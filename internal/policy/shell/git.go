@@ -109,9 +109,9 @@ func (w *walker) writesBeside(gits []*Command, lastStart position) gitWrites {
 	return b
 }
 
-// DoubtingGit returns a copy of the script in which every git command is in doubt. That is how the script must be
+// WithUncertainGit returns a copy of the script in which every git command is uncertain. That is how the script must be
 // judged if a path in WrittenWithGit resolves to git's configuration or hooks.
-func (s *Script) DoubtingGit() *Script {
+func (s *Script) WithUncertainGit() *Script {
 	doubted := *s
 	doubted.Commands = slices.Clone(s.Commands)
 	for i := range doubted.Commands {

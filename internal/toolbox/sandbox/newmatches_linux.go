@@ -23,8 +23,8 @@ import (
 const pendingCheckPrefix = "watch-"
 
 // matchCheck finds the files that a process created although its rules forbid their names. The kernel cannot
-// refuse a new name by a glob. Every match that existed at the start has a region, so a forbidden match that Regions
-// leave writable must be new.
+// refuse a new name by a glob. Regions protects each forbidden file that existed when the process started.
+// A forbidden file that Regions does not protect must therefore be new.
 type matchCheck struct {
 	Rules   *workspace.Rules
 	Regions []workspace.Region
@@ -132,10 +132,10 @@ func (c *matchChecker) setAside(name string) (string, error) {
 			}
 		}
 	}
-	return "", errors.New("the globs leave no name for it")
+	return "", errors.New("each name that it could be given also matches a protected glob")
 }
 
-// unlock unlocks the writable directories from the top of the workspace down to name.
+// unlock restores write permission on the writable directories down to name, as the process may have removed it with chmod.
 func (c *matchChecker) unlock(name string) {
 	for _, dir := range slices.Backward(slices.Collect(workspace.PathAndParents(name))) {
 		if c.writable(dir) {

@@ -17,7 +17,7 @@ var fileTools = []row{
 	{names: "truncate", judge: writesOperands, values: "-s -r --size --reference", example: "-s 0 log => overwrite"},
 	{names: "cp", judge: judgeCp, values: "-t -S --target-directory --suffix --no-preserve --sparse", infoArgs: gnuInfoArgs, example: "a /tmp/ => reads"},
 	{names: "mv", judge: judgeMv, values: "-t -S --target-directory --suffix", infoArgs: gnuInfoArgs, example: "a /tmp/ => overwrite"},
-	{names: "ln", use: writes, values: "-t -S", flags: with{{"-f --force", does(Overwrite)}}, example: "-sf a b => overwrite"},
+	{names: "ln", use: writes, values: "-t -S --target-directory --suffix", flags: with{{"-f --force", does(Overwrite)}}, example: "-sf a b => overwrite"},
 	{names: "install", use: does(Overwrite), flags: with{{"-m -o -g --mode --owner --group", does(Permissions)}, {"--strip-program", does(Script)}}, example: "-m 755 a b => overwrite permissions"},
 	{names: "dd", whole: judgeDd, example: "if=a of=/dev/sdb => overwrite disk"},
 	{names: "split", judge: judgeSplit, values: "-a -b -C -l -n -t --lines --bytes --number --filter", flags: with{{"--filter", does(Script)}}, example: "-l 10 a => overwrite"},
