@@ -43,9 +43,9 @@ var _ = DescribeTable("A run allows, asks and blocks",
 			trail = append(trail, strings.Join(strings.Fields(strings.Join([]string{string(e.Type), e.Call, e.Action, e.Phase, e.DecidedBy}, " ")), " "))
 		}
 		Expect(trail).To(HaveExactElements("start", "turn",
-			"verdict 1.1 allow", "intent 1.1", "result 1.1",
-			"verdict 1.2 approve", "approval 1.2 Pending", "approval 1.2 Approved alice", "intent 1.2", "result 1.2",
-			"verdict 1.3 block", "result 1.3",
+			"call 1.1", "verdict 1.1 allow", "intent 1.1", "result 1.1",
+			"call 1.2", "verdict 1.2 approve", "approval 1.2 Pending", "approval 1.2 Approved alice", "intent 1.2", "result 1.2",
+			"call 1.3", "verdict 1.3 block", "result 1.3",
 			"turn", "end Succeeded"))
 		Expect(r.intents()[1]).To(And(HaveField("Approval", "run-1"), HaveField("Digest", tool.Digest(ask.Args))))
 	},

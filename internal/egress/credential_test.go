@@ -173,3 +173,14 @@ var _ = It("A transport with a credential sends nothing in the clear to a public
 	Expect(err).NotTo(HaveOccurred())
 	Expect(response.Body.Close()).To(Succeed())
 })
+
+var _ = It("A transport records a response that is still open when it is closed, and nothing afterwards", func() {
+	w.policy[site] = exact
+	transport := w.proxy.Transport(w.session)
+	response, err := transport.RoundTrip(&http.Request{URL: &url.URL{Scheme: "http", Host: site}})
+	Expect(err).NotTo(HaveOccurred())
+	transport.Close()
+	Expect(w.records.all()).To(HaveLen(1))
+	Expect(response.Body.Close()).To(Succeed())
+	Expect(w.records.all()).To(HaveLen(1))
+})

@@ -83,7 +83,7 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener, session Sessio
 // body is closed.
 type Transport interface {
 	http.RoundTripper
-	// Close records the number of connections that were omitted from the records, if any.
+	// Close ends the responses that are still open, and completes the records.
 	Close()
 }
 
@@ -95,10 +95,18 @@ type sessionProxy struct {
 	*Proxy
 	decide   func(host string, port int) Decision
 	recorder *recorder
+	// responses has a function for each response whose body is open, which ends and records its connection.
+	responses sync.Map
 }
 
 func (p *Proxy) forSession(session Session) *sessionProxy {
 	return &sessionProxy{Proxy: p, decide: session.Decide, recorder: &recorder{record: session.Record, seen: map[Connection]bool{}}}
 }
 
-func (c *sessionProxy) Close() { c.recorder.close() }
+// Close also records the responses that are still open, as a client may close a body long after its session.
+func (c *sessionProxy) Close() {
+	for _, finish := range c.responses.Range {
+		finish.(func())()
+	}
+	c.recorder.close()
+}

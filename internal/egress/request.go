@@ -50,7 +50,9 @@ func (c *sessionProxy) RoundTrip(request *http.Request) (*http.Response, error) 
 	finish := sync.OnceFunc(func() {
 		c.recorder.add(server.finish(err))
 		_ = response.Body.Close()
+		c.responses.Delete(cleaned)
 	})
+	c.responses.Store(cleaned, finish)
 	if err != nil {
 		finish()
 		return nil, err

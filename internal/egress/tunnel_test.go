@@ -101,6 +101,7 @@ var _ = Describe("The cluster's outbound proxy", func() {
 	BeforeEach(func() {
 		asked = new(list[string])
 		w.upstream = &url.URL{Scheme: "http", Host: "proxy.corp:3128", User: url.UserPassword("u", "p")}
+		originAddress := w.origin.Listener.Addr().String()
 		listen("3128", func(conn net.Conn) {
 			request, err := http.ReadRequest(bufio.NewReader(conn))
 			if err != nil || request.Header.Get("Proxy-Authorization") != "Basic dTpw" {
@@ -111,7 +112,7 @@ var _ = Describe("The cluster's outbound proxy", func() {
 			_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
 			if request.Method != http.MethodConnect {
 				_, _ = io.WriteString(conn, "hello")
-			} else if origin, err := net.Dial("tcp", w.origin.Listener.Addr().String()); err == nil {
+			} else if origin, err := net.Dial("tcp", originAddress); err == nil {
 				go func() { _, _ = io.Copy(origin, conn); _ = origin.Close() }()
 				_, _ = io.Copy(conn, origin)
 			}
