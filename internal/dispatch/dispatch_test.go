@@ -145,7 +145,8 @@ var _ = Describe("Calls that arrive at once", func() {
 		Eventually(r.seen).Should(ContainElement("ask a"))
 		ctx, cancel := context.WithCancel(r.ctx)
 		cancel()
-		Expect(r.ListServer(ctx, r.gate, policy.Server{})).Error().To(BeIdenticalTo(context.Canceled))
+		_, err := r.ListServer(ctx, r.gate, policy.Server{})
+		Expect(err).To(BeIdenticalTo(context.Canceled))
 	})
 
 	It("see the deps that the approved call before them has left", func() {

@@ -30,5 +30,8 @@ func Within(path, dir string) bool {
 	return dir == "." || found && (rest == "" || rest[0] == '/')
 }
 
-// A rehearsal lists at most MaxRehearsalEntries paths of each kind, in at most MaxRehearsalEntryBytes each.
-const MaxRehearsalEntries, MaxRehearsalEntryBytes = 100, 320
+// These bound the paths of each kind that a rehearsal lists, and the length of each.
+const (
+	MaxRehearsalEntries    = 100
+	MaxRehearsalEntryBytes = 320
+)

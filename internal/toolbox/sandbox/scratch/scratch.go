@@ -23,7 +23,10 @@ const (
 )
 
 // The files that bubblewrap mounts over the pod's /etc/hosts, and over other mounted files.
-const Hosts, Empty = "hosts", "empty"
+const (
+	Hosts = "hosts"
+	Empty = "empty"
+)
 
 // perCallSuffix marks the directories that belong to one command, so that Recover can remove them.
 const perCallSuffix = "~"
