@@ -77,7 +77,10 @@ var _ = Describe("A release, copied out of the checkout", Ordered, func() {
 			MatchRegexp(`(?s)^Succeeded .*1722`))
 		Expect(user("kubectl -n install-team get pods -l gatehouse.dev/run -o 'jsonpath={..spec.containers[0].image}'")).To(
 			HavePrefix("%s/acme/agent:%s@sha256:", registry, version))
-		Expect(user("kubectl -n install-team logs -l gatehouse.dev/run --tail -1")).To(ContainSubstring(`"version":"%s"`, version))
+		// A short run can end before the kubelet has noticed that its containers started. Until then, it serves no log.
+		Eventually(func() string {
+			return user("kubectl -n install-team logs -l gatehouse.dev/run --tail -1 2>&1 || true")
+		}, "1m", "200ms").Should(ContainSubstring(`"version":"%s"`, version))
 	})
 
 	It("keeps the user's resources when it is uninstalled, and leaves nothing in the API server's way", func() {
