@@ -37,7 +37,7 @@ type Workdir struct {
 // Apply takes in the journal's next entry.
 func (w *Workdir) Apply(e journal.Entry) {
 	if e.Type == journal.Workspace {
-		w.commit.Store(&e.Commit)
+		w.commit.Store(new(e.Commit))
 	}
 }
 
