@@ -32,9 +32,11 @@ type informer struct {
 func NewInformer(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	i, api := &informer{}, toolscache.ToListerWatcherWithContext(source)
 	i.SharedIndexInformer = toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
-		ListWithContextFunc: api.ListWithContext,
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return retryWhileDown(ctx, func() (runtime.Object, error) { return api.ListWithContext(ctx, options) })
+		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			opened, err := api.WatchWithContext(ctx, options)
+			opened, err := retryWhileDown(ctx, func() (watch.Interface, error) { return api.WatchWithContext(ctx, options) })
 			if err != nil {
 				return nil, err
 			}
