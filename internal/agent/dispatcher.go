@@ -73,6 +73,21 @@ func (d *dispatcher) InForce() (gate *policy.Gate, suspended bool) {
 	return lease.Gate, lease.Suspended
 }
 
+// Confirmed implements dispatch.Policies.
+func (d *dispatcher) Confirmed(ctx context.Context) *policy.Gate {
+	for {
+		lease := d.session.Lease.Current()
+		if lease.Gate == nil || lease.InForce() {
+			return lease.Gate
+		}
+		select {
+		case <-lease.Replaced:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
 // followPolicy tells dispatch of each new policy, until ctx ends.
 func (d *dispatcher) followPolicy(ctx context.Context) {
 	for ctx.Err() == nil {

@@ -59,6 +59,9 @@ type Policies interface {
 	Await(context.Context) (Policy, error)
 	// InForce returns at once. The gate is nil while no policy is in force.
 	InForce() (gate *policy.Gate, suspended bool)
+	// Confirmed returns the gate for a call that is under way. It waits while the policy may be out of date, so that an
+	// outage does not fail the call. The gate is nil if a policy is missing or invalid, or if ctx ends.
+	Confirmed(context.Context) *policy.Gate
 }
 
 // Request asks for one tool call.

@@ -72,10 +72,7 @@ func (d *Dispatcher) invoke(ctx context.Context, gate *policy.Gate, c *call) (to
 	var recordErr error
 	output, err := d.runner.Run(ctx, invoke.Job{
 		Gate: gate, Call: c.policyCall(), Verdict: c.verdict, ExpectedFingerprint: c.approvals.Fingerprint,
-		Current: func() *policy.Gate {
-			inForce, _ := d.config.Policies.InForce()
-			return d.gateFor(c, inForce)
-		},
+		Current: func(ctx context.Context) *policy.Gate { return d.gateFor(c, d.config.Policies.Confirmed(ctx)) },
 		Record: func(made egress.Connection) {
 			recordErr = errors.Join(recordErr, d.config.Record(ConnectionEntry(c.ID, made)))
 		},

@@ -144,6 +144,8 @@ func (r *testRun) Await(context.Context) (dispatch.Policy, error) {
 	return dispatch.Policy{Gate: r.gate, Digest: "1"}, nil
 }
 
+func (r *testRun) Confirmed(context.Context) *policy.Gate { return r.gate }
+
 func (r *testRun) InForce() (*policy.Gate, bool) { return r.gate, false }
 
 func answer(phase v1alpha1.ApprovalPhase) (gatewayrpc.Answer, error) {

@@ -111,10 +111,7 @@ func (d *Dispatcher) WithMCPTools(gate *policy.Gate) *policy.Gate {
 func (d *Dispatcher) newServers() *invoke.Servers {
 	return &invoke.Servers{
 		Toolbox: d.config.Toolbox, Network: d.config.Network,
-		Current: func() *policy.Gate {
-			inForce, _ := d.config.Policies.InForce()
-			return d.WithMCPTools(inForce)
-		},
+		Current: func(ctx context.Context) *policy.Gate { return d.WithMCPTools(d.config.Policies.Confirmed(ctx)) },
 		Record: func(made egress.Connection) {
 			// A journal that has failed ends the run at its next entry.
 			if err := d.config.Record(ConnectionEntry("", made)); err != nil {

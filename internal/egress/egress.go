@@ -32,8 +32,8 @@ type Config struct {
 // Session connects the proxy to the policy and the journal of one tool call.
 type Session struct {
 	// Decide is called with a normalized host for each connection, and for each request that the proxy can read. It is called
-	// concurrently.
-	Decide func(host string, port int) Decision
+	// concurrently, and may wait until ctx ends.
+	Decide func(ctx context.Context, host string, port int) Decision
 	// Record is called for each refusal, and for each connection when the connection ends. It is never called concurrently.
 	Record func(Connection)
 }

@@ -48,11 +48,11 @@ func targetOf(u *url.URL) (target, error) {
 }
 
 // checkPolicy asks the policy about a target. It must precede any DNS lookup, because a lookup can leak data.
-func (c *sessionProxy) checkPolicy(t target) (Decision, error) {
+func (c *sessionProxy) checkPolicy(ctx context.Context, t target) (Decision, error) {
 	if host.IsMetadata(t.host) {
 		return Decision{}, refuse("%s is a cloud metadata service, which no policy can allow", t.host)
 	}
-	decision := c.decide(t.host, t.port)
+	decision := c.decide(ctx, t.host, t.port)
 	switch {
 	case decision.Allowed:
 		return decision, nil
@@ -87,7 +87,7 @@ func (c *sessionProxy) planRoute(ctx context.Context, scheme string, t target, e
 	addrs, err := c.resolve(ctx, t.host)
 	switch {
 	case err == nil:
-		r.addrs, err = c.allowedAddrs(t, exact, addrs)
+		r.addrs, err = c.allowedAddrs(ctx, t, exact, addrs)
 		return r, err
 	case r.byName:
 		return r, nil
@@ -115,7 +115,7 @@ func (c *sessionProxy) resolve(ctx context.Context, name string) ([]netip.Addr, 
 
 // allowedAddrs returns the addresses that the tool may reach. Its errors never name an address, or a wildcard would let
 // tools map the cluster.
-func (c *sessionProxy) allowedAddrs(t target, exact bool, addrs []netip.Addr) ([]netip.Addr, error) {
+func (c *sessionProxy) allowedAddrs(ctx context.Context, t target, exact bool, addrs []netip.Addr) ([]netip.Addr, error) {
 	var kept []netip.Addr
 	var refused error
 	for _, addr := range addrs {
@@ -125,7 +125,7 @@ func (c *sessionProxy) allowedAddrs(t target, exact bool, addrs []netip.Addr) ([
 		}
 		scope := scopeOf(addr)
 		switch {
-		case scope == public, exact && scope == private, exact && t.host == "localhost" && addr.IsLoopback(), c.allowedExactly(addr, t.port):
+		case scope == public, exact && scope == private, exact && t.host == "localhost" && addr.IsLoopback(), c.allowedExactly(ctx, addr, t.port):
 			kept = append(kept, addr)
 		case scope == private:
 			refused = refuse("%s has a private address, which a wildcard does not reach: add its exact name to network.allow", t)
@@ -139,7 +139,7 @@ func (c *sessionProxy) allowedAddrs(t target, exact bool, addrs []netip.Addr) ([
 	return kept, nil
 }
 
-func (c *sessionProxy) allowedExactly(addr netip.Addr, port int) bool {
-	decision := c.decide(addr.String(), port)
+func (c *sessionProxy) allowedExactly(ctx context.Context, addr netip.Addr, port int) bool {
+	decision := c.decide(ctx, addr.String(), port)
 	return decision.Allowed && decision.Exact
 }

@@ -93,7 +93,7 @@ func (p *Proxy) Transport(session Session) Transport { return p.forSession(sessi
 // sessionProxy is a Proxy that is bound to one Session.
 type sessionProxy struct {
 	*Proxy
-	decide   func(host string, port int) Decision
+	decide   func(ctx context.Context, host string, port int) Decision
 	recorder *recorder
 	// responses has a function for each response whose body is open, which ends and records its connection.
 	responses sync.Map

@@ -92,7 +92,7 @@ func (c *sessionProxy) checkRequest(request *http.Request) (route, *Credential, 
 	if err != nil {
 		return targetOnly, nil, err
 	}
-	decision, err := c.checkPolicy(t)
+	decision, err := c.checkPolicy(request.Context(), t)
 	if err != nil {
 		return targetOnly, nil, err
 	}

@@ -72,7 +72,7 @@ func (c *sessionProxy) connect(ctx context.Context, client net.Conn, u *url.URL)
 		c.reject(client, t, err)
 		return
 	}
-	decision, err := c.checkPolicy(t)
+	decision, err := c.checkPolicy(ctx, t)
 	switch {
 	case err != nil:
 		c.reject(client, t, err)

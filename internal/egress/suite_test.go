@@ -108,7 +108,7 @@ func (w *world) start() {
 		Upstream: func(*url.URL) (*url.URL, error) { return w.upstream, nil },
 	})
 	Expect(err).NotTo(HaveOccurred())
-	w.session = egress.Session{Decide: func(host string, _ int) egress.Decision { return w.policy[host] }, Record: w.records.add}
+	w.session = egress.Session{Decide: func(_ context.Context, host string, _ int) egress.Decision { return w.policy[host] }, Record: w.records.add}
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Expect(err).NotTo(HaveOccurred())

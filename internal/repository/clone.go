@@ -172,9 +172,9 @@ func leftOutCause(err error) (string, error) {
 	}
 }
 
-func (remote Remote) decider(credential *egress.Credential) func(string, int) egress.Decision {
+func (remote Remote) decider(credential *egress.Credential) func(context.Context, string, int) egress.Decision {
 	own, ownPort, _ := policy.Destination(remote.URL)
-	return func(host string, port int) egress.Decision {
+	return func(_ context.Context, host string, port int) egress.Decision {
 		if host != own || port != ownPort {
 			return egress.Decision{Reason: fmt.Sprintf("%s %s, port %d; in a new run, put that address in spec.workspace.git.url", redirected, host, port)}
 		}

@@ -50,8 +50,8 @@ type lfsStorage struct {
 
 // decide allows a storage host, but sends it no credential. The decision is not Exact, so the proxy dials only public
 // addresses.
-func (s *lfsStorage) decide(host string, port int) egress.Decision {
-	if decision := s.own.Decide(host, port); decision.Allowed {
+func (s *lfsStorage) decide(ctx context.Context, host string, port int) egress.Decision {
+	if decision := s.own.Decide(ctx, host, port); decision.Allowed {
 		return decision
 	}
 	_, failed := s.failed.Load(host)
@@ -68,7 +68,7 @@ func (s *lfsStorage) record(conn egress.Connection) {
 	s.own.Record(conn)
 	switch {
 	case conn.Refused == "":
-	case s.own.Decide(conn.Host, conn.Port).Allowed:
+	case s.own.Decide(context.Background(), conn.Host, conn.Port).Allowed:
 		s.ownRefused = true
 	default:
 		s.failed.Store(conn.Host, true)

@@ -13,8 +13,6 @@ const (
 	Rejected    = "A person rejected this call"
 	Expired     = "before the request expired"
 	cancelled   = "this call was cancelled"
-	// paused is the proxy's refusal of a call that has outlived the lease.
-	paused = "the run is paused until it has its policy again"
 	// Blocked is the message of the policy's rule.
 	Blocked = "This effect is forbidden"
 )
@@ -88,15 +86,9 @@ func (c *checker) checkResult(call schedule.Call) {
 		}
 	case len(effects) > 0:
 		expect(effects[len(effects)-1].Receipt, "the receipt")
-	case strings.Contains(result, paused) && c.heldAtIntent(call):
 	default:
 		c.fail("call %s was cleared to run and had no effect; the model was told %q", call.ID, result)
 	}
-}
-
-// heldAtIntent reports whether the witness kept a call from starting, which can outlast the lease.
-func (c *checker) heldAtIntent(call schedule.Call) bool {
-	return slices.ContainsFunc(c.Hits, func(h Hit) bool { return h.Call == call.ID && h.Moment == schedule.Intended })
 }
 
 // couldInterrupt reports whether a fault can have ended the agent between a call's intent and its result.

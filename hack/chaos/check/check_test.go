@@ -100,11 +100,6 @@ var _ = DescribeTable("The checker passes", func(change func(*Run)) { Expect(vio
 		r.Decisions[2].Answer, r.Decisions = schedule.Approve, append(r.Decisions, Decision{Answer: schedule.Cancel, Accepted: second(76)})
 		r.tell("4.1", cancelled)
 	}),
-	Entry("a call that was held until its lease was over", func(r *Run) {
-		r.Observations = slices.Delete(r.Observations, 1, 2)
-		r.Hits = append(r.Hits, Hit{Fault: schedule.Fault{Kind: schedule.StopAPI, Moment: schedule.Intended}, Call: "1.1"})
-		r.tell("1.1", paused)
-	}),
 	Entry("a run whose volume was filled", func(r *Run) { r.hit(schedule.FillVolume); r.fails(v1alpha1.ReasonVolumeFull) }),
 )
 
@@ -125,7 +120,7 @@ var _ = DescribeTable("The checker catches", func(want string, change func(*Run)
 	Entry(nil, "verdict is allow", func(r *Run) { r.Questions = append(r.Questions, "1.1") }),
 	Entry(nil, "2 decisions", func(r *Run) { r.Decisions = append(r.Decisions, Decision{Call: "2.1", Answer: schedule.Reject}) }),
 	Entry(nil, "3.1 was cleared to run and had no effect", func(r *Run) { r.Observations = slices.Delete(r.Observations, 6, 7) }),
-	Entry(nil, "1.1 was cleared to run", func(r *Run) { r.Observations = slices.Delete(r.Observations, 1, 2); r.tell("1.1", paused) }),
+	Entry(nil, "1.1 was cleared to run", func(r *Run) { r.Observations = slices.Delete(r.Observations, 1, 2); r.tell("1.1", "refused") }),
 	Entry(nil, "4.1 was cleared to run", func(r *Run) { r.Decisions[2].Answer = schedule.Approve; r.tell("4.1", cancelled) }),
 	Entry(nil, "the rejection of call 4.1 did not reach", func(r *Run) { r.tell("4.1", Expired+" No.") }),
 	Entry(nil, "the comment on the decision of call 4.1", func(r *Run) { r.tell("4.1", Rejected) }),

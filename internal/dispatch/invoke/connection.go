@@ -152,8 +152,8 @@ func (s *Servers) connect(ctx context.Context, gate *policy.Gate, server policy.
 // routeTo lets the agent reach only this server, and only while the policy has the server at this address.
 func (s *Servers) routeTo(server policy.Server) egress.Session {
 	serverHost, serverPort, _ := policy.Destination(server.URL)
-	return egress.Session{Record: s.Record, Decide: func(host string, port int) egress.Decision {
-		gate := s.Current()
+	return egress.Session{Record: s.Record, Decide: func(ctx context.Context, host string, port int) egress.Decision {
+		gate := s.Current(ctx)
 		if gate == nil {
 			return egress.Decision{Reason: reasonPaused}
 		}

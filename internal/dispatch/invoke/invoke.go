@@ -45,8 +45,8 @@ type Job struct {
 	Verdict policy.Verdict
 	// ExpectedFingerprint is the fingerprint of the file that a person was shown, if any.
 	ExpectedFingerprint string
-	// Current returns the gate that judges connections now, or nil while there is none.
-	Current func() *policy.Gate
+	// Current returns the gate that judges connections now, or nil if there is none. It waits while that is not known.
+	Current func(context.Context) *policy.Gate
 	// Record is told of each connection.
 	Record func(egress.Connection)
 }

@@ -85,8 +85,8 @@ func (n Network) fetch(ctx context.Context, job Job) (toolboxrpc.Result, error) 
 }
 
 func (n Network) session(job Job) egress.Session {
-	return egress.Session{Record: job.Record, Decide: func(host string, port int) egress.Decision {
-		gate := job.Current()
+	return egress.Session{Record: job.Record, Decide: func(ctx context.Context, host string, port int) egress.Decision {
+		gate := job.Current(ctx)
 		if gate == nil {
 			return egress.Decision{Reason: reasonPaused}
 		}

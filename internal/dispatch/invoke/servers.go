@@ -22,8 +22,8 @@ const maxCause = 2500
 type Servers struct {
 	Toolbox *toolboxrpc.Client
 	Network Network
-	// Current returns the gate that is in force, or nil while there is none.
-	Current func() *policy.Gate
+	// Current returns the gate that is in force, or nil if there is none. It waits while that is not known.
+	Current func(context.Context) *policy.Gate
 	// Record is called for each connection that goes to a server or comes from a server's program.
 	Record func(egress.Connection)
 
@@ -94,7 +94,7 @@ func (s *Servers) call(ctx context.Context, job Job, t tool.Tool) (toolboxrpc.Re
 		return failed("The call was not sent, as the server no longer has this tool.")
 	}
 	// Connecting may have taken long.
-	if now := job.Current(); now == nil || now.Judge(job.Call).Action.StricterThan(job.Gate.Judge(job.Call).Action) {
+	if now := job.Current(ctx); now == nil || now.Judge(job.Call).Action.StricterThan(job.Gate.Judge(job.Call).Action) {
 		return failed("The call was not sent, as the policy changed while the server was being reached.")
 	}
 	result, err := session.Call(ctx, t.Remote, job.Call.Args)
@@ -138,7 +138,7 @@ func (s *Servers) ensureSession(ctx context.Context, gate *policy.Gate, server p
 		s.mu.Lock()
 		state.conn = conn
 		s.mu.Unlock()
-		s.Retain(s.Current()) // The policy may have changed before there was a connection to close.
+		s.Retain(s.Current(ctx)) // The policy may have changed before there was a connection to close.
 		if err := s.connect(ctx, gate, server, conn); err != nil {
 			conn.close()
 			return nil, err

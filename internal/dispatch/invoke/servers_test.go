@@ -90,7 +90,7 @@ func newBench(backend, dir, spec string) *bench {
 		Proxy: must(egress.New(egress.Config{})), SocketDir: tree{}.Create(),
 		Secret: func(v1alpha1.SecretKeyReference) (string, error) { return token, nil },
 	}
-	b.Servers = &invoke.Servers{Toolbox: b.Toolbox, Network: b.Network, Current: func() *policy.Gate { return b.gate }, Record: func(egress.Connection) {}}
+	b.Servers = &invoke.Servers{Toolbox: b.Toolbox, Network: b.Network, Current: func(context.Context) *policy.Gate { return b.gate }, Record: func(egress.Connection) {}}
 	DeferCleanup(func() {
 		b.Servers.Close()
 		Expect(b.Toolbox.Close()).To(Succeed())

@@ -150,6 +150,8 @@ func (p fixedPolicy) Await(context.Context) (dispatch.Policy, error) {
 
 func (p fixedPolicy) InForce() (gate *policy.Gate, suspended bool) { return p.gate, false }
 
+func (p fixedPolicy) Confirmed(context.Context) *policy.Gate { return p.gate }
+
 // flagApprover answers each question at once, as --approve says.
 type flagApprover bool
 
