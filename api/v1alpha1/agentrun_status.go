@@ -83,7 +83,7 @@ type AgentRunStatus struct {
 	// +optional
 	Attempts int32 `json:"attempts,omitempty"`
 
-	// restarts counts the pods that were lost. Parking and suspending do not count.
+	// restarts counts the pods that were lost. Parking, suspending and leaving a node whose sandbox fails do not count.
 	// +optional
 	Restarts int32 `json:"restarts,omitempty"`
 
@@ -106,6 +106,10 @@ type AgentRunStatus struct {
 	// podUID is the UID of that pod. The gateway refuses requests for this run from any other pod.
 	// +optional
 	PodUID types.UID `json:"podUID,omitempty"`
+
+	// nodeName is the node on which the run's latest agent started.
+	// +optional
+	NodeName string `json:"nodeName,omitempty"`
 
 	// agentID identifies the agent process in that pod that first contacted the gateway. The gateway refuses
 	// requests for this run from any other process.

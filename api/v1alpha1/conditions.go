@@ -48,6 +48,7 @@ const (
 	ReasonQuotaExceeded      = "QuotaExceeded"
 	ReasonPodRefused         = "PodRefused"
 	ReasonUnschedulable      = "Unschedulable"
+	ReasonNodeNotProved      = "NodeNotProved"
 	ReasonVolumeRefused      = "VolumeRefused"
 	ReasonNodeUnreachable    = "NodeUnreachable"
 	ReasonRestored           = "Restored"

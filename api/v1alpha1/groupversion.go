@@ -25,7 +25,7 @@ const (
 const RunLabel = "gatehouse.dev/run"
 
 // BubblewrapLabel is on each node where bubblewrap was proved to work. Its value says which profiles
-// a pod needs to use bubblewrap on that node. Runs under bubblewrap go only to such nodes.
+// a pod needs to use bubblewrap on that node.
 const BubblewrapLabel = "gatehouse.dev/bubblewrap"
 
 // The values of BubblewrapLabel.

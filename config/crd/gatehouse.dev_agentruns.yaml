@@ -1321,6 +1321,10 @@ spec:
                   The run gets no new pod before this time.
                 format: date-time
                 type: string
+              nodeName:
+                description: nodeName is the node on which the run's latest agent
+                  started.
+                type: string
               observedGeneration:
                 default: -1
                 description: |-
@@ -1503,8 +1507,8 @@ spec:
                 - digest
                 type: object
               restarts:
-                description: restarts counts the pods that were lost. Parking and
-                  suspending do not count.
+                description: restarts counts the pods that were lost. Parking, suspending
+                  and leaving a node whose sandbox fails do not count.
                 format: int32
                 type: integer
               result:

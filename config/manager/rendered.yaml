@@ -118,19 +118,19 @@ spec:
   validations:
     - expression: >-
         [object, oldObject].all(node, node.metadata.?annotations.orValue({}).all(key,
-        key == 'gatehouse.dev/sandboxes' || object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key]))
+        key in ["gatehouse.dev/sandboxes"] || object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key]))
       message: of a node's annotations, the Gatehouse manager may change only gatehouse.dev/sandboxes
       reason: Forbidden
     - expression: >-
         [object, oldObject].all(node, node.metadata.?labels.orValue({}).all(key,
-        key == 'gatehouse.dev/bubblewrap' || object.metadata.?labels[?key] == oldObject.metadata.?labels[?key]))
-      message: of a node's labels, the Gatehouse manager may change only gatehouse.dev/bubblewrap
+        key in ["gatehouse.dev/bubblewrap","gatehouse.dev/no-bubblewrap-seccomp","gatehouse.dev/no-bubblewrap-apparmor","gatehouse.dev/no-landlock"] || object.metadata.?labels[?key] == oldObject.metadata.?labels[?key]))
+      message: of a node's labels, the Gatehouse manager may change only gatehouse.dev/bubblewrap, gatehouse.dev/no-bubblewrap-seccomp, gatehouse.dev/no-bubblewrap-apparmor, gatehouse.dev/no-landlock
       reason: Forbidden
     - expression: >-
         object.?spec == oldObject.?spec &&
         object.metadata.?finalizers == oldObject.metadata.?finalizers &&
         object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
-      message: the Gatehouse manager may change only its own label and annotation of a node
+      message: the Gatehouse manager may change only its own labels and annotation of a node
       reason: Forbidden
 ---
 # Source: gatehouse/templates/admission-policy.yaml

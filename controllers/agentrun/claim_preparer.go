@@ -34,23 +34,23 @@ func (r *Reconciler) prepareClaim(ctx context.Context, run *v1alpha1.AgentRun, s
 	if pod.Status.Phase == corev1.PodSucceeded {
 		return nil, nil
 	}
-	seen.pod = pod
-	next := awaitPreparer(seen)
+	seen.pod, seen.node = pod, nil // the preparer needs no sandbox, so any node will do
+	next := awaitPreparer(seen, now)
 	return &next, nil
 }
 
 // awaitPreparer is the decision for a run whose preparer pod, seen.pod, has not succeeded.
-func awaitPreparer(seen observed) decision {
+func awaitPreparer(seen observed, now time.Time) decision {
 	pod := seen.pod
 	if pod.Status.Phase == corev1.PodFailed {
 		return stuck(v1alpha1.RunPending, &problem{v1alpha1.ReasonVolumeRefused, fmt.Sprintf(
 			"The pod %s could not make the run's claim writable. Delete that pod to try again, or use a storage class that applies fsGroup.", pod.Name)})
 	}
 	next := withState(v1alpha1.RunPending, v1alpha1.ReasonPodStarting, fmt.Sprintf("The pod %s prepares the run's claim.", pod.Name))
-	if t := startupProblem(pod); t != nil {
-		next = stuck(v1alpha1.RunPending, t)
+	if held, is := decideUnstarted(seen, now); is {
+		next = held
 	}
-	next.preparing = !selectsWrongNodes(seen)
+	next.preparing = !misplaced(seen)
 	next.replacePreparer = !next.preparing
 	return next
 }

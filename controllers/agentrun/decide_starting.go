@@ -8,6 +8,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
@@ -19,24 +20,23 @@ var starting = runstatus.State{Phase: v1alpha1.RunPending, Reason: v1alpha1.Reas
 // decideStarting decides for a run whose agent has not yet contacted the gateway. The pod has done no work, so it is
 // safe to release or replace.
 func decideStarting(run *v1alpha1.AgentRun, seen observed, now time.Time) decision {
-	switch failure := podFailure(seen.pod); {
-	case suspended(run), failure == nil && (selectsWrongNodes(seen) || needsStoreOnlyPod(run, seen.pod)):
+	failure := podFailure(seen.pod)
+	early := failedAheadOfProof(seen, failure)
+	switch {
+	case suspended(run), failure == nil && (misplaced(seen) || needsStoreOnlyPod(run, seen.pod)):
 		return releasePod(run, seen)
+	case early && (misplaced(seen) || proofOfNode(seen).Outcome == nodes.Passed):
+		return releasePod(run, seen)
+	case early:
+		// A new pod could come to the same node, and fail in the same way.
+		return awaitProof(seen, now)
 	case failure == nil:
-		return awaitStart(seen.pod, now)
+		return awaitStart(seen, now)
 	case failure.reason == v1alpha1.ReasonPodLost, run.Spec.Persistence != nil:
 		return replacePod(run, failure, false)
 	default:
 		return failed(failure)
 	}
-}
-
-// selectsWrongNodes reports whether an unscheduled pod was built for a sandbox that the nodes' proofs have since ruled
-// out.
-func selectsWrongNodes(seen observed) bool {
-	ruledOut := seen.policyProblem != nil && seen.policyProblem.reason == v1alpha1.ReasonSandboxUnavailable
-	changed := seen.sandbox.Backend != "" && seen.pod.Spec.NodeSelector[v1alpha1.BubblewrapLabel] != seen.sandbox.Needs
-	return seen.pod.Spec.NodeName == "" && (ruledOut || changed)
 }
 
 // needsStoreOnlyPod reports whether a cancelled run has a regular pod that has not started. That pod may be waiting for
@@ -46,15 +46,16 @@ func needsStoreOnlyPod(run *v1alpha1.AgentRun, pod *corev1.Pod) bool {
 	return run.Spec.Cancel && !running && pod.Annotations[podspec.StoreOnlyAnnotation] == ""
 }
 
-func awaitStart(pod *corev1.Pod, now time.Time) decision {
+func awaitStart(seen observed, now time.Time) decision {
+	pod := seen.pod
 	if len(pod.Spec.SchedulingGates) > 0 {
 		return decision{state: runstatus.State{
 			Phase: v1alpha1.RunPending, Reason: v1alpha1.ReasonSchedulingGated,
 			Message: fmt.Sprintf("The pod waits at the scheduling gate %s.", pod.Spec.SchedulingGates[0].Name),
 		}}
 	}
-	if t := startupProblem(pod); t != nil {
-		return stuck(v1alpha1.RunPending, t)
+	if next, held := decideUnstarted(seen, now); held {
+		return next
 	}
 	since, running := runningSince(pod)
 	if !running {

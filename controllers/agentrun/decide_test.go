@@ -12,7 +12,6 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/manager/objectcache"
-	"gatehouse.dev/gatehouse/internal/resource/nodes"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
@@ -142,7 +141,7 @@ var _ = Describe("deciding about a run", func() {
 		Entry(nil, "Pending PodStarting", []fact{hasPod, waiting("ContainerCreating", "")}),
 		Entry(nil, "Pending SchedulingGated", []fact{hasPod, podGated}),
 		Entry(nil, "Pending ImagePullFailed stuck", []fact{hasPod, waiting("InvalidImageName", "")}),
-		Entry(nil, "Pending ContainerError stuck", []fact{hasPod, waiting("CreateContainerError", "apparmor failed")}),
+		Entry(nil, "Pending ContainerError stuck", []fact{hasPod, waiting("CreateContainerError", "no such mount")}),
 		Entry(nil, "Pending PodStarting", []fact{hasPod, runningFor(time.Second)}),
 		Entry(nil, "Pending GatewayUnreachable stuck", []fact{hasPod, runningFor(time.Minute)}),
 		Entry(nil, "Failed PodLost", []fact{hasPod, lastTry, podGone}),
@@ -181,26 +180,6 @@ var _ = Describe("deciding about a run", func() {
 	It("restarts the grace period after an outage", func() {
 		newLeader := func(w *world) { w.seen.leadingSince = now }
 		Expect(outcome(started, cancel, condition(v1alpha1.ConditionCancelRequested, v1alpha1.ReasonCancelling, time.Hour), newLeader)).To(Equal("Running Cancelling"))
-	})
-
-	DescribeTable("chooses a sandbox", func(unavailable string, allowed []v1alpha1.Sandbox, want v1alpha1.Sandbox) {
-		sandbox, problem := chooseSandbox(allowed, nodes.Bubblewrap{Needs: v1alpha1.NeedsSeccomp, Unavailable: unavailable})
-		Expect(sandbox.Backend).To(Equal(want))
-		Expect(problem != nil).To(Equal(want == ""))
-	},
-		Entry("the preferred one", "", []v1alpha1.Sandbox{"Landlock", "Bubblewrap"}, v1alpha1.SandboxLandlock),
-		Entry("bubblewrap while it may work", "", []v1alpha1.Sandbox{"Bubblewrap", "Landlock"}, v1alpha1.SandboxBubblewrap),
-		Entry("Landlock once it does not", "no namespaces", []v1alpha1.Sandbox{"Bubblewrap", "Landlock"}, v1alpha1.SandboxLandlock),
-		Entry("none that is not allowed", "no namespaces", []v1alpha1.Sandbox{"Bubblewrap"}, v1alpha1.Sandbox("")),
-	)
-
-	It("replaces a pod that waits for a sandbox which has been ruled out, but not one that has a node", func() {
-		ruledOut := func(w *world) {
-			w.seen.pod.Spec.NodeSelector = map[string]string{v1alpha1.BubblewrapLabel: v1alpha1.NeedsSeccomp}
-			w.seen.sandbox.Backend = v1alpha1.SandboxLandlock
-		}
-		Expect(decideGiven(hasPod, ruledOut, decided).deletePod).To(BeTrue())
-		Expect(decideGiven(hasPod, ruledOut, func(w *world) { w.seen.pod.Spec.NodeName = "node" }, decided).deletePod).To(BeFalse())
 	})
 
 	It("deletes a finished run's pod when it has exited, or the grace period has passed", func() {

@@ -91,6 +91,14 @@ func stuck(phase v1alpha1.RunPhase, t *problem) decision {
 	return decision{state: runstatus.State{Phase: phase, Reason: t.reason, Message: t.message, Stuck: true}}
 }
 
+// stuckAfter is the decision for a problem that often passes by itself. The run shows the problem at once, but counts as
+// stuck only from a deadline, because Flux and Argo CD report a stuck run as failed.
+func stuckAfter(deadline time.Time, phase v1alpha1.RunPhase, t *problem, now time.Time) decision {
+	next := withState(phase, t.reason, t.message)
+	next.requeueAfter, next.state.Stuck = until(deadline, now)
+	return next
+}
+
 func failed(t *problem) decision { return withState(v1alpha1.RunFailed, t.reason, t.message) }
 
 func cancelled(message string) decision {

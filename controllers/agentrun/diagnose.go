@@ -16,8 +16,8 @@ import (
 func startupProblem(pod *corev1.Pod) *problem {
 	if c := podCondition(pod, corev1.PodScheduled); c.Reason == corev1.PodReasonUnschedulable {
 		message := "No node can take the pod: " + c.Message
-		if _, selective := pod.Spec.NodeSelector[v1alpha1.BubblewrapLabel]; selective && strings.Contains(c.Message, "selector") {
-			message += " It needs a node on which bubblewrap was proved; see kubectl gatehouse doctor."
+		if sandbox := podspec.SandboxOf(pod); sandbox != "" && strings.Contains(c.Message, "selector") {
+			message += fmt.Sprintf(" It keeps off nodes with the label %s; see kubectl gatehouse doctor.", sandbox.AvoidLabel())
 		}
 		return &problem{v1alpha1.ReasonUnschedulable, message}
 	}
@@ -34,9 +34,9 @@ func startupProblem(pod *corev1.Pod) *problem {
 			return &problem{v1alpha1.ReasonSecretNotFound, fmt.Sprintf("A credential is missing: %s. Create it, and the run goes on.", message)}
 		case strings.HasPrefix(message, "couldn't find key "):
 			return &problem{v1alpha1.ReasonSecretKeyNotFound, fmt.Sprintf("The API key is missing: %s. Add it, and the run goes on.", message)}
-		case strings.Contains(message, "seccomp"):
+		case strings.Contains(message, "seccomp"), strings.Contains(strings.ToLower(message), "apparmor"):
 			return &problem{v1alpha1.ReasonSandboxUnavailable, fmt.Sprintf(
-				"Node %s lacks the sandbox's seccomp profile; check that the Gatehouse node installer runs there. The kubelet says: %s",
+				"Node %s lacks a profile of the sandbox; check that the Gatehouse node installer runs there. The kubelet says: %s",
 				pod.Spec.NodeName, message)}
 		default:
 			return &problem{v1alpha1.ReasonContainerError, fmt.Sprintf("The %s container cannot start: %s: %s", container.Name, waiting.Reason, message)}

@@ -12,7 +12,6 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/manager/objectcache"
-	"gatehouse.dev/gatehouse/internal/manager/podspec"
 	"gatehouse.dev/gatehouse/internal/manager/policystore"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
@@ -24,6 +23,8 @@ import (
 type observed struct {
 	// pod is the pod that the run's status names; nil if it names none, or that pod is gone.
 	pod *corev1.Pod
+	// node is the node of that pod, while its agent has not started. It may be nil.
+	node *corev1.Node
 	// approval is the Approval that is pending, if any.
 	approval *v1alpha1.Approval
 	// policyProblem is why the run's policies cannot be enforced, or nil.
@@ -34,7 +35,7 @@ type observed struct {
 	defaultStore bool
 
 	// sandbox and credentials are the settings for the run's next pod.
-	sandbox     podspec.Sandbox
+	sandbox     nodes.Sandbox
 	credentials []v1alpha1.SecretKeyReference
 }
 
@@ -53,8 +54,7 @@ func (r *Reconciler) observe(ctx context.Context, run *v1alpha1.AgentRun) (seen 
 	}
 	if run.Spec.Cancel && run.Status.Sandbox != "" && run.Status.AgentID == "" {
 		// The next pod only stores the outputs. It runs no call, and so needs no policy.
-		bubblewrap, err := nodes.Survey(ctx, r.Client)
-		seen.sandbox, seen.policyProblem = chooseSandbox([]v1alpha1.Sandbox{run.Status.Sandbox}, bubblewrap)
+		err = r.observeNodes(ctx, run, []v1alpha1.Sandbox{run.Status.Sandbox}, &seen)
 		return seen, err
 	}
 	var gate *policy.Gate
@@ -70,9 +70,8 @@ func (r *Reconciler) observe(ctx context.Context, run *v1alpha1.AgentRun) (seen 
 		}
 		allowed = []v1alpha1.Sandbox{used} // a run cannot switch, as the backends keep files in different places
 	}
-	bubblewrap, err := nodes.Survey(ctx, r.Client)
 	seen.credentials = gate.Credentials()
-	seen.sandbox, seen.policyProblem = chooseSandbox(allowed, bubblewrap)
+	err = r.observeNodes(ctx, run, allowed, &seen)
 	return seen, err
 }
 

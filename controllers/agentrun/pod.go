@@ -56,7 +56,7 @@ func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen
 	}
 	status.Attempts, status.PodName, status.PodUID, status.NextAttemptTime = status.Attempts+1, pod.Name, pod.UID, nil
 	if log := logr.FromContextOrDiscard(ctx).V(1); log.Enabled() {
-		log.Info("Created the run's pod", "pod", klog.KObj(pod), "attempt", status.Attempts, "sandbox", seen.sandbox.Backend)
+		log.Info("Created the run's pod", "pod", klog.KObj(pod), "attempt", status.Attempts, "sandbox", seen.sandbox)
 	}
 	return decision{state: starting}, nil
 }

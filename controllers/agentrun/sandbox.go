@@ -1,30 +1,36 @@
 package agentrun
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/podspec"
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
-// chooseSandbox returns the first allowed backend that the cluster supports. It skips bubblewrap only after bubblewrap
-// has failed on every node, so that an unfinished proof causes no fallback.
-func chooseSandbox(allowed []v1alpha1.Sandbox, bubblewrap nodes.Bubblewrap) (podspec.Sandbox, *problem) {
-	for _, backend := range allowed {
-		switch {
-		case backend != v1alpha1.SandboxBubblewrap:
-			return podspec.Sandbox{Backend: backend}, nil
-		case bubblewrap.Unavailable == "":
-			return podspec.Sandbox{Backend: backend, Needs: bubblewrap.Needs}, nil
+// observeNodes fills in the node of the run's pod, and the sandbox for its next pod.
+func (r *Reconciler) observeNodes(ctx context.Context, run *v1alpha1.AgentRun, allowed []v1alpha1.Sandbox, seen *observed) error {
+	if len(allowed) == 0 {
+		seen.policyProblem = &problem{v1alpha1.ReasonSandboxUnavailable, "The run's policies have no entry of sandbox.backends in common."}
+		return nil
+	}
+	all, err := nodes.List(ctx, r.Client)
+	if err != nil {
+		return err
+	}
+	for i := range all {
+		if seen.pod != nil && all[i].Name == seen.pod.Spec.NodeName {
+			seen.node = &all[i]
 		}
 	}
-	message := "The run's policies have no entry of sandbox.backends in common."
-	if len(allowed) > 0 {
-		message = "The policy allows only bubblewrap, which works on no node; see kubectl gatehouse doctor. " + bubblewrap.Unavailable
+	var causes string
+	seen.sandbox, causes = nodes.Choose(all, run, allowed)
+	if seen.sandbox == "" {
+		seen.policyProblem = &problem{v1alpha1.ReasonSandboxUnavailable,
+			"What sandbox.backends allows works on no node that the run can reach; see kubectl gatehouse doctor. " + causes}
 	}
-	return podspec.Sandbox{}, &problem{v1alpha1.ReasonSandboxUnavailable, message}
+	return nil
 }
 
 // checkSandbox returns a problem if a started run's policies no longer allow the sandbox that it uses.

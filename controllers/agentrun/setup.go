@@ -5,10 +5,12 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -43,11 +45,18 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(nodes.Node(), enqueueRuns(func(ctx context.Context, _ client.Object) ([]v1alpha1.AgentRun, error) {
 			runs, err := objectcache.UnfinishedRuns(ctx, r.Client, "")
 			return slices.DeleteFunc(runs, func(run v1alpha1.AgentRun) bool { return run.Status.AgentID != "" }), err
-		}), builder.WithPredicates(predicate.Or[client.Object](predicate.LabelChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+		}), builder.WithPredicates(predicate.Funcs{UpdateFunc: nodeChanged})).
 		// The only Secret in the cache is the one with the gateway's certificates.
 		Watches(&corev1.Secret{}, everyRun).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
 		Complete(r)
+}
+
+// nodeChanged is false for a heartbeat, as the cache has dropped all that a heartbeat changes.
+func nodeChanged(e event.UpdateEvent) bool {
+	before, after := *e.ObjectOld.(*corev1.Node), *e.ObjectNew.(*corev1.Node)
+	before.ResourceVersion = after.ResourceVersion
+	return !equality.Semantic.DeepEqual(before, after)
 }
 
 func enqueueRuns(affected func(context.Context, client.Object) ([]v1alpha1.AgentRun, error)) handler.EventHandler {

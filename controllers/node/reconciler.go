@@ -1,5 +1,5 @@
 // Package node finds out which sandboxes work on each Linux node. For each sandbox it runs a proof: a pod with the
-// privileges of a run's pod that tests the confinement. It records the results in an annotation and a label of the
+// privileges of a run's pod that tests the confinement. It records the results in an annotation and labels of the
 // Node.
 package node
 
@@ -19,7 +19,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
@@ -40,7 +39,7 @@ type Config struct {
 	InstallsSeccomp, InstallsAppArmor bool
 }
 
-// Reconciler keeps each node's label and record up to date.
+// Reconciler keeps each node's labels and record up to date.
 type Reconciler struct {
 	Config
 	Client client.Client
@@ -79,7 +78,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		name := t.podName(node.Name, &record)
 		wait := r.advance(ctx, node, &record, t, pods[name], now)
 		if log := logr.FromContextOrDiscard(ctx).V(1); log.Enabled() {
-			log.Info("Checked a sandbox's proof", "sandbox", t.sandbox.Backend, "profiles", t.sandbox.Needs, "outcome", t.proof.Outcome,
+			log.Info("Checked a sandbox's proof", "sandbox", t.sandbox, "outcome", t.proof.Outcome,
 				"cause", t.proof.Cause, "tries", t.proof.Tries, "nodeReady", nodes.Ready(node), "requeueAfter", wait.String())
 		}
 		if wait > 0 && (result.IsZero() || wait < result.RequeueAfter) {
@@ -130,7 +129,7 @@ func (r *Reconciler) basis(node *corev1.Node) nodes.Basis {
 	}
 }
 
-// store patches the Node if the record, or the label derived from it, has changed.
+// store patches the Node if the record, or a label derived from it, has changed.
 func (r *Reconciler) store(ctx context.Context, node *corev1.Node, record nodes.Record) error {
 	encoded, err := json.Marshal(record)
 	if err != nil {
@@ -138,10 +137,7 @@ func (r *Reconciler) store(ctx context.Context, node *corev1.Node, record nodes.
 	}
 	changed := node.DeepCopy()
 	metav1.SetMetaDataAnnotation(&changed.ObjectMeta, nodes.Annotation, string(encoded))
-	delete(changed.Labels, v1alpha1.BubblewrapLabel)
-	if needs := label(record, node.Labels[v1alpha1.BubblewrapLabel]); needs != "" {
-		changed.Labels[v1alpha1.BubblewrapLabel] = needs
-	}
+	changed.Labels = labelsFor(record, node.Labels)
 	if maps.Equal(changed.Labels, node.Labels) && maps.Equal(changed.Annotations, node.Annotations) {
 		return nil
 	}

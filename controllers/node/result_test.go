@@ -67,7 +67,7 @@ var _ = It("A failure outlasts inconclusive tries, and the back-off grows to a l
 })
 
 var _ = DescribeTable("The label", func(present string, seccomp, appArmor nodes.Outcome, want string) {
-	Expect(label(nodes.Record{Seccomp: nodes.Proof{Outcome: seccomp}, AppArmor: nodes.Proof{Outcome: appArmor}}, present)).To(Equal(want))
+	Expect(bubblewrapNeeds(nodes.Record{Seccomp: nodes.Proof{Outcome: seccomp}, AppArmor: nodes.Proof{Outcome: appArmor}}, present)).To(Equal(want))
 },
 	Entry("is not given before a proof", "", nodes.Pending, nodes.Pending, ""),
 	Entry("stands while a node is proved again", "seccomp", nodes.Pending, nodes.Pending, "seccomp"),

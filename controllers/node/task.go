@@ -5,27 +5,25 @@ import (
 	"fmt"
 	"time"
 
-	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/manager/podspec"
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
 // proofTask is a sandbox to test on a node, and the field of the node's record that takes the result.
 type proofTask struct {
-	sandbox podspec.Sandbox
+	sandbox nodes.Sandbox
 	proof   *nodes.Proof
 }
 
 // remainingProofs returns the sandboxes that have not passed and are worth testing.
 func remainingProofs(record *nodes.Record) (open []proofTask) {
 	if record.Bubblewrap().Outcome != nodes.Passed {
-		open = append(open, proofTask{podspec.Sandbox{Backend: v1alpha1.SandboxBubblewrap, Needs: v1alpha1.NeedsSeccomp}, &record.Seccomp})
+		open = append(open, proofTask{nodes.BubblewrapSeccomp, &record.Seccomp})
 		if record.Seccomp.Outcome == nodes.Failed && record.AppArmor.Cause != nodes.NoAppArmor {
-			open = append(open, proofTask{podspec.Sandbox{Backend: v1alpha1.SandboxBubblewrap, Needs: v1alpha1.NeedsAppArmor}, &record.AppArmor})
+			open = append(open, proofTask{nodes.BubblewrapAppArmor, &record.AppArmor})
 		}
 	}
 	if record.Landlock.Outcome != nodes.Passed {
-		open = append(open, proofTask{podspec.Sandbox{Backend: v1alpha1.SandboxLandlock}, &record.Landlock})
+		open = append(open, proofTask{nodes.Landlock, &record.Landlock})
 	}
 	return open
 }
@@ -55,20 +53,4 @@ func (t proofTask) end(result nodes.Proof, now time.Time) {
 	}
 	result.Tries, result.Time = t.proof.Tries+1, now
 	*t.proof = result
-}
-
-// label returns the value of v1alpha1.BubblewrapLabel, or "" for none. The present value stays until its proof fails,
-// so that an upgrade does not stop all runs. That is safe, because each run's pod tests its own confinement too.
-func label(record nodes.Record, present string) string {
-	switch {
-	case record.Seccomp.Outcome == nodes.Passed:
-		return v1alpha1.NeedsSeccomp
-	case record.AppArmor.Outcome == nodes.Passed:
-		return v1alpha1.NeedsAppArmor
-	case present == v1alpha1.NeedsSeccomp && record.Seccomp.Outcome != nodes.Failed,
-		present == v1alpha1.NeedsAppArmor && record.AppArmor.Outcome != nodes.Failed:
-		return present
-	default:
-		return ""
-	}
 }

@@ -85,7 +85,10 @@ func needsOf(pod *corev1.Pod) string {
 func (n testNode) label() string        { return fetch(n.Node).Labels[v1alpha1.BubblewrapLabel] }
 func (n testNode) record() nodes.Record { return nodes.Read(fetch(n.Node)) }
 
-func survey() (nodes.Bubblewrap, error) { return nodes.Survey(ctx, admin) }
+// avoidedBy returns the sandboxes whose pods keep off the node.
+func (n testNode) avoidedBy() []nodes.Sandbox {
+	return slices.DeleteFunc(slices.Clone(nodes.Sandboxes), func(s nodes.Sandbox) bool { return !s.Avoids(fetch(n.Node)) })
+}
 
 var _ = Describe("A node's proof", func() {
 	It("labels the node, leaves no pod, and is made again after a boot", func() {
@@ -97,14 +100,14 @@ var _ = Describe("A node's proof", func() {
 		Expect(fetch(node.Node).Annotations).To(HaveKeyWithValue("other", "kept"))
 		Expect(node.proofs()).To(BeEmpty())
 		Expect(windows.record()).To(BeZero())
-		expectDebugLine("node", `"sandbox":"Landlock"`, `"outcome":"Passed"`)
+		expectDebugLine("node", `"sandbox":"landlock"`, `"outcome":"Passed"`)
 
 		Expect(patchStatus(node.Node, "{nodeInfo: {bootID: second}}")).To(Succeed())
 		node.answer(v1alpha1.NeedsSeccomp, failsWith("bwrap: No space left on device"))
 		Expect(node.label()).To(BeEmpty())
-		Expect(survey()).To(HaveField("Unavailable", BeEmpty()))
+		Expect(node.avoidedBy()).To(ConsistOf(nodes.BubblewrapSeccomp))
 		node.answer(v1alpha1.NeedsAppArmor, noAppArmor)
-		Expect(survey()).To(HaveField("Unavailable", HaveSuffix(node.Name+": bwrap: No space left on device")))
+		Expect(node.avoidedBy()).To(ConsistOf(nodes.BubblewrapSeccomp, nodes.BubblewrapAppArmor))
 
 		By("trying again after a while")
 		record := node.record()
@@ -112,13 +115,16 @@ var _ = Describe("A node's proof", func() {
 		Expect(patch(admin, node.Node, fmt.Sprintf("metadata: {annotations: {%s: %q}}", nodes.Annotation, jsonText(record)))).To(Succeed())
 		node.answer(v1alpha1.NeedsSeccomp, passes)
 		Expect(node.label()).To(Equal(v1alpha1.NeedsSeccomp))
+		Expect(node.avoidedBy()).To(ConsistOf(nodes.BubblewrapAppArmor))
 	})
 
 	It("turns to the AppArmor profile where seccomp is not enough", func() {
 		node := addNode("a", "linux")
 		node.answer(v1alpha1.NeedsSeccomp, failsWith("bwrap: Failed to make / slave"))
 		node.answer(v1alpha1.NeedsAppArmor, passes)
-		Expect(survey()).To(Equal(nodes.Bubblewrap{Needs: v1alpha1.NeedsAppArmor}))
+		node.answer("", failsWith("the kernel has Landlock ABI 2"))
+		Expect(node.label()).To(Equal(v1alpha1.NeedsAppArmor))
+		Expect(node.avoidedBy()).To(ConsistOf(nodes.BubblewrapSeccomp, nodes.Landlock))
 	})
 
 	It("stays pending, with the cause, while its image cannot be pulled or its pod cannot be made", func() {
@@ -131,7 +137,7 @@ var _ = Describe("A node's proof", func() {
 		DeferCleanup(func() { Expect(admin.Delete(ctx, quota)).To(Succeed()) })
 		Expect(patchStatus(quota, `{hard: {pods: "0"}, used: {pods: "0"}}`)).To(Succeed())
 		Eventually(node.record).Should(HaveField("Seccomp", And(HaveField("Outcome", nodes.Pending), HaveField("Message", ContainSubstring("exceeded quota")))))
-		Expect(survey()).To(Equal(nodes.Bubblewrap{Needs: v1alpha1.NeedsSeccomp}))
+		Expect(node.avoidedBy()).To(BeEmpty())
 	})
 
 	It("is made on a few nodes at a time", func() {

@@ -95,18 +95,19 @@ spec:
     - name: by-the-manager
       expression: request.userInfo.username == '{{ $manager }}'
   validations:
-    {{- range $field, $key := dict "labels" "gatehouse.dev/bubblewrap" "annotations" "gatehouse.dev/sandboxes" }}
+    {{- $labels := list "gatehouse.dev/bubblewrap" "gatehouse.dev/no-bubblewrap-seccomp" "gatehouse.dev/no-bubblewrap-apparmor" "gatehouse.dev/no-landlock" }}
+    {{- range $field, $keys := dict "labels" $labels "annotations" (list "gatehouse.dev/sandboxes") }}
     - expression: >-
         [object, oldObject].all(node, node.metadata.?{{ $field }}.orValue({}).all(key,
-        key == '{{ $key }}' || object.metadata.?{{ $field }}[?key] == oldObject.metadata.?{{ $field }}[?key]))
-      message: of a node's {{ $field }}, the Gatehouse manager may change only {{ $key }}
+        key in {{ toJson $keys }} || object.metadata.?{{ $field }}[?key] == oldObject.metadata.?{{ $field }}[?key]))
+      message: of a node's {{ $field }}, the Gatehouse manager may change only {{ join ", " $keys }}
       reason: Forbidden
     {{- end }}
     - expression: >-
         object.?spec == oldObject.?spec &&
         object.metadata.?finalizers == oldObject.metadata.?finalizers &&
         object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
-      message: the Gatehouse manager may change only its own label and annotation of a node
+      message: the Gatehouse manager may change only its own labels and annotation of a node
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
@@ -26,10 +28,20 @@ type empty struct{}
 // start records the caller as the run's agent. The write has an optimistic lock, so only one of two racing processes
 // succeeds.
 func (g *gateway) start(ctx context.Context, who caller, request gatewayrpc.Start) (empty, error) {
+	pod := &corev1.Pod{}
+	if err := g.Client.Get(ctx, client.ObjectKey{Namespace: who.pod.namespace, Name: who.pod.name}, pod); client.IgnoreNotFound(err) != nil {
+		return empty{}, fmt.Errorf("reading the pod: %w", err)
+	}
+	if request.Sandbox == "" && who.run.Status.AgentID == "" {
+		if err := g.dismissIfUnproved(ctx, who); err != nil {
+			return empty{}, err
+		}
+	}
 	return empty{}, asRefusal(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
 		if run.Status.AgentID == "" {
 			now := metav1.Now()
 			run.Status.AgentID, run.Status.Sandbox, run.Status.StartTime = who.agentID, cmp.Or(request.Sandbox, run.Status.Sandbox), cmp.Or(run.Status.StartTime, &now)
+			run.Status.NodeName = pod.Spec.NodeName
 			runstatus.Set(run, startState(run, request), now.Time)
 		}
 	}))

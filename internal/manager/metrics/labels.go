@@ -26,7 +26,7 @@ var (
 		v1alpha1.ReasonPolicyInAudit, v1alpha1.ReasonServiceAccountNotFound, v1alpha1.ReasonServiceAccountNotAllowed,
 		v1alpha1.ReasonConfigMapNotFound, v1alpha1.ReasonImagePullFailed, v1alpha1.ReasonQuotaExceeded, v1alpha1.ReasonPodRefused,
 		v1alpha1.ReasonUnschedulable, v1alpha1.ReasonVolumeRefused, v1alpha1.ReasonNodeUnreachable, v1alpha1.ReasonRestored,
-		v1alpha1.ReasonContainerError, v1alpha1.ReasonGatewayUnreachable, v1alpha1.ReasonArchiveBudgetSpent,
+		v1alpha1.ReasonContainerError, v1alpha1.ReasonGatewayUnreachable, v1alpha1.ReasonArchiveBudgetSpent, v1alpha1.ReasonNodeNotProved,
 	}, fixableReasons...)
 	endReasons = map[v1alpha1.RunPhase][]string{
 		v1alpha1.RunSucceeded: {v1alpha1.ReasonCompleted},

@@ -45,12 +45,10 @@ func TrimPod(object any) (any, error) {
 	kept := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
-			OwnerReferences: pod.OwnerReferences, DeletionTimestamp: pod.DeletionTimestamp,
-			Annotations: pick(pod.Annotations, podspec.CABundleAnnotation, podspec.StoreOnlyAnnotation),
+			OwnerReferences: pod.OwnerReferences, CreationTimestamp: pod.CreationTimestamp, DeletionTimestamp: pod.DeletionTimestamp,
+			Annotations: pick(pod.Annotations, podspec.CABundleAnnotation, podspec.StoreOnlyAnnotation, podspec.SandboxAnnotation),
 		},
-		Spec: corev1.PodSpec{
-			NodeName: pod.Spec.NodeName, NodeSelector: pick(pod.Spec.NodeSelector, v1alpha1.BubblewrapLabel), SchedulingGates: pod.Spec.SchedulingGates,
-		},
+		Spec: corev1.PodSpec{NodeName: pod.Spec.NodeName, SchedulingGates: pod.Spec.SchedulingGates},
 		Status: corev1.PodStatus{
 			Phase: pod.Status.Phase, Reason: pod.Status.Reason, Message: pod.Status.Message,
 			InitContainerStatuses: trimStatuses(pod.Status.InitContainerStatuses), ContainerStatuses: trimStatuses(pod.Status.ContainerStatuses),

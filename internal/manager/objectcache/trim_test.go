@@ -47,13 +47,13 @@ var _ = Describe("The cache", func() {
 	})
 
 	It("keeps what admission has put in a toolbox, also when it trims a pod again", func() {
-		pod := podspec.Config{Image: "agent"}.Build(run, podspec.Attempt{Number: 1, CABundle: []byte("ours")})
+		pod := podspec.Config{Image: "agent"}.Build(run, podspec.Attempt{Number: 1, Sandbox: "landlock", CABundle: []byte("ours")})
 		pod.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "AWS_ROLE_ARN"}}
 		once, err := objectcache.TrimPod(pod)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(once).To(And(
 			HaveField("Spec.Containers", HaveExactElements(HaveField("Env", pod.Spec.Containers[0].Env))),
-			HaveField("Annotations", Equal(map[string]string{podspec.CABundleAnnotation: "ours"})),
+			HaveField("Annotations", Equal(map[string]string{podspec.CABundleAnnotation: "ours", podspec.SandboxAnnotation: "landlock"})),
 			HaveField("Spec.Volumes", BeEmpty()),
 		))
 		Expect(objectcache.TrimPod(once)).To(Equal(once))

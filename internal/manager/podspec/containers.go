@@ -8,6 +8,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
 const (
@@ -16,7 +17,7 @@ const (
 	agentProgram   = "/gatehouse-agent"
 )
 
-func (c Config) agent(run *v1alpha1.AgentRun, sandbox Sandbox) corev1.Container {
+func (c Config) agent(run *v1alpha1.AgentRun, sandbox nodes.Sandbox) corev1.Container {
 	agent := c.container(AgentContainer, agentProgram, c.AgentResources)
 	setenv := func(name, value string) {
 		if value != "" {
@@ -24,7 +25,7 @@ func (c Config) agent(run *v1alpha1.AgentRun, sandbox Sandbox) corev1.Container 
 		}
 	}
 	setenv(podlayout.GatewayEnv, c.GatewayURL)
-	setenv(podlayout.SandboxEnv, string(sandbox.Backend))
+	setenv(podlayout.SandboxEnv, string(sandbox.Backend()))
 	setenv("HTTPS_PROXY", c.Outbound.Proxy)
 	setenv("HTTP_PROXY", c.Outbound.Proxy)
 	setenv("NO_PROXY", c.Outbound.NoProxy)
@@ -49,16 +50,16 @@ func (c Config) agent(run *v1alpha1.AgentRun, sandbox Sandbox) corev1.Container 
 }
 
 // toolbox has no env: toolbox.env is for the sandboxed processes alone, and reaches them through the agent.
-func (c Config) toolbox(spec *v1alpha1.Toolbox, sandbox Sandbox) corev1.Container {
+func (c Config) toolbox(spec *v1alpha1.Toolbox, sandbox nodes.Sandbox) corev1.Container {
 	toolbox := c.container(ToolboxContainer, toolboxProgram, withOverrides(c.ToolboxResources, spec.Resources))
-	toolbox.Args = []string{"-backend=" + string(sandbox.Backend)}
+	toolbox.Args = []string{"-backend=" + string(sandbox.Backend())}
 	toolbox.VolumeMounts = []corev1.VolumeMount{
 		{Name: socketVolume, MountPath: podlayout.SocketDir},
 		{Name: egressVolume, MountPath: podlayout.EgressDir, ReadOnly: true},
 		{Name: workspaceVolume, MountPath: workspace.Root},
 		{Name: scratchVolume, MountPath: podlayout.ScratchDir},
 	}
-	if sandbox.Backend == v1alpha1.SandboxLandlock || c.injects(spec) {
+	if sandbox.Backend() == v1alpha1.SandboxLandlock || c.injects(spec) {
 		// Landlock cannot mount a /tmp for its processes. Bubblewrap needs a /tmp to start, and a user's image may have
 		// none.
 		toolbox.VolumeMounts = append(toolbox.VolumeMounts, corev1.VolumeMount{Name: tmpVolume, MountPath: "/tmp"})
@@ -71,10 +72,10 @@ func (c Config) toolbox(spec *v1alpha1.Toolbox, sandbox Sandbox) corev1.Containe
 
 	security := toolbox.SecurityContext
 	security.RunAsUser = spec.RunAsUser
-	if sandbox.Backend == v1alpha1.SandboxBubblewrap {
+	if sandbox.Backend() == v1alpha1.SandboxBubblewrap {
 		security.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeLocalhost, LocalhostProfile: &c.SeccompProfile}
 	}
-	if sandbox.Needs == v1alpha1.NeedsAppArmor {
+	if sandbox == nodes.BubblewrapAppArmor {
 		security.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeLocalhost, LocalhostProfile: &c.AppArmorProfile}
 	}
 	return toolbox

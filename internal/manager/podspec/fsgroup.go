@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
@@ -42,7 +43,7 @@ func PreparerName(run *v1alpha1.AgentRun) string { return owned.Name(run, prepar
 
 // Preparer returns a pod with an fsGroup that mounts only the run's own claim, so that the kubelet changes the group of
 // that claim alone. The pod succeeds if the claim is then writable.
-func (c Config) Preparer(run *v1alpha1.AgentRun, sandbox Sandbox) *corev1.Pod {
+func (c Config) Preparer(run *v1alpha1.AgentRun, sandbox nodes.Sandbox) *corev1.Pod {
 	// The claim may bind to this pod's node or zone, so schedule this pod like the run's pods.
 	pod := c.Build(run, Attempt{Sandbox: sandbox})
 	pod.Name = PreparerName(run)

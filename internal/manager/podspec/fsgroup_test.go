@@ -32,7 +32,7 @@ var _ = Describe("The group of a run's volumes", func() {
 	It("is changed by a pod that goes where the run goes, and mounts only the run's own claim", func() {
 		pod := podspec.Config{}.Preparer(runWith("persistence: {}, pod: {nodeSelector: {pool: a}}, toolbox: {image: other}, "+volume), bubblewrap)
 		Expect(pod.Spec.SecurityContext.FSGroup).To(Equal(pod.Spec.SecurityContext.RunAsGroup))
-		Expect(pod.Spec.NodeSelector).To(And(HaveKey("pool"), HaveKey(v1alpha1.BubblewrapLabel)))
+		Expect(pod.Spec).To(And(HaveField("NodeSelector", HaveKey("pool")), HaveField("Affinity", build("run").Spec.Affinity)))
 		Expect(pod.Spec.InitContainers).To(BeEmpty())
 		Expect(pod.Spec.Containers).To(ConsistOf(And(HaveField("Env", BeEmpty()), HaveField("VolumeMounts", ConsistOf(HaveField("Name", "persistent"))))))
 		Expect(pod.Spec.Volumes).To(ConsistOf(

@@ -14,6 +14,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/podlayout"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
@@ -65,18 +66,11 @@ type Outbound struct {
 // Attempt is what differs between the pods of a run.
 type Attempt struct {
 	Number  int32
-	Sandbox Sandbox
+	Sandbox nodes.Sandbox
 	// CABundle holds the gateway's certificates.
 	CABundle []byte
 	// Credentials are the Secret keys that the egress proxy adds to requests, as the run's policy says.
 	Credentials []v1alpha1.SecretKeyReference
-}
-
-// Sandbox is how a pod's processes are confined.
-type Sandbox struct {
-	Backend v1alpha1.Sandbox
-	// Needs is, for bubblewrap, the value of v1alpha1.BubblewrapLabel on the nodes that the pod is for.
-	Needs string
 }
 
 // FixedLabels and FixedAnnotations are on every run pod, whatever the run says. A mesh's sidecar would
@@ -110,7 +104,8 @@ func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
 
 	meta := owned.Meta(run, attempt.Number)
 	meta.Labels = merged(settings.Labels, FixedLabels, meta.Labels)
-	meta.Annotations = merged(defaultAnnotations, settings.Annotations, FixedAnnotations, map[string]string{CABundleAnnotation: string(attempt.CABundle)})
+	meta.Annotations = merged(defaultAnnotations, settings.Annotations, FixedAnnotations,
+		map[string]string{CABundleAnnotation: string(attempt.CABundle), SandboxAnnotation: string(attempt.Sandbox)})
 	if run.Spec.Persistence == nil {
 		meta.Annotations = merged(noEvictionAnnotations, meta.Annotations)
 	}
@@ -150,9 +145,7 @@ func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
 	}
 
 	spec.NodeSelector = merged(settings.NodeSelector, spec.NodeSelector)
-	if attempt.Sandbox.Backend == v1alpha1.SandboxBubblewrap {
-		spec.NodeSelector[v1alpha1.BubblewrapLabel] = attempt.Sandbox.Needs
-	}
+	spec.Affinity = avoidFailedNodes(attempt.Sandbox)
 	spec.Tolerations, spec.PriorityClassName, spec.ImagePullSecrets = settings.Tolerations, settings.PriorityClassName, settings.ImagePullSecrets
 	if settings.RuntimeClassName != "" {
 		spec.RuntimeClassName = &settings.RuntimeClassName
@@ -162,7 +155,7 @@ func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
 
 // Proof returns a pod that tries a sandbox on a node, in a container like a run's toolbox. It succeeds
 // if the sandbox confines, and otherwise leaves the cause and the remedy as its termination message.
-func (c Config) Proof(meta metav1.ObjectMeta, node string, sandbox Sandbox) *corev1.Pod {
+func (c Config) Proof(meta metav1.ObjectMeta, node string, sandbox nodes.Sandbox) *corev1.Pod {
 	toolbox := c.toolbox(&v1alpha1.Toolbox{}, sandbox)
 	toolbox.Args = append(toolbox.Args, "-probe")
 	// Request nothing: the kubelet refuses a pod whose requests do not fit, and the node may be full.

@@ -16,6 +16,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
 func TestPodSpec(t *testing.T) {
@@ -23,12 +24,12 @@ func TestPodSpec(t *testing.T) {
 	RunSpecs(t, "Pod spec")
 }
 
-var bubblewrap = podspec.Sandbox{Backend: v1alpha1.SandboxBubblewrap, Needs: v1alpha1.NeedsSeccomp}
+const bubblewrap = nodes.BubblewrapSeccomp
 
 func build(name string) *corev1.Pod { return buildWith(name, bubblewrap, "{}") }
 
 // buildWith takes more of the run's spec, as YAML.
-func buildWith(name string, sandbox podspec.Sandbox, spec string) *corev1.Pod {
+func buildWith(name string, sandbox nodes.Sandbox, spec string) *corev1.Pod {
 	GinkgoHelper()
 	run := &v1alpha1.AgentRun{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "team", UID: "12345678-uid"},
@@ -99,15 +100,19 @@ var _ = Describe("A run's pod", func() {
 		Expect(json.Marshal(build("run"))).NotTo(Or(ContainSubstring("the prompt"), ContainSubstring("the instructions")))
 	})
 
-	It("goes to a proved node with the profiles that bubblewrap needs there, and anywhere under Landlock", func() {
-		pod := buildWith("run", podspec.Sandbox{Backend: v1alpha1.SandboxBubblewrap, Needs: v1alpha1.NeedsAppArmor}, "pod: {nodeSelector: {pool: a}}")
-		Expect(pod.Spec.NodeSelector).To(And(HaveKeyWithValue(v1alpha1.BubblewrapLabel, "apparmor"), HaveKeyWithValue("pool", "a")))
-		Expect(pod.Spec.Containers[0].SecurityContext).To(And(HaveField("SeccompProfile", Not(BeNil())), HaveField("AppArmorProfile", Not(BeNil()))))
-
-		pod = buildWith("run", podspec.Sandbox{Backend: v1alpha1.SandboxLandlock}, "{}")
-		Expect(pod.Spec.NodeSelector).NotTo(HaveKey(v1alpha1.BubblewrapLabel))
-		Expect(pod.Spec.Containers[0].SecurityContext.SeccompProfile).To(BeNil())
-	})
+	DescribeTable("requires no label that a new node would lack, and names the profiles of its sandbox", func(sandbox nodes.Sandbox, seccomp, appArmor bool) {
+		pod := buildWith("run", sandbox, "pod: {nodeSelector: {pool: a}}")
+		Expect(pod.Spec.NodeSelector).To(Equal(map[string]string{corev1.LabelOSStable: "linux", "pool": "a"}))
+		Expect(pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms).To(ConsistOf(HaveField("MatchExpressions",
+			ConsistOf(corev1.NodeSelectorRequirement{Key: "gatehouse.dev/no-" + string(sandbox), Operator: corev1.NodeSelectorOpDoesNotExist}))))
+		Expect(podspec.SandboxOf(pod)).To(Equal(sandbox))
+		security := pod.Spec.Containers[0].SecurityContext
+		Expect([]bool{security.SeccompProfile != nil, security.AppArmorProfile != nil}).To(Equal([]bool{seccomp, appArmor}))
+	},
+		Entry(nil, nodes.BubblewrapSeccomp, true, false),
+		Entry(nil, nodes.BubblewrapAppArmor, true, true),
+		Entry(nil, nodes.Landlock, false, false),
+	)
 
 	It("has an init container only for another image, and never runs the agent in that", func() {
 		Expect(build("run").Spec.InitContainers).To(BeEmpty())

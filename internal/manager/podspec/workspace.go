@@ -11,6 +11,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
 // parentsDir holds the mounts that makeParents adds. Nothing reads them.
@@ -71,7 +72,7 @@ func makeParents(toolbox *corev1.Container, sources []v1alpha1.VolumeSource) {
 
 // git returns a second toolbox container, always from the agent image, in which the agent clones the repository and
 // makes the patch. The container is idle in between, so it gets the agent's small requests.
-func (c Config) git(tools *v1alpha1.Toolbox, sandbox Sandbox) corev1.Container {
+func (c Config) git(tools *v1alpha1.Toolbox, sandbox nodes.Sandbox) corev1.Container {
 	git := c.toolbox(&v1alpha1.Toolbox{RunAsUser: tools.RunAsUser}, sandbox)
 	git.Name, git.Args = GitContainer, append(git.Args, "-socket="+podlayout.GitSocket)
 	git.Resources = *c.AgentResources.DeepCopy()

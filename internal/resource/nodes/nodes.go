@@ -1,5 +1,5 @@
 // Package nodes defines and reads the record on each Node that says which sandboxes work there. The record holds
-// proofs: the results of pods that tested a sandbox on the node.
+// proofs: the results of pods that tested a sandbox on the node. From those, the package chooses a run's sandbox.
 package nodes
 
 import (
@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Node returns the kind to watch for changes to a Survey.
+// Node returns the kind to watch for changes to what Choose reads.
 func Node() client.Object { return &corev1.Node{} }
 
 // List returns the Linux nodes, by name. The caller must not change them.
@@ -43,6 +43,7 @@ func Trim(object any) (any, error) {
 	if record, has := node.Annotations[Annotation]; has {
 		kept.Annotations = map[string]string{Annotation: record}
 	}
+	kept.Spec.Taints, kept.Spec.Unschedulable = node.Spec.Taints, node.Spec.Unschedulable
 	kept.Status.NodeInfo.BootID = node.Status.NodeInfo.BootID
 	if Ready(node) {
 		kept.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}

@@ -1,16 +1,12 @@
 package nodes_test
 
 import (
-	"context"
-	"encoding/json"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
@@ -42,14 +38,7 @@ func node(name string, changes ...change) *corev1.Node {
 	return n
 }
 
-func down(n *corev1.Node)     { n.Status.Conditions[0].Status = corev1.ConditionUnknown }
-func windows(n *corev1.Node)  { n.Labels[corev1.LabelOSStable] = "windows" }
-func seccomp(n *corev1.Node)  { n.Labels[v1alpha1.BubblewrapLabel] = v1alpha1.NeedsSeccomp }
-func appArmor(n *corev1.Node) { n.Labels[v1alpha1.BubblewrapLabel] = v1alpha1.NeedsAppArmor }
-func broken(n *corev1.Node) {
-	record, _ := json.Marshal(nodes.Record{Seccomp: failed(nodes.NotConfined, "No user namespaces."), AppArmor: noAppArmor}) // it always encodes
-	n.Annotations[nodes.Annotation] = string(record)
-}
+func down(n *corev1.Node) { n.Status.Conditions[0].Status = corev1.ConditionUnknown }
 
 var _ = DescribeTable("Bubblewrap on one node", func(underSeccomp, underAppArmor nodes.Proof, outcome nodes.Outcome, message string) {
 	Expect(nodes.Record{Seccomp: underSeccomp, AppArmor: underAppArmor}.Bubblewrap()).To(And(HaveField("Outcome", outcome), HaveField("Message", message)))
@@ -63,30 +52,14 @@ var _ = DescribeTable("Bubblewrap on one node", func(underSeccomp, underAppArmor
 	Entry("reports a missing profile once", failed(nodes.ProfileMissing, "A."), failed(nodes.ProfileMissing, "B."), nodes.Failed, "A."),
 )
 
-var _ = DescribeTable("Bubblewrap in the cluster", func(ctx context.Context, needs, unavailable string, all ...*corev1.Node) {
-	cluster := fake.NewClientBuilder()
-	for _, n := range all {
-		cluster.WithObjects(n)
-	}
-	Expect(nodes.Survey(ctx, cluster.Build())).To(Equal(nodes.Bubblewrap{Needs: needs, Unavailable: unavailable}))
-},
-	Entry("may work on nodes that have yet to join", v1alpha1.NeedsSeccomp, ""),
-	Entry("needs the profiles that most nodes need", v1alpha1.NeedsAppArmor, "", node("a", seccomp), node("b", appArmor), node("c", appArmor)),
-	Entry("needs only seccomp on a tie", v1alpha1.NeedsSeccomp, "", node("a", seccomp), node("b", appArmor)),
-	Entry("is available if one node passed", v1alpha1.NeedsSeccomp, "", node("a", broken), node("b", seccomp)),
-	Entry("is available while a ready node may still pass", v1alpha1.NeedsSeccomp, "", node("a", broken), node("b")),
-	Entry("is unavailable if the only untested nodes are down or not Linux", v1alpha1.NeedsSeccomp, "bubblewrap works on no node; on node c: No user namespaces.",
-		node("a", down), node("b", windows), node("d", broken), node("c", broken)),
-)
-
 var _ = It("A damaged record counts as none", func() {
 	n := node("a")
 	n.Annotations[nodes.Annotation] = `{"bubblewrap": {"outcome": "Passed"}, "landlock": 1}`
 	Expect(nodes.Read(n)).To(BeZero())
 })
 
-var _ = It("A trimmed node keeps its labels, record, boot ID and readiness, and drops the rest", func() {
-	n := node("a", broken)
+var _ = It("A trimmed node keeps its labels, record, taints, boot ID and readiness, and drops the rest", func() {
+	n := node("a", broken, cordoned, tainted("gpu", corev1.TaintEffectNoSchedule))
 	n.Status.NodeInfo.BootID = "boot"
 	want := n.DeepCopy()
 	n.Annotations["other"], n.Status.Images = "large", []corev1.ContainerImage{{Names: []string{"image"}}}

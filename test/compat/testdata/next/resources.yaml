@@ -128,6 +128,7 @@
     claimName: full-11111-state
     journalBytes: 4096
     podName: full-11111-2
+    nodeName: node-a
     podUID: *uid
     agentID: AGENT
     startTime: *time
