@@ -95,16 +95,17 @@ agent:
   image: gatehouse.local/agent:dev
   # Always, IfNotPresent or Never.
   imagePullPolicy: IfNotPresent
-  # Of the container, in every run.
+  # Of the container, in every run. Storage is not requested, as Kueue holds back a pod that requests what its queue
+  # does not declare.
   resources:
-    requests: {cpu: 10m, memory: 32Mi, ephemeral-storage: 16Mi}
+    requests: {cpu: 10m, memory: 32Mi, ephemeral-storage: "0"}
     limits: {memory: 512Mi, ephemeral-storage: 1Gi}
 
 # The container of a run pod in which tools run.
 toolbox:
   # Of the container, unless a run gives its own.
   resources:
-    requests: {cpu: 50m, memory: 64Mi, ephemeral-storage: 64Mi}
+    requests: {cpu: 50m, memory: 64Mi, ephemeral-storage: "0"}
     limits: {memory: 2Gi, ephemeral-storage: 8Gi}
   # The Localhost seccomp profile under which bubblewrap works. The node installer provides this one.
   seccompProfile: gatehouse/bubblewrap-v1.json
