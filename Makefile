@@ -1,10 +1,10 @@
 # One set of build flags, so that every target shares one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: help demo test test-race test-upgrade test-model test-projects cli dist install bench chaos corpus generate verify cluster-up deploy cluster-down
+.PHONY: help demo test test-race test-upgrade test-nodes test-two-nodes test-integrations test-model test-projects cli dist install bench chaos corpus generate verify cluster-up deploy cluster-down
 
 help: ## List the targets.
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: ## Run the example on a local cluster. For a real model, set MODEL=local, or MODEL and API_KEY.
 	@hack/demo.sh
@@ -17,6 +17,15 @@ test-race: ## Run the unit tests and envtest under the race detector. Slow. PACK
 
 test-upgrade: ## Upgrade from 0.1.0 with runs in flight. Slow. It replaces this checkout's local cluster.
 	@hack/test-upgrade.sh
+
+test-nodes: ## Boot Debian's kernels with AppArmor in a VM, and test the installer and the sandboxes there. Slow.
+	@hack/test-nodes.sh
+
+test-two-nodes: ## Lose and drain a node, and enforce NetworkPolicies. Slow. It replaces this checkout's local cluster.
+	@hack/test-two-nodes.sh
+
+test-integrations: ## Queue runs with the real Kueue, and apply them with Flux's library. Slow.
+	@hack/test-integrations.sh
 
 test-model: ## Have a small real model do runs on a local cluster. Slow. RUNS=10 repeats the job.
 	@hack/test-model.sh

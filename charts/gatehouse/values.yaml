@@ -72,6 +72,8 @@ notifications:
 tracing:
   # The base URL of an OTLP/HTTP receiver, such as http://collector.monitoring:4318. Empty traces nothing.
   endpoint: ""
+  # A Secret in the release's namespace, whose keys and values are headers for the receiver, such as Authorization.
+  secretName: ""
   # Puts prompts, answers, arguments and results in the spans.
   content: false
 
@@ -134,11 +136,11 @@ nodeInstaller:
   # Taints that the installers tolerate: by default all, as a run may tolerate any.
   tolerations:
     - operator: Exists
-  # A second DaemonSet, which loads the AppArmor profile. It needs CAP_MAC_ADMIN, so it is off until
-  # you ask for it. Nodes with AppArmor, as on GKE, AKS and Ubuntu, need the profile for bubblewrap.
+  # A second DaemonSet, which loads the AppArmor profile. Nodes with AppArmor, as on GKE, AKS and Ubuntu,
+  # need the profile for bubblewrap. Loading it takes CAP_MAC_ADMIN: see docs/tasks/nodes.md.
   appArmor:
     # Has no effect without nodeInstaller.enabled.
-    enabled: false
+    enabled: true
 
 # A second layer around the manager and run pods, for clusters that enforce NetworkPolicies.
 networkPolicy:

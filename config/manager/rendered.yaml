@@ -268,6 +268,77 @@ spec:
   validationActions: [Deny]
 
 ---
+# Source: gatehouse/templates/apparmor-installer.yaml
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: gatehouse-apparmor
+  namespace: "gatehouse-system"
+  labels:
+    app.kubernetes.io/name: gatehouse
+    app.kubernetes.io/instance: "gatehouse"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kustomize
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: gatehouse
+      app.kubernetes.io/instance: "gatehouse"
+      app.kubernetes.io/component: apparmor-installer
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: gatehouse
+        app.kubernetes.io/instance: "gatehouse"
+        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/managed-by: kustomize
+        app.kubernetes.io/component: apparmor-installer
+      annotations: {}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      imagePullSecrets: []
+      nodeSelector: {"kubernetes.io/os":"linux"}
+      tolerations: [{"operator":"Exists"}]
+      securityContext: {runAsUser: 0, runAsGroup: 0}
+      containers:
+        - name: installer
+          image: "gatehouse.local/manager:dev"
+          imagePullPolicy: IfNotPresent
+          args: [install-node, -profile=apparmor]
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            requests: {cpu: 1m, memory: 16Mi}
+            limits: {memory: 128Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            seccompProfile: {type: RuntimeDefault}
+            # The kernel asks for this capability, and the runtime's profile forbids /sys/kernel/security.
+            capabilities: {drop: [ALL], add: [MAC_ADMIN]}
+            appArmorProfile: {type: Unconfined}
+          volumeMounts:
+            - {name: securityfs, mountPath: /sys/kernel/security}
+            - {name: abi, mountPath: /etc/apparmor.d/abi, readOnly: true}
+            - {name: lib, mountPath: /lib, readOnly: true}
+            - {name: lib64, mountPath: /lib64, readOnly: true}
+            - {name: sbin, mountPath: /sbin, readOnly: true}
+            - {name: usr, mountPath: /usr, readOnly: true}
+      volumes:
+        - name: securityfs
+          hostPath: {path: /sys/kernel/security, type: Directory}
+        - name: abi
+          hostPath: {path: /etc/apparmor.d/abi, type: DirectoryOrCreate}
+        - name: lib
+          hostPath: {path: /lib, type: DirectoryOrCreate}
+        - name: lib64
+          hostPath: {path: /lib64, type: DirectoryOrCreate}
+        - name: sbin
+          hostPath: {path: /sbin, type: DirectoryOrCreate}
+        - name: usr
+          hostPath: {path: /usr, type: DirectoryOrCreate}
+
+---
 # Source: gatehouse/templates/disruption-budget.yaml
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -368,14 +439,15 @@ spec:
             - -name=gatehouse
             - "-agent-image=$(AGENT_IMAGE)"
             - -agent-image-pull-policy=IfNotPresent
-            - "-agent-resources={\"limits\":{\"ephemeral-storage\":\"1Gi\",\"memory\":\"512Mi\"},\"requests\":{\"cpu\":\"10m\",\"ephemeral-storage\":\"16Mi\",\"memory\":\"32Mi\"}}"
-            - "-toolbox-resources={\"limits\":{\"ephemeral-storage\":\"8Gi\",\"memory\":\"2Gi\"},\"requests\":{\"cpu\":\"50m\",\"ephemeral-storage\":\"64Mi\",\"memory\":\"64Mi\"}}"
+            - "-agent-resources={\"limits\":{\"ephemeral-storage\":\"1Gi\",\"memory\":\"512Mi\"},\"requests\":{\"cpu\":\"10m\",\"ephemeral-storage\":\"0\",\"memory\":\"32Mi\"}}"
+            - "-toolbox-resources={\"limits\":{\"ephemeral-storage\":\"8Gi\",\"memory\":\"2Gi\"},\"requests\":{\"cpu\":\"50m\",\"ephemeral-storage\":\"0\",\"memory\":\"64Mi\"}}"
             - "-seccomp-profile=gatehouse/bubblewrap-v1.json"
             - "-apparmor-profile=gatehouse-bubblewrap-v1"
             - -max-active-runs=0
             - -max-active-runs-per-namespace=0
             - -archive-budget=768Mi
             - -installs-seccomp
+            - -installs-apparmor
           env:
             # The heap is mostly the cache, and the manager has CPU to spare for keeping it small.
             - {name: GOGC, value: "50"}

@@ -107,6 +107,7 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 	})
 
 	flags.StringVar(&o.Pods.Tracing.Endpoint, "tracing-endpoint", "", "the base URL of the OTLP/HTTP receiver that agents send traces to")
+	flags.StringVar(&o.Pods.Tracing.HeaderDir, "tracing-header-dir", "", "a directory with a file for each header that the receiver of traces needs")
 	flags.BoolVar(&o.Pods.Tracing.Content, "tracing-content", false, "put prompts, answers, arguments and results in traces")
 
 	flags.BoolVar(&o.Proofs.InstallsSeccomp, "installs-seccomp", false, "the node installer provides the default seccomp profile")

@@ -13,6 +13,9 @@
 {{- if eq $store.secretName $name -}}
 {{- fail (printf "archives.s3.secretName is %q, where the manager keeps its certificates: choose another name" $name) -}}
 {{- end -}}
+{{- if eq (toString .Values.tracing.secretName) $name -}}
+{{- fail (printf "tracing.secretName is %q, where the manager keeps its certificates: choose another name" $name) -}}
+{{- end -}}
 {{- $outbound := .Values.outbound -}}
 {{- if contains "@" $outbound.proxy -}}
 {{- fail "outbound.proxy holds a user or a password, which every run's pod would show: use a proxy that needs none" -}}
@@ -127,6 +130,9 @@ spec:
             {{- with .Values.tracing.endpoint }}
             - {{ print "-tracing-endpoint=" . | quote }}
             {{- end }}
+            {{- if .Values.tracing.secretName }}
+            - -tracing-header-dir=/etc/gatehouse/tracing
+            {{- end }}
             {{- if .Values.tracing.content }}
             - -tracing-content
             {{- end }}
@@ -171,7 +177,15 @@ spec:
             {{- if $store.secretName }}
             - {name: archives, mountPath: /etc/gatehouse/archives, readOnly: true}
             {{- end }}
+            {{- if .Values.tracing.secretName }}
+            - {name: tracing, mountPath: /etc/gatehouse/tracing, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with .Values.tracing.secretName }}
+        # Optional, as traces must not keep the manager from starting.
+        - name: tracing
+          secret: {secretName: {{ quote . }}, optional: true}
+        {{- end }}
         {{- with $store.secretName }}
         # Optional, so that the manager starts without it, and runs say what is missing.
         - name: archives

@@ -11,6 +11,8 @@ import (
 type Tracing struct {
 	// Endpoint is the base URL of an OTLP/HTTP receiver. Without one nothing is traced.
 	Endpoint string
+	// HeaderDir is the manager's directory with a file for each header that the receiver needs. It may be empty.
+	HeaderDir string
 	// Content adds prompts, answers, arguments and results to the spans.
 	Content bool
 }
