@@ -4,6 +4,7 @@ package agent_test
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"time"
 
@@ -43,6 +44,21 @@ var _ = Describe("An MCP server", func() {
 		Expect(r.results()).To(HaveExactElements(`{"n":1}`, ContainSubstring("rejected"), ContainSubstring("blocked")))
 		Expect(r.requests()[0].Tools).To(And(ContainElements("s__get", "s__put"), Not(ContainElement("s__drop"))))
 		Expect(r.entries(journal.Connection)).To(ContainElement(HaveField("Connection.Host", "127.0.0.1")))
+	})
+
+	It("gets the arguments that a person saw or wrote, with no object added", func() {
+		server := mcptest.NewServer()
+		server.AddTool(&sdk.Tool{Name: "find", InputSchema: json.RawMessage(`{"type": "object", "properties": {"limit": {"default": 10},
+			"sort": {"type": "object", "required": ["field"], "properties": {"direction": {"default": "asc"}}}}}`)},
+			func(_ context.Context, call *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+				return mcptest.Text(string(call.Params.Arguments)), nil
+			})
+		r := under(at(server, ""), calls(use("s__find"), use("s__find")), done).start()
+		Expect(json.Marshal(r.asked(1).Args)).To(MatchJSON(`{"limit":10,"n":1}`))
+		r.approve(1)
+		r.approveWith(2, "", json.RawMessage(`{"limit":2}`))
+		r.succeeds()
+		Expect(r.results()).To(HaveExactElements(`{"limit":10,"n":1}`, HavePrefix(`{"limit":2}`)))
 	})
 
 	It("cannot be swapped under an approval", func() {

@@ -130,11 +130,8 @@ var builtin = withDefaults([]Tool{
 
 func withDefaults(tools []Tool) []Tool {
 	for i, t := range tools {
-		defaults := Args{}
-		if err := t.schema.ApplyDefaults(&defaults); err != nil {
-			panic(err)
-		}
-		tools[i].defaults = normalized(defaults)
+		tools[i].defaults = Args{}
+		fillDefaults(t.schema.Schema(), tools[i].defaults)
 	}
 	return tools
 }

@@ -94,9 +94,6 @@ func outline(value any, depth int) *jsonschema.Schema {
 		return s
 	}
 	s.Description, _ = keywords["description"].(string)
-	if given := keywords["default"]; given != nil {
-		s.Default, _ = json.Marshal(given)
-	}
 	if keywords["nullable"] != true {
 		if name, _ := keywords["type"].(string); slices.Contains(jsonTypes, name) {
 			s.Type = name
@@ -126,5 +123,6 @@ func outline(value any, depth int) *jsonschema.Schema {
 			s.Items = outline(keywords["items"], depth-1)
 		}
 	}
+	setDefaultIfValid(s, keywords["default"])
 	return s
 }

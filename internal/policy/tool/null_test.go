@@ -21,10 +21,6 @@ var _ = DescribeTable("null counts as omitted unless the schema accepts it",
 		Expect(t.Prepare(parse(`{"id": null}`))).Error().To(MatchError(ContainSubstring(`"id" is required and cannot be null`)))
 		Expect(t.Prepare(parse(`{"id": "a", "page": {"from": null}}`))).Error().To(MatchError(ContainSubstring(`"page.from" is required`)))
 	},
-	Entry("for a custom tool", func(schema string) (tool.Tool, error) {
-		return tool.Tool{Name: "t", Program: &tool.Program{}}.WithParameters([]byte(schema))
-	}),
-	Entry("for an MCP tool", func(schema string) (tool.Tool, error) {
-		return (&tool.Server{Name: "s"}).Listed("t", "", parse(schema))
-	}),
+	Entry("for a custom tool", customTool),
+	Entry("for an MCP tool", mcpTool),
 )

@@ -96,10 +96,9 @@ func (t Tool) WithDefaults(args Args) Args {
 	}
 	filled := normalized(args)
 	t.omitNulls(filled)
-	// A custom schema may have defaults at any depth. Applying them to a map of JSON cannot fail.
-	_ = t.schema.ApplyDefaults(&filled)
+	fillDefaults(t.schema.Schema(), filled)
 	t.omitNulls(filled) // Generated schemas have "default": null beside a type.
-	return normalized(filled)
+	return filled
 }
 
 // Prepare fills in the defaults of args and validates the result.

@@ -39,6 +39,7 @@ var _ = DescribeTable("An answer is taken",
 	Entry("and not a draft in the reasoning", counted, `<think>Maybe {"n": 1000}.</think>{"n": 1}`, `{"n":1}`),
 	Entry("and not a draft in reasoning that the template opened", counted, "Maybe {\"n\": 1000}.\n</think>\nSo {\"n\": 1}", `{"n":1}`),
 	Entry("with a tag in it", counted, `So {"n": 1, "s": "</think>"}`, `{"n":1,"s":"</think>"}`),
+	Entry("without the schema's defaults", `{"properties": {"sort": {"required": ["field"], "properties": {"direction": {"default": "asc"}}}}}`, `{}`, `{}`),
 	Entry("as null", `{"type": "null"}`, `null`, `null`),
 )
 
