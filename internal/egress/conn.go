@@ -9,27 +9,33 @@ import (
 	"time"
 )
 
-// countingConn counts a connection's bytes, and fails the connection once it has been idle in both directions.
+// countingConn counts a connection's bytes, and notes when the last of them passed.
 type countingConn struct {
 	net.Conn
 	read, written atomic.Int64
+	lastActive    atomic.Pointer[time.Time]
 }
 
 func (c *countingConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(idleTimeout))
 	n, err := c.Conn.Read(p)
 	c.read.Add(int64(n))
+	c.markActive()
 	return n, err
 }
 
 func (c *countingConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(idleTimeout))
 	// Count before writing, because the response may arrive and be recorded before this goroutine runs again.
 	c.written.Add(int64(len(p)))
 	n, err := c.Conn.Write(p)
 	c.written.Add(int64(n - len(p)))
+	c.markActive()
 	return n, err
 }
+
+func (c *countingConn) markActive() { c.lastActive.Store(new(time.Now())) }
+
+// idleFor returns the time since markActive was last called, which must have happened.
+func (c *countingConn) idleFor() time.Duration { return time.Since(*c.lastActive.Load()) }
 
 func (c *countingConn) CloseWrite() error { return closeWrite(c.Conn) }
 
@@ -57,7 +63,7 @@ func closeWrite(conn net.Conn) error {
 	return conn.Close()
 }
 
-// closeAfter closes conn after d, unless stop is called first. A deadline would not work: countingConn resets deadlines.
+// closeAfter closes conn after d, unless stop is called first.
 func closeAfter(conn net.Conn, d time.Duration) (stop func() bool) {
 	return time.AfterFunc(d, func() { _ = conn.Close() }).Stop
 }

@@ -11,11 +11,9 @@ import (
 )
 
 const (
-	maxConnections = 128 // open at once in a session; further clients wait
 	maxHeaderBytes = 64 << 10
 	setupTimeout   = 30 * time.Second // for a request's headers, a TLS handshake or a DNS lookup
 	dialTimeout    = 10 * time.Second // for each address
-	idleTimeout    = 5 * time.Minute
 )
 
 // Proxy serves the tool calls of one run.
@@ -46,7 +44,7 @@ func New(config Config) (*Proxy, error) {
 func (p *Proxy) CABundle() string { return p.ca.pem }
 
 // Serve runs an HTTP proxy for one tool call, and returns nil once ctx ends. Before it returns, it closes the listener, and
-// closes and records each connection.
+// closes and records each connection. An idle connection has no time limit but ctx, unless another client needs its slot.
 func (p *Proxy) Serve(ctx context.Context, listener net.Listener, session Session) error {
 	c := p.forSession(session)
 	defer c.Close()
@@ -59,10 +57,8 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener, session Sessio
 		_ = listener.Close()
 	})
 
-	// netutil.LimitListener would hide CloseWrite, which tunnels need.
-	slots := make(chan struct{}, maxConnections)
+	slots := newSlots()
 	for {
-		slots <- struct{}{}
 		conn, err := listener.Accept()
 		if err != nil {
 			select {
@@ -72,15 +68,21 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener, session Sessio
 				return fmt.Errorf("accepting a connection to the proxy: %w", err)
 			}
 		}
+		client := &countingConn{Conn: conn}
+		clientCtx, release, acquired := slots.acquire(ctx, client)
+		if !acquired {
+			_ = conn.Close()
+			return nil
+		}
 		clients.Go(func() {
-			defer func() { <-slots }()
-			c.serve(ctx, conn)
+			defer release()
+			c.serve(clientCtx, client)
 		})
 	}
 }
 
 // Transport makes the same checks as Serve, and returns a refusal as an error. It records a connection when the response's
-// body is closed.
+// body is closed. A request has no time limit but its context.
 type Transport interface {
 	http.RoundTripper
 	// Close ends the responses that are still open, and completes the records.

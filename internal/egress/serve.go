@@ -20,10 +20,9 @@ const established = "HTTP/1.1 200 Connection established\r\n\r\n"
 
 // serve handles one request from a client. Connections are never reused, so each request gets its own decision and record,
 // and no request can be smuggled behind another.
-func (c *sessionProxy) serve(ctx context.Context, raw net.Conn) {
-	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
-	defer lingeringClose(raw)
-	client := &countingConn{Conn: raw}
+func (c *sessionProxy) serve(ctx context.Context, client net.Conn) {
+	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
+	defer lingeringClose(client)
 	request, buffer := c.readRequest(client, target{})
 	switch {
 	case request == nil:
