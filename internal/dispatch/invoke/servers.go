@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/dispatch/mcp"
@@ -14,8 +15,14 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// maxCause bounds the bytes of a server's error that a result quotes.
-const maxCause = 2500
+const (
+	// maxCause bounds the bytes of a server's error that a result quotes.
+	maxCause = 2500
+	// After a failed refresh of its tools, a server is left alone for refreshBackoffFactor times as long as the attempt took,
+	// and at least for minRefreshBackoff. A server that hangs therefore costs a run little time.
+	refreshBackoffFactor = 10
+	minRefreshBackoff    = 30 * time.Second
+)
 
 // Servers keeps the connections to a run's MCP servers. It connects only to list tools or to call one, and is
 // safe for concurrent use.
@@ -34,9 +41,10 @@ type Servers struct {
 // serverState is what is known of one server. It outlasts the server's connections.
 type serverState struct {
 	address string
-	// busy is held during a request to the server. It guards address and listing.
-	busy    sync.Mutex
-	listing *mcp.Listing
+	// busy is held during a request to the server. It guards address, listing and noRefreshBefore.
+	busy            sync.Mutex
+	listing         *mcp.Listing
+	noRefreshBefore time.Time
 	// conn is guarded by Servers.mu, so that it can be closed while the server is busy.
 	conn *connection
 }
@@ -53,42 +61,55 @@ func (s *Servers) stateOf(server policy.Server) *serverState {
 	return s.servers[server.Name]
 }
 
-// List returns the tools of one of a gate's servers. It fails only if the server has never listed its tools at this
-// address. A server that has died since keeps its tools, and the next call of one of them connects again.
+// List returns the tools of one of a gate's servers, and asks the server again if they may have changed. It fails only if
+// the server has never listed its tools at this address. A server that has died since keeps its tools.
 func (s *Servers) List(ctx context.Context, gate *policy.Gate, server policy.Server) (mcp.Listing, error) {
 	state := s.stateOf(server)
 	state.busy.Lock()
 	defer state.busy.Unlock()
-	conn := s.connectionOf(state)
-	if state.listing == nil || state.address != server.Address() || conn.isOpen() && conn.session.Changed() {
-		_, err := s.ensureSession(ctx, gate, server, state)
-		if state.listing == nil {
-			return mcp.Listing{}, errors.New(unavailable(server, err))
-		}
+	if state.listing != nil && state.address == server.Address() && !s.shouldRefresh(server, state) {
+		return *state.listing, nil
+	}
+	began := time.Now()
+	_, err := s.ensureSession(ctx, gate, server, state)
+	switch {
+	case state.listing == nil:
+		return mcp.Listing{}, errors.New(s.unavailable(server, err))
+	case err != nil:
+		state.noRefreshBefore = time.Now().Add(max(minRefreshBackoff, refreshBackoffFactor*time.Since(began)))
 	}
 	return *state.listing, nil
 }
 
-func unavailable(server policy.Server, err error) string {
-	return fmt.Sprintf("The MCP server %s is not available: %s", server.Name, text.Line(err.Error(), maxCause))
+func (s *Servers) shouldRefresh(server policy.Server, state *serverState) bool {
+	if time.Now().Before(state.noRefreshBefore) {
+		return false
+	}
+	if conn := s.connectionOf(state); conn.isOpen() {
+		return conn.session.Stale()
+	}
+	return server.URL != "" // Programs are stopped often, and start again only for a call.
+}
+
+func (s *Servers) unavailable(server policy.Server, err error) string {
+	return fmt.Sprintf("The MCP server %s is not available: %s", server.Name, s.quote(server, err))
+}
+
+// quote shortens a server's error. It masks first, because a cut could leave a part of the credential that no mask matches.
+func (s *Servers) quote(server policy.Server, err error) string {
+	return text.Line(s.masked(server, err.Error()), maxCause)
 }
 
 // call sends a job's call to its server, at most once.
 func (s *Servers) call(ctx context.Context, job Job, t tool.Tool) (toolboxrpc.Result, error) {
 	server, _ := job.Gate.Server(t.Server.Name)
-	failed := func(why string) (toolboxrpc.Result, error) { return resultOf(s.masked(server, why), true), ctx.Err() }
+	failed := func(why string) (toolboxrpc.Result, error) { return resultOf(why, true), ctx.Err() }
 	state := s.stateOf(server)
 	state.busy.Lock()
 	defer state.busy.Unlock()
-	// An approval allows one attempt, and the session may have expired while the person decided, so test the session first.
-	if conn := s.connectionOf(state); len(job.Verdict.Questions) > 0 && conn.isOpen() && !conn.local {
-		if listing, err := conn.session.List(ctx); err == nil && state.address == server.Address() {
-			state.listing = &listing
-		}
-	}
 	session, err := s.ensureSession(ctx, job.Gate, server, state)
 	if err != nil {
-		return failed("The call was not sent. " + unavailable(server, err))
+		return failed("The call was not sent. " + s.unavailable(server, err))
 	}
 	if listed, _ := tool.Find(state.listing.Tools, t.Name); listed.Remote != t.Remote {
 		return failed("The call was not sent, as the server no longer has this tool.")
@@ -98,9 +119,12 @@ func (s *Servers) call(ctx context.Context, job Job, t tool.Tool) (toolboxrpc.Re
 		return failed("The call was not sent, as the policy changed while the server was being reached.")
 	}
 	result, err := session.Call(ctx, t.Remote, job.Call.Args)
+	if mcp.NotSent(err) {
+		return failed("The call was not sent. " + s.unavailable(server, err))
+	}
 	if err != nil {
 		return failed(fmt.Sprintf("The call may have had some or all of its effect, and was not sent again. The MCP server %s failed: %s",
-			server.Name, text.Line(err.Error(), maxCause)))
+			server.Name, s.quote(server, err)))
 	}
 	return resultOf(s.masked(server, result.Text), result.IsError), nil
 }
@@ -117,7 +141,7 @@ func (s *Servers) masked(server policy.Server, message string) string {
 	return credential.Mask(message)
 }
 
-// ensureSession returns a session that matches the current gate and workspace, and updates the listing.
+// ensureSession returns a working session that matches the current gate and workspace, and updates the listing.
 func (s *Servers) ensureSession(ctx context.Context, gate *policy.Gate, server policy.Server, state *serverState) (*mcp.Session, error) {
 	if state.address != server.Address() {
 		state.address, state.listing = server.Address(), nil
@@ -131,27 +155,39 @@ func (s *Servers) ensureSession(ctx context.Context, gate *policy.Gate, server p
 		}
 	}
 	conn := s.connectionOf(state)
-	fresh := !conn.isOpen() || conn.settings != settingsOf(gate, server) || conn.fingerprint != fingerprint
-	if fresh {
+	if conn.isOpen() && conn.settings == settingsOf(gate, server) && conn.fingerprint == fingerprint {
+		// A server at a URL may have forgotten the session, so it gets a new one.
+		if err := state.check(ctx, conn.session); err == nil || conn.local {
+			return conn.session, err
+		}
+	}
+	conn.close()
+	conn = newConnection(gate, server, fingerprint)
+	s.mu.Lock()
+	state.conn = conn
+	s.mu.Unlock()
+	s.Retain(s.Current(ctx)) // The policy may have changed before there was a connection to close.
+	if err := s.connect(ctx, gate, server, conn); err != nil {
 		conn.close()
-		conn = newConnection(gate, server, fingerprint)
-		s.mu.Lock()
-		state.conn = conn
-		s.mu.Unlock()
-		s.Retain(s.Current(ctx)) // The policy may have changed before there was a connection to close.
-		if err := s.connect(ctx, gate, server, conn); err != nil {
-			conn.close()
-			return nil, err
-		}
+		return nil, err
 	}
-	if fresh || conn.session.Changed() {
-		listing, err := conn.session.List(ctx)
-		if err != nil {
-			return nil, err
-		}
-		state.listing = &listing
+	return conn.session, state.list(ctx, conn.session)
+}
+
+// check tests a session that was used before, and updates the listing if that is stale.
+func (state *serverState) check(ctx context.Context, session *mcp.Session) error {
+	if session.Stale() {
+		return state.list(ctx, session)
 	}
-	return conn.session, nil
+	return session.Probe(ctx)
+}
+
+func (state *serverState) list(ctx context.Context, session *mcp.Session) error {
+	listing, err := session.List(ctx)
+	if err == nil {
+		state.listing, state.noRefreshBefore = &listing, time.Time{}
+	}
+	return err
 }
 
 func (s *Servers) connectionOf(state *serverState) *connection {

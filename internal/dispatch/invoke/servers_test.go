@@ -265,7 +265,6 @@ var _ = Describe("A server at a URL", func() {
 		b := newBench("", tree{}.Create(), `{mcpServers: [{name: s, url: "`+server.URL+`"}], permissions: {mode: permissive}}`)
 		Expect(b.run("s__a", nil).IsError).To(BeFalse())
 		server.Forget()
-		Expect(b.run("s__a", nil).Text).To(ContainSubstring("404"))
 		Expect(b.run("s__a", nil).IsError).To(BeFalse())
 		Expect(server.Calls()).To(HaveLen(2))
 	})

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -22,7 +22,8 @@ type Result struct {
 	IsError bool
 }
 
-// Call sends a tool call exactly once. An error means that no response came, and ends the session.
+// Call sends a tool call at most once. An error ends the session, and means that the call's outcome is not known, unless
+// NotSent says otherwise.
 func (s *Session) Call(ctx context.Context, name string, args tool.Args) (Result, error) {
 	ctx, cancel := s.beginRequest(ctx)
 	defer cancel()
@@ -30,14 +31,22 @@ func (s *Session) Call(ctx context.Context, name string, args tool.Args) (Result
 	if err == nil {
 		return render(answer), nil
 	}
-	// A JSON-RPC error with a failing HTTP status may mean that the server has lost the session, so it ends the session too.
-	refusal, answered := errors.AsType[*jsonrpc.Error](err)
-	if answered && s.httpErr.Load() == nil && ctx.Err() == nil && !s.Ended() {
-		return Result{Text: fmt.Sprintf("The server refused the call: %s (code %d)", refusal.Message, refusal.Code), IsError: true}, nil
+	failure := asServerError(err)
+	if failure == nil || failure.reason == nil && !failure.isRefusal() {
+		err = s.cause(ctx, err)
+		s.Close()
+		return Result{}, err
 	}
-	err = s.cause(ctx, err)
-	s.Close()
-	return Result{}, err
+	if failure.status == http.StatusNotFound && s.client.ID() != "" {
+		s.Close() // The server has ended the session.
+	}
+	if failure.hasCode(jsonrpc.CodeInvalidParams, jsonrpc.CodeMethodNotFound, sdk.CodeHeaderMismatch) {
+		s.freshness.invalidate() // The tool may have changed.
+	}
+	if failure.isRefusal() {
+		return Result{Text: "The server refused the call, so the call had no effect: " + failure.Error(), IsError: true}, nil
+	}
+	return Result{Text: "The call may have had some or all of its effect, and was not sent again. The server failed: " + failure.Error(), IsError: true}, nil
 }
 
 func render(answer *sdk.CallToolResult) Result {

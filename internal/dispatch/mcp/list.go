@@ -29,7 +29,7 @@ type Listing struct {
 
 // List asks the server for its tools. A failure ends the session.
 func (s *Session) List(ctx context.Context) (Listing, error) {
-	s.changed.Store(false)
+	s.freshness.beginListing()
 	ctx, cancel := s.beginRequest(ctx)
 	defer cancel()
 	listed, err := s.listAllPages(ctx)
@@ -78,12 +78,16 @@ func (s *Session) listAllPages(ctx context.Context) (tools []*sdk.Tool, err erro
 	return nil, fmt.Errorf("the list goes on past %d pages", maxPages)
 }
 
-// dropNulls removes null entries from a list of tools, because the SDK would dereference them.
-func dropNulls(next sdk.MethodHandler) sdk.MethodHandler {
+// inspectPages sees each page of tools before the SDK does.
+func (s *Session) inspectPages(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		result, err := next(ctx, method, request)
 		if page, _ := result.(*sdk.ListToolsResult); page != nil {
+			// The SDK would dereference a null entry.
 			page.Tools = slices.DeleteFunc(page.Tools, func(t *sdk.Tool) bool { return t == nil })
+			// With a TTL, the SDK would answer the next listing from its cache, even after a missed notification.
+			s.freshness.addPage(page.TTLMs)
+			page.TTLMs = 0
 		}
 		return result, err
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -102,8 +103,9 @@ var _ = Describe("A list of tools", func() {
 		server := mcptest.NewServer("e", "d", "c", "b", "a")
 		session := dial(server.URL)
 		Expect(tool.Names(must(session.List(ctx)).Tools)).To(HaveExactElements("s__a", "s__b", "s__c", "s__d", "s__e"))
+		Eventually(func() bool { must(session.List(ctx)); return session.Stale() }).Should(BeFalse())
 		server.RemoveTools("c")
-		Eventually(session.Changed).Should(BeTrue())
+		Eventually(session.Stale).Should(BeTrue())
 		Expect(must(session.List(ctx)).Tools).To(HaveLen(4))
 	})
 
@@ -194,6 +196,43 @@ var _ = Describe("A call", func() {
 		Expect(session.Call(ctx, "a", tool.Args{"id": int64(9007199254740993)})).To(HaveField("Text", `{"id":9007199254740993}`))
 	})
 
+	It("has its response resumed, if the server closes the connection early", func() {
+		server := mcptest.NewServer()
+		server.Add("a", func(_ context.Context, call *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			call.Extra.CloseSSEStream(sdk.CloseSSEStreamArgs{RetryAfter: time.Millisecond})
+			return mcptest.Text("done"), nil
+		})
+		options := &sdk.StreamableHTTPOptions{EventStore: sdk.NewMemoryEventStore(nil)}
+		server.Fail(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server.Server }, options).ServeHTTP)
+		Expect(dial(server.URL).Call(ctx, "a", nil)).To(HaveField("Text", "done"))
+		Expect(server.Calls()).To(HaveLen(1))
+	})
+
+	It("is not taken for refused if a program's response cannot be read", func() {
+		ours, theirs := net.Pipe()
+		go func() {
+			requests := json.NewDecoder(theirs)
+			for {
+				var request struct {
+					ID     json.RawMessage
+					Method string
+				}
+				switch err := requests.Decode(&request); {
+				case err != nil:
+					return
+				case request.Method == "tools/call":
+					_, _ = io.WriteString(theirs, `{"jsonrpc":"2.0","result":{}}`+"\n")
+				case request.ID != nil:
+					_, _ = fmt.Fprintf(theirs, `{"jsonrpc":"2.0","id":%s,"result":{"protocolVersion":"2025-06-18"}}`+"\n", request.ID)
+				}
+			}
+		}()
+		session := must(mcp.Start(ctx, &tool.Server{Name: "s", Timeout: time.Minute}, func() (io.ReadWriteCloser, error) { return ours, nil }))
+		DeferCleanup(session.Close)
+		// The SDK ends the session at the same moment, so the failure may come as a result or as an error.
+		Expect(fmt.Sprint(session.Call(ctx, "a", nil))).To(And(ContainSubstring("invalid request"), Not(ContainSubstring("refused"))))
+	})
+
 	It("gets the server no model, person or roots", func() {
 		server := mcptest.NewServer()
 		//nolint:staticcheck // Servers still ask for what the protocol has deprecated.
@@ -207,7 +246,7 @@ var _ = Describe("A call", func() {
 	})
 })
 
-var _ = DescribeTable("A start that hangs is given up", func(method string) {
-	url, _ := handmade(method, hang)
+var _ = It("gives up a start that hangs", func() {
+	url, _ := handmade("initialize", hang)
 	Expect(tryDial(url, 300*time.Millisecond)).Error().To(MatchError(ContainSubstring("timeoutSeconds")))
-}, Entry("in the handshake", "initialize"), Entry("on the stream of notifications", ""))
+})

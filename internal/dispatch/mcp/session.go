@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -37,10 +36,8 @@ type Session struct {
 	// release closes the streams of a server that runs as a program.
 	release func()
 
-	budget  budget
-	changed atomic.Bool
-	// httpErr is the failure of the latest HTTP POST, or nil.
-	httpErr atomic.Pointer[error]
+	budget    budget
+	freshness freshness
 }
 
 func newSession(server *tool.Server) *Session {
@@ -49,7 +46,7 @@ func newSession(server *tool.Server) *Session {
 	return s
 }
 
-// Dial connects to a server's URL through a transport, which must not repeat requests.
+// Dial connects to a server's URL through a transport, which must be built on http.Transport and not repeat requests.
 func Dial(ctx context.Context, server *tool.Server, transport http.RoundTripper) (*Session, error) {
 	s := newSession(server)
 	return s.connect(ctx, "", &sdk.StreamableClientTransport{
@@ -81,10 +78,10 @@ func (s *Session) connect(ctx context.Context, version string, transport sdk.Tra
 	client := sdk.NewClient(&sdk.Implementation{Name: "gatehouse", Version: "v1alpha1"}, &sdk.ClientOptions{
 		Capabilities:           &sdk.ClientCapabilities{},
 		MultiRoundTrip:         &sdk.MultiRoundTripOptions{Disabled: true}, // Multiple round trips would send a call again.
-		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { s.changed.Store(true) },
+		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { s.freshness.invalidate() },
 	})
 	client.AddReceivingMiddleware(refuseRequests)
-	client.AddSendingMiddleware(dropNulls)
+	client.AddSendingMiddleware(s.inspectPages)
 	ctx, cancel := s.beginRequest(ctx)
 	defer cancel()
 	// Parts of the SDK's handshake ignore ctx, so the handshake runs in a goroutine that may outlive this function.
@@ -126,36 +123,62 @@ func refuseRequests(next sdk.MethodHandler) sdk.MethodHandler {
 // beginRequest resets the budget, and returns a context that ends with the server's timeout or with the session.
 func (s *Session) beginRequest(ctx context.Context) (context.Context, func()) {
 	s.budget.reset()
-	s.httpErr.Store(nil)
 	ctx, stopTimer := context.WithTimeoutCause(ctx, s.server.Timeout, fmt.Errorf("it gave no answer within its timeoutSeconds (%s)", s.server.Timeout))
+	ctx, cancel := s.bind(ctx)
+	return ctx, func() {
+		cancel()
+		stopTimer()
+	}
+}
+
+// bind returns a context that also ends with the session.
+func (s *Session) bind(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	stop := context.AfterFunc(s.ctx, func() { cancel(context.Cause(s.ctx)) })
 	return ctx, func() {
 		stop()
 		cancel(nil)
-		stopTimer()
 	}
 }
 
 // cause returns the most specific reason for a failure. The SDK's error, err, is the last resort.
 func (s *Session) cause(ctx context.Context, err error) error {
-	httpErr := s.httpErr.Load()
+	answered := asServerError(err)
+	unanswered, _ := errors.AsType[*transportError](err)
 	switch {
 	case s.ctx.Err() != nil:
 		return context.Cause(s.ctx)
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case httpErr != nil:
-		return *httpErr
+	case answered != nil:
+		return answered
+	case unanswered != nil:
+		return unanswered
 	}
+	return err
+}
+
+// Probe checks that the server still knows the session. A server may forget one at any time, and a call that finds this
+// out cannot be sent again. A failure ends the session.
+func (s *Session) Probe(ctx context.Context) error {
+	if s.client.ID() == "" {
+		return nil
+	}
+	ctx, cancel := s.beginRequest(ctx)
+	defer cancel()
+	err := s.client.Ping(ctx, &sdk.PingParams{})
+	// A server that only rejects the ping itself has still accepted the session.
+	failure := asServerError(err)
+	if err == nil || failure != nil && (failure.status == 0 || failure.hasCode(jsonrpc.CodeMethodNotFound)) {
+		return nil
+	}
+	err = s.cause(ctx, err)
+	s.Close()
 	return err
 }
 
 // Ended reports whether the connection is over.
 func (s *Session) Ended() bool { return s.ctx.Err() != nil }
-
-// Changed reports whether the server has announced other tools since they were listed.
-func (s *Session) Changed() bool { return s.changed.Load() }
 
 // Close ends the session, and any call in progress. A server's program has exited by the time Close returns.
 func (s *Session) Close() {

@@ -3,10 +3,10 @@ package mcp
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
 	"sync/atomic"
 )
@@ -74,55 +74,48 @@ func (s *Session) filterMessages(output io.Reader) io.ReadCloser {
 	return reader
 }
 
+// methodHeader names a request's JSON-RPC method, since the protocol of 2026-07-28.
+const methodHeader = "Mcp-Method"
+
 // httpTransport sends a session's HTTP requests. It applies the budget, follows no redirect, and stops with the session.
 type httpTransport struct {
 	session   *Session
 	transport http.RoundTripper
 }
 
+// RoundTrip returns a failing status as an error. The SDK then fails that one request, and not the session.
 func (t *httpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithCancel(request.Context())
-	stop := context.AfterFunc(t.session.ctx, cancel)
-	release := func() {
-		stop()
-		cancel()
+	if opensStream(request) {
+		return t.relayStream(request), nil
 	}
+	response, err := t.send(request)
+	switch {
+	case err != nil:
+		return nil, err
+	case response.StatusCode < http.StatusMultipleChoices:
+		return response, nil
+	case response.StatusCode == http.StatusBadRequest && request.Header.Get(methodHeader) == "server/discover":
+		return response, nil // The SDK reads from the body which protocol versions the server has.
+	}
+	// This includes a redirect. Following it would send a call again, and to an address that no policy has judged.
+	return nil, readServerError(response)
+}
+
+func (t *httpTransport) send(request *http.Request) (*http.Response, error) {
+	ctx, release := t.session.bind(request.Context())
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	response, err := t.transport.RoundTrip(request.WithContext(ctx))
-	httpErr := err
-	if err == nil {
-		httpErr = statusError(response)
-		// Following a redirect would send a call again, and to an address that no policy has judged.
-		if response.StatusCode/100 == 3 {
-			_ = response.Body.Close()
-			err = httpErr
-		}
-	}
-	if request.Method == http.MethodPost {
-		t.session.httpErr.Store(nil)
-		if httpErr != nil {
-			t.session.httpErr.Store(&httpErr)
-		}
-	}
 	if err != nil {
 		release()
-		return nil, err
+		return nil, &transportError{err, connected.Load()}
 	}
-	framed := strings.Contains(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")
-	response.Body = responseBody{&budgetReader{session: t.session, from: response.Body, framed: framed}, response.Body, release}
+	response.Body = responseBody{&budgetReader{session: t.session, from: response.Body, framed: isEventStream(response)}, response.Body, release}
 	return response, nil
 }
 
-func statusError(response *http.Response) error {
-	var advice string
-	switch code := response.StatusCode; {
-	case code < http.StatusMultipleChoices:
-		return nil
-	case code < http.StatusBadRequest:
-		advice = fmt.Sprintf(", and no redirect is followed; if %.200q is meant, give that as its url", response.Header.Get("Location"))
-	case code == http.StatusUnauthorized, code == http.StatusForbidden:
-		advice = "; check its credential"
-	}
-	return fmt.Errorf("it answered %d %s%s", response.StatusCode, http.StatusText(response.StatusCode), advice)
+func isEventStream(response *http.Response) bool {
+	return strings.Contains(strings.ToLower(response.Header.Get("Content-Type")), eventStream)
 }
 
 type responseBody struct {
