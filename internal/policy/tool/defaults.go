@@ -9,40 +9,32 @@ import (
 )
 
 // fillDefaults gives each absent optional property its default, in object and in the objects that its properties hold.
-// It never creates an object, because an object's presence often switches a feature on. The library's ApplyDefaults does.
+// Unlike the library's ApplyDefaults, it creates no object just to hold a default, because an object's presence often
+// switches a feature on.
 func fillDefaults(s *jsonschema.Schema, object map[string]any) {
 	for name, property := range s.Properties {
-		given, present := object[name]
-		if nested, isObject := given.(map[string]any); isObject {
+		if _, present := object[name]; !present && !slices.Contains(s.Required, name) {
+			if value, has := defaultOf(property); has {
+				object[name] = value
+			}
+		}
+		if nested, isObject := object[name].(map[string]any); isObject {
 			fillDefaults(property, nested)
-		}
-		if present || slices.Contains(s.Required, name) {
-			continue
-		}
-		if value, usable := defaultOf(property); usable {
-			object[name] = value
 		}
 	}
 }
 
-// defaultOf returns a schema's default, unless there is none or it holds an object.
-func defaultOf(s *jsonschema.Schema) (value any, usable bool) {
+func defaultOf(s *jsonschema.Schema) (value any, has bool) {
 	if s.Default == nil || kubejson.UnmarshalCaseSensitivePreserveInts(s.Default, &value) != nil {
 		return nil, false
 	}
-	return normalizedValue(value), !holdsObject(value)
-}
-
-func holdsObject(value any) bool {
-	_, isObject := value.(map[string]any)
-	items, _ := value.([]any)
-	return isObject || slices.ContainsFunc(items, holdsObject)
+	return normalizedValue(value), true
 }
 
 // setDefaultIfValid sets a schema's default, unless the schema refuses the value. Such a default would fail every call
 // that leaves the argument out.
 func setDefaultIfValid(s *jsonschema.Schema, value any) {
-	if value == nil || holdsObject(value) {
+	if value == nil {
 		return
 	}
 	if resolved, err := s.Resolve(nil); err == nil && resolved.Validate(value) == nil {

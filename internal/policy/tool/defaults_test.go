@@ -33,14 +33,14 @@ var _ = DescribeTableSubtree("Defaults", func(describe func(schema string) (tool
 		Entry("that would be valid", nested, `{}`, `{}`),
 		Entry("inside one that was sent", nested, `{"a": {}}`, `{"a": {"n": 1}}`),
 		Entry("in place of null", sort, `{"sort": null}`, `{}`),
-		Entry("that is itself the default", `"a": {"default": {"force": true}}`, `{}`, `{}`),
-		Entry("inside a default list", `"a": {"default": [[{"force": true}]]}`, `{}`, `{}`),
 	)
 
 	DescribeTable("are filled in", prepares,
 		Entry("in an object that was sent", sort, `{"sort": {"field": "id"}}`, `{"sort": {"field": "id", "direction": "asc"}}`),
 		Entry("at any depth", nested, `{"a": {"n": 2, "b": {}}}`, `{"a": {"n": 2, "b": {"force": true}}}`),
 		Entry("in a required object", `"a": {"required": ["b"], "properties": {"b": {"properties": {"n": {"default": 1}}}}}`, `{"a": {"b": {}}}`, `{"a": {"b": {"n": 1}}}`),
+		Entry("as an object, with its own defaults", `"a": {"default": {"force": true}, "properties": {"n": {"default": 1}}}`, `{}`, `{"a": {"force": true, "n": 1}}`),
+		Entry("as a list of objects", `"a": {"default": [{"force": true}]}`, `{}`, `{"a": [{"force": true}]}`),
 		Entry("as a list", `"tags": {"default": ["a", 1.0]}`, `{}`, `{"tags": ["a", 1]}`),
 		Entry("with all their digits", `"id": {"default": 9007199254740993}`, `{}`, `{"id": 9007199254740993}`),
 		Entry("unless they are a null that the schema refuses", `"n": {"type": "integer", "default": null}`, `{}`, `{}`),
