@@ -92,7 +92,7 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 			Expect(os.Truncate(r.dir+"/out/shrunk", 1)).To(Succeed())
 		})
 		server.Drop(func(request *http.Request) bool {
-			if request.URL.Query().Has("partNumber") {
+			if isPartOfArchive(request) {
 				change()
 			}
 			return false
@@ -147,7 +147,7 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 		Eventually(r.start().snapshots).Should(HaveLen(1))
 		kill := sync.OnceFunc(r.killToolbox)
 		server.Drop(func(request *http.Request) bool {
-			if request.URL.Query().Has("partNumber") {
+			if isPartOfArchive(request) {
 				kill()
 			}
 			return false
@@ -251,3 +251,8 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 		Entry("by the pod's end", func(r *run) { r.terminate() }, v1alpha1.RunFailed, v1alpha1.ReasonOutputsNotStored),
 	)
 })
+
+// isPartOfArchive reports whether a request sends a part of an archive, and not of the probe.
+func isPartOfArchive(request *http.Request) bool {
+	return request.URL.Query().Has("partNumber") && strings.HasSuffix(request.URL.Path, ".tar.gz")
+}

@@ -45,7 +45,7 @@ func (c *Client) downloaderFor(ctx context.Context, run *v1alpha1.AgentRun) (dow
 	}
 	link := configMap.Data
 	object, err := s3store.New(s3store.Config{
-		Endpoint: cmp.Or(c.S3.Endpoint, link[s3spec.LinkEndpointKey]), ServerName: tunnelledName(c.S3.Endpoint, link[s3spec.LinkEndpointKey]),
+		Endpoint: cmp.Or(c.S3.Endpoint, link[s3spec.LinkEndpointKey]), TunnelTo: tunnelTo(c.S3.Endpoint, link[s3spec.LinkEndpointKey]),
 		Region: link[s3spec.LinkRegionKey], S3Object: *run.Status.Outputs.S3, Secret: ownKey, Authorities: link[v1alpha1.AuthorityKey],
 	})
 	if c.S3.OwnKeys {
@@ -103,7 +103,7 @@ func (c *Client) s3Object(ctx context.Context, run *v1alpha1.AgentRun, store *v1
 		return nil, err
 	}
 	return s3store.New(s3store.Config{
-		Endpoint: cmp.Or(c.S3.Endpoint, store.Endpoint), ServerName: tunnelledName(c.S3.Endpoint, store.Endpoint),
+		Endpoint: cmp.Or(c.S3.Endpoint, store.Endpoint), TunnelTo: tunnelTo(c.S3.Endpoint, store.Endpoint),
 		Region: store.Region, S3Object: *run.Status.Outputs.S3, Secret: secret,
 	})
 }
@@ -134,15 +134,11 @@ func ownKey(key string) (string, error) {
 	return string(bundle), err
 }
 
-// tunnelledName returns the host name to expect in the server's certificate, or "" for the default. A user's endpoint on
-// loopback is taken for a port-forward to the run's endpoint, so the certificate names the run's host.
-func tunnelledName(userEndpoint, runEndpoint string) string {
+// tunnelTo returns the run's endpoint if the user's is on loopback, and so is taken for a port-forward. Otherwise it returns "".
+func tunnelTo(userEndpoint, runEndpoint string) string {
 	own, err := s3spec.Endpoint(userEndpoint)
 	if err != nil || own.Hostname() != "localhost" && !net.ParseIP(own.Hostname()).IsLoopback() {
 		return ""
 	}
-	if original, err := s3spec.Endpoint(runEndpoint); err == nil && original.Scheme == "https" {
-		return original.Hostname()
-	}
-	return ""
+	return runEndpoint
 }

@@ -20,6 +20,9 @@ func (o *Object) Link(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := s.learnAddressing(ctx); err != nil {
+		return "", err
+	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout) // The client may ask the server for the bucket's region.
 	defer cancel()
 	link, err := s.client.PresignedGetObject(ctx, s.Bucket, s.Key, linkLifetime, nil)
@@ -29,19 +32,19 @@ func (o *Object) Link(ctx context.Context) (string, error) {
 	return link.String(), nil
 }
 
-// DownloadLink downloads the object from a URL that Link returned, and needs no keys. If tunnel is set, it connects to the
+// DownloadLink downloads the object from a URL that Link returned, and needs no keys. If viaEndpoint is set, it connects to the
 // object's Endpoint instead of the link's host. The link appears in no error.
-func (o *Object) DownloadLink(ctx context.Context, link string, tunnel bool, w io.Writer, limit int64) error {
+func (o *Object) DownloadLink(ctx context.Context, link string, viaEndpoint bool, w io.Writer, limit int64) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, link, nil)
 	if err != nil {
 		return fmt.Errorf("%w: the link to the archive is no URL", ErrUnavailable)
 	}
-	if tunnel { // The signature covers request.Host, so only the URL changes.
-		request.URL = &url.URL{Scheme: o.endpoint.Scheme, Host: o.endpoint.Host, Path: request.URL.Path, RawPath: request.URL.RawPath, RawQuery: request.URL.RawQuery}
-	}
-	transport, err := o.transport("")
+	transport, err := o.transport("", request.URL.Hostname())
 	if err != nil {
 		return err
+	}
+	if viaEndpoint { // The signature covers request.Host, so only the URL changes.
+		request.URL = &url.URL{Scheme: o.endpoint.Scheme, Host: o.endpoint.Host, Path: request.URL.Path, RawPath: request.URL.RawPath, RawQuery: request.URL.RawQuery}
 	}
 	defer transport.CloseIdleConnections()
 	failed := func(cause any) error {

@@ -3,6 +3,7 @@
 package s3store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,8 +41,10 @@ type Config struct {
 	Secret func(key string) (string, error)
 	// Authorities are CAs in PEM, which are trusted in addition to the system's CAs and the Secret's CA.
 	Authorities string
-	// ServerName is the name in the server's certificate. Set it if Endpoint is a tunnel to the server.
-	ServerName string
+	// TunnelTo is the server's own address, if Endpoint is a tunnel to the server.
+	TunnelTo string
+	// Addressing is optional. Sharing one saves a request for each object.
+	Addressing *Addressing
 	// Proxy, if set, replaces the proxy settings from the environment.
 	Proxy func(*http.Request) (*url.URL, error)
 }
@@ -50,6 +53,7 @@ type Config struct {
 type Object struct {
 	config     Config
 	endpoint   *url.URL
+	tunnelTo   *url.URL
 	isMetadata func(host string) bool
 	resolver   egress.Resolver
 	// unfinished are the multipart uploads that are neither complete nor aborted.
@@ -62,7 +66,9 @@ func New(config Config) (*Object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the S3 endpoint is invalid: %w", err)
 	}
-	return &Object{config: config, endpoint: endpoint, isMetadata: host.IsMetadata, resolver: net.DefaultResolver}, nil
+	tunnelTo, _ := s3spec.Endpoint(config.TunnelTo) // It is nil if there is no tunnel.
+	config.Addressing = cmp.Or(config.Addressing, &Addressing{})
+	return &Object{config: config, endpoint: endpoint, tunnelTo: tunnelTo, isMetadata: host.IsMetadata, resolver: net.DefaultResolver}, nil
 }
 
 // Download copies at most limit bytes of the object to w.
@@ -71,7 +77,11 @@ func (o *Object) Download(ctx context.Context, w io.Writer, limit int64) error {
 	if err != nil {
 		return err
 	}
-	body, _, _, err := s.client.GetObject(ctx, s.Bucket, s.Key, minio.GetObjectOptions{})
+	var body io.ReadCloser
+	err = s.send(func() (err error) {
+		body, _, _, err = s.client.GetObject(ctx, s.Bucket, s.Key, minio.GetObjectOptions{})
+		return err
+	})
 	if err != nil {
 		return s.describeError(err)
 	}
@@ -86,8 +96,11 @@ func (o *Object) Download(ctx context.Context, w io.Writer, limit int64) error {
 // session is a client for one operation, with the keys that the Secret held when the operation began.
 type session struct {
 	v1alpha1.S3Object
-	client  *minio.Core
-	secrets []string
+	object                             *Object
+	keyID, secretKey, token, authority string
+
+	client        *minio.Core
+	virtualHosted bool
 }
 
 func (o *Object) connect() (*session, error) {
@@ -99,26 +112,49 @@ func (o *Object) connect() (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	token, _ := o.config.Secret(v1alpha1.S3SessionTokenKey) // The session token and the CA are optional.
-	caBundle, _ := o.config.Secret(v1alpha1.AuthorityKey)
-	var transport http.RoundTripper
-	transport, err = o.transport(caBundle)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	s := &session{S3Object: o.config.S3Object, object: o, keyID: id, secretKey: key}
+	s.token, _ = o.config.Secret(v1alpha1.S3SessionTokenKey) // The session token and the CA are optional.
+	s.authority, _ = o.config.Secret(v1alpha1.AuthorityKey)
+	// Huawei OBS may answer a write in path style with NoSuchKey, which does not show the cause.
+	onHuawei := strings.HasSuffix(o.endpoint.Hostname(), ".myhuaweicloud.com")
+	if err := s.setClient(onHuawei || o.config.Addressing.virtualHosted.Load()); err != nil {
+		return nil, s.describeError(err)
 	}
-	if token != "" { // Unlike the secret key, the session token is sent with each request.
+	return s, nil
+}
+
+// setClient gives the session a new client. Unless virtualHosted is set, the client uses path style, except with the few
+// providers that it knows.
+func (s *session) setClient(virtualHosted bool) (err error) {
+	o := s.object
+	endpoint, lookup, serverName := o.endpoint.Host, minio.BucketLookupAuto, cmp.Or(o.tunnelTo, o.endpoint).Hostname()
+	if virtualHosted {
+		endpoint, lookup = cmp.Or(o.tunnelTo, o.endpoint).Host, minio.BucketLookupDNS
+		if serverName, err = o.bucketHost(); err != nil {
+			return err
+		}
+	}
+	var transport http.RoundTripper
+	if transport, err = o.transport(s.authority, serverName); err != nil {
+		return err
+	}
+	if s.token != "" { // Unlike the secret key, the session token is sent with each request.
 		transport = egress.WithCredential{Next: transport, Resolver: o.resolver}
 	}
-	client, err := minio.NewCore(o.endpoint.Host, &minio.Options{
-		Creds: credentials.NewStaticV4(id, key, token), Secure: o.endpoint.Scheme == "https",
-		Region: o.config.Region, Transport: transport, MaxRetries: maxAttempts,
+	if virtualHosted && o.tunnelTo != nil {
+		transport = tunnel{address: o.endpoint.Host, next: transport}
+	}
+	client, err := minio.NewCore(endpoint, &minio.Options{
+		Creds: credentials.NewStaticV4(s.keyID, s.secretKey, s.token), Secure: o.endpoint.Scheme == "https",
+		Region: o.config.Region, Transport: transport, MaxRetries: maxAttempts, BucketLookup: lookup,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("the S3 endpoint is invalid: %w", err)
+		return fmt.Errorf("the endpoint is invalid: %w", err)
 	}
 	// By default, the client would switch to Amazon's dual-stack host, which a firewall may not allow.
-	client.SetS3EnableDualstack(strings.Contains(o.endpoint.Host, ".dualstack."))
-	return &session{S3Object: o.config.S3Object, client: client, secrets: []string{token, key, id}}, nil
+	client.SetS3EnableDualstack(strings.Contains(endpoint, ".dualstack."))
+	s.client, s.virtualHosted = client, virtualHosted
+	return nil
 }
 
 // requiredSecret returns a key of the Secret. An empty value is an error, because the client would send unsigned requests.
@@ -155,19 +191,23 @@ func (s *session) describeError(err error) error {
 		return egress.ErrCleartext
 	}
 	message, code := err.Error(), minio.ToErrorResponse(err).Code
+	fix := fixByCode[code]
+	if minio.ToErrorResponse(err).StatusCode == http.StatusRequestEntityTooLarge {
+		fix = fmt.Sprintf("let the server, and any proxy before it, accept requests of %d MiB", PartSize>>20)
+	}
 	if code != "" {
 		message = code + ": " + strings.TrimSuffix(message, ".")
 	} else if failed, ok := errors.AsType[*url.Error](err); ok {
 		message = failed.Err.Error()
 	}
-	for _, secret := range s.secrets {
+	for _, secret := range []string{s.token, s.secretKey, s.keyID} {
 		if secret != "" {
 			message = strings.ReplaceAll(message, secret, "[redacted]")
 		}
 	}
 	message = text.Line(message, maxMessage)
-	if fixByCode[code] != "" {
-		message += "; " + fixByCode[code]
+	if fix != "" {
+		message += "; " + fix
 	}
-	return fmt.Errorf("%w: the bucket %s at %s: %s", ErrUnavailable, s.Bucket, s.client.EndpointURL(), message)
+	return fmt.Errorf("%w: the bucket %s at %s: %s", ErrUnavailable, s.Bucket, s.object.endpoint, message)
 }

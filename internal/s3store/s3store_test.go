@@ -85,12 +85,33 @@ var _ = DescribeTable("An object comes back as it was stored", func(ctx context.
 }, Entry("small", 100), Entry("of just one part", s3store.PartSize), Entry("of three parts", 2*s3store.PartSize+1))
 
 var _ = It("probes with keys that can only write, and leaves nothing", func(ctx context.Context) {
-	var requests atomic.Int32
-	server.Drop(func(r *http.Request) bool { requests.Add(1); return r.Method != http.MethodPut })
+	server.Drop(func(r *http.Request) bool { return r.Method == http.MethodGet })
 	config.Region = "us-east-1"
 	Expect(object().Probe(ctx)).To(Succeed())
-	Expect(requests.Load()).To(BeEquivalentTo(1))
 	expectNothingStored()
+	config.Key += ".probe"
+	expectNothingStored()
+})
+
+var _ = DescribeTable("A probe finds what only a large archive needs", func(ctx context.Context, method, parameter string) {
+	server.Refuse(http.StatusForbidden, "AccessDenied", func(r *http.Request) bool { return r.Method == method && r.URL.Query().Has(parameter) })
+	Expect(object().Upload(ctx, writing(noise(10)))).Error().To(Succeed())
+	Expect(object().Probe(ctx)).To(And(MatchError(s3store.ErrUnavailable), MatchError(ContainSubstring("kms:Decrypt"))))
+	Expect(server.Unfinished(config.Key + ".probe")).To(BeEmpty())
+},
+	Entry("to begin a multipart upload", http.MethodPost, "uploads"),
+	Entry("to send a part, which under SSE-KMS takes kms:Decrypt", http.MethodPut, "partNumber"),
+	Entry("to complete the upload", http.MethodPost, "uploadId"),
+)
+
+var _ = It("probes with keys that may not abort an upload", func(ctx context.Context) {
+	server.Refuse(http.StatusForbidden, "AccessDenied", func(r *http.Request) bool { return r.Method == http.MethodDelete })
+	Expect(object().Probe(ctx)).To(Succeed())
+})
+
+var _ = It("names the size that a proxy must accept", func(ctx context.Context) {
+	server.Refuse(http.StatusRequestEntityTooLarge, "TooLarge", func(r *http.Request) bool { return r.ContentLength > 100 })
+	Expect(object().Upload(ctx, writing(noise(101)))).Error().To(MatchError(ContainSubstring("accept requests of 16 MiB")))
 })
 
 var _ = DescribeTable("A probe and an upload both name the cause", func(ctx context.Context, spoil func(), cause string) {

@@ -16,7 +16,11 @@ const (
 	responseTimeout = time.Minute
 )
 
-func (o *Object) transport(caBundle string) (*http.Transport, error) {
+// transport expects serverName in the certificate at the far end of a tunnel. Without a tunnel, it expects each request's host.
+func (o *Object) transport(caBundle, serverName string) (*http.Transport, error) {
+	if o.tunnelTo == nil || o.tunnelTo.Scheme != "https" {
+		serverName = ""
+	}
 	roots, err := egress.TrustPool(caBundle)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", v1alpha1.AuthorityKey, err)
@@ -29,7 +33,7 @@ func (o *Object) transport(caBundle string) (*http.Transport, error) {
 	return &http.Transport{
 		Proxy:                 proxy,
 		DialContext:           (&net.Dialer{Timeout: connectTimeout, Control: egress.MetadataGuard(o.isMetadata)}).DialContext,
-		TLSClientConfig:       &tls.Config{RootCAs: roots, ServerName: o.config.ServerName},
+		TLSClientConfig:       &tls.Config{RootCAs: roots, ServerName: serverName},
 		TLSHandshakeTimeout:   connectTimeout,
 		ResponseHeaderTimeout: responseTimeout,
 		IdleConnTimeout:       connectTimeout,

@@ -22,8 +22,7 @@ const (
 	PartSize = 16 << 20
 	maxParts = 10_000
 
-	probeTimeout = 30 * time.Second
-	partTimeout  = 5 * time.Minute
+	partTimeout = 5 * time.Minute
 	// abortTimeout is short, because a terminating pod has other things to save.
 	abortTimeout = 3 * time.Second
 )
@@ -31,36 +30,14 @@ const (
 // putOptions turns off the chunked signing that some servers lack. Each request carries its body's checksum instead.
 var putOptions = minio.PutObjectOptions{ContentType: "application/gzip", DisableContentSha256: true}
 
-// Probe checks that the object can be written, without writing it. Probe sends a body with a wrong checksum, which a server
-// reports only after it has accepted the keys, their permissions and the bucket. Probe needs only the permission to put an
-// object.
-func (o *Object) Probe(ctx context.Context) error {
-	s, err := o.connect()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	body, key := []byte("probe"), s.Key+".probe" // Use another key, as the object may already hold a snapshot.
-	wrongMD5, _ := checksums(nil)
-	_, sha := checksums(body)
-	_, err = s.client.PutObject(ctx, s.Bucket, key, bytes.NewReader(body), int64(len(body)), wrongMD5, sha, putOptions)
-	code := minio.ToErrorResponse(err).Code
-	switch {
-	case code == "BadDigest", code == "InvalidDigest":
-		return nil
-	case err == nil:
-		// This server does not verify checksums, and has stored the probe. The probe stays if the keys may not delete it.
-		_ = s.client.RemoveObject(ctx, s.Bucket, key, minio.RemoveObjectOptions{})
-	}
-	return s.describeError(err)
-}
-
 // Upload stores all that write writes, or nothing. It removes the parts of a failed upload at once. If the server is
 // unreachable, the next Upload removes them.
 func (o *Object) Upload(ctx context.Context, write func(io.Writer) error) (*v1alpha1.StoredOutputs, error) {
 	s, err := o.connect()
 	if err != nil {
+		return nil, err
+	}
+	if err := s.learnAddressing(ctx); err != nil {
 		return nil, err
 	}
 	u, digest := &upload{session: s, ctx: ctx}, sha256.New()
@@ -119,17 +96,15 @@ func (u *upload) sendPart() (err error) {
 	ctx, cancel := context.WithTimeout(u.ctx, partTimeout)
 	defer cancel()
 	if u.id == "" {
-		if u.id, err = u.client.NewMultipartUpload(ctx, u.Bucket, u.Key, putOptions); err != nil {
+		if u.id, err = u.beginParts(ctx, u.Key); err != nil {
 			return u.describeError(err)
 		}
 	}
-	number, options := len(u.parts)+1, minio.PutObjectPartOptions{DisableContentSha256: true}
-	options.Md5Base64, options.Sha256Hex = checksums(u.pending)
-	part, err := u.client.PutObjectPart(ctx, u.Bucket, u.Key, u.id, number, bytes.NewReader(u.pending), int64(len(u.pending)), options)
+	part, err := u.putPart(ctx, u.Key, u.id, len(u.parts)+1, u.pending)
 	if err != nil {
 		return u.describeError(err)
 	}
-	u.parts, u.pending = append(u.parts, minio.CompletePart{PartNumber: number, ETag: part.ETag}), u.pending[:0]
+	u.parts, u.pending = append(u.parts, part), u.pending[:0]
 	return nil
 }
 
@@ -145,9 +120,28 @@ func (u *upload) complete() (err error) {
 		_, err = u.client.CompleteMultipartUpload(ctx, u.Bucket, u.Key, u.id, u.parts, minio.PutObjectOptions{})
 	} else {
 		md5Sum, sha := checksums(u.pending)
-		_, err = u.client.PutObject(ctx, u.Bucket, u.Key, bytes.NewReader(u.pending), u.size, md5Sum, sha, putOptions)
+		err = u.send(func() error {
+			_, err := u.client.PutObject(ctx, u.Bucket, u.Key, bytes.NewReader(u.pending), u.size, md5Sum, sha, putOptions)
+			return err
+		})
 	}
 	return u.describeError(err)
+}
+
+// beginParts begins a multipart upload, and returns its ID.
+func (s *session) beginParts(ctx context.Context, key string) (id string, err error) {
+	err = s.send(func() (err error) {
+		id, err = s.client.NewMultipartUpload(ctx, s.Bucket, key, putOptions)
+		return err
+	})
+	return id, err
+}
+
+func (s *session) putPart(ctx context.Context, key, id string, number int, body []byte) (minio.CompletePart, error) {
+	options := minio.PutObjectPartOptions{DisableContentSha256: true}
+	options.Md5Base64, options.Sha256Hex = checksums(body)
+	part, err := s.client.PutObjectPart(ctx, s.Bucket, key, id, number, bytes.NewReader(body), int64(len(body)), options)
+	return minio.CompletePart{PartNumber: number, ETag: part.ETag}, err
 }
 
 func checksums(body []byte) (md5Base64, sha256Hex string) {

@@ -34,7 +34,8 @@ func (s *Store) s3Object() (Object, error) {
 	store := s.Session.Spec.S3()
 	return s3store.New(s3store.Config{
 		Endpoint: store.Endpoint, Region: store.Region, S3Object: s3spec.Object(*store, s.Session.Run), Authorities: s.Workdir.Authorities,
-		Secret: func(key string) (string, error) { return s.Workdir.Network.Secret(store.SecretRef.Key(key)) },
+		Secret:     func(key string) (string, error) { return s.Workdir.Network.Secret(store.SecretRef.Key(key)) },
+		Addressing: &s.addressing,
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/agent/session"
 	"gatehouse.dev/gatehouse/internal/agent/workdir"
+	"gatehouse.dev/gatehouse/internal/s3store"
 )
 
 var storeOutage = session.Outage{Reason: v1alpha1.ReasonOutputsNotStored, FirstDelay: 250 * time.Millisecond, MaxDelay: 5 * time.Second}
@@ -31,8 +32,9 @@ type Config struct {
 // Store stores the outputs of one run.
 type Store struct {
 	Config
-	deadlines deadlines
-	snapshots snapshots
+	deadlines  deadlines
+	snapshots  snapshots
+	addressing s3store.Addressing
 }
 
 // New returns a Store for a pod whose context is given. The context that it returns ends StopGrace after the

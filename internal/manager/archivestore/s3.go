@@ -31,13 +31,15 @@ type S3 struct {
 	// Authorities and Proxy are the outbound CA bundle and proxy.
 	Authorities string
 	Proxy       func(*http.Request) (*url.URL, error)
+
+	addressing s3store.Addressing
 }
 
 // Object returns the object of a run.
 func (s *S3) Object(run *v1alpha1.AgentRun) (*s3store.Object, error) {
 	return s3store.New(s3store.Config{
 		Endpoint: s.Spec.Endpoint, Region: s.Spec.Region, S3Object: s3spec.Object(s.Spec, run.ObjectMeta),
-		Secret: s.key, Authorities: s.Authorities, Proxy: s.Proxy,
+		Secret: s.key, Authorities: s.Authorities, Proxy: s.Proxy, Addressing: &s.addressing,
 	})
 }
 

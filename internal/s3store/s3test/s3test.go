@@ -38,6 +38,10 @@ const (
 	SecretKey       = "s3-secret-0123456789abcdef"
 )
 
+// Domain is a name under which the server also takes virtual-hosted requests. It does not lead to the server, so use the
+// server's URL as a proxy or a tunnel. The certificate at TLSURL covers the name and its subdomains.
+const Domain = "example.com"
+
 // The SeaweedFS binary is opened at start-up, because a suite that drops root can no longer read the tools' cache.
 var weed, errWeed = openWeed()
 
@@ -61,7 +65,8 @@ type Server struct {
 	URL, TLSURL, Authority string
 
 	admin *minio.Core
-	drop  atomic.Pointer[func(*http.Request) bool]
+	// intercept reports whether it has answered a request.
+	intercept atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
 }
 
 // Start runs a server until the current Ginkgo node is cleaned up. The server may delay writes in its first 15 seconds.
@@ -80,10 +85,9 @@ func Start() *Server {
 	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
 	forward.ErrorLog = log.New(ginkgo.GinkgoWriter, "", 0)
 	relay := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if drop := s.drop.Load(); drop != nil && (*drop)(r) {
-			panic(http.ErrAbortHandler)
+		if intercept := s.intercept.Load(); intercept == nil || !(*intercept)(w, r) {
+			forward.ServeHTTP(w, r)
 		}
-		forward.ServeHTTP(w, r)
 	})
 	plain, secure := httptest.NewServer(relay), httptest.NewTLSServer(relay)
 	ginkgo.DeferCleanup(plain.Close)
@@ -107,7 +111,7 @@ func startWeed() (address string) {
 	args := []string{
 		"-logtostderr", "server", "-dir=" + dir, "-ip=127.0.0.1", "-master.telemetry=false", "-master.peers=none",
 		"-master.volumeSizeLimitMB=256", "-volume.max=32", "-volume.minFreeSpace=0", "-filer.localSocket=" + dir + "/filer.sock",
-		"-s3", "-s3.config=" + dir + "/s3.json", "-s3.port.iceberg=0", "-s3.localSocket=" + dir + "/s3.sock",
+		"-s3", "-s3.config=" + dir + "/s3.json", "-s3.domainName=" + Domain, "-s3.port.iceberg=0", "-s3.localSocket=" + dir + "/s3.sock",
 	}
 	var held []net.Listener
 	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc", "s3.port"} {
@@ -139,7 +143,31 @@ func startWeed() (address string) {
 
 // Drop breaks the connection of each request for which chosen returns true, until Restore or the end of the spec.
 func (s *Server) Drop(chosen func(*http.Request) bool) {
-	s.drop.Store(&chosen)
+	s.setIntercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if chosen(r) {
+			panic(http.ErrAbortHandler)
+		}
+		return false
+	})
+}
+
+// Refuse is like Drop, but answers with an S3 error.
+func (s *Server) Refuse(status int, code string, chosen func(*http.Request) bool) {
+	s.setIntercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if !chosen(r) {
+			return false
+		}
+		w.WriteHeader(status)
+		_, _ = fmt.Fprintf(w, "<Error><Code>%s</Code><Message>Refused.</Message></Error>", code)
+		return true
+	})
+}
+
+// InPathStyle reports whether a request lacks the Bucket in its host name.
+func InPathStyle(r *http.Request) bool { return r.Host != Bucket+"."+Domain }
+
+func (s *Server) setIntercept(intercept func(http.ResponseWriter, *http.Request) bool) {
+	s.intercept.Store(&intercept)
 	ginkgo.DeferCleanup(s.Restore)
 }
 
@@ -147,7 +175,7 @@ func (s *Server) Drop(chosen func(*http.Request) bool) {
 func (s *Server) GoAway() { s.Drop(func(*http.Request) bool { return true }) }
 
 // Restore lets all requests through again.
-func (s *Server) Restore() { s.drop.Store(nil) }
+func (s *Server) Restore() { s.intercept.Store(nil) }
 
 // Get returns an object of the Bucket.
 func (s *Server) Get(key string) ([]byte, error) {
