@@ -193,6 +193,9 @@ func (remote Remote) explain(gitErr error, refusal string) error {
 		return fmt.Errorf("the repository has no branch, tag or commit %q; in a new run, correct spec.workspace.git.ref, and with depth give a commit in full", remote.Ref)
 	case refusedCredential.MatchString(gitErr.Error()) && remote.SecretRef == nil:
 		return errors.New("the server wants a credential; in a new run, correct the address or set spec.workspace.git.secretRef")
+	case refusedCredential.MatchString(gitErr.Error()) && remote.secretValue(v1alpha1.GitUsernameKey)+remote.secretValue(v1alpha1.GitBearerTokenKey) == "":
+		return fmt.Errorf("%w: the server refused the credential; correct the Secret %q, and add the key %s if the token has a username of its own",
+			ErrUnavailable, remote.SecretRef.Name, v1alpha1.GitUsernameKey)
 	case refusedCredential.MatchString(gitErr.Error()):
 		return fmt.Errorf("%w: the server refused the credential; correct the Secret %q", ErrUnavailable, remote.SecretRef.Name)
 	case unreachable.MatchString(gitErr.Error()):

@@ -79,6 +79,7 @@ var _ = Describe("A clone", func() {
 		}
 	},
 		Entry("a wrong password", func(c *checkout) { c.secret["password"] = "another-password" }, `correct the Secret "git"`, true),
+		Entry("a token that needs its own username", func(c *checkout) { delete(c.secret, "username") }, "add the key username", true),
 		Entry("an empty Secret", func(c *checkout) { clear(c.secret) }, "none of the keys", true),
 		Entry("an unknown authority", func(c *checkout) { delete(c.secret, "ca.crt") }, "certificate", true),
 		Entry("an invalid CA certificate", func(c *checkout) { c.secret["ca.crt"] = "words" }, "ca.crt", true),

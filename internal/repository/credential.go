@@ -8,10 +8,8 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/egress"
+	"gatehouse.dev/gatehouse/internal/policy"
 )
-
-// tokenUser is the username for a token that has none. GitHub requires this name, and other servers accept any.
-const tokenUser = "x-access-token"
 
 // secretValue returns the value of a key in the repository's Secret, or "".
 func (remote Remote) secretValue(name string) (value string) {
@@ -30,7 +28,8 @@ func (remote Remote) credential() (*egress.Credential, error) {
 	case bearer != "":
 		return egress.Bearer(bearer), nil
 	case password != "":
-		return egress.Basic(cmp.Or(remote.secretValue(v1alpha1.GitUsernameKey), tokenUser), password), nil
+		host, _, _ := policy.Destination(remote.URL)
+		return egress.Basic(username(remote.secretValue(v1alpha1.GitUsernameKey), host, password), password), nil
 	case remote.SecretRef != nil && remote.secretValue(v1alpha1.AuthorityKey) == "":
 		return nil, fmt.Errorf("the Secret %q has none of the keys password, token, bearerToken and ca.crt; add one", remote.SecretRef.Name)
 	}

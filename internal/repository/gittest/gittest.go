@@ -28,7 +28,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
-// Host is the name of every server. Git LFS would skip the proxy for 127.0.0.1, or for localhost in lower case.
+// Host is the name of Serve's servers. Git LFS would skip the proxy for 127.0.0.1, or for localhost in lower case.
 const Host = "Localhost"
 
 // Git runs git in dir, with no configuration but an identity and Git LFS, and returns what it prints.
@@ -57,6 +57,12 @@ type Origin struct {
 // Serve commits files on the branch main, and serves them. guard sees each request first, and may answer it.
 func Serve(files sandboxtest.Tree, guard func(http.ResponseWriter, *http.Request) (pass bool)) Origin {
 	ginkgo.GinkgoHelper()
+	return ServeAs(Host, files, guard)
+}
+
+// ServeAs is Serve for a server of another name. The test must resolve that name to loopback.
+func ServeAs(host string, files sandboxtest.Tree, guard func(http.ResponseWriter, *http.Request) (pass bool)) Origin {
+	ginkgo.GinkgoHelper()
 	routes := http.NewServeMux()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if guard(w, r) {
@@ -64,20 +70,20 @@ func Serve(files sandboxtest.Tree, guard func(http.ResponseWriter, *http.Request
 		}
 	}))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate()}}
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate(host)}}
 	server.StartTLS()
 	ginkgo.DeferCleanup(server.Close)
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	address := strings.Replace(server.URL, "127.0.0.1", Host, 1)
+	address := strings.Replace(server.URL, "127.0.0.1", host, 1)
 	return Origin{Authority: string(authority), server: address, routes: routes}.Beside("app", files)
 }
 
-// certificate returns a self-signed certificate for Host.
-func certificate() tls.Certificate {
+// certificate returns a self-signed certificate.
+func certificate(host string) tls.Certificate {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	gomega.Expect(err).To(gomega.Succeed())
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: Host}, DNSNames: []string{Host}, IsCA: true, BasicConstraintsValid: true,
+		Subject: pkix.Name{CommonName: host}, DNSNames: []string{host}, IsCA: true, BasicConstraintsValid: true,
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 	}
 	signed, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
