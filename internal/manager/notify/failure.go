@@ -20,7 +20,9 @@ import (
 type RefusedError struct {
 	// RetryAfter is the wait that the receiver asks for, or zero.
 	RetryAfter time.Duration
-	message    string
+	// RateLimited says that the receiver objects only to the pace, and has said how long to wait.
+	RateLimited bool
+	message     string
 }
 
 func (e *RefusedError) Error() string { return e.message }
@@ -38,7 +40,9 @@ func refusal(response *http.Response) error {
 	if response.StatusCode/100 == 3 {
 		message += "; redirects are not followed, so put the final URL in the Secret"
 	}
-	return &RefusedError{RetryAfter: egress.RetryAfter(response.Header), message: message}
+	refused := &RefusedError{RetryAfter: min(egress.RetryAfter(response.Header), maxHold), message: message}
+	refused.RateLimited = response.StatusCode == http.StatusTooManyRequests && refused.RetryAfter > 0
+	return refused
 }
 
 // unreachable rewords a connection error, because the errors of net/http quote the URL or its host.

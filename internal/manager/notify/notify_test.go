@@ -13,6 +13,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -118,6 +119,18 @@ var _ = Describe("A webhook", func() {
 		mac.Write([]byte("approval_u." + got.header.Get("webhook-timestamp") + "." + got.body))
 		Expect(got.header.Get("webhook-id")).To(Equal("approval_u"))
 		Expect(got.header.Get("webhook-signature")).To(Equal("v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))))
+	})
+
+	It("lists many Approvals in one message for Slack, with a model's text as text", func() {
+		hook.Format, approval.Spec.Request.Summary = notify.Slack, "<!channel> "+strings.Repeat("x", 3000)
+		Expect(hook.SendDigest(context.Background(), slices.Repeat([]*v1alpha1.Approval{approval}, notify.MaxDigest))).To(Succeed())
+		var message struct {
+			Blocks []struct{ Text struct{ Type, Text string } }
+		}
+		Expect(json.Unmarshal([]byte((<-delivered).body), &message)).To(Succeed())
+		Expect(message.Blocks).To(HaveLen(notify.MaxDigest + 2))
+		Expect(message.Blocks[1 : notify.MaxDigest+1]).To(HaveEach(And(HaveField("Text.Type", "plain_text"),
+			HaveField("Text.Text", And(ContainSubstring(approval.Namespace+"/"+approval.Name), ContainSubstring("&lt;!channel&gt;"), HaveSuffix("more bytes]"))))))
 	})
 
 	DescribeTable("gives Slack a model's text as text, within its limits", func(summary, want string) {

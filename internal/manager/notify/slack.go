@@ -5,11 +5,18 @@ import (
 	"strings"
 	"time"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
 // maxSlackText keeps a text, with the note that it was cut, within Slack's 3000 characters.
 const maxSlackText = 2900
+
+// MaxDigest is how many Approvals one message may list. Slack allows a message 50 blocks.
+const MaxDigest = 20
+
+// maxDigestCall is how many bytes of a call a digest shows.
+const maxDigestCall = 120
 
 // slackEntities escapes the characters of which Slack makes mentions and links.
 var slackEntities = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
@@ -39,6 +46,20 @@ func slackMessage(n notice) object {
 			code("Reject with either", c.PluginReject, c.Reject),
 		},
 	}
+}
+
+// slackDigest is the body of a message that lists several Approvals.
+func slackDigest(approvals []*v1alpha1.Approval) object {
+	title := fmt.Sprintf("%d calls wait for approval", len(approvals))
+	blocks := []object{plain(title)}
+	for _, a := range approvals {
+		n := newEvent(a).Data
+		call := text.Cut(n.Tool+" "+n.Summary, maxDigestCall)
+		blocks = append(blocks, plain(fmt.Sprintf("Approval %s/%s, until %s: %s", n.Namespace, n.Approval, n.ExpiresAt.Format(time.RFC3339), call)))
+	}
+	blocks = append(blocks, code("Read each, and then approve or reject it",
+		"kubectl -n NAMESPACE get approval NAME -o yaml", "kubectl gatehouse approve -n NAMESPACE NAME", "kubectl gatehouse reject -n NAMESPACE NAME"))
+	return object{"text": title, "unfurl_links": false, "unfurl_media": false, "blocks": blocks}
 }
 
 func plain(s string) object {

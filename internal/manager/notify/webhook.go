@@ -59,7 +59,20 @@ type Webhook struct {
 // Send makes one attempt to deliver the notification of an Approval. Its error never quotes the URL, which may be a
 // credential.
 func (w Webhook) Send(ctx context.Context, a *v1alpha1.Approval) error {
-	request, err := w.request(ctx, newEvent(a))
+	e := newEvent(a)
+	if w.Format == Slack {
+		return w.post(ctx, e.ID, slackMessage(e.Data))
+	}
+	return w.post(ctx, e.ID, e)
+}
+
+// SendDigest is Send for one Slack message that lists up to MaxDigest Approvals.
+func (w Webhook) SendDigest(ctx context.Context, approvals []*v1alpha1.Approval) error {
+	return w.post(ctx, "", slackDigest(approvals))
+}
+
+func (w Webhook) post(ctx context.Context, id string, message any) error {
+	request, err := w.request(ctx, id, message)
 	if err != nil {
 		return err
 	}
@@ -79,14 +92,10 @@ func (w Webhook) Send(ctx context.Context, a *v1alpha1.Approval) error {
 	return nil
 }
 
-func (w Webhook) request(ctx context.Context, e event) (*http.Request, error) {
+func (w Webhook) request(ctx context.Context, id string, message any) (*http.Request, error) {
 	address, err := w.read(urlKey)
 	if err != nil {
 		return nil, err
-	}
-	var message any = e
-	if w.Format == Slack {
-		message = slackMessage(e.Data)
 	}
 	body, err := json.Marshal(message)
 	if err != nil {
@@ -101,7 +110,7 @@ func (w Webhook) request(ctx context.Context, e event) (*http.Request, error) {
 	if w.Format == Slack {
 		return request, nil
 	}
-	return request, w.sign(request.Header, e.ID, body)
+	return request, w.sign(request.Header, id, body)
 }
 
 func isWeb(u *url.URL) bool { return (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "" }
