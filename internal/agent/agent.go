@@ -99,7 +99,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	defer a.trace(gateway)()
+	defer a.trace(gateway, assignment.RelaySpans)()
 
 	resumed, err := a.openJournal(ctx, assignment)
 	reporter.Go(func() { s.Progress.Report(grace) })

@@ -17,6 +17,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/otlp"
 )
 
 // gateway is an agent.Gateway in memory, with the test in place of the cluster and its people.
@@ -55,6 +56,9 @@ type gatewayState struct {
 	snapshots    []gatewayrpc.Snapshot
 	announced    []v1alpha1.Checksum
 	finishes     []gatewayrpc.Finish
+	// relayTo, if set, is the receiver that the gateway sends spans to.
+	relayTo   string
+	spansLost []gatewayrpc.SpansLost
 }
 
 func newGateway() *gateway {
@@ -112,7 +116,7 @@ func (g *gateway) Sync(ctx context.Context, sync gatewayrpc.Sync) (a gatewayrpc.
 	g.update(func(s *gatewayState) { s.held = held })
 	ended := g.await(ctx, func(s *gatewayState) bool {
 		a = gatewayrpc.Assignment{Revision: strconv.Itoa(s.revision), Run: "run", Namespace: "team", UID: "12345678-uid", Spec: s.spec.DeepCopy(), Policies: s.policies, Hold: s.hold, JournalBytes: s.journalBytes, ModelErrors: s.modelErrors}
-		a.DefaultStore, a.Candidates = s.defaultStore, s.candidates
+		a.DefaultStore, a.Candidates, a.RelaySpans = s.defaultStore, s.candidates, s.relayTo != ""
 		if len(s.snapshots) > 0 {
 			a.Snapshot = &v1alpha1.Snapshot{Steps: s.snapshots[len(s.snapshots)-1].Steps}
 		}
@@ -193,4 +197,13 @@ func (g *gateway) Finish(_ context.Context, finish gatewayrpc.Finish) (err error
 		}
 	})
 	return err
+}
+
+func (g *gateway) RelaySpans(ctx context.Context, spans []byte) gatewayrpc.SpansResult {
+	return otlp.Receiver{Endpoint: g.seen().relayTo}.Export(ctx, spans, nil)
+}
+
+func (g *gateway) ReportSpansLost(_ context.Context, lost gatewayrpc.SpansLost) error {
+	g.update(func(s *gatewayState) { s.spansLost = append(s.spansLost, lost) })
+	return nil
 }

@@ -13,12 +13,14 @@ import (
 )
 
 // trace begins this pod's part of the run's trace. The function that it returns ends the trace, unless a later pod may go on.
-func (a *agent) trace(gateway *finishRecorder) (end func()) {
+func (a *agent) trace(gateway *finishRecorder, relay bool) (end func()) {
 	s, tracer := a.session, a.config.Tracer
 	if tracer == nil {
 		return func() {}
 	}
-	tracer.Begin(tracing.Run{Name: s.Run.Name, Namespace: s.Run.Namespace, UID: string(s.Run.UID), Spec: s.Spec, HasTool: a.hasTool}, s.Journal.All())
+	tracer.Begin(tracing.Run{
+		Name: s.Run.Name, Namespace: s.Run.Namespace, UID: string(s.Run.UID), Spec: s.Spec, HasTool: a.hasTool, Gateway: gateway, Relay: relay,
+	}, s.Journal.All())
 	return func() {
 		finish := gateway.accepted
 		if finish.Phase == "" && s.Persistent() {

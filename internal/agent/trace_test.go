@@ -171,5 +171,18 @@ var _ = Describe("A traced run", func() {
 		r = newRun(nil, calls(write("out/a")), done)
 		r.traced(server.URL, false).succeeds()
 		Expect(finishes).To(Receive(HaveLen(1)))
+		Expect(r.gateway.seen().spansLost).To(ConsistOf(HaveField("Problem", ContainSubstring("did not answer in time"))))
+	})
+
+	It("sends its spans only through the gateway if the gateway says so", func() {
+		direct := &tracingtest.Receiver{}
+		server := httptest.NewServer(direct)
+		defer server.Close()
+		r := newRun(nil, done)
+		r.gateway.state.relayTo = endpoint
+		r.traced(server.URL, false).succeeds()
+		Expect(oneTrace()).To(HaveExactElements(span("chat m"), span("invoke_agent run")))
+		Expect(direct.Spans()).To(BeEmpty())
+		Expect(r.gateway.seen().spansLost).To(BeEmpty())
 	})
 })

@@ -12,8 +12,11 @@ import (
 	"k8s.io/client-go/discovery"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/manager/certs"
 	"gatehouse.dev/gatehouse/internal/manager/gateway"
+	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/otlp"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
@@ -25,10 +28,14 @@ func addGateway(ctx context.Context, mgr ctrl.Manager, o Options, status runstat
 	if err != nil {
 		return err
 	}
+	relay, err := spanRelay(o.Pods, net.DefaultResolver)
+	if err != nil {
+		return err
+	}
 	handler, err := gateway.New(ctx, gateway.Config{
 		Client: mgr.GetClient(), APIReader: strictReader{mgr.GetAPIReader()}, Informers: mgr.GetCache(), Status: status, Prices: o.Prices,
-		DefaultStore: o.DefaultStore,
-		Ping:         func(ctx context.Context) error { return ping(ctx, api) },
+		DefaultStore: o.DefaultStore, SpanRelay: relay,
+		Ping: func(ctx context.Context) error { return ping(ctx, api) },
 	})
 	if err != nil {
 		return err
@@ -43,6 +50,19 @@ func addGateway(ctx context.Context, mgr ctrl.Manager, o Options, status runstat
 	}
 	rotator.ConfigureTLS(server.TLSConfig)
 	return mgr.Add(gatewayServer{server})
+}
+
+// spanRelay returns nil if the receiver of traces needs no credentials.
+func spanRelay(pods podspec.Config, resolver egress.Resolver) (*gateway.SpanRelay, error) {
+	if pods.Tracing.HeaderDir == "" {
+		return nil, nil
+	}
+	transport, err := outboundTransport(pods.Outbound)
+	if err != nil {
+		return nil, err
+	}
+	receiver := otlp.Receiver{Endpoint: pods.Tracing.Endpoint, Transport: egress.WithCredential{Next: transport, Resolver: resolver}}
+	return &gateway.SpanRelay{Receiver: receiver, HeaderDir: pods.Tracing.HeaderDir}, nil
 }
 
 // gatewayServer runs on every replica. Unlike controller-runtime's Server, it starts only after the cache has synced.

@@ -104,6 +104,14 @@ var _ = Describe("Notifications", func() {
 		Expect(rc.attemptsAt(decided.approval.Name)).To(HaveLen(1))
 	})
 
+	It("show each cause of a failure", func() {
+		listen(func(w http.ResponseWriter, _ *http.Request, attempt int) {
+			w.WriteHeader(map[bool]int{true: http.StatusBadGateway, false: http.StatusNotFound}[attempt == 1])
+		})
+		startRun("writer").ask()
+		Eventually(warnings).WithArguments("NotificationFailed").Should(ContainElements(ContainSubstring("502"), ContainSubstring("404")))
+	})
+
 	It("hold up nothing while the receiver hangs", func() {
 		released := make(chan struct{})
 		defer close(released)

@@ -27,6 +27,8 @@ type Gateway interface {
 	Snapshot(context.Context, gatewayrpc.Snapshot) error
 	Replace(context.Context, v1alpha1.Checksum) error
 	Finish(context.Context, gatewayrpc.Finish) error
+	RelaySpans(ctx context.Context, spans []byte) gatewayrpc.SpansResult
+	ReportSpansLost(context.Context, gatewayrpc.SpansLost) error
 }
 
 // Config is what a Session works with.

@@ -5,7 +5,7 @@ package tracing
 import (
 	"context"
 	"iter"
-	"log/slog"
+	"net/http"
 	"sync"
 	"time"
 
@@ -20,12 +20,13 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/otlp"
 )
 
 const (
 	// closeTimeout is the longest that an unreachable receiver can delay the end of a run.
 	closeTimeout = 2 * time.Second
-	// Spans with content are large, so the queue and the batches hold fewer of them.
+	// Spans with content are large, so the queue and the batches hold fewer of them. A batch stays within gatewayrpc.MaxSpans.
 	contentQueue, contentBatch = 256, 32
 )
 
@@ -35,6 +36,7 @@ type Tracer struct {
 	content  bool
 
 	run      Run
+	exporter *exporter
 	provider *sdk.TracerProvider
 	tracer   trace.Tracer
 
@@ -50,6 +52,9 @@ type Run struct {
 	Spec                 *v1alpha1.AgentRunSpec
 	// HasTool reports whether the run has a tool of this name. The model may invent names.
 	HasTool func(name string) bool
+	// Gateway is told of lost spans. If Relay is set, it is also sent the spans, in place of the receiver.
+	Gateway Gateway
+	Relay   bool
 }
 
 // New returns a Tracer for the OTLP/HTTP receiver at a base URL, or nil if the endpoint is empty. If content is set, spans
@@ -71,10 +76,18 @@ func (t *Tracer) Begin(run Run, past iter.Seq2[journal.Entry, error]) {
 	if t.content {
 		batches = append(batches, sdk.WithMaxQueueSize(contentQueue), sdk.WithMaxExportBatchSize(contentBatch))
 	}
-	exporter, _ := otlptrace.New(context.Background(), newOTLPClient(t.endpoint)) // otlpClient.Start cannot fail.
+	t.exporter = &exporter{gateway: run.Gateway, send: run.Gateway.RelaySpans}
+	if !run.Relay {
+		receiver := otlp.Receiver{Endpoint: t.endpoint, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment}}
+		t.exporter.send = func(ctx context.Context, spans []byte) gatewayrpc.SpansResult {
+			return receiver.Export(ctx, spans, nil)
+		}
+	}
+	encoder, _ := otlptrace.New(context.Background(), t.exporter) // exporter.Start cannot fail.
 	t.run, t.started = run, time.Now()
 	t.provider = sdk.NewTracerProvider(
-		sdk.WithBatcher(exporter, batches...),
+		sdk.WithSpanProcessor(t.exporter),
+		sdk.WithBatcher(encoder, batches...),
 		sdk.WithSampler(sdk.AlwaysSample()),
 		sdk.WithIDGenerator(idGenerator(run.UID)),
 		sdk.WithResource(resource.NewWithAttributes(semconv.SchemaURL, semconv.ServiceName("gatehouse-agent"), semconv.K8SNamespaceName(run.Namespace))),
@@ -138,16 +151,15 @@ func (t *Tracer) End(finish gatewayrpc.Finish) {
 	}
 }
 
-// Close flushes the remaining spans, and gives up after closeTimeout.
+// Close flushes the remaining spans, and gives up after closeTimeout. It then reports any that were lost.
 func (t *Tracer) Close() {
 	if t == nil || t.provider == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	if err := t.provider.Shutdown(ctx); err != nil {
-		slog.Warn("The last spans were not sent; check tracing.endpoint", "error", err)
-	}
+	_ = t.provider.Shutdown(ctx) // The exporter knows what was not sent, and why.
+	t.exporter.reportRest()
 }
 
 // startSpan starts a child of the run's root span. The root's id is derived from the UID, because only End creates the root.

@@ -49,18 +49,43 @@ func serve(handler http.Handler) string {
 	return server.URL
 }
 
+// gateway keeps the problems that it is told of. If relay is set, it also answers in place of the receiver.
+type gateway struct {
+	relay func(context.Context, []byte) gatewayrpc.SpansResult
+	lost  chan string
+}
+
+func newGateway() gateway { return gateway{lost: make(chan string, 100)} }
+
+func (g gateway) RelaySpans(ctx context.Context, spans []byte) gatewayrpc.SpansResult {
+	return g.relay(ctx, spans)
+}
+
+func (g gateway) ReportSpansLost(_ context.Context, lost gatewayrpc.SpansLost) error {
+	g.lost <- lost.Problem
+	return nil
+}
+
 func begin(endpoint string, content bool) *tracing.Tracer {
+	return beginWith(newGateway(), endpoint, content)
+}
+
+func beginWith(g gateway, endpoint string, content bool) *tracing.Tracer {
 	tracer := tracing.New(endpoint, content)
 	tracer.Begin(tracing.Run{
 		Name: "run", UID: "0af76519-16cd-43dd-8448-eb211c80319c", Spec: &v1alpha1.AgentRunSpec{}, HasTool: func(string) bool { return true },
+		Gateway: g, Relay: g.relay != nil,
 	}, journal.Of())
 	return tracer
 }
 
-func sendRun(endpoint string) {
-	tracer := begin(endpoint, false)
+// sendRun returns the problems that the gateway was told of.
+func sendRun(endpoint string) <-chan string {
+	g := newGateway()
+	tracer := beginWith(g, endpoint, false)
 	tracer.End(gatewayrpc.Finish{Phase: v1alpha1.RunSucceeded})
 	tracer.Close()
+	return g.lost
 }
 
 var _ = Describe("A tracer", func() {
@@ -95,21 +120,25 @@ var _ = Describe("A tracer", func() {
 		Expect(receiver.Spans()).To(BeEmpty())
 	})
 
-	DescribeTable("retries only if the receiver cannot have accepted the spans", func(first func(http.ResponseWriter), arrivals int) {
+	It("tries again after a lost answer", func() {
 		var requests atomic.Int32
-		sendRun(serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		Expect(sendRun(serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if requests.Add(1) == 1 {
-				first(w)
-			} else {
-				receiver.ServeHTTP(w, r)
+				panic(http.ErrAbortHandler)
 			}
-		})))
-		Expect(receiver.Spans()).To(HaveLen(arrivals))
-	},
-		Entry("a busy receiver", func(w http.ResponseWriter) { w.WriteHeader(http.StatusServiceUnavailable) }, 1),
-		Entry("a refusal", func(w http.ResponseWriter) { w.WriteHeader(http.StatusBadRequest) }, 0),
-		Entry("a lost answer", func(http.ResponseWriter) { panic(http.ErrAbortHandler) }, 0),
-	)
+			receiver.ServeHTTP(w, r)
+		})))).NotTo(Receive())
+		Expect(receiver.Spans()).To(HaveLen(1))
+	})
+
+	It("reports a refusal, and does not try again", func() {
+		var requests atomic.Int32
+		Expect(sendRun(serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			requests.Add(1)
+			w.WriteHeader(http.StatusUnauthorized)
+		})))).To(Receive(ContainSubstring("tracing.secretName")))
+		Expect(requests.Load()).To(BeEquivalentTo(1))
+	})
 
 	DescribeTable("gives a call one span, with its arguments", func(entries ...journal.Entry) {
 		tracer := begin(serve(receiver), true)

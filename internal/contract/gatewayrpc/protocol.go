@@ -78,6 +78,8 @@ type Assignment struct {
 	Hold string `json:"hold,omitempty"`
 	// DefaultStore says that the archive goes to the installation's S3 store, by way of the gateway.
 	DefaultStore bool `json:"defaultStore,omitempty"`
+	// RelaySpans says that spans go to the receiver by way of the gateway, which adds the installation's credentials.
+	RelaySpans bool `json:"relaySpans,omitempty"`
 
 	// JournalBytes is how much of the journal the run's earlier agents have said is on its volume.
 	JournalBytes int64 `json:"journalBytes,omitempty"`

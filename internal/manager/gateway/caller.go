@@ -22,6 +22,8 @@ const (
 	maxAgentID = 64
 	// cacheLag is how long a request waits for the cache to show what the caller already knows.
 	cacheLag = 2 * time.Second
+	// exitGrace is how long after a run's end its agent may send spans.
+	exitGrace = time.Minute
 )
 
 // caller is the agent process that sent a request. Requests name no run: the pod in the token determines the run.
@@ -58,6 +60,9 @@ func (g *gateway) identify(r *http.Request) (caller, error) {
 	if r.URL.Path == gatewayrpc.RouteFinish && who.hasFinished(who.run) {
 		return who, nil // a retry, whose first response was lost
 	}
+	if (r.URL.Path == gatewayrpc.RouteSpans || r.URL.Path == gatewayrpc.RouteSpansLost) && who.isExiting() {
+		return who, nil
+	}
 	return who, who.checkOwns(who.run)
 }
 
@@ -85,6 +90,16 @@ func (g *gateway) rejectUnknownPod(ctx context.Context, who podIdentity) error {
 
 func (c caller) hasFinished(run *v1alpha1.AgentRun) bool {
 	return run.Status.AgentID == c.agentID && (run.Status.Phase.Final() || agentLeft(run))
+}
+
+// isExiting reports whether the caller's part of the run has just ended. The controller clears the agent's ID when it
+// replaces a pod, and the run names that pod only until the pod is gone.
+func (c caller) isExiting() bool {
+	status := c.run.Status
+	if status.CompletionTime != nil && time.Since(status.CompletionTime.Time) > exitGrace {
+		return false
+	}
+	return c.hasFinished(c.run) || status.NextAttemptTime != nil && (status.AgentID == "" || status.AgentID == c.agentID)
 }
 
 func agentLeft(run *v1alpha1.AgentRun) bool {

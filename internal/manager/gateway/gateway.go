@@ -17,6 +17,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/manager/archivestore"
+	"gatehouse.dev/gatehouse/internal/manager/eventseries"
 	"gatehouse.dev/gatehouse/internal/resource/money"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
@@ -36,6 +37,8 @@ type Config struct {
 	Prices money.Prices
 	// DefaultStore is nil if the installation has none.
 	DefaultStore *archivestore.S3
+	// SpanRelay is nil unless the receiver of traces needs credentials.
+	SpanRelay *SpanRelay
 	// Ping fails if the API server cannot be reached, and so the cache may be stale.
 	Ping func(context.Context) error
 }
@@ -53,6 +56,7 @@ func New(ctx context.Context, config Config) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.Status.Events = eventseries.ByMessage{Next: config.Status.Events}
 	g := &gateway{Config: config, tokens: newTokenCache(config.Client), changes: changes}
 
 	mux := http.NewServeMux()
@@ -66,12 +70,13 @@ func New(ctx context.Context, config Config) (http.Handler, error) {
 	route(mux, g, gatewayrpc.RouteReplace, g.replace)
 	route(mux, g, gatewayrpc.RouteFinish, g.finish)
 	g.routeDefaultStore(mux)
+	g.routeSpans(mux)
 	return mux, nil
 }
 
 // route registers a JSON handler. The handler gets the authenticated caller, with the caller's cached run.
-func route[Request, Response any](mux *http.ServeMux, g *gateway, path string, handle func(context.Context, caller, Request) (Response, error)) {
-	serve := func(w http.ResponseWriter, r *http.Request) error {
+func route[Request, Response any](mux *http.ServeMux, g *gateway, path string, serve func(context.Context, caller, Request) (Response, error)) {
+	handle(mux, path, func(w http.ResponseWriter, r *http.Request) error {
 		who, err := g.identify(r)
 		if err != nil {
 			return err
@@ -80,13 +85,17 @@ func route[Request, Response any](mux *http.ServeMux, g *gateway, path string, h
 		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest)).Decode(&request); err != nil {
 			return decodeError(err)
 		}
-		response, err := handle(r.Context(), who, request)
+		response, err := serve(r.Context(), who, request)
 		if err != nil {
 			return err
 		}
 		w.Header().Set("Content-Type", "application/json")
 		return json.NewEncoder(w).Encode(response)
-	}
+	})
+}
+
+// handle registers a handler, and turns its error into a response. The agent retries after any error but a refusal.
+func handle(mux *http.ServeMux, path string, serve func(http.ResponseWriter, *http.Request) error) {
 	mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
 		err := serve(w, r)
 		if err == nil {

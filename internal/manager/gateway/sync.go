@@ -88,7 +88,7 @@ func (g *gateway) assignment(ctx context.Context, who caller, request gatewayrpc
 		Revision: revision,
 		Run:      run.Name, Namespace: run.Namespace, UID: run.UID,
 		Spec: &run.Spec, Policies: policies.Objects, Candidates: policies.Candidates, Hold: policies.Hold, DefaultStore: g.usesDefaultStore(run),
-		JournalBytes: run.Status.JournalBytes, ModelErrors: run.Status.Usage.ModelErrors, Snapshot: snapshot,
+		JournalBytes: run.Status.JournalBytes, ModelErrors: run.Status.Usage.ModelErrors, Snapshot: snapshot, RelaySpans: g.SpanRelay != nil,
 	}, nil
 }
 

@@ -11,7 +11,8 @@ import (
 type Tracing struct {
 	// Endpoint is the base URL of an OTLP/HTTP receiver. Without one nothing is traced.
 	Endpoint string
-	// HeaderDir is the manager's directory with a file for each header that the receiver needs. It may be empty.
+	// HeaderDir is the manager's directory with a file for each header that the receiver needs. If it is set, agents
+	// send their spans through the gateway, and no pod gets the headers.
 	HeaderDir string
 	// Content adds prompts, answers, arguments and results to the spans.
 	Content bool
@@ -22,10 +23,12 @@ func (t Tracing) Check() error {
 	switch {
 	case t.Endpoint == "" && t.Content:
 		return errors.New("tracing.content is set, but nothing is traced: set tracing.endpoint too")
+	case t.Endpoint == "" && t.HeaderDir != "":
+		return errors.New("tracing.secretName is set, but nothing is traced: set tracing.endpoint too")
 	case t.Endpoint == "":
 		return nil
 	case strings.Contains(t.Endpoint, "@"):
-		return errors.New("tracing.endpoint holds a user or a password, which every run's pod would show: send to a collector that adds them")
+		return errors.New("tracing.endpoint holds a user or a password, which every run's pod would show: put an Authorization header in the Secret that tracing.secretName names")
 	case strings.ContainsAny(t.Endpoint, "?#"):
 		return errors.New("tracing.endpoint has a query or a fragment: give only the base URL, such as http://HOST:4318")
 	}

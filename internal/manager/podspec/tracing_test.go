@@ -28,6 +28,17 @@ var _ = Describe("The settings for tracing", func() {
 		Expect(json.Marshal(build("run"))).NotTo(ContainSubstring("TRACING"))
 	})
 
+	It("put nothing of the receiver's headers in a pod", func() {
+		traced := podspec.Config{Tracing: podspec.Tracing{Endpoint: "https://traces.example"}}
+		withHeaders := traced
+		withHeaders.Tracing.HeaderDir = "/headers"
+		Expect(withHeaders.Build(&v1alpha1.AgentRun{}, podspec.Attempt{})).To(Equal(traced.Build(&v1alpha1.AgentRun{}, podspec.Attempt{})))
+	})
+
+	It("need an endpoint for the headers", func() {
+		Expect(podspec.Tracing{HeaderDir: "/headers"}.Check()).To(MatchError(ContainSubstring("set tracing.endpoint")))
+	})
+
 	DescribeTable("are accepted", func(endpoint string) {
 		Expect(podspec.Tracing{Endpoint: endpoint}.Check()).To(Succeed())
 	}, Entry(nil, ""), Entry(nil, "http://collector.monitoring:4318"), Entry(nil, "https://traces.example/otlp/"), Entry(nil, "http://[fd00::1]:4318"))
