@@ -15,6 +15,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/eventseries"
+	"gatehouse.dev/gatehouse/internal/resource/objectsize"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -43,7 +45,7 @@ func (rc *reconciliation) createRuns(ctx context.Context, t tracker) (refusal er
 				return nil
 			}
 			errs[i] = rc.createRun(ctx, &t.Runs[i])
-			if errs[i] != nil && !apierrors.IsInvalid(errs[i]) {
+			if errs[i] != nil && !apierrors.IsInvalid(errs[i]) && !objectsize.Exceeded(errs[i]) {
 				giveUp.Store(true) // an error that is not about the item, such as a quota, would hit the other runs too
 			}
 			return nil
@@ -51,10 +53,11 @@ func (rc *reconciliation) createRuns(ctx context.Context, t tracker) (refusal er
 	}
 	_ = creating.Wait() // each has left its error in errs
 	for i, err := range errs {
-		if apierrors.HasStatusCause(err, metav1.CauseTypeTooLong) || apierrors.IsRequestEntityTooLargeError(err) {
+		if apierrors.HasStatusCause(err, metav1.CauseTypeTooLong) || objectsize.Exceeded(err) {
 			// Items are immutable, so this run will always be too large.
 			t.failed[t.Runs[i].Item] = true
-			rc.Events.Eventf(rc.batch, nil, corev1.EventTypeWarning, v1alpha1.ReasonRunRefused, "Run", "%s", text.Line("No run can be made of "+err.Error(), 512))
+			eventseries.ByMessage{Next: rc.Events}.Eventf(rc.batch, nil, corev1.EventTypeWarning, v1alpha1.ReasonRunRefused, "Run",
+				"No run can be made of %s. Shorten the item or the template.", text.Line(err.Error(), 512))
 		} else {
 			refusal = cmp.Or(refusal, err)
 		}

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/resource/objectsize"
 )
 
 // The resources that the client uses.
@@ -46,7 +47,8 @@ func (a access) missingRight() error {
 	return fmt.Errorf("you lack the RBAC verb %q on %s %s; the ClusterRole %s has it", a.verb, resource, where, a.role())
 }
 
-// explain rewrites a request's error so that it names the missing right or the namespace. It returns nil for nil.
+// explain rewrites a request's error so that it names the missing right, the namespace, or what to make smaller. It returns
+// nil for nil.
 func (a access) explain(err error) error {
 	status, isStatus := errors.AsType[*apierrors.StatusError](err)
 	switch {
@@ -54,6 +56,10 @@ func (a access) explain(err error) error {
 		return err
 	case deniedByRBAC(err, a.verb):
 		return rewordedError{err, a.missingRight().Error()}
+	case objectsize.Exceeded(err) && a.resource == approvals:
+		return fmt.Errorf("the Approval would be too large to store (%w); shorten the edited arguments, or reject the call", err)
+	case objectsize.Exceeded(err):
+		return fmt.Errorf("the manifest is too large to store (%w); %s", err, objectsize.Advice)
 	case apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err):
 		return fmt.Errorf("the cluster does not serve %s; check the context, and that Gatehouse is installed", a.resource)
 	case apierrors.IsNotFound(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind != namespaces:

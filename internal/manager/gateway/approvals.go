@@ -13,6 +13,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/resource/objectsize"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
@@ -112,7 +113,11 @@ func (g *gateway) writeClaim(ctx context.Context, who caller, ref gatewayrpc.App
 			return answer, nil
 		}
 	}
-	return gatewayrpc.Answer{}, fmt.Errorf("claiming the approval: %w", err)
+	err = fmt.Errorf("claiming the approval: %w", err)
+	if objectsize.Exceeded(err) { // Edited arguments have filled the Approval.
+		err = asRefusal(err)
+	}
+	return gatewayrpc.Answer{}, err
 }
 
 // claimPatch succeeds only on the Approval with this UID, and only while it is unclaimed. An optimistic lock would

@@ -19,6 +19,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/manager/archivestore"
+	"gatehouse.dev/gatehouse/internal/resource/objectsize"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -86,23 +87,55 @@ func (g *gateway) finish(ctx context.Context, who caller, request gatewayrpc.Fin
 	if err != nil {
 		return empty{}, asRefusal(err)
 	}
-	return empty{}, asRefusal(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
-		status := &run.Status
-		recordUsage(status, request.Usage, request.Commit, request.JournalBytes)
-		g.recordVerdicts(ctx, run, request.VerdictsByRule)
-		status.Output, status.Changes = request.Output, cmp.Or(request.Changes, status.Changes)
-		if stored := cmp.Or(outputs, inS3(request.Stored)); stored != nil {
-			setOutputs(status, stored)
+	write := func() error {
+		return g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) { g.recordFinish(ctx, run, request, outputs) })
+	}
+	err = write()
+	// The archive's journal has the answer too, so a status that is too large gives up its copies, and the run still ends.
+	for _, shorten := range []func(*gatewayrpc.Finish){dropResult, dropDetails} {
+		if objectsize.Exceeded(err) {
+			shorten(&request)
+			err = write()
 		}
-		if request.Result != nil {
-			status.Result = &runtime.RawExtension{Raw: request.Result}
-		}
-		if request.Phase != "" {
-			runstatus.Set(run, runstatus.State{Phase: request.Phase, Reason: request.Reason, Message: request.Message}, time.Now())
-		} else {
-			runstatus.SetCondition(run, v1alpha1.ConditionAgentLeft, metav1.ConditionTrue, cmp.Or(request.Reason, v1alpha1.ReasonPodLost), request.Message, time.Now())
-		}
-	}))
+	}
+	return empty{}, asRefusal(err)
+}
+
+func (g *gateway) recordFinish(ctx context.Context, run *v1alpha1.AgentRun, request gatewayrpc.Finish, outputs *v1alpha1.StoredOutputs) {
+	status := &run.Status
+	recordUsage(status, request.Usage, request.Commit, request.JournalBytes)
+	g.recordVerdicts(ctx, run, request.VerdictsByRule)
+	status.Output, status.Changes = request.Output, cmp.Or(request.Changes, status.Changes)
+	if stored := cmp.Or(outputs, inS3(request.Stored)); stored != nil {
+		setOutputs(status, stored)
+	}
+	if request.Result != nil {
+		status.Result = &runtime.RawExtension{Raw: request.Result}
+	}
+	if request.Phase != "" {
+		runstatus.Set(run, runstatus.State{Phase: request.Phase, Reason: request.Reason, Message: request.Message}, time.Now())
+	} else {
+		runstatus.SetCondition(run, v1alpha1.ConditionAgentLeft, metav1.ConditionTrue, cmp.Or(request.Reason, v1alpha1.ReasonPodLost), request.Message, time.Now())
+	}
+}
+
+// dropResult leaves out status.result. A run that would have succeeded fails, as whoever reads its status would miss the answer.
+func dropResult(request *gatewayrpc.Finish) {
+	const cause = "The run is too large for etcd to store with its whole status. Read its answer with `kubectl gatehouse logs`. In a new run, " + objectsize.Advice + "."
+	request.Result = nil
+	if request.Phase == v1alpha1.RunSucceeded {
+		request.Phase, request.Cause = v1alpha1.RunFailed, gatewayrpc.Cause{Reason: v1alpha1.ReasonOutputsTooLarge, Message: cause}
+	} else {
+		request.Message = text.Line(request.Message, 600) + " " + cause
+	}
+}
+
+// dropDetails leaves out status.output, and the lists of paths and rules. The counts stay.
+func dropDetails(request *gatewayrpc.Finish) {
+	request.Output, request.VerdictsByRule = "", nil
+	if changes := request.Changes; changes != nil {
+		changes.Deleted, changes.NotKept = nil, nil
+	}
 }
 
 // stillStarting matches the temporary refusals of an API server that is still loading its admission plugins, roles,
@@ -115,7 +148,10 @@ func asRefusal(err error) error {
 	if err == nil || stillStarting.MatchString(err.Error()) {
 		return err
 	}
-	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsBadRequest(err) || errors.Is(err, archivestore.ErrRefused) {
+	if objectsize.Exceeded(err) {
+		return gatewayrpc.Errorf(gatewayrpc.StatusRefused, "%v; make the run or the call smaller, or raise etcd's --max-request-bytes", err)
+	}
+	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || errors.Is(err, archivestore.ErrRefused) {
 		return gatewayrpc.Errorf(gatewayrpc.StatusRefused, "%v", err)
 	}
 	return err
