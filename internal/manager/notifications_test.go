@@ -105,10 +105,15 @@ var _ = Describe("Notifications", func() {
 	})
 
 	It("show each cause of a failure", func() {
+		// A write to the Approval between two Events would keep them apart by itself.
+		Eventually(current(startRun("writer").ask().approval)).Should(havePhase(v1alpha1.ApprovalPending))
 		listen(func(w http.ResponseWriter, _ *http.Request, attempt int) {
-			w.WriteHeader(map[bool]int{true: http.StatusBadGateway, false: http.StatusNotFound}[attempt == 1])
+			if attempt == 1 {
+				w.WriteHeader(http.StatusBadGateway)
+			} else {
+				w.WriteHeader(http.StatusNotFound)
+			}
 		})
-		startRun("writer").ask()
 		Eventually(warnings).WithArguments("NotificationFailed").Should(ContainElements(ContainSubstring("502"), ContainSubstring("404")))
 	})
 
