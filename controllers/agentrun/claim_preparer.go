@@ -10,12 +10,11 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
-	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
 // prepareClaim runs the preparer pod, which makes a run's own claim writable, if the run needs that. It returns the
 // run's decision until the preparer has succeeded.
-func (r *Reconciler) prepareClaim(ctx context.Context, run *v1alpha1.AgentRun, seen observed, now time.Time) (*decision, error) {
+func (r *Reconciler) prepareClaim(ctx context.Context, run *v1alpha1.AgentRun, pods podspec.Config, seen observed, now time.Time) (*decision, error) {
 	if !podspec.NeedsPreparer(run) || run.Status.Attempts > 0 {
 		return nil, nil
 	}
@@ -24,8 +23,8 @@ func (r *Reconciler) prepareClaim(ctx context.Context, run *v1alpha1.AgentRun, s
 		return nil, err
 	}
 	if pod == nil {
-		pod = r.Pods.Preparer(run, seen.sandbox)
-		if err := owned.CreateOrAdopt(ctx, r.Client, r.APIReader, run, pod); isRefusal(err) {
+		pod = pods.Preparer(run, seen.sandbox)
+		if err := r.submitPod(ctx, run, pod); isRefusal(err) {
 			return new(creationRefused(run, v1alpha1.ReasonPodRefused, "pod", err, now)), nil
 		} else if err != nil {
 			return nil, fmt.Errorf("creating the pod that prepares the claim: %w", err)

@@ -16,6 +16,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/policystore"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
@@ -37,7 +38,12 @@ func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen
 	if blocked, err := r.ensureClaim(ctx, run, now); blocked != nil || err != nil {
 		return *cmp.Or(blocked, &decision{}), err
 	}
-	if wait, err := r.prepareClaim(ctx, run, seen, now); wait != nil || err != nil {
+	namespace := policystore.Namespace()
+	if err := r.Client.Get(ctx, client.ObjectKey{Name: run.Namespace}, namespace); err != nil {
+		return decision{}, fmt.Errorf("reading the namespace: %w", err)
+	}
+	pods := r.Pods.In(namespace)
+	if wait, err := r.prepareClaim(ctx, run, pods, seen, now); wait != nil || err != nil {
 		return *cmp.Or(wait, &decision{}), err
 	}
 	bundle, err := r.CABundle(ctx)
@@ -45,11 +51,11 @@ func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen
 		return decision{}, err
 	}
 	status := &run.Status
-	pod := r.Pods.Build(run, podspec.Attempt{Number: status.Attempts + 1, Sandbox: seen.sandbox, CABundle: bundle, Credentials: seen.credentials})
+	pod := pods.Build(run, podspec.Attempt{Number: status.Attempts + 1, Sandbox: seen.sandbox, CABundle: bundle, Credentials: seen.credentials})
 	if denied != nil {
 		pod.Spec.ServiceAccountName = "" // a cancelled run would use the ServiceAccount only for its imagePullSecrets
 	}
-	if err := owned.CreateOrAdopt(ctx, r.Client, r.APIReader, run, pod); isRefusal(err) {
+	if err := r.submitPod(ctx, run, pod); isRefusal(err) {
 		return creationRefused(run, v1alpha1.ReasonPodRefused, "pod", err, now), nil
 	} else if err != nil {
 		return decision{}, fmt.Errorf("creating the pod: %w", err)
@@ -59,6 +65,21 @@ func (r *Reconciler) createPod(ctx context.Context, run *v1alpha1.AgentRun, seen
 		log.Info("Created the run's pod", "pod", klog.KObj(pod), "attempt", status.Attempts, "sandbox", seen.sandbox)
 	}
 	return decision{state: starting}, nil
+}
+
+// submitPod creates or adopts a pod of a run. Kubernetes gives a pod its ServiceAccount's pull Secrets only if the pod
+// names none, so submitPod adds them where the installation's pull Secrets alone would displace them.
+func (r *Reconciler) submitPod(ctx context.Context, run *v1alpha1.AgentRun, pod *corev1.Pod) error {
+	namesOwn := run.Spec.Pod != nil && len(run.Spec.Pod.ImagePullSecrets) > 0
+	if len(r.Pods.PullSecrets) > 0 && !namesOwn {
+		account, name := &corev1.ServiceAccount{}, cmp.Or(pod.Spec.ServiceAccountName, "default")
+		// If the ServiceAccount is missing, the API server refuses the pod and says so.
+		if err := r.APIReader.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: name}, account); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("reading the ServiceAccount %s: %w", name, err)
+		}
+		podspec.AddPullSecrets(pod, account.ImagePullSecrets)
+	}
+	return owned.CreateOrAdopt(ctx, r.Client, r.APIReader, run, pod)
 }
 
 // isRefusal reports whether a failed create needs a person to act, rather than a retry. A failing webhook counts as a

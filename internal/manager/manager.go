@@ -97,10 +97,10 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 		mgr.AddReadyzCheck("certificates", rotator.Ready),
 	)
 	if !o.Scope.Secondary {
-		err = errors.Join(err,
-			(&toolpolicy.Reconciler{Client: cached, Events: events, Kind: policystore.ClusterToolPolicy}).SetupWithManager(mgr),
-			(&node.Reconciler{Config: o.Proofs, Client: cached, Pods: o.Pods}).SetupWithManager(ctx, mgr),
-		)
+		err = errors.Join(err, (&toolpolicy.Reconciler{Client: cached, Events: events, Kind: policystore.ClusterToolPolicy}).SetupWithManager(mgr))
+	}
+	if !o.Scope.Secondary && !o.Pods.LandlockOnly {
+		err = errors.Join(err, addProofs(ctx, mgr, o))
 	}
 	if o.DefaultStore != nil {
 		err = errors.Join(err, (&agentrun.LinkRenewer{Client: cached, APIReader: apiReader, Store: o.DefaultStore}).SetupWithManager(mgr))
@@ -160,6 +160,16 @@ func newManager(cluster *rest.Config, o Options, rotator *certs.Rotator) (ctrl.M
 			Host: o.ListenHost, Port: o.WebhookPort, TLSOpts: []func(*tls.Config){rotator.ConfigureTLS},
 		}),
 	})
+}
+
+// addProofs adds the controller that proves nodes. Its pods run in the manager's own namespace, which the cache may not
+// hold.
+func addProofs(ctx context.Context, mgr ctrl.Manager, o Options) error {
+	namespace := &corev1.Namespace{}
+	if err := mgr.GetAPIReader().Get(ctx, client.ObjectKey{Name: o.Namespace}, namespace); err != nil {
+		return fmt.Errorf("reading the manager's namespace: %w", err)
+	}
+	return (&node.Reconciler{Config: o.Proofs, Client: mgr.GetClient(), Pods: o.Pods.In(namespace)}).SetupWithManager(ctx, mgr)
 }
 
 // addMetrics adds the metrics watcher. Every replica watches the cache, and only the leader exports gauges.

@@ -93,6 +93,9 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 
 	flags.StringVar(&o.Pods.Image, "agent-image", "", "the image of run pods (required)")
 	flags.StringVar((*string)(&o.Pods.PullPolicy), "agent-image-pull-policy", string(corev1.PullIfNotPresent), "the pull policy of run pods")
+	flags.Func("run-pull-secret", "a Secret in each run's namespace with which its pods pull images; may be repeated", secretInto(&o.Pods.PullSecrets))
+	flags.BoolVar(&o.Pods.LandlockOnly, "landlock-only", false, "confine every run with Landlock, and neither prove nor label nodes")
+	flags.StringVar(&o.Pods.SCC, "scc", "", "on OpenShift, the SecurityContextConstraints of run pods and of the pods that prove nodes")
 	flags.StringVar(&o.Pods.SeccompProfile, "seccomp-profile", nodeprofile.SeccompPath, "the Localhost seccomp profile of toolbox containers")
 	flags.StringVar(&o.Pods.AppArmorProfile, "apparmor-profile", nodeprofile.AppArmorName, "the Localhost AppArmor profile of toolbox containers, on nodes that need one")
 	flags.Func("agent-resources", "the resources of agent containers, as JSON", resourcesInto(&o.Pods.AgentResources))
@@ -112,10 +115,14 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 
 	flags.BoolVar(&o.Proofs.InstallsSeccomp, "installs-seccomp", false, "the node installer provides the default seccomp profile")
 	flags.BoolVar(&o.Proofs.InstallsAppArmor, "installs-apparmor", false, "the node installer provides the default AppArmor profile")
-	flags.Func("proof-pull-secret", "a Secret with which the pods that prove nodes pull the agent image; may be repeated", func(name string) error {
-		o.Proofs.PullSecrets = append(o.Proofs.PullSecrets, corev1.LocalObjectReference{Name: name})
+	flags.Func("proof-pull-secret", "a Secret with which the pods that prove nodes pull the agent image; may be repeated", secretInto(&o.Proofs.PullSecrets))
+}
+
+func secretInto(secrets *[]corev1.LocalObjectReference) func(string) error {
+	return func(name string) error {
+		*secrets = append(*secrets, corev1.LocalObjectReference{Name: name})
 		return nil
-	})
+	}
 }
 
 func resourcesInto(resources *corev1.ResourceRequirements) func(string) error {

@@ -15,7 +15,7 @@ package manager
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 
-// The chart's admission policy narrows the patch to one label and one annotation.
+// The chart's admission policy narrows the patch to Gatehouse's own labels and annotation.
 //
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=get;list;watch;patch
 

@@ -49,7 +49,7 @@ func (c Config) agent(run *v1alpha1.AgentRun, sandbox nodes.Sandbox) corev1.Cont
 	return agent
 }
 
-// toolbox has no env: toolbox.env is for the sandboxed processes alone, and reaches them through the agent.
+// toolbox leaves out spec.Env, which is for the sandboxed processes alone, and reaches them through the agent.
 func (c Config) toolbox(spec *v1alpha1.Toolbox, sandbox nodes.Sandbox) corev1.Container {
 	toolbox := c.container(ToolboxContainer, toolboxProgram, withOverrides(c.ToolboxResources, spec.Resources))
 	toolbox.Args = []string{"-backend=" + string(sandbox.Backend())}
@@ -107,24 +107,4 @@ func (c Config) container(name, program string, resources corev1.ResourceRequire
 			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 		},
 	}
-}
-
-// withOverrides applies a run's resources to the defaults. If a request would exceed its limit, it adjusts whichever of
-// the two came from the defaults.
-func withOverrides(defaults corev1.ResourceRequirements, given *v1alpha1.Resources) corev1.ResourceRequirements {
-	if given == nil {
-		return defaults
-	}
-	r := corev1.ResourceRequirements{Requests: merged(defaults.Requests, given.Requests), Limits: merged(defaults.Limits, given.Limits)}
-	for name, request := range r.Requests {
-		if limit, limited := r.Limits[name]; !limited || request.Cmp(limit) <= 0 {
-			continue
-		}
-		if _, chosen := given.Limits[name]; chosen {
-			r.Requests[name] = r.Limits[name]
-		} else {
-			r.Limits[name] = request
-		}
-	}
-	return r
 }

@@ -17,12 +17,12 @@ const (
 
 // fsGroup returns the fsGroup of a run's pods, or nil. The kubelet applies an fsGroup to all of a pod's volumes, so a
 // pod that mounts a user's volume gets one only if the run sets it.
-func fsGroup(spec *v1alpha1.AgentRunSpec) *int64 {
+func fsGroup(spec *v1alpha1.AgentRunSpec, podGroup int64) *int64 {
 	switch {
 	case spec.Pod != nil && spec.Pod.FSGroup != nil:
 		return new(*spec.Pod.FSGroup)
 	case spec.Persistence != nil && (spec.Workspace == nil || len(spec.Workspace.Volumes) == 0):
-		return new(defaultUser) // a new claim is root's
+		return &podGroup // a new claim is root's
 	}
 	return nil
 }
@@ -35,7 +35,7 @@ func setFSGroup(spec *corev1.PodSpec, group *int64) {
 
 // NeedsPreparer reports whether a run has persistence, but its pods have no fsGroup to make the claim writable.
 func NeedsPreparer(run *v1alpha1.AgentRun) bool {
-	return run.Spec.Persistence != nil && fsGroup(&run.Spec) == nil
+	return run.Spec.Persistence != nil && fsGroup(&run.Spec, defaultID) == nil
 }
 
 // PreparerName returns the name of a run's Preparer.
@@ -48,7 +48,7 @@ func (c Config) Preparer(run *v1alpha1.AgentRun, sandbox nodes.Sandbox) *corev1.
 	pod := c.Build(run, Attempt{Sandbox: sandbox})
 	pod.Name = PreparerName(run)
 	spec := &pod.Spec
-	setFSGroup(spec, new(defaultUser))
+	setFSGroup(spec, new(c.group()))
 
 	// Keep the user's claims for scheduling. The kubelet does not change a volume that no container mounts.
 	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil })

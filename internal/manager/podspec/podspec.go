@@ -4,8 +4,8 @@ package podspec
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,20 +39,27 @@ const (
 // StoreOnlyAnnotation marks the pod of a cancelled run, which only stores the outputs.
 const StoreOnlyAnnotation = "gatehouse.dev/store-only"
 
-const defaultUser int64 = 65532
-
 // Config is what all run pods have in common.
 type Config struct {
 	// Image holds the agent and the toolbox.
 	Image      string
 	PullPolicy corev1.PullPolicy
-	GatewayURL string
+	// PullSecrets name Secrets in each run's own namespace. The kubelet passes over one that is missing.
+	PullSecrets []corev1.LocalObjectReference
+	GatewayURL  string
 	// SeccompProfile and AppArmorProfile are the Localhost profiles under which bubblewrap can work.
 	SeccompProfile, AppArmorProfile string
+	// LandlockOnly is for clusters whose nodes can be neither prepared nor labelled, and so are not proved.
+	LandlockOnly bool
+	// SCC names the pods' SecurityContextConstraints on OpenShift.
+	SCC string
 
 	AgentResources, ToolboxResources corev1.ResourceRequirements
 	Outbound                         Outbound
 	Tracing                          Tracing
+
+	// In sets these.
+	namespaceUser, namespaceGroup int64
 }
 
 // Outbound holds the proxy and the CA bundle for traffic that leaves the cluster. The agent uses them for the model and
@@ -116,17 +123,16 @@ func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
 		meta.Annotations[trustAnnotation] = c.Outbound.CABundle
 	}
 
-	pod := restrictedPod(meta)
+	pod := c.restrictedPod(meta)
 	spec := &pod.Spec
 	spec.SecurityContext.SupplementalGroups = settings.SupplementalGroups
-	setFSGroup(spec, fsGroup(&run.Spec))
+	setFSGroup(spec, fsGroup(&run.Spec, c.group()))
 	spec.ServiceAccountName = run.Spec.ServiceAccountName()
 	spec.Volumes = []corev1.Volume{c.credentials(run, attempt)}
 	tools, agent := c.toolbox(toolbox, attempt.Sandbox), c.agent(run, attempt.Sandbox)
-	// The kubelet evicts a pod that exceeds this limit, so tell the toolbox. On a claim, a write just fails when the
-	// claim is full.
-	if limit, limited := tools.Resources.Limits[corev1.ResourceEphemeralStorage]; limited && run.Spec.Persistence == nil {
-		tools.Args = append(tools.Args, fmt.Sprintf("-storage-limit=%d", limit.Value()))
+	// On a claim, a write just fails when the claim is full.
+	if run.Spec.Persistence == nil {
+		tellStorageLimit(&tools)
 	}
 	addClaims(spec, &tools, sources.Volumes)
 	if !run.Spec.Cancel {
@@ -145,12 +151,18 @@ func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
 	}
 
 	spec.NodeSelector = merged(settings.NodeSelector, spec.NodeSelector)
-	spec.Affinity = avoidFailedNodes(attempt.Sandbox)
-	spec.Tolerations, spec.PriorityClassName, spec.ImagePullSecrets = settings.Tolerations, settings.PriorityClassName, settings.ImagePullSecrets
+	c.place(pod, attempt.Sandbox)
+	spec.Tolerations, spec.PriorityClassName = settings.Tolerations, settings.PriorityClassName
+	AddPullSecrets(pod, slices.Concat(settings.ImagePullSecrets, c.PullSecrets))
 	if settings.RuntimeClassName != "" {
 		spec.RuntimeClassName = &settings.RuntimeClassName
 	}
 	return pod
+}
+
+// AddPullSecrets adds the pull Secrets that a pod does not name yet.
+func AddPullSecrets(pod *corev1.Pod, secrets []corev1.LocalObjectReference) {
+	pod.Spec.ImagePullSecrets = unique(slices.Concat(pod.Spec.ImagePullSecrets, secrets))
 }
 
 // Proof returns a pod that tries a sandbox on a node, in a container like a run's toolbox. It succeeds
@@ -165,14 +177,17 @@ func (c Config) Proof(meta metav1.ObjectMeta, node string, sandbox nodes.Sandbox
 	}
 
 	meta.Labels, meta.Annotations = merged(meta.Labels, FixedLabels), merged(meta.Annotations, FixedAnnotations)
-	pod := restrictedPod(meta)
+	pod := c.restrictedPod(meta)
 	pod.Spec.NodeName, pod.Spec.Tolerations = node, []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	pod.Spec.Containers = []corev1.Container{toolbox}
 	addEmptyDirs(&pod.Spec)
 	return pod
 }
 
-func restrictedPod(meta metav1.ObjectMeta) *corev1.Pod {
+func (c Config) restrictedPod(meta metav1.ObjectMeta) *corev1.Pod {
+	if c.SCC != "" {
+		meta.Annotations[RequiredSCCAnnotation] = c.SCC
+	}
 	return &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{
 		RestartPolicy:                corev1.RestartPolicyNever,
 		AutomountServiceAccountToken: new(false),
@@ -180,8 +195,8 @@ func restrictedPod(meta metav1.ObjectMeta) *corev1.Pod {
 		NodeSelector:                 map[string]string{corev1.LabelOSStable: "linux"},
 		SecurityContext: &corev1.PodSecurityContext{
 			RunAsNonRoot:   new(true),
-			RunAsUser:      new(defaultUser),
-			RunAsGroup:     new(defaultUser),
+			RunAsUser:      new(c.user()),
+			RunAsGroup:     new(c.group()),
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
 	}}

@@ -86,8 +86,15 @@ func refuseReserved(c *strict.Checker, given, fixed map[string]string, at *field
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		value, isFixed := fixed[key]
 		ours := strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") || key == "app.kubernetes.io/managed-by"
-		if ours || isFixed && value != given[key] || strings.HasPrefix(key, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix) {
+		if ours || isFixed && value != given[key] || choosesConfinement(key) {
 			c.Problem(at.Key(key), "is set by Gatehouse; remove it")
 		}
 	}
+}
+
+// choosesConfinement reports whether a key picks a security profile. OpenShift still acts on the seccomp annotations.
+func choosesConfinement(key string) bool {
+	return key == podspec.RequiredSCCAnnotation ||
+		strings.HasPrefix(key, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix) ||
+		strings.HasPrefix(key, "container.seccomp.security.alpha.kubernetes.io/")
 }

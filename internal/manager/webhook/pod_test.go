@@ -21,4 +21,6 @@ var _ = DescribeTable("A run's pod settings are refused", func(settings, at, fix
 	Entry(nil, "pod: {annotations: {eks.amazonaws.com/skip-containers: agent}}", "spec.pod.annotations", "set by Gatehouse"),
 	Entry(nil, "pod: {labels: {a: 'not a value'}}", "spec.pod.labels", "valid label"),
 	Entry(nil, "pod: {annotations: {container.apparmor.security.beta.kubernetes.io/toolbox: unconfined}}", "spec.pod.annotations", "set by Gatehouse"),
+	Entry(nil, "pod: {annotations: {container.seccomp.security.alpha.kubernetes.io/agent: unconfined}}", "spec.pod.annotations", "set by Gatehouse"),
+	Entry(nil, "pod: {annotations: {openshift.io/required-scc: privileged}}", "spec.pod.annotations", "set by Gatehouse"),
 )
