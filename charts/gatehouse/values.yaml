@@ -5,9 +5,12 @@ manager:
   image: gatehouse.local/manager:dev
   # Always, IfNotPresent or Never.
   imagePullPolicy: IfNotPresent
-  # Secrets in the release's namespace, as [{name: registry}]. Also for the pods that prove each node,
-  # which pull agent.image.
+  # Pull Secrets for both images, as [{name: registry}]. Run pods name them too, so create them in the release's
+  # namespace and in each namespace that has runs. Nothing copies them. See docs/tasks/install.md.
   imagePullSecrets: []
+  # Where the API server reaches the webhooks. It is the kubelets' port, which firewalls already let the control plane
+  # reach. On Fargate a pod shares that port with its kubelet, so choose another.
+  webhookPort: 10250
   # Every replica serves the webhooks and the gateway. One of them reconciles.
   replicas: 2
   # Lets drains take one replica at a time. It never blocks the drain of a single replica.
@@ -29,6 +32,10 @@ namespaces: []
 # One release of a cluster is the primary. It has what all share: the CRDs, the roles for people, the node
 # installer and the nodes' proofs, and the checks of ClusterToolPolicies. Any other must list namespaces.
 primary: true
+
+# Whether to make OpenShift's SecurityContextConstraints: true, false, or auto if the cluster serves that kind.
+# The folder platforms has values for the platforms that need some. See docs/reference/platforms.md.
+openShift: auto
 
 # How many of this release's runs may have a pod at a time; 0 is no limit. Others wait as Queued. See docs/reference/agentbatch.md.
 activeRuns:
@@ -113,6 +120,9 @@ toolbox:
   seccompProfile: gatehouse/bubblewrap-v1.json
   # The Localhost AppArmor profile, for nodes where the seccomp profile is not enough.
   appArmorProfile: gatehouse-bubblewrap-v1
+  # For clusters whose nodes you may neither prepare nor label. Every run uses Landlock, and nodes are not proved.
+  # Each pod still proves its own sandbox.
+  landlockOnly: false
 
 # How the cluster reaches the outside: for models, for what tools fetch, and for notifications.
 outbound:
@@ -136,8 +146,8 @@ nodeInstaller:
   # Taints that the installers tolerate: by default all, as a run may tolerate any.
   tolerations:
     - operator: Exists
-  # A second DaemonSet, which loads the AppArmor profile. Nodes with AppArmor, as on GKE, AKS and Ubuntu,
-  # need the profile for bubblewrap. Loading it takes CAP_MAC_ADMIN: see docs/tasks/nodes.md.
+  # A second DaemonSet, on by default, which loads the AppArmor profile. Nodes with AppArmor, as on GKE, AKS and Ubuntu,
+  # need the profile for bubblewrap. Loading it takes CAP_MAC_ADMIN: docs/tasks/nodes.md says what that grants, and how to opt out.
   appArmor:
     # Has no effect without nodeInstaller.enabled.
     enabled: true

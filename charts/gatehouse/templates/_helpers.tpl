@@ -19,6 +19,15 @@ gatehouse-{{ .Release.Name | replace "." "-" | trunc 29 }}-{{ sha256sum .Release
 {{- if not .Values.primary }}{{ .Release.Namespace }}.{{ end }}{{ include "gatehouse.name" . }}
 {{- end -}}
 
+{{/* Is not empty on OpenShift. */}}
+{{- define "gatehouse.openShift" -}}
+{{- if kindIs "bool" .Values.openShift -}}
+{{- ternary "true" "" .Values.openShift -}}
+{{- else if .Capabilities.APIVersions.Has "security.openshift.io/v1" -}}
+true
+{{- end -}}
+{{- end -}}
+
 {{/* Selects the namespaces that the release serves. */}}
 {{- define "gatehouse.namespaceSelector" -}}
 matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: {{ toJson .Values.namespaces }}}]

@@ -23,7 +23,18 @@
 {{- if contains "PRIVATE KEY" $outbound.caBundle -}}
 {{- fail "outbound.caBundle holds a private key, which every run's pod would show: give only certificates" -}}
 {{- end -}}
+{{- $webhookPort := .Values.manager.webhookPort | default 10250 | int -}}
+{{- if has $webhookPort (list 8080 8081 8443) -}}
+{{- fail (printf "manager.webhookPort is %d, but the manager uses 8080, 8081 and 8443 for other things: choose another" $webhookPort) -}}
+{{- end -}}
+{{- if and .Values.toolbox.landlockOnly .Values.primary .Values.nodeInstaller.enabled -}}
+{{- fail "toolbox.landlockOnly leaves no use for the nodes' profiles: set nodeInstaller.enabled=false" -}}
+{{- end -}}
 {{- $annotations := deepCopy (.Values.podAnnotations | default dict) -}}
+{{- if include "gatehouse.openShift" . -}}
+{{- /* The manager may use the constraints of the pods that it creates, but must not run under them. */ -}}
+{{- $_ := set $annotations "openshift.io/required-scc" "restricted-v2" -}}
+{{- end -}}
 {{- with $outbound.caBundle -}}
 {{- /* The manager reads the bundle at its start. */ -}}
 {{- $_ := set $annotations "gatehouse.dev/outbound-ca-digest" (sha256sum .) -}}
@@ -73,7 +84,8 @@ spec:
             matchLabels:
               {{- include "gatehouse.selector" . | nindent 14 }}
               app.kubernetes.io/component: manager
-      securityContext: {runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532}
+      # The user is the image's, or on OpenShift one from the namespace's range.
+      securityContext: {runAsNonRoot: true}
       containers:
         - name: manager
           image: {{ .Values.manager.image | quote }}
@@ -81,6 +93,7 @@ spec:
           args:
             - -namespace={{ .Release.Namespace }}
             - -name={{ $name }}
+            - -webhook-port={{ $webhookPort }}
             {{- if eq (toString .Values.manager.logLevel) "debug" }}
             - -log-level=debug
             {{- end }}
@@ -97,6 +110,12 @@ spec:
             - {{ print "-toolbox-resources=" (toJson .Values.toolbox.resources) | quote }}
             - {{ print "-seccomp-profile=" .Values.toolbox.seccompProfile | quote }}
             - {{ print "-apparmor-profile=" .Values.toolbox.appArmorProfile | quote }}
+            {{- if .Values.toolbox.landlockOnly }}
+            - -landlock-only
+            {{- end }}
+            {{- if include "gatehouse.openShift" . }}
+            - -scc={{ include "gatehouse.clusterName" . }}-runs
+            {{- end }}
             - -max-active-runs={{ int .Values.activeRuns.total }}
             - -max-active-runs-per-namespace={{ int .Values.activeRuns.perNamespace }}
             {{- range $namespace, $limit := .Values.activeRuns.namespaces }}
@@ -117,6 +136,7 @@ spec:
             {{- end }}
             {{- range .Values.manager.imagePullSecrets }}
             - {{ print "-proof-pull-secret=" .name | quote }}
+            - {{ print "-run-pull-secret=" .name | quote }}
             {{- end }}
             {{- with $outbound.proxy }}
             - {{ print "-outbound-proxy=" . | quote }}
@@ -144,7 +164,7 @@ spec:
             # The heap is mostly the cache, and the manager has CPU to spare for keeping it small.
             - {name: GOGC, value: "50"}
           ports:
-            - {name: webhooks, containerPort: 9443}
+            - {name: webhooks, containerPort: {{ $webhookPort }}}
             - {name: gateway, containerPort: 8443}
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}

@@ -1,4 +1,8 @@
 {{- if and .Values.primary .Values.nodeInstaller.enabled -}}
+{{- $annotations := deepCopy (.Values.podAnnotations | default dict) -}}
+{{- if include "gatehouse.openShift" . -}}
+{{- $_ := set $annotations "openshift.io/required-scc" (print (include "gatehouse.name" .) "-node-installer") -}}
+{{- end -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -15,15 +19,19 @@ spec:
       labels:
         {{- include "gatehouse.labels" . | nindent 8 }}
         app.kubernetes.io/component: node-installer
-      annotations: {{ toJson .Values.podAnnotations }}
+      annotations: {{ toJson $annotations }}
     spec:
+      {{- if include "gatehouse.openShift" . }}
+      serviceAccountName: {{ include "gatehouse.name" . }}-node-installer
+      {{- end }}
       automountServiceAccountToken: false
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.manager.imagePullSecrets }}
       nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") .Values.nodeInstaller.nodeSelector | toJson }}
       tolerations: {{ toJson .Values.nodeInstaller.tolerations }}
       # The installer runs as root only because root owns the directory. It has no capabilities.
-      securityContext: {runAsUser: 0, runAsGroup: 0}
+      # SELinux keeps an ordinary container from writing below the kubelet's directory. Nodes without it ignore the type.
+      securityContext: {runAsUser: 0, runAsGroup: 0, seLinuxOptions: {type: spc_t}}
       containers:
         - name: installer
           image: {{ .Values.manager.image | quote }}

@@ -11,11 +11,14 @@
 {{- $policies := dict "root" . "path" "check-policy" "resources" (ternary "toolpolicies" "toolpolicies, clustertoolpolicies" (not .Values.primary)) "operations" "CREATE, UPDATE" -}}
 {{- $stamp := dict "root" . "path" "stamp-approval" "resources" "approvals" "operations" "UPDATE" -}}
 {{- $approvals := dict "root" . "path" "check-approval" "resources" "approvals" "operations" "UPDATE" "only" "has(object.spec.editedArguments) || has(object.spec.scope)" -}}
+{{- /* AKS would add selectors that conflict with upgrades, and that let a labelled namespace pass unchecked. */ -}}
+{{- $annotations := dict "admissions.enforcer/disabled" "true" -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: {{ include "gatehouse.clusterName" . }}
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
+  annotations: {{ toJson $annotations }}
 # The checks of runs, policies and amounts of money also run in this phase, so that their errors come before those of the CRD's schema.
 webhooks:
   {{- range list $runs $creator $policies $stamp }}
@@ -27,6 +30,7 @@ kind: ValidatingWebhookConfiguration
 metadata:
   name: {{ include "gatehouse.clusterName" . }}
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
+  annotations: {{ toJson $annotations }}
 webhooks:
   {{- range list $guard $batches $schedules $policies $approvals }}
   {{- include "gatehouse.webhook" . | nindent 2 }}

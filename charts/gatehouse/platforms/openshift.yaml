@@ -1,0 +1,8 @@
+# Values for OpenShift. See docs/reference/platforms.md.
+
+# "helm install" finds this out itself, but "helm template" sees no cluster.
+openShift: true
+
+nodeInstaller:
+  # The nodes have SELinux in place of AppArmor.
+  appArmor: {enabled: false}
