@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"encoding/pem"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -22,6 +24,7 @@ var admissionResource = admissionv1.SchemeGroupVersion.WithResource
 func checkWebhooks(ctx context.Context, cluster *client.Client, r release) Check {
 	const webhooks checkName = "webhooks"
 	count := 0
+	var warning *Check
 	for _, resource := range []string{"mutatingwebhookconfigurations", "validatingwebhookconfigurations"} {
 		// Both kinds decode as ValidatingWebhookConfiguration, which has all the fields read here.
 		all, err := list[admissionv1.ValidatingWebhookConfiguration](ctx, cluster, admissionResource(resource), chartSelector)
@@ -40,9 +43,26 @@ func checkWebhooks(ctx context.Context, cluster *client.Client, r release) Check
 			if policy := webhook.FailurePolicy; policy != nil && *policy != admissionv1.Fail {
 				return webhooks.result(Failed, webhook.Name+" of "+r.String()+" is passed over whenever it cannot be reached", "Set its failurePolicy back to Fail.")
 			}
+			if label := foreignLabel(webhook.NamespaceSelector); label != "" {
+				warning = new(webhooks.result(Warning, webhook.Name+" of "+r.String()+" passes over namespaces by their label "+label,
+					"AKS adds such selectors unless the chart is recent. Upgrade the release, and take them out with: kubectl edit "+resource+" "+r.clusterName))
+			}
 		}
 	}
+	if warning != nil {
+		return *warning
+	}
 	return webhooks.result(OK, fmt.Sprintf("%s has %d, each with a valid CA", r, count), "")
+}
+
+// foreignLabel returns a label by which a selector picks namespaces, other than the name that the chart uses.
+func foreignLabel(selector *metav1.LabelSelector) string {
+	for _, expression := range cmp.Or(selector, &metav1.LabelSelector{}).MatchExpressions {
+		if expression.Key != corev1.LabelMetadataName {
+			return expression.Key
+		}
+	}
+	return ""
 }
 
 func holdsValidCA(bundle []byte) bool {
@@ -55,8 +75,8 @@ func holdsValidCA(bundle []byte) bool {
 }
 
 // checkAdmission tests that the API server reaches the webhooks. It sends a run with a blank prompt as a dry run, and
-// expects a webhook to deny it.
-func checkAdmission(ctx context.Context, cluster *client.Client) Check {
+// expects a webhook to deny it. port is only for the remedy.
+func checkAdmission(ctx context.Context, cluster *client.Client, port string) Check {
 	const admission checkName = "admission"
 	err := cluster.TryRun(ctx, &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{GenerateName: "doctor-"}, Spec: v1alpha1.AgentRunSpec{Prompt: " "}})
 	if _, forbidden := errors.AsType[*client.MissingRightError](err); forbidden {
@@ -65,10 +85,12 @@ func checkAdmission(ctx context.Context, cluster *client.Client) Check {
 	switch message := fmt.Sprint(err); {
 	case strings.Contains(message, `.gatehouse.dev" denied the request`):
 		return admission.result(OK, "a webhook refused a faulty run, in a dry run", "")
+	case strings.Contains(message, "failed calling webhook") && strings.Contains(message, "certificate is valid for"):
+		return admission.result(Failed, message, "Another server answers on the webhooks' port, as the kubelet does on Fargate. Set the chart's manager.webhookPort=9443.")
 	case strings.Contains(message, "failed calling webhook") && strings.Contains(message, "x509"):
 		return admission.result(Failed, message, "The API server does not trust the webhook's certificate. Restart the manager, which puts the CA in again.")
 	case strings.Contains(message, "failed calling webhook"):
-		return admission.result(Failed, message, "Check that the manager is ready, and that firewalls and NetworkPolicies let the API server reach its pods on port 9443.")
+		return admission.result(Failed, message, "Check that the manager is ready, and that firewalls and NetworkPolicies let the API server reach its pods on the port "+port+".")
 	case err == nil, strings.Contains(message, " is invalid: "):
 		return admission.result(Failed, "no webhook refused a faulty run", reinstall)
 	default:

@@ -52,12 +52,19 @@ func Examine(ctx context.Context, cluster *client.Client) (Report, error) {
 	if err != nil {
 		return Report{}, fmt.Errorf("asking the cluster for its kinds: %w", err)
 	}
-	report := Report{Checks: slices.Concat(
-		[]Check{checkKinds(served)},
-		checkReleases(ctx, cluster),
-		checkInstallers(ctx, cluster),
-		checkNodes(ctx, cluster),
-	)}
+	checks := []Check{checkKinds(served)}
+	releases, err := findReleases(ctx, cluster)
+	if err != nil {
+		checks = append(checks, checkName("manager").unknown(err), checkAdmission(ctx, cluster, "that the chart's manager.webhookPort names"))
+	} else {
+		checks = slices.Concat(checks, checkPlatform(ctx, cluster, releases), checkReleases(ctx, cluster, releases))
+	}
+	if slices.ContainsFunc(releases, func(r release) bool { return r.landlockOnly && !r.secondary }) {
+		checks = append(checks, checkKernels(ctx, cluster))
+	} else {
+		checks = slices.Concat(checks, checkInstallers(ctx, cluster), checkNodes(ctx, cluster))
+	}
+	report := Report{Checks: checks}
 	report.Healthy = !report.Has(Failed) && !report.Has(Unknown)
 	return report, nil
 }

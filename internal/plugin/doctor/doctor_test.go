@@ -176,7 +176,17 @@ var _ = Describe("The doctor", func() {
 		}),
 		Entry("an invalid run that is admitted", "admission", doctor.Failed, "no webhook refused", func() { c.admission = "" }),
 		Entry("an untrusted webhook", "admission", doctor.Failed, "does not trust", func() { c.admission = "failed calling webhook: x509" }),
-		Entry("an unreachable webhook", "admission", doctor.Failed, "port 9443", func() { c.admission = "failed calling webhook: timeout" }),
+		Entry("an unreachable webhook", "admission", doctor.Failed, "port 10250", func() {
+			c.managers[0], c.admission = manager("-webhook-port=10250"), "failed calling webhook: timeout"
+		}),
+		Entry("a kubelet on the webhooks' port", "admission", doctor.Failed, "manager.webhookPort", func() {
+			c.admission = "failed calling webhook: x509: certificate is valid for ip-10-0-0-1, not gatehouse.system.svc"
+		}),
+		Entry("a selector from AKS", "webhooks", doctor.Warning, "label control-plane", func() {
+			c.webhook.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+				{Key: corev1.LabelMetadataName}, {Key: "control-plane"},
+			}}
+		}),
 		Entry("no right to create runs", "admission", doctor.Unknown, `verb "create"`, func() { c.admission = "bob cannot create resource x" }),
 		Entry("no right to list nodes", "sandboxes", doctor.Unknown, `verb "list" on nodes`, func() { c.forbidden = "nodes" }),
 		Entry("overlapping releases", "releases", doctor.Failed, "same namespaces", func() {

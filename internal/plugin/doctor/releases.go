@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/yaml"
 
 	"gatehouse.dev/gatehouse/internal/client"
 )
@@ -20,13 +22,18 @@ type release struct {
 	// namespaces lists the namespaces that the release serves. If it is empty, the release serves all.
 	namespaces []string
 	secondary  bool
+
+	webhookPort  string
+	scc          string
+	landlockOnly bool
+	toolbox      corev1.ResourceRequirements
 }
 
 func findReleases(ctx context.Context, cluster *client.Client) ([]release, error) {
 	all, err := list[appsv1.Deployment](ctx, cluster, appsv1.SchemeGroupVersion.WithResource("deployments"), chartSelector)
 	releases := make([]release, len(all))
 	for i := range all {
-		r := release{Deployment: &all[i], clusterName: all[i].Name}
+		r := release{Deployment: &all[i], clusterName: all[i].Name, webhookPort: "9443"} // the defaults of the flags
 		for _, container := range r.Spec.Template.Spec.Containers {
 			for _, arg := range container.Args {
 				switch flag, value, _ := strings.Cut(arg, "="); flag {
@@ -36,6 +43,14 @@ func findReleases(ctx context.Context, cluster *client.Client) ([]release, error
 					r.clusterName = value
 				case "-secondary":
 					r.secondary = true
+				case "-webhook-port":
+					r.webhookPort = value
+				case "-scc":
+					r.scc = value
+				case "-landlock-only":
+					r.landlockOnly = true
+				case "-toolbox-resources":
+					_ = yaml.Unmarshal([]byte(value), &r.toolbox) // If this fails, the manager does not start.
 				}
 			}
 		}
@@ -51,12 +66,8 @@ func (r release) serves(namespace string) bool {
 }
 
 // checkReleases checks each release, how they share the cluster, and admission in the client's namespace.
-func checkReleases(ctx context.Context, cluster *client.Client) (checks []Check) {
+func checkReleases(ctx context.Context, cluster *client.Client, releases []release) (checks []Check) {
 	const manager, namespace checkName = "manager", "namespace"
-	releases, err := findReleases(ctx, cluster)
-	if err != nil {
-		return []Check{manager.unknown(err), checkAdmission(ctx, cluster)}
-	}
 	if len(releases) == 0 {
 		return []Check{manager.result(Failed, "no namespace has a manager", reinstall)}
 	}
@@ -67,11 +78,12 @@ func checkReleases(ctx context.Context, cluster *client.Client) (checks []Check)
 		}
 	}
 	checks = append(checks, checkSharing(releases))
-	if !slices.ContainsFunc(releases, func(r release) bool { return r.serves(cluster.Namespace) }) {
+	serving := slices.IndexFunc(releases, func(r release) bool { return r.serves(cluster.Namespace) })
+	if serving < 0 {
 		return append(checks, namespace.result(Failed, "no release serves the namespace "+cluster.Namespace,
 			`Name another with -n, or add it to the value "namespaces" of a release.`))
 	}
-	return append(checks, checkAdmission(ctx, cluster))
+	return append(checks, checkAdmission(ctx, cluster, releases[serving].webhookPort))
 }
 
 func checkSharing(releases []release) Check {
