@@ -7,14 +7,18 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 )
 
+var secretName = regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`)
+
 type installer struct {
 	from, registry, name, namespace, kubeconfig, context string
+	platform, pullSecret                                 string
 	plainHTTP, print                                     bool
 }
 
@@ -38,6 +42,8 @@ func newInstaller() *cobra.Command {
 	flags.StringVar(&i.from, "from", ".", "the release's `folder`")
 	flags.StringVar(&i.name, "release", "gatehouse", "the `name` of the Helm release")
 	flags.StringVarP(&i.namespace, "namespace", "n", "gatehouse-system", "the manager's namespace, which is created if need be")
+	flags.StringVar(&i.platform, "platform", "", "use the chart's values for the platform of this `name`: gke-autopilot or openshift")
+	flags.StringVar(&i.pullSecret, "pull-secret", "", "the `name` of a Secret, in the manager's namespace and in each that has runs, with which to pull the images")
 	flags.StringVar(&i.kubeconfig, "kubeconfig", "", "the kubeconfig `file`, in place of the usual one")
 	flags.StringVar(&i.context, "context", "", "the kubeconfig's context, in place of the current one")
 	return cmd
@@ -56,13 +62,13 @@ func (i *installer) run(cmd *cobra.Command, helmFlags []string) error {
 		return err
 	}
 	if i.print {
-		return printManifest(cmd, release, registry)
+		return i.printManifest(cmd, release, registry)
 	}
 	return i.install(cmd, release, registry, helmFlags)
 }
 
 func (i *installer) checkUsage(cmd *cobra.Command, helmFlags []string) error {
-	forHelm := slices.ContainsFunc([]string{"release", "namespace", "kubeconfig", "context"}, cmd.Flags().Changed)
+	forHelm := slices.ContainsFunc([]string{"release", "namespace", "platform", "pull-secret", "kubeconfig", "context"}, cmd.Flags().Changed)
 	switch {
 	case len(helmFlags) > 0 && cmd.ArgsLenAtDash() != 0:
 		return fmt.Errorf("%q is not a flag; name the registry with --registry, and put Helm's flags after --", helmFlags[0])
@@ -70,12 +76,14 @@ func (i *installer) checkUsage(cmd *cobra.Command, helmFlags []string) error {
 		return errors.New("name a registry that you can push to: --registry registry.example.com/gatehouse")
 	case i.print && (forHelm || len(helmFlags) > 0):
 		return errors.New("--print uses no cluster, and has the default names and values; for others, give the pushed images to helm template")
+	case i.pullSecret != "" && !secretName.MatchString(i.pullSecret):
+		return fmt.Errorf(`--pull-secret is %q; give the name of a Secret, in lower-case letters, digits, "-" and "."`, i.pullSecret)
 	}
 	return nil
 }
 
-func printManifest(cmd *cobra.Command, release *releaseDir, registry destination) error {
-	pushed, err := pushAll(cmd, release, registry)
+func (i *installer) printManifest(cmd *cobra.Command, release *releaseDir, registry destination) error {
+	pushed, err := i.pushAll(cmd, release, registry)
 	if err != nil {
 		return err
 	}
@@ -92,15 +100,30 @@ func (i *installer) install(cmd *cobra.Command, release *releaseDir, registry de
 	if err != nil {
 		return err
 	}
+	// Without the earlier values, an upgrade would widen a release to all namespaces.
+	args := []string{"upgrade", "--install", i.name, chart, "--create-namespace", "--wait", "--reset-then-reuse-values"}
+	if i.platform != "" {
+		dir, err := os.MkdirTemp("", "gatehouse-")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = os.RemoveAll(dir) }()
+		values, err := extractValues(chart, i.platform, dir)
+		if err != nil {
+			return err
+		}
+		args = append(args, "--values", values)
+	}
+	if i.pullSecret != "" {
+		args = append(args, "--set-string", "manager.imagePullSecrets[0].name="+i.pullSecret)
+	}
 	if err := i.checkCluster(helmFlags); err != nil {
 		return err
 	}
-	pushed, err := pushAll(cmd, release, registry)
+	pushed, err := i.pushAll(cmd, release, registry)
 	if err != nil {
 		return err
 	}
-	// Without the earlier values, an upgrade would widen a release to all namespaces.
-	args := []string{"upgrade", "--install", i.name, chart, "--create-namespace", "--wait", "--reset-then-reuse-values"}
 	for _, image := range imageNames {
 		args = append(args, "--set-string", image+".image="+pushed[image])
 	}
@@ -110,6 +133,7 @@ func (i *installer) install(cmd *cobra.Command, release *releaseDir, registry de
 	if err := helm.Run(); err != nil {
 		return fmt.Errorf("the images are pushed, but Helm failed (%w). Mend what it says and run this again.\n"+
 			"If it waited in vain, see: kubectl get pods,events -n %s\n"+
+			"On GKE Autopilot, give --platform gke-autopilot.\n"+
 			`The nodes must be able to pull from %s, and the namespace must allow Pod Security "privileged"`, err, i.namespace, i.registry)
 	}
 	return nil
@@ -147,7 +171,7 @@ func (i *installer) helm(args ...string) *exec.Cmd {
 	return exec.Command(cmp.Or(os.Getenv("HELM"), "helm"), append(target, args...)...)
 }
 
-func pushAll(cmd *cobra.Command, release *releaseDir, registry destination) (map[string]string, error) {
+func (i *installer) pushAll(cmd *cobra.Command, release *releaseDir, registry destination) (map[string]string, error) {
 	pushed := map[string]string{}
 	for _, image := range imageNames {
 		reference, err := release.push(cmd.Context(), image, registry)
@@ -157,5 +181,6 @@ func pushAll(cmd *cobra.Command, release *releaseDir, registry destination) (map
 		cmd.PrintErrln("Pushed", reference)
 		pushed[image] = reference
 	}
+	cmd.PrintErr(i.pullAdvice(cmd.Context(), registry, pushed["agent"]))
 	return pushed, nil
 }

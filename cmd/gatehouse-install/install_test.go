@@ -3,14 +3,18 @@ package main
 import (
 	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/registry"
@@ -49,16 +53,42 @@ func randomImage() (archive, digest string) {
 	return packed.String(), hash.String()
 }
 
+// packagedChart returns an archive with the chart's files, laid out as helm package does.
+func packagedChart() string {
+	GinkgoHelper()
+	dir := GinkgoT().TempDir()
+	Expect(os.CopyFS(dir+"/gatehouse/platforms", os.DirFS("../../charts/gatehouse/platforms"))).To(Succeed())
+	var packed bytes.Buffer
+	zipped := gzip.NewWriter(&packed)
+	w := tar.NewWriter(zipped)
+	Expect(w.AddFS(os.DirFS(dir))).To(Succeed())
+	Expect(errors.Join(w.Close(), zipped.Close())).To(Succeed())
+	return packed.String()
+}
+
+// echoHelm prints its arguments, and the content of its values files.
+const echoHelm = `#!/bin/sh
+echo "$@"
+while [ $# -gt 0 ]; do
+  [ "$1" != --values ] || cat "$2"
+  shift
+done
+`
+
 var _ = Describe("The installer", func() {
 	var dir, host, digest string
+	var publicPulls atomic.Bool
+	var advice strings.Builder
 	var server *httptest.Server
 
 	BeforeEach(func() {
 		dir = GinkgoT().TempDir()
+		publicPulls.Store(false)
+		advice.Reset()
 		var image, sums string
 		image, digest = randomImage()
 		for name, content := range map[string]string{
-			"images/manager.tar": image, "images/agent.tar": image, "gatehouse-1.2.3.tgz": "a chart",
+			"images/manager.tar": image, "images/agent.tar": image, "gatehouse-1.2.3.tgz": packagedChart(),
 			"install.yaml": "image: gatehouse.local/agent:1.2.3\n",
 		} {
 			write(filepath.Join(dir, name), content)
@@ -68,7 +98,8 @@ var _ = Describe("The installer", func() {
 
 		images := registry.New(registry.Logger(log.New(GinkgoWriter, "", 0)))
 		server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if user, password, _ := r.BasicAuth(); user != "alice" || password != "secret" {
+			public := publicPulls.Load() && r.Method == http.MethodHead
+			if user, password, _ := r.BasicAuth(); !public && (user != "alice" || password != "secret") {
 				w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
 				w.WriteHeader(http.StatusUnauthorized)
 				return
@@ -86,7 +117,7 @@ var _ = Describe("The installer", func() {
 		var out strings.Builder
 		cmd := newInstaller()
 		cmd.SetOut(&out)
-		cmd.SetErr(GinkgoWriter)
+		cmd.SetErr(io.MultiWriter(GinkgoWriter, &advice))
 		cmd.SetArgs(append([]string{"--from", dir, "--registry", host + "/team/"}, args...))
 		err := cmd.Execute()
 		return out.String(), err
@@ -94,6 +125,25 @@ var _ = Describe("The installer", func() {
 
 	It("pushes with the credentials of docker login, and names the image by its digest", func() {
 		Expect(install("--print")).To(Equal("image: " + host + "/team/agent:1.2.3@" + digest + "\n"))
+	})
+
+	It("says how the nodes get to pull from a private registry", func() {
+		Expect(install("--print")).Error().NotTo(HaveOccurred())
+		Expect(advice.String()).To(And(ContainSubstring("docker-registry registry --docker-server "+host+" "), ContainSubstring("--pull-secret registry")))
+	})
+
+	It("asks for no pull Secret if anyone may pull", func() {
+		publicPulls.Store(true)
+		Expect(install("--print")).Error().NotTo(HaveOccurred())
+		Expect(advice.String()).NotTo(ContainSubstring("Secret"))
+	})
+
+	It("gives Helm the pull Secret and a platform's values, ahead of the user's own", func() {
+		write(dir+"/helm", echoHelm)
+		GinkgoT().Setenv("HELM", dir+"/helm")
+		Expect(install("--platform", "gke-autopilot", "--pull-secret", "ours", "--", "-f", "own.yaml")).To(And(
+			MatchRegexp(`--values \S+/gke-autopilot.yaml .*imagePullSecrets\[0\].name=ours .*-f own.yaml\n`), ContainSubstring("landlockOnly: true")))
+		Expect(advice.String()).To(And(ContainSubstring("each namespace that has runs"), ContainSubstring("docker-registry ours ")))
 	})
 
 	It("says how to log in", func() {
@@ -122,6 +172,9 @@ var _ = Describe("The installer", func() {
 		Entry("a stray word", "is not a flag", "team"),
 		Entry("no release", "is not a release", "--from=absent"),
 		Entry("no Helm", "needs Helm"),
+		Entry("a platform that has no values", "choose from gke-autopilot, openshift,", "--platform=aks"),
+		Entry("a pull Secret that is no name", "give the name of a Secret", "--pull-secret=a,b=c"),
+		Entry("a pull Secret for --print", "default names", "--print", "--pull-secret=registry"),
 		Entry("a namespace for --print", "default names", "--print", "-n", "other"),
 		Entry("a cluster among Helm's flags", "comes after --", "--", "--kube-context=other"),
 	)

@@ -24,8 +24,8 @@ var imageNames = []string{"manager", "agent"}
 
 // A destination is a registry's host, and perhaps a path on it.
 type destination struct {
-	prefix  string
-	options []name.Option
+	host, prefix string
+	options      []name.Option
 }
 
 // parseRegistry demands a host, so that nothing goes to Docker Hub unless that is named.
@@ -34,9 +34,11 @@ func parseRegistry(prefix string, plainHTTP bool) (destination, error) {
 	if plainHTTP {
 		registry.options = append(registry.options, name.Insecure)
 	}
-	if _, err := registry.tag(imageNames[0], "latest"); err != nil || strings.Contains(prefix, "//") {
+	tag, err := registry.tag(imageNames[0], "latest")
+	if err != nil || strings.Contains(prefix, "//") {
 		return destination{}, fmt.Errorf("%q is not a registry; give a host and a lower-case path, with no scheme or tag, such as registry.example.com/gatehouse", prefix)
 	}
+	registry.host = tag.RegistryStr()
 	return registry, nil
 }
 

@@ -43,6 +43,7 @@ var _ = Describe("A release, copied out of the checkout", Ordered, func() {
 		archive := "dist/plugin/kubectl-gatehouse_" + version + "_" + platform + ".tar.gz"
 		user("cd dist; sha256sum --check --strict SHA256SUMS")
 		user("tar -xzf %s -C bin kubectl-gatehouse", archive)
+		Expect(user("tar -tzf dist/gatehouse-%s.tgz", version)).To(ContainSubstring("gatehouse/platforms/gke-autopilot.yaml"))
 		Expect(user("kubectl gatehouse version")).To(Equal(version))
 		Expect(os.ReadFile(home + "/dist/plugin/gatehouse.yaml")).To(And(
 			ContainSubstring("version: v"+version), ContainSubstring(user("sha256sum %s", archive)[:64])))
