@@ -8,7 +8,9 @@ const (
 	ConditionSucceeded = "Succeeded"
 	// ConditionReconciling is True while a run or an Approval is in progress.
 	ConditionReconciling = "Reconciling"
-	// ConditionStalled is True for a run that is stuck or has failed, and for an invalid policy.
+	// ConditionStuck is present while something keeps a run, a batch or a schedule from going on.
+	ConditionStuck = "Stuck"
+	// ConditionStalled is True for what has failed, is invalid, or has been stuck for longer than a grace period.
 	ConditionStalled = "Stalled"
 	// ConditionAgentWaiting is present while a run's agent reports that something holds it up.
 	ConditionAgentWaiting = "AgentWaiting"

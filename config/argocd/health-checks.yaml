@@ -25,7 +25,7 @@ data:
       return {status = "Progressing", message = "The manager has not reported yet."}
     elseif holds("Stalled") then
       health = "Degraded"
-    elseif holds("Reconciling") then
+    elseif holds("Reconciling") or holds("Stuck") then
       health = "Progressing"
     elseif state.reason == "Suspended" then
       health = "Suspended"
@@ -53,7 +53,7 @@ data:
       return {status = "Progressing", message = "The manager has not reported yet."}
     elseif holds("Stalled") then
       health = "Degraded"
-    elseif holds("Reconciling") then
+    elseif holds("Reconciling") or holds("Stuck") then
       health = "Progressing"
     elseif state.reason == "Suspended" then
       health = "Suspended"
@@ -81,7 +81,7 @@ data:
       return {status = "Progressing", message = "The manager has not reported yet."}
     elseif holds("Stalled") then
       health = "Degraded"
-    elseif holds("Reconciling") then
+    elseif holds("Reconciling") or holds("Stuck") then
       health = "Progressing"
     elseif state.reason == "Suspended" then
       health = "Suspended"
@@ -109,7 +109,7 @@ data:
       return {status = "Progressing", message = "The manager has not reported yet."}
     elseif holds("Stalled") then
       health = "Degraded"
-    elseif holds("Reconciling") then
+    elseif holds("Reconciling") or holds("Stuck") then
       health = "Progressing"
     elseif state.reason == "Suspended" then
       health = "Suspended"
@@ -137,7 +137,7 @@ data:
       return {status = "Progressing", message = "The manager has not reported yet."}
     elseif holds("Stalled") then
       health = "Degraded"
-    elseif holds("Reconciling") then
+    elseif holds("Reconciling") or holds("Stuck") then
       health = "Progressing"
     elseif state.reason == "Suspended" then
       health = "Suspended"
@@ -165,7 +165,7 @@ data:
       return {status = "Progressing", message = "The manager has not reported yet."}
     elseif holds("Stalled") then
       health = "Degraded"
-    elseif holds("Reconciling") then
+    elseif holds("Reconciling") or holds("Stuck") then
       health = "Progressing"
     elseif state.reason == "Suspended" then
       health = "Suspended"

@@ -19,7 +19,7 @@ if state == nil then
   return {status = "Progressing", message = "The manager has not reported yet."}
 elseif holds("Stalled") then
   health = "Degraded"
-elseif holds("Reconciling") then
+elseif holds("Reconciling") or holds("Stuck") then
   health = "Progressing"
 elseif state.reason == "Suspended" then
   health = "Suspended"

@@ -22,7 +22,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
-// pollInterval is how often a stuck batch is retried, because no watch reports that the cause is gone.
+// pollInterval is how often a stuck batch is retried, because no watch reports that the cause is gone, or that the
+// batch's grace period is over.
 const pollInterval = 5 * time.Second
 
 // Reconciler reconciles AgentBatches.
@@ -80,7 +81,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, err
 	}
 	if log := logr.FromContextOrDiscard(ctx).V(1); log.Enabled() {
-		log.Info("Decided the batch's state", "phase", state.Phase, "reason", state.Reason, "stalled", state.Stuck, "cancelRuns", rc.cancelRuns,
+		log.Info("Decided the batch's state", "phase", state.Phase, "reason", state.Reason, "stuck", state.Stuck, "cancelRuns", rc.cancelRuns,
 			"total", b.Status.Total, "active", b.Status.Active, "succeeded", b.Status.Succeeded, "failed", b.Status.Failed)
 	}
 	if err := rc.write(ctx, &before, state); apierrors.IsConflict(err) || apierrors.IsNotFound(err) {

@@ -79,9 +79,9 @@ func decideRunning(run *v1alpha1.AgentRun, seen observed, now time.Time) decisio
 	case agentAlive(seen.pod):
 		// A live agent may still be storing outputs, even in a pod that is being evicted or deleted.
 	case persistent:
-		return replacePod(run, preferAgentReason(podFailure(seen.pod), left), left == nil && !agentExited(seen.pod))
+		return replacePod(run, preferAgentReason(podFailure(seen), left), left == nil && !agentExited(seen.pod))
 	default:
-		return failed(podFailure(seen.pod))
+		return failed(podFailure(seen))
 	}
 
 	next := runningState(run, seen)
@@ -90,9 +90,9 @@ func decideRunning(run *v1alpha1.AgentRun, seen observed, now time.Time) decisio
 		wait, over := until(deleted.Add(exitGrace), now)
 		switch {
 		case over && persistent:
-			return replacePod(run, podFailure(seen.pod), left == nil)
+			return replacePod(run, podFailure(seen), left == nil)
 		case over:
-			return failed(podFailure(seen.pod))
+			return failed(podFailure(seen))
 		}
 		next.requeueAfter = wait
 	}

@@ -50,9 +50,13 @@ func replacePod(run *v1alpha1.AgentRun, failure *problem, mayBeRunning bool) dec
 	if mayBeRunning {
 		pause = max(pause, fencingDelay)
 	}
-	next := withState(v1alpha1.RunPending, v1alpha1.ReasonRestarting, fmt.Sprintf("The pod %s is being replaced. %s", run.Status.PodName, failure.message))
+	next := restarting(run, failure)
 	next.release = &podRelease{lost: true, pause: pause}
 	return next
+}
+
+func restarting(run *v1alpha1.AgentRun, failure *problem) decision {
+	return withState(v1alpha1.RunPending, v1alpha1.ReasonRestarting, fmt.Sprintf("The pod %s is being replaced. %s", run.Status.PodName, failure.message))
 }
 
 // decideBetweenPods creates a pod when the run needs one, but never while the previous pod exists. Only the removal of

@@ -2,6 +2,7 @@ package agentrun
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +21,7 @@ var starting = runstatus.State{Phase: v1alpha1.RunPending, Reason: v1alpha1.Reas
 // decideStarting decides for a run whose agent has not yet contacted the gateway. The pod has done no work, so it is
 // safe to release or replace.
 func decideStarting(run *v1alpha1.AgentRun, seen observed, now time.Time) decision {
-	failure := podFailure(seen.pod)
+	failure := podFailure(seen)
 	early := failedAheadOfProof(seen, failure)
 	switch {
 	case suspended(run), failure == nil && (misplaced(seen) || needsStoreOnlyPod(run, seen.pod)):
@@ -32,6 +33,11 @@ func decideStarting(run *v1alpha1.AgentRun, seen observed, now time.Time) decisi
 		return awaitProof(seen, now)
 	case failure == nil:
 		return awaitStart(seen, now)
+	case seen.disruption().preempted():
+		// Like the wait in a queue, giving way to other work uses no restart.
+		next := restarting(run, failure)
+		next.release = &podRelease{}
+		return next
 	case failure.reason == v1alpha1.ReasonPodLost, run.Spec.Persistence != nil:
 		return replacePod(run, failure, false)
 	default:
@@ -46,13 +52,21 @@ func needsStoreOnlyPod(run *v1alpha1.AgentRun, pod *corev1.Pod) bool {
 	return run.Spec.Cancel && !running && pod.Annotations[podspec.StoreOnlyAnnotation] == ""
 }
 
+// gated is the decision for a pod that has a scheduling gate. Kueue gives its reasons only on the pod's Workload, which
+// the manager has no right to read.
+func gated(pod *corev1.Pod) decision {
+	gate := pod.Spec.SchedulingGates[0].Name
+	message := fmt.Sprintf("The pod waits at the scheduling gate %s.", gate)
+	if strings.HasPrefix(gate, "kueue.x-k8s.io/") {
+		message += fmt.Sprintf(" Kueue says why in: kubectl -n %s describe workloads.kueue.x-k8s.io -l kueue.x-k8s.io/job-uid=%s", pod.Namespace, pod.UID)
+	}
+	return withState(v1alpha1.RunPending, v1alpha1.ReasonSchedulingGated, message)
+}
+
 func awaitStart(seen observed, now time.Time) decision {
 	pod := seen.pod
 	if len(pod.Spec.SchedulingGates) > 0 {
-		return decision{state: runstatus.State{
-			Phase: v1alpha1.RunPending, Reason: v1alpha1.ReasonSchedulingGated,
-			Message: fmt.Sprintf("The pod waits at the scheduling gate %s.", pod.Spec.SchedulingGates[0].Name),
-		}}
+		return gated(pod)
 	}
 	if next, held := decideUnstarted(seen, now); held {
 		return next

@@ -65,7 +65,7 @@ func (d decision) apply(run *v1alpha1.AgentRun, now time.Time) {
 func (d decision) log(ctx context.Context, run *v1alpha1.AgentRun) {
 	if log := logr.FromContextOrDiscard(ctx).V(1); log.Enabled() {
 		log.Info("Decided the run's state", "previousPhase", run.Status.Phase, "phase", d.state.Phase, "reason", d.state.Reason,
-			"stalled", d.state.Stuck, "podName", run.Status.PodName, "releasePod", d.release != nil, "deletePod", d.deletePod,
+			"stuck", d.state.Stuck, "podName", run.Status.PodName, "releasePod", d.release != nil, "deletePod", d.deletePod,
 			"deleteRun", d.deleteRun, "pendingApproval", d.pendingApproval, "requeueAfter", d.requeueAfter.String())
 	}
 }
@@ -91,8 +91,8 @@ func stuck(phase v1alpha1.RunPhase, t *problem) decision {
 	return decision{state: runstatus.State{Phase: phase, Reason: t.reason, Message: t.message, Stuck: true}}
 }
 
-// stuckAfter is the decision for a problem that often passes by itself. The run shows the problem at once, but counts as
-// stuck only from a deadline, because Flux and Argo CD report a stuck run as failed.
+// stuckAfter is the decision for a wait that is normal until a deadline, such as for a new node. The run shows the
+// problem at once, but counts as stuck only from the deadline.
 func stuckAfter(deadline time.Time, phase v1alpha1.RunPhase, t *problem, now time.Time) decision {
 	next := withState(phase, t.reason, t.message)
 	next.requeueAfter, next.state.Stuck = until(deadline, now)

@@ -45,17 +45,14 @@ func startupProblem(pod *corev1.Pod) *problem {
 	return nil
 }
 
-// podFailure returns why a pod can no longer serve its run, or nil if it still can.
-func podFailure(pod *corev1.Pod) *problem {
-	if pod == nil {
+// podFailure returns why a run's pod can no longer serve it, or nil if it still can.
+func podFailure(seen observed) *problem {
+	pod := seen.pod
+	switch disrupted := seen.disruption(); {
+	case disrupted != nil:
+		return disrupted.problem()
+	case pod == nil, pod.DeletionTimestamp != nil:
 		return &problem{v1alpha1.ReasonPodLost, "The pod was deleted before the run had ended."}
-	}
-	if c := podCondition(pod, corev1.DisruptionTarget); c.Status == corev1.ConditionTrue && (podEnded(pod) || pod.DeletionTimestamp != nil) {
-		return &problem{v1alpha1.ReasonPodLost, fmt.Sprintf("The pod was evicted (%s): %s", c.Reason, c.Message)}
-	}
-	switch {
-	case pod.DeletionTimestamp != nil:
-		return podFailure(nil)
 	case podEnded(pod) && pod.Status.Reason != "":
 		return &problem{v1alpha1.ReasonPodLost, fmt.Sprintf("The node ended the pod (%s): %s", pod.Status.Reason, pod.Status.Message)}
 	}

@@ -23,6 +23,8 @@ import (
 type observed struct {
 	// pod is the pod that the run's status names; nil if it names none, or that pod is gone.
 	pod *corev1.Pod
+	// lastDisruption is what the watch showed of that pod's disruption, if anything.
+	lastDisruption *disruption
 	// node is the node of that pod, while its agent has not started. It may be nil.
 	node *corev1.Node
 	// approval is the Approval that is pending, if any.
@@ -39,6 +41,14 @@ type observed struct {
 	credentials []v1alpha1.SecretKeyReference
 }
 
+// disruption returns why Kubernetes or Kueue stopped the run's pod, or nil.
+func (o observed) disruption() *disruption {
+	if o.pod == nil {
+		return o.lastDisruption
+	}
+	return disruptionOf(o.pod)
+}
+
 // problem is the reason and the message of a condition that reports a failure or a stall.
 type problem struct{ reason, message string }
 
@@ -49,6 +59,7 @@ func (r *Reconciler) observe(ctx context.Context, run *v1alpha1.AgentRun) (seen 
 	if err != nil || run.Status.Phase.Final() {
 		return seen, err
 	}
+	seen.lastDisruption = r.disruptions.of(run)
 	if seen.approval, err = r.pendingApproval(ctx, run); err != nil {
 		return seen, err
 	}

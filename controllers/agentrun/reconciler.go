@@ -38,6 +38,7 @@ type Reconciler struct {
 
 	slots        *queue.Queue
 	stale        staleVersions
+	disruptions  disruptionLog
 	leading      sync.Once
 	leadingSince time.Time
 }
@@ -51,6 +52,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, nil
 	}
 	if err != nil || before.DeletionTimestamp != nil {
+		r.disruptions.forget(req.NamespacedName)
 		r.slots.Release(req.NamespacedName)
 		r.slots.SetArchive(req.NamespacedName, queue.Archive{})
 		return ctrl.Result{}, client.IgnoreNotFound(err)
@@ -79,6 +81,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	next = r.deleteStaleParts(ctx, run, next)
 	next.log(ctx, run)
 	next.apply(run, now)
+	if wait := runstatus.UntilStalled(run.Status.Conditions, now); wait > 0 {
+		next = next.requeueWithin(wait)
+	}
 	r.syncSlot(run, next)
 	switch err := r.Status.Write(ctx, before, run); {
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err):

@@ -31,6 +31,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.AgentRun{}).
 		Owns(&corev1.Pod{}).
+		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.disruptions.record)).
 		WatchesRawSource(source.Func(r.startQueue)).
 		Watches(&v1alpha1.AgentBatch{}, handler.EnqueueRequestsFromMapFunc(r.newlyListed)).
 		Watches(&v1alpha1.Approval{}, objectcache.DelayUpdates(

@@ -109,9 +109,10 @@ func (d decision) apply(s *v1alpha1.AgentSchedule, children []child, now time.Ti
 	if !d.nextStart.IsZero() {
 		status.NextScheduleTime = &metav1.Time{Time: d.nextStart}
 	}
+	stalled := d.state.SetStuck(&status.Conditions, s.Generation, now)
 	for _, c := range []metav1.Condition{
 		{Type: v1alpha1.ConditionReady, Status: runstatus.ConditionStatus(!d.state.Stuck)},
-		{Type: v1alpha1.ConditionStalled, Status: runstatus.ConditionStatus(d.state.Stuck)},
+		{Type: v1alpha1.ConditionStalled, Status: runstatus.ConditionStatus(stalled)},
 	} {
 		c.Reason, c.Message, c.ObservedGeneration = d.state.Reason, d.state.Message, s.Generation
 		runstatus.PutCondition(&status.Conditions, c, now)

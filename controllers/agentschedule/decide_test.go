@@ -6,10 +6,12 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 func TestAgentSchedule(t *testing.T) {
@@ -59,6 +61,16 @@ var _ = Describe("A schedule", func() {
 			Expect(next.exists).To(Equal(children != nil))
 			Expect(s.Status.Active).To(ConsistOf(nameFor(s, hour(12))))
 		}
+	})
+
+	It("is not ready while its start is refused, and is stalled only if that lasts", func() {
+		s := hourly("{}")
+		refused := decision{state: runstatus.State{Reason: v1alpha1.ReasonRunRefused, Stuck: true}}
+		refused.apply(s, nil, now)
+		Expect(meta.IsStatusConditionFalse(s.Status.Conditions, v1alpha1.ConditionReady)).To(BeTrue())
+		Expect(meta.IsStatusConditionFalse(s.Status.Conditions, v1alpha1.ConditionStalled)).To(BeTrue())
+		refused.apply(s, nil, now.Add(time.Minute))
+		Expect(meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionStalled)).To(BeTrue())
 	})
 
 	It("keeps the newest of each outcome, and any that the status does not list yet", func() {

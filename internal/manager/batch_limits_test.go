@@ -73,13 +73,13 @@ var _ = Describe("An AgentBatch", func() {
 		quota := exhaust(runCount)
 		Eventually(func() error { return admin.Create(ctx, parse(runYAML("probe", task)), client.DryRunAll) }).Should(failWith("exceeded quota"))
 		b := createBatch("maxFailed: 0, items: [{name: a}]")
-		Eventually(current(b)).Should(And(haveCondition(v1alpha1.ConditionStalled, "True", v1alpha1.ReasonRunRefused), HaveField("Status.Active", BeZero())))
+		Eventually(current(b)).Should(And(haveCondition(v1alpha1.ConditionStuck, "True", v1alpha1.ReasonRunRefused), HaveField("Status.Active", BeZero())))
 
 		Expect(patchStatus(quota, fmt.Sprintf(`{hard: {%s: "2", %s: "0"}, used: {%[2]s: "0"}}`, runCount, corev1.ResourcePods))).To(Succeed())
 		Eventually(func() error { return admin.Create(ctx, parse(runYAML("probe", task)), client.DryRunAll) }).Should(Succeed())
 		Expect(patch(admin, b, "spec: {parallelism: 1}")).To(Succeed()) // spares the wait for the next look
 		run := unfinished("Audit a")
-		Eventually(current(run)).Should(And(havePhase(v1alpha1.RunPending), haveCondition(v1alpha1.ConditionStalled, "True", v1alpha1.ReasonQuotaExceeded),
+		Eventually(current(run)).Should(And(havePhase(v1alpha1.RunPending), haveCondition(v1alpha1.ConditionStuck, "True", v1alpha1.ReasonQuotaExceeded),
 			HaveField("Status.Attempts", BeZero()), HaveField("Status.StartTime", BeNil())))
 
 		Expect(admin.Delete(ctx, quota)).To(Succeed())

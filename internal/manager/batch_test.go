@@ -92,7 +92,7 @@ var _ = Describe("An AgentBatch", func() {
 		file := &corev1.ConfigMap{ObjectMeta: named("repos"), Data: map[string]string{"all.csv": "name\na\na\n"}}
 		Expect(admin.Create(ctx, file)).To(Succeed())
 		b := createBatch("parallelism: 1, itemsFrom: {configMapKeyRef: {name: repos, key: all.csv}}")
-		Eventually(current(b)).Should(haveCondition(v1alpha1.ConditionStalled, "True", v1alpha1.ReasonItemsInvalid))
+		Eventually(current(b)).Should(haveCondition(v1alpha1.ConditionStuck, "True", v1alpha1.ReasonItemsInvalid))
 		Expect(allRuns()).To(BeEmpty())
 
 		Expect(patch(admin, file, `data: {all.csv: "name\na\nb\n"}`)).To(Succeed())
@@ -173,7 +173,7 @@ var _ = Describe("An AgentSchedule", func() {
 		Expect(try(`schedule: "@yearly", runTemplate: {spec: {prompt: ours, ` + itemModel + `}}`)).To(Succeed())
 		s := &v1alpha1.AgentSchedule{ObjectMeta: named("nightly")}
 		Expect(patchStatus(s, `{lastScheduleTime: "2020-01-01T00:00:00Z"}`)).To(Succeed())
-		Eventually(current(s)).Should(haveCondition(v1alpha1.ConditionStalled, "True", v1alpha1.ReasonRunRefused))
+		Eventually(current(s)).Should(haveCondition(v1alpha1.ConditionStuck, "True", v1alpha1.ReasonRunRefused))
 		Expect(fetch(s).Status).To(And(HaveField("Active", BeEmpty()), HaveField("LastScheduleTime.Time", BeTemporally("<", due))))
 
 		Expect(admin.Delete(ctx, other)).To(Succeed())
@@ -194,7 +194,7 @@ var _ = Describe("An AgentSchedule", func() {
 		quota, probe := exhaust("count/agentbatches.gatehouse.dev"), func() error { return tryBatch(client.NewDryRunClient(admin), "items: [], "+itemTemplate) }
 		Eventually(probe).Should(failWith("exceeded quota"))
 		Expect(patch(admin, s, `spec: {schedule: "* * * * *"}`)).To(Succeed())
-		Eventually(current(s)).Should(haveCondition(v1alpha1.ConditionStalled, "True", v1alpha1.ReasonRunRefused))
+		Eventually(current(s)).Should(haveCondition(v1alpha1.ConditionStuck, "True", v1alpha1.ReasonRunRefused))
 		Expect(fetch(replaced).Spec.Cancel).To(BeFalse())
 
 		Expect(admin.Delete(ctx, quota)).To(Succeed())

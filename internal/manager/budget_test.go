@@ -36,7 +36,7 @@ var _ = It("The budget for archives holds new runs back, deletes nothing, and le
 	second := createRun("second")
 	Eventually(current(second)).Should(haveCondition(v1alpha1.ConditionReconciling, "True", v1alpha1.ReasonQueued))
 	Expect(first.Finish(ctx, gatewayrpc.Finish{Phase: v1alpha1.RunSucceeded, Cause: gatewayrpc.Cause{Reason: v1alpha1.ReasonCompleted}, Archive: []byte("big")})).To(Succeed())
-	spent := haveCondition(v1alpha1.ConditionStalled, "True", v1alpha1.ReasonArchiveBudgetSpent)
+	spent := haveCondition(v1alpha1.ConditionStuck, "True", v1alpha1.ReasonArchiveBudgetSpent)
 	Eventually(current(second)).Should(spent)
 
 	By("counting again under a new leader")

@@ -49,7 +49,7 @@ var _ = Describe("A started agent", func() {
 		held := after(func() error { return admin.Delete(ctx, policy) })
 		Expect(held.Hold).To(ContainSubstring(`no ToolPolicy "rules"`))
 		Expect(held.Policies).To(BeEmpty())
-		Eventually(current(a.run)).Should(haveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonPolicyNotFound))
+		Eventually(current(a.run)).Should(haveCondition(v1alpha1.ConditionStuck, metav1.ConditionTrue, v1alpha1.ReasonPolicyNotFound))
 
 		createPolicy("rules", "profile: coding")
 		Expect(a.sync(held.Revision)).To(Equal(first))
@@ -101,7 +101,7 @@ var _ = Describe("A started agent", func() {
 		held := after(func() error { return patch(admin, policy, "spec: {enforcement: Audit}") })
 		Expect(held).To(And(HaveField("Hold", ContainSubstring("Remove its enforcement")), HaveField("Policies", BeEmpty())))
 		for _, run := range []*v1alpha1.AgentRun{a.run, createRun("new", "policyRef: {name: rules}")} {
-			Eventually(current(run)).Should(haveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonPolicyInAudit))
+			Eventually(current(run)).Should(haveCondition(v1alpha1.ConditionStuck, metav1.ConditionTrue, v1alpha1.ReasonPolicyInAudit))
 		}
 
 		Expect(patch(admin, policy, "spec: {enforcement: null}")).To(Succeed())
@@ -138,7 +138,7 @@ var _ = Describe("A started agent", func() {
 	It("shows why it is waiting, until the wait ends", func() {
 		waiting := gatewayrpc.Progress{Waiting: gatewayrpc.Cause{Reason: v1alpha1.ReasonAPIKeyRefused, Message: "No."}}
 		Expect(a.Progress(ctx, waiting)).To(Succeed())
-		Eventually(current(a.run)).Should(haveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonAPIKeyRefused))
+		Eventually(current(a.run)).Should(haveCondition(v1alpha1.ConditionStuck, metav1.ConditionTrue, v1alpha1.ReasonAPIKeyRefused))
 
 		By("reporting faster than the cache follows")
 		for range 10 {

@@ -2,11 +2,13 @@ package manager_test
 
 import (
 	"fmt"
+	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	lua "github.com/yuin/gopher-lua"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -104,6 +106,34 @@ func expectReading(object *unstructured.Unstructured, reason string, want readin
 	Expect(got).To(Equal(want), reason)
 }
 
+// expectStall checks that a stuck object reads as under way, and as broken once its grace period is over.
+func expectStall(object *unstructured.Unstructured, reason string) {
+	GinkgoHelper()
+	expectReading(object, reason, readsUnderWay)
+	outlastGrace(object.GetKind(), object.GetName())
+	expectReading(object, reason, readsBroken)
+}
+
+// outlastGrace backdates the condition Stuck of an object, and waits until the object is Stalled.
+func outlastGrace(kind, name string) {
+	GinkgoHelper()
+	object := parse(manifest(kind, name, ""))
+	find := func(g Gomega, conditionType string) (index int, condition any) {
+		g.Expect(admin.Get(ctx, client.ObjectKeyFromObject(object), object)).To(Succeed())
+		conditions, _, _ := unstructured.NestedSlice(object.Object, "status", "conditions")
+		index = slices.IndexFunc(conditions, func(c any) bool { return c.(map[string]any)["type"] == conditionType })
+		g.Expect(index).NotTo(Equal(-1), "there is no condition %s", conditionType)
+		return index, conditions[index]
+	}
+	Eventually(func(g Gomega) {
+		index, _ := find(g, v1alpha1.ConditionStuck)
+		backdate := fmt.Appendf(nil, `[{"op": "replace", "path": "/status/conditions/%d/lastTransitionTime", "value": "2020-01-01T00:00:00Z"}]`, index)
+		g.Expect(admin.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, backdate))).To(Succeed())
+		_, stalled := find(g, v1alpha1.ConditionStalled)
+		g.Expect(stalled).To(HaveKeyWithValue("status", "True"))
+	}).Should(Succeed())
+}
+
 func failRun(a *agent) {
 	GinkgoHelper()
 	Expect(a.Finish(ctx, gatewayrpc.Finish{Phase: v1alpha1.RunFailed, Cause: gatewayrpc.Cause{Reason: v1alpha1.ReasonModelError, Message: "No."}})).To(Succeed())
@@ -118,11 +148,14 @@ var _ = Describe("GitOps tools read the status of", func() {
 
 	It("a run", func() {
 		run := createUnseen(v1alpha1.AgentRunKind, "done", task+", policyRef: {name: late}")
-		expectReading(run, v1alpha1.ReasonPolicyNotFound, readsBroken)
+		expectStall(run, v1alpha1.ReasonPolicyNotFound)
 		createPolicy("late", "")
 		expectReading(run, v1alpha1.ReasonPodStarting, readsUnderWay)
 		a := contact(&v1alpha1.AgentRun{ObjectMeta: named("done")})
 		expectReading(run, v1alpha1.ReasonWorking, readsUnderWay)
+		Expect(a.Progress(ctx, gatewayrpc.Progress{Waiting: gatewayrpc.Cause{Reason: v1alpha1.ReasonMCPUnavailable}})).To(Succeed())
+		expectStall(run, v1alpha1.ReasonMCPUnavailable)
+		Expect(a.Progress(ctx, gatewayrpc.Progress{})).To(Succeed())
 		a.ask()
 		expectReading(run, v1alpha1.ReasonAwaitingApproval, readsUnderWay)
 		Expect(a.Finish(ctx, succeeded(nil))).To(Succeed())
@@ -156,7 +189,7 @@ var _ = Describe("GitOps tools read the status of", func() {
 		expectReading(b, v1alpha1.ReasonItemsFailed, readsBroken)
 
 		b = createUnseen(v1alpha1.AgentBatchKind, "stuck", itemTemplate+", itemsFrom: {configMapKeyRef: {name: absent, key: all.csv}}")
-		expectReading(b, v1alpha1.ReasonConfigMapNotFound, readsBroken)
+		expectStall(b, v1alpha1.ReasonConfigMapNotFound)
 		changeUnseen(b, "cancel: true")
 		expectReading(b, v1alpha1.ReasonCancelled, readsSettled)
 	})
@@ -173,6 +206,15 @@ var _ = Describe("GitOps tools read the status of", func() {
 		approval := ask()
 		failRun(a)
 		expectReading(approval, "Cancelled", readsSettled)
+	})
+
+	It("a schedule whose start is refused", func() {
+		exhaust(runCount)
+		Eventually(func() error { return admin.Create(ctx, parse(runYAML("probe", task)), client.DryRunAll) }).Should(failWith("exceeded quota"))
+		s := createUnseen("AgentSchedule", "yearly", `schedule: "@yearly", runTemplate: {spec: {`+task+`}}`)
+		DeferCleanup(admin.Delete, ctx, s)
+		Expect(patchStatus(s, `{lastScheduleTime: "2020-01-01T00:00:00Z"}`)).To(Succeed())
+		expectStall(s, v1alpha1.ReasonRunRefused)
 	})
 
 	It("schedules and policies", func() {

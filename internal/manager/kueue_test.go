@@ -18,7 +18,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// Kueue does not run here. The specs do to pods what it does to plain ones.
+// The specs do to pods what Kueue does to plain ones. test/integrations runs Kueue itself.
 const (
 	kueueQueue   = "kueue.x-k8s.io/queue-name"
 	kueueGate    = "kueue.x-k8s.io/admission"
@@ -77,9 +77,20 @@ var _ = It("A run whose pod is queued as by Kueue waits at the gate, and again a
 	Eventually(current(run)).Should(And(gated, HaveField("Status.PodName", Not(Equal(a.pod.Name))), HaveField("Status.Restarts", int32(1))))
 })
 
+var _ = It("A run uses no restart for a pod that is preempted, and gone at once, before its agent starts", func() {
+	run := createRun("preempted")
+	for range 3 {
+		pod := newAgent(run).pod
+		Expect(patchStatus(pod, "{conditions: [{type: TerminationTarget, status: 'True', reason: WorkloadEvictedDueToPreempted, message: Make room.}]}")).To(Succeed())
+		Expect(admin.Delete(ctx, pod)).To(Succeed())
+		Eventually(current(run)).Should(HaveField("Status.PodName", Not(Equal(pod.Name))))
+	}
+	Expect(fetch(run)).To(And(havePhase(v1alpha1.RunPending), HaveField("Status.Restarts", BeZero())))
+})
+
 var _ = It("A run waits, with no attempt used, for its priority class, and its pod gets that priority", func() {
 	run := createRun("urgent", "pod: {priorityClassName: "+namespace+"}")
-	Eventually(current(run)).Should(And(haveCondition(v1alpha1.ConditionStalled, "True", v1alpha1.ReasonPodRefused), HaveField("Status.Attempts", BeZero())))
+	Eventually(current(run)).Should(And(haveCondition(v1alpha1.ConditionStuck, "True", v1alpha1.ReasonPodRefused), HaveField("Status.Attempts", BeZero())))
 	Expect(admin.Create(ctx, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: namespace}, Value: 7})).To(Succeed())
 	Expect(newAgent(run).pod.Spec.Priority).To(HaveValue(BeEquivalentTo(7)))
 })

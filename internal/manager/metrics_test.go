@@ -47,6 +47,7 @@ var _ = It("Metrics add up in Prometheus over two replicas and a change of leade
 
 	By("showing what waits")
 	stuck := createRun("stuck", "policyRef: {name: missing}")
+	outlastGrace(v1alpha1.AgentRunKind, stuck.Name)
 	batch := createBatch("parallelism: 1, items: [{name: a}]")
 	answered, _ := working.ask(), lying.ask()
 	expect(map[string]float64{

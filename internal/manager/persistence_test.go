@@ -137,7 +137,7 @@ var _ = Describe("A run that outlives its pod", func() {
 		quota := exhaust(corev1.ResourcePersistentVolumeClaims)
 		run := createRun("refused", persistent)
 		Eventually(current(run)).Should(And(
-			haveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonQuotaExceeded), HaveField("Status.Attempts", BeZero())))
+			haveCondition(v1alpha1.ConditionStuck, metav1.ConditionTrue, v1alpha1.ReasonQuotaExceeded), HaveField("Status.Attempts", BeZero())))
 		Expect(admin.Delete(ctx, quota)).To(Succeed())
 		Expect(newAgent(run).run.Status.Attempts).To(BeEquivalentTo(1))
 	})

@@ -126,7 +126,7 @@ var _ = Describe("Admission of a policy", func() {
 		awaitWebhooks()
 		run := createRun("held", "policyRef: {name: rules}")
 		Eventually(current(policy)).Should(haveCondition(v1alpha1.ConditionReady, metav1.ConditionFalse, v1alpha1.ReasonInvalid))
-		Eventually(current(run)).Should(haveCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonPolicyInvalid))
+		Eventually(current(run)).Should(haveCondition(v1alpha1.ConditionStuck, metav1.ConditionTrue, v1alpha1.ReasonPolicyInvalid))
 		Expect(fetch(run).Status.PodName).To(BeEmpty())
 
 		Expect(patch(admin, policy, "metadata: {labels: {team: a}}")).To(Succeed())

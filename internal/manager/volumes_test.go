@@ -27,7 +27,7 @@ var _ = Describe("A run with persistence and a user's volume", func() {
 
 	It("says so if its claim cannot be prepared, and leaves no pod when it is cancelled", func() {
 		Expect(patchStatus(fetch(preparer), "{phase: Failed}")).To(Succeed())
-		Eventually(current(run)).Should(haveCondition(v1alpha1.ConditionStalled, "True", v1alpha1.ReasonVolumeRefused))
+		Eventually(current(run)).Should(haveCondition(v1alpha1.ConditionStuck, "True", v1alpha1.ReasonVolumeRefused))
 		Expect(patch(admin, run, "spec: {cancel: true}")).To(Succeed())
 		expectGone(preparer)
 	})

@@ -10,6 +10,9 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
+// KueueTerminationTarget is the condition that Kueue, in place of DisruptionTarget, gives a pod before it deletes it.
+const KueueTerminationTarget corev1.PodConditionType = "TerminationTarget"
+
 // TrimRun is the cache's transform for runs. It drops the task and the answer of a finished run, so that memory grows
 // with the number of runs and not with their size. Patch a trimmed object; an update would erase the dropped fields.
 func TrimRun(object any) (any, error) {
@@ -60,7 +63,7 @@ func TrimPod(object any) (any, error) {
 		}
 	}
 	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled || c.Type == corev1.DisruptionTarget {
+		if c.Type == corev1.PodScheduled || c.Type == corev1.DisruptionTarget || c.Type == KueueTerminationTarget {
 			kept.Status.Conditions = append(kept.Status.Conditions, c)
 		}
 	}

@@ -21,7 +21,7 @@ type State struct {
 	Phase   v1alpha1.RunPhase
 	Reason  string
 	Message string
-	// Stuck means that the run cannot continue until someone fixes the cause.
+	// Stuck means that the run cannot continue until the cause is gone. If that takes too long, the run is also Stalled.
 	Stuck bool
 }
 
@@ -42,7 +42,8 @@ func FromConditions(phase v1alpha1.RunPhase, conditions []metav1.Condition) Stat
 	if c := meta.FindStatusCondition(conditions, v1alpha1.ConditionSucceeded); c != nil {
 		s.Reason, s.Message = c.Reason, c.Message
 	}
-	s.Stuck = !s.Phase.Final() && meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionStalled)
+	s.Stuck = !s.Phase.Final() &&
+		(meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionStuck) || meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionStalled))
 	return s
 }
 
@@ -59,17 +60,18 @@ func Set(run *v1alpha1.AgentRun, s State, now time.Time) {
 	s.SetConditions(&status.Conditions, run.Generation, now)
 }
 
-// SetConditions sets the four conditions of a run or a batch.
+// SetConditions sets the conditions of a run or a batch.
 func (s State) SetConditions(conditions *[]metav1.Condition, generation int64, now time.Time) {
 	final, succeeded := s.Phase.Final(), metav1.ConditionUnknown
 	if final {
 		succeeded = ConditionStatus(s.Phase == v1alpha1.RunSucceeded)
 	}
+	stalled := s.SetStuck(conditions, generation, now)
 	for _, c := range []metav1.Condition{
 		{Type: v1alpha1.ConditionFinished, Status: ConditionStatus(final)},
 		{Type: v1alpha1.ConditionSucceeded, Status: succeeded},
-		{Type: v1alpha1.ConditionReconciling, Status: ConditionStatus(!final && !s.Stuck && s.Phase != v1alpha1.RunSuspended)},
-		{Type: v1alpha1.ConditionStalled, Status: ConditionStatus(s.Stuck || s.Phase == v1alpha1.RunFailed)},
+		{Type: v1alpha1.ConditionReconciling, Status: ConditionStatus(!final && !stalled && s.Phase != v1alpha1.RunSuspended)},
+		{Type: v1alpha1.ConditionStalled, Status: ConditionStatus(stalled || s.Phase == v1alpha1.RunFailed)},
 	} {
 		c.Reason, c.Message, c.ObservedGeneration = s.Reason, s.Message, generation
 		PutCondition(conditions, c, now)

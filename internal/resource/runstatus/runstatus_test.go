@@ -24,8 +24,8 @@ var _ = Describe("The status of a run", func() {
 	BeforeEach(func() { run = &v1alpha1.AgentRun{} })
 
 	DescribeTable("shows a state in its conditions",
-		func(phase v1alpha1.RunPhase, stuck bool, finished, succeeded, reconciling, stalled string) {
-			state := runstatus.State{Phase: phase, Reason: "Why", Message: "Because.", Stuck: stuck}
+		func(phase v1alpha1.RunPhase, finished, succeeded, reconciling, stalled string) {
+			state := runstatus.State{Phase: phase, Reason: "Why", Message: "Because."}
 			runstatus.Set(run, state, now)
 			shown := map[string]string{}
 			for _, c := range run.Status.Conditions {
@@ -34,11 +34,10 @@ var _ = Describe("The status of a run", func() {
 			Expect(shown).To(Equal(map[string]string{"Finished": finished, "Succeeded": succeeded, "Reconciling": reconciling, "Stalled": stalled}))
 			Expect(runstatus.Of(run)).To(Equal(state))
 		},
-		Entry("working", v1alpha1.RunRunning, false, "False", "Unknown", "True", "False"),
-		Entry("stuck", v1alpha1.RunPending, true, "False", "Unknown", "False", "True"),
-		Entry("succeeded", v1alpha1.RunSucceeded, false, "True", "True", "False", "False"),
-		Entry("failed", v1alpha1.RunFailed, false, "True", "False", "False", "True"),
-		Entry("cancelled", v1alpha1.RunCancelled, false, "True", "False", "False", "False"),
+		Entry("working", v1alpha1.RunRunning, "False", "Unknown", "True", "False"),
+		Entry("succeeded", v1alpha1.RunSucceeded, "True", "True", "False", "False"),
+		Entry("failed", v1alpha1.RunFailed, "True", "False", "False", "True"),
+		Entry("cancelled", v1alpha1.RunCancelled, "True", "False", "False", "False"),
 	)
 
 	It("waits for nothing once it has ended", func() {
