@@ -98,9 +98,13 @@ func autopilotRules(_ context.Context, _ string, pod *corev1.Pod) error {
 const (
 	sccCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: securitycontextconstraints.security.openshift.io},
 spec: {group: security.openshift.io, scope: Cluster, names: {kind: SecurityContextConstraints, plural: securitycontextconstraints},
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true,
+    required: [allowHostDirVolumePlugin, allowHostIPC, allowHostNetwork, allowHostPID, allowHostPorts, allowPrivilegedContainer,
+      allowedCapabilities, defaultAddCapabilities, priority, readOnlyRootFilesystem, requiredDropCapabilities, volumes]}}}]}}`
 
 	restrictedSCC = `{apiVersion: security.openshift.io/v1, kind: SecurityContextConstraints, metadata: {name: restricted-v2},
+allowHostDirVolumePlugin: false, allowHostIPC: false, allowHostNetwork: false, allowHostPID: false, allowHostPorts: false, allowPrivilegedContainer: false,
+allowedCapabilities: [], defaultAddCapabilities: [], requiredDropCapabilities: [ALL], priority: 0, readOnlyRootFilesystem: false,
 runAsUser: {type: MustRunAsRange}, seLinuxContext: {type: MustRunAs}, fsGroup: {type: MustRunAs}, supplementalGroups: {type: RunAsAny},
 seccompProfiles: [runtime/default], volumes: [configMap, downwardAPI, emptyDir, persistentVolumeClaim, projected, secret]}`
 )
@@ -109,6 +113,7 @@ seccompProfiles: [runtime/default], volumes: [configMap, downwardAPI, emptyDir, 
 type scc struct {
 	metav1.TypeMeta
 	Metadata metav1.ObjectMeta
+	Priority int
 
 	AllowHostDirVolumePlugin, AllowHostIPC, AllowHostNetwork, AllowHostPID, AllowHostPorts bool
 	AllowPrivilegeEscalation, AllowPrivilegedContainer, ReadOnlyRootFilesystem             bool

@@ -1,5 +1,5 @@
-{{- /* What none of our SecurityContextConstraints allows. */ -}}
-{{- define "gatehouse.sccRefusals" -}}
+{{- /* What all of our SecurityContextConstraints have. The kind requires most of these fields. */ -}}
+{{- define "gatehouse.sccCommon" -}}
 allowHostIPC: false
 allowHostNetwork: false
 allowHostPID: false
@@ -10,6 +10,7 @@ allowedCapabilities: []
 defaultAddCapabilities: []
 requiredDropCapabilities: [ALL]
 readOnlyRootFilesystem: true
+priority: 0
 {{- end -}}
 
 {{- /* Lets a ServiceAccount of the release use some SecurityContextConstraints. */ -}}
@@ -42,7 +43,7 @@ kind: SecurityContextConstraints
 metadata:
   name: {{ $runs }}
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
-{{ include "gatehouse.sccRefusals" . }}
+{{ include "gatehouse.sccCommon" . }}
 allowHostDirVolumePlugin: false
 volumes: [configMap, downwardAPI, emptyDir, persistentVolumeClaim, projected, secret]
 runAsUser: {type: MustRunAsRange}
@@ -69,7 +70,7 @@ kind: SecurityContextConstraints
 metadata:
   name: {{ $installer }}
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
-{{ include "gatehouse.sccRefusals" . }}
+{{ include "gatehouse.sccCommon" . }}
 allowHostDirVolumePlugin: true
 volumes: [hostPath]
 runAsUser: {type: RunAsAny}
