@@ -2,6 +2,7 @@ package manager_test
 
 import (
 	"flag"
+	"fmt"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -171,9 +172,12 @@ var _ = Describe("On an imitation of GKE Autopilot", Ordered, ContinueOnFailure,
 		Expect(examine(0)).To(And(find("platform", doctor.OK, "Autopilot"), find("sandboxes", doctor.OK, "1 have Linux 6.12")))
 	})
 
-	DescribeTable("tools keep their storage", func(resources, want string) {
+	DescribeTable("tools keep their storage, and the toolbox knows how much", func(resources, want string) {
 		pod := newAgent(createRun("stores", landlock, `workspace: {git: {url: "https://git.example.com/a.git"}}`, "toolbox: {resources: "+resources+"}")).pod
-		Expect(pod.Spec.Containers[0].Resources.Limits.StorageEphemeral().String()).To(Equal(want))
+		toolbox := pod.Spec.Containers[0]
+		limit := toolbox.Resources.Limits.StorageEphemeral()
+		Expect(limit.String()).To(Equal(want))
+		Expect(toolbox.Args).To(ContainElement(fmt.Sprintf("-storage-limit=%d", limit.Value())))
 	},
 		Entry("by default", "{}", "8Gi"),
 		Entry("with a limit of their own", "{requests: {ephemeral-storage: 1Gi}, limits: {ephemeral-storage: 5Gi}}", "5Gi"),

@@ -54,14 +54,13 @@ var _ = Describe("A run's pod", func() {
 		Entry(nil, "0", "{requests: {ephemeral-storage: 2Gi}}", "2Gi", "8Gi"),
 	)
 
-	It("has the kubelet tell the toolbox its limit of storage, unless it works on a claim", func() {
+	It("tells the toolbox its limit of storage, unless it works on a claim", func() {
 		const limited = "toolbox: {resources: {limits: {ephemeral-storage: 1Gi}}}"
 		toolbox := podspec.Config{}.Build(runOf(limited), podspec.Attempt{}).Spec.Containers[0]
-		Expect(toolbox.Env).To(ConsistOf(HaveField("ValueFrom.ResourceFieldRef.Resource", "limits.ephemeral-storage")))
-		Expect(toolbox.Args).To(ContainElement("-storage-limit=$(" + toolbox.Env[0].Name + ")"))
+		Expect(toolbox.Args).To(ContainElement("-storage-limit=1073741824"))
 
 		toolbox = podspec.Config{}.Build(runOf(limited+", persistence: {}"), podspec.Attempt{}).Spec.Containers[0]
-		Expect(toolbox).To(And(HaveField("Env", BeEmpty()), HaveField("Args", HaveLen(1))))
+		Expect(toolbox.Args).NotTo(ContainElement(HavePrefix("-storage-limit")))
 	})
 
 	It("names its own pull Secrets and then the installation's, each once", func() {

@@ -1,12 +1,12 @@
 package podspec
 
 import (
+	"fmt"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
-
-const storageLimitEnv = "GATEHOUSE_STORAGE_LIMIT"
 
 // withOverrides applies a run's resources to the defaults. If the run gives only a request or only a limit, the other
 // follows where it must.
@@ -36,14 +36,9 @@ func staysEqual(defaults corev1.ResourceRequirements, name corev1.ResourceName) 
 	return name == corev1.ResourceEphemeralStorage && limited && limit.Equal(defaults.Requests[name])
 }
 
-// tellStorageLimit gives the toolbox the limit at which the kubelet evicts the pod. The kubelet fills the number in,
-// because admission may change the limit.
+// tellStorageLimit gives the toolbox the limit at which the kubelet evicts the pod.
 func tellStorageLimit(toolbox *corev1.Container) {
-	if _, limited := toolbox.Resources.Limits[corev1.ResourceEphemeralStorage]; !limited {
-		return
+	if limit, limited := toolbox.Resources.Limits[corev1.ResourceEphemeralStorage]; limited {
+		toolbox.Args = append(toolbox.Args, fmt.Sprintf("-storage-limit=%d", limit.Value()))
 	}
-	toolbox.Args = append(toolbox.Args, "-storage-limit=$("+storageLimitEnv+")")
-	toolbox.Env = append(toolbox.Env, corev1.EnvVar{Name: storageLimitEnv, ValueFrom: &corev1.EnvVarSource{
-		ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: "limits.ephemeral-storage"},
-	}})
 }
