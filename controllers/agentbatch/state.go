@@ -57,6 +57,6 @@ func (r *Reconciler) stale(ctx context.Context, m *batchState, b *v1alpha1.Agent
 func metadataOf(b *v1alpha1.AgentBatch) *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.AgentBatchKind},
-		ObjectMeta: metav1.ObjectMeta{Namespace: b.Namespace, Name: b.Name},
+		ObjectMeta: metav1.ObjectMeta{Namespace: b.Namespace, Name: b.Name, UID: b.UID},
 	}
 }

@@ -24,6 +24,7 @@ import (
 	gatehouse "gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/manager"
+	"gatehouse.dev/gatehouse/internal/manager/archivestore"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 	"gatehouse.dev/gatehouse/internal/resource/s3spec"
 	"gatehouse.dev/gatehouse/internal/s3store"
@@ -153,6 +154,19 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 		a := startRun("own", "outputs: {s3: {endpoint: 'https://s3.example.com', bucket: runs, secretRef: {name: s3}}}")
 		Expect(a.sync("").DefaultStore).To(BeFalse())
 		Expect(upload(a, []byte("a"))).Error().To(failWith("no default store"))
+	})
+
+	It("may refuse path style", func() {
+		server.Refuse(http.StatusBadRequest, "PathStyleRequestNotAllowed", s3test.InPathStyle)
+		restartWith(func(o *manager.Options) {
+			spec := o.DefaultStore.Spec
+			spec.Endpoint, spec.Region = "http://"+s3test.Domain, "us-east-1"
+			o.DefaultStore, o.Pods.Outbound.Proxy = &archivestore.S3{Spec: spec, KeysDir: keys}, server.URL
+		})
+		a := startRun("hosted")
+		Expect(gatewayrpc.DefaultStore{Client: a.Client}.Probe(ctx)).To(Succeed())
+		store(a, []byte("work"))
+		Expect(read(a.run, gatehouse.S3Access{Endpoint: server.URL})).To(BeEquivalentTo("work"))
 	})
 
 	It("has its links renewed by a new leader", func() {

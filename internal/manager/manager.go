@@ -78,6 +78,7 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 		return fmt.Errorf("creating the client for logs: %w", err)
 	}
 	cached, apiReader, events := mgr.GetClient(), strictReader{mgr.GetAPIReader()}, mgr.GetEventRecorder("gatehouse")
+	cached = sizeReporter{cached, events}
 	status := runstatus.Writer{Client: cached, Events: events, Count: metrics.RunChanged}
 	rotator.Client = cached
 	templates := webhook.Templates{APIReader: apiReader, Prices: o.Prices, ValidateTimes: agentschedule.ValidateTimes}

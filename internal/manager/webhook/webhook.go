@@ -25,12 +25,12 @@ func Register(server webhook.Server, templates Templates, manager string) {
 	apiReader, prices := templates.APIReader, templates.Prices
 	handlers := map[string]admission.HandlerFunc{
 		"/check-agentrun": chain(validator(checkAmounts), chain(validator(checkRun), creators{manager}.stamp)),
-		"/guard-agentrun": chain(validator(checkRun), validator(guardrails{apiReader, prices}.check)),
+		"/guard-agentrun": chain(validator(checkSize), chain(validator(checkRun), validator(guardrails{apiReader, prices}.check))),
 		"/check-policy":   validator(checkPolicy),
 		"/check-approval": validator(approvals{apiReader}.check),
 		"/stamp-creator":  chain(validator(checkAmounts), creators{manager}.stamp),
-		"/check-batch":    validator(templates.checkBatch),
-		"/check-schedule": validator(templates.checkSchedule),
+		"/check-batch":    chain(validator(checkSize), validator(templates.checkBatch)),
+		"/check-schedule": chain(validator(checkSize), validator(templates.checkSchedule)),
 		"/stamp-approval": approvals{apiReader}.stamp,
 	}
 	for path, handler := range handlers {
