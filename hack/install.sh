@@ -24,20 +24,23 @@ proved_with=$(kube --namespace gatehouse-system get deployment gatehouse -o json
   | def flag(name): $args[] | select(startswith(name)) | ltrimstr(name);
   {image: flag("-agent-image="), seccompProfile: flag("-seccomp-profile="), appArmorProfile: flag("-apparmor-profile=")}')
 
-# outcome prints how the proof of bubblewrap went, or nothing while it is under way.
+# outcome NODE prints how the proof of bubblewrap went, or nothing while it is under way.
 outcome() {
-  kube get nodes -o json | jq -r --argjson want "$proved_with" '
-    .items[0].metadata.annotations["gatehouse.dev/sandboxes"] // empty | fromjson
+  kube get "$1" -o json | jq -r --argjson want "$proved_with" '
+    .metadata.annotations["gatehouse.dev/sandboxes"] // empty | fromjson
     | select(.with | {image, seccompProfile, appArmorProfile} == $want)
     | if any(.bubblewrap, .bubblewrapWithAppArmor; .outcome == "Passed") then "it works"
       elif .bubblewrapWithAppArmor.outcome == "Failed" or .bubblewrap.cause == "NotTried" then .bubblewrap.message
       else empty end'
 }
 
-say "Waiting for the node's proof"
+nodes=$(kube get nodes -o name)
 deadline=$((SECONDS + 180))
-until said=$(outcome) && [[ -n $said ]]; do
-  ((SECONDS < deadline)) || die "the node was not proved; see why with: kubectl gatehouse doctor"
-  sleep 0.3
+for node in $nodes; do
+  say "Waiting for the proof of $node"
+  until said=$(outcome "$node") && [[ -n $said ]]; do
+    ((SECONDS < deadline)) || die "$node was not proved; see why with: kubectl gatehouse doctor"
+    sleep 0.3
+  done
+  say "Bubblewrap: $said"
 done
-say "Bubblewrap: $said"

@@ -12,7 +12,7 @@ hack/test-unit.sh
 export CGO_ENABLED=0
 
 cluster_is_up || trap hack/cluster/down.sh EXIT
-CLUSTER_OUTBOUND=0 hack/cluster/up.sh
+CLUSTER_OUTBOUND=0 CLUSTER_NODES=1 hack/cluster/up.sh
 
 say "Testing a release's install"
 # That suite needs a cluster without Gatehouse. Uninstalling keeps the user's resources, and deploy.sh installs Gatehouse again.

@@ -17,6 +17,7 @@ directory_of() {
   case $1 in
     controller-gen) from_go hack/tools ;;
     containerd | ctr) from_go hack/cluster/containerd -tags no_btrfs,no_devmapper,no_zfs ;;
+    kube-network-policies) from_go_as hack/cluster/kube-network-policies ;;
     golangci-lint) from_conda golangci-lint=2.12.2 ;;
     shellcheck) from_conda shellcheck=0.11.0 ;;
     helm) from_conda kubernetes-helm=4.2.0 ;;
@@ -35,6 +36,14 @@ directory_of() {
 # from_go MODULE [FLAG...] builds the tools that a module's go.mod names.
 from_go() {
   cached "${1##*/}-$(cat "$ROOT/$1"/go.{mod,sum} | digest)" go_build "$@"
+}
+
+# from_go_as MODULE is for a tool whose package is named "cmd". The program gets the name of the module's directory.
+from_go_as() {
+  local dir
+  dir=$(from_go "$1")
+  [[ -e $dir/${1##*/} ]] || ln -sf cmd "$dir/${1##*/}"
+  echo "$dir"
 }
 
 go_build() {

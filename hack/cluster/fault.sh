@@ -7,7 +7,7 @@ source "$(dirname "$0")/state.sh"
 
 usage() {
   die "usage: $0 stop-api | start-api | freeze-kubelet | thaw-kubelet | kill NAMESPACE POD CONTAINER |
-  cut NAMESPACE POD PORT | restore NAMESPACE POD PORT | undo"
+  cut NAMESPACE POD PORT | restore NAMESPACE POD PORT | cut-node | restore-node | stop-node | start-node | undo"
 }
 
 # await WHAT COMMAND... repeats a command until it succeeds.
@@ -100,6 +100,46 @@ restore_port() {
   rm -f "$note"
 }
 
+# drop_link -A|-D adds or deletes the rules that cut the second node off, in its own network.
+drop_link() {
+  local pid
+  pid=$(daemon_id containerd "$second") || die "the second node is not running; see $CLUSTER/logs/second"
+  nsenter --target "$pid" --net iptables-restore --wait --noflush <<END
+*raw
+$1 PREROUTING -i first -j DROP
+COMMIT
+*mangle
+$1 POSTROUTING -o first -j DROP
+COMMIT
+END
+}
+
+cut_node() {
+  [[ -e $second/cut ]] || drop_link -A
+  touch "$second/cut"
+}
+
+restore_node() {
+  [[ ! -e $second/cut ]] || drop_link -D
+  rm -f "$second/cut"
+}
+
+# The files "stopping" and "stopped" are read by second-node.sh.
+stop_node() {
+  local pid
+  [[ ! -e $second/stopped ]] || return 0
+  pid=$(daemon_id unshare "$second") || die "the second node is not running; see $CLUSTER/logs/second"
+  touch "$second/stopping"
+  kill -KILL "$pid"
+  await "the second node to stop" test -e "$second/stopped"
+  rm -f "$second/cut"
+}
+
+start_node() {
+  rm -f "$second"/{stopping,stopped}
+  interval=0.3 await "the second node's kubelet" daemon_id kubelet "$second"
+}
+
 undo() {
   local note namespace pod port
   signal CONT kubelet
@@ -109,6 +149,7 @@ undo() {
     restore_port "$namespace" "$pod" "$port"
   done
   start_api
+  [[ ! -d $second ]] || { restore_node && start_node; }
 }
 
 for name in "${@:2}"; do
@@ -125,6 +166,7 @@ case ${1-}/$# in
   kill/4) action=(kill_container "${@:2}") ;;
   cut/4) action=(cut_port "${@:2}") ;;
   restore/4) action=(restore_port "${@:2}") ;;
+  cut-node/1 | restore-node/1 | stop-node/1 | start-node/1) action=("${1/-/_}") ;;
   undo/1) action=(undo) ;;
   *) usage ;;
 esac
@@ -132,4 +174,6 @@ esac
 require_root
 [[ -S $CLUSTER/node/containerd.sock ]] || die "the cluster is down; start it with: make cluster-up"
 node=$(realpath "$CLUSTER/node")
+second=$node/second
+[[ $1 != *-node || -d $second ]] || die "$1 acts on the second node; start the cluster with CLUSTER_NODES=2"
 "${action[@]}"

@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
-# Writes a cluster's keys, certificates and kubeconfigs into DIRECTORY.
+# Writes a cluster's keys, certificates and kubeconfigs into NODE/pki, and those of a second node into NODE/second/pki.
 # host.kubeconfig reaches the API server through the relay on PORT; the others work inside the node.
 
 set -euo pipefail
 
-dir=${1:?usage: $0 DIRECTORY PORT} port=${2:?usage: $0 DIRECTORY PORT}
+node=${1:?usage: $0 NODE PORT} port=${2:?usage: $0 NODE PORT}
 umask 077
-mkdir "$dir"
-cd "$dir"
+mkdir "$node/pki"
+cd "$node/pki"
 
 # certificate NAME SUBJECT [OPTION...]
 certificate() {
@@ -15,9 +15,9 @@ certificate() {
   openssl req -config /dev/null -x509 -days 365 -key "$1.key" -subj "$2" -out "$1.crt" "${@:3}"
 }
 
-signed() { certificate "$@" -CA ca.crt -CAkey ca.key -addext extendedKeyUsage=serverAuth,clientAuth; }
+signed() { certificate "$@" -CA ca.crt -CAkey "$node/pki/ca.key" -addext extendedKeyUsage=serverAuth,clientAuth; }
 
-# kubeconfig NAME CERTIFICATE PORT
+# kubeconfig NAME CERTIFICATE ADDRESS
 kubeconfig() {
   cat >"$1.kubeconfig" <<END
 apiVersion: v1
@@ -29,7 +29,7 @@ contexts:
 clusters:
 - name: gatehouse
   cluster:
-    server: https://127.0.0.1:$3
+    server: https://$3
     certificate-authority-data: $(base64 -w0 ca.crt)
 users:
 - name: $2
@@ -44,8 +44,16 @@ certificate service-accounts /CN=service-accounts
 signed admin /O=system:masters/CN=admin
 signed kubelet /O=system:nodes/CN=system:node:gatehouse -addext subjectAltName=IP:10.244.0.1
 signed apiserver /CN=kube-apiserver \
-  -addext subjectAltName=IP:127.0.0.1,IP:10.96.0.1,DNS:kubernetes.default.svc,DNS:kubernetes.default.svc.cluster.local
+  -addext subjectAltName=IP:127.0.0.1,IP:10.244.0.1,IP:10.96.0.1,DNS:kubernetes.default.svc,DNS:kubernetes.default.svc.cluster.local
 
-kubeconfig admin admin 6443
-kubeconfig kubelet kubelet 6443
-kubeconfig host admin "$port"
+kubeconfig admin admin 127.0.0.1:6443
+kubeconfig kubelet kubelet 127.0.0.1:6443
+kubeconfig host admin "127.0.0.1:$port"
+
+[[ -d $node/second ]] || exit 0
+mkdir "$node/second/pki"
+cp ca.crt admin.{crt,key} "$node/second/pki/"
+cd "$node/second/pki"
+signed kubelet /O=system:nodes/CN=system:node:gatehouse-2 -addext subjectAltName=IP:10.245.0.1
+kubeconfig admin admin 10.244.0.1:6443
+kubeconfig kubelet kubelet 10.244.0.1:6443

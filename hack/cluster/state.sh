@@ -4,6 +4,7 @@
 # Each start makes a directory under $NODES, outside the checkout so that it can still be found when
 # the checkout is gone. In it, "checkout" links to the owner's .cluster, whose "node" links back, and
 # "cgroups" lists the cgroups made for it. Only processes in those cgroups are ever killed.
+# A second node has the subdirectory "second", with the same layout.
 
 # shellcheck source=hack/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
@@ -29,6 +30,8 @@ cluster_is_up() {
   [[ -e $CLUSTER/kubeconfig ]] &&
     "$CLUSTER/bin/kubectl" --kubeconfig "$CLUSTER/kubeconfig" --request-timeout 30s get --raw /version &>/dev/null
 }
+
+count_nodes() { if [[ -d $CLUSTER/node/second ]]; then echo 2; else echo 1; fi; }
 
 # create_cgroups NODE gives the cluster a cgroup of its own in each hierarchy.
 create_cgroups() {
@@ -77,11 +80,12 @@ find_in_cgroups() {
 # processes_of NODE leaves out id 0, which stands for a process of another PID namespace.
 processes_of() { find_in_cgroups "$1" -name cgroup.procs -exec cat {} + | sort -u | sed '/^0$/d'; }
 
-# daemon_id NAME looks only in the cgroup of the node's daemons, which holds no pod.
+# daemon_id NAME [NODE] looks only in the cgroup of the node's daemons, which holds no pod.
 daemon_id() {
   local cgroup pid name
-  read -r cgroup <"$CLUSTER/node/cgroups"
+  read -r cgroup <"${2:-$CLUSTER/node}/cgroups"
   [[ ! -d $cgroup/daemons ]] || cgroup+=/daemons
+  [[ -d $cgroup ]] || return 1
   for pid in $(<"$cgroup/cgroup.procs"); do
     if read -r name 2>/dev/null <"/proc/$pid/comm" && [[ $name == "$1" ]]; then
       echo "$pid"
@@ -93,11 +97,9 @@ daemon_id() {
 
 is_wanted() { [[ $(readlink "$1/checkout/node") == "$1" ]]; }
 
-remove_node() {
+# remove_cgroups NODE kills a node's processes, and removes its cgroups.
+remove_cgroups() {
   local node=$1 pid give_up=$((SECONDS + 60))
-  if is_wanted "$node"; then
-    rm -f "$node"/checkout/{kubeconfig,node}
-  fi
   while [[ $(find_in_cgroups "$node" -maxdepth 0) ]]; do
     ((SECONDS < give_up)) || die "could not empty the cgroups listed in $node/cgroups"
     for pid in $(processes_of "$node"); do
@@ -106,7 +108,14 @@ remove_node() {
     sleep 0.2
     find_in_cgroups "$node" -type d -delete
   done
-  rm -rf --one-file-system "$node"
+}
+
+remove_node() {
+  if is_wanted "$1"; then
+    rm -f "$1"/checkout/{kubeconfig,node}
+  fi
+  remove_cgroups "$1"
+  rm -rf --one-file-system "$1"
 }
 
 # remove_nodes removes this checkout's cluster, and any other that has died or lost its checkout.

@@ -11,5 +11,6 @@ if ! cluster_is_up; then
 fi
 network="cut off from the outside"
 [[ $(<"$CLUSTER/outbound") == 0 ]] || network="with outbound access"
+[[ $(count_nodes) == 1 ]] || network="on two nodes, $network"
 echo "The cluster is up, $network, until $(date -d "@$(<"$CLUSTER/deadline")" '+%F %T %Z')."
 printf '  export KUBECONFIG=%q PATH=%q:%s\n' "$CLUSTER/kubeconfig" "$CLUSTER/bin" "\$PATH"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the node that up.sh prepared in the directory NODE, and its links to the host's network,
+# Runs the nodes that up.sh prepared in the directory NODE, and their links to the host's network,
 # until the deadline passes or one of them ends.
 
 # shellcheck source=hack/cluster/state.sh
@@ -24,7 +24,7 @@ run_node() {
   done <"$node/cgroups"
   # The caller's environment may hold API keys and proxy settings; the node gets neither.
   exec env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin OUTBOUND="$outbound" \
-    unshare --mount --net --uts --ipc --cgroup "$ROOT/hack/cluster/node.sh" "$node"
+    unshare --mount --propagation unchanged --net --uts --ipc --cgroup "$ROOT/hack/cluster/node.sh" "$node"
 }
 
 # connect_outbound PID
@@ -40,8 +40,12 @@ await_deadline() {
 }
 
 outbound=$(<"$CLUSTER/outbound")
+# Both nodes see the volumes that are mounted here. All other mounts of this script's namespace are private.
+[[ ! -d $node/second ]] || mount --no-mtab --bind --make-shared "$node/lib/volumes" "$node/lib/volumes"
 run_node &
-[[ $outbound == 0 ]] || { connect_outbound $! & }
+first=$!
+[[ $outbound == 0 ]] || { connect_outbound "$first" & }
+[[ ! -d $node/second ]] || { "$ROOT/hack/cluster/second-node.sh" "$node" "$first" & }
 socat "TCP4-LISTEN:$(<"$node/port"),bind=127.0.0.1,reuseaddr,nodelay,backlog=128,fork" "UNIX-CONNECT:$node/api.sock" &
 await_deadline &
 wait -n

@@ -50,6 +50,7 @@ var _ = Describe("A fault", func() {
 		Entry("for a pod that does not run", "is not running", "cut", "absent", "web", "80"),
 		Entry("for a bad port", "1 to 65535", "cut", "absent", "web", "65536"),
 		Entry("for a bad name", "not a Kubernetes name", "kill", "absent", "Web Pod", "c"),
+		Entry("for a second node that is not there", "CLUSTER_NODES=2", "stop-node"),
 		Entry("without its arguments", "usage", "kill"),
 	)
 

@@ -149,6 +149,12 @@ func policyManifest(name, spec string) string {
 // reconfigure changes the chart's values for the rest of the spec.
 func reconfigure(values ...string) {
 	GinkgoHelper()
+	upgradeChart("--set", strings.Join(values, ","))
+}
+
+// upgradeChart is like reconfigure, but takes Helm's flags.
+func upgradeChart(flags ...string) {
+	GinkgoHelper()
 	Expect(CurrentSpecReport().IsSerial).To(BeTrue(), "a spec that changes the chart's values must be Serial")
 	helm := func(args ...string) {
 		args = append([]string{"helm", "--kubeconfig", root + ".cluster/kubeconfig", "-n", systemNamespace}, args...)
@@ -157,7 +163,7 @@ func reconfigure(values ...string) {
 		awaitManagers()
 	}
 	DeferCleanup(func() { helm("rollback", "gatehouse") })
-	helm("upgrade", "gatehouse", root+"charts/gatehouse", "--reuse-values", "--set", strings.Join(values, ","))
+	helm(append([]string{"upgrade", "gatehouse", root + "charts/gatehouse", "--reuse-values"}, flags...)...)
 }
 
 // awaitManagers returns once both replicas are current and ready, and no older one is left.

@@ -5,6 +5,35 @@
 {{- end -}}
 {{- if $policy.enabled -}}
 {{- $dns := dict "to" $policy.dns "ports" (list (dict "port" 53 "protocol" "UDP") (dict "port" 53 "protocol" "TCP")) -}}
+{{- /* A policy sees the port behind a Service. OpenShift's DNS pods listen on 5353. */ -}}
+{{- $openShiftDNS := dict
+  "to" (list (dict "namespaceSelector" (dict "matchLabels" (dict "kubernetes.io/metadata.name" "openshift-dns"))))
+  "ports" (list (dict "port" 5353 "protocol" "UDP") (dict "port" 5353 "protocol" "TCP")) -}}
+
+{{- /* The manager's ports by name. The policies hold their numbers, as OVN-Kubernetes takes a name for every port. */ -}}
+{{- $ports := dict -}}
+{{- range splitList "\n---\n" (include (print .Template.BasePath "/manager.yaml") .) -}}
+{{- $object := fromYaml . -}}
+{{- if eq (toString $object.kind) "Deployment" -}}
+{{- range (first $object.spec.template.spec.containers).ports -}}
+{{- $_ := set $ports .name (int .containerPort) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{- /* While managerEgress names only ports, it also gets those of the servers that other values give the manager. */ -}}
+{{- $onlyPorts := not (empty $policy.managerEgress) -}}
+{{- range $policy.managerEgress -}}
+{{- $onlyPorts = and $onlyPorts (empty .to) -}}
+{{- end -}}
+{{- $serverPorts := list -}}
+{{- /* Without headers to add, agents send their traces themselves. */ -}}
+{{- $traces := and .Values.tracing.secretName .Values.tracing.endpoint -}}
+{{- range compact (list $traces .Values.archives.s3.endpoint .Values.outbound.proxy) -}}
+{{- $url := urlParse (ternary . (print "http://" .) (contains "://" .)) -}}
+{{- $port := regexFind ":[0-9]+$" $url.host | trimPrefix ":" | default (ternary 443 80 (eq $url.scheme "https")) -}}
+{{- $serverPorts = append $serverPorts (dict "port" (int $port)) -}}
+{{- end -}}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -19,16 +48,20 @@ spec:
   policyTypes: [Ingress, Egress]
   ingress:
     # Webhooks and health. No selector names the API server or a kubelet.
-    - ports: [{port: 9443}, {port: 8081}]
-    - ports: [{port: 8443}]
+    - ports: [{port: {{ $ports.webhooks }}}, {port: {{ $ports.health }}}]
+    - ports: [{port: {{ $ports.gateway }}}]
       from:
         - namespaceSelector: {}
           podSelector:
             matchExpressions: [{key: gatehouse.dev/run, operator: Exists}]
-    - ports: [{port: 8080}]
+    - ports: [{port: {{ $ports.metrics }}}]
       from: {{ toJson $policy.metricsFrom }}
   egress:
     - {{ toJson $dns }}
+    - {{ toJson $openShiftDNS }}
+    {{- if and $onlyPorts $serverPorts }}
+    - ports: {{ toJson (uniq $serverPorts) }}
+    {{- end }}
     {{- range $policy.managerEgress }}
     - {{ toJson . }}
     {{- end }}
@@ -46,7 +79,8 @@ spec:
   policyTypes: [Ingress, Egress]
   egress:
     - {{ toJson $dns }}
-    - ports: [{port: 8443}]
+    - {{ toJson $openShiftDNS }}
+    - ports: [{port: {{ $ports.gateway }}}]
       to:
         - namespaceSelector:
             matchLabels: {kubernetes.io/metadata.name: {{ $.Release.Namespace | quote }}}

@@ -1,7 +1,7 @@
 //go:build linux
 
-// Volumes provisions the local cluster's default storage class. It runs on the node, and gives each
-// claim a tmpfs of the size that it asks for.
+// Volumes provisions the local cluster's default storage class. It runs on the first node, and gives each
+// claim a tmpfs of the size that it asks for. Every node sees that tmpfs, so a volume can follow its pod.
 package main
 
 import (
@@ -30,16 +30,12 @@ func run(dir string) error {
 	if dir == "" {
 		return errors.New("-dir is missing; hack/cluster/up.sh starts this program on the node")
 	}
-	node, err := os.Hostname()
-	if err != nil {
-		return fmt.Errorf("finding the node's name: %w", err)
-	}
 	ctrl.SetLogger(klog.Background())
 	mgr, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{Metrics: metrics.Options{BindAddress: "0"}})
 	if err != nil {
 		return fmt.Errorf("creating the manager: %w", err)
 	}
-	p := provisioner{client: mgr.GetClient(), events: mgr.GetEventRecorder("volumes"), node: node, dir: dir}
+	p := provisioner{client: mgr.GetClient(), events: mgr.GetEventRecorder("volumes"), dir: dir}
 	err = errors.Join(
 		ctrl.NewControllerManagedBy(mgr).For(&corev1.PersistentVolumeClaim{}).Complete(reconcile.AsReconciler(p.client, claims{p})),
 		ctrl.NewControllerManagedBy(mgr).For(&corev1.PersistentVolume{}).Complete(reconcile.AsReconciler(p.client, volumes{p})),

@@ -23,9 +23,9 @@ const (
 )
 
 type provisioner struct {
-	client    client.Client
-	events    events.EventRecorder
-	node, dir string
+	client client.Client
+	events events.EventRecorder
+	dir    string
 }
 
 // claims makes a volume for each claim that waits for one.
@@ -50,7 +50,7 @@ func (c claims) Reconcile(ctx context.Context, claim *corev1.PersistentVolumeCla
 func unsupportedReason(claim corev1.PersistentVolumeClaimSpec) string {
 	switch {
 	case slices.Contains(claim.AccessModes, corev1.ReadWriteMany), slices.Contains(claim.AccessModes, corev1.ReadOnlyMany):
-		return "A volume belongs to one node; ask for ReadWriteOnce or ReadWriteOncePod."
+		return "Like a disk, a volume is for one node at a time; ask for ReadWriteOnce or ReadWriteOncePod."
 	case claim.VolumeMode != nil && *claim.VolumeMode == corev1.PersistentVolumeBlock:
 		return "There are no block devices; set volumeMode to Filesystem."
 	case claim.StorageClassName == nil:
@@ -75,8 +75,9 @@ func (p provisioner) volumeFor(claim *corev1.PersistentVolumeClaim) *corev1.Pers
 			PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimDelete,
 			// Unlike a hostPath, a local volume is given to the pod's fsGroup.
 			PersistentVolumeSource: corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: filepath.Join(p.dir, name)}},
+			// A local volume must have an affinity. This one admits every node.
 			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{p.node}}},
+				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelOSStable, Operator: corev1.NodeSelectorOpIn, Values: []string{"linux"}}},
 			}}}},
 		},
 	}
