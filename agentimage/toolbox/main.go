@@ -19,6 +19,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
+	"gatehouse.dev/gatehouse/internal/apparmor"
 	"gatehouse.dev/gatehouse/internal/toolbox"
 	"gatehouse.dev/gatehouse/internal/toolbox/inject"
 	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
@@ -31,7 +32,7 @@ const lateAgentGrace = 2 * time.Second
 type flags struct {
 	workspace, scratch, socket, backend, inject string
 	storageLimit                                int64
-	probe                                       bool
+	probe, loadAppArmor                         bool
 }
 
 func main() {
@@ -43,6 +44,7 @@ func main() {
 	flag.Int64Var(&f.storageLimit, "storage-limit", 0, "the bytes that workspace and scratch may hold together; 0 for no limit")
 	flag.BoolVar(&f.probe, "probe", false, "prove that the sandbox confines, and exit")
 	flag.StringVar(&f.inject, "inject", "", "copy this program and bubblewrap into a directory, and exit")
+	flag.BoolVar(&f.loadAppArmor, "load-apparmor", false, "load bubblewrap's AppArmor profile into the node's kernel, and exit")
 	flag.Parse()
 	if err := run(f); err != nil {
 		// Print one line, because the run's status shows only the last line of a failed container's log.
@@ -59,6 +61,9 @@ func run(f flags) error {
 			return fmt.Errorf("injecting the toolbox: %w", err)
 		}
 		return nil
+	}
+	if f.loadAppArmor {
+		return loadAppArmor(terminated)
 	}
 	// Sandboxes see the container's /proc. A non-dumpable process hides its environment, root and descriptors there.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
@@ -77,6 +82,18 @@ func run(f flags) error {
 		return server.Probe(terminated)
 	}
 	return serve(terminated, server, f.socket)
+}
+
+func loadAppArmor(ctx context.Context) error {
+	switch err := apparmor.Load(ctx, "/"); {
+	case errors.Is(err, apparmor.ErrUnavailable):
+		fmt.Println("Pods on this node cannot use AppArmor, so nothing was loaded.")
+	case err != nil:
+		return err
+	default:
+		fmt.Println("The AppArmor profile", apparmor.ProfileName, "is loaded.")
+	}
+	return nil
 }
 
 func (f flags) options() (toolbox.Options, error) {

@@ -1,4 +1,4 @@
-// The manager is the Gatehouse operator. Run as "manager install-node", it installs the sandbox's security profiles on
+// The manager is the Gatehouse operator. Run as "manager install-node", it installs the sandbox's seccomp profile on
 // a node, for the node installer's DaemonSet.
 package main
 

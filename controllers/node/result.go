@@ -16,6 +16,9 @@ const (
 	// installerTimeout is how long the node installer may take on a new node before a missing profile counts as a
 	// failure.
 	installerTimeout = 2 * time.Minute
+	// appArmorInstallerTries is how many tries, with their back-off, span installerTimeout. The AppArmor installer comes
+	// to a node only after the first proof has failed there, which a slow image pull can delay past installerTimeout.
+	appArmorInstallerTries = 6
 	// podTimeout is how long a proof's pod may take, including the image pull.
 	podTimeout = 5 * time.Minute
 	// maxMessage limits the characters of a message, to keep Node objects small.
@@ -62,35 +65,46 @@ func exitResult(exit *corev1.ContainerStateTerminated) nodes.Proof {
 
 // waitingResult interprets the runtime's reason for not creating the container.
 func waitingResult(waiting *corev1.ContainerStateWaiting, record *nodes.Record, now time.Time) nodes.Proof {
-	missing := func(kind, profile, value string, installs bool) nodes.Proof {
-		proof := nodes.Proof{Outcome: nodes.Failed, Cause: nodes.ProfileMissing}
-		remedy := fmt.Sprintf("Put it there, or set the chart's %s=true and use the default profile.", value)
-		if installs {
-			remedy = "Check that the node installer runs there, and its log."
-			if kind == "seccomp" {
-				remedy += " The chart's nodeInstaller.kubeletDir must be the kubelet's --root-dir."
-			}
-			if now.Sub(record.Since) < installerTimeout {
-				proof.Outcome = nodes.Pending
-			}
-		}
-		proof.Message = oneLine(fmt.Sprintf("The node lacks the %s profile %s. %s The kubelet says: %s", kind, profile, remedy, waiting.Message))
-		return proof
-	}
-	with := record.With
 	lowerMessage := strings.ToLower(waiting.Message)
 	switch creating := strings.HasPrefix(waiting.Reason, "CreateContainer"); {
 	case creating && strings.Contains(lowerMessage, "apparmor is not supported"):
 		return noAppArmor
 	case creating && strings.Contains(lowerMessage, "seccomp") && !strings.Contains(lowerMessage, "apparmor profile"):
-		return missing("seccomp", with.SeccompProfile, "nodeInstaller.enabled", with.InstallsSeccomp)
+		return missingSeccomp(record, waiting.Message, now)
 	case creating && strings.Contains(lowerMessage, "apparmor"):
-		return missing("AppArmor", with.AppArmorProfile, "nodeInstaller.appArmor.enabled", with.InstallsAppArmor)
+		return missingAppArmor(record, waiting.Message, now)
 	case strings.Contains(waiting.Reason, "Image"):
-		return notTried("The image %s cannot be pulled. Check the chart's agent.image and manager.imagePullSecrets. The kubelet says: %s", with.Image, waiting.Message)
+		return notTried("The image %s cannot be pulled. Check the chart's agent.image and manager.imagePullSecrets. The kubelet says: %s", record.With.Image, waiting.Message)
 	default:
 		return notTried("The proof's container cannot start (%s): %s", waiting.Reason, waiting.Message)
 	}
+}
+
+func missingSeccomp(record *nodes.Record, kubeletSays string, now time.Time) nodes.Proof {
+	remedy := "Put it there, or set the chart's nodeInstaller.enabled=true and use the default profile."
+	if record.With.InstallsSeccomp {
+		remedy = "Check that the node installer runs there, and its log. The chart's nodeInstaller.kubeletDir must be the kubelet's --root-dir."
+	}
+	expected := record.With.InstallsSeccomp && now.Sub(record.Since) < installerTimeout
+	return missingProfile(expected, "The node lacks the seccomp profile %s. %s The kubelet says: %s", record.With.SeccompProfile, remedy, kubeletSays)
+}
+
+func missingAppArmor(record *nodes.Record, kubeletSays string, now time.Time) nodes.Proof {
+	remedy := "Put it there, or set the chart's nodeInstaller.appArmor.enabled=true and use the default profile."
+	if record.With.InstallsAppArmor {
+		remedy = "Check that the AppArmor installer has a pod there, and the log of its container load. Delete the pod to load the profile again."
+	}
+	expected := record.With.InstallsAppArmor && (now.Sub(record.Since) < installerTimeout || record.AppArmor.Tries < appArmorInstallerTries)
+	return missingProfile(expected, "The node lacks the AppArmor profile %s. %s The kubelet says: %s", record.With.AppArmorProfile, remedy, kubeletSays)
+}
+
+// missingProfile returns a failure, or a pending proof while an installer is still expected to bring the profile.
+func missingProfile(expected bool, format string, args ...any) nodes.Proof {
+	proof := nodes.Proof{Outcome: nodes.Failed, Cause: nodes.ProfileMissing, Message: oneLine(fmt.Sprintf(format, args...))}
+	if expected {
+		proof.Outcome = nodes.Pending
+	}
+	return proof
 }
 
 var noAppArmor = nodes.Proof{Outcome: nodes.Failed, Cause: nodes.NoAppArmor, Message: "The node has no AppArmor."}

@@ -53,6 +53,29 @@ var _ = DescribeTable("A proof's pod, where the installer provides only the secc
 	Entry("nor for being full", corev1.PodStatus{Phase: corev1.PodFailed, Reason: "OutOfpods"}, time.Second, nodes.Pending, "OutOfpods"),
 )
 
+var _ = It("The AppArmor installer gets its full time, however late the first proof failed", func() {
+	pod := &corev1.Pod{Status: waiting("CreateContainerError", "apparmor profile not found x")}
+	record := &nodes.Record{Since: start, With: nodes.Basis{InstallsAppArmor: true}}
+	t := proofTask{proof: &record.AppArmor}
+	labelled := start.Add(time.Hour)
+	for now := labelled; record.AppArmor.Outcome != nodes.Failed; now = t.due() {
+		Expect(now).To(BeTemporally("<", labelled.Add(2*installerTimeout)))
+		result, _ := proofResult(pod, record, now)
+		t.end(result, now)
+	}
+	Expect(record.AppArmor.Time).To(BeTemporally(">=", labelled.Add(installerTimeout)))
+	Expect(record.AppArmor.Message).To(ContainSubstring("Delete the pod"))
+})
+
+var _ = It("A node that needs AppArmor keeps the installer's label from the first failure on, also across a reboot", func() {
+	pending, failed, passed := nodes.Proof{Outcome: nodes.Pending}, nodes.Proof{Outcome: nodes.Failed}, nodes.Proof{Outcome: nodes.Passed}
+	labels := map[string]string{}
+	for _, record := range []nodes.Record{{Seccomp: failed}, {Seccomp: failed, AppArmor: passed}, {Seccomp: pending}, {Seccomp: failed, AppArmor: failed}} {
+		labels = labelsFor(record, labels)
+		Expect(labels).To(HaveKeyWithValue(nodes.BubblewrapSeccomp.AvoidLabel(), "true"))
+	}
+})
+
 var _ = It("A failure outlasts inconclusive tries, and the back-off grows to a limit", func() {
 	t := proofTask{proof: &nodes.Proof{}}
 	t.end(nodes.Proof{Outcome: nodes.Failed, Message: "cause"}, start)

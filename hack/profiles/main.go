@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"gatehouse.dev/gatehouse/internal/apparmor"
 	"gatehouse.dev/gatehouse/internal/manager/nodeprofile"
 )
 
@@ -21,9 +22,8 @@ func main() {
 		profile, err := nodeprofile.SeccompFor(arch)
 		write(filepath.Join("seccomp-"+arch, nodeprofile.SeccompPath), profile, err)
 	}
-	for _, abi := range []nodeprofile.ABI{nodeprofile.ABI3, nodeprofile.ABI4} {
-		profile, err := nodeprofile.AppArmor(abi)
-		write(filepath.Join(fmt.Sprint("apparmor-", abi), nodeprofile.AppArmorName), profile, err)
+	for _, abi := range []apparmor.ABI{apparmor.ABI3, apparmor.ABI4} {
+		write(filepath.Join(fmt.Sprint("apparmor-", abi), apparmor.ProfileName), []byte(apparmor.Profile(abi)), nil)
 	}
 }
 

@@ -1,6 +1,6 @@
 {{- if and .Values.primary .Values.nodeInstaller.enabled .Values.nodeInstaller.appArmor.enabled -}}
-{{- /* The node's apparmor_parser and what it needs to run. The image has no files at these paths. */ -}}
-{{- $parser := dict "sbin" "/sbin" "usr" "/usr" "lib" "/lib" "lib64" "/lib64" "abi" "/etc/apparmor.d/abi" -}}
+{{- /* hack/generate.sh passes a variable as the image. The kubelet expands that in the manager's flags, but not here. */ -}}
+{{- $image := .Values.agent.image | replace "$(AGENT_IMAGE)" "gatehouse.local/agent:dev" -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -12,6 +12,10 @@ spec:
     matchLabels:
       {{- include "gatehouse.selector" . | nindent 6 }}
       app.kubernetes.io/component: apparmor-installer
+  # The profile stays loaded while a pod is replaced.
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 25%}
   template:
     metadata:
       labels:
@@ -22,14 +26,16 @@ spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.manager.imagePullSecrets }}
-      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") .Values.nodeInstaller.nodeSelector | toJson }}
+      # Only the nodes where the manager has found that bubblewrap fails without the profile.
+      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux" "gatehouse.dev/no-bubblewrap-seccomp" "true") .Values.nodeInstaller.nodeSelector | toJson }}
       tolerations: {{ toJson .Values.nodeInstaller.tolerations }}
-      securityContext: {runAsUser: 0, runAsGroup: 0}
-      containers:
-        - name: installer
-          image: {{ .Values.manager.image | quote }}
-          imagePullPolicy: {{ .Values.manager.imagePullPolicy }}
-          args: [install-node, -profile=apparmor]
+      # As PID 1, sleep ignores SIGTERM.
+      terminationGracePeriodSeconds: 1
+      initContainers:
+        - name: load
+          image: {{ quote $image }}
+          imagePullPolicy: {{ .Values.agent.imagePullPolicy }}
+          command: [/usr/local/bin/gatehouse-toolbox, -load-apparmor]
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests: {cpu: 1m, memory: 16Mi}
@@ -38,19 +44,29 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             seccompProfile: {type: RuntimeDefault}
-            # The kernel asks for this capability, and the runtime's profile forbids /sys/kernel/security.
+            # The kernel asks for this capability, which only root gets. The runtime's profile forbids /sys/kernel/security.
             capabilities: {drop: [ALL], add: [MAC_ADMIN]}
+            runAsUser: 0
+            runAsGroup: 0
             appArmorProfile: {type: Unconfined}
           volumeMounts:
             - {name: securityfs, mountPath: /sys/kernel/security}
-            {{- range $name, $path := $parser }}
-            - {name: {{ $name }}, mountPath: {{ $path }}, readOnly: true}
-            {{- end }}
+      # The pod stays, with no privilege, so that the kubelet runs the init container again after a reboot.
+      containers:
+        - name: idle
+          image: {{ quote $image }}
+          imagePullPolicy: {{ .Values.agent.imagePullPolicy }}
+          command: [/bin/sleep, infinity]
+          resources:
+            requests: {cpu: 1m, memory: 16Mi}
+            limits: {memory: 32Mi}
+          securityContext:
+            {{- include "gatehouse.containerSecurity" . | nindent 12 }}
+            runAsNonRoot: true
+            runAsUser: 65532
+            runAsGroup: 65532
       volumes:
+        # Not its subdirectory apparmor, which a node without AppArmor lacks.
         - name: securityfs
           hostPath: {path: /sys/kernel/security, type: Directory}
-        {{- range $name, $path := $parser }}
-        - name: {{ $name }}
-          hostPath: {path: {{ $path }}, type: DirectoryOrCreate}
-        {{- end }}
 {{- end }}

@@ -3,29 +3,14 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
-
-const loadAppArmor = "Set the chart's nodeInstaller.appArmor.enabled=true, or load the profile in config/profiles yourself."
-
-// remedies maps a phrase in bubblewrap's error to its remedy. The first match is used.
-var remedies = []struct{ symptom, remedy string }{
-	{"Failed to make / slave", "The runtime's AppArmor profile forbids mounts. " + loadAppArmor},
-	{"uid map", "The node restricts user namespaces, as Ubuntu 24.04 does, and the pod needs an AppArmor profile that grants userns. " + loadAppArmor},
-	{"RTM_NEW", "The node restricts user namespaces, as Ubuntu 24.04 does, and the pod needs an AppArmor profile that grants userns. " + loadAppArmor +
-		" Under gVisor this cannot be mended: use another runtime."},
-	{"No space left on device", raiseNamespaceLimit},
-	{"max_", raiseNamespaceLimit},
-	{"gVisor", "No sandbox is known to work under gVisor: use nodes with another runtime."},
-}
-
-const raiseNamespaceLimit = "Raise the sysctl user.max_user_namespaces on the node. It is 0 on Bottlerocket, where it is among settings.kernel.sysctl."
 
 // checkNodes returns a check for each node, and a summary. A problem on one node is only a warning, as other nodes can
 // take runs.
@@ -35,18 +20,18 @@ func checkNodes(ctx context.Context, cluster *client.Client) (checks []Check) {
 	if err != nil {
 		return []Check{sandboxes.unknown(err)}
 	}
-	var bubblewrap, landlock, failed int
+	var bubblewrap, landlock, undecided int
 	for i := range all {
 		node, record := &all[i], nodes.Read(&all[i])
 		checks = append(checks, checkNode(node, record))
-		if record.Bubblewrap().Outcome == nodes.Failed {
-			failed++
-		}
 		if !nodes.Ready(node) || node.Spec.Unschedulable {
 			continue
 		}
-		if record.Bubblewrap().Outcome == nodes.Passed && node.Labels[v1alpha1.BubblewrapLabel] != "" {
+		switch outcome := record.Bubblewrap().Outcome; {
+		case outcome == nodes.Passed:
 			bubblewrap++
+		case outcome != nodes.Failed && !reserved(node):
+			undecided++
 		}
 		if record.Landlock.Outcome == nodes.Passed {
 			landlock++
@@ -56,12 +41,19 @@ func checkNodes(ctx context.Context, cluster *client.Client) (checks []Check) {
 	switch {
 	case bubblewrap > 0:
 		return append(checks, sandboxes.result(OK, message, ""))
-	// Runs fall back to Landlock only once bubblewrap has failed on every node.
-	case landlock > 0 && failed == len(all):
+	// Runs fall back to Landlock only once bubblewrap has failed on every available node that they can reach.
+	case landlock > 0 && undecided == 0:
 		return append(checks, sandboxes.result(Warning, message, "Only runs whose sandbox.backends allow Landlock can work. For the others, mend a node."))
 	default:
 		return append(checks, sandboxes.result(Failed, message, "Mend or add a Linux node, or wait for the proofs that are pending."))
 	}
+}
+
+// reserved reports whether a node has a taint that keeps off every run without a toleration.
+func reserved(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !strings.HasPrefix(taint.Key, "node.kubernetes.io/")
+	})
 }
 
 func checkNode(node *corev1.Node, record nodes.Record) Check {
@@ -76,18 +68,14 @@ func checkNode(node *corev1.Node, record nodes.Record) Check {
 	}
 	message := describe("bubblewrap", bubblewrap) + "; " + describe("Landlock", record.Landlock)
 	switch {
-	case bubblewrap.Outcome == nodes.Passed && record.Landlock.Outcome == nodes.Passed:
+	// Most kernels are too old for Landlock, and where bubblewrap works no run needs to fall back.
+	case bubblewrap.Outcome == nodes.Passed && (record.Landlock.Outcome == nodes.Passed || record.Landlock.Outcome == nodes.Failed):
 		return name.result(OK, message, "")
 	case bubblewrap.Outcome != nodes.Failed && record.Landlock.Outcome != nodes.Failed && bubblewrap.Message == "":
 		return name.result(Warning, message, "Wait: the manager goes on trying.")
 	}
-	remedy := fmt.Sprintf("Once it is mended, have it proved at once with: kubectl annotate node %s %s-", node.Name, nodes.Annotation)
-	for _, known := range remedies {
-		if strings.Contains(bubblewrap.Message, known.symptom) {
-			return name.result(Warning, message, known.remedy+" "+remedy)
-		}
-	}
-	return name.result(Warning, message, remedy)
+	again := fmt.Sprintf("Once it is mended, have it proved at once with: kubectl annotate node %s %s-", node.Name, nodes.Annotation)
+	return name.result(Warning, message, strings.TrimSpace(bubblewrapRemedy(record)+" "+again))
 }
 
 func describe(sandbox string, proof nodes.Proof) string {

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/backend"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/helper"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/region"
 )
@@ -30,11 +32,15 @@ func (s *Sandbox) Probe(ctx context.Context) error {
 	}
 	switch {
 	case err != nil:
-		return s.withRemedy(err)
+		if advice := adviceFor(err.Error(), s.traits.StartRemedies); advice != "" {
+			return fmt.Errorf("%w; %s", err, advice)
+		}
+		return err
 	case len(found.Breaches) > 0:
 		return fmt.Errorf("the sandbox does not confine: a process could %s; %s", strings.Join(found.Breaches, ", "), s.traits.BreachRemedy)
 	case found.Fault != "":
-		return fmt.Errorf("the sandbox refuses ordinary work (%s); give the toolbox a writable scratch volume with free space", found.Fault)
+		advice := cmp.Or(adviceFor(found.Fault, s.traits.FaultRemedies), "give the toolbox a writable scratch volume with free space")
+		return fmt.Errorf("the sandbox refuses ordinary work (%s); %s", found.Fault, advice)
 	}
 	return nil
 }
@@ -96,11 +102,12 @@ func probeWorkspace(dir string) (*os.Root, error) {
 	return os.OpenRoot(top)
 }
 
-func (s *Sandbox) withRemedy(err error) error {
-	for _, r := range s.traits.StartRemedies {
-		if strings.Contains(err.Error(), r.Symptom) {
-			return fmt.Errorf("%w; %s", err, r.Advice)
+// adviceFor returns the advice of the first remedy whose symptom is in message, or "".
+func adviceFor(message string, remedies []backend.Remedy) string {
+	for _, r := range remedies {
+		if strings.Contains(message, r.Symptom) {
+			return r.Advice
 		}
 	}
-	return err
+	return ""
 }

@@ -37,6 +37,7 @@ var _ = Describe("The probe", func() {
 		Entry("without bubblewrap", sandbox.Config{Bwrap: []string{"missing"}}, "not found.*image that has bubblewrap"),
 		Entry("under the default seccomp profile", failing("No permissions to create new namespace"), `seccomp profile.*\[Landlock\]`),
 		Entry("under AppArmor", failing("Failed to make / slave: Permission denied"), `slave.*AppArmor.*\[Landlock\]`),
+		Entry("under a profile that denies userns", failing("Creating new namespace failed: Permission denied"), `AppArmor.*grants userns.*\[Landlock\]`),
 		Entry("on Ubuntu", failing("setting up uid map: Permission denied"), `grants userns.*\[Landlock\]`),
 		Entry("on Ubuntu, later", failing("loopback: Failed RTM_NEWADDR: Operation not permitted"), `grants userns.*\[Landlock\]`),
 		Entry("on Bottlerocket", failing("Creating new namespace failed: No space left on device"), `max_user_namespaces.*\[Landlock\]`),

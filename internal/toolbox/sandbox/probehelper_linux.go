@@ -73,7 +73,7 @@ func runProbeChecks(encoded string) int {
 			found.Breaches = append(found.Breaches, check.what)
 		}
 	}
-	if err := errors.Join(tryRead(probeOpenFile), tryCreate(filepath.Join(os.TempDir(), filepath.Base(t.SystemFile)))); err != nil {
+	if err := errors.Join(tryRead(probeOpenFile), tryCreateAndChmod(filepath.Join(os.TempDir(), filepath.Base(t.SystemFile)))); err != nil {
 		found.Fault = err.Error()
 	}
 	if err := json.NewEncoder(os.Stdout).Encode(found); err != nil {
@@ -90,6 +90,15 @@ func tryRead(name string) error {
 func tryCreate(name string) error {
 	defer func() { _ = os.Remove(name) }()
 	return os.WriteFile(name, nil, 0o600)
+}
+
+// tryCreateAndChmod also tests the supervisor of the Landlock backend, which carries out chmod for the process.
+func tryCreateAndChmod(name string) error {
+	defer func() { _ = os.Remove(name) }()
+	if err := os.WriteFile(name, nil, 0o600); err != nil {
+		return err
+	}
+	return os.Chmod(name, 0o700)
 }
 
 func tryDial(network, address string) error {

@@ -52,6 +52,8 @@ type Traits struct {
 	StartRemedies []Remedy
 	// BreachRemedy says what to do when a sandbox starts but does not confine.
 	BreachRemedy string
+	// FaultRemedies say what to do when a sandbox refuses ordinary work. The first that matches applies.
+	FaultRemedies []Remedy
 }
 
 // Remedy is the advice for an error that contains Symptom.

@@ -26,19 +26,26 @@ func init() { helper.Run(listenRole, listenAndExec) }
 // Where a process finds the wrapper around git, and the TMPDIR of approved commands.
 const gitWrapperDir, approvedTmp = "/gatehouse/bin", "/gatehouse/tmp"
 
-const orLandlock = ", or set sandbox.backends: [Landlock]"
+const (
+	orLandlock = ", or on Linux 6.12 or later set sandbox.backends: [Landlock]"
+	// Where the runtime applies no AppArmor profile, as in kind, only the sysctl helps.
+	restrictedByUbuntu = "the node restricts user namespaces, as Ubuntu 24.04 does; give the pod an AppArmor profile that grants userns, " +
+		"or set the sysctl kernel.apparmor_restrict_unprivileged_userns to 0" + orLandlock
+)
 
 // remedies are keyed by a part of bubblewrap's error message.
 var remedies = []backend.Remedy{
 	{Symptom: "executable file not found", Advice: "use a toolbox image that has bubblewrap" + orLandlock},
 	{Symptom: "Unknown option", Advice: "use a toolbox image with bubblewrap 0.10 or later" + orLandlock},
-	{Symptom: "Failed to make / slave", Advice: "the container runtime's AppArmor profile forbids mounts; give the pod a Localhost profile that allows them" + orLandlock},
-	{Symptom: "uid map", Advice: "the node restricts user namespaces, as Ubuntu 24.04 does; give the pod an AppArmor profile that grants userns" + orLandlock},
-	{Symptom: "RTM_NEWADDR: Operation not permitted", Advice: "the node restricts user namespaces, as Ubuntu 24.04 does; give the pod an AppArmor profile that grants userns" + orLandlock},
+	{Symptom: "Failed to make / slave", Advice: "the pod's AppArmor profile forbids mounts, as the runtime's default does; give the pod Gatehouse's AppArmor profile" + orLandlock},
+	{Symptom: "uid map", Advice: restrictedByUbuntu},
+	{Symptom: "RTM_NEWADDR: Operation not permitted", Advice: restrictedByUbuntu},
 	{Symptom: "loopback:", Advice: "the sandbox cannot set up a network of its own, as under gVisor, which has no Landlock either; use another RuntimeClass"},
 	{Symptom: "max_", Advice: "raise the sysctl user.max_user_namespaces on the node, which is 0 on Bottlerocket" + orLandlock},
 	{Symptom: "No space left on device", Advice: "free the node's disk, or raise its sysctl user.max_user_namespaces, which is 0 on Bottlerocket" + orLandlock},
-	{Symptom: "namespace", Advice: "run the pod with Gatehouse's seccomp profile, on a node that allows unprivileged user namespaces" + orLandlock},
+	// A security module refuses a namespace with EACCES. Seccomp and Debian's sysctl refuse it with EPERM.
+	{Symptom: "namespace failed: Permission denied", Advice: "AppArmor or SELinux denies the pod user namespaces; give the pod an AppArmor profile that grants userns" + orLandlock},
+	{Symptom: "namespace", Advice: "run the pod with Gatehouse's seccomp profile, on a node whose sysctl kernel.unprivileged_userns_clone is not 0" + orLandlock},
 }
 
 var writeRefusal = regexp.MustCompile(`(?i)read-only file ?system|\bEROFS\b|readonly database`)

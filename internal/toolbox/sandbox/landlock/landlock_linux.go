@@ -35,6 +35,12 @@ func (*Backend) Traits() backend.Traits {
 	return backend.Traits{
 		RealPaths: true, RulePerEntry: true, WriteRefusal: writeRefusal,
 		BreachRemedy: "use a node whose kernel enforces Landlock and seccomp, or set sandbox.backends: [Bubblewrap]",
+		// The supervisor gets EPERM from process_vm_readv, and passes it on as the result of chmod.
+		FaultRemedies: []backend.Remedy{{
+			Symptom: "operation not permitted",
+			Advice: "for chmod and the proxy, the toolbox must be allowed to trace its own processes; set the node's sysctl " +
+				"kernel.yama.ptrace_scope to 0 or 1, which from 3 takes a reboot, or set sandbox.backends: [Bubblewrap]",
+		}},
 	}
 }
 
