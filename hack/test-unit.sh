@@ -36,6 +36,6 @@ fi
 
 # The longest suites start first, so that none is left to run alone.
 (($#)) || set -- ./internal/{manager,agent,toolbox/sandbox} ./...
-packages=$(go list "$@" | grep -Ev "^$(go list -m)/test/(cluster|e2e|install|integrations|model|nodes|twonodes|upgrade)$")
+packages=$(go list "$@" | grep -Ev "^$(go list -m)/test/(cluster|e2e|install|model|nodes|upgrade)$")
 say "Running the unit tests and envtest"
 xargs go test "${flags[@]}" <<<"$packages"

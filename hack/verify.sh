@@ -19,6 +19,7 @@ go vet -tags chaos ./internal/dispatch/failpoint
 say "Running golangci-lint"
 hack/tool.sh golangci-lint run
 hack/tool.sh golangci-lint run --build-tags chaos ./internal/dispatch/failpoint
+env -C test/integrations "$ROOT/hack/tool.sh" golangci-lint run # a module of its own
 say "Running shellcheck"
 hack/tool.sh shellcheck -x .ci/run hack/*.sh hack/*/*.sh examples/gitops/ci/test.sh internal/repository/*.sh internal/toolbox/sandbox/backend/gitwrapper.sh internal/toolbox/sandbox/history.sh
 say "Running helm lint"

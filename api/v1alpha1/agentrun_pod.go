@@ -24,7 +24,8 @@ type Toolbox struct {
 	// +optional
 	Resources *Resources `json:"resources,omitempty"`
 
-	// runAsUser is the user id of the container. It is never root, whatever the image says. Defaults to 65532.
+	// runAsUser is the user id of the container. It is never root, whatever the image says. Defaults to 65532,
+	// or on OpenShift to the first id of the namespace's range.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=2147483647

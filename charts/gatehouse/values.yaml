@@ -162,8 +162,8 @@ networkPolicy:
         matchLabels: {kubernetes.io/metadata.name: kube-system}
   # Who may read the manager's metrics, as peers. Empty is anyone.
   metricsFrom: []
-  # Where the manager may connect besides DNS: the API server, and archives.s3 and the receiver of notifications or
-  # the proxy. The API server's address differs in each cluster, so the default names only its ports.
+  # Where the manager may connect besides DNS: the API server, and archives.s3 and the receivers of notifications and
+  # traces, or the proxy. The API server's address differs in each cluster, so the default names only its ports.
   managerEgress:
     - ports: [{port: 443}, {port: 6443}, {port: 8443}]
   # The namespaces whose run pods get a policy. They must exist.

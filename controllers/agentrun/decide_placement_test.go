@@ -84,6 +84,14 @@ var _ = Describe("A pod that has not started", func() {
 		Entry("if it failed before its node passed", []fact{young, justPassed, dismissed}),
 	)
 
+	It("names its pull Secrets if an image cannot be pulled", func() {
+		withSecret := func(w *world) {
+			w.seen.pod.Namespace, w.seen.pod.Spec.ImagePullSecrets = "team", []corev1.LocalObjectReference{{Name: "registry"}}
+		}
+		Expect(decideGiven(young, withSecret, waiting("ErrImagePull", "401")).state.Message).To(
+			HaveSuffix("with the pull Secrets registry, which must exist in the namespace team: 401"))
+	})
+
 	It("is looked at again when the wait for a node is over", func() {
 		Expect(decideGiven(young, unschedulable("")).requeueAfter).To(Equal(9 * time.Minute))
 	})

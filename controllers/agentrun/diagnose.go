@@ -29,7 +29,7 @@ func startupProblem(pod *corev1.Pod) *problem {
 		switch message := waiting.Message; {
 		case slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason):
 		case strings.Contains(waiting.Reason, "Image"), waiting.Reason == "RegistryUnavailable":
-			return &problem{v1alpha1.ReasonImagePullFailed, fmt.Sprintf("The image %s cannot be pulled: %s", container.Image, message)}
+			return &problem{v1alpha1.ReasonImagePullFailed, fmt.Sprintf("The image %s cannot be pulled%s: %s", container.Image, withPullSecrets(pod), message)}
 		case strings.HasPrefix(message, "secret ") && strings.HasSuffix(message, " not found"):
 			return &problem{v1alpha1.ReasonSecretNotFound, fmt.Sprintf("A credential is missing: %s. Create it, and the run goes on.", message)}
 		case strings.HasPrefix(message, "couldn't find key "):
@@ -140,4 +140,16 @@ func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondi
 		}
 	}
 	return corev1.PodCondition{}
+}
+
+// withPullSecrets names the pod's pull Secrets and their namespace. The kubelet's message leaves out that one is missing.
+func withPullSecrets(pod *corev1.Pod) string {
+	var names []string
+	for _, secret := range pod.Spec.ImagePullSecrets {
+		names = append(names, secret.Name)
+	}
+	if names == nil {
+		return ""
+	}
+	return fmt.Sprintf(" with the pull Secrets %s, which must exist in the namespace %s", strings.Join(names, ", "), pod.Namespace)
 }

@@ -17,6 +17,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
 	"gatehouse.dev/gatehouse/internal/manager/policystore"
+	"gatehouse.dev/gatehouse/internal/resource/objectsize"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
@@ -86,7 +87,7 @@ func (r *Reconciler) submitPod(ctx context.Context, run *v1alpha1.AgentRun, pod 
 // refusal.
 func isRefusal(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsAlreadyExists(err) ||
-		err != nil && strings.Contains(err.Error(), " webhook ")
+		objectsize.Exceeded(err) || err != nil && strings.Contains(err.Error(), " webhook ")
 }
 
 // ensureClaim creates or checks the claim of a run with persistence. It returns a decision if the claim is refused or

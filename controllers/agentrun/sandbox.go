@@ -15,6 +15,15 @@ func (r *Reconciler) observeNodes(ctx context.Context, run *v1alpha1.AgentRun, a
 		seen.policyProblem = &problem{v1alpha1.ReasonSandboxUnavailable, "The run's policies have no entry of sandbox.backends in common."}
 		return nil
 	}
+	if r.Pods.LandlockOnly {
+		if slices.Contains(allowed, v1alpha1.SandboxLandlock) {
+			seen.sandbox = nodes.Landlock
+		} else {
+			seen.policyProblem = &problem{v1alpha1.ReasonSandboxUnavailable,
+				"This installation has only Landlock, as the chart's toolbox.landlockOnly is set. Allow Landlock in sandbox.backends."}
+		}
+		return nil
+	}
 	all, err := nodes.List(ctx, r.Client)
 	if err != nil {
 		return err
