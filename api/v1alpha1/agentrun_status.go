@@ -111,6 +111,12 @@ type AgentRunStatus struct {
 	// +optional
 	NodeName string `json:"nodeName,omitempty"`
 
+	// failedNodes lists the latest nodes that the run's pods left because their sandbox does not work there. It is
+	// cleared when an agent starts.
+	// +optional
+	// +listType=atomic
+	FailedNodes []string `json:"failedNodes,omitempty"`
+
 	// agentID identifies the agent process in that pod that first contacted the gateway. The gateway refuses
 	// requests for this run from any other process.
 	// +optional

@@ -149,7 +149,7 @@ nodeInstaller:
   # A second DaemonSet, on by default, which loads the AppArmor profile. Nodes with AppArmor, as on GKE, AKS and Ubuntu,
   # need the profile for bubblewrap. Loading it takes CAP_MAC_ADMIN: docs/tasks/nodes.md says what that grants, and how to opt out.
   appArmor:
-    # Has no effect without nodeInstaller.enabled.
+    # Has no effect without nodeInstaller.enabled, or on OpenShift.
     enabled: true
 
 # A second layer around the manager and run pods, for clusters that enforce NetworkPolicies.

@@ -104,6 +104,8 @@ func decideNextPod(run *v1alpha1.AgentRun, seen observed, now time.Time) decisio
 		return stuck(v1alpha1.RunPending, &problem{v1alpha1.ReasonNodeUnreachable, fmt.Sprintf(
 			"The pod %s does not go away, and may still be running. The run goes on once its node %s is back, deleted, or tainted as out of service.",
 			seen.pod.Name, seen.pod.Spec.NodeName)})
+	case pause > 0 && len(run.Status.FailedNodes) >= maxFailedNodes:
+		return stuck(v1alpha1.RunPending, tooManyFailedNodes(run)).requeueWithin(pause)
 	case pause > 0:
 		return waiting.requeueWithin(pause)
 	case seen.policyProblem != nil:

@@ -12,8 +12,12 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
-// newNodeGrace is how long a pod may wait for a node to be added and prepared before its run counts as stuck.
-const newNodeGrace = 10 * time.Minute
+const (
+	// newNodeGrace is how long a pod may wait for a node to be added and prepared before its run counts as stuck.
+	newNodeGrace = 10 * time.Minute
+	// maxFailedNodes is how many failed nodes a run leaves before it slows down. An autoscaler may add one for each pod.
+	maxFailedNodes = 5
+)
 
 // misplaced reports whether a pod that has done no work should give way to a new one, because of what the nodes' proofs
 // have shown since it was created.
@@ -24,6 +28,22 @@ func misplaced(seen observed) bool {
 	}
 	ruledOut := seen.policyProblem != nil && seen.policyProblem.reason == v1alpha1.ReasonSandboxUnavailable
 	return ruledOut || seen.sandbox != "" && seen.sandbox != built
+}
+
+// movePod releases a misplaced pod, and records the node that it leaves.
+func movePod(run *v1alpha1.AgentRun, seen observed) decision {
+	next := releasePod(run, seen)
+	next.release.failedNode = seen.pod.Spec.NodeName
+	if next.release.failedNode != "" && len(run.Status.FailedNodes)+1 >= maxFailedNodes {
+		next.release.pause = newNodeGrace
+	}
+	return next
+}
+
+func tooManyFailedNodes(run *v1alpha1.AgentRun) *problem {
+	return &problem{v1alpha1.ReasonSandboxUnavailable, fmt.Sprintf(
+		"The run's sandbox failed on each node that its pods came to: %s. Mend them, as kubectl gatehouse doctor advises, "+
+			"or select other nodes. The run tries again at status.nextAttemptTime.", strings.Join(run.Status.FailedNodes, ", "))}
 }
 
 // failedAheadOfProof reports whether a pod failed on a node that had not been proved, so that the node may be to blame.

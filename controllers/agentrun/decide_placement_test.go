@@ -71,18 +71,35 @@ var _ = Describe("A pod that has not started", func() {
 		Entry("and fails its run for a cause that no node is to blame for", "Failed OutOfMemory", []fact{young, unproved, exited("toolbox", "OOMKilled", 137)}),
 	)
 
-	DescribeTable("is replaced, with no restart counted,", func(facts []fact) {
-		Expect(decideGiven(append(facts, lastTry)...).release).To(Equal(&podRelease{}))
+	DescribeTable("is replaced, with no restart counted,", func(failedNode string, facts []fact) {
+		Expect(decideGiven(append(facts, lastTry)...).release).To(Equal(&podRelease{failedNode: failedNode}))
 	},
-		Entry("if it has no node, and another sandbox is chosen", []fact{young, otherSandbox}),
-		Entry("if it has no node, and no sandbox works", []fact{young, func(w *world) {
+		Entry("if it has no node, and another sandbox is chosen", "", []fact{young, otherSandbox}),
+		Entry("if it has no node, and no sandbox works", "", []fact{young, func(w *world) {
 			w.seen.sandbox, w.seen.policyProblem = "", &problem{reason: v1alpha1.ReasonSandboxUnavailable}
 		}}),
-		Entry("if its node fails the proof", []fact{young, failedNode, noProfile}),
-		Entry("if it failed, and so did its node", []fact{young, failedNode, dismissed}),
-		Entry("if the kubelet refused it, and the node is ruled out", []fact{young, failedNode, refused}),
-		Entry("if it failed before its node passed", []fact{young, justPassed, dismissed}),
+		Entry("if its node fails the proof", "node", []fact{young, failedNode, noProfile}),
+		Entry("if it failed, and so did its node", "node", []fact{young, failedNode, dismissed}),
+		Entry("if the kubelet refused it, and the node is ruled out", "node", []fact{young, failedNode, refused}),
+		Entry("if it failed before its node passed", "", []fact{young, justPassed, dismissed}),
 	)
+
+	It("slows down once it has left five nodes, so that an autoscaler does not add them without end", func() {
+		run := &v1alpha1.AgentRun{}
+		leftBefore := func(w *world) { w.run.Status.FailedNodes = run.Status.FailedNodes }
+		var pauses []time.Duration
+		for range 6 {
+			decideGiven(young, failedNode, noProfile, leftBefore).apply(run, now)
+			pauses = append(pauses, run.Status.NextAttemptTime.Sub(now))
+		}
+		Expect(pauses).To(HaveExactElements(BeZero(), BeZero(), BeZero(), BeZero(), 10*time.Minute, 10*time.Minute))
+		Expect(run.Status.FailedNodes).To(HaveLen(5))
+
+		next := decideBetweenPods(run, observed{}, now)
+		Expect(next.state).To(And(HaveField("Reason", v1alpha1.ReasonSandboxUnavailable), HaveField("Stuck", true)))
+		Expect(next.requeueAfter).To(Equal(10 * time.Minute))
+		Expect(decideBetweenPods(run, observed{}, now.Add(next.requeueAfter)).createPod).To(BeTrue())
+	})
 
 	It("names its pull Secrets if an image cannot be pulled", func() {
 		withSecret := func(w *world) {

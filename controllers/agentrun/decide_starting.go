@@ -24,9 +24,11 @@ func decideStarting(run *v1alpha1.AgentRun, seen observed, now time.Time) decisi
 	failure := podFailure(seen)
 	early := failedAheadOfProof(seen, failure)
 	switch {
-	case suspended(run), failure == nil && (misplaced(seen) || needsStoreOnlyPod(run, seen.pod)):
+	case suspended(run):
 		return releasePod(run, seen)
-	case early && (misplaced(seen) || proofOfNode(seen).Outcome == nodes.Passed):
+	case (failure == nil || early) && misplaced(seen):
+		return movePod(run, seen)
+	case failure == nil && needsStoreOnlyPod(run, seen.pod), early && proofOfNode(seen).Outcome == nodes.Passed:
 		return releasePod(run, seen)
 	case early:
 		// A new pod could come to the same node, and fail in the same way.

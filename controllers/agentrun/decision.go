@@ -35,6 +35,8 @@ type podRelease struct {
 	lost bool
 	// pause is the minimum time before the next pod is created.
 	pause time.Duration
+	// failedNode is the pod's node, if the pod leaves because its sandbox does not work there.
+	failedNode string
 }
 
 // apply writes the decision into the run's status.
@@ -53,6 +55,9 @@ func (d decision) apply(run *v1alpha1.AgentRun, now time.Time) {
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionAgentLeft)
 		if d.release.lost {
 			status.Restarts++
+		}
+		if node := d.release.failedNode; node != "" {
+			status.FailedNodes = append(status.FailedNodes[max(len(status.FailedNodes)+1-maxFailedNodes, 0):], node)
 		}
 	}
 	runstatus.Set(run, d.state, now)

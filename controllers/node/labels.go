@@ -7,8 +7,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
-// labelsFor returns a node's labels, brought up to date with its record. The chart's AppArmor installer selects the
-// nodes that BubblewrapSeccomp avoids, so that label must outlast a reboot of a node that needs the profile.
+// labelsFor returns a node's labels, brought up to date with its record.
 func labelsFor(record nodes.Record, present map[string]string) map[string]string {
 	labels := maps.Clone(present)
 	needs := bubblewrapNeeds(record, present[v1alpha1.BubblewrapLabel])

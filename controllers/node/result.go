@@ -16,8 +16,8 @@ const (
 	// installerTimeout is how long the node installer may take on a new node before a missing profile counts as a
 	// failure.
 	installerTimeout = 2 * time.Minute
-	// appArmorInstallerTries is how many tries, with their back-off, span installerTimeout. The AppArmor installer comes
-	// to a node only after the first proof has failed there, which a slow image pull can delay past installerTimeout.
+	// appArmorInstallerTries is how many tries, with their back-off, span installerTimeout. The AppArmor installer needs
+	// the agent image, whose pull can take longer than installerTimeout.
 	appArmorInstallerTries = 6
 	// podTimeout is how long a proof's pod may take, including the image pull.
 	podTimeout = 5 * time.Minute

@@ -67,15 +67,6 @@ var _ = It("The AppArmor installer gets its full time, however late the first pr
 	Expect(record.AppArmor.Message).To(ContainSubstring("Delete the pod"))
 })
 
-var _ = It("A node that needs AppArmor keeps the installer's label from the first failure on, also across a reboot", func() {
-	pending, failed, passed := nodes.Proof{Outcome: nodes.Pending}, nodes.Proof{Outcome: nodes.Failed}, nodes.Proof{Outcome: nodes.Passed}
-	labels := map[string]string{}
-	for _, record := range []nodes.Record{{Seccomp: failed}, {Seccomp: failed, AppArmor: passed}, {Seccomp: pending}, {Seccomp: failed, AppArmor: failed}} {
-		labels = labelsFor(record, labels)
-		Expect(labels).To(HaveKeyWithValue(nodes.BubblewrapSeccomp.AvoidLabel(), "true"))
-	}
-})
-
 var _ = It("A failure outlasts inconclusive tries, and the back-off grows to a limit", func() {
 	t := proofTask{proof: &nodes.Proof{}}
 	t.end(nodes.Proof{Outcome: nodes.Failed, Message: "cause"}, start)

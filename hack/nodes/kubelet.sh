@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs containerd and a kubelet without an API server, in a guest. Arguments go to the kubelet.
+# Runs containerd and a kubelet without an API server, in a guest.
 # The tests start this in a mount namespace of its own, so that a new start finds only what a reboot would leave.
 
 set -euo pipefail
@@ -19,4 +19,4 @@ if [[ ! -e /var/lib/images-imported ]]; then
   for image in pause agent; do ctr --connect-timeout 5m --namespace k8s.io images import --local "/job/$image.tar"; done
   touch /var/lib/images-imported
 fi
-exec kubelet --config /job/kubelet.yaml --node-ip 192.0.2.1 "$@"
+exec kubelet --config /job/kubelet.yaml --node-ip 192.0.2.1

@@ -33,13 +33,12 @@ type kubelet struct {
 	powerOff func()
 }
 
-// startKubelet labels the node as the manager does when bubblewrap has failed without the AppArmor profile.
 func startKubelet() kubelet {
 	const daemons, pods = "/sys/fs/cgroup/daemons", "/sys/fs/cgroup/kubepods"
 	Expect(os.MkdirAll(daemons, 0o755)).To(Succeed())
 	cgroup := must(os.Open(daemons))
 	DeferCleanup(cgroup.Close)
-	cmd := exec.Command("./kubelet.sh", "--node-labels", nodes.BubblewrapSeccomp.AvoidLabel()+"=true")
+	cmd := exec.Command("./kubelet.sh")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS, UseCgroupFD: true, CgroupFD: int(cgroup.Fd())}
 	session := must(gexec.Start(cmd, nil, nil))
 	powerOff := sync.OnceFunc(func() {

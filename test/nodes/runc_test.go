@@ -158,6 +158,8 @@ func applySecurity(spec *specs.Spec, pod corev1.PodSpec, own corev1.SecurityCont
 		process.ApparmorProfile = *profile.LocalhostProfile
 	}
 
+	shared.SELinuxOptions = nil // containerd ignores them on a node without SELinux
+
 	Expect([]any{own, shared, pod.HostPID, pod.HostIPC, pod.HostUsers, pod.ShareProcessNamespace}).To(HaveEach(BeZero()))
 }
 

@@ -2,7 +2,3 @@
 
 # "helm install" finds this out itself, but "helm template" sees no cluster.
 openShift: true
-
-nodeInstaller:
-  # The nodes have SELinux in place of AppArmor.
-  appArmor: {enabled: false}

@@ -109,3 +109,14 @@ objectSelector: {}
 {{- end -}}
 {{- toJson $amounts -}}
 {{- end -}}
+
+{{/* Not empty if the AppArmor installer is on. OpenShift's nodes have SELinux in place of AppArmor. */}}
+{{- define "gatehouse.installsAppArmor" -}}
+{{- if and .Values.primary .Values.nodeInstaller.enabled .Values.nodeInstaller.appArmor.enabled (not (include "gatehouse.openShift" .)) -}}
+true
+{{- end -}}
+{{- end -}}
+
+{{- define "gatehouse.webhookPort" -}}
+{{- .Values.manager.webhookPort | default 10250 | int -}}
+{{- end -}}

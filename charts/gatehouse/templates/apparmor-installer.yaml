@@ -1,4 +1,4 @@
-{{- if and .Values.primary .Values.nodeInstaller.enabled .Values.nodeInstaller.appArmor.enabled -}}
+{{- if include "gatehouse.installsAppArmor" . -}}
 {{- /* hack/generate.sh passes a variable as the image. The kubelet expands that in the manager's flags, but not here. */ -}}
 {{- $image := .Values.agent.image | replace "$(AGENT_IMAGE)" "gatehouse.local/agent:dev" -}}
 apiVersion: apps/v1
@@ -26,8 +26,13 @@ spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.manager.imagePullSecrets }}
-      # Only the nodes where the manager has found that bubblewrap fails without the profile.
-      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux" "gatehouse.dev/no-bubblewrap-seccomp" "true") .Values.nodeInstaller.nodeSelector | toJson }}
+      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") .Values.nodeInstaller.nodeSelector | toJson }}
+      # The pod comes to a new node at once, before run pods can fill it. It leaves if bubblewrap works without the profile.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: [{key: gatehouse.dev/bubblewrap, operator: NotIn, values: [seccomp]}]
       tolerations: {{ toJson .Values.nodeInstaller.tolerations }}
       # As PID 1, sleep ignores SIGTERM.
       terminationGracePeriodSeconds: 1

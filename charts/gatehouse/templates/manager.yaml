@@ -23,7 +23,7 @@
 {{- if contains "PRIVATE KEY" $outbound.caBundle -}}
 {{- fail "outbound.caBundle holds a private key, which every run's pod would show: give only certificates" -}}
 {{- end -}}
-{{- $webhookPort := .Values.manager.webhookPort | default 10250 | int -}}
+{{- $webhookPort := include "gatehouse.webhookPort" . | int -}}
 {{- if has $webhookPort (list 8080 8081 8443) -}}
 {{- fail (printf "manager.webhookPort is %d, but the manager uses 8080, 8081 and 8443 for other things: choose another" $webhookPort) -}}
 {{- end -}}
@@ -130,9 +130,9 @@ spec:
             {{- end }}
             {{- if and .Values.primary .Values.nodeInstaller.enabled }}
             - -installs-seccomp
-            {{- if .Values.nodeInstaller.appArmor.enabled }}
-            - -installs-apparmor
             {{- end }}
+            {{- if include "gatehouse.installsAppArmor" . }}
+            - -installs-apparmor
             {{- end }}
             {{- range .Values.manager.imagePullSecrets }}
             - {{ print "-proof-pull-secret=" .name | quote }}

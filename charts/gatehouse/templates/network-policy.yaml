@@ -10,17 +10,6 @@
   "to" (list (dict "namespaceSelector" (dict "matchLabels" (dict "kubernetes.io/metadata.name" "openshift-dns"))))
   "ports" (list (dict "port" 5353 "protocol" "UDP") (dict "port" 5353 "protocol" "TCP")) -}}
 
-{{- /* The manager's ports by name. The policies hold their numbers, as OVN-Kubernetes takes a name for every port. */ -}}
-{{- $ports := dict -}}
-{{- range splitList "\n---\n" (include (print .Template.BasePath "/manager.yaml") .) -}}
-{{- $object := fromYaml . -}}
-{{- if eq (toString $object.kind) "Deployment" -}}
-{{- range (first $object.spec.template.spec.containers).ports -}}
-{{- $_ := set $ports .name (int .containerPort) -}}
-{{- end -}}
-{{- end -}}
-{{- end -}}
-
 {{- /* While managerEgress names only ports, it also gets those of the servers that other values give the manager. */ -}}
 {{- $onlyPorts := not (empty $policy.managerEgress) -}}
 {{- range $policy.managerEgress -}}
@@ -48,13 +37,13 @@ spec:
   policyTypes: [Ingress, Egress]
   ingress:
     # Webhooks and health. No selector names the API server or a kubelet.
-    - ports: [{port: {{ $ports.webhooks }}}, {port: {{ $ports.health }}}]
-    - ports: [{port: {{ $ports.gateway }}}]
+    - ports: [{port: {{ include "gatehouse.webhookPort" . }}}, {port: 8081}]
+    - ports: [{port: 8443}]
       from:
         - namespaceSelector: {}
           podSelector:
             matchExpressions: [{key: gatehouse.dev/run, operator: Exists}]
-    - ports: [{port: {{ $ports.metrics }}}]
+    - ports: [{port: 8080}]
       from: {{ toJson $policy.metricsFrom }}
   egress:
     - {{ toJson $dns }}
@@ -80,7 +69,7 @@ spec:
   egress:
     - {{ toJson $dns }}
     - {{ toJson $openShiftDNS }}
-    - ports: [{port: {{ $ports.gateway }}}]
+    - ports: [{port: 8443}]
       to:
         - namespaceSelector:
             matchLabels: {kubernetes.io/metadata.name: {{ $.Release.Namespace | quote }}}

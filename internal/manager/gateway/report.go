@@ -42,7 +42,7 @@ func (g *gateway) start(ctx context.Context, who caller, request gatewayrpc.Star
 		if run.Status.AgentID == "" {
 			now := metav1.Now()
 			run.Status.AgentID, run.Status.Sandbox, run.Status.StartTime = who.agentID, cmp.Or(request.Sandbox, run.Status.Sandbox), cmp.Or(run.Status.StartTime, &now)
-			run.Status.NodeName = pod.Spec.NodeName
+			run.Status.NodeName, run.Status.FailedNodes = pod.Spec.NodeName, nil
 			runstatus.Set(run, startState(run, request), now.Time)
 		}
 	}))

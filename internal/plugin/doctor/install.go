@@ -11,7 +11,6 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
-	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
 func checkKinds(served []metav1.APIResource) Check {
@@ -62,8 +61,8 @@ func checkInstallers(ctx context.Context, cluster *client.Client) (checks []Chec
 		ready, wanted := d.Status.NumberReady, d.Status.DesiredNumberScheduled
 		message := fmt.Sprintf("%s/%s is ready on %d of %d nodes", d.Namespace, d.Name, ready, wanted)
 		switch {
-		case wanted == 0 && d.Spec.Template.Spec.NodeSelector[nodes.BubblewrapSeccomp.AvoidLabel()] != "":
-			// The AppArmor installer goes only where bubblewrap has failed without it. checkNodes reports such a node.
+		case wanted == 0 && d.Spec.Template.Labels["app.kubernetes.io/component"] == "apparmor-installer":
+			// The AppArmor installer leaves the nodes where bubblewrap works without it.
 			checks = append(checks, installer.result(OK, fmt.Sprintf("%s/%s has no pods, as none of its nodes needs the AppArmor profile", d.Namespace, d.Name), ""))
 		case wanted == 0:
 			checks = append(checks, installer.result(Warning, message, "Check the chart's nodeInstaller.nodeSelector and nodeInstaller.tolerations."))

@@ -3,11 +3,11 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
@@ -16,7 +16,7 @@ import (
 // take runs.
 func checkNodes(ctx context.Context, cluster *client.Client) (checks []Check) {
 	const sandboxes checkName = "sandboxes"
-	all, err := list[corev1.Node](ctx, cluster, corev1.SchemeGroupVersion.WithResource("nodes"), corev1.LabelOSStable+"=linux")
+	all, err := listLinuxNodes(ctx, cluster)
 	if err != nil {
 		return []Check{sandboxes.unknown(err)}
 	}
@@ -30,7 +30,7 @@ func checkNodes(ctx context.Context, cluster *client.Client) (checks []Check) {
 		switch outcome := record.Bubblewrap().Outcome; {
 		case outcome == nodes.Passed:
 			bubblewrap++
-		case outcome != nodes.Failed && !reserved(node):
+		case outcome != nodes.Failed && nodes.CanReach(&v1alpha1.PodSettings{}, node):
 			undecided++
 		}
 		if record.Landlock.Outcome == nodes.Passed {
@@ -47,13 +47,6 @@ func checkNodes(ctx context.Context, cluster *client.Client) (checks []Check) {
 	default:
 		return append(checks, sandboxes.result(Failed, message, "Mend or add a Linux node, or wait for the proofs that are pending."))
 	}
-}
-
-// reserved reports whether a node has a taint that keeps off every run without a toleration.
-func reserved(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
-		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !strings.HasPrefix(taint.Key, "node.kubernetes.io/")
-	})
 }
 
 func checkNode(node *corev1.Node, record nodes.Record) Check {

@@ -41,7 +41,7 @@ var _ = Describe("The doctor, about nodes,", func() {
 	It("accepts that the AppArmor installer has no pods, but not that the other has none", func(ctx context.Context) {
 		c.installer.Status = appsv1.DaemonSetStatus{}
 		Expect(check(ctx, "installer").Status).To(Equal(doctor.Warning))
-		c.installer.Spec.Template.Spec.NodeSelector = map[string]string{nodes.BubblewrapSeccomp.AvoidLabel(): "true"}
+		c.installer.Spec.Template.Labels = map[string]string{"app.kubernetes.io/component": "apparmor-installer"}
 		Expect(check(ctx, "installer").Status).To(Equal(doctor.OK))
 	})
 

@@ -23,7 +23,7 @@ func Choose(all []corev1.Node, run *v1alpha1.AgentRun, allowed []v1alpha1.Sandbo
 	for i := range all {
 		node := &all[i]
 		cluster = append(cluster, node)
-		if !canReach(settings, node) {
+		if !CanReach(settings, node) {
 			continue
 		}
 		reachable = append(reachable, node)
@@ -37,7 +37,12 @@ func Choose(all []corev1.Node, run *v1alpha1.AgentRun, allowed []v1alpha1.Sandbo
 	}
 	// The run's volume may be tied to the node that it last worked on.
 	last := slices.DeleteFunc(slices.Clone(available), func(node *corev1.Node) bool { return node.Name != run.Status.NodeName })
-	for _, pool := range [][]*corev1.Node{available, reachable} {
+	// One failed node may be an exception. After two, the nodes that have room are probably all like them.
+	var left []*corev1.Node
+	if failed := run.Status.FailedNodes; len(failed) >= 2 {
+		left = slices.DeleteFunc(slices.Clone(available), func(node *corev1.Node) bool { return !slices.Contains(failed, node.Name) })
+	}
+	for _, pool := range [][]*corev1.Node{left, available, reachable} {
 		for _, backend := range allowed {
 			usable := slices.DeleteFunc(sandboxesOf(backend), func(s Sandbox) bool { return count(pool, s.Avoids) == len(pool) })
 			if len(usable) > 0 {
@@ -48,9 +53,9 @@ func Choose(all []corev1.Node, run *v1alpha1.AgentRun, allowed []v1alpha1.Sandbo
 	return "", causesOn(reachable[0], allowed)
 }
 
-// canReach reports whether a run's node selector and tolerations admit a node. It leaves out Kubernetes' own taints,
+// CanReach reports whether a run's node selector and tolerations admit a node. It leaves out Kubernetes' own taints,
 // which say that a node is down, cordoned or under pressure for now.
-func canReach(settings *v1alpha1.PodSettings, node *corev1.Node) bool {
+func CanReach(settings *v1alpha1.PodSettings, node *corev1.Node) bool {
 	repels := func(taint corev1.Taint) bool {
 		tolerates := func(t corev1.Toleration) bool { return t.ToleratesTaint(logr.Discard(), &taint, true) }
 		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !strings.HasPrefix(taint.Key, "node.kubernetes.io/") &&

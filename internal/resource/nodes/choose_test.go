@@ -70,6 +70,9 @@ var _ = Describe("A run's sandbox", func() {
 		Entry("the one without AppArmor on a tie", anywhere, nodes.BubblewrapSeccomp, node("a", appArmor), node("b", seccomp)),
 		Entry("bubblewrap if one node passed", anywhere, nodes.BubblewrapSeccomp, node("a", broken), node("b", seccomp)),
 		Entry("bubblewrap while a node may still pass", anywhere, nodes.BubblewrapSeccomp, node("a", broken), node("b")),
+		Entry("bubblewrap after leaving one node", "status: {failedNodes: [a]}", nodes.BubblewrapSeccomp, node("a", broken), node("b", seccomp)),
+		Entry("what works on the node that it left, after two", "status: {failedNodes: [gone, a]}", nodes.Landlock, node("a", broken), node("b", seccomp)),
+		Entry("what works elsewhere, if nothing does there", "status: {failedNodes: [gone, a]}", nodes.BubblewrapSeccomp, node("a", broken, oldKernel), node("b", seccomp)),
 		Entry("the one that a node has yet to try", anywhere, nodes.BubblewrapAppArmor, node("a", avoidedBy(nodes.BubblewrapSeccomp))),
 		Entry("Landlock once bubblewrap has failed", anywhere, nodes.Landlock, node("a", broken), node("b", broken, oldKernel)),
 

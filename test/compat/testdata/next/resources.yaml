@@ -129,6 +129,7 @@
     journalBytes: 4096
     podName: full-11111-2
     nodeName: node-a
+    failedNodes: [node-b]
     podUID: *uid
     agentID: AGENT
     startTime: *time
