@@ -924,8 +924,9 @@ spec:
                         type: object
                     type: object
                   runAsUser:
-                    description: runAsUser is the user id of the container. It is
-                      never root, whatever the image says. Defaults to 65532.
+                    description: |-
+                      runAsUser is the user id of the container. It is never root, whatever the image says. Defaults to 65532,
+                      or on OpenShift to the first id of the namespace's range.
                     format: int64
                     maximum: 2147483647
                     minimum: 1
@@ -1311,6 +1312,14 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              failedNodes:
+                description: |-
+                  failedNodes lists the latest nodes that the run's pods left because their sandbox does not work there. It is
+                  cleared when an agent starts.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               journalBytes:
                 description: journalBytes is how much of the journal is known to be
                   on that volume. A run that finds less there fails.

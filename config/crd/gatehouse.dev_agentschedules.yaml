@@ -1083,9 +1083,9 @@ spec:
                                         type: object
                                     type: object
                                   runAsUser:
-                                    description: runAsUser is the user id of the container.
-                                      It is never root, whatever the image says. Defaults
-                                      to 65532.
+                                    description: |-
+                                      runAsUser is the user id of the container. It is never root, whatever the image says. Defaults to 65532,
+                                      or on OpenShift to the first id of the namespace's range.
                                     format: int64
                                     maximum: 2147483647
                                     minimum: 1
@@ -2178,9 +2178,9 @@ spec:
                                 type: object
                             type: object
                           runAsUser:
-                            description: runAsUser is the user id of the container.
-                              It is never root, whatever the image says. Defaults
-                              to 65532.
+                            description: |-
+                              runAsUser is the user id of the container. It is never root, whatever the image says. Defaults to 65532,
+                              or on OpenShift to the first id of the namespace's range.
                             format: int64
                             maximum: 2147483647
                             minimum: 1

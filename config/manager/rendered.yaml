@@ -285,6 +285,10 @@ spec:
       app.kubernetes.io/name: gatehouse
       app.kubernetes.io/instance: "gatehouse"
       app.kubernetes.io/component: apparmor-installer
+  # The profile stays loaded while a pod is replaced.
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 25%}
   template:
     metadata:
       labels:
@@ -299,13 +303,20 @@ spec:
       enableServiceLinks: false
       imagePullSecrets: []
       nodeSelector: {"kubernetes.io/os":"linux"}
+      # The pod comes to a new node at once, before run pods can fill it. It leaves if bubblewrap works without the profile.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: [{key: gatehouse.dev/bubblewrap, operator: NotIn, values: [seccomp]}]
       tolerations: [{"operator":"Exists"}]
-      securityContext: {runAsUser: 0, runAsGroup: 0}
-      containers:
-        - name: installer
-          image: "gatehouse.local/manager:dev"
+      # As PID 1, sleep ignores SIGTERM.
+      terminationGracePeriodSeconds: 1
+      initContainers:
+        - name: load
+          image: "gatehouse.local/agent:dev"
           imagePullPolicy: IfNotPresent
-          args: [install-node, -profile=apparmor]
+          command: [/usr/local/bin/gatehouse-toolbox, -load-apparmor]
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests: {cpu: 1m, memory: 16Mi}
@@ -314,29 +325,34 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             seccompProfile: {type: RuntimeDefault}
-            # The kernel asks for this capability, and the runtime's profile forbids /sys/kernel/security.
+            # The kernel asks for this capability, which only root gets. The runtime's profile forbids /sys/kernel/security.
             capabilities: {drop: [ALL], add: [MAC_ADMIN]}
+            runAsUser: 0
+            runAsGroup: 0
             appArmorProfile: {type: Unconfined}
           volumeMounts:
             - {name: securityfs, mountPath: /sys/kernel/security}
-            - {name: abi, mountPath: /etc/apparmor.d/abi, readOnly: true}
-            - {name: lib, mountPath: /lib, readOnly: true}
-            - {name: lib64, mountPath: /lib64, readOnly: true}
-            - {name: sbin, mountPath: /sbin, readOnly: true}
-            - {name: usr, mountPath: /usr, readOnly: true}
+      # The pod stays, with no privilege, so that the kubelet runs the init container again after a reboot.
+      containers:
+        - name: idle
+          image: "gatehouse.local/agent:dev"
+          imagePullPolicy: IfNotPresent
+          command: [/bin/sleep, infinity]
+          resources:
+            requests: {cpu: 1m, memory: 16Mi}
+            limits: {memory: 32Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
+            runAsNonRoot: true
+            runAsUser: 65532
+            runAsGroup: 65532
       volumes:
+        # Not its subdirectory apparmor, which a node without AppArmor lacks.
         - name: securityfs
           hostPath: {path: /sys/kernel/security, type: Directory}
-        - name: abi
-          hostPath: {path: /etc/apparmor.d/abi, type: DirectoryOrCreate}
-        - name: lib
-          hostPath: {path: /lib, type: DirectoryOrCreate}
-        - name: lib64
-          hostPath: {path: /lib64, type: DirectoryOrCreate}
-        - name: sbin
-          hostPath: {path: /sbin, type: DirectoryOrCreate}
-        - name: usr
-          hostPath: {path: /usr, type: DirectoryOrCreate}
 
 ---
 # Source: gatehouse/templates/disruption-budget.yaml
