@@ -18,7 +18,7 @@ cp -al "$dir/agent" "$tree"
 chroot "$dir/agent" bash -ec '
   programs=(/usr/bin/bwrap /sbin/apparmor_parser /bin/sleep)
   libraries=$(for program in "${programs[@]}"; do LD_TRACE_LOADED_OBJECTS=1 $program; done | grep -o "/[^ ]*" | sort -u)
-  tar -ch -C / $(printf ".%s\n" "${programs[@]}" $libraries /etc/{passwd,group,apparmor/parser.conf,apparmor.d/abi})
+  tar -ch -C / $(printf ".%s\n" "${programs[@]}" $libraries /etc/{passwd,group,apparmor/parser.conf,apparmor.d/abi} /usr/share/apparmor-features /tmp)
 ' >"$dir/small-agent.tar"
 
 mkdir -p "$tree"/{dev,images,opt/node/{bin,lib}}

@@ -147,7 +147,8 @@ var _ = Describe("Flux's apply policy", func() {
 		Expect(k.apply(ctx)).Error().NotTo(HaveOccurred())
 		Expect(suspend()).To(BeEmpty())
 		patchRun("cancel")
-		Expect(k.apply(ctx)).Error().To(MatchError(ContainSubstring("cannot be taken back")))
+		_, err := k.apply(ctx)
+		Expect(err).To(MatchError(ContainSubstring("cannot be taken back")))
 	})
 })
 

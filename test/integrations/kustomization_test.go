@@ -35,6 +35,7 @@ type kustomization struct {
 // newKustomization puts the objects that name no namespace in the spec's.
 func newKustomization(cluster *rest.Config, manifests ...string) kustomization {
 	GinkgoHelper()
+	cluster.QPS = -1 // as in Flux's controllers
 	c, err := client.New(cluster, client.Options{})
 	Expect(err).NotTo(HaveOccurred())
 	poller := polling.NewStatusPoller(c, c.RESTMapper(), polling.Options{

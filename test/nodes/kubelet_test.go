@@ -85,6 +85,11 @@ func (k kubelet) await(name string, phases ...corev1.PodPhase) (status corev1.Po
 				status = pod.Status
 			}
 		}
+		for _, container := range status.InitContainerStatuses {
+			if exit := container.LastTerminationState.Terminated; exit != nil && exit.ExitCode != 0 {
+				return status, StopTrying("an init container has failed").Attach("its end", exit)
+			}
+		}
 		return status, err
 	}).WithPolling(2 * time.Second).Should(HaveField("Phase", BeElementOf(phases)))
 	return status
