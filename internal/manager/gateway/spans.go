@@ -93,7 +93,7 @@ func (g *gateway) relaySpans(r *http.Request, limits *spanLimits) (result gatewa
 	}
 	headers, err := g.SpanRelay.headers()
 	if err != nil {
-		return gatewayrpc.SpansResult{Problem: err.Error()}, nil //nolint:nilerr // The agent reports the problem.
+		return gatewayrpc.SpansResult{Problem: err.Error()}, nil // the agent reports the problem
 	}
 	// An agent waits only briefly for its last spans. They are still worth sending once it has gone.
 	return g.SpanRelay.Receiver.Export(context.WithoutCancel(r.Context()), spans, headers), nil
