@@ -56,6 +56,15 @@ type ApprovalRequest struct {
 	// +required
 	Reason string `json:"reason"`
 
+	// rules are the rules that asked, with their authors' messages.
+	// +optional
+	// +listType=atomic
+	Rules []AskingRule `json:"rules,omitempty"`
+
+	// context says what the run is for, and how it came to this call.
+	// +optional
+	Context ApprovalContext `json:"context,omitzero"`
+
 	// preview shows what will happen: a unified diff for a write or an edit, and for a command the parts
 	// that caused the question. If the file changes before the call runs, the run asks again.
 	// +optional
@@ -78,9 +87,56 @@ type ApprovalRequest struct {
 	// +optional
 	ExcludedApprover string `json:"excludedApprover,omitempty"`
 
+	// required is how many different people must approve the call, each in an Approval of their own. Unset, one must.
+	// +optional
+	Required int32 `json:"required,omitempty"`
+
+	// approvedBy lists the people who have already approved this very call. They cannot approve it again, but can reject it.
+	// +optional
+	// +listType=atomic
+	ApprovedBy []string `json:"approvedBy,omitempty"`
+
 	// expiresAt is when the Approval expires, and the call is rejected, unless it is decided.
 	// +required
 	ExpiresAt metav1.Time `json:"expiresAt"`
+}
+
+// AskingRule is a rule of a policy that asked for approval.
+type AskingRule struct {
+	// policy is the policy's kind and name, such as ToolPolicy/careful.
+	// +required
+	Policy string `json:"policy"`
+
+	// rule is the rule's name, or else its place in the policy, such as commands.rules[1].
+	// +required
+	Rule string `json:"rule"`
+
+	// message is the rule's message.
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// ApprovalContext says what a run is for, and how it came to a call.
+type ApprovalContext struct {
+	// task is the start of the run's prompt.
+	// +optional
+	Task string `json:"task,omitempty"`
+
+	// requester is the user who created the run, or its batch or schedule.
+	// +optional
+	Requester string `json:"requester,omitempty"`
+
+	// repository is the URL that the run's workspace was cloned from.
+	// +optional
+	Repository string `json:"repository,omitempty"`
+
+	// item is the start of the batch's item that the run works on.
+	// +optional
+	Item string `json:"item,omitempty"`
+
+	// modelSaid is what the model wrote just before the call. Nothing has checked it.
+	// +optional
+	ModelSaid string `json:"modelSaid,omitempty"`
 }
 
 // ExactArguments locates arguments that an Approval cannot show as they are.

@@ -106,6 +106,14 @@ spec:
                 description: request is the call that waits. The manager writes it.
                   Immutable.
                 properties:
+                  approvedBy:
+                    description: approvedBy lists the people who have already approved
+                      this very call. They cannot approve it again, but can reject
+                      it.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   approvers:
                     description: approvers are the only people who can decide. Unset,
                       anyone who may patch the Approval can.
@@ -141,6 +149,30 @@ spec:
                     description: 'callID is the call''s id in the run''s journal:
                       its turn, and its place in the turn.'
                     type: string
+                  context:
+                    description: context says what the run is for, and how it came
+                      to this call.
+                    properties:
+                      item:
+                        description: item is the start of the batch's item that the
+                          run works on.
+                        type: string
+                      modelSaid:
+                        description: modelSaid is what the model wrote just before
+                          the call. Nothing has checked it.
+                        type: string
+                      repository:
+                        description: repository is the URL that the run's workspace
+                          was cloned from.
+                        type: string
+                      requester:
+                        description: requester is the user who created the run, or
+                          its batch or schedule.
+                        type: string
+                      task:
+                        description: task is the start of the run's prompt.
+                        type: string
+                    type: object
                   exactArguments:
                     description: |-
                       exactArguments is set if arguments is only a rendering, as the real ones are too large or hold
@@ -213,11 +245,40 @@ spec:
                     - completed
                     - message
                     type: object
+                  required:
+                    description: required is how many different people must approve
+                      the call, each in an Approval of their own. Unset, one must.
+                    format: int32
+                    type: integer
                   resolvedPath:
                     description: |-
                       resolvedPath is where the path of a file tool really leads, relative to the workspace, with
                       ".." and symbolic links resolved. If that changes before the call runs, the run asks again.
                     type: string
+                  rules:
+                    description: rules are the rules that asked, with their authors'
+                      messages.
+                    items:
+                      description: AskingRule is a rule of a policy that asked for
+                        approval.
+                      properties:
+                        message:
+                          description: message is the rule's message.
+                          type: string
+                        policy:
+                          description: policy is the policy's kind and name, such
+                            as ToolPolicy/careful.
+                          type: string
+                        rule:
+                          description: rule is the rule's name, or else its place
+                            in the policy, such as commands.rules[1].
+                          type: string
+                      required:
+                      - policy
+                      - rule
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   run:
                     description: run is the name of the AgentRun that made the call.
                     type: string
