@@ -15,6 +15,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/client/batchresult"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
+	"gatehouse.dev/gatehouse/internal/plugin/spreadsheet"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -74,7 +75,7 @@ func (c *resultsCommand) run(ctx context.Context, kube *client.Client, b *v1alph
 		if _, isTerminal := terminal.File(c.Out); isTerminal {
 			return c.PrintData(resultsCSV(results))
 		}
-		return c.PrintData(withBOM(resultsCSV(results)))
+		return c.PrintData(spreadsheet.WithBOM(resultsCSV(results)))
 	}
 	for _, result := range results {
 		if err := c.PrintAs(c.output.Format, result, ""); err != nil {
@@ -109,7 +110,7 @@ func resultsCSV(results []batchresult.Result) string {
 		"index", "name", "phase", "reason", "message", "tries", "tokens", "totalTokens", "run", "directory", "output", "result", "item",
 		"cost", "totalCost", "filesChanged", "unanswered",
 	}}
-	cell := textCell
+	cell := spreadsheet.TextCell
 	for _, r := range results {
 		rows = append(rows, []string{
 			fmt.Sprint(r.Index), cell(r.Name), cell(string(r.Phase)), cell(r.Reason), cell(r.Message),

@@ -1,4 +1,5 @@
-package batchcmd
+// Package spreadsheet makes CSV files safe to open in a spreadsheet.
+package spreadsheet
 
 import (
 	"regexp"
@@ -8,8 +9,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-// maxSpreadsheetCell is below the 32,767 characters that a cell of Excel holds.
-const maxSpreadsheetCell = 32_000
+// maxCell is below the 32,767 characters that a cell of Excel holds.
+const maxCell = 32_000
 
 // formulaStart matches the start of a formula, in ASCII or full-width form, after any characters that a spreadsheet may
 // trim.
@@ -26,14 +27,14 @@ var (
 		`sep(t(ember)?)?|oct(ober)?|nov(ember)?|dec(ember)?|[ap]m?\b|\d[etz]`)
 )
 
-// textCell returns a CSV cell that a spreadsheet shows as the text s. It puts an apostrophe before anything that would
+// TextCell returns a CSV cell that a spreadsheet shows as the text s. It puts an apostrophe before anything that would
 // be run as a formula, or converted to a number, a date or another value.
-func textCell(s string) string {
+func TextCell(s string) string {
 	cell := formulaAfterSeparator.ReplaceAllString(text.EscapeProse(s), "$1'$2")
 	if startsFormula.MatchString(cell) || isValue(strings.TrimSpace(cell)) {
 		cell = "'" + cell
 	}
-	return text.Cut(cell, maxSpreadsheetCell)
+	return text.Cut(cell, maxCell)
 }
 
 func isValue(cell string) bool {
@@ -45,8 +46,8 @@ func isValue(cell string) bool {
 		strings.ContainsFunc(cell, unicode.IsDigit) && !strings.ContainsFunc(valueWords.ReplaceAllString(cell, ""), unicode.IsLetter)
 }
 
-// withBOM adds a byte order mark to a file that is not plain ASCII. Without the mark, Excel misreads UTF-8.
-func withBOM(file string) string {
+// WithBOM adds a byte order mark to a file that is not plain ASCII. Without the mark, Excel misreads UTF-8.
+func WithBOM(file string) string {
 	if strings.ContainsFunc(file, func(r rune) bool { return r > unicode.MaxASCII }) {
 		return "\ufeff" + file
 	}

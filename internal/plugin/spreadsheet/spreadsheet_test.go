@@ -1,4 +1,4 @@
-package batchcmd
+package spreadsheet
 
 import (
 	"strings"
@@ -16,7 +16,7 @@ func TestSpreadsheet(t *testing.T) {
 var _ = Describe("A cell", func() {
 	DescribeTable("is marked as text", func(texts ...string) {
 		for _, s := range texts {
-			Expect(textCell(s)).To(Equal("'" + s))
+			Expect(TextCell(s)).To(Equal("'" + s))
 		}
 	},
 		Entry("if it is a formula", "=A1", "+a", "-a", "@SUM(A1)", "  =A1", "\u00a0=A1", "\u3000＝A1", "\u200d=A1", `"=A1`, "\ta", "\na"),
@@ -28,11 +28,11 @@ var _ = Describe("A cell", func() {
 
 	It("is otherwise left as it is", func() {
 		for _, s := range []string{"", "api", "repo-1", "3 findings", "may", "a=b, \"c\"\nd; e", `{"a":-1}`, "[1]", "# Title", "日本語"} {
-			Expect(textCell(s)).To(Equal(s))
+			Expect(TextCell(s)).To(Equal(s))
 		}
 	})
 
-	DescribeTable("hides no formula", func(s, cell string) { Expect(textCell(s)).To(Equal(cell)) },
+	DescribeTable("hides no formula", func(s, cell string) { Expect(TextCell(s)).To(Equal(cell)) },
 		Entry("behind a carriage return", "\r=A1", `\u000d=A1`),
 		Entry("behind a character that is dropped", "\x00=A1", `\u0000=A1`),
 		Entry("behind another separator", "a;=A1\t +b\n@c;\"=d", "a;'=A1\t' +b\n'@c;'\"=d"),
@@ -41,6 +41,6 @@ var _ = Describe("A cell", func() {
 })
 
 var _ = It("A file has a byte order mark only if it needs one", func() {
-	Expect(withBOM("a")).To(Equal("a"))
-	Expect(withBOM("é")).To(Equal("\ufeffé"))
+	Expect(WithBOM("a")).To(Equal("a"))
+	Expect(WithBOM("é")).To(Equal("\ufeffé"))
 })
