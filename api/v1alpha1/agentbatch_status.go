@@ -86,6 +86,10 @@ type AgentBatchStatus struct {
 	// completionTime is when the batch reached its final phase.
 	// +optional
 	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
+
+	// notified says when each of the chart's named receivers accepted a message about this batch. Its keys are RECEIVER/EVENT.
+	// +optional
+	Notified map[string]metav1.Time `json:"notified,omitempty"`
 }
 
 // BatchRun is the current try of an item.

@@ -129,6 +129,10 @@ type AgentRunStatus struct {
 	// completionTime is when the run reached its final phase.
 	// +optional
 	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
+
+	// notified says when each of the chart's named receivers accepted a message about this run. Its keys are RECEIVER/EVENT.
+	// +optional
+	Notified map[string]metav1.Time `json:"notified,omitempty"`
 }
 
 // Usage counts the work of a run.

@@ -140,9 +140,13 @@ type ApprovalStatus struct {
 	// +optional
 	ClaimedBy string `json:"claimedBy,omitempty"`
 
-	// notifiedAt is when the chart's notification webhook accepted the message about this Approval.
+	// notifiedAt is when the receiver of the chart's notifications.secretName accepted the message about this Approval.
 	// +optional
 	NotifiedAt *metav1.Time `json:"notifiedAt,omitempty"`
+
+	// notified says when each of the chart's named receivers accepted a message about this Approval. Its keys are RECEIVER/EVENT.
+	// +optional
+	Notified map[string]metav1.Time `json:"notified,omitempty"`
 }
 
 // ApprovalPhase sums up the state of an Approval.

@@ -68,11 +68,15 @@ archives:
 # {"custom:large": {input: "3", cachedInput: "0.30", cacheWrite: "3.75", output: "15"}}. See docs/tasks/cost.md.
 prices: {}
 
-# A webhook that is told of each pending Approval. See docs/tasks/notifications.md.
+# Webhooks that are told of Approvals, and of runs and batches that failed. See docs/tasks/notifications.md.
 notifications:
-  # A Secret in the release's namespace with the key url, and for json also signingKey. Empty sends nothing.
+  # Receivers by name. Each needs secretName and events, and may have format, namespaces, selector and details. For example,
+  # {web: {secretName: web-slack, format: slack, events: [approval.pending, run.failed], selector: team=web}}.
+  receivers: {}
+  # One more receiver, which gets each pending Approval and nothing else: a Secret in the release's namespace with the key
+  # url, and for json also signingKey. Empty is none.
   secretName: ""
-  # json (signed) or slack (for an incoming webhook).
+  # That receiver's format: json (signed) or slack (for an incoming webhook).
   format: json
 
 # OpenTelemetry traces of runs. See docs/tasks/tracing.md.

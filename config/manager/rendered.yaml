@@ -767,7 +767,7 @@ rules:
     verbs: [get, list, watch, update]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [gatehouse]
+    resourceNames: [gatehouse, gatehouse-notifications]
     verbs: [get, update]
 ---
 # Source: gatehouse/templates/rbac.yaml

@@ -1,5 +1,4 @@
-// Package approval reconciles Approvals. It copies a decision to the status, expires or cancels undecided Approvals,
-// and sends the notifications.
+// Package approval reconciles Approvals. It copies a decision to the status, and expires or cancels undecided Approvals.
 package approval
 
 import (

@@ -13,6 +13,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -94,6 +95,7 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 		(&toolpolicy.Reconciler{Client: cached, Events: events, Kind: policystore.ToolPolicy}).SetupWithManager(mgr),
 		addGateway(ctx, mgr, o, status, rotator),
 		addMetrics(ctx, mgr, o),
+		addNotifiers(ctx, mgr, o, events),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("certificates", rotator.Ready),
 	)
@@ -106,9 +108,6 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 	if o.DefaultStore != nil {
 		err = errors.Join(err, (&agentrun.LinkRenewer{Client: cached, APIReader: apiReader, Store: o.DefaultStore}).SetupWithManager(mgr))
 	}
-	if o.Notifications.Dir != "" {
-		err = errors.Join(err, (&approval.Notifier{Client: cached, Events: events, Webhook: o.Notifications}).SetupWithManager(mgr))
-	}
 	if err != nil {
 		return fmt.Errorf("setting up the manager: %w", err)
 	}
@@ -117,7 +116,7 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 
 func newManager(cluster *rest.Config, o Options, rotator *certs.Rotator) (ctrl.Manager, error) {
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, admissionv1.AddToScheme, authenticationv1.AddToScheme, v1alpha1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, admissionv1.AddToScheme, authenticationv1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return nil, err
 	}

@@ -2,21 +2,27 @@ package manager_test
 
 import (
 	"encoding/json"
+	"flag"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager"
 	"gatehouse.dev/gatehouse/internal/manager/notify"
 )
 
@@ -54,12 +60,17 @@ var _ = Describe("Notifications", func() {
 		primary.start()
 		awaitWebhooks()
 	}
-	listen := func(answer func(http.ResponseWriter, *http.Request, int)) *receiver {
-		rc := &receiver{namespace: namespace, answer: answer, attempts: map[string][]time.Time{}}
-		server, dir := httptest.NewServer(rc), GinkgoT().TempDir()
+	// serve starts a webhook, and returns the directory of its Secret.
+	serve := func(webhook http.Handler) string {
+		server, dir := httptest.NewServer(webhook), GinkgoT().TempDir()
 		DeferCleanup(server.Close)
 		Expect(os.WriteFile(filepath.Join(dir, "url"), []byte(server.URL+"/credential"), 0o600)).To(Succeed())
 		Expect(os.WriteFile(filepath.Join(dir, "signingKey"), []byte(strings.Repeat("a", 32)), 0o600)).To(Succeed())
+		return dir
+	}
+	listen := func(answer func(http.ResponseWriter, *http.Request, int)) *receiver {
+		rc := &receiver{namespace: namespace, answer: answer, attempts: map[string][]time.Time{}}
+		dir := serve(rc)
 		DeferCleanup(restart, notify.Webhook{})
 		restart(notify.Webhook{Dir: dir, Format: notify.JSON})
 		return rc
@@ -129,12 +140,80 @@ var _ = Describe("Notifications", func() {
 		Eventually(current(q.approval)).Should(And(havePhase(v1alpha1.ApprovalApproved), Not(notified)))
 	})
 
-	It("are set in the chart, which refuses what cannot work", func() {
-		render := func(values string) (string, error) {
-			printed, err := exec.CommandContext(ctx, locate("HELM", "--path", "helm"), "template", release, root+"/charts/gatehouse",
-				"--namespace", namespace, "--show-only", "templates/manager.yaml", "--set", values).CombinedOutput()
-			return string(printed), err
+	render := func(values string) (string, error) {
+		printed, err := exec.CommandContext(ctx, locate("HELM", "--path", "helm"), "template", release, root+"/charts/gatehouse",
+			"--namespace", namespace, "--show-only", "templates/manager.yaml", "--set", values).CombinedOutput()
+		return string(printed), err
+	}
+
+	It("go to the chart's named receivers, once each, while another hangs", func() {
+		const at = ",notifications.receivers."
+		rendered, err := render("notifications.receivers.gone=null" + at + "web.secretName=web" + at + "web.selector=team=web" +
+			at + "web.events={approval.pending,approval.decided,run.failed}" + at + "web.namespaces={" + namespace + "}" +
+			at + "slow.secretName=slow" + at + "slow.events={approval.pending,run.failed}")
+		Expect(err).NotTo(HaveOccurred(), rendered)
+		Expect(kubectl(rendered, "create", "--dry-run=server", "-f", "-", "-o", "yaml")).To(And(
+			ContainSubstring("mountPath: /etc/gatehouse/receivers/web"), MatchRegexp(`optional: true\s+secretName: web`)))
+		var options manager.Options
+		flags := flag.NewFlagSet("manager", flag.ContinueOnError)
+		options.Bind(flags)
+		for _, quoted := range regexp.MustCompile(`"-notification-receiver=.*`).FindAllString(rendered, -1) {
+			arg, err := strconv.Unquote(quoted)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(flags.Parse([]string{arg})).To(Succeed())
 		}
+		Expect(options.Receivers).To(HaveExactElements(HaveField("Name", "slow"), HaveField("Webhook.Dir", "/etc/gatehouse/receivers/web")))
+
+		released, told := make(chan struct{}), make(chan string, 100)
+		defer close(released)
+		options.Receivers[0].Webhook.Dir = serve(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-released }))
+		options.Receivers[1].Webhook.Dir = serve(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			var message struct {
+				Type string
+				Data struct{ Run string }
+			}
+			if json.NewDecoder(r.Body).Decode(&message) == nil {
+				told <- message.Type + " " + message.Data.Run
+			}
+		}))
+		use := func(receivers []notify.Receiver) {
+			primary.stop()
+			primary.options.Receivers = receivers
+			primary.start()
+			awaitWebhooks()
+		}
+		DeferCleanup(func() { use(nil) })
+		use(options.Receivers)
+
+		startRun("unlabelled").ask()
+		a := startRun("writer")
+		Expect(patch(admin, a.run, "metadata: {labels: {team: web}}")).To(Succeed())
+		q := a.ask()
+		Eventually(told).Should(Receive(Equal("approval.pending writer")))
+		Expect(q.decide("alice", v1alpha1.DecisionReject)).To(Succeed())
+		Eventually(told).Should(Receive(Equal("approval.decided writer")))
+		Eventually(current(q.approval)).Should(HaveField("Status.Notified", And(HaveLen(2), HaveKey("web/approval.decided"))))
+
+		use(options.Receivers)
+		Expect(admin.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fetch(a.run).Status.PodName}}, client.GracePeriodSeconds(0))).To(Succeed())
+		Eventually(current(a.run)).Should(HaveField("Status.Notified", HaveKey("web/run.failed")))
+		Expect(told).To(Receive(Equal("run.failed writer")))
+		Expect(told).To(BeEmpty())
+	})
+
+	DescribeTable("have named receivers that the chart checks", func(values, want string) {
+		printed, err := render("namespaces={a},notifications.receivers.web.secretName=web,notifications.receivers.web.events={run.failed},notifications.receivers." + values)
+		Expect(err).To(HaveOccurred())
+		Expect(printed).To(ContainSubstring(want))
+	},
+		Entry(nil, "web.secretName=https://example.com/hook", "put the url in a Secret"),
+		Entry(nil, "web.secretName=gatehouse", "choose another name"),
+		Entry(nil, "web.events={failed}", "run.failed"),
+		Entry(nil, "web.namespaces={b}", "does not serve"),
+		Entry(nil, "sre.secretName=sre", "sre.events is missing"),
+	)
+
+	It("are set in the chart, which refuses what cannot work", func() {
 		rendered, err := render("notifications.secretName=hook,notifications.format=slack")
 		Expect(err).NotTo(HaveOccurred())
 		Expect(kubectl(rendered, "create", "--dry-run=server", "-f", "-", "-o", "yaml")).To(And(

@@ -52,8 +52,10 @@ type Options struct {
 	Prices     money.Prices
 	// DefaultStore is nil if the installation has none.
 	DefaultStore *archivestore.S3
-	// Notifications are sent only if their Dir is set.
+	// Notifications is the unnamed receiver, which exists only if its Dir is set. Its Transport serves all receivers.
 	Notifications notify.Webhook
+	// Receivers are the named receivers of notifications.
+	Receivers []notify.Receiver
 }
 
 // Bind declares the options as flags.
@@ -74,6 +76,7 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 	flags.Func("log-level", "info, or debug to log each decision of the controllers too (default info)", o.setLogLevel)
 	flags.StringVar(&o.Notifications.Dir, "notification-dir", "", "the directory with the files url and signingKey of a webhook to tell of pending Approvals")
 	flags.StringVar((*string)(&o.Notifications.Format), "notification-format", string(notify.JSON), "the format of notifications: json or slack")
+	flags.Func("notification-receiver", `a receiver of notifications, as NAME={"dir":"/etc/hook","events":["run.failed"]}; may be repeated`, o.addReceiver)
 
 	flags.IntVar(&o.ActiveRuns.Total, "max-active-runs", 0, "how many runs may have a pod at a time; 0 for any number")
 	flags.IntVar(&o.ActiveRuns.PerNamespace, "max-active-runs-per-namespace", 0, "the same for each namespace")
@@ -146,7 +149,7 @@ func (o *Options) complete() error {
 	if err := errors.Join(checkOutbound(o.Pods.Outbound), o.Pods.Tracing.Check()); err != nil {
 		return err
 	}
-	if err := o.Scope.check(o.ActiveRuns); err != nil {
+	if err := errors.Join(o.Scope.check(o.ActiveRuns), o.Scope.checkReceivers(o.Receivers)); err != nil {
 		return err
 	}
 	if store := o.DefaultStore; store != nil {

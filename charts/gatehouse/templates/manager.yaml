@@ -6,6 +6,7 @@
 {{- if eq (toString $notifications.secretName) $name -}}
 {{- fail (printf "notifications.secretName is %q, where the manager keeps its certificates: choose another name" $name) -}}
 {{- end -}}
+{{- $receivers := include "gatehouse.receivers" . | fromJson -}}
 {{- $store := .Values.archives.s3 -}}
 {{- if and (or $store.endpoint $store.bucket $store.prefix $store.region $store.secretName) (not (and $store.endpoint $store.bucket $store.secretName)) -}}
 {{- fail "archives.s3 is incomplete: give its endpoint, bucket and secretName" -}}
@@ -160,6 +161,9 @@ spec:
             - -notification-dir=/etc/gatehouse/notifications
             - -notification-format={{ $notifications.format }}
             {{- end }}
+            {{- range $receivers.flags }}
+            - {{ quote . }}
+            {{- end }}
           env:
             # The heap is mostly the cache, and the manager has CPU to spare for keeping it small.
             - {name: GOGC, value: "50"}
@@ -194,6 +198,9 @@ spec:
             {{- if $notifications.secretName }}
             - {name: notifications, mountPath: /etc/gatehouse/notifications, readOnly: true}
             {{- end }}
+            {{- range $i, $secret := $receivers.secrets }}
+            - {name: receiver-{{ $i }}, mountPath: /etc/gatehouse/receivers/{{ $secret }}, readOnly: true}
+            {{- end }}
             {{- if $store.secretName }}
             - {name: archives, mountPath: /etc/gatehouse/archives, readOnly: true}
             {{- end }}
@@ -219,6 +226,10 @@ spec:
         # Optional, as a missing Secret must not keep the manager, and so every run, from starting.
         - name: notifications
           secret: {secretName: {{ quote . }}, optional: true}
+        {{- end }}
+        {{- range $i, $secret := $receivers.secrets }}
+        - name: receiver-{{ $i }}
+          secret: {secretName: {{ quote $secret }}, optional: true}
         {{- end }}
 ---
 apiVersion: v1

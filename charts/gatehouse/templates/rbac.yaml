@@ -80,7 +80,7 @@ rules:
     verbs: [get, list, watch, update]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [{{ $name }}]
+    resourceNames: [{{ $name }}, {{ $name }}-notifications]
     verbs: [get, update]
   {{- if and $limited .Values.primary }}
   # The pods that prove nodes.

@@ -38,10 +38,13 @@ type delivery struct {
 	body   string
 }
 
-// resolvesTo is a resolver that gives every name one address.
+// resolvesTo is a resolver that gives every name one address, or none if it is empty.
 type resolvesTo string
 
 func (r resolvesTo) LookupNetIP(context.Context, string, string) ([]netip.Addr, error) {
+	if r == "" {
+		return nil, &net.DNSError{IsNotFound: true}
+	}
 	return []netip.Addr{netip.MustParseAddr(string(r))}, nil
 }
 
@@ -56,7 +59,7 @@ var _ = Describe("A webhook", func() {
 	set := func(name, value string) {
 		Expect(os.WriteFile(filepath.Join(hook.Dir, name), []byte(value+"\n"), 0o600)).To(Succeed())
 	}
-	send := func() error { return hook.Send(context.Background(), approval) }
+	send := func() error { return hook.Send(context.Background(), notify.NewMessage(approval, false)) }
 	failDiscreetly := func(message string) OmegaMatcher {
 		return MatchError(And(ContainSubstring(message), Not(ContainSubstring(token)), Not(ContainSubstring("127.0.0.1"))))
 	}
@@ -82,23 +85,29 @@ var _ = Describe("A webhook", func() {
 		approval.Spec.Request.Arguments.Raw = []byte(`{"content":"private"}`)
 	})
 
-	DescribeTable("sends Slack's URL over plain HTTP only to a host that is not public", func(format notify.Format, address string, sent bool) {
+	DescribeTable("uses plain HTTP only for a host that is not public", func(format notify.Format, unnamed bool, address string, sent bool) {
 		toServer := &http.Transport{DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, network, server.Listener.Addr().String())
 		}}
 		hook.Format, hook.Transport, hook.Resolver = format, toServer, resolvesTo(address)
+		if unnamed {
+			hook = notify.Unnamed(hook).Webhook
+		}
 		set("url", "http://hooks.example/"+token)
 		if sent {
 			Expect(send()).To(Succeed())
 			Expect(delivered).To(HaveLen(1))
 			return
 		}
-		Expect(send()).To(failDiscreetly("not sent to a public host over plain HTTP"))
+		Expect(send()).To(failDiscreetly("plain HTTP"))
 		Expect(delivered).To(BeEmpty())
 	},
-		Entry(nil, notify.Slack, "93.184.216.34", false),
-		Entry(nil, notify.Slack, "10.0.0.1", true),
-		Entry("but JSON, which is only signed, to any", notify.JSON, "93.184.216.34", true),
+		Entry(nil, notify.Slack, false, "93.184.216.34", false),
+		Entry(nil, notify.Slack, true, "93.184.216.34", false),
+		Entry(nil, notify.JSON, false, "93.184.216.34", false),
+		Entry(nil, notify.Slack, false, "10.0.0.1", true),
+		Entry("not for a name that only a proxy might resolve", notify.Slack, false, "", false),
+		Entry("but for any with the signed JSON of release 0.1.0", notify.JSON, true, "93.184.216.34", true),
 	)
 
 	It("sends signed JSON, without the arguments or the preview", func() {
@@ -121,9 +130,59 @@ var _ = Describe("A webhook", func() {
 		Expect(got.header.Get("webhook-signature")).To(Equal("v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))))
 	})
 
+	Describe("with each event", func() {
+		const hostile = "<!channel> private\u202e"
+		objectWith := func(event notify.Event) metav1.Object {
+			ended := &metav1.Time{Time: approval.CreationTimestamp.Add(time.Minute)}
+			failure := []metav1.Condition{{Type: v1alpha1.ConditionSucceeded, Reason: "NotDone", Message: hostile}}
+			named := metav1.ObjectMeta{Namespace: "team", Name: "notes", UID: "u"}
+			request := &approval.Spec.Request
+			request.Rules = []v1alpha1.AskingRule{{Policy: "ToolPolicy/p", Rule: "docs", Message: "Ask <b>."}}
+			request.Context = v1alpha1.ApprovalContext{Requester: "bob", Task: hostile, Repository: hostile, Item: hostile, ModelSaid: hostile}
+			switch event {
+			case notify.RunFailed:
+				return &v1alpha1.AgentRun{ObjectMeta: named, Status: v1alpha1.AgentRunStatus{Phase: v1alpha1.RunFailed, CompletionTime: ended, Conditions: failure}}
+			case notify.BatchFailed:
+				return &v1alpha1.AgentBatch{ObjectMeta: named, Status: v1alpha1.AgentBatchStatus{
+					Phase: v1alpha1.RunFailed, CompletionTime: ended, Conditions: failure, Total: 4, Succeeded: 1, Failed: 2,
+				}}
+			case notify.ApprovalExpired:
+				approval.Status.Phase = v1alpha1.ApprovalExpired
+			case notify.ApprovalDecided:
+				approval.Spec.Decision, approval.Spec.DecidedBy, approval.Spec.Comment = v1alpha1.DecisionApprove, "<@alice>", hostile
+				approval.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionDecided, Status: metav1.ConditionTrue, LastTransitionTime: *ended}}
+			}
+			return approval
+		}
+
+		DescribeTable("sends free text only with details, and always as text", func(event notify.Event, inJSON, inSlack string) {
+			object := objectWith(event)
+			for format, want := range map[notify.Format]string{notify.JSON: inJSON, notify.Slack: inSlack} {
+				hook.Format = format
+				Expect(hook.Send(context.Background(), notify.NewMessage(object, false))).To(Succeed())
+				body := (<-delivered).body
+				Expect(body).To(And(ContainSubstring(want), Not(ContainSubstring("private"))))
+				Expect(strings.Contains(body, "gatehouse approve")).To(Equal(event == notify.ApprovalPending), "only a question says how to answer")
+			}
+
+			hook.Format = notify.Slack
+			detailed := notify.NewMessage(object, true)
+			Expect(hook.Send(context.Background(), detailed)).To(Succeed())
+			Expect((<-delivered).body).To(And(ContainSubstring(`\u0026lt;!channel\u0026gt; private\\u202e`), Not(ContainSubstring(`\u003c`))))
+			Expect(hook.SendDigest(context.Background(), []notify.Message{detailed, detailed})).To(Succeed())
+			Expect((<-delivered).body).To(And(MatchRegexp(`"text":"2 \w+`), ContainSubstring("team/notes"), Not(ContainSubstring(`\u003c`))))
+		},
+			Entry(nil, notify.ApprovalPending, `"rule":"docs"`, "Requested by: bob"),
+			Entry(nil, notify.ApprovalDecided, `"id":"approval_decided_u","timestamp":"2030-01-01T00:01:00Z"`, "was approved by"),
+			Entry(nil, notify.ApprovalExpired, `"phase":"Expired"`, "expired with no decision"),
+			Entry(nil, notify.RunFailed, `"reason":"NotDone"`, "Run team/notes failed: NotDone"),
+			Entry(nil, notify.BatchFailed, `"items":{"total":4,"succeeded":1,"failed":2}`, "2 failed, 1 succeeded, 4 in all"),
+		)
+	})
+
 	It("lists many Approvals in one message for Slack, with a model's text as text", func() {
 		hook.Format, approval.Spec.Request.Summary = notify.Slack, "<!channel> "+strings.Repeat("x", 3000)
-		Expect(hook.SendDigest(context.Background(), slices.Repeat([]*v1alpha1.Approval{approval}, notify.MaxDigest))).To(Succeed())
+		Expect(hook.SendDigest(context.Background(), slices.Repeat([]notify.Message{notify.NewMessage(approval, false)}, notify.MaxDigest))).To(Succeed())
 		var message struct {
 			Blocks []struct{ Text struct{ Type, Text string } }
 		}
@@ -191,7 +250,7 @@ var _ = Describe("A webhook", func() {
 	It("keeps the URL out of a failure to connect", func() {
 		expired, cancel := context.WithTimeout(context.Background(), 0)
 		defer cancel()
-		Expect(hook.Send(expired, approval)).To(failDiscreetly("did not answer in time"))
+		Expect(hook.Send(expired, notify.NewMessage(approval, false))).To(failDiscreetly("did not answer in time"))
 		server.Close()
 		Expect(send()).To(failDiscreetly("connection refused"))
 

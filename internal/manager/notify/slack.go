@@ -2,6 +2,7 @@ package notify
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 // maxSlackText keeps a text, with the note that it was cut, within Slack's 3000 characters.
 const maxSlackText = 2900
 
-// MaxDigest is how many Approvals one message may list. Slack allows a message 50 blocks.
+// MaxDigest is how many messages one digest may list. Slack allows a message 50 blocks.
 const MaxDigest = 20
 
 // maxDigestCall is how many bytes of a call a digest shows.
@@ -23,43 +24,130 @@ var slackEntities = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 type object = map[string]any
 
-// slackMessage is the body for an incoming webhook. Only the commands are markup, and they hold no
-// text but the names of Kubernetes objects.
-func slackMessage(n notice) object {
-	approvers := "anyone who may patch the Approval"
-	if n.Approvers != nil {
-		approvers = text.Name(n.Approvers.String())
+// slackMessage is the body for an incoming webhook. Only the commands are markup, and they hold no text but the names of
+// Kubernetes objects. A push notification shows the title, and Slack turns URLs in it into links.
+func slackMessage(title string, blocks []object) object {
+	return object{"text": title, "unfurl_links": false, "unfurl_media": false, "blocks": blocks}
+}
+
+// digestTitles follow the number of messages in the title of a digest.
+var digestTitles = map[Event]string{
+	ApprovalPending: "calls wait for approval",
+	ApprovalDecided: "calls were decided",
+	ApprovalExpired: "Approvals expired",
+	RunFailed:       "runs failed",
+	BatchFailed:     "batches failed",
+}
+
+// slackDigest is the body that lists several messages of one event.
+func slackDigest(messages []Message) object {
+	event := messages[0].Type
+	title := fmt.Sprintf("%d %s", len(messages), digestTitles[event])
+	blocks := []object{plain(title)}
+	for _, m := range messages {
+		blocks = append(blocks, plain(m.Data.digestLine()))
 	}
-	c := n.Commands
-	return object{
-		// A push notification shows this text. Slack turns URLs in it into links, so it holds nothing from a model.
-		"text":         "An agent in namespace " + n.Namespace + " waits for approval",
-		"unfurl_links": false,
-		"unfurl_media": false,
-		"blocks": []object{
-			plain(fmt.Sprintf("Run %s/%s waits for approval until %s", n.Namespace, n.Run, n.ExpiresAt.Format(time.RFC3339))),
-			plain("Call: " + n.Tool + " " + n.Summary),
-			plain("Reason: " + n.Reason),
+	if event == ApprovalPending {
+		blocks = append(blocks, code("Read each, and then approve or reject it",
+			"kubectl -n NAMESPACE get approval NAME -o yaml", "kubectl gatehouse approve -n NAMESPACE NAME", "kubectl gatehouse reject -n NAMESPACE NAME"))
+	}
+	return slackMessage(title, blocks)
+}
+
+func (q question) slack() (string, []object) {
+	approvers := "anyone who may patch the Approval"
+	if q.Approvers != nil {
+		approvers = text.Name(q.Approvers.String())
+	}
+	c := q.Commands
+	return "An agent in namespace " + q.Namespace + " waits for approval", slices.Concat(
+		[]object{plain(fmt.Sprintf("Run %s/%s waits for approval until %s", q.Namespace, q.Run, q.ExpiresAt.Format(time.RFC3339)))},
+		q.blocks(),
+		[]object{
 			plain("Approvers: " + approvers),
 			code("Read all of it first", c.Show),
 			code("Approve with either", c.PluginApprove, c.Approve),
 			code("Reject with either", c.PluginReject, c.Reject),
-		},
+		})
+}
+
+func (q question) digestLine() string {
+	return fmt.Sprintf("Approval %s/%s, until %s: %s", q.Namespace, q.Approval, q.ExpiresAt.Format(time.RFC3339), q.short())
+}
+
+func (a answer) slack() (string, []object) {
+	return fmt.Sprintf("An Approval in namespace %s is %s", a.Namespace, strings.ToLower(string(a.Phase))), slices.Concat(
+		[]object{plain(fmt.Sprintf("Approval %s/%s of run %s %s", a.Namespace, a.Approval, a.Run, a.outcome()))},
+		a.blocks(), fact("Comment", a.Comment), []object{code("Read all of it", a.Commands.Show)})
+}
+
+func (a answer) digestLine() string {
+	return fmt.Sprintf("Approval %s/%s %s: %s", a.Namespace, a.Approval, a.outcome(), a.short())
+}
+
+func (a answer) outcome() string {
+	switch {
+	case a.Phase == v1alpha1.ApprovalExpired:
+		return "expired with no decision"
+	case a.Phase == v1alpha1.ApprovalRejected:
+		return "was rejected by " + a.DecidedBy
+	case a.Grant == v1alpha1.GrantEdited:
+		return "was approved with other arguments by " + a.DecidedBy
+	case a.Grant == v1alpha1.GrantRun:
+		return "was approved for the rest of the run by " + a.DecidedBy
+	default:
+		return "was approved by " + a.DecidedBy
 	}
 }
 
-// slackDigest is the body of a message that lists several Approvals.
-func slackDigest(approvals []*v1alpha1.Approval) object {
-	title := fmt.Sprintf("%d calls wait for approval", len(approvals))
-	blocks := []object{plain(title)}
-	for _, a := range approvals {
-		n := newEvent(a).Data
-		call := text.Cut(n.Tool+" "+n.Summary, maxDigestCall)
-		blocks = append(blocks, plain(fmt.Sprintf("Approval %s/%s, until %s: %s", n.Namespace, n.Approval, n.ExpiresAt.Format(time.RFC3339), call)))
+func (c call) short() string { return text.Cut(c.Tool+" "+c.Summary, maxDigestCall) }
+
+func (c call) blocks() []object {
+	var rules []string
+	for _, rule := range c.Rules {
+		if rule.Message != "" {
+			rules = append(rules, fmt.Sprintf("%s (%s %s)", rule.Message, rule.Policy, rule.Rule))
+		}
 	}
-	blocks = append(blocks, code("Read each, and then approve or reject it",
-		"kubectl -n NAMESPACE get approval NAME -o yaml", "kubectl gatehouse approve -n NAMESPACE NAME", "kubectl gatehouse reject -n NAMESPACE NAME"))
-	return object{"text": title, "unfurl_links": false, "unfurl_media": false, "blocks": blocks}
+	var required string
+	if c.Required > 1 {
+		required = fmt.Sprint(c.Required)
+	}
+	return slices.Concat(
+		fact("Call", c.Tool+" "+c.Summary), fact("Reason", c.Reason), fact("The policy says", strings.Join(rules, "; ")),
+		fact("Requested by", c.Requester), fact("Batch", c.Batch), fact("Item", c.Item), fact("Task", c.Task), fact("Repository", c.Repository),
+		fact("The model said (unchecked)", c.ModelSaid),
+		fact("People who must approve", required), fact("Approved earlier by", strings.Join(c.ApprovedBy, ", ")))
+}
+
+func (r failedRun) slack() (string, []object) {
+	return "A run in namespace " + r.Namespace + " failed", r.blocks(r.digestLine())
+}
+
+func (r failedRun) digestLine() string {
+	return fmt.Sprintf("Run %s/%s failed: %s", r.Namespace, r.Run, r.Reason)
+}
+
+func (b failedBatch) slack() (string, []object) {
+	return "A batch in namespace " + b.Namespace + " failed", b.blocks(b.digestLine())
+}
+
+func (b failedBatch) digestLine() string {
+	return fmt.Sprintf("Batch %s/%s failed: %s. Items: %d failed, %d succeeded, %d in all.",
+		b.Namespace, b.Batch, b.Reason, b.Items.Failed, b.Items.Succeeded, b.Items.Total)
+}
+
+func (f failed) blocks(heading string) []object {
+	return slices.Concat([]object{plain(heading)}, fact("Message", f.Message), fact("Schedule", f.Schedule), fact("Requested by", f.Requester),
+		[]object{code("Read all of it", f.Commands.Show)})
+}
+
+// fact returns a block that names a value, or no block if the value is empty.
+func fact(name, value string) []object {
+	if value == "" {
+		return nil
+	}
+	return []object{plain(name + ": " + value)}
 }
 
 func plain(s string) object {

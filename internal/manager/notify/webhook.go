@@ -20,7 +20,6 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	_ "golang.org/x/crypto/x509roots/fallback" // the manager's image holds no certificate authorities
 
-	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/egress"
 )
 
@@ -50,25 +49,25 @@ type Webhook struct {
 	// Dir is where the Secret is mounted. It is read at each use, so a change needs no restart.
 	Dir    string
 	Format Format
+	// Cleartext allows plain HTTP to a public host.
+	Cleartext bool
 	// Transport sends the requests. Nil means http.DefaultTransport.
 	Transport http.RoundTripper
 	// Resolver tells whether a host is public. Nil is the system's.
 	Resolver egress.Resolver
 }
 
-// Send makes one attempt to deliver the notification of an Approval. Its error never quotes the URL, which may be a
-// credential.
-func (w Webhook) Send(ctx context.Context, a *v1alpha1.Approval) error {
-	e := newEvent(a)
+// Send makes one attempt to deliver a message. Its error never quotes the URL, which may be a credential.
+func (w Webhook) Send(ctx context.Context, m Message) error {
 	if w.Format == Slack {
-		return w.post(ctx, e.ID, slackMessage(e.Data))
+		return w.post(ctx, m.ID, slackMessage(m.Data.slack()))
 	}
-	return w.post(ctx, e.ID, e)
+	return w.post(ctx, m.ID, m)
 }
 
-// SendDigest is Send for one Slack message that lists up to MaxDigest Approvals.
-func (w Webhook) SendDigest(ctx context.Context, approvals []*v1alpha1.Approval) error {
-	return w.post(ctx, "", slackDigest(approvals))
+// SendDigest is Send for one Slack message that lists up to MaxDigest messages of one event.
+func (w Webhook) SendDigest(ctx context.Context, messages []Message) error {
+	return w.post(ctx, "", slackDigest(messages))
 }
 
 func (w Webhook) post(ctx context.Context, id string, message any) error {
@@ -76,9 +75,12 @@ func (w Webhook) post(ctx context.Context, id string, message any) error {
 	if err != nil {
 		return err
 	}
-	if w.Format == Slack { // Its URL is the credential.
-		if err := egress.CheckCleartext(request, cmp.Or[egress.Resolver](w.Resolver, net.DefaultResolver)); errors.Is(err, egress.ErrCleartext) {
+	if !w.Cleartext {
+		switch err := egress.CheckCleartext(request, cmp.Or[egress.Resolver](w.Resolver, net.DefaultResolver)); {
+		case errors.Is(err, egress.ErrCleartext):
 			return err
+		case err != nil: // The outbound proxy might resolve the name to a public host.
+			return errors.New("the receiver's name could not be resolved, so it gets no plain HTTP; check the Secret's url, or use https")
 		}
 	}
 	response, err := (&http.Client{Transport: w.Transport, CheckRedirect: noRedirect}).Do(request)
@@ -142,7 +144,7 @@ func (w Webhook) sign(header http.Header, id string, body []byte) error {
 func (w Webhook) read(key string) (string, error) {
 	value, err := os.ReadFile(filepath.Join(w.Dir, key))
 	if errors.Is(err, os.ErrNotExist) {
-		return "", fmt.Errorf("the Secret that notifications.secretName names is missing, or has no key %s; create it in the manager's namespace", key)
+		return "", fmt.Errorf("the Secret that the receiver's secretName names is missing, or has no key %s; create it in the manager's namespace", key)
 	}
 	if err != nil {
 		return "", fmt.Errorf("reading the Secret's %s: %w", key, err)

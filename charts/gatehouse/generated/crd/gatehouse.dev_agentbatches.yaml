@@ -1364,6 +1364,13 @@ spec:
                   or Unanswered.
                 format: int32
                 type: integer
+              notified:
+                additionalProperties:
+                  format: date-time
+                  type: string
+                description: notified says when each of the chart's named receivers
+                  accepted a message about this batch. Its keys are RECEIVER/EVENT.
+                type: object
               observedGeneration:
                 default: -1
                 description: |-

@@ -1334,6 +1334,13 @@ spec:
                 description: nodeName is the node on which the run's latest agent
                   started.
                 type: string
+              notified:
+                additionalProperties:
+                  format: date-time
+                  type: string
+                description: notified says when each of the chart's named receivers
+                  accepted a message about this run. Its keys are RECEIVER/EVENT.
+                type: object
               observedGeneration:
                 default: -1
                 description: |-

@@ -423,9 +423,16 @@ spec:
                 - Run
                 - Edited
                 type: string
+              notified:
+                additionalProperties:
+                  format: date-time
+                  type: string
+                description: notified says when each of the chart's named receivers
+                  accepted a message about this Approval. Its keys are RECEIVER/EVENT.
+                type: object
               notifiedAt:
-                description: notifiedAt is when the chart's notification webhook accepted
-                  the message about this Approval.
+                description: notifiedAt is when the receiver of the chart's notifications.secretName
+                  accepted the message about this Approval.
                 format: date-time
                 type: string
               observedGeneration:

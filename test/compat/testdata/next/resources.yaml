@@ -85,6 +85,7 @@
     itemsConfigMap: listed-11111-items
     startTime: *time
     completionTime: *time
+    notified: {sre/batch.failed: *time}
 - apiVersion: gatehouse.dev/v1alpha1
   kind: AgentBatch
   metadata: {name: from-file}
@@ -134,6 +135,7 @@
     agentID: AGENT
     startTime: *time
     completionTime: *time
+    notified: {sre/run.failed: *time}
 - apiVersion: gatehouse.dev/v1alpha1
   kind: AgentSchedule
   metadata: {name: runs}
@@ -246,7 +248,7 @@
     scope: run
     comment: Put it in out.
     decidedBy: alice
-  status: {observedGeneration: 2, phase: Approved, grant: Edited, conditions: *conditions, claimedBy: AGENT, notifiedAt: *time}
+  status: {observedGeneration: 2, phase: Approved, grant: Edited, conditions: *conditions, claimedBy: AGENT, notifiedAt: *time, notified: {sre/approval.pending: *time}}
 # A model has one cloud's identity, so each needs objects of its own.
 - apiVersion: gatehouse.dev/v1alpha1
   kind: AgentRun
