@@ -1,6 +1,9 @@
 package v1alpha1
 
 import (
+	"cmp"
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -9,7 +12,8 @@ import (
 //
 //	kubectl patch approval NAME --type merge -p '{"spec":{"decision":"approve"}}'
 //
-// An Approval that expires or is deleted rejects its call.
+// An Approval that expires or is deleted rejects its call. A decided Approval is the record of that
+// decision: it outlives its run, until the manager deletes it after the chart's audit.retentionDays.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -56,10 +60,11 @@ type ApprovalList struct {
 // +kubebuilder:validation:XValidation:rule=`!has(oldSelf.decision) || ((has(self.scope) ? self.scope : "once") == (has(oldSelf.scope) ? oldSelf.scope : "once") && (has(self.editedArguments) ? has(oldSelf.editedArguments) && self.editedArguments == oldSelf.editedArguments : !has(oldSelf.editedArguments)))`,message="is already decided, and a decision is final"
 // +kubebuilder:validation:XValidation:rule=`!has(self.editedArguments) || (has(self.decision) && self.decision == "approve")`,fieldPath=".editedArguments",message="must be written together with decision: approve, so that nobody approves another's edit unseen"
 // +kubebuilder:validation:XValidation:rule=`!has(self.scope) || self.scope == "once" || (has(self.decision) && self.decision == "approve")`,fieldPath=".scope",message="run must be written together with decision: approve"
+// +kubebuilder:validation:XValidation:rule=`(self.request == oldSelf.request && has(self.trimmed) == has(oldSelf.trimmed)) || (has(oldSelf.decision) && has(self.trimmed) && !has(oldSelf.trimmed) && self.request.runUID == oldSelf.request.runUID && self.request.callID == oldSelf.request.callID && self.request.tool == oldSelf.request.tool && self.request.argumentsDigest == oldSelf.request.argumentsDigest)`,fieldPath=".request",message="is immutable"
+// +kubebuilder:validation:XValidation:rule=`has(oldSelf.decision) ? (has(self.decidedAt) ? has(oldSelf.decidedAt) && self.decidedAt == oldSelf.decidedAt : !has(oldSelf.decidedAt)) : has(self.decision) || !has(self.decidedAt)`,fieldPath=".decidedAt",message="is stamped together with the decision, and a decision is final"
 type ApprovalSpec struct {
-	// request is the call that waits. The manager writes it. Immutable.
+	// request is the call that waits. The manager writes it. Immutable, except as trimmed says.
 	// +required
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable"
 	Request ApprovalRequest `json:"request"`
 
 	// decision is approve or reject. It is written once, before the Approval expires.
@@ -88,6 +93,16 @@ type ApprovalSpec struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	DecidedBy string `json:"decidedBy,omitempty"`
+
+	// decidedAt is when the decision was written. It is stamped at admission and cannot be supplied.
+	// +optional
+	DecidedAt *metav1.Time `json:"decidedAt,omitempty"`
+
+	// trimmed says that the manager has shortened the request's arguments, preview or rehearsal. It does
+	// that at most once, to a decided Approval whose run has ended or is gone.
+	// +optional
+	// +kubebuilder:validation:Enum=true
+	Trimmed bool `json:"trimmed,omitempty"`
 }
 
 // Scope says which calls an approval covers.
@@ -200,4 +215,24 @@ func (a *Approval) Grant() Grant {
 	default:
 		return GrantOnce
 	}
+}
+
+// DecisionTime returns when a decided Approval was decided. Release 0.1.0 stamped no time, so for its
+// Approvals that is when the manager saw the decision.
+func (a *Approval) DecisionTime() time.Time {
+	if at := a.Spec.DecidedAt; at != nil {
+		return at.Time
+	}
+	for _, c := range a.Status.Conditions {
+		if c.Type == ConditionDecided && c.Status == metav1.ConditionTrue {
+			return c.LastTransitionTime.Time
+		}
+	}
+	return a.CreationTimestamp.Time
+}
+
+// Requester returns the user who created the Approval's run, or "" if that is not known. The manager
+// copies the run's creator to an Approval of release 0.1.0, which has no context.
+func (a *Approval) Requester() string {
+	return cmp.Or(a.Spec.Request.Context.Requester, a.Annotations[CreatorAnnotation], a.Spec.Request.ExcludedApprover)
 }

@@ -40,6 +40,10 @@ const (
 // schedule's template. It is stamped at admission, is handed down to runs, and cannot be supplied or changed.
 const CreatorAnnotation = "gatehouse.dev/creator"
 
+// CancelledByAnnotation holds the authenticated user who cancelled a run or a batch. It is stamped at admission, and is
+// handed down to a batch's runs. It is missing if the manager was down at the time.
+const CancelledByAnnotation = "gatehouse.dev/cancelled-by"
+
 // GroupVersion identifies this API.
 var GroupVersion = schema.GroupVersion{Group: "gatehouse.dev", Version: "v1alpha1"}
 

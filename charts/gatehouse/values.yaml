@@ -46,10 +46,15 @@ activeRuns:
   # Limits that replace perNamespace, such as {nightly: 50}.
   namespaces: {}
 
+# The records of who decided what. See docs/tasks/audit.md.
+audit:
+  # How long a decided Approval is kept, whatever becomes of its run. Lowering it deletes the older ones at once.
+  retentionDays: 30
+
 # Where the archives of runs go, unless a run names a store. See docs/tasks/outputs.md.
 archives:
   # What the archives in ConfigMaps, and so in etcd, may take in all; 0 is no limit. Each active run that stores
-  # there reserves 8 MB of it. At the budget new runs wait, and nothing is deleted.
+  # there reserves 8 MB of it, and decided Approvals count too. At the budget new runs wait, and nothing is deleted.
   budget: 768Mi
   # A bucket that takes them in place of ConfigMaps. Only the manager gets its keys.
   s3:

@@ -55,7 +55,8 @@ spec:
         description: "Approval asks a person whether one tool call may run. The manager
           creates it; a person decides it:\n\n\tkubectl patch approval NAME --type
           merge -p '{\"spec\":{\"decision\":\"approve\"}}'\n\nAn Approval that expires
-          or is deleted rejects its call."
+          or is deleted rejects its call. A decided Approval is the record of that\ndecision:
+          it outlives its run, until the manager deletes it after the chart's audit.retentionDays."
         properties:
           apiVersion:
             description: |-
@@ -82,6 +83,11 @@ spec:
                   it in the same patch, or before.
                 maxLength: 8192
                 type: string
+              decidedAt:
+                description: decidedAt is when the decision was written. It is stamped
+                  at admission and cannot be supplied.
+                format: date-time
+                type: string
               decidedBy:
                 description: |-
                   decidedBy is the authenticated user who wrote the decision. It is stamped at admission and
@@ -104,7 +110,7 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               request:
                 description: request is the call that waits. The manager writes it.
-                  Immutable.
+                  Immutable, except as trimmed says.
                 properties:
                   approvedBy:
                     description: approvedBy lists the people who have already approved
@@ -307,9 +313,6 @@ spec:
                 - runUID
                 - tool
                 type: object
-                x-kubernetes-validations:
-                - message: is immutable
-                  rule: self == oldSelf
               scope:
                 description: |-
                   scope is once, or run to approve also the later calls that request.runScope describes. Write it
@@ -318,6 +321,13 @@ spec:
                 - once
                 - run
                 type: string
+              trimmed:
+                description: |-
+                  trimmed says that the manager has shortened the request's arguments, preview or rehearsal. It does
+                  that at most once, to a decided Approval whose run has ended or is gone.
+                enum:
+                - true
+                type: boolean
             required:
             - request
             type: object
@@ -344,6 +354,18 @@ spec:
               message: 'run must be written together with decision: approve'
               rule: '!has(self.scope) || self.scope == "once" || (has(self.decision)
                 && self.decision == "approve")'
+            - fieldPath: .request
+              message: is immutable
+              rule: (self.request == oldSelf.request && has(self.trimmed) == has(oldSelf.trimmed))
+                || (has(oldSelf.decision) && has(self.trimmed) && !has(oldSelf.trimmed)
+                && self.request.runUID == oldSelf.request.runUID && self.request.callID
+                == oldSelf.request.callID && self.request.tool == oldSelf.request.tool
+                && self.request.argumentsDigest == oldSelf.request.argumentsDigest)
+            - fieldPath: .decidedAt
+              message: is stamped together with the decision, and a decision is final
+              rule: 'has(oldSelf.decision) ? (has(self.decidedAt) ? has(oldSelf.decidedAt)
+                && self.decidedAt == oldSelf.decidedAt : !has(oldSelf.decidedAt))
+                : has(self.decision) || !has(self.decidedAt)'
           status:
             default: {}
             description: status is what became of the question.

@@ -30,7 +30,38 @@ spec:
       expression: oldObject != null && !has(oldObject.spec.decision) && has(object.spec.decision)
     - name: asked
       expression: object.spec.request
+    - name: byManager
+      expression: variables.user == 'system:serviceaccount:gatehouse-system:gatehouse'
   validations:
+    - expression: "!variables.deciding || !variables.byManager"
+      message: the Gatehouse manager may not decide
+      reason: Forbidden
+    # The garbage collector would delete the record together with an owner.
+    - expression: >-
+        oldObject == null ||
+        object.metadata.?ownerReferences.orValue([]).all(owner, owner in oldObject.metadata.?ownerReferences.orValue([]))
+      message: an Approval is a record, and cannot be given an owner
+      reason: Forbidden
+    - expression: >-
+        oldObject == null || variables.byManager ||
+        (object.metadata.?labels.orValue({}) == oldObject.metadata.?labels.orValue({}) &&
+        [object, oldObject].all(one, one.metadata.?annotations.orValue({}).all(key, !key.startsWith('gatehouse.dev/') ||
+        object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key])))
+      message: an Approval is a record, so its labels and its annotations of gatehouse.dev cannot be changed
+      reason: Forbidden
+    - expression: >-
+        oldObject == null || has(object.spec.trimmed) == has(oldObject.spec.trimmed) ||
+        (variables.byManager && [object, oldObject].all(one, one.spec.request.all(key,
+        key in ['arguments', 'exactArguments', 'preview', 'rehearsal'] || object.spec.request[?key] == oldObject.spec.request[?key])))
+      message: only the Gatehouse manager trims an Approval, and only its arguments, preview and rehearsal
+      reason: Forbidden
+    # An admission policy has no clock. Without the webhook, it can only keep the time within the Approval's life.
+    - expression: >-
+        !variables.deciding || !has(object.spec.decidedAt) ||
+        (timestamp(object.spec.decidedAt) >= timestamp(oldObject.metadata.creationTimestamp) - duration('10m') &&
+        timestamp(object.spec.decidedAt) <= timestamp(variables.asked.expiresAt))
+      message: spec.decidedAt is stamped at admission; leave it out
+      reason: Forbidden
     - expression: >-
         oldObject != null ||
         (variables.user == 'system:serviceaccount:gatehouse-system:gatehouse' && !has(object.spec.decision))
@@ -81,7 +112,18 @@ spec:
     # The manager copies the creator of a batch or a schedule to what it creates for them.
     - name: handingDown
       expression: oldObject == null && request.userInfo.username == 'system:serviceaccount:gatehouse-system:gatehouse'
+    - name: canceller
+      expression: object.metadata.?annotations[?'gatehouse.dev/cancelled-by'].orValue('')
+    - name: cancelling
+      expression: object.spec.?cancel.orValue(false) && (oldObject == null || !oldObject.spec.?cancel.orValue(false))
   validations:
+    # The manager copies the canceller of a batch to its runs.
+    - expression: >-
+        variables.cancelling ?
+        variables.canceller in ['', request.userInfo.username] || (oldObject != null && request.userInfo.username == 'system:serviceaccount:gatehouse-system:gatehouse') :
+        variables.canceller == (oldObject == null ? '' : oldObject.metadata.?annotations[?'gatehouse.dev/cancelled-by'].orValue(''))
+      message: the annotation gatehouse.dev/cancelled-by is stamped at admission, and cannot be supplied or changed
+      reason: Forbidden
     # A run with no creator can get no approval where self-approval is forbidden.
     - expression: >-
         variables.authoring ? variables.handingDown || variables.creator in ['', request.userInfo.username] :
@@ -464,6 +506,7 @@ spec:
             - -max-active-runs=0
             - -max-active-runs-per-namespace=0
             - -archive-budget=768Mi
+            - -audit-retention=720h
             - -installs-seccomp
             - -installs-apparmor
           env:
@@ -651,6 +694,7 @@ rules:
     resources:
     - agentbatches
     - agentruns
+    - approvals
     verbs:
     - create
     - delete
@@ -684,15 +728,6 @@ rules:
     - clustertoolpolicies
     - toolpolicies
     verbs:
-    - get
-    - list
-    - watch
-  - apiGroups:
-    - gatehouse.dev
-    resources:
-    - approvals
-    verbs:
-    - create
     - get
     - list
     - watch
@@ -968,6 +1003,30 @@ webhooks:
     matchConditions:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
+      - name: concerns-this-webhook
+        expression: "!has(oldObject.spec.decision) || request.userInfo.username != 'system:serviceaccount:gatehouse-system:gatehouse'"
+  - name: stamp-canceller.gatehouse.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: gatehouse
+        namespace: "gatehouse-system"
+        path: /stamp-canceller
+    rules:
+      - apiGroups: [gatehouse.dev]
+        apiVersions: [v1alpha1]
+        resources: [agentruns, agentbatches]
+        operations: [CREATE, UPDATE]
+        scope: "*"
+    # Finalizers must be removable from a deleted object while the manager is down.
+    matchConditions:
+      - name: not-just-being-deleted
+        expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
+      - name: concerns-this-webhook
+        expression: "oldObject == null ? object.?spec.?cancel.hasValue() || object.metadata.?annotations[?'gatehouse.dev/cancelled-by'].hasValue() : object.?spec.?cancel != oldObject.spec.?cancel || object.metadata.?annotations[?'gatehouse.dev/cancelled-by'] != oldObject.metadata.?annotations[?'gatehouse.dev/cancelled-by']"
 ---
 # Source: gatehouse/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -83,7 +83,7 @@ func (rc *reconciliation) propagateSpec(ctx context.Context) (err error) {
 		case run.Stopping():
 			continue
 		case rc.cancelRuns:
-			change = `{"spec":{"cancel":true}}`
+			change = cancelPatch(rc.batch)
 		case rc.batch.Spec.Suspend && !run.Spec.Suspend && !suspended:
 			change = `{"spec":{"suspend":true},"metadata":{"annotations":{"` + suspendedAnnotation + `":"true"}}}`
 		case !rc.batch.Spec.Suspend && suspended:

@@ -2,6 +2,7 @@ package agentrun
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -27,7 +28,7 @@ var queued = withState(v1alpha1.RunPending, v1alpha1.ReasonQueued,
 // leader calls it before any reconcile.
 func (r *Reconciler) startQueue(ctx context.Context, work workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 	r.slots = queue.New(r.Limits, func(run client.ObjectKey) { work.Add(ctrl.Request{NamespacedName: run}) })
-	if err := r.countArchives(ctx); err != nil {
+	if err := errors.Join(r.countArchives(ctx), r.countRecords(ctx)); err != nil {
 		return err
 	}
 	runs, err := objectcache.UnfinishedRuns(ctx, r.Client, "")
@@ -120,6 +121,9 @@ func (r *Reconciler) countArchive(run *v1alpha1.AgentRun) {
 // queuedDecision is the decision for a run that got no slot. The run is stuck if stored archives fill the budget,
 // because the end of other runs will not free that.
 func (r *Reconciler) queuedDecision(run *v1alpha1.AgentRun) decision {
+	if r.slots.RecordsFillBudget(client.ObjectKeyFromObject(run)) {
+		return queuedBehindRecords
+	}
 	if !r.slots.BudgetSpent(client.ObjectKeyFromObject(run)) {
 		return queued
 	}

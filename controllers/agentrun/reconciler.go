@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -36,6 +37,7 @@ type Reconciler struct {
 	// DefaultStore says that runs which name no S3 store use the installation's.
 	DefaultStore bool
 
+	informers    cache.Informers
 	slots        *queue.Queue
 	stale        staleVersions
 	disruptions  disruptionLog

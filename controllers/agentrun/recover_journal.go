@@ -39,7 +39,7 @@ func (r *Reconciler) recoverJournal(ctx context.Context, run *v1alpha1.AgentRun,
 	if run.Status.Outputs.IsSnapshot() {
 		target = &run.Status.RecoveredJournal // keep the snapshot, which also has the workspace's files
 	}
-	packed, err := r.packLog(ctx, pod, end)
+	packed, err := r.packLog(ctx, pod, end, run.Annotations[v1alpha1.CancelledByAnnotation])
 	if err == nil {
 		*target, err = r.parts().Put(ctx, run, "out", packed)
 	}
@@ -48,7 +48,7 @@ func (r *Reconciler) recoverJournal(ctx context.Context, run *v1alpha1.AgentRun,
 	}
 }
 
-func (r *Reconciler) packLog(ctx context.Context, pod *corev1.Pod, end runstatus.State) ([]byte, error) {
+func (r *Reconciler) packLog(ctx context.Context, pod *corev1.Pod, end runstatus.State, cancelledBy string) ([]byte, error) {
 	options := &corev1.PodLogOptions{Container: podspec.AgentContainer, LimitBytes: new(int64(maxLog))}
 	log, err := r.Logs.Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
 	if err != nil {
@@ -66,6 +66,6 @@ func (r *Reconciler) packLog(ctx context.Context, pod *corev1.Pod, end runstatus
 	last := entries[len(entries)-1].Time
 	entries = append(entries,
 		journal.Entry{Version: journal.Version, Time: last, Type: journal.Cut, Text: "This journal was saved from the pod's log, and may lack entries at either end."},
-		journal.Entry{Version: journal.Version, Time: last, Type: journal.End, Phase: string(end.Phase), Reason: end.Reason, Text: end.Message})
+		journal.Entry{Version: journal.Version, Time: last, Type: journal.End, Phase: string(end.Phase), Reason: end.Reason, Text: end.Message, CancelledBy: cancelledBy})
 	return archive.Journal(gatewayrpc.MaxArchive, journal.Of(entries...))
 }

@@ -25,6 +25,7 @@ const workers = 16
 
 // SetupWithManager watches runs and every object that a run depends on.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	r.informers = mgr.GetCache()
 	everyRun := enqueueRuns(func(ctx context.Context, _ client.Object) ([]v1alpha1.AgentRun, error) {
 		return objectcache.UnfinishedRuns(ctx, r.Client, "")
 	})
@@ -34,8 +35,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.disruptions.record)).
 		WatchesRawSource(source.Func(r.startQueue)).
 		Watches(&v1alpha1.AgentBatch{}, handler.EnqueueRequestsFromMapFunc(r.newlyListed)).
-		Watches(&v1alpha1.Approval{}, objectcache.DelayUpdates(
-			handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &v1alpha1.AgentRun{}, handler.OnlyControllerOwner()))).
+		Watches(&v1alpha1.Approval{}, objectcache.DelayUpdates(handler.EnqueueRequestsFromMapFunc(runOfApproval))).
 		Watches(policystore.ToolPolicy(), enqueueRuns(func(ctx context.Context, policy client.Object) ([]v1alpha1.AgentRun, error) {
 			return objectcache.RunsUnderPolicy(ctx, r.Client, policy)
 		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/auditlog"
 	"gatehouse.dev/gatehouse/internal/manager/policystore"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
@@ -29,6 +30,7 @@ import (
 type Reconciler struct {
 	Client client.Client
 	Events events.EventRecorder
+	Audit  auditlog.Log
 	// Kind returns an empty policy.
 	Kind func() *unstructured.Unstructured
 }
@@ -70,6 +72,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, nil // the watch event of the newer version requeues the object
 	case err != nil:
 		return ctrl.Result{}, fmt.Errorf("writing the policy's status: %w", err)
+	}
+	if before.ObservedGeneration != status.ObservedGeneration {
+		r.Audit.PolicyChanged(object, raw)
 	}
 	if ready.Status != metav1.ConditionTrue {
 		r.Events.Eventf(object, nil, corev1.EventTypeWarning, ready.Reason, "Load", "%s", ready.Message)

@@ -161,8 +161,13 @@ func (h *harness) inspect(ctx context.Context, e *check.Evidence) (err error) {
 		return fmt.Errorf("deleting the runs: %w", err)
 	}
 	e.AfterDeletion, err = waitUntilEmpty(ctx, func() (all []string, err error) {
-		for _, kind := range [][2]string{{"v1", "Pod"}, {"v1", "PersistentVolumeClaim"}, {"v1", "ConfigMap"}, {ours, "Approval"}} {
+		for _, kind := range [][2]string{{"v1", "Pod"}, {"v1", "PersistentVolumeClaim"}, {"v1", "ConfigMap"}} {
 			names, listErr := h.objectsOf(ctx, kind[0], kind[1])
+			all, err = append(all, names...), errors.Join(err, listErr)
+		}
+		// A decided Approval stays, as the record.
+		for _, phase := range []v1alpha1.ApprovalPhase{v1alpha1.ApprovalPending, v1alpha1.ApprovalExpired, v1alpha1.ApprovalCancelled} {
+			names, listErr := h.objectsOf(ctx, ours, "Approval", client.MatchingFields{"status.phase": string(phase)})
 			all, err = append(all, names...), errors.Join(err, listErr)
 		}
 		return all, err

@@ -58,6 +58,9 @@ func newDispatcher(s *session.Session, dir *workdir.Workdir, store *outputs.Stor
 // hidden files are still in git.
 func (d *dispatcher) Await(ctx context.Context) (dispatch.Policy, error) {
 	lease, err := d.session.Lease.Await(ctx)
+	if err == nil {
+		err = d.session.RecordPolicies()
+	}
 	if err != nil {
 		return dispatch.Policy{}, err
 	}
@@ -92,6 +95,7 @@ func (d *dispatcher) Confirmed(ctx context.Context) *policy.Gate {
 func (d *dispatcher) followPolicy(ctx context.Context) {
 	for ctx.Err() == nil {
 		lease := d.session.Lease.Current()
+		_ = d.session.RecordPolicies() // Await tries again before the next call, and returns the error.
 		d.PolicyChanged(lease.Gate)
 		select {
 		case <-lease.Replaced:

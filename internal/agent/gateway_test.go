@@ -17,6 +17,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/otlp"
 )
 
@@ -29,10 +30,12 @@ type gateway struct {
 }
 
 type gatewayState struct {
-	spec       v1alpha1.AgentRunSpec
-	policies   []json.RawMessage
-	candidates []json.RawMessage
-	hold       string
+	spec                 v1alpha1.AgentRunSpec
+	policies             []json.RawMessage
+	candidates           []json.RawMessage
+	hold                 string
+	versions             []journal.PolicyVersion
+	creator, cancelledBy string
 	// lease is how long an answer to Sync may be acted on.
 	lease time.Duration
 	// revision counts the changes to the fields above, and held is the one that the agent has.
@@ -116,6 +119,7 @@ func (g *gateway) Sync(ctx context.Context, sync gatewayrpc.Sync) (a gatewayrpc.
 	g.update(func(s *gatewayState) { s.held = held })
 	ended := g.await(ctx, func(s *gatewayState) bool {
 		a = gatewayrpc.Assignment{Revision: strconv.Itoa(s.revision), Run: "run", Namespace: "team", UID: "12345678-uid", Spec: s.spec.DeepCopy(), Policies: s.policies, Hold: s.hold, JournalBytes: s.journalBytes, ModelErrors: s.modelErrors}
+		a.PolicyVersions, a.Creator, a.CancelledBy = s.versions, s.creator, s.cancelledBy
 		a.DefaultStore, a.Candidates, a.RelaySpans = s.defaultStore, s.candidates, s.relayTo != ""
 		if len(s.snapshots) > 0 {
 			a.Snapshot = &v1alpha1.Snapshot{Steps: s.snapshots[len(s.snapshots)-1].Steps}

@@ -25,10 +25,14 @@ func (a *agent) openJournal(ctx context.Context, assignment gatewayrpc.Assignmen
 		}
 		return true, a.dispatcher.Recover()
 	}
-	err = s.Record(journal.Entry{
+	start := journal.Entry{
 		Type: journal.Start, Run: assignment.Run, Model: s.Spec.Model.Name, Sandbox: string(s.Sandbox),
-		Instructions: s.Spec.Instructions, Text: s.Spec.Prompt,
-	})
+		Instructions: s.Spec.Instructions, Text: s.Spec.Prompt, Creator: assignment.Creator, Policies: assignment.PolicyVersions,
+	}
+	if git := s.Spec.Git(); git != nil {
+		start.Repository = git.URL
+	}
+	err = s.Record(start)
 	if err != nil || !s.Persistent() {
 		return false, err
 	}

@@ -63,6 +63,9 @@ func oldestFirst(found []*v1alpha1.Approval, all bool) []v1alpha1.Approval {
 // form, they are read from ConfigMaps. They are checked against the Approval's digest.
 func (c *Client) ExactArguments(ctx context.Context, a *v1alpha1.Approval) ([]byte, error) {
 	request := a.Spec.Request
+	if a.Spec.Trimmed && request.ExactArguments != nil {
+		return nil, nil // They are gone, and the request's message says so.
+	}
 	exact := request.Arguments.Raw
 	if request.ExactArguments != nil {
 		var err error

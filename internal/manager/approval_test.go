@@ -28,7 +28,7 @@ var _ = Describe("An Approval", func() {
 
 	It("holds the run until kubectl patch approves it", func() {
 		Eventually(current(a.run)).Should(And(havePhase(v1alpha1.RunAwaitingApproval), HaveField("Status.PendingApproval", q.approval.Name)))
-		Expect(metav1.IsControlledBy(q.approval, a.run)).To(BeTrue())
+		Expect(q.approval.OwnerReferences).To(BeEmpty())
 		Expect(a.Claim(ctx, q.ref)).To(HaveField("Phase", v1alpha1.ApprovalPending))
 
 		Expect(kubectl("", "--as=alice", "--as-group=system:masters",
@@ -119,10 +119,10 @@ var _ = Describe("An Approval", func() {
 		Entry("without the webhooks", removeWebhooks),
 	)
 
-	It("lets others change the metadata after the decision", func() {
+	It("lets others change finalizers and their own annotations after the decision", func() {
 		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(Succeed())
 		other := as("system:serviceaccount:kube-system:generic-garbage-collector")
-		for _, change := range []string{"labels: {team: a}", "finalizers: [example.com/audit]", "ownerReferences: null"} {
+		for _, change := range []string{"annotations: {example.com/seen: a}", "finalizers: [example.com/audit]"} {
 			Expect(patch(other, q.approval, "metadata: {"+change+"}")).To(Succeed())
 		}
 		Expect(other.Delete(ctx, q.approval)).To(Succeed())
@@ -144,10 +144,10 @@ var _ = Describe("An Approval", func() {
 		Expect(a.Await(ctx, q.ref)).To(HaveField("Phase", v1alpha1.ApprovalCancelled))
 	})
 
-	It("is cancelled when its run is deleted", func() {
+	It("takes no decision once its run is deleted, and goes too", func() {
 		Expect(admin.Delete(ctx, a.run)).To(Succeed())
-		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(failWith("comes too late"))
-		Eventually(current(q.approval)).Should(havePhase(v1alpha1.ApprovalCancelled))
+		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(Or(failWith("comes too late"), failWith("not found")))
+		expectGone(q.approval)
 	})
 
 	It("cannot be claimed once its run is cancelled", func() {

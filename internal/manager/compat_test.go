@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -39,7 +40,14 @@ func expectStoredWhole(resource *unstructured.Unstructured) {
 		request["runUID"] = string(createRun(request["run"].(string)).UID)
 		object.Object["spec"] = map[string]any{"request": request}
 		Expect(clientFor(managerConfig).Create(ctx, object, strict)).To(Succeed())
-		Expect(as(spec["decidedBy"].(string)).Patch(ctx, object, replacing("spec", spec), strict)).To(Succeed())
+		decided := maps.Clone(spec)
+		delete(decided, "decidedAt")
+		delete(decided, "trimmed")
+		Expect(as(spec["decidedBy"].(string)).Patch(ctx, object, replacing("spec", decided), strict)).To(Succeed())
+		if spec["decidedAt"] != nil {
+			spec["decidedAt"] = object.Object["spec"].(map[string]any)["decidedAt"]
+			Expect(clientFor(managerConfig).Patch(ctx, object, replacing("spec", spec), strict)).To(Succeed())
+		}
 	} else {
 		Expect(admin.Create(ctx, object, strict)).To(Succeed())
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -20,6 +21,17 @@ import (
 
 // defaultArchiveBudget is enough for 100 active runs, and leaves most of etcd's default 2 GiB to the cluster.
 const defaultArchiveBudget = 768 << 20
+
+const defaultAuditRetention = 30 * 24 * time.Hour
+
+func retentionInto(retention *time.Duration) func(string) error {
+	return func(value string) (err error) {
+		if *retention, err = time.ParseDuration(value); err != nil || *retention <= 0 {
+			return errors.New("write a positive duration, such as 720h")
+		}
+		return nil
+	}
+}
 
 func budgetInto(bytes *int64) func(string) error {
 	return func(value string) error {

@@ -28,6 +28,9 @@ const loopback = "127.0.0.1"
 // debugLog holds what the controllers of all replicas have logged.
 var debugLog = gbytes.NewBuffer()
 
+// auditLog holds the audit lines of all replicas.
+var auditLog = gbytes.NewBuffer()
+
 // replica is one manager. It keeps its ports when it is started again.
 type replica struct {
 	options manager.Options
@@ -47,7 +50,7 @@ func newReplica() *replica {
 	return &replica{options: manager.Options{
 		Namespace: systemNamespace, Name: release, Host: loopback, ListenHost: loopback,
 		WebhookPort: ports[0], GatewayPort: ports[1], HealthAddress: fmt.Sprintf("%s:%d", loopback, ports[2]), MetricsAddress: "0",
-		Prices: installedPrices, Debug: true, DebugOutput: io.MultiWriter(debugLog, GinkgoWriter),
+		Prices: installedPrices, Debug: true, DebugOutput: io.MultiWriter(debugLog, GinkgoWriter), AuditOutput: auditLog,
 		Pods: podspec.Config{Image: "agent:test", SeccompProfile: nodeprofile.SeccompPath, AppArmorProfile: nodeprofile.AppArmorName},
 	}}
 }

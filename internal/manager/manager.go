@@ -35,11 +35,13 @@ import (
 	"gatehouse.dev/gatehouse/controllers/approval"
 	"gatehouse.dev/gatehouse/controllers/node"
 	"gatehouse.dev/gatehouse/controllers/toolpolicy"
+	"gatehouse.dev/gatehouse/internal/manager/auditlog"
 	"gatehouse.dev/gatehouse/internal/manager/certs"
 	"gatehouse.dev/gatehouse/internal/manager/gateway"
 	"gatehouse.dev/gatehouse/internal/manager/metrics"
 	"gatehouse.dev/gatehouse/internal/manager/objectcache"
 	"gatehouse.dev/gatehouse/internal/manager/policystore"
+	"gatehouse.dev/gatehouse/internal/manager/record"
 	"gatehouse.dev/gatehouse/internal/manager/webhook"
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
@@ -80,7 +82,11 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 	}
 	cached, apiReader, events := mgr.GetClient(), strictReader{mgr.GetAPIReader()}, mgr.GetEventRecorder("gatehouse")
 	cached = sizeReporter{cached, events}
-	status := runstatus.Writer{Client: cached, Events: events, Count: metrics.RunChanged}
+	audit := auditlog.New(cmp.Or[io.Writer](o.AuditOutput, os.Stderr))
+	status := runstatus.Writer{Client: cached, Events: events, Count: func(before, after *v1alpha1.AgentRun) {
+		metrics.RunChanged(before, after)
+		audit.RunChanged(before, after)
+	}}
 	rotator.Client = cached
 	templates := webhook.Templates{APIReader: apiReader, Prices: o.Prices, ValidateTimes: agentschedule.ValidateTimes}
 	webhook.Register(mgr.GetWebhookServer(), templates, fmt.Sprintf("system:serviceaccount:%s:%s", o.Namespace, o.Name))
@@ -91,16 +97,17 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 		(&agentrun.Reconciler{Client: cached, APIReader: apiReader, Logs: core, Status: status, Pods: o.Pods, CABundle: rotator.Bundle, Limits: o.ActiveRuns, DefaultStore: o.DefaultStore != nil}).SetupWithManager(mgr),
 		(&agentbatch.Reconciler{Client: cached, APIReader: apiReader, Events: events, CheckItems: templates.CheckItems}).SetupWithManager(mgr),
 		(&agentschedule.Reconciler{Client: cached, APIReader: apiReader, Events: events}).SetupWithManager(mgr),
-		(&approval.Reconciler{Client: cached, APIReader: apiReader, Events: events}).SetupWithManager(mgr),
-		(&toolpolicy.Reconciler{Client: cached, Events: events, Kind: policystore.ToolPolicy}).SetupWithManager(mgr),
+		(&approval.Reconciler{Client: cached, APIReader: apiReader, Events: events, Audit: audit, Retention: o.AuditRetention}).SetupWithManager(mgr),
+		(&toolpolicy.Reconciler{Client: cached, Events: events, Audit: audit, Kind: policystore.ToolPolicy}).SetupWithManager(mgr),
 		addGateway(ctx, mgr, o, status, rotator),
 		addMetrics(ctx, mgr, o),
+		mgr.Add(auditlog.Watcher{Log: audit, Informers: mgr.GetCache(), Guardrails: !o.Scope.Secondary}),
 		addNotifiers(ctx, mgr, o, events),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("certificates", rotator.Ready),
 	)
 	if !o.Scope.Secondary {
-		err = errors.Join(err, (&toolpolicy.Reconciler{Client: cached, Events: events, Kind: policystore.ClusterToolPolicy}).SetupWithManager(mgr))
+		err = errors.Join(err, (&toolpolicy.Reconciler{Client: cached, Events: events, Audit: audit, Kind: policystore.ClusterToolPolicy}).SetupWithManager(mgr))
 	}
 	if !o.Scope.Secondary && !o.Pods.LandlockOnly {
 		err = errors.Join(err, addProofs(ctx, mgr, o))
@@ -131,6 +138,7 @@ func newManager(cluster *rest.Config, o Options, rotator *certs.Rotator) (ctrl.M
 		ByObject: map[client.Object]cache.ByObject{
 			nodes.Node():         {Transform: nodes.Trim},
 			&v1alpha1.AgentRun{}: {Transform: objectcache.TrimRun},
+			&v1alpha1.Approval{}: {Transform: record.ForCache},
 			&corev1.Pod{}:        {Label: runPods, Transform: objectcache.TrimPod},
 			&corev1.Secret{}:     {Field: ours, Namespaces: map[string]cache.Config{o.Namespace: {}}},
 			&admissionv1.MutatingWebhookConfiguration{}:   {Field: webhooks},

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
@@ -43,6 +44,10 @@ type Options struct {
 	// Debug makes the controllers log their decisions, to DebugOutput or else to standard error.
 	Debug       bool
 	DebugOutput io.Writer
+	// AuditOutput gets the audit log. Defaults to standard error.
+	AuditOutput io.Writer
+	// AuditRetention is how long a decided Approval is kept. Defaults to 30 days.
+	AuditRetention time.Duration
 	// ListenHost is the address that the webhooks and the gateway listen on; "" is all.
 	ListenHost string
 
@@ -90,6 +95,8 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 	o.ActiveRuns.ArchiveBytes = defaultArchiveBudget
 	flags.Func("archive-budget", "how much the archives in ConfigMaps may take in all, or 0 for any amount (default 768Mi)", budgetInto(&o.ActiveRuns.ArchiveBytes))
 	flags.Func("archive-store", "the S3 store of runs that name none, as spec.outputs.s3 in JSON; its Secret is read from "+storeKeysDir, o.setDefaultStore)
+
+	flags.Func("audit-retention", "how long a decided Approval is kept (default 720h)", retentionInto(&o.AuditRetention))
 
 	o.Prices = money.Prices{}
 	flags.Func("price", `a model's US dollars for a million tokens, as MODEL={"input":"3","output":"15"}; may be repeated`, priceInto(o.Prices))
@@ -155,6 +162,7 @@ func (o *Options) complete() error {
 	if store := o.DefaultStore; store != nil {
 		store.Authorities, store.Proxy = o.Pods.Outbound.CABundle, outboundProxy(o.Pods.Outbound)
 	}
+	o.AuditRetention = cmp.Or(o.AuditRetention, defaultAuditRetention)
 	o.Webhooks = cmp.Or(o.Webhooks, o.Name)
 	o.Proofs.Namespace = o.Namespace
 	// The installer provides only the default profiles, so a proof must not wait for it to provide a custom one.

@@ -5,7 +5,7 @@ package manager
 //
 // +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns;agentbatches;agentschedules;toolpolicies;clustertoolpolicies,verbs=get;list;watch
 // +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns;agentbatches,verbs=create;patch;delete
-// +kubebuilder:rbac:groups=gatehouse.dev,resources=approvals,verbs=get;list;watch;create
+// +kubebuilder:rbac:groups=gatehouse.dev,resources=approvals,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns/status;agentbatches/status;approvals/status,verbs=patch
 // +kubebuilder:rbac:groups=gatehouse.dev,resources=agentschedules/status;toolpolicies/status;clustertoolpolicies/status,verbs=update
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;patch;delete

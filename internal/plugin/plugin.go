@@ -11,6 +11,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"gatehouse.dev/gatehouse/internal/plugin/approvalcmd"
+	"gatehouse.dev/gatehouse/internal/plugin/auditcmd"
 	"gatehouse.dev/gatehouse/internal/plugin/batchcmd"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
 	"gatehouse.dev/gatehouse/internal/plugin/doctor"
@@ -70,7 +71,8 @@ func newRoot(streams terminal.Streams) *cobra.Command {
 		runcmd.NewSuspend(streams, cluster), runcmd.NewResume(streams, cluster), runcmd.NewCancel(streams, cluster))...)
 	addGroup(root, "Batch commands:", batchcmd.NewBatch(streams, cluster))
 	addGroup(root, "Approval commands:", cluster.AddFlags(
-		approvalcmd.NewApprovals(streams, cluster), approvalcmd.NewReview(streams, cluster), approvalcmd.NewApprove(streams, cluster), approvalcmd.NewReject(streams, cluster))...)
+		approvalcmd.NewApprovals(streams, cluster), approvalcmd.NewReview(streams, cluster), approvalcmd.NewApprove(streams, cluster), approvalcmd.NewReject(streams, cluster),
+		auditcmd.NewAudit(streams, cluster))...)
 	addGroup(root, "Cluster commands:", cluster.AddFlags(doctor.NewCommand(streams, cluster))...)
 	addGroup(root, "Policy commands, which need no cluster:", policycmd.NewCheck(streams), policycmd.NewTest(streams), policycmd.NewCall(streams))
 	root.AddCommand(newVersion(streams))

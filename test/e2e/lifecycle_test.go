@@ -4,6 +4,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
@@ -39,9 +40,10 @@ var _ = Describe("A run's life", func() {
 			To(ContainSubstring("too late"))
 	})
 
-	It("takes all that it owned with it when it is deleted", func() {
+	It("takes all but its decided Approvals with it when it is deleted", func() {
 		finished, waiting := newRun(write("a.txt", "x")).start(), newRun(write("a.txt", "x")).start()
-		approve(finished.asks())
+		decided := finished.asks()
+		approve(decided)
 		finished.succeeds()
 		waiting.asks()
 		owned := func() string {
@@ -50,7 +52,7 @@ var _ = Describe("A run's life", func() {
 		Expect(owned()).To(And(ContainSubstring("pod/"), ContainSubstring("approval."), ContainSubstring("configmap/")))
 
 		kubectl("delete", "agentruns", "--all")
-		Eventually(owned).Should(BeEmpty())
+		Eventually(owned).Should(WithTransform(strings.Fields, ConsistOf("approval.gatehouse.dev/"+decided.Name)))
 	})
 
 	It("stores outputs that need several ConfigMaps, and names those that do not fit", func() {

@@ -133,7 +133,8 @@ var _ = Describe("Any run", func() {
 		r.patch(`{"limits":{"turns":3}}`)
 		approve(approval)
 		r.succeeds().patch(`{"ttlSecondsAfterFinished":1}`)
-		Eventually(func() string { return kubectl("get", "agentruns,approvals,configmaps,pods", "-o", "name") }).ShouldNot(ContainSubstring(r.name))
+		Eventually(func() string { return kubectl("get", "agentruns,configmaps,pods", "-o", "name") }).ShouldNot(ContainSubstring(r.name))
+		Expect(kubectl("get", "approvals", "-o", "name")).To(ContainSubstring(approval.Name))
 	})
 
 	It("does not start by itself when it is restored from a backup", func() {

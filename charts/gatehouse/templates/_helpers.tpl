@@ -66,7 +66,12 @@ objectSelector: {}
 - name: {{ .path }}.gatehouse.dev
   admissionReviewVersions: [v1]
   sideEffects: None
+{{- if .optional }}
+  failurePolicy: Ignore
+  timeoutSeconds: 5
+{{- else }}
   failurePolicy: Fail
+{{- end }}
   clientConfig:
     service:
       name: {{ include "gatehouse.name" .root }}

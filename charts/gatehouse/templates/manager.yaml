@@ -123,6 +123,7 @@ spec:
             - {{ printf "-max-active-runs-in=%s=%d" $namespace (int $limit) | quote }}
             {{- end }}
             - -archive-budget={{ .Values.archives.budget }}
+            - -audit-retention={{ mul 24 (dig "retentionDays" 30 (.Values.audit | default dict)) }}h
             {{- if $store.endpoint }}
             - {{ print "-archive-store=" (set (omit $store "secretName") "secretRef" (dict "name" $store.secretName) | toJson) | quote }}
             {{- end }}

@@ -9,7 +9,12 @@
 {{- $planChange := "oldObject == null || ['schedule', 'timeZone', 'runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}
 {{- $schedules := dict "root" . "path" "check-schedule" "resources" "agentschedules" "operations" "CREATE, UPDATE" "only" $planChange -}}
 {{- $policies := dict "root" . "path" "check-policy" "resources" (ternary "toolpolicies" "toolpolicies, clustertoolpolicies" (not .Values.primary)) "operations" "CREATE, UPDATE" -}}
-{{- $stamp := dict "root" . "path" "stamp-approval" "resources" "approvals" "operations" "UPDATE" -}}
+{{- $notTrimming := printf "!has(oldObject.spec.decision) || request.userInfo.username != 'system:serviceaccount:%s:%s'" .Release.Namespace (include "gatehouse.name" .) -}}
+{{- $stamp := dict "root" . "path" "stamp-approval" "resources" "approvals" "operations" "UPDATE" "only" $notTrimming -}}
+{{- $cancelledBy := "metadata.?annotations[?'gatehouse.dev/cancelled-by']" -}}
+{{- $cancelChange := printf "oldObject == null ? object.?spec.?cancel.hasValue() || object.%[1]s.hasValue() : object.?spec.?cancel != oldObject.spec.?cancel || object.%[1]s != oldObject.%[1]s" $cancelledBy -}}
+{{- /* Optional, because a run must be cancellable while the manager is down. The admission policy refuses a false name. */ -}}
+{{- $canceller := dict "root" . "path" "stamp-canceller" "resources" "agentruns, agentbatches" "operations" "CREATE, UPDATE" "only" $cancelChange "optional" true -}}
 {{- $approvals := dict "root" . "path" "check-approval" "resources" "approvals" "operations" "UPDATE" "only" "has(object.spec.editedArguments) || has(object.spec.scope)" -}}
 {{- /* AKS would add selectors that conflict with upgrades, and that let a labelled namespace pass unchecked. */ -}}
 {{- $annotations := dict "admissions.enforcer/disabled" "true" -}}
@@ -21,7 +26,7 @@ metadata:
   annotations: {{ toJson $annotations }}
 # The checks of runs, policies and amounts of money also run in this phase, so that their errors come before those of the CRD's schema.
 webhooks:
-  {{- range list $runs $creator $policies $stamp }}
+  {{- range list $runs $creator $policies $stamp $canceller }}
   {{- include "gatehouse.webhook" . | nindent 2 }}
   {{- end }}
 ---

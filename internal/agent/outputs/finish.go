@@ -209,7 +209,8 @@ func (f *finisher) recordEnd(end *session.Ending) {
 		return
 	}
 	f.recorded = *end
-	if err := f.Session.Record(journal.Entry{Type: journal.End, Phase: string(end.Phase), Reason: end.Reason, Text: end.Message}); err != nil {
+	entry := journal.Entry{Type: journal.End, Phase: string(end.Phase), Reason: end.Reason, Text: end.Message, CancelledBy: f.Session.Lease.Current().CancelledBy}
+	if err := f.Session.Record(entry); err != nil {
 		slog.Warn("The journal has no end", "error", err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/policy"
 )
 
@@ -22,6 +23,9 @@ type LeaseState struct {
 	PolicyDigest         string
 	Limits               v1alpha1.Limits
 	Cancelled, Suspended bool
+	// PolicyVersions and CancelledBy are for the journal.
+	PolicyVersions []journal.PolicyVersion
+	CancelledBy    string
 	// Replaced is closed when a newer state arrives.
 	Replaced chan struct{}
 
@@ -126,6 +130,7 @@ func (l *Lease) stateOf(assignment gatewayrpc.Assignment) LeaseState {
 	state := LeaseState{
 		PolicyDigest: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s", policy.WithoutAudit(assignment.Policies)))),
 		Limits:       spec.Limits.WithDefaults(), Cancelled: spec.Cancel, Suspended: spec.Suspend, revision: assignment.Revision,
+		PolicyVersions: assignment.PolicyVersions, CancelledBy: assignment.CancelledBy,
 	}
 	gate, err := l.loadGate(assignment)
 	if err != nil {

@@ -56,6 +56,7 @@ type Session struct {
 	Usage    *usage.Meter
 
 	observers []func(journal.Entry)
+	policies  policyLog
 }
 
 // Open fetches the run from the gateway.
@@ -70,6 +71,7 @@ func Open(ctx context.Context, config Config) (*Session, gatewayrpc.Assignment, 
 	s.Progress = &Progress{session: s, modelErrors: assignment.ModelErrors}
 	s.Observe(s.Usage.Apply)
 	s.Observe(s.Progress.apply)
+	s.Observe(s.policies.apply)
 	return s, assignment, nil
 }
 

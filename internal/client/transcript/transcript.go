@@ -64,6 +64,12 @@ func Of(e journal.Entry) []Item {
 			return nil
 		}
 		return one(Detail, "checkout", e.Commit, e.Text)
+	case journal.Policy:
+		var versions []string
+		for _, v := range e.Policies {
+			versions = append(versions, fmt.Sprintf("%s at generation %d", v.Policy, v.Generation))
+		}
+		return one(Detail, "policy", "now "+cmp.Or(strings.Join(versions, ", "), "none"), "")
 	case journal.Verify:
 		return one(Action, "verify", e.Call, e.Text)
 	case journal.Compaction:
@@ -121,6 +127,9 @@ func Of(e journal.Entry) []Item {
 	case journal.Resume:
 		return one(Detail, "resume", "in a new pod", "")
 	case journal.End:
+		if e.CancelledBy != "" {
+			e.Text += " Cancelled by " + e.CancelledBy + "."
+		}
 		if v1alpha1.RunPhase(e.Phase) == v1alpha1.RunSucceeded {
 			return one(Success, "end", strings.TrimSuffix(e.Phase+": "+e.Text, ": "), "")
 		}

@@ -11,6 +11,7 @@ import (
 	kubejson "sigs.k8s.io/json"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
@@ -80,6 +81,11 @@ type Assignment struct {
 	DefaultStore bool `json:"defaultStore,omitempty"`
 	// RelaySpans says that spans go to the receiver by way of the gateway, which adds the installation's credentials.
 	RelaySpans bool `json:"relaySpans,omitempty"`
+
+	// Creator, CancelledBy and PolicyVersions are for the journal. PolicyVersions describes Policies.
+	Creator        string                  `json:"creator,omitempty"`
+	CancelledBy    string                  `json:"cancelledBy,omitempty"`
+	PolicyVersions []journal.PolicyVersion `json:"policyVersions,omitempty"`
 
 	// JournalBytes is how much of the journal the run's earlier agents have said is on its volume.
 	JournalBytes int64 `json:"journalBytes,omitempty"`

@@ -15,8 +15,10 @@ type Type string
 
 // The types of entry.
 const (
-	// Start is the first entry. It has Run, Model, Sandbox, Instructions, and the prompt as Text.
+	// Start is the first entry. It has Run, Creator, Repository, Policies, Model, Sandbox, Instructions, and the prompt as Text.
 	Start Type = "start"
+	// Policy says that the run's policies have changed. It has Policies, which lists all that now apply.
+	Policy Type = "policy"
 	// Workspace says that the workspace has been filled. For git it has Commit, and Text names what the checkout lacks.
 	Workspace Type = "workspace"
 	// Instructions records the read of AGENTS.md or CLAUDE.md. It has Path, the content as Text, and the verdict as
@@ -62,7 +64,7 @@ const (
 	// Leave says that the agent gave up its pod, with Reason and Text. Resume says that a new pod took over, with Sandbox.
 	Leave  Type = "leave"
 	Resume Type = "resume"
-	// End is the last entry. It has Phase, Reason and Text. Phase is empty if the pod was lost before the run ended.
+	// End is the last entry. It has Phase, Reason, Text and CancelledBy. Phase is empty if the pod was lost before the run ended.
 	// If the journal could not be stored, the pod's log has a second End that corrects the first.
 	End Type = "end"
 	// Cut appears only in a stored journal. Text says what was removed to make the journal fit its store.
@@ -104,6 +106,11 @@ type Entry struct {
 	Instructions string `json:"instructions,omitempty"`
 	Commit       string `json:"commit,omitempty"`
 
+	Creator     string          `json:"creator,omitempty"`
+	Repository  string          `json:"repository,omitempty"`
+	Policies    []PolicyVersion `json:"policies,omitempty"`
+	CancelledBy string          `json:"cancelledBy,omitempty"`
+
 	Turn int `json:"turn,omitempty"`
 	// Call is the id of the call that the entry is about.
 	Call      string `json:"call,omitempty"`
@@ -143,6 +150,15 @@ type Entry struct {
 	// ActiveMillis is the active time that a run with persistence has used so far.
 	ActiveMillis int64           `json:"activeMillis,omitempty"`
 	State        json.RawMessage `json:"state,omitempty"`
+}
+
+// PolicyVersion identifies the rules that a policy had at some time.
+type PolicyVersion struct {
+	// Policy is the kind and the name, such as ToolPolicy/coding.
+	Policy     string `json:"policy"`
+	Generation int64  `json:"generation"`
+	// Digest tells apart policies that were deleted and created again, whose generations start anew.
+	Digest string `json:"digest"`
 }
 
 // Shrink describes how a compaction shortens the conversation.

@@ -30,6 +30,8 @@ func (g *gateway) ask(ctx context.Context, who caller, ask gatewayrpc.Ask) (gate
 		return gatewayrpc.Answer{}, asRefusal(err)
 	}
 	approval := &v1alpha1.Approval{ObjectMeta: owned.Meta(who.run, ask.Number), Spec: v1alpha1.ApprovalSpec{Request: request}}
+	// An owner would take the record of the decision with it. The reconciler deletes what stays undecided.
+	approval.OwnerReferences = nil
 	approval.Annotations = map[string]string{nonceAnnotation: ask.Nonce}
 
 	// This may be a retry whose first response was lost. A full quota then gives Forbidden instead of AlreadyExists.
@@ -62,8 +64,9 @@ func (g *gateway) await(ctx context.Context, who caller, ref gatewayrpc.Approval
 	name := owned.Name(who.run, ref.Number)
 	_, err = g.changes.await(ctx, gatewayrpc.LongPoll, []topic{approvalTopic(who.run.Namespace, name)}, func(ctx context.Context) (bool, error) {
 		approval, err := readApproval(ctx, g.Client, who, ref)
-		if approval == nil && err == nil {
-			// The cache may lag, so ask the API server before concluding that the Approval was deleted.
+		// The cache may lag, so ask the API server before concluding that the Approval was deleted. The cache also lacks
+		// an edit, and the end of a long comment.
+		if err == nil && (approval == nil || approval.Spec.EditedArguments != nil || approval.Spec.Comment != "") {
 			approval, err = readApproval(ctx, g.APIReader, who, ref)
 		}
 		answer = answerOf(name, approval)

@@ -74,7 +74,7 @@ func (g *gateway) assignment(ctx context.Context, who caller, request gatewayrpc
 		run.Spec.FallbackModels[i] = g.Prices.Apply(fallback)
 	}
 	snapshot := cmp.Or(run.Status.Outputs, &v1alpha1.StoredOutputs{}).Snapshot
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %s %s %s", run.Generation, policies.Hold, policies.Objects, policies.Candidates, policies.LeftOut))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %s %v %s %s", run.Generation, policies.Hold, policies.Objects, policies.Versions, policies.Candidates, policies.LeftOut))
 	revision := fmt.Sprintf("%x", sum[:12])
 	if revision != request.Revision && tooOld != "" {
 		g.Status.Events.Eventf(run, nil, corev1.EventTypeWarning, v1alpha1.ReasonAgentTooOld, "Run", "%s", tooOld)
@@ -89,6 +89,7 @@ func (g *gateway) assignment(ctx context.Context, who caller, request gatewayrpc
 		Run:      run.Name, Namespace: run.Namespace, UID: run.UID,
 		Spec: &run.Spec, Policies: policies.Objects, Candidates: policies.Candidates, Hold: policies.Hold, DefaultStore: g.usesDefaultStore(run),
 		JournalBytes: run.Status.JournalBytes, ModelErrors: run.Status.Usage.ModelErrors, Snapshot: snapshot, RelaySpans: g.SpanRelay != nil,
+		Creator: run.Annotations[v1alpha1.CreatorAnnotation], CancelledBy: run.Annotations[v1alpha1.CancelledByAnnotation], PolicyVersions: policies.Versions,
 	}, nil
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/manager/queue"
+	"gatehouse.dev/gatehouse/internal/manager/record"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
@@ -66,6 +67,7 @@ func (w *Watcher) read() readings {
 		if approval.Phase() == v1alpha1.ApprovalPending {
 			r.addWait(approvalsPending, approvalsOldest, approval.Namespace, approval.CreationTimestamp.Time)
 		}
+		r[series{archiveStored, namespaces.label(approval.Namespace), ""}] += float64(record.Size(approval))
 	}
 	return r
 }

@@ -48,7 +48,7 @@ var (
 	queueOldest      = gauge("queue_oldest_wait_seconds", "The longest that one of the queued runs has waited.", "namespace")
 	approvalsPending = gauge("approvals_pending", "Approvals that wait for a person.", "namespace")
 	approvalsOldest  = gauge("approvals_oldest_wait_seconds", "The longest that one of the pending Approvals has waited.", "namespace")
-	archiveStored    = gauge("archive_stored_bytes", "Size of the archives in ConfigMaps.", "namespace")
+	archiveStored    = gauge("archive_stored_bytes", "Size of the archives in ConfigMaps, and of the records of Approvals.", "namespace")
 	archiveReserved  = gauge("archive_reserved_bytes", "What active runs may still store in ConfigMaps.", "namespace")
 	archiveBudget    = gauge("archive_budget_bytes", "What stored and reserved bytes may come to in all; 0 is no limit.")
 

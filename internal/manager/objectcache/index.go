@@ -12,14 +12,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/record"
 )
 
 const (
-	runByPod        = "pod"
-	runByPolicy     = "policy"
-	approvalByRun   = "run"
-	runByUnfinished = "unfinished"
-	byOwner         = "owner"
+	runByPod             = "pod"
+	runByPolicy          = "policy"
+	approvalByRun        = "run"
+	runByUnfinished      = "unfinished"
+	approvalByAwaitedRun = "awaitedRun"
+	byOwner              = "owner"
 )
 
 // AddIndexes adds the indexes to a cache.
@@ -41,6 +43,9 @@ func AddIndexes(ctx context.Context, cache client.FieldIndexer) error {
 		addIndex(ctx, cache, &v1alpha1.AgentBatch{}, byOwner, ownerOf),
 		addIndex(ctx, cache, &v1alpha1.Approval{}, approvalByRun, func(a *v1alpha1.Approval) (string, bool) {
 			return string(a.Spec.Request.RunUID), a.Phase() == v1alpha1.ApprovalPending
+		}),
+		addIndex(ctx, cache, &v1alpha1.Approval{}, approvalByAwaitedRun, func(a *v1alpha1.Approval) (string, bool) {
+			return string(a.Spec.Request.RunUID), a.Spec.Decision == "" || record.NeedsTrim(a)
 		}),
 	)
 }
@@ -94,6 +99,17 @@ func PendingApprovals(ctx context.Context, cache client.Reader, run client.Objec
 	var list v1alpha1.ApprovalList
 	if err := cache.List(ctx, &list, client.InNamespace(run.GetNamespace()), client.MatchingFields{approvalByRun: string(run.GetUID())}); err != nil {
 		return nil, fmt.Errorf("listing pending approvals: %w", err)
+	}
+	return list.Items, nil
+}
+
+// ApprovalsAwaitingEnd returns a run's Approvals that change when it ends or is deleted: those that are undecided, or not
+// yet trimmed. The objects belong to the cache, and must not be changed.
+func ApprovalsAwaitingEnd(ctx context.Context, cache client.Reader, run client.Object) ([]v1alpha1.Approval, error) {
+	var list v1alpha1.ApprovalList
+	err := cache.List(ctx, &list, client.InNamespace(run.GetNamespace()), client.MatchingFields{approvalByAwaitedRun: string(run.GetUID())}, client.UnsafeDisableDeepCopy)
+	if err != nil {
+		return nil, fmt.Errorf("listing the run's approvals: %w", err)
 	}
 	return list.Items, nil
 }

@@ -4,6 +4,7 @@ package policystore
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/policy"
 )
 
@@ -40,6 +42,8 @@ func ofKind(kind string) *unstructured.Unstructured {
 type Policies struct {
 	// Objects are ready for policy.LoadGate.
 	Objects []json.RawMessage
+	// Versions has the version of each object.
+	Versions []journal.PolicyVersion
 	// Hold, if set, says why the run must wait: its policy is missing or in Audit. Reason is the reason for the run's
 	// conditions.
 	Hold, Reason string
@@ -75,7 +79,7 @@ func For(ctx context.Context, reader client.Reader, run *v1alpha1.AgentRun) (Pol
 		}, nil
 	}
 	raw, err := Encode(object)
-	return Policies{Objects: append(policies.Objects, raw)}, err
+	return Policies{Objects: append(policies.Objects, raw), Versions: append(policies.Versions, Version(object, raw))}, err
 }
 
 // Guardrails reads the ClusterToolPolicies that select a namespace, in order of name.
@@ -102,6 +106,7 @@ func Guardrails(ctx context.Context, reader client.Reader, namespace string) (Po
 		}
 		if policy.Selects(raw, selected.Labels) {
 			policies.Objects = append(policies.Objects, raw)
+			policies.Versions = append(policies.Versions, Version(&list.Items[i], raw))
 		}
 	}
 	return policies, nil
@@ -118,4 +123,11 @@ func Encode(object *unstructured.Unstructured) (json.RawMessage, error) {
 		return nil, fmt.Errorf("encoding %s %q: %w", object.GetKind(), object.GetName(), err)
 	}
 	return raw, nil
+}
+
+// Version returns the version of a policy, given what Encode made of it.
+func Version(object *unstructured.Unstructured, encoded []byte) journal.PolicyVersion {
+	return journal.PolicyVersion{
+		Policy: object.GetKind() + "/" + object.GetName(), Generation: object.GetGeneration(), Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(encoded)),
+	}
 }

@@ -78,11 +78,41 @@ func (q *Queue) isSpent() bool {
 func (q *Queue) firstWithRoom(ns *namespaceQueue) (run types.NamespacedName, found bool) {
 	for _, w := range ns.waiting {
 		run = types.NamespacedName{Namespace: ns.namespace, Name: w.name}
-		if a := q.archives[run]; !a.needsRoom() || q.limits.ArchiveBytes == 0 || q.stored+q.reserved+a.MayStore <= q.limits.ArchiveBytes {
+		if a := q.archives[run]; !a.needsRoom() || q.hasRoom(a.MayStore) {
 			return run, true
 		}
 	}
 	return run, false
+}
+
+// hasRoom reports whether an archive fits in the budget. Nobody may delete records to make room, so they never stop the
+// last run: where only they are in the way, runs go one at a time.
+func (q *Queue) hasRoom(size int64) bool {
+	budget := q.limits.ArchiveBytes
+	return budget == 0 || q.stored+q.recorded+q.reserved+size <= budget || q.reserved == 0 && q.stored+size <= budget
+}
+
+// SetRecord sets the size of an Approval's record. Zero forgets the record.
+func (q *Queue) SetRecord(approval types.UID, size int64) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	before := q.records[approval]
+	q.records[approval] = size
+	if size == 0 {
+		delete(q.records, approval)
+	}
+	q.recorded += size - before
+	if size < before {
+		q.grantSlots(types.NamespacedName{})
+	}
+}
+
+// RecordsFillBudget reports whether a run needs room for its archive, and records have taken the last of it.
+func (q *Queue) RecordsFillBudget(run types.NamespacedName) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	a, budget := q.archives[run], q.limits.ArchiveBytes
+	return a.needsRoom() && budget > 0 && q.stored+a.MayStore <= budget && q.stored+q.recorded+a.MayStore > budget
 }
 
 func (q *Queue) wakeWaiting() {

@@ -17,7 +17,7 @@ type Limits struct {
 	Total, PerNamespace int
 	// Namespaces overrides PerNamespace for the namespaces that it lists.
 	Namespaces map[string]int
-	// ArchiveBytes bounds what runs have stored in ConfigMaps, plus what those with a slot may still store.
+	// ArchiveBytes bounds what runs have stored in ConfigMaps, plus the records of decisions, plus what those with a slot may still store.
 	ArchiveBytes int64
 }
 
@@ -43,6 +43,10 @@ type Queue struct {
 	// stored is the sum over all archives, and reserved that of MayStore over the runs that hold a slot.
 	stored, reserved int64
 	spent            bool
+
+	// records has the size of each decided Approval, and recorded is their sum.
+	records  map[types.UID]int64
+	recorded int64
 }
 
 // namespaceQueue holds the active and the waiting runs of one namespace.
@@ -68,7 +72,9 @@ func (w waiter) compare(other waiter) int {
 
 // New returns an empty queue. The queue calls wake when a waiting run must be reconciled. wake must not block.
 func New(limits Limits, wake func(types.NamespacedName)) *Queue {
-	return &Queue{limits: limits, wake: wake, namespaces: map[string]*namespaceQueue{}, archives: map[types.NamespacedName]Archive{}}
+	return &Queue{
+		limits: limits, wake: wake, namespaces: map[string]*namespaceQueue{}, archives: map[types.NamespacedName]Archive{}, records: map[types.UID]int64{},
+	}
 }
 
 // TryAcquire takes a slot for a run and reports true, or enqueues the run and reports false.

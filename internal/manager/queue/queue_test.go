@@ -60,6 +60,18 @@ var _ = Describe("The queue", func() {
 			Expect(woken).To(HaveExactElements("b1"))
 		})
 
+		It("counts records, lets one run at a time past them, and more once they are deleted", func() {
+			q.SetRecord("record", 4*full)
+			Expect(q.RecordsFillBudget(key("a4"))).To(BeTrue())
+			end("a1", 0)
+			end("a2", 0)
+			Expect(woken).To(BeEmpty())
+			end("a3", 0)
+			Expect(woken).To(HaveLen(1))
+			q.SetRecord("record", 0)
+			Expect(woken).To(ConsistOf("a4", "a5", "b1"))
+		})
+
 		It("lets a run that stores elsewhere pass those that wait", func() {
 			Expect(ask("a6")).To(HaveExactElements("a6"))
 		})

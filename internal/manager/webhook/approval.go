@@ -30,8 +30,8 @@ var (
 
 type approvals struct{ apiReader client.Reader }
 
-// stamp sets spec.decidedBy to the authenticated user. It refuses a decision that is late, repeated or not the user's
-// to make.
+// stamp sets spec.decidedBy to the authenticated user, and spec.decidedAt. It refuses a decision that is late, repeated
+// or not the user's to make.
 func (a approvals) stamp(ctx context.Context, req admission.Request) admission.Response {
 	old, updated, err := decodeApprovals(req)
 	if err != nil {
@@ -45,6 +45,8 @@ func (a approvals) stamp(ctx context.Context, req admission.Request) admission.R
 		refusal = secondDecision(old, updated, user)
 	case updated.Spec.DecidedBy != "" && updated.Spec.DecidedBy != user:
 		refusal = field.Forbidden(field.NewPath("spec", "decidedBy"), "is stamped from the authenticated user; leave it out")
+	case updated.Spec.DecidedAt != nil:
+		refusal = field.Forbidden(field.NewPath("spec", "decidedAt"), "is stamped at admission; leave it out")
 	case notAllowed != nil && !equality.Semantic.DeepEqual(old.Spec, updated.Spec):
 		// The chart's admission policy enforces this after all mutating webhooks. This check only gives a better
 		// message.
@@ -54,9 +56,11 @@ func (a approvals) stamp(ctx context.Context, req admission.Request) admission.R
 		if err != nil {
 			return admission.Errored(http.StatusInternalServerError, err)
 		}
+		now := time.Now() // Taken before the check, so that it is before the expiry.
 		late := whyTooLate(old, run)
 		if late == "" {
-			return admission.Patched("", jsonpatch.NewOperation("add", "/spec/decidedBy", user))
+			return admission.Patched("", jsonpatch.NewOperation("add", "/spec/decidedBy", user),
+				jsonpatch.NewOperation("add", "/spec/decidedAt", now.UTC().Format(time.RFC3339)))
 		}
 		refusal = field.Forbidden(decisionPath, "comes too late: "+late)
 	case decision != "":

@@ -32,6 +32,8 @@ func Register(server webhook.Server, templates Templates, manager string) {
 		"/check-batch":    chain(validator(checkSize), validator(templates.checkBatch)),
 		"/check-schedule": chain(validator(checkSize), validator(templates.checkSchedule)),
 		"/stamp-approval": approvals{apiReader}.stamp,
+
+		"/stamp-canceller": cancellers{manager}.stamp,
 	}
 	for path, handler := range handlers {
 		server.Register(path, &admission.Webhook{Handler: handler})

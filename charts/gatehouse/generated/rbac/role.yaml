@@ -73,6 +73,7 @@ rules:
   resources:
   - agentbatches
   - agentruns
+  - approvals
   verbs:
   - create
   - delete
@@ -106,15 +107,6 @@ rules:
   - clustertoolpolicies
   - toolpolicies
   verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - gatehouse.dev
-  resources:
-  - approvals
-  verbs:
-  - create
   - get
   - list
   - watch

@@ -10,3 +10,9 @@
 : *ended
 ? 'AgentBatch v1alpha1: has the new rule !(oldSelf.?status.?phase.orValue("") in ["Succeeded", "Failed", "Cancelled"]) || (self.spec.?maxFailed.orValue(-1) == oldSelf.spec.?maxFailed.orValue(-1))'
 : *ended
+
+# No client of a release can notice these.
+? 'Approval v1alpha1.spec: has the new rule (self.request == oldSelf.request && has(self.trimmed) == has(oldSelf.trimmed)) || (has(oldSelf.decision) && has(self.trimmed) && !has(oldSelf.trimmed) && self.request.runUID == oldSelf.request.runUID && self.request.callID == oldSelf.request.callID && self.request.tool == oldSelf.request.tool && self.request.argumentsDigest == oldSelf.request.argumentsDigest)'
+: It replaces the rule that the request never changes, and allows more.
+? 'Approval v1alpha1.spec: has the new rule has(oldSelf.decision) ? (has(self.decidedAt) ? has(oldSelf.decidedAt) && self.decidedAt == oldSelf.decidedAt : !has(oldSelf.decidedAt)) : has(self.decision) || !has(self.decidedAt)'
+: It concerns only a new field.

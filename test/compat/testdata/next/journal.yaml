@@ -1,5 +1,6 @@
 # Every type of entry and every field. The real journal stamps and seals them.
-- {type: start, run: notes, model: "openai:big", sandbox: Bubblewrap, instructions: Be brief., text: "Sum up <é> & \e[2J"}
+- {type: start, run: notes, creator: bob, repository: "https://git.example.com/app.git", model: "openai:big", sandbox: Bubblewrap, instructions: Be brief., text: "Sum up <é> & \e[2J"}
+- {type: policy, policies: [{policy: ToolPolicy/p, generation: 2, digest: "sha256:03"}]}
 - {type: workspace, commit: 0123456789abcdef0123456789abcdef01234567}
 - {type: instructions, path: AGENTS.md, action: allow, reason: ToolPolicy/p gating.default, text: Use tabs.}
 - {type: window, model: "openai:big", window: 16000, text: The server takes 16000 tokens.}
@@ -33,4 +34,4 @@
 - {type: notice, reason: AnswerCut, text: Your answer was cut.}
 - {type: verify, call: 2.verify, text: make test}
 - {type: cut, text: "To fit its store, this copy of the journal has tool results cut to 8192 bytes."}
-- {type: end, phase: Failed, reason: VerifyFailed, text: The tests fail.}
+- {type: end, phase: Failed, reason: VerifyFailed, text: The tests fail., cancelledBy: alice}

@@ -248,6 +248,8 @@
     scope: run
     comment: Put it in out.
     decidedBy: alice
+    decidedAt: *time
+    trimmed: true
   status: {observedGeneration: 2, phase: Approved, grant: Edited, conditions: *conditions, claimedBy: AGENT, notifiedAt: *time, notified: {sre/approval.pending: *time}}
 # A model has one cloud's identity, so each needs objects of its own.
 - apiVersion: gatehouse.dev/v1alpha1
