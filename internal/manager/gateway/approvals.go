@@ -29,7 +29,7 @@ func (g *gateway) ask(ctx context.Context, who caller, ask gatewayrpc.Ask) (gate
 	if err != nil {
 		return gatewayrpc.Answer{}, asRefusal(err)
 	}
-	approval := &v1alpha1.Approval{ObjectMeta: owned.Meta(who.run, ask.Number), Spec: v1alpha1.ApprovalSpec{Request: request}}
+	approval := &v1alpha1.Approval{ObjectMeta: owned.ApprovalMeta(who.run, ask.Number), Spec: v1alpha1.ApprovalSpec{Request: request}}
 	// An owner would take the record of the decision with it. The reconciler deletes what stays undecided.
 	approval.OwnerReferences = nil
 	approval.Annotations = map[string]string{nonceAnnotation: ask.Nonce}
