@@ -75,6 +75,7 @@ func newRoot(streams terminal.Streams) *cobra.Command {
 		auditcmd.NewAudit(streams, cluster))...)
 	addGroup(root, "Cluster commands:", cluster.AddFlags(doctor.NewCommand(streams, cluster))...)
 	addGroup(root, "Policy commands, which need no cluster:", policycmd.NewCheck(streams), policycmd.NewTest(streams), policycmd.NewCall(streams))
+	addGroup(root, "Policy commands that read past runs:", cluster.AddFlags(policycmd.NewReplay(streams, cluster), policycmd.NewSuggest(streams, cluster))...)
 	root.AddCommand(newVersion(streams))
 	return root
 }

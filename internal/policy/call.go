@@ -67,6 +67,8 @@ type callState struct {
 	questions bool
 	// cost is the CEL cost of the conditions evaluated so far.
 	cost uint64
+	// depsWereRead is set once a condition has read deps.
+	depsWereRead bool
 }
 
 // showsContent reports whether the call is to a file tool that reveals the content of its path.

@@ -75,7 +75,11 @@ func (w *condition) holds(c *call, paths pathView) (bool, error) {
 			args[tool.PathArg] = path
 		}
 	}
-	result, details, err := w.program.Eval(map[string]any{"tool": c.tool.Name, "args": args, "deps": c.deps})
+	deps := func() any { // CEL calls this only if the condition gets as far as deps.
+		c.depsWereRead = true
+		return c.deps
+	}
+	result, details, err := w.program.Eval(map[string]any{"tool": c.tool.Name, "args": args, "deps": deps})
 	if details != nil && details.ActualCost() != nil {
 		c.cost += *details.ActualCost()
 	} else if err != nil {

@@ -58,7 +58,7 @@ type Policy struct {
 }
 
 // defaultPolicy is the policy of a run that has no policyRef.
-var defaultPolicy = &Policy{Name: "(no policy)", profile: v1alpha1.ProfileSecure}
+var defaultPolicy = &Policy{Name: NoPolicy, profile: v1alpha1.ProfileSecure}
 
 // judge returns this policy's verdict on a call under one pathView. Each block of the spec gives a verdict or none,
 // and the strictest verdict wins.

@@ -1,4 +1,5 @@
-// Package policycmd implements the commands that try a policy without a cluster: check, test and call.
+// Package policycmd implements the commands that try a policy. check, test and call need no cluster. replay and suggest
+// read the calls of finished runs, from a cluster or from files.
 package policycmd
 
 import (
@@ -26,7 +27,8 @@ func (f *policyFiles) addFlag(cmd *cobra.Command) {
 // filedPolicy is a valid policy, and the file that it came from.
 type filedPolicy struct {
 	*policy.Policy
-	file string
+	file   string
+	source manifest.Policy
 }
 
 // load reads the files, compiles each policy and prints its warnings. The error lists every problem of every policy.
@@ -59,7 +61,7 @@ func (f policyFiles) load(streams terminal.Streams, compile func(manifest.Policy
 		for _, warning := range p.Warnings {
 			streams.Notef("warning: %s: %s\n", origin, terminal.OneLine(warning))
 		}
-		policies = append(policies, filedPolicy{p, source.File})
+		policies = append(policies, filedPolicy{p, source.File, source})
 	}
 	return policies, errors.Join(faults...)
 }

@@ -1,0 +1,59 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+)
+
+// EachFinishedRun calls visit for each run of the client's namespace that has ended and matches a label selector. It holds
+// only one page of whole runs at a time.
+func (c *Client) EachFinishedRun(ctx context.Context, selector string, visit func(*v1alpha1.AgentRun) error) error {
+	// The list is finished first, as the token for its next page expires within minutes, and visits may be slow.
+	var finished []*v1alpha1.AgentRun
+	for options := (metav1.ListOptions{LabelSelector: selector, Limit: runsPerPage}); ; {
+		var page v1alpha1.AgentRunList
+		if err := c.query(selection{resource: agentRuns, namespace: c.Namespace}, options).Do(ctx).Into(&page); err != nil {
+			return access{"list", agentRuns, c.Namespace}.explain(err)
+		}
+		for _, run := range page.Items {
+			if spec, status := run.Spec, run.Status; status.Phase.Final() {
+				finished = append(finished, &v1alpha1.AgentRun{
+					ObjectMeta: metav1.ObjectMeta{Name: run.Name, Namespace: run.Namespace, UID: run.UID},
+					Spec:       v1alpha1.AgentRunSpec{PolicyRef: spec.PolicyRef, Unattended: spec.Unattended, Deps: spec.Deps, Outputs: spec.Outputs},
+					Status:     v1alpha1.AgentRunStatus{Phase: status.Phase, StartTime: status.StartTime, Outputs: status.Outputs, RecoveredJournal: status.RecoveredJournal},
+				})
+			}
+		}
+		if options.Continue = page.Continue; page.Continue == "" {
+			break
+		}
+	}
+	for _, run := range finished {
+		if err := visit(run); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ToolPolicyJSON returns a ToolPolicy of the client's namespace as it is stored, with any keys that this release does not know.
+func (c *Client) ToolPolicyJSON(ctx context.Context, name string) (json.RawMessage, error) {
+	const resource = "toolpolicies"
+	result := forResource(c.gatehouse.Get(), c.Namespace, resource).Name(name).Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, access{"get", resource, c.Namespace}.explain(err)
+	}
+	return result.Raw()
+}
+
+// NamespaceLabels returns the labels of the client's namespace.
+func (c *Client) NamespaceLabels(ctx context.Context) (map[string]string, error) {
+	var namespace corev1.Namespace
+	err := c.core.Get().Resource(namespaces).Name(c.Namespace).Do(ctx).Into(&namespace)
+	return namespace.Labels, err
+}

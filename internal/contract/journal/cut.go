@@ -1,0 +1,9 @@
+package journal
+
+import "strings"
+
+// CutsArguments reports whether a Cut entry says that arguments, edits and patches may be missing, and not only results.
+func (e Entry) CutsArguments() bool { return e.Type == Cut && !strings.Contains(e.Text, "tool result") }
+
+// CutsEntries reports whether a Cut entry says that the middle of the journal is missing.
+func (e Entry) CutsEntries() bool { return e.Type == Cut && strings.Contains(e.Text, "first and last") }
