@@ -26,7 +26,7 @@ func (a *agent) openJournal(ctx context.Context, assignment gatewayrpc.Assignmen
 		return true, a.dispatcher.Recover()
 	}
 	start := journal.Entry{
-		Type: journal.Start, Run: assignment.Run, Model: s.Spec.Model.Name, Sandbox: string(s.Sandbox),
+		Type: journal.Start, Run: assignment.Run, Model: s.Spec.Model.Name, Sandbox: string(s.Sandbox), Unattended: s.Spec.IsUnattended(),
 		Instructions: s.Spec.Instructions, Text: s.Spec.Prompt, Creator: assignment.Creator, Policies: assignment.PolicyVersions,
 	}
 	if git := s.Spec.Git(); git != nil {

@@ -68,7 +68,8 @@ func (d *Dispatcher) judge(ctx context.Context, gate *policy.Gate, c *call) erro
 		return err
 	}
 	c.deps = d.Deps()
-	args, verdict, err := gate.Decide(policy.Call{Tool: c.Tool, Args: args, Deps: c.deps}, invoke.Files(ctx, d.config.Toolbox))
+	files := &linkRecorder{Files: invoke.Files(ctx, d.config.Toolbox)}
+	args, verdict, err := gate.Decide(policy.Call{Tool: c.Tool, Args: args, Deps: c.deps}, files)
 	if _, isInvalid := errors.AsType[policy.InvalidArgumentsError](err); isInvalid {
 		return invalid(err)
 	}
@@ -81,7 +82,7 @@ func (d *Dispatcher) judge(ctx context.Context, gate *policy.Gate, c *call) erro
 	}
 	c.verdict = verdict
 	return d.config.Record(journal.Entry{
-		Type: journal.Verdict, Call: c.ID, Tool: c.Tool,
+		Type: journal.Verdict, Call: c.ID, Tool: c.Tool, Symlinks: files.relevant(verdict),
 		Action: string(verdict.Action), Rule: verdict.Rule, Reason: verdict.Explain(), Path: verdict.Path, Audit: verdict.Audit,
 	})
 }

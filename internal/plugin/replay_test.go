@@ -5,6 +5,7 @@ package plugin_test
 import (
 	"archive/tar"
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -26,6 +27,9 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/archive"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/dispatch"
+	"gatehouse.dev/gatehouse/internal/localtoolbox"
+	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
@@ -46,6 +50,14 @@ func (r *recording) archive() []byte {
 		func() iter.Seq2[journal.Entry, error] { return journal.Of(r.entries...) })).To(Succeed())
 	return packed.Bytes()
 }
+
+type policyInForce struct{ gate *policy.Gate }
+
+func (p policyInForce) Await(context.Context) (dispatch.Policy, error) {
+	return dispatch.Policy{Gate: p.gate}, nil
+}
+func (p policyInForce) InForce() (*policy.Gate, bool)          { return p.gate, false }
+func (p policyInForce) Confirmed(context.Context) *policy.Gate { return p.gate }
 
 var _ = Describe("replay", func() {
 	replay := func(spec, journals string, flags ...string) outcome {
@@ -110,6 +122,29 @@ stricter: allow -> approve, 1 call
 			Expect(replay(asksByDefault, r.write("out/link").write("out/escape").end())).To(unchanged(2))
 		})
 
+		It("where dispatch met other links", func() {
+			dir := tree{"out/real/a": ""}.Create()
+			Expect(os.Symlink("out/real", dir+"/locked")).To(Succeed())
+			Expect(os.Symlink("../locked/a", dir+"/out/link")).To(Succeed())
+			toolbox, stop, err := localtoolbox.Start(context.Background(), dir)
+			Expect(err).To(Succeed())
+			DeferCleanup(stop)
+			r := recordUnder(asksByDefault)
+			d := dispatch.New(dispatch.Config{Policies: policyInForce{r.gate}, Toolbox: toolbox, Record: func(e journal.Entry) error {
+				r.add(e)
+				return nil
+			}})
+			DeferCleanup(d.Close)
+			for _, request := range []dispatch.Request{
+				{ID: "1", Tool: tool.WriteFile, Arguments: `{"path":"out/real/a","content":"x"}`},
+				{ID: "2", Tool: tool.WriteFile, Arguments: `{"path":"out/link","content":"x"}`},
+				{ID: "3", Tool: tool.RunCommand, Arguments: `{"command":"echo > out/link"}`},
+			} {
+				Expect(d.Call(context.Background(), request)).To(HaveField("Verdict.Rule", HaveSuffix("rules[locked]")))
+			}
+			Expect(replay(asksByDefault, r.end())).To(unchanged(3))
+		})
+
 		It("for a verification that the policy would block", func() {
 			Expect(replay("{}", recordUnder("{}").write("a", personApproves).verify("make test").end())).To(unchanged(2))
 		})
@@ -120,6 +155,13 @@ stricter: allow -> approve, 1 call
 			r := recordUnder(spec).call("count", tool.Args{}).call("docs__find", tool.Args{"q": "a"}, personApproves).call("missing", tool.Args{})
 			Expect(replay(spec, r.end())).To(unchanged(3))
 		})
+	})
+
+	It("takes the run's policy, and that it was unattended, from the start of its journal", func() {
+		r := recordUnder(asksByDefault).verify("make")
+		r.entries[0].Unattended, r.entries[0].Policies = true, []journal.PolicyVersion{{Policy: "ToolPolicy/p"}}
+		other := strings.Replace(object("ToolPolicy", permitsAll), "name: p", "name: other", 1)
+		Expect(replay("{}", r.write("locked/a").end(), "-f", file(other))).To(unchanged(2))
 	})
 
 	It("follows deps, and says when it lacks them", func() {

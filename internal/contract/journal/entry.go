@@ -15,7 +15,7 @@ type Type string
 
 // The types of entry.
 const (
-	// Start is the first entry. It has Run, Creator, Repository, Policies, Model, Sandbox, Instructions, and the prompt as Text.
+	// Start is the first entry. It has Run, Creator, Repository, Policies, Unattended, Model, Sandbox, Instructions, and the prompt as Text.
 	Start Type = "start"
 	// Policy says that the run's policies have changed. It has Policies, which lists all that now apply.
 	Policy Type = "policy"
@@ -41,7 +41,7 @@ const (
 	// Call is the first entry of a call. It has Call, Tool, and the arguments as Text, unless a Turn or Verify entry has them.
 	// Journals of release 0.1.0 have no Call entries.
 	Call Type = "call"
-	// Verdict is the policy's decision on a call. It has Call, Tool, Action, Rule, Reason, Path and Audit.
+	// Verdict is the policy's decision on a call. It has Call, Tool, Action, Rule, Reason, Path, Symlinks and Audit.
 	Verdict Type = "verdict"
 	// Approval is a question to a person, or the answer. It has Call, Approval, Phase, DecidedBy, Scope, the comment
 	// as Text, and any edited Arguments. Reason says that an earlier approval covers the call, why the scope was
@@ -105,6 +105,7 @@ type Entry struct {
 	Sandbox      string `json:"sandbox,omitempty"`
 	Instructions string `json:"instructions,omitempty"`
 	Commit       string `json:"commit,omitempty"`
+	Unattended   bool   `json:"unattended,omitempty"`
 
 	Creator     string          `json:"creator,omitempty"`
 	Repository  string          `json:"repository,omitempty"`
@@ -133,6 +134,7 @@ type Entry struct {
 	Arguments  json.RawMessage `json:"arguments,omitempty"`
 	Audit      []string        `json:"audit,omitempty"`
 	Patch      json.RawMessage `json:"patch,omitempty"`
+	Symlinks   []Symlink       `json:"symlinks,omitempty"`
 
 	Calls     []ToolCall      `json:"calls,omitempty"`
 	Reasoning json.RawMessage `json:"reasoning,omitempty"`
@@ -159,6 +161,14 @@ type PolicyVersion struct {
 	Generation int64  `json:"generation"`
 	// Digest tells apart policies that were deleted and created again, whose generations start anew.
 	Digest string `json:"digest"`
+}
+
+// Symlink says that the path Name led to the path Target when a call was judged. Target is empty if it was outside the workspace.
+type Symlink struct {
+	Name   string `json:"name"`
+	Target string `json:"target,omitempty"`
+	// Protected says that the call reached the target, and that a policy has rules for the name. Otherwise the call used the name.
+	Protected bool `json:"protected,omitempty"`
 }
 
 // Shrink describes how a compaction shortens the conversation.

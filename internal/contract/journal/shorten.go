@@ -119,6 +119,7 @@ func cutTexts(e *Entry) bool {
 		*field = text.Cut(*field, shortestText)
 	}
 	e.Whole, e.Reasoning, e.Patch, e.Arguments, e.Calls = "", nil, nil, nil, slices.Clone(e.Calls)
+	e.Symlinks = nil
 	for i, c := range e.Calls {
 		e.Calls[i] = ToolCall{ID: c.ID, Name: text.Cut(c.Name, shortestText), Arguments: text.Cut(c.Arguments, shortestText)}
 	}

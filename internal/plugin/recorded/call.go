@@ -3,6 +3,7 @@
 package recorded
 
 import (
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
@@ -42,6 +43,8 @@ type Call struct {
 
 	// Verdict is the last one on these arguments. Its Action is empty if the call got none.
 	Verdict policy.Verdict
+	// Symlinks are the links that bore on the verdict.
+	Symlinks []journal.Symlink
 	// Deps are the run's deps at the time of the verdict. Nil means that they are unknown.
 	Deps map[string]any
 	// Digest is that of the arguments with their defaults, if the call ran or was rehearsed.
@@ -56,13 +59,21 @@ type Call struct {
 func (c *Call) ForGate() (policy.Call, error) {
 	args, err := tool.ParseArgs([]byte(c.Arguments))
 	call := policy.Call{Tool: c.Tool, Args: args, Deps: c.Deps}
-	if resolved := c.Verdict.Path; resolved != "" {
-		call.Resolve = func(path string) (string, bool, error) {
-			if path == args[tool.PathArg] {
-				return resolved, true, nil
+	call.Resolve = func(path string) (string, bool, error) {
+		if c.Verdict.Path != "" && path == args[tool.PathArg] {
+			return c.Verdict.Path, true, nil
+		}
+		for _, link := range c.Symlinks {
+			if !link.Protected && link.Name == path {
+				return link.Target, link.Target != "", nil
 			}
-			rel, inside := workspace.Locate(path)
-			return rel, inside, nil
+		}
+		rel, inside := workspace.Locate(path)
+		return rel, inside, nil
+	}
+	for _, link := range c.Symlinks {
+		if link.Protected {
+			call.Links = append(call.Links, workspace.Link{Name: link.Name, Target: link.Target})
 		}
 	}
 	if c.Verdict.AsksAboutGit() {

@@ -152,7 +152,7 @@ func decode(raw []byte) (e journal.Entry, err error) {
 			for _, c := range value.Array() {
 				e.Calls = append(e.Calls, journal.ToolCall{ID: copyOf(c.Get("id")), Name: copyOf(c.Get("name")), Arguments: copyOf(c.Get("arguments"))})
 			}
-		case "text":
+		case "text", "symlinks":
 			hasMore = true
 		case "type":
 			e.Type = journal.Type(value.Str)

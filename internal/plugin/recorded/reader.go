@@ -79,8 +79,6 @@ type openCall struct {
 	asked    bool
 	// lastApproved names the latest Approval that a person approved.
 	lastApproved string
-	// inherited is the verdict from before an edit. Dispatch does not journal a verdict again if it stays the same.
-	inherited policy.Verdict
 }
 
 // Begin starts on a source of entries, with what is known of its runs. Name is for entries that follow no start entry.
@@ -160,7 +158,12 @@ func (r *Reader) startRun(first journal.Entry) error {
 		r.noteGap("the start of its journal is missing")
 		return nil
 	}
-	run.Name = cmp.Or(first.Run, run.Name)
+	run.Name, run.Unattended = cmp.Or(first.Run, run.Name), run.Unattended || first.Unattended
+	for _, version := range first.Policies {
+		if strings.HasPrefix(version.Policy, v1alpha1.ToolPolicyKind) {
+			run.Policy = cmp.Or(run.Policy, version.Policy)
+		}
+	}
 	if !first.Time.IsZero() {
 		r.key = runKey{run.Name, first.Time.UnixNano()}
 	}
@@ -212,7 +215,7 @@ func (r *Reader) addToCall(e journal.Entry) error {
 		c.Lost = c.Lost || e.Text == ""
 	}
 	if e.Type == journal.Verdict {
-		c.Verdict, c.Deps = verdictOf(e), r.deps
+		c.Verdict, c.Symlinks, c.Deps = verdictOf(e), e.Symlinks, r.deps
 		if r.cut && wasCut(e.Path) {
 			c.Lost, c.Verdict.Path = true, ""
 		}
@@ -248,7 +251,7 @@ func (r *Reader) addAnswer(e journal.Entry) {
 	case phase != v1alpha1.ApprovalApproved:
 		c.Decision = Undecided // An earlier approval was not the last word.
 	case len(e.Arguments) > 0 && string(e.Arguments) != c.Arguments:
-		c.Decision, c.inherited = Edited, c.Verdict
+		c.Decision = Edited
 		c.replaced = append(c.replaced, c.Call)
 		c.Call = &Call{Run: r.run, ID: c.ID, Tool: c.Tool, Arguments: string(e.Arguments), Verify: c.Verify, ByPerson: true, Deps: r.deps}
 	case e.DecidedBy == "" && e.Reason != "": // An approval for the run covers the call, so nobody saw it.
@@ -258,10 +261,12 @@ func (r *Reader) addAnswer(e journal.Entry) {
 	}
 }
 
-// confirmVerdict is for a call that has evidently passed the gate.
+// confirmVerdict is for a call that has evidently passed the gate. If an edit leaves the verdict as it was, dispatch does not
+// journal it again.
 func (c *openCall) confirmVerdict() {
-	if c.Verdict.Action == "" {
-		c.Verdict = c.inherited
+	if c.Verdict.Action == "" && len(c.replaced) > 0 {
+		before := c.replaced[len(c.replaced)-1]
+		c.Verdict, c.Symlinks = before.Verdict, before.Symlinks
 	}
 }
 

@@ -63,7 +63,7 @@ func (d *Decisions) Add(c *recorded.Call) error {
 		c.Arguments = string(arguments)
 	}
 
-	key := sha256.Sum256(fmt.Appendf(nil, "%t %q %q %q %q %v %s", isRefused, c.Run.Policy, c.Tool, c.Verdict.Rule, c.Verdict.Path, c.Deps, c.Arguments))
+	key := sha256.Sum256(fmt.Appendf(nil, "%t %q %q %q %q %v %v %s", isRefused, c.Run.Policy, c.Tool, c.Verdict.Rule, c.Verdict.Path, c.Symlinks, c.Deps, c.Arguments))
 	if d.seen[key] == nil {
 		if d.size += len(c.Arguments) + callOverhead; d.size > maxBytes {
 			return fmt.Errorf("the calls that people decided take more than %d MiB; read fewer runs", maxBytes>>20)

@@ -1,5 +1,5 @@
 # Every type of entry and every field. The real journal stamps and seals them.
-- {type: start, run: notes, creator: bob, repository: "https://git.example.com/app.git", model: "openai:big", sandbox: Bubblewrap, instructions: Be brief., text: "Sum up <é> & \e[2J"}
+- {type: start, run: notes, unattended: true, creator: bob, repository: "https://git.example.com/app.git", model: "openai:big", sandbox: Bubblewrap, instructions: Be brief., text: "Sum up <é> & \e[2J"}
 - {type: policy, policies: [{policy: ToolPolicy/p, generation: 2, digest: "sha256:03"}]}
 - {type: workspace, commit: 0123456789abcdef0123456789abcdef01234567}
 - {type: instructions, path: AGENTS.md, action: allow, reason: ToolPolicy/p gating.default, text: Use tabs.}
@@ -14,7 +14,7 @@
   cost: "0.0005"
   activeMillis: 1200
 - {type: call, call: "1.1", tool: count}
-- {type: verdict, call: "1.1", tool: run_command, action: approve, rule: gating.default, reason: ToolPolicy/p gating.default, path: out, audit: [would block]}
+- {type: verdict, call: "1.1", tool: run_command, action: approve, rule: gating.default, reason: ToolPolicy/p gating.default, path: out, symlinks: [{name: locked, target: out, protected: true}], audit: [would block]}
 - {type: rehearsal, call: "1.1", tool: run_command, digest: "sha256:01"}
 - {type: checkpoint, call: "1.1", state: {asked: 1}}
 - {type: leave, reason: Parked, text: It waits for a decision.}
