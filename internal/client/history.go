@@ -29,7 +29,8 @@ func (c *Client) EachFinishedRun(ctx context.Context, selector string, visit fun
 				})
 			}
 		}
-		if options.Continue = page.Continue; page.Continue == "" {
+		options.Continue = page.Continue
+		if page.Continue == "" {
 			break
 		}
 	}

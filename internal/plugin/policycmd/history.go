@@ -78,7 +78,8 @@ func (h *history) open(cmd *cobra.Command, words []string) (err error) {
 func (h *history) read(ctx context.Context, visit func(*recorded.Call) error) (recorded.Totals, error) {
 	var stopped error
 	reader := &recorded.Reader{Visit: func(c *recorded.Call) error {
-		if stopped = ctx.Err(); stopped == nil {
+		stopped = ctx.Err()
+		if stopped == nil {
 			stopped = visit(c)
 		}
 		return stopped

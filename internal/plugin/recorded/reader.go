@@ -86,7 +86,8 @@ func (r *Reader) Begin(known Run) { r.given = known }
 
 // NoteGap records that some calls of a run cannot be read.
 func (r *Reader) NoteGap(run, why string) {
-	if r.Totals.Incomplete++; len(r.Totals.Gaps) < maxGaps {
+	r.Totals.Incomplete++
+	if len(r.Totals.Gaps) < maxGaps {
 		r.Totals.Gaps = append(r.Totals.Gaps, run+": "+why)
 	}
 }

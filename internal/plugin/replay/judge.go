@@ -96,7 +96,8 @@ func judge(gate *policy.Gate, c *recorded.Call) (policy.Verdict, string) {
 
 // ownPolicy returns the ToolPolicy that judges a run. It is nil for a run that has none.
 func (j *Judge) ownPolicy(name string) (own *policy.Policy, whyNot string) {
-	if own = cmp.Or(j.ForAll, j.Own[name]); own != nil || name == policy.NoPolicy && len(j.Guardrails)+len(j.Inactive) > 0 {
+	own = cmp.Or(j.ForAll, j.Own[name])
+	if own != nil || name == policy.NoPolicy && len(j.Guardrails)+len(j.Inactive) > 0 {
 		return own, ""
 	}
 	switch {

@@ -113,7 +113,8 @@ func (r *Report) Add(c *recorded.Call, now policy.Verdict, whyNot string) {
 }
 
 func (g *Group) add(c *recorded.Call, maxExamples int) {
-	if g.Calls++; g.Calls == 1 {
+	g.Calls++
+	if g.Calls == 1 {
 		g.Examples, g.shown = []Example{}, map[[2]string]bool{}
 	}
 	if len(g.Examples) >= maxExamples {

@@ -124,7 +124,8 @@ func forProgram(call policy.Call, part string) candidate {
 		}
 	}
 	c.commands = []v1alpha1.CommandRule{byEffect}
-	if byFlag.FlagsAny = program.OtherCodeOptions(command.Name); byFlag.FlagsAny != nil {
+	byFlag.FlagsAny = program.OtherCodeOptions(command.Name)
+	if byFlag.FlagsAny != nil {
 		c.commands = append(c.commands, byFlag)
 	}
 	c.commands = append(c.commands, allow)
@@ -172,7 +173,8 @@ func forPath(name, file string) (candidates []candidate) {
 		}
 		isLiteral := plainPath.MatchString(place)
 		if c.isDirectory {
-			if c.subject += "/"; place == "." || !isLiteral {
+			c.subject += "/"
+			if place == "." || !isLiteral {
 				continue
 			}
 		} else if !isLiteral {

@@ -65,7 +65,8 @@ func (d *Decisions) Add(c *recorded.Call) error {
 
 	key := sha256.Sum256(fmt.Appendf(nil, "%t %q %q %q %q %v %v %s", isRefused, c.Run.Policy, c.Tool, c.Verdict.Rule, c.Verdict.Path, c.Symlinks, c.Deps, c.Arguments))
 	if d.seen[key] == nil {
-		if d.size += len(c.Arguments) + callOverhead; d.size > maxBytes {
+		d.size += len(c.Arguments) + callOverhead
+		if d.size > maxBytes {
 			return fmt.Errorf("the calls that people decided take more than %d MiB; read fewer runs", maxBytes>>20)
 		}
 		d.seen[key] = &approvedCall{Call: c}

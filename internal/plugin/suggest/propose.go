@@ -165,7 +165,7 @@ func (p *proposer) prove(g *group) (proposal Proposal, whyNot string) {
 	if g.whyNot != "" {
 		return proposal, g.whyNot
 	}
-	if whyNot := p.whyRefused(g.candidate); whyNot != "" {
+	if whyNot := p.whyRuledOut(g.candidate); whyNot != "" {
 		return proposal, whyNot
 	}
 	t := g.target

@@ -11,11 +11,11 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
-// whyRefused says why people's refusals rule out a candidate, or returns "".
+// whyRuledOut says why people's refusals rule out a candidate, or returns "".
 //
 // It is not enough that the policy would still ask about each refused call: another proposal may allow the rest of that call.
 // So the candidate must not cover any part of one.
-func (d *Decisions) whyRefused(c candidate) string {
+func (d *Decisions) whyRuledOut(c candidate) string {
 	if d.unclear[c.tool] {
 		return whyUnclear
 	}
