@@ -140,6 +140,11 @@ spec:
 		Expect(reportFor(asksByDefault, r.cutUntil(journal.Entry.CutsArguments))).To(leavesOut("was cut"))
 	})
 
+	It("takes an approval whose edit was cut for a refusal", func() {
+		r := approvedThrice(asksByDefault, "make test").command("make test", personEdits(`{"command":"ls"}`))
+		Expect(reportFor(asksByDefault, r.cutUntil(journal.Entry.CutsArguments))).To(leavesOut("rejected or edited"))
+	})
+
 	It("needs several approvals", func() {
 		journals := recordUnder(asksByDefault).command("make test", personApproves).command("make test", personApproves).end()
 		Expect(suggestFor(asksByDefault, journals)).To(ends(0, "^# Nothing to propose from 2 approvals", nothing))

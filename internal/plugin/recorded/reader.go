@@ -215,7 +215,8 @@ func (r *Reader) addToCall(e journal.Entry) error {
 		c = r.announce(e.Call, e.Tool, e.Text)
 		c.Lost = c.Lost || e.Text == ""
 	}
-	if e.Type == journal.Verdict {
+	mayFollowLostEdit := r.cut && len(c.Approvers) > 0
+	if e.Type == journal.Verdict && !mayFollowLostEdit {
 		c.Verdict, c.Symlinks, c.Deps = verdictOf(e), e.Symlinks, r.deps
 		if r.cut && wasCut(e.Path) {
 			c.Lost, c.Verdict.Path = true, ""
@@ -295,7 +296,7 @@ func (r *Reader) close(c *openCall) error {
 		return nil
 	}
 	// A cut removes people's edits, so only the digest can show that these arguments are the ones that were approved.
-	if r.cut && c.asked && c.Decision != Rejected && !c.matchesDigest() {
+	if r.cut && c.asked && (len(c.Approvers) > 0 || r.hasGap) && !c.matchesDigest() {
 		c.Lost = true
 	}
 	for _, call := range append(c.replaced, c.Call) {
