@@ -145,3 +145,6 @@ const (
 func (b *AgentBatch) Lists(run types.UID) bool {
 	return slices.ContainsFunc(b.Status.Runs, func(r BatchRun) bool { return r.UID == run })
 }
+
+// ItemAnnotation is on a batch's runs. It holds the name of the item, or else the start of the values that the template uses.
+const ItemAnnotation = "gatehouse.dev/item-summary"

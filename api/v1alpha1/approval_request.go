@@ -130,7 +130,7 @@ type ApprovalContext struct {
 	// +optional
 	Repository string `json:"repository,omitempty"`
 
-	// item is the start of the batch's item that the run works on.
+	// item names the run's batch, and the item that the run works on.
 	// +optional
 	Item string `json:"item,omitempty"`
 
@@ -182,6 +182,9 @@ type Rehearsal struct {
 func (r *ApprovalRequest) MayDecide(decision Decision, user string, groups []string) error {
 	if decision == DecisionApprove && user == r.ExcludedApprover {
 		return fmt.Errorf("%s created the run, and a policy forbids self-approval; ask someone else", user)
+	}
+	if decision == DecisionApprove && slices.Contains(r.ApprovedBy, user) {
+		return fmt.Errorf("%s has already approved this call, which needs %d different people; ask someone else", user, r.Required)
 	}
 	named := r.Approvers
 	if named == nil || slices.Contains(named.Users, user) || slices.ContainsFunc(groups, func(g string) bool { return slices.Contains(named.Groups, g) }) {

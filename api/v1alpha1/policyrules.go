@@ -230,6 +230,7 @@ type GatingRule struct {
 	When string `json:"when,omitempty"`
 
 	// message is what the model is told, in place of the standard text, when the call is refused.
+	// If the rule asks for approval, the approver sees it too.
 	// +optional
 	// +nullable
 	Message string `json:"message,omitempty"`
@@ -283,6 +284,13 @@ type ApprovalRules struct {
 	// +optional
 	// +nullable
 	Approvers *Approvers `json:"approvers,omitempty"`
+
+	// required is how many different people must approve the very same call, one Approval after another.
+	// From 1 to 10. Defaults to 1. With approvers, it counts those people, for the calls that this policy
+	// asks about. Without, it holds whichever policy asks. Of several numbers, the highest holds.
+	// +optional
+	// +nullable
+	Required *int32 `json:"required,omitempty"`
 
 	// allowSelfApproval, if false, keeps the creator of a run from approving any of its calls,
 	// whichever policy asks. Defaults to true.

@@ -645,6 +645,11 @@ func (in *ApprovalRules) DeepCopyInto(out *ApprovalRules) {
 		*out = new(Approvers)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.Required != nil {
+		in, out := &in.Required, &out.Required
+		*out = new(int32)
+		**out = **in
+	}
 	if in.AllowSelfApproval != nil {
 		in, out := &in.AllowSelfApproval, &out.AllowSelfApproval
 		*out = new(bool)

@@ -160,8 +160,8 @@ spec:
                       to this call.
                     properties:
                       item:
-                        description: item is the start of the batch's item that the
-                          run works on.
+                        description: item names the run's batch, and the item that
+                          the run works on.
                         type: string
                       modelSaid:
                         description: modelSaid is what the model wrote just before

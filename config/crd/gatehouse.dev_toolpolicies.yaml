@@ -108,6 +108,14 @@ spec:
                       lists on the Approval the files that it would create, change and delete. Defaults to false.
                     nullable: true
                     type: boolean
+                  required:
+                    description: |-
+                      required is how many different people must approve the very same call, one Approval after another.
+                      From 1 to 10. Defaults to 1. With approvers, it counts those people, for the calls that this policy
+                      asks about. Without, it holds whichever policy asks. Of several numbers, the highest holds.
+                    format: int32
+                    nullable: true
+                    type: integer
                   timeout:
                     description: |-
                       timeout is how long an Approval waits before it expires and its call is rejected, such as 90s,
@@ -381,8 +389,9 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         message:
-                          description: message is what the model is told, in place
-                            of the standard text, when the call is refused.
+                          description: |-
+                            message is what the model is told, in place of the standard text, when the call is refused.
+                            If the rule asks for approval, the approver sees it too.
                           nullable: true
                           type: string
                         name:

@@ -8,7 +8,6 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
-	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -32,7 +31,7 @@ func (c *call) edit(arguments json.RawMessage) {
 
 func (d *Dispatcher) recordAnswer(c *call, answer gatewayrpc.Answer) error {
 	c.lastPhase = answer.Phase
-	scope, why := grantedScope(c.pending.Question, answer)
+	scope, why := grantedScope(c.pending, answer)
 	return d.config.Record(journal.Entry{
 		Type: journal.Approval, Call: c.ID, Approval: answer.Name, Phase: string(answer.Phase),
 		DecidedBy: answer.DecidedBy, Text: answer.Comment, Scope: string(scope), Reason: why, Arguments: answer.EditedArguments,
@@ -40,13 +39,13 @@ func (d *Dispatcher) recordAnswer(c *call, answer gatewayrpc.Answer) error {
 }
 
 // grantedScope returns the scope that an answer has, and the reason if that is less than the person asked for.
-func grantedScope(q policy.Question, answer gatewayrpc.Answer) (scope v1alpha1.Scope, why string) {
+func grantedScope(asked *pendingApproval, answer gatewayrpc.Answer) (scope v1alpha1.Scope, why string) {
 	switch {
 	case answer.Scope != v1alpha1.ScopeRun:
 		return answer.Scope, ""
 	case answer.EditedArguments != nil:
 		return v1alpha1.ScopeOnce, "counts once, as scope run never covers an edited call"
-	case q.Scope.Describe() == "":
+	case asked.runScope() == "":
 		return v1alpha1.ScopeOnce, "counts once, as the request has no runScope"
 	default:
 		return v1alpha1.ScopeRun, ""

@@ -33,7 +33,7 @@ type approvals struct {
 	rehearsal *v1alpha1.Rehearsal
 }
 
-// grant is an approved question.
+// grant is one person's approval of a question, or an approval for the whole run by all the people that it needs.
 type grant struct {
 	Question policy.Question `json:"question"`
 	Approval string          `json:"approval"`
@@ -41,6 +41,11 @@ type grant struct {
 	CoveredUnder string `json:"standing,omitempty"`
 	// Basis is set if only named rules asked. An approval for the whole run then holds while the gate gives the same basis.
 	Basis string `json:"basis,omitempty"`
+	// By is the person who approved. It is empty if CoveredUnder is set, and in the checkpoints of release 0.1.0.
+	By string `json:"by,omitempty"`
+	// ForRun says that the person chose the scope run. Policies is the policy's digest when they were asked.
+	ForRun   bool   `json:"forRun,omitempty"`
+	Policies string `json:"policies,omitempty"`
 }
 
 func (g grant) answers(q policy.Question, p Policy) bool {
@@ -84,10 +89,10 @@ func (c *call) addGrant(gate *policy.Gate, g grant) {
 	c.approvals.Grants, c.approvals.Call = append(c.approvals.Grants, g), c.identity(gate)
 }
 
-// nextQuestion returns the first question of the call's verdict that nobody has approved.
+// nextQuestion returns the first question of the call's verdict that too few people have approved.
 func (c *call) nextQuestion(p Policy) (policy.Question, bool) {
 	for _, q := range c.verdict.Questions {
-		if !slices.ContainsFunc(c.approvals.Grants, func(g grant) bool { return g.answers(q, p) }) {
+		if !enough(c.grantsFor(q, p), q) {
 			return q, true
 		}
 	}
@@ -134,7 +139,7 @@ func (r *runGrants) covering(q policy.Question, p Policy) string {
 	var relevant []grant
 	var scopes []policy.Scope
 	for _, g := range r.Grants {
-		if !r.holds(g, p) || !q.AnsweredBy(g.Question) {
+		if !r.holds(g, p) || !q.AnsweredBy(g.Question) || g.Question.People() < q.People() {
 			continue
 		}
 		if q.Scope.CoveredBy([]policy.Scope{g.Question.Scope}) {

@@ -16,6 +16,9 @@ import (
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
+// maxExplanation is how many bytes of a model's words an approver is shown.
+const maxExplanation = 500
+
 // Approver puts questions to people. In a run, it is the gateway.
 type Approver interface {
 	// Ask creates an Approval.
@@ -38,6 +41,10 @@ type pendingApproval struct {
 	Basis    string `json:"basis,omitempty"`
 	// Message is what the policy tells the model if the call is not approved.
 	Message string `json:"message,omitempty"`
+	// ApprovedBy are the people who have already approved, if the question needs several.
+	ApprovedBy []string `json:"approvedBy,omitempty"`
+	// OnceOnly says that one of them did not approve for the run, so this person cannot either.
+	OnceOnly bool `json:"onceOnly,omitempty"`
 }
 
 // getApproval gets one question about a call approved, by an approval for the whole run or by a person.
@@ -76,14 +83,25 @@ func (d *Dispatcher) ask(ctx context.Context, p Policy, c *call, q policy.Questi
 	d.asked++
 	ref := gatewayrpc.ApprovalRef{Number: int(d.asked), Nonce: rand.Text(), Digest: tool.Digest(c.args)}
 	c.pending = &pendingApproval{Ref: ref, Question: q, Policies: p.Digest, Basis: p.Gate.Basis(q.Scope), Call: c.identity(p.Gate), Message: c.verdict.Message}
+	c.pending.continueFrom(c.grantsFor(q, p))
 	if err := d.checkpoint(c); err != nil {
 		return gatewayrpc.Answer{}, err
 	}
 	return d.config.Approver.Ask(ctx, gatewayrpc.Ask{
 		Number: ref.Number, Nonce: ref.Nonce, CallID: c.ID, Tool: c.Tool, Args: c.args, ResolvedPath: c.verdict.Path,
 		Reason: q.Reason, Timeout: p.Gate.ApprovalTimeout(), Preview: preview, Rehearsal: c.approvals.rehearsal,
-		RunScope: q.Scope.Describe(), Approvers: q.Approvers, NoSelfApproval: q.NoSelfApproval,
+		RunScope: c.pending.runScope(), Approvers: q.Approvers, NoSelfApproval: q.NoSelfApproval,
+		Rules: q.Scope.Rules(), ModelSaid: lastWords(c.Explanation), Required: q.Required, ApprovedBy: c.pending.ApprovedBy,
 	})
+}
+
+// lastWords returns the end of a long explanation, as that part leads up to the call.
+func lastWords(explanation string) string {
+	explanation = strings.TrimSpace(explanation)
+	if len(explanation) <= maxExplanation {
+		return explanation
+	}
+	return "..." + strings.ToValidUTF8(explanation[len(explanation)-maxExplanation:], "")
 }
 
 // resumeApproval goes on with the Approval that an earlier pod left pending. Its answer counts even if the policy has changed.
@@ -117,15 +135,23 @@ func (d *Dispatcher) applyDecision(ctx context.Context, gate *policy.Gate, c *ca
 	if answer.Phase != v1alpha1.ApprovalApproved {
 		return refusal(strings.TrimSpace(whyNotApproved(answer) + " " + asked.Message))
 	}
+	if !asked.counts(answer.DecidedBy) {
+		return refusal("This call needs the approval of different people, and the last approval was not another person's, so it did not run.")
+	}
 
-	granted := grant{Question: asked.Question, Approval: answer.Name, Basis: asked.Basis}
+	scope, _ := grantedScope(asked, answer)
+	granted := grant{
+		Question: asked.Question, Approval: answer.Name, Basis: asked.Basis,
+		By: answer.DecidedBy, ForRun: scope == v1alpha1.ScopeRun, Policies: asked.Policies,
+	}
 	sameTool := c.identity(gate) == asked.Call
 	if answer.EditedArguments != nil {
 		c.edit(answer.EditedArguments) // Any scope is ignored, as it describes the call that the person replaced.
-	} else if answer.Scope == v1alpha1.ScopeRun {
-		d.runGrants.add(asked.Policies, granted)
 	}
 	c.addGrant(gate, granted)
+	if granted.ForRun {
+		d.grantForRun(c, granted)
+	}
 	if !sameTool {
 		return d.voidApprovals(c, toolChanged)
 	}

@@ -6,6 +6,7 @@
 //
 //   - No call runs without a verdict under the policy that is in force (authorize.go).
 //   - What a person approved is what runs (approvals.go, preview.go).
+//   - A call that needs several people counts each of them once (count.go).
 //   - A call runs at most once, even across pods (history.go).
 //   - People get one question at a time, and nothing else runs from that question to the call's result (lock.go).
 package dispatch
@@ -72,6 +73,8 @@ type Request struct {
 	// Arguments should be a JSON object.
 	Arguments string
 
+	// Explanation is what the driver's model said before the call. It is shown to approvers as the model's words.
+	Explanation string
 	// Journalled says that the driver has already put the arguments in the journal, so they are not repeated.
 	Journalled bool
 	// Defect, if set, says why the arguments cannot be trusted. The call is then refused with that text.

@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/dispatch/gitpush"
 	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
@@ -51,7 +53,13 @@ func (d *Dispatcher) preview(ctx context.Context, gate *policy.Gate, c *call, q 
 			err = d.rehearse(ctx, c, request)
 		}
 	}
-	return strings.Join(q.Scope.Parts, "\n"), err
+	lines := q.Scope.Parts
+	if command, _ := c.args[tool.CommandArg].(string); c.Tool == tool.RunCommand && err == nil {
+		var pushes []string
+		pushes, err = gitpush.Describe(ctx, d.config.Toolbox, request, command)
+		lines = slices.Concat(lines, pushes)
+	}
+	return strings.Join(lines, "\n"), err
 }
 
 func (d *Dispatcher) previewChange(ctx context.Context, gate *policy.Gate, c *call, request toolboxrpc.Call) (string, error) {

@@ -62,6 +62,7 @@ var _ = Describe("An AgentBatch", func() {
 		b := createBatch("parallelism: 1, items: [{name: a}, {name: b}, {name: c}]")
 		first := unfinished("Audit a")
 		Expect(first.Annotations).To(HaveKeyWithValue(v1alpha1.CreatorAnnotation, "alice"))
+		Expect(first.Annotations).To(HaveKeyWithValue(v1alpha1.ItemAnnotation, Not(BeEmpty())))
 		complete(first)
 		second := newAgent(unfinished("Audit b")).run
 

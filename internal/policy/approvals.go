@@ -13,7 +13,10 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
-const defaultApprovalTimeout = time.Hour
+const (
+	defaultApprovalTimeout = time.Hour
+	maxRequired            = 10
+)
 
 type approvalRules struct {
 	// timeout is zero if the policy sets none.
@@ -21,6 +24,8 @@ type approvalRules struct {
 	approvers      *v1alpha1.Approvers
 	noSelfApproval bool
 	rehearse       bool
+	// required is zero if the policy sets no number.
+	required int32
 }
 
 func (c *compiler) approvalRules(path *field.Path, spec *v1alpha1.ApprovalRules) approvalRules {
@@ -32,11 +37,34 @@ func (c *compiler) approvalRules(path *field.Path, spec *v1alpha1.ApprovalRules)
 			c.Problem(at, "names nobody; list users or groups, or remove it")
 		}
 	}
-	return approvalRules{
+	rules := approvalRules{
 		timeout:        c.duration(path.Child("timeout"), spec.Timeout),
 		approvers:      spec.Approvers,
 		noSelfApproval: spec.AllowSelfApproval != nil && !*spec.AllowSelfApproval,
 		rehearse:       spec.Rehearse,
+	}
+	if spec.Required != nil {
+		rules.required = *spec.Required
+		c.checkRequired(path.Child("required"), rules)
+	}
+	return rules
+}
+
+// checkRequired refuses a number of people that is out of range, or that the listed users cannot reach.
+func (c *compiler) checkRequired(path *field.Path, rules approvalRules) {
+	required := int(rules.required)
+	if required < 1 || required > maxRequired {
+		c.Problem(path, "is %d; write a number from 1 to %d", required, maxRequired)
+		return
+	}
+	if rules.approvers == nil || len(rules.approvers.Groups) > 0 {
+		return
+	}
+	switch users := len(slices.Compact(slices.Sorted(slices.Values(rules.approvers.Users)))); {
+	case users < required:
+		c.Problem(path, "is %d, but the number of different users in approvers is %d; list more users or a group, or lower it", required, users)
+	case users == required && rules.noSelfApproval:
+		c.Warn(path, "needs every listed user, so no call can be approved in a run that one of them creates; list another user")
 	}
 }
 
@@ -63,11 +91,13 @@ func (g *Gate) Rehearses() bool {
 	return slices.ContainsFunc(g.enforced, func(p *Policy) bool { return p.approvals.rehearse })
 }
 
-// Question is one Approval that a call needs.
+// Question is what one set of people must approve of a call. It takes an Approval for each required person.
 type Question struct {
 	// Approvers are the people whom the asking policy names. Nil means anyone.
 	Approvers      *v1alpha1.Approvers
 	NoSelfApproval bool
+	// Required is how many different people must approve. Zero means one.
+	Required int32
 	// Reason says which policy and rule ask.
 	Reason string
 	Scope  Scope
@@ -76,7 +106,10 @@ type Question struct {
 	policy string
 }
 
-// AnsweredBy reports whether the approval of another question also answers q.
+// People returns how many different people must approve.
+func (q Question) People() int { return max(int(q.Required), 1) }
+
+// AnsweredBy reports whether a person's approval of another question also counts for q.
 func (q Question) AnsweredBy(approved Question) bool {
 	samePeople := q.Approvers == nil || q.policy == approved.policy && fmt.Sprintf("%q", *q.Approvers) == fmt.Sprintf("%q", *approved.Approvers)
 	return samePeople && (approved.NoSelfApproval || !q.NoSelfApproval)
@@ -92,16 +125,23 @@ func (p *Policy) acceptsApproval(approved []Question) bool {
 // approvers, or else a single Approval that anyone may decide.
 func (g *Gate) questions(c *call) []Question {
 	anyone := Question{NoSelfApproval: slices.ContainsFunc(g.enforced, func(p *Policy) bool { return p.approvals.noSelfApproval })}
+	for _, p := range g.enforced {
+		// Any approval widens the sandbox of a policy that names nobody, so its number holds whichever policy asks.
+		if p.approvals.approvers == nil {
+			anyone.Required = max(anyone.Required, p.approvals.required)
+		}
+	}
 
 	var named []Question
 	for _, p := range g.enforced {
 		switch v, _ := strictestVerdict([]*Policy{p}, c); {
 		case v.Action == allow:
 		case p.approvals.approvers == nil:
-			anyone.Reason, anyone.Scope = cmp.Or(anyone.Reason, v.Explain()), anyone.Scope.with(p.scope(c))
+			anyone.Reason, anyone.Scope = cmp.Or(anyone.Reason, v.Explain()), anyone.Scope.with(p.scope(c, v))
 		default:
 			named = append(named, Question{
-				Approvers: p.approvals.approvers, NoSelfApproval: anyone.NoSelfApproval, Reason: v.Explain(), Scope: p.scope(c), policy: p.Name,
+				Approvers: p.approvals.approvers, NoSelfApproval: anyone.NoSelfApproval, Reason: v.Explain(), Scope: p.scope(c, v), policy: p.Name,
+				Required: max(anyone.Required, p.approvals.required),
 			})
 		}
 	}

@@ -32,7 +32,10 @@ var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 })
 
 // condition is a rule's `when`.
-type condition struct{ program cel.Program }
+type condition struct {
+	program cel.Program
+	source  string
+}
 
 func (c *compiler) condition(path *field.Path, source string) *condition {
 	if source == "" || !c.AtMost(path, len(source), maxConditionBytes, "bytes") {
@@ -42,7 +45,7 @@ func (c *compiler) condition(path *field.Path, source string) *condition {
 	if err != nil {
 		c.Invalid(path, source, text.Line(err.Error(), 300))
 	}
-	return &condition{program}
+	return &condition{program, source}
 }
 
 func compileCEL(source string) (cel.Program, error) {

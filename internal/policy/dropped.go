@@ -66,6 +66,13 @@ func DroppedKeys(before, after []byte) (dropped []*field.Path) {
 	return slices.CompactFunc(dropped, func(a, b *field.Path) bool { return a.String() == b.String() })
 }
 
+// LowersRequired reports whether an update of a policy object lowers approvals.required, or removes a number above 1.
+func LowersRequired(before, after []byte) bool {
+	was, _ := parseRaw(before).value("approvals.required").(float64)
+	is, _ := parseRaw(after).value("approvals.required").(float64)
+	return was > max(is, 1)
+}
+
 // widensWithout reports whether removing a key can loosen the policy. A few removals can only tighten it.
 func (h rawPolicy) widensWithout(path string, was any) bool {
 	switch path {

@@ -96,6 +96,12 @@ func (p *Policy) modeVerdict(t tool.Tool) Verdict {
 	}
 }
 
+// These are the rules that verdicts cite when a circumstance asks for approval, and no setting does.
+const (
+	askingToEscalate = "escalate: true"
+	askingAboutGit   = "asks before a change to what git executes"
+)
+
 // approvalCauses lists the settings and circumstances that make an otherwise allowed call need approval.
 func (p *Policy) approvalCauses(c *call) (causes []string) {
 	if p.permissions.mode == v1alpha1.ModeStrict {
@@ -108,10 +114,10 @@ func (p *Policy) approvalCauses(c *call) (causes []string) {
 		causes = append(causes, "customTools: requiresApproval")
 	}
 	if !p.Cluster && c.changesGit() {
-		causes = append(causes, "asks before a change to what git executes")
+		causes = append(causes, askingAboutGit)
 	}
 	if c.args[tool.EscalateArg] == true {
-		causes = append(causes, "escalate: true")
+		causes = append(causes, askingToEscalate)
 	}
 	return causes
 }

@@ -11,6 +11,7 @@ import (
 type savedQuestion struct {
 	Approvers      *v1alpha1.Approvers `json:"approvers,omitempty"`
 	NoSelfApproval bool                `json:"noSelfApproval,omitempty"`
+	Required       int32               `json:"required,omitempty"`
 	Policy         string              `json:"policy,omitempty"`
 	Tool           string              `json:"tool"`
 	// Causes are pairs of a rule and a program.
@@ -25,7 +26,7 @@ type savedQuestion struct {
 func (q Question) MarshalJSON() ([]byte, error) {
 	saved := savedQuestion{
 		Approvers: q.Approvers, NoSelfApproval: q.NoSelfApproval, Policy: q.policy, Tool: q.Scope.tool,
-		Once: q.Scope.exact, Digest: q.Scope.digest,
+		Once: q.Scope.exact, Digest: q.Scope.digest, Required: q.Required,
 	}
 	for _, c := range q.Scope.causes {
 		saved.Causes = append(saved.Causes, [2]string{c.rule, c.program})
@@ -38,7 +39,7 @@ func (q *Question) UnmarshalJSON(data []byte) error {
 	var saved savedQuestion
 	err := json.Unmarshal(data, &saved)
 	*q = Question{
-		Approvers: saved.Approvers, NoSelfApproval: saved.NoSelfApproval, policy: saved.Policy,
+		Approvers: saved.Approvers, NoSelfApproval: saved.NoSelfApproval, Required: saved.Required, policy: saved.Policy,
 		Scope: Scope{tool: saved.Tool, exact: saved.Once, digest: saved.Digest},
 	}
 	for _, pair := range saved.Causes {

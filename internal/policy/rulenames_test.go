@@ -23,7 +23,7 @@ var _ = Describe("A rule's name", func() {
 		Expect(g.Judge(on("read_file", "a")).Rule).To(Equal("ToolPolicy/p gating.rules[rows].when"))
 		Expect(g.Judge(run("git push"))).To(And(
 			HaveField("Rule", "ToolPolicy/p commands.rules[no-push]"), HaveField("Message", ContainSubstring("commands.rules[no-push]"))))
-		Expect(g.JudgeForRun(on("write_file", "docs/a")).Questions[0].Scope.Describe()).To(ContainSubstring("gating.rules[docs]"))
+		Expect(g.JudgeForRun(on("write_file", "docs/a")).Questions[0].Scope.Rules()).To(ConsistOf(HaveField("Rule", "docs")))
 	})
 
 	It("appears in a warning about a shadowed rule, beside the path of the rule to fix", func() {

@@ -2,9 +2,7 @@ package policy
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"gatehouse.dev/gatehouse/internal/policy/shell"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
@@ -15,6 +13,8 @@ import (
 type Scope struct {
 	// Parts are the parts of a command that are asked about, each with its rule.
 	Parts []string
+	// asking are the rules that ask, as a person is shown them.
+	asking []askingRule
 
 	tool   string
 	causes []cause
@@ -30,8 +30,8 @@ type cause struct{ rule, program string }
 
 func (s Scope) with(other Scope) Scope {
 	return Scope{
-		Parts: slices.Concat(s.Parts, other.Parts),
-		tool:  cmp.Or(s.tool, other.tool), causes: slices.Concat(s.causes, other.causes),
+		Parts: slices.Concat(s.Parts, other.Parts), asking: slices.Concat(s.asking, other.asking),
+		tool: cmp.Or(s.tool, other.tool), causes: slices.Concat(s.causes, other.causes),
 		exact: s.exact || other.exact, digest: cmp.Or(s.digest, other.digest),
 	}
 }
@@ -58,33 +58,9 @@ func (s Scope) repeats(earlier Scope) bool {
 		!slices.ContainsFunc(s.causes, func(c cause) bool { return !slices.Contains(earlier.causes, c) })
 }
 
-// Describe says which later calls an approval for the run would cover, or returns "" for none.
-func (s Scope) Describe() string {
-	switch {
-	case s.exact && s.digest == "":
-		return ""
-	case s.exact:
-		return "later calls of " + s.tool + " with exactly the same arguments, whatever the files that it runs hold by then"
-	}
-	var rules, programs []string
-	for _, c := range s.causes {
-		rules, programs = append(rules, c.rule), append(programs, c.program)
-	}
-	description := fmt.Sprintf("later calls of %s that %s asks about", s.tool, joinDistinct(rules, " or "))
-	if s.tool == tool.RunCommand {
-		description += ", with any arguments, as far as they run only: " + joinDistinct(programs, ", ")
-	}
-	return description
-}
-
-func joinDistinct(words []string, separator string) string {
-	slices.Sort(words)
-	return strings.Join(slices.DeleteFunc(slices.Compact(words), func(word string) bool { return word == "" }), separator)
-}
-
-// scope returns every reason for which this policy asks about a call.
-func (p *Policy) scope(c *call) Scope {
-	s := Scope{tool: c.tool.Name}
+// scope returns every reason for which this policy asks about a call. decided is the policy's verdict on the call.
+func (p *Policy) scope(c *call, decided Verdict) Scope {
+	s := Scope{tool: c.tool.Name, asking: []askingRule{p.askingRule(c, decided)}}
 	rules := p.rulesAskingAboutCall(c, &s)
 	if c.tool.Name != tool.RunCommand {
 		for _, rule := range rules {
@@ -100,6 +76,7 @@ func (p *Policy) scope(c *call) Scope {
 		for _, a := range p.commands.Asking(script) {
 			v := p.findingVerdict(a.Finding)
 			asked[a.Command], s.Parts = v.Reason, append(s.Parts, v.explainPart())
+			s.addAsking(p.askingRule(c, v))
 		}
 	}
 	s.exact = len(script.Unknowns) > 0 || len(script.Commands) == 0
@@ -127,7 +104,7 @@ func (p *Policy) scope(c *call) Scope {
 }
 
 // rulesAskingAboutCall lists the rules that ask about the call as a whole. It adds the redirects that need approval
-// to s.Parts.
+// to s.Parts, and the rules to s.asking.
 func (p *Policy) rulesAskingAboutCall(c *call, s *Scope) []string {
 	var verdicts []Verdict
 	commands := p.commandsVerdict(c)
@@ -155,6 +132,7 @@ func (p *Policy) rulesAskingAboutCall(c *call, s *Scope) []string {
 	for _, v := range verdicts {
 		if v.Action == approve && !slices.Contains(rules, v.Reason) {
 			rules = append(rules, v.Reason)
+			s.addAsking(p.askingRule(c, v))
 		}
 	}
 	return rules

@@ -74,6 +74,11 @@ spec:
         variables.asked.?excludedApprover.orValue('') != variables.user
       message: you created the run, and a policy forbids self-approval
       reason: Forbidden
+    - expression: >-
+        !variables.deciding || object.spec.decision != 'approve' ||
+        !(variables.user in variables.asked.?approvedBy.orValue([]))
+      message: you have already approved this call, and it needs another person
+      reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -23,7 +23,7 @@ func (l *Loop) runOpenCalls(ctx context.Context, s conversation.State) error {
 	canReport := offersNotDone(toolset.Gate)
 	var calls, reports []dispatch.Request
 	for _, open := range s.Open {
-		request := dispatch.Request{ID: open.ID, Tool: open.Name, Arguments: open.Arguments, Journalled: true}
+		request := dispatch.Request{ID: open.ID, Tool: open.Name, Arguments: open.Arguments, Journalled: true, Explanation: s.Text}
 		if open.ID == s.CutCall { // Some servers complete the JSON that was cut, so the arguments may parse.
 			request.Defect = "This call was cut off at the output token limit, and did not run. Do the work in smaller calls."
 		}

@@ -2,6 +2,8 @@ package approvalview
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -25,6 +27,27 @@ func Outcome(a *v1alpha1.Approval) string {
 		outcome += " by " + text.Line(a.Spec.DecidedBy, maxDecider)
 	}
 	return outcome
+}
+
+// Progress says how many of the required people have approved the call, such as "1 of 2, approved by alice". It
+// counts the Approval's own decision. It is empty if one person is enough.
+func Progress(a *v1alpha1.Approval) string {
+	request := &a.Spec.Request
+	if request.Required < 2 {
+		return ""
+	}
+	people := request.ApprovedBy
+	if a.Spec.EditedArguments != nil {
+		people = nil // An edit starts the count again.
+	}
+	if a.Spec.Decision == v1alpha1.DecisionApprove {
+		people = slices.Concat(people, []string{a.Spec.DecidedBy})
+	}
+	progress := fmt.Sprintf("%d of %d", len(people), request.Required)
+	if len(people) == 0 {
+		return progress
+	}
+	return progress + ", approved by " + text.List(people, len(people), func(name string) string { return text.Line(name, maxDecider) })
 }
 
 // Summary describes an Approval's call on one line. If the call was edited, it describes the edited call.

@@ -81,6 +81,9 @@ func Of(a *v1alpha1.Approval, exact, edited []byte) View {
 	if request.Rehearsal != nil {
 		v.Sections = append(v.Sections, rehearsalSection(request.Rehearsal))
 	}
+	if said := request.Context.ModelSaid; said != "" {
+		v.Sections = append(v.Sections, Section{Title: "The model's own words, not checked", Blocks: []Block{{Text: said, Layout: Paragraph}}})
+	}
 	if request.ExactArguments != nil && exact == nil {
 		v.Sections = append(v.Sections, Section{Title: "These are not the exact arguments", Warning: request.ExactArguments.Message})
 	}
@@ -111,10 +114,22 @@ func (v *View) addFields(a *v1alpha1.Approval) {
 	if a.Phase() != v1alpha1.ApprovalPending {
 		add("Outcome", Important, Outcome(a))
 	}
+	add("Approvals", Important, Progress(a))
 	add("Run", Normal, request.Run)
+	add("Task", Normal, request.Context.Task)
+	add("Requester", Normal, request.Context.Requester)
+	add("Repo", Normal, request.Context.Repository)
+	add("Item", Normal, request.Context.Item)
 	add("Tool", Important, request.Tool)
 	add("Path", Important, quoteIfAmbiguous(request.ResolvedPath))
 	add("Asked by", Normal, request.Reason)
+	for _, rule := range request.Rules {
+		if rule.Message != "" {
+			add("Rule", Caution, rule.Rule+" of "+rule.Policy+": "+rule.Message)
+		} else if !strings.Contains(request.Reason, rule.Policy) || !strings.Contains(request.Reason, rule.Rule) {
+			add("Rule", Normal, rule.Rule+" of "+rule.Policy)
+		}
+	}
 	add("Expires", Normal, request.ExpiresAt.Local().Format("2 Jan 15:04:05 MST"))
 
 	approvers := "anyone who may patch it"

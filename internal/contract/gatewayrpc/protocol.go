@@ -157,6 +157,12 @@ type Ask struct {
 	RunScope       string              `json:"runScope,omitempty"`
 	Approvers      *v1alpha1.Approvers `json:"approvers,omitempty"`
 	NoSelfApproval bool                `json:"noSelfApproval,omitempty"`
+
+	Rules     []v1alpha1.AskingRule `json:"rules,omitempty"`
+	ModelSaid string                `json:"modelSaid,omitempty"`
+	// Required is how many different people must approve, if more than one. ApprovedBy are those who have.
+	Required   int32    `json:"required,omitempty"`
+	ApprovedBy []string `json:"approvedBy,omitempty"`
 }
 
 // UnmarshalJSON keeps the digits of large numbers in the arguments.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
@@ -36,6 +37,10 @@ func (g *gateway) newRequest(ctx context.Context, run *v1alpha1.AgentRun, ask ga
 		RunScope:        text.Line(ask.RunScope, maxLine),
 		Preview:         text.Cut(text.Escape(ask.Preview), maxPreview),
 		Rehearsal:       escapeRehearsal(ask.Rehearsal),
+		Rules:           escapeRules(ask.Rules),
+		Context:         contextOf(run, ask),
+		Required:        ask.Required,
+		ApprovedBy:      ask.ApprovedBy, // Admission compares these names exactly, so they are not escaped.
 		// A stored time has whole seconds, and the wait must not be shorter than the policy says.
 		ExpiresAt: metav1.NewTime(time.Now().Add(ask.Timeout + time.Second).Truncate(time.Second)),
 	}
@@ -45,7 +50,23 @@ func (g *gateway) newRequest(ctx context.Context, run *v1alpha1.AgentRun, ask ga
 			return request, gatewayrpc.Errorf(gatewayrpc.StatusRefused, "a policy forbids self-approval, and the run's creator is not known")
 		}
 	}
+	if err := checkEnoughApprovers(request); err != nil {
+		return request, err
+	}
 	return request, g.showArguments(ctx, run, ask.Args, &request)
+}
+
+// checkEnoughApprovers refuses a request that needs more people than may approve it, so that nobody approves in vain.
+func checkEnoughApprovers(request v1alpha1.ApprovalRequest) error {
+	if request.Required < 2 || request.Approvers == nil || len(request.Approvers.Groups) > 0 {
+		return nil
+	}
+	people := sets.New(request.Approvers.Users...).Insert(request.ApprovedBy...).Delete(request.ExcludedApprover).Len()
+	if people >= int(request.Required) {
+		return nil
+	}
+	return gatewayrpc.Errorf(gatewayrpc.StatusRefused,
+		"approvals.required asks for %d different people, and only %d of the policy's approvers may approve this run's calls", request.Required, people)
 }
 
 // showArguments puts the arguments into the request. If they have to be escaped or cut, it also stores the exact

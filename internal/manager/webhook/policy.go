@@ -36,15 +36,18 @@ func checkPolicy(_ context.Context, req admission.Request) (findings, error) {
 	return findings{errs: checkWidening(req), warnings: p.Warnings}, nil
 }
 
-// checkWidening refuses an update that drops a restricting key, unless the same update changes the widen annotation. An
-// annotation that stays in a manifest therefore allows only one update.
+// checkWidening refuses an update that drops a restricting key or requires fewer approvers, unless the same update
+// changes the widen annotation. An annotation that stays in a manifest therefore allows only one update.
 func checkWidening(req admission.Request) (errs field.ErrorList) {
 	if why := annotationOf(req.Object.Raw, v1alpha1.WidenAnnotation); why != "" && why != annotationOf(req.OldObject.Raw, v1alpha1.WidenAnnotation) {
 		return nil
 	}
+	const fix = "keep it, or widen on purpose: in the same update, set the annotation " + v1alpha1.WidenAnnotation + " to a new text that says why"
 	for _, path := range policy.DroppedKeys(req.OldObject.Raw, req.Object.Raw) {
-		errs = append(errs, field.Forbidden(path, "this update drops the key, which lifts the limit that it set; keep it, "+
-			"or widen on purpose: in the same update, set the annotation "+v1alpha1.WidenAnnotation+" to a new text that says why"))
+		errs = append(errs, field.Forbidden(path, "this update drops the key, which lifts the limit that it set; "+fix))
+	}
+	if policy.LowersRequired(req.OldObject.Raw, req.Object.Raw) {
+		errs = append(errs, field.Forbidden(field.NewPath("spec", "approvals", "required"), "this update lowers the number of people who must approve; "+fix))
 	}
 	return errs
 }

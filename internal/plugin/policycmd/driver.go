@@ -174,6 +174,9 @@ func (approve flagApprover) Wait(context.Context, gatewayrpc.ApprovalRef) (gatew
 	return approve.answer()
 }
 
-func (approve flagApprover) Claim(context.Context, gatewayrpc.ApprovalRef) (gatewayrpc.Answer, error) {
-	return approve.answer()
+// Claim names another person each time, so that --approve also stands for all the people of approvals.required.
+func (approve flagApprover) Claim(_ context.Context, ref gatewayrpc.ApprovalRef) (gatewayrpc.Answer, error) {
+	answer, err := approve.answer()
+	answer.DecidedBy = fmt.Sprint("approver ", ref.Number)
+	return answer, err
 }

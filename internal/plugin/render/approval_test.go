@@ -72,6 +72,24 @@ var _ = Describe("An Approval on a terminal", func() {
 		}
 	})
 
+	It("shows why the call is made, and who has approved it so far", func() {
+		a := approval("run_command", `{"command": "git push"}`, "")
+		request := &a.Spec.Request
+		request.Required, request.ApprovedBy = 2, []string{"alice"}
+		request.Rules = []v1alpha1.AskingRule{{Policy: "ToolPolicy/p", Rule: "pushes", Message: "Check the branch."}}
+		request.Context = v1alpha1.ApprovalContext{Task: "Upgrade.", Requester: "carl", Repository: "https://example.com/a", Item: "b, item 3", ModelSaid: "Tests pass."}
+		for _, part := range []string{
+			"Approvals 1 of 2, approved by alice\n", "Task      Upgrade.\nRequester carl\nRepo      https://example.com/a\nItem      b, item 3\n",
+			"Rule      pushes of ToolPolicy/p: Check the branch.\n", "The model's own words, not checked\n│ Tests pass.\n",
+		} {
+			Expect(show(a, nil, false)).To(ContainSubstring(part))
+		}
+		a.Spec.Decision, a.Spec.DecidedBy = v1alpha1.DecisionApprove, "bob"
+		Expect(show(a, nil, false)).To(ContainSubstring("2 of 2, approved by alice, bob"))
+		a.Spec.EditedArguments = &runtime.RawExtension{Raw: []byte(`{"command":"true"}`)}
+		Expect(show(a, nil, false)).To(ContainSubstring("1 of 2, approved by bob"))
+	})
+
 	It("shows the outcome and the edit of a decided Approval", func() {
 		a := approval("write_file", write, "")
 		a.Spec.Decision, a.Spec.DecidedBy = v1alpha1.DecisionApprove, "ann"
@@ -123,6 +141,8 @@ var _ = Describe("An Approval on a terminal", func() {
 			a := approval(tool, string(toJSON(map[string]any{"command": s, s: []any{s}})), s)
 			a.Spec.Request.ResolvedPath, a.Spec.Request.RunScope = s, s
 			a.Spec.Request.Rehearsal = &v1alpha1.Rehearsal{Message: s, Created: []string{s}}
+			a.Spec.Request.Context = v1alpha1.ApprovalContext{Task: s, Item: s, ModelSaid: s}
+			a.Spec.Request.Rules = []v1alpha1.AskingRule{{Rule: s, Message: s}}
 			width := rapid.IntRange(40, 100).Draw(t, "width")
 			for _, line := range ApprovalLines(approvalview.Of(a, nil, nil), width, false) {
 				if text.Escape(line) != line || strings.ContainsAny(line, "\n\t") || ansi.StringWidth(line) > width || strings.HasPrefix(line, "Tool      read") {

@@ -27,6 +27,14 @@ type Location struct {
 // ByPath reports whether the command names its program by a path outside the system's directories.
 func (c *Command) ByPath() bool { return c.file != "" }
 
+// Directory returns the directory in which the command runs, relative to the workspace, if that is certain.
+func (c *Command) Directory() (rel string, known bool) {
+	if len(c.dirs) != 1 || !path.IsAbs(c.dirs[0]) {
+		return "", false
+	}
+	return workspace.Locate(c.dirs[0])
+}
+
 // OnlyPathInDoubt reports whether the only doubt about the command is that it is run by a path.
 func (c *Command) OnlyPathInDoubt() bool { return c.Doubt == runByPath }
 

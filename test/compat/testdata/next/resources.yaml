@@ -182,7 +182,7 @@
           - {name: no-force, commands: [git], subcommands: [push], flagsAny: [--force], effectsAny: [forcePush], action: block, message: Do not force.}
           - {readOnly: true, action: allow}
       sandbox: {writable: [out], hidden: ["**/.env"], backends: [Bubblewrap]}
-      approvals: {timeout: 1h0m0s, approvers: &approvers {users: [alice], groups: [reviewers]}, allowSelfApproval: false, rehearse: true}
+      approvals: {timeout: 1h0m0s, approvers: &approvers {users: [alice], groups: [reviewers]}, required: 2, allowSelfApproval: false, rehearse: true}
       tests: [{tool: write_file, args: {path: secrets/a, content: x}, deps: {region: eu}, unattended: true, expect: block}]
     network: {allow: [{host: example.com, ports: [443], approvedOnly: true}]}
     namespaceSelector:
@@ -242,6 +242,10 @@
       runScope: writes that the same rule asks about
       approvers: *approvers
       excludedApprover: bob
+      required: 2
+      approvedBy: [carol]
+      rules: [{policy: ToolPolicy/full, rule: docs, message: Check the links.}]
+      context: {task: Mend the README., requester: bob, repository: "https://example.com/a.git", item: "docs, item 0: a", modelSaid: I will write it.}
       expiresAt: "2200-01-02T03:04:05Z"
     decision: approve
     editedArguments: {path: out/README.md, content: new}
