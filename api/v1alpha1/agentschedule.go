@@ -12,6 +12,9 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Time zone",type=string,JSONPath=`.spec.timeZone`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Last",type=date,JSONPath=`.status.lastScheduleTime`
+// +kubebuilder:printcolumn:name="Result",type=string,JSONPath=`.status.lastResult.phase`
+// +kubebuilder:printcolumn:name="Result of",type=string,JSONPath=`.status.lastResult.name`,priority=1
+// +kubebuilder:printcolumn:name="Result reason",type=string,JSONPath=`.status.lastResult.reason`,priority=1
 // +kubebuilder:printcolumn:name="Next",type=string,JSONPath=`.status.nextScheduleTime`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 52",message="metadata.name starts the names of runs: shorten it to 52 characters"
@@ -145,9 +148,36 @@ type AgentScheduleStatus struct {
 	// +optional
 	LastSuccessfulTime *metav1.Time `json:"lastSuccessfulTime,omitempty"`
 
+	// lastResult is the outcome of the run or the batch that ended last. It stays when the history limits delete that.
+	// +optional
+	LastResult *ScheduleResult `json:"lastResult,omitempty"`
+
 	// nextScheduleTime is when the next start is due.
 	// +optional
 	NextScheduleTime *metav1.Time `json:"nextScheduleTime,omitempty"`
+}
+
+// ScheduleResult is the outcome of a run or a batch of a schedule.
+type ScheduleResult struct {
+	// name is the name of the run or the batch, which may have been deleted since.
+	// +required
+	Name string `json:"name"`
+
+	// phase is Succeeded, Failed or Cancelled.
+	// +required
+	Phase RunPhase `json:"phase"`
+
+	// reason is the reason of its condition Succeeded.
+	// +optional
+	Reason string `json:"reason,omitempty"`
+
+	// message is the message of that condition, cut at about 1 KiB.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// completionTime is when it ended.
+	// +required
+	CompletionTime metav1.Time `json:"completionTime"`
 }
 
 // ScheduleLabel holds the name of the schedule on the runs or batches that it creates.

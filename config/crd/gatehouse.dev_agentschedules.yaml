@@ -32,6 +32,17 @@ spec:
     - jsonPath: .status.lastScheduleTime
       name: Last
       type: date
+    - jsonPath: .status.lastResult.phase
+      name: Result
+      type: string
+    - jsonPath: .status.lastResult.name
+      name: Result of
+      priority: 1
+      type: string
+    - jsonPath: .status.lastResult.reason
+      name: Result reason
+      priority: 1
+      type: string
     - jsonPath: .status.nextScheduleTime
       name: Next
       type: string
@@ -2478,6 +2489,41 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              lastResult:
+                description: lastResult is the outcome of the run or the batch that
+                  ended last. It stays when the history limits delete that.
+                properties:
+                  completionTime:
+                    description: completionTime is when it ended.
+                    format: date-time
+                    type: string
+                  message:
+                    description: message is the message of that condition, cut at
+                      about 1 KiB.
+                    type: string
+                  name:
+                    description: name is the name of the run or the batch, which may
+                      have been deleted since.
+                    type: string
+                  phase:
+                    description: phase is Succeeded, Failed or Cancelled.
+                    enum:
+                    - Pending
+                    - Running
+                    - AwaitingApproval
+                    - Suspended
+                    - Succeeded
+                    - Failed
+                    - Cancelled
+                    type: string
+                  reason:
+                    description: reason is the reason of its condition Succeeded.
+                    type: string
+                required:
+                - completionTime
+                - name
+                - phase
+                type: object
               lastScheduleTime:
                 description: lastScheduleTime is the time that the latest start was
                   for.

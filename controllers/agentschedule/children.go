@@ -1,6 +1,7 @@
 package agentschedule
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/manager/objectcache"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // children returns what the schedule has started, oldest first.
@@ -36,16 +38,23 @@ func (r *Reconciler) children(ctx context.Context, s *v1alpha1.AgentSchedule) (a
 			}
 		}
 	}
-	slices.SortFunc(all, func(a, b child) int { return strings.Compare(a.GetName(), b.GetName()) })
+	slices.SortFunc(all, byAge)
 	return all, err
 }
 
-// childOf copies the name and the phase of a run or a batch.
+// byAge orders children oldest first. The name of one that a person started does not hold its time.
+func byAge(a, b child) int {
+	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), strings.Compare(a.GetName(), b.GetName()))
+}
+
+// childOf copies the name and the state of a run or a batch.
 func childOf(object client.Object) child {
-	identity := metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()}
+	identity := metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(), CreationTimestamp: object.GetCreationTimestamp()}
 	if run, isRun := object.(*v1alpha1.AgentRun); isRun {
-		return child{&v1alpha1.AgentRun{ObjectMeta: identity}, run.Status.Phase, run.Status.CompletionTime.DeepCopy()}
+		state := runstatus.Of(run)
+		return child{&v1alpha1.AgentRun{ObjectMeta: identity}, state.Phase, run.Status.CompletionTime.DeepCopy(), state.Reason, state.Message}
 	}
 	status := &object.(*v1alpha1.AgentBatch).Status
-	return child{&v1alpha1.AgentBatch{ObjectMeta: identity}, status.Phase, status.CompletionTime.DeepCopy()}
+	state := runstatus.FromConditions(status.Phase, status.Conditions)
+	return child{&v1alpha1.AgentBatch{ObjectMeta: identity}, state.Phase, status.CompletionTime.DeepCopy(), state.Reason, state.Message}
 }

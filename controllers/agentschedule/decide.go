@@ -11,13 +11,18 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
+	"gatehouse.dev/gatehouse/internal/text"
 )
+
+// maxResultMessage bounds status.lastResult.message.
+const maxResultMessage = 1024
 
 // child is a run or a batch that a schedule has started.
 type child struct {
 	client.Object
-	phase v1alpha1.RunPhase
-	ended *metav1.Time
+	phase           v1alpha1.RunPhase
+	ended           *metav1.Time
+	reason, message string
 }
 
 // decision is the state that a schedule should show, and the actions that the reconciler should take.
@@ -89,10 +94,23 @@ func overHistoryLimit(spec *v1alpha1.AgentScheduleSpec, children []child) (old [
 	return old
 }
 
+// lastResult returns the outcome of the child that ended last, or recorded if no child ended after that.
+func lastResult(recorded *v1alpha1.ScheduleResult, children []child) *v1alpha1.ScheduleResult {
+	for _, c := range slices.Backward(children) {
+		if c.phase.Final() && c.ended != nil && (recorded == nil || recorded.CompletionTime.Before(c.ended)) {
+			recorded = &v1alpha1.ScheduleResult{
+				Name: c.GetName(), Phase: c.phase, Reason: c.reason, Message: text.Cut(c.message, maxResultMessage), CompletionTime: *c.ended,
+			}
+		}
+	}
+	return recorded
+}
+
 // apply writes a decision that has been carried out into the schedule's status.
 func (d decision) apply(s *v1alpha1.AgentSchedule, children []child, now time.Time) {
 	status := &s.Status
 	status.ObservedGeneration, status.Active, status.NextScheduleTime = s.Generation, nil, nil
+	status.LastResult = lastResult(status.LastResult, children)
 	for _, c := range children {
 		if !c.phase.Final() {
 			status.Active = append(status.Active, c.GetName())

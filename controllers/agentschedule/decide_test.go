@@ -1,6 +1,7 @@
 package agentschedule
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -71,6 +72,23 @@ var _ = Describe("A schedule", func() {
 		Expect(meta.IsStatusConditionFalse(s.Status.Conditions, v1alpha1.ConditionStalled)).To(BeTrue())
 		refused.apply(s, nil, now.Add(time.Minute))
 		Expect(meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionStalled)).To(BeTrue())
+	})
+
+	It("shows the result that came last, also once that run is deleted", func() {
+		s, slow, quick := hourly("{suspend: true}"), startedAt(7, v1alpha1.RunFailed), startedAt(8, v1alpha1.RunSucceeded)
+		slow.ended, slow.reason, quick.ended = &metav1.Time{Time: hour(11)}, "NotDone", &metav1.Time{Time: hour(10)}
+		for _, children := range [][]child{{slow, quick, busy}, {quick}, nil} {
+			decide(s, children, now).apply(s, children, now)
+			Expect(s.Status.LastResult).To(Equal(&v1alpha1.ScheduleResult{Name: slow.GetName(), Phase: v1alpha1.RunFailed, Reason: "NotDone", CompletionTime: *slow.ended}))
+		}
+	})
+
+	It("counts a run that a person started by its age, and not by its name", func() {
+		manual, later := startedAt(5, v1alpha1.RunFailed), startedAt(6, v1alpha1.RunFailed)
+		manual.SetName("s-now-abcde")
+		manual.SetCreationTimestamp(metav1.NewTime(hour(5)))
+		later.SetCreationTimestamp(metav1.NewTime(hour(6)))
+		Expect(decide(hourly("{}"), slices.SortedFunc(slices.Values([]child{later, manual}), byAge), now).delete).To(ConsistOf(manual))
 	})
 
 	It("keeps the newest of each outcome, and any that the status does not list yet", func() {

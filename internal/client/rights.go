@@ -13,12 +13,13 @@ import (
 
 // The resources that the client uses.
 const (
-	agentRuns    = "agentruns"
-	agentBatches = "agentbatches"
-	approvals    = "approvals"
-	configMaps   = "configmaps"
-	podLogs      = "pods/log"
-	namespaces   = "namespaces"
+	agentRuns      = "agentruns"
+	agentBatches   = "agentbatches"
+	agentSchedules = "agentschedules"
+	approvals      = "approvals"
+	configMaps     = "configmaps"
+	podLogs        = "pods/log"
+	namespaces     = "namespaces"
 )
 
 // access is the RBAC right that a request needs. An empty namespace means all namespaces.
@@ -31,6 +32,8 @@ func (a access) role() string {
 		return "gatehouse-approver"
 	case (a.resource == agentRuns || a.resource == agentBatches) && (a.verb == "create" || a.verb == "patch"):
 		return "gatehouse-runner"
+	case a.verb == "delete", a.resource == agentSchedules && a.verb == "patch", a.resource == configMaps && a.verb == "create":
+		return "gatehouse-runner"
 	default:
 		return "gatehouse-viewer"
 	}
@@ -38,7 +41,7 @@ func (a access) role() string {
 
 func (a access) missingRight() error {
 	resource, where := a.resource, "in all namespaces"
-	if resource == agentRuns || resource == agentBatches || resource == approvals {
+	if resource == agentRuns || resource == agentBatches || resource == agentSchedules || resource == approvals {
 		resource += "." + v1alpha1.GroupVersion.Group
 	}
 	if a.namespace != "" {

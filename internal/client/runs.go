@@ -24,7 +24,11 @@ func (c *Client) CreateRun(ctx context.Context, run *v1alpha1.AgentRun, dryRun b
 
 func (c *Client) create(ctx context.Context, resource string, object, created runtime.Object, dryRun bool) error {
 	// Without strict validation, an older CRD would drop the fields that it does not know.
-	request := forResource(c.gatehouse.Post(), c.Namespace, resource).Param("fieldValidation", metav1.FieldValidationStrict)
+	group := c.gatehouse
+	if resource == configMaps {
+		group = c.core
+	}
+	request := forResource(group.Post(), c.Namespace, resource).Param("fieldValidation", metav1.FieldValidationStrict)
 	if dryRun {
 		request.Param("dryRun", metav1.DryRunAll)
 	}
@@ -35,6 +39,13 @@ func (c *Client) create(ctx context.Context, resource string, object, created ru
 		}
 	}
 	return access{"create", resource, c.Namespace}.explain(result.Into(created))
+}
+
+// deleteObject deletes an object that the client has created, and not a later one of the same name.
+func (c *Client) deleteObject(ctx context.Context, resource string, object metav1.Object) error {
+	options := fmt.Appendf(nil, `{"preconditions":{"uid":%q}}`, object.GetUID())
+	request := forResource(c.gatehouse.Delete(), c.Namespace, resource).Name(object.GetName()).SetHeader("Content-Type", runtime.ContentTypeJSON)
+	return access{"delete", resource, c.Namespace}.explain(request.Body(options).Do(ctx).Error())
 }
 
 // Run returns a run of the client's namespace.

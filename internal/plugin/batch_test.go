@@ -13,6 +13,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,6 +42,8 @@ type batchServer struct {
 	// warning comes with the answer to each write, if it is set.
 	warning string
 	writes  []string
+	// refuses limits refusal to some writes, if it is set.
+	refuses func(*http.Request) bool
 	pages   int
 }
 
@@ -58,7 +61,7 @@ func (s *batchServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		body, _ := io.ReadAll(r.Body)
 		s.writes = append(s.writes, r.Method+" "+r.URL.RequestURI()+" "+string(body))
-		if s.refusal.Code != 0 {
+		if s.refusal.Code != 0 && (s.refuses == nil || s.refuses(r)) {
 			s.refusal.APIVersion, s.refusal.Kind, s.refusal.Status = "v1", "Status", metav1.StatusFailure
 			w.WriteHeader(int(s.refusal.Code))
 			body, _ = json.Marshal(s.refusal)
@@ -83,6 +86,8 @@ func (s *batchServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = reply.Encode(page)
 	case name == s.batch.Name:
 		_ = reply.Encode(s.batch)
+	case strings.Contains(r.URL.Path, "/agentruns/"):
+		_ = reply.Encode(s.runs[slices.IndexFunc(s.runs, func(run v1alpha1.AgentRun) bool { return run.Name == name })])
 	case s.configMaps[name].BinaryData != nil:
 		_ = reply.Encode(s.configMaps[name])
 	default:
@@ -110,6 +115,7 @@ func (s *batchServer) readFrom(file string) {
 	s.batch.Spec.Items, s.batch.Status.ItemsConfigMap = nil, "copy"
 	s.batch.Spec.ItemsFrom = &v1alpha1.ItemsSource{ConfigMapKeyRef: v1alpha1.ConfigMapKeyReference{Name: "edited", Key: "all.csv"}}
 	s.configMaps["copy"] = corev1.ConfigMap{ObjectMeta: s.owns("copy", nil), BinaryData: map[string][]byte{"all.csv": []byte(file)}}
+	s.configMaps["edited"] = corev1.ConfigMap{BinaryData: map[string][]byte{"all.csv": []byte(file)}}
 }
 
 var _ = Describe("A batch", func() {
@@ -191,11 +197,15 @@ var _ = Describe("A batch", func() {
 			s.addRun(0, v1alpha1.AgentRunStatus{Phase: v1alpha1.RunSucceeded, Output: "of an earlier batch of that name"})
 			s.runs[3].OwnerReferences[0].UID = "earlier"
 			s.runs[0].Status.Changes, s.runs[0].Status.Usage.Unanswered = &v1alpha1.Changes{Files: 12}, 34
-			Expect(plugin("batch", "results", "audit")).To(Equal(outcome{Out: `INDEX   NAME     PHASE       REASON   CHANGED   UNANSWERED   TRIES   TOKENS   COST   OUTPUT
-0       api      Succeeded   -        12        34           1       7        0.07   {"a":1}
-1       ../API   Succeeded   -        -         0            1       0        0      =é\u001b[2J b
-2       =web     Failed      -        -         0            1       0        -      -
-3       late     NotRun      -        0         0            0       0        0      -
+			s.runs[2].Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionSucceeded, Reason: "Broke", Message: "It\nbroke."}}
+			s.batch.Status.Usage = v1alpha1.BatchUsage{InputTokens: 7, Spending: v1alpha1.Spending{PartialCost: "0.07", UnpricedTurns: 1}}
+			Expect(plugin("batch", "results", "audit")).To(Equal(outcome{Out: `INDEX   NAME     PHASE       REASON   CHANGED   UNANSWERED   TRIES   TOKENS   COST   RUN     MESSAGE     OUTPUT
+0       api      Succeeded   -        12        34           1       7        0.07   run-0   -           {"a":1}
+1       ../API   Succeeded   -        -         0            1       0        0      run-1   -           =é\u001b[2J b
+2       =web     Failed      Broke    -         0            1       0        -      run-2   It broke.   -
+3       late     NotRun      -        0         0            0       0        0      -       -           -
+
+Items: 4 (2 succeeded, 1 failed). Files changed: at least 12. Tokens of all tries: 7. Cost of all tries: at least $0.07.
 `}))
 			Expect(strings.Split(plugin("batch", "results", "audit", "-o", "jsonl").Out, "\n")).To(HaveExactElements(
 				MatchRegexp(`"filesChanged":12,"unanswered":34,.*"result":{"a":1},"item":{"name":"api"}`),
@@ -241,6 +251,17 @@ var _ = Describe("A batch", func() {
 			Expect(plugin("cp", "batch/audit:typo", dir)).To(ends(1, nothing, "no item .* has anything to copy"))
 		})
 
+		It("with a mark beside the outputs of a failed item, until a success overwrites them", func() {
+			dir := tree{}.Create()
+			s.runs = s.runs[:2]
+			s.addRun(2, v1alpha1.AgentRunStatus{Phase: v1alpha1.RunFailed}, "workspace/out/a", "half")
+			Expect(plugin("cp", "batch/audit", dir)).To(ends(0, nothing, "web@2: the item ended as Failed(?s:.*)did not succeed: 1"))
+			Expect(sandboxtest.Read(dir)).To(And(HaveLen(4), HaveKeyWithValue("web@2@FAILED.txt", HavePrefix("The run run-2 ended as Failed"))))
+			s.runs[2].Status.Phase, s.batch.Status.SucceededItems, s.batch.Status.FailedItems = v1alpha1.RunSucceeded, "0-2", ""
+			Expect(plugin("cp", "batch/audit", dir, "--overwrite").Status).To(BeZero())
+			Expect(sandboxtest.Read(dir)).To(HaveLen(3))
+		})
+
 		DescribeTable("except for an item that fails", func(spoil func(dir, outside string), why string) {
 			dir, outside := tree{}.Create(), tree{}.Create()
 			spoil(dir, outside)
@@ -254,7 +275,92 @@ var _ = Describe("A batch", func() {
 		)
 	})
 
+	It("has the log of each item that ran", func() {
+		Expect(plugin("logs", "batch/audit", "../API").Err).To(HavePrefix("Item 1, try 1, is the run run-1\n"))
+		Expect(plugin("logs", "batch/audit", "3")).To(ends(1, nothing, "no run to show: The batch ended before"))
+		Expect(plugin("logs", "batch/audit", "typo")).To(ends(1, nothing, `name or the index "typo"`))
+		s.batch.Spec.Items[0]["name"] = "1"
+		Expect(plugin("logs", "batch/audit", "1")).To(ends(1, nothing, "write name=1 or index=1"))
+		Expect(plugin("logs", "batch/audit", "name=1").Err).To(HavePrefix("Item 0,"))
+	})
+
+	It("lets one run be rerun, with nothing of its past", func() {
+		old := &s.runs[2]
+		old.Spec, old.Labels["team"] = v1alpha1.AgentRunSpec{Prompt: "Work.", Cancel: true, Suspend: true}, "web"
+		Expect(plugin("rerun", "run-2", "-d")).To(ends(0, "^agentrun.gatehouse.dev/run-2-rerun\n$", ""))
+		Expect(s.writes).To(HaveExactElements(And(
+			ContainSubstring(`"labels":{"team":"web"},"annotations":{"gatehouse.dev/rerun-of":"run-2"}}`),
+			Not(MatchRegexp("cancel|suspend|status|ownerReferences")), ContainSubstring("Work."))))
+		old.Status.Phase = v1alpha1.RunRunning
+		Expect(plugin("rerun", "run-2")).To(ends(1, nothing, "has not ended"))
+	})
+
+	Describe("is created", func() {
+		create := func(items string, more ...string) outcome {
+			return plugin(append([]string{"batch", "create", "Audit {{ item.name }}", "--model", "ollama:qwen3", "--base-url", "http://models.example:11434", "--items", items}, more...)...)
+		}
+		csvFile := func(content string) string { return tree{"items.csv": content}.Create() + "/items.csv" }
+
+		It("with a short list inline, as a spreadsheet saves it", func() {
+			Expect(create(csvFile("\ufeffName;url\r\napi;https://a.example/a\r\n"), "--git", "{{ item.url }}", "--retries", "2", "--name", "new")).To(ends(0, `/new created \(items: 1\)`, nothing))
+			Expect(s.writes).To(HaveExactElements(ContainSubstring(`"items":[{"name":"api","url":"https://a.example/a"}],"retries":2`)))
+		})
+
+		It("and deleted again if the ConfigMap for a long list is refused", func() {
+			s.refusal = metav1.Status{Code: 403, Message: "exceeded quota"}
+			s.refuses = func(r *http.Request) bool {
+				return path.Base(r.URL.Path) == "configmaps" && !r.URL.Query().Has("dryRun")
+			}
+			long := csvFile("name,note\na," + strings.Repeat("x", 70<<10))
+			Expect(create(long, "--name", "new")).To(ends(1, nothing, "deleted again: exceeded quota"))
+			Expect(s.writes[len(s.writes)-1]).To(MatchRegexp("^DELETE .*/agentbatches/new "))
+			Expect(create(long, "--dry-run", "-o", "yaml").Out).To(MatchRegexp("kind: ConfigMap(?s:.*)kind: AgentBatch"))
+		})
+
+		DescribeTable("only from good input", func(content, why string, more ...string) {
+			Expect(create(csvFile(content), more...)).To(ends(2, nothing, why))
+			Expect(s.writes).To(BeEmpty())
+		},
+			Entry(nil, "name\na\na\n", "line 2 and item 1 on line 3 are both named"),
+			Entry(nil, "name\ncaf\xe9\n", "line 2 is not UTF-8.*--items-encoding"),
+			Entry("a file that is too large", strings.Repeat("a", 1<<20+1), "over 1 MiB"),
+			Entry(nil, "name\na\n", "remove --ttl", "--ttl", "1h"),
+			Entry(nil, "name\na\n", "--parallelism must", "--parallelism", "0"),
+		)
+
+		It("so that a rerun notices a correction of the local file", func() {
+			items := csvFile("name,url\na,1\nb,2\nc,3\nd,4\n")
+			var created v1alpha1.AgentBatch
+			Expect(json.Unmarshal([]byte(create(items, "--dry-run", "-o", "json").Out), &created)).To(Succeed())
+			s.batch.Spec, s.batch.Annotations = created.Spec, created.Annotations
+			Expect(plugin("batch", "rerun", "audit", "--dry-run").Status).To(BeZero())
+			Expect(os.WriteFile(items, []byte("name,url\nc,mended\n"), 0o600)).To(Succeed())
+			Expect(plugin("batch", "rerun", "audit")).To(ends(1, nothing, "has changed since.*--items-file.*--original-items"))
+			Expect(plugin("batch", "rerun", "audit", "--items-file", items).Status).To(BeZero())
+			Expect(plugin("batch", "rerun", "audit", "--original-items").Status).To(BeZero())
+			Expect(s.writes).To(HaveExactElements(ContainSubstring(`[{"name":"c","url":"mended"}]`), ContainSubstring(`[{"name":"c","url":"3"}]`)))
+		})
+	})
+
 	Describe("is rerun", func() {
+		It("with the items that are picked", func() {
+			Expect(plugin("batch", "rerun", "audit", "--item", "3", "--item", "api")).To(ends(0, "items: 2", nothing))
+			Expect(plugin("batch", "rerun", "audit", "--item", "typo")).To(ends(1, nothing, `"typo"`))
+			Expect(s.writes).To(HaveExactElements(ContainSubstring(`"items":[{"name":"api"},{"name":"late"}]`)))
+		})
+
+		DescribeTable("with the corrections in its ConfigMap", func(before, after string, status int, printed, note string) {
+			s.readFrom(before)
+			s.configMaps["edited"].BinaryData["all.csv"] = []byte(after)
+			Expect(plugin("batch", "rerun", "audit", "--dry-run", "-o", "json")).To(ends(status, printed, note))
+		},
+			Entry("by name", "name,u\na,1\nb,2\nc,3\nd,4", "name,u\nc,9\nz,0", 0, `"items":\[{"name":"c","u":"9"}\]`, "corrected values from the ConfigMap edited: c"),
+			Entry("of a name", "name\na\nb\nc\nd", "name\na\nb\nsee\nd", 0, `"items":\[{"name":"see"}\]`, "corrected"),
+			Entry("by position", "u\n1\n2\n3\n4", "u\n1\n2\n9\n4", 0, `"items":\[{"u":"9"}\]`, "corrected"),
+			Entry("but not of an item that was removed", "name\na\nb\nc\nd", "name\na\nb\nd", 0, nothing, "left out: c"),
+			Entry("but not by a guess", "u\n1\n2\n3\n4", "u\n2\n9\n5\n4", 1, nothing, "none can be taken for it.*--original-items"),
+		)
+
 		It("with the chosen items of its own copy", func() {
 			s.readFrom("name\na\nb\nc\nd")
 			Expect(plugin("batch", "rerun", "audit", "--items", "failed,unstarted", "--dry-run", "-o", "yaml")).To(ends(0, `kind: AgentBatch(?s:.*)items:\n  - name: c\n  - name: d\n  template`, nothing))
@@ -312,7 +418,7 @@ var _ = Describe("A batch", func() {
 	},
 		Entry(nil, "the usage is: kubectl gatehouse batch results BATCH", "batch", "results"),
 		Entry(nil, "use json, jsonl, yaml or csv", "batch", "results", "audit", "-o", "xml"),
-		Entry(nil, "name one of its runs", "logs", "batch/audit"),
+		Entry(nil, "add the name or the index of an item", "logs", "batch/audit"),
 		Entry(nil, "names no batch", "cancel", "batch/"),
 		Entry(nil, "go to a directory", "cp", "batch/audit:out/a", "-"),
 		Entry(nil, "go to a directory", "cp", "batch/audit", "--patch"),

@@ -18,6 +18,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/plugin/outputcmd"
 	"gatehouse.dev/gatehouse/internal/plugin/policycmd"
 	"gatehouse.dev/gatehouse/internal/plugin/runcmd"
+	"gatehouse.dev/gatehouse/internal/plugin/schedulecmd"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
@@ -67,9 +68,9 @@ func newRoot(streams terminal.Streams) *cobra.Command {
 	})
 	cluster := cli.NewCluster()
 	addGroup(root, "Run commands:", cluster.AddFlags(
-		runcmd.NewRun(streams, cluster), outputcmd.NewLogs(streams, cluster), outputcmd.NewCp(streams, cluster),
+		runcmd.NewRun(streams, cluster), runcmd.NewRerun(streams, cluster), outputcmd.NewLogs(streams, cluster), outputcmd.NewCp(streams, cluster),
 		runcmd.NewSuspend(streams, cluster), runcmd.NewResume(streams, cluster), runcmd.NewCancel(streams, cluster))...)
-	addGroup(root, "Batch commands:", batchcmd.NewBatch(streams, cluster))
+	addGroup(root, "Batch and schedule commands:", batchcmd.NewBatch(streams, cluster), schedulecmd.NewSchedule(streams, cluster))
 	addGroup(root, "Approval commands:", cluster.AddFlags(
 		approvalcmd.NewApprovals(streams, cluster), approvalcmd.NewReview(streams, cluster), approvalcmd.NewApprove(streams, cluster), approvalcmd.NewReject(streams, cluster),
 		auditcmd.NewAudit(streams, cluster))...)

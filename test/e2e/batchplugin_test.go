@@ -53,5 +53,5 @@ var _ = It("The plugin steers a batch, follows it, gathers its results, and reru
 	load(script.Turn{Say: "mended"})
 	pluginPrints("batch", "rerun", "audit")
 	Expect(pluginPrints("batch", "progress", "audit-rerun")).To(ContainSubstring("1/1: 1 succeeded"))
-	Expect(pluginPrints("batch", "results", "audit-rerun")).To(MatchRegexp(`\n0 +flaky +Succeeded .* mended\n$`))
+	Expect(pluginPrints("batch", "results", "audit-rerun")).To(MatchRegexp(`\n0 +flaky +Succeeded .* mended\n\nItems: 1 `))
 })

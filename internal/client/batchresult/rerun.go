@@ -13,7 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// rerunAnnotation names the batch from which a rerun took its items.
+// rerunAnnotation names the batch from which a rerun took its items, or the run that it repeats.
 const rerunAnnotation = "gatehouse.dev/rerun-of"
 
 var (
@@ -26,10 +26,7 @@ var (
 // Rerun returns a new batch with the template and limits of b, for the items in results. The new batch has no owner. It
 // has none of b's annotations, which would make it look like a copy restored from a backup.
 func Rerun(b *v1alpha1.AgentBatch, results []Result) *v1alpha1.AgentBatch {
-	rerun := &v1alpha1.AgentBatch{Spec: *b.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
-		Name: rerunName(b), Namespace: b.Namespace, Labels: maps.Clone(b.Labels), Annotations: map[string]string{rerunAnnotation: b.Name},
-	}}
-	maps.DeleteFunc(rerun.Labels, func(key, _ string) bool { return ownershipLabels.MatchString(key) })
+	rerun := &v1alpha1.AgentBatch{Spec: *b.Spec.DeepCopy(), ObjectMeta: rerunMeta(&b.ObjectMeta)}
 	spec := &rerun.Spec
 	spec.Items, spec.ItemsFrom, spec.Suspend, spec.Cancel = nil, nil, false, false
 	for _, result := range results {
@@ -40,8 +37,21 @@ func Rerun(b *v1alpha1.AgentBatch, results []Result) *v1alpha1.AgentBatch {
 	return rerun
 }
 
+// RerunOne returns a new run with the spec of run. It belongs to no batch or schedule, and is neither suspended nor cancelled.
+func RerunOne(run *v1alpha1.AgentRun) *v1alpha1.AgentRun {
+	rerun := &v1alpha1.AgentRun{Spec: *run.Spec.DeepCopy(), ObjectMeta: rerunMeta(&run.ObjectMeta)}
+	rerun.Spec.Suspend, rerun.Spec.Cancel = false, false
+	return rerun
+}
+
+func rerunMeta(of *metav1.ObjectMeta) metav1.ObjectMeta {
+	labels := maps.Clone(of.Labels)
+	maps.DeleteFunc(labels, func(key, _ string) bool { return ownershipLabels.MatchString(key) })
+	return metav1.ObjectMeta{Name: rerunName(of), Namespace: of.Namespace, Labels: labels, Annotations: map[string]string{rerunAnnotation: of.Name}}
+}
+
 // rerunName is deterministic, so that running the command twice cannot run the items twice.
-func rerunName(b *v1alpha1.AgentBatch) string {
+func rerunName(b *metav1.ObjectMeta) string {
 	base, suffix := b.Name, "-rerun"
 	if match := rerunSuffix.FindStringSubmatch(b.Name); match != nil {
 		round, _ := strconv.Atoi(match[1]) // The first rerun has no number, and gives 0.

@@ -25,27 +25,36 @@ const (
 
 type rerunCommand struct {
 	terminal.Streams
-	cluster *cli.Cluster
-	name    string
-	items   []string
-	dryRun  string
-	output  cli.ObjectFormat
+	cluster   *cli.Cluster
+	name      string
+	items     []string
+	picked    []string
+	itemsFile string
+	original  bool
+	dryRun    string
+	output    cli.ObjectFormat
 }
 
 func newRerun(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	c := &rerunCommand{Streams: streams, cluster: cluster}
 	cmd := &cobra.Command{
 		Use:   "rerun BATCH",
-		Short: "Create a batch of the failed items of one that has ended",
+		Short: "Create a batch of the failed or chosen items of one that has ended",
 		Long: `Create a batch of the failed items of one that has ended, with the same template and bounds.
 
-Items that were cancelled or deleted while they ran count as failed. What an item did before it failed may be done again.`,
-		Example:           "  kubectl gatehouse batch rerun audit\n  kubectl gatehouse batch rerun audit --items failed,unstarted --dry-run=client -o yaml",
+Items that were cancelled or deleted while they ran count as failed. What an item did before it failed may be done again.
+
+If the batch's ConfigMap of items was corrected, the items get their corrected values. If the file that was given
+to batch create has changed, choose with --items-file or --original-items.`,
+		Example:           "  kubectl gatehouse batch rerun audit\n  kubectl gatehouse batch rerun audit --item api --item 7\n  kubectl gatehouse batch rerun audit --items failed,unstarted --dry-run=client -o yaml",
 		Args:              cli.ArgCount(1, 1),
 		ValidArgsFunction: cluster.CompleteName(cli.BatchNames("")),
 		RunE: func(cmd *cobra.Command, words []string) error {
 			if err := c.check(); err != nil {
 				return err
+			}
+			if len(c.picked) > 0 && !cmd.Flags().Changed("items") {
+				c.items = nil
 			}
 			return cluster.UseBatch(cmd.Context(), words[0], c.run)
 		},
@@ -53,6 +62,10 @@ Items that were cancelled or deleted while they ran count as failed. What an ite
 	cmd.Flags().StringVar(&c.name, "name", "", "the name of the new batch (default: BATCH-rerun)")
 	cmd.Flags().StringSliceVar(&c.items, "items", []string{itemsFailed}, "which to run: failed, unstarted, or both")
 	cli.CompleteChoices(cmd, "items", itemsFailed, itemsUnstarted, itemsFailed+","+itemsUnstarted)
+	cmd.Flags().StringArrayVar(&c.picked, "item", nil, "the name or the index of an item to run, whatever its outcome; may be repeated")
+	cmd.Flags().StringVar(&c.itemsFile, "items-file", "", "a corrected `FILE` of items, from which the chosen items take their values")
+	cmd.Flags().BoolVar(&c.original, "original-items", false, "run the items as they were, even if their file has changed")
+	cmd.MarkFlagsMutuallyExclusive("items-file", "original-items")
 	cmd.Flags().StringVar(&c.dryRun, "dry-run", cli.DryRunNone, "create nothing: client only reads, and server has the batch admitted")
 	cmd.Flags().Lookup("dry-run").NoOptDefVal = cli.DryRunClient
 	cli.CompleteChoices(cmd, "dry-run", cli.DryRunNone, cli.DryRunClient, cli.DryRunServer)
@@ -62,7 +75,7 @@ Items that were cancelled or deleted while they ran count as failed. What an ite
 
 func (c *rerunCommand) check() error {
 	if len(c.items) == 0 || slices.ContainsFunc(c.items, func(kind string) bool { return kind != itemsFailed && kind != itemsUnstarted }) {
-		return fmt.Errorf("--items is %q; use failed, unstarted or failed,unstarted", strings.Join(c.items, ","))
+		return fmt.Errorf("--items is %q; use failed, unstarted or failed,unstarted, or pick items with --item", strings.Join(c.items, ","))
 	}
 	if c.name == "" {
 		return cli.CheckDryRun(c.dryRun)
@@ -75,7 +88,11 @@ func (c *rerunCommand) run(ctx context.Context, kube *client.Client, b *v1alpha1
 		return fmt.Errorf("the batch %s has not ended, so more of its items may fail; cancel it, or wait with: %s",
 			b.Name, c.cluster.CommandLine(b.Namespace, "batch", "progress", b.Name))
 	}
-	chosen, err := c.choose(ctx, kube, b)
+	items, err := kube.Items(ctx, b)
+	if err != nil {
+		return err
+	}
+	chosen, err := c.choose(b, items)
 	if err != nil {
 		return err
 	}
@@ -83,7 +100,16 @@ func (c *rerunCommand) run(ctx context.Context, kube *client.Client, b *v1alpha1
 		c.Notef("The batch %s has no %s items, so nothing was created.\n", b.Name, strings.Join(c.items, " or "))
 		return nil
 	}
+	from := originOf(b)
+	if chosen, err = c.correct(ctx, kube, b, &from, items, chosen); err != nil {
+		return err
+	}
+	if len(chosen) == 0 {
+		c.Notef("No chosen item is still in the file, so nothing was created.\n")
+		return nil
+	}
 	rerun := batchresult.Rerun(b, chosen)
+	from.record(rerun)
 	rerun.Name = cmp.Or(c.name, rerun.Name)
 	if c.dryRun != cli.DryRunClient {
 		if rerun, err = c.create(ctx, kube, rerun); err != nil {
@@ -101,27 +127,34 @@ func (c *rerunCommand) run(ctx context.Context, kube *client.Client, b *v1alpha1
 }
 
 // choose selects the items to run again. It uses only the batch's status, so deleted runs do not affect the choice.
-func (c *rerunCommand) choose(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch) (chosen []batchresult.Result, err error) {
-	items, err := kube.Items(ctx, b)
+func (c *rerunCommand) choose(b *v1alpha1.AgentBatch, items []v1alpha1.BatchItem) (chosen []batchresult.Result, err error) {
+	results, err := batchresult.Of(b, items, nil)
 	if err != nil {
 		return nil, err
 	}
-	results, err := batchresult.Of(b, items, nil)
+	picked := map[int32]bool{}
+	for _, word := range c.picked {
+		result, err := batchresult.Find(results, word)
+		if err != nil {
+			return nil, err
+		}
+		picked[result.Index] = true
+	}
 	kinds, unstarted := map[v1alpha1.RunPhase]string{v1alpha1.RunFailed: itemsFailed, batchresult.PhaseNotRun: itemsUnstarted}, 0
 	for _, result := range results {
-		if kind := kinds[result.Phase]; slices.Contains(c.items, kind) {
+		if kind := kinds[result.Phase]; picked[result.Index] || slices.Contains(c.items, kind) {
 			chosen = append(chosen, result)
 		} else if kind == itemsUnstarted {
 			unstarted++
 		}
 	}
-	if unstarted > 0 {
+	if unstarted > 0 && len(c.items) > 0 {
 		c.Notef("warning: items that never started are left out: %d; --items unstarted runs them\n", unstarted)
 	}
 	if v1alpha1.Restored(b) {
 		c.Notef("warning: the batch is a copy, as from a backup; its original may have run more of the items\n")
 	}
-	return chosen, err
+	return chosen, nil
 }
 
 func (c *rerunCommand) create(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch) (*v1alpha1.AgentBatch, error) {

@@ -17,6 +17,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
 	"gatehouse.dev/gatehouse/internal/plugin/spreadsheet"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+	"gatehouse.dev/gatehouse/internal/resource/money"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
@@ -70,7 +71,7 @@ func (c *resultsCommand) run(ctx context.Context, kube *client.Client, b *v1alph
 	}
 	switch c.output.Format {
 	case "":
-		return c.Print(resultsTable(results))
+		return c.Print(resultsTable(results) + "\n" + totals(b, results))
 	case formatCSV:
 		if _, isTerminal := terminal.File(c.Out); isTerminal {
 			return c.PrintData(resultsCSV(results))
@@ -90,11 +91,15 @@ func (c *resultsCommand) run(ctx context.Context, kube *client.Client, b *v1alph
 func resultsTable(results []batchresult.Result) string {
 	var b strings.Builder
 	table := tabwriter.NewWriter(&b, 0, 0, 3, ' ', 0)
-	_, _ = fmt.Fprintln(table, "INDEX\tNAME\tPHASE\tREASON\tCHANGED\tUNANSWERED\tTRIES\tTOKENS\tCOST\tOUTPUT") // A Builder does not fail.
+	_, _ = fmt.Fprintln(table, "INDEX\tNAME\tPHASE\tREASON\tCHANGED\tUNANSWERED\tTRIES\tTOKENS\tCOST\tRUN\tMESSAGE\tOUTPUT") // A Builder does not fail.
 	for _, r := range results {
+		failure := r.Message
+		if r.Phase != v1alpha1.RunFailed && r.Phase != v1alpha1.RunCancelled {
+			failure = ""
+		}
 		row := []string{
 			fmt.Sprint(r.Index), r.Name, string(r.Phase), r.Reason, ifKnown(r.FilesChanged), ifKnown(r.Unanswered),
-			ifKnown(r.Tries), ifKnown(r.Tokens), ifKnown(r.Cost), cmp.Or(string(r.Result), r.Output),
+			ifKnown(r.Tries), ifKnown(r.Tokens), ifKnown(r.Cost), r.RunName, failure, cmp.Or(string(r.Result), r.Output),
 		}
 		for i, cell := range row {
 			row[i] = cmp.Or(text.Line(cell, terminal.MaxCell), "-")
@@ -103,6 +108,34 @@ func resultsTable(results []batchresult.Result) string {
 	}
 	_ = table.Flush()
 	return b.String()
+}
+
+// totals sums up the table. Tokens and cost are the batch's own counts, which include earlier tries and deleted runs.
+func totals(b *v1alpha1.AgentBatch, results []batchresult.Result) string {
+	var succeeded, failed int
+	var files int64
+	filesKnown := true
+	for _, r := range results {
+		if r.Phase == v1alpha1.RunSucceeded {
+			succeeded++
+		} else if r.Phase.Final() {
+			failed++
+		}
+		if r.FilesChanged == nil {
+			filesKnown = false
+		} else {
+			files += int64(*r.FilesChanged)
+		}
+	}
+	changed := fmt.Sprint(files)
+	if !filesKnown && files == 0 {
+		changed = "unknown"
+	} else if !filesKnown {
+		changed = "at least " + changed
+	}
+	usage := b.Status.Usage
+	return fmt.Sprintf("Items: %d (%d succeeded, %d failed). Files changed: %s. Tokens of all tries: %d. Cost of all tries: %s.\n",
+		len(results), succeeded, failed, changed, usage.InputTokens+usage.OutputTokens, money.OfBatch(usage))
 }
 
 func resultsCSV(results []batchresult.Result) string {

@@ -28,6 +28,7 @@ type Resource string
 const (
 	RunResource      Resource = "agentrun"
 	BatchResource    Resource = "agentbatch"
+	ScheduleResource Resource = "agentschedule"
 	ApprovalResource Resource = "approval"
 )
 
@@ -43,9 +44,11 @@ func (r Resource) Name(word string) string {
 var BatchKinds = []string{"batch", "batches", "abatch", "agentbatch", "agentbatches"}
 
 // ParseBatchName parses NAME or KIND/NAME, and reports whether KIND was given and is one of BatchKinds.
-func ParseBatchName(word string) (name string, isBatch bool) {
+func ParseBatchName(word string) (name string, isBatch bool) { return parseName(word, BatchKinds) }
+
+func parseName(word string, kinds []string) (name string, isOfKind bool) {
 	kind, name, hasKind := strings.Cut(word, "/")
-	if !hasKind || !slices.Contains(BatchKinds, strings.TrimSuffix(strings.ToLower(kind), "."+v1alpha1.GroupVersion.Group)) {
+	if !hasKind || !slices.Contains(kinds, strings.TrimSuffix(strings.ToLower(kind), "."+v1alpha1.GroupVersion.Group)) {
 		return word, false
 	}
 	return name, true

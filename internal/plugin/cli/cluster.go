@@ -2,12 +2,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -30,6 +32,18 @@ func NewCluster() *Cluster {
 
 // NamespaceFlag returns the value of --namespace, which is empty if the flag was not given.
 func (c *Cluster) NamespaceFlag() string { return *c.flags.Namespace }
+
+// SetNamespace gives a new object the namespace of -n, or directs the command to the namespace that the object's manifest
+// names. With neither, the object gets none, so that its manifest can be applied anywhere.
+func (c *Cluster) SetNamespace(object *metav1.ObjectMeta) error {
+	flag := c.NamespaceFlag()
+	if flag != "" && object.Namespace != "" && flag != object.Namespace {
+		return fmt.Errorf("the manifest names the namespace %q, and -n names %q; remove one of them", object.Namespace, flag)
+	}
+	object.Namespace = cmp.Or(flag, object.Namespace)
+	*c.flags.Namespace = object.Namespace
+	return nil
+}
 
 // Client reads the kubeconfig, and returns a client for the cluster that the flags select.
 func (c *Cluster) Client() (*client.Client, error) {

@@ -48,7 +48,8 @@ With all of the outputs comes the patch of a git workspace, as changes.patch. --
 Branches, stash entries and detached commits that were not checked out come as patches in changes.unmerged.
 What the run did not keep, or could not put in the patch, is named on standard error.
 
-Each item of a batch gets a directory in DIR. If some cannot be copied, the others still are, and the exit status is 1.`,
+Each item of a batch gets a directory in DIR. If some cannot be copied, the others still are, and the exit status is 1.
+Beside the directory of an item that did not succeed, the file NAME@FAILED.txt says why.`,
 		Example: "  kubectl gatehouse cp release-notes results/\n  kubectl gatehouse cp release-notes:out/NOTES.md -\n" +
 			"  kubectl gatehouse cp fix-tests --patch | git apply\n  kubectl gatehouse cp batch/audit results/",
 		Args: func(cmd *cobra.Command, words []string) error {

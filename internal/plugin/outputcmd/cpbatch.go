@@ -25,6 +25,10 @@ import (
 
 const maxParallelCopies = 8
 
+// failedSuffix follows the name of an item's directory in the name of its mark. No directory has such a name, and the mark
+// is outside the directory, so a run can neither forge nor replace it.
+const failedSuffix = "@FAILED.txt"
+
 // noOutputsError says why an item has nothing to copy. It causes a warning, and does not fail the command.
 type noOutputsError struct{ error }
 
@@ -38,9 +42,9 @@ func (c *cpCommand) copyBatch(ctx context.Context, kube *client.Client, b *v1alp
 		return fmt.Errorf("making the target: %w", err)
 	}
 	var (
-		copying               errgroup.Group
-		reporting             sync.Mutex
-		files, copied, missed int
+		copying                       errgroup.Group
+		reporting                     sync.Mutex
+		files, copied, failed, missed int
 	)
 	copying.SetLimit(maxParallelCopies)
 	for _, result := range results {
@@ -59,6 +63,10 @@ func (c *cpCommand) copyBatch(ctx context.Context, kube *client.Client, b *v1alp
 				c.Notef("error: %s: %s\n", result.Directory, terminal.OneLine(err.Error()))
 			default:
 				files, copied = files+done.Files, copied+1
+				if result.Phase != v1alpha1.RunSucceeded {
+					failed++
+					c.Notef("warning: %s: the item ended as %s (%s), so its outputs may be unfinished; see %[1]s%[4]s\n", result.Directory, result.Phase, result.Reason, failedSuffix)
+				}
 				c.Notef("%s", snapshotNotice(result.Run))
 				c.warnOfSkipped(done, result.Directory+": ")
 			}
@@ -67,6 +75,9 @@ func (c *cpCommand) copyBatch(ctx context.Context, kube *client.Client, b *v1alp
 	}
 	_ = copying.Wait() // Each goroutine has printed its own error.
 	c.Notef("Files copied to %s: %d, from %d of %d items\n", c.copy.To, files, copied, len(results))
+	if failed > 0 {
+		c.Notef("Items among them that did not succeed: %d\n", failed)
+	}
 	switch {
 	case missed > 0:
 		return fmt.Errorf("the outputs of %d of %d items could not be copied", missed, len(results))
@@ -110,7 +121,35 @@ func (c *cpCommand) copyItem(ctx context.Context, kube *client.Client, result ba
 	if err != nil && lacksPath(packed, item.From) {
 		return done, noOutputsError{err}
 	}
-	return done, err
+	if err != nil {
+		return done, err
+	}
+	return done, c.mark(result)
+}
+
+// mark writes the mark of an item that did not succeed. With --overwrite, it first removes that of an earlier copy.
+func (c *cpCommand) mark(result batchresult.Result) error {
+	name := filepath.Join(c.copy.To, result.Directory+failedSuffix)
+	if c.copy.Overwrite {
+		if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("removing the mark of an earlier failure: %w", err)
+		}
+	}
+	if result.Phase == v1alpha1.RunSucceeded {
+		return nil
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644) // O_EXCL follows no link.
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err == nil {
+		_, err = fmt.Fprintf(file, "The run %s ended as %s (%s): %s\n", result.RunName, result.Phase, result.Reason, terminal.OneLine(result.Message))
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("marking the outputs as those of a failed item: %w", err)
+	}
+	return nil
 }
 
 // lacksPath reports whether an archive is valid and holds nothing at the workspace path from.

@@ -11,6 +11,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/client/batchresult"
 	"gatehouse.dev/gatehouse/internal/client/transcript"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/plugin/approvalcmd"
@@ -39,17 +40,25 @@ type logsCommand struct {
 func NewLogs(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	c := &logsCommand{Streams: streams, cluster: cluster}
 	cmd := &cobra.Command{
-		Use:   "logs RUN",
+		Use:   "logs (RUN | batch/NAME ITEM)",
 		Short: "Print a run's journal as a transcript",
 		Long: `Print a run's journal as a transcript: from its pod while it has one, and otherwise from its archive.
+ITEM is the name or the index of an item of the batch. The run of its last try is shown.
 
 With -o json it prints the audit record, an entry a line.`,
-		Example:           "  kubectl gatehouse logs -f release-notes",
-		Args:              cli.ArgCount(1, 1),
-		ValidArgsFunction: cluster.CompleteName(cli.RunNames),
+		Example:           "  kubectl gatehouse logs -f release-notes\n  kubectl gatehouse logs batch/audit api",
+		Args:              cli.ArgCount(1, 2),
+		ValidArgsFunction: cluster.CompleteRunOrBatch,
 		RunE: func(cmd *cobra.Command, words []string) error {
-			if name, isBatch := cli.ParseBatchName(words[0]); isBatch {
-				return fmt.Errorf("a batch has no journal; name one of its runs, which are listed by: kubectl get agentruns -l %s=%s", v1alpha1.BatchLabel, name)
+			switch name, isBatch := cli.ParseBatchName(words[0]); {
+			case isBatch && len(words) == 1:
+				return fmt.Errorf("a batch has no journal; add the name or the index of an item, which are listed by: kubectl gatehouse batch results %s", name)
+			case isBatch:
+				return cluster.UseBatch(cmd.Context(), words[0], func(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch) error {
+					return c.runItem(ctx, kube, b, words[1])
+				})
+			case len(words) > 1:
+				return fmt.Errorf("only a batch has items; name one run, or write batch/%s", name)
 			}
 			c.name = cli.RunResource.Name(words[0])
 			return cluster.Use(cmd.Context(), c.run)
@@ -59,6 +68,24 @@ With -o json it prints the audit record, an entry a line.`,
 	cli.AddFormatFlag(cmd, &c.output)
 	cluster.AddS3Flags(cmd)
 	return cmd
+}
+
+// runItem prints the journal of an item's last try.
+func (c *logsCommand) runItem(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch, item string) error {
+	results, err := cli.BatchResults(ctx, c.Streams, kube, b)
+	if err != nil {
+		return err
+	}
+	result, err := batchresult.Find(results, item)
+	if err != nil {
+		return err
+	}
+	if result.Run == nil {
+		return fmt.Errorf("item %d has no run to show: %s", result.Index, result.Message)
+	}
+	c.name = result.RunName
+	c.Notef("Item %d, try %d, is the run %s\n", result.Index, *result.Tries, c.name)
+	return c.run(ctx, kube)
 }
 
 func (c *logsCommand) run(ctx context.Context, kube *client.Client) error {

@@ -45,11 +45,15 @@ type workspaceFiles struct {
 	ignored []string
 }
 
-func readWorkspace(streams terminal.Streams, values []string) (*v1alpha1.Workspace, error) {
+// readWorkspace returns base, which may be nil, with the files of values added.
+func readWorkspace(streams terminal.Streams, base *v1alpha1.Workspace, values []string) (*v1alpha1.Workspace, error) {
 	if len(values) == 0 {
-		return nil, nil
+		return base, nil
 	}
 	w := workspaceFiles{Streams: streams}
+	if base != nil {
+		w.spec = *base
+	}
 	for _, value := range values {
 		if err := w.add(value); err != nil {
 			return nil, fmt.Errorf("--file %s: %w", value, err)

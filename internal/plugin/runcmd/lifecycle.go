@@ -3,6 +3,7 @@ package runcmd
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
-// target is the run or batch that suspend, resume or cancel acts on.
+// target is the run, batch or schedule that suspend, resume or cancel acts on.
 type target struct {
 	noun, name string
 	phase      v1alpha1.RunPhase
@@ -36,16 +37,16 @@ func NewCancel(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 
 // NewSuspend returns the suspend command.
 func NewSuspend(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
-	return newSuspendOrResume(streams, cluster, true, "suspend", "suspended", "Stop a run or a batch once its calls under way have ended, until it is resumed")
+	return newSuspendOrResume(streams, cluster, true, "suspend", "suspended", "Stop a run or a batch once its calls under way have ended, or a schedule's starts, until it is resumed")
 }
 
 // NewResume returns the resume command.
 func NewResume(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
-	return newSuspendOrResume(streams, cluster, false, "resume", "resumed", "Let a suspended run or batch go on")
+	return newSuspendOrResume(streams, cluster, false, "resume", "resumed", "Let a suspended run, batch or schedule go on")
 }
 
 func newSuspendOrResume(streams terminal.Streams, cluster *cli.Cluster, suspend bool, verb, done, short string) *cobra.Command {
-	return newLifecycleCommand(streams, cluster, verb, done, short, func(ctx context.Context, t target) error {
+	cmd := newLifecycleCommand(streams, cluster, verb, done, short, func(ctx context.Context, t target) error {
 		switch {
 		case t.phase.Final():
 			return t.alreadyEnded()
@@ -56,9 +57,13 @@ func newSuspendOrResume(streams terminal.Streams, cluster *cli.Cluster, suspend 
 		}
 		return t.suspend(ctx, t.name, suspend)
 	})
+	cmd.Use = verb + " (RUN | batch/NAME | schedule/NAME)"
+	cmd.ValidArgsFunction = cluster.CompleteSuspendable
+	cmd.Example += "\n  kubectl gatehouse " + verb + " schedule/nightly"
+	return cmd
 }
 
-// newLifecycleCommand returns a command that changes one run or batch.
+// newLifecycleCommand returns a command that changes one run, batch or schedule.
 func newLifecycleCommand(streams terminal.Streams, cluster *cli.Cluster, verb, done, short string, change func(context.Context, target) error) *cobra.Command {
 	apply := func(ctx context.Context, kind cli.Resource, t target) error {
 		if err := change(ctx, t); err != nil {
@@ -73,6 +78,11 @@ func newLifecycleCommand(streams terminal.Streams, cluster *cli.Cluster, verb, d
 		Args:              cli.ArgCount(1, 1),
 		ValidArgsFunction: cluster.CompleteRunOrBatch,
 		RunE: func(cmd *cobra.Command, words []string) error {
+			if _, isSchedule := cli.ParseScheduleName(words[0]); isSchedule {
+				return cluster.UseSchedule(cmd.Context(), words[0], func(ctx context.Context, kube *client.Client, s *v1alpha1.AgentSchedule) error {
+					return apply(ctx, cli.ScheduleResource, scheduleTarget(streams, kube, s))
+				})
+			}
 			if _, isBatch := cli.ParseBatchName(words[0]); isBatch {
 				return cluster.UseBatch(cmd.Context(), words[0], func(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch) error {
 					return apply(ctx, cli.BatchResource, batchTarget(kube, b))
@@ -102,6 +112,26 @@ func batchTarget(kube *client.Client, b *v1alpha1.AgentBatch) target {
 		noun: "batch", name: b.Name, phase: b.Status.Phase, cancelled: b.Spec.Cancel,
 		lacksPersistence: b.Spec.Template.Spec.Persistence == nil && b.Status.Active > 0,
 		cancel:           kube.CancelBatch, suspend: kube.SuspendBatch,
+	}
+}
+
+func scheduleTarget(streams terminal.Streams, kube *client.Client, s *v1alpha1.AgentSchedule) target {
+	return target{
+		noun: "schedule", name: s.Name,
+		cancel: func(context.Context, string) error {
+			return fmt.Errorf("a schedule cannot be cancelled; suspend schedule/%s stops its starts, and cancel takes the runs or batches in its status.active", s.Name)
+		},
+		suspend: func(ctx context.Context, name string, suspend bool) error {
+			if err := kube.SuspendSchedule(ctx, name, suspend); err != nil {
+				return err
+			}
+			if suspend && len(s.Status.Active) > 0 {
+				streams.Notef("What it has started goes on: %s\n", strings.Join(s.Status.Active, ", "))
+			} else if !suspend && s.Spec.Suspend {
+				streams.Notef("If it has missed a start, the latest happens now, unless spec.startingDeadlineSeconds has passed.\n")
+			}
+			return nil
+		},
 	}
 }
 

@@ -1,6 +1,7 @@
 package runcmd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -38,19 +39,20 @@ func (f *lifetimeFlags) set(given func(flag string) bool, spec *v1alpha1.AgentRu
 		spec.TTLSecondsAfterFinished = new(int32(f.ttl.Seconds()))
 	}
 	if given("persistence") {
-		spec.Persistence, err = f.persistence(given)
+		spec.Persistence, err = f.persistence(given, spec.Persistence)
 	} else if given("storage-class") || given("park-after") {
 		err = errors.New("--storage-class and --park-after are for a run with a volume; add --persistence SIZE")
 	}
 	return err
 }
 
-func (f *lifetimeFlags) persistence(given func(flag string) bool) (*v1alpha1.Persistence, error) {
+func (f *lifetimeFlags) persistence(given func(flag string) bool, base *v1alpha1.Persistence) (*v1alpha1.Persistence, error) {
 	size, err := apiresource.ParseQuantity(f.size)
 	if err != nil || size.Cmp(apiresource.MustParse(minVolume)) < 0 {
 		return nil, fmt.Errorf("--persistence is %q; give a size of at least %s, such as 1Gi", f.size, minVolume)
 	}
-	p := &v1alpha1.Persistence{Size: &size}
+	p := cmp.Or(base, &v1alpha1.Persistence{})
+	p.Size = &size
 	if given("storage-class") {
 		if len(validation.IsDNS1123Subdomain(f.class)) > 0 {
 			return nil, fmt.Errorf("--storage-class is %q; give the name of a StorageClass", f.class)

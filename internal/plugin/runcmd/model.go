@@ -35,7 +35,7 @@ type modelChoice struct {
 }
 
 func (f *modelFlags) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&f.first.name, "model", "", "provider:model, such as "+provider.ExampleOpenAI+" (required)")
+	flags.StringVar(&f.first.name, "model", "", "provider:model, such as "+provider.ExampleOpenAI+" (required without -f)")
 	f.first.addOptions(flags)
 	flags.StringArrayVar(&f.fallbacks, "fallback-model", nil,
 		"a model that takes over, as `MODEL[,FLAG=VALUE]`, such as ollama:qwen3,base-url=http://ollama.models:11434; may be repeated")
@@ -52,11 +52,18 @@ func (c *modelChoice) addOptions(flags *pflag.FlagSet) {
 }
 
 func (f *modelFlags) set(spec *v1alpha1.AgentRunSpec) (err error) {
-	if f.first.name == "" {
+	switch {
+	case f.first.name != "":
+		if spec.Model, err = f.first.model(); err != nil {
+			return err
+		}
+	case spec.Model.Name == "":
 		return errors.New("name the model with --model, as in --model " + provider.ExampleOpenAI)
+	case f.first != modelChoice{}:
+		return errors.New("a model's options go with --model, which replaces the manifest's whole model; add --model, or edit the manifest")
 	}
-	if spec.Model, err = f.first.model(); err != nil {
-		return err
+	if len(f.fallbacks) > 0 {
+		spec.FallbackModels = nil
 	}
 	if len(f.fallbacks) > maxFallbacks {
 		return fmt.Errorf("--fallback-model is given %d times; keep at most %d", len(f.fallbacks), maxFallbacks)

@@ -1,4 +1,4 @@
-// Package runcmd implements the commands that start and control runs: run, suspend, resume and cancel.
+// Package runcmd implements the commands that start and control runs: run, rerun, suspend, resume and cancel.
 package runcmd
 
 import (
@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
@@ -32,7 +33,7 @@ const briefLines = 10
 type runCommand struct {
 	terminal.Streams
 	cluster *cli.Cluster
-	spec    specFlags
+	spec    SpecFlags
 	detach  bool
 	dryRun  string
 	output  cli.ObjectFormat
@@ -42,52 +43,67 @@ type runCommand struct {
 func NewRun(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	c := &runCommand{Streams: streams, cluster: cluster}
 	cmd := &cobra.Command{
-		Use:   `run "PROMPT" --model PROVIDER:MODEL`,
+		Use:   `run ("PROMPT" --model PROVIDER:MODEL | -f FILE)`,
 		Short: "Start a run, follow it, and print its answer",
 		Long: `Start a run, follow it, and print its answer. The prompt - is read from standard input.
+With -f the run is that of a manifest, and a prompt or a flag replaces the field that it sets.
 
 The transcript goes to standard error, and the answer alone to standard output. At a terminal you are
 asked about each Approval that you may decide. Ctrl-C detaches, and the run goes on.
 
 The exit status is 0 if the run succeeded, 1 if it did not, and 130 if you detached.`,
 		Example: `  kubectl gatehouse run "Summarise changes.txt into out/NOTES.md" --file changes.txt \
-    --model ` + provider.ExampleOpenAI + ` --api-key-secret llm --policy secure-assistant`,
-		Args:              cli.ArgCount(1, 1),
+    --model ` + provider.ExampleOpenAI + ` --api-key-secret llm --policy secure-assistant
+  kubectl gatehouse run -f fix.yaml --git https://git.example.com/team/api.git --image golang:1.26 --verify "go test ./..."`,
+		Args:              c.spec.Args,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, words []string) error { return c.run(cmd, words[0]) },
+		RunE:              func(cmd *cobra.Command, words []string) error { return c.run(cmd, words) },
 	}
-	c.spec.addFlags(cmd)
-	cmd.Flags().BoolVarP(&c.detach, "detach", "d", false, "print the run's name, and do not follow it")
-	cmd.Flags().StringVar(&c.dryRun, "dry-run", cli.DryRunNone, "create nothing: client needs no cluster, and server has the run admitted")
-	cli.CompleteChoices(cmd, "dry-run", cli.DryRunNone, cli.DryRunClient, cli.DryRunServer)
-	c.output.AddFlag(cmd, "print the run as json, yaml or name, instead of its answer")
+	c.spec.AddFlags(cmd, "run")
+	c.addStartFlags(cmd, "create nothing: client needs no cluster, and server has the run admitted")
 	return cmd
 }
 
-func (c *runCommand) run(cmd *cobra.Command, prompt string) error {
+// addStartFlags adds the flags that run and rerun share.
+func (c *runCommand) addStartFlags(cmd *cobra.Command, dryRunUsage string) {
+	cmd.Flags().BoolVarP(&c.detach, "detach", "d", false, "print the run's name, and do not follow it")
+	cmd.Flags().StringVar(&c.dryRun, "dry-run", cli.DryRunNone, dryRunUsage)
+	cli.CompleteChoices(cmd, "dry-run", cli.DryRunNone, cli.DryRunClient, cli.DryRunServer)
+	c.output.AddFlag(cmd, "print the run as json, yaml or name, instead of its answer")
+}
+
+func (c *runCommand) run(cmd *cobra.Command, words []string) error {
 	if err := cli.CheckDryRun(c.dryRun); err != nil {
 		return err
 	}
-	run, err := c.spec.build(cmd, c.Streams, prompt)
+	run, err := c.spec.BuildRun(cmd, c.Streams, words)
 	if err != nil {
 		return err
 	}
-	// The manifest has a namespace only if -n was given, so that it can be applied anywhere.
-	run.Namespace = c.cluster.NamespaceFlag()
+	if err := c.cluster.SetNamespace(&run.ObjectMeta); err != nil {
+		return err
+	}
 	if c.dryRun == cli.DryRunClient {
 		return c.printRun(run)
 	}
 	return c.cluster.Use(cmd.Context(), func(ctx context.Context, kube *client.Client) error {
-		kube.Warn = c.Warn
-		created, err := kube.CreateRun(ctx, run, c.dryRun == cli.DryRunServer)
-		switch {
-		case err != nil:
-			return err
-		case c.detach || c.dryRun == cli.DryRunServer:
-			return c.printRun(created)
-		}
-		return c.follow(ctx, kube, created)
+		return c.start(ctx, kube, run)
 	})
+}
+
+// start creates a run, and follows it unless a flag says otherwise.
+func (c *runCommand) start(ctx context.Context, kube *client.Client, run *v1alpha1.AgentRun) error {
+	kube.Warn = c.Warn
+	created, err := kube.CreateRun(ctx, run, c.dryRun == cli.DryRunServer)
+	switch {
+	case apierrors.IsAlreadyExists(err):
+		return fmt.Errorf("%w; to start another run, give a --name", err)
+	case err != nil:
+		return err
+	case c.detach || c.dryRun == cli.DryRunServer:
+		return c.printRun(created)
+	}
+	return c.follow(ctx, kube, created)
 }
 
 func (c *runCommand) printRun(run *v1alpha1.AgentRun) error {

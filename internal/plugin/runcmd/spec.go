@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -27,9 +26,11 @@ import (
 // maxPrompt is the API's limit on spec.prompt.
 const maxPrompt = 512 << 10
 
-// specFlags are the flags that describe a new run.
-type specFlags struct {
+// SpecFlags are the flags that describe a new run, or the template of a new batch.
+type SpecFlags struct {
 	name, policy, deps string
+	manifest           string
+	project            projectFlags
 	files, outputPaths []string
 	activeTime         time.Duration
 	loadInstructions   bool
@@ -40,9 +41,12 @@ type specFlags struct {
 	spec v1alpha1.AgentRunSpec
 }
 
-func (f *specFlags) addFlags(cmd *cobra.Command) {
+// AddFlags adds the flags to a command that creates a noun, which is "run" or "batch".
+func (f *SpecFlags) AddFlags(cmd *cobra.Command, noun string) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.name, "name", "", "the name of the run (default: a random one)")
+	flags.StringVar(&f.name, "name", "", "the name of the "+noun+" (default: the manifest's, or a random one)")
+	flags.StringVarP(&f.manifest, "filename", "f", "", "a manifest to start from, or - for standard input")
+	f.project.addFlags(flags)
 	f.models.addFlags(flags)
 	f.lifetime.addFlags(flags)
 	f.cost.addFlags(flags)
@@ -62,64 +66,73 @@ func (f *specFlags) addFlags(cmd *cobra.Command) {
 	flags.DurationVar(&f.activeTime, "max-active-time", 0, fmt.Sprintf("the most time on the model and tools (default %s)", v1alpha1.DefaultActiveTime))
 }
 
-// build returns the run that the flags describe. It needs no cluster.
-func (f *specFlags) build(cmd *cobra.Command, streams terminal.Streams, prompt string) (*v1alpha1.AgentRun, error) {
-	run := &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(f.name, "run-"+rand.String(5))}, Spec: f.spec}
-	spec := &run.Spec
-	if err := cli.CheckName(run.Name); err != nil {
-		return nil, err
+// Args checks the command's arguments: a prompt, which -f makes optional.
+func (f *SpecFlags) Args(cmd *cobra.Command, words []string) error {
+	if f.manifest != "" {
+		return cli.ArgCount(0, 1)(cmd, words)
 	}
-	if prompt == manifest.Stdin && f.deps == manifest.Stdin {
-		return nil, errors.New("standard input cannot hold both the prompt and the deps; name a file for the deps")
-	}
+	return cli.ArgCount(1, 1)(cmd, words)
+}
+
+// apply lays the prompt in words, if any, and the flags that were given over spec. It needs no cluster.
+func (f *SpecFlags) apply(cmd *cobra.Command, streams terminal.Streams, words []string, spec *v1alpha1.AgentRunSpec) error {
+	given := cmd.Flags().Changed
 	if f.policy != "" {
 		if len(validation.IsDNS1123Subdomain(f.policy)) > 0 {
-			return nil, fmt.Errorf("--policy is %q; give the name of a ToolPolicy in the cluster", f.policy)
+			return fmt.Errorf("--policy is %q; give the name of a ToolPolicy in the cluster", f.policy)
 		}
 		spec.PolicyRef = &v1alpha1.PolicyReference{Name: f.policy}
 	}
+	if given("instructions") {
+		spec.Instructions = f.spec.Instructions
+	}
+	spec.Unattended = cmp.Or(f.spec.Unattended, spec.Unattended)
 	err := errors.Join(f.models.set(spec), f.setLimits(cmd, &spec.Limits), f.setOutputs(spec), f.setDeps(spec, streams.In),
-		f.lifetime.set(cmd.Flags().Changed, spec), f.cost.set(cmd.Flags().Changed, spec))
+		f.lifetime.set(given, spec), f.cost.set(given, spec), f.project.set(given, spec))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if spec.Workspace, err = readWorkspace(streams, f.files); err != nil {
-		return nil, err
+	if spec.Workspace, err = readWorkspace(streams, spec.Workspace, f.files); err != nil {
+		return err
 	}
-	if spec.Workspace != nil && !f.loadInstructions {
-		spec.Workspace.LoadInstructions = new(false)
+	if spec.Workspace != nil && given("load-instructions") {
+		spec.Workspace.LoadInstructions = &f.loadInstructions
 	}
-	if spec.Prompt, err = readPrompt(prompt, streams.In); err != nil {
-		return nil, err
+	if len(words) > 0 {
+		spec.Prompt, err = readPrompt(words[0], streams.In)
+	} else if strings.TrimSpace(spec.Prompt) == "" {
+		err = errors.New("the manifest has no prompt; add one there, or give it as an argument")
 	}
-	return run, nil
+	return err
 }
 
-func (f *specFlags) setLimits(cmd *cobra.Command, limits *v1alpha1.Limits) error {
+func (f *SpecFlags) setLimits(cmd *cobra.Command, limits *v1alpha1.Limits) error {
 	switch given := cmd.Flags().Changed; {
-	case given("max-turns") && limits.Turns < 1:
+	case given("max-turns") && f.spec.Limits.Turns < 1:
 		return errors.New("--max-turns must be at least 1")
-	case given("max-tokens") && limits.Tokens < 1:
+	case given("max-tokens") && f.spec.Limits.Tokens < 1:
 		return errors.New("--max-tokens must be at least 1")
 	case given("max-active-time") && f.activeTime < time.Second:
 		return errors.New("--max-active-time must be at least 1s")
 	case given("max-active-time"):
 		limits.ActiveTime = &metav1.Duration{Duration: f.activeTime}
 	}
+	limits.Turns, limits.Tokens = cmp.Or(f.spec.Limits.Turns, limits.Turns), cmp.Or(f.spec.Limits.Tokens, limits.Tokens)
 	return nil
 }
 
-func (f *specFlags) setOutputs(spec *v1alpha1.AgentRunSpec) error {
+func (f *SpecFlags) setOutputs(spec *v1alpha1.AgentRunSpec) error {
 	for _, path := range f.outputPaths {
 		if _, err := workspace.Clean(path); err != nil {
 			return fmt.Errorf("--output-path %q %w", path, err)
 		}
-		spec.Outputs = &v1alpha1.Outputs{Paths: f.outputPaths}
+		spec.Outputs = cmp.Or(spec.Outputs, &v1alpha1.Outputs{})
+		spec.Outputs.Paths = f.outputPaths
 	}
 	return nil
 }
 
-func (f *specFlags) setDeps(spec *v1alpha1.AgentRunSpec, stdin io.Reader) error {
+func (f *SpecFlags) setDeps(spec *v1alpha1.AgentRunSpec, stdin io.Reader) error {
 	if f.deps == "" {
 		return nil
 	}

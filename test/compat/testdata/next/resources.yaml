@@ -148,7 +148,8 @@
     successfulHistoryLimit: 0
     failedHistoryLimit: 5
     runTemplate: *template
-  status: {observedGeneration: 1, conditions: *conditions, active: [runs-1], lastScheduleTime: *time, lastSuccessfulTime: *time, nextScheduleTime: *time}
+  status: {observedGeneration: 1, conditions: *conditions, active: [runs-1], lastScheduleTime: *time, lastSuccessfulTime: *time,
+    lastResult: {name: runs-0, phase: Failed, reason: NotDone, message: It was not done., completionTime: *time}, nextScheduleTime: *time}
 - apiVersion: gatehouse.dev/v1alpha1
   kind: AgentSchedule
   metadata: {name: batches}

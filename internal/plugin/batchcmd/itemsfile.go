@@ -1,0 +1,113 @@
+package batchcmd
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/plugin/manifest"
+	"gatehouse.dev/gatehouse/internal/resource/batch"
+)
+
+// maxItemsFile is the most that a ConfigMap holds.
+const maxItemsFile = corev1.MaxSecretSize
+
+// originAnnotation holds a batch's origin as JSON.
+const originAnnotation = "gatehouse.dev/items-origin"
+
+// origin says where a batch's items came from, so that a rerun can notice a correction.
+type origin struct {
+	// Source says how the file is read. It names a ConfigMap only if the user keeps the items in one.
+	Source v1alpha1.ItemsSource `json:"source"`
+	// Path and Digest are those of a local file. Path is empty for standard input.
+	Path   string `json:"path,omitempty"`
+	Digest string `json:"digest,omitempty"`
+}
+
+func originOf(b *v1alpha1.AgentBatch) (o origin) {
+	// A manifest that was printed and then edited may have an itemsFrom of the user's own beside the annotation.
+	err := json.Unmarshal([]byte(b.Annotations[originAnnotation]), &o)
+	if from := b.Spec.ItemsFrom; from != nil && (err != nil || !strings.HasPrefix(from.ConfigMapKeyRef.Name, itemsPrefix(b))) {
+		return origin{Source: *from}
+	}
+	return o
+}
+
+// itemsPrefix starts the name of the ConfigMap that batch create makes.
+func itemsPrefix(b *v1alpha1.AgentBatch) string { return b.Name + "-file-" }
+
+func (o *origin) record(b *v1alpha1.AgentBatch) {
+	if *o != (origin{}) {
+		encoded, _ := json.Marshal(o) // Strings always encode.
+		metav1.SetMetaDataAnnotation(&b.ObjectMeta, originAnnotation, string(encoded))
+	}
+}
+
+// localFileChanged reports whether the local file is still there, with other content. Someone else may have written the
+// annotation, so the content is only compared.
+func (o *origin) localFileChanged() bool {
+	if info, err := os.Stat(o.Path); err != nil || !info.Mode().IsRegular() || o.Path == manifest.Stdin {
+		return false
+	}
+	data, err := readItemsFile(o.Path, nil)
+	return err != nil || digest(data) != o.Digest
+}
+
+func digest(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
+
+func readItemsFile(path string, stdin io.Reader) ([]byte, error) {
+	source := stdin
+	if path != manifest.Stdin {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
+		source = file
+	}
+	data, err := io.ReadAll(io.LimitReader(source, maxItemsFile+1))
+	if len(data) > maxItemsFile {
+		return nil, errors.New("it is over 1 MiB, which is all that a batch can take; split it, or remove what the template does not use")
+	}
+	return data, err
+}
+
+// parseItems reads a file of items as the manager would, and checks them against the batch's template.
+func parseItems(b *v1alpha1.AgentBatch, data []byte, source v1alpha1.ItemsSource) (batch.File, error) {
+	template, errs := batch.Compile(b.Spec.Template, field.NewPath("spec", "template"))
+	if len(errs) > 0 {
+		return batch.File{}, errs.ToAggregate()
+	}
+	return template.Read(data, source)
+}
+
+// readLocal reads a local file or standard input, and makes that the origin.
+func (o *origin) readLocal(path string, stdin io.Reader) (data []byte, err error) {
+	if data, err = readItemsFile(path, stdin); err != nil {
+		return nil, err
+	}
+	// The key's extension gives the format.
+	key := "items" + filepath.Ext(path)
+	if len(validation.IsConfigMapKey(key)) > 0 {
+		key = "items"
+	}
+	if was := o.Source.ConfigMapKeyRef.Key; was != "" && !strings.EqualFold(filepath.Ext(was), filepath.Ext(key)) {
+		o.Source.Format = "" // It was that of another kind of file.
+	}
+	o.Source.ConfigMapKeyRef, o.Path, o.Digest = v1alpha1.ConfigMapKeyReference{Key: key}, "", digest(data)
+	if path != manifest.Stdin {
+		o.Path, err = filepath.Abs(path)
+	}
+	return data, err
+}
