@@ -68,11 +68,19 @@ type AgentBatchSpec struct {
 	// +optional
 	ItemsFrom *ItemsSource `json:"itemsFrom,omitempty"`
 
-	// parallelism is how many runs may be unfinished at a time, up to 1000. Defaults to 10.
+	// parallelism is how many runs may work at a time, up to 1000. Defaults to 10.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000
 	Parallelism int32 `json:"parallelism,omitempty"`
+
+	// maxWaiting is how many runs may wait for a person without counting towards parallelism, up to 1000. After the
+	// decision, such a run goes on when there is room. With 0, every unfinished run counts. Unset, 50 may wait in a
+	// pod, but no more than half of what the chart's activeRuns gives the namespace, and 500 in all if they can park.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000
+	MaxWaiting *int32 `json:"maxWaiting,omitempty"`
 
 	// retries is how often an item whose run fails is run again, up to 100. That may repeat its effects. A run
 	// that ended as NotDone or Unanswered is not retried, as the next would meet the same refusals. Defaults to 0.
@@ -102,6 +110,23 @@ type AgentBatchSpec struct {
 
 // DefaultParallelism is the parallelism of a batch that sets none.
 const DefaultParallelism = 10
+
+// The limits on the waiting runs of a batch that sets no maxWaiting.
+const (
+	defaultWaitingInPods = 50
+	defaultWaitingInAll  = 500
+)
+
+// WaitingLimits returns how many runs may wait without counting towards parallelism, and how many of those may have a pod.
+func (s *AgentBatchSpec) WaitingLimits() (all, inPods int) {
+	switch {
+	case s.MaxWaiting != nil:
+		return int(*s.MaxWaiting), int(*s.MaxWaiting)
+	case s.Template.Spec.Persistence != nil:
+		return defaultWaitingInAll, defaultWaitingInPods
+	}
+	return defaultWaitingInPods, defaultWaitingInPods
+}
 
 // BatchItem holds the values of one run's placeholders.
 type BatchItem map[string]string

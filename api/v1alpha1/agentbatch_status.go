@@ -106,6 +106,10 @@ type BatchRun struct {
 	// +optional
 	UID types.UID `json:"uid,omitempty"`
 
+	// waiting is true while the run does not count towards parallelism. It does no work until this is false again.
+	// +optional
+	Waiting bool `json:"waiting,omitempty"`
+
 	// usage is what the batch has counted of this run so far.
 	// +optional
 	Usage BatchUsage `json:"usage,omitzero"`
@@ -140,6 +144,11 @@ const (
 	ItemLabel = "gatehouse.dev/item"
 	TryLabel  = "gatehouse.dev/try"
 )
+
+// Holds reports whether the batch lists a run as waiting, which keeps that run from working.
+func (b *AgentBatch) Holds(run types.UID) bool {
+	return slices.ContainsFunc(b.Status.Runs, func(r BatchRun) bool { return r.UID == run && r.Waiting })
+}
 
 // Lists reports whether the batch lists a run in status.runs, which lets that run start.
 func (b *AgentBatch) Lists(run types.UID) bool {

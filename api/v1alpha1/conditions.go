@@ -30,6 +30,7 @@ const (
 	ReasonWorking          = "Working"
 	ReasonAwaitingApproval = "AwaitingApproval"
 	ReasonQueued           = "Queued"
+	ReasonBatchBusy        = "BatchBusy"
 	ReasonParked           = "Parked"
 	ReasonSuspending       = "Suspending"
 	ReasonSuspended        = "Suspended"

@@ -22,7 +22,7 @@ var _ = DescribeTable("A batch's cost", func(limit string, runs []spending, reas
 		t, err := newTracker(b)
 		Expect(err).To(Succeed())
 		t.recordRuns(made)
-		t.plan()
+		t.plan(t.shareParallelism(made, 0))
 		for i := range t.Runs {
 			Expect(len(made)).To(BeNumerically("<", len(runs)), "a run too many")
 			t.Runs[i].UID = types.UID(fmt.Sprint(len(made)))

@@ -53,7 +53,7 @@ func (t tracker) recordRuns(runs map[types.UID]*v1alpha1.AgentRun) {
 			t.succeeded[entry.Item] = true
 			t.countLastTry(run)
 		case entry.Try <= t.spec.Retries && (run == nil || runstatus.Retriable(run)):
-			active = append(active, v1alpha1.BatchRun{Item: entry.Item, Try: entry.Try + 1})
+			active = append(active, v1alpha1.BatchRun{Item: entry.Item, Try: entry.Try + 1, Waiting: entry.Waiting})
 		default:
 			t.failed[entry.Item] = true
 			t.countLastTry(run)
@@ -126,8 +126,8 @@ func (t tracker) stopReason() *stopReason {
 	return nil
 }
 
-// plan adds an entry without a UID to status.runs for each run that should be created now.
-func (t tracker) plan() {
+// plan adds an entry without a UID to status.runs for each run that should be created now, up to room.
+func (t tracker) plan(room int) {
 	if t.stopReason() != nil {
 		t.Runs = slices.DeleteFunc(t.Runs, func(entry v1alpha1.BatchRun) bool {
 			if entry.UID == "" && entry.Try > 1 {
@@ -141,10 +141,10 @@ func (t tracker) plan() {
 	for _, entry := range t.Runs {
 		active[entry.Item] = true
 	}
-	room := int(cmp.Or(t.spec.Parallelism, v1alpha1.DefaultParallelism))
-	for item := int32(0); item < t.Total && len(t.Runs) < room && !t.spec.Suspend; item++ {
+	for item := int32(0); item < t.Total && room > 0 && !t.spec.Suspend; item++ {
 		if !active[item] && !t.succeeded[item] && !t.failed[item] {
 			t.Runs = append(t.Runs, v1alpha1.BatchRun{Item: item, Try: 1})
+			room--
 		}
 	}
 }
@@ -168,7 +168,7 @@ func (t tracker) summarize() runstatus.State {
 	case t.spec.Suspend:
 		return runstatus.State{Phase: v1alpha1.RunSuspended, Reason: v1alpha1.ReasonSuspended, Message: "The batch is suspended."}
 	default:
-		return runstatus.State{Phase: v1alpha1.RunRunning, Reason: v1alpha1.ReasonWorking, Message: "The runs are under way."}
+		return runstatus.State{Phase: v1alpha1.RunRunning, Reason: v1alpha1.ReasonWorking, Message: cmp.Or(t.heldBack(), "The runs are under way.")}
 	}
 }
 

@@ -36,7 +36,7 @@ func play(spec, outcomes string) (created string, end v1alpha1.AgentBatchStatus,
 		t, err := newTracker(b)
 		Expect(err).To(Succeed())
 		t.recordRuns(runs)
-		t.plan()
+		t.plan(t.shareParallelism(runs, 0))
 		Expect(len(t.Runs)).To(BeNumerically("<=", b.Spec.Parallelism))
 		for i := range t.Runs {
 			entry, fate := &t.Runs[i], outcomes[len(strings.Fields(created))]

@@ -34,6 +34,8 @@ type Reconciler struct {
 	Events    events.EventRecorder
 	// CheckItems applies the admission checks to the items of a file, which the webhook never sees.
 	CheckItems func(context.Context, *v1alpha1.AgentBatch, batch.File) (refusal, err error)
+	// Slots returns how many runs of a namespace may have a pod, or 0 for any number.
+	Slots func(namespace string) int
 
 	// states maps the key of each unfinished batch to its *batchState.
 	states sync.Map
@@ -126,7 +128,7 @@ func (rc *reconciliation) advance(ctx context.Context) (runstatus.State, error) 
 		return runstatus.State{}, err
 	}
 	t.recordRuns(rc.runs)
-	t.plan()
+	t.plan(t.shareParallelism(rc.runs, rc.Slots(b.Namespace)))
 	refusal := rc.createRuns(ctx, t)
 	state, stop := t.summarize(), t.stopReason()
 	rc.cancelRuns = stop != nil && stop.cancelRuns

@@ -35,7 +35,7 @@ func (rc *reconciliation) findRuns(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("reading a run: %w", err)
 		} else if run != nil {
-			rc.runs[entry.UID] = run
+			rc.runs[entry.UID] = rc.withoutDecided(ctx, run)
 		}
 	}
 	for uid := range rc.deleted.Range {
@@ -44,6 +44,21 @@ func (rc *reconciliation) findRuns(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// withoutDecided clears a run's pendingApproval if that is decided, as the run's status lags behind the Approval.
+func (rc *reconciliation) withoutDecided(ctx context.Context, run *v1alpha1.AgentRun) *v1alpha1.AgentRun {
+	if run.Status.PendingApproval == "" {
+		return run
+	}
+	approval := &v1alpha1.Approval{}
+	err := rc.Client.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: run.Status.PendingApproval}, approval, client.UnsafeDisableDeepCopy)
+	if err != nil || approval.Phase() == v1alpha1.ApprovalPending {
+		return run
+	}
+	decided := *run
+	decided.Status.PendingApproval = ""
+	return &decided
 }
 
 func (rc *reconciliation) findRun(ctx context.Context, entry v1alpha1.BatchRun) (*v1alpha1.AgentRun, error) {

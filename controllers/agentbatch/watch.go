@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 const (
@@ -53,6 +54,7 @@ func runChanged(_ context.Context, e event.UpdateEvent, q queue) {
 	case run.Status.Phase.Final() != before.Status.Phase.Final(), run.UID != before.UID:
 		q.Add(batch)
 	case run.Generation != before.Generation, run.Status.PendingApproval != before.Status.PendingApproval,
+		cannotStart(run) != cannotStart(before), runstatus.BetweenPods(run) != runstatus.BetweenPods(before),
 		usageOf(run.Status.Usage) != usageOf(before.Status.Usage):
 		q.AddAfter(batch, debounce)
 	}

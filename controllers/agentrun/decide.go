@@ -17,6 +17,8 @@ const (
 	exitGrace = 30 * time.Second
 	// collectGrace replaces exitGrace for a cancelled run that may need a new pod, or an upload, to store its outputs.
 	collectGrace = 5 * time.Minute
+
+	batchBusyMessage = "The run waits for its turn: as many runs of its batch are at work as spec.parallelism allows."
 )
 
 // decide says what to do about a run, given what the cluster holds for it.
@@ -123,6 +125,8 @@ func runningState(run *v1alpha1.AgentRun, seen observed) decision {
 		return stuck(v1alpha1.RunRunning, &problem{waiting.Reason, waiting.Message})
 	case seen.approval != nil:
 		return withState(v1alpha1.RunAwaitingApproval, v1alpha1.ReasonAwaitingApproval, approvalMessage(seen.approval))
+	case seen.heldByBatch:
+		return withState(v1alpha1.RunRunning, v1alpha1.ReasonBatchBusy, batchBusyMessage)
 	default:
 		return decision{state: runstatus.Working}
 	}

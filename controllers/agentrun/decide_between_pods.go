@@ -70,13 +70,15 @@ func decideBetweenPods(run *v1alpha1.AgentRun, seen observed, now time.Time) dec
 	return next
 }
 
-// decideIdle returns the decision for a suspended or parked run, which needs no pod. It returns false for other runs.
+// decideIdle returns the decision for a suspended, parked or held run, which needs no pod. It returns false for other runs.
 func decideIdle(run *v1alpha1.AgentRun, seen observed) (decision, bool) {
 	switch {
 	case suspended(run):
 		return withState(v1alpha1.RunSuspended, v1alpha1.ReasonSuspended, "The run is suspended, and has no pod."), true
 	case seen.approval != nil && !run.Spec.Cancel:
 		return withState(v1alpha1.RunAwaitingApproval, v1alpha1.ReasonParked, approvalMessage(seen.approval)), true
+	case seen.heldByBatch:
+		return withState(v1alpha1.RunPending, v1alpha1.ReasonBatchBusy, batchBusyMessage), true
 	}
 	return decision{}, false
 }

@@ -24,7 +24,7 @@ func decideStarting(run *v1alpha1.AgentRun, seen observed, now time.Time) decisi
 	failure := podFailure(seen)
 	early := failedAheadOfProof(seen, failure)
 	switch {
-	case suspended(run):
+	case suspended(run), seen.heldByBatch && seen.approval == nil:
 		return releasePod(run, seen)
 	case (failure == nil || early) && misplaced(seen):
 		return movePod(run, seen)

@@ -29,6 +29,8 @@ type observed struct {
 	node *corev1.Node
 	// approval is the Approval that is pending, if any.
 	approval *v1alpha1.Approval
+	// heldByBatch says that the run may not work, until its batch has room for it.
+	heldByBatch bool
 	// policyProblem is why the run's policies cannot be enforced, or nil.
 	policyProblem *problem
 	// leadingSince is when this manager began to reconcile.
@@ -61,6 +63,9 @@ func (r *Reconciler) observe(ctx context.Context, run *v1alpha1.AgentRun) (seen 
 	}
 	seen.lastDisruption = r.disruptions.of(run)
 	if seen.approval, err = r.pendingApproval(ctx, run); err != nil {
+		return seen, err
+	}
+	if seen.heldByBatch, err = objectcache.HeldByBatch(ctx, r.Client, run); err != nil {
 		return seen, err
 	}
 	if run.Spec.Cancel && run.Status.Sandbox != "" && run.Status.AgentID == "" {

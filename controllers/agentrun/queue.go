@@ -90,12 +90,17 @@ func (r *Reconciler) waitsForBatch(ctx context.Context, run *v1alpha1.AgentRun) 
 	return waits, nil
 }
 
-// newlyListed returns the runs that a batch's status lists and that have not been reconciled yet.
+// newlyListed returns the runs that a batch's status lists and that have not been reconciled yet, and those that
+// the batch has begun or ceased to hold.
 func (r *Reconciler) newlyListed(ctx context.Context, changed client.Object) (requests []ctrl.Request) {
 	batch := changed.(*v1alpha1.AgentBatch)
 	for _, entry := range batch.Status.Runs {
 		key, run := client.ObjectKey{Namespace: batch.Namespace, Name: owned.ByBatch(batch, entry)}, &v1alpha1.AgentRun{}
-		if err := r.Client.Get(ctx, key, run, client.UnsafeDisableDeepCopy); err == nil && run.Status.Phase == "" {
+		if err := r.Client.Get(ctx, key, run, client.UnsafeDisableDeepCopy); err != nil {
+			continue
+		}
+		held := entry.Waiting && run.Status.PendingApproval == ""
+		if run.Status.Phase == "" || held != (runstatus.Of(run).Reason == v1alpha1.ReasonBatchBusy) {
 			requests = append(requests, ctrl.Request{NamespacedName: key})
 		}
 	}

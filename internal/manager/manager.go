@@ -95,7 +95,7 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 		objectcache.AddIndexes(ctx, mgr.GetFieldIndexer()),
 		rotator.SetupWithManager(mgr),
 		(&agentrun.Reconciler{Client: cached, APIReader: apiReader, Logs: core, Status: status, Pods: o.Pods, CABundle: rotator.Bundle, Limits: o.ActiveRuns, DefaultStore: o.DefaultStore != nil}).SetupWithManager(mgr),
-		(&agentbatch.Reconciler{Client: cached, APIReader: apiReader, Events: events, CheckItems: templates.CheckItems}).SetupWithManager(mgr),
+		(&agentbatch.Reconciler{Client: cached, APIReader: apiReader, Events: events, CheckItems: templates.CheckItems, Slots: o.ActiveRuns.Slots}).SetupWithManager(mgr),
 		(&agentschedule.Reconciler{Client: cached, APIReader: apiReader, Events: events}).SetupWithManager(mgr),
 		(&approval.Reconciler{Client: cached, APIReader: apiReader, Events: events, Audit: audit, Retention: o.AuditRetention}).SetupWithManager(mgr),
 		(&toolpolicy.Reconciler{Client: cached, Events: events, Audit: audit, Kind: policystore.ToolPolicy}).SetupWithManager(mgr),

@@ -25,7 +25,7 @@ var _ = Describe("An object with no room for its status in etcd", func() {
 		Expect(create(etcdLimit - room - 10_000)).To(Succeed())
 	},
 		Entry("a run", v1alpha1.AgentRunKind, files, 64<<10),
-		Entry("a batch, which lists its active runs", v1alpha1.AgentBatchKind, func(size int) string { return batchOf(1000, size) }, 320_000),
+		Entry("a batch, which lists its active runs", v1alpha1.AgentBatchKind, func(size int) string { return batchOf(1000, size) }, 333_000),
 		Entry("a schedule", v1alpha1.AgentScheduleKind, func(size int) string { return `schedule: "@daily", runTemplate: {spec: {` + files(size) + "}}" }, 64<<10),
 	)
 

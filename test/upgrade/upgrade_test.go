@@ -169,7 +169,8 @@ var _ = Describe("After an upgrade", func() {
 	})
 
 	It("a batch runs the rest of its items from the old copy, and runs no item twice", func() {
-		Expect(batchStatus()).To(HaveField("SucceededItems", "0-1"))
+		// The third item still waits for a person, which does not hold back the fourth.
+		Eventually(batchStatus).Should(HaveField("SucceededItems", "0-1,3"))
 		newPlugin.run("approve", thirdItem().awaitApproval("write_file"))
 
 		Eventually(func() bool { return batchStatus().Phase.Final() }).Should(BeTrue())

@@ -13,6 +13,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/manager/objectcache"
 	"gatehouse.dev/gatehouse/internal/resource/objectsize"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
@@ -62,14 +63,17 @@ func callMismatch(approval *v1alpha1.Approval) error {
 // await responds when the Approval is no longer pending, or when the long poll times out.
 func (g *gateway) await(ctx context.Context, who caller, ref gatewayrpc.ApprovalRef) (answer gatewayrpc.Answer, err error) {
 	name := owned.Name(who.run, ref.Number)
-	_, err = g.changes.await(ctx, gatewayrpc.LongPoll, []topic{approvalTopic(who.run.Namespace, name)}, func(ctx context.Context) (bool, error) {
+	topics := []topic{approvalTopic(who.run.Namespace, name), batchTopic(who.run.Namespace, objectcache.BatchOf(who.run))}
+	_, err = g.changes.await(ctx, gatewayrpc.LongPoll, topics, func(ctx context.Context) (bool, error) {
 		approval, err := readApproval(ctx, g.Client, who, ref)
 		// The cache may lag, so ask the API server before concluding that the Approval was deleted. The cache also lacks
 		// an edit, and the end of a long comment.
 		if err == nil && (approval == nil || approval.Spec.EditedArguments != nil || approval.Spec.Comment != "") {
 			approval, err = readApproval(ctx, g.APIReader, who, ref)
 		}
-		answer = answerOf(name, approval)
+		if err == nil {
+			answer, err = g.unlessHeld(ctx, who.run, answerOf(name, approval))
+		}
 		return answer.Phase != v1alpha1.ApprovalPending, err
 	})
 	return answer, err

@@ -63,6 +63,7 @@ func watchChanges(ctx context.Context, informers cache.Informers) (*changes, err
 	sources := map[client.Object]func(client.Object) topic{
 		&v1alpha1.AgentRun{}:            func(o client.Object) topic { return podTopic(o.(*v1alpha1.AgentRun).Status.PodUID) },
 		&v1alpha1.Approval{}:            func(o client.Object) topic { return approvalTopic(o.GetNamespace(), o.GetName()) },
+		&v1alpha1.AgentBatch{}:          func(o client.Object) topic { return batchTopic(o.GetNamespace(), o.GetName()) },
 		policystore.ToolPolicy():        toolPolicyTopic,
 		policystore.ClusterToolPolicy(): func(client.Object) topic { return guardrailsTopic },
 		policystore.Namespace():         func(o client.Object) topic { return namespaceTopic(o.GetName()) },

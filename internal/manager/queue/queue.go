@@ -28,6 +28,12 @@ func (l Limits) of(namespace string) int {
 	return l.PerNamespace
 }
 
+// Slots returns how many runs of a namespace may have a pod at most, or 0 for any number.
+func (l Limits) Slots(namespace string) int {
+	own := cmp.Or(l.of(namespace), l.Total)
+	return min(own, cmp.Or(l.Total, own))
+}
+
 // Queue is safe for concurrent use.
 type Queue struct {
 	limits Limits

@@ -29,8 +29,24 @@ type sizeFields struct {
 		ManagedFields json.RawMessage `json:"managedFields"`
 	} `json:"metadata"`
 	Spec struct {
-		Parallelism int `json:"parallelism"`
+		Parallelism int    `json:"parallelism"`
+		MaxWaiting  *int32 `json:"maxWaiting"`
+		Template    struct {
+			Spec struct {
+				Persistence *struct{} `json:"persistence"`
+			} `json:"spec"`
+		} `json:"template"`
 	} `json:"spec"`
+}
+
+// maxWaiting returns how many runs a batch may list beyond its parallelism.
+func (f *sizeFields) maxWaiting() int {
+	spec := v1alpha1.AgentBatchSpec{MaxWaiting: f.Spec.MaxWaiting}
+	if f.Spec.Template.Spec.Persistence != nil {
+		spec.Template.Spec.Persistence = &v1alpha1.Persistence{}
+	}
+	all, _ := spec.WaitingLimits()
+	return all
 }
 
 // checkSize refuses an object that etcd would store, but without room for a status. Such an object could never show why it
@@ -46,6 +62,9 @@ func checkSize(_ context.Context, req admission.Request) (findings, error) {
 	// The API server drops managedFields from an object that is too large with them.
 	size := len(req.Object.Raw) - len(object.Metadata.ManagedFields)
 	limit := etcdLimit - statusRoom - listedRunRoom*cmp.Or(object.Spec.Parallelism, v1alpha1.DefaultParallelism)
+	if req.Kind.Kind == v1alpha1.AgentBatchKind {
+		limit -= listedRunRoom * object.maxWaiting()
+	}
 	if size <= limit {
 		return findings{}, nil
 	}

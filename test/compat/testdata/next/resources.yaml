@@ -57,6 +57,7 @@
         suspend: true
     items: [{name: api}, {name: web}]
     parallelism: 2
+    maxWaiting: 20
     retries: 1
     maxFailed: 0
     limits: {tokens: 500000, cost: "25"}
@@ -79,6 +80,7 @@
     runs:
       - item: 2
         try: 1
+        waiting: true
         uid: &uid 11111111-2222-3333-4444-555555555555
         usage: &tokens {inputTokens: 100, cachedInputTokens: 40, cacheWriteInputTokens: 10, outputTokens: 20, cost: "0.0005", partialCost: "0.0004", unpricedTurns: 1}
     usage: *tokens
