@@ -106,6 +106,11 @@ func (in *AgentBatchSpec) DeepCopyInto(out *AgentBatchSpec) {
 		*out = new(ItemsSource)
 		**out = **in
 	}
+	if in.MaxWaiting != nil {
+		in, out := &in.MaxWaiting, &out.MaxWaiting
+		*out = new(int32)
+		**out = **in
+	}
 	if in.MaxFailed != nil {
 		in, out := &in.MaxFailed, &out.MaxFailed
 		*out = new(int32)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/spf13/cobra"
 
@@ -22,13 +23,14 @@ type decideCommand struct {
 	edit      bool
 	arguments string
 
-	name string
+	choice      choice
+	yes, dryRun bool
 }
 
 // NewApprove returns the approve command.
 func NewApprove(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	c := &decideCommand{Streams: streams, cluster: cluster, decision: client.Decision{Decision: v1alpha1.DecisionApprove}}
-	cmd := c.command("Let a waiting call run", "  kubectl gatehouse approve NAME --edit --comment 'I moved it to out/.'")
+	cmd := c.command("Let waiting calls run", "  kubectl gatehouse approve NAME --edit --comment 'I moved it to out/.'\n  kubectl gatehouse approve --like NAME --limit 3")
 	cmd.Flags().BoolVar(&c.edit, "edit", false, "change the arguments first, in $KUBE_EDITOR or $EDITOR")
 	cmd.Flags().StringVar(&c.arguments, "arguments", "", "a JSON or YAML `FILE`, or -, that replaces the arguments whole")
 	cmd.Flags().StringVar((*string)(&c.decision.Scope), "scope", "", "once, or run to approve this run's like calls too (default once)")
@@ -39,26 +41,48 @@ func NewApprove(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 // NewReject returns the reject command.
 func NewReject(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	c := &decideCommand{Streams: streams, cluster: cluster, decision: client.Decision{Decision: v1alpha1.DecisionReject}}
-	return c.command("Refuse a waiting call; its run goes on", "  kubectl gatehouse reject NAME --comment 'Write to out/ instead.'")
+	return c.command("Refuse waiting calls; their runs go on", "  kubectl gatehouse reject NAME --comment 'Write to out/ instead.'")
 }
 
 func (c *decideCommand) command(short, example string) *cobra.Command {
+	complete := func(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		return c.cluster.CompleteName(cli.ApprovalNames(false))(cmd, nil, typed)
+	}
 	cmd := &cobra.Command{
-		Use:               string(c.decision.Decision) + " APPROVAL",
+		Use:               string(c.decision.Decision) + " (APPROVAL... | -l SELECTOR | --like APPROVAL)",
 		Short:             short,
 		Example:           example,
-		Args:              cli.ArgCount(1, 1),
-		ValidArgsFunction: c.cluster.CompleteName(cli.ApprovalNames(false)),
+		Args:              cli.ArgCount(0, math.MaxInt),
+		ValidArgsFunction: complete,
 		RunE: func(cmd *cobra.Command, words []string) error {
-			c.name = cli.ApprovalResource.Name(words[0])
+			if err := c.choice.read(cmd, words); err != nil {
+				return err
+			}
 			if err := c.readFlags(cmd); err != nil {
 				return err
+			}
+			if c.listsFirst() {
+				return c.cluster.Use(cmd.Context(), c.runSeveral)
 			}
 			return c.cluster.Use(cmd.Context(), c.run)
 		},
 	}
 	cmd.Flags().StringVar(&c.decision.Comment, "comment", "", "words for the model to read")
+	c.choice.addFlags(cmd)
+	_ = cmd.RegisterFlagCompletionFunc("like", complete) // fails only for an unknown flag
+	cmd.Flags().BoolVarP(&c.yes, "yes", "y", false, "decide what is listed without asking")
+	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "only list what would be decided")
 	return cmd
+}
+
+// listsFirst is false for the plain decision of one named Approval.
+func (c *decideCommand) listsFirst() bool { return len(c.choice.names) != 1 || c.dryRun }
+
+func (c *decideCommand) outcome() string {
+	if c.decision.Decision == v1alpha1.DecisionApprove {
+		return "approved"
+	}
+	return "rejected"
 }
 
 func (c *decideCommand) readFlags(cmd *cobra.Command) (err error) {
@@ -66,6 +90,8 @@ func (c *decideCommand) readFlags(cmd *cobra.Command) (err error) {
 	switch scope, replaces := c.decision.Scope, cmd.Flags().Changed("arguments"); {
 	case scope != "" && scope != v1alpha1.ScopeOnce && scope != v1alpha1.ScopeRun:
 		return fmt.Errorf("--scope is %q; use once or run", scope)
+	case (c.edit || replaces) && c.listsFirst():
+		return errors.New("--edit and --arguments change one call; give one name, and no --dry-run")
 	case c.edit && replaces:
 		return errors.New("--edit and --arguments both replace the arguments; give one")
 	case replaces:
@@ -77,16 +103,14 @@ func (c *decideCommand) readFlags(cmd *cobra.Command) (err error) {
 }
 
 func (c *decideCommand) run(ctx context.Context, kube *client.Client) error {
-	a, err := kube.Approval(ctx, c.name)
+	a, err := kube.Approval(ctx, c.choice.names[0])
 	if err != nil {
 		return err
 	}
 	if err := client.CheckPending(a); err != nil {
 		return err
 	}
-	outcome := "rejected"
 	if c.decision.Decision == v1alpha1.DecisionApprove {
-		outcome = "approved"
 		if err := c.prepare(ctx, kube, a); err != nil {
 			return err
 		}
@@ -94,6 +118,12 @@ func (c *decideCommand) run(ctx context.Context, kube *client.Client) error {
 	if err := kube.Decide(ctx, a, c.decision); err != nil {
 		return err
 	}
+	return c.report(a)
+}
+
+// report prints that an Approval was decided, and what else that covers.
+func (c *decideCommand) report(a *v1alpha1.Approval) error {
+	outcome := c.outcome()
 	switch covered := a.Spec.Request.RunScope; {
 	case c.decision.Scope != v1alpha1.ScopeRun:
 	case covered == "" || c.decision.EditedArguments != nil:

@@ -2,13 +2,15 @@
 package approvalcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/duration"
 
@@ -20,10 +22,14 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
+// maxLabelCell limits the item and the rule, which leaves room for the call.
+const maxLabelCell = 40
+
 type approvalsCommand struct {
 	terminal.Streams
 	allNamespaces, watch, all bool
 	output                    cli.ObjectFormat
+	selector                  string
 
 	// widths are the widths of the table's columns so far. They are nil until the header is printed.
 	widths []int
@@ -40,11 +46,14 @@ func NewApprovals(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command
 		Args:              cli.ArgCount(0, 1),
 		ValidArgsFunction: cluster.CompleteName(cli.ApprovalNames(true)),
 		RunE: func(cmd *cobra.Command, words []string) error {
+			selector, err := parseSelector(c.selector)
 			switch {
+			case err != nil:
+				return err
 			case len(words) == 0:
-				return cluster.Use(cmd.Context(), c.list)
-			case c.allNamespaces || c.watch || c.all:
-				return errors.New("-A, -w and --all are for the list; leave out either them or the name")
+				return cluster.Use(cmd.Context(), func(ctx context.Context, kube *client.Client) error { return c.list(ctx, kube, selector) })
+			case c.allNamespaces || c.watch || c.all || c.selector != "":
+				return errors.New("-A, -w, -l and --all are for the list; leave out either them or the name")
 			}
 			return cluster.Use(cmd.Context(), func(ctx context.Context, kube *client.Client) error {
 				return c.describe(ctx, kube, cli.ApprovalResource.Name(words[0]))
@@ -54,6 +63,7 @@ func NewApprovals(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command
 	cmd.Flags().BoolVarP(&c.allNamespaces, "all-namespaces", "A", false, "list those of every namespace")
 	cmd.Flags().BoolVarP(&c.watch, "watch", "w", false, "go on to print each new Approval, and what becomes of it")
 	cmd.Flags().BoolVar(&c.all, "all", false, "list also those that are no longer pending")
+	cmd.Flags().StringVarP(&c.selector, "selector", "l", "", "list only those with these labels, such as gatehouse.dev/batch=NAME")
 	c.output.AddFlag(cmd, "print json, yaml or name instead of text")
 	return cmd
 }
@@ -72,15 +82,19 @@ func (c *approvalsCommand) describe(ctx context.Context, kube *client.Client, na
 	return errors.Join(s.Write(renderApproval(a, exact, s)), err)
 }
 
-func (c *approvalsCommand) list(ctx context.Context, kube *client.Client) error {
+func (c *approvalsCommand) list(ctx context.Context, kube *client.Client, selector labels.Selector) error {
 	namespace, where := kube.Namespace, "the namespace "+kube.Namespace
 	if c.allNamespaces {
 		namespace, where = "", "any namespace"
 	}
+	if !selector.Empty() {
+		where += " match -l"
+	}
 	if c.watch {
-		return c.follow(ctx, kube, namespace)
+		return c.follow(ctx, kube, namespace, selector)
 	}
 	found, err := kube.Approvals(ctx, namespace, c.all)
+	found = withLabels(found, selector)
 	switch {
 	case err != nil:
 		return err
@@ -98,14 +112,14 @@ func (c *approvalsCommand) list(ctx context.Context, kube *client.Client) error 
 }
 
 // follow prints an Approval when it appears and when its phase changes.
-func (c *approvalsCommand) follow(ctx context.Context, kube *client.Client, namespace string) error {
+func (c *approvalsCommand) follow(ctx context.Context, kube *client.Client, namespace string, selector labels.Selector) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var known map[types.UID]v1alpha1.ApprovalPhase
 	return kube.WatchAllApprovals(ctx, namespace, func(all []v1alpha1.Approval) {
 		var changed []v1alpha1.Approval
 		phases := make(map[types.UID]v1alpha1.ApprovalPhase, len(all))
-		for _, a := range all {
+		for _, a := range withLabels(all, selector) {
 			phases[a.UID] = a.Phase()
 			if a.Phase() != known[a.UID] && (known != nil || c.all || a.Phase() == v1alpha1.ApprovalPending) {
 				changed = append(changed, a)
@@ -134,7 +148,7 @@ func (c *approvalsCommand) printEach(approvals []v1alpha1.Approval) error {
 func (c *approvalsCommand) table(approvals []v1alpha1.Approval, now time.Time) string {
 	var rows [][]string
 	if c.widths == nil && len(approvals) > 0 {
-		rows = append(rows, []string{"NAMESPACE", "NAME", "PHASE", "AGE", "EXPIRES", "TOOL", "CALL"})
+		rows = append(rows, []string{"NAMESPACE", "NAME", "PHASE", "AGE", "EXPIRES", "ITEM", "RULE", "TOOL", "CALL"})
 		c.widths = make([]int, len(rows[0]))
 	}
 	for _, a := range approvals {
@@ -144,12 +158,14 @@ func (c *approvalsCommand) table(approvals []v1alpha1.Approval, now time.Time) s
 		}
 		age := duration.HumanDuration(max(0, now.Sub(a.CreationTimestamp.Time)))
 		rows = append(rows, []string{
-			a.Namespace, a.Name, approvalview.Outcome(&a), age, expires, text.Line(request.Tool, terminal.MaxCell), text.Line(approvalview.Summary(&a), terminal.MaxCell),
+			a.Namespace, a.Name, approvalview.Outcome(&a), age, expires,
+			text.Line(cmp.Or(approvalview.Item(&a), "-"), maxLabelCell), text.Line(cmp.Or(approvalview.RuleNames(&a), "-"), maxLabelCell),
+			text.Line(request.Tool, terminal.MaxCell), text.Line(approvalview.Summary(&a), terminal.MaxCell),
 		})
 	}
 	for _, row := range rows {
 		for i, cell := range row {
-			c.widths[i] = max(c.widths[i], len(cell))
+			c.widths[i] = max(c.widths[i], ansi.StringWidth(cell))
 		}
 	}
 	var b strings.Builder
@@ -157,7 +173,7 @@ func (c *approvalsCommand) table(approvals []v1alpha1.Approval, now time.Time) s
 		var line string
 		for i, cell := range row {
 			if i > 0 || c.allNamespaces {
-				line += fmt.Sprintf("%-*s   ", c.widths[i], cell)
+				line += cell + strings.Repeat(" ", c.widths[i]-ansi.StringWidth(cell)+3)
 			}
 		}
 		b.WriteString(strings.TrimRight(line, " ") + "\n")

@@ -20,6 +20,7 @@ func NewReview(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 
   a  approve              e  edit the arguments, then a to approve them
   A  approve for the run  r  reject, with an optional comment
+  m  approve alike calls  R  reject alike calls
   s  skip                 q  quit
 
 A key decides only what has been on the screen, to its end, for a second without typing.`,

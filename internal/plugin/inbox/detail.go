@@ -36,6 +36,7 @@ func (m *model) layOut() {
 	}
 	alert("It cannot be approved unseen: ", it.unreadable)
 	m.lines = append(m.lines, render.ApprovalLines(approvalview.Of(it.approval, it.exact, it.edit), m.columns(), m.color)...)
+	m.lines = append(m.lines, m.groupLines()...)
 	m.restartQuietPeriod()
 }
 

@@ -14,6 +14,8 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	switch {
 	case name == "ctrl+c":
 		return tea.Quit
+	case m.mode == counting:
+		return m.typeCount(key)
 	case m.mode == commenting:
 		return m.typeComment(key)
 	case m.mode == sending, m.mode == editing:
@@ -31,11 +33,13 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	}
 	m.notice = ""
 	switch name {
-	case "s", "tab", "right":
+	case "s":
+		return m.skipGroup()
+	case "tab", "right":
 		return m.move(1)
 	case "shift+tab", "left":
 		return m.move(-1)
-	case "a", "A", "e", "r", "u":
+	case "a", "A", "m", "e", "r", "R", "u":
 		if deliberate && !m.shown.gone {
 			m.restartQuietPeriod()
 			return m.act(name)
@@ -59,6 +63,8 @@ func (m *model) act(key string) tea.Cmd {
 		}
 	case key == "r" && it.cannotReject == nil:
 		m.mode = commenting
+	case key == "R" && it.cannotReject == nil:
+		m.beginGroupDecision(v1alpha1.DecisionReject)
 	case blocked:
 		// The error may have been temporary, so check again.
 		m.top = 0
@@ -71,6 +77,8 @@ func (m *model) act(key string) tea.Cmd {
 		return m.openEditor(it.exact)
 	case !it.read:
 		m.notice = "Not approved: scroll to the end first."
+	case key == "m":
+		m.beginGroupDecision(v1alpha1.DecisionApprove)
 	case key == "a" && it.edit != nil:
 		return m.decide(client.Decision{Decision: v1alpha1.DecisionApprove, EditedArguments: it.edit}, "Approved as edited")
 	case key == "a":
@@ -111,9 +119,12 @@ func (m *model) typeComment(key tea.KeyPressMsg) tea.Cmd {
 	it := m.shown
 	switch key.String() {
 	case "enter":
+		if m.together != nil {
+			return m.decideGroup(strings.TrimSpace(string(it.comment)))
+		}
 		return m.decide(client.Decision{Decision: v1alpha1.DecisionReject, Comment: strings.TrimSpace(string(it.comment))}, "Rejected")
 	case "esc":
-		m.mode = reading
+		m.mode, m.together = reading, nil
 		m.restartQuietPeriod()
 	case "backspace":
 		it.comment = it.comment[:max(len(it.comment)-1, 0)]

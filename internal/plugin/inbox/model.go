@@ -26,6 +26,9 @@ const (
 // item is an Approval, and what the person has done with it so far.
 type item struct {
 	approval *v1alpha1.Approval
+	likeness client.Likeness
+	// alike are the other items of its group when it was last shown.
+	alike []*item
 	checks
 	// gone is set once the Approval is no longer pending. The item then stays in the list only while it is shown.
 	gone bool
@@ -49,6 +52,7 @@ type mode int
 const (
 	reading mode = iota
 	checking
+	counting
 	commenting
 	editing
 	sending
@@ -91,7 +95,9 @@ type model struct {
 	// done holds the Approvals decided in this inbox. A list that was already in transit may still contain them.
 	done []types.UID
 
-	mode       mode
+	mode mode
+	// together is the group decision that the person has begun, or nil.
+	together   *groupDecision
 	quietUntil time.Time
 	// notice reports what the last key did. It is shown until keys can decide again.
 	notice string
@@ -140,6 +146,8 @@ func (m *model) handle(msg tea.Msg) tea.Cmd {
 		m.handleEdit(msg)
 	case decided:
 		return m.handleDecision(msg)
+	case groupDecided:
+		return m.handleGroupDecision(msg)
 	}
 	return nil
 }
@@ -160,11 +168,12 @@ func (m *model) list(msg listed) tea.Cmd {
 		}
 		it := known[a.UID]
 		if it == nil {
-			it = &item{}
+			it = &item{likeness: client.LikenessOf(a)}
 		}
 		it.approval = a
 		m.items = append(m.items, it)
 	}
+	sortIntoGroups(m.items)
 	if m.shown == nil {
 		if len(m.items) > 0 {
 			m.notice = ""
@@ -188,6 +197,7 @@ func (m *model) show(index int) tea.Cmd {
 		return nil
 	}
 	m.shown = m.items[(index+len(m.items))%len(m.items)]
+	m.noteAlike()
 	m.layOut()
 	return m.check()
 }

@@ -9,7 +9,10 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client/approvalview"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
 const (
@@ -32,7 +35,7 @@ func (m *model) View() tea.View {
 func (m *model) fits() bool   { return m.width >= minWidth && m.height >= minHeight }
 func (m *model) columns() int { return max(m.width, minWidth) }
 
-func (m *model) listHeight() int { return min(len(m.items), m.height/6) }
+func (m *model) listHeight() int { return min(len(m.listEntries()), m.height/6) }
 
 func (m *model) footerHeight() int {
 	if m.width < fullWidth {
@@ -75,9 +78,21 @@ func (m *model) block(style terminal.Style, paragraph string, height int) []stri
 // them.
 func (m *model) listRows() []string {
 	height := m.listHeight()
-	first := min(max(m.index()-height/2, 0), len(m.items)-height)
-	items := m.items[first : first+height]
-	runOf := func(it *item) string { return it.approval.Namespace + "/" + it.approval.Spec.Request.Run }
+	entries := m.listEntries()
+	index := slices.IndexFunc(entries, func(e listEntry) bool { return e.item == m.shown })
+	first := min(max(index-height/2, 0), len(entries)-height)
+	items := entries[first : first+height]
+	runOf := func(e listEntry) string {
+		a := e.approval
+		switch batch := a.Labels[v1alpha1.BatchLabel]; {
+		case batch == "":
+			return a.Namespace + "/" + a.Spec.Request.Run
+		case e.size > 1:
+			return fmt.Sprintf("%s/%s: %d alike", a.Namespace, batch, e.size)
+		default:
+			return a.Namespace + "/" + batch + " " + text.Line(approvalview.Item(a), maxItemName)
+		}
+	}
 	var runWidth, toolWidth int
 	for _, it := range items {
 		runWidth, toolWidth = max(runWidth, len(runOf(it))), max(toolWidth, len(it.approval.Spec.Request.Tool))
@@ -86,10 +101,13 @@ func (m *model) listRows() []string {
 	for _, it := range items {
 		request := &it.approval.Spec.Request
 		marker, style := " ", terminal.Plain
-		if it == m.shown {
+		if it.item == m.shown {
 			marker, style = ">", terminal.Cyan
 		}
-		row := fmt.Sprintf("%s %-*s  %-*s  %8s  %s", marker, runWidth, runOf(it), toolWidth, request.Tool, m.timeLeft(it), request.Summary)
+		row := fmt.Sprintf("%s %-*s  %-*s  %8s  %s", marker, runWidth, runOf(it), toolWidth, request.Tool, m.timeLeft(it.item), request.Summary)
+		if len(request.Rules) > 0 {
+			row += "  (" + approvalview.RuleNames(it.approval) + ")"
+		}
 		rows = append(rows, m.paint(style, ansi.Truncate(terminal.EscapeLine(row), m.width, "…")))
 	}
 	return rows
@@ -124,7 +142,13 @@ func (m *model) rule(label string) string {
 
 func (m *model) footer() []string {
 	half := m.footerHeight() / 2
-	if m.mode == commenting {
+	switch g := m.together; {
+	case m.mode == counting:
+		question := fmt.Sprintf("How many of the %d alike calls do you %s? %s█", len(g.items), g.decision, g.count)
+		return slices.Concat(m.block(terminal.Yellow, question, half), m.block(terminal.Plain, "enter all, or type a number first  esc back", half))
+	case m.mode == commenting && g != nil:
+		return slices.Concat(m.commentRows(half), m.block(terminal.Plain, fmt.Sprintf("enter reject %d  esc back  (each model reads the comment)", len(g.items)), half))
+	case m.mode == commenting:
 		return slices.Concat(m.commentRows(half), m.block(terminal.Plain, "enter reject  esc back  (the model reads the comment)", half))
 	}
 	style, status := m.status()
@@ -174,6 +198,10 @@ func (m *model) keys() string {
 		return "r reject  " + always
 	case it.edit != nil:
 		return "a approve edit  e edit  u undo  r reject  " + always
+	case len(m.group()) > 1 && it.approval.Spec.Request.RunScope == "":
+		return "a approve  r reject  m/R approve/reject many  e edit  s skip  q quit"
+	case len(m.group()) > 1:
+		return "a approve  A for run  r reject  m/R approve/reject many  e edit  s skip"
 	case it.approval.Spec.Request.RunScope == "":
 		return "a approve  e edit  r reject  " + always
 	}

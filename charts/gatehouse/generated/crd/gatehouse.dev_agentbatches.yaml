@@ -161,9 +161,18 @@ spec:
                 maximum: 1000000
                 minimum: 0
                 type: integer
+              maxWaiting:
+                description: |-
+                  maxWaiting is how many runs may wait for a person without counting towards parallelism, up to 1000. After the
+                  decision, such a run goes on when there is room. With 0, every unfinished run counts. Unset, 50 may wait in a
+                  pod, but no more than half of what the chart's activeRuns gives the namespace, and 500 in all if they can park.
+                format: int32
+                maximum: 1000
+                minimum: 0
+                type: integer
               parallelism:
-                description: parallelism is how many runs may be unfinished at a time,
-                  up to 1000. Defaults to 10.
+                description: parallelism is how many runs may work at a time, up to
+                  1000. Defaults to 10.
                 format: int32
                 maximum: 1000
                 minimum: 1
@@ -1451,6 +1460,10 @@ spec:
                           format: int64
                           type: integer
                       type: object
+                    waiting:
+                      description: waiting is true while the run does not count towards
+                        parallelism. It does no work until this is false again.
+                      type: boolean
                   required:
                   - item
                   - try
