@@ -875,6 +875,10 @@ rules:
   - apiGroups: [gatehouse.dev]
     resources: [agentruns, agentbatches, agentschedules]
     verbs: [create, patch, update, delete]
+  # A batch's file of items. The admission policy below allows no other ConfigMap.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
 ---
 # Source: gatehouse/templates/roles.yaml
 # This role and the next are not aggregated: edit and admin start runs, which must give neither right.
@@ -894,9 +898,12 @@ rules:
   - apiGroups: [gatehouse.dev]
     resources: [approvals]
     verbs: [get, list, watch, patch, update]
-  # Arguments that an Approval cannot show as they are.
+  - apiGroups: [gatehouse.dev]
+    resources: [agentbatches, toolpolicies, clustertoolpolicies]
+    verbs: [get]
+  # The journal is in the pod's log. A parked run's journal and exact arguments are in ConfigMaps.
   - apiGroups: [""]
-    resources: [configmaps]
+    resources: [pods/log, configmaps]
     verbs: [get]
 ---
 # Source: gatehouse/templates/roles.yaml
@@ -913,6 +920,74 @@ rules:
   - apiGroups: [gatehouse.dev]
     resources: [toolpolicies]
     verbs: [get, list, watch, create, patch, update, delete]
+  # replay and suggest read the journals of finished runs, and the labels by which a guardrail selects their namespace.
+  - apiGroups: [gatehouse.dev]
+    resources: [agentruns]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [configmaps, namespaces]
+    verbs: [get]
+---
+# Source: gatehouse/templates/roles.yaml
+# RBAC cannot limit create to some names. A runner could otherwise take the name of a run's archive, of its link or of
+# a batch's copy of its items, or supply a ConfigMap that someone else's run or pod waits for.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: gatehouse-items
+  labels:
+    app.kubernetes.io/name: gatehouse
+    app.kubernetes.io/instance: "gatehouse"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kustomize
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [configmaps]
+        operations: [CREATE]
+        scope: "*"
+  matchConditions:
+    # Whoever may also update ConfigMaps, such as the manager or a holder of edit, has the right from another role.
+    - name: only-a-runner
+      expression: >-
+        !authorizer.group('').resource('configmaps').namespace(request.namespace).check('update').allowed() &&
+        authorizer.group('gatehouse.dev').resource('agentbatches').namespace(request.namespace).check('create').allowed()
+  variables:
+    - name: owners
+      expression: object.metadata.?ownerReferences.orValue([])
+  validations:
+    # The plugin tries the ConfigMap in a dry run, before there is a batch to own it.
+    - expression: >-
+        object.metadata.name.matches('-file-[a-z0-9]{8}$') && object.?immutable.orValue(false) &&
+        !has(object.metadata.labels) && !has(object.metadata.finalizers) &&
+        (size(variables.owners) == 1 || request.dryRun) &&
+        variables.owners.all(owner, owner.kind == 'AgentBatch' && owner.apiVersion.startsWith('gatehouse.dev/') &&
+        object.metadata.name.startsWith(owner.name + '-file-'))
+      message: >-
+        a Gatehouse runner may create only the ConfigMap that kubectl gatehouse batch create --items makes;
+        for any other, you also need the verb update on configmaps
+      reason: Forbidden
+---
+# Source: gatehouse/templates/roles.yaml
+# The role can be bound in any namespace, so this covers also those that the release does not serve.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: gatehouse-items
+  labels:
+    app.kubernetes.io/name: gatehouse
+    app.kubernetes.io/instance: "gatehouse"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kustomize
+spec:
+  policyName: gatehouse-items
+  validationActions: [Deny]
 
 ---
 # Source: gatehouse/templates/webhooks.yaml

@@ -112,6 +112,9 @@ func checkPolicies(ctx context.Context, cluster *client.Client, r release) Check
 		return admissionPolicies.unknown(err)
 	}
 	wanted := []string{"approvals", "archives", "creator", "nodes", "steering"}
+	if !r.secondary {
+		wanted = append(wanted, "items")
+	}
 	if len(r.namespaces) > 0 && !r.secondary {
 		wanted = append(wanted, "unserved")
 	}

@@ -131,7 +131,7 @@ func healthyCluster() *cluster {
 	for _, kind := range []string{"AgentRun", "AgentBatch", "AgentSchedule", "Approval", "ToolPolicy", "ClusterToolPolicy"} {
 		c.kinds = append(c.kinds, metav1.APIResource{Kind: kind})
 	}
-	for _, suffix := range []string{"approvals", "archives", "creator", "nodes", "steering", "unserved"} {
+	for _, suffix := range []string{"approvals", "archives", "creator", "nodes", "steering", "items", "unserved"} {
 		name := "gatehouse-" + suffix
 		c.policies = append(c.policies, admissionv1.ValidatingAdmissionPolicy{ObjectMeta: named(name)})
 		c.bindings = append(c.bindings, admissionv1.ValidatingAdmissionPolicyBinding{Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
