@@ -184,7 +184,7 @@ spec:
                         description: |-
                           maxWaiting is how many runs may wait for a person without counting towards parallelism, up to 1000. After the
                           decision, such a run goes on when there is room. With 0, every unfinished run counts. Unset, 50 may wait in a
-                          pod, but no more than half of what the chart's activeRuns gives the namespace, and 500 in all if they can park.
+                          pod, but no more than half of the active runs that the chart allows the namespace, and 500 in all if they can park.
                         format: int32
                         maximum: 1000
                         minimum: 0

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 )
 
 // Limits limit the runs that have a pod. Zero means no limit.
@@ -28,10 +30,18 @@ func (l Limits) of(namespace string) int {
 	return l.PerNamespace
 }
 
-// Slots returns how many runs of a namespace may have a pod at most, or 0 for any number.
-func (l Limits) Slots(namespace string) int {
-	own := cmp.Or(l.of(namespace), l.Total)
-	return min(own, cmp.Or(l.Total, own))
+// Slots returns how many runs of a namespace may have a pod at most, or 0 for any number. Without a default store,
+// each such run reserves a part of the archive budget.
+func (l Limits) Slots(namespace string, defaultStore bool) int {
+	limits := []int{l.Total, l.of(namespace)}
+	if !defaultStore {
+		limits = append(limits, int(l.ArchiveBytes/gatewayrpc.MaxArchive))
+	}
+	limits = slices.DeleteFunc(limits, func(limit int) bool { return limit == 0 })
+	if len(limits) == 0 {
+		return 0
+	}
+	return slices.Min(limits)
 }
 
 // Queue is safe for concurrent use.
