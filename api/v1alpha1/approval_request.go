@@ -193,6 +193,19 @@ func (r *ApprovalRequest) MayDecide(decision Decision, user string, groups []str
 	return fmt.Errorf("%s is not an approver of this call; ask one of: %s", user, named)
 }
 
+// StillNeeded tells a person who approves the request, with or without an edit, that the call needs more people.
+// It returns "" if their approval is the last.
+func (r *ApprovalRequest) StillNeeded(edited bool) string {
+	count := len(r.ApprovedBy) + 1
+	if edited {
+		count = 1
+	}
+	if count >= int(r.Required) {
+		return ""
+	}
+	return fmt.Sprintf("this is approval %d of %d; the call waits for another person, in a new Approval", count, r.Required)
+}
+
 // String lists the users, and then the groups.
 func (a *Approvers) String() string {
 	names := slices.Clone(a.Users)

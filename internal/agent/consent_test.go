@@ -101,3 +101,9 @@ var _ = Describe("An approval for the run", func() {
 		Expect(r.asked(3).ResolvedPath).To(Equal("b"))
 	})
 })
+
+var _ = It("hands an approver what the model said with its call", func() {
+	turn := calls(write("a"))
+	turn.Say = "I will save the notes."
+	Expect(asking(tree{}, turn).asked(1).ModelSaid).To(Equal(turn.Say))
+})

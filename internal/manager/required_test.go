@@ -13,6 +13,12 @@ import (
 var _ = Describe("With approvals.required", func() {
 	afterDana := func(ask *gatewayrpc.Ask) { ask.Required, ask.ApprovedBy = 2, []string{"dana"} }
 
+	It("the first person is told that the call still waits", func() {
+		q := startRun("first").ask(func(ask *gatewayrpc.Ask) { ask.Required = 2 })
+		Expect(kubectl("", "patch", "approval", q.approval.Name, "--type=merge", "-p", `{"spec":{"decision":"approve"}}`)).
+			To(ContainSubstring("approval 1 of 2"))
+	})
+
 	It("a person who has approved can only reject", func() {
 		q := startRun("twice").ask(afterDana)
 		Expect(q.decide("dana", v1alpha1.DecisionApprove)).To(failWith("dana has already approved"))

@@ -17,6 +17,8 @@ import (
 )
 
 var _ = Describe("An approval for the run", func() {
+	var required int32
+	BeforeEach(func() { required = 0 })
 	approve := func(runScope string, flags ...string) outcome {
 		GinkgoT().Setenv("KUBECONFIG", os.DevNull)
 		GinkgoT().Setenv("KUBERNETES_SERVICE_HOST", "")
@@ -24,7 +26,7 @@ var _ = Describe("An approval for the run", func() {
 			w.Header().Set("Content-Type", "application/json")
 			_ = json.NewEncoder(w).Encode(v1alpha1.Approval{
 				TypeMeta: typeMeta(v1alpha1.ApprovalKind), ObjectMeta: metav1.ObjectMeta{Name: "a", Namespace: "default"},
-				Spec: v1alpha1.ApprovalSpec{Request: v1alpha1.ApprovalRequest{RunScope: runScope}},
+				Spec: v1alpha1.ApprovalSpec{Request: v1alpha1.ApprovalRequest{RunScope: runScope, Required: required}},
 			})
 		}))
 		DeferCleanup(api.Close)
@@ -33,6 +35,11 @@ var _ = Describe("An approval for the run", func() {
 
 	It("says what else it covers", func() {
 		Expect(approve("each touch")).To(ends(0, "approved, and with it each touch\n$", nothing))
+	})
+
+	It("says that the call needs another person", func() {
+		required = 2
+		Expect(approve("each touch")).To(ends(0, "approved", "approval 1 of 2"))
 	})
 
 	It("says that it counts once, if the call is edited or offers no scope", func() {

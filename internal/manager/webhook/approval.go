@@ -60,7 +60,7 @@ func (a approvals) stamp(ctx context.Context, req admission.Request) admission.R
 		late := whyTooLate(old, run)
 		if late == "" {
 			return admission.Patched("", jsonpatch.NewOperation("add", "/spec/decidedBy", user),
-				jsonpatch.NewOperation("add", "/spec/decidedAt", now.UTC().Format(time.RFC3339)))
+				jsonpatch.NewOperation("add", "/spec/decidedAt", now.UTC().Format(time.RFC3339))).WithWarnings(stillNeeded(updated.Spec)...)
 		}
 		refusal = field.Forbidden(decisionPath, "comes too late: "+late)
 	case decision != "":
@@ -70,6 +70,14 @@ func (a approvals) stamp(ctx context.Context, req admission.Request) admission.R
 		return findings{errs: field.ErrorList{refusal}}.response(req)
 	}
 	return admission.Allowed("")
+}
+
+// stillNeeded warns a person whose approval does not yet let the call run.
+func stillNeeded(spec v1alpha1.ApprovalSpec) []string {
+	if note := spec.Request.StillNeeded(spec.EditedArguments != nil); note != "" && spec.Decision == v1alpha1.DecisionApprove {
+		return []string{note}
+	}
+	return nil
 }
 
 // secondDecision refuses a decision on an Approval that is already decided. It also refuses another user's identical

@@ -124,6 +124,9 @@ func (c *decideCommand) run(ctx context.Context, kube *client.Client) error {
 // report prints that an Approval was decided, and what else that covers.
 func (c *decideCommand) report(a *v1alpha1.Approval) error {
 	outcome := c.outcome()
+	if note := a.Spec.Request.StillNeeded(c.decision.EditedArguments != nil); note != "" && c.decision.Decision == v1alpha1.DecisionApprove {
+		c.Notef("%s: %s\n", a.Name, note)
+	}
 	switch covered := a.Spec.Request.RunScope; {
 	case c.decision.Scope != v1alpha1.ScopeRun:
 	case covered == "" || c.decision.EditedArguments != nil:
