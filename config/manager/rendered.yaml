@@ -924,6 +924,7 @@ rules:
   - apiGroups: [gatehouse.dev]
     resources: [agentruns]
     verbs: [get, list]
+  - {apiGroups: [gatehouse.dev], resources: [approvals], verbs: [list]}
   - apiGroups: [""]
     resources: [configmaps, namespaces]
     verbs: [get]

@@ -86,7 +86,7 @@ var _ = Describe("The chart's roles", func() {
 		Entry("runner", "runner", viewing(write, "get create"), "run"),
 		Entry("approver", "approver", rights{"agentruns": read, "approvals": read + " update patch", "configmaps": "get",
 			"agentbatches": "get", "toolpolicies": "get", "clustertoolpolicies": "get", "pods/log": "get"}, "approve"),
-		Entry("policy author", "policy-author", rights{"toolpolicies": write, "agentruns": "get list", "configmaps": "get", "namespaces": "get"}, "author"),
+		Entry("policy author", "policy-author", rights{"toolpolicies": write, "agentruns": "get list", "approvals": "list", "configmaps": "get", "namespaces": "get"}, "author"),
 	)
 
 	It("let a runner supply a batch's items, and no other ConfigMap", func() {

@@ -29,6 +29,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/dispatch"
 	"gatehouse.dev/gatehouse/internal/localtoolbox"
+	"gatehouse.dev/gatehouse/internal/plugin/suggest"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
@@ -172,7 +173,8 @@ stricter: allow -> approve, 1 call
 		r.deps = nil
 		journals := r.write("a", personApproves).end()
 		Expect(replay(spec, journals, "--deps", file("free: true"))).To(unchanged(3))
-		Expect(replay(spec, journals, "--fail-on", "any")).To(ends(0, `(?s)not judged: 2 calls.*reads deps.*1 unchanged`, "warning: not everything was judged"))
+		Expect(replay(spec, journals, "--fail-on", "looser")).To(ends(1, "", "1 verdict .* may be looser: .*give --deps"))
+		Expect(replay(spec, journals, "--fail-on", "stricter")).To(ends(0, `(?s)not judged: 2 calls.*reads deps.*1 unchanged`, "warning: not everything was judged"))
 		Expect(replay(spec, journals, "--fail-on", "unjudged").Status).To(Equal(1))
 	})
 
@@ -188,6 +190,28 @@ stricter: allow -> approve, 1 call
 		Expect(replay(asksByDefault, journals)).To(ends(0, `(?s)ClusterToolPolicy/p decided, and is not in the files.*0 looser`, nothing))
 		Expect(replay(asksByDefault, journals, "-f", file(guardrail))).To(unchanged(2))
 		Expect(replay(asksByDefault, journals, "-f", file(object("ClusterToolPolicy", "{}"))).Out).To(ContainSubstring("1 looser"))
+	})
+
+	DescribeTable("fails the gate if a guardrail that decided has left the files", func(action, failOn string) {
+		spec := `{gating: {rules: [{tools: [write_file], inside: [out/secret], action: ` + action + `}]}}`
+		guardrail := object("ClusterToolPolicy", spec)
+		journals := record(gateUnder(false, object("ToolPolicy", asksByDefault), guardrail)).write("out/secret/a").write("out/a").end()
+		renamed := func(spec string) string {
+			return file(strings.Replace(object("ClusterToolPolicy", spec), "name: p", "name: q", 1))
+		}
+		failsClosed := ends(1, "1 not judged", "may be looser: ClusterToolPolicy/p decided, and is not in the files; add it with -f")
+		Expect(replay(asksByDefault, journals, "--fail-on", failOn)).To(failsClosed)
+		Expect(replay(asksByDefault, journals, "--fail-on", failOn, "-f", renamed("{}"))).To(failsClosed)
+		Expect(replay(asksByDefault, journals, "--fail-on", failOn, "-f", renamed(spec))).To(unchanged(2))
+
+		withoutOwnPolicy := record(gateUnder(false, guardrail)).write("out/secret/a").end()
+		Expect(replay(asksByDefault, usual().end()+withoutOwnPolicy, "--fail-on", failOn).Status).To(Equal(1))
+	}, Entry(nil, "block", "looser"), Entry(nil, "approve", "looser"), Entry(nil, "block", "any"))
+
+	It("fails the gate if a ToolPolicy that blocked or asked has left the files", func() {
+		gate := gateUnder(false, strings.Replace(object("ToolPolicy", asksByDefault), "name: p", "name: other", 1))
+		Expect(replay(asksByDefault, usual().end()+record(gate).write("locked/a").end(), "--fail-on", "looser")).To(ends(1, "", "may be looser: .*ToolPolicy/other.*-f"))
+		Expect(replay(asksByDefault, usual().end()+record(gate).write("out/a").end(), "--fail-on", "looser")).To(ends(0, "", "warning: not everything"))
 	})
 
 	It("judges each run by the policy of its name", func() {
@@ -259,9 +283,10 @@ stricter: allow -> approve, 1 call
 
 	Describe("and suggest, in a cluster", func() {
 		var (
-			runs    v1alpha1.AgentRunList
-			objects map[string]any
-			server  string
+			runs      v1alpha1.AgentRunList
+			approvals v1alpha1.ApprovalList
+			objects   map[string]any
+			server    string
 		)
 		store := func(name string, r *recording) *v1alpha1.AgentRun {
 			packed := r.archive()
@@ -281,8 +306,8 @@ stricter: allow -> approve, 1 call
 		BeforeEach(func() {
 			GinkgoT().Setenv("KUBECONFIG", os.DevNull)
 			GinkgoT().Setenv("KUBERNETES_SERVICE_HOST", "")
-			runs = v1alpha1.AgentRunList{}
-			objects = map[string]any{"agentruns?team=web": &runs}
+			runs, approvals = v1alpha1.AgentRunList{}, v1alpha1.ApprovalList{}
+			objects = map[string]any{"agentruns?team=web": &runs, "approvals": &approvals}
 			api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				w.Header().Set("Content-Type", "application/json")
 				if found := objects[strings.TrimSuffix(path.Base(r.URL.Path)+"?"+r.URL.Query().Get("labelSelector"), "?")]; found != nil {
@@ -313,6 +338,48 @@ stricter: allow -> approve, 1 call
 			delete(objects, "a")
 			Expect(inCluster("replay", "-f", policyFile(asksByDefault))).To(ends(1, `(?s)incomplete: a: .*5 unchanged`, "1 run could not be read"))
 			Expect(inCluster("suggest")).To(ends(1, nothing, "1 run could not be read"))
+		})
+
+		DescribeTable("heed an Approval whose run has no journal", func(name string, args tool.Args, change func(*v1alpha1.ApprovalSpec), proposed ...string) {
+			store("a", approvedThrice(asksByDefault, "make test").write("a", personApproves).write("a", personApproves).write("a", personApproves))
+			objects["p"] = json.RawMessage(orPanic(yaml.YAMLToJSON([]byte(object("ToolPolicy", asksByDefault)))))
+			spec := v1alpha1.ApprovalSpec{Decision: v1alpha1.DecisionReject, Request: v1alpha1.ApprovalRequest{
+				Run: "gone", Tool: name, Arguments: runtime.RawExtension{Raw: orPanic(json.Marshal(args))}, ArgumentsDigest: tool.Digest(args),
+			}}
+			if change != nil {
+				change(&spec)
+			}
+			approvals.Items = []v1alpha1.Approval{{Spec: spec}}
+			var report suggest.Report
+			Expect(json.Unmarshal([]byte(inCluster("suggest", "-o", "json").Out), &report)).To(Succeed())
+			var subjects []string
+			for _, p := range report.Proposals {
+				subjects = append(subjects, p.Subject)
+			}
+			Expect(subjects).To(ConsistOf(proposed))
+			Expect(report.LeftOut).To(HaveLen(2 - len(proposed)))
+		},
+			Entry("rejected", tool.RunCommand, tool.Args{"command": "ls && make -k test"}, nil, "write_file a"),
+			Entry("edited", tool.RunCommand, tool.Args{"command": "make test"}, func(s *v1alpha1.ApprovalSpec) {
+				s.Decision, s.EditedArguments = v1alpha1.DecisionApprove, &runtime.RawExtension{Raw: []byte(`{"command":"ls"}`)}
+			}, "write_file a"),
+			Entry("approved", tool.RunCommand, tool.Args{"command": "make test"}, func(s *v1alpha1.ApprovalSpec) { s.Decision = v1alpha1.DecisionApprove }, "make test", "write_file a"),
+			Entry("trimmed, with whole arguments", tool.RunCommand, tool.Args{"command": "make other"}, func(s *v1alpha1.ApprovalSpec) { s.Trimmed = true }, "make test", "write_file a"),
+			Entry("trimmed, with a part of a command", tool.RunCommand, tool.Args{"command": "ls"}, func(s *v1alpha1.ApprovalSpec) {
+				s.Trimmed, s.Request.ExactArguments = true, &v1alpha1.ExactArguments{}
+			}),
+			Entry("trimmed, with a path", tool.WriteFile, tool.Args{"json": "{"}, func(s *v1alpha1.ApprovalSpec) {
+				s.Trimmed, s.Request.ExactArguments, s.Request.ResolvedPath = true, &v1alpha1.ExactArguments{}, "a"
+			}, "make test"),
+			Entry("with arguments that cannot be read", tool.RunCommand, tool.Args{"command": "ls"}, func(s *v1alpha1.ApprovalSpec) {
+				s.Request.ExactArguments = &v1alpha1.ExactArguments{ConfigMaps: []string{"gone"}}
+			}),
+		)
+
+		It("propose nothing if the Approvals cannot be listed", func() {
+			store("a", approvedThrice(asksByDefault, "make test"))
+			delete(objects, "approvals")
+			Expect(inCluster("suggest")).To(ends(1, nothing, "reading the Approvals"))
 		})
 
 		It("try a proposal in the cluster's policy", func() {

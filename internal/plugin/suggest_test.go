@@ -95,7 +95,7 @@ spec:
 	})
 
 	It("allows the approved jobs, and not their neighbours", func() {
-		journals := approvedThrice(asksForAll, "make test", "timeout 60 go test ./...", "npm run build", "pytest -q", "git push origin main").end()
+		journals := approvedThrice(asksForAll, "make test", "timeout 60 go test ./...", "npm run build", "pytest -q", "git commit -m a").end()
 		changed := pasted(asksForAll, journals)
 		Expect(runWith(journals, "replay", "-f", changed, "--journal", "-").Out).To(ContainSubstring("15 looser, 0 stricter, 0 unchanged"))
 		for _, other := range []string{"make deploy", "make test deploy", "make -f x test", "go test -exec x", "go run .", "npm run deploy", "git push --force"} {
@@ -115,6 +115,31 @@ spec:
 		Entry(nil, "git rebase main"), Entry(nil, "rm -rf build"), Entry(nil, "curl https://example.com"), Entry(nil, "make 't*'"), Entry(nil, "unknown a.txt"),
 	)
 
+	DescribeTable("proposes only the exact command, or nothing, for what may be remote", func(command, wider string) {
+		Expect(reportFor(asksForAll, approvedThrice(asksForAll, command).end())).To(leavesOut("something remote"))
+		const noCommandRules = "{profile: coding}"
+		changed := pasted(noCommandRules, approvedThrice(noCommandRules, command).end())
+		Expect(verdictOf(changed, "run_command", "command="+command)).To(Equal("allow"))
+		Expect(verdictOf(changed, "run_command", "command="+wider)).To(Equal("approve"))
+	},
+		Entry(nil, "aws s3 rm s3://tmp/x", "aws s3 rm --recursive s3://prod"), Entry(nil, "git push origin fix", "git push other main"),
+		Entry(nil, "kubectl delete pod a-1.b", "kubectl delete pod --all"), Entry(nil, "gcloud storage rm gs://tmp/x", "gcloud storage rm gs://prod"),
+		Entry(nil, "npm publish", "npm publish --tag latest"), Entry(nil, "npm install", "npm install other"),
+		Entry(nil, "mvn deploy", "mvn deploy -Pprod"), Entry(nil, "npm run release", "npm run release -- --prod"),
+		Entry(nil, "flyctl scale", "flyctl scale count 0"),
+	)
+
+	It("proposes no exact rule for a remote command whose target can change", func() {
+		const spec = "{profile: coding}"
+		for _, command := range []string{"git push origin $(git branch --show-current)", `git push origin "fix/$BRANCH"`, "twine upload dist/*"} {
+			Expect(reportFor(spec, approvedThrice(spec, command).end())).To(leavesOut(""), command)
+		}
+	})
+
+	It("proposes no command rule for what overwrites files", func() {
+		Expect(reportFor(asksForAll, approvedThrice(asksForAll, "go fmt ./a").end())).To(leavesOut("overwrite"))
+	})
+
 	It("proposes nothing for run_python", func() {
 		r := recordUnder("{}")
 		for range 3 {
@@ -124,15 +149,15 @@ spec:
 	})
 
 	DescribeTable("proposes nothing that covers what was refused", func(command string, answers ...journal.Entry) {
-		journals := approvedThrice(asksByDefault, "npm install").end() + recordUnder(asksByDefault).command(command, answers...).end()
+		journals := approvedThrice(asksByDefault, "npm test").end() + recordUnder(asksByDefault).command(command, answers...).end()
 		Expect(reportFor(asksByDefault, journals)).To(leavesOut("rejected or edited"))
 	},
-		Entry("with other arguments", "npm install left-pad", personRejects),
-		Entry("in another spelling", "npm i", personRejects),
-		Entry("as one part of a command", "make && env npm install", personRejects),
-		Entry("by the second person", "npm install", personApproves, personRejects),
-		Entry("by an edit", "npm install a", personEdits(`{"command":"npm install b"}`)),
-		Entry("by deleting the Approval", "npm install", journal.Entry{Phase: "Deleted"}),
+		Entry("with other arguments", "npm test left-pad", personRejects),
+		Entry("in another spelling", "npm t", personRejects),
+		Entry("as one part of a command", "make && env npm test", personRejects),
+		Entry("by the second person", "npm test", personApproves, personRejects),
+		Entry("by an edit", "npm test a", personEdits(`{"command":"npm test b"}`)),
+		Entry("by deleting the Approval", "npm test", journal.Entry{Phase: "Deleted"}),
 	)
 
 	It("proposes nothing where a cut may hide what was rejected", func() {

@@ -45,7 +45,8 @@ Nothing is run. With --journal, no cluster is needed.
 Each run is judged by the ToolPolicy of the name that it had, and by the ClusterToolPolicies in the files.
 
 The exit status is 1 if --fail-on is met, if no call could be judged, or if a run's archive cannot be read.
-It is 2 for a bad policy or a bad journal file.`,
+--fail-on looser is also met if a call that was blocked or asked about cannot be judged.
+The exit status is 2 for a bad policy or a bad journal file.`,
 		Example: `  kubectl gatehouse replay -f policy.yaml -l team=web
   kubectl gatehouse replay -f policies/ --journal journals/ --fail-on looser`,
 		RunE: func(cmd *cobra.Command, words []string) error {
@@ -135,6 +136,7 @@ func (c *replayCommand) failure(r *replay.Report) error {
 	failsOn := func(values ...string) bool {
 		return slices.ContainsFunc(c.failOn, func(value string) bool { return slices.Contains(values, value) })
 	}
+	doubtful, reasons := r.MayBeLooser()
 	switch {
 	case r.Calls == 0 && c.kube != nil:
 		return cli.Fail(fmt.Errorf("nothing was judged, as no finished run in the namespace %s that was selected made a call; check -n and -l", c.kube.Namespace))
@@ -144,6 +146,9 @@ func (c *replayCommand) failure(r *replay.Report) error {
 		return cli.Fail(fmt.Errorf("nothing was judged: %s", terminal.OneLine(r.NotJudged[0].Reason)))
 	case r.Looser > 0 && failsOn(replay.Looser, failOnAny):
 		return cli.Fail(fmt.Errorf("%s would be looser", recorded.Count(r.Looser, "verdict")))
+	case doubtful > 0 && failsOn(replay.Looser, failOnAny):
+		return cli.Fail(fmt.Errorf("%s that blocked or asked could not be judged, and may be looser: %s",
+			recorded.Count(doubtful, "verdict"), terminal.OneLine(strings.Join(reasons, ". Also, "))))
 	case r.Stricter > 0 && failsOn(replay.Stricter, failOnAny):
 		return cli.Fail(fmt.Errorf("%s would be stricter", recorded.Count(r.Stricter, "verdict")))
 	case r.Unjudged+r.Incomplete == 0:

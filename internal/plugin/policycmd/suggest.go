@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,7 +32,8 @@ func NewSuggest(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 The rules are printed as YAML to paste into the policy. Nothing is applied.
 
 Each rule is tried on the recorded calls, in the runs' ToolPolicy: the one in the files, or else the one in the cluster.
-No rule is proposed for a shell, an interpreter, or a program that runs other programs.`,
+No rule is proposed for a shell, an interpreter, or a program that runs other programs.
+A command that may reach the network gets a rule for exactly its text, or none.`,
 		Example: `  kubectl gatehouse suggest -l team=web
   kubectl gatehouse suggest -f policy.yaml --journal journals/`,
 		RunE: func(cmd *cobra.Command, words []string) error {
@@ -67,6 +69,11 @@ func (c *suggestCommand) run(ctx context.Context) error {
 		c.Notef("%s", totals.Notes(""))
 		return err
 	}
+	if c.kube != nil {
+		if err := c.addRefusals(ctx, &decisions); err != nil {
+			return cli.Fail(fmt.Errorf("reading the Approvals, which say what people rejected: %w", err))
+		}
+	}
 	guardrails, _ := c.guardrails(ctx, filed)
 	report := decisions.Propose(suggest.Options{
 		MinApprovals: c.minApprovals, Guardrails: guardrails,
@@ -74,6 +81,20 @@ func (c *suggestCommand) run(ctx context.Context) error {
 	})
 	report.Totals = totals
 	return c.PrintAs(c.output, report, report.YAML())
+}
+
+// addRefusals adds the rejected and edited Approvals, as their runs may be active, be deleted or have no journal. It takes
+// those of the whole namespace, since -l cannot select a run that is gone.
+func (c *suggestCommand) addRefusals(ctx context.Context, decisions *suggest.Decisions) error {
+	var stopped error
+	err := c.kube.EachDecided(ctx, c.kube.Namespace, "", func(a *v1alpha1.Approval) {
+		if stopped != nil || a.Spec.Decision == v1alpha1.DecisionApprove && a.Spec.EditedArguments == nil {
+			return
+		}
+		arguments, _ := c.kube.ExactArguments(ctx, a) // Arguments that cannot be read count as lost, which rules out more.
+		stopped = decisions.AddRefusal(a, arguments)
+	})
+	return errors.Join(err, stopped)
 }
 
 // findPolicy returns a ToolPolicy from the files or the cluster, or nil.

@@ -50,6 +50,15 @@ func NewJudge(policies Policies) *Judge { return &Judge{policies, map[gateKey]*p
 
 // Verdict returns the verdict that a call would get now, or says why that is unknown.
 func (j *Judge) Verdict(c *recorded.Call) (v policy.Verdict, whyNot string) {
+	v, whyNot = j.underFiles(c)
+	if name := c.Verdict.Policy(); (whyNot != "" || c.Verdict.Action.StricterThan(v.Action)) && j.lacksGuardrail(name) {
+		return v, name + " decided, and is not in the files; add it with -f"
+	}
+	return v, whyNot
+}
+
+// underFiles is Verdict, but takes the given guardrails to be all that there are.
+func (j *Judge) underFiles(c *recorded.Call) (v policy.Verdict, whyNot string) {
 	before := c.Verdict
 	own, whyNot := j.ownPolicy(c.Run.Policy)
 	switch {
@@ -63,11 +72,7 @@ func (j *Judge) Verdict(c *recorded.Call) (v policy.Verdict, whyNot string) {
 		return before, ""
 	}
 	unattended := c.Run.Unattended && before.Action != v1alpha1.ActionApprove
-	v, whyNot = judge(j.gate(gateKey{own, unattended, c.Verify}), c)
-	if name := before.Policy(); whyNot == "" && before.Action.StricterThan(v.Action) && j.lacksGuardrail(name) {
-		return v, name + " decided, and is not in the files; add it with -f"
-	}
-	return v, whyNot
+	return judge(j.gate(gateKey{own, unattended, c.Verify}), c)
 }
 
 func judge(gate *policy.Gate, c *recorded.Call) (policy.Verdict, string) {

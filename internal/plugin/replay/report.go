@@ -54,6 +54,8 @@ type Change struct {
 // Unjudged is the calls that could not be judged for one reason.
 type Unjudged struct {
 	Reason string `json:"reason"`
+	// MayBeLooser counts those that a policy had blocked or asked about.
+	MayBeLooser int `json:"mayBeLooser,omitempty"`
 	Group
 }
 
@@ -95,6 +97,9 @@ func (r *Report) Add(c *recorded.Call, now policy.Verdict, whyNot string) {
 			r.NotJudged = append(r.NotJudged, r.unjudged[whyNot])
 		}
 		r.unjudged[whyNot].add(c, r.maxExamples)
+		if key.From == v1alpha1.ActionApprove || key.From == v1alpha1.ActionBlock && !c.Verdict.BlockedByCircumstance() {
+			r.unjudged[whyNot].MayBeLooser++
+		}
 		return
 	case key.To == key.From:
 		r.Unchanged++
@@ -143,6 +148,16 @@ func (r *Report) Finish(read recorded.Totals) {
 	r.Totals = read
 	slices.SortStableFunc(r.Changes, func(a, b *Change) int { return cmp.Or(cmp.Compare(a.Direction, b.Direction), b.Calls-a.Calls) })
 	slices.SortStableFunc(r.NotJudged, func(a, b *Unjudged) int { return b.Calls - a.Calls })
+}
+
+// MayBeLooser returns how many unjudged calls a policy had blocked or asked about, and why they were not judged.
+func (r *Report) MayBeLooser() (calls int, reasons []string) {
+	for _, u := range r.NotJudged {
+		if u.MayBeLooser > 0 {
+			calls, reasons = calls+u.MayBeLooser, append(reasons, u.Reason)
+		}
+	}
+	return calls, reasons
 }
 
 // Text returns the report for a terminal.

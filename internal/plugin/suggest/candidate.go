@@ -30,10 +30,12 @@ const maxExact = 500
 const (
 	whyRunsCode  = "it is a shell, an interpreter or a program that runs others, or its words do not name one job"
 	whyRisky     = "a rule for it would let it delete, overwrite or reach whatever its arguments name"
+	whyRemote    = "it may reach the network or act on something remote, and a command rule would allow it with any other arguments"
+	whyComputed  = "it may reach the network or overwrite files, and its arguments are only known when it runs"
 	whyNoRule    = "no rule of the ToolPolicy can answer the question of "
 	whyTooWide   = "no narrow rule describes it"
 	whyRefused   = "a person rejected or edited such a call"
-	whyUnclear   = "a journal was cut, and may have lost the arguments of such a call that a person refused"
+	whyUnclear   = "a journal or an Approval was cut, and may have lost the arguments of such a call that a person refused"
 	whyBlocked   = "the rule would also allow a call that was blocked"
 	whyShadows   = "the rule would hide a later rule that asks or blocks"
 	whyStillAsks = "the policy would still ask, for another reason"
@@ -89,6 +91,17 @@ func jobOf(c *shell.Command) (subcommands []string, whyNot string) {
 	return subcommands, ""
 }
 
+// whyOnlyExact says why the approval of a command does not speak for its job with other arguments, or returns "".
+func whyOnlyExact(c *shell.Command, subcommands []string) string {
+	switch effects := c.Use().Possible; {
+	case effects&program.Network != 0, program.MayActRemotely(c.Name, subcommands):
+		return whyRemote
+	case effects&program.Overwrite != 0:
+		return whyRisky
+	}
+	return ""
+}
+
 // forProgram returns a command rule for the part of a command that is asked about.
 func forProgram(call policy.Call, part string) candidate {
 	source, _ := call.Args[tool.CommandArg].(string)
@@ -99,7 +112,8 @@ func forProgram(call policy.Call, part string) candidate {
 	}
 	command := &script.Commands[i]
 	subcommands, whyNot := jobOf(command)
-	if whyNot != "" {
+	// A command rule cannot name arguments, and a gating rule cannot answer a command rule's question.
+	if whyNot = cmp.Or(whyNot, whyOnlyExact(command, subcommands)); whyNot != "" {
 		signature, _ := command.Signature()
 		return candidate{subject: cmp.Or(signature, command.Name, part), whyNot: whyNot}
 	}
@@ -114,7 +128,7 @@ func forProgram(call policy.Call, part string) candidate {
 		}
 		c.nearMisses = []tool.Args{{tool.CommandArg: job + "-other"}}
 	}
-	// Other arguments can give the same job effects that nobody has approved, as --force does to git push.
+	// Other arguments can give the same job effects that nobody has approved, as --hard does to git reset.
 	ask := allow
 	ask.Action = v1alpha1.ActionApprove
 	byEffect, byFlag, seen := ask, ask, command.Use().Possible
@@ -148,7 +162,11 @@ func forCommand(call policy.Call) candidate {
 	}
 	for i := range script.Commands {
 		if command := &script.Commands[i]; command.Name != "cd" {
-			_, whyNot := jobOf(command)
+			subcommands, whyNot := jobOf(command)
+			isComputed := slices.ContainsFunc(command.Args, func(a program.Arg) bool { return a.Computed || a.Glob })
+			if whyNot == "" && isComputed && whyOnlyExact(command, subcommands) != "" {
+				whyNot = whyComputed
+			}
 			c.whyNot = cmp.Or(c.whyNot, whyNot)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/plugin/recorded"
@@ -54,7 +55,7 @@ func (d *Decisions) Add(c *recorded.Call) error {
 	if !isRefused && !isApproved && !isBlocked {
 		return nil
 	}
-	if _, err := c.ForGate(); err != nil && isRefused {
+	if _, err := c.ForGate(); isRefused && (err != nil || c.Arguments == "") {
 		if c.Verdict.Path == "" {
 			d.unclear[c.Tool] = true
 			return nil
@@ -82,6 +83,17 @@ func (d *Decisions) Add(c *recorded.Call) error {
 	a := d.seen[key]
 	a.times, a.questions, a.approvers = a.times+1, a.questions+len(c.Approvers), union(a.approvers, c.Approvers)
 	return nil
+}
+
+// AddRefusal takes in an Approval that a person rejected or edited. arguments are its exact ones, or nil if those are lost.
+func (d *Decisions) AddRefusal(a *v1alpha1.Approval, arguments []byte) error {
+	request := a.Spec.Request
+	c := &recorded.Call{Run: &recorded.Run{Name: request.Run}, ID: request.CallID, Tool: request.Tool, Arguments: string(arguments), Decision: recorded.Rejected}
+	// A path that was escaped or cut for display names another file.
+	if path := request.ResolvedPath; !strings.Contains(path, `\`) && !strings.Contains(path, "[cut: ") {
+		c.Verdict.Path = path
+	}
+	return d.Add(c)
 }
 
 // union adds to names those of more that it lacks.

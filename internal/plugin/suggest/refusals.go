@@ -16,7 +16,7 @@ import (
 // It is not enough that the policy would still ask about each refused call: another proposal may allow the rest of that call.
 // So the candidate must not cover any part of one.
 func (d *Decisions) whyRuledOut(c candidate) string {
-	if d.unclear[c.tool] {
+	if d.isUnclear(c.tool) {
 		return whyUnclear
 	}
 	covers, err := c.matcher()
@@ -29,16 +29,25 @@ func (d *Decisions) whyRuledOut(c candidate) string {
 	return ""
 }
 
+// isUnclear reports whether a refused call whose arguments are lost may bear on a tool. For a file tool, so may a command
+// with a redirect, and another tool of its category.
+func (d *Decisions) isUnclear(name string) bool {
+	t, _ := tool.Find(builtinTools, name)
+	return d.unclear[name] || t.OnPath && slices.ContainsFunc(builtinTools, func(other tool.Tool) bool {
+		return d.unclear[other.Name] && (other.Name == tool.RunCommand || other.Category == t.Category)
+	})
+}
+
 // matcher returns a function that reports whether a candidate may cover a part of a call. It asks a gate in which the
 // candidate's rule is the only one, and blocks. Such a rule also matches other spellings, redirects and doubtful cases.
 func (c candidate) matcher() (func(*recorded.Call) bool, error) {
 	t, isBuiltin := tool.Find(builtinTools, c.tool)
 	if !isBuiltin {
-		// The policy's defaults cannot be told apart here, so a refused call counts if none of its arguments differs.
+		// Defaults cannot be told apart here, so a refused call counts if none of the arguments that both have differs.
 		return func(refused *recorded.Call) bool {
 			call, _ := refused.ForGate() // Decisions.Add has parsed it.
 			for name, value := range call.Args {
-				if value != nil && string(toJSON(value)) != string(toJSON(c.allowed[name])) {
+				if value != nil && c.allowed[name] != nil && string(toJSON(value)) != string(toJSON(c.allowed[name])) {
 					return false
 				}
 			}

@@ -1,6 +1,9 @@
 package program
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // programmable are the programs that are no interpreters by name, but whose arguments are a program or name one.
 const programmable = "awk gawk mawk nawk sed gsed find fd fdfind"
@@ -26,6 +29,18 @@ func IsOneJob(name string, subcommands []string) bool {
 		return false
 	}
 	return r == nil || r.subs == nil
+}
+
+// remoteWords mark a program or a task that, by convention, acts on a service or another machine. The tables give
+// `mvn deploy` and `npm run release` only the script effect.
+var remoteWords = strings.Fields("deploy publish release push upload download install remote sync apply destroy provision " +
+	"migrate rollback login ansible systemctl django-admin")
+
+// MayActRemotely reports whether a job may act outside the machine although the tables give it no network effect. Any
+// unknown program may.
+func MayActRemotely(name string, subcommands []string) bool {
+	job := strings.ToLower(name + " " + strings.Join(subcommands, " "))
+	return lookup(name) == unknownProgram || slices.ContainsFunc(remoteWords, func(word string) bool { return strings.Contains(job, word) })
 }
 
 // TakesGoals reports whether each operand of the program is a task of its own, as in `make clean test`.
