@@ -40,6 +40,10 @@ const (
 // schedule's template. It is stamped at admission, is handed down to runs, and cannot be supplied or changed.
 const CreatorAnnotation = "gatehouse.dev/creator"
 
+// OriginAnnotation holds the batch, item and schedule for which the manager created a run or a batch, as a list of
+// labels. Unlike the labels themselves, no user can set or change it.
+const OriginAnnotation = "gatehouse.dev/origin"
+
 // CancelledByAnnotation holds the authenticated user who cancelled a run or a batch. It is stamped at admission, and is
 // handed down to a batch's runs. It is missing if the manager was down at the time.
 const CancelledByAnnotation = "gatehouse.dev/cancelled-by"

@@ -49,6 +49,18 @@ spec:
         object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key])))
       message: an Approval is a record, so its labels and its annotations of gatehouse.dev cannot be changed
       reason: Forbidden
+    # Until the decision, kubectl apply needs room for a copy of the whole request. The manager trims that later, but only once.
+    - expression: >-
+        oldObject == null || variables.byManager || !has(oldObject.spec.decision) ||
+        object.metadata.?annotations.orValue({}).all(key, object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key])
+      message: an Approval is a record, so after the decision its annotations cannot be added to or changed
+      reason: Forbidden
+    # A finalizer would keep the record past the retention. The garbage collector's own are set by a DELETE, which is not matched.
+    - expression: >-
+        oldObject == null || variables.byManager ||
+        object.metadata.?finalizers.orValue([]).all(name, name in oldObject.metadata.?finalizers.orValue([]))
+      message: an Approval is a record, and cannot be given a finalizer
+      reason: Forbidden
     - expression: >-
         oldObject == null || has(object.spec.trimmed) == has(oldObject.spec.trimmed) ||
         (variables.byManager && [object, oldObject].all(one, one.spec.request.all(key,
@@ -128,6 +140,17 @@ spec:
         variables.canceller in ['', request.userInfo.username] || (oldObject != null && request.userInfo.username == 'system:serviceaccount:gatehouse-system:gatehouse') :
         variables.canceller == (oldObject == null ? '' : oldObject.metadata.?annotations[?'gatehouse.dev/cancelled-by'].orValue(''))
       message: the annotation gatehouse.dev/cancelled-by is stamped at admission, and cannot be supplied or changed
+      reason: Forbidden
+    # An Approval takes its batch, item and schedule from these annotations.
+    - expression: >-
+        oldObject == null ? variables.handingDown || !object.metadata.?annotations[?'gatehouse.dev/origin'].hasValue() :
+        object.metadata.?annotations[?'gatehouse.dev/origin'] == oldObject.metadata.?annotations[?'gatehouse.dev/origin']
+      message: the annotation gatehouse.dev/origin is set by the Gatehouse manager, and cannot be supplied or changed
+      reason: Forbidden
+    - expression: >-
+        oldObject == null || !oldObject.metadata.?annotations[?'gatehouse.dev/origin'].hasValue() ||
+        object.metadata.?annotations[?'gatehouse.dev/item-summary'] == oldObject.metadata.?annotations[?'gatehouse.dev/item-summary']
+      message: the annotation gatehouse.dev/item-summary is set by the Gatehouse manager, and cannot be changed
       reason: Forbidden
     # A run with no creator can get no approval where self-approval is forbidden.
     - expression: >-
@@ -1024,7 +1047,7 @@ webhooks:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
       - name: concerns-this-webhook
-        expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) || object.spec.?limits.?cost != oldObject.spec.?limits.?cost"
+        expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted', 'gatehouse.dev/origin'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) || object.spec.?limits.?cost != oldObject.spec.?limits.?cost"
   - name: stamp-creator.gatehouse.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1045,7 +1068,7 @@ webhooks:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
       - name: concerns-this-webhook
-        expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) || ['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key]) || object.spec.?limits.?cost != oldObject.spec.?limits.?cost"
+        expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted', 'gatehouse.dev/origin'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) || ['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key]) || object.spec.?limits.?cost != oldObject.spec.?limits.?cost"
   - name: check-policy.gatehouse.dev
     admissionReviewVersions: [v1]
     sideEffects: None

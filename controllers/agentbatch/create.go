@@ -74,6 +74,9 @@ func (rc *reconciliation) createRun(ctx context.Context, entry *v1alpha1.BatchRu
 	run := &v1alpha1.AgentRun{Spec: rendered.Spec, ObjectMeta: owned.FromTemplate(b, v1alpha1.AgentBatchKind, owned.ByBatch(b, *entry), rendered.Metadata,
 		map[string]string{v1alpha1.BatchLabel: b.Name, v1alpha1.ItemLabel: fmt.Sprint(entry.Item), v1alpha1.TryLabel: fmt.Sprint(entry.Try)})}
 	owned.CopyLabels(&run.ObjectMeta, b, v1alpha1.ScheduleLabel)
+	origin := owned.Origin(b)
+	origin[v1alpha1.BatchLabel], origin[v1alpha1.ItemLabel] = b.Name, fmt.Sprint(entry.Item)
+	owned.SetOrigin(&run.ObjectMeta, origin)
 	metav1.SetMetaDataAnnotation(&run.ObjectMeta, v1alpha1.ItemAnnotation, rc.template.Summary(rc.items[entry.Item]))
 	if err := owned.CreateOrAdopt(ctx, rc.Client, rc.APIReader, b, run); err != nil {
 		return fmt.Errorf("item %d: %w", entry.Item, err)

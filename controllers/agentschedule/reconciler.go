@@ -109,7 +109,10 @@ func (r *Reconciler) start(ctx context.Context, s *v1alpha1.AgentSchedule, d dec
 // build returns the run or the batch for a scheduled time.
 func build(s *v1alpha1.AgentSchedule, start time.Time) client.Object {
 	metadata := func(template v1alpha1.TemplateMetadata) metav1.ObjectMeta {
-		return owned.FromTemplate(s, v1alpha1.AgentScheduleKind, nameFor(s, start), template, map[string]string{v1alpha1.ScheduleLabel: s.Name})
+		origin := map[string]string{v1alpha1.ScheduleLabel: s.Name}
+		child := owned.FromTemplate(s, v1alpha1.AgentScheduleKind, nameFor(s, start), template, origin)
+		owned.SetOrigin(&child, origin)
+		return child
 	}
 	run, batch := s.Spec.Templates()
 	if run != nil {

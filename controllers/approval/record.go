@@ -76,6 +76,7 @@ func (r *Reconciler) trim(ctx context.Context, cached *v1alpha1.Approval) error 
 	request := &approval.Spec.Request
 	patch, err := json.Marshal([]map[string]any{
 		set("/metadata/resourceVersion", approval.ResourceVersion),
+		set("/metadata/annotations", approval.Annotations),
 		set("/spec/trimmed", true),
 		set("/spec/request/arguments", request.Arguments),
 		set("/spec/request/exactArguments", request.ExactArguments), // The API server drops a field that is null.

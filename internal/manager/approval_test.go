@@ -119,13 +119,13 @@ var _ = Describe("An Approval", func() {
 		Entry("without the webhooks", removeWebhooks),
 	)
 
-	It("lets others change finalizers and their own annotations after the decision", func() {
+	It("lets the garbage collector finish a deletion, and others remove their annotations after the decision", func() {
+		Expect(patch(admin, q.approval, "metadata: {annotations: {example.com/seen: a}}")).To(Succeed())
 		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(Succeed())
 		other := as("system:serviceaccount:kube-system:generic-garbage-collector")
-		for _, change := range []string{"annotations: {example.com/seen: a}", "finalizers: [example.com/audit]"} {
-			Expect(patch(other, q.approval, "metadata: {"+change+"}")).To(Succeed())
-		}
-		Expect(other.Delete(ctx, q.approval)).To(Succeed())
+		Expect(other.Delete(ctx, q.approval, client.PropagationPolicy("Foreground"))).To(Succeed())
+		Expect(patch(other, q.approval, "metadata: {annotations: {example.com/seen: null}}")).To(Succeed())
+		Expect(fetch(q.approval).Finalizers).To(ConsistOf("foregroundDeletion"))
 		Expect(patch(other, q.approval, "metadata: {finalizers: null}")).To(Succeed())
 		Expect(current(q.approval)()).Error().To(MatchError(apierrors.IsNotFound, "IsNotFound"))
 	})
@@ -159,7 +159,7 @@ var _ = Describe("An Approval", func() {
 	DescribeTable("rejects its call when it is deleted",
 		func(finalizers, lateDecision string) {
 			Eventually(current(a.run)).Should(havePhase(v1alpha1.RunAwaitingApproval))
-			Expect(patch(admin, q.approval, "metadata: {finalizers: "+finalizers+"}")).To(Succeed())
+			Expect(patch(clientFor(managerConfig), q.approval, "metadata: {finalizers: "+finalizers+"}")).To(Succeed())
 			Expect(admin.Delete(ctx, q.approval)).To(Succeed())
 			Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(failWith(lateDecision))
 			Expect(a.Await(ctx, q.ref)).To(HaveField("Phase", gatewayrpc.ApprovalDeleted))

@@ -60,7 +60,8 @@ var _ = Describe("Auditing", func() {
 		prepare()
 		expectMetadataFixed := func() {
 			owner := fmt.Sprintf("{apiVersion: gatehouse.dev/v1alpha1, kind: AgentRun, name: writer, uid: %s}", a.run.UID)
-			for _, change := range []string{"ownerReferences: [" + owner + "]", "labels: {team: a}", "labels: null", "annotations: {gatehouse.dev/creator: eve}"} {
+			for _, change := range []string{"ownerReferences: [" + owner + "]", "labels: {team: a}", "finalizers: [example.com/keep]",
+				"labels: null", "annotations: {gatehouse.dev/creator: eve}"} {
 				Expect(patch(bob, q.approval, "metadata: {"+change+"}")).To(failWith("an Approval is a record"))
 			}
 		}
@@ -76,6 +77,59 @@ var _ = Describe("Auditing", func() {
 		Entry("with the webhooks", func() {}),
 		Entry("without the webhooks", removeWebhooks),
 	)
+
+	It("drops large annotations from a record, and takes no new ones", func() {
+		a := startRun("writer")
+		q, bob := a.ask(), as("bob")
+		pad := "metadata: {annotations: {example.com/pad: " + strings.Repeat("a", 200_000) + "}}"
+		Expect(patch(bob, q.approval, pad)).To(Succeed())
+		Expect(apply(`{apiVersion: gatehouse.dev/v1alpha1, kind: Approval, metadata: {name: ` + q.approval.Name + `}, spec: {decision: approve}}`)).To(Succeed())
+		Expect(patch(bob, q.approval, "metadata: {annotations: {example.com/pad: b}}")).To(failWith("after the decision"))
+		Expect(admin.Delete(ctx, a.run)).To(Succeed())
+
+		Eventually(current(q.approval)).Should(HaveField("Spec.Trimmed", true))
+		Expect(fetch(q.approval).Annotations).To(And(HaveLen(1), HaveKey("gatehouse.dev/nonce")))
+		Expect(patch(bob, q.approval, pad)).To(failWith("after the decision"))
+	})
+
+	Describe("a record's batch, item and schedule", func() {
+		const forged = `labels: {gatehouse.dev/batch: other, gatehouse.dev/item: "9", gatehouse.dev/schedule: other}, ` +
+			`annotations: {gatehouse.dev/origin: gatehouse.dev/batch=other}`
+		copyOfRun := func(name string) string {
+			return fmt.Sprintf("{apiVersion: gatehouse.dev/v1alpha1, kind: AgentRun, metadata: {name: %s, namespace: %s, %s}, spec: {%s}}", name, namespace, forged, task)
+		}
+		askAs := func(run *v1alpha1.AgentRun) *v1alpha1.Approval {
+			a := newAgent(run)
+			Expect(a.Start(ctx, started)).To(Succeed())
+			return a.ask().approval
+		}
+
+		It("cannot be claimed by a new run", func() {
+			for range 2 {
+				Expect(apply(copyOfRun("copy"))).To(Succeed())
+			}
+			approval := askAs(&v1alpha1.AgentRun{ObjectMeta: named("copy")})
+			Expect(approval.Labels).NotTo(ContainElement(BeElementOf("other", "9")))
+			Expect(approval.Spec.Request.Context.Item).To(BeEmpty())
+			Eventually(audited).Should(ContainElement(And(auditLine("run.started"), Not(HaveKey("batch")), Not(HaveKey("schedule")))))
+			removeWebhooks()
+			Expect(apply(copyOfRun("second"))).To(failWith("origin is set by"))
+		})
+
+		It("cannot be changed or hidden on a batch's run", func() {
+			batch := createBatch("items: [{name: a}]")
+			run, eve := unfinished("Audit a"), as("eve")
+			const hide = "metadata: {labels: null, annotations: {gatehouse.dev/origin: null}}"
+			Expect(patch(eve, run, hide)).To(Succeed())
+			Expect(patch(eve, run, "metadata: {"+forged+"}")).To(Succeed())
+			Expect(patch(eve, run, "metadata: {annotations: {gatehouse.dev/item-summary: other}}")).To(failWith("item-summary is set by"))
+			Expect(askAs(run).Labels).To(And(
+				HaveKeyWithValue(v1alpha1.BatchLabel, batch.Name), HaveKeyWithValue(v1alpha1.ItemLabel, "0"), Not(HaveKey(v1alpha1.ScheduleLabel))))
+			removeWebhooks()
+			Expect(patch(eve, run, hide)).To(failWith("origin is set by"))
+			Expect(patch(eve, run, "metadata: {"+forged+"}")).To(failWith("origin is set by"))
+		})
+	})
 
 	It("adopts an Approval that its run owns", func() {
 		Expect(as("carol").Create(ctx, parse(runYAML("old", task)))).To(Succeed())

@@ -161,6 +161,7 @@ var _ = Describe("An AgentSchedule", func() {
 		run := unfinished("new")
 		Expect(run.Spec.IsUnattended()).To(BeTrue())
 		Expect(run.Annotations).To(HaveKeyWithValue(v1alpha1.CreatorAnnotation, "bob"))
+		Expect(run.Annotations).To(HaveKeyWithValue(v1alpha1.OriginAnnotation, HavePrefix(v1alpha1.ScheduleLabel+"=")))
 		complete(run)
 		Eventually(allRuns).Should(BeEmpty())
 		Expect(fetch(s).Status.LastSuccessfulTime).NotTo(BeNil())

@@ -27,8 +27,8 @@ var _ = Describe("A batch whose runs wait for a person", func() {
 	}
 
 	It("starts the next item, and tells the first of its decision only when there is room", func() {
-		Expect(apply(`{apiVersion: gatehouse.dev/v1alpha1, kind: AgentBatch, metadata: {name: audit, namespace: ` + namespace +
-			`, labels: {gatehouse.dev/schedule: nightly}}, spec: {parallelism: 1, items: [{name: a}, {name: b}], ` + itemTemplate + `}}`)).To(Succeed())
+		Expect(clientFor(managerConfig).Create(ctx, parse(`{apiVersion: gatehouse.dev/v1alpha1, kind: AgentBatch, metadata: {name: audit, namespace: `+namespace+
+			`, annotations: {gatehouse.dev/origin: gatehouse.dev/schedule=nightly}}, spec: {parallelism: 1, items: [{name: a}, {name: b}], `+itemTemplate+`}}`))).To(Succeed())
 		first := start("0")
 		q := first.ask()
 		Expect(q.approval.Labels).To(And(HaveKeyWithValue(v1alpha1.BatchLabel, "audit"), HaveKeyWithValue(v1alpha1.ItemLabel, "0"),

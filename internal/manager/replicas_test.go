@@ -74,7 +74,7 @@ var _ = Describe("Replicas", func() {
 	It("fail closed while none runs, and lose nothing", func() {
 		a, unwanted := startRun("waiting"), startRun("unwanted")
 		q, leftover := a.ask(), unwanted.ask()
-		Expect(patch(admin, leftover.approval, "metadata: {finalizers: [example.com/audit]}")).To(Succeed())
+		Expect(patch(clientFor(managerConfig), leftover.approval, "metadata: {finalizers: [example.com/audit]}")).To(Succeed())
 		stopPrimary()
 
 		Expect(q.decide("alice", v1alpha1.DecisionApprove)).To(failWith("failed calling webhook"))

@@ -1,6 +1,6 @@
 {{- $limitsChange := "oldObject == null || object.spec.?limits != oldObject.spec.?limits" -}}
 {{- $guard := dict "root" . "path" "guard-agentrun" "resources" "agentruns" "operations" "CREATE, UPDATE" "only" $limitsChange -}}
-{{- $creatorChange := "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])" -}}
+{{- $creatorChange := "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted', 'gatehouse.dev/origin'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])" -}}
 {{- $costChange := "object.spec.?limits.?cost != oldObject.spec.?limits.?cost" -}}
 {{- $runs := dict "root" . "path" "check-agentrun" "resources" "agentruns" "operations" "CREATE, UPDATE" "only" (print $creatorChange " || " $costChange) -}}
 {{- $templateChange := "['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}

@@ -13,6 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/manager/policystore"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
@@ -31,7 +32,10 @@ func New(out io.Writer) Log {
 }
 
 func (l Log) write(event string, object metav1.Object, attrs ...any) {
-	labels := object.GetLabels()
+	labels := owned.Origin(object)
+	if approval, ok := object.(*v1alpha1.Approval); ok {
+		labels = approval.Labels // Only the manager can set these.
+	}
 	l.logger.With("event", event, "namespace", object.GetNamespace(), "name", object.GetName(), "uid", string(object.GetUID()),
 		"batch", labels[v1alpha1.BatchLabel], "schedule", labels[v1alpha1.ScheduleLabel]).Info("Audit", attrs...)
 }

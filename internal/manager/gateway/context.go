@@ -6,6 +6,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
@@ -41,7 +42,8 @@ func repositoryOf(run *v1alpha1.AgentRun) string {
 }
 
 func itemOf(run *v1alpha1.AgentRun) string {
-	batch, index := run.Labels[v1alpha1.BatchLabel], run.Labels[v1alpha1.ItemLabel]
+	origin := owned.Origin(run)
+	batch, index := origin[v1alpha1.BatchLabel], origin[v1alpha1.ItemLabel]
 	if batch == "" || index == "" {
 		return ""
 	}

@@ -12,8 +12,8 @@ import (
 
 var _ = It("tells an approver what the run is for, escaped, bounded and without credentials", func() {
 	run := &v1alpha1.AgentRun{}
-	run.Labels = map[string]string{v1alpha1.BatchLabel: "py312", v1alpha1.ItemLabel: "3"}
 	run.Annotations = map[string]string{v1alpha1.CreatorAnnotation: "carl", v1alpha1.ItemAnnotation: "billing"}
+	run.Annotations[v1alpha1.OriginAnnotation] = "gatehouse.dev/batch=py312,gatehouse.dev/item=3"
 	run.Spec.Prompt = "Upgrade\nPython. " + strings.Repeat("x", 1<<20)
 	run.Spec.Workspace = &v1alpha1.Workspace{Git: &v1alpha1.GitSource{URL: "https://user:s3cret@example.com/a.git?token=s3cret"}}
 

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -37,11 +36,11 @@ func ForCache(object any) (any, error) {
 		a.ManagedFields = nil
 		return a, nil
 	}
-	size := sizeOf(a)
+	size, needsTrim := sizeOf(a), oversized(a)
 	a.ManagedFields = nil
-	maps.DeleteFunc(a.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") })
+	maps.DeleteFunc(a.Annotations, isForeign)
 	metav1.SetMetaDataAnnotation(&a.ObjectMeta, sizeAnnotation, strconv.Itoa(size))
-	if oversized(a) {
+	if needsTrim {
 		a.Annotations[oversizedAnnotation] = ""
 	}
 

@@ -3,6 +3,8 @@ package record
 
 import (
 	"encoding/json"
+	"maps"
+	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
@@ -11,16 +13,17 @@ import (
 
 // How many bytes of each part a record keeps.
 const (
-	maxArguments = 16 << 10
-	maxPreview   = 2 << 10
-	maxRehearsal = 2 << 10
-	shortestText = 64
+	maxArguments   = 16 << 10
+	maxPreview     = 2 << 10
+	maxRehearsal   = 2 << 10
+	maxAnnotations = 2 << 10
+	shortestText   = 64
 )
 
 const notExact = "This record has only a shortened or escaped form of the arguments. " +
 	"request.argumentsDigest identifies the exact ones, which were in the run's journal."
 
-// Trim shortens the large parts of an Approval's request. It keeps whole what a person wrote.
+// Trim shortens the large parts of an Approval's request, and drops large annotations. It keeps the edit and the comment whole.
 func Trim(a *v1alpha1.Approval) {
 	request := &a.Spec.Request
 	if request.ExactArguments != nil || len(request.Arguments.Raw) > maxArguments {
@@ -31,13 +34,29 @@ func Trim(a *v1alpha1.Approval) {
 	if sizeOf(request.Rehearsal) > maxRehearsal {
 		request.Rehearsal = nil
 	}
+	if hasLargeAnnotations(a) {
+		maps.DeleteFunc(a.Annotations, isForeign)
+	}
 	a.Spec.Trimmed = true
+}
+
+// isForeign reports whether an annotation is one that others than the manager may write.
+func isForeign(key, _ string) bool { return !strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/") }
+
+func hasLargeAnnotations(a *v1alpha1.Approval) bool {
+	size := 0
+	for key, value := range a.Annotations {
+		if isForeign(key, value) {
+			size += len(key) + len(value)
+		}
+	}
+	return size > maxAnnotations
 }
 
 // oversized reports whether Trim has anything to do. A request's exactArguments names ConfigMaps that go with the run.
 func oversized(a *v1alpha1.Approval) bool {
 	request := &a.Spec.Request
-	return !a.Spec.Trimmed && (request.ExactArguments != nil ||
+	return !a.Spec.Trimmed && (request.ExactArguments != nil || hasLargeAnnotations(a) ||
 		len(request.Arguments.Raw) > maxArguments || len(request.Preview) > maxPreview || sizeOf(request.Rehearsal) > maxRehearsal)
 }
 

@@ -32,7 +32,7 @@ type creatorFields struct {
 	} `json:"spec"`
 }
 
-// stamp sets the annotations that say who created an object and when, and preserves them on updates. A user who changes
+// stamp sets the annotations that say who created an object, for what and when, and preserves them on updates. A user who changes
 // a schedule's template becomes its creator. A creator in the request is overwritten rather than refused, so that an
 // exported manifest can be applied or replaced.
 func (c creators) stamp(_ context.Context, req admission.Request) admission.Response {
@@ -53,6 +53,11 @@ func (c creators) stamp(_ context.Context, req admission.Request) admission.Resp
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1alpha1.CreatorAnnotation, creator)
 	if creator == "" {
 		delete(object.Annotations, v1alpha1.CreatorAnnotation)
+	}
+	if origin, has := old.Annotations[v1alpha1.OriginAnnotation]; has {
+		metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1alpha1.OriginAnnotation, origin)
+	} else if req.Operation == admissionv1.Update || req.UserInfo.Username != c.manager {
+		delete(object.Annotations, v1alpha1.OriginAnnotation)
 	}
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1alpha1.AdmittedAnnotation, admitted(object.ObjectMeta, old.ObjectMeta, time.Now()))
 	patch := []jsonpatch.Operation{jsonpatch.NewOperation("add", "/metadata/annotations", object.Annotations)}

@@ -1,6 +1,8 @@
 package owned
 
 import (
+	"maps"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -9,7 +11,7 @@ import (
 // ApprovalMeta is Meta for an Approval. It adds the labels that name the run's batch, item and schedule.
 func ApprovalMeta(run *v1alpha1.AgentRun, number any) metav1.ObjectMeta {
 	meta := Meta(run, number)
-	CopyLabels(&meta, run, v1alpha1.BatchLabel, v1alpha1.ItemLabel, v1alpha1.ScheduleLabel)
+	maps.Copy(meta.Labels, Origin(run))
 	return meta
 }
 
