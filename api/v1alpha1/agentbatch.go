@@ -159,6 +159,11 @@ type ItemsSource struct {
 	// +required
 	ConfigMapKeyRef ConfigMapKeyReference `json:"configMapKeyRef"`
 
+	// digest is the checksum that the file must have, as sha256:HEX. The batch waits while the file has another.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^sha256:[0-9a-f]{64}$`
+	Digest string `json:"digest,omitempty"`
+
 	// format is the file's format. Defaults to what the key's extension, or else the content, says.
 	// +optional
 	Format ItemsFormat `json:"format,omitempty"`

@@ -54,6 +54,9 @@ func (rc *reconciliation) copyItems(ctx context.Context, template *batch.Templat
 	if !found {
 		return stuck(v1alpha1.ReasonConfigMapNotFound, "There is no ConfigMap %s with the key %s. Create it, and the batch starts.", ref.Name, ref.Key), nil
 	}
+	if want := b.Spec.ItemsFrom.Digest; want != "" && batch.Digest(data) != want {
+		return stuck(v1alpha1.ReasonItemsInvalid, "The key %s of the ConfigMap %s does not have spec.itemsFrom.digest. Restore the file, or create a new batch.", ref.Key, ref.Name), nil
+	}
 	file, refusal := template.Read(data, *b.Spec.ItemsFrom)
 	if refusal == nil {
 		if refusal, err = rc.CheckItems(ctx, b, file); err != nil {

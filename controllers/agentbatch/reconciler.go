@@ -13,6 +13,7 @@ import (
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -50,6 +51,8 @@ type reconciliation struct {
 	runs  map[types.UID]*v1alpha1.AgentRun
 	// cancelRuns is true if the active runs must be cancelled too.
 	cancelRuns bool
+	// surplus holds the runs that must be cancelled even if the others may finish.
+	surplus sets.Set[types.UID]
 	// requeueAfter is when to reconcile again if no event comes first.
 	requeueAfter time.Duration
 }
@@ -131,7 +134,9 @@ func (rc *reconciliation) advance(ctx context.Context) (runstatus.State, error) 
 	t.plan(t.shareParallelism(rc.runs, rc.Slots(b.Namespace)))
 	refusal := rc.createRuns(ctx, t)
 	state, stop := t.summarize(), t.stopReason()
-	rc.cancelRuns = stop != nil && stop.cancelRuns
+	if stop != nil {
+		rc.cancelRuns, rc.surplus = stop.cancelRuns, t.surplus(rc.runs)
+	}
 	if refusal != nil && stop == nil {
 		state = stuck(v1alpha1.ReasonRunRefused, "A run cannot be created: %v", refusal)
 		state.Phase = v1alpha1.RunRunning

@@ -97,7 +97,7 @@ func (rc *reconciliation) propagateSpec(ctx context.Context) (err error) {
 		switch suspended := metav1.HasAnnotation(run.ObjectMeta, suspendedAnnotation); {
 		case run.Stopping():
 			continue
-		case rc.cancelRuns:
+		case rc.cancelRuns, rc.surplus.Has(run.UID):
 			change = cancelPatch(rc.batch)
 		case rc.batch.Spec.Suspend && !run.Spec.Suspend && !suspended:
 			change = `{"spec":{"suspend":true},"metadata":{"annotations":{"` + suspendedAnnotation + `":"true"}}}`

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
@@ -76,6 +77,23 @@ func (t tracker) shareParallelism(runs map[types.UID]*v1alpha1.AgentRun, slots i
 		}
 	}
 	return room
+}
+
+// surplus returns the waiting runs that only maxWaiting let start. A batch that has stopped cancels them, so that no more
+// than its parallelism go on.
+func (t tracker) surplus(runs map[types.UID]*v1alpha1.AgentRun) sets.Set[types.UID] {
+	room := int(cmp.Or(t.spec.Parallelism, v1alpha1.DefaultParallelism))
+	var waiting []types.UID
+	for _, entry := range t.Runs {
+		switch run := runs[entry.UID]; {
+		case run == nil || run.Stopping():
+		case entry.Waiting:
+			waiting = append(waiting, entry.UID)
+		default:
+			room--
+		}
+	}
+	return sets.New(waiting[min(max(room, 0), len(waiting)):]...)
 }
 
 // cannotStart reports whether a run has no agent, and waits for something other than the start of its pod.

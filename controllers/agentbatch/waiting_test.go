@@ -16,7 +16,7 @@ import (
 )
 
 // reconcileOnce plans for runs that Ask in a pod, are Parked, Run in a pod, are Queued or have Failed. A small letter is
-// a run that is listed as waiting. It returns the same letters afterwards, and N for each new run.
+// a run that is listed as waiting. It returns the same letters afterwards, N for each new run, and X for one to cancel.
 func reconcileOnce(spec string, slots int, before string) (after, message string) {
 	b := &v1alpha1.AgentBatch{Status: v1alpha1.AgentBatchStatus{Total: 1000}}
 	Expect(yaml.UnmarshalStrict([]byte(spec), &b.Spec)).To(Succeed())
@@ -42,6 +42,7 @@ func reconcileOnce(spec string, slots int, before string) (after, message string
 	Expect(err).To(Succeed())
 	t.recordRuns(runs)
 	t.plan(t.shareParallelism(runs, slots))
+	surplus := t.surplus(runs)
 	for i, entry := range t.Runs {
 		letter := "N"
 		if entry.UID != "" {
@@ -49,6 +50,9 @@ func reconcileOnce(spec string, slots int, before string) (after, message string
 		}
 		if entry.Waiting {
 			letter = strings.ToLower(letter)
+		}
+		if t.stopReason() != nil && surplus.Has(entry.UID) {
+			letter = "X"
 		}
 		after += letter
 		t.Runs[i].UID = "created"
@@ -65,7 +69,8 @@ var _ = DescribeTable("A batch whose runs wait for people", func(spec string, sl
 	Entry("lets only as many go on as its parallelism, ahead of new items", "", 0, "rrrr", "RRrr"),
 	Entry("prefers those that have a pod", "", 0, "qrR", "qRR"),
 	Entry("gives a parked run its turn", "", 0, "qqR", "QqR"),
-	Entry("lets them go on after too many failures", "maxFailed: 0", 0, "Frrr", "RRr"),
+	Entry("lets only its parallelism go on after too many failures", "maxFailed: 0", 0, "Frrrp", "RRXX"),
+	Entry("lets as many keep waiting after too many failures", "maxFailed: 0", 0, "FRapp", "RaXX"),
 	Entry("does not let a queued run wait for the slot of one that waits for it", "", 4, "rrQQ", "RRqq"),
 	Entry("holds the retry of one that was lost while it waited", "retries: 1", 0, "fRR", "nRR"),
 	Entry("keeps 50 waiting pods at most", "", 0, strings.Repeat("a", 49)+"AA", strings.Repeat("a", 50)+"A"),

@@ -1,6 +1,7 @@
 package manager_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 	"time"
@@ -111,6 +112,16 @@ var _ = Describe("An AgentBatch", func() {
 		complete(unfinished("Audit Мир"))
 		Eventually(current(b)).Should(havePhase(v1alpha1.RunSucceeded))
 		Eventually(func() (string, error) { return kubectl("", "get", "events") }).Should(ContainSubstring("The header of all.csv is on line 2."))
+	})
+
+	It("starts only from the file that has its digest", func() {
+		file := &corev1.ConfigMap{ObjectMeta: named("repos"), Data: map[string]string{"all.csv": "name\nforged\n"}}
+		Expect(admin.Create(ctx, file)).To(Succeed())
+		b := createBatch(fmt.Sprintf(`itemsFrom: {configMapKeyRef: {name: repos, key: all.csv}, digest: "sha256:%x"}`, sha256.Sum256([]byte("name\na\n"))))
+		Eventually(current(b)).Should(haveCondition(v1alpha1.ConditionStuck, "True", v1alpha1.ReasonItemsInvalid))
+		Expect(allRuns()).To(BeEmpty())
+		Expect(patch(admin, file, `data: {all.csv: "name\na\n"}`)).To(Succeed())
+		unfinished("Audit a")
 	})
 
 	DescribeTable("waits, and names the line, for a file", func(content, says string) {

@@ -56,6 +56,7 @@ var _ = DescribeTable("An approver is told of a push", func(setup, command, want
 },
 	Entry("its remote and commits", "", "git push", `^Pushes to https://127.0.0.1/a.git \(origin\)\nSets main to \w{7}\. .*: 2\n  \w+ Second\n  \w+ First$`),
 	Entry("the address for pushing", "git config remote.origin.pushurl https://127.0.0.1/b.git", "git push -u origin main", `^Pushes to https://127.0.0.1/b.git`),
+	Entry("the tip, if the workspace claims that the remote has it", "git update-ref refs/remotes/origin/main HEAD", "git push", `: 0\n.*may still send commits, up to: Second$`),
 	Entry("an address in the command", "", "git push https://s3cret@127.0.0.1/c.git HEAD:new", `^Pushes to https://127.0.0.1/c.git\nSets new .*: 3\n`),
 	Entry("commits that only another branch of the remote has", "git update-ref refs/remotes/origin/topic HEAD", "git push origin HEAD:main", `: 2\n`),
 	Entry("what force drops", "git update-ref refs/remotes/origin/main HEAD", "git push -f origin HEAD~1:main", `would drop: 1$`),

@@ -121,6 +121,10 @@ func describeCommits(run git, remote, source, target string) []string {
 			lines = append(lines, "  "+text.Line(line, maxLine))
 		}
 	}
+	if count == 0 {
+		subject, _ := run("rev-list", "--max-count=1", "--no-commit-header", "--format=%<(100,trunc)%s", tip, "--")
+		lines = append(lines, "The agent can change that record, so the push may still send commits, up to: "+text.Line(subject, maxLine))
+	}
 	if count > maxCommits {
 		lines = append(lines, fmt.Sprintf("  and %d more", count-maxCommits))
 	}

@@ -144,6 +144,7 @@ func (c *createCommand) addItems(b *v1alpha1.AgentBatch) (newBatch, error) {
 	// The name is random, so that the batch cannot start from a ConfigMap that is already there.
 	source := from.Source
 	source.ConfigMapKeyRef.Name = itemsPrefix(b) + rand.String(8)
+	source.Digest = from.Digest // another runner could create the ConfigMap first
 	b.Spec.Items, b.Spec.ItemsFrom = nil, &source
 	return newBatch{AgentBatch: b, items: file.Items, file: &corev1.ConfigMap{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},

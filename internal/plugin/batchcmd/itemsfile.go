@@ -1,10 +1,8 @@
 package batchcmd
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -61,10 +59,8 @@ func (o *origin) localFileChanged() bool {
 		return false
 	}
 	data, err := readItemsFile(o.Path, nil)
-	return err != nil || digest(data) != o.Digest
+	return err != nil || batch.Digest(data) != o.Digest
 }
-
-func digest(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
 
 func readItemsFile(path string, stdin io.Reader) ([]byte, error) {
 	source := stdin
@@ -105,7 +101,7 @@ func (o *origin) readLocal(path string, stdin io.Reader) (data []byte, err error
 	if was := o.Source.ConfigMapKeyRef.Key; was != "" && !strings.EqualFold(filepath.Ext(was), filepath.Ext(key)) {
 		o.Source.Format = "" // It was that of another kind of file.
 	}
-	o.Source.ConfigMapKeyRef, o.Path, o.Digest = v1alpha1.ConfigMapKeyReference{Key: key}, "", digest(data)
+	o.Source.ConfigMapKeyRef, o.Path, o.Digest = v1alpha1.ConfigMapKeyReference{Key: key}, "", batch.Digest(data)
 	if path != manifest.Stdin {
 		o.Path, err = filepath.Abs(path)
 	}

@@ -136,6 +136,12 @@ spec:
                             - key
                             - name
                             type: object
+                          digest:
+                            description: digest is the checksum that the file must
+                              have, as sha256:HEX. The batch waits while the file
+                              has another.
+                            pattern: ^sha256:[0-9a-f]{64}$
+                            type: string
                           encoding:
                             description: |-
                               encoding is the file's character encoding, such as windows-1251 or shift_jis, by its name in the WHATWG Encoding

@@ -93,7 +93,7 @@
   metadata: {name: from-file}
   spec:
     template: &brief {spec: {prompt: "Audit {{ item.name }}", model: *model}}
-    itemsFrom: &file {configMapKeyRef: {name: items, key: repos}, format: CSV, encoding: windows-1251}
+    itemsFrom: &file {configMapKeyRef: {name: items, key: repos}, format: CSV, encoding: windows-1251, digest: "sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"}
     cancel: true
 - apiVersion: gatehouse.dev/v1alpha1
   kind: AgentRun
