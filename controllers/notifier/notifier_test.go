@@ -173,8 +173,8 @@ func failedRun(name string, labels ...string) *v1alpha1.AgentRun {
 	return &v1alpha1.AgentRun{ObjectMeta: named(name, labels...), Status: v1alpha1.AgentRunStatus{Phase: v1alpha1.RunFailed, CompletionTime: new(metav1.Now())}}
 }
 
-func failedBatch(name string, labels ...string) *v1alpha1.AgentBatch {
-	return &v1alpha1.AgentBatch{ObjectMeta: named(name, labels...), Status: v1alpha1.AgentBatchStatus{Phase: v1alpha1.RunFailed, CompletionTime: new(metav1.Now())}}
+func failedBatch(name string) *v1alpha1.AgentBatch {
+	return &v1alpha1.AgentBatch{ObjectMeta: named(name), Status: v1alpha1.AgentBatchStatus{Phase: v1alpha1.RunFailed, CompletionTime: new(metav1.Now())}}
 }
 
 var everything = notify.Route{Events: []notify.Event{notify.ApprovalPending, notify.ApprovalDecided, notify.ApprovalExpired, notify.RunFailed, notify.BatchFailed}}

@@ -131,7 +131,8 @@ var _ = Describe("A call that needs two people", func() {
 	DescribeTable("is approved once if only one says for the run", func(first, second gatewayrpc.Answer, offeredToSecond bool) {
 		people.answers = []gatewayrpc.Answer{first, second}
 		Expect(call("a")).To(haveRun)
-		Expect(people.asks[1].RunScope != "").To(Equal(offeredToSecond))
+		offered := people.asks[1].RunScope != ""
+		Expect(offered).To(Equal(offeredToSecond))
 		expectToPark(needingApproval("b"))
 		Expect(people.asks[2].ApprovedBy).To(BeEmpty())
 	}, Entry("the first", forRun("alice"), by("bob"), true), Entry("the second", by("alice"), forRun("bob"), false))
