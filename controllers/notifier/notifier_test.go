@@ -36,7 +36,7 @@ import (
 // webhook is a receiver in memory.
 type webhook struct {
 	mu sync.Mutex
-	// down refuses all requests, and busy answers the first with a Retry-After of 30 seconds.
+	// down refuses all requests, and busy answers those of the first instant with a Retry-After of 30 seconds.
 	down, busy bool
 	// arrivals are the times of all requests, and told lists the test's objects that the accepted ones name.
 	arrivals []time.Time
@@ -54,7 +54,7 @@ func (w *webhook) RoundTrip(request *http.Request) (*http.Response, error) {
 	switch {
 	case w.down:
 		response.WriteHeader(http.StatusBadGateway)
-	case w.busy && len(w.arrivals) == 1:
+	case w.busy && time.Now().Equal(w.arrivals[0]):
 		response.Header().Set("Retry-After", "30")
 		response.WriteHeader(http.StatusTooManyRequests)
 	default:
@@ -194,8 +194,11 @@ func (w *world) askMany(format notify.Format, count int) (arrivals []time.Time) 
 	var stored v1alpha1.ApprovalList
 	w.Expect(w.cluster.List(w.t.Context(), &stored)).To(Succeed())
 	w.Expect(stored.Items).To(HaveEach(HaveField("Status.NotifiedAt", Not(BeNil()))))
-	w.Expect(hook.arrivals[1].Sub(hook.arrivals[0])).To(BeNumerically(">=", 30*time.Second), "Retry-After holds back all senders")
-	return hook.arrivals
+	// Each sender may have a request under way when the first is refused. Slack has only one sender at a time.
+	refused := slices.IndexFunc(hook.arrivals, func(t time.Time) bool { return t.After(hook.arrivals[0]) })
+	w.Expect(refused).To(BeNumerically("<=", map[notify.Format]int{notify.JSON: workers, notify.Slack: 1}[format]))
+	w.Expect(hook.arrivals[refused].Sub(hook.arrivals[0])).To(BeNumerically(">=", 30*time.Second), "Retry-After holds back all senders")
+	return hook.arrivals[refused-1:]
 }
 
 func (w *world) expectSlackPace(arrivals []time.Time) {

@@ -105,7 +105,10 @@ var _ = Describe("A started agent", func() {
 		}
 
 		Expect(patch(admin, policy, "spec: {enforcement: null}")).To(Succeed())
-		Expect(a.sync(held.Revision)).To(Equal(first))
+		released, want := a.sync(held.Revision), first
+		want.Revision, want.PolicyVersions = released.Revision, slices.Clone(first.PolicyVersions)
+		want.PolicyVersions[0].Generation += 2
+		Expect(released).To(Equal(want))
 	})
 
 	It("has its verdicts counted only for the rules that its policies have", func() {

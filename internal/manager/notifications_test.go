@@ -103,7 +103,7 @@ var _ = Describe("Notifications", func() {
 		waiting := a.ask().approval
 		Eventually(events).Should(ContainElement(And(HaveField("Type", "Warning"), HaveField("Regarding.Name", waiting.Name),
 			HaveField("Note", And(ContainSubstring("429"), Not(ContainSubstring("credential")))))))
-		Expect(patch(admin, waiting, "metadata: {labels: {seen: by-me}}")).To(Succeed())
+		Expect(patch(admin, waiting, "metadata: {annotations: {seen: by-me}}")).To(Succeed())
 		Eventually(current(waiting)).Should(notified)
 		expectDebugLine("notifier", waiting.Name)
 		attempts := rc.attemptsAt(waiting.Name)

@@ -3,8 +3,10 @@ package mcp
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"strings"
@@ -65,7 +67,10 @@ func (s *Session) filterMessages(output io.Reader) io.ReadCloser {
 				_, err = writer.Write(append(line, '\n'))
 			}
 			if err != nil {
-				s.cancel(err)
+				// Only this side closes the stream, for a reason that must stay the session's cause.
+				if !errors.Is(err, io.ErrClosedPipe) && !errors.Is(err, net.ErrClosed) {
+					s.cancel(err)
+				}
 				writer.CloseWithError(err)
 				return
 			}
