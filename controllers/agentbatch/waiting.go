@@ -15,7 +15,7 @@ import (
 // stops counting towards parallelism. After the decision it stays held until it fits again, ahead of new items.
 // slots is how many runs of the namespace may have a pod, or 0 for any number.
 func (t tracker) shareParallelism(runs map[types.UID]*v1alpha1.AgentRun, slots int) (room int) {
-	room = int(cmp.Or(t.spec.Parallelism, v1alpha1.DefaultParallelism))
+	room = t.parallelism()
 	maxWaiting, maxPods := t.spec.WaitingLimits()
 	if t.spec.MaxWaiting == nil && slots > 0 {
 		maxPods = min(maxPods, slots/2) // Leave slots for other work.
@@ -79,10 +79,18 @@ func (t tracker) shareParallelism(runs map[types.UID]*v1alpha1.AgentRun, slots i
 	return room
 }
 
-// surplus returns the waiting runs that only maxWaiting let start. A batch that has stopped cancels them, so that no more
-// than its parallelism go on.
+// parallelism returns how many runs may be at work. The run whose failure stopped the batch leaves its place to no other.
+func (t tracker) parallelism() int {
+	places := int(cmp.Or(t.spec.Parallelism, v1alpha1.DefaultParallelism))
+	if stop := t.stopReason(); stop != nil && !stop.cancelRuns {
+		return places - 1
+	}
+	return places
+}
+
+// surplus returns the waiting runs that only maxWaiting let start. A batch that has stopped cancels them.
 func (t tracker) surplus(runs map[types.UID]*v1alpha1.AgentRun) sets.Set[types.UID] {
-	room := int(cmp.Or(t.spec.Parallelism, v1alpha1.DefaultParallelism))
+	room := t.parallelism()
 	var waiting []types.UID
 	for _, entry := range t.Runs {
 		switch run := runs[entry.UID]; {

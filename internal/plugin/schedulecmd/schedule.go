@@ -80,7 +80,7 @@ func (c *runCommand) run(ctx context.Context, kube *client.Client, s *v1alpha1.A
 		}
 	}
 	if author := s.Annotations[v1alpha1.CreatorAnnotation]; author != "" {
-		c.Notef("%s wrote the template. You are the creator, so a ban on self-approval holds for you, and not for the template's author.\n", author)
+		c.Notef("The template's author is %s. A ban on self-approval holds only for you, as the creator of this start.\n", author)
 	}
 	if s.Spec.Suspend {
 		c.Notef("warning: the schedule stays suspended\n")
