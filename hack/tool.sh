@@ -24,6 +24,7 @@ directory_of() {
     llama-server | llama-quantize) from_conda 'llama.cpp=9222=cpu*' ;;
     ollama) from_conda 'ollama=0.24.0=cpu*' ;;
     weed) from_conda seaweedfs=4.18 ;;
+    gitea) from_conda gitea=1.25.5 ;;
     prometheus | promtool) from_debian prometheus promtool ;;
     docker-registry) from_debian docker-registry ;;
     etcd | kubectl | kubelet | kube-apiserver | kube-controller-manager | kube-scheduler | kube-proxy | runc | coredns)

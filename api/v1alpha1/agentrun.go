@@ -37,6 +37,7 @@ type AgentRun struct {
 	// +required
 	// +kubebuilder:validation:XValidation:rule="self.prompt == oldSelf.prompt",fieldPath=".prompt",message="is immutable: create a new AgentRun"
 	// +kubebuilder:validation:XValidation:rule=`(has(self.instructions) ? self.instructions : "") == (has(oldSelf.instructions) ? oldSelf.instructions : "")`,fieldPath=".instructions",message="is immutable: create a new AgentRun"
+	// +kubebuilder:validation:XValidation:rule="has(self.continueFrom) ? has(oldSelf.continueFrom) && self.continueFrom == oldSelf.continueFrom : !has(oldSelf.continueFrom)",fieldPath=".continueFrom",message="is immutable: create a new AgentRun"
 	// +kubebuilder:validation:XValidation:rule="self.model == oldSelf.model",fieldPath=".model",message="is immutable: create a new AgentRun"
 	// +kubebuilder:validation:XValidation:rule="has(self.policyRef) ? has(oldSelf.policyRef) && self.policyRef == oldSelf.policyRef : !has(oldSelf.policyRef)",fieldPath=".policyRef",message="is immutable: edit the policy, or create a new AgentRun"
 	// +kubebuilder:validation:XValidation:rule="self.?unattended.orValue(false) == oldSelf.?unattended.orValue(false)",fieldPath=".unattended",message="is immutable: create a new AgentRun"
@@ -75,6 +76,11 @@ type AgentRunSpec struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=524288
 	Prompt string `json:"prompt"`
+
+	// continueFrom starts from a finished run's conversation, files and pull request, with prompt as the next message.
+	// What this spec leaves unset is copied from that run's. Immutable.
+	// +optional
+	ContinueFrom *ContinueFrom `json:"continueFrom,omitempty"`
 
 	// instructions is the system prompt. Gatehouse adds a paragraph on the workspace and the
 	// sandbox after it. Immutable.

@@ -17,6 +17,11 @@ type Outputs struct {
 	// s3 stores the archive in a bucket, whatever its size. Unset, it goes to the installation's default store, or else to ConfigMaps.
 	// +optional
 	S3 *S3Store `json:"s3,omitempty"`
+
+	// pullRequest opens a pull request with the run's changes, once it has passed verify and the policy's
+	// publishing block. It needs workspace.git. The patch is kept in the archive either way.
+	// +optional
+	PullRequest *PullRequest `json:"pullRequest,omitempty"`
 }
 
 // S3Store is a place in a bucket of any S3-compatible server.

@@ -42,6 +42,10 @@ type AgentRunStatus struct {
 	// +kubebuilder:validation:MaxLength=64
 	Commit string `json:"commit,omitempty"`
 
+	// pullRequest says what became of spec.outputs.pullRequest.
+	// +optional
+	PullRequest *PullRequestStatus `json:"pullRequest,omitempty"`
+
 	// outputs says where the output files and the journal are stored.
 	// +optional
 	Outputs *StoredOutputs `json:"outputs,omitempty"`

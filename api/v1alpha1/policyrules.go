@@ -51,6 +51,12 @@ type PolicyRules struct {
 	// +nullable
 	Network *NetworkRules `json:"network,omitempty"`
 
+	// publishing judges the change that a run would push as its pull request. Unset, a person is asked; in a
+	// ClusterToolPolicy, unset restricts nothing.
+	// +optional
+	// +nullable
+	Publishing *Publishing `json:"publishing,omitempty"`
+
 	// approvals governs the Approvals that this policy asks for.
 	// +optional
 	// +nullable

@@ -222,6 +222,26 @@ spec:
                           cancel ends the run as Cancelled, together with its pending Approval. Outputs made so far are
                           kept. It cannot be taken back.
                         type: boolean
+                      continueFrom:
+                        description: |-
+                          continueFrom starts from a finished run's conversation, files and pull request, with prompt as the next message.
+                          What this spec leaves unset is copied from that run's. Immutable.
+                        properties:
+                          run:
+                            description: run is the name of an AgentRun in this namespace.
+                              Whoever creates the follow-up must be allowed to read
+                              it.
+                            maxLength: 63
+                            minLength: 1
+                            type: string
+                          uid:
+                            description: uid is that run's UID. Admission fills it
+                              in, so that a later run of the same name is not taken
+                              for it.
+                            type: string
+                        required:
+                        - run
+                        type: object
                       deps:
                         description: |-
                           deps is a JSON object for custom tools and for the conditions of policies. The model never
@@ -773,6 +793,64 @@ spec:
                             maxItems: 64
                             type: array
                             x-kubernetes-list-type: atomic
+                          pullRequest:
+                            description: |-
+                              pullRequest opens a pull request with the run's changes, once it has passed verify and the policy's
+                              publishing block. It needs workspace.git. The patch is kept in the archive either way.
+                            properties:
+                              apiURL:
+                                description: |-
+                                  apiURL is the address of the forge's API, for a server that does not have it at the usual place
+                                  beside the repository. Unset, it follows from workspace.git.url.
+                                maxLength: 2048
+                                type: string
+                              base:
+                                description: base is the branch to merge into. Defaults
+                                  to the branch that was cloned.
+                                maxLength: 255
+                                type: string
+                              branch:
+                                description: |-
+                                  branch is the branch to push. It is never the base. Defaults to gatehouse/NAMESPACE/NAME, with the name
+                                  of the run, or else of its schedule or batch and its item, so that a later start updates the open pull request.
+                                maxLength: 255
+                                type: string
+                              draft:
+                                description: draft opens the pull request as a draft.
+                                type: boolean
+                              forge:
+                                description: 'forge is the kind of server: github,
+                                  gitlab, or gitea, which also stands for Forgejo.'
+                                enum:
+                                - github
+                                - gitlab
+                                - gitea
+                                type: string
+                              labels:
+                                description: labels are added to the pull request.
+                                items:
+                                  maxLength: 255
+                                  type: string
+                                maxItems: 20
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              secretRef:
+                                description: |-
+                                  secretRef names a Secret with the key token, or for a GitHub App the keys appID, installationID and
+                                  privateKey; and ca.crt for a private authority. It is used only once the change may be published.
+                                properties:
+                                  name:
+                                    description: name is the name of the Secret.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - forge
+                            - secretRef
+                            type: object
                           s3:
                             description: s3 stores the archive in a bucket, whatever
                               its size. Unset, it goes to the installation's default

@@ -559,6 +559,32 @@ spec:
                 - full
                 nullable: true
                 type: string
+              publishing:
+                description: |-
+                  publishing judges the change that a run would push as its pull request. Unset, a person is asked; in a
+                  ClusterToolPolicy, unset restricts nothing.
+                nullable: true
+                properties:
+                  action:
+                    description: action is allow, approve or block. Defaults to approve;
+                      in a ClusterToolPolicy, to allow.
+                    enum:
+                    - allow
+                    - approve
+                    - block
+                    nullable: true
+                    type: string
+                  protected:
+                    description: |-
+                      protected lists globs of the paths whose change always asks. Unset, it covers the files that configure
+                      CI, name owners or instruct agents.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               runs:
                 description: runs bounds the AgentRuns that may be created.
                 nullable: true
