@@ -17,6 +17,8 @@ import (
 func repository() (documents []string) {
 	files, err := filepath.Glob(root + "/config/samples/*.yaml")
 	Expect(err).NotTo(HaveOccurred())
+	// That sample's batch starts runs at times of its own, which would look like changes.
+	files = slices.DeleteFunc(files, func(file string) bool { return filepath.Base(file) == "many-repositories.yaml" })
 	for _, file := range files {
 		documents = append(documents, strings.Split(fileText(file), "\n---\n")...)
 	}
