@@ -8,6 +8,7 @@ import (
 	"path"
 	"sync/atomic"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/agent/session"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
@@ -29,15 +30,32 @@ type Workdir struct {
 
 	// commit is set once the sources are in place. It points to "" for a workspace without git.
 	commit atomic.Pointer[string]
-	hiding gitHiding
+	// continued is the pull request that a follow-up adds to.
+	continued atomic.Pointer[journal.PullRequest]
+	hiding    gitHiding
 	// unwritable are the paths of the volumes that tools should be able to write to, and cannot.
 	unwritable []string
 }
 
 // Apply takes in the journal's next entry.
 func (w *Workdir) Apply(e journal.Entry) {
-	if e.Type == journal.Workspace {
+	switch e.Type {
+	case journal.Workspace:
 		w.commit.Store(new(e.Commit))
+	case journal.Continue:
+		w.continued.Store(e.Continued)
+	}
+}
+
+// Continued returns the pull request that earlier runs have pushed to, and whose branch the workspace was checked out
+// from. It is nil if there is none. It has no URL and no number if its state is Pushing.
+func (w *Workdir) Continued() *v1alpha1.PullRequestStatus {
+	p := w.continued.Load()
+	if p == nil {
+		return nil
+	}
+	return &v1alpha1.PullRequestStatus{
+		State: v1alpha1.PullRequestState(p.State), URL: p.URL, Number: p.Number, Base: p.Base, Branch: p.Branch, Commit: p.Commit,
 	}
 }
 

@@ -21,6 +21,11 @@ const (
 	Policy Type = "policy"
 	// Workspace says that the workspace has been filled. For git it has Commit, and Text names what the checkout lacks.
 	Workspace Type = "workspace"
+	// Continue follows the Earlier entries of a follow-up. It has the earlier run's name as Run, the chain's pull request
+	// as Continued, the change that earlier runs made to the deps as Patch, and as Text what the model is told has changed.
+	Continue Type = "continue"
+	// Earlier holds, as Earlier, an entry of the conversation that a follow-up continues. It records no work of this run.
+	Earlier Type = "earlier"
 	// Instructions records the read of AGENTS.md or CLAUDE.md. It has Path, the content as Text, and the verdict as
 	// Action, Rule, Reason and Audit. Text is empty if the file was not read. With IsError, Reason is the read's error.
 	Instructions Type = "instructions"
@@ -148,6 +153,9 @@ type Entry struct {
 	ModelIndex int    `json:"modelIndex,omitempty"`
 	Window     int64  `json:"window,omitempty"`
 	Compaction Shrink `json:"compaction,omitzero"`
+
+	Earlier   *Entry       `json:"earlier,omitempty"`
+	Continued *PullRequest `json:"continued,omitempty"`
 
 	// ActiveMillis is the active time that a run with persistence has used so far.
 	ActiveMillis int64           `json:"activeMillis,omitempty"`

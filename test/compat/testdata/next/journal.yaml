@@ -1,6 +1,11 @@
 # Every type of entry and every field. The real journal stamps and seals them.
 - {type: start, run: notes, unattended: true, creator: bob, repository: "https://git.example.com/app.git", model: "openai:big", sandbox: Bubblewrap, instructions: Be brief., text: "Sum up <é> & \e[2J"}
 - {type: policy, policies: [{policy: ToolPolicy/p, generation: 2, digest: "sha256:03"}]}
+- {type: earlier, earlier: {type: start, run: first, text: Begin.}}
+- type: continue
+  run: first
+  text: People have added a commit.
+  continued: {state: Opened, url: "https://git.example.com/team/api/pulls/7", number: 7, base: main, branch: gatehouse/team/first, commit: abc}
 - {type: workspace, commit: 0123456789abcdef0123456789abcdef01234567}
 - {type: instructions, path: AGENTS.md, action: allow, reason: ToolPolicy/p gating.default, text: Use tabs.}
 - {type: window, model: "openai:big", window: 16000, text: The server takes 16000 tokens.}
