@@ -71,6 +71,10 @@ const (
 	ReasonMCPUnavailable     = "MCPUnavailable"
 	ReasonGitUnavailable     = "GitUnavailable"
 	ReasonOutputsNotStored   = "OutputsNotStored"
+
+	ReasonForgeUnavailable       = "ForgeUnavailable"
+	ReasonForgeRateLimited       = "ForgeRateLimited"
+	ReasonForgeCredentialRefused = "ForgeCredentialRefused" //nolint:gosec // This is a reason, not a credential.
 )
 
 // Reasons of a run that has ended.
@@ -101,6 +105,18 @@ const (
 	ReasonVolumeFull      = "VolumeFull"
 	ReasonJournalDamaged  = "JournalDamaged"
 	ReasonPodLost         = "PodLost"
+)
+
+// Reasons of a run that has failed because its change was not published. The patch is kept.
+const (
+	ReasonPublishingBlocked  = "PublishingBlocked"
+	ReasonPublishingRejected = "PublishingRejected"
+	ReasonChangeIncomplete   = "ChangeIncomplete"
+	ReasonBaseMoved          = "BaseMoved"
+	ReasonBranchTaken        = "BranchTaken"
+	ReasonBranchProtected    = "BranchProtected"
+	ReasonPullRequestClosed  = "PullRequestClosed"
+	ReasonPullRequestRefused = "PullRequestRefused"
 )
 
 // Reasons of Events about a run that goes on.

@@ -50,6 +50,10 @@ spec:
       name: Pod
       priority: 1
       type: string
+    - jsonPath: .status.pullRequest.url
+      name: Pull Request
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

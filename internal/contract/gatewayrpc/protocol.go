@@ -56,6 +56,9 @@ type Start struct {
 // FeatureBinaryFiles says that the agent applies workspace.binaryFiles and workspace.fileModes.
 const FeatureBinaryFiles = "binaryFiles"
 
+// FeaturePullRequest says that the agent applies outputs.pullRequest.
+const FeaturePullRequest = "pullRequest"
+
 // Sync asks for the run's Assignment. The gateway answers when its revision differs from Revision, or after LongPoll.
 type Sync struct {
 	Revision string `json:"revision,omitempty"`
@@ -94,6 +97,9 @@ type Assignment struct {
 	// Snapshot is the run's latest snapshot, if it has one.
 	Snapshot *v1alpha1.Snapshot `json:"snapshot,omitempty"`
 
+	// PullRequestBranch is the branch that the run's changes are pushed to, if it has outputs.pullRequest.
+	PullRequestBranch string `json:"pullRequestBranch,omitempty"`
+
 	// Injected says what admission webhooks added to the toolbox's environment. It is nil if that is not known.
 	Injected *Injected `json:"injected,omitempty"`
 }
@@ -116,6 +122,8 @@ type Progress struct {
 	Waiting Cause `json:"waiting,omitzero"`
 	// Warning is recorded as an Event.
 	Warning Cause `json:"warning,omitzero"`
+	// PullRequest, if set, replaces status.pullRequest.
+	PullRequest *v1alpha1.PullRequestStatus `json:"pullRequest,omitempty"`
 }
 
 // Cause is a condition's reason and message.
@@ -214,4 +222,6 @@ type Finish struct {
 	Stored  *v1alpha1.StoredOutputs `json:"stored,omitempty"`
 	// Changes lists what the run changed, and which of those changes the archive lacks.
 	Changes *v1alpha1.Changes `json:"changes,omitempty"`
+	// PullRequest is as in Progress.
+	PullRequest *v1alpha1.PullRequestStatus `json:"pullRequest,omitempty"`
 }

@@ -66,6 +66,14 @@ const (
 	Verify Type = "verify"
 	// Checkpoint saves the state of a call's approvals for a later pod. It has Call and State.
 	Checkpoint Type = "checkpoint"
+	// Proposal announces the call that asks to publish a tree. It has Call and Publication.
+	Proposal Type = "proposal"
+	// Commit is on disk before a commit is pushed. It has Call, Commit, Publication, and the commit's message as Text.
+	Commit Type = "commit"
+	// Push says that the forge has a commit on the pull request's branch. It has Call and Commit.
+	Push Type = "push"
+	// PullRequestResult says what became of the pull request. It has the state as Phase, the message as Text, Commit and Publication.
+	PullRequestResult Type = "pullRequest"
 	// Leave says that the agent gave up its pod, with Reason and Text. Resume says that a new pod took over, with Sandbox.
 	Leave  Type = "leave"
 	Resume Type = "resume"
@@ -141,6 +149,8 @@ type Entry struct {
 	Patch      json.RawMessage `json:"patch,omitempty"`
 	Symlinks   []Symlink       `json:"symlinks,omitempty"`
 
+	Publication Publication `json:"publication,omitzero"`
+
 	Calls     []ToolCall      `json:"calls,omitempty"`
 	Reasoning json.RawMessage `json:"reasoning,omitempty"`
 	Truncated bool            `json:"truncated,omitempty"`
@@ -169,6 +179,21 @@ type PolicyVersion struct {
 	Generation int64  `json:"generation"`
 	// Digest tells apart policies that were deleted and created again, whose generations start anew.
 	Digest string `json:"digest"`
+}
+
+// Publication describes a change on its way to a pull request.
+type Publication struct {
+	Base   string `json:"base,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	// Parent is the commit that the change is made on, and Tree is the git tree that results.
+	Parent string `json:"parent,omitempty"`
+	Tree   string `json:"tree,omitempty"`
+	// Time is the commit's time, in seconds since 1970. Entries is how many entries of the journal its digest covers.
+	Time    int64 `json:"time,omitempty"`
+	Entries int   `json:"entries,omitempty"`
+	// URL and Number identify the pull request.
+	URL    string `json:"url,omitempty"`
+	Number int64  `json:"number,omitempty"`
 }
 
 // Symlink says that the path Name led to the path Target when a call was judged. Target is empty if it was outside the workspace.

@@ -30,7 +30,7 @@ type Journal struct {
 }
 
 // durable entries are synced to disk at once. Losing one would repeat a paid turn or a call, or lose a decision.
-var durable = []Type{Start, Workspace, Turn, Checkpoint, Rehearsal, Intent, Result, Leave}
+var durable = []Type{Start, Workspace, Turn, Checkpoint, Rehearsal, Intent, Result, Leave, Proposal, Commit, Push, PullRequestResult}
 
 // reserve is the disk space that is allocated ahead of the journal's end, as tools may fill the volume.
 const reserve = 4 << 20

@@ -13,4 +13,11 @@ const (
 	Intended Point = "intended"
 	// Executed is after the call has run, before its result is on disk.
 	Executed Point = "executed"
+
+	// Committed is after the commit of a pull request is in the journal, before it is pushed.
+	Committed Point = "committed"
+	// Pushed is after the push, before the journal knows of it.
+	Pushed Point = "pushed"
+	// Created is after the forge has opened or updated the pull request, before the journal knows of it.
+	Created Point = "created"
 )

@@ -48,8 +48,11 @@ func (g *gateway) start(ctx context.Context, who caller, request gatewayrpc.Star
 	}))
 }
 
-// startState fails a run whose agent would silently leave out a part of its workspace.
+// startState fails a run whose agent would silently leave out a part of its spec.
 func startState(run *v1alpha1.AgentRun, request gatewayrpc.Start) runstatus.State {
+	if run.Spec.PullRequest() != nil && !slices.Contains(request.Features, gatewayrpc.FeaturePullRequest) {
+		return tooOldForPullRequest
+	}
 	w := run.Spec.Workspace
 	if w == nil || len(w.BinaryFiles)+len(w.FileModes) == 0 || slices.Contains(request.Features, gatewayrpc.FeatureBinaryFiles) {
 		return runstatus.Working
@@ -67,6 +70,7 @@ func (g *gateway) progress(ctx context.Context, who caller, request gatewayrpc.P
 	return empty{}, asRefusal(g.updateRun(ctx, who, func(run *v1alpha1.AgentRun) {
 		recordUsage(&run.Status, request.Usage, request.Commit, request.JournalBytes)
 		g.recordVerdicts(ctx, run, request.VerdictsByRule)
+		recordPullRequest(run, request.PullRequest)
 		if waiting := request.Waiting; waiting.Reason != "" {
 			runstatus.SetCondition(run, v1alpha1.ConditionAgentWaiting, metav1.ConditionTrue, waiting.Reason, waiting.Message, time.Now())
 		} else {
@@ -105,6 +109,7 @@ func (g *gateway) recordFinish(ctx context.Context, run *v1alpha1.AgentRun, requ
 	status := &run.Status
 	recordUsage(status, request.Usage, request.Commit, request.JournalBytes)
 	g.recordVerdicts(ctx, run, request.VerdictsByRule)
+	recordPullRequest(run, request.PullRequest)
 	status.Output, status.Changes = request.Output, cmp.Or(request.Changes, status.Changes)
 	if stored := cmp.Or(outputs, inS3(request.Stored)); stored != nil {
 		setOutputs(status, stored)

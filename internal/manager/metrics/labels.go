@@ -20,6 +20,7 @@ var (
 	fixableReasons = []string{
 		v1alpha1.ReasonAPIKeyRefused, v1alpha1.ReasonModelUnavailable, v1alpha1.ReasonSandboxUnavailable,
 		v1alpha1.ReasonMCPUnavailable, v1alpha1.ReasonGitUnavailable, v1alpha1.ReasonOutputsNotStored,
+		v1alpha1.ReasonForgeUnavailable, v1alpha1.ReasonForgeRateLimited, v1alpha1.ReasonForgeCredentialRefused,
 	}
 	stuckReasons = append([]string{
 		v1alpha1.ReasonPolicyNotFound, v1alpha1.ReasonPolicyInvalid, v1alpha1.ReasonSecretNotFound, v1alpha1.ReasonSecretKeyNotFound,
@@ -38,6 +39,8 @@ var (
 			v1alpha1.ReasonWorkspaceFailed, v1alpha1.ReasonAgentError, v1alpha1.ReasonOutOfMemory, v1alpha1.ReasonPodFailed,
 			v1alpha1.ReasonVolumeLost, v1alpha1.ReasonVolumeFull, v1alpha1.ReasonJournalDamaged, v1alpha1.ReasonPodLost,
 			v1alpha1.ReasonCostLimit, v1alpha1.ReasonCostUnknown, v1alpha1.ReasonNotDone, v1alpha1.ReasonUnanswered,
+			v1alpha1.ReasonPublishingBlocked, v1alpha1.ReasonPublishingRejected, v1alpha1.ReasonChangeIncomplete, v1alpha1.ReasonBaseMoved,
+			v1alpha1.ReasonBranchTaken, v1alpha1.ReasonBranchProtected, v1alpha1.ReasonPullRequestClosed, v1alpha1.ReasonPullRequestRefused,
 		}, fixableReasons...),
 	}
 )

@@ -22,7 +22,7 @@ func (c Config) credentials(run *v1alpha1.AgentRun, attempt Attempt) corev1.Volu
 	// A cancelled run's pod only stores the outputs.
 	if !run.Spec.Cancel {
 		sources = append(sources, identityTokens(&run.Spec)...)
-		keys = slices.Concat(modelKeys(&run.Spec), gitKeys(&run.Spec), keys, attempt.Credentials)
+		keys = slices.Concat(modelKeys(&run.Spec), gitKeys(&run.Spec), forgeKeys(&run.Spec), keys, attempt.Credentials)
 	}
 	if c.Outbound.CABundle != "" {
 		sources = append(sources, annotationAt(podlayout.TrustFile, trustAnnotation))
@@ -46,7 +46,7 @@ func requireSecrets(agent *corev1.Container, spec *v1alpha1.AgentRunSpec) {
 		}})
 	}
 	var names []string
-	for _, ref := range slices.Concat(gitKeys(spec), storeKeys(spec)) {
+	for _, ref := range slices.Concat(gitKeys(spec), forgeKeys(spec), storeKeys(spec)) {
 		names = append(names, ref.Name)
 	}
 	for _, name := range unique(names) {
@@ -70,6 +70,16 @@ func gitKeys(spec *v1alpha1.AgentRunSpec) []v1alpha1.SecretKeyReference {
 		return nil
 	}
 	return keysOf(*git.SecretRef, v1alpha1.GitUsernameKey, v1alpha1.GitPasswordKey, v1alpha1.GitTokenKey, v1alpha1.GitBearerTokenKey, v1alpha1.AuthorityKey)
+}
+
+// forgeKeys returns the keys that the Secret of a run's pull request may have.
+func forgeKeys(spec *v1alpha1.AgentRunSpec) []v1alpha1.SecretKeyReference {
+	request := spec.PullRequest()
+	if request == nil {
+		return nil
+	}
+	return keysOf(request.SecretRef,
+		v1alpha1.ForgeTokenKey, v1alpha1.GitHubAppIDKey, v1alpha1.GitHubInstallationIDKey, v1alpha1.GitHubPrivateKeyKey, v1alpha1.AuthorityKey)
 }
 
 // storeKeys returns the keys that the Secret of a run's S3 store may have.

@@ -108,5 +108,12 @@ func NotDone(run *v1alpha1.AgentRun) bool {
 }
 
 // Retriable reports whether a batch may try a failed run's item again. A run that was NotDone is not retried, as the next
-// run would be refused the same calls, at the same cost.
-func Retriable(run *v1alpha1.AgentRun) bool { return !run.Spec.Cancel && !NotDone(run) }
+// run would be refused the same calls, at the same cost. Nor is a run whose change a policy, a person or the forge refused.
+func Retriable(run *v1alpha1.AgentRun) bool {
+	switch Of(run).Reason {
+	case v1alpha1.ReasonPublishingBlocked, v1alpha1.ReasonPublishingRejected, v1alpha1.ReasonChangeIncomplete, v1alpha1.ReasonBaseMoved,
+		v1alpha1.ReasonBranchTaken, v1alpha1.ReasonBranchProtected, v1alpha1.ReasonPullRequestClosed, v1alpha1.ReasonPullRequestRefused:
+		return false
+	}
+	return !run.Spec.Cancel && !NotDone(run)
+}

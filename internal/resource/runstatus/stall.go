@@ -23,7 +23,7 @@ func stallGrace(reason string) time.Duration {
 	case v1alpha1.ReasonRestored, v1alpha1.ReasonInvalid:
 		return 0 // only a change to the object itself mends these
 	case v1alpha1.ReasonModelUnavailable, v1alpha1.ReasonMCPUnavailable, v1alpha1.ReasonGitUnavailable,
-		v1alpha1.ReasonOutputsNotStored, v1alpha1.ReasonImagePullFailed:
+		v1alpha1.ReasonOutputsNotStored, v1alpha1.ReasonImagePullFailed, v1alpha1.ReasonForgeUnavailable, v1alpha1.ReasonForgeRateLimited:
 		return serverGrace
 	default:
 		return objectGrace
