@@ -34,12 +34,27 @@ type HostRule struct {
 	// +nullable
 	ApprovedOnly bool `json:"approvedOnly,omitempty"`
 
-	// credential is added by the proxy to each request to this host, which must be exact. Tools never
+	// credential is added by the proxy to each request that the rule covers. The host must be exact. Tools never
 	// see it. One that is added to the policy later applies from a run's next pod; until then its host
 	// is refused. Not in a ClusterToolPolicy.
 	// +optional
 	// +nullable
 	Credential *HostCredential `json:"credential,omitempty"`
+
+	// methods narrows a rule with a credential to these HTTP methods, such as [GET, HEAD]. A request that no
+	// rule for this exact host covers is refused. Unset, any method is covered. It cannot be empty.
+	// +optional
+	// +nullable
+	// +listType=atomic
+	Methods []string `json:"methods,omitzero"`
+
+	// pathPrefixes narrows a rule with a credential to these paths and all below them, by whole segments:
+	// /repos/a does not cover /repos/ab. Of several rules for one host, that with the longest prefix decides.
+	// Unset, any path is covered. It cannot be empty.
+	// +optional
+	// +nullable
+	// +listType=atomic
+	PathPrefixes []string `json:"pathPrefixes,omitzero"`
 }
 
 // HostCredential is a secret that the proxy sends as "Authorization: Bearer SECRET", unless username

@@ -67,6 +67,13 @@ var _ = Describe("A credential", func() {
 		Expect(w.journal()).To(ConsistOf(HaveField("Credential", false)))
 	})
 
+	It("that is narrowed does not open its private address under another name", func() {
+		w.policy[other], w.dns[other] = wildcard, []string{"10.0.0.1"}
+		w.policy["10.0.0.1"] = egress.Decision{Allowed: true, Exact: true, ForRequest: func(_, path string) egress.RequestDecision { return egress.RequestDecision{Path: path} }}
+		Expect(w.get("http://" + other).status).To(HavePrefix("403"))
+		Expect(w.dials.all()).To(BeEmpty())
+	})
+
 	It("goes in the clear only to a private address", func() {
 		Expect(w.get("http://example.com:443").status).To(ContainSubstring("not sent in the clear"))
 		Expect(send(w.tunnel("example.com:8080"), "GET / HTTP/1.1\r\nHost: example.com").status).To(ContainSubstring("not sent in the clear"))

@@ -49,6 +49,19 @@ type Decision struct {
 	Credential *Credential
 	// NoPlainHTTP refuses a request for an http URL, whatever its port.
 	NoPlainHTTP bool
+	// ForRequest is set if the host's requests are judged one by one. The proxy then reads each, and takes its credential from here.
+	ForRequest func(method, escapedPath string) RequestDecision
+	// ByMethod says that the method matters to ForRequest.
+	ByMethod bool
+}
+
+// RequestDecision is what the policy says about one request to an allowed host.
+type RequestDecision struct {
+	// Refusal explains a refusal to the client. It is empty if the request is allowed.
+	Refusal string
+	// Path is the percent-encoded path that was judged, which is sent in place of the client's.
+	Path       string
+	Credential *Credential
 }
 
 // Credential is a header that tools must not see.

@@ -125,7 +125,7 @@ func (c *sessionProxy) allowedAddrs(ctx context.Context, t target, exact bool, a
 		}
 		scope := scopeOf(addr)
 		switch {
-		case scope == public, exact && scope == private, exact && t.host == "localhost" && addr.IsLoopback(), c.allowedExactly(ctx, addr, t.port):
+		case scope == public, exact && scope == private, exact && t.host == "localhost" && addr.IsLoopback(), c.allowedExactly(ctx, addr, t):
 			kept = append(kept, addr)
 		case scope == private:
 			refused = refuse("%s has a private address, which a wildcard does not reach: add its exact name to network.allow", t)
@@ -139,7 +139,9 @@ func (c *sessionProxy) allowedAddrs(ctx context.Context, t target, exact bool, a
 	return kept, nil
 }
 
-func (c *sessionProxy) allowedExactly(ctx context.Context, addr netip.Addr, port int) bool {
-	decision := c.decide(ctx, addr.String(), port)
-	return decision.Allowed && decision.Exact
+// allowedExactly reports whether the policy names an address of t. A rule that narrows the requests to an address does not
+// open it under another name, whose requests that rule would not judge.
+func (c *sessionProxy) allowedExactly(ctx context.Context, addr netip.Addr, t target) bool {
+	decision := c.decide(ctx, addr.String(), t.port)
+	return decision.Allowed && decision.Exact && (decision.ForRequest == nil || addr.String() == t.host)
 }

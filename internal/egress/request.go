@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -17,6 +18,7 @@ import (
 
 // RoundTrip sends one request on a connection of its own. It never follows a redirect.
 func (c *sessionProxy) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context()) // The checks may replace its path and its body.
 	r, credential, err := c.checkRequest(request)
 	if err != nil {
 		return nil, c.abandon(request, r.target, err)
@@ -92,7 +94,7 @@ func (c *sessionProxy) checkRequest(request *http.Request) (route, *Credential, 
 	if err != nil {
 		return targetOnly, nil, err
 	}
-	decision, err := c.checkPolicy(request.Context(), t)
+	decision, err := c.decideRequest(request, t)
 	if err != nil {
 		return targetOnly, nil, err
 	}
@@ -113,6 +115,33 @@ func (c *sessionProxy) checkRequest(request *http.Request) (route, *Credential, 
 		return targetOnly, nil, refuse("the credential for %s is not sent in the clear: use https", t)
 	}
 	return r, decision.Credential, nil
+}
+
+// decideRequest asks the policy about a request. If the policy judges its path, the request gets the path that was judged.
+func (c *sessionProxy) decideRequest(request *http.Request, t target) (Decision, error) {
+	decision, err := c.judgeRequest(request, t)
+	if err != nil || !decision.ByMethod || !mayOverrideInBody(request) {
+		return decision, err
+	}
+	if err := checkBody(request); err != nil {
+		return Decision{}, err
+	}
+	// The client may have held its body back until the policy had changed.
+	return c.judgeRequest(request, t)
+}
+
+func (c *sessionProxy) judgeRequest(request *http.Request, t target) (Decision, error) {
+	decision, err := c.checkPolicy(request.Context(), t)
+	if err != nil || decision.ForRequest == nil {
+		return decision, err
+	}
+	judged := decision.ForRequest(cmp.Or(request.Method, http.MethodGet), request.URL.EscapedPath())
+	if judged.Refusal != "" {
+		return Decision{}, refusalError(judged.Refusal)
+	}
+	request.URL.Path, err = url.PathUnescape(judged.Path)
+	request.URL.RawPath, decision.Credential = judged.Path, judged.Credential
+	return decision, cmp.Or(err, checkOverrides(request))
 }
 
 // redirectedFromElsewhere reports whether another host redirected an http.Client to t. That host must not be able to choose

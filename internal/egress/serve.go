@@ -75,7 +75,7 @@ func (c *sessionProxy) connect(ctx context.Context, client net.Conn, u *url.URL)
 	switch {
 	case err != nil:
 		c.reject(client, t, err)
-	case decision.Credential != nil:
+	case decision.Credential != nil, decision.ForRequest != nil:
 		c.intercept(ctx, client, t)
 	case t.port == 80: // Plain HTTP selects the site by the Host header, so the proxy must check that header.
 		_, _ = io.WriteString(client, established)

@@ -44,7 +44,7 @@ var narrowingKeys = []struct {
 var ruleConditions = map[string][]string{
 	"gating.rules":   {"tools", "categories", "inside", "outside", "when"},
 	"commands.rules": {"commands", "subcommands", "flagsAny", "effectsAny", "readOnly"},
-	"network.allow":  {"ports", "approvedOnly"},
+	"network.allow":  {"ports", "approvedOnly", "methods", "pathPrefixes"},
 }
 
 // DroppedKeys returns the restricting keys that a policy object had before an update, and that the update leaves

@@ -38,6 +38,8 @@ var _ = Describe("The restricting keys that an update leaves out", func() {
 			rules("{name: a, tools: [write_file], action: allow}"), "spec.gating.rules[0].inside"),
 		Entry("a command's", "{commands: {rules: [{commands: [git], subcommands: [log], action: allow}]}}",
 			"{commands: {rules: [{commands: [git], action: allow}]}}", "spec.commands.rules[0].subcommands"),
+		Entry("methods", "{network: {allow: [{host: a, methods: [GET]}]}}", "{network: {allow: [{host: a}]}}", "spec.network.allow[0].methods"),
+		Entry("pathPrefixes", "{network: {allow: [{host: a, pathPrefixes: [/a]}]}}", "{network: {allow: [{host: a}]}}", "spec.network.allow[0].pathPrefixes"),
 		Entry("ports", "{network: {allow: [{host: a, ports: [1]}]}}", "{network: {allow: [{host: a}]}}", "spec.network.allow[0].ports"),
 		Entry("a list with its block", "{sandbox: {hidden: [.env], writable: []}}", "{profile: coding}", "spec.sandbox.hidden", "spec.sandbox.writable"),
 		Entry("all rules", rules(other), "{gating: {default: allow}}", "spec.gating.rules"),

@@ -35,6 +35,7 @@ type hostRule struct {
 	ports        []int64
 	approvedOnly bool
 	credential   *v1alpha1.HostCredential
+	requestScope
 }
 
 func (c *compiler) network(path *field.Path, spec *v1alpha1.NetworkRules) *network {
@@ -48,6 +49,7 @@ func (c *compiler) network(path *field.Path, spec *v1alpha1.NetworkRules) *netwo
 
 func (c *compiler) hostRule(path *field.Path, spec v1alpha1.HostRule) hostRule {
 	r := hostRule{ports: strict.Condition(&c.Checker, path.Child("ports"), spec.Ports, c.port), approvedOnly: spec.ApprovedOnly, credential: spec.Credential}
+	r.requestScope = c.requestScope(path, spec)
 	if r.ports == nil {
 		r.ports = []int64{httpsPort}
 	}
@@ -148,6 +150,8 @@ type Route struct {
 	// Exact is set if every policy that has a list names the host without a wildcard.
 	Exact      bool
 	Credential *v1alpha1.HostCredential
+	// Requests is set if the policy names methods or paths for the host. It must then judge each request, and gives the credential.
+	Requests *RequestRules
 }
 
 // Route judges a connection to a normalized host. approved are the approved questions of the call that connects.
@@ -163,7 +167,14 @@ func (g *Gate) Route(name string, port int, approved []Question) Route {
 		}
 		route.Exact, route.Credential = route.Exact && !r.wildcard, cmp.Or(route.Credential, r.credential)
 	}
+	route.Requests = g.own().requestRules(name, port, approved)
+	if route.Requests != nil {
+		route.Credential = nil
+	}
 	for _, p := range g.enforced {
+		if p == g.own() && route.Requests != nil {
+			continue
+		}
 		if p.network != nil && p.network.needsApproval(name, port) && !p.acceptsApproval(approved) {
 			return Route{Refusal: fmt.Sprintf("%s network.allow opens %.256s only to an approved call", p.Name, name), NeedsApproval: true}
 		}
@@ -188,6 +199,9 @@ func (g *Gate) Hosts() (hosts []string) {
 		if !slices.Equal(r.ports, []int64{httpsPort}) {
 			name += fmt.Sprint(" on the ports ", r.ports)
 		}
+		if r.narrows() {
+			name += " for " + r.requestScope.String()
+		}
 		if r.approvedOnly {
 			name += " (only in a call that a person approves, which escalate: true asks for)"
 		} else if r.credential != nil && r.credential.ApprovedOnly {
@@ -205,7 +219,7 @@ func (g *Gate) NetworkFingerprint() string {
 		if p.network != nil {
 			terms.WriteString(";")
 			for _, r := range p.network.rules {
-				fmt.Fprintln(&terms, r.host, r.wildcard, r.ports, r.approvedOnly)
+				fmt.Fprintln(&terms, r.host, r.wildcard, r.ports, r.approvedOnly, r.requestScope)
 			}
 		}
 	}
@@ -235,18 +249,21 @@ func Destination(address string) (name string, port int, ok bool) {
 	return name, port, isHTTP && err == nil && portErr == nil
 }
 
-// fetchVerdict blocks fetch_url for a host that the policy's list lacks, and asks for a host that is approvedOnly.
+// fetchVerdict blocks fetch_url for a host or a path that the policy's list lacks, and asks for one that is approvedOnly.
 // The proxy enforces the same list, whatever the verdict.
 func (p *Policy) fetchVerdict(c *call) Verdict {
 	address, given := c.args[tool.URLArg].(string)
 	if c.tool.Name != tool.FetchURL || p.network == nil || !given {
 		return Verdict{}
 	}
-	switch name, port, ok := Destination(address); {
+	name, port, ok := Destination(address)
+	switch requests := p.requestRules(name, port, nil); {
 	case !ok:
 		return p.blockFor("network.allow (the URL is not HTTP or HTTPS to a plainly written host)")
 	case p.network.match(name, port) == nil:
 		return p.blockFor(unlisted(name, port))
+	case requests != nil:
+		return requests.fetchVerdict(address)
 	case p.network.needsApproval(name, port):
 		return p.verdict(approve, "network.allow")
 	}

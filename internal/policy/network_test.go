@@ -16,7 +16,34 @@ const networked = `{profile: full, network: {allow: [
 
 func fetch(url string) policy.Call { return policy.Call{Tool: tool.FetchURL, Args: args{"url": url}} }
 
+func narrowed(keys string) string {
+	return "{host: a.test, credential: {secretRef: {name: a, key: b}}, " + keys + "}"
+}
+
 var _ = Describe("network.allow", func() {
+	Context("with methods and pathPrefixes", func() {
+		spec := `{profile: full, gating: {default: allow}, network: {allow: [{host: "*"}, ` +
+			narrowed("methods: [GET, HEAD], pathPrefixes: [/a, /b/]") + ", " + narrowed("pathPrefixes: [/a/admin], approvedOnly: true") + "]}}"
+
+		DescribeTable("judges fetch_url", func(path string, want v1alpha1.Action) {
+			Expect(gate(spec).Judge(fetch("https://a.test" + path)).Action).To(Equal(want))
+		},
+			Entry(nil, "/a/1?page=2", allow), Entry(nil, "/b", allow), Entry(nil, "/a/admin", approve),
+			Entry(nil, "/ab", block), Entry(nil, "/a/../c", block), Entry(nil, "", block),
+		)
+
+		It("tells the model what it may call", func() {
+			Expect(gate(spec).Hosts()).To(ContainElements("a.test for GET or HEAD on /a or /b/ and below", HavePrefix("a.test for any method on /a/admin and below (only in")))
+		})
+
+		It("stays within a guardrail, which cannot name them", func() {
+			Expect(gate(spec, "{network: {allow: [{host: '*', approvedOnly: true}]}}").Route("a.test", 443, nil).NeedsApproval).To(BeTrue())
+			Expect(gate(spec, "{network: {allow: [{host: b.test}]}}").Route("a.test", 443, nil).Refusal).NotTo(BeEmpty())
+			_, errs := policy.Load([]byte(`{"kind": "ClusterToolPolicy", "spec": {"network": {"allow": [{"host": "a.test", "methods": ["GET"]}]}}}`))
+			Expect(errs).To(ConsistOf(HaveField("Detail", ContainSubstring("in a ToolPolicy"))))
+		})
+	})
+
 	DescribeTable("routes", func(guardrail, host string, port int, want string) {
 		route, got := gate(networked, guardrail).Route(host, port, nil), "wildcard"
 		if route.Refusal != "" {
@@ -92,6 +119,17 @@ var _ = Describe("network.allow", func() {
 		Entry(nil, "{ports: [443]}", "must be a name"),
 		Entry(nil, "{host: 169.254.169.254}", "metadata"),
 		Entry(nil, "{host: a.test, ports: []}", "empty list"),
+		Entry(nil, "{host: a.test, methods: [GET]}", "no credential"),
+		Entry(nil, narrowed("methods: []"), "empty list"),
+		Entry(nil, narrowed("methods: null"), "has no value"),
+		Entry(nil, narrowed("methods: [get]"), "in capitals"),
+		Entry(nil, narrowed("methods: ['']"), "must be one of"),
+		Entry(nil, narrowed("pathPrefixes: []"), "empty list"),
+		Entry(nil, narrowed("pathPrefixes: ['']"), "must start with"),
+		Entry(nil, narrowed("pathPrefixes: ['https://a.test/a']"), "no scheme or host"),
+		Entry(nil, narrowed("pathPrefixes: ['/repos/*/issues']"), "no pattern"),
+		Entry(nil, narrowed("pathPrefixes: ['/a/..']"), "write the path that it stands for"),
+		Entry(nil, narrowed("pathPrefixes: ['/a%252Fb']"), "encoded twice"),
 		Entry(nil, "{host: a.test, ports: [70000]}", "65535"),
 		Entry(nil, "{host: '*.a.test', credential: {secretRef: {name: a, key: b}}}", "wildcard"),
 		Entry(nil, "{host: a.test, credential: {secretRef: {name: a, key: b}, approveOnly: true}}", `did you mean "approvedOnly"?`),

@@ -24,7 +24,10 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-const reasonPaused = "the run is paused until it has its policy again"
+const (
+	reasonPaused   = "the run is paused until it has its policy again"
+	adviseEscalate = "; escalate: true asks for that"
+)
 
 // Network is how a run's calls reach the network.
 type Network struct {
@@ -92,13 +95,31 @@ func (n Network) session(job Job) egress.Session {
 		}
 		route := gate.Route(host, port, job.Verdict.Questions)
 		if route.NeedsApproval {
-			return egress.Decision{Reason: route.Refusal + "; escalate: true asks for that"}
+			return egress.Decision{Reason: route.Refusal + adviseEscalate}
 		}
 		if route.Refusal != "" {
 			return egress.Decision{Reason: route.Refusal + "; only an edit of that policy can allow it"}
 		}
-		return n.allow(host, route.Exact, route.Credential)
+		decision := n.allow(host, route.Exact, route.Credential)
+		if route.Requests != nil {
+			decision.ByMethod = route.Requests.NameMethods()
+			decision.ForRequest = func(method, path string) egress.RequestDecision {
+				return n.decideRequest(host, route.Requests.Route(method, path))
+			}
+		}
+		return decision
 	}}
+}
+
+func (n Network) decideRequest(host string, route policy.RequestRoute) egress.RequestDecision {
+	if route.NeedsApproval {
+		return egress.RequestDecision{Refusal: route.Refusal + adviseEscalate}
+	}
+	if route.Refusal != "" {
+		return egress.RequestDecision{Refusal: route.Refusal}
+	}
+	allowed := n.allow(host, true, route.Credential)
+	return egress.RequestDecision{Refusal: allowed.Reason, Path: route.Path, Credential: allowed.Credential}
 }
 
 func (n Network) allow(host string, exact bool, credential *v1alpha1.HostCredential) egress.Decision {

@@ -422,7 +422,7 @@ spec:
                           type: boolean
                         credential:
                           description: |-
-                            credential is added by the proxy to each request to this host, which must be exact. Tools never
+                            credential is added by the proxy to each request that the rule covers. The host must be exact. Tools never
                             see it. One that is added to the policy later applies from a run's next pod; until then its host
                             is refused. Not in a ClusterToolPolicy.
                           nullable: true
@@ -472,6 +472,25 @@ spec:
                             reaches only public addresses. An exact name also reaches private ones, such as a Service's.
                             Loopback and link-local addresses must be written out. Cloud metadata is never reached.
                           type: string
+                        methods:
+                          description: |-
+                            methods narrows a rule with a credential to these HTTP methods, such as [GET, HEAD]. A request that no
+                            rule for this exact host covers is refused. Unset, any method is covered. It cannot be empty.
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        pathPrefixes:
+                          description: |-
+                            pathPrefixes narrows a rule with a credential to these paths and all below them, by whole segments:
+                            /repos/a does not cover /repos/ab. Of several rules for one host, that with the longest prefix decides.
+                            Unset, any path is covered. It cannot be empty.
+                          items:
+                            type: string
+                          nullable: true
+                          type: array
+                          x-kubernetes-list-type: atomic
                         ports:
                           description: ports are the TCP ports. Defaults to [443].
                           items:

@@ -210,7 +210,7 @@
     network:
       allow:
         - {host: git.example.com, ports: [443], credential: {secretRef: &token {name: git, key: token}, username: bot, approvedOnly: true}}
-        - {host: api.example.com, approvedOnly: true, credential: {secretRef: *token, header: X-Key}}
+        - {host: api.example.com, approvedOnly: true, credential: {secretRef: *token, header: X-Key}, methods: [GET], pathPrefixes: [/issues]}
     customTools:
       - name: stock
         description: Looks up stock.
