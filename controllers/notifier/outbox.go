@@ -23,7 +23,7 @@ type key struct {
 func (k key) object() client.Object {
 	identity := metav1.ObjectMeta{Namespace: k.Namespace, Name: k.Name, UID: k.uid}
 	switch k.event {
-	case notify.RunFailed:
+	case notify.RunFailed, notify.RunPublished:
 		return &v1alpha1.AgentRun{ObjectMeta: identity}
 	case notify.BatchFailed:
 		return &v1alpha1.AgentBatch{ObjectMeta: identity}

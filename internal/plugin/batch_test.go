@@ -217,6 +217,18 @@ Items: 4 (2 succeeded, 1 failed). Files changed: at least 12. Tokens of all trie
 				ContainElement("'=é\\u001b[2J\nb"), ContainElement("'=web"), ContainElement("NotRun")))
 		})
 
+		It("with each item's pull request, or why there is none", func() {
+			url := "https://git.example.com/" + strings.Repeat("a", 100) + "/pulls/7"
+			s.batch.Spec.Template.Spec.Outputs = &v1alpha1.Outputs{PullRequest: &v1alpha1.PullRequest{}}
+			s.runs[0].Status.PullRequest = &v1alpha1.PullRequestStatus{State: v1alpha1.PullRequestOpened, URL: url}
+			s.runs[2].Status.PullRequest = &v1alpha1.PullRequestStatus{State: v1alpha1.PullRequestNotPublished, Message: "=No\x1b."}
+			Expect(plugin("batch", "results", "audit").Out).To(MatchRegexp(
+				`OUTPUT +PR-STATE +PULL-REQUEST\n0 .* Opened +` + url + `\n1 .* - +-\n2 .* NotPublished +=No\\u001b.\n`))
+			Expect(plugin("batch", "results", "audit", "-o", "json").Out).To(ContainSubstring(`"pullRequest":{"state":"Opened","url":"` + url))
+			Expect(plugin("batch", "results", "audit", "-o", "csv").Out).To(And(ContainSubstring(",unanswered,pullRequestState,pullRequestURL,pullRequestMessage\n"),
+				ContainSubstring(",Opened,"+url+",\n"), ContainSubstring(",NotPublished,,'=No\\u001b.\n")))
+		})
+
 		It("for 10,000 items of a file, read in pages", func() {
 			file := []string{"name"}
 			s.runs, s.batch.Status.Total, s.batch.Status.SucceededItems, s.batch.Status.FailedItems = nil, 10000, "0-9999", ""

@@ -19,7 +19,7 @@ with the same Secret get the same directory, by which the manager knows that the
 {{- fail (printf "%s.secretName is %q, where the manager keeps its certificates: choose another name" $at $secret) -}}
 {{- end -}}
 {{- if not $receiver.events -}}
-{{- fail (printf "%s.events is missing: list some of approval.pending, approval.decided, approval.expired, run.failed and batch.failed" $at) -}}
+{{- fail (printf "%s.events is missing: list some of approval.pending, approval.decided, approval.expired, run.failed, run.published and batch.failed" $at) -}}
 {{- end -}}
 {{- range $receiver.namespaces -}}
 {{- if not (regexMatch "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$" .) -}}

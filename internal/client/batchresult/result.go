@@ -49,6 +49,8 @@ type Result struct {
 	Output    string             `json:"output"`
 	Result    json.RawMessage    `json:"result"`
 	Item      v1alpha1.BatchItem `json:"item"`
+	// PullRequest is that of the latest try that has a URL, or else the last try's.
+	PullRequest *v1alpha1.PullRequestStatus `json:"pullRequest,omitempty"`
 
 	// Run is the run of the last try, or nil.
 	Run *v1alpha1.AgentRun `json:"-"`
@@ -149,6 +151,13 @@ func lastTry(tries []*v1alpha1.AgentRun) Result {
 	}
 	if changes := run.Status.Changes; changes != nil {
 		result.FilesChanged = new(changes.Files)
+	}
+	result.PullRequest = run.Status.PullRequest
+	for _, try := range slices.Backward(tries) {
+		if pr := try.Status.PullRequest; pr != nil && pr.URL != "" {
+			result.PullRequest = pr
+			break
+		}
 	}
 	if run.Status.Result != nil {
 		result.Result = run.Status.Result.Raw

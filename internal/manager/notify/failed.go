@@ -35,11 +35,12 @@ func newFailed(kind string, object metav1.Object, conditions []metav1.Condition,
 
 type failedRun struct {
 	failed
-	Run string `json:"run"`
+	Run         string       `json:"run"`
+	PullRequest *pullRequest `json:"pullRequest,omitempty"`
 }
 
 func newFailedRun(run *v1alpha1.AgentRun, details bool) failedRun {
-	return failedRun{failed: newFailed("agentrun", run, run.Status.Conditions, details), Run: run.Name}
+	return failedRun{failed: newFailed("agentrun", run, run.Status.Conditions, details), Run: run.Name, PullRequest: pullRequestOf(run)}
 }
 
 type failedBatch struct {

@@ -1,4 +1,4 @@
-// Package notify tells people outside the cluster of Approvals, and of runs and batches that failed. It holds the
+// Package notify tells people outside the cluster of Approvals, pull requests, and runs and batches that failed. It holds the
 // receivers' configuration, the messages and their formats, and the sending.
 package notify
 
@@ -21,10 +21,11 @@ const (
 	ApprovalDecided Event = "approval.decided"
 	ApprovalExpired Event = "approval.expired"
 	RunFailed       Event = "run.failed"
+	RunPublished    Event = "run.published"
 	BatchFailed     Event = "batch.failed"
 )
 
-var events = []Event{ApprovalPending, ApprovalDecided, ApprovalExpired, RunFailed, BatchFailed}
+var events = []Event{ApprovalPending, ApprovalDecided, ApprovalExpired, RunFailed, RunPublished, BatchFailed}
 
 // Message is one notification, and the body of the json format. Within a version, fields are only ever added.
 type Message struct {
@@ -52,6 +53,9 @@ func EventOf(object metav1.Object) (Event, time.Time) {
 	case *v1alpha1.AgentRun:
 		if o.Status.Phase == v1alpha1.RunFailed && o.Status.CompletionTime != nil && !isBatchItem(o) {
 			return RunFailed, o.Status.CompletionTime.Time
+		}
+		if o.Status.Phase == v1alpha1.RunSucceeded && o.Status.CompletionTime != nil && o.Status.PullRequest.Published() && o.Status.PullRequest.URL != "" {
+			return RunPublished, o.Status.CompletionTime.Time
 		}
 	case *v1alpha1.AgentBatch:
 		if o.Status.Phase == v1alpha1.RunFailed && o.Status.CompletionTime != nil {
@@ -95,7 +99,11 @@ func NewMessage(object metav1.Object, details bool) Message {
 			m.Data = newAnswer(o, details)
 		}
 	case *v1alpha1.AgentRun:
-		m.Data = newFailedRun(o, details)
+		if event == RunPublished {
+			m.Data = newPublishedRun(o)
+		} else {
+			m.Data = newFailedRun(o, details)
+		}
 	case *v1alpha1.AgentBatch:
 		m.Data = newFailedBatch(o, details)
 	}

@@ -180,6 +180,21 @@ var _ = Describe("A webhook", func() {
 		)
 	})
 
+	DescribeTable("tells of a finished run's pull request", func(phase v1alpha1.RunPhase, state v1alpha1.PullRequestState, event notify.Event) {
+		run := &v1alpha1.AgentRun{Status: v1alpha1.AgentRunStatus{Phase: phase, CompletionTime: new(metav1.Now())}}
+		happened, _ := notify.EventOf(run)
+		Expect(happened).NotTo(Equal(notify.RunPublished))
+		run.Status.PullRequest = &v1alpha1.PullRequestStatus{State: state, URL: "https://git.example.com/pulls/7", Message: "private"}
+		Expect(notify.NewMessage(run, false).Type).To(Equal(event))
+		for _, hook.Format = range []notify.Format{notify.JSON, notify.Slack} {
+			Expect(hook.Send(context.Background(), notify.NewMessage(run, false))).To(Succeed())
+			Expect((<-delivered).body).To(And(ContainSubstring("https://git.example.com/pulls/7"), Not(ContainSubstring("private"))))
+		}
+	},
+		Entry(nil, v1alpha1.RunSucceeded, v1alpha1.PullRequestOpened, notify.RunPublished),
+		Entry(nil, v1alpha1.RunFailed, v1alpha1.PullRequestNotPublished, notify.RunFailed),
+	)
+
 	It("lists many Approvals in one message for Slack, with a model's text as text", func() {
 		hook.Format, approval.Spec.Request.Summary = notify.Slack, "<!channel> "+strings.Repeat("x", 3000)
 		Expect(hook.SendDigest(context.Background(), slices.Repeat([]notify.Message{notify.NewMessage(approval, false)}, notify.MaxDigest))).To(Succeed())

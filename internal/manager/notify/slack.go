@@ -36,6 +36,7 @@ var digestTitles = map[Event]string{
 	ApprovalDecided: "calls were decided",
 	ApprovalExpired: "Approvals expired",
 	RunFailed:       "runs failed",
+	RunPublished:    "runs ended in a pull request",
 	BatchFailed:     "batches failed",
 }
 
@@ -125,7 +126,11 @@ func (r failedRun) slack() (string, []object) {
 }
 
 func (r failedRun) digestLine() string {
-	return fmt.Sprintf("Run %s/%s failed: %s", r.Namespace, r.Run, r.Reason)
+	line := fmt.Sprintf("Run %s/%s failed: %s", r.Namespace, r.Run, r.Reason)
+	if r.PullRequest != nil {
+		line += ". Pull request: " + r.PullRequest.URL
+	}
+	return line
 }
 
 func (b failedBatch) slack() (string, []object) {

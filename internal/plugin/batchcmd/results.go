@@ -69,14 +69,15 @@ func (c *resultsCommand) run(ctx context.Context, kube *client.Client, b *v1alph
 	if !b.Status.Phase.Final() {
 		c.Notef("warning: the batch has not ended; these are its results so far\n")
 	}
+	pullRequests := b.Spec.Template.Spec.PullRequest() != nil
 	switch c.output.Format {
 	case "":
-		return c.Print(resultsTable(results) + "\n" + totals(b, results))
+		return c.Print(resultsTable(results, pullRequests) + "\n" + totals(b, results))
 	case formatCSV:
 		if _, isTerminal := terminal.File(c.Out); isTerminal {
-			return c.PrintData(resultsCSV(results))
+			return c.PrintData(resultsCSV(results, pullRequests))
 		}
-		return c.PrintData(spreadsheet.WithBOM(resultsCSV(results)))
+		return c.PrintData(spreadsheet.WithBOM(resultsCSV(results, pullRequests)))
 	}
 	for _, result := range results {
 		if err := c.PrintAs(c.output.Format, result, ""); err != nil {
@@ -86,12 +87,16 @@ func (c *resultsCommand) run(ctx context.Context, kube *client.Client, b *v1alph
 	return nil
 }
 
-// resultsTable puts the model's text in the last column. It shows a run's structured result, if any, instead of its
-// answer.
-func resultsTable(results []batchresult.Result) string {
+// resultsTable shows a run's structured result, if any, instead of its answer. The columns of pull requests come last, so
+// that the others are in the same place for every batch.
+func resultsTable(results []batchresult.Result, pullRequests bool) string {
 	var b strings.Builder
 	table := tabwriter.NewWriter(&b, 0, 0, 3, ' ', 0)
-	_, _ = fmt.Fprintln(table, "INDEX\tNAME\tPHASE\tREASON\tCHANGED\tUNANSWERED\tTRIES\tTOKENS\tCOST\tRUN\tMESSAGE\tOUTPUT") // A Builder does not fail.
+	header := "INDEX\tNAME\tPHASE\tREASON\tCHANGED\tUNANSWERED\tTRIES\tTOKENS\tCOST\tRUN\tMESSAGE\tOUTPUT"
+	if pullRequests {
+		header += "\tPR-STATE\tPULL-REQUEST"
+	}
+	_, _ = fmt.Fprintln(table, header) // A Builder does not fail.
 	for _, r := range results {
 		failure := r.Message
 		if r.Phase != v1alpha1.RunFailed && r.Phase != v1alpha1.RunCancelled {
@@ -103,6 +108,12 @@ func resultsTable(results []batchresult.Result) string {
 		}
 		for i, cell := range row {
 			row[i] = cmp.Or(text.Line(cell, terminal.MaxCell), "-")
+		}
+		if pullRequests {
+			// A URL that is cut leads nowhere, so it gets more room than a cell.
+			pr := pullRequestOf(r)
+			row = append(row, cmp.Or(text.Line(string(pr.State), terminal.MaxCell), "-"),
+				cmp.Or(text.Line(pr.URL, terminal.MaxField), text.Line(pr.Message, terminal.MaxCell), "-"))
 		}
 		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
 	}
@@ -138,23 +149,35 @@ func totals(b *v1alpha1.AgentBatch, results []batchresult.Result) string {
 		len(results), succeeded, failed, changed, usage.InputTokens+usage.OutputTokens, money.OfBatch(usage))
 }
 
-func resultsCSV(results []batchresult.Result) string {
+func resultsCSV(results []batchresult.Result, pullRequests bool) string {
 	rows := [][]string{{
 		"index", "name", "phase", "reason", "message", "tries", "tokens", "totalTokens", "run", "directory", "output", "result", "item",
 		"cost", "totalCost", "filesChanged", "unanswered",
 	}}
+	if pullRequests {
+		rows[0] = append(rows[0], "pullRequestState", "pullRequestURL", "pullRequestMessage")
+	}
 	cell := spreadsheet.TextCell
 	for _, r := range results {
-		rows = append(rows, []string{
+		row := []string{
 			fmt.Sprint(r.Index), cell(r.Name), cell(string(r.Phase)), cell(r.Reason), cell(r.Message),
 			ifKnown(r.Tries), ifKnown(r.Tokens), ifKnown(r.TotalTokens), cell(r.RunName), cell(r.Directory),
 			cell(r.Output), cell(string(r.Result)), cell(strings.TrimSpace(terminal.JSONLine(r.Item))), ifKnown(r.Cost), ifKnown(r.TotalCost),
 			ifKnown(r.FilesChanged), ifKnown(r.Unanswered),
-		})
+		}
+		if pullRequests {
+			pr := pullRequestOf(r)
+			row = append(row, cell(string(pr.State)), cell(pr.URL), cell(pr.Message))
+		}
+		rows = append(rows, row)
 	}
 	var b strings.Builder
 	_ = csv.NewWriter(&b).WriteAll(rows) // A Builder does not fail.
 	return b.String()
+}
+
+func pullRequestOf(r batchresult.Result) *v1alpha1.PullRequestStatus {
+	return cmp.Or(r.PullRequest, &v1alpha1.PullRequestStatus{})
 }
 
 func ifKnown[T any](value *T) string {

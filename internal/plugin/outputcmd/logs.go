@@ -104,6 +104,7 @@ func (c *logsCommand) run(ctx context.Context, kube *client.Client) error {
 	if run.Status.Phase.Final() {
 		c.Notef("%s", snapshotNotice(run))
 	}
+	_ = render.Transcript{Screen: terminal.ScreenOf(c.ErrOut)}.Print(transcript.PullRequest(run)...) // As with Notef, a failure changes nothing.
 	if state := runstatus.Of(run); state.Phase != "" && string(state.Phase) != c.last.Phase {
 		c.Notef("The run is %s (%s): %s\n", state.Phase, state.Reason, text.Line(state.Message, terminal.MaxField))
 	}

@@ -160,7 +160,7 @@ func (c *runCommand) follow(ctx context.Context, kube *client.Client, run *v1alp
 // finish prints the result of a run that has ended. logged is the answer as the journal recorded it.
 func (c *runCommand) finish(t render.Transcript, run *v1alpha1.AgentRun, logged string) error {
 	state := runstatus.Of(run)
-	_ = t.Print(transcript.Totals(run)) // Print the answer even if standard error fails.
+	_ = t.Print(append(transcript.PullRequest(run), transcript.Totals(run))...) // Print the answer even if standard error fails.
 	var unsuccessful error
 	if state.Phase != v1alpha1.RunSucceeded {
 		unsuccessful = fmt.Errorf("the run %s ended as %s (%s): %s", run.Name, state.Phase, state.Reason, text.Line(state.Message, terminal.MaxField))

@@ -31,6 +31,7 @@ type SpecFlags struct {
 	name, policy, deps string
 	manifest           string
 	project            projectFlags
+	pullRequest        pullRequestFlags
 	files, outputPaths []string
 	activeTime         time.Duration
 	loadInstructions   bool
@@ -47,6 +48,7 @@ func (f *SpecFlags) AddFlags(cmd *cobra.Command, noun string) {
 	flags.StringVar(&f.name, "name", "", "the name of the "+noun+" (default: the manifest's, or a random one)")
 	flags.StringVarP(&f.manifest, "filename", "f", "", "a manifest to start from, or - for standard input")
 	f.project.addFlags(flags)
+	f.pullRequest.addFlags(cmd)
 	f.models.addFlags(flags)
 	f.lifetime.addFlags(flags)
 	f.cost.addFlags(flags)
@@ -76,7 +78,7 @@ func (f *SpecFlags) Args(cmd *cobra.Command, words []string) error {
 
 // apply lays the prompt in words, if any, and the flags that were given over spec. It needs no cluster.
 func (f *SpecFlags) apply(cmd *cobra.Command, streams terminal.Streams, words []string, spec *v1alpha1.AgentRunSpec) error {
-	given := cmd.Flags().Changed
+	given, manifestHost := cmd.Flags().Changed, gitHost(spec)
 	if f.policy != "" {
 		if len(validation.IsDNS1123Subdomain(f.policy)) > 0 {
 			return fmt.Errorf("--policy is %q; give the name of a ToolPolicy in the cluster", f.policy)
@@ -90,6 +92,9 @@ func (f *SpecFlags) apply(cmd *cobra.Command, streams terminal.Streams, words []
 	err := errors.Join(f.models.set(spec), f.setLimits(cmd, &spec.Limits), f.setOutputs(spec), f.setDeps(spec, streams.In),
 		f.lifetime.set(given, spec), f.cost.set(given, spec), f.project.set(given, spec))
 	if err != nil {
+		return err
+	}
+	if err := f.pullRequest.set(given, spec, manifestHost); err != nil {
 		return err
 	}
 	if spec.Workspace, err = readWorkspace(streams, spec.Workspace, f.files); err != nil {
