@@ -14,7 +14,8 @@ KUBEBUILDER_ASSETS=$(hack/tool.sh --envtest)
 HELM=$(hack/tool.sh --path helm)
 PROMETHEUS=$(hack/tool.sh --path prometheus)
 PROMTOOL=$(hack/tool.sh --path promtool)
-export KUBEBUILDER_ASSETS HELM PROMETHEUS PROMTOOL
+GITEA=$(hack/tool.sh --path gitea)
+export KUBEBUILDER_ASSETS HELM PROMETHEUS PROMTOOL GITEA
 # The images are built this way too, so everything is compiled only once.
 export CGO_ENABLED=0
 

@@ -12,6 +12,7 @@ type Client interface {
 	// that is valid for this repository alone.
 	GitCredential(ctx context.Context) (username, password string, err error)
 	// Find returns the pull requests, open or not, from a branch of this repository, the newest first. Those from forks are left out.
+	// Gitea cannot search by branch, so there it sees only the closed ones that changed last.
 	Find(ctx context.Context, branch string) ([]PullRequest, error)
 	// Create opens a pull request.
 	Create(ctx context.Context, proposal Proposal) (PullRequest, error)
@@ -34,7 +35,8 @@ type PullRequest struct {
 	URL    string
 	State  State
 	// Commit is the pull request's latest commit.
-	Base, Commit       string
+	Base, Commit string
+	// Title is without the prefix that marks a draft.
 	Title, Description string
 	Draft              bool
 }
@@ -55,6 +57,8 @@ type Error struct {
 	Message string
 	// RetryAfter is how long the forge asks its client to wait, or 0 if it does not say.
 	RetryAfter time.Duration
+	// status is the HTTP status of the forge's answer, if there was one.
+	status int
 }
 
 func (e *Error) Error() string { return e.Message }
