@@ -83,7 +83,8 @@ type ApprovalSpec struct {
 	// +optional
 	Scope Scope `json:"scope,omitempty"`
 
-	// comment is passed to the model with the decision. Write it in the same patch, or before.
+	// comment is passed to the model with the decision. Write it in the same patch, or before. If the request
+	// has a question, the comment is the answer, and a comment with no decision counts as approve.
 	// +optional
 	// +kubebuilder:validation:MaxLength=8192
 	Comment string `json:"comment,omitempty"`

@@ -32,6 +32,10 @@ type ApprovalRequest struct {
 	// +optional
 	Summary string `json:"summary,omitempty"`
 
+	// question is set if the model asks a person something with ask_user. Answer it by writing spec.comment.
+	// +optional
+	Question *Question `json:"question,omitempty"`
+
 	// arguments are exactly what the tool will be given, defaults included, unless exactArguments is set.
 	// +required
 	// +kubebuilder:pruning:PreserveUnknownFields

@@ -79,8 +79,9 @@ spec:
             description: spec is the question and its answer.
             properties:
               comment:
-                description: comment is passed to the model with the decision. Write
-                  it in the same patch, or before.
+                description: |-
+                  comment is passed to the model with the decision. Write it in the same patch, or before. If the request
+                  has a question, the comment is the answer, and a comment with no decision counts as approve.
                 maxLength: 8192
                 type: string
               decidedAt:
@@ -213,6 +214,23 @@ spec:
                       preview shows what will happen: a unified diff for a write or an edit, and for a command the parts
                       that caused the question. If the file changes before the call runs, the run asks again.
                     type: string
+                  question:
+                    description: question is set if the model asks a person something
+                      with ask_user. Answer it by writing spec.comment.
+                    properties:
+                      options:
+                        description: options are the answers that the model suggests.
+                          Any other answer is accepted too.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      text:
+                        description: text is the question.
+                        type: string
+                    required:
+                    - text
+                    type: object
                   reason:
                     description: reason names the policy and the rule that asked.
                     type: string

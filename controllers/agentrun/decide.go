@@ -133,6 +133,9 @@ func runningState(run *v1alpha1.AgentRun, seen observed) decision {
 }
 
 func approvalMessage(approval *v1alpha1.Approval) string {
+	if approval.Spec.Request.Question != nil {
+		return "A person must answer the model's question: " + approval.Spec.Request.Summary
+	}
 	return fmt.Sprintf("A person must decide on %s: %s", approval.Spec.Request.Tool, approval.Spec.Request.Summary)
 }
 

@@ -46,6 +46,9 @@ func decide(approval *v1alpha1.Approval, waiting bool, now time.Time) (left time
 const maxMessage = 960
 
 func describe(approval *v1alpha1.Approval) string {
+	if approval.Spec.Request.Question != nil && approval.Status.Phase != v1alpha1.ApprovalCancelled {
+		return describeQuestion(approval)
+	}
 	switch phase := approval.Status.Phase; phase {
 	case v1alpha1.ApprovalPending:
 		// The kubectl command comes first, so that text from a model cannot be mistaken for it.
@@ -59,5 +62,19 @@ func describe(approval *v1alpha1.Approval) string {
 		return "The run no longer waits for an answer."
 	default:
 		return fmt.Sprintf("%s by %s.", phase, text.Line(approval.Spec.DecidedBy, 256))
+	}
+}
+
+func describeQuestion(approval *v1alpha1.Approval) string {
+	switch by := text.Line(approval.Spec.DecidedBy, 256); approval.Status.Phase {
+	case v1alpha1.ApprovalApproved:
+		return "Answered by " + by + "."
+	case v1alpha1.ApprovalRejected:
+		return "Declined by " + by + "."
+	case v1alpha1.ApprovalExpired:
+		return "Nobody answered in time, so the model goes on without an answer."
+	default:
+		how := "To answer: " + notify.AnswerCommand(approval)
+		return how + " The question: " + text.Cut(text.Name(approval.Spec.Request.Summary), maxMessage-len(how))
 	}
 }

@@ -23,6 +23,11 @@ type Decision struct {
 	EditedArguments []byte
 }
 
+// Answer returns the decision that answers an Approval's question. An option's number picks that option.
+func Answer(a *v1alpha1.Approval, typed string) Decision {
+	return Decision{Decision: v1alpha1.DecisionApprove, Comment: a.Spec.Request.Question.Resolve(typed)}
+}
+
 // NotPendingError means that an Approval has been decided, has expired, or was cancelled or deleted.
 type NotPendingError struct{ error }
 

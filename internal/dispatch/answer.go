@@ -33,7 +33,7 @@ func (d *Dispatcher) recordAnswer(c *call, answer gatewayrpc.Answer) error {
 	c.lastPhase = answer.Phase
 	scope, why := grantedScope(c.pending, answer)
 	return d.config.Record(journal.Entry{
-		Type: journal.Approval, Call: c.ID, Approval: answer.Name, Phase: string(answer.Phase),
+		Type: journal.Approval, Call: c.ID, Tool: c.pending.journalledTool(), Approval: answer.Name, Phase: string(answer.Phase),
 		DecidedBy: answer.DecidedBy, Text: answer.Comment, Scope: string(scope), Reason: why, Arguments: answer.EditedArguments,
 	})
 }

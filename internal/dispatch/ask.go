@@ -45,6 +45,8 @@ type pendingApproval struct {
 	ApprovedBy []string `json:"approvedBy,omitempty"`
 	// OnceOnly says that one of them did not approve for the run, so this person cannot either.
 	OnceOnly bool `json:"onceOnly,omitempty"`
+	// AsksUser says that the call is the built-in ask_user.
+	AsksUser bool `json:"asksUser,omitempty"`
 }
 
 // getApproval gets one question about a call approved, by an approval for the whole run or by a person.
@@ -83,12 +85,13 @@ func (d *Dispatcher) ask(ctx context.Context, p Policy, c *call, q policy.Questi
 	d.asked++
 	ref := gatewayrpc.ApprovalRef{Number: int(d.asked), Nonce: rand.Text(), Digest: tool.Digest(c.args)}
 	c.pending = &pendingApproval{Ref: ref, Question: q, Policies: p.Digest, Basis: p.Gate.Basis(q.Scope), Call: c.identity(p.Gate), Message: c.verdict.Message}
+	c.pending.AsksUser = c.verdict.AsksUser()
 	c.pending.continueFrom(c.grantsFor(q, p))
 	if err := d.checkpoint(c); err != nil {
 		return gatewayrpc.Answer{}, err
 	}
 	return d.config.Approver.Ask(ctx, gatewayrpc.Ask{
-		Number: ref.Number, Nonce: ref.Nonce, CallID: c.ID, Tool: c.Tool, Args: c.args, ResolvedPath: c.verdict.Path,
+		Number: ref.Number, Nonce: ref.Nonce, CallID: c.ID, Tool: c.Tool, Args: c.args, ResolvedPath: c.verdict.Path, Question: c.userQuestion(),
 		Reason: q.Reason, Timeout: p.Gate.ApprovalTimeout(), Preview: preview, Rehearsal: c.approvals.rehearsal,
 		RunScope: c.pending.runScope(), Approvers: q.Approvers, NoSelfApproval: q.NoSelfApproval,
 		Rules: q.Scope.Rules(), ModelSaid: lastWords(c.Explanation), Required: q.Required, ApprovedBy: c.pending.ApprovedBy,
@@ -130,6 +133,9 @@ func (d *Dispatcher) applyDecision(ctx context.Context, gate *policy.Gate, c *ca
 	}
 	if err := d.recordAnswer(c, answer); err != nil {
 		return err
+	}
+	if asked.AsksUser {
+		return c.takeUserAnswer(answer)
 	}
 	c.pending, c.notes = nil, c.notes+quoteComment(answer.Comment)
 	if answer.Phase != v1alpha1.ApprovalApproved {

@@ -34,6 +34,9 @@ func (d *Dispatcher) authorize(ctx context.Context, c *call, mode lockMode) (*po
 // checkOrAsk reports whether a call has all the approvals that it needs. If one is missing, it gets that one
 // and reports false: an answer may take days, so the call must then be judged again.
 func (d *Dispatcher) checkOrAsk(ctx context.Context, p Policy, c *call, mode lockMode) (approved bool, err error) {
+	if c.userAnswer != "" {
+		return true, nil
+	}
 	if c.pending != nil {
 		if mode != exclusive {
 			return false, errNeedsApproval

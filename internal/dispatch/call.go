@@ -24,6 +24,8 @@ type call struct {
 	pending *pendingApproval
 	// lastPhase is the phase of the call's latest Approval.
 	lastPhase v1alpha1.ApprovalPhase
+	// userAnswer is a person's answer to a call of ask_user, once there is one.
+	userAnswer string
 	// edited says that a person has replaced the Arguments.
 	edited bool
 	// notes are added to the result. They hold people's comments and edits.

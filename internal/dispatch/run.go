@@ -31,6 +31,9 @@ func (d *Dispatcher) run(ctx context.Context, c *call, mode lockMode) error {
 		if err != nil {
 			return d.recordIfRefused(c, err)
 		}
+		if c.userAnswer != "" {
+			return d.recordUserAnswer(c)
+		}
 		if err := d.config.Around(ctx, func() error { return d.execute(ctx, gate, c) }); !errors.Is(err, errStale) {
 			return err
 		}

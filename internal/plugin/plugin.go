@@ -73,7 +73,7 @@ func newRoot(streams terminal.Streams) *cobra.Command {
 	addGroup(root, "Batch and schedule commands:", batchcmd.NewBatch(streams, cluster), schedulecmd.NewSchedule(streams, cluster))
 	addGroup(root, "Approval commands:", cluster.AddFlags(
 		approvalcmd.NewApprovals(streams, cluster), approvalcmd.NewReview(streams, cluster), approvalcmd.NewApprove(streams, cluster), approvalcmd.NewReject(streams, cluster),
-		auditcmd.NewAudit(streams, cluster))...)
+		approvalcmd.NewAnswer(streams, cluster), auditcmd.NewAudit(streams, cluster))...)
 	addGroup(root, "Cluster commands:", cluster.AddFlags(doctor.NewCommand(streams, cluster))...)
 	addGroup(root, "Policy commands, which need no cluster:", policycmd.NewCheck(streams), policycmd.NewTest(streams), policycmd.NewCall(streams))
 	addGroup(root, "Policy commands that read past runs:", cluster.AddFlags(policycmd.NewReplay(streams, cluster), policycmd.NewSuggest(streams, cluster))...)

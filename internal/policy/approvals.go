@@ -124,6 +124,9 @@ func (p *Policy) acceptsApproval(approved []Question) bool {
 // questions returns the Approvals that a call with the verdict approve needs: one for each asking policy that names
 // approvers, or else a single Approval that anyone may decide.
 func (g *Gate) questions(c *call) []Question {
+	if c.tool.AsksUser() {
+		return []Question{g.askUserQuestion()}
+	}
 	anyone := Question{NoSelfApproval: slices.ContainsFunc(g.enforced, func(p *Policy) bool { return p.approvals.noSelfApproval })}
 	for _, p := range g.enforced {
 		// Any approval widens the sandbox of a policy that names nobody, so its number holds whichever policy asks.

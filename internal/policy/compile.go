@@ -55,6 +55,7 @@ func (c *compiler) clusterPolicy(spec *v1alpha1.ClusterToolPolicySpec) {
 
 func (c *compiler) rules(spec *v1alpha1.PolicyRules, defaultProfile v1alpha1.Profile) {
 	p := c.policy
+	c.tools = withAskUser(c.tools)
 	p.profile = cmp.Or(strict.OneOf(&c.Checker, specPath.Child("profile"), spec.Profile, profiles), defaultProfile)
 	p.named = c.ruleNames(spec)
 	if spec.Permissions != nil {

@@ -52,6 +52,7 @@ func NewGate(policies []*Policy, unattended bool) (*Gate, error) {
 	g.declared = append(tool.Builtin(), g.own().customTools...)
 	g.tools = slices.DeleteFunc(slices.Clone(g.declared), func(t tool.Tool) bool { return g.omissionVerdict(t).Action == block })
 	g.admitServers()
+	g.admitAskUser()
 	g.regions = map[bool]func() []workspace.Region{
 		false: sync.OnceValue(func() []workspace.Region { return g.deriveRegions(nil) }),
 		true:  sync.OnceValue(func() []workspace.Region { return g.deriveRegions(g.enforced) }),

@@ -113,7 +113,7 @@ var _ = It("blocks a call whose path cannot be resolved", func() {
 var _ = DescribeTable("A profile holds the ones before it",
 	func(profile string, more ...string) {
 		reading := []string{"read_file", "list_directory", "file_info", "search_files", "find_files", "search_conversation_history", "read_turn"}
-		Expect(tool.Names(gate("{profile: " + profile + "}").Tools())).To(Equal(append(reading, more...)))
+		Expect(tool.Names(gate("{profile: " + profile + "}").Tools())).To(Equal(append(append(reading, more...), "ask_user")))
 	},
 	Entry(nil, "readonly"),
 	Entry(nil, "secure", "write_file", "edit_file", "create_directory", "run_python"),

@@ -111,7 +111,7 @@ func (p *Policy) gatingVerdict(c *call, paths pathView) Verdict {
 		v := p.verdict(r.action, r.field)
 		v.Message = r.message
 		return v
-	case p.gating.fallback != "":
+	case p.gating.fallback != "" && !c.tool.AsksUser():
 		return p.verdict(p.gating.fallback, "gating.default")
 	}
 	return Verdict{}

@@ -59,6 +59,8 @@ func (p *Policy) whyOmitted(t tool.Tool) string {
 		return "permissions.deny"
 	case p.permissions.allow != nil && !p.permissions.allow.has(t.Name):
 		return "permissions.allow (not listed)"
+	case t.AsksUser():
+		return p.ruleBlockingEveryQuestion()
 	}
 	return ""
 }
@@ -66,7 +68,7 @@ func (p *Policy) whyOmitted(t tool.Tool) string {
 // leastProfile returns the smallest profile that includes a tool.
 func leastProfile(t tool.Tool) v1alpha1.Profile {
 	switch {
-	case t.Category == tool.Read:
+	case t.Category == tool.Read, t.AsksUser():
 		return v1alpha1.ProfileReadOnly
 	case t.Category == tool.Network:
 		return v1alpha1.ProfileFull

@@ -69,6 +69,9 @@ func (p *Policy) judge(c *call, paths pathView) Verdict {
 	if cause := p.whyOmitted(c.tool); cause != "" {
 		return p.blockFor(cause)
 	}
+	if c.tool.AsksUser() {
+		return p.judgeAskUser(c, paths)
+	}
 	v := stricter(p.commandsVerdict(c), p.gatingVerdict(c, paths))
 	if v.Action == "" {
 		v = p.modeVerdict(c.tool)

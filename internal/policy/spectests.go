@@ -112,7 +112,7 @@ func (p *Policy) isolatedGate(unattended bool) *Gate {
 				if len(open.servers) < maxServers && !slices.ContainsFunc(open.servers, func(s Server) bool { return s.Name == server }) {
 					open.servers = append(open.servers, Server{Server: &tool.Server{Name: server}})
 				}
-			} else if _, builtin := tool.Find(builtinTools, test.call.Tool); !builtin && toolNames(p.unverified).has(test.call.Tool) {
+			} else if _, builtin := tool.Find(builtinTools, test.call.Tool); !builtin && toolNames(p.unverified).has(test.call.Tool) || test.needsCustomAskUser() {
 				t, _ := tool.Tool{Name: test.call.Tool, Category: tool.Execute, Program: &tool.Program{Command: []string{"true"}}}.WithParameters(nil)
 				open.customTools = append(open.customTools, t)
 			}

@@ -17,6 +17,9 @@ const maxDecider = 100
 // Outcome returns an Approval's phase, the scope of its approval and its decider, on one line.
 func Outcome(a *v1alpha1.Approval) string {
 	outcome := string(a.Phase())
+	if a.Spec.Request.Question != nil {
+		outcome = QuestionOutcome(a.Phase())
+	}
 	switch a.Grant() {
 	case v1alpha1.GrantRun:
 		outcome += " for the run"

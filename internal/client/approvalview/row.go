@@ -15,6 +15,9 @@ func Item(a *v1alpha1.Approval) string {
 
 // RuleNames names the rules that asked. An Approval of an older agent has only its reason.
 func RuleNames(a *v1alpha1.Approval) string {
+	if a.Spec.Request.Question != nil {
+		return "question"
+	}
 	var names []string
 	for _, rule := range a.Spec.Request.Rules {
 		names = append(names, rule.Rule)

@@ -140,7 +140,9 @@ func (v *View) addFields(a *v1alpha1.Approval) {
 		approvers += "; " + request.ExcludedApprover + " created the run, and can only reject"
 	}
 	add("Deciders", Normal, approvers)
-	add("Run scope", Normal, cmp.Or(request.RunScope, "none: this call can be approved only once"))
+	if request.Question == nil {
+		add("Run scope", Normal, cmp.Or(request.RunScope, "none: this call can be approved only once"))
+	}
 }
 
 // quoteIfAmbiguous quotes a name that has spaces or invisible characters, to show where the name starts and ends.
@@ -159,6 +161,10 @@ var programs = map[string]struct{ argument, title string }{
 
 // addCall adds the program, the preview, and each argument that no other part of the view shows in full.
 func (v *View) addCall(request *v1alpha1.ApprovalRequest, raw []byte) {
+	if request.Question != nil {
+		v.addQuestion(request.Question)
+		return
+	}
 	arguments, err := DecodeArguments(raw)
 	if err != nil {
 		v.addSection("Arguments", Normal, string(raw))

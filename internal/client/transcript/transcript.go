@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client/approvalview"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/resource/money"
@@ -212,7 +213,11 @@ func verdict(e journal.Entry) []Item {
 }
 
 func approval(e journal.Entry) []Item {
-	kind, summary := Failure, fmt.Sprintf("%s %s: %s", e.Call, e.Approval, e.Phase)
+	label, outcome := "approval", e.Phase
+	if e.Tool == tool.AskUser {
+		label, outcome = "question", approvalview.QuestionOutcome(v1alpha1.ApprovalPhase(e.Phase))
+	}
+	kind, summary := Failure, fmt.Sprintf("%s %s: %s", e.Call, e.Approval, outcome)
 	switch v1alpha1.ApprovalPhase(e.Phase) {
 	case v1alpha1.ApprovalPending:
 		kind = Warning
@@ -228,7 +233,7 @@ func approval(e journal.Entry) []Item {
 	if e.Reason != "" {
 		summary += " (" + e.Reason + ")"
 	}
-	items := []Item{{Kind: kind, Label: "approval", Summary: summary, Body: e.Text, KeepWhole: true}}
+	items := []Item{{Kind: kind, Label: label, Summary: summary, Body: e.Text, KeepWhole: true}}
 	if e.Arguments != nil {
 		items = append(items, withArguments(Item{Kind: kind, Label: "edited", Summary: e.Call}, e.Arguments))
 	}

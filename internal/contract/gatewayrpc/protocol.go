@@ -159,6 +159,8 @@ type Ask struct {
 	ResolvedPath string        `json:"resolvedPath,omitempty"`
 	Reason       string        `json:"reason"`
 	Timeout      time.Duration `json:"timeout"`
+	// Question is set for a call of the built-in ask_user.
+	Question *v1alpha1.Question `json:"question,omitempty"`
 
 	Preview        string              `json:"preview,omitempty"`
 	Rehearsal      *v1alpha1.Rehearsal `json:"rehearsal,omitempty"`

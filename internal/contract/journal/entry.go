@@ -50,7 +50,7 @@ const (
 	Verdict Type = "verdict"
 	// Approval is a question to a person, or the answer. It has Call, Approval, Phase, DecidedBy, Scope, the comment
 	// as Text, and any edited Arguments. Reason says that an earlier approval covers the call, why the scope was
-	// reduced to once, or why the approval is Void.
+	// reduced to once, or why the approval is Void. Tool is set only for a question of ask_user.
 	Approval Type = "approval"
 	// Rehearsal is written before a call runs on a temporary copy of the workspace. It has Call, Tool and Digest.
 	Rehearsal Type = "rehearsal"

@@ -44,6 +44,9 @@ func (g *gateway) newRequest(ctx context.Context, run *v1alpha1.AgentRun, ask ga
 		// A stored time has whole seconds, and the wait must not be shorter than the policy says.
 		ExpiresAt: metav1.NewTime(time.Now().Add(ask.Timeout + time.Second).Truncate(time.Second)),
 	}
+	if ask.Question != nil {
+		addQuestion(&request, run, ask.Question)
+	}
 	if ask.NoSelfApproval {
 		request.ExcludedApprover = run.Annotations[v1alpha1.CreatorAnnotation]
 		if request.ExcludedApprover == "" {

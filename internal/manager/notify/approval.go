@@ -21,6 +21,7 @@ type call struct {
 	Run        string                `json:"run"`
 	Batch      string                `json:"batch,omitempty"`
 	Tool       string                `json:"tool"`
+	Question   bool                  `json:"question,omitempty"`
 	Summary    string                `json:"summary"`
 	Reason     string                `json:"reason"`
 	Rules      []v1alpha1.AskingRule `json:"rules,omitempty"`
@@ -39,7 +40,7 @@ func newCall(a *v1alpha1.Approval, details bool) call {
 	request, about := &a.Spec.Request, &a.Spec.Request.Context
 	c := call{
 		Namespace: a.Namespace, Approval: a.Name, Run: request.Run, Batch: a.Labels[v1alpha1.BatchLabel],
-		Tool: escaped(request.Tool), Summary: escaped(request.Summary), Reason: escaped(request.Reason),
+		Tool: escaped(request.Tool), Summary: escaped(request.Summary), Reason: escaped(request.Reason), Question: request.Question != nil,
 		Requester: escaped(about.Requester), Required: request.Required, ApprovedBy: slices.Clone(request.ApprovedBy),
 	}
 	for i, user := range c.ApprovedBy {
@@ -68,13 +69,15 @@ type commands struct {
 	Reject        string `json:"reject,omitempty"`
 	PluginApprove string `json:"pluginApprove,omitempty"`
 	PluginReject  string `json:"pluginReject,omitempty"`
+	Answer        string `json:"answer,omitempty"`
+	PluginAnswer  string `json:"pluginAnswer,omitempty"`
 }
 
 func newQuestion(a *v1alpha1.Approval, details bool) question {
 	plugin := func(d v1alpha1.Decision) string {
 		return fmt.Sprintf("kubectl gatehouse %s -n %s %s", d, a.Namespace, a.Name)
 	}
-	return question{
+	q := question{
 		call: newCall(a, details), Approvers: a.Spec.Request.Approvers, ExpiresAt: a.Spec.Request.ExpiresAt.UTC(),
 		Commands: commands{
 			Show:    showCommand(a.Namespace, "approval", a.Name),
@@ -82,6 +85,11 @@ func newQuestion(a *v1alpha1.Approval, details bool) question {
 			Reject: PatchCommand(a, v1alpha1.DecisionReject), PluginReject: plugin(v1alpha1.DecisionReject),
 		},
 	}
+	if c := &q.Commands; q.Question {
+		c.Approve, c.PluginApprove = "", ""
+		c.Answer, c.PluginAnswer = AnswerCommand(a), fmt.Sprintf("kubectl gatehouse answer -n %s %s 'YOUR ANSWER'", a.Namespace, a.Name)
+	}
+	return q
 }
 
 // answer is the notice of an Approval that was decided or has expired.
@@ -113,4 +121,9 @@ func showCommand(namespace, kind, name string) string {
 // PatchCommand is the plain kubectl command that gives a decision.
 func PatchCommand(a *v1alpha1.Approval, decision v1alpha1.Decision) string {
 	return fmt.Sprintf(`kubectl -n %s patch approval %s --type merge -p '{"spec":{"decision":"%s"}}'`, a.Namespace, a.Name, decision)
+}
+
+// AnswerCommand is the plain kubectl command that answers a model's question.
+func AnswerCommand(a *v1alpha1.Approval) string {
+	return fmt.Sprintf(`kubectl -n %s patch approval %s --type merge -p '{"spec":{"decision":"approve","comment":"YOUR ANSWER"}}'`, a.Namespace, a.Name)
 }

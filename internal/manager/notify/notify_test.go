@@ -85,6 +85,13 @@ var _ = Describe("A webhook", func() {
 		approval.Spec.Request.Arguments.Raw = []byte(`{"content":"private"}`)
 	})
 
+	DescribeTable("says how to answer a model's question, and not how to approve it", func(format notify.Format, says string) {
+		hook.Format, approval.Spec.Request.Question = format, &v1alpha1.Question{Text: "private"}
+		Expect(send()).To(Succeed())
+		Expect((<-delivered).body).To(And(ContainSubstring(says), ContainSubstring("gatehouse answer -n team notes-1"),
+			Not(ContainSubstring("gatehouse approve")), Not(ContainSubstring("private"))))
+	}, Entry(nil, notify.JSON, `"question":true`), Entry(nil, notify.Slack, "has a question"))
+
 	DescribeTable("uses plain HTTP only for a host that is not public", func(format notify.Format, unnamed bool, address string, sent bool) {
 		toServer := &http.Transport{DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, network, server.Listener.Addr().String())

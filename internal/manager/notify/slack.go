@@ -52,7 +52,15 @@ func slackDigest(messages []Message) object {
 		blocks = append(blocks, code("Read each, and then approve or reject it",
 			"kubectl -n NAMESPACE get approval NAME -o yaml", "kubectl gatehouse approve -n NAMESPACE NAME", "kubectl gatehouse reject -n NAMESPACE NAME"))
 	}
+	if slices.ContainsFunc(messages, asksUser) {
+		blocks = append(blocks, code("Answer each question", "kubectl gatehouse answer -n NAMESPACE NAME 'YOUR ANSWER'"))
+	}
 	return slackMessage(title, blocks)
+}
+
+func asksUser(m Message) bool {
+	q, isPending := m.Data.(question)
+	return isPending && q.Question
 }
 
 func (q question) slack() (string, []object) {
@@ -61,6 +69,17 @@ func (q question) slack() (string, []object) {
 		approvers = text.Name(q.Approvers.String())
 	}
 	c := q.Commands
+	if q.Question {
+		return "An agent in namespace " + q.Namespace + " has a question", slices.Concat(
+			[]object{plain(fmt.Sprintf("Run %s/%s waits for an answer until %s", q.Namespace, q.Run, q.ExpiresAt.Format(time.RFC3339)))},
+			q.blocks(),
+			[]object{
+				plain("Who may answer: " + approvers),
+				code("Read the whole question and its options", c.Show),
+				code("Answer with either", c.PluginAnswer, c.Answer),
+				code("Decline with either", c.PluginReject, c.Reject),
+			})
+	}
 	return "An agent in namespace " + q.Namespace + " waits for approval", slices.Concat(
 		[]object{plain(fmt.Sprintf("Run %s/%s waits for approval until %s", q.Namespace, q.Run, q.ExpiresAt.Format(time.RFC3339)))},
 		q.blocks(),
@@ -90,6 +109,10 @@ func (a answer) outcome() string {
 	switch {
 	case a.Phase == v1alpha1.ApprovalExpired:
 		return "expired with no decision"
+	case a.Question && a.Phase == v1alpha1.ApprovalRejected:
+		return "was declined by " + a.DecidedBy
+	case a.Question:
+		return "was answered by " + a.DecidedBy
 	case a.Phase == v1alpha1.ApprovalRejected:
 		return "was rejected by " + a.DecidedBy
 	case a.Grant == v1alpha1.GrantEdited:
@@ -114,8 +137,12 @@ func (c call) blocks() []object {
 	if c.Required > 1 {
 		required = fmt.Sprint(c.Required)
 	}
+	subject := fact("Call", c.Tool+" "+c.Summary)
+	if c.Question {
+		subject = fact("The model asks", c.Summary)
+	}
 	return slices.Concat(
-		fact("Call", c.Tool+" "+c.Summary), fact("Reason", c.Reason), fact("The policy says", strings.Join(rules, "; ")),
+		subject, fact("Reason", c.Reason), fact("The policy says", strings.Join(rules, "; ")),
 		fact("Requested by", c.Requester), fact("Batch", c.Batch), fact("Item", c.Item), fact("Task", c.Task), fact("Repository", c.Repository),
 		fact("The model said (unchecked)", c.ModelSaid),
 		fact("People who must approve", required), fact("Approved earlier by", strings.Join(c.ApprovedBy, ", ")))

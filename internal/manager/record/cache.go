@@ -47,6 +47,9 @@ func ForCache(object any) (any, error) {
 	request := &a.Spec.Request
 	request.Arguments, request.ExactArguments, request.Preview, request.Rehearsal = runtime.RawExtension{}, nil, "", nil
 	request.Approvers, request.RunScope = nil, ""
+	if request.Question != nil {
+		request.Question = &v1alpha1.Question{}
+	}
 	request.Rules = slices.Clone(request.Rules[:min(len(request.Rules), maxCachedRules)])
 	texts := []*string{&request.Reason, &request.ResolvedPath, &request.Context.Task, &request.Context.Item, &request.Context.ModelSaid, &a.Spec.Comment}
 	for i := range request.Rules {

@@ -37,8 +37,9 @@ func (a approvals) stamp(ctx context.Context, req admission.Request) admission.R
 	if err != nil {
 		return admission.Allowed("") // the schema refuses a value of the wrong type, and names its field
 	}
-	user, decision := req.UserInfo.Username, updated.Spec.Decision
+	user, decision := req.UserInfo.Username, decisionOf(old, updated)
 	notAllowed := old.Spec.Request.MayDecide(decision, user, req.UserInfo.Groups)
+	badAnswer := answerProblem(old, updated)
 	var refusal *field.Error
 	switch {
 	case old.Spec.Decision != "":
@@ -51,6 +52,8 @@ func (a approvals) stamp(ctx context.Context, req admission.Request) admission.R
 		// The chart's admission policy enforces this after all mutating webhooks. This check only gives a better
 		// message.
 		refusal = field.Forbidden(decisionPath, notAllowed.Error())
+	case badAnswer != nil:
+		refusal = badAnswer
 	case decision == v1alpha1.DecisionApprove, decision == v1alpha1.DecisionReject:
 		run, err := a.runOf(ctx, old)
 		if err != nil {
@@ -59,7 +62,7 @@ func (a approvals) stamp(ctx context.Context, req admission.Request) admission.R
 		now := time.Now() // Taken before the check, so that it is before the expiry.
 		late := whyTooLate(old, run)
 		if late == "" {
-			return admission.Patched("", jsonpatch.NewOperation("add", "/spec/decidedBy", user),
+			return admission.Patched("", jsonpatch.NewOperation("add", "/spec/decision", decision), jsonpatch.NewOperation("add", "/spec/decidedBy", user),
 				jsonpatch.NewOperation("add", "/spec/decidedAt", now.UTC().Format(time.RFC3339))).WithWarnings(stillNeeded(updated.Spec)...)
 		}
 		refusal = field.Forbidden(decisionPath, "comes too late: "+late)

@@ -139,6 +139,9 @@ func (c *decideCommand) report(a *v1alpha1.Approval) error {
 
 // prepare shows the exact arguments if the Approval holds only a shortened form, and opens the editor for --edit.
 func (c *decideCommand) prepare(ctx context.Context, kube *client.Client, a *v1alpha1.Approval) error {
+	if a.Spec.Request.Question != nil && (c.decision.Comment == "" || c.edit) {
+		return fmt.Errorf("%s was not approved: %w", a.Name, errNeedsAnswer(a))
+	}
 	heldElsewhere := a.Spec.Request.ExactArguments != nil
 	if !heldElsewhere && !c.edit {
 		return nil

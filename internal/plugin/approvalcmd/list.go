@@ -1,4 +1,4 @@
-// Package approvalcmd implements the commands approvals, approve, reject and review, and the prompt that run shows for an Approval.
+// Package approvalcmd implements the commands approvals, approve, reject, answer and review, and the prompt that run shows for an Approval.
 package approvalcmd
 
 import (

@@ -77,7 +77,11 @@ func (p *Prompter) printInstructions(name string, a *v1alpha1.Approval) {
 	}
 	p.Notef("The run waits for %s:\n", terminal.OneLine(who))
 	for _, verb := range []string{"approvals", "approve", "reject"} {
-		p.Notef("  %s\n", p.Cluster.CommandLine(p.Client.Namespace, verb, name))
+		words := []string{verb, name}
+		if verb == "approve" && a != nil && a.Spec.Request.Question != nil {
+			words = []string{"answer", name, "'YOUR ANSWER'"}
+		}
+		p.Notef("  %s\n", p.Cluster.CommandLine(p.Client.Namespace, words...))
 	}
 }
 
@@ -93,6 +97,9 @@ func (p *Prompter) ask(ctx context.Context, a *v1alpha1.Approval) error {
 	s := terminal.ScreenOf(p.ErrOut)
 	if err := s.Write("\n" + renderApproval(a, exact, s) + "\n"); err != nil {
 		return err
+	}
+	if a.Spec.Request.Question != nil {
+		return p.promptForAnswer(ctx, a)
 	}
 	var edited []byte
 	for {
@@ -115,15 +122,23 @@ func (p *Prompter) ask(ctx context.Context, a *v1alpha1.Approval) error {
 		default:
 			continue
 		}
-		// The decision makes the run stop waiting, which may cancel ctx before the API server's reply arrives.
-		decideCtx, stop := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
-		err = p.Client.Decide(decideCtx, a, d)
-		stop()
-		if err == nil || errors.As(err, &client.NotPendingError{}) {
+		if done, err := p.send(ctx, a, d); done {
 			return err
 		}
-		p.Notef("error: %s\n", terminal.OneLine(err.Error()))
 	}
+}
+
+// send records a decision. If the person can try again, it prints what went wrong and reports false.
+func (p *Prompter) send(ctx context.Context, a *v1alpha1.Approval, d client.Decision) (done bool, err error) {
+	// The decision makes the run stop waiting, which may cancel ctx before the API server's reply arrives.
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer stop()
+	err = p.Client.Decide(ctx, a, d)
+	if err == nil || errors.As(err, &client.NotPendingError{}) {
+		return true, err
+	}
+	p.Notef("error: %s\n", terminal.OneLine(err.Error()))
+	return false, nil
 }
 
 // prompt returns the first word of the person's reply, and the rest of it.

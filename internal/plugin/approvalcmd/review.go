@@ -23,6 +23,8 @@ func NewReview(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
   m  approve alike calls  R  reject alike calls
   s  skip                 q  quit
 
+On a model's question, a starts your answer, an option's number picks it, and r declines.
+
 A key decides only what has been on the screen, to its end, for a second without typing.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

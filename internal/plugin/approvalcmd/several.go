@@ -77,6 +77,8 @@ func (c *decideCommand) plan(ctx context.Context, kube *client.Client) (*plan, e
 		g := group{exact: exact}
 		for _, a := range members {
 			switch {
+			case a.Spec.Request.Question != nil && c.decision.Decision == v1alpha1.DecisionApprove:
+				p.skipped = append(p.skipped, skip{a.Name, errNeedsAnswer(&a).Error()})
 			case refusal != nil:
 				p.skipped = append(p.skipped, skip{a.Name, refusal.Error()})
 			case c.choice.limit > 0 && p.count == c.choice.limit:

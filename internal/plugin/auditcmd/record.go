@@ -39,6 +39,8 @@ type record struct {
 	Schedule   string `json:"schedule,omitempty"`
 	Repository string `json:"repository,omitempty"`
 	Tool       string `json:"tool"`
+	// Question says that the model asked a person. The Comment of an approval is then the answer.
+	Question bool `json:"question,omitempty"`
 	// Summary is that of the edited call, if there is one.
 	Summary string `json:"summary"`
 	Reason  string `json:"reason"`
@@ -59,7 +61,7 @@ func recordOf(a *v1alpha1.Approval) record {
 		Required: max(request.Required, 1), ApprovedBy: request.ApprovedBy,
 		Run: request.Run, Batch: a.Labels[v1alpha1.BatchLabel], Schedule: a.Labels[v1alpha1.ScheduleLabel], Repository: request.Context.Repository,
 		Tool: request.Tool, Summary: text.Cut(approvalview.Summary(a), terminal.MaxField), Reason: request.Reason, Comment: a.Spec.Comment,
-		Arguments: request.Arguments.Raw, ArgumentsExact: request.ExactArguments == nil, ArgumentsDigest: request.ArgumentsDigest,
+		Question: request.Question != nil, Arguments: request.Arguments.Raw, ArgumentsExact: request.ExactArguments == nil, ArgumentsDigest: request.ArgumentsDigest,
 	}
 	switch a.Grant() {
 	case v1alpha1.GrantRun:
@@ -75,6 +77,10 @@ func recordOf(a *v1alpha1.Approval) record {
 // outcome returns the decision as the table shows it.
 func (r *record) outcome() string {
 	switch {
+	case r.Question && r.Decision == v1alpha1.DecisionReject:
+		return "declined"
+	case r.Question:
+		return "answered"
 	case r.Decision == v1alpha1.DecisionReject:
 		return "rejected"
 	case r.Edited:

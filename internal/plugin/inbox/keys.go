@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -16,7 +17,7 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return tea.Quit
 	case m.mode == counting:
 		return m.typeCount(key)
-	case m.mode == commenting:
+	case m.mode == commenting, m.mode == answering:
 		return m.typeComment(key)
 	case m.mode == sending, m.mode == editing:
 		return nil
@@ -32,14 +33,14 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		m.restartQuietPeriod()
 	}
 	m.notice = ""
-	switch name {
-	case "s":
+	switch {
+	case name == "s":
 		return m.skipGroup()
-	case "tab", "right":
+	case name == "tab", name == "right":
 		return m.move(1)
-	case "shift+tab", "left":
+	case name == "shift+tab", name == "left":
 		return m.move(-1)
-	case "a", "A", "m", "e", "r", "R", "u":
+	case slices.Contains([]string{"a", "A", "m", "e", "r", "R", "u"}, name), m.shown.picksOption(name):
 		if deliberate && !m.shown.gone {
 			m.restartQuietPeriod()
 			return m.act(name)
@@ -69,6 +70,8 @@ func (m *model) act(key string) tea.Cmd {
 		// The error may have been temporary, so check again.
 		m.top = 0
 		return m.check()
+	case it.question() != nil:
+		m.beginAnswer(key)
 	case key == "e":
 		m.mode = editing
 		if it.edit != nil {
@@ -119,6 +122,9 @@ func (m *model) typeComment(key tea.KeyPressMsg) tea.Cmd {
 	it := m.shown
 	switch key.String() {
 	case "enter":
+		if m.mode == answering {
+			return m.sendAnswer()
+		}
 		if m.together != nil {
 			return m.decideGroup(strings.TrimSpace(string(it.comment)))
 		}
@@ -139,7 +145,7 @@ func (m *model) typeComment(key tea.KeyPressMsg) tea.Cmd {
 func (m *model) paste(content string) {
 	m.notice = ""
 	m.restartQuietPeriod()
-	if m.mode == commenting {
+	if m.mode == commenting || m.mode == answering {
 		m.shown.comment = append(m.shown.comment, []rune(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content))...)
 	}
 }

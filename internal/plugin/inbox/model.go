@@ -54,6 +54,7 @@ const (
 	checking
 	counting
 	commenting
+	answering
 	editing
 	sending
 )

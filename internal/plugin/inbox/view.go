@@ -146,6 +146,8 @@ func (m *model) footer() []string {
 	case m.mode == counting:
 		question := fmt.Sprintf("How many of the %d alike calls do you %s? %s█", len(g.items), g.decision, g.count)
 		return slices.Concat(m.block(terminal.Yellow, question, half), m.block(terminal.Plain, "enter all, or type a number first  esc back", half))
+	case m.mode == answering:
+		return m.answerFooter(half)
 	case m.mode == commenting && g != nil:
 		return slices.Concat(m.commentRows(half), m.block(terminal.Plain, fmt.Sprintf("enter reject %d  esc back  (each model reads the comment)", len(g.items)), half))
 	case m.mode == commenting:
@@ -161,7 +163,11 @@ func (m *model) footer() []string {
 
 // commentRows show the end of the comment, where the person types.
 func (m *model) commentRows(height int) []string {
-	line := "Comment (optional): " + terminal.EscapeLine(string(m.shown.comment)) + "█"
+	label := "Comment (optional): "
+	if m.mode == answering {
+		label = "Your answer: "
+	}
+	line := label + terminal.EscapeLine(string(m.shown.comment)) + "█"
 	rows := strings.Split(ansi.Hardwrap(line, m.width, true), "\n")
 	return append(rows[max(len(rows)-height, 0):], make([]string, max(height-len(rows), 0))...)
 }
@@ -196,6 +202,10 @@ func (m *model) keys() string {
 		return always
 	case it.cannotApprove != nil, it.unreadable != nil:
 		return "r reject  " + always
+	case it.question() != nil && it.question().Numbered():
+		return "a answer  number picks an option  r decline  " + always
+	case it.question() != nil:
+		return "a answer  r decline  " + always
 	case it.edit != nil:
 		return "a approve edit  e edit  u undo  r reject  " + always
 	case len(m.group()) > 1 && it.approval.Spec.Request.RunScope == "":

@@ -25,6 +25,7 @@ type callCommand struct {
 	terminal.Streams
 	runFlags
 	approve bool
+	answer  string
 	secrets []string
 	output  terminal.Format
 }
@@ -57,6 +58,7 @@ The exit status is 1 if the call is invalid, blocked, not approved or fails, and
 	}
 	c.addFlags(cmd, "the directory that the tool works on (required)")
 	cmd.Flags().BoolVar(&c.approve, "approve", false, "approve the call, if the policies ask for that")
+	cmd.Flags().StringVar(&c.answer, "answer", "", "the `TEXT` with which a person answers a call of ask_user")
 	cmd.Flags().StringArrayVar(&c.secrets, "secret", nil, "NAME/KEY=FILE: a file that stands for a key of a Secret that the policy names")
 	cli.AddFormatFlag(cmd, &c.output)
 	return cmd
@@ -74,6 +76,9 @@ func (c *callCommand) run(ctx context.Context, words []string) error {
 		return err
 	}
 	if _, err := parseCall(gate, words); err != nil {
+		return err
+	}
+	if err := c.checkAnswer(gate, words[0]); err != nil {
 		return err
 	}
 	secrets, err := readSecrets(c.secrets)

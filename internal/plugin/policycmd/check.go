@@ -91,7 +91,7 @@ func (c *checkCommand) run(ctx context.Context, words []string) error {
 func (c *checkCommand) warnOfUnknownNames(gate *policy.Gate, call policy.Call) {
 	t, exists := gate.Tool(call.Tool)
 	_, isMCP := tool.ServerOf(call.Tool) // its verdict says what is missing
-	if _, builtin := tool.Find(tool.Builtin(), call.Tool); !exists && !builtin && !isMCP && len(gate.Tools()) > 0 {
+	if _, builtin := tool.Find(tool.Builtin(), call.Tool); !exists && !builtin && !isMCP && call.Tool != tool.AskUser && len(gate.Tools()) > 0 {
 		c.Notef("warning: the run has no tool %q; %s\n", call.Tool, text.Suggest(call.Tool, tool.Names(gate.Tools())))
 	}
 	for _, key := range slices.Sorted(maps.Keys(call.Args)) {

@@ -56,7 +56,7 @@ func (c *callCommand) newDriver(ctx context.Context, gate *policy.Gate, deps map
 		restoreGit: func() error { return nil }, stopToolbox: stopToolbox,
 	}
 	d.Dispatcher = dispatch.New(dispatch.Config{
-		Policies: fixedPolicy{gate}, Approver: flagApprover(c.approve), NoPreviews: true,
+		Policies: fixedPolicy{gate}, Approver: c.approver(), NoPreviews: true,
 		Toolbox: toolbox, Network: d.network, Deps: deps, Record: c.noteConnection, Around: d.prepareAndRun,
 	})
 	for _, name := range []string{tool.SearchHistory, tool.ReadTurn} {

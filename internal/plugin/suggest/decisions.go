@@ -48,6 +48,9 @@ func (d *Decisions) Add(c *recorded.Call) error {
 	if d.seen == nil {
 		d.seen, d.unclear = map[[sha256.Size]byte]*approvedCall{}, map[string]bool{}
 	}
+	if c.Verdict.AsksUser() { // No rule can answer a question.
+		return nil
+	}
 	wasAsked := c.Verdict.Action == v1alpha1.ActionApprove
 	isRefused := c.Decision == recorded.Rejected || c.Decision == recorded.Edited || c.Lost && wasAsked
 	isApproved := c.Decision == recorded.Approved && !c.Lost && !c.ByPerson && !c.Verify

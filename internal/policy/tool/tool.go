@@ -121,7 +121,10 @@ func (t Tool) validate(args Args) error {
 	if names := t.omitNulls(args); len(names) > 0 {
 		return fmt.Errorf("the argument %q is required and cannot be null, so give it a value", slices.Min(names))
 	}
-	return t.schema.Validate(args)
+	if err := t.schema.Validate(args); err != nil || !t.AsksUser() {
+		return err
+	}
+	return checkQuestion(QuestionIn(args))
 }
 
 // usage lists the tool's arguments for an error message. The validator names only the first error, and not what is

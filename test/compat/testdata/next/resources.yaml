@@ -258,6 +258,25 @@
     decidedAt: *time
     trimmed: true
   status: {observedGeneration: 2, phase: Approved, grant: Edited, conditions: *conditions, claimedBy: AGENT, notifiedAt: *time, notified: {sre/approval.pending: *time}}
+- apiVersion: gatehouse.dev/v1alpha1
+  kind: Approval
+  metadata: {name: question}
+  spec:
+    request:
+      run: questioning
+      runUID: *uid
+      callID: "2.1"
+      tool: ask_user
+      question: {text: "Which region?", options: [eu, us]}
+      arguments: {question: "Which region?", options: [eu, us]}
+      argumentsDigest: "sha256:02"
+      reason: ToolPolicy/full lets the model ask questions
+      expiresAt: "2200-01-02T03:04:05Z"
+    decision: approve
+    comment: eu
+    decidedBy: alice
+    decidedAt: *time
+    trimmed: true
 # A model has one cloud's identity, so each needs objects of its own.
 - apiVersion: gatehouse.dev/v1alpha1
   kind: AgentRun

@@ -1,0 +1,90 @@
+//go:build linux
+
+package plugin_test
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/plugin/suggest"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
+)
+
+var _ = Describe("A model's question", func() {
+	var patches chan string
+	// with runs a command against a cluster in which the run "fix" waits for the question "fix-1".
+	with := func(words string) outcome {
+		GinkgoT().Setenv("KUBECONFIG", os.DevNull)
+		GinkgoT().Setenv("KUBERNETES_SERVICE_HOST", "")
+		patches = make(chan string, 1)
+		call := v1alpha1.Approval{TypeMeta: typeMeta(v1alpha1.ApprovalKind), ObjectMeta: metav1.ObjectMeta{Name: "fix-1", Namespace: "default"}}
+		question := call
+		question.Spec.Request.Question = &v1alpha1.Question{Text: "Which region?", Options: []string{"eu", "us"}}
+		objects := map[string]any{
+			"approvals/fix-1": question, "approvals/write-1": call,
+			"agentruns/fix":  v1alpha1.AgentRun{TypeMeta: typeMeta(v1alpha1.AgentRunKind), Status: v1alpha1.AgentRunStatus{PendingApproval: "fix-1"}},
+			"agentruns/idle": v1alpha1.AgentRun{TypeMeta: typeMeta(v1alpha1.AgentRunKind)},
+		}
+		api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			found, exists := objects[path.Base(path.Dir(r.URL.Path))+"/"+path.Base(r.URL.Path)]
+			w.Header().Set("Content-Type", "application/json")
+			if !exists {
+				w.WriteHeader(http.StatusNotFound)
+				_, _ = io.WriteString(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "NotFound", "code": 404}`)
+				return
+			}
+			if r.Method == http.MethodPatch {
+				body, _ := io.ReadAll(r.Body)
+				patches <- string(body)
+			}
+			_ = json.NewEncoder(w).Encode(found)
+		}))
+		DeferCleanup(api.Close)
+		return run(append(strings.Split(words, "|"), "--server", api.URL)...)
+	}
+
+	DescribeTable("is answered", func(words, comment string) {
+		Expect(with(words)).To(ends(0, "fix-1 answered\n$", "Answer: +"+comment))
+		Expect(patches).To(Receive(And(ContainSubstring(`"value":"approve"`), ContainSubstring(`"/spec/comment","value":"`+comment+`"`))))
+	}, Entry(nil, "answer|fix-1|Both of them", "Both of them"), Entry(nil, "answer|fix|2", "us"), Entry(nil, "answer|agentrun/fix|3", "3"))
+
+	DescribeTable("stays pending", func(words string, status int, why string) {
+		Expect(with(words)).To(ends(status, nothing, why))
+		Expect(patches).To(BeEmpty())
+	},
+		Entry(nil, "answer|fix| ", 2, "is blank"),
+		Entry(nil, "answer|write-1|yes", 1, "is no question"),
+		Entry(nil, "answer|idle|yes", 1, "waits for no answer"),
+		Entry(nil, "answer|other|yes", 1, "names no Approval or run"),
+		Entry(nil, "approve|fix-1", 1, "gatehouse answer -n default fix-1"),
+		Entry(nil, "approve|fix-1|other|--yes|--comment=ok", 1, "skipped fix-1: it is a question"),
+	)
+
+	DescribeTable("is tried with call", func(words string, want OmegaMatcher) {
+		Expect(run(append([]string{"call", "-f", policyFile("{}"), "--workspace", tree{}.Create()}, strings.Fields(words)...)...)).To(want)
+	},
+		Entry(nil, `ask_user question=Which? options=["eu","us"] --answer 2`, ends(0, "answer: us\n$", "^approve")),
+		Entry(nil, "ask_user question=Which? --approve", ends(2, nothing, "--answer TEXT")),
+		Entry(nil, "write_file path=a content=b --answer yes", ends(2, nothing, "only for the built-in")),
+	)
+})
+
+var _ = It("suggest proposes no rule for a model's question", func() {
+	r := recordUnder("{}")
+	for range 5 {
+		r.call(tool.AskUser, tool.Args{"question": "Which?"}, personApproves)
+	}
+	var report suggest.Report
+	Expect(json.Unmarshal([]byte(runWith(r.end(), "suggest", "-f", policyFile("{}"), "--journal", "-", "-o", "json").Out), &report)).To(Succeed())
+	Expect(report).To(And(HaveField("Proposals", BeEmpty()), HaveField("LeftOut", BeEmpty())))
+})
