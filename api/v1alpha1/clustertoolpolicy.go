@@ -155,6 +155,13 @@ type RunRules struct {
 	// +listType=atomic
 	GitURLs []string `json:"gitURLs,omitzero"`
 
+	// forges lists where runs may open pull requests, written as baseURLs are. It must allow workspace.git.url,
+	// and outputs.pullRequest.apiURL if that is set. It also holds for runs that have started.
+	// +optional
+	// +nullable
+	// +listType=atomic
+	Forges []string `json:"forges,omitzero"`
+
 	// outputEndpoints lists the allowed values of outputs.s3.endpoint, written as baseURLs are.
 	// +optional
 	// +nullable

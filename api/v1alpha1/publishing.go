@@ -9,8 +9,8 @@ type Publishing struct {
 	// +nullable
 	Action Action `json:"action,omitempty"`
 
-	// protected lists globs of the paths whose change always asks. Unset, it covers the files that configure
-	// CI, name owners or instruct agents.
+	// protected lists globs of the paths whose change always asks. It replaces the default list, which covers
+	// the files that configure CI or git, name owners or instruct agents.
 	// +optional
 	// +nullable
 	// +listType=atomic

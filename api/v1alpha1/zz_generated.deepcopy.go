@@ -2132,6 +2132,11 @@ func (in *RunRules) DeepCopyInto(out *RunRules) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.Forges != nil {
+		in, out := &in.Forges, &out.Forges
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.OutputEndpoints != nil {
 		in, out := &in.OutputEndpoints, &out.OutputEndpoints
 		*out = make([]string, len(*in))

@@ -18,6 +18,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/eventseries"
 	"gatehouse.dev/gatehouse/internal/resource/objectsize"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
+	"gatehouse.dev/gatehouse/internal/resource/pullrequest"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
@@ -76,6 +77,9 @@ func (rc *reconciliation) createRun(ctx context.Context, entry *v1alpha1.BatchRu
 	owned.CopyLabels(&run.ObjectMeta, b, v1alpha1.ScheduleLabel)
 	origin := owned.Origin(b)
 	origin[v1alpha1.BatchLabel], origin[v1alpha1.ItemLabel] = b.Name, fmt.Sprint(entry.Item)
+	if key := pullrequest.ItemKey(rc.items[entry.Item]); key != "" && run.Spec.PullRequest() != nil {
+		origin[pullrequest.ItemKeyLabel] = key
+	}
 	owned.SetOrigin(&run.ObjectMeta, origin)
 	metav1.SetMetaDataAnnotation(&run.ObjectMeta, v1alpha1.ItemAnnotation, rc.template.Summary(rc.items[entry.Item]))
 	if err := owned.CreateOrAdopt(ctx, rc.Client, rc.APIReader, b, run); err != nil {

@@ -30,7 +30,7 @@ func (c *call) edit(arguments json.RawMessage) {
 }
 
 func (d *Dispatcher) recordAnswer(c *call, answer gatewayrpc.Answer) error {
-	c.lastPhase = answer.Phase
+	c.lastPhase, c.lastComment = answer.Phase, answer.Comment
 	scope, why := grantedScope(c.pending, answer)
 	return d.config.Record(journal.Entry{
 		Type: journal.Approval, Call: c.ID, Tool: c.pending.journalledTool(), Approval: answer.Name, Phase: string(answer.Phase),

@@ -63,6 +63,9 @@ func grantNames(grants []grant) string {
 
 // identity names all that decides what a call runs: its arguments, and the program or server that the policy gives its tool.
 func (c *call) identity(gate *policy.Gate) string {
+	if c.publication != nil {
+		return c.publicationIdentity()
+	}
 	t, exists := gate.Tool(c.Tool)
 	if !exists {
 		return ""

@@ -65,6 +65,9 @@ func (d *Dispatcher) checkOrAsk(ctx context.Context, p Policy, c *call, mode loc
 
 // judge gives a call its verdict, and journals the verdict if it is new.
 func (d *Dispatcher) judge(ctx context.Context, gate *policy.Gate, c *call) error {
+	if err := c.describePublication(gate); err != nil {
+		return err
+	}
 	args, err := c.parseJSON()
 	// A call of a tool that the run lacks is blocked, whatever its arguments are.
 	if _, exists := gate.Tool(c.Tool); exists && err != nil {

@@ -22,8 +22,9 @@ type call struct {
 	approvals approvals
 	// pending is the Approval that the call waits for, if any.
 	pending *pendingApproval
-	// lastPhase is the phase of the call's latest Approval.
-	lastPhase v1alpha1.ApprovalPhase
+	// lastPhase and lastComment are those of the call's latest Approval.
+	lastPhase   v1alpha1.ApprovalPhase
+	lastComment string
 	// userAnswer is a person's answer to a call of ask_user, once there is one.
 	userAnswer string
 	// edited says that a person has replaced the Arguments.
@@ -32,6 +33,9 @@ type call struct {
 	notes string
 	// precedesLockHolder says that CallAll was given this call before history.lockHolder, so this call must not wait for that one.
 	precedesLockHolder bool
+
+	// publication is set for a call of tool.Publish.
+	publication *policy.Publication
 
 	result Result
 }

@@ -19,6 +19,8 @@ type history struct {
 	mu sync.Mutex
 	// used has the IDs that no request may have again.
 	used map[string]bool
+	// publications has the answer to each publication that has one, by its ID.
+	publications map[string]publicationAnswer
 
 	// The rest is from earlier pods, and only about calls that they did not finish.
 	journalled  map[string]bool
@@ -33,7 +35,10 @@ type history struct {
 }
 
 func newHistory() history {
-	return history{used: map[string]bool{}, journalled: map[string]bool{}, checkpoints: map[string]checkpoint{}, lockReleased: make(chan struct{})}
+	return history{
+		used: map[string]bool{}, publications: map[string]publicationAnswer{},
+		journalled: map[string]bool{}, checkpoints: map[string]checkpoint{}, lockReleased: make(chan struct{}),
+	}
 }
 
 // checkpoint is the State of a journal entry. A run may be parked across an upgrade, so its JSON, and that of
@@ -96,6 +101,9 @@ func (d *Dispatcher) checkpoint(c *call) error {
 // Replay takes in the next entry of an earlier pod's journal. Call Recover after the last.
 func (d *Dispatcher) Replay(e journal.Entry) error {
 	h := &d.history
+	if err := h.notePublication(e); err != nil {
+		return err
+	}
 	isThisCall := func(id string) bool { return id == e.Call }
 	switch e.Type {
 	case journal.Call:
@@ -146,6 +154,9 @@ func (d *Dispatcher) Recover() error {
 	for _, id := range h.started {
 		h.used[id] = true
 		result := interrupted(id)
+		if answer, isPublication := h.publications[id]; isPublication { // It has no effect, so its intent is its outcome.
+			result = answer.result(id)
+		}
 		result.Text += h.checkpoints[id].Notes
 		if err := d.config.Record(result); err != nil {
 			return err

@@ -28,6 +28,9 @@ func (d *Dispatcher) preview(ctx context.Context, gate *policy.Gate, c *call, q 
 			"This call needs approval, but its arguments are too large to show to a person (%d bytes, at most %d). It did not run. Do the work in smaller calls.",
 			len(encoded), gatewayrpc.MaxArguments))
 	}
+	if c.publication != nil {
+		return previewDiff(*c.publication, gate.ProtectedChanges(*c.publication)), nil
+	}
 	t, _ := gate.Tool(c.Tool)
 	if t.Server != nil {
 		return fmt.Sprintf("The tool %.200q of the MCP server %s, at %s", t.Remote, t.Server.Name, t.Server.Address()), nil

@@ -127,6 +127,16 @@ func (g *Gate) questions(c *call) []Question {
 	if c.tool.AsksUser() {
 		return []Question{g.askUserQuestion()}
 	}
+	return g.questionsOf(func(p *Policy) (v Verdict, s Scope) {
+		if v, _ = strictestVerdict([]*Policy{p}, c); v.Action != allow {
+			s = p.scope(c, v)
+		}
+		return v, s
+	})
+}
+
+// questionsOf is questions, given each policy's verdict and why it asks.
+func (g *Gate) questionsOf(judge func(*Policy) (Verdict, Scope)) []Question {
 	anyone := Question{NoSelfApproval: slices.ContainsFunc(g.enforced, func(p *Policy) bool { return p.approvals.noSelfApproval })}
 	for _, p := range g.enforced {
 		// Any approval widens the sandbox of a policy that names nobody, so its number holds whichever policy asks.
@@ -137,13 +147,13 @@ func (g *Gate) questions(c *call) []Question {
 
 	var named []Question
 	for _, p := range g.enforced {
-		switch v, _ := strictestVerdict([]*Policy{p}, c); {
+		switch v, scope := judge(p); {
 		case v.Action == allow:
 		case p.approvals.approvers == nil:
-			anyone.Reason, anyone.Scope = cmp.Or(anyone.Reason, v.Explain()), anyone.Scope.with(p.scope(c, v))
+			anyone.Reason, anyone.Scope = cmp.Or(anyone.Reason, v.Explain()), anyone.Scope.with(scope)
 		default:
 			named = append(named, Question{
-				Approvers: p.approvals.approvers, NoSelfApproval: anyone.NoSelfApproval, Reason: v.Explain(), Scope: p.scope(c, v), policy: p.Name,
+				Approvers: p.approvals.approvers, NoSelfApproval: anyone.NoSelfApproval, Reason: v.Explain(), Scope: scope, policy: p.Name,
 				Required: max(anyone.Required, p.approvals.required),
 			})
 		}

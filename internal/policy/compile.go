@@ -74,6 +74,9 @@ func (c *compiler) rules(spec *v1alpha1.PolicyRules, defaultProfile v1alpha1.Pro
 	if spec.Network != nil {
 		p.network = c.network(specPath.Child("network"), spec.Network)
 	}
+	if spec.Publishing != nil {
+		p.publishing = c.publishing(specPath.Child("publishing"), spec.Publishing)
+	}
 	if spec.Approvals != nil {
 		p.approvals = c.approvalRules(specPath.Child("approvals"), spec.Approvals)
 	}

@@ -38,6 +38,7 @@
 //	commands.go, git.go     commands, through package command
 //	sandbox.go, regions.go  sandbox, and the access that a process gets to each part of the workspace
 //	network.go              network
+//	publishing.go           publishing; protected.go judges the changes of a Publication
 //	approvals.go, scope.go  approvals, and what an approval for the whole run covers
 //	runs.go, cost.go        runs: which runs a guardrail admits; allowlist.go matches its lists
 //

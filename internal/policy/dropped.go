@@ -29,6 +29,8 @@ var narrowingKeys = []struct {
 	{path: "sandbox.hidden"},
 	{path: "sandbox.backends"},
 	{path: "approvals.approvers"},
+	{path: "publishing.action"},
+	{path: "publishing.protected"},
 	{path: "network.allow", evenEmpty: true, clusterOnly: true},
 	{path: "runs.models", evenEmpty: true},
 	{path: "runs.baseURLs", evenEmpty: true},
@@ -36,6 +38,7 @@ var narrowingKeys = []struct {
 	{path: "runs.images", evenEmpty: true},
 	{path: "runs.mcpURLs", evenEmpty: true},
 	{path: "runs.gitURLs", evenEmpty: true},
+	{path: "runs.forges", evenEmpty: true},
 	{path: "runs.outputEndpoints", evenEmpty: true},
 	{path: "runs.limits"},
 }
@@ -58,6 +61,11 @@ func DroppedKeys(before, after []byte) (dropped []*field.Path) {
 			dropped = append(dropped, specPath.Child(key.path))
 		}
 	}
+	// Even an empty block makes a guardrail ask about the default protected files.
+	inPublishing := func(path *field.Path) bool { return strings.HasPrefix(path.String(), "spec.publishing.") }
+	if updated.cluster() && old.has("publishing") && !updated.has("publishing") && !slices.ContainsFunc(dropped, inPublishing) {
+		dropped = append(dropped, specPath.Child("publishing"))
+	}
 	for _, list := range slices.Sorted(maps.Keys(ruleConditions)) {
 		at, was, is := specPath.Child(list), rulesIn(old.value(list)), rulesIn(updated.value(list))
 		dropped = slices.Concat(dropped, droppedByName(at, was, is, ruleConditions[list]), droppedConditions(at, was, is, ruleConditions[list]))
@@ -78,6 +86,8 @@ func (h rawPolicy) widensWithout(path string, was any) bool {
 	switch path {
 	case "permissions.allow", "permissions.allowPrefixes":
 		return h.value("permissions.allow") == nil && h.value("permissions.allowPrefixes") == nil
+	case "publishing.action":
+		return was == string(block) || was == string(approve) && h.cluster()
 	case "gating.rules", "commands.rules":
 		return slices.ContainsFunc(rulesIn(was), func(r rawRule) bool { return r["action"] != string(allow) })
 	}
@@ -163,6 +173,10 @@ func (r rawRule) textWithout(keys []string) string {
 	})
 	encoded, _ := json.Marshal(rest) // it was decoded from JSON
 	return string(encoded)
+}
+
+func (h rawPolicy) has(block string) bool {
+	return h.Spec[block] != nil && string(h.Spec[block]) != "null"
 }
 
 // value returns what the spec has at "BLOCK.KEY", or nil.

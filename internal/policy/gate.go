@@ -29,6 +29,9 @@ type Gate struct {
 	listed bool
 
 	candidates []*Gate
+
+	// publication is set in the copy that ForPublication makes.
+	publication *Publication
 }
 
 // NewGate returns the gate of a run under any number of ClusterToolPolicies and at most one
@@ -110,6 +113,9 @@ func (g *Gate) judge(given Call, shared *callState) Verdict {
 	t, exists := g.Tool(given.Tool)
 	if !exists {
 		return g.missingTool(given.Tool)
+	}
+	if t.Name == tool.Publish {
+		return g.judgePublication(*g.publication)
 	}
 	c := g.newCall(t, given, shared)
 	v, stricterAsSpelled := strictestVerdict(g.enforced, c)

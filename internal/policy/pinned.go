@@ -20,6 +20,8 @@ type pin struct {
 	call   Call
 	// commands are the simple commands in a test of run_command.
 	commands []shell.Command
+	// publication is set for a test of tool.Publish.
+	publication *Publication
 }
 
 // pin returns the pin for a failed test, or nil if the verdict that the test got is stricter than it expects.
@@ -31,7 +33,7 @@ func (t test) pin(got v1alpha1.Action) *pin {
 	if !action.StricterThan(got) {
 		return nil
 	}
-	pinned := &pin{rule: strings.TrimPrefix(t.path.String(), "spec."), action: action, call: t.call}
+	pinned := &pin{rule: strings.TrimPrefix(t.path.String(), "spec."), action: action, call: t.call, publication: t.publication}
 	if source, isText := t.call.Args[tool.CommandArg].(string); isText && t.call.Tool == tool.RunCommand {
 		pinned.commands = shell.Analyze(source).Commands
 	}
@@ -60,6 +62,16 @@ func (p *Policy) isPinned(c *call, paths pathView, pin *pin) bool {
 		return c.path(paths, tool.PathArg) == tested.lexicalPath(tool.PathArg)
 	}
 	return includes(c.args, pin.call.Args)
+}
+
+// holdsFor reports whether a publication changes at least the paths of the pinned test's.
+func (p *pin) holdsFor(publication Publication) bool {
+	if p.publication == nil || p.publication.Repository != "" && p.publication.Repository != publication.Repository {
+		return false
+	}
+	return !slices.ContainsFunc(p.publication.Changes, func(tested TreeChange) bool {
+		return !slices.ContainsFunc(publication.Changes, func(c TreeChange) bool { return c.Path == tested.Path })
+	})
 }
 
 // runs reports whether a script runs a command, perhaps with further arguments.

@@ -40,6 +40,8 @@ type Policy struct {
 	network     *network
 	runs        runRules
 	approvals   approvalRules
+	// publishing is nil if the spec has no such block.
+	publishing *publishing
 	// named holds the rules that have a name. settings is a digest of the spec without rules and tests. See
 	// Gate.Basis.
 	named    map[string]namedRule

@@ -20,6 +20,7 @@ import (
 type runRules struct {
 	models, baseURLs, headers, images allowlist
 	mcpURLs, gitURLs, outputEndpoints allowlist
+	forges                            allowlist
 	turns, tokens                     int64
 	activeTime                        time.Duration
 	cost                              string
@@ -34,6 +35,7 @@ func (c *compiler) runRules(path *field.Path, spec *v1alpha1.RunRules) runRules 
 
 		mcpURLs:         strict.Each(&c.Checker, path.Child("mcpURLs"), spec.MCPURLs, c.urlPattern),
 		gitURLs:         strict.Each(&c.Checker, path.Child("gitURLs"), spec.GitURLs, c.urlPattern),
+		forges:          strict.Each(&c.Checker, path.Child("forges"), spec.Forges, c.urlPattern),
 		outputEndpoints: strict.Each(&c.Checker, path.Child("outputEndpoints"), spec.OutputEndpoints, c.urlPattern),
 	}
 	if r.headers == nil && (r.models != nil || r.baseURLs != nil) {
@@ -78,6 +80,12 @@ func (g *Gate) CheckRun(spec *v1alpha1.AgentRunSpec, at *field.Path) (refused fi
 		}
 		if to := spec.Outputs; to != nil && to.S3 != nil {
 			check(at.Child("outputs", "s3", "endpoint"), to.S3.Endpoint, "outputEndpoints", p.runs.outputEndpoints)
+		}
+		if request := spec.PullRequest(); request != nil && spec.Git() != nil {
+			check(at.Child("workspace", "git", "url"), spec.Git().URL, "forges", p.runs.forges)
+			if request.APIURL != "" {
+				check(at.Child("outputs", "pullRequest", "apiURL"), request.APIURL, "forges", p.runs.forges)
+			}
 		}
 		if spec.Verify != nil {
 			errs = append(errs, p.checkVerify(spec.Verify.Command, spec.IsUnattended(), at.Child("verify", "command"))...)

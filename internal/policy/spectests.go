@@ -23,6 +23,8 @@ type test struct {
 	call       Call
 	unattended bool
 	expect     v1alpha1.Action
+	// publication is set for a test of tool.Publish.
+	publication *Publication
 }
 
 func (c *compiler) test(path *field.Path, spec v1alpha1.PolicyTest) test {
@@ -34,12 +36,20 @@ func (c *compiler) test(path *field.Path, spec v1alpha1.PolicyTest) test {
 			c.Warn(path.Child("tool"), "%q is no tool, so any policy blocks it; did you mean %q?", spec.Tool, meant)
 		}
 	}
-	return test{
+	t := test{
 		path:       path,
 		call:       Call{Tool: canonicalName(spec.Tool), Args: c.object(path.Child("args"), spec.Args), Deps: c.object(path.Child("deps"), spec.Deps)},
 		unattended: spec.Unattended,
 		expect:     c.action(path.Child("expect"), spec.Expect),
 	}
+	if spec.Tool == tool.Publish {
+		publication, err := ExamplePublication(t.call.Args)
+		if err != nil {
+			c.Problem(path.Child("args"), "%v", err)
+		}
+		t.publication = &publication
+	}
+	return t
 }
 
 func (c *compiler) object(path *field.Path, raw *runtime.RawExtension) map[string]any {
@@ -66,7 +76,11 @@ func (p *Policy) failingTests() (failures []flaw) {
 	var cost uint64
 	for _, test := range p.tests {
 		var shared callState
-		if v := gates[test.unattended].judge(test.call, &shared); v.Action != test.expect {
+		gate := gates[test.unattended]
+		if test.publication != nil {
+			gate = gate.ForPublication(*test.publication)
+		}
+		if v := gate.judge(test.call, &shared); v.Action != test.expect {
 			failures = append(failures, test.failure(v.Action, fmt.Sprintf("expects %s, but the verdict is %s (%s); %s",
 				test.expect, v.Action, v.Explain(), test.fixAdvice(v))))
 		}
@@ -107,6 +121,7 @@ func (p *Policy) isolatedGate(unattended bool) *Gate {
 	policies := []*Policy{p.Enforced()}
 	if p.Cluster {
 		open := &Policy{Name: "(an open ToolPolicy)", profile: v1alpha1.ProfileFull, permissions: permissions{mode: v1alpha1.ModePermissive}}
+		open.publishing = &publishing{action: allow, unrestricted: true}
 		for _, test := range p.tests {
 			if server, isMCP := tool.ServerOf(test.call.Tool); isMCP {
 				if len(open.servers) < maxServers && !slices.ContainsFunc(open.servers, func(s Server) bool { return s.Name == server }) {

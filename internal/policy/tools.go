@@ -58,6 +58,8 @@ func (c *compiler) toolName(path *field.Path, name string) string {
 	}
 	hint := text.Suggest(name, slices.Concat(tool.Names(c.tools), slices.Sorted(maps.Keys(aliases))))
 	switch server, isMCP := tool.ServerOf(name); {
+	case name == tool.Publish:
+		c.Invalid(path, name, "is judged only by the block publishing; set publishing.action")
 	case strings.Contains(name, "*") && !serverTools.MatchString(name):
 		c.Invalid(path, name, "tool names are exact; use categories in a rule, or allowPrefixes or denyPrefixes")
 	case c.serves(name):

@@ -39,6 +39,7 @@ func (c *compiler) findTypos(d *document) {
 	sandbox := orZero(rules.Sandbox)
 	f.inList(specPath.Child("sandbox", "writable"), sandbox.Writable, typo.Writable)
 	f.inList(specPath.Child("sandbox", "hidden"), sandbox.Hidden, typo.Hidden)
+	f.inList(specPath.Child("publishing", "protected"), orZero(rules.Publishing).Protected, typo.Hidden)
 	for i, rule := range orZero(rules.Network).Allow {
 		f.note(specPath.Child("network", "allow").Index(i).Child("host"), rule.Host, typo.Host(rule.Host))
 	}
@@ -80,6 +81,7 @@ func (f typoFinder) inRuns(path *field.Path, spec v1alpha1.RunRules) {
 	f.inList(path.Child("baseURLs"), spec.BaseURLs, typo.URL)
 	f.inList(path.Child("mcpURLs"), spec.MCPURLs, typo.URL)
 	f.inList(path.Child("gitURLs"), spec.GitURLs, typo.URL)
+	f.inList(path.Child("forges"), spec.Forges, typo.URL)
 	f.inList(path.Child("outputEndpoints"), spec.OutputEndpoints, typo.URL)
 }
 

@@ -57,6 +57,7 @@ const (
 	// Intent is on disk before a call runs. It has Call, Tool, Digest, and Approval if the call was approved.
 	Intent Type = "intent"
 	// Result is what the model is told of a call, whether or not the call ran. It has Call, Text, IsError, Whole and Patch.
+	// The Intent and the Result of a publication also have Tool, and the answer as State.
 	Result Type = "result"
 	// Connection records an attempt to connect through the proxy. It has Connection, and Call if a call made the attempt.
 	Connection Type = "connection"

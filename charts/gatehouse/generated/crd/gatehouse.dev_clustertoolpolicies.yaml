@@ -595,8 +595,8 @@ spec:
                     type: string
                   protected:
                     description: |-
-                      protected lists globs of the paths whose change always asks. Unset, it covers the files that configure
-                      CI, name owners or instruct agents.
+                      protected lists globs of the paths whose change always asks. It replaces the default list, which covers
+                      the files that configure CI or git, name owners or instruct agents.
                     items:
                       type: string
                     nullable: true
@@ -613,6 +613,15 @@ spec:
                       baseURLs lists the allowed model servers, such as https://*.example.com/*. A "*" stands for any
                       text within the host, or within the path. A run that gives no baseURL is judged by its
                       provider's own address.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  forges:
+                    description: |-
+                      forges lists where runs may open pull requests, written as baseURLs are. It must allow workspace.git.url,
+                      and outputs.pullRequest.apiURL if that is set. It also holds for runs that have started.
                     items:
                       type: string
                     nullable: true

@@ -730,8 +730,8 @@ spec:
                     type: string
                   protected:
                     description: |-
-                      protected lists globs of the paths whose change always asks. Unset, it covers the files that configure
-                      CI, name owners or instruct agents.
+                      protected lists globs of the paths whose change always asks. It replaces the default list, which covers
+                      the files that configure CI or git, name owners or instruct agents.
                     items:
                       type: string
                     nullable: true
