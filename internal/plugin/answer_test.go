@@ -13,25 +13,35 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/client-go/rest"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/plugin/approvalcmd"
+	"gatehouse.dev/gatehouse/internal/plugin/cli"
 	"gatehouse.dev/gatehouse/internal/plugin/suggest"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 var _ = Describe("A model's question", func() {
 	var patches chan string
-	// with runs a command against a cluster in which the run "fix" waits for the question "fix-1".
-	with := func(words string) outcome {
+	// serve returns the address of a cluster in which the run "fix" waits for the question "fix-1".
+	serve := func() string {
 		GinkgoT().Setenv("KUBECONFIG", os.DevNull)
 		GinkgoT().Setenv("KUBERNETES_SERVICE_HOST", "")
 		patches = make(chan string, 1)
 		call := v1alpha1.Approval{TypeMeta: typeMeta(v1alpha1.ApprovalKind), ObjectMeta: metav1.ObjectMeta{Name: "fix-1", Namespace: "default"}}
 		question := call
 		question.Spec.Request.Question = &v1alpha1.Question{Text: "Which region?", Options: []string{"eu", "us"}}
+		question.Spec.Request.Arguments.Raw, question.Spec.Request.ArgumentsDigest = []byte("{}"), tool.Digest(tool.Args{})
 		objects := map[string]any{
-			"approvals/fix-1": question, "approvals/write-1": call,
+			"v1/selfsubjectreviews":       json.RawMessage(`{"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview", "status": {"userInfo": {"username": "alice"}}}`),
+			"v1/selfsubjectaccessreviews": json.RawMessage(`{"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "status": {"allowed": true}}`),
+			"approvals/fix-1":             question, "approvals/write-1": call,
 			"agentruns/fix":  v1alpha1.AgentRun{TypeMeta: typeMeta(v1alpha1.AgentRunKind), Status: v1alpha1.AgentRunStatus{PendingApproval: "fix-1"}},
 			"agentruns/idle": v1alpha1.AgentRun{TypeMeta: typeMeta(v1alpha1.AgentRunKind)},
 		}
@@ -50,8 +60,20 @@ var _ = Describe("A model's question", func() {
 			_ = json.NewEncoder(w).Encode(found)
 		}))
 		DeferCleanup(api.Close)
-		return run(append(strings.Split(words, "|"), "--server", api.URL)...)
+		return api.URL
 	}
+	with := func(words string) outcome { return run(append(strings.Split(words, "|"), "--server", serve())...) }
+
+	DescribeTable("takes a reply at the prompt of run", func(typed, decision, comment string) {
+		screen, tty := openTerminal()
+		streams := terminal.Streams{IOStreams: genericiooptions.IOStreams{In: tty, Out: tty, ErrOut: tty}}
+		kube := orPanic(client.New(&rest.Config{Host: serve()}, "default"))
+		prompter := approvalcmd.Prompter{Streams: streams, Cluster: cli.NewCluster(), Client: kube, Keyboard: terminal.KeyboardOf(streams)}
+		go prompter.Handle(GinkgoT().Context(), "fix-1")
+		Eventually(gbytes.BufferReader(screen)).Should(gbytes.Say(`(?s)Which region.*2\. us.*Your answer`))
+		Expect(screen.WriteString(typed + "\n")).Error().To(Succeed())
+		Eventually(patches).Should(Receive(And(ContainSubstring(`"value":"`+decision+`"`), ContainSubstring(`"value":"`+comment+`"`))))
+	}, Entry(nil, "no", "approve", "no"), Entry(nil, "/decline You choose.", "reject", "You choose."))
 
 	DescribeTable("is answered", func(words, comment string) {
 		Expect(with(words)).To(ends(0, "fix-1 answered\n$", "Answer: +"+comment))
