@@ -34,7 +34,7 @@ func (a *agent) trace(gateway *finishRecorder, relay bool) (end func()) {
 }
 
 func (a *agent) hasTool(name string) bool {
-	known := tool.Builtin()
+	known := append(tool.Builtin(), tool.Publisher())
 	if gate := a.dispatcher.WithMCPTools(a.session.Lease.Current().Gate); gate != nil {
 		known = append(known, loop.OfferedTools(gate)...)
 	}

@@ -59,6 +59,9 @@ func Summary(a *v1alpha1.Approval) string {
 	if edit == nil {
 		return request.Summary
 	}
+	if args, err := tool.ParsePublishArgs(edit.Raw); request.Tool == tool.Publish && err == nil {
+		return text.Name(args.Summary())
+	}
 	var summary string
 	if t, builtin := tool.Find(tool.Builtin(), request.Tool); builtin {
 		arguments, _ := DecodeArguments(edit.Raw) // Malformed arguments are shown as they are.

@@ -77,7 +77,11 @@ func Of(a *v1alpha1.Approval, exact, edited []byte) View {
 	if exact != nil {
 		raw = exact
 	}
-	v.addCall(request, raw)
+	if args, err := tool.ParsePublishArgs(raw); request.Tool == tool.Publish && err == nil {
+		v.addPublication(a, args)
+	} else {
+		v.addCall(request, raw)
+	}
 	if request.Rehearsal != nil {
 		v.Sections = append(v.Sections, rehearsalSection(request.Rehearsal))
 	}

@@ -142,6 +142,12 @@ func summary(ask gatewayrpc.Ask) string {
 		code, _ := ask.Args["code"].(string)
 		subject = cmp.Or(subject, command, code)
 	}
+	if ask.Tool == tool.Publish {
+		encoded, _ := json.Marshal(ask.Args) // they came as JSON
+		if args, err := tool.ParsePublishArgs(encoded); err == nil {
+			subject = args.Summary()
+		}
+	}
 	if subject == "" {
 		encoded, _ := json.Marshal(ask.Args) // they came as JSON
 		subject = string(encoded)

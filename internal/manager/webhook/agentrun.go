@@ -57,6 +57,7 @@ func checkRunSpec(spec *v1alpha1.AgentRunSpec, at *field.Path) field.ErrorList {
 	if spec.Workspace != nil {
 		errs = append(errs, checkWorkspace(spec.Workspace, at.Child("workspace"))...)
 	}
+	errs = append(errs, checkPullRequest(spec, at)...)
 	if spec.Toolbox != nil {
 		errs = append(errs, checkToolbox(spec.Toolbox, at.Child("toolbox"))...)
 	}

@@ -134,6 +134,9 @@ func (a approvals) checkEdit(ctx context.Context, approval *v1alpha1.Approval) (
 	if edit == nil {
 		return nil, nil
 	}
+	if approval.Spec.Request.Tool == tool.Publish {
+		return checkPublicationEdit(approval), nil
+	}
 	run, err := a.runOf(ctx, approval)
 	if err != nil {
 		return nil, err

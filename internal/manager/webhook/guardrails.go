@@ -37,6 +37,7 @@ func (g guardrails) check(ctx context.Context, req admission.Request) (found fin
 	case req.Operation == admissionv1.Create:
 		found.errs, found.warnings = gate.CheckRun(&run.Spec, spec)
 		found.add(checkPrices(gate, g.prices, &run.Spec, spec, ""))
+		found.warnings = append(found.warnings, pullRequestWarnings(gate, &run.Spec, spec)...)
 	default:
 		found.errs, found.warnings = gate.CheckLimits(run.Spec.Limits, spec.Child("limits"))
 		if addsCostLimit(req) {
@@ -47,8 +48,8 @@ func (g guardrails) check(ctx context.Context, req admission.Request) (found fin
 }
 
 // gateFor returns the gate of a namespace's ClusterToolPolicies, or a nil gate and a refusal if one is invalid. If they
-// restrict MCP servers, the gate includes the run's ToolPolicy. If that policy is missing or invalid, the run waits for
-// it, and the agent checks the servers later.
+// restrict MCP servers, or the run opens a pull request, the gate includes the run's ToolPolicy. If that policy is
+// missing or invalid, the run waits for it, and the agent checks the servers later.
 func (g guardrails) gateFor(ctx context.Context, namespace string, spec *v1alpha1.AgentRunSpec) (*policy.Gate, findings, error) {
 	policies, err := policystore.Guardrails(ctx, g.apiReader, namespace)
 	if err != nil {
@@ -59,7 +60,7 @@ func (g guardrails) gateFor(ctx context.Context, namespace string, spec *v1alpha
 		refusal := field.Forbidden(field.NewPath("spec"), "cannot be checked until an administrator mends "+invalid.Error())
 		return nil, findings{errs: field.ErrorList{refusal}}, nil //nolint:nilerr // it is the user's to hear, not a fault of the webhook
 	}
-	if spec.PolicyRef == nil || !gate.BoundsServers() || len(checkName(spec.PolicyRef.Name, nil, "")) > 0 {
+	if spec.PolicyRef == nil || !gate.BoundsServers() && spec.PullRequest() == nil || len(checkName(spec.PolicyRef.Name, nil, "")) > 0 {
 		return gate, findings{}, nil
 	}
 	if policies, err = policystore.For(ctx, g.apiReader, &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, Spec: *spec}); err != nil {

@@ -138,6 +138,7 @@ func (t Templates) checkTemplate(gate *policy.Gate, run *v1alpha1.RunTemplate, a
 	spec := at.Child("spec")
 	found.errs, found.warnings = gate.CheckRun(&run.Spec, spec)
 	found.add(checkPrices(gate, t.Prices, &run.Spec, spec, budget))
+	found.warnings = append(found.warnings, pullRequestWarnings(gate, &run.Spec, spec)...)
 	c := strict.Checker{Errors: slices.Concat(checkMetadata(run.Metadata, at.Child("metadata")), checkRunSpec(&run.Spec, spec), found.errs)}
 	if run.Spec.TTLSecondsAfterFinished != nil {
 		c.Problem(spec.Child("ttlSecondsAfterFinished"), "could delete a run before it is counted; remove it, as runs go with their batch or by their schedule's history limits")

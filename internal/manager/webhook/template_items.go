@@ -42,6 +42,7 @@ func itemDependentParts(run v1alpha1.RunTemplate, template *batch.Template, at *
 // checkItems returns the errors of the first item whose run would be refused. at is the path of the batch's spec.
 func (t Templates) checkItems(ctx context.Context, gate *policy.Gate, source v1alpha1.RunTemplate, spec *v1alpha1.AgentBatchSpec, at *field.Path) (field.ErrorList, error) {
 	template, errs := batch.Compile(source, at.Child("template"))
+	branches := itemBranches{}
 	for i := 0; i < len(spec.Items) && len(errs) == 0 && ctx.Err() == nil; i++ {
 		run, err := template.Render(spec.Items[i])
 		if err != nil {
@@ -49,6 +50,9 @@ func (t Templates) checkItems(ctx context.Context, gate *policy.Gate, source v1a
 		}
 		for _, fieldErr := range t.checkTemplate(gate, &run, at.Child("template"), spec.Limits.Cost).errs {
 			errs = append(errs, strict.Problem(at.Child("items").Index(i), "gives %v", fieldErr))
+		}
+		if len(errs) == 0 {
+			errs = branches.claim(&run.Spec, i, at.Child("items").Index(i))
 		}
 	}
 	return errs, ctx.Err()

@@ -42,6 +42,7 @@ of standard input is a call such as {"tool": "run_command", "args": {"command": 
 
 The exit status is 0 whatever the verdicts, 1 after a malformed line, and 2 for a bad policy.`,
 		Example: `  kubectl gatehouse check -f policy.yaml run_command command='git -C app push'
+  kubectl gatehouse check -f policy.yaml gatehouse.publish paths='["go.mod", ".github/CODEOWNERS"]'
   kubectl gatehouse check -f policy.yaml -f guardrail.yaml -o json < calls.jsonl`,
 		RunE: func(cmd *cobra.Command, words []string) error { return c.run(cmd.Context(), words) },
 	}
@@ -68,6 +69,10 @@ func (c *checkCommand) run(ctx context.Context, words []string) error {
 		files = dir
 	}
 	judge := func(call policy.Call) (answer, error) {
+		if call.Tool == tool.Publish {
+			publication, err := policy.ExamplePublication(call.Args)
+			return answerOf(gate.JudgePublication(publication)), err
+		}
 		call.Deps = deps
 		verdict, err := gate.JudgeIn(call, files)
 		return answerOf(verdict), err
@@ -75,11 +80,15 @@ func (c *checkCommand) run(ctx context.Context, words []string) error {
 	if len(words) == 0 {
 		return c.answerLines(judge)
 	}
-	call, err := parseCall(gate, words)
+	callable := gate
+	if words[0] == tool.Publish {
+		callable = gate.ForPublication(policy.Publication{})
+	}
+	call, err := parseCall(callable, words)
 	if err != nil {
 		return err
 	}
-	c.warnOfUnknownNames(gate, call)
+	c.warnOfUnknownNames(callable, call)
 	a, err := judge(call)
 	if err != nil {
 		return err
@@ -148,12 +157,15 @@ func parseLine(line []byte) (policy.Call, error) {
 		return policy.Call{}, errors.New("it names no tool")
 	}
 	if fields.Args == nil {
-		return policy.Call{Tool: fields.Tool}, nil
+		fields.Args = json.RawMessage("{}")
 	}
 	if err := unmarshalStrict(fields.Args, &tool.Args{}); err != nil {
 		return policy.Call{}, fmt.Errorf("args: %w", err)
 	}
 	args, err := tool.ParseArgs(fields.Args)
+	if fields.Tool == tool.Publish && err == nil {
+		_, err = policy.ExamplePublication(args)
+	}
 	return policy.Call{Tool: fields.Tool, Args: args}, err
 }
 

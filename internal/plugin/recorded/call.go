@@ -3,6 +3,8 @@
 package recorded
 
 import (
+	"strings"
+
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/policy"
@@ -82,11 +84,24 @@ func (c *Call) ForGate() (policy.Call, error) {
 	return call, err
 }
 
+// Publication returns the arguments of a run's request to publish. A model may invent a call of that name, but cannot
+// choose its ID.
+func (c *Call) Publication() (args tool.PublishArgs, isPublication bool) {
+	if c.Tool != tool.Publish || !strings.HasPrefix(c.ID, "publish.") {
+		return args, false
+	}
+	args, err := tool.ParsePublishArgs([]byte(c.Arguments))
+	return args, err == nil
+}
+
 // maxSummary is roughly how many bytes of a call's arguments a summary has.
 const maxSummary = 200
 
 // Summary returns the argument that says most about the call, or else all of them, cut short and not escaped.
 func (c *Call) Summary() string {
+	if args, isPublication := c.Publication(); isPublication {
+		return text.Cut(args.Summary(), maxSummary)
+	}
 	args, _ := tool.ParseArgs([]byte(c.Arguments)) // Other text is shown as it is.
 	if _, isBuiltin := tool.Find(builtinTools, c.Tool); isBuiltin {
 		for _, key := range []string{tool.CommandArg, tool.PathArg, tool.URLArg} {

@@ -19,6 +19,7 @@ const (
 	whyNoVerdict = "the call got no verdict to compare with, as its arguments were invalid or the run ended first"
 	whyDeps      = "a condition reads deps, which the journal does not have; read the run from the cluster, or give --deps"
 	whySchema    = "a condition reads arguments whose defaults only the MCP server knows"
+	whyPaths     = "the journal does not describe each change of the publication, as it has links or many files"
 	whyUnnamed   = "no verdict names the run's ToolPolicy; give only that one with -f"
 )
 
@@ -76,6 +77,14 @@ func (j *Judge) underFiles(c *recorded.Call) (v policy.Verdict, whyNot string) {
 }
 
 func judge(gate *policy.Gate, c *recorded.Call) (policy.Verdict, string) {
+	if args, isPublication := c.Publication(); isPublication {
+		publication, complete := policy.RecordedPublication(args)
+		v := gate.JudgePublication(publication)
+		if !complete && v.Action == v1alpha1.ActionAllow { // The other changes can only turn allow into approve.
+			return v, whyPaths
+		}
+		return v, ""
+	}
 	call, err := c.ForGate()
 	t, exists := gate.Tool(c.Tool)
 	// Dispatch has validated the arguments, unless the tool was missing then or its schema is the policy's.

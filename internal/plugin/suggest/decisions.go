@@ -51,6 +51,9 @@ func (d *Decisions) Add(c *recorded.Call) error {
 	if c.Verdict.AsksUser() { // No rule can answer a question.
 		return nil
 	}
+	if c.Tool == tool.Publish { // Each is about another change, so no approvals speak for publishing unasked.
+		return nil
+	}
 	wasAsked := c.Verdict.Action == v1alpha1.ActionApprove
 	isRefused := c.Decision == recorded.Rejected || c.Decision == recorded.Edited || c.Lost && wasAsked
 	isApproved := c.Decision == recorded.Approved && !c.Lost && !c.ByPerson && !c.Verify

@@ -25,6 +25,16 @@ func CheckHosts(run *v1alpha1.RunTemplate, at *field.Path) field.ErrorList {
 		c.Problem(at.Child("workspace", "git", "url"), chooses+"the credential of secretRef; write out the host and the slash after it, and give "+
 			`the items only the path, as in "https://git.example.com/{{ item.repo }}". Use one batch for each host, or no secretRef for public repositories`)
 	}
+	if request := spec.PullRequest(); request != nil {
+		// With a credential for the clone, the URL has been checked above.
+		if git := spec.Git(); git != nil && git.SecretRef == nil && !hasFixedPrefix(git.URL, wholeHost) {
+			c.Problem(at.Child("workspace", "git", "url"), chooses+"the forge's credential; write out the host and the slash after it, "+
+				`as in "https://git.example.com/{{ item.repo }}", and use one batch for each host`)
+		}
+		if !hasFixedPrefix(request.APIURL, wholeHost) {
+			c.Problem(at.Child("outputs", "pullRequest", "apiURL"), chooses+"the forge's credential; write it out, and use one batch for each host")
+		}
+	}
 	for i, model := range spec.Models() {
 		modelAt := at.Child("model")
 		if i > 0 {

@@ -25,7 +25,7 @@ var (
 )
 
 // Branch returns the branch that a run pushes, or "" if it opens no pull request. The default is the same for each start
-// of a schedule and each try of an item. It depends on no label, as users can write those.
+// of a schedule and each try of an item.
 func Branch(run *v1alpha1.AgentRun) string {
 	spec := run.Spec.PullRequest()
 	if spec == nil {
@@ -36,6 +36,10 @@ func Branch(run *v1alpha1.AgentRun) string {
 	}
 	origin, _ := labels.ConvertSelectorToLabelsMap(run.Annotations[v1alpha1.OriginAnnotation]) // Only the manager writes it.
 	name := cmp.Or(origin[v1alpha1.ScheduleLabel], origin[v1alpha1.BatchLabel], run.Name)
+	if schedule := run.Labels[v1alpha1.ScheduleLabel]; schedule != "" && strings.HasPrefix(name, schedule+"-now-") {
+		// A start by hand has no origin. Anyone can write the label, so it counts only if the immutable name agrees.
+		name = schedule
+	}
 	// No object's name holds "_", so an item's branch is never that of a run. A "/" would clash with the branch NAME.
 	if item := cmp.Or(origin[ItemKeyLabel], origin[v1alpha1.ItemLabel]); item != "" {
 		name += "_" + item

@@ -185,6 +185,7 @@
           - {name: no-force, commands: [git], subcommands: [push], flagsAny: [--force], effectsAny: [forcePush], action: block, message: Do not force.}
           - {readOnly: true, action: allow}
       sandbox: {writable: [out], hidden: ["**/.env"], backends: [Bubblewrap]}
+      publishing: {action: approve, protected: [.github/**]}
       approvals: {timeout: 1h0m0s, approvers: &approvers {users: [alice], groups: [reviewers]}, required: 2, allowSelfApproval: false, rehearse: true}
       tests: [{tool: write_file, args: {path: secrets/a, content: x}, deps: {region: eu}, unattended: true, expect: block}]
     network: {allow: [{host: example.com, ports: [443], approvedOnly: true}]}
@@ -199,6 +200,7 @@
       images: ["example.com/*"]
       mcpURLs: ["https://tracker.example.com/*"]
       gitURLs: ["https://git.example.com/*"]
+      forges: ["https://git.example.com/*"]
       outputEndpoints: ["https://s3.example.com"]
       limits: {turns: 100, tokens: 5000000, cost: "100", activeTime: 2h0m0s}
   status: &policyStatus {observedGeneration: 1, conditions: *conditions, warnings: [A rule is never reached.]}
