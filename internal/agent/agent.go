@@ -6,6 +6,7 @@
 //   - workdir fills the workspace.
 //   - A driver decides which calls to make. The package loop is the built-in one.
 //   - dispatch, a package that the plugin shares, judges and runs each call.
+//   - publish turns the changes into a pull request, if the run asks for one.
 //   - outputs stores what the run leaves, and reports its end.
 package agent
 
@@ -20,6 +21,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/agent/loop"
 	"gatehouse.dev/gatehouse/internal/agent/outputs"
+	"gatehouse.dev/gatehouse/internal/agent/publish"
 	"gatehouse.dev/gatehouse/internal/agent/session"
 	"gatehouse.dev/gatehouse/internal/agent/tracing"
 	"gatehouse.dev/gatehouse/internal/agent/workdir"
@@ -73,11 +75,12 @@ type agent struct {
 	store      *outputs.Store
 	dispatcher *dispatcher
 	driver     driver
+	publisher  *publish.Publisher
 }
 
 // Run does the run's work and reports its end. When ctx ends, it stores what it has and returns.
 func Run(ctx context.Context, config Config) error {
-	start := gatewayrpc.Start{Sandbox: config.Sandbox, Features: []string{gatewayrpc.FeatureBinaryFiles}}
+	start := gatewayrpc.Start{Sandbox: config.Sandbox, Features: []string{gatewayrpc.FeatureBinaryFiles, gatewayrpc.FeaturePullRequest}}
 	sandboxErr := config.Toolbox.Probe(ctx)
 	if sandboxErr != nil {
 		start.Sandbox = ""
@@ -118,6 +121,7 @@ func Run(ctx context.Context, config Config) error {
 	if gatewayrpc.HasStatus(outcome.Err, gatewayrpc.StatusDismissed) {
 		return outcome.Err // The run is no longer this pod's.
 	}
+	a.publisher.Conclude(outcome.Err)
 	return a.store.Finish(grace, ctx, outcome)
 }
 
@@ -138,7 +142,11 @@ func (a *agent) assemble(ctx context.Context, assignment gatewayrpc.Assignment) 
 	a.driver = loop.New(loop.Config{
 		Session: a.session, Dispatcher: a.dispatcher, Workdir: a.workdir, Outputs: a.store, IdentityTokens: config.IdentityTokens, Tracer: config.Tracer,
 	})
+	a.publisher = publish.New(publish.Config{
+		Session: a.session, Workdir: a.workdir, Outputs: a.store, Dispatcher: a.dispatcher, Branch: assignment.PullRequestBranch,
+	})
 	a.session.Observe(a.workdir.Apply)
+	a.session.Observe(a.publisher.Apply)
 	a.session.Observe(a.driver.Apply)
 	return grace, stop, nil
 }
@@ -187,5 +195,8 @@ func (a *agent) work(ctx context.Context) outputs.Outcome {
 	if err := a.workdir.Fill(ctx); err != nil {
 		return outputs.Outcome{Err: err}
 	}
-	return a.driver.Run(ctx)
+	if err := a.publisher.Prepare(ctx); err != nil {
+		return outputs.Outcome{Err: err}
+	}
+	return a.publisher.Publish(ctx, a.driver.Run(ctx))
 }

@@ -12,6 +12,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
@@ -19,6 +20,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/otlp"
+	"gatehouse.dev/gatehouse/internal/resource/pullrequest"
 )
 
 // gateway is an agent.Gateway in memory, with the test in place of the cluster and its people.
@@ -120,6 +122,7 @@ func (g *gateway) Sync(ctx context.Context, sync gatewayrpc.Sync) (a gatewayrpc.
 	ended := g.await(ctx, func(s *gatewayState) bool {
 		a = gatewayrpc.Assignment{Revision: strconv.Itoa(s.revision), Run: "run", Namespace: "team", UID: "12345678-uid", Spec: s.spec.DeepCopy(), Policies: s.policies, Hold: s.hold, JournalBytes: s.journalBytes, ModelErrors: s.modelErrors}
 		a.PolicyVersions, a.Creator, a.CancelledBy = s.versions, s.creator, s.cancelledBy
+		a.PullRequestBranch = pullrequest.Branch(&v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Name: a.Run, Namespace: a.Namespace}, Spec: s.spec})
 		a.DefaultStore, a.Candidates, a.RelaySpans = s.defaultStore, s.candidates, s.relayTo != ""
 		if len(s.snapshots) > 0 {
 			a.Snapshot = &v1alpha1.Snapshot{Steps: s.snapshots[len(s.snapshots)-1].Steps}

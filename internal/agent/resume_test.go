@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -33,14 +34,17 @@ func (r *run) leaves(reason string) *run {
 }
 
 // again starts the next pod, once the last one's agent has returned.
-func (r *run) again() *run {
+func (r *run) again() *run { GinkgoHelper(); return r.againWith(GinkgoWriter) }
+
+// againWith is again for a pod with this log.
+func (r *run) againWith(log io.Writer) *run {
 	GinkgoHelper()
 	Eventually(r.returned).Should(BeClosed())
 	_ = r.journal.Close() // a crash has closed it
 	r.killToolbox()
 	r.startToolbox()
 	r.gateway.update(func(s *gatewayState) { s.finishes = nil })
-	r.log = GinkgoWriter
+	r.log = log
 	return r.start()
 }
 

@@ -60,6 +60,7 @@ func (d *Dispatcher) AuthorizePublication(ctx context.Context, id string, p poli
 		return Authorization{}, err
 	}
 	c.publication = &p
+	c.precedesLockHolder = true // An earlier pod may have asked about a tree that is now outdated, and will not be asked about again.
 	var answer publicationAnswer
 	err = d.withLock(ctx, c, exclusive, func() (err error) {
 		answer, err = d.answerPublication(ctx, c)

@@ -84,18 +84,10 @@ func (r Repository) Clone(ctx context.Context, remote Remote) (Checkout, error) 
 	if err != nil {
 		return Checkout{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	if remote.NewProxy == nil {
-		remote.NewProxy = invoke.NewProxy
-	}
-	if remote.Network.Proxy, err = remote.NewProxy(remote.secretValue(v1alpha1.AuthorityKey)); err != nil {
-		return Checkout{}, fmt.Errorf("%w: the key %s of its Secret %w", ErrUnavailable, v1alpha1.AuthorityKey, err)
-	}
-	trusted := remote.Network.Proxy.CABundle() + remote.Authorities + "\n" + remote.secretValue(v1alpha1.AuthorityKey) + "\n"
-	if _, err := r.Toolbox.Configure(ctx, toolboxrpc.Setup{CABundle: trusted}); err != nil {
+	c, err := r.newCloner(ctx, remote, credential)
+	if err != nil {
 		return Checkout{}, err
 	}
-
-	c := &cloner{Repository: r, remote: remote, credential: credential}
 	commit, err := c.fetch(ctx, c.session(), "clone", append([]string{remote.URL, remote.Ref, c.depth()}, r.Mounts...)...)
 	switch failed, isFetch := errors.AsType[fetchError](err); {
 	case isFetch:
@@ -109,6 +101,21 @@ func (r Repository) Clone(ctx context.Context, remote Remote) (Checkout, error) 
 		return Checkout{}, err
 	}
 	return Checkout{Commit: commit, LeftOut: c.leftOut}, nil
+}
+
+// newCloner makes the proxy, and has git trust it.
+func (r Repository) newCloner(ctx context.Context, remote Remote, credential *egress.Credential) (_ *cloner, err error) {
+	if remote.NewProxy == nil {
+		remote.NewProxy = invoke.NewProxy
+	}
+	if remote.Network.Proxy, err = remote.NewProxy(remote.secretValue(v1alpha1.AuthorityKey)); err != nil {
+		return nil, fmt.Errorf("%w: the key %s of its Secret %w", ErrUnavailable, v1alpha1.AuthorityKey, err)
+	}
+	trusted := remote.Network.Proxy.CABundle() + remote.Authorities + "\n" + remote.secretValue(v1alpha1.AuthorityKey) + "\n"
+	if _, err := r.Toolbox.Configure(ctx, toolboxrpc.Setup{CABundle: trusted}); err != nil {
+		return nil, err
+	}
+	return &cloner{Repository: r, remote: remote, credential: credential}, nil
 }
 
 // fetchLFSAndSubmodules completes the repository that was cloned from address into dir.
@@ -128,6 +135,12 @@ func (c *cloner) session() egress.Session {
 
 // fetch runs a function of clone.sh behind the proxy. If the function itself fails, the error is a fetchError.
 func (c *cloner) fetch(ctx context.Context, session egress.Session, function string, args ...string) (string, error) {
+	call := toolboxrpc.Call{Regions: []workspace.Region{{Path: podlayout.GitTree, Access: workspace.Writable}}}
+	return c.runOnline(ctx, session, cloneScript, call, function, args...)
+}
+
+// runOnline is fetch for any script.
+func (c *cloner) runOnline(ctx context.Context, session egress.Session, script string, call toolboxrpc.Call, function string, args ...string) (string, error) {
 	var refusal string
 	socket, stop, err := c.remote.Network.Serve(ctx, egress.Session{Decide: session.Decide, Record: func(conn egress.Connection) {
 		session.Record(conn)
@@ -136,8 +149,8 @@ func (c *cloner) fetch(ctx context.Context, session egress.Session, function str
 	if err != nil {
 		return "", err
 	}
-	call := toolboxrpc.Call{Proxy: socket, Regions: []workspace.Region{{Path: podlayout.GitTree, Access: workspace.Writable}}}
-	printed, err := c.run(ctx, cloneScript, call, cloneTimeout, function, args...)
+	call.Proxy = socket
+	printed, err := c.run(ctx, script, call, cloneTimeout, function, args...)
 	stop()
 	switch {
 	case ctx.Err() != nil, errors.Is(err, toolboxrpc.ErrLost):

@@ -46,10 +46,23 @@ func (l *Loop) systemPrompt(gate *policy.Gate) string {
 	if spec.Verify != nil {
 		facts = append(facts, "The answer counts only if this command then passes in the workspace: `"+spec.Verify.Command+"`.")
 	}
+	if spec.PullRequest() != nil {
+		facts = append(facts, describePullRequest(spec))
+	}
 	if spec.OutputSchema != nil {
 		facts = append(facts, "The answer must be one JSON value, and nothing else, that fits this JSON Schema: "+string(spec.OutputSchema.Raw))
 	}
 	return strings.TrimSpace(spec.Instructions + "\n\n" + strings.Join(facts, " "))
+}
+
+// describePullRequest says what becomes of the model's changes and of its answer.
+func describePullRequest(spec *v1alpha1.AgentRunSpec) string {
+	const changes = "When you finish, your changes become one commit in a pull request, so you need not commit, push or open one yourself. "
+	if spec.OutputSchema != nil {
+		return changes + "If your answer has the fields title and description, the commit and the pull request get them."
+	}
+	return changes + "The first line of your answer is its title: say in under 72 characters what the change does. " +
+		"The rest is its description, for a reviewer who has not seen this conversation."
 }
 
 // describeKept says which of the model's files outlast the run.

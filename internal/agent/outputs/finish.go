@@ -86,7 +86,9 @@ func (s *Store) leave(ctx context.Context, why gatewayrpc.Cause) error {
 		slog.Warn("The journal does not say why the agent left", "error", err)
 	}
 	p := s.Session.Progress.Current()
-	return s.Session.Gateway.Finish(ctx, gatewayrpc.Finish{Cause: why, Usage: p.Usage, VerdictsByRule: p.VerdictsByRule, Commit: p.Commit, JournalBytes: p.JournalBytes})
+	return s.Session.Gateway.Finish(ctx, gatewayrpc.Finish{
+		Cause: why, Usage: p.Usage, VerdictsByRule: p.VerdictsByRule, Commit: p.Commit, JournalBytes: p.JournalBytes, PullRequest: p.PullRequest,
+	})
 }
 
 // store makes the run's final archive, unless the last snapshot holds more of the work than a new archive could.
@@ -94,7 +96,7 @@ func (f *finisher) store(ctx context.Context, outcome Outcome) error {
 	progress, lease := f.Session.Progress.Current(), f.Session.Lease.Current()
 	request := gatewayrpc.Finish{
 		Output: text.Cut(text.EscapeProse(outcome.Answer), maxOutput), Result: outcome.Result,
-		Usage: progress.Usage, VerdictsByRule: progress.VerdictsByRule, Commit: f.Workdir.Commit(),
+		Usage: progress.Usage, VerdictsByRule: progress.VerdictsByRule, Commit: f.Workdir.Commit(), PullRequest: progress.PullRequest,
 	}
 	// If the store has failed its check, the run has already waited for it.
 	useS3 := f.UsesS3() && f.end.Reason != v1alpha1.ReasonOutputsNotStored
@@ -115,7 +117,7 @@ func (f *finisher) store(ctx context.Context, outcome Outcome) error {
 		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime)
 	}
 	if outcome.Review != nil {
-		f.end = outcome.Review(f.end, Changes{Count: f.listed.changed, Paths: f.listed.workPaths(), Edited: f.listed.edited})
+		f.end = outcome.Review(f.end, f.listed.summary())
 	}
 	if useS3 {
 		var err error

@@ -17,7 +17,9 @@ type listing struct {
 	// The files are read from toolbox, and the patches from git.
 	toolbox, git *toolboxrpc.Client
 	patch        repository.Patch
-	files        []output
+	// patchErr is why there is no patch, if git has failed.
+	patchErr error
+	files    []output
 	// unmerged has a patch for each branch, stash or other ref that is not checked out.
 	unmerged []repository.Unmerged
 

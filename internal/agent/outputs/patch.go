@@ -36,6 +36,7 @@ func (l *lister) addRepository(ctx context.Context) {
 		l.omitUnlisted(ctx, gitErr)
 	}
 	if gitErr != nil {
+		l.outputs.patchErr = gitErr
 		for _, change := range work {
 			l.addChange(change, "the patch could not be made: "+gitErr.Error())
 		}

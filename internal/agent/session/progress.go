@@ -26,19 +26,27 @@ type Progress struct {
 	// Paused is set while a run without persistence is suspended, once its snapshot has been tried.
 	Paused atomic.Bool
 
-	session     *Session
+	session *Session
+	// sending is full during a report, so that an older one cannot arrive after a newer one.
+	sending     chan struct{}
 	mu          sync.Mutex
 	commit      string
+	pullRequest *v1alpha1.PullRequestStatus
 	waiting     gatewayrpc.Cause
 	since       time.Time
 	modelErrors v1alpha1.ModelErrors
 }
 
 func (p *Progress) apply(e journal.Entry) {
-	if e.Type == journal.Workspace {
-		p.mu.Lock()
-		defer p.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch to := e.Publication; e.Type {
+	case journal.Workspace:
 		p.commit = e.Commit
+	case journal.PullRequestResult:
+		p.pullRequest = &v1alpha1.PullRequestStatus{
+			State: v1alpha1.PullRequestState(e.Phase), Message: e.Text, URL: to.URL, Number: to.Number, Base: to.Base, Branch: to.Branch, Commit: e.Commit,
+		}
 	}
 }
 
@@ -97,7 +105,7 @@ func (p *Progress) Current() gatewayrpc.Progress {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.session
-	report := gatewayrpc.Progress{Usage: s.Usage.Total(), VerdictsByRule: s.Usage.VerdictsByRule(), Commit: p.commit}
+	report := gatewayrpc.Progress{Usage: s.Usage.Total(), VerdictsByRule: s.Usage.VerdictsByRule(), Commit: p.commit, PullRequest: p.pullRequest}
 	report.Usage.ModelErrors = p.modelErrors
 	if s.Persistent() {
 		report.JournalBytes = s.Journal.Synced()
@@ -112,8 +120,21 @@ func (p *Progress) Current() gatewayrpc.Progress {
 
 // Warn records a warning Event about a run that goes on.
 func (p *Progress) Warn(ctx context.Context, reason, format string, args ...any) error {
+	return p.send(ctx, gatewayrpc.Cause{Reason: reason, Message: fmt.Sprintf(format, args...)})
+}
+
+// Send reports the run's state now, and returns once the status has it.
+func (p *Progress) Send(ctx context.Context) error { return p.send(ctx, gatewayrpc.Cause{}) }
+
+func (p *Progress) send(ctx context.Context, warning gatewayrpc.Cause) error {
+	select {
+	case p.sending <- struct{}{}:
+		defer func() { <-p.sending }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	report := p.Current()
-	report.Warning = gatewayrpc.Cause{Reason: reason, Message: fmt.Sprintf(format, args...)}
+	report.Warning = warning
 	return p.session.Gateway.Progress(ctx, report)
 }
 
@@ -129,7 +150,7 @@ func (p *Progress) Report(ctx context.Context) {
 		if reflect.DeepEqual(report, sent) || !urgent && time.Since(sentAt) < usageReportDelay {
 			continue
 		}
-		if err := p.session.Gateway.Progress(ctx, report); err != nil && ctx.Err() == nil {
+		if err := p.Send(ctx); err != nil && ctx.Err() == nil {
 			slog.Warn("Could not report progress", "error", err)
 		}
 		sent, sentAt = report, time.Now()

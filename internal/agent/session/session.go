@@ -68,7 +68,7 @@ func Open(ctx context.Context, config Config) (*Session, gatewayrpc.Assignment, 
 		return nil, assignment, fmt.Errorf("fetching the run: %w", err)
 	}
 	s.Spec, s.Run = assignment.Spec, metav1.ObjectMeta{Name: assignment.Run, Namespace: assignment.Namespace, UID: assignment.UID}
-	s.Progress = &Progress{session: s, modelErrors: assignment.ModelErrors}
+	s.Progress = &Progress{session: s, sending: make(chan struct{}, 1), modelErrors: assignment.ModelErrors}
 	s.Observe(s.Usage.Apply)
 	s.Observe(s.Progress.apply)
 	s.Observe(s.policies.apply)
@@ -90,7 +90,7 @@ func (s *Session) Replay(e journal.Entry) {
 }
 
 // milestones are the entries that follow a piece of work.
-var milestones = []journal.Type{journal.Workspace, journal.Turn, journal.Result, journal.Leave}
+var milestones = []journal.Type{journal.Workspace, journal.Turn, journal.Result, journal.Proposal, journal.Leave}
 
 // Record appends an entry to the journal, and passes it to the observers.
 func (s *Session) Record(e journal.Entry) error {

@@ -67,7 +67,9 @@ const (
 	Verify Type = "verify"
 	// Checkpoint saves the state of a call's approvals for a later pod. It has Call and State.
 	Checkpoint Type = "checkpoint"
-	// Proposal announces the call that asks to publish a tree. It has Call and Publication.
+	// Target says where the run's changes are to be published. It has Publication, with Base and Branch.
+	Target Type = "target"
+	// Proposal announces the call that asks to publish a tree. It has Call, Publication, and the workspace's tree as Digest.
 	Proposal Type = "proposal"
 	// Commit is on disk before a commit is pushed. It has Call, Commit, Publication, and the commit's message as Text.
 	Commit Type = "commit"
@@ -195,6 +197,8 @@ type Publication struct {
 	// URL and Number identify the pull request.
 	URL    string `json:"url,omitempty"`
 	Number int64  `json:"number,omitempty"`
+	// Latest is the highest number of a pull request that the branch had before the commit.
+	Latest int64 `json:"latest,omitempty"`
 }
 
 // Symlink says that the path Name led to the path Target when a call was judged. Target is empty if it was outside the workspace.

@@ -16,6 +16,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/manager/policystore"
+	"gatehouse.dev/gatehouse/internal/resource/pullrequest"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
@@ -90,6 +91,7 @@ func (g *gateway) assignment(ctx context.Context, who caller, request gatewayrpc
 		Spec: &run.Spec, Policies: policies.Objects, Candidates: policies.Candidates, Hold: policies.Hold, DefaultStore: g.usesDefaultStore(run),
 		JournalBytes: run.Status.JournalBytes, ModelErrors: run.Status.Usage.ModelErrors, Snapshot: snapshot, RelaySpans: g.SpanRelay != nil,
 		Creator: run.Annotations[v1alpha1.CreatorAnnotation], CancelledBy: run.Annotations[v1alpha1.CancelledByAnnotation], PolicyVersions: policies.Versions,
+		PullRequestBranch: pullrequest.Branch(run),
 	}, nil
 }
 
