@@ -115,14 +115,15 @@ func Start() *Server {
 		_ = web.Wait()
 	})
 
-	password := rand.Text()
-	s.API = must(gitea.NewClient(s.URL, gitea.SetGiteaVersion(""), gitea.SetBasicAuth(User, password), gitea.SetHTTPClient(&http.Client{Transport: s.Transport})))
+	s.API = must(gitea.NewClient(s.URL, gitea.SetGiteaVersion(""), gitea.SetHTTPClient(&http.Client{Transport: s.Transport})))
 	gomega.Eventually(func() error {
 		_, _, err := s.API.ServerVersion()
 		return err
-	}, 2*time.Minute, 50*time.Millisecond).Should(gomega.Succeed())
+	}, time.Minute, 50*time.Millisecond).Should(gomega.Succeed())
+	password := rand.Text()
 	gomega.Expect(command("admin", "user", "create", "--admin", "--username", User, "--password", password,
 		"--email", User+"@example.com", "--must-change-password=false").Run()).To(gomega.Succeed())
+	s.API.SetBasicAuth(User, password)
 	Must(s.API.CreateOrg(gitea.CreateOrgOption{Name: Org}))
 	return s
 }
