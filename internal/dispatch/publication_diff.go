@@ -32,15 +32,18 @@ func previewDiff(p policy.Publication, protected []policy.ProtectedChange) strin
 	for _, change := range protected {
 		isProtected[change.Path] = true
 	}
+	var shown strings.Builder
 	var first, rest []fileDiff
 	for _, file := range splitDiff(p.Diff) {
-		if slices.ContainsFunc(file.paths, func(path string) bool { return isProtected[path] }) {
+		switch {
+		case !strings.HasPrefix(file.text, fileHeader): // Git's --stat comes before the files.
+			shown.WriteString(strings.TrimSuffix(text.Cut(file.text, minFileDiff), "\n") + "\n")
+		case slices.ContainsFunc(file.paths, func(path string) bool { return isProtected[path] }):
 			first = append(first, file)
-		} else {
+		default:
 			rest = append(rest, file)
 		}
 	}
-	var shown strings.Builder
 	whole := map[string]bool{}
 	writeDiffs(&shown, first, whole)
 	writeDiffs(&shown, rest, whole)

@@ -129,6 +129,17 @@ var _ = Describe("A publication", func() {
 		Expect(people.asked[1].Args).To(And(HaveKeyWithValue("tree", "other"), HaveKeyWithValue("protected", ConsistOf("added a b.go"))))
 	})
 
+	It("does not wait for one that it replaces, and shows git's summary and a renamed file", func(ctx context.Context) {
+		Expect(authorize()).Error().To(MatchError(context.Canceled))
+		const stat, renamed = " 2 files changed\n\n", `diff --git a/x "b/\303\274/OWNERS"` + "\nrename from x\n" + `rename to "\303\274/OWNERS"` + "\n"
+		want := stat + renamed + change.Diff
+		change.Diff = stat + change.Diff + renamed
+		change.Changes = append(change.Changes, policy.TreeChange{Path: "x", OldMode: "100644"}, policy.TreeChange{Path: "ü/OWNERS", Mode: "100644"})
+		people.decisions = []decision{{}, by("ann", nil)}
+		Expect(newPod().AuthorizePublication(ctx, "publish.2", change)).To(HaveField("Granted", true))
+		Expect(people.asked[1].Preview).To(Equal(want))
+	})
+
 	It("takes an edit of its title, which the next person sees", func() {
 		under("{approvals: {required: 2}}", false)
 		people.decisions = []decision{by("ann", nil), by("bob", tool.Args{"title": "Better"})}
