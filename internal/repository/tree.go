@@ -21,8 +21,8 @@ var publishScript string
 
 const (
 	publishAnswer = podlayout.GitBase + "/publish-answer"
-	// maxDiff bounds the diff that people are shown.
-	maxDiff = 1 << 20
+	// maxDiff bounds the diff. People are shown far less, but the protected files come first, wherever they are in it.
+	maxDiff = 16 << 20
 
 	committerName  = "Gatehouse"
 	committerEmail = "gatehouse@noreply.invalid"

@@ -151,7 +151,7 @@ func (p *Publisher) authorize(ctx context.Context, outcome outputs.Outcome) (*de
 	}
 	publication := policy.Publication{
 		Repository: p.Session.Spec.Git().URL, Base: proposed.Base, Branch: proposed.Branch, Parent: proposed.Parent, Tree: proposed.Tree,
-		Draft: p.spec.Draft, Labels: p.spec.Labels, Changes: difference.Changes, Diff: difference.Diff,
+		APIURL: p.spec.APIURL, Draft: p.spec.Draft, Labels: p.spec.Labels, Changes: difference.Changes, Diff: difference.Diff,
 	}
 	publication.Title, publication.Description = wording(p.Session.Spec, outcome)
 	if continued := p.Workdir.Continued(); continued != nil {
@@ -172,7 +172,8 @@ func (p *Publisher) authorize(ctx context.Context, outcome outputs.Outcome) (*de
 			remedy = "set unattended: false so that a person is asked"
 		}
 		return nil, session.Failure(v1alpha1.ReasonUnanswered,
-			"The pull request needs approval, and nobody answered. The patch is kept. For a new run, let the policy's publishing allow the change, or %s.", remedy)
+			"The pull request needs approval, and nobody answered. The patch is kept. For a new run, let the policy's publishing allow the change, or %s. %s",
+			remedy, granted.Refusal)
 	case granted.Blocked:
 		return nil, blocked(granted.Refusal)
 	}
