@@ -13,7 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client/batchresult"
 	"gatehouse.dev/gatehouse/internal/manager/queue"
+	"gatehouse.dev/gatehouse/internal/resource/pullrequest"
 )
 
 const (
@@ -75,6 +77,26 @@ var _ = Describe("An AgentBatch", func() {
 
 		Eventually(current(b)).Should(And(havePhase(v1alpha1.RunFailed), HaveField("Status.SucceededItems", "0,2"), HaveField("Status.FailedItems", "1")))
 		Expect(allRuns()).To(HaveLen(1))
+	})
+
+	It("fills in the placeholders of a pull request, and keeps its branch in a rerun", func() {
+		Expect(tryBatch(as("alice"), `items: [{name: Web App, repo: web, base: dev}], template: {spec: {prompt: Bump., `+itemModel+`,
+  workspace: {git: {url: "https://git.example.com/team/{{ item.repo }}.git"}},
+  outputs: {pullRequest: {forge: gitea, secretRef: {name: "{{ item.repo }}"}, base: "{{ item.base }}", labels: ["for {{ item.name }}"]}}}}`)).To(Succeed())
+		first := unfinished("Bump.")
+		Expect(first.Spec.PullRequest()).To(Equal(&v1alpha1.PullRequest{
+			Forge: v1alpha1.ForgeGitea, SecretRef: v1alpha1.SecretReference{Name: "web"}, Base: "dev", Labels: []string{"for Web App"},
+		}))
+
+		b := fetch(&v1alpha1.AgentBatch{ObjectMeta: named("audit")})
+		branches, b, items := batchresult.SplitBranches(b, b.Spec.Items)
+		results := []batchresult.Result{{Item: items[0]}}
+		rerun := batchresult.Rerun(b, results)
+		branches.Keep(rerun, results)
+		rerun.Spec.Template.Spec.Prompt = "Again."
+		Expect(admin.Create(ctx, rerun)).To(Succeed())
+		Eventually(allRuns).Should(ContainElement(And(
+			HaveField("Spec.Prompt", "Again."), HaveField("Spec.Outputs.PullRequest.Branch", pullrequest.Branch(first)))))
 	})
 
 	It("passes a suspension and a cancellation on", func() {

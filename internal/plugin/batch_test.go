@@ -252,6 +252,28 @@ Items: 4 (2 succeeded, 1 failed). Files changed: at least 12. Tokens of all trie
 		})
 	})
 
+	It("keeps each item's pull request over two reruns, even with corrected items", func() {
+		rerun := func(args ...string) (again v1alpha1.AgentBatch) {
+			GinkgoHelper()
+			printed := plugin(append([]string{"batch", "rerun", s.batch.Name, "--dry-run", "-o", "json"}, args...)...)
+			Expect(json.Unmarshal([]byte(printed.Out), &again)).To(Succeed(), printed.Err)
+			return again
+		}
+		s.batch.Spec.Template.Spec.Outputs = &v1alpha1.Outputs{PullRequest: &v1alpha1.PullRequest{}}
+		s.readFrom("name,repo\napi,a\n,b\nweb,c\nlate,d")
+		first := rerun("--item", "1", "--item", "web")
+		Expect(first.Spec.Template.Spec.PullRequest().Branch).To(Equal("{{ item.gatehouse.dev/branch }}"))
+		Expect(first.Spec.Items).To(HaveExactElements(
+			HaveKeyWithValue("gatehouse.dev/branch", "gatehouse/default/audit_1"), HaveKeyWithValue("gatehouse.dev/branch", "gatehouse/default/audit_web")))
+
+		first.Status = v1alpha1.AgentBatchStatus{Phase: v1alpha1.RunFailed, StartTime: new(metav1.Now()), Total: 2, SucceededItems: "0", FailedItems: "1"}
+		s.batch, s.configMaps["edited"].BinaryData["all.csv"] = &first, []byte("name,repo\napi,a\n,b\nweb,new\nlate,d")
+		Expect(rerun().Spec.Items).To(HaveExactElements(v1alpha1.BatchItem{"name": "web", "repo": "new", "gatehouse.dev/branch": "gatehouse/default/audit_web"}))
+
+		s.batch.Spec.Template.Spec.PullRequest().Branch = "mine"
+		Expect(rerun("--original-items").Spec.Template.Spec.Outputs.PullRequest.Branch).To(Equal("mine"))
+	})
+
 	Describe("is copied", func() {
 		It("to a directory for each item", func() {
 			dir := tree{}.Create()

@@ -112,6 +112,15 @@ var _ = Describe("A rerun", func() {
 		}))
 	})
 
+	It("of a run pushes the branch that the run pushed", func() {
+		pr := v1alpha1.PullRequest{Forge: v1alpha1.ForgeGitea, Draft: true, Labels: []string{"a"}}
+		run := &v1alpha1.AgentRun{Spec: v1alpha1.AgentRunSpec{Outputs: &v1alpha1.Outputs{PullRequest: new(pr)}}}
+		Expect(batchresult.RerunOne(run).Spec.PullRequest()).To(Equal(&pr))
+		pr.Branch = "gatehouse/team/fix"
+		run.Status.PullRequest = &v1alpha1.PullRequestStatus{Branch: pr.Branch}
+		Expect(batchresult.RerunOne(run).Spec.PullRequest()).To(Equal(&pr))
+	})
+
 	DescribeTable("is named", func(name, want string) {
 		Expect(batchresult.Rerun(&v1alpha1.AgentBatch{ObjectMeta: metav1.ObjectMeta{Name: name, UID: "12345678"}}, nil).Name).To(Equal(want))
 	},

@@ -92,6 +92,7 @@ func (c *rerunCommand) run(ctx context.Context, kube *client.Client, b *v1alpha1
 	if err != nil {
 		return err
 	}
+	branches, b, items := batchresult.SplitBranches(b, items)
 	chosen, err := c.choose(b, items)
 	if err != nil {
 		return err
@@ -109,6 +110,7 @@ func (c *rerunCommand) run(ctx context.Context, kube *client.Client, b *v1alpha1
 		return nil
 	}
 	rerun := batchresult.Rerun(b, chosen)
+	branches.Keep(rerun, chosen)
 	from.record(rerun)
 	rerun.Name = cmp.Or(c.name, rerun.Name)
 	if c.dryRun != cli.DryRunClient {

@@ -13,6 +13,19 @@ import (
 )
 
 var _ = Describe("a transcript", func() {
+	DescribeTable("shows a run's pull request, or why there is none", func(phase v1alpha1.RunPhase, pr *v1alpha1.PullRequestStatus, want string) {
+		run := &v1alpha1.AgentRun{Status: v1alpha1.AgentRunStatus{Phase: phase}}
+		Expect(transcript.PullRequest(run)).To(BeEmpty())
+		run.Spec.Outputs, run.Status.PullRequest = &v1alpha1.Outputs{PullRequest: &v1alpha1.PullRequest{}}, pr
+		Expect(Transcript{}.render(transcript.PullRequest(run)...)).To(MatchRegexp(want))
+	},
+		Entry("opened", v1alpha1.RunSucceeded, &v1alpha1.PullRequestStatus{State: v1alpha1.PullRequestOpened, URL: "https://a.test/1"}, `^pr +Opened https://a.test/1\n$`),
+		Entry("refused", v1alpha1.RunFailed, &v1alpha1.PullRequestStatus{State: v1alpha1.PullRequestNotPublished, Message: "No\x1b."}, `^pr +NotPublished\n +│ No\\u001b.\n$`),
+		Entry("cut short", v1alpha1.RunCancelled, &v1alpha1.PullRequestStatus{State: v1alpha1.PullRequestPushing, Branch: "b"}, "look for the branch b"),
+		Entry("never reached", v1alpha1.RunFailed, nil, "did not succeed"),
+		Entry("not yet", v1alpha1.RunRunning, nil, "^$"),
+	)
+
 	DescribeTable("shows an entry", func(e journal.Entry, want ...string) {
 		Expect(Transcript{MaxLines: 3}.render(transcript.Of(e)...)).To(Equal(strings.Join(append(want, ""), "\n")))
 	},
