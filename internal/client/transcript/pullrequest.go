@@ -15,8 +15,6 @@ func PullRequest(run *v1alpha1.AgentRun) []Item {
 		item.Summary, item.Body, item.KeepWhole = strings.TrimSpace(string(pr.State)+" "+pr.URL), pr.Message, true
 		if pr.Published() {
 			item.Kind = Success
-		} else if pr.State == v1alpha1.PullRequestPushing && run.Status.Phase.Final() {
-			item.Summary += ": the run ended before the forge confirmed it; look for the branch " + pr.Branch
 		}
 	case run.Spec.PullRequest() == nil || !run.Status.Phase.Final():
 		return nil

@@ -21,7 +21,6 @@ var _ = Describe("a transcript", func() {
 	},
 		Entry("opened", v1alpha1.RunSucceeded, &v1alpha1.PullRequestStatus{State: v1alpha1.PullRequestOpened, URL: "https://a.test/1"}, `^pr +Opened https://a.test/1\n$`),
 		Entry("refused", v1alpha1.RunFailed, &v1alpha1.PullRequestStatus{State: v1alpha1.PullRequestNotPublished, Message: "No\x1b."}, `^pr +NotPublished\n +│ No\\u001b.\n$`),
-		Entry("cut short", v1alpha1.RunCancelled, &v1alpha1.PullRequestStatus{State: v1alpha1.PullRequestPushing, Branch: "b"}, "look for the branch b"),
 		Entry("never reached", v1alpha1.RunFailed, nil, "did not succeed"),
 		Entry("not yet", v1alpha1.RunRunning, nil, "^$"),
 	)
