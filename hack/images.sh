@@ -2,7 +2,7 @@
 # Builds images as gatehouse.local/NAME:dev and loads them into the local cluster.
 # Prints each image's name and ID. The archives stay in bin/images.
 #
-#   hack/images.sh [manager] [agent] [scripted-model]   [chaos-agent] [test-toolchain] [test-languages] [test-busybox]   (default: the first three)
+#   hack/images.sh [manager] [agent] [scripted-model]   [chaos-agent] [test-toolchain] [test-languages] [test-busybox] [test-s3] [test-gitea]   (default: the first three)
 
 # shellcheck source=hack/cluster/state.sh
 source "$(dirname "$0")/cluster/state.sh"
@@ -69,7 +69,12 @@ for name; do
       weed=$(hack/tool.sh --path weed) loader=$(ldd /bin/sh | grep -o '/lib[^ ]*/ld-linux[^ ]*')
       assemble test-s3 -entrypoint /weed "$loader=$loader" "/weed=$weed"
       ;;
+    test-gitea)
+      # Gitea runs git and bash, which the agent's base has.
+      gitea=$(hack/tool.sh --path gitea) base=$(agent_base "$(go env GOHOSTARCH)")
+      assemble test-gitea -base "$base" -env PATH=/usr/local/bin:/usr/bin:/bin "/usr/local/bin/gitea=$gitea"
+      ;;
     pause) program_image pause ./hack/cluster/pause ;;
-    *) die "unknown image \"$name\"; choose from manager, agent, scripted-model, chaos-agent, test-toolchain, test-languages and test-busybox" ;;
+    *) die "unknown image \"$name\"; choose from manager, agent, scripted-model, chaos-agent, test-toolchain, test-languages, test-busybox, test-s3 and test-gitea" ;;
   esac
 done
