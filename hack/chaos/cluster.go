@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -106,9 +107,42 @@ func (h *harness) remove(ctx context.Context, namespace, name string, options ..
 func (h *harness) refreshEndpoints(ctx context.Context) {
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: systemNamespace, Name: release}}
 	for ; ctx.Err() == nil; sleep(ctx, 3*time.Second) {
-		for _, value := range []string{`"now"`, "null"} {
-			_ = h.Patch(h.ctx, service, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"chaos":`+value+`}}}`)))
+		h.touch(service)
+	}
+}
+
+// resyncManagers wakes the managers' ReplicaSet while it lacks pods. Its controller creates no pod until it has seen the
+// last one that it created, and it never sees one that was deleted while its watch was down. It stops expecting that
+// pod after 5 minutes, but notices only when the ReplicaSet or one of its pods changes.
+func (h *harness) resyncManagers(ctx context.Context) {
+	for ; ctx.Err() == nil; sleep(ctx, 10*time.Second) {
+		var sets appsv1.ReplicaSetList
+		pods, err := h.replicas(ctx)
+		if err != nil || h.List(ctx, &sets, client.InNamespace(systemNamespace)) != nil {
+			continue
 		}
+		for _, set := range sets.Items {
+			if lacksPods(&set, pods) {
+				h.touch(&set)
+			}
+		}
+	}
+}
+
+func lacksPods(set *appsv1.ReplicaSet, pods []corev1.Pod) bool {
+	var owned int32
+	for _, pod := range pods {
+		if metav1.IsControlledBy(&pod, set) {
+			owned++
+		}
+	}
+	return owned < *set.Spec.Replicas
+}
+
+// touch has an object's controllers look at it again, and leaves it as it was.
+func (h *harness) touch(object client.Object) {
+	for _, value := range []string{`"now"`, "null"} {
+		_ = h.Patch(h.ctx, object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"chaos":`+value+`}}}`)))
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/chaos/check"
 	"gatehouse.dev/gatehouse/hack/chaos/schedule"
+	"gatehouse.dev/gatehouse/hack/gitea/localgitea"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
@@ -39,6 +40,8 @@ type harness struct {
 	plan      schedule.Schedule
 	namespace string
 	runs      map[string]*check.Run
+	// repositories has the repository of each run that publishes.
+	repositories map[string]*localgitea.Repository
 	outages
 
 	// mu guards what follows, and the evidence in runs.
@@ -85,9 +88,21 @@ func (h *harness) play(ctx context.Context, network string) (e check.Evidence, e
 		}
 	}
 
+	if slices.ContainsFunc(h.plan.Runs, func(run schedule.Run) bool { return run.Publication != nil }) {
+		server, err := localgitea.Start(".", h.namespace)
+		if err != nil {
+			return e, fmt.Errorf("starting Gitea: %w", err)
+		}
+		defer server.Close()
+		if err := h.createRepositories(server); err != nil {
+			return e, err
+		}
+	}
+
 	refreshing, stop := context.WithCancel(ctx)
 	defer stop()
 	go h.refreshEndpoints(refreshing)
+	go h.resyncManagers(refreshing)
 
 	var group errgroup.Group
 	group.SetLimit(concurrentRuns)
@@ -115,6 +130,9 @@ func (h *harness) create(ctx context.Context, object client.Object) error {
 // driveRun starts a run, and answers its questions until it has ended.
 func (h *harness) driveRun(ctx context.Context, run *check.Run) error {
 	object := agentRun(h.namespace, run.Run)
+	if run.Publication != nil {
+		addPullRequest(&object.Spec, h.repositories[run.Name])
+	}
 	if err := h.create(ctx, object); err != nil {
 		return err
 	}
@@ -125,14 +143,14 @@ func (h *harness) driveRun(ctx context.Context, run *check.Run) error {
 		var pending v1alpha1.ApprovalList
 		_ = h.List(ctx, &pending, client.InNamespace(h.namespace), client.MatchingLabels{v1alpha1.RunLabel: run.Name}, stillPending)
 		for _, approval := range pending.Items {
-			if call := run.Call(approval.Spec.Request.CallID); call != nil && approval.Spec.Decision == "" {
+			if call := run.CallAt(approval.Spec.Request.CallID, schedule.Asked); call != nil && approval.Spec.Decision == "" {
 				h.answer(ctx, run, *call, &approval)
 			}
 		}
 		_ = h.Get(ctx, client.ObjectKeyFromObject(object), object)
 	}
 	state := runstatus.Of(object)
-	run.Phase, run.Reason = state.Phase, state.Reason
+	run.Phase, run.Reason, run.PullRequest = state.Phase, state.Reason, object.Status.PullRequest
 	log.Printf("%s: %s. %s", run.Name, state.Phase, state.Message)
 	return nil
 }
@@ -155,6 +173,16 @@ func (h *harness) inspect(ctx context.Context, e *check.Evidence) (err error) {
 	for _, approval := range approvals.Items {
 		run := h.runs[approval.Spec.Request.Run]
 		run.Questions = append(run.Questions, approval.Spec.Request.CallID)
+		if schedule.IsPublication(approval.Spec.Request.CallID) {
+			if run.ShownTree, err = shownTree(&approval); err != nil {
+				return err
+			}
+		}
+	}
+	for name, repository := range h.repositories {
+		if h.runs[name].Forge, err = readForge(repository); err != nil {
+			return err
+		}
 	}
 
 	if err := h.DeleteAllOf(ctx, &v1alpha1.AgentRun{}, client.InNamespace(h.namespace)); err != nil {

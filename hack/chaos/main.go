@@ -28,6 +28,7 @@ func main() {
 	seed := flag.Uint64("seed", rand.Uint64N(1e6), "the `number` that the schedule follows from")
 	faults := flag.Int("faults", 200, "how many faults must hit")
 	short := flag.Bool("short", false, "inject only a few faults, of the quick kinds")
+	publishing := flag.Bool("publishing", false, "run only a few runs that open pull requests")
 	broken := flag.Bool("broken", false, "run an agent that repeats an interrupted call, which must fail")
 	network := flag.String("network", "", "the `file` of the node's network namespace")
 	flag.Parse()
@@ -39,6 +40,8 @@ func main() {
 		log.Fatal("chaos: run this as: make chaos [SEED=NUMBER] [FAULTS=NUMBER], with at least one fault")
 	case *broken:
 		plan = schedule.Broken()
+	case *publishing:
+		plan = schedule.OnlyPublishing(*seed)
 	case *short:
 		plan = schedule.Short(*seed)
 	}

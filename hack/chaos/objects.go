@@ -75,7 +75,11 @@ func scriptOf(namespace string, run schedule.Run) script.Script {
 	turns[run.Turns].Say = "done"
 	for _, call := range run.Calls {
 		turn := &turns[call.Turn-1]
-		turn.Calls = append(turn.Calls, script.Call{Tool: "run_command", Args: arguments(namespace, run.Name, call, false)})
+		args := arguments(namespace, run.Name, call, false)
+		if run.Publication != nil {
+			args["command"] = fmt.Sprintf("echo %s >>%s && %s", call.ID, changedFile, args["command"])
+		}
+		turn.Calls = append(turn.Calls, script.Call{Tool: "run_command", Args: args})
 	}
 	return script.Script{Turns: turns}
 }

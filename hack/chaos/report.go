@@ -21,7 +21,10 @@ type tableCell struct {
 
 type counts map[tableCell]int
 
-var allKinds = slices.Concat(schedule.Common, schedule.Long)
+var (
+	allKinds   = slices.Concat(schedule.Common, schedule.Long)
+	allMoments = slices.Concat(schedule.Moments, schedule.PublishingMoments)
+)
 
 func countHits(e check.Evidence) counts {
 	hits := counts{}
@@ -38,7 +41,7 @@ func countHits(e check.Evidence) counts {
 func (c counts) print(w io.Writer) {
 	row := func(label string, cell func(schedule.Moment) any, all any) {
 		line := fmt.Sprintf("%-20s", label)
-		for _, moment := range schedule.Moments {
+		for _, moment := range allMoments {
 			line += fmt.Sprintf("%10v", cell(moment))
 		}
 		_, _ = fmt.Fprintf(w, "%s%10v\n", line, all)
@@ -63,7 +66,7 @@ func (c counts) shortfalls(plan schedule.Schedule) (lines []string) {
 	for _, kind := range allKinds {
 		need("as "+string(kind), tableCell{kind: kind}, plan.Kinds[kind])
 	}
-	for _, moment := range schedule.Moments {
+	for _, moment := range allMoments {
 		need("at "+string(moment), tableCell{moment: moment}, plan.Moments[moment])
 	}
 	return lines
@@ -71,10 +74,14 @@ func (c counts) shortfalls(plan schedule.Schedule) (lines []string) {
 
 func summarise(w io.Writer, e check.Evidence) {
 	phases, answers, told := map[v1alpha1.RunPhase]int{}, map[schedule.Answer]int{}, map[string]int{}
-	effects := 0
+	effects, publishing, pullRequests := 0, 0, 0
 	for _, run := range e.Runs {
 		phases[run.Phase]++
 		effects += len(run.At(schedule.Acting))
+		if run.Publication != nil {
+			publishing++
+			pullRequests += len(run.Forge.PullRequests)
+		}
 		for _, d := range run.Decisions {
 			answers[d.Answer]++
 		}
@@ -88,4 +95,7 @@ func summarise(w io.Writer, e check.Evidence) {
 	_, _ = fmt.Fprintf(w, "Calls: %d had an effect, %d were reported as interrupted, %d were blocked.\n", effects, told[check.Interrupted], told[check.Blocked])
 	_, _ = fmt.Fprintf(w, "Approvals: %d approved, %d edited, %d rejected, %d expired.\n",
 		answers[schedule.Approve], answers[schedule.Edit], answers[schedule.Reject], told[check.Expired])
+	if publishing > 0 {
+		_, _ = fmt.Fprintf(w, "Pull requests: %d, from %d runs that were to open one.\n", pullRequests, publishing)
+	}
 }

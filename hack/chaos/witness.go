@@ -37,11 +37,11 @@ func (h *harness) witness() (http.Handler, error) {
 
 func (h *harness) handleCall(w http.ResponseWriter, r *http.Request, seen check.Observation) {
 	run := h.runs[r.FormValue("run")]
-	if run == nil || run.Call(r.FormValue("call")) == nil {
+	if run == nil || run.CallAt(r.FormValue("call"), seen.Moment) == nil {
 		http.Error(w, "the schedule has no such call", http.StatusNotFound)
 		return
 	}
-	call := run.Call(r.FormValue("call"))
+	call := run.CallAt(r.FormValue("call"), seen.Moment)
 	seen.Call, seen.Turn = call.ID, call.Turn
 	agent := h.observe(r, run, seen)
 	h.injectIfDue(r.Context(), run, *call, seen.Moment, agent)

@@ -25,6 +25,9 @@ func Violations(e Evidence) []string {
 			c.checkQuestion(call)
 			c.checkResult(call)
 		}
+		if run.Publication != nil {
+			c.checkPublication()
+		}
 		c.checkHistory()
 		c.checkOneAgent()
 		c.checkLease()
@@ -128,7 +131,8 @@ func (c *checker) checkEnd() {
 		full := c.Reason == v1alpha1.ReasonVolumeFull && c.hitBy(func(k schedule.Kind) bool { return k == schedule.FillVolume })
 		unanswered := c.Reason == v1alpha1.ReasonUnanswered &&
 			slices.ContainsFunc(slices.Collect(maps.Values(c.Results())), func(result string) bool { return strings.Contains(result, Expired) })
-		if !lostPod && !full && !unanswered {
+		rejected := c.Reason == v1alpha1.ReasonPublishingRejected && c.publicationDecision().Answer == schedule.Reject
+		if !lostPod && !full && !unanswered && !rejected {
 			c.fail("it failed as %s, which no fault explains", c.Reason)
 		}
 	default:

@@ -29,6 +29,29 @@ type Run struct {
 	Hits      []Hit
 	Phase     v1alpha1.RunPhase
 	Reason    string
+
+	// PullRequest is the run's claim, ShownTree is the tree that its Approval named, and Forge is what the forge has.
+	PullRequest *v1alpha1.PullRequestStatus `json:",omitempty"`
+	ShownTree   string                      `json:",omitempty"`
+	Forge       Forge                       `json:",omitzero"`
+}
+
+// Forge is what a run's own repository held at the end.
+type Forge struct {
+	// BaseCommits counts the commits of the base branch, which began with one.
+	BaseCommits int
+	// Branches has the commits of each other branch that the base does not have.
+	Branches     map[string][]Commit
+	PullRequests []PullRequest
+}
+
+// Commit is a commit on a branch.
+type Commit struct{ ID, Tree string }
+
+// PullRequest is a pull request, open or not.
+type PullRequest struct {
+	Number      int64
+	URL, Branch string
 }
 
 // Observation is a request from an agent: to the model, from a failpoint, or with a call's effect.

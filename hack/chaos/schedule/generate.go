@@ -43,6 +43,14 @@ func Full(seed uint64, faults int) Schedule {
 		s.Runs = append(s.Runs, d.run([]Fault{{Kind: StrandAgent, Moment: []Moment{Claimed, Intended, Acting}[i]}}))
 	}
 	s.Runs = append(s.Runs, d.runs(kinds, perRun)...)
+
+	// These are spread among the others, so that they meet the outages that are aimed at those.
+	for _, run := range d.publishingRuns(max(len(publishingKinds), each)) {
+		s.Runs = slices.Insert(s.Runs, stranded+d.IntN(len(s.Runs)-stranded+1), run)
+	}
+	for _, moment := range PublishingMoments {
+		s.Moments[moment] = max(1, each/2)
+	}
 	return s
 }
 

@@ -63,8 +63,19 @@ const (
 	Executed        = Moment(failpoint.Executed)
 )
 
-// Moments lists them all.
-var Moments = []Moment{Thinking, Asked, Claimed, Intended, Acting, Executed}
+// The moments that only a publication passes, once it is approved.
+const (
+	Committed = Moment(failpoint.Committed)
+	Pushed    = Moment(failpoint.Pushed)
+	Created   = Moment(failpoint.Created)
+)
+
+var (
+	// Moments lists those of a call.
+	Moments = []Moment{Thinking, Asked, Claimed, Intended, Acting, Executed}
+	// PublishingMoments lists those of an approved publication.
+	PublishingMoments = []Moment{Committed, Pushed, Created}
+)
 
 // Fault is aimed at one moment of one call.
 type Fault struct {
@@ -126,6 +137,8 @@ type Run struct {
 	// Turns counts the turns that have calls. One more turn gives the answer.
 	Turns int
 	Calls []Call
+	// Publication is set for a run that ends in a pull request.
+	Publication *Publication `json:",omitempty"`
 }
 
 // Call returns the call with an ID, or nil.
@@ -136,6 +149,20 @@ func (r Run) Call(id string) *Call {
 	return nil
 }
 
+// CallAt is like Call, but also knows the publication, to which it gives the fault for this moment.
+func (r Run) CallAt(id string, moment Moment) *Call {
+	if r.Publication == nil || !IsPublication(id) && !slices.Contains(PublishingMoments, moment) {
+		return r.Call(id)
+	}
+	call := r.Publication.Call
+	for i, f := range r.Publication.Faults {
+		if f.Moment == moment {
+			call.Fault = &r.Publication.Faults[i]
+		}
+	}
+	return &call
+}
+
 // Schedule is the runs in the order in which they start, and how many faults must hit.
 type Schedule struct {
 	Runs    []Run
@@ -144,7 +171,7 @@ type Schedule struct {
 	Moments map[Moment]int
 }
 
-// Count returns how many faults of a kind are planned.
+// Count returns how many faults of a kind are aimed at calls.
 func (s Schedule) Count(kind Kind) (n int) {
 	for _, run := range s.Runs {
 		for _, c := range run.Calls {
