@@ -1,7 +1,7 @@
 # One set of build flags, so that every target shares one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: help demo test test-race test-upgrade test-nodes test-two-nodes test-integrations test-model test-projects cli dist install bench chaos corpus generate verify cluster-up deploy cluster-down
+.PHONY: help demo test test-race test-upgrade test-nodes test-two-nodes test-integrations test-model test-projects test-pull-requests cli dist install bench chaos corpus generate verify cluster-up deploy cluster-down
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -32,6 +32,9 @@ test-model: ## Have a small real model do runs on a local cluster. Slow. RUNS=10
 
 test-projects: ## Fix a Python, a Node, a Go and a Java project under the policies to start from. Slow.
 	@hack/test-projects.sh
+
+test-pull-requests: ## Have runs open pull requests in a real Gitea, and follow them up. Slow.
+	@hack/test-pull-requests.sh
 
 cli: ## Build bin/kubectl-gatehouse.
 	go build -o bin/ ./cmd/kubectl-gatehouse
