@@ -177,6 +177,26 @@ var _ = Describe("Publishing", func() {
 		f.with(func() { Expect(f.withToken).To(BeZero()) })
 	})
 
+	It("asks again if the policy comes to need more people while the forge is down", func() {
+		r := f.run(edit).asking()
+		f.before = func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) bool {
+			f.before = nil
+			r.assign(func(s *gatewayState) { s.policies = policyOf(`{profile: coding, approvals: {required: 2}}`) })
+			w.WriteHeader(http.StatusBadGateway)
+			return true
+		}
+		r.start().approve(1)
+		Expect(r.asked(2).CallID).To(Equal("publish.2"))
+		r.decide(2, v1alpha1.ApprovalRejected, "")
+		r.keepsPatch(v1alpha1.ReasonPublishingRejected)
+		Expect(f.git("branch", "--list", runBranch)).To(BeEmpty())
+	})
+
+	It("publishes nothing if the patch lacks the work in a submodule", func() {
+		f.AddSubmodule("lib", "../lib", f.Beside("acme/lib", tree{"l": "x\n"}))
+		Expect(f.run(edit + "; echo new > lib/l").start().keepsPatch(v1alpha1.ReasonChangeIncomplete)).To(ContainSubstring(`"lib/l" (it is in a submodule)`))
+	})
+
 	It("finds a pull request whose creation got no answer, even if it has been closed since", func() {
 		f.before = func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) bool {
 			if isCreation(r) {

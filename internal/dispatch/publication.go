@@ -37,6 +37,8 @@ type publicationAnswer struct {
 	Authorization
 	// Target is the digest of what the answer is about.
 	Target string `json:"target"`
+	// Grants are what people approved.
+	Grants []grant `json:"grants,omitempty"`
 }
 
 // AuthorizePublication takes a publication through the gate as a call of tool.Publish, which has no effect of its own.
@@ -80,7 +82,7 @@ func (d *Dispatcher) answerPublication(ctx context.Context, c *call) (publicatio
 	case err != nil:
 		return publicationAnswer{}, err
 	default:
-		answer.Authorization = c.grantedPublication()
+		answer.Authorization, answer.Grants = c.grantedPublication(), c.approvals.Grants
 		intent := journal.Entry{
 			Type: journal.Intent, Call: c.ID, Tool: c.Tool, Digest: tool.Digest(c.args), Approval: grantNames(c.approvals.Grants),
 			State: json.RawMessage(encode(answer)),

@@ -127,6 +127,24 @@ var _ = Describe("Compatibility: the gateway", func() {
 		Expect(compat.Lost(x.Outcome, outcomeOf(a.run))).To(BeEmpty())
 	})
 
+	It("hands a pull request's branch to an agent and keeps its reports, and fails the run if its agent would ignore the field", func() {
+		const spec = `workspace: {git: {url: "https://git.example.com/acme/app"}}
+outputs: {pullRequest: {forge: gitea, secretRef: {name: forge}}}`
+		a := newAgent(createRun("current", spec))
+		Expect(a.Start(ctx, gatewayrpc.Start{Features: []string{gatewayrpc.FeaturePullRequest}})).To(Succeed())
+		Expect(a.sync("").PullRequestBranch).To(Equal("gatehouse/" + a.run.Namespace + "/current"))
+		opened := &v1alpha1.PullRequestStatus{State: v1alpha1.PullRequestOpened, URL: "https://git.example.com/acme/app/pulls/1", Number: 1}
+		for _, report := range []*v1alpha1.PullRequestStatus{opened, {State: v1alpha1.PullRequestPushing}, nil} {
+			Expect(a.Progress(ctx, gatewayrpc.Progress{PullRequest: report})).To(Succeed())
+		}
+		Expect(fetch(a.run).Status.PullRequest).To(Equal(opened))
+
+		old := newAgent(createRun("old", spec))
+		Expect(old.Start(ctx, gatewayrpc.Start{})).To(Succeed())
+		Eventually(current(old.run)).Should(havePhase(v1alpha1.RunFailed))
+		Expect(fetch(old.run).Status.Conditions).To(ContainElement(HaveField("Message", ContainSubstring("too old for spec.outputs.pullRequest"))))
+	})
+
 	It("hands binary files and modes to an agent, and fails the run if its agent would ignore them", func() {
 		const files = `workspace: {binaryFiles: {a: "AP8="}, fileModes: {a: 0755}}`
 		a := newAgent(createRun("current", files))

@@ -92,7 +92,7 @@ inspect() {
   fi
   {
     sed -n 's|^ref: refs/heads/\(.*\)\tHEAD$|default \1|p' <<<"$listed"
-    [[ -z $base ]] || echo "base $base" $(git rev-list --left-right --count "$parent...$base")
+    [[ -z $base ]] || echo "base $base $(git rev-list --left-right --count "$parent...$base")"
     if [[ $base && $branch ]]; then
       describe tip -1 "$branch"
       describe own "$base..$branch"

@@ -41,7 +41,10 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := d.retry(ctx, d.attempt); err != nil || !new(d.status()).Published() || len(d.spec.Labels) == 0 {
+	if d.completed != d.proposal.Call {
+		err = d.retry(ctx, d.attempt)
+	}
+	if status := d.status(); err != nil || !status.Published() || len(d.spec.Labels) == 0 {
 		return err
 	}
 	return d.label(ctx)
@@ -98,14 +101,14 @@ func (d *delivery) isDone(request forge.PullRequest) bool {
 
 // finish reports a pull request that an earlier attempt has completed.
 func (d *delivery) finish(ctx context.Context, request forge.PullRequest) error {
-	if status := d.status(); status.Published() && request.State == forge.Open && !strings.Contains(status.Message, notDescribed) {
-		return d.report(ctx, status)
+	pushed := onBranch{commit: d.commit.Commit}
+	if d.pushed.Call == d.proposal.Call {
+		pushed = onBranch{commit: d.pushed.Commit, note: d.pushed.Text}
 	}
-	var note string
 	if request.State != forge.Open {
-		note = fmt.Sprintf("The pull request has been %s since.", request.State)
+		pushed.note = fmt.Sprintf("The pull request has been %s since.", request.State)
 	}
-	return d.report(ctx, d.published(request, d.status().Commit, request.Number != d.commit.Publication.Number, note))
+	return d.report(ctx, d.published(request, pushed.commit, request.Number != d.commit.Publication.Number, pushed.note))
 }
 
 // describe opens the pull request, or brings the open one up to date.
@@ -160,10 +163,9 @@ func (d *delivery) stillAllowed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	switch verdict := current.Gate.JudgePublication(d.publication); {
-	case verdict.Action == v1alpha1.ActionBlock:
-		return blocked("It is blocked: " + verdict.Explain() + ".")
-	case verdict.Action == v1alpha1.ActionApprove && len(d.granted.Approvals) < max(1, len(verdict.Questions)):
+	verdict := current.Gate.JudgePublication(d.publication)
+	if verdict.Action == v1alpha1.ActionBlock || d.Dispatcher.AsksAnew(d.proposal.Call, current, verdict) {
+		// The gate gets a new call, so that the journal has the new verdict.
 		return askAgain{d.publication.Parent, d.publication.Tree}
 	}
 	return nil

@@ -34,6 +34,7 @@ type Dispatcher interface {
 	// Await returns the policy once it is in force, and the run is not suspended.
 	Await(context.Context) (dispatch.Policy, error)
 	AuthorizePublication(ctx context.Context, id string, p policy.Publication) (dispatch.Authorization, error)
+	AsksAnew(id string, current dispatch.Policy, verdict policy.Verdict) bool
 	StopServerPrograms()
 }
 
@@ -175,13 +176,9 @@ func (p *Publisher) authorize(ctx context.Context, outcome outputs.Outcome) (*de
 			"The pull request needs approval, and nobody answered. The patch is kept. For a new run, let the policy's publishing allow the change, or %s. %s",
 			remedy, granted.Refusal)
 	case granted.Blocked:
-		return nil, blocked(granted.Refusal)
+		return nil, session.Failure(v1alpha1.ReasonPublishingBlocked, "%s The patch is kept.", granted.Refusal)
 	}
-	return nil, session.Failure(v1alpha1.ReasonPublishingRejected, "The change was not published, and its patch is kept. %s", granted.Refusal)
-}
-
-func blocked(why string) error {
-	return session.Failure(v1alpha1.ReasonPublishingBlocked, "The change was not published, and its patch is kept. %s", why)
+	return nil, session.Failure(v1alpha1.ReasonPublishingRejected, "The patch is kept, and is not published. %s", granted.Refusal)
 }
 
 func incomplete(format string, args ...any) error {

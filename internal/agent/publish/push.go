@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,15 +38,16 @@ func (d *delivery) ensurePushed(ctx context.Context, c *connection, found []forg
 	if err == nil && !b.HoldsCommit {
 		err = d.checkBranches(ctx, b, open)
 	}
-	if errors.Is(err, errAlreadyThere) {
+	switch status := d.status(); {
+	case errors.Is(err, errAlreadyThere) && status.Published(): // An earlier proposal's commit is the tip.
+		return onBranch{commit: b.Tip.ID}, d.ensureCommit(ctx, found, open)
+	case errors.Is(err, errAlreadyThere):
 		return onBranch{}, d.report(ctx, d.unchanged())
-	} else if err != nil {
+	case err != nil:
 		return onBranch{}, err
 	}
-	if !d.committed() {
-		if err := d.makeCommit(ctx, found, open); err != nil {
-			return onBranch{}, err
-		}
+	if err := d.ensureCommit(ctx, found, open); err != nil {
+		return onBranch{}, err
 	}
 	pushed := onBranch{commit: d.commit.Commit}
 	sameChange := open != nil && b.Tip.Ours && b.Tip.Tree == p.Tree && b.Tip.Parents == p.Parent
@@ -56,9 +58,11 @@ func (d *delivery) ensurePushed(ctx context.Context, c *connection, found []forg
 		return onBranch{}, err
 	}
 	if b.HoldsCommit || pushed.commit == b.Tip.ID {
-		return pushed, d.report(ctx, d.afterPush(pushed, open))
+		err = d.recordPush(pushed, open)
+	} else {
+		err = d.push(ctx, server, b.Tip.ID, pushed, open)
 	}
-	if err := d.push(ctx, server, b.Tip.ID, d.afterPush(pushed, open)); err != nil {
+	if err != nil {
 		return onBranch{}, err
 	}
 	return pushed, d.report(ctx, d.status())
@@ -69,8 +73,10 @@ var errAlreadyThere = errors.New("the branch has the change already")
 // checkBranches returns nil if the commit may take the place of the branch's tip.
 func (d *delivery) checkBranches(ctx context.Context, b repository.Branches, open *forge.PullRequest) error {
 	p, followUp := d.publication, d.Workdir.Continued() != nil
-	if d.status().State == v1alpha1.PullRequestPushing && b.Base != "" && b.Tip.ID != d.status().Commit {
-		// An earlier attempt's push is not on the branch.
+	status := d.status()
+	isPushed := func(c repository.BranchCommit) bool { return c.ID == status.Commit }
+	if status.State == v1alpha1.PullRequestPushing && b.Base != "" && !isPushed(b.Tip) && !slices.ContainsFunc(b.Own, isPushed) {
+		// An earlier attempt's push has not arrived.
 		if err := d.record(d.notPublished("The commit has not been pushed yet.")); err != nil {
 			return err
 		}
@@ -102,8 +108,11 @@ func (d *delivery) checkBranches(ctx context.Context, b repository.Branches, ope
 // committed reports whether the latest proposal has its commit.
 func (d *delivery) committed() bool { return d.commit.Call == d.proposal.Call }
 
-// makeCommit journals all that the commit depends on, and which pull requests the branch had before it.
-func (d *delivery) makeCommit(ctx context.Context, found []forge.PullRequest, open *forge.PullRequest) (err error) {
+// ensureCommit makes the commit, once. It journals all that the commit depends on, and which pull requests the branch had before it.
+func (d *delivery) ensureCommit(ctx context.Context, found []forge.PullRequest, open *forge.PullRequest) (err error) {
+	if d.committed() {
+		return nil
+	}
 	made := d.proposal.Publication
 	if d.facts, err = d.gatherFacts(0); err != nil {
 		return err
@@ -141,10 +150,10 @@ func (d *delivery) restoreCommit(ctx context.Context) error {
 }
 
 // push moves the branch from tip to the commit. The status says so first, as the pod may not live to say it afterwards.
-func (d *delivery) push(ctx context.Context, server repository.Server, tip string, after v1alpha1.PullRequestStatus) error {
+func (d *delivery) push(ctx context.Context, server repository.Server, tip string, pushed onBranch, open *forge.PullRequest) error {
 	branch, commit := d.publication.Branch, d.commit.Commit
 	err := d.write(ctx, func(ctx context.Context) error {
-		before := after
+		before := d.afterPush(pushed, open)
 		before.State, before.Message = v1alpha1.PullRequestPushing, fmt.Sprintf("The commit %.12s is being pushed, and may be on the branch %q.", commit, branch)
 		if err := d.report(ctx, before); err != nil {
 			return err
@@ -156,7 +165,7 @@ func (d *delivery) push(ctx context.Context, server repository.Server, tip strin
 			return errors.Join(err, d.record(d.notPublished("The commit has not been pushed yet.")))
 		}
 		failpoint.Reach(failpoint.Pushed, d.Session.Run.Name, d.proposal.Call)
-		return errors.Join(d.Session.Record(journal.Entry{Type: journal.Push, Call: d.proposal.Call, Commit: commit}), d.record(after))
+		return d.recordPush(pushed, open)
 	})
 	switch {
 	case errors.Is(err, repository.ErrPushRefused):
@@ -167,6 +176,15 @@ func (d *delivery) push(ctx context.Context, server repository.Server, tip strin
 			"Set another spec.outputs.pullRequest.branch in a new run. The cause: %s", branch, text.Line(err.Error(), maxQuoted))
 	}
 	return err
+}
+
+func (d *delivery) recordPush(pushed onBranch, open *forge.PullRequest) error {
+	if d.pushed.Call != d.proposal.Call || d.pushed.Commit != pushed.commit {
+		if err := d.Session.Record(journal.Entry{Type: journal.Push, Call: d.proposal.Call, Commit: pushed.commit, Text: pushed.note}); err != nil {
+			return err
+		}
+	}
+	return d.record(d.afterPush(pushed, open))
 }
 
 // afterPush returns the status of a commit that is on its branch. An open pull request has it from then on.

@@ -21,8 +21,10 @@ type state struct {
 	// proposal is the latest of the proposals.
 	proposal  journal.Entry
 	proposals int
-	// commit is the latest commit. It may be that of an earlier proposal.
-	commit journal.Entry
+	// commit and pushed are the latest entries of their types. They may be those of an earlier proposal.
+	commit, pushed journal.Entry
+	// completed is the call of the proposal whose pull request has its commit and its description, if any.
+	completed string
 }
 
 // verification is the latest run of spec.verify.command.
@@ -52,6 +54,13 @@ func (s *state) Apply(e journal.Entry) {
 		}
 	case journal.Commit:
 		s.commit = e
+	case journal.Push:
+		s.pushed = e
+	case journal.PullRequestResult:
+		status := v1alpha1.PullRequestStatus{State: v1alpha1.PullRequestState(e.Phase)}
+		if status.Published() && !strings.HasPrefix(e.Text, notDescribed) {
+			s.completed = s.proposal.Call
+		}
 	}
 }
 
@@ -95,7 +104,10 @@ func (p *Publisher) notPublished(message string) v1alpha1.PullRequestStatus {
 // that goes on in another pod, or whose commit the forge may have.
 func (p *Publisher) Conclude(err error) {
 	end, status := session.EndingOf(err), p.status()
-	if p.spec == nil || err == nil || end.Phase == "" && p.Session.Persistent() || status.State == v1alpha1.PullRequestPushing || status.Published() {
+	goesOn := end.Phase == "" && p.Session.Persistent()
+	// A damaged journal may have lost what the status already says.
+	mayBePushed := status.State == v1alpha1.PullRequestPushing || status.Published() || end.Reason == v1alpha1.ReasonJournalDamaged
+	if p.spec == nil || err == nil || goesOn || mayBePushed {
 		return
 	}
 	if err := p.record(p.notPublished(end.Message)); err != nil {

@@ -123,6 +123,8 @@ func Of(e journal.Entry) []Item {
 		return one(Detail, "deps", e.Call+" "+string(e.Patch), "")
 	case journal.Notice, journal.Cut:
 		return unlessBlank(Item{Kind: Warning, Label: string(e.Type), Body: e.Text, KeepWhole: true})
+	case journal.Push:
+		return one(Detail, "push", e.Commit, e.Text)
 	case journal.Leave:
 		return one(Warning, "leave", strings.TrimSuffix(e.Reason+": "+e.Text, ": "), "")
 	case journal.Resume:

@@ -73,7 +73,7 @@ const (
 	Proposal Type = "proposal"
 	// Commit is on disk before a commit is pushed. It has Call, Commit, Publication, and the commit's message as Text.
 	Commit Type = "commit"
-	// Push says that the forge has a commit on the pull request's branch. It has Call and Commit.
+	// Push says that the forge has a commit on the pull request's branch. It has Call and Commit, and Text says how far the base is ahead.
 	Push Type = "push"
 	// PullRequestResult says what became of the pull request. It has the state as Phase, the message as Text, Commit and Publication.
 	PullRequestResult Type = "pullRequest"

@@ -90,6 +90,13 @@ var _ = Describe("A run's pod", func() {
 		Expect(pod.Spec.Containers[2]).To(And(HaveField("Image", "image"), HaveField("Env", BeEmpty()), HaveField("EnvFrom", BeEmpty())))
 	})
 
+	It("waits for the forge's Secret, and gives it to the agent alone", func() {
+		pod := buildWith("run", bubblewrap, "{workspace: {git: {url: u}}, outputs: {pullRequest: {forge: github, secretRef: {name: forge}}}}")
+		Expect(pod.Spec.Containers[1]).To(And(HaveField("Name", podspec.AgentContainer), HaveField("EnvFrom", ContainElement(HaveField("SecretRef.Name", "forge")))))
+		Expect(json.Marshal(pod.Spec.Volumes[0])).To(And(ContainSubstring("forge/token"), ContainSubstring("forge/privateKey")))
+		Expect(json.Marshal(slices.Delete(pod.Spec.Containers, 1, 2))).NotTo(Or(ContainSubstring("forge"), ContainSubstring(pod.Spec.Volumes[0].Name)))
+	})
+
 	It("names each claim once", func() {
 		pod := buildWith("run", bubblewrap, "workspace: {volumes: [{claimName: c, path: a, readOnly: true}, {claimName: c, path: b}]}")
 		claims := slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil })

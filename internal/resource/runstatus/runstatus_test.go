@@ -40,6 +40,15 @@ var _ = Describe("The status of a run", func() {
 		Entry("cancelled", v1alpha1.RunCancelled, "True", "False", "False", "False"),
 	)
 
+	DescribeTable("lets a batch retry only what another run may mend", func(reason string, retried bool) {
+		runstatus.Set(run, runstatus.State{Phase: v1alpha1.RunFailed, Reason: reason}, now)
+		Expect(runstatus.Retriable(run)).To(Equal(retried))
+	},
+		Entry(nil, v1alpha1.ReasonForgeUnavailable, true),
+		Entry(nil, v1alpha1.ReasonPublishingRejected, false),
+		Entry(nil, v1alpha1.ReasonBranchTaken, false),
+	)
+
 	It("waits for nothing once it has ended", func() {
 		run.Status.PendingApproval = "run-1"
 		runstatus.SetCondition(run, v1alpha1.ConditionAgentWaiting, metav1.ConditionTrue, "Why", "", now)

@@ -205,7 +205,8 @@ spec:
                       retries:
                         description: |-
                           retries is how often an item whose run fails is run again, up to 100. That may repeat its effects. A run
-                          that ended as NotDone or Unanswered is not retried, as the next would meet the same refusals. Defaults to 0.
+                          that ended as NotDone or Unanswered is not retried, as the next would meet the same refusals. Nor is one whose
+                          pull request a policy, a person or the forge refused. Defaults to 0.
                         format: int32
                         maximum: 100
                         minimum: 0

@@ -38,5 +38,10 @@
 - {type: turn, turn: 2, model: "anthropic:spare", text: I canno, truncated: true, refused: true}
 - {type: notice, reason: AnswerCut, text: Your answer was cut.}
 - {type: verify, call: 2.verify, text: make test}
+- {type: target, publication: {base: main, branch: gatehouse/team/notes}}
+- {type: proposal, call: publish.1, digest: 0b, publication: {base: main, branch: gatehouse/team/notes, parent: 0a, tree: 0b}}
+- {type: commit, call: publish.1, commit: 0c, text: Sum up the changes, publication: {parent: 0a, tree: 0b, time: 1767323045, entries: 24, number: 7, latest: 7}}
+- {type: push, call: publish.1, commit: 0c, text: The branch is 1 commit behind.}
+- {type: pullRequest, phase: Updated, commit: 0c, publication: {url: "https://git.example.com/app/pulls/7", number: 7}}
 - {type: cut, text: "To fit its store, this copy of the journal has tool results cut to 8192 bytes."}
 - {type: end, phase: Failed, reason: VerifyFailed, text: The tests fail., cancelledBy: alice}

@@ -37,6 +37,7 @@
         verify: {command: make test, retries: 0, timeoutSeconds: 60}
         outputs:
           paths: [out, reports]
+          pullRequest: {forge: gitea, secretRef: {name: forge}, apiURL: "https://git.example.com/api/v1", base: main, branch: notes, draft: true, labels: [agent]}
           s3: {endpoint: "https://s3.example.com", bucket: outputs, prefix: runs/, region: eu-west-1, secretRef: {name: s3}}
         limits: {turns: 20, tokens: 100000, cost: "2.50", activeTime: 10m0s}
         toolbox:
@@ -107,6 +108,7 @@
     result: {count: 3}
     commit: 0123456789abcdef0123456789abcdef01234567
     changes: {files: 3, deleted: [old.md], notKeptCount: 1, notKept: [{path: venv, reason: Cache, message: it is an environment or a cache}]}
+    pullRequest: {state: Opened, message: It is behind., url: "https://git.example.com/app/pulls/7", number: 7, base: main, branch: notes, commit: 0c}
     outputs: &stored
       configMaps: [full-out-0]
       s3: {bucket: outputs, key: runs/full.tar.gz}
