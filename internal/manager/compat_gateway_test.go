@@ -128,8 +128,8 @@ var _ = Describe("Compatibility: the gateway", func() {
 	})
 
 	It("hands a pull request's branch to an agent and keeps its reports, and fails the run if its agent would ignore the field", func() {
-		const spec = `workspace: {git: {url: "https://git.example.com/acme/app"}}
-outputs: {pullRequest: {forge: gitea, secretRef: {name: forge}}}`
+		const spec = `workspace: {git: {url: "https://git.example.com/acme/app"}},
+  outputs: {pullRequest: {forge: gitea, secretRef: {name: forge}}}`
 		a := newAgent(createRun("current", spec))
 		Expect(a.Start(ctx, gatewayrpc.Start{Features: []string{gatewayrpc.FeaturePullRequest}})).To(Succeed())
 		Expect(a.sync("").PullRequestBranch).To(Equal("gatehouse/" + a.run.Namespace + "/current"))

@@ -114,7 +114,7 @@ reaches_cut() {
   local range
   [[ -s shallow ]] || return 1
   for range; do
-    if [[ $(git rev-list "$range" | grep -Fx -f shallow) ]]; then return 0; fi
+    if grep -qFx -f shallow <<<"$(git rev-list "$range")"; then return 0; fi
   done
   return 1
 }

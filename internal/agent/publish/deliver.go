@@ -81,7 +81,8 @@ func (d *delivery) attempt(ctx context.Context, c *connection) error {
 		return d.record(d.published(request, pushed.commit, open == nil, pushed.note))
 	})
 	if open == nil && isKind(err, forge.Refused) {
-		why := fmt.Sprintf("The commit %.12s is on the branch %q, but the forge will not open a pull request: %s", pushed.commit, d.publication.Branch, text.Line(err.Error(), maxQuoted))
+		why := fmt.Sprintf("The commit %.12s is on the branch %q, but the forge will not open a pull request: %s",
+			pushed.commit, d.publication.Branch, text.Line(err.Error(), maxQuoted))
 		return errors.Join(refused("%s", why), d.record(d.notPublished(why)))
 	} else if err != nil {
 		return err
