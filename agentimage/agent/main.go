@@ -73,6 +73,8 @@ func run() error {
 	return agent.Run(ctx, agent.Config{
 		Gateway:        gateway,
 		DefaultStore:   gatewayrpc.DefaultStore{Client: gateway},
+		Earlier:        gateway,
+		TempDir:        podlayout.StateDir,
 		Toolbox:        tools,
 		Git:            git,
 		ConfigMaps:     os.DirFS(podlayout.ConfigMapsDir),

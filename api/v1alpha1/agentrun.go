@@ -89,7 +89,7 @@ type AgentRunSpec struct {
 	// +kubebuilder:validation:MaxLength=262144
 	Instructions string `json:"instructions,omitempty"`
 
-	// model is the model that does the work. Immutable.
+	// model is the model that does the work. With continueFrom, admission copies it if it is left out. Immutable.
 	// +required
 	Model Model `json:"model"`
 

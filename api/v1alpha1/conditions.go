@@ -72,6 +72,8 @@ const (
 	ReasonGitUnavailable     = "GitUnavailable"
 	ReasonOutputsNotStored   = "OutputsNotStored"
 
+	ReasonEarlierRunUnavailable = "EarlierRunUnavailable"
+
 	ReasonForgeUnavailable       = "ForgeUnavailable"
 	ReasonForgeRateLimited       = "ForgeRateLimited"
 	ReasonForgeCredentialRefused = "ForgeCredentialRefused" //nolint:gosec // This is a reason, not a credential.

@@ -538,7 +538,8 @@ spec:
                             type: integer
                         type: object
                       model:
-                        description: model is the model that does the work. Immutable.
+                        description: model is the model that does the work. With continueFrom,
+                          admission copies it if it is left out. Immutable.
                         properties:
                           api:
                             description: |-

@@ -567,7 +567,8 @@ spec:
                                 type: object
                               model:
                                 description: model is the model that does the work.
-                                  Immutable.
+                                  With continueFrom, admission copies it if it is
+                                  left out. Immutable.
                                 properties:
                                   api:
                                     description: |-
@@ -1759,7 +1760,8 @@ spec:
                             type: integer
                         type: object
                       model:
-                        description: model is the model that does the work. Immutable.
+                        description: model is the model that does the work. With continueFrom,
+                          admission copies it if it is left out. Immutable.
                         properties:
                           api:
                             description: |-

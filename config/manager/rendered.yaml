@@ -711,6 +711,12 @@ rules:
     verbs:
     - create
   - apiGroups:
+    - authorization.k8s.io
+    resources:
+    - subjectaccessreviews
+    verbs:
+    - create
+  - apiGroups:
     - events.k8s.io
     resources:
     - events
@@ -1047,7 +1053,7 @@ webhooks:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
       - name: concerns-this-webhook
-        expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted', 'gatehouse.dev/origin'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) || object.spec.?limits.?cost != oldObject.spec.?limits.?cost"
+        expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted', 'gatehouse.dev/origin'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) || object.spec.?limits.?cost != oldObject.spec.?limits.?cost || has(oldObject.spec.continueFrom) && oldObject.spec.exists(key, !(key in ['suspend', 'cancel', 'limits', 'ttlSecondsAfterFinished']) && object.spec[?key] != oldObject.spec[?key])"
   - name: stamp-creator.gatehouse.dev
     admissionReviewVersions: [v1]
     sideEffects: None

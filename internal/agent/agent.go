@@ -36,7 +36,10 @@ type Config struct {
 	Gateway session.Gateway
 	// DefaultStore is used if the gateway says so.
 	DefaultStore outputs.Object
-	Toolbox      *toolboxrpc.Client
+	// Earlier and TempDir are those of workdir.Workdir, for a follow-up.
+	Earlier workdir.EarlierSource
+	TempDir string
+	Toolbox *toolboxrpc.Client
 	// Git is the toolbox that runs git, for a run that has a repository.
 	Git *toolboxrpc.Client
 	// ConfigMaps has a directory for each of spec.workspace.configMaps, named by its index.
@@ -80,7 +83,7 @@ type agent struct {
 
 // Run does the run's work and reports its end. When ctx ends, it stores what it has and returns.
 func Run(ctx context.Context, config Config) error {
-	start := gatewayrpc.Start{Sandbox: config.Sandbox, Features: []string{gatewayrpc.FeatureBinaryFiles, gatewayrpc.FeaturePullRequest}}
+	start := gatewayrpc.Start{Sandbox: config.Sandbox, Features: []string{gatewayrpc.FeatureBinaryFiles, gatewayrpc.FeaturePullRequest, gatewayrpc.FeatureContinue}}
 	sandboxErr := config.Toolbox.Probe(ctx)
 	if sandboxErr != nil {
 		start.Sandbox = ""
@@ -130,6 +133,7 @@ func (a *agent) assemble(ctx context.Context, assignment gatewayrpc.Assignment) 
 	config := a.config
 	a.workdir = &workdir.Workdir{
 		Session: a.session, Toolbox: config.Toolbox, Git: config.Git, ConfigMaps: config.ConfigMaps, Network: config.Network, Authorities: config.Authorities,
+		Earlier: config.Earlier, TempDir: config.TempDir,
 	}
 	storing := outputs.Config{Session: a.session, Workdir: a.workdir, StopGrace: config.StopGrace, SnapshotAfter: config.SnapshotAfter, Snapshot: assignment.Snapshot}
 	if assignment.DefaultStore {
@@ -146,6 +150,7 @@ func (a *agent) assemble(ctx context.Context, assignment gatewayrpc.Assignment) 
 		Session: a.session, Workdir: a.workdir, Outputs: a.store, Dispatcher: a.dispatcher, Branch: assignment.PullRequestBranch,
 	})
 	a.session.Observe(a.workdir.Apply)
+	a.session.Observe(a.dispatcher.inheritDeps)
 	a.session.Observe(a.publisher.Apply)
 	a.session.Observe(a.driver.Apply)
 	return grace, stop, nil

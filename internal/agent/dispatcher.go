@@ -12,6 +12,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/agent/outputs"
 	"gatehouse.dev/gatehouse/internal/agent/session"
 	"gatehouse.dev/gatehouse/internal/agent/workdir"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/dispatch"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
@@ -52,6 +53,14 @@ func newDispatcher(s *session.Session, dir *workdir.Workdir, store *outputs.Stor
 		},
 	})
 	return d, nil
+}
+
+// inheritDeps gives a follow-up the deps as the earlier runs left them.
+func (d *dispatcher) inheritDeps(e journal.Entry) {
+	if e.Type == journal.Continue {
+		// This cannot fail: the patch leads to deps that an earlier run has held.
+		_ = d.Replay(journal.Entry{Type: journal.Deps, Patch: e.Patch})
+	}
 }
 
 // Await implements dispatch.Policies. Every use of a policy starts here, so no tool runs under a policy whose

@@ -108,6 +108,9 @@ type run struct {
 	terminate   func()
 	returned    chan error
 
+	// earlier is set for a follow-up.
+	earlier *endedRun
+
 	// git and authorities are set for a run that has a repository.
 	git         *toolboxrpc.Client
 	authorities string
@@ -162,7 +165,7 @@ func (r *run) start() *run {
 		defer close(returned)
 		tracer := tracing.New(r.traceTo, r.traceContent)
 		err := agent.Run(ctx, agent.Config{
-			Gateway: r.gateway, Toolbox: r.toolbox, Git: r.git, Authorities: r.authorities,
+			Gateway: r.gateway, Toolbox: r.toolbox, Git: r.git, Authorities: r.authorities, Earlier: r.earlier, TempDir: sockets,
 			Journal: r.journal, OutageTimeout: r.outageTimeout, Drain: r.drain, Tracer: tracer,
 			StopGrace: r.stopGrace, SnapshotAfter: r.snapshotAfter, DefaultStore: r.defaultStore,
 			Sandbox: v1alpha1.SandboxBubblewrap, Network: invoke.Network{Proxy: must(egress.New(egress.Config{})), SocketDir: sockets, Secret: r.secret},

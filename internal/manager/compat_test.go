@@ -32,6 +32,11 @@ func replacing(field string, value any) client.Patch {
 
 // expectStoredWhole takes a resource through admission as its authors would.
 func expectStoredWhole(resource *unstructured.Unstructured) {
+	if name, continues, _ := unstructured.NestedString(resource.Object, "spec", "continueFrom", "run"); continues {
+		earlier := startRun(name)
+		Expect(earlier.Finish(ctx, succeeded(noise(10)))).To(Succeed())
+		Expect(unstructured.SetNestedField(resource.Object, string(earlier.run.UID), "spec", "continueFrom", "uid")).To(Succeed())
+	}
 	object, strict := resource.DeepCopy(), client.FieldValidation("Strict")
 	object.SetNamespace(namespace)
 	if resource.GetKind() == v1alpha1.ApprovalKind {

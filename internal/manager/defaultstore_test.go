@@ -87,6 +87,15 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 		setKey(v1alpha1.AuthorityKey, server.Authority)
 	})
 
+	It("serves an archive to a follow-up", func() {
+		store(startRun("first"), noise(1000))
+		a := newAgent(createRun("second", "continueFrom: {run: first}"))
+		Expect(a.Start(ctx, gatewayrpc.Start{Sandbox: v1alpha1.SandboxBubblewrap, Features: []string{gatewayrpc.FeatureContinue}})).To(Succeed())
+		var content strings.Builder
+		Expect(a.EarlierArchive(ctx, gatewayrpc.EarlierArchive{}, &content)).To(Succeed())
+		Expect(content.String()).To(Equal(string(noise(1000))))
+	})
+
 	It("takes an archive of any size from a pod that has no keys, and the plugin reads it with none", func() {
 		a := startRun("large")
 		Expect(a.sync("").DefaultStore).To(BeTrue())

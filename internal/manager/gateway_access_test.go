@@ -18,6 +18,7 @@ import (
 var routes = []string{
 	gatewayrpc.RouteStart, gatewayrpc.RouteSync, gatewayrpc.RouteProgress,
 	gatewayrpc.RouteAsk, gatewayrpc.RouteAwait, gatewayrpc.RouteClaim, gatewayrpc.RouteFinish,
+	gatewayrpc.RouteEarlier, gatewayrpc.RouteEarlierArchive,
 }
 
 func expectOnEveryRoute(w wire, failure types.GomegaMatcher) {

@@ -13,6 +13,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -35,6 +36,7 @@ import (
 	"gatehouse.dev/gatehouse/controllers/approval"
 	"gatehouse.dev/gatehouse/controllers/node"
 	"gatehouse.dev/gatehouse/controllers/toolpolicy"
+	"gatehouse.dev/gatehouse/internal/manager/access"
 	"gatehouse.dev/gatehouse/internal/manager/auditlog"
 	"gatehouse.dev/gatehouse/internal/manager/certs"
 	"gatehouse.dev/gatehouse/internal/manager/gateway"
@@ -89,7 +91,7 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 	}}
 	rotator.Client = cached
 	templates := webhook.Templates{APIReader: apiReader, Prices: o.Prices, ValidateTimes: agentschedule.ValidateTimes}
-	webhook.Register(mgr.GetWebhookServer(), templates, fmt.Sprintf("system:serviceaccount:%s:%s", o.Namespace, o.Name))
+	webhook.Register(mgr.GetWebhookServer(), templates, access.Reviewer{Client: mgr.GetClient()}, fmt.Sprintf("system:serviceaccount:%s:%s", o.Namespace, o.Name))
 
 	err = errors.Join(
 		objectcache.AddIndexes(ctx, mgr.GetFieldIndexer()),
@@ -124,7 +126,7 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 
 func newManager(cluster *rest.Config, o Options, rotator *certs.Rotator) (ctrl.Manager, error) {
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, admissionv1.AddToScheme, authenticationv1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, admissionv1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return nil, err
 	}

@@ -28,6 +28,7 @@ var _ = Describe("The manual", func() {
 	It("has only YAML that is accepted", func() {
 		pages, err := manual.Read(root)
 		Expect(err).NotTo(HaveOccurred())
+		Expect(startRun("bugfix").Finish(ctx, succeeded(noise(10)))).To(Succeed()) // The manual's follow-up continues it.
 		var refused []string
 		for _, page := range pages {
 			for _, block := range page.Blocks {

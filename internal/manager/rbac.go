@@ -14,6 +14,7 @@ package manager
 // +kubebuilder:rbac:groups="",resources=pods/log;serviceaccounts,verbs=get
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
+// +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 
 // The chart's admission policy narrows the patch to Gatehouse's own labels and annotation.
 //

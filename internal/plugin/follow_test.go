@@ -113,6 +113,21 @@ var _ = Describe("A run with several pods", func() {
 			`^status +The run is parked.*\nstatus +It is Suspended.\n$`))
 	})
 
+	It("is continued by a follow-up that has only what the flags give", func() {
+		earlier := succeeded.DeepCopy()
+		earlier.Spec.Model.Name = "custom:m"
+		followUp := func(flags ...string) outcome {
+			return through(nil, states{earlier}, append([]string{"continue", "r", "More.", "--dry-run=client", "-o", "yaml"}, flags...)...)
+		}
+		Expect(followUp("--max-turns", "3")).To(ends(0, `(?s)name: r-2\n.*continueFrom:\n +run: r\n.*limits:\n +turns: 3\n +model:\n +name: custom:m\n +prompt: More.\n`, nothing))
+		Expect(followUp("--temperature", "1")).To(ends(2, nothing, "add --model"))
+		earlier.Name = "issue-41"
+		Expect(followUp()).To(ends(0, "name: issue-41-2\n", nothing))
+		earlier.Name, earlier.Spec.ContinueFrom = "issue-41-2", &v1alpha1.ContinueFrom{Run: "issue-41"}
+		Expect(followUp()).To(ends(0, "name: issue-41-3\n", nothing))
+		Expect(through(nil, states{first}, "continue", "r", "More.")).To(ends(1, nothing, "has not ended"))
+	})
+
 	It("shows its snapshot while it is parked, and says that it is the work so far", func() {
 		const soFar = "has not ended. This is its work so far, as stored at 1970-01-01T00:01:00Z"
 		Expect(through(nil, states{withSnapshot(parked)}, "logs", "r")).To(ends(0, "Work.", soFar))

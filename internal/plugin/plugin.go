@@ -68,7 +68,8 @@ func newRoot(streams terminal.Streams) *cobra.Command {
 	})
 	cluster := cli.NewCluster()
 	addGroup(root, "Run commands:", cluster.AddFlags(
-		runcmd.NewRun(streams, cluster), runcmd.NewRerun(streams, cluster), outputcmd.NewLogs(streams, cluster), outputcmd.NewCp(streams, cluster),
+		runcmd.NewRun(streams, cluster), runcmd.NewContinue(streams, cluster), runcmd.NewRerun(streams, cluster),
+		outputcmd.NewLogs(streams, cluster), outputcmd.NewCp(streams, cluster),
 		runcmd.NewSuspend(streams, cluster), runcmd.NewResume(streams, cluster), runcmd.NewCancel(streams, cluster))...)
 	addGroup(root, "Batch and schedule commands:", batchcmd.NewBatch(streams, cluster), schedulecmd.NewSchedule(streams, cluster))
 	addGroup(root, "Approval commands:", cluster.AddFlags(

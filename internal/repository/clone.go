@@ -27,6 +27,9 @@ var cloneScript string
 // the Secret.
 var ErrUnavailable = errors.New("the repository is not available")
 
+// ErrNoRef is wrapped by the error of a clone whose ref or commit does not exist.
+var ErrNoRef = errors.New("the repository has no branch, tag or commit")
+
 const redirected = "the server redirects to"
 
 // Patterns for git's output. Git exits with the same status for all of these failures, so only its text tells them apart.
@@ -41,6 +44,8 @@ var (
 // Remote says where a repository comes from, and how to reach it.
 type Remote struct {
 	v1alpha1.GitSource
+	// At, if set, is the commit to check out in place of the latest one of Ref.
+	At string
 	// Network provides the directory for the proxy's socket, and reads Secrets.
 	Network invoke.Network
 	// Authorities are the extra CA certificates that the installation trusts, as PEM.
@@ -80,6 +85,9 @@ type fetchError struct {
 // Clone checks the repository out, with its submodules and LFS files. Git reaches only the repository's
 // host and its LFS storage, through a proxy that adds the credential and ends with the clone.
 func (r Repository) Clone(ctx context.Context, remote Remote) (Checkout, error) {
+	if remote.At != "" && !commitID.MatchString(remote.At) {
+		return Checkout{}, fmt.Errorf("%.100q is not a commit", remote.At)
+	}
 	credential, err := remote.credential()
 	if err != nil {
 		return Checkout{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
@@ -88,7 +96,7 @@ func (r Repository) Clone(ctx context.Context, remote Remote) (Checkout, error) 
 	if err != nil {
 		return Checkout{}, err
 	}
-	commit, err := c.fetch(ctx, c.session(), "clone", append([]string{remote.URL, remote.Ref, c.depth()}, r.Mounts...)...)
+	commit, err := c.fetch(ctx, c.session(), "clone", append([]string{remote.URL, remote.Ref, c.depth(), remote.At}, r.Mounts...)...)
 	switch failed, isFetch := errors.AsType[fetchError](err); {
 	case isFetch:
 		return Checkout{}, remote.explain(failed.error, failed.refusal)
@@ -203,7 +211,7 @@ func (remote Remote) explain(gitErr error, refusal string) error {
 	case refusal != "":
 		return fmt.Errorf("%w: %s", ErrUnavailable, refusal)
 	case missingRef.MatchString(gitErr.Error()):
-		return fmt.Errorf("the repository has no branch, tag or commit %q; in a new run, correct spec.workspace.git.ref, and with depth give a commit in full", remote.Ref)
+		return fmt.Errorf("%w %q; in a new run, correct spec.workspace.git.ref, and with depth give a commit in full", ErrNoRef, remote.Ref)
 	case refusedCredential.MatchString(gitErr.Error()) && remote.SecretRef == nil:
 		return errors.New("the server wants a credential; in a new run, correct the address or set spec.workspace.git.secretRef")
 	case refusedCredential.MatchString(gitErr.Error()) && remote.secretValue(v1alpha1.GitUsernameKey)+remote.secretValue(v1alpha1.GitBearerTokenKey) == "":

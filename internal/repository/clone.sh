@@ -2,7 +2,7 @@
 # Clones a run's repository. The working directory holds two directories: tree, which is the run's
 # workspace, and base, which no tool can reach.
 #
-#   clone.sh clone URL REF DEPTH [MOUNT...]      prints the commit
+#   clone.sh clone URL REF DEPTH AT [MOUNT...]   prints the commit; AT, unless empty, is the commit to set REF back to
 #   clone.sh submodules DIR                      writes base/clone/gitlinks and base/clone/gitmodules
 #   clone.sh submodule DIR PATH NAME URL DEPTH   checks one out, and adds it to base/clone/repositories
 #   clone.sh lfs DIR ENDPOINT                    fetches LFS files; base/clone/pointers lists the files that remain pointers
@@ -54,9 +54,13 @@ clone() {
     fi
     git update-ref --no-deref HEAD "$commit"
   fi
+  if [[ $4 ]]; then
+    git cat-file -e "$4^{commit}" 2>/dev/null || git fetch --quiet "${depth[@]}" -- origin "$4"
+    git update-ref HEAD "$4"
+  fi
   commit=$(git rev-parse --quiet --verify HEAD) || die "The repository has no default branch with a commit; set ref."
 
-  check_mounts "${@:4}"
+  check_mounts "${@:5}"
   git reset --quiet --hard
   copy_cloned_commit
   echo "$commit"

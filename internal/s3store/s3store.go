@@ -211,3 +211,8 @@ func (s *session) describeError(err error) error {
 	}
 	return fmt.Errorf("%w: the bucket %s at %s: %s", ErrUnavailable, s.Bucket, s.object.endpoint, message)
 }
+
+// IsMissing reports whether an error of this package says that the object was deleted or has expired.
+func IsMissing(err error) bool {
+	return errors.Is(err, ErrUnavailable) && strings.HasSuffix(err.Error(), fixByCode["NoSuchKey"])
+}

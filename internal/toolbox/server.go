@@ -168,6 +168,8 @@ func (s *Server) handle(ctx context.Context, req toolboxrpc.Request, input io.Re
 		return s.configure(ctx, req.Setup)
 	case toolboxrpc.OpSeed:
 		return toolboxrpc.Reply{}, s.seed(req.Files, req.Modes)
+	case toolboxrpc.OpRestore:
+		return toolboxrpc.Reply{}, s.restore(req.Restore)
 	case toolboxrpc.OpResolve:
 		if req.AnyForm {
 			return toolboxrpc.Reply{Path: []byte(nofollow.ResolveAnyForm(s.root, name))}, nil

@@ -52,6 +52,7 @@ rules:
   - {apiGroups: [""], resources: [namespaces, nodes], verbs: [get, list, watch]}
   - {apiGroups: [gatehouse.dev], resources: [clustertoolpolicies], verbs: [get, list, watch]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   {{- if .Values.primary }}
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
   - {apiGroups: [gatehouse.dev], resources: [clustertoolpolicies/status], verbs: [update]}

@@ -2,7 +2,9 @@
 {{- $guard := dict "root" . "path" "guard-agentrun" "resources" "agentruns" "operations" "CREATE, UPDATE" "only" $limitsChange -}}
 {{- $creatorChange := "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted', 'gatehouse.dev/origin'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])" -}}
 {{- $costChange := "object.spec.?limits.?cost != oldObject.spec.?limits.?cost" -}}
-{{- $runs := dict "root" . "path" "check-agentrun" "resources" "agentruns" "operations" "CREATE, UPDATE" "only" (print $creatorChange " || " $costChange) -}}
+{{- /* A follow-up's manifest lacks what admission has copied into it. */ -}}
+{{- $followUpReplaced := "has(oldObject.spec.continueFrom) && oldObject.spec.exists(key, !(key in ['suspend', 'cancel', 'limits', 'ttlSecondsAfterFinished']) && object.spec[?key] != oldObject.spec[?key])" -}}
+{{- $runs := dict "root" . "path" "check-agentrun" "resources" "agentruns" "operations" "CREATE, UPDATE" "only" (print $creatorChange " || " $costChange " || " $followUpReplaced) -}}
 {{- $templateChange := "['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}
 {{- $creator := dict "root" . "path" "stamp-creator" "resources" "agentbatches, agentschedules" "operations" "CREATE, UPDATE" "only" (print $creatorChange " || " $templateChange " || " $costChange) -}}
 {{- $batches := dict "root" . "path" "check-batch" "resources" "agentbatches" "operations" "CREATE, UPDATE" "only" (print "oldObject == null || " $costChange) -}}

@@ -30,8 +30,11 @@ type Conversation struct {
 func (c *Conversation) Apply(e journal.Entry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	e = e.Unwrapped()
 	e.Text = asJournalled(e.Text)
 	switch e.Type {
+	case journal.Continue:
+		c.applyContinue(e.Text)
 	case journal.Start:
 		c.history.prompt = e.Text
 	case journal.Workspace:

@@ -18,7 +18,8 @@ const stubBytes = 200
 type history struct {
 	instructions instructions
 	prompt       string
-	// checkout says what the repository's checkout lacks, if anything.
+	followUp     followUp
+	// checkout says what the repository's checkout lacks, and what has changed since an earlier run.
 	checkout string
 	// summary replaces the turns up to dropped.
 	summary  string
@@ -32,6 +33,8 @@ type message struct {
 	turn int
 	// ref identifies the message for read_turn.
 	ref string
+	// isPrompt marks the prompt of a follow-up.
+	isPrompt bool
 }
 
 func (h history) render() []model.Message {
@@ -40,7 +43,7 @@ func (h history) render() []model.Message {
 	if h.summary != "" {
 		all = append(all, model.Message{Role: model.User, Text: h.summary})
 	}
-	for _, m := range h.messages {
+	for _, m := range h.withFollowUp() {
 		all = append(all, m.Message)
 	}
 	return all
@@ -49,15 +52,22 @@ func (h history) render() []model.Message {
 // opening returns the instructions and the prompt as one text, as some servers refuse two user messages in a row.
 func (h history) opening() string {
 	opening := h.instructions.preface() + h.prompt
-	if h.checkout != "" {
-		opening += "\n\n[" + h.checkout + "]"
+	if h.followUp.text != "" {
+		return opening
 	}
-	return opening
+	return h.withCheckout(opening)
+}
+
+func (h history) withCheckout(prompt string) string {
+	if h.checkout == "" {
+		return prompt
+	}
+	return prompt + "\n\n[" + h.checkout + "]"
 }
 
 // compacted returns the history after a compaction. It drops only whole turns, so that each call keeps its result.
 func (h history) compacted(shrink journal.Shrink, summary string) history {
-	short := history{instructions: h.instructions, prompt: h.prompt, checkout: h.checkout, summary: summary, dropped: shrink.Dropped}
+	short := history{instructions: h.instructions, prompt: h.prompt, followUp: h.followUp, checkout: h.checkout, summary: summary, dropped: shrink.Dropped}
 	short.instructions.limit = cmp.Or(shrink.Instructions, h.instructions.limit)
 	for _, m := range h.messages {
 		unsent := m.Role == model.User && m.turn == h.latest()

@@ -33,27 +33,43 @@ const separator = "\n\n"
 func passages(entries iter.Seq2[journal.Entry, error]) iter.Seq2[passage, error] {
 	return func(yield func(passage, error) bool) {
 		turn := 0
+		// A follow-up's own Start is left out, as its Continue entry has the prompt at the right place.
+		var start []passage
+		emit := func(all []passage) bool {
+			for _, p := range all {
+				if p.text != "" && !yield(p, nil) {
+					return false
+				}
+			}
+			return true
+		}
 		for e, err := range entries {
 			if err != nil {
 				yield(passage{}, err)
 				return
 			}
+			e = e.Unwrapped()
 			if e.Type == journal.Turn {
 				turn = e.Turn
 			}
-			for _, p := range passagesOf(e, turn) {
-				if p.text != "" && !yield(p, nil) {
-					return
-				}
+			switch found := passagesOf(e, turn); {
+			case e.Type == journal.Start:
+				start = found
+			case found == nil:
+			case !emit(start) || !emit(found):
+				return
+			default:
+				start = nil
 			}
 		}
+		emit(start)
 	}
 }
 
 func passagesOf(e journal.Entry, turn int) []passage {
 	ref := strconv.Itoa(turn)
 	switch e.Type {
-	case journal.Start, journal.Notice:
+	case journal.Start, journal.Continue, journal.Notice:
 		return []passage{{turn, ref, labelUser, e.Text}}
 	case journal.Turn:
 		all := []passage{{turn, ref, labelModel, e.Text}}

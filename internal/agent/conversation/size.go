@@ -58,7 +58,7 @@ func tokens(messages []message) (sum int64) {
 }
 
 func (h history) tokens() int64 {
-	return estimate(len(h.opening())) + estimate(len(h.summary)) + tokens(h.messages)
+	return h.promptTokens() + estimate(len(h.summary)) + tokens(h.messages)
 }
 
 // calibration corrects estimates, using the latest request whose tokens the server counted.
@@ -85,5 +85,5 @@ func (c calibration) size(f Frame, h history) int64 {
 
 // room returns how many estimated tokens the summary and the turns may have.
 func (c calibration) room(f Frame, h history) int64 {
-	return max(minRoom, int64(float64(f.limit())/c.scale(f))-f.tokens()-estimate(len(h.opening())))
+	return max(minRoom, int64(float64(f.limit())/c.scale(f))-f.tokens()-h.promptTokens())
 }

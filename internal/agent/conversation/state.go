@@ -40,6 +40,8 @@ type State struct {
 	// Turn and Text are the number and the text of the latest turn.
 	Turn int
 	Text string
+	// EarlierTurns is the number of the last turn of the runs that this one continues.
+	EarlierTurns int
 
 	// Open are the calls that have no result, in order.
 	Open []journal.ToolCall

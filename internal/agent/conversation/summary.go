@@ -26,6 +26,9 @@ func (h history) summaryUpTo(dropped, limit int) string {
 		failed[m.ref] = m.IsError
 	}
 	for _, m := range h.messages {
+		if m.turn <= dropped && m.isPrompt {
+			lines = append(lines, fmt.Sprintf("%s user: %s", m.ref, text.Line(m.Text, 480)))
+		}
 		if m.turn > dropped || m.Role != model.Assistant {
 			continue
 		}

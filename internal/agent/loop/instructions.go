@@ -17,7 +17,7 @@ var instructionFiles = []string{"AGENTS.md", "CLAUDE.md"}
 // loadInstructions journals the first of the workspace's instruction files that the model could read
 // without an approval. It does so once, before the first turn.
 func (l *Loop) loadInstructions(ctx context.Context) error {
-	if s := l.conversation.State(); !l.Session.Spec.LoadsInstructions() || s.Instructed || s.Turn > 0 {
+	if s := l.conversation.State(); !l.Session.Spec.LoadsInstructions() || s.Instructed || s.Turn > s.EarlierTurns {
 		return nil
 	}
 	// A file that cannot be listed cannot be read either, so only a lost toolbox matters.

@@ -32,7 +32,7 @@ func (l *Loop) readTurn(args tool.Args) (toolboxrpc.Result, error) {
 	}
 	if errors.Is(err, conversation.ErrNoSuchRef) {
 		return toolboxrpc.Result{IsError: true, Text: fmt.Sprintf(
-			"There is no turn or call %.32q. Turns go from 0 to %d, and their calls are like 1.1.", ref, l.Session.Usage.Total().Turns)}, nil
+			"There is no turn or call %.32q. Turns go from 0 to %d, and their calls are like 1.1.", ref, l.conversation.State().Turn)}, nil
 	}
 	return recalled(found, err), nil
 }

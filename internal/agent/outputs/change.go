@@ -33,7 +33,7 @@ func (s *Store) Change(ctx context.Context) (Change, error) {
 	case s.Workdir.Lost(), errors.Is(listed.problem(), toolboxrpc.ErrLost):
 		return Change{}, toolboxrpc.ErrLost
 	}
-	change := Change{Changes: listed.summary()}
+	change := Change{Changes: s.ownChanges(listed)}
 	missing := func(name, why string) {
 		change.Missing = append(change.Missing, fmt.Sprintf("%.100q (%s)", name, text.Line(why, maxErrorBytes)))
 	}

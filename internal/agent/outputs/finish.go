@@ -117,7 +117,7 @@ func (f *finisher) store(ctx context.Context, outcome Outcome) error {
 		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime)
 	}
 	if outcome.Review != nil {
-		f.end = outcome.Review(f.end, f.listed.summary())
+		f.end = outcome.Review(f.end, f.ownChanges(f.listed))
 	}
 	if useS3 {
 		var err error

@@ -96,6 +96,7 @@ func inBatches(items []item) (batches [][]item) {
 func packToFit(ctx context.Context, listed listing) (packed []byte, kept listing) {
 	listed.omitted = slices.Clone(listed.omitted)
 	packer := archive.NewPacker(MaxBytes)
+	listed.packDeleted(ctx, packer)
 	for _, batch := range inBatches(slices.Concat(listed.pieceItems(), listed.fileItems())) {
 		switch {
 		case packer.Full():
@@ -192,6 +193,9 @@ func (o listing) writeAll(ctx context.Context, w *tar.Writer) (listing, error) {
 			}
 			o.omitItems(ctx, fileErr, o.pieceItems()...)
 		}
+	}
+	if err := o.writeDeleted(w); err != nil {
+		return o, err
 	}
 	for _, batch := range inBatches(o.fileItems()) {
 		var err error

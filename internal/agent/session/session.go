@@ -90,7 +90,7 @@ func (s *Session) Replay(e journal.Entry) {
 }
 
 // milestones are the entries that follow a piece of work.
-var milestones = []journal.Type{journal.Workspace, journal.Turn, journal.Result, journal.Proposal, journal.Leave}
+var milestones = []journal.Type{journal.Continue, journal.Workspace, journal.Turn, journal.Result, journal.Proposal, journal.Leave}
 
 // Record appends an entry to the journal, and passes it to the observers.
 func (s *Session) Record(e journal.Entry) error {

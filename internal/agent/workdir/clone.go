@@ -16,15 +16,15 @@ import (
 // MaxDelay is long, so that retries with a wrong password do not lock the account.
 var gitOutage = session.Outage{Reason: v1alpha1.ReasonGitUnavailable, FirstDelay: time.Second, MaxDelay: 30 * time.Second}
 
-// clone checks out the run's repository. It retries while the server is unavailable or refuses the credential.
-func (w *Workdir) clone(ctx context.Context) (checkout repository.Checkout, err error) {
+// clone checks out the run's repository, at a commit if at is set. It retries while the server is unavailable or refuses the credential.
+func (w *Workdir) clone(ctx context.Context, source v1alpha1.GitSource, at string) (checkout repository.Checkout, err error) {
 	lease, err := w.Session.Lease.Await(ctx)
 	if err != nil {
 		return checkout, err
 	}
 	var recordErr error
 	remote := repository.Remote{
-		GitSource: *w.Session.Spec.Git(), Network: w.Network, Authorities: w.Authorities, Allows: lease.Gate.AllowsGitURL,
+		GitSource: source, At: at, Network: w.Network, Authorities: w.Authorities, Allows: lease.Gate.AllowsGitURL,
 		Record: func(made egress.Connection) {
 			recordErr = errors.Join(recordErr, w.Session.Record(dispatch.ConnectionEntry("", made)))
 		},

@@ -1,6 +1,7 @@
 package workdir
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,16 +26,15 @@ func (w *Workdir) Fill(ctx context.Context) error {
 	if used := w.Session.Usage.Total(); w.commit.Load() != nil || used.Turns > 0 || used.ToolCalls > 0 {
 		return nil
 	}
+	if w.Session.Spec.ContinueFrom != nil {
+		return asEnding(w.fillFollowUp(ctx))
+	}
 	if w.Session.Spec.Workspace == nil {
 		return w.Toolbox.RecordBaseline(ctx, nil)
 	}
 	checkout, err := w.putSources(ctx)
-	_, ended := errors.AsType[*session.Ending](err)
-	switch {
-	case ended, errors.Is(err, toolboxrpc.ErrLost):
-		return err
-	case err != nil:
-		return session.Failure(v1alpha1.ReasonWorkspaceFailed, "While %v", err)
+	if err != nil {
+		return asEnding(err)
 	}
 	w.commit.Store(&checkout.Commit)
 	incomplete := describeLeftOut(checkout.LeftOut)
@@ -42,6 +42,14 @@ func (w *Workdir) Fill(ctx context.Context) error {
 		err = w.Session.Progress.Warn(ctx, v1alpha1.ReasonCheckoutIncomplete, "%s", incomplete)
 	}
 	return errors.Join(err, w.Session.Record(journal.Entry{Type: journal.Workspace, Commit: checkout.Commit, Text: incomplete}))
+}
+
+// asEnding returns how an error of filling the workspace ends the run.
+func asEnding(err error) error {
+	if _, ended := errors.AsType[*session.Ending](err); err == nil || ended || errors.Is(err, toolboxrpc.ErrLost) {
+		return err
+	}
+	return session.Failure(v1alpha1.ReasonWorkspaceFailed, "While %v", err)
 }
 
 // describeLeftOut tells people and the model what a checkout lacks. It returns "" for a complete checkout.
@@ -60,24 +68,29 @@ func describeLeftOut(leftOut []string) string {
 }
 
 func (w *Workdir) putSources(ctx context.Context) (checkout repository.Checkout, err error) {
-	sources := w.Session.Spec.Workspace
-	if sources.Git != nil {
-		if checkout, err = w.clone(ctx); err != nil {
+	if git := w.Session.Spec.Git(); git != nil {
+		if checkout, err = w.clone(ctx, *git, ""); err != nil {
 			return checkout, err
 		}
 	}
-	for i, source := range sources.ConfigMaps {
-		if err := w.copyConfigMap(ctx, strconv.Itoa(i), source.Path); err != nil {
-			return checkout, fmt.Errorf("copying the ConfigMap %s: %w", source.Name, err)
-		}
-	}
-	if err := w.putFiles(ctx, sources); err != nil {
-		return checkout, err
-	}
-	return checkout, w.Toolbox.RecordBaseline(ctx, w.VolumePaths())
+	return checkout, w.copySources(ctx, func(string) bool { return false })
 }
 
-func (w *Workdir) putFiles(ctx context.Context, sources *v1alpha1.Workspace) error {
+// copySources copies the ConfigMaps and the files of the spec, except the paths to skip, and records the baseline.
+func (w *Workdir) copySources(ctx context.Context, skip func(name string) bool) error {
+	sources := cmp.Or(w.Session.Spec.Workspace, &v1alpha1.Workspace{})
+	for i, source := range sources.ConfigMaps {
+		if err := w.copyConfigMap(ctx, strconv.Itoa(i), source.Path, skip); err != nil {
+			return fmt.Errorf("copying the ConfigMap %s: %w", source.Name, err)
+		}
+	}
+	if err := w.putFiles(ctx, sources, skip); err != nil {
+		return err
+	}
+	return w.Toolbox.RecordBaseline(ctx, w.VolumePaths())
+}
+
+func (w *Workdir) putFiles(ctx context.Context, sources *v1alpha1.Workspace, skip func(name string) bool) error {
 	files, modes := map[string]string{}, map[string]fs.FileMode{}
 	maps.Copy(files, sources.Files)
 	for name, content := range sources.BinaryFiles {
@@ -86,6 +99,12 @@ func (w *Workdir) putFiles(ctx context.Context, sources *v1alpha1.Workspace) err
 	for name, mode := range sources.FileModes {
 		modes[name] = fs.FileMode(mode)
 	}
+	for name := range files {
+		if skip(path.Clean(name)) {
+			delete(files, name)
+			delete(modes, name)
+		}
+	}
 	if err := w.Toolbox.Seed(ctx, files); err != nil {
 		return err
 	}
@@ -93,7 +112,7 @@ func (w *Workdir) putFiles(ctx context.Context, sources *v1alpha1.Workspace) err
 }
 
 // copyConfigMap copies a ConfigMap's keys as plain files, as a mount would give read-only symbolic links.
-func (w *Workdir) copyConfigMap(ctx context.Context, from, to string) error {
+func (w *Workdir) copyConfigMap(ctx context.Context, from, to string, skip func(name string) bool) error {
 	keys, err := fs.ReadDir(w.ConfigMaps, from)
 	if err != nil {
 		return err
@@ -101,6 +120,9 @@ func (w *Workdir) copyConfigMap(ctx context.Context, from, to string) error {
 	files := map[string]string{}
 	for _, key := range keys {
 		if strings.HasPrefix(key.Name(), "..") { // These are the kubelet's own files. No key may start with two dots.
+			continue
+		}
+		if skip(path.Join(to, key.Name())) {
 			continue
 		}
 		content, err := fs.ReadFile(w.ConfigMaps, path.Join(from, key.Name()))

@@ -27,40 +27,30 @@ type Workdir struct {
 	Network    invoke.Network
 	// Authorities are the cluster's own certificate authorities, as PEM, for processes to trust.
 	Authorities string
+	// Earlier reaches the run that a follow-up continues. TempDir holds that run's archive while it is read.
+	Earlier EarlierSource
+	TempDir string
 
 	// commit is set once the sources are in place. It points to "" for a workspace without git.
-	commit atomic.Pointer[string]
-	// continued is the pull request that a follow-up adds to.
-	continued atomic.Pointer[journal.PullRequest]
-	hiding    gitHiding
+	commit   atomic.Pointer[string]
+	followUp followUp
+	hiding   gitHiding
 	// unwritable are the paths of the volumes that tools should be able to write to, and cannot.
 	unwritable []string
 }
 
 // Apply takes in the journal's next entry.
 func (w *Workdir) Apply(e journal.Entry) {
-	switch e.Type {
-	case journal.Workspace:
+	if e.Type == journal.Workspace {
 		w.commit.Store(new(e.Commit))
-	case journal.Continue:
-		w.continued.Store(e.Continued)
 	}
-}
-
-// Continued returns the pull request that earlier runs have pushed to, and whose branch the workspace was checked out
-// from. It is nil if there is none. It has no URL and no number if its state is Pushing.
-func (w *Workdir) Continued() *v1alpha1.PullRequestStatus {
-	p := w.continued.Load()
-	if p == nil {
-		return nil
-	}
-	return &v1alpha1.PullRequestStatus{
-		State: v1alpha1.PullRequestState(p.State), URL: p.URL, Number: p.Number, Base: p.Base, Branch: p.Branch, Commit: p.Commit,
-	}
+	w.followUp.apply(e)
 }
 
 // Filled reports whether all sources of spec.workspace are in place.
-func (w *Workdir) Filled() bool { return w.Session.Spec.Workspace == nil || w.commit.Load() != nil }
+func (w *Workdir) Filled() bool {
+	return w.Session.Spec.Workspace == nil && w.Session.Spec.ContinueFrom == nil || w.commit.Load() != nil
+}
 
 // Commit returns the commit that a git workspace was checked out at, once it is filled.
 func (w *Workdir) Commit() string { return *cmp.Or(w.commit.Load(), new("")) }
@@ -71,9 +61,11 @@ func (w *Workdir) Repository() repository.Repository {
 }
 
 // VolumePaths returns where volumes are mounted. Their files are no part of the run's outputs.
-func (w *Workdir) VolumePaths() (paths []string) {
-	if spec := w.Session.Spec.Workspace; spec != nil {
-		for _, volume := range spec.Volumes {
+func (w *Workdir) VolumePaths() []string { return volumePaths(w.Session.Spec) }
+
+func volumePaths(spec *v1alpha1.AgentRunSpec) (paths []string) {
+	if spec.Workspace != nil {
+		for _, volume := range spec.Workspace.Volumes {
 			paths = append(paths, path.Clean(volume.Path))
 		}
 	}

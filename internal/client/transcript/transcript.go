@@ -60,9 +60,11 @@ func Of(e journal.Entry) []Item {
 	switch e.Type {
 	case journal.Start:
 		return append(one(Heading, "start", e.Run+" with "+e.Model, ""), unlessBlank(Item{Kind: Heading, Label: "prompt", Body: e.Text})...)
+	case journal.Continue:
+		return one(Detail, "continue", "from "+e.Run, "")
 	case journal.Workspace:
 		if e.Commit == "" {
-			return nil
+			return unlessBlank(Item{Kind: Detail, Label: "files", Body: e.Text})
 		}
 		return one(Detail, "checkout", e.Commit, e.Text)
 	case journal.Policy:

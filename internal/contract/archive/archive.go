@@ -1,5 +1,5 @@
-// Package archive writes and reads a run's archive, which is one gzipped tar. In order, it holds changes.patch, the output
-// files under workspace/, the patches under changes.unmerged/, and journal.jsonl.
+// Package archive writes and reads a run's archive, which is one gzipped tar. In order, it holds changes.patch, changes.deleted,
+// the output files under workspace/, the patches under changes.unmerged/, and journal.jsonl.
 //
 // Write streams an archive of any size. Packer and Journal build an archive that must fit a limit. They compress its parts
 // as separate gzip members, which every gzip reader joins, so that a part that does not fit can be dropped.
@@ -24,6 +24,8 @@ const (
 	PatchName       = "changes.patch"
 	WorkspacePrefix = "workspace/"
 	JournalName     = "journal.jsonl"
+	// DeletedName lists the deleted files that no patch shows. Each path ends in NUL.
+	DeletedName = "changes.deleted"
 	// UnmergedDir holds a patch for each branch, stash entry or detached commit that is not checked out.
 	UnmergedDir = "changes.unmerged"
 )

@@ -20,7 +20,9 @@ type Visitor struct {
 	Output func(header *tar.Header, content io.Reader) error
 	// Unmerged is given the patch's name in the archive, which is always directly in UnmergedDir.
 	Unmerged func(name string, content io.Reader) error
-	Entry    func(journal.Entry) error
+	// Deleted is given the paths in DeletedName. It must not trust them.
+	Deleted func(paths []string)
+	Entry   func(journal.Entry) error
 }
 
 // Walk reads an archive as a stream.
@@ -42,6 +44,8 @@ func (v Visitor) Walk(r io.Reader) error {
 			return v.walkJournal(files)
 		case header.Name == PatchName && v.Patch != nil:
 			err = v.Patch(files)
+		case header.Name == DeletedName && v.Deleted != nil:
+			err = readDeleted(files, v.Deleted)
 		case unmergedName.MatchString(header.Name) && v.Unmerged != nil:
 			err = v.Unmerged(header.Name, files)
 		case strings.HasPrefix(header.Name, WorkspacePrefix) && v.Output != nil:

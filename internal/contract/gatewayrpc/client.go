@@ -168,6 +168,10 @@ func (c *Client) send(ctx context.Context, route string, body io.Reader, content
 		return err
 	}
 	defer func() { _ = resp.Body.Close() }()
+	if stream, isStream := response.(io.Writer); isStream && resp.StatusCode == http.StatusOK {
+		_, err := io.Copy(stream, resp.Body)
+		return err
+	}
 	answer, err := io.ReadAll(resp.Body)
 	switch {
 	case err != nil:

@@ -20,9 +20,10 @@ const (
 	// Policy says that the run's policies have changed. It has Policies, which lists all that now apply.
 	Policy Type = "policy"
 	// Workspace says that the workspace has been filled. For git it has Commit, and Text names what the checkout lacks.
+	// In a follow-up, Text also says what has changed since the earlier run.
 	Workspace Type = "workspace"
-	// Continue follows the Earlier entries of a follow-up. It has the earlier run's name as Run, the chain's pull request
-	// as Continued, the change that earlier runs made to the deps as Patch, and as Text what the model is told has changed.
+	// Continue follows the Earlier entries of a follow-up, once its sources are in place. It has the earlier run's name as Run,
+	// the prompt as Text, Commit, Continued, what the checkout lacks as Reason, and the earlier runs' change to the deps as Patch.
 	Continue Type = "continue"
 	// Earlier holds, as Earlier, an entry of the conversation that a follow-up continues. It records no work of this run.
 	Earlier Type = "earlier"

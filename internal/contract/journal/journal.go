@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -23,14 +24,19 @@ type Journal struct {
 	size, synced, reserved int64
 	// sum is the checksum of the last line, which also covers all earlier lines.
 	sum uint32
-	// turns has the offset of each Turn entry.
-	turns []int64
+	// turns locates each Turn entry, including those of earlier runs, whose numbers may have gaps.
+	turns []turnStart
 	// writeErr stops all further writes. A failed write may leave a partial line, which must stay the last line.
 	writeErr error
 }
 
+type turnStart struct {
+	number int
+	offset int64
+}
+
 // durable entries are synced to disk at once. Losing one would repeat a paid turn or a call, or lose a decision.
-var durable = []Type{Start, Workspace, Turn, Checkpoint, Rehearsal, Intent, Result, Leave, Proposal, Commit, Push, PullRequestResult}
+var durable = []Type{Start, Continue, Workspace, Turn, Checkpoint, Rehearsal, Intent, Result, Leave, Proposal, Commit, Push, PullRequestResult}
 
 // reserve is the disk space that is allocated ahead of the journal's end, as tools may fill the volume.
 const reserve = 4 << 20
@@ -87,16 +93,17 @@ func (j *Journal) SyncVolume() error {
 
 // log copies an entry to the log, without the field Whole, which would flood the log.
 func (j *Journal) log(e Entry, line []byte) {
-	if e.Whole != "" || line == nil {
-		e.Whole = ""
+	if e.Unwrapped().Whole != "" || line == nil {
+		e = e.withOwnEarlier()
+		dropWhole(cmp.Or(e.Earlier, &e))
 		line, _ = Encode([]Entry{e}) // The entry has been encoded before, so this cannot fail.
 	}
 	_, _ = j.echo.Write(line) // The run does not depend on the log.
 }
 
 func (j *Journal) index(e Entry, length int, sum uint32) {
-	if e.Type == Turn {
-		j.turns = append(j.turns, j.size)
+	if turn := e.Unwrapped(); turn.Type == Turn {
+		j.turns = append(j.turns, turnStart{turn.Turn, j.size})
 	}
 	j.size, j.sum = j.size+int64(length), sum
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"slices"
 )
 
 // DamageError says that a complete line is not an entry that this release can read.
@@ -34,16 +35,19 @@ func (j *Journal) All() iter.Seq2[Entry, error] {
 func (j *Journal) OfTurn(turn int) iter.Seq2[Entry, error] {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	start := func(turn int) int64 {
-		switch {
-		case turn < 1:
-			return 0
-		case turn > len(j.turns):
-			return j.size
+	after := func(turn int) int64 {
+		if i := slices.IndexFunc(j.turns, func(t turnStart) bool { return t.number > turn }); i >= 0 {
+			return j.turns[i].offset
 		}
-		return j.turns[turn-1]
+		return j.size
 	}
-	return j.between(start(turn), start(min(turn, len(j.turns))+1))
+	switch {
+	case turn < 0:
+		return j.between(0, 0)
+	case turn == 0:
+		return j.between(0, after(0))
+	}
+	return j.between(after(turn-1), after(turn))
 }
 
 var errStop = errors.New("no more entries are wanted")

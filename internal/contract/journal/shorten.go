@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -46,7 +47,7 @@ func cutsFor(entries iter.Seq2[Entry, error]) (cuts []cut) {
 		if err != nil {
 			break // The reader of the shortened journal gets the same error.
 		}
-		last, hasWhole = e.Time, hasWhole || e.Whole != ""
+		last, hasWhole = e.Time, hasWhole || e.Unwrapped().Whole != ""
 		if isEssential(&e) {
 			essential++
 		}
@@ -77,11 +78,13 @@ func (c cut) apply(entries iter.Seq2[Entry, error]) iter.Seq2[Entry, error] {
 				yield(Entry{}, err)
 				return
 			}
-			if !c.shorten(&e) {
+			e = e.withOwnEarlier()
+			if !c.shorten(cmp.Or(e.Earlier, &e)) {
 				continue
 			}
 			index++
-			if c.gapStart <= index && index < c.gapEnd {
+			// A follow-up needs these two, which may stand far from the start.
+			if c.gapStart <= index && index < c.gapEnd && e.Type != Continue && e.Type != Workspace {
 				continue
 			}
 			if !yield(e, nil) {
@@ -118,7 +121,10 @@ func cutTexts(e *Entry) bool {
 	for _, field := range []*string{&e.Text, &e.Instructions, &e.Tool, &e.Path, &e.Reason} {
 		*field = text.Cut(*field, shortestText)
 	}
-	e.Whole, e.Reasoning, e.Patch, e.Arguments, e.Calls = "", nil, nil, nil, slices.Clone(e.Calls)
+	if e.Type != Continue { // A later follow-up needs the deps that this one took over.
+		e.Patch = nil
+	}
+	e.Whole, e.Reasoning, e.Arguments, e.Calls = "", nil, nil, slices.Clone(e.Calls)
 	e.Symlinks = nil
 	for i, c := range e.Calls {
 		e.Calls[i] = ToolCall{ID: c.ID, Name: text.Cut(c.Name, shortestText), Arguments: text.Cut(c.Arguments, shortestText)}

@@ -24,6 +24,7 @@ const (
 	OpProbe         Op = "probe"
 	OpConfigure     Op = "configure"
 	OpSeed          Op = "seed"
+	OpRestore       Op = "restore"
 	OpResolve       Op = "resolve"
 	OpLinks         Op = "links"
 	OpConfiguresGit Op = "configuresGit"
@@ -63,6 +64,8 @@ type Request struct {
 	// Files and Modes are for OpSeed.
 	Files map[string][]byte      `json:"files,omitempty"`
 	Modes map[string]fs.FileMode `json:"modes,omitempty"`
+	// Restore is for OpRestore.
+	Restore []RestoreStep `json:"restore,omitempty"`
 	// AnyForm makes OpResolve find names in any Unicode form.
 	AnyForm bool `json:"anyForm,omitempty"`
 	// Dirs and Globs are for OpLinks.

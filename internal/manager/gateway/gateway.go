@@ -70,6 +70,7 @@ func New(ctx context.Context, config Config) (http.Handler, error) {
 	route(mux, g, gatewayrpc.RouteReplace, g.replace)
 	route(mux, g, gatewayrpc.RouteFinish, g.finish)
 	g.routeDefaultStore(mux)
+	g.routeEarlier(mux)
 	g.routeSpans(mux)
 	return mux, nil
 }

@@ -53,6 +53,9 @@ func startState(run *v1alpha1.AgentRun, request gatewayrpc.Start) runstatus.Stat
 	if run.Spec.PullRequest() != nil && !slices.Contains(request.Features, gatewayrpc.FeaturePullRequest) {
 		return tooOldForPullRequest
 	}
+	if run.Spec.ContinueFrom != nil && !slices.Contains(request.Features, gatewayrpc.FeatureContinue) {
+		return tooOldToContinue
+	}
 	w := run.Spec.Workspace
 	if w == nil || len(w.BinaryFiles)+len(w.FileModes) == 0 || slices.Contains(request.Features, gatewayrpc.FeatureBinaryFiles) {
 		return runstatus.Working

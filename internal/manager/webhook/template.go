@@ -143,6 +143,9 @@ func (t Templates) checkTemplate(gate *policy.Gate, run *v1alpha1.RunTemplate, a
 	if run.Spec.TTLSecondsAfterFinished != nil {
 		c.Problem(spec.Child("ttlSecondsAfterFinished"), "could delete a run before it is counted; remove it, as runs go with their batch or by their schedule's history limits")
 	}
+	if run.Spec.ContinueFrom != nil {
+		c.Problem(spec.Child("continueFrom"), "is for a single run, whose author's right to read the earlier run is checked; remove it")
+	}
 	if run.Spec.Cancel {
 		c.Problem(spec.Child("cancel"), "would end each run before it starts; remove it")
 	}

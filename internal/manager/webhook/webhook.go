@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"gatehouse.dev/gatehouse/internal/manager/access"
 )
 
 // maxErrors keeps the refusal of a very wrong object readable.
@@ -21,11 +23,12 @@ const maxErrors = 20
 //
 // The chart calls the checks of runs and policies twice. In the validating phase they see the object that will be
 // stored. In the mutating phase they run before the CRD's schema, whose errors name no fix.
-func Register(server webhook.Server, templates Templates, manager string) {
+func Register(server webhook.Server, templates Templates, reviewer access.Reviewer, manager string) {
 	apiReader, prices := templates.APIReader, templates.Prices
+	continued := followUps{apiReader, reviewer}
 	handlers := map[string]admission.HandlerFunc{
-		"/check-agentrun": chain(validator(checkAmounts), chain(validator(checkRun), creators{manager}.stamp)),
-		"/guard-agentrun": chain(validator(checkSize), chain(validator(checkRun), validator(guardrails{apiReader, prices}.check))),
+		"/check-agentrun": continued.complete(chain(validator(checkAmounts), chain(validator(checkRun), creators{manager}.stamp))),
+		"/guard-agentrun": chain(validator(continued.check), chain(validator(checkSize), chain(validator(checkRun), validator(guardrails{apiReader, prices}.check)))),
 		"/check-policy":   validator(checkPolicy),
 		"/check-approval": validator(approvals{apiReader}.check),
 		"/stamp-creator":  chain(validator(checkAmounts), creators{manager}.stamp),

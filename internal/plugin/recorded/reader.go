@@ -133,7 +133,7 @@ func (r *Reader) Add(e journal.Entry) error {
 		if c := r.open[e.Call]; c != nil {
 			return r.close(c)
 		}
-	case journal.Deps:
+	case journal.Deps, journal.Continue:
 		r.deps = patched(r.deps, e.Patch)
 	case journal.Cut:
 		r.cut = r.cut || e.CutsArguments()

@@ -60,6 +60,9 @@ func (c *rerunCommand) rerun(ctx context.Context, kube *client.Client, name stri
 	if batch := old.Labels[v1alpha1.BatchLabel]; batch != "" {
 		c.Notef("warning: the new run is outside the batch %s, whose results and limits do not include it\n", batch)
 	}
+	if from := old.Spec.ContinueFrom; from != nil {
+		c.Notef("%s is a follow-up, so the new run continues %s again, with the same message\n", name, from.Run)
+	}
 	run := batchresult.RerunOne(old)
 	run.Name = cmp.Or(c.name, run.Name)
 	if c.dryRun == cli.DryRunClient {

@@ -4,8 +4,8 @@
 - {type: earlier, earlier: {type: start, run: first, text: Begin.}}
 - type: continue
   run: first
-  text: People have added a commit.
-  continued: {state: Opened, url: "https://git.example.com/team/api/pulls/7", number: 7, base: main, branch: gatehouse/team/first, commit: abc}
+  text: Go on.
+  continued: {state: Opened, url: "https://git.example.com/team/api/pulls/7", number: 7, base: main, branch: gatehouse/team/first, commit: abc, sources: [notes.md]}
 - {type: workspace, commit: 0123456789abcdef0123456789abcdef01234567}
 - {type: instructions, path: AGENTS.md, action: allow, reason: ToolPolicy/p gating.default, text: Use tabs.}
 - {type: window, model: "openai:big", window: 16000, text: The server takes 16000 tokens.}

@@ -281,6 +281,10 @@
     decidedBy: alice
     decidedAt: *time
     trimmed: true
+- apiVersion: gatehouse.dev/v1alpha1
+  kind: AgentRun
+  metadata: {name: follow-up}
+  spec: {prompt: Go on., model: {name: "custom:m", baseURL: "http://llm/v1"}, continueFrom: {run: earlier, uid: 0b6d7c1e-0000-4000-8000-000000000001}}
 # A model has one cloud's identity, so each needs objects of its own.
 - apiVersion: gatehouse.dev/v1alpha1
   kind: AgentRun

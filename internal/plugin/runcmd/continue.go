@@ -1,0 +1,139 @@
+package runcmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/plugin/cli"
+	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+)
+
+var (
+	// inheritedFlags are the flags of run that replace what a follow-up would copy from the earlier run.
+	inheritedFlags = []string{"model", "fallback-model", "price", "policy", "instructions", "deps", "max-turns", "max-tokens", "max-active-time", "max-cost"}
+	// plainFlags mean the same as they do for run.
+	plainFlags = []string{
+		"base-url", "api", "api-key-secret", "reasoning-effort", "context-window", "max-output-tokens", "temperature", "file", "unattended", "ttl",
+	}
+	defaultInUsage = regexp.MustCompile(` \((default|required).*$`)
+	roundSuffix    = regexp.MustCompile(`-([1-9]\d{0,2})$`)
+)
+
+type continueCommand struct{ runCommand }
+
+// NewContinue returns the continue command.
+func NewContinue(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
+	c := &continueCommand{runCommand{Streams: streams, cluster: cluster}}
+	cmd := &cobra.Command{
+		Use:   `continue RUN "MESSAGE"`,
+		Short: "Ask a run that has ended for more, and follow the new run",
+		Long: `Start a run from the conversation and the files of one that has ended, and follow it as the command run does.
+The message - is read from standard input.
+
+The new run has the earlier one's settings, except those that a flag gives. It works under the policy as it is now, has its
+own limits and approvals, and adds to the same pull request.`,
+		Example: `  kubectl gatehouse continue fix "Add a test for the empty list"
+  kubectl gatehouse continue fix-2 - --max-turns 20 < review.txt`,
+		Args:              cli.ArgCount(2, 2),
+		ValidArgsFunction: cluster.CompleteName(cli.RunNames),
+		RunE: func(cmd *cobra.Command, words []string) error {
+			if _, isBatch := cli.ParseBatchName(words[0]); isBatch {
+				return errors.New("continue takes one run; name the run of one of the batch's items")
+			}
+			run, err := c.build(cmd, words[1])
+			if err != nil {
+				return err
+			}
+			return cluster.Use(cmd.Context(), func(ctx context.Context, kube *client.Client) error {
+				return c.continueRun(ctx, kube, cli.RunResource.Name(words[0]), run)
+			})
+		},
+	}
+	ofRun := &cobra.Command{}
+	c.spec.AddFlags(ofRun, "run")
+	for _, name := range inheritedFlags {
+		flag := ofRun.Flags().Lookup(name)
+		flag.Usage = defaultInUsage.ReplaceAllString(flag.Usage, "") + " (default: the earlier run's)"
+		cmd.Flags().AddFlag(flag)
+	}
+	for _, name := range plainFlags {
+		cmd.Flags().AddFlag(ofRun.Flags().Lookup(name))
+	}
+	cmd.Flags().StringVar(&c.spec.name, "name", "", "the name of the new run (default: RUN-2, then RUN-3)")
+	c.addStartFlags(cmd, "create nothing: client only reads, and server has the run admitted")
+	return cmd
+}
+
+// build returns a run with the message and the flags. Without --model, the run's model has no name. It needs no cluster.
+func (c *continueCommand) build(cmd *cobra.Command, message string) (*v1alpha1.AgentRun, error) {
+	if err := cmp.Or(cli.CheckDryRun(c.dryRun), cli.CheckName(cmp.Or(c.spec.name, "default")), c.spec.checkStdin([]string{message})); err != nil {
+		return nil, err
+	}
+	model := c.spec.models.first
+	if model.name == "" && model != (modelChoice{}) {
+		return nil, errors.New("a model's options go with --model, which replaces the earlier run's whole model; add --model")
+	}
+	run := &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Name: c.spec.name}}
+	run.Spec.Model.Name = "earlier" // The flags need no --model for a spec that has one.
+	err := c.spec.apply(cmd, c.Streams, []string{message}, &run.Spec)
+	if model.name == "" {
+		run.Spec.Model.Name = ""
+	}
+	return run, err
+}
+
+func (c *continueCommand) continueRun(ctx context.Context, kube *client.Client, name string, run *v1alpha1.AgentRun) error {
+	earlier, err := kube.Run(ctx, name)
+	if err != nil {
+		return err
+	}
+	if !earlier.Status.Phase.Final() {
+		return fmt.Errorf("the run %s has not ended; cancel it, or wait with: %s", name, c.cluster.CommandLine(earlier.Namespace, "logs", "-f", name))
+	}
+	if batch := earlier.Labels[v1alpha1.BatchLabel]; batch != "" {
+		c.Notef("warning: the new run is outside the batch %s, whose results and limits do not include it\n", batch)
+	}
+	run.Name, run.Namespace = cmp.Or(run.Name, followUpName(earlier)), earlier.Namespace
+	run.Spec.ContinueFrom = &v1alpha1.ContinueFrom{Run: earlier.Name, UID: earlier.UID}
+	if model := &run.Spec.Model; model.Name == "" {
+		price := cmp.Or(model.Price, earlier.Spec.Model.Price)
+		*model = earlier.Spec.Model
+		model.Price = price
+	}
+	if c.dryRun == cli.DryRunClient {
+		return c.printRun(run)
+	}
+	err = c.start(ctx, kube, run)
+	if apierrors.IsAlreadyExists(err) && c.spec.name == "" {
+		return fmt.Errorf("%w, or continue %s, if that is the latest follow-up", err, run.Name)
+	}
+	return err
+}
+
+// followUpName is deterministic, so that running the command twice cannot do the work twice. A number at the end of a name
+// counts on only if that run is a follow-up itself.
+func followUpName(earlier *v1alpha1.AgentRun) string {
+	base, suffix := earlier.Name, "-2"
+	if match := roundSuffix.FindStringSubmatch(base); match != nil && earlier.Spec.ContinueFrom != nil {
+		round, _ := strconv.Atoi(match[1]) // The pattern allows only digits.
+		base, suffix = strings.TrimSuffix(base, match[0]), fmt.Sprintf("-%d", round+1)
+	}
+	if len(base+suffix) > validation.LabelValueMaxLength {
+		// The names of a batch's runs differ only in the part that is cut off, so add part of the UID.
+		suffix = fmt.Sprintf("-%.5s%s", earlier.UID, suffix)
+		base = strings.TrimRight(base[:validation.LabelValueMaxLength-len(suffix)], "-.")
+	}
+	return base + suffix
+}
