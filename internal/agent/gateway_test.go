@@ -32,6 +32,7 @@ type gateway struct {
 }
 
 type gatewayState struct {
+	uid                  types.UID
 	spec                 v1alpha1.AgentRunSpec
 	policies             []json.RawMessage
 	candidates           []json.RawMessage
@@ -68,7 +69,7 @@ type gatewayState struct {
 
 func newGateway() *gateway {
 	return &gateway{changed: make(chan struct{}), state: gatewayState{
-		lease: time.Hour, revision: 1, refuse: map[string]error{}, answers: map[int]gatewayrpc.Answer{}, claimants: map[int]string{},
+		uid: "12345678-uid", lease: time.Hour, revision: 1, refuse: map[string]error{}, answers: map[int]gatewayrpc.Answer{}, claimants: map[int]string{},
 	}}
 }
 
@@ -120,7 +121,7 @@ func (g *gateway) Sync(ctx context.Context, sync gatewayrpc.Sync) (a gatewayrpc.
 	held, _ := strconv.Atoi(sync.Revision)
 	g.update(func(s *gatewayState) { s.held = held })
 	ended := g.await(ctx, func(s *gatewayState) bool {
-		a = gatewayrpc.Assignment{Revision: strconv.Itoa(s.revision), Run: "run", Namespace: "team", UID: "12345678-uid", Spec: s.spec.DeepCopy(), Policies: s.policies, Hold: s.hold, JournalBytes: s.journalBytes, ModelErrors: s.modelErrors}
+		a = gatewayrpc.Assignment{Revision: strconv.Itoa(s.revision), Run: "run", Namespace: "team", UID: s.uid, Spec: s.spec.DeepCopy(), Policies: s.policies, Hold: s.hold, JournalBytes: s.journalBytes, ModelErrors: s.modelErrors}
 		a.PolicyVersions, a.Creator, a.CancelledBy = s.versions, s.creator, s.cancelledBy
 		a.PullRequestBranch = pullrequest.Branch(&v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Name: a.Run, Namespace: a.Namespace}, Spec: s.spec})
 		a.DefaultStore, a.Candidates, a.RelaySpans = s.defaultStore, s.candidates, s.relayTo != ""

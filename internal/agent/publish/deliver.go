@@ -119,7 +119,8 @@ func (d *delivery) describe(ctx context.Context, c *connection, open *forge.Pull
 	case open == nil:
 		return c.Create(ctx, forge.Proposal{Base: d.publication.Base, Branch: d.publication.Branch, Title: title, Description: description, Draft: d.spec.Draft})
 	case d.Workdir.Continued() != nil:
-		return c.Update(ctx, *open, open.Title, provenance.FollowUp(open.Description, d.granted.Description, d.facts))
+		// The pull request keeps its title, so the follow-up's starts its section.
+		return c.Update(ctx, *open, open.Title, provenance.FollowUp(open.Description, title+"\n\n"+d.granted.Description, d.facts))
 	}
 	return c.Update(ctx, *open, title, description)
 }

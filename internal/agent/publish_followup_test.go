@@ -1,0 +1,72 @@
+//go:build linux
+
+package agent_test
+
+import (
+	"net/http"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+)
+
+var _ = Describe("Publishing a follow-up", func() {
+	var f *fakeForge
+	BeforeEach(func() { f = newForge(tree{"a": "old\n"}) })
+
+	// after returns a run that continues r, which has had some turns, with a command.
+	after := func(r *run, finish gatewayrpc.Finish, turns int, command string) *run {
+		earlier := endedWith(r.spec, finish)
+		earlier.run.Status.PullRequest = finish.PullRequest
+		next := earlier.followUp(turns, calls(bash(command)), done).cloning(f.Origin)
+		next.spec.Outputs, next.gateway.state.policies = r.spec.Outputs, policyOf(allowsToPublish)
+		next.gateway.state.uid = r.gateway.seen().uid + "-next"
+		next.secrets.Store("forge/token", forgeToken)
+		return next
+	}
+
+	It("has its change approved again on top of a person's commit, and keeps the pull request when it changes nothing", func() {
+		first := f.run("echo new > a")
+		second := after(first, first.start().succeeds(), 2, "echo x > b").asking().start()
+		second.asked(1)
+		theirs := f.commitOn(runBranch, tree{"c": "x\n"})
+		second.approve(1)
+		second.approve(2)
+		finish := second.succeeds()
+		Expect(finish.PullRequest).To(And(HaveField("State", v1alpha1.PullRequestUpdated), HaveField("Commit", f.git("rev-parse", runBranch))))
+		Expect(f.git("rev-parse", runBranch+"^")).To(Equal(theirs))
+		Expect(f.git("diff", "--name-only", "main", runBranch)).To(Equal("a\nb\nc"))
+		Expect(f.pullRequests()).To(ConsistOf(And(HaveField("Title", "Change the app"), HaveField("Body", And(ContainSubstring("It was old."), ContainSubstring("Done."))))))
+
+		Expect(after(second, finish, 4, "true").start().publishes(v1alpha1.PullRequestNoChange).URL).To(Equal(finish.PullRequest.URL))
+	})
+
+	It("pushes nothing over a commit that conflicts", func() {
+		first := f.run("echo new > a")
+		second := after(first, first.start().succeeds(), 2, "echo newer > a").asking().start()
+		second.asked(1)
+		theirs := f.commitOn(runBranch, tree{"a": "theirs\n"})
+		second.approve(1)
+		Expect(second.keepsPatch(v1alpha1.ReasonBranchTaken)).To(ContainSubstring(theirs[:12]))
+		Expect(f.git("rev-parse", runBranch)).To(Equal(theirs))
+	})
+
+	It("opens the pull request of a run that got only as far as the push", func() {
+		f.before = func(w http.ResponseWriter, r *http.Request, _ http.HandlerFunc) bool {
+			if isCreation(r) {
+				w.WriteHeader(http.StatusBadGateway)
+			}
+			return isCreation(r)
+		}
+		first := f.run("echo new > a")
+		first.outageTimeout = time.Millisecond
+		finish := first.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonForgeUnavailable)
+		Expect(finish.PullRequest.State).To(Equal(v1alpha1.PullRequestPushing))
+		f.with(func() { f.before = nil })
+		Expect(after(first, finish, 2, "true").start().publishes(v1alpha1.PullRequestOpened).Commit).To(Equal(finish.PullRequest.Commit))
+		Expect(f.pullRequests()).To(HaveLen(1))
+	})
+})
