@@ -77,6 +77,23 @@ var _ = Describe("Outputs in S3", Ordered, ContinueOnFailure, func() {
 		return r
 	}
 
+	It("is read by a follow-up, with that run's own keys", func() {
+		first := newRun(tree{}, calls(write("out/report")), done)
+		store := &v1alpha1.S3Store{Endpoint: server.URL, Bucket: s3test.Bucket, Prefix: rand.Text(), SecretRef: v1alpha1.SecretReference{Name: "s3"}}
+		withKeys := func(r *run, id string) *run {
+			r.spec.Outputs = &v1alpha1.Outputs{S3: store}
+			r.secrets.Store("s3/"+v1alpha1.S3AccessKeyIDKey, id)
+			r.secrets.Store("s3/"+v1alpha1.S3SecretAccessKeyKey, s3test.SecretKey)
+			return r
+		}
+		finish := withKeys(first, s3test.Writer).start().succeeds()
+		earlier := endedWith(first.spec, finish)
+		earlier.run.Status.Outputs = finish.Stored
+		r := withKeys(earlier.followUp(2, done), s3test.ReaderAndWriter)
+		r.start().succeeds()
+		Expect(r.files()).To(HaveKeyWithValue("out/report", "x"))
+	})
+
 	It("may be of several parts, and survive files that change meanwhile", func() {
 		r := toS3(newRun(tree{"out/gone": "123", "out/grown": "123", "out/shrunk": "123", "out/z": "z"}, done))
 		big := r.writeNoise("out/big", s3store.PartSize+1<<20)

@@ -102,7 +102,8 @@ var _ = Describe("A follow-up", func() {
 	})
 
 	It("fails on an agent that would ignore continueFrom", func() {
-		Expect(create(admin, "second", more)).To(Succeed())
+		typed := v1alpha1.AgentRunSpec{Prompt: "More.", ContinueFrom: &v1alpha1.ContinueFrom{Run: "first"}} // Its model is empty, not absent.
+		Expect(admin.Create(ctx, &v1alpha1.AgentRun{ObjectMeta: named("second"), Spec: typed})).To(Succeed())
 		Expect(newAgent(run("second")).Start(ctx, started)).To(Succeed())
 		Expect(run("second")).To(haveCondition(v1alpha1.ConditionSucceeded, metav1.ConditionFalse, v1alpha1.ReasonAgentError))
 	})

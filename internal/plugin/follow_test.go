@@ -121,6 +121,8 @@ var _ = Describe("A run with several pods", func() {
 		}
 		Expect(followUp("--max-turns", "3")).To(ends(0, `(?s)name: r-2\n.*continueFrom:\n +run: r\n.*limits:\n +turns: 3\n +model:\n +name: custom:m\n +prompt: More.\n`, nothing))
 		Expect(followUp("--temperature", "1")).To(ends(2, nothing, "add --model"))
+		short := file(object("AgentRun", "{prompt: More., continueFrom: {run: r}}"))
+		Expect(run("run", "-f", short, "--dry-run=client")).To(ends(0, "created", nothing))
 		earlier.Name = "issue-41"
 		Expect(followUp()).To(ends(0, "name: issue-41-2\n", nothing))
 		earlier.Name, earlier.Spec.ContinueFrom = "issue-41-2", &v1alpha1.ContinueFrom{Run: "issue-41"}

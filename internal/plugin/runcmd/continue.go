@@ -86,12 +86,8 @@ func (c *continueCommand) build(cmd *cobra.Command, message string) (*v1alpha1.A
 		return nil, errors.New("a model's options go with --model, which replaces the earlier run's whole model; add --model")
 	}
 	run := &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Name: c.spec.name}}
-	run.Spec.Model.Name = "earlier" // The flags need no --model for a spec that has one.
-	err := c.spec.apply(cmd, c.Streams, []string{message}, &run.Spec)
-	if model.name == "" {
-		run.Spec.Model.Name = ""
-	}
-	return run, err
+	run.Spec.ContinueFrom = &v1alpha1.ContinueFrom{}
+	return run, c.spec.apply(cmd, c.Streams, []string{message}, &run.Spec)
 }
 
 func (c *continueCommand) continueRun(ctx context.Context, kube *client.Client, name string, run *v1alpha1.AgentRun) error {

@@ -57,7 +57,7 @@ func (f *modelFlags) set(spec *v1alpha1.AgentRunSpec) (err error) {
 		if spec.Model, err = f.first.model(); err != nil {
 			return err
 		}
-	case spec.Model.Name == "":
+	case spec.Model.Name == "" && spec.ContinueFrom == nil:
 		return errors.New("name the model with --model, as in --model " + provider.ExampleOpenAI)
 	case f.first != modelChoice{}:
 		return errors.New("a model's options go with --model, which replaces the manifest's whole model; add --model, or edit the manifest")
