@@ -16,3 +16,5 @@
 : It replaces the rule that the request never changes, and allows more.
 ? 'Approval v1alpha1.spec: has the new rule has(oldSelf.decision) ? (has(self.decidedAt) ? has(oldSelf.decidedAt) && self.decidedAt == oldSelf.decidedAt : !has(oldSelf.decidedAt)) : has(self.decision) || !has(self.decidedAt)'
 : It concerns only a new field.
+? 'AgentRun v1alpha1.spec: has the new rule has(self.continueFrom) ? has(oldSelf.continueFrom) && self.continueFrom == oldSelf.continueFrom : !has(oldSelf.continueFrom)'
+: It concerns only a new field.
