@@ -68,7 +68,9 @@ func (t *transport) classify(req *http.Request, resp *http.Response, body []byte
 	default:
 		e = errorf(Refused, "%s refuses the pull request in %s (%s); check outputs.pullRequest.base and branch, and the repository's settings", host, t.repo, answer)
 	}
-	e.status = status
+	if e.Kind == CredentialRefused {
+		e.deniedWith = status
+	}
 	return e
 }
 
@@ -80,10 +82,10 @@ func (t *transport) pullRequestsOff() *Error {
 	return errorf(Refused, "the repository %s takes no pull requests; turn them on in its settings", t.repo)
 }
 
-// statusOf returns the HTTP status behind an error, or 0.
-func statusOf(err error) int {
+// deniedWith returns the HTTP status with which the forge refused the credential, or 0 for any other error.
+func deniedWith(err error) int {
 	if e, ok := errors.AsType[*Error](err); ok {
-		return e.status
+		return e.deniedWith
 	}
 	return 0
 }

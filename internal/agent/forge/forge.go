@@ -57,8 +57,8 @@ type Error struct {
 	Message string
 	// RetryAfter is how long the forge asks its client to wait, or 0 if it does not say.
 	RetryAfter time.Duration
-	// status is the HTTP status of the forge's answer, if there was one.
-	status int
+	// deniedWith is the HTTP status with which the forge refused the credential.
+	deniedWith int
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -98,7 +98,7 @@ func (c *giteaClient) AddLabels(ctx context.Context, number int64, labels []stri
 			return api.ListOrgLabels(c.repo.owner, gitea.ListOrgLabelsOptions{ListOptions: page})
 		})
 		// The owner may be a user, and the token need not be able to read organizations.
-		if err != nil && statusOf(err) != http.StatusNotFound && statusOf(err) != http.StatusForbidden {
+		if err != nil && deniedWith(err) != http.StatusNotFound && deniedWith(err) != http.StatusForbidden {
 			return nil, c.failure(ctx, err)
 		}
 		ids, _, missing = matchLabels(labels, append(existing, shared...))
@@ -129,7 +129,7 @@ func (c *giteaClient) listLabels(list func(gitea.ListOptions) ([]*gitea.Label, *
 // explain looks for the cause of a 404, which Gitea also gives where no credential would help. It returns
 // notFound, if that is set, when the repository and the credential are in order.
 func (c *giteaClient) explain(ctx context.Context, err error, notFound *Error) error {
-	if statusOf(err) != http.StatusNotFound {
+	if deniedWith(err) != http.StatusNotFound {
 		return c.failure(ctx, err)
 	}
 	repo, _, lookupErr := c.api(ctx).GetRepo(c.repo.owner, c.repo.name)

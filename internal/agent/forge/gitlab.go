@@ -110,7 +110,7 @@ func (c *gitlabClient) result(ctx context.Context, mr *gitlab.MergeRequest, err 
 
 // explain looks for the cause of a 403, which GitLab also gives where no credential would help.
 func (c *gitlabClient) explain(ctx context.Context, err error) error {
-	if statusOf(err) == http.StatusForbidden {
+	if deniedWith(err) == http.StatusForbidden {
 		project, _, _ := c.api.Projects.GetProject(c.repo.String(), nil, gitlab.WithContext(ctx))
 		switch {
 		case project != nil && project.Archived:

@@ -43,7 +43,7 @@ type Approval struct {
 
 const (
 	maxValue = 320
-	// maxListed bounds each list. With maxValue, it keeps the facts under 24 KB.
+	// maxListed bounds each list. With maxValue, it keeps the facts under 30 KB.
 	maxListed = 12
 )
 

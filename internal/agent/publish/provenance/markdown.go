@@ -12,7 +12,7 @@ var (
 	// ruleLine matches a horizontal rule, and the line under a table's header.
 	ruleLine = regexp.MustCompile(`^[\s>|:-]*-[\s>|:-]*$`)
 	// inlineToken matches a code span, what is shown as one (a URL or a commit), and the characters that need an escape.
-	inlineToken = regexp.MustCompile("`[^`]+`|https?://[^\\s`<>()\\[\\]]*[\\w/]|\\b[0-9a-f]{7,64}\\b|\\\\[*_]|[\\\\`${}]")
+	inlineToken = regexp.MustCompile("`[^`]+`|https?://[^\\s`<>()\\[\\]]*[\\w/]|\\b[0-9a-f]{7,64}\\b|\\\\[*_]|[\\\\`~${}]")
 )
 
 // languages are those that a code block may name. The forges draw or run some others, such as mermaid.
