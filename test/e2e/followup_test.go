@@ -57,6 +57,6 @@ var _ = Describe("A follow-up", pullRequestSpecs, func() {
 		Eventually(func() (string, error) { return tryKubectl(second.manifest(), create...) }).Should(ContainSubstring("created"))
 
 		second.spec.ContinueFrom = &v1alpha1.ContinueFrom{Run: first.name}
-		Expect(refusal(second.manifest(), create...)).To(And(ContainSubstring("continueFrom"), ContainSubstring("carl"), ContainSubstring(first.name)))
+		Expect(refusal(second.manifest(), create...)).To(And(ContainSubstring("continueFrom"), ContainSubstring("you may not get"), ContainSubstring(first.name)))
 	})
 })
