@@ -156,6 +156,46 @@ var _ = Describe("A follow-up", func() {
 		Expect(string(r.entries(journal.Continue)[0].Patch)).To(Equal("{}"))
 	})
 
+	It("has its tools and its policy see the deps that a run further back has changed", func() {
+		first := withCustomTools(calls(custom("set", args{"value": "locked"})), done).completed()
+		third := first.followUp(2, done).completed().followUp(3, calls(custom("show", args{}), write("notes/a")), done)
+		third.gateway.state.policies = policyOf("\n" + customPolicy)
+		third.completed()
+		Expect(third.results()[1]).To(ContainSubstring(`"deps":{"id":9007199254740993,"last":"locked"}`))
+		Expect(third.files()).NotTo(HaveKey("notes/a"))
+	})
+
+	It("goes on from a journal whose middle was cut, unless it would have to guess the deps", func() {
+		entries := []journal.Entry{start}
+		for turn := 1; turn <= 3000; turn++ {
+			id := fmt.Sprint(turn, ".1")
+			entries = append(entries,
+				journal.Entry{Type: journal.Turn, Turn: turn, Calls: []journal.ToolCall{{ID: id, Name: "list_directory", Arguments: "{}"}}},
+				journal.Entry{Type: journal.Result, Call: id, Text: fmt.Sprintf("%x", sha256.Sum256([]byte(id)))})
+		}
+		for i := range entries {
+			entries[i].Version = journal.Version
+		}
+		cut := must(archive.Journal(20_000, journal.Of(entries...)))
+		kept := 0
+		Expect(archive.Visitor{Entry: func(e journal.Entry) error {
+			if e.Type == journal.Turn {
+				kept++
+			}
+			return nil
+		}}.Walk(bytes.NewReader(cut))).To(Succeed())
+		Expect(kept).To(BeNumerically("<", 3000))
+
+		earlier := withArchive(cut)
+		r := earlier.followUp(kept, done)
+		r.completed()
+		Expect(lastMessage(r)).To(ContainSubstring("were cut"))
+		Expect(r.entries(journal.Turn)).To(ConsistOf(HaveField("Turn", 3001)))
+
+		earlier.run.Spec.Deps = &runtime.RawExtension{Raw: []byte(`{"left":3}`)}
+		Expect(earlier.followUp(kept, done).start().ends(v1alpha1.RunFailed, v1alpha1.ReasonEarlierRunUnavailable).Message).To(ContainSubstring("set spec.deps"))
+	})
+
 	It("does not take the earlier run's changes for its own work", func() {
 		r := withArchive(packed([]tar.Header{{Name: "workspace/made", Mode: 0o644}}, start)).followUp(0, calls(write("made")), done)
 		r.gateway.state.policies, r.spec.Unattended = policyOf(usualPolicy), new(true)

@@ -44,6 +44,21 @@ var _ = Describe("Publishing a follow-up", func() {
 		Expect(after(second, finish, 4, "true").start().publishes(v1alpha1.PullRequestNoChange).URL).To(Equal(finish.PullRequest.URL))
 	})
 
+	It("does not bring back a file of the spec that an earlier run deleted", func() {
+		first := f.run("echo new > a; rm task.md")
+		first.spec.Workspace.Files = map[string]string{"task.md": "Do it.\n"}
+		second := after(first, first.start().succeeds(), 2, "true")
+		second.start().publishes(v1alpha1.PullRequestNoChange)
+		Expect(second.dir + "/task.md").NotTo(BeAnExistingFile())
+	})
+
+	It("publishes the binary file of a run that could not publish", func() {
+		first := f.run(`printf '\0\377' > image`)
+		first.asking().spec.Unattended = new(true)
+		after(first, first.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonUnanswered), 2, "echo x > b").start().publishes(v1alpha1.PullRequestOpened)
+		Expect(f.git("show", runBranch+":image")).To(Equal("\x00\xff"))
+	})
+
 	It("pushes nothing over a commit that conflicts", func() {
 		first := f.run("echo new > a")
 		second := after(first, first.start().succeeds(), 2, "echo newer > a").asking().start()
@@ -52,6 +67,16 @@ var _ = Describe("Publishing a follow-up", func() {
 		second.approve(1)
 		Expect(second.keepsPatch(v1alpha1.ReasonBranchTaken)).To(ContainSubstring(theirs[:12]))
 		Expect(f.git("rev-parse", runBranch)).To(Equal(theirs))
+	})
+
+	It("keeps its commit from a schedule's next start, until the pull request is closed", func() {
+		first := f.run("echo new > a")
+		added := after(first, first.start().succeeds(), 2, "echo x > b").start().publishes(v1alpha1.PullRequestUpdated)
+		Expect(f.run("echo newer > a").start().keepsPatch(v1alpha1.ReasonBranchTaken)).To(ContainSubstring("a follow-up's commit " + added.Commit[:12]))
+		Expect(f.git("rev-parse", runBranch)).To(Equal(added.Commit))
+
+		f.with(func() { f.pulls[0].State = "closed" })
+		f.run("echo newer > a").start().publishes(v1alpha1.PullRequestOpened)
 	})
 
 	It("opens the pull request of a run that got only as far as the push", func() {

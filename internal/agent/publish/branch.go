@@ -62,3 +62,13 @@ func checkReplaceable(b repository.Branches, branch string, defaultName bool) er
 	return session.Failure(v1alpha1.ReasonBranchTaken, "The branch %q has the commit %.12s, which Gatehouse did not make, so nothing was pushed. The patch is kept. "+
 		"Continue the run that made the branch, delete the branch, or set another spec.outputs.pullRequest.branch.", branch, foreign.ID)
 }
+
+// checkNoFollowUp fails if replacing the branch would take from an open pull request what a person asked for in a follow-up.
+// Any other run leaves exactly one commit on its branch.
+func checkNoFollowUp(b repository.Branches, open *forge.PullRequest) error {
+	if open == nil || len(b.Own) < 2 {
+		return nil
+	}
+	return session.Failure(v1alpha1.ReasonBranchTaken, "The pull request %s has a follow-up's commit %.12s, which this run would replace, so nothing was pushed. "+
+		"The patch is kept. Merge or close the pull request, continue that follow-up, or set another spec.outputs.pullRequest.branch.", open.URL, b.Tip.ID)
+}

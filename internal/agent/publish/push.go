@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,7 +87,7 @@ func (d *delivery) checkBranches(ctx context.Context, b repository.Branches, ope
 	}
 	switch {
 	case !followUp:
-		return checkReplaceable(b, p.Branch, d.spec.Branch == "")
+		return cmp.Or(checkReplaceable(b, p.Branch, d.spec.Branch == ""), checkNoFollowUp(b, open))
 	case b.Tip.ID == "":
 		return session.Failure(v1alpha1.ReasonPullRequestClosed, "The branch %q has been deleted. The patch is kept. Create a run without continueFrom.", p.Branch)
 	case b.Tip.ID == p.Parent:
@@ -97,7 +98,7 @@ func (d *delivery) checkBranches(ctx context.Context, b repository.Branches, ope
 		return fmt.Errorf("putting the change on the branch's new commits: %w", err)
 	case tree == "":
 		return session.Failure(v1alpha1.ReasonBranchTaken, "The branch %q has moved to the commit %.12s, which conflicts with the run's change. "+
-			"The patch is kept. Continue the earlier run again, to start from that commit.", p.Branch, b.Tip.ID)
+			"The patch is kept. Continue this run, to bring its change onto that commit.", p.Branch, b.Tip.ID)
 	case tree == b.Tip.Tree && open != nil:
 		return errAlreadyThere
 	default:

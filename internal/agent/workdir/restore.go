@@ -94,7 +94,7 @@ func (w *Workdir) selectFiles(ctx context.Context, earlier *earlierRun, names []
 	untracked := func(string) bool { return true }
 	if moved && w.Session.Spec.Git() != nil && len(names) > 0 {
 		var err error
-		if untracked, err = w.Repository().Untracked(ctx, names, outputPaths(&earlier.Spec)); err != nil {
+		if untracked, err = w.Repository().Untracked(ctx, names, append(outputPaths(&earlier.Spec), earlier.deletedSources()...)); err != nil {
 			return nil, err
 		}
 	}
@@ -129,6 +129,21 @@ func (r *earlierRun) deletedFiles() []string {
 		return r.deleted
 	}
 	return r.Status.Changes.Deleted
+}
+
+// deletedSources returns the deleted files that had come from the spec or its ConfigMaps. No commit records their deletion.
+func (r *earlierRun) deletedSources() []string {
+	sources := cmp.Or(r.Spec.Workspace, &v1alpha1.Workspace{})
+	given := map[string]bool{}
+	for name := range sources.Files {
+		given[path.Clean(name)] = true
+	}
+	for name := range sources.BinaryFiles {
+		given[path.Clean(name)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(r.deletedFiles()), func(name string) bool {
+		return !given[name] && !slices.ContainsFunc(sources.ConfigMaps, func(c v1alpha1.ConfigMapSource) bool { return path.Clean(c.Path) == path.Dir(name) })
+	})
 }
 
 // putGivenFiles writes the files of the spec that the earlier spec lacks, or has with other content. They replace what the
