@@ -119,6 +119,10 @@ var _ = Describe("A rerun", func() {
 		pr.Branch = "gatehouse/team/fix"
 		run.Status.PullRequest = &v1alpha1.PullRequestStatus{Branch: pr.Branch}
 		Expect(batchresult.RerunOne(run).Spec.PullRequest()).To(Equal(&pr))
+
+		By("being a follow-up, which may have opened the pull request itself")
+		run.Spec.ContinueFrom = &v1alpha1.ContinueFrom{Run: "first", UID: "uid"}
+		Expect(batchresult.RerunOne(run).Spec).To(And(HaveField("Outputs.PullRequest", &pr), HaveField("ContinueFrom", run.Spec.ContinueFrom)))
 	})
 
 	DescribeTable("is named", func(name, want string) {

@@ -43,7 +43,7 @@ func RerunOne(run *v1alpha1.AgentRun) *v1alpha1.AgentRun {
 	rerun := &v1alpha1.AgentRun{Spec: *run.Spec.DeepCopy(), ObjectMeta: rerunMeta(&run.ObjectMeta)}
 	rerun.Spec.Suspend, rerun.Spec.Cancel = false, false
 	// The default branch follows the run's name, so the new run would open a second pull request.
-	if pr, was := rerun.Spec.PullRequest(), run.Status.PullRequest; pr != nil && was != nil && run.Spec.ContinueFrom == nil {
+	if pr, was := rerun.Spec.PullRequest(), run.Status.PullRequest; pr != nil && was != nil {
 		pr.Branch = cmp.Or(pr.Branch, was.Branch)
 	}
 	return rerun
