@@ -92,8 +92,7 @@ func (f followUps) completeNew(ctx context.Context, req admission.Request, spec 
 	case err != nil:
 		return found, err
 	case len(errs) == 0:
-		var theirs fields
-		_ = json.Unmarshal(encode(earlier.Spec), &theirs) // A struct encodes as an object.
+		theirs := inheritable(&earlier.Spec, run.Spec.Workspace)
 		spec.inherit(theirs, inheritedFields)
 		spec.inherit(theirs, inheritedLimits)
 		from["uid"] = encode(earlier.UID)

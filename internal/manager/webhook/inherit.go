@@ -1,6 +1,10 @@
 package webhook
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"gatehouse.dev/gatehouse/api/v1alpha1"
+)
 
 // noModel is what a Go client sends for a model that is unset.
 const noModel = `{"name":""}`
@@ -21,6 +25,22 @@ var inheritedFields = inheritance{
 }
 
 var inheritedLimits = inheritance{"limits": {}}
+
+// inheritable returns an earlier run's spec without the files that a follow-up gives anew. A file that was text may now be
+// binary, or the reverse, and no path may be both.
+func inheritable(earlier *v1alpha1.AgentRunSpec, given *v1alpha1.Workspace) (theirs fields) {
+	spec := earlier.DeepCopy()
+	if spec.Workspace != nil && given != nil {
+		for name := range given.Files {
+			delete(spec.Workspace.BinaryFiles, name)
+		}
+		for name := range given.BinaryFiles {
+			delete(spec.Workspace.Files, name)
+		}
+	}
+	_ = json.Unmarshal(encode(spec), &theirs) // A struct encodes as an object.
+	return theirs
+}
 
 // inherit fills in the named fields, and reports whether that changed anything.
 func (f fields) inherit(from fields, names inheritance) (changed bool) {
