@@ -53,6 +53,9 @@ func (c *Client) Decide(ctx context.Context, seen *v1alpha1.Approval, d Decision
 		case apierrors.IsNotFound(err), err == nil && latest.UID != seen.UID:
 			return NotPendingError{fmt.Errorf("the Approval %s was deleted, which rejects its call", seen.Name)}
 		case err != nil, latest.ResourceVersion == current.ResourceVersion:
+			if deniedByRBAC(patchErr, "patch") {
+				return rewordedError{patchErr, mayNotPatch(seen).Error()}
+			}
 			return access{"patch", approvals, seen.Namespace}.explain(patchErr)
 		}
 		// Someone decided the Approval, or its status changed. The request is immutable, so a retry is safe.
@@ -111,11 +114,20 @@ func (c *Client) MayDecide(ctx context.Context, a *v1alpha1.Approval, decision v
 		return fmt.Errorf("asking the cluster for your rights: %w", err)
 	}
 	if !review.Status.Allowed {
-		return access{"patch", approvals, a.Namespace}.missingRight()
+		return mayNotPatch(a)
 	}
 	self := &authenticationv1.SelfSubjectReview{}
 	if err := c.authentication.Post().Resource("selfsubjectreviews").Body(self).Do(ctx).Into(self); err != nil {
 		return fmt.Errorf("asking the cluster who you are: %w", err)
 	}
 	return a.Spec.Request.MayDecide(decision, self.Status.UserInfo.Username, self.Status.UserInfo.Groups)
+}
+
+// mayNotPatch names the missing right. A run's creator would not expect to need it for the run's own question.
+func mayNotPatch(a *v1alpha1.Approval) error {
+	err := access{"patch", approvals, a.Namespace}.missingRight()
+	if a.Spec.Request.Question == nil {
+		return err
+	}
+	return fmt.Errorf("%w. A run's creator needs it too, as gatehouse-runner cannot answer questions; ask for that role, or have an approver answer", err)
 }

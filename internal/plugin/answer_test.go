@@ -38,10 +38,12 @@ var _ = Describe("A model's question", func() {
 		question := call
 		question.Spec.Request.Question = &v1alpha1.Question{Text: "Which region?", Options: []string{"eu", "us"}}
 		question.Spec.Request.Arguments.Raw, question.Spec.Request.ArgumentsDigest = []byte("{}"), tool.Digest(tool.Args{})
+		denied := question
+		denied.Name = "denied"
 		objects := map[string]any{
 			"v1/selfsubjectreviews":       json.RawMessage(`{"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview", "status": {"userInfo": {"username": "alice"}}}`),
 			"v1/selfsubjectaccessreviews": json.RawMessage(`{"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "status": {"allowed": true}}`),
-			"approvals/fix-1":             question, "approvals/write-1": call,
+			"approvals/fix-1":             question, "approvals/write-1": call, "approvals/denied": denied,
 			"agentruns/fix":  v1alpha1.AgentRun{TypeMeta: typeMeta(v1alpha1.AgentRunKind), Status: v1alpha1.AgentRunStatus{PendingApproval: "fix-1"}},
 			"agentruns/idle": v1alpha1.AgentRun{TypeMeta: typeMeta(v1alpha1.AgentRunKind)},
 		}
@@ -51,6 +53,11 @@ var _ = Describe("A model's question", func() {
 			if !exists {
 				w.WriteHeader(http.StatusNotFound)
 				_, _ = io.WriteString(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "NotFound", "code": 404}`)
+				return
+			}
+			if r.Method == http.MethodPatch && path.Base(r.URL.Path) == denied.Name {
+				w.WriteHeader(http.StatusForbidden)
+				_, _ = io.WriteString(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Forbidden", "code": 403, "message": "alice cannot patch resource approvals"}`)
 				return
 			}
 			if r.Method == http.MethodPatch {
@@ -86,6 +93,7 @@ var _ = Describe("A model's question", func() {
 	},
 		Entry(nil, "answer|fix| ", 2, "is blank"),
 		Entry(nil, "answer|write-1|yes", 1, "is no question"),
+		Entry(nil, "answer|denied|yes", 1, "gatehouse-approver has it. A run's creator needs it too"),
 		Entry(nil, "answer|idle|yes", 1, "waits for no answer"),
 		Entry(nil, "answer|other|yes", 1, "names no Approval or run"),
 		Entry(nil, "approve|fix-1", 1, "gatehouse answer -n default fix-1"),

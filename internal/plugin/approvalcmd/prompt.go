@@ -71,6 +71,9 @@ func (p *Prompter) printInstructions(name string, a *v1alpha1.Approval) {
 		who = "an approver"
 	} else if named := a.Spec.Request.Approvers; named != nil {
 		who = named.String()
+		if a.Spec.Request.Question != nil { // The list has the run's creator, who may lack that right.
+			who += ", if they may patch Approvals in this namespace"
+		}
 	}
 	if a != nil && a.Spec.Request.ExcludedApprover != "" {
 		who += " (" + a.Spec.Request.ExcludedApprover + " created the run, and cannot approve)"
