@@ -10,9 +10,9 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
-func startRunAs(creator string) *agent {
+func startCarlsRun() *agent {
 	GinkgoHelper()
-	Expect(as(creator).Create(ctx, parse(runYAML("theirs", task)))).To(Succeed())
+	Expect(as("carl").Create(ctx, parse(runYAML("theirs", task)))).To(Succeed())
 	a := newAgent(fetch(&v1alpha1.AgentRun{ObjectMeta: named("theirs")}))
 	Expect(a.Start(ctx, started)).To(Succeed())
 	return a
@@ -20,7 +20,7 @@ func startRunAs(creator string) *agent {
 
 var _ = Describe("Even without the webhooks", func() {
 	It("only a named approver who did not create the run can approve", func() {
-		q := startRunAs("carl").ask(func(ask *gatewayrpc.Ask) {
+		q := startCarlsRun().ask(func(ask *gatewayrpc.Ask) {
 			ask.Approvers, ask.NoSelfApproval = &v1alpha1.Approvers{Users: []string{"carl", "dana"}}, true
 		})
 		removeWebhooks()
@@ -35,7 +35,7 @@ var _ = Describe("Even without the webhooks", func() {
 	})
 
 	It("a run's creator cannot be forged, and a run with none gets no approval that depends on it", func() {
-		stamped := startRunAs("carl").run
+		stamped := startCarlsRun().run
 		removeWebhooks()
 		Expect(patch(admin, stamped, "metadata: {annotations: {gatehouse.dev/creator: null}}")).To(failWith("stamped at admission"))
 		forged := parse(runYAML("forged", task))

@@ -10,7 +10,7 @@ import (
 )
 
 var _ = It("A model's question takes a comment as its answer, from the run's creator too", func() {
-	a := startRunAs("carl")
+	a := startCarlsRun()
 	q := a.ask(func(ask *gatewayrpc.Ask) {
 		ask.Tool, ask.ResolvedPath, ask.Args = tool.AskUser, "", tool.Args{"question": "Which\nregion?\x1b", "options": []any{"eu\nus"}}
 		ask.Question, ask.Approvers = tool.QuestionIn(ask.Args), &v1alpha1.Approvers{Users: []string{"dana"}}

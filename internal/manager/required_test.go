@@ -33,7 +33,7 @@ var _ = Describe("With approvals.required", func() {
 	})
 
 	It("nobody is asked if too few people may approve", func() {
-		_, err := startRunAs("carl").Ask(ctx, gatewayrpc.Ask{
+		_, err := startCarlsRun().Ask(ctx, gatewayrpc.Ask{
 			Number: 1, Nonce: "n", Args: map[string]any{}, Timeout: time.Hour,
 			Required: 2, NoSelfApproval: true, Approvers: &v1alpha1.Approvers{Users: []string{"carl", "dana"}},
 		})

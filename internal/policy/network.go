@@ -200,7 +200,7 @@ func (g *Gate) Hosts() (hosts []string) {
 			name += fmt.Sprint(" on the ports ", r.ports)
 		}
 		if r.narrows() {
-			name += " for " + r.requestScope.String()
+			name += " for " + r.String()
 		}
 		if r.approvedOnly {
 			name += " (only in a call that a person approves, which escalate: true asks for)"

@@ -46,9 +46,10 @@ func (s *Store) Change(ctx context.Context) (Change, error) {
 		}
 	}
 	for _, m := range listed.omissions() {
-		if m.reason == v1alpha1.NotKeptUnreadable {
+		switch m.reason {
+		case v1alpha1.NotKeptUnreadable:
 			missing(m.path, m.message)
-		} else if m.reason == v1alpha1.NotKeptNotCheckedOut {
+		case v1alpha1.NotKeptNotCheckedOut:
 			change.Unmerged = append(change.Unmerged, m.path)
 		}
 	}
