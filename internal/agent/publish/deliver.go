@@ -78,7 +78,7 @@ func (d *delivery) attempt(ctx context.Context, c *connection) error {
 			return err
 		}
 		failpoint.Reach(failpoint.Created, d.Session.Run.Name, d.proposal.Call)
-		return d.record(d.published(request, pushed.commit, open == nil, pushed.note))
+		return d.recordCompleted(d.published(request, pushed.commit, open == nil, pushed.note))
 	})
 	if open == nil && isKind(err, forge.Refused) {
 		why := fmt.Sprintf("The commit %.12s is on the branch %q, but the forge will not open a pull request: %s",
@@ -87,7 +87,7 @@ func (d *delivery) attempt(ctx context.Context, c *connection) error {
 	} else if err != nil {
 		return err
 	}
-	return d.report(ctx, d.status())
+	return d.Session.Progress.Send(ctx)
 }
 
 // isDone reports whether an earlier attempt has left nothing to do for a pull request. One that was closed before the
@@ -109,7 +109,11 @@ func (d *delivery) finish(ctx context.Context, request forge.PullRequest) error 
 	if request.State != forge.Open {
 		pushed.note = fmt.Sprintf("The pull request has been %s since.", request.State)
 	}
-	return d.report(ctx, d.published(request, pushed.commit, request.Number != d.commit.Publication.Number, pushed.note))
+	opened := request.Number != d.commit.Publication.Number
+	if err := d.recordCompleted(d.published(request, pushed.commit, opened, pushed.note)); err != nil {
+		return err
+	}
+	return d.Session.Progress.Send(ctx)
 }
 
 // describe opens the pull request, or brings the open one up to date.

@@ -11,6 +11,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/agent/publish/provenance"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
 
 // gatherFacts reads the journal's first entries, or all of them for a limit of 0.
@@ -54,7 +55,8 @@ func addFacts(f *provenance.Facts, e journal.Entry, tools map[string]string) {
 		tools[e.Call] = e.Tool
 	case journal.Approval:
 		known := slices.ContainsFunc(f.Approvals, func(a provenance.Approval) bool { return a.Name == e.Approval })
-		if e.Phase == string(v1alpha1.ApprovalApproved) && e.DecidedBy != "" && !known {
+		isAnswer := e.Tool == tool.AskUser // A person who answers a question approves nothing.
+		if e.Phase == string(v1alpha1.ApprovalApproved) && e.DecidedBy != "" && !known && !isAnswer {
 			f.Approvals = append(f.Approvals, provenance.Approval{Name: e.Approval, Tool: tools[e.Call], DecidedBy: []string{e.DecidedBy}})
 		} else if e.Phase == journal.Void {
 			voided := strings.FieldsFunc(e.Approval, func(r rune) bool { return r == ',' || r == ' ' })

@@ -12,8 +12,11 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/agent/forge"
 	"gatehouse.dev/gatehouse/internal/agent/outputs"
+	"gatehouse.dev/gatehouse/internal/agent/publish/provenance"
 	"gatehouse.dev/gatehouse/internal/agent/session"
+	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/policy"
+	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/repository"
 )
 
@@ -36,6 +39,24 @@ var _ = DescribeTable("The title and the description", func(answer, result, titl
 	Entry("come from a result", "{}", `{"title": "Fix it", "description": "It broke."}`, "Fix it", "It broke."),
 	Entry("come from the prompt for another result", "[1]", `[1]`, "Bump Go", ""),
 )
+
+var _ = It("lists the approvals of calls, and not the answers to questions", func() {
+	var facts provenance.Facts
+	tools := map[string]string{"1.1": tool.AskUser, "2.1": "run_command"}
+	addFacts(&facts, journal.Entry{Type: journal.Approval, Call: "1.1", Tool: tool.AskUser, Approval: "run-1", Phase: "Approved", DecidedBy: "bob"}, tools)
+	addFacts(&facts, journal.Entry{Type: journal.Approval, Call: "2.1", Approval: "run-2", Phase: "Approved", DecidedBy: "alice"}, tools)
+	Expect(facts.Approvals).To(Equal([]provenance.Approval{{Name: "run-2", Tool: "run_command", DecidedBy: []string{"alice"}}}))
+})
+
+var _ = It("counts a proposal as completed only once the journal names it", func() {
+	var s state
+	s.Apply(journal.Entry{Type: journal.Proposal, Call: "publish.1"})
+	s.Apply(journal.Entry{Type: journal.PullRequestResult, Phase: "Updated"})
+	Expect(s.completed).To(BeEmpty())
+	s.Apply(journal.Entry{Type: journal.PullRequestResult, Phase: "Updated", Call: "publish.1"})
+	s.Apply(journal.Entry{Type: journal.PullRequestResult, Phase: "Updated", Text: "The labels were not added."})
+	Expect(s.completed).To(Equal("publish.1"))
+})
 
 var _ = Describe("A branch", func() {
 	ours, theirs := repository.BranchCommit{ID: "ours", Ours: true}, repository.BranchCommit{ID: "theirs"}

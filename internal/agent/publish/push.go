@@ -19,8 +19,6 @@ import (
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
-const notDescribed = "The pull request has the commit, and its description has not been updated."
-
 // onBranch is the commit on the forge that holds the change, and what a reviewer should know of it.
 type onBranch struct{ commit, note string }
 
@@ -191,7 +189,8 @@ func (d *delivery) recordPush(pushed onBranch, open *forge.PullRequest) error {
 // afterPush returns the status of a commit that is on its branch. An open pull request has it from then on.
 func (d *delivery) afterPush(pushed onBranch, open *forge.PullRequest) v1alpha1.PullRequestStatus {
 	if open != nil {
-		return d.published(*open, pushed.commit, false, sentences(notDescribed, pushed.note))
+		note := sentences("The pull request has the commit, and its description has not been updated.", pushed.note)
+		return d.published(*open, pushed.commit, false, note)
 	}
 	return v1alpha1.PullRequestStatus{
 		State: v1alpha1.PullRequestPushing, Base: d.publication.Base, Branch: d.publication.Branch, Commit: pushed.commit,

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"strings"
@@ -57,10 +58,7 @@ func (s *state) Apply(e journal.Entry) {
 	case journal.Push:
 		s.pushed = e
 	case journal.PullRequestResult:
-		status := v1alpha1.PullRequestStatus{State: v1alpha1.PullRequestState(e.Phase)}
-		if status.Published() && !strings.HasPrefix(e.Text, notDescribed) {
-			s.completed = s.proposal.Call
-		}
+		s.completed = cmp.Or(e.Call, s.completed)
 	}
 }
 
@@ -76,10 +74,21 @@ func (p *Publisher) record(status v1alpha1.PullRequestStatus) error {
 	if status == p.status() {
 		return nil
 	}
-	return p.Session.Record(journal.Entry{
+	return p.Session.Record(statusEntry(status))
+}
+
+// recordCompleted records the status of a pull request that has the latest proposal's commit and description.
+func (p *Publisher) recordCompleted(status v1alpha1.PullRequestStatus) error {
+	entry := statusEntry(status)
+	entry.Call = p.proposal.Call
+	return p.Session.Record(entry)
+}
+
+func statusEntry(status v1alpha1.PullRequestStatus) journal.Entry {
+	return journal.Entry{
 		Type: journal.PullRequestResult, Phase: string(status.State), Text: status.Message, Commit: status.Commit,
 		Publication: journal.Publication{Base: status.Base, Branch: status.Branch, URL: status.URL, Number: status.Number},
-	})
+	}
 }
 
 // report returns once the run's status has this, so that it outlasts a pod that is lost.

@@ -77,6 +77,7 @@ const (
 	// Push says that the forge has a commit on the pull request's branch. It has Call and Commit, and Text says how far the base is ahead.
 	Push Type = "push"
 	// PullRequestResult says what became of the pull request. It has the state as Phase, the message as Text, Commit and Publication.
+	// It has Call once the pull request has that proposal's commit and description.
 	PullRequestResult Type = "pullRequest"
 	// Leave says that the agent gave up its pod, with Reason and Text. Resume says that a new pod took over, with Sandbox.
 	Leave  Type = "leave"
