@@ -16,6 +16,11 @@ unset NO_PROXY no_proxy # nothing listens inside the sandbox
 export GIT_ALLOW_PROTOCOL=http:https:file
 BASE=$PWD/base TREE=$PWD/tree LISTS=$PWD/base/clone
 cd tree
+# The proxy's bundle has the image's authorities. Curl would parse them again from their directory, for each connection.
+if [[ ${GIT_SSL_CAINFO-} ]]; then
+  export GIT_SSL_CAPATH=$BASE/no-authorities
+  [[ -d $GIT_SSL_CAPATH ]] || mkdir "$GIT_SSL_CAPATH"
+fi
 
 # configure KEY=VALUE... sets options for every git that follows.
 configure() {

@@ -23,6 +23,11 @@ unset NO_PROXY no_proxy # nothing listens inside the sandbox
 BASE=$PWD/base ANSWER=$PWD/base/publish-answer
 export GIT_DIR=$BASE/git
 cd "$GIT_DIR"
+# The proxy's bundle has the image's authorities. Curl would parse them again from their directory, for each connection.
+if [[ ${GIT_SSL_CAINFO-} ]]; then
+  export GIT_SSL_CAPATH=$BASE/no-authorities
+  [[ -d $GIT_SSL_CAPATH ]] || mkdir "$GIT_SSL_CAPATH"
+fi
 # Only a git that was killed can have left these.
 rm -f shallow.lock refs/remote/*.lock "$BASE/publish-index.lock"
 
@@ -48,8 +53,28 @@ changes() {
 }
 
 show() {
+  local texts=()
   git diff-tree --patch --stat=120 --find-renames "$1" "$2" >"$ANSWER"
+  if grep -qa '^Binary files ' "$ANSWER"; then mapfile -d '' texts < <(texts_taken_for_binary "$1" "$2"); fi
+  if ((${#texts[@]})); then
+    {
+      git diff-tree --stat=120 --find-renames "$1" "$2"
+      git diff-tree --patch --find-renames "$1" "$2" -- "${texts[@]/#/:(exclude,literal)}"
+      git diff-tree --patch --text --no-renames "$1" "$2" -- "${texts[@]/#/:(literal)}" | sed 's/\x00/␀/g'
+    } >"$ANSWER"
+  fi
   truncate --size="<$3" "$ANSWER"
+}
+
+# texts_taken_for_binary PARENT TREE lists the files, among the first 200 that git calls binary, whose only odd byte is NUL.
+# One NUL in a comment keeps a script out of a diff, and the script still runs.
+texts_taken_for_binary() {
+  local path odd
+  git diff-tree -r -z --numstat --no-renames --diff-filter=d "$1" "$2" | sed -zn 's/^-\t-\t//p' | sed -zn '1,200p' |
+    while IFS= read -rd '' path; do
+      odd=$(git cat-file blob "$2:$path" | tr -dc '\001-\006\016-\032' | wc -c)
+      if ((odd == 0)); then printf '%s\0' "$path"; fi
+    done
 }
 
 commit() {

@@ -29,6 +29,8 @@ var serverErrors = []struct {
 	{regexp.MustCompile(`exists; cannot create|refname conflict`), ErrNameClash},
 	{regexp.MustCompile(`stale info|cannot lock ref|failed to update ref|incorrect old value|reference already exists|couldn't find remote ref`), ErrBranchMoved},
 	{regexp.MustCompile(`(?i)internal server error|unpacker error`), ErrUnavailable},
+	// GitHub says this to a token that may not change workflows.
+	{regexp.MustCompile(`refusing to allow an? [\w ]+ to create or update workflow`), ErrCredentialRefused},
 	{regexp.MustCompile(`\[remote rejected\]|HTTP 413|returned error: 413`), ErrPushRefused},
 	{regexp.MustCompile(`returned error: 429|HTTP 429`), ErrRateLimited},
 	{regexp.MustCompile(refusedCredential.String() + `|HTTP 40[13]|repository '.*' not found`), ErrCredentialRefused},

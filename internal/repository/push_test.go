@@ -5,6 +5,7 @@ package repository_test
 import (
 	"context"
 	"os"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -41,6 +42,22 @@ var _ = Describe("The commit of a patch", func() {
 			{Path: "new\nfile.bin", Mode: "100644"},
 		}))
 		Expect(difference.Filtered).To(Equal([]repository.FilteredFile{{Path: "new\nfile.bin", Filter: "lfs"}}))
+	})
+
+	It("shows a script that has a NUL as text, and an image as binary", func() {
+		c := private(tree{"a": "1\n"})
+		parent, made := changed(c, `echo 2 > a; printf 'true\n# \0\nmake deploy\n' > '*.sh'; printf '\211PNG\032\0\1' > image.sh`)
+		diff := must(c.Difference(ctx, parent, made)).Diff
+		Expect(diff).To(And(ContainSubstring("+# ␀\n+make deploy\n"), ContainSubstring("-1\n+2\n"), ContainSubstring("b/image.sh differ")))
+		Expect(strings.Count(diff, "diff --git ")).To(Equal(3))
+	})
+
+	It("is refused for its credential, and not for its branch, if the token may not change workflows", func() {
+		c := private(tree{"a": "1\n"})
+		hook := "#!/bin/sh\necho refusing to allow a Personal Access Token to create or update workflow ci.yml without workflow scope; exit 1\n"
+		Expect(os.WriteFile(c.origin.Dir+"/.git/hooks/pre-receive", []byte(hook), 0o755)).To(Succeed())
+		parent, made := changed(c, "echo 2 > a")
+		Expect(server(c).Push(ctx, "work", must(c.Commit(ctx, parent, made, "Change\n", 1)), "")).To(MatchError(repository.ErrCredentialRefused))
 	})
 
 	It("is pushed to a SHA-256 repository, only onto the tip that was examined, and is no longer ours once amended", func() {

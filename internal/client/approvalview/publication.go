@@ -28,6 +28,9 @@ func (v *View) addPublication(a *v1alpha1.Approval, args tool.PublishArgs) {
 	if strings.HasPrefix(diff, "[cut") || cutNote.MatchString(diff) && a.Spec.Trimmed {
 		change.Warning = fmt.Sprintf("This diff is not complete. Read all of it with: kubectl gatehouse cp -n %s %s --patch", a.Namespace, a.Spec.Request.Run)
 	}
+	if binary := strings.Count(diff, "\nBinary files "); binary > 0 {
+		change.Warning = strings.TrimSpace(fmt.Sprintf("Binary files whose content is not shown: %d. %s", binary, change.Warning))
+	}
 	change.Blocks = gitDiffLines(diff)
 	v.Sections = append(v.Sections, words, change)
 }

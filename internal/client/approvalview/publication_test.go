@@ -23,6 +23,8 @@ var _ = It("shows a publication's target, verification and protected files befor
 	Expect(sections[4].Blocks).To(ContainElements(
 		approvalview.Block{Text: "--- a/x", Kind: approvalview.DiffHeader}, approvalview.Block{Text: "--- removed", Kind: approvalview.Removed},
 	))
+	a.Spec.Request.Preview = "diff --git a/x b/x\nBinary files a/x and b/x differ\n"
+	Expect(approvalview.Of(a, nil, nil).Sections[4].Warning).To(Equal("Binary files whose content is not shown: 1."))
 	a.Spec.EditedArguments = &a.Spec.Request.Arguments
 	Expect(approvalview.Summary(a)).To(Equal("2 files (1 protected) into main: Fix"))
 })
