@@ -24,8 +24,9 @@ const (
 	forgeToken = "forge-token-0123456789"
 	runBranch  = "gatehouse/team/run"
 
-	asksToPublish   = `{profile: coding, gating: {default: allow}, sandbox: {hidden: ["**/.env"]}}`
-	allowsToPublish = `{profile: coding, gating: {default: allow}, sandbox: {hidden: ["**/.env"]}, publishing: {action: allow}}`
+	// These hide nothing, as taking files out of git's objects is slow.
+	asksToPublish   = `{profile: coding, gating: {default: allow}, sandbox: {hidden: []}}`
+	allowsToPublish = `{profile: coding, gating: {default: allow}, sandbox: {hidden: []}, publishing: {action: allow}}`
 )
 
 // fakeForge is a real git server, with as much of Gitea's API as pull requests need. Reading git needs no credential.
@@ -43,7 +44,7 @@ type pull struct{ Title, Body, Base, Head, State string }
 
 func newForge(files tree) *fakeForge {
 	f := &fakeForge{}
-	f.Origin = gittest.Serve(tree{"unused": "x"}, f.guard).Beside("acme/app", files)
+	f.Origin = gittest.Listen(gittest.Host, f.guard).Beside("acme/app", files)
 	f.git("config", "http.receivepack", "true")
 	return f
 }

@@ -28,7 +28,7 @@ var _ = Describe("Publishing a follow-up", func() {
 		return next
 	}
 
-	It("has its change approved again on top of a person's commit, and keeps the pull request when it changes nothing", func() {
+	It("is approved again on top of a person's commit, keeps the pull request when it changes nothing, and stops at a conflict", func() {
 		first := f.run("echo new > a")
 		second := after(first, first.start().succeeds(), 2, "echo x > b").asking().start()
 		second.asked(1)
@@ -42,6 +42,14 @@ var _ = Describe("Publishing a follow-up", func() {
 		Expect(f.pullRequests()).To(ConsistOf(And(HaveField("Title", "Change the app"), HaveField("Body", And(ContainSubstring("It was old."), ContainSubstring("Done."))))))
 
 		Expect(after(second, finish, 4, "true").start().publishes(v1alpha1.PullRequestNoChange).URL).To(Equal(finish.PullRequest.URL))
+
+		By("pushing nothing over a commit that conflicts")
+		third := after(second, finish, 4, "echo newer > a").asking().start()
+		third.asked(1)
+		theirs = f.commitOn(runBranch, tree{"a": "theirs\n"})
+		third.approve(1)
+		Expect(third.keepsPatch(v1alpha1.ReasonBranchTaken)).To(ContainSubstring(theirs[:12]))
+		Expect(f.git("rev-parse", runBranch)).To(Equal(theirs))
 	})
 
 	It("does not bring back a file of the spec that an earlier run deleted", func() {
@@ -57,16 +65,6 @@ var _ = Describe("Publishing a follow-up", func() {
 		first.asking().spec.Unattended = new(true)
 		after(first, first.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonUnanswered), 2, "echo x > b").start().publishes(v1alpha1.PullRequestOpened)
 		Expect(f.git("show", runBranch+":image")).To(Equal("\x00\xff"))
-	})
-
-	It("pushes nothing over a commit that conflicts", func() {
-		first := f.run("echo new > a")
-		second := after(first, first.start().succeeds(), 2, "echo newer > a").asking().start()
-		second.asked(1)
-		theirs := f.commitOn(runBranch, tree{"a": "theirs\n"})
-		second.approve(1)
-		Expect(second.keepsPatch(v1alpha1.ReasonBranchTaken)).To(ContainSubstring(theirs[:12]))
-		Expect(f.git("rev-parse", runBranch)).To(Equal(theirs))
 	})
 
 	It("keeps its commit from a schedule's next start, until the pull request is closed", func() {

@@ -54,16 +54,18 @@ func (c crashAt) Write(line []byte) (int, error) {
 var _ = Describe("Publishing", func() {
 	const edit = "echo new > a"
 	var f *fakeForge
-	BeforeEach(func() { f = newForge(tree{"a": "old\n", ".env": "secret\n"}) })
+	BeforeEach(func() { f = newForge(tree{"a": "old\n"}) })
 
 	It("pushes exactly the approved tree, and uses the credential only after the approval", func() {
-		f.Commit(tree{".gitattributes": "*.txt text eol=crlf\n", "gone": "x\n"})
+		f.Commit(tree{".gitattributes": "*.txt text eol=crlf\n", "gone": "x\n", ".env": "secret\n"})
 		r := f.run(edit + `; git -c user.name=m -c user.email=m@example.com commit -qam mine; rm gone
-			printf 'x\r\n' > dos.txt; echo x > tool; chmod +x tool; ln -s a link; mkdir -p out; echo x > out/report`).asking()
+			printf 'x\r\n' > dos.txt; echo x > tool; chmod +x tool; ln -s a link; mkdir -p out; echo x > out/report`)
+		r.gateway.state.policies = policyOf(`{profile: coding, gating: {default: allow}, sandbox: {hidden: ["**/.env"]}}`)
 		r.spec.Workspace.Git.Depth, r.spec.Workspace.Files, r.spec.Verify = 1, map[string]string{"seeded": "x"}, &v1alpha1.Verify{Command: "grep new a"}
 		r.start()
 		ask := r.asked(1)
-		Expect(ask.Preview).To(ContainSubstring("+new"))
+		Expect(ask.Preview).To(And(ContainSubstring("+new"), Not(ContainSubstring(".env"))))
+		Expect(r.gateway.seen().snapshots).NotTo(BeEmpty(), "the approver can read the whole patch")
 		f.with(func() { Expect(f.withToken).To(BeZero()) })
 		Expect(os.WriteFile(r.dir+"/a", []byte("after the question"), 0o644)).To(Succeed())
 		r.approve(1)
@@ -77,7 +79,6 @@ var _ = Describe("Publishing", func() {
 		Expect(strings.Fields(f.git("diff", "--name-status", "--no-renames", "main", runBranch))).To(Equal(strings.Fields("M a A dos.txt D gone A link A tool")))
 		Expect(f.git("ls-tree", "-l", runBranch)).To(And(MatchRegexp(`100755.*\ttool`), MatchRegexp(` 2\tdos.txt`), MatchRegexp(` 4\ta\n`)))
 		Expect(f.pullRequests()).To(ConsistOf(And(HaveField("Title", "Change the app"), HaveField("Body", ContainSubstring("It was old.")))))
-		Expect(r.gateway.seen().snapshots).NotTo(BeEmpty())
 		Expect(r.reports()).To(ContainElement(HaveField("PullRequest", And(Not(BeNil()), HaveField("State", v1alpha1.PullRequestPushing)))))
 
 		_, entries := stored(r.gateway.seen().finishes[0])
@@ -106,11 +107,15 @@ var _ = Describe("Publishing", func() {
 		Expect(f.pullRequests()).To(HaveLen(1))
 	})
 
-	It("says how far the base has moved ahead", func() {
+	It("pushes nothing while it is suspended, and says how far the base has moved ahead meanwhile", func() {
 		r := f.run(edit).asking().start()
 		r.asked(1)
-		f.Commit(tree{"a": "theirs\n"})
+		r.assign(func(s *gatewayState) { s.spec.Suspend = true })
 		r.approve(1)
+		Eventually(r.reports).Should(waitingFor(v1alpha1.ReasonSuspended))
+		f.Commit(tree{"a": "theirs\n"})
+		f.with(func() { Expect(f.withToken).To(BeZero()) })
+		r.assign(func(s *gatewayState) { s.spec.Suspend = false })
 		Expect(r.publishes(v1alpha1.PullRequestOpened).Message).To(Equal(`The branch is 1 commit behind "main", and conflicts with it.`))
 	})
 
@@ -221,6 +226,22 @@ var _ = Describe("Publishing", func() {
 		status := r.start().ends(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled).PullRequest
 		Expect([]any{status.State, status.Commit}).To(HaveExactElements(v1alpha1.PullRequestPushing, f.git("rev-parse", runBranch)))
 		Expect(f.pullRequests()).To(BeEmpty())
+	})
+
+	It("finishes a push before it leaves for a suspension, and opens the pull request once it is resumed", func() {
+		r := f.run(edit).persistent(time.Hour)
+		f.before = func(_ http.ResponseWriter, request *http.Request, _ http.HandlerFunc) bool {
+			if isPush(request) {
+				f.before = nil
+				r.assign(func(s *gatewayState) { s.spec.Suspend = true })
+			}
+			return false
+		}
+		r.start().leaves(v1alpha1.ReasonSuspended)
+		pushed := f.git("rev-parse", runBranch)
+		Expect(f.pullRequests()).To(BeEmpty())
+		Expect(r.again().publishes(v1alpha1.PullRequestOpened).Commit).To(Equal(pushed))
+		Expect(f.pullRequests()).To(HaveLen(1))
 	})
 
 	It("opens one pull request with one commit, though pods die after the commit, the push and the creation", func() {

@@ -33,11 +33,13 @@ import (
 	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
 	"gatehouse.dev/gatehouse/internal/egress"
 	"gatehouse.dev/gatehouse/internal/toolbox"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/backend"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/sandboxtest"
 )
 
 func TestAgent(t *testing.T) {
 	sandboxtest.DropRoot(t)
+	backend.ImageCAFiles = nil // Git would parse all public authorities for each connection, and no test needs one.
 	slog.SetDefault(slog.New(slog.NewTextHandler(GinkgoWriter, nil)))
 	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(time.Minute)

@@ -61,7 +61,7 @@ func previewDiff(p policy.Publication, protected []policy.ProtectedChange) strin
 		return shown.String()
 	}
 	return fmt.Sprintf("[cut: of %d files, %d are shown in part or not at all, and %d of those are protected. Protected files come first. "+
-		"Once the run has waited for 30 seconds, `kubectl gatehouse cp RUN --patch` prints the whole change.]\n%s",
+		"`kubectl gatehouse cp RUN --patch` prints the whole change.]\n%s",
 		len(p.Changes), missing, missingProtected, shown.String())
 }
 

@@ -75,8 +75,15 @@ detached_commits() {
     END { left[id[2]] = 1; for (commit in left) if (commit in made) print commit }'
 }
 
+# is_untouched reports whether the only branch is checked out, and nothing was committed or stashed. Most runs leave it so.
+is_untouched() {
+  [[ ! -e logs/refs/stash && ! -e worktrees && $(git for-each-ref --format='%(HEAD)' refs/heads refs/stash) == '*' ]] &&
+    ! grep -qsaE $'\t'"${CREATES_COMMIT#^}" logs/HEAD
+}
+
 list() {
   local upstream commit name base
+  if is_untouched; then return; fi
   {
     echo "$1"
     git for-each-ref --format='%(objectname)' refs/remotes

@@ -20,9 +20,12 @@ type Change struct {
 	Missing []string
 	// Unmerged names the branches and stashes whose work is not checked out.
 	Unmerged []string
+	// InSnapshot says that a stored snapshot has the patch.
+	InSnapshot bool
 }
 
-// Change makes the patch, and stores its tree where no tool can change it.
+// Change makes the patch, and stores its tree where no tool can change it. It also stores a snapshot, so that an approver
+// can read the whole patch.
 func (s *Store) Change(ctx context.Context) (Change, error) {
 	s.snapshots.mu.Lock()
 	defer s.snapshots.mu.Unlock()
@@ -61,8 +64,11 @@ func (s *Store) Change(ctx context.Context) (Change, error) {
 		return change, nil
 	}
 	var err error
-	change.Tree, err = s.Workdir.Repository().Tree(ctx)
-	return change, err
+	if change.Tree, err = s.Workdir.Repository().Tree(ctx); err != nil {
+		return Change{}, err
+	}
+	change.InSnapshot = s.storeSnapshot(ctx, s.countSteps(), listed)
+	return change, nil
 }
 
 // SnapshotNow stores the work so far, unless the last snapshot has it. A failure only records a warning.

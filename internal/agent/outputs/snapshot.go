@@ -148,7 +148,14 @@ func (s *Store) snapshot(ctx context.Context) bool {
 	if s.snapshots.stored && s.snapshots.steps == steps {
 		return true
 	}
-	request, err := s.packSnapshot(ctx)
+	listCtx, cancel := context.WithTimeout(ctx, snapshotTimeout)
+	defer cancel()
+	return s.storeSnapshot(ctx, steps, s.list(listCtx))
+}
+
+// storeSnapshot is snapshot for the latest listing. The caller holds snapshots.mu.
+func (s *Store) storeSnapshot(ctx context.Context, steps int32, listed listing) bool {
+	request, err := s.packSnapshot(ctx, listed)
 	if err == nil {
 		request.Steps = steps
 		// This does not use ctx, as a cancelled request could leave ConfigMaps that no status refers to.
@@ -168,10 +175,7 @@ func (s *Store) warnOfSnapshot(ctx context.Context, format string, cause error) 
 	}
 }
 
-func (s *Store) packSnapshot(ctx context.Context) (packedSnapshot, error) {
-	listCtx, cancel := context.WithTimeout(ctx, snapshotTimeout)
-	defer cancel()
-	listed := s.list(listCtx)
+func (s *Store) packSnapshot(ctx context.Context, listed listing) (packedSnapshot, error) {
 	if ctx.Err() != nil {
 		return packedSnapshot{}, context.Cause(ctx)
 	}

@@ -98,11 +98,12 @@ func (p *Publisher) publish(ctx context.Context, outcome outputs.Outcome) error 
 	case unmerged != "":
 		p.warning = fmt.Sprintf("The work in %s is not checked out, so it is only in the run's outputs.", unmerged)
 	}
-	return p.publishTree(ctx, change.Tree, outcome)
+	return p.publishTree(ctx, change, outcome)
 }
 
 // publishTree has a tree authorized and delivered. It starts again if that authorization turns out not to be enough.
-func (p *Publisher) publishTree(ctx context.Context, source string, outcome outputs.Outcome) error {
+func (p *Publisher) publishTree(ctx context.Context, change outputs.Change, outcome outputs.Outcome) error {
+	source := change.Tree
 	if p.proposal.Digest != source {
 		if err := p.propose(source, p.Workdir.Commit(), source); err != nil {
 			return err
@@ -113,7 +114,9 @@ func (p *Publisher) publishTree(ctx context.Context, source string, outcome outp
 		if err != nil {
 			return err
 		}
-		p.Outputs.SnapshotNow(ctx)
+		if !change.InSnapshot {
+			p.Outputs.SnapshotNow(ctx)
+		}
 		err = d.deliver(ctx)
 		again, isAgain := errors.AsType[askAgain](err)
 		if !isAgain {

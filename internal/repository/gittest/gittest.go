@@ -63,6 +63,12 @@ func Serve(files sandboxtest.Tree, guard func(http.ResponseWriter, *http.Request
 // ServeAs is Serve for a server of another name. The test must resolve that name to loopback.
 func ServeAs(host string, files sandboxtest.Tree, guard func(http.ResponseWriter, *http.Request) (pass bool)) Origin {
 	ginkgo.GinkgoHelper()
+	return Listen(host, guard).Beside("app", files)
+}
+
+// Listen starts a server with no repository. Beside adds one.
+func Listen(host string, guard func(http.ResponseWriter, *http.Request) (pass bool)) Origin {
+	ginkgo.GinkgoHelper()
 	routes := http.NewServeMux()
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if guard(w, r) {
@@ -75,7 +81,7 @@ func ServeAs(host string, files sandboxtest.Tree, guard func(http.ResponseWriter
 	ginkgo.DeferCleanup(server.Close)
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	address := strings.Replace(server.URL, "127.0.0.1", host, 1)
-	return Origin{Authority: string(authority), server: address, routes: routes}.Beside("app", files)
+	return Origin{Authority: string(authority), server: address, routes: routes}
 }
 
 // certificate returns a self-signed certificate.
@@ -97,9 +103,10 @@ func (o Origin) Beside(name string, files sandboxtest.Tree) Origin {
 	o.Dir, o.URL = files.Create(), o.server+"/"+name
 	Git(o.Dir, "init", "--initial-branch=main")
 	o.Commit(nil)
+	backend := Git(o.Dir, "--exec-path") + "/git-http-backend"
 	for _, root := range []string{"/" + name, "/" + name + ".git"} {
 		o.routes.Handle(root+"/", &cgi.Handler{
-			Path: Git(o.Dir, "--exec-path") + "/git-http-backend", Root: root, Stderr: ginkgo.GinkgoWriter,
+			Path: backend, Root: root, Stderr: ginkgo.GinkgoWriter,
 			Env: []string{"GIT_PROJECT_ROOT=" + o.Dir + "/.git", "GIT_HTTP_EXPORT_ALL=1"},
 		})
 	}

@@ -27,9 +27,12 @@ var trustVariables = []string{
 	"NODE_EXTRA_CA_CERTS", "npm_config_cafile", "CARGO_HTTP_CAINFO",
 }
 
+// ImageCAFiles are the usual places of an image's CA bundle. Only tests change the list.
+var ImageCAFiles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}
+
 // imageCABundle returns the image's own CA bundle, from the first of the usual places that has one.
 var imageCABundle = sync.OnceValue(func() string {
-	for _, name := range []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"} {
+	for _, name := range ImageCAFiles {
 		if bundle, err := os.ReadFile(name); err == nil {
 			return string(bundle) + "\n"
 		}
