@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
 
 // AgentBatch runs one template for each of many items, a few at a time. Like a run, it runs once.
 //
@@ -29,7 +32,9 @@ type AgentBatch struct {
 
 	// spec is the work. Its template and its items cannot change once the batch exists.
 	// +required
-	// +kubebuilder:validation:XValidation:rule="self.template == oldSelf.template",fieldPath=".template",message="is immutable: create a new AgentBatch"
+	// +kubebuilder:validation:XValidation:rule="has(self.template) ? has(oldSelf.template) && self.template == oldSelf.template : !has(oldSelf.template)",fieldPath=".template",message="is immutable: create a new AgentBatch"
+	// +kubebuilder:validation:XValidation:rule="has(self.templateRef) ? has(oldSelf.templateRef) && self.templateRef == oldSelf.templateRef : !has(oldSelf.templateRef)",fieldPath=".templateRef",message="is immutable: create a new AgentBatch"
+	// +kubebuilder:validation:XValidation:rule="has(self.parameters) ? has(oldSelf.parameters) && self.parameters == oldSelf.parameters : !has(oldSelf.parameters)",fieldPath=".parameters",message="is immutable: create a new AgentBatch"
 	// +kubebuilder:validation:XValidation:rule="has(self.items) ? has(oldSelf.items) && self.items == oldSelf.items : !has(oldSelf.items)",fieldPath=".items",message="is immutable: create a new AgentBatch"
 	// +kubebuilder:validation:XValidation:rule="has(self.itemsFrom) ? has(oldSelf.itemsFrom) && self.itemsFrom == oldSelf.itemsFrom : !has(oldSelf.itemsFrom)",fieldPath=".itemsFrom",message="is immutable: create a new AgentBatch"
 	// +kubebuilder:validation:XValidation:rule="self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)",fieldPath=".cancel",message="cannot be taken back: create a new AgentBatch"
@@ -53,10 +58,22 @@ type AgentBatchList struct {
 // AgentBatchSpec is a template, the items to run it for, and the bounds of the whole.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.items) != has(self.itemsFrom)",message="give either items or itemsFrom"
+// +kubebuilder:validation:XValidation:rule="has(self.template) != has(self.templateRef)",message="give either template or templateRef"
+// +kubebuilder:validation:XValidation:rule="has(self.templateRef) || !has(self.parameters)",fieldPath=".parameters",message="needs templateRef"
 type AgentBatchSpec struct {
 	// template is each item's run. In its texts, {{ item.KEY }} stands for that value of the item.
-	// +required
-	Template RunTemplate `json:"template"`
+	// +optional
+	Template RunTemplate `json:"template,omitzero"`
+
+	// templateRef names an AgentTemplate, in place of template. Each item gives the parameters of its run. The batch
+	// keeps the AgentTemplate as it was at the start.
+	// +optional
+	TemplateRef *TemplateReference `json:"templateRef,omitempty"`
+
+	// parameters are the values, for templateRef, that all items share. An item's own value wins.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Parameters *runtime.RawExtension `json:"parameters,omitempty"`
 
 	// items lists the inputs, one for each run. If items have the key "name", its values must be unique.
 	// +optional

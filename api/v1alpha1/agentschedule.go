@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
 
 // AgentSchedule creates a run or a batch at set times, as a CronJob creates Jobs.
 //
@@ -43,7 +46,8 @@ type AgentScheduleList struct {
 
 // AgentScheduleSpec says when to start what.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.runTemplate) != has(self.batchTemplate)",message="give either runTemplate or batchTemplate"
+// +kubebuilder:validation:XValidation:rule="[has(self.runTemplate), has(self.batchTemplate), has(self.templateRef)].exists_one(given, given)",message="give one of runTemplate, batchTemplate and templateRef"
+// +kubebuilder:validation:XValidation:rule="has(self.templateRef) || !has(self.parameters)",fieldPath=".parameters",message="needs templateRef"
 type AgentScheduleSpec struct {
 	// schedule is in the format of cron, such as "0 3 * * *" or "@daily".
 	// +required
@@ -91,6 +95,16 @@ type AgentScheduleSpec struct {
 	// batchTemplate is the batch to start. Its runs are unattended unless it says otherwise.
 	// +optional
 	BatchTemplate *BatchTemplate `json:"batchTemplate,omitempty"`
+
+	// templateRef names the AgentTemplate of the run to start, as it is at each start. The run is unattended unless the
+	// template says otherwise.
+	// +optional
+	TemplateRef *TemplateReference `json:"templateRef,omitempty"`
+
+	// parameters are the values of that template's parameters.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Parameters *runtime.RawExtension `json:"parameters,omitempty"`
 }
 
 // The history limits of a schedule that gives none.

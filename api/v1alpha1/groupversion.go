@@ -16,6 +16,8 @@ const (
 	AgentRunKind          = "AgentRun"
 	AgentBatchKind        = "AgentBatch"
 	AgentScheduleKind     = "AgentSchedule"
+	AgentTemplateKind     = "AgentTemplate"
+	AgentRequestKind      = "AgentRequest"
 	ApprovalKind          = "Approval"
 	ToolPolicyKind        = "ToolPolicy"
 	ClusterToolPolicyKind = "ClusterToolPolicy"
@@ -57,6 +59,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&AgentRun{}, &AgentRunList{},
 		&AgentBatch{}, &AgentBatchList{},
 		&AgentSchedule{}, &AgentScheduleList{},
+		&AgentTemplate{}, &AgentTemplateList{},
+		&AgentRequest{}, &AgentRequestList{},
 		&Approval{}, &ApprovalList{},
 		&ToolPolicy{}, &ToolPolicyList{},
 		&ClusterToolPolicy{}, &ClusterToolPolicyList{},

@@ -202,6 +202,11 @@ spec:
                         maximum: 1000
                         minimum: 1
                         type: integer
+                      parameters:
+                        description: parameters are the values, for templateRef, that
+                          all items share. An item's own value wins.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       retries:
                         description: |-
                           retries is how often an item whose run fails is run again, up to 100. That may repeat its effects. A run
@@ -1392,12 +1397,28 @@ spec:
                         required:
                         - spec
                         type: object
-                    required:
-                    - template
+                      templateRef:
+                        description: |-
+                          templateRef names an AgentTemplate, in place of template. Each item gives the parameters of its run. The batch
+                          keeps the AgentTemplate as it was at the start.
+                        properties:
+                          name:
+                            description: name is the name of the AgentTemplate.
+                            maxLength: 63
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
                     type: object
                     x-kubernetes-validations:
                     - message: give either items or itemsFrom
                       rule: has(self.items) != has(self.itemsFrom)
+                    - message: give either template or templateRef
+                      rule: has(self.template) != has(self.templateRef)
+                    - fieldPath: .parameters
+                      message: needs templateRef
+                      rule: has(self.templateRef) || !has(self.parameters)
                 required:
                 - spec
                 type: object
@@ -1417,6 +1438,10 @@ spec:
                 maximum: 10000
                 minimum: 0
                 type: integer
+              parameters:
+                description: parameters are the values of that template's parameters.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               runTemplate:
                 description: runTemplate is the run to start. It is unattended unless
                   it says otherwise.
@@ -2585,6 +2610,19 @@ spec:
                 description: suspend starts nothing more until it is false again.
                   What has started goes on.
                 type: boolean
+              templateRef:
+                description: |-
+                  templateRef names the AgentTemplate of the run to start, as it is at each start. The run is unattended unless the
+                  template says otherwise.
+                properties:
+                  name:
+                    description: name is the name of the AgentTemplate.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
               timeZone:
                 description: timeZone is a name from the tz database, such as Europe/Berlin.
                   Defaults to UTC.
@@ -2594,8 +2632,12 @@ spec:
             - schedule
             type: object
             x-kubernetes-validations:
-            - message: give either runTemplate or batchTemplate
-              rule: has(self.runTemplate) != has(self.batchTemplate)
+            - message: give one of runTemplate, batchTemplate and templateRef
+              rule: '[has(self.runTemplate), has(self.batchTemplate), has(self.templateRef)].exists_one(given,
+                given)'
+            - fieldPath: .parameters
+              message: needs templateRef
+              rule: has(self.templateRef) || !has(self.parameters)
           status:
             default: {}
             description: status says what has been started, and what comes next.

@@ -182,6 +182,11 @@ spec:
                 maximum: 1000
                 minimum: 1
                 type: integer
+              parameters:
+                description: parameters are the values, for templateRef, that all
+                  items share. An item's own value wins.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               retries:
                 description: |-
                   retries is how often an item whose run fails is run again, up to 100. That may repeat its effects. A run
@@ -1338,13 +1343,33 @@ spec:
                 required:
                 - spec
                 type: object
-            required:
-            - template
+              templateRef:
+                description: |-
+                  templateRef names an AgentTemplate, in place of template. Each item gives the parameters of its run. The batch
+                  keeps the AgentTemplate as it was at the start.
+                properties:
+                  name:
+                    description: name is the name of the AgentTemplate.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
             type: object
             x-kubernetes-validations:
             - fieldPath: .template
               message: 'is immutable: create a new AgentBatch'
-              rule: self.template == oldSelf.template
+              rule: 'has(self.template) ? has(oldSelf.template) && self.template ==
+                oldSelf.template : !has(oldSelf.template)'
+            - fieldPath: .templateRef
+              message: 'is immutable: create a new AgentBatch'
+              rule: 'has(self.templateRef) ? has(oldSelf.templateRef) && self.templateRef
+                == oldSelf.templateRef : !has(oldSelf.templateRef)'
+            - fieldPath: .parameters
+              message: 'is immutable: create a new AgentBatch'
+              rule: 'has(self.parameters) ? has(oldSelf.parameters) && self.parameters
+                == oldSelf.parameters : !has(oldSelf.parameters)'
             - fieldPath: .items
               message: 'is immutable: create a new AgentBatch'
               rule: 'has(self.items) ? has(oldSelf.items) && self.items == oldSelf.items
@@ -1358,6 +1383,11 @@ spec:
               rule: self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)
             - message: give either items or itemsFrom
               rule: has(self.items) != has(self.itemsFrom)
+            - message: give either template or templateRef
+              rule: has(self.template) != has(self.templateRef)
+            - fieldPath: .parameters
+              message: needs templateRef
+              rule: has(self.templateRef) || !has(self.parameters)
           status:
             default: {}
             description: status is how far the batch has come.
