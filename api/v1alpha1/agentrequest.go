@@ -86,6 +86,10 @@ type RequestFollowUp struct {
 	// +kubebuilder:validation:MaxLength=63
 	Request string `json:"request"`
 
+	// runUID is the UID of that request's run. Admission sets it, so that no later run of that name is continued.
+	// +optional
+	RunUID types.UID `json:"runUID,omitempty"`
+
 	// message is the follow-up's prompt.
 	// +required
 	// +kubebuilder:validation:MinLength=1

@@ -47,6 +47,11 @@ type AgentTemplateSpec struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Parameters *runtime.RawExtension `json:"parameters,omitempty"`
 
+	// forbidFollowUps refuses the requests that continue a request of this template. A follow-up's message is free
+	// text, whatever the parameters allow. Defaults to false.
+	// +optional
+	ForbidFollowUps bool `json:"forbidFollowUps,omitempty"`
+
 	// runMetadata is given to each run.
 	// +optional
 	RunMetadata TemplateMetadata `json:"runMetadata,omitzero"`

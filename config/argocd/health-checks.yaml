@@ -5,6 +5,10 @@ metadata: {name: argocd-cm}
 data:
   resource.customizations.health.gatehouse.dev_AgentBatch: |
     -- The health of any Gatehouse object. Argo CD gives it as obj, and opens no string library.
+    if obj.kind == "AgentTemplate" then
+      return {status = "Healthy", message = "Admission has checked the template. It has no status."}
+    end
+
     local status = obj.status or {}
     if status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "The manager has not seen this generation yet."}
@@ -33,6 +37,10 @@ data:
     return {status = health, message = state.reason .. ": " .. (state.message or "")}
   resource.customizations.health.gatehouse.dev_AgentRequest: |
     -- The health of any Gatehouse object. Argo CD gives it as obj, and opens no string library.
+    if obj.kind == "AgentTemplate" then
+      return {status = "Healthy", message = "Admission has checked the template. It has no status."}
+    end
+
     local status = obj.status or {}
     if status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "The manager has not seen this generation yet."}
@@ -61,6 +69,10 @@ data:
     return {status = health, message = state.reason .. ": " .. (state.message or "")}
   resource.customizations.health.gatehouse.dev_AgentRun: |
     -- The health of any Gatehouse object. Argo CD gives it as obj, and opens no string library.
+    if obj.kind == "AgentTemplate" then
+      return {status = "Healthy", message = "Admission has checked the template. It has no status."}
+    end
+
     local status = obj.status or {}
     if status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "The manager has not seen this generation yet."}
@@ -89,6 +101,10 @@ data:
     return {status = health, message = state.reason .. ": " .. (state.message or "")}
   resource.customizations.health.gatehouse.dev_AgentSchedule: |
     -- The health of any Gatehouse object. Argo CD gives it as obj, and opens no string library.
+    if obj.kind == "AgentTemplate" then
+      return {status = "Healthy", message = "Admission has checked the template. It has no status."}
+    end
+
     local status = obj.status or {}
     if status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "The manager has not seen this generation yet."}
@@ -117,6 +133,10 @@ data:
     return {status = health, message = state.reason .. ": " .. (state.message or "")}
   resource.customizations.health.gatehouse.dev_AgentTemplate: |
     -- The health of any Gatehouse object. Argo CD gives it as obj, and opens no string library.
+    if obj.kind == "AgentTemplate" then
+      return {status = "Healthy", message = "Admission has checked the template. It has no status."}
+    end
+
     local status = obj.status or {}
     if status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "The manager has not seen this generation yet."}
@@ -145,6 +165,10 @@ data:
     return {status = health, message = state.reason .. ": " .. (state.message or "")}
   resource.customizations.health.gatehouse.dev_Approval: |
     -- The health of any Gatehouse object. Argo CD gives it as obj, and opens no string library.
+    if obj.kind == "AgentTemplate" then
+      return {status = "Healthy", message = "Admission has checked the template. It has no status."}
+    end
+
     local status = obj.status or {}
     if status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "The manager has not seen this generation yet."}
@@ -173,6 +197,10 @@ data:
     return {status = health, message = state.reason .. ": " .. (state.message or "")}
   resource.customizations.health.gatehouse.dev_ClusterToolPolicy: |
     -- The health of any Gatehouse object. Argo CD gives it as obj, and opens no string library.
+    if obj.kind == "AgentTemplate" then
+      return {status = "Healthy", message = "Admission has checked the template. It has no status."}
+    end
+
     local status = obj.status or {}
     if status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "The manager has not seen this generation yet."}
@@ -201,6 +229,10 @@ data:
     return {status = health, message = state.reason .. ": " .. (state.message or "")}
   resource.customizations.health.gatehouse.dev_ToolPolicy: |
     -- The health of any Gatehouse object. Argo CD gives it as obj, and opens no string library.
+    if obj.kind == "AgentTemplate" then
+      return {status = "Healthy", message = "Admission has checked the template. It has no status."}
+    end
+
     local status = obj.status or {}
     if status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "The manager has not seen this generation yet."}

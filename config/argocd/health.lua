@@ -1,4 +1,8 @@
 -- The health of any Gatehouse object. Argo CD gives it as obj, and opens no string library.
+if obj.kind == "AgentTemplate" then
+  return {status = "Healthy", message = "Admission has checked the template. It has no status."}
+end
+
 local status = obj.status or {}
 if status.observedGeneration ~= obj.metadata.generation then
   return {status = "Progressing", message = "The manager has not seen this generation yet."}

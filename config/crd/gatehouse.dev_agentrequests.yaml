@@ -88,6 +88,10 @@ spec:
                     maxLength: 63
                     minLength: 1
                     type: string
+                  runUID:
+                    description: runUID is the UID of that request's run. Admission
+                      sets it, so that no later run of that name is continued.
+                    type: string
                 required:
                 - message
                 - request

@@ -64,6 +64,11 @@ spec:
                 description: description tells people what the template is for.
                 maxLength: 1024
                 type: string
+              forbidFollowUps:
+                description: |-
+                  forbidFollowUps refuses the requests that continue a request of this template. A follow-up's message is free
+                  text, whatever the parameters allow. Defaults to false.
+                type: boolean
               parameters:
                 description: |-
                   parameters is a JSON Schema of type object. Its properties are the parameters, and a request can give no others.

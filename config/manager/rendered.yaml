@@ -118,15 +118,15 @@ spec:
     resourceRules:
       - apiGroups: [gatehouse.dev]
         apiVersions: ["*"]
-        resources: [agentruns, agentbatches, agentschedules]
+        resources: [agentruns, agentbatches, agentschedules, agentrequests]
         operations: [CREATE, UPDATE]
         scope: "*"
   variables:
     - name: creator
       expression: object.metadata.?annotations[?'gatehouse.dev/creator'].orValue('')
     - name: authoring
-      expression: oldObject == null || ['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])
-    # The manager copies the creator of a batch or a schedule to what it creates for them.
+      expression: oldObject == null || ['runTemplate', 'batchTemplate', 'templateRef', 'parameters'].exists(key, object.spec[?key] != oldObject.spec[?key])
+    # The manager copies the creator of a batch, a schedule or a request to what it creates for them.
     - name: handingDown
       expression: oldObject == null && request.userInfo.username == 'system:serviceaccount:gatehouse-system:gatehouse'
     - name: canceller
@@ -134,7 +134,7 @@ spec:
     - name: cancelling
       expression: object.spec.?cancel.orValue(false) && (oldObject == null || !oldObject.spec.?cancel.orValue(false))
   validations:
-    # The manager copies the canceller of a batch to its runs.
+    # The manager copies the canceller of a batch or a request to its runs.
     - expression: >-
         variables.cancelling ?
         variables.canceller in ['', request.userInfo.username] || (oldObject != null && request.userInfo.username == 'system:serviceaccount:gatehouse-system:gatehouse') :
@@ -157,6 +157,56 @@ spec:
         variables.authoring ? variables.handingDown || variables.creator in ['', request.userInfo.username] :
         variables.creator == oldObject.metadata.?annotations[?'gatehouse.dev/creator'].orValue('')
       message: the annotation gatehouse.dev/creator is stamped at admission, and cannot be supplied or changed
+      reason: Forbidden
+---
+# Source: gatehouse/templates/admission-policy.yaml
+# RBAC cannot limit a patch to the objects that a user has created.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: gatehouse-requests
+  labels:
+    app.kubernetes.io/name: gatehouse
+    app.kubernetes.io/instance: "gatehouse"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kustomize
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [gatehouse.dev]
+        apiVersions: ["*"]
+        resources: [agentrequests]
+        operations: [CREATE, UPDATE]
+        scope: "*"
+  matchConditions:
+    # Whoever may patch every run of the namespace could do all this to the request's run.
+    - name: only-a-requester
+      expression: "!authorizer.group('gatehouse.dev').resource('agentruns').namespace(request.namespace).check('patch').allowed()"
+  variables:
+    - name: own
+      expression: oldObject == null || oldObject.metadata.?annotations[?'gatehouse.dev/creator'].orValue('') == request.userInfo.username
+    - name: freeAnnotations
+      expression: "variables.own ? ['gatehouse.dev/cancelled-by', 'kubectl.kubernetes.io/last-applied-configuration'] : []"
+  validations:
+    - expression: variables.own || object.spec == oldObject.spec
+      message: this is another person's request; a requester can cancel or change only their own
+      reason: Forbidden
+    - expression: >-
+        oldObject == null ||
+        (object.metadata.?labels.orValue({}) == oldObject.metadata.?labels.orValue({}) &&
+        [object, oldObject].all(one, one.metadata.?annotations.orValue({}).all(key, key in variables.freeAnnotations ||
+        object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key])))
+      message: a requester cannot change the labels or annotations of a request; create a new AgentRequest
+      reason: Forbidden
+    # An owner would delete the request and its run, and a finalizer would keep the namespace from being deleted.
+    - expression: >-
+        object.metadata.?ownerReferences.orValue([]) == (oldObject == null ? [] : oldObject.metadata.?ownerReferences.orValue([])) &&
+        object.metadata.?finalizers.orValue([]) == (oldObject == null ? [] : oldObject.metadata.?finalizers.orValue([]))
+      message: a requester cannot set or change the ownerReferences or finalizers of a request; leave them out
       reason: Forbidden
 ---
 # Source: gatehouse/templates/admission-policy.yaml
@@ -321,6 +371,20 @@ metadata:
     app.kubernetes.io/managed-by: kustomize
 spec:
   policyName: gatehouse-nodes
+  validationActions: [Deny]
+---
+# Source: gatehouse/templates/admission-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: gatehouse-requests
+  labels:
+    app.kubernetes.io/name: gatehouse
+    app.kubernetes.io/instance: "gatehouse"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kustomize
+spec:
+  policyName: gatehouse-requests
   validationActions: [Deny]
 ---
 # Source: gatehouse/templates/admission-policy.yaml
@@ -740,6 +804,7 @@ rules:
     - gatehouse.dev
     resources:
     - agentbatches/finalizers
+    - agentrequests/finalizers
     - agentruns/finalizers
     - agentschedules/finalizers
     - agentschedules/status
@@ -751,6 +816,7 @@ rules:
     - gatehouse.dev
     resources:
     - agentbatches/status
+    - agentrequests/status
     - agentruns/status
     - approvals/status
     verbs:
@@ -758,7 +824,17 @@ rules:
   - apiGroups:
     - gatehouse.dev
     resources:
+    - agentrequests
+    verbs:
+    - delete
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - gatehouse.dev
+    resources:
     - agentschedules
+    - agenttemplates
     - clustertoolpolicies
     - toolpolicies
     verbs:
@@ -868,7 +944,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [gatehouse.dev]
-    resources: [agentruns, agentbatches, agentschedules, approvals, toolpolicies, clustertoolpolicies]
+    resources: [agentruns, agentbatches, agentschedules, agenttemplates, agentrequests, approvals, toolpolicies, clustertoolpolicies]
     verbs: [get, list, watch]
   # The journal is in the pod's log. Outputs and exact arguments are in ConfigMaps.
   - apiGroups: [""]
@@ -877,6 +953,32 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list]
+---
+# Source: gatehouse/templates/roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gatehouse-requester
+  labels:
+    app.kubernetes.io/name: gatehouse
+    app.kubernetes.io/instance: "gatehouse"
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kustomize
+rules:
+  - apiGroups: [gatehouse.dev]
+    resources: [agentruns, agentbatches, agentschedules, agenttemplates, agentrequests, approvals, toolpolicies, clustertoolpolicies]
+    verbs: [get, list, watch]
+  # The journal is in the pod's log. Outputs and exact arguments are in ConfigMaps.
+  - apiGroups: [""]
+    resources: [pods, pods/log, configmaps]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
+  # An admission policy limits patch and update to the holder's own requests.
+  - apiGroups: [gatehouse.dev]
+    resources: [agentrequests]
+    verbs: [create, patch, update]
 ---
 # Source: gatehouse/templates/roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -892,7 +994,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [gatehouse.dev]
-    resources: [agentruns, agentbatches, agentschedules, approvals, toolpolicies, clustertoolpolicies]
+    resources: [agentruns, agentbatches, agentschedules, agenttemplates, agentrequests, approvals, toolpolicies, clustertoolpolicies]
     verbs: [get, list, watch]
   # The journal is in the pod's log. Outputs and exact arguments are in ConfigMaps.
   - apiGroups: [""]
@@ -902,7 +1004,7 @@ rules:
     resources: [events]
     verbs: [list]
   - apiGroups: [gatehouse.dev]
-    resources: [agentruns, agentbatches, agentschedules]
+    resources: [agentruns, agentbatches, agentschedules, agentrequests]
     verbs: [create, patch, update, delete]
   # A batch's file of items. The admission policy below allows no other ConfigMap.
   - apiGroups: [""]
@@ -947,7 +1049,7 @@ metadata:
     app.kubernetes.io/managed-by: kustomize
 rules:
   - apiGroups: [gatehouse.dev]
-    resources: [toolpolicies]
+    resources: [toolpolicies, agenttemplates]
     verbs: [get, list, watch, create, patch, update, delete]
   # replay and suggest read the journals of finished runs, and the labels by which a guardrail selects their namespace.
   - apiGroups: [gatehouse.dev]
@@ -1074,7 +1176,7 @@ webhooks:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
       - name: concerns-this-webhook
-        expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted', 'gatehouse.dev/origin'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) || ['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key]) || object.spec.?limits.?cost != oldObject.spec.?limits.?cost"
+        expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted', 'gatehouse.dev/origin'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) || ['runTemplate', 'batchTemplate', 'templateRef', 'parameters'].exists(key, object.spec[?key] != oldObject.spec[?key]) || object.spec.?limits.?cost != oldObject.spec.?limits.?cost"
   - name: check-policy.gatehouse.dev
     admissionReviewVersions: [v1]
     sideEffects: None

@@ -91,6 +91,7 @@ rules:
   - gatehouse.dev
   resources:
   - agentbatches/finalizers
+  - agentrequests/finalizers
   - agentruns/finalizers
   - agentschedules/finalizers
   - agentschedules/status
@@ -102,6 +103,7 @@ rules:
   - gatehouse.dev
   resources:
   - agentbatches/status
+  - agentrequests/status
   - agentruns/status
   - approvals/status
   verbs:
@@ -109,7 +111,17 @@ rules:
 - apiGroups:
   - gatehouse.dev
   resources:
+  - agentrequests
+  verbs:
+  - delete
+  - get
+  - list
+  - watch
+- apiGroups:
+  - gatehouse.dev
+  resources:
   - agentschedules
+  - agenttemplates
   - clustertoolpolicies
   - toolpolicies
   verbs:

@@ -3,10 +3,11 @@ package manager
 // The manager's rights in the namespaces that it serves. The rights on its own Secret, Lease and webhook configurations
 // depend on the release's name, so the chart defines them. The manager can read no other Secret.
 //
-// +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns;agentbatches;agentschedules;toolpolicies;clustertoolpolicies,verbs=get;list;watch
+// +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns;agentbatches;agentschedules;agenttemplates;agentrequests;toolpolicies;clustertoolpolicies,verbs=get;list;watch
 // +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns;agentbatches,verbs=create;patch;delete
+// +kubebuilder:rbac:groups=gatehouse.dev,resources=agentrequests,verbs=delete
 // +kubebuilder:rbac:groups=gatehouse.dev,resources=approvals,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns/status;agentbatches/status;approvals/status,verbs=patch
+// +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns/status;agentbatches/status;agentrequests/status;approvals/status,verbs=patch
 // +kubebuilder:rbac:groups=gatehouse.dev,resources=agentschedules/status;toolpolicies/status;clustertoolpolicies/status,verbs=update
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get;list;watch
@@ -26,4 +27,4 @@ package manager
 
 // With OwnerReferencesPermissionEnforcement, setting an owner reference requires update on the owner's finalizers.
 //
-// +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns/finalizers;agentbatches/finalizers;agentschedules/finalizers,verbs=update
+// +kubebuilder:rbac:groups=gatehouse.dev,resources=agentruns/finalizers;agentbatches/finalizers;agentschedules/finalizers;agentrequests/finalizers,verbs=update

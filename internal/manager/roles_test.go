@@ -24,12 +24,12 @@ var _ = Describe("The chart's roles", func() {
 	// rights lists the verbs that are allowed on each resource.
 	type rights map[string]string
 	groups := map[string]string{
-		v1alpha1.GroupVersion.Group: "agentruns agentruns/status agentbatches agentbatches/status agentschedules approvals approvals/status toolpolicies toolpolicies/status clustertoolpolicies",
+		v1alpha1.GroupVersion.Group: "agentruns agentruns/status agentbatches agentbatches/status agentschedules agenttemplates agentrequests agentrequests/status approvals approvals/status toolpolicies toolpolicies/status clustertoolpolicies",
 		"":                          "pods pods/log pods/exec configmaps secrets events namespaces",
 	}
-	viewing := func(runs, configMaps string) rights {
+	viewing := func(runs, requests, configMaps string) rights {
 		return rights{"agentruns": runs, "agentbatches": runs, "agentschedules": runs, "approvals": read, "toolpolicies": read, "clustertoolpolicies": read,
-			"pods": "get", "pods/log": "get", "configmaps": configMaps, "events": "list"}
+			"agenttemplates": read, "agentrequests": requests, "pods": "get", "pods/log": "get", "configmaps": configMaps, "events": "list"}
 	}
 
 	rightsOf := func(user client.Client) rights {
@@ -82,11 +82,12 @@ var _ = Describe("The chart's roles", func() {
 			}
 		}
 	},
-		Entry("viewer", "viewer", viewing(read, "get"), ""),
-		Entry("runner", "runner", viewing(write, "get create"), "run"),
+		Entry("viewer", "viewer", viewing(read, read, "get"), ""),
+		Entry("requester", "requester", viewing(read, read+" create update patch", "get"), ""),
+		Entry("runner", "runner", viewing(write, write, "get create"), "run"),
 		Entry("approver", "approver", rights{"agentruns": read, "approvals": read + " update patch", "configmaps": "get",
 			"agentbatches": "get", "toolpolicies": "get", "clustertoolpolicies": "get", "pods/log": "get"}, "approve"),
-		Entry("policy author", "policy-author", rights{"toolpolicies": write, "agentruns": "get list", "approvals": "list", "configmaps": "get", "namespaces": "get"}, "author"),
+		Entry("policy author", "policy-author", rights{"toolpolicies": write, "agenttemplates": write, "agentruns": "get list", "approvals": "list", "configmaps": "get", "namespaces": "get"}, "author"),
 	)
 
 	It("let a runner supply a batch's items, and no other ConfigMap", func() {

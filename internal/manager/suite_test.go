@@ -81,10 +81,10 @@ var _ = BeforeEach(func() {
 	DeferCleanup(deleteWork, admin, namespace)
 })
 
-// deleteWork deletes the schedules, batches and runs that a spec leaves. Otherwise every later restart of the
+// deleteWork deletes the requests, schedules, batches and runs that a spec leaves. Otherwise every later restart of the
 // manager, and every change of a node, a guardrail or the certificates, would reconcile them all again.
 func deleteWork(c client.Client, namespace string) {
-	for _, kind := range []client.Object{&v1alpha1.AgentSchedule{}, &v1alpha1.AgentBatch{}, &v1alpha1.AgentRun{}} {
+	for _, kind := range []client.Object{&v1alpha1.AgentRequest{}, &v1alpha1.AgentSchedule{}, &v1alpha1.AgentBatch{}, &v1alpha1.AgentRun{}} {
 		Expect(c.DeleteAllOf(context.Background(), kind, client.InNamespace(namespace))).To(Succeed())
 	}
 }

@@ -104,15 +104,15 @@ spec:
     resourceRules:
       - apiGroups: [gatehouse.dev]
         apiVersions: ["*"]
-        resources: [agentruns, agentbatches, agentschedules]
+        resources: [agentruns, agentbatches, agentschedules, agentrequests]
         operations: [CREATE, UPDATE]
         scope: "*"
   variables:
     - name: creator
       expression: object.metadata.?annotations[?'gatehouse.dev/creator'].orValue('')
     - name: authoring
-      expression: oldObject == null || ['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])
-    # The manager copies the creator of a batch or a schedule to what it creates for them.
+      expression: oldObject == null || ['runTemplate', 'batchTemplate', 'templateRef', 'parameters'].exists(key, object.spec[?key] != oldObject.spec[?key])
+    # The manager copies the creator of a batch, a schedule or a request to what it creates for them.
     - name: handingDown
       expression: oldObject == null && request.userInfo.username == '{{ $manager }}'
     - name: canceller
@@ -120,7 +120,7 @@ spec:
     - name: cancelling
       expression: object.spec.?cancel.orValue(false) && (oldObject == null || !oldObject.spec.?cancel.orValue(false))
   validations:
-    # The manager copies the canceller of a batch to its runs.
+    # The manager copies the canceller of a batch or a request to its runs.
     - expression: >-
         variables.cancelling ?
         variables.canceller in ['', request.userInfo.username] || (oldObject != null && request.userInfo.username == '{{ $manager }}') :
@@ -143,6 +143,49 @@ spec:
         variables.authoring ? variables.handingDown || variables.creator in ['', request.userInfo.username] :
         variables.creator == oldObject.metadata.?annotations[?'gatehouse.dev/creator'].orValue('')
       message: the annotation gatehouse.dev/creator is stamped at admission, and cannot be supplied or changed
+      reason: Forbidden
+---
+# RBAC cannot limit a patch to the objects that a user has created.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}-requests
+  labels: {{- include "gatehouse.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    {{- include "gatehouse.matchDefaults" . | nindent 4 }}
+    resourceRules:
+      - apiGroups: [gatehouse.dev]
+        apiVersions: ["*"]
+        resources: [agentrequests]
+        operations: [CREATE, UPDATE]
+        scope: "*"
+  matchConditions:
+    # Whoever may patch every run of the namespace could do all this to the request's run.
+    - name: only-a-requester
+      expression: "!authorizer.group('gatehouse.dev').resource('agentruns').namespace(request.namespace).check('patch').allowed()"
+  variables:
+    - name: own
+      expression: oldObject == null || oldObject.metadata.?annotations[?'gatehouse.dev/creator'].orValue('') == request.userInfo.username
+    - name: freeAnnotations
+      expression: "variables.own ? ['gatehouse.dev/cancelled-by', 'kubectl.kubernetes.io/last-applied-configuration'] : []"
+  validations:
+    - expression: variables.own || object.spec == oldObject.spec
+      message: this is another person's request; a requester can cancel or change only their own
+      reason: Forbidden
+    - expression: >-
+        oldObject == null ||
+        (object.metadata.?labels.orValue({}) == oldObject.metadata.?labels.orValue({}) &&
+        [object, oldObject].all(one, one.metadata.?annotations.orValue({}).all(key, key in variables.freeAnnotations ||
+        object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key])))
+      message: a requester cannot change the labels or annotations of a request; create a new AgentRequest
+      reason: Forbidden
+    # An owner would delete the request and its run, and a finalizer would keep the namespace from being deleted.
+    - expression: >-
+        object.metadata.?ownerReferences.orValue([]) == (oldObject == null ? [] : oldObject.metadata.?ownerReferences.orValue([])) &&
+        object.metadata.?finalizers.orValue([]) == (oldObject == null ? [] : oldObject.metadata.?finalizers.orValue([]))
+      message: a requester cannot set or change the ownerReferences or finalizers of a request; leave them out
       reason: Forbidden
 ---
 # RBAC cannot limit a patch to some fields.
@@ -229,7 +272,7 @@ spec:
         owner.kind == 'AgentRun' && owner.apiVersion.startsWith('gatehouse.dev/'))
       message: the Gatehouse manager may change or delete only the ConfigMaps that a run owns
       reason: Forbidden
-{{- range list "approvals" "archives" "creator" "nodes" "steering" }}
+{{- range list "approvals" "archives" "creator" "nodes" "requests" "steering" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

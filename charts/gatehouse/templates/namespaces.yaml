@@ -56,7 +56,7 @@ spec:
     resourceRules:
       - apiGroups: [gatehouse.dev]
         apiVersions: ["*"]
-        resources: [agentruns, agentbatches, agentschedules, approvals, toolpolicies]
+        resources: [agentruns, agentbatches, agentschedules, agenttemplates, agentrequests, approvals, toolpolicies]
         operations: [CREATE, UPDATE]
         scope: "*"
   matchConditions:

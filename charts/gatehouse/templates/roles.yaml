@@ -2,7 +2,7 @@
 {{- $name := include "gatehouse.name" . -}}
 {{- define "gatehouse.viewing" -}}
 - apiGroups: [gatehouse.dev]
-  resources: [agentruns, agentbatches, agentschedules, approvals, toolpolicies, clustertoolpolicies]
+  resources: [agentruns, agentbatches, agentschedules, agenttemplates, agentrequests, approvals, toolpolicies, clustertoolpolicies]
   verbs: [get, list, watch]
 # The journal is in the pod's log. Outputs and exact arguments are in ConfigMaps.
 - apiGroups: [""]
@@ -26,6 +26,18 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: {{ $name }}-requester
+  labels: {{- include "gatehouse.labels" . | nindent 4 }}
+rules:
+  {{- include "gatehouse.viewing" . | nindent 2 }}
+  # An admission policy limits patch and update to the holder's own requests.
+  - apiGroups: [gatehouse.dev]
+    resources: [agentrequests]
+    verbs: [create, patch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: {{ $name }}-runner
   labels:
     {{- include "gatehouse.labels" . | nindent 4 }}
@@ -34,7 +46,7 @@ metadata:
 rules:
   {{- include "gatehouse.viewing" . | nindent 2 }}
   - apiGroups: [gatehouse.dev]
-    resources: [agentruns, agentbatches, agentschedules]
+    resources: [agentruns, agentbatches, agentschedules, agentrequests]
     verbs: [create, patch, update, delete]
   # A batch's file of items. The admission policy below allows no other ConfigMap.
   - apiGroups: [""]
@@ -69,7 +81,7 @@ metadata:
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
 rules:
   - apiGroups: [gatehouse.dev]
-    resources: [toolpolicies]
+    resources: [toolpolicies, agenttemplates]
     verbs: [get, list, watch, create, patch, update, delete]
   # replay and suggest read the journals of finished runs, and the labels by which a guardrail selects their namespace.
   - apiGroups: [gatehouse.dev]

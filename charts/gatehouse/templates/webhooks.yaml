@@ -5,7 +5,7 @@
 {{- /* A follow-up's manifest lacks what admission has copied into it. */ -}}
 {{- $followUpReplaced := "has(oldObject.spec.continueFrom) && oldObject.spec.exists(key, !(key in ['suspend', 'cancel', 'limits', 'ttlSecondsAfterFinished']) && object.spec[?key] != oldObject.spec[?key])" -}}
 {{- $runs := dict "root" . "path" "check-agentrun" "resources" "agentruns" "operations" "CREATE, UPDATE" "only" (print $creatorChange " || " $costChange " || " $followUpReplaced) -}}
-{{- $templateChange := "['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}
+{{- $templateChange := "['runTemplate', 'batchTemplate', 'templateRef', 'parameters'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}
 {{- $creator := dict "root" . "path" "stamp-creator" "resources" "agentbatches, agentschedules" "operations" "CREATE, UPDATE" "only" (print $creatorChange " || " $templateChange " || " $costChange) -}}
 {{- $batches := dict "root" . "path" "check-batch" "resources" "agentbatches" "operations" "CREATE, UPDATE" "only" (print "oldObject == null || " $costChange) -}}
 {{- $planChange := "oldObject == null || ['schedule', 'timeZone', 'runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}

@@ -23,17 +23,19 @@ import (
 // creators records who created an object. Only the user manager may create an object on behalf of someone else.
 type creators struct{ manager string }
 
-// creatorFields holds the fields that determine the creator of a run, a batch or a schedule.
+// creatorFields holds the fields that determine the creator of a run, a batch, a schedule or a request.
 type creatorFields struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
 		RunTemplate   any `json:"runTemplate"`
 		BatchTemplate any `json:"batchTemplate"`
+		TemplateRef   any `json:"templateRef"`
+		Parameters    any `json:"parameters"`
 	} `json:"spec"`
 }
 
 // stamp sets the annotations that say who created an object, for what and when, and preserves them on updates. A user who changes
-// a schedule's template becomes its creator. A creator in the request is overwritten rather than refused, so that an
+// a schedule's template or parameters becomes its creator. A creator in the request is overwritten rather than refused, so that an
 // exported manifest can be applied or replaced.
 func (c creators) stamp(_ context.Context, req admission.Request) admission.Response {
 	var object, old creatorFields

@@ -111,7 +111,7 @@ func checkPolicies(ctx context.Context, cluster *client.Client, r release) Check
 	if err != nil {
 		return admissionPolicies.unknown(err)
 	}
-	wanted := []string{"approvals", "archives", "creator", "nodes", "steering"}
+	wanted := []string{"approvals", "archives", "creator", "nodes", "requests", "steering"}
 	if !r.secondary {
 		wanted = append(wanted, "items")
 	}

@@ -128,10 +128,10 @@ func healthyCluster() *cluster {
 		nodes:     []corev1.Node{node(nodes.Passed)},
 		admission: `admission webhook "agentruns.gatehouse.dev" denied the request`,
 	}
-	for _, kind := range []string{"AgentRun", "AgentBatch", "AgentSchedule", "Approval", "ToolPolicy", "ClusterToolPolicy"} {
+	for _, kind := range []string{"AgentRun", "AgentBatch", "AgentSchedule", "AgentTemplate", "AgentRequest", "Approval", "ToolPolicy", "ClusterToolPolicy"} {
 		c.kinds = append(c.kinds, metav1.APIResource{Kind: kind})
 	}
-	for _, suffix := range []string{"approvals", "archives", "creator", "nodes", "steering", "items", "unserved"} {
+	for _, suffix := range []string{"approvals", "archives", "creator", "nodes", "requests", "steering", "items", "unserved"} {
 		name := "gatehouse-" + suffix
 		c.policies = append(c.policies, admissionv1.ValidatingAdmissionPolicy{ObjectMeta: named(name)})
 		c.bindings = append(c.bindings, admissionv1.ValidatingAdmissionPolicyBinding{Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{

@@ -15,7 +15,10 @@ import (
 
 func checkKinds(served []metav1.APIResource) Check {
 	const crds checkName = "CRDs"
-	missing := []string{v1alpha1.AgentRunKind, v1alpha1.AgentBatchKind, v1alpha1.AgentScheduleKind, v1alpha1.ApprovalKind, v1alpha1.ToolPolicyKind, v1alpha1.ClusterToolPolicyKind}
+	missing := []string{
+		v1alpha1.AgentRunKind, v1alpha1.AgentBatchKind, v1alpha1.AgentScheduleKind, v1alpha1.AgentTemplateKind, v1alpha1.AgentRequestKind,
+		v1alpha1.ApprovalKind, v1alpha1.ToolPolicyKind, v1alpha1.ClusterToolPolicyKind,
+	}
 	for _, resource := range served {
 		missing = slices.DeleteFunc(missing, func(kind string) bool { return kind == resource.Kind })
 	}
