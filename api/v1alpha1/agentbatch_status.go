@@ -79,6 +79,14 @@ type AgentBatchStatus struct {
 	// +optional
 	ItemsConfigMap string `json:"itemsConfigMap,omitempty"`
 
+	// template is the spec of the AgentTemplate that templateRef names, as it was when the batch started. It is kept
+	// here because only the manager writes the status.
+	// +optional
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Template *AgentTemplateSpec `json:"template,omitempty"`
+
 	// startTime is when the items were read.
 	// +optional
 	StartTime *metav1.Time `json:"startTime,omitempty"`
@@ -144,6 +152,15 @@ const (
 	ItemLabel = "gatehouse.dev/item"
 	TryLabel  = "gatehouse.dev/try"
 )
+
+// RunTemplate returns the batch's own template, or else its copy of the AgentTemplate that it names, with the placeholders
+// still in it. That copy is empty until the batch starts.
+func (b *AgentBatch) RunTemplate() RunTemplate {
+	if kept := b.Status.Template; kept != nil {
+		return RunTemplate{Metadata: kept.RunMetadata, Spec: kept.Run}
+	}
+	return b.Spec.Template
+}
 
 // Holds reports whether the batch lists a run as waiting, which keeps that run from working.
 func (b *AgentBatch) Holds(run types.UID) bool {

@@ -166,6 +166,10 @@ type AgentScheduleStatus struct {
 	// +optional
 	LastResult *ScheduleResult `json:"lastResult,omitempty"`
 
+	// templateGeneration is the generation of the AgentTemplate that the next start would use, if the schedule names one.
+	// +optional
+	TemplateGeneration int64 `json:"templateGeneration,omitempty"`
+
 	// nextScheduleTime is when the next start is due.
 	// +optional
 	NextScheduleTime *metav1.Time `json:"nextScheduleTime,omitempty"`
@@ -197,14 +201,23 @@ type ScheduleResult struct {
 // ScheduleLabel holds the name of the schedule on the runs or batches that it creates.
 const ScheduleLabel = "gatehouse.dev/schedule"
 
-// Templates returns the schedule's templates as they are used: unattended, unless they say otherwise. One of the two is nil.
+// Templates returns the schedule's templates as they are used: unattended, unless they say otherwise. At least one of
+// the two is nil, and both are if the schedule has a templateRef.
 func (s *AgentScheduleSpec) Templates() (*RunTemplate, *BatchTemplate) {
 	run, batch := s.RunTemplate.DeepCopy(), s.BatchTemplate.DeepCopy()
 	if run != nil && run.Spec.Unattended == nil {
 		run.Spec.Unattended = new(true)
 	}
-	if batch != nil && batch.Spec.Template.Spec.Unattended == nil {
+	if batch != nil && batch.Spec.TemplateRef == nil && batch.Spec.Template.Spec.Unattended == nil {
 		batch.Spec.Template.Spec.Unattended = new(true)
 	}
 	return run, batch
+}
+
+// NamedTemplate returns the AgentTemplate that the schedule or its batchTemplate names, or nil.
+func (s *AgentScheduleSpec) NamedTemplate() *TemplateReference {
+	if s.BatchTemplate != nil {
+		return s.BatchTemplate.Spec.TemplateRef
+	}
+	return s.TemplateRef
 }

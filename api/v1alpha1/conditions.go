@@ -146,6 +146,12 @@ const (
 	ReasonStartHeld     = "StartHeld"
 )
 
+// Reasons of a request, a batch or a schedule that names an AgentTemplate.
+const (
+	ReasonTemplateNotFound = "TemplateNotFound"
+	ReasonTemplateInvalid  = "TemplateInvalid"
+)
+
 // Reasons of a policy.
 const (
 	ReasonValid   = "Valid"

@@ -155,6 +155,11 @@ func (in *AgentBatchStatus) DeepCopyInto(out *AgentBatchStatus) {
 		copy(*out, *in)
 	}
 	out.Usage = in.Usage
+	if in.Template != nil {
+		in, out := &in.Template, &out.Template
+		*out = new(AgentTemplateSpec)
+		(*in).DeepCopyInto(*out)
+	}
 	if in.StartTime != nil {
 		in, out := &in.StartTime, &out.StartTime
 		*out = (*in).DeepCopy()

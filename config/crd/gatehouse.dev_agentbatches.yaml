@@ -1597,6 +1597,12 @@ spec:
                 description: succeededItems are the indexes of the items that succeeded,
                   from 0, such as "0-41,43".
                 type: string
+              template:
+                description: |-
+                  template is the spec of the AgentTemplate that templateRef names, as it was when the batch started. It is kept
+                  here because only the manager writes the status.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               total:
                 description: total counts the items.
                 format: int32

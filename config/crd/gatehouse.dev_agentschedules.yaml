@@ -2764,6 +2764,11 @@ spec:
                   manager has seen the schedule.
                 format: int64
                 type: integer
+              templateGeneration:
+                description: templateGeneration is the generation of the AgentTemplate
+                  that the next start would use, if the schedule names one.
+                format: int64
+                type: integer
             type: object
         required:
         - spec

@@ -1133,7 +1133,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
     app.kubernetes.io/managed-by: kustomize
   annotations: {"admissions.enforcer/disabled":"true"}
-# The checks of runs, policies and amounts of money also run in this phase, so that their errors come before those of the CRD's schema.
+# The checks of runs, templates, policies and amounts of money also run in this phase, so that their errors come before those of the CRD's schema.
 webhooks:
   - name: check-agentrun.gatehouse.dev
     admissionReviewVersions: [v1]
@@ -1177,6 +1177,27 @@ webhooks:
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
       - name: concerns-this-webhook
         expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted', 'gatehouse.dev/origin'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) || ['runTemplate', 'batchTemplate', 'templateRef', 'parameters'].exists(key, object.spec[?key] != oldObject.spec[?key]) || object.spec.?limits.?cost != oldObject.spec.?limits.?cost"
+  - name: check-template.gatehouse.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: gatehouse
+        namespace: "gatehouse-system"
+        path: /check-template
+    rules:
+      - apiGroups: [gatehouse.dev]
+        apiVersions: [v1alpha1]
+        resources: [agenttemplates]
+        operations: [CREATE, UPDATE]
+        scope: "*"
+    # Finalizers must be removable from a deleted object while the manager is down.
+    matchConditions:
+      - name: not-just-being-deleted
+        expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
+      - name: concerns-this-webhook
+        expression: "oldObject == null || object.?spec != oldObject.?spec"
   - name: check-policy.gatehouse.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1314,7 +1335,28 @@ webhooks:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
       - name: concerns-this-webhook
-        expression: "oldObject == null || ['schedule', 'timeZone', 'runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])"
+        expression: "oldObject == null || ['schedule', 'timeZone', 'runTemplate', 'batchTemplate', 'templateRef', 'parameters'].exists(key, object.spec[?key] != oldObject.spec[?key])"
+  - name: check-template.gatehouse.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: gatehouse
+        namespace: "gatehouse-system"
+        path: /check-template
+    rules:
+      - apiGroups: [gatehouse.dev]
+        apiVersions: [v1alpha1]
+        resources: [agenttemplates]
+        operations: [CREATE, UPDATE]
+        scope: "*"
+    # Finalizers must be removable from a deleted object while the manager is down.
+    matchConditions:
+      - name: not-just-being-deleted
+        expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
+      - name: concerns-this-webhook
+        expression: "oldObject == null || object.?spec != oldObject.?spec"
   - name: check-policy.gatehouse.dev
     admissionReviewVersions: [v1]
     sideEffects: None

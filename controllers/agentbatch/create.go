@@ -77,6 +77,10 @@ func (rc *reconciliation) createRun(ctx context.Context, entry *v1alpha1.BatchRu
 	owned.CopyLabels(&run.ObjectMeta, b, v1alpha1.ScheduleLabel)
 	origin := owned.Origin(b)
 	origin[v1alpha1.BatchLabel], origin[v1alpha1.ItemLabel] = b.Name, fmt.Sprint(entry.Item)
+	if ref := b.Spec.TemplateRef; ref != nil {
+		origin[v1alpha1.TemplateLabel] = ref.Name
+		metav1.SetMetaDataLabel(&run.ObjectMeta, v1alpha1.TemplateLabel, ref.Name)
+	}
 	if key := pullrequest.ItemKey(rc.items[entry.Item]); key != "" && run.Spec.PullRequest() != nil {
 		origin[pullrequest.ItemKeyLabel] = key
 	}

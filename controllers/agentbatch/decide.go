@@ -22,6 +22,11 @@ type tracker struct {
 
 func newTracker(b *v1alpha1.AgentBatch) (t tracker, err error) {
 	t = tracker{spec: &b.Spec, AgentBatchStatus: &b.Status}
+	if b.Status.Template != nil {
+		// The limits on waiting runs depend on the template.
+		t.spec = new(b.Spec)
+		t.spec.Template = b.RunTemplate()
+	}
 	if t.succeeded, err = batch.ParseIndexes(t.SucceededItems); err != nil {
 		return t, err
 	}

@@ -29,6 +29,11 @@ func (rc *reconciliation) start(ctx context.Context) (blocked runstatus.State, e
 	if len(errs) > 0 {
 		return stuck(v1alpha1.ReasonItemsInvalid, "The batch cannot start: %v", errs.ToAggregate()), nil
 	}
+	return rc.startItems(ctx, template)
+}
+
+// startItems is the part of start that follows the check of the template.
+func (rc *reconciliation) startItems(ctx context.Context, template *batch.Template) (blocked runstatus.State, err error) {
 	if rc.batch.Spec.ItemsFrom != nil {
 		blocked, err = rc.copyItems(ctx, template)
 		if blocked.Stuck || err != nil {
@@ -91,7 +96,7 @@ func (rc *reconciliation) load(ctx context.Context) (err error) {
 	if rc.template != nil {
 		return nil
 	}
-	template, errs := batch.Compile(rc.batch.Spec.Template, templatePath)
+	template, errs := compile(rc.batch)
 	if len(errs) > 0 {
 		return errs.ToAggregate()
 	}

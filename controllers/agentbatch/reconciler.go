@@ -33,7 +33,7 @@ type Reconciler struct {
 	// APIReader reads from the API server, bypassing the cache.
 	APIReader client.Reader
 	Events    events.EventRecorder
-	// CheckItems applies the admission checks to the items of a file, which the webhook never sees.
+	// CheckItems applies the admission checks to what the webhook may not have seen: a file's items, or a named template.
 	CheckItems func(context.Context, *v1alpha1.AgentBatch, batch.File) (refusal, err error)
 	// Slots returns how many runs of a namespace may have a pod, or 0 for any number.
 	Slots func(namespace string) int
@@ -118,6 +118,8 @@ func (rc *reconciliation) advance(ctx context.Context) (runstatus.State, error) 
 	case v1alpha1.Restored(b) && !b.Spec.Cancel:
 		return stuck(v1alpha1.ReasonRestored, "This is a copy, as from a backup, of a batch that may have done its work. To run it: kubectl annotate agentbatch %s %s-",
 			b.Name, v1alpha1.AdmittedAnnotation), nil
+	case b.Status.StartTime == nil && b.Spec.TemplateRef != nil:
+		return rc.startFromTemplate(ctx)
 	case b.Status.StartTime == nil:
 		if blocked, err := rc.start(ctx); blocked.Stuck || err != nil {
 			return blocked, err

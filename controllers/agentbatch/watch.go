@@ -24,11 +24,12 @@ const (
 
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
-// SetupWithManager watches batches and their runs.
+// SetupWithManager watches batches, their runs and the templates that they wait for.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.AgentBatch{}).
 		Watches(&v1alpha1.AgentRun{}, handler.Funcs{CreateFunc: runCreated, UpdateFunc: runChanged, DeleteFunc: r.runDeleted}).
+		Watches(&v1alpha1.AgentTemplate{}, handler.EnqueueRequestsFromMapFunc(r.waitingFor)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
 		Complete(r)
 }

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -37,14 +38,15 @@ type Reconciler struct {
 	Events    events.EventRecorder
 }
 
-// SetupWithManager watches schedules and what they have started.
+// SetupWithManager watches schedules, what they have started, and the templates that they name.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	// Watch only for children that finish. A batch changes with every item, and each reconcile reads the schedule from
 	// the API server.
 	ends := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return childOf(e.ObjectOld).phase.Final() != childOf(e.ObjectNew).phase.Final()
 	}})
-	return ctrl.NewControllerManagedBy(mgr).For(&v1alpha1.AgentSchedule{}).Owns(&v1alpha1.AgentRun{}, ends).Owns(&v1alpha1.AgentBatch{}, ends).Complete(r)
+	return ctrl.NewControllerManagedBy(mgr).For(&v1alpha1.AgentSchedule{}).Owns(&v1alpha1.AgentRun{}, ends).Owns(&v1alpha1.AgentBatch{}, ends).
+		Watches(&v1alpha1.AgentTemplate{}, handler.EnqueueRequestsFromMapFunc(r.naming)).Complete(r)
 }
 
 // Reconcile creates the run or the batch that is due, writes the schedule's status, and deletes old children.
@@ -61,8 +63,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 
 	s, now := before.DeepCopy(), time.Now()
 	d := decide(s, children, now)
+	work, blocked, err := r.resolve(ctx, s)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	if blocked.Stuck && !d.state.Stuck && !d.exists && !s.Spec.Suspend {
+		// The start stays due, and is made once the template is mended.
+		d.start, d.cancel, d.state = time.Time{}, nil, blocked
+	}
 	result := ctrl.Result{RequeueAfter: max(d.nextStart.Sub(now), 0)}
-	if err := r.start(ctx, s, d); err != nil {
+	if err := r.start(ctx, s, work, d); err != nil {
 		d.start, result.RequeueAfter = time.Time{}, retryInterval
 		d.state = runstatus.State{Reason: v1alpha1.ReasonRunRefused, Message: "The start that is due cannot be made: " + err.Error(), Stuck: true}
 	}
@@ -89,9 +99,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 
 // start creates the child that is due, if any, and then cancels the children that it replaces. In that order, a refused
 // create leaves the old children running.
-func (r *Reconciler) start(ctx context.Context, s *v1alpha1.AgentSchedule, d decision) error {
+func (r *Reconciler) start(ctx context.Context, s *v1alpha1.AgentSchedule, work work, d decision) error {
 	if !d.start.IsZero() && !d.exists {
-		err := owned.CreateOrAdopt(ctx, r.Client, r.APIReader, s, build(s, d.start))
+		err := owned.CreateOrAdopt(ctx, r.Client, r.APIReader, s, build(s, work, d.start))
 		if apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("%w, and is not this schedule's; delete it, or wait for the next start", err)
 		} else if err != nil {
@@ -107,14 +117,17 @@ func (r *Reconciler) start(ctx context.Context, s *v1alpha1.AgentSchedule, d dec
 }
 
 // build returns the run or the batch for a scheduled time.
-func build(s *v1alpha1.AgentSchedule, start time.Time) client.Object {
+func build(s *v1alpha1.AgentSchedule, work work, start time.Time) client.Object {
 	metadata := func(template v1alpha1.TemplateMetadata) metav1.ObjectMeta {
 		origin := map[string]string{v1alpha1.ScheduleLabel: s.Name}
+		if ref := s.Spec.TemplateRef; ref != nil {
+			origin[v1alpha1.TemplateLabel] = ref.Name
+		}
 		child := owned.FromTemplate(s, v1alpha1.AgentScheduleKind, nameFor(s, start), template, origin)
 		owned.SetOrigin(&child, origin)
 		return child
 	}
-	run, batch := s.Spec.Templates()
+	run, batch := work.run, work.batch
 	if run != nil {
 		return &v1alpha1.AgentRun{ObjectMeta: metadata(run.Metadata), Spec: run.Spec}
 	}

@@ -45,7 +45,7 @@ func (n *notifier) labelsOf(ctx context.Context, object client.Object) (set labe
 		}
 		return n.labelsOf(ctx, run)
 	case *v1alpha1.AgentBatch:
-		set = o.Spec.Template.Metadata.Labels
+		set = o.RunTemplate().Metadata.Labels
 	}
 	if owner := n.ownerOf(ctx, object); owner != nil {
 		inherited, _ := n.labelsOf(ctx, owner)

@@ -8,8 +8,9 @@
 {{- $templateChange := "['runTemplate', 'batchTemplate', 'templateRef', 'parameters'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}
 {{- $creator := dict "root" . "path" "stamp-creator" "resources" "agentbatches, agentschedules" "operations" "CREATE, UPDATE" "only" (print $creatorChange " || " $templateChange " || " $costChange) -}}
 {{- $batches := dict "root" . "path" "check-batch" "resources" "agentbatches" "operations" "CREATE, UPDATE" "only" (print "oldObject == null || " $costChange) -}}
-{{- $planChange := "oldObject == null || ['schedule', 'timeZone', 'runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}
+{{- $planChange := "oldObject == null || ['schedule', 'timeZone', 'runTemplate', 'batchTemplate', 'templateRef', 'parameters'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}
 {{- $schedules := dict "root" . "path" "check-schedule" "resources" "agentschedules" "operations" "CREATE, UPDATE" "only" $planChange -}}
+{{- $templates := dict "root" . "path" "check-template" "resources" "agenttemplates" "operations" "CREATE, UPDATE" "only" "oldObject == null || object.?spec != oldObject.?spec" -}}
 {{- $policies := dict "root" . "path" "check-policy" "resources" (ternary "toolpolicies" "toolpolicies, clustertoolpolicies" (not .Values.primary)) "operations" "CREATE, UPDATE" -}}
 {{- $notTrimming := printf "!has(oldObject.spec.decision) || request.userInfo.username != 'system:serviceaccount:%s:%s'" .Release.Namespace (include "gatehouse.name" .) -}}
 {{- $stamp := dict "root" . "path" "stamp-approval" "resources" "approvals" "operations" "UPDATE" "only" $notTrimming -}}
@@ -26,9 +27,9 @@ metadata:
   name: {{ include "gatehouse.clusterName" . }}
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
   annotations: {{ toJson $annotations }}
-# The checks of runs, policies and amounts of money also run in this phase, so that their errors come before those of the CRD's schema.
+# The checks of runs, templates, policies and amounts of money also run in this phase, so that their errors come before those of the CRD's schema.
 webhooks:
-  {{- range list $runs $creator $policies $stamp $canceller }}
+  {{- range list $runs $creator $templates $policies $stamp $canceller }}
   {{- include "gatehouse.webhook" . | nindent 2 }}
   {{- end }}
 ---
@@ -39,6 +40,6 @@ metadata:
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
   annotations: {{ toJson $annotations }}
 webhooks:
-  {{- range list $guard $batches $schedules $policies $approvals }}
+  {{- range list $guard $batches $schedules $templates $policies $approvals }}
   {{- include "gatehouse.webhook" . | nindent 2 }}
   {{- end }}

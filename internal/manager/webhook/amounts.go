@@ -14,7 +14,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
-// amounts are the fields that hold money in the spec of a run, a batch or a schedule. They have the type any, because
+// amounts are the fields that hold money in the spec of a run, a batch, a schedule or a template. They have the type any, because
 // the API's types cannot decode the likeliest mistake: a number without quotes.
 type amounts struct {
 	Limits struct {
@@ -26,6 +26,7 @@ type amounts struct {
 	Template      *withAmounts `json:"template"`
 	RunTemplate   *withAmounts `json:"runTemplate"`
 	BatchTemplate *withAmounts `json:"batchTemplate"`
+	Run           *amounts     `json:"run"`
 }
 
 type withAmounts struct {
@@ -47,18 +48,24 @@ func checkAmounts(_ context.Context, req admission.Request) (findings, error) {
 }
 
 func (o *withAmounts) check(c *strict.Checker, parent *field.Path) {
-	if o == nil {
+	if o != nil {
+		o.Spec.check(c, parent.Child("spec"))
+	}
+}
+
+func (a *amounts) check(c *strict.Checker, at *field.Path) {
+	if a == nil {
 		return
 	}
-	at := parent.Child("spec")
-	checkAmount(c, o.Spec.Limits.Cost, at.Child("limits", "cost"), money.ParseLimit)
-	o.Spec.Model.check(c, at.Child("model", "price"))
-	for i, fallback := range o.Spec.FallbackModels {
+	checkAmount(c, a.Limits.Cost, at.Child("limits", "cost"), money.ParseLimit)
+	a.Model.check(c, at.Child("model", "price"))
+	for i, fallback := range a.FallbackModels {
 		fallback.check(c, at.Child("fallbackModels").Index(i).Child("price"))
 	}
-	o.Spec.Template.check(c, at.Child("template"))
-	o.Spec.RunTemplate.check(c, at.Child("runTemplate"))
-	o.Spec.BatchTemplate.check(c, at.Child("batchTemplate"))
+	a.Template.check(c, at.Child("template"))
+	a.RunTemplate.check(c, at.Child("runTemplate"))
+	a.BatchTemplate.check(c, at.Child("batchTemplate"))
+	a.Run.check(c, at.Child("run"))
 }
 
 func (m pricedModel) check(c *strict.Checker, at *field.Path) {

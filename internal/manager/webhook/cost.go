@@ -59,8 +59,8 @@ func checkAddedCostLimit(prices money.Prices, spec *v1alpha1.AgentRunSpec, spent
 		return field.ErrorList{strict.Problem(at, "cannot be counted, as the cost of earlier turns is unknown; use limits.tokens")}
 	}
 	for _, model := range spec.Models() {
-		if strings.Contains(model.Name, "{{") {
-			continue // it depends on the item, and the batch stops if its cost is unknown
+		if model.Name == "" || strings.Contains(model.Name, "{{") {
+			continue // it depends on the item or on a template that is not read yet, and the batch stops if its cost is unknown
 		}
 		if err := money.Countable(prices.Apply(model)); err != nil {
 			return field.ErrorList{strict.Problem(at, "cannot be counted: %.200q %v; use limits.tokens", model.Name, err)}

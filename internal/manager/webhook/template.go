@@ -44,10 +44,10 @@ func (t Templates) checkBatch(ctx context.Context, req admission.Request) (found
 		return found, fmt.Errorf("decoding the batch: %w", err)
 	}
 	if req.Operation == admissionv1.Create {
-		return t.batch(ctx, req.Namespace, &b.Spec, field.NewPath("spec"))
+		return t.batch(ctx, req.Namespace, &b.Spec, field.NewPath("spec"), false)
 	}
 	if addsCostLimit(req) {
-		found.errs = checkAddedCostLimit(t.Prices, &b.Spec.Template.Spec, money.OfBatch(b.Status.Usage))
+		found.errs = checkAddedCostLimit(t.Prices, new(b.RunTemplate().Spec), money.OfBatch(b.Status.Usage))
 	}
 	return found, nil
 }
@@ -64,7 +64,9 @@ func (t Templates) checkSchedule(ctx context.Context, req admission.Request) (fo
 	at := field.NewPath("spec")
 	c := strict.Checker{Errors: t.ValidateTimes(&s.Spec, at)}
 	switch run, batch := s.Spec.Templates(); {
-	case reflect.DeepEqual(s.Spec.RunTemplate, old.Spec.RunTemplate) && reflect.DeepEqual(s.Spec.BatchTemplate, old.Spec.BatchTemplate):
+	case reflect.DeepEqual(workOf(&s.Spec), workOf(&old.Spec)):
+	case s.Spec.TemplateRef != nil:
+		found, err = t.scheduleOfTemplate(ctx, req.Namespace, &s.Spec, at)
 	case run != nil:
 		var gate *policy.Gate
 		gate, found, err = guardrails{apiReader: t.APIReader}.gateFor(ctx, req.Namespace, &run.Spec)
@@ -72,7 +74,7 @@ func (t Templates) checkSchedule(ctx context.Context, req admission.Request) (fo
 			found = t.checkTemplate(gate, run, at.Child("runTemplate"), "")
 		}
 	case batch != nil:
-		found, err = t.batch(ctx, req.Namespace, &batch.Spec, at.Child("batchTemplate", "spec"))
+		found, err = t.batch(ctx, req.Namespace, &batch.Spec, at.Child("batchTemplate", "spec"), true)
 		c.Errors = append(c.Errors, checkMetadata(batch.Metadata, at.Child("batchTemplate", "metadata"))...)
 		if batch.Spec.Cancel {
 			c.Problem(at.Child("batchTemplate", "spec", "cancel"), "would end each batch before it starts; remove it")
@@ -82,11 +84,23 @@ func (t Templates) checkSchedule(ctx context.Context, req admission.Request) (fo
 	return found, err
 }
 
-// CheckItems validates the runs that a batch would create from the items of a file.
+// workOf returns the fields that say what a schedule starts.
+func workOf(spec *v1alpha1.AgentScheduleSpec) []any {
+	return []any{spec.RunTemplate, spec.BatchTemplate, spec.TemplateRef, spec.Parameters}
+}
+
+// CheckItems validates the runs that a batch would create from the items of a file. A batch with a templateRef is checked
+// against the template in its status.
 func (t Templates) CheckItems(ctx context.Context, b *v1alpha1.AgentBatch, file batch.File) (refusal, err error) {
-	spec := b.Spec
+	spec, at := b.Spec, field.NewPath("spec")
 	spec.Items, spec.ItemsFrom = file.Items, nil
-	found, err := t.batch(ctx, b.Namespace, &spec, field.NewPath("spec"))
+	var found findings
+	if kept := b.Status.Template; kept != nil {
+		found, err = t.batchWith(ctx, b.Namespace, &spec, kept, at)
+		found.errs = append(found.errs, checkKeptSize(b.Annotations, &b.Spec, kept, at)...)
+	} else {
+		found, err = t.batch(ctx, b.Namespace, &spec, at, false)
+	}
 	if len(found.errs) == 0 {
 		return nil, err
 	}
@@ -99,7 +113,11 @@ func (t Templates) CheckItems(ctx context.Context, b *v1alpha1.AgentBatch, file 
 	return fieldErr, err
 }
 
-func (t Templates) batch(ctx context.Context, namespace string, spec *v1alpha1.AgentBatchSpec, at *field.Path) (findings, error) {
+// batch checks the spec of a new batch. scheduled is true for the batches of a schedule.
+func (t Templates) batch(ctx context.Context, namespace string, spec *v1alpha1.AgentBatchSpec, at *field.Path, scheduled bool) (findings, error) {
+	if spec.TemplateRef != nil {
+		return t.batchOfTemplate(ctx, namespace, spec, at, scheduled)
+	}
 	template, fieldErrs := batch.Compile(spec.Template, at.Child("template"))
 	fieldErrs = append(fieldErrs, batch.CheckHosts(&spec.Template, at.Child("template"))...)
 	if len(fieldErrs) > 0 {
@@ -111,10 +129,37 @@ func (t Templates) batch(ctx context.Context, namespace string, spec *v1alpha1.A
 	}
 	// Check the fields that no item changes once. That also works for itemsFrom, whose items are not known yet.
 	found = t.checkTemplate(gate, &spec.Template, at.Child("template"), spec.Limits.Cost)
-	found.errs = slices.DeleteFunc(found.errs, func(fieldErr *field.Error) bool {
+	found.errs = withoutDependent(found.errs, template.Depends)
+	found.add(checkItemSource(spec, at))
+	if fieldErr := template.Check(spec.Items); fieldErr != nil {
+		found.errs = append(found.errs, strict.Problem(at.Child("items"), "%v", fieldErr))
+	}
+	if len(found.errs) > 0 {
+		return found, nil
+	}
+	blank, err := template.Render(nil)
+	if err != nil {
+		return found, fmt.Errorf("making a run without values: %w", err)
+	}
+	parts := itemDependentParts(spec.Template, blank.Spec.Prompt, template.Depends, at.Child("template", "spec"))
+	if template, found.errs = batch.Compile(parts, at.Child("template")); len(found.errs) == 0 {
+		found.errs, err = checkItems(ctx, template, spec.Items, at.Child("items"), func(run *v1alpha1.RunTemplate) findings {
+			return t.checkTemplate(gate, run, at.Child("template"), spec.Limits.Cost)
+		})
+	}
+	return found, err
+}
+
+// withoutDependent removes the errors about fields whose value depends on a placeholder.
+func withoutDependent(errs field.ErrorList, depends func(path string) bool) field.ErrorList {
+	return slices.DeleteFunc(errs, func(fieldErr *field.Error) bool {
 		model := byModelName.FindStringSubmatch(fieldErr.Field)
-		return template.Depends(fieldErr.Field) || model != nil && template.Depends(model[1]+".name")
+		return depends(fieldErr.Field) || model != nil && depends(model[1]+".name")
 	})
+}
+
+// checkItemSource checks where a batch's items come from. at is the path of its spec.
+func checkItemSource(spec *v1alpha1.AgentBatchSpec, at *field.Path) (found findings) {
 	if from := spec.ItemsFrom; from != nil {
 		found.errs = append(found.errs, checkName(from.ConfigMapKeyRef.Name, at.Child("itemsFrom", "configMapKeyRef", "name"), "ConfigMap")...)
 		if _, err := batch.Encoding(from.Encoding); err != nil {
@@ -124,22 +169,33 @@ func (t Templates) batch(ctx context.Context, namespace string, spec *v1alpha1.A
 	if len(spec.Items) > manyItems {
 		found.warnings = append(found.warnings, fmt.Sprintf("%s: all %d are stored again as each run ends; use itemsFrom to spare the cluster that", at.Child("items"), len(spec.Items)))
 	}
-	if fieldErr := template.Check(spec.Items); fieldErr != nil {
-		found.errs = append(found.errs, strict.Problem(at.Child("items"), "%v", fieldErr))
-	}
-	if len(found.errs) == 0 {
-		found.errs, err = t.checkItems(ctx, gate, itemDependentParts(spec.Template, template, at.Child("template")), spec, at)
-	}
-	return found, err
+	return found
 }
 
-// checkTemplate checks one run. budget is the limit on the cost of its batch, if it has one.
-func (t Templates) checkTemplate(gate *policy.Gate, run *v1alpha1.RunTemplate, at *field.Path, budget string) (found findings) {
-	spec := at.Child("spec")
+// CheckRendered applies the checks of a single run, those of the guardrails included, to a run that an AgentTemplate has
+// given. Errors are on the fields metadata and spec below at.
+func (t Templates) CheckRendered(ctx context.Context, namespace string, run *v1alpha1.RunTemplate, at *field.Path) (errs field.ErrorList, warnings []string, err error) {
+	gate, found, err := guardrails{apiReader: t.APIReader}.gateFor(ctx, namespace, &run.Spec)
+	if gate != nil {
+		found = t.checkOneRun(gate, run, at.Child("metadata"), at.Child("spec"), "")
+	}
+	return found.errs, found.warnings, err
+}
+
+// checkOneRun applies the checks of a single run. budget is the limit on the cost of its batch, if it has one.
+func (t Templates) checkOneRun(gate *policy.Gate, run *v1alpha1.RunTemplate, metadata, spec *field.Path, budget string) (found findings) {
 	found.errs, found.warnings = gate.CheckRun(&run.Spec, spec)
 	found.add(checkPrices(gate, t.Prices, &run.Spec, spec, budget))
 	found.warnings = append(found.warnings, pullRequestWarnings(gate, &run.Spec, spec)...)
-	c := strict.Checker{Errors: slices.Concat(checkMetadata(run.Metadata, at.Child("metadata")), checkRunSpec(&run.Spec, spec), found.errs)}
+	found.errs = slices.Concat(checkMetadata(run.Metadata, metadata), checkRunSpec(&run.Spec, spec), found.errs)
+	return found
+}
+
+// checkTemplate is checkOneRun for the run that a batch or a schedule writes out.
+func (t Templates) checkTemplate(gate *policy.Gate, run *v1alpha1.RunTemplate, at *field.Path, budget string) findings {
+	spec := at.Child("spec")
+	found := t.checkOneRun(gate, run, at.Child("metadata"), spec, budget)
+	c := strict.Checker{Errors: found.errs}
 	if run.Spec.TTLSecondsAfterFinished != nil {
 		c.Problem(spec.Child("ttlSecondsAfterFinished"), "could delete a run before it is counted; remove it, as runs go with their batch or by their schedule's history limits")
 	}

@@ -8,20 +8,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/resource/batch"
 	"gatehouse.dev/gatehouse/internal/resource/strict"
 )
 
 // itemDependentParts returns a template without the large fields whose validity no item can change, so that they are
-// not checked again for each of thousands of items.
-func itemDependentParts(run v1alpha1.RunTemplate, template *batch.Template, at *field.Path) v1alpha1.RunTemplate {
-	fixed := func(name string, more ...string) bool {
-		return !template.Depends(at.Child("spec").Child(name, more...).String())
-	}
+// not checked again for each of thousands of items. blankPrompt is the prompt without any values, and at is the path of
+// the run's spec.
+func itemDependentParts(run v1alpha1.RunTemplate, blankPrompt string, depends func(path string) bool, at *field.Path) v1alpha1.RunTemplate {
+	fixed := func(name string, more ...string) bool { return !depends(at.Child(name, more...).String()) }
 	spec := run.Spec.DeepCopy()
 	spec.Instructions, spec.Deps, spec.Verify = "", nil, nil
-	if blank, err := template.Render(nil); err == nil && strings.TrimSpace(blank.Spec.Prompt) != "" {
+	if strings.TrimSpace(blankPrompt) != "" {
 		spec.Prompt = "not blank"
 	}
 	if fixed("outputSchema") {
@@ -39,20 +37,19 @@ func itemDependentParts(run v1alpha1.RunTemplate, template *batch.Template, at *
 	return v1alpha1.RunTemplate{Metadata: run.Metadata, Spec: *spec}
 }
 
-// checkItems returns the errors of the first item whose run would be refused. at is the path of the batch's spec.
-func (t Templates) checkItems(ctx context.Context, gate *policy.Gate, source v1alpha1.RunTemplate, spec *v1alpha1.AgentBatchSpec, at *field.Path) (field.ErrorList, error) {
-	template, errs := batch.Compile(source, at.Child("template"))
+// checkItems returns the errors of the first item whose run would be refused. at is the path of the items.
+func checkItems(ctx context.Context, template *batch.Template, items []v1alpha1.BatchItem, at *field.Path, check func(*v1alpha1.RunTemplate) findings) (errs field.ErrorList, err error) {
 	branches := itemBranches{}
-	for i := 0; i < len(spec.Items) && len(errs) == 0 && ctx.Err() == nil; i++ {
-		run, err := template.Render(spec.Items[i])
+	for i := 0; i < len(items) && len(errs) == 0 && ctx.Err() == nil; i++ {
+		run, err := template.Render(items[i])
 		if err != nil {
 			return nil, fmt.Errorf("making the run of item %d: %w", i, err)
 		}
-		for _, fieldErr := range t.checkTemplate(gate, &run, at.Child("template"), spec.Limits.Cost).errs {
-			errs = append(errs, strict.Problem(at.Child("items").Index(i), "gives %v", fieldErr))
+		for _, fieldErr := range check(&run).errs {
+			errs = append(errs, strict.Problem(at.Index(i), "gives %v", fieldErr))
 		}
 		if len(errs) == 0 {
-			errs = branches.claim(&run.Spec, i, at.Child("items").Index(i))
+			errs = branches.claim(&run.Spec, i, at.Index(i))
 		}
 	}
 	return errs, ctx.Err()

@@ -34,6 +34,7 @@ func Register(server webhook.Server, templates Templates, reviewer access.Review
 		"/stamp-creator":  chain(validator(checkAmounts), creators{manager}.stamp),
 		"/check-batch":    chain(validator(checkSize), validator(templates.checkBatch)),
 		"/check-schedule": chain(validator(checkSize), validator(templates.checkSchedule)),
+		"/check-template": chain(validator(checkAmounts), validator(templates.checkAgentTemplate)),
 		"/stamp-approval": approvals{apiReader}.stamp,
 
 		"/stamp-canceller": cancellers{manager}.stamp,

@@ -1,18 +1,11 @@
 package batch
 
 import (
-	"regexp"
-
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/resource/placeholder"
 	"gatehouse.dev/gatehouse/internal/resource/strict"
-)
-
-var (
-	// wholeHost includes the slash. Without it, an item could append ".evil.example", ":8443" or "@evil.example".
-	wholeHost     = regexp.MustCompile(`^\w+://[^/]+/`)
-	wholeProvider = regexp.MustCompile(`^[^:]+:`)
 )
 
 // CheckHosts refuses each placeholder with which an item could choose the host that is sent a credential. Only admission
@@ -21,17 +14,17 @@ func CheckHosts(run *v1alpha1.RunTemplate, at *field.Path) field.ErrorList {
 	const chooses = "would let an item choose the host that is sent "
 	var c strict.Checker
 	spec, at := &run.Spec, at.Child("spec")
-	if w := spec.Workspace; w != nil && w.Git != nil && w.Git.SecretRef != nil && !hasFixedPrefix(w.Git.URL, wholeHost) {
+	if w := spec.Workspace; w != nil && w.Git != nil && w.Git.SecretRef != nil && !placeholder.HasFixedPrefix(w.Git.URL, placeholder.WholeHost) {
 		c.Problem(at.Child("workspace", "git", "url"), chooses+"the credential of secretRef; write out the host and the slash after it, and give "+
 			`the items only the path, as in "https://git.example.com/{{ item.repo }}". Use one batch for each host, or no secretRef for public repositories`)
 	}
 	if request := spec.PullRequest(); request != nil {
 		// With a credential for the clone, the URL has been checked above.
-		if git := spec.Git(); git != nil && git.SecretRef == nil && !hasFixedPrefix(git.URL, wholeHost) {
+		if git := spec.Git(); git != nil && git.SecretRef == nil && !placeholder.HasFixedPrefix(git.URL, placeholder.WholeHost) {
 			c.Problem(at.Child("workspace", "git", "url"), chooses+"the forge's credential; write out the host and the slash after it, "+
 				`as in "https://git.example.com/{{ item.repo }}", and use one batch for each host`)
 		}
-		if !hasFixedPrefix(request.APIURL, wholeHost) {
+		if !placeholder.HasFixedPrefix(request.APIURL, placeholder.WholeHost) {
 			c.Problem(at.Child("outputs", "pullRequest", "apiURL"), chooses+"the forge's credential; write it out, and use one batch for each host")
 		}
 	}
@@ -42,21 +35,15 @@ func CheckHosts(run *v1alpha1.RunTemplate, at *field.Path) field.ErrorList {
 		}
 		switch {
 		case len(model.SecretKeys()) == 0 && model.Identity == nil:
-		case !hasFixedPrefix(model.BaseURL, wholeHost):
+		case !placeholder.HasFixedPrefix(model.BaseURL, placeholder.WholeHost):
 			c.Problem(modelAt.Child("baseURL"), chooses+"the model's credential; write out the host and the slash after it, "+
 				`as in "https://llm.example.com/{{ item.path }}", and use one batch for each host`)
-		case model.BaseURL == "" && !hasFixedPrefix(model.Name, wholeProvider):
+		case model.BaseURL == "" && !placeholder.HasFixedPrefix(model.Name, placeholder.WholeProvider):
 			c.Problem(modelAt.Child("name"), chooses+`the model's credential; write out the provider, as in "openai:{{ item.model }}", and use one batch for each provider`)
 		}
 	}
-	if out := spec.Outputs; out != nil && out.S3 != nil && !hasFixedPrefix(out.S3.Endpoint, wholeHost) {
+	if out := spec.Outputs; out != nil && out.S3 != nil && !placeholder.HasFixedPrefix(out.S3.Endpoint, placeholder.WholeHost) {
 		c.Problem(at.Child("outputs", "s3", "endpoint"), chooses+"the store's credential; write it out, and put the placeholder in prefix")
 	}
 	return c.Errors
-}
-
-// hasFixedPrefix reports whether a value has no placeholder, or matches prefix before its first placeholder.
-func hasFixedPrefix(value string, prefix *regexp.Regexp) bool {
-	first := placeholder.FindStringIndex(value)
-	return first == nil || prefix.MatchString(value[:first[0]])
 }

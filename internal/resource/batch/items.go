@@ -48,8 +48,11 @@ type File struct {
 	lines []int
 }
 
-// Describe names an item, with its line, for an error message.
+// Describe names an item, with its line if it was read from a file, for an error message.
 func (f *File) Describe(item int) string {
+	if f.lines == nil {
+		return fmt.Sprint("item ", item)
+	}
 	return fmt.Sprintf("item %d on line %d", item, f.lines[item])
 }
 
@@ -75,7 +78,7 @@ func (t *Template) Read(data []byte, source v1alpha1.ItemsSource) (file File, er
 	format := formatOf(source, content)
 	switch format {
 	case v1alpha1.ItemsCSV:
-		file, err = parseCSV(content, t.keys())
+		file, err = parseCSV(content, t.headerKeys(content))
 	case v1alpha1.ItemsYAML:
 		file, err = parseYAML(content, maxKeys)
 	default:
@@ -97,6 +100,14 @@ func (t *Template) Read(data []byte, source v1alpha1.ItemsSource) (file File, er
 		return File{}, err
 	}
 	return file, nil
+}
+
+// headerKeys returns the keys that the header of a CSV file must have.
+func (t *Template) headerKeys(content string) []string {
+	if t.named != nil {
+		return t.named.headerKeys(content)
+	}
+	return t.keys()
 }
 
 func formatOf(source v1alpha1.ItemsSource, content string) v1alpha1.ItemsFormat {

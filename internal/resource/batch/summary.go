@@ -17,7 +17,9 @@ func (t *Template) Summary(item v1alpha1.BatchItem) string {
 	}
 	var values []string
 	for _, key := range t.keys() {
-		values = append(values, key+"="+text.Cut(item[key], maxSummaryValue))
+		if t.named == nil || item[key] != "" {
+			values = append(values, key+"="+text.Cut(item[key], maxSummaryValue))
+		}
 	}
 	return text.Line(strings.Join(values, ", "), maxSummary)
 }
