@@ -26,7 +26,7 @@ type Client struct {
 	// Namespace is used by the methods that take only a name.
 	Namespace string
 	S3        S3Access
-	// Warn, if set, receives admission's warnings about a new run or batch.
+	// Warn, if set, receives admission's warnings about a new run, request or batch.
 	Warn func(warning string)
 
 	gatehouse, core, authentication, authorization rest.Interface

@@ -116,11 +116,20 @@ func (c *Client) MayDecide(ctx context.Context, a *v1alpha1.Approval, decision v
 	if !review.Status.Allowed {
 		return mayNotPatch(a)
 	}
+	user, err := c.User(ctx)
+	if err != nil {
+		return err
+	}
+	return a.Spec.Request.MayDecide(decision, user.Username, user.Groups)
+}
+
+// User returns the user as whom the client acts.
+func (c *Client) User(ctx context.Context) (authenticationv1.UserInfo, error) {
 	self := &authenticationv1.SelfSubjectReview{}
 	if err := c.authentication.Post().Resource("selfsubjectreviews").Body(self).Do(ctx).Into(self); err != nil {
-		return fmt.Errorf("asking the cluster who you are: %w", err)
+		return authenticationv1.UserInfo{}, fmt.Errorf("asking the cluster who you are: %w", err)
 	}
-	return a.Spec.Request.MayDecide(decision, self.Status.UserInfo.Username, self.Status.UserInfo.Groups)
+	return self.Status.UserInfo, nil
 }
 
 // mayNotPatch names the missing right. A run's creator would not expect to need it for the run's own question.
@@ -129,5 +138,5 @@ func mayNotPatch(a *v1alpha1.Approval) error {
 	if a.Spec.Request.Question == nil {
 		return err
 	}
-	return fmt.Errorf("%w. A run's creator needs it too, as gatehouse-runner cannot answer questions; ask for that role, or have an approver answer", err)
+	return fmt.Errorf("%w. A run's creator needs it too, as gatehouse-runner and gatehouse-requester cannot answer questions; ask for that role, or have an approver answer", err)
 }

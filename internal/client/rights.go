@@ -3,6 +3,7 @@ package client
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,6 +17,8 @@ const (
 	agentRuns      = "agentruns"
 	agentBatches   = "agentbatches"
 	agentSchedules = "agentschedules"
+	agentRequests  = "agentrequests"
+	agentTemplates = "agenttemplates"
 	approvals      = "approvals"
 	configMaps     = "configmaps"
 	podLogs        = "pods/log"
@@ -30,6 +33,8 @@ func (a access) role() string {
 	switch {
 	case a.resource == approvals && a.verb == "patch":
 		return "gatehouse-approver"
+	case a.resource == agentRequests && (a.verb == "create" || a.verb == "patch"):
+		return "gatehouse-requester"
 	case (a.resource == agentRuns || a.resource == agentBatches) && (a.verb == "create" || a.verb == "patch"):
 		return "gatehouse-runner"
 	case a.verb == "delete", a.resource == agentSchedules && a.verb == "patch", a.resource == configMaps && a.verb == "create":
@@ -41,7 +46,7 @@ func (a access) role() string {
 
 func (a access) missingRight() error {
 	resource, where := a.resource, "in all namespaces"
-	if resource == agentRuns || resource == agentBatches || resource == agentSchedules || resource == approvals {
+	if slices.Contains([]string{agentRuns, agentBatches, agentSchedules, agentRequests, agentTemplates, approvals}, resource) {
 		resource += "." + v1alpha1.GroupVersion.Group
 	}
 	if a.namespace != "" {
@@ -69,6 +74,11 @@ func (a access) explain(err error) error {
 		return fmt.Errorf("%w in the namespace %s", err, a.namespace)
 	}
 	return err
+}
+
+// LacksRight reports whether an error of the client is about an RBAC right that the user lacks.
+func LacksRight(err error) bool {
+	return errors.As(err, &rewordedError{}) && apierrors.IsForbidden(err)
 }
 
 // deniedByRBAC checks the message, because admission and quotas also answer Forbidden, and no role would fix those.

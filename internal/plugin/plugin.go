@@ -19,6 +19,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/plugin/policycmd"
 	"gatehouse.dev/gatehouse/internal/plugin/runcmd"
 	"gatehouse.dev/gatehouse/internal/plugin/schedulecmd"
+	"gatehouse.dev/gatehouse/internal/plugin/templatecmd"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
@@ -68,7 +69,7 @@ func newRoot(streams terminal.Streams) *cobra.Command {
 	})
 	cluster := cli.NewCluster()
 	addGroup(root, "Run commands:", cluster.AddFlags(
-		runcmd.NewRun(streams, cluster), runcmd.NewContinue(streams, cluster), runcmd.NewRerun(streams, cluster),
+		runcmd.NewRun(streams, cluster), templatecmd.NewTemplates(streams, cluster), runcmd.NewContinue(streams, cluster), runcmd.NewRerun(streams, cluster),
 		outputcmd.NewLogs(streams, cluster), outputcmd.NewCp(streams, cluster),
 		runcmd.NewSuspend(streams, cluster), runcmd.NewResume(streams, cluster), runcmd.NewCancel(streams, cluster))...)
 	addGroup(root, "Batch and schedule commands:", batchcmd.NewBatch(streams, cluster), schedulecmd.NewSchedule(streams, cluster))

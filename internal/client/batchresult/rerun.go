@@ -49,6 +49,13 @@ func RerunOne(run *v1alpha1.AgentRun) *v1alpha1.AgentRun {
 	return rerun
 }
 
+// RerunRequest returns a new request with the template and the parameters of request, or for the same follow-up.
+func RerunRequest(request *v1alpha1.AgentRequest) *v1alpha1.AgentRequest {
+	rerun := &v1alpha1.AgentRequest{Spec: *request.Spec.DeepCopy(), ObjectMeta: rerunMeta(&request.ObjectMeta)}
+	rerun.Spec.Cancel = false
+	return rerun
+}
+
 func rerunMeta(of *metav1.ObjectMeta) metav1.ObjectMeta {
 	labels := maps.Clone(of.Labels)
 	maps.DeleteFunc(labels, func(key, _ string) bool { return ownershipLabels.MatchString(key) })

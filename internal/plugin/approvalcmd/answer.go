@@ -32,7 +32,7 @@ Read the question with kubectl gatehouse approvals NAME, and decline it with kub
 				return errors.New("the answer is blank; write one, or decline with: kubectl gatehouse reject NAME")
 			}
 			return cluster.Use(cmd.Context(), func(ctx context.Context, kube *client.Client) error {
-				a, err := findQuestion(ctx, kube, words[0])
+				a, err := findQuestion(ctx, streams, kube, words[0])
 				if err != nil {
 					return err
 				}
@@ -48,13 +48,13 @@ Read the question with kubectl gatehouse approvals NAME, and decline it with kub
 }
 
 // findQuestion returns the Approval with a name, or else the one that the run with that name waits for.
-func findQuestion(ctx context.Context, kube *client.Client, word string) (*v1alpha1.Approval, error) {
+func findQuestion(ctx context.Context, streams terminal.Streams, kube *client.Client, word string) (*v1alpha1.Approval, error) {
 	var a *v1alpha1.Approval
 	var err error
-	if run := cli.RunResource.Name(word); run != word {
-		a, err = awaitedBy(ctx, kube, run)
-	} else if a, err = kube.Approval(ctx, cli.ApprovalResource.Name(word)); apierrors.IsNotFound(err) && !strings.Contains(word, "/") {
-		a, err = awaitedBy(ctx, kube, word)
+	if name := cli.ApprovalResource.Name(word); strings.Contains(name, "/") {
+		a, err = awaitedBy(ctx, streams, kube, word)
+	} else if a, err = kube.Approval(ctx, name); apierrors.IsNotFound(err) && name == word {
+		a, err = awaitedBy(ctx, streams, kube, word)
 	}
 	switch {
 	case apierrors.IsNotFound(err):
@@ -67,13 +67,17 @@ func findQuestion(ctx context.Context, kube *client.Client, word string) (*v1alp
 	return a, nil
 }
 
-func awaitedBy(ctx context.Context, kube *client.Client, name string) (*v1alpha1.Approval, error) {
-	run, err := kube.Run(ctx, name)
+func awaitedBy(ctx context.Context, streams terminal.Streams, kube *client.Client, word string) (*v1alpha1.Approval, error) {
+	found, err := cli.FindToChange(ctx, streams, kube, word)
+	if err != nil {
+		return nil, err
+	}
+	run, err := found.NeedRun()
 	if err != nil {
 		return nil, err
 	}
 	if run.Status.PendingApproval == "" {
-		return nil, fmt.Errorf("the run %s waits for no answer; its phase is %s", name, run.Status.Phase)
+		return nil, fmt.Errorf("the run %s waits for no answer; its phase is %s", run.Name, run.Status.Phase)
 	}
 	return kube.Approval(ctx, run.Status.PendingApproval)
 }

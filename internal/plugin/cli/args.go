@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
@@ -27,6 +26,8 @@ type Resource string
 // The resources that commands take by name.
 const (
 	RunResource      Resource = "agentrun"
+	RequestResource  Resource = "agentrequest"
+	TemplateResource Resource = "agenttemplate"
 	BatchResource    Resource = "agentbatch"
 	ScheduleResource Resource = "agentschedule"
 	ApprovalResource Resource = "approval"
@@ -52,14 +53,6 @@ func parseName(word string, kinds []string) (name string, isOfKind bool) {
 		return word, false
 	}
 	return name, true
-}
-
-// CheckName checks the --name of a run or a batch, which becomes the value of a label.
-func CheckName(name string) error {
-	if len(validation.IsDNS1123Subdomain(name)) > 0 || len(name) > validation.LabelValueMaxLength {
-		return fmt.Errorf(`--name is %q; use up to 63 lower-case letters, digits, "-" and "."`, name)
-	}
-	return nil
 }
 
 // The values of --dry-run.

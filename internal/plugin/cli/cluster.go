@@ -80,16 +80,17 @@ func (c *Cluster) AddS3Flags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&c.s3.OwnKeys, "s3-own-keys", false, "read from S3 with the keys in your AWS_* variables, in place of the run's Secret")
 }
 
-// Use calls work with a client, and marks an error from work as a Failure.
+// Use calls work with a client, and marks an error from work as a Failure, unless it is BadInput.
 func (c *Cluster) Use(ctx context.Context, work func(context.Context, *client.Client) error) error {
 	kube, err := c.Client()
 	if err != nil {
 		return err
 	}
-	if err := work(ctx, kube); err != nil {
-		return Fail(err)
+	err = work(ctx, kube)
+	if err == nil || errors.As(err, &badInput{}) {
+		return err
 	}
-	return nil
+	return Fail(err)
 }
 
 // AddFlags adds kubectl's standard flags to commands, and returns the commands.

@@ -31,11 +31,18 @@ func namespaceNames(ctx context.Context, kube *client.Client) ([]cobra.Completio
 	return kube.Namespaces(ctx)
 }
 
-// RunNames lists the runs of the client's namespace.
+// RunNames lists the runs of the client's namespace, and the requests that have no run of their name.
 func RunNames(ctx context.Context, kube *client.Client) (names []cobra.Completion, err error) {
 	runs, err := kube.Runs(ctx)
+	listed := map[string]bool{}
 	for _, run := range runs {
-		names = append(names, cobra.CompletionWithDesc(run.Name, string(run.Status.Phase)))
+		names, listed[run.Name] = append(names, cobra.CompletionWithDesc(run.Name, string(run.Status.Phase))), true
+	}
+	requests, _ := kube.Requests(ctx) // The runs are of use without them.
+	for _, request := range requests {
+		if !listed[request.Name] {
+			names = append(names, cobra.CompletionWithDesc(request.Name, string(request.Status.Phase)))
+		}
 	}
 	return names, err
 }

@@ -34,6 +34,12 @@ func PrintableRun(run v1alpha1.AgentRun) v1alpha1.AgentRun {
 	return run
 }
 
+// PrintableRequest returns a request as kubectl get prints it.
+func PrintableRequest(r v1alpha1.AgentRequest) v1alpha1.AgentRequest {
+	r.APIVersion, r.Kind, r.ManagedFields = v1alpha1.GroupVersion.String(), v1alpha1.AgentRequestKind, nil
+	return r
+}
+
 // PrintableBatch returns a batch as kubectl get prints it.
 func PrintableBatch(b v1alpha1.AgentBatch) v1alpha1.AgentBatch {
 	b.APIVersion, b.Kind, b.ManagedFields = v1alpha1.GroupVersion.String(), v1alpha1.AgentBatchKind, nil

@@ -28,6 +28,8 @@ type Follower struct {
 	OnJournalError func(error) error
 	// OnApproval is called for each Approval that the run waits for. Its ctx ends when the run stops waiting.
 	OnApproval func(ctx context.Context, approval string)
+	// HasTTL is set if the run's request has a TTL, which deletes the run as its own would.
+	HasTTL bool
 
 	shown map[entryKey]bool
 	// logged holds the Approvals that the journal has named.
@@ -150,7 +152,7 @@ func (f *Follower) drainLog(ctx context.Context, logs *podLogs) error {
 // endFromLog handles the watch's error. A short TTL can delete a run before the watch has seen its final status.
 // endFromLog then takes that status from the End entry in the log. In all other cases it returns err.
 func (f *Follower) endFromLog(ctx context.Context, run *v1alpha1.AgentRun, logs *podLogs, err error) (*v1alpha1.AgentRun, error) {
-	if !errors.Is(err, client.ErrDeleted) || run.Spec.TTLSecondsAfterFinished == nil {
+	if !errors.Is(err, client.ErrDeleted) || run.Spec.TTLSecondsAfterFinished == nil && !f.HasTTL {
 		return nil, err
 	}
 	drainErr := f.drainLog(ctx, logs)

@@ -39,7 +39,7 @@ func NewCp(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 		Use:   "cp (RUN[:PATH] DEST | RUN --patch | batch/NAME[:PATH] DIR)",
 		Short: "Copy the outputs of a run, or of a batch",
 		Long: `Copy the outputs of a run that has ended, or the work so far of one that has waited for a person.
-PATH is relative to the workspace, and defaults to all of it.
+RUN may be the name of a request. PATH is relative to the workspace, and defaults to all of it.
 
 A directory's content goes into the directory DEST. A file goes to DEST, into it if that is a directory,
 or to standard output for -. Nothing is written outside DEST, and no link is made.
@@ -86,7 +86,7 @@ func (c *cpCommand) parse(words []string) error {
 	if c.batch && (c.patch || words[1] == toStdout) {
 		return errors.New("a batch's outputs go to a directory, and each item's patch to changes.patch there; name one, and leave out --patch")
 	}
-	c.name = cli.RunResource.Name(name)
+	c.name = name
 	if c.patch {
 		if given != "" || c.copy.Overwrite {
 			return errors.New("--patch prints the whole patch; give it no path and no --overwrite")
@@ -105,7 +105,11 @@ func (c *cpCommand) parse(words []string) error {
 }
 
 func (c *cpCommand) run(ctx context.Context, kube *client.Client) error {
-	run, err := kube.Run(ctx, c.name)
+	found, err := cli.Find(ctx, c.Streams, kube, c.name)
+	if err != nil {
+		return err
+	}
+	run, err := found.NeedRun()
 	if err != nil {
 		return err
 	}

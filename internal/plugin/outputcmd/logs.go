@@ -31,7 +31,8 @@ type logsCommand struct {
 	follow  bool
 	output  terminal.Format
 
-	name string
+	name   string
+	hasTTL bool
 	// last is the latest entry that was shown.
 	last journal.Entry
 }
@@ -43,7 +44,7 @@ func NewLogs(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 		Use:   "logs (RUN | batch/NAME ITEM)",
 		Short: "Print a run's journal as a transcript",
 		Long: `Print a run's journal as a transcript: from its pod while it has one, and otherwise from its archive.
-ITEM is the name or the index of an item of the batch. The run of its last try is shown.
+RUN may be the name of a request. ITEM is the name or the index of an item of the batch. The run of its last try is shown.
 
 With -o json it prints the audit record, an entry a line.`,
 		Example:           "  kubectl gatehouse logs -f release-notes\n  kubectl gatehouse logs batch/audit api",
@@ -60,8 +61,9 @@ With -o json it prints the audit record, an entry a line.`,
 			case len(words) > 1:
 				return fmt.Errorf("only a batch has items; name one run, or write batch/%s", name)
 			}
-			c.name = cli.RunResource.Name(words[0])
-			return cluster.Use(cmd.Context(), c.run)
+			return cluster.Use(cmd.Context(), func(ctx context.Context, kube *client.Client) error {
+				return c.runNamed(ctx, kube, words[0])
+			})
 		},
 	}
 	cmd.Flags().BoolVarP(&c.follow, "follow", "f", false, "go on until the run ends")
@@ -83,16 +85,37 @@ func (c *logsCommand) runItem(ctx context.Context, kube *client.Client, b *v1alp
 	if result.Run == nil {
 		return fmt.Errorf("item %d has no run to show: %s", result.Index, result.Message)
 	}
-	c.name = result.RunName
-	c.Notef("Item %d, try %d, is the run %s\n", result.Index, *result.Tries, c.name)
-	return c.run(ctx, kube)
-}
-
-func (c *logsCommand) run(ctx context.Context, kube *client.Client) error {
-	run, err := kube.Run(ctx, c.name)
+	c.Notef("Item %d, try %d, is the run %s\n", result.Index, *result.Tries, result.RunName)
+	run, err := kube.Run(ctx, result.RunName)
 	if err != nil {
 		return err
 	}
+	return c.run(ctx, kube, client.Work{Run: run})
+}
+
+// runNamed prints the journal of a run or of a request's run. With --follow it waits for a request to get its run.
+func (c *logsCommand) runNamed(ctx context.Context, kube *client.Client, word string) error {
+	found, err := cli.Find(ctx, c.Streams, kube, word)
+	if err != nil {
+		return err
+	}
+	if found.Run == nil && c.follow {
+		if found.Request, err = cli.AwaitRun(ctx, c.Streams, kube, found.Request); err != nil {
+			return err
+		}
+		if found.Run, err = kube.RunOf(ctx, found.Request); err != nil {
+			return err
+		}
+	}
+	return c.run(ctx, kube, found)
+}
+
+func (c *logsCommand) run(ctx context.Context, kube *client.Client, found client.Work) error {
+	run, err := found.NeedRun()
+	if err != nil {
+		return err
+	}
+	c.name, c.hasTTL = run.Name, found.HasTTL()
 	if c.follow {
 		run, err = c.printUntilEnd(ctx, kube, run)
 	} else {
@@ -140,9 +163,9 @@ func (c *logsCommand) printUntilEnd(ctx context.Context, kube *client.Client, ru
 	}
 	prompter := &approvalcmd.Prompter{Streams: c.Streams, Cluster: c.cluster, Client: kube}
 	f := follow.Follower{
-		Client: kube, Status: terminal.ScreenOf(c.ErrOut), Show: c.show, OnApproval: prompter.Handle,
+		Client: kube, Status: terminal.ScreenOf(c.ErrOut), Show: c.show, OnApproval: prompter.Handle, HasTTL: c.hasTTL,
 		OnJournalError: func(err error) error {
-			if run.Spec.TTLSecondsAfterFinished == nil || !apierrors.IsNotFound(err) {
+			if !c.hasTTL || !apierrors.IsNotFound(err) {
 				return err
 			}
 			c.Notef("warning: the transcript may be incomplete, as the run was deleted after its TTL\n")

@@ -40,8 +40,24 @@ func (f *SpecFlags) BuildRun(cmd *cobra.Command, streams terminal.Streams, words
 	return run, f.apply(cmd, streams, words, &run.Spec)
 }
 
+// buildRequest returns the request of --template, and the texts of its parameters. It needs no cluster.
+func (f *SpecFlags) buildRequest(cmd *cobra.Command, stdin io.Reader) (*v1alpha1.AgentRequest, map[string]string, error) {
+	request := &v1alpha1.AgentRequest{ObjectMeta: f.newMeta(metav1.ObjectMeta{}, namePrefix(f.template.name))}
+	request.Spec.TemplateRef.Name = f.template.name
+	if cmd.Flags().Changed("name") {
+		request.Name = f.name // An empty name is an unset variable. With a random one, each delivery would start a run.
+	}
+	err := cmp.Or(f.refuseFixed(cmd, f.template.name), cli.CheckName(request.Name), f.checkStdin(nil),
+		f.lifetime.setTTL(cmd.Flags().Changed, &request.Spec.TTLSecondsAfterFinished))
+	if err != nil {
+		return nil, nil, err
+	}
+	texts, err := f.Parameters(stdin)
+	return request, texts, err
+}
+
 // BuildBatch is BuildRun for a batch, whose manifest may be that of a batch or of a run. itemsFile is the path from which
-// the caller will read the items.
+// the caller will read the items. For a batch that names a template, the caller adds the Parameters.
 func (f *SpecFlags) BuildBatch(cmd *cobra.Command, streams terminal.Streams, words []string, itemsFile string) (*v1alpha1.AgentBatch, error) {
 	var read v1alpha1.AgentBatch
 	var run v1alpha1.AgentRun
@@ -56,6 +72,9 @@ func (f *SpecFlags) BuildBatch(cmd *cobra.Command, streams terminal.Streams, wor
 		read.Name, read.GenerateName, read.Namespace = run.Name, run.GenerateName, run.Namespace
 		read.Spec.Template = v1alpha1.RunTemplate{Metadata: v1alpha1.TemplateMetadata{Labels: meta.Labels, Annotations: meta.Annotations}, Spec: run.Spec}
 	}
+	if name := f.template.name; name != "" {
+		read.GenerateName, read.Spec.TemplateRef = namePrefix(name), &v1alpha1.TemplateReference{Name: name}
+	}
 	b := &v1alpha1.AgentBatch{ObjectMeta: f.newMeta(read.ObjectMeta, "batch-"), Spec: read.Spec}
 	if b.Spec.Cancel {
 		return nil, errors.New("the manifest has spec.cancel, which would end the batch before it starts; remove it")
@@ -63,11 +82,14 @@ func (f *SpecFlags) BuildBatch(cmd *cobra.Command, streams terminal.Streams, wor
 	if err := cli.CheckName(b.Name); err != nil {
 		return nil, err
 	}
+	if ref := b.Spec.TemplateRef; ref != nil {
+		return b, cmp.Or(refusePrompt(ref.Name, words), f.refuseFixed(cmd, ref.Name))
+	}
 	return b, f.apply(cmd, streams, words, &b.Spec.Template.Spec)
 }
 
 func (f *SpecFlags) checkStdin(others []string) error {
-	readers := slices.DeleteFunc(append([]string{f.manifest, f.deps}, others...), func(path string) bool { return path != manifest.Stdin })
+	readers := slices.DeleteFunc(slices.Concat([]string{f.manifest, f.deps}, f.template.inputs(), others), func(path string) bool { return path != manifest.Stdin })
 	if len(readers) > 1 {
 		return errors.New(`standard input cannot hold both of the inputs that are given as "-"; name a file for one`)
 	}

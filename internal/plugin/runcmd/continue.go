@@ -43,7 +43,9 @@ func NewContinue(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command 
 The message - is read from standard input.
 
 The new run has the earlier one's settings, except those that a flag gives. It works under the policy as it is now, has its
-own limits and approvals, and adds to the same pull request.`,
+own limits and approvals, and adds to the same pull request.
+
+A request, or its run, is continued by a new request. Its settings are the template's, so the flags that change them are refused.`,
 		Example: `  kubectl gatehouse continue fix "Add a test for the empty list"
   kubectl gatehouse continue fix-2 - --max-turns 20 < review.txt`,
 		Args:              cli.ArgCount(2, 2),
@@ -57,7 +59,14 @@ own limits and approvals, and adds to the same pull request.`,
 				return err
 			}
 			return cluster.Use(cmd.Context(), func(ctx context.Context, kube *client.Client) error {
-				return c.continueRun(ctx, kube, cli.RunResource.Name(words[0]), run)
+				found, err := c.findEnded(ctx, kube, words[0])
+				if err != nil {
+					return err
+				}
+				if found.Request != nil {
+					return c.continueRequest(ctx, cmd, kube, found, run)
+				}
+				return c.continueRun(ctx, kube, found.Run, run)
 			})
 		},
 	}
@@ -90,18 +99,25 @@ func (c *continueCommand) build(cmd *cobra.Command, message string) (*v1alpha1.A
 	return run, c.spec.apply(cmd, c.Streams, []string{message}, &run.Spec)
 }
 
-func (c *continueCommand) continueRun(ctx context.Context, kube *client.Client, name string, run *v1alpha1.AgentRun) error {
-	earlier, err := kube.Run(ctx, name)
-	if err != nil {
-		return err
+// continueRequest takes the name, the message and the TTL from run.
+func (c *continueCommand) continueRequest(ctx context.Context, cmd *cobra.Command, kube *client.Client, found client.Work, run *v1alpha1.AgentRun) error {
+	if err := c.spec.refuseFixed(cmd, templateOf(found)); err != nil {
+		return cli.BadInput(err)
 	}
-	if !earlier.Status.Phase.Final() {
-		return fmt.Errorf("the run %s has not ended; cancel it, or wait with: %s", name, c.cluster.CommandLine(earlier.Namespace, "logs", "-f", name))
+	earlier, named := found.Request, cmd.Flags().Changed("name")
+	if err := cli.CheckName(run.Name); named && err != nil {
+		return cli.BadInput(err)
 	}
+	request := client.FollowUpRequest(earlier, cmp.Or(run.Name, followUpName(earlier, earlier.Spec.ContinueFrom != nil)), run.Spec.Prompt)
+	request.Spec.TTLSecondsAfterFinished = run.Spec.TTLSecondsAfterFinished
+	return c.adviseOnTakenName(c.startRequest(ctx, kube, request, named), request.Name)
+}
+
+func (c *continueCommand) continueRun(ctx context.Context, kube *client.Client, earlier, run *v1alpha1.AgentRun) error {
 	if batch := earlier.Labels[v1alpha1.BatchLabel]; batch != "" {
 		c.Notef("warning: the new run is outside the batch %s, whose results and limits do not include it\n", batch)
 	}
-	run.Name, run.Namespace = cmp.Or(run.Name, followUpName(earlier)), earlier.Namespace
+	run.Name, run.Namespace = cmp.Or(run.Name, followUpName(earlier, earlier.Spec.ContinueFrom != nil)), earlier.Namespace
 	run.Spec.ContinueFrom = &v1alpha1.ContinueFrom{Run: earlier.Name, UID: earlier.UID}
 	if model := &run.Spec.Model; model.Name == "" {
 		price := cmp.Or(model.Price, earlier.Spec.Model.Price)
@@ -111,24 +127,27 @@ func (c *continueCommand) continueRun(ctx context.Context, kube *client.Client, 
 	if c.dryRun == cli.DryRunClient {
 		return c.printRun(run)
 	}
-	err = c.start(ctx, kube, run)
+	return c.adviseOnTakenName(c.start(ctx, kube, run), run.Name)
+}
+
+func (c *continueCommand) adviseOnTakenName(err error, name string) error {
 	if apierrors.IsAlreadyExists(err) && c.spec.name == "" {
-		return fmt.Errorf("%w, or continue %s, if that is the latest follow-up", err, run.Name)
+		return fmt.Errorf("%w, or continue %s, if that is the latest follow-up", err, name)
 	}
 	return err
 }
 
 // followUpName is deterministic, so that running the command twice cannot do the work twice. A number at the end of a name
 // counts on only if that run is a follow-up itself.
-func followUpName(earlier *v1alpha1.AgentRun) string {
-	base, suffix := earlier.Name, "-2"
-	if match := roundSuffix.FindStringSubmatch(base); match != nil && earlier.Spec.ContinueFrom != nil {
+func followUpName(earlier metav1.Object, isFollowUp bool) string {
+	base, suffix := earlier.GetName(), "-2"
+	if match := roundSuffix.FindStringSubmatch(base); match != nil && isFollowUp {
 		round, _ := strconv.Atoi(match[1]) // The pattern allows only digits.
 		base, suffix = strings.TrimSuffix(base, match[0]), fmt.Sprintf("-%d", round+1)
 	}
 	if len(base+suffix) > validation.LabelValueMaxLength {
 		// The names of a batch's runs differ only in the part that is cut off, so add part of the UID.
-		suffix = fmt.Sprintf("-%.5s%s", earlier.UID, suffix)
+		suffix = fmt.Sprintf("-%.5s%s", earlier.GetUID(), suffix)
 		base = strings.TrimRight(base[:validation.LabelValueMaxLength-len(suffix)], "-.")
 	}
 	return base + suffix

@@ -13,7 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 
-// target is the run, batch or schedule that suspend, resume or cancel acts on.
+// target is the run, request, batch or schedule that suspend, resume or cancel acts on.
 type target struct {
 	noun, name string
 	phase      v1alpha1.RunPhase
@@ -27,7 +27,7 @@ type target struct {
 
 // NewCancel returns the cancel command.
 func NewCancel(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
-	return newLifecycleCommand(streams, cluster, "cancel", "cancelled", "End a run or a batch, and keep its outputs so far", func(ctx context.Context, t target) error {
+	return newLifecycleCommand(streams, cluster, "cancel", "cancelled", "End a run, a request or a batch, and keep its outputs so far", func(ctx context.Context, t target) error {
 		if t.phase.Final() && t.phase != v1alpha1.RunCancelled {
 			return t.alreadyEnded()
 		}
@@ -89,7 +89,15 @@ func newLifecycleCommand(streams terminal.Streams, cluster *cli.Cluster, verb, d
 				})
 			}
 			return cluster.Use(cmd.Context(), func(ctx context.Context, kube *client.Client) error {
-				run, err := kube.Run(ctx, cli.RunResource.Name(words[0]))
+				found, err := cli.FindToChange(ctx, streams, kube, words[0])
+				if err != nil {
+					return err
+				}
+				// Only a run can be suspended.
+				if found.Request != nil && verb == "cancel" {
+					return apply(ctx, cli.RequestResource, requestTarget(kube, found))
+				}
+				run, err := found.NeedRun()
 				if err != nil {
 					return err
 				}
@@ -104,6 +112,13 @@ func runTarget(kube *client.Client, run *v1alpha1.AgentRun) target {
 		noun: "run", name: run.Name, phase: run.Status.Phase, cancelled: run.Spec.Cancel,
 		lacksPersistence: run.Spec.Persistence == nil && run.Status.StartTime != nil,
 		cancel:           kube.Cancel, suspend: kube.Suspend,
+	}
+}
+
+func requestTarget(kube *client.Client, found client.Work) target {
+	return target{
+		noun: "request", name: found.Request.Name, phase: found.Phase(),
+		cancel: func(ctx context.Context, _ string) error { return kube.CancelRequest(ctx, found.Request) },
 	}
 }
 

@@ -31,12 +31,20 @@ func (f *lifetimeFlags) addFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&f.ttl, "ttl", 0, "delete the run, with all that it keeps in the cluster, this long after its end (default: never)")
 }
 
+func (f *lifetimeFlags) setTTL(given func(flag string) bool, seconds **int32) error {
+	if !given("ttl") {
+		return nil
+	}
+	if f.ttl < 0 || f.ttl%time.Second != 0 || f.ttl.Seconds() > math.MaxInt32 {
+		return fmt.Errorf("--ttl is %s; give whole seconds, from 0s to 68 years, such as 24h", f.ttl)
+	}
+	*seconds = new(int32(f.ttl.Seconds()))
+	return nil
+}
+
 func (f *lifetimeFlags) set(given func(flag string) bool, spec *v1alpha1.AgentRunSpec) (err error) {
-	if given("ttl") {
-		if f.ttl < 0 || f.ttl%time.Second != 0 || f.ttl.Seconds() > math.MaxInt32 {
-			return fmt.Errorf("--ttl is %s; give whole seconds, from 0s to 68 years, such as 24h", f.ttl)
-		}
-		spec.TTLSecondsAfterFinished = new(int32(f.ttl.Seconds()))
+	if err := f.setTTL(given, &spec.TTLSecondsAfterFinished); err != nil {
+		return err
 	}
 	if given("persistence") {
 		spec.Persistence, err = f.persistence(given, spec.Persistence)

@@ -35,7 +35,7 @@ type modelChoice struct {
 }
 
 func (f *modelFlags) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&f.first.name, "model", "", "provider:model, such as "+provider.ExampleOpenAI+" (required without -f)")
+	flags.StringVar(&f.first.name, "model", "", "provider:model, such as "+provider.ExampleOpenAI+" (required without -f or --template)")
 	f.first.addOptions(flags)
 	flags.StringArrayVar(&f.fallbacks, "fallback-model", nil,
 		"a model that takes over, as `MODEL[,FLAG=VALUE]`, such as ollama:qwen3,base-url=http://ollama.models:11434; may be repeated")
@@ -58,7 +58,8 @@ func (f *modelFlags) set(spec *v1alpha1.AgentRunSpec) (err error) {
 			return err
 		}
 	case spec.Model.Name == "" && spec.ContinueFrom == nil:
-		return errors.New("name the model with --model, as in --model " + provider.ExampleOpenAI)
+		return errors.New("name the model with --model, as in --model " + provider.ExampleOpenAI +
+			", or start from a template with --template; kubectl gatehouse templates lists them")
 	case f.first != modelChoice{}:
 		return errors.New("a model's options go with --model, which replaces the manifest's whole model; add --model, or edit the manifest")
 	}

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -38,11 +40,14 @@ type SpecFlags struct {
 	models             modelFlags
 	lifetime           lifetimeFlags
 	cost               costFlags
+	template           templateFlags
+	// fixed names the flags that cannot go with a template.
+	fixed []string
 	// spec receives the flags that map directly to a field.
 	spec v1alpha1.AgentRunSpec
 }
 
-// AddFlags adds the flags to a command that creates a noun, which is "run" or "batch".
+// AddFlags adds the flags to a command that creates a noun, which is "run" or "batch". They must be the command's first.
 func (f *SpecFlags) AddFlags(cmd *cobra.Command, noun string) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.name, "name", "", "the name of the "+noun+" (default: the manifest's, or a random one)")
@@ -66,10 +71,21 @@ func (f *SpecFlags) AddFlags(cmd *cobra.Command, noun string) {
 	flags.Int32Var(&f.spec.Limits.Turns, "max-turns", 0, fmt.Sprintf("the most replies of the model (default %d)", v1alpha1.DefaultTurns))
 	flags.Int64Var(&f.spec.Limits.Tokens, "max-tokens", 0, fmt.Sprintf("the most tokens, over all turns (default %d)", v1alpha1.DefaultTokens))
 	flags.DurationVar(&f.activeTime, "max-active-time", 0, fmt.Sprintf("the most time on the model and tools (default %s)", v1alpha1.DefaultActiveTime))
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if !slices.Contains([]string{"name", "filename", "ttl"}, flag.Name) {
+			f.fixed = append(f.fixed, flag.Name)
+		}
+	})
 }
 
-// Args checks the command's arguments: a prompt, which -f makes optional.
+// Args checks the command's arguments: a prompt, which -f makes optional and --template refuses.
 func (f *SpecFlags) Args(cmd *cobra.Command, words []string) error {
+	if cmd.Flags().Changed("template") {
+		return f.checkTemplateArgs(words)
+	}
+	if f.template.hasParameters() && f.manifest == "" {
+		return errNeedsTemplate
+	}
 	if f.manifest != "" {
 		return cli.ArgCount(0, 1)(cmd, words)
 	}
@@ -78,6 +94,9 @@ func (f *SpecFlags) Args(cmd *cobra.Command, words []string) error {
 
 // apply lays the prompt in words, if any, and the flags that were given over spec. It needs no cluster.
 func (f *SpecFlags) apply(cmd *cobra.Command, streams terminal.Streams, words []string, spec *v1alpha1.AgentRunSpec) error {
+	if f.template.hasParameters() {
+		return errNeedsTemplate
+	}
 	given, manifestHost := cmd.Flags().Changed, gitHost(spec)
 	if f.policy != "" {
 		if len(validation.IsDNS1123Subdomain(f.policy)) > 0 {
