@@ -106,6 +106,9 @@ func (c *Client) CancelRequest(ctx context.Context, request *v1alpha1.AgentReque
 	if run, getErr := c.RunOf(ctx, request); getErr == nil && c.Cancel(ctx, run.Name) == nil {
 		return nil
 	}
+	if creator := request.Annotations[v1alpha1.CreatorAnnotation]; creator != "" && !LacksRight(err) {
+		return fmt.Errorf("%w; to have it cancelled, ask its creator %s, or a holder of gatehouse-runner", err, text.Line(creator, maxReason))
+	}
 	return err
 }
 

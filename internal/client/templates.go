@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/resource/batch"
 	"gatehouse.dev/gatehouse/internal/resource/runtemplate"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -60,12 +62,22 @@ type ParameterError struct {
 func (e ParameterError) Error() string { return e.Err.Error() }
 func (e ParameterError) Unwrap() error { return e.Err }
 
-// Parse gives the texts of some parameters the types of the template's schema. It returns nil for none.
-func (t Template) Parse(texts map[string]string) (*runtime.RawExtension, error) {
-	values, err := t.Compiled.Parse(texts)
+func (t Template) refusal(errs field.ErrorList) error {
+	return ParameterError{t, errors.Join(errs.ToAggregate().Errors()...)}
+}
+
+// Parse gives the texts of some parameters the types of the template's schema, and lays them over base, which may be nil.
+// It returns nil for no parameters.
+func (t Template) Parse(base *runtime.RawExtension, texts map[string]string) (*runtime.RawExtension, error) {
+	values, errs := t.Compiled.Decode(base, field.NewPath("parameters"))
+	if len(errs) > 0 {
+		return nil, t.refusal(errs)
+	}
+	parsed, err := t.Compiled.Parse(texts)
 	if err != nil {
 		return nil, ParameterError{t, err}
 	}
+	maps.Copy(values, parsed)
 	if len(values) == 0 {
 		return nil, nil
 	}
@@ -75,12 +87,21 @@ func (t Template) Parse(texts map[string]string) (*runtime.RawExtension, error) 
 
 // RequestParameters is Parse for all parameters of a request. It also checks them as admission will.
 func (t Template) RequestParameters(texts map[string]string) (*runtime.RawExtension, error) {
-	parameters, err := t.Parse(texts)
+	parameters, err := t.Parse(nil, texts)
 	if err != nil {
 		return nil, err
 	}
 	if _, errs := t.Compiled.Render(parameters, field.NewPath("parameters")); len(errs) > 0 {
-		return nil, ParameterError{t, errors.Join(errs.ToAggregate().Errors()...)}
+		return nil, t.refusal(errs)
 	}
 	return parameters, nil
+}
+
+// ForBatch returns the template as a batch uses it, with the parameters that all items share.
+func (t Template) ForBatch(shared *runtime.RawExtension) (*batch.Template, error) {
+	template, errs := batch.CompileNamed(&t.Object.Spec, shared, field.NewPath("spec"))
+	if len(errs) > 0 {
+		return nil, t.refusal(errs)
+	}
+	return template, nil
 }

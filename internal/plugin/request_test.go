@@ -216,7 +216,7 @@ var _ = Describe("A requester", func() {
 		started(v1alpha1.RunRunning)
 		Expect(ask("cancel", "agentrun/issue-1")).To(ends(0, "^agentrequest.gatehouse.dev/issue-1 cancelled", nothing))
 		s.request("issue-1").Annotations[v1alpha1.CreatorAnnotation] = "eve"
-		Expect(ask("cancel", "issue-1")).To(ends(1, nothing, "not yours"))
+		Expect(ask("cancel", "issue-1")).To(ends(1, nothing, "not yours; .* ask its creator eve"))
 		Expect(s.patched).To(HaveExactElements("agentrequests/issue-1"))
 	})
 
@@ -239,6 +239,44 @@ var _ = Describe("A requester", func() {
 		Expect(ask("rerun", "issue-1", "--dry-run")).To(ends(0, "issue-1-rerun", ""))
 		s.request("issue-1").Annotations[v1alpha1.CreatorAnnotation] = "eve"
 		Expect(ask("cancel", "issue-1")).To(ends(1, nothing, "write request/issue-1 or run/issue-1"))
+	})
+
+	It("starts a schedule that names a template with a request, under its concurrency policy", func() {
+		schedule := &v1alpha1.AgentSchedule{TypeMeta: typeMeta(v1alpha1.AgentScheduleKind), ObjectMeta: metav1.ObjectMeta{Name: "nightly", Namespace: "default", UID: "s"}}
+		schedule.Spec.TemplateRef, schedule.Spec.Parameters = &v1alpha1.TemplateReference{Name: "fix"}, &runtime.RawExtension{Raw: []byte(`{"task":"a"}`)}
+		s.objects["agentschedules/nightly"] = schedule
+		s.objects["agentruns/nightly-1"] = &v1alpha1.AgentRun{ObjectMeta: metav1.ObjectMeta{Name: "nightly-1", OwnerReferences: []metav1.OwnerReference{{UID: "s", Controller: new(true)}}}}
+		schedule.Spec.ConcurrencyPolicy = v1alpha1.ConcurrencyForbid
+		Expect(ask("schedule", "run", "nightly")).To(ends(1, nothing, "nightly-1 has not ended"))
+		schedule.Spec.ConcurrencyPolicy = v1alpha1.ConcurrencyReplace
+		Expect(ask("schedule", "run", "nightly")).To(ends(1, nothing, "nothing was started"))
+		Expect(s.objects).To(HaveLen(3))
+		delete(s.objects, "agentruns/nightly-1")
+		Expect(ask("schedule", "run", "nightly", "-o", "json")).To(
+			ends(0, `"AgentRequest".*"nightly-now-.*"gatehouse.dev/schedule":"nightly".*"templateRef":{"name":"fix"},"parameters":{"task":"a"}`, "branch of its own"))
+	})
+
+	It("has a batch's items checked against the template that it names", func() {
+		create := func(items string, flags ...string) outcome {
+			return ask(append([]string{"batch", "create", "--template", "fix", "--items", file(items), "--dry-run", "-o", "json"}, flags...)...)
+		}
+		Expect(create("- repo: web", "--param", "task=a", "--param", "tries=3")).To(
+			ends(0, `"spec":{"templateRef":{"name":"fix"},"parameters":{"task":"a","tries":3},"items":\[{"repo":"web"}\]`, nothing))
+		Expect(create("- repo: web")).To(ends(2, nothing, `item 0.*"task"`))
+		Expect(create("- task: a", "--param", "repo=db")).To(ends(2, nothing, "(?s)one of api, web.*PARAMETER"))
+		Expect(create("- task: a", "--git", "https://git.example.com/a")).To(ends(2, nothing, "remove --git"))
+		Expect(create("- task: a", "--ttl", "1h")).To(ends(2, nothing, "remove --ttl"))
+	})
+
+	It("lists and reruns the items of a batch that names a template", func() {
+		b := &v1alpha1.AgentBatch{TypeMeta: typeMeta(v1alpha1.AgentBatchKind), ObjectMeta: metav1.ObjectMeta{Name: "all", Namespace: "default"}}
+		b.Spec.TemplateRef, b.Spec.Items = &v1alpha1.TemplateReference{Name: "fix"}, []v1alpha1.BatchItem{{"name": "one", "task": "a"}}
+		b.Status.Phase, b.Status.Total, b.Status.FailedItems = v1alpha1.RunFailed, 1, "0"
+		b.Status.Template = &v1alpha1.AgentTemplateSpec{Run: v1alpha1.AgentRunSpec{Outputs: &v1alpha1.Outputs{PullRequest: &v1alpha1.PullRequest{}}}}
+		s.objects["agentbatches/all"] = b
+		Expect(ask("batch", "results", "all")).To(ends(0, "PULL-REQUEST", nothing))
+		Expect(ask("batch", "rerun", "all", "--items-file", file("- {name: one, task: b}"), "--dry-run", "-o", "json")).To(
+			ends(0, `"spec":{"templateRef":{"name":"fix"},"items":\[{"name":"one","task":"b"}\]`, "opens another"))
 	})
 
 	It("sees templates as text, and has them completed", func() {

@@ -28,7 +28,11 @@ func (c *rerunCommand) correct(ctx context.Context, kube *client.Client, b *v1al
 	if where == "" {
 		return chosen, nil
 	}
-	file, err := parseItems(b, data, from.Source)
+	template, err := compile(ctx, kube, b)
+	if err != nil {
+		return nil, err
+	}
+	file, err := template.Read(data, from.Source)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; %s", where, err, adviseOriginal)
 	}

@@ -54,27 +54,31 @@ type newBatch struct {
 func newCreate(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 	c := &createCommand{Streams: streams, cluster: cluster}
 	cmd := &cobra.Command{
-		Use:   `create ("PROMPT" --model PROVIDER:MODEL | -f FILE) --items FILE`,
+		Use:   `create ("PROMPT" --model PROVIDER:MODEL | -f FILE | --template NAME) --items FILE`,
 		Short: "Create a batch with a run for each item of a file",
 		Long: `Create a batch with a run for each item of a CSV, JSON, JSON Lines or YAML file.
 
 The flags of the command run describe each item's run, and {{ item.KEY }} stands for a value of the item.
--f takes an AgentRun as the template, or an AgentBatch, whose items are replaced. Nothing is created unless every item is valid.`,
+-f takes an AgentRun as the template, or an AgentBatch, whose items are replaced. Nothing is created unless every item is valid.
+
+With --template each item gives the parameters of its run, and --param gives those that all items share.`,
 		Example: `  kubectl gatehouse batch create "Audit {{ item.name }}" --items repos.csv --name audit \
     --git "{{ item.url }}" --model ` + provider.ExampleOpenAI + ` --api-key-secret llm --unattended
-  kubectl gatehouse batch create -f run.yaml --items repos.csv`,
+  kubectl gatehouse batch create -f run.yaml --items repos.csv
+  kubectl gatehouse batch create --template fix --param task="Update Go" --items repos.csv`,
 		Args:              c.template.Args,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              c.run,
 	}
 	flags := cmd.Flags()
 	c.template.AddFlags(cmd, "batch")
+	c.template.AddTemplateFlags(cmd, cluster)
 	_ = flags.MarkHidden("ttl") // The flag exists. It is refused with the reason.
 	c.bounds.addFlags(flags)
 	flags.StringVar(&c.items, "items", "", "the `FILE` of items, or - for standard input (required)")
 	flags.StringVar(&c.format, "items-format", "", "csv, json, jsonl or yaml (default: what the extension or the content says)")
 	flags.StringVar(&c.encoding, "items-encoding", "", "the file's encoding, such as windows-1252 (default: UTF-8, or what a byte order mark says)")
-	flags.StringVar(&c.dryRun, "dry-run", cli.DryRunNone, "create nothing: client needs no cluster, and server has the batch admitted")
+	flags.StringVar(&c.dryRun, "dry-run", cli.DryRunNone, "create nothing: client needs no cluster but to read a template, and server has the batch admitted")
 	flags.Lookup("dry-run").NoOptDefVal = cli.DryRunClient
 	cli.CompleteChoices(cmd, "dry-run", cli.DryRunNone, cli.DryRunClient, cli.DryRunServer)
 	c.output.AddFlag(cmd, "print the batch as json, yaml or name")
@@ -113,21 +117,28 @@ func (c *createCommand) build(cmd *cobra.Command, words []string) (newBatch, err
 	if err != nil {
 		return newBatch{}, err
 	}
-	if b.Spec.Template.Spec.TTLSecondsAfterFinished != nil {
+	if b.Spec.Template.Spec.TTLSecondsAfterFinished != nil || cmd.Flags().Changed("ttl") {
 		return newBatch{}, errors.New("a TTL could delete a run before its batch has counted it; remove --ttl or ttlSecondsAfterFinished, as runs go with their batch")
 	}
 	if err := errors.Join(cli.CheckDryRun(c.dryRun), c.bounds.set(cmd.Flags().Changed, &b.Spec), c.cluster.SetNamespace(&b.ObjectMeta)); err != nil {
 		return newBatch{}, err
 	}
-	return c.addItems(b)
+	if b.Spec.TemplateRef != nil {
+		return c.addParameters(cmd.Context(), b)
+	}
+	template, err := compileOwn(b)
+	if err != nil {
+		return newBatch{}, err
+	}
+	return c.addItems(b, template)
 }
 
-func (c *createCommand) addItems(b *v1alpha1.AgentBatch) (newBatch, error) {
+func (c *createCommand) addItems(b *v1alpha1.AgentBatch, template *batch.Template) (newBatch, error) {
 	from := origin{Source: v1alpha1.ItemsSource{Format: itemFormats[strings.ToLower(c.format)], Encoding: c.encoding}}
 	data, err := from.readLocal(c.items, c.In)
 	var file batch.File
 	if err == nil {
-		file, err = parseItems(b, data, from.Source)
+		file, err = template.Read(data, from.Source)
 	}
 	if err != nil {
 		// The parser names the field of a manifest, which here is a flag.

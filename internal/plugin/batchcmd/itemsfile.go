@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/plugin/manifest"
@@ -77,15 +76,6 @@ func readItemsFile(path string, stdin io.Reader) ([]byte, error) {
 		return nil, errors.New("it is over 1 MiB, which is all that a batch can take; split it, or remove what the template does not use")
 	}
 	return data, err
-}
-
-// parseItems reads a file of items as the manager would, and checks them against the batch's template.
-func parseItems(b *v1alpha1.AgentBatch, data []byte, source v1alpha1.ItemsSource) (batch.File, error) {
-	template, errs := batch.Compile(b.Spec.Template, field.NewPath("spec", "template"))
-	if len(errs) > 0 {
-		return batch.File{}, errs.ToAggregate()
-	}
-	return template.Read(data, source)
 }
 
 // readLocal reads a local file or standard input, and makes that the origin.

@@ -109,6 +109,7 @@ func (c *rerunCommand) run(ctx context.Context, kube *client.Client, b *v1alpha1
 		c.Notef("No chosen item is still in the file, so nothing was created.\n")
 		return nil
 	}
+	c.warnOfNamedTemplate(b)
 	rerun := batchresult.Rerun(b, chosen)
 	branches.Keep(rerun, chosen)
 	from.record(rerun)

@@ -69,7 +69,8 @@ func (c *resultsCommand) run(ctx context.Context, kube *client.Client, b *v1alph
 	if !b.Status.Phase.Final() {
 		c.Notef("warning: the batch has not ended; these are its results so far\n")
 	}
-	pullRequests := b.Spec.Template.Spec.PullRequest() != nil
+	template := b.RunTemplate()
+	pullRequests := template.Spec.PullRequest() != nil
 	switch c.output.Format {
 	case "":
 		return c.Print(resultsTable(results, pullRequests) + "\n" + totals(b, results))

@@ -125,7 +125,7 @@ func requestTarget(kube *client.Client, found client.Work) target {
 func batchTarget(kube *client.Client, b *v1alpha1.AgentBatch) target {
 	return target{
 		noun: "batch", name: b.Name, phase: b.Status.Phase, cancelled: b.Spec.Cancel,
-		lacksPersistence: b.Spec.Template.Spec.Persistence == nil && b.Status.Active > 0,
+		lacksPersistence: b.RunTemplate().Spec.Persistence == nil && b.Status.Active > 0,
 		cancel:           kube.CancelBatch, suspend: kube.SuspendBatch,
 	}
 }

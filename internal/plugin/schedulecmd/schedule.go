@@ -49,7 +49,9 @@ func newRun(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 		Short: "Start a schedule's run or batch now",
 		Long: `Start a schedule's run or batch now, even if the schedule is suspended. You are its creator.
 
-It counts for the schedule's concurrency policy, history limits and last result. The schedule's times do not change.`,
+It counts for the schedule's concurrency policy, history limits and last result. The schedule's times do not change.
+
+For a schedule with a templateRef, it creates an AgentRequest, which the schedule does not count.`,
 		Example:           "  kubectl gatehouse schedule run nightly",
 		Args:              cli.ArgCount(1, 1),
 		ValidArgsFunction: cluster.CompleteName(cli.ScheduleNames("")),
@@ -63,18 +65,19 @@ It counts for the schedule's concurrency policy, history limits and last result.
 	cmd.Flags().StringVar(&c.dryRun, "dry-run", cli.DryRunNone, "create and cancel nothing: client only reads, and server has the run or batch admitted")
 	cmd.Flags().Lookup("dry-run").NoOptDefVal = cli.DryRunClient
 	cli.CompleteChoices(cmd, "dry-run", cli.DryRunNone, cli.DryRunClient, cli.DryRunServer)
-	c.output.AddFlag(cmd, "print the new run or batch as json, yaml or name")
+	c.output.AddFlag(cmd, "print the new run, request or batch as json, yaml or name")
 	return cmd
 }
 
 func (c *runCommand) run(ctx context.Context, kube *client.Client, s *v1alpha1.AgentSchedule) error {
+	if s.Spec.TemplateRef != nil {
+		return c.runTemplate(ctx, kube, s)
+	}
 	child := build(s)
 	if c.dryRun != cli.DryRunClient {
 		kube.Warn = c.Warn
 		replaced, err := kube.StartChild(ctx, s, child, c.dryRun == cli.DryRunServer)
-		for _, name := range replaced {
-			c.Notef("Cancelled %s, as the schedule has concurrencyPolicy Replace.\n", name)
-		}
+		c.noteReplaced(replaced)
 		if err != nil {
 			return err
 		}
@@ -82,19 +85,35 @@ func (c *runCommand) run(ctx context.Context, kube *client.Client, s *v1alpha1.A
 	if author := s.Annotations[v1alpha1.CreatorAnnotation]; author != "" {
 		c.Notef("The template's author is %s. A ban on self-approval holds only for you, as the creator of this start.\n", author)
 	}
-	if s.Spec.Suspend {
-		c.Notef("warning: the schedule stays suspended\n")
-	}
-	end := "\n"
-	if c.output.Format == "" && c.dryRun == cli.DryRunNone {
-		end = " created\n"
-	} else if c.output.Format == "" {
-		end = " created (dry run)\n"
-	}
+	c.warnIfSuspended(s)
+	end := c.lineEnd()
 	if run, isRun := child.(*v1alpha1.AgentRun); isRun {
 		return c.PrintAs(c.output.Format, cli.PrintableRun(*run), cli.RunResource.Qualify(run.Name)+end)
 	}
 	return c.PrintAs(c.output.Format, cli.PrintableBatch(*child.(*v1alpha1.AgentBatch)), cli.BatchResource.Qualify(child.GetName())+end)
+}
+
+func (c *runCommand) noteReplaced(names []string) {
+	for _, name := range names {
+		c.Notef("Cancelled %s, as the schedule has concurrencyPolicy Replace.\n", name)
+	}
+}
+
+func (c *runCommand) warnIfSuspended(s *v1alpha1.AgentSchedule) {
+	if s.Spec.Suspend {
+		c.Notef("warning: the schedule stays suspended\n")
+	}
+}
+
+// lineEnd returns what follows the new object's name.
+func (c *runCommand) lineEnd() string {
+	switch {
+	case c.output.Format != "":
+		return "\n"
+	case c.dryRun != cli.DryRunNone:
+		return " created (dry run)\n"
+	}
+	return " created\n"
 }
 
 // build returns the run or the batch that the schedule would create, under a name that no scheduled start has.
