@@ -84,6 +84,8 @@ func (s *batchServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			page.Continue = fmt.Sprint(to)
 		}
 		_ = reply.Encode(page)
+	case strings.Contains(r.URL.Path, "/agentrequests/"):
+		w.WriteHeader(http.StatusNotFound)
 	case name == s.batch.Name:
 		_ = reply.Encode(s.batch)
 	case strings.Contains(r.URL.Path, "/agentruns/"):
@@ -397,7 +399,7 @@ Items: 4 (2 succeeded, 1 failed). Files changed: at least 12. Tokens of all trie
 
 		It("with the chosen items of its own copy", func() {
 			s.readFrom("name\na\nb\nc\nd")
-			Expect(plugin("batch", "rerun", "audit", "--items", "failed,unstarted", "--dry-run", "-o", "yaml")).To(ends(0, `kind: AgentBatch(?s:.*)items:\n  - name: c\n  - name: d\n  template`, nothing))
+			Expect(plugin("batch", "rerun", "audit", "--items", "failed,unstarted", "--dry-run", "-o", "yaml")).To(ends(0, `kind: AgentBatch(?s:.*)items:\n  - name: c\n  - name: d\n$`, nothing))
 			Expect(s.writes).To(BeEmpty())
 			Expect(plugin("batch", "rerun", "audit")).To(ends(0, `^agentbatch.gatehouse.dev/audit-rerun created \(items: 1\)\n$`, "never started are left out: 1"))
 			Expect(plugin("batch", "rerun", "audit", "--name", "other", "--dry-run=server")).To(ends(0, "/other created .*dry run", ""))

@@ -24,7 +24,8 @@ var _ = Describe("Compatibility: the plugin", func() {
 		api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Type", "application/json")
 			object, exists := objects[path.Base(r.URL.Path)]
-			if !exists {
+			if !exists || strings.Contains(r.URL.Path, "/agentrequests/") {
+				object = nil
 				w.WriteHeader(http.StatusNotFound)
 			}
 			_, _ = w.Write(object)

@@ -15,6 +15,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -103,6 +104,10 @@ var _ = Describe("What a run has stored", Ordered, ContinueOnFailure, func() {
 		objects = map[string]any{"r": ended}
 		api = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Type", "application/json")
+			if strings.Contains(r.URL.Path, "/agentrequests/") {
+				w.WriteHeader(http.StatusNotFound)
+				return
+			}
 			switch object := objects[path.Base(r.URL.Path)].(type) {
 			case nil:
 				w.WriteHeader(http.StatusForbidden)
