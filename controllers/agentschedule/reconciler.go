@@ -67,11 +67,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err != nil {
 		return ctrl.Result{}, err
 	}
+	result := ctrl.Result{RequeueAfter: max(d.nextStart.Sub(now), 0)}
 	if blocked.Stuck && !d.state.Stuck && !d.exists && !s.Spec.Suspend {
 		// The start stays due, and is made once the template is mended.
 		d.start, d.cancel, d.state = time.Time{}, nil, blocked
+		result.RequeueAfter = retryInterval // no watch reports that the grace period before Stalled is over
 	}
-	result := ctrl.Result{RequeueAfter: max(d.nextStart.Sub(now), 0)}
 	if err := r.start(ctx, s, work, d); err != nil {
 		d.start, result.RequeueAfter = time.Time{}, retryInterval
 		d.state = runstatus.State{Reason: v1alpha1.ReasonRunRefused, Message: "The start that is due cannot be made: " + err.Error(), Stuck: true}

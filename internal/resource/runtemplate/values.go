@@ -61,7 +61,7 @@ func (t *Template) Decode(parameters *runtime.RawExtension, at *field.Path) (map
 		if p := t.parameters[name]; p == nil {
 			err = t.unknown(name)
 		} else if given[name] != nil {
-			values[name], err = p.accept(given[name])
+			values[name], err = t.accept(p, given[name])
 		}
 		if err != nil {
 			c.Problem(at.Child(text.Line(name, 64)), "%v", err)
@@ -79,13 +79,32 @@ func (t *Template) Parse(texts map[string]string) (map[string]any, error) {
 		if p := t.parameters[name]; p == nil {
 			err = t.unknown(name)
 		} else {
-			values[name], err = p.accept(p.read(texts[name]))
+			values[name], err = t.accept(p, p.read(texts[name]))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("the parameter %.64q %w", name, err)
 		}
 	}
 	return values, nil
+}
+
+// accept checks a value against its schema, and by itself against each field that it goes into.
+func (t *Template) accept(p *parameter, given any) (any, error) {
+	value, err := p.accept(given)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range t.blanks {
+		for i, key := range b.keys {
+			if key != p.Name {
+				continue
+			}
+			if err := b.checkValue(i, Text(value)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return value, nil
 }
 
 func (t *Template) unknown(name string) error {
