@@ -52,7 +52,7 @@ var _ = Describe("A pull request", func() {
 		var b v1alpha1.AgentBatchSpec
 		Expect(yaml.UnmarshalStrict([]byte(`{items: [{repo: a/b, b: one}, {repo: A/b.git, b: two}], `+
 			`template: {spec: {prompt: Work., model: {name: "custom:m", baseURL: "http://model"}, `+spec+`}}}`), &b)).To(Succeed())
-		found, err := Templates{APIReader: noGuardrails{}}.batch(ctx, "team", &b, field.NewPath("spec"))
+		found, err := Templates{APIReader: noGuardrails{}}.batch(ctx, "team", &b, field.NewPath("spec"), false)
 		Expect(err).To(Succeed())
 		return found
 	}
