@@ -48,6 +48,7 @@ func edited(arguments string) string {
 
 var _ = Describe("Approvals", func() {
 	BeforeEach(func() {
+		letNameSecrets("--group=runners")
 		kubectl("create", "rolebinding", "approvers", "--clusterrole=gatehouse-approver", "--group=approvers")
 		kubectl("create", "rolebinding", "runners", "--clusterrole=gatehouse-runner", "--group=runners")
 	})

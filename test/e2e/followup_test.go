@@ -50,6 +50,7 @@ var _ = Describe("A follow-up", pullRequestSpecs, func() {
 
 	It("is refused to someone who may create runs, but not read the earlier one", func() {
 		first := newRun().start().succeeds()
+		letNameSecrets("--user=carl")
 		kubectl("create", "role", "creator", "--verb=create", "--resource=agentruns")
 		kubectl("create", "rolebinding", "creator", "--role=creator", "--user=carl")
 		create := []string{"create", "--dry-run=server", "-f", "-", "--as=carl"}

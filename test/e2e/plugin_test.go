@@ -73,14 +73,25 @@ func (r *run) asPlugin(more ...string) []string {
 	}, more...)
 }
 
-// boundUser returns the flag with which to act as a user who has one of the chart's roles.
+// boundUser returns the flag with which to act as a user who has one of the chart's roles. A runner may also name Secrets.
 func boundUser(role string) string {
 	GinkgoHelper()
+	if role == "runner" {
+		letNameSecrets("--user=the-runner")
+	}
 	kubectl("create", "rolebinding", role, "--clusterrole", "gatehouse-"+role, "--user", "the-"+role)
 	Eventually(func() (string, error) {
 		return tryKubectl("", "auth", "can-i", "get", "agentruns", "--as", "the-"+role)
 	}).Should(Equal("yes\n"))
 	return "--as=the-" + role
+}
+
+// letNameSecrets gives a subject, such as --user=carl, the right that naming the namespace's Secrets takes.
+func letNameSecrets(subject string) {
+	GinkgoHelper()
+	name := "secrets-" + randomName()
+	kubectl("create", "role", name, "--verb=get", "--resource=secrets")
+	kubectl("create", "rolebinding", name, "--role", name, subject)
 }
 
 var _ = Describe("the kubectl plugin", Label("plugin"), func() {

@@ -19,6 +19,12 @@
 {{- /* Optional, because a run must be cancellable while the manager is down. The admission policy refuses a false name. */ -}}
 {{- $canceller := dict "root" . "path" "stamp-canceller" "resources" "agentruns, agentbatches" "operations" "CREATE, UPDATE" "only" $cancelChange "optional" true -}}
 {{- $approvals := dict "root" . "path" "check-approval" "resources" "approvals" "operations" "UPDATE" "only" "has(object.spec.editedArguments) || has(object.spec.scope)" -}}
+{{- /* The CRDs let nothing change that a run or a batch does with a Secret, but a restored copy can be started. */ -}}
+{{- $notByManager := printf "request.userInfo.username != 'system:serviceaccount:%s:%s'" .Release.Namespace (include "gatehouse.name" .) -}}
+{{- $admittedChange := "object.metadata.?annotations[?'gatehouse.dev/admitted'] != oldObject.metadata.?annotations[?'gatehouse.dev/admitted']" -}}
+{{- $inlineChange := "['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}
+{{- $useChange := printf "request.kind.kind in ['AgentRun', 'AgentBatch'] ? (oldObject == null ? %s : %s) : oldObject == null || (request.kind.kind == 'AgentSchedule' ? %s : object.?spec != oldObject.?spec)" $notByManager $admittedChange $inlineChange -}}
+{{- $secrets := dict "root" . "path" "check-secrets" "resources" "agentruns, agentbatches, agentschedules, agenttemplates, toolpolicies" "operations" "CREATE, UPDATE" "only" $useChange -}}
 {{- /* AKS would add selectors that conflict with upgrades, and that let a labelled namespace pass unchecked. */ -}}
 {{- $annotations := dict "admissions.enforcer/disabled" "true" -}}
 apiVersion: admissionregistration.k8s.io/v1
@@ -40,6 +46,6 @@ metadata:
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
   annotations: {{ toJson $annotations }}
 webhooks:
-  {{- range list $guard $batches $schedules $templates $policies $approvals }}
+  {{- range list $guard $batches $schedules $templates $policies $approvals $secrets }}
   {{- include "gatehouse.webhook" . | nindent 2 }}
   {{- end }}

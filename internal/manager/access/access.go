@@ -4,6 +4,7 @@ package access
 import (
 	"context"
 	"fmt"
+	"path"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -15,11 +16,12 @@ import (
 type Right struct {
 	Verb            string
 	Resource        schema.GroupResource
+	Subresource     string
 	Namespace, Name string
 }
 
 func (r Right) String() string {
-	return fmt.Sprintf("%s %s %q in the namespace %s", r.Verb, r.Resource, r.Name, r.Namespace)
+	return fmt.Sprintf("%s %s %q in the namespace %s", r.Verb, path.Join(r.Resource.String(), r.Subresource), r.Name, r.Namespace)
 }
 
 // Reviewer creates SubjectAccessReviews.
@@ -35,7 +37,8 @@ func (r Reviewer) Missing(ctx context.Context, user authenticationv1.UserInfo, r
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra,
 			ResourceAttributes: &authorizationv1.ResourceAttributes{
-				Verb: right.Verb, Group: right.Resource.Group, Resource: right.Resource.Resource, Namespace: right.Namespace, Name: right.Name,
+				Verb: right.Verb, Group: right.Resource.Group, Resource: right.Resource.Resource, Subresource: right.Subresource,
+				Namespace: right.Namespace, Name: right.Name,
 			},
 		}}
 		if err := r.Client.Create(ctx, review); err != nil {

@@ -38,6 +38,7 @@ func Register(server webhook.Server, templates Templates, reviewer access.Review
 		"/stamp-approval": approvals{apiReader}.stamp,
 
 		"/stamp-canceller": cancellers{manager}.stamp,
+		"/check-secrets":   validator(secretRights{reviewer, manager}.check),
 	}
 	for path, handler := range handlers {
 		server.Register(path, &admission.Webhook{Handler: handler})
