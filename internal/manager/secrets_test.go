@@ -45,14 +45,14 @@ var _ = Describe("Naming a Secret", func() {
 		})).To(Succeed())
 	}
 	// grant allows a verb on the object of that name, or with "" on all.
-	grant := func(group, verb, resource, name string) {
+	grant := func(verb, resource, name string) {
 		GinkgoHelper()
-		role := &rbacv1.Role{Rules: []rbacv1.PolicyRule{{APIGroups: []string{group}, Verbs: []string{verb}, Resources: []string{resource}, ResourceNames: strings.Fields(name)}}}
+		role := &rbacv1.Role{Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Verbs: []string{verb}, Resources: []string{resource}, ResourceNames: strings.Fields(name)}}}
 		role.Namespace, role.GenerateName = namespace, "right-"
 		Expect(admin.Create(ctx, role)).To(Succeed())
 		bind("Role", role.Name)
 		resource, subresource, _ := strings.Cut(resource, "/")
-		awaitRight(authorizationv1.ResourceAttributes{Group: group, Verb: verb, Resource: resource, Subresource: subresource, Name: name})
+		awaitRight(authorizationv1.ResourceAttributes{Verb: verb, Resource: resource, Subresource: subresource, Name: name})
 	}
 	object := func(kind, spec string) *unstructured.Unstructured {
 		return parse(manifest(kind, "it", "spec: {"+spec+"}"))
@@ -68,7 +68,6 @@ var _ = Describe("Naming a Secret", func() {
 		bind("ClusterRole", "gatehouse-runner")
 		bind("ClusterRole", "gatehouse-policy-author")
 		awaitRight(authorizationv1.ResourceAttributes{Group: v1alpha1.GroupVersion.Group, Verb: "create", Resource: "toolpolicies"})
-		grant(v1alpha1.GroupVersion.Group, "*", "agenttemplates", "")
 	})
 
 	It("takes the right to get it, or a ServiceAccount's token, in each field of each kind", func() {
@@ -98,8 +97,8 @@ var _ = Describe("Naming a Secret", func() {
 				attempt{v1alpha1.AgentScheduleKind, never + `batchTemplate: {spec: {` + batch + `}}`, "spec.batchTemplate.spec.template.spec." + path},
 				attempt{v1alpha1.AgentTemplateKind, `run: {` + run + `}`, "spec.run." + path})
 		}
-		grant("", "get", "secrets", "other")
-		grant("", "get", "serviceaccounts", "")
+		grant("get", "secrets", "other")
+		grant("get", "serviceaccounts", "")
 		for _, a := range attempts {
 			want := refusal
 			if strings.HasSuffix(a.path, "serviceAccountName") {
@@ -107,8 +106,8 @@ var _ = Describe("Naming a Secret", func() {
 			}
 			Expect(try(a.kind, a.spec)).To(failWith(a.path+": Forbidden: "+want, "resourceNames"))
 		}
-		grant("", "get", "secrets", "llm")
-		grant("", "create", "serviceaccounts/token", "models")
+		grant("get", "secrets", "llm")
+		grant("create", "serviceaccounts/token", "models")
 		for _, a := range attempts {
 			Expect(try(a.kind, a.spec)).To(Succeed(), a.path)
 		}
@@ -129,11 +128,11 @@ var _ = Describe("Naming a Secret", func() {
 			Expect(try(v1alpha1.AgentScheduleKind, never+"batchTemplate: {spec: {"+template+", "+items+"}}")).To(outcome)
 		}
 		const file = "itemsFrom: {configMapKeyRef: {name: teams, key: all.csv}}"
-		grant("", "get", "secrets", "llm-a")
+		grant("get", "secrets", "llm-a")
 		expect("items: [{team: a}]", Succeed())
 		expect("items: [{team: a}, {team: b}]", failWith(`may not get the Secret "llm-b"`))
 		expect(file, failWith("may not get every Secret"))
-		grant("", "get", "secrets", "")
+		grant("get", "secrets", "")
 		expect(file, Succeed())
 	})
 
@@ -151,7 +150,7 @@ var _ = Describe("Naming a Secret", func() {
 		for _, change := range changes {
 			Expect(patch(ann, stored, change)).To(failWith(refusal, "this update"), change)
 		}
-		grant("", "get", "secrets", "llm")
+		grant("get", "secrets", "llm")
 		for _, change := range changes {
 			Expect(patch(ann, stored, change)).To(Succeed(), change)
 		}
@@ -182,7 +181,7 @@ var _ = Describe("Naming a Secret", func() {
 		Expect(admin.Create(ctx, restored)).To(Succeed())
 		start := "metadata: {annotations: {" + v1alpha1.AdmittedAnnotation + ": null}}"
 		Expect(patch(ann, restored, start)).To(failWith(refusal))
-		grant("", "get", "secrets", "llm")
+		grant("get", "secrets", "llm")
 		Expect(patch(ann, restored, start)).To(Succeed())
 	},
 		Entry("of a run", v1alpha1.AgentRunKind, keyed),
