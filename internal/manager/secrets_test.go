@@ -47,12 +47,13 @@ var _ = Describe("Naming a Secret", func() {
 	// grant allows a verb on the object of that name, or with "" on all.
 	grant := func(verb, resource, name string) {
 		GinkgoHelper()
-		role := &rbacv1.Role{Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Verbs: []string{verb}, Resources: []string{resource}, ResourceNames: strings.Fields(name)}}}
+		resource, group, _ := strings.Cut(resource, ".")
+		role := &rbacv1.Role{Rules: []rbacv1.PolicyRule{{APIGroups: []string{group}, Verbs: []string{verb}, Resources: []string{resource}, ResourceNames: strings.Fields(name)}}}
 		role.Namespace, role.GenerateName = namespace, "right-"
 		Expect(admin.Create(ctx, role)).To(Succeed())
 		bind("Role", role.Name)
 		resource, subresource, _ := strings.Cut(resource, "/")
-		awaitRight(authorizationv1.ResourceAttributes{Verb: verb, Resource: resource, Subresource: subresource, Name: name})
+		awaitRight(authorizationv1.ResourceAttributes{Group: group, Verb: verb, Resource: resource, Subresource: subresource, Name: name})
 	}
 	object := func(kind, spec string) *unstructured.Unstructured {
 		return parse(manifest(kind, "it", "spec: {"+spec+"}"))
@@ -187,6 +188,16 @@ var _ = Describe("Naming a Secret", func() {
 		Entry("of a run", v1alpha1.AgentRunKind, keyed),
 		Entry("of a batch", v1alpha1.AgentBatchKind, `items: [{a: b}], template: {spec: {`+keyed+`}}`),
 	)
+
+	It("holds for whoever writes a template into a batch's status", func() {
+		b := object(v1alpha1.AgentBatchKind, "items: [{a: b}], templateRef: {name: absent}")
+		Expect(ann.Create(ctx, b)).To(Succeed())
+		grant("patch", "agentbatches/status.gatehouse.dev", "")
+		write := func() error { return ann.Status().Patch(ctx, b, mergePatch("status: {template: {run: {"+keyed+"}}}")) }
+		Expect(write()).To(failWith("status.template.run.model.apiKeySecretRef.name", refusal))
+		grant("get", "secrets", "llm")
+		Expect(write()).To(Succeed())
+	})
 
 	It("holds for what a follow-up inherits", func() {
 		first := startRun("first", "pod: {imagePullSecrets: [{name: llm}]}")

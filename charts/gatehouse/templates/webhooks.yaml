@@ -24,7 +24,9 @@
 {{- $admittedChange := "object.metadata.?annotations[?'gatehouse.dev/admitted'] != oldObject.metadata.?annotations[?'gatehouse.dev/admitted']" -}}
 {{- $inlineChange := "['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}
 {{- $useChange := printf "request.kind.kind in ['AgentRun', 'AgentBatch'] ? (oldObject == null ? %s : %s) : oldObject == null || (request.kind.kind == 'AgentSchedule' ? %s : object.?spec != oldObject.?spec)" $notByManager $admittedChange $inlineChange -}}
-{{- $secrets := dict "root" . "path" "check-secrets" "resources" "agentruns, agentbatches, agentschedules, agenttemplates, toolpolicies" "operations" "CREATE, UPDATE" "only" $useChange -}}
+{{- /* A batch's status holds its copy of an AgentTemplate. */ -}}
+{{- $secretsChange := printf "request.?subResource.orValue('') == 'status' ? %s && object.?status.?template != oldObject.?status.?template : (%s)" $notByManager $useChange -}}
+{{- $secrets := dict "root" . "path" "check-secrets" "resources" "agentruns, agentbatches, agentbatches/status, agentschedules, agenttemplates, toolpolicies" "operations" "CREATE, UPDATE" "only" $secretsChange -}}
 {{- /* AKS would add selectors that conflict with upgrades, and that let a labelled namespace pass unchecked. */ -}}
 {{- $annotations := dict "admissions.enforcer/disabled" "true" -}}
 apiVersion: admissionregistration.k8s.io/v1

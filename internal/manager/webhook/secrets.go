@@ -82,6 +82,9 @@ func (s secretRights) needsRights(req admission.Request) bool {
 	case req.Operation == admissionv1.Create:
 		// The manager creates runs and batches only from objects whose authors were checked.
 		return !runsOnce || req.UserInfo.Username != s.manager
+	case req.SubResource == "status":
+		// A batch's runs are made from the copy of an AgentTemplate in its status.
+		return req.UserInfo.Username != s.manager
 	case runsOnce:
 		// Their CRDs allow only neutral changes of the spec. Starting a restored copy is like creating it.
 		return isRestoredCopy(req.OldObject.Raw) && !isRestoredCopy(req.Object.Raw)

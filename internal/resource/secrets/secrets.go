@@ -27,7 +27,7 @@ type Reference struct {
 	Name string
 }
 
-// References returns what an object's spec names. A field of a batch's template has one Reference for each name that the
+// References returns what an object names. A field of a batch's template has one Reference for each name that the
 // items give it.
 func References(object runtime.Object) []Reference {
 	var refs references
@@ -37,6 +37,9 @@ func References(object runtime.Object) []Reference {
 		refs.addRun(&object.Spec, spec)
 	case *v1alpha1.AgentBatch:
 		refs.addBatch(&object.Spec, spec)
+		if kept := object.Status.Template; kept != nil {
+			refs.addRun(&kept.Run, field.NewPath("status", "template", "run"))
+		}
 	case *v1alpha1.AgentSchedule:
 		if run := object.Spec.RunTemplate; run != nil {
 			refs.addRun(&run.Spec, spec.Child("runTemplate", "spec"))

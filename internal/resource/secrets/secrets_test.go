@@ -71,6 +71,9 @@ var _ = It("Every field of every kind that names a Secret or a ServiceAccount is
 			continue
 		}
 		want := fill(spec, field.NewPath("spec"), false)
+		if status := object.Elem().FieldByName("Status"); status.IsValid() {
+			want = append(want, fill(status, field.NewPath("status"), false)...)
+		}
 		var listed []string
 		for _, ref := range secrets.References(object.Interface().(runtime.Object)) {
 			Expect(ref.Name).To(Equal(ref.Path.String()))
