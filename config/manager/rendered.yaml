@@ -1397,4 +1397,25 @@ webhooks:
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
       - name: concerns-this-webhook
         expression: "has(object.spec.editedArguments) || has(object.spec.scope)"
+  - name: check-secrets.gatehouse.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: gatehouse
+        namespace: "gatehouse-system"
+        path: /check-secrets
+    rules:
+      - apiGroups: [gatehouse.dev]
+        apiVersions: [v1alpha1]
+        resources: [agentruns, agentbatches, agentbatches/status, agentschedules, agenttemplates, toolpolicies]
+        operations: [CREATE, UPDATE]
+        scope: "*"
+    # Finalizers must be removable from a deleted object while the manager is down.
+    matchConditions:
+      - name: not-just-being-deleted
+        expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
+      - name: concerns-this-webhook
+        expression: "request.?subResource.orValue('') == 'status' ? request.userInfo.username != 'system:serviceaccount:gatehouse-system:gatehouse' && object.?status.?template != oldObject.?status.?template : (request.kind.kind in ['AgentRun', 'AgentBatch'] ? (oldObject == null ? request.userInfo.username != 'system:serviceaccount:gatehouse-system:gatehouse' : object.metadata.?annotations[?'gatehouse.dev/admitted'] != oldObject.metadata.?annotations[?'gatehouse.dev/admitted']) : oldObject == null || (request.kind.kind == 'AgentSchedule' ? ['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key]) : object.?spec != oldObject.?spec))"
 
