@@ -142,7 +142,7 @@ type AgentRequestStatus struct {
 	// +optional
 	PullRequest *PullRequestStatus `json:"pullRequest,omitempty"`
 
-	// usage counts the run's work. It is copied when the phase changes.
+	// usage counts the run's work. It is copied only when the rest of the status changes.
 	// +optional
 	Usage Usage `json:"usage,omitzero"`
 

@@ -24,6 +24,7 @@ type PullRequest struct {
 
 	// branch is the branch to push. It is never the base. Defaults to gatehouse/NAMESPACE/NAME, with the name
 	// of the run, or else of its schedule or batch and its item, so that a later start updates the open pull request.
+	// For a request's run, NAME is TEMPLATE__REQUEST.
 	// +optional
 	// +kubebuilder:validation:MaxLength=255
 	Branch string `json:"branch,omitempty"`

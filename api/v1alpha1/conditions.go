@@ -152,6 +152,12 @@ const (
 	ReasonTemplateInvalid  = "TemplateInvalid"
 )
 
+// Reasons of a request, beside those that it shares with runs and batches.
+const (
+	ReasonRunCreated = "RunCreated"
+	ReasonRunDeleted = "RunDeleted"
+)
+
 // Reasons of a policy.
 const (
 	ReasonValid   = "Valid"

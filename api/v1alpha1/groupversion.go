@@ -38,12 +38,12 @@ const (
 	NeedsAppArmor = "apparmor"
 )
 
-// CreatorAnnotation holds the authenticated user who created a run or a batch, or last changed a
+// CreatorAnnotation holds the authenticated user who created a run, a batch or a request, or last changed a
 // schedule's template. It is stamped at admission, is handed down to runs, and cannot be supplied or changed.
 const CreatorAnnotation = "gatehouse.dev/creator"
 
-// OriginAnnotation holds the batch, item and schedule for which the manager created a run or a batch, as a list of
-// labels. Unlike the labels themselves, no user can set or change it.
+// OriginAnnotation holds the batch, item, schedule, request and template for which the manager created a run or a batch,
+// as a list of labels. Unlike the labels themselves, no user can set or change it.
 const OriginAnnotation = "gatehouse.dev/origin"
 
 // CancelledByAnnotation holds the authenticated user who cancelled a run or a batch. It is stamped at admission, and is

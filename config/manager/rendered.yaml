@@ -1177,6 +1177,27 @@ webhooks:
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
       - name: concerns-this-webhook
         expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted', 'gatehouse.dev/origin'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) || ['runTemplate', 'batchTemplate', 'templateRef', 'parameters'].exists(key, object.spec[?key] != oldObject.spec[?key]) || object.spec.?limits.?cost != oldObject.spec.?limits.?cost"
+  - name: stamp-request.gatehouse.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: gatehouse
+        namespace: "gatehouse-system"
+        path: /stamp-request
+    rules:
+      - apiGroups: [gatehouse.dev]
+        apiVersions: [v1alpha1]
+        resources: [agentrequests]
+        operations: [CREATE, UPDATE]
+        scope: "*"
+    # Finalizers must be removable from a deleted object while the manager is down.
+    matchConditions:
+      - name: not-just-being-deleted
+        expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
+      - name: concerns-this-webhook
+        expression: "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted', 'gatehouse.dev/origin'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) || has(oldObject.spec.continueFrom) && ['templateRef', 'parameters', 'continueFrom'].exists(key, object.spec[?key] != oldObject.spec[?key])"
   - name: check-template.gatehouse.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1251,7 +1272,7 @@ webhooks:
     rules:
       - apiGroups: [gatehouse.dev]
         apiVersions: [v1alpha1]
-        resources: [agentruns, agentbatches]
+        resources: [agentruns, agentbatches, agentrequests]
         operations: [CREATE, UPDATE]
         scope: "*"
     # Finalizers must be removable from a deleted object while the manager is down.
@@ -1397,6 +1418,21 @@ webhooks:
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
       - name: concerns-this-webhook
         expression: "has(object.spec.editedArguments) || has(object.spec.scope)"
+  - name: check-request.gatehouse.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: gatehouse
+        namespace: "gatehouse-system"
+        path: /check-request
+    rules:
+      - apiGroups: [gatehouse.dev]
+        apiVersions: [v1alpha1]
+        resources: [agentrequests]
+        operations: [CREATE]
+        scope: "*"
   - name: check-secrets.gatehouse.dev
     admissionReviewVersions: [v1]
     sideEffects: None

@@ -62,6 +62,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if waits, err := r.waitsForBatch(ctx, before); waits || err != nil {
 		return ctrl.Result{}, err
 	}
+	if waits, err := r.waitsForRequest(ctx, before); waits || err != nil {
+		return ctrl.Result{}, err
+	}
 	seen, err := r.observe(ctx, before)
 	if err != nil {
 		return ctrl.Result{}, err

@@ -35,6 +35,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(r.disruptions.record)).
 		WatchesRawSource(source.Func(r.startQueue)).
 		Watches(&v1alpha1.AgentBatch{}, handler.EnqueueRequestsFromMapFunc(r.newlyListed)).
+		Watches(&v1alpha1.AgentRequest{}, handler.EnqueueRequestsFromMapFunc(runOfRequest)).
 		Watches(&v1alpha1.Approval{}, objectcache.DelayUpdates(handler.EnqueueRequestsFromMapFunc(runOfApproval))).
 		Watches(policystore.ToolPolicy(), enqueueRuns(func(ctx context.Context, policy client.Object) ([]v1alpha1.AgentRun, error) {
 			return objectcache.RunsUnderPolicy(ctx, r.Client, policy)

@@ -31,6 +31,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/controllers/agentbatch"
+	"gatehouse.dev/gatehouse/controllers/agentrequest"
 	"gatehouse.dev/gatehouse/controllers/agentrun"
 	"gatehouse.dev/gatehouse/controllers/agentschedule"
 	"gatehouse.dev/gatehouse/controllers/approval"
@@ -100,6 +101,7 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 		(&agentbatch.Reconciler{Client: cached, APIReader: apiReader, Events: events, CheckItems: templates.CheckItems,
 			Slots: func(namespace string) int { return o.ActiveRuns.Slots(namespace, o.DefaultStore != nil) }}).SetupWithManager(mgr),
 		(&agentschedule.Reconciler{Client: cached, APIReader: apiReader, Events: events}).SetupWithManager(mgr),
+		(&agentrequest.Reconciler{Client: cached, APIReader: apiReader, Events: events}).SetupWithManager(mgr),
 		(&approval.Reconciler{Client: cached, APIReader: apiReader, Events: events, Audit: audit, Retention: o.AuditRetention}).SetupWithManager(mgr),
 		(&toolpolicy.Reconciler{Client: cached, Events: events, Audit: audit, Kind: policystore.ToolPolicy}).SetupWithManager(mgr),
 		addGateway(ctx, mgr, o, status, rotator),
@@ -146,6 +148,8 @@ func newManager(cluster *rest.Config, o Options, rotator *certs.Rotator) (ctrl.M
 			&corev1.Secret{}:     {Field: ours, Namespaces: map[string]cache.Config{o.Namespace: {}}},
 			&admissionv1.MutatingWebhookConfiguration{}:   {Field: webhooks},
 			&admissionv1.ValidatingWebhookConfiguration{}: {Field: webhooks},
+
+			&v1alpha1.AgentRequest{}: {Transform: objectcache.TrimRequest},
 		},
 	}
 	if err := o.Scope.limit(&cached); err != nil {

@@ -17,7 +17,10 @@
 {{- $cancelledBy := "metadata.?annotations[?'gatehouse.dev/cancelled-by']" -}}
 {{- $cancelChange := printf "oldObject == null ? object.?spec.?cancel.hasValue() || object.%[1]s.hasValue() : object.?spec.?cancel != oldObject.spec.?cancel || object.%[1]s != oldObject.%[1]s" $cancelledBy -}}
 {{- /* Optional, because a run must be cancellable while the manager is down. The admission policy refuses a false name. */ -}}
-{{- $canceller := dict "root" . "path" "stamp-canceller" "resources" "agentruns, agentbatches" "operations" "CREATE, UPDATE" "only" $cancelChange "optional" true -}}
+{{- $canceller := dict "root" . "path" "stamp-canceller" "resources" "agentruns, agentbatches, agentrequests" "operations" "CREATE, UPDATE" "only" $cancelChange "optional" true -}}
+{{- $requestReplaced := "has(oldObject.spec.continueFrom) && ['templateRef', 'parameters', 'continueFrom'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}
+{{- $requester := dict "root" . "path" "stamp-request" "resources" "agentrequests" "operations" "CREATE, UPDATE" "only" (print $creatorChange " || " $requestReplaced) -}}
+{{- $requests := dict "root" . "path" "check-request" "resources" "agentrequests" "operations" "CREATE" -}}
 {{- $approvals := dict "root" . "path" "check-approval" "resources" "approvals" "operations" "UPDATE" "only" "has(object.spec.editedArguments) || has(object.spec.scope)" -}}
 {{- /* The CRDs let nothing change that a run or a batch does with a Secret, but a restored copy can be started. */ -}}
 {{- $notByManager := printf "request.userInfo.username != 'system:serviceaccount:%s:%s'" .Release.Namespace (include "gatehouse.name" .) -}}
@@ -37,7 +40,7 @@ metadata:
   annotations: {{ toJson $annotations }}
 # The checks of runs, templates, policies and amounts of money also run in this phase, so that their errors come before those of the CRD's schema.
 webhooks:
-  {{- range list $runs $creator $templates $policies $stamp $canceller }}
+  {{- range list $runs $creator $requester $templates $policies $stamp $canceller }}
   {{- include "gatehouse.webhook" . | nindent 2 }}
   {{- end }}
 ---
@@ -48,6 +51,6 @@ metadata:
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
   annotations: {{ toJson $annotations }}
 webhooks:
-  {{- range list $guard $batches $schedules $templates $policies $approvals $secrets }}
+  {{- range list $guard $batches $schedules $templates $policies $approvals $requests $secrets }}
   {{- include "gatehouse.webhook" . | nindent 2 }}
   {{- end }}

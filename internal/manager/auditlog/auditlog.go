@@ -37,7 +37,8 @@ func (l Log) write(event string, object metav1.Object, attrs ...any) {
 		labels = approval.Labels // Only the manager can set these.
 	}
 	l.logger.With("event", event, "namespace", object.GetNamespace(), "name", object.GetName(), "uid", string(object.GetUID()),
-		"batch", labels[v1alpha1.BatchLabel], "schedule", labels[v1alpha1.ScheduleLabel]).Info("Audit", attrs...)
+		"batch", labels[v1alpha1.BatchLabel], "schedule", labels[v1alpha1.ScheduleLabel],
+		"request", labels[v1alpha1.RequestLabel], "template", labels[v1alpha1.TemplateLabel]).Info("Audit", attrs...)
 }
 
 // RunChanged logs what a stored change of a run's status means.

@@ -13,7 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
-// cancellers records who cancelled a run or a batch. Only the user manager may cancel on behalf of someone else.
+// cancellers records who cancelled a run, a batch or a request. Only the user manager may cancel on behalf of someone else.
 type cancellers struct{ manager string }
 
 type cancelFields struct {

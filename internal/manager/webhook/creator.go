@@ -95,7 +95,7 @@ func admitted(object, old metav1.ObjectMeta, now time.Time) string {
 		return "again at " + now.UTC().Format(time.RFC3339)
 	case isNew:
 		return now.UTC().Format(time.RFC3339)
-	case given && metav1.HasAnnotation(old, v1alpha1.AdmittedAnnotation):
+	case metav1.HasAnnotation(old, v1alpha1.AdmittedAnnotation) && (given || !v1alpha1.Restored(&old)):
 		return old.Annotations[v1alpha1.AdmittedAnnotation]
 	default:
 		return old.CreationTimestamp.UTC().Format(time.RFC3339)

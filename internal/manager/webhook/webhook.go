@@ -25,7 +25,8 @@ const maxErrors = 20
 // stored. In the mutating phase they run before the CRD's schema, whose errors name no fix.
 func Register(server webhook.Server, templates Templates, reviewer access.Reviewer, manager string) {
 	apiReader, prices := templates.APIReader, templates.Prices
-	continued := followUps{apiReader, reviewer}
+	continued := followUps{apiReader, reviewer, manager}
+	requested := requests{templates, continued}
 	handlers := map[string]admission.HandlerFunc{
 		"/check-agentrun": continued.complete(chain(validator(checkAmounts), chain(validator(checkRun), creators{manager}.stamp))),
 		"/guard-agentrun": chain(validator(continued.check), chain(validator(checkSize), chain(validator(checkRun), validator(guardrails{apiReader, prices}.check)))),
@@ -39,6 +40,8 @@ func Register(server webhook.Server, templates Templates, reviewer access.Review
 
 		"/stamp-canceller": cancellers{manager}.stamp,
 		"/check-secrets":   validator(secretRights{reviewer, manager}.check),
+		"/stamp-request":   requested.complete(creators{manager}.stamp),
+		"/check-request":   validator(requested.check),
 	}
 	for path, handler := range handlers {
 		server.Register(path, &admission.Webhook{Handler: handler})

@@ -44,6 +44,10 @@ func Branch(run *v1alpha1.AgentRun) string {
 	if item := cmp.Or(origin[ItemKeyLabel], origin[v1alpha1.ItemLabel]); item != "" {
 		name += "_" + item
 	}
+	// A requester chooses the request's name, and must not reach the branch of a run, a schedule or an item with it.
+	if request := origin[v1alpha1.RequestLabel]; request != "" {
+		name = origin[v1alpha1.TemplateLabel] + "__" + request
+	}
 	if strings.HasSuffix(name, ".lock") { // Git refuses that ending.
 		name += "_"
 	}

@@ -28,6 +28,7 @@ var _ = DescribeTable("The default branch", func(name, origin, scheduleLabel, wa
 	Entry("of a schedule", "nightly-2930", "gatehouse.dev/schedule=nightly", "nightly", "nightly"),
 	Entry("of a schedule that was started by hand", "nightly-now-x7k2p", "", "nightly", "nightly"),
 	Entry("of a run that only claims a schedule", "fix", "", "nightly", "fix"),
+	Entry("of a request that has a schedule's name", "nightly", "gatehouse.dev/request=nightly,gatehouse.dev/template=fix", "", "fix__nightly"),
 	Entry("of an item's retry", "bump-3-2", "gatehouse.dev/batch=bump,gatehouse.dev/item=3", "", "bump_3"),
 	Entry("of a schedule's named item", "n-1-3", "gatehouse.dev/batch=n-1,gatehouse.dev/item=3,gatehouse.dev/item-key=api,gatehouse.dev/schedule=n", "n", "n_api"),
 )

@@ -820,6 +820,7 @@ spec:
                                 description: |-
                                   branch is the branch to push. It is never the base. Defaults to gatehouse/NAMESPACE/NAME, with the name
                                   of the run, or else of its schedule or batch and its item, so that a later start updates the open pull request.
+                                  For a request's run, NAME is TEMPLATE__REQUEST.
                                 maxLength: 255
                                 type: string
                               draft:

@@ -285,8 +285,8 @@ spec:
                   never makes another.
                 type: string
               usage:
-                description: usage counts the run's work. It is copied when the phase
-                  changes.
+                description: usage counts the run's work. It is copied only when the
+                  rest of the status changes.
                 properties:
                   cacheWriteInputTokens:
                     description: cacheWriteInputTokens counts the input tokens that
