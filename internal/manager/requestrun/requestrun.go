@@ -56,6 +56,7 @@ func Render(ctx context.Context, apiReader client.Reader, request *v1alpha1.Agen
 		return run, field.ErrorList{strict.Problem(TemplatePath, "the template %s is invalid, and its author must mend it: %v", name, errs[0])}, nil
 	}
 	run, errs = compiled.Render(request.Spec.Parameters, field.NewPath("spec", "parameters"))
+	defaultUnattended(&run.Spec, request)
 	if earlier != nil {
 		run.Spec.Prompt, run.Spec.ContinueFrom = request.Spec.ContinueFrom.Message, earlier
 	}

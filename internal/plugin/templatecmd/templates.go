@@ -86,6 +86,9 @@ func (c *templatesCommand) show(ctx context.Context, kube *client.Client, name s
 	if policy := spec.Run.PolicyRef; policy != nil {
 		out += screen.Line(terminal.Faint, "policy", policy.Name)
 	}
+	if spec.ForbidFollowUps {
+		out += screen.Line(terminal.Faint, "note", "Its runs cannot be continued.")
+	}
 	return screen.Write(out + "\n" + cli.ParameterTable(template))
 }
 
