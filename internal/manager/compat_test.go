@@ -39,6 +39,10 @@ func expectStoredWhole(resource *unstructured.Unstructured) {
 	}
 	object, strict := resource.DeepCopy(), client.FieldValidation("Strict")
 	object.SetNamespace(namespace)
+	if _, continues, _ := unstructured.NestedString(resource.Object, "spec", "continueFrom", "request"); continues {
+		// The run that it continues never existed, so it can come only as a restored copy.
+		object.SetAnnotations(map[string]string{v1alpha1.AdmittedAnnotation: "then"})
+	}
 	if resource.GetKind() == v1alpha1.ApprovalKind {
 		spec := resource.Object["spec"].(map[string]any)
 		request := spec["request"].(map[string]any)

@@ -15,7 +15,7 @@ import (
 )
 
 // unusable matches the fields that admission refuses, which a kind has only because it shares a Go type with another kind.
-var unusable = regexp.MustCompile(`[tT]emplate\.spec\.(ttlSecondsAfterFinished|cancel|continueFrom)$` +
+var unusable = regexp.MustCompile(`[tT]emplate\.spec\.(ttlSecondsAfterFinished|cancel|continueFrom)$|^AgentTemplate\.spec\.run\.(suspend|cancel|continueFrom)$` +
 	`|^ClusterToolPolicy\.spec\.network\.allow\.(credential|methods|pathPrefixes)$|\.mcpServers\.credential\.approvedOnly$`)
 
 // unset returns the fields of a schema that none of the values has.

@@ -28,7 +28,7 @@
           files: {notes/todo.md: "- é\n"}
           binaryFiles: {bin/tool: f0VMRgA=}
           fileModes: {bin/tool: 493}
-          git: {url: "https://git.example.com/app.git", ref: main, depth: 5, secretRef: {name: git}}
+          git: {url: "https://git.example.com/team/app.git", ref: main, depth: 5, secretRef: {name: git}}
           configMaps: [{name: fixtures, path: fixtures}]
           volumes: [{claimName: sales, path: data, subPath: q1, readOnly: true}]
           loadInstructions: false
@@ -108,7 +108,7 @@
     result: {count: 3}
     commit: 0123456789abcdef0123456789abcdef01234567
     changes: {files: 3, deleted: [old.md], notKeptCount: 1, notKept: [{path: venv, reason: Cache, message: it is an environment or a cache}]}
-    pullRequest: {state: Opened, message: It is behind., url: "https://git.example.com/app/pulls/7", number: 7, base: main, branch: notes, commit: 0c}
+    pullRequest: &pull {state: Opened, message: It is behind., url: "https://git.example.com/app/pulls/7", number: 7, base: main, branch: notes, commit: 0c}
     outputs: &stored
       configMaps: [full-out-0]
       s3: {bucket: outputs, key: runs/full.tar.gz}
@@ -117,7 +117,7 @@
       snapshot: {time: *time, steps: 3, next: {bytes: 600, digest: "sha256:02"}}
     recoveredJournal: *stored
     staleConfigMaps: [full-snap-0]
-    usage:
+    usage: &usage
       <<: *tokens
       turns: 4
       toolCalls: 6
@@ -346,3 +346,47 @@
 - {apiVersion: gatehouse.dev/v1alpha1, kind: AgentBatch, metadata: {name: azure}, spec: &azure-batch {template: {spec: *azure}, items: [{name: api}], suspend: true}}
 - {apiVersion: gatehouse.dev/v1alpha1, kind: AgentSchedule, metadata: {name: azure-runs}, spec: {schedule: "@daily", suspend: true, runTemplate: {spec: *azure}}}
 - {apiVersion: gatehouse.dev/v1alpha1, kind: AgentSchedule, metadata: {name: azure-batches}, spec: {schedule: "@daily", suspend: true, batchTemplate: {spec: *azure-batch}}}
+- apiVersion: gatehouse.dev/v1alpha1
+  kind: AgentTemplate
+  metadata: {name: full}
+  spec: &named-template
+    description: Sums up the changes.
+    parameters: {type: object, properties: {name: {type: string}, since: {type: integer, default: 7}}}
+    forbidFollowUps: true
+    runMetadata: *metadata
+    run: {<<: *run, prompt: "Sum up {{ params.name }} for {{ params.since }} days.", suspend: null, ttlSecondsAfterFinished: 2147483647}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentTemplate, metadata: {name: aws}, spec: {run: *aws}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentTemplate, metadata: {name: gke}, spec: {run: *gke}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentTemplate, metadata: {name: pool}, spec: {run: *pool}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentTemplate, metadata: {name: azure}, spec: {run: *azure}}
+- apiVersion: gatehouse.dev/v1alpha1
+  kind: AgentBatch
+  metadata: {name: named}
+  spec: &named-batch {templateRef: &ref {name: full}, parameters: &parameters {since: 3}, items: [{name: api}], suspend: true}
+  status: {observedGeneration: 1, template: *named-template}
+- apiVersion: gatehouse.dev/v1alpha1
+  kind: AgentSchedule
+  metadata: {name: named-runs}
+  spec: {schedule: "@daily", suspend: true, templateRef: *ref, parameters: *parameters}
+  status: {observedGeneration: 1, templateGeneration: 1}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentSchedule, metadata: {name: named-batches}, spec: {schedule: "@daily", suspend: true, batchTemplate: {spec: *named-batch}}}
+- apiVersion: gatehouse.dev/v1alpha1
+  kind: AgentRequest
+  metadata: {name: asked}
+  spec: {templateRef: *ref, parameters: *parameters, cancel: true, ttlSecondsAfterFinished: 2147483647}
+  status:
+    observedGeneration: 1
+    runName: asked
+    runUID: *uid
+    phase: Succeeded
+    conditions: *conditions
+    pendingApproval: asked-11111-1
+    output: Done.
+    result: {count: 3}
+    pullRequest: *pull
+    usage: *usage
+    completionTime: *time
+- apiVersion: gatehouse.dev/v1alpha1
+  kind: AgentRequest
+  metadata: {name: asked-more}
+  spec: {templateRef: *ref, parameters: *parameters, continueFrom: {request: asked, runUID: *uid, message: Go on.}}
