@@ -18,3 +18,21 @@
 : It concerns only a new field.
 ? 'AgentRun v1alpha1.spec: has the new rule has(self.continueFrom) ? has(oldSelf.continueFrom) && self.continueFrom == oldSelf.continueFrom : !has(oldSelf.continueFrom)'
 : It concerns only a new field.
+? 'AgentBatch v1alpha1.spec: has the new rule has(self.template) ? has(oldSelf.template) && self.template == oldSelf.template : !has(oldSelf.template)'
+: It replaces the rule that the template never changes, and means the same for a batch that has one.
+? 'AgentBatch v1alpha1.spec: has the new rule has(self.templateRef) ? has(oldSelf.templateRef) && self.templateRef == oldSelf.templateRef : !has(oldSelf.templateRef)'
+: It concerns only a new field.
+? 'AgentBatch v1alpha1.spec: has the new rule has(self.parameters) ? has(oldSelf.parameters) && self.parameters == oldSelf.parameters : !has(oldSelf.parameters)'
+: It concerns only a new field.
+? 'AgentBatch v1alpha1.spec: has the new rule has(self.template) != has(self.templateRef)'
+: &template-required The template was required, and templateRef is new.
+? 'AgentBatch v1alpha1.spec: has the new rule has(self.templateRef) || !has(self.parameters)'
+: It concerns only new fields.
+? 'AgentSchedule v1alpha1.spec.batchTemplate.spec: has the new rule has(self.template) != has(self.templateRef)'
+: *template-required
+? 'AgentSchedule v1alpha1.spec.batchTemplate.spec: has the new rule has(self.templateRef) || !has(self.parameters)'
+: It concerns only new fields.
+? 'AgentSchedule v1alpha1.spec: has the new rule [has(self.runTemplate), has(self.batchTemplate), has(self.templateRef)].exists_one(given, given)'
+: It replaces the rule that asks for one of the two templates, and allows more.
+? 'AgentSchedule v1alpha1.spec: has the new rule has(self.templateRef) || !has(self.parameters)'
+: It concerns only new fields.
