@@ -56,7 +56,7 @@
           fsGroup: 2000
           supplementalGroups: [3000]
         suspend: true
-    items: [{name: api}, {name: web}]
+    items: [{name: api}]
     parallelism: 2
     maxWaiting: 20
     retries: 1
