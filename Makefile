@@ -66,7 +66,7 @@ corpus: ## Judge the commands and replay the model replies in CORPUS.
 generate: ## Rewrite the generated files.
 	@hack/generate.sh
 
-verify: ## Check the generated files, and run go vet, golangci-lint and shellcheck.
+verify: ## Check the generated files, and run go vet, golangci-lint, shellcheck and actionlint.
 	@hack/verify.sh
 
 cluster-up: ## Start the local cluster.

@@ -7,6 +7,7 @@
 source "$(dirname "$0")/cluster/state.sh"
 
 require_root
+need curl jq
 cd "$ROOT"
 export CGO_ENABLED=0
 

@@ -7,7 +7,7 @@
 source "$(dirname "$0")/lib.sh"
 
 cd "$ROOT"
-need bubblewrap:bwrap python3 git git-lfs curl
+need bubblewrap:bwrap python3 git git-lfs curl jq
 [[ $(bwrap --help) == *--overlay-src* ]] || install_packages bubblewrap # rehearsals need 0.11
 hack/mcp-server.sh >/dev/null
 KUBEBUILDER_ASSETS=$(hack/tool.sh --envtest)

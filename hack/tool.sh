@@ -20,6 +20,7 @@ directory_of() {
     kube-network-policies) from_go_as hack/cluster/kube-network-policies ;;
     golangci-lint) from_conda golangci-lint=2.12.2 ;;
     shellcheck) from_conda shellcheck=0.11.0 ;;
+    actionlint) from_conda actionlint=1.7.12 ;;
     helm) from_conda kubernetes-helm=4.2.0 ;;
     llama-server | llama-quantize) from_conda 'llama.cpp=9222=cpu*' ;;
     ollama) from_conda 'ollama=0.24.0=cpu*' ;;

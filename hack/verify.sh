@@ -22,5 +22,7 @@ hack/tool.sh golangci-lint run --build-tags chaos ./internal/dispatch/failpoint
 env -C test/integrations "$ROOT/hack/tool.sh" golangci-lint run # a module of its own
 say "Running shellcheck"
 hack/tool.sh shellcheck -x .ci/run hack/*.sh hack/*/*.sh examples/gitops/ci/test.sh internal/repository/*.sh internal/toolbox/sandbox/backend/gitwrapper.sh internal/toolbox/sandbox/history.sh
+say "Running actionlint"
+hack/tool.sh actionlint -shellcheck "$(hack/tool.sh --path shellcheck)" examples/*/.github/workflows/*.yaml
 say "Running helm lint"
 hack/tool.sh helm lint --quiet --strict --kube-version 1.34.0 charts/gatehouse

@@ -19,6 +19,7 @@ func repository() (documents []string) {
 	Expect(err).NotTo(HaveOccurred())
 	// That sample's batch starts runs at times of its own, which would look like changes.
 	files = slices.DeleteFunc(files, func(file string) bool { return filepath.Base(file) == "many-repositories.yaml" })
+	files = slices.DeleteFunc(files, func(file string) bool { return file == onboardingSample })
 	for _, file := range files {
 		documents = append(documents, strings.Split(fileText(file), "\n---\n")...)
 	}

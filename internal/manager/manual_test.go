@@ -107,7 +107,7 @@ func completed(kind string, fields map[string]any) *unstructured.Unstructured {
 }
 
 // absentTools have kinds that the API server does not know. Their manifests are only parsed.
-var absentTools = []string{"argoproj.io", "toolkit.fluxcd.io", "kustomize.config.k8s.io"}
+var absentTools = []string{"argoproj.io", "toolkit.fluxcd.io", "kustomize.config.k8s.io", "apiserver.config.k8s.io"}
 
 func checkManifest(object *unstructured.Unstructured) error {
 	object.SetNamespace(namespace)

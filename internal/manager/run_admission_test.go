@@ -57,6 +57,9 @@ var _ = Describe("Admission of a run", func() {
 		Expect(err).NotTo(HaveOccurred())
 		Expect(samples).NotTo(BeEmpty())
 		for _, sample := range samples {
+			if sample == onboardingSample {
+				continue
+			}
 			// A dry run, as a stored guardrail would hold for the other specs too.
 			Expect(kubectl("", "apply", "--dry-run=server", "--warnings-as-errors", "-f", sample)).To(ContainSubstring("created"))
 		}
