@@ -99,6 +99,11 @@ func (t *Template) Read(data []byte, source v1alpha1.ItemsSource) (file File, er
 	if err := t.check(file.Items, file.Describe); err != nil {
 		return File{}, err
 	}
+	if t.named != nil {
+		if err := t.named.checkAnyGiven(file.Items); err != nil {
+			return File{}, err
+		}
+	}
 	return file, nil
 }
 

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -97,6 +98,30 @@ func (n *namedTemplate) checkKeys(item v1alpha1.BatchItem, harmless map[string]b
 		}
 	}
 	return nil
+}
+
+// checkAnyGiven refuses a file that has data but gives no parameter, such as a list without a header. Every run would be
+// the same. Items that have only a name are taken to ask for that.
+func (n *namedTemplate) checkAnyGiven(items []v1alpha1.BatchItem) error {
+	unused := ""
+	for _, item := range items {
+		for _, key := range slices.Sorted(maps.Keys(item)) {
+			if slices.Contains(n.names, key) {
+				return nil
+			}
+			if key != nameKey {
+				unused = cmp.Or(unused, key)
+			}
+		}
+	}
+	if unused == "" {
+		return nil
+	}
+	if len(n.names) == 0 {
+		return fmt.Errorf("the template has no parameters, so no run would get %.64q; add it to the template, or give the items only a name", unused)
+	}
+	return fmt.Errorf("no key or heading, such as %.64q, is a parameter, so all runs would be the same; name one after a parameter (%s), or give the items only a name",
+		unused, text.Line(strings.Join(n.names, ", "), 500))
 }
 
 func (n *namedTemplate) render(item v1alpha1.BatchItem) (v1alpha1.RunTemplate, error) {

@@ -36,6 +36,7 @@ var _ = Describe("The items for an AgentTemplate", func() {
 		Entry("beside other columns", ``, "Name,Repo,owner\nfirst,api,ann\n", "api main 1"),
 		Entry("with the default for an empty cell", ``, "repo,branch,depth\napi,,\nweb,dev,5\n", "api main 1", "web dev 5"),
 		Entry("over those of the batch", `{"branch": "next"}`, "repo,branch\napi,\nweb,dev\n", "api next 1", "web dev 1"),
+		Entry("or only a name", `{"repo": "api"}`, "name\na\nb\n", "api main 1", "api main 1"),
 		Entry("below a title, though no column is required", `{"repo": "api"}`, "Our branches\n\nbranch\ndev\n", "api dev 1"),
 	)
 
@@ -46,6 +47,8 @@ var _ = Describe("The items for an AgentTemplate", func() {
 		Entry(nil, ``, "repo,depth\napi,deep\n", `"depth" must be a whole number`),
 		Entry(nil, ``, "repo\n../api\n", `"repo" goes into run.outputs.paths[0]`),
 		Entry(nil, ``, "repo,brnach\napi,dev\n", `looks like the parameter "branch"`),
+		Entry("without a header", `{"repo": "api"}`, "develop\nnext\n", `such as "develop", is a parameter`),
+		Entry("with other headings", `{"repo": "api"}`, "Name,Git branch\na,dev\n", "all runs would be the same"),
 		Entry(nil, `{"dept": 1}`, "repo\napi\n", "spec.parameters.dept"),
 		Entry(nil, `{"repo": "../api"}`, "name\na\n", "spec.parameters.repo"),
 	)
