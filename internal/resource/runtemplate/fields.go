@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/resource/placeholder"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -95,14 +96,18 @@ type blank struct {
 	// keys and texts are those of a placeholder.Field. fixed is what grammar.fixed has cut from the first text.
 	keys, texts []string
 	fixed       string
+	// onGitea marks the URL of a repository that gets a pull request on Gitea. The last two parts of that URL are the owner
+	// and the name, so a value that adds parts would replace an owner that is written before it.
+	onGitea bool
 }
 
 // newBlank returns an error if a field must not have its placeholders. root is the path of the template's spec.
-func newBlank(f placeholder.Field, root *field.Path) (blank, error) {
+func newBlank(f placeholder.Field, run *v1alpha1.AgentRunSpec, root *field.Path) (blank, error) {
 	path := strings.TrimPrefix(f.At.String(), root.String()+".")
 	for _, allowed := range allowedFields {
 		if allowed.path.MatchString(path) {
 			b := blank{name: text.Line(path, 200), maxLength: allowed.maxLength, grammar: allowed.grammar, keys: f.Keys, texts: f.Texts}
+			b.onGitea = b.grammar == urlGrammar && run.PullRequest() != nil && run.PullRequest().Forge == v1alpha1.ForgeGitea
 			return b.withoutFixed()
 		}
 	}
@@ -143,7 +148,8 @@ func (b blank) checkValue(i int, value string) error {
 	if g == nil || value == "" {
 		return nil
 	}
-	startsPart := strings.HasSuffix(b.texts[i], "/") || i == 0 && b.texts[i] == ""
+	first := i == 0 && b.texts[i] == ""
+	startsPart := first || strings.HasSuffix(b.texts[i], "/")
 	switch foreign := g.foreign.FindString(value); {
 	case foreign != "":
 		return fmt.Errorf("goes into %s, and so must not hold %+q; use only %s", b.name, foreign, g.allowed)
@@ -153,6 +159,8 @@ func (b blank) checkValue(i int, value string) error {
 		return fmt.Errorf(`goes into %s, and so must not hold ".."; remove that`, b.name)
 	case g.nested && !startsPart && strings.Contains(value, "/"):
 		return fmt.Errorf(`is only a piece of one name in %s, and so must not hold "/"; remove that`, b.name)
+	case b.onGitea && !first && strings.Contains(value, "/"):
+		return fmt.Errorf(`is one name in %s, where a "/" would give the pull request to another owner; remove that`, b.name)
 	}
 	return nil
 }
@@ -205,7 +213,7 @@ func (b blank) checkPart(part string) error {
 		part = plain
 	}
 	switch {
-	case part == "":
+	case part == "", part == ".git" && b.grammar == urlGrammar:
 		return fmt.Errorf(`would leave a part of %s empty; give it a value, with no "/" doubled or at its end`, b.name)
 	case part == ".", strings.Contains(part, ".."), strings.ContainsAny(part[:1], "-+"):
 		return fmt.Errorf(`would put %.64q in %s, where no part may be ".", hold "..", or start with "-" or "+"; give another value`, part, b.name)

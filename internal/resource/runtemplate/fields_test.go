@@ -35,10 +35,27 @@ var _ = Describe("A parameter", func() {
 		Entry(nil, "team/<a>-x", "", "", `would put "-x"`),
 		Entry(nil, "team/<a>/x", "", "", "empty"),
 		Entry(nil, "team/<a>", "", "", "empty"),
+		Entry(nil, "team/app/<a>.git", "", "", "empty"),
+		Entry(nil, "team/app/<a>", ".git", "", "empty"),
 		Entry(nil, "team<a>/x", "2/secret", "", `must not hold "/"`),
 		Entry(nil, "<a>", "/evil.example", "", `must not start with "/"`),
 		Entry(nil, "<a>", "%2e%2e", "", `must not hold "%"`),
 		Entry(nil, "<a>", "x@evil.example", "", `must not hold "@"`),
+	)
+
+	DescribeTable("cannot replace the owner of a pull request's repository", func(forge, written, a string, accepted bool) {
+		template := mustCompile(twoStrings + `run: {workspace: {git: {url: "https://git.example.com/` + written + `"}}, outputs: {pullRequest: {forge: ` + forge + `}}}`)
+		_, err := render(template, encode(map[string]string{"a": a}))
+		if accepted {
+			Expect(err).To(Succeed())
+		} else {
+			Expect(err).To(MatchError(ContainSubstring("another owner")))
+		}
+	},
+		Entry(nil, "gitea", "team/<a>.git", "other/secret", false),
+		Entry(nil, "gitea", "team/<a>.git", "app", true),
+		Entry(nil, "gitea", "<a>.git", "team/app", true),
+		Entry(nil, "gitlab", "team/<a>.git", "subgroup/app", true),
 	)
 
 	// Each field has the two parameters side by side, between before and after.

@@ -63,7 +63,7 @@ func Compile(spec *v1alpha1.AgentTemplateSpec, at *field.Path) (*Template, field
 		return nil, c.Errors
 	}
 	for _, f := range t.document.Fields {
-		t.addBlank(&c, f, at)
+		t.addBlank(&c, f, &spec.Run, at)
 	}
 	refuseControls(&c, &spec.Run, at.Child("run"))
 	if len(c.Errors) > 0 {
@@ -79,8 +79,8 @@ func Compile(spec *v1alpha1.AgentTemplateSpec, at *field.Path) (*Template, field
 }
 
 // addBlank records a field with placeholders, or reports to c why it must not have them. root is the path of the spec.
-func (t *Template) addBlank(c *strict.Checker, f placeholder.Field, root *field.Path) {
-	b, err := newBlank(f, root)
+func (t *Template) addBlank(c *strict.Checker, f placeholder.Field, run *v1alpha1.AgentRunSpec, root *field.Path) {
+	b, err := newBlank(f, run, root)
 	if err != nil {
 		c.Problem(f.At, "%v", err)
 		return

@@ -100,6 +100,28 @@ var _ = Describe("Parameters", func() {
 		}
 	})
 
+	DescribeTable("are held to the keywords of an ordinary schema", func(schema, good, bad, says string) {
+		template := mustCompile(`parameters: {$schema: "https://json-schema.org/draft/2020-12/schema", $id: fix, $comment: x, title: Fix,
+			examples: [{a: x}], properties: {a: {` + schema + `}}}, run: {prompt: "<a>"}`)
+		Expect(render(template, encode(map[string]string{"a": good}))).To(HaveField("Spec.Prompt", good))
+		Expect(render(template, encode(map[string]string{"a": bad}))).Error().To(MatchError(ContainSubstring(says)))
+	},
+		Entry(nil, "const: v1", "v1", "v2", "one of v1"),
+		Entry(nil, "type: string, format: date", "2030-02-28", "2030-02-30", "as in 2030-01-31"),
+		Entry(nil, "type: string, format: date-time", "2030-02-28T10:00:00.5+01:00", "2030-02-28 10:00", "format date-time"),
+		Entry(nil, "type: string, format: email", "ann+x@example.com", "Ann ann@example.com", "format email"),
+		Entry(nil, "type: string, format: hostname", "Git.example.com", "example.com/x", "format hostname"),
+		Entry(nil, "type: string, format: ipv4", "192.0.2.1", "2001:db8::1", "format ipv4"),
+		Entry(nil, "type: string, format: ipv6", "2001:db8::1", "2001:db8::1%any text", "format ipv6"),
+		Entry(nil, "type: string, format: uri", "https://example.com/a?b=c#d", "https://example.com/a and more", "format uri"),
+		Entry(nil, "type: string, format: uuid", "123E4567-e89b-12d3-a456-426614174000", "123", "format uuid"),
+	)
+
+	It("show their title, and that they are deprecated", func() {
+		Expect(mustCompile(`parameters: {properties: {a: {type: string, title: Old name, deprecated: true}}}`).Parameters()).To(
+			ConsistOf(HaveField("Description", "Deprecated. Old name")))
+	})
+
 	It("are listed", func() {
 		Expect(template.Parameters()).To(ContainElements(
 			runtemplate.Parameter{Name: "repo", Type: "string", Description: "Where.", Required: true, Enum: []any{"api", "web"}},
@@ -134,7 +156,11 @@ var _ = Describe("A template", func() {
 		Entry(nil, `{properties: {a: {type: string, maximum: 3}}}`, "no effect on this type"),
 		Entry(nil, `{properties: {a: {type: string, maxLength: "3"}}}`, "without quotes"),
 		Entry(nil, `{properties: {a: {type: string, required: true}}}`, "belongs beside properties"),
-		Entry(nil, `{properties: {a: {type: string, format: uri}}}`, "use pattern"),
+		Entry(nil, `{properties: {a: {type: string, format: phone}}}`, "use pattern, or one of date,"),
+		Entry(nil, `{properties: {a: {type: integer, format: date}}}`, "no effect on this type"),
+		Entry(nil, `{properties: {a: {type: string, const: 1}}}`, "a.const"),
+		Entry(nil, `{properties: {a: {enum: [x, z], const: x}}}`, "remove one of them"),
+		Entry(nil, `{properties: {a: {type: string, format: date, default: today}}}`, "a.default"),
 		Entry(nil, `{properties: {a: {type: string, pattern: "("}}}`, "regular expression"),
 		Entry(nil, `{properties: {a: {$ref: "https://schemas.example.com/a.json"}}}`, "is not followed"),
 		Entry(nil, `{properties: {a: {type: array}}}`, "cannot be a list"),

@@ -2,6 +2,7 @@ package runtemplate
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"regexp"
@@ -31,9 +32,9 @@ const (
 // These are the keywords that are enforced, and those that only describe. Any other is refused, because a validator of JSON
 // Schema ignores a keyword that is misspelt or is for another type, and that would loosen the schema.
 var (
-	rootKeywords   = []string{"type", "properties", "required", "additionalProperties", "title", "description", "$schema", "$comment"}
-	commonKeywords = []string{"type", "enum", "default", "title", "description", "examples", "$comment"}
-	stringKeywords = []string{"minLength", "maxLength", "pattern"}
+	rootKeywords   = []string{"type", "properties", "required", "additionalProperties", "title", "description", "examples", "$schema", "$id", "$comment"}
+	commonKeywords = []string{"type", "enum", "const", "default", "title", "description", "examples", "deprecated", "$comment"}
+	stringKeywords = []string{"minLength", "maxLength", "pattern", "format"}
 	numberKeywords = []string{"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
 	typeKeywords   = map[string][]string{typeString: stringKeywords, typeInteger: numberKeywords, typeNumber: numberKeywords, typeBoolean: nil}
 
@@ -57,6 +58,8 @@ type Parameter struct {
 type parameter struct {
 	Parameter
 	pattern *regexp.Regexp
+	// format is a key of formats, or is empty.
+	format string
 	// bounds has the value of each keyword that limits a length or a number.
 	bounds map[string]float64
 }
@@ -125,8 +128,6 @@ func checkKeywords(c *strict.Checker, schema map[string]any, valid []string, at 
 			c.Problem(at.Child(name), "is not followed; write the schema out")
 		case name == "required":
 			c.Problem(at.Child(name), "belongs beside properties, as a list of names, such as required: [task]")
-		case name == "format":
-			c.Problem(at.Child(name), "would not be enforced; use pattern")
 		case slices.Contains(stringKeywords, name), slices.Contains(numberKeywords, name):
 			c.Problem(at.Child(name), "has no effect on this type; remove it, or use one of %s", strings.Join(valid, ", "))
 		default:
@@ -141,7 +142,7 @@ func compileParameter(c *strict.Checker, name string, written any, at *field.Pat
 		c.Problem(at, `must be named with up to 63 letters, digits, "_" and "-", and start with a letter or "_"`)
 	}
 	schema, _ := written.(map[string]any)
-	enum := keyword[[]any](c, schema, "enum", at, "a list of values")
+	enum, enumAt := choicesOf(c, schema, at)
 	p.Type = typeOf(schema, enum)
 	own, known := typeKeywords[p.Type]
 	if !known {
@@ -150,8 +151,11 @@ func compileParameter(c *strict.Checker, name string, written any, at *field.Pat
 		return p
 	}
 	checkKeywords(c, schema, slices.Concat(commonKeywords, own), at)
-	p.Description = keyword[string](c, schema, "description", at, "a text")
+	p.Description = descriptionOf(c, schema, at)
 	p.compileLimits(c, schema, own, at)
+	if p.Type == typeString {
+		p.compileFormat(c, schema, at)
+	}
 
 	if enum != nil && len(enum) == 0 {
 		c.Problem(at.Child("enum"), "is empty, so no value would do; add to it, or remove it")
@@ -160,7 +164,7 @@ func compileParameter(c *strict.Checker, name string, written any, at *field.Pat
 	for i, entry := range enum {
 		value, err := p.accept(entry)
 		if err != nil {
-			c.Problem(at.Child("enum").Index(i), "%v", err)
+			c.Problem(enumAt(i), "%v", err)
 		}
 		values = append(values, value)
 	}
@@ -172,6 +176,28 @@ func compileParameter(c *strict.Checker, name string, written any, at *field.Pat
 		}
 	}
 	return p
+}
+
+// choicesOf returns the values of enum, or the one value of const, and a function that gives the path of each.
+func choicesOf(c *strict.Checker, schema map[string]any, at *field.Path) ([]any, func(int) *field.Path) {
+	enum := keyword[[]any](c, schema, "enum", at, "a list of values")
+	only, given := schema["const"]
+	if !given {
+		return enum, at.Child("enum").Index
+	}
+	if enum != nil {
+		c.Problem(at.Child("const"), "allows one value, and enum allows others; remove one of them")
+	}
+	return []any{only}, func(int) *field.Path { return at.Child("const") }
+}
+
+// descriptionOf returns what is shown beside a parameter's name.
+func descriptionOf(c *strict.Checker, schema map[string]any, at *field.Path) string {
+	description := cmp.Or(keyword[string](c, schema, "description", at, "a text"), keyword[string](c, schema, "title", at, "a text"))
+	if keyword[bool](c, schema, "deprecated", at, "true or false") {
+		return strings.TrimSpace("Deprecated. " + description)
+	}
+	return description
 }
 
 // typeOf returns a schema's type, or else the type of its enum, or else "".
@@ -192,10 +218,17 @@ func typeOf(schema map[string]any, enum []any) string {
 	return typeString
 }
 
+func (p *parameter) compileFormat(c *strict.Checker, schema map[string]any, at *field.Path) {
+	p.format = keyword[string](c, schema, "format", at, "a text, such as date")
+	if _, known := formats[p.format]; !known && p.format != "" {
+		c.Problem(at.Child("format"), "would not be enforced; use pattern, or one of %s", strings.Join(slices.Sorted(maps.Keys(formats)), ", "))
+	}
+}
+
 // compileLimits reads the keywords that belong to the parameter's type.
 func (p *parameter) compileLimits(c *strict.Checker, schema map[string]any, keywords []string, at *field.Path) {
 	for _, name := range keywords {
-		if _, given := schema[name]; !given || name == "pattern" {
+		if _, given := schema[name]; !given || name == "pattern" || name == "format" {
 			continue
 		}
 		number, _ := schema[name].(json.Number)

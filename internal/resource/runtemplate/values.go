@@ -174,6 +174,9 @@ func (p *parameter) checkString(value string) error {
 	case p.pattern != nil && !p.pattern.MatchString(value):
 		return fmt.Errorf("must match the pattern %s, and %s does not", text.Line(p.pattern.String(), 200), describe(value))
 	}
+	if f, given := formats[p.format]; given && !f.fits(value) {
+		return fmt.Errorf("must have the format %s, as in %s, and %s does not", p.format, f.example, describe(value))
+	}
 	return nil
 }
 
