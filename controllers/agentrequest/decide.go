@@ -40,6 +40,8 @@ func decide(request *v1alpha1.AgentRequest, run *v1alpha1.AgentRun) decision {
 		return ended(v1alpha1.RunFailed, v1alpha1.ReasonRunDeleted, "The run was deleted before the request saw it end. To run it again, make a new request.")
 	case cancel:
 		return ended(v1alpha1.RunCancelled, v1alpha1.ReasonCancelled, "The request was cancelled before it had a run.")
+	case v1alpha1.Restored(request) && request.Spec.ContinueFrom != nil:
+		return stuck(v1alpha1.ReasonRestored, "This is a copy, as from a backup, of a follow-up, and cannot run. Cancel it, and make a new request.")
 	case v1alpha1.Restored(request):
 		return stuck(v1alpha1.ReasonRestored, fmt.Sprintf(
 			"This is a copy, as from a backup, of a request that may have had its run. To run it: kubectl annotate agentrequest %s %s-",

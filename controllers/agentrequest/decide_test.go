@@ -80,6 +80,11 @@ var _ = Describe("A request", func() {
 		Entry("when it is restored with its run", restored, runIn(v1alpha1.RunRunning, "Working"), v1alpha1.RunRunning, "Working", false),
 	)
 
+	It("says how to run a restored copy, unless that is a follow-up", func() {
+		Expect(decide(requestWith(restored), nil).state.Message).To(ContainSubstring("kubectl annotate"))
+		Expect(decide(requestWith(restored+", spec: {continueFrom: {request: first}}"), nil).state.Message).To(ContainSubstring("cannot run"))
+	})
+
 	kind, runs := schema.GroupKind{Kind: "AgentRun"}, schema.GroupResource{Resource: "agentruns"}
 	forbidden := func(why string) error { return apierrors.NewForbidden(runs, "fix", errors.New(why)) }
 	invalid := func(at string) error {

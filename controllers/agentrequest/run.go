@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,11 +29,6 @@ func requestOfRun(_ context.Context, run client.Object) []ctrl.Request {
 		return nil
 	}
 	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: run.GetNamespace(), Name: name}}}
-}
-
-// runNames returns the names that a request's run can have. The second is for when a foreign run has the first.
-func runNames(request *v1alpha1.AgentRequest) []string {
-	return []string{request.Name, fmt.Sprintf("%.57s-%.5s", strings.ReplaceAll(request.Name, ".", "-"), request.UID)}
 }
 
 // findRun returns the run of an unfinished request, or nil if it has none. It reads from the API server, because the cache
@@ -104,8 +98,12 @@ func (r *Reconciler) createRun(ctx context.Context, request *v1alpha1.AgentReque
 	if len(errs) > 0 {
 		return ended(v1alpha1.RunFailed, v1alpha1.ReasonInvalid, "No run can be made of this request any more: "+errs.ToAggregate().Error()), nil
 	}
+	names, err := r.namesToTry(ctx, request)
+	if err != nil {
+		return decision{}, err
+	}
 	origin := map[string]string{v1alpha1.RequestLabel: request.Name, v1alpha1.TemplateLabel: request.Spec.TemplateRef.Name}
-	for _, name := range runNames(request) {
+	for _, name := range names {
 		run := &v1alpha1.AgentRun{ObjectMeta: owned.FromTemplate(request, v1alpha1.AgentRequestKind, name, rendered.Metadata, origin), Spec: rendered.Spec}
 		owned.SetOrigin(&run.ObjectMeta, origin)
 		if err = r.Client.Create(ctx, run); err == nil {

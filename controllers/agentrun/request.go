@@ -9,13 +9,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
 // waitsForRequest reports whether a run must wait for its request's status. A new run starts only once that status names
 // it, so a request that makes its run again after a crash repeats no work. A run with a TTL stays until that status has its result.
 func (r *Reconciler) waitsForRequest(ctx context.Context, run *v1alpha1.AgentRun) (bool, error) {
 	owner := metav1.GetControllerOfNoCopy(run)
-	isNew, expires := run.Status.Phase == "" && !run.Spec.Cancel, run.Status.Phase.Final() && run.Spec.TTLSecondsAfterFinished != nil
+	// A person's copy of such a run has its owner but no origin, and no request will ever name it.
+	isNew := run.Status.Phase == "" && !run.Spec.Cancel && owned.Origin(run).Has(v1alpha1.RequestLabel)
+	expires := run.Status.Phase.Final() && run.Spec.TTLSecondsAfterFinished != nil
 	if owner == nil || owner.Kind != v1alpha1.AgentRequestKind || !isNew && !expires {
 		return false, nil
 	}

@@ -93,12 +93,16 @@ var _ = Describe("An AgentRequest", func() {
 		Expect(q.approval.Spec.Request.Context.Requester).To(Equal("alice"))
 		Expect(q.decide("alice", "approve")).To(failWith("self-approval"))
 		Eventually(current(request("one"))).Should(And(havePhase(v1alpha1.RunAwaitingApproval), HaveField("Status.PendingApproval", q.approval.Name)))
+		Expect(q.decide("carol", "approve")).To(Succeed())
 
 		Expect(patch(admin, a.run, "spec: {ttlSecondsAfterFinished: 0}")).To(Succeed())
 		end := succeeded(nil)
 		end.Output = "Fixed."
 		Expect(a.Finish(ctx, end)).To(Succeed())
 		Eventually(allRuns).Should(BeEmpty())
+		Eventually(audited).Should(ContainElements(
+			auditLine("run.started", "creator", "alice", "request", "one", "template", "fix"),
+			auditLine("approval.decided", "requester", "alice", "decidedBy", "carol", "request", "one", "template", "fix")))
 		Expect(admin.Delete(ctx, template)).To(Succeed())
 		done := fetch(request("one"))
 		Expect(done).To(And(ended(v1alpha1.ReasonCompleted), HaveField("Status.Output", "Fixed.")))
@@ -158,6 +162,32 @@ var _ = Describe("An AgentRequest", func() {
 		Expect(admin.Delete(ctx, run)).To(Succeed())
 		Eventually(current(request("one"))).Should(ended(v1alpha1.ReasonRunDeleted))
 		Expect(allRuns()).To(ConsistOf(HaveField("UID", foreign.UID)))
+	})
+
+	It("leaves a schedule and a batch the names of their runs", func() {
+		const idle = "spec: {suspend: true, templateRef: {name: fix}, "
+		Expect(admin.Create(ctx, parse(manifest(v1alpha1.AgentScheduleKind, "nightly", idle+`parameters: {task: a}, schedule: "@yearly"}`)))).To(Succeed())
+		Expect(admin.Create(ctx, parse(manifest(v1alpha1.AgentBatchKind, "all", idle+"items: [{task: a}]}")))).To(Succeed())
+		b := &v1alpha1.AgentBatch{ObjectMeta: named("all")}
+		Eventually(current(b)).Should(HaveField("Status.Conditions", Not(BeEmpty())))
+		Eventually(current(&v1alpha1.AgentSchedule{ObjectMeta: named("nightly")})).Should(HaveField("Status.Conditions", Not(BeEmpty())))
+
+		for _, name := range []string{"nightly-31000000", owned.ByBatch(fetch(b), v1alpha1.BatchRun{Try: 2})} {
+			Expect(create(alice, name, fixBug)).To(Succeed())
+			Expect(runOf(name).Name).To(HavePrefix(name + "-"))
+		}
+		Expect(create(alice, "build-31000000", fixBug)).To(Succeed())
+		Expect(runOf("build-31000000").Name).To(Equal("build-31000000"))
+	})
+
+	It("does not hold back a copy of its run, which says why it does not start", func() {
+		Expect(create(alice, "one", fixBug)).To(Succeed())
+		run := runOf("one")
+		copied := &v1alpha1.AgentRun{ObjectMeta: named("copy"), Spec: run.Spec}
+		copied.Labels, copied.Annotations, copied.OwnerReferences = run.Labels, run.Annotations, run.OwnerReferences
+		Expect(admin.Create(ctx, copied)).To(Succeed())
+		Eventually(current(copied)).Should(waiting(v1alpha1.ReasonRestored))
+		Expect(fetch(request("one")).Status.RunUID).To(Equal(run.UID))
 	})
 
 	It("starts nothing when it is restored, and picks up only the run that was restored with it", func() {

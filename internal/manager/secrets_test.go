@@ -199,6 +199,14 @@ var _ = Describe("Naming a Secret", func() {
 		Expect(write()).To(Succeed())
 	})
 
+	It("cannot be hidden behind a policy's key that differs only in case", func() {
+		grant("get", "secrets", "mine")
+		for _, twin := range []string{"secretref", "ſecretRef"} {
+			hidden := strings.Replace(hostRule, "key: k}", "key: k}, "+twin+": {name: mine, key: k}", 1)
+			Expect(try(v1alpha1.ToolPolicyKind, hidden)).To(failWith("spec.network.allow[0].credential"), twin)
+		}
+	})
+
 	It("holds for what a follow-up inherits", func() {
 		first := startRun("first", "pod: {imagePullSecrets: [{name: llm}]}")
 		Expect(first.Finish(ctx, succeeded(noise(10)))).To(Succeed())

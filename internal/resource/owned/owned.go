@@ -45,5 +45,10 @@ func FromTemplate(owner metav1.Object, kind, name string, template v1alpha1.Temp
 
 // ByBatch returns the name of the run that a batch creates for one try of an item.
 func ByBatch(batch *v1alpha1.AgentBatch, run v1alpha1.BatchRun) string {
-	return fmt.Sprintf("%.45s-%.5s-%d-%d", strings.ReplaceAll(batch.Name, ".", "-"), batch.UID, run.Item, run.Try)
+	return fmt.Sprintf("%s%d-%d", BatchPrefix(batch), run.Item, run.Try)
+}
+
+// BatchPrefix returns what the names of a batch's runs start with.
+func BatchPrefix(batch *v1alpha1.AgentBatch) string {
+	return fmt.Sprintf("%.45s-%.5s-", strings.ReplaceAll(batch.Name, ".", "-"), batch.UID)
 }
