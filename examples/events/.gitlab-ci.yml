@@ -27,4 +27,9 @@ fix-issue:
         metadata: {name: "app-issue-\(.iid)"},
         spec: {templateRef: {name: "fix-issue"}, parameters: {number: .iid, title, body: (.description // "")}}
       }' issue.json > request.json
-      kubectl create -f request.json || kubectl get -f request.json -o name
+      if ! kubectl create -f request.json; then
+        # A request of this name is a repeated event only if this job's user made it.
+        creator=$(kubectl get -f request.json -o json | jq -r '.metadata.annotations["gatehouse.dev/creator"]')
+        self=$(kubectl auth whoami -o json | jq -er .status.userInfo.username)
+        [ "$creator" = "$self" ] || { echo "No request of $self has this name." >&2; exit 1; }
+      fi

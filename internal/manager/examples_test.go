@@ -72,6 +72,14 @@ var _ = Describe("The examples", func() {
 			Expect(job(runner, bare)).To(Succeed())
 			hasRunFor("app-issue-7", bare)
 			Expect(job(runner, cijob.Issue{Number: 8, Title: "Long", Body: strings.Repeat("x", 65537), Label: "agent"})).To(failWith("body", "65536"))
+
+			By("failing if someone else has taken the name")
+			Expect(apply(`
+apiVersion: gatehouse.dev/v1alpha1
+kind: AgentRequest
+metadata: {name: app-issue-9}
+spec: {templateRef: {name: fix-issue}, parameters: {number: 9, title: Taken, body: ""}}`)).To(Succeed())
+			Expect(job(runner, cijob.Issue{Number: 9, Title: "Real", Label: "agent"})).To(failWith("No request of"))
 		},
 			Entry("in GitHub Actions", cijob.Runner.GitHub),
 			Entry("in GitLab CI", cijob.Runner.GitLab),
