@@ -93,7 +93,8 @@ var _ = Describe("A request", func() {
 	DescribeTable("whose run is not created", func(err error, phase v1alpha1.RunPhase, reason string) {
 		next := decideRefused(err)
 		Expect(next.state).To(And(HaveField("Phase", phase), HaveField("Reason", reason), HaveField("Message", ContainSubstring(err.Error()))))
-		Expect(next.retryAfter(requestWith(""), now) > 0).To(Equal(!phase.Final()))
+		retries := next.retryAfter(requestWith(""), now) > 0
+		Expect(retries).To(Equal(!phase.Final()))
 	},
 		Entry("fails if a guardrail refuses it", invalid("spec.model"), v1alpha1.RunFailed, v1alpha1.ReasonRunRefused),
 		Entry("fails if another webhook refuses it", forbidden(`admission webhook "x" denied the request`), v1alpha1.RunFailed, v1alpha1.ReasonRunRefused),

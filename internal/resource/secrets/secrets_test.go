@@ -77,7 +77,8 @@ var _ = It("Every field of every kind that names a Secret or a ServiceAccount is
 		var listed []string
 		for _, ref := range secrets.References(object.Interface().(runtime.Object)) {
 			Expect(ref.Name).To(Equal(ref.Path.String()))
-			Expect(ref.Kind == secrets.ServiceAccount).To(Equal(strings.HasSuffix(ref.Name, "serviceAccountName")), ref.Name)
+			isAccount := ref.Kind == secrets.ServiceAccount
+			Expect(isAccount).To(Equal(strings.HasSuffix(ref.Name, "serviceAccountName")), ref.Name)
 			listed = append(listed, ref.Name)
 		}
 		Expect(listed).To(ConsistOf(want), "add the %s's new field to secrets.References", kind)
