@@ -9,6 +9,9 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 )
 
+// outageSpecs are those of "make test-outages". They spend most of their time in Kubernetes' own back-offs.
+var outageSpecs = Label("slow", "outages")
+
 var _ = Describe("A running, a waiting and a parked run", Serial, func() {
 	var (
 		running, waiting, parked *run
@@ -41,7 +44,7 @@ var _ = Describe("A running, a waiting and a parked run", Serial, func() {
 		Expect(running.results()[0]).To(Equal("[Exit status 0.]"))
 	})
 
-	It("are deleted with their namespace while no manager runs", func() {
+	It("are deleted with their namespace while no manager runs", outageSpecs, func() {
 		managers := func(args ...string) string { return kubectl(append([]string{"-n", systemNamespace}, args...)...) }
 		DeferCleanup(func() {
 			managers("scale", "deployment/gatehouse", "--replicas=2")

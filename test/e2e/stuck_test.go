@@ -11,7 +11,7 @@ import (
 )
 
 var _ = Describe("A stuck run says why", func() {
-	It("and goes on as its policy, its quota, its node, its Secret and its key are mended in turn", func() {
+	It("and goes on as its policy, its quota, its node, its Secret and its key are mended in turn", outageSpecs, func() {
 		DeferCleanup(func() { kubectl("label", "nodes", "--all", namespace+"-") })
 		kubectl("create", "quota", "none", "--hard=pods=0")
 		kubectl("wait", "quota/none", "--for=jsonpath={.status.hard.pods}=0")
@@ -40,7 +40,7 @@ var _ = Describe("A stuck run says why", func() {
 		Expect(r.get().Status.Attempts).To(BeEquivalentTo(1))
 	})
 
-	It("when its image cannot be pulled, and can be cancelled then", Serial, func() {
+	It("when its image cannot be pulled, and can be cancelled then", outageSpecs, Serial, func() {
 		reconfigure("agent.image=127.0.0.1:1/absent:none")
 		r := newRun().start().stalls(v1alpha1.ReasonImagePullFailed, "127.0.0.1:1/absent:none")
 
@@ -53,7 +53,7 @@ var _ = Describe("A stuck run says why", func() {
 		Eventually(func() string { return kubectl("get", "pods", "-o", "name") }).Should(BeEmpty())
 	})
 
-	It("when its pod cannot prove its sandbox, and once no node can, takes Landlock if it may", Serial, func() {
+	It("when its pod cannot prove its sandbox, and once no node can, takes Landlock if it may", outageSpecs, Serial, func() {
 		profile := namespace + ".json"
 		installProfile(profile, `{"defaultAction": "SCMP_ACT_ALLOW"}`)
 		DeferCleanup(awaitProof, nodeprofile.SeccompPath)
