@@ -36,6 +36,7 @@ var _ = DescribeTable("The title and the description", func(answer, result, titl
 	Entry("come from the answer", "Fix it\r\n\r\nIt broke.\n", "", "Fix it", "It broke."),
 	Entry("lose a heading's marks", "\n## **Fix it**\nIt broke.", "", "Fix it", "It broke."),
 	Entry("lose a label", "**Title:** Fix it", "", "Fix it", ""),
+	Entry("reach the approver without the marks that make them harmless", "Fix #7 [skip ci]\ncc @ann", "", "Fix #7 [skip ci]", "cc @ann"),
 	Entry("come from a result", "{}", `{"title": "Fix it", "description": "It broke."}`, "Fix it", "It broke."),
 	Entry("come from the prompt for another result", "[1]", `[1]`, "Bump Go", ""),
 )

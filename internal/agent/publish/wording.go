@@ -25,7 +25,7 @@ func wording(spec *v1alpha1.AgentRunSpec, outcome outputs.Outcome) (title, descr
 		description, _ = fields["description"].(string)
 	}
 	fromPrompt, _ := splitTitle(spec.Prompt)
-	return provenance.Title(cmp.Or(strings.TrimSpace(title), fromPrompt)), text.Cut(description, maxDescription)
+	return provenance.PlainTitle(cmp.Or(strings.TrimSpace(title), fromPrompt)), text.Cut(description, maxDescription)
 }
 
 // splitTitle returns the first line, without the marks of a heading, and the rest.

@@ -20,6 +20,11 @@ const (
 	rule         = "\n\n---\n\n"
 )
 
+// PlainTitle returns the model's title as one line, for an approver. Only Title's result is safe to publish.
+func PlainTitle(title string) string {
+	return fit(cmp.Or(oneLine(title), defaultTitle), maxTitle, func(s string) string { return s })
+}
+
 // Title returns the model's title as one harmless line. Its own result passes unchanged.
 func Title(title string) string {
 	return fit(cmp.Or(oneLine(title), defaultTitle), maxTitle, func(s string) string {
