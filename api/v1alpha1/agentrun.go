@@ -39,6 +39,7 @@ type AgentRun struct {
 	// +kubebuilder:validation:XValidation:rule="self.prompt == oldSelf.prompt",fieldPath=".prompt",message="is immutable: create a new AgentRun"
 	// +kubebuilder:validation:XValidation:rule=`(has(self.instructions) ? self.instructions : "") == (has(oldSelf.instructions) ? oldSelf.instructions : "")`,fieldPath=".instructions",message="is immutable: create a new AgentRun"
 	// +kubebuilder:validation:XValidation:rule="has(self.continueFrom) ? has(oldSelf.continueFrom) && self.continueFrom == oldSelf.continueFrom : !has(oldSelf.continueFrom)",fieldPath=".continueFrom",message="is immutable: create a new AgentRun"
+	// +kubebuilder:validation:XValidation:rule="has(self.harness) ? has(oldSelf.harness) && self.harness == oldSelf.harness : !has(oldSelf.harness)",fieldPath=".harness",message="is immutable: create a new AgentRun"
 	// +kubebuilder:validation:XValidation:rule="self.model == oldSelf.model",fieldPath=".model",message="is immutable: create a new AgentRun"
 	// +kubebuilder:validation:XValidation:rule="has(self.policyRef) ? has(oldSelf.policyRef) && self.policyRef == oldSelf.policyRef : !has(oldSelf.policyRef)",fieldPath=".policyRef",message="is immutable: edit the policy, or create a new AgentRun"
 	// +kubebuilder:validation:XValidation:rule="self.?unattended.orValue(false) == oldSelf.?unattended.orValue(false)",fieldPath=".unattended",message="is immutable: create a new AgentRun"
@@ -92,6 +93,10 @@ type AgentRunSpec struct {
 	// model is the model that does the work. With continueFrom, admission copies it if it is left out. Immutable.
 	// +required
 	Model Model `json:"model"`
+
+	// harness has a third-party coding agent do the work, behind the same gate. Unset, the built-in loop does. Immutable.
+	// +optional
+	Harness *Harness `json:"harness,omitempty"`
 
 	// fallbackModels take over, in order and in mid-conversation, when a model is unavailable, has
 	// spent its quota or refuses the key or the request. They may be of other providers. Immutable.

@@ -350,6 +350,48 @@ spec:
                     maxItems: 8
                     type: array
                     x-kubernetes-list-type: atomic
+                  harness:
+                    description: harness has a third-party coding agent do the work,
+                      behind the same gate. Unset, the built-in loop does. Immutable.
+                    properties:
+                      image:
+                        description: image has the harness's program on its PATH.
+                          You build it, as Gatehouse ships none.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      name:
+                        description: name is claude-code or codex.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                      resources:
+                        description: resources replace the chart's for the toolbox,
+                          one resource at a time, in the harness's container.
+                        properties:
+                          limits:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: limits is the most that it may use.
+                            type: object
+                          requests:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: requests is what the container is guaranteed.
+                            type: object
+                        type: object
+                    required:
+                    - image
+                    - name
+                    type: object
                   instructions:
                     description: |-
                       instructions is the system prompt. Gatehouse adds a paragraph on the workspace and the

@@ -13,6 +13,9 @@ const (
 	// sockets, and EgressDir holds the sockets of the agent's proxy.
 	SocketDir = "/run/gatehouse"
 	EgressDir = "/run/gatehouse-egress"
+	// HarnessSocketDir and HarnessEndpointDir take their place for the harness's container, which shares no volume with the tools.
+	HarnessSocketDir   = "/run/gatehouse-harness"
+	HarnessEndpointDir = "/run/gatehouse-harness-endpoint"
 	// InjectDir holds the toolbox binary and bubblewrap when the toolbox runs in a user's image.
 	InjectDir = "/.gatehouse"
 	// CredentialsDir and StateDir are mounted only in the agent.
@@ -34,6 +37,9 @@ const (
 
 // The files and directories in the volumes.
 const (
+	// HarnessSocket is that of the toolbox that runs the harness.
+	HarnessSocket = HarnessSocketDir + "/toolbox.sock"
+
 	GitSocket = SocketDir + "/git.sock"
 	Socket    = SocketDir + "/toolbox.sock"
 	TokenFile = CredentialsDir + "/token"
@@ -52,6 +58,8 @@ const (
 	// GitEnv is set if the pod has a toolbox that runs git.
 	GitEnv     = "GATEHOUSE_GIT"
 	SandboxEnv = "GATEHOUSE_SANDBOX"
+	// HarnessEnv is set if the pod has a toolbox that runs a harness.
+	HarnessEnv = "GATEHOUSE_HARNESS"
 	// TracingEndpointEnv is set if runs are traced, and TracingContentEnv if their spans are to have content.
 	TracingEndpointEnv = "GATEHOUSE_TRACING_ENDPOINT"
 	TracingContentEnv  = "GATEHOUSE_TRACING_CONTENT"
