@@ -6,12 +6,21 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
 // Server is the name under which a harness knows the run's MCP server.
 const Server = "gate"
+
+const (
+	// dummyKey satisfies a harness that will not start without a key. The proxy drops it.
+	dummyKey = "no-key-needed"
+	// longestWait stands for no timeout, as the run's limits end a wait. JavaScript's timers overflow at 25 days.
+	longestWait = 24 * 24 * time.Hour
+)
 
 // Adapter describes one harness.
 type Adapter struct {
@@ -66,7 +75,10 @@ type Event struct {
 	Done bool
 }
 
-var adapters = map[string]Adapter{}
+var adapters = map[string]Adapter{
+	"claude-code": claudeCode,
+	"codex":       codex,
+}
 
 // Find returns the adapter of that name.
 func Find(name string) (Adapter, bool) {
@@ -76,3 +88,9 @@ func Find(name string) (Adapter, bool) {
 
 // Names returns the names of all harnesses, in order.
 func Names() []string { return slices.Sorted(maps.Keys(adapters)) }
+
+// quote writes a string so that both JSON and TOML read it back.
+func quote(s string) string {
+	quoted, _ := json.Marshal(s) // a string always encodes
+	return strings.ReplaceAll(string(quoted), "\x7f", `\u007f`)
+}
