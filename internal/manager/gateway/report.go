@@ -56,6 +56,12 @@ func startState(run *v1alpha1.AgentRun, request gatewayrpc.Start) runstatus.Stat
 	if run.Spec.ContinueFrom != nil && !slices.Contains(request.Features, gatewayrpc.FeatureContinue) {
 		return tooOldToContinue
 	}
+	if run.Spec.Harness != nil && !slices.Contains(request.Features, gatewayrpc.FeatureHarness) {
+		return runstatus.State{
+			Phase: v1alpha1.RunFailed, Reason: v1alpha1.ReasonAgentError,
+			Message: "The agent image is too old for spec.harness. Upgrade the chart's agent.image.",
+		}
+	}
 	w := run.Spec.Workspace
 	if w == nil || len(w.BinaryFiles)+len(w.FileModes) == 0 || slices.Contains(request.Features, gatewayrpc.FeatureBinaryFiles) {
 		return runstatus.Working

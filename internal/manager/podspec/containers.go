@@ -1,6 +1,7 @@
 package podspec
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -59,15 +60,11 @@ func (c Config) toolbox(spec *v1alpha1.Toolbox, sandbox nodes.Sandbox) corev1.Co
 		{Name: workspaceVolume, MountPath: workspace.Root},
 		{Name: scratchVolume, MountPath: podlayout.ScratchDir},
 	}
-	if sandbox.Backend() == v1alpha1.SandboxLandlock || c.injects(spec) {
-		// Landlock cannot mount a /tmp for its processes. Bubblewrap needs a /tmp to start, and a user's image may have
-		// none.
-		toolbox.VolumeMounts = append(toolbox.VolumeMounts, corev1.VolumeMount{Name: tmpVolume, MountPath: "/tmp"})
+	if sandbox.Backend() == v1alpha1.SandboxLandlock {
+		mountTmp(&toolbox) // Landlock cannot mount a /tmp for its processes.
 	}
 	if c.injects(spec) {
-		// An empty pull policy gives the user's image the default of Kubernetes.
-		toolbox.Image, toolbox.ImagePullPolicy, toolbox.Command = spec.Image, "", []string{podlayout.InjectDir + toolboxProgram}
-		toolbox.VolumeMounts = append(toolbox.VolumeMounts, corev1.VolumeMount{Name: injectVolume, MountPath: podlayout.InjectDir, ReadOnly: true})
+		useImage(&toolbox, spec.Image)
 	}
 
 	security := toolbox.SecurityContext
@@ -79,6 +76,20 @@ func (c Config) toolbox(spec *v1alpha1.Toolbox, sandbox nodes.Sandbox) corev1.Co
 		security.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeLocalhost, LocalhostProfile: &c.AppArmorProfile}
 	}
 	return toolbox
+}
+
+// useImage makes a toolbox container run the injected toolbox in a user's image, in place of the image's entrypoint.
+func useImage(toolbox *corev1.Container, image string) {
+	mountTmp(toolbox) // Bubblewrap needs a /tmp to start, and a user's image may have none.
+	// An empty pull policy gives the user's image the default of Kubernetes.
+	toolbox.Image, toolbox.ImagePullPolicy, toolbox.Command = image, "", []string{podlayout.InjectDir + toolboxProgram}
+	toolbox.VolumeMounts = append(toolbox.VolumeMounts, corev1.VolumeMount{Name: injectVolume, MountPath: podlayout.InjectDir, ReadOnly: true})
+}
+
+func mountTmp(toolbox *corev1.Container) {
+	if !slices.ContainsFunc(toolbox.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == tmpVolume }) {
+		toolbox.VolumeMounts = append(toolbox.VolumeMounts, corev1.VolumeMount{Name: tmpVolume, MountPath: "/tmp"})
+	}
 }
 
 func (c Config) injects(spec *v1alpha1.Toolbox) bool {

@@ -48,7 +48,7 @@ var _ = Describe("A pod's identity", func() {
 
 	It("is not injected into any container by a cloud's webhook, whatever the run says", func() {
 		pod := buildWith("run", bubblewrap, `{`+everyContainer+`,
-			pod: {labels: {azure.workload.identity/use: "true"}, annotations: {eks.amazonaws.com/skip-containers: ""}}}`)
+			harness: {name: codex, image: codex}, pod: {labels: {azure.workload.identity/use: "true"}, annotations: {eks.amazonaws.com/skip-containers: ""}}}`)
 		var names []string
 		for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 			names = append(names, container.Name)

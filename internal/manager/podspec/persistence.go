@@ -14,7 +14,9 @@ const persistentVolume = "persistent"
 
 // persistedVolumes become subdirectories of a run's claim. Each container mounts only its own subdirectories, so tools
 // cannot reach the journal.
-var persistedVolumes = []string{workspaceVolume, scratchVolume, tmpVolume, gitVolume, stateVolume}
+var persistedVolumes = []string{
+	workspaceVolume, scratchVolume, tmpVolume, gitVolume, stateVolume, harnessPrefix + workspaceVolume, harnessPrefix + scratchVolume,
+}
 
 // Claim returns the claim of a run that has persistence.
 func Claim(run *v1alpha1.AgentRun) *corev1.PersistentVolumeClaim {

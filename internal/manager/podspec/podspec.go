@@ -23,10 +23,11 @@ const (
 	AgentContainer   = podlayout.AgentContainer
 	ToolboxContainer = "toolbox"
 	GitContainer     = "git"
+	HarnessContainer = "harness"
 	injectContainer  = "inject"
 )
 
-var containerNames = []string{AgentContainer, ToolboxContainer, GitContainer, injectContainer}
+var containerNames = []string{AgentContainer, ToolboxContainer, GitContainer, HarnessContainer, injectContainer}
 
 // The downward API gives these annotations to the agent as files. Annotations can be updated on a running pod, and need
 // no other object in the run's namespace.
@@ -138,15 +139,21 @@ func (c Config) Build(run *v1alpha1.AgentRun, attempt Attempt) *corev1.Pod {
 	if !run.Spec.Cancel {
 		addConfigMaps(spec, &agent, sources.ConfigMaps)
 	}
+	if hasHarness(run) {
+		connectHarness(&agent)
+	}
 	spec.Containers = []corev1.Container{tools, agent}
 	if sources.Git != nil {
 		spec.Containers = append(spec.Containers, c.git(toolbox, attempt.Sandbox))
+	}
+	if hasHarness(run) {
+		spec.Containers = append(spec.Containers, c.harness(run, attempt.Sandbox))
 	}
 	if run.Spec.Persistence != nil {
 		persist(spec, run.Status.ClaimName)
 	}
 	addEmptyDirs(spec)
-	if c.injects(toolbox) {
+	if c.injects(toolbox) || hasHarness(run) {
 		spec.InitContainers = []corev1.Container{c.injector()}
 	}
 

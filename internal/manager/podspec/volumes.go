@@ -16,6 +16,9 @@ const (
 	workspaceVolume   = "workspace"
 	gitVolume         = "git"
 	scratchVolume     = "scratch"
+
+	// harnessPrefix comes before the name of each volume that the harness's container has in place of the tools'.
+	harnessPrefix = HarnessContainer + "-"
 )
 
 // addEmptyDirs adds one for each volume that the pod's containers mount and the pod does not have.

@@ -70,7 +70,9 @@ func containsNonImage(dir string) bool {
 }
 
 // InPod reports whether this is a run's container. On a user's own machine, /home and /var must not be shown.
-func InPod() bool { return IsMountPoint(podlayout.ScratchDir) && IsMountPoint(podlayout.SocketDir) }
+func InPod() bool {
+	return IsMountPoint(podlayout.ScratchDir) && (IsMountPoint(podlayout.SocketDir) || IsMountPoint(podlayout.HarnessSocketDir))
+}
 
 // IsMountPoint reports whether something is mounted at name.
 func IsMountPoint(name string) bool {
