@@ -46,21 +46,23 @@ func (a *responsesAssembler) reply(ended bool) (Reply, error) {
 	case !slices.Contains([]string{"completed", "incomplete", ""}, status):
 		return Reply{}, fmt.Errorf("the server gave up on the reply, with the status %s", status)
 	}
-	// Some servers omit items from the stream, and others from the final response.
-	output := a.final.Get("output").Array()
-	if len(a.done) >= len(output) {
-		output = a.done
-	}
-
 	usage := a.final.Get("usage")
 	reply := Reply{Usage: openAIUsage(usage, "input_tokens", "output_tokens"), Cost: reportedCost(usage)}
 	reply.Refused = a.final.Get("incomplete_details.reason").Str == "content_filter"
 	// Some servers report a truncated reply as completed.
 	reply.Truncated = status == "incomplete" && !reply.Refused || a.limit > 0 && reply.Usage.OutputTokens == a.limit
-	outline := a.readOutput(output, &reply)
+	outline := a.readOutput(a.output(), &reply)
 	a.saveOutline(outline, &reply)
 	fillEmptyArguments(reply.Calls, reply.Truncated)
 	return reply, nil
+}
+
+// output returns the reply's items. Some servers omit items from the stream, and others from the final response.
+func (a *responsesAssembler) output() []gjson.Result {
+	if output := a.final.Get("output").Array(); len(output) > len(a.done) {
+		return output
+	}
+	return a.done
 }
 
 // readOutput fills in the reply's text and calls. It returns the outline: the items in order, without that text and those
