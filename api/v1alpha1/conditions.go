@@ -107,6 +107,9 @@ const (
 	ReasonVolumeFull      = "VolumeFull"
 	ReasonJournalDamaged  = "JournalDamaged"
 	ReasonPodLost         = "PodLost"
+
+	ReasonHarnessFailed      = "HarnessFailed"
+	ReasonHarnessUnavailable = "HarnessUnavailable"
 )
 
 // Reasons of a run that has failed because its change was not published. The patch is kept.
@@ -130,6 +133,7 @@ const (
 	ReasonVolumeNotWritable  = "VolumeNotWritable"
 	ReasonCandidatesLeftOut  = "CandidatesLeftOut"
 	ReasonAgentTooOld        = "AgentTooOld"
+	ReasonHarnessUntested    = "HarnessUntested"
 
 	// ReasonHistoryReadable is no longer reported, as hidden files are taken out of git's history.
 	ReasonHistoryReadable = "HistoryReadable"

@@ -41,7 +41,7 @@ var (
 			v1alpha1.ReasonCostLimit, v1alpha1.ReasonCostUnknown, v1alpha1.ReasonNotDone, v1alpha1.ReasonUnanswered,
 			v1alpha1.ReasonPublishingBlocked, v1alpha1.ReasonPublishingRejected, v1alpha1.ReasonChangeIncomplete, v1alpha1.ReasonBaseMoved,
 			v1alpha1.ReasonBranchTaken, v1alpha1.ReasonBranchProtected, v1alpha1.ReasonPullRequestClosed, v1alpha1.ReasonPullRequestRefused,
-			v1alpha1.ReasonEarlierRunUnavailable,
+			v1alpha1.ReasonEarlierRunUnavailable, v1alpha1.ReasonHarnessFailed, v1alpha1.ReasonHarnessUnavailable,
 		}, fixableReasons...),
 	}
 )
