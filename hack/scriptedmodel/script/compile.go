@@ -136,7 +136,7 @@ func (s step) answer(req Request, seen Seen) (answer, error) {
 	}
 	a := answer{text: text.String(), truncated: s.Truncated}
 	for i, call := range s.Calls {
-		a.calls = append(a.calls, MadeCall{ID: fmt.Sprintf("call_%d_%d", seen.Turn, i+1), Tool: call.Tool, Arguments: s.arguments[i]})
+		a.calls = append(a.calls, MadeCall{ID: fmt.Sprintf("call_%d_%d", seen.Turn, i+1), Tool: req.offeredName(call.Tool), Arguments: s.arguments[i]})
 	}
 	a.usage = estimate(req, Message{Text: a.text, Calls: a.calls})
 	return a, nil

@@ -12,6 +12,9 @@ import (
 
 const maxCacheMarks = 4
 
+// resumeFiller is a turn that Claude Code makes up when it resumes a session that ended in a call. No script played it.
+const resumeFiller = "No response requested."
+
 // messagesProtocol is Anthropic messages.
 type messagesProtocol struct{}
 
@@ -63,6 +66,13 @@ func (messagesProtocol) parse(r *http.Request) (Request, error) {
 		req.toolBytes += len(tool.Name) + len(tool.Description) + len(tool.InputSchema)
 	}
 	for i, m := range body.Messages {
+		if m.Role == "system" {
+			req.System += m.Content.text()
+			continue
+		}
+		if m.Role == RoleAssistant && m.Content.text() == resumeFiller {
+			continue
+		}
 		messages, err := toMessages(m.Role, m.Content)
 		if err != nil {
 			return Request{}, fmt.Errorf("messages.%d: %w", i, err)

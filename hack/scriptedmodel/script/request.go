@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -32,6 +33,8 @@ type Request struct {
 	wantsUsage bool
 	// cacheable says that a real server would cache the request.
 	cacheable bool
+	// namespaces has the namespace of each tool that is in one. Its name in Tools is NAMESPACE__NAME.
+	namespaces map[string]string
 }
 
 // The roles of messages.
@@ -64,6 +67,19 @@ var (
 	validName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 	validID   = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,40}$`)
 )
+
+// offeredName returns the name under which a harness offers a tool of its MCP server, so that one script serves every driver.
+func (r Request) offeredName(tool string) string {
+	if slices.Contains(r.Tools, tool) {
+		return tool
+	}
+	for _, name := range r.Tools {
+		if parts := strings.SplitN(name, "__", 3); len(parts) == 3 && parts[0] == "mcp" && parts[2] == tool {
+			return name
+		}
+	}
+	return tool
+}
 
 // check refuses what the stricter of the real servers would.
 func (r Request) check() error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 )
 
 // responsesProtocol is OpenAI's Responses API, without stored responses. Its errors are those of chat completions.
@@ -20,19 +21,24 @@ type responsesRequest struct {
 		Encrypted string  `json:"encrypted_content"`
 		CallID    string  `json:"call_id"`
 		Name      string  `json:"name"`
+		Namespace string  `json:"namespace"`
 		Arguments string  `json:"arguments"`
-		Output    string  `json:"output"`
+		Output    content `json:"output"`
 	} `json:"input"`
-	Tools []struct {
-		Name        string          `json:"name"`
-		Description string          `json:"description"`
-		Parameters  json.RawMessage `json:"parameters"`
-	} `json:"tools"`
-	Store             *bool    `json:"store"`
-	Temperature       *float64 `json:"temperature"`
-	MaxOutputTokens   int64    `json:"max_output_tokens"`
-	ParallelToolCalls *bool    `json:"parallel_tool_calls"`
-	Stream            bool     `json:"stream"`
+	Tools             []responsesTool `json:"tools"`
+	Store             *bool           `json:"store"`
+	Temperature       *float64        `json:"temperature"`
+	MaxOutputTokens   int64           `json:"max_output_tokens"`
+	ParallelToolCalls *bool           `json:"parallel_tool_calls"`
+	Stream            bool            `json:"stream"`
+}
+
+// responsesTool is a function, or a namespace of functions.
+type responsesTool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Parameters  json.RawMessage `json:"parameters"`
+	Tools       []responsesTool `json:"tools"`
 }
 
 // encryptedReasoning is the reasoning item that starts each reply with calls.
@@ -50,21 +56,21 @@ func (responsesProtocol) parse(r *http.Request) (Request, error) {
 		Protocol: "responses", Model: body.Model, System: body.Instructions, Temperature: body.Temperature, MaxTokens: body.MaxOutputTokens,
 		ParallelToolCalls: body.ParallelToolCalls == nil || *body.ParallelToolCalls, Stream: body.Stream, cacheable: true,
 	}
-	for _, tool := range body.Tools {
-		req.Tools = append(req.Tools, tool.Name)
-		req.toolBytes += len(tool.Name) + len(tool.Description) + len(tool.Parameters)
-	}
+	req.namespaces = map[string]string{}
+	req.addTools("", body.Tools)
 	for _, item := range body.Input {
 		switch {
 		case item.Type == "function_call_output":
-			req.Messages = append(req.Messages, Message{Role: RoleTool, CallID: item.CallID, Text: item.Output})
+			req.Messages = append(req.Messages, Message{Role: RoleTool, CallID: item.CallID, Text: item.Output.text()})
+		case item.Type == "message" && item.Role == "developer":
+			req.System += item.Content.text()
 		case item.Type == "message" && item.Role == RoleUser:
 			req.Messages = append(req.Messages, Message{Role: RoleUser, Text: item.Content.text()})
 		case item.Type == "message" && item.Role == RoleAssistant:
 			req.openTurn().Text += item.Content.text()
 		case item.Type == "function_call":
 			turn := req.openTurn()
-			turn.Calls = append(turn.Calls, MadeCall{ID: item.CallID, Tool: item.Name, Arguments: item.Arguments})
+			turn.Calls = append(turn.Calls, MadeCall{ID: item.CallID, Tool: joinName(item.Namespace, item.Name), Arguments: item.Arguments})
 		case item.Type == "reasoning" && item.Encrypted == encryptedReasoning:
 			req.openTurn().Reasoned = true
 		default:
@@ -72,6 +78,25 @@ func (responsesProtocol) parse(r *http.Request) (Request, error) {
 		}
 	}
 	return req, nil
+}
+
+func (r *Request) addTools(namespace string, tools []responsesTool) {
+	for _, tool := range tools {
+		if tool.Tools != nil {
+			r.addTools(tool.Name, tool.Tools)
+			continue
+		}
+		name := joinName(namespace, tool.Name)
+		r.Tools, r.namespaces[name] = append(r.Tools, name), namespace
+		r.toolBytes += len(tool.Name) + len(tool.Description) + len(tool.Parameters)
+	}
+}
+
+func joinName(namespace, name string) string {
+	if namespace == "" {
+		return name
+	}
+	return namespace + "__" + name
 }
 
 // openTurn returns the model's turn that the history ends in, and appends an empty turn if there is none.
@@ -120,7 +145,11 @@ func outputItems(req Request, a answer) []object {
 		add("msg", object{"type": "message", "role": RoleAssistant, "content": []object{{"type": "output_text", "text": a.text}}})
 	}
 	for _, call := range a.calls {
-		add("fc", object{"type": "function_call", "call_id": call.ID, "name": call.Tool, "arguments": call.Arguments})
+		item := object{"type": "function_call", "call_id": call.ID, "name": call.Tool, "arguments": call.Arguments}
+		if namespace := req.namespaces[call.Tool]; namespace != "" {
+			item["namespace"], item["name"] = namespace, strings.TrimPrefix(call.Tool, namespace+"__")
+		}
+		add("fc", item)
 	}
 	return items
 }
