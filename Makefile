@@ -1,7 +1,7 @@
 # One set of build flags, so that every target shares one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: help demo test test-race test-upgrade test-nodes test-two-nodes test-integrations test-model test-projects test-pull-requests test-outages cli dist install bench chaos corpus generate verify cluster-up deploy cluster-down
+.PHONY: help demo test test-race test-upgrade test-nodes test-two-nodes test-integrations test-model test-projects test-pull-requests test-outages test-harnesses cli harness-images dist install bench chaos corpus generate verify cluster-up deploy cluster-down
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -38,6 +38,12 @@ test-pull-requests: ## Have runs open pull requests in a real Gitea, and follow 
 
 test-outages: ## Have runs wait for what is missing, and delete them while no manager runs. Slow.
 	@hack/test-outages.sh
+
+test-harnesses: ## Run the real Claude Code and Codex, and a hostile stand-in, against the scripted model. Slow.
+	@hack/test-harnesses.sh
+
+harness-images: ## Build the images of Claude Code and Codex from npm, in bin/images. HARNESS=codex picks one; ARCH=arm64.
+	@hack/harness-images.sh $(HARNESS)
 
 cli: ## Build bin/kubectl-gatehouse.
 	go build -o bin/ ./cmd/kubectl-gatehouse

@@ -27,6 +27,7 @@ const codexCatalog = `{"models": [{
 const codexConfig = `model_provider = "gate"
 approval_policy = "never"
 sandbox_mode = "read-only"
+model_reasoning_summary = "none"
 web_search = "disabled"
 check_for_update_on_startup = false
 include_environment_context = false

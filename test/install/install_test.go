@@ -51,6 +51,15 @@ var _ = Describe("A release, copied out of the checkout", Ordered, func() {
 			ContainSubstring("pkg:deb/debian/bubblewrap@"), ContainSubstring("pkg:golang/golang.org/x/sys@")))
 	})
 
+	It("holds no third-party harness", func() {
+		Expect(os.ReadDir(home + "/dist/images")).To(HaveExactElements(HaveField("Name()", "agent.tar"), HaveField("Name()", "manager.tar")))
+		// Of an image's blobs, only the layers are archives.
+		files := inCheckout("sh", "-ec", `cd "$1"; find "$0"; for image in "$0"/images/*; do tar -xf "$image"; done
+			for blob in blobs/*/*; do tar -tf "$blob" 2>/dev/null || true; done`, home+"/dist", GinkgoT().TempDir())
+		Expect(files).To(ContainSubstring("usr/local/bin/gatehouse-agent"))
+		Expect(files).NotTo(MatchRegexp(`(?im)/(claude|codex)[^/]*$`))
+	})
+
 	It("prints a manifest that names the pushed images by digest", func() {
 		Expect(user("dist/install.sh --registry %s/acme --print", registry)).To(And(
 			HavePrefix("apiVersion: v1\nkind: Namespace\n"),
