@@ -15,7 +15,8 @@ type Harness struct {
 	// +kubebuilder:validation:MaxLength=512
 	Image string `json:"image"`
 
-	// resources replace the chart's for the toolbox, one resource at a time, in the harness's container.
+	// resources replace the defaults of the harness's container, one resource at a time. Those are the chart's for the
+	// toolbox, with at least 256Mi of memory requested and 1Gi allowed, and the agent's ephemeral-storage.
 	// +optional
 	Resources *Resources `json:"resources,omitempty"`
 }

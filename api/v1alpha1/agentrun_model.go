@@ -19,6 +19,7 @@ type Model struct {
 
 	// api is the protocol that the server is asked in. Defaults to responses for azure and for openai at
 	// its own address, to messages for anthropic and for Claude in a cloud, and otherwise to chat.
+	// With a harness, it is the one that the harness speaks.
 	// +optional
 	API ModelAPI `json:"api,omitempty"`
 

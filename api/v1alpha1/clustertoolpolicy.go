@@ -142,6 +142,18 @@ type RunRules struct {
 	// +listType=atomic
 	Images []string `json:"images,omitzero"`
 
+	// harnesses lists the allowed values of harness.name, such as codex. A run without a harness is always allowed.
+	// +optional
+	// +nullable
+	// +listType=atomic
+	Harnesses []string `json:"harnesses,omitzero"`
+
+	// harnessImages lists the allowed values of harness.image, written as images are. If it is unset, images holds for them too.
+	// +optional
+	// +nullable
+	// +listType=atomic
+	HarnessImages []string `json:"harnessImages,omitzero"`
+
 	// mcpURLs lists the allowed urls of a ToolPolicy's mcpServers, written as baseURLs are. It also
 	// holds for runs that have started: a server that is not listed is not used.
 	// +optional

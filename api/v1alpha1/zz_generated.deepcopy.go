@@ -2394,6 +2394,16 @@ func (in *RunRules) DeepCopyInto(out *RunRules) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.Harnesses != nil {
+		in, out := &in.Harnesses, &out.Harnesses
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
+	if in.HarnessImages != nil {
+		in, out := &in.HarnessImages, &out.HarnessImages
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.MCPURLs != nil {
 		in, out := &in.MCPURLs, &out.MCPURLs
 		*out = make([]string, len(*in))

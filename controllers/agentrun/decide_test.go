@@ -172,6 +172,15 @@ var _ = Describe("deciding about a run", func() {
 		Expect(requested(time.Minute).deletePod).To(BeTrue())
 	})
 
+	It("names the harness's field for its container's problems", func() {
+		unpulled := func(cause string) fact {
+			return container("harness", corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: cause}})
+		}
+		Expect(decideGiven(hasPod, unpulled("not found")).state.Message).To(ContainSubstring("(spec.harness.image) cannot be pulled"))
+		Expect(decideGiven(hasPod, unpulled("no match for platform in manifest")).state.Message).To(ContainSubstring("(spec.harness.image) is not built for the architecture"))
+		Expect(decideGiven(started, exited("agent", "Error", 1), exited("harness", "OOMKilled", 137)).state.Message).To(ContainSubstring("spec.harness.resources"))
+	})
+
 	It("quotes a container's last log line, unless it is a journal entry", func() {
 		Expect(lastLine("a\ntoolbox: no room\n")).To(Equal("toolbox: no room"))
 		Expect(lastLine(`{"v":1,"type":"intent"}` + "\n")).To(BeEmpty())

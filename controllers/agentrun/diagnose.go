@@ -29,7 +29,7 @@ func startupProblem(pod *corev1.Pod) *problem {
 		switch message := waiting.Message; {
 		case slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason):
 		case strings.Contains(waiting.Reason, "Image"), waiting.Reason == "RegistryUnavailable":
-			return &problem{v1alpha1.ReasonImagePullFailed, fmt.Sprintf("The image %s cannot be pulled%s: %s", container.Image, withPullSecrets(pod), message)}
+			return &problem{v1alpha1.ReasonImagePullFailed, pullFailure(pod, container)}
 		case strings.HasPrefix(message, "secret ") && strings.HasSuffix(message, " not found"):
 			return &problem{v1alpha1.ReasonSecretNotFound, fmt.Sprintf("A credential is missing: %s. Create it, and the run goes on.", message)}
 		case strings.HasPrefix(message, "couldn't find key "):
@@ -43,6 +43,20 @@ func startupProblem(pod *corev1.Pod) *problem {
 		}
 	}
 	return nil
+}
+
+// pullFailure explains why a waiting container has no image.
+func pullFailure(pod *corev1.Pod, container corev1.ContainerStatus) string {
+	image, cause := container.Image, container.State.Waiting.Message
+	if container.Name == podspec.HarnessContainer {
+		image += " of the harness container (spec.harness.image)"
+	}
+	// These are the words of containerd, and of CRI-O.
+	if strings.Contains(cause, "no match for platform") || strings.Contains(cause, "no image found in") {
+		return fmt.Sprintf("The image %s is not built for the architecture of node %s; build it for that, or choose other nodes with spec.pod.nodeSelector: %s",
+			image, pod.Spec.NodeName, cause)
+	}
+	return fmt.Sprintf("The image %s cannot be pulled%s: %s", image, withPullSecrets(pod), cause)
 }
 
 // podFailure returns why a run's pod can no longer serve it, or nil if it still can.
@@ -65,8 +79,11 @@ func podFailure(seen observed) *problem {
 		return nil
 	case exit.Reason == "OOMKilled":
 		setting := "the chart's agent.resources"
-		if name == podspec.ToolboxContainer || name == podspec.GitContainer {
+		switch name {
+		case podspec.ToolboxContainer, podspec.GitContainer:
 			setting = "spec.toolbox.resources"
+		case podspec.HarnessContainer:
+			setting = "spec.harness.resources"
 		}
 		return &problem{v1alpha1.ReasonOutOfMemory, fmt.Sprintf("The %s container ran out of memory; create a new run with a higher limit in %s.", name, setting)}
 	default:

@@ -19,6 +19,7 @@ spec:
   workspace: {git: {url: "https://a.example/a", ref: dev, secretRef: {name: token}}}
 status: {phase: Failed}
 `
+	withCodex := object("AgentRun", "{prompt: Go., model: {name: 'custom:m'}, harness: {name: codex, image: 'codex:1'}}")
 	dryRun := func(input string, args ...string) outcome {
 		return runWith(input, append([]string{"run", "-f", "-", "--dry-run=client", "-o", "json"}, args...)...)
 	}
@@ -34,10 +35,19 @@ status: {phase: Failed}
 			ContainSubstring(`{"command":"go test","retries":5}`), ContainSubstring(`{"turns":7,"tokens":9}`)))
 	})
 
+	It("takes a harness, and a new image for its own", func() {
+		Expect(dryRun(manifest, "--harness", "codex", "--harness-image", "codex:1").Out).To(ContainSubstring(`"harness":{"name":"codex","image":"codex:1"}`))
+		Expect(dryRun(withCodex, "--harness-image", "codex:2").Out).To(ContainSubstring(`"harness":{"name":"codex","image":"codex:2"}`))
+	})
+
 	DescribeTable("is refused", func(input, why string, args ...string) {
 		Expect(dryRun(input, args...)).To(And(ends(2, nothing, why), HaveField("Err", Not(ContainSubstring("hunter2")))))
 	},
 		Entry("with an unknown field", object("AgentRun", "{promt: x}"), `unknown field "spec.promt"`),
+		Entry("with an unknown harness", manifest, "claude-code, codex", "--harness", "claude"),
+		Entry("with a harness and no image", manifest, "--harness-image IMAGE", "--harness", "codex"),
+		Entry("with another harness's image", withCodex, "--harness-image IMAGE", "--harness", "claude-code"),
+		Entry("with an image and no harness", manifest, "add --harness", "--harness-image", "codex:1"),
 		Entry("of another kind", object("ToolPolicy", "{}"), "give an AgentRun"),
 		Entry("with other objects", manifest+object("ToolPolicy", "{}"), "apply any other objects"),
 		Entry("in two namespaces", manifest, "remove one of them", "-n", "other"),

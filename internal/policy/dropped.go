@@ -36,6 +36,8 @@ var narrowingKeys = []struct {
 	{path: "runs.baseURLs", evenEmpty: true},
 	{path: "runs.headers", evenEmpty: true},
 	{path: "runs.images", evenEmpty: true},
+	{path: "runs.harnesses", evenEmpty: true},
+	{path: "runs.harnessImages", evenEmpty: true},
 	{path: "runs.mcpURLs", evenEmpty: true},
 	{path: "runs.gitURLs", evenEmpty: true},
 	{path: "runs.forges", evenEmpty: true},

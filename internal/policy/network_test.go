@@ -160,3 +160,21 @@ var _ = DescribeTable("runs.images", func(image string, allowed bool) {
 	Entry(nil, "other.test/x.example.com/agents/a", false),
 	Entry(nil, "python:3", false),
 )
+
+var _ = DescribeTable("A guardrail's lists for harnesses", func(runs, refusedBy string) {
+	spec := &v1alpha1.AgentRunSpec{Harness: &v1alpha1.Harness{Name: "codex", Image: "example.com/codex:1"}}
+	refused, _ := gate("{}", "{runs: {"+runs+"}}").CheckRun(spec, field.NewPath("spec"))
+	if refusedBy == "" {
+		Expect(refused).To(BeEmpty())
+	} else {
+		Expect(refused).To(ConsistOf(HaveField("Detail", ContainSubstring(refusedBy+";"))))
+	}
+},
+	Entry(nil, "", ""),
+	Entry(nil, "harnesses: [codex]", ""),
+	Entry(nil, "harnesses: [claude-code]", "runs.harnesses"),
+	Entry(nil, "harnesses: []", "runs.harnesses"),
+	Entry(nil, "images: ['golang:*']", "runs.images"),
+	Entry(nil, "images: ['golang:*'], harnessImages: ['example.com/*']", ""),
+	Entry(nil, "images: ['example.com/*'], harnessImages: []", "runs.harnessImages"),
+)

@@ -20,7 +20,7 @@ import (
 type runRules struct {
 	models, baseURLs, headers, images allowlist
 	mcpURLs, gitURLs, outputEndpoints allowlist
-	forges                            allowlist
+	forges, harnesses, harnessImages  allowlist
 	turns, tokens                     int64
 	activeTime                        time.Duration
 	cost                              string
@@ -32,6 +32,9 @@ func (c *compiler) runRules(path *field.Path, spec *v1alpha1.RunRules) runRules 
 		baseURLs: strict.Each(&c.Checker, path.Child("baseURLs"), spec.BaseURLs, c.urlPattern),
 		headers:  strict.Each(&c.Checker, path.Child("headers"), spec.Headers, c.headerPattern),
 		images:   strict.Each(&c.Checker, path.Child("images"), spec.Images, c.imagePattern),
+
+		harnesses:     strict.Each(&c.Checker, path.Child("harnesses"), spec.Harnesses, c.textPattern),
+		harnessImages: strict.Each(&c.Checker, path.Child("harnessImages"), spec.HarnessImages, c.imagePattern),
 
 		mcpURLs:         strict.Each(&c.Checker, path.Child("mcpURLs"), spec.MCPURLs, c.urlPattern),
 		gitURLs:         strict.Each(&c.Checker, path.Child("gitURLs"), spec.GitURLs, c.urlPattern),
@@ -74,6 +77,14 @@ func (g *Gate) CheckRun(spec *v1alpha1.AgentRunSpec, at *field.Path) (refused fi
 		}
 		if box := spec.Toolbox; box != nil && box.Image != "" {
 			check(at.Child("toolbox", "image"), box.Image, "images", p.runs.images)
+		}
+		if harness := spec.Harness; harness != nil {
+			check(at.Child("harness", "name"), harness.Name, "harnesses", p.runs.harnesses)
+			if p.runs.harnessImages != nil {
+				check(at.Child("harness", "image"), harness.Image, "harnessImages", p.runs.harnessImages)
+			} else {
+				check(at.Child("harness", "image"), harness.Image, "images", p.runs.images)
+			}
 		}
 		if from := spec.Workspace; from != nil && from.Git != nil {
 			check(at.Child("workspace", "git", "url"), from.Git.URL, "gitURLs", p.runs.gitURLs)

@@ -78,6 +78,8 @@ func (f typoFinder) inRuns(path *field.Path, spec v1alpha1.RunRules) {
 	f.inList(path.Child("models"), spec.Models, typo.Model)
 	f.inList(path.Child("headers"), spec.Headers, typo.Header)
 	f.inList(path.Child("images"), spec.Images, typo.Image)
+	f.inList(path.Child("harnesses"), spec.Harnesses, typo.Harness)
+	f.inList(path.Child("harnessImages"), spec.HarnessImages, typo.Image)
 	f.inList(path.Child("baseURLs"), spec.BaseURLs, typo.URL)
 	f.inList(path.Child("mcpURLs"), spec.MCPURLs, typo.URL)
 	f.inList(path.Child("gitURLs"), spec.GitURLs, typo.URL)

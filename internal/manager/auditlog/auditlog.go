@@ -44,14 +44,17 @@ func (l Log) write(event string, object metav1.Object, attrs ...any) {
 // RunChanged logs what a stored change of a run's status means.
 func (l Log) RunChanged(before, after *v1alpha1.AgentRun) {
 	if before.Status.StartTime == nil && after.Status.StartTime != nil {
-		var policy, repository string
+		var policy, repository, harness string
+		if chosen := after.Spec.Harness; chosen != nil {
+			harness = chosen.Name
+		}
 		if ref := after.Spec.PolicyRef; ref != nil {
 			policy = ref.Name
 		}
 		if git := after.Spec.Git(); git != nil {
 			repository = git.URL // Admission refuses a URL that could hold a credential.
 		}
-		l.write("run.started", after, "creator", creator(after), "model", after.Spec.Model.Name, "policy", policy, "repository", repository)
+		l.write("run.started", after, "creator", creator(after), "model", after.Spec.Model.Name, "harness", harness, "policy", policy, "repository", repository)
 	}
 	if !before.Status.Phase.Final() && after.Status.Phase.Final() {
 		l.ended("run", after, after.Spec.Cancel, "phase", string(after.Status.Phase), "reason", runstatus.Of(after).Reason)

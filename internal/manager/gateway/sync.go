@@ -15,6 +15,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
+	"gatehouse.dev/gatehouse/internal/harness"
 	"gatehouse.dev/gatehouse/internal/manager/policystore"
 	"gatehouse.dev/gatehouse/internal/resource/pullrequest"
 	"gatehouse.dev/gatehouse/internal/text"
@@ -70,7 +71,7 @@ func (g *gateway) assignment(ctx context.Context, who caller, request gatewayrpc
 	policies.Hold = cmp.Or(policies.Hold, tooOld)
 	run.Spec.Cancel = run.Stopping()
 	// An agent keeps the models that it first got, so new prices hold from a run's next pod.
-	run.Spec.Model = g.Prices.Apply(run.Spec.Model)
+	run.Spec.Model = g.Prices.Apply(harness.ModelOf(&run.Spec))
 	for i, fallback := range run.Spec.FallbackModels {
 		run.Spec.FallbackModels[i] = g.Prices.Apply(fallback)
 	}

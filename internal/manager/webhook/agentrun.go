@@ -12,6 +12,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
+	"gatehouse.dev/gatehouse/internal/harness"
 	"gatehouse.dev/gatehouse/internal/resource/outputschema"
 	"gatehouse.dev/gatehouse/internal/resource/s3spec"
 	"gatehouse.dev/gatehouse/internal/resource/strict"
@@ -32,7 +33,15 @@ func checkRun(_ context.Context, req admission.Request) (findings, error) {
 }
 
 func checkRunSpec(spec *v1alpha1.AgentRunSpec, at *field.Path) field.ErrorList {
-	errs := checkModel(spec.Model, at.Child("model"))
+	var errs field.ErrorList
+	if spec.Harness != nil {
+		errs = checkHarness(spec, at)
+	}
+	model := spec.Model
+	if len(errs) == 0 { // A refused harness must not cause a second error about its API.
+		model = harness.ModelOf(spec)
+	}
+	errs = append(errs, checkModel(model, at.Child("model"))...)
 	for i, fallback := range spec.FallbackModels {
 		errs = append(errs, checkModel(fallback, at.Child("fallbackModels").Index(i))...)
 	}

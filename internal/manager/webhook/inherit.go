@@ -19,7 +19,7 @@ type inheritance map[string]inheritance
 
 var inheritedFields = inheritance{
 	"model": nil, "fallbackModels": nil, "instructions": nil, "policyRef": nil, "verify": nil, "toolbox": nil, "pod": nil,
-	"persistence": nil, "deps": nil, "outputSchema": nil, "parallelToolCalls": nil,
+	"persistence": nil, "deps": nil, "outputSchema": nil, "parallelToolCalls": nil, "harness": nil,
 	"workspace": {"git": {}, "files": {}, "binaryFiles": {}, "fileModes": {}},
 	"outputs":   {"pullRequest": {}},
 }

@@ -27,7 +27,7 @@ var (
 
 func checkToolbox(toolbox *v1alpha1.Toolbox, at *field.Path) field.ErrorList {
 	var c strict.Checker
-	if toolbox.Image != "" && !imageName.MatchString(toolbox.Image) || strings.Contains(toolbox.Image, "://") {
+	if toolbox.Image != "" && !isImageName(toolbox.Image) {
 		c.Invalid(at.Child("image"), toolbox.Image, "must be an image's name, such as golang:1.26")
 	}
 	if user := toolbox.RunAsUser; user != nil && *user == 0 {
@@ -43,16 +43,25 @@ func checkToolbox(toolbox *v1alpha1.Toolbox, at *field.Path) field.ErrorList {
 			c.Problem(at.Child("value"), "holds a NUL character; remove it")
 		}
 	}
-	if r := toolbox.Resources; r != nil {
-		checkResources(&c, r.Requests, at.Child("resources", "requests"))
-		checkResources(&c, r.Limits, at.Child("resources", "limits"))
-		for name, request := range r.Requests {
-			if limit, limited := r.Limits[name]; limited && request.Cmp(limit) > 0 {
-				c.Problem(at.Child("resources", "requests").Key(string(name)), "is above its limit of %s; lower it, or raise the limit", &limit)
-			}
+	checkRequirements(&c, toolbox.Resources, at.Child("resources"))
+	return c.Errors
+}
+
+func isImageName(name string) bool {
+	return imageName.MatchString(name) && !strings.Contains(name, "://")
+}
+
+func checkRequirements(c *strict.Checker, r *v1alpha1.Resources, at *field.Path) {
+	if r == nil {
+		return
+	}
+	checkResources(c, r.Requests, at.Child("requests"))
+	checkResources(c, r.Limits, at.Child("limits"))
+	for name, request := range r.Requests {
+		if limit, limited := r.Limits[name]; limited && request.Cmp(limit) > 0 {
+			c.Problem(at.Child("requests").Key(string(name)), "is above its limit of %s; lower it, or raise the limit", &limit)
 		}
 	}
-	return c.Errors
 }
 
 func checkResources(c *strict.Checker, list corev1.ResourceList, at *field.Path) {

@@ -38,6 +38,7 @@ type SpecFlags struct {
 	activeTime         time.Duration
 	loadInstructions   bool
 	models             modelFlags
+	harness            harnessFlags
 	lifetime           lifetimeFlags
 	cost               costFlags
 	template           templateFlags
@@ -55,6 +56,7 @@ func (f *SpecFlags) AddFlags(cmd *cobra.Command, noun string) {
 	f.project.addFlags(flags)
 	f.pullRequest.addFlags(cmd)
 	f.models.addFlags(flags)
+	f.harness.addFlags(cmd)
 	f.lifetime.addFlags(flags)
 	f.cost.addFlags(flags)
 	flags.StringVar(&f.policy, "policy", "", "the name of a ToolPolicy (default: read freely, and ask for the rest)")
@@ -109,7 +111,7 @@ func (f *SpecFlags) apply(cmd *cobra.Command, streams terminal.Streams, words []
 	}
 	spec.Unattended = cmp.Or(f.spec.Unattended, spec.Unattended)
 	err := errors.Join(f.models.set(spec), f.setLimits(cmd, &spec.Limits), f.setOutputs(spec), f.setDeps(spec, streams.In),
-		f.lifetime.set(given, spec), f.cost.set(given, spec), f.project.set(given, spec))
+		f.lifetime.set(given, spec), f.cost.set(given, spec), f.project.set(given, spec), f.harness.set(given, spec))
 	if err != nil {
 		return err
 	}

@@ -83,6 +83,9 @@ func (c *templatesCommand) show(ctx context.Context, kube *client.Client, name s
 	}
 	spec, screen := &template.Object.Spec, terminal.ScreenOf(c.Out)
 	out := screen.Line(terminal.Faint, "template", name) + screen.Quote(spec.Description, 0) + screen.Line(terminal.Faint, "model", spec.Run.Model.Name)
+	if harness := spec.Run.Harness; harness != nil {
+		out += screen.Line(terminal.Faint, "harness", harness.Name+" from "+harness.Image)
+	}
 	if policy := spec.Run.PolicyRef; policy != nil {
 		out += screen.Line(terminal.Faint, "policy", policy.Name)
 	}

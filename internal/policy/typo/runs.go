@@ -1,9 +1,11 @@
 package typo
 
 import (
+	"path"
 	"slices"
 	"strings"
 
+	"gatehouse.dev/gatehouse/internal/harness"
 	"gatehouse.dev/gatehouse/internal/resource/provider"
 )
 
@@ -45,7 +47,19 @@ func Model(entry string) Finding { return findInRuns(entry, providerName, noProv
 // URL checks an entry of one of the lists of addresses in runs.
 func URL(entry string) Finding { return findInRuns(entry, severalHosts, userInURL) }
 
-// Image checks an entry of runs.images.
+// Harness checks an entry of runs.harnesses.
+func Harness(entry string) Finding {
+	matches := func(name string) bool {
+		matched, _ := path.Match(entry, name) // A malformed glob matches nothing.
+		return matched
+	}
+	if found := findInRuns(entry); found.Cause != "" || slices.ContainsFunc(harness.Names(), matches) {
+		return found
+	}
+	return Finding{Cause: "names no harness", Fix: "write one of " + quote(harness.Names()...)}
+}
+
+// Image checks an entry of runs.images or runs.harnessImages.
 func Image(entry string) Finding { return findInRuns(entry, severalHosts, imageScheme) }
 
 // Header checks an entry of runs.headers.

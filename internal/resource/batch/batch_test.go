@@ -69,6 +69,7 @@ var _ = Describe("A template", func() {
 		Entry(nil, `{prompt: "{{ item.repo }"}`, "not closed"),
 		Entry(nil, `{workspace: {files: {"{{ item.a }}": x}}}`, "only values"),
 		Entry(nil, `{verify: {command: "make {{ item.a }}"}}`, "toolbox.env"),
+		Entry(nil, `{harness: {name: codex, image: "codex:{{ item.a }}"}}`, "choose the harness"),
 		Entry(nil, `{model: {identity: {serviceAccountName: "{{ item.a }}"}}}`, "one batch for each identity"),
 		Entry(nil, `{fallbackModels: [{identity: {aws: {roleARN: "{{ item.a }}"}}}]}`, "fallbackModels[0].identity.aws.roleARN"),
 	)

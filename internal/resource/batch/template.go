@@ -42,6 +42,8 @@ func Compile(source v1alpha1.RunTemplate, at *field.Path) (*Template, field.Erro
 		switch path := strings.TrimPrefix(f.At.String(), at.Child("spec").String()); {
 		case path == ".verify.command":
 			c.Problem(f.At, `would have the shell read an item's text; put it in toolbox.env, and write "$NAME" here`)
+		case strings.HasPrefix(path, ".harness."):
+			c.Problem(f.At, "would let an item choose the harness or its image; write it out, and use one batch for each")
 		case identityField.MatchString(path):
 			c.Problem(f.At, "would let an item choose whom the run signs in as; write it out, and use one batch for each identity")
 		}

@@ -68,6 +68,19 @@ func (p Provider) For(model string, api API, baseURL string) (Provider, error) {
 	return p, nil
 }
 
+// MayServe reports whether a model can be expected to answer in an API that its run did not name. A server that the user
+// chose gets the benefit of the doubt.
+func (p Provider) MayServe(model string, api API, baseURL string) bool {
+	switch {
+	case p.defaultAPI(model, baseURL) == api:
+		return true
+	case p.Families != nil:
+		return false
+	default:
+		return p.BaseURL == "" || !p.isOwnAddress(baseURL) || slices.Contains(p.Speaks, api) || api == Messages && p.MessagesPath != ""
+	}
+}
+
 func (p Provider) defaultAPI(model, baseURL string) API {
 	for _, family := range p.Families {
 		if strings.Contains(strings.ToLower(model), family.Name) {

@@ -80,6 +80,7 @@ var refusedFields = []struct {
 	{regexp.MustCompile(`[sS]ecret(Key)?Ref\.`), "a Secret"},
 	{regexp.MustCompile(`^run\.policyRef\.`), "the policy"},
 	{regexp.MustCompile(`^run\.toolbox\.image$`), "the image"},
+	{regexp.MustCompile(`^run\.harness\.`), "the harness or its image"},
 	{regexp.MustCompile(`\.(baseURL|apiURL|endpoint|bucket|region)$`), "where a credential is sent"},
 	{regexp.MustCompile(`\.identity\.`), "whom the run signs in as"},
 	{regexp.MustCompile(`\.headers\[`), "a header that is sent with the model's key"},

@@ -184,6 +184,8 @@ var _ = Describe("A template", func() {
 		Entry(nil, `{workspace: {files: {"<a>": x}}}`, "only values"),
 		Entry(nil, `{model: {apiKeySecretRef: {name: llm, key: "<a>"}}}`, "choose a Secret"),
 		Entry(nil, `{policyRef: {name: "<a>"}}`, "choose the policy"),
+		Entry(nil, `{harness: {name: "<a>", image: codex}}`, "choose the harness"),
+		Entry(nil, `{harness: {name: codex, image: "codex:<a>"}}`, "choose the harness"),
 		Entry(nil, `{toolbox: {image: "golang:<a>"}}`, "choose the image"),
 		Entry(nil, `{toolbox: {env: [{name: "<a>"}]}}`, "takes no placeholder"),
 		Entry(nil, `{fallbackModels: [{baseURL: "https://llm.example.com/<a>"}]}`, "where a credential is sent"),

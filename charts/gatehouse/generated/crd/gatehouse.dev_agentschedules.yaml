@@ -286,6 +286,7 @@ spec:
                                       description: |-
                                         api is the protocol that the server is asked in. Defaults to responses for azure and for openai at
                                         its own address, to messages for anthropic and for Claude in a cloud, and otherwise to chat.
+                                        With a harness, it is the one that the harness speaks.
                                       enum:
                                       - chat
                                       - responses
@@ -542,9 +543,9 @@ spec:
                                     minLength: 1
                                     type: string
                                   resources:
-                                    description: resources replace the chart's for
-                                      the toolbox, one resource at a time, in the
-                                      harness's container.
+                                    description: |-
+                                      resources replace the defaults of the harness's container, one resource at a time. Those are the chart's for the
+                                      toolbox, with at least 256Mi of memory requested and 1Gi allowed, and the agent's ephemeral-storage.
                                     properties:
                                       limits:
                                         additionalProperties:
@@ -625,6 +626,7 @@ spec:
                                     description: |-
                                       api is the protocol that the server is asked in. Defaults to responses for azure and for openai at
                                       its own address, to messages for anthropic and for Claude in a cloud, and otherwise to chat.
+                                      With a harness, it is the one that the harness speaks.
                                     enum:
                                     - chat
                                     - responses
@@ -1554,6 +1556,7 @@ spec:
                               description: |-
                                 api is the protocol that the server is asked in. Defaults to responses for azure and for openai at
                                 its own address, to messages for anthropic and for Claude in a cloud, and otherwise to chat.
+                                With a harness, it is the one that the harness speaks.
                               enum:
                               - chat
                               - responses
@@ -1803,8 +1806,9 @@ spec:
                             minLength: 1
                             type: string
                           resources:
-                            description: resources replace the chart's for the toolbox,
-                              one resource at a time, in the harness's container.
+                            description: |-
+                              resources replace the defaults of the harness's container, one resource at a time. Those are the chart's for the
+                              toolbox, with at least 256Mi of memory requested and 1Gi allowed, and the agent's ephemeral-storage.
                             properties:
                               limits:
                                 additionalProperties:
@@ -1882,6 +1886,7 @@ spec:
                             description: |-
                               api is the protocol that the server is asked in. Defaults to responses for azure and for openai at
                               its own address, to messages for anthropic and for Claude in a cloud, and otherwise to chat.
+                              With a harness, it is the one that the harness speaks.
                             enum:
                             - chat
                             - responses

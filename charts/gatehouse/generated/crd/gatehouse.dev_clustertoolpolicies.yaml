@@ -635,6 +635,23 @@ spec:
                     nullable: true
                     type: array
                     x-kubernetes-list-type: atomic
+                  harnessImages:
+                    description: harnessImages lists the allowed values of harness.image,
+                      written as images are. If it is unset, images holds for them
+                      too.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  harnesses:
+                    description: harnesses lists the allowed values of harness.name,
+                      such as codex. A run without a harness is always allowed.
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
                   headers:
                     description: |-
                       headers lists the allowed names in model.headers, in any letter case. A "*" stands for any text.

@@ -18,6 +18,8 @@
 : It concerns only a new field.
 ? 'AgentRun v1alpha1.spec: has the new rule has(self.continueFrom) ? has(oldSelf.continueFrom) && self.continueFrom == oldSelf.continueFrom : !has(oldSelf.continueFrom)'
 : It concerns only a new field.
+? 'AgentRun v1alpha1.spec: has the new rule has(self.harness) ? has(oldSelf.harness) && self.harness == oldSelf.harness : !has(oldSelf.harness)'
+: It concerns only a new field.
 ? 'AgentBatch v1alpha1.spec: has the new rule has(self.template) ? has(oldSelf.template) && self.template == oldSelf.template : !has(oldSelf.template)'
 : It replaces the rule that the template never changes, and means the same for a batch that has one.
 ? 'AgentBatch v1alpha1.spec: has the new rule has(self.templateRef) ? has(oldSelf.templateRef) && self.templateRef == oldSelf.templateRef : !has(oldSelf.templateRef)'

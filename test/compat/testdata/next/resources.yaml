@@ -200,6 +200,8 @@
       baseURLs: ["https://models.example.com/*"]
       headers: ["X-*"]
       images: ["example.com/*"]
+      harnesses: [codex]
+      harnessImages: ["example.com/*"]
       mcpURLs: ["https://tracker.example.com/*"]
       gitURLs: ["https://git.example.com/*"]
       forges: ["https://git.example.com/*"]
@@ -390,3 +392,14 @@
   kind: AgentRequest
   metadata: {name: asked-more}
   spec: {templateRef: *ref, parameters: *parameters, continueFrom: {request: asked, runUID: *uid, message: Go on.}}
+- apiVersion: gatehouse.dev/v1alpha1
+  kind: AgentRun
+  metadata: {name: harness}
+  spec: &harness
+    prompt: Sum up the changes.
+    model: *model
+    harness: {name: codex, image: example.com/codex:1, resources: {requests: {cpu: 100m}, limits: {memory: 1Gi}}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentBatch, metadata: {name: harness}, spec: &harness-batch {template: {spec: *harness}, items: [{name: api}], suspend: true}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentSchedule, metadata: {name: harness-runs}, spec: {schedule: "@daily", suspend: true, runTemplate: {spec: *harness}}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentSchedule, metadata: {name: harness-batches}, spec: {schedule: "@daily", suspend: true, batchTemplate: {spec: *harness-batch}}}
+- {apiVersion: gatehouse.dev/v1alpha1, kind: AgentTemplate, metadata: {name: harness}, spec: {run: *harness}}
