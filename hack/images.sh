@@ -2,7 +2,7 @@
 # Builds images as gatehouse.local/NAME:dev and loads them into the local cluster.
 # Prints each image's name and ID. The archives stay in bin/images.
 #
-#   hack/images.sh [manager] [agent] [scripted-model]   [chaos-agent] [test-toolchain] [test-languages] [test-busybox] [test-s3] [test-gitea]   (default: the first three)
+#   hack/images.sh [manager] [agent] [scripted-model]   [chaos-agent] [test-toolchain] [test-languages] [test-busybox] [test-standin] [test-s3] [test-gitea]   (default: the first three)
 
 # shellcheck source=hack/cluster/state.sh
 source "$(dirname "$0")/cluster/state.sh"
@@ -38,10 +38,12 @@ agent_image() {
   with_agent_recipe "$base" "$OUT/$1" "$OUT/toolbox" assemble "$1"
 }
 
+test_base() { cached "rootfs-$1-$(digest <hack/imagebuild/testrootfs.sh)" hack/imagebuild/testrootfs.sh "$1"; }
+
 # test_image KIND ARG... makes an image such as a user might bring. Its default user is root.
 test_image() {
   local base
-  base=$(cached "rootfs-$1-$(digest <hack/imagebuild/testrootfs.sh)" hack/imagebuild/testrootfs.sh "$1")
+  base=$(test_base "$1")
   assemble "test-$1" -base "$base/rootfs.tar" -user "" "${@:2}"
 }
 
@@ -64,6 +66,11 @@ for name; do
     test-toolchain) test_image toolchain -env PATH=/opt/toolchain/bin:/usr/bin:/bin -env CC=toolchain-cc ;;
     test-languages) test_image languages -env PATH=/usr/bin:/bin -env GOPATH=/go ;; # as in Go's official image
     test-busybox) test_image busybox -env PATH=/bin ;;
+    test-standin)
+      compile ./hack/standinharness
+      base=$(test_base busybox)
+      assemble test-standin -base "$base/rootfs.tar" -env PATH=/bin "/bin/claude=$OUT/standinharness"
+      ;;
     test-s3)
       # weed needs no library, but names the system's loader.
       weed=$(hack/tool.sh --path weed) loader=$(ldd /bin/sh | grep -o '/lib[^ ]*/ld-linux[^ ]*')
@@ -75,6 +82,6 @@ for name; do
       assemble test-gitea -base "$base" -env PATH=/usr/local/bin:/usr/bin:/bin "/usr/local/bin/gitea=$gitea"
       ;;
     pause) program_image pause ./hack/cluster/pause ;;
-    *) die "unknown image \"$name\"; choose from manager, agent, scripted-model, chaos-agent, test-toolchain, test-languages, test-busybox, test-s3 and test-gitea" ;;
+    *) die "unknown image \"$name\"; choose from manager, agent, scripted-model, chaos-agent, test-toolchain, test-languages, test-busybox, test-standin, test-s3 and test-gitea" ;;
   esac
 done
