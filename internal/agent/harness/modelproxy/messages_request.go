@@ -16,7 +16,7 @@ const minThinkingBudget = 1024
 
 // allowedBeta matches the betas that neither have the provider run anything nor change the price.
 var allowedBeta = regexp.MustCompile(`^(claude-code|interleaved-thinking|redact-thinking|adaptive-thinking|thinking-token-count|` +
-	`context-management|effort|structured-outputs|fine-grained-tool-streaming|mid-conversation-system)-[0-9-]{8,10}$`)
+	`thinking-display-updates|context-management|effort|structured-outputs|fine-grained-tool-streaming|mid-conversation-system)-[0-9-]{8,10}$`)
 
 // maxBetas keeps the header short.
 const maxBetas = 16
@@ -89,7 +89,8 @@ func fitThinking(req *request, settings v1alpha1.Model) {
 	}
 	overLimit := settings.MaxOutputTokens > 0 && thinking.Get("budget_tokens").Int() >= limit
 	// A model that thinks takes only the temperature 1. If the run asks for both, the provider's error says so.
-	wrongTemperature := settings.Temperature != nil && *settings.Temperature != 1 && settings.ReasoningEffort == ""
+	wantsThinking := settings.ReasoningEffort != "" && settings.ReasoningEffort != "none"
+	wrongTemperature := settings.Temperature != nil && *settings.Temperature != 1 && !wantsThinking
 	switch {
 	case wrongTemperature, overLimit && limit <= minThinkingBudget:
 		delete(req.fields, "thinking")
