@@ -29,6 +29,7 @@ type measurement struct {
 var measurements = []measurement{
 	local("command", commandLatency),
 	local("search", searchSpeed),
+	local("modelproxy", proxiedReply),
 	{name: "turn", measure: turnCost},
 	onCluster("approval", cluster.approvalLatency),
 	onCluster("start", cluster.shortRuns),
