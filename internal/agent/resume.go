@@ -32,6 +32,9 @@ func (a *agent) openJournal(ctx context.Context, assignment gatewayrpc.Assignmen
 	if git := s.Spec.Git(); git != nil {
 		start.Repository = git.URL
 	}
+	if harness := s.Spec.Harness; harness != nil {
+		start.Harness = harness.Name
+	}
 	err = s.Record(start)
 	if err != nil || !s.Persistent() {
 		return false, err

@@ -59,7 +59,11 @@ func Of(e journal.Entry) []Item {
 	}
 	switch e.Type {
 	case journal.Start:
-		return append(one(Heading, "start", e.Run+" with "+e.Model, ""), unlessBlank(Item{Kind: Heading, Label: "prompt", Body: e.Text})...)
+		summary := e.Run + " with " + e.Model
+		if e.Harness != "" {
+			summary += " in " + e.Harness
+		}
+		return append(one(Heading, "start", summary, ""), unlessBlank(Item{Kind: Heading, Label: "prompt", Body: e.Text})...)
 	case journal.Continue:
 		return one(Detail, "continue", "from "+e.Run, "")
 	case journal.Workspace:

@@ -15,7 +15,7 @@ type Type string
 
 // The types of entry.
 const (
-	// Start is the first entry. It has Run, Creator, Repository, Policies, Unattended, Model, Sandbox, Instructions, and the prompt as Text.
+	// Start is the first entry. It has Run, Creator, Repository, Policies, Unattended, Model, Harness, Sandbox, Instructions, and the prompt as Text.
 	Start Type = "start"
 	// Policy says that the run's policies have changed. It has Policies, which lists all that now apply.
 	Policy Type = "policy"
@@ -120,6 +120,7 @@ type Entry struct {
 
 	Run          string `json:"run,omitempty"`
 	Model        string `json:"model,omitempty"`
+	Harness      string `json:"harness,omitempty"`
 	Sandbox      string `json:"sandbox,omitempty"`
 	Instructions string `json:"instructions,omitempty"`
 	Commit       string `json:"commit,omitempty"`

@@ -14,3 +14,9 @@ var _ = It("A follow-up's file replaces an earlier one that was text, or binary"
 	spec.inherit(inheritable(&v1alpha1.AgentRunSpec{Workspace: earlier}, given), inheritedFields)
 	Expect(spec["workspace"]).To(MatchJSON(`{"files": {"b": "new", "kept": "k"}, "binaryFiles": {"a": "/w=="}}`))
 })
+
+var _ = It("gives a follow-up the earlier run's harness", func() {
+	spec := fields{}
+	spec.inherit(inheritable(&v1alpha1.AgentRunSpec{Harness: &v1alpha1.Harness{Name: "codex", Image: "codex:1"}}, nil), inheritedFields)
+	Expect(spec["harness"]).To(MatchJSON(`{"name": "codex", "image": "codex:1"}`))
+})

@@ -1,5 +1,5 @@
 # Every type of entry and every field. The real journal stamps and seals them.
-- {type: start, run: notes, unattended: true, creator: bob, repository: "https://git.example.com/app.git", model: "openai:big", sandbox: Bubblewrap, instructions: Be brief., text: "Sum up <é> & \e[2J"}
+- {type: start, run: notes, unattended: true, creator: bob, repository: "https://git.example.com/app.git", model: "openai:big", harness: codex, sandbox: Bubblewrap, instructions: Be brief., text: "Sum up <é> & \e[2J"}
 - {type: policy, policies: [{policy: ToolPolicy/p, generation: 2, digest: "sha256:03"}]}
 - {type: earlier, earlier: {type: start, run: first, text: Begin.}}
 - type: continue
