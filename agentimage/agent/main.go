@@ -14,12 +14,14 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/agent"
+	"gatehouse.dev/gatehouse/internal/agent/harness"
 	"gatehouse.dev/gatehouse/internal/agent/tracing"
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/dispatch/invoke"
+	adapters "gatehouse.dev/gatehouse/internal/harness"
 	"gatehouse.dev/gatehouse/internal/version"
 )
 
@@ -57,6 +59,13 @@ func run() error {
 		}
 		defer func() { _ = git.Close() }()
 	}
+	container := harness.Config{EndpointDir: podlayout.HarnessEndpointDir, Find: adapters.Find}
+	if os.Getenv(podlayout.HarnessEnv) != "" {
+		if container.Toolbox, err = toolboxrpc.Connect(ctx, podlayout.HarnessSocket); err != nil {
+			return err
+		}
+		defer func() { _ = container.Toolbox.Close() }()
+	}
 	record, err := journal.Open(ctx, podlayout.JournalFile, os.Stdout)
 	if err != nil {
 		return err
@@ -77,6 +86,7 @@ func run() error {
 		TempDir:        podlayout.StateDir,
 		Toolbox:        tools,
 		Git:            git,
+		Harness:        container,
 		ConfigMaps:     os.DirFS(podlayout.ConfigMapsDir),
 		IdentityTokens: os.DirFS(podlayout.IdentityDir),
 		Sandbox:        v1alpha1.Sandbox(os.Getenv(podlayout.SandboxEnv)),

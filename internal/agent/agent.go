@@ -4,7 +4,7 @@
 //
 //   - session holds what all parts share: the lease on the policy, the journal and the status reports.
 //   - workdir fills the workspace.
-//   - A driver decides which calls to make. The package loop is the built-in one.
+//   - A driver decides which calls to make. The package loop is the built-in one, and harness runs a third-party agent.
 //   - dispatch, a package that the plugin shares, judges and runs each call.
 //   - publish turns the changes into a pull request, if the run asks for one.
 //   - outputs stores what the run leaves, and reports its end.
@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/agent/harness"
 	"gatehouse.dev/gatehouse/internal/agent/loop"
 	"gatehouse.dev/gatehouse/internal/agent/outputs"
 	"gatehouse.dev/gatehouse/internal/agent/publish"
@@ -42,6 +43,8 @@ type Config struct {
 	Toolbox *toolboxrpc.Client
 	// Git is the toolbox that runs git, for a run that has a repository.
 	Git *toolboxrpc.Client
+	// Harness is set for a run that has a harness.
+	Harness harness.Config
 	// ConfigMaps has a directory for each of spec.workspace.configMaps, named by its index.
 	ConfigMaps fs.FS
 	// IdentityTokens has the tokens for the models that have an identity.
@@ -83,8 +86,13 @@ type agent struct {
 
 // Run does the run's work and reports its end. When ctx ends, it stores what it has and returns.
 func Run(ctx context.Context, config Config) error {
-	start := gatewayrpc.Start{Sandbox: config.Sandbox, Features: []string{gatewayrpc.FeatureBinaryFiles, gatewayrpc.FeaturePullRequest, gatewayrpc.FeatureContinue}}
+	start := gatewayrpc.Start{Sandbox: config.Sandbox, Features: []string{
+		gatewayrpc.FeatureBinaryFiles, gatewayrpc.FeaturePullRequest, gatewayrpc.FeatureContinue, gatewayrpc.FeatureHarness,
+	}}
 	sandboxErr := config.Toolbox.Probe(ctx)
+	if sandboxErr == nil && config.Harness.Toolbox != nil {
+		sandboxErr = config.Harness.Toolbox.Probe(ctx)
+	}
 	if sandboxErr != nil {
 		start.Sandbox = ""
 	}
@@ -143,9 +151,13 @@ func (a *agent) assemble(ctx context.Context, assignment gatewayrpc.Assignment) 
 	if a.dispatcher, err = newDispatcher(a.session, a.workdir, a.store); err != nil {
 		return grace, stop, err
 	}
-	a.driver = loop.New(loop.Config{
+	steps := loop.New(loop.Config{
 		Session: a.session, Dispatcher: a.dispatcher, Workdir: a.workdir, Outputs: a.store, IdentityTokens: config.IdentityTokens, Tracer: config.Tracer,
 	})
+	a.driver = steps
+	if a.session.Spec.Harness != nil {
+		a.driver = harness.New(config.Harness, steps)
+	}
 	a.publisher = publish.New(publish.Config{
 		Session: a.session, Workdir: a.workdir, Outputs: a.store, Dispatcher: a.dispatcher, Branch: assignment.PullRequestBranch,
 	})
@@ -183,6 +195,7 @@ func (a *agent) supervise(pod context.Context) outputs.Outcome {
 	watchers.Go(func() { stop(a.session.WatchActiveTime(ctx)) })
 	watchers.Go(func() { stop(a.session.AwaitShutdown(ctx, pod, a.config.Drain)) })
 	watchers.Go(func() { stop(a.workdir.AwaitLoss(ctx.Done())) })
+	watchers.Go(func() { stop(a.config.Harness.AwaitLoss(ctx)) })
 	watchers.Go(func() { a.store.SnapshotWhenSuspended(ctx) })
 	watchers.Go(func() { a.dispatcher.followPolicy(ctx) })
 

@@ -31,14 +31,22 @@ func (s *Server) runResident(ctx context.Context, r toolboxrpc.Resident, input i
 	defer cancel()
 	go func() {
 		defer cancel()
-		forward(stdinWriter, input)
+		if r.Input == nil {
+			forward(stdinWriter, input)
+			return
+		}
+		go func() {
+			_, _ = stdinWriter.Write(r.Input) // A program need not read its input.
+			_ = stdinWriter.Close()
+		}()
+		_, _ = io.Copy(io.Discard, input)
 	}()
 	if err := send(toolboxrpc.Reply{}); err != nil {
 		return toolboxrpc.Reply{}, err
 	}
 	options := s.optionsFor(ctx, toolboxrpc.Call{Regions: r.Regions, Hidden: r.Hidden, Rules: r.Rules, Proxy: r.Proxy, GuardGit: true})
 	exit, err := process.Resident{Command: r.Command, Env: r.Env, Input: stdin, Output: send}.Run(ctx, s.sandbox, options)
-	return toolboxrpc.Reply{Text: exit}, err
+	return toolboxrpc.Reply{Text: exit.Text, IsError: exit.IsError}, err
 }
 
 // forward copies input to a program, and returns when input ends or the program is far behind in reading.

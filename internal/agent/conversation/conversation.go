@@ -74,6 +74,10 @@ func asJournalled(s string) string {
 }
 
 func (c *Conversation) applyTurn(e journal.Entry) {
+	if e.Reason == journal.Aside {
+		c.state.Turn = e.Turn
+		return
+	}
 	if e.Usage.InputTokens > 0 {
 		c.calibration = calibration{reported: e.Usage.InputTokens, estimated: c.history.tokens()}
 	}
@@ -124,7 +128,7 @@ func (c *Conversation) applyResult(e journal.Entry) {
 	c.state.Open = slices.Delete(c.state.Open, open, open+1)
 	for i, m := range slices.Backward(c.history.messages) {
 		if m.ref == e.Call {
-			c.history.messages[i].Text, c.history.messages[i].IsError = resultText(e), e.IsError
+			c.history.messages[i].Text, c.history.messages[i].IsError = ResultText(e), e.IsError
 			break
 		}
 	}
@@ -137,8 +141,8 @@ func (c *Conversation) applyResult(e journal.Entry) {
 	}
 }
 
-// resultText returns a result as the model reads it.
-func resultText(result journal.Entry) string {
+// ResultText returns a result as the model reads it.
+func ResultText(result journal.Entry) string {
 	if result.Whole == "" {
 		return result.Text
 	}
@@ -156,13 +160,13 @@ func (c *Conversation) applyVerified(e journal.Entry) {
 		c.state.FailedVerifications, c.state.VerifyOutput = c.state.FailedVerifications+1, e.Text
 		advice = "It failed. Mend the work, and then answer again."
 	}
-	c.add(e.Call, model.Message{Role: model.User, Text: fmt.Sprintf("Your work was checked with the command: %s\n\n%s\n\n%s", c.command, resultText(e), advice)})
+	c.add(e.Call, model.Message{Role: model.User, Text: fmt.Sprintf("Your work was checked with the command: %s\n\n%s\n\n%s", c.command, ResultText(e), advice)})
 }
 
 func (c *Conversation) applyNotice(e journal.Entry) {
 	c.add(strconv.Itoa(c.state.Turn), model.Message{Role: model.User, Text: e.Text})
 	switch e.Reason {
-	case journal.AnswerCut:
+	case journal.AnswerCut, journal.AnswerUnconfirmed:
 		c.state.Step = Asking
 	case journal.AnswerInvalid:
 		c.state.Step = Asking

@@ -1,5 +1,7 @@
 // Package loop is the built-in driver. It asks a model for its next turn, hands the turn's calls to dispatch, and
 // checks the model's answer. Its state is the conversation, which follows from the journal alone.
+//
+// A run with a harness takes the same steps, and gets its turns from a Source.
 package loop
 
 import (
@@ -66,6 +68,8 @@ type Loop struct {
 	models []chatModel
 	// schema is nil for a run that has no outputSchema.
 	schema *outputschema.Schema
+	// source is nil if the loop asks the model itself.
+	source Source
 }
 
 // New returns a Loop. It must be given each entry of the journal, through Apply.
@@ -103,6 +107,9 @@ func (l *Loop) prepare(ctx context.Context) (err error) {
 			return session.Failure(v1alpha1.ReasonAgentError, "spec.outputSchema %v", err)
 		}
 	}
+	if l.source != nil {
+		return l.source.Prepare(ctx)
+	}
 	return nil
 }
 
@@ -127,6 +134,8 @@ func (l *Loop) step(ctx context.Context, s conversation.State) (*outputs.Outcome
 			s.FailedVerifications, text.Escape(strings.ToValidUTF8(s.VerifyOutput[max(0, len(s.VerifyOutput)-maxQuoted):], "")))
 	case s.Repeat.Times > 0:
 		return nil, l.handleRepeat(s.Repeat)
+	case l.source != nil:
+		return nil, l.source.TakeTurns(ctx)
 	default:
 		return nil, l.takeTurn(ctx)
 	}

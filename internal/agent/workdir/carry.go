@@ -56,7 +56,7 @@ func (c *carrier) add(stored journal.Entry) error {
 	case e.Type == journal.Verify && slices.Contains(c.open, e.Call): // A new pod has announced it again.
 		return nil
 	case e.Type == journal.Turn && e.Turn > c.turn:
-		c.turn, kept.Turn, kept.Model = e.Turn, e.Turn, e.Model
+		c.turn, kept.Turn, kept.Model, kept.Reason = e.Turn, e.Turn, e.Model, e.Reason
 		for _, call := range e.Calls {
 			kept.Calls = append(kept.Calls, journal.ToolCall{ID: call.ID, Name: call.Name, Arguments: call.Arguments})
 		}

@@ -98,7 +98,15 @@ func Of(e journal.Entry) []Item {
 		return one(Warning, "overflow", fmt.Sprintf("%s is now taken to hold %d tokens", e.Model, e.Window), e.Text)
 	case journal.Fallback:
 		return one(Warning, "fallback", "to "+e.Model, e.Text)
+	case journal.Harness:
+		if e.IsError {
+			return one(Warning, "harness", e.Reason+": "+e.Text, "")
+		}
+		return one(Detail, "harness", strings.TrimSuffix(e.Reason+": "+e.Text, ": "), "")
 	case journal.Turn:
+		if e.Reason == journal.Aside {
+			return one(Detail, "aside", "a reply for the harness's own use", e.Text)
+		}
 		items := unlessBlank(Item{Kind: Action, Label: "model", Body: e.Text, KeepWhole: true})
 		for _, c := range e.Calls {
 			items = append(items, call(c.ID, c.Name, c.Arguments))

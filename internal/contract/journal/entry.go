@@ -35,7 +35,10 @@ const (
 	// DropReasoning removes the reasoning from earlier turns, as the server refuses it. It has Model, and the server's error as Text.
 	DropReasoning Type = "dropReasoning"
 	// Turn is a reply of the model. It has Turn, Model, Text, Calls, Reasoning, Truncated, Refused, Usage and Cost.
+	// Its Reason is Aside, or empty.
 	Turn Type = "turn"
+	// Harness records something about the run's harness. It has one of the Reasons below, and Text.
+	Harness Type = "harness"
 	// Notice is a message from Gatehouse to the model. It has Text, and a Reason if repeats of the notice can end the run.
 	Notice Type = "notice"
 	// Compaction shortens later requests to the model. It has Compaction, and Text summarizes the dropped turns.
@@ -94,12 +97,30 @@ const Void = "Void"
 
 // The Reasons of a Notice.
 const (
-	AnswerCut     = "AnswerCut"
-	AnswerInvalid = "AnswerInvalid"
-	CallGarbled   = "CallGarbled"
-	CallRepeated  = "CallRepeated"
-	WorkNotKept   = "WorkNotKept"
+	AnswerCut         = "AnswerCut"
+	AnswerInvalid     = "AnswerInvalid"
+	AnswerUnconfirmed = "AnswerUnconfirmed"
+	CallGarbled       = "CallGarbled"
+	CallRepeated      = "CallRepeated"
+	WorkNotKept       = "WorkNotKept"
 )
+
+// The Reasons of a Harness entry.
+const (
+	// HarnessVersion has, as Text, what the program says its version is.
+	HarnessVersion = "Version"
+	// HarnessSession has, as Text, the ID of a session that began after Turn.
+	HarnessSession = "Session"
+	// HarnessSessionLost says, as Text, why the session cannot be resumed.
+	HarnessSessionLost = "SessionLost"
+	// HarnessFinished says that the harness ended in good order after Turn.
+	HarnessFinished = "Finished"
+	// HarnessRefused says, as Text, why a request of the harness was refused.
+	HarnessRefused = "Refused"
+)
+
+// Aside is the Reason of a Turn that a harness asked for its own ends, such as a summary. It is never the answer.
+const Aside = "Aside"
 
 // Interrupted is the Reason of a Result for a call that started, and whose real result was lost.
 const Interrupted = "Interrupted"

@@ -16,6 +16,8 @@ import (
 type Resident struct {
 	Command []string
 	Env     map[string]string
+	// Input, if set, is the whole standard input. What is written to the Stdio is then dropped.
+	Input []byte
 	// Regions, Hidden, Rules and Proxy are as in a Call.
 	Regions []workspace.Region
 	Hidden  workspace.Globs
@@ -29,6 +31,16 @@ func (c *Client) SandboxFingerprint(ctx context.Context, r Resident) (string, er
 	reply, err := c.request(ctx, Request{Op: OpFingerprint, Resident: r}, nil)
 	return reply.Fingerprint, err
 }
+
+// ExitError says how a Resident ended.
+type ExitError struct {
+	// Text has both ends of the standard error, and the exit status.
+	Text string
+	// Failed is false only for an exit with 0.
+	Failed bool
+}
+
+func (e *ExitError) Error() string { return "its program has ended: " + e.Text }
 
 // Stdio is the standard input and output of a Resident. After the program has ended, Read's error says how it ended.
 type Stdio struct {
@@ -60,7 +72,7 @@ func (c *Client) Start(ctx context.Context, r Resident) (*Stdio, error) {
 			return nil
 		})
 		_ = conn.Close()
-		s.err = cmp.Or(err, fmt.Errorf("its program has ended: %s", Truncate(last.Text)))
+		s.err = cmp.Or(err, error(&ExitError{Text: Truncate(last.Text), Failed: last.IsError}))
 		close(s.done)
 		relayed.CloseWithError(s.err)
 	}()

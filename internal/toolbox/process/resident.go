@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/toolbox/runaway"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
@@ -24,7 +25,7 @@ type Resident struct {
 
 // Run runs the program until it exits, is stopped as a runaway, or ctx ends. There is no timeout. Run returns both
 // ends of the standard error, and how the program ended. An error means that the program did not start, or that ctx ended.
-func (r Resident) Run(ctx context.Context, box *sandbox.Sandbox, options Options) (string, error) {
+func (r Resident) Run(ctx context.Context, box *sandbox.Sandbox, options Options) (toolboxrpc.Result, error) {
 	stderr := headAndTail{keep: 1 << 10}
 	cmd := options.command(r.Command, r.Env)
 	cmd.Input, cmd.Output, cmd.Errors = r.Input, r.Output, &stderr
@@ -55,8 +56,8 @@ func (r Resident) Run(ctx context.Context, box *sandbox.Sandbox, options Options
 	kill()
 	<-exited
 	if stop == "" && err != nil {
-		return "", err
+		return toolboxrpc.Result{}, err
 	}
 	end.stop = stop
-	return end.result(endLine(stderr.String()), "").Text, nil
+	return end.result(endLine(stderr.String()), ""), nil
 }

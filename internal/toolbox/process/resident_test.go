@@ -27,7 +27,8 @@ var _ = Describe("A resident", func() {
 		DeferCleanup(stdinWriter.Close)
 	})
 	run := func(ctx context.Context, script string, output io.Writer) (string, error) {
-		return process.Resident{Command: []string{"bash", "-c", script}, Input: stdin, Output: output}.Run(ctx, f.box, f.options)
+		exit, err := process.Resident{Command: []string{"bash", "-c", script}, Input: stdin, Output: output}.Run(ctx, f.box, f.options)
+		return exit.Text, err
 	}
 
 	It("has no timeout, keeps its two streams apart, and reports how it ended", func(ctx context.Context) {
