@@ -103,7 +103,7 @@ type Assignment struct {
 	// PullRequestBranch is the branch that the run's changes are pushed to, if it has outputs.pullRequest.
 	PullRequestBranch string `json:"pullRequestBranch,omitempty"`
 
-	// Injected says what admission webhooks added to the toolbox's environment, or the harness's. It is nil if that is not known.
+	// Injected says what admission webhooks added to the toolbox's environment. It is nil if that is not known.
 	Injected *Injected `json:"injected,omitempty"`
 }
 

@@ -9,23 +9,16 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
 )
 
-// injectedInto returns the variables that admission webhooks added to a pod's toolbox or harness, or nil if they are
-// unknown. The manager itself sets no variables there.
+// injectedInto returns the variables that admission webhooks added to a pod's toolbox, or nil if they are unknown. The
+// manager itself sets no variables there.
 func injectedInto(pod *corev1.Pod) *gatewayrpc.Injected {
-	if !slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == podspec.ToolboxContainer }) {
+	i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == podspec.ToolboxContainer })
+	if i < 0 || len(pod.Spec.Containers[i].EnvFrom) > 0 {
 		return nil
 	}
 	injected := &gatewayrpc.Injected{}
-	for _, c := range pod.Spec.Containers {
-		if c.Name != podspec.ToolboxContainer && c.Name != podspec.HarnessContainer {
-			continue
-		}
-		if len(c.EnvFrom) > 0 {
-			return nil
-		}
-		for _, variable := range c.Env {
-			injected.Names = append(injected.Names, variable.Name)
-		}
+	for _, variable := range pod.Spec.Containers[i].Env {
+		injected.Names = append(injected.Names, variable.Name)
 	}
 	return injected
 }

@@ -39,7 +39,7 @@ func TrimRun(object any) (any, error) {
 }
 
 // TrimPod is the cache's transform for pods. It keeps the owner, the fields that explain a stuck or failed pod, and the
-// environment that admission webhooks injected into the toolbox and the harness.
+// environment that admission webhooks injected into the toolbox.
 func TrimPod(object any) (any, error) {
 	pod, ok := object.(*corev1.Pod)
 	if !ok {
@@ -58,8 +58,8 @@ func TrimPod(object any) (any, error) {
 		},
 	}
 	for _, c := range pod.Spec.Containers {
-		if c.Name == podspec.ToolboxContainer || c.Name == podspec.HarnessContainer {
-			kept.Spec.Containers = append(kept.Spec.Containers, corev1.Container{Name: c.Name, Env: c.Env, EnvFrom: c.EnvFrom})
+		if c.Name == podspec.ToolboxContainer {
+			kept.Spec.Containers = []corev1.Container{{Name: c.Name, Env: c.Env, EnvFrom: c.EnvFrom}}
 		}
 	}
 	for _, c := range pod.Status.Conditions {
