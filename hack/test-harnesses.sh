@@ -16,6 +16,6 @@ hack/cluster/up.sh
 hack/deploy.sh >/dev/null
 hack/harness-images.sh >/dev/null
 hack/cluster/load.sh bin/images/{claude-code,codex}.tar
-hack/images.sh test-busybox >/dev/null
+hack/images.sh test-busybox test-standin >/dev/null
 # One process spends the whole time on the long wait.
 go tool ginkgo run --procs 4 --timeout 30m --label-filter harnesses "$@" ./test/e2e

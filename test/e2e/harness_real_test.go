@@ -1,11 +1,13 @@
 package e2e_test
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/hack/scriptedmodel/script"
@@ -21,7 +23,7 @@ var realHarnessSpecs = Label("slow", "harnesses")
 func (r *run) drivenBy(name string) *run {
 	adapter, _ := harness.Find(name)
 	r.spec.Harness = &v1alpha1.Harness{Name: name, Image: "gatehouse.local/" + name + ":" + adapter.Tested}
-	r.spec.Model.API = v1alpha1.ModelAPI(adapter.API)
+	r.spec.Model.Name, r.spec.Model.API = "openai:"+r.name, v1alpha1.ModelAPI(adapter.API)
 	if adapter.API == provider.Messages {
 		r.spec.Model.Name, r.spec.Model.API = "anthropic:"+r.name, ""
 	}
@@ -146,6 +148,18 @@ var _ = DescribeTableSubtree("The real harness", realHarnessSpecs, func(name str
 		Expect(r.start().succeeds().results()).To(ConsistOf(ContainSubstring("\n2500\n")))
 		Expect(toYAML(r.requests())).NotTo(ContainSubstring("root:x:0"))
 		Expect(r.requests()[0].Messages).To(ContainElement(HaveField("Text", ContainSubstring(r.spec.Prompt))))
+	})
+
+	// A harness sends other fields and tools to the models that it knows.
+	It("gives an answer in a schema, from a model whose name it knows", func() {
+		r := newRun(write("out/a", "x"))
+		r.name = cmp.Or(map[string]string{"claude-code": "claude-sonnet-5-5", "codex": "gpt-6-sol"}[name], r.name)
+		r.spec.OutputSchema = &runtime.RawExtension{Raw: []byte(`{"type":"object","required":["files"]}`)}
+		r.spec.Model.ReasoningEffort, r.spec.Model.MaxOutputTokens = "high", 9000
+		r.script.Turns = append(r.script.Turns, script.Turn{Say: `{"files":1}`})
+		Expect(r.drivenBy(name).start().succeeds().get().Status.Result.Raw).To(MatchJSON(`{"files":1}`))
+		Expect(r.files()).To(Equal(map[string]string{"out/a": "x"}))
+		Expect(r.requests()).To(And(HaveLen(3), HaveEach(HaveField("MaxTokens", BeEquivalentTo(9000)))))
 	})
 
 	It("fails with the provider's error", func() {
