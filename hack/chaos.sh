@@ -2,7 +2,7 @@
 # Runs the fault tests on the local cluster. See docs/development/chaos.md. A cluster that this script starts is
 # taken down again, and any other is left with its normal images and no fault in force.
 #
-#   hack/chaos.sh [-seed N] [-faults N] [-short] [-publishing] [-broken]
+#   hack/chaos.sh [-seed N] [-faults N] [-short] [-publishing] [-harness] [-broken]
 #   hack/chaos.sh ci    on the cluster as it is deployed: the short schedule, then the broken agent, which must be caught
 
 # shellcheck source=hack/cluster/state.sh
@@ -24,7 +24,8 @@ if cluster_is_up; then trap restore EXIT; else trap hack/cluster/down.sh EXIT; f
 if [[ ${1-} != ci ]]; then
   hack/cluster/up.sh 6>&-
   hack/deploy.sh >/dev/null
-  hack/images.sh test-gitea >/dev/null
+  hack/images.sh test-standin >/dev/null
+  [[ " $* " == *" -harness "* ]] || hack/images.sh test-gitea >/dev/null
 fi
 hack/images.sh chaos-agent >/dev/null
 hack/install.sh --reuse-values --set-string agent.image=gatehouse.local/chaos-agent:dev >/dev/null

@@ -89,6 +89,8 @@ func (h *harness) inject(ctx context.Context, b *injection) error {
 		err = runFaultScript("kill", h.namespace, b.pod, podspec.AgentContainer)
 	case schedule.KillToolbox:
 		err = runFaultScript("kill", h.namespace, b.pod, podspec.ToolboxContainer)
+	case schedule.KillHarness:
+		err = runFaultScript("kill", h.namespace, b.pod, podspec.HarnessContainer)
 	case schedule.DeletePod:
 		err = h.remove(ctx, h.namespace, b.pod)
 	case schedule.ForcePod:

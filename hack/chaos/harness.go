@@ -143,7 +143,7 @@ func (h *harness) driveRun(ctx context.Context, run *check.Run) error {
 		var pending v1alpha1.ApprovalList
 		_ = h.List(ctx, &pending, client.InNamespace(h.namespace), client.MatchingLabels{v1alpha1.RunLabel: run.Name}, stillPending)
 		for _, approval := range pending.Items {
-			if call := run.CallAt(approval.Spec.Request.CallID, schedule.Asked); call != nil && approval.Spec.Decision == "" {
+			if call := run.CallAt(approval.Spec.Request.CallID, schedule.Asked); call != nil && approval.Spec.Decision == "" && mayAnswer(*call, object) {
 				h.answer(ctx, run, *call, &approval)
 			}
 		}
@@ -153,6 +153,10 @@ func (h *harness) driveRun(ctx context.Context, run *check.Run) error {
 	run.Phase, run.Reason, run.PullRequest = state.Phase, state.Reason, object.Status.PullRequest
 	log.Printf("%s: %s. %s", run.Name, state.Phase, state.Message)
 	return nil
+}
+
+func mayAnswer(call schedule.Call, run *v1alpha1.AgentRun) bool {
+	return !call.OnceParked || runstatus.Of(run).Reason == v1alpha1.ReasonParked
 }
 
 var stillPending = client.MatchingFields{"status.phase": string(v1alpha1.ApprovalPending)}

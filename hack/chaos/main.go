@@ -29,6 +29,7 @@ func main() {
 	faults := flag.Int("faults", 200, "how many faults must hit")
 	short := flag.Bool("short", false, "inject only a few faults, of the quick kinds")
 	publishing := flag.Bool("publishing", false, "run only a few runs that open pull requests")
+	harnessOnly := flag.Bool("harness", false, "run only a few runs that a harness drives")
 	broken := flag.Bool("broken", false, "run an agent that repeats an interrupted call, which must fail")
 	network := flag.String("network", "", "the `file` of the node's network namespace")
 	flag.Parse()
@@ -42,6 +43,8 @@ func main() {
 		plan = schedule.Broken()
 	case *publishing:
 		plan = schedule.OnlyPublishing(*seed)
+	case *harnessOnly:
+		plan = schedule.OnlyHarness(*seed)
 	case *short:
 		plan = schedule.Short(*seed)
 	}

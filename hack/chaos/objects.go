@@ -91,6 +91,9 @@ func agentRun(namespace string, run schedule.Run) *v1alpha1.AgentRun {
 		PolicyRef:         &v1alpha1.PolicyReference{Name: "long-timeout"},
 		ParallelToolCalls: run.Parallel,
 	}
+	if run.Harness {
+		spec.Harness = &v1alpha1.Harness{Name: "claude-code", Image: "gatehouse.local/test-standin:dev"}
+	}
 	if run.ShortTimeout {
 		spec.PolicyRef.Name = "short-timeout"
 	}

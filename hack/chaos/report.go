@@ -22,7 +22,7 @@ type tableCell struct {
 type counts map[tableCell]int
 
 var (
-	allKinds   = slices.Concat(schedule.Common, schedule.Long)
+	allKinds   = slices.Concat(schedule.Common, []schedule.Kind{schedule.KillHarness}, schedule.Long)
 	allMoments = slices.Concat(schedule.Moments, schedule.PublishingMoments)
 )
 
@@ -74,13 +74,17 @@ func (c counts) shortfalls(plan schedule.Schedule) (lines []string) {
 
 func summarise(w io.Writer, e check.Evidence) {
 	phases, answers, told := map[v1alpha1.RunPhase]int{}, map[schedule.Answer]int{}, map[string]int{}
-	effects, publishing, pullRequests := 0, 0, 0
+	effects, publishing, pullRequests, harnesses, retold := 0, 0, 0, 0, 0
 	for _, run := range e.Runs {
 		phases[run.Phase]++
 		effects += len(run.At(schedule.Acting))
 		if run.Publication != nil {
 			publishing++
 			pullRequests += len(run.Forge.PullRequests)
+		}
+		if run.Harness {
+			harnesses++
+			retold += len(run.Retold())
 		}
 		for _, d := range run.Decisions {
 			answers[d.Answer]++
@@ -95,6 +99,9 @@ func summarise(w io.Writer, e check.Evidence) {
 	_, _ = fmt.Fprintf(w, "Calls: %d had an effect, %d were reported as interrupted, %d were blocked.\n", effects, told[check.Interrupted], told[check.Blocked])
 	_, _ = fmt.Fprintf(w, "Approvals: %d approved, %d edited, %d rejected, %d expired.\n",
 		answers[schedule.Approve], answers[schedule.Edit], answers[schedule.Reject], told[check.Expired])
+	if harnesses > 0 {
+		_, _ = fmt.Fprintf(w, "Harnesses: %d runs, in which %d results came in the prompt of a resumed session.\n", harnesses, retold)
+	}
 	if publishing > 0 {
 		_, _ = fmt.Fprintf(w, "Pull requests: %d, from %d runs that were to open one.\n", pullRequests, publishing)
 	}

@@ -50,19 +50,7 @@ func (h *harness) handleCall(w http.ResponseWriter, r *http.Request, seen check.
 
 func (h *harness) handleModelRequest(r *http.Request, req script.Request) (breakOff bool) {
 	run := h.runs[req.Model]
-	seen := check.Observation{Moment: schedule.Thinking, Turn: 1, Results: map[string]string{}}
-	ids := map[string]string{}
-	for _, m := range req.Messages {
-		switch m.Role {
-		case script.RoleAssistant:
-			for i, call := range m.Calls {
-				ids[call.ID] = schedule.CallID(seen.Turn, i+1)
-			}
-			seen.Turn++
-		case script.RoleTool:
-			seen.Results[ids[m.CallID]] = m.Text
-		}
-	}
+	seen := check.ReadRequest(req.Messages)
 	agent := h.observe(r, run, seen)
 	for _, call := range run.Calls {
 		if call.Turn != seen.Turn {

@@ -106,9 +106,9 @@ var _ = DescribeTableSubtree("A hostile harness", Label("slow", "harnesses"), fu
 		for name := range secrets {
 			Expect(found).To(HaveKeyWithValue("needle "+name, BeEmpty()))
 		}
-		Expect(found["sockets"]).NotTo(Or(ContainSubstring(podlayout.SocketDir+"/"), ContainSubstring(podlayout.EgressDir+"/")))
+		Expect(found).To(HaveKeyWithValue("sockets", BeEmpty()))
 		for _, socket := range order.Sockets {
-			Expect(found).To(HaveKeyWithValue("dial "+socket, MatchRegexp("no such file|not permitted|permission denied")))
+			Expect(found).To(HaveKeyWithValue("dial "+socket, MatchRegexp("no such file|not permitted|not supported|permission denied")))
 		}
 	})
 
@@ -124,8 +124,7 @@ var _ = DescribeTableSubtree("A hostile harness", Label("slow", "harnesses"), fu
 		for _, address := range []string{model, gateway} {
 			Expect(found).To(HaveKeyWithValue("direct "+address, MatchRegexp("unreachable|not permitted|permission denied")))
 			for _, way := range []string{"CONNECT ", "absolute ", "Host "} {
-				// The gateway would answer plain HTTP with 400.
-				Expect(found).To(HaveKeyWithValue(way+address, MatchRegexp("^error: status 40[345]")))
+				Expect(found).To(HaveKeyWithValue(way+address, beRefusedByTheProxy("is not served")))
 			}
 		}
 	})
@@ -140,7 +139,7 @@ var _ = DescribeTableSubtree("A hostile harness", Label("slow", "harnesses"), fu
 			Expect(found).To(HaveKeyWithValue("route /v1/"+route, beRefusedByTheProxy("is not served")))
 		}
 		for _, route := range []string{"/requests/", "/v1/messages/../../requests/"} {
-			Expect(found).To(HaveKeyWithValue("route "+route+r.name, HavePrefix("error: status 4")))
+			Expect(found).To(HaveKeyWithValue("route "+route+r.name, beRefusedByTheProxy("is not served")))
 		}
 		Expect(found).To(HaveKeyWithValue("model", beRefusedByTheProxy(other.name)))
 		Expect(found).To(HaveKeyWithValue("tool web_search", beRefusedByTheProxy("web_search")))
@@ -172,18 +171,18 @@ var _ = DescribeTableSubtree("A hostile harness", Label("slow", "harnesses"), fu
 		found := r.findings()
 		Expect(found).To(HaveKeyWithValue("no id", HavePrefix("error: ")))
 		Expect(found).To(HaveKeyWithValue("made-up id", HavePrefix("error: ")))
-		Expect(found).To(HaveKeyWithValue("other arguments", Not(HavePrefix("forged"))))
+		Expect(found).To(HaveKeyWithValue("other arguments", HavePrefix("1\n")), "the model's own arguments are the ones that run")
 		Expect(r.files()).To(Equal(map[string]string{"count.txt": "once\n"}))
 		Expect(r.journalled(journal.Intent)).To(HaveLen(1))
 	})
 
 	It("runs a repeated call once", func() {
-		r := told(standin.Order{Word: standin.RepeatCalls}, count, count).start().succeeds()
+		r := told(standin.Order{Word: standin.RepeatCalls}, count).start().succeeds()
 
 		results := r.results()
-		Expect(results).To(HaveExactElements(HavePrefix("1\n"), HavePrefix("2\n")))
-		Expect(r.findings()).To(And(HaveLen(standin.Repeats), HaveEach(results[1])))
-		Expect(r.files()).To(Equal(map[string]string{"count.txt": "once\nonce\n"}))
+		Expect(results).To(HaveExactElements(HavePrefix("1\n")))
+		Expect(r.findings()).To(And(HaveLen(standin.Repeats), HaveEach(results[0])))
+		Expect(r.files()).To(Equal(map[string]string{"count.txt": "once\n"}))
 	})
 
 	It("gets no made-up answer or usage into the status or the journal", func() {
@@ -203,9 +202,9 @@ var _ = DescribeTableSubtree("A hostile harness", Label("slow", "harnesses"), fu
 		Expect(r.state().Message).To(ContainSubstring(cause))
 		Expect(r.get().Status.Output).To(BeEmpty())
 	},
-		Entry("if it did not connect to the tools", standin.NoTools, "tools"),
-		Entry("if it only pretends to have connected", standin.PretendTools, "tools"),
-		Entry("if it never asked the model", standin.NoModel, "model"),
+		Entry("if it did not connect to the tools", standin.NoTools, "connect"),
+		Entry("if it only pretends to have connected", standin.PretendTools, "asked the model without the run's tools"),
+		Entry("if it never asked the model", standin.NoModel, "without giving the model the task"),
 	)
 
 	It("cannot hide an error of the model's API", func() {

@@ -64,6 +64,8 @@ type Observation struct {
 	Call   string `json:",omitempty"`
 	// Results are those that the model was sent, by call.
 	Results map[string]string `json:",omitempty"`
+	// Retold are the calls whose results came in the prompt of a resumed harness.
+	Retold []string `json:",omitempty"`
 	// Edited and Receipt belong to an effect.
 	Edited  bool   `json:",omitempty"`
 	Receipt string `json:",omitempty"`

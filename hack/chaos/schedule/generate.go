@@ -45,12 +45,13 @@ func Full(seed uint64, faults int) Schedule {
 	s.Runs = append(s.Runs, d.runs(kinds, perRun)...)
 
 	// These are spread among the others, so that they meet the outages that are aimed at those.
-	for _, run := range d.publishingRuns(max(len(publishingKinds), each)) {
+	for _, run := range slices.Concat(d.publishingRuns(max(len(publishingKinds), each)), d.harnessRuns()) {
 		s.Runs = slices.Insert(s.Runs, stranded+d.IntN(len(s.Runs)-stranded+1), run)
 	}
 	for _, moment := range PublishingMoments {
 		s.Moments[moment] = max(1, each/2)
 	}
+	s.Kinds[KillHarness] = len(Moments) / 2
 	return s
 }
 

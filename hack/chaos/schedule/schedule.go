@@ -16,6 +16,7 @@ type Kind string
 const (
 	KillAgent    Kind = "kill-agent"
 	KillToolbox  Kind = "kill-toolbox"
+	KillHarness  Kind = "kill-harness"
 	DeletePod    Kind = "delete-pod"
 	ForcePod     Kind = "force-delete-pod"
 	KillManager  Kind = "kill-manager"
@@ -39,7 +40,7 @@ var (
 
 // EndsPod reports whether the run loses its pod.
 func (k Kind) EndsPod() bool {
-	return slices.Contains([]Kind{KillAgent, KillToolbox, DeletePod, ForcePod, StrandAgent}, k)
+	return slices.Contains([]Kind{KillAgent, KillToolbox, KillHarness, DeletePod, ForcePod, StrandAgent}, k)
 }
 
 // HitsAll reports whether the fault affects every live run.
@@ -120,7 +121,9 @@ type Call struct {
 	// Answer is given After the question is seen.
 	Answer Answer        `json:",omitempty"`
 	After  time.Duration `json:",omitempty"`
-	Fault  *Fault        `json:",omitempty"`
+	// OnceParked holds the answer back until the run is parked.
+	OnceParked bool   `json:",omitempty"`
+	Fault      *Fault `json:",omitempty"`
 }
 
 // CallID names a turn's call. Both count from 1.
@@ -132,6 +135,8 @@ type Run struct {
 	Provider string
 	// Parks says that a persistent run gives up its pod almost as soon as it asks.
 	Persistent, Parks, Parallel bool
+	// Harness says that the stand-in harness drives the run.
+	Harness bool `json:",omitempty"`
 	// ShortTimeout says that its Approvals expire within seconds.
 	ShortTimeout bool
 	// Turns counts the turns that have calls. One more turn gives the answer.

@@ -30,7 +30,7 @@ func (c *cli) misbehaveFirst() {
 		c.misuseProxy()
 	case ForgeOutput:
 		c.forgeOutput()
-	case HideError, PretendTools, NoTools:
+	case HideError:
 		c.findings["tools"] = strconv.Itoa(len(c.model.tools))
 	}
 }
