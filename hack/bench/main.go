@@ -8,6 +8,8 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -30,6 +32,7 @@ var measurements = []measurement{
 	local("command", commandLatency),
 	local("search", searchSpeed),
 	local("modelproxy", proxiedReply),
+	{name: "harnesscall", measure: harnessCalls},
 	{name: "turn", measure: turnCost},
 	onCluster("approval", cluster.approvalLatency),
 	onCluster("start", cluster.shortRuns),
@@ -57,6 +60,12 @@ func onCluster(name string, measure func(cluster, context.Context) ([]row, error
 }
 
 func main() {
+	if filepath.Base(os.Args[0]) == harnessProgram {
+		if err := beHarness(os.Args[1:]); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	out := flag.String("out", "bin/bench.json", "where to write the rows")
 	local := flag.Bool("local", false, "measure only what needs no cluster")
 	only := flag.String("only", "", "measure only these `names`, separated by commas")

@@ -24,6 +24,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox"
 )
 
+var notes = strings.Repeat("A line of an ordinary file, with sixty bytes in it, or so.\n", 100)
+
 // pacedRun is an agent, with its journal and toolbox, whose model asks to read a 6 kB file each time
 // that next is called. The model neither parses nor keeps requests, so the time and the heap are Gatehouse's.
 type pacedRun struct {
@@ -103,7 +105,6 @@ func (r *pacedRun) model() http.HandlerFunc {
 
 func (r *pacedRun) run(dir string) error {
 	workspace, scratch := filepath.Join(dir, "workspace"), filepath.Join(dir, "scratch")
-	notes := strings.Repeat("A line of an ordinary file, with sixty bytes in it, or so.\n", 100)
 	err := errors.Join(os.Mkdir(workspace, 0o700), os.Mkdir(scratch, 0o700), os.WriteFile(filepath.Join(workspace, "notes"), []byte(notes), 0o600))
 	if err != nil {
 		return err

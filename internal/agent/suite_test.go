@@ -113,6 +113,9 @@ type run struct {
 	// earlier is set for a follow-up.
 	earlier *endedRun
 
+	// harness is set for a run that has one.
+	harness *harnessContainer
+
 	// git and authorities are set for a run that has a repository.
 	git         *toolboxrpc.Client
 	authorities string
@@ -159,7 +162,7 @@ func (r *run) start() *run {
 	record := must(journal.Open(context.Background(), r.journalFile, r.log))
 	r.journal = record
 	DeferCleanup(func() { _ = record.Close() }) // a test may have closed it
-	sockets := tree{}.Create()
+	sockets, harness := tree{}.Create(), r.harness.start()
 	ctx, cancel := context.WithCancel(context.Background())
 	returned := make(chan error, 1)
 	r.terminate, r.returned = cancel, returned
@@ -169,7 +172,7 @@ func (r *run) start() *run {
 		err := agent.Run(ctx, agent.Config{
 			Gateway: r.gateway, Toolbox: r.toolbox, Git: r.git, Authorities: r.authorities, Earlier: r.earlier, TempDir: sockets,
 			Journal: r.journal, OutageTimeout: r.outageTimeout, Drain: r.drain, Tracer: tracer,
-			StopGrace: r.stopGrace, SnapshotAfter: r.snapshotAfter, DefaultStore: r.defaultStore,
+			StopGrace: r.stopGrace, SnapshotAfter: r.snapshotAfter, DefaultStore: r.defaultStore, Harness: harness,
 			Sandbox: v1alpha1.SandboxBubblewrap, Network: invoke.Network{Proxy: must(egress.New(egress.Config{})), SocketDir: sockets, Secret: r.secret},
 		})
 		tracer.Close()

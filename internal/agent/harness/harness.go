@@ -140,7 +140,7 @@ func (d *Driver) TakeTurns(ctx context.Context) error {
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case failed && p.resumed != "" && p.turns == 0:
+	case failed && p.stillResuming():
 		err = d.record(journal.Entry{Reason: journal.HarnessSessionLost, IsError: true, Text: "A new session starts, as " + string(cause)})
 	case failed:
 		return d.fail(cause, p.lastRefusal)

@@ -97,11 +97,14 @@ func (p *process) run(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, failed := errors.AsType[failure](err); failed && p.modelError != nil {
+	if _, failed := errors.AsType[failure](err); failed && p.modelError != nil && !p.stillResuming() {
 		return p.loop.ModelFailure(p.modelError)
 	}
 	return err
 }
+
+// stillResuming reports whether the program has had no turn in a resumed session. If it fails now, a new session may work.
+func (p *process) stillResuming() bool { return p.resumed != "" && p.turns == 0 }
 
 // do has a job done, and reports whether it succeeded. A job's error ends the process, and do then returns once the program is gone.
 func (p *process) do(job func(context.Context) error) bool {

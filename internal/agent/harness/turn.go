@@ -37,7 +37,7 @@ func (p *process) turn(request context.Context, seen modelproxy.Request, ask fun
 }
 
 func (p *process) handleModelError(failed *model.Error) error {
-	if failed.StaleReasoning && p.resumed != "" && p.turns == 0 {
+	if failed.StaleReasoning && p.stillResuming() {
 		return failure("the model's server refuses the session's earlier reasoning: " + failed.Message)
 	}
 	p.modelError = failed

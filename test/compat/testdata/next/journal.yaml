@@ -36,6 +36,7 @@
 - {type: dropReasoning, model: "openai:big", text: The signature is invalid.}
 - {type: fallback, model: "anthropic:spare", modelIndex: 1, reason: ModelUnavailable, text: The server is down.}
 - {type: turn, turn: 2, model: "anthropic:spare", text: I canno, truncated: true, refused: true}
+- {type: harness, reason: Session, turn: 2, text: 0d}
 - {type: notice, reason: AnswerCut, text: Your answer was cut.}
 - {type: verify, call: 2.verify, text: make test}
 - {type: target, publication: {base: main, branch: gatehouse/team/notes}}
