@@ -139,7 +139,7 @@ func (c *runCommand) follow(ctx context.Context, kube *client.Client, work clien
 			switch {
 			case e.Type == journal.End: // finish prints the end, from the run's status.
 				return nil
-			case e.Type == journal.Turn && len(e.Calls) == 0 && !e.Truncated:
+			case e.Type == journal.Turn && len(e.Calls) == 0 && !e.Truncated && e.Reason != journal.Aside:
 				answer = e.Text
 				return nil
 			case e.Type == journal.Result && e.Reason == journal.NotDone: // This reason replaces any earlier answer.
