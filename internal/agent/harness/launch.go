@@ -16,6 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/net/netutil"
+
 	"gatehouse.dev/gatehouse/internal/agent/harness/modelproxy"
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
@@ -32,6 +34,8 @@ const (
 	// maxOutput bounds all the output of one process.
 	maxOutput      = 1 << 30
 	maxHeaderBytes = 64 << 10
+	// maxConnections leaves room for the model's requests beside the calls. Further connections wait.
+	maxConnections = maxPendingCalls + 32
 )
 
 // listen serves the process's endpoint on a new socket.
@@ -57,7 +61,7 @@ func (p *process) listen() (socket string, stop func(), err error) {
 			proxy.ServeHTTP(w, r)
 		}),
 	}
-	go func() { _ = server.Serve(listener) }() // It returns only once it is closed.
+	go func() { _ = server.Serve(netutil.LimitListener(listener, maxConnections)) }() // It returns only once it is closed.
 	return socket, func() { _ = server.Close() }, nil
 }
 

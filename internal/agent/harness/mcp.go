@@ -19,6 +19,10 @@ const (
 	maxMessage = 4 << 20
 	// maxID bounds an ID or a token that is kept while a call waits.
 	maxID = 256
+	// maxProviderID is larger, as some gateways put a signature in a call's ID.
+	maxProviderID = 64 << 10
+	// maxPendingCalls bounds the calls that await their result, whether or not the program still waits for them.
+	maxPendingCalls = 256
 	// progressInterval keeps a program from taking a long wait for a dead connection.
 	progressInterval = 10 * time.Second
 	// maxResultChars is above the size of any result. Without it, Claude Code moves long results to a file that the model cannot read.
@@ -50,12 +54,8 @@ func (p *process) serveMCP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusMethodNotAllowed)
 		return
 	}
-	var m message
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxMessage))
-	if err == nil {
-		err = json.Unmarshal(body, &m)
-	}
-	if err != nil || len(m.ID) > maxID || len(m.Params.Meta["progressToken"]) > maxID {
+	m, err := p.readMessage(w, r)
+	if err != nil || len(m.ID) > maxID || len(m.Params.Meta["progressToken"]) > maxID || len(m.Params.Meta[p.adapter.CallIDKey]) > maxProviderID {
 		why := fmt.Sprintf("an MCP request must be one JSON-RPC message of at most %d MiB, with a short ID", maxMessage>>20)
 		p.refuse(why)
 		respond(w, http.StatusBadRequest, nil, "error", object{"code": invalidRequest, "message": why})
@@ -84,6 +84,17 @@ func (p *process) serveMCP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// readMessage reads one message at a time, so that many connections cannot fill the agent's memory.
+func (p *process) readMessage(w http.ResponseWriter, r *http.Request) (m message, err error) {
+	p.reading.Lock()
+	defer p.reading.Unlock()
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxMessage))
+	if err == nil {
+		err = json.Unmarshal(body, &m)
+	}
+	return m, err
+}
+
 func (p *process) listTools() []object {
 	tools := []object{}
 	for _, t := range p.frame.Tools {
@@ -96,6 +107,13 @@ func (p *process) listTools() []object {
 
 // serveCall answers with a stream, which shows signs of life until the call has its result.
 func (p *process) serveCall(w http.ResponseWriter, r *http.Request, m message) {
+	if p.pending.Add(1) > maxPendingCalls {
+		p.pending.Add(-1)
+		why := fmt.Sprintf("at most %d calls may wait at once", maxPendingCalls)
+		p.refuse(why)
+		respond(w, http.StatusOK, m.ID, "error", object{"code": invalidRequest, "message": why})
+		return
+	}
 	var providerID string
 	_ = json.Unmarshal(m.Params.Meta[p.adapter.CallIDKey], &providerID) // No call has the empty ID.
 	id, token := m.ID, m.Params.Meta["progressToken"]
@@ -113,6 +131,7 @@ func (p *process) serveCall(w http.ResponseWriter, r *http.Request, m message) {
 	var found result
 	ended := make(chan bool, 1)
 	go func() {
+		defer p.pending.Add(-1)
 		ended <- p.do(func(ctx context.Context) (err error) {
 			found, err = p.callTool(ctx, request, providerID)
 			return err

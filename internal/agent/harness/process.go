@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"sync"
+	"sync/atomic"
 
 	"gatehouse.dev/gatehouse/internal/agent/conversation"
 	"gatehouse.dev/gatehouse/internal/agent/model"
@@ -38,6 +39,9 @@ type process struct {
 	stopped chan struct{}
 	// waiting maps the JSON-RPC ID of each call that the program waits for to the function that ends the wait.
 	waiting sync.Map
+	// pending counts the MCP calls that have no result yet. reading is held while an MCP message is read.
+	pending atomic.Int32
+	reading sync.Mutex
 
 	// Only the jobs use the rest.
 
