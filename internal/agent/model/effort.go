@@ -11,6 +11,9 @@ const (
 // thinkingBudgets maps each effort level to a budget of tokens, for models that have no effort levels.
 var thinkingBudgets = map[string]int64{"minimal": minThinkingBudget, "low": 4096, "medium": 8192, "high": 16_000, "xhigh": 32_000, "max": 48_000}
 
+// ThinkingBudget returns the tokens that stand for an effort level, or 0 if the level sets no budget.
+func ThinkingBudget(level string) int64 { return thinkingBudgets[level] }
+
 // effortFields holds every field that can set the reasoning effort. A request fills only those that its API and provider
 // use.
 type effortFields struct {

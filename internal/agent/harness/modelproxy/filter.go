@@ -18,6 +18,9 @@ type filter func(out *bytes.Buffer, value gjson.Result) error
 // fields has the filter of each field of an object. A field whose filter is nil is dropped.
 type fields map[string]filter
 
+// maxElements bounds a list. Millions of empty elements would take far more memory than the request itself.
+const maxElements = 100_000
+
 var errRepeated = errors.New("it is given twice")
 
 // verbatim passes what the provider takes only as data, such as a schema, whose order matters to the model.
@@ -74,8 +77,12 @@ func listOf(element filter) filter {
 			return errors.New("it must be a list")
 		}
 		out.WriteByte('[')
-		separator := ""
+		separator, count := "", 0
 		for _, v := range value.ForEach {
+			count++
+			if count > maxElements {
+				return fmt.Errorf("it has more than %d elements", maxElements)
+			}
 			out.WriteString(separator)
 			separator = ","
 			if err := element(out, v); err != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/agent/model"
 )
 
 // minThinkingBudget is the smallest budget that the messages API accepts.
@@ -72,12 +73,20 @@ func (messagesAPI) fields() fields {
 
 func (messagesAPI) adjust(req *request, settings v1alpha1.Model, header http.Header) {
 	req.applySettings(settings, "max_tokens")
+	lowerBudget(req, settings)
 	fitThinking(req, settings)
 	for beta := range strings.SplitSeq(strings.Join(header.Values("Anthropic-Beta"), ","), ",") {
 		beta = strings.TrimSpace(beta)
 		if len(req.betas) < maxBetas && allowedBeta.MatchString(beta) && !slices.Contains(req.betas, beta) {
 			req.betas = append(req.betas, beta)
 		}
+	}
+}
+
+// lowerBudget applies the run's effort to a model that has no effort levels. Claude Code gives it the largest budget at any effort.
+func lowerBudget(req *request, settings v1alpha1.Model) {
+	if budget := model.ThinkingBudget(string(settings.ReasoningEffort)); budget > 0 && req.get("thinking").Get("budget_tokens").Int() > budget {
+		req.fields["thinking"] = fmt.Appendf(nil, `{"type":"enabled","budget_tokens":%d}`, budget)
 	}
 }
 

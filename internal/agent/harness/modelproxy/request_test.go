@@ -175,11 +175,20 @@ var _ = Describe("A request", func() {
 		Entry("a negative limit", messages, v1alpha1.Model{MaxOutputTokens: 100}, `"max_tokens":-1`, `"max_tokens":100`),
 		Entry("a budget over the limit", messages, v1alpha1.Model{MaxOutputTokens: 4000}, thinks,
 			`"max_tokens":4000,"thinking":{"type":"enabled","budget_tokens":3000}`),
+		Entry("an effort, for a model that has only a budget", messages, v1alpha1.Model{ReasoningEffort: "low"}, thinks,
+			`"max_tokens":32000,"thinking":{"type":"enabled","budget_tokens":4096}`),
 		Entry("no room to think", messages, v1alpha1.Model{MaxOutputTokens: 1024}, thinks, `"max_tokens":1024`),
 		Entry("a temperature that rules thinking out", messages, v1alpha1.Model{Temperature: new(0.0)}, thinks, `"max_tokens":32000,"temperature":0`),
 		Entry("no limit, and no word on storing", responses, v1alpha1.Model{MaxOutputTokens: 100, Temperature: new(0.5)}, `"temperature":2`,
 			`"max_output_tokens":100,"temperature":0.5,"store":false`),
 	)
+
+	It("is refused if a list has too many elements", func() {
+		r := newRig(responses).start()
+		got := read(r.ask(`"input":[{}` + strings.Repeat(",{}", 100_000) + `]`))
+		Expect(got.body).To(ContainSubstring("input: it has more than 100000 elements"))
+		Expect(r.arrived).To(BeEmpty())
+	})
 
 	It("takes Vertex's form", func() {
 		r := newRig(messages)
