@@ -145,6 +145,25 @@ var _ = Describe("Compatibility: the gateway", func() {
 		Expect(fetch(old.run).Status.Conditions).To(ContainElement(HaveField("Message", ContainSubstring("too old for spec.outputs.pullRequest"))))
 	})
 
+	It("asks a harness's model in the harness's API, and fails the run if its agent would ignore the harness", func() {
+		const spec = `prompt: Work., harness: {name: codex, image: example.com/codex}, model: {name: "custom:m", baseURL: "http://models.example.com/v1"}`
+		create := func(name string) *agent {
+			Expect(admin.Create(ctx, parse(runYAML(name, spec)))).To(Succeed())
+			return newAgent(fetch(&v1alpha1.AgentRun{ObjectMeta: named(name)}))
+		}
+		a := create("current")
+		Expect(a.Start(ctx, gatewayrpc.Start{Features: []string{gatewayrpc.FeatureHarness}})).To(Succeed())
+		Expect(a.sync("").Spec.Model.API).To(Equal(v1alpha1.ModelAPIResponses))
+		Expect(fetch(a.run).Spec.Model.API).To(BeEmpty())
+
+		old := create("old")
+		Expect(old.Start(ctx, gatewayrpc.Start{})).To(Succeed())
+		Eventually(current(old.run)).Should(havePhase(v1alpha1.RunFailed))
+		Expect(fetch(old.run).Status.Conditions).To(ContainElement(HaveField("Message", ContainSubstring("too old for spec.harness"))))
+		_, _, err := old.Sync(ctx, gatewayrpc.Sync{})
+		Expect(err).To(HaveOccurred(), "the agent must get no assignment")
+	})
+
 	It("hands binary files and modes to an agent, and fails the run if its agent would ignore them", func() {
 		const files = `workspace: {binaryFiles: {a: "AP8="}, fileModes: {a: 0755}}`
 		a := newAgent(createRun("current", files))
