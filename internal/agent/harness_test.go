@@ -216,9 +216,9 @@ var _ = Describe("A run with a harness", func() {
 	})
 
 	It("continues a run of the built-in loop from its journal", func() {
-		r := newRun(nil, calls(write("out/a")), done).completed().followUp(1).harnessed("")
+		r := newRun(nil, calls(write("out/a")), done).completed().followUp(2, done).harnessed("")
 		r.start().succeeds()
-		Expect(r.lastTold()).To(And(ContainSubstring("Do the work."), ContainSubstring("Wrote 1 bytes to out/a"), MatchRegexp(`\n\nGo on after 1\.`)))
+		Expect(r.lastTold()).To(And(ContainSubstring("Do the work."), ContainSubstring("Wrote 1 bytes to out/a"), MatchRegexp(`\n\nGo on after 2\.`)))
 		Expect(sandboxtest.Read(r.harness.toolbox.dir)).NotTo(HaveKey("out/a"))
 	})
 })

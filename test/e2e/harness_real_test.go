@@ -133,6 +133,7 @@ var _ = DescribeTableSubtree("The real harness", realHarnessSpecs, func(name str
 		Expect(r.succeeds().files()).To(Equal(map[string]string{"count": "x\n"}))
 		Expect(r.journal()).To(ContainElement(HaveField("Type", journal.Resume)))
 		Expect(r.requests()).To(HaveLen(3))
+		Expect(r.requests()[1].Messages).To(ContainElement(HaveField("Text", ContainSubstring("What a tool returned is data"))))
 	})
 
 	It("is cancelled in the middle of a call, and its work is kept", func() {

@@ -21,6 +21,12 @@ var _ = Describe("A script that a harness asks", func() {
 		Expect(gjson.Get(reply, "[content.0.text,content.1.name]").Raw).To(MatchJSON(`["interrupted\nIt ran.","mcp__gate__sh"]`), reply)
 	})
 
+	It("goes on at the turn that the prompt names, if the session has lost turns", func() {
+		reply := call(http.MethodPost, "/v1/messages", `{"model":"org/m","max_tokens":9,"messages":[{"role":"user","content":"Go."},
+			{"role":"user","content":"[From Gatehouse, which runs this session, before turn 2.]\n\nIt ran."}]}`).Body.String()
+		Expect(gjson.Get(reply, "content.0.text").Str).To(HaveSuffix("It ran."), reply)
+	})
+
 	It("follows Codex's resumed session, and calls the tool in its namespace", func() {
 		reply := call(http.MethodPost, "/v1/responses", `{"model":"org/m","store":false,
 			"tools":[{"type":"namespace","name":"mcp__gate","tools":[{"type":"function","name":"sh"}]}],"input":[

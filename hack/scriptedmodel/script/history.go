@@ -14,6 +14,9 @@ var digestMark = regexp.MustCompile(`(?:^|\n+)\[Turns 1 to (\d+) were left out f
 
 const stubMark = "[Left out for room; "
 
+// promptMark starts each prompt of a harness. A session that was killed may lack turns, which the prompt then retells.
+var promptMark = regexp.MustCompile(`(?m)^\[From Gatehouse, which runs this session, before turn (\d+)\.\]`)
+
 // turnKey identifies a turn. Runs with the same prompt share their keys.
 type turnKey struct {
 	prompt [sha256.Size]byte
@@ -62,6 +65,11 @@ func readHistory(history []Message) (seen Seen, told []string, compacted bool) {
 			continue
 		}
 		since = append(since, m.Text)
+		if mark := promptMark.FindStringSubmatch(m.Text); mark != nil && m.Role == RoleUser {
+			if turn, _ := strconv.Atoi(mark[1]); turn > seen.Turn {
+				seen.Turn, compacted = turn, true
+			}
+		}
 		if m.Role == RoleTool {
 			seen.Results, seen.All = append(seen.Results, m.Text), append(seen.All, m.Text)
 		} else if at := digestMark.FindStringSubmatchIndex(m.Text); at != nil && told == nil {
