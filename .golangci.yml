@@ -67,7 +67,7 @@ linters:
         # The list is closed: none of these may import a package of ours that is not on it.
         policy-does-no-io:
           files:
-            - "${config-path}/internal/{policy,contract/workspace,egress/host,resource/money,resource/provider,resource/strict,text}/**"
+            - "${config-path}/internal/{policy,contract/workspace,egress/host,harness,resource/money,resource/provider,resource/strict,text}/**"
             - "!$test"
           list-mode: lax
           allow:
@@ -75,6 +75,7 @@ linters:
             - net/url
             - gatehouse.dev/gatehouse/internal/contract/workspace
             - gatehouse.dev/gatehouse/internal/egress/host
+            - gatehouse.dev/gatehouse/internal/harness
             - gatehouse.dev/gatehouse/internal/policy/
             - gatehouse.dev/gatehouse/internal/resource/money
             - gatehouse.dev/gatehouse/internal/resource/provider
