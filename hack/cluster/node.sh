@@ -121,7 +121,9 @@ start_controllers() {
   daemon kube-controller-manager "${ADMIN[@]}" --leader-elect=false --secure-port 0 "${notice_soon[@]}" \
     --root-ca-file "$PKI/ca.crt" --service-account-private-key-file "$PKI/service-accounts.key" \
     --flex-volume-plugin-dir /var/lib/volume-plugins --kube-api-qps 100 --kube-api-burst 200
-  daemon kube-scheduler "${ADMIN[@]}" --leader-elect=false --secure-port 0 --kube-api-qps 500 --kube-api-burst 500
+  # The scheduler can miss that a claim was bound (kubernetes/kubernetes#93552), and by default tries again only after 5 minutes.
+  daemon kube-scheduler "${ADMIN[@]}" --leader-elect=false --secure-port 0 --kube-api-qps 500 --kube-api-burst 500 \
+    --pod-max-in-unschedulable-pods-duration 1s
   daemon coredns -conf "$CONFIG/Corefile"
   daemon volumes "${ADMIN[@]}" --dir /run/volumes
 }
