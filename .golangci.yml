@@ -46,6 +46,11 @@ linters:
           deny:
             - {pkg: gatehouse.dev/gatehouse/internal/plugin, desc: *private}
             - {pkg: gatehouse.dev/gatehouse/internal/localtoolbox, desc: it would link the sandbox into another program}
+        # The plugin serves the console too.
+        console-is-private:
+          files: ["${config-path}/{agentimage,cmd,controllers,internal}/**", "!${config-path}/{cmd/console,internal/console,internal/plugin/uicmd}/**", "!$test"]
+          deny:
+            - {pkg: gatehouse.dev/gatehouse/internal/console, desc: *private}
         development-tools-stay-out:
           files: ["${config-path}/{agentimage,cmd,controllers,internal}/**", "!$test"]
           deny:
@@ -93,7 +98,7 @@ linters:
         no-client-go-in-a-pod:
           files:
             - "${config-path}/{agentimage,internal}/**"
-            - "!${config-path}/internal/{client,manager,plugin,resource/nodes,resource/owned,resource/runstatus}/**"
+            - "!${config-path}/internal/{client,console,manager,plugin,resource/nodes,resource/owned,resource/runstatus}/**"
             - "!$test"
           deny:
             - {pkg: k8s.io/client-go, desc: &no-client "it would bring client-go into the agent or the toolbox"}

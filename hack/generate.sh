@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Writes everything that is derived from the Go source: deep copies, CRDs, the manager's ClusterRole,
-# the chart's copy of the last two, the nodes' profiles and the API reference.
+# the chart's copy of the last two, the nodes' profiles, the API reference and the console's templates.
 # Also what config/ has for kustomize and Argo CD.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -10,6 +10,9 @@ hack/tool.sh controller-gen object crd:allowDangerousTypes=true paths=./api/... 
   output:crd:dir=config/crd
 hack/tool.sh controller-gen rbac:roleName=gatehouse-manager paths=./internal/manager \
   output:rbac:dir=config/rbac
+
+hack/tool.sh templ fmt -log-level warn internal/console
+hack/tool.sh templ generate -log-level warn -path internal/console
 
 go run ./hack/profiles config/profiles
 go run ./hack/apiref config/crd >docs/reference/api.md

@@ -15,7 +15,7 @@ MICROMAMBA_RELEASES=${MICROMAMBA_RELEASES:-https://github.com/mamba-org/micromam
 # directory_of NAME prints the directory that holds a tool. Go tools are pinned in their go.mod.
 directory_of() {
   case $1 in
-    controller-gen) from_go hack/tools ;;
+    controller-gen | templ) from_go hack/tools ;;
     containerd | ctr) from_go hack/cluster/containerd -tags no_btrfs,no_devmapper,no_zfs ;;
     kube-network-policies) from_go_as hack/cluster/kube-network-policies ;;
     golangci-lint) from_conda golangci-lint=2.12.2 ;;

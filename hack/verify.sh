@@ -5,7 +5,7 @@
 source "$(dirname "$0")/lib.sh"
 cd "$ROOT"
 
-generated() { find api config charts docs/reference/api.md -type f -exec sha256sum {} + | sort; }
+generated() { find api config charts internal/console docs/reference/api.md -type f -exec sha256sum {} + | sort; }
 
 say "Checking the generated files"
 before=$(generated)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -106,15 +105,11 @@ func CheckPending(a *v1alpha1.Approval) error {
 
 // MayDecide returns nil if the user may make a decision on an Approval, and otherwise the reason why not.
 func (c *Client) MayDecide(ctx context.Context, a *v1alpha1.Approval, decision v1alpha1.Decision) error {
-	review := &authorizationv1.SelfSubjectAccessReview{}
-	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
-		Verb: "patch", Group: v1alpha1.GroupVersion.Group, Resource: approvals, Namespace: a.Namespace, Name: a.Name,
-	}
-	if err := c.authorization.Post().Resource("selfsubjectaccessreviews").Body(review).Do(ctx).Into(review); err != nil {
-		return fmt.Errorf("asking the cluster for your rights: %w", err)
-	}
-	if !review.Status.Allowed {
+	switch err := c.In(a.Namespace).CheckRight(ctx, "patch", approvals, a.Name); {
+	case LacksRight(err):
 		return mayNotPatch(a)
+	case err != nil:
+		return err
 	}
 	user, err := c.User(ctx)
 	if err != nil {

@@ -1,0 +1,6 @@
+package start
+
+import "gatehouse.dev/gatehouse/internal/console/web"
+
+// Register adds the package's pages.
+func Register(*web.Router) {}
