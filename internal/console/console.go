@@ -53,7 +53,7 @@ func New(ctx context.Context, o Options) http.Handler {
 		if s := sessions.Of(r); s != nil {
 			s.End()
 		}
-		web.Problem(w, r, http.StatusOK, "You are signed out", "You can close this tab.")
+		web.Prompt{Status: http.StatusOK, Title: "You are signed out", Advice: "You can close this tab.", Label: "Sign in again", To: "/"}.ServeHTTP(w, r)
 	})
 	return guard(o.Origin, mux)
 }

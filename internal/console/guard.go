@@ -23,6 +23,9 @@ func guard(origin *url.URL, next http.Handler) http.Handler {
 		for name, value := range securityHeaders {
 			w.Header().Set(name, value)
 		}
+		if origin.Scheme == "https" {
+			w.Header().Set("Strict-Transport-Security", "max-age=31536000")
+		}
 		switch {
 		case !strings.EqualFold(r.Host, origin.Host):
 			// This stops DNS rebinding.

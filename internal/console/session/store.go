@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"net/http"
 	"net/url"
+	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,12 +15,18 @@ import (
 	"gatehouse.dev/gatehouse/internal/console/index"
 )
 
+// MaxPerUser is how many sessions one person may have. One more ends the oldest.
+const MaxPerUser = 10
+
 // Store holds the sessions in memory, so a restart signs everybody out.
 type Store struct {
 	ctx        context.Context
 	cookie     http.Cookie
 	namespaces []string
 	sessions   sync.Map // by the digest of the cookie's value, so that a lookup's timing says nothing about a value
+
+	mu     sync.Mutex
+	byUser map[string][]*Session // the oldest first
 }
 
 // NewStore returns a store whose sessions end with ctx. Lists look in namespaces for a person who may not list the whole cluster.
@@ -28,24 +36,54 @@ func NewStore(ctx context.Context, origin *url.URL, namespaces []string) *Store 
 	if origin.Scheme == "https" {
 		cookie.Name, cookie.Secure = "__Host-gatehouse", true
 	}
-	return &Store{ctx: ctx, cookie: cookie, namespaces: namespaces}
+	return &Store{ctx: ctx, cookie: cookie, namespaces: namespaces, byUser: map[string][]*Session{}}
 }
 
-// Start signs in the user of c until a deadline, and sets the cookie.
+// Start signs in the user of c until a deadline, and sets the cookie. A browser that is already signed in as that
+// user keeps its session, as its other tabs may be using it.
 func (s *Store) Start(w http.ResponseWriter, r *http.Request, c *client.Client, deadline time.Time) error {
 	user, err := c.User(r.Context())
 	if err != nil {
 		return err
+	}
+	if previous := s.Of(r); previous != nil {
+		if reflect.DeepEqual(previous.User, user) {
+			return nil
+		}
+		previous.End()
 	}
 	ctx, end := context.WithDeadline(s.ctx, deadline)
 	session := &Session{User: user, Client: c.In(""), Index: index.New(ctx, c, s.namespaces), ctx: ctx, end: end, values: map[any]any{}}
 	cookie := s.cookie
 	cookie.Value = rand.Text()
 	key := sha256.Sum256([]byte(cookie.Value))
-	s.sessions.Store(key, session)
-	context.AfterFunc(ctx, func() { s.sessions.Delete(key) })
+	s.add(key, session)
+	context.AfterFunc(ctx, func() { s.remove(key, session) })
 	http.SetCookie(w, &cookie)
 	return nil
+}
+
+func (s *Store) add(key [sha256.Size]byte, session *Session) {
+	s.sessions.Store(key, session)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	own := append(s.byUser[session.User.Username], session)
+	if len(own) > MaxPerUser {
+		own[0].End()
+		own = slices.Delete(own, 0, 1)
+	}
+	s.byUser[session.User.Username] = own
+}
+
+func (s *Store) remove(key [sha256.Size]byte, session *Session) {
+	s.sessions.Delete(key)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	name := session.User.Username
+	s.byUser[name] = slices.DeleteFunc(s.byUser[name], func(other *Session) bool { return other == session })
+	if len(s.byUser[name]) == 0 {
+		delete(s.byUser, name)
+	}
 }
 
 // Of returns the session of a request, or nil.

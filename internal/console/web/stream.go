@@ -70,3 +70,16 @@ func send(w http.ResponseWriter, line string) error {
 	}
 	return http.NewResponseController(w).Flush()
 }
+
+// EndStreamsWith ends the streams of a handler when ctx ends. A server that shuts down would wait for them forever.
+func EndStreamsWith(ctx context.Context, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if isStream(r) {
+			streaming, cancel := context.WithCancel(r.Context())
+			defer cancel()
+			defer context.AfterFunc(ctx, cancel)()
+			r = r.WithContext(streaming)
+		}
+		next.ServeHTTP(w, r)
+	})
+}
