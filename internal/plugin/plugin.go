@@ -21,6 +21,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/plugin/schedulecmd"
 	"gatehouse.dev/gatehouse/internal/plugin/templatecmd"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+	"gatehouse.dev/gatehouse/internal/plugin/uicmd"
 )
 
 // The exit statuses other than 0.
@@ -76,7 +77,7 @@ func newRoot(streams terminal.Streams) *cobra.Command {
 	addGroup(root, "Approval commands:", cluster.AddFlags(
 		approvalcmd.NewApprovals(streams, cluster), approvalcmd.NewReview(streams, cluster), approvalcmd.NewApprove(streams, cluster), approvalcmd.NewReject(streams, cluster),
 		approvalcmd.NewAnswer(streams, cluster), auditcmd.NewAudit(streams, cluster))...)
-	addGroup(root, "Cluster commands:", cluster.AddFlags(doctor.NewCommand(streams, cluster))...)
+	addGroup(root, "Cluster commands:", cluster.AddFlags(uicmd.NewUI(streams, cluster), doctor.NewCommand(streams, cluster))...)
 	addGroup(root, "Policy commands, which need no cluster:", policycmd.NewCheck(streams), policycmd.NewTest(streams), policycmd.NewCall(streams))
 	addGroup(root, "Policy commands that read past runs:", cluster.AddFlags(policycmd.NewReplay(streams, cluster), policycmd.NewSuggest(streams, cluster))...)
 	root.AddCommand(newVersion(streams))

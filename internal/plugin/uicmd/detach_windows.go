@@ -1,0 +1,11 @@
+package uicmd
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+// detach keeps Ctrl-C from ending a browser that cmd starts.
+func detach(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+}
