@@ -69,6 +69,16 @@ func (c *Client) Items(ctx context.Context, b *v1alpha1.AgentBatch) ([]v1alpha1.
 	return items, nil
 }
 
+// ItemsOrBlanks is Items, except that a started batch whose items can no longer be read gets empty ones. It then calls unreadable.
+func (c *Client) ItemsOrBlanks(ctx context.Context, b *v1alpha1.AgentBatch, unreadable func(error)) ([]v1alpha1.BatchItem, error) {
+	items, err := c.Items(ctx, b)
+	if err == nil || b.Status.StartTime == nil {
+		return items, err
+	}
+	unreadable(err)
+	return make([]v1alpha1.BatchItem, b.Status.Total), nil
+}
+
 // BatchRuns returns the runs that a batch controls. It drops each spec except for cancel and outputs, so that thousands
 // of runs fit in memory.
 func (c *Client) BatchRuns(ctx context.Context, b *v1alpha1.AgentBatch) (runs []*v1alpha1.AgentRun, err error) {

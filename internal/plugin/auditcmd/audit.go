@@ -12,8 +12,8 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/client/spreadsheet"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
-	"gatehouse.dev/gatehouse/internal/plugin/spreadsheet"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client/approvalview"
-	"gatehouse.dev/gatehouse/internal/plugin/spreadsheet"
+	"gatehouse.dev/gatehouse/internal/client/spreadsheet"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 	"gatehouse.dev/gatehouse/internal/text"
 )

@@ -18,6 +18,7 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/client/batchrerun"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
 	"gatehouse.dev/gatehouse/internal/plugin/runcmd"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
@@ -126,7 +127,7 @@ func (c *createCommand) build(cmd *cobra.Command, words []string) (newBatch, err
 	if b.Spec.TemplateRef != nil {
 		return c.addParameters(cmd.Context(), b)
 	}
-	template, err := compileOwn(b)
+	template, err := batchrerun.CompileOwn(b)
 	if err != nil {
 		return newBatch{}, err
 	}
@@ -134,8 +135,8 @@ func (c *createCommand) build(cmd *cobra.Command, words []string) (newBatch, err
 }
 
 func (c *createCommand) addItems(b *v1alpha1.AgentBatch, template *batch.Template) (newBatch, error) {
-	from := origin{Source: v1alpha1.ItemsSource{Format: itemFormats[strings.ToLower(c.format)], Encoding: c.encoding}}
-	data, err := from.readLocal(c.items, c.In)
+	from := batchrerun.Origin{Source: v1alpha1.ItemsSource{Format: itemFormats[strings.ToLower(c.format)], Encoding: c.encoding}}
+	data, err := readLocal(&from, c.items, c.In)
 	var file batch.File
 	if err == nil {
 		file, err = template.Read(data, from.Source)
@@ -147,14 +148,14 @@ func (c *createCommand) addItems(b *v1alpha1.AgentBatch, template *batch.Templat
 	if file.HeaderBelowTitle > 0 {
 		c.Notef("warning: the header of %s is on line %d; the lines above it are not items\n", c.items, file.HeaderBelowTitle)
 	}
-	from.record(b)
+	from.Record(b)
 	if inlineCount(file.Items) == len(file.Items) {
 		b.Spec.Items, b.Spec.ItemsFrom = append([]v1alpha1.BatchItem{}, file.Items...), nil
 		return newBatch{AgentBatch: b, items: file.Items}, nil
 	}
 	// The name is random, so that the batch cannot start from a ConfigMap that is already there.
 	source := from.Source
-	source.ConfigMapKeyRef.Name = itemsPrefix(b) + rand.String(8)
+	source.ConfigMapKeyRef.Name = batchrerun.ItemsPrefix(b) + rand.String(8)
 	source.Digest = from.Digest // another runner could create the ConfigMap first
 	b.Spec.Items, b.Spec.ItemsFrom = nil, &source
 	return newBatch{AgentBatch: b, items: file.Items, file: &corev1.ConfigMap{

@@ -1,7 +1,6 @@
 package batchcmd
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -9,10 +8,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client/batchrerun"
 	"gatehouse.dev/gatehouse/internal/plugin/manifest"
 	"gatehouse.dev/gatehouse/internal/resource/batch"
 )
@@ -20,40 +19,9 @@ import (
 // maxItemsFile is the most that a ConfigMap holds.
 const maxItemsFile = corev1.MaxSecretSize
 
-// originAnnotation holds a batch's origin as JSON.
-const originAnnotation = "gatehouse.dev/items-origin"
-
-// origin says where a batch's items came from, so that a rerun can notice a correction.
-type origin struct {
-	// Source says how the file is read. It names a ConfigMap only if the user keeps the items in one.
-	Source v1alpha1.ItemsSource `json:"source"`
-	// Path and Digest are those of a local file. Path is empty for standard input.
-	Path   string `json:"path,omitempty"`
-	Digest string `json:"digest,omitempty"`
-}
-
-func originOf(b *v1alpha1.AgentBatch) (o origin) {
-	// A manifest that was printed and then edited may have an itemsFrom of the user's own beside the annotation.
-	err := json.Unmarshal([]byte(b.Annotations[originAnnotation]), &o)
-	if from := b.Spec.ItemsFrom; from != nil && (err != nil || !strings.HasPrefix(from.ConfigMapKeyRef.Name, itemsPrefix(b))) {
-		return origin{Source: *from}
-	}
-	return o
-}
-
-// itemsPrefix starts the name of the ConfigMap that batch create makes.
-func itemsPrefix(b *v1alpha1.AgentBatch) string { return b.Name + "-file-" }
-
-func (o *origin) record(b *v1alpha1.AgentBatch) {
-	if *o != (origin{}) {
-		encoded, _ := json.Marshal(o) // Strings always encode.
-		metav1.SetMetaDataAnnotation(&b.ObjectMeta, originAnnotation, string(encoded))
-	}
-}
-
 // localFileChanged reports whether the local file is still there, with other content. Someone else may have written the
 // annotation, so the content is only compared.
-func (o *origin) localFileChanged() bool {
+func localFileChanged(o *batchrerun.Origin) bool {
 	if info, err := os.Stat(o.Path); err != nil || !info.Mode().IsRegular() || o.Path == manifest.Stdin {
 		return false
 	}
@@ -79,7 +47,7 @@ func readItemsFile(path string, stdin io.Reader) ([]byte, error) {
 }
 
 // readLocal reads a local file or standard input, and makes that the origin.
-func (o *origin) readLocal(path string, stdin io.Reader) (data []byte, err error) {
+func readLocal(o *batchrerun.Origin, path string, stdin io.Reader) (data []byte, err error) {
 	if data, err = readItemsFile(path, stdin); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package batchcmd
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,9 +13,11 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
-	"gatehouse.dev/gatehouse/internal/client/batchresult"
+	"gatehouse.dev/gatehouse/internal/client/batchrerun"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+	"gatehouse.dev/gatehouse/internal/resource/objectsize"
+	"gatehouse.dev/gatehouse/internal/text"
 )
 
 // The values of --items.
@@ -88,31 +91,15 @@ func (c *rerunCommand) run(ctx context.Context, kube *client.Client, b *v1alpha1
 		return fmt.Errorf("the batch %s has not ended, so more of its items may fail; cancel it, or wait with: %s",
 			b.Name, c.cluster.CommandLine(b.Namespace, "batch", "progress", b.Name))
 	}
-	items, err := kube.Items(ctx, b)
-	if err != nil {
+	plan, err := batchrerun.Prepare(ctx, kube, b, batchrerun.Options{
+		Failed: slices.Contains(c.items, itemsFailed), Unstarted: slices.Contains(c.items, itemsUnstarted), Picked: c.picked,
+		Original: c.original, LocalFile: c.localFile, Note: func(note string) { c.Notef("%s\n", note) },
+		AdviseUnstarted: "--items unstarted runs them", AdviseOriginal: "to run the items as they were, add --original-items",
+	})
+	if err != nil || plan.Batch == nil {
 		return err
 	}
-	branches, b, items := batchresult.SplitBranches(b, items)
-	chosen, err := c.choose(b, items)
-	if err != nil {
-		return err
-	}
-	if len(chosen) == 0 {
-		c.Notef("The batch %s has no %s items, so nothing was created.\n", b.Name, strings.Join(c.items, " or "))
-		return nil
-	}
-	from := originOf(b)
-	if chosen, err = c.correct(ctx, kube, b, &from, items, chosen); err != nil {
-		return err
-	}
-	if len(chosen) == 0 {
-		c.Notef("No chosen item is still in the file, so nothing was created.\n")
-		return nil
-	}
-	c.warnOfNamedTemplate(b)
-	rerun := batchresult.Rerun(b, chosen)
-	branches.Keep(rerun, chosen)
-	from.record(rerun)
+	rerun := plan.Batch
 	rerun.Name = cmp.Or(c.name, rerun.Name)
 	if c.dryRun != cli.DryRunClient {
 		if rerun, err = c.create(ctx, kube, rerun); err != nil {
@@ -121,7 +108,7 @@ func (c *rerunCommand) run(ctx context.Context, kube *client.Client, b *v1alpha1
 	}
 	plain := cli.BatchResource.Qualify(rerun.Name)
 	if c.output.Format == "" {
-		plain += fmt.Sprintf(" created (items: %d)", len(chosen))
+		plain += fmt.Sprintf(" created (items: %d)", len(plan.Items))
 		if c.dryRun != cli.DryRunNone {
 			plain += " (dry run)"
 		}
@@ -129,35 +116,16 @@ func (c *rerunCommand) run(ctx context.Context, kube *client.Client, b *v1alpha1
 	return c.PrintAs(c.output.Format, cli.PrintableBatch(*rerun), plain+"\n")
 }
 
-// choose selects the items to run again. It uses only the batch's status, so deleted runs do not affect the choice.
-func (c *rerunCommand) choose(b *v1alpha1.AgentBatch, items []v1alpha1.BatchItem) (chosen []batchresult.Result, err error) {
-	results, err := batchresult.Of(b, items, nil)
-	if err != nil {
-		return nil, err
+// localFile reads the file that the user names. It refuses to go on if they name none, and the batch's own file has changed.
+func (c *rerunCommand) localFile(from *batchrerun.Origin) (data []byte, where string, err error) {
+	switch {
+	case c.itemsFile != "":
+		data, err = readLocal(from, c.itemsFile, c.In)
+		return data, c.itemsFile, err
+	case from.Source.ConfigMapKeyRef.Name == "" && localFileChanged(from):
+		return nil, text.Name(from.Path), errors.New("it has changed since the batch was created; to use its values, name it with --items-file")
 	}
-	picked := map[int32]bool{}
-	for _, word := range c.picked {
-		result, err := batchresult.Find(results, word)
-		if err != nil {
-			return nil, err
-		}
-		picked[result.Index] = true
-	}
-	kinds, unstarted := map[v1alpha1.RunPhase]string{v1alpha1.RunFailed: itemsFailed, batchresult.PhaseNotRun: itemsUnstarted}, 0
-	for _, result := range results {
-		if kind := kinds[result.Phase]; picked[result.Index] || slices.Contains(c.items, kind) {
-			chosen = append(chosen, result)
-		} else if kind == itemsUnstarted {
-			unstarted++
-		}
-	}
-	if unstarted > 0 && len(c.items) > 0 {
-		c.Notef("warning: items that never started are left out: %d; --items unstarted runs them\n", unstarted)
-	}
-	if v1alpha1.Restored(b) {
-		c.Notef("warning: the batch is a copy, as from a backup; its original may have run more of the items\n")
-	}
-	return chosen, nil
+	return nil, "", nil
 }
 
 func (c *rerunCommand) create(ctx context.Context, kube *client.Client, b *v1alpha1.AgentBatch) (*v1alpha1.AgentBatch, error) {
@@ -168,8 +136,7 @@ func (c *rerunCommand) create(ctx context.Context, kube *client.Client, b *v1alp
 		return created, nil
 	case apierrors.IsAlreadyExists(err):
 		return nil, fmt.Errorf("the batch %s exists, and may have run these items; to start another all the same, give a --name", b.Name)
-	// The API server gives etcd's size errors no status reason, so they are matched by message.
-	case apierrors.IsRequestEntityTooLargeError(err), strings.Contains(err.Error(), "request is too large"), strings.Contains(err.Error(), "larger than max"):
+	case objectsize.Exceeded(err):
 		return nil, fmt.Errorf("the %d items do not fit in one manifest (%w); print it with --dry-run=client -o yaml, and split it", len(b.Spec.Items), err)
 	default:
 		return nil, err

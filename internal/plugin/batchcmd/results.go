@@ -3,7 +3,6 @@ package batchcmd
 import (
 	"cmp"
 	"context"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,8 +13,8 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/client/batchresult"
+	"gatehouse.dev/gatehouse/internal/client/spreadsheet"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
-	"gatehouse.dev/gatehouse/internal/plugin/spreadsheet"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 	"gatehouse.dev/gatehouse/internal/resource/money"
 	"gatehouse.dev/gatehouse/internal/text"
@@ -69,16 +68,14 @@ func (c *resultsCommand) run(ctx context.Context, kube *client.Client, b *v1alph
 	if !b.Status.Phase.Final() {
 		c.Notef("warning: the batch has not ended; these are its results so far\n")
 	}
-	template := b.RunTemplate()
-	pullRequests := template.Spec.PullRequest() != nil
 	switch c.output.Format {
 	case "":
-		return c.Print(resultsTable(results, pullRequests) + "\n" + totals(b, results))
+		return c.Print(resultsTable(results, batchresult.OpensPullRequests(b)) + "\n" + totals(b, results))
 	case formatCSV:
 		if _, isTerminal := terminal.File(c.Out); isTerminal {
-			return c.PrintData(resultsCSV(results, pullRequests))
+			return c.PrintData(batchresult.CSV(b, results))
 		}
-		return c.PrintData(spreadsheet.WithBOM(resultsCSV(results, pullRequests)))
+		return c.PrintData(spreadsheet.WithBOM(batchresult.CSV(b, results)))
 	}
 	for _, result := range results {
 		if err := c.PrintAs(c.output.Format, result, ""); err != nil {
@@ -104,15 +101,15 @@ func resultsTable(results []batchresult.Result, pullRequests bool) string {
 			failure = ""
 		}
 		row := []string{
-			fmt.Sprint(r.Index), r.Name, string(r.Phase), r.Reason, ifKnown(r.FilesChanged), ifKnown(r.Unanswered),
-			ifKnown(r.Tries), ifKnown(r.Tokens), ifKnown(r.Cost), r.RunName, failure, cmp.Or(string(r.Result), r.Output),
+			fmt.Sprint(r.Index), r.Name, string(r.Phase), r.Reason, batchresult.IfKnown(r.FilesChanged), batchresult.IfKnown(r.Unanswered),
+			batchresult.IfKnown(r.Tries), batchresult.IfKnown(r.Tokens), batchresult.IfKnown(r.Cost), r.RunName, failure, cmp.Or(string(r.Result), r.Output),
 		}
 		for i, cell := range row {
 			row[i] = cmp.Or(text.Line(cell, terminal.MaxCell), "-")
 		}
 		if pullRequests {
 			// A URL that is cut leads nowhere, so it gets more room than a cell.
-			pr := pullRequestOf(r)
+			pr := cmp.Or(r.PullRequest, &v1alpha1.PullRequestStatus{})
 			row = append(row, cmp.Or(text.Line(string(pr.State), terminal.MaxCell), "-"),
 				cmp.Or(text.Line(pr.URL, terminal.MaxField), text.Line(pr.Message, terminal.MaxCell), "-"))
 		}
@@ -148,42 +145,4 @@ func totals(b *v1alpha1.AgentBatch, results []batchresult.Result) string {
 	usage := b.Status.Usage
 	return fmt.Sprintf("Items: %d (%d succeeded, %d failed). Files changed: %s. Tokens of all tries: %d. Cost of all tries: %s.\n",
 		len(results), succeeded, failed, changed, usage.InputTokens+usage.OutputTokens, money.OfBatch(usage))
-}
-
-func resultsCSV(results []batchresult.Result, pullRequests bool) string {
-	rows := [][]string{{
-		"index", "name", "phase", "reason", "message", "tries", "tokens", "totalTokens", "run", "directory", "output", "result", "item",
-		"cost", "totalCost", "filesChanged", "unanswered",
-	}}
-	if pullRequests {
-		rows[0] = append(rows[0], "pullRequestState", "pullRequestURL", "pullRequestMessage")
-	}
-	cell := spreadsheet.TextCell
-	for _, r := range results {
-		row := []string{
-			fmt.Sprint(r.Index), cell(r.Name), cell(string(r.Phase)), cell(r.Reason), cell(r.Message),
-			ifKnown(r.Tries), ifKnown(r.Tokens), ifKnown(r.TotalTokens), cell(r.RunName), cell(r.Directory),
-			cell(r.Output), cell(string(r.Result)), cell(strings.TrimSpace(terminal.JSONLine(r.Item))), ifKnown(r.Cost), ifKnown(r.TotalCost),
-			ifKnown(r.FilesChanged), ifKnown(r.Unanswered),
-		}
-		if pullRequests {
-			pr := pullRequestOf(r)
-			row = append(row, cell(string(pr.State)), cell(pr.URL), cell(pr.Message))
-		}
-		rows = append(rows, row)
-	}
-	var b strings.Builder
-	_ = csv.NewWriter(&b).WriteAll(rows) // A Builder does not fail.
-	return b.String()
-}
-
-func pullRequestOf(r batchresult.Result) *v1alpha1.PullRequestStatus {
-	return cmp.Or(r.PullRequest, &v1alpha1.PullRequestStatus{})
-}
-
-func ifKnown[T any](value *T) string {
-	if value == nil {
-		return ""
-	}
-	return fmt.Sprint(*value)
 }

@@ -29,13 +29,9 @@ func (c *Cluster) UseBatch(ctx context.Context, word string, work func(context.C
 // BatchResults returns a result for each item. If the items of a started batch can no longer be read, it warns and
 // returns results without names.
 func BatchResults(ctx context.Context, streams terminal.Streams, kube *client.Client, b *v1alpha1.AgentBatch) ([]batchresult.Result, error) {
-	items, err := kube.Items(ctx, b)
-	if err != nil && b.Status.StartTime == nil {
-		return nil, err
-	}
+	items, err := kube.ItemsOrBlanks(ctx, b, func(err error) { streams.Notef("warning: the items go without their names: %v\n", err) })
 	if err != nil {
-		streams.Notef("warning: the items go without their names: %v\n", err)
-		items = make([]v1alpha1.BatchItem, b.Status.Total)
+		return nil, err
 	}
 	runs, err := kube.BatchRuns(ctx, b)
 	if err != nil {

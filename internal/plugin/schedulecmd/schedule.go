@@ -6,14 +6,11 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/rand"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
-	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
 // NewSchedule returns the schedule command, with its subcommand.
@@ -69,40 +66,30 @@ For a schedule with a templateRef, it creates an AgentRequest, which the schedul
 	return cmd
 }
 
-func (c *runCommand) run(ctx context.Context, kube *client.Client, s *v1alpha1.AgentSchedule) error {
-	if s.Spec.TemplateRef != nil {
-		return c.runTemplate(ctx, kube, s)
-	}
-	child := build(s)
+func (c *runCommand) run(ctx context.Context, kube *client.Client, s *v1alpha1.AgentSchedule) (err error) {
+	start := client.NewStart(s, client.NewStartID())
 	if c.dryRun != cli.DryRunClient {
 		kube.Warn = c.Warn
-		replaced, err := kube.StartChild(ctx, s, child, c.dryRun == cli.DryRunServer)
-		c.noteReplaced(replaced)
+		var replaced []string
+		start, replaced, err = kube.StartNow(ctx, s, start, c.dryRun == cli.DryRunServer)
+		for _, name := range replaced {
+			c.Notef("Cancelled %s, as the schedule has concurrencyPolicy Replace.\n", name)
+		}
 		if err != nil {
 			return err
 		}
 	}
-	if author := s.Annotations[v1alpha1.CreatorAnnotation]; author != "" {
-		c.Notef("The template's author is %s. A ban on self-approval holds only for you, as the creator of this start.\n", author)
+	for _, note := range client.StartNotes(s) {
+		c.Notef("%s\n", note)
 	}
-	c.warnIfSuspended(s)
-	end := c.lineEnd()
-	if run, isRun := child.(*v1alpha1.AgentRun); isRun {
-		return c.PrintAs(c.output.Format, cli.PrintableRun(*run), cli.RunResource.Qualify(run.Name)+end)
+	name, end := start.GetName(), c.lineEnd()
+	switch start := start.(type) {
+	case *v1alpha1.AgentRun:
+		return c.PrintAs(c.output.Format, cli.PrintableRun(*start), cli.RunResource.Qualify(name)+end)
+	case *v1alpha1.AgentRequest:
+		return c.PrintAs(c.output.Format, cli.PrintableRequest(*start), cli.RequestResource.Qualify(name)+end)
 	}
-	return c.PrintAs(c.output.Format, cli.PrintableBatch(*child.(*v1alpha1.AgentBatch)), cli.BatchResource.Qualify(child.GetName())+end)
-}
-
-func (c *runCommand) noteReplaced(names []string) {
-	for _, name := range names {
-		c.Notef("Cancelled %s, as the schedule has concurrencyPolicy Replace.\n", name)
-	}
-}
-
-func (c *runCommand) warnIfSuspended(s *v1alpha1.AgentSchedule) {
-	if s.Spec.Suspend {
-		c.Notef("warning: the schedule stays suspended\n")
-	}
+	return c.PrintAs(c.output.Format, cli.PrintableBatch(*start.(*v1alpha1.AgentBatch)), cli.BatchResource.Qualify(name)+end)
 }
 
 // lineEnd returns what follows the new object's name.
@@ -114,21 +101,4 @@ func (c *runCommand) lineEnd() string {
 		return " created (dry run)\n"
 	}
 	return " created\n"
-}
-
-// build returns the run or the batch that the schedule would create, under a name that no scheduled start has.
-func build(s *v1alpha1.AgentSchedule) client.Child {
-	metadata := func(template v1alpha1.TemplateMetadata) metav1.ObjectMeta {
-		meta := owned.FromTemplate(s, v1alpha1.AgentScheduleKind, s.Name+"-now-"+rand.String(5), template, map[string]string{v1alpha1.ScheduleLabel: s.Name})
-		// Admission names the user as the creator, in place of the template's author.
-		delete(meta.Annotations, v1alpha1.CreatorAnnotation)
-		// Some clusters ask for a right on the schedule's finalizers to set this, which a runner lacks.
-		meta.OwnerReferences[0].BlockOwnerDeletion = nil
-		return meta
-	}
-	run, batch := s.Spec.Templates()
-	if run != nil {
-		return &v1alpha1.AgentRun{ObjectMeta: metadata(run.Metadata), Spec: run.Spec}
-	}
-	return &v1alpha1.AgentBatch{ObjectMeta: metadata(batch.Metadata), Spec: batch.Spec}
 }
