@@ -68,7 +68,7 @@ func (l *list) run(ctx context.Context) {
 // load reads the whole list, and returns its resource version. A complete list is replaced only by a complete list.
 func (l *list) load(ctx context.Context) (version string, err error) {
 	objects := map[types.UID]metav1.Object{}
-	for options := (metav1.ListOptions{FieldSelector: l.key.fields, Limit: pageSize}); ; {
+	for options := (metav1.ListOptions{FieldSelector: l.key.fields, LabelSelector: l.key.labels, Limit: pageSize}); ; {
 		page, err := l.client.ListPage(ctx, l.key.resource, options)
 		if err != nil {
 			return "", err
@@ -98,7 +98,7 @@ func (l *list) load(ctx context.Context) (version string, err error) {
 // follow applies changes until a watch fails. The API server ends each watch after a while, which is no failure.
 func (l *list) follow(ctx context.Context, version string) error {
 	for {
-		stream, err := l.client.Watch(ctx, l.key.resource, metav1.ListOptions{FieldSelector: l.key.fields, ResourceVersion: version, AllowWatchBookmarks: true})
+		stream, err := l.client.Watch(ctx, l.key.resource, metav1.ListOptions{FieldSelector: l.key.fields, LabelSelector: l.key.labels, ResourceVersion: version, AllowWatchBookmarks: true})
 		if err != nil {
 			return err
 		}
