@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	hunkHeader = regexp.MustCompile(`^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@$`)
+	hunkHeader = regexp.MustCompile(`^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@( |$)`)
 	cutNote    = regexp.MustCompile(`\[cut\b[^\n]*\n?$`)
 )
 
@@ -48,4 +48,31 @@ func parseDiff(unified string) (lines []Block, complete bool) {
 func lineCount(digits string) int {
 	n, _ := strconv.Atoi(cmp.Or(digits, "1")) // On overflow Atoi returns the largest int, so the diff counts as incomplete.
 	return n
+}
+
+// DiffLines classifies the lines of a unified diff of any number of files. A line that starts a file of git's is
+// Important. It counts the lines of each hunk, because within one "--- " is a removed line and no header.
+func DiffLines(diff string) (lines []Block) {
+	var before, after int
+	for line := range strings.Lines(diff) {
+		line = strings.TrimSuffix(line, "\n")
+		kind, inHunk := DiffHeader, before > 0 || after > 0
+		switch header := hunkHeader.FindStringSubmatch(line); {
+		case header != nil:
+			kind, before, after = HunkHeader, lineCount(header[1]), lineCount(header[2])
+		case strings.HasPrefix(line, "diff --git "):
+			kind, before, after = Important, 0, 0
+		case !inHunk && (strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ")), strings.HasPrefix(line, `\`):
+		case strings.HasPrefix(line, "-"):
+			kind, before = Removed, before-1
+		case strings.HasPrefix(line, "+"):
+			kind, after = Added, after-1
+		case inHunk && (line == "" || line[0] == ' '):
+			kind, before, after = Normal, before-1, after-1
+		case inHunk, strings.HasPrefix(line, "["), strings.Contains(line, " 120000"), strings.HasPrefix(line, "new mode "), strings.HasPrefix(line, "Binary files "):
+			kind = Caution
+		}
+		lines = append(lines, Block{Text: line, Kind: kind})
+	}
+	return lines
 }

@@ -31,7 +31,7 @@ func (v *View) addPublication(a *v1alpha1.Approval, args tool.PublishArgs) {
 	if binary := strings.Count(diff, "\nBinary files "); binary > 0 {
 		change.Warning = strings.TrimSpace(fmt.Sprintf("Binary files whose content is not shown: %d. %s", binary, change.Warning))
 	}
-	change.Blocks = gitDiffLines(diff)
+	change.Blocks = DiffLines(diff)
 	v.Sections = append(v.Sections, words, change)
 }
 
@@ -72,28 +72,4 @@ func singleLines(kind Kind, lines ...string) (blocks []Block) {
 		blocks = append(blocks, Block{Text: line, Kind: kind, Layout: SingleLine})
 	}
 	return blocks
-}
-
-// gitDiffLines classifies the lines of git's diff of several files. Within a hunk, "--- " is a removed line and no header.
-func gitDiffLines(diff string) (lines []Block) {
-	inHunk := false
-	for line := range strings.Lines(diff) {
-		kind := Normal
-		switch {
-		case strings.HasPrefix(line, "diff --git "):
-			kind, inHunk = Important, false
-		case strings.HasPrefix(line, "@@ "):
-			kind, inHunk = HunkHeader, true
-		case strings.HasPrefix(line, "[cut"), !inHunk && strings.Contains(line, " 120000"), strings.HasPrefix(line, "new mode "), strings.HasPrefix(line, "Binary files "):
-			kind = Caution
-		case !inHunk, strings.HasPrefix(line, `\`):
-			kind = DiffHeader
-		case strings.HasPrefix(line, "-"):
-			kind = Removed
-		case strings.HasPrefix(line, "+"):
-			kind = Added
-		}
-		lines = append(lines, Block{Text: strings.TrimSuffix(line, "\n"), Kind: kind})
-	}
-	return lines
 }
