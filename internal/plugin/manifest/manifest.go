@@ -1,8 +1,4 @@
-// Package manifest reads policies from YAML and JSON files, and gives each the meaning that kubectl would give it. Where
-// kubectl would silently drop something, this package reports an error with the file and the line.
-//
-// cli-runtime's resource.Builder cannot do that: it drops duplicate keys, counts lines from the start of a document, and
-// refuses a file that holds a document with no kind. kubectl_test.go compares the two.
+// Package manifest reads policies and other objects from YAML and JSON files. Its errors name the file and the line.
 package manifest
 
 import (
@@ -14,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"gatehouse.dev/gatehouse/internal/client/decode"
 )
 
 // Stdin is the path that stands for standard input.
@@ -21,14 +19,10 @@ const Stdin = "-"
 
 const maxFileSize = 64 << 20
 
-// Policy is a ToolPolicy or a ClusterToolPolicy, not yet validated.
+// Policy is a policy, and the file that it came from.
 type Policy struct {
-	File, Kind, Name string
-	JSON             json.RawMessage
-	// Stored marks a policy that was read from a cluster, as by kubectl get.
-	Stored bool
-
-	source document
+	decode.Policy
+	File string
 }
 
 // Read returns the policies in paths, in order. A path is a file, Stdin, or a directory. Read takes the YAML and JSON files
@@ -40,19 +34,12 @@ func Read(paths []string, stdin io.Reader) ([]Policy, error) {
 	}
 	var policies []Policy
 	for _, file := range files {
-		documents, err := readDocuments(file, stdin)
+		found, err := readFile(file, stdin, decode.Policies)
 		if err != nil {
 			return nil, err
 		}
-		for _, doc := range documents {
-			found, err := policiesIn(doc.value)
-			if err != nil {
-				return nil, fmt.Errorf("%s: the document at line %d: %w", displayName(file), doc.line, err)
-			}
-			for _, p := range found {
-				p.File, p.source = displayName(file), doc
-				policies = append(policies, p)
-			}
+		for _, p := range found {
+			policies = append(policies, Policy{p, displayName(file)})
 		}
 	}
 	return policies, nil
@@ -60,16 +47,7 @@ func Read(paths []string, stdin io.Reader) ([]Policy, error) {
 
 // ReadObject returns, as JSON, the one object that a file or Stdin holds.
 func ReadObject(file string, stdin io.Reader) (json.RawMessage, error) {
-	documents, err := readDocuments(file, stdin)
-	if err != nil {
-		return nil, err
-	}
-	if len(documents) == 1 {
-		if object, ok := documents[0].value.(map[string]any); ok {
-			return json.Marshal(object)
-		}
-	}
-	return nil, fmt.Errorf(`%s: must hold exactly one JSON or YAML object, such as {"region": "eu"}`, displayName(file))
+	return readFile(file, stdin, decode.Object)
 }
 
 func listFiles(paths []string) ([]string, error) {
@@ -81,7 +59,7 @@ func listFiles(paths []string) ([]string, error) {
 		}
 	}
 	for _, path := range paths {
-		// A path that cannot be read is listed too, so that readDocuments reports the error.
+		// A path that cannot be read is listed too, so that readFile reports the error.
 		if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
 			add(path)
 			continue
@@ -99,28 +77,28 @@ func listFiles(paths []string) ([]string, error) {
 	return files, nil
 }
 
-func readDocuments(file string, stdin io.Reader) ([]document, error) {
+func readFile[T any](file string, stdin io.Reader, parse func([]byte, decode.Limits) (T, error)) (content T, err error) {
 	source := stdin
 	if file != Stdin {
 		opened, err := os.Open(file)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file, errors.Unwrap(err))
+			return content, fmt.Errorf("%s: %w", file, errors.Unwrap(err))
 		}
 		defer func() { _ = opened.Close() }()
 		source = opened
 	}
 	data, err := io.ReadAll(io.LimitReader(source, maxFileSize+1))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", displayName(file), err)
+		return content, fmt.Errorf("%s: %w", displayName(file), err)
 	}
 	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("%s: is larger than %d MiB; split it", displayName(file), maxFileSize>>20)
+		return content, fmt.Errorf("%s: is larger than %d MiB; split it", displayName(file), maxFileSize>>20)
 	}
-	documents, err := parse(data)
+	content, err = parse(data, decode.ForFiles)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", displayName(file), err)
+		return content, fmt.Errorf("%s: %w", displayName(file), err)
 	}
-	return documents, nil
+	return content, nil
 }
 
 func displayName(file string) string {

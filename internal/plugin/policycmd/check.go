@@ -8,13 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/spf13/cobra"
 	kubejson "sigs.k8s.io/json"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client/check"
 	"gatehouse.dev/gatehouse/internal/localtoolbox"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
@@ -69,45 +68,25 @@ func (c *checkCommand) run(ctx context.Context, words []string) error {
 		files = dir
 	}
 	judge := func(call policy.Call) (answer, error) {
-		if call.Tool == tool.Publish {
-			publication, err := policy.ExamplePublication(call.Args)
-			return answerOf(gate.JudgePublication(publication)), err
-		}
 		call.Deps = deps
-		verdict, err := gate.JudgeIn(call, files)
+		verdict, err := check.Judge(gate, call, files)
 		return answerOf(verdict), err
 	}
 	if len(words) == 0 {
 		return c.answerLines(judge)
 	}
-	callable := gate
-	if words[0] == tool.Publish {
-		callable = gate.ForPublication(policy.Publication{})
-	}
-	call, err := parseCall(callable, words)
+	call, err := parseCall(check.GateFor(gate, words[0]), words)
 	if err != nil {
 		return err
 	}
-	c.warnOfUnknownNames(callable, call)
+	for _, warning := range check.Warnings(gate, call) {
+		c.Notef("warning: %s\n", warning)
+	}
 	a, err := judge(call)
 	if err != nil {
 		return err
 	}
 	return c.PrintAs(c.output, a, a.explanation())
-}
-
-// warnOfUnknownNames points out a likely typo, for which the verdict would be about another call than was meant.
-func (c *checkCommand) warnOfUnknownNames(gate *policy.Gate, call policy.Call) {
-	t, exists := gate.Tool(call.Tool)
-	_, isMCP := tool.ServerOf(call.Tool) // its verdict says what is missing
-	if _, builtin := tool.Find(tool.Builtin(), call.Tool); !exists && !builtin && !isMCP && call.Tool != tool.AskUser && len(gate.Tools()) > 0 {
-		c.Notef("warning: the run has no tool %q; %s\n", call.Tool, text.Suggest(call.Tool, tool.Names(gate.Tools())))
-	}
-	for _, key := range slices.Sorted(maps.Keys(call.Args)) {
-		if exists && !t.Takes(key) {
-			c.Notef("warning: %s has no argument %q; %s\n", t.Name, key, text.Suggest(key, slices.Sorted(maps.Keys(t.Parameters().Properties))))
-		}
-	}
 }
 
 // answerLines answers each line before it reads the next, so that another program can converse with it.

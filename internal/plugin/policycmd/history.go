@@ -12,9 +12,9 @@ import (
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/client/recorded"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
 	"gatehouse.dev/gatehouse/internal/plugin/manifest"
-	"gatehouse.dev/gatehouse/internal/plugin/recorded"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
@@ -90,7 +90,7 @@ func (h *history) read(ctx context.Context, visit func(*recorded.Call) error) (r
 	}
 	err := h.kube.EachFinishedRun(ctx, h.selector, func(run *v1alpha1.AgentRun) error {
 		// One bad archive does not hide what the others have to say.
-		if err := h.readRun(ctx, reader, run); err != nil && stopped == nil && ctx.Err() == nil {
+		if err := reader.ReadRun(ctx, h.kube, run); err != nil && stopped == nil && ctx.Err() == nil {
 			h.unread++
 			reader.NoteGap(run.Name, err.Error())
 		}
@@ -113,35 +113,16 @@ func (h *history) readFiles(reader *recorded.Reader) error {
 			return fmt.Errorf("reading --deps: %w", err)
 		}
 	}
-	files, err := recorded.Files(h.journals)
+	files, err := journalFiles(h.journals)
 	if err != nil {
 		return err
 	}
 	for _, file := range files {
-		if err := reader.ReadFile(file, h.In, deps); err != nil {
+		if err := readJournal(reader, file, h.In, deps); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (h *history) readRun(ctx context.Context, reader *recorded.Reader, run *v1alpha1.AgentRun) error {
-	if run.Status.Outputs == nil {
-		if run.Status.StartTime != nil {
-			reader.NoteGap(run.Name, "it stored no journal")
-		}
-		return nil
-	}
-	known := recorded.Run{Name: run.Name, Policy: policy.NoPolicy, Unattended: run.Spec.IsUnattended(), Deps: map[string]any{}}
-	if ref := run.Spec.PolicyRef; ref != nil {
-		known.Policy = v1alpha1.ToolPolicyKind + "/" + ref.Name
-	}
-	if deps := run.Spec.Deps; deps != nil {
-		known.Deps, _ = tool.ParseArgs(deps.Raw) // They count as unknown after an error.
-	}
-	reader.Begin(known)
-	err := h.kube.StoredJournal(ctx, run, reader.Add)
-	return errors.Join(err, reader.End())
 }
 
 // unreadError is nil if every archive was read.

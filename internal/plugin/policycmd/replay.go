@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gatehouse.dev/gatehouse/internal/client/recorded"
+	"gatehouse.dev/gatehouse/internal/client/replay"
 	"gatehouse.dev/gatehouse/internal/plugin/cli"
-	"gatehouse.dev/gatehouse/internal/plugin/recorded"
-	"gatehouse.dev/gatehouse/internal/plugin/replay"
 	"gatehouse.dev/gatehouse/internal/plugin/terminal"
 	"gatehouse.dev/gatehouse/internal/policy"
 )
@@ -85,7 +85,7 @@ func (c *replayCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	judge, report := replay.NewJudge(policies), replay.NewReport(c.examples)
+	judge, report := replay.NewJudge(policies, replayAdvice), replay.NewReport(c.examples)
 	totals, err := c.read(ctx, func(call *recorded.Call) error {
 		verdict, whyNot := judge.Verdict(call)
 		report.Add(call, verdict, whyNot)
@@ -95,7 +95,7 @@ func (c *replayCommand) run(ctx context.Context) error {
 		return err
 	}
 	report.Finish(totals)
-	return cmp.Or(c.PrintAs(c.output, report, report.Text()), c.unreadError(), c.failure(report))
+	return cmp.Or(c.PrintAs(c.output, report, replayText(report)), c.unreadError(), c.failure(report))
 }
 
 // policies gives each ToolPolicy its runs. A candidate takes the place of the policy that it would replace.

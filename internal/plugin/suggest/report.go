@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"gatehouse.dev/gatehouse/internal/plugin/recorded"
+	"gatehouse.dev/gatehouse/internal/client/recorded"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 	"gatehouse.dev/gatehouse/internal/text"
 )

@@ -1,4 +1,4 @@
-package manifest
+package decode
 
 import (
 	"bytes"
@@ -23,7 +23,7 @@ type section struct {
 	line int
 }
 
-func parse(data []byte) ([]document, error) {
+func parse(data []byte, limits Limits) ([]document, error) {
 	content, err := text.Decode(data)
 	if err != nil {
 		return nil, err
@@ -34,17 +34,23 @@ func parse(data []byte) ([]document, error) {
 	}
 	var documents []document
 	for _, s := range sections {
-		decode := s.decodeYAML
-		if s.isJSON() {
-			decode = s.decodeJSON
-		}
-		found, err := decode()
+		found, err := s.decode(limits)
 		if err != nil {
 			return nil, err
 		}
 		documents = append(documents, found...)
+		if limits.Documents > 0 && len(documents) > limits.Documents {
+			return nil, fmt.Errorf("line %d: here begins one document too many; remove it, and any after it", documents[limits.Documents].line)
+		}
 	}
 	return documents, nil
+}
+
+func (s section) decode(limits Limits) ([]document, error) {
+	if s.isJSON() {
+		return s.decodeJSON()
+	}
+	return s.decodeYAML(limits.AliasGrowth)
 }
 
 // split cuts data at each "---" line, as kubectl does. Files that were joined with cat keep their byte order marks beside

@@ -2,13 +2,10 @@ package replay
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/plugin/recorded"
-	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+	"gatehouse.dev/gatehouse/internal/client/recorded"
 	"gatehouse.dev/gatehouse/internal/policy"
 )
 
@@ -158,33 +155,4 @@ func (r *Report) MayBeLooser() (calls int, reasons []string) {
 		}
 	}
 	return calls, reasons
-}
-
-// Text returns the report for a terminal.
-func (r *Report) Text() string {
-	var b strings.Builder
-	for _, c := range r.Changes {
-		fmt.Fprintf(&b, "%s: %s -> %s, %s\n", c.Direction, terminal.OneLine(string(c.From)), c.To, recorded.Count(c.Calls, "call"))
-		fmt.Fprintf(&b, "  now: %s\n  was: %s\n", terminal.OneLine(c.Rule), terminal.OneLine(c.RecordedRule))
-		c.writeExamples(&b)
-	}
-	for _, u := range r.NotJudged {
-		fmt.Fprintf(&b, "not judged: %s\n  why: %s\n", recorded.Count(u.Calls, "call"), terminal.OneLine(u.Reason))
-		u.writeExamples(&b)
-	}
-	b.WriteString(r.Notes(""))
-	fmt.Fprintf(&b, "%s in %s: %d looser, %d stricter, %d unchanged, %d not judged\n",
-		recorded.Count(r.Calls, "call"), recorded.Count(r.Runs, "run"), r.Looser, r.Stricter, r.Unchanged, r.Unjudged)
-	return b.String()
-}
-
-func (g *Group) writeExamples(b *strings.Builder) {
-	for _, e := range g.Examples {
-		where := e.Run + " " + e.Call
-		if e.Note != "" {
-			where += " (" + e.Note + ")"
-		}
-		fmt.Fprintf(b, "    %s\n", terminal.OneLine(where+": "+e.Tool+" "+e.Summary))
-	}
-	b.WriteString("\n")
 }

@@ -1,4 +1,4 @@
-package manifest
+package decode
 
 import (
 	"bytes"
@@ -13,13 +13,10 @@ import (
 	kyaml "sigs.k8s.io/yaml"
 )
 
-// maxAliasGrowth is how many bytes aliases may add to a document.
-const maxAliasGrowth = 4 << 20
-
 // decodeYAML parses the section twice. The first pass builds nodes, which keep duplicate keys and line numbers, and checks
 // them. The second uses kubectl's library, for which yes is true and 010 is 8. That library's strict mode cannot replace the
 // first pass, as it also refuses a key that overrides a merged key.
-func (s section) decodeYAML() ([]document, error) {
+func (s section) decodeYAML(aliasGrowth int) ([]document, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(s.text))
 	var root yaml.Node
 	switch err := decoder.Decode(&root); {
@@ -34,7 +31,7 @@ func (s section) decodeYAML() ([]document, error) {
 	case !errors.Is(err, io.EOF):
 		return nil, s.locate(err)
 	}
-	check := nodeChecker{offset: s.line - 1, limit: 2*len(s.text) + maxAliasGrowth, sizes: map[*yaml.Node]int{}}
+	check := nodeChecker{offset: s.line - 1, limit: 2*len(s.text) + aliasGrowth, aliasGrowth: aliasGrowth, sizes: map[*yaml.Node]int{}}
 	check.lines = bytes.Split(s.text, []byte("\n"))
 	if _, err := check.node(&root); err != nil {
 		return nil, err
@@ -74,8 +71,8 @@ func lineOf(err error) (line int) {
 
 // nodeChecker refuses duplicate keys, text that lacks its quotes, and aliases that expand without bounds.
 type nodeChecker struct {
-	offset, limit int
-	lines         [][]byte
+	offset, limit, aliasGrowth int
+	lines                      [][]byte
 	// sizes holds the expanded size of each anchored node that has been checked.
 	sizes map[*yaml.Node]int
 }
@@ -97,7 +94,7 @@ func (c nodeChecker) node(n *yaml.Node) (int, error) {
 		}
 		size += childSize
 		if size > c.limit {
-			return 0, fmt.Errorf("line %d: aliases add more than %d MiB to the document; use fewer", c.offset+child.Line, maxAliasGrowth>>20)
+			return 0, fmt.Errorf("line %d: aliases add more than %s to the document; use fewer", c.offset+child.Line, sizeOf(c.aliasGrowth))
 		}
 	}
 	if n.Anchor != "" {
@@ -110,6 +107,13 @@ func (c nodeChecker) node(n *yaml.Node) (int, error) {
 		return size, c.checkScalar(n)
 	}
 	return size, nil
+}
+
+func sizeOf(bytes int) string {
+	if bytes < 1<<20 {
+		return fmt.Sprintf("%d KiB", bytes>>10)
+	}
+	return fmt.Sprintf("%d MiB", bytes>>20)
 }
 
 func (c nodeChecker) keys(mapping *yaml.Node) error {

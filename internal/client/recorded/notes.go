@@ -4,14 +4,16 @@ import (
 	"fmt"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/plugin/terminal"
+	"gatehouse.dev/gatehouse/internal/text"
 )
+
+const maxNote = 2000
 
 // Notes returns a line for each thing that was left out of the read. Each line begins with prefix.
 func (t Totals) Notes(prefix string) string {
 	var b strings.Builder
 	for _, gap := range t.Gaps {
-		fmt.Fprintf(&b, "%sincomplete: %s\n", prefix, terminal.OneLine(gap))
+		fmt.Fprintf(&b, "%sincomplete: %s\n", prefix, text.Line(gap, maxNote))
 	}
 	if more := t.Incomplete - len(t.Gaps); more > 0 {
 		fmt.Fprintf(&b, "%sincomplete: %s\n", prefix, Count(more, "other run"))

@@ -3,12 +3,11 @@ package replay
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/plugin/recorded"
+	"gatehouse.dev/gatehouse/internal/client/recorded"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
@@ -17,10 +16,10 @@ import (
 const (
 	whyLost      = "the journal was cut, and lacks the arguments or a person's edit of them"
 	whyNoVerdict = "the call got no verdict to compare with, as its arguments were invalid or the run ended first"
-	whyDeps      = "a condition reads deps, which the journal does not have; read the run from the cluster, or give --deps"
+	whyDeps      = "a condition reads deps, which the journal does not have"
 	whySchema    = "a condition reads arguments whose defaults only the MCP server knows"
 	whyPaths     = "the journal does not describe each change of the publication, as it has links or many files"
-	whyUnnamed   = "no verdict names the run's ToolPolicy; give only that one with -f"
+	whyUnnamed   = "no verdict names the run's ToolPolicy"
 )
 
 // Policies are the policies to try.
@@ -35,10 +34,16 @@ type Policies struct {
 	Inactive []string
 }
 
+// Advice ends the reasons for which a call is not judged, where the fix depends on the front end.
+type Advice struct {
+	Deps, Unnamed, NoPolicy, MissingPolicy, MissingGuardrail string
+}
+
 // Judge gives recorded calls their verdicts under the policies.
 type Judge struct {
 	Policies
-	gates map[gateKey]*policy.Gate
+	advice Advice
+	gates  map[gateKey]*policy.Gate
 }
 
 type gateKey struct {
@@ -47,19 +52,21 @@ type gateKey struct {
 }
 
 // NewJudge returns a Judge. None of the policies may be in Audit.
-func NewJudge(policies Policies) *Judge { return &Judge{policies, map[gateKey]*policy.Gate{}} }
+func NewJudge(policies Policies, advice Advice) *Judge {
+	return &Judge{policies, advice, map[gateKey]*policy.Gate{}}
+}
 
 // Verdict returns the verdict that a call would get now, or says why that is unknown.
 func (j *Judge) Verdict(c *recorded.Call) (v policy.Verdict, whyNot string) {
-	v, whyNot = j.underFiles(c)
+	v, whyNot = j.underGiven(c)
 	if name := c.Verdict.Policy(); (whyNot != "" || c.Verdict.Action.StricterThan(v.Action)) && j.lacksGuardrail(name) {
-		return v, name + " decided, and is not in the files; add it with -f"
+		return v, name + " decided" + j.advice.MissingGuardrail
 	}
 	return v, whyNot
 }
 
-// underFiles is Verdict, but takes the given guardrails to be all that there are.
-func (j *Judge) underFiles(c *recorded.Call) (v policy.Verdict, whyNot string) {
+// underGiven is Verdict, but takes the given guardrails to be all that there are.
+func (j *Judge) underGiven(c *recorded.Call) (v policy.Verdict, whyNot string) {
 	before := c.Verdict
 	own, whyNot := j.ownPolicy(c.Run.Policy)
 	switch {
@@ -73,10 +80,10 @@ func (j *Judge) underFiles(c *recorded.Call) (v policy.Verdict, whyNot string) {
 		return before, ""
 	}
 	unattended := c.Run.Unattended && before.Action != v1alpha1.ActionApprove
-	return judge(j.gate(gateKey{own, unattended, c.Verify}), c)
+	return j.judge(j.gate(gateKey{own, unattended, c.Verify}), c)
 }
 
-func judge(gate *policy.Gate, c *recorded.Call) (policy.Verdict, string) {
+func (j *Judge) judge(gate *policy.Gate, c *recorded.Call) (policy.Verdict, string) {
 	if args, isPublication := c.Publication(); isPublication {
 		publication, complete := policy.RecordedPublication(args)
 		v := gate.JudgePublication(publication)
@@ -97,7 +104,7 @@ func judge(gate *policy.Gate, c *recorded.Call) (policy.Verdict, string) {
 	}
 	v, inputs := gate.JudgeWithInputs(call)
 	if inputs.Deps && c.Deps == nil {
-		return v, whyDeps
+		return v, whyDeps + j.advice.Deps
 	}
 	if t.Server != nil && inputs.Condition && v.Action != c.Verdict.Action {
 		// The digest shows whether the server's schema added any defaults.
@@ -116,15 +123,15 @@ func (j *Judge) ownPolicy(name string) (own *policy.Policy, whyNot string) {
 	}
 	switch {
 	case name == policy.NoPolicy:
-		return nil, "the run had no ToolPolicy; give --any-policy to judge it under yours"
+		return nil, "the run had no ToolPolicy" + j.advice.NoPolicy
 	case name != "":
-		return nil, fmt.Sprintf("the run had %s, which is not in the files; add it with -f, or give --any-policy", name)
+		return nil, "the run had " + name + j.advice.MissingPolicy
 	case len(j.Own) == 1:
 		for _, only := range j.Own {
 			return only, ""
 		}
 	}
-	return nil, whyUnnamed
+	return nil, whyUnnamed + j.advice.Unnamed
 }
 
 func (j *Judge) lacksGuardrail(name string) bool {

@@ -7,10 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +14,6 @@ import (
 
 	"gatehouse.dev/gatehouse/internal/contract/archive"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
-	"gatehouse.dev/gatehouse/internal/plugin/manifest"
 	"gatehouse.dev/gatehouse/internal/text"
 )
 
@@ -27,58 +22,13 @@ const (
 	// maxDepth is encoding/json's limit. gjson has none, and validates by recursion.
 	maxDepth = 10_000
 
-	saveAdvice = "save a journal with: kubectl gatehouse logs RUN -o json"
+	// SaveAdvice ends an error about a file that is no journal.
+	SaveAdvice = "save a journal with: kubectl gatehouse logs RUN -o json"
 )
 
-var extensions = []string{".jsonl", ".ndjson", ".json", ".tar.gz", ".tgz"}
-
-// Files returns the journals that paths name, each once. A directory stands for the journals at any depth in it.
-func Files(paths []string) (files []string, err error) {
-	seen := map[string]bool{}
-	add := func(file string) {
-		if key, err := filepath.Abs(file); err != nil || !seen[key] {
-			files, seen[key] = append(files, file), true
-		}
-	}
-	for _, path := range paths {
-		// A path that cannot be read is listed too, so that ReadFile reports the error.
-		if info, err := os.Stat(path); path == manifest.Stdin || err != nil || !info.IsDir() {
-			add(path)
-			continue
-		}
-		found := false
-		// With the separator, WalkDir also enters a path that is a link to a directory.
-		err := filepath.WalkDir(path+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
-			hasExtension := func(extension string) bool { return strings.HasSuffix(strings.ToLower(file), extension) }
-			// macOS keeps a file's metadata in ._NAME.
-			if err == nil && !entry.IsDir() && !strings.HasPrefix(entry.Name(), "._") && slices.ContainsFunc(extensions, hasExtension) {
-				found = true
-				add(file)
-			}
-			return err
-		})
-		if err != nil {
-			return nil, fmt.Errorf("listing the journals: %w", err)
-		}
-		if !found {
-			return nil, fmt.Errorf("%s has no file that ends in %s; %s", path, strings.Join(extensions, ", "), saveAdvice)
-		}
-	}
-	return files, nil
-}
-
-// ReadFile reads one or more journals, or a run's archive, from a file or manifest.Stdin. deps are those that each run
+// ReadFile reads one or more journals, or a run's archive, from the content of a file. deps are those that each run
 // started with, or nil.
-func (r *Reader) ReadFile(file string, stdin io.Reader, deps map[string]any) error {
-	source, name := stdin, "standard input"
-	if file != manifest.Stdin {
-		opened, err := os.Open(file)
-		if err != nil {
-			return fmt.Errorf("%s: %w", text.Name(file), errors.Unwrap(err))
-		}
-		defer func() { _ = opened.Close() }()
-		source, name = opened, file
-	}
+func (r *Reader) ReadFile(name string, source io.Reader, deps map[string]any) error {
 	r.Begin(Run{Name: name, Deps: deps})
 	content := bufio.NewReader(source)
 	read := r.readLines
@@ -121,15 +71,15 @@ func (r *Reader) readLines(content io.Reader) error {
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return fmt.Errorf("line %d is longer than %d MiB; %s", number, maxLine>>20, saveAdvice)
+		return fmt.Errorf("line %d is longer than %d MiB; %s", number, maxLine>>20, SaveAdvice)
 	case err == nil && r.run == nil:
-		return errors.New("it has no entry of a journal; " + saveAdvice)
+		return errors.New("it has no entry of a journal; " + SaveAdvice)
 	default:
 		return err
 	}
 }
 
-var errNotJSON = errors.New("it is not a JSON object on one line; " + saveAdvice)
+var errNotJSON = errors.New("it is not a JSON object on one line; " + SaveAdvice)
 
 // decode reads the fields of an entry that a Reader uses. It leaves the frequent types to gjson, as encoding/json would
 // take longer over their results and reasoning than the gate takes to judge the call.
