@@ -21,6 +21,9 @@ directory_of() {
     golangci-lint) from_conda golangci-lint=2.12.2 ;;
     shellcheck) from_conda shellcheck=0.11.0 ;;
     actionlint) from_conda actionlint=1.7.12 ;;
+    biome) from_conda biome=2.4.10 ;;
+    tsc | npm) from_conda typescript=5.9.3 ;;
+    axe.min.js) cached axe-core-4.14.1 npm_unpack axe-core@4.14.1 ;;
     helm) from_conda kubernetes-helm=4.2.0 ;;
     llama-server | llama-quantize) from_conda 'llama.cpp=9222=cpu*' ;;
     ollama) from_conda 'ollama=0.24.0=cpu*' ;;
@@ -70,6 +73,15 @@ conda_create() {
     --override-channels --channel conda-forge "${packages[@]}"
 }
 
+# npm_unpack PACKAGE@VERSION DIRECTORY unpacks one package. It runs none of the package's scripts.
+npm_unpack() {
+  local packed
+  say "Fetching $1 from npm"
+  mkdir -p "$2"
+  packed=$("$ROOT/hack/tool.sh" npm pack --loglevel error --no-update-notifier --pack-destination "$2" "$1")
+  tar -xf "$2/$packed" -C "$2" --strip-components 1
+}
+
 # from_debian PACKAGE... unpacks those of the packages that this release of Debian has. To install a
 # server's package would start the server.
 from_debian() {
@@ -113,6 +125,7 @@ case ${1-} in
   "" | -*) die "usage: $0 NAME [ARG...] | --path NAME | --envtest" ;;
   *)
     dir=$(directory_of "$1")
+    PATH=$PATH:$dir # tsc and npm need the node beside them.
     exec "$dir/$1" "${@:2}"
     ;;
 esac
