@@ -34,6 +34,7 @@ var measurements = []measurement{
 	local("modelproxy", proxiedReply),
 	{name: "harnesscall", measure: harnessCalls},
 	{name: "turn", measure: turnCost},
+	{name: "console", measure: consoleSpeed},
 	onCluster("approval", cluster.approvalLatency),
 	onCluster("start", cluster.shortRuns),
 	onCluster("idle", cluster.idleMemory),

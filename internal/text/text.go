@@ -22,6 +22,17 @@ func Cut(s string, limit int) string {
 	return fmt.Sprintf("%s[cut: %d more bytes]", s[:end], len(s)-end)
 }
 
+// Start returns the first characters of s, and an ellipsis if there are more. A shortened result does not keep s in memory.
+func Start(s string, characters int) string {
+	for offset := range s {
+		if characters == 0 {
+			return s[:offset] + "…"
+		}
+		characters--
+	}
+	return s
+}
+
 // Line makes s one line of about limit bytes at most, escaped as by Escape.
 func Line(s string, limit int) string {
 	return Cut(Escape(strings.Join(strings.Fields(s), " ")), limit)
