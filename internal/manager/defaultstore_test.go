@@ -58,6 +58,7 @@ var _ = Describe("The default store", Ordered, ContinueOnFailure, func() {
 		plugin, err := gatehouse.New(config, run.Namespace)
 		Expect(err).To(Succeed())
 		plugin.S3 = access
+		plugin.S3.Direct = true
 		archive, err := plugin.Archive(ctx, fetch(run))
 		if err != nil {
 			return nil, err

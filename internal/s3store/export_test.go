@@ -2,6 +2,7 @@ package s3store
 
 import (
 	"context"
+	"net"
 	"net/netip"
 
 	"gatehouse.dev/gatehouse/internal/egress"
@@ -9,6 +10,11 @@ import (
 
 // ResolveHostTo makes the check for plain HTTP see this address, instead of the address that is dialled.
 func (o *Object) ResolveHostTo(address string) { o.resolver = resolvesTo(address) }
+
+// DialWith replaces the dialer.
+func (o *Object) DialWith(dial func(ctx context.Context, network, address string) (net.Conn, error)) {
+	o.dial = dial
+}
 
 type resolvesTo string
 

@@ -39,6 +39,10 @@ func (o *Object) DownloadLink(ctx context.Context, link string, viaEndpoint bool
 	if err != nil {
 		return fmt.Errorf("%w: the link to the archive is no URL", ErrUnavailable)
 	}
+	// Whoever may edit the link's ConfigMap must not choose the path of a request.
+	if path := request.URL.Path; o.config.Guarded && path != "/"+o.config.Key && path != "/"+o.config.Bucket+"/"+o.config.Key {
+		return fmt.Errorf("%w: the link leads to another object than the run's archive; the manager writes it again within a day, or when it starts", ErrUnavailable)
+	}
 	transport, err := o.transport("", request.URL.Hostname())
 	if err != nil {
 		return err
@@ -48,9 +52,12 @@ func (o *Object) DownloadLink(ctx context.Context, link string, viaEndpoint bool
 	}
 	defer transport.CloseIdleConnections()
 	failed := func(cause any) error {
+		if err, isError := cause.(error); isError && o.config.Guarded {
+			cause = ownWords(err)
+		}
 		return fmt.Errorf("%w: the bucket %s at %s: %v", ErrUnavailable, o.config.Bucket, o.endpoint, cause)
 	}
-	response, err := transport.RoundTrip(request)
+	response, err := o.guard(transport).RoundTrip(request)
 	if err != nil {
 		return failed(err)
 	}

@@ -47,6 +47,9 @@ type Config struct {
 	Addressing *Addressing
 	// Proxy, if set, replaces the proxy settings from the environment.
 	Proxy func(*http.Request) (*url.URL, error)
+	// Guarded is for reading on behalf of others, from a server that someone else chose. No request goes to a loopback or
+	// link-local address, and no error holds anything that the server sent.
+	Guarded bool
 }
 
 // Object is an S3 object, which need not exist yet. It is not safe for concurrent use.
@@ -56,6 +59,8 @@ type Object struct {
 	tunnelTo   *url.URL
 	isMetadata func(host string) bool
 	resolver   egress.Resolver
+	// dial is nil, except in tests.
+	dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// unfinished are the multipart uploads that are neither complete nor aborted.
 	unfinished []string
 }
@@ -118,7 +123,7 @@ func (o *Object) connect() (*session, error) {
 	// Huawei OBS may answer a write in path style with NoSuchKey, which does not show the cause.
 	onHuawei := strings.HasSuffix(o.endpoint.Hostname(), ".myhuaweicloud.com")
 	if err := s.setClient(onHuawei || o.config.Addressing.virtualHosted.Load()); err != nil {
-		return nil, s.describeError(err)
+		return nil, s.quoteError(err) // No server has been asked yet.
 	}
 	return s, nil
 }
@@ -134,10 +139,11 @@ func (s *session) setClient(virtualHosted bool) (err error) {
 			return err
 		}
 	}
-	var transport http.RoundTripper
-	if transport, err = o.transport(s.authority, serverName); err != nil {
+	base, err := o.transport(s.authority, serverName)
+	if err != nil {
 		return err
 	}
+	transport := o.guard(base)
 	if s.token != "" { // Unlike the secret key, the session token is sent with each request.
 		transport = egress.WithCredential{Next: transport, Resolver: o.resolver}
 	}
@@ -182,6 +188,14 @@ var fixByCode = map[string]string{
 // describeError turns an error of the client into a message with a fix, or returns nil for nil. It does not wrap the
 // original error, because a server may repeat a key in it.
 func (s *session) describeError(err error) error {
+	if err != nil && s.object.config.Guarded && !errors.Is(err, egress.ErrCleartext) {
+		return fmt.Errorf("%w: the bucket %s at %s: %s", ErrUnavailable, s.Bucket, s.object.endpoint, ownWords(err))
+	}
+	return s.quoteError(err)
+}
+
+// quoteError is describeError with the error's own text, which may be the server's.
+func (s *session) quoteError(err error) error {
 	switch {
 	case err == nil:
 		return nil

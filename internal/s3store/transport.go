@@ -30,9 +30,13 @@ func (o *Object) transport(caBundle, serverName string) (*http.Transport, error)
 	if proxy == nil {
 		proxy = http.ProxyFromEnvironment
 	}
+	dial := o.dial
+	if dial == nil {
+		dial = (&net.Dialer{Timeout: connectTimeout, Control: egress.MetadataGuard(o.isMetadata)}).DialContext
+	}
 	return &http.Transport{
 		Proxy:                 proxy,
-		DialContext:           (&net.Dialer{Timeout: connectTimeout, Control: egress.MetadataGuard(o.isMetadata)}).DialContext,
+		DialContext:           dial,
 		TLSClientConfig:       &tls.Config{RootCAs: roots, ServerName: serverName},
 		TLSHandshakeTimeout:   connectTimeout,
 		ResponseHeaderTimeout: responseTimeout,

@@ -27,7 +27,7 @@ type Cluster struct {
 func NewCluster() *Cluster {
 	flags := genericclioptions.NewConfigFlags(true)
 	flags.CacheDir = nil // The plugin caches nothing, so it has no --cache-dir flag.
-	return &Cluster{flags: flags}
+	return &Cluster{flags: flags, s3: client.S3Access{Direct: true}}
 }
 
 // NamespaceFlag returns the value of --namespace, which is empty if the flag was not given.
