@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,6 +33,18 @@ func (o *Options) addReceiver(value string) error {
 	return nil
 }
 
+// consoleURL allows no character that means something in Slack's markup.
+var consoleURL = regexp.MustCompile(`^https?://([-.A-Za-z0-9]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?/?$`)
+
+// setConsole parses the -console-url flag.
+func (o *Options) setConsole(value string) error {
+	if !consoleURL.MatchString(value) {
+		return errors.New("write only the scheme and the host, such as https://gatehouse.example.com")
+	}
+	o.Notifications.Console = strings.TrimSuffix(value, "/")
+	return nil
+}
+
 // checkReceivers refuses a route for a namespace that the manager does not serve.
 func (s Scope) checkReceivers(receivers []notify.Receiver) error {
 	for _, r := range receivers {
@@ -48,6 +61,7 @@ func addNotifiers(ctx context.Context, mgr ctrl.Manager, o Options, recorder eve
 	receivers := slices.Clone(o.Receivers)
 	for i := range receivers {
 		receivers[i].Webhook.Transport = o.Notifications.Transport
+		receivers[i].Webhook.Console = o.Notifications.Console
 	}
 	if o.Notifications.Dir != "" {
 		receivers = append(receivers, notify.Unnamed(o.Notifications))

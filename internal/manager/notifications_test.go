@@ -148,7 +148,7 @@ var _ = Describe("Notifications", func() {
 
 	It("go to the chart's named receivers, once each, while another hangs", func() {
 		const at = ",notifications.receivers."
-		rendered, err := render("notifications.receivers.gone=null" + at + "web.secretName=web" + at + "web.selector=team=web" +
+		rendered, err := render("console.url=https://console.example.com/,notifications.receivers.gone=null" + at + "web.secretName=web" + at + "web.selector=team=web" +
 			at + "web.events={approval.pending,approval.decided,run.failed}" + at + "web.namespaces={" + namespace + "}" +
 			at + "slow.secretName=slow" + at + "slow.events={approval.pending,run.failed}")
 		Expect(err).NotTo(HaveOccurred(), rendered)
@@ -157,7 +157,7 @@ var _ = Describe("Notifications", func() {
 		var options manager.Options
 		flags := flag.NewFlagSet("manager", flag.ContinueOnError)
 		options.Bind(flags)
-		for _, quoted := range regexp.MustCompile(`"-notification-receiver=.*`).FindAllString(rendered, -1) {
+		for _, quoted := range regexp.MustCompile(`"-(notification-receiver|console-url)=.*`).FindAllString(rendered, -1) {
 			arg, err := strconv.Unquote(quoted)
 			Expect(err).NotTo(HaveOccurred())
 			Expect(flags.Parse([]string{arg})).To(Succeed())
@@ -169,20 +169,23 @@ var _ = Describe("Notifications", func() {
 		options.Receivers[0].Webhook.Dir = serve(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-released }))
 		options.Receivers[1].Webhook.Dir = serve(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 			var message struct {
-				Type string
-				Data struct{ Run string }
+				Type, Link string
+				Data       struct{ Run string }
 			}
-			if json.NewDecoder(r.Body).Decode(&message) == nil {
+			if json.NewDecoder(r.Body).Decode(&message) == nil && regexp.MustCompile(`^https://console.example.com/(approvals|runs)/`).MatchString(message.Link) {
 				told <- message.Type + " " + message.Data.Run
 			}
 		}))
 		use := func(receivers []notify.Receiver) {
 			primary.stop()
-			primary.options.Receivers = receivers
+			primary.options.Receivers, primary.options.Notifications.Console = receivers, options.Notifications.Console
 			primary.start()
 			awaitWebhooks()
 		}
-		DeferCleanup(func() { use(nil) })
+		DeferCleanup(func() {
+			options.Notifications.Console = ""
+			use(nil)
+		})
 		use(options.Receivers)
 
 		startRun("unlabelled").ask()

@@ -57,7 +57,7 @@ type Options struct {
 	Prices     money.Prices
 	// DefaultStore is nil if the installation has none.
 	DefaultStore *archivestore.S3
-	// Notifications is the unnamed receiver, which exists only if its Dir is set. Its Transport serves all receivers.
+	// Notifications is the unnamed receiver, which exists only if its Dir is set. Its Transport and Console serve all receivers.
 	Notifications notify.Webhook
 	// Receivers are the named receivers of notifications.
 	Receivers []notify.Receiver
@@ -82,6 +82,7 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 	flags.StringVar(&o.Notifications.Dir, "notification-dir", "", "the directory with the files url and signingKey of a webhook to tell of pending Approvals")
 	flags.StringVar((*string)(&o.Notifications.Format), "notification-format", string(notify.JSON), "the format of notifications: json or slack")
 	flags.Func("notification-receiver", `a receiver of notifications, as NAME={"dir":"/etc/hook","events":["run.failed"]}; may be repeated`, o.addReceiver)
+	flags.Func("console-url", "the address of the console, which notifications then link to", o.setConsole)
 
 	flags.IntVar(&o.ActiveRuns.Total, "max-active-runs", 0, "how many runs may have a pod at a time; 0 for any number")
 	flags.IntVar(&o.ActiveRuns.PerNamespace, "max-active-runs-per-namespace", 0, "the same for each namespace")

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/contract/consolepath"
 )
 
 // Event is a kind of message.
@@ -34,6 +35,11 @@ type Message struct {
 	ID        string    `json:"id"`
 	Timestamp time.Time `json:"timestamp"`
 	Data      notice    `json:"data"`
+	// Link is the object's page in the console, if there is one.
+	Link string `json:"link,omitempty"`
+
+	// page is the path of that page.
+	page string
 }
 
 // notice is the data of a message: all that leaves the cluster.
@@ -93,19 +99,21 @@ func NewMessage(object metav1.Object, details bool) Message {
 	m.ID = strings.ReplaceAll(string(event), ".", "_") + "_" + string(object.GetUID())
 	switch o := object.(type) {
 	case *v1alpha1.Approval:
+		m.page = consolepath.Approval(o.Namespace, o.Name)
 		if event == ApprovalPending {
 			m.ID, m.Data = "approval_"+string(o.UID), newQuestion(o, details)
 		} else {
 			m.Data = newAnswer(o, details)
 		}
 	case *v1alpha1.AgentRun:
+		m.page = consolepath.Run(o.Namespace, o.Name)
 		if event == RunPublished {
 			m.Data = newPublishedRun(o)
 		} else {
 			m.Data = newFailedRun(o, details)
 		}
 	case *v1alpha1.AgentBatch:
-		m.Data = newFailedBatch(o, details)
+		m.page, m.Data = consolepath.Batch(o.Namespace, o.Name), newFailedBatch(o, details)
 	}
 	return m
 }

@@ -149,6 +149,11 @@ var _ = Describe("A webhook", func() {
 			switch event {
 			case notify.RunFailed:
 				return &v1alpha1.AgentRun{ObjectMeta: named, Status: v1alpha1.AgentRunStatus{Phase: v1alpha1.RunFailed, CompletionTime: ended, Conditions: failure}}
+			case notify.RunPublished:
+				return &v1alpha1.AgentRun{ObjectMeta: named, Status: v1alpha1.AgentRunStatus{
+					Phase: v1alpha1.RunSucceeded, CompletionTime: ended,
+					PullRequest: &v1alpha1.PullRequestStatus{State: v1alpha1.PullRequestOpened, URL: "https://git.example.com/pulls/7"},
+				}}
 			case notify.BatchFailed:
 				return &v1alpha1.AgentBatch{ObjectMeta: named, Status: v1alpha1.AgentBatchStatus{
 					Phase: v1alpha1.RunFailed, CompletionTime: ended, Conditions: failure, Total: 4, Succeeded: 1, Failed: 2,
@@ -161,6 +166,37 @@ var _ = Describe("A webhook", func() {
 			}
 			return approval
 		}
+
+		DescribeTable("links to the console", func(event notify.Event, page string) {
+			object := objectWith(event)
+			object.SetName("a|b>&<!here")
+			message, want := notify.NewMessage(object, false), "https://console.example.com"+page+"/team/a%7Cb%3E&%3C%21here"
+			sent := func(err error) (body struct {
+				Link   string
+				Blocks []struct{ Text struct{ Text string } }
+			}) {
+				Expect(err).To(Succeed())
+				Expect(json.Unmarshal([]byte((<-delivered).body), &body)).To(Succeed())
+				return body
+			}
+			Expect(sent(hook.Send(context.Background(), message)).Link).To(BeEmpty())
+			hook.Console = "https://console.example.com"
+			Expect(sent(hook.Send(context.Background(), message)).Link).To(Equal(want))
+
+			hook.Format = notify.Slack
+			link := HaveField("Text.Text", "<"+strings.ReplaceAll(want, "&", "&amp;")+"|Open in the console>")
+			Expect(sent(hook.Send(context.Background(), message)).Blocks[1]).To(link)
+			digest := sent(hook.SendDigest(context.Background(), slices.Repeat([]notify.Message{message}, notify.MaxDigest))).Blocks
+			Expect(digest[2*notify.MaxDigest]).To(link)
+			Expect(len(digest)).To(BeNumerically("<", 50))
+		},
+			Entry(nil, notify.ApprovalPending, "/approvals"),
+			Entry(nil, notify.ApprovalDecided, "/approvals"),
+			Entry(nil, notify.ApprovalExpired, "/approvals"),
+			Entry(nil, notify.RunFailed, "/runs"),
+			Entry(nil, notify.RunPublished, "/runs"),
+			Entry(nil, notify.BatchFailed, "/batches"),
+		)
 
 		DescribeTable("sends free text only with details, and always as text", func(event notify.Event, inJSON, inSlack string) {
 			object := objectWith(event)

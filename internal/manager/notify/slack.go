@@ -13,7 +13,7 @@ import (
 // maxSlackText keeps a text, with the note that it was cut, within Slack's 3000 characters.
 const maxSlackText = 2900
 
-// MaxDigest is how many messages one digest may list. Slack allows a message 50 blocks.
+// MaxDigest is how many messages one digest may list. Each takes up to two of the 50 blocks that Slack allows.
 const MaxDigest = 20
 
 // maxDigestCall is how many bytes of a call a digest shows.
@@ -24,8 +24,8 @@ var slackEntities = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 type object = map[string]any
 
-// slackMessage is the body for an incoming webhook. Only the commands are markup, and they hold no text but the names of
-// Kubernetes objects. A push notification shows the title, and Slack turns URLs in it into links.
+// slackMessage is the body for an incoming webhook. Only the commands and the link are markup, and they hold no text but
+// the names of Kubernetes objects. A push notification shows the title, and Slack turns URLs in it into links.
 func slackMessage(title string, blocks []object) object {
 	return object{"text": title, "unfurl_links": false, "unfurl_media": false, "blocks": blocks}
 }
@@ -47,6 +47,7 @@ func slackDigest(messages []Message) object {
 	blocks := []object{plain(title)}
 	for _, m := range messages {
 		blocks = append(blocks, plain(m.Data.digestLine()))
+		blocks = append(blocks, link(m.Link)...)
 	}
 	if event == ApprovalPending {
 		blocks = append(blocks, code("Read each, and then approve or reject it",
@@ -180,6 +181,15 @@ func fact(name, value string) []object {
 		return nil
 	}
 	return []object{plain(name + ": " + value)}
+}
+
+// link returns a block that links to a page of the console, or no block if the address is empty.
+func link(address string) []object {
+	if address == "" {
+		return nil
+	}
+	markup := "<" + slackEntities.Replace(address) + "|Open in the console>"
+	return []object{{"type": "section", "text": object{"type": "mrkdwn", "text": markup, "verbatim": true}}}
 }
 
 func plain(s string) object {

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -49,6 +50,8 @@ type Webhook struct {
 	// Dir is where the Secret is mounted. It is read at each use, so a change needs no restart.
 	Dir    string
 	Format Format
+	// Console is the scheme and host of the console that messages link to, or empty.
+	Console string
 	// Cleartext allows plain HTTP to a public host.
 	Cleartext bool
 	// Transport sends the requests. Nil means http.DefaultTransport.
@@ -59,15 +62,28 @@ type Webhook struct {
 
 // Send makes one attempt to deliver a message. Its error never quotes the URL, which may be a credential.
 func (w Webhook) Send(ctx context.Context, m Message) error {
+	m = w.withLink(m)
 	if w.Format == Slack {
-		return w.post(ctx, m.ID, slackMessage(m.Data.slack()))
+		title, blocks := m.Data.slack()
+		return w.post(ctx, m.ID, slackMessage(title, slices.Insert(blocks, 1, link(m.Link)...)))
 	}
 	return w.post(ctx, m.ID, m)
 }
 
 // SendDigest is Send for one Slack message that lists up to MaxDigest messages of one event.
 func (w Webhook) SendDigest(ctx context.Context, messages []Message) error {
-	return w.post(ctx, "", slackDigest(messages))
+	linked := make([]Message, len(messages))
+	for i, m := range messages {
+		linked[i] = w.withLink(m)
+	}
+	return w.post(ctx, "", slackDigest(linked))
+}
+
+func (w Webhook) withLink(m Message) Message {
+	if w.Console != "" {
+		m.Link = w.Console + m.page
+	}
+	return m
 }
 
 func (w Webhook) post(ctx context.Context, id string, message any) error {
