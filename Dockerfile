@@ -12,7 +12,7 @@ ARG TARGETARCH
 ARG VERSION
 RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath -buildvcs=false -o /out/ \
       -ldflags "-s -w -X gatehouse.dev/gatehouse/internal/version.release=$VERSION" \
-      ./cmd/manager ./agentimage/agent ./agentimage/toolbox
+      ./cmd/manager ./cmd/console ./agentimage/agent ./agentimage/toolbox
 
 # The same steps as in hack/imagebuild/rootfs.sh and agent.sh.
 FROM docker.io/library/debian:bookworm-slim AS agent
@@ -32,5 +32,6 @@ USER 65532:65532
 
 FROM scratch AS manager
 COPY --from=build /out/manager /manager
+COPY --from=build /out/console /console
 USER 65532:65532
 ENTRYPOINT ["/manager"]

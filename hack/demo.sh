@@ -145,6 +145,9 @@ To look around:
   make cli && bin/kubectl-gatehouse logs -n $NAMESPACE $RUN
   kubectl explain toolpolicy.spec.gating.rules
 
+To open the web console, after that export:
+  make cli && bin/kubectl-gatehouse ui
+
 To stop the cluster, which otherwise stops by itself at $(date -d "@$(<"$CLUSTER/deadline")" '+%H:%M %Z'):
   make cluster-down
 END

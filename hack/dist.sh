@@ -62,11 +62,11 @@ END
 build_images() {
   local bin=$work/$1 arch=${1#*/} base
   base=$(agent_base "$arch")
-  "$work/imagebuild" -arch "$arch" -tag manager -out "$bin/manager.tar" -entrypoint /manager "/manager=$bin/manager" >/dev/null
+  "$work/imagebuild" -arch "$arch" -tag manager -out "$bin/manager.tar" -entrypoint /manager "/manager=$bin/manager" "/console=$bin/console" >/dev/null
   with_agent_recipe "$base" "$bin/agent" "$bin/toolbox" "$work/imagebuild" -arch "$arch" -tag agent -out "$bin/agent.tar" >/dev/null
   tar -xf "$base" -C "$bin" ./var/lib/dpkg/status
   dpkg-query --admindir "$bin/var/lib/dpkg" --show --showformat '${Package} ${Version} ${Architecture} ${source:Package}\n' >"$bin/packages"
-  sbom manager "$1" -image "$bin/manager"
+  sbom manager "$1" -image "$bin/manager" "$bin/console"
   sbom agent "$1" -image -debian "$bin/packages" "$bin/agent" "$bin/toolbox"
 }
 
@@ -100,7 +100,7 @@ for platform in "${platforms[@]}"; do
   [[ ! -e $work/$platform ]] || continue
   say "Building $VERSION for $platform"
   programs=(./cmd/kubectl-gatehouse ./cmd/gatehouse-install)
-  [[ $platform != linux/* ]] || programs+=(./cmd/manager ./agentimage/agent ./agentimage/toolbox)
+  [[ $platform != linux/* ]] || programs+=(./cmd/manager ./cmd/console ./agentimage/agent ./agentimage/toolbox)
   compile "$platform" "${programs[@]}"
   build_tools "$platform"
   [[ $platform != linux/* ]] || build_images "$platform"

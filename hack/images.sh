@@ -2,7 +2,7 @@
 # Builds images as gatehouse.local/NAME:dev and loads them into the local cluster.
 # Prints each image's name and ID. The archives stay in bin/images.
 #
-#   hack/images.sh [manager] [agent] [scripted-model]   [chaos-agent] [test-toolchain] [test-languages] [test-busybox] [test-standin] [test-s3] [test-gitea]   (default: the first three)
+#   hack/images.sh [manager] [agent] [scripted-model]   [chaos-agent] [test-toolchain] [test-languages] [test-busybox] [test-standin] [test-s3] [test-gitea] [test-oidc]   (default: the first three)
 
 # shellcheck source=hack/cluster/state.sh
 source "$(dirname "$0")/cluster/state.sh"
@@ -59,7 +59,10 @@ compile ./hack/imagebuild
 for name; do
   say "Building the $name image"
   case $name in
-    manager) program_image manager ./cmd/manager ;;
+    manager)
+      compile ./cmd/manager ./cmd/console
+      assemble manager -entrypoint /manager "/manager=$OUT/manager" "/console=$OUT/console"
+      ;;
     agent) agent_image agent ;;
     chaos-agent) agent_image chaos-agent chaos ;;
     scripted-model) program_image scripted-model ./hack/scriptedmodel ;;
@@ -81,7 +84,8 @@ for name; do
       gitea=$(hack/tool.sh --path gitea) base=$(agent_base "$(go env GOHOSTARCH)")
       assemble test-gitea -base "$base" -env PATH=/usr/local/bin:/usr/bin:/bin "/usr/local/bin/gitea=$gitea"
       ;;
+    test-oidc) program_image test-oidc ./hack/oidcprovider ;;
     pause) program_image pause ./hack/cluster/pause ;;
-    *) die "unknown image \"$name\"; choose from manager, agent, scripted-model, chaos-agent, test-toolchain, test-languages, test-busybox, test-standin, test-s3 and test-gitea" ;;
+    *) die "unknown image \"$name\"; choose from manager, agent, scripted-model, chaos-agent, test-toolchain, test-languages, test-busybox, test-standin, test-s3, test-gitea and test-oidc" ;;
   esac
 done

@@ -1,6 +1,6 @@
 # The Deployment that reconciles, and serves the webhooks and the gateway.
 manager:
-  # The image of the manager and of the node installer. `make deploy` builds this one into the local
+  # The image of the manager, the console and the node installer. `make deploy` builds this one into the local
   # cluster; for any other cluster, push it to your own registry.
   image: gatehouse.local/manager:dev
   # Always, IfNotPresent or Never.
@@ -84,6 +84,60 @@ notifications:
   # That receiver's format: json (signed) or slack (for an incoming webhook).
   format: json
 
+# The web console, for people who sign in by OpenID Connect. `kubectl gatehouse ui` needs none of this.
+# See docs/tasks/console-install.md.
+console:
+  # Adds a Deployment of one replica, with the manager's image, pull Secrets, nodeSelector and tolerations.
+  enabled: false
+  # What people open, such as https://gatehouse.example.com. Notifications link to it, even if enabled is false.
+  url: ""
+  # Your identity provider. Register the console there with the redirect URI URL/oidc/callback.
+  oidc:
+    # Exactly as the provider's ID tokens spell it.
+    issuer: ""
+    # The console's ID at the provider. Put a number in quotes.
+    clientID: ""
+    # A Secret in the release's namespace with the key clientSecret. Empty is a public client.
+    secretName: ""
+    # The authorities of the provider's certificate, in PEM, in place of the public ones.
+    caBundle: ""
+    # Some providers send groups only for a further scope, such as groups.
+    scopes: [openid, email, profile]
+    # The claim with a person's name. With email, the provider must also send email_verified.
+    usernameClaim: email
+    # Goes before that name. If kubectl signs in at the same provider, make the names equal, or one person counts as two.
+    usernamePrefix: "oidc:"
+    # The claim with a person's groups.
+    groupsClaim: groups
+    # Goes before each group's name.
+    groupsPrefix: "oidc:"
+  # Whom the console may act as. Whoever takes over its pod has the rights of all these users and groups.
+  impersonate:
+    # The people who may sign in, with the prefix, such as ["oidc:ann@example.com"]. Required, unless anyUser is true.
+    users: []
+    # Lets in everyone whom the provider signs in. It also lets the pod act as Kubernetes' own users, so it is as good as cluster-admin.
+    anyUser: false
+    # The groups that count, with the prefix, such as ["oidc:sre"]. A person's other groups are dropped. Empty is none.
+    groups: []
+  # How long a sign-in lasts. The provider is not asked again within it.
+  sessionLifetime: 8h
+  # The namespaces that are tried for a person who may not list the whole cluster. Empty is the value "namespaces".
+  namespaces: []
+  # An Ingress for the host in url.
+  ingress:
+    # Without it, lead url to the console's Service yourself.
+    enabled: false
+    # Empty is the cluster's default class.
+    className: ""
+    # For your ingress controller, or cert-manager.
+    annotations: {}
+    # A Secret of the type kubernetes.io/tls. Leave it empty if the controller or its load balancer has the certificate.
+    tlsSecretName: ""
+  # Of the console's pod. Its memory grows with the number of people who are signed in, and the runs that they may see.
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 1Gi}
+
 # OpenTelemetry traces of runs. See docs/tasks/tracing.md.
 tracing:
   # The base URL of an OTLP/HTTP receiver, such as http://collector.monitoring:4318. Empty traces nothing.
@@ -93,7 +147,7 @@ tracing:
   # Puts prompts, answers, arguments and results in the spans.
   content: false
 
-# Annotations of the manager's and the node installer's pods.
+# Annotations of the manager's, the console's and the node installer's pods.
 podAnnotations: {}
 
 # For the Prometheus Operator and Grafana. The manager serves its metrics either way. See docs/reference/metrics.md.
@@ -163,7 +217,7 @@ nodeInstaller:
 
 # A second layer around the manager and run pods, for clusters that enforce NetworkPolicies.
 networkPolicy:
-  # Makes the policy of the manager, and one in each of runNamespaces.
+  # Makes the policies of the manager and the console, and one in each of runNamespaces.
   enabled: false
   # Where the cluster's DNS is, as NetworkPolicy peers. Add the address of a node-local cache.
   dns:
@@ -175,6 +229,12 @@ networkPolicy:
   # traces, or the proxy. The API server's address differs in each cluster, so the default names only its ports.
   managerEgress:
     - ports: [{port: 443}, {port: 6443}, {port: 8443}]
+  # Who may reach the console's pages, as peers. Empty is every pod but those of runs. A cloud's load balancer, or an
+  # ingress controller on the host's network, needs an ipBlock.
+  consoleFrom: []
+  # Where the console may connect besides DNS: the API server, the identity provider and S3 stores, or the proxy.
+  # Empty is the ports 443, 6443 and 8443.
+  consoleEgress: []
   # The namespaces whose run pods get a policy. They must exist.
   runNamespaces: []
   # Where run pods may connect besides DNS and the gateway. The default is the public internet, so

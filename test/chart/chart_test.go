@@ -18,6 +18,7 @@ const everything = "nodeInstaller.appArmor.enabled=true,networkPolicy.enabled=tr
 	"monitoring.serviceMonitor=true,monitoring.alerts=true,monitoring.dashboard=true,monitoring.labels.a=1,monitoring.labels.b=2," +
 	"activeRuns.namespaces.a=1,activeRuns.namespaces.b=2,outbound.caBundle=x,notifications.secretName=hook,global.anything=1," +
 	"notifications.receivers.a.secretName=a,notifications.receivers.a.events={run.failed}," +
+	withConsole + ",console.ingress.enabled=true," +
 	"openShift=true,manager.imagePullSecrets[0].name=registry,archives.s3.endpoint=https://s3.example.com,archives.s3.bucket=runs,archives.s3.secretName=s3"
 
 type schema struct {

@@ -49,6 +49,7 @@ var _ = Describe("A release, copied out of the checkout", Ordered, func() {
 			ContainSubstring("version: v"+version), ContainSubstring(user("sha256sum %s", archive)[:64])))
 		Expect(os.ReadFile(home + "/dist/sbom/agent_" + platform + ".cdx.json")).To(And(
 			ContainSubstring("pkg:deb/debian/bubblewrap@"), ContainSubstring("pkg:golang/golang.org/x/sys@")))
+		Expect(os.ReadFile(home+"/dist/sbom/manager_"+platform+".cdx.json")).To(ContainSubstring("pkg:golang/github.com/a-h/templ@"), "the console's modules")
 	})
 
 	It("holds no third-party harness", func() {
@@ -56,7 +57,7 @@ var _ = Describe("A release, copied out of the checkout", Ordered, func() {
 		// Of an image's blobs, only the layers are archives.
 		files := inCheckout("sh", "-ec", `cd "$1"; find "$0"; for image in "$0"/images/*; do tar -xf "$image"; done
 			for blob in blobs/*/*; do tar -tf "$blob" 2>/dev/null || true; done`, home+"/dist", GinkgoT().TempDir())
-		Expect(files).To(ContainSubstring("usr/local/bin/gatehouse-agent"))
+		Expect(files).To(And(ContainSubstring("usr/local/bin/gatehouse-agent"), MatchRegexp(`(?m)^console$`)))
 		Expect(files).NotTo(MatchRegexp(`(?im)/(claude|codex)[^/]*$`))
 	})
 

@@ -162,6 +162,9 @@ spec:
             - -notification-dir=/etc/gatehouse/notifications
             - -notification-format={{ $notifications.format }}
             {{- end }}
+            {{- with include "gatehouse.consoleURL" . }}
+            - {{ print "-console-url=" . | quote }}
+            {{- end }}
             {{- range $receivers.flags }}
             - {{ quote . }}
             {{- end }}

@@ -1,3 +1,23 @@
+{{- /* Egress rules. While they name only ports, they also get those of the servers that other values name. */ -}}
+{{- define "gatehouse.egress" -}}
+{{- $onlyPorts := not (empty .rules) -}}
+{{- range .rules -}}
+{{- $onlyPorts = and $onlyPorts (empty .to) -}}
+{{- end -}}
+{{- $serverPorts := list -}}
+{{- range compact .servers -}}
+{{- $url := urlParse (ternary . (print "http://" .) (contains "://" .)) -}}
+{{- $port := regexFind ":[0-9]+$" $url.host | trimPrefix ":" | default (ternary 443 80 (eq $url.scheme "https")) -}}
+{{- $serverPorts = append $serverPorts (dict "port" (int $port)) -}}
+{{- end -}}
+{{- if and $onlyPorts $serverPorts }}
+- ports: {{ toJson (uniq $serverPorts) }}
+{{- end }}
+{{- range .rules }}
+- {{ toJson . }}
+{{- end }}
+{{- end -}}
+
 {{- $name := include "gatehouse.name" . -}}
 {{- $policy := .Values.networkPolicy -}}
 {{- if and $policy.runNamespaces (not $policy.enabled) -}}
@@ -10,19 +30,9 @@
   "to" (list (dict "namespaceSelector" (dict "matchLabels" (dict "kubernetes.io/metadata.name" "openshift-dns"))))
   "ports" (list (dict "port" 5353 "protocol" "UDP") (dict "port" 5353 "protocol" "TCP")) -}}
 
-{{- /* While managerEgress names only ports, it also gets those of the servers that other values give the manager. */ -}}
-{{- $onlyPorts := not (empty $policy.managerEgress) -}}
-{{- range $policy.managerEgress -}}
-{{- $onlyPorts = and $onlyPorts (empty .to) -}}
-{{- end -}}
-{{- $serverPorts := list -}}
 {{- /* Without headers to add, agents send their traces themselves. */ -}}
 {{- $traces := and .Values.tracing.secretName .Values.tracing.endpoint -}}
-{{- range compact (list $traces .Values.archives.s3.endpoint .Values.outbound.proxy) -}}
-{{- $url := urlParse (ternary . (print "http://" .) (contains "://" .)) -}}
-{{- $port := regexFind ":[0-9]+$" $url.host | trimPrefix ":" | default (ternary 443 80 (eq $url.scheme "https")) -}}
-{{- $serverPorts = append $serverPorts (dict "port" (int $port)) -}}
-{{- end -}}
+{{- $servers := list .Values.archives.s3.endpoint .Values.outbound.proxy -}}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -48,12 +58,33 @@ spec:
   egress:
     - {{ toJson $dns }}
     - {{ toJson $openShiftDNS }}
-    {{- if and $onlyPorts $serverPorts }}
-    - ports: {{ toJson (uniq $serverPorts) }}
-    {{- end }}
-    {{- range $policy.managerEgress }}
-    - {{ toJson . }}
-    {{- end }}
+    {{- include "gatehouse.egress" (dict "rules" $policy.managerEgress "servers" (prepend $servers $traces)) | trim | nindent 4 }}
+{{- $console := include "gatehouse.console" . | fromJson }}
+{{- if $console.enabled }}
+{{- $notRuns := dict "namespaceSelector" dict
+  "podSelector" (dict "matchExpressions" (list (dict "key" "gatehouse.dev/run" "operator" "DoesNotExist"))) }}
+{{- $apiServer := list (dict "ports" (list (dict "port" 443) (dict "port" 6443) (dict "port" 8443))) }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ $name }}-console
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "gatehouse.consoleLabels" . | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "gatehouse.consoleSelector" . | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    # Health. No selector names a kubelet.
+    - ports: [{port: 8081}]
+    - ports: [{port: 8080}]
+      from: {{ $policy.consoleFrom | default (list $notRuns) | toJson }}
+  egress:
+    - {{ toJson $dns }}
+    - {{ toJson $openShiftDNS }}
+    {{- include "gatehouse.egress" (dict "rules" ($policy.consoleEgress | default $apiServer) "servers" (prepend $servers $console.oidc.issuer)) | trim | nindent 4 }}
+{{- end }}
 {{- range uniq ($policy.runNamespaces | default list) }}
 ---
 apiVersion: networking.k8s.io/v1

@@ -56,6 +56,8 @@ func NewUI(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 func (u *ui) run(ctx context.Context, kube *client.Client) error {
 	// client-go logs each broken watch. The pages say what is wrong.
 	klog.SetLogger(logr.Discard())
+	// Merely opening a page reads archives, so the reads are guarded unless a flag says how to reach S3.
+	kube.S3.Direct = false
 	user, err := kube.User(ctx)
 	if err != nil {
 		return fmt.Errorf("%w; check your network, the context and your credentials", err)
