@@ -1,7 +1,7 @@
 # One set of build flags, so that every target shares one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: help demo test test-race test-upgrade test-nodes test-two-nodes test-integrations test-model test-projects test-pull-requests test-outages test-harnesses cli harness-images dist install bench chaos corpus generate verify cluster-up deploy cluster-down
+.PHONY: help demo test test-race test-upgrade test-nodes test-two-nodes test-integrations test-model test-projects test-pull-requests test-console-install test-outages test-harnesses cli harness-images dist install bench chaos corpus generate verify cluster-up deploy cluster-down
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -35,6 +35,9 @@ test-projects: ## Fix a Python, a Node, a Go and a Java project under the polici
 
 test-pull-requests: ## Have runs open pull requests in a real Gitea, and follow them up. Slow.
 	@hack/test-pull-requests.sh
+
+test-console-install: ## Sign in to the chart's console on a local cluster, and approve a call. Slow.
+	@hack/test-console-install.sh
 
 test-outages: ## Have runs wait for what is missing, and delete them while no manager runs. Slow.
 	@hack/test-outages.sh

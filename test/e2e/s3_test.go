@@ -4,15 +4,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
-	"os/exec"
-	"regexp"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"github.com/onsi/gomega/gbytes"
 	corev1 "k8s.io/api/core/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -21,10 +18,7 @@ import (
 // forwardS3 returns an address on this machine that leads to the spec's S3 server.
 func forwardS3() string {
 	GinkgoHelper()
-	forward := startSession(exec.Command(root+".cluster/bin/kubectl", "--kubeconfig", root+".cluster/kubeconfig", "-n", namespace,
-		"port-forward", "--address=127.0.0.1", "pod/s3", ":8333"))
-	Eventually(forward.Out).Should(gbytes.Say("-> 8333"))
-	return "http://" + regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(string(forward.Out.Contents()))
+	return "http://" + forwardPort(namespace, "pod/s3", "8333")
 }
 
 var _ = Describe("outputs.s3", Label("s3"), func() {
