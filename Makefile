@@ -1,7 +1,7 @@
 # One set of build flags, so that every target shares one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: help demo test test-race test-upgrade test-nodes test-two-nodes test-integrations test-model test-projects test-pull-requests test-console-install test-outages test-harnesses cli harness-images dist install bench chaos corpus generate verify cluster-up deploy cluster-down
+.PHONY: help demo test test-console test-race test-upgrade test-nodes test-two-nodes test-integrations test-model test-projects test-pull-requests test-console-install test-outages test-harnesses cli harness-images dist install bench chaos corpus generate verify cluster-up deploy cluster-down
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -9,8 +9,11 @@ help: ## List the targets.
 demo: ## Run the example on a local cluster. For a real model, set MODEL=local, or MODEL and API_KEY.
 	@hack/demo.sh
 
-test: ## Run the tests: unit, envtest, and end to end on a local cluster.
+test: ## Run the tests: unit, envtest, the console, and end to end on a local cluster.
 	@hack/test.sh
+
+test-console: ## Drive the web console in Chromium, against a real API server. FOCUS=TEXT picks specs.
+	@hack/test-console.sh $(if $(FOCUS),-ginkgo.focus "$(FOCUS)")
 
 test-race: ## Run the unit tests and envtest under the race detector. Slow. PACKAGES=./internal/text picks packages.
 	@hack/test-unit.sh -race $(PACKAGES)
@@ -78,7 +81,7 @@ corpus: ## Judge the commands and replay the model replies in CORPUS.
 generate: ## Rewrite the generated files.
 	@hack/generate.sh
 
-verify: ## Check the generated files, and run go vet, golangci-lint, shellcheck and actionlint.
+verify: ## Check the generated files, and run go vet, golangci-lint, biome, tsc, shellcheck and actionlint.
 	@hack/verify.sh
 
 cluster-up: ## Start the local cluster.

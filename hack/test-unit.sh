@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the unit tests and envtest, which need no cluster.
+# Runs the unit tests, envtest and the console's suite, which need no cluster.
 #
 #   hack/test-unit.sh [-race] [PACKAGE...]
 
@@ -36,7 +36,8 @@ if [[ ${1-} == -race ]]; then
 fi
 
 # The longest suites start first, so that none is left to run alone.
-(($#)) || set -- ./internal/{manager,agent,toolbox/sandbox} ./...
+(($#)) || set -- ./internal/{manager,agent,toolbox/sandbox} ./test/console ./...
 packages=$(go list "$@" | grep -Ev "^$(go list -m)/test/(cluster|e2e|install|model|nodes|upgrade)$")
+[[ $packages != */test/console* ]] || hack/test-console.sh --install
 say "Running the unit tests and envtest"
 xargs go test "${flags[@]}" <<<"$packages"

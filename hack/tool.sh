@@ -125,7 +125,7 @@ case ${1-} in
   "" | -*) die "usage: $0 NAME [ARG...] | --path NAME | --envtest" ;;
   *)
     dir=$(directory_of "$1")
-    PATH=$PATH:$dir # tsc and npm need the node beside them.
-    exec "$dir/$1" "${@:2}"
+    # tsc and npm find node and their own files through these.
+    PATH=$PATH:$dir CONDA_PREFIX=${dir%/bin} exec "$dir/$1" "${@:2}"
     ;;
 esac

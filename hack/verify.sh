@@ -20,6 +20,12 @@ say "Running golangci-lint"
 hack/tool.sh golangci-lint run
 hack/tool.sh golangci-lint run --build-tags chaos ./internal/dispatch/failpoint
 env -C test/integrations "$ROOT/hack/tool.sh" golangci-lint run # a module of its own
+say "Running biome and tsc"
+static=internal/console/view/static
+# To fix the format, add --write. noDescendingSpecificity compares selectors that never match the same element.
+hack/tool.sh biome format --indent-style=space --line-width=160 "$static"
+hack/tool.sh biome lint --error-on-warnings --skip=style/noDescendingSpecificity "$static"
+hack/tool.sh tsc --noEmit --allowJs --checkJs --strict --skipLibCheck --target es2023 --moduleDetection force "$static"/*.js
 say "Running shellcheck"
 hack/tool.sh shellcheck -x .ci/run hack/*.sh hack/*/*.sh examples/gitops/ci/test.sh internal/repository/*.sh internal/toolbox/sandbox/backend/gitwrapper.sh internal/toolbox/sandbox/history.sh
 say "Running actionlint"
