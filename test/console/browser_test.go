@@ -75,13 +75,19 @@ type tab struct {
 func (p *person) Open(path string) *tab {
 	GinkgoHelper()
 	t := newTab(site.URL)
+	t.UseSessionOf(p)
+	t.Open(path)
+	return t
+}
+
+// UseSessionOf gives the tab a person's cookie.
+func (t *tab) UseSessionOf(p *person) {
+	GinkgoHelper()
 	origin, err := url.Parse(site.URL)
 	Expect(err).NotTo(HaveOccurred())
 	for _, cookie := range p.Client().Jar.Cookies(origin) {
 		command(t, network.SetCookie, network.SetCookieParams{Name: cookie.Name, Value: cookie.Value, URL: site.URL, HTTPOnly: new(true), SameSite: network.CookieSameSiteLax})
 	}
-	t.Open(path)
-	return t
 }
 
 // newTab returns an empty tab that may reach some origins.

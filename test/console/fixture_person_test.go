@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -30,13 +31,20 @@ var site *testConsole
 type testConsole struct {
 	*httptest.Server
 	people sync.Map // by the token that signs them in
+	down   atomic.Bool
 }
 
 func startConsole() *testConsole {
 	c := &testConsole{Server: httptest.NewUnstartedServer(nil)}
 	running, stop := context.WithCancel(ctx)
 	origin := &url.URL{Scheme: "http", Host: c.Listener.Addr().String()}
-	c.Config.Handler = console.New(running, console.Options{Origin: origin, Namespaces: []string{namespace}, SignIn: c})
+	handler := console.New(running, console.Options{Origin: origin, Namespaces: []string{namespace}, SignIn: c})
+	c.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if c.down.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		handler.ServeHTTP(w, r)
+	})
 	c.Start()
 	DeferCleanup(c.Close)
 	DeferCleanup(stop) // This ends the streams, which Close waits for.

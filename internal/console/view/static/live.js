@@ -6,6 +6,7 @@ const banner = /** @type {HTMLElement} */ (document.getElementById("connection")
 
 /** @type {EventSource | undefined} */
 let stream;
+let retry = 0;
 let refreshing = false;
 let stale = false;
 
@@ -57,21 +58,34 @@ function report(message) {
   if (banner.textContent !== message) banner.textContent = message;
 }
 
-async function readPage() {
-  const response = await fetch(location.href, { headers: { "Gatehouse-Refresh": "1" } });
-  if (response.redirected) return location.replace(response.url);
-  if (response.status === 401) return report("Your session has ended, so this page is no longer current. Sign in again in another tab.");
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (!response.ok) {
-    const problem = [...page.querySelectorAll("#problem > *")].map((part) => part.textContent?.replace(/\.?$/, ".")).join(" ");
-    return report(`This page is no longer current. ${problem || "The console does not answer. Trying again…"}`);
-  }
-  report("");
+/** @param {Document} page */
+function update(page) {
+  const focused = document.activeElement;
   document.title = page.title;
   for (const region of document.querySelectorAll("[data-region]")) {
     const fresh = page.getElementById(region.id);
     if (fresh) morph(region, fresh);
   }
+  // An element loses the focus when its row is moved.
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+}
+
+/** @returns {Promise<string>} why the page is not current, or else nothing */
+async function readPage() {
+  const response = await fetch(location.href, { headers: { "Gatehouse-Refresh": "1" } }).catch(() => undefined);
+  const html = await response?.text().catch(() => undefined);
+  if (!response || html === undefined) {
+    return "Disconnected, so this page is no longer current. Check your network, and that the console is running. Trying again…";
+  }
+  if (response.status === 401) return "Your session has ended, so this page is no longer current. Sign in again in another tab.";
+  const page = new DOMParser().parseFromString(html, "text/html");
+  if (response.redirected) location.replace(response.url);
+  else if (response.ok) update(page);
+  else {
+    const problem = [...page.querySelectorAll("#problem > *")].map((part) => part.textContent?.replace(/\.?$/, ".")).join(" ");
+    return `This page is no longer current. ${problem || "The console does not answer. Trying again…"}`;
+  }
+  return "";
 }
 
 // One read runs at a time. A change that comes meanwhile causes one more.
@@ -81,21 +95,28 @@ async function refresh() {
   refreshing = true;
   while (stale) {
     stale = false;
-    await readPage().catch(() => report("Disconnected, so this page is no longer current. Check your network, and that the console is running. Trying again…"));
+    const problem = await readPage().catch((error) => `This page is no longer current, as updating it failed: ${error}. Reload it.`);
+    report(problem);
+    // No later change may come to repeat a failed read. A new stream starts with an event.
+    if (problem) reconnectLater();
   }
   refreshing = false;
+}
+
+function reconnectLater() {
+  stream?.close();
+  clearTimeout(retry);
+  retry = setTimeout(connect, retryMilliseconds);
 }
 
 // A hidden tab holds no stream, as a browser allows only six connections to a host.
 function connect() {
   stream?.close();
   if (document.hidden) return;
-  const opened = new EventSource(location.href);
-  stream = opened;
-  opened.onmessage = refresh;
-  opened.onerror = () => {
-    opened.close();
-    setTimeout(() => stream === opened && connect(), retryMilliseconds);
+  stream = new EventSource(location.href);
+  stream.onmessage = refresh;
+  stream.onerror = () => {
+    reconnectLater();
     refresh();
   };
 }
