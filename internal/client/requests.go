@@ -8,7 +8,6 @@ import (
 	"reflect"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -89,27 +88,24 @@ func SameInput(a, b *v1alpha1.AgentRequest) bool {
 	return reflect.DeepEqual(decode(a.Spec.Parameters), decode(b.Spec.Parameters))
 }
 
-// FollowUpRequest returns a new request that continues an earlier one.
-func FollowUpRequest(earlier *v1alpha1.AgentRequest, name, message string) *v1alpha1.AgentRequest {
-	return &v1alpha1.AgentRequest{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: earlier.Namespace},
-		Spec:       v1alpha1.AgentRequestSpec{ContinueFrom: &v1alpha1.RequestFollowUp{Request: earlier.Name, Message: message}},
-	}
-}
-
 // CancelRequest sets spec.cancel on a request. If that is refused, a user who may cancel the request's run does so instead.
 func (c *Client) CancelRequest(ctx context.Context, request *v1alpha1.AgentRequest) error {
-	err := c.patchSpec(ctx, agentRequests, request.Name, "cancel", true)
+	err := c.patchSpecOf(ctx, agentRequests, request, "cancel", true)
 	if !apierrors.IsForbidden(err) {
 		return err
 	}
-	if run, getErr := c.RunOf(ctx, request); getErr == nil && c.Cancel(ctx, run.Name) == nil {
+	if run, getErr := c.RunOf(ctx, request); getErr == nil && c.CancelRun(ctx, run) == nil {
 		return nil
 	}
 	if creator := request.Annotations[v1alpha1.CreatorAnnotation]; creator != "" && !LacksRight(err) {
 		return fmt.Errorf("%w; to have it cancelled, ask its creator %s, or a holder of gatehouse-runner", err, text.Line(creator, maxReason))
 	}
 	return err
+}
+
+// WatchRequest calls changed with the request, at once and after each change, until ctx ends or the request is deleted.
+func (c *Client) WatchRequest(ctx context.Context, request *v1alpha1.AgentRequest, changed func(*v1alpha1.AgentRequest)) error {
+	return watchOne(ctx, c, agentRequests, request, ErrRequestDeleted, changed)
 }
 
 // AwaitRun returns a request once it has a run, or has ended without one. Until then it calls waiting with each new state.
@@ -122,7 +118,7 @@ func (c *Client) AwaitRun(ctx context.Context, request *v1alpha1.AgentRequest, w
 	defer stop()
 	var last runstatus.State
 	latest := request
-	err := watchOne(ctx, c, agentRequests, request, ErrRequestDeleted, func(r *v1alpha1.AgentRequest) {
+	err := c.WatchRequest(ctx, request, func(r *v1alpha1.AgentRequest) {
 		latest = r
 		if state := RequestState(r); settled(r) {
 			stop()

@@ -6,13 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
@@ -28,7 +25,6 @@ var (
 		"base-url", "api", "api-key-secret", "reasoning-effort", "context-window", "max-output-tokens", "temperature", "file", "unattended", "ttl",
 	}
 	defaultInUsage = regexp.MustCompile(` \((default|required).*$`)
-	roundSuffix    = regexp.MustCompile(`-([1-9]\d{0,2})$`)
 )
 
 type continueCommand struct{ runCommand }
@@ -108,7 +104,7 @@ func (c *continueCommand) continueRequest(ctx context.Context, cmd *cobra.Comman
 	if err := cli.CheckName(run.Name); named && err != nil {
 		return cli.BadInput(err)
 	}
-	request := client.FollowUpRequest(earlier, cmp.Or(run.Name, followUpName(earlier, earlier.Spec.ContinueFrom != nil)), run.Spec.Prompt)
+	request := client.FollowUpRequest(earlier, run.Name, run.Spec.Prompt)
 	request.Spec.TTLSecondsAfterFinished = run.Spec.TTLSecondsAfterFinished
 	return c.adviseOnTakenName(c.startRequest(ctx, kube, request, named), request.Name)
 }
@@ -117,13 +113,7 @@ func (c *continueCommand) continueRun(ctx context.Context, kube *client.Client, 
 	if batch := earlier.Labels[v1alpha1.BatchLabel]; batch != "" {
 		c.Notef("warning: the new run is outside the batch %s, whose results and limits do not include it\n", batch)
 	}
-	run.Name, run.Namespace = cmp.Or(run.Name, followUpName(earlier, earlier.Spec.ContinueFrom != nil)), earlier.Namespace
-	run.Spec.ContinueFrom = &v1alpha1.ContinueFrom{Run: earlier.Name, UID: earlier.UID}
-	if model := &run.Spec.Model; model.Name == "" {
-		price := cmp.Or(model.Price, earlier.Spec.Model.Price)
-		*model = earlier.Spec.Model
-		model.Price = price
-	}
+	client.MakeFollowUp(run, earlier)
 	if c.dryRun == cli.DryRunClient {
 		return c.printRun(run)
 	}
@@ -135,20 +125,4 @@ func (c *continueCommand) adviseOnTakenName(err error, name string) error {
 		return fmt.Errorf("%w, or continue %s, if that is the latest follow-up", err, name)
 	}
 	return err
-}
-
-// followUpName is deterministic, so that running the command twice cannot do the work twice. A number at the end of a name
-// counts on only if that run is a follow-up itself.
-func followUpName(earlier metav1.Object, isFollowUp bool) string {
-	base, suffix := earlier.GetName(), "-2"
-	if match := roundSuffix.FindStringSubmatch(base); match != nil && isFollowUp {
-		round, _ := strconv.Atoi(match[1]) // The pattern allows only digits.
-		base, suffix = strings.TrimSuffix(base, match[0]), fmt.Sprintf("-%d", round+1)
-	}
-	if len(base+suffix) > validation.LabelValueMaxLength {
-		// The names of a batch's runs differ only in the part that is cut off, so add part of the UID.
-		suffix = fmt.Sprintf("-%.5s%s", earlier.GetUID(), suffix)
-		base = strings.TrimRight(base[:validation.LabelValueMaxLength-len(suffix)], "-.")
-	}
-	return base + suffix
 }

@@ -111,7 +111,8 @@ func runTarget(kube *client.Client, run *v1alpha1.AgentRun) target {
 	return target{
 		noun: "run", name: run.Name, phase: run.Status.Phase, cancelled: run.Spec.Cancel,
 		lacksPersistence: run.Spec.Persistence == nil && run.Status.StartTime != nil,
-		cancel:           kube.Cancel, suspend: kube.Suspend,
+		cancel:           func(ctx context.Context, _ string) error { return kube.CancelRun(ctx, run) },
+		suspend:          func(ctx context.Context, _ string, suspend bool) error { return kube.SuspendRun(ctx, run, suspend) },
 	}
 }
 
