@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/contract/archive"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 )
@@ -35,37 +34,15 @@ func (c *Client) Journal(ctx context.Context, run *v1alpha1.AgentRun, visit func
 // StoredJournal calls visit for each entry in a run's archive, and then for any later entries that the manager recovered
 // from the pod's log.
 func (c *Client) StoredJournal(ctx context.Context, run *v1alpha1.AgentRun, visit func(journal.Entry) error) error {
-	content, err := c.Archive(ctx, run)
-	if err != nil {
-		return err
-	}
-	var last time.Time
-	err = walkJournal(content, func(e journal.Entry) error {
-		last = e.Time
-		return visit(e)
-	})
-	if err != nil || run.Status.RecoveredJournal == nil {
-		return err
-	}
-	content, err = c.fromConfigMaps(ctx, run, run.Status.RecoveredJournal)
-	if err != nil {
-		return err
-	}
-	return walkJournal(content, func(e journal.Entry) error {
-		if !e.Time.After(last) && e.Type != journal.End {
-			return nil
-		}
-		return visit(e)
-	})
-}
-
-func walkJournal(content io.ReadCloser, visit func(journal.Entry) error) error {
-	defer func() { _ = content.Close() }()
-	return archive.Visitor{Entry: visit}.Walk(content)
+	return c.storedLines(ctx, run, journal.Decoding(visit))
 }
 
 func (c *Client) logSoFar(ctx context.Context, run *v1alpha1.AgentRun, visit func(journal.Entry) error) error {
-	switch err := c.readLog(ctx, run, false, visit); {
+	return explainMissingLog(c.readLog(ctx, run, false, visit))
+}
+
+func explainMissingLog(err error) error {
+	switch {
 	case apierrors.IsNotFound(err):
 		return ErrNoPod
 	case apierrors.IsBadRequest(err):
@@ -97,11 +74,21 @@ func (c *Client) FollowLog(ctx context.Context, run *v1alpha1.AgentRun, visit fu
 }
 
 func (c *Client) readLog(ctx context.Context, run *v1alpha1.AgentRun, follow bool, visit func(journal.Entry) error) error {
-	log, err := forResource(c.core.Get(), run.Namespace, "pods").Name(run.Status.PodName).SubResource("log").
-		Param("container", podlayout.AgentContainer).Param("follow", strconv.FormatBool(follow)).Stream(ctx)
+	log, err := c.openLog(ctx, run, follow, 0)
 	if err != nil {
-		return access{"get", podLogs, run.Namespace}.explain(err)
+		return err
 	}
 	defer func() { _ = log.Close() }()
 	return journal.ReadLog(log, visit)
+}
+
+// openLog returns the last tail lines of the agent's log, or all of it for 0.
+func (c *Client) openLog(ctx context.Context, run *v1alpha1.AgentRun, follow bool, tail int) (io.ReadCloser, error) {
+	request := forResource(c.core.Get(), run.Namespace, "pods").Name(run.Status.PodName).SubResource("log").
+		Param("container", podlayout.AgentContainer).Param("follow", strconv.FormatBool(follow))
+	if tail > 0 {
+		request.Param("tailLines", strconv.Itoa(tail))
+	}
+	log, err := request.Stream(ctx)
+	return log, access{"get", podLogs, run.Namespace}.explain(err)
 }

@@ -3,7 +3,6 @@ package archive
 import (
 	"archive/tar"
 	"bufio"
-	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -23,6 +22,8 @@ type Visitor struct {
 	// Deleted is given the paths in DeletedName. It must not trust them.
 	Deleted func(paths []string)
 	Entry   func(journal.Entry) error
+	// Line is given each line of the journal, not decoded. If it is set, Entry is not called.
+	Line func(line []byte) error
 }
 
 // Walk reads an archive as a stream.
@@ -38,7 +39,7 @@ func (v Visitor) Walk(r io.Reader) error {
 			return errors.New("the archive holds no " + JournalName)
 		case err != nil:
 			return fmt.Errorf("reading the archive: %w", err)
-		case header.Name == JournalName && v.Entry == nil:
+		case header.Name == JournalName && v.Entry == nil && v.Line == nil:
 			return nil
 		case header.Name == JournalName:
 			return v.walkJournal(files)
@@ -61,6 +62,10 @@ func (v Visitor) Walk(r io.Reader) error {
 // walkJournal splits the lines itself, because journal.Read would mistake a truncated archive for a partly written last
 // line, and ignore it.
 func (v Visitor) walkJournal(r io.Reader) error {
+	visit := v.Line
+	if visit == nil {
+		visit = journal.Decoding(v.Entry)
+	}
 	for lines := bufio.NewReader(r); ; {
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
@@ -69,14 +74,8 @@ func (v Visitor) walkJournal(r io.Reader) error {
 		if err != nil {
 			return fmt.Errorf("reading the archive: %w", err)
 		}
-		entries, err := journal.Read(bytes.NewReader(line))
-		if err != nil {
+		if err := visit(line); err != nil {
 			return err
-		}
-		for _, e := range entries {
-			if err := v.Entry(e); err != nil {
-				return err
-			}
 		}
 	}
 }

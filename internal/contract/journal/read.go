@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -123,6 +124,17 @@ func Read(r io.Reader) ([]Entry, error) {
 				len(entries)+1, e.Version, Version)
 		}
 		entries = append(entries, e)
+	}
+}
+
+// Decoding returns a function that decodes a line of a journal, and calls visit with its entry.
+func Decoding(visit func(Entry) error) func(line []byte) error {
+	return func(line []byte) error {
+		entries, err := Read(bytes.NewReader(line))
+		for i := 0; err == nil && i < len(entries); i++ {
+			err = visit(entries[i])
+		}
+		return err
 	}
 }
 
