@@ -92,6 +92,21 @@ func (t Total) Exact() *string {
 	return new(t.Known.String())
 }
 
+// Partial reports whether a part of the total is unknown.
+func (t Total) Partial() bool { return t.partial }
+
+// Rounded returns the total in whole cents, for display. A lower bound is rounded down. Less than a cent stays as it is.
+func (t Total) Rounded() Total {
+	switch {
+	case t.Known.LessThan(decimal.New(1, -2)):
+	case t.partial:
+		t.Known = t.Known.Truncate(2)
+	default:
+		t.Known = t.Known.Round(2)
+	}
+	return t
+}
+
 // String formats the total for display.
 func (t Total) String() string {
 	switch {
