@@ -48,6 +48,15 @@ func (c *Client) SuspendBatch(ctx context.Context, name string, suspend bool) er
 	return c.patchSpec(ctx, agentBatches, name, "suspend", suspend)
 }
 
+// SetSwitch sets spec.cancel or spec.suspend on a batch or a schedule, and not on a later one of the same name.
+func (c *Client) SetSwitch(ctx context.Context, object metav1.Object, field string, on bool) error {
+	resource := agentBatches
+	if _, isSchedule := object.(*v1alpha1.AgentSchedule); isSchedule {
+		resource = agentSchedules
+	}
+	return c.patchSpecOf(ctx, resource, object, field, on)
+}
+
 // Items returns a batch's items. For spec.itemsFrom it reads the batch's own copy, as the source may have changed since.
 func (c *Client) Items(ctx context.Context, b *v1alpha1.AgentBatch) ([]v1alpha1.BatchItem, error) {
 	source, name := b.Spec.ItemsFrom, b.Status.ItemsConfigMap

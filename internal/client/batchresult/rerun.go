@@ -76,3 +76,6 @@ func rerunName(b *metav1.ObjectMeta) string {
 	}
 	return base + suffix
 }
+
+// RerunOf returns the name of the batch or the run that an object repeats, or "".
+func RerunOf(object metav1.Object) string { return object.GetAnnotations()[rerunAnnotation] }

@@ -27,7 +27,7 @@ func trimToOutcome(run *v1alpha1.AgentRun) {
 	}
 	run.Annotations, run.Spec = nil, v1alpha1.AgentRunSpec{Cancel: run.Spec.Cancel}
 	run.Status = v1alpha1.AgentRunStatus{
-		Phase: status.Phase, Conditions: status.Conditions, Usage: status.Usage, PullRequest: status.PullRequest,
+		Phase: status.Phase, Conditions: trimConditions(status.Conditions), Usage: status.Usage, PullRequest: status.PullRequest,
 		Output: text.Cut(status.Output, maxAnswer),
 	}
 }
