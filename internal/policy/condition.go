@@ -26,7 +26,7 @@ var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 	object := cel.MapType(cel.StringType, cel.DynType)
 	return cel.NewEnv(
 		cel.Variable("tool", cel.StringType), cel.Variable("args", object), cel.Variable("deps", object),
-		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(),
+		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), formatCost,
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
 	)
 })
@@ -61,7 +61,7 @@ func compileCEL(source string) (cel.Program, error) {
 	if result := ast.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
 		return nil, fmt.Errorf("gives a %s; it must give true or false", result)
 	}
-	return env.Program(ast, cel.CostLimit(conditionCost))
+	return env.Program(ast, cel.CostLimit(conditionCost), limitBuiltText(env))
 }
 
 // holds evaluates the condition. For a file tool, args.path is replaced by the path that the view gives, so that

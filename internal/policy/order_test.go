@@ -1,6 +1,8 @@
 package policy_test
 
 import (
+	"runtime"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -68,6 +70,9 @@ var _ = Describe("A condition", func() {
 		Entry(nil, "args.limit % 2 == 1 && args.limit > deps.max", with(args{"limit": int64(3)}), "approve"),
 		Entry(nil, "args.?limit.orValue(0) > 1", with(nil), "allow"),
 		Entry(nil, "args.path.startsWith('keys/')", with(path("./x/../keys/a")), "approve"),
+		Entry(nil, "'%s-%d'.format([['a', 'b'].join('.').replace('.', '/'), 1]) + ['c'].join() == 'a/b-1c'", with(nil), "approve"),
+		Entry(nil, "args.s.replace('a', args.s, 1).size() == 9999", with(args{"s": strings.Repeat("a", 5000)}), "approve"),
+		Entry(nil, "args.limit.replace('a', 'b') == ''", with(args{"limit": int64(3)}), "block"),
 		Entry(nil, "args.limit > 1", with(nil), "block"),
 		Entry(nil, "args.limit", with(args{"limit": int64(3)}), "block"),
 		Entry(nil, "deps.region == 'eu'", call(tool.ReadFile), "block"),
@@ -75,6 +80,26 @@ var _ = Describe("A condition", func() {
 
 	It("blocks the call when it costs too much", func() {
 		v := judge("args.n.all(a, args.n.all(b, args.n.all(c, true)))", with(args{"n": make([]any, 300)}))
+		Expect(v).To(And(HaveField("Action", block), HaveField("Reason", ContainSubstring("cost limit"))))
+	})
+
+	DescribeTable("blocks the call, and does not build the text, if that is too long", func(when string) {
+		given := args{"s": strings.Repeat("a", 10_000), "n": slices.Repeat([]any{"a"}, 10_000)}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		v := judge(when+" || true", with(given))
+		runtime.ReadMemStats(&after)
+		Expect(v).To(And(HaveField("Action", block), HaveField("Reason", ContainSubstring("cost limit"))))
+		Expect(after.TotalAlloc - before.TotalAlloc).To(BeNumerically("<", 60<<20))
+	},
+		Entry("by replace", "args.s.replace('', args.s) == ''"),
+		Entry("by a separator", "args.n.join(args.s) == ''"),
+		Entry("by join", "args.n.map(i, args.s).join() == ''"),
+		Entry("by format", "'%s'.format([{'k': args.n.map(i, args.s)}]) == ''"),
+	)
+
+	It("charges for the text that format builds", func() {
+		v := judge("args.n.map(i, '%s'.format([args.s])) == []", with(args{"s": strings.Repeat("a", 10_000), "n": make([]any, 2000)}))
 		Expect(v).To(And(HaveField("Action", block), HaveField("Reason", ContainSubstring("cost limit"))))
 	})
 
