@@ -2,7 +2,8 @@
 
 document.addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
-  if (form.method !== "post") return;
+  // A download leaves the page as it is, so its form must stay usable.
+  if (form.method !== "post" || event.submitter?.hasAttribute("data-download")) return;
   if (form.ariaBusy) event.preventDefault();
   form.ariaBusy = "true";
 });

@@ -1,0 +1,35 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+const clusterToolPolicies = "clustertoolpolicies"
+
+// ClusterToolPolicyJSON returns a ClusterToolPolicy as it is stored, with any keys that this release does not know.
+func (c *Client) ClusterToolPolicyJSON(ctx context.Context, name string) (json.RawMessage, error) {
+	result := c.gatehouse.Get().Resource(clusterToolPolicies).Name(name).Do(ctx)
+	switch err := result.Error(); {
+	case apierrors.IsNotFound(err): // explain would name a namespace.
+		return nil, err
+	case err != nil:
+		return nil, access{"get", clusterToolPolicies, ""}.explain(err)
+	}
+	return result.Raw()
+}
+
+// ClusterToolPoliciesJSON returns all ClusterToolPolicies as they are stored, in order of name.
+func (c *Client) ClusterToolPoliciesJSON(ctx context.Context) ([]json.RawMessage, error) {
+	result := c.gatehouse.Get().Resource(clusterToolPolicies).Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, access{"list", clusterToolPolicies, ""}.explain(err)
+	}
+	var list struct{ Items []json.RawMessage }
+	raw, err := result.Raw()
+	err = errors.Join(err, json.Unmarshal(raw, &list))
+	return list.Items, err
+}
