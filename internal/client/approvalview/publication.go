@@ -18,12 +18,8 @@ func (v *View) addPublication(a *v1alpha1.Approval, args tool.PublishArgs) {
 		}
 		v.Sections = append(v.Sections, section)
 	}
-	words := Section{Title: "Title and description, not checked", Blocks: singleLines(Important, args.Title)}
-	if args.Description != "" {
-		words.Blocks = append(words.Blocks, Block{Text: "\n" + args.Description})
-	}
 
-	change := Section{Title: fmt.Sprintf("Change: %d added, %d changed, %d deleted", args.Added, args.Changed, args.Deleted)}
+	change := Section{Title: fmt.Sprintf("Change: %d added, %d changed, %d deleted", args.Added, args.Changed, args.Deleted), Content: Diff}
 	diff := a.Spec.Request.Preview
 	if strings.HasPrefix(diff, "[cut") || cutNote.MatchString(diff) && a.Spec.Trimmed {
 		change.Warning = fmt.Sprintf("This diff is not complete. Read all of it with: kubectl gatehouse cp -n %s %s --patch", a.Namespace, a.Spec.Request.Run)
@@ -32,7 +28,15 @@ func (v *View) addPublication(a *v1alpha1.Approval, args tool.PublishArgs) {
 		change.Warning = strings.TrimSpace(fmt.Sprintf("Binary files whose content is not shown: %d. %s", binary, change.Warning))
 	}
 	change.Blocks = DiffLines(diff)
-	v.Sections = append(v.Sections, words, change)
+	v.Sections = append(v.Sections, wordsSection("Title and description, not checked", args), change)
+}
+
+func wordsSection(title string, args tool.PublishArgs) Section {
+	section := Section{Title: title, Blocks: singleLines(Important, args.Title), Content: Words}
+	if args.Description != "" {
+		section.Blocks = append(section.Blocks, Block{Text: "\n" + args.Description})
+	}
+	return section
 }
 
 func targetSection(args tool.PublishArgs) Section {

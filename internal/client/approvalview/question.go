@@ -8,11 +8,11 @@ import (
 
 // addQuestion shows a model's question in place of the call's arguments.
 func (v *View) addQuestion(q *v1alpha1.Question) {
-	v.addSection("The model asks", Important, q.Text)
+	v.Sections = append(v.Sections, Section{Title: "The model asks", Blocks: []Block{{Text: q.Text, Kind: Important}}, Content: Words})
 	if len(q.Options) == 0 {
 		return
 	}
-	options := Section{Title: "Options; any other answer will do too"}
+	options := Section{Title: "Options; any other answer will do too", Content: Options}
 	for i, option := range q.Options {
 		mark := "-"
 		if q.Numbered() {

@@ -31,7 +31,21 @@ type Section struct {
 	Title, Warning string
 	// Blocks are untrusted. A renderer must set them apart, so that they cannot pass for a field or a title.
 	Blocks []Block
+	// Content lets a renderer treat some sections in a way of its own.
+	Content Content
 }
+
+// Content says what a section holds.
+type Content string
+
+// The contents other than literal text. A Command or Code is one block, a Diff has a block for each line, and Words are prose.
+const (
+	Command Content = "command"
+	Code    Content = "code"
+	Diff    Content = "diff"
+	Options Content = "options"
+	Words   Content = "words"
+)
 
 // Block is a piece of quoted text.
 type Block struct {
@@ -98,7 +112,7 @@ func Of(a *v1alpha1.Approval, exact, edited []byte) View {
 		v.addSection("The edit that was approved instead of the call above", Caution, readable(edit.Raw))
 	}
 	if a.Spec.Decision != "" && a.Spec.Comment != "" {
-		v.addSection("Comment", Normal, a.Spec.Comment)
+		v.Sections = append(v.Sections, Section{Title: "Comment", Blocks: []Block{{Text: a.Spec.Comment}}, Content: Words})
 	}
 	return v
 }
@@ -158,9 +172,30 @@ func quoteIfAmbiguous(name string) string {
 }
 
 // programs maps each built-in tool that runs a program to the argument that holds the program.
-var programs = map[string]struct{ argument, title string }{
-	tool.RunCommand: {"command", "Command"},
-	tool.RunPython:  {"code", "Code"},
+var programs = map[string]struct {
+	argument, title string
+	content         Content
+}{
+	tool.RunCommand: {"command", "Command", Command},
+	tool.RunPython:  {"code", "Code", Code},
+}
+
+// ProgramArgument returns the argument that holds a tool's program, and its title. Both are empty for other tools.
+func ProgramArgument(toolName string) (argument, title string) {
+	return programs[toolName].argument, programs[toolName].title
+}
+
+// OfEdit returns the sections that show a call with edited arguments in place of its own.
+func OfEdit(toolName string, edited []byte) []Section {
+	if args, err := tool.ParsePublishArgs(edited); toolName == tool.Publish && err == nil {
+		return []Section{wordsSection("Title and description", args)}
+	}
+	var v View
+	v.addCall(&v1alpha1.ApprovalRequest{Tool: toolName}, edited)
+	if len(v.Sections) == 0 {
+		v.addSection("Arguments", Normal, readable(edited))
+	}
+	return v.Sections
 }
 
 // addCall adds the program, the preview, and each argument that no other part of the view shows in full.
@@ -175,7 +210,7 @@ func (v *View) addCall(request *v1alpha1.ApprovalRequest, raw []byte) {
 	}
 	if program, ok := programs[request.Tool]; ok {
 		if source, ok := arguments[program.argument].(string); ok {
-			v.addSection(program.title, Important, source)
+			v.Sections = append(v.Sections, Section{Title: program.title, Blocks: []Block{{Text: source, Kind: Important}}, Content: program.content})
 			delete(arguments, program.argument)
 		}
 	}
@@ -187,7 +222,7 @@ func (v *View) addCall(request *v1alpha1.ApprovalRequest, raw []byte) {
 	case request.Preview == "":
 	case request.Tool == tool.WriteFile || request.Tool == tool.EditFile:
 		lines, complete := parseDiff(request.Preview)
-		v.Sections = append(v.Sections, Section{Title: "Change", Blocks: lines})
+		v.Sections = append(v.Sections, Section{Title: "Change", Blocks: lines, Content: Diff})
 		if complete && request.ExactArguments == nil {
 			delete(arguments, "content")
 			delete(arguments, "new_text")

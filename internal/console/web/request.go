@@ -42,6 +42,9 @@ func (r *Request) With(pairs ...string) string {
 	return changed.RequestURI()
 }
 
+// IsRefresh reports whether the script of a live page sent the request. It keeps only the page's title and regions.
+func (r *Request) IsRefresh() bool { return isRefresh(r.Request) }
+
 // isRefresh reports whether a page's script sent the request, and not the person.
 func isRefresh(r *http.Request) bool { return r.Header.Get("Gatehouse-Refresh") != "" || isStream(r) }
 

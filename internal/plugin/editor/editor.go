@@ -81,10 +81,13 @@ func editUntilReadable(ctx context.Context, path string, content []byte, streams
 		decoded, err := text.Decode(saved)
 		if err == nil {
 			saved = []byte(decoded)
-			edited, err = fromYAML(saved)
+			edited, err = approvalview.FromYAML(saved)
 		}
-		if err == nil || errors.Is(err, ErrEmptied) {
-			return edited, err
+		if err == nil {
+			return edited, nil
+		}
+		if errors.Is(err, approvalview.ErrNoArguments) {
+			return nil, ErrEmptied
 		}
 		// Stop if the error repeats: an editor that is a script would otherwise loop for ever.
 		if last != nil && (bytes.Equal(saved, content) || err.Error() == last.Error()) {

@@ -1,4 +1,4 @@
-package editor
+package approvalview
 
 import (
 	"bytes"
@@ -14,12 +14,15 @@ import (
 
 var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$`)
 
-// fromYAML reads one mapping as decoded JSON. It returns ErrEmptied if there is none.
-func fromYAML(source []byte) (any, error) {
+// ErrNoArguments means that a text holds only space and comments.
+var ErrNoArguments = errors.New("there are no arguments; write lines such as name: value, or {} for none")
+
+// FromYAML reads the arguments that a person has edited, as decoded JSON.
+func FromYAML(source []byte) (any, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(source))
 	var document yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return nil, ErrEmptied
+		return nil, ErrNoArguments
 	} else if err != nil {
 		return nil, err
 	}
