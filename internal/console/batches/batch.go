@@ -3,6 +3,7 @@ package batches
 import (
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -105,9 +106,14 @@ func downloadResults(r *web.Request) (web.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	items, err := r.Client.ItemsOrBlanks(r.Context(), b, func(error) {}) // The batch's page has the warning.
+	var unread error
+	items, err := r.Client.ItemsOrBlanks(r.Context(), b, func(err error) { unread = err })
 	if err != nil {
 		return nil, err
+	}
+	// The batch's page warns of a lasting cause. After an outage, nothing would say that the file lacks the names.
+	if statusOf(unread) >= http.StatusInternalServerError {
+		return nil, unread
 	}
 	runs, err := r.Client.BatchRuns(r.Context(), b)
 	if err != nil {

@@ -46,9 +46,10 @@ func (p *retryPage) digest() string {
 	return batch.Digest(encoded)
 }
 
-func (p *retryPage) render(r *web.Request) web.Page {
+func (p *retryPage) render(r *web.Request, refusal error) (web.Response, error) {
+	p.refusal = cmp.Or(p.refusal, refusal)
 	shown, pages := web.Paginate(r, p.plan.Items, pageSize)
-	return web.Page{Title: "Retry " + p.of.Name, Section: consolepath.Batches, Status: statusOf(p.refusal), Body: retryBody(p, shown, pages)}
+	return web.Page{Title: "Retry " + p.of.Name, Section: consolepath.Batches, Status: statusOf(p.refusal), Body: retryBody(p, shown, pages)}, nil
 }
 
 // planRetry returns an error if there is no page to show, and otherwise sets the page's refusal.
@@ -104,10 +105,10 @@ func showRetry(r *web.Request) (web.Response, error) {
 		_, err := r.Client.CreateBatch(r.Context(), p.plan.Batch, true)
 		p.taken = apierrors.IsAlreadyExists(err)
 		if !p.taken {
-			p.refusal = err
+			return p.render(r, err)
 		}
 	}
-	return p.render(r), nil
+	return p.render(r, nil)
 }
 
 func retry(r *web.Request) (web.Response, error) {
@@ -116,14 +117,12 @@ func retry(r *web.Request) (web.Response, error) {
 		return nil, err
 	}
 	if p.plan.Batch == nil {
-		p.refusal = cmp.Or(p.refusal, errors.New("there is nothing to retry, so nothing was created"))
-		return p.render(r), nil
+		return p.render(r, errors.New("there is nothing to retry, so nothing was created"))
 	}
 	p.plan.Batch.Name = cmp.Or(strings.TrimSpace(r.Field("name")), p.plan.Batch.Name)
 	notice, err := p.create(r)
 	if err != nil {
-		p.refusal = err
-		return p.render(r), nil
+		return p.render(r, err)
 	}
 	return web.Redirect{To: consolepath.Batch(r.Namespace, p.plan.Batch.Name), Notice: notice}, nil
 }

@@ -30,12 +30,13 @@ type runNowPage struct {
 
 func (p runNowPage) generation() string { return strconv.FormatInt(p.Generation, 10) }
 
-func (p runNowPage) render() web.Page {
+func (p runNowPage) render(refusal error) (web.Response, error) {
+	p.refusal = refusal
 	p.notes = append(p.notes, client.StartNotes(p.AgentSchedule)...)
 	if active := p.Status.Active; len(active) > 0 && p.Spec.ConcurrencyPolicy == v1alpha1.ConcurrencyReplace {
 		p.notes = append(p.notes, "warning: this cancels "+text.List(active, maxNamedStarts, text.Name)+", as the schedule has concurrencyPolicy Replace")
 	}
-	return web.Page{Title: "Run " + p.Name + " now", Section: consolepath.Batches, Status: statusOf(p.refusal), Body: runNowBody(p)}
+	return web.Page{Title: "Run " + p.Name + " now", Section: consolepath.Batches, Status: statusOf(p.refusal), Body: runNowBody(p)}, nil
 }
 
 // startResource returns the resource that a start by hand creates.
@@ -77,8 +78,8 @@ func showRunNow(r *web.Request) (web.Response, error) {
 	p := runNowPage{AgentSchedule: s, id: client.NewStartID()}
 	// A dry run brings admission's warnings and refusals before the person decides.
 	r.Client.Warn = func(warning string) { p.notes = append(p.notes, "warning: "+warning) }
-	_, _, p.refusal = r.Client.StartNow(r.Context(), s, client.NewStart(s, p.id), true)
-	return p.render(), nil
+	_, _, err = r.Client.StartNow(r.Context(), s, client.NewStart(s, p.id), true)
+	return p.render(err)
 }
 
 func runNow(r *web.Request) (web.Response, error) {
@@ -96,12 +97,11 @@ func runNow(r *web.Request) (web.Response, error) {
 	if exists {
 		return repeated, nil
 	}
-	p.refusal = checkShown(r, s)
-	if p.refusal == nil && r.Field("generation") != p.generation() {
-		p.refusal = errors.New("the schedule was changed after you opened the page, so nothing was started; check it again")
+	if err := checkShown(r, s); err != nil {
+		return p.render(err)
 	}
-	if p.refusal != nil {
-		return p.render(), nil
+	if r.Field("generation") != p.generation() {
+		return p.render(errors.New("the schedule was changed after you opened the page, so nothing was started; check it again"))
 	}
 
 	r.Client.Warn = func(warning string) { p.notes = append(p.notes, "warning: "+warning) }
@@ -113,8 +113,7 @@ func runNow(r *web.Request) (web.Response, error) {
 	case apierrors.IsAlreadyExists(err):
 		return repeated, nil
 	case err != nil:
-		p.refusal = err
-		return p.render(), nil
+		return p.render(err)
 	}
 	return web.Redirect{To: path, Notice: sentences(append([]string{"Started from the schedule " + s.Name + "."}, p.notes...))}, nil
 }
