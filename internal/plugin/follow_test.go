@@ -162,7 +162,7 @@ var _ = Describe("A run with several pods", func() {
 	It("is suspended and resumed, until it has ended", func() {
 		for verb, patch := range map[string]string{"suspend": `{"suspend":true}`, "resume": `{"suspend":false}`, "cancel": `{"cancel":true}`} {
 			Expect(through(nil, states{first}, verb, "r")).To(ends(0, "/r "+strings.TrimSuffix(verb, "e"), nothing))
-			Expect(patches).To(Receive(MatchJSON(`{"spec":` + patch + `}`)))
+			Expect(patches).To(Receive(MatchJSON(`{"metadata":{"uid":"r"},"spec":` + patch + `}`)))
 			Expect(through(nil, states{succeeded}, verb, "r")).To(ends(1, nothing, "already ended"))
 			Expect(patches).To(BeEmpty())
 		}
