@@ -121,7 +121,7 @@ var _ = Describe("A run's page", func() {
 		alice, path := newPerson("alice", viewerRole), runPagePath(seedFinishedRun("fix", archived{Journal: entries}))
 		page := alice.Get(path)
 		Expect(page.Text).To(And(ContainSubstring("Turns 1,981 to 2,000"), Not(ContainSubstring("Step 1980.")), Not(ContainSubstring("line the end"))))
-		Expect(page.Links()).To(ContainElements(path+"?to=1980", path+"?turn=2000#call-2000.1"))
+		Expect(page.Links()).To(ContainElements(path+"?to=1980#run-tab", path+"?turn=2000#call-2000.1"))
 		Expect(alice.Get(path + "?to=1980").Text).To(ContainSubstring("Turns 1,961 to 1,980"))
 		Expect(alice.Get(path + "?turn=2000").Text).To(ContainSubstring("line the end"))
 	})

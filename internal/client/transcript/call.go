@@ -30,6 +30,8 @@ type Call struct {
 
 	subject string
 	started time.Time
+	// asking counts the steps up to that of a pending approval, or is 0.
+	asking int
 }
 
 func (c *Call) add(e journal.Entry) {
@@ -48,7 +50,13 @@ func (c *Call) add(e journal.Entry) {
 	case journal.Verdict:
 		c.Verdict = e
 	case journal.Approval:
-		c.Approval, c.started = e, time.Time{}
+		if c.asking > 0 && c.asking == len(c.Steps) && c.Approval.Approval == e.Approval {
+			c.Steps = c.Steps[:c.asking-1] // The decision takes the place of "Pending".
+		}
+		c.Approval, c.started, c.asking = e, time.Time{}, 0
+		if v1alpha1.ApprovalPhase(e.Phase) == v1alpha1.ApprovalPending {
+			c.asking = len(c.Steps) + 1
+		}
 		if e.Arguments != nil && v1alpha1.ApprovalPhase(e.Phase) == v1alpha1.ApprovalApproved {
 			c.Edited, c.subject = true, subjectOf(withArguments(Item{}, e.Arguments))
 		}

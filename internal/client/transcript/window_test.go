@@ -127,6 +127,12 @@ var _ = Describe("A window", func() {
 		Expect(rows(w)).To(Equal([]string{"a:", "aside"}))
 	})
 
+	It("gives an approval one step, and each further approval another", func() {
+		w := fill(transcript.Window{Size: 1}, parse(`[{type: approval, call: c, tool: t, approval: a, phase: Pending}, {type: approval, call: c, approval: a, phase: Approved},
+			{type: approval, call: c, approval: b, phase: Pending}]`))
+		Expect(w.Turns()[0].Rows[0].Call.Steps).To(HaveExactElements(HaveField("Summary", "a: Approved"), HaveField("Summary", "b: Pending")))
+	})
+
 	It("shows every type of entry", func() {
 		list, err := os.ReadFile("../../../test/compat/testdata/next/journal.yaml")
 		Expect(err).NotTo(HaveOccurred())

@@ -26,12 +26,15 @@ func (t timeline) excerptOf(p page, turn transcript.Turn) excerpt {
 	return excerpt{bytes: 2000, lines: 30, label: "Show more", link: turnLink(p, turn)}
 }
 
-func turnLink(p page, turn transcript.Turn) string { return p.link("turn", strconv.Itoa(turn.Number)) }
+func turnLink(p page, turn transcript.Turn) string {
+	return p.tabLink("turn", strconv.Itoa(turn.Number))
+}
 
 // forCall has the link lead to the call's own row.
 func (e excerpt) forCall(c *transcript.Call) excerpt {
 	if !e.open {
-		e.link += "#call-" + c.ID
+		page, _, _ := strings.Cut(e.link, "#")
+		e.link = page + "#call-" + c.ID
 	}
 	return e
 }

@@ -319,7 +319,7 @@ func formSubject(p page) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if p.task() != "" {
-			templ_7745c5c3_Err = prose(p.task(), excerpt{bytes: 300, lines: 3, label: "Show all", link: p.link("view", taskView)}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = prose(p.task(), excerpt{bytes: 300, lines: 3, label: "Show all", link: p.tabLink("view", taskView)}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

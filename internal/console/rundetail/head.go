@@ -97,6 +97,7 @@ func (p page) facts() (facts []fact) {
 	if spec.IsUnattended() {
 		add("Approvals", "None, as it is unattended", nil)
 	}
+	add("Active time limit", shortDuration(spec.Limits.WithDefaults().ActiveTime.Duration), nil)
 	if p.status.Restarts > 0 {
 		add("Pods lost", view.Number(p.status.Restarts), nil)
 	}

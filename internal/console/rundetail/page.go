@@ -2,6 +2,7 @@ package rundetail
 
 import (
 	"net/url"
+	"strings"
 
 	"github.com/a-h/templ"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,8 +52,11 @@ func (p page) link(pairs ...string) string {
 	for i := 0; i < len(pairs); i += 2 {
 		query.Set(pairs[i], pairs[i+1])
 	}
-	return p.path + "?" + query.Encode()
+	return strings.TrimSuffix(p.path+"?"+query.Encode(), "?")
 }
+
+// tabLink is link, and scrolls to the tabs. On a phone they are far down the page.
+func (p page) tabLink(pairs ...string) string { return p.link(pairs...) + "#run-tab" }
 
 // show returns the view that the query asks for.
 func show(r *web.Request, work client.Work, refusal error) (_ web.Response, err error) {
