@@ -22,8 +22,9 @@ directory_of() {
     shellcheck) from_conda shellcheck=0.11.0 ;;
     actionlint) from_conda actionlint=1.7.12 ;;
     biome) from_conda biome=2.4.10 ;;
-    tsc | npm) from_conda typescript=5.9.3 ;;
+    tsc | npm | node) from_conda typescript=5.9.3 ;;
     axe.min.js) cached axe-core-4.14.1 npm_unpack axe-core@4.14.1 ;;
+    provider.js) from_npm hack/oidc-provider ;;
     helm) from_conda kubernetes-helm=4.2.0 ;;
     llama-server | llama-quantize) from_conda 'llama.cpp=9222=cpu*' ;;
     ollama) from_conda 'ollama=0.24.0=cpu*' ;;
@@ -80,6 +81,17 @@ npm_unpack() {
   mkdir -p "$2"
   packed=$("$ROOT/hack/tool.sh" npm pack --loglevel error --no-update-notifier --pack-destination "$2" "$1")
   tar -xf "$2/$packed" -C "$2" --strip-components 1
+}
+
+# from_npm DIRECTORY copies a directory, and installs the packages of its lock file there. It runs none of their scripts.
+from_npm() {
+  cached "${1##*/}-$(cat "$ROOT/$1"/*.js* | digest)" npm_install "$1"
+}
+
+npm_install() {
+  say "Installing the packages of $1 from npm"
+  cp -r "$ROOT/$1" "$2"
+  (cd "$2" && "$ROOT/hack/tool.sh" npm ci --ignore-scripts --no-audit --no-fund --loglevel error --no-update-notifier)
 }
 
 # from_debian PACKAGE... unpacks those of the packages that this release of Debian has. To install a
