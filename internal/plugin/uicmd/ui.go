@@ -3,7 +3,9 @@ package uicmd
 
 import (
 	"context"
+	"flag"
 	"fmt"
+	"io"
 	"net"
 	"net/url"
 	"os"
@@ -11,7 +13,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
@@ -54,8 +55,7 @@ func NewUI(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 }
 
 func (u *ui) run(ctx context.Context, kube *client.Client) error {
-	// client-go logs each broken watch. The pages say what is wrong.
-	klog.SetLogger(logr.Discard())
+	silenceClientGo()
 	// Merely opening a page reads archives, so the reads are guarded unless a flag says how to reach S3.
 	kube.S3.Direct = false
 	user, err := kube.User(ctx)
@@ -99,4 +99,14 @@ func (u *ui) run(ctx context.Context, kube *client.Client) error {
 	}
 	handler := console.New(sessions, console.Options{Origin: origin, Namespaces: []string{kube.Namespace}, SignIn: token})
 	return console.Serve(ctx, listener, acceptAliases(origin, handler), shutdownGrace)
+}
+
+// silenceClientGo keeps each broken watch out of the terminal; the pages say what is wrong. Unlike klog.SetLogger, these
+// calls are safe while other goroutines log.
+func silenceClientGo() {
+	var settings flag.FlagSet
+	klog.InitFlags(&settings)
+	_ = settings.Set("stderrthreshold", "FATAL") // klog has this flag and this value.
+	klog.SetOutput(io.Discard)
+	klog.LogToStderr(false)
 }

@@ -22,6 +22,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/klog/v2"
 
 	"gatehouse.dev/gatehouse/internal/plugin"
 )
@@ -153,6 +154,16 @@ var _ = Describe("kubectl gatehouse ui", func() {
 		b.send(http.MethodGet, link, "Sec-Purpose", "prefetch;prerender")
 		Expect(b.get(site + "/").Status).To(Equal(401))
 		Expect(newBrowser().get(link)).To(signedIn)
+	})
+
+	It("keeps client-go's log out of the terminal", func() {
+		start()
+		terminal := must(os.Create(filepath.Join(GinkgoT().TempDir(), "stderr")))
+		DeferCleanup(terminal.Close)
+		DeferCleanup(func(saved *os.File) { os.Stderr = saved }, os.Stderr)
+		os.Stderr = terminal
+		klog.ErrorS(io.ErrUnexpectedEOF, "Failed to watch")
+		Expect(os.ReadFile(terminal.Name())).To(BeEmpty())
 	})
 
 	It("gives a new link if the cluster has gone meanwhile", func() {
