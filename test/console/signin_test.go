@@ -171,7 +171,8 @@ var _ = Describe("Signing in", func() {
 			link := consolepath.Approval(namespace, approval.Name)
 			tab.Open(link)
 			logIn("ann")
-			Expect(tab.Path()).To(Equal(link))
+			Expect(tab.Path()).To(HavePrefix(link))
+			Eventually(func() bool { return evaluate[bool](tab, `!document.querySelector("[data-decides][aria-disabled]")`) }).Should(BeTrue())
 			tab.Click("Approve")
 			Expect(fetch(approval).Spec).To(And(HaveField("Decision", v1alpha1.DecisionApprove), HaveField("DecidedBy", "oidc:ann@example.com")))
 
