@@ -2,6 +2,7 @@ package signin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -144,8 +145,9 @@ func (o *OIDC) signIn(w http.ResponseWriter, r *http.Request, a attempt, session
 	if err == nil {
 		err = sessions.Start(w, r, kube, deadline)
 	}
-	if apierrors.IsForbidden(err) {
-		return &refusal{http.StatusForbidden, "The cluster does not let the console act as you", err}
+	if status, is := errors.AsType[*apierrors.StatusError](err); is && apierrors.IsForbidden(err) {
+		cause := fmt.Errorf("you signed in as %s. An administrator must add you to the chart's console.impersonate.\n\nThe cluster said: %w", person.UserName, status)
+		return &refusal{http.StatusForbidden, "The cluster does not let the console act as you", cause}
 	}
 	if err != nil {
 		return &refusal{http.StatusBadGateway, "The console cannot act as you in the cluster", err}
