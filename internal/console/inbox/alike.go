@@ -1,7 +1,6 @@
 package inbox
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -50,7 +49,10 @@ type failure struct {
 func memberKey(a *v1alpha1.Approval) string { return a.Name + "/" + string(a.UID) }
 
 func memberName(a *v1alpha1.Approval) string {
-	return cmp.Or(approvalview.Item(a), a.Spec.Request.Run)
+	if item := approvalview.Item(a); item != "" {
+		return "Item " + item
+	}
+	return a.Spec.Request.Run
 }
 
 func readAlike(r *web.Request) (p *alikePage, err error) {
@@ -167,29 +169,39 @@ func (p *alikePage) decideAll(r *web.Request, d client.Decision) {
 }
 
 func (p *alikePage) decide(r *web.Request, key string, d client.Decision) error {
-	i := slices.IndexFunc(p.waiting, func(a *v1alpha1.Approval) bool { return memberKey(a) == key })
+	a, err := p.member(r, key)
 	switch {
-	case i < 0:
-		return whyNotWaiting(r, key)
-	case d.Decision == v1alpha1.DecisionApprove && p.waiting[i].Spec.Request.Question != nil:
+	case err != nil:
+		return err
+	case d.Decision == v1alpha1.DecisionReject:
+	case a.Spec.Request.Question != nil:
 		return errors.New("it is a question, which needs its own answer")
+	case a.Spec.Request.ArgumentsDigest != r.Field("digest"):
+		return errors.New("your page did not show its arguments")
 	}
-	return r.Client.Decide(r.Context(), p.waiting[i], d)
+	return r.Client.Decide(r.Context(), a, d)
 }
 
-func whyNotWaiting(r *web.Request, key string) error {
+// member returns the pending member that a key names. It asks the API server if the queue, which may be loading, lacks it.
+func (p *alikePage) member(r *web.Request, key string) (*v1alpha1.Approval, error) {
+	if i := slices.IndexFunc(p.waiting, func(a *v1alpha1.Approval) bool { return memberKey(a) == key }); i >= 0 {
+		return p.waiting[i], nil
+	}
 	name, _, _ := strings.Cut(key, "/")
 	a, err := r.Client.Approval(r.Context(), name)
 	switch {
 	case apierrors.IsNotFound(err), err == nil && memberKey(a) != key:
-		return errors.New("it was deleted or replaced")
+		return nil, errors.New("it was deleted or replaced")
 	case err != nil:
-		return err
+		return nil, err
 	}
 	if e := endingOf(a, time.Now()); e != nil {
-		return errors.New("it no longer waited. " + e.message)
+		return nil, errors.New("it no longer waited. " + e.message)
 	}
-	return errors.New("it is not in this group; decide it on its own page")
+	if likenessOf(a) != p.likeness {
+		return nil, errors.New("it is not in this group; decide it on its own page")
+	}
+	return a, nil
 }
 
 func calls(count int) string {
