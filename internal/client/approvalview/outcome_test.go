@@ -44,5 +44,5 @@ var _ = It("A view holds the text of a call as it is, and leaves escaping to the
 	a := &v1alpha1.Approval{}
 	a.Spec.Request.Tool, a.Spec.Request.Arguments.Raw = "run_command", []byte(`{"command":"a\n\u001b<b>"}`)
 	Expect(approvalview.Of(a, nil, nil).Sections).To(HaveExactElements(
-		approvalview.Section{Title: "Command", Blocks: []approvalview.Block{{Text: "a\n\x1b<b>", Kind: approvalview.Important}}}))
+		approvalview.Section{Title: "Command", Content: approvalview.Command, Blocks: []approvalview.Block{{Text: "a\n\x1b<b>", Kind: approvalview.Important}}}))
 })

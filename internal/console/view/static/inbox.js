@@ -44,6 +44,7 @@ function countChosen() {
 
 // A call that no longer waits keeps its place, so that no other moves under a finger.
 function markGone() {
+  if (document.getElementById("inbox-loading")) return;
   const waiting = new Set(document.getElementById("inbox-waiting")?.dataset.calls?.split(" "));
   for (const call of calls.filter(({ value }) => !waiting.has(value))) {
     call.checked = false;
