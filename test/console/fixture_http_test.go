@@ -144,7 +144,10 @@ func valueOf(control *html.Node) (value string, sent bool) {
 	case hasAttribute(control, "disabled"):
 		return "", false
 	case kind == "checkbox", kind == "radio":
-		return cmp.Or(attribute(control, "value"), "on"), hasAttribute(control, "checked")
+		if !hasAttribute(control, "value") {
+			return "on", hasAttribute(control, "checked")
+		}
+		return attribute(control, "value"), hasAttribute(control, "checked")
 	case isElement(control, "textarea") && control.FirstChild != nil:
 		return strings.ReplaceAll(control.FirstChild.Data, "\n", "\r\n"), true
 	case isElement(control, "select"):

@@ -58,7 +58,7 @@ var _ = Describe("Starting from a template", func() {
 		tab.Type("ref", "a b")
 		tab.Click("No")
 		tab.Click(button)
-		Expect(tab.Text()).To(And(ContainSubstring("Nothing was started: correct ref"), ContainSubstring(`must not hold " "`)))
+		Expect(tab.Text()).To(And(ContainSubstring("Nothing was started: correct the value of ref"), ContainSubstring(`must not hold " "`)))
 		tab.ExpectAccessible()
 		tab.Type("ref", "main")
 		tab.Click(button)
@@ -92,7 +92,7 @@ var _ = Describe("Starting from a template", func() {
 		page := alice.Submit(alice.Get(path), button, url.Values{"param.task": {hostile}, "param.tries": {"9"}, "param.due": {"soon"}})
 		Expect(page.Status).To(Equal(http.StatusBadRequest))
 		expectHarmless(page)
-		Expect(page.Text).To(And(ContainSubstring("correct repo, due, tries"), ContainSubstring("tries This must be at most 5, not 9.")))
+		Expect(page.Text).To(And(ContainSubstring("correct the value of repo, due, tries"), ContainSubstring("tries This must be at most 5, not 9")))
 		Expect(startRequests()).To(BeEmpty())
 	})
 

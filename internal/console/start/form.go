@@ -73,24 +73,24 @@ func (f *form) parameters() (*runtime.RawExtension, error) {
 		written, given := each.given()
 		if !given {
 			if each.Required {
-				each.problem = "This is required."
+				each.problem = "This is required"
 			}
 			continue
 		}
 		// Parse stops at its first error, so it gets one parameter at a time.
 		parsed, err := f.template.Compiled.Parse(map[string]string{each.Name: written})
 		if err != nil {
-			each.problem = "This " + errors.Unwrap(err).Error() + "."
+			each.problem = "This " + errors.Unwrap(err).Error()
 		}
 		maps.Copy(values, parsed)
 	}
 	if len(f.wrong()) == 0 {
 		for _, err := range f.template.Compiled.Check(values, root) {
-			byPath[err.Field].problem = "This " + err.Detail + "."
+			byPath[err.Field].problem = "This " + err.Detail
 		}
 	}
 	if wrong := f.wrong(); len(wrong) > 0 {
-		return nil, fmt.Errorf("nothing was started: correct %s", text.List(wrong, 10, text.Name))
+		return nil, fmt.Errorf("nothing was started: correct the value of %s", text.List(wrong, 10, text.Name))
 	}
 	if len(values) == 0 {
 		return nil, nil

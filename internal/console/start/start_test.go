@@ -81,14 +81,14 @@ var _ = Describe("A parameter", func() {
 
 	DescribeTable("gets its own error, and keeps what was typed", func(schema, typed, problem string) {
 		f := formOf(schema, true, map[string]string{"p": typed})
-		Expect(f.parameters()).Error().To(MatchError("nothing was started: correct p"))
+		Expect(f.parameters()).Error().To(MatchError("nothing was started: correct the value of p"))
 		Expect(f.fields[0].problem).To(ContainSubstring(problem))
 		Expect(f.fields[0].value).To(Equal(typed))
 	},
-		Entry(nil, `{type: string}`, " \n", "This is required."),
-		Entry(nil, `{enum: [a, b]}`, "", "This is required."),
+		Entry(nil, `{type: string}`, " \n", "This is required"),
+		Entry(nil, `{enum: [a, b]}`, "", "This is required"),
 		Entry(nil, `{enum: [a, b]}`, "c", "must be one of a, b"),
-		Entry(nil, `{type: integer, maximum: 5}`, "6", "This must be at most 5, not 6."),
+		Entry(nil, `{type: integer, maximum: 5}`, "6", "This must be at most 5, not 6"),
 		Entry(nil, `{type: number}`, "1,5", "must be a number"),
 		Entry(nil, `{type: string, title: ref}`, "a//b", "would leave a part"),
 	)
