@@ -20,8 +20,8 @@ const (
 	consoleRuns      = 10_000
 	consoleApprovals = 1_000
 	consoleSamples   = 5
-	// askDelay lets the inbox's stream become quiet before the next Approval.
-	askDelay = 500 * time.Millisecond
+	// settleTime is the pause between samples, in which an abandoned list ends and a stream becomes quiet.
+	settleTime = 500 * time.Millisecond
 )
 
 // consoleList is a page of the console, and the API server's list behind it.
@@ -29,6 +29,8 @@ type consoleList struct {
 	name, path, resource, fields string
 	// partial is a text that a page has once it shows any objects, and whole is one that it has once it has them all.
 	partial, whole string
+	// wholeSamples is how often the whole list is read, which takes the API server seconds for the runs.
+	wholeSamples int
 }
 
 // consoleSpeed measures the console against an API server of its own. It needs no cluster.
@@ -41,8 +43,8 @@ func consoleSpeed(ctx context.Context) (rows []row, err error) {
 	if err := lab.Seed(ctx, consoleRuns, consoleApprovals); err != nil {
 		return nil, err
 	}
-	runs := consoleList{"10,000 runs", consolepath.Runs, "agentruns", "", "Find out why", "of 10,000"}
-	inbox := consoleList{"1,000 Approvals", consolepath.Inbox, "approvals", "status.phase=Pending", "make test", "1,000"}
+	runs := consoleList{"10,000 runs", consolepath.Runs, "agentruns", "", "Find out why", "of 10,000", 1}
+	inbox := consoleList{"1,000 Approvals", consolepath.Inbox, "approvals", "status.phase=Pending", "make test", "1,000", consoleSamples}
 	for _, measure := range []func(context.Context, *consolelab.Lab) ([]row, error){runs.measure, inbox.measure, longRunPage, newApprovalShown} {
 		measured, err := measure(ctx, lab)
 		if err != nil {
@@ -83,38 +85,11 @@ func (s *stopwatch) row(name, value, baseline string, target float64) row {
 // measure takes turns between the API server's list and a new session's.
 func (l consoleList) measure(ctx context.Context, lab *consolelab.Lab) ([]row, error) {
 	s := newStopwatch()
-	for range consoleSamples {
-		var next string
-		list := func() (err error) {
-			next, err = lab.ListPage(ctx, l.resource, l.fields, next)
-			return err
-		}
-		s.time("API page", list)
-		s.lap("API list", func() (err error) {
-			for next != "" && err == nil {
-				err = list()
-			}
-			return err
-		})
-		browser, err := lab.SignIn(ctx)
-		if err != nil {
+	for i := range consoleSamples {
+		if err := l.visit(ctx, lab, s, i < l.wholeSamples); err != nil {
 			return nil, err
 		}
-		get := func(query, wanted string) func() error {
-			return func() error {
-				_, err := browser.Get(ctx, l.path+query, wanted)
-				return err
-			}
-		}
-		s.time("first", get("", l.partial))
-		s.lap("whole", func() error { return browser.Follow(ctx, l.path, consolelab.IsWhole) })
-		s.time("later", get("", l.whole))
-		if l.path == consolepath.Runs {
-			s.time("search", get("?q=MEND+carol", l.whole))
-		}
-		if err := errors.Join(s.err, browser.SignOut(ctx)); err != nil {
-			return nil, err
-		}
+		time.Sleep(settleTime)
 	}
 	rows := []row{
 		s.row(l.name+", first page, first visit / the API's first page", "first", "API page", 2),
@@ -125,6 +100,45 @@ func (l consoleList) measure(ctx context.Context, lab *consolelab.Lab) ([]row, e
 		rows = append(rows, s.row(l.name+", a search / the API's first page", "search", "API page", 2))
 	}
 	return rows, nil
+}
+
+// visit samples the first pages. With whole, it goes on to the whole lists, and to later visits.
+func (l consoleList) visit(ctx context.Context, lab *consolelab.Lab, s *stopwatch, whole bool) error {
+	var next string
+	list := func() (err error) {
+		next, err = lab.ListPage(ctx, l.resource, l.fields, next)
+		return err
+	}
+	s.time("API page", list)
+	if whole {
+		s.lap("API list", func() (err error) {
+			for next != "" && err == nil {
+				err = list()
+			}
+			return err
+		})
+	}
+	browser, err := lab.SignIn(ctx)
+	if err != nil {
+		return err
+	}
+	get := func(query, wanted string) func() error {
+		return func() error {
+			_, err := browser.Get(ctx, l.path+query, wanted)
+			return err
+		}
+	}
+	s.time("first", get("", l.partial))
+	if whole {
+		s.lap("whole", func() error { return browser.Follow(ctx, l.path, consolelab.IsWhole) })
+		for range consoleSamples {
+			s.time("later", get("", l.whole))
+			if l.path == consolepath.Runs {
+				s.time("search", get("?q=MEND+carol", l.whole))
+			}
+		}
+	}
+	return errors.Join(s.err, browser.SignOut(ctx))
 }
 
 // longRunPage compares the page of a long run with that of a short one, and with reading the long run's journal.
@@ -158,7 +172,7 @@ func longRunPage(ctx context.Context, lab *consolelab.Lab) ([]row, error) {
 		if err := errors.Join(s.err, browser.SignOut(ctx)); err != nil {
 			return nil, err
 		}
-		time.Sleep(askDelay) // The client limits its rate of requests.
+		time.Sleep(settleTime)
 	}
 	return []row{
 		{Name: "a 2,000-turn run's page / a 20-turn run's", Unit: inBytes, Value: sizes[long], Baseline: sizes[short], Ratio: sizes[long] / sizes[short], Target: 2},
@@ -209,7 +223,7 @@ func timeApproval(ctx context.Context, lab *consolelab.Lab, browser *consolelab.
 		watched = time.Now()
 		return err
 	})
-	time.Sleep(askDelay)
+	time.Sleep(settleTime)
 	sent := time.Now()
 	err = errors.Join(lab.Ask(ctx, name), group.Wait())
 	return shown.Sub(sent), watched.Sub(sent), err

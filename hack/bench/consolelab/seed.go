@@ -147,7 +147,7 @@ func (l *Lab) createRun(ctx context.Context, name string, outputs *v1alpha1.Stor
 func newApproval(name string, left time.Duration) *v1alpha1.Approval {
 	command := "make test PACKAGE=" + name
 	return &v1alpha1.Approval{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespaceOf(0), Name: name},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespaceOf(0), Name: name, Labels: map[string]string{v1alpha1.BatchLabel: "nightly"}},
 		Spec: v1alpha1.ApprovalSpec{Request: v1alpha1.ApprovalRequest{
 			Run: name, RunUID: uuid.NewUUID(), CallID: "1.1", Tool: tool.RunCommand, Summary: command,
 			Arguments: runtime.RawExtension{Raw: fmt.Appendf(nil, `{"command":%q}`, command)}, ArgumentsDigest: tool.Digest(tool.Args{"command": command}),

@@ -15,11 +15,15 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/consolepath"
 )
 
-const pageSize = 50
+const (
+	pageSize = 50
+	// refreshInterval spares the console, as each turn of each run is a change.
+	refreshInterval = time.Second
+)
 
 // Register adds the package's pages.
 func Register(router *web.Router) {
-	router.Live(consolepath.Runs, show, web.All(watchRuns, watchRequests))
+	router.Live(consolepath.Runs, show, web.Throttle(refreshInterval, web.All(watchRuns, watchRequests)))
 }
 
 // listing is what the page shows.
