@@ -35,6 +35,8 @@ const (
 
 func (u unit) format(value float64) string {
 	switch {
+	case u == inBytes && value < 1<<20:
+		return fmt.Sprintf("%.1f KiB", value/(1<<10))
 	case u == inBytes:
 		return fmt.Sprintf("%.2f MiB", value/(1<<20))
 	case u != seconds:

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/console/index"
+	"gatehouse.dev/gatehouse/internal/console/view"
 	"gatehouse.dev/gatehouse/internal/contract/consolepath"
 	"gatehouse.dev/gatehouse/internal/resource/money"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
@@ -231,7 +231,7 @@ func (e entry) pullRequest() (label, address string) {
 	if pr.Number > 0 {
 		label = fmt.Sprintf("Pull request #%d", pr.Number)
 	}
-	if parsed, err := url.Parse(pr.URL); err != nil || parsed.Host == "" || parsed.Scheme != "https" && parsed.Scheme != "http" {
+	if !view.IsWebAddress(pr.URL) {
 		return label, ""
 	}
 	return label, pr.URL

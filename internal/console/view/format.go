@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"net/url"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -57,6 +58,12 @@ func Sentence(err error) string {
 	message := err.Error()
 	first, size := utf8.DecodeRuneInString(message)
 	return string(unicode.ToUpper(first)) + message[size:]
+}
+
+// IsWebAddress reports whether an address that a run reports may be a link.
+func IsWebAddress(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && parsed.Host != "" && (parsed.Scheme == "https" || parsed.Scheme == "http")
 }
 
 // relative must agree with the function of that name in static/time.js.
