@@ -25,6 +25,12 @@ var _ = DescribeTable("Cut",
 	Entry("may keep nothing", "é", 1, "[cut: 2 more bytes]"),
 )
 
+var _ = DescribeTable("Start",
+	func(s string, characters int, want string) { Expect(text.Start(s, characters)).To(Equal(want)) },
+	Entry("leaves what fits", "aéé", 3, "aéé"),
+	Entry("counts characters, and marks the cut", "ééé", 2, "éé…"),
+)
+
 var _ = DescribeTable("Escape",
 	func(s, want string) { Expect(text.Escape(s)).To(Equal(want)) },
 	Entry("keeps letters, newlines and tabs", "é\n\t日本", "é\n\t日本"),

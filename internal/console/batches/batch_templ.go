@@ -1226,7 +1226,7 @@ func pullRequest(pr *v1alpha1.PullRequestStatus) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if isWebURL(pr.URL) {
+		if view.IsWebAddress(pr.URL) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 80, "<a href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -170,11 +169,6 @@ func (p page) noRun() string {
 }
 
 func jsonText(value *runtime.RawExtension) string { return indented(json.RawMessage(value.Raw)) }
-
-func isWebAddress(address string) bool {
-	parsed, err := url.Parse(address)
-	return err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https") && parsed.Host != ""
-}
 
 func pullRequestTone(pr *v1alpha1.PullRequestStatus) view.Tone {
 	switch {
