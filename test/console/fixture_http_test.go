@@ -72,6 +72,12 @@ func newRequest(method, path string, form url.Values) *http.Request {
 	return request
 }
 
+func newStreamRequest(path string) *http.Request {
+	request := newRequest(http.MethodGet, path, nil)
+	request.Header.Set("Accept", "text/event-stream")
+	return request
+}
+
 func send(c *http.Client, request *http.Request) *response {
 	GinkgoHelper()
 	answer, err := c.Do(request)
@@ -136,7 +142,7 @@ func (r *response) Form(label string) (method, path string, fields url.Values) {
 			}
 		}
 	}
-	return strings.ToUpper(cmp.Or(attribute(form, "method"), "get")), cmp.Or(attribute(form, "action"), r.Path), fields
+	return strings.ToUpper(cmp.Or(attribute(form, "method"), "get")), cmp.Or(attribute(button, "formaction"), attribute(form, "action"), r.Path), fields
 }
 
 func valueOf(control *html.Node) (value string, sent bool) {
@@ -215,9 +221,7 @@ type stream struct {
 // Use Eventually(s.Changed).Should(Receive()) for a change, and Eventually(s.Changed).Should(BeClosed()) for the end.
 func (p *person) Stream(path string) *stream {
 	GinkgoHelper()
-	request := newRequest(http.MethodGet, path, nil)
-	request.Header.Set("Accept", "text/event-stream")
-	answer, err := p.Client().Do(request)
+	answer, err := p.Client().Do(newStreamRequest(path))
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(func() { _ = answer.Body.Close() })
 	Expect(answer).To(HaveHTTPHeaderWithValue("Content-Type", "text/event-stream"))
