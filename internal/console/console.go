@@ -55,7 +55,7 @@ func New(ctx context.Context, o Options) http.Handler {
 		}
 		web.Prompt{Status: http.StatusOK, Title: "You are signed out", Advice: "You can close this tab.", Label: "Sign in again", To: "/"}.ServeHTTP(w, r)
 	})
-	return guard(o.Origin, mux)
+	return guard(o.Origin, sessions.ServePrivatePath(mux))
 }
 
 func notFound(*web.Request) (web.Response, error) {

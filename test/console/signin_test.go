@@ -111,15 +111,34 @@ var _ = Describe("Signing in", func() {
 			}
 			return nil
 		})
-		tab := newTab(signinAwait(stdout, `(http://.*)/signin`))
+		other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_, _ = fmt.Fprintf(w, "<!DOCTYPE html><main>%d cookies</main>", len(r.Cookies()))
+		}))
+		DeferCleanup(other.Close)
+		tab := newTab(signinAwait(stdout, `(http://.*)/signin`), other.URL)
 		tab.Open(consolepath.Inbox)
 		Expect(tab.Text()).To(ContainSubstring("Sign in from your terminal"))
 		tab.Open(signinAwait(stdout, `(http://.*)\n`))
-		Expect(tab.Path()).To(Equal(consolepath.Inbox))
+		Expect(tab.Path()).To(MatchRegexp(`^/-/\w{26}/inbox$`))
 		Eventually(tab.Text).Should(ContainSubstring("make deploy"))
+
+		By("keeping the cookie from another server on loopback")
+		tab.Open(other.URL + consolepath.Inbox)
+		Expect(tab.Text()).To(Equal("0 cookies"))
+
+		By("finding the session from a typed address, and sending a form")
+		second := seedApproval(seedRun("second", v1alpha1.RunAwaitingApproval), "run_command", `{"command": "make clean"}`)
+		tab.Open(consolepath.Approval(namespace, second.Name))
+		Eventually(tab.Text).Should(ContainSubstring("make clean"))
+		Eventually(func() bool { return evaluate[bool](tab, `!document.querySelector("[data-decides][aria-disabled]")`) }).Should(BeTrue())
+		tab.Click("Approve")
+		Expect(fetch(second).Spec.DecidedBy).To(Equal("alice"))
+		Expect(tab.Path()).To(MatchRegexp(`^/-/\w{26}/inbox$`))
 
 		tab.Click("alice")
 		tab.Click("Sign out")
+		tab.Click("Sign in again")
+		Expect(tab.Text()).To(ContainSubstring("Sign in from your terminal"))
 		tab.Open(signinAwait(stderr, `(http://.*)\n`))
 		Eventually(tab.Text).Should(ContainSubstring("make deploy"))
 		stop()

@@ -10,8 +10,12 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/journal"
 )
 
-// maxWindowBytes makes a window of large turns shorter. It always has one whole turn.
-const maxWindowBytes = 8 << 20
+const (
+	// maxWindowBytes makes a window of large turns shorter. It always has one turn.
+	maxWindowBytes = 8 << 20
+	// maxTurnBytes is where a turn's later entries are left out. A model chooses how many calls a turn has.
+	maxTurnBytes = 16 << 20
+)
 
 // ErrWindowEnd is returned by Window.Add once no later line can be in the window.
 var ErrWindowEnd = errors.New("the window has ended")
@@ -39,6 +43,7 @@ type Window struct {
 type rawTurn struct {
 	number, bytes int
 	lines         [][]byte
+	cut           bool
 }
 
 // Add takes the journal's next line, and may keep it.
@@ -68,6 +73,10 @@ func (w *Window) Add(line []byte) error {
 		w.turns = append(w.turns, rawTurn{number: w.current})
 	}
 	last := &w.turns[len(w.turns)-1]
+	if last.bytes > maxTurnBytes {
+		last.cut = true
+		return nil
+	}
 	last.lines, last.bytes, w.bytes = append(last.lines, line), last.bytes+len(line), w.bytes+len(line)
 	for w.From == nil && (len(w.turns) > w.Size || len(w.turns) > 1 && w.bytes > maxWindowBytes) {
 		w.dropFirst()
@@ -108,6 +117,9 @@ func (w *Window) Turns() []Turn {
 				continue
 			}
 			t.add(e)
+		}
+		if raw.cut {
+			t.addRow(Row{Item: Item{Kind: Failure, Label: "cut", Summary: "The rest of this turn is too large to show. Download the journal to read it."}})
 		}
 	}
 	return t.turns

@@ -167,3 +167,12 @@ var _ = DescribeTable("A call's outcome", func(entries string, ended bool, want 
 	Entry(nil, `{type: approval, phase: Expired}, {type: result, isError: true}`, false, "Unanswered"),
 	Entry(nil, `{type: approval, phase: Approved}, {type: verdict, action: block}, {type: result, isError: true}`, false, "Blocked"),
 )
+
+var _ = It("leaves out the rest of a turn that is too large, and says so", func() {
+	w := fill(transcript.Window{Size: 1}, turns(1, ""))
+	result := encode(journal.Entry{Type: journal.Result, Call: "1.1", Text: strings.Repeat("a", 1<<20)})
+	for range 20 {
+		Expect(w.Add(result)).To(Succeed())
+	}
+	Expect(rows(w)).To(ContainElement("cut"))
+})

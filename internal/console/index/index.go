@@ -15,8 +15,13 @@ import (
 	"gatehouse.dev/gatehouse/internal/client"
 )
 
-// idleTimeout is how long a list is kept after its last use.
-const idleTimeout = 5 * time.Minute
+const (
+	// idleTimeout is how long a list is kept after its last use.
+	idleTimeout = 5 * time.Minute
+	// maxLists is the number of lists above which the unused ones are dropped early. Each holds a watch, and a person can
+	// ask for any namespace's name.
+	maxLists = 1000
+)
 
 // Index holds one person's lists. It is safe for concurrent use.
 type Index struct {
@@ -111,6 +116,11 @@ func acquire[T metav1.Object](x *Index, kind Kind[T], namespaces []string) (list
 		l.users++
 		lists = append(lists, l)
 	}
+	if len(x.lists) > maxLists {
+		for _, l := range x.lists {
+			x.dropIfUnusedLocked(l)
+		}
+	}
 	return lists
 }
 
@@ -126,7 +136,12 @@ func (x *Index) release(lists []*list) {
 func (x *Index) dropIfUnused(l *list) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	x.dropIfUnusedLocked(l)
+}
+
+func (x *Index) dropIfUnusedLocked(l *list) {
 	if l.users == 0 && x.lists[l.key] == l {
+		l.idle.Stop()
 		l.stop()
 		delete(x.lists, l.key)
 	}

@@ -63,6 +63,8 @@ func (l *list) run(ctx context.Context) {
 		case <-time.After(wait):
 		}
 	}
+	// The idle timer may hold the list for minutes after its session has ended.
+	l.update(func() { l.objects, l.err = nil, ctx.Err() })
 }
 
 // load reads the whole list, and returns its resource version. A complete list is replaced only by a complete list.

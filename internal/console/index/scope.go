@@ -17,6 +17,8 @@ const (
 	// denialLifetime is how long a namespace is passed over after a refusal. An allowance is never kept.
 	denialLifetime = time.Minute
 	parallelChecks = 8
+	// maxKnown bounds the namespaces that a session collects from the addresses that it opens.
+	maxKnown = 2000
 )
 
 // scope finds the namespaces in which a person may list a resource. Kubernetes has no request that says so.
@@ -35,7 +37,9 @@ func newScope(c *client.Client, namespaces []string) *scope {
 func (s *scope) remember(namespaces ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.namespaces.Insert(namespaces...)
+	if s.namespaces.Len() < maxKnown {
+		s.namespaces.Insert(namespaces...)
+	}
 }
 
 func (s *scope) known() []string {

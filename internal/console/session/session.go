@@ -20,8 +20,9 @@ type Session struct {
 	Client *client.Client
 	Index  *index.Index
 
-	ctx context.Context
-	end context.CancelFunc
+	ctx   context.Context
+	end   context.CancelFunc
+	slots slots
 
 	mu     sync.Mutex
 	notice string

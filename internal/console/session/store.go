@@ -20,10 +20,11 @@ const MaxPerUser = 10
 
 // Store holds the sessions in memory, so a restart signs everybody out.
 type Store struct {
-	ctx        context.Context
-	cookie     http.Cookie
-	namespaces []string
-	sessions   sync.Map // by the digest of the cookie's value, so that a lookup's timing says nothing about a value
+	ctx         context.Context
+	cookie      http.Cookie
+	privatePath string // empty with HTTPS, where the console has a host of its own
+	namespaces  []string
+	sessions    sync.Map // by the digest of the cookie's value, so that a lookup's timing says nothing about a value
 
 	mu     sync.Mutex
 	byUser map[string][]*Session // the oldest first
@@ -33,10 +34,11 @@ type Store struct {
 func NewStore(ctx context.Context, origin *url.URL, namespaces []string) *Store {
 	// Lax sends the cookie when a person follows a notification's link. Cookies ignore ports, so the name has the port.
 	cookie := http.Cookie{Name: "gatehouse-" + origin.Port(), Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode}
+	privatePath := newPrivatePath()
 	if origin.Scheme == "https" {
-		cookie.Name, cookie.Secure = "__Host-gatehouse", true
+		cookie.Name, cookie.Secure, privatePath = "__Host-gatehouse", true, ""
 	}
-	return &Store{ctx: ctx, cookie: cookie, namespaces: namespaces, byUser: map[string][]*Session{}}
+	return &Store{ctx: ctx, cookie: cookie, privatePath: privatePath, namespaces: namespaces, byUser: map[string][]*Session{}}
 }
 
 // Start signs in the user of c until a deadline, and sets the cookie. A browser that is already signed in as that
@@ -56,6 +58,9 @@ func (s *Store) Start(w http.ResponseWriter, r *http.Request, c *client.Client, 
 	session := &Session{User: user, Client: c.In(""), Index: index.New(ctx, c, s.namespaces), ctx: ctx, end: end, values: map[any]any{}}
 	cookie := s.cookie
 	cookie.Value = rand.Text()
+	if s.privatePath != "" && isBrowser(r) {
+		cookie.Path = s.privatePath
+	}
 	key := sha256.Sum256([]byte(cookie.Value))
 	s.add(key, session)
 	context.AfterFunc(ctx, func() { s.remove(key, session) })
@@ -64,10 +69,12 @@ func (s *Store) Start(w http.ResponseWriter, r *http.Request, c *client.Client, 
 }
 
 func (s *Store) add(key [sha256.Size]byte, session *Session) {
-	s.sessions.Store(key, session)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	session.slots = newSlots()
 	own := append(s.byUser[session.User.Username], session)
+	session.slots = own[0].slots // All of a person's sessions share those of the first.
+	s.sessions.Store(key, session)
 	if len(own) > MaxPerUser {
 		own[0].End()
 		own = slices.Delete(own, 0, 1)

@@ -39,6 +39,12 @@ func (m *Router) Handle(pattern string, handler Handler) {
 		defer cancel()
 		defer context.AfterFunc(s.Context(), cancel)()
 		r := &Request{Request: raw.WithContext(ctx), Session: s}
+		done, ok := r.start()
+		if !ok {
+			Problem(w, raw, http.StatusTooManyRequests, "You have too many pages open", "Close some of the console's tabs, and try again.")
+			return
+		}
+		defer done()
 		response, err := r.answer(w, handler)
 		if err != nil {
 			response = problemPage(err)
@@ -67,6 +73,14 @@ func (m *Router) refuse(w http.ResponseWriter, r *http.Request) {
 	}
 	Problem(w, r, http.StatusUnauthorized, "Your session has ended",
 		"Nothing was changed. Sign in again in another tab, then go back to keep what you typed.")
+}
+
+// start counts the request against the person's limits.
+func (r *Request) start() (done func(), ok bool) {
+	if isStream(r.Request) {
+		return r.Session.StartStream()
+	}
+	return r.Session.StartRequest(r.Context())
 }
 
 func (r *Request) answer(w http.ResponseWriter, handler Handler) (Response, error) {

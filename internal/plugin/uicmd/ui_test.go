@@ -144,6 +144,22 @@ var _ = Describe("kubectl gatehouse ui", func() {
 		Eventually(status).Should(Receive(BeZero()))
 	})
 
+	It("tells the private path only to the browser that signs in", func() {
+		start()
+		b, stranger := newBrowser(), newBrowser()
+		private := b.send(http.MethodGet, link, "User-Agent", "Mozilla/5.0").Location
+		Expect(private).To(MatchRegexp(`^/-/\w{26}/$`))
+		Expect(b.jar.Cookies(must(url.Parse("http://127.0.0.1:9/")))).To(BeEmpty())
+		Expect(b.get(site + private).Location).To(Equal(private + "inbox"))
+		Expect(b.send(http.MethodGet, site+"/runs?q=a", "Referer", site+private+"inbox").Location).To(Equal(private + "runs?q=a"))
+
+		refused := And(HaveField("Status", 401), HaveField("Location", ""), HaveField("Text", Not(ContainSubstring(private))))
+		for _, address := range []string{link, site + "/", site + "/-/GUESS/", site + private} {
+			Expect(stranger.send(http.MethodGet, address, "User-Agent", "Mozilla/5.0")).To(refused, address)
+			Expect(stranger.send(http.MethodGet, address, "Referer", site+"/-/GUESS/")).To(refused, address)
+		}
+	})
+
 	It("keeps the link through wrong tokens, previews and prefetches", func() {
 		start()
 		b := newBrowser()
