@@ -99,7 +99,7 @@ console:
     clientID: ""
     # A Secret in the release's namespace with the key clientSecret. Empty is a public client.
     secretName: ""
-    # The authorities of the provider's certificate, in PEM, in place of the public ones.
+    # The authorities of the provider's certificate, in PEM, in place of the public ones and outbound.caBundle.
     caBundle: ""
     # Some providers send groups only for a further scope, such as groups.
     scopes: [openid, email, profile]
@@ -187,7 +187,7 @@ toolbox:
   # Each pod still proves its own sandbox.
   landlockOnly: false
 
-# How the cluster reaches the outside: for models, for what tools fetch, and for notifications.
+# How the cluster reaches the outside: for models, for what tools fetch, for notifications, and for the console.
 outbound:
   # As http://HOST:PORT. It cannot hold a password, as every run's pod would show it.
   proxy: ""

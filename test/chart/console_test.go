@@ -135,12 +135,24 @@ var _ = Describe("The chart's console", func() {
 		Expect(podOf(all).Spec.Containers[0].Env).To(ContainElement(corev1.EnvVar{Name: "NO_PROXY", Value: "$(KUBERNETES_SERVICE_HOST),.svc,.internal"}))
 	})
 
+	It("trusts the outbound authorities, and restarts when they change", func() {
+		all := render("outbound.caBundle=-----BEGIN CERTIFICATE-----")
+		pod := podOf(all)
+		Expect(all).To(HaveKey("ConfigMap/gatehouse-outbound"))
+		Expect(pod.Annotations).To(HaveKey("gatehouse.dev/outbound-ca-digest"))
+		Expect(pod.Spec.Volumes).To(ContainElement(And(HaveField("Name", "outbound"), HaveField("ConfigMap.Name", "gatehouse-outbound"))))
+		Expect(pod.Spec.Containers[0]).To(And(
+			HaveField("VolumeMounts", ContainElement(corev1.VolumeMount{Name: "outbound", MountPath: "/etc/gatehouse/outbound", ReadOnly: true})),
+			HaveField("Env", ConsistOf(corev1.EnvVar{Name: "SSL_CERT_DIR", Value: "/etc/ssl/certs:/etc/gatehouse/outbound"}))))
+	})
+
 	It("has notes that say where it is", func() {
 		GinkgoT().Setenv("KUBECONFIG", GinkgoT().TempDir()+"/none")
 		_, notes, _ := strings.Cut(output(helm, "install", "blue", chart, "--dry-run=client", "--set", withConsole,
 			"--set", "console.url=http://localhost:8001,console.impersonate.users=null,console.impersonate.anyUser=true"), "\nNOTES:")
 		Expect(notes).To(And(ContainSubstring("http://localhost:8001/oidc/callback"),
-			ContainSubstring("port-forward service/blue-gatehouse-console 8001:80"), ContainSubstring("is a cluster administrator")))
+			ContainSubstring("port-forward service/blue-gatehouse-console 8001:80"), ContainSubstring("is a cluster administrator"),
+			ContainSubstring("list those groups in console.impersonate.groups")))
 	})
 
 	DescribeTable("refuses a value, and names the fix", func(values, fix string) {

@@ -5,6 +5,10 @@
 {{- $oidc := $console.oidc -}}
 {{- $who := $console.impersonate -}}
 {{- $annotations := deepCopy (.Values.podAnnotations | default dict) -}}
+{{- $outboundCA := .Values.outbound.caBundle -}}
+{{- with $outboundCA -}}
+{{- $_ := set $annotations "gatehouse.dev/outbound-ca-digest" (sha256sum .) -}}
+{{- end -}}
 {{- if include "gatehouse.openShift" . -}}
 {{- $_ := set $annotations "openshift.io/required-scc" "restricted-v2" -}}
 {{- end -}}
@@ -108,8 +112,14 @@ spec:
             {{- else }}
             - --groups-claim=
             {{- end }}
-          {{- with .Values.outbound.proxy }}
+          {{- if or .Values.outbound.proxy $outboundCA }}
           env:
+          {{- end }}
+          {{- if $outboundCA }}
+            # Go trusts the certificates in these directories.
+            - {name: SSL_CERT_DIR, value: "/etc/ssl/certs:/etc/gatehouse/outbound"}
+          {{- end }}
+          {{- with .Values.outbound.proxy }}
             - {name: HTTPS_PROXY, value: {{ quote . }}}
             # The kubelet fills in the API server's address.
             - {name: NO_PROXY, value: {{ list "$(KUBERNETES_SERVICE_HOST)" (join "," $.Values.outbound.noProxy) | compact | join "," | quote }}}
@@ -128,6 +138,9 @@ spec:
           securityContext: {{- include "gatehouse.containerSecurity" . | nindent 12 }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            {{- if $outboundCA }}
+            - {name: outbound, mountPath: /etc/gatehouse/outbound, readOnly: true}
+            {{- end }}
             {{- if $oidc.secretName }}
             - {name: oidc, mountPath: /etc/gatehouse/oidc, readOnly: true}
             {{- end }}
@@ -138,6 +151,10 @@ spec:
         # For archives from S3, of which the console holds at most 768 MiB.
         - name: tmp
           emptyDir: {sizeLimit: 1Gi}
+        {{- if $outboundCA }}
+        - name: outbound
+          configMap: {name: {{ include "gatehouse.name" . }}-outbound}
+        {{- end }}
         {{- with $oidc.secretName }}
         - name: oidc
           secret:
