@@ -221,7 +221,7 @@ type stream struct {
 // Use Eventually(s.Changed).Should(Receive()) for a change, and Eventually(s.Changed).Should(BeClosed()) for the end.
 func (p *person) Stream(path string) *stream {
 	GinkgoHelper()
-	answer, err := p.Client().Do(newStreamRequest(path))
+	answer, err := p.Client().Do(newStreamRequest(path)) //nolint:bodyclose // It is closed after the spec.
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(func() { _ = answer.Body.Close() })
 	Expect(answer).To(HaveHTTPHeaderWithValue("Content-Type", "text/event-stream"))

@@ -274,11 +274,10 @@ func seedPolicy(name, spec string) *v1alpha1.ToolPolicy {
 	return seedYAML(&v1alpha1.ToolPolicy{ObjectMeta: named(name)}, spec)
 }
 
-func seedClusterPolicy(name, spec string) *v1alpha1.ClusterToolPolicy {
+func seedClusterPolicy(name, spec string) {
 	GinkgoHelper()
 	policy := seedYAML(&v1alpha1.ClusterToolPolicy{ObjectMeta: metav1.ObjectMeta{Name: name}}, spec)
 	DeferCleanup(func() { Expect(client.IgnoreNotFound(admin.Delete(context.Background(), policy))).To(Succeed()) })
-	return policy
 }
 
 func seedTemplate(name, spec string) *v1alpha1.AgentTemplate {

@@ -86,9 +86,13 @@ func (s *server) edit(r *web.Request) (web.Response, error) {
 	p, err := newPage(r, editTab)
 	p.Text, p.Posted, p.Err = text, true, err
 	p.Call, p.Runs = readCall(r.Field), r.Field("runs")
-	if err != nil {
-		return p.response(), nil //nolint:nilerr // The page shows the error, and keeps what was typed.
+	if err == nil {
+		s.judgeDraft(r, p, text, action)
 	}
+	return p.response(), nil // The page shows any error, and keeps what was typed.
+}
+
+func (s *server) judgeDraft(r *web.Request, p *page, text, action string) {
 	stored := p.object
 	p.Draft, p.Err = limited(r, s.judging, func(context.Context) (*draft, error) { return readDraft(text, stored), nil })
 	switch {
@@ -99,7 +103,6 @@ func (s *server) edit(r *web.Request) (web.Response, error) {
 		asked := replayRequest{stored: stored, edited: p.Draft.object, with: p.Call.With, runs: p.Runs}
 		p.Replay, p.Err = limited(r, s.replaying, func(ctx context.Context) (*replayed, error) { return asked.run(ctx, r.Client) })
 	}
-	return p.response(), nil
 }
 
 func (s *server) try(r *web.Request, subject *object, call typedCall) (*verdict, error) {

@@ -72,7 +72,8 @@ func (s *Store) add(key [sha256.Size]byte, session *Session) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	session.slots = newSlots()
-	own := append(s.byUser[session.User.Username], session)
+	own := s.byUser[session.User.Username]
+	own = append(own, session)
 	session.slots = own[0].slots // All of a person's sessions share those of the first.
 	s.sessions.Store(key, session)
 	if len(own) > MaxPerUser {

@@ -59,7 +59,7 @@ func submit(r *web.Request) (web.Response, error) {
 		return f.page(http.StatusConflict), nil
 	}
 	if request.Spec.Parameters, f.problem = f.parameters(); f.problem != nil {
-		return f.page(http.StatusBadRequest), nil
+		return f.page(http.StatusBadRequest), nil //nolint:nilerr // The page shows the error.
 	}
 	return f.create(r, request), nil
 }
