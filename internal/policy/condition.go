@@ -26,7 +26,7 @@ var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
 	object := cel.MapType(cel.StringType, cel.DynType)
 	return cel.NewEnv(
 		cel.Variable("tool", cel.StringType), cel.Variable("args", object), cel.Variable("deps", object),
-		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), formatCost,
+		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), builtCosts,
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
 	)
 })

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"math"
 	"strings"
 
 	"cel.dev/cel-go/cel"
@@ -30,11 +31,29 @@ var builtSizes = map[string]func(args []ref.Val) int64{
 		return addSize(0, args[0], int64(max(1, len(textOf(args[len(args)-1])))))
 	},
 	"format": func(args []ref.Val) int64 { return addSize(0, args[1], 1) },
+	// Adding a list to itself costs 1 and copies nothing, so a list can be far longer than its cost. These two copy it.
+	"optional.unwrap": copiedSize,
+	"unwrapOpt":       copiedSize,
 }
 
-// formatCost charges for the text that format builds, as for a concatenation. CEL charges only for the pattern.
-var formatCost = cel.CostModel(cost.MemberOverload(overloads.ExtFormatString,
-	cost.EvalCost(cost.StringScan(cost.Sum(cost.Length(cost.Target()), cost.Length(cost.Result()))))))
+// bytesPerItem is what an item of a list takes in memory.
+const bytesPerItem = 16
+
+func copiedSize(args []ref.Val) int64 {
+	if list, isList := args[0].(traits.Lister); isList {
+		if length, _ := list.Size().(types.Int); length > maxBuiltText/bytesPerItem {
+			return math.MaxInt64
+		}
+	}
+	return addSize(0, args[0], bytesPerItem)
+}
+
+// builtCosts charges for what format and the unwrapping functions build, which CEL does not.
+var builtCosts = cel.CostModel(
+	cost.MemberOverload(overloads.ExtFormatString, cost.EvalCost(cost.StringScan(cost.Sum(cost.Length(cost.Target()), cost.Length(cost.Result()))))),
+	cost.Overload("optional_unwrap", cost.EvalCost(cost.Scale(cost.Length(cost.Result()), bytesPerItem))),
+	cost.MemberOverload("optional_unwrapOpt", cost.EvalCost(cost.Scale(cost.Length(cost.Result()), bytesPerItem))),
+)
 
 // limitBuiltText has a program stop before it calls a function whose result would exceed maxBuiltText.
 func limitBuiltText(env *cel.Env) cel.ProgramOption {
@@ -57,6 +76,9 @@ func limitedCall(function *functions.Overload) functions.FunctionOp {
 		if builtSizes[function.Operator](args) > maxBuiltText {
 			// CEL ends an evaluation in this way. An error value could be absorbed by || or &&.
 			panic(interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: "operation cancelled: actual cost limit exceeded"})
+		}
+		if function.Function == nil {
+			return function.Unary(args[0])
 		}
 		return function.Function(args...)
 	}

@@ -73,6 +73,8 @@ var _ = Describe("A condition", func() {
 		Entry(nil, "'%s-%d'.format([['a', 'b'].join('.').replace('.', '/'), 1]) + ['c'].join() == 'a/b-1c'", with(nil), "approve"),
 		Entry(nil, "args.s.replace('a', args.s, 1).size() == 9999", with(args{"s": strings.Repeat("a", 5000)}), "approve"),
 		Entry(nil, "args.limit.replace('a', 'b') == ''", with(args{"limit": int64(3)}), "block"),
+		Entry(nil, "optional.unwrap([args.?limit, args.?other]) + [args.?limit].unwrapOpt() == [3, 3]", with(args{"limit": int64(3)}), "approve"),
+		Entry(nil, "args.limit.unwrapOpt() == []", with(args{"limit": int64(3)}), "block"),
 		Entry(nil, "args.limit > 1", with(nil), "block"),
 		Entry(nil, "args.limit", with(args{"limit": int64(3)}), "block"),
 		Entry(nil, "deps.region == 'eu'", call(tool.ReadFile), "block"),
@@ -95,6 +97,8 @@ var _ = Describe("A condition", func() {
 		Entry("by replace", "args.s.replace('', args.s) == ''"),
 		Entry("by a separator", "args.n.join(args.s) == ''"),
 		Entry("by join", "args.n.map(i, args.s).join() == ''"),
+		Entry("by unwrapping", "[[optional.of(1)]]"+strings.Repeat(".map(l, l+l+l+l)", 11)+"[0].unwrapOpt() == []"),
+		Entry("by many unwrappings", "[args.n.map(i, optional.of(i))].exists(l, l.map(i, optional.unwrap(l).size()) == [])"),
 		Entry("by format", "'%s'.format([{'k': args.n.map(i, args.s)}]) == ''"),
 	)
 
