@@ -19,7 +19,10 @@ func (c *Client) Archive(ctx context.Context, run *v1alpha1.AgentRun) (io.ReadSe
 	case stored == nil && run.Status.Phase.Final():
 		return nil, fmt.Errorf("the run %s ended as %s and stored nothing", run.Name, run.Status.Phase)
 	case stored == nil:
-		return nil, fmt.Errorf("the run %s has not ended or waited for long, so it has stored nothing yet; follow it with: kubectl gatehouse logs -f %[1]s", run.Name)
+		return nil, commandError{
+			fmt.Errorf("the run %s has not ended or waited for long, so it has stored nothing yet", run.Name),
+			"follow it with: kubectl gatehouse logs -f " + run.Name,
+		}
 	}
 	content, err := c.open(ctx, run)
 	if err != nil && stored.IsSnapshot() {

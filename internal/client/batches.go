@@ -38,23 +38,14 @@ func (c *Client) WatchBatch(ctx context.Context, b *v1alpha1.AgentBatch, changed
 	return watchOne(ctx, c, agentBatches, b, errors.New("the batch was deleted"), changed)
 }
 
-// CancelBatch sets spec.cancel on a batch in the client's namespace.
-func (c *Client) CancelBatch(ctx context.Context, name string) error {
-	return c.patchSpec(ctx, agentBatches, name, "cancel", true)
+// CancelBatch sets spec.cancel on a batch, and not on a later one of the same name.
+func (c *Client) CancelBatch(ctx context.Context, b *v1alpha1.AgentBatch) error {
+	return c.patchSpec(ctx, agentBatches, b, "cancel", true)
 }
 
-// SuspendBatch sets or clears spec.suspend on a batch in the client's namespace.
-func (c *Client) SuspendBatch(ctx context.Context, name string, suspend bool) error {
-	return c.patchSpec(ctx, agentBatches, name, "suspend", suspend)
-}
-
-// SetSwitch sets spec.cancel or spec.suspend on a batch or a schedule, and not on a later one of the same name.
-func (c *Client) SetSwitch(ctx context.Context, object metav1.Object, field string, on bool) error {
-	resource := agentBatches
-	if _, isSchedule := object.(*v1alpha1.AgentSchedule); isSchedule {
-		resource = agentSchedules
-	}
-	return c.patchSpecOf(ctx, resource, object, field, on)
+// SuspendBatch sets or clears spec.suspend on a batch, and not on a later one of the same name.
+func (c *Client) SuspendBatch(ctx context.Context, b *v1alpha1.AgentBatch, suspend bool) error {
+	return c.patchSpec(ctx, agentBatches, b, "suspend", suspend)
 }
 
 // Items returns a batch's items. For spec.itemsFrom it reads the batch's own copy, as the source may have changed since.
@@ -64,8 +55,10 @@ func (c *Client) Items(ctx context.Context, b *v1alpha1.AgentBatch) ([]v1alpha1.
 		return b.Spec.Items, nil
 	}
 	if name == "" {
-		return nil, fmt.Errorf("the batch %s has not read its items from the ConfigMap %s; see why with: kubectl describe agentbatch %[1]s -n %[3]s",
-			b.Name, source.ConfigMapKeyRef.Name, b.Namespace)
+		return nil, commandError{
+			fmt.Errorf("the batch %s has not read its items from the ConfigMap %s", b.Name, source.ConfigMapKeyRef.Name),
+			fmt.Sprintf("see why with: kubectl describe agentbatch %s -n %s", b.Name, b.Namespace),
+		}
 	}
 	configMap, err := get[corev1.ConfigMap](ctx, c.core, b.Namespace, configMaps, name)
 	if err != nil {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -58,21 +56,4 @@ func (c *Client) Watch(ctx context.Context, resource string, options metav1.List
 	options.Watch = true
 	stream, err := c.query(selection{resource, c.Namespace, options.FieldSelector}, options).Watch(ctx)
 	return stream, access{"watch", resource, c.Namespace}.explain(err)
-}
-
-// CheckRight returns nil if RBAC allows the user a verb on one of Gatehouse's resources in the client's namespace.
-// An empty name means any object. If the right is missing, LacksRight is true of the error.
-func (c *Client) CheckRight(ctx context.Context, verb, resource, name string) error {
-	review := &authorizationv1.SelfSubjectAccessReview{}
-	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
-		Verb: verb, Group: v1alpha1.GroupVersion.Group, Resource: resource, Namespace: c.Namespace, Name: name,
-	}
-	if err := c.authorization.Post().Resource("selfsubjectaccessreviews").Body(review).Do(ctx).Into(review); err != nil {
-		return fmt.Errorf("asking the cluster for your rights: %w", err)
-	}
-	if review.Status.Allowed {
-		return nil
-	}
-	missing := access{verb, resource, c.Namespace}.missingRight()
-	return rewordedError{apierrors.NewForbidden(v1alpha1.GroupVersion.WithResource(resource).GroupResource(), name, missing), missing.Error()}
 }

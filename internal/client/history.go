@@ -3,12 +3,10 @@ package client
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"sort"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -72,21 +70,4 @@ func (c *Client) listFinished(ctx context.Context, selector string, add func(*v1
 			return nil
 		}
 	}
-}
-
-// ToolPolicyJSON returns a ToolPolicy of the client's namespace as it is stored, with any keys that this release does not know.
-func (c *Client) ToolPolicyJSON(ctx context.Context, name string) (json.RawMessage, error) {
-	const resource = "toolpolicies"
-	result := forResource(c.gatehouse.Get(), c.Namespace, resource).Name(name).Do(ctx)
-	if err := result.Error(); err != nil {
-		return nil, access{"get", resource, c.Namespace}.explain(err)
-	}
-	return result.Raw()
-}
-
-// NamespaceLabels returns the labels of the client's namespace.
-func (c *Client) NamespaceLabels(ctx context.Context) (map[string]string, error) {
-	var namespace corev1.Namespace
-	err := c.core.Get().Resource(namespaces).Name(c.Namespace).Do(ctx).Into(&namespace)
-	return namespace.Labels, err
 }

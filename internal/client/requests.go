@@ -90,7 +90,7 @@ func SameInput(a, b *v1alpha1.AgentRequest) bool {
 
 // CancelRequest sets spec.cancel on a request. If that is refused, a user who may cancel the request's run does so instead.
 func (c *Client) CancelRequest(ctx context.Context, request *v1alpha1.AgentRequest) error {
-	err := c.patchSpecOf(ctx, agentRequests, request, "cancel", true)
+	err := c.patchSpec(ctx, agentRequests, request, "cancel", true)
 	if !apierrors.IsForbidden(err) {
 		return err
 	}

@@ -1,11 +1,13 @@
 package client
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
@@ -94,3 +96,20 @@ type rewordedError struct {
 
 func (r rewordedError) Error() string { return r.message }
 func (r rewordedError) Unwrap() error { return r.cause }
+
+// CheckRight returns nil if RBAC allows the user a verb on one of Gatehouse's resources in the client's namespace.
+// An empty name means any object. If the right is missing, LacksRight is true of the error.
+func (c *Client) CheckRight(ctx context.Context, verb, resource, name string) error {
+	review := &authorizationv1.SelfSubjectAccessReview{}
+	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+		Verb: verb, Group: v1alpha1.GroupVersion.Group, Resource: resource, Namespace: c.Namespace, Name: name,
+	}
+	if err := c.authorization.Post().Resource("selfsubjectaccessreviews").Body(review).Do(ctx).Into(review); err != nil {
+		return fmt.Errorf("asking the cluster for your rights: %w", err)
+	}
+	if review.Status.Allowed {
+		return nil
+	}
+	missing := access{verb, resource, c.Namespace}.missingRight()
+	return rewordedError{apierrors.NewForbidden(v1alpha1.GroupVersion.WithResource(resource).GroupResource(), name, missing), missing.Error()}
+}

@@ -63,23 +63,18 @@ func (c *Client) WatchRun(ctx context.Context, run *v1alpha1.AgentRun, changed f
 	return watchOne(ctx, c, agentRuns, run, ErrDeleted, changed)
 }
 
-func (c *Client) patchSpec(ctx context.Context, resource, name, field string, value bool) error {
-	request := forResource(c.gatehouse.Patch(types.MergePatchType), c.Namespace, resource).Name(name)
-	return access{"patch", resource, c.Namespace}.explain(request.Body(fmt.Appendf(nil, `{"spec":{%q:%t}}`, field, value)).Do(ctx).Error())
-}
-
 // CancelRun sets spec.cancel on a run, and not on a later one of the same name.
 func (c *Client) CancelRun(ctx context.Context, run *v1alpha1.AgentRun) error {
-	return c.patchSpecOf(ctx, agentRuns, run, "cancel", true)
+	return c.patchSpec(ctx, agentRuns, run, "cancel", true)
 }
 
 // SuspendRun sets or clears spec.suspend on a run, and not on a later one of the same name.
 func (c *Client) SuspendRun(ctx context.Context, run *v1alpha1.AgentRun, suspend bool) error {
-	return c.patchSpecOf(ctx, agentRuns, run, "suspend", suspend)
+	return c.patchSpec(ctx, agentRuns, run, "suspend", suspend)
 }
 
-// patchSpecOf sends the object's UID, which the API server refuses to change.
-func (c *Client) patchSpecOf(ctx context.Context, resource string, object metav1.Object, field string, value bool) error {
+// patchSpec sends the object's UID, which the API server refuses to change.
+func (c *Client) patchSpec(ctx context.Context, resource string, object metav1.Object, field string, value bool) error {
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{%q:%t}}`, object.GetUID(), field, value)
 	request := forResource(c.gatehouse.Patch(types.MergePatchType), c.Namespace, resource).Name(object.GetName())
 	return access{"patch", resource, c.Namespace}.explain(request.Body(patch).Do(ctx).Error())

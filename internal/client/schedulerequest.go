@@ -35,7 +35,7 @@ func (c *Client) makeRoom(ctx context.Context, s *v1alpha1.AgentSchedule, reques
 		return nil, err
 	}
 	for _, old := range active {
-		if err := c.patchSpec(ctx, resourceOf(old), old.GetName(), "cancel", true); err != nil {
+		if err := c.patchSpec(ctx, resourceOf(old), old, "cancel", true); err != nil {
 			return replaced, fmt.Errorf("the schedule %s has concurrencyPolicy Replace, and %s was not cancelled, so nothing was started: %w", s.Name, old.GetName(), err)
 		}
 		replaced = append(replaced, old.GetName())

@@ -22,9 +22,9 @@ func (c *Client) Schedules(ctx context.Context) ([]*v1alpha1.AgentSchedule, erro
 	return list[*v1alpha1.AgentSchedule](ctx, c, selection{resource: agentSchedules, namespace: c.Namespace})
 }
 
-// SuspendSchedule sets or clears spec.suspend on a schedule in the client's namespace.
-func (c *Client) SuspendSchedule(ctx context.Context, name string, suspend bool) error {
-	return c.patchSpec(ctx, agentSchedules, name, "suspend", suspend)
+// SuspendSchedule sets or clears spec.suspend on a schedule, and not on a later one of the same name.
+func (c *Client) SuspendSchedule(ctx context.Context, s *v1alpha1.AgentSchedule, suspend bool) error {
+	return c.patchSpec(ctx, agentSchedules, s, "suspend", suspend)
 }
 
 // Child is a run or a batch of a schedule.
@@ -61,7 +61,7 @@ func (c *Client) StartChild(ctx context.Context, s *v1alpha1.AgentSchedule, chil
 		return nil, nil
 	}
 	for _, old := range active {
-		if err := c.patchSpec(ctx, resourceOf(old), old.GetName(), "cancel", true); err != nil {
+		if err := c.patchSpec(ctx, resourceOf(old), old, "cancel", true); err != nil {
 			return replaced, fmt.Errorf("%s was created, but %s, which it replaces, was not cancelled: %w", child.GetName(), old.GetName(), err)
 		}
 		replaced = append(replaced, old.GetName())

@@ -437,7 +437,7 @@ Items: 4 (2 succeeded, 1 failed). Files changed: at least 12. Tokens of all trie
 		Expect(plugin("resume", "AgentBatch/audit").Status).To(BeZero())
 		Expect(plugin("cancel", "agentbatch.gatehouse.dev/audit").Status).To(BeZero())
 		Expect(s.writes).To(HaveExactElements(
-			HaveSuffix(`/agentbatches/audit {"spec":{"suspend":true}}`), HaveSuffix(`{"suspend":false}}`), HaveSuffix(`{"cancel":true}}`)))
+			MatchRegexp(`/agentbatches/audit {"metadata":{"uid":"[^"]+"},"spec":{"suspend":true}}$`), HaveSuffix(`{"suspend":false}}`), HaveSuffix(`{"cancel":true}}`)))
 	})
 
 	DescribeTable("is completed", func(want string, words ...string) {

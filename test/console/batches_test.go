@@ -68,6 +68,13 @@ var _ = Describe("A batch's page", func() {
 		Expect(file.Header.Get("Content-Disposition")).To(Equal("attachment; filename=audit.csv"))
 		Expect(strings.Split(file.HTML, "\n")).To(And(HaveLen(64), ContainElements(HavePrefix("\ufeffindex,name,phase,"),
 			"0,item-0,Succeeded,Succeeded,,1,0,0,"+runs[0].Name+`,item-0,'=1+1 é,,"{""name"":""item-0""}",0.25,0.25,,0`)))
+		Expect(file.HTML).To(Equal(runPlugin("", "batch", "results", "audit", "-o", "csv", "--kubeconfig", adminKubeconfig(), "--as", vera.Name)))
+	})
+
+	It("names no command where the page itself says why the items are missing", func() {
+		seedYAML(&v1alpha1.AgentBatch{ObjectMeta: named("audit")},
+			`{itemsFrom: {configMapKeyRef: {name: repos, key: all.csv}}, template: {spec: {prompt: "Fix {{ item.name }}.", `+modelYAML+`}}}`)
+		Expect(newPerson("vera", viewerRole).Get(path).Text).To(And(ContainSubstring("has not read its items from the ConfigMap repos"), Not(ContainSubstring("kubectl"))))
 	})
 
 	It("shows what a person may see, and says what they may not", func() {

@@ -274,6 +274,17 @@ var _ = Describe("The inbox", func() {
 		})
 	})
 
+	It("leads from a diff that is cut to the whole patch", func() {
+		seedArchive(run, archived{Patch: "diff --git a/x b/x\n@@ -0,0 +1 @@\n+the rest\n"})
+		a := inboxSeed(run, tool.Publish, map[string]any{"base": "main", "title": "Fix", "changed": 1}, func(r *v1alpha1.ApprovalRequest) {
+			r.Preview = "[cut: of 1 files]\n"
+		})
+		page, changes := ann.Get(inboxPath(a)), consolepath.RunChanges(namespace, run.Name)
+		Expect(page.Text).To(And(ContainSubstring("This diff is not complete"), Not(ContainSubstring("kubectl"))))
+		Expect(page.Links()).To(ContainElement(HavePrefix(changes)))
+		Expect(ann.Get(changes).Text).To(ContainSubstring("+the rest"))
+	})
+
 	It("answers a question with an option, with free text or with both", func() {
 		for answer, typed := range map[string]url.Values{
 			"Staging": {"option": {"1"}}, "Neither.": {"comment": {" Neither. "}}, "Local\n\nFor now.": {"option": {"0"}, "comment": {"For now."}},

@@ -14,14 +14,12 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/yaml"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client/replay"
 	"gatehouse.dev/gatehouse/internal/contract/consolepath"
 	"gatehouse.dev/gatehouse/internal/contract/journal"
-	"gatehouse.dev/gatehouse/internal/plugin"
 	"gatehouse.dev/gatehouse/internal/policy"
 	"gatehouse.dev/gatehouse/internal/policy/tool"
 )
@@ -53,10 +51,7 @@ func policiesManifest(kind, name, spec string) string {
 // policiesPlugin runs a command of the plugin on policies, and decodes what it prints.
 func policiesPlugin[T any](manifests string, args ...string) (printed T) {
 	GinkgoHelper()
-	var out strings.Builder
-	streams := genericiooptions.IOStreams{In: strings.NewReader(manifests), Out: &out, ErrOut: GinkgoWriter}
-	Expect(plugin.Run(ctx, append(args, "-f", "-", "-o", "json"), streams)).To(BeZero())
-	Expect(json.Unmarshal([]byte(out.String()), &printed)).To(Succeed())
+	Expect(json.Unmarshal([]byte(runPlugin(manifests, append(args, "-f", "-", "-o", "json")...)), &printed)).To(Succeed())
 	return printed
 }
 

@@ -265,5 +265,15 @@ var _ = Describe("A request's page", func() {
 		Expect(admin.List(ctx, &requests, client.InNamespace(namespace))).To(Succeed())
 		Expect(requests.Items).To(HaveLen(2))
 		Expect(requests.Items[1].Spec.ContinueFrom).To(Equal(&v1alpha1.RequestFollowUp{Request: "issue", RunUID: run.UID, Message: "More."}))
+
+		By("offering no follow-up that the template would refuse")
+		template, path := fetch(&v1alpha1.AgentTemplate{ObjectMeta: named("triage")}), runPagePath(run)
+		Expect(alice.Get(path).Text).To(ContainSubstring("Continue…"))
+		template.Spec.ForbidFollowUps = true
+		Expect(admin.Update(ctx, template)).To(Succeed())
+		Expect(alice.Get(path).Text).NotTo(ContainSubstring("Continue…"))
+		Expect(alice.Submit(form, "Start the follow-up", url.Values{"message": {"My words."}}).Text).To(MatchRegexp("forbids follow-ups.*My words."))
+		Expect(admin.Delete(ctx, template)).To(Succeed())
+		Expect(alice.Get(path + "?view=continue").Text).To(ContainSubstring("The template triage was deleted"))
 	})
 })

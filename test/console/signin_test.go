@@ -25,7 +25,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,18 +33,6 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/consolepath"
 	"gatehouse.dev/gatehouse/internal/plugin"
 )
-
-// signinKubeconfig writes a kubeconfig for a user whose context has the spec's namespace.
-func signinKubeconfig(user *clientcmdapi.AuthInfo) string {
-	GinkgoHelper()
-	path := filepath.Join(GinkgoT().TempDir(), "kubeconfig")
-	Expect(clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:  map[string]*clientcmdapi.Cluster{"test": {Server: adminConfig.Host, CertificateAuthorityData: adminConfig.CAData}},
-		AuthInfos: map[string]*clientcmdapi.AuthInfo{"test": user},
-		Contexts:  map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test", Namespace: namespace}}, CurrentContext: "test",
-	}, path)).To(Succeed())
-	return path
-}
 
 // signinAwait returns the first group of an expression, once a program has printed it.
 func signinAwait(printed *gbytes.Buffer, expression string) string {
@@ -102,7 +89,7 @@ var _ = Describe("Signing in", func() {
 
 	It("with kubectl gatehouse ui takes one link, and acts as the user", func() {
 		newPerson("alice", approverRole)
-		kubeconfig := signinKubeconfig(&clientcmdapi.AuthInfo{ClientCertificateData: adminConfig.CertData, ClientKeyData: adminConfig.KeyData})
+		kubeconfig := adminKubeconfig()
 		stdout, stderr := gbytes.NewBuffer(), gbytes.NewBuffer()
 		stop := signinBackground(func(ctx context.Context) error {
 			args := []string{"ui", "--no-browser", "--kubeconfig", kubeconfig, "--as", "alice"}
@@ -167,7 +154,7 @@ var _ = Describe("Signing in", func() {
 			options, err := incluster.Parse([]string{
 				"--url", origin, "--listen=127.0.0.1:0", "--health-listen=127.0.0.1:0", "--namespaces", namespace, "--allowed-groups=oidc:leads",
 				"--oidc-issuer", issuer, "--oidc-client-id=gatehouse", "--oidc-client-secret-file", secret,
-				"--kubeconfig", signinKubeconfig(&clientcmdapi.AuthInfo{Token: signinAccount("oidc:ann@example.com")}),
+				"--kubeconfig", writeKubeconfig(&clientcmdapi.AuthInfo{Token: signinAccount("oidc:ann@example.com")}),
 			}, io.Discard)
 			Expect(err).NotTo(HaveOccurred())
 			log := gbytes.NewBuffer()
@@ -191,7 +178,7 @@ var _ = Describe("Signing in", func() {
 			tab.Open(link)
 			logIn("ann")
 			Expect(tab.Path()).To(HavePrefix(link))
-			Eventually(func() bool { return evaluate[bool](tab, `!document.querySelector("[data-decides][aria-disabled]")`) }).Should(BeTrue())
+			inboxAwaitButtons(tab)
 			tab.Click("Approve")
 			Expect(fetch(approval).Spec).To(And(HaveField("Decision", v1alpha1.DecisionApprove), HaveField("DecidedBy", "oidc:ann@example.com")))
 

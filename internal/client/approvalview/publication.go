@@ -22,7 +22,8 @@ func (v *View) addPublication(a *v1alpha1.Approval, args tool.PublishArgs) {
 	change := Section{Title: fmt.Sprintf("Change: %d added, %d changed, %d deleted", args.Added, args.Changed, args.Deleted), Content: Diff}
 	diff := a.Spec.Request.Preview
 	if strings.HasPrefix(diff, "[cut") || cutNote.MatchString(diff) && a.Spec.Trimmed {
-		change.Warning = fmt.Sprintf("This diff is not complete. Read all of it with: kubectl gatehouse cp -n %s %s --patch", a.Namespace, a.Spec.Request.Run)
+		change.Warning = "This diff is not complete."
+		change.PatchCommand = fmt.Sprintf("kubectl gatehouse cp -n %s %s --patch", a.Namespace, a.Spec.Request.Run)
 	}
 	if binary := strings.Count(diff, "\nBinary files "); binary > 0 {
 		change.Warning = strings.TrimSpace(fmt.Sprintf("Binary files whose content is not shown: %d. %s", binary, change.Warning))

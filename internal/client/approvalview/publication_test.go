@@ -18,7 +18,7 @@ var _ = It("shows a publication's target, verification and protected files befor
 	sections := approvalview.Of(a, nil, nil).Sections
 	Expect(sections).To(HaveExactElements(
 		HaveField("Title", "Pull request"), HaveField("Title", "Verify passed"), HaveField("Title", "Protected files that change: 1"),
-		HaveField("Title", HavePrefix("Title")), HaveField("Warning", HaveSuffix("kubectl gatehouse cp -n team fix --patch")),
+		HaveField("Title", HavePrefix("Title")), HaveField("PatchCommand", "kubectl gatehouse cp -n team fix --patch"),
 	))
 	Expect(sections[4].Blocks).To(ContainElements(
 		approvalview.Block{Text: "--- a/x", Kind: approvalview.DiffHeader}, approvalview.Block{Text: "--- removed", Kind: approvalview.Removed},

@@ -29,6 +29,8 @@ type Field struct {
 type Section struct {
 	// Title and Warning are written by Gatehouse. Warning is usually empty.
 	Title, Warning string
+	// PatchCommand is set for a diff that is cut. It prints the whole patch, which is in the run's archive.
+	PatchCommand string
 	// Blocks are untrusted. A renderer must set them apart, so that they cannot pass for a field or a title.
 	Blocks []Block
 	// Content lets a renderer treat some sections in a way of its own.

@@ -37,7 +37,7 @@ func (o Options) correct(ctx context.Context, kube *client.Client, b *v1alpha1.A
 	}
 	correction, err := batchresult.Correct(items, file.Items, chosen)
 	if err != nil {
-		return nil, fmt.Errorf("%s has changed: %w; run the new items with batch create, or %s", where, err, o.AdviseOriginal)
+		return nil, fmt.Errorf("%s has changed: %w; create another batch for the new items, or %s", where, err, o.AdviseOriginal)
 	}
 	label := func(r batchresult.Result) string { return text.Line(cmp.Or(r.Name, fmt.Sprint(r.Index)), 64) }
 	if len(correction.Changed) > 0 {

@@ -76,7 +76,7 @@ func changeBatch(r *web.Request) (web.Response, error) {
 
 func applyToBatch(r *web.Request, b *v1alpha1.AgentBatch) (notice string, err error) {
 	const cancelled = "The batch is cancelled. It starts no further run, and cancels those under way."
-	if err := checkShown(r, b); err != nil {
+	if err := r.CheckShown(b); err != nil {
 		return "", err
 	}
 	switch action := r.Field("action"); {
@@ -89,15 +89,15 @@ func applyToBatch(r *web.Request, b *v1alpha1.AgentBatch) (notice string, err er
 	case b.Spec.Cancel:
 		return "", fmt.Errorf("the batch is being cancelled, so you cannot %s it", action)
 	case action == "cancel":
-		return cancelled, r.Client.SetSwitch(r.Context(), b, "cancel", true)
+		return cancelled, r.Client.CancelBatch(r.Context(), b)
 	case action == "resume":
-		return "The batch is resumed.", r.Client.SetSwitch(r.Context(), b, "suspend", false)
+		return "The batch is resumed.", r.Client.SuspendBatch(r.Context(), b, false)
 	}
 	notice = "The batch is suspended."
 	if b.RunTemplate().Spec.Persistence == nil && b.Status.Active > 0 {
 		notice += " With no spec.persistence, a run keeps its pod, and fails if that is lost."
 	}
-	return notice, r.Client.SetSwitch(r.Context(), b, "suspend", true)
+	return notice, r.Client.SuspendBatch(r.Context(), b, true)
 }
 
 // downloadResults lists the runs anew, as the index holds only the start of each answer.

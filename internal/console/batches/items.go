@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -14,7 +15,6 @@ import (
 	"gatehouse.dev/gatehouse/internal/console/index"
 	"gatehouse.dev/gatehouse/internal/console/view"
 	"gatehouse.dev/gatehouse/internal/console/web"
-	"gatehouse.dev/gatehouse/internal/resource/money"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -137,11 +137,9 @@ func (i item) hasExplanation() bool {
 
 // cost returns what the last try cost, or "" if it has had no turn.
 func (i item) cost() string {
-	if i.Run == nil || i.Run.Status.Usage.Turns == 0 && i.Run.Status.Usage.Spending == (v1alpha1.Spending{}) {
+	if i.Run == nil {
 		return ""
 	}
-	if spent := money.OfRun(i.Run.Status.Usage).Rounded(); spent.Known.IsPositive() || !spent.Partial() {
-		return spent.String()
-	}
-	return "cost unknown"
+	// The row has no heading that says what is unknown.
+	return strings.Replace(view.Cost(i.Run.Status.Usage), "unknown", "cost unknown", 1)
 }

@@ -53,10 +53,3 @@ func unstarted(s v1alpha1.AgentBatchStatus) int32 { return s.Total - s.Succeeded
 func stateOf(b *v1alpha1.AgentBatch) runstatus.State {
 	return runstatus.FromConditions(b.Status.Phase, b.Status.Conditions)
 }
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return view.Number(n) + " " + noun + "s"
-}

@@ -129,7 +129,7 @@ func retry(r *web.Request) (web.Response, error) {
 
 func (p *retryPage) create(r *web.Request) (notice string, err error) {
 	rerun := p.plan.Batch
-	if err := checkShown(r, p.of); err != nil {
+	if err := r.CheckShown(p.of); err != nil {
 		return "", err
 	}
 	if r.Field("digest") != p.digest() {
@@ -143,14 +143,14 @@ func (p *retryPage) create(r *web.Request) (notice string, err error) {
 	_, err = r.Client.CreateBatch(r.Context(), rerun, false)
 	switch {
 	case err == nil:
-		return sentences(append([]string{fmt.Sprintf("This batch retries %s of %s.", plural(len(p.plan.Items), "item"), p.of.Name)}, warnings...)), nil
+		return sentences(append([]string{fmt.Sprintf("This batch retries %s of %s.", view.Count(len(p.plan.Items), "item"), p.of.Name)}, warnings...)), nil
 	case p.alreadyCreated(r): // A quota may refuse a repeat before its name is found to be taken.
 		return "This batch already retries those items, so no other was created.", nil
 	case apierrors.IsAlreadyExists(err):
 		p.taken = true
 		return "", errors.New("that name is taken, so nothing was created")
 	case objectsize.Exceeded(err):
-		return "", fmt.Errorf("the %s do not fit in one batch; print it with kubectl gatehouse batch rerun, and split it", plural(len(p.plan.Items), "item"))
+		return "", fmt.Errorf("the %s do not fit in one batch; print it with kubectl gatehouse batch rerun, and split it", view.Count(len(p.plan.Items), "item"))
 	}
 	return "", err
 }
@@ -164,7 +164,7 @@ func (p *retryPage) alreadyCreated(r *web.Request) bool {
 // noteOf turns a note that the plugin also prints into a sentence and its tone.
 func noteOf(note string) (sentence string, tone view.Tone) {
 	note, isWarning := strings.CutPrefix(note, "warning: ")
-	sentence = view.Sentence(errors.New(strings.TrimSuffix(note, ".") + "."))
+	sentence = view.Capitalize(strings.TrimSuffix(note, ".") + ".")
 	if isWarning {
 		return sentence, view.Warning
 	}

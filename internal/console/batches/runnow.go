@@ -97,7 +97,7 @@ func runNow(r *web.Request) (web.Response, error) {
 	if exists {
 		return repeated, nil
 	}
-	if err := checkShown(r, s); err != nil {
+	if err := r.CheckShown(s); err != nil {
 		return p.render(err)
 	}
 	if r.Field("generation") != p.generation() {

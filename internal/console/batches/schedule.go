@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"time"
-	_ "time/tzdata" // the console's image has no zone files
+	_ "time/tzdata"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -152,10 +152,10 @@ func changeSchedule(r *web.Request) (web.Response, error) {
 	if !known {
 		return renderSchedule(r, s, web.BadInput("a schedule has no action %q; use the page's buttons", action))
 	}
-	if err := checkShown(r, s); err != nil {
+	if err := r.CheckShown(s); err != nil {
 		return renderSchedule(r, s, err)
 	}
-	if err := r.Client.SetSwitch(r.Context(), s, "suspend", action == "suspend"); err != nil {
+	if err := r.Client.SuspendSchedule(r.Context(), s, action == "suspend"); err != nil {
 		return renderSchedule(r, s, err)
 	}
 	return web.Redirect{To: r.With(), Notice: notice}, nil

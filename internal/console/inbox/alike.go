@@ -14,7 +14,6 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/client/approvalview"
-	"gatehouse.dev/gatehouse/internal/console/view"
 	"gatehouse.dev/gatehouse/internal/console/web"
 	"gatehouse.dev/gatehouse/internal/contract/consolepath"
 )
@@ -202,11 +201,4 @@ func (p *alikePage) member(r *web.Request, key string) (*v1alpha1.Approval, erro
 		return nil, errors.New("it is not in this group; decide it on its own page")
 	}
 	return a, nil
-}
-
-func calls(count int) string {
-	if count == 1 {
-		return "1 call"
-	}
-	return view.Number(count) + " calls"
 }

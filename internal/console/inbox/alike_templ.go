@@ -76,7 +76,7 @@ func alikeBody(p *alikePage) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = view.Heading(headline(p.call.Approval), calls(len(p.waiting))+" of the batch "+p.call.Labels[v1alpha1.BatchLabel]+", all with the same arguments and effect. The first is shown.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = view.Heading(headline(p.call.Approval), view.Count(len(p.waiting), "call")+" of the batch "+p.call.Labels[v1alpha1.BatchLabel]+", all with the same arguments and effect. The first is shown.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

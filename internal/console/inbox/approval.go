@@ -133,6 +133,3 @@ func (p *approvalPage) current() string {
 	}
 	return cmp.Or(likenessOf(p.approval), p.uid)
 }
-
-// id names a group's row.
-func (g *group) id() string { return cmp.Or(g.likeness, string(g.first().UID)) }

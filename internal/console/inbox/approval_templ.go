@@ -926,7 +926,7 @@ func reviewFields(p *approvalPage) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = sections(approvalview.OfEdit(p.approval.Spec.Request.Tool, p.edit)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = sections(p.approval, approvalview.OfEdit(p.approval.Spec.Request.Tool, p.edit)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

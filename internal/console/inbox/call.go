@@ -115,15 +115,6 @@ func deadlineTone(a *v1alpha1.Approval) view.Tone {
 	return view.Neutral
 }
 
-// origin names the run of a group, or its batch.
-func (g *group) origin() string {
-	a := g.first()
-	if len(g.members) > 1 {
-		return a.Namespace + "/" + a.Labels[v1alpha1.BatchLabel]
-	}
-	return a.Namespace + "/" + a.Spec.Request.Run
-}
-
 // approvals counts the people who have approved a call that needs several.
 func approvals(a *v1alpha1.Approval) int {
 	count := len(a.Spec.Request.ApprovedBy)

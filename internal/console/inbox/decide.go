@@ -171,7 +171,7 @@ func noticeOf(a *v1alpha1.Approval, d client.Decision) string {
 // stillNeeded is a sentence to append, or "" if the decision settles the call.
 func stillNeeded(request *v1alpha1.ApprovalRequest, d client.Decision) string {
 	if note := request.StillNeeded(d.EditedArguments != nil); note != "" && d.Decision == v1alpha1.DecisionApprove {
-		return " " + view.Sentence(errors.New(note)) + "."
+		return " " + view.Capitalize(note) + "."
 	}
 	return ""
 }

@@ -134,3 +134,15 @@ func (q *queue) alikeLink(g *group) string {
 func inboxLink(r *web.Request) string {
 	return consolepath.InNamespace(consolepath.Inbox, queueNamespace(r))
 }
+
+// id names a group's row.
+func (g *group) id() string { return cmp.Or(g.likeness, string(g.first().UID)) }
+
+// origin names the run of a group, or its batch.
+func (g *group) origin() string {
+	a := g.first()
+	if len(g.members) > 1 {
+		return a.Namespace + "/" + a.Labels[v1alpha1.BatchLabel]
+	}
+	return a.Namespace + "/" + a.Spec.Request.Run
+}

@@ -94,11 +94,3 @@ func (c chart) tooltip(i int) string {
 }
 
 func percent(value float64) string { return fmt.Sprintf("%.2f%%", value) }
-
-// share returns the length of a bar in a ranking.
-func share(value, highest float64) string {
-	if highest <= 0 {
-		return "0"
-	}
-	return percent(100 * value / highest)
-}

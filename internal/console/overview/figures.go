@@ -4,16 +4,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"gatehouse.dev/gatehouse/internal/console/view"
 )
-
-// A ranking shows this many rows at once, and at most maxRanked in all.
-const topRanked, maxRanked = 6, 200
 
 func (p page) outcomeChart() chart {
 	c := chart{
@@ -56,70 +52,9 @@ func (p page) waitChart() chart {
 		series: []series{{"Waiting", "", view.Warning}}, headers: []string{"Waiting"},
 	}
 	for _, waited := range p.waits.buckets {
-		c.columns = append(c.columns, column{values: []float64{float64(waited) / float64(unit)}, cells: []string{duration(waited)}})
+		c.columns = append(c.columns, column{values: []float64{float64(waited) / float64(unit)}, cells: []string{view.Duration(waited)}})
 	}
 	return c
-}
-
-// ranked is a row of a ranking. If it has a link, the detail leads there.
-type ranked struct{ name, detail, href, value, share string }
-
-func rankGroups(groups []group) (rows []ranked) {
-	for _, g := range groups {
-		detail := plural(g.runs(), "run")
-		if n := g.unpriced + g.partial; n > 0 {
-			detail += ", " + view.Number(n) + " not fully priced"
-		}
-		rows = append(rows, ranked{name: g.name, detail: detail, value: g.spent(), share: share(g.cost.Known.InexactFloat64(), groups[0].cost.Known.InexactFloat64())})
-	}
-	return rows
-}
-
-func rankRules(counts ruleCounts) (rows []ranked) {
-	rules := counts.mostFirst()
-	for _, r := range rules {
-		row := ranked{name: r.name, detail: r.namespace + "/" + r.policy, href: r.path(), value: view.Number(r.calls), share: share(float64(r.calls), float64(rules[0].calls))}
-		if r.name == "" {
-			row.name = "Defaults and unnamed rules"
-		}
-		if r.namespace == "" {
-			row.detail = r.policy + " (cluster)"
-		}
-		rows = append(rows, row)
-	}
-	return rows
-}
-
-func (t tally) spent() string { return t.cost.Rounded().String() }
-
-// successRate rounds down, so that it is 100% only if all runs succeeded.
-func (t tally) successRate() string {
-	if t.ended() == 0 {
-		return "None ended"
-	}
-	return fmt.Sprintf("%d%%", 100*t.succeeded/t.ended())
-}
-
-// costNote says how much of the cost is unknown, or else what it bought.
-func (t tally) costNote() string {
-	var gaps []string
-	if t.unpriced > 0 {
-		gaps = append(gaps, "unknown for "+plural(t.unpriced, "run"))
-	}
-	if t.partial > 0 {
-		gaps = append(gaps, "partly known for "+plural(t.partial, "run"))
-	}
-	if len(gaps) == 0 {
-		return "for " + plural(t.tokens, "token")
-	}
-	return strings.Join(gaps, ", ")
-}
-
-func plural[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return view.Number(n) + " " + noun + "s"
 }
 
 // compact formats a round value of an axis.
@@ -135,17 +70,4 @@ func axisDollars(value float64) string {
 		return fmt.Sprintf("$%.2f", value)
 	}
 	return "$" + compact(value)
-}
-
-func duration(d time.Duration) string {
-	seconds := int64(d.Round(time.Second) / time.Second)
-	switch {
-	case seconds < 60:
-		return fmt.Sprintf("%d s", seconds)
-	case seconds < 3600:
-		return strings.TrimSuffix(fmt.Sprintf("%d min %d s", seconds/60, seconds%60), " 0 s")
-	case seconds < 100*3600:
-		return strings.TrimSuffix(fmt.Sprintf("%d h %d min", seconds/3600, seconds/60%60), " 0 min")
-	}
-	return view.Number(seconds/3600) + " h"
 }

@@ -14,8 +14,8 @@ import (
 const refreshInterval = 2 * time.Second
 
 // Register adds the package's pages.
-func Register(m *web.Router) {
-	m.Live(consolepath.Overview, show, web.Throttle(refreshInterval, web.All(watchRuns, watchWaits)))
+func Register(router *web.Router) {
+	router.Live(consolepath.Overview, show, web.Throttle(refreshInterval, web.All(web.WatchList(index.Runs), web.IfAllowed(web.WatchList(index.Waits)))))
 }
 
 // page is what the overview shows.
@@ -50,15 +50,4 @@ func show(r *web.Request) (web.Response, error) {
 		loading: runs.Loading || approvals.Loading, only: runs.Only, waitsOnly: approvals.Only, waitsRefusal: err,
 	}
 	return web.Page{Title: "Overview", Section: consolepath.Overview, Live: true, Body: body(p)}, nil
-}
-
-func watchRuns(r *web.Request, changed func()) error {
-	return index.Watch(r.Context(), r.Session.Index, index.Runs, r.Namespace, changed)
-}
-
-func watchWaits(r *web.Request, changed func()) error {
-	if err := index.Watch(r.Context(), r.Session.Index, index.Waits, r.Namespace, changed); !client.LacksRight(err) {
-		return err
-	}
-	return nil // The page says so, and still follows the runs.
 }

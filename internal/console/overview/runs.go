@@ -2,9 +2,12 @@ package overview
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/console/view"
 	"gatehouse.dev/gatehouse/internal/resource/money"
 )
 
@@ -92,4 +95,29 @@ func (g groups) costliestFirst() (sorted []group) {
 		return cmp.Or(b.cost.Known.Cmp(a.cost.Known), cmp.Compare(b.runs(), a.runs()), cmp.Compare(a.name, b.name))
 	})
 	return sorted
+}
+
+func (t tally) spent() string { return t.cost.Rounded().String() }
+
+// successRate rounds down, so that it is 100% only if all runs succeeded.
+func (t tally) successRate() string {
+	if t.ended() == 0 {
+		return "None ended"
+	}
+	return fmt.Sprintf("%d%%", 100*t.succeeded/t.ended())
+}
+
+// costNote says how much of the cost is unknown, or else what it bought.
+func (t tally) costNote() string {
+	var gaps []string
+	if t.unpriced > 0 {
+		gaps = append(gaps, "unknown for "+view.Count(t.unpriced, "run"))
+	}
+	if t.partial > 0 {
+		gaps = append(gaps, "partly known for "+view.Count(t.partial, "run"))
+	}
+	if len(gaps) == 0 {
+		return "for " + view.Count(t.tokens, "token")
+	}
+	return strings.Join(gaps, ", ")
 }

@@ -186,5 +186,3 @@ func toolsOf(o *object, chosen string) (choice toolChoice) {
 	}
 	return choice
 }
-
-func withoutCR(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }

@@ -46,10 +46,6 @@ func showList(r *web.Request) (web.Response, error) {
 	return web.Page{Title: "Policies", Section: consolepath.Policies, Live: l.PoliciesRefused == nil, Body: listPage(l)}, nil
 }
 
-func watchList(r *web.Request, changed func()) error {
-	return index.Watch(r.Context(), r.Session.Index, index.Policies, r.Namespace, changed)
-}
-
 func sorted(policies []*v1alpha1.ToolPolicy) []*v1alpha1.ToolPolicy {
 	slices.SortFunc(policies, func(a, b *v1alpha1.ToolPolicy) int {
 		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))

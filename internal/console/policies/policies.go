@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"strings"
 
 	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/console/index"
@@ -23,7 +24,7 @@ const (
 // Register adds the package's pages.
 func Register(router *web.Router) {
 	s := &server{judging: newJudgingLimit(), replaying: newReplayLimit()}
-	router.Live(consolepath.Policies, showList, watchList)
+	router.Live(consolepath.Policies, showList, web.WatchList(index.Policies))
 	for _, path := range []string{consolepath.Policies + "/{namespace}/{name}", "/clusterpolicies/{name}"} {
 		router.Handle("GET "+path, s.show)
 		router.Handle("POST "+path, s.edit)
@@ -59,7 +60,7 @@ func (s *server) show(r *web.Request) (web.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Call = readCall(func(name string) string { return withoutCR(r.URL.Query().Get(name)) })
+	p.Call = readCall(func(name string) string { return strings.ReplaceAll(r.URL.Query().Get(name), "\r\n", "\n") })
 	if p.Tab != rulesTab {
 		p.Text, err = gitYAML(p.raw)
 		return p.response(), err

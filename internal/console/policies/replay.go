@@ -13,6 +13,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/client/recorded"
 	"gatehouse.dev/gatehouse/internal/client/replay"
+	"gatehouse.dev/gatehouse/internal/console/view"
 	"gatehouse.dev/gatehouse/internal/console/web"
 	"gatehouse.dev/gatehouse/internal/policy"
 )
@@ -143,7 +144,7 @@ func (r *replayed) title() string {
 	case r.Calls == r.Unjudged:
 		return "No call could be judged"
 	case changed > 0:
-		return recorded.Count(changed, "verdict") + " would change"
+		return view.Count(changed, "verdict") + " would change"
 	case r.Unjudged+r.Incomplete > 0 || r.Runs < r.Chosen:
 		return "No verdict would change, of those that could be judged"
 	}
@@ -155,9 +156,9 @@ func (r *replayed) scope() string {
 	case 0:
 		return "No run of " + r.Of + " has finished, or all have been deleted."
 	case r.Chosen:
-		return fmt.Sprintf("%s in %s of %s.", recorded.Count(r.Calls, "call"), recorded.Count(r.Found, "finished run"), r.Of)
+		return fmt.Sprintf("%s in %s of %s.", view.Count(r.Calls, "call"), view.Count(r.Found, "finished run"), r.Of)
 	}
-	return fmt.Sprintf("%s in the latest %d of %d finished runs of %s.", recorded.Count(r.Calls, "call"), r.Chosen, r.Found, r.Of)
+	return fmt.Sprintf("%s in the latest %d of %d finished runs of %s.", view.Count(r.Calls, "call"), r.Chosen, r.Found, r.Of)
 }
 
 // splitGap returns the run and the cause in an entry of Totals.Gaps.

@@ -33,7 +33,7 @@ func download(r *web.Request, run *v1alpha1.AgentRun, what string) (web.Response
 		return fromArchive(r, run, run.Name+".patch", func(packed io.Reader, w io.Writer) error {
 			err := archive.Patch(packed, w)
 			if errors.Is(err, archive.ErrNoPatch) {
-				return notFound("the run %s stored no patch", run.Name)
+				return web.NotFound("the run %s stored no patch", run.Name)
 			}
 			return err
 		})
@@ -45,7 +45,7 @@ func download(r *web.Request, run *v1alpha1.AgentRun, what string) (web.Response
 
 func fromArchive(r *web.Request, run *v1alpha1.AgentRun, name string, write func(packed io.Reader, w io.Writer) error) (web.Response, error) {
 	if run.Status.Outputs == nil {
-		return nil, notFound("the run %s has stored no archive", run.Name)
+		return nil, web.NotFound("the run %s has stored no archive", run.Name)
 	}
 	return web.File{Name: name, Write: func(w io.Writer) error {
 		packed, err := r.Client.Archive(r.Context(), run)
@@ -75,7 +75,7 @@ func copyMember(packed io.Reader, isUnmerged bool, wanted string, w io.Writer) e
 	if errors.Is(err, errCopied) {
 		return nil
 	}
-	return cmp.Or(err, notFound("the run kept no regular file %.200q", wanted))
+	return cmp.Or(err, web.NotFound("the run kept no regular file %.200q", wanted))
 }
 
 func writeJournal(r *web.Request, run *v1alpha1.AgentRun, w io.Writer) error {
@@ -84,7 +84,7 @@ func writeJournal(r *web.Request, run *v1alpha1.AgentRun, w io.Writer) error {
 		return err
 	})
 	if err == nil && source == client.FromNowhere {
-		return notFound("the run %s has no journal yet", run.Name)
+		return web.NotFound("the run %s has no journal yet", run.Name)
 	}
 	return err
 }
@@ -105,5 +105,5 @@ func downloadOutput(r *web.Request, run *v1alpha1.AgentRun) (web.Response, error
 			}
 		}
 	}
-	return nil, notFound("the journal has no call %.40q in that turn", r.Query("call"))
+	return nil, web.NotFound("the journal has no call %.40q in that turn", r.Query("call"))
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -88,24 +87,12 @@ func gist(c *transcript.Call) string {
 func usageOf(reply journal.Entry) string {
 	var parts []string
 	if tokens := reply.Usage.InputTokens + reply.Usage.OutputTokens; tokens > 0 {
-		parts = append(parts, view.Number(tokens)+" tokens")
+		parts = append(parts, view.Count(tokens, "token"))
 	}
 	if reply.Cost != "" {
 		parts = append(parts, money.OfTurn(reply.Cost).String())
 	}
 	return strings.Join(parts, " · ")
-}
-
-func shortDuration(d time.Duration) string {
-	switch {
-	case d < time.Second:
-		return fmt.Sprintf("%d ms", d.Milliseconds())
-	case d < time.Minute:
-		return fmt.Sprintf("%.1f s", d.Seconds())
-	case d < time.Hour:
-		return strings.TrimSuffix(fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second), " 0 s")
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute), " 0 min")
 }
 
 func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }

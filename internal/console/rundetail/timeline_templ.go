@@ -633,7 +633,7 @@ func callRow(p page, turn transcript.Turn, c *transcript.Call, e excerpt) templ.
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var28 string
-			templ_7745c5c3_Var28, templ_7745c5c3_Err = templ.JoinStringErrs(shortDuration(c.Duration()))
+			templ_7745c5c3_Var28, templ_7745c5c3_Err = templ.JoinStringErrs(view.Duration(c.Duration()))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `rundetail/timeline.templ`, Line: 126, Col: 76}
 			}

@@ -2,7 +2,6 @@ package rundetail
 
 import (
 	"context"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -11,9 +10,6 @@ import (
 	"gatehouse.dev/gatehouse/internal/console/web"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
-
-// pollInterval is how often a page is read again for a person who may not watch.
-const pollInterval = 5 * time.Second
 
 // watchRun follows the run, and for the timeline also the log of each of its pods in turn.
 func watchRun(r *web.Request, changed func()) error {
@@ -45,7 +41,8 @@ func watchRun(r *web.Request, changed func()) error {
 	if !client.LacksRight(err) {
 		return err
 	}
-	return poll(ctx, changed, func() bool {
+	// Once the run has ended, each read of the page costs a read of its archive.
+	return web.Poll(ctx, changed, func() bool {
 		run, err := r.Client.Run(ctx, r.Name())
 		return err == nil && run.Status.Phase.Final()
 	})
@@ -60,21 +57,5 @@ func watchRequest(r *web.Request, changed func()) error {
 	if !client.LacksRight(err) {
 		return err
 	}
-	return poll(r.Context(), changed, func() bool { return false })
-}
-
-// poll calls changed at intervals, and a last time once the work has ended, as each call then costs a read of its archive.
-func poll(ctx context.Context, changed func(), hasEnded func() bool) error {
-	for {
-		next := time.After(pollInterval)
-		if hasEnded() {
-			next = nil
-		}
-		changed()
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-next:
-		}
-	}
+	return web.Poll(r.Context(), changed, nil)
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shopspring/decimal"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -18,7 +17,6 @@ import (
 	"gatehouse.dev/gatehouse/internal/console/index"
 	"gatehouse.dev/gatehouse/internal/console/view"
 	"gatehouse.dev/gatehouse/internal/contract/consolepath"
-	"gatehouse.dev/gatehouse/internal/resource/money"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 	"gatehouse.dev/gatehouse/internal/resource/runtemplate"
 	"gatehouse.dev/gatehouse/internal/text"
@@ -184,36 +182,18 @@ func (e entry) duration(now time.Time) string {
 	if end := e.run.Status.CompletionTime; end != nil {
 		now = end.Time
 	}
-	switch d := max(now.Sub(e.run.Status.StartTime.Time), 0); {
-	case d < time.Minute:
-		return fmt.Sprintf("%d s", d/time.Second)
-	case d < time.Hour:
-		return fmt.Sprintf("%d min", d/time.Minute)
-	default:
-		return fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
+	d := now.Sub(e.run.Status.StartTime.Time)
+	if d < time.Minute {
+		return view.Duration(d.Truncate(time.Second))
 	}
+	return view.Duration(d.Truncate(time.Minute))
 }
 
-// cost returns what the model's replies cost, or "" before the first. An amount below a cent keeps its digits.
 func (e entry) cost() string {
-	var used v1alpha1.Usage
-	if e.run != nil {
-		used = e.run.Status.Usage
-	} else {
-		used = e.request.Status.Usage
+	if e.run == nil {
+		return view.Cost(e.request.Status.Usage)
 	}
-	if used.Turns == 0 && used.Spending == (v1alpha1.Spending{}) {
-		return ""
-	}
-	switch total := money.OfRun(used); {
-	case total.Known.LessThan(decimal.New(1, -2)):
-		return total.String()
-	case total.Exact() == nil:
-		total.Known = total.Known.Truncate(2)
-		return total.String()
-	default:
-		return money.Format(total.Known.Round(2))
-	}
+	return view.Cost(e.run.Status.Usage)
 }
 
 // pullRequest returns the label and the web address of a published pull request.

@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
-	"gatehouse.dev/gatehouse/internal/client"
 	"gatehouse.dev/gatehouse/internal/console/index"
 	"gatehouse.dev/gatehouse/internal/console/view"
 	"gatehouse.dev/gatehouse/internal/console/web"
@@ -23,7 +22,7 @@ const (
 
 // Register adds the package's pages.
 func Register(router *web.Router) {
-	router.Live(consolepath.Runs, show, web.Throttle(refreshInterval, web.All(watchRuns, watchRequests)))
+	router.Live(consolepath.Runs, show, web.Throttle(refreshInterval, web.All(web.WatchList(index.Runs), web.IfAllowed(web.WatchList(index.Requests)))))
 }
 
 // listing is what the page shows.
@@ -79,15 +78,4 @@ func (l *listing) read() ([]entry, error) {
 	l.requestsProblem = group.Wait()
 	l.loading, l.only = runs.Loading || requests.Loading, runs.Only
 	return entriesOf(runs, requests.Items), err
-}
-
-func watchRuns(r *web.Request, changed func()) error {
-	return index.Watch(r.Context(), r.Session.Index, index.Runs, r.Namespace, changed)
-}
-
-func watchRequests(r *web.Request, changed func()) error {
-	if err := index.Watch(r.Context(), r.Session.Index, index.Requests, r.Namespace, changed); !client.LacksRight(err) {
-		return err
-	}
-	return nil
 }

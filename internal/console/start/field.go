@@ -8,6 +8,7 @@ import (
 
 	"github.com/a-h/templ"
 
+	"gatehouse.dev/gatehouse/internal/console/view"
 	"gatehouse.dev/gatehouse/internal/resource/runtemplate"
 	"gatehouse.dev/gatehouse/internal/text"
 )
@@ -179,9 +180,5 @@ func (f *field) rules() string {
 	if f.Default != nil {
 		parts = append(parts, "default: "+text.Start(newOption(f.Default).label, maxLine))
 	}
-	rules := strings.Join(parts, " · ")
-	if rules == "" {
-		return ""
-	}
-	return strings.ToUpper(rules[:1]) + rules[1:]
+	return view.Capitalize(strings.Join(parts, " · "))
 }

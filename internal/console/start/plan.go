@@ -15,7 +15,7 @@ const maxShown = 20_000
 
 func limitsOf(run *v1alpha1.AgentRunSpec) string {
 	l := run.Limits.WithDefaults()
-	parts := []string{view.Number(l.Turns) + " turns", view.Number(l.Tokens) + " tokens", fmt.Sprintf("%.4g min of work", l.ActiveTime.Minutes())}
+	parts := []string{view.Count(l.Turns, "turn"), view.Count(l.Tokens, "token"), view.Duration(l.ActiveTime.Duration) + " of work"}
 	if l.Cost != "" {
 		parts = append(parts, money.Format(money.Limit(l.Cost)))
 	}

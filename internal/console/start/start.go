@@ -16,9 +16,7 @@ const pageSize = 60
 
 // Register adds the package's pages.
 func Register(router *web.Router) {
-	router.Live(consolepath.Templates, listTemplates, func(r *web.Request, changed func()) error {
-		return index.Watch(r.Context(), r.Session.Index, index.Templates, r.Namespace, changed)
-	})
+	router.Live(consolepath.Templates, listTemplates, web.WatchList(index.Templates))
 	router.Handle("GET "+consolepath.Templates+"/{namespace}/{name}", showForm)
 	router.Handle("POST "+consolepath.Templates+"/{namespace}/{name}", submit)
 }

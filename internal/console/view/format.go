@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -10,6 +11,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/client"
+	"gatehouse.dev/gatehouse/internal/resource/money"
 )
 
 // Tone is the colour of a badge or a notice. Its value is a CSS class.
@@ -53,11 +56,49 @@ func PhaseLabel(phase string) string {
 // Number groups a number's thousands.
 func Number[N int | int32 | int64](n N) string { return humanize.Comma(int64(n)) }
 
-// Sentence returns an error's message with a capital letter.
-func Sentence(err error) string {
-	message := err.Error()
-	first, size := utf8.DecodeRuneInString(message)
-	return string(unicode.ToUpper(first)) + message[size:]
+// Count returns a number and its noun, such as "1 call" or "2,000 calls".
+func Count[N int | int32 | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return Number(n) + " " + noun + "s"
+}
+
+// Duration gives a length of time in its two largest units, up to hours.
+func Duration(d time.Duration) string {
+	if d > 0 && d < time.Second {
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	}
+	switch seconds := int64(d.Round(time.Second) / time.Second); {
+	case seconds < 60:
+		return fmt.Sprintf("%d s", max(seconds, 0))
+	case seconds < 3600:
+		return strings.TrimSuffix(fmt.Sprintf("%d min %d s", seconds/60, seconds%60), " 0 s")
+	case seconds < 100*3600:
+		return strings.TrimSuffix(fmt.Sprintf("%d h %d min", seconds/3600, seconds/60%60), " 0 min")
+	default:
+		return Number(seconds/3600) + " h"
+	}
+}
+
+// Cost gives what a run has cost, for a row of a list. It returns "" before the model's first reply.
+func Cost(used v1alpha1.Usage) string {
+	if used.Turns == 0 && used.Spending == (v1alpha1.Spending{}) {
+		return ""
+	}
+	return money.OfRun(used).Rounded().String()
+}
+
+// Sentence returns an error's message with a capital letter, and without any advice that is meant for a terminal.
+func Sentence(err error) string { return Capitalize(client.WithoutCommand(err)) }
+
+// Capitalize gives a text a capital first letter.
+func Capitalize(s string) string {
+	if s == "" {
+		return ""
+	}
+	first, size := utf8.DecodeRuneInString(s)
+	return string(unicode.ToUpper(first)) + s[size:]
 }
 
 // IsWebAddress reports whether an address that a run reports may be a link.

@@ -20,6 +20,9 @@ func Approval(namespace, name string) string { return object("/approvals", names
 // Run returns the path of a run's page.
 func Run(namespace, name string) string { return object(Runs, namespace, name) }
 
+// RunChanges returns the path of the page that shows a run's patch and files.
+func RunChanges(namespace, name string) string { return Run(namespace, name) + "?view=changes" }
+
 // Request returns the path of a request's page, which leads to its run.
 func Request(namespace, name string) string { return object("/requests", namespace, name) }
 

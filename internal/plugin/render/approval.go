@@ -43,6 +43,9 @@ func ApprovalLines(view approvalview.View, width int, color bool) []string {
 	for _, section := range view.Sections {
 		p.lines = append(p.lines, "")
 		p.addParagraph(terminal.Bold, section.Title)
+		if section.PatchCommand != "" {
+			section.Warning += " Read all of it with: " + section.PatchCommand
+		}
 		if section.Warning != "" {
 			p.addParagraph(terminal.Yellow, section.Warning)
 		}

@@ -21,8 +21,8 @@ type target struct {
 	// lacksPersistence is set if pods are running whose work is not on a volume.
 	lacksPersistence bool
 
-	cancel  func(ctx context.Context, name string) error
-	suspend func(ctx context.Context, name string, suspend bool) error
+	cancel  func(ctx context.Context) error
+	suspend func(ctx context.Context, suspend bool) error
 }
 
 // NewCancel returns the cancel command.
@@ -31,7 +31,7 @@ func NewCancel(streams terminal.Streams, cluster *cli.Cluster) *cobra.Command {
 		if t.phase.Final() && t.phase != v1alpha1.RunCancelled {
 			return t.alreadyEnded()
 		}
-		return t.cancel(ctx, t.name)
+		return t.cancel(ctx)
 	})
 }
 
@@ -55,7 +55,7 @@ func newSuspendOrResume(streams terminal.Streams, cluster *cli.Cluster, suspend 
 		case suspend && t.lacksPersistence:
 			streams.Notef("warning: with no spec.persistence, a run keeps its pod, and fails if that is lost\n")
 		}
-		return t.suspend(ctx, t.name, suspend)
+		return t.suspend(ctx, suspend)
 	})
 	cmd.Use = verb + " (RUN | batch/NAME | schedule/NAME)"
 	cmd.ValidArgsFunction = cluster.CompleteSuspendable
@@ -111,15 +111,15 @@ func runTarget(kube *client.Client, run *v1alpha1.AgentRun) target {
 	return target{
 		noun: "run", name: run.Name, phase: run.Status.Phase, cancelled: run.Spec.Cancel,
 		lacksPersistence: run.Spec.Persistence == nil && run.Status.StartTime != nil,
-		cancel:           func(ctx context.Context, _ string) error { return kube.CancelRun(ctx, run) },
-		suspend:          func(ctx context.Context, _ string, suspend bool) error { return kube.SuspendRun(ctx, run, suspend) },
+		cancel:           func(ctx context.Context) error { return kube.CancelRun(ctx, run) },
+		suspend:          func(ctx context.Context, suspend bool) error { return kube.SuspendRun(ctx, run, suspend) },
 	}
 }
 
 func requestTarget(kube *client.Client, found client.Work) target {
 	return target{
 		noun: "request", name: found.Request.Name, phase: found.Phase(),
-		cancel: func(ctx context.Context, _ string) error { return kube.CancelRequest(ctx, found.Request) },
+		cancel: func(ctx context.Context) error { return kube.CancelRequest(ctx, found.Request) },
 	}
 }
 
@@ -127,18 +127,19 @@ func batchTarget(kube *client.Client, b *v1alpha1.AgentBatch) target {
 	return target{
 		noun: "batch", name: b.Name, phase: b.Status.Phase, cancelled: b.Spec.Cancel,
 		lacksPersistence: b.RunTemplate().Spec.Persistence == nil && b.Status.Active > 0,
-		cancel:           kube.CancelBatch, suspend: kube.SuspendBatch,
+		cancel:           func(ctx context.Context) error { return kube.CancelBatch(ctx, b) },
+		suspend:          func(ctx context.Context, suspend bool) error { return kube.SuspendBatch(ctx, b, suspend) },
 	}
 }
 
 func scheduleTarget(streams terminal.Streams, kube *client.Client, s *v1alpha1.AgentSchedule) target {
 	return target{
 		noun: "schedule", name: s.Name,
-		cancel: func(context.Context, string) error {
+		cancel: func(context.Context) error {
 			return fmt.Errorf("a schedule cannot be cancelled; suspend schedule/%s stops its starts, and cancel takes the runs or batches in its status.active", s.Name)
 		},
-		suspend: func(ctx context.Context, name string, suspend bool) error {
-			if err := kube.SuspendSchedule(ctx, name, suspend); err != nil {
+		suspend: func(ctx context.Context, suspend bool) error {
+			if err := kube.SuspendSchedule(ctx, s, suspend); err != nil {
 				return err
 			}
 			if suspend && len(s.Status.Active) > 0 {

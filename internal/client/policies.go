@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
@@ -32,4 +33,21 @@ func (c *Client) ClusterToolPoliciesJSON(ctx context.Context) ([]json.RawMessage
 	raw, err := result.Raw()
 	err = errors.Join(err, json.Unmarshal(raw, &list))
 	return list.Items, err
+}
+
+// ToolPolicyJSON returns a ToolPolicy of the client's namespace as it is stored, with any keys that this release does not know.
+func (c *Client) ToolPolicyJSON(ctx context.Context, name string) (json.RawMessage, error) {
+	const resource = "toolpolicies"
+	result := forResource(c.gatehouse.Get(), c.Namespace, resource).Name(name).Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, access{"get", resource, c.Namespace}.explain(err)
+	}
+	return result.Raw()
+}
+
+// NamespaceLabels returns the labels of the client's namespace.
+func (c *Client) NamespaceLabels(ctx context.Context) (map[string]string, error) {
+	var namespace corev1.Namespace
+	err := c.core.Get().Resource(namespaces).Name(c.Namespace).Do(ctx).Into(&namespace)
+	return namespace.Labels, err
 }
