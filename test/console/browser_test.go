@@ -21,6 +21,7 @@ import (
 	"github.com/chromedp/cdproto/network"
 	cdppage "github.com/chromedp/cdproto/page"
 	cdpruntime "github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/storage"
 	"github.com/chromedp/chromedp"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -35,6 +36,9 @@ const (
 // browser is the suite's one Chromium. The first tab starts it.
 var browser context.Context
 
+// windowInUse is set while a tab is open in the browser's own window.
+var windowInUse bool
+
 func startBrowser() {
 	GinkgoHelper()
 	path, err := exec.LookPath(cmp.Or(os.Getenv("CHROMIUM"), "chromium"))
@@ -45,6 +49,9 @@ func startBrowser() {
 		// The defaults turn off background networking. With these, nothing but loopback can be reached.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("disable-component-update", true),
+		// Even without a screen, Chromium would render pages for its own toolbar, keep a spare process, and emulate a GPU.
+		chromedp.Flag("disable-features", "Translate,InitialWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton,PreloadTopChromeWebUI,SpareRendererForSitePerProcess"),
+		chromedp.Flag("disable-software-rasterizer", true),
 		chromedp.Flag("allow-insecure-localhost", true), // for test servers with TLS
 	)...)
 	started, _ := chromedp.NewContext(allocator)
@@ -97,18 +104,35 @@ func newTab(origins ...string) *tab {
 		startBrowser()
 	}
 	t := &tab{origins: origins}
-	opened, closeTab := chromedp.NewContext(browser, chromedp.WithNewBrowserContext(), chromedp.WithListener(t.observe))
+	// A profile and a window of its own cost more than most specs, so only a spec's later tabs get them.
+	place, isFirst := chromedp.WithNewBrowserContext(), !windowInUse
+	if isFirst {
+		place, windowInUse = chromedp.WithNewWindow(false), true
+		DeferCleanup(func() { windowInUse = false })
+	}
+	opened, closeTab := chromedp.NewContext(browser, place, chromedp.WithListener(t.observe))
 	DeferCleanup(closeTab)
 	DeferCleanup(func() { Expect(t.TakeFaults()).To(BeEmpty(), "the browser reported faults") })
 	Expect(chromedp.Do(opened)).To(Succeed())
 	var cancel context.CancelFunc
 	t.ctx, cancel = context.WithTimeout(opened, 2*time.Minute)
 	DeferCleanup(cancel)
+	if isFirst {
+		t.forgetEarlierSpecs()
+	}
 	// Otherwise only the newest tab is visible, and live pages follow changes only while they are.
 	command(t, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	t.SetWidth(desktopWidth)
 	t.SetDark(false)
 	return t
+}
+
+func (t *tab) forgetEarlierSpecs() {
+	GinkgoHelper()
+	command(t, network.ClearBrowserCookies, cdp.Empty{})
+	for _, origin := range t.origins { // An earlier server may have had the same port.
+		command(t, storage.ClearDataForOrigin, storage.ClearDataForOriginParams{Origin: origin, StorageTypes: "local_storage"})
+	}
 }
 
 func (t *tab) observe(event any) {
@@ -162,7 +186,7 @@ func evaluate[T any](t *tab, expression string) (value T) {
 	Eventually(func() (err error) {
 		value, err = chromedp.Run(t.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
 		return err
-	}).WithPolling(100 * time.Millisecond).Should(Succeed())
+	}).Should(Succeed())
 	return value
 }
 

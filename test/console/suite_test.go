@@ -16,6 +16,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -95,7 +96,8 @@ func startAPIServer() {
 		ControlPlaneStartTimeout: 2 * time.Minute,
 		ControlPlaneStopTimeout:  time.Minute,
 	}
-	env.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
+	env.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
+		Set("enable-priority-and-fairness", "false") // It may answer a burst with 429, and a client then waits a second.
 	var err error
 	adminConfig, err = env.Start()
 	Expect(err).NotTo(HaveOccurred())
@@ -137,11 +139,17 @@ func pointAt(server *httptest.Server, configuration *unstructured.Unstructured) 
 // awaitAdmission waits until the API server calls the webhooks and enforces the admission policies.
 func awaitAdmission() {
 	namespace = systemNamespace
-	Eventually(func() (map[string]string, error) {
-		run := newRun("probe")
-		err := admin.Create(ctx, run, client.DryRunAll)
-		return run.Annotations, err
-	}).Should(HaveKey(v1alpha1.AdmittedAnnotation))
+	// The API server holds each create for two seconds while its CRD is new, so the probes wait together.
+	var probes sync.WaitGroup
+	defer probes.Wait()
+	probes.Go(func() {
+		defer GinkgoRecover()
+		Eventually(func() (map[string]string, error) {
+			run := newRun("probe")
+			err := admin.Create(ctx, run, client.DryRunAll)
+			return run.Annotations, err
+		}).Should(HaveKey(v1alpha1.AdmittedAnnotation))
+	})
 	Eventually(func() error {
 		return admin.Create(ctx, newApproval(newRun("probe"), "run_command", `{}`), client.DryRunAll)
 	}).Should(MatchError(ContainSubstring("only the Gatehouse manager creates Approvals")))
