@@ -111,6 +111,9 @@ func (e *editor) apply(original []byte) ([]byte, error) {
 		arguments = map[string]any{}
 	}
 	for _, f := range e.fields {
+		if was, isText := arguments[f.name].(string); isText && f.name != allArguments && f.value == asSentBack(was) {
+			continue
+		}
 		if f.name != allArguments {
 			arguments[f.name] = f.value
 			continue
@@ -122,6 +125,11 @@ func (e *editor) apply(original []byte) ([]byte, error) {
 		return json.Marshal(all)
 	}
 	return json.Marshal(arguments)
+}
+
+// asSentBack returns what a field sends if nobody changes its text. A page spells out invisible characters.
+func asSentBack(value string) string {
+	return text.EscapeProse(strings.ReplaceAll(value, "\r\n", "\n"))
 }
 
 // checkEdit finds the mistakes that need no policy. Admission judges the edited call.
