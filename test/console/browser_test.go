@@ -97,6 +97,9 @@ func (t *tab) UseSessionOf(p *person) {
 	}
 }
 
+// fastTimers shortens a page's own waits, such as that before it connects again.
+const fastTimers = `{ const real = setTimeout; window.setTimeout = (run, delay = 0, ...rest) => real(run, delay / 10, ...rest); }`
+
 // newTab returns an empty tab that may reach some origins.
 func newTab(origins ...string) *tab {
 	GinkgoHelper()
@@ -122,6 +125,7 @@ func newTab(origins ...string) *tab {
 	}
 	// Otherwise only the newest tab is visible, and live pages follow changes only while they are.
 	command(t, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	command(t, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: fastTimers})
 	t.SetWidth(desktopWidth)
 	t.SetDark(false)
 	return t
