@@ -792,7 +792,7 @@ func runNowBody(p runNowPage) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = back(consolepath.Schedule(p.Namespace, p.Name), p.Name).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = view.Back(consolepath.Schedule(p.Namespace, p.Name), p.Name).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

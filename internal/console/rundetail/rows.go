@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -61,6 +62,13 @@ var tones = map[transcript.Kind]view.Tone{
 
 func toneOf(kind transcript.Kind) view.Tone { return cmp.Or(tones[kind], view.Neutral) }
 
+// isRoutine reports whether a turn has no call, warning or failure.
+func isRoutine(turn transcript.Turn) bool {
+	return !slices.ContainsFunc(turn.Rows, func(row transcript.Row) bool {
+		return row.Call != nil || toneOf(row.Item.Kind) != view.Neutral
+	})
+}
+
 // gist says on a call's closed row who decided it, or which rule stopped it.
 func gist(c *transcript.Call) string {
 	approval := c.Approval
@@ -90,7 +98,7 @@ func usageOf(reply journal.Entry) string {
 		parts = append(parts, view.Count(tokens, "token"))
 	}
 	if reply.Cost != "" {
-		parts = append(parts, money.OfTurn(reply.Cost).String())
+		parts = append(parts, money.OfTurn(reply.Cost).Rounded().String())
 	}
 	return strings.Join(parts, " · ")
 }

@@ -9,6 +9,8 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"gatehouse.dev/gatehouse/internal/client/transcript"
 )
 
 func TestRunDetail(t *testing.T) {
@@ -52,3 +54,13 @@ var _ = It("has advice for each reason for which the manual has a run stuck or f
 		Expect(advice).To(HaveKey(row[1]))
 	}
 })
+
+var _ = DescribeTable("A run's start is folded only if it is routine", func(row transcript.Row, want bool) {
+	start := transcript.Row{Item: transcript.Item{Kind: transcript.Heading}}
+	Expect(isRoutine(transcript.Turn{Rows: []transcript.Row{start, row}})).To(Equal(want))
+},
+	Entry("with a detail", transcript.Row{Item: transcript.Item{Kind: transcript.Detail}}, true),
+	Entry("with a warning", transcript.Row{Item: transcript.Item{Kind: transcript.Warning}}, false),
+	Entry("with a failure", transcript.Row{Item: transcript.Item{Kind: transcript.Failure}}, false),
+	Entry("with a call", transcript.Row{Call: &transcript.Call{}}, false),
+)

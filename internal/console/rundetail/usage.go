@@ -18,7 +18,7 @@ func (p page) meters() []meter {
 	used, cost := p.status.Usage, money.OfRun(p.status.Usage)
 	turns := meter{term: "Turns", used: view.Number(used.Turns)}
 	tokens := meter{term: "Tokens", used: view.Number(used.InputTokens + used.OutputTokens)}
-	dollars := meter{term: "Cost", used: cost.String()}
+	dollars := meter{term: "Cost", used: cost.Rounded().String()}
 	if p.Run != nil {
 		limits := p.Run.Spec.Limits.WithDefaults()
 		turns.limit, turns.share, turns.hasBar = view.Number(limits.Turns), float64(used.Turns)/float64(limits.Turns), true

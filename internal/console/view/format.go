@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -90,7 +91,12 @@ func Cost(used v1alpha1.Usage) string {
 }
 
 // Sentence returns an error's message with a capital letter, and without any advice that is meant for a terminal.
-func Sentence(err error) string { return Capitalize(client.WithoutCommand(err)) }
+func Sentence(err error) string {
+	return Capitalize(ownWebhook.ReplaceAllString(client.WithoutCommand(err), ""))
+}
+
+// ownWebhook matches what the API server puts before a refusal by Gatehouse. The name of another webhook is worth showing.
+var ownWebhook = regexp.MustCompile(`^admission webhook "[a-z.-]+\.gatehouse\.dev" denied the request: `)
 
 // Capitalize gives a text a capital first letter.
 func Capitalize(s string) string {

@@ -2,6 +2,7 @@ package view_test
 
 import (
 	"context"
+	"errors"
 	"html"
 	"regexp"
 	"strings"
@@ -97,3 +98,10 @@ var _ = Describe("Diff", func() {
 		Entry("one long line", "+a\n+"+strings.Repeat("a", 2<<20), "Lines shown: 1 of 2."),
 	)
 })
+
+var _ = DescribeTable("A refusal by a webhook", func(message, shown string) {
+	Expect(view.Sentence(errors.New(message))).To(Equal(shown))
+},
+	Entry("of Gatehouse", `admission webhook "check-secrets.gatehouse.dev" denied the request: no such key`, "No such key"),
+	Entry("of another program", `admission webhook "a.example" denied the request: no`, `Admission webhook "a.example" denied the request: no`),
+)

@@ -105,3 +105,14 @@ var _ = It("Work for which a status records no spending has an unknown cost", fu
 	Expect(money.OfRun(v1alpha1.Usage{Turns: 3}).Spending()).To(Equal(spending{UnpricedTurns: 3}))
 	Expect(money.OfBatch(v1alpha1.BatchUsage{InputTokens: 9}).Add(money.OfTurn("1")).Exact()).To(BeNil())
 })
+
+var _ = DescribeTable("A rounded total", func(spent v1alpha1.Spending, shown string) {
+	Expect(money.Of(spent).Rounded().String()).To(Equal(shown))
+},
+	Entry(nil, v1alpha1.Spending{Cost: "0"}, "$0.00"),
+	Entry(nil, v1alpha1.Spending{Cost: "0.027432"}, "$0.03"),
+	Entry(nil, v1alpha1.Spending{Cost: "0.005355"}, "$0.0054"),
+	Entry(nil, v1alpha1.Spending{Cost: "0.00999"}, "$0.01"),
+	Entry(nil, v1alpha1.Spending{Cost: "0.00000123"}, "$0.0000012"),
+	Entry(nil, v1alpha1.Spending{PartialCost: "0.005399"}, "at least $0.0053"),
+)

@@ -95,14 +95,18 @@ func (t Total) Exact() *string {
 // Partial reports whether a part of the total is unknown.
 func (t Total) Partial() bool { return t.partial }
 
-// Rounded returns the total in whole cents, for display. A lower bound is rounded down. Less than a cent stays as it is.
+// Rounded returns the total in whole cents, for display. A lower bound is rounded down. Less than a cent keeps two digits.
 func (t Total) Rounded() Total {
-	switch {
-	case t.Known.LessThan(decimal.New(1, -2)):
-	case t.partial:
-		t.Known = t.Known.Truncate(2)
-	default:
-		t.Known = t.Known.Round(2)
+	places := int32(2)
+	if t.Known.LessThan(decimal.New(1, -2)) {
+		for places < costPlaces && t.Known.LessThan(decimal.New(10, -places)) {
+			places++
+		}
+	}
+	if t.partial {
+		t.Known = t.Known.Truncate(places)
+	} else {
+		t.Known = t.Known.Round(places)
 	}
 	return t
 }
