@@ -64,3 +64,16 @@ var _ = DescribeTable("A run's start is folded only if it is routine", func(row 
 	Entry("with a failure", transcript.Row{Item: transcript.Item{Kind: transcript.Failure}}, false),
 	Entry("with a call", transcript.Row{Call: &transcript.Call{}}, false),
 )
+
+var _ = DescribeTable("A timeline's title", func(want string, numbers ...int) {
+	var t timeline
+	for _, n := range numbers {
+		t.turns = append(t.turns, transcript.Turn{Number: n})
+	}
+	Expect(t.title()).To(Equal(want))
+},
+	Entry(nil, "Before the first turn", 0),
+	Entry(nil, "Turns 1 to 2", 0, 1, 2),
+	Entry(nil, "Turns 4 to 5", 4, 5),
+	Entry("of a follow-up", "Turn 7", 0, 7),
+)

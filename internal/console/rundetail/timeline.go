@@ -78,7 +78,11 @@ func (t timeline) first() int     { return t.turns[0].Number }
 func (t timeline) last() int      { return t.turns[len(t.turns)-1].Number }
 
 func (t timeline) title() string {
-	switch first := max(t.first(), 1); {
+	first := t.first()
+	if first == 0 && len(t.turns) > 1 {
+		first = t.turns[1].Number // a follow-up counts on from its parent's turns
+	}
+	switch {
 	case t.last() == 0:
 		return "Before the first turn"
 	case first == t.last():
