@@ -98,16 +98,13 @@ linters:
         no-client-go-in-a-pod:
           files:
             - "${config-path}/{agentimage,internal}/**"
-            - "!${config-path}/internal/{client,console,manager,plugin,resource/nodes,resource/owned,resource/runstatus}/**"
+            - "!${config-path}/internal/{client,console,manager,plugin}/**"
             - "!$test"
           deny:
             - {pkg: k8s.io/client-go, desc: &no-client "it would bring client-go into the agent or the toolbox"}
             - {pkg: k8s.io/cli-runtime, desc: *no-client}
             - {pkg: sigs.k8s.io/controller-runtime, desc: *no-client}
             - {pkg: gatehouse.dev/gatehouse/internal/client, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/resource/nodes, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/resource/owned, desc: *no-client}
-            - {pkg: gatehouse.dev/gatehouse/internal/resource/runstatus, desc: *no-client}
     nolintlint:
       require-explanation: true
       require-specific: true

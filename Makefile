@@ -52,7 +52,7 @@ harness-images: ## Build the images of Claude Code and Codex from npm, in bin/im
 	@hack/harness-images.sh $(HARNESS)
 
 cli: ## Build bin/kubectl-gatehouse.
-	go build -o bin/ ./cmd/kubectl-gatehouse
+	go build -ldflags '-s -w' -o bin/ ./cmd/kubectl-gatehouse
 	ln -sf kubectl-gatehouse bin/kubectl_complete-gatehouse
 
 dist: ## Write a release to dist/. See docs/tasks/install.md for VERSION, PLATFORMS and BASE_URL.

@@ -15,6 +15,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/adopt"
 	"gatehouse.dev/gatehouse/internal/manager/eventseries"
 	"gatehouse.dev/gatehouse/internal/resource/objectsize"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
@@ -86,7 +87,7 @@ func (rc *reconciliation) createRun(ctx context.Context, entry *v1alpha1.BatchRu
 	}
 	owned.SetOrigin(&run.ObjectMeta, origin)
 	metav1.SetMetaDataAnnotation(&run.ObjectMeta, v1alpha1.ItemAnnotation, rc.template.Summary(rc.items[entry.Item]))
-	if err := owned.CreateOrAdopt(ctx, rc.Client, rc.APIReader, b, run); err != nil {
+	if err := adopt.CreateOrAdopt(ctx, rc.Client, rc.APIReader, b, run); err != nil {
 		return fmt.Errorf("item %d: %w", entry.Item, err)
 	}
 	entry.UID = run.UID

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/adopt"
 	"gatehouse.dev/gatehouse/internal/resource/batch"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
@@ -81,7 +82,7 @@ func (rc *reconciliation) copyItems(ctx context.Context, template *batch.Templat
 		ObjectMeta: owned.FromTemplate(b, v1alpha1.AgentBatchKind, name, v1alpha1.TemplateMetadata{}, map[string]string{v1alpha1.BatchLabel: b.Name}),
 		Immutable:  new(true), BinaryData: packed,
 	}
-	if err := owned.CreateOrAdopt(ctx, rc.Client, rc.APIReader, b, copied); err != nil {
+	if err := adopt.CreateOrAdopt(ctx, rc.Client, rc.APIReader, b, copied); err != nil {
 		return stuck(v1alpha1.ReasonRunRefused, "The batch's copy of its items cannot be created: %v", err), nil
 	}
 	if file.HeaderBelowTitle > 0 {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/statuswriter"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
@@ -47,7 +48,7 @@ func (rc *reconciliation) write(ctx context.Context, before *v1alpha1.AgentBatch
 		return fmt.Errorf("writing the batch's status: %w", err)
 	}
 	rc.newest, rc.replaced, rc.written = stored.ResourceVersion, b.ResourceVersion, now.Time
-	runstatus.RecordEvent(rc.Events, b, runstatus.FromConditions(before.Phase, before.Conditions), runstatus.FromConditions(status.Phase, status.Conditions))
+	statuswriter.RecordEvent(rc.Events, b, runstatus.FromConditions(before.Phase, before.Conditions), runstatus.FromConditions(status.Phase, status.Conditions))
 	return nil
 }
 

@@ -23,8 +23,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/statuswriter"
 	"gatehouse.dev/gatehouse/internal/resource/objectsize"
-	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 const workers = 4
@@ -111,7 +111,7 @@ func (r *Reconciler) write(ctx context.Context, before, request *v1alpha1.AgentR
 	}
 	// The run has Events of its own for what happens between its creation and its end.
 	if before.Status.RunUID == "" || request.Status.Phase.Final() {
-		runstatus.RecordEvent(r.Events, request, stateOf(before), stateOf(request))
+		statuswriter.RecordEvent(r.Events, request, stateOf(before), stateOf(request))
 	}
 	return nil
 }

@@ -15,10 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/adopt"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
 	"gatehouse.dev/gatehouse/internal/manager/policystore"
 	"gatehouse.dev/gatehouse/internal/resource/objectsize"
-	"gatehouse.dev/gatehouse/internal/resource/owned"
 )
 
 // createPod creates the pod of the run's next attempt, and records it in the run's status.
@@ -80,7 +80,7 @@ func (r *Reconciler) submitPod(ctx context.Context, run *v1alpha1.AgentRun, pod 
 		}
 		podspec.AddPullSecrets(pod, account.ImagePullSecrets)
 	}
-	return owned.CreateOrAdopt(ctx, r.Client, r.APIReader, run, pod)
+	return adopt.CreateOrAdopt(ctx, r.Client, r.APIReader, run, pod)
 }
 
 // isRefusal reports whether a failed create needs a person to act, rather than a retry. A failing webhook counts as a
@@ -98,7 +98,7 @@ func (r *Reconciler) ensureClaim(ctx context.Context, run *v1alpha1.AgentRun, no
 	}
 	if run.Status.StartTime == nil {
 		claim := podspec.Claim(run)
-		if err := owned.CreateOrAdopt(ctx, r.Client, r.APIReader, run, claim); isRefusal(err) {
+		if err := adopt.CreateOrAdopt(ctx, r.Client, r.APIReader, run, claim); isRefusal(err) {
 			return new(creationRefused(run, v1alpha1.ReasonVolumeRefused, "volume", err, now)), nil
 		} else if err != nil {
 			return nil, fmt.Errorf("creating the claim: %w", err)

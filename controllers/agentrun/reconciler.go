@@ -19,6 +19,7 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
 	"gatehouse.dev/gatehouse/internal/manager/queue"
+	"gatehouse.dev/gatehouse/internal/manager/statuswriter"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
@@ -29,7 +30,7 @@ type Reconciler struct {
 	APIReader client.Reader
 	// Logs reads the logs of pods.
 	Logs   corev1client.PodsGetter
-	Status runstatus.Writer
+	Status statuswriter.Writer
 	Pods   podspec.Config
 	// CABundle returns the certificates that agents use to verify the gateway.
 	CABundle func(context.Context) ([]byte, error)

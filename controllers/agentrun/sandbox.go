@@ -24,7 +24,7 @@ func (r *Reconciler) observeNodes(ctx context.Context, run *v1alpha1.AgentRun, a
 		}
 		return nil
 	}
-	all, err := nodes.List(ctx, r.Client)
+	all, err := listNodes(ctx, r.Client)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,6 @@ import (
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/manager/objectcache"
 	"gatehouse.dev/gatehouse/internal/manager/policystore"
-	"gatehouse.dev/gatehouse/internal/resource/nodes"
 )
 
 const workers = 16
@@ -44,7 +43,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(policystore.Namespace(), enqueueRuns(func(ctx context.Context, namespace client.Object) ([]v1alpha1.AgentRun, error) {
 			return objectcache.UnfinishedRuns(ctx, r.Client, namespace.GetName())
 		}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
-		Watches(nodes.Node(), enqueueRuns(func(ctx context.Context, _ client.Object) ([]v1alpha1.AgentRun, error) {
+		Watches(&corev1.Node{}, enqueueRuns(func(ctx context.Context, _ client.Object) ([]v1alpha1.AgentRun, error) {
 			runs, err := objectcache.UnfinishedRuns(ctx, r.Client, "")
 			return slices.DeleteFunc(runs, func(run v1alpha1.AgentRun) bool { return run.Status.AgentID != "" }), err
 		}), builder.WithPredicates(predicate.Funcs{UpdateFunc: nodeChanged})).

@@ -23,6 +23,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/manager/adopt"
+	"gatehouse.dev/gatehouse/internal/manager/statuswriter"
 	"gatehouse.dev/gatehouse/internal/resource/owned"
 	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
@@ -102,7 +104,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 // create leaves the old children running.
 func (r *Reconciler) start(ctx context.Context, s *v1alpha1.AgentSchedule, work work, d decision) error {
 	if !d.start.IsZero() && !d.exists {
-		err := owned.CreateOrAdopt(ctx, r.Client, r.APIReader, s, build(s, work, d.start))
+		err := adopt.CreateOrAdopt(ctx, r.Client, r.APIReader, s, build(s, work, d.start))
 		if apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("%w, and is not this schedule's; delete it, or wait for the next start", err)
 		} else if err != nil {
@@ -142,7 +144,7 @@ func (r *Reconciler) write(ctx context.Context, before, s *v1alpha1.AgentSchedul
 	if err := r.Client.Status().Update(ctx, s); err != nil {
 		return fmt.Errorf("writing the schedule's status: %w", err)
 	}
-	runstatus.RecordEvent(r.Events, s, stateOf(before), stateOf(s))
+	statuswriter.RecordEvent(r.Events, s, stateOf(before), stateOf(s))
 	return nil
 }
 

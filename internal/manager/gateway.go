@@ -16,14 +16,14 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/certs"
 	"gatehouse.dev/gatehouse/internal/manager/gateway"
 	"gatehouse.dev/gatehouse/internal/manager/podspec"
+	"gatehouse.dev/gatehouse/internal/manager/statuswriter"
 	"gatehouse.dev/gatehouse/internal/otlp"
-	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // drainTimeout is how long a stopping replica waits for requests in flight. An agent retries a request that is cut off.
 const drainTimeout = 10 * time.Second
 
-func addGateway(ctx context.Context, mgr ctrl.Manager, o Options, status runstatus.Writer, rotator *certs.Rotator) error {
+func addGateway(ctx context.Context, mgr ctrl.Manager, o Options, status statuswriter.Writer, rotator *certs.Rotator) error {
 	api, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err

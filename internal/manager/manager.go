@@ -45,9 +45,9 @@ import (
 	"gatehouse.dev/gatehouse/internal/manager/objectcache"
 	"gatehouse.dev/gatehouse/internal/manager/policystore"
 	"gatehouse.dev/gatehouse/internal/manager/record"
+	"gatehouse.dev/gatehouse/internal/manager/statuswriter"
 	"gatehouse.dev/gatehouse/internal/manager/webhook"
 	"gatehouse.dev/gatehouse/internal/resource/nodes"
-	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // Run runs a manager until ctx ends.
@@ -86,7 +86,7 @@ func run(ctx context.Context, cluster *rest.Config, o Options) error {
 	cached, apiReader, events := mgr.GetClient(), strictReader{mgr.GetAPIReader()}, mgr.GetEventRecorder("gatehouse")
 	cached = sizeReporter{cached, events}
 	audit := auditlog.New(cmp.Or[io.Writer](o.AuditOutput, os.Stderr))
-	status := runstatus.Writer{Client: cached, Events: events, Count: func(before, after *v1alpha1.AgentRun) {
+	status := statuswriter.Writer{Client: cached, Events: events, Count: func(before, after *v1alpha1.AgentRun) {
 		metrics.RunChanged(before, after)
 		audit.RunChanged(before, after)
 	}}
@@ -141,7 +141,7 @@ func newManager(cluster *rest.Config, o Options, rotator *certs.Rotator) (ctrl.M
 		NewInformer:      gateway.NewInformer,
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
-			nodes.Node():         {Transform: nodes.Trim},
+			&corev1.Node{}:       {Transform: nodes.Trim},
 			&v1alpha1.AgentRun{}: {Transform: objectcache.TrimRun},
 			&v1alpha1.Approval{}: {Transform: record.ForCache},
 			&corev1.Pod{}:        {Label: runPods, Transform: objectcache.TrimPod},

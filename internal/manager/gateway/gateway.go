@@ -18,8 +18,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/gatewayrpc"
 	"gatehouse.dev/gatehouse/internal/manager/archivestore"
 	"gatehouse.dev/gatehouse/internal/manager/eventseries"
+	"gatehouse.dev/gatehouse/internal/manager/statuswriter"
 	"gatehouse.dev/gatehouse/internal/resource/money"
-	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // maxRequest leaves room for the largest archive in base64.
@@ -32,7 +32,7 @@ type Config struct {
 	APIReader client.Reader
 	// Informers report changes to the objects that Client reads. They must come from NewInformer.
 	Informers cache.Informers
-	Status    runstatus.Writer
+	Status    statuswriter.Writer
 	// Prices apply to the models that have no price of their own.
 	Prices money.Prices
 	// DefaultStore is nil if the installation has none.

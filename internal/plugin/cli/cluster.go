@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"gatehouse.dev/gatehouse/internal/client"
@@ -19,19 +19,20 @@ import (
 
 // Cluster is the cluster that kubectl's standard flags select.
 type Cluster struct {
-	flags *genericclioptions.ConfigFlags
-	s3    client.S3Access
+	flags *connectionFlags
+	// loader always returns the same kubeconfig, as the file may be a pipe that can be read only once.
+	loader func() clientcmd.ClientConfig
+	s3     client.S3Access
 }
 
 // NewCluster returns a Cluster. It reads no kubeconfig until a command asks for a client.
 func NewCluster() *Cluster {
-	flags := genericclioptions.NewConfigFlags(true)
-	flags.CacheDir = nil // The plugin caches nothing, so it has no --cache-dir flag.
-	return &Cluster{flags: flags, s3: client.S3Access{Direct: true}}
+	flags := &connectionFlags{}
+	return &Cluster{flags: flags, loader: sync.OnceValue(flags.loader), s3: client.S3Access{Direct: true}}
 }
 
 // NamespaceFlag returns the value of --namespace, which is empty if the flag was not given.
-func (c *Cluster) NamespaceFlag() string { return *c.flags.Namespace }
+func (c *Cluster) NamespaceFlag() string { return c.flags.overrides.Context.Namespace }
 
 // SetNamespace gives a new object the namespace of -n, or directs the command to the namespace that the object's manifest
 // names. With neither, the object gets none, so that its manifest can be applied anywhere.
@@ -41,7 +42,7 @@ func (c *Cluster) SetNamespace(object *metav1.ObjectMeta) error {
 		return fmt.Errorf("the manifest names the namespace %q, and -n names %q; remove one of them", object.Namespace, flag)
 	}
 	object.Namespace = cmp.Or(flag, object.Namespace)
-	*c.flags.Namespace = object.Namespace
+	c.flags.overrides.Context.Namespace = object.Namespace
 	return nil
 }
 
@@ -50,14 +51,15 @@ func (c *Cluster) Client() (*client.Client, error) {
 	if _, err := s3spec.Endpoint(c.s3.Endpoint); c.s3.Endpoint != "" && err != nil {
 		return nil, fmt.Errorf("--s3-endpoint: %w", err)
 	}
-	config, err := c.flags.ToRESTConfig()
+	loader := c.loader()
+	config, err := loader.ClientConfig()
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	// Without a kubeconfig, cli-runtime falls back to a server at localhost, which the user has not chosen.
-	loader := c.flags.ToRawKubeConfigLoader()
-	loaded, _ := loader.RawConfig() // ToRESTConfig has just read it without an error.
-	if config.Host == clientcmd.ClusterDefaults.Server && loaded.CurrentContext == "" && *c.flags.APIServer+*c.flags.Context+*c.flags.ClusterName == "" {
+	// Without a kubeconfig, the loader falls back to a server at localhost, which the user has not chosen.
+	loaded, _ := loader.RawConfig() // ClientConfig has just read it without an error.
+	given := &c.flags.overrides
+	if config.Host == clientcmd.ClusterDefaults.Server && loaded.CurrentContext == "" && given.ClusterInfo.Server+given.CurrentContext+given.Context.Cluster == "" {
 		return nil, errors.New("no cluster is chosen; set KUBECONFIG, or give --kubeconfig or --context")
 	}
 	namespace, _, err := loader.Namespace()
@@ -96,7 +98,7 @@ func (c *Cluster) Use(ctx context.Context, work func(context.Context, *client.Cl
 // AddFlags adds kubectl's standard flags to commands, and returns the commands.
 func (c *Cluster) AddFlags(commands ...*cobra.Command) []*cobra.Command {
 	for _, cmd := range commands {
-		c.flags.AddFlags(cmd.Flags())
+		c.flags.addTo(cmd.Flags())
 		_ = cmd.RegisterFlagCompletionFunc("namespace", c.completeFlag(namespaceNames)) // The flag exists.
 		_ = cmd.RegisterFlagCompletionFunc("context", c.completeContexts)
 	}
@@ -106,7 +108,7 @@ func (c *Cluster) AddFlags(commands ...*cobra.Command) []*cobra.Command {
 // CommandLine returns a plugin command for the user to copy. It selects the same cluster as the current command.
 func (c *Cluster) CommandLine(namespace string, words ...string) string {
 	words = append(words, "-n", namespace)
-	for _, flag := range [][2]string{{"--kubeconfig", *c.flags.KubeConfig}, {"--context", *c.flags.Context}} {
+	for _, flag := range [][2]string{{"--kubeconfig", c.flags.kubeconfig}, {"--context", c.flags.overrides.CurrentContext}} {
 		if value := flag[1]; strings.ContainsFunc(value, needsQuotes) {
 			words = append(words, flag[0], "'"+strings.ReplaceAll(value, "'", `'\''`)+"'")
 		} else if value != "" {

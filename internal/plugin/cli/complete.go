@@ -106,7 +106,7 @@ func (c *Cluster) CompleteRunOrBatch(cmd *cobra.Command, words []string, typed s
 }
 
 func (c *Cluster) completeContexts(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	config, _ := c.flags.ToRawKubeConfigLoader().RawConfig() // Completion shows no errors. The command reports them when it runs.
+	config, _ := c.loader().RawConfig() // Completion shows no errors. The command reports them when it runs.
 	return startingWith(typed, slices.Sorted(maps.Keys(config.Contexts)))
 }
 

@@ -3,27 +3,10 @@
 package nodes
 
 import (
-	"cmp"
-	"context"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 )
-
-// Node returns the kind to watch for changes to what Choose reads.
-func Node() client.Object { return &corev1.Node{} }
-
-// List returns the Linux nodes, by name. The caller must not change them.
-func List(ctx context.Context, reader client.Reader) ([]corev1.Node, error) {
-	var list corev1.NodeList
-	if err := reader.List(ctx, &list, client.MatchingLabels{corev1.LabelOSStable: "linux"}, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing the nodes: %w", err)
-	}
-	slices.SortFunc(list.Items, func(a, b corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
-	return list.Items, nil
-}
 
 // Ready reports whether a node's kubelet can start pods.
 func Ready(node *corev1.Node) bool {

@@ -1,5 +1,5 @@
-// Package runstatus reads and writes the phase and the conditions of a run, and keeps them consistent. Both the reconciler
-// and the gateway write a run's status through it. Batches have the same conditions.
+// Package runstatus reads and sets the phase and the conditions of a run, and keeps them consistent.
+// Batches have the same conditions.
 package runstatus
 
 import (

@@ -1,4 +1,5 @@
-package owned
+// Package adopt lets a reconciler create an object again without harm.
+package adopt
 
 import (
 	"context"

@@ -1,4 +1,6 @@
-package runstatus
+// Package statuswriter stores a run's status, and records the Event of a new state. Both the reconciler and the gateway
+// write a run's status through it.
+package statuswriter
 
 import (
 	"bytes"
@@ -13,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
+	"gatehouse.dev/gatehouse/internal/resource/runstatus"
 )
 
 // Writer stores the status of runs.
@@ -34,12 +37,12 @@ func (w Writer) Write(ctx context.Context, before, after *v1alpha1.AgentRun) err
 		return fmt.Errorf("writing the run's status: %w", err)
 	}
 	w.Count(before, after)
-	RecordEvent(w.Events, after, Of(before), Of(after))
+	RecordEvent(w.Events, after, runstatus.Of(before), runstatus.Of(after))
 	return nil
 }
 
 // RecordEvent records an Event if the reason of an object's state is new.
-func RecordEvent(recorder events.EventRecorder, object client.Object, before, after State) {
+func RecordEvent(recorder events.EventRecorder, object client.Object, before, after runstatus.State) {
 	// PodStarting gets no Event: the pod has Events of its own, and each Event costs a write and stays in the recorder's
 	// memory for minutes.
 	if after.Reason == before.Reason || after.Reason == v1alpha1.ReasonPodStarting {

@@ -1,4 +1,4 @@
-package owned_test
+package adopt_test
 
 import (
 	"context"
@@ -14,12 +14,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
-	"gatehouse.dev/gatehouse/internal/resource/owned"
+	"gatehouse.dev/gatehouse/internal/manager/adopt"
 )
 
-func TestOwned(t *testing.T) {
+func TestAdopt(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "Owned")
+	RunSpecs(t, "Adopt")
 }
 
 var _ = Describe("An object that cannot be created", func() {
@@ -37,7 +37,7 @@ var _ = Describe("An object that cannot be created", func() {
 		}).Build()
 		object := earlier(owner.UID)
 		object.UID = ""
-		err := owned.CreateOrAdopt(ctx, c, c, owner, object)
+		err := adopt.CreateOrAdopt(ctx, c, c, owner, object)
 		return object.UID, err
 	}
 
