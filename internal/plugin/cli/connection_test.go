@@ -1,4 +1,4 @@
-package cli
+package cli_test
 
 import (
 	"fmt"
@@ -9,10 +9,13 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"gatehouse.dev/gatehouse/internal/plugin/cli"
 )
 
 func TestCLI(t *testing.T) {
@@ -57,16 +60,15 @@ func connectionOf(loader clientcmd.ClientConfig) connection {
 
 var _ = Describe("The connection flags", func() {
 	var (
-		ours                   *connectionFlags
+		ours                   *cli.Cluster
 		kubectl                *genericclioptions.ConfigFlags
 		ourFlags, kubectlFlags *pflag.FlagSet
 	)
 
 	BeforeEach(func() {
-		ours, kubectl = &connectionFlags{}, genericclioptions.NewConfigFlags(true)
+		ours, kubectl = cli.NewCluster(), genericclioptions.NewConfigFlags(true)
 		kubectl.CacheDir = nil
-		ourFlags, kubectlFlags = &pflag.FlagSet{}, &pflag.FlagSet{}
-		ours.addTo(ourFlags)
+		ourFlags, kubectlFlags = ours.AddFlags(&cobra.Command{})[0].Flags(), pflag.NewFlagSet("kubectl", pflag.ContinueOnError)
 		kubectl.AddFlags(kubectlFlags)
 
 		GinkgoT().Chdir(GinkgoT().TempDir())
@@ -83,7 +85,7 @@ var _ = Describe("The connection flags", func() {
 	DescribeTable("choose the connection that kubectl would", func(line string, works bool) {
 		Expect(ourFlags.Parse(strings.Fields(line))).To(Succeed())
 		Expect(kubectlFlags.Parse(strings.Fields(line))).To(Succeed())
-		got := connectionOf(ours.loader())
+		got := connectionOf(ours.Loader())
 		Expect(got).To(Equal(connectionOf(kubectl.ToRawKubeConfigLoader())))
 		Expect(got.Error == "").To(Equal(works), got.Error)
 	},
