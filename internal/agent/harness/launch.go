@@ -19,15 +19,14 @@ import (
 	"golang.org/x/net/netutil"
 
 	"gatehouse.dev/gatehouse/internal/agent/harness/modelproxy"
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	adapters "gatehouse.dev/gatehouse/internal/harness"
 )
 
 const (
-	// endpoint is where a sandbox's processes find the socket that they are given.
-	endpoint = "http://127.0.0.1:61080"
-	mcpPath  = "/mcp"
+	mcpPath = "/mcp"
 
 	// maxLine is the longest line of output that is read. Longer ones, which repeat results, are skipped.
 	maxLine = 4 << 20
@@ -37,6 +36,9 @@ const (
 	// maxConnections leaves room for the model's requests beside the calls. Further connections wait.
 	maxConnections = maxPendingCalls + 32
 )
+
+// endpoint is where a sandbox's processes find the socket that they are given.
+var endpoint = "http://" + podlayout.ProxyAddress.String()
 
 // listen serves the process's endpoint on a new socket.
 func (p *process) listen() (socket string, stop func(), err error) {

@@ -5,6 +5,7 @@ package podlayout
 import (
 	"crypto/sha256"
 	"fmt"
+	"net/netip"
 )
 
 // The directories that are volumes.
@@ -85,3 +86,7 @@ func SecretEnv(secret string) string {
 
 // AgentContainer is the name of the container that runs the agent. Its log holds the run's journal.
 const AgentContainer = "agent"
+
+// ProxyAddress is where a process in a sandbox finds its proxy, and a harness its endpoint.
+// The port is above the kernel's ephemeral range.
+var ProxyAddress = netip.MustParseAddrPort("127.0.0.1:61080")

@@ -3,12 +3,12 @@ package backend
 import (
 	"cmp"
 	"fmt"
-	"net/netip"
 	"os"
 	"path"
 	"strings"
 	"sync"
 
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/image"
 )
 
@@ -66,7 +66,7 @@ func (p Process) Variables(dirs Dirs) (map[string]string, error) {
 	if p.Proxy == nil {
 		return env, nil
 	}
-	url := "http://" + ProxyAddress.String()
+	url := "http://" + podlayout.ProxyAddress.String()
 	for name, value := range map[string]string{"HTTP_PROXY": url, "HTTPS_PROXY": url, "NO_PROXY": "localhost,127.0.0.1,::1"} {
 		env[name], env[strings.ToLower(name)] = value, value
 	}
@@ -107,6 +107,3 @@ func BaseEnvironment() map[string]string {
 func ValidVariable(name, value string) bool {
 	return name != "" && !strings.ContainsAny(name, "=\x00") && !strings.ContainsRune(value, 0)
 }
-
-// ProxyAddress is where a process finds its proxy. The port is above the kernel's ephemeral range.
-var ProxyAddress = netip.MustParseAddrPort("127.0.0.1:61080")

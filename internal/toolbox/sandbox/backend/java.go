@@ -8,6 +8,8 @@ import (
 	"path"
 	"strconv"
 	"strings"
+
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 )
 
 // JavaOptionsVariable is read by every JVM, including those that Maven and Gradle start.
@@ -20,7 +22,7 @@ func (p Process) javaOptions(dirs Dirs) string {
 		return strings.Join(options, " ")
 	}
 	for _, scheme := range []string{"http", "https"} {
-		options = append(options, fmt.Sprintf("-D%[1]s.proxyHost=%[2]s -D%[1]s.proxyPort=%[3]d", scheme, ProxyAddress.Addr(), ProxyAddress.Port()))
+		options = append(options, fmt.Sprintf("-D%[1]s.proxyHost=%[2]s -D%[1]s.proxyPort=%[3]d", scheme, podlayout.ProxyAddress.Addr(), podlayout.ProxyAddress.Port()))
 	}
 	// Maven 3.9 ignores the proxy properties without this one.
 	options = append(options, "-Daether.connector.http.useSystemProperties=true")

@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 )
 
 // maxConnections limits how many of the toolbox's descriptors one call can use up.
@@ -78,7 +80,7 @@ func (f Forwarder) Dial(ctx context.Context) (*os.File, error) {
 
 // connectedPair returns both ends of a TCP connection. A unix socket would refuse the options that clients set.
 func connectedPair() (server, client *net.TCPConn, err error) {
-	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: ProxyAddress.Addr().AsSlice()})
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: podlayout.ProxyAddress.Addr().AsSlice()})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/backend"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/helper"
@@ -177,7 +178,7 @@ func (b *Backend) mountScratch(l *launch, p backend.Process) error {
 func listenAndExec(control int, argv []string) error {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err == nil {
-		address := &unix.SockaddrInet4{Addr: backend.ProxyAddress.Addr().As4(), Port: int(backend.ProxyAddress.Port())}
+		address := &unix.SockaddrInet4{Addr: podlayout.ProxyAddress.Addr().As4(), Port: int(podlayout.ProxyAddress.Port())}
 		err = errors.Join(unix.Bind(fd, address), unix.Listen(fd, unix.SOMAXCONN), helper.SendFD(control, fd), helper.CloseAllOnExec())
 	}
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"gatehouse.dev/gatehouse/internal/contract/podlayout"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/backend"
@@ -165,7 +166,7 @@ func (s *supervisor) connect(ctx context.Context, r *request) error {
 		return err
 	}
 	if len(address) < unix.SizeofSockaddrInet4 || binary.NativeEndian.Uint16(address) != unix.AF_INET ||
-		netip.AddrPortFrom(netip.AddrFrom4([4]byte(address[4:])), binary.BigEndian.Uint16(address[2:])) != backend.ProxyAddress {
+		netip.AddrPortFrom(netip.AddrFrom4([4]byte(address[4:])), binary.BigEndian.Uint16(address[2:])) != podlayout.ProxyAddress {
 		return unix.ENETUNREACH
 	}
 	fd := uint32(r.args[0])
