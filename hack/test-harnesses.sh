@@ -3,17 +3,10 @@
 # Arguments go to ginkgo, such as: --focus codex -v
 # A cluster that this script starts is taken down again, however the script ends.
 
-# shellcheck source=hack/cluster/state.sh
-source "$(dirname "$0")/cluster/state.sh"
+# shellcheck source=hack/suite.sh
+source "$(dirname "$0")/suite.sh"
 
-require_root
-need curl jq
-cd "$ROOT"
-export CGO_ENABLED=0
-
-cluster_is_up || trap hack/cluster/down.sh EXIT
-hack/cluster/up.sh
-hack/deploy.sh >/dev/null
+start_and_deploy
 hack/harness-images.sh >/dev/null
 hack/cluster/load.sh bin/images/{claude-code,codex}.tar
 hack/images.sh test-busybox test-standin >/dev/null
