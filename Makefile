@@ -1,7 +1,7 @@
 # One set of build flags, so that every target shares one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: help demo test test-console test-race test-upgrade test-nodes test-two-nodes test-integrations test-model test-projects test-pull-requests test-console-install test-outages test-harnesses cli harness-images dist install bench chaos corpus generate verify cluster-up deploy cluster-down
+.PHONY: help demo test test-console test-race test-upgrade test-nodes test-two-nodes test-integrations test-model test-projects test-pull-requests test-console-install test-outages test-harnesses cli harness-images dist install bench bench-demo chaos corpus generate verify cluster-up deploy cluster-down
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -70,6 +70,9 @@ install: $(if $(REGISTRY),$(DIST)/SHA256SUMS) ## Push the images to REGISTRY, an
 
 bench: ## Measure speed on the local cluster, against baselines. ONLY=start,batch picks measurements.
 	@hack/bench.sh $(if $(ONLY),-only $(ONLY))
+
+bench-demo: ## Time the demo from cold caches, in a copy of this checkout. Slow.
+	@hack/bench-demo.sh
 
 chaos: ## Inject faults on the local cluster, and check the promises. SEED replays; FAULTS defaults to 200.
 	@hack/chaos.sh $(if $(SEED),-seed $(SEED)) $(if $(FAULTS),-faults $(FAULTS))

@@ -6,6 +6,10 @@
 
 # shellcheck source=hack/cluster/state.sh
 source "$(dirname "$0")/cluster/state.sh"
+# shellcheck source=hack/steps.sh
+source "$ROOT/hack/steps.sh"
+# shellcheck source=hack/imagebuild/agent.sh
+source "$ROOT/hack/imagebuild/agent.sh"
 cd "$ROOT"
 
 NAMESPACE=gatehouse-demo
@@ -13,6 +17,8 @@ RUN=sales-report
 POLICY_FILE=config/samples/secure-assistant.yaml
 RUN_FILE=config/samples/sales-report.yaml
 RESULT=out/report.md
+# What up.sh and deploy.sh build. They find these programs up to date.
+PROGRAMS=(./cmd/{manager,console} ./agentimage/{agent,toolbox} ./hack/{imagebuild,scriptedmodel} ./hack/cluster/{pause,volumes})
 
 kubectl() { "$CLUSTER/bin/kubectl" --kubeconfig "$CLUSTER/kubeconfig" "$@"; }
 
@@ -55,6 +61,37 @@ choose_model() {
   export CLUSTER_OUTBOUND=1
 }
 
+# download_modules fetches only the modules that the programs import. GOMAXPROCS is how many Go fetches at a time.
+download_modules() { GOMAXPROCS=8 go list -deps "${PROGRAMS[@]}"; }
+
+download_tools() {
+  hack/tool.sh --path kubelet
+  hack/tool.sh --path helm
+}
+
+compile_programs() {
+  mkdir -p bin/images
+  # images.sh takes this lock too.
+  { flock 7 && compile -o bin/images/ "${PROGRAMS[@]}"; } 7<bin/images
+}
+
+# fill_caches overlaps the downloads with the builds.
+fill_caches() {
+  local modules="Downloading Go modules" containerd="Compiling containerd"
+  start_step "$modules" download_modules
+  start_step "$containerd" hack/tool.sh --path containerd
+  # apt-get runs alone and in the foreground: a second one would fail on its lock, and one that is killed leaves dpkg broken.
+  step "Installing missing Debian packages" need iptables iproute2:ip socat openssl curl jq mmdebstrap
+  start_step "Downloading Kubernetes and Helm" download_tools
+  start_step "Making the agent's base image" agent_base "$(go env GOHOSTARCH)"
+  # Side by side, both builds would compile the packages that they share.
+  await_steps "$modules" "$containerd"
+  start_step "Compiling Gatehouse" compile_programs
+  await_steps
+}
+
+deploy() { hack/deploy.sh >/dev/null; }
+
 prepare_namespace() {
   say "Preparing the namespace $NAMESPACE, which enforces Pod Security \"restricted\""
   kubectl delete namespace "$NAMESPACE" --ignore-not-found >/dev/null
@@ -71,7 +108,6 @@ prepare_namespace() {
 
 start_run() {
   local model
-  need jq
   model=$(jq -n --arg name "$MODEL" --arg url "${BASE_URL-}" '{spec: {model: {name: $name, baseURL: (if $url == "" then null else $url end)}}}')
   show kubectl apply -f "$POLICY_FILE"
   printf '\n$ kubectl apply -f %s    # with the model %s\n' "$RUN_FILE" "$MODEL"
@@ -127,15 +163,21 @@ show_result() {
   archive | tar -xzO "workspace/$RESULT" | inert || echo "(the model wrote no such file)"
 }
 
+run_example() {
+  prepare_namespace
+  start_run
+  follow_run
+  [[ $(field '{.status.phase}') == Succeeded ]] || die "the run did not succeed. Stop the cluster with: make cluster-down"
+}
+
 require_root
+need_go
 choose_model
-hack/cluster/up.sh
-hack/deploy.sh >/dev/null
+fill_caches
+step "Bringing up the cluster" hack/cluster/up.sh
+step "Deploying Gatehouse" deploy
 [[ -z ${local_server-} ]] || BASE_URL=$(hack/model/server.sh "$local_server")
-prepare_namespace
-start_run
-follow_run
-[[ $(field '{.status.phase}') == Succeeded ]] || die "the run did not succeed. Stop the cluster with: make cluster-down"
+step "Running the example" run_example
 show_result
 cat <<END
 

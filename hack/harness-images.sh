@@ -33,7 +33,7 @@ done
 mkdir -p "$OUT"
 exec 7<"$OUT"
 flock 7
-CGO_ENABLED=0 go build -buildvcs=false -o "$OUT/" ./hack/imagebuild
+compile -o "$OUT/" ./hack/imagebuild
 base=$(agent_base "$ARCH")
 
 for name; do

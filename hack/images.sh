@@ -11,8 +11,25 @@ source "$ROOT/hack/imagebuild/agent.sh"
 
 OUT=bin/images
 
-# compile PACKAGE... leaves the commit out of the programs, so that only a change of code changes an image.
-compile() { CGO_ENABLED=0 go build -buildvcs=false -o "$OUT/" "$@"; }
+# The packages of each image's programs.
+declare -A PROGRAMS=(
+  [manager]="./cmd/manager ./cmd/console"
+  [agent]="./agentimage/agent ./agentimage/toolbox"
+  [chaos-agent]=./agentimage/toolbox
+  [scripted-model]=./hack/scriptedmodel
+  [test-standin]=./hack/standinharness
+  [test-oidc]=./hack/oidcprovider
+  [pause]=./hack/cluster/pause
+)
+
+# compile_programs NAME... builds the programs of all these images at once, which keeps every core busy.
+compile_programs() {
+  local name packages=(./hack/imagebuild)
+  for name; do
+    [[ -z $name ]] || read -ra packages <<<"${packages[*]} ${PROGRAMS[$name]-}"
+  done
+  compile -o "$OUT/" "${packages[@]}"
+}
 
 # assemble NAME ARG... passes the arguments to imagebuild.
 assemble() {
@@ -22,19 +39,16 @@ assemble() {
   echo "gatehouse.local/$1:dev $id"
 }
 
-# program_image NAME PACKAGE makes an image that holds one program and nothing else.
+# program_image NAME makes an image that holds one program and nothing else.
 program_image() {
-  local program=${2##*/}
-  compile "$2"
+  local program=${PROGRAMS[$1]##*/}
   assemble "$1" -entrypoint "/$program" "/$program=$OUT/$program"
 }
 
-# agent_image NAME [TAGS] builds the agent with these build tags. Each image has its own copy of the program.
+# agent_image NAME makes an image whose agent is the program of that name.
 agent_image() {
   local base
   base=$(agent_base "$(go env GOHOSTARCH)")
-  compile ./agentimage/toolbox
-  compile -tags "${2-}" -o "$OUT/$1" ./agentimage/agent
   with_agent_recipe "$base" "$OUT/$1" "$OUT/toolbox" assemble "$1"
 }
 
@@ -55,22 +69,22 @@ mkdir -p "$OUT"
 exec 7<"$OUT"
 flock 7
 
-compile ./hack/imagebuild
+say "Compiling the programs for: $*"
+compile_programs "$@"
 for name; do
   say "Building the $name image"
   case $name in
-    manager)
-      compile ./cmd/manager ./cmd/console
-      assemble manager -entrypoint /manager "/manager=$OUT/manager" "/console=$OUT/console"
-      ;;
+    manager) assemble manager -entrypoint /manager "/manager=$OUT/manager" "/console=$OUT/console" ;;
     agent) agent_image agent ;;
-    chaos-agent) agent_image chaos-agent chaos ;;
-    scripted-model) program_image scripted-model ./hack/scriptedmodel ;;
+    chaos-agent)
+      compile -tags chaos -o "$OUT/chaos-agent" ./agentimage/agent
+      agent_image chaos-agent
+      ;;
+    scripted-model | test-oidc | pause) program_image "$name" ;;
     test-toolchain) test_image toolchain -env PATH=/opt/toolchain/bin:/usr/bin:/bin -env CC=toolchain-cc ;;
     test-languages) test_image languages -env PATH=/usr/bin:/bin -env GOPATH=/go ;; # as in Go's official image
     test-busybox) test_image busybox -env PATH=/bin ;;
     test-standin)
-      compile ./hack/standinharness
       base=$(test_base busybox)
       assemble test-standin -base "$base/rootfs.tar" -env PATH=/bin "/bin/claude=$OUT/standinharness"
       ;;
@@ -84,8 +98,6 @@ for name; do
       gitea=$(hack/tool.sh --path gitea) base=$(agent_base "$(go env GOHOSTARCH)")
       assemble test-gitea -base "$base" -env PATH=/usr/local/bin:/usr/bin:/bin "/usr/local/bin/gitea=$gitea"
       ;;
-    test-oidc) program_image test-oidc ./hack/oidcprovider ;;
-    pause) program_image pause ./hack/cluster/pause ;;
     *) die "unknown image \"$name\"; choose from manager, agent, scripted-model, chaos-agent, test-toolchain, test-languages, test-busybox, test-standin, test-s3, test-gitea and test-oidc" ;;
   esac
 done

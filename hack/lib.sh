@@ -39,6 +39,16 @@ cached() {
   echo "$dir"
 }
 
+# compile ARG... runs "go build" for programs that run on this machine. It leaves out the commit, so that only a change
+# of code changes a program. Nothing here changes how a package is compiled, so "go test" shares the build cache.
+compile() {
+  need_go
+  # The compiler is faster if it collects garbage only near a limit, and the linker if it writes no DWARF.
+  CGO_ENABLED=0 GOGC=off GOMEMLIMIT=1GiB go build -buildvcs=false -ldflags=-w "$@"
+}
+
+need_go() { command -v go >/dev/null || die "Go is missing; install it from https://go.dev/dl/"; }
+
 # need PACKAGE[:COMMAND]... installs each Debian package whose command is missing.
 need() {
   local want missing=()

@@ -53,9 +53,9 @@ from_go_as() {
 }
 
 go_build() {
-  command -v go >/dev/null || die "Go is missing; install it from https://go.dev/dl/"
   say "Building the tools of $1 (once; this can take a few minutes)"
-  CGO_ENABLED=0 go -C "$ROOT/$1" build "${@:2:$#-2}" -o "${!#}/" tool
+  cd "$ROOT/$1"
+  compile "${@:2:$#-2}" -o "${!#}/" tool
 }
 
 # from_conda PACKAGE=VERSION... installs packages from conda-forge.

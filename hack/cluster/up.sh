@@ -76,7 +76,7 @@ prepare_node() {
   ln -s "${kubelet%/bin/*}" "$node/kubernetes"
   ln -s "${containerd%/*}" "$node/containerd"
   install "$node/kubernetes/bin/kubectl" "$CLUSTER/bin/"
-  install -D "$ROOT/bin/volumes" "$node/bin/volumes"
+  install -D "$ROOT/bin/images/volumes" "$node/bin/volumes"
   cp -r "$ROOT/hack/cluster/config" "$node/"
   free_port >"$node/port"
   [[ ${CLUSTER_NODES-} != 2 ]] || prepare_second_node
@@ -110,7 +110,7 @@ node_takes_pods() {
 
 start() {
   say "Building the volume provisioner"
-  CGO_ENABLED=0 go -C "$ROOT" build -buildvcs=false -o bin/ ./hack/cluster/volumes
+  (cd "$ROOT" && compile -o bin/images/ ./hack/cluster/volumes)
   say "Starting the cluster"
   trap 'remove_node "$node"' EXIT
   prepare_node
