@@ -30,6 +30,7 @@ type measurement struct {
 // measurements are ordered so that those which leave the most objects in the cluster come last.
 var measurements = []measurement{
 	local("command", commandLatency),
+	{name: "hidden", measure: largeRepositoryCommand},
 	local("search", searchSpeed),
 	local("modelproxy", proxiedReply),
 	{name: "harnesscall", measure: harnessCalls},
