@@ -30,7 +30,10 @@ func OpenFiles(ctx context.Context, dir string) (*Files, error) {
 }
 
 // Close closes the directory.
-func (f *Files) Close() error { return f.root.Close() }
+func (f *Files) Close() error {
+	f.sandbox.Close()
+	return f.root.Close()
+}
 
 // Resolve follows the links in a path.
 func (f *Files) Resolve(path string, anyForm bool) (rel string, inside bool, err error) {

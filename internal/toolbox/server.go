@@ -79,6 +79,7 @@ func (s *Server) Close() error {
 	if s.lock != nil {
 		defer func() { _ = s.lock.Close() }()
 	}
+	s.sandbox.Close()
 	return s.root.Close()
 }
 

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -19,6 +20,8 @@ const maxAlternatives = 1024
 type step struct {
 	pattern string
 	next    *step
+	// rest identifies the glob from this step on.
+	rest string
 }
 
 // parseGlobs returns the first step of each alternative of each glob.
@@ -46,9 +49,11 @@ func parseGlobs(globs []string) ([]*step, error) {
 
 func parseSteps(glob string) *step {
 	var first *step
+	rest := ""
 	for _, pattern := range slices.Backward(strings.Split(glob, "/")) {
 		if pattern != "" && pattern != "." {
-			first = &step{pattern: pattern, next: first}
+			rest = strconv.Quote(pattern) + rest
+			first = &step{pattern: pattern, next: first, rest: rest}
 		}
 	}
 	return first

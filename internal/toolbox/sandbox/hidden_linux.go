@@ -16,6 +16,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/image"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/region"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/searchcache"
 )
 
 // maxHidden limits the hidden matches of one call. Each needs a mount, and bubblewrap accepts a limited number.
@@ -23,8 +24,9 @@ const maxHidden = 1000
 
 // hiddenSearch searches the workspace for the matches of hidden globs, under every name that leads to them.
 type hiddenSearch struct {
-	root *os.Root
-	top  *os.File
+	root  *os.Root
+	top   *os.File
+	cache *searchcache.Cache
 	// tree receives the matches. If tree is nil, the search only collects the matches behind symlinks, in linked.
 	tree   *region.Node
 	linked []workspace.Link
@@ -42,7 +44,8 @@ type visit struct {
 	step *step
 }
 
-// searchedDirs returns the directories in which the globs of a search could match.
+// searchedDirs returns the directories in which the globs of a search could match. It may leave out those that are
+// not repositories.
 func searchedDirs(seen map[visit]bool) (dirs []string) {
 	for at := range seen {
 		dirs = append(dirs, at.dir)
@@ -69,7 +72,7 @@ func (h *hiddenSearch) matches(at position) bool {
 // hideMatches hides in tree the matches of cmd.Hidden, and the git directories on volumes whose history has a hidden
 // file. top is the open workspace.
 func (s *Sandbox) hideMatches(ctx context.Context, top *os.File, tree *region.Node, cmd Command) error {
-	h := hiddenSearch{root: s.root, top: top, tree: tree}
+	h := hiddenSearch{root: s.root, top: top, cache: s.searches, tree: tree}
 	if err := h.run(ctx, cmd.Hidden); err != nil {
 		return err
 	}
@@ -86,48 +89,64 @@ func (h *hiddenSearch) run(ctx context.Context, globs workspace.Globs) error {
 		return err
 	}
 	h.globs, h.hidden, h.seen = globs, map[string]bool{}, map[visit]bool{}
-	err = h.search(ctx, position{path: ".", name: ".", steps: reachable(steps)})
+	_, err = h.search(ctx, position{path: ".", name: ".", steps: reachable(steps)})
 	for ; err == nil && len(h.links) > 0; h.links = h.links[1:] {
 		err = h.follow(ctx, h.links[0])
 	}
 	return err
 }
 
-// search hides a position that matches, and otherwise searches its entries.
-func (h *hiddenSearch) search(ctx context.Context, at position) error {
+// search hides a position that matches, and otherwise searches its entries. empty means that a later search can skip
+// the position, until something changes there.
+func (h *hiddenSearch) search(ctx context.Context, at position) (empty bool, err error) {
 	if h.matches(at) {
-		return h.hide(at)
+		return false, h.hide(at)
 	}
 	steps := slices.DeleteFunc(slices.Clone(at.steps), func(s *step) bool { return s == nil || h.seen[visit{at.path, s}] })
 	if len(steps) == 0 || ctx.Err() != nil {
-		return ctx.Err()
+		return false, ctx.Err()
 	}
 	for _, s := range steps {
 		h.seen[visit{at.path, s}] = true
 	}
+	empty = searchUnlessEmpty(h.cache, "hidden", at.path, steps, func() (empty bool) {
+		empty, err = h.searchEntries(ctx, at, steps)
+		return empty
+	})
+	return empty && len(steps) == len(at.steps), err
+}
+
+func (h *hiddenSearch) searchEntries(ctx context.Context, at position, steps []*step) (empty bool, err error) {
 	entries, err := candidates(h.root, h.top, at.path, steps)
 	switch {
 	case errors.Is(err, unix.EACCES):
 		// The directory may contain a match, and a process could change the mode that keeps the toolbox out.
-		return h.hide(at)
+		return false, h.hide(at)
 	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.ELOOP), err != nil && h.tree == nil:
-		return nil
+		return false, nil
 	case err != nil:
-		return fmt.Errorf("searching %.200q: %w; remove that directory, or narrow the globs", at.path, err)
+		return false, fmt.Errorf("searching %.200q: %w; remove that directory, or narrow the globs", at.path, err)
 	}
+	empty = true
 	for _, entry := range entries {
-		next := position{path: path.Join(at.path, entry.Name()), name: path.Join(at.name, entry.Name()), steps: advance(steps, entry.Name()), route: at.route}
+		empty = empty && !mayMarkRepository(entry.Name())
+		left := advance(steps, entry.Name())
+		if len(left) == 0 || entry.Type().IsRegular() && !slices.Contains(left, nil) {
+			continue
+		}
+		next := position{path: path.Join(at.path, entry.Name()), name: path.Join(at.name, entry.Name()), steps: left, route: at.route}
+		emptyBelow := false
 		switch {
-		case len(next.steps) == 0:
 		case entry.Type() == fs.ModeSymlink:
 			h.links = append(h.links, next)
 		case entry.IsDir() || h.matches(next):
-			if err := h.search(ctx, next); err != nil {
-				return err
+			if emptyBelow, err = h.search(ctx, next); err != nil {
+				return false, err
 			}
 		}
+		empty = empty && emptyBelow
 	}
-	return nil
+	return empty, nil
 }
 
 // candidates returns the entries of dir that steps could match. It lists dir only for a wildcard.
@@ -158,7 +177,8 @@ func (h *hiddenSearch) follow(ctx context.Context, link position) error {
 	target.path = nofollow.Trace(h.root, link.path, func(name string) { target.route = append(target.route, name) })
 	switch {
 	case !workspace.Within(target.path, ".."):
-		return h.search(ctx, target)
+		_, err := h.search(ctx, target)
+		return err
 	case h.tree != nil && h.matches(link) && readableOutside(strings.TrimPrefix(target.path, "..")):
 		return fmt.Errorf("%q is a link that leads out of the workspace, where its target cannot be hidden; remove the link, or narrow the globs", link.path)
 	}

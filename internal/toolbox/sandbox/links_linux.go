@@ -31,11 +31,11 @@ func (s *Sandbox) hiddenLinks(ctx context.Context, dirs []string, globs workspac
 		return nil, fmt.Errorf("opening the workspace: %w", err)
 	}
 	defer func() { _ = top.Close() }()
-	h := hiddenSearch{root: s.root, top: top}
+	h := hiddenSearch{root: s.root, top: top, cache: s.searches}
 	if err := h.run(ctx, globs); err != nil {
 		return nil, err
 	}
-	f := ruleSearch{root: s.root, top: top}
+	f := ruleSearch{root: s.root, top: top, cache: s.searches}
 	var patterns []string
 	for _, dir := range dirs {
 		if pattern := workspace.SearchPattern(dir); pattern != "" {

@@ -15,6 +15,7 @@ import (
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/searchcache"
 )
 
 // anyName is a name that no file can have, so only a bare wildcard matches it.
@@ -29,8 +30,9 @@ type match struct {
 // ruleSearch searches the workspace for all matches of the globs of rules. Unlike hiddenSearch, it continues below a
 // match, where another rule may apply.
 type ruleSearch struct {
-	root *os.Root
-	top  *os.File
+	root  *os.Root
+	top   *os.File
+	cache *searchcache.Cache
 	// unlock, if set, is called for a directory whose mode denies the search.
 	unlock func(dir string)
 
@@ -80,26 +82,32 @@ func (f *ruleSearch) run(ctx context.Context, globs []string) error {
 	return cmp.Or(ctx.Err(), f.err)
 }
 
-func (f *ruleSearch) enter(ctx context.Context, at partialMatch, mayBeDir bool) {
+func (f *ruleSearch) enter(ctx context.Context, at partialMatch, mayBeDir bool) (empty bool) {
 	if slices.Contains(at.steps, nil) {
 		f.matches = append(f.matches, at.match)
 	}
-	if mayBeDir {
-		f.search(ctx, at)
-	}
+	return mayBeDir && f.search(ctx, at)
 }
 
-func (f *ruleSearch) search(ctx context.Context, at partialMatch) {
+// search searches a directory. empty means that a later search can skip it, until something changes there.
+func (f *ruleSearch) search(ctx context.Context, at partialMatch) (empty bool) {
 	// This tests the name and not the resolved path, so that a symlink into a .git directory cannot conceal a match.
 	inGit := workspace.InGitDir(at.name)
 	steps := slices.DeleteFunc(slices.Clone(at.steps), func(s *step) bool { return s == nil || f.seen[visit{at.path, s}] || inGit && !f.forGit[s] })
 	if len(steps) == 0 || ctx.Err() != nil {
-		return
+		return false
 	}
 	for _, s := range steps {
 		f.seen[visit{at.path, s}] = true
 	}
+	empty = searchUnlessEmpty(f.cache, "rules", at.path, steps, func() bool { return f.searchEntries(ctx, at, steps) })
+	return empty && len(steps) == len(at.steps)
+}
+
+func (f *ruleSearch) searchEntries(ctx context.Context, at partialMatch, steps []*step) (empty bool) {
 	entries, err := candidates(f.root, f.top, at.path, steps)
+	matchesAnyName := slices.Contains(advance(steps, anyName), nil)
+	empty = err == nil && !matchesAnyName
 	if errors.Is(err, unix.EACCES) && f.unlock != nil {
 		f.unlock(at.path)
 		entries, err = candidates(f.root, f.top, at.path, steps)
@@ -110,17 +118,21 @@ func (f *ruleSearch) search(ctx context.Context, at partialMatch) {
 	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.ELOOP):
 	case err != nil:
 		f.err = cmp.Or(f.err, fmt.Errorf("searching %.200q: %w; remove that directory, or narrow the globs", at.path, err))
-	case at.link == "" && slices.Contains(advance(steps, anyName), nil):
+	case at.link == "" && matchesAnyName:
 		f.catchAll = append(f.catchAll, at.path)
 	}
 	for _, entry := range entries {
-		next := partialMatch{match{path.Join(at.name, entry.Name()), path.Join(at.path, entry.Name()), at.link}, advance(steps, entry.Name())}
-		switch {
-		case len(next.steps) == 0:
-		case entry.Type() == fs.ModeSymlink:
-			f.links = append(f.links, next)
-		default:
-			f.enter(ctx, next, entry.IsDir())
+		empty = empty && !mayMarkRepository(entry.Name())
+		left := advance(steps, entry.Name())
+		if len(left) == 0 || entry.Type().IsRegular() && !slices.Contains(left, nil) {
+			continue
+		}
+		next := partialMatch{match{path.Join(at.name, entry.Name()), path.Join(at.path, entry.Name()), at.link}, left}
+		if entry.Type() == fs.ModeSymlink {
+			f.links, empty = append(f.links, next), false
+		} else if !f.enter(ctx, next, entry.IsDir()) {
+			empty = false
 		}
 	}
+	return empty
 }

@@ -88,7 +88,7 @@ func (s *Sandbox) setAsideNewMatches(ctx context.Context, check matchCheck) (mov
 	// A directory that was moved may hold more matches under its new name.
 	const maxRounds = 64
 	for range maxRounds {
-		f := ruleSearch{root: s.root, top: top, unlock: c.unlock}
+		f := ruleSearch{root: s.root, top: top, cache: s.searches, unlock: c.unlock}
 		err = f.run(ctx, check.Rules.Globs)
 		before := len(moves)
 		for _, found := range f.matches {

@@ -49,7 +49,7 @@ func (s *Sandbox) applyRules(ctx context.Context, cmd Command) (Command, error) 
 		return cmd, fmt.Errorf("opening the workspace: %w", err)
 	}
 	defer func() { _ = top.Close() }()
-	f := ruleSearch{root: s.root, top: top}
+	f := ruleSearch{root: s.root, top: top, cache: s.searches}
 	if err := f.run(ctx, cmd.Rules.Globs); err != nil {
 		return cmd, fmt.Errorf("applying the policy's globs: %w", err)
 	}

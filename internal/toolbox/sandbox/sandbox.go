@@ -22,6 +22,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/gitguard"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/region"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/scratch"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/searchcache"
 )
 
 // ScriptPath is where a process finds the Script of its Command.
@@ -50,6 +51,7 @@ type Sandbox struct {
 	scratch      *scratch.Dir
 	placeholders *region.Placeholders
 	git          *gitguard.Guard
+	searches     *searchcache.Cache
 
 	// backend is nil if backendName is unknown or the system is not Linux. prepare then fails.
 	backend     backend.Backend
@@ -67,12 +69,13 @@ type Sandbox struct {
 // New returns a Sandbox for the workspace at root. Its processes keep /tmp and their homes in scratchDir.
 func New(root *os.Root, scratchDir string, config Config) *Sandbox {
 	config.Backend = cmp.Or(config.Backend, Bubblewrap)
-	dir := scratch.New(scratchDir)
+	dir, searches := scratch.New(scratchDir), searchcache.New(root)
 	s := &Sandbox{
 		root:         root,
 		scratch:      dir,
 		placeholders: region.NewPlaceholders(root, dir),
-		git:          gitguard.New(root, dir.Path(scratch.Home), dir.Path("git-baseline")),
+		git:          gitguard.New(root, searches, dir.Path(scratch.Home), dir.Path("git-baseline")),
+		searches:     searches,
 		backendName:  config.Backend,
 	}
 	chosen, err := newBackend(config, dir)
@@ -84,6 +87,9 @@ func New(root *os.Root, scratchDir string, config Config) *Sandbox {
 	s.prepare = sync.OnceValue(func() error { return dir.RetryWhenFull(s.setUp) })
 	return s
 }
+
+// Close stops watching the workspace for changes.
+func (s *Sandbox) Close() { s.searches.Close() }
 
 // Recover cleans up what a killed Sandbox left in scratch and in the workspace. From then on, this Sandbox keeps the
 // records that its own successor would need. The caller must be the only user of scratch, and must not have run

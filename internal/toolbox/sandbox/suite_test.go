@@ -42,7 +42,9 @@ func newFixtureWith(config sandbox.Config, files tree) fixture {
 	root, err := os.OpenRoot(dir)
 	Expect(err).To(Succeed())
 	DeferCleanup(root.Close)
-	return fixture{sandbox.New(root, scratch, config), dir, scratch}
+	box := sandbox.New(root, scratch, config)
+	DeferCleanup(box.Close)
+	return fixture{box, dir, scratch}
 }
 
 // command reads regions such as "w:out r:out/keep h:secrets".

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/gitguard"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/searchcache"
 )
 
 // BenchmarkWatch measures what the guard adds to a process, in a repository of 1,000 directories with 12 files each.
@@ -27,7 +28,9 @@ func BenchmarkWatch(b *testing.B) {
 		}
 	}
 	home := b.TempDir()
-	guard := gitguard.New(root, home, home+"/record")
+	searches := searchcache.New(root)
+	defer searches.Close()
+	guard := gitguard.New(root, searches, home, home+"/record")
 	for b.Loop() {
 		g.Expect(guard.Watch(all, func() {})).To(BeEmpty())
 	}

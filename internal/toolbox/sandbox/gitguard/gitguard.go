@@ -15,12 +15,14 @@ import (
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/quarantine"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/searchcache"
 )
 
 // Guard watches over one workspace and one home. It is safe for concurrent use.
 type Guard struct {
-	root *os.Root
-	home string
+	root     *os.Root
+	searches *searchcache.Cache
+	home     string
 	// record is the file that holds the baseline, for Recover.
 	record string
 	// readOnly lists the read-only volumes inside the workspace.
@@ -39,8 +41,8 @@ type baseline struct {
 }
 
 // New returns a Guard. record is the path of a file that no sandboxed process can reach.
-func New(root *os.Root, home, record string) *Guard {
-	return &Guard{root: root, home: home, record: record, readOnly: readOnlyMountsBelow}
+func New(root *os.Root, searches *searchcache.Cache, home, record string) *Guard {
+	return &Guard{root: root, searches: searches, home: home, record: record, readOnly: readOnlyMountsBelow}
 }
 
 // Watch calls run, which runs a process with these regions and the Guard's home. It returns the paths at which it undid
@@ -122,7 +124,7 @@ func (g *Guard) undo() ([]string, error) {
 // changes nothing at all.
 func (g *Guard) workspaceScan(sets regionSets, before snapshot) *scan {
 	s := newScan(g.root, before)
-	s.regions = sets
+	s.regions, s.searches = sets, g.searches
 	s.readOnly, s.err = g.readOnly(g.root.Name())
 	if s.err != nil {
 		s.readOnly = []string{"."}

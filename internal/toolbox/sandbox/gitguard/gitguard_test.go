@@ -36,7 +36,7 @@ var _ = Describe("A guard", func() {
 		Expect(root.Mkdir(".git", 0o755)).To(Succeed())
 		config = filepath.Join(dir, ".git/config")
 		write(original)
-		newGuard = func() *gitguard.Guard { return gitguard.New(root, scratch, filepath.Join(scratch, "record")) }
+		newGuard = func() *gitguard.Guard { return gitguard.New(root, nil, scratch, filepath.Join(scratch, "record")) }
 	})
 
 	It("undoes what was changed under a predecessor that was killed", func() {

@@ -10,6 +10,7 @@ import (
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/nofollow"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/quarantine"
+	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/searchcache"
 )
 
 // hookNames are those of githooks(5). Git runs no other file of a hooks directory.
@@ -21,7 +22,8 @@ var hookNames = strings.Fields("applypatch-msg pre-applypatch post-applypatch pr
 // scan visits the files that decide what git executes, in the way that git would find them. Given an earlier snapshot,
 // it undoes each change before it reads further, so it follows only the references that the snapshot had.
 type scan struct {
-	root *os.Root
+	root     *os.Root
+	searches *searchcache.Cache
 	// regions and readOnly say where the scan may undo a change.
 	regions  regionSets
 	readOnly []string
@@ -45,34 +47,39 @@ func (s *scan) repositoriesAbove(name string) {
 	}
 }
 
-// repositoriesBelow visits the repositories in a directory, at any depth. It follows no symlink.
-func (s *scan) repositoriesBelow(parent *os.Root, base, name string) {
-	if !s.mayUndo(name) {
-		return
-	}
+// repositoriesBelow visits the repositories in a directory, at any depth. It follows no symlink. empty means that a
+// later scan can skip the directory, until something changes there.
+func (s *scan) repositoriesBelow(parent *os.Root, base, name string) (empty bool) {
+	return s.mayUndo(name) && s.searches.Search(name, "repositories", func() bool { return s.searchEntries(parent, base, name) })
+}
+
+func (s *scan) searchEntries(parent *os.Root, base, name string) (empty bool) {
 	info, err := parent.Lstat(base)
 	if err != nil || !info.IsDir() || len(name) > nofollow.MaxPath {
-		return
+		return false
 	}
 	s.unlock(name, info, quarantine.ReadRights)
 	dir, err := parent.OpenRoot(base)
 	if err != nil {
-		return
+		return false
 	}
 	defer func() { _ = dir.Close() }()
 	// Listing through os.Root costs a system call for each entry. Listing by path is safe here, because it yields only
 	// names, which are then opened through the Root.
 	entries, err := os.ReadDir(s.root.Name() + "/" + name)
+	empty = err == nil
 	if err != nil { // the whole path may be too long
 		entries, _ = fs.ReadDir(dir.FS(), ".")
 	}
 	for _, entry := range entries {
 		if strings.EqualFold(entry.Name(), ".git") {
 			s.repository(name)
-		} else if entry.IsDir() {
-			s.repositoriesBelow(dir, entry.Name(), path.Join(name, entry.Name()))
+			empty = false
+		} else if entry.IsDir() && !s.repositoriesBelow(dir, entry.Name(), path.Join(name, entry.Name())) {
+			empty = false
 		}
 	}
+	return empty
 }
 
 // repository visits the .git of a work tree, which is a directory, a link, or a file that names a directory.

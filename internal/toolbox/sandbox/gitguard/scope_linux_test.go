@@ -28,7 +28,7 @@ var _ = Describe("A guard", func() {
 		Expect(err).To(Succeed())
 		DeferCleanup(root.Close)
 		scratch := GinkgoT().TempDir()
-		guard = gitguard.New(root, scratch, scratch+"/record")
+		guard = gitguard.New(root, nil, scratch, scratch+"/record")
 		guard.SetReadOnly("data")
 	})
 

@@ -1,0 +1,6 @@
+package searchcache
+
+var (
+	AddWatch       = &addWatch
+	WatchLimitFile = &watchLimitFile
+)
