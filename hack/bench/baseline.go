@@ -53,7 +53,13 @@ func podOf(name string, template corev1.PodTemplateSpec) *corev1.Pod {
 // bareStart times a pod from its creation until the last of its containers runs. Each container records
 // the time itself, as the kubelet's status comes up to a second late.
 func (c cluster) bareStart(ctx context.Context, name string, template corev1.PodTemplateSpec) (time.Duration, error) {
-	printingTime := withCommand(template, "sh", "-c", "exec date +%s%N >/dev/termination-log")
+	return c.lastPrintedTime(ctx, name, withCommand(template, "sh", "-c", printTime))
+}
+
+const printTime = "exec date +%s%N >/dev/termination-log"
+
+// lastPrintedTime times a pod whose containers each end with printTime.
+func (c cluster) lastPrintedTime(ctx context.Context, name string, printingTime corev1.PodTemplateSpec) (time.Duration, error) {
 	pod, sent, err := createAndWait(ctx, c, &corev1.PodList{}, podOf(name, printingTime), func(pod *corev1.Pod) bool {
 		return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	})
