@@ -3,11 +3,11 @@
 # workspace, and base, which no tool can reach.
 #
 #   clone.sh clone URL REF DEPTH AT [MOUNT...]   prints the commit; AT, unless empty, is the commit to set REF back to
-#   clone.sh submodules DIR                      writes base/clone/gitlinks and base/clone/gitmodules
 #   clone.sh submodule DIR PATH NAME URL DEPTH   checks one out, and adds it to base/clone/repositories
 #   clone.sh lfs DIR ENDPOINT                    fetches LFS files; base/clone/pointers lists the files that remain pointers
 #
-# DIR is the working tree of the repository, or of a submodule. The files hold fields that end in NUL.
+# DIR is the working tree of the repository, or of a submodule. clone and submodule list what their checkout still lacks, in
+# base/clone/gitlinks, base/clone/gitmodules and base/clone/lfs. The files hold fields that end in NUL.
 
 set -euo pipefail
 shopt -s inherit_errexit
@@ -41,15 +41,17 @@ die() {
 }
 
 clone() {
-  local url=$1 ref=$2 depth=() branch=() named='' commit
+  local url=$1 ref=$2 depth=() named='' commit copying
   (($3 == 0)) || depth=(--depth "$3")
-  [[ -z $ref ]] || named=$(git ls-remote -- "$url" "refs/heads/${ref#refs/heads/}" "refs/tags/$ref")
-  [[ -z $named ]] || branch=(--branch "${ref#refs/heads/}")
 
   # The workspace may hold mount points already, and git clones only into an empty directory.
   rm -rf .git .gatehouse-clone "$LISTS"
   mkdir "$LISTS"
-  git clone --quiet --no-checkout "${depth[@]}" "${branch[@]}" -- "$url" .gatehouse-clone
+  if [[ $ref ]] && clone_named "$url" "$ref" "${depth[@]}"; then
+    named=yes
+  else
+    git clone --quiet --no-checkout "${depth[@]}" -- "$url" .gatehouse-clone
+  fi
   mv .gatehouse-clone/.git .
   rmdir .gatehouse-clone
   if [[ $ref && -z $named ]]; then
@@ -66,9 +68,26 @@ clone() {
   commit=$(git rev-parse --quiet --verify HEAD) || die "The repository has no default branch with a commit; set ref."
 
   check_mounts "${@:5}"
+  copy_cloned_commit "$commit" &
+  copying=$!
   git reset --quiet --hard
-  copy_cloned_commit
+  wait "$copying"
+  list_parts
+  cp -p .git/index "$LISTS/gitlinks" "$BASE/git/" # with these, patch.sh need not read unchanged files, or every tree
   echo "$commit"
+}
+
+# clone_named URL REF [OPTION...] clones a branch or a tag, and returns 1 if REF is neither. Any other failure ends the script.
+clone_named() {
+  local url=$1 ref=$2 printed
+  # --branch would take a tag for refs/heads/NAME too, so only a short name can do without the extra request.
+  if [[ $ref == refs/* ]]; then
+    printed=$(git ls-remote -- "$url" "refs/heads/${ref#refs/heads/}" "refs/tags/$ref") || exit
+    [[ $printed ]] || return 1
+  fi
+  printed=$(git clone --quiet --no-checkout "${@:3}" --branch="${ref#refs/heads/}" -- "$url" .gatehouse-clone 2>&1) && return
+  [[ $printed == *'fatal: Remote branch '*' not found in upstream'* ]] || die "$printed"
+  return 1
 }
 
 # check_mounts MOUNT... fails if the repository has files where a volume is mounted, and makes git ignore the volumes.
@@ -89,20 +108,28 @@ check_mounts() {
   done
 }
 
-# copy_cloned_commit keeps the commit in base/git, where no tool can change it. The patch is made against this copy.
-copy_cloned_commit() {
+# copy_cloned_commit COMMIT keeps the commit in base/git, where no tool can change it. The patch is made against this copy.
+copy_cloned_commit() (
   rm -rf "$BASE/git"
-  git init --quiet --bare --object-format="$(git rev-parse --show-object-format)" "$BASE/git"
-  git -C "$BASE/git" fetch --quiet --depth 1 --update-shallow "file://$PWD" HEAD:refs/cloned
+  git init --quiet --bare --template= --object-format="$(git rev-parse --show-object-format)" "$BASE/git"
+  export GIT_DIR=$BASE/git
+  echo "$1" >"$GIT_DIR/shallow"
+  # This copies the packed objects as they are. A fetch would search for deltas, and then unpack and hash each object again.
+  GIT_ALTERNATE_OBJECT_DIRECTORIES=$PWD/.git/objects \
+    git pack-objects --quiet --revs --window=0 --delta-base-offset "$GIT_DIR/objects/pack/pack" <<<"$1" >/dev/null
+  git update-ref refs/cloned "$1"
+  git read-tree --index-output="$GIT_DIR/cloned.index" refs/cloned
   # A .gitattributes must not turn a change of text into one that nobody can read.
-  mkdir -p "$BASE/git/info"
-  echo '* !diff' >"$BASE/git/info/attributes"
-  cp -p .git/index "$BASE/git/" # with the index, git need not read unchanged files
-}
+  mkdir "$GIT_DIR/info"
+  echo '* !diff' >"$GIT_DIR/info/attributes"
+)
 
-submodules() {
-  cd "./$1"
-  git ls-files --stage -z | sed -zn 's/^160000 [^\t]*\t//p' >"$LISTS/gitlinks"
+# list_parts lists the submodules and the LFS files of the checkout in the working directory.
+list_parts() {
+  GIT_LITERAL_PATHSPECS=0 git ls-files -z ':(attr:filter=lfs)' >"$LISTS/lfs" &
+  git ls-files --stage -z | sed -zn '/^160000 /s/^[^\t]*\t//p' >"$LISTS/gitlinks"
+  wait $!
+  [[ -s $LISTS/gitlinks ]] || return 0
   git config --blob HEAD:.gitmodules --list -z >"$LISTS/gitmodules" 2>/dev/null || true
 }
 
@@ -124,14 +151,14 @@ submodule() {
   cd "./$path"
   git_dir=$(git rev-parse --absolute-git-dir)
   printf '%s\0' "${PWD#"$TREE/"}" "${git_dir#"$TREE/"}" >>"$LISTS/repositories"
+  list_parts
 }
 
 lfs() {
   local files file status=0 fetched=()
   cd "./$1"
   : >"$LISTS/pointers"
-  mapfile -d '' files < <(git ls-files -z ':(attr:filter=lfs)')
-  ((${#files[@]} > 0)) || return 0
+  mapfile -d '' files <"$LISTS/lfs"
 
   # This lfs.url overrules a .lfsconfig, which could name a repository that the guardrails do not allow.
   configure "lfs.url=$2" lfs.transfer.maxretries=2 'filter.lfs.process=git-lfs filter-process' 'filter.lfs.clean=git-lfs clean -- %f'

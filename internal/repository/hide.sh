@@ -34,23 +34,23 @@ open_repository() {
   export GIT_WORK_TREE=$PWD
 }
 
-# staged and committed print "MODE ID //PATH/" and a NUL for each file. No path contains "//", so a search for "//NAME/"
-# finds exactly the files at or below NAME.
-staged() { git ls-files --stage -z | sed -zE 's|^(\S+ \S+) [0-3]\t(.*)|\1 //\2/|'; }
-committed() {
-  git cat-file --batch-all-objects --unordered --batch-check='%(objecttype) %(objectname)' | sed -n 's/^commit //p' |
-    git diff-tree --stdin -r -c --root --raw --no-renames --no-commit-id --no-abbrev -z |
-    sed -zE '/^:/!d; N; s|^:+([0-7]{6} )+([0-7]{6}) ([0-9a-f]{40,} )+([0-9a-f]{40,}) [A-Z]+\x00(.*)|\2 \4 //\5/|; /^000000/d'
-}
-
 list() {
   local link
-  { staged && committed; } | sort -zu >"$VERSIONS"
-  sed -zE 's|^\S+ \S+ //(.*)/$|\1|' "$VERSIONS" | sort -zu >"$LISTS/paths"
-  staged | sed -znE 's|^120000 \S+ //(.*)/$|\1|p' | while IFS= read -rd '' link; do
+  git ls-files --stage -z >"$VERSIONS.staged"
+  git cat-file --batch-all-objects --unordered --batch-check='%(objecttype) %(objectname)' | sed -n 's/^commit //p' |
+    git diff-tree --stdin -r -c --root --raw --no-renames --no-commit-id --no-abbrev -z >"$VERSIONS.committed"
+  { cut -z -f2- "$VERSIONS.staged" && sed -zn '/^:/{n;p}' "$VERSIONS.committed"; } | sort -zu >"$LISTS/paths"
+  sed -zn '/^120000 /s/^[^\t]*\t//p' "$VERSIONS.staged" | while IFS= read -rd '' link; do
     printf '%s\0' "$link"
     realpath -z --canonicalize-missing --relative-to="$TREE" -- "$link"
   done >"$LISTS/links"
+}
+
+# staged and committed print "MODE ID //PATH/" and a NUL for each file that list found. No path contains "//", so a search for
+# "//NAME/" finds exactly the files at or below NAME.
+staged() { sed -zE 's|^(\S+ \S+) [0-3]\t(.*)|\1 //\2/|' "$VERSIONS.staged"; }
+committed() {
+  sed -zE '/^:/!d; N; s|^:+([0-7]{6} )+([0-7]{6}) ([0-9a-f]{40,} )+([0-9a-f]{40,}) [A-Z]+\x00(.*)|\2 \4 //\5/|; /^000000/d' "$VERSIONS.committed"
 }
 
 # blobs [-v] prints the ids of the regular files on its input that are hidden, or with -v of the others.
@@ -66,6 +66,7 @@ staged_versions() {
 hide() {
   skip_paths
   [[ -s $LISTS/hidden ]] || return 0 # with no pattern, grep would not read its input
+  { staged && committed; } | sort -zu >"$VERSIONS"
   # Content that a visible file has, or once had, is not secret, and git needs it for that file.
   { staged_versions | blobs -v && git hash-object /dev/null; } | sort -u >"$LISTS/visible"
   blobs <"$VERSIONS" | comm -23 - "$LISTS/visible" >"$LISTS/blobs"

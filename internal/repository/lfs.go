@@ -18,6 +18,9 @@ const maxReportedPointers = 10
 
 // fetchLFS replaces the LFS pointers in dir with their files, and adds the pointers that remain to c.leftOut.
 func (c *cloner) fetchLFS(ctx context.Context, dir, address string) error {
+	if files, err := c.readList(ctx, "lfs"); err != nil || len(files) == 0 {
+		return err
+	}
 	endpoint := strings.TrimSuffix(strings.TrimRight(address, "/"), ".git") + ".git/info/lfs"
 	storage := &lfsStorage{own: c.session(), allows: c.remote.Allows}
 	_, err := c.fetch(ctx, egress.Session{Decide: storage.decide, Record: storage.record}, "lfs", dir, endpoint)

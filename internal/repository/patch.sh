@@ -19,7 +19,11 @@ export GIT_DIR=$BASE/git GIT_WORK_TREE=$PWD
 
 survey() {
   local path
-  git ls-tree -r -z refs/cloned | sed -zn 's/^160000 [^\t]*\t/submodule\x00/p'
+  if [[ -f $GIT_DIR/gitlinks ]]; then
+    sed -z 's/^/submodule\x00/' "$GIT_DIR/gitlinks"
+  else # release 0.1.0 made the clone
+    git ls-tree -r -z refs/cloned | sed -zn 's/^160000 [^\t]*\t/submodule\x00/p'
+  fi
   for path; do
     git cat-file -e "refs/cloned:$path" 2>/dev/null || printf 'absent\0%s\0' "$path"
   done
@@ -38,14 +42,18 @@ patch() {
   export GIT_INDEX_FILE=$BASE/index
   rm -rf "$GIT_INDEX_FILE.lock" "$BASE/pieces"
   cat >"$BASE/changed"
-  git read-tree refs/cloned
+  # cloned.index has no file's size or times, so git reads each changed file. Release 0.1.0 did not write that index.
+  cp "$GIT_DIR/cloned.index" "$GIT_INDEX_FILE" 2>/dev/null || git read-tree refs/cloned
+  sed -zn 's/^-//p' "$BASE/changed" >"$BASE/removed"
+  sed -zn 's/^+//p' "$BASE/changed" >"$BASE/written"
   # git add is avoided, as it would run git in a nested repository, with whatever configuration a tool has left there.
-  sed -zn 's/^-//p' "$BASE/changed" | git update-index -z --force-remove --stdin
-  sed -zn 's/^+//p' "$BASE/changed" | git update-index -z --add --remove --stdin
+  [[ ! -s $BASE/removed ]] || git update-index -z --force-remove --stdin <"$BASE/removed"
+  git update-index -z --add --remove --stdin <"$BASE/written"
   git diff-index --cached --patch --binary --find-renames refs/cloned >"$BASE/changes.patch"
-  git diff-index --cached -z --name-status --find-renames refs/cloned
+  git diff-index --cached -z --name-status --find-renames refs/cloned | tee "$BASE/patched"
   # Git silently skips some names, such as .GIT. Report each with the status "!".
-  comm -z -23 <(sed -zn 's/^+//p' "$BASE/changed" | sort -z) <(git ls-files -z | sort -z) | sed -z 's/^/!\x00/'
+  comm -z -23 <(sort -z "$BASE/written") <(sort -z "$BASE/patched") >"$BASE/unpatched"
+  [[ ! -s $BASE/unpatched ]] || comm -z -23 "$BASE/unpatched" <(git ls-files -z | sort -z) | sed -z 's/^/!\x00/'
 
   if (($(stat -c %s "$BASE/changes.patch") > $1)); then
     mkdir "$BASE/pieces"

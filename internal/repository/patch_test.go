@@ -3,6 +3,9 @@
 package repository_test
 
 import (
+	"context"
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -24,6 +27,44 @@ var _ = Describe("The patch", func() {
 			: > empty; echo y > $'line\nbreak'; echo y > ':(odd)*'`)
 		Expect(c.applied(".")).To(Equal(filesOf(c.dir)))
 		Expect(c.patch()).To(ContainSubstring("new mode 100755"))
+	})
+
+	DescribeTable("misses no change that keeps a file's size and time", func(prepare func(*checkout)) {
+		c := private(tree{"edited": "1\n", "replaced": "1\n", "tool": "1\n", "link": "-> a", "retyped": "a", "same": "1\n"})
+		prepare(c)
+		c.sh(`touch ../time; keeping_time() { touch -hr "$1" ../time; eval "$2"; touch -hr ../time "$1"; }
+			keeping_time edited 'echo 2 > edited'; keeping_time replaced 'echo 2 > new; mv new replaced'; keeping_time tool 'chmod +x tool'
+			keeping_time link 'ln -sfn b link'; keeping_time retyped 'ln -sfn a retyped'; keeping_time same 'echo 1 > same'
+			git update-index --assume-unchanged edited replaced; git config core.fileMode false`)
+		Expect(c.patch()).To(And(ContainSubstring("new mode 100755"), Not(ContainSubstring("same"))))
+		Expect(c.applied()).To(Equal(tree{"edited": "2\n", "replaced": "2\n", "tool": "1\n", "link": "-> b", "retyped": "-> a", "same": "1\n"}))
+	},
+		Entry("right after the clone", func(c *checkout) { c.ready("") }),
+		Entry("once the baseline trusts the files' times", func(c *checkout) { c.ready("sleep 0.2") }),
+		Entry("without a baseline", func(c *checkout) { must(c.clone()) }),
+		Entry("on a volume that was restored from a copy", func(c *checkout) { c.ready("").sh("for f in *; do cp -a $f copy; mv copy $f; done") }),
+		Entry("in a clone of release 0.1.0", func(c *checkout) { c.ready("rm ../base/git/{cloned.index,gitlinks}") }),
+	)
+
+	It("holds an earlier run's restored change, and then its reversal", func(ctx context.Context) {
+		earlier := private(tree{"a": "1\n"}).ready("")
+		earlier.sh("echo 2 > a")
+		patch := earlier.patch()
+		c := newCheckout(earlier.origin).ready("")
+		Expect(c.LoadPatch(ctx, strings.NewReader(patch))).To(Succeed())
+		must(c.Apply(ctx))
+		Expect(c.patch()).To(Equal(patch))
+		c.sh("touch -r a ../time; echo 1 > a; touch -r ../time a")
+		Expect(c.patch()).To(BeEmpty())
+	})
+
+	It("needs none of the workspace's objects, also for a file that is stored as a delta of its history", func() {
+		long := strings.Repeat("a line\n", 1000)
+		c := private(tree{"a": long + "old\n"})
+		c.origin.Commit(tree{"a": long})
+		Git(c.origin.Dir, "repack", "-adf")
+		c.ready("").sh("rm -rf .git/objects; echo new >> a")
+		Expect(c.applied()).To(Equal(tree{"a": long + "new\n"}))
 	})
 
 	It("holds what was committed too, and survives the loss of .git", func() {

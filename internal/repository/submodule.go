@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
@@ -29,7 +28,7 @@ type submodule struct{ name, path, url, update string }
 
 // fetchSubmodules checks out the submodules of the repository in dir, and adds those that it leaves out to c.leftOut.
 func (c *cloner) fetchSubmodules(ctx context.Context, dir, address string) error {
-	modules, err := c.listSubmodules(ctx, dir)
+	modules, err := c.listSubmodules(ctx)
 	if err != nil {
 		return err
 	}
@@ -68,11 +67,8 @@ func (c *cloner) fetchSubmodule(ctx context.Context, dir, parent string, module 
 	return "", c.fetchLFSAndSubmodules(ctx, place, address)
 }
 
-// listSubmodules returns the submodules of the commit in dir. A submodule that is not in .gitmodules has only a path.
-func (c *cloner) listSubmodules(ctx context.Context, dir string) ([]submodule, error) {
-	if _, err := c.run(ctx, cloneScript, toolboxrpc.Call{}, cloneTimeout, "submodules", dir); err != nil {
-		return nil, fmt.Errorf("listing the submodules: %w", err)
-	}
+// listSubmodules returns the submodules of the latest checkout. A submodule that is not in .gitmodules has only a path.
+func (c *cloner) listSubmodules(ctx context.Context) ([]submodule, error) {
 	paths, err := c.readList(ctx, "gitlinks")
 	if err != nil || len(paths) == 0 {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
+	"gatehouse.dev/gatehouse/internal/repository"
 )
 
 // These bound the bytes of changed files that git reads for a patch. The rest are kept as files.
@@ -15,23 +16,26 @@ const (
 
 // addRepository makes the patch of a git workspace. It keeps the changes that the patch cannot hold as files.
 func (l *lister) addRepository(ctx context.Context) {
-	repository := l.Workdir.Repository()
-	survey, gitErr := repository.Survey(ctx, l.paths)
-	changes, marked, err := l.Workdir.Toolbox.Changes(ctx, toolboxrpc.Comparison{Skip: l.Workdir.VolumePaths(), Gitignore: true, Tracked: survey.Added})
-	l.omitUnlisted(ctx, err)
-	if !marked && gitErr == nil {
-		changes, gitErr = repository.Compare(ctx, changes)
-	}
-	work := l.keepable(changes)
-
 	limit := int64(maxPatched)
 	if l.UsesS3() {
 		limit = maxPatchedInS3
 	}
-	if gitErr == nil {
-		l.outputs.patch, gitErr = repository.Patch(ctx, survey, work, limit)
+	unmerged := make(chan []repository.Unmerged, 1)
+	go func() { unmerged <- l.findUnmerged(ctx, limit) }()
+
+	repo := l.Workdir.Repository()
+	survey, gitErr := repo.Survey(ctx, l.paths)
+	changes, marked, err := l.Workdir.Toolbox.Changes(ctx, toolboxrpc.Comparison{Skip: l.Workdir.VolumePaths(), Gitignore: true, Tracked: survey.Added})
+	l.omitUnlisted(ctx, err)
+	if !marked && gitErr == nil {
+		changes, gitErr = repo.Compare(ctx, changes)
 	}
-	l.addUnmerged(ctx, limit)
+	work := l.keepable(changes)
+
+	if gitErr == nil {
+		l.outputs.patch, gitErr = repo.Patch(ctx, survey, work, limit)
+	}
+	l.addUnmerged(ctx, <-unmerged)
 	if errors.Is(gitErr, toolboxrpc.ErrLost) {
 		l.omitUnlisted(ctx, gitErr)
 	}

@@ -15,10 +15,15 @@ import (
 	"gatehouse.dev/gatehouse/internal/repository"
 )
 
-// addUnmerged keeps the work that is in git but not checked out. The status lists that work, as the main patch lacks it.
-func (l *lister) addUnmerged(ctx context.Context, limit int64) {
+// findUnmerged makes patches of the work that is in git but not checked out. It changes nothing in l.
+func (l *lister) findUnmerged(ctx context.Context, limit int64) []repository.Unmerged {
 	leavesOut := func(name string) bool { return l.hidden.covers(name, false) || l.protected.coversCommitted(name) }
-	for _, work := range l.Workdir.Repository().Unmerged(ctx, l.Workdir.Commit(), leavesOut, limit) {
+	return l.Workdir.Repository().Unmerged(ctx, l.Workdir.Commit(), leavesOut, limit)
+}
+
+// addUnmerged keeps what findUnmerged has found. The status lists that work, as the main patch lacks it.
+func (l *lister) addUnmerged(ctx context.Context, found []repository.Unmerged) {
+	for _, work := range found {
 		for _, name := range work.LeftOut {
 			if l.hidden.covers(name, false) {
 				l.omitHidden(name)

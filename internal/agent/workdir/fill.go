@@ -10,6 +10,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"sync"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/agent/session"
@@ -73,10 +74,21 @@ func (w *Workdir) putSources(ctx context.Context) (checkout repository.Checkout,
 			return checkout, err
 		}
 	}
-	return checkout, w.copySources(ctx, func(string) bool { return false })
+	if err := w.copySources(ctx, func(string) bool { return false }); err != nil {
+		return checkout, err
+	}
+	// The two can overlap, as hiding changes only .git, which the baseline leaves out.
+	var hiding sync.WaitGroup
+	var hideErr error
+	if lease := w.Session.Lease.Current(); lease.InForce() {
+		hiding.Go(func() { hideErr = w.hideFromGit(ctx, checkout.Commit, lease, func() {}) })
+	}
+	err = w.Toolbox.RecordBaseline(ctx, w.VolumePaths())
+	hiding.Wait()
+	return checkout, cmp.Or(err, hideErr)
 }
 
-// copySources copies the ConfigMaps and the files of the spec, except the paths to skip, and records the baseline.
+// copySources copies the ConfigMaps and the files of the spec, except the paths to skip.
 func (w *Workdir) copySources(ctx context.Context, skip func(name string) bool) error {
 	sources := cmp.Or(w.Session.Spec.Workspace, &v1alpha1.Workspace{})
 	for i, source := range sources.ConfigMaps {
@@ -84,10 +96,7 @@ func (w *Workdir) copySources(ctx context.Context, skip func(name string) bool) 
 			return fmt.Errorf("copying the ConfigMap %s: %w", source.Name, err)
 		}
 	}
-	if err := w.putFiles(ctx, sources, skip); err != nil {
-		return err
-	}
-	return w.Toolbox.RecordBaseline(ctx, w.VolumePaths())
+	return w.putFiles(ctx, sources, skip)
 }
 
 func (w *Workdir) putFiles(ctx context.Context, sources *v1alpha1.Workspace, skip func(name string) bool) error {

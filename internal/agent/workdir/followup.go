@@ -104,6 +104,9 @@ func (w *Workdir) begin(ctx context.Context, earlier *earlierRun) error {
 	if err := w.copySourcesOnto(ctx, earlier, pull); err != nil {
 		return err
 	}
+	if err := w.Toolbox.RecordBaseline(ctx, w.VolumePaths()); err != nil {
+		return err
+	}
 	written := 0
 	err = earlier.conversation(func(e journal.Entry) error {
 		if written++; written <= w.followUp.carried { // An earlier pod has written this one.

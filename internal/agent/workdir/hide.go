@@ -30,9 +30,12 @@ func (w *Workdir) HiddenFromGit(gate *policy.Gate) bool {
 // HideFromGit removes the hidden files from the workspace's repository, once for each change of the policies.
 // A failure ends the run, as tools could otherwise read those files through git.
 func (w *Workdir) HideFromGit(ctx context.Context, lease session.LeaseState, stopServers func()) error {
+	return w.hideFromGit(ctx, w.Commit(), lease, stopServers)
+}
+
+func (w *Workdir) hideFromGit(ctx context.Context, commit string, lease session.LeaseState, stopServers func()) error {
 	w.hiding.Lock()
 	defer w.hiding.Unlock()
-	commit := w.Commit()
 	if commit == "" || w.hiding.policies == lease.PolicyDigest {
 		return nil
 	}

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -14,18 +13,26 @@ import (
 	"time"
 )
 
-// clockTick is the coarsest resolution of file times. A file that changes twice within one tick may keep its time.
-const clockTick = 2 * time.Second
+// A file that changes twice within one tick of its file system's clock may keep its time. A tick is at most 10 ms where times
+// have a fraction of a second, and otherwise up to 2 s.
+const fineTick, coarseTick = 100 * time.Millisecond, 2 * time.Second
 
 // baselineEntry is a file as it was when the baseline was written.
 type baselineEntry struct {
-	Path []byte      `json:"path"`
 	Mode fs.FileMode `json:"mode"`
-	Size int64       `json:"size,omitempty"`
+	Size int64       `json:"size"`
 	// ChangeTime lets the comparison skip reading a file whose ctime is the same. It is 0 if the ctime was too recent to trust.
-	ChangeTime int64 `json:"changeTime,omitempty"`
+	ChangeTime int64 `json:"changeTime"`
 	// Digest is the SHA-256 of a file's content or of a symlink's target.
-	Digest []byte `json:"digest,omitempty"`
+	Digest []byte `json:"digest"`
+}
+
+// isSettled reports whether any change after now would give a file a later ctime than changed.
+func isSettled(changed, now time.Time) bool {
+	if changed.Nanosecond() == 0 {
+		return now.Sub(changed) > coarseTick
+	}
+	return now.Sub(changed) > fineTick
 }
 
 // WriteBaseline records the workspace in the file baseline, except for the paths in skip and the content of any .git.
@@ -36,8 +43,7 @@ func (w *Workspace) WriteBaseline(ctx context.Context, baseline string, skip []s
 		return err
 	}
 	buffered := bufio.NewWriter(file)
-	lines := json.NewEncoder(buffered)
-	trustedBefore := time.Now().Add(-clockTick).UnixNano()
+	_, _ = buffered.WriteString(baselineHeader) // Flush returns any error.
 	err = w.Walk(ctx, ".", func(e Entry) error {
 		switch {
 		case e.Err != nil:
@@ -45,12 +51,12 @@ func (w *Workspace) WriteBaseline(ctx context.Context, baseline string, skip []s
 		case slices.Contains(skip, e.Path):
 			return fs.SkipDir
 		}
-		o := baselineEntry{Path: []byte(e.Path), Mode: e.Info.Mode(), Size: e.Info.Size()}
-		if changed := changeTime(e.Info); changed < trustedBefore {
+		o := baselineEntry{Mode: e.Info.Mode(), Size: e.Info.Size()}
+		if changed := changeTime(e.Info); isSettled(time.Unix(0, changed), time.Now()) {
 			o.ChangeTime = changed
 		}
 		o.Digest, _ = e.digest(ctx) // Without a digest, the file counts as changed once it can be read.
-		if err := lines.Encode(o); err != nil || path.Base(e.Path) != gitDir {
+		if _, err := buffered.Write(o.appendTo(buffered.AvailableBuffer(), e.Path)); err != nil || path.Base(e.Path) != gitDir {
 			return err
 		}
 		return fs.SkipDir
@@ -59,25 +65,6 @@ func (w *Workspace) WriteBaseline(ctx context.Context, baseline string, skip []s
 		return err
 	}
 	return os.Rename(file.Name(), baseline)
-}
-
-func readBaseline(baseline string) (map[string]baselineEntry, error) {
-	file, err := os.Open(baseline)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	all := map[string]baselineEntry{}
-	for lines := json.NewDecoder(file); lines.More(); {
-		var o baselineEntry
-		if err := lines.Decode(&o); err != nil {
-			return nil, err
-		}
-		name := string(o.Path)
-		o.Path = nil
-		all[name] = o
-	}
-	return all, nil
 }
 
 // differs reports whether a file or a link has another type, content or executable bit than it had.

@@ -4,9 +4,12 @@ package files_test
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -34,4 +37,57 @@ var _ = It("A file that the storage limit removed is reported as lost, not as de
 	Expect(found).To(And(HaveLen(2),
 		HaveKeyWithValue("deleted", HavePrefix(string(workspace.Deleted))),
 		HaveKeyWithValue("lost", And(HavePrefix(string(workspace.Unreadable)), ContainSubstring("storage limit")))))
+})
+
+var _ = Describe("The baseline", func() {
+	var dir, baseline string
+	var w *files.Workspace
+	BeforeEach(func() {
+		dir, baseline = sandboxtest.Tree{"edited": "1", "same": "1"}.Create(), sandboxtest.Tree{}.Create()+"/baseline"
+		root, err := os.OpenRoot(dir)
+		Expect(err).To(Succeed())
+		DeferCleanup(root.Close)
+		w = files.New(root, nil)
+	})
+	changed := func(ctx context.Context) (found []string, _ error) {
+		_, err := w.Changes(ctx, files.Comparison{Baseline: baseline}, func(_ workspace.Change, e files.Entry) error {
+			found = append(found, e.Path)
+			return nil
+		})
+		return found, err
+	}
+
+	DescribeTable("trusts a ctime only once the file system's clock has moved on", func(fraction, age time.Duration, trusted bool) {
+		changed := time.Unix(1000, int64(fraction))
+		Expect(files.IsSettled(changed, changed.Add(age))).To(Equal(trusted))
+	},
+		Entry("within a tick", time.Millisecond, 10*time.Millisecond, false),
+		Entry("many ticks later", time.Millisecond, time.Second, true),
+		Entry("in whole seconds, which may be rounded to two", time.Duration(0), 1900*time.Millisecond, false),
+		Entry("in whole seconds, later", time.Duration(0), 3*time.Second, true),
+		Entry("in the future", time.Millisecond, -time.Hour, false),
+	)
+
+	It("of release 0.1.0 is still read", func(ctx context.Context) {
+		digest := sha256.Sum256([]byte("1"))
+		var lines []byte
+		for _, name := range []string{"edited", "gone", "same"} {
+			line, err := json.Marshal(map[string]any{"path": []byte(name), "mode": 0o644, "size": 1, "digest": digest[:]})
+			Expect(err).To(Succeed())
+			lines = fmt.Appendln(lines, string(line))
+		}
+		Expect(errors.Join(os.WriteFile(baseline, lines, 0o600), os.WriteFile(dir+"/edited", []byte("2"), 0o644))).To(Succeed())
+		Expect(changed(ctx)).To(Equal([]string{"edited", "gone"}))
+	})
+
+	It("is refused if it ends within a record", func(ctx context.Context) {
+		Expect(w.WriteBaseline(ctx, baseline, nil)).To(Succeed())
+		Expect(changed(ctx)).To(BeEmpty())
+		info, err := os.Stat(baseline)
+		Expect(err).To(Succeed())
+		for _, lost := range []int64{1, 40} {
+			Expect(os.Truncate(baseline, info.Size()-lost)).To(Succeed())
+			Expect(changed(ctx)).Error().To(MatchError(ContainSubstring("damaged")))
+		}
+	})
 })

@@ -1,3 +1,6 @@
 package files
 
-var EncodeRecord = encodeRecord
+var (
+	EncodeRecord = encodeRecord
+	IsSettled    = isSettled
+)
