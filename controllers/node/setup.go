@@ -13,6 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"gatehouse.dev/gatehouse/internal/manager/gateway"
 )
 
 const nodeIndex = "spec.nodeName"
@@ -23,7 +25,7 @@ var proofLabels = labels.Set{"app.kubernetes.io/name": "gatehouse", "app.kuberne
 // cache holds only run pods.
 func (r *Reconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) error {
 	proofs, err := cache.New(mgr.GetConfig(), cache.Options{
-		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
+		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), NewInformer: gateway.NewInformer,
 		DefaultNamespaces: map[string]cache.Config{r.Namespace: {}}, DefaultLabelSelector: proofLabels.AsSelector(),
 	})
 	if err != nil {
