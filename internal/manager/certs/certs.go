@@ -4,14 +4,21 @@
 package certs
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
 	"time"
 
 	certutil "k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
 )
 
 const (
@@ -62,12 +69,36 @@ func (k keyring) renewed(host string, now time.Time) (keyring, error) {
 	if !due {
 		return next, nil
 	}
-	chain, key, err := certutil.GenerateSelfSignedCertKeyWithOptions(certutil.SelfSignedCertKeyOptions{
-		Host: host, MaxAge: time.Until(now.Add(lifetime)),
-	})
+	issued, err := issue(host, now.Add(lifetime))
 	if err != nil {
 		return nil, fmt.Errorf("making a certificate: %w", err)
 	}
-	next[now.UTC().Format("20060102T150405")+".pem"] = slices.Concat(chain, key)
+	next[now.UTC().Format("20060102T150405")+".pem"] = issued
 	return next, nil
+}
+
+// issue returns a self-signed certificate and its key, as PEM. Each run makes several handshakes, and client-go's
+// generator makes only RSA keys, with which each costs the manager a millisecond or more.
+func issue(host string, expiry time.Time) ([]byte, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	template := &x509.Certificate{
+		Subject:   pkix.Name{CommonName: "gatehouse"},
+		NotBefore: time.Now().Add(-time.Hour), // Clocks may differ.
+		NotAfter:  expiry,
+		KeyUsage:  x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}, BasicConstraintsValid: true,
+	}
+	if ip := net.ParseIP(host); ip != nil {
+		template.IPAddresses = []net.IP{ip}
+	} else {
+		template.DNSNames = []string{host}
+	}
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err != nil {
+		return nil, err
+	}
+	private, err := keyutil.MarshalPrivateKeyToPEM(key)
+	return append(pem.EncodeToMemory(&pem.Block{Type: certutil.CertificateBlockType, Bytes: signed}), private...), err
 }
