@@ -41,6 +41,7 @@ type Reconciler struct {
 	informers    cache.Informers
 	slots        *queue.Queue
 	stale        staleVersions
+	burst        burst
 	disruptions  disruptionLog
 	leading      sync.Once
 	leadingSince time.Time
@@ -53,6 +54,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	r.stale.forgetUnless(req.NamespacedName, before.ResourceVersion)
 	if r.stale.has(req.NamespacedName) {
 		return ctrl.Result{}, nil
+	}
+	if held, found := r.burst.statusOf(req.NamespacedName, before.ResourceVersion); found {
+		return r.writeHeldStatus(ctx, before, held)
 	}
 	if err != nil || before.DeletionTimestamp != nil {
 		r.disruptions.forget(req.NamespacedName)
@@ -91,6 +95,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		next = next.requeueWithin(wait)
 	}
 	r.syncSlot(run, next)
+	if before.Status.Phase == "" && run.Status.PodName != "" && r.burst.hold(run, now) {
+		return recheckHeldStatus, nil
+	}
 	switch err := r.Status.Write(ctx, before, run); {
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
 		return ctrl.Result{}, nil // the watch event of the newer version requeues the object
@@ -102,6 +109,28 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: next.requeueAfter}, nil
+}
+
+// recheckHeldStatus has a priority, so that a pod which is starting does not wait behind the new runs of the burst.
+var recheckHeldStatus = ctrl.Result{RequeueAfter: time.Second, Priority: new(1)}
+
+// writeHeldStatus writes the status that a burst has held back, once it can wait no longer.
+func (r *Reconciler) writeHeldStatus(ctx context.Context, before *v1alpha1.AgentRun, held heldStatus) (ctrl.Result, error) {
+	pod, err := readPod(ctx, r.Client, before, held.status.PodName)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	if r.burst.canWait(held, pod, time.Now()) {
+		return recheckHeldStatus, nil
+	}
+	run := before.DeepCopy()
+	held.status.DeepCopyInto(&run.Status)
+	// The watch event of this write, or of the one that it conflicts with, requeues the run.
+	if err := r.Status.Write(ctx, before, run); err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+		return ctrl.Result{}, err
+	}
+	r.stale.record(before, run)
+	return ctrl.Result{}, nil
 }
 
 // deleteExpired deletes a run whose TTL has passed, unless the run has changed since it was read.
