@@ -1259,6 +1259,22 @@ webhooks:
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
       - name: concerns-this-webhook
         expression: "!has(oldObject.spec.decision) || request.userInfo.username != 'system:serviceaccount:gatehouse-system:gatehouse'"
+  - name: untrack-approval.gatehouse.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: gatehouse
+        namespace: "gatehouse-system"
+        path: /untrack-approval
+    rules:
+      - apiGroups: [gatehouse.dev]
+        apiVersions: [v1alpha1]
+        resources: [approvals]
+        operations: [CREATE]
+        scope: "*"
   - name: stamp-canceller.gatehouse.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1453,5 +1469,5 @@ webhooks:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
       - name: concerns-this-webhook
-        expression: "request.?subResource.orValue('') == 'status' ? request.userInfo.username != 'system:serviceaccount:gatehouse-system:gatehouse' && object.?status.?template != oldObject.?status.?template : (request.kind.kind in ['AgentRun', 'AgentBatch'] ? (oldObject == null ? request.userInfo.username != 'system:serviceaccount:gatehouse-system:gatehouse' : object.metadata.?annotations[?'gatehouse.dev/admitted'] != oldObject.metadata.?annotations[?'gatehouse.dev/admitted']) : oldObject == null || (request.kind.kind == 'AgentSchedule' ? ['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key]) : object.?spec != oldObject.?spec))"
+        expression: "request.?subResource.orValue('') == 'status' ? request.userInfo.username != 'system:serviceaccount:gatehouse-system:gatehouse' && object.?status.?template != oldObject.?status.?template : (request.kind.kind in ['AgentRun', 'AgentBatch'] ? (oldObject == null ? request.kind.kind == 'AgentBatch' && request.userInfo.username != 'system:serviceaccount:gatehouse-system:gatehouse' : object.metadata.?annotations[?'gatehouse.dev/admitted'] != oldObject.metadata.?annotations[?'gatehouse.dev/admitted']) : oldObject == null || (request.kind.kind == 'AgentSchedule' ? ['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key]) : object.?spec != oldObject.?spec))"
 

@@ -29,6 +29,7 @@ var _ = Describe("An Approval", func() {
 	It("holds the run until kubectl patch approves it", func() {
 		Eventually(current(a.run)).Should(And(havePhase(v1alpha1.RunAwaitingApproval), HaveField("Status.PendingApproval", q.approval.Name)))
 		Expect(q.approval.OwnerReferences).To(BeEmpty())
+		Expect(fetch(q.approval).ManagedFields).To(BeEmpty())
 		Expect(a.Claim(ctx, q.ref)).To(HaveField("Phase", v1alpha1.ApprovalPending))
 
 		Expect(kubectl("", "--as=alice", "--as-group=system:masters",

@@ -66,6 +66,7 @@ var _ = Describe("An AgentBatch", func() {
 		first := unfinished("Audit a")
 		Expect(first.Annotations).To(HaveKeyWithValue(v1alpha1.CreatorAnnotation, "alice"))
 		Expect(first.Annotations).To(HaveKeyWithValue(v1alpha1.ItemAnnotation, Not(BeEmpty())))
+		Expect(first.ManagedFields).To(BeEmpty())
 		complete(first)
 		second := newAgent(unfinished("Audit b")).run
 

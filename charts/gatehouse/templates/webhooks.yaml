@@ -14,6 +14,8 @@
 {{- $policies := dict "root" . "path" "check-policy" "resources" (ternary "toolpolicies" "toolpolicies, clustertoolpolicies" (not .Values.primary)) "operations" "CREATE, UPDATE" -}}
 {{- $notTrimming := printf "!has(oldObject.spec.decision) || request.userInfo.username != 'system:serviceaccount:%s:%s'" .Release.Namespace (include "gatehouse.name" .) -}}
 {{- $stamp := dict "root" . "path" "stamp-approval" "resources" "approvals" "operations" "UPDATE" "only" $notTrimming -}}
+{{- /* Optional, because it only makes an Approval smaller. */ -}}
+{{- $untrack := dict "root" . "path" "untrack-approval" "resources" "approvals" "operations" "CREATE" "optional" true -}}
 {{- $cancelledBy := "metadata.?annotations[?'gatehouse.dev/cancelled-by']" -}}
 {{- $cancelChange := printf "oldObject == null ? object.?spec.?cancel.hasValue() || object.%[1]s.hasValue() : object.?spec.?cancel != oldObject.spec.?cancel || object.%[1]s != oldObject.%[1]s" $cancelledBy -}}
 {{- /* Optional, because a run must be cancellable while the manager is down. The admission policy refuses a false name. */ -}}
@@ -26,7 +28,8 @@
 {{- $notByManager := printf "request.userInfo.username != 'system:serviceaccount:%s:%s'" .Release.Namespace (include "gatehouse.name" .) -}}
 {{- $admittedChange := "object.metadata.?annotations[?'gatehouse.dev/admitted'] != oldObject.metadata.?annotations[?'gatehouse.dev/admitted']" -}}
 {{- $inlineChange := "['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}
-{{- $useChange := printf "request.kind.kind in ['AgentRun', 'AgentBatch'] ? (oldObject == null ? %s : %s) : oldObject == null || (request.kind.kind == 'AgentSchedule' ? %s : object.?spec != oldObject.?spec)" $notByManager $admittedChange $inlineChange -}}
+{{- /* guard-agentrun checks the Secrets of a new run, which saves a call. */ -}}
+{{- $useChange := printf "request.kind.kind in ['AgentRun', 'AgentBatch'] ? (oldObject == null ? request.kind.kind == 'AgentBatch' && %s : %s) : oldObject == null || (request.kind.kind == 'AgentSchedule' ? %s : object.?spec != oldObject.?spec)" $notByManager $admittedChange $inlineChange -}}
 {{- /* A batch's status holds its copy of an AgentTemplate. */ -}}
 {{- $secretsChange := printf "request.?subResource.orValue('') == 'status' ? %s && object.?status.?template != oldObject.?status.?template : (%s)" $notByManager $useChange -}}
 {{- $secrets := dict "root" . "path" "check-secrets" "resources" "agentruns, agentbatches, agentbatches/status, agentschedules, agenttemplates, toolpolicies" "operations" "CREATE, UPDATE" "only" $secretsChange -}}
@@ -40,7 +43,7 @@ metadata:
   annotations: {{ toJson $annotations }}
 # The checks of runs, templates, policies and amounts of money also run in this phase, so that their errors come before those of the CRD's schema.
 webhooks:
-  {{- range list $runs $creator $requester $templates $policies $stamp $canceller }}
+  {{- range list $runs $creator $requester $templates $policies $stamp $untrack $canceller }}
   {{- include "gatehouse.webhook" . | nindent 2 }}
   {{- end }}
 ---

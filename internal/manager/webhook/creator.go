@@ -68,6 +68,9 @@ func (c creators) stamp(_ context.Context, req admission.Request) admission.Resp
 		// managedFields. Restore them, or every apply of the same manifest would be a write.
 		patch = append(patch, jsonpatch.NewOperation("add", "/metadata/managedFields", old.ManagedFields))
 	}
+	if req.Operation == admissionv1.Create && req.UserInfo.Username == c.manager && len(object.ManagedFields) > 0 {
+		patch = append(patch, dropManagedFields)
+	}
 	return admission.Patched("", patch...)
 }
 

@@ -22,6 +22,8 @@ import (
 type guardrails struct {
 	apiReader client.Reader
 	prices    money.Prices
+	// reads, if set, lets runs that are applied at once share their reads of the policies.
+	reads *freshReads[policystore.Policies]
 }
 
 // check validates a new run, or a run's changed limits, against the ClusterToolPolicies of its namespace. It also
@@ -47,11 +49,21 @@ func (g guardrails) check(ctx context.Context, req admission.Request) (found fin
 	return found, err
 }
 
+func (g guardrails) read(ctx context.Context, namespace string) (policystore.Policies, error) {
+	read := func(ctx context.Context) (policystore.Policies, error) {
+		return policystore.Guardrails(ctx, g.apiReader, namespace)
+	}
+	if g.reads == nil {
+		return read(ctx)
+	}
+	return g.reads.do(ctx, namespace, read)
+}
+
 // gateFor returns the gate of a namespace's ClusterToolPolicies, or a nil gate and a refusal if one is invalid. If they
 // restrict MCP servers, or the run opens a pull request, the gate includes the run's ToolPolicy. If that policy is
 // missing or invalid, the run waits for it, and the agent checks the servers later.
 func (g guardrails) gateFor(ctx context.Context, namespace string, spec *v1alpha1.AgentRunSpec) (*policy.Gate, findings, error) {
-	policies, err := policystore.Guardrails(ctx, g.apiReader, namespace)
+	policies, err := g.read(ctx, namespace)
 	if err != nil {
 		return nil, findings{}, err
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"gatehouse.dev/gatehouse/internal/manager/access"
+	"gatehouse.dev/gatehouse/internal/manager/policystore"
 )
 
 // maxErrors keeps the refusal of a very wrong object readable.
@@ -27,9 +28,11 @@ func Register(server webhook.Server, templates Templates, reviewer access.Review
 	apiReader, prices := templates.APIReader, templates.Prices
 	continued := followUps{apiReader, reviewer, manager}
 	requested := requests{templates, continued}
+	checkSecrets := validator(secretRights{reviewer, manager}.check)
+	guard := guardrails{apiReader: apiReader, prices: prices, reads: &freshReads[policystore.Policies]{}}
 	handlers := map[string]admission.HandlerFunc{
 		"/check-agentrun": continued.complete(chain(validator(checkAmounts), chain(validator(checkRun), creators{manager}.stamp))),
-		"/guard-agentrun": chain(validator(continued.check), chain(validator(checkSize), chain(validator(checkRun), validator(guardrails{apiReader, prices}.check)))),
+		"/guard-agentrun": chain(checkSecrets, chain(validator(continued.check), chain(validator(checkSize), chain(validator(checkRun), validator(guard.check))))),
 		"/check-policy":   validator(checkPolicy),
 		"/check-approval": validator(approvals{apiReader}.check),
 		"/stamp-creator":  chain(validator(checkAmounts), creators{manager}.stamp),
@@ -38,10 +41,11 @@ func Register(server webhook.Server, templates Templates, reviewer access.Review
 		"/check-template": chain(validator(checkAmounts), validator(templates.checkAgentTemplate)),
 		"/stamp-approval": approvals{apiReader}.stamp,
 
-		"/stamp-canceller": cancellers{manager}.stamp,
-		"/check-secrets":   validator(secretRights{reviewer, manager}.check),
-		"/stamp-request":   requested.complete(creators{manager}.stamp),
-		"/check-request":   validator(requested.check),
+		"/stamp-canceller":  cancellers{manager}.stamp,
+		"/check-secrets":    checkSecrets,
+		"/untrack-approval": untrack,
+		"/stamp-request":    requested.complete(creators{manager}.stamp),
+		"/check-request":    validator(requested.check),
 	}
 	for path, handler := range handlers {
 		server.Register(path, &admission.Webhook{Handler: handler})

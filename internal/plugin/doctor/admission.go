@@ -19,8 +19,8 @@ import (
 	"gatehouse.dev/gatehouse/internal/client"
 )
 
-// optionalWebhook fails open, so that runs can be cancelled while the manager is down.
-const optionalWebhook = "stamp-canceller.gatehouse.dev"
+// optionalWebhooks fail open. Runs must be cancellable while the manager is down, and the second only saves space.
+var optionalWebhooks = []string{"stamp-canceller.gatehouse.dev", "untrack-approval.gatehouse.dev"}
 
 var admissionResource = admissionv1.SchemeGroupVersion.WithResource
 
@@ -43,7 +43,7 @@ func checkWebhooks(ctx context.Context, cluster *client.Client, r release) Check
 			if !holdsValidCA(webhook.ClientConfig.CABundle) {
 				return webhooks.result(Failed, webhook.Name+" of "+r.String()+" has no valid CA", "The manager puts it in. Check that it runs, and that no GitOps tool resets caBundle.")
 			}
-			if policy := webhook.FailurePolicy; policy != nil && *policy != admissionv1.Fail && webhook.Name != optionalWebhook {
+			if policy := webhook.FailurePolicy; policy != nil && *policy != admissionv1.Fail && !slices.Contains(optionalWebhooks, webhook.Name) {
 				return webhooks.result(Failed, webhook.Name+" of "+r.String()+" is passed over whenever it cannot be reached", "Set its failurePolicy back to Fail.")
 			}
 			if label := foreignLabel(webhook.NamespaceSelector); label != "" {
