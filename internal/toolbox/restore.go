@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"time"
 
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
@@ -18,12 +17,16 @@ const restoredAge = 2 * time.Second
 // restore runs before any tool does, so nothing changes the workspace meanwhile.
 func (s *Server) restore(steps []toolboxrpc.RestoreStep) error {
 	defer s.sandbox.ForgetLinks()
+	dirs := nofollow.NewOpenDirs(s.root)
+	defer dirs.Close()
 	for _, step := range steps {
-		apply := s.restoreEntry
+		var err error
 		if step.Remove {
-			apply = s.removeEntry
+			err = s.removeEntry(step)
+		} else {
+			err = restoreEntry(dirs, step)
 		}
-		if err := apply(step); err != nil {
+		if err != nil {
 			return fmt.Errorf("%.200q: %w", step.Path, err)
 		}
 	}
@@ -44,34 +47,43 @@ func (s *Server) removeEntry(step toolboxrpc.RestoreStep) error {
 	return err
 }
 
-func (s *Server) restoreEntry(step toolboxrpc.RestoreStep) error {
+func restoreEntry(dirs *nofollow.OpenDirs, step toolboxrpc.RestoreStep) error {
 	name := string(step.Path)
 	if step.Mode.IsDir() {
-		return nofollow.MkdirAll(s.root, name)
-	}
-	if err := nofollow.MkdirAll(s.root, path.Dir(name)); err != nil {
+		_, err := dirs.Make(name)
 		return err
 	}
-	_, err := nofollow.InParent(s.root, name, func(dir *os.Root, base string) (any, error) {
-		flag := os.O_APPEND
-		if !step.Append {
-			flag = os.O_CREATE | os.O_EXCL
-			if err := dir.RemoveAll(base); err != nil {
-				return nil, err
-			}
-		}
-		if step.Mode.Type() == fs.ModeSymlink {
-			return nil, dir.Symlink(string(step.Data), base)
-		}
-		file, err := dir.OpenFile(base, os.O_WRONLY|flag, 0o600)
-		if err != nil {
-			return nil, err
-		}
-		_, err = file.Write(step.Data)
-		if err := errors.Join(err, file.Close()); err != nil || step.More {
-			return nil, err
-		}
-		return nil, errors.Join(dir.Chtimes(base, time.Time{}, time.Now().Add(-restoredAge)), dir.Chmod(base, step.Mode.Perm()))
-	})
-	return err
+	dir, base, err := dirs.MakeParent(name)
+	if err != nil {
+		return err
+	}
+	err = writeEntry(dir, base, step)
+	if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	defer dirs.Close() // What is removed may be one of the open directories.
+	if err := dir.RemoveAll(base); err != nil {
+		return err
+	}
+	return writeEntry(dir, base, step)
+}
+
+// writeEntry fails with fs.ErrExist if the name is taken, unless the step continues a file.
+func writeEntry(dir *os.Root, base string, step toolboxrpc.RestoreStep) error {
+	if step.Mode.Type() == fs.ModeSymlink {
+		return dir.Symlink(string(step.Data), base)
+	}
+	flag := os.O_CREATE | os.O_EXCL
+	if step.Append {
+		flag = os.O_APPEND
+	}
+	file, err := dir.OpenFile(base, os.O_WRONLY|flag, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(step.Data)
+	if err != nil || step.More {
+		return errors.Join(err, file.Close())
+	}
+	return errors.Join(file.Chmod(step.Mode.Perm()), file.Close(), dir.Chtimes(base, time.Time{}, time.Now().Add(-restoredAge)))
 }

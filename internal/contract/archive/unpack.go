@@ -83,6 +83,7 @@ func (c Copy) Unpack(packed io.ReadSeeker) (Unpacked, error) {
 			return done, err
 		}
 	}
+	buffer := make([]byte, 32<<10)
 	err = c.visitMembers(packed, func(h member, content io.Reader) error {
 		switch {
 		case c.repositoryOf(h.Name) != "":
@@ -90,7 +91,7 @@ func (c Copy) Unpack(packed io.ReadSeeker) (Unpacked, error) {
 			return root.MkdirAll(place(h), 0o755)
 		case h.Typeflag == tar.TypeReg:
 			done.Files++
-			return c.writeFile(root, place(h), h.Header, content)
+			return c.writeFile(root, place(h), h.Header, content, buffer)
 		}
 		return nil
 	})
@@ -197,20 +198,27 @@ func (c Copy) checkTarget(root *os.Root, name string, isDir bool) error {
 	return nil
 }
 
-func (c Copy) writeFile(root *os.Root, name string, h *tar.Header, content io.Reader) error {
-	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
-		return err
-	}
+func (c Copy) writeFile(root *os.Root, name string, h *tar.Header, content io.Reader, buffer []byte) error {
 	// The old file is removed first: it may be a link, and writing through a link could change a file anywhere.
 	if c.Overwrite {
 		if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fs.FileMode(h.Mode&0o755|0o600))
+	create := func() (*os.File, error) {
+		return root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fs.FileMode(h.Mode&0o755|0o600))
+	}
+	file, err := create()
+	if errors.Is(err, fs.ErrNotExist) { // Most files find their directory already there.
+		if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+			return err
+		}
+		file, err = create()
+	}
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
+	// The struct hides the file's ReadFrom, which would allocate a buffer for each file.
+	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, buffer)
 	return errors.Join(err, file.Close())
 }
