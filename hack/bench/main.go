@@ -36,6 +36,7 @@ var measurements = []measurement{
 	{name: "harnesscall", measure: harnessCalls},
 	local("patch", patchSpeed),
 	{name: "turn", measure: turnCost},
+	{name: "store", measure: storeSpeed},
 	{name: "console", measure: consoleSpeed},
 	onCluster("approval", cluster.approvalLatency),
 	onCluster("start", cluster.shortRuns),

@@ -41,6 +41,24 @@ var _ = Describe("Outputs in ConfigMaps", func() {
 		Expect(outputs).To(Equal(tree{"out/a": "a", "out/z": "z"}))
 	})
 
+	It("fill the room with the smallest of many files, and count all the others", func() {
+		const files, size = 1000, 8000
+		r := newRun(tree{"out/a": "a"}, done, done)
+		noise := tree{"out/a": "a"}
+		for i := range files {
+			name := fmt.Sprint("out/", i)
+			noise[name] = r.writeNoise(name, size+i)
+		}
+		finish := r.start().ends(v1alpha1.RunFailed, v1alpha1.ReasonOutputsTooLarge)
+		outputs, _ := stored(finish)
+		Expect(len(outputs)).To(BeNumerically(">", 800))
+		Expect(len(outputs) + int(finish.Changes.NotKeptCount)).To(Equal(len(noise)))
+		Expect(finish.Changes.NotKept[0]).To(And(HaveField("Path", "out/999"), HaveField("Reason", v1alpha1.NotKeptTooLarge)))
+		for name, content := range outputs {
+			Expect(strings.Compare(content, noise[name])).To(BeZero(), name) // a failure must not print it
+		}
+	})
+
 	It("are not waited for once the run is cancelled", func() {
 		r := newRun(nil, done)
 		r.refuse(gatewayrpc.RouteFinish, gatewayrpc.StatusRefused)

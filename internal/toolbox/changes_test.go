@@ -39,3 +39,12 @@ var _ = It("Small files are fetched as they are now, and a file that fails does 
 		BeZero(), fails("out/gone: no such file"), holds("123"), fails("grown"), fails("symbolic link"), BeZero(), holds("z"),
 	))
 })
+
+var _ = It("Small files are never fetched from behind a link, or from outside the workspace", func(ctx context.Context) {
+	s := newSession(tree{"secrets/key": "SECRET"})
+	Expect(os.Symlink("secrets", s.dir+"/out")).To(Succeed())
+	fails := func(text string) OmegaMatcher { return HaveField("Err", MatchError(ContainSubstring(text))) }
+	Expect(s.FetchSmall(ctx, []toolboxrpc.Entry{
+		{Path: "out/key", Size: 6}, {Path: "secrets/../secrets/key", Size: 6}, {Path: s.dir + "/secrets/key", Size: 6}, {Path: "secrets", Size: 6},
+	})).To(HaveExactElements(fails("symbolic link"), fails("not a clean path"), fails("not a clean path"), fails("not a regular file")))
+})

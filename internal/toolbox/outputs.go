@@ -68,7 +68,10 @@ func entryReply(e files.Entry) toolboxrpc.Reply {
 }
 
 func (s *Server) fetchSmall(ctx context.Context, names [][]byte, send sender) error {
-	reader := s.files.NewSmallReader(toolboxrpc.MaxSmall)
+	reader, err := s.files.NewSmallReader(toolboxrpc.MaxSmall)
+	if err != nil {
+		return err
+	}
 	defer reader.Close()
 	for _, name := range names {
 		content, err := reader.Read(string(name))

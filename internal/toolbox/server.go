@@ -139,8 +139,13 @@ func (s *Server) serveConn(ctx context.Context, conn net.Conn, endSession func()
 		}()
 	}
 
-	encoder := json.NewEncoder(conn)
-	send := func(reply toolboxrpc.Reply) error { return encoder.Encode(reply) }
+	var replies io.Writer = conn
+	if req.Op.IsBulk() {
+		bulk := newBulkWriter(conn)
+		defer bulk.flush()
+		replies = bulk
+	}
+	send := func(reply toolboxrpc.Reply) error { return toolboxrpc.WriteReply(replies, reply) }
 	if req.Op == toolboxrpc.OpSession {
 		if alreadyOpen := s.inSession.Swap(true); !alreadyOpen {
 			_ = send(toolboxrpc.Reply{Last: true})

@@ -108,7 +108,7 @@ func (f *finisher) store(ctx context.Context, outcome Outcome) error {
 		f.stopEarlySnapshot = f.startEarlySnapshot(ctx)
 		defer f.stopEarlySnapshot()
 	}
-	f.listed = f.list(f.deadlines.listing.ctx)
+	f.listed = f.listUnlessChecked(outcome)
 	if f.deadlines.listing.ctx.Err() != nil && f.snapshotIsCurrent() {
 		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime)
 	}
@@ -130,13 +130,13 @@ func (f *finisher) store(ctx context.Context, outcome Outcome) error {
 		}
 		f.giveUp("The archive was not stored in S3: %v.", err)
 	}
-	return f.storeInConfigMaps(ctx, f.listed, request)
+	return f.storeInConfigMaps(ctx, request)
 }
 
 // storeInConfigMaps sends the archive with the report. It retries while the gateway refuses, for example over a quota.
-func (f *finisher) storeInConfigMaps(ctx context.Context, listed listing, request gatewayrpc.Finish) error {
+func (f *finisher) storeInConfigMaps(ctx context.Context, request gatewayrpc.Finish) error {
 	isRefused := func(err error) bool { return gatewayrpc.HasStatus(err, gatewayrpc.StatusRefused) }
-	packed, kept := packToFit(f.deadlines.packing.ctx, listed)
+	packed, kept := f.packUnlessChecked()
 	if f.deadlines.packing.ctx.Err() != nil && f.snapshotIsCurrent() {
 		return f.keepSnapshot(ctx, request, v1alpha1.NotKeptOutOfTime)
 	}

@@ -2,6 +2,7 @@ package outputs
 
 import (
 	"context"
+	"strings"
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
@@ -15,6 +16,8 @@ type hiddenFiles struct {
 	regions []workspace.Region
 	// targets has the targets of hidden symbolic links, and .git while the repository may hold hidden files.
 	targets []string
+	// globbed remembers for each directory whether globs cover it, as many files share their directories.
+	globbed map[string]bool
 }
 
 // hiddenFiles uses the last valid policy, as a run may end while it has none.
@@ -23,7 +26,7 @@ func (s *Store) hiddenFiles(ctx context.Context) hiddenFiles {
 	if gate == nil {
 		return hiddenFiles{}
 	}
-	h := hiddenFiles{known: true, globs: gate.Hidden(), rules: gate.GlobRules(nil), regions: gate.Regions(true)}
+	h := hiddenFiles{known: true, globs: gate.Hidden(), rules: gate.GlobRules(nil), regions: gate.Regions(true), globbed: map[string]bool{}}
 	var dirs []string
 	for _, region := range h.regions {
 		if region.Access == workspace.Hidden {
@@ -60,7 +63,22 @@ func (h hiddenFiles) covers(name string, isNew bool) bool {
 	for _, target := range h.targets {
 		hidden = hidden || workspace.Within(name, target)
 	}
-	return hidden || h.globs.Cover(name)
+	return hidden || h.globsCover(name)
+}
+
+// globsCover is h.globs.Cover.
+func (h hiddenFiles) globsCover(name string) bool {
+	end := strings.LastIndexByte(name, '/')
+	if end < 0 || len(h.globs) == 0 {
+		return h.globs.Match(name)
+	}
+	dir := name[:end]
+	covered, known := h.globbed[dir]
+	if !known {
+		covered = h.globs.Cover(dir)
+		h.globbed[dir] = covered
+	}
+	return covered || h.globs.Match(name)
 }
 
 func (h hiddenFiles) why() string {

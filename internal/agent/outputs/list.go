@@ -61,14 +61,17 @@ type lister struct {
 	entries []toolboxrpc.Entry
 	// created has the paths of the new files. ignored has the paths that .gitignore names, below which no change is listed.
 	created, ignored map[string]bool
+	// allowed has the new files that keepable has found to be neither hidden nor protected.
+	allowed map[string]bool
 }
 
 // list returns what the run would leave now. It does not change the workspace, but it overwrites the patch file,
 // so only the latest listing may be packed.
 func (s *Store) list(ctx context.Context) listing {
+	s.checked = nil
 	l := &lister{
 		Store: s, outputs: listing{toolbox: s.Workdir.Toolbox, git: s.Workdir.Git}, hidden: s.hiddenFiles(ctx), protected: s.protectedFiles(),
-		created: map[string]bool{}, ignored: map[string]bool{},
+		created: map[string]bool{}, ignored: map[string]bool{}, allowed: map[string]bool{},
 	}
 	for _, name := range s.Session.Spec.OutputPaths() {
 		l.paths = append(l.paths, path.Clean(name))
@@ -95,6 +98,7 @@ func (s *Store) list(ctx context.Context) listing {
 
 	tree, refused := toolboxrpc.AsTree(l.entries)
 	l.omitUnlisted(ctx, refused...)
+	l.outputs.files = make([]output, 0, len(tree))
 	for _, entry := range tree {
 		l.outputs.files = append(l.outputs.files, output{entry, l.isExtra(entry.Path)})
 	}
@@ -123,6 +127,7 @@ func (l *lister) keepable(changes []toolboxrpc.Change) (work []toolboxrpc.Change
 			l.outputs.omit(output{c.Entry, l.isExtra(c.Path)}, v1alpha1.NotKeptUnreadable, c.Problem)
 		default:
 			work = append(work, c)
+			l.allowed[c.Path] = c.Kind == workspace.Created
 			l.outputs.edited = l.outputs.edited || c.Kind != workspace.Created
 		}
 	}
@@ -150,11 +155,12 @@ func (l *lister) addChange(c toolboxrpc.Change, why string) {
 // addNamed keeps the entries of spec.outputs.paths, changed or not.
 func (l *lister) addNamed(entries []toolboxrpc.Entry) {
 	for _, entry := range entries {
-		if l.hidden.covers(entry.Path, l.created[entry.Path] || entry.Mode.IsDir()) {
+		allowed := l.allowed[entry.Path]
+		if !allowed && l.hidden.covers(entry.Path, l.created[entry.Path] || entry.Mode.IsDir()) {
 			l.omitHidden(entry.Path)
 			continue
 		}
-		if l.isNew(entry) && l.protected.coversNew(entry.Path) {
+		if !allowed && l.isNew(entry) && l.protected.coversNew(entry.Path) {
 			l.omitProtected(entry.Path)
 			continue
 		}

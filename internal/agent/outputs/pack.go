@@ -20,6 +20,8 @@ const (
 	batchBytes = 1 << 20
 	// tarOverhead is about what an entry's header and padding take.
 	tarOverhead = 1024
+	// maxMisses is how many small items in a row may fail to fit before the rest are tried only in whole batches.
+	maxMisses = 100
 )
 
 // item is a file to pack, or a piece of the patch.
@@ -45,7 +47,8 @@ func (i item) isPiece() bool { return i.patched != nil }
 
 func (i item) isSmall() bool { return i.Size <= toolboxrpc.MaxSmall }
 
-func (o listing) fileItems() (items []item) {
+func (o listing) fileItems() []item {
+	items := make([]item, 0, len(o.files))
 	for _, file := range o.files {
 		rank := rankWork
 		if file.extra {
@@ -73,10 +76,18 @@ func (o listing) pieceItems() (items []item) {
 
 // inBatches puts items in the order of packing. A batch is one large item, or small ones from one toolbox.
 func inBatches(items []item) (batches [][]item) {
-	slices.SortStableFunc(items, func(a, b item) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.weight, b.weight)) })
+	// Items are large, so sorting their indexes is far quicker.
+	order := make([]int, len(items))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int {
+		return cmp.Or(cmp.Compare(items[a].rank, items[b].rank), cmp.Compare(items[a].weight, items[b].weight), cmp.Compare(a, b))
+	})
 	// Files and pieces of the patch fill separate batches. Keyed by isPiece, open has each batch's index, and filled its size.
 	open, filled := map[bool]int{}, map[bool]int64{}
-	for _, next := range items {
+	for _, i := range order {
+		next := items[i]
 		kind := next.isPiece()
 		if filled[kind] == 0 || !next.isSmall() || filled[kind]+next.Size > batchBytes || batches[open[kind]][0].rank != next.rank {
 			open[kind], filled[kind] = len(batches), 0
@@ -97,14 +108,18 @@ func packToFit(ctx context.Context, listed listing) (packed []byte, kept listing
 	listed.omitted = slices.Clone(listed.omitted)
 	packer := archive.NewPacker(MaxBytes)
 	listed.packDeleted(ctx, packer)
-	for _, batch := range inBatches(slices.Concat(listed.pieceItems(), listed.fileItems())) {
+	batches := inBatches(slices.Concat(listed.pieceItems(), listed.fileItems()))
+	source := listed.readAhead(ctx, batches)
+	defer source.wait()
+	var misses [rankExtra + 1]int
+	for i, batch := range batches {
 		switch {
 		case packer.Full():
 			listed.omitItems(ctx, archive.ErrTooLarge, batch...)
 		case ctx.Err() != nil:
 			listed.omitItems(ctx, ctx.Err(), batch...)
 		case batch[0].isSmall():
-			listed.packSmall(ctx, packer, listed.fetch(ctx, batch))
+			listed.packSmall(ctx, packer, listed.withContent(ctx, batch, source.fetch(i)), &misses[batch[0].rank])
 		default:
 			listed.packLarge(ctx, packer, batch[0])
 		}
@@ -118,17 +133,10 @@ func packToFit(ctx context.Context, listed listing) (packed []byte, kept listing
 	return packed, listed
 }
 
-// fetch reads a batch of small items, and returns those that could be read.
-func (o *listing) fetch(ctx context.Context, batch []item) (read []item) {
-	from := o.toolbox
-	if batch[0].isPiece() {
-		from = o.git
-	}
-	entries := make([]toolboxrpc.Entry, len(batch))
-	for i := range batch {
-		entries[i] = batch[i].Entry
-	}
-	for i, fetched := range from.FetchSmall(ctx, entries) {
+// withContent returns the items of a batch that could be read, and omits the others.
+func (o *listing) withContent(ctx context.Context, batch []item, contents []toolboxrpc.Fetched) []item {
+	read := make([]item, 0, len(batch))
+	for i, fetched := range contents {
 		next := batch[i]
 		if fetched.Err != nil {
 			o.omitItems(ctx, fetched.Err, next)
@@ -141,21 +149,28 @@ func (o *listing) fetch(ctx context.Context, batch []item) (read []item) {
 }
 
 // packSmall packs fetched items together, which compresses far better. If they do not fit, it tries each half.
-func (o *listing) packSmall(ctx context.Context, packer *archive.Packer, batch []item) {
+// misses counts the items that have not fitted since the last one that did.
+func (o *listing) packSmall(ctx context.Context, packer *archive.Packer, batch []item, misses *int) {
 	var err error
 	switch {
 	case len(batch) == 0:
+		return
 	case packer.Full():
 		o.omitItems(ctx, archive.ErrTooLarge, batch...)
+		return
 	case batch[0].isPiece():
 		err = packer.AddPatch(func(w io.Writer) error { return writePieces(w, batch) })
 	default:
 		err = packer.AddFiles(func(w *tar.Writer) error { return writeFiles(w, batch) })
 	}
-	if half := len(batch) / 2; err != nil && half > 0 && ctx.Err() == nil {
-		o.packSmall(ctx, packer, batch[:half])
-		o.packSmall(ctx, packer, batch[half:])
-	} else if err != nil {
+	switch half := len(batch) / 2; {
+	case err == nil:
+		*misses = 0
+	case half > 0 && *misses < maxMisses && ctx.Err() == nil:
+		o.packSmall(ctx, packer, batch[:half], misses)
+		o.packSmall(ctx, packer, batch[half:], misses)
+	default:
+		*misses += len(batch)
 		o.omitItems(ctx, err, batch...)
 	}
 }
@@ -197,10 +212,13 @@ func (o listing) writeAll(ctx context.Context, w *tar.Writer) (listing, error) {
 	if err := o.writeDeleted(w); err != nil {
 		return o, err
 	}
-	for _, batch := range inBatches(o.fileItems()) {
+	batches := inBatches(o.fileItems())
+	source := o.readAhead(ctx, batches)
+	defer source.wait()
+	for i, batch := range batches {
 		var err error
 		if first := batch[0]; first.isSmall() {
-			err = writeFiles(w, o.fetch(ctx, batch))
+			err = writeFiles(w, o.withContent(ctx, batch, source.fetch(i)))
 		} else if fileErr := o.toolbox.ArchiveEntry(ctx, first.Entry, archive.WorkspacePrefix+first.Path, w); fileErr != nil {
 			o.omitItems(ctx, fileErr, first)
 			err = archiveError(ctx, fileErr, w)

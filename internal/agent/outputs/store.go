@@ -35,6 +35,8 @@ type Store struct {
 	deadlines  deadlines
 	snapshots  snapshots
 	addressing s3store.Addressing
+	// checked is guarded by snapshots.mu. The next listing drops it.
+	checked *checkedOutputs
 }
 
 // New returns a Store for a pod whose context is given. The context that it returns ends StopGrace after the
@@ -59,17 +61,3 @@ func New(pod context.Context, config Config) (store *Store, grace context.Contex
 
 // UsesS3 reports whether the archive goes to S3, in the run's own store or the installation's.
 func (s *Store) UsesS3() bool { return s.Session.Spec.S3() != nil || s.DefaultStore != nil }
-
-// Warning tells a model which of its work would not be kept if the run ended now. It is empty if all would be.
-func (s *Store) Warning(ctx context.Context) string {
-	s.snapshots.mu.Lock()
-	defer s.snapshots.mu.Unlock()
-	listed := s.list(ctx)
-	if !s.UsesS3() && !listed.surelyFits() {
-		_, listed = packToFit(ctx, listed)
-	}
-	if ctx.Err() != nil || s.Workdir.Lost() {
-		return ""
-	}
-	return listed.warning()
-}

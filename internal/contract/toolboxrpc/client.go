@@ -99,11 +99,16 @@ func roundTrip(conn net.Conn, req Request, each func(Reply) error) (Reply, error
 	if err := json.NewEncoder(conn).Encode(req); err != nil {
 		return Reply{}, fmt.Errorf("%w: %w", ErrLost, err)
 	}
-	lines := bufio.NewScanner(conn)
-	lines.Buffer(nil, MaxReply)
-	for lines.Scan() {
-		var reply Reply
-		if err := json.Unmarshal(lines.Bytes(), &reply); err != nil {
+	size := 4 << 10
+	if req.Op.IsBulk() {
+		size = BulkBuffer
+	}
+	for replies := bufio.NewReaderSize(conn, size); ; {
+		reply, err := readReply(replies)
+		if errors.Is(err, io.EOF) {
+			err = io.ErrUnexpectedEOF
+		}
+		if err != nil {
 			return Reply{}, fmt.Errorf("%w: %w", ErrLost, err)
 		}
 		switch {
@@ -118,5 +123,4 @@ func roundTrip(conn net.Conn, req Request, each func(Reply) error) (Reply, error
 			return Reply{}, err
 		}
 	}
-	return Reply{}, fmt.Errorf("%w: %w", ErrLost, cmp.Or(lines.Err(), io.ErrUnexpectedEOF))
 }

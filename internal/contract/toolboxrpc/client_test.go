@@ -47,7 +47,7 @@ func fakeToolbox(ctx context.Context, replies script) *toolboxrpc.Client {
 			var req toolboxrpc.Request
 			_ = json.NewDecoder(conn).Decode(&req)
 			for _, reply := range append(replies[req.Op], toolboxrpc.Reply{Last: true}) {
-				_ = json.NewEncoder(conn).Encode(reply)
+				_ = toolboxrpc.WriteReply(conn, reply)
 			}
 			_ = conn.Close()
 		}
@@ -103,6 +103,11 @@ var _ = Describe("A compromised toolbox", func() {
 		read := toolboxrpc.Call{Tool: tool.ReadFile}
 		Expect(call(ctx, read, toolboxrpc.Reply{Last: true, Text: strings.Repeat("x", 2*toolboxrpc.MaxResult)})).To(HaveField("Text", HaveLen(toolboxrpc.MaxResult)))
 		Expect(call(ctx, read, toolboxrpc.Reply{Last: true, Text: strings.Repeat("x", 2*toolboxrpc.MaxReply)})).Error().To(MatchError(toolboxrpc.ErrLost))
+	})
+
+	It("cannot exceed the limit of a reply's data", func(ctx context.Context) {
+		client := fakeToolbox(ctx, script{toolboxrpc.OpFetchSmall: {{Data: make([]byte, toolboxrpc.MaxReply+1)}}})
+		Expect(client.FetchSmall(ctx, []toolboxrpc.Entry{{Path: "a", Size: 1}})).To(HaveExactElements(HaveField("Err", lost("a reply of more than"))))
 	})
 
 	It("cannot exceed the limit of a whole output", func(ctx context.Context) {

@@ -12,8 +12,10 @@ import (
 
 // The toolbox keeps to these limits, and the client enforces them again.
 const (
-	// MaxReply is the longest line that the client accepts.
+	// MaxReply is the longest line that the client accepts, and the most Data in one reply.
 	MaxReply = 1 << 20
+	// BulkBuffer is the size of the buffers for the replies of a bulk operation.
+	BulkBuffer = 64 << 10
 	// MaxResult is the most bytes in the text of a result.
 	MaxResult = 64 << 10
 	// MaxWhole is the most bytes that are kept of a process's output, for Result.Whole.

@@ -94,7 +94,8 @@ func entryBelow(root string, reply Reply) (Entry, error) {
 // AsTree sorts entries and drops duplicates. It refuses, with a PathError, each entry below a file or a symlink,
 // because unpacking such an entry would write wherever the symlink points.
 func AsTree(entries []Entry) (tree []Entry, refused []error) {
-	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path+"/", b.Path+"/") })
+	slices.SortStableFunc(entries, func(a, b Entry) int { return comparePaths(a.Path, b.Path) })
+	tree = slices.Grow(tree, len(entries))
 	for _, entry := range slices.CompactFunc(entries, func(a, b Entry) bool { return a.Path == b.Path }) {
 		if last := len(tree) - 1; last >= 0 && !tree[last].Mode.IsDir() && workspace.Within(entry.Path, tree[last].Path) {
 			refused = append(refused, &PathError{entry.Path, fmt.Errorf("the toolbox sent an invalid entry %.200q: it is not in a directory", entry.Path)})
@@ -103,4 +104,13 @@ func AsTree(entries []Entry) (tree []Entry, refused []error) {
 		}
 	}
 	return tree, refused
+}
+
+// comparePaths compares a+"/" with b+"/", which puts a directory's content right after the directory. It builds no long strings.
+func comparePaths(a, b string) int {
+	shared := min(len(a), len(b))
+	if order := strings.Compare(a[:shared], b[:shared]); order != 0 {
+		return order
+	}
+	return strings.Compare(a[shared:]+"/", b[shared:]+"/")
 }

@@ -2,8 +2,8 @@
 //
 // The client runs in the container that holds the credentials, and trusts nothing that the toolbox sends.
 // Each request has a connection of its own to a unix socket. The connection carries one Request and then
-// Replies, each a line of JSON, up to the Reply that is marked Last. The client cancels a request by closing
-// its side. Paths travel as bytes, because a file name need not be the valid UTF-8 that JSON requires.
+// Replies, each a line of JSON and its Data, up to the Reply that is marked Last. The client cancels a request by
+// closing its side. Paths travel as bytes, because a file name need not be the valid UTF-8 that JSON requires.
 //
 // An agent and its toolbox always come from one image, so the protocol may change in any release.
 package toolboxrpc
@@ -43,6 +43,9 @@ const (
 	// OpFetchSmall is answered with one Reply for each of Paths, in order.
 	OpFetchSmall Op = "fetchSmall"
 )
+
+// IsBulk reports whether the operation has a Reply for each of many files. The toolbox sends such replies in groups.
+func (op Op) IsBulk() bool { return op == OpManifest || op == OpChanges || op == OpFetchSmall }
 
 // Request is what the client sends. Op decides which other fields are set.
 type Request struct {
@@ -90,7 +93,7 @@ type Reply struct {
 	// In the last reply of a file tool whose path is missing, Path is an existing path that looks like it.
 	Path []byte `json:"path,omitempty"`
 	// Data is a piece of a file or of a process's output, or the target of the symlink at Path.
-	Data []byte `json:"data,omitempty"`
+	Data []byte `json:"-"`
 	// Omission is set if a line of a listing names something that was left out.
 	Omission Omission `json:"omission,omitempty"`
 

@@ -1,6 +1,9 @@
 package workspace
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+)
 
 // AsideSuffix is added to the name of a file that a process created where the policy does not allow it. The toolbox sets
 // such a file aside by renaming it.
@@ -16,4 +19,6 @@ func AsideNames(base string) []string {
 }
 
 // IsSetAside reports whether a clean path, or a directory above it, has the name of a file that was set aside.
-func IsSetAside(name string) bool { return asideName.MatchString(name) }
+func IsSetAside(name string) bool {
+	return strings.Contains(name, "unapproved") && asideName.MatchString(name)
+}

@@ -37,14 +37,17 @@ func NewGlobs(patterns ...string) (globs Globs) {
 // Cover reports whether a clean path, or a directory above it other than ".", matches one of the globs.
 func (globs Globs) Cover(name string) bool {
 	for at := range PathAndParents(name) {
-		matches := func(pattern string) bool { return Match(pattern, at) }
-		for _, glob := range globs {
-			if at != "." && matches(glob.Pattern) && !slices.ContainsFunc(glob.Except, matches) {
-				return true
-			}
+		if globs.Match(at) {
+			return true
 		}
 	}
 	return false
+}
+
+// Match is Cover for the path alone, without the directories above it.
+func (globs Globs) Match(name string) bool {
+	matches := func(pattern string) bool { return Match(pattern, name) }
+	return name != "." && slices.ContainsFunc(globs, func(glob Glob) bool { return matches(glob.Pattern) && !slices.ContainsFunc(glob.Except, matches) })
 }
 
 // IsGlob reports whether an entry of a rule is a glob. An entry without "*" is a literal path, even with "?" or brackets.

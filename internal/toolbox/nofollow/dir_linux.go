@@ -10,8 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// fileFlags open a file that should be regular. Without O_NONBLOCK, a FIFO would make the open wait forever.
+const fileFlags = unix.O_NONBLOCK | unix.O_NOCTTY
+
 // Dir is an open directory, for work on many files. On Linux the kernel refuses symlinks, which takes fewer system
-// calls than checking for them. Each method takes one component of a path.
+// calls than checking for them. Each method but OpenPath takes one component of a path.
 type Dir struct{ fd int }
 
 // NewDir opens the directory of root.
@@ -38,12 +41,14 @@ func (d Dir) Self() (*os.File, error) { return d.file(".", unix.O_DIRECTORY) }
 
 // Lstat describes a file of any type.
 func (d Dir) Lstat(name string) (fs.FileInfo, error) {
-	file, err := d.file(name, unix.O_PATH)
-	if err != nil {
+	if !isComponent(name) {
+		return nil, ErrNotLocal
+	}
+	info := &fileInfo{name: name}
+	if _, err := retryOnEINTR(func() (int, error) { return 0, unix.Fstatat(d.fd, name, &info.stat, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	return file.Stat()
+	return info, nil
 }
 
 // Readlink returns what a symlink holds.
@@ -58,11 +63,44 @@ func (d Dir) Readlink(name string) (string, error) {
 
 // Open opens a regular file.
 func (d Dir) Open(name string) (File, error) {
-	// Without O_NONBLOCK, a FIFO would make the open wait forever.
-	fd, err := d.open(name, unix.O_NONBLOCK|unix.O_NOCTTY)
+	fd, err := d.open(name, fileFlags)
 	if err != nil {
 		return nil, err
 	}
+	return asRegular(fd)
+}
+
+// OpenPath opens the regular file at a clean path, and follows no symlink in any component.
+func (d Dir) OpenPath(name string) (File, error) {
+	if !isLocal(name) {
+		return nil, ErrNotLocal
+	}
+	fd, err := unix.Openat2(d.fd, name, &unix.OpenHow{Flags: fileFlags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS})
+	if err != nil {
+		// That names the cause. It also works for a very long path, and where the kernel lacks openat2.
+		return d.openByComponents(name)
+	}
+	return asRegular(fd)
+}
+
+func (d Dir) openByComponents(name string) (File, error) {
+	first, rest, nested := strings.Cut(name, "/")
+	if !nested {
+		return d.Open(name)
+	}
+	sub, err := d.Sub(first)
+	if err != nil {
+		if info, statErr := d.Lstat(first); statErr == nil && info.Mode().Type() == fs.ModeSymlink {
+			return nil, ErrSymlink
+		}
+		return nil, err
+	}
+	defer func() { _ = sub.Close() }()
+	return sub.openByComponents(rest)
+}
+
+// asRegular takes over a descriptor, and closes it unless it is a regular file's.
+func asRegular(fd int) (File, error) {
 	var stat unix.Stat_t
 	if err := unix.Fstat(fd, &stat); err != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
 		_ = unix.Close(fd)

@@ -7,7 +7,7 @@ import (
 	"os"
 )
 
-// Dir is an open directory, for work on many files. Each method takes one component of a path.
+// Dir is an open directory, for work on many files. Each method but OpenPath takes one component of a path.
 type Dir struct{ root *os.Root }
 
 // NewDir opens the directory of root.
@@ -35,3 +35,6 @@ func (d Dir) Readlink(name string) (string, error) {
 
 // Open opens a regular file.
 func (d Dir) Open(name string) (File, error) { return OpenFile(d.root, name, os.O_RDONLY) }
+
+// OpenPath opens the regular file at a clean path, and follows no symlink in any component.
+func (d Dir) OpenPath(name string) (File, error) { return d.Open(name) }
