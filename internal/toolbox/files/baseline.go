@@ -67,13 +67,18 @@ func (w *Workspace) WriteBaseline(ctx context.Context, baseline string, skip []s
 	return os.Rename(file.Name(), baseline)
 }
 
+// isUntouched reports whether a file's metadata is enough to show that the file has not changed.
+func (o baselineEntry) isUntouched(info fs.FileInfo) bool {
+	return o.ChangeTime != 0 && o.ChangeTime == changeTime(info) && o.Mode == info.Mode() && o.Size == info.Size()
+}
+
 // differs reports whether a file or a link has another type, content or executable bit than it had.
 func (o baselineEntry) differs(ctx context.Context, e Entry) (bool, error) {
 	const compared = fs.ModeType | 0o100
 	switch {
 	case o.Mode&compared != e.Info.Mode()&compared, o.Size != e.Info.Size():
 		return true, nil
-	case o.ChangeTime != 0 && o.ChangeTime == changeTime(e.Info):
+	case o.isUntouched(e.Info):
 		return false, nil
 	}
 	digest, err := e.digest(ctx)

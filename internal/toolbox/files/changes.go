@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 
@@ -39,6 +38,7 @@ func (w *Workspace) Changes(ctx context.Context, c Comparison, visit func(worksp
 		return false, err
 	}
 	d := &differ{Comparison: c, emit: visit, unseen: entries, tracked: map[string]bool{}, unread: map[string]bool{}, dirs: map[string]directory{}}
+	d.unchanged = w.unchangedDirs(ctx, entries, c.Skip)
 	for _, name := range c.Tracked {
 		for step := range workspace.PathAndParents(name) {
 			d.tracked[step] = true
@@ -59,6 +59,8 @@ type differ struct {
 	// tracked holds Tracked and their parents. unread holds the directories that could not be read.
 	tracked, unread map[string]bool
 	dirs            map[string]directory
+	// unchanged holds the directories that the walk does not enter. Their entries stay in unseen.
+	unchanged map[string]bool
 }
 
 // directory holds what decides whether the new entries of a directory are left out.
@@ -76,7 +78,7 @@ func (d *differ) visit(ctx context.Context, e Entry) error {
 	case e.Err != nil:
 		d.unread[e.Path] = true
 		return d.emit(workspace.Unreadable, e)
-	case slices.Contains(d.Skip, e.Path):
+	case slices.Contains(d.Skip, e.Path), isDir && d.unchanged[e.Path]:
 		return fs.SkipDir
 	case e.node.Name == gitDir && existed:
 		return fs.SkipDir
@@ -170,8 +172,15 @@ func (d *differ) emitReadable(change workspace.Change, e Entry) error {
 }
 
 func (d *differ) emitDeleted() error {
-	for _, name := range slices.Sorted(maps.Keys(d.unseen)) {
-		gone := !d.unseen[name].Mode.IsDir() && path.Base(name) != gitDir
+	var missing []string
+	for name, before := range d.unseen {
+		if !before.Mode.IsDir() && !d.unchanged[path.Dir(name)] {
+			missing = append(missing, name)
+		}
+	}
+	slices.Sort(missing)
+	for _, name := range missing {
+		gone := path.Base(name) != gitDir
 		for step := range workspace.PathAndParents(name) {
 			gone = gone && !d.unread[step]
 		}

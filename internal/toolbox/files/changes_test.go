@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -66,6 +67,31 @@ var _ = Describe("The baseline", func() {
 		Entry("in whole seconds, which may be rounded to two", time.Duration(0), 1900*time.Millisecond, false),
 		Entry("in whole seconds, later", time.Duration(0), 3*time.Second, true),
 		Entry("in the future", time.Millisecond, -time.Hour, false),
+	)
+
+	DescribeTable("shows one change deep in a tree that is otherwise untouched", func(ctx context.Context, command string, want ...string) {
+		shell := func(script string) {
+			cmd := exec.CommandContext(ctx, "sh", "-ec", script)
+			cmd.Dir = dir
+			Expect(cmd.CombinedOutput()).To(BeEmpty())
+		}
+		// The baseline trusts a ctime only once it is old enough.
+		shell("mkdir -p a/b/c a/empty z; echo 1 | tee a/b/c/f a/b/c/g a/h >z/i; ln -s f a/b/c/link; sleep 0.11")
+		Expect(w.WriteBaseline(ctx, baseline, nil)).To(Succeed())
+		shell("cd a/b/c; " + command)
+		Expect(changed(ctx)).To(ConsistOf(want))
+	},
+		Entry("none", "touch g"),
+		Entry("an edit with the time set back", "cp -p f old; echo 2 >f; touch -r old f; rm old", "a/b/c/f"),
+		Entry("an edit through a hard link", "ln f other; echo 2 >other; rm other", "a/b/c/f"),
+		Entry("a mode", "chmod +x f", "a/b/c/f"),
+		Entry("a link's target", "ln -sf g link", "a/b/c/link"),
+		Entry("a deletion", "rm g", "a/b/c/g"),
+		Entry("a rename", "mv g k", "a/b/c/g", "a/b/c/k"),
+		Entry("a file in an empty directory", ": >../../empty/new", "a/empty/new"),
+		Entry("a file in place of a directory", "cd ../..; rmdir empty; : >empty", "a/empty"),
+		Entry("a directory in place of a file", "rm g; mkdir g", "a/b/c/g"),
+		Entry("a link in place of a directory", "cd ../../..; mv z y; ln -s y z", "y/i", "z", "z/i"),
 	)
 
 	It("of release 0.1.0 is still read", func(ctx context.Context) {
