@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http/cgi" //nolint:gosec // git http-backend is a CGI program, and serves only loopback here.
+	"net/http/cgi"
 	"net/http/httptest"
 	"os"
 	"os/exec"
