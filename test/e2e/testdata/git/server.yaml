@@ -33,7 +33,9 @@ spec:
                   if not os.path.isdir("/srv" + path.removesuffix("/info/refs").removesuffix("/git-upload-pack")):
                       return self.send_error(404)
                   reply = subprocess.run(["git", "http-backend"], input=body, env=env, stdout=subprocess.PIPE).stdout
-                  self.wfile.write(b"HTTP/1.0 200 OK\r\n" + reply)
+                  # Without a length, git takes Python's abrupt end of TLS for an error.
+                  length = len(reply.partition(b"\r\n\r\n")[2])
+                  self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n" % length + reply)
 
               do_POST = do_GET
 
