@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"sync"
 
 	"gatehouse.dev/gatehouse/api/v1alpha1"
 	"gatehouse.dev/gatehouse/internal/contract/toolboxrpc"
@@ -79,17 +80,26 @@ func (s *Store) list(ctx context.Context) listing {
 	if !s.UsesS3() {
 		l.outputs.advice = " In a new run, narrow spec.outputs.paths or set spec.outputs.s3."
 	}
+	// The two walks of a workspace without git run at once. The files of a half-filled workspace are not the run's work.
+	var changes []toolboxrpc.Change
+	var changesErr error
+	var comparing sync.WaitGroup
+	hasRepository := s.Workdir.Commit() != ""
+	if !hasRepository && s.Workdir.Filled() {
+		comparing.Go(func() {
+			changes, _, changesErr = s.Workdir.Toolbox.Changes(ctx, toolboxrpc.Comparison{Skip: s.Workdir.VolumePaths()})
+		})
+	}
 	// Git comes last, as it is the most likely to run out of time. The paths listed before that are still kept as files.
 	named, err := s.Workdir.Toolbox.Manifest(ctx, l.paths)
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		l.omitUnlisted(ctx, joined.Unwrap()...)
 	}
-	switch {
-	case s.Workdir.Commit() != "":
+	if hasRepository {
 		l.addRepository(ctx)
-	case s.Workdir.Filled(): // The files of a half-filled workspace are not the run's work.
-		changes, _, err := s.Workdir.Toolbox.Changes(ctx, toolboxrpc.Comparison{Skip: s.Workdir.VolumePaths()})
-		l.omitUnlisted(ctx, err)
+	} else {
+		comparing.Wait()
+		l.omitUnlisted(ctx, changesErr)
 		for _, change := range l.keepable(changes) {
 			l.addChange(change, "")
 		}

@@ -2,15 +2,19 @@ package archive
 
 import (
 	"archive/tar"
-	"compress/gzip"
 	"errors"
 	"io"
 	"slices"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 // patchOverhead is reserved for the patch's tar header and padding, compressed.
 const patchOverhead = 512
+
+// packerLevel compresses about as well as the standard library's default does, in two thirds of the time.
+const packerLevel = 7
 
 // Packer builds the part of an archive before the journal, a few files at a time, up to a compressed size. An addition that
 // does not fit changes nothing, so that something smaller may still be added.
@@ -24,7 +28,8 @@ type Packer struct {
 
 // NewPacker returns a Packer whose Bytes are at most limit.
 func NewPacker(limit int) *Packer {
-	return &Packer{remaining: limit - patchOverhead, compressor: gzip.NewWriter(io.Discard)}
+	compressor, _ := gzip.NewWriterLevel(io.Discard, packerLevel) // The level is valid.
+	return &Packer{remaining: limit - patchOverhead, compressor: compressor}
 }
 
 // AddFiles adds all the files that write adds, or none. If they do not fit, the error wraps ErrTooLarge.
