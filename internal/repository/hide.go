@@ -44,6 +44,9 @@ func (r Repository) Hide(ctx context.Context, commit string, rules Restrictions)
 	// A link in one repository can hide files of another, so all are listed first.
 	links := map[string]string{}
 	for _, d := range dirs {
+		if err := r.Toolbox.Seed(ctx, map[string]string{listsDir + "/ignored": rules.ignorePatterns(d.tree)}); err != nil {
+			return err
+		}
 		if err := r.listPaths(ctx, format, d, links); err != nil {
 			return fmt.Errorf("listing the files in %s: %w", d.dir, err)
 		}
@@ -102,6 +105,9 @@ func (r Repository) hideIn(ctx context.Context, format string, d *gitDir, rules 
 		if root := rules.hiddenRoot(name, linksTo); root != "" {
 			roots[relativeTo(d.tree, root)] = true
 		}
+	}
+	if len(roots) == 0 {
+		return nil
 	}
 	var hidden, sparse strings.Builder
 	for _, root := range slices.Sorted(maps.Keys(roots)) {

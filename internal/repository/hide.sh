@@ -2,8 +2,9 @@
 # Removes hidden files from one repository in the workspace. The working directory is as for clone.sh.
 #
 #   hide.sh list FORMAT DIR GIT_DIR   writes base/clone/paths: every file in the index or in any commit,
-#                                     and base/clone/links: each symbolic link in the index, with its target
-#   hide.sh hide FORMAT DIR GIT_DIR   after list, removes the files in base/clone/hidden, and makes git skip the
+#                                     and base/clone/links: each symbolic link in the index, with its target;
+#                                     makes git ignore the patterns in base/clone/ignored
+#   hide.sh hide FORMAT DIR GIT_DIR   after list, removes the one or more files in base/clone/hidden, and makes git skip the
 #                                     patterns in base/clone/sparse and ignore those in base/clone/ignored
 #
 # Tools may already have changed the repository. So git runs in a new, empty repository, which uses only
@@ -44,6 +45,13 @@ list() {
     printf '%s\0' "$link"
     realpath -z --canonicalize-missing --relative-to="$TREE" -- "$link"
   done >"$LISTS/links"
+  ignore_paths # most repositories have no hidden file, and then need no call of hide
+}
+
+ignore_paths() {
+  mkdir -p "$REPO/info"
+  cat "$LISTS/ignored" >"$REPO/info/hidden"
+  configure core excludesFile "$(realpath --canonicalize-missing --relative-to="$TREE/$DIR" "$REPO/info/hidden")"
 }
 
 # staged and committed print "MODE ID //PATH/" and a NUL for each file that list found. No path contains "//", so a search for
@@ -64,8 +72,8 @@ staged_versions() {
 }
 
 hide() {
+  ignore_paths
   skip_paths
-  [[ -s $LISTS/hidden ]] || return 0 # with no pattern, grep would not read its input
   { staged && committed; } | sort -zu >"$VERSIONS"
   # Content that a visible file has, or once had, is not secret, and git needs it for that file.
   { staged_versions | blobs -v && git hash-object /dev/null; } | sort -u >"$LISTS/visible"
@@ -81,10 +89,6 @@ hide() {
 # A path is never unskipped, because git could then write the stand-in over the real file.
 skip_paths() {
   local sparse=$REPO/info/sparse-checkout
-  mkdir -p "$REPO/info"
-  cat "$LISTS/ignored" >"$REPO/info/hidden"
-  configure core excludesFile "$(realpath --canonicalize-missing --relative-to="$TREE/$DIR" "$REPO/info/hidden")"
-  [[ -s $LISTS/sparse ]] || return 0
   [[ -s $sparse ]] || echo '/*' >"$sparse"
   sed 's/^/!/' "$LISTS/sparse" >>"$sparse"
   configure core sparseCheckout true
