@@ -21,8 +21,11 @@ const fineTick, coarseTick = 100 * time.Millisecond, 2 * time.Second
 type baselineEntry struct {
 	Mode fs.FileMode `json:"mode"`
 	Size int64       `json:"size"`
-	// ChangeTime lets the comparison skip reading a file whose ctime is the same. It is 0 if the ctime was too recent to trust.
+	// ChangeTime lets the comparison skip reading a file whose ctime is the same. It is 0 if the ctime cannot be trusted.
 	ChangeTime int64 `json:"changeTime"`
+	// Inode tells apart files that were written in the same tick. Renaming a directory can put one in the place of
+	// another, and changes neither's ctime.
+	Inode uint64 `json:"-"`
 	// Digest is the SHA-256 of a file's content or of a symlink's target.
 	Digest []byte `json:"digest"`
 }
@@ -44,6 +47,7 @@ func (w *Workspace) WriteBaseline(ctx context.Context, baseline string, skip []s
 	}
 	buffered := bufio.NewWriter(file)
 	_, _ = buffered.WriteString(baselineHeader) // Flush returns any error.
+	trustTimes := timesShowWrites(w.root)
 	err = w.Walk(ctx, ".", func(e Entry) error {
 		switch {
 		case e.Err != nil:
@@ -51,8 +55,8 @@ func (w *Workspace) WriteBaseline(ctx context.Context, baseline string, skip []s
 		case slices.Contains(skip, e.Path):
 			return fs.SkipDir
 		}
-		o := baselineEntry{Mode: e.Info.Mode(), Size: e.Info.Size()}
-		if changed := changeTime(e.Info); isSettled(time.Unix(0, changed), time.Now()) {
+		o := baselineEntry{Mode: e.Info.Mode(), Size: e.Info.Size(), Inode: inode(e.Info)}
+		if changed := changeTime(e.Info); trustTimes && isSettled(time.Unix(0, changed), time.Now()) {
 			o.ChangeTime = changed
 		}
 		o.Digest, _ = e.digest(ctx) // Without a digest, the file counts as changed once it can be read.
@@ -69,7 +73,7 @@ func (w *Workspace) WriteBaseline(ctx context.Context, baseline string, skip []s
 
 // isUntouched reports whether a file's metadata is enough to show that the file has not changed.
 func (o baselineEntry) isUntouched(info fs.FileInfo) bool {
-	return o.ChangeTime != 0 && o.ChangeTime == changeTime(info) && o.Mode == info.Mode() && o.Size == info.Size()
+	return o.ChangeTime != 0 && o.ChangeTime == changeTime(info) && o.Inode == inode(info) && o.Mode == info.Mode() && o.Size == info.Size()
 }
 
 // differs reports whether a file or a link has another type, content or executable bit than it had.

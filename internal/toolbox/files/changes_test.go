@@ -14,6 +14,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"golang.org/x/sys/unix"
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/files"
@@ -93,6 +94,51 @@ var _ = Describe("The baseline", func() {
 		Entry("a directory in place of a file", "rm g; mkdir g", "a/b/c/g"),
 		Entry("a link in place of a directory", "cd ../../..; mv z y; ln -s y z", "y/i", "z", "z/i"),
 	)
+
+	changeTime := func(name string) time.Time {
+		var stat unix.Stat_t
+		Expect(unix.Stat(name, &stat)).To(Succeed())
+		return time.Unix(stat.Ctim.Unix())
+	}
+	recordOnceSettled := func(ctx context.Context, name string) {
+		Eventually(func() bool { return files.IsSettled(changeTime(name), time.Now()) }, time.Minute).Should(BeTrue())
+		Expect(w.WriteBaseline(ctx, baseline, nil)).To(Succeed())
+	}
+
+	It("notices a directory that replaces one whose files have the same sizes and times", func(ctx context.Context) {
+		// A checkout writes many files in one tick of the clock.
+		Eventually(func() bool {
+			Expect(errors.Join(
+				os.RemoveAll(dir+"/v1"), os.RemoveAll(dir+"/v2"), os.Mkdir(dir+"/v1", 0o755), os.Mkdir(dir+"/v2", 0o755),
+				os.WriteFile(dir+"/v1/version", []byte("1"), 0o644), os.WriteFile(dir+"/v2/version", []byte("2"), 0o644),
+			)).To(Succeed())
+			return changeTime(dir + "/v1/version").Equal(changeTime(dir + "/v2/version"))
+		}, 20*time.Second).Should(BeTrue())
+		recordOnceSettled(ctx, dir+"/v2/version")
+		Expect(errors.Join(os.RemoveAll(dir+"/v1"), os.Rename(dir+"/v2", dir+"/v1"))).To(Succeed())
+		Expect(changed(ctx)).To(Equal([]string{"v1/version", "v2/version"}))
+	})
+
+	It("notices a write through mmap on tmpfs, which leaves the file's times alone", func(ctx context.Context) {
+		memory, err := os.MkdirTemp("/dev/shm", "tree")
+		Expect(err).To(Succeed())
+		DeferCleanup(os.RemoveAll, memory)
+		root, err := os.OpenRoot(memory)
+		Expect(err).To(Succeed())
+		DeferCleanup(root.Close)
+		w = files.New(root, nil)
+		Expect(root.WriteFile("counter", []byte("1"), 0o644)).To(Succeed())
+		recordOnceSettled(ctx, memory+"/counter")
+
+		file, err := root.OpenFile("counter", os.O_RDWR, 0)
+		Expect(err).To(Succeed())
+		mapped, err := unix.Mmap(int(file.Fd()), 0, 1, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+		Expect(err).To(Succeed())
+		Expect(string(mapped)).To(Equal("1")) // After a read, the write causes no page fault.
+		mapped[0] = '2'
+		Expect(errors.Join(unix.Munmap(mapped), file.Close())).To(Succeed())
+		Expect(changed(ctx)).To(Equal([]string{"counter"}))
+	})
 
 	It("of release 0.1.0 is still read", func(ctx context.Context) {
 		digest := sha256.Sum256([]byte("1"))
