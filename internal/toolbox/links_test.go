@@ -13,11 +13,10 @@ import (
 )
 
 var _ = Describe("The links to hidden files", func() {
-	It("are searched again after the clone, which runs in another container", func(ctx context.Context) {
+	It("are found as soon as another container or pod has made them", func(ctx context.Context) {
 		s, globs := newSession(tree{"real": "SECRET"}), workspace.NewGlobs("**/.env")
 		Expect(s.Links(ctx, nil, globs)).To(BeEmpty())
 		Expect(os.Symlink("real", s.dir+"/.env")).To(Succeed())
-		Expect(s.RecordBaseline(ctx, nil)).To(Succeed())
 		Expect(s.Links(ctx, nil, globs)).To(ConsistOf(workspace.Link{Name: ".env", Target: "real"}))
 	})
 })

@@ -16,7 +16,6 @@ const restoredAge = 2 * time.Second
 
 // restore runs before any tool does, so nothing changes the workspace meanwhile.
 func (s *Server) restore(steps []toolboxrpc.RestoreStep) error {
-	defer s.sandbox.ForgetLinks()
 	dirs := nofollow.NewOpenDirs(s.root)
 	defer dirs.Close()
 	for _, step := range steps {

@@ -200,7 +200,6 @@ func (s *Server) handle(ctx context.Context, req toolboxrpc.Request, input io.Re
 	case toolboxrpc.OpManifest:
 		return toolboxrpc.Reply{}, s.manifest(ctx, name, send)
 	case toolboxrpc.OpRecordBaseline:
-		s.sandbox.ForgetLinks() // The clone ran in another container, and may have added symlinks.
 		return toolboxrpc.Reply{}, s.files.WriteBaseline(ctx, s.baseline, req.Skip)
 	case toolboxrpc.OpChanges:
 		return s.changes(ctx, req, send)

@@ -78,7 +78,6 @@ var _ = Describe("A repository on a volume", func() {
 		Expect(f.Links(context.Background(), nil, workspace.NewGlobs("**/.env"))).To(ConsistOf(link))
 		Expect(f.Links(context.Background(), []string{"data/app/conf"}, nil)).To(ConsistOf(link))
 		Expect(os.RemoveAll(f.dir + "/data/app/.git")).To(Succeed())
-		f.ForgetLinks()
 		Expect(f.Links(context.Background(), []string{"data/app/conf"}, nil)).To(BeEmpty())
 	})
 })

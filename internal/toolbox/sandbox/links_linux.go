@@ -1,31 +1,17 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
 
-// hiddenLinks returns the matches of globs that are symlinks or lie behind one, and the historyLinks. Only processes
-// create symlinks, so the result is cached until a process ends. The cache has several entries, because each policy in
-// Audit mode asks about its own paths.
+// hiddenLinks returns the matches of globs that are symlinks or lie behind one, and the historyLinks. It searches each
+// time, as a process that is still running, or someone else on a shared volume, may have made a link.
 func (s *Sandbox) hiddenLinks(ctx context.Context, dirs []string, globs workspace.Globs) ([]workspace.Link, error) {
-	generation := s.generation.Load()
-	var current []cachedLinks
-	for _, known := range *cmp.Or(s.links.Load(), new([]cachedLinks)) {
-		if known.generation != generation {
-			continue
-		}
-		if slices.Equal(known.dirs, dirs) && reflect.DeepEqual(known.globs, globs) {
-			return known.links, nil
-		}
-		current = append(current, known)
-	}
 	top, err := s.root.Open(".")
 	if err != nil {
 		return nil, fmt.Errorf("opening the workspace: %w", err)
@@ -55,8 +41,5 @@ func (s *Sandbox) hiddenLinks(ctx context.Context, dirs []string, globs workspac
 	if err != nil {
 		return nil, err
 	}
-	links := slices.Concat(h.linked, histories)
-	current = append(current, cachedLinks{dirs: dirs, globs: globs, generation: generation, links: links})
-	s.links.Store(&current)
-	return links, nil
+	return slices.Concat(h.linked, histories), nil
 }

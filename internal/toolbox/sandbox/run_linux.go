@@ -39,7 +39,6 @@ func (s *Sandbox) setUp() error {
 // Run runs cmd and returns its exit status, which is 128 plus the signal number if a signal ended it. When Run returns,
 // every process that cmd started has ended. The error is that of ctx, or says why cmd did not start.
 func (s *Sandbox) Run(ctx context.Context, cmd Command) (int, error) {
-	defer s.generation.Add(1)
 	cmd, err := s.applyRules(ctx, cmd)
 	if err != nil {
 		return 0, cmp.Or(ctx.Err(), fmt.Errorf("the sandbox cannot start: %w", err))

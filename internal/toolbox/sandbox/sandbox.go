@@ -14,7 +14,6 @@ import (
 	"net"
 	"os"
 	"sync"
-	"sync/atomic"
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 	"gatehouse.dev/gatehouse/internal/toolbox/sandbox/backend"
@@ -60,10 +59,7 @@ type Sandbox struct {
 	// prepare must succeed before a process starts. It does its work only once.
 	prepare func() error
 
-	// generation goes up whenever the symlinks in the workspace may have changed.
-	generation atomic.Uint64
-	links      atomic.Pointer[[]cachedLinks]
-	histories  historyCache
+	histories historyCache
 }
 
 // New returns a Sandbox for the workspace at root. Its processes keep /tmp and their homes in scratchDir.
@@ -115,14 +111,6 @@ func (s *Sandbox) newCallDir(purpose string) (string, error) {
 		return "", fmt.Errorf("the sandbox cannot start: %w", err)
 	}
 	return s.scratch.NewCallDir(purpose)
-}
-
-// cachedLinks is a result of hiddenLinks, with the arguments and the generation for which it is valid.
-type cachedLinks struct {
-	dirs       []string
-	globs      workspace.Globs
-	generation uint64
-	links      []workspace.Link
 }
 
 // history lists every path in a git repository's index and commits.
@@ -202,10 +190,6 @@ func (s *Sandbox) Keep(dir string) { s.placeholders.Keep(dir) }
 
 // ConfiguresGit reports whether writing a resolved path of the workspace would change what git executes.
 func (s *Sandbox) ConfiguresGit(name string) bool { return s.git.Configures(name) }
-
-// ForgetLinks drops the cached results of Links. Call ForgetLinks when something other than this Sandbox's processes has changed
-// the workspace.
-func (s *Sandbox) ForgetLinks() { s.generation.Add(1) }
 
 // ShowsRefusedWrite reports whether output contains what programs print when this sandbox refuses a write.
 func (s *Sandbox) ShowsRefusedWrite(output string) bool {

@@ -3,6 +3,7 @@
 package sandbox_test
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -67,6 +68,14 @@ var _ = Describe("A workspace with many directories", func() {
 				Expect(run(readAll)).To(ContainSubstring("SECRET"))
 				glob = "**/key"
 				Expect(run(readAll)).To(noSecret)
+			})
+
+			It("tells file tools of a link that someone else has just made", func(ctx context.Context) {
+				glob := "**/.env"
+				f, _ := searched(backend, hide(&glob))
+				Expect(f.Links(ctx, nil, workspace.NewGlobs(glob))).To(BeEmpty())
+				Expect(os.Symlink("../../x/y/code", f.dir+"/a/b/.env")).To(Succeed())
+				Expect(f.Links(ctx, nil, workspace.NewGlobs(glob))).To(ConsistOf(workspace.Link{Name: "a/b/.env", Target: "x/y/code"}))
 			})
 
 			It("sets aside a new match and a new repository's hook", func() {
