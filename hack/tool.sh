@@ -16,7 +16,7 @@ MICROMAMBA_RELEASES=${MICROMAMBA_RELEASES:-https://github.com/mamba-org/micromam
 directory_of() {
   case $1 in
     controller-gen | templ) from_go hack/tools ;;
-    containerd | ctr) from_go hack/cluster/containerd -tags no_btrfs,no_devmapper,no_zfs ;;
+    containerd | ctr) from_go hack/cluster/containerd -tags no_btrfs,no_devmapper,no_zfs,no_tracing,nri_no_wasm ;;
     kube-network-policies) from_go_as hack/cluster/kube-network-policies ;;
     golangci-lint) from_conda golangci-lint=2.12.2 ;;
     shellcheck) from_conda shellcheck=0.11.0 ;;
