@@ -3,6 +3,7 @@ package outputs
 import (
 	"context"
 	"strings"
+	"sync"
 
 	"gatehouse.dev/gatehouse/internal/contract/workspace"
 )
@@ -16,8 +17,9 @@ type hiddenFiles struct {
 	regions []workspace.Region
 	// targets has the targets of hidden symbolic links, and .git while the repository may hold hidden files.
 	targets []string
-	// globbed remembers for each directory whether globs cover it, as many files share their directories.
-	globbed map[string]bool
+	// globbed remembers for each directory whether globs cover it, as many files share their directories. The search
+	// for unmerged work uses it from another goroutine.
+	globbed *sync.Map
 }
 
 // hiddenFiles uses the last valid policy, as a run may end while it has none.
@@ -26,7 +28,7 @@ func (s *Store) hiddenFiles(ctx context.Context) hiddenFiles {
 	if gate == nil {
 		return hiddenFiles{}
 	}
-	h := hiddenFiles{known: true, globs: gate.Hidden(), rules: gate.GlobRules(nil), regions: gate.Regions(true), globbed: map[string]bool{}}
+	h := hiddenFiles{known: true, globs: gate.Hidden(), rules: gate.GlobRules(nil), regions: gate.Regions(true), globbed: &sync.Map{}}
 	var dirs []string
 	for _, region := range h.regions {
 		if region.Access == workspace.Hidden {
@@ -66,19 +68,19 @@ func (h hiddenFiles) covers(name string, isNew bool) bool {
 	return hidden || h.globsCover(name)
 }
 
-// globsCover is h.globs.Cover.
+// globsCover gives the answer of h.globs.Cover, but matches each directory only once.
 func (h hiddenFiles) globsCover(name string) bool {
 	end := strings.LastIndexByte(name, '/')
 	if end < 0 || len(h.globs) == 0 {
 		return h.globs.Match(name)
 	}
 	dir := name[:end]
-	covered, known := h.globbed[dir]
+	covered, known := h.globbed.Load(dir)
 	if !known {
 		covered = h.globs.Cover(dir)
-		h.globbed[dir] = covered
+		h.globbed.Store(dir, covered)
 	}
-	return covered || h.globs.Match(name)
+	return covered.(bool) || h.globs.Match(name)
 }
 
 func (h hiddenFiles) why() string {
