@@ -34,7 +34,7 @@ func (r *Reconciler) startQueue(ctx context.Context, work workqueue.TypedRateLim
 	runs, err := objectcache.UnfinishedRuns(ctx, r.Client, "")
 	waiting := map[client.ObjectKey]time.Time{}
 	for i := range runs {
-		if run := &runs[i]; active(run) {
+		if run := &runs[i]; active(run) || r.hasUnrecordedPod(ctx, run) {
 			r.slots.ForceAcquire(client.ObjectKeyFromObject(run))
 		} else if isQueued(runstatus.Of(run)) {
 			waiting[client.ObjectKeyFromObject(run)] = run.CreationTimestamp.Time
@@ -42,6 +42,15 @@ func (r *Reconciler) startQueue(ctx context.Context, work workqueue.TypedRateLim
 	}
 	r.slots.EnqueueAll(waiting)
 	return err
+}
+
+// hasUnrecordedPod reports whether a new run has a pod whose status the last leader still held back.
+func (r *Reconciler) hasUnrecordedPod(ctx context.Context, run *v1alpha1.AgentRun) bool {
+	if run.Status.Phase != "" {
+		return false
+	}
+	pod, _ := readPod(ctx, r.Client, run, owned.Name(run, 1)) // After an error, the run asks for a slot as others do.
+	return pod != nil
 }
 
 // active reports whether a run has a pod, and so occupies a slot.

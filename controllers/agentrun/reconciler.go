@@ -55,7 +55,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if r.stale.has(req.NamespacedName) {
 		return ctrl.Result{}, nil
 	}
-	if held, found := r.burst.statusOf(req.NamespacedName, before.ResourceVersion); found {
+	if held, found := r.burst.statusOf(req.NamespacedName, before); found {
 		return r.writeHeldStatus(ctx, before, held)
 	}
 	if err != nil || before.DeletionTimestamp != nil {
@@ -120,7 +120,7 @@ func (r *Reconciler) writeHeldStatus(ctx context.Context, before *v1alpha1.Agent
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	if r.burst.canWait(held, pod, time.Now()) {
+	if r.burst.canWait(held, before, pod, time.Now()) {
 		return recheckHeldStatus, nil
 	}
 	run := before.DeepCopy()
