@@ -1310,6 +1310,27 @@ metadata:
     app.kubernetes.io/managed-by: kustomize
   annotations: {"admissions.enforcer/disabled":"true"}
 webhooks:
+  - name: admit-agentrun.gatehouse.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    clientConfig:
+      service:
+        name: gatehouse
+        namespace: "gatehouse-system"
+        path: /admit-agentrun
+    rules:
+      - apiGroups: [gatehouse.dev]
+        apiVersions: [v1alpha1]
+        resources: [agentruns]
+        operations: [CREATE]
+        scope: "*"
+    # Finalizers must be removable from a deleted object while the manager is down.
+    matchConditions:
+      - name: not-just-being-deleted
+        expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
+      - name: concerns-this-webhook
+        expression: "request.userInfo.username != 'system:serviceaccount:gatehouse-system:gatehouse'"
   - name: guard-agentrun.gatehouse.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -1330,7 +1351,7 @@ webhooks:
       - name: not-just-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp) || object.?spec != oldObject.?spec
       - name: concerns-this-webhook
-        expression: "oldObject == null || object.spec.?limits != oldObject.spec.?limits"
+        expression: "oldObject == null ? !(request.userInfo.username != 'system:serviceaccount:gatehouse-system:gatehouse') : object.spec.?limits != oldObject.spec.?limits"
   - name: check-batch.gatehouse.dev
     admissionReviewVersions: [v1]
     sideEffects: None

@@ -171,6 +171,18 @@ var _ = Describe("Naming a Secret", func() {
 		}),
 	)
 
+	It("is checked at a path that the manager of 0.1.0 does not serve, and so cannot allow during an upgrade", func() {
+		var paths []any
+		for _, configuration := range webhookConfigurations {
+			for _, webhook := range configuration.Object["webhooks"].([]any) {
+				if fields := webhook.(map[string]any); fields["name"] == "admit-agentrun.gatehouse.dev" {
+					paths = append(paths, fields["clientConfig"].(map[string]any)["url"])
+				}
+			}
+		}
+		Expect(paths).To(ConsistOf(HaveSuffix("/admit-agentrun")))
+	})
+
 	It("does not hold for the runs that the manager creates", func() {
 		Expect(tryBatch(admin, `items: [{a: b}], template: {spec: {`+keyed+`}}`)).To(Succeed())
 		Eventually(allRuns).Should(ConsistOf(HaveField("Spec.Model.APIKeySecretRef.Name", "llm")))

@@ -86,7 +86,7 @@ objectSelector: {}
 {{- if .root.Values.namespaces }}
   namespaceSelector: {{- include "gatehouse.namespaceSelector" .root | nindent 4 }}
 {{- end }}
-{{- if contains "UPDATE" .operations }}
+{{- if or .only (contains "UPDATE" .operations) }}
   # Finalizers must be removable from a deleted object while the manager is down.
   matchConditions:
     - name: not-just-being-deleted

@@ -1,4 +1,7 @@
-{{- $limitsChange := "oldObject == null || object.spec.?limits != oldObject.spec.?limits" -}}
+{{- $notByManager := printf "request.userInfo.username != 'system:serviceaccount:%s:%s'" .Release.Namespace (include "gatehouse.name" .) -}}
+{{- /* A user's new run has a path that release 0.1.0 does not serve. During an upgrade, that manager would admit the run without checking its Secrets. */ -}}
+{{- $admit := dict "root" . "path" "admit-agentrun" "resources" "agentruns" "operations" "CREATE" "only" $notByManager -}}
+{{- $limitsChange := printf "oldObject == null ? !(%s) : object.spec.?limits != oldObject.spec.?limits" $notByManager -}}
 {{- $guard := dict "root" . "path" "guard-agentrun" "resources" "agentruns" "operations" "CREATE, UPDATE" "only" $limitsChange -}}
 {{- $creatorChange := "oldObject == null || ['gatehouse.dev/creator', 'gatehouse.dev/admitted', 'gatehouse.dev/origin'].exists(key, object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])" -}}
 {{- $costChange := "object.spec.?limits.?cost != oldObject.spec.?limits.?cost" -}}
@@ -25,10 +28,9 @@
 {{- $requests := dict "root" . "path" "check-request" "resources" "agentrequests" "operations" "CREATE" -}}
 {{- $approvals := dict "root" . "path" "check-approval" "resources" "approvals" "operations" "UPDATE" "only" "has(object.spec.editedArguments) || has(object.spec.scope)" -}}
 {{- /* The CRDs let nothing change that a run or a batch does with a Secret, but a restored copy can be started. */ -}}
-{{- $notByManager := printf "request.userInfo.username != 'system:serviceaccount:%s:%s'" .Release.Namespace (include "gatehouse.name" .) -}}
 {{- $admittedChange := "object.metadata.?annotations[?'gatehouse.dev/admitted'] != oldObject.metadata.?annotations[?'gatehouse.dev/admitted']" -}}
 {{- $inlineChange := "['runTemplate', 'batchTemplate'].exists(key, object.spec[?key] != oldObject.spec[?key])" -}}
-{{- /* guard-agentrun checks the Secrets of a new run, which saves a call. */ -}}
+{{- /* admit-agentrun checks the Secrets of a new run, which saves a call. */ -}}
 {{- $useChange := printf "request.kind.kind in ['AgentRun', 'AgentBatch'] ? (oldObject == null ? request.kind.kind == 'AgentBatch' && %s : %s) : oldObject == null || (request.kind.kind == 'AgentSchedule' ? %s : object.?spec != oldObject.?spec)" $notByManager $admittedChange $inlineChange -}}
 {{- /* A batch's status holds its copy of an AgentTemplate. */ -}}
 {{- $secretsChange := printf "request.?subResource.orValue('') == 'status' ? %s && object.?status.?template != oldObject.?status.?template : (%s)" $notByManager $useChange -}}
@@ -54,6 +56,6 @@ metadata:
   labels: {{- include "gatehouse.labels" . | nindent 4 }}
   annotations: {{ toJson $annotations }}
 webhooks:
-  {{- range list $guard $batches $schedules $templates $policies $approvals $requests $secrets }}
+  {{- range list $admit $guard $batches $schedules $templates $policies $approvals $requests $secrets }}
   {{- include "gatehouse.webhook" . | nindent 2 }}
   {{- end }}

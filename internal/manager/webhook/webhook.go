@@ -30,9 +30,11 @@ func Register(server webhook.Server, templates Templates, reviewer access.Review
 	requested := requests{templates, continued}
 	checkSecrets := validator(secretRights{reviewer, manager}.check)
 	guard := guardrails{apiReader: apiReader, prices: prices, reads: &freshReads[policystore.Policies]{}}
+	guardRun := chain(checkSecrets, chain(validator(continued.check), chain(validator(checkSize), chain(validator(checkRun), validator(guard.check)))))
 	handlers := map[string]admission.HandlerFunc{
 		"/check-agentrun": continued.complete(chain(validator(checkAmounts), chain(validator(checkRun), creators{manager}.stamp))),
-		"/guard-agentrun": chain(checkSecrets, chain(validator(continued.check), chain(validator(checkSize), chain(validator(checkRun), validator(guard.check))))),
+		"/admit-agentrun": guardRun,
+		"/guard-agentrun": guardRun,
 		"/check-policy":   validator(checkPolicy),
 		"/check-approval": validator(approvals{apiReader}.check),
 		"/stamp-creator":  chain(validator(checkAmounts), creators{manager}.stamp),
