@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"time"
-	_ "time/tzdata"
+	_ "time/tzdata" // the console's image has no zone files
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"

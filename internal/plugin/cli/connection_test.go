@@ -87,7 +87,11 @@ var _ = Describe("The connection flags", func() {
 		Expect(kubectlFlags.Parse(strings.Fields(line))).To(Succeed())
 		got := connectionOf(ours.Loader())
 		Expect(got).To(Equal(connectionOf(kubectl.ToRawKubeConfigLoader())))
-		Expect(got.Error == "").To(Equal(works), got.Error)
+		if works {
+			Expect(got.Error).To(BeEmpty())
+		} else {
+			Expect(got.Error).NotTo(BeEmpty())
+		}
 	},
 		Entry("with no flags", "", true),
 		Entry("with an exec plugin", "--context b", true),
