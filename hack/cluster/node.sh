@@ -97,6 +97,12 @@ restartable() {
   done &
 }
 
+# restart_after_crash is like daemon, but starts a Go program once more after a fatal error, as systemd would.
+# Kubelet 1.34 has a race at its start, in the DRA manager, that sometimes ends it.
+restart_after_crash() {
+  { "$@" || { (($? == 2)) && "$@"; }; } &>"/var/log/$1.log" || echo "$1 ended with status $?" &
+}
+
 start_storage_and_api() {
   local evict_soon=()
   ((!TWO_NODES)) || evict_soon=(--default-unreachable-toleration-seconds 5)
@@ -144,7 +150,7 @@ enforce_network_policies() {
 }
 
 start_kubelet_and_proxy() {
-  daemon kubelet --config "$CONFIG/kubelet.yaml" --kubeconfig "$PKI/kubelet.kubeconfig" --node-ip "$ADDRESS"
+  restart_after_crash kubelet --config "$CONFIG/kubelet.yaml" --kubeconfig "$PKI/kubelet.kubeconfig" --node-ip "$ADDRESS"
   # The zeros keep kube-proxy from changing the host's settings.
   daemon kube-proxy "${ADMIN[@]}" --proxy-mode iptables --cluster-cidr 10.244.0.0/15 --iptables-min-sync-period 0 \
     --conntrack-max-per-core 0 --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0 \
